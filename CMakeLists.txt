@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(Rota VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+
+option(ROTA_TESTS "Build the tests and the benchmark" OFF)
+
+# Designated initialisers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
+add_link_options(LINKER:--as-needed)
+
+include(cmake/Dependencies.cmake)
+
+# The programs find each other, the plugins and the presets by this layout.
+set(ROTA_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(ROTA_LIB_DIR ${PROJECT_BINARY_DIR}/lib/rota)
+
+add_subdirectory(core)
+add_subdirectory(os)
+add_subdirectory(plugins)
+add_subdirectory(transport)
+add_subdirectory(config)
+add_subdirectory(actors)
+add_subdirectory(cli)
+
+if(ROTA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

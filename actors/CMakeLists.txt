@@ -1,0 +1,25 @@
+add_library(rota_actors STATIC
+  log.cpp
+  split.cpp
+  stage.cpp
+  policy/actor.cpp
+  queue/database.cpp
+  queue/journal.cpp
+  queue/listing.cpp
+  queue/output_reader.cpp
+  queue/output_store.cpp
+  queue/own_worker.cpp
+  queue/packs.cpp
+  queue/serve.cpp
+  queue/store.cpp
+  worker/detect.cpp
+  worker/launcher.cpp
+  worker/serve.cpp)
+target_link_libraries(rota_actors
+  PUBLIC rota_config rota_plugin_host rota_transport
+  PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog
+          Threads::Threads)
+
+add_executable(rota-keeper worker/keeper.cpp worker/spawn.cpp)
+target_link_libraries(rota-keeper PRIVATE rota_codec rota_os)
+set_target_properties(rota-keeper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})

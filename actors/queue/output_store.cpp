@@ -1,0 +1,153 @@
+#include "actors/queue/output_store.hpp"
+
+namespace rota {
+namespace {
+
+/// Spooling stops when the disk has less than this free.
+constexpr std::int64_t disk_reserve_bytes = std::int64_t{1} << 30U;
+
+}  // namespace
+
+OutputStore::Writer& OutputStore::writer_of(const Chunk& chunk) {
+  const auto [entry, is_new] = writers_.try_emplace(chunk.attempt);
+  auto& writer = entry->second;
+  if (!is_new) return writer;
+  // After a restart, its worker sends again whatever it has no receipt for.
+  auto rows = store_.database().query(
+      "SELECT serial, rank, sequence FROM chunks WHERE attempt = ? ORDER BY serial", chunk.attempt);
+  while (rows.next()) {
+    writer.serial = rows.get<std::int64_t>(0);
+    writer.sequences[rows.get<std::uint32_t>(1)] = rows.get<std::uint64_t>(2);
+  }
+  return writer;
+}
+
+void OutputStore::add(const Chunk& chunk, bool unknown_owners_may_return) {
+  auto& writer = writer_of(chunk);
+  Unread unread{chunk.attempt,
+                chunk.task.position,
+                writer.serial,
+                {},
+                OutputReceipt{chunk.worker, chunk.attempt, chunk.sequence}};
+  const bool past_limit = chunk.offset >= static_cast<std::uint64_t>(limit_bytes_);
+  if (past_limit && !writer.options) {
+    const auto job = store_.job(chunk.task.job);
+    writer.options = job ? job->options : share(JobOptions{});
+  }
+  const bool spooled = past_limit && writer.options->streamed;
+  const bool is_sweep = spooled && writer.options->indices.is_array();
+  if (spooled && unknown_owners_may_return) spools_.try_emplace(chunk.task.job);
+  const auto spool = spools_.find(chunk.task.job);
+  if (spooled &&
+      (spool == spools_.end() || (is_sweep && packs_.free_bytes() < disk_reserve_bytes))) {
+    writer.cut = true;
+  }
+
+  auto& last = writer.sequences[chunk.rank];
+  if (chunk.sequence > last && chunk.bytes && !(spooled && writer.cut)) {
+    last = chunk.sequence;
+    unread.serial = ++writer.serial;
+    const auto extent = packs_.append(*chunk.bytes);
+    uncommitted_bytes_ += chunk.bytes->size();
+    store_.database().run("INSERT INTO chunks VALUES(?, ?, ?, ?, ?, ?, ?, ?)", chunk.attempt,
+                          writer.serial, chunk.rank, chunk.sequence, chunk.stream, extent.pack,
+                          extent.start, extent.length);
+    if (spooled) unread.spooled = extent;
+  }
+  // A receipt covers all earlier chunks, so once one is held back, the later ones are too.
+  writer.waits_for_reader = writer.waits_for_reader || (spooled && !is_sweep);
+  if (!writer.waits_for_reader || spool == spools_.end()) {
+    release({.receipt = std::exchange(unread.receipt, std::nullopt)});
+  }
+  if (unread.receipt || unread.spooled) spool->second.unread.push_back(unread);
+}
+
+void OutputStore::release(const Unread& unread) {
+  if (unread.receipt) {
+    auto& sequence = receipts_[{unread.receipt->attempt, unread.receipt->worker}];
+    sequence = std::max(sequence, unread.receipt->sequence);
+  }
+  if (unread.spooled) {
+    store_.database().begin();
+    store_.database().run("UPDATE chunks SET length = 0 WHERE attempt = ? AND serial = ?",
+                          unread.attempt, unread.serial);
+    discards_.push_back(*unread.spooled);
+  }
+}
+
+void OutputStore::on_read(JobId job, const ReadOutput::Cursor& cursor) {
+  if (!cursor.remaining) return;
+  std::erase_if(spools_[job].unread, [&](const Unread& unread) {
+    const bool was_read =
+        !cursor.remaining->contains(unread.position) ||
+        (cursor.task == unread.position &&
+         std::pair{unread.attempt, unread.serial} <= std::pair{cursor.attempt, cursor.chunk});
+    if (was_read) release(unread);
+    return was_read;
+  });
+}
+
+template <class Condition>
+void OutputStore::drop_spools(Condition condition) {
+  std::erase_if(spools_, [&](const auto& entry) {
+    if (!condition(entry.second)) return false;
+    for (const auto& unread : entry.second.unread) release(unread);
+    return true;
+  });
+}
+
+void OutputStore::on_client_gone(Address client) {
+  drop_spools([&](const Spool& spool) { return spool.owner == client; });
+}
+
+void OutputStore::drop_unowned() {
+  drop_spools([](const Spool& spool) { return !spool.owner; });
+}
+
+OutputStored OutputStore::after_commit() {
+  uncommitted_bytes_ = 0;
+  // Joined where they touch: a hole frees only the blocks that lie wholly within it.
+  std::optional<Packs::Extent> hole;
+  for (const auto& extent : std::exchange(discards_, {})) {
+    if (hole && hole->pack == extent.pack && hole->start + hole->length == extent.start) {
+      hole->length += extent.length;
+      continue;
+    }
+    if (hole) packs_.discard(*hole);
+    hole = extent;
+  }
+  if (hole) packs_.discard(*hole);
+  OutputStored stored;
+  for (const auto& [key, sequence] : std::exchange(receipts_, {})) {
+    stored.receipts.push_back({key.second, key.first, sequence});
+  }
+  return stored;
+}
+
+bool OutputStore::read(const std::array<bool, 2>& streams, ReadOutput::Cursor& cursor,
+                       OutputPage& page, std::int64_t& budget_bytes) {
+  constexpr std::int64_t cost_of_a_row = 64;
+  auto rows = store_.database().query(
+      "SELECT serial, stream, pack, start, length FROM chunks WHERE attempt = ? AND serial > ? "
+      "ORDER BY serial",
+      cursor.attempt, std::int64_t{cursor.chunk});
+  while (rows.next()) {
+    if (budget_bytes <= 0) return false;
+    cursor.chunk = rows.get<std::int64_t>(0);
+    const auto stream = rows.get<int>(1) == 0 ? Stream::out : Stream::err;
+    const Packs::Extent extent{rows.get<std::int64_t>(2), rows.get<std::int64_t>(3),
+                               rows.get<std::int64_t>(4)};
+    budget_bytes -= cost_of_a_row;
+    if (!streams[raw(stream)] || extent.length == 0) continue;
+    auto* text = page.pieces.empty() ? nullptr : std::get_if<OutputPage::Text>(&page.pieces.back());
+    if (text == nullptr || text->stream != stream) {
+      text = &std::get<OutputPage::Text>(page.pieces.emplace_back(OutputPage::Text{stream, {}}));
+    }
+    packs_.read(extent, text->bytes);
+    cursor.bytes[raw(stream)] += static_cast<std::uint64_t>(extent.length);
+    budget_bytes -= extent.length;
+  }
+  return true;
+}
+
+}  // namespace rota

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "actors/queue/packs.hpp"
+#include "actors/queue/store.hpp"
+#include "core/messages/working.hpp"
+
+namespace rota {
+
+/// Keeps tasks' output, each chunk once, and gives receipts for it when it is durable.
+///
+/// Workers cut output at the limit, except that of `rota run`. What such a job prints past the
+/// limit is *spooled*: kept only until its owner, that `rota run`, has read it or has gone. A
+/// single job gets no receipts for it until then, so it waits for a slow reader as it would on a
+/// pipe. A sweep's tasks cannot, because they are read in turn, so theirs is bounded by the room on
+/// the disk.
+class OutputStore {
+ public:
+  OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes)
+      : store_(store), packs_(folder), limit_bytes_(limit_bytes) {}
+
+  /// Needs an open transaction. `unknown_owners_may_return` holds for a while after a restart.
+  void add(const Chunk& chunk, bool unknown_owners_may_return);
+  void on_attempt_ended(AttemptId attempt) { writers_.erase(attempt); }
+
+  void set_owner(JobId job, Address client) { spools_[job].owner = client; }
+  /// The owner has had all that lies before the cursor.
+  void on_read(JobId job, const ReadOutput::Cursor& cursor);
+  void on_client_gone(Address client);
+  void drop_unowned();
+
+  std::size_t uncommitted_bytes() const { return uncommitted_bytes_; }
+  bool has_receipts() const { return !receipts_.empty(); }
+  void before_commit() { packs_.sync(); }
+  OutputStored after_commit();
+
+  /// Appends the output of the cursor's attempt, while `budget_bytes` lasts. Returns whether it
+  /// has come to the end of what there is.
+  bool read(const std::array<bool, 2>& streams, ReadOutput::Cursor& cursor, OutputPage& page,
+            std::int64_t& budget_bytes);
+
+ private:
+  struct Writer {
+    std::int64_t serial = 0;
+    std::map<std::uint32_t, std::uint64_t> sequences;  ///< The last of each rank.
+    Shared<JobOptions> options;                        ///< Read only once it has passed the limit.
+    bool waits_for_reader = false;
+    bool cut = false;
+  };
+  struct Unread {
+    AttemptId attempt{};
+    Position position = 0;
+    std::int64_t serial = 0;
+    std::optional<Packs::Extent> spooled;
+    std::optional<OutputReceipt> receipt;
+  };
+  struct Spool {
+    std::optional<Address> owner;
+    std::list<Unread> unread;
+  };
+
+  Writer& writer_of(const Chunk& chunk);
+  void release(const Unread& unread);
+  template <class Condition>
+  void drop_spools(Condition condition);
+
+  Store& store_;
+  Packs packs_;
+  std::int64_t limit_bytes_;
+  std::map<AttemptId, Writer> writers_;
+  std::map<JobId, Spool> spools_;
+  std::map<std::pair<AttemptId, WorkerId>, std::uint64_t> receipts_;
+  std::vector<Packs::Extent> discards_;
+  std::size_t uncommitted_bytes_ = 0;
+};
+
+}  // namespace rota

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "os/fd.hpp"
+
+namespace rota {
+
+/// Tasks' output, appended to a few large numbered files. The journal says what lies where, so
+/// bytes that a crash left without a record are only wasted space.
+class Packs {
+ public:
+  struct Extent {
+    std::int64_t pack = 0;
+    std::int64_t start = 0;
+    std::int64_t length = 0;
+  };
+
+  explicit Packs(Path folder);
+
+  Extent append(std::string_view bytes);
+  /// Makes all that was appended durable.
+  void sync();
+  void read(const Extent& extent, std::string& to);
+  /// Gives the space back, where the file system can.
+  void discard(const Extent& extent);
+  std::int64_t free_bytes() const;
+
+ private:
+  Path path_of(std::int64_t pack) const { return folder_ / (std::to_string(pack) + ".pack"); }
+  int descriptor_of(std::int64_t pack);
+  void flush();
+
+  Path folder_;
+  std::int64_t pack_ = 1;
+  std::int64_t size_ = 0;
+  Fd file_;
+  std::string unwritten_;
+  bool unsynced_ = false;
+  std::int64_t older_pack_ = 0;
+  Fd older_file_;
+};
+
+}  // namespace rota

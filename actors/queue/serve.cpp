@@ -1,0 +1,204 @@
+#include "actors/queue/serve.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <deque>
+#include <list>
+
+#include "actors/log.hpp"
+#include "actors/policy/actor.hpp"
+#include "actors/queue/journal.hpp"
+#include "actors/queue/own_worker.hpp"
+#include "actors/resource/actor.hpp"
+#include "actors/stage.hpp"
+#include "core/model/errors.hpp"
+#include "core/queue/queue.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// A `Quit` with this status asks for a new epoch.
+constexpr int restart = -1;
+/// So many restarts in so short a time will not be mended by another.
+constexpr std::size_t most_restarts = 20;
+constexpr Duration restart_span = 2s;
+
+/// Owns what lasts from `rota start` to `rota stop`. The actors last for one epoch: if one of them
+/// dies under `--split`, all begin again from the journal, just as after any other crash.
+class Instance {
+ public:
+  Instance(const Folder& folder, const InstanceSetup& setup)
+      : folder_(folder),
+        setup_(setup),
+        site_{folder.path(), host_name(), getpid(), {}, setup.split},
+        earlier_(folder.owner()) {}
+
+  void serve() {
+    std::deque<TimePoint> restarts;
+    auto quit = run_epoch();
+    for (; quit.status == restart; quit = run_epoch()) {
+      log_(quit.message + "; restarting from the journal");
+      restarts.push_back(wall_clock());
+      if (restarts.size() <= most_restarts) continue;
+      if (restarts.back() - restarts.front() < restart_span)
+        throw Error(quit.message + ", again and again");
+      restarts.pop_front();
+    }
+    if (quit.status != 0) throw Error(quit.message);
+    if (!quit.keep_workers) OwnWorker::end(folder_);
+    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", true});
+    log_("stopped");
+  }
+
+ private:
+  Quit run_epoch() {
+    auto journal = std::make_unique<Journal>(folder_, setup_.settings);
+    auto recovery = journal->recover();
+    const auto dead_workers = find_dead(recovery.workers);
+    const auto hub = open_hub(
+        folder_.endpoint(),
+        setup_.split ? std::set{Role::queue} : std::set{Role::queue, Role::policy, Role::resource});
+    listen(*hub, recovery.workers);
+    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", false});
+    const auto opening =
+        fmt::format("epoch {} with preset {}", recovery.epoch, setup_.settings.preset);
+
+    Stage::Cast cast;
+    cast.emplace_back(Address{Role::queue},
+                      std::make_unique<Queue>(std::move(recovery), setup_.settings, site_));
+    cast.emplace_back(Address{Role::journal}, std::move(journal));
+    const auto lifeline = make_pipe();
+    std::list<std::pair<std::string, Child>> actors;
+    if (!std::exchange(started_, true)) start_up();
+    if (setup_.split) {
+      for (const char* role : {"policy", "resource"}) {
+        actors.emplace_back(
+            role, ChildSetup{{library_folder() / "rotad", "actor", role, "--dir", folder_.path()},
+                             {-1, -1, STDERR_FILENO, lifeline.read.get()}});
+      }
+    } else {
+      cast.emplace_back(Address{Role::policy}, make_policy());
+      cast.emplace_back(Address{Role::resource}, make_resource());
+    }
+    log_(opening);
+
+    Router router{*hub, log_};
+    watch(router, actors);
+    const Stage stage{router, std::move(cast)};
+    for (const auto worker : dead_workers)
+      router.post(Role::resource, Disconnected{Address::of(worker), true});
+    if (asked_to_stop_) router.post(Role::queue, Stop{});
+    return router.run();
+  }
+
+  void start_up() {
+    if (setup_.worker_options) {
+      own_worker_.emplace(folder_, *setup_.worker_options, static_cast<bool>(setup_.lifeline));
+      if (own_worker_->is_adopted() && !setup_.worker_options->empty()) {
+        setup_.warn(
+            "the local worker is still running, and keeps the options that it was started with");
+      }
+    }
+    setup_.on_ready();
+  }
+
+  void watch(Router& router, std::list<std::pair<std::string, Child>>& actors) {
+    const auto stop = [this, &router] {
+      asked_to_stop_ = true;
+      router.post(Role::queue, Stop{});
+    };
+    router.watch(signals_.get(), [this, stop, &router, &actors] {
+      const int signal = take_signal(signals_);
+      if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP) stop();
+      if (own_worker_) own_worker_->reap();
+      for (auto& [role, child] : actors) {
+        if (const auto status = child.poll()) {
+          router.post(Role::process, Quit{restart, fmt::format("the {} actor ended with status {}",
+                                                               role, *status)});
+        }
+      }
+      return true;
+    });
+    if (!setup_.lifeline) return;
+    router.watch(setup_.lifeline.get(), [stop] {
+      stop();
+      return false;
+    });
+  }
+
+  /// Workers of this machine hold a lock while they live, so no timeout is needed to miss them.
+  std::vector<WorkerId> find_dead(const std::vector<WorkerInfo>& workers) const {
+    std::vector<WorkerId> dead;
+    for (const auto& worker : workers) {
+      const auto lock = folder_.worker_lock(worker.id);
+      if (worker.host == site_.host && fs::exists(lock) && !is_locked(lock))
+        dead.push_back(worker.id);
+    }
+    for (const auto& entry : fs::directory_iterator{folder_.scheduler_lock().parent_path()}) {
+      const bool is_registered = std::ranges::any_of(
+          workers, [&](const auto& worker) { return folder_.worker_lock(worker.id) == entry; });
+      if (entry.path().filename().string().starts_with("worker-") && !is_registered &&
+          !is_locked(entry))
+        fs::remove(entry);
+    }
+    return dead;
+  }
+
+  void listen(Hub& hub, const std::vector<WorkerInfo>& workers) {
+    auto wanted = bound_ ? bound_ : setup_.listen;
+    const auto last = earlier_ && !earlier_->listen.empty() && earlier_->host == site_.host
+                          ? std::optional{HostPort::parse(earlier_->listen)}
+                          : std::nullopt;
+    const auto is_remote = [&](const WorkerInfo& worker) {
+      return !fs::exists(folder_.worker_lock(worker.id));
+    };
+    if (!wanted && last && std::ranges::any_of(workers, is_remote)) {
+      setup_.warn("listening on " + last->text() +
+                  " again, for the remote workers that are still registered");
+      wanted = HostPort{last->host, 0};
+    }
+    if (!wanted) {
+      fs::remove(folder_.access());
+      return;
+    }
+    auto keys = load_or_make_keys(folder_.keys());
+    // Given the choice, take the port that workers and copies of the access file know.
+    const HostPort preferred{wanted->host, wanted->port == 0 && last ? last->port : wanted->port};
+    try {
+      bound_ = hub.listen(preferred, keys);
+    } catch (const Error&) {
+      if (preferred.port == wanted->port) throw;
+      bound_ = hub.listen(*wanted, keys);
+    }
+    site_.listen = HostPort{bound_->is_wildcard() ? site_.host : bound_->host, bound_->port}.text();
+    keys.access.endpoint = "tcp://" + site_.listen;
+    write_access(folder_.access(), keys.access);
+  }
+
+  const Folder& folder_;
+  const InstanceSetup& setup_;
+  Fd signals_ = catch_signals({SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE});
+  Log log_ = log_as("instance");
+  Site site_;
+  std::optional<Folder::Owner> earlier_;
+  std::optional<HostPort> bound_;
+  std::optional<OwnWorker> own_worker_;
+  bool started_ = false;
+  bool asked_to_stop_ = false;
+};
+
+}  // namespace
+
+void serve_as_instance(const Folder& folder, const InstanceSetup& setup) {
+  Instance{folder, setup}.serve();
+}
+
+}  // namespace rota

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "actors/queue/database.hpp"
+#include "core/messages/journalling.hpp"
+
+namespace rota {
+
+/// The journal's tables: writes the queue's records, and reads jobs back.
+class Store {
+ public:
+  /// A job's own row.
+  struct JobRow {
+    JobId id{};
+    std::string name;
+    Words command;
+    Shared<JobOptions> options;
+    std::int64_t environment = 0;  ///< A blob, like `table`; 0 for none.
+    std::int64_t table = 0;
+    TimePoint submitted{};
+    JobCounts counts;
+    JobFlags flags;
+  };
+
+  struct End {
+    TaskSet::Range tasks;
+    State state = State::completed;
+    Reason reason = Reason::none;
+    TimePoint time{};
+  };
+
+  /// Makes the tables if the file is new. Refuses a newer format.
+  explicit Store(const Path& file);
+  Database& database() { return database_; }
+
+  /// Reads all that is unfinished, and durably begins the next epoch.
+  Recovery recover();
+  void fill(Lookup& lookup);
+
+  // These need an open transaction.
+  void write(const record::Submission& submission);
+  void write(const record::JobChanged& change);
+  void write(const record::OptionsChanged& change);
+  void write(const record::AttemptChanged& change);
+  void write(const record::TasksEnded& ended);
+  void write(const record::TasksReopened& reopened);
+  void write(const WorkerInfo& worker);
+  void write(const record::WorkerLeft& left);
+  void write(const Counts& totals);
+
+  std::optional<JobRow> job(JobId id);
+  /// The first job from `from` on.
+  std::optional<JobRow> next_job(JobId from, bool only_unfinished);
+  /// Summed over the jobs from `first` to `last`.
+  Counts count_tasks(JobId first, JobId last);
+  JobId next_id();
+  Shared<Table> table_of(const JobRow& job);
+  /// Those that overlap the range, in order, cut to it.
+  std::vector<End> ends(JobId job, TaskSet::Range range);
+  std::vector<AttemptRow> attempts(const TaskId& task);
+
+ private:
+  std::optional<JobRow> read_job(Database::Rows& rows);
+  StoredJob load(JobRow row);
+  void add_prerequisites(std::map<JobId, StoredJob>& jobs);
+  std::int64_t store_blob(const std::string& bytes);
+  template <class T>
+  Shared<T> blob(std::int64_t id);
+  template <class T>
+  T meta(std::string_view key, T otherwise);
+  void set_meta(std::string_view key, const std::string& value);
+
+  Database database_;
+  std::map<std::int64_t, std::weak_ptr<const void>> blobs_;  ///< So that equal ones stay shared.
+  std::size_t prune_blobs_at_ = 0;
+  std::deque<std::shared_ptr<const void>> recent_blobs_;
+};
+
+}  // namespace rota

@@ -1,0 +1,126 @@
+// The only file that includes CAF, which is slow to compile.
+#include "actors/stage.hpp"
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/send.hpp>
+#include <caf/typed_event_based_actor.hpp>
+
+#include "os/system.hpp"
+
+namespace rota {
+
+/// CAF wants to be able to copy a message; this one has a single reader, who may move from it.
+using Parcel = std::shared_ptr<Envelope>;
+
+}  // namespace rota
+
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(rota::Parcel)
+
+namespace rota {
+namespace {
+
+using Idle = caf::atom_constant<caf::atom("idle")>;
+using Alarm = caf::atom_constant<caf::atom("alarm")>;
+using Handle = caf::typed_actor<caf::reacts_to<Parcel>, caf::reacts_to<Idle>,
+                                caf::reacts_to<Alarm, std::int64_t>>;
+
+/// Alarms cannot be cancelled, so none is set far ahead. This also bounds the harm of a clock's
+/// jump.
+constexpr Duration longest_sleep = std::chrono::seconds{5};
+
+class Shell : public Handle::base {
+ public:
+  Shell(caf::actor_config& config, Address self, Machine* machine, Router* router)
+      : Handle::base(config), machine_(*machine), router_(*router), out_(self) {}
+
+  behavior_type make_behavior() override {
+    return {[this](const Parcel& parcel) {
+              guarded([&] { machine_.on_message(*parcel, wall_clock(), out_); });
+              // It goes to the back of the mailbox, so all that has come by then shares one batch.
+              if (!std::exchange(idle_due_, true)) send(this, Idle::value);
+            },
+            [this](Idle) {
+              idle_due_ = false;
+              run_idle();
+            },
+            [this](Alarm, std::int64_t number) {
+              if (number == alarms_) alarm_ = never;
+              if (!idle_due_) run_idle();
+            }};
+  }
+
+ private:
+  void run_idle() {
+    guarded([&] {
+      const auto now = wall_clock();
+      const auto wanted = machine_.on_idle(now, out_);
+      const auto wake = std::min(wanted, now + longest_sleep);
+      if (wanted == never || wake >= alarm_) return;
+      alarm_ = wake;
+      delayed_send(this, std::max(wake - now, Duration{}), Alarm::value, ++alarms_);
+    });
+  }
+
+  template <class Step>
+  void guarded(Step step) {
+    if (broken_) return;
+    try {
+      step();
+      for (auto& envelope : out_.envelopes()) router_.post(std::move(envelope));
+      out_.envelopes().clear();
+    } catch (const std::exception& error) {
+      broken_ = true;
+      router_.post(Role::process, Quit{1, error.what()});
+    }
+  }
+
+  Machine& machine_;
+  Router& router_;
+  Outbox out_;
+  TimePoint alarm_ = never;  ///< Of the latest alarm, which is also the soonest.
+  std::int64_t alarms_ = 0;
+  bool idle_due_ = false;
+  bool broken_ = false;
+};
+
+struct Config : caf::actor_system_config {
+  explicit Config(std::size_t threads) {
+    // The default scheduler polls, and costs a tenth of a core when there is little to do.
+    set("scheduler.policy", caf::atom("sharing"));
+    set("scheduler.max-threads", threads);
+  }
+};
+
+}  // namespace
+
+struct Stage::System {
+  explicit System(Cast machines) : cast(std::move(machines)), config(cast.size()), system(config) {}
+
+  Cast cast;
+  Config config;
+  caf::actor_system system;
+  std::vector<Handle> actors;
+};
+
+Stage::Stage(Router& router, Cast cast) : system_(std::make_unique<System>(std::move(cast))) {
+  for (auto& [address, machine] : system_->cast) {
+    auto actor = system_->system.spawn<Shell>(address, machine.get(), &router);
+    // No counted reference: the router outlives the actor system.
+    router.attach(address.role, [raw_actor = caf::actor_cast<caf::actor_control_block*>(actor)](
+                                    Envelope&& envelope) {
+      caf::anon_send(caf::actor_cast<Handle>(raw_actor),
+                     std::make_shared<Envelope>(std::move(envelope)));
+    });
+    system_->actors.push_back(std::move(actor));
+  }
+  for (const auto& actor : system_->actors) caf::anon_send(actor, Idle::value);
+}
+
+Stage::~Stage() {
+  for (const auto& actor : system_->actors) caf::anon_send_exit(actor, caf::exit_reason::kill);
+  system_->system.await_all_actors_done();
+}
+
+}  // namespace rota

@@ -1,0 +1,169 @@
+#include "actors/worker/detect.hpp"
+
+#include <fcntl.h>
+#include <hwloc.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <memory>
+
+#include "config/spelling.hpp"
+#include "core/model/errors.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+using Limit = std::optional<std::int64_t>;
+
+/// The positive number that opens the text.
+Limit number_in(std::string_view text) {
+  std::int64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number > 0 ? Limit{number} : std::nullopt;
+}
+
+Limit number_in_file(const Path& path) { return number_in(try_read_file(path).value_or("")); }
+
+Limit number_in_variable(const char* name) {
+  return number_in(environment_variable(name).value_or(""));
+}
+
+void tighten(Limit& limit, Limit other) {
+  if (other && (!limit || *other < *limit)) limit = other;
+}
+
+Limit cpu_share(Limit quota, Limit period) {
+  return quota && period ? Limit{*quota * whole / *period} : std::nullopt;
+}
+
+void tighten_by_group(CgroupLimits& limits, const Path& group) {
+  const auto quota_and_period = try_read_file(group / "cpu.max").value_or("");
+  const auto fields = split(quota_and_period, ' ');
+  tighten(limits.cpus_milli, cpu_share(number_in(fields.front()), number_in(fields.back())));
+  tighten(limits.cpus_milli, cpu_share(number_in_file(group / "cpu.cfs_quota_us"),
+                                       number_in_file(group / "cpu.cfs_period_us")));
+  tighten(limits.mem_bytes, number_in_file(group / "memory.max"));
+  tighten(limits.mem_bytes, number_in_file(group / "memory.limit_in_bytes"));
+}
+
+/// The hardware threads that this process may run on. Neighbours in the list share a core or a
+/// cache.
+std::vector<std::uint32_t> usable_cpus() {
+  // hwloc's plugins probe for devices, which is slow, and can wake GPUs and connect to displays.
+  setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 1);
+  setenv("HWLOC_COMPONENTS", "-x86", 0);
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) throw_system_error("cannot read the machine's topology");
+  const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner{topology,
+                                                                          hwloc_topology_destroy};
+  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> bound{hwloc_bitmap_alloc_full(),
+                                                                        hwloc_bitmap_free};
+  if (hwloc_topology_load(topology) != 0) throw_system_error("cannot read the machine's topology");
+  if (hwloc_get_cpubind(topology, bound.get(), HWLOC_CPUBIND_THREAD) != 0)
+    hwloc_bitmap_fill(bound.get());
+  std::vector<std::uint32_t> cpus;
+  for (hwloc_obj_t unit = nullptr;
+       (unit = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, unit)) != nullptr;) {
+    if (hwloc_bitmap_isset(bound.get(), unit->os_index) != 0) cpus.push_back(unit->os_index);
+  }
+  return cpus;
+}
+
+std::vector<std::string> usable_gpus() {
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) return parse_visible_gpus(visible);
+  // CUDA numbers the devices that it can open, from 0. A cgroup may forbid some that have a file.
+  std::vector<std::string> gpus;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator{"/dev", error}) {
+    const auto name = entry.path().filename().string();
+    constexpr std::string_view prefix = "nvidia";
+    if (name.starts_with(prefix) && name.size() > prefix.size() &&
+        name.find_first_not_of("0123456789", prefix.size()) == std::string::npos &&
+        access(entry.path().c_str(), R_OK | W_OK) == 0) {
+      gpus.push_back(std::to_string(gpus.size()));
+    }
+  }
+  return gpus;
+}
+
+Resources usable_resources(const Hardware& hardware, const Path& workdir) {
+  constexpr std::int64_t mib = std::int64_t{1} << 20U;
+  auto limits =
+      read_cgroup_limits(try_read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
+  tighten(limits.cpus_milli, std::ssize(hardware.cpus) * whole);
+  tighten(limits.mem_bytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const auto granted_cpus = number_in_variable("SLURM_CPUS_ON_NODE");
+  if (granted_cpus) tighten(limits.cpus_milli, *granted_cpus * whole);
+  if (const auto per_node = number_in_variable("SLURM_MEM_PER_NODE"))
+    tighten(limits.mem_bytes, *per_node * mib);
+  if (const auto per_cpu = number_in_variable("SLURM_MEM_PER_CPU"); per_cpu && granted_cpus) {
+    tighten(limits.mem_bytes, *per_cpu * *granted_cpus * mib);
+  }
+  std::error_code error;
+  const auto space = std::filesystem::space(workdir, error);
+  // A quota of half a CPU must still run a job of the default size.
+  return {std::max(limits.cpus_milli.value_or(0), whole),
+          limits.mem_bytes.value_or(0),
+          std::ssize(hardware.gpus) * whole,
+          error ? 0 : static_cast<std::int64_t>(space.available),
+          {}};
+}
+
+}  // namespace
+
+CgroupLimits read_cgroup_limits(std::string_view membership, const Path& mounts) {
+  CgroupLimits limits;
+  for (const auto line : split(membership, '\n')) {
+    const auto fields = split(line, ':');  // A number, the controllers, the group.
+    if (fields.size() != 3) continue;
+    for (const auto controller : split(fields[1], ',')) {
+      if (!controller.empty() && controller != "cpu" && controller != "memory") continue;
+      auto group = mounts / controller;
+      tighten_by_group(limits, group);
+      for (const auto& step : Path{fields[2]}.relative_path())
+        tighten_by_group(limits, group /= step);
+    }
+  }
+  return limits;
+}
+
+std::vector<std::string> parse_visible_gpus(std::string_view list) {
+  std::vector<std::string> gpus;
+  for (const auto entry : split(list, ',')) {
+    const auto name = trimmed(entry);
+    const bool is_number =
+        !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
+    // CUDA stops at the first entry that is not valid, which is how -1 hides them all.
+    if (!is_number && !name.starts_with("GPU-") && !name.starts_with("MIG-")) break;
+    gpus.emplace_back(name);
+  }
+  return gpus;
+}
+
+Hardware detect_hardware(const Declared& declared) {
+  Hardware hardware{{}, usable_cpus(), usable_gpus()};
+  const auto usable = usable_resources(hardware, declared.workdir);
+  auto& info = hardware.info;
+  info.id = WorkerId{random_id()};
+  info.host = host_name();
+  info.pid = getpid();
+  info.name = declared.name.value_or(info.host);
+  info.name_is_default = !declared.name;
+  info.labels = declared.labels;
+  info.capacity = {declared.cpus_milli.value_or(usable.cpus_milli),
+                   declared.mem_bytes.value_or(usable.mem_bytes),
+                   declared.gpus_milli.value_or(usable.gpus_milli),
+                   declared.disk_bytes.value_or(usable.disk_bytes), declared.counts.named};
+  info.can_pin = info.capacity.cpus_milli <= std::ssize(hardware.cpus) * whole;
+  // GPUs that are only declared still get names of their own.
+  for (int next = 0; std::ssize(hardware.gpus) * whole < info.capacity.gpus_milli; ++next) {
+    if (std::ranges::count(hardware.gpus, std::to_string(next)) == 0)
+      hardware.gpus.push_back(std::to_string(next));
+  }
+  return hardware;
+}
+
+}  // namespace rota

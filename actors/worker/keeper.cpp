@@ -1,0 +1,259 @@
+// A keeper runs one task at a time for a worker, and is reused for the next.
+//
+// It is a subreaper, so all that a task spawns stays below it, whatever calls `setsid` or forks
+// twice: when it has no child, the task is over. If the worker dies, the keeper kills its task and
+// exits. It is a small program of its own, because starting a process costs more the larger the
+// parent.
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "actors/worker/channel.hpp"
+#include "actors/worker/spawn.hpp"
+#include "os/process.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Deadline = std::optional<Clock::time_point>;
+
+/// A process can fork between a look at the tree and the kill, so the kill is repeated.
+constexpr Duration kill_interval = std::chrono::milliseconds{20};
+/// Output is left in the task's pipe while this much waits to go to the worker.
+constexpr std::size_t most_unsent_bytes = std::size_t{256} << 10U;
+
+class Keeper {
+ public:
+  void run() {
+    while (worker_alive_ || task_) {
+      const auto wanted = [](bool condition, const Fd& fd) { return condition ? fd.get() : -1; };
+      std::array<pollfd, 5> watched{
+          {{worker_alive_ ? keeper_descriptor : -1,
+            static_cast<short>(unsent_.empty() ? POLLIN : POLLIN | POLLOUT)},
+           {signals_.get(), POLLIN},
+           {-1},
+           {-1},
+           {-1}}};
+      if (task_) {
+        const bool has_room = task_->credit > 0 && unsent_.size() < most_unsent_bytes;
+        watched[2] = {wanted(has_room, task_->process.output[0].read), POLLIN};
+        watched[3] = {wanted(has_room, task_->process.output[1].read), POLLIN};
+        watched[4] = {wanted(!task_->input.empty(), task_->process.input), POLLOUT};
+      }
+      poll(watched.data(), watched.size(), timeout_ms());
+      if (watched[1].revents != 0) on_signal(take_signal(signals_));
+      if (task_) serve(*task_, watched);
+      if ((watched[0].revents & ~POLLOUT) != 0) read_orders();
+      flush();
+    }
+  }
+
+ private:
+  struct Task {
+    AttemptId attempt{};
+    Spawned process;
+    Clock::time_point started;
+    Duration limit = endless;
+    Duration grace{};
+    std::uint64_t output_limit = 0;
+    std::int64_t credit = 0;
+    StreamBytes printed{};
+    std::string input;
+    std::optional<int> wait_status;  ///< Of the first process.
+    std::optional<Outcome> ended_by;
+    Deadline kill_at;
+    bool has_children = true;
+
+    Deadline next_deadline() const {
+      if (kill_at) return kill_at;
+      return limit == endless ? Deadline{} : started + limit;
+    }
+  };
+
+  int timeout_ms() const {
+    const auto deadline = task_ ? task_->next_deadline() : Deadline{};
+    return deadline ? poll_timeout_ms(std::chrono::ceil<Duration>(*deadline - Clock::now())) : -1;
+  }
+
+  template <class Event>
+  void report(AttemptId attempt, Event event) {
+    append_frame(unsent_, FromKeeper{attempt, std::move(event)});
+  }
+
+  void flush() {
+    if (unsent_.empty()) return;
+    const auto count = write(keeper_descriptor, unsent_.data(), unsent_.size());
+    if (count >= 0) {
+      unsent_.erase(0, static_cast<std::size_t>(count));
+    } else if (errno != EAGAIN) {
+      unsent_.clear();
+    }
+  }
+
+  void read_orders() {
+    worker_alive_ = orders_.read(keeper_descriptor, [&](ToKeeper message) { obey(message); });
+    if (!worker_alive_ && task_) terminate(*task_, Outcome::stopped, Duration{});
+  }
+
+  void obey(ToKeeper& message) {
+    if (const auto* spawn = std::get_if<Spawn>(&message.order)) start(message.attempt, *spawn);
+    if (!task_ || task_->attempt != message.attempt) return;
+    auto& task = *task_;
+    if (const auto* order = std::get_if<Terminate>(&message.order)) {
+      terminate(task, Outcome::stopped, order->at_once ? Duration{} : task.grace);
+    } else if (const auto* limit = std::get_if<SetLimit>(&message.order)) {
+      task.limit = limit->limit;
+    } else if (const auto* credit = std::get_if<Credit>(&message.order)) {
+      task.credit += static_cast<std::int64_t>(credit->bytes);
+    } else if (auto* feed = std::get_if<Feed>(&message.order)) {
+      task.input = std::move(feed->bytes);
+      if (task.input.empty()) task.process.input.close();
+    }
+  }
+
+  void start(AttemptId attempt, const Spawn& spawn) {
+    auto process = spawn_task(spawn);
+    if (auto& failure = process.failure) {
+      const auto line = "rota: " + failure->message + "\n";
+      if (!process.error_file || !write_all(process.error_file.get(), line)) {
+        report(attempt, Printed{Stream::err, line});
+        failure->printed[raw(Stream::err)] = line.size();
+      }
+      failure->end = wall_clock();
+      report(attempt, *failure);
+      return;
+    }
+    task_ = Task{attempt,
+                 std::move(process),
+                 Clock::now(),
+                 spawn.limit,
+                 spawn.grace,
+                 spawn.output_limit_bytes,
+                 static_cast<std::int64_t>(spawn.credit_bytes)};
+  }
+
+  /// Others are ignored: a signal to a whole allocation or service reaches the worker too.
+  void on_signal(int signal) {
+    if (signal == SIGCHLD && task_) reap(*task_);
+  }
+
+  static void reap(Task& task) {
+    int status = 0;
+    pid_t child = 0;
+    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+      if (child == task.process.pid) task.wait_status = status;
+    }
+    task.has_children = child == 0;
+    // What a task leaves behind gets no grace: the task has said that it is done.
+    if (task.wait_status && !task.kill_at) task.kill_at = Clock::now();
+  }
+
+  static void signal_all(const Task& task, int signal) {
+    // The group first, which is atomic. Its id is safe to use only until its leader is reaped.
+    const pid_t group = task.wait_status ? -1 : task.process.pid;
+    const auto descendants = descendants_of(getpid());
+    if (group > 0) kill(-group, signal);
+    for (const pid_t process : descendants) {
+      if (getpgid(process) != group) kill(process, signal);
+    }
+  }
+
+  static void terminate(Task& task, Outcome why, Duration grace) {
+    if (!task.kill_at) reap(task);  // If it has just ended by itself, that is its result.
+    if (!task.kill_at) {
+      task.ended_by = why;
+      signal_all(task, SIGTERM);
+      signal_all(task, SIGCONT);
+    }
+    task.kill_at = std::min(task.kill_at.value_or(Clock::time_point::max()), Clock::now() + grace);
+    if (!task.has_children) task.kill_at = Clock::now();
+  }
+
+  void serve(Task& task, const std::array<pollfd, 5>& watched) {
+    if (watched[2].revents != 0) read_output(task, Stream::out);
+    if (watched[3].revents != 0) read_output(task, Stream::err);
+    if (watched[4].revents != 0) write_input(task);
+    if (!task.has_children) {
+      finish(task);
+      return;
+    }
+    if (const auto deadline = task.next_deadline(); !deadline || Clock::now() < *deadline) return;
+    if (task.kill_at) {
+      signal_all(task, SIGKILL);
+      task.kill_at = Clock::now() + kill_interval;
+    } else {
+      terminate(task, Outcome::timeout, task.grace);
+    }
+  }
+
+  /// Returns whether there was any.
+  bool read_output(Task& task, Stream stream) {
+    const auto& pipe = task.process.output[raw(stream)].read;
+    std::string bytes;
+    if (!pipe || read_some(pipe.get(), bytes, SIZE_MAX) <= 0) return false;
+    auto& printed = task.printed[raw(stream)];
+    const auto room = task.output_limit - std::min(printed, task.output_limit);
+    printed += bytes.size();
+    bytes.resize(std::min<std::size_t>(bytes.size(), room));
+    task.credit -= std::ssize(bytes);
+    if (!bytes.empty()) report(task.attempt, Printed{stream, std::move(bytes)});
+    return true;
+  }
+
+  void write_input(Task& task) {
+    const auto count = write(task.process.input.get(), task.input.data(), task.input.size());
+    if (count >= 0) {
+      task.input.erase(0, static_cast<std::size_t>(count));
+      if (task.input.empty()) report(task.attempt, Fed{});
+    } else if (errno != EAGAIN) {
+      task.process.input.close();
+    }
+  }
+
+  void finish(Task& task) {
+    // Bounded, in case the task has passed its pipe to a process that is not below it.
+    constexpr int most_reads = 32;
+    for (const auto stream : {Stream::out, Stream::err}) {
+      for (int reads = 0; reads < most_reads && read_output(task, stream);) ++reads;
+    }
+    const int status = task.wait_status.value_or(0);
+    const auto own_outcome = WIFSIGNALED(status) ? Outcome::signalled : Outcome::exited;
+    report(task.attempt, Result{task.ended_by.value_or(own_outcome),
+                                exit_code_of(status),
+                                {},
+                                wall_clock(),
+                                task.printed});
+    task_.reset();
+  }
+
+  Fd signals_ = catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP});
+  FrameReader<ToKeeper> orders_;
+  std::string unsent_;
+  std::optional<Task> task_;
+  bool worker_alive_ = true;
+};
+
+}  // namespace
+}  // namespace rota
+
+int main() {
+  try {
+    if (fcntl(rota::keeper_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
+      throw rota::Error("only a worker starts this program");
+    }
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    rota::set_nonblocking(rota::keeper_descriptor);
+    rota::Keeper{}.run();
+    return 0;
+  } catch (const std::exception& error) {
+    std::ignore = std::fprintf(stderr, "rota-keeper: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <unordered_map>
+
+#include "core/messages/message.hpp"
+#include "os/fd.hpp"
+
+namespace rota {
+
+class Router;
+
+/// A worker's hands: gives each attempt to a keeper, and reports what the keepers say.
+/// Destroying it kills whatever still runs.
+class Launcher {
+ public:
+  Launcher(Router& router, Address worker);
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  ~Launcher();
+
+  /// From the worker actor's thread.
+  void obey(const ToKeeper& order);
+  /// Reports nothing more.
+  void silence();
+
+ private:
+  struct Keeper;
+
+  std::shared_ptr<Keeper> keeper_for(const ToKeeper& order);
+  void listen();
+  void on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event);
+  void on_keeper_died(const std::shared_ptr<Keeper>& keeper);
+  void report(FromKeeper event);
+
+  Router& router_;
+  Address worker_;
+  Path program_;
+  Fd events_;
+  Pipe stop_;
+
+  std::mutex mutex_;
+  std::map<int, std::shared_ptr<Keeper>> keepers_;  ///< By descriptor.
+  std::vector<std::shared_ptr<Keeper>> idle_;
+  std::unordered_map<AttemptId, std::shared_ptr<Keeper>> busy_;
+  std::thread listener_;
+};
+
+}  // namespace rota

@@ -1,0 +1,52 @@
+#include "actors/worker/serve.hpp"
+
+#include <csignal>
+
+#include "actors/log.hpp"
+#include "actors/stage.hpp"
+#include "actors/worker/launcher.hpp"
+#include "core/model/errors.hpp"
+#include "core/worker/worker.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+void serve_as_worker(const WorkerSetup& setup) {
+  const auto signals = catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
+  auto hardware = detect_hardware(setup.declared);
+  const auto self = Address::of(hardware.info.id);
+  const auto name = "worker " + hardware.info.name;
+
+  // It lets a restarted instance on this machine see at once whether this worker is still alive.
+  Fd life_sign;
+  const auto link = dial(self, locator(setup.instance));
+  Router router{*link, log_as(name)};
+  Launcher launcher{router, self};
+  router.attach(Role::launcher,
+                [&](Envelope&& envelope) { launcher.obey(std::get<ToKeeper>(envelope.message)); });
+  router.on_connected([&, id = hardware.info.id] {
+    if (life_sign || setup.instance.access_file) return;
+    const Folder folder{setup.instance.folder};
+    if (!folder.other_host()) life_sign = try_lock(folder.worker_lock(id));
+  });
+  router.watch(signals.get(), [&] {
+    if (take_signal(signals) != SIGPIPE) router.post(Role::worker, Leave{});
+    return true;
+  });
+  if (setup.lifeline) {
+    router.watch(setup.lifeline.get(), [&] {
+      router.post(Role::process, Quit{});
+      return false;
+    });
+  }
+  log_as(name)("waiting for the instance at " + setup.instance.text());
+
+  Stage::Cast cast;
+  cast.emplace_back(self, std::make_unique<Worker>(std::move(hardware)));
+  const Stage stage{router, std::move(cast)};
+  const auto quit = router.run();
+  launcher.silence();
+  if (quit.status != 0) throw Error(quit.message);
+}
+
+}  // namespace rota

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "actors/worker/detect.hpp"
+#include "transport/client.hpp"
+
+namespace rota {
+
+struct WorkerSetup {
+  Destination instance;
+  Declared declared;
+  Fd lifeline;  ///< If there is one, the worker exits when it closes.
+};
+
+/// Runs a worker in this process until it is dismissed or told to leave. Throws if it is refused.
+void serve_as_worker(const WorkerSetup& setup);
+
+}  // namespace rota

@@ -1,0 +1,147 @@
+#include "actors/worker/spawn.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+// As shells have them.
+constexpr int cannot_execute = 126;
+constexpr int not_found = 127;
+
+/// What the child needs. It shares the keeper's memory until it calls exec.
+struct Plan {
+  std::vector<char*> arguments;
+  std::vector<char*> variables;
+  std::array<int, 3> descriptors{};
+  std::vector<cpu_set_t> cpus;
+  int error = 0;
+};
+
+std::vector<char*> pointers_into(const Words& words) {
+  std::vector<char*> pointers;
+  for (const auto word : split_words(words)) pointers.push_back(const_cast<char*>(word.data()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+int become_task(void* argument) {
+  auto& plan = *static_cast<Plan*>(argument);
+  setsid();
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  for (int target = 0; const int source : plan.descriptors) dup2(source, target++);
+  if (!plan.cpus.empty())
+    sched_setaffinity(0, plan.cpus.size() * sizeof(cpu_set_t), plan.cpus.data());
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  execvpe(plan.arguments[0], plan.arguments.data(), plan.variables.data());
+  plan.error = errno;
+  _exit(not_found);
+}
+
+Fd open_output(const Spawn::File& file) {
+  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | (file.truncate ? O_TRUNC : 0);
+  constexpr mode_t mode = 0666;
+  // Without blocking, in case it is a FIFO that nobody reads.
+  auto opened = try_open(file.path, flags | O_NONBLOCK, mode);
+  if (!opened && errno == ENOENT) {
+    std::error_code error;
+    std::filesystem::create_directories(Path{file.path}.parent_path(), error);
+    errno = error.value();
+    if (!error) opened = try_open(file.path, flags | O_NONBLOCK, mode);
+  }
+  if (!opened) throw_system_error("cannot write the output to " + in_quotes(file.path));
+  fcntl(opened.get(), F_SETFL, O_APPEND);
+  return opened;
+}
+
+std::string explain_exec_failure(const char* program, int error) {
+  errno = error;
+  auto reason = system_error_text();
+  if (error == ENOENT && std::string_view{program}.find('/') == std::string_view::npos) {
+    reason = "no such program on the PATH";
+  } else if (error == ENOENT && access(program, F_OK) == 0) {
+    reason = "its interpreter is missing (check its #! line, and for CRLF line ends)";
+  }
+  if (error == ENOENT && std::string_view{program}.find(' ') != std::string_view::npos) {
+    reason += " (no shell reads a command: use sh -c '...')";
+  }
+  return "cannot run " + in_quotes(program) + ": " + reason;
+}
+
+void start(const Spawn& spawn, Spawned& spawned) {
+  umask(spawn.umask);
+  if (chdir(spawn.cwd.c_str()) != 0)
+    throw_system_error("cannot enter the folder " + in_quotes(spawn.cwd));
+  Plan plan{pointers_into(spawn.command), pointers_into(spawn.environment), {STDIN_FILENO}, {}};
+  if (plan.arguments[0] == nullptr) throw Error("the command is empty");
+
+  Fd input;
+  if (spawn.takes_input) {
+    auto pipe = make_pipe();
+    input = std::move(pipe.read);
+    spawned.input = std::move(pipe.write);
+    set_nonblocking(spawned.input.get());
+    plan.descriptors[0] = input.get();
+  }
+  Fd output_file;
+  for (std::size_t stream = 0; stream < 2; ++stream) {
+    if (spawn.files[stream].path.empty()) {
+      auto& pipe = spawned.output[stream] = make_pipe();
+      set_nonblocking(pipe.read.get());
+      plan.descriptors[stream + 1] = pipe.write.get();
+    } else {
+      auto& file = stream == 0 ? output_file : spawned.error_file;
+      file = open_output(spawn.files[stream]);
+      plan.descriptors[stream + 1] = file.get();
+    }
+  }
+  for (const auto cpu : spawn.cpus) {
+    plan.cpus.resize(std::max<std::size_t>(plan.cpus.size(), cpu / CPU_SETSIZE + 1));
+    CPU_SET_S(cpu, plan.cpus.size() * sizeof(cpu_set_t), plan.cpus.data());
+  }
+
+  // execvpe searches the caller's PATH, and the task's is the one that counts.
+  char** const own_variables = std::exchange(environ, plan.variables.data());
+  // Large, because execvpe copies the arguments onto it for a script without `#!`. Untouched, it is
+  // free.
+  alignas(16) static std::array<char, std::size_t{8} << 20U> stack;
+  spawned.pid =
+      clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
+  environ = own_variables;
+  if (spawned.pid < 0) throw_system_error("cannot start a process");
+  if (plan.error != 0) {
+    waitpid(spawned.pid, nullptr, 0);
+    spawned.failure = {Outcome::launch_failed,
+                       plan.error == ENOENT || plan.error == ENOTDIR ? not_found : cannot_execute,
+                       explain_exec_failure(plan.arguments[0], plan.error)};
+  }
+}
+
+}  // namespace
+
+Spawned spawn_task(const Spawn& spawn) {
+  Spawned spawned;
+  try {
+    start(spawn, spawned);
+  } catch (const Error& error) {
+    spawned.failure = {Outcome::launch_failed, cannot_execute, error.what()};
+  }
+  // An idle keeper must not hold a user's folder, or it could not be unmounted.
+  std::ignore = chdir("/");
+  return spawned;
+}
+
+}  // namespace rota

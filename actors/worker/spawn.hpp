@@ -1,0 +1,24 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "core/messages/launching.hpp"
+#include "os/fd.hpp"
+
+namespace rota {
+
+/// A task's first process, and this side of its pipes.
+struct Spawned {
+  pid_t pid = 0;
+  Fd input;                    ///< Empty unless the task takes input.
+  std::array<Pipe, 2> output;  ///< Empty for a stream that goes to a file. The write ends stay
+                               ///< open, so that an exit wakes the keeper once, not three times.
+  Fd error_file;
+  std::optional<Result> failure;  ///< If it could not be started.
+};
+
+/// Starts the process in a session of its own. For a process with one thread.
+Spawned spawn_task(const Spawn& spawn);
+
+}  // namespace rota

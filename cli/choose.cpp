@@ -1,0 +1,118 @@
+#include "cli/choose.hpp"
+
+#include "actors/policy/actor.hpp"
+#include "cli/json.hpp"
+#include "cli/terminal.hpp"
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+constexpr const char* default_preset = "easy";
+
+std::optional<Path> users_presets() {
+  if (const auto named = environment_variable("ROTA_PRESETS")) return *named;
+  const auto home = environment_variable("HOME");
+  const auto folder =
+      environment_variable("XDG_CONFIG_HOME").value_or(home.value_or("") + "/.config");
+  const auto file = Path{folder} / "rota" / "presets.toml";
+  std::error_code ignored;
+  return std::filesystem::exists(file, ignored) ? std::optional{file} : std::nullopt;
+}
+
+Config read_catalogue(const Options& options, Catalogue& catalogue) {
+  catalogue.read(Source::read(library_folder() / "presets.toml"));
+  if (const auto file = users_presets()) {
+    const auto loose = catalogue.read(Source::read(*file));
+    if (loose.preset || !loose.values.empty()) {
+      throw InputError(
+          (loose.values.empty() ? file->string() : loose.values.begin()->second.place) +
+          ": this file holds only presets: put the line under [presets.NAME]");
+    }
+  }
+  const auto file = options.get("config");
+  return file ? catalogue.read(Source::read(*file)) : Config{};
+}
+
+Resolved check(const Choice& choice) {
+  return resolve(choice, open_plugin(choice.plugin).describe());
+}
+
+}  // namespace
+
+Chosen choose_settings(const Options& options, std::optional<std::string> preset,
+                       const std::optional<Choice>& earlier) {
+  Catalogue catalogue;
+  const auto config = read_catalogue(options, catalogue);
+  if (!preset) preset = config.preset;
+  Chosen chosen;
+  auto& choice = chosen.choice;
+  if (!preset && earlier) {
+    choice = *earlier;
+  } else {
+    choice = catalogue.choose(preset.value_or(default_preset));
+    chosen.description = catalogue.at(choice.preset).description;
+    for (const auto& entry : earlier ? earlier->values : Assignments{}) {
+      if (is_instance_setting(entry.first)) choice.values.insert(entry);
+    }
+  }
+  for (const auto& [name, value] : config.values) choice.values[name] = value;
+  for (const auto& assignment : options.all("set")) {
+    const auto [name, value] = parse_pair("--set", assignment);
+    choice.values[std::string{trimmed(name)}] = {value, {}};
+  }
+  chosen.resolved = check(choice);
+  for (const auto& warning : chosen.resolved.warnings) warn(warning);
+  return chosen;
+}
+
+int preset_list_command(const Invocation& call) {
+  Catalogue catalogue;
+  read_catalogue(call.options, catalogue);
+  TextTable table{{"PRESET", "PLUGIN", "SETTINGS", "FOR"}};
+  int status = 0;
+  for (const auto& name : catalogue.names()) {
+    try {
+      const auto choice = catalogue.choose(name);
+      const auto settings = check(choice).settings;
+      std::vector<std::string> values;
+      for (const auto& [key, value] : choice.values) values.push_back(key + "=" + value.text);
+      const auto& description = catalogue.at(name).description;
+      call.json() ? print_json(settings, description)
+                  : table.add({name, choice.plugin, join(values, " "), description});
+    } catch (const InputError& error) {
+      complain(error.what());
+      status = bad_input_status;
+    }
+  }
+  if (!call.json()) table.print();
+  return status;
+}
+
+int preset_show_command(const Invocation& call) {
+  const auto chosen = choose_settings(call.options, call.operands[0], std::nullopt);
+  const auto& settings = chosen.resolved.settings;
+  if (call.json()) {
+    print_json(settings, chosen.description);
+    return 0;
+  }
+  TextTable head;
+  head.add(
+      {"Preset", settings.preset + (chosen.description.empty() ? "" : ": " + chosen.description)});
+  head.add({"Plugin", settings.plugin});
+  head.print();
+  print("\n");
+  TextTable table{{"PARAMETER", "VALUE", "MEANING"}};
+  for (const auto& parameter : chosen.resolved.parameters) {
+    table.add({parameter.name, settings.values.at(parameter.name).text,
+               parameter.meaning +
+                   (parameter.choices.empty() ? "" : ": " + join(parameter.choices, ", "))});
+  }
+  table.print();
+  return 0;
+}
+
+}  // namespace rota

@@ -1,0 +1,23 @@
+// From `--preset`, `--config` and `--set` to settings.
+#pragma once
+
+#include "cli/commands.hpp"
+#include "config/presets.hpp"
+
+namespace rota {
+
+struct Chosen {
+  Choice choice;
+  Resolved resolved;
+  std::string description;
+};
+
+/// Precedence: `--set`, then `--config`, then the preset. Without a preset, `earlier` goes on; with
+/// one, only the instance's own settings are kept from it. Prints any warning.
+Chosen choose_settings(const Options& options, std::optional<std::string> preset,
+                       const std::optional<Choice>& earlier);
+
+int preset_list_command(const Invocation& call);
+int preset_show_command(const Invocation& call);
+
+}  // namespace rota

@@ -1,0 +1,178 @@
+#include "cli/commands.hpp"
+
+#include <algorithm>
+
+#include "config/job_options.hpp"
+#include "core/model/errors.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+OptionSpecs operator+(OptionSpecs first, const OptionSpecs& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+OptionSpec hidden(const char* name, const char* value = "") { return {name, value, "", ""}; }
+
+std::vector<CommandSpec> instance_commands() {
+  const char* group = "Instances and workers";
+  const OptionSpec config{"config", "FILE", "A TOML file of parameters and presets"};
+  const OptionSpec set{"set", "K=V", "Set a parameter; `rota preset show P` lists them", "Options",
+                       true};
+  return {
+      {"start", group, "Start or resume an instance, with a local worker",
+       "rota start --preset conservative --cpus 8",
+       OptionSpecs{
+           {"preset", "P", "The policy (default: the last one used, or easy)"},
+           set,
+           config,
+           {"listen", "HOST:PORT", "Admit holders of DIR/access over TCP; port 0 picks a free one"},
+           {"split", "", "Run the queue, policy and resource actors as three processes"},
+           {"foreground", "", "Stay attached, and log to stderr"},
+           {"no-worker", "", "Start no local worker"},
+           {"take-over", "", "Start here although the folder was last run on another host"},
+           hidden("child", "KIND")} +
+           worker_option_specs()},
+      {"stop",
+       group,
+       "Stop the instance; running tasks are stopped and requeued",
+       "rota stop --drain",
+       {{"drain", "", "Wait for running tasks instead"},
+        {"keep-running", "", "Leave workers and their tasks running, for the next start"}}},
+      {"status", group, "Show the instance's preset and its tasks in each state",
+       "rota status --json"},
+      {"instances", group, "List the instances in the default folders", "rota instances"},
+      {"worker", group, "Run a worker in the foreground; it waits for the instance",
+       "rota worker --access access --cpus 16 --gpus 2",
+       worker_option_specs() + OptionSpecs{hidden("tied")}},
+      {"workers", group, "List the workers and what is allocated on them", "rota workers"},
+      {"drain", group, "Give a worker no more tasks", "rota drain node7", {}, "NAME..."},
+      {"resume", group, "Give a drained worker tasks again", "rota resume node7", {}, "NAME..."},
+      {"preset list", group, "List the presets", "rota preset list", {config}},
+      {"preset show",
+       group,
+       "Show a preset's plugin and effective parameters",
+       "rota preset show hybrid --set queue-depth=200",
+       {set, config},
+       "PRESET"},
+      {"actor", "", "One actor of `rota start --split`", "", {}, "ROLE"},
+  };
+}
+
+std::vector<CommandSpec> job_commands() {
+  const char* group = "Jobs";
+  const OptionSpec time{"time", "DURATION", "A new time limit, or none"};
+  const OptionSpec state{"state", "S", "Only tasks in this state, or in any of a,b", "Options",
+                         true};
+  return {
+      {"submit", group, "Queue a job and print its id",
+       "rota submit --cpus 2 --time 10m --array 1-100 -- ./simulate {index}",
+       OptionSpecs{{"wait", "", "Then wait, as `rota wait` does"},
+                   {"file", "JOBS.jsonl",
+                    "Submit a job for each line: a JSON object of options and \"command\""},
+                   {"commands", "FILE", "Submit a job for each line: a shell command"}} +
+           job_option_specs(),
+       "[-- COMMAND...]", true},
+      {"run", group, "Run a job or a sweep and stream its output; needs no instance",
+       "find . -name '*.log' -print0 | rota run -0 --each-line - -- gzip {}",
+       OptionSpecs{{"unordered", "", "Print each task's output as it ends, not in input order"},
+                   {"private", "", "Use a private instance even if the default one is running"}} +
+           job_option_specs(),
+       "-- COMMAND...", true},
+      {"jobs",
+       group,
+       "List unfinished jobs, or the given ones",
+       "rota jobs --all --state failed",
+       {{"all", "", "Ended jobs too", "Options", false, 'a'},
+        state,
+        {"tasks", "", "A line for each task of an array"}},
+       "[ID...]"},
+      {"show", group, "Show a job's details and history", "rota show 12_7", {}, "ID..."},
+      {"logs",
+       group,
+       "Print a job's output; an array's in index order",
+       "rota logs 12_7 --stderr --follow",
+       {{"stderr", "", "The standard error, not the standard output"},
+        {"follow", "", "Keep printing until the job has ended", "Options", false, 'f'},
+        {"attempt", "N", "That attempt's, not the last one's"}},
+       "ID"},
+      {"wait",
+       group,
+       "Wait for jobs, or for all that is unfinished; 0 only if all completed",
+       "rota wait 12 13",
+       {},
+       "[ID...]"},
+      {"cancel",
+       group,
+       "Cancel jobs or tasks, stopping those that run",
+       "rota cancel 12 13_7",
+       {},
+       "ID..."},
+      {"hold", group, "Keep waiting tasks from starting", "rota hold 12", {}, "ID..."},
+      {"release", group, "Let held tasks start", "rota release 12", {}, "ID..."},
+      {"retry",
+       group,
+       "Rerun the tasks that did not complete, and the dependants that they cancelled",
+       "rota retry 12 --state timeout --time 2h",
+       {state, time, {"mem", "SIZE", "A new amount of memory"}},
+       "ID..."},
+      {"update",
+       group,
+       "Change a job's time limit or priority",
+       "rota update 12 --time 4h --priority 10",
+       {time, {"priority", "N", "A new priority; higher goes first"}},
+       "ID..."},
+  };
+}
+
+}  // namespace
+
+const OptionSpecs& global_option_specs() {
+  static const OptionSpecs specs{
+      {"dir", "DIR", "The instance's folder (default: $ROTA_DIR, or this host's own)",
+       "Everywhere"},
+      {"access", "FILE", "Reach an instance on another machine, by its access file", "Everywhere"},
+      {"json", "", "Print one JSON object a line", "Everywhere"}};
+  return specs;
+}
+
+const OptionSpecs& worker_option_specs() {
+  static const OptionSpecs specs{
+      {"name", "NAME", "The worker's name (default: the host's)", "Worker"},
+      {"cpus", "N", "CPUs to offer (default, as for the next three: all that it may use)",
+       "Worker"},
+      {"mem", "SIZE", "Memory to offer", "Worker"},
+      {"gpus", "N", "GPUs to offer", "Worker"},
+      {"disk", "SIZE", "Disk space to offer", "Worker"},
+      {"resource", "NAME=N", "A count of anything else, such as licence=4", "Worker", true},
+      {"label", "K=V", "A label, shown by `rota workers`", "Worker", true},
+      {"workdir", "DIR", "The folder whose free space is offered (default: $TMPDIR)", "Worker"}};
+  return specs;
+}
+
+const std::vector<CommandSpec>& command_specs() {
+  static const auto specs = [] {
+    auto all = job_commands();
+    std::ranges::move(instance_commands(), std::back_inserter(all));
+    return all;
+  }();
+  return specs;
+}
+
+bool Invocation::names_instance() const {
+  return options.has("dir") || options.has("access") || environment_variable("ROTA_DIR");
+}
+
+Destination Invocation::destination() const {
+  const auto folder = options.get("dir");
+  const auto access = options.get("access");
+  if (folder && access) throw InputError("give --dir or --access, not both");
+  if (folder == "" || access == "") throw InputError("--dir and --access need a path");
+  if (access) return {{}, std::filesystem::absolute(*access)};
+  const auto named = folder ? folder : environment_variable("ROTA_DIR");
+  return {Folder{named ? Path{*named} : Folder::default_path()}.path(), {}};
+}
+
+}  // namespace rota

@@ -1,0 +1,69 @@
+#include "cli/daemon.hpp"
+
+#include <algorithm>
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "core/model/errors.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+#include "transport/client.hpp"
+
+namespace rota {
+namespace {
+
+std::string last_line_of(const Path& log) {
+  auto text = try_read_file(log).value_or("");
+  text.erase(text.find_last_not_of('\n') + 1);
+  return text.substr(text.rfind('\n') + 1);
+}
+
+}  // namespace
+
+Daemon::Daemon(std::vector<std::string> arguments, Kind kind) : kind_(kind) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw_system_error("cannot make a socket");
+  line_ = Fd{ends[0]};
+  const Fd theirs{ends[1]};
+  arguments.insert(arguments.begin(),
+                   {library_folder() / "rotad",
+                    kind == Kind::detached ? "--child=detached" : "--child=private"});
+  child_.emplace(ChildSetup{
+      arguments, {kind == Kind::detached ? STDIN_FILENO : -1, -1, STDERR_FILENO, theirs.get()}});
+}
+
+Daemon::~Daemon() {
+  line_.close();
+  if (!child_) return;
+  if (kind_ == Kind::private_run) child_->wait();
+  child_->detach();
+}
+
+int Daemon::await_ready(const Folder& folder, bool has_worker) {
+  if (std::string byte; read_some(line_.get(), byte, 1) != 1) return std::max(child_->wait(), 1);
+  Client client{{folder.path(), {}}};
+  client.set_patience(std::chrono::seconds{5});
+  const auto is_ready = [&] {
+    const auto workers = client.ask<WorkerList>(ListWorkers{}, Role::resource).rows;
+    const auto pid = folder.own_worker();
+    if (has_worker && !pid) {
+      client.ask<Done>(Stop{StopMode::keep_running});
+      child_->wait();
+      throw Error("the local worker could not start; see " + folder.log().string());
+    }
+    return !has_worker || std::ranges::any_of(workers, [&](const auto& worker) {
+      return worker.info.pid == pid && worker.state != "unreachable";
+    });
+  };
+  try {
+    if (wait_until(is_ready, std::chrono::seconds{30})) return 0;
+  } catch (const Error&) {
+    if (child_->poll().value_or(0) == 0) throw;
+    throw Error("the instance ended as it started: " + last_line_of(folder.log()));
+  }
+  throw Error("the instance runs, but its worker does not join; see " + folder.log().string());
+}
+
+}  // namespace rota

@@ -1,0 +1,91 @@
+#include "cli/describe.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "config/spelling.hpp"
+#include "core/model/text.hpp"
+
+namespace rota {
+
+const AttemptRow* current_attempt(const TaskRow& task) {
+  if (task.attempts.empty() || task.state < State::running) return nullptr;
+  const auto& last = task.attempts.back();
+  // One that ended earlier than the task belongs to the time before a retry or a requeue.
+  return !last.result || last.result->end == task.end ? &last : nullptr;
+}
+
+const Result* final_result(const TaskRow& task) {
+  const auto* attempt = current_attempt(task);
+  return attempt != nullptr && attempt->result ? &*attempt->result : nullptr;
+}
+
+std::string result_text(const Result& result) {
+  const int signal = result.exit_code - signal_exit_base;
+  switch (result.outcome) {
+    case Outcome::exited: return fmt::format("exit code {}", result.exit_code);
+    case Outcome::signalled:
+      return fmt::format("killed by signal {} ({})", signal, strsignal(signal));
+    case Outcome::timeout: return "reached its time limit";
+    case Outcome::stopped: return "stopped by Rota";
+    case Outcome::launch_failed:
+      return fmt::format("exit code {}, {}", result.exit_code, result.message);
+    default: return result.message.empty() ? "lost with its worker" : result.message;
+  }
+}
+
+std::string reason_text(const TaskRow& task) {
+  switch (task.reason) {
+    case Reason::none:
+    case Reason::held: return {};
+    case Reason::user: return "on request";
+    case Reason::cancelling: return "being cancelled";
+    case Reason::fail_fast: return "another task failed, under --fail-fast";
+    case Reason::interrupted: return "its worker or instance was stopped, under --no-requeue";
+    case Reason::dependency:
+      return task.state == State::cancelled ? "a dependency can no longer hold"
+                                            : "awaits a dependency";
+    default: break;
+  }
+  const auto* result = final_result(task);
+  return result != nullptr ? result_text(*result) : std::string{name_of(task.reason)};
+}
+
+std::string ending_text(const TaskRow& task) {
+  const char* verb = task.state == State::timeout ? "timed out" : "failed";
+  return fmt::format("{} {}{} {}: {}", task.id.index ? "task" : "job", task.id.text(),
+                     task.row ? " (" + in_quotes(task.row->item(0)) + ")" : "",
+                     task.state == State::cancelled ? "was cancelled" : verb, reason_text(task));
+}
+
+std::string command_text(const Words& command) {
+  std::vector<std::string> words;
+  for (const auto word : split_words(command)) {
+    if (!word.empty() &&
+        word.find_first_of(" \t\n'\"\\$`|&;<>()*?[#~!") == std::string_view::npos) {
+      words.emplace_back(word);
+      continue;
+    }
+    const auto parts = split(word, '\'');
+    words.push_back("'" + join({parts.begin(), parts.end()}, "'\\''") + "'");
+  }
+  return join(words, " ");
+}
+
+std::string folder_text(const JobOptions& options) {
+  return options.cwd.empty()
+             ? options.submit_folder
+             : (std::filesystem::path{options.submit_folder} / options.cwd).string();
+}
+
+std::vector<std::string> dependencies_text(const JobOptions& options) {
+  static constexpr std::array kinds{"ok", "any", "fail", "each"};
+  std::vector<std::string> texts;
+  for (const auto& [kind, on] : options.dependencies)
+    texts.push_back(fmt::format("after-{} {}", kinds.at(raw(kind)), on.text()));
+  return texts;
+}
+
+}  // namespace rota

@@ -1,0 +1,157 @@
+// start, stop, status, instances, workers, drain and resume.
+#include <fmt/core.h>
+
+#include "cli/daemon.hpp"
+#include "cli/json.hpp"
+#include "cli/terminal.hpp"
+#include "cli/verbs.hpp"
+#include "config/spelling.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+std::string used_of(std::int64_t used, std::int64_t total, std::string (*text)(std::int64_t)) {
+  return total == 0 ? "-" : text(used) + "/" + text(total);
+}
+
+InstanceRow describe(const Folder& folder, const Folder::Owner& owner) {
+  InstanceRow row{folder.path().filename(), folder.path(), owner.host, "stopped", {}};
+  if (owner.stopped) return row;
+  row.state = folder.is_running() ? "running" : "crashed";
+  if (folder.other_host()) row.state = "elsewhere";
+  if (row.state != "crashed") row.pid = owner.pid;
+  return row;
+}
+
+/// For those commands that are about the instance as it is now, and so do not wait for a restart.
+std::unique_ptr<Client> connect_now(const Destination& destination) {
+  auto client = connect(destination);
+  if (!destination.access_file && !Folder{destination.folder}.other_host())
+    client->set_patience(Duration{});
+  return client;
+}
+
+}  // namespace
+
+int start_command(const Invocation& call) {
+  const auto destination = call.destination();
+  Daemon daemon{call.arguments, Daemon::Kind::detached};
+  if (const int status =
+          daemon.await_ready(Folder{destination.folder}, !call.options.has("no-worker")))
+    return status;
+  const auto status = connect(destination)->ask<Status>(GetStatus{});
+  if (call.json()) {
+    print_json(status);
+    return 0;
+  }
+  complain(fmt::format(
+      "started in {} with preset {} and {}{}", status.site.folder, status.settings.preset,
+      counted(static_cast<std::int64_t>(status.workers), "worker"),
+      status.tasks.unfinished() > 0 ? "; resuming " + counted(status.tasks.unfinished(), "task")
+                                    : ""));
+  if (!status.site.listen.empty()) {
+    complain(fmt::format("listening on {}; join with `rota worker --access {}`", status.site.listen,
+                         Folder{destination.folder}.access().string()));
+  }
+  return 0;
+}
+
+int stop_command(const Invocation& call) {
+  const bool drain = call.options.has("drain");
+  const bool keep = call.options.has("keep-running");
+  if (drain && keep) throw InputError("give --drain or --keep-running, not both");
+  const auto destination = call.destination();
+  const auto client = connect_now(destination);
+  const auto status = client->ask<Status>(GetStatus{});
+  if (const auto running = status.tasks[State::running]; drain && running > 0) {
+    complain("waiting for " + counted(running, "running task"));
+  }
+  const auto otherwise = keep ? StopMode::keep_running : StopMode::requeue;
+  client->ask<Done>(Stop{drain ? StopMode::drain : otherwise});
+  if (destination.access_file) return 0;
+  // Until it has let go of the folder, so that a `rota start` may follow at once.
+  const Folder folder{destination.folder};
+  wait_until([&] {
+    return folder.other_host() || !folder.is_running() ||
+           folder.owner().value_or(Folder::Owner{}).pid != status.site.pid;
+  });
+  return 0;
+}
+
+int status_command(const Invocation& call) {
+  const auto status = connect_now(call.destination())->ask<Status>(GetStatus{});
+  if (call.json()) {
+    print_json(status);
+    return 0;
+  }
+  const auto& [site, settings] = std::tie(status.site, status.settings);
+  std::vector<std::string> parameters;
+  for (const auto& [name, value] : settings.values) parameters.push_back(name + "=" + value.text);
+  TextTable table;
+  table.add({"Instance", site.folder});
+  table.add({"State", fmt::format("{} on {}, pid {}{}", status.phase, site.host, site.pid,
+                                  site.split ? ", split" : "")});
+  table.add({"Preset", fmt::format("{} (plugin {})", settings.preset, settings.plugin)});
+  table.add({"Parameters", join(parameters, " ")});
+  table.add({"Workers", std::to_string(status.workers)});
+  table.add({"Tasks", counts_text(status.tasks)});
+  if (!site.listen.empty()) table.add({"Listening", site.listen});
+  table.print();
+  return 0;
+}
+
+int instances_command(const Invocation& call) {
+  std::set<Path> paths;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator{Folder::home(), ignored})
+    paths.insert(Folder{entry}.path());
+  if (const auto named = call.destination(); !named.access_file) paths.insert(named.folder);
+  TextTable table{{"NAME", "STATE", "HOST", "PID", "DIR"}};
+  bool found = false;
+  for (const auto& path : paths) {
+    const Folder folder{path};
+    const auto owner = folder.owner();
+    if (!owner) continue;
+    found = true;
+    const auto row = describe(folder, *owner);
+    call.json() ? print_json(row)
+                : table.add({row.name, row.state, row.host,
+                             row.pid ? std::to_string(*row.pid) : "-", row.folder});
+  }
+  if (!call.json()) found ? table.print() : complain("no instances in " + Folder::home().string());
+  return 0;
+}
+
+int workers_command(const Invocation& call) {
+  const auto workers =
+      connect(call.destination())->ask<WorkerList>(ListWorkers{}, Role::resource).rows;
+  TextTable table{{"NAME", "STATE", "TASKS", "CPUS", "MEM", "GPUS", "HOST", "PID", "OTHER"}};
+  for (const auto& worker : workers) {
+    if (call.json()) print_json(worker);
+    const auto& [used, total] = std::tie(worker.allocated, worker.info.capacity);
+    std::vector<std::string> other;
+    for (const auto& [name, count] : total.named)
+      other.push_back(fmt::format("{} {}/{}", name, used.count(name), count));
+    for (const auto& [key, value] : worker.info.labels) {
+      if (key != "name") other.push_back(fmt::format("{}={}", key, value));
+    }
+    table.add({worker.info.name, worker.state, std::to_string(worker.tasks),
+               used_of(used.cpus_milli, total.cpus_milli, milli_text),
+               used_of(used.mem_bytes, total.mem_bytes, size_text),
+               used_of(used.gpus_milli, total.gpus_milli, milli_text), worker.info.host,
+               std::to_string(worker.info.pid), join(other, ", ")});
+  }
+  if (!call.json())
+    workers.empty() ? complain("no workers: `rota worker` runs one") : table.print();
+  return 0;
+}
+
+int drain_command(const Invocation& call, bool drained) {
+  connect(call.destination())->ask<Done>(SetDrained{call.operands, drained});
+  return 0;
+}
+
+}  // namespace rota

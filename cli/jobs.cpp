@@ -1,0 +1,155 @@
+// jobs and show.
+#include <fmt/core.h>
+
+#include "cli/describe.hpp"
+#include "cli/json.hpp"
+#include "cli/terminal.hpp"
+#include "cli/verbs.hpp"
+#include "config/spelling.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+std::string shortened(const std::string& text, std::size_t longest) {
+  if (text.size() <= longest) return text;
+  auto end = longest - 3;
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
+  return text.substr(0, end) + "...";
+}
+
+Counts counts_of(const JobCounts& job) {
+  Counts counts;
+  counts.add(job);
+  return counts;
+}
+
+/// The state that says most about an array.
+State leading_state(const JobCounts& counts) {
+  for (const auto state : {State::running, State::pending, State::held, State::failed,
+                           State::timeout, State::cancelled}) {
+    if (counts[state] > 0) return state;
+  }
+  return State::completed;
+}
+
+std::string size_column(const Request& request) {
+  return (request.nodes > 1 ? fmt::format("{}x", request.nodes) : "") +
+         milli_text(request.each.cpus_milli);
+}
+
+std::string run_time(const AttemptRow& attempt) {
+  return elapsed_text((attempt.result ? attempt.result->end : wall_clock()) - attempt.start);
+}
+
+std::vector<TextTable::Cell> table_row(const TaskRow& task) {
+  const auto& request = task.options->request;
+  const auto* attempt = current_attempt(task);
+  auto id = task.id.text();
+  std::vector<std::string> notes;
+  if (task.folded) {
+    id += "_[" + shortened(task.options->indices.text(), 20) + "]";
+    notes.push_back(counts_text(counts_of(*task.folded)));
+  }
+  if (task.row) notes.push_back(shortened(task.row->item(0), 40));
+  if (attempt != nullptr && attempt->backfilled) notes.emplace_back("backfilled");
+  if (task.attempts.size() > 1) notes.push_back(counted(std::ssize(task.attempts), "attempt"));
+  if (auto reason = reason_text(task); !reason.empty()) notes.push_back(shortened(reason, 80));
+  return {id,
+          shortened(task.name, 24),
+          task.folded ? leading_state(*task.folded) : task.state,
+          size_column(request),
+          request.limit == endless ? "-" : duration_text(request.limit),
+          attempt != nullptr ? time_text(attempt->start) : "-",
+          attempt != nullptr ? run_time(*attempt) : "-",
+          attempt != nullptr ? shortened(join(attempt->workers, "+"), 24) : "-",
+          join(notes, "; ")};
+}
+
+std::string attempt_text(const AttemptRow& attempt) {
+  std::vector<std::string> places;
+  for (std::size_t rank = 0; rank < attempt.workers.size(); ++rank) {
+    std::vector<std::string> gpus;
+    for (const auto gpu : attempt.parts.at(rank).gpus) gpus.push_back(std::to_string(gpu));
+    places.push_back(attempt.workers[rank] +
+                     (gpus.empty() ? "" : " (GPU " + join(gpus, ",") + ")"));
+  }
+  return fmt::format("started {} {} on {}; {}", time_text(attempt.start),
+                     attempt.backfilled ? "by backfill" : "in order", join(places, ", "),
+                     attempt.result ? result_text(*attempt.result) + " after " + run_time(attempt)
+                                    : "running for " + run_time(attempt));
+}
+
+void print_details(const TaskRow& task) {
+  const auto& options = *task.options;
+  const auto& request = options.request;
+  TextTable table;
+  const auto add = [&](const std::string& label, const std::string& value) {
+    if (!value.empty()) table.add({label, value});
+  };
+  add(task.id.index ? "Task" : "Job", task.id.text());
+  add("Name", task.name);
+  table.add({"State", task.folded ? leading_state(*task.folded) : task.state});
+  add("Reason", reason_text(task));
+  if (task.folded) {
+    add("Indices",
+        options.indices.text() +
+            (options.max_running > 0 ? fmt::format(", {} at once", options.max_running) : ""));
+    add("Tasks", counts_text(counts_of(*task.folded)));
+  }
+  if (task.row) add("Item", task.row->item(0));
+  add("Command", command_text(task.command));
+  add("Folder", folder_text(options));
+  add("Variables", join(options.env, " "));
+  add("Size", resources_text(request.each) +
+                  (request.nodes > 1 ? fmt::format(" on each of {} workers", request.nodes) : ""));
+  add("Time limit", duration_text(request.limit) + ", grace " + duration_text(request.grace));
+  add("Priority", std::to_string(options.priority));
+  if (options.retries > 0) add("Retries", std::to_string(options.retries));
+  add("Depends on", join(dependencies_text(options), ", "));
+  add("Output", options.output);
+  add("Errors", options.error);
+  add("Submitted", time_text(task.submitted));
+  for (const auto& attempt : task.attempts)
+    add(fmt::format("Attempt {}", attempt.number), attempt_text(attempt));
+  if (task.end) add("Ended", time_text(*task.end));
+  table.print();
+}
+
+}  // namespace
+
+int jobs_command(const Invocation& call) {
+  ListTasks request{parse_targets(call.operands), parse_states(call.options.all("state"))};
+  // Who names a job and a state wants to know which of its tasks those are.
+  const bool unfold =
+      call.options.has("tasks") || (!request.targets.empty() && !request.states.empty());
+  const bool only_unfinished =
+      request.targets.empty() && request.states.empty() && !call.options.has("all");
+  if (only_unfinished) request.states = {State::pending, State::held, State::running};
+  request.fold = !call.json() && !unfold;
+  TextTable table{{"ID", "NAME", "STATE", "CPUS", "LIMIT", "START", "RAN", "WORKER", "NOTE"}};
+  bool found = false;
+  for_each_task(*connect(call.destination()), request, [&](const TaskRow& task) {
+    found = true;
+    call.json() ? print_json(task, false) : table.add(table_row(task));
+  });
+  if (call.json()) return 0;
+  found ? table.print()
+        : complain(only_unfinished ? "no unfinished jobs (--all lists the ended ones)"
+                                   : "no jobs to list");
+  return 0;
+}
+
+int show_command(const Invocation& call) {
+  const ListTasks request{
+      .targets = parse_targets(call.operands), .fold = !call.json(), .commands = true};
+  bool is_first = true;
+  for_each_task(*connect(call.destination()), request, [&](const TaskRow& task) {
+    if (!call.json() && !std::exchange(is_first, false)) print("\n");
+    call.json() ? print_json(task, true) : print_details(task);
+  });
+  return 0;
+}
+
+}  // namespace rota

@@ -1,0 +1,164 @@
+#include "cli/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/describe.hpp"
+#include "cli/terminal.hpp"
+
+namespace rota {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void print_line(const Json& object) {
+  // JSON cannot carry bytes that are not UTF-8, which a file's name may have.
+  print(object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
+Json seconds(std::optional<TimePoint> time) {
+  return time ? Json(in_seconds(time->time_since_epoch())) : Json();
+}
+
+Json amount(std::int64_t milli) {
+  return milli % whole == 0 ? Json(milli / whole) : Json(static_cast<double>(milli) / whole);
+}
+
+Json json_of(const Resources& resources) {
+  auto named = Json::object();
+  for (const auto& [name, count] : resources.named) named[name] = count;
+  return {{"cpus", amount(resources.cpus_milli)},
+          {"mem", resources.mem_bytes},
+          {"gpus", amount(resources.gpus_milli)},
+          {"disk", resources.disk_bytes},
+          {"resources", named}};
+}
+
+Json json_of(const Counts& counts) {
+  Json object;
+  for (const auto state : all_states) object[std::string{name_of(state)}] = counts[state];
+  return object;
+}
+
+Json json_of(const Settings& settings) {
+  auto parameters = Json::object();
+  for (const auto& [name, value] : settings.values) {
+    switch (value.form) {
+      case Value::Form::number: parameters[name] = value.number; break;
+      case Value::Form::flag: parameters[name] = value.number != 0; break;
+      case Value::Form::text: parameters[name] = value.text; break;
+    }
+  }
+  return {{"preset", settings.preset}, {"plugin", settings.plugin}, {"parameters", parameters}};
+}
+
+Json json_of(const AttemptRow& attempt) {
+  const auto& result = attempt.result;
+  auto gpus = Json::array();
+  for (const auto& part : attempt.parts) gpus.push_back(part.gpus);
+  return {{"attempt", attempt.number},
+          {"workers", attempt.workers},
+          {"gpu_ids", gpus},
+          {"start", seconds(attempt.start)},
+          {"end", result ? seconds(result->end) : Json()},
+          {"backfilled", attempt.backfilled},
+          {"outcome", result ? Json(name_of(result->outcome)) : Json()},
+          {"exit_code", result && result->has_exit_code() ? Json(result->exit_code) : Json()},
+          {"message", result ? text_or_null(result->message) : Json()}};
+}
+
+void add_details(Json& object, const TaskRow& task) {
+  const auto& options = *task.options;
+  object["command"] = split_words(task.command);
+  object["cwd"] = folder_text(options);
+  object["env"] = options.env;
+  object["output"] = text_or_null(options.output);
+  object["error"] = text_or_null(options.error);
+  object["grace"] = in_seconds(options.request.grace);
+  object["retries"] = options.retries;
+  object["dependencies"] = dependencies_text(options);
+  auto& history = object["history"] = Json::array();
+  for (const auto& attempt : task.attempts) history.push_back(json_of(attempt));
+}
+
+}  // namespace
+
+void print_json(const TaskRow& task, bool details) {
+  const auto& request = task.options->request;
+  const auto* attempt = current_attempt(task);
+  const auto* result = final_result(task);
+  Json object{{"id", task.id.text()},
+              {"index", or_null(task.id.index)},
+              {"item", task.row ? Json(task.row->item(0)) : Json()},
+              {"name", task.name},
+              {"state", name_of(task.state)},
+              {"reason", text_or_null(name_of(task.reason))},
+              {"message", result != nullptr ? text_or_null(result->message) : Json()},
+              {"exit_code",
+               result != nullptr && result->has_exit_code() ? Json(result->exit_code) : Json()},
+              {"attempts", task.attempts.size()},
+              {"workers", attempt != nullptr ? Json(attempt->workers) : Json::array()},
+              {"submit", seconds(task.submitted)},
+              {"start", attempt != nullptr ? seconds(attempt->start) : Json()},
+              {"end", seconds(task.end)},
+              {"backfilled", attempt != nullptr ? Json(attempt->backfilled) : Json()},
+              {"priority", task.options->priority},
+              {"nodes", request.nodes},
+              {"time", request.limit == endless ? Json() : Json(in_seconds(request.limit))}};
+  object.update(json_of(request.each));
+  if (details) add_details(object, task);
+  print_line(object);
+}
+
+void print_json(const Status& status) {
+  Json object{{"path", "/"},
+              {"dir", status.site.folder},
+              {"host", status.site.host},
+              {"pid", status.site.pid},
+              {"state", status.phase},
+              {"split", status.site.split}};
+  object.update(json_of(status.settings));
+  object["jobs"] = json_of(status.tasks);
+  object["workers"] = status.workers;
+  object["listen"] = text_or_null(status.site.listen);
+  object["metrics"] = nullptr;
+  print_line(object);
+}
+
+void print_json(const WorkerList::Row& worker) {
+  const auto& info = worker.info;
+  Json object{{"name", info.name}, {"host", info.host}, {"pid", info.pid}, {"state", worker.state}};
+  object.update(json_of(info.capacity));
+  object["labels"] = info.labels;
+  object["allocated"] = json_of(worker.allocated);
+  object["tasks"] = worker.tasks;
+  print_line(object);
+}
+
+void print_json(const InstanceRow& instance) {
+  print_line({{"name", instance.name},
+              {"dir", instance.folder},
+              {"host", instance.host},
+              {"state", instance.state},
+              {"pid", or_null(instance.pid)}});
+}
+
+void print_json(const Settings& settings, const std::string& description) {
+  Json object{{"name", settings.preset}, {"description", description}};
+  object.update(json_of(settings));
+  print_line(object);
+}
+
+void print_json(const Counts& tasks) { print_line(json_of(tasks)); }
+
+void print_json(JobId submitted) { print("{\"id\":\"" + JobRef{submitted, {}}.text() + "\"}\n"); }
+
+void print_json(const Done& done) { print_line({{"tasks", done.tasks}}); }
+
+}  // namespace rota

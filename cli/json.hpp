@@ -1,0 +1,26 @@
+// What `--json` prints: one object a line. Scripts rely on these fields, so none is ever renamed.
+#pragma once
+
+#include "core/messages/requests.hpp"
+
+namespace rota {
+
+struct InstanceRow {
+  std::string name;
+  std::string folder;
+  std::string host;
+  std::string state;
+  std::optional<int> pid;
+};
+
+/// With `details`, also the job's options and the task's attempts.
+void print_json(const TaskRow& task, bool details);
+void print_json(const Status& status);
+void print_json(const WorkerList::Row& worker);
+void print_json(const InstanceRow& instance);
+void print_json(const Settings& settings, const std::string& description);
+void print_json(const Counts& tasks);
+void print_json(JobId submitted);
+void print_json(const Done& done);
+
+}  // namespace rota

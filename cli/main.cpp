@@ -1,0 +1,45 @@
+// `rota` stays small, so that it starts quickly. What needs the actors or the plugins is in
+// `rotad`.
+#include <unistd.h>
+
+#include <map>
+
+#include "cli/verbs.hpp"
+#include "os/process.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+[[noreturn]] void become_rotad(const Invocation& call) {
+  auto command = call.arguments;
+  command.insert(command.begin(), library_folder() / "rotad");
+  execv(command[0].c_str(), c_strings(command).data());
+  throw_system_error("cannot run " + command[0]);
+}
+
+int dispatch(const Invocation& call) {
+  static const std::map<std::string, int (*)(const Invocation&)> commands{
+      {"submit", submit_command},  {"run", run_command},       {"jobs", jobs_command},
+      {"show", show_command},      {"logs", logs_command},     {"wait", wait_command},
+      {"stop", stop_command},      {"status", status_command}, {"instances", instances_command},
+      {"workers", workers_command}};
+  static const std::map<std::string, Verb> verbs{{"cancel", Verb::cancel},
+                                                 {"hold", Verb::hold},
+                                                 {"release", Verb::release},
+                                                 {"retry", Verb::retry},
+                                                 {"update", Verb::update}};
+  if (const auto found = commands.find(call.command); found != commands.end())
+    return found->second(call);
+  if (const auto found = verbs.find(call.command); found != verbs.end())
+    return control_command(call, found->second);
+  if (call.command == "drain" || call.command == "resume")
+    return drain_command(call, call.command == "drain");
+  if (call.command == "start" && !call.options.has("foreground")) return start_command(call);
+  become_rotad(call);
+}
+
+}  // namespace
+}  // namespace rota
+
+int main(int argc, char** argv) { return rota::run_program(argc, argv, rota::dispatch); }

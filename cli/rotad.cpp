@@ -1,0 +1,170 @@
+// `rotad` is the large half of `rota`: the instance, the worker, and whatever loads plugins.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "actors/queue/serve.hpp"
+#include "actors/split.hpp"
+#include "actors/worker/serve.hpp"
+#include "cli/choose.hpp"
+#include "cli/terminal.hpp"
+#include "config/units.hpp"
+#include "core/model/text.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+#include "transport/codec.hpp"
+
+namespace rota {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Where a parent of Rota's own passes the line whose closing means that it has gone.
+constexpr int parent_line = 3;
+constexpr std::uintmax_t longest_log_bytes = std::uintmax_t{16} << 20U;
+
+Declared parse_worker_options(const Options& options) {
+  Declared declared{options.get("name")};
+  if (declared.name && (declared.name->empty() || printable(*declared.name) != *declared.name)) {
+    throw InputError("--name " + in_quotes(*declared.name) +
+                     " is empty or holds control characters");
+  }
+  if (const auto cpus = options.get("cpus")) declared.cpus_milli = parse_milli("--cpus", *cpus);
+  if (declared.cpus_milli == 0) throw InputError("--cpus 0 could run nothing: give at least 1");
+  if (const auto mem = options.get("mem")) declared.mem_bytes = parse_size("--mem", *mem);
+  if (const auto gpus = options.get("gpus"))
+    declared.gpus_milli = whole * parse_integer("--gpus", *gpus, 0, 1024);
+  if (const auto disk = options.get("disk")) declared.disk_bytes = parse_size("--disk", *disk);
+  for (const auto& count : options.all("resource"))
+    parse_named_count("--resource", count, declared.counts);
+  for (const auto& label : options.all("label")) {
+    auto [key, value] = parse_pair("--label", label);
+    if (key == "name")
+      throw InputError("the label `name` is the worker's name: write --name " + printable(value));
+    declared.labels[key] = std::move(value);
+  }
+  declared.workdir =
+      options.get("workdir").value_or(environment_variable("TMPDIR").value_or("/tmp"));
+  if (options.has("workdir")) {
+    std::error_code error;
+    fs::create_directories(declared.workdir, error);
+    if (error)
+      throw InputError(fmt::format("cannot use --workdir {}: {}",
+                                   in_quotes(declared.workdir.string()), error.message()));
+  }
+  return declared;
+}
+
+int worker_command(const Invocation& call) {
+  serve_as_worker({call.destination(), parse_worker_options(call.options),
+                   Fd{call.options.has("tied") ? parent_line : -1}});
+  return 0;
+}
+
+std::optional<std::vector<std::string>> own_worker_options(const Options& options) {
+  parse_worker_options(options);  // So that a mistake is reported here, not in the log.
+  std::vector<std::string> words;
+  for (const auto& spec : worker_option_specs()) {
+    for (const auto& value : options.all(spec.name))
+      words.push_back(fmt::format("--{}={}", spec.name, value));
+  }
+  if (!options.has("no-worker")) return words;
+  if (!words.empty())
+    throw InputError(in_quotes(words[0]) + " is for the local worker, but --no-worker starts none");
+  return std::nullopt;
+}
+
+std::optional<Choice> read_choice(const Folder& folder) {
+  const auto bytes = try_read_file(folder.settings());
+  try {
+    return bytes ? std::optional{decode<Choice>(*bytes)} : std::nullopt;
+  } catch (const DecodeError&) {
+    throw Error(folder.settings().string() + " is damaged: remove it, and give the preset again");
+  }
+}
+
+Fd claim_folder(const Folder& folder, bool take_over) {
+  if (const auto host = folder.other_host(); host && !take_over) {
+    throw Error(
+        fmt::format("the instance in {} belongs to the host {}: start it there, or if it no longer "
+                    "runs there, add --take-over",
+                    folder.path().string(), *host));
+  }
+  folder.prepare();
+  Fd lock;
+  // A scheduler that was killed a moment ago may still be dying.
+  if (!wait_until([&] { return static_cast<bool>(lock = try_lock(folder.scheduler_lock())); },
+                  std::chrono::milliseconds{500})) {
+    const auto owner = folder.owner().value_or(Folder::Owner{host_name()});
+    throw Error(
+        fmt::format("an instance is already running in {} (pid {} on {}): `rota stop` stops it",
+                    folder.path().string(), owner.pid, owner.host));
+  }
+  std::error_code missing;
+  if (fs::file_size(folder.log(), missing) > longest_log_bytes && !missing) {
+    fs::rename(folder.log(), folder.log().string() + ".old");
+  }
+  return lock;
+}
+
+/// Lets go of the terminal and the working folder, and tells the parent to go on.
+void report_ready(const Folder& folder) {
+  dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
+  dup2(open_file(folder.log(), O_WRONLY | O_CREAT | O_APPEND).get(), STDERR_FILENO);
+  std::ignore = chdir("/");
+  write_all(parent_line, "+");
+}
+
+void serve_folder(const Invocation& call, const Folder& folder) {
+  const auto& options = call.options;
+  const auto child = options.get("child");
+  const auto earlier = read_choice(folder);
+  const auto chosen = choose_settings(options, options.get("preset"), earlier);
+  InstanceSetup setup{.settings = chosen.resolved.settings,
+                      .split = options.has("split"),
+                      .worker_options = own_worker_options(options),
+                      .lifeline = Fd{child == "private" ? parent_line : -1},
+                      .warn = warn};
+  if (const auto address = options.get("listen")) setup.listen = HostPort::parse(*address);
+  setup.on_ready = [&] {
+    const auto bytes = encode(chosen.choice);
+    if (child != "private" && (!earlier || encode(*earlier) != bytes))
+      write_file(folder.settings(), bytes);
+    if (child) report_ready(folder);
+  };
+  const auto lock = claim_folder(folder, options.has("take-over"));
+  umask(S_IRWXG | S_IRWXO);
+  serve_as_instance(folder, setup);
+}
+
+int start_command(const Invocation& call) {
+  const auto destination = call.destination();
+  if (destination.access_file)
+    throw InputError("an instance starts in a folder of this machine: give --dir, not --access");
+  const Folder folder{destination.folder};
+  const auto remove = [](const Folder* temporary) {
+    std::error_code ignored;
+    fs::remove_all(temporary->path(), ignored);
+  };
+  const std::unique_ptr<const Folder, decltype(remove)> cleaner{
+      call.options.get("child") == "private" ? &folder : nullptr};
+  serve_folder(call, folder);
+  return 0;
+}
+
+int dispatch(const Invocation& call) {
+  if (call.command == "start") return start_command(call);
+  if (call.command == "worker") return worker_command(call);
+  if (call.command == "preset list") return preset_list_command(call);
+  if (call.command == "preset show") return preset_show_command(call);
+  if (call.command != "actor") throw InputError("run `rota " + call.command + "` instead");
+  serve_as_actor(call.operands[0] == "policy" ? Role::policy : Role::resource,
+                 Folder{call.destination().folder}, Fd{parent_line});
+  return 0;
+}
+
+}  // namespace
+}  // namespace rota
+
+int main(int argc, char** argv) { return rota::run_program(argc, argv, rota::dispatch); }

@@ -1,0 +1,61 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/terminal.hpp"
+#include "cli/verbs.hpp"
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+
+std::unique_ptr<Client> connect(const Destination& destination) {
+  auto client = std::make_unique<Client>(destination);
+  client->on_absence(
+      [place = destination.text()] { complain("waiting for the instance at " + place); });
+  return client;
+}
+
+std::vector<Target> parse_targets(const std::vector<std::string>& ids) {
+  std::vector<Target> targets;
+  for (const auto& list : ids) {
+    for (const auto id : split(list, ',')) targets.push_back(Target::of(parse_job_ref(id)));
+  }
+  return targets;
+}
+
+std::vector<State> parse_states(const std::vector<std::string>& lists) {
+  std::vector<std::string> names;
+  names.reserve(all_states.size());
+  for (const auto state : all_states) names.emplace_back(name_of(state));
+  std::vector<State> states;
+  for (const auto& list : lists) {
+    for (const auto name : split(list, ',')) {
+      const auto found = std::ranges::find(names, lower_case(trimmed(name)));
+      if (found == names.end()) throw InputError(unknown_name("state", name, names));
+      states.push_back(all_states[static_cast<std::size_t>(found - names.begin())]);
+    }
+  }
+  return states;
+}
+
+void for_each_task(Client& client, ListTasks request,
+                   const std::function<void(const TaskRow&)>& visit) {
+  for (;;) {
+    const auto page = client.ask<TaskList>(request);
+    for (const auto& task : page.rows) visit(task);
+    if (!page.more) return;
+    request.from = *page.more;
+  }
+}
+
+JobId submit_jobs(Client& client, std::vector<NewJob> jobs, bool must_fit) {
+  const auto token = fmt::format("{:x}-{:x}", random_id(), random_id());
+  const auto reply = client.ask<Submitted>(Submit{token, false, must_fit, std::move(jobs)});
+  for (const auto& warning : reply.warnings) warn(warning);
+  return reply.first;
+}
+
+}  // namespace rota

@@ -1,0 +1,36 @@
+// The commands that the small `rota` program runs itself. Each returns the exit status.
+#pragma once
+
+#include "cli/commands.hpp"
+
+namespace rota {
+
+int submit_command(const Invocation& call);
+int run_command(const Invocation& call);
+int jobs_command(const Invocation& call);
+int show_command(const Invocation& call);
+int logs_command(const Invocation& call);
+int wait_command(const Invocation& call);
+int control_command(const Invocation& call, Verb verb);
+
+int start_command(const Invocation& call);
+int stop_command(const Invocation& call);
+int status_command(const Invocation& call);
+int instances_command(const Invocation& call);
+int workers_command(const Invocation& call);
+int drain_command(const Invocation& call, bool drained);
+
+// What several of them share.
+
+/// Says on stderr when the instance is away.
+std::unique_ptr<Client> connect(const Destination& destination);
+std::vector<Target> parse_targets(const std::vector<std::string>& ids);
+std::vector<State> parse_states(const std::vector<std::string>& lists);
+void for_each_task(Client& client, ListTasks request,
+                   const std::function<void(const TaskRow&)>& visit);
+/// Prints the instance's warnings, and returns the first id.
+JobId submit_jobs(Client& client, std::vector<NewJob> jobs, bool must_fit);
+/// Shows progress, and names what did not complete.
+Counts wait_for(Client& client, const std::vector<Target>& targets);
+
+}  // namespace rota

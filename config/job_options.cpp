@@ -1,0 +1,264 @@
+#include "config/job_options.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+
+#include "config/spelling.hpp"
+#include "config/sweep_files.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/placeholders.hpp"
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+namespace fs = std::filesystem;
+using Text = const std::string&;
+
+constexpr std::size_t longest_name = 1000;
+constexpr std::int64_t most_nodes = 100'000;
+constexpr std::int64_t most_retries = 1'000'000;
+
+struct JobOption {
+  OptionSpec spec;
+  /// Null where `make_template` reads the option itself.
+  std::function<void(JobOptions& job, Text flag, Text value)> apply;
+};
+
+std::uint32_t parse_count(Text flag, Text value, std::int64_t least, std::int64_t most) {
+  return static_cast<std::uint32_t>(parse_integer(flag, value, least, most));
+}
+
+std::string path_value(Text flag, Text value) {
+  if (value.empty()) throw InputError(flag + " needs a path");
+  return value;
+}
+
+void set_cpus(JobOptions& job, Text flag, Text value) {
+  job.request.each.cpus_milli = parse_milli(flag, value);
+  if (job.request.each.cpus_milli == 0)
+    throw InputError(flag + " 0 is too small: the least is 0.001");
+}
+
+void set_gpus(JobOptions& job, Text flag, Text value) {
+  const auto milli = job.request.each.gpus_milli = parse_milli(flag, value);
+  if (milli > whole && milli % whole != 0) {
+    throw InputError(fmt::format(
+        "{} {} would split a GPU: ask for whole GPUs, or a fraction of one", flag, value));
+  }
+}
+
+void set_array(JobOptions& job, Text flag, Text value) {
+  auto array = parse_array(flag, value);
+  job.indices = std::move(array.indices);
+  if (array.max_running > 0) job.max_running = array.max_running;
+}
+
+JobOption dependency(const char* name, After kind, const char* help) {
+  return {{name, "ID", help, "Order", true}, [kind](JobOptions& job, Text /*flag*/, Text value) {
+            for (const auto id : split(value, ','))
+              job.dependencies.push_back({kind, parse_job_ref(id)});
+          }};
+}
+
+const std::vector<JobOption>& job_options() {
+  using J = JobOptions;
+  static const std::vector<JobOption> options{
+      {{"cpus", "N", "CPUs for each task, such as 4 or 0.5 (default 1)", "Size"}, set_cpus},
+      {{"gpus", "N", "Whole GPUs, or a fraction of one", "Size"}, set_gpus},
+      {{"mem", "SIZE", "Memory to reserve, such as 512M or 4G", "Size"},
+       [](J& job, Text flag, Text value) { job.request.each.mem_bytes = parse_size(flag, value); }},
+      {{"disk", "SIZE", "Disk space to reserve", "Size"},
+       [](J& job, Text flag, Text value) {
+         job.request.each.disk_bytes = parse_size(flag, value);
+       }},
+      {{"resource", "NAME=N", "A count that workers declare, such as licence=1", "Size", true},
+       [](J& job, Text flag, Text value) { parse_named_count(flag, value, job.request.each); }},
+      {{"nodes", "N", "One process on each of N workers, each of the size above", "Size"},
+       [](J& job, Text flag, Text value) {
+         job.request.nodes = parse_count(flag, value, 1, most_nodes);
+       }},
+      {{"time", "DURATION", "Time limit, such as 90s or 1h30m. Backfill needs it", "Size"},
+       [](J& job, Text flag, Text value) { job.request.limit = parse_limit(flag, value); }},
+      {{"bind", "cores|none", "With --cpus, tasks are pinned to cores unless this is none", "Size"},
+       {}},
+
+      {{"name", "NAME", "A name for listings (default: the program's)", "Running"}, {}},
+      {{"priority", "N", "Higher goes first (default 0)", "Running"},
+       [](J& job, Text flag, Text value) { job.priority = parse_priority(flag, value); }},
+      {{"hold", "", "Wait for `rota release`", "Running"},
+       [](J& job, Text, Text) { job.hold = true; }},
+      {{"cwd", "DIR", "Run in this folder (default: the current one)", "Running"},
+       [](J& job, Text flag, Text value) { job.cwd = path_value(flag, value); }},
+      {{"env", "K=V", "Set a variable", "Running", true},
+       [](J& job, Text flag, Text value) {
+         parse_pair(flag, value);
+         job.env.push_back(value);
+       }},
+      {{"output", "PATH", "Write stdout and stderr here; %j is 12_7, %A is 12, %a is 7", "Running"},
+       [](J& job, Text flag, Text value) { job.output = path_value(flag, value); }},
+      {{"error", "PATH", "Write stderr here", "Running"},
+       [](J& job, Text flag, Text value) { job.error = path_value(flag, value); }},
+      {{"retries", "N", "Run a task that fails up to N more times", "Running"},
+       [](J& job, Text flag, Text value) {
+         job.retries = parse_count(flag, value, 0, most_retries);
+       }},
+      {{"no-requeue", "", "Never start a task again after its worker is lost", "Running"},
+       [](J& job, Text, Text) { job.requeue = false; }},
+      {{"grace", "DURATION", "Time from TERM to KILL (default 10s)", "Running"},
+       [](J& job, Text flag, Text value) { job.request.grace = parse_duration(flag, value); }},
+
+      {{"array", "INDICES", "A task for each {index}, such as 1-100, 0-99:3 or 1-100%8", "Sweeps"},
+       set_array},
+      {{"each-line", "FILE", "A task for each line, which replaces {}; - is stdin", "Sweeps"}, {}},
+      {{"null", "", "The items of --each-line end in NULs, as from find -print0", "Sweeps", false,
+        '0'},
+       {}},
+      {{"each-row", "FILE.csv", "A task for each row, whose cells replace {COLUMN}", "Sweeps"}, {}},
+      {{"max-running", "N", "At most N tasks at once", "Sweeps", false, 'j'},
+       [](J& job, Text, Text value) {
+         job.max_running = parse_count("-j", value, 1, max_tasks_per_job);
+       }},
+      {{"fail-fast", "", "Cancel the other tasks when one fails", "Sweeps"},
+       [](J& job, Text, Text) { job.fail_fast = true; }},
+
+      dependency("after-ok", After::ok, "Start once that job has completed"),
+      dependency("after-any", After::any, "Start once that job has ended, however it did"),
+      dependency("after-fail", After::fail, "Start once that job has ended without completing"),
+      dependency("after-each", After::each,
+                 "Start each task once that sweep's task of the same index has completed"),
+  };
+  return options;
+}
+
+Shared<Table> read_sweep(const Options& options, JobOptions& job) {
+  const auto lines = options.get("each-line");
+  const auto rows = options.get("each-row");
+  if (std::ranges::count(std::array{lines.has_value(), rows.has_value(), job.indices.is_array()},
+                         true) > 1) {
+    throw InputError("give only one of --array, --each-line and --each-row");
+  }
+  if (options.has("null") && !lines) throw InputError("-0 goes with --each-line");
+  if (!lines && !rows) return nullptr;
+  auto table = lines ? read_lines(Source::read(*lines), options.has("null"))
+                     : read_rows(Source::read(rows.value_or("")));
+  const auto count = table.cells.size() / table.width();
+  if (count > max_tasks_per_job)
+    throw InputError(fmt::format("a sweep has at most {} items", max_tasks_per_job));
+  if (count > 0) job.indices.append(1, 1, static_cast<std::uint32_t>(count));
+  return share(std::move(table));
+}
+
+bool is_of_outer_job(std::string_view variable) {
+  static constexpr std::array prefixes{
+      "SLURM_",      "SLURMD_",    "PBS_",         "LSB_",         "SGE_TASK_", "FLUX_JOB_",
+      "FLUX_TASK_",  "HQ_JOB_",    "HQ_TASK_",     "PMI_",         "PMIX_",     "ROTA_COL_",
+      "ROTA_INDEX=", "ROTA_ITEM=", "ROTA_JOB_ID=", "ROTA_ATTEMPT="};
+  return !variable.starts_with("SLURM_CONF") &&
+         std::ranges::any_of(prefixes,
+                             [&](const char* prefix) { return variable.starts_with(prefix); });
+}
+
+/// The script of `sh -c SCRIPT`, or null.
+const std::string* shell_script(const std::vector<std::string>& command) {
+  static const std::set<fs::path> shells{"sh", "bash", "dash", "zsh", "ksh"};
+  if (!shells.contains(fs::path{command[0]}.filename())) return nullptr;
+  for (std::size_t nth = 1; nth + 1 < command.size(); ++nth) {
+    const auto& word = command[nth];
+    if (word.starts_with('-') && !word.starts_with("--") && word.find('c') != std::string::npos) {
+      return &command[nth + 1];
+    }
+  }
+  return nullptr;
+}
+
+void check_placeholders(const JobTemplate& job, const std::vector<std::string>& command,
+                        Warnings& warnings) {
+  const auto row = job.table ? std::optional{job.table->row(0)} : std::nullopt;
+  const TaskValues values{{JobId{}, 0}, row ? &*row : nullptr};
+  auto names = row ? row->columns : std::vector<std::string>{};
+  names.emplace_back("index");
+  const auto check = [&](const std::string& text, bool is_script) {
+    for (const auto name : braced_names(text)) {
+      if (values.look_up(name)) {
+        if (!is_script) continue;
+        warnings.insert(fmt::format(
+            "{{{}}} is pasted into a shell script, where an item's quotes or $(...) would run: "
+            "use \"$ROTA_ITEM\", \"$ROTA_INDEX\" or \"$ROTA_COL_name\" instead",
+            printable(name)));
+      } else if (name.starts_with("col:")) {
+        names.pop_back();
+        throw InputError(unknown_name("column", name.substr(4), names));
+      } else if (const auto near = closest(trimmed(name), names);
+                 near && trimmed(name).find_first_of(" $;(\"") == std::string_view::npos) {
+        warnings.insert(
+            fmt::format("{{{0}}} is no placeholder and stays as it is: did you mean {{{1}}}?",
+                        printable(name), printable(*near)));
+      }
+    }
+  };
+  const auto* script = shell_script(command);
+  for (const auto& word : command) check(word, &word == script);
+  for (const auto& variable : job.options->env) check(variable, false);
+  for (const auto& path : {job.options->cwd, job.options->output, job.options->error})
+    check(path, false);
+}
+
+}  // namespace
+
+const OptionSpecs& job_option_specs() {
+  static const OptionSpecs specs = [] {
+    OptionSpecs all;
+    for (const auto& option : job_options()) all.push_back(option.spec);
+    return all;
+  }();
+  return specs;
+}
+
+Submitter Submitter::current() {
+  std::error_code error;
+  const auto cwd = fs::current_path(error);
+  if (error) throw InputError("the current folder is gone: change to another");
+  Words environment;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!is_of_outer_job(*variable)) environment.append(*variable).push_back('\0');
+  }
+  const auto mask = ::umask(0);
+  ::umask(mask);
+  return {cwd.string(), mask, share(std::move(environment))};
+}
+
+JobTemplate make_template(const Options& options, const Submitter& submitter) {
+  JobOptions job{.submit_folder = submitter.cwd, .umask = submitter.umask};
+  for (const auto& option : job_options()) {
+    for (const auto& value : options.all(option.spec.name)) {
+      if (option.apply) option.apply(job, "--" + option.spec.name, value);
+    }
+  }
+  const auto bind = options.get("bind").value_or("cores");
+  if (bind != "cores" && bind != "none")
+    throw InputError(unknown_name("--bind value", bind, {"cores", "none"}));
+  job.request.pin = options.has("cpus") && bind == "cores";
+  auto table = read_sweep(options, job);
+  return {options.get("name").value_or(""), share(std::move(job)), submitter.environment,
+          std::move(table)};
+}
+
+NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command,
+                Warnings& warnings) {
+  if (command.empty() || command[0].empty()) throw InputError("the command is empty");
+  if (from.name.size() > longest_name)
+    throw InputError(fmt::format("--name is over {} bytes long", longest_name));
+  if (from.options->indices.is_array()) check_placeholders(from, command, warnings);
+  auto name =
+      from.name.empty() ? command[0].substr(command[0].rfind('/') + 1, longest_name) : from.name;
+  return {std::move(name), {join_words(command), from.options, from.environment, from.table}};
+}
+
+}  // namespace rota

@@ -1,0 +1,43 @@
+// From options and a command to a job. The command line and job files share all of it.
+#pragma once
+
+#include <set>
+
+#include "config/options.hpp"
+#include "core/messages/requests.hpp"
+
+namespace rota {
+
+/// The Size, Running, Sweeps and Order options.
+const OptionSpecs& job_option_specs();
+
+/// What jobs inherit from whoever submits them.
+struct Submitter {
+  std::string cwd;
+  std::uint32_t umask = 022;
+  Shared<Words> environment;
+
+  /// This process, less the variables of any job that it runs in.
+  static Submitter current();
+};
+
+/// A job but for its command.
+struct JobTemplate {
+  std::string name;
+  Shared<JobOptions> options;
+  Shared<Words> environment;
+  Shared<Table> table;
+
+  /// A sweep over no items.
+  bool is_empty() const { return table && table->cells.empty(); }
+};
+
+/// Reads a sweep's file, too. Options that are not a job's are ignored. Throws `InputError`.
+JobTemplate make_template(const Options& options, const Submitter& submitter);
+
+using Warnings = std::set<std::string>;
+/// Throws `InputError`, and warns of placeholders that will not do what they seem to.
+NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command,
+                Warnings& warnings);
+
+}  // namespace rota

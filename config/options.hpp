@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rota {
+
+/// An option, declared once for the command line, its help, and files that use its name as a key.
+struct OptionSpec {
+  std::string name;   ///< Without the dashes.
+  std::string value;  ///< What the help calls its value; empty for a flag.
+  std::string help;
+  std::string group = "Options";
+  bool repeatable = false;
+  char letter = 0;
+
+  bool is_flag() const { return value.empty(); }
+};
+using OptionSpecs = std::vector<OptionSpec>;
+
+/// The options that were given, by long name. A flag has an empty value.
+class Options {
+ public:
+  using Entry = std::pair<std::string, std::string>;
+
+  void add(std::string name, std::string value) {
+    entries_.emplace_back(std::move(name), std::move(value));
+  }
+  void remove(std::string_view name) {
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.first == name; });
+  }
+  const std::vector<Entry>& entries() const { return entries_; }
+  bool has(std::string_view name) const { return get(name).has_value(); }
+  /// The last one given.
+  std::optional<std::string> get(std::string_view name) const {
+    auto values = all(name);
+    return values.empty() ? std::nullopt : std::optional{std::move(values.back())};
+  }
+  std::vector<std::string> all(std::string_view name) const {
+    std::vector<std::string> values;
+    for (const auto& [key, value] : entries_) {
+      if (key == name) values.push_back(value);
+    }
+    return values;
+  }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+}  // namespace rota

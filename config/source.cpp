@@ -1,0 +1,65 @@
+#include "config/source.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <iconv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/fd.hpp"
+
+namespace rota {
+namespace {
+
+std::string from_utf16(std::string& bytes, const std::string& name) {
+  std::string text(bytes.size() * 2, '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  auto from_left = bytes.size();
+  auto to_left = text.size();
+  const std::unique_ptr<void, int (*)(iconv_t)> converter{iconv_open("UTF-8", "UTF-16"),
+                                                          iconv_close};
+  if (iconv(converter.get(), &from, &from_left, &to, &to_left) == static_cast<std::size_t>(-1)) {
+    throw InputError(name + " begins like UTF-16 but is not: save it as UTF-8");
+  }
+  text.resize(text.size() - to_left);
+  return text;
+}
+
+}  // namespace
+
+Source Source::read(const std::string& path) {
+  const bool is_stdin = path == "-";
+  Source source{is_stdin ? "stdin" : printable(path), {}};
+  const auto file = is_stdin ? Fd{dup(STDIN_FILENO)} : try_open(path, O_RDONLY);
+  for (;;) {
+    const auto count = file ? read_some(file.get(), source.bytes_, max_bytes) : -1;
+    if (count == 0) return source;
+    if (count < 0)
+      throw InputError(fmt::format("cannot read {}: {}", source.name_, system_error_text()));
+    if (source.bytes_.size() > max_bytes) {
+      throw InputError(fmt::format("{} is over {}: split it", source.name_, size_text(max_bytes)));
+    }
+  }
+}
+
+Source& Source::as_text(std::string_view advice_on_nul) {
+  if (bytes_.starts_with("\xff\xfe") || bytes_.starts_with("\xfe\xff"))
+    bytes_ = from_utf16(bytes_, name_);
+  if (bytes_.starts_with("\xef\xbb\xbf")) bytes_.erase(0, 3);
+  if (const auto nul = bytes_.find('\0'); nul != std::string::npos) {
+    const auto line = std::ranges::count(bytes().substr(0, nul), '\n') + 1;
+    fail(static_cast<std::size_t>(line), fmt::format("a NUL byte ({})", advice_on_nul));
+  }
+  return *this;
+}
+
+void Source::fail(std::size_t line, std::string_view message) const {
+  throw InputError(fmt::format("{}:{}: {}", name_, line, message));
+}
+
+}  // namespace rota

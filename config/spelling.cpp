@@ -1,0 +1,94 @@
+#include "config/spelling.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+/// Insertions, deletions, changes, and swaps of neighbours.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> older(to.size() + 1);
+  auto old = older;
+  auto row = older;
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= from.size(); ++i) {
+    older.swap(old);
+    old.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      row[j] =
+          std::min({old[j] + 1, row[j - 1] + 1, old[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        row[j] = std::min(row[j], older[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string result{text};
+  for (auto& letter : result)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return result;
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+std::string join(const std::vector<std::string>& words, std::string_view separator) {
+  std::string result;
+  for (const auto& word : words) result.append(&word == words.data() ? "" : separator).append(word);
+  return result;
+}
+
+std::optional<std::string> closest(std::string_view typed, const std::vector<std::string>& known) {
+  constexpr std::size_t longest = 100;
+  const auto lower = lower_case(typed.substr(0, longest));
+  std::optional<std::string> best;
+  std::size_t least = std::clamp<std::size_t>(lower.size() / 3, 1, 3) + 1;
+  for (const auto& name : known) {
+    const auto other = lower_case(std::string_view{name}.substr(0, longest));
+    const bool one_begins_other = std::min(lower.size(), other.size()) >= 3 &&
+                                  (other.starts_with(lower) || lower.starts_with(other));
+    const auto distance = std::min(edit_distance(lower, other), one_begins_other ? 2 : longest);
+    if (distance < least || (one_begins_other && !best)) {
+      least = distance;
+      best = name;
+    }
+  }
+  return best;
+}
+
+std::string unknown_name(std::string_view kind, std::string_view typed,
+                         const std::vector<std::string>& known) {
+  constexpr std::size_t most_listed = 12;
+  auto message = fmt::format("unknown {} {}", kind, in_quotes(typed));
+  if (const auto near = closest(typed, known))
+    return message + ": did you mean " + in_quotes(*near) + "?";
+  if (known.empty() || known.size() > most_listed) return message;
+  return message + ": choose from " + printable(join(known, ", "));
+}
+
+}  // namespace rota

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rota {
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& words, std::string_view separator);
+
+/// The known name that `typed` is most likely a slip for.
+std::optional<std::string> closest(std::string_view typed, const std::vector<std::string>& known);
+/// `unknown preset 'esy': did you mean 'easy'?`, or with no near name, a short list of the known.
+std::string unknown_name(std::string_view kind, std::string_view typed,
+                         const std::vector<std::string>& known);
+
+}  // namespace rota

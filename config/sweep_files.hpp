@@ -1,0 +1,15 @@
+// The items of a sweep.
+#pragma once
+
+#include "config/source.hpp"
+#include "core/model/job.hpp"
+
+namespace rota {
+
+/// A line is bytes, never trimmed. Only a byte order mark, a closing CR and empty lines go; with
+/// `nul_separated`, nothing does.
+Table read_lines(Source source, bool nul_separated);
+/// CSV with a header, separated by commas, semicolons or tabs.
+Table read_rows(Source source);
+
+}  // namespace rota

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/model/ids.hpp"
+
+namespace rota {
+
+/// `journal` and `launcher` are the I/O halves of the queue and of a worker, in their processes.
+enum class Role : std::uint8_t {
+  queue,
+  policy,
+  resource,
+  worker,
+  client,
+  journal,
+  launcher,
+  process
+};
+
+struct Address {
+  Role role = Role::queue;
+  std::uint64_t id = 0;  ///< Which worker or client.
+
+  static Address of(WorkerId worker) { return {Role::worker, raw(worker)}; }
+
+  auto operator<=>(const Address&) const = default;
+  ROTA_FIELDS(role, id)
+};
+
+/// A client's request, for addressing its reply.
+struct Caller {
+  Address client;
+  std::uint64_t request = 0;
+
+  ROTA_FIELDS(client, request)
+};
+
+}  // namespace rota

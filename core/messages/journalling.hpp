@@ -1,0 +1,149 @@
+// Messages between the queue and its journal. They never leave the process.
+#pragma once
+
+#include "core/messages/address.hpp"
+#include "core/messages/requests.hpp"
+
+namespace rota {
+
+/// Numbers the queue's batches of records.
+using Batch = std::uint64_t;
+
+/// What a task's ended attempts add up to.
+struct History {
+  std::uint32_t attempts = 0;
+  std::uint32_t failures = 0;  ///< Since the last `rota retry`, like `losses`.
+  std::uint32_t losses = 0;
+};
+
+/// The state of a job that its tasks' ends and attempts do not give.
+struct JobFlags {
+  TaskSet held;
+  TaskSet blocked;     ///< By a dependency.
+  TaskSet cancelling;  ///< Cancelled, and perhaps still running.
+  Reason cancel_reason = Reason::user;
+  ROTA_FIELDS(held, blocked, cancelling, cancel_reason)
+};
+
+// A job's state when it is submitted. The queue and the journal each derive it, so that it needs no
+// record of its own.
+
+inline JobFlags first_flags(const JobOptions& options) {
+  const TaskSet all{0, options.indices.tasks()};
+  return {options.hold ? all : TaskSet{}, options.dependencies.empty() ? TaskSet{} : all};
+}
+
+inline JobCounts first_counts(const JobOptions& options) {
+  JobCounts counts;
+  counts[options.hold ? State::held : State::pending] =
+      static_cast<std::int32_t>(options.indices.tasks());
+  return counts;
+}
+
+namespace record {
+
+struct Submission {
+  std::string token;
+  Address client;
+  JobId first{};
+  TimePoint time{};
+  std::vector<NewJob> jobs;
+};
+
+struct JobChanged {
+  JobId job{};
+  JobCounts counts;
+  JobFlags flags;
+};
+
+struct OptionsChanged {
+  JobId job{};
+  Shared<JobOptions> options;
+};
+
+/// Written when an attempt starts, and again when it ends.
+struct AttemptChanged {
+  TaskId task;
+  AttemptRow row;
+  History history;
+};
+
+struct TasksEnded {
+  JobId job{};
+  TaskSet::Range tasks;
+  State state = State::completed;
+  Reason reason = Reason::none;
+  TimePoint time{};
+};
+
+struct TasksReopened {
+  JobId job{};
+  TaskSet tasks;
+};
+
+struct WorkerLeft {
+  WorkerId worker{};
+};
+
+}  // namespace record
+
+using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
+                            record::AttemptChanged, record::TasksEnded, record::TasksReopened,
+                            Chunk, WorkerInfo, record::WorkerLeft>;
+
+/// A batch becomes durable as a whole, and is then answered with `Written`.
+struct Write {
+  Batch batch = 0;
+  std::vector<Record> records;
+  Counts totals;
+  bool urgent = false;  ///< Somebody waits for it; otherwise it may wait to share a commit.
+};
+
+struct Written {
+  Batch batch = 0;
+};
+
+/// A job as the journal has it.
+struct StoredJob {
+  struct Ends {
+    State state = State::completed;
+    Reason reason = Reason::none;
+    TaskSet tasks;
+  };
+  JobId id{};
+  TimePoint submitted{};
+  Program program;
+  JobFlags flags;
+  JobCounts counts;
+  std::vector<Ends> ends;
+  std::map<Position, History> histories;  ///< Of tasks that have run but not completed.
+  std::vector<record::AttemptChanged> running;
+};
+
+/// A request that needs jobs which may have left memory. The journal fills it in and sends it back.
+struct Lookup {
+  Caller caller;
+  std::variant<Submit, Control> request;
+  std::vector<JobId> ids;
+  bool with_dependants = false;  ///< All the way down, and with what else those depend on.
+
+  std::vector<StoredJob> jobs;          ///< By id.
+  std::optional<JobId> first_of_token;  ///< If the submission was made before.
+};
+
+/// A request that the journal answers itself, once all earlier records are durable.
+struct Query {
+  Caller caller;
+  std::variant<Wait, ListTasks, ReadOutput> request;
+};
+
+/// All that a queue starts from.
+struct Recovery {
+  std::uint64_t epoch = 1;
+  JobId next_job{1};
+  Counts totals;
+  std::vector<StoredJob> jobs;  ///< The unfinished ones and what they depend on, by id.
+  std::vector<WorkerInfo> workers;
+};
+
+}  // namespace rota

@@ -1,0 +1,115 @@
+// The one set of messages, and what a state machine is.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "core/messages/address.hpp"
+#include "core/messages/journalling.hpp"
+#include "core/messages/launching.hpp"
+#include "core/messages/requests.hpp"
+#include "core/messages/scheduling.hpp"
+#include "core/messages/working.hpp"
+
+namespace rota {
+
+/// Raised whenever a message changes other than by gaining members at its end.
+inline constexpr std::uint32_t protocol_version = 1;
+
+/// From the router: the connection to the instance is up, for the first time or again.
+struct Connected {};
+
+/// From the router: a connection has closed.
+struct Disconnected {
+  Address peer;
+  bool certainly_dead = false;  ///< Only a local socket tells a dead process from a cut link.
+  ROTA_FIELDS(peer, certainly_dead)
+};
+
+/// To a worker from its process: give back the tasks, and go.
+struct Leave {};
+
+/// From a machine to its process: the work is over.
+struct Quit {
+  int status = 0;
+  std::string message;
+  bool keep_workers = false;
+};
+
+/// From a machine to its process's log.
+struct Notice {
+  std::string text;
+};
+
+/// A message's place here is its kind on the wire, so new ones go at the end. `Failure` is first
+/// for ever: it is how peers of different versions turn each other away.
+using Message =
+    std::variant<Failure, Submit, Submitted, Control, Done, GetStatus, Status, Stop, SetDrained,
+                 ListWorkers, WorkerList, Wait, Tally, ListTasks, TaskList, ReadOutput, OutputPage,
+                 Input, InputWanted, Begin, Ready, Offer, Withdraw, Verdicts, Halt, Proposal,
+                 Changes, Progress, Withdrawn, Halted, Hello, Welcome, Rebuff, Orders, Report,
+                 OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup, Query, Connected,
+                 Disconnected, Leave, Quit, Notice>;
+
+struct Envelope {
+  Address from;
+  Address to;
+  std::uint64_t request = 0;  ///< A client's number for it, which the reply repeats.
+  Message message;
+
+  Caller caller() const { return {from, request}; }
+};
+
+/// Where a machine puts what it sends. Whoever drives the machine delivers it, in order.
+class Outbox {
+ public:
+  explicit Outbox(Address self) : self_(self) {}
+
+  void send(Address to, Message message);
+  void send(Role to, Message message);
+  /// Sends a reply to a client, or hands its request to another actor to answer.
+  void reply(const Caller& caller, Message message);
+  void pass_on(const Caller& caller, Role to, Message message);
+  void notice(std::string text);
+
+  std::vector<Envelope>& envelopes() { return envelopes_; }
+
+ private:
+  Address self_;
+  std::vector<Envelope> envelopes_;
+};
+
+/// The logic of one actor. Those in `core` are pure: events and the time go in, messages come out.
+class Machine {
+ public:
+  Machine() = default;
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+  virtual ~Machine() = default;
+
+  virtual void on_message(Envelope& envelope, TimePoint now, Outbox& out) = 0;
+  /// Called first, then after each run of messages, and at the time that it last returned.
+  /// Whatever can be batched is sent from here.
+  virtual TimePoint on_idle(TimePoint now, Outbox& out) = 0;
+};
+
+/// A visitor made of lambdas.
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+/// Calls the handler that takes the variant's alternative, if there is one.
+template <class Variant, class... Handlers>
+void handle(Variant& variant, Handlers... handlers) {
+  Overloaded all{std::move(handlers)...};
+  std::visit(
+      [&](auto& alternative) {
+        if constexpr (std::is_invocable_v<decltype(all), decltype(alternative)>) all(alternative);
+      },
+      variant);
+}
+
+}  // namespace rota

@@ -1,0 +1,138 @@
+// Messages between the resource actor and a worker.
+//
+// They talk in a session, which the worker opens with a `Hello` that lists all that it holds.
+// Within it, `Orders` and `Report`s are numbered: a repeat is dropped, and a gap ends the session.
+// So a lost message, a new connection and a restarted scheduler are all mended in the same way.
+#pragma once
+
+#include "core/messages/scheduling.hpp"
+
+namespace rota {
+
+struct Hello {
+  struct Held {
+    Attempt attempt;
+    bool ended = false;
+    ROTA_FIELDS(attempt, ended)
+  };
+  std::uint64_t session = 0;  ///< Rises with each new one.
+  WorkerInfo worker;
+  std::vector<Held> held;
+  ROTA_FIELDS(session, worker, held)
+};
+
+struct Welcome {
+  std::uint64_t session = 0;
+  std::string name;
+  std::string folder;
+  TimePoint now{};
+  Duration heartbeat{};
+  std::int64_t output_limit_bytes = 0;
+  ROTA_FIELDS(session, name, folder, now, heartbeat, output_limit_bytes)
+};
+
+/// The instance does not follow this session.
+struct Rebuff {
+  enum class Kind : std::uint8_t {
+    rejoin,    ///< Open a new one.
+    disowned,  ///< Its tasks were given up: kill them all, then open a new one.
+    refused,   ///< Go away.
+  };
+  std::uint64_t session = 0;
+  Kind kind = Kind::rejoin;
+  std::string message;
+  ROTA_FIELDS(session, kind, message)
+};
+
+struct Launch {
+  Attempt attempt;
+  Program program;                 ///< Its table is the task's row alone.
+  std::vector<std::string> hosts;  ///< By rank.
+  ROTA_FIELDS(attempt, program, hosts)
+};
+
+/// An attempt's chunks up to `sequence` need not be kept any longer.
+struct OutputReceipt {
+  WorkerId worker{};
+  AttemptId attempt{};
+  std::uint64_t sequence = 0;
+  ROTA_FIELDS(worker, attempt, sequence)
+};
+
+/// From the journal to the resource actor, which passes each receipt on.
+struct OutputStored {
+  std::vector<OutputReceipt> receipts;
+  ROTA_FIELDS(receipts)
+};
+
+/// A task is ready for its standard input from `offset` on. It travels on to `rota run`.
+struct InputWanted {
+  JobId job{};
+  AttemptId attempt{};
+  std::uint64_t offset = 0;
+  ROTA_FIELDS(job, attempt, offset)
+};
+
+/// The answer of `rota run`. Without an attempt, it only says who feeds the job.
+struct Input {
+  InputWanted place;
+  std::string bytes;  ///< Empty at the end of the input.
+  ROTA_FIELDS(place, bytes)
+};
+
+/// Its lists apply in the order in which they are declared.
+struct Orders {
+  std::uint64_t session = 0;
+  std::uint64_t sequence = 0;
+  std::vector<Launch> launches;
+  std::vector<Launch> successors;
+  bool recall = false;
+  std::vector<AttemptId> stops;
+  std::vector<std::pair<AttemptId, Duration>> limits;
+  std::vector<Input> input;
+  std::vector<OutputReceipt> receipts;
+  std::vector<AttemptId> recorded;
+  bool dismissed = false;
+  ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,
+              recorded, dismissed)
+};
+
+/// An empty one is a heartbeat, and is answered.
+struct Report {
+  struct Exit {
+    AttemptId attempt{};
+    Result result;
+    std::optional<AttemptId> successor;  ///< It took over the allocation...
+    TimePoint handed_over{};             ///< ...at this time.
+    ROTA_FIELDS(attempt, result, successor, handed_over)
+  };
+  enum class Presence : std::uint8_t { working, leaving, gone };
+
+  std::uint64_t session = 0;
+  std::uint64_t sequence = 0;
+  std::vector<Chunk> output;
+  std::vector<Exit> exits;
+  std::vector<AttemptId> returned;
+  std::vector<InputWanted> wants;
+  Presence presence = Presence::working;
+  ROTA_FIELDS(session, sequence, output, exits, returned, wants, presence)
+};
+
+/// Counts one direction of a session.
+class Sequence {
+ public:
+  enum class Arrival { next, repeat, gap };
+
+  std::uint64_t take() { return ++last_; }
+  Arrival accept(std::uint64_t number) {
+    if (number <= last_) return Arrival::repeat;
+    if (number > last_ + 1) return Arrival::gap;
+    ++last_;
+    return Arrival::next;
+  }
+
+ private:
+  std::uint64_t last_ = 0;
+};
+
+}  // namespace rota

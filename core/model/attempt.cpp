@@ -1,0 +1,32 @@
+#include "core/model/attempt.hpp"
+
+namespace rota {
+namespace {
+
+template <class Enum, std::size_t size>
+std::string_view look_up(const std::array<const char*, size>& names, Enum value) {
+  return raw(value) < size ? names[raw(value)] : "unknown";
+}
+
+}  // namespace
+
+std::string_view name_of(State state) {
+  static constexpr std::array names{"pending", "held",    "running",  "completed",
+                                    "failed",  "timeout", "cancelled"};
+  return look_up(names, state);
+}
+
+std::string_view name_of(Reason reason) {
+  static constexpr std::array names{
+      "",           "exit-code", "signal",      "launch-failed", "time-limit", "user",
+      "dependency", "fail-fast", "worker-lost", "interrupted",   "held",       "cancelling"};
+  return look_up(names, reason);
+}
+
+std::string_view name_of(Outcome outcome) {
+  static constexpr std::array names{"exited",  "signalled", "launch-failed", "timeout",
+                                    "stopped", "lost",      "unstarted"};
+  return look_up(names, outcome);
+}
+
+}  // namespace rota

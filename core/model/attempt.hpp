@@ -1,0 +1,114 @@
+// One run of a task, and how runs and tasks end. Journals store these enums by number: append only.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/ids.hpp"
+#include "core/model/resources.hpp"
+
+namespace rota {
+
+enum class State : std::uint8_t { pending, held, running, completed, failed, timeout, cancelled };
+
+inline constexpr std::array all_states{State::pending,   State::held,   State::running,
+                                       State::completed, State::failed, State::timeout,
+                                       State::cancelled};
+
+constexpr bool has_ended(State state) { return state >= State::completed; }
+
+/// Tasks in each state.
+template <class Count>
+struct BasicCounts {
+  std::array<Count, all_states.size()> by_state{};
+
+  Count& operator[](State state) { return by_state[raw(state)]; }
+  Count operator[](State state) const { return by_state[raw(state)]; }
+  Count unfinished() const { return by_state[0] + by_state[1] + by_state[2]; }
+  Count unsuccessful() const { return by_state[4] + by_state[5] + by_state[6]; }
+  Count total() const { return unfinished() + (*this)[State::completed] + unsuccessful(); }
+
+  template <class Other>
+  void add(const BasicCounts<Other>& other, Count sign = 1) {
+    for (const auto state : all_states) (*this)[state] += sign * other[state];
+  }
+
+  ROTA_FIELDS(by_state)
+};
+using JobCounts = BasicCounts<std::int32_t>;
+using Counts = BasicCounts<std::int64_t>;
+
+/// Why a task is in its state.
+enum class Reason : std::uint8_t {
+  none,
+  exit_code,
+  signal,
+  launch_failed,
+  time_limit,
+  user,
+  dependency,
+  fail_fast,
+  worker_lost,
+  interrupted,
+  held,
+  cancelling,
+};
+
+enum class Outcome : std::uint8_t {
+  exited,
+  signalled,
+  launch_failed,
+  timeout,
+  stopped,    ///< By Rota: cancelled, or its instance or worker was stopped.
+  lost,       ///< With its worker.
+  unstarted,  ///< The launch never arrived, so this was no attempt at all.
+};
+
+std::string_view name_of(State state);
+std::string_view name_of(Reason reason);
+std::string_view name_of(Outcome outcome);
+
+enum class Stream : std::uint8_t { out, err };
+using StreamBytes = std::array<std::uint64_t, 2>;
+
+inline constexpr int signal_exit_base = 128;
+
+struct Result {
+  Outcome outcome = Outcome::exited;
+  std::int32_t exit_code = 0;  ///< 128 + N for signal N.
+  std::string message;
+  TimePoint end{};
+  StreamBytes printed{};  ///< Kept or not.
+
+  bool succeeded() const { return outcome == Outcome::exited && exit_code == 0; }
+  bool has_exit_code() const { return outcome < Outcome::lost; }
+  /// The task itself went wrong, rather than what it ran on.
+  bool is_failure() const { return outcome < Outcome::stopped && !succeeded(); }
+
+  ROTA_FIELDS(outcome, exit_code, message, end, printed)
+};
+
+/// An attempt's share of one worker. Its rank is its place in `Attempt::parts`.
+struct Part {
+  WorkerId worker{};
+  DeviceIds gpus;
+  DeviceIds cores;  ///< Empty when not pinned.
+
+  ROTA_FIELDS(worker, gpus, cores)
+};
+
+struct Attempt {
+  AttemptId id{};
+  TaskId task;
+  std::uint32_t number = 1;  ///< Among its task's attempts.
+  Request request;
+  std::vector<Part> parts;
+  TimePoint start{};
+  bool backfilled = false;
+
+  ROTA_FIELDS(id, task, number, request, parts, start, backfilled)
+};
+
+}  // namespace rota

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace rota {
+
+/// An operation failed. The text is for the user, and the exit status is 1.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The user's input is wrong. The text names the thing and the way out, and the exit status is 2.
+class InputError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace rota

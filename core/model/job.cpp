@@ -1,0 +1,86 @@
+#include "core/model/job.hpp"
+
+#include <algorithm>
+
+namespace rota {
+
+Words join_words(const std::vector<std::string>& words) {
+  Words joined;
+  for (const auto& word : words) joined.append(word).push_back('\0');
+  return joined;
+}
+
+std::vector<std::string_view> split_words(std::string_view words) {
+  std::vector<std::string_view> result;
+  for (auto end = words.find('\0'); end != std::string_view::npos; end = words.find('\0')) {
+    result.push_back(words.substr(0, end));
+    words.remove_prefix(end + 1);
+  }
+  return result;
+}
+
+void Indices::append(std::uint32_t first, std::uint32_t step, std::uint32_t count) {
+  if (is_array() && runs.back().step == step && runs.back().last() + step == first) {
+    runs.back().count += count;
+  } else {
+    runs.push_back({first, step, count, is_array() ? tasks() : 0});
+  }
+}
+
+bool Indices::is_valid() const {
+  std::uint64_t position = 0;
+  std::uint64_t least = 0;
+  for (const auto& run : runs) {
+    if (run.step == 0 || run.count == 0 || run.position != position || run.first < least)
+      return false;
+    position += run.count;
+    least = run.first + std::uint64_t{run.count - 1} * run.step + 1;
+  }
+  return position <= max_tasks_per_job && least <= std::uint64_t{1} << 32U;
+}
+
+std::optional<std::uint32_t> Indices::index_at(Position position) const {
+  if (!is_array()) return std::nullopt;
+  const auto& run = *std::prev(std::ranges::upper_bound(runs, position, {}, &Run::position));
+  return run.first + (position - run.position) * run.step;
+}
+
+std::optional<Position> Indices::position_of(std::uint32_t index) const {
+  const auto next = std::ranges::upper_bound(runs, index, {}, &Run::first);
+  if (next == runs.begin()) return std::nullopt;
+  const auto& run = *std::prev(next);
+  if (index > run.last() || (index - run.first) % run.step != 0) return std::nullopt;
+  return run.position + (index - run.first) / run.step;
+}
+
+std::string Indices::text() const {
+  std::string result;
+  for (const auto& run : runs) {
+    if (!result.empty()) result += ',';
+    result += std::to_string(run.first);
+    if (run.count > 1) result.append("-").append(std::to_string(run.last()));
+    if (run.count > 1 && run.step > 1) result.append(":").append(std::to_string(run.step));
+  }
+  return result;
+}
+
+std::string JobRef::text() const {
+  auto result = std::to_string(raw(job));
+  if (index) result.append("_").append(std::to_string(*index));
+  return result;
+}
+
+Table Table::row(Position position) const {
+  const auto first = cells.begin() + static_cast<std::ptrdiff_t>(position * width());
+  return {columns, {first, first + static_cast<std::ptrdiff_t>(width())}};
+}
+
+std::string Table::item(Position position) const {
+  std::string result = cells[position * width()];
+  for (std::size_t column = 1; column < width(); ++column) {
+    result.append(",").append(cells[position * width() + column]);
+  }
+  return result;
+}
+
+}  // namespace rota

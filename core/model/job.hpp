@@ -1,0 +1,128 @@
+// What a user asks for.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/ids.hpp"
+#include "core/model/resources.hpp"
+
+namespace rota {
+
+/// Immutable, and shared by all who hold it. The codec writes it once in each message.
+template <class T>
+using Shared = std::shared_ptr<const T>;
+
+template <class T>
+Shared<T> share(T value) {
+  return std::make_shared<const T>(std::move(value));
+}
+
+/// Strings that each end in a NUL, in one allocation: an argument list or an environment.
+using Words = std::string;
+Words join_words(const std::vector<std::string>& words);
+std::vector<std::string_view> split_words(std::string_view words);
+
+inline constexpr std::uint32_t max_tasks_per_job = 100'000'000;
+
+/// The indices of an array, in ascending order. A single job has none.
+struct Indices {
+  struct Run {
+    std::uint32_t first = 0;
+    std::uint32_t step = 1;
+    std::uint32_t count = 0;
+    Position position = 0;  ///< Of `first`.
+
+    std::uint32_t last() const { return first + (count - 1) * step; }
+    bool operator==(const Run&) const = default;
+    ROTA_FIELDS(first, step, count, position)
+  };
+  std::vector<Run> runs;
+
+  /// `first` must be above every index so far.
+  void append(std::uint32_t first, std::uint32_t step, std::uint32_t count);
+  bool is_valid() const;
+  bool is_array() const { return !runs.empty(); }
+  std::uint32_t tasks() const { return is_array() ? runs.back().position + runs.back().count : 1; }
+  std::optional<std::uint32_t> index_at(Position position) const;
+  std::optional<Position> position_of(std::uint32_t index) const;
+  /// As `--array` takes it.
+  std::string text() const;
+
+  bool operator==(const Indices&) const = default;
+  ROTA_FIELDS(runs)
+};
+
+/// A job, or one task of an array, as users name it.
+struct JobRef {
+  JobId job{};
+  std::optional<std::uint32_t> index;
+
+  std::string text() const;
+  bool operator==(const JobRef&) const = default;
+  ROTA_FIELDS(job, index)
+};
+
+enum class After : std::uint8_t { ok, any, fail, each };
+
+struct Dependency {
+  After kind = After::ok;
+  JobRef on;
+
+  bool operator==(const Dependency&) const = default;
+  ROTA_FIELDS(kind, on)
+};
+
+/// The items of a sweep: a row for each task. A sweep over lines has one cell a row and no columns.
+struct Table {
+  std::vector<std::string> columns;
+  std::vector<std::string> cells;
+
+  std::size_t width() const { return columns.empty() ? 1 : columns.size(); }
+  /// A table of that row alone.
+  Table row(Position position) const;
+  /// The line, or the row's cells joined by commas.
+  std::string item(Position position) const;
+
+  ROTA_FIELDS(columns, cells)
+};
+
+/// Everything about a job but its name and command, so that the jobs of a file can share it.
+struct JobOptions {
+  Request request;
+  std::int32_t priority = 0;
+  bool hold = false;
+  std::string submit_folder;
+  std::string cwd;               ///< From `submit_folder`; often empty.
+  std::vector<std::string> env;  ///< `K=V`, on top of the submitter's environment.
+  std::string output;
+  std::string error;
+  std::uint32_t umask = 022;
+  std::uint32_t retries = 0;
+  bool requeue = true;
+  Indices indices;
+  std::uint32_t max_running = 0;  ///< 0 for any number.
+  bool fail_fast = false;
+  std::vector<Dependency> dependencies;
+  bool streamed = false;     ///< `rota run` reads the output, so it is not cut.
+  bool takes_input = false;  ///< `rota run` feeds the standard input.
+
+  bool operator==(const JobOptions&) const = default;
+  ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
+              requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input)
+};
+
+/// All that is needed to run a job's tasks.
+struct Program {
+  Words command;
+  Shared<JobOptions> options;
+  Shared<Words> environment;
+  Shared<Table> table;  ///< Null, except in a sweep over lines or rows.
+
+  ROTA_FIELDS(command, options, environment, table)
+};
+
+}  // namespace rota

@@ -1,0 +1,76 @@
+#include "core/model/ledger.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace rota {
+namespace {
+
+std::size_t devices_for(std::int64_t amount_milli) {
+  return static_cast<std::size_t>((amount_milli + whole - 1) / whole);
+}
+
+/// Every device but the last is taken whole; the last takes the remainder.
+std::int64_t share(std::size_t nth, std::int64_t amount_milli) {
+  return std::min(whole, amount_milli - static_cast<std::int64_t>(nth) * whole);
+}
+
+}  // namespace
+
+std::optional<DeviceIds> Devices::pick(std::int64_t amount_milli) const {
+  DeviceIds ids;
+  const auto wholes = static_cast<std::size_t>(amount_milli / whole);
+  const auto fraction = amount_milli % whole;
+  std::optional<std::uint32_t> fullest;  // Packing fractions tightly keeps devices whole.
+  for (std::uint32_t id = 0; id < used_milli_.size(); ++id) {
+    const auto used = used_milli_[id];
+    if (used == 0 && ids.size() < wholes) {
+      ids.push_back(id);
+    } else if (fraction > 0 && used + fraction <= whole &&
+               (!fullest || used > used_milli_[*fullest])) {
+      fullest = id;
+    }
+  }
+  if (fullest) ids.push_back(*fullest);
+  if (ids.size() != devices_for(amount_milli)) return std::nullopt;
+  return ids;
+}
+
+bool Devices::can_take(const DeviceIds& ids, std::int64_t amount_milli) const {
+  if (ids.size() != devices_for(amount_milli)) return false;
+  for (std::size_t nth = 0; nth < ids.size(); ++nth) {
+    if (ids[nth] >= used_milli_.size() || std::ranges::count(ids, ids[nth]) > 1 ||
+        used_milli_[ids[nth]] + share(nth, amount_milli) > whole) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Devices::take(const DeviceIds& ids, std::int64_t amount_milli, std::int64_t sign) {
+  for (std::size_t nth = 0; nth < ids.size(); ++nth) {
+    if (ids[nth] < used_milli_.size()) used_milli_[ids[nth]] += sign * share(nth, amount_milli);
+  }
+}
+
+std::optional<DeviceIds> Ledger::fit(const Resources& need) const {
+  if (!free_.covers(need)) return std::nullopt;
+  if (need.gpus_milli == 0) return DeviceIds{};
+  return gpus_.pick(need.gpus_milli);
+}
+
+bool Ledger::can_take(const Resources& need, const DeviceIds& gpus) const {
+  return free_.covers(need) && gpus_.can_take(gpus, need.gpus_milli);
+}
+
+void Ledger::take(const Resources& need, const DeviceIds& gpus) {
+  free_.add(need, -1);
+  gpus_.take(gpus, need.gpus_milli, 1);
+}
+
+void Ledger::give_back(const Resources& need, const DeviceIds& gpus) {
+  free_.add(need, 1);
+  gpus_.take(gpus, need.gpus_milli, -1);
+}
+
+}  // namespace rota

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/model/resources.hpp"
+
+namespace rota {
+
+/// Thousandths in use on each of a worker's cores or GPUs.
+/// A fraction lives on one device, and whole devices are never shared.
+class Devices {
+ public:
+  explicit Devices(std::size_t count = 0) : used_milli_(count) {}
+
+  /// The devices that would hold `amount_milli`, or nothing if it does not fit.
+  std::optional<DeviceIds> pick(std::int64_t amount_milli) const;
+  bool can_take(const DeviceIds& ids, std::int64_t amount_milli) const;
+  /// Takes the amount from the devices, or gives it back when `sign` is -1.
+  void take(const DeviceIds& ids, std::int64_t amount_milli, std::int64_t sign);
+
+ private:
+  std::vector<std::int64_t> used_milli_;
+};
+
+/// What is free on one worker at this moment.
+class Ledger {
+ public:
+  Ledger() = default;
+  explicit Ledger(const Resources& capacity)
+      : free_(capacity), gpus_(static_cast<std::size_t>(capacity.gpus_milli / whole)) {}
+
+  const Resources& free() const { return free_; }
+  /// The GPUs that `need` would get (none, if it needs none), or nothing if it does not fit.
+  std::optional<DeviceIds> fit(const Resources& need) const;
+  bool can_take(const Resources& need, const DeviceIds& gpus) const;
+  void take(const Resources& need, const DeviceIds& gpus);
+  void give_back(const Resources& need, const DeviceIds& gpus);
+
+ private:
+  Resources free_;
+  Devices gpus_;
+};
+
+}  // namespace rota

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/model/fields.hpp"
+#include "core/model/time.hpp"
+
+namespace rota {
+
+/// One whole CPU or GPU, in thousandths.
+inline constexpr std::int64_t whole = 1000;
+
+/// What a worker has, or what a task takes on one worker.
+struct Resources {
+  std::int64_t cpus_milli = 0;
+  std::int64_t mem_bytes = 0;
+  std::int64_t gpus_milli = 0;
+  std::int64_t disk_bytes = 0;
+  std::vector<std::pair<std::string, std::int64_t>> named;  ///< Sorted by name.
+
+  std::int64_t count(std::string_view name) const;
+  void set_count(std::string_view name, std::int64_t amount);
+  /// Adds `other`, or takes it away when `sign` is -1.
+  void add(const Resources& other, std::int64_t sign);
+  bool covers(const Resources& need) const;
+
+  auto operator<=>(const Resources&) const = default;
+  ROTA_FIELDS(cpus_milli, mem_bytes, gpus_milli, disk_bytes, named)
+};
+
+/// All that a scheduler needs to know to place a task. Equal requests share one shape.
+struct Request {
+  Resources each{.cpus_milli = whole};  ///< On each of `nodes` workers.
+  std::uint32_t nodes = 1;
+  Duration limit = endless;
+  Duration grace = std::chrono::seconds{10};
+  bool pin = false;
+
+  /// How long the task can hold its resources.
+  Duration planned() const { return limit == endless ? endless : limit + grace; }
+
+  auto operator<=>(const Request&) const = default;
+  ROTA_FIELDS(each, nodes, limit, grace, pin)
+};
+
+/// Ordinals of cores or GPUs, from 0 on each worker.
+using DeviceIds = std::vector<std::uint32_t>;
+
+}  // namespace rota

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "core/model/fields.hpp"
+#include "core/model/time.hpp"
+
+namespace rota {
+
+/// The depth `all`.
+inline constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
+
+/// A checked value of a parameter.
+struct Value {
+  enum class Form : std::uint8_t { text, number, flag };
+
+  std::string text;         ///< As a user would write it.
+  std::int64_t number = 0;  ///< A count, bytes, microseconds, 0 or 1, or a choice's place.
+  Form form = Form::text;   ///< Its type in JSON.
+
+  ROTA_FIELDS(text, number, form)
+};
+
+/// A preset with every parameter at its effective value.
+struct Settings {
+  std::string preset;
+  std::string plugin;
+  std::map<std::string, Value, std::less<>> values;
+
+  std::int64_t number(std::string_view name, std::int64_t otherwise = 0) const {
+    const auto found = values.find(name);
+    return found == values.end() ? otherwise : found->second.number;
+  }
+  Duration duration(std::string_view name, Duration otherwise = {}) const {
+    return Duration{number(name, otherwise.count())};
+  }
+
+  ROTA_FIELDS(preset, plugin, values)
+};
+
+}  // namespace rota

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/model/ids.hpp"
+
+namespace rota {
+
+/// A set of one job's tasks, kept as ranges: a million untouched tasks take eight bytes.
+class TaskSet {
+ public:
+  /// The positions from `begin` up to, but not including, `end`.
+  struct Range {
+    Position begin = 0;
+    Position end = 0;
+
+    bool operator==(const Range&) const = default;
+    ROTA_FIELDS(begin, end)
+  };
+
+  TaskSet() = default;
+  TaskSet(Position begin, Position end) { insert(Range{begin, end}); }
+  static TaskSet of(Position position) { return {position, position + 1}; }
+
+  bool empty() const { return ranges_.empty(); }
+  std::uint32_t size() const;
+  Position front() const { return ranges_.front().begin; }
+  bool contains(Position position) const;
+  const std::vector<Range>& ranges() const { return ranges_; }
+  /// The lowest `count` positions.
+  TaskSet first(std::uint32_t count) const;
+
+  void insert(Range range);
+  void erase(Range range);
+  void insert(Position position) { insert(Range{position, position + 1}); }
+  void erase(Position position) { erase(Range{position, position + 1}); }
+  TaskSet& operator+=(const TaskSet& other);
+  TaskSet& operator-=(const TaskSet& other);
+
+  template <class Visitor>
+  void for_each(Visitor visit) const {
+    for (const auto& range : ranges_) {
+      for (auto position = range.begin; position < range.end; ++position) visit(position);
+    }
+  }
+
+  bool operator==(const TaskSet&) const = default;
+  ROTA_FIELDS(ranges_)
+
+ private:
+  std::vector<Range> ranges_;  ///< Ascending; no two touch.
+};
+
+inline TaskSet operator+(TaskSet left, const TaskSet& right) {
+  left += right;
+  return left;
+}
+inline TaskSet operator-(TaskSet left, const TaskSet& right) {
+  left -= right;
+  return left;
+}
+/// The tasks that are in both.
+TaskSet operator&(const TaskSet& left, const TaskSet& right);
+
+}  // namespace rota

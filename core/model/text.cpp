@@ -1,0 +1,102 @@
+#include "core/model/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace rota {
+namespace {
+
+/// The length of the printable UTF-8 character that opens `text`, or 0.
+std::size_t printable_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  std::uint32_t code = lead & (0xffU >> (length + 1));
+  for (const char byte : text.substr(1, length - 1)) {
+    if ((static_cast<unsigned char>(byte) & 0xc0U) != 0x80) return 0;
+    code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
+  }
+  // Below these are the C1 controls and the overlong forms.
+  constexpr std::array<std::uint32_t, 5> least{0, 0, 0xa0, 0x800, 0x10000};
+  return code >= least[length] ? length : 0;
+}
+
+}  // namespace
+
+std::string milli_text(std::int64_t amount_milli) {
+  return fmt::format("{}", static_cast<double>(amount_milli) / whole);
+}
+
+std::string size_text(std::int64_t bytes) {
+  if (bytes == 0) return "0";
+  constexpr std::string_view units = "BKMGTP";
+  auto amount = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  auto number = fmt::format("{:.1f}", amount);
+  if (number.ends_with(".0")) number.resize(number.size() - 2);
+  return number + units[unit];
+}
+
+std::string duration_text(Duration length) {
+  using namespace std::chrono_literals;
+  if (length == endless) return "none";
+  static constexpr std::array<std::pair<Duration, const char*>, 6> units{
+      {{24h, "d"}, {1h, "h"}, {1min, "m"}, {1s, "s"}, {1ms, "ms"}, {1us, "us"}}};
+  std::string result;
+  for (const auto& [unit, suffix] : units) {
+    if (length >= unit) result += fmt::format("{}{}", length / unit, suffix);
+    length %= unit;
+  }
+  return result.empty() ? "0s" : result;
+}
+
+std::string resources_text(const Resources& resources) {
+  std::string result;
+  const auto add = [&](std::int64_t amount, const std::string& text) {
+    if (amount != 0) result += (result.empty() ? "" : ", ") + text;
+  };
+  const auto devices = [](std::int64_t milli, const char* noun) {
+    return fmt::format("{} {}{}", milli_text(milli), noun, milli == whole ? "" : "s");
+  };
+  add(resources.cpus_milli, devices(resources.cpus_milli, "CPU"));
+  add(resources.gpus_milli, devices(resources.gpus_milli, "GPU"));
+  add(resources.mem_bytes, size_text(resources.mem_bytes) + " of memory");
+  add(resources.disk_bytes, size_text(resources.disk_bytes) + " of disk");
+  for (const auto& [name, amount] : resources.named) {
+    add(amount, fmt::format("{} {}", amount, printable(name)));
+  }
+  return result.empty() ? "nothing" : result;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const auto length = printable_length(text);
+    if (length > 0) {
+      result += text.substr(0, length);
+    } else if (text[0] == '\n' || text[0] == '\t') {
+      result += text[0] == '\n' ? "\\n" : "\\t";
+    } else {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+    }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return result;
+}
+
+std::string in_quotes(std::string_view text) {
+  constexpr std::size_t longest = 200;
+  return fmt::format("'{}{}'", printable(text.substr(0, longest)),
+                     text.size() > longest ? "..." : "");
+}
+
+}  // namespace rota

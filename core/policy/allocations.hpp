@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "core/policy/backlog.hpp"
+
+namespace rota {
+
+/// The tasks that the policy believes to be running, booked on the timeline to their limits.
+class Allocations {
+ public:
+  struct Entry {
+    Ticket ticket;  ///< To put the task back, should the resource actor refuse it.
+    Position position = 0;
+    Shape* shape = nullptr;
+    std::vector<Part> parts;
+    TimePoint until{};
+    bool overrunning = false;
+  };
+
+  explicit Allocations(Timeline& timeline) : timeline_(timeline) {}
+
+  void add(AttemptId attempt, Entry entry);
+  const Entry* find(AttemptId attempt) const;
+  void remove(AttemptId attempt);
+  /// Must come before the worker leaves the timeline.
+  void strip(WorkerId worker);
+  /// How many tasks of the shape run on the worker.
+  std::size_t count(WorkerId worker, const Shape& shape) const;
+
+  /// Plans each task that has outlived its plan to end in a second. Says whether one has done so
+  /// twice running: once is no more than the time that a kill takes.
+  bool extend_overruns(TimePoint now);
+  TimePoint next_planned_end() const { return by_end_.empty() ? never : by_end_.begin()->first; }
+
+ private:
+  void book(AttemptId attempt, const Entry& entry, std::int64_t sign);
+
+  Timeline& timeline_;
+  std::unordered_map<AttemptId, Entry> entries_;
+  std::set<std::pair<TimePoint, AttemptId>> by_end_;  ///< Those with a limit.
+  std::map<std::pair<WorkerId, const Shape*>, std::int64_t> counts_;
+};
+
+}  // namespace rota

@@ -1,0 +1,142 @@
+// What the start and the end of an attempt mean for its task.
+#include "core/queue/queue.hpp"
+
+namespace rota {
+namespace {
+
+/// A task that takes its worker down with it must not do so for ever.
+constexpr std::uint32_t most_losses = 3;
+
+struct Fate {
+  State state = State::pending;
+  Reason reason = Reason::none;
+};
+
+Fate fate_of_failure(const Result& result) {
+  switch (result.outcome) {
+    case Outcome::timeout: return {State::timeout, Reason::time_limit};
+    case Outcome::signalled: return {State::failed, Reason::signal};
+    case Outcome::launch_failed: return {State::failed, Reason::launch_failed};
+    default: return {State::failed, Reason::exit_code};
+  }
+}
+
+/// `pending` means that the task runs again.
+Fate decide(const Job& job, Position position, const Result& result, History& history) {
+  const bool cancelling = job.flags.cancelling.contains(position);
+  if (result.succeeded()) return {State::completed, Reason::none};
+  if (result.is_failure()) {
+    const auto fate = fate_of_failure(result);
+    const bool again =
+        fate.state == State::failed && !cancelling && ++history.failures <= job.options().retries;
+    return again ? Fate{} : fate;
+  }
+  if (cancelling) return {State::cancelled, job.flags.cancel_reason};
+  if (result.outcome == Outcome::lost &&
+      (++history.losses > most_losses || !job.options().requeue)) {
+    return {State::failed, Reason::worker_lost};
+  }
+  if (result.outcome == Outcome::stopped && !job.options().requeue) {
+    return {State::failed, Reason::interrupted};
+  }
+  return {};
+}
+
+}  // namespace
+
+void Queue::on_progress(Progress& progress, Outbox& out) {
+  for (auto& worker : progress.joined) {
+    next_.verdicts.admitted.push_back(worker.id);
+    jobs_.record(worker);
+    workers_[worker.id] = std::move(worker);
+  }
+  for (auto& started : progress.started) on_started(started);
+  for (auto& chunk : progress.output) {
+    if (running_.contains(chunk.attempt)) {
+      jobs_.record(std::move(chunk));
+    } else {
+      next_.dropped_output.receipts.push_back({chunk.worker, chunk.attempt, chunk.sequence});
+    }
+  }
+  for (auto& ended : progress.ended) on_ended(ended, out);
+  for (const auto worker : progress.left) {
+    workers_.erase(worker);
+    jobs_.record(record::WorkerLeft{worker});
+  }
+  recovered_ = recovered_ || progress.recovered;
+}
+
+void Queue::mark_running(Job& job, Position position) {
+  for (auto* set : {&job.idle, &job.offered, &job.flags.held, &job.flags.blocked}) {
+    set->erase(position);
+  }
+  job.running.insert(position);
+}
+
+void Queue::on_started(Progress::Started& started) {
+  auto& attempt = started.attempt;
+  const auto position = attempt.task.position;
+  auto* job = jobs_.find(attempt.task.job);
+  const auto history = jobs_.history(attempt.task);
+  if (job == nullptr || !(job->offered.contains(position) || job->idle.contains(position)) ||
+      attempt.number != history.attempts + 1) {
+    discards_.push_back(attempt.id);
+    return;
+  }
+  jobs_.touch(*job);
+  mark_running(*job, position);
+  if (job->flags.cancelling.contains(position)) discards_.push_back(attempt.id);
+  if (started.awaits_permit) next_.verdicts.permitted.push_back(attempt.id);
+
+  AttemptRow row{attempt.id,    attempt.number,     {}, std::move(attempt.parts),
+                 attempt.start, attempt.backfilled, {}};
+  for (const auto& part : row.parts) {
+    const auto worker = workers_.find(part.worker);
+    row.workers.push_back(worker == workers_.end() ? "?" : worker->second.name);
+  }
+  running_[attempt.id] = {attempt.task, std::move(row)};
+  unrecorded_starts_.push_back(attempt.id);
+}
+
+void Queue::record_starts() {
+  for (const auto id : std::exchange(unrecorded_starts_, {})) {
+    const auto found = running_.find(id);
+    if (found == running_.end()) continue;  // It has ended, and that record says it all.
+    const auto& [task, row] = found->second;
+    jobs_.record(record::AttemptChanged{task, row, jobs_.history(task)});
+  }
+}
+
+void Queue::on_ended(Progress::Ended& ended, Outbox& out) {
+  next_.verdicts.recorded.push_back(ended.attempt);
+  auto node = running_.extract(ended.attempt);
+  if (!node) return;
+  auto& [task, row] = node.mapped();
+  auto& job = *jobs_.find(task.job);
+  const auto& result = ended.result;
+  const auto tasks = TaskSet::of(task.position);
+
+  auto history = jobs_.history(task);
+  if (result.outcome != Outcome::unstarted) history.attempts = row.number;
+  const auto fate = decide(job, task.position, result, history);
+  row.result = result;
+  jobs_.record(record::AttemptChanged{task, std::move(row), history});
+  if (fate.state == State::pending) {
+    // Were it offered sooner, a crash could leave two attempts that each look like the next one.
+    jobs_.touch(job);
+    jobs_.set_history(task, history);
+    job.running -= tasks;
+    job.idle += tasks;
+    next_.settling[job.id] += tasks;
+    return;
+  }
+  jobs_.end(job, tasks, fate.state, fate.reason, result.end);
+  const bool failed = fate.state == State::failed || fate.state == State::timeout;
+  if (failed && job.options().fail_fast && job.flags.cancelling != job.waiting() + job.running) {
+    Withdrawal withdrawal;
+    cancel({&job, {0, job.options().indices.tasks()}}, Reason::fail_fast, withdrawal);
+    withdraw(std::move(withdrawal), out);
+  }
+}
+
+}  // namespace rota

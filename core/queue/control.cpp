@@ -1,0 +1,225 @@
+// cancel, hold, release, update and retry. Each is answered when the resource actor has taken it
+// in, so that no task starts against it afterwards, and when it is durable.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/model/text.hpp"
+#include "core/queue/queue.hpp"
+#include "core/queue/targets.hpp"
+
+namespace rota {
+namespace {
+
+constexpr std::size_t most_warnings = 10;
+
+void warn(Done& done, JobId job, std::string_view text) {
+  if (done.warnings.size() < most_warnings) {
+    done.warnings.push_back(fmt::format("job {}: {}", raw(job), text));
+  }
+}
+
+/// Takes the tasks back from the policy and the resource actor.
+void take_back(Job& job, const TaskSet& tasks, Withdraw& message) {
+  const auto offered = job.offered & tasks;
+  job.offered -= offered;
+  job.idle += offered;
+  message.tasks.emplace_back(job.id, tasks);
+}
+
+}  // namespace
+
+void Queue::on_control(const Caller& caller, Control& request, Outbox& out) {
+  std::vector<JobId> ids;
+  for (const auto& ref : request.jobs) ids.push_back(ref.job);
+  const bool is_retry = request.verb == Verb::retry;
+  if (const auto unknown = find_unknown(ids)) {
+    out.reply(caller, Failure{no_such_job(*unknown), true});
+  } else if (is_retry || !in_memory(ids)) {
+    look_up({caller, std::move(request), std::move(ids), is_retry}, out);
+  } else {
+    control(caller, request, {}, out);
+  }
+}
+
+void Queue::control(const Caller& caller, const Control& request,
+                    const std::vector<StoredJob>& stored, Outbox& out) {
+  std::vector<Selection> selections;
+  for (const auto& ref : request.jobs) {
+    auto* job = jobs_.find(ref.job);
+    const auto tasks = job != nullptr ? tasks_of(ref, job->options().indices) : std::nullopt;
+    if (!tasks) {
+      out.reply(caller, Failure{job != nullptr ? no_such_task(ref, job->options().indices)
+                                               : no_such_job(ref.job),
+                                true});
+      return;
+    }
+    if (request.verb == Verb::update && tasks->size() != job->options().indices.tasks()) {
+      out.reply(caller, Failure{fmt::format("the tasks of an array share their options: update {} "
+                                            "instead of {}",
+                                            raw(ref.job), ref.text()),
+                                true});
+      return;
+    }
+    selections.push_back({job, *tasks});
+  }
+  Withdrawal withdrawal{.caller = caller, .verb = request.verb};
+  if (request.verb == Verb::retry) retry(selections, request, stored, withdrawal);
+  for (const auto& selection : selections) {
+    switch (request.verb) {
+      case Verb::cancel: cancel(selection, Reason::user, withdrawal); break;
+      case Verb::hold: hold(selection, withdrawal); break;
+      case Verb::release: release(selection, withdrawal.done); break;
+      case Verb::update: update(selection, request, withdrawal); break;
+      case Verb::retry: break;
+    }
+  }
+  withdraw(std::move(withdrawal), out);
+}
+
+void Queue::cancel(const Selection& selection, Reason reason, Withdrawal& withdrawal) {
+  auto& job = *selection.job;
+  const auto tasks = selection.tasks - job.completed - job.unsuccessful;
+  if (tasks.empty()) {
+    warn(withdrawal.done, job.id, "already ended");
+    return;
+  }
+  jobs_.touch(job);
+  job.flags.cancelling += tasks;
+  job.flags.cancel_reason = reason;
+  take_back(job, tasks, withdrawal.message);
+  withdrawal.message.stop = true;
+  withdrawal.done.tasks += tasks.size();
+}
+
+void Queue::hold(const Selection& selection, Withdrawal& withdrawal) {
+  auto& job = *selection.job;
+  jobs_.touch(job);
+  job.flags.held += selection.tasks & job.waiting();
+  take_back(job, selection.tasks, withdrawal.message);
+}
+
+void Queue::release(const Selection& selection, Done& done) {
+  auto& job = *selection.job;
+  const auto tasks = selection.tasks & job.flags.held;
+  if (tasks.empty()) warn(done, job.id, "not held");
+  jobs_.touch(job);
+  job.flags.held -= tasks;
+  next_.settling[job.id] += tasks;
+  done.tasks += tasks.size();
+}
+
+void Queue::update(const Selection& selection, const Control& request, Withdrawal& withdrawal) {
+  auto& job = *selection.job;
+  if (job.is_finished()) {
+    warn(withdrawal.done, job.id, "already ended (`rota retry` runs it again with a new limit)");
+    return;
+  }
+  change_options(job, request, withdrawal);
+  withdrawal.message.limit = request.limit;
+  withdrawal.done.tasks += job.waiting().size() + job.running.size();
+}
+
+void Queue::change_options(Job& job, const Control& request, Withdrawal& withdrawal) {
+  auto options = job.options();
+  options.request.limit = request.limit.value_or(options.request.limit);
+  options.request.each.mem_bytes = request.mem_bytes.value_or(options.request.each.mem_bytes);
+  options.priority = request.priority.value_or(options.priority);
+  // No `rota run` is there for a second run.
+  if (job.is_finished()) options.streamed = options.takes_input = false;
+  if (options == job.options()) return;
+  jobs_.change_options(job, share(std::move(options)));
+  take_back(job, {0, job.options().indices.tasks()}, withdrawal.message);
+}
+
+TaskSet Queue::reopen(Job& job, const StoredJob& stored, const TaskSet& among,
+                      const std::vector<State>& states, std::optional<Reason> reason) {
+  TaskSet reopened;
+  for (const auto& ends : stored.ends) {
+    if ((!states.empty() && std::ranges::count(states, ends.state) == 0) ||
+        ends.reason != reason.value_or(ends.reason)) {
+      continue;
+    }
+    const auto tasks = ends.tasks & among & job.unsuccessful;
+    if (!tasks.empty()) jobs_.reopen(job, tasks, ends.state);
+    reopened += tasks;
+  }
+  for (const auto& [position, history] : stored.histories) {
+    if (reopened.contains(position))
+      jobs_.set_history({job.id, position}, {history.attempts, 0, 0});
+  }
+  if (!reopened.empty()) next_.settling[job.id] += reopened;
+  return reopened;
+}
+
+void Queue::retry(const std::vector<Selection>& selections, const Control& request,
+                  const std::vector<StoredJob>& stored, Withdrawal& withdrawal) {
+  std::map<JobId, TaskSet> chosen;
+  for (const auto& selection : selections) chosen[selection.job->id] += selection.tasks;
+  std::set<JobId> revived;
+  // In order of id, so each job comes after all that it depends on.
+  for (const auto& record : stored) {
+    auto& job = *jobs_.find(record.id);
+    TaskSet reopened;
+    const auto named = chosen.find(job.id);
+    if (named != chosen.end()) {
+      if (!(named->second & job.unsuccessful).empty()) change_options(job, request, withdrawal);
+      reopened = reopen(job, record, named->second, request.states, std::nullopt);
+      if (reopened.empty()) warn(withdrawal.done, job.id, "nothing to retry");
+    }
+    if (std::ranges::any_of(job.options().dependencies,
+                            [&](const auto& one) { return revived.contains(one.on.job); })) {
+      reopened += reopen(job, record, TaskSet{job.unsuccessful}, {}, Reason::dependency);
+    }
+    if (reopened.empty()) continue;
+    const auto review = review_dependencies(jobs_, job);
+    if (named != chosen.end() && !review.broken.empty()) {
+      warn(withdrawal.done, job.id, "its dependency still cannot hold: retry that job instead");
+    }
+    apply(job, review);
+    reopened -= review.broken;
+    if (!reopened.empty()) revived.insert(job.id);
+    withdrawal.done.tasks += reopened.size();
+  }
+}
+
+void Queue::withdraw(Withdrawal withdrawal, Outbox& out) {
+  if (withdrawal.message.tasks.empty()) {
+    if (withdrawal.caller) next_.mail.reply(*withdrawal.caller, std::move(withdrawal.done));
+    return;
+  }
+  for (const auto& entry : withdrawal.message.tasks) ++jobs_.find(entry.first)->withdrawals;
+  withdrawal.message.serial = ++serial_;
+  out.send(Role::resource, withdrawal.message);
+  out.send(Role::policy, withdrawal.message);
+  withdrawals_.push_back(std::move(withdrawal));
+}
+
+void Queue::on_withdrawn(Serial serial) {
+  for (; !withdrawals_.empty() && withdrawals_.front().message.serial <= serial;
+       withdrawals_.pop_front()) {
+    auto& [message, caller, verb, done] = withdrawals_.front();
+    for (const auto& [id, tasks] : message.tasks) {
+      auto& job = *jobs_.find(id);
+      --job.withdrawals;
+      jobs_.touch(job);
+      jobs_.stir(job);
+      if (verb == Verb::cancel) {
+        jobs_.end(job, tasks & job.flags.cancelling & job.idle, State::cancelled,
+                  job.flags.cancel_reason, now_);
+      } else if (verb == Verb::hold) {
+        const auto held = (tasks & job.flags.held).size();
+        const auto running = (tasks & job.running).size();
+        done.tasks += held;
+        if (running > 0) {
+          warn(done, id, counted(running, "task") + " already running, and not held");
+        } else if (held == 0) {
+          warn(done, id, "already ended");
+        }
+      }
+    }
+    if (caller) next_.mail.reply(*caller, std::move(done));
+  }
+}
+
+}  // namespace rota

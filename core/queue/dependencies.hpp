@@ -1,0 +1,23 @@
+// Decides which of a job's blocked tasks may go on, and which never can.
+#pragma once
+
+#include "core/queue/jobs.hpp"
+
+namespace rota {
+
+struct Review {
+  TaskSet met;
+  TaskSet broken;
+};
+
+/// Looks at every dependency of the job.
+Review review_dependencies(Jobs& jobs, const Job& job);
+/// Looks at what the end of those tasks of `prerequisite` can have changed.
+Review review_dependencies(Jobs& jobs, const Job& job, const Job& prerequisite,
+                           const TaskSet& ended);
+
+/// Why a job with these options cannot depend on `prerequisite` in this way; empty if it can.
+std::string check_dependency(const JobOptions& options, const Dependency& dependency,
+                             const Job& prerequisite);
+
+}  // namespace rota

@@ -1,0 +1,158 @@
+#include "core/queue/jobs.hpp"
+
+namespace rota {
+namespace {
+
+std::int32_t count_of(const TaskSet& tasks) { return static_cast<std::int32_t>(tasks.size()); }
+
+}  // namespace
+
+Job& Jobs::insert(JobId id, TimePoint submitted, Program program) {
+  auto& job = jobs_.try_emplace(jobs_.end(), id)->second;
+  job.id = id;
+  job.submitted = submitted;
+  job.program = std::move(program);
+  job.idle = {0, job.options().indices.tasks()};
+  for (const auto& dependency : job.options().dependencies)
+    dependants_[dependency.on.job].insert(id);
+  return job;
+}
+
+Job& Jobs::add(JobId id, TimePoint submitted, Program program) {
+  auto& job = insert(id, submitted, std::move(program));
+  job.flags = first_flags(job.options());
+  job.counts = first_counts(job.options());
+  totals_.add(job.counts);
+  return job;
+}
+
+Job& Jobs::load(StoredJob& stored) {
+  if (auto* present = find(stored.id)) return *present;
+  auto& job = insert(stored.id, stored.submitted, stored.program);
+  job.flags = stored.flags;
+  job.counts = stored.counts;
+  for (const auto& ends : stored.ends) {
+    job.idle -= ends.tasks;
+    (ends.state == State::completed ? job.completed : job.unsuccessful) += ends.tasks;
+  }
+  for (const auto& [position, history] : stored.histories) {
+    if (job.idle.contains(position)) set_history({job.id, position}, history);
+  }
+  if (job.is_finished()) loaded_.push_back(job.id);
+  return job;
+}
+
+Job* Jobs::find(JobId id) {
+  const auto found = jobs_.find(id);
+  return found == jobs_.end() ? nullptr : &found->second;
+}
+
+const std::set<JobId>* Jobs::dependants_of(JobId id) const {
+  const auto found = dependants_.find(id);
+  return found == dependants_.end() ? nullptr : &found->second;
+}
+
+void Jobs::touch(Job& job) {
+  if (std::exchange(job.last_change, batch_) != batch_) touched_.push_back(job.id);
+}
+
+void Jobs::stir(Job& job) {
+  if (!job.idle.empty() && !std::exchange(job.stirred, true)) stirred_.push_back(job.id);
+}
+
+void Jobs::end(Job& job, const TaskSet& tasks, State state, Reason reason, TimePoint now) {
+  if (tasks.empty()) return;
+  touch(job);
+  for (auto* set : {&job.idle, &job.offered, &job.running, &job.flags.held, &job.flags.blocked,
+                    &job.flags.cancelling}) {
+    *set -= tasks;
+  }
+  (state == State::completed ? job.completed : job.unsuccessful) += tasks;
+  job.counts[state] += count_of(tasks);
+  totals_[state] += count_of(tasks);
+  for (const auto& range : tasks.ranges()) {
+    histories_.erase(histories_.lower_bound({job.id, range.begin}),
+                     histories_.lower_bound({job.id, range.end}));
+    record(record::TasksEnded{job.id, range, state, reason, now});
+  }
+  if (dependants_.contains(job.id)) ended_[job.id] += tasks;
+  stir(job);
+}
+
+void Jobs::reopen(Job& job, const TaskSet& tasks, State from) {
+  touch(job);
+  job.unsuccessful -= tasks;
+  job.idle += tasks;
+  if (!job.options().dependencies.empty()) job.flags.blocked += tasks;
+  job.counts[from] -= count_of(tasks);
+  totals_[from] -= count_of(tasks);
+  record(record::TasksReopened{job.id, tasks});
+}
+
+void Jobs::change_options(Job& job, Shared<JobOptions> options) {
+  job.program.options = options;
+  job.introduced = false;
+  touch(job);
+  record(record::OptionsChanged{job.id, std::move(options)});
+}
+
+History Jobs::history(const TaskId& task) const {
+  const auto found = histories_.find(task);
+  return found == histories_.end() ? History{} : found->second;
+}
+
+std::map<Position, std::uint32_t> Jobs::next_numbers(JobId job, const TaskSet& tasks) const {
+  std::map<Position, std::uint32_t> numbers;
+  for (const auto& range : tasks.ranges()) {
+    const auto last = histories_.lower_bound({job, range.end});
+    for (auto entry = histories_.lower_bound({job, range.begin}); entry != last; ++entry) {
+      numbers[entry->first.position] = entry->second.attempts + 1;
+    }
+  }
+  return numbers;
+}
+
+Write Jobs::take_write(std::vector<JobId>& finished) {
+  finished = std::exchange(loaded_, {});
+  for (const auto id : std::exchange(touched_, {})) {
+    auto& job = jobs_.at(id);
+    totals_.add(job.counts, -1);
+    job.counts[State::held] = count_of(job.flags.held);
+    job.counts[State::pending] =
+        count_of(job.idle) + count_of(job.offered) - job.counts[State::held];
+    job.counts[State::running] = count_of(job.running);
+    totals_.add(job.counts);
+    record(record::JobChanged{id, job.counts, job.flags});
+    if (job.is_finished()) finished.push_back(id);
+  }
+  return {batch_++, std::exchange(records_, {}), totals_, false};
+}
+
+void Jobs::evict(JobId id, Batch durable, std::vector<JobId>& retired) {
+  for (std::vector<JobId> candidates{id}; !candidates.empty();) {
+    auto* job = find(candidates.back());
+    candidates.pop_back();
+    if (job == nullptr || !job->is_finished() || job->last_change > durable ||
+        job->withdrawals > 0 || dependants_.contains(job->id)) {
+      continue;
+    }
+    for (const auto& dependency : job->options().dependencies) {
+      const auto entry = dependants_.find(dependency.on.job);
+      if (entry == dependants_.end()) continue;
+      entry->second.erase(job->id);
+      if (!entry->second.empty()) continue;
+      dependants_.erase(entry);
+      candidates.push_back(dependency.on.job);
+    }
+    if (job->ever_offered) retired.push_back(job->id);
+    jobs_.erase(JobId{job->id});
+  }
+}
+
+std::optional<std::pair<JobId, TaskSet>> Jobs::take_ended() {
+  if (ended_.empty()) return std::nullopt;
+  auto node = ended_.extract(ended_.begin());
+  return std::pair{node.key(), std::move(node.mapped())};
+}
+
+}  // namespace rota

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <utility>
+
+#include "core/messages/journalling.hpp"
+
+namespace rota {
+
+/// A job in memory. Each of its tasks is in exactly one of the five sets.
+struct Job {
+  JobId id{};
+  TimePoint submitted{};
+  Program program;
+
+  TaskSet idle;     ///< Waiting, and unknown to the policy. Held and blocked tasks are here.
+  TaskSet offered;  ///< Waiting, and ready.
+  TaskSet running;
+  TaskSet completed;
+  TaskSet unsuccessful;
+  JobFlags flags;
+
+  JobCounts counts;  ///< Those of ended tasks are always current; the rest as last journalled.
+  Batch last_change = 0;
+  std::uint32_t withdrawals = 0;  ///< Nothing is offered until these are acknowledged.
+  bool introduced = false;        ///< The resource actor has the current program.
+  bool ever_offered = false;
+  bool stirred = false;  ///< It may have tasks to offer.
+
+  const JobOptions& options() const { return *program.options; }
+  TaskSet waiting() const { return idle + offered; }
+  bool is_finished() const { return idle.empty() && offered.empty() && running.empty(); }
+};
+
+/// The unfinished jobs, and what they depend on. Ended jobs live in the journal only.
+/// Every change goes through here, so that the journal's records and the totals follow it.
+class Jobs {
+ public:
+  explicit Jobs(Counts totals) : totals_(totals) {}
+
+  Job& add(JobId id, TimePoint submitted, Program program);
+  /// Brings a job back from the journal, unless it is in memory already. Its dependencies are not
+  /// reviewed, and its running tasks are taken as idle.
+  Job& load(StoredJob& stored);
+  Job* find(JobId id);
+  const std::map<JobId, Job>& all() const { return jobs_; }
+  const std::set<JobId>* dependants_of(JobId id) const;
+
+  /// Must accompany any change to the job's sets.
+  void touch(Job& job);
+  /// Notes that the job may have tasks to offer.
+  void stir(Job& job);
+  void end(Job& job, const TaskSet& tasks, State state, Reason reason, TimePoint now);
+  void reopen(Job& job, const TaskSet& tasks, State from);
+  void change_options(Job& job, Shared<JobOptions> options);
+  void record(Record record) { records_.push_back(std::move(record)); }
+
+  History history(const TaskId& task) const;
+  void set_history(const TaskId& task, History history) { histories_[task] = history; }
+  /// The numbers of those tasks' next attempts, where they are not 1.
+  std::map<Position, std::uint32_t> next_numbers(JobId job, const TaskSet& tasks) const;
+
+  /// The batch that now takes records.
+  Batch batch() const { return batch_; }
+  bool has_records() const { return !records_.empty() || !touched_.empty() || !loaded_.empty(); }
+  /// Closes the batch. `finished` gets the jobs that `evict` should see once it is durable.
+  Write take_write(std::vector<JobId>& finished);
+  /// Drops the job from memory if nothing needs it, and likewise what it depended on. `retired`
+  /// gets those that the resource actor knows.
+  void evict(JobId id, Batch durable, std::vector<JobId>& retired);
+  std::vector<JobId> take_stirred() { return std::exchange(stirred_, {}); }
+  /// One job's tasks that have ended since its dependants last looked, lowest id first.
+  std::optional<std::pair<JobId, TaskSet>> take_ended();
+  const Counts& totals() const { return totals_; }
+
+ private:
+  Job& insert(JobId id, TimePoint submitted, Program program);
+
+  std::map<JobId, Job> jobs_;
+  std::map<JobId, std::set<JobId>> dependants_;
+  std::map<TaskId, History> histories_;  ///< Of unfinished tasks that have run.
+  std::map<JobId, TaskSet> ended_;
+  std::vector<JobId> touched_;
+  std::vector<JobId> loaded_;
+  std::vector<JobId> stirred_;
+  std::vector<Record> records_;
+  Batch batch_ = 1;
+  Counts totals_;
+};
+
+}  // namespace rota

@@ -1,0 +1,300 @@
+#include "core/queue/queue.hpp"
+
+#include <algorithm>
+
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+constexpr Duration longest_wait = std::chrono::seconds{60};
+/// Past this many, `wait` is answered at once, and its client asks again.
+constexpr std::size_t most_waiters = 10'000;
+
+}  // namespace
+
+bool Queue::Commitment::is_awaited() {
+  return !verdicts.admitted.empty() || !verdicts.permitted.empty() || !settling.empty() ||
+         !mail.envelopes().empty();
+}
+
+bool Queue::Commitment::is_empty() {
+  return !is_awaited() && verdicts.recorded.empty() && dropped_output.receipts.empty();
+}
+
+Queue::Queue(Recovery recovery, Settings settings, Site site)
+    : settings_(std::move(settings)),
+      site_(std::move(site)),
+      jobs_(recovery.totals),
+      next_job_(recovery.next_job) {
+  recovery_ = std::move(recovery);
+}
+
+void Queue::begin(Outbox& out) {
+  auto recovery = std::exchange(recovery_, std::nullopt).value_or(Recovery{});
+  Begin begin{recovery.epoch, settings_, site_.folder, recovery.workers, {}};
+  for (auto& worker : recovery.workers) workers_[worker.id] = std::move(worker);
+  Withdrawal unfinished_cancels{.message = {.stop = true}};
+  for (auto& stored : recovery.jobs) {
+    auto& job = jobs_.load(stored);
+    for (auto& attempt : stored.running) {
+      begin.running.push_back({attempt.row.id, attempt.task, attempt.row.number,
+                               job.options().request, attempt.row.parts, attempt.row.start,
+                               attempt.row.backfilled});
+      mark_running(job, attempt.task.position);
+      running_[attempt.row.id] = {attempt.task, attempt.row};
+    }
+    if (!job.flags.cancelling.empty()) {
+      unfinished_cancels.message.tasks.emplace_back(job.id, job.flags.cancelling);
+    }
+    jobs_.stir(job);
+  }
+  out.send(Role::policy, Begin{begin.epoch, settings_, site_.folder, {}, {}});
+  out.send(Role::resource, std::move(begin));
+  withdraw(std::move(unfinished_cancels), out);
+}
+
+void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
+  now_ = now;
+  if (recovery_) begin(out);
+  const auto caller = envelope.caller();
+  handle(
+      envelope.message, [&](Progress& progress) { on_progress(progress, out); },
+      [&](const Written& written) { on_written(written.batch, out); },
+      [&](const Withdrawn& withdrawn) { on_withdrawn(withdrawn.serial); },
+      [&](Submit& request) { on_submit(caller, request, out); },
+      [&](Control& request) { on_control(caller, request, out); },
+      [&](Lookup& lookup) { on_lookup(lookup, out); },
+      [&](const GetStatus& request) { on_status(caller, request, out); },
+      [&](SetDrained& request) { on_set_drained(caller, request, out); },
+      [&](ListTasks& request) {
+        queries_.push_back({caller, std::move(request)});
+      },
+      [&](ReadOutput& request) {
+        queries_.push_back({caller, std::move(request)});
+      },
+      [&](Wait& request) {
+        const auto patience = waiters_.size() < most_waiters ? longest_wait : Duration{};
+        const auto deadline = now + std::min(request.patience, patience);
+        waiters_.push_back({caller, std::move(request), deadline});
+      },
+      [&](const Disconnected& event) {
+        std::erase_if(waiters_,
+                      [&](const auto& waiter) { return waiter.caller.client == event.peer; });
+        out.send(Role::journal, event);
+      },
+      [&](const Stop& request) {
+        stopping_ = request.mode;
+        stoppers_.push_back(caller);
+        out.send(Role::resource, Halt{request.mode});
+      },
+      [&](const Halted&) {
+        for (const auto& stopper : stoppers_) next_.mail.reply(stopper, Done{});
+        next_.mail.send(Role::process, Quit{.keep_workers = stopping_ == StopMode::keep_running});
+      });
+}
+
+TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
+  now_ = now;
+  if (recovery_) begin(out);
+  if (!discards_.empty())
+    out.send(Role::resource, Verdicts{.discarded = std::exchange(discards_, {})});
+  write(out);
+  make_offers(out);
+  // After the records, so that the journal answers from all that has happened.
+  for (auto& query : std::exchange(queries_, {})) out.send(Role::journal, std::move(query));
+  return answer_waiters(out);
+}
+
+void Queue::apply(Job& job, const Review& review) {
+  jobs_.end(job, review.broken, State::cancelled, Reason::dependency, now_);
+  if (review.met.empty()) return;
+  jobs_.touch(job);
+  job.flags.blocked -= review.met;
+  next_.settling[job.id] += review.met;
+}
+
+void Queue::review_dependants() {
+  while (const auto ended = jobs_.take_ended()) {
+    const auto* dependants = jobs_.dependants_of(ended->first);
+    if (dependants == nullptr) continue;
+    const auto& prerequisite = *jobs_.find(ended->first);
+    for (const auto id : *dependants) {
+      auto& job = *jobs_.find(id);
+      apply(job, review_dependencies(jobs_, job, prerequisite, ended->second));
+    }
+  }
+}
+
+void Queue::write(Outbox& out) {
+  review_dependants();
+  record_starts();
+  if (!jobs_.has_records() && next_.is_empty()) return;
+  auto write = jobs_.take_write(next_.finished);
+  write.urgent = next_.is_awaited() || stopping_.has_value() ||
+                 std::ranges::any_of(next_.finished, [&](JobId id) {
+                   const auto* job = jobs_.find(id);
+                   return job != nullptr && job->options().streamed;
+                 });
+  next_.batch = write.batch;
+  committing_.push_back(std::exchange(next_, {}));
+  out.send(Role::journal, std::move(write));
+}
+
+void Queue::on_written(Batch batch, Outbox& out) {
+  review_dependants();  // Before any job that they would look at can leave memory.
+  Verdicts verdicts;
+  const auto append = [](auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); };
+  for (; !committing_.empty() && committing_.front().batch <= batch; committing_.pop_front()) {
+    auto& done = committing_.front();
+    append(verdicts.admitted, done.verdicts.admitted);
+    append(verdicts.permitted, done.verdicts.permitted);
+    append(verdicts.recorded, done.verdicts.recorded);
+    append(out.envelopes(), done.mail.envelopes());
+    if (!done.dropped_output.receipts.empty())
+      out.send(Role::resource, std::move(done.dropped_output));
+    for (const auto& entry : done.settling) {
+      if (auto* job = jobs_.find(entry.first)) jobs_.stir(*job);
+    }
+    for (const auto id : done.finished) jobs_.evict(id, batch, retired_);
+  }
+  if (!verdicts.admitted.empty() || !verdicts.permitted.empty() || !verdicts.recorded.empty()) {
+    out.send(Role::resource, std::move(verdicts));
+  }
+}
+
+TaskSet Queue::offerable(const Job& job) const {
+  const auto most = job.options().max_running;
+  const auto out_there = most == 0 ? 0 : job.offered.size() + job.running.size();
+  if (job.withdrawals > 0 || (most > 0 && out_there >= most)) return {};
+  auto tasks = job.idle - job.flags.held - job.flags.blocked - job.flags.cancelling;
+  for (const auto& commitment : committing_) {
+    const auto found = commitment.settling.find(job.id);
+    if (found != commitment.settling.end()) tasks -= found->second;
+  }
+  return most == 0 ? tasks : tasks.first(most - out_there);
+}
+
+void Queue::make_offers(Outbox& out) {
+  if (!recovered_) return;
+  Offer offer{.retired = std::exchange(retired_, {})};
+  Ready ready;
+  // A job that was retired and at once retried is introduced again, and must stay.
+  std::erase_if(offer.retired, [&](JobId id) { return jobs_.find(id) != nullptr; });
+  for (const auto id : jobs_.take_stirred()) {
+    auto* job = jobs_.find(id);
+    if (job == nullptr) continue;
+    job->stirred = false;
+    auto tasks = offerable(*job);
+    if (tasks.empty()) continue;
+    job->idle -= tasks;
+    job->offered += tasks;
+    job->ever_offered = true;
+    const auto& options = job->options();
+    const bool introduce = !std::exchange(job->introduced, true);
+    offer.jobs.push_back({id, introduce ? std::optional{job->program} : std::nullopt, tasks,
+                          jobs_.next_numbers(id, tasks)});
+    ready.jobs.push_back({id, options.priority, job->submitted, options.request,
+                          options.requeue && !options.takes_input, std::move(tasks)});
+  }
+  if (offer.jobs.empty() && offer.retired.empty()) return;
+  offer.serial = ready.serial = ready.jobs.empty() ? serial_ : ++serial_;
+  // The resource actor hears first, so that no proposal can overtake the offer.
+  out.send(Role::resource, std::move(offer));
+  if (!ready.jobs.empty()) out.send(Role::policy, std::move(ready));
+}
+
+bool Queue::has_ended(Waiter& waiter) {
+  const auto& all = jobs_.all();
+  for (; waiter.target < waiter.request.targets.size(); ++waiter.target) {
+    const auto& target = waiter.request.targets[waiter.target];
+    if (target.last >= next_job_) return true;  // The journal names the mistake.
+    for (auto entry = all.lower_bound(target.first);
+         entry != all.end() && entry->first <= target.last; ++entry) {
+      const auto& job = entry->second;
+      if (job.is_finished()) continue;
+      if (!target.index) return false;
+      const auto position = job.options().indices.position_of(*target.index);
+      if (!position) return true;
+      if (!job.completed.contains(*position) && !job.unsuccessful.contains(*position)) return false;
+    }
+  }
+  return true;
+}
+
+TimePoint Queue::answer_waiters(Outbox& out) {
+  auto wake = never;
+  std::erase_if(waiters_, [&](Waiter& waiter) {
+    if (now_ < waiter.deadline && !has_ended(waiter)) {
+      wake = std::min(wake, waiter.deadline);
+      return false;
+    }
+    out.send(Role::journal, Query{waiter.caller, std::move(waiter.request)});
+    return true;
+  });
+  return wake;
+}
+
+std::optional<JobId> Queue::find_unknown(const std::vector<JobId>& ids) const {
+  const auto found =
+      std::ranges::find_if(ids, [&](JobId id) { return id == JobId{} || id >= next_job_; });
+  return found == ids.end() ? std::nullopt : std::optional{*found};
+}
+
+bool Queue::in_memory(const std::vector<JobId>& ids) {
+  return std::ranges::all_of(ids, [&](JobId id) { return jobs_.find(id) != nullptr; });
+}
+
+void Queue::look_up(Lookup lookup, Outbox& out) {
+  write(out);
+  out.send(Role::journal, std::move(lookup));
+}
+
+// A job that is not in memory now has not changed since the journal read it: it leaves memory only
+// after `Written`, and the journal sends its answers in order.
+void Queue::on_lookup(Lookup& lookup, Outbox& out) {
+  for (auto& stored : lookup.jobs) jobs_.load(stored);
+  handle(
+      lookup.request,
+      [&](Submit& request) { submit(lookup.caller, request, lookup.first_of_token, out); },
+      [&](const Control& request) { control(lookup.caller, request, lookup.jobs, out); });
+}
+
+void Queue::on_status(const Caller& caller, const GetStatus& request, Outbox& out) {
+  write(out);  // It brings the totals up to date.
+  const char* running = recovered_ ? "running" : "recovering";
+  Status status{site_,          settings_,       stopping_ ? "stopping" : running,
+                jobs_.totals(), workers_.size(), {}};
+  if (request.with_unfinished) {
+    for (const auto& [id, job] : jobs_.all()) {
+      if (job.is_finished()) continue;
+      if (status.unfinished.empty() || raw(status.unfinished.back().last) + 1 != raw(id)) {
+        status.unfinished.push_back({id, id, {}});
+      }
+      status.unfinished.back().last = id;
+    }
+  }
+  out.reply(caller, std::move(status));
+}
+
+void Queue::on_set_drained(const Caller& caller, SetDrained& request, Outbox& out) {
+  std::vector<WorkerInfo*> chosen;
+  for (const auto& name : request.names) {
+    const auto found =
+        std::ranges::find(workers_, name, [](const auto& entry) { return entry.second.name; });
+    if (found == workers_.end()) {
+      out.reply(caller, Failure{"there is no worker " + in_quotes(name) +
+                                    " (`rota workers` lists the workers)",
+                                true});
+      return;
+    }
+    chosen.push_back(&found->second);
+  }
+  for (auto* worker : chosen) {
+    worker->drained = request.drained;
+    jobs_.record(*worker);
+  }
+  next_.mail.pass_on(caller, Role::resource, std::move(request));
+}
+
+}  // namespace rota

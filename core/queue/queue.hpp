@@ -1,0 +1,136 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "core/messages/message.hpp"
+#include "core/queue/dependencies.hpp"
+#include "core/queue/jobs.hpp"
+
+namespace rota {
+
+/// The queue actor's logic: jobs, their order, and clients' requests. It never picks a worker.
+/// Invariant: nothing that a crash could take back is promised to a client or acted on. Such
+/// effects wait in a `Commitment` until their batch of records is durable.
+///
+/// `queue.cpp` takes the messages and makes offers; `submit.cpp`, `control.cpp` and `attempts.cpp`
+/// hold the verbs.
+class Queue : public Machine {
+ public:
+  Queue(Recovery recovery, Settings settings, Site site);
+
+  void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
+  TimePoint on_idle(TimePoint now, Outbox& out) override;
+
+ private:
+  /// What happens once a batch is durable.
+  struct Commitment {
+    Batch batch = 0;
+    Verdicts verdicts;
+    OutputStored dropped_output;
+    std::map<JobId, TaskSet> settling;  ///< Tasks that may be offered only then.
+    Outbox mail{{Role::queue}};
+    std::vector<JobId> finished;
+
+    bool is_awaited();
+    bool is_empty();
+  };
+
+  struct Withdrawal {
+    Withdraw message;
+    std::optional<Caller> caller;
+    Verb verb = Verb::cancel;
+    Done done;
+  };
+
+  struct Waiter {
+    Caller caller;
+    Wait request;
+    TimePoint deadline{};
+    std::size_t target = 0;  ///< All before this one have ended.
+  };
+
+  struct Running {
+    TaskId task;
+    AttemptRow row;
+  };
+
+  /// Some of a job's tasks, as a request names them.
+  struct Selection {
+    Job* job = nullptr;
+    TaskSet tasks;
+  };
+
+  // queue.cpp
+  void begin(Outbox& out);
+  void look_up(Lookup lookup, Outbox& out);
+  void on_lookup(Lookup& lookup, Outbox& out);
+  void on_written(Batch batch, Outbox& out);
+  void on_status(const Caller& caller, const GetStatus& request, Outbox& out);
+  void on_set_drained(const Caller& caller, SetDrained& request, Outbox& out);
+  void apply(Job& job, const Review& review);
+  void review_dependants();
+  void write(Outbox& out);
+  void make_offers(Outbox& out);
+  TaskSet offerable(const Job& job) const;
+  TimePoint answer_waiters(Outbox& out);
+  bool has_ended(Waiter& waiter);
+  /// The first of the ids that was never given out.
+  std::optional<JobId> find_unknown(const std::vector<JobId>& ids) const;
+  bool in_memory(const std::vector<JobId>& ids);
+
+  // submit.cpp
+  void on_submit(const Caller& caller, Submit& request, Outbox& out);
+  void submit(const Caller& caller, Submit& request, std::optional<JobId> made_before, Outbox& out);
+  std::string check_dependencies(const Submit& request);
+  std::vector<std::string> describe_misfits(const Submit& request) const;
+
+  // control.cpp
+  void on_control(const Caller& caller, Control& request, Outbox& out);
+  void control(const Caller& caller, const Control& request, const std::vector<StoredJob>& stored,
+               Outbox& out);
+  void cancel(const Selection& selection, Reason reason, Withdrawal& withdrawal);
+  void hold(const Selection& selection, Withdrawal& withdrawal);
+  void release(const Selection& selection, Done& done);
+  void update(const Selection& selection, const Control& request, Withdrawal& withdrawal);
+  void retry(const std::vector<Selection>& selections, const Control& request,
+             const std::vector<StoredJob>& stored, Withdrawal& withdrawal);
+  TaskSet reopen(Job& job, const StoredJob& stored, const TaskSet& among,
+                 const std::vector<State>& states, std::optional<Reason> reason);
+  void change_options(Job& job, const Control& request, Withdrawal& withdrawal);
+  void withdraw(Withdrawal withdrawal, Outbox& out);
+  void on_withdrawn(Serial serial);
+
+  // attempts.cpp
+  void on_progress(Progress& progress, Outbox& out);
+  void on_started(Progress::Started& started);
+  void on_ended(Progress::Ended& ended, Outbox& out);
+  void record_starts();
+  static void mark_running(Job& job, Position position);
+
+  Settings settings_;
+  Site site_;
+  std::optional<Recovery> recovery_;  ///< Until the epoch has begun.
+  TimePoint now_{};
+  bool recovered_ = false;
+  std::optional<StopMode> stopping_;
+  std::vector<Caller> stoppers_;
+
+  Jobs jobs_;
+  JobId next_job_;
+  std::unordered_map<AttemptId, Running> running_;
+  std::map<WorkerId, WorkerInfo> workers_;
+  std::deque<std::pair<std::string, JobId>> recent_tokens_;
+
+  Commitment next_;
+  std::deque<Commitment> committing_;
+  Serial serial_ = 0;
+  std::deque<Withdrawal> withdrawals_;
+  std::vector<AttemptId> unrecorded_starts_;
+  std::vector<AttemptId> discards_;
+  std::vector<JobId> retired_;
+  std::vector<Waiter> waiters_;
+  std::vector<Query> queries_;
+};
+
+}  // namespace rota

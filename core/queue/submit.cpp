@@ -1,0 +1,140 @@
+// A submission is checked as a whole, then accepted as a whole.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/model/text.hpp"
+#include "core/queue/queue.hpp"
+#include "core/queue/targets.hpp"
+
+namespace rota {
+namespace {
+
+/// Enough to catch a repeat that overtakes the journal's record of the first.
+constexpr std::size_t remembered_tokens = 256;
+constexpr std::size_t most_warnings = 5;
+
+bool is_well_formed(const Program& program) {
+  if (!program.options || !program.environment) return false;
+  const auto& options = *program.options;
+  const auto& each = options.request.each;
+  return options.request.nodes > 0 && options.indices.is_valid() && each.covers({}) &&
+         options.request.limit > Duration{} && options.request.grace >= Duration{} &&
+         (!program.table ||
+          program.table->cells.size() == program.table->width() * options.indices.tasks());
+}
+
+/// Calls `visit` for each job whose options are not those of the job before.
+template <class Visitor>
+void for_each_distinct(const Submit& request, Visitor visit) {
+  const JobOptions* last = nullptr;
+  for (const auto& job : request.jobs) {
+    if (std::exchange(last, job.program.options.get()) != job.program.options.get()) visit(*last);
+  }
+}
+
+}  // namespace
+
+void Queue::on_submit(const Caller& caller, Submit& request, Outbox& out) {
+  if (!std::ranges::all_of(request.jobs, is_well_formed, &NewJob::program)) {
+    out.reply(caller, Failure{"the submission is malformed", true});
+    return;
+  }
+  std::vector<JobId> prerequisites;
+  for_each_distinct(request, [&](const JobOptions& options) {
+    for (const auto& dependency : options.dependencies) prerequisites.push_back(dependency.on.job);
+  });
+  if (const auto unknown = find_unknown(prerequisites)) {
+    out.reply(caller,
+              Failure{"cannot wait for a job that is unknown: " + no_such_job(*unknown), true});
+  } else if (request.repeat || !in_memory(prerequisites)) {
+    look_up({caller, std::move(request), std::move(prerequisites)}, out);
+  } else {
+    submit(caller, request, std::nullopt, out);
+  }
+}
+
+void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> made_before,
+                   Outbox& out) {
+  for (const auto& [token, first] : recent_tokens_) {
+    if (token == request.token) made_before = first;
+  }
+  if (made_before) {
+    next_.mail.reply(caller, Submitted{*made_before, {}});
+    return;
+  }
+  auto warnings = describe_misfits(request);
+  auto problem = request.must_fit && !warnings.empty() ? warnings[0] : check_dependencies(request);
+  if (!problem.empty()) {
+    out.reply(caller, Failure{std::move(problem), true});
+    return;
+  }
+  for (auto& warning : warnings) warning += "; it waits for a worker to join";
+
+  const auto first = next_job_;
+  next_job_ = JobId{raw(first) + request.jobs.size()};
+  recent_tokens_.emplace_back(request.token, first);
+  if (recent_tokens_.size() > remembered_tokens) recent_tokens_.pop_front();
+  std::vector<Job*> dependants;
+  for (auto id = raw(first); const auto& submitted : request.jobs) {
+    auto& job = jobs_.add(JobId{id++}, now_, submitted.program);
+    if (!job.options().dependencies.empty()) dependants.push_back(&job);
+    if (!job.options().hold) next_.settling.emplace_hint(next_.settling.end(), job.id, job.idle);
+  }
+  jobs_.record(
+      record::Submission{request.token, caller.client, first, now_, std::move(request.jobs)});
+  for (auto* job : dependants) {
+    const auto review = review_dependencies(jobs_, *job);
+    if (!review.broken.empty() && warnings.size() < most_warnings) {
+      warnings.push_back(
+          fmt::format("job {} is cancelled at once{}: a dependency can no longer hold",
+                      raw(job->id), review.broken == job->idle ? "" : ", in part"));
+    }
+    apply(*job, review);
+  }
+  next_.mail.reply(caller, Submitted{first, std::move(warnings)});
+}
+
+std::string Queue::check_dependencies(const Submit& request) {
+  std::string problem;
+  for_each_distinct(request, [&](const JobOptions& options) {
+    for (const auto& dependency : options.dependencies) {
+      if (!problem.empty()) return;
+      const auto* prerequisite = jobs_.find(dependency.on.job);
+      problem = prerequisite != nullptr ? check_dependency(options, dependency, *prerequisite)
+                                        : no_such_job(dependency.on.job);
+    }
+  });
+  return problem;
+}
+
+std::vector<std::string> Queue::describe_misfits(const Submit& request) const {
+  std::vector<std::string> misfits;
+  std::set<std::pair<Resources, std::uint32_t>> seen;
+  for_each_distinct(request, [&](const JobOptions& options) {
+    const auto& [need, nodes] = std::tie(options.request.each, options.request.nodes);
+    if (misfits.size() == most_warnings || !seen.emplace(need, nodes).second) return;
+    std::uint32_t fitting = 0;
+    const WorkerInfo* largest = nullptr;
+    for (auto worker = workers_.begin(); worker != workers_.end() && fitting < nodes; ++worker) {
+      const auto& info = worker->second;
+      if (info.drained) continue;
+      if (info.capacity.covers(need)) ++fitting;
+      if (largest == nullptr || info.capacity > largest->capacity) largest = &info;
+    }
+    if (fitting >= nodes) return;
+    if (fitting > 0) {
+      misfits.push_back(
+          fmt::format("a job needs {} workers with {} each, but only {} can hold that", nodes,
+                      resources_text(need), counted(fitting, "worker")));
+    } else {
+      misfits.push_back(
+          fmt::format("no worker can hold a job that needs {} ({})", resources_text(need),
+                      largest != nullptr ? "the largest has " + resources_text(largest->capacity)
+                                         : "none is taking work"));
+    }
+  });
+  return misfits;
+}
+
+}  // namespace rota

@@ -1,0 +1,220 @@
+#include "core/resource/inventory.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A frozen worker cannot return its successors, and must not hold up `cancel` for long.
+constexpr Duration recall_patience = 2s;
+
+}  // namespace
+
+void Inventory::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
+  now_ = now;
+  if (begun_) {
+    dispatch(envelope, out);
+  } else if (auto* begin = std::get_if<Begin>(&envelope.message)) {
+    on_begin(*begin);
+    for (auto& early : std::exchange(early_, {})) dispatch(early, out);
+  } else {
+    early_.push_back(std::move(envelope));
+  }
+}
+
+void Inventory::dispatch(Envelope& envelope, Outbox& out) {
+  handle(
+      envelope.message, [&](Offer& offer) { on_offer(offer); },
+      [&](const Withdraw& withdraw) { on_withdraw(withdraw); },
+      [&](const Verdicts& verdicts) { on_verdicts(verdicts); },
+      [&](const Halt& halt) { on_halt(halt.mode); },
+      [&](Proposal& proposal) { on_proposal(proposal); },
+      [&](Hello& hello) { on_hello(hello, out); },
+      [&](Report& report) { on_report(WorkerId{envelope.from.id}, report, out); },
+      [&](const Disconnected& event) { on_disconnected(event, out); },
+      [&](const SetDrained& request) { on_set_drained(envelope.caller(), request, out); },
+      [&](const ListWorkers&) { out.reply(envelope.caller(), list_workers()); },
+      [&](Input& input) { input_.on_input(input, envelope.from, out); },
+      [&](const OutputStored& stored) {
+        for (const auto& receipt : stored.receipts) {
+          if (auto* worker = find(receipt.worker)) orders_for(*worker).receipts.push_back(receipt);
+        }
+      });
+}
+
+TimePoint Inventory::on_idle(TimePoint now, Outbox& out) {
+  if (!begun_) return never;
+  now_ = now;
+  if (now >= last_check_ + heartbeat() || now < last_check_) time_out_workers(out);
+  if (awaited_ == 0 && !std::exchange(recovered_, true)) progress_.recovered = true;
+  for (auto& input : input_.take_deliveries(now)) {
+    const auto* allocation = find(input.place.attempt);
+    auto* worker = allocation != nullptr ? find(allocation->attempt.parts[0].worker) : nullptr;
+    if (worker != nullptr) orders_for(*worker).input.push_back(std::move(input));
+  }
+  send_news(out);
+  const auto deadline = acknowledge_withdrawals(out);
+  advance_halt(out);
+  send_orders(out);
+  return std::min(deadline, workers_.empty() ? never : last_check_ + heartbeat());
+}
+
+void Inventory::on_begin(Begin& begin) {
+  begun_ = true;
+  folder_ = begin.folder;
+  worker_timeout_ = begin.settings.duration("worker-timeout", 60s);
+  output_limit_bytes_ = begin.settings.number("output-limit");
+  last_check_ = now_;
+  for (auto& info : begin.workers) {
+    auto& worker = add_worker(std::move(info));
+    worker.admitted = worker.awaited = true;
+    ++awaited_;
+    announce(worker);
+  }
+  // These hold their resources until their workers say otherwise.
+  for (auto& attempt : begin.running) {
+    auto& allocation = remember(std::move(attempt), Phase::launched);
+    hold_resources(allocation.attempt, 1);
+    changes_.events.emplace_back(Allocated{allocation.attempt});
+    for (const auto& part : allocation.attempt.parts) {
+      if (find(part.worker) == nullptr) {
+        end_part(allocation, part.worker, {.outcome = Outcome::lost, .end = now_});
+      }
+    }
+  }
+}
+
+void Inventory::on_offer(Offer& offer) {
+  seen_ = offer.serial;
+  for (auto& offered : offer.jobs) {
+    auto* job = ready_.add(offered, offer.serial);
+    if (job == nullptr || offered.tasks.empty()) continue;
+    // The offer may have crossed the news that one of its tasks has started.
+    for (auto entry = by_task_.lower_bound({{offered.id, offered.tasks.front()}, {}});
+         entry != by_task_.end() && entry->first.job == offered.id &&
+         entry->first.position < offered.tasks.ranges().back().end;
+         ++entry) {
+      const auto position = entry->first.position;
+      auto& allocation = *find(entry->second);
+      if (offered.tasks.contains(position) && !allocation.discarded &&
+          allocation.attempt.number == job->number_of(position)) {
+        job->take(position);
+        allocation.withdrawn = false;
+      }
+    }
+  }
+  for (const auto job : offer.retired) {
+    ready_.retire(job);
+    input_.retire(job);
+  }
+}
+
+void Inventory::on_withdraw(const Withdraw& withdraw) {
+  seen_ = withdraw.serial;
+  PendingWithdrawal pending{withdraw.serial, {}, now_ + recall_patience};
+  for (const auto& [id, tasks] : withdraw.tasks) {
+    if (auto* job = ready_.find(id)) job->tasks -= tasks;
+    for (auto entry = by_task_.lower_bound({{id, 0}, {}});
+         entry != by_task_.end() && entry->first.job == id; ++entry) {
+      if (!tasks.contains(entry->first.position)) continue;
+      auto& allocation = *find(entry->second);
+      if (allocation.phase == Phase::lent) {
+        allocation.withdrawn = true;
+        orders_for(*find(allocation.attempt.parts[0].worker)).recall = true;
+        pending.loans.push_back(entry->second);
+      }
+      if (withdraw.stop) stop(allocation);
+      if (withdraw.limit) set_limit(allocation, *withdraw.limit);
+    }
+  }
+  withdrawals_.push_back(std::move(pending));
+}
+
+TimePoint Inventory::acknowledge_withdrawals(Outbox& out) {
+  const auto is_lent = [&](AttemptId attempt) {
+    const auto* allocation = find(attempt);
+    return allocation != nullptr && allocation->phase == Phase::lent;
+  };
+  for (; !withdrawals_.empty(); withdrawals_.pop_front()) {
+    const auto& next = withdrawals_.front();
+    if (now_ < next.deadline && std::ranges::any_of(next.loans, is_lent)) return next.deadline;
+    out.send(Role::queue, Withdrawn{next.serial});
+  }
+  return never;
+}
+
+void Inventory::on_verdicts(const Verdicts& verdicts) {
+  for (const auto id : verdicts.admitted) {
+    if (auto* worker = find(id)) {
+      worker->admitted = true;
+      announce(*worker);
+    }
+  }
+  for (const auto attempt : verdicts.permitted) {
+    auto* allocation = find(attempt);
+    if (allocation != nullptr && allocation->phase == Phase::gated) {
+      launch(*allocation, std::exchange(allocation->program, {}));
+    }
+  }
+  for (const auto attempt : verdicts.discarded) {
+    if (auto* allocation = find(attempt)) {
+      allocation->discarded = true;
+      stop(*allocation);
+    }
+  }
+  for (const auto attempt : verdicts.recorded) {
+    const auto* allocation = find(attempt);
+    if (allocation == nullptr || allocation->phase != Phase::finished) continue;
+    for (const auto& part : allocation->attempt.parts) {
+      if (auto* worker = find(part.worker)) orders_for(*worker).recorded.push_back(attempt);
+    }
+    forget(attempt);
+  }
+}
+
+void Inventory::on_halt(StopMode mode) {
+  halting_ = mode;
+  for (auto& [id, worker] : workers_) announce(worker);
+  if (mode != StopMode::requeue) return;
+  for (auto& [id, allocation] : allocations_) stop(allocation);
+}
+
+void Inventory::advance_halt(Outbox& out) {
+  if (!halting_ || halted_) return;
+  if (*halting_ != StopMode::keep_running) {
+    if (!allocations_.empty()) return;
+    for (auto& [id, worker] : workers_) {
+      if (worker.in_session && !std::exchange(worker.dismissed, true)) {
+        orders_for(worker).dismissed = true;
+      }
+    }
+    if (!workers_.empty()) return;
+  }
+  halted_ = true;
+  out.send(Role::queue, Halted{});
+}
+
+void Inventory::send_orders(Outbox& out) {
+  for (const auto id : std::exchange(with_orders_, {})) {
+    auto* worker = find(id);
+    if (worker == nullptr) continue;
+    auto orders = std::exchange(worker->orders, {});
+    if (!worker->in_session) continue;  // Its next `Hello` shows what it has missed.
+    orders.session = worker->session;
+    orders.sequence = worker->sent.take();
+    out.send(Address::of(id), std::move(orders));
+  }
+}
+
+void Inventory::send_news(Outbox& out) {
+  if (!changes_.events.empty()) out.send(Role::policy, std::exchange(changes_, {}));
+  if (!progress_.joined.empty() || !progress_.started.empty() || !progress_.output.empty() ||
+      !progress_.ended.empty() || !progress_.left.empty() || progress_.recovered) {
+    out.send(Role::queue, std::exchange(progress_, {}));
+  }
+}
+
+}  // namespace rota

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "core/messages/message.hpp"
+#include "core/model/ledger.hpp"
+#include "core/resource/input_relay.hpp"
+#include "core/resource/ready_tasks.hpp"
+
+namespace rota {
+
+/// The resource actor's logic, and the sole owner of allocations.
+/// Invariants: no worker's allocations exceed its capacity, and no task is allocated twice.
+///
+/// `inventory.cpp` takes the messages, `placing.cpp` checks proposals and follows allocations to
+/// their end, and `membership.cpp` follows workers.
+class Inventory : public Machine {
+ public:
+  void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
+  TimePoint on_idle(TimePoint now, Outbox& out) override;
+
+ private:
+  struct Worker {
+    WorkerInfo info;
+    Ledger ledger;
+    Devices cores;
+    std::set<AttemptId> attempts;  ///< All that have a part here.
+    std::uint64_t session = 0;
+    Sequence sent;
+    Sequence received;
+    Orders orders;  ///< The next batch.
+    TimePoint last_heard{};
+    bool in_session = false;
+    bool admitted = false;
+    bool awaited = false;  ///< Registered in an earlier epoch, and yet to report in this one.
+    bool leaving = false;
+    bool dismissed = false;
+    std::optional<bool> announced_open;  ///< To the policy.
+  };
+
+  struct Allocation {
+    enum class Phase : std::uint8_t {
+      lent,   ///< A successor that waits on its worker. It holds nothing yet.
+      gated,  ///< It launches once the attempt is durable.
+      launched,
+      finished,  ///< It holds nothing, and is kept until its result is durable.
+    };
+    Attempt attempt;
+    Phase phase = Phase::launched;
+    std::vector<bool> done;  ///< By rank.
+    std::optional<Result> result;
+    Program program;  ///< While gated.
+    bool stopping = false;
+    bool withdrawn = false;
+    bool discarded = false;
+    bool fails_job = false;  ///< If it fails, nothing more of its job may start.
+  };
+  using Phase = Allocation::Phase;
+
+  struct PendingWithdrawal {
+    Serial serial = 0;
+    std::vector<AttemptId> loans;
+    TimePoint deadline{};
+  };
+
+  // inventory.cpp
+  void dispatch(Envelope& envelope, Outbox& out);
+  void on_begin(Begin& begin);
+  void on_offer(Offer& offer);
+  void on_withdraw(const Withdraw& withdraw);
+  void on_verdicts(const Verdicts& verdicts);
+  void on_halt(StopMode mode);
+  TimePoint acknowledge_withdrawals(Outbox& out);
+  void advance_halt(Outbox& out);
+  void send_orders(Outbox& out);
+  void send_news(Outbox& out);
+
+  // placing.cpp
+  void on_proposal(Proposal& proposal);
+  std::optional<Refusal> check(const Proposal::Placement& placement, Serial seen);
+  void commit(Proposal::Placement& placement);
+  Allocation& remember(Attempt attempt, Phase phase);
+  void forget(AttemptId attempt);
+  Allocation* find(AttemptId attempt);
+  void hold_resources(const Attempt& attempt, std::int64_t sign);
+  void launch(Allocation& allocation, const Program& program);
+  /// Takes a successor, or an attempt that a worker reports, as running.
+  void promote(Allocation& allocation);
+  void take_back(AttemptId attempt);
+  void stop(Allocation& allocation);
+  void set_limit(Allocation& allocation, Duration limit);
+  void on_exit(WorkerId worker, Report::Exit& exit);
+  void end_part(Allocation& allocation, WorkerId worker, const Result& result);
+  void finish(Allocation& allocation);
+
+  // membership.cpp
+  Worker& add_worker(WorkerInfo info);
+  Worker* find(WorkerId worker);
+  void on_hello(Hello& hello, Outbox& out);
+  Worker* register_worker(Hello& hello, Outbox& out);
+  void reconcile(Worker& worker, std::vector<Hello::Held>& held);
+  void adopt(Worker& worker, Hello::Held& held);
+  void on_report(WorkerId id, Report& report, Outbox& out);
+  void on_disconnected(const Disconnected& event, Outbox& out);
+  void on_set_drained(const Caller& caller, const SetDrained& request, Outbox& out);
+  void end_session(Worker& worker);
+  void remove_worker(WorkerId id, std::string_view why, Outbox& out);
+  void time_out_workers(Outbox& out);
+  bool is_open(const Worker& worker) const;
+  void announce(Worker& worker);
+  Orders& orders_for(Worker& worker);
+  WorkerList list_workers() const;
+  Duration heartbeat() const;
+
+  TimePoint now_{};
+  bool begun_ = false;
+  std::vector<Envelope> early_;  ///< From workers and clients that were quicker than `Begin`.
+  std::string folder_;
+  Duration worker_timeout_{};
+  std::int64_t output_limit_bytes_ = 0;
+
+  std::unordered_map<WorkerId, Worker> workers_;
+  std::map<std::string, WorkerId, std::less<>> names_;
+  std::size_t awaited_ = 0;
+  bool recovered_ = false;
+  TimePoint last_check_{};  ///< For silent workers.
+
+  ReadyTasks ready_;
+  Serial seen_ = 0;
+  std::unordered_map<AttemptId, Allocation> allocations_;
+  std::set<std::pair<TaskId, AttemptId>> by_task_;
+  std::deque<PendingWithdrawal> withdrawals_;
+  InputRelay input_;
+  std::optional<StopMode> halting_;
+  bool halted_ = false;
+
+  // The next batches.
+  Changes changes_;
+  Progress progress_;
+  std::set<WorkerId> with_orders_;
+};
+
+}  // namespace rota

@@ -1,0 +1,265 @@
+// Workers join, report, fall silent and leave.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/model/text.hpp"
+#include "core/resource/inventory.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration longest_heartbeat = 2s;
+/// `rota stop` waits no longer than this for a silent worker.
+constexpr Duration timeout_when_stopping = 5s;
+
+}  // namespace
+
+Duration Inventory::heartbeat() const { return std::min(longest_heartbeat, worker_timeout_ / 4); }
+
+Inventory::Worker* Inventory::find(WorkerId worker) {
+  const auto found = workers_.find(worker);
+  return found == workers_.end() ? nullptr : &found->second;
+}
+
+Orders& Inventory::orders_for(Worker& worker) {
+  with_orders_.insert(worker.info.id);
+  return worker.orders;
+}
+
+bool Inventory::is_open(const Worker& worker) const {
+  return worker.in_session && worker.admitted && !worker.info.drained && !worker.leaving &&
+         !halting_;
+}
+
+void Inventory::announce(Worker& worker) {
+  const bool open = is_open(worker);
+  if (std::exchange(worker.announced_open, open) == open) return;
+  changes_.events.emplace_back(WorkerChanged{worker.info.id, worker.info.capacity, open});
+  if (!open) orders_for(worker).recall = true;
+}
+
+Inventory::Worker& Inventory::add_worker(WorkerInfo info) {
+  auto& worker = workers_[info.id];
+  names_[info.name] = info.id;
+  worker.ledger = Ledger{info.capacity};
+  if (info.can_pin)
+    worker.cores = Devices{static_cast<std::size_t>(info.capacity.cpus_milli / whole)};
+  worker.last_heard = now_;
+  worker.info = std::move(info);
+  return worker;
+}
+
+Inventory::Worker* Inventory::register_worker(Hello& hello, Outbox& out) {
+  auto& info = hello.worker;
+  const auto address = Address::of(info.id);
+  if (!hello.held.empty()) {
+    out.send(address, Rebuff{hello.session, Rebuff::Kind::disowned, {}});
+    return nullptr;
+  }
+  if (halting_) return nullptr;
+  if (info.name_is_default) {
+    const auto base = info.name;
+    for (int nth = 2; names_.contains(info.name); ++nth)
+      info.name = fmt::format("{}-{}", base, nth);
+  } else if (const auto taken = names_.find(info.name); taken != names_.end()) {
+    const auto& holder = *find(taken->second);
+    if (holder.in_session) {
+      out.send(address, Rebuff{hello.session, Rebuff::Kind::refused,
+                               fmt::format("the worker name {} is taken by process {} on {}: "
+                                           "choose another with --name",
+                                           in_quotes(info.name), holder.info.pid,
+                                           printable(holder.info.host))});
+      return nullptr;
+    }
+    // After a restart its holder may be about to reconnect. The newcomer will call again.
+    if (holder.awaited && now_ < holder.last_heard + longest_heartbeat) return nullptr;
+    remove_worker(taken->second, "was replaced", out);
+  }
+  info.labels["name"] = info.name;
+  info.drained = false;
+  send_news(out);  // The same worker may have just left, and a batch lists joins first.
+  progress_.joined.push_back(info);
+  out.notice(
+      fmt::format("worker {} joined with {}", printable(info.name), resources_text(info.capacity)));
+  auto& worker = add_worker(std::move(info));
+  announce(worker);
+  return &worker;
+}
+
+void Inventory::on_hello(Hello& hello, Outbox& out) {
+  auto* worker = find(hello.worker.id);
+  if (worker == nullptr) worker = register_worker(hello, out);
+  if (worker == nullptr || hello.session < worker->session) return;
+  worker->last_heard = now_;
+  if (hello.session == worker->session && !worker->in_session) {
+    out.send(Address::of(worker->info.id), Rebuff{hello.session, Rebuff::Kind::rejoin, {}});
+    return;
+  }
+  if (hello.session > worker->session) {
+    worker->session = hello.session;
+    worker->sent = worker->received = {};
+    worker->orders = {};
+    worker->in_session = true;
+    worker->dismissed = false;
+    if (std::exchange(worker->awaited, false)) --awaited_;
+    reconcile(*worker, hello.held);
+    announce(*worker);
+  }
+  out.send(Address::of(worker->info.id), Welcome{hello.session, worker->info.name, folder_, now_,
+                                                 heartbeat(), output_limit_bytes_});
+}
+
+// While the worker's exits are on their way, the ledger may count both a task and its successor.
+// That errs on the safe side.
+void Inventory::reconcile(Worker& worker, std::vector<Hello::Held>& held) {
+  auto missing = worker.attempts;
+  for (auto& entry : held) {
+    missing.erase(entry.attempt.id);
+    adopt(worker, entry);
+  }
+  // A worker keeps each attempt until it is recorded, so it has never started these.
+  for (const auto attempt : missing) {
+    auto& allocation = *find(attempt);
+    if (allocation.phase == Phase::lent) {
+      take_back(attempt);
+    } else if (allocation.phase == Phase::launched) {
+      end_part(allocation, worker.info.id, {.outcome = Outcome::unstarted, .end = now_});
+    }
+  }
+}
+
+void Inventory::adopt(Worker& worker, Hello::Held& held) {
+  const auto id = held.attempt.id;
+  auto* allocation = find(id);
+  if (allocation == nullptr) {
+    // Its start was not journalled. The queue judges whether the task still awaits it.
+    allocation = &remember(std::move(held.attempt), Phase::launched);
+    promote(*allocation);
+    for (const auto& part : allocation->attempt.parts) {
+      const auto* other = find(part.worker);
+      if (other != &worker && (other == nullptr || !other->awaited)) {
+        end_part(*allocation, part.worker, {.outcome = Outcome::lost, .end = now_});
+      }
+    }
+    return;
+  }
+  const auto limit = allocation->attempt.request.limit;
+  if (allocation->phase == Phase::lent) {
+    allocation->attempt.parts = held.attempt.parts;
+    allocation->attempt.start = held.attempt.start;
+    promote(*allocation);
+  } else if (allocation->stopping && !held.ended) {
+    orders_for(worker).stops.push_back(id);
+  }
+  if (limit != held.attempt.request.limit) orders_for(worker).limits.emplace_back(id, limit);
+}
+
+void Inventory::on_report(WorkerId id, Report& report, Outbox& out) {
+  auto* worker = find(id);
+  if (worker != nullptr && worker->in_session && report.session == worker->session) {
+    const auto arrival = worker->received.accept(report.sequence);
+    if (arrival == Sequence::Arrival::repeat) return;
+    if (arrival == Sequence::Arrival::gap) end_session(*worker);
+  }
+  if (worker == nullptr || !worker->in_session || report.session != worker->session) {
+    out.send(Address::of(id), Rebuff{report.session, Rebuff::Kind::rejoin, {}});
+    return;
+  }
+  worker->last_heard = now_;
+  if (report.output.empty() && report.exits.empty()) orders_for(*worker);  // Answers a heartbeat.
+  for (auto& chunk : report.output) progress_.output.push_back(std::move(chunk));
+  for (auto& exit : report.exits) on_exit(id, exit);
+  for (const auto attempt : report.returned) take_back(attempt);
+  for (const auto& wanted : report.wants) input_.on_wanted(wanted, now_, out);
+  worker->leaving = report.presence != Report::Presence::working;
+  announce(*worker);
+  if (report.presence == Report::Presence::gone) remove_worker(id, "left", out);
+}
+
+void Inventory::end_session(Worker& worker) {
+  worker.in_session = false;
+  announce(worker);
+}
+
+void Inventory::on_disconnected(const Disconnected& event, Outbox& out) {
+  if (event.peer.role == Role::client) input_.on_client_gone(event.peer);
+  auto* worker = event.peer.role == Role::worker ? find(WorkerId{event.peer.id}) : nullptr;
+  if (worker == nullptr) return;
+  if (event.certainly_dead || worker->dismissed) {
+    remove_worker(worker->info.id, "has ended", out);
+  } else {
+    end_session(*worker);
+  }
+}
+
+void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
+  const auto name = find(id)->info.name;
+  const Result lost{
+      .outcome = Outcome::lost, .message = fmt::format("worker {} {}", name, why), .end = now_};
+  out.notice(printable(lost.message));
+  for (const auto attempt : std::set{find(id)->attempts}) {
+    auto& allocation = *find(attempt);
+    allocation.phase == Phase::lent ? take_back(attempt) : end_part(allocation, id, lost);
+  }
+  if (find(id)->awaited) --awaited_;
+  names_.erase(name);
+  workers_.erase(id);
+  changes_.events.emplace_back(WorkerGone{id});
+  progress_.left.push_back(id);
+}
+
+void Inventory::time_out_workers(Outbox& out) {
+  // If this check is late, the scheduler slept or the clock jumped: that silence was not theirs.
+  const auto gap = now_ - std::exchange(last_check_, now_);
+  const auto excused = gap > 2 * heartbeat() || gap < Duration{} ? gap : Duration{};
+  const auto timeout = halting_ == StopMode::requeue
+                           ? std::min(worker_timeout_, timeout_when_stopping)
+                           : worker_timeout_;
+  std::vector<WorkerId> silent;
+  for (auto& [id, worker] : workers_) {
+    worker.last_heard = std::min(now_, worker.last_heard + excused);
+    if (now_ - worker.last_heard >= timeout) silent.push_back(id);
+  }
+  std::ranges::sort(silent);
+  for (const auto id : silent) remove_worker(id, "was silent for " + duration_text(timeout), out);
+}
+
+void Inventory::on_set_drained(const Caller& caller, const SetDrained& request, Outbox& out) {
+  for (const auto& name : request.names) {
+    if (const auto found = names_.find(name); found != names_.end()) {
+      auto& worker = *find(found->second);
+      worker.info.drained = request.drained;
+      announce(worker);
+    }
+  }
+  out.reply(caller, Done{});
+}
+
+WorkerList Inventory::list_workers() const {
+  WorkerList list;
+  for (const auto& [name, id] : names_) {
+    const auto& worker = workers_.at(id);
+    if (!worker.admitted) continue;
+    WorkerList::Row row{worker.info, "up", worker.info.capacity, 0};
+    row.allocated.add(worker.ledger.free(), -1);
+    for (const auto attempt : worker.attempts) {
+      const auto phase = allocations_.at(attempt).phase;
+      if (phase == Phase::gated || phase == Phase::launched) ++row.tasks;
+    }
+    if (!worker.in_session) {
+      row.state = "unreachable";
+    } else if (worker.leaving) {
+      row.state = "leaving";
+    } else if (worker.info.drained) {
+      row.state = row.tasks > 0 ? "draining" : "drained";
+    }
+    list.rows.push_back(std::move(row));
+  }
+  return list;
+}
+
+}  // namespace rota

@@ -1,0 +1,240 @@
+// An allocation's life: proposed, checked, committed, launched, ended, recorded.
+#include <algorithm>
+#include <utility>
+
+#include "core/resource/inventory.hpp"
+
+namespace rota {
+namespace {
+
+/// Folds one rank's result into the attempt's. The first rank that goes wrong decides.
+void merge(std::optional<Result>& total, const Result& part) {
+  if (!total) {
+    total = part;
+    return;
+  }
+  const auto before = *total;
+  if ((before.outcome == Outcome::unstarted) != (part.outcome == Outcome::unstarted)) {
+    // Some ranks ran and some never did.
+    const auto& ran = before.outcome == Outcome::unstarted ? part : before;
+    total = ran.is_failure() && &ran == &before ? ran : Result{.outcome = Outcome::lost};
+  } else if (before.succeeded()) {
+    total = part;
+  }
+  total->end = std::max(before.end, part.end);
+  total->printed = {before.printed[0] + part.printed[0], before.printed[1] + part.printed[1]};
+}
+
+}  // namespace
+
+void Inventory::on_proposal(Proposal& proposal) {
+  bool refusing = false;
+  for (auto& placement : proposal.placements) {
+    const auto refusal = refusing ? Refusal::after_refusal : check(placement, proposal.seen);
+    if (!refusal) {
+      commit(placement);
+      continue;
+    }
+    refusing = true;
+    // If the job has changed, the policy learns of the task again along with the change.
+    const auto* job = ready_.find(placement.task.job);
+    const bool still_ready =
+        proposal.seen > seen_ || (job != nullptr && job->changed <= proposal.seen &&
+                                  job->tasks.contains(placement.task.position));
+    changes_.events.emplace_back(Refused{placement.attempt, *refusal, still_ready});
+  }
+  for (const auto id : proposal.recalls) {
+    if (auto* worker = find(id)) orders_for(*worker).recall = true;
+  }
+}
+
+std::optional<Refusal> Inventory::check(const Proposal::Placement& placement, Serial seen) {
+  const auto* job = ready_.find(placement.task.job);
+  if (job == nullptr || !job->tasks.contains(placement.task.position) ||
+      allocations_.contains(placement.attempt)) {
+    return Refusal::not_ready;
+  }
+  if (job->changed > seen) return Refusal::stale;
+  const auto& options = *job->program.options;
+  if (placement.parts.size() != options.request.nodes ||
+      (placement.successor && (options.request.nodes != 1 || !options.requeue))) {
+    return Refusal::no_room;
+  }
+  std::set<WorkerId> used;
+  for (const auto& part : placement.parts) {
+    const auto* worker = find(part.worker);
+    if (worker == nullptr || !is_open(*worker)) return Refusal::worker_closed;
+    if (placement.successor) continue;
+    if (!worker->ledger.can_take(options.request.each, part.gpus) ||
+        (options.request.nodes > 1 && !used.insert(part.worker).second)) {
+      return Refusal::no_room;
+    }
+  }
+  return std::nullopt;
+}
+
+void Inventory::commit(Proposal::Placement& placement) {
+  const auto position = placement.task.position;
+  auto& job = *ready_.find(placement.task.job);
+  const auto& options = *job.program.options;
+  auto& allocation =
+      remember({placement.attempt, placement.task, job.number_of(position), options.request,
+                std::move(placement.parts), now_, placement.backfilled},
+               placement.successor ? Phase::lent : Phase::gated);
+  allocation.fails_job = options.fail_fast && options.retries == 0;
+  job.take(position);
+
+  auto& attempt = allocation.attempt;
+  if (placement.successor) {
+    auto& worker = *find(attempt.parts[0].worker);
+    orders_for(worker).successors.push_back(
+        {attempt, job.program_of(position), {worker.info.host}});
+    return;
+  }
+  for (auto& part : attempt.parts) {
+    const auto& worker = *find(part.worker);
+    // Scattered fractions can leave no core whole; the task then runs unpinned.
+    part.cores = attempt.request.pin && worker.info.can_pin
+                     ? worker.cores.pick(attempt.request.each.cpus_milli).value_or(DeviceIds{})
+                     : DeviceIds{};
+  }
+  hold_resources(attempt, 1);
+  progress_.started.push_back({attempt, !options.requeue});
+  if (options.requeue) {
+    launch(allocation, job.program_of(position));
+  } else {
+    allocation.program = job.program_of(position);
+  }
+}
+
+Inventory::Allocation& Inventory::remember(Attempt attempt, Phase phase) {
+  auto& allocation = allocations_[attempt.id];
+  by_task_.emplace(attempt.task, attempt.id);
+  for (const auto& part : attempt.parts) {
+    if (auto* worker = find(part.worker)) worker->attempts.insert(attempt.id);
+  }
+  allocation.done.resize(attempt.parts.size());
+  allocation.attempt = std::move(attempt);
+  allocation.phase = phase;
+  return allocation;
+}
+
+void Inventory::forget(AttemptId attempt) {
+  const auto node = allocations_.extract(attempt);
+  by_task_.erase({node.mapped().attempt.task, attempt});
+  for (const auto& part : node.mapped().attempt.parts) {
+    if (auto* worker = find(part.worker)) worker->attempts.erase(attempt);
+  }
+}
+
+Inventory::Allocation* Inventory::find(AttemptId attempt) {
+  const auto found = allocations_.find(attempt);
+  return found == allocations_.end() ? nullptr : &found->second;
+}
+
+void Inventory::hold_resources(const Attempt& attempt, std::int64_t sign) {
+  const auto& need = attempt.request.each;
+  for (const auto& part : attempt.parts) {
+    auto* worker = find(part.worker);
+    if (worker == nullptr || !worker->attempts.contains(attempt.id)) continue;
+    sign > 0 ? worker->ledger.take(need, part.gpus) : worker->ledger.give_back(need, part.gpus);
+    worker->cores.take(part.cores, need.cpus_milli, sign);
+  }
+}
+
+void Inventory::launch(Allocation& allocation, const Program& program) {
+  allocation.phase = Phase::launched;
+  std::vector<std::string> hosts;
+  for (const auto& part : allocation.attempt.parts) hosts.push_back(find(part.worker)->info.host);
+  for (const auto& part : allocation.attempt.parts) {
+    orders_for(*find(part.worker)).launches.push_back({allocation.attempt, program, hosts});
+  }
+}
+
+void Inventory::promote(Allocation& allocation) {
+  allocation.phase = Phase::launched;
+  hold_resources(allocation.attempt, 1);
+  changes_.events.emplace_back(Allocated{allocation.attempt});
+  progress_.started.push_back({allocation.attempt, false});
+  if (std::exchange(allocation.stopping, false) || halting_ == StopMode::requeue) stop(allocation);
+}
+
+void Inventory::take_back(AttemptId attempt) {
+  const auto* allocation = find(attempt);
+  if (allocation == nullptr || allocation->phase != Phase::lent) return;
+  auto* job = allocation->withdrawn ? nullptr : ready_.find(allocation->attempt.task.job);
+  if (job != nullptr) job->put_back(allocation->attempt.task.position, allocation->attempt.number);
+  changes_.events.emplace_back(Refused{attempt, Refusal::taken_back, job != nullptr});
+  forget(attempt);
+}
+
+void Inventory::stop(Allocation& allocation) {
+  if (allocation.phase == Phase::finished || std::exchange(allocation.stopping, true)) return;
+  if (allocation.phase == Phase::gated) {
+    allocation.result = Result{.outcome = Outcome::unstarted, .end = now_};
+    finish(allocation);
+  } else if (allocation.phase == Phase::launched) {
+    for (std::size_t rank = 0; rank < allocation.done.size(); ++rank) {
+      auto* worker = allocation.done[rank] ? nullptr : find(allocation.attempt.parts[rank].worker);
+      if (worker != nullptr) orders_for(*worker).stops.push_back(allocation.attempt.id);
+    }
+  }
+}
+
+void Inventory::set_limit(Allocation& allocation, Duration limit) {
+  if (allocation.phase == Phase::finished) return;
+  auto& attempt = allocation.attempt;
+  attempt.request.limit = limit;
+  if (allocation.phase != Phase::lent) changes_.events.emplace_back(Allocated{attempt});
+  for (const auto& part : attempt.parts) {
+    if (auto* worker = find(part.worker))
+      orders_for(*worker).limits.emplace_back(attempt.id, limit);
+  }
+}
+
+void Inventory::on_exit(WorkerId worker, Report::Exit& exit) {
+  auto* allocation = find(exit.attempt);
+  if (allocation == nullptr || allocation->phase != Phase::launched) return;
+  end_part(*allocation, worker, exit.result);
+  auto* successor = exit.successor ? find(*exit.successor) : nullptr;
+  if (successor != nullptr && successor->phase == Phase::lent) {
+    successor->attempt.parts = allocation->attempt.parts;
+    successor->attempt.start = exit.handed_over;
+    promote(*successor);
+  }
+}
+
+void Inventory::end_part(Allocation& allocation, WorkerId worker, const Result& result) {
+  if (allocation.phase == Phase::gated) stop(allocation);
+  const auto& parts = allocation.attempt.parts;
+  const auto rank =
+      static_cast<std::size_t>(std::ranges::find(parts, worker, &Part::worker) - parts.begin());
+  if (allocation.phase != Phase::launched || rank == parts.size() || allocation.done[rank]) return;
+  allocation.done[rank] = true;
+  merge(allocation.result, result);
+  if (std::ranges::count(allocation.done, false) == 0) {
+    finish(allocation);
+  } else if (!result.succeeded()) {
+    stop(allocation);
+  }
+}
+
+void Inventory::finish(Allocation& allocation) {
+  const auto& attempt = allocation.attempt;
+  auto result = allocation.result.value_or(Result{});
+  result.end = std::max(result.end, attempt.start);
+  allocation.phase = Phase::finished;
+  hold_resources(attempt, -1);
+  if (allocation.fails_job && result.is_failure()) {
+    // The queue will cancel the rest, but the next pass would come sooner.
+    if (auto* job = ready_.find(attempt.task.job)) job->tasks = {};
+    for (auto entry = by_task_.lower_bound({{attempt.task.job, 0}, {}});
+         entry != by_task_.end() && entry->first.job == attempt.task.job; ++entry) {
+      find(entry->second)->withdrawn = true;
+    }
+  }
+  changes_.events.emplace_back(Freed{attempt.id, result.end - attempt.start});
+  progress_.ended.push_back({attempt.id, attempt.task, std::move(result)});
+}
+
+}  // namespace rota

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "core/messages/working.hpp"
+
+namespace rota {
+
+/// The resource actor's own record of which tasks may start, and how to run them.
+class ReadyTasks {
+ public:
+  struct Job {
+    Program program;
+    Serial changed = 0;  ///< When its options last changed.
+    TaskSet tasks;
+    std::map<Position, std::uint32_t> numbers;  ///< 1 where absent.
+
+    std::uint32_t number_of(Position position) const {
+      const auto found = numbers.find(position);
+      return found == numbers.end() ? 1 : found->second;
+    }
+    /// What a worker needs to run one task.
+    Program program_of(Position position) const {
+      auto result = program;
+      if (result.table) result.table = share(result.table->row(position));
+      return result;
+    }
+    void take(Position position) {
+      tasks.erase(position);
+      numbers.erase(position);
+    }
+    void put_back(Position position, std::uint32_t number) {
+      tasks.insert(position);
+      if (number > 1) numbers[position] = number;
+    }
+  };
+
+  /// Null for an offer of a job that came without its program.
+  Job* add(Offer::Job& offered, Serial serial) {
+    if (offered.program) {
+      auto& job = jobs_[offered.id];
+      job.program = std::move(*offered.program);
+      job.changed = serial;
+    }
+    auto* job = find(offered.id);
+    if (job == nullptr) return nullptr;
+    job->tasks += offered.tasks;
+    for (const auto& [position, number] : offered.numbers) job->numbers[position] = number;
+    return job;
+  }
+  Job* find(JobId job) {
+    const auto found = jobs_.find(job);
+    return found == jobs_.end() ? nullptr : &found->second;
+  }
+  void retire(JobId job) { jobs_.erase(job); }
+
+ private:
+  std::unordered_map<JobId, Job> jobs_;
+};
+
+}  // namespace rota

@@ -1,0 +1,147 @@
+#include "core/worker/environment.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/model/placeholders.hpp"
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+/// Linux refuses to start a program with a longer variable.
+constexpr std::size_t longest_variable = 128 * 1024 - 1;
+
+std::string_view name_in(std::string_view variable) {
+  return variable.substr(0, variable.find('='));
+}
+
+/// A column's name as a shell can read it.
+std::string variable_name(std::string column) {
+  std::ranges::replace_if(
+      column, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter < 0x80; }, '_');
+  return column;
+}
+
+template <class Items, class Name>
+std::string joined(const Items& items, Name name) {
+  std::string result;
+  for (const auto& item : items) result.append(name(item)).push_back(',');
+  if (!result.empty()) result.pop_back();
+  return result;
+}
+
+/// Placeholders count in `--cwd`, but not in the name of the folder that it starts from.
+std::string working_folder(const JobOptions& options, const TaskValues& values) {
+  auto given = expand(options.cwd, values);
+  if (given.starts_with('/')) return given;
+  return given.empty() ? options.submit_folder : options.submit_folder + "/" + given;
+}
+
+std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
+                                       const TaskValues& values, const Hardware& hardware,
+                                       const Welcome& instance) {
+  const auto& attempt = launch.attempt;
+  const auto gpu_name = [&](std::uint32_t id) {
+    return id < hardware.gpus.size() ? hardware.gpus[id] : std::to_string(id);
+  };
+  std::vector<std::string> variables{
+      "PWD=" + working_folder(*launch.program.options, values),
+      "ROTA_DIR=" + instance.folder,
+      "ROTA_JOB_ID=" + values.id.text(),
+      "ROTA_ATTEMPT=" + std::to_string(attempt.number),
+      "ROTA_CPUS=" + milli_text(attempt.request.each.cpus_milli),
+      "ROTA_WORKER=" + instance.name,
+      "ROTA_RANK=" + std::to_string(rank),
+      "ROTA_SIZE=" + std::to_string(attempt.parts.size()),
+      "ROTA_HOSTS=" + joined(launch.hosts, [](const auto& host) { return host; }),
+      "CUDA_VISIBLE_DEVICES=" + joined(attempt.parts[rank].gpus, gpu_name)};
+  if (values.id.index) {
+    variables.push_back("ROTA_INDEX=" + std::to_string(*values.id.index));
+    variables.push_back("ROTA_ITEM=" + values.item());
+  }
+  for (std::size_t nth = 0; values.row != nullptr && nth < values.row->columns.size(); ++nth) {
+    variables.push_back("ROTA_COL_" + variable_name(values.row->columns[nth]) + "=" +
+                        values.row->cells[nth]);
+  }
+  std::erase_if(variables, [](const auto& variable) { return variable.size() > longest_variable; });
+  for (const auto& variable : launch.program.options->env) {
+    const auto name = name_in(variable);
+    std::erase_if(variables, [&](const auto& other) { return name_in(other) == name; });
+    variables.push_back(std::string{name} + expand(variable.substr(name.size()), values));
+  }
+  return variables;
+}
+
+/// The submitter's variables, with `own` on top.
+Words merge_variables(const Words& inherited, const std::vector<std::string>& own) {
+  std::vector<std::string_view> names;
+  names.reserve(own.size());
+  for (const auto& variable : own) names.push_back(name_in(variable));
+  Words result = join_words(own);
+  result.reserve(result.size() + inherited.size());
+  for (const auto variable : split_words(inherited)) {
+    if (std::ranges::find(names, name_in(variable)) == names.end()) {
+      result.append(variable).push_back('\0');
+    }
+  }
+  return result;
+}
+
+/// Whether no other process writes to the same file, so that it may be emptied first.
+bool is_sole_writer(const JobOptions& options, Stream stream, const TaskValues& values,
+                    const std::string& path) {
+  if (options.request.nodes > 1) return false;
+  if (options.indices.tasks() == 1) return true;
+  auto other_id = values.id;
+  other_id.index = other_id.index.value_or(0) + 1;
+  std::optional<Table> other_row;
+  if (values.row != nullptr) {
+    other_row = *values.row;
+    for (auto& cell : other_row->cells) cell = cell == "a" ? "b/b" : "a";
+  }
+  return output_path(options, stream, other_id, other_row ? &*other_row : nullptr) != path;
+}
+
+}  // namespace
+
+std::string output_path(const JobOptions& options, Stream stream, const JobRef& id,
+                        const Table* row) {
+  const auto& pattern =
+      stream == Stream::err && !options.error.empty() ? options.error : options.output;
+  const auto path = expand_path(pattern, {id, row});
+  return pattern.empty() || path.starts_with('/') ? path
+                                                  : working_folder(options, {id, row}) + "/" + path;
+}
+
+Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
+                       const Welcome& instance) {
+  const auto& attempt = launch.attempt;
+  const auto& options = *launch.program.options;
+  const TaskValues values{{attempt.task.job, options.indices.index_at(attempt.task.position)},
+                          launch.program.table.get()};
+  Spawn spawn;
+  for (const auto word : split_words(launch.program.command)) {
+    spawn.command.append(expand(word, values)).push_back('\0');
+  }
+  spawn.environment = merge_variables(*launch.program.environment,
+                                      own_variables(launch, rank, values, hardware, instance));
+  spawn.cwd = working_folder(options, values);
+  spawn.umask = options.umask;
+  for (const auto stream : {Stream::out, Stream::err}) {
+    auto& file = spawn.files[raw(stream)];
+    file.path = output_path(options, stream, values.id, values.row);
+    file.truncate = !file.path.empty() && is_sole_writer(options, stream, values, file.path);
+  }
+  for (const auto core : attempt.parts[rank].cores) {
+    if (core < hardware.cpus.size()) spawn.cpus.push_back(hardware.cpus[core]);
+  }
+  spawn.limit = attempt.request.limit;
+  spawn.grace = attempt.request.grace;
+  spawn.output_limit_bytes =
+      static_cast<std::uint64_t>(options.streamed ? unlimited : instance.output_limit_bytes);
+  spawn.takes_input = options.takes_input && rank == 0;
+  return spawn;
+}
+
+}  // namespace rota

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/messages/launching.hpp"
+#include "core/messages/working.hpp"
+
+namespace rota {
+
+/// A worker's machine, as detection and its options describe it.
+struct Hardware {
+  WorkerInfo info;
+  std::vector<std::uint32_t> cpus;  ///< The system's number for each core id.
+  std::vector<std::string> gpus;    ///< What CUDA calls each GPU id.
+};
+
+/// The process that one rank of an attempt runs: arguments, variables, files and cores.
+Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
+                       const Welcome& instance);
+
+/// Where a stream of a task goes; empty if to the instance.
+std::string output_path(const JobOptions& options, Stream stream, const JobRef& id,
+                        const Table* row);
+
+}  // namespace rota

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+
+#include "core/messages/scheduling.hpp"
+
+namespace rota {
+
+/// One attempt's output, from when it is printed until the instance has made it durable.
+class OutputBuffer {
+ public:
+  /// The most that is on its way to the instance at once.
+  static constexpr std::size_t window_bytes = std::size_t{4} << 20U;
+
+  /// Numbers the chunk and keeps it.
+  void add(Chunk chunk) {
+    chunk.sequence = ++count_;
+    chunk.offset = offsets_[raw(chunk.stream)];
+    offsets_[raw(chunk.stream)] += chunk.bytes->size();
+    chunks_.push_back(std::move(chunk));
+  }
+
+  /// Appends the chunks that the window allows, and returns their size.
+  std::size_t send(std::vector<Chunk>& to) {
+    const auto before = bytes_sent_;
+    for (; sent_ < chunks_.size() && bytes_sent_ < window_bytes; ++sent_) {
+      to.push_back(chunks_[sent_]);
+      bytes_sent_ += chunks_[sent_].bytes->size();
+    }
+    return bytes_sent_ - before;
+  }
+
+  /// Drops the chunks up to `sequence`, and returns their size.
+  std::size_t confirm(std::uint64_t sequence) {
+    std::size_t freed = 0;
+    for (; !chunks_.empty() && chunks_.front().sequence <= sequence; chunks_.pop_front()) {
+      const auto size = chunks_.front().bytes->size();
+      freed += size;
+      if (sent_ > 0) {
+        --sent_;
+        bytes_sent_ -= size;
+      }
+    }
+    return freed;
+  }
+
+  bool all_sent() const { return sent_ == chunks_.size(); }
+  /// For a new session.
+  void rewind() { sent_ = bytes_sent_ = 0; }
+
+ private:
+  std::deque<Chunk> chunks_;
+  std::size_t sent_ = 0;
+  std::size_t bytes_sent_ = 0;
+  std::uint64_t count_ = 0;
+  StreamBytes offsets_{};
+};
+
+}  // namespace rota

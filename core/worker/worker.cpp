@@ -1,0 +1,293 @@
+#include "core/worker/worker.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration at_once{};
+/// News that frees nothing waits this long for more to travel with.
+constexpr Duration report_delay = 10ms;
+constexpr std::size_t large_report_bytes = std::size_t{1} << 20U;
+constexpr Duration greeting_interval = 500ms;
+/// Successors go back if none starts in this time, so that they never wait behind a long task.
+constexpr Duration successor_lease = 250ms;
+/// After its tasks have ended, a worker that leaves waits this long for their results to be taken.
+constexpr Duration leaving_patience = 5s;
+
+/// How much unconfirmed output a task may have before its writes block.
+std::uint64_t output_credit(const Resources& capacity) {
+  constexpr std::int64_t mib = std::int64_t{1} << 20U;
+  const auto cpus = std::max<std::int64_t>(capacity.cpus_milli / whole, 1);
+  return static_cast<std::uint64_t>(std::clamp(512 * mib / cpus, 4 * mib, 64 * mib));
+}
+
+}  // namespace
+
+void Worker::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
+  if (phase_ == Phase::gone) return;
+  now_ = now;
+  handle(
+      envelope.message, [&](FromKeeper& event) { on_keeper_event(event, out); },
+      [&](Orders& orders) { on_orders(orders, out); },
+      [&](Welcome& welcome) { on_welcome(welcome, out); },
+      [&](const Rebuff& rebuff) { on_rebuff(rebuff, out); }, [&](const Leave&) { leave(out); },
+      [&](const Connected&) {
+        if (phase_ != Phase::disowned) open_session(out);
+      },
+      [&](const Disconnected&) {
+        if (phase_ == Phase::in_session) out.notice("lost the instance; running tasks go on");
+        if (phase_ != Phase::disowned) phase_ = Phase::offline;
+        successors_.clear();
+      },
+      [&](const Failure& failure) {
+        on_rebuff({session_, Rebuff::Kind::refused, failure.message}, out);
+      });
+}
+
+TimePoint Worker::on_idle(TimePoint now, Outbox& out) {
+  now_ = now;
+  if (phase_ == Phase::disowned && processes_ == 0) {
+    tasks_.clear();
+    open_session(out);
+  }
+  auto wake = leave_by_ ? continue_leaving(out) : never;
+  if (phase_ == Phase::greeting) {
+    if (now >= last_greeted_ + greeting_interval || now < last_greeted_) greet(out);
+    wake = std::min(wake, last_greeted_ + greeting_interval);
+  } else if (phase_ == Phase::in_session) {
+    if (now >= successors_expire_) return_successors();
+    report_within(instance_.heartbeat);
+    if (now >= report_due_) send_report(out);
+    wake = std::min({wake, report_due_, successors_expire_});
+  }
+  return wake;
+}
+
+void Worker::open_session(Outbox& out) {
+  phase_ = Phase::greeting;
+  ++session_;
+  sent_ = received_ = {};
+  successors_.clear();
+  report_ = {};
+  first_greeted_ = now_;
+  greet(out);
+}
+
+void Worker::greet(Outbox& out) {
+  last_greeted_ = now_;
+  Hello hello{session_, hardware_.info, {}};
+  for (const auto& [id, task] : tasks_)
+    hello.held.push_back({task.attempt, task.result.has_value()});
+  out.send(Role::resource, std::move(hello));
+}
+
+void Worker::on_welcome(Welcome& welcome, Outbox& out) {
+  if (phase_ != Phase::greeting || welcome.session != session_) return;
+  phase_ = Phase::in_session;
+  // The instance read its clock between the greeting and now. If not by this clock, the two differ.
+  clock_offset_ = welcome.now - std::clamp(welcome.now, std::min(first_greeted_, now_), now_);
+  instance_ = std::move(welcome);
+  out.notice("joined as " + printable(instance_.name) + ", with " +
+             resources_text(hardware_.info.capacity));
+  if (leave_by_) report_within(at_once);
+  for (auto& [id, task] : tasks_) {
+    task.output.rewind();
+    task.reported = false;
+    if (task.wants_input) want_input(task);
+    advance(task, out);
+  }
+}
+
+void Worker::on_rebuff(const Rebuff& rebuff, Outbox& out) {
+  if (rebuff.session != session_ || phase_ == Phase::disowned) return;
+  if (rebuff.kind == Rebuff::Kind::rejoin) {
+    open_session(out);
+  } else if (rebuff.kind == Rebuff::Kind::refused) {
+    phase_ = Phase::gone;
+    out.send(Role::process, Quit{1, rebuff.message});
+  } else {
+    out.notice("the instance gave up on this worker's tasks; ending them");
+    phase_ = Phase::disowned;
+    for (const auto& [id, task] : tasks_) {
+      if (!task.result) out.send(Role::launcher, ToKeeper{id, Terminate{true}});
+    }
+  }
+}
+
+void Worker::on_orders(Orders& orders, Outbox& out) {
+  if (phase_ != Phase::in_session || orders.session != session_) return;
+  const auto arrival = received_.accept(orders.sequence);
+  if (arrival == Sequence::Arrival::gap) open_session(out);
+  if (arrival != Sequence::Arrival::next) return;
+
+  for (auto& launch : orders.launches) start(launch, out);
+  if (!orders.successors.empty()) {
+    const bool usable = !leave_by_ && runs(orders.successors.front().attempt.request);
+    if (successors_.empty()) successors_expire_ = now_ + successor_lease;
+    std::ranges::move(orders.successors, std::back_inserter(successors_));
+    successors_at_top_up_ = successors_.size();
+    if (!usable) return_successors();
+  }
+  if (orders.recall) return_successors();
+  for (const auto attempt : orders.stops) out.send(Role::launcher, ToKeeper{attempt, Terminate{}});
+  for (const auto& [attempt, limit] : orders.limits) {
+    if (auto* task = find(attempt)) task->attempt.request.limit = limit;
+    out.send(Role::launcher, ToKeeper{attempt, SetLimit{limit}});
+  }
+  for (auto& input : orders.input) on_input(input, out);
+  for (const auto& receipt : orders.receipts) {
+    auto* task = find(receipt.attempt);
+    if (task == nullptr) continue;
+    const auto freed = task->output.confirm(receipt.sequence);
+    if (!task->result) out.send(Role::launcher, ToKeeper{receipt.attempt, Credit{freed}});
+    advance(*task, out);
+  }
+  for (const auto attempt : orders.recorded) {
+    const auto* task = find(attempt);
+    if (task != nullptr && task->result) tasks_.erase(attempt);
+  }
+  if (orders.dismissed) leave(out);
+}
+
+void Worker::start(Launch& launch, Outbox& out) {
+  const auto id = launch.attempt.id;
+  const auto& parts = launch.attempt.parts;
+  const auto part = std::ranges::find(parts, hardware_.info.id, &Part::worker);
+  if (part == parts.end() || tasks_.contains(id)) return;
+  auto& task = tasks_[id];
+  task.rank = static_cast<std::uint32_t>(part - parts.begin());
+  task.fail_fast = launch.program.options->fail_fast;
+  auto spawn = describe_process(launch, task.rank, hardware_, instance_);
+  task.attempt = std::move(launch.attempt);
+  if (leave_by_) {
+    task.result = Result{.outcome = Outcome::unstarted, .end = now_};
+    advance(task, out);
+    return;
+  }
+  spawn.credit_bytes = output_credit(hardware_.info.capacity);
+  if (spawn.takes_input) want_input(task);
+  ++processes_;
+  out.send(Role::launcher, ToKeeper{id, std::move(spawn)});
+}
+
+void Worker::want_input(Task& task) {
+  task.wants_input = !task.input_closed && !task.result;
+  if (!task.wants_input) return;
+  report_.wants.push_back({task.attempt.task.job, task.attempt.id, task.input_offset});
+  report_within(at_once);
+}
+
+void Worker::on_input(Input& input, Outbox& out) {
+  auto* task = find(input.place.attempt);
+  if (task == nullptr || !task->wants_input || input.place.offset != task->input_offset) return;
+  task->wants_input = false;
+  task->input_closed = input.bytes.empty();
+  task->input_offset += input.bytes.size();
+  out.send(Role::launcher, ToKeeper{input.place.attempt, Feed{std::move(input.bytes)}});
+}
+
+void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
+  auto* task = find(event.attempt);
+  if (task == nullptr || task->result) return;
+  handle(
+      event.event, [&](const Fed&) { want_input(*task); },
+      [&](Printed& printed) {
+        task->output.add({.attempt = event.attempt,
+                          .task = task->attempt.task,
+                          .worker = hardware_.info.id,
+                          .rank = task->rank,
+                          .stream = printed.stream,
+                          .bytes = share(std::move(printed.bytes))});
+      },
+      [&](Result& result) {
+        task->result = std::move(result);
+        --processes_;
+        if (leave_by_) leave_by_ = now_ + leaving_patience;
+      });
+  advance(*task, out);
+}
+
+void Worker::advance(Task& task, Outbox& out) {
+  if (phase_ != Phase::in_session || task.reported) return;
+  if (const auto bytes = task.output.send(report_.output); bytes > 0) {
+    report_bytes_ += bytes;
+    report_within(report_bytes_ < large_report_bytes ? report_delay : at_once);
+  }
+  if (!task.result || !task.output.all_sent()) return;
+  task.reported = true;
+  Report::Exit exit{task.attempt.id, *task.result, {}, {}};
+  exit.result.end += clock_offset_;
+  if (task.fail_fast && task.result->is_failure()) return_successors();
+  if (!std::exchange(task.released, true)) hand_over(task, exit, out);
+  // A well-stocked worker can take its time: nothing that the instance would do is urgent.
+  const bool stocked = exit.successor && successors_.size() * 2 > successors_at_top_up_;
+  report_within(stocked ? report_delay : at_once);
+  report_.exits.push_back(std::move(exit));
+}
+
+void Worker::hand_over(const Task& task, Report::Exit& exit, Outbox& out) {
+  if (successors_.empty() || successors_.front().attempt.request != task.attempt.request) return;
+  auto next = std::move(successors_.front());
+  successors_.pop_front();
+  successors_expire_ = successors_.empty() ? never : now_ + successor_lease;
+  next.attempt.parts = task.attempt.parts;
+  next.attempt.start = exit.handed_over = now_ + clock_offset_;
+  exit.successor = next.attempt.id;
+  start(next, out);
+}
+
+void Worker::return_successors() {
+  for (const auto& launch : successors_) report_.returned.push_back(launch.attempt.id);
+  if (!successors_.empty()) report_within(at_once);
+  successors_.clear();
+  successors_expire_ = never;
+}
+
+bool Worker::runs(const Request& request) const {
+  return std::any_of(tasks_.rbegin(), tasks_.rend(), [&](const auto& entry) {
+    return !entry.second.released && entry.second.attempt.request == request;
+  });
+}
+
+Worker::Task* Worker::find(AttemptId attempt) {
+  const auto found = tasks_.find(attempt);
+  return found == tasks_.end() ? nullptr : &found->second;
+}
+
+void Worker::send_report(Outbox& out) {
+  report_.session = session_;
+  report_.sequence = sent_.take();
+  if (leave_by_) {
+    report_.presence = tasks_.empty() ? Report::Presence::gone : Report::Presence::leaving;
+  }
+  out.send(Role::resource, std::exchange(report_, {}));
+  report_bytes_ = 0;
+  report_due_ = now_ + instance_.heartbeat;
+}
+
+void Worker::leave(Outbox& out) {
+  const bool asked_twice = leave_by_.has_value();
+  leave_by_ = now_ + leaving_patience;
+  return_successors();
+  report_within(at_once);
+  for (const auto& [id, task] : tasks_) {
+    if (!task.result) out.send(Role::launcher, ToKeeper{id, Terminate{asked_twice}});
+  }
+}
+
+TimePoint Worker::continue_leaving(Outbox& out) {
+  if (phase_ == Phase::gone || processes_ > 0) return never;
+  if (!tasks_.empty() && now_ < leave_by_) return leave_by_.value_or(never);
+  if (phase_ == Phase::in_session) send_report(out);
+  phase_ = Phase::gone;
+  out.send(Role::process, Quit{});
+  return never;
+}
+
+}  // namespace rota

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "core/messages/message.hpp"
+#include "core/worker/environment.hpp"
+#include "core/worker/output_buffer.hpp"
+
+namespace rota {
+
+/// A worker's logic. It runs what it is told to, and keeps each attempt's output and result until
+/// the instance says that they are durable. Without a session it starts nothing, and stops nothing.
+class Worker : public Machine {
+ public:
+  explicit Worker(Hardware hardware) : hardware_(std::move(hardware)) {}
+
+  void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
+  TimePoint on_idle(TimePoint now, Outbox& out) override;
+
+ private:
+  struct Task {
+    Attempt attempt;
+    std::uint32_t rank = 0;
+    bool fail_fast = false;
+    OutputBuffer output;
+    std::optional<Result> result;
+    bool reported = false;  ///< In this session.
+    bool released = false;  ///< Reported in any session, so its allocation may be another's.
+    std::uint64_t input_offset = 0;
+    bool wants_input = false;
+    bool input_closed = false;
+  };
+  enum class Phase : std::uint8_t {
+    offline,
+    greeting,
+    in_session,
+    disowned,  ///< Killing what it holds, before it greets again.
+    gone,
+  };
+
+  void open_session(Outbox& out);
+  void greet(Outbox& out);
+  void on_welcome(Welcome& welcome, Outbox& out);
+  void on_rebuff(const Rebuff& rebuff, Outbox& out);
+  void on_orders(Orders& orders, Outbox& out);
+  void on_input(Input& input, Outbox& out);
+  void on_keeper_event(FromKeeper& event, Outbox& out);
+  void leave(Outbox& out);
+  TimePoint continue_leaving(Outbox& out);
+
+  void start(Launch& launch, Outbox& out);
+  /// Sends what it can of the task's output and then, once, its result.
+  void advance(Task& task, Outbox& out);
+  void hand_over(const Task& task, Report::Exit& exit, Outbox& out);
+  void want_input(Task& task);
+  void return_successors();
+  bool runs(const Request& request) const;
+  Task* find(AttemptId attempt);
+  void report_within(Duration delay) { report_due_ = std::min(report_due_, now_ + delay); }
+  void send_report(Outbox& out);
+
+  Hardware hardware_;
+  TimePoint now_{};
+  Phase phase_ = Phase::offline;
+  std::uint64_t session_ = 0;
+  Sequence sent_;
+  Sequence received_;
+  Welcome instance_;
+  TimePoint first_greeted_{};
+  TimePoint last_greeted_{};
+  Duration clock_offset_{};  ///< The instance's clock less this machine's.
+  std::optional<TimePoint> leave_by_;
+
+  std::map<AttemptId, Task> tasks_;
+  std::size_t processes_ = 0;
+  std::deque<Launch> successors_;
+  std::size_t successors_at_top_up_ = 0;
+  TimePoint successors_expire_ = never;
+
+  Report report_;
+  std::size_t report_bytes_ = 0;
+  TimePoint report_due_ = never;
+};
+
+}  // namespace rota

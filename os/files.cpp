@@ -1,0 +1,77 @@
+#include "os/files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <sstream>
+
+namespace rota {
+
+std::optional<std::string> try_read_file(const Path& path) {
+  const auto file = try_open(path, O_RDONLY);
+  if (!file) return std::nullopt;
+  std::string content;
+  for (;;) {
+    const auto count = read_some(file.get(), content, SIZE_MAX);
+    if (count < 0) return std::nullopt;
+    if (count == 0) return content;
+  }
+}
+
+void write_file(const Path& path, std::string_view content) {
+  const auto draft = path.string() + ".new";
+  const auto file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  if (!write_all(file.get(), content) || fdatasync(file.get()) != 0 ||
+      rename(draft.c_str(), path.c_str()) != 0) {
+    throw_system_error("cannot write " + path.string());
+  }
+}
+
+void sync_folder(const Path& folder) {
+  if (fsync(open_file(folder, O_RDONLY | O_DIRECTORY).get()) != 0 && errno != EINVAL) {
+    throw_system_error("cannot write " + folder.string());
+  }
+}
+
+std::optional<Properties> read_properties(const Path& path) {
+  const auto content = try_read_file(path);
+  if (!content) return std::nullopt;
+  Properties properties;
+  std::istringstream lines{*content};
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words{line};
+    std::string key;
+    std::string value;
+    if (words >> key >> value) properties[key] = value;
+  }
+  return properties;
+}
+
+void write_properties(const Path& path, const Properties& properties) {
+  std::string content;
+  for (const auto& [key, value] : properties) {
+    if (!value.empty()) content.append(key).append(" ").append(value).append("\n");
+  }
+  write_file(path, content);
+}
+
+Fd try_lock(const Path& path) {
+  auto file = open_file(path, O_RDWR | O_CREAT);
+  struct flock lock {
+    .l_type = F_WRLCK, .l_whence = SEEK_SET
+  };
+  if (fcntl(file.get(), F_OFD_SETLK, &lock) == 0) return file;
+  if (errno != EAGAIN && errno != EACCES) throw_system_error("cannot lock " + path.string());
+  return {};
+}
+
+bool is_locked(const Path& path) {
+  const auto file = try_open(path, O_RDONLY);
+  struct flock lock {
+    .l_type = F_RDLCK, .l_whence = SEEK_SET
+  };
+  return file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+}  // namespace rota

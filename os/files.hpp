@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "os/fd.hpp"
+
+namespace rota {
+
+/// Nothing if it cannot be read, and `errno` says why.
+std::optional<std::string> try_read_file(const Path& path);
+/// Replaces the file durably and at once. Only its owner can read it.
+void write_file(const Path& path, std::string_view content);
+void sync_folder(const Path& folder);
+
+/// A small file of `key value` lines.
+using Properties = std::map<std::string, std::string, std::less<>>;
+std::optional<Properties> read_properties(const Path& path);
+void write_properties(const Path& path, const Properties& properties);
+
+/// Locks the file for as long as the result lives, or this process does. Empty if another holds it.
+Fd try_lock(const Path& path);
+/// Asks without taking the lock, so that it never makes a `try_lock` fail.
+bool is_locked(const Path& path);
+
+}  // namespace rota

@@ -1,0 +1,164 @@
+#include "os/process.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <map>
+
+#include "os/files.hpp"
+
+namespace rota {
+namespace {
+
+/// Calls `visit` with the path of each entry of a folder that is a number. Entries come and go.
+template <class Visitor>
+void for_each_numbered(const Path& folder, Visitor visit) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry{folder, error}, end; !error && entry != end;
+       entry.increment(error)) {
+    if (std::isdigit(entry->path().filename().c_str()[0]) != 0) visit(entry->path());
+  }
+}
+
+pid_t parse_pid(const char* text, char** rest = nullptr) {
+  return static_cast<pid_t>(std::strtol(text, rest, 10));
+}
+
+/// Finds children through the kernel's lists, or without those, through one scan of all processes.
+class Family {
+ public:
+  Family() {
+    static const bool has_lists = access("/proc/thread-self/children", R_OK) == 0;
+    if (has_lists) return;
+    scanned_.emplace();
+    for_each_numbered("/proc", [&](const Path& process) {
+      const auto stat = try_read_file(process / "stat").value_or("");
+      const auto name_end = stat.rfind(") ");  // Then come the state and the parent.
+      if (name_end != std::string::npos && name_end + 4 < stat.size()) {
+        (*scanned_)[parse_pid(&stat[name_end + 4])].push_back(parse_pid(stat.c_str()));
+      }
+    });
+  }
+
+  void add_children(pid_t parent, std::vector<pid_t>& to) {
+    if (scanned_) {
+      const auto& children = (*scanned_)[parent];
+      to.insert(to.end(), children.begin(), children.end());
+      return;
+    }
+    for_each_numbered("/proc/" + std::to_string(parent) + "/task", [&](const Path& thread) {
+      auto list = try_read_file(thread / "children").value_or("");
+      char* rest = list.data();
+      while (const pid_t child = parse_pid(rest, &rest)) to.push_back(child);
+    });
+  }
+
+ private:
+  std::optional<std::map<pid_t, std::vector<pid_t>>> scanned_;
+};
+
+}  // namespace
+
+std::vector<char*> c_strings(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (const auto& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Child::Child(const ChildSetup& setup) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  // By way of high numbers, so that no source is overwritten before it is copied.
+  const int count = static_cast<int>(setup.descriptors.size());
+  std::vector<Fd> copies;
+  for (int target = 0; const int source : setup.descriptors) {
+    if (source < 0) {
+      posix_spawn_file_actions_addopen(&actions, target++, "/dev/null", O_RDWR, 0);
+    } else {
+      const auto& copy = copies.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, count));
+      if (!copy) {
+        posix_spawn_file_actions_destroy(&actions);
+        throw_system_error("cannot start " + setup.command[0]);
+      }
+      posix_spawn_file_actions_adddup2(&actions, copy.get(), target++);
+    }
+  }
+  posix_spawn_file_actions_addclosefrom_np(&actions, count);
+  if (!setup.cwd.empty()) posix_spawn_file_actions_addchdir_np(&actions, setup.cwd.c_str());
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  const auto environment = setup.environment ? c_strings(*setup.environment) : std::vector<char*>{};
+  const int error = posix_spawn(&pid_, setup.command[0].c_str(), &actions, &attributes,
+                                c_strings(setup.command).data(),
+                                setup.environment ? environment.data() : environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    errno = error;
+    throw_system_error("cannot start " + setup.command[0]);
+  }
+}
+
+Child::~Child() {
+  if (pid_ == 0 || status_) return;
+  signal(SIGKILL);
+  wait();
+}
+
+void Child::signal(int number) const {
+  if (pid_ > 0 && !status_) kill(pid_, number);
+}
+
+std::optional<int> Child::reap(int flags) {
+  if (status_ || pid_ == 0) return status_;
+  int status = 0;
+  pid_t result = 0;
+  do {
+    result = waitpid(pid_, &status, flags);
+  } while (result < 0 && errno == EINTR);
+  if (result != 0) status_ = result > 0 ? exit_code_of(status) : -1;
+  return status_;
+}
+
+int Child::wait() { return reap(0).value_or(-1); }
+
+std::optional<int> Child::poll() { return reap(WNOHANG); }
+
+int exit_code_of(int wait_status) {
+  constexpr int signal_base = 128;
+  return WIFSIGNALED(wait_status) ? signal_base + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> children;
+  Family{}.add_children(parent, children);
+  return children;
+}
+
+std::vector<pid_t> descendants_of(pid_t ancestor) {
+  Family family;
+  std::vector<pid_t> descendants;
+  family.add_children(ancestor, descendants);
+  for (std::size_t next = 0; next < descendants.size(); ++next) {
+    family.add_children(descendants[next], descendants);
+  }
+  return descendants;
+}
+
+}  // namespace rota

@@ -1,0 +1,84 @@
+#include "os/system.hpp"
+
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+namespace rota {
+
+TimePoint wall_clock() {
+  return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
+}
+
+int poll_timeout_ms(Duration length) {
+  if (length == endless) return -1;
+  const auto rounded = std::chrono::ceil<std::chrono::milliseconds>(length).count();
+  return static_cast<int>(std::clamp<std::int64_t>(rounded, 0, INT_MAX));
+}
+
+bool wait_until(const std::function<bool()>& condition, Duration patience) {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  while (!condition()) {
+    const auto waited =
+        std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);
+    if (waited >= patience) return false;
+    std::this_thread::sleep_for(std::clamp<Duration>(waited / 8, 500us, 50ms));
+  }
+  return true;
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  if (gethostname(name.data(), name.size() - 1) != 0 || name[0] == '\0') return "localhost";
+  return name.data();
+}
+
+std::optional<std::string> environment_variable(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::uint64_t random_id() {
+  std::uint64_t id = 0;
+  if (getrandom(&id, sizeof id, 0) != sizeof id) throw_system_error("cannot draw a random number");
+  return id >> 1U;  // It must fit SQLite's signed integers.
+}
+
+Path library_folder() {
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  return folder.filename() == "bin" ? folder.parent_path() / "lib" / "rota" : folder;
+}
+
+Fd catch_signals(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  Fd reader{signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK)};
+  if (!reader) throw_system_error("cannot catch signals");
+  return reader;
+}
+
+int take_signal(const Fd& signals) {
+  signalfd_siginfo info{};
+  return read(signals.get(), &info, sizeof info) == sizeof info ? static_cast<int>(info.ssi_signo)
+                                                                : 0;
+}
+
+void fill_standard_descriptors() {
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) std::abort();
+  }
+}
+
+}  // namespace rota

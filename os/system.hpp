@@ -1,0 +1,34 @@
+// Facts about this process and its machine.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <string>
+
+#include "core/model/time.hpp"
+#include "os/fd.hpp"
+
+namespace rota {
+
+TimePoint wall_clock();
+/// A timeout for `poll`, rounded up.
+int poll_timeout_ms(Duration length);
+/// Polls the condition, at first quickly. Returns false if `patience` runs out.
+bool wait_until(const std::function<bool()>& condition, Duration patience = endless);
+std::string host_name();
+/// Nothing if it is unset or empty.
+std::optional<std::string> environment_variable(const char* name);
+std::uint64_t random_id();
+/// The folder with `rotad`, the keeper, the plugins and the presets, found from this program's
+/// path.
+Path library_folder();
+/// Blocks the signals in this thread and in all that it starts later; the result reads them.
+Fd catch_signals(std::initializer_list<int> signals);
+/// The next caught signal, or 0.
+int take_signal(const Fd& signals);
+/// Opens /dev/null on any of descriptors 0 to 2 that is closed, so that no other file lands there.
+void fill_standard_descriptors();
+
+}  // namespace rota

@@ -1,0 +1,17 @@
+add_library(rota_plugin_api INTERFACE)
+target_include_directories(rota_plugin_api INTERFACE include)
+
+add_library(rota_plugin_host STATIC host/adapter.cpp host/library.cpp)
+target_link_libraries(rota_plugin_host PUBLIC rota_core rota_plugin_api ${CMAKE_DL_LIBS})
+
+# The built-in plugins link to nothing of Rota's: they have what a user's plugin has.
+add_custom_target(rota_plugins)
+foreach(name fcfs easy conservative)
+  add_library(plugin_${name} MODULE ${name}/${name}.cpp)
+  target_include_directories(plugin_${name} PRIVATE common)
+  target_link_libraries(plugin_${name} PRIVATE rota_plugin_api)
+  set_target_properties(plugin_${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden
+    LIBRARY_OUTPUT_DIRECTORY ${ROTA_LIB_DIR}/plugins)
+  add_dependencies(rota_plugins plugin_${name})
+endforeach()

@@ -1,0 +1,65 @@
+// The backfill rule. EASY, hybrid and conservative backfill differ only in its two depths.
+#pragma once
+
+#include <algorithm>
+#include <rota/plugin.hpp>
+
+namespace rota::plugin {
+
+class Backfill : public Policy {
+ public:
+  Backfill(std::int64_t queue_depth, std::int64_t reservation_depth)
+      : queue_depth_(queue_depth), reservation_depth_(reservation_depth) {}
+
+  void run(Pass& pass) override {
+    reservations_ = 0;
+    claimed_ = false;
+    std::int64_t left_waiting = 0;
+    for (Job* job = pass.first(); job != nullptr && left_waiting < queue_depth_;
+         job = pass.next(job)) {
+      while (pass.is_waiting(job) && start_or_plan(pass, job)) {
+      }
+      if (pass.is_waiting(job)) ++left_waiting;
+    }
+    pass.allow_successors(queue_depth_ == 1);
+  }
+
+ private:
+  /// Returns whether the job's next task started.
+  bool start_or_plan(Pass& pass, Job* job) {
+    auto slot = pass.reservation(job);
+    const bool deserves_one = slot || reservations_ < reservation_depth_;
+    if (!slot) {
+      slot = deserves_one ? pass.earliest(job) : pass.fit_now(job);
+    } else if (pass.freed()) {
+      slot = improve(pass, job, *slot);
+    }
+    if (slot && slot->start <= pass.now() && pass.start(job, *slot)) return true;
+
+    if (slot && deserves_one) {
+      if (!pass.reservation(job)) pass.reserve(job, *slot);
+      ++reservations_;
+    } else if (!slot && !claimed_ && pass.has_no_slot(job)) {
+      // Nothing can be reserved behind jobs without a limit, so stop more of them from coming.
+      pass.claim(job);
+      claimed_ = true;
+    }
+    return false;
+  }
+
+  /// Gives the reservation up for the earliest slot. That is later than the old one only if a task
+  /// started a moment late; the job then keeps its promise, and starts when the room is really
+  /// free.
+  static Slot improve(Pass& pass, Job* job, const Slot& promised) {
+    pass.release(job);
+    auto slot = pass.earliest(job);
+    return slot && slot->start <= std::max(promised.start, pass.now()) ? *slot : promised;
+  }
+
+  std::int64_t queue_depth_;
+  std::int64_t reservation_depth_;
+  std::int64_t reservations_ = 0;  ///< Held by the jobs so far in this pass.
+  bool claimed_ = false;
+};
+
+}  // namespace rota::plugin

@@ -1,0 +1,43 @@
+// First come, first served.
+#include <rota/plugin.hpp>
+
+namespace {
+
+using namespace rota::plugin;
+
+class Fcfs : public Policy {
+ public:
+  explicit Fcfs(const Parameters& parameters)
+      : depth_(parameters.flag("strict") ? 1 : parameters.number("queue-depth")) {}
+
+  static Description describe() {
+    return {.uses = {"queue-depth"},
+            .declares = {{"strict", Parameter::Type::flag, "true",
+                          "If false, a job may pass onto workers that no job ahead could use"}}};
+  }
+
+  void run(Pass& pass) override {
+    std::int64_t left_waiting = 0;
+    for (Job* job = pass.first(); job != nullptr && left_waiting < depth_; job = pass.next(job)) {
+      while (pass.is_waiting(job) && start_now(pass, job)) {
+      }
+      if (pass.is_waiting(job)) {
+        pass.fence(job);
+        ++left_waiting;
+      }
+    }
+    pass.allow_successors(true);
+  }
+
+ private:
+  static bool start_now(Pass& pass, Job* job) {
+    const auto slot = pass.fit_now(job);
+    return slot && pass.start(job, *slot);
+  }
+
+  std::int64_t depth_;
+};
+
+}  // namespace
+
+ROTA_PLUGIN(Fcfs)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <rota/plugin.hpp>
+
+#include "core/policy/planner.hpp"
+
+namespace rota {
+
+/// Gives a plugin's policy the core's planner, behind the public interface.
+std::unique_ptr<Strategy> adapt(std::unique_ptr<plugin::Policy> policy);
+
+}  // namespace rota

@@ -1,0 +1,168 @@
+// The interface between Rota and a scheduling policy.
+//
+// A plugin is a shared object with one `ROTA_PLUGIN`. Rota calls it for a *pass* whenever something
+// has changed. In a pass it walks the waiting jobs, asks where they would fit, and starts them or
+// reserves a slot for them. It only proposes: whatever it does, no worker is overcommitted.
+//
+// Plugins are compatible at the source level. Rebuild one when `api_version` changes.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rota::plugin {
+
+inline constexpr std::uint32_t api_version = 1;
+
+using Duration = std::chrono::microseconds;
+using Time = std::chrono::sys_time<Duration>;
+
+/// The limit of a job that has none.
+inline constexpr Duration no_limit = Duration::max();
+/// The depth `all`.
+inline constexpr std::int64_t all = std::numeric_limits<std::int64_t>::max();
+
+/// A waiting job; an array stands for its next task. A `Job*` is valid until its pass ends.
+struct Job;
+enum class Worker : std::uint64_t {};
+
+struct JobInfo {
+  std::uint64_t id = 0;
+  std::int32_t priority = 0;
+  Time submitted{};
+  Duration limit = no_limit;  ///< With the grace period: how long it can hold its resources.
+  std::uint32_t nodes = 1;
+  // On each node:
+  std::int64_t cpus_milli = 0;
+  std::int64_t mem_bytes = 0;
+  std::int64_t gpus_milli = 0;
+  std::int64_t disk_bytes = 0;
+};
+
+/// A start time, and a worker for each of a job's nodes.
+struct Slot {
+  Time start{};
+  std::vector<Worker> workers;
+};
+
+class Pass {
+ public:
+  Pass() = default;
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
+  virtual ~Pass() = default;
+
+  virtual Time now() const = 0;
+  /// Whether any resources or any reservation were freed since the last pass.
+  virtual bool freed() const = 0;
+
+  /// The jobs in order of priority, then submission; null at the end. Jobs that are held, await a
+  /// dependency, or fit no present worker are left out.
+  virtual Job* first() = 0;
+  virtual Job* next(Job* job) = 0;
+  /// False once the job's last task has started.
+  virtual bool is_waiting(Job* job) const = 0;
+  virtual JobInfo describe(Job* job) const = 0;
+
+  // These three take every running job to its limit, and respect every reservation, even the job's
+  // own. The `placement` parameter picks among the workers that fit.
+  /// A slot that starts now.
+  virtual std::optional<Slot> fit_now(Job* job) = 0;
+  /// The earliest slot; nothing if jobs without a limit are in the way for ever.
+  virtual std::optional<Slot> earliest(Job* job) = 0;
+  /// Whether `earliest` would give nothing. Far cheaper than asking it.
+  virtual bool has_no_slot(Job* job) = 0;
+
+  /// Starts the job's next task now, on the slot's workers, and ends its reservation. Returns
+  /// false, and changes nothing, if the resources are not really free.
+  virtual bool start(Job* job, const Slot& slot) = 0;
+
+  /// A reservation lasts from pass to pass. Rota drops it when a job enters the order ahead of it,
+  /// when a worker goes, or when a running job overruns.
+  virtual std::optional<Slot> reservation(Job* job) const = 0;
+  /// Returns false if the slot's workers could never hold the job.
+  virtual bool reserve(Job* job, const Slot& slot) = 0;
+  virtual void release(Job* job) = 0;
+
+  /// For the rest of this pass, keeps jobs without a limit off the workers closest to fitting
+  /// `job`.
+  virtual void claim(Job* job) = 0;
+  /// For the rest of this pass, keeps every job off all the workers that `job` could use.
+  virtual void fence(Job* job) = 0;
+
+  /// Says that this policy always starts the first job as soon as it fits. Rota may then queue the
+  /// first few tasks on busy workers, which makes short tasks much faster. With `strict_order`, it
+  /// does so only where no task could start before one that is ahead of it. Lasts for one pass.
+  virtual void allow_successors(bool strict_order) = 0;
+  /// Asks for another pass at that time, even if nothing changes.
+  virtual void request_pass(Time time) = 0;
+};
+
+/// The effective values of the parameters. Asking for one that the plugin does not list throws.
+class Parameters {
+ public:
+  Parameters() = default;
+  Parameters(const Parameters&) = delete;
+  Parameters& operator=(const Parameters&) = delete;
+  virtual ~Parameters() = default;
+
+  /// A count, a depth, a size in bytes, or a choice's place from 0.
+  virtual std::int64_t number(std::string_view name) const = 0;
+  virtual std::string text(std::string_view name) const = 0;
+  bool flag(std::string_view name) const { return number(name) != 0; }
+  Duration duration(std::string_view name) const { return Duration{number(name)}; }
+};
+
+class Policy {
+ public:
+  Policy() = default;
+  Policy(const Policy&) = delete;
+  Policy& operator=(const Policy&) = delete;
+  virtual ~Policy() = default;
+
+  virtual void run(Pass& pass) = 0;
+};
+
+/// A parameter's declaration. Rota parses, checks and shows its value.
+struct Parameter {
+  enum class Type : std::uint8_t { count, depth, duration, size, flag, choice };
+
+  std::string name;
+  Type type = Type::count;
+  std::string default_value;
+  std::string meaning;
+  std::int64_t least = 0;  ///< In the unit of `Parameters::number`, like `most`.
+  std::int64_t most = all;
+  std::vector<std::string> choices = {};
+};
+
+struct Description {
+  /// Which of the shared `queue-depth` and `reservation-depth` it reads.
+  std::vector<std::string> uses = {};
+  /// Parameters of its own.
+  std::vector<Parameter> declares = {};
+};
+
+}  // namespace rota::plugin
+
+/// Exports a `Policy` that has a constructor from `const Parameters&` and a static
+/// `Description describe()`.
+#define ROTA_PLUGIN(PolicyClass)                                                          \
+  extern "C" __attribute__((visibility("default"))) std::uint32_t rota_plugin_version() { \
+    return ::rota::plugin::api_version;                                                   \
+  }                                                                                       \
+  extern "C" __attribute__((visibility("default"))) void rota_plugin_describe(            \
+      ::rota::plugin::Description& description) {                                         \
+    description = PolicyClass::describe();                                                \
+  }                                                                                       \
+  extern "C" __attribute__((visibility("default"))) void rota_plugin_create(              \
+      const ::rota::plugin::Parameters& parameters,                                       \
+      std::unique_ptr<::rota::plugin::Policy>& policy) {                                  \
+    policy = std::make_unique<PolicyClass>(parameters);                                   \
+  }

@@ -1,0 +1,38 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Tests wait on processes far more than they compute, and compile three times as fast like this.
+add_compile_options(-O0)
+add_compile_definitions(
+  ROTA_BIN_DIR="${ROTA_BIN_DIR}" ROTA_LIB_DIR="${ROTA_LIB_DIR}"
+  ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+add_library(rota_test_shell STATIC support/shell.cpp)
+target_link_libraries(rota_test_shell PUBLIC rota_os)
+add_dependencies(rota_test_shell rota)
+
+add_executable(unit-tests
+  support/scenario.cpp
+  unit/actors/io_test.cpp
+  unit/config/input_test.cpp
+  unit/config/presets_test.cpp
+  unit/core/machines_test.cpp
+  unit/core/model_test.cpp
+  unit/plugins/backfill_test.cpp
+  unit/plugins/traces_test.cpp
+  unit/transport/codec_test.cpp)
+target_link_libraries(unit-tests PRIVATE rota_actors rota_test_shell GTest::gmock_main)
+gtest_discover_tests(unit-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
+
+add_executable(e2e-tests
+  e2e/execution_test.cpp
+  e2e/fixture.cpp
+  e2e/instance_test.cpp
+  e2e/jobs_test.cpp
+  e2e/recovery_test.cpp
+  e2e/run_test.cpp)
+target_link_libraries(e2e-tests PRIVATE rota_test_shell nlohmann_json::nlohmann_json GTest::gmock_main)
+gtest_discover_tests(e2e-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
+
+add_executable(rota-bench bench/bench.cpp)
+target_link_libraries(rota-bench PRIVATE rota_test_shell fmt::fmt)

@@ -1,0 +1,254 @@
+#include "tests/support/scenario.hpp"
+
+#include <algorithm>
+
+#include "config/presets.hpp"
+#include "config/spelling.hpp"
+#include "core/model/errors.hpp"
+#include "core/policy/policy.hpp"
+#include "core/queue/queue.hpp"
+#include "core/resource/inventory.hpp"
+#include "core/worker/worker.hpp"
+#include "plugins/host/library.hpp"
+#include "transport/wire.hpp"
+
+namespace rota::test {
+namespace {
+
+PluginLibrary built_in(const std::string& plugin) { return {plugin, ROTA_LIB_DIR "/plugins"}; }
+
+std::string worker_name(const Address& worker) { return "w" + std::to_string(worker.id); }
+
+std::string value_in(const Words& environment, const std::string& name) {
+  for (const auto variable : split_words(environment)) {
+    if (variable.starts_with(name + "=")) return std::string{variable.substr(name.size() + 1)};
+  }
+  return {};
+}
+
+}  // namespace
+
+Settings settings_of(const std::string& preset, const std::map<std::string, std::string>& values) {
+  Catalogue catalogue;
+  catalogue.read(Source::read(ROTA_LIB_DIR "/presets.toml"));
+  auto choice = catalogue.choose(preset);
+  for (const auto& [name, value] : values) choice.values[name] = {value, {}};
+  return resolve(choice, built_in(choice.plugin).describe()).settings;
+}
+
+JobSketch::JobSketch(std::int64_t cpus_milli, Duration limit) {
+  options.request = {.each = {cpus_milli}, .limit = limit, .grace = {}};
+}
+
+JobSketch& JobSketch::priority(std::int32_t value) {
+  options.priority = value;
+  return *this;
+}
+
+JobSketch& JobSketch::nodes(std::uint32_t count) {
+  options.request.nodes = count;
+  return *this;
+}
+
+JobSketch& JobSketch::gpus(std::int64_t milli) {
+  options.request.each.gpus_milli = milli;
+  return *this;
+}
+
+JobSketch& JobSketch::needs(const std::string& name, std::int64_t count) {
+  options.request.each.set_count(name, count);
+  return *this;
+}
+
+JobSketch& JobSketch::array(std::uint32_t tasks) {
+  options.indices.append(1, 1, tasks);
+  return *this;
+}
+
+JobSketch& JobSketch::after(After kind, std::uint64_t job) {
+  options.dependencies.push_back({kind, {JobId{job}, {}}});
+  return *this;
+}
+
+Scenario::Scenario(const std::string& preset, const std::map<std::string, std::string>& values) {
+  machines_[{Role::queue}] =
+      std::make_unique<Queue>(Recovery{}, settings_of(preset, values), Site{});
+  machines_[{Role::resource}] = std::make_unique<Inventory>();
+  machines_[{Role::policy}] = std::make_unique<Policy>(
+      [](const Settings& settings) { return built_in(settings.plugin).create(settings); });
+  settle();
+}
+
+Scenario::~Scenario() = default;
+
+void Scenario::settle() {
+  do {
+    for (auto& envelope : std::exchange(mail_, {})) deliver(envelope);
+    next_wake_ = never;
+    for (auto& [address, machine] : machines_) {
+      Outbox out{address};
+      next_wake_ = std::min(next_wake_, machine->on_idle(now_, out));
+      std::ranges::move(out.envelopes(), std::back_inserter(mail_));
+    }
+    if (unconfirmed_ && !journal_stalled_) {
+      mail_.push_back({{Role::journal},
+                       {Role::queue},
+                       0,
+                       Written{std::exchange(unconfirmed_, {}).value_or(0)}});
+    }
+  } while (!mail_.empty());
+}
+
+void Scenario::deliver(Envelope& envelope) {
+  if (const auto* failure = std::get_if<Failure>(&envelope.message)) throw Error(failure->message);
+  if (envelope.to.role == Role::client) ++replies_;
+  if (const auto* order = std::get_if<ToKeeper>(&envelope.message))
+    on_keeper_order(envelope.from, *order);
+  if (const auto* write = std::get_if<Write>(&envelope.message)) {
+    unconfirmed_ = write->batch;
+    for (const auto& entry : write->records) {
+      if (const auto* ended = std::get_if<record::TasksEnded>(&entry)) {
+        TaskSet{ended->tasks.begin, ended->tasks.end}.for_each(
+            [&](Position position) { states_[name_of(ended->job, position)] = ended->state; });
+      }
+    }
+  }
+  const auto machine = machines_.find(envelope.to);
+  if (machine == machines_.end()) return;
+  const bool crosses_network =
+      (envelope.from.role == Role::worker && envelope.to.role == Role::resource) ||
+      (envelope.from.role == Role::resource && envelope.to.role == Role::worker);
+  for (int copies = crosses_network && network_ ? network_(envelope) : 1; copies > 0; --copies) {
+    auto copy = crosses_network ? from_frame(to_frame(envelope)) : std::move(envelope);
+    Outbox out{machine->first};
+    machine->second->on_message(copy, now_, out);
+    std::ranges::move(out.envelopes(), std::back_inserter(mail_));
+  }
+}
+
+void Scenario::on_keeper_order(Address worker, const ToKeeper& order) {
+  if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
+    const std::string task{split_words(spawn->command)[0]};
+    processes_.push_back({task, worker, order.attempt, spawn->environment});
+    if (value_in(spawn->environment, "ROTA_RANK") == "0") started_.push_back(task);
+  }
+  if (!std::holds_alternative<Terminate>(order.order)) return;
+  for (auto nth = processes_.size(); nth-- > 0;) {
+    if (processes_[nth].attempt == order.attempt && processes_[nth].worker == worker)
+      end(nth, Outcome::stopped, 143);
+  }
+}
+
+void Scenario::end(std::size_t process, Outcome outcome, int exit_code) {
+  const auto ending = processes_.begin() + static_cast<std::ptrdiff_t>(process);
+  mail_.push_back({{Role::launcher},
+                   ending->worker,
+                   0,
+                   FromKeeper{ending->attempt, Result{outcome, exit_code, {}, now_}}});
+  processes_.erase(ending);
+}
+
+void Scenario::ask(Message request) {
+  mail_.push_back({{Role::client, 1}, {Role::queue}, 1, std::move(request)});
+  settle();
+}
+
+std::string Scenario::name_of(JobId job, Position position) const {
+  const auto& [name, indices] = jobs_.at(raw(job) - 1);
+  return indices.is_array() ? name + "_" + std::to_string(position + 1) : name;
+}
+
+Scenario& Scenario::worker(Resources capacity) {
+  const auto address = Address::of(WorkerId{++workers_});
+  Hardware hardware{
+      {.id = WorkerId{workers_}, .name = worker_name(address), .capacity = std::move(capacity)}};
+  machines_[address] = std::make_unique<Worker>(std::move(hardware));
+  mail_.push_back({address, address, 0, Connected{}});
+  settle();
+  return *this;
+}
+
+Scenario& Scenario::submit(const std::string& name, const JobSketch& job) {
+  jobs_.emplace_back(name, job.options.indices);
+  const auto command = join_words({job.options.indices.is_array() ? name + "_{index}" : name});
+  ask(Submit{name, false, false, {{name, {command, share(job.options), share(Words{}), {}}}}});
+  return *this;
+}
+
+Scenario& Scenario::control(Verb verb, const std::string& name, Control request) {
+  const auto job = std::ranges::find(jobs_, name, &std::pair<std::string, Indices>::first);
+  request.verb = verb;
+  request.jobs = {{JobId{static_cast<std::uint64_t>(job - jobs_.begin()) + 1}, {}}};
+  ask(std::move(request));
+  return *this;
+}
+
+Scenario& Scenario::drain(const std::string& worker, bool drained) {
+  ask(SetDrained{{worker}, drained});
+  return *this;
+}
+
+Scenario& Scenario::finish(const std::string& task, int exit_code, const std::string& worker) {
+  const auto before = processes_.size();
+  for (auto nth = before; nth-- > 0;) {
+    if (processes_[nth].task == task &&
+        (worker.empty() || worker_name(processes_[nth].worker) == worker)) {
+      end(nth, Outcome::exited, exit_code);
+    }
+  }
+  if (processes_.size() == before) throw Error(task + " is not running");
+  settle();
+  return *this;
+}
+
+Scenario& Scenario::kill_worker(const std::string& worker) {
+  const auto address = Address::of(WorkerId{std::stoull(worker.substr(1))});
+  machines_.erase(address);
+  std::erase_if(processes_, [&](const Process& process) { return process.worker == address; });
+  mail_.push_back({{}, {Role::resource}, 0, Disconnected{address, true}});
+  settle();
+  return *this;
+}
+
+Scenario& Scenario::advance(Duration length) {
+  for (const auto until = now_ + length; now_ < until;) {
+    now_ = std::clamp(next_wake_, now_ + 1us, until);
+    settle();
+  }
+  return *this;
+}
+
+Scenario& Scenario::stall_journal(bool stalled) {
+  journal_stalled_ = stalled;
+  settle();
+  return *this;
+}
+
+std::vector<std::string> Scenario::running() const {
+  std::vector<std::string> tasks;
+  for (const auto& process : processes_) {
+    if (std::ranges::count(tasks, process.task) == 0) tasks.push_back(process.task);
+  }
+  return tasks;
+}
+
+std::string Scenario::workers_of(const std::string& task) const {
+  std::vector<std::string> names;
+  for (const auto& process : processes_) {
+    if (process.task == task) names.push_back(worker_name(process.worker));
+  }
+  return join(names, "+");
+}
+
+std::string Scenario::variable(const std::string& task, const std::string& name) const {
+  const auto process = std::ranges::find(processes_, task, &Process::task);
+  if (process == processes_.end()) throw Error(task + " is not running");
+  return value_in(process->environment, name);
+}
+
+State Scenario::state_of(const std::string& task) const {
+  const auto found = states_.find(task);
+  return found == states_.end() ? State::pending : found->second;
+}
+
+}  // namespace rota::test

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/messages/message.hpp"
+
+namespace rota::test {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t operator""_cpus(unsigned long long count) {
+  return static_cast<std::int64_t>(count) * whole;
+}
+
+/// A job for a `Scenario`. It has no grace period, and runs until the test ends it.
+struct JobSketch {
+  JobOptions options;
+
+  JobSketch(std::int64_t cpus_milli, Duration limit = endless);  // NOLINT(*-explicit-*)
+  JobSketch& priority(std::int32_t value);
+  JobSketch& nodes(std::uint32_t count);
+  JobSketch& gpus(std::int64_t milli);
+  JobSketch& needs(const std::string& name, std::int64_t count);
+  JobSketch& array(std::uint32_t tasks);
+  JobSketch& after(After kind, std::uint64_t job);
+};
+
+/// The real queue, policy, resource and worker machines and a real plugin file, on a virtual clock.
+/// The test stands in for the journal, the keepers and the network. Every step runs until all is
+/// quiet.
+class Scenario {
+ public:
+  explicit Scenario(const std::string& preset,
+                    const std::map<std::string, std::string>& values = {});
+  Scenario(const Scenario&) = delete;
+  Scenario& operator=(const Scenario&) = delete;
+  ~Scenario();
+
+  /// Workers are named w1, w2 and so on.
+  Scenario& worker(Resources capacity);
+  Scenario& worker(std::int64_t cpus_milli) { return worker(Resources{cpus_milli}); }
+  /// A task is known by its job's name, and in an array by `name_index`.
+  Scenario& submit(const std::string& name, const JobSketch& job);
+  Scenario& submit(const std::string& name, std::int64_t cpus_milli, Duration limit = endless) {
+    return submit(name, JobSketch{cpus_milli, limit});
+  }
+  Scenario& control(Verb verb, const std::string& name, Control request = {});
+  Scenario& drain(const std::string& worker, bool drained = true);
+  /// Ends the task's process on every worker, or on one.
+  Scenario& finish(const std::string& task, int exit_code = 0, const std::string& worker = "");
+  Scenario& kill_worker(const std::string& worker);
+  Scenario& advance(Duration length);
+
+  /// While it is stalled, the journal confirms nothing.
+  Scenario& stall_journal(bool stalled);
+  /// The filter gives how many copies of a message arrive: 0 loses it, and 2 repeats it.
+  void set_network(std::function<int(const Envelope&)> copies) { network_ = std::move(copies); }
+
+  /// In the order in which they started.
+  std::vector<std::string> running() const;
+  const std::vector<std::string>& started() const { return started_; }
+  /// Such as `w1+w3`.
+  std::string workers_of(const std::string& task) const;
+  /// The value of a variable in the task's first process.
+  std::string variable(const std::string& task, const std::string& name) const;
+  /// As journalled; `pending` for any task that has not ended.
+  State state_of(const std::string& task) const;
+  std::size_t replies() const { return replies_; }
+
+ private:
+  struct Process {
+    std::string task;
+    Address worker;
+    AttemptId attempt{};
+    Words environment;
+  };
+
+  void settle();
+  void deliver(Envelope& envelope);
+  void on_keeper_order(Address worker, const ToKeeper& order);
+  void end(std::size_t process, Outcome outcome, int exit_code);
+  void ask(Message request);
+  std::string name_of(JobId job, Position position) const;
+
+  TimePoint now_{std::chrono::hours{1}};
+  std::map<Address, std::unique_ptr<Machine>> machines_;
+  std::deque<Envelope> mail_;
+  std::function<int(const Envelope&)> network_;
+  TimePoint next_wake_ = never;
+  std::optional<Batch> unconfirmed_;
+  bool journal_stalled_ = false;
+  std::uint64_t workers_ = 0;
+  std::vector<std::pair<std::string, Indices>> jobs_;
+  std::vector<Process> processes_;
+  std::vector<std::string> started_;
+  std::map<std::string, State> states_;
+  std::size_t replies_ = 0;
+};
+
+/// The settings of a built-in preset.
+Settings settings_of(const std::string& preset, const std::map<std::string, std::string>& values);
+
+}  // namespace rota::test

@@ -1,0 +1,76 @@
+#include "tests/support/shell.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "os/files.hpp"
+#include "os/system.hpp"
+
+namespace rota::test {
+
+Scratch::Scratch() {
+  auto name = (std::filesystem::temp_directory_path() / "rota-test-XXXXXX").string();
+  if (mkdtemp(name.data()) == nullptr) throw_system_error("cannot make " + name);
+  path_ = std::filesystem::canonical(name);
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+void Scratch::write(const Path& name, std::string_view content) const {
+  std::filesystem::create_directories((path_ / name).parent_path());
+  write_all(open_file(path_ / name, O_WRONLY | O_CREAT | O_TRUNC).get(), content);
+}
+
+std::string Scratch::read(const Path& name) const {
+  return try_read_file(path_ / name).value_or("");
+}
+
+Shell::Shell() {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::filesystem::create_directories(path() / "tmp");
+}
+
+Child Shell::spawn(const std::string& script, const Path& out, const Path& err) const {
+  const auto here = path().string();
+  const auto out_file = open_file(path() / out, O_WRONLY | O_CREAT | O_APPEND);
+  const auto err_file = open_file(path() / err, O_WRONLY | O_CREAT | O_APPEND);
+  return Child{{{"/bin/bash", "-c", script},
+                {-1, out_file.get(), err_file.get()},
+                std::vector<std::string>{"PATH=" ROTA_BIN_DIR ":/usr/bin:/bin", "HOME=" + here,
+                                         "TMPDIR=" + here + "/tmp",
+                                         "ROTA_DIR=" + here + "/instance", "LC_ALL=C"},
+                here}};
+}
+
+Finished Shell::run(const std::string& script) const {
+  for (const char* name : {".out", ".err"}) std::filesystem::remove(path() / name);
+  const int status = spawn(script, ".out", ".err").wait();
+  return {status, read(".out"), read(".err")};
+}
+
+Child Shell::start(const std::string& script, const Path& log) const {
+  return spawn(script, log, log);
+}
+
+bool is_alive(pid_t process) {
+  const auto folder = "/proc/" + std::to_string(process);
+  const auto status = try_read_file(folder + "/status").value_or("");
+  // Its first thread can be a zombie while the others are still on their way out.
+  const bool is_zombie = status.find("State:\tZ") != std::string::npos &&
+                         status.find("Threads:\t1\n") != std::string::npos;
+  return !status.empty() && !is_zombie;
+}
+
+std::vector<pid_t> living_descendants() {
+  auto processes = descendants_of(getpid());
+  std::erase_if(processes, [](pid_t process) { return !is_alive(process); });
+  return processes;
+}
+
+}  // namespace rota::test

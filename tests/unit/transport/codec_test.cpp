@@ -1,0 +1,59 @@
+#include "transport/codec.hpp"
+
+#include "tests/support/matchers.hpp"
+#include "transport/wire.hpp"
+
+namespace rota::test {
+namespace {
+
+struct Older {
+  std::string name;
+  ROTA_FIELDS(name)
+};
+
+struct Newer {
+  std::string name;
+  int added = 7;
+  ROTA_FIELDS(name, added)
+};
+
+Envelope many_jobs() {
+  const auto environment = share(Words(10'000, 'e'));
+  const auto options = share(JobOptions{.priority = -5});
+  Submit submit{"token", false, false,
+                std::vector<NewJob>(100, {"\xff name", {"cmd", options, environment, {}}})};
+  return {{Role::client, 3}, {Role::queue}, 9, submit};
+}
+
+TEST(Codec, WritesASharedValueOnceAndReadsItBackShared) {
+  const auto frame = to_frame(many_jobs());
+  EXPECT_LT(frame.size(), 13'000U);
+  const auto envelope = from_frame(frame);
+  const auto& jobs = std::get<Submit>(envelope.message).jobs;
+  EXPECT_EQ(envelope.request, 9U);
+  EXPECT_EQ(jobs.at(99).name, "\xff name");
+  EXPECT_EQ(jobs[99].program.options->priority, -5);
+  EXPECT_EQ(jobs[99].program.environment, jobs[0].program.environment);
+}
+
+TEST(Codec, FormsCanGrowAtTheEnd) {
+  EXPECT_EQ(decode<Newer>(encode(Older{"a"})).added, 7);
+  EXPECT_EQ(decode<Older>(encode(Newer{"a", 1})).name, "a");
+}
+
+TEST(Codec, RefusesWhatIsOutOfRangeOrTooLargeToBeTrue) {
+  EXPECT_THROW(decode<std::uint8_t>(encode(256)), DecodeError);
+  EXPECT_THROW(decode<std::uint32_t>(encode(-1)), DecodeError);
+  EXPECT_THROW(decode<State>(encode(99)), DecodeError);
+  EXPECT_THROW(decode<std::vector<int>>("\xdd\x7f\xff\xff\xff"), DecodeError);
+}
+
+TEST(Codec, EveryTruncatedFrameIsRefused) {
+  const auto frame = to_frame(many_jobs());
+  for (std::size_t length = 0; length < frame.size(); length += 7) {
+    EXPECT_THROW(from_frame(frame.substr(0, length)), DecodeError) << length;
+  }
+}
+
+}  // namespace
+}  // namespace rota::test

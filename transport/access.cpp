@@ -1,0 +1,95 @@
+#include "transport/access.hpp"
+
+#include <zmq.h>
+
+#include <array>
+#include <cerrno>
+#include <charconv>
+
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/files.hpp"
+
+namespace rota {
+namespace {
+
+constexpr std::size_t key_length = 40;
+
+bool is_key(const std::string& text) {
+  std::array<std::uint8_t, 32> bytes{};
+  return text.size() == key_length && zmq_z85_decode(bytes.data(), text.c_str()) != nullptr;
+}
+
+Access access_in(Properties& properties, const Path& file) {
+  Access access{properties["endpoint"], properties["server-key"], properties["public-key"],
+                properties["secret-key"]};
+  if (!is_key(access.server_key) || !is_key(access.public_key) || !is_key(access.secret_key)) {
+    throw InputError(
+        file.string() +
+        " is damaged or no access file: copy the one that `rota start --listen` writes");
+  }
+  return access;
+}
+
+Properties properties_of(const Access& access) {
+  return {{"endpoint", access.endpoint},
+          {"server-key", access.server_key},
+          {"public-key", access.public_key},
+          {"secret-key", access.secret_key}};
+}
+
+void make_key_pair(std::string& public_key, std::string& secret_key) {
+  std::array<char, key_length + 1> public_text{};
+  std::array<char, key_length + 1> secret_text{};
+  if (zmq_curve_keypair(public_text.data(), secret_text.data()) != 0) {
+    throw Error("this ZeroMQ was built without CURVE, which --listen needs");
+  }
+  public_key = public_text.data();
+  secret_key = secret_text.data();
+}
+
+}  // namespace
+
+std::optional<Access> read_access(const Path& file) {
+  auto properties = read_properties(file);
+  if (!properties && errno != ENOENT) {
+    throw InputError("cannot read the access file " + file.string() + ": " + system_error_text());
+  }
+  if (!properties || properties->empty())
+    return std::nullopt;  // It may be half way through a copy.
+  auto access = access_in(*properties, file);
+  if (!access.endpoint.starts_with("tcp://"))
+    throw InputError(file.string() + " names no endpoint");
+  return access;
+}
+
+void write_access(const Path& file, const Access& access) {
+  write_properties(file, properties_of(access));
+}
+
+Keys load_or_make_keys(const Path& file) {
+  if (auto stored = read_properties(file))
+    return {(*stored)["server-secret"], access_in(*stored, file)};
+  Keys keys;
+  make_key_pair(keys.access.server_key, keys.server_secret);
+  make_key_pair(keys.access.public_key, keys.access.secret_key);
+  auto properties = properties_of(keys.access);
+  properties["server-secret"] = keys.server_secret;
+  write_properties(file, properties);
+  return keys;
+}
+
+HostPort HostPort::parse(const std::string& text) {
+  const auto colon = text.rfind(':');
+  std::uint16_t port = 0;
+  if (colon != std::string::npos && text.find_first_of(" \t\n") == std::string::npos) {
+    const auto* end = text.data() + text.size();
+    const auto [rest, error] = std::from_chars(text.data() + colon + 1, end, port);
+    if (error == std::errc{} && rest == end) return {text.substr(0, colon), port};
+  }
+  throw InputError(in_quotes(text) +
+                   " is not HOST:PORT: write 127.0.0.1:7000, or 0.0.0.0:0 for any "
+                   "free port on every interface");
+}
+
+}  // namespace rota

@@ -1,0 +1,46 @@
+// The keys of an instance's TCP port, and the file that carries them to other machines.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "os/fd.hpp"
+
+namespace rota {
+
+/// Where an instance is, and for a TCP port, the keys that admit the holder.
+struct Access {
+  std::string endpoint;
+  std::string server_key;
+  std::string public_key;
+  std::string secret_key;
+
+  bool is_remote() const { return !server_key.empty(); }
+  bool operator==(const Access&) const = default;
+};
+
+/// Nothing if there is no such file. Throws `InputError` if it is no access file.
+std::optional<Access> read_access(const Path& file);
+void write_access(const Path& file, const Access& access);
+
+struct Keys {
+  std::string server_secret;
+  Access access;  ///< Without an endpoint.
+};
+
+/// Made once for a folder, so that copies of its access file outlast restarts.
+Keys load_or_make_keys(const Path& file);
+
+struct HostPort {
+  std::string host;  ///< Empty for every interface.
+  int port = 0;
+
+  /// Throws `InputError`.
+  static HostPort parse(const std::string& text);
+  std::string text() const { return host + ":" + std::to_string(port); }
+  bool is_wildcard() const {
+    return host.empty() || host == "*" || host == "0.0.0.0" || host == "[::]";
+  }
+};
+
+}  // namespace rota

@@ -1,0 +1,129 @@
+#include "transport/client.hpp"
+
+#include <unistd.h>
+
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+#include "transport/wire.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For an instance that is away when the command begins, and for one that goes away later.
+constexpr Duration first_patience = 10s;
+constexpr Duration default_patience = 60s;
+constexpr Duration noticeable_absence = 1s;
+
+std::string not_running(const Folder& folder) {
+  return "no instance is running in " + printable(folder.path().string()) +
+         ": start one with `rota start`";
+}
+
+void check_reachable(const Destination& destination) {
+  if (destination.access_file) {
+    if (read_access(*destination.access_file)) return;
+    throw InputError("there is no access file " + printable(destination.text()) +
+                     ": `rota start --listen HOST:PORT` writes one in the instance's folder");
+  }
+  const Folder folder{destination.folder};
+  if (access(folder.path().c_str(), R_OK | X_OK) != 0 && errno != ENOENT) {
+    throw_system_error("cannot use the folder " + printable(folder.path().string()));
+  }
+  const auto owner = folder.owner();
+  if ((!owner || owner->stopped) && !folder.is_running()) throw Error(not_running(folder));
+  if (const auto host = folder.other_host(); host && !read_access(folder.access())) {
+    throw Error("the instance in " + printable(folder.path().string()) + " runs on " +
+                printable(*host) +
+                " and has no TCP port: run this there, or start it with --listen");
+  }
+}
+
+}  // namespace
+
+std::function<std::optional<Access>()> locator(const Destination& destination) {
+  if (destination.access_file)
+    return [file = *destination.access_file] { return read_access(file); };
+  return [folder = std::make_shared<Folder>(destination.folder)]() -> std::optional<Access> {
+    if (folder->other_host()) return read_access(folder->access());
+    if (!std::filesystem::is_directory(folder->path())) return std::nullopt;
+    return Access{folder->endpoint()};
+  };
+}
+
+Client::Client(const Destination& destination)
+    : destination_(destination),
+      self_{Role::client, random_id()},
+      away_since_(wall_clock()),
+      patience_(default_patience) {
+  check_reachable(destination);
+  link_ = dial(self_, locator(destination));
+}
+
+void Client::send(Message request, Role to) {
+  pending_ = Envelope{self_, {to}, ++requests_, std::move(request)};
+  if (connected_) transmit();
+}
+
+void Client::transmit() {
+  if (!pending_) return;
+  link_->send(pending_->to, to_frame(*pending_));
+  if (auto* submit = std::get_if<Submit>(&pending_->message)) submit->repeat = true;
+}
+
+void Client::tell(Message message, Role to) {
+  link_->send({to}, to_frame({self_, {to}, 0, std::move(message)}));
+}
+
+std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) {
+  std::optional<Message> reply;
+  link_->wait(others, timeout, [&](Envelope& envelope) {
+    auto& message = envelope.message;
+    if (std::holds_alternative<Connected>(message)) {
+      connected_ = ever_connected_ = true;
+      absence_noted_ = false;
+      transmit();
+    } else if (std::holds_alternative<Disconnected>(message)) {
+      connected_ = false;
+      away_since_ = wall_clock();
+    } else if ((pending_ && envelope.request == pending_->request) ||
+               (envelope.request == 0 && std::holds_alternative<Failure>(message))) {
+      pending_.reset();
+      reply = std::move(message);
+    } else if (envelope.request == 0 && on_news_) {
+      on_news_(message);
+    }
+  });
+  if (const auto* failure = reply ? std::get_if<Failure>(&*reply) : nullptr) {
+    if (failure->bad_input) throw InputError(failure->message);
+    throw Error(failure->message);
+  }
+  if (!reply && !connected_) check_absence();
+  return reply;
+}
+
+void Client::check_absence() {
+  const auto away = wall_clock() - away_since_;
+  if (away >= noticeable_absence && !std::exchange(absence_noted_, true) && on_absence_)
+    on_absence_();
+  if (away < (ever_connected_ ? patience_ : std::min(patience_, first_patience))) return;
+  if (destination_.access_file) {
+    const auto access = read_access(*destination_.access_file);
+    throw Error("no instance answers at " +
+                printable(access ? access->endpoint : destination_.text()));
+  }
+  const Folder folder{destination_.folder};
+  if (const auto host = folder.other_host()) {
+    throw Error("the instance in " + printable(destination_.text()) + " runs on " +
+                printable(*host) + " and does not answer");
+  }
+  if (!folder.is_running()) throw Error(not_running(folder));
+  // It holds its lock, so it is still reading its journal, or is frozen.
+  if (away > default_patience) {
+    throw Error("the instance does not answer: see " + printable(folder.log().string()));
+  }
+}
+
+}  // namespace rota

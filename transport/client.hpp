@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "transport/folder.hpp"
+#include "transport/link.hpp"
+
+namespace rota {
+
+/// How a user names an instance: by its folder, or by an access file.
+struct Destination {
+  Path folder;
+  std::optional<Path> access_file;
+
+  std::string text() const { return (access_file ? *access_file : folder).string(); }
+};
+
+/// Finds an instance, each time that it is called: nothing while it cannot be reached yet.
+std::function<std::optional<Access>()> locator(const Destination& destination);
+
+/// Asks an instance one thing at a time. A request that a restart cuts off is sent again.
+class Client {
+ public:
+  /// Throws at once if no instance can be there.
+  explicit Client(const Destination& destination);
+
+  /// Sends the request and waits for its reply. Throws a `Failure` as an `Error`.
+  template <class Reply>
+  Reply ask(Message request, Role to = Role::queue) {
+    send(std::move(request), to);
+    std::optional<Message> reply;
+    while (!reply) reply = wait({}, endless);
+    return std::get<Reply>(std::move(*reply));
+  }
+
+  /// The same in two steps. The reply to any earlier request is then ignored.
+  void send(Message request, Role to = Role::queue);
+  /// Returns early, perhaps with nothing, if one of `others` is ready or another message has come.
+  std::optional<Message> wait(std::span<pollfd> others, Duration timeout);
+
+  void await_connection() {
+    while (!connected_) wait({}, endless);
+  }
+  /// Sends a message that has no reply, and may be lost.
+  void tell(Message message, Role to);
+  /// Gets the messages that are not replies.
+  void on_news(std::function<void(Message&)> handler) { on_news_ = std::move(handler); }
+  /// Sets how long the instance may be away, and what to do once it has been for a moment.
+  void set_patience(Duration patience) { patience_ = patience; }
+  void on_absence(std::function<void()> handler) { on_absence_ = std::move(handler); }
+  bool is_connected() const { return connected_; }
+
+ private:
+  void transmit();
+  void check_absence();
+
+  Destination destination_;
+  Address self_;
+  std::unique_ptr<Link> link_;
+  std::optional<Envelope> pending_;
+  std::uint64_t requests_ = 0;
+  bool connected_ = false;
+  bool ever_connected_ = false;
+  bool absence_noted_ = false;
+  TimePoint away_since_;
+  Duration patience_;
+  std::function<void(Message&)> on_news_;
+  std::function<void()> on_absence_;
+};
+
+}  // namespace rota

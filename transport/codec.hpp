@@ -1,0 +1,256 @@
+// The msgpack form of every struct with `ROTA_FIELDS`.
+//
+// A struct is an array of its members. A reader skips members that it does not know and leaves
+// missing ones at their defaults, so forms can grow at the end. A variant is [kind, value]. A
+// `Shared<T>` is nil, [value], or the number of an earlier one in the same message.
+#pragma once
+
+#include <msgpack/object.hpp>
+#include <msgpack/pack.hpp>
+#include <msgpack/unpack.hpp>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+#include <typeindex>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "core/model/attempt.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/job.hpp"
+
+namespace rota {
+
+class DecodeError : public Error {
+ public:
+  using Error::Error;
+};
+
+template <class T>
+concept HasFields = requires(T value) { value.fields(); };
+
+class Encoder {
+ public:
+  explicit Encoder(std::string& to) : sink_{to} {}
+
+  void put(bool value) { value ? packer_.pack_true() : packer_.pack_false(); }
+  void put(const std::string& value) {
+    packer_.pack_bin(length(value.size())).pack_bin_body(value.data(), length(value.size()));
+  }
+  void put(Duration value) { put(value.count()); }
+  void put(TimePoint value) { put(value.time_since_epoch()); }
+  template <std::signed_integral T>
+  void put(T value) {
+    packer_.pack_int64(value);
+  }
+  template <std::unsigned_integral T>
+  void put(T value) {
+    packer_.pack_uint64(value);
+  }
+  template <class T>
+    requires std::is_enum_v<T>
+  void put(T value) {
+    put(raw(value));
+  }
+
+  template <class T>
+  void put(const std::optional<T>& value) {
+    if (value) {
+      put(*value);
+    } else {
+      packer_.pack_nil();
+    }
+  }
+  template <class T>
+  void put(const Shared<T>& value) {
+    if (!value) {
+      packer_.pack_nil();
+    } else if (const auto [known, is_new] = shared_.try_emplace(value.get(), shared_.size());
+               is_new) {
+      put_all(*value);
+    } else {
+      put(known->second);
+    }
+  }
+  template <class A, class B>
+  void put(const std::pair<A, B>& value) {
+    put_all(value.first, value.second);
+  }
+  template <class T>
+    requires(std::ranges::sized_range<T> && !HasFields<T>)
+  void put(const T& items) {
+    packer_.pack_array(length(items.size()));
+    for (const auto& item : items) put(item);
+  }
+  template <class... Kinds>
+  void put(const std::variant<Kinds...>& value) {
+    std::visit(
+        [&](const auto& held) {
+          if constexpr (HasFields<std::decay_t<decltype(held)>>) {
+            put_all(value.index(), held);
+          } else {
+            throw Error("a local message cannot leave its process");
+          }
+        },
+        value);
+  }
+  template <HasFields T>
+  void put(const T& value) {
+    std::apply([&](const auto&... members) { put_all(members...); }, value.fields());
+  }
+
+  template <class... T>
+  void put_all(const T&... values) {
+    packer_.pack_array(sizeof...(T));
+    (put(values), ...);
+  }
+
+ private:
+  struct Sink {
+    std::string& bytes;
+    void write(const char* data, std::size_t size) { bytes.append(data, size); }
+  };
+  static std::uint32_t length(std::size_t size) { return static_cast<std::uint32_t>(size); }
+
+  Sink sink_;
+  msgpack::packer<Sink> packer_{sink_};
+  std::unordered_map<const void*, std::size_t> shared_;
+};
+
+/// Throws `DecodeError` for anything but the expected form.
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
+
+  /// Reads the next value. The bytes may hold several, one after another.
+  template <class T>
+  void next(T& value) {
+    get(parse_next(), value);
+  }
+
+ private:
+  using Object = msgpack::object;
+
+  const Object& parse_next();
+  [[noreturn]] static void fail();
+  static const msgpack::object_array& array_of(const Object& from, std::size_t least = 0) {
+    if (from.type != msgpack::type::ARRAY || from.via.array.size < least) fail();
+    return from.via.array;
+  }
+
+  static void get(const Object& from, bool& to);
+  static void get(const Object& from, std::string& to);
+  static void get(const Object& from, Duration& to);
+  static void get(const Object& from, TimePoint& to);
+  template <std::integral T>
+  static void get(const Object& from, T& to) {
+    if (from.type == msgpack::type::POSITIVE_INTEGER && std::in_range<T>(from.via.u64)) {
+      to = static_cast<T>(from.via.u64);
+    } else if (from.type == msgpack::type::NEGATIVE_INTEGER && std::in_range<T>(from.via.i64)) {
+      to = static_cast<T>(from.via.i64);
+    } else {
+      fail();
+    }
+  }
+  template <class T>
+    requires std::is_enum_v<T>
+  static void get(const Object& from, T& to) {
+    std::underlying_type_t<T> number{};
+    get(from, number);
+    to = T{number};
+    // These two index arrays.
+    if constexpr (std::is_same_v<T, State>) {
+      if (to > all_states.back()) fail();
+    } else if constexpr (std::is_same_v<T, Stream>) {
+      if (to > Stream::err) fail();
+    }
+  }
+
+  template <class T>
+  void get(const Object& from, std::optional<T>& to) {
+    to.reset();
+    if (!from.is_nil()) get(from, to.emplace());
+  }
+  template <class T>
+  void get(const Object& from, Shared<T>& to) {
+    if (from.is_nil()) {
+      to = nullptr;
+    } else if (from.type == msgpack::type::POSITIVE_INTEGER) {
+      if (from.via.u64 >= shared_.size() || shared_[from.via.u64].first != typeid(T)) fail();
+      to = std::static_pointer_cast<const T>(shared_[from.via.u64].second);
+    } else {
+      auto value = std::make_shared<T>();
+      shared_.emplace_back(typeid(T), value);
+      get(array_of(from, 1).ptr[0], *value);
+      to = std::move(value);
+    }
+  }
+  template <class A, class B>
+  void get(const Object& from, std::pair<A, B>& to) {
+    get_all(array_of(from, 2), to.first, to.second);
+  }
+  template <class T>
+  void get(const Object& from, std::vector<T>& to) {
+    const auto& items = array_of(from);
+    to.clear();
+    to.reserve(items.size);
+    for (std::size_t nth = 0; nth < items.size; ++nth) get(items.ptr[nth], to.emplace_back());
+  }
+  template <class T, std::size_t size>
+  void get(const Object& from, std::array<T, size>& to) {
+    for (std::size_t nth = 0; nth < size; ++nth) get(array_of(from, size).ptr[nth], to[nth]);
+  }
+  template <class Key, class T, class Less>
+  void get(const Object& from, std::map<Key, T, Less>& to) {
+    std::vector<std::pair<Key, T>> entries;
+    get(from, entries);
+    to = {std::make_move_iterator(entries.begin()), std::make_move_iterator(entries.end())};
+  }
+  template <class... Kinds>
+  void get(const Object& from, std::variant<Kinds...>& to) {
+    std::size_t kind = 0;
+    get(array_of(from, 2).ptr[0], kind);
+    std::size_t nth = 0;
+    if (!((nth++ == kind && get_kind<Kinds>(from.via.array.ptr[1], to)) || ...)) fail();
+  }
+  template <class Kind, class Variant>
+  bool get_kind(const Object& from, Variant& to) {
+    if constexpr (HasFields<Kind>) get(from, to.template emplace<Kind>());
+    return HasFields<Kind>;
+  }
+  template <HasFields T>
+  void get(const Object& from, T& to) {
+    const auto& items = array_of(from);
+    std::apply([&](auto&... members) { get_all(items, members...); }, to.fields());
+  }
+  template <class... T>
+  void get_all([[maybe_unused]] const msgpack::object_array& items, T&... members) {
+    [[maybe_unused]] std::size_t nth = 0;
+    ((nth < items.size ? get(items.ptr[nth++], members) : void()), ...);
+  }
+
+  std::string_view bytes_;
+  std::size_t offset_ = 0;
+  msgpack::object_handle parsed_;
+  std::vector<std::pair<std::type_index, std::shared_ptr<const void>>> shared_;
+};
+
+template <class T>
+std::string encode(const T& value) {
+  std::string bytes;
+  Encoder{bytes}.put(value);
+  return bytes;
+}
+
+template <class T>
+T decode(std::string_view bytes) {
+  T value{};
+  Decoder{bytes}.next(value);
+  return value;
+}
+
+}  // namespace rota

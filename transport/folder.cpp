@@ -1,0 +1,86 @@
+#include "transport/folder.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "core/model/errors.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+
+namespace fs = std::filesystem;
+
+Folder::Folder(const Path& path) : path_(fs::absolute(path).lexically_normal()) {
+  if (!path_.has_filename()) path_ = path_.parent_path();
+}
+
+Path Folder::home() {
+  if (const auto state = environment_variable("XDG_STATE_HOME")) return Path{*state} / "rota";
+  if (const auto home = environment_variable("HOME")) return Path{*home} / ".local/state/rota";
+  throw InputError("neither XDG_STATE_HOME nor HOME is set: name the instance with --dir");
+}
+
+Path Folder::default_path() {
+  const auto allocation = environment_variable("SLURM_JOB_ID");
+  return home() / (allocation ? "slurm-" + *allocation : host_name());
+}
+
+Path Folder::worker_lock(WorkerId worker) const {
+  return path_ / "locks" / ("worker-" + std::to_string(raw(worker)));
+}
+
+void Folder::prepare() const {
+  std::error_code error;
+  fs::create_directories(path_, error);
+  if (error) throw Error("cannot make the folder " + path_.string() + ": " + error.message());
+  struct stat status {};
+  if (stat(path_.c_str(), &status) != 0) throw_system_error("cannot use " + path_.string());
+  if (status.st_uid != geteuid() || (status.st_mode & S_ISVTX) != 0) {
+    throw Error(path_.string() + " is shared or another user's: give --dir a folder of your own");
+  }
+  if (chmod(path_.c_str(), S_IRWXU) != 0) throw_system_error("cannot protect " + path_.string());
+  fs::create_directories(scheduler_lock().parent_path());
+}
+
+std::optional<Folder::Owner> Folder::owner() const {
+  auto properties = read_properties(path_ / "instance");
+  if (!properties || !properties->contains("host")) return std::nullopt;
+  auto& values = *properties;
+  return Owner{values["host"], static_cast<int>(std::strtol(values["pid"].c_str(), nullptr, 10)),
+               values["listen"], values["state"] == "stopped"};
+}
+
+void Folder::set_owner(const Owner& owner) const {
+  write_properties(path_ / "instance", {{"host", owner.host},
+                                        {"pid", std::to_string(owner.pid)},
+                                        {"listen", owner.listen},
+                                        {"state", owner.stopped ? "stopped" : "started"}});
+}
+
+std::optional<std::string> Folder::other_host() const {
+  const auto known = owner();
+  return known && known->host != host_name() ? std::optional{known->host} : std::nullopt;
+}
+
+bool Folder::is_running() const { return is_locked(scheduler_lock()); }
+
+std::optional<int> Folder::own_worker() const {
+  if (!is_locked(own_worker_lock())) return std::nullopt;
+  const auto pid = std::strtol(try_read_file(own_worker_lock()).value_or("").c_str(), nullptr, 10);
+  return pid > 0 ? std::optional{static_cast<int>(pid)} : std::nullopt;
+}
+
+std::string Folder::endpoint() const {
+  const auto direct = (path_ / "socket").string();
+  if (direct.size() < sizeof sockaddr_un{}.sun_path) return "ipc://" + direct;
+  // A socket's path is short, but any folder has a short name through a descriptor.
+  if (!handle_) handle_ = open_file(path_, O_PATH | O_DIRECTORY);
+  return "ipc:///proc/self/fd/" + std::to_string(handle_.get()) + "/socket";
+}
+
+}  // namespace rota

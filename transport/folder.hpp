@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/model/ids.hpp"
+#include "os/fd.hpp"
+#include "transport/access.hpp"
+
+namespace rota {
+
+/// An instance's folder: what is in it, and how to reach the instance through it.
+class Folder {
+ public:
+  /// Who runs the instance, or ran it last.
+  struct Owner {
+    std::string host;
+    int pid = 0;
+    std::string listen;
+    bool stopped = false;  ///< By `rota stop`, not by a crash.
+  };
+
+  explicit Folder(const Path& path);
+  /// Where the default folders are.
+  static Path home();
+  /// This host's, or this Slurm allocation's.
+  static Path default_path();
+
+  const Path& path() const { return path_; }
+  Path journal() const { return path_ / "journal.db"; }
+  Path output() const { return path_ / "output"; }
+  Path log() const { return path_ / "log"; }
+  Path keys() const { return path_ / "keys"; }
+  Path settings() const { return path_ / "settings"; }
+  Path access() const { return path_ / "access"; }
+  /// Each process holds its lock while it lives.
+  Path scheduler_lock() const { return path_ / "locks" / "scheduler"; }
+  Path own_worker_lock() const { return path_ / "locks" / "own-worker"; }
+  Path worker_lock(WorkerId worker) const;
+
+  /// Makes the folder if need be, and closes it to other users.
+  void prepare() const;
+  std::optional<Owner> owner() const;
+  void set_owner(const Owner& owner) const;
+  /// The owner's host, if that is another one.
+  std::optional<std::string> other_host() const;
+  bool is_running() const;
+  /// The process of the worker that `rota start` made, if it is alive.
+  std::optional<int> own_worker() const;
+  /// The instance's local socket. It stays usable while this object lives.
+  std::string endpoint() const;
+
+ private:
+  Path path_;
+  mutable Fd handle_;
+};
+
+}  // namespace rota

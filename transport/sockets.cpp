@@ -1,0 +1,92 @@
+#include "transport/sockets.hpp"
+
+#include <cstring>
+
+#include "os/system.hpp"
+#include "transport/wire.hpp"
+
+namespace rota {
+namespace {
+
+/// For each peer and direction. Senders are bounded well below it by their own windows.
+constexpr int most_queued_frames = 10'000;
+constexpr int linger_ms = 500;
+
+}  // namespace
+
+Monitor::Monitor(zmq::context_t& context, zmq::socket_t& watched, int events)
+    : watched_(watched), socket_(context, zmq::socket_type::pair) {
+  const auto endpoint = "inproc://monitor-" + std::to_string(random_id());
+  if (zmq_socket_monitor(watched.handle(), endpoint.c_str(), events) != 0) throw zmq::error_t{};
+  socket_.set(zmq::sockopt::linger, 0);
+  socket_.set(zmq::sockopt::rcvhwm, 0);  // A full pipe would block ZeroMQ's own thread.
+  socket_.connect(endpoint);
+}
+
+Monitor::~Monitor() { zmq_socket_monitor(watched_.handle(), nullptr, 0); }
+
+std::vector<SocketEvent> Monitor::take_events() {
+  std::vector<SocketEvent> events;
+  zmq::message_t head;
+  zmq::message_t endpoint;
+  while (socket_.recv(head, zmq::recv_flags::dontwait) && socket_.recv(endpoint)) {
+    std::uint16_t kind = 0;
+    std::int32_t value = 0;
+    std::memcpy(&kind, head.data(), sizeof kind);
+    std::memcpy(&value, head.data<char>() + sizeof kind, sizeof value);
+    events.push_back({kind, value});
+  }
+  return events;
+}
+
+zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type) {
+  zmq::socket_t socket{context, type};
+  socket.set(zmq::sockopt::linger, linger_ms);
+  socket.set(zmq::sockopt::sndhwm, most_queued_frames);
+  socket.set(zmq::sockopt::rcvhwm, most_queued_frames);
+  socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(max_frame_bytes) + 1024);
+  return socket;
+}
+
+void enable_heartbeats(zmq::socket_t& socket) {
+  socket.set(zmq::sockopt::heartbeat_ivl, 5'000);
+  socket.set(zmq::sockopt::heartbeat_timeout, 30'000);
+}
+
+std::string routing_id(const Address& address) {
+  return std::to_string(raw(address.role)) + "-" + std::to_string(address.id);
+}
+
+zmq::message_t to_message(std::string frame) {
+  constexpr std::size_t worth_sharing = 4096;
+  if (frame.size() < worth_sharing) return {frame.data(), frame.size()};
+  auto* kept = new std::string{std::move(frame)};
+  return {kept->data(), kept->size(),
+          [](void*, void* owner) { delete static_cast<std::string*>(owner); }, kept};
+}
+
+std::vector<bool> poll_all(std::initializer_list<zmq::socket_t*> sockets, std::span<pollfd> others,
+                           Duration timeout) {
+  std::vector<zmq_pollitem_t> items;
+  items.reserve(sockets.size() + others.size());
+  for (auto* socket : sockets) {
+    items.push_back({socket != nullptr ? socket->handle() : nullptr, -1, ZMQ_POLLIN, 0});
+  }
+  for (const auto& other : others) {
+    items.push_back(
+        {nullptr, other.fd, (other.events & POLLIN) != 0 ? short{ZMQ_POLLIN} : short{0}, 0});
+  }
+  if (zmq_poll(items.data(), static_cast<int>(items.size()), poll_timeout_ms(timeout)) < 0 &&
+      zmq_errno() != EINTR) {
+    throw zmq::error_t{};
+  }
+  std::vector<bool> readable;
+  for (std::size_t nth = 0; nth < sockets.size(); ++nth)
+    readable.push_back(items[nth].revents != 0);
+  for (std::size_t nth = 0; nth < others.size(); ++nth) {
+    others[nth].revents = items[sockets.size() + nth].revents != 0 ? POLLIN : 0;
+  }
+  return readable;
+}
+
+}  // namespace rota

@@ -1,0 +1,31 @@
+#include "transport/wire.hpp"
+
+#include "core/model/text.hpp"
+#include "transport/codec.hpp"
+
+namespace rota {
+
+std::string to_frame(const Envelope& envelope) {
+  std::string frame;
+  Encoder encoder{frame};
+  encoder.put(Header{protocol_version, envelope.from, envelope.to, envelope.request});
+  encoder.put(envelope.message);
+  if (frame.size() > max_frame_bytes) {
+    throw InputError("a message of " + size_text(std::ssize(frame)) + " is over the limit of " +
+                     size_text(max_frame_bytes) + ": submit the work in parts");
+  }
+  return frame;
+}
+
+Header header_of(std::string_view frame) { return decode<Header>(frame); }
+
+Envelope from_frame(std::string_view frame) {
+  Decoder decoder{frame};
+  Header header;
+  decoder.next(header);
+  Envelope envelope{header.from, header.to, header.request, {}};
+  decoder.next(envelope.message);
+  return envelope;
+}
+
+}  // namespace rota
