@@ -4,6 +4,7 @@
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/allowed_unsafe_message_type.hpp>
+#include <caf/scheduler/abstract_coordinator.hpp>
 #include <caf/send.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
@@ -85,6 +86,38 @@ class Shell : public Handle::base {
   bool broken_ = false;
 };
 
+/// Runs an actor that a message has woken on the sender's thread, which saves waking another.
+class SendersThread : public caf::execution_unit {
+ public:
+  using execution_unit::execution_unit;
+
+  void deliver(caf::actor_control_block& actor, Parcel parcel) {
+    // Past this many messages the pool takes over, so that the sender gets back to its own work.
+    constexpr std::size_t most_messages = 16;
+    actor.enqueue(nullptr, caf::make_message_id(), caf::make_message(std::move(parcel)), this);
+    if (woken_ == nullptr) return;
+    if (woken_->resume(this, most_messages) == caf::resumable::resume_later) {
+      system().scheduler().enqueue(woken_);
+    } else {
+      intrusive_ptr_release(woken_);
+    }
+  }
+
+  void exec_later(caf::resumable* job) override {
+    if (woken_ == nullptr) {
+      woken_ = job;
+    } else {
+      system().scheduler().enqueue(job);
+    }
+  }
+
+ private:
+  caf::resumable* woken_ = nullptr;
+};
+
+/// These two are on every task's path, and never take long. A pass or a commit may.
+bool is_quick(Role role) { return role == Role::worker || role == Role::resource; }
+
 struct Config : caf::actor_system_config {
   explicit Config(std::size_t threads) {
     // The default scheduler polls, and costs a tenth of a core when there is little to do.
@@ -108,10 +141,14 @@ Stage::Stage(Router& router, Cast cast) : system_(std::make_unique<System>(std::
   for (auto& [address, machine] : system_->cast) {
     auto actor = system_->system.spawn<Shell>(address, machine.get(), &router);
     // No counted reference: the router outlives the actor system.
-    router.attach(address.role, [raw_actor = caf::actor_cast<caf::actor_control_block*>(actor)](
-                                    Envelope&& envelope) {
-      caf::anon_send(caf::actor_cast<Handle>(raw_actor),
-                     std::make_shared<Envelope>(std::move(envelope)));
+    auto* target = caf::actor_cast<caf::actor_control_block*>(actor);
+    router.attach(address.role, [target, quick = is_quick(address.role)](Envelope&& envelope) {
+      auto parcel = std::make_shared<Envelope>(std::move(envelope));
+      if (quick) {
+        SendersThread{target->home_system}.deliver(*target, std::move(parcel));
+      } else {
+        caf::anon_send(caf::actor_cast<Handle>(target), std::move(parcel));
+      }
     });
     system_->actors.push_back(std::move(actor));
   }

@@ -130,7 +130,7 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
 }
 
 void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
-  const std::lock_guard lock{mutex_};
+  std::unique_lock lock{mutex_};
   epoll_ctl(events_.get(), EPOLL_CTL_DEL, keeper->socket.get(), nullptr);
   keeper->process.wait();
   keepers_.erase(keeper->socket.get());
@@ -147,6 +147,7 @@ void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
   }
   if (const auto attempt = keeper->attempt) {
     busy_.erase(*attempt);
+    lock.unlock();
     report({*attempt, Result{Outcome::lost, 0, "its keeper was killed", wall_clock()}});
   }
 }

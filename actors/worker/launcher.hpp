@@ -22,7 +22,7 @@ class Launcher {
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
 
-  /// From the worker actor's thread.
+  /// From the worker actor, on whichever thread runs it.
   void obey(const ToKeeper& order);
   /// Reports nothing more.
   void silence();

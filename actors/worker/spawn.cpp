@@ -38,7 +38,7 @@ std::vector<char*> pointers_into(const Words& words) {
 
 int become_task(void* argument) {
   auto& plan = *static_cast<Plan*>(argument);
-  setsid();
+  setpgid(0, 0);  // Not a session: the kernel would build a scheduling group for each one.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   for (int target = 0; const int source : plan.descriptors) dup2(source, target++);
   if (!plan.cpus.empty())

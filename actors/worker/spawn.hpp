@@ -18,7 +18,7 @@ struct Spawned {
   std::optional<Result> failure;  ///< If it could not be started.
 };
 
-/// Starts the process in a session of its own. For a process with one thread.
+/// Starts the process in a process group of its own. For a process with one thread.
 Spawned spawn_task(const Spawn& spawn);
 
 }  // namespace rota

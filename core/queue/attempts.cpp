@@ -48,8 +48,9 @@ void Queue::on_progress(Progress& progress, Outbox& out) {
   for (auto& worker : progress.joined) {
     next_.verdicts.admitted.push_back(worker.id);
     jobs_.record(worker);
-    workers_[worker.id] = std::move(worker);
+    add_worker(std::move(worker));
   }
+  if (!progress.joined.empty()) restore_limits(out);
   for (auto& started : progress.started) on_started(started);
   for (auto& chunk : progress.output) {
     if (running_.contains(chunk.attempt)) {
@@ -60,10 +61,20 @@ void Queue::on_progress(Progress& progress, Outbox& out) {
   }
   for (auto& ended : progress.ended) on_ended(ended, out);
   for (const auto worker : progress.left) {
-    workers_.erase(worker);
+    remove_worker(worker);
     jobs_.record(record::WorkerLeft{worker});
   }
   recovered_ = recovered_ || progress.recovered;
+}
+
+void Queue::add_worker(WorkerInfo worker) {
+  remove_worker(worker.id);
+  cpus_milli_ += worker.capacity.cpus_milli;
+  workers_.emplace(worker.id, std::move(worker));
+}
+
+void Queue::remove_worker(WorkerId worker) {
+  if (const auto node = workers_.extract(worker)) cpus_milli_ -= node.mapped().capacity.cpus_milli;
 }
 
 void Queue::mark_running(Job& job, Position position) {

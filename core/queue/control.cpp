@@ -183,6 +183,18 @@ void Queue::retry(const std::vector<Selection>& selections, const Control& reque
   }
 }
 
+void Queue::restore_limits(Outbox& out) {
+  Withdrawal withdrawal{.verb = Verb::update};
+  std::erase_if(offered_past_limit_, [&](JobId id) {
+    auto* job = jobs_.find(id);
+    if (job != nullptr && !could_exceed_its_limit(*job)) return false;
+    if (job != nullptr && !job->offered.empty())
+      take_back(*job, TaskSet{job->offered}, withdrawal.message);
+    return true;
+  });
+  withdraw(std::move(withdrawal), out);
+}
+
 void Queue::withdraw(Withdrawal withdrawal, Outbox& out) {
   if (withdrawal.message.tasks.empty()) {
     if (withdrawal.caller) next_.mail.reply(*withdrawal.caller, std::move(withdrawal.done));

@@ -33,7 +33,7 @@ Queue::Queue(Recovery recovery, Settings settings, Site site)
 void Queue::begin(Outbox& out) {
   auto recovery = std::exchange(recovery_, std::nullopt).value_or(Recovery{});
   Begin begin{recovery.epoch, settings_, site_.folder, recovery.workers, {}};
-  for (auto& worker : recovery.workers) workers_[worker.id] = std::move(worker);
+  for (auto& worker : recovery.workers) add_worker(std::move(worker));
   Withdrawal unfinished_cancels{.message = {.stop = true}};
   for (auto& stored : recovery.jobs) {
     auto& job = jobs_.load(stored);
@@ -156,15 +156,28 @@ void Queue::on_written(Batch batch, Outbox& out) {
     for (const auto& entry : done.settling) {
       if (auto* job = jobs_.find(entry.first)) jobs_.stir(*job);
     }
-    for (const auto id : done.finished) jobs_.evict(id, batch, retired_);
+    for (const auto id : done.finished) {
+      jobs_.evict(id, batch, retired_);
+      if (jobs_.find(id) == nullptr) offered_past_limit_.erase(id);
+    }
   }
   if (!verdicts.admitted.empty() || !verdicts.permitted.empty() || !verdicts.recorded.empty()) {
     out.send(Role::resource, std::move(verdicts));
   }
 }
 
-TaskSet Queue::offerable(const Job& job) const {
-  const auto most = job.options().max_running;
+bool Queue::could_exceed_its_limit(const Job& job) const {
+  const auto& options = job.options();
+  return cpus_milli_ / (options.request.each.cpus_milli * options.request.nodes) >
+         options.max_running;
+}
+
+TaskSet Queue::offerable(const Job& job) {
+  auto most = job.options().max_running;
+  if (most > 0 && !could_exceed_its_limit(job)) {
+    offered_past_limit_.insert(job.id);
+    most = 0;
+  }
   const auto out_there = most == 0 ? 0 : job.offered.size() + job.running.size();
   if (job.withdrawals > 0 || (most > 0 && out_there >= most)) return {};
   auto tasks = job.idle - job.flags.held - job.flags.blocked - job.flags.cancelling;

@@ -72,7 +72,8 @@ class Queue : public Machine {
   void review_dependants();
   void write(Outbox& out);
   void make_offers(Outbox& out);
-  TaskSet offerable(const Job& job) const;
+  TaskSet offerable(const Job& job);
+  bool could_exceed_its_limit(const Job& job) const;
   TimePoint answer_waiters(Outbox& out);
   bool has_ended(Waiter& waiter);
   /// The first of the ids that was never given out.
@@ -100,11 +101,15 @@ class Queue : public Machine {
   void change_options(Job& job, const Control& request, Withdrawal& withdrawal);
   void withdraw(Withdrawal withdrawal, Outbox& out);
   void on_withdrawn(Serial serial);
+  /// Before more CPUs are admitted.
+  void restore_limits(Outbox& out);
 
   // attempts.cpp
   void on_progress(Progress& progress, Outbox& out);
   void on_started(Progress::Started& started);
   void on_ended(Progress::Ended& ended, Outbox& out);
+  void add_worker(WorkerInfo worker);
+  void remove_worker(WorkerId worker);
   void record_starts();
   static void mark_running(Job& job, Position position);
 
@@ -120,6 +125,11 @@ class Queue : public Machine {
   JobId next_job_;
   std::unordered_map<AttemptId, Running> running_;
   std::map<WorkerId, WorkerInfo> workers_;
+  std::int64_t cpus_milli_ = 0;  ///< Of all the workers.
+  /// Jobs that were offered past their `-j`, because the workers could not run more than that
+  /// anyway. Otherwise each of their tasks is offered only as another ends, which costs a round
+  /// trip.
+  std::set<JobId> offered_past_limit_;
   std::deque<std::pair<std::string, JobId>> recent_tokens_;
 
   Commitment next_;

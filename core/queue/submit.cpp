@@ -18,8 +18,9 @@ bool is_well_formed(const Program& program) {
   if (!program.options || !program.environment) return false;
   const auto& options = *program.options;
   const auto& each = options.request.each;
-  return options.request.nodes > 0 && options.indices.is_valid() && each.covers({}) &&
-         options.request.limit > Duration{} && options.request.grace >= Duration{} &&
+  return options.request.nodes > 0 && options.indices.is_valid() &&
+         each.covers({.cpus_milli = 1}) && options.request.limit > Duration{} &&
+         options.request.grace >= Duration{} &&
          (!program.table ||
           program.table->cells.size() == program.table->width() * options.indices.tasks());
 }

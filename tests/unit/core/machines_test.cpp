@@ -165,6 +165,15 @@ TEST_F(Successors, MoveToAWorkerThatHasRoom) {
   EXPECT_EQ(cluster.worker(100_cpus).running().size(), 49U);
 }
 
+TEST(MaxRunning, HoldsWhenAWorkerJoinsInMidSweep) {
+  Scenario cluster{"easy"};
+  JobSketch two_at_once = JobSketch{1_cpus}.array(50);
+  two_at_once.options.max_running = 2;
+  cluster.worker(2_cpus).submit("a", two_at_once).finish("a_1").worker(8_cpus);
+  EXPECT_THAT(cluster.running(), ElementsAre("a_2", "a_3"));
+  EXPECT_THAT(cluster.finish("a_2").finish("a_3").running(), ElementsAre("a_4", "a_5"));
+}
+
 TEST(FailFast, StartsNothingAfterTheFirstFailure) {
   Scenario cluster{"easy"};
   JobSketch sweep = JobSketch{1_cpus}.array(50);
