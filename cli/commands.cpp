@@ -46,7 +46,7 @@ std::vector<CommandSpec> instance_commands() {
       {"instances", group, "List the instances in the default folders", "rota instances"},
       {"worker", group, "Run a worker in the foreground; it waits for the instance",
        "rota worker --access access --cpus 16 --gpus 2",
-       worker_option_specs() + OptionSpecs{hidden("tied")}},
+       worker_option_specs() + OptionSpecs{hidden("child", "KIND")}},
       {"workers", group, "List the workers and what is allocated on them", "rota workers"},
       {"drain", group, "Give a worker no more tasks", "rota drain node7", {}, "NAME..."},
       {"resume", group, "Give a drained worker tasks again", "rota resume node7", {}, "NAME..."},
@@ -159,10 +159,6 @@ const std::vector<CommandSpec>& command_specs() {
     return all;
   }();
   return specs;
-}
-
-bool Invocation::names_instance() const {
-  return options.has("dir") || options.has("access") || environment_variable("ROTA_DIR");
 }
 
 Destination Invocation::destination() const {

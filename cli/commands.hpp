@@ -18,8 +18,7 @@ struct Invocation {
   std::vector<std::string> arguments;  ///< All that followed the program's name.
 
   bool json() const { return options.has("json"); }
-  /// Whether the user has named an instance, rather than meaning the default one.
-  bool names_instance() const;
+
   Destination destination() const;
 };
 

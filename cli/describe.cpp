@@ -22,6 +22,11 @@ const Result* final_result(const TaskRow& task) {
   return attempt != nullptr && attempt->result ? &*attempt->result : nullptr;
 }
 
+const Request& request_of(const TaskRow& task) {
+  const auto* attempt = current_attempt(task);
+  return attempt != nullptr ? attempt->request : task.options->request;
+}
+
 std::string result_text(const Result& result) {
   const int signal = result.exit_code - signal_exit_base;
   switch (result.outcome) {

@@ -8,6 +8,8 @@ namespace rota {
 /// The attempt that runs now or that ended the task; null for a task that waits or never ran.
 const AttemptRow* current_attempt(const TaskRow& task);
 const Result* final_result(const TaskRow& task);
+/// That attempt's, or else the one that the next attempt will have.
+const Request& request_of(const TaskRow& task);
 
 /// `exit code 3`, `killed by signal 9 (Killed)`.
 std::string result_text(const Result& result);

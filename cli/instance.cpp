@@ -34,6 +34,15 @@ std::unique_ptr<Client> connect_now(const Destination& destination) {
   return client;
 }
 
+/// A worker outlives a crash and `--keep-running`, but a user who then stops the instance means it
+/// too.
+bool end_survivor(const Folder& folder) {
+  if (folder.other_host() || folder.is_running() || !folder.own_worker()) return false;
+  complain("the scheduler is not running; stopping its local worker");
+  folder.end_own_worker(Duration{});
+  return true;
+}
+
 }  // namespace
 
 int start_command(const Invocation& call) {
@@ -64,6 +73,8 @@ int stop_command(const Invocation& call) {
   const bool keep = call.options.has("keep-running");
   if (drain && keep) throw InputError("give --drain or --keep-running, not both");
   const auto destination = call.destination();
+  if (!destination.access_file && !keep && !drain && end_survivor(Folder{destination.folder}))
+    return 0;
   const auto client = connect_now(destination);
   const auto status = client->ask<Status>(GetStatus{});
   if (const auto running = status.tasks[State::running]; drain && running > 0) {

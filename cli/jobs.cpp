@@ -44,7 +44,7 @@ std::string run_time(const AttemptRow& attempt) {
 }
 
 std::vector<TextTable::Cell> table_row(const TaskRow& task) {
-  const auto& request = task.options->request;
+  const auto& request = request_of(task);
   const auto* attempt = current_attempt(task);
   auto id = task.id.text();
   std::vector<std::string> notes;
@@ -83,7 +83,7 @@ std::string attempt_text(const AttemptRow& attempt) {
 
 void print_details(const TaskRow& task) {
   const auto& options = *task.options;
-  const auto& request = options.request;
+  const auto& request = request_of(task);
   TextTable table;
   const auto add = [&](const std::string& label, const std::string& value) {
     if (!value.empty()) table.add({label, value});

@@ -90,7 +90,7 @@ void add_details(Json& object, const TaskRow& task) {
 }  // namespace
 
 void print_json(const TaskRow& task, bool details) {
-  const auto& request = task.options->request;
+  const auto& request = request_of(task);
   const auto* attempt = current_attempt(task);
   const auto* result = final_result(task);
   Json object{{"id", task.id.text()},

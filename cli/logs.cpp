@@ -33,11 +33,16 @@ int logs_command(const Invocation& call) {
   }
   const auto client = connect(call.destination());
   std::string last_file;
+  bool printed = false;
   do {
     const auto page = client->ask<OutputPage>(request);
     for (const auto& piece : page.pieces) {
       handle(
-          piece, [](const OutputPage::Text& text) { print(text.bytes); },
+          piece,
+          [&](const OutputPage::Text& text) {
+            print(text.bytes);
+            printed = true;
+          },
           [](const OutputPage::Restart& restart) {
             complain(
                 fmt::format("{} runs again: attempt {}", restart.task.text(), restart.attempt));
@@ -63,6 +68,8 @@ int logs_command(const Invocation& call) {
     request.from = page.next;
     request.unfinished = page.tasks.unfinished();
   } while (request.from.remaining != TaskSet{});
+  if (request.attempt && !printed)
+    complain(fmt::format("{} has no output from attempt {}", request.job.text(), *request.attempt));
   return 0;
 }
 

@@ -22,6 +22,7 @@ namespace fs = std::filesystem;
 
 /// Where a parent of Rota's own passes the line whose closing means that it has gone.
 constexpr int parent_line = 3;
+constexpr int own_worker_lock = 4;
 constexpr std::uintmax_t longest_log_bytes = std::uintmax_t{16} << 20U;
 
 Declared parse_worker_options(const Options& options) {
@@ -57,8 +58,9 @@ Declared parse_worker_options(const Options& options) {
 }
 
 int worker_command(const Invocation& call) {
+  const auto child = call.options.get("child");
   serve_as_worker({call.destination(), parse_worker_options(call.options),
-                   Fd{call.options.has("tied") ? parent_line : -1}});
+                   Fd{child == "private" ? parent_line : -1}, Fd{child ? own_worker_lock : -1}});
   return 0;
 }
 
@@ -131,6 +133,7 @@ void serve_folder(const Invocation& call, const Folder& folder) {
     const auto bytes = encode(chosen.choice);
     if (child != "private" && (!earlier || encode(*earlier) != bytes))
       write_file(folder.settings(), bytes);
+    if (child == "private") open_file(folder.private_mark(), O_WRONLY | O_CREAT);
     if (child) report_ready(folder);
   };
   const auto lock = claim_folder(folder, options.has("take-over"));

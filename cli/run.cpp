@@ -176,7 +176,12 @@ bool wants_private_instance(const Invocation& call) {
       throw InputError("give --private or name an instance, not both");
     return true;
   }
-  if (call.names_instance()) return false;
+  if (call.options.has("dir") || call.options.has("access")) return false;
+  if (const auto named = environment_variable("ROTA_DIR")) {
+    // Under another private run, this job would wait for a CPU that its own caller holds.
+    std::error_code ignored;
+    return std::filesystem::exists(Folder{*named}.private_mark(), ignored);
+  }
   const bool has_home = environment_variable("XDG_STATE_HOME") || environment_variable("HOME");
   return !has_home || !(Folder{Folder::default_path()}.is_running());
 }
@@ -202,7 +207,14 @@ int submit_and_follow(const Invocation& call, NewJob job) {
       throw Error("the private instance did not start");
   }
   const auto client = connect(destination);
-  if (is_private) client->set_patience(Duration{});
+  if (is_private) {
+    client->set_patience(Duration{});
+  } else if (environment_variable("ROTA_JOB_ID") && !call.options.has("dir") &&
+             !call.options.has("access")) {
+    warn(
+        "this task keeps its CPUs while it waits for the new job, which may then find none: see "
+        "--private");
+  }
   // Signals end this process until it has reached the instance. From the submission on, they
   // cancel.
   client->await_connection();
@@ -216,9 +228,15 @@ int submit_and_follow(const Invocation& call, NewJob job) {
            .unordered = call.options.has("unordered") && options->indices.is_array(),
            .owner = true},
           options->takes_input};
-  const int status = run.follow();
-  if (daemon && run.has_left()) daemon->abandon();
-  return status;
+  try {
+    const int status = run.follow();
+    if (daemon && run.has_left()) daemon->abandon();
+    return status;
+  } catch (const Error&) {
+    if (is_private && !client->is_connected())
+      throw Error("the private instance or its worker was killed");
+    throw;
+  }
 }
 
 }  // namespace

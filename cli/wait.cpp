@@ -37,6 +37,7 @@ Counts wait_for(Client& client, const std::vector<Target>& targets) {
   ProgressBar bar;
   Counts tasks;
   bool warned_of_held = false;
+  bool warned_of_workers = false;
   for (Duration patience = bar.is_visible() ? 100ms : 2s;;) {
     const auto asked = wall_clock();
     tasks = client.ask<Tally>(Wait{targets, patience}).tasks;
@@ -44,6 +45,12 @@ Counts wait_for(Client& client, const std::vector<Target>& targets) {
     if (tasks.unfinished() == tasks[State::held] && !std::exchange(warned_of_held, true)) {
       bar.clear();
       complain("all that is left is held: `rota release` lets it run");
+    }
+    if (tasks[State::running] == 0 && !warned_of_workers &&
+        client.ask<Status>(GetStatus{}).workers == 0) {
+      warned_of_workers = true;
+      bar.clear();
+      complain("the instance has no workers: `rota worker` runs one");
     }
     bar.show(tasks);
     // Counting very many jobs takes the instance a while, so it is then asked less often.

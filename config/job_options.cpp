@@ -184,9 +184,13 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
   const TaskValues values{{JobId{}, 0}, row ? &*row : nullptr};
   auto names = row ? row->columns : std::vector<std::string>{};
   names.emplace_back("index");
+  // A program given by its path may be the user's own, and read the variables.
+  bool uses_items = !row || command[0].find('/') != std::string::npos;
   const auto check = [&](const std::string& text, bool is_script) {
+    uses_items = uses_items || text.find("ROTA_") != std::string::npos;
     for (const auto name : braced_names(text)) {
       if (values.look_up(name)) {
+        uses_items = true;
         if (!is_script) continue;
         warnings.insert(fmt::format(
             "{{{}}} is pasted into a shell script, where an item's quotes or $(...) would run: "
@@ -208,6 +212,8 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
   for (const auto& variable : job.options->env) check(variable, false);
   for (const auto& path : {job.options->cwd, job.options->output, job.options->error})
     check(path, false);
+  if (!uses_items)
+    warnings.insert("the command has no {}, so its tasks get their items only as $ROTA_ITEM");
 }
 
 }  // namespace

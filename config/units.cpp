@@ -60,11 +60,10 @@ std::optional<double> clock_time(std::string_view what, std::string_view text) {
     numbers.push_back(static_cast<double>(*number));
   }
   if (numbers.size() == 3 && !has_days) {
-    refuse(
-        what, text,
-        numbers[2] == 0
-            ? fmt::format("is ambiguous: write {0}h or {0}m ({1}:00 or 00:{1})", numbers[1], text)
-            : fmt::format("is ambiguous: write {0}h{1}m or {0}m{1}s", numbers[1], numbers[2]));
+    refuse(what, text,
+           numbers[2] == 0
+               ? fmt::format("is ambiguous: write {0}h or {0}m", numbers[1])
+               : fmt::format("is ambiguous: write {0}h{1}m or {0}m{1}s", numbers[1], numbers[2]));
   }
   if (numbers.size() != 4 || numbers[2] >= 60 || numbers[3] >= 60) return std::nullopt;
   return (((numbers[0] * 24 + numbers[1]) * 60 + numbers[2]) * 60 + numbers[3]) * 1e6;

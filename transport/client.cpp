@@ -19,7 +19,8 @@ constexpr Duration noticeable_absence = 1s;
 
 std::string not_running(const Folder& folder) {
   return "no instance is running in " + printable(folder.path().string()) +
-         ": start one with `rota start`";
+         (folder.own_worker() ? ", but its worker is: `rota start` resumes it"
+                              : ": start one with `rota start`");
 }
 
 void check_reachable(const Destination& destination) {

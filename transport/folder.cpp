@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 
 #include "core/model/errors.hpp"
@@ -73,6 +74,15 @@ std::optional<int> Folder::own_worker() const {
   if (!is_locked(own_worker_lock())) return std::nullopt;
   const auto pid = std::strtol(try_read_file(own_worker_lock()).value_or("").c_str(), nullptr, 10);
   return pid > 0 ? std::optional{static_cast<int>(pid)} : std::nullopt;
+}
+
+void Folder::end_own_worker(Duration patience) const {
+  const auto is_gone = [&] { return !is_locked(own_worker_lock()); };
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    if (wait_until(is_gone, std::exchange(patience, std::chrono::seconds{20}))) return;
+    if (const auto pid = own_worker()) kill(*pid, signal);
+  }
+  wait_until(is_gone, patience);
 }
 
 std::string Folder::endpoint() const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/model/ids.hpp"
+#include "core/model/time.hpp"
 #include "os/fd.hpp"
 #include "transport/access.hpp"
 
@@ -32,6 +33,8 @@ class Folder {
   Path log() const { return path_ / "log"; }
   Path keys() const { return path_ / "keys"; }
   Path settings() const { return path_ / "settings"; }
+  /// It is there if the instance belongs to one `rota run`.
+  Path private_mark() const { return path_ / "private"; }
   Path access() const { return path_ / "access"; }
   /// Each process holds its lock while it lives.
   Path scheduler_lock() const { return path_ / "locks" / "scheduler"; }
@@ -47,6 +50,8 @@ class Folder {
   bool is_running() const;
   /// The process of the worker that `rota start` made, if it is alive.
   std::optional<int> own_worker() const;
+  /// Tells that worker to leave, unless it does so within `patience`, and waits until it has.
+  void end_own_worker(Duration patience) const;
   /// The instance's local socket. It stays usable while this object lives.
   std::string endpoint() const;
 

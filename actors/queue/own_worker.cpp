@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "os/files.hpp"
 #include "os/system.hpp"
 
@@ -16,10 +14,8 @@ OwnWorker::OwnWorker(const Folder& folder, const std::vector<std::string>& optio
   std::vector<std::string> command{library_folder() / "rotad", "worker", "--dir", folder.path()};
   command.insert(command.end(), options.begin(), options.end());
   Pipe lifeline;
-  if (tied) {
-    lifeline = make_pipe();
-    command.emplace_back("--tied");
-  }
+  if (tied) lifeline = make_pipe();
+  command.emplace_back(tied ? "--child=private" : "--child=detached");
   // Not this process's stderr, which a worker that outlives it would hold open.
   const auto log = open_file(folder.log(), O_WRONLY | O_CREAT | O_APPEND);
   // The worker inherits the lock, and so holds it for exactly as long as it lives.
@@ -30,23 +26,9 @@ OwnWorker::OwnWorker(const Folder& folder, const std::vector<std::string>& optio
 }
 
 OwnWorker::~OwnWorker() {
-  reap();
-  if (child_) child_->detach();
+  if (child_ && !child_->poll()) child_->detach();
 }
 
-void OwnWorker::reap() {
-  if (child_) child_->poll();
-}
-
-void OwnWorker::end(const Folder& folder) {
-  using namespace std::chrono_literals;
-  const auto is_gone = [&] { return !is_locked(folder.own_worker_lock()); };
-  // It has been dismissed, unless it had yet to join or is frozen.
-  for (const auto& [patience, signal] : {std::pair{200ms, SIGTERM}, std::pair{5000ms, SIGKILL}}) {
-    if (wait_until(is_gone, patience)) return;
-    if (const auto pid = folder.own_worker()) kill(*pid, signal);
-  }
-  wait_until(is_gone, 5s);
-}
+bool OwnWorker::has_ended() { return child_ && child_->poll(); }
 
 }  // namespace rota

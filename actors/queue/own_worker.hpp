@@ -6,7 +6,7 @@
 namespace rota {
 
 /// The worker that `rota start` brings: a new process, or the one that outlived the last scheduler.
-/// It is left running unless `end` is called.
+/// It outlives this object.
 class OwnWorker {
  public:
   /// With `tied`, the worker exits when this process does, however that comes about.
@@ -16,10 +16,8 @@ class OwnWorker {
   ~OwnWorker();
 
   bool is_adopted() const { return !child_; }
-  /// After a SIGCHLD.
-  void reap();
-  /// Waits for the folder's own worker to exit, whoever started it.
-  static void end(const Folder& folder);
+  /// Reaps it, too.
+  bool has_ended();
 
  private:
   std::optional<Child> child_;

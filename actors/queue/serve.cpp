@@ -53,7 +53,8 @@ class Instance {
       restarts.pop_front();
     }
     if (quit.status != 0) throw Error(quit.message);
-    if (!quit.keep_workers) OwnWorker::end(folder_);
+    // It has been dismissed, unless it had yet to join or is frozen.
+    if (!quit.keep_workers) folder_.end_own_worker(200ms);
     folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", true});
     log_("stopped");
   }
@@ -118,7 +119,10 @@ class Instance {
     router.watch(signals_.get(), [this, stop, &router, &actors] {
       const int signal = take_signal(signals_);
       if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP) stop();
-      if (own_worker_) own_worker_->reap();
+      // No other worker will ever join a private instance.
+      if (own_worker_ && own_worker_->has_ended() && setup_.lifeline && !asked_to_stop_) {
+        router.post(Role::process, Quit{1, "the worker has ended"});
+      }
       for (auto& [role, child] : actors) {
         if (const auto status = child.poll()) {
           router.post(Role::process, Quit{restart, fmt::format("the {} actor ended with status {}",

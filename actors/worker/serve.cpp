@@ -1,5 +1,7 @@
 #include "actors/worker/serve.hpp"
 
+#include <sys/stat.h>
+
 #include <csignal>
 
 #include "actors/log.hpp"
@@ -19,7 +21,13 @@ void serve_as_worker(const WorkerSetup& setup) {
 
   // It lets a restarted instance on this machine see at once whether this worker is still alive.
   Fd life_sign;
-  const auto link = dial(self, locator(setup.instance));
+  const auto link = dial(self, [&, locate = locator(setup.instance)] {
+    struct stat lock {};
+    if (setup.own_lock && fstat(setup.own_lock.get(), &lock) == 0 && lock.st_nlink == 0) {
+      throw Error("the instance's folder has been deleted");
+    }
+    return locate();
+  });
   Router router{*link, log_as(name)};
   Launcher launcher{router, self};
   router.attach(Role::launcher,

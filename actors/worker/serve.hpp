@@ -9,6 +9,8 @@ struct WorkerSetup {
   Destination instance;
   Declared declared;
   Fd lifeline;  ///< If there is one, the worker exits when it closes.
+  Fd own_lock;  ///< If there is one, the worker exits when it finds that file, and so its folder,
+                ///< deleted.
 };
 
 /// Runs a worker in this process until it is dismissed or told to leave. Throws if it is refused.

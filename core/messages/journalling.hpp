@@ -18,7 +18,8 @@ struct History {
 
 /// The state of a job that its tasks' ends and attempts do not give.
 struct JobFlags {
-  TaskSet held;
+  TaskSet held;  ///< Also tasks that run, or that a dependency cancelled, should they wait again.
+
   TaskSet blocked;     ///< By a dependency.
   TaskSet cancelling;  ///< Cancelled, and perhaps still running.
   Reason cancel_reason = Reason::user;

@@ -133,12 +133,13 @@ struct Tally {
 struct AttemptRow {
   AttemptId id{};
   std::uint32_t number = 0;
+  Request request;  ///< The job's may have changed since.
   std::vector<std::string> workers;
   std::vector<Part> parts;
   TimePoint start{};
   bool backfilled = false;
   std::optional<Result> result;
-  ROTA_FIELDS(id, number, workers, parts, start, backfilled, result)
+  ROTA_FIELDS(id, number, request, workers, parts, start, backfilled, result)
 };
 
 /// One task, or a whole array when folded.

@@ -78,7 +78,7 @@ void Queue::remove_worker(WorkerId worker) {
 }
 
 void Queue::mark_running(Job& job, Position position) {
-  for (auto* set : {&job.idle, &job.offered, &job.flags.held, &job.flags.blocked}) {
+  for (auto* set : {&job.idle, &job.offered, &job.flags.blocked}) {
     set->erase(position);
   }
   job.running.insert(position);
@@ -99,8 +99,14 @@ void Queue::on_started(Progress::Started& started) {
   if (job->flags.cancelling.contains(position)) discards_.push_back(attempt.id);
   if (started.awaits_permit) next_.verdicts.permitted.push_back(attempt.id);
 
-  AttemptRow row{attempt.id,    attempt.number,     {}, std::move(attempt.parts),
-                 attempt.start, attempt.backfilled, {}};
+  AttemptRow row{attempt.id,
+                 attempt.number,
+                 std::move(attempt.request),
+                 {},
+                 std::move(attempt.parts),
+                 attempt.start,
+                 attempt.backfilled,
+                 {}};
   for (const auto& part : row.parts) {
     const auto worker = workers_.find(part.worker);
     row.workers.push_back(worker == workers_.end() ? "?" : worker->second.name);

@@ -27,6 +27,13 @@ void take_back(Job& job, const TaskSet& tasks, Withdraw& message) {
   message.tasks.emplace_back(job.id, tasks);
 }
 
+JobOptions with_changes(JobOptions options, const Control& request) {
+  options.request.limit = request.limit.value_or(options.request.limit);
+  options.request.each.mem_bytes = request.mem_bytes.value_or(options.request.each.mem_bytes);
+  options.priority = request.priority.value_or(options.priority);
+  return options;
+}
+
 }  // namespace
 
 void Queue::on_control(const Caller& caller, Control& request, Outbox& out) {
@@ -95,7 +102,7 @@ void Queue::cancel(const Selection& selection, Reason reason, Withdrawal& withdr
 void Queue::hold(const Selection& selection, Withdrawal& withdrawal) {
   auto& job = *selection.job;
   jobs_.touch(job);
-  job.flags.held += selection.tasks & job.waiting();
+  job.flags.held += selection.tasks - job.completed - job.unsuccessful;
   take_back(job, selection.tasks, withdrawal.message);
 }
 
@@ -115,18 +122,15 @@ void Queue::update(const Selection& selection, const Control& request, Withdrawa
     warn(withdrawal.done, job.id, "already ended (`rota retry` runs it again with a new limit)");
     return;
   }
-  change_options(job, request, withdrawal);
-  withdrawal.message.limit = request.limit;
+  change_options(job, with_changes(job.options(), request), withdrawal);
+  if (request.limit) {
+    withdrawal.message.limit = request.limit;
+    withdrawal.message.tasks.emplace_back(job.id, job.running);
+  }
   withdrawal.done.tasks += job.waiting().size() + job.running.size();
 }
 
-void Queue::change_options(Job& job, const Control& request, Withdrawal& withdrawal) {
-  auto options = job.options();
-  options.request.limit = request.limit.value_or(options.request.limit);
-  options.request.each.mem_bytes = request.mem_bytes.value_or(options.request.each.mem_bytes);
-  options.priority = request.priority.value_or(options.priority);
-  // No `rota run` is there for a second run.
-  if (job.is_finished()) options.streamed = options.takes_input = false;
+void Queue::change_options(Job& job, JobOptions options, Withdrawal& withdrawal) {
   if (options == job.options()) return;
   jobs_.change_options(job, share(std::move(options)));
   take_back(job, {0, job.options().indices.tasks()}, withdrawal.message);
@@ -152,6 +156,30 @@ TaskSet Queue::reopen(Job& job, const StoredJob& stored, const TaskSet& among,
   return reopened;
 }
 
+TaskSet Queue::retry_named(Job& job, const StoredJob& stored, const TaskSet& tasks,
+                           const Control& request, Withdrawal& withdrawal) {
+  auto& done = withdrawal.done;
+  const bool was_finished = job.is_finished();
+  const auto others = job.waiting().size();
+  auto reopened = reopen(job, stored, tasks, request.states, std::nullopt);
+  if (reopened.empty()) {
+    warn(done, job.id, "nothing to retry");
+    return reopened;
+  }
+  auto options = with_changes(job.options(), request);
+  if (others > 0 && options != job.options()) {
+    warn(done, job.id, "the change also applies to " + counted(others, "task") + " yet to start");
+  }
+  if (const auto misfit = describe_misfit(options.request); !misfit.empty())
+    warn(done, job.id, misfit);
+  if (was_finished) {  // So its `rota run`, if it had one, has gone.
+    if (options.takes_input) warn(done, job.id, "it runs again without the input of `rota run`");
+    options.streamed = options.takes_input = false;
+  }
+  change_options(job, std::move(options), withdrawal);
+  return reopened;
+}
+
 void Queue::retry(const std::vector<Selection>& selections, const Control& request,
                   const std::vector<StoredJob>& stored, Withdrawal& withdrawal) {
   std::map<JobId, TaskSet> chosen;
@@ -160,24 +188,27 @@ void Queue::retry(const std::vector<Selection>& selections, const Control& reque
   // In order of id, so each job comes after all that it depends on.
   for (const auto& record : stored) {
     auto& job = *jobs_.find(record.id);
-    TaskSet reopened;
     const auto named = chosen.find(job.id);
-    if (named != chosen.end()) {
-      if (!(named->second & job.unsuccessful).empty()) change_options(job, request, withdrawal);
-      reopened = reopen(job, record, named->second, request.states, std::nullopt);
-      if (reopened.empty()) warn(withdrawal.done, job.id, "nothing to retry");
+    auto reopened = named == chosen.end()
+                        ? TaskSet{}
+                        : retry_named(job, record, named->second, request, withdrawal);
+    const auto& dependencies = job.options().dependencies;
+    const bool follows = std::ranges::any_of(
+        dependencies, [&](const auto& one) { return revived.contains(one.on.job); });
+    if (follows) reopened += reopen(job, record, TaskSet{job.unsuccessful}, {}, Reason::dependency);
+    // A dependency that was met is open again, for all the tasks that have yet to start.
+    const auto undecided = follows ? job.waiting() : reopened;
+    if (!dependencies.empty() && !undecided.empty()) {
+      jobs_.touch(job);
+      if (follows && !job.offered.empty()) take_back(job, undecided, withdrawal.message);
+      job.flags.blocked += undecided;
+      const auto review = review_dependencies(jobs_, job);
+      if (named != chosen.end() && !review.broken.empty()) {
+        warn(withdrawal.done, job.id, "its dependency still cannot hold: retry that job instead");
+      }
+      apply(job, review);
+      reopened -= review.broken;
     }
-    if (std::ranges::any_of(job.options().dependencies,
-                            [&](const auto& one) { return revived.contains(one.on.job); })) {
-      reopened += reopen(job, record, TaskSet{job.unsuccessful}, {}, Reason::dependency);
-    }
-    if (reopened.empty()) continue;
-    const auto review = review_dependencies(jobs_, job);
-    if (named != chosen.end() && !review.broken.empty()) {
-      warn(withdrawal.done, job.id, "its dependency still cannot hold: retry that job instead");
-    }
-    apply(job, review);
-    reopened -= review.broken;
     if (!reopened.empty()) revived.insert(job.id);
     withdrawal.done.tasks += reopened.size();
   }
@@ -207,6 +238,16 @@ void Queue::withdraw(Withdrawal withdrawal, Outbox& out) {
   withdrawals_.push_back(std::move(withdrawal));
 }
 
+void Queue::record_limits(const Withdraw& change) {
+  std::set<JobId> jobs;
+  for (const auto& entry : change.tasks) jobs.insert(entry.first);
+  for (auto& [id, attempt] : running_) {
+    if (!jobs.contains(attempt.task.job)) continue;
+    attempt.row.request.limit = change.limit.value_or(endless);
+    unrecorded_starts_.push_back(id);
+  }
+}
+
 void Queue::on_withdrawn(Serial serial) {
   for (; !withdrawals_.empty() && withdrawals_.front().message.serial <= serial;
        withdrawals_.pop_front()) {
@@ -220,16 +261,18 @@ void Queue::on_withdrawn(Serial serial) {
         jobs_.end(job, tasks & job.flags.cancelling & job.idle, State::cancelled,
                   job.flags.cancel_reason, now_);
       } else if (verb == Verb::hold) {
-        const auto held = (tasks & job.flags.held).size();
+        const auto held = (tasks & job.flags.held & job.idle).size();
         const auto running = (tasks & job.running).size();
         done.tasks += held;
         if (running > 0) {
-          warn(done, id, counted(running, "task") + " already running, and not held");
+          warn(done, id,
+               counted(running, "task") + " already running, and held only from running again");
         } else if (held == 0) {
           warn(done, id, "already ended");
         }
       }
     }
+    if (message.limit) record_limits(message);
     if (caller) next_.mail.reply(*caller, std::move(done));
   }
 }

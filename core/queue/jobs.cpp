@@ -63,10 +63,11 @@ void Jobs::stir(Job& job) {
 void Jobs::end(Job& job, const TaskSet& tasks, State state, Reason reason, TimePoint now) {
   if (tasks.empty()) return;
   touch(job);
-  for (auto* set : {&job.idle, &job.offered, &job.running, &job.flags.held, &job.flags.blocked,
-                    &job.flags.cancelling}) {
+  for (auto* set :
+       {&job.idle, &job.offered, &job.running, &job.flags.blocked, &job.flags.cancelling}) {
     *set -= tasks;
   }
+  if (reason != Reason::dependency) job.flags.held -= tasks;
   (state == State::completed ? job.completed : job.unsuccessful) += tasks;
   job.counts[state] += count_of(tasks);
   totals_[state] += count_of(tasks);
@@ -83,7 +84,7 @@ void Jobs::reopen(Job& job, const TaskSet& tasks, State from) {
   touch(job);
   job.unsuccessful -= tasks;
   job.idle += tasks;
-  if (!job.options().dependencies.empty()) job.flags.blocked += tasks;
+
   job.counts[from] -= count_of(tasks);
   totals_[from] -= count_of(tasks);
   record(record::TasksReopened{job.id, tasks});
@@ -117,7 +118,7 @@ Write Jobs::take_write(std::vector<JobId>& finished) {
   for (const auto id : std::exchange(touched_, {})) {
     auto& job = jobs_.at(id);
     totals_.add(job.counts, -1);
-    job.counts[State::held] = count_of(job.flags.held);
+    job.counts[State::held] = count_of(job.flags.held & job.idle);
     job.counts[State::pending] =
         count_of(job.idle) + count_of(job.offered) - job.counts[State::held];
     job.counts[State::running] = count_of(job.running);

@@ -39,7 +39,7 @@ void Queue::begin(Outbox& out) {
     auto& job = jobs_.load(stored);
     for (auto& attempt : stored.running) {
       begin.running.push_back({attempt.row.id, attempt.task, attempt.row.number,
-                               job.options().request, attempt.row.parts, attempt.row.start,
+                               attempt.row.request, attempt.row.parts, attempt.row.start,
                                attempt.row.backfilled});
       mark_running(job, attempt.task.position);
       running_[attempt.row.id] = {attempt.task, attempt.row};

@@ -85,6 +85,8 @@ class Queue : public Machine {
   void submit(const Caller& caller, Submit& request, std::optional<JobId> made_before, Outbox& out);
   std::string check_dependencies(const Submit& request);
   std::vector<std::string> describe_misfits(const Submit& request) const;
+  /// Empty if the present workers could hold it.
+  std::string describe_misfit(const Request& request) const;
 
   // control.cpp
   void on_control(const Caller& caller, Control& request, Outbox& out);
@@ -98,9 +100,12 @@ class Queue : public Machine {
              const std::vector<StoredJob>& stored, Withdrawal& withdrawal);
   TaskSet reopen(Job& job, const StoredJob& stored, const TaskSet& among,
                  const std::vector<State>& states, std::optional<Reason> reason);
-  void change_options(Job& job, const Control& request, Withdrawal& withdrawal);
+  void change_options(Job& job, JobOptions options, Withdrawal& withdrawal);
+  TaskSet retry_named(Job& job, const StoredJob& stored, const TaskSet& tasks,
+                      const Control& request, Withdrawal& withdrawal);
   void withdraw(Withdrawal withdrawal, Outbox& out);
   void on_withdrawn(Serial serial);
+  void record_limits(const Withdraw& change);
   /// Before more CPUs are admitted.
   void restore_limits(Outbox& out);
 

@@ -71,6 +71,8 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
     return;
   }
   for (auto& warning : warnings) warning += "; it waits for a worker to join";
+  if (stopping_)
+    warnings.emplace_back("the instance is stopping, so this waits for the next start");
 
   const auto first = next_job_;
   next_job_ = JobId{raw(first) + request.jobs.size()};
@@ -113,29 +115,31 @@ std::vector<std::string> Queue::describe_misfits(const Submit& request) const {
   std::vector<std::string> misfits;
   std::set<std::pair<Resources, std::uint32_t>> seen;
   for_each_distinct(request, [&](const JobOptions& options) {
-    const auto& [need, nodes] = std::tie(options.request.each, options.request.nodes);
-    if (misfits.size() == most_warnings || !seen.emplace(need, nodes).second) return;
-    std::uint32_t fitting = 0;
-    const WorkerInfo* largest = nullptr;
-    for (auto worker = workers_.begin(); worker != workers_.end() && fitting < nodes; ++worker) {
-      const auto& info = worker->second;
-      if (info.drained) continue;
-      if (info.capacity.covers(need)) ++fitting;
-      if (largest == nullptr || info.capacity > largest->capacity) largest = &info;
-    }
-    if (fitting >= nodes) return;
-    if (fitting > 0) {
-      misfits.push_back(
-          fmt::format("a job needs {} workers with {} each, but only {} can hold that", nodes,
-                      resources_text(need), counted(fitting, "worker")));
-    } else {
-      misfits.push_back(
-          fmt::format("no worker can hold a job that needs {} ({})", resources_text(need),
-                      largest != nullptr ? "the largest has " + resources_text(largest->capacity)
-                                         : "none is taking work"));
-    }
+    if (misfits.size() == most_warnings ||
+        !seen.emplace(options.request.each, options.request.nodes).second)
+      return;
+    if (auto misfit = describe_misfit(options.request); !misfit.empty())
+      misfits.push_back(std::move(misfit));
   });
   return misfits;
+}
+
+std::string Queue::describe_misfit(const Request& request) const {
+  std::uint32_t fitting = 0;
+  const WorkerInfo* largest = nullptr;
+  for (const auto& [id, worker] : workers_) {
+    if (worker.drained) continue;
+    if (worker.capacity.covers(request.each) && ++fitting == request.nodes) return {};
+    if (largest == nullptr || worker.capacity > largest->capacity) largest = &worker;
+  }
+  const auto need = resources_text(request.each);
+  if (fitting > 0) {
+    return fmt::format("a job needs {} workers with {} each, but only {} can hold that",
+                       request.nodes, need, counted(fitting, "worker"));
+  }
+  return fmt::format("no worker can hold a job that needs {} ({})", need,
+                     largest != nullptr ? "the largest has " + resources_text(largest->capacity)
+                                        : "none is taking work");
 }
 
 }  // namespace rota

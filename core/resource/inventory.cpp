@@ -4,14 +4,8 @@
 #include <utility>
 
 namespace rota {
-namespace {
 
 using namespace std::chrono_literals;
-
-/// A frozen worker cannot return its successors, and must not hold up `cancel` for long.
-constexpr Duration recall_patience = 2s;
-
-}  // namespace
 
 void Inventory::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   now_ = now;
@@ -35,7 +29,7 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
       [&](Hello& hello) { on_hello(hello, out); },
       [&](Report& report) { on_report(WorkerId{envelope.from.id}, report, out); },
       [&](const Disconnected& event) { on_disconnected(event, out); },
-      [&](const SetDrained& request) { on_set_drained(envelope.caller(), request, out); },
+      [&](const SetDrained& request) { on_set_drained(envelope.caller(), request); },
       [&](const ListWorkers&) { out.reply(envelope.caller(), list_workers()); },
       [&](Input& input) { input_.on_input(input, envelope.from, out); },
       [&](const OutputStored& stored) {
@@ -141,7 +135,7 @@ TimePoint Inventory::acknowledge_withdrawals(Outbox& out) {
   for (; !withdrawals_.empty(); withdrawals_.pop_front()) {
     const auto& next = withdrawals_.front();
     if (now_ < next.deadline && std::ranges::any_of(next.loans, is_lent)) return next.deadline;
-    out.send(Role::queue, Withdrawn{next.serial});
+    next.caller ? out.reply(*next.caller, Done{}) : out.send(Role::queue, Withdrawn{next.serial});
   }
   return never;
 }

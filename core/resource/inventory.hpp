@@ -60,10 +60,14 @@ class Inventory : public Machine {
   };
   using Phase = Allocation::Phase;
 
+  /// A frozen worker cannot return its successors, and must not hold up `cancel` for long.
+  static constexpr Duration recall_patience = std::chrono::seconds{2};
+
   struct PendingWithdrawal {
     Serial serial = 0;
     std::vector<AttemptId> loans;
     TimePoint deadline{};
+    std::optional<Caller> caller;  ///< Of a `drain`, which is answered in place of the queue.
   };
 
   // inventory.cpp
@@ -105,7 +109,7 @@ class Inventory : public Machine {
   void adopt(Worker& worker, Hello::Held& held);
   void on_report(WorkerId id, Report& report, Outbox& out);
   void on_disconnected(const Disconnected& event, Outbox& out);
-  void on_set_drained(const Caller& caller, const SetDrained& request, Outbox& out);
+  void on_set_drained(const Caller& caller, const SetDrained& request);
   void end_session(Worker& worker);
   void remove_worker(WorkerId id, std::string_view why, Outbox& out);
   void time_out_workers(Outbox& out);

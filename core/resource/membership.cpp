@@ -228,15 +228,17 @@ void Inventory::time_out_workers(Outbox& out) {
   for (const auto id : silent) remove_worker(id, "was silent for " + duration_text(timeout), out);
 }
 
-void Inventory::on_set_drained(const Caller& caller, const SetDrained& request, Outbox& out) {
+void Inventory::on_set_drained(const Caller& caller, const SetDrained& request) {
+  PendingWithdrawal pending{0, {}, now_ + recall_patience, caller};
   for (const auto& name : request.names) {
     if (const auto found = names_.find(name); found != names_.end()) {
       auto& worker = *find(found->second);
       worker.info.drained = request.drained;
       announce(worker);
+      if (request.drained) std::ranges::copy(worker.attempts, std::back_inserter(pending.loans));
     }
   }
-  out.reply(caller, Done{});
+  withdrawals_.push_back(std::move(pending));
 }
 
 WorkerList Inventory::list_workers() const {

@@ -131,12 +131,26 @@ TEST_P(Instance, RetryRerunsWhatFailedAndRestoresItsDependants) {
           R"({"pending":0,"held":0,"running":0,"completed":8,"failed":0,"timeout":0,"cancelled":0})"));
 }
 
+TEST_P(Instance, RetryKeepsHoldsAndMakesDependantsWaitAgain) {
+  start("--cpus 4");
+  ok("rota submit -- ./gate g; rota submit --hold --after-ok 1 -- true; rota submit --hold "
+     "--after-any 1 -- true");
+  open_gate("g", 1);
+  await_state("2", "cancelled");
+  ok("rm g.open; rota retry 1; rota release 3");
+  EXPECT_EQ(task("3")["reason"], "dependency");
+  open_gate("g");
+  ok("rota wait 3");
+  EXPECT_THAT(column("state", "--all"), ElementsAre("completed", "held", "completed"));
+}
+
 TEST_P(Instance, RetryCanPickAStateAndRaiseTheLimit) {
   start();
   fails(
       1,
       R"(rota submit --wait --array 1-2 --time 2s -- sh -c '[ $ROTA_INDEX = 2 ] && ./gate g' >/dev/null)");
   EXPECT_THAT(column("state", "1"), ElementsAre("failed", "timeout"));
+  ok("rota retry 1_1 --state cancelled --mem 1000P");
   open_gate("g");
   ok("rota retry 1 --state timeout --time 1h; rota wait 1_2");
   EXPECT_THAT(column("attempts", "1"), ElementsAre("1", "2"));

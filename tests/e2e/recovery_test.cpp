@@ -47,6 +47,32 @@ TEST_P(Instance, ATaskThatEndsDuringAnOutageReportsItsResultAndOutput) {
   EXPECT_EQ(ok("rota submit -- true"), "4");
 }
 
+TEST_P(Instance, ARestartKeepsEachRunningTasksOwnLimit) {
+  start("--cpus 3");
+  ok("rota submit --array 1-2 --time 1h -- ./gate a{index}; rota submit --time 1h -- ./gate b");
+  open_gate("a1", 1);
+  await_state("1_1", "failed");
+  await_state("2", "running");
+  EXPECT_THAT(run("rota retry 1 --state timeout --time 1s").err, HasSubstr("nothing to retry"));
+  EXPECT_EQ(lines("show 1_2")[0]["time"], 3600);
+  fails(1, "rm a1.open; rota retry 1_1 --time 1ms; rota update 2 --time 2h; rota wait 1_1");
+  kill_scheduler();
+  restart();
+  ok("rota submit --wait -- true");
+  EXPECT_THAT(column("time", "--state running"), ElementsAre("3600.0", "7200.0"));
+}
+
+TEST_F(Program, AWorkerThatOutlivedACrashEndsWithStopOrWithItsFolder) {
+  for (const char* ending : {"rota stop", "rm -r instance"}) {
+    ok("rm -f g; rota start; rota submit -- ./gate g");
+    await_file("g");
+    kill_and_await(lines("status")[0]["pid"]);
+    EXPECT_THAT(fails(1, "rota status"), HasSubstr("but its worker is"));
+    ok(ending);
+    await("all to end", [] { return living_descendants().empty(); });
+  }
+}
+
 TEST_P(Instance, ACancelOutlastsACrash) {
   start();
   ok("rota submit --grace 1h -- sh -c 'trap \"\" TERM; ./gate g'");

@@ -29,6 +29,15 @@ TEST_F(Program, APrivateInstanceRefusesWhatCannotFitAndEndsWithItsRun) {
   EXPECT_EQ(ok("ls -A tmp"), "");
 }
 
+TEST_F(Program, APrivateRunMayNestAndFailsIfItsWorkerDies) {
+  EXPECT_EQ(ok("rota run --private --cpus 1 --array 1-$(nproc) -- rota run -- echo inner | uniq"),
+            "inner");
+  auto& run = in_background(
+      "exec rota run --private -- sh -c 'cut -d\" \" -f4 /proc/$PPID/stat >worker; ./gate g'");
+  kill_and_await(await_file("worker"));
+  EXPECT_EQ(run.wait(), 125);
+}
+
 TEST_F(Program, RunWithEmptyInputRunsNothingAndOwnFailuresAre125) {
   EXPECT_EQ(ok("rota run --each-line - -- false"), "");
   EXPECT_THAT(fails(125, "rota run -- true"), HasSubstr("no instance is running"));

@@ -165,6 +165,15 @@ TEST_F(Successors, MoveToAWorkerThatHasRoom) {
   EXPECT_EQ(cluster.worker(100_cpus).running().size(), 49U);
 }
 
+TEST(Hold, KeepsARunningTaskFromRunningAgain) {
+  Scenario cluster{"easy"};
+  JobSketch job{1_cpus};
+  job.options.retries = 5;
+  cluster.worker(1_cpus).submit("job", job).control(Verb::hold, "job");
+  EXPECT_THAT(cluster.finish("job", 1).running(), IsEmpty());
+  EXPECT_THAT(cluster.control(Verb::release, "job").running(), ElementsAre("job"));
+}
+
 TEST(MaxRunning, HoldsWhenAWorkerJoinsInMidSweep) {
   Scenario cluster{"easy"};
   JobSketch two_at_once = JobSketch{1_cpus}.array(50);
