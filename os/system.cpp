@@ -1,8 +1,10 @@
 #include "os/system.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -73,6 +75,25 @@ int take_signal(const Fd& signals) {
   signalfd_siginfo info{};
   return read(signals.get(), &info, sizeof info) == sizeof info ? static_cast<int>(info.ssi_signo)
                                                                 : 0;
+}
+
+void prefer_quick_wakeups() {
+  // The kernel's `sched_attr`, which the C library does not declare.
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t slice_ns, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+      attributes.policy != SCHED_OTHER || attributes.nice < 0) {
+    return;
+  }
+  constexpr std::uint64_t reset_on_fork = 1;
+  attributes.flags = reset_on_fork;
+  attributes.slice_ns = 100'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 void fill_standard_descriptors() {

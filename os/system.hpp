@@ -28,6 +28,9 @@ Path library_folder();
 Fd catch_signals(std::initializer_list<int> signals);
 /// The next caught signal, or 0.
 int take_signal(const Fd& signals);
+/// Asks that this thread be run soon after it wakes, even while tasks keep every core busy. It gets
+/// no more CPU time by it, its children do not inherit it, and kernels before 6.12 ignore it.
+void prefer_quick_wakeups();
 /// Opens /dev/null on any of descriptors 0 to 2 that is closed, so that no other file lands there.
 void fill_standard_descriptors();
 

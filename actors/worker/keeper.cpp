@@ -249,6 +249,7 @@ int main() {
       throw rota::Error("only a worker starts this program");
     }
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    rota::prefer_quick_wakeups();
     rota::set_nonblocking(rota::keeper_descriptor);
     rota::Keeper{}.run();
     return 0;

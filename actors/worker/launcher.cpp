@@ -101,6 +101,7 @@ void Launcher::report(FromKeeper event) {
 }
 
 void Launcher::listen() {
+  prefer_quick_wakeups();
   std::array<epoll_event, 64> ready{};
   for (;;) {
     const int count = epoll_wait(events_.get(), ready.data(), ready.size(), -1);
