@@ -14,12 +14,13 @@ add_library(rota_actors STATIC
   queue/store.cpp
   worker/detect.cpp
   worker/launcher.cpp
-  worker/serve.cpp)
+  worker/serve.cpp
+  worker/shelf.cpp)
 target_link_libraries(rota_actors
   PUBLIC rota_config rota_plugin_host rota_transport
   PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog
           Threads::Threads)
 
-add_executable(rota-keeper worker/keeper.cpp worker/spawn.cpp)
+add_executable(rota-keeper worker/keeper.cpp worker/shelf.cpp worker/spawn.cpp)
 target_link_libraries(rota-keeper PRIVATE rota_codec rota_os)
 set_target_properties(rota-keeper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})

@@ -156,10 +156,23 @@ Shared<Table> read_sweep(const Options& options, JobOptions& job) {
 }
 
 bool is_of_outer_job(std::string_view variable) {
-  static constexpr std::array prefixes{
-      "SLURM_",      "SLURMD_",    "PBS_",         "LSB_",         "SGE_TASK_", "FLUX_JOB_",
-      "FLUX_TASK_",  "HQ_JOB_",    "HQ_TASK_",     "PMI_",         "PMIX_",     "ROTA_COL_",
-      "ROTA_INDEX=", "ROTA_ITEM=", "ROTA_JOB_ID=", "ROTA_ATTEMPT="};
+  static constexpr std::array prefixes{"SLURM_",
+                                       "SLURMD_",
+                                       "PBS_",
+                                       "LSB_",
+                                       "SGE_TASK_",
+                                       "FLUX_JOB_",
+                                       "FLUX_TASK_",
+                                       "HQ_JOB_",
+                                       "HQ_TASK_",
+                                       "PMI_",
+                                       "PMIX_",
+                                       "ROTA_COL_",
+                                       "ROTA_INDEX=",
+                                       "ROTA_ITEM=",
+                                       "ROTA_JOB_ID=",
+                                       "ROTA_ATTEMPT=",
+                                       "CUDA_VISIBLE_DEVICES="};
   return !variable.starts_with("SLURM_CONF") &&
          std::ranges::any_of(prefixes,
                              [&](const char* prefix) { return variable.starts_with(prefix); });

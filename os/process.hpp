@@ -32,6 +32,8 @@ class Child {
   /// The exit code, or 128 + N for signal N.
   int wait();
   std::optional<int> poll();
+  /// As far as `wait` and `poll` have found.
+  bool has_ended() const { return status_.has_value(); }
   void detach() { pid_ = 0; }
 
  private:

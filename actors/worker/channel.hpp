@@ -29,6 +29,7 @@ class FrameReader {
   bool read(int descriptor, Handler handle) {
     const auto count = read_some(descriptor, buffer_, SIZE_MAX);
     if (count <= 0) return count < 0 && errno == EAGAIN;
+    bytes_read_ += static_cast<std::size_t>(count);
     std::string_view rest = buffer_;
     std::uint32_t length = 0;
     while (rest.size() >= sizeof length) {
@@ -41,8 +42,11 @@ class FrameReader {
     return true;
   }
 
+  std::size_t bytes_read() const { return bytes_read_; }
+
  private:
   std::string buffer_;
+  std::size_t bytes_read_ = 0;
 };
 
 }  // namespace rota

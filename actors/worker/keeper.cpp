@@ -14,6 +14,7 @@
 #include <cstdio>
 
 #include "actors/worker/channel.hpp"
+#include "actors/worker/shelf.hpp"
 #include "actors/worker/spawn.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
@@ -60,9 +61,7 @@ class Keeper {
     AttemptId attempt{};
     Spawned process;
     Clock::time_point started;
-    Duration limit = endless;
-    Duration grace{};
-    std::uint64_t output_limit = 0;
+    Spawn spawn;
     std::int64_t credit = 0;
     StreamBytes printed{};
     std::string input;
@@ -73,7 +72,7 @@ class Keeper {
 
     Deadline next_deadline() const {
       if (kill_at) return kill_at;
-      return limit == endless ? Deadline{} : started + limit;
+      return spawn.request.limit == endless ? Deadline{} : started + spawn.request.limit;
     }
   };
 
@@ -103,13 +102,13 @@ class Keeper {
   }
 
   void obey(ToKeeper& message) {
-    if (const auto* spawn = std::get_if<Spawn>(&message.order)) start(message.attempt, *spawn);
+    if (auto* spawn = std::get_if<Spawn>(&message.order)) start(message.attempt, std::move(*spawn));
     if (!task_ || task_->attempt != message.attempt) return;
     auto& task = *task_;
     if (const auto* order = std::get_if<Terminate>(&message.order)) {
-      terminate(task, Outcome::stopped, order->at_once ? Duration{} : task.grace);
+      terminate(task, Outcome::stopped, order->at_once ? Duration{} : task.spawn.request.grace);
     } else if (const auto* limit = std::get_if<SetLimit>(&message.order)) {
-      task.limit = limit->limit;
+      task.spawn.request.limit = limit->limit;
     } else if (const auto* credit = std::get_if<Credit>(&message.order)) {
       task.credit += static_cast<std::int64_t>(credit->bytes);
     } else if (auto* feed = std::get_if<Feed>(&message.order)) {
@@ -118,7 +117,7 @@ class Keeper {
     }
   }
 
-  void start(AttemptId attempt, const Spawn& spawn) {
+  void start(AttemptId attempt, Spawn spawn) {
     auto process = spawn_task(spawn);
     if (auto& failure = process.failure) {
       const auto line = "rota: " + failure->message + "\n";
@@ -130,13 +129,8 @@ class Keeper {
       report(attempt, *failure);
       return;
     }
-    task_ = Task{attempt,
-                 std::move(process),
-                 Clock::now(),
-                 spawn.limit,
-                 spawn.grace,
-                 spawn.output_limit_bytes,
-                 static_cast<std::int64_t>(spawn.credit_bytes)};
+    const auto credit = static_cast<std::int64_t>(spawn.credit_bytes);
+    task_ = Task{attempt, std::move(process), Clock::now(), std::move(spawn), credit};
   }
 
   /// Others are ignored: a signal to a whole allocation or service reaches the worker too.
@@ -189,7 +183,7 @@ class Keeper {
       signal_all(task, SIGKILL);
       task.kill_at = Clock::now() + kill_interval;
     } else {
-      terminate(task, Outcome::timeout, task.grace);
+      terminate(task, Outcome::timeout, task.spawn.request.grace);
     }
   }
 
@@ -199,7 +193,8 @@ class Keeper {
     std::string bytes;
     if (!pipe || read_some(pipe.get(), bytes, SIZE_MAX) <= 0) return false;
     auto& printed = task.printed[raw(stream)];
-    const auto room = task.output_limit - std::min(printed, task.output_limit);
+    const auto room =
+        task.spawn.output_limit_bytes - std::min(printed, task.spawn.output_limit_bytes);
     printed += bytes.size();
     bytes.resize(std::min<std::size_t>(bytes.size(), room));
     task.credit -= std::ssize(bytes);
@@ -225,15 +220,41 @@ class Keeper {
     }
     const int status = task.wait_status.value_or(0);
     const auto own_outcome = WIFSIGNALED(status) ? Outcome::signalled : Outcome::exited;
-    report(task.attempt, Result{task.ended_by.value_or(own_outcome),
-                                exit_code_of(status),
-                                {},
-                                wall_clock(),
-                                task.printed});
+    Result result{
+        task.ended_by.value_or(own_outcome), exit_code_of(status), {}, wall_clock(), task.printed};
+    auto next = take_successor(task, result);
+    if (!next) report(task.attempt, std::move(result));
     task_.reset();
+    if (next) start(next->attempt, std::move(std::get<Spawn>(next->order)));
+  }
+
+  /// If there is one, the result has been sent. Both happen under the shelf's lock, so a worker
+  /// that has cleared the shelf finds every hand-over in its sockets.
+  std::optional<ToKeeper> take_successor(Task& task, Result result) {
+    if (task.spawn.fail_fast && result.is_failure()) shelf_.clear();
+    flush();
+    if (task.ended_by || !unsent_.empty() ||
+        task.printed[0] + task.printed[1] > most_output_before_successor) {
+      return std::nullopt;
+    }
+    ToKeeper next;
+    const bool taken = shelf_.take([&](std::string_view item) {
+      next = decode<ToKeeper>(item);
+      if (std::get<Spawn>(next.order).request != task.spawn.request) return false;
+      result.end = wall_clock();  // Under the lock, so that the starts' times have their order.
+      std::string frame;
+      append_frame(frame, FromKeeper{task.attempt, result, next.attempt});
+      return write(keeper_descriptor, frame.data(), frame.size()) > 0;  // So short, it goes whole.
+    });
+    if (!taken) return std::nullopt;
+    auto& spawn = std::get<Spawn>(next.order);
+    spawn.cpus = std::move(task.spawn.cpus);
+    spawn.visible_gpus = std::move(task.spawn.visible_gpus);
+    return next;
   }
 
   Fd signals_ = catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP});
+  Shelf shelf_{Fd{Shelf::inherited_descriptor}};
   FrameReader<ToKeeper> orders_;
   std::string unsent_;
   std::optional<Task> task_;

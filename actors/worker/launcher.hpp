@@ -6,6 +6,7 @@
 #include <thread>
 #include <unordered_map>
 
+#include "actors/worker/shelf.hpp"
 #include "core/messages/message.hpp"
 #include "os/fd.hpp"
 
@@ -32,6 +33,8 @@ class Launcher {
 
   std::shared_ptr<Keeper> keeper_for(const ToKeeper& order);
   void listen();
+  void read_from(const std::shared_ptr<Keeper>& keeper);
+  void finish_recall();
   void on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event);
   void on_keeper_died(const std::shared_ptr<Keeper>& keeper);
   void report(FromKeeper event);
@@ -41,6 +44,11 @@ class Launcher {
   Path program_;
   Fd events_;
   Pipe stop_;
+  Pipe recalls_;  ///< A byte for each recall.
+  Shelf shelf_ = Shelf::create();
+  // What the listener has seen in this round.
+  bool saw_hand_over_ = false;
+  bool saw_urgent_ = false;
 
   std::mutex mutex_;
   std::map<int, std::shared_ptr<Keeper>> keepers_;  ///< By descriptor.

@@ -7,8 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -87,6 +89,13 @@ void start(const Spawn& spawn, Spawned& spawned) {
     throw_system_error("cannot enter the folder " + in_quotes(spawn.cwd));
   Plan plan{pointers_into(spawn.command), pointers_into(spawn.environment), {STDIN_FILENO}, {}};
   if (plan.arguments[0] == nullptr) throw Error("the command is empty");
+  constexpr std::string_view gpu_prefix = "CUDA_VISIBLE_DEVICES=";
+  auto gpu_variable = std::string{gpu_prefix} + spawn.visible_gpus;
+  if (std::none_of(plan.variables.begin(), plan.variables.end() - 1, [&](const char* variable) {
+        return std::strncmp(variable, gpu_prefix.data(), gpu_prefix.size()) == 0;
+      })) {
+    plan.variables.insert(plan.variables.end() - 1, gpu_variable.data());
+  }
 
   Fd input;
   if (spawn.takes_input) {

@@ -20,13 +20,17 @@ struct Spawn {
   std::uint32_t umask = 0;
   std::array<File, 2> files;
   std::vector<std::uint32_t> cpus;  ///< The system's numbers; empty when not pinned.
-  Duration limit = endless;
-  Duration grace{};
+  std::string visible_gpus;         ///< For CUDA_VISIBLE_DEVICES, unless `environment` sets that.
+  Request request;
   std::uint64_t output_limit_bytes = 0;  ///< For each stream; the rest is counted and dropped.
   std::uint64_t credit_bytes = 0;        ///< Output that may be sent before more credit comes.
   bool takes_input = false;
-  ROTA_FIELDS(command, environment, cwd, umask, files, cpus, limit, grace, output_limit_bytes,
-              credit_bytes, takes_input)
+  bool fail_fast = false;  ///< If it fails, no successor may start.
+  /// It waits in line, and starts when a task with the same request ends, on that one's CPUs and
+  /// GPUs.
+  bool successor = false;
+  ROTA_FIELDS(command, environment, cwd, umask, files, cpus, visible_gpus, request,
+              output_limit_bytes, credit_bytes, takes_input, fail_fast, successor)
 };
 
 struct Terminate {
@@ -49,9 +53,14 @@ struct Feed {
   ROTA_FIELDS(bytes)
 };
 
+/// Starts none of the successors that wait. Answered with `Recalled`.
+struct Recall {
+  ROTA_FIELDS()
+};
+
 struct ToKeeper {
   AttemptId attempt{};
-  std::variant<Spawn, Terminate, SetLimit, Credit, Feed> order;
+  std::variant<Spawn, Terminate, SetLimit, Credit, Feed, Recall> order;
   ROTA_FIELDS(attempt, order)
 };
 
@@ -66,11 +75,21 @@ struct Fed {
   ROTA_FIELDS()
 };
 
+/// Every successor that has started has been reported.
+struct Recalled {
+  ROTA_FIELDS()
+};
+
+/// A task that has printed more than this is followed by no successor: its result could have to
+/// wait for its output to be sent, and the instance must hear of the hand-over in order.
+inline constexpr std::uint64_t most_output_before_successor = std::uint64_t{1} << 20U;
+
 /// A `Result` comes last, when no process of the task is left.
 struct FromKeeper {
   AttemptId attempt{};
-  std::variant<Printed, Fed, Result> event;
-  ROTA_FIELDS(attempt, event)
+  std::variant<Printed, Fed, Result, Recalled> event;
+  std::optional<AttemptId> successor;  ///< With a `Result`: it starts at that result's end.
+  ROTA_FIELDS(attempt, event, successor)
 };
 
 }  // namespace rota

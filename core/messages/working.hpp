@@ -102,9 +102,8 @@ struct Report {
   struct Exit {
     AttemptId attempt{};
     Result result;
-    std::optional<AttemptId> successor;  ///< It took over the allocation...
-    TimePoint handed_over{};             ///< ...at this time.
-    ROTA_FIELDS(attempt, result, successor, handed_over)
+    std::optional<AttemptId> successor;  ///< It took over the allocation, at the result's end.
+    ROTA_FIELDS(attempt, result, successor)
   };
   enum class Presence : std::uint8_t { working, leaving, gone };
 

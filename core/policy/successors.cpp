@@ -10,9 +10,9 @@ using namespace std::chrono_literals;
 /// Beside a longer task, a round trip is lost in the noise.
 constexpr Duration longest_short_task = 100ms;
 /// A pool is sized to last this long...
-constexpr Duration pool_span = 20ms;
+constexpr Duration pool_span = 50ms;
 /// ...up to this many successors for each allocation.
-constexpr std::int64_t most_per_allocation = 16;
+constexpr std::int64_t most_per_allocation = 32;
 
 }  // namespace
 

@@ -199,7 +199,7 @@ void Inventory::on_exit(WorkerId worker, Report::Exit& exit) {
   auto* successor = exit.successor ? find(*exit.successor) : nullptr;
   if (successor != nullptr && successor->phase == Phase::lent) {
     successor->attempt.parts = allocation->attempt.parts;
-    successor->attempt.start = exit.handed_over;
+    successor->attempt.start = exit.result.end;
     promote(*successor);
   }
 }

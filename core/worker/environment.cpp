@@ -39,12 +39,9 @@ std::string working_folder(const JobOptions& options, const TaskValues& values) 
 }
 
 std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
-                                       const TaskValues& values, const Hardware& hardware,
-                                       const Welcome& instance) {
+                                       const TaskValues& values, const Welcome& instance) {
   const auto& attempt = launch.attempt;
-  const auto gpu_name = [&](std::uint32_t id) {
-    return id < hardware.gpus.size() ? hardware.gpus[id] : std::to_string(id);
-  };
+
   std::vector<std::string> variables{
       "PWD=" + working_folder(*launch.program.options, values),
       "ROTA_DIR=" + instance.folder,
@@ -54,8 +51,7 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
       "ROTA_WORKER=" + instance.name,
       "ROTA_RANK=" + std::to_string(rank),
       "ROTA_SIZE=" + std::to_string(attempt.parts.size()),
-      "ROTA_HOSTS=" + joined(launch.hosts, [](const auto& host) { return host; }),
-      "CUDA_VISIBLE_DEVICES=" + joined(attempt.parts[rank].gpus, gpu_name)};
+      "ROTA_HOSTS=" + joined(launch.hosts, [](const auto& host) { return host; })};
   if (values.id.index) {
     variables.push_back("ROTA_INDEX=" + std::to_string(*values.id.index));
     variables.push_back("ROTA_ITEM=" + values.item());
@@ -124,8 +120,8 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   for (const auto word : split_words(launch.program.command)) {
     spawn.command.append(expand(word, values)).push_back('\0');
   }
-  spawn.environment = merge_variables(*launch.program.environment,
-                                      own_variables(launch, rank, values, hardware, instance));
+  spawn.environment =
+      merge_variables(*launch.program.environment, own_variables(launch, rank, values, instance));
   spawn.cwd = working_folder(options, values);
   spawn.umask = options.umask;
   for (const auto stream : {Stream::out, Stream::err}) {
@@ -136,8 +132,11 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   for (const auto core : attempt.parts[rank].cores) {
     if (core < hardware.cpus.size()) spawn.cpus.push_back(hardware.cpus[core]);
   }
-  spawn.limit = attempt.request.limit;
-  spawn.grace = attempt.request.grace;
+  spawn.visible_gpus = joined(attempt.parts[rank].gpus, [&](std::uint32_t id) {
+    return id < hardware.gpus.size() ? hardware.gpus[id] : std::to_string(id);
+  });
+  spawn.request = attempt.request;
+  spawn.fail_fast = options.fail_fast;
   spawn.output_limit_bytes =
       static_cast<std::uint64_t>(options.streamed ? unlimited : instance.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration at_once{};
 /// News that frees nothing waits this long for more to travel with.
-constexpr Duration report_delay = 10ms;
+constexpr Duration report_delay = 15ms;
 constexpr std::size_t large_report_bytes = std::size_t{1} << 20U;
 constexpr Duration greeting_interval = 500ms;
 /// Successors go back if none starts in this time, so that they never wait behind a long task.
@@ -43,7 +43,7 @@ void Worker::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](const Disconnected&) {
         if (phase_ == Phase::in_session) out.notice("lost the instance; running tasks go on");
         if (phase_ != Phase::disowned) phase_ = Phase::offline;
-        successors_.clear();
+        recall_successors(out);
       },
       [&](const Failure& failure) {
         on_rebuff({session_, Rebuff::Kind::refused, failure.message}, out);
@@ -58,10 +58,12 @@ TimePoint Worker::on_idle(TimePoint now, Outbox& out) {
   }
   auto wake = leave_by_ ? continue_leaving(out) : never;
   if (phase_ == Phase::greeting) {
+    // Not before it knows all that has started.
+    if (recalling_) return wake;
     if (now >= last_greeted_ + greeting_interval || now < last_greeted_) greet(out);
     wake = std::min(wake, last_greeted_ + greeting_interval);
   } else if (phase_ == Phase::in_session) {
-    if (now >= successors_expire_) return_successors();
+    if (now >= successors_expire_) recall_successors(out);
     report_within(instance_.heartbeat);
     if (now >= report_due_) send_report(out);
     wake = std::min({wake, report_due_, successors_expire_});
@@ -73,10 +75,10 @@ void Worker::open_session(Outbox& out) {
   phase_ = Phase::greeting;
   ++session_;
   sent_ = received_ = {};
-  successors_.clear();
+  recall_successors(out);
   report_ = {};
   first_greeted_ = now_;
-  greet(out);
+  last_greeted_ = now_ - greeting_interval;
 }
 
 void Worker::greet(Outbox& out) {
@@ -99,8 +101,9 @@ void Worker::on_welcome(Welcome& welcome, Outbox& out) {
   for (auto& [id, task] : tasks_) {
     task.output.rewind();
     task.reported = false;
+    task.successor.reset();
     if (task.wants_input) want_input(task);
-    advance(task, out);
+    advance(task);
   }
 }
 
@@ -127,14 +130,8 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
   if (arrival != Sequence::Arrival::next) return;
 
   for (auto& launch : orders.launches) start(launch, out);
-  if (!orders.successors.empty()) {
-    const bool usable = !leave_by_ && runs(orders.successors.front().attempt.request);
-    if (successors_.empty()) successors_expire_ = now_ + successor_lease;
-    std::ranges::move(orders.successors, std::back_inserter(successors_));
-    successors_at_top_up_ = successors_.size();
-    if (!usable) return_successors();
-  }
-  if (orders.recall) return_successors();
+  line_up(orders.successors, out);
+  if (orders.recall) recall_successors(out);
   for (const auto attempt : orders.stops) out.send(Role::launcher, ToKeeper{attempt, Terminate{}});
   for (const auto& [attempt, limit] : orders.limits) {
     if (auto* task = find(attempt)) task->attempt.request.limit = limit;
@@ -146,13 +143,19 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
     if (task == nullptr) continue;
     const auto freed = task->output.confirm(receipt.sequence);
     if (!task->result) out.send(Role::launcher, ToKeeper{receipt.attempt, Credit{freed}});
-    advance(*task, out);
+    advance(*task);
   }
   for (const auto attempt : orders.recorded) {
     const auto* task = find(attempt);
     if (task != nullptr && task->result) tasks_.erase(attempt);
   }
   if (orders.dismissed) leave(out);
+}
+
+Spawn Worker::describe(const Launch& launch, std::uint32_t rank) const {
+  auto spawn = describe_process(launch, rank, hardware_, instance_);
+  spawn.credit_bytes = output_credit(hardware_.info.capacity);
+  return spawn;
 }
 
 void Worker::start(Launch& launch, Outbox& out) {
@@ -163,14 +166,13 @@ void Worker::start(Launch& launch, Outbox& out) {
   auto& task = tasks_[id];
   task.rank = static_cast<std::uint32_t>(part - parts.begin());
   task.fail_fast = launch.program.options->fail_fast;
-  auto spawn = describe_process(launch, task.rank, hardware_, instance_);
+  auto spawn = describe(launch, task.rank);
   task.attempt = std::move(launch.attempt);
   if (leave_by_) {
     task.result = Result{.outcome = Outcome::unstarted, .end = now_};
-    advance(task, out);
+    advance(task);
     return;
   }
-  spawn.credit_bytes = output_credit(hardware_.info.capacity);
   if (spawn.takes_input) want_input(task);
   ++processes_;
   out.send(Role::launcher, ToKeeper{id, std::move(spawn)});
@@ -193,6 +195,7 @@ void Worker::on_input(Input& input, Outbox& out) {
 }
 
 void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
+  if (std::holds_alternative<Recalled>(event.event)) on_recalled();
   auto* task = find(event.attempt);
   if (task == nullptr || task->result) return;
   handle(
@@ -208,12 +211,16 @@ void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
       [&](Result& result) {
         task->result = std::move(result);
         --processes_;
+        if (event.successor) hand_over(*task, *event.successor);
+        if (event.successor && leave_by_)
+          out.send(Role::launcher, ToKeeper{*event.successor, Terminate{}});
+        if (task->fail_fast && task->result->is_failure()) recall_successors(out);
         if (leave_by_) leave_by_ = now_ + leaving_patience;
       });
-  advance(*task, out);
+  advance(*task);
 }
 
-void Worker::advance(Task& task, Outbox& out) {
+void Worker::advance(Task& task) {
   if (phase_ != Phase::in_session || task.reported) return;
   if (const auto bytes = task.output.send(report_.output); bytes > 0) {
     report_bytes_ += bytes;
@@ -221,37 +228,63 @@ void Worker::advance(Task& task, Outbox& out) {
   }
   if (!task.result || !task.output.all_sent()) return;
   task.reported = true;
-  Report::Exit exit{task.attempt.id, *task.result, {}, {}};
+  Report::Exit exit{task.attempt.id, *task.result, task.successor};
   exit.result.end += clock_offset_;
-  if (task.fail_fast && task.result->is_failure()) return_successors();
-  if (!std::exchange(task.released, true)) hand_over(task, exit, out);
+
   // A well-stocked worker can take its time: nothing that the instance would do is urgent.
   const bool stocked = exit.successor && successors_.size() * 2 > successors_at_top_up_;
   report_within(stocked ? report_delay : at_once);
   report_.exits.push_back(std::move(exit));
 }
 
-void Worker::hand_over(const Task& task, Report::Exit& exit, Outbox& out) {
-  if (successors_.empty() || successors_.front().attempt.request != task.attempt.request) return;
-  auto next = std::move(successors_.front());
-  successors_.pop_front();
-  successors_expire_ = successors_.empty() ? never : now_ + successor_lease;
-  next.attempt.parts = task.attempt.parts;
-  next.attempt.start = exit.handed_over = now_ + clock_offset_;
-  exit.successor = next.attempt.id;
-  start(next, out);
+void Worker::line_up(std::vector<Launch>& successors, Outbox& out) {
+  if (successors.empty()) return;
+  if (leave_by_ || recalling_ || !runs(successors.front().attempt.request)) {
+    for (const auto& launch : successors) report_.returned.push_back(launch.attempt.id);
+    report_within(at_once);
+    return;
+  }
+  if (successors_.empty()) successors_expire_ = now_ + successor_lease;
+  for (auto& launch : successors) {
+    auto spawn = describe(launch, 0);
+    spawn.successor = true;
+    auto& task = successors_[launch.attempt.id];
+    task.attempt = std::move(launch.attempt);
+    task.fail_fast = spawn.fail_fast;
+    out.send(Role::launcher, ToKeeper{task.attempt.id, std::move(spawn)});
+  }
+  successors_at_top_up_ = successors_.size();
 }
 
-void Worker::return_successors() {
-  for (const auto& launch : successors_) report_.returned.push_back(launch.attempt.id);
-  if (!successors_.empty()) report_within(at_once);
-  successors_.clear();
+void Worker::hand_over(Task& task, AttemptId successor) {
+  auto node = successors_.extract(successor);
+  if (!node) return;
+  auto& attempt = node.mapped().attempt;
+  attempt.parts = task.attempt.parts;
+  attempt.start = task.result.value_or(Result{}).end + clock_offset_;
+  tasks_.insert(std::move(node));
+  ++processes_;
+  if (phase_ == Phase::in_session) task.successor = successor;
+  successors_expire_ = successors_.empty() || recalling_ ? never : now_ + successor_lease;
+}
+
+void Worker::recall_successors(Outbox& out) {
   successors_expire_ = never;
+  if (successors_.empty() || std::exchange(recalling_, true)) return;
+  out.send(Role::launcher, ToKeeper{{}, Recall{}});
+}
+
+void Worker::on_recalled() {
+  recalling_ = false;
+  for (const auto& entry : std::exchange(successors_, {})) {
+    if (phase_ == Phase::in_session) report_.returned.push_back(entry.first);
+  }
+  report_within(at_once);
 }
 
 bool Worker::runs(const Request& request) const {
   return std::any_of(tasks_.rbegin(), tasks_.rend(), [&](const auto& entry) {
-    return !entry.second.released && entry.second.attempt.request == request;
+    return !entry.second.result && entry.second.attempt.request == request;
   });
 }
 
@@ -274,7 +307,7 @@ void Worker::send_report(Outbox& out) {
 void Worker::leave(Outbox& out) {
   const bool asked_twice = leave_by_.has_value();
   leave_by_ = now_ + leaving_patience;
-  return_successors();
+  recall_successors(out);
   report_within(at_once);
   for (const auto& [id, task] : tasks_) {
     if (!task.result) out.send(Role::launcher, ToKeeper{id, Terminate{asked_twice}});
@@ -282,7 +315,7 @@ void Worker::leave(Outbox& out) {
 }
 
 TimePoint Worker::continue_leaving(Outbox& out) {
-  if (phase_ == Phase::gone || processes_ > 0) return never;
+  if (phase_ == Phase::gone || processes_ > 0 || recalling_) return never;
   if (!tasks_.empty() && now_ < leave_by_) return leave_by_.value_or(never);
   if (phase_ == Phase::in_session) send_report(out);
   phase_ = Phase::gone;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 
 #include "core/messages/message.hpp"
@@ -25,8 +24,8 @@ class Worker : public Machine {
     bool fail_fast = false;
     OutputBuffer output;
     std::optional<Result> result;
-    bool reported = false;  ///< In this session.
-    bool released = false;  ///< Reported in any session, so its allocation may be another's.
+    bool reported = false;               ///< In this session.
+    std::optional<AttemptId> successor;  ///< If it took over in this session.
     std::uint64_t input_offset = 0;
     bool wants_input = false;
     bool input_closed = false;
@@ -49,12 +48,15 @@ class Worker : public Machine {
   void leave(Outbox& out);
   TimePoint continue_leaving(Outbox& out);
 
+  Spawn describe(const Launch& launch, std::uint32_t rank) const;
   void start(Launch& launch, Outbox& out);
   /// Sends what it can of the task's output and then, once, its result.
-  void advance(Task& task, Outbox& out);
-  void hand_over(const Task& task, Report::Exit& exit, Outbox& out);
+  void advance(Task& task);
+  void hand_over(Task& task, AttemptId successor);
   void want_input(Task& task);
-  void return_successors();
+  void line_up(std::vector<Launch>& successors, Outbox& out);
+  void recall_successors(Outbox& out);
+  void on_recalled();
   bool runs(const Request& request) const;
   Task* find(AttemptId attempt);
   void report_within(Duration delay) { report_due_ = std::min(report_due_, now_ + delay); }
@@ -74,7 +76,8 @@ class Worker : public Machine {
 
   std::map<AttemptId, Task> tasks_;
   std::size_t processes_ = 0;
-  std::deque<Launch> successors_;
+  std::map<AttemptId, Task> successors_;  ///< With the launcher, and not known to have started.
+  bool recalling_ = false;
   std::size_t successors_at_top_up_ = 0;
   TimePoint successors_expire_ = never;
 

@@ -1,6 +1,7 @@
 // What a task gets, and how it ends.
 #include <sched.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "tests/e2e/fixture.hpp"
@@ -92,6 +93,17 @@ TEST_P(Instance, EachTaskGetsItsOwnGpus) {
   EXPECT_EQ(lines("workers")[0]["allocated"]["gpus"], 3);
   ok("echo 0 | tee g1.open g2.open; rota wait");
   EXPECT_EQ(ok("rota logs 1; rota logs 2"), "0\n1,2");
+}
+
+TEST_P(Instance, ShortTasksNeverShareAGpuAndStartInOrder) {
+  start_one("--cpus 4 --gpus 2", "--preset fcfs");
+  write("task",
+        "set -e; mkdir gpu$CUDA_VISIBLE_DEVICES; rmdir gpu$CUDA_VISIBLE_DEVICES; echo "
+        "$CUDA_VISIBLE_DEVICES");
+  EXPECT_EQ(ok("rota run --gpus 1 --array 1-300 -- sh task | sort -u"), "0\n1");
+  const auto starts = lines("jobs 1");
+  EXPECT_TRUE(std::ranges::is_sorted(starts, {},
+                                     [](const Json& one) { return one["start"].get<double>(); }));
 }
 
 TEST_P(Instance, OnlyTasksThatStateTheirCpusGetTheirOwnCores) {

@@ -128,9 +128,13 @@ void Scenario::deliver(Envelope& envelope) {
 
 void Scenario::on_keeper_order(Address worker, const ToKeeper& order) {
   if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
-    const std::string task{split_words(spawn->command)[0]};
-    processes_.push_back({task, worker, order.attempt, spawn->environment});
-    if (value_in(spawn->environment, "ROTA_RANK") == "0") started_.push_back(task);
+    Process process{std::string{split_words(spawn->command)[0]}, worker, order.attempt, *spawn};
+    spawn->successor ? successors_[worker].push_back(std::move(process))
+                     : begin(std::move(process));
+  }
+  if (std::holds_alternative<Recall>(order.order)) {
+    successors_.erase(worker);
+    mail_.push_back({{Role::launcher}, worker, 0, FromKeeper{{}, Recalled{}}});
   }
   if (!std::holds_alternative<Terminate>(order.order)) return;
   for (auto nth = processes_.size(); nth-- > 0;) {
@@ -139,13 +143,25 @@ void Scenario::on_keeper_order(Address worker, const ToKeeper& order) {
   }
 }
 
+void Scenario::begin(Process process) {
+  if (value_in(process.spawn.environment, "ROTA_RANK") == "0") started_.push_back(process.task);
+  processes_.push_back(std::move(process));
+}
+
 void Scenario::end(std::size_t process, Outcome outcome, int exit_code) {
-  const auto ending = processes_.begin() + static_cast<std::ptrdiff_t>(process);
-  mail_.push_back({{Role::launcher},
-                   ending->worker,
-                   0,
-                   FromKeeper{ending->attempt, Result{outcome, exit_code, {}, now_}}});
-  processes_.erase(ending);
+  const auto ending = processes_[process];
+  processes_.erase(processes_.begin() + static_cast<std::ptrdiff_t>(process));
+  FromKeeper news{ending.attempt, Result{outcome, exit_code, {}, now_}};
+  auto& line = successors_[ending.worker];
+  if (ending.spawn.fail_fast && exit_code != 0) line.clear();
+  if (outcome == Outcome::exited && !line.empty() &&
+      line.front().spawn.request == ending.spawn.request) {
+    news.successor = line.front().attempt;
+    line.front().spawn.visible_gpus = ending.spawn.visible_gpus;
+    begin(line.front());
+    line.pop_front();
+  }
+  mail_.push_back({{Role::launcher}, ending.worker, 0, std::move(news)});
 }
 
 void Scenario::ask(Message request) {
@@ -189,14 +205,15 @@ Scenario& Scenario::drain(const std::string& worker, bool drained) {
 }
 
 Scenario& Scenario::finish(const std::string& task, int exit_code, const std::string& worker) {
-  const auto before = processes_.size();
-  for (auto nth = before; nth-- > 0;) {
+  bool found = false;
+  for (auto nth = processes_.size(); nth-- > 0;) {
     if (processes_[nth].task == task &&
         (worker.empty() || worker_name(processes_[nth].worker) == worker)) {
       end(nth, Outcome::exited, exit_code);
+      found = true;
     }
   }
-  if (processes_.size() == before) throw Error(task + " is not running");
+  if (!found) throw Error(task + " is not running");
   settle();
   return *this;
 }
@@ -243,7 +260,8 @@ std::string Scenario::workers_of(const std::string& task) const {
 std::string Scenario::variable(const std::string& task, const std::string& name) const {
   const auto process = std::ranges::find(processes_, task, &Process::task);
   if (process == processes_.end()) throw Error(task + " is not running");
-  return value_in(process->environment, name);
+  return name == "CUDA_VISIBLE_DEVICES" ? process->spawn.visible_gpus
+                                        : value_in(process->spawn.environment, name);
 }
 
 State Scenario::state_of(const std::string& task) const {

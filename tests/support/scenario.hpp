@@ -76,12 +76,13 @@ class Scenario {
     std::string task;
     Address worker;
     AttemptId attempt{};
-    Words environment;
+    Spawn spawn;
   };
 
   void settle();
   void deliver(Envelope& envelope);
   void on_keeper_order(Address worker, const ToKeeper& order);
+  void begin(Process process);
   void end(std::size_t process, Outcome outcome, int exit_code);
   void ask(Message request);
   std::string name_of(JobId job, Position position) const;
@@ -96,6 +97,7 @@ class Scenario {
   std::uint64_t workers_ = 0;
   std::vector<std::pair<std::string, Indices>> jobs_;
   std::vector<Process> processes_;
+  std::map<Address, std::deque<Process>> successors_;
   std::vector<std::string> started_;
   std::map<std::string, State> states_;
   std::size_t replies_ = 0;
