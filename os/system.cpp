@@ -64,7 +64,12 @@ Path library_folder() {
 Fd catch_signals(std::initializer_list<int> signals) {
   sigset_t set;
   sigemptyset(&set);
-  for (const int signal : signals) sigaddset(&set, signal);
+  for (const int signal : signals) {
+    // A blocked signal is delivered even if it is ignored, which would undo `nohup`.
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if (signal != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&set, signal);
+  }
   pthread_sigmask(SIG_BLOCK, &set, nullptr);
   Fd reader{signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK)};
   if (!reader) throw_system_error("cannot catch signals");

@@ -37,6 +37,14 @@ Path Folder::worker_lock(WorkerId worker) const {
 
 void Folder::prepare() const {
   std::error_code error;
+  if (!fs::exists(scheduler_lock().parent_path(), error)) {
+    for (const auto& entry : {journal(), output(), log(), keys(), access(), settings(),
+                              path_ / "instance", path_ / "socket"}) {
+      if (!fs::exists(entry, error)) continue;
+      throw Error(entry.string() +
+                  " is not Rota's, and would be overwritten: give --dir a folder of its own");
+    }
+  }
   fs::create_directories(path_, error);
   if (error) throw Error("cannot make the folder " + path_.string() + ": " + error.message());
   struct stat status {};

@@ -88,6 +88,21 @@ TEST_F(Program, TheDefaultFolderIsPrivateAndNamedForTheHostOrAllocation) {
   ok("rota stop --dir state/rota/slurm-42");
 }
 
+TEST_F(Program, StartOverwritesNoFileOfTheUsers) {
+  write("instance/access", "mine");
+  EXPECT_THAT(fails(1, "rota start"), HasSubstr("would be overwritten"));
+  EXPECT_EQ(read("instance/access"), "mine");
+}
+
+TEST_F(Program, AWorkerUnderNohupOutlivesAHangUp) {
+  ok("rota start --no-worker; rota submit -- ./gate g");
+  auto& worker = in_background("exec nohup rota worker");
+  await_file("g");
+  worker.signal(SIGHUP);
+  ok("rota submit --wait --cpus 0.5 --after-ok 1 -- true & echo 0 >g.open; wait $!");
+  EXPECT_EQ(task("1")["attempts"], 1);
+}
+
 TEST_F(Program, AFolderMayHaveALongPath) {
   EXPECT_EQ(ok("export ROTA_DIR=$PWD/" + std::string(200, 'x') +
                "; rota start --split; rota run -- echo hi; rota stop"),
