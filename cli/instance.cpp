@@ -100,6 +100,7 @@ int status_command(const Invocation& call) {
   }
   const auto& [site, settings] = std::tie(status.site, status.settings);
   std::vector<std::string> parameters;
+  parameters.reserve(settings.values.size());
   for (const auto& [name, value] : settings.values) parameters.push_back(name + "=" + value.text);
   TextTable table;
   table.add({"Instance", site.folder});
@@ -144,6 +145,7 @@ int workers_command(const Invocation& call) {
     if (call.json()) print_json(worker);
     const auto& [used, total] = std::tie(worker.allocated, worker.info.capacity);
     std::vector<std::string> other;
+    other.reserve(total.named.size() + worker.info.labels.size());
     for (const auto& [name, count] : total.named)
       other.push_back(fmt::format("{} {}/{}", name, used.count(name), count));
     for (const auto& [key, value] : worker.info.labels) {

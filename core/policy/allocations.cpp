@@ -9,7 +9,8 @@ void Allocations::book(AttemptId attempt, const Entry& entry, std::int64_t sign)
   for (const auto& part : entry.parts) {
     timeline_.book(*entry.shape, part.worker, TimePoint::min(), entry.until, sign);
     const std::pair key{part.worker, static_cast<const Shape*>(entry.shape)};
-    if ((counts_[key] += sign) == 0) counts_.erase(key);
+    const auto count = counts_[key] += sign;
+    if (count == 0) counts_.erase(key);
     if (auto* worker = timeline_.find(part.worker)) {
       sign > 0 ? worker->ledger.take(need, part.gpus) : worker->ledger.give_back(need, part.gpus);
     }

@@ -38,6 +38,7 @@ JobOptions with_changes(JobOptions options, const Control& request) {
 
 void Queue::on_control(const Caller& caller, Control& request, Outbox& out) {
   std::vector<JobId> ids;
+  ids.reserve(request.jobs.size());
   for (const auto& ref : request.jobs) ids.push_back(ref.job);
   const bool is_retry = request.verb == Verb::retry;
   if (const auto unknown = find_unknown(ids)) {

@@ -145,6 +145,7 @@ void Inventory::hold_resources(const Attempt& attempt, std::int64_t sign) {
 void Inventory::launch(Allocation& allocation, const Program& program) {
   allocation.phase = Phase::launched;
   std::vector<std::string> hosts;
+  hosts.reserve(allocation.attempt.parts.size());
   for (const auto& part : allocation.attempt.parts) hosts.push_back(find(part.worker)->info.host);
   for (const auto& part : allocation.attempt.parts) {
     orders_for(*find(part.worker)).launches.push_back({allocation.attempt, program, hosts});

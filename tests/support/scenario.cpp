@@ -119,7 +119,7 @@ void Scenario::deliver(Envelope& envelope) {
       (envelope.from.role == Role::worker && envelope.to.role == Role::resource) ||
       (envelope.from.role == Role::resource && envelope.to.role == Role::worker);
   for (int copies = crosses_network && network_ ? network_(envelope) : 1; copies > 0; --copies) {
-    auto copy = crosses_network ? from_frame(to_frame(envelope)) : std::move(envelope);
+    auto copy = crosses_network ? from_frame(to_frame(envelope)) : envelope;
     Outbox out{machine->first};
     machine->second->on_message(copy, now_, out);
     std::ranges::move(out.envelopes(), std::back_inserter(mail_));

@@ -42,8 +42,8 @@ Child Shell::spawn(const std::string& script, const Path& out, const Path& err) 
   const auto err_file = open_file(path() / err, O_WRONLY | O_CREAT | O_APPEND);
   return Child{{{"/bin/bash", "-c", script},
                 {-1, out_file.get(), err_file.get()},
-                std::vector<std::string>{"PATH=" ROTA_BIN_DIR ":/usr/bin:/bin", "HOME=" + here,
-                                         "TMPDIR=" + here + "/tmp",
+                std::vector<std::string>{"PATH=" + std::string{ROTA_BIN_DIR} + ":/usr/bin:/bin",
+                                         "HOME=" + here, "TMPDIR=" + here + "/tmp",
                                          "ROTA_DIR=" + here + "/instance", "LC_ALL=C"},
                 here}};
 }
