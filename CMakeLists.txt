@@ -29,6 +29,7 @@ add_subdirectory(transport)
 add_subdirectory(config)
 add_subdirectory(actors)
 add_subdirectory(cli)
+include(cmake/Install.cmake)
 
 if(ROTA_TESTS)
   enable_testing()

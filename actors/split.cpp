@@ -1,6 +1,9 @@
 #include "actors/split.hpp"
 
+#include <fmt/core.h>
+
 #include <csignal>
+#include <cstring>
 
 #include "actors/log.hpp"
 #include "actors/policy/actor.hpp"
@@ -10,25 +13,60 @@
 #include "os/system.hpp"
 
 namespace rota {
+namespace {
 
-void serve_as_actor(Role role, const Folder& folder, const Fd& lifeline) {
+// A plugin that calls `exit` is unlikely to choose these.
+constexpr int own_failure_status = 113;
+constexpr int hung_status = 114;
+
+constexpr Duration watch_interval = std::chrono::milliseconds{500};
+
+/// Ends the process if one call of the plugin outlasts its timeout. It counts ticks, not time, so a
+/// process that was stopped or a machine that slept is not taken for a hung plugin.
+void watch_plugin(const PluginPulse& pulse, const Fd& ticker, Router& router) {
+  router.watch(ticker.get(), [&, seen = std::uint64_t{}, stuck = Duration{}]() mutable {
+    take_ticks(ticker);
+    const auto crossings = pulse.crossings.load();
+    stuck = std::exchange(seen, crossings) == crossings && crossings % 2 == 1
+                ? stuck + watch_interval
+                : Duration{};
+    if (stuck >= pulse.timeout.load()) std::_Exit(hung_status);
+    return true;
+  });
+}
+
+}  // namespace
+
+int serve_as_actor(Role role, const Folder& folder, const Fd& lifeline) {
   // A signal to a whole service reaches the queue too, which needs this actor in order to stop.
   const auto ignored = catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
   const Address self{role};
   const auto link = dial(self, [&] { return std::optional{Access{folder.endpoint()}}; });
-  Router router{*link, log_as(role == Role::policy ? "policy" : "resource")};
-  router.watch(lifeline.get(), [&] {
-    router.post(Role::process, Quit{});
-    return false;
-  });
+  const auto log = log_as(role == Role::policy ? "policy" : "resource");
+  Router router{*link, log};
+  // It has nothing to save, and to wait for its actor could be to wait for a hung plugin.
+  router.watch(lifeline.get(), []() -> bool { std::_Exit(0); });
   // A second connection is to another epoch's queue, or follows a gap in this one's messages.
   router.on_connected([&, connections = 0]() mutable {
     if (++connections > 1) throw Error("lost the connection to the queue");
   });
+  PluginPulse pulse;
+  const auto ticker = role == Role::policy ? make_ticker(watch_interval) : Fd{};
+  if (ticker) watch_plugin(pulse, ticker, router);
   Stage::Cast cast;
-  cast.emplace_back(self, role == Role::policy ? make_policy() : make_resource());
+  cast.emplace_back(self, role == Role::policy ? make_policy(pulse) : make_resource());
   const Stage stage{router, std::move(cast)};
-  if (const auto quit = router.run(); quit.status != 0) throw Error(quit.message);
+  log(router.run().message);
+  return own_failure_status;
+}
+
+std::optional<std::string> plugin_fault(int status) {
+  // Only somebody else sends KILL.
+  if (status == own_failure_status || status == signal_exit_base + SIGKILL) return std::nullopt;
+  if (status == hung_status) return "hung for longer than plugin-timeout";
+  if (status > signal_exit_base)
+    return fmt::format("crashed ({})", strsignal(status - signal_exit_base));
+  return fmt::format("exited with status {}", status);
 }
 
 }  // namespace rota

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <optional>
+
 #include "core/messages/address.hpp"
 #include "transport/folder.hpp"
 
 namespace rota {
 
-/// Runs the policy or the resource actor of `rota start --split` in this process. It ends when the
-/// lifeline, which the queue's process holds, closes.
-void serve_as_actor(Role role, const Folder& folder, const Fd& lifeline);
+/// Runs the policy or the resource actor of `rota start --split` in this process, and returns its
+/// exit status. It ends when the lifeline, which the queue's process holds, closes.
+int serve_as_actor(Role role, const Folder& folder, const Fd& lifeline);
+
+/// What the plugin did, if it is to blame that the policy's process ended with this status.
+std::optional<std::string> plugin_fault(int status);
 
 }  // namespace rota

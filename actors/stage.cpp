@@ -31,6 +31,9 @@ using Handle = caf::typed_actor<caf::reacts_to<Parcel>, caf::reacts_to<Idle>,
 /// jump.
 constexpr Duration longest_sleep = std::chrono::seconds{5};
 
+/// Work that takes this long, such as a submission of a million jobs, leaves much memory unused.
+constexpr Duration heavy_work = std::chrono::milliseconds{200};
+
 class Shell : public Handle::base {
  public:
   Shell(caf::actor_config& config, Address self, Machine* machine, Router* router)
@@ -38,13 +41,16 @@ class Shell : public Handle::base {
 
   behavior_type make_behavior() override {
     return {[this](const Parcel& parcel) {
-              guarded([&] { machine_.on_message(*parcel, wall_clock(), out_); });
+              const auto now = wall_clock();
+              if (!idle_due_) busy_since_ = now;
+              guarded([&] { machine_.on_message(*parcel, now, out_); });
               // It goes to the back of the mailbox, so all that has come by then shares one batch.
               if (!std::exchange(idle_due_, true)) send(this, Idle::value);
             },
             [this](Idle) {
               idle_due_ = false;
               run_idle();
+              if (wall_clock() - busy_since_ > heavy_work) release_free_memory();
             },
             [this](Alarm, std::int64_t number) {
               if (number == alarms_) alarm_ = never;
@@ -82,6 +88,7 @@ class Shell : public Handle::base {
   Outbox out_;
   TimePoint alarm_ = never;  ///< Of the latest alarm, which is also the soonest.
   std::int64_t alarms_ = 0;
+  TimePoint busy_since_ = wall_clock();
   bool idle_due_ = false;
   bool broken_ = false;
 };

@@ -1,16 +1,17 @@
-add_library(rota_cli STATIC commands.cpp describe.cpp json.cpp parser.cpp terminal.cpp)
+add_library(rota_cli STATIC 
+  commands.cpp describe.cpp json.cpp parser.cpp reasons.cpp shared.cpp terminal.cpp)
 target_link_libraries(rota_cli
   PUBLIC rota_config rota_transport
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(rota_cli PRIVATE ROTA_VERSION="${PROJECT_VERSION}")
 
-add_executable(rotad choose.cpp rotad.cpp)
-target_link_libraries(rotad PRIVATE rota_actors rota_cli)
+add_executable(rotad choose.cpp rotad.cpp schedule_file.cpp sim.cpp)
+target_link_libraries(rotad PRIVATE rota_actors rota_cli rota_workloads)
 set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 
 add_executable(rota
   control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp run.cpp
-  shared.cpp submit.cpp wait.cpp)
+  submit.cpp wait.cpp why.cpp)
 target_link_libraries(rota PRIVATE rota_cli)
 set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_BIN_DIR})
 add_dependencies(rota rotad rota-keeper rota_plugins)

@@ -1,11 +1,21 @@
 #include "cli/choose.hpp"
 
+#include <fmt/core.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
 #include "actors/policy/actor.hpp"
 #include "cli/json.hpp"
 #include "cli/terminal.hpp"
+#include "cli/verbs.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/process.hpp"
 #include "os/system.hpp"
 
 namespace rota {
@@ -37,8 +47,39 @@ Config read_catalogue(const Options& options, Catalogue& catalogue) {
   return file ? catalogue.read(Source::read(*file)) : Config{};
 }
 
+Resolved try_out(const Choice& choice) {
+  const auto library = open_plugin(choice.plugin);
+  auto resolved = resolve(choice, library.describe());
+  library.create(resolved.settings);
+  return resolved;
+}
+
+/// A user's plugin is first tried in a child, in case it crashes or hangs. This process must have
+/// only one thread.
 Resolved check(const Choice& choice) {
-  return resolve(choice, open_plugin(choice.plugin).describe());
+  constexpr unsigned patience_s = 10;
+  constexpr int survived = 113;
+  if (choice.plugin.find('/') == std::string::npos) return try_out(choice);
+  flush_output();
+  const pid_t child = fork();
+  if (child < 0) throw_system_error("cannot try the plugin");
+  if (child == 0) {
+    std::ignore = std::signal(SIGALRM, SIG_DFL);
+    alarm(patience_s);
+    try {
+      try_out(choice);
+    } catch (...) {
+      std::_Exit(survived);  // The parent meets the same error, and reports it.
+    }
+    std::_Exit(survived);
+  }
+  int ending = 0;
+  waitpid(child, &ending, 0);
+  if (exit_code_of(ending) == survived) return try_out(choice);
+  const int signal = WIFSIGNALED(ending) ? WTERMSIG(ending) : 0;
+  const auto what = signal != 0 ? fmt::format("crashes ({})", strsignal(signal)) : "exits";
+  throw InputError(fmt::format("plugin {} {} as it is loaded", printable(choice.plugin),
+                               signal == SIGALRM ? "hangs" : what));
 }
 
 }  // namespace
@@ -67,6 +108,25 @@ Chosen choose_settings(const Options& options, std::optional<std::string> preset
   chosen.resolved = check(choice);
   for (const auto& warning : chosen.resolved.warnings) warn(warning);
   return chosen;
+}
+
+std::string unnamed_preset(const Options& options) {
+  Catalogue catalogue;
+  return read_catalogue(options, catalogue).preset.value_or(default_preset);
+}
+
+int preset_use_command(const Invocation& call) {
+  Choice earlier;
+  for (const auto& [name, value] :
+       connect(call.destination())->ask<Status>(GetStatus{}).settings.values) {
+    earlier.values[name].text = value.text;
+  }
+  const auto chosen = choose_settings(call.options, call.operands[0], earlier);
+  const auto& settings = chosen.resolved.settings;
+  connect(call.destination())->ask<Done>(UsePreset{chosen.choice, settings});
+  call.json() ? print_json(settings, chosen.description)
+              : complain("switched to preset " + settings.preset);
+  return 0;
 }
 
 int preset_list_command(const Invocation& call) {

@@ -17,7 +17,11 @@ struct Chosen {
 Chosen choose_settings(const Options& options, std::optional<std::string> preset,
                        const std::optional<Choice>& earlier);
 
+/// The preset that `--config` names, or the default one.
+std::string unnamed_preset(const Options& options);
+
 int preset_list_command(const Invocation& call);
 int preset_show_command(const Invocation& call);
+int preset_use_command(const Invocation& call);
 
 }  // namespace rota

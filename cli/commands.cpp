@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/job_options.hpp"
+#include "config/worker_options.hpp"
 #include "core/model/errors.hpp"
 #include "os/system.hpp"
 
@@ -46,7 +47,10 @@ std::vector<CommandSpec> instance_commands() {
       {"instances", group, "List the instances in the default folders", "rota instances"},
       {"worker", group, "Run a worker in the foreground; it waits for the instance",
        "rota worker --access access --cpus 16 --gpus 2",
-       worker_option_specs() + OptionSpecs{hidden("child", "KIND")}},
+       worker_option_specs() +
+           OptionSpecs{
+               {"emulate", "N", "Be N such workers, whose tasks only wait for their \"runtime\""},
+               hidden("child", "KIND")}},
       {"workers", group, "List the workers and what is allocated on them", "rota workers"},
       {"drain", group, "Give a worker no more tasks", "rota drain node7", {}, "NAME..."},
       {"resume", group, "Give a drained worker tasks again", "rota resume node7", {}, "NAME..."},
@@ -57,6 +61,26 @@ std::vector<CommandSpec> instance_commands() {
        "rota preset show hybrid --set queue-depth=200",
        {set, config},
        "PRESET"},
+      {"preset use",
+       group,
+       "Switch a running instance to another preset; no job is disturbed",
+       "rota preset use conservative --set reservation-depth=100",
+       {set, config},
+       "PRESET"},
+      {"sim",
+       "Replay",
+       "Replay an SWF log, a job file or a sacct export under one or more presets",
+       "rota sim jobs.jsonl --procs 64 --preset fcfs --preset easy",
+       {{"preset", "P", "A preset to replay under (default easy); several are compared", "Options",
+         true},
+        {"set", "[P:]K=V", "Set a parameter, for all the presets or for one", "Options", true},
+        config,
+        {"history", "", "Replay the instance's own ended jobs, in place of a file"},
+        {"procs", "N", "Replay on one worker with N CPUs"},
+        {"cluster", "FILE.toml", "Replay on these [[worker]] tables"},
+        {"until", "DURATION", "Stop after the pass at this time"},
+        {"schedule", "OUT.csv", "Write each job's start, end and workers; - is stdout"}},
+       "[WORKLOAD]"},
       {"actor", "", "One actor of `rota start --split`", "", {}, "ROLE"},
   };
 }
@@ -90,6 +114,12 @@ std::vector<CommandSpec> job_commands() {
         {"tasks", "", "A line for each task of an array"}},
        "[ID...]"},
       {"show", group, "Show a job's details and history", "rota show 12_7", {}, "ID..."},
+      {"why",
+       group,
+       "Say why a job waits, what is in its way, and when it should start",
+       "rota why 12",
+       {},
+       "[ID...]"},
       {"logs",
        group,
        "Print a job's output; an array's in index order",
@@ -135,20 +165,6 @@ const OptionSpecs& global_option_specs() {
        "Everywhere"},
       {"access", "FILE", "Reach an instance on another machine, by its access file", "Everywhere"},
       {"json", "", "Print one JSON object a line", "Everywhere"}};
-  return specs;
-}
-
-const OptionSpecs& worker_option_specs() {
-  static const OptionSpecs specs{
-      {"name", "NAME", "The worker's name (default: the host's)", "Worker"},
-      {"cpus", "N", "CPUs to offer (default, as for the next three: all that it may use)",
-       "Worker"},
-      {"mem", "SIZE", "Memory to offer", "Worker"},
-      {"gpus", "N", "GPUs to offer", "Worker"},
-      {"disk", "SIZE", "Disk space to offer", "Worker"},
-      {"resource", "NAME=N", "A count of anything else, such as licence=4", "Worker", true},
-      {"label", "K=V", "A label, shown by `rota workers`", "Worker", true},
-      {"workdir", "DIR", "The folder whose free space is offered (default: $TMPDIR)", "Worker"}};
   return specs;
 }
 

@@ -18,7 +18,6 @@ struct Invocation {
   std::vector<std::string> arguments;  ///< All that followed the program's name.
 
   bool json() const { return options.has("json"); }
-
   Destination destination() const;
 };
 
@@ -35,7 +34,6 @@ struct CommandSpec {
 const std::vector<CommandSpec>& command_specs();
 /// Those that every command takes, before or after its name.
 const OptionSpecs& global_option_specs();
-const OptionSpecs& worker_option_specs();
 
 /// Parses the arguments, calls `run`, and turns what it throws into a message and an exit status.
 int run_program(int argc, char** argv, const std::function<int(const Invocation&)>& run);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "core/model/errors.hpp"
@@ -22,11 +21,8 @@ std::string last_line_of(const Path& log) {
 }  // namespace
 
 Daemon::Daemon(std::vector<std::string> arguments, Kind kind) : kind_(kind) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw_system_error("cannot make a socket");
-  line_ = Fd{ends[0]};
-  const Fd theirs{ends[1]};
+  auto [ours, theirs] = make_socket_pair();
+  line_ = std::move(ours);
   arguments.insert(arguments.begin(),
                    {library_folder() / "rotad",
                     kind == Kind::detached ? "--child=detached" : "--child=private"});

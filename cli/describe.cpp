@@ -27,6 +27,15 @@ const Request& request_of(const TaskRow& task) {
   return attempt != nullptr ? attempt->request : task.options->request;
 }
 
+State state_of(const TaskRow& task) {
+  if (!task.folded) return task.state;
+  for (const auto state : {State::running, State::pending, State::held, State::failed,
+                           State::timeout, State::cancelled}) {
+    if ((*task.folded)[state] > 0) return state;
+  }
+  return State::completed;
+}
+
 std::string result_text(const Result& result) {
   const int signal = result.exit_code - signal_exit_base;
   switch (result.outcome) {

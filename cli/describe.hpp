@@ -11,6 +11,9 @@ const Result* final_result(const TaskRow& task);
 /// That attempt's, or else the one that the next attempt will have.
 const Request& request_of(const TaskRow& task);
 
+/// For an array, the state that says most about it.
+State state_of(const TaskRow& task);
+
 /// `exit code 3`, `killed by signal 9 (Killed)`.
 std::string result_text(const Result& result);
 /// Why the task is in its state; empty if there is nothing to add.

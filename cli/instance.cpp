@@ -94,6 +94,8 @@ int stop_command(const Invocation& call) {
 
 int status_command(const Invocation& call) {
   const auto status = connect_now(call.destination())->ask<Status>(GetStatus{});
+  if (!status.settings.fault.empty())
+    warn(status.settings.fault + " until `rota preset use` or the next start");
   if (call.json()) {
     print_json(status);
     return 0;
@@ -108,6 +110,10 @@ int status_command(const Invocation& call) {
                                   site.split ? ", split" : "")});
   table.add({"Preset", fmt::format("{} (plugin {})", settings.preset, settings.plugin)});
   table.add({"Parameters", join(parameters, " ")});
+  if (status.refused > 0)
+    table.add(
+        {"Refused", counted(static_cast<std::int64_t>(status.refused), "impossible proposal") +
+                        " of the plugin; the log has examples"});
   table.add({"Workers", std::to_string(status.workers)});
   table.add({"Tasks", counts_text(status.tasks)});
   if (!site.listen.empty()) table.add({"Listening", site.listen});

@@ -3,6 +3,7 @@
 
 #include "cli/describe.hpp"
 #include "cli/json.hpp"
+#include "cli/reasons.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
 #include "config/spelling.hpp"
@@ -19,21 +20,6 @@ std::string shortened(const std::string& text, std::size_t longest) {
   return text.substr(0, end) + "...";
 }
 
-Counts counts_of(const JobCounts& job) {
-  Counts counts;
-  counts.add(job);
-  return counts;
-}
-
-/// The state that says most about an array.
-State leading_state(const JobCounts& counts) {
-  for (const auto state : {State::running, State::pending, State::held, State::failed,
-                           State::timeout, State::cancelled}) {
-    if (counts[state] > 0) return state;
-  }
-  return State::completed;
-}
-
 std::string size_column(const Request& request) {
   return (request.nodes > 1 ? fmt::format("{}x", request.nodes) : "") +
          milli_text(request.each.cpus_milli);
@@ -43,22 +29,24 @@ std::string run_time(const AttemptRow& attempt) {
   return elapsed_text((attempt.result ? attempt.result->end : wall_clock()) - attempt.start);
 }
 
-std::vector<TextTable::Cell> table_row(const TaskRow& task) {
+std::vector<TextTable::Cell> table_row(const TaskRow& task, const Explanation& why) {
   const auto& request = request_of(task);
   const auto* attempt = current_attempt(task);
   auto id = task.id.text();
   std::vector<std::string> notes;
   if (task.folded) {
     id += "_[" + shortened(task.options->indices.text(), 20) + "]";
-    notes.push_back(counts_text(counts_of(*task.folded)));
+    notes.push_back(counts_text(*task.folded));
   }
   if (task.row) notes.push_back(shortened(task.row->item(0), 40));
   if (attempt != nullptr && attempt->backfilled) notes.emplace_back("backfilled");
   if (task.attempts.size() > 1) notes.push_back(counted(std::ssize(task.attempts), "attempt"));
-  if (auto reason = reason_text(task); !reason.empty()) notes.push_back(shortened(reason, 80));
+  const bool says_more = why.reason != Reason::none && why.reason != Reason::held;
+  if (auto reason = says_more ? brief_reason(why) : reason_text(task); !reason.empty())
+    notes.push_back(shortened(reason, 80));
   return {id,
           shortened(task.name, 24),
-          task.folded ? leading_state(*task.folded) : task.state,
+          state_of(task),
           size_column(request),
           request.limit == endless ? "-" : duration_text(request.limit),
           attempt != nullptr ? time_text(attempt->start) : "-",
@@ -81,7 +69,7 @@ std::string attempt_text(const AttemptRow& attempt) {
                                     : "running for " + run_time(attempt));
 }
 
-void print_details(const TaskRow& task) {
+void print_details(const TaskRow& task, const Explanation& why) {
   const auto& options = *task.options;
   const auto& request = request_of(task);
   TextTable table;
@@ -90,13 +78,13 @@ void print_details(const TaskRow& task) {
   };
   add(task.id.index ? "Task" : "Job", task.id.text());
   add("Name", task.name);
-  table.add({"State", task.folded ? leading_state(*task.folded) : task.state});
-  add("Reason", reason_text(task));
+  table.add({"State", state_of(task)});
+  why.reason != Reason::none ? add_explanation(task, why, table) : add("Reason", reason_text(task));
   if (task.folded) {
     add("Indices",
         options.indices.text() +
             (options.max_running > 0 ? fmt::format(", {} at once", options.max_running) : ""));
-    add("Tasks", counts_text(counts_of(*task.folded)));
+    add("Tasks", counts_text(*task.folded));
   }
   if (task.row) add("Item", task.row->item(0));
   add("Command", command_text(task.command));
@@ -130,10 +118,11 @@ int jobs_command(const Invocation& call) {
   request.fold = !call.json() && !unfold;
   TextTable table{{"ID", "NAME", "STATE", "CPUS", "LIMIT", "START", "RAN", "WORKER", "NOTE"}};
   bool found = false;
-  for_each_task(*connect(call.destination()), request, [&](const TaskRow& task) {
-    found = true;
-    call.json() ? print_json(task, false) : table.add(table_row(task));
-  });
+  for_each_explained(*connect(call.destination()), request, true,
+                     [&](const TaskRow& task, const Explanation& why) {
+                       found = true;
+                       call.json() ? print_json(task, false) : table.add(table_row(task, why));
+                     });
   if (call.json()) return 0;
   found ? table.print()
         : complain(only_unfinished ? "no unfinished jobs (--all lists the ended ones)"
@@ -145,10 +134,11 @@ int show_command(const Invocation& call) {
   const ListTasks request{
       .targets = parse_targets(call.operands), .fold = !call.json(), .commands = true};
   bool is_first = true;
-  for_each_task(*connect(call.destination()), request, [&](const TaskRow& task) {
-    if (!call.json() && !std::exchange(is_first, false)) print("\n");
-    call.json() ? print_json(task, true) : print_details(task);
-  });
+  for_each_explained(*connect(call.destination()), request, call.json(),
+                     [&](const TaskRow& task, const Explanation& why) {
+                       if (!call.json() && !std::exchange(is_first, false)) print("\n");
+                       call.json() ? print_json(task, true) : print_details(task, why);
+                     });
   return 0;
 }
 

@@ -1,8 +1,10 @@
 #include "cli/json.hpp"
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "cli/describe.hpp"
+#include "cli/reasons.hpp"
 #include "cli/terminal.hpp"
 
 namespace rota {
@@ -73,6 +75,12 @@ Json json_of(const AttemptRow& attempt) {
           {"message", result ? text_or_null(result->message) : Json()}};
 }
 
+Json json_of(const std::vector<JobRef>& ids) {
+  auto list = Json::array();
+  for (const auto& id : ids) list.push_back(id.text());
+  return list;
+}
+
 void add_details(Json& object, const TaskRow& task) {
   const auto& options = *task.options;
   object["command"] = split_words(task.command);
@@ -116,6 +124,46 @@ void print_json(const TaskRow& task, bool details) {
   print_line(object);
 }
 
+void print_json(const TaskRow& task, const Explanation& why) {
+  print_line({{"id", task.id.text()},
+              {"state", name_of(state_of(task))},
+              {"reason", text_or_null(name_of(task.reason))},
+              {"message", message_of(task, why)},
+              {"short", why.lacking},
+              {"worker", text_or_null(why.worker)},
+              {"blocked_by", json_of(why.blocked_by)},
+              {"expected_start", seconds(why.start)},
+              {"start_kind", why.start ? Json(why.reserved ? "reserved" : "estimated") : Json()},
+              {"needs_time_limit", why.needs_own_limit},
+              {"without_time_limit", json_of(why.without_limit)}});
+}
+
+void print_json(const ReplayRow& row) {
+  const auto& summary = row.summary;
+  auto counters = Json::object();
+  for (const auto& [name, value] : row.counters) {
+    const bool is_whole = value == std::trunc(value) && std::abs(value) < 1e15;
+    counters[name] = is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
+  }
+  auto object = json_of(row.asked);
+  object.update(Json{{"jobs", summary.jobs},
+                     {"skipped", row.skipped},
+                     {"unstarted", summary.unstarted},
+                     {"mean_wait_s", summary.mean_wait_s},
+                     {"p95_wait_s", summary.p95_wait_s},
+                     {"max_wait_s", summary.max_wait_s},
+                     {"mean_bounded_slowdown", summary.mean_bounded_slowdown},
+                     {"utilization", summary.utilization},
+                     {"gpu_utilization", or_null(summary.gpu_utilization)},
+                     {"makespan_s", summary.makespan_s},
+                     {"passes", row.passes},
+                     {"slowest_pass_s", in_seconds(row.slowest_pass)},
+                     {"counters", counters},
+                     {"refused", row.policy.refused},
+                     {"fault", text_or_null(row.policy.settings.fault)}});
+  print_line(object);
+}
+
 void print_json(const Status& status) {
   Json object{{"path", "/"},
               {"dir", status.site.folder},
@@ -128,6 +176,8 @@ void print_json(const Status& status) {
   object["workers"] = status.workers;
   object["listen"] = text_or_null(status.site.listen);
   object["metrics"] = nullptr;
+  object["fault"] = text_or_null(status.settings.fault);
+  object["refused"] = status.refused;
   print_line(object);
 }
 

@@ -1,7 +1,10 @@
 // What `--json` prints: one object a line. Scripts rely on these fields, so none is ever renamed.
 #pragma once
 
+#include "core/messages/explaining.hpp"
 #include "core/messages/requests.hpp"
+#include "core/messages/switching.hpp"
+#include "core/sim/summary.hpp"
 
 namespace rota {
 
@@ -13,8 +16,21 @@ struct InstanceRow {
   std::optional<int> pid;
 };
 
+/// One preset's replay.
+struct ReplayRow {
+  Settings asked;
+  PolicyState policy;
+  Summary summary;
+  std::int64_t skipped = 0;
+  std::uint64_t passes = 0;
+  Duration slowest_pass{};
+  std::map<std::string, double> counters;
+};
+
 /// With `details`, also the job's options and the task's attempts.
 void print_json(const TaskRow& task, bool details);
+void print_json(const TaskRow& task, const Explanation& why);
+void print_json(const ReplayRow& row);
 void print_json(const Status& status);
 void print_json(const WorkerList::Row& worker);
 void print_json(const InstanceRow& instance);

@@ -20,10 +20,10 @@ namespace {
 
 int dispatch(const Invocation& call) {
   static const std::map<std::string, int (*)(const Invocation&)> commands{
-      {"submit", submit_command},  {"run", run_command},       {"jobs", jobs_command},
-      {"show", show_command},      {"logs", logs_command},     {"wait", wait_command},
-      {"stop", stop_command},      {"status", status_command}, {"instances", instances_command},
-      {"workers", workers_command}};
+      {"submit", submit_command},   {"run", run_command},       {"jobs", jobs_command},
+      {"show", show_command},       {"logs", logs_command},     {"wait", wait_command},
+      {"stop", stop_command},       {"status", status_command}, {"instances", instances_command},
+      {"workers", workers_command}, {"why", why_command}};
   static const std::map<std::string, Verb> verbs{{"cancel", Verb::cancel},
                                                  {"hold", Verb::hold},
                                                  {"release", Verb::release},

@@ -66,7 +66,8 @@ const CommandSpec& take_command(Arguments& arguments) {
     skip_options();
     if (word == arguments.end() && (has("--help") || has("-h"))) throw Help{overview(name)};
     if (word == arguments.end())
-      throw InputError("write `rota preset list` or `rota preset show PRESET`");
+      throw InputError(
+          "write `rota preset list`, `rota preset show PRESET` or `rota preset use PRESET`");
     name += " " + *word;
     arguments.erase(word);
   }

@@ -8,6 +8,7 @@
 #include "actors/split.hpp"
 #include "actors/worker/serve.hpp"
 #include "cli/choose.hpp"
+#include "cli/sim.hpp"
 #include "cli/terminal.hpp"
 #include "config/units.hpp"
 #include "core/model/text.hpp"
@@ -23,49 +24,33 @@ namespace fs = std::filesystem;
 /// Where a parent of Rota's own passes the line whose closing means that it has gone.
 constexpr int parent_line = 3;
 constexpr int own_worker_lock = 4;
+/// They share one connection, whose queue must hold a message for each.
+constexpr std::int64_t most_emulated = 10'000;
 constexpr std::uintmax_t longest_log_bytes = std::uintmax_t{16} << 20U;
 
-Declared parse_worker_options(const Options& options) {
-  Declared declared{options.get("name")};
-  if (declared.name && (declared.name->empty() || printable(*declared.name) != *declared.name)) {
-    throw InputError("--name " + in_quotes(*declared.name) +
-                     " is empty or holds control characters");
-  }
-  if (const auto cpus = options.get("cpus")) declared.cpus_milli = parse_milli("--cpus", *cpus);
-  if (declared.cpus_milli == 0) throw InputError("--cpus 0 could run nothing: give at least 1");
-  if (const auto mem = options.get("mem")) declared.mem_bytes = parse_size("--mem", *mem);
-  if (const auto gpus = options.get("gpus"))
-    declared.gpus_milli = whole * parse_integer("--gpus", *gpus, 0, 1024);
-  if (const auto disk = options.get("disk")) declared.disk_bytes = parse_size("--disk", *disk);
-  for (const auto& count : options.all("resource"))
-    parse_named_count("--resource", count, declared.counts);
-  for (const auto& label : options.all("label")) {
-    auto [key, value] = parse_pair("--label", label);
-    if (key == "name")
-      throw InputError("the label `name` is the worker's name: write --name " + printable(value));
-    declared.labels[key] = std::move(value);
-  }
-  declared.workdir =
-      options.get("workdir").value_or(environment_variable("TMPDIR").value_or("/tmp"));
-  if (options.has("workdir")) {
-    std::error_code error;
-    fs::create_directories(declared.workdir, error);
-    if (error)
-      throw InputError(fmt::format("cannot use --workdir {}: {}",
-                                   in_quotes(declared.workdir.string()), error.message()));
-  }
+/// Also makes the folder that `--workdir` names.
+Declared prepare_worker(const Options& options) {
+  auto declared = parse_worker_options(options);
+  std::error_code error;
+  if (options.has("workdir")) fs::create_directories(declared.workdir, error);
+  if (error)
+    throw InputError(fmt::format("cannot use --workdir {}: {}",
+                                 in_quotes(declared.workdir.string()), error.message()));
   return declared;
 }
 
 int worker_command(const Invocation& call) {
+  const auto emulate = call.options.get("emulate");
+  const auto emulated = emulate ? parse_integer("--emulate", *emulate, 1, most_emulated) : 0;
   const auto child = call.options.get("child");
-  serve_as_worker({call.destination(), parse_worker_options(call.options),
-                   Fd{child == "private" ? parent_line : -1}, Fd{child ? own_worker_lock : -1}});
+  serve_as_worker({call.destination(), prepare_worker(call.options),
+                   static_cast<std::size_t>(emulated), Fd{child == "private" ? parent_line : -1},
+                   Fd{child ? own_worker_lock : -1}});
   return 0;
 }
 
 std::optional<std::vector<std::string>> own_worker_options(const Options& options) {
-  parse_worker_options(options);  // So that a mistake is reported here, not in the log.
+  prepare_worker(options);  // So that a mistake is reported here, not in the log.
   std::vector<std::string> words;
   for (const auto& spec : worker_option_specs()) {
     for (const auto& value : options.all(spec.name))
@@ -129,10 +114,13 @@ void serve_folder(const Invocation& call, const Folder& folder) {
                       .lifeline = Fd{child == "private" ? parent_line : -1},
                       .warn = warn};
   if (const auto address = options.get("listen")) setup.listen = HostPort::parse(*address);
+  setup.keep_choice = [&](const Choice& choice) {
+    write_file(folder.settings(), encode(choice));
+    sync_folder(folder.path());
+  };
   setup.on_ready = [&] {
-    const auto bytes = encode(chosen.choice);
-    if (child != "private" && (!earlier || encode(*earlier) != bytes))
-      write_file(folder.settings(), bytes);
+    if (child != "private" && (!earlier || encode(*earlier) != encode(chosen.choice)))
+      setup.keep_choice(chosen.choice);
     if (child == "private") open_file(folder.private_mark(), O_WRONLY | O_CREAT);
     if (child) report_ready(folder);
   };
@@ -161,10 +149,11 @@ int dispatch(const Invocation& call) {
   if (call.command == "worker") return worker_command(call);
   if (call.command == "preset list") return preset_list_command(call);
   if (call.command == "preset show") return preset_show_command(call);
+  if (call.command == "preset use") return preset_use_command(call);
+  if (call.command == "sim") return sim_command(call);
   if (call.command != "actor") throw InputError("run `rota " + call.command + "` instead");
-  serve_as_actor(call.operands[0] == "policy" ? Role::policy : Role::resource,
-                 Folder{call.destination().folder}, Fd{parent_line});
-  return 0;
+  return serve_as_actor(call.operands[0] == "policy" ? Role::policy : Role::resource,
+                        Folder{call.destination().folder}, Fd{parent_line});
 }
 
 }  // namespace

@@ -41,14 +41,20 @@ std::vector<State> parse_states(const std::vector<std::string>& lists) {
   return states;
 }
 
-void for_each_task(Client& client, ListTasks request,
-                   const std::function<void(const TaskRow&)>& visit) {
+void for_each_page(Client& client, ListTasks request,
+                   const std::function<void(std::vector<TaskRow>&)>& visit) {
   for (;;) {
-    const auto page = client.ask<TaskList>(request);
-    for (const auto& task : page.rows) visit(task);
+    auto page = client.ask<TaskList>(request);
+    visit(page.rows);
     if (!page.more) return;
     request.from = *page.more;
   }
+}
+
+void for_each_task(Client& client, const ListTasks& request,
+                   const std::function<void(const TaskRow&)>& visit) {
+  for_each_page(client, request,
+                [&](const std::vector<TaskRow>& tasks) { std::ranges::for_each(tasks, visit); });
 }
 
 JobId submit_jobs(Client& client, std::vector<NewJob> jobs, bool must_fit) {

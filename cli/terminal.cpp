@@ -78,6 +78,12 @@ std::string elapsed_text(Duration length) {
                                    : round<std::chrono::minutes>(length));
 }
 
+std::string counts_text(const JobCounts& counts) {
+  Counts wide;
+  wide.add(counts);
+  return counts_text(wide);
+}
+
 std::string counts_text(const Counts& counts) {
   std::string text;
   for (const auto state : all_states) {

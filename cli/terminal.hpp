@@ -25,6 +25,7 @@ std::string time_text(TimePoint time);
 std::string elapsed_text(Duration length);
 /// `2 running, 90 pending`.
 std::string counts_text(const Counts& counts);
+std::string counts_text(const JobCounts& counts);
 
 /// Columns of users' text, aligned and made safe. Coloured only on a terminal.
 class TextTable {

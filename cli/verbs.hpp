@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
+#include "cli/terminal.hpp"
 
 namespace rota {
 
@@ -9,6 +10,7 @@ int submit_command(const Invocation& call);
 int run_command(const Invocation& call);
 int jobs_command(const Invocation& call);
 int show_command(const Invocation& call);
+int why_command(const Invocation& call);
 int logs_command(const Invocation& call);
 int wait_command(const Invocation& call);
 int control_command(const Invocation& call, Verb verb);
@@ -26,8 +28,14 @@ int drain_command(const Invocation& call, bool drained);
 std::unique_ptr<Client> connect(const Destination& destination);
 std::vector<Target> parse_targets(const std::vector<std::string>& ids);
 std::vector<State> parse_states(const std::vector<std::string>& lists);
-void for_each_task(Client& client, ListTasks request,
+void for_each_page(Client& client, ListTasks request,
+                   const std::function<void(std::vector<TaskRow>&)>& visit);
+void for_each_task(Client& client, const ListTasks& request,
                    const std::function<void(const TaskRow&)>& visit);
+/// Gives each task that waits its reason. An explanation's reason is `none` for any other task.
+void for_each_explained(Client& client, const ListTasks& request, bool brief,
+                        const std::function<void(const TaskRow&, const Explanation&)>& visit);
+void add_explanation(const TaskRow& task, const Explanation& why, TextTable& table);
 /// Prints the instance's warnings, and returns the first id.
 JobId submit_jobs(Client& client, std::vector<NewJob> jobs, bool must_fit);
 /// Shows progress, and names what did not complete.

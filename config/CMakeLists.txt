@@ -1,8 +1,14 @@
 add_library(rota_config STATIC
   job_files.cpp job_options.cpp parameters.cpp presets.cpp source.cpp spelling.cpp sweep_files.cpp
-  units.cpp)
+  units.cpp worker_options.cpp)
 target_link_libraries(rota_config
   PUBLIC rota_core rota_os rota_plugin_api
   PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
+
+# Apart, because only `rota sim` needs these.
+add_library(rota_workloads STATIC
+  gzip.cpp workloads/cluster.cpp workloads/history.cpp workloads/logged_jobs.cpp workloads/sacct.cpp
+  workloads/swf.cpp workloads/workloads.cpp)
+target_link_libraries(rota_workloads PUBLIC rota_config PRIVATE tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
 configure_file(presets.toml ${ROTA_LIB_DIR}/presets.toml COPYONLY)

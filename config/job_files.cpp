@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "config/spelling.hpp"
+#include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
@@ -19,15 +20,13 @@ using Json = nlohmann::json;
 /// errors.
 template <class Reader>
 void for_each_line(Source& source, Reader read) {
-  std::size_t number = 0;
-  for (const auto raw_line : split(source.as_text().bytes(), '\n')) {
-    ++number;
-    const auto line = trimmed(raw_line);
-    if (line.empty() || line.starts_with('#')) continue;
+  Lines lines{source.as_text()};
+  while (const auto line = lines.next()) {
+    if (line->starts_with('#')) continue;
     try {
-      read(line);
+      read(*line);
     } catch (const InputError& error) {
-      source.fail(number, error.what());
+      lines.fail(error.what());
     }
   }
 }
@@ -71,7 +70,7 @@ const OptionSpec& spec_of(const std::string& key) {
     return spec.name == key || (spec.letter != 0 && key == std::string{spec.letter});
   });
   if (found != specs.end()) return *found;
-  std::vector<std::string> known{"command"};
+  std::vector<std::string> known{"command", "submit", "runtime"};
   for (const auto& spec : specs) known.push_back(spec.name);
   throw InputError(unknown_name("key", key, known));
 }
@@ -103,22 +102,28 @@ std::vector<std::string> command_of(const Json& value) {
 
 }  // namespace
 
-std::vector<NewJob> read_job_file(Source source, const Options& defaults,
-                                  const Submitter& submitter, Warnings& warnings) {
-  std::vector<NewJob> jobs;
+void for_each_job_line(Source source, const Options& defaults, const Submitter& submitter,
+                       Warnings& warnings, const std::function<void(JobLine&)>& visit) {
   std::map<std::vector<Options::Entry>, JobTemplate> templates;  // Equal lines share their options.
-  for_each_line(source, [&](std::string_view line) {
+  for_each_line(source, [&](std::string_view text) {
+    JobLine line;
     auto options = defaults;
-    std::optional<std::vector<std::string>> command;
-    const auto object = parse_object(line);
+    std::vector<std::string> command;
+    const auto object = parse_object(text);
     for (const auto& [key, value] : object.items()) {
+      if (value.is_null()) continue;
       if (key == "command") {
         command = command_of(value);
-      } else if (!value.is_null()) {
+        line.has_command = true;
+      } else if (key == "submit" || key == "runtime") {
+        (key == "submit" ? line.submit : line.runtime) =
+            parse_duration('"' + key + '"', text_of(key, value));
+      } else {
         add_option(key, value, options);
       }
     }
-    if (!command) throw InputError(R"(no "command": add one, such as "command": ["echo", "hi"])");
+    if (!line.has_command)
+      command = {"sleep", fmt::format("{}", in_seconds(line.runtime.value_or(Duration{})))};
     auto name = options.get("name").value_or("");
     options.remove("name");
     auto known = templates.find(options.entries());
@@ -126,7 +131,28 @@ std::vector<NewJob> read_job_file(Source source, const Options& defaults,
       known = templates.emplace(options.entries(), make_template(options, submitter)).first;
     }
     known->second.name = std::move(name);
-    if (!known->second.is_empty()) jobs.push_back(make_job(known->second, *command, warnings));
+    if (!known->second.is_empty()) line.job = make_job(known->second, command, warnings);
+    visit(line);
+  });
+}
+
+std::vector<NewJob> read_job_file(Source source, const Options& defaults,
+                                  const Submitter& submitter, Warnings& warnings) {
+  std::vector<NewJob> jobs;
+  std::map<std::tuple<const JobOptions*, Duration, Duration>, Shared<JobOptions>> timed;
+  for_each_job_line(std::move(source), defaults, submitter, warnings, [&](JobLine& line) {
+    if (!line.has_command && !line.runtime)
+      throw InputError(
+          R"(no "command": add one, such as "command": ["echo", "hi"], or a "runtime" to wait for)");
+    if (!line.job) return;
+    auto& options = jobs.emplace_back(std::move(*line.job)).program.options;
+    if (!line.submit && !line.runtime) return;
+    auto changed = *options;
+    changed.delay = line.submit.value_or(Duration{});
+    changed.runtime = line.runtime.value_or(Duration{});
+    auto& known = timed[{options.get(), changed.delay, changed.runtime}];
+    if (!known) known = share(std::move(changed));
+    options = known;
   });
   return jobs;
 }

@@ -1,12 +1,25 @@
 // Files of many jobs. One bad line is an `InputError` that names it, and gives no job at all.
 #pragma once
 
+#include <functional>
+
 #include "config/job_options.hpp"
 #include "config/source.hpp"
 
 namespace rota {
 
-/// A JSON object a line, whose keys are the long options and `command`. They override `defaults`.
+struct JobLine {
+  std::optional<NewJob> job;  ///< Nothing for a sweep over no items.
+  bool has_command = false;   ///< Without one, the job sleeps for its run time.
+  std::optional<Duration> submit;
+  std::optional<Duration> runtime;
+};
+
+/// A JSON object a line, whose keys are the long options, `command`, `submit` and `runtime`. They
+/// override `defaults`. An `InputError` from `visit` is given the line's place.
+void for_each_job_line(Source source, const Options& defaults, const Submitter& submitter,
+                       Warnings& warnings, const std::function<void(JobLine&)>& visit);
+/// Those jobs, to be submitted.
 std::vector<NewJob> read_job_file(Source source, const Options& defaults,
                                   const Submitter& submitter, Warnings& warnings);
 /// A shell command a line. Blank lines and comments are skipped.

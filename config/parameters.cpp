@@ -43,6 +43,8 @@ const std::vector<Parameter>& instance_settings() {
   static const std::vector<Parameter> parameters{
       {"worker-timeout", Type::duration, "60s", "Silence after which a worker is lost",
        in_us(100ms)},
+      {"plugin-timeout", Type::duration, "10s", "With --split, a pass this long counts as hung",
+       in_us(500ms)},
       {"output-limit", Type::size, "64M", "Output kept of each stream of each task"}};
   return parameters;
 }
@@ -83,8 +85,19 @@ std::vector<Parameter> parameters_of(const plugin::Description& plugin) {
   std::ranges::copy_if(offered(), std::back_inserter(parameters), [&](const auto& parameter) {
     return std::ranges::count(plugin.uses, parameter.name) > 0;
   });
+  for (const auto& name : plugin.uses) {
+    if (has(offered(), name)) continue;
+    throw InputError("the plugin uses " + in_quotes(name) +
+                     ", but only queue-depth and reservation-depth are shared: its own parameters "
+                     "go in `declares`");
+  }
   for (const auto* more : {&plugin.declares, &applied(), &instance_settings()}) {
-    parameters.insert(parameters.end(), more->begin(), more->end());
+    for (const auto& parameter : *more) {
+      if (has(parameters, parameter.name))
+        throw InputError("the plugin declares the parameter " + in_quotes(parameter.name) +
+                         ", but that name is taken");
+      parameters.push_back(parameter);
+    }
   }
   return parameters;
 }

@@ -1,13 +1,13 @@
 #include "config/presets.hpp"
 
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "config/spelling.hpp"
+#include "config/toml.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
@@ -23,23 +23,13 @@ std::string place_of(const Source& source, const toml::node& node) {
 }
 
 Assignment assignment_of(const Source& source, std::string_view key, const toml::node& node) {
-  Assignment result{{}, place_of(source, node)};
-  if (const auto* text = node.as_string()) {
-    result.text = text->get();
-  } else if (const auto* integer = node.as_integer()) {
-    result.text = std::to_string(integer->get());
-  } else if (const auto* real = node.as_floating_point()) {
-    result.text = fmt::format("{}", real->get());
-  } else if (const auto* flag = node.as_boolean()) {
-    result.text = flag->get() ? "true" : "false";
-  } else if (node.is_table()) {
-    fail_at(result.place, fmt::format("unknown table {0}: a preset is [presets.{1}], and values go "
-                                      "at the top or under [parameters]",
-                                      in_quotes(key), printable(key)));
-  } else {
-    fail_at(result.place, in_quotes(key) + " takes text in quotes, a number, true or false");
+  if (node.is_table()) {
+    fail_at(place_of(source, node),
+            fmt::format("unknown table {0}: a preset is [presets.{1}], and values go "
+                        "at the top or under [parameters]",
+                        in_quotes(key), printable(key)));
   }
-  return result;
+  return {text_of(source, key, node), place_of(source, node)};
 }
 
 /// A table's keys, and those of its `parameters` table.
@@ -67,7 +57,7 @@ Preset preset_of(const Source& source, const toml::node& node) {
   Preset preset{
       take(values, "plugin"), take(values, "extends"), take(values, "description"), place, {}};
   preset.values = std::move(values);
-  if (preset.plugin.find('/') != std::string::npos) {
+  if (preset.plugin.find('/') != std::string::npos || preset.plugin.ends_with(".so")) {
     const auto folder = std::filesystem::absolute(source.name()).parent_path();
     preset.plugin = (folder / preset.plugin).lexically_normal().string();
   }
@@ -93,12 +83,7 @@ void limit_reservation_depth(Resolved& resolved) {
 }  // namespace
 
 Config Catalogue::read(Source source) {
-  toml::table file;
-  try {
-    file = toml::parse(source.as_text().bytes());
-  } catch (const toml::parse_error& error) {
-    source.fail(error.source().begin.line, printable(error.description()));
-  }
+  auto file = parse_toml(source);
   if (const auto* presets = file.get_as<toml::table>("presets")) {
     std::vector<std::pair<std::size_t, std::string>> by_line;
     for (const auto& [key, node] : *presets) {

@@ -10,22 +10,6 @@
 
 namespace rota {
 
-/// A parameter's value as it was written.
-struct Assignment {
-  std::string text;
-  std::string place;  ///< `FILE:LINE`, or empty for the command line.
-  ROTA_FIELDS(text, place)
-};
-using Assignments = std::map<std::string, Assignment>;
-
-/// A preset with what it extends and the user's own values folded in. An instance keeps this.
-struct Choice {
-  std::string preset;
-  std::string plugin;
-  Assignments values;
-  ROTA_FIELDS(preset, plugin, values)
-};
-
 struct Preset {
   std::string plugin;
   std::string extends;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/fd.hpp"
@@ -60,6 +61,22 @@ Source& Source::as_text(std::string_view advice_on_nul) {
 
 void Source::fail(std::size_t line, std::string_view message) const {
   throw InputError(fmt::format("{}:{}: {}", name_, line, message));
+}
+
+Lines::Lines(const Source& source)
+    : source_(source),
+      rest_(source.bytes()),
+      ending_(rest_.find('\n') == std::string_view::npos ? '\r' : '\n') {}
+
+std::optional<std::string_view> Lines::next() {
+  while (!rest_.empty()) {
+    const auto end = std::min(rest_.find(ending_), rest_.size() - 1) + 1;
+    const auto line = trimmed(rest_.substr(0, end));
+    rest_.remove_prefix(end);
+    ++number_;
+    if (!line.empty()) return line;
+  }
+  return std::nullopt;
 }
 
 }  // namespace rota

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,22 @@ class Source {
  private:
   std::string name_;
   std::string bytes_;
+};
+
+/// A text's lines that are not blank, trimmed. They may end in LF, CRLF or CR.
+class Lines {
+ public:
+  explicit Lines(const Source& source);
+
+  std::optional<std::string_view> next();
+  /// Blames the last line that was read.
+  [[noreturn]] void fail(std::string_view message) const { source_.fail(number_, message); }
+
+ private:
+  const Source& source_;
+  std::string_view rest_;
+  char ending_;
+  std::size_t number_ = 0;
 };
 
 }  // namespace rota

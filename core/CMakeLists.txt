@@ -9,21 +9,32 @@ add_library(rota_core STATIC
   model/text.cpp
   policy/allocations.cpp
   policy/backlog.cpp
+  policy/examiner.cpp
+  policy/forecast.cpp
+  policy/matching.cpp
   policy/planner.cpp
   policy/policy.cpp
   policy/profile.cpp
+  policy/size_index.cpp
   policy/successors.cpp
   policy/timeline.cpp
   queue/attempts.cpp
   queue/control.cpp
   queue/dependencies.cpp
+  queue/explain.cpp
   queue/jobs.cpp
+  queue/offers.cpp
   queue/queue.cpp
   queue/submit.cpp
   resource/input_relay.cpp
   resource/inventory.cpp
   resource/membership.cpp
   resource/placing.cpp
+  sim/arrivals.cpp
+  sim/replay.cpp
+  sim/stand_ins.cpp
+  sim/summary.cpp
+  worker/emulator.cpp
   worker/environment.cpp
   worker/worker.cpp)
 target_include_directories(rota_core PUBLIC ${PROJECT_SOURCE_DIR})

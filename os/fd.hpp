@@ -46,6 +46,8 @@ std::string system_error_text();
 Fd try_open(const Path& path, int flags, mode_t mode = 0600);
 Fd open_file(const Path& path, int flags, mode_t mode = 0600);
 Pipe make_pipe();
+/// Two connected stream sockets.
+std::pair<Fd, Fd> make_socket_pair();
 void set_nonblocking(int fd);
 /// Returns false, with `errno` set, if not all could be written.
 bool write_all(int fd, std::string_view bytes);

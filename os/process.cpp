@@ -1,5 +1,7 @@
 #include "os/process.hpp"
 
+#include "core/model/attempt.hpp"
+
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -141,8 +143,8 @@ int Child::wait() { return reap(0).value_or(-1); }
 std::optional<int> Child::poll() { return reap(WNOHANG); }
 
 int exit_code_of(int wait_status) {
-  constexpr int signal_base = 128;
-  return WIFSIGNALED(wait_status) ? signal_base + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+  return WIFSIGNALED(wait_status) ? signal_exit_base + WTERMSIG(wait_status)
+                                  : WEXITSTATUS(wait_status);
 }
 
 std::vector<pid_t> children_of(pid_t parent) {

@@ -1,10 +1,12 @@
 #include "os/system.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sched.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -49,6 +51,23 @@ std::optional<std::string> environment_variable(const char* name) {
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
 }
+
+Fd make_ticker(Duration interval) {
+  const timespec length{interval / std::chrono::seconds{1},
+                        interval % std::chrono::seconds{1} / std::chrono::nanoseconds{1}};
+  const itimerspec every{length, length};
+  Fd ticker{timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)};
+  if (!ticker || timerfd_settime(ticker.get(), 0, &every, nullptr) != 0)
+    throw_system_error("cannot make a timer");
+  return ticker;
+}
+
+void take_ticks(const Fd& ticker) {
+  std::uint64_t ticks = 0;
+  std::ignore = read(ticker.get(), &ticks, sizeof ticks);
+}
+
+void release_free_memory() { malloc_trim(0); }
 
 std::uint64_t random_id() {
   std::uint64_t id = 0;

@@ -2,7 +2,7 @@ add_library(rota_plugin_api INTERFACE)
 target_include_directories(rota_plugin_api INTERFACE include)
 
 add_library(rota_plugin_host STATIC host/adapter.cpp host/library.cpp)
-target_link_libraries(rota_plugin_host PUBLIC rota_core rota_plugin_api ${CMAKE_DL_LIBS})
+target_link_libraries(rota_plugin_host PUBLIC rota_core rota_os rota_plugin_api ${CMAKE_DL_LIBS})
 
 # The built-in plugins link to nothing of Rota's: they have what a user's plugin has.
 add_custom_target(rota_plugins)
@@ -15,3 +15,7 @@ foreach(name fcfs easy conservative)
     LIBRARY_OUTPUT_DIRECTORY ${ROTA_LIB_DIR}/plugins)
   add_dependencies(rota_plugins plugin_${name})
 endforeach()
+
+# The example is a project of its own. This target only lets the linter see how to compile it.
+add_library(plugin_example OBJECT EXCLUDE_FROM_ALL example/sjf.cpp)
+target_link_libraries(plugin_example PRIVATE rota_plugin_api)

@@ -12,6 +12,7 @@ target_link_libraries(rota_test_shell PUBLIC rota_os)
 add_dependencies(rota_test_shell rota)
 
 add_executable(unit-tests
+  support/checker.cpp
   support/scenario.cpp
   unit/actors/io_test.cpp
   unit/config/input_test.cpp
@@ -19,20 +20,37 @@ add_executable(unit-tests
   unit/core/machines_test.cpp
   unit/core/model_test.cpp
   unit/plugins/backfill_test.cpp
-  unit/plugins/traces_test.cpp
+  unit/plugins/properties_test.cpp
   unit/transport/codec_test.cpp)
 target_link_libraries(unit-tests PRIVATE rota_actors rota_test_shell GTest::gmock_main)
 gtest_discover_tests(unit-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
 
 add_executable(e2e-tests
+  e2e/emulate_test.cpp
   e2e/execution_test.cpp
   e2e/fixture.cpp
   e2e/instance_test.cpp
   e2e/jobs_test.cpp
+  e2e/plugins_test.cpp
   e2e/recovery_test.cpp
-  e2e/run_test.cpp)
+  e2e/run_test.cpp
+  e2e/sim_test.cpp
+  e2e/traces_test.cpp
+  e2e/why_test.cpp)
 target_link_libraries(e2e-tests PRIVATE rota_test_shell nlohmann_json::nlohmann_json GTest::gmock_main)
+target_compile_definitions(e2e-tests PRIVATE TEST_PLUGIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 gtest_discover_tests(e2e-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
+
+function(add_test_plugin name source)
+  add_library(${name} MODULE plugins/${source}.cpp)
+  target_link_libraries(${name} PRIVATE rota_plugin_api)
+  target_compile_definitions(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES PREFIX "")
+  add_dependencies(e2e-tests ${name})
+endfunction()
+add_test_plugin(faulty faulty)
+add_test_plugin(newer foreign VERSIONS_AHEAD=1)
+add_test_plugin(partial foreign VERSIONS_AHEAD=0)
 
 add_executable(rota-bench bench/bench.cpp)
 target_link_libraries(rota-bench PRIVATE rota_test_shell fmt::fmt)

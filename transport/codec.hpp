@@ -193,8 +193,9 @@ class Decoder {
   void get(const Object& from, std::pair<A, B>& to) {
     get_all(array_of(from, 2), to.first, to.second);
   }
-  template <class T>
-  void get(const Object& from, std::vector<T>& to) {
+  template <class List>
+    requires requires(List list) { list.emplace_back(); }
+  void get(const Object& from, List& to) {
     const auto& items = array_of(from);
     to.clear();
     to.reserve(items.size);

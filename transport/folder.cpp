@@ -32,7 +32,7 @@ Path Folder::default_path() {
 }
 
 Path Folder::worker_lock(WorkerId worker) const {
-  return path_ / "locks" / ("worker-" + std::to_string(raw(worker)));
+  return path_ / "locks" / ("worker-" + std::to_string(family_of(worker)));
 }
 
 void Folder::prepare() const {

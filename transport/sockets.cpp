@@ -54,7 +54,9 @@ void enable_heartbeats(zmq::socket_t& socket) {
 }
 
 std::string routing_id(const Address& address) {
-  return std::to_string(raw(address.role)) + "-" + std::to_string(address.id);
+  // The workers of one process share its connection.
+  const auto id = address.role == Role::worker ? family_of(WorkerId{address.id}) : address.id;
+  return std::to_string(raw(address.role)) + "-" + std::to_string(id);
 }
 
 zmq::message_t to_message(std::string frame) {

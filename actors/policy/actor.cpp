@@ -1,17 +1,75 @@
 #include "actors/policy/actor.hpp"
 
-#include "core/policy/policy.hpp"
+#include <fmt/core.h>
+
+#include "config/presets.hpp"
+#include "core/model/text.hpp"
 #include "os/system.hpp"
 
 namespace rota {
+namespace {
+
+class Visit {
+ public:
+  explicit Visit(PluginPulse& pulse) : pulse_(pulse) { ++pulse_.crossings; }
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() { ++pulse_.crossings; }
+
+ private:
+  PluginPulse& pulse_;
+};
+
+class Watched : public Strategy {
+ public:
+  Watched(std::unique_ptr<Strategy> inner, PluginPulse& pulse, Duration timeout)
+      : inner_(std::move(inner)), pulse_(pulse), timeout_(timeout) {}
+
+  void run_pass(Planner& planner) override {
+    pulse_.timeout = timeout_;
+    const Visit visit{pulse_};
+    inner_->run_pass(planner);
+  }
+  Counters counters() const override { return inner_->counters(); }
+
+ private:
+  std::unique_ptr<Strategy> inner_;
+  PluginPulse& pulse_;
+  Duration timeout_;
+};
+
+std::unique_ptr<Strategy> load(const Settings& settings) {
+  return open_plugin(settings.plugin).create(settings);
+}
+
+}  // namespace
 
 PluginLibrary open_plugin(const std::string& plugin) {
   return {plugin, library_folder() / "plugins"};
 }
 
-std::unique_ptr<Machine> make_policy() {
-  return std::make_unique<Policy>(
-      [](const Settings& settings) { return open_plugin(settings.plugin).create(settings); });
+PluginSource installed_plugins() { return {load, fall_back}; }
+
+Settings fall_back(const Settings& failed, const std::string& what) {
+  Choice choice{"fcfs", "fcfs", {}};
+  for (const auto& parameter : parameters_of({})) {
+    const auto value = failed.values.find(parameter.name);
+    if (value != failed.values.end()) choice.values[parameter.name].text = value->second.text;
+  }
+  auto settings = resolve(choice, open_plugin(choice.plugin).describe()).settings;
+  settings.fault = printable(fmt::format("plugin {} of preset {} {}, and was replaced by fcfs",
+                                         failed.plugin, failed.preset, what));
+  return settings;
+}
+
+std::unique_ptr<Machine> make_policy(PluginPulse& pulse) {
+  const auto load_watched = [&pulse](const Settings& settings) -> std::unique_ptr<Strategy> {
+    const auto timeout = settings.duration("plugin-timeout", endless);
+    pulse.timeout = timeout;
+    const Visit visit{pulse};
+    return std::make_unique<Watched>(load(settings), pulse, timeout);
+  };
+  return std::make_unique<Policy>(PluginSource{load_watched, fall_back});
 }
 
 }  // namespace rota

@@ -32,8 +32,10 @@ bool try_to_answer(const Caller& caller, Outbox& out, Step step) {
 
 }  // namespace
 
-Journal::Journal(const Folder& folder, const Settings& settings)
-    : store_(folder.journal()), output_(store_, folder.output(), settings.number("output-limit")) {}
+Journal::Journal(const Folder& folder, const Settings& settings, KeepPreset keep_preset)
+    : store_(folder.journal()),
+      output_(store_, folder.output(), settings.number("output-limit")),
+      keep_preset_(std::move(keep_preset)) {}
 
 void Journal::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   handle(
@@ -73,6 +75,10 @@ void Journal::on_write(Write& write, TimePoint now) {
         record, [&](const record::JobChanged& change) { notify(change.job); },
         [&](const record::AttemptChanged& change) {
           if (change.row.result) output_.on_attempt_ended(change.row.id);
+        },
+        [&](const UsePreset& change) {
+          keep_preset_(change);
+          output_.set_limit(change.settings.number("output-limit"));
         },
         [&](const record::Submission& submission) {
           if (!submission.jobs.empty() && submission.jobs[0].program.options->streamed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "actors/queue/output_store.hpp"
@@ -13,7 +14,11 @@ namespace rota {
 /// answered only between transactions: no client sees what a crash could take back.
 class Journal : public Machine {
  public:
-  Journal(const Folder& folder, const Settings& settings);
+  /// Makes a change of preset durable. That is kept outside the database, because `rota start`
+  /// reads it before it takes the folder.
+  using KeepPreset = std::function<void(const UsePreset&)>;
+
+  Journal(const Folder& folder, const Settings& settings, KeepPreset keep_preset);
 
   Recovery recover() { return store_.recover(); }
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
@@ -35,6 +40,7 @@ class Journal : public Machine {
 
   Store store_;
   OutputStore output_;
+  KeepPreset keep_preset_;
   std::optional<Batch> unconfirmed_;
   std::optional<Counts> totals_;  ///< To be written with the commit.
   TimePoint commit_by_ = never;

@@ -21,7 +21,10 @@ void check_exists(Store& store, const std::vector<Target>& targets) {
 }
 
 TaskRow describe_job(const Store::JobRow& job) {
-  return {.id = {job.id, {}}, .name = job.name, .options = job.options, .submitted = job.submitted};
+  return {.id = {job.id, {}},
+          .name = job.name,
+          .options = job.options,
+          .submitted = job.submitted + job.options->delay};
 }
 
 /// All but the item, which costs more.

@@ -20,6 +20,7 @@ class OutputStore {
  public:
   OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes)
       : store_(store), packs_(folder), limit_bytes_(limit_bytes) {}
+  void set_limit(std::int64_t bytes) { limit_bytes_ = bytes; }
 
   /// Needs an open transaction. `unknown_owners_may_return` holds for a while after a restart.
   void add(const Chunk& chunk, bool unknown_owners_may_return);

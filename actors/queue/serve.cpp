@@ -13,6 +13,7 @@
 #include "actors/queue/journal.hpp"
 #include "actors/queue/own_worker.hpp"
 #include "actors/resource/actor.hpp"
+#include "actors/split.hpp"
 #include "actors/stage.hpp"
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
@@ -38,6 +39,7 @@ class Instance {
   Instance(const Folder& folder, const InstanceSetup& setup)
       : folder_(folder),
         setup_(setup),
+        settings_(setup.settings),
         site_{folder.path(), host_name(), getpid(), {}, setup.split},
         earlier_(folder.owner()) {}
 
@@ -46,12 +48,21 @@ class Instance {
     auto quit = run_epoch();
     for (; quit.status == restart; quit = run_epoch()) {
       log_(quit.message + "; restarting from the journal");
+      if (const auto fault = std::exchange(plugin_fault_, {}); fault && settings_.fault.empty()) {
+        settings_ = fall_back(settings_, *fault);
+        log_(settings_.fault);
+      }
       restarts.push_back(wall_clock());
       if (restarts.size() <= most_restarts) continue;
       if (restarts.back() - restarts.front() < restart_span)
         throw Error(quit.message + ", again and again");
       restarts.pop_front();
     }
+    finish(quit);
+  }
+
+ private:
+  void finish(const Quit& quit) {
     if (quit.status != 0) throw Error(quit.message);
     // It has been dismissed, unless it had yet to join or is frozen.
     if (!quit.keep_workers) folder_.end_own_worker(200ms);
@@ -59,9 +70,11 @@ class Instance {
     log_("stopped");
   }
 
- private:
   Quit run_epoch() {
-    auto journal = std::make_unique<Journal>(folder_, setup_.settings);
+    auto journal = std::make_unique<Journal>(folder_, settings_, [this](const UsePreset& change) {
+      setup_.keep_choice(change.choice);
+      settings_ = change.settings;
+    });
     auto recovery = journal->recover();
     const auto dead_workers = find_dead(recovery.workers);
     const auto hub = open_hub(
@@ -69,12 +82,11 @@ class Instance {
         setup_.split ? std::set{Role::queue} : std::set{Role::queue, Role::policy, Role::resource});
     listen(*hub, recovery.workers);
     folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", false});
-    const auto opening =
-        fmt::format("epoch {} with preset {}", recovery.epoch, setup_.settings.preset);
+    const auto opening = fmt::format("epoch {} with preset {}", recovery.epoch, settings_.preset);
 
     Stage::Cast cast;
     cast.emplace_back(Address{Role::queue},
-                      std::make_unique<Queue>(std::move(recovery), setup_.settings, site_));
+                      std::make_unique<Queue>(std::move(recovery), settings_, site_));
     cast.emplace_back(Address{Role::journal}, std::move(journal));
     const auto lifeline = make_pipe();
     std::list<std::pair<std::string, Child>> actors;
@@ -86,7 +98,7 @@ class Instance {
                              {-1, -1, STDERR_FILENO, lifeline.read.get()}});
       }
     } else {
-      cast.emplace_back(Address{Role::policy}, make_policy());
+      cast.emplace_back(Address{Role::policy}, make_policy(pulse_));
       cast.emplace_back(Address{Role::resource}, make_resource());
     }
     log_(opening);
@@ -97,7 +109,14 @@ class Instance {
     for (const auto worker : dead_workers)
       router.post(Role::resource, Disconnected{Address::of(worker), true});
     if (asked_to_stop_) router.post(Role::queue, Stop{});
-    return router.run();
+    auto quit = router.run();
+    // The stage would wait for ever for a plugin that hangs in this process.
+    if (quit.status == 0 && !wait_until([&] { return pulse_.crossings % 2 == 0; }, 2s)) {
+      finish(quit);
+
+      std::_Exit(0);
+    }
+    return quit;
   }
 
   void start_up() {
@@ -125,6 +144,7 @@ class Instance {
       }
       for (auto& [role, child] : actors) {
         if (const auto status = child.poll()) {
+          if (role == "policy") plugin_fault_ = plugin_fault(*status);
           router.post(Role::process, Quit{restart, fmt::format("the {} actor ended with status {}",
                                                                role, *status)});
         }
@@ -189,6 +209,9 @@ class Instance {
 
   const Folder& folder_;
   const InstanceSetup& setup_;
+  Settings settings_;  ///< Those that the next epoch begins with.
+  PluginPulse pulse_;
+  std::optional<std::string> plugin_fault_;
   Fd signals_ = catch_signals({SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE});
   Log log_ = log_as("instance");
   Site site_;

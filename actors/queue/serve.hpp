@@ -17,6 +17,8 @@ struct InstanceSetup {
   /// If there is one, the instance and its worker stop when it closes.
   Fd lifeline;
   std::function<void(const std::string&)> warn;
+  /// Stores what `rota preset use` has chosen. It is called from another thread.
+  std::function<void(const Choice&)> keep_choice;
   /// Called once, when clients can connect.
   std::function<void()> on_ready;
 };

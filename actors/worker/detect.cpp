@@ -147,7 +147,7 @@ Hardware detect_hardware(const Declared& declared) {
   Hardware hardware{{}, usable_cpus(), usable_gpus()};
   const auto usable = usable_resources(hardware, declared.workdir);
   auto& info = hardware.info;
-  info.id = WorkerId{random_id()};
+  info.id = WorkerId{random_id() >> sibling_bits << sibling_bits};
   info.host = host_name();
   info.pid = getpid();
   info.name = declared.name.value_or(info.host);

@@ -3,22 +3,11 @@
 
 #include <optional>
 
+#include "config/worker_options.hpp"
 #include "core/worker/environment.hpp"
 #include "os/fd.hpp"
 
 namespace rota {
-
-/// What a user states instead.
-struct Declared {
-  std::optional<std::string> name;
-  std::optional<std::int64_t> cpus_milli;
-  std::optional<std::int64_t> mem_bytes;
-  std::optional<std::int64_t> gpus_milli;
-  std::optional<std::int64_t> disk_bytes;
-  Resources counts;
-  std::map<std::string, std::string> labels;
-  Path workdir;
-};
 
 Hardware detect_hardware(const Declared& declared);
 

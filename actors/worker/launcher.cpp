@@ -71,12 +71,7 @@ std::shared_ptr<Launcher::Keeper> Launcher::keeper_for(const ToKeeper& order) {
     return found == busy_.end() ? nullptr : found->second;
   }
   if (idle_.empty()) {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-      throw_system_error("cannot start a keeper");
-    }
-    Fd ours{ends[0]};
-    const Fd theirs{ends[1]};
+    auto [ours, theirs] = make_socket_pair();
     Child process{{{program_},
                    {-1, -1, STDERR_FILENO, theirs.get(), shelf_.descriptor()},
                    std::vector<std::string>{},
@@ -93,7 +88,6 @@ std::shared_ptr<Launcher::Keeper> Launcher::keeper_for(const ToKeeper& order) {
 }
 
 void Launcher::obey(const ToKeeper& order) {
-  constexpr int cannot_execute = 126;
   if (std::holds_alternative<Recall>(order.order)) {
     shelf_.clear();
     write_all(recalls_.write.get(), "+");

@@ -8,14 +8,16 @@
 #include "actors/stage.hpp"
 #include "actors/worker/launcher.hpp"
 #include "core/model/errors.hpp"
-#include "core/worker/worker.hpp"
+#include "core/worker/emulator.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
 
 namespace rota {
+
 void serve_as_worker(const WorkerSetup& setup) {
   const auto signals = catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
   auto hardware = detect_hardware(setup.declared);
+  if (setup.emulated > 0 && !setup.declared.name) hardware.info.name = "emulated";
   const auto self = Address::of(hardware.info.id);
   const auto name = "worker " + hardware.info.name;
 
@@ -50,7 +52,11 @@ void serve_as_worker(const WorkerSetup& setup) {
   log_as(name)("waiting for the instance at " + setup.instance.text());
 
   Stage::Cast cast;
-  cast.emplace_back(self, std::make_unique<Worker>(std::move(hardware)));
+  if (setup.emulated > 0) {
+    cast.emplace_back(self, std::make_unique<Emulator>(hardware, setup.emulated));
+  } else {
+    cast.emplace_back(self, std::make_unique<Worker>(std::move(hardware)));
+  }
   const Stage stage{router, std::move(cast)};
   const auto quit = router.run();
   launcher.silence();

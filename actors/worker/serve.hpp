@@ -8,7 +8,8 @@ namespace rota {
 struct WorkerSetup {
   Destination instance;
   Declared declared;
-  Fd lifeline;  ///< If there is one, the worker exits when it closes.
+  std::size_t emulated = 0;  ///< So many workers whose tasks only wait, in place of a real one.
+  Fd lifeline;               ///< If there is one, the worker exits when it closes.
   Fd own_lock;  ///< If there is one, the worker exits when it finds that file, and so its folder,
                 ///< deleted.
 };

@@ -19,7 +19,7 @@ namespace rota {
 namespace {
 
 // As shells have them.
-constexpr int cannot_execute = 126;
+
 constexpr int not_found = 127;
 
 /// What the child needs. It shares the keeper's memory until it calls exec.

@@ -3,6 +3,7 @@
 
 #include "core/messages/address.hpp"
 #include "core/messages/requests.hpp"
+#include "core/messages/switching.hpp"
 
 namespace rota {
 
@@ -19,7 +20,6 @@ struct History {
 /// The state of a job that its tasks' ends and attempts do not give.
 struct JobFlags {
   TaskSet held;  ///< Also tasks that run, or that a dependency cancelled, should they wait again.
-
   TaskSet blocked;     ///< By a dependency.
   TaskSet cancelling;  ///< Cancelled, and perhaps still running.
   Reason cancel_reason = Reason::user;
@@ -90,7 +90,7 @@ struct WorkerLeft {
 
 using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
                             record::AttemptChanged, record::TasksEnded, record::TasksReopened,
-                            Chunk, WorkerInfo, record::WorkerLeft>;
+                            Chunk, WorkerInfo, record::WorkerLeft, UsePreset>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/messages/address.hpp"
+#include "core/messages/explaining.hpp"
 #include "core/messages/journalling.hpp"
 #include "core/messages/launching.hpp"
 #include "core/messages/requests.hpp"
@@ -49,7 +50,8 @@ using Message =
                  Input, InputWanted, Begin, Ready, Offer, Withdraw, Verdicts, Halt, Proposal,
                  Changes, Progress, Withdrawn, Halted, Hello, Welcome, Rebuff, Orders, Report,
                  OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup, Query, Connected,
-                 Disconnected, Leave, Quit, Notice>;
+                 Disconnected, Leave, Quit, Notice, Explain, Explanations, Examine, Findings,
+                 UsePreset, Trial, Retune, PolicyState>;
 
 struct Envelope {
   Address from;

@@ -30,7 +30,8 @@ struct NewJob {
 };
 
 struct Submit {
-  std::string token;    ///< Random. A submission with a known token is answered, not made again.
+  std::string token;    ///< Random, or empty in a replay. A submission with a known token is
+                        ///< answered, not made again.
   bool repeat = false;  ///< It may have been received before.
   bool must_fit = false;
   std::vector<NewJob> jobs;
@@ -85,7 +86,8 @@ struct Status {
   Counts tasks;
   std::uint64_t workers = 0;
   std::vector<Target> unfinished;
-  ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished)
+  std::uint64_t refused = 0;  ///< The plugin's impossible proposals.
+  ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused)
 };
 
 /// Answered with `Done` just before the instance exits.

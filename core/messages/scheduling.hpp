@@ -108,7 +108,8 @@ struct WorkerChanged {
   WorkerId worker{};
   Resources capacity;
   bool open = false;  ///< It takes new tasks.
-  ROTA_FIELDS(worker, capacity, open)
+  std::string name;
+  ROTA_FIELDS(worker, capacity, open, name)
 };
 
 struct WorkerGone {

@@ -21,14 +21,22 @@ struct Hello {
   ROTA_FIELDS(session, worker, held)
 };
 
+/// What the instance's settings mean for a worker.
+struct Terms {
+  Duration heartbeat{};
+  std::int64_t output_limit_bytes = 0;
+
+  bool operator==(const Terms&) const = default;
+  ROTA_FIELDS(heartbeat, output_limit_bytes)
+};
+
 struct Welcome {
   std::uint64_t session = 0;
   std::string name;
   std::string folder;
   TimePoint now{};
-  Duration heartbeat{};
-  std::int64_t output_limit_bytes = 0;
-  ROTA_FIELDS(session, name, folder, now, heartbeat, output_limit_bytes)
+  Terms terms;
+  ROTA_FIELDS(session, name, folder, now, terms)
 };
 
 /// The instance does not follow this session.
@@ -93,8 +101,9 @@ struct Orders {
   std::vector<OutputReceipt> receipts;
   std::vector<AttemptId> recorded;
   bool dismissed = false;
+  std::optional<Terms> terms;  ///< When they have changed.
   ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,
-              recorded, dismissed)
+              recorded, dismissed, terms)
 };
 
 /// An empty one is a heartbeat, and is answered.

@@ -17,9 +17,28 @@ std::string_view name_of(State state) {
 }
 
 std::string_view name_of(Reason reason) {
-  static constexpr std::array names{
-      "",           "exit-code", "signal",      "launch-failed", "time-limit", "user",
-      "dependency", "fail-fast", "worker-lost", "interrupted",   "held",       "cancelling"};
+  static constexpr std::array names{"",
+                                    "exit-code",
+                                    "signal",
+                                    "launch-failed",
+                                    "time-limit",
+                                    "user",
+                                    "dependency",
+                                    "fail-fast",
+                                    "worker-lost",
+                                    "interrupted",
+                                    "held",
+                                    "cancelling",
+                                    "resources",
+                                    "order",
+                                    "reservation",
+                                    "queue-depth",
+                                    "no-worker-fits",
+                                    "max-running",
+                                    "submit-time",
+                                    "recovering",
+                                    "stopping",
+                                    "policy-busy"};
   return look_up(names, reason);
 }
 

@@ -54,6 +54,17 @@ enum class Reason : std::uint8_t {
   interrupted,
   held,
   cancelling,
+  // These are never stored: they hold for a moment, and are found when somebody asks.
+  resources,
+  order,
+  reservation,
+  queue_depth,
+  no_worker_fits,
+  max_running,
+  submit_time,
+  recovering,
+  stopping,
+  policy_busy,
 };
 
 enum class Outcome : std::uint8_t {
@@ -73,6 +84,8 @@ std::string_view name_of(Outcome outcome);
 enum class Stream : std::uint8_t { out, err };
 using StreamBytes = std::array<std::uint64_t, 2>;
 
+// As shells give them.
+inline constexpr int cannot_execute = 126;
 inline constexpr int signal_exit_base = 128;
 
 struct Result {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace rota {
 
@@ -15,5 +16,16 @@ class InputError : public Error {
  public:
   using Error::Error;
 };
+
+/// The words of the exception that is being handled, of whatever type it is.
+inline std::string current_exception_text() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "not a std::exception";
+  }
+}
 
 }  // namespace rota

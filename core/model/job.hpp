@@ -110,9 +110,14 @@ struct JobOptions {
   bool streamed = false;     ///< `rota run` reads the output, so it is not cut.
   bool takes_input = false;  ///< `rota run` feeds the standard input.
 
+  // For replay and emulation.
+  Duration delay{};    ///< It counts as submitted this much later.
+  Duration runtime{};  ///< How long each task takes on an emulated worker.
+
   bool operator==(const JobOptions&) const = default;
   ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
-              requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input)
+              requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input, delay,
+              runtime)
 };
 
 /// All that is needed to run a job's tasks.

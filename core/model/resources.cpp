@@ -1,8 +1,18 @@
 #include "core/model/resources.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace rota {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, std::int64_t Resources::*>, 4> basic_kinds{
+    {{"cpus", &Resources::cpus_milli},
+     {"mem", &Resources::mem_bytes},
+     {"gpus", &Resources::gpus_milli},
+     {"disk", &Resources::disk_bytes}}};
+
+}  // namespace
 
 std::int64_t Resources::count(std::string_view name) const {
   for (const auto& [key, amount] : named) {
@@ -30,6 +40,32 @@ bool Resources::covers(const Resources& need) const {
          gpus_milli >= need.gpus_milli && disk_bytes >= need.disk_bytes &&
          std::ranges::all_of(need.named,
                              [&](const auto& entry) { return count(entry.first) >= entry.second; });
+}
+
+std::int64_t Resources::amount_of(std::string_view name) const {
+  for (const auto& [key, kind] : basic_kinds) {
+    if (key == name) return this->*kind;
+  }
+  return count(name);
+}
+
+std::vector<std::string> Resources::lacking(const Resources& need) const {
+  std::vector<std::string> names;
+  for (const auto& [name, kind] : basic_kinds) {
+    if (need.*kind > 0 && this->*kind < need.*kind) names.emplace_back(name);
+  }
+  for (const auto& [name, amount] : need.named) {
+    if (amount > 0 && count(name) < amount) names.push_back(name);
+  }
+  return names;
+}
+
+double Resources::shortfall(const Resources& need) const {
+  double sum = 0;
+  for (const auto& name : lacking(need)) {
+    sum += 1 - static_cast<double>(amount_of(name)) / static_cast<double>(need.amount_of(name));
+  }
+  return sum;
 }
 
 }  // namespace rota

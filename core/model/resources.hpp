@@ -28,6 +28,12 @@ struct Resources {
   /// Adds `other`, or takes it away when `sign` is -1.
   void add(const Resources& other, std::int64_t sign);
   bool covers(const Resources& need) const;
+  /// `name` is `cpus`, `mem`, `gpus`, `disk`, or that of a count.
+  std::int64_t amount_of(std::string_view name) const;
+  /// The names of all that `need` has more of.
+  std::vector<std::string> lacking(const Resources& need) const;
+  /// The sum, over those, of the fraction of `need` that is missing.
+  double shortfall(const Resources& need) const;
 
   auto operator<=>(const Resources&) const = default;
   ROTA_FIELDS(cpus_milli, mem_bytes, gpus_milli, disk_bytes, named)

@@ -30,6 +30,7 @@ struct Settings {
   std::string preset;
   std::string plugin;
   std::map<std::string, Value, std::less<>> values;
+  std::string fault;  ///< If these stand in for a preset whose plugin has failed: what happened.
 
   std::int64_t number(std::string_view name, std::int64_t otherwise = 0) const {
     const auto found = values.find(name);
@@ -39,6 +40,22 @@ struct Settings {
     return Duration{number(name, otherwise.count())};
   }
 
+  ROTA_FIELDS(preset, plugin, values, fault)
+};
+
+/// A parameter's value as it was written.
+struct Assignment {
+  std::string text;
+  std::string place;  ///< `FILE:LINE`, or empty for the command line.
+  ROTA_FIELDS(text, place)
+};
+using Assignments = std::map<std::string, Assignment>;
+
+/// A preset with what it extends and the user's own values folded in. An instance keeps this.
+struct Choice {
+  std::string preset;
+  std::string plugin;
+  Assignments values;
   ROTA_FIELDS(preset, plugin, values)
 };
 

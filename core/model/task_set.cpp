@@ -21,7 +21,7 @@ TaskSet TaskSet::first(std::uint32_t count) const {
   TaskSet result;
   for (auto range = ranges_.begin(); count > 0 && range != ranges_.end(); ++range) {
     const auto taken = std::min(count, range->end - range->begin);
-    result.ranges_.push_back({range->begin, range->begin + taken});
+    result.ranges_.emplace_back({range->begin, range->begin + taken});
     count -= taken;
   }
   return result;
@@ -67,8 +67,8 @@ TaskSet& TaskSet::operator-=(const TaskSet& other) {
     ranges_.clear();
     return *this;
   }
-  for (auto range = other.ranges_.rbegin(); range != other.ranges_.rend() && !empty(); ++range) {
-    erase(*range);
+  for (const auto* range = other.ranges_.end(); range != other.ranges_.begin() && !empty();) {
+    erase(*--range);
   }
   return *this;
 }

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "core/model/ids.hpp"
+#include "core/model/inline_vector.hpp"
 
 namespace rota {
 
-/// A set of one job's tasks, kept as ranges: a million untouched tasks take eight bytes.
+/// A set of one job's tasks, kept as ranges: a million untouched tasks are one range.
 class TaskSet {
  public:
   /// The positions from `begin` up to, but not including, `end`.
@@ -27,7 +27,7 @@ class TaskSet {
   std::uint32_t size() const;
   Position front() const { return ranges_.front().begin; }
   bool contains(Position position) const;
-  const std::vector<Range>& ranges() const { return ranges_; }
+  const InlineVector<Range>& ranges() const { return ranges_; }
   /// The lowest `count` positions.
   TaskSet first(std::uint32_t count) const;
 
@@ -49,7 +49,7 @@ class TaskSet {
   ROTA_FIELDS(ranges_)
 
  private:
-  std::vector<Range> ranges_;  ///< Ascending; no two touch.
+  InlineVector<Range> ranges_;  ///< Ascending; no two touch.
 };
 
 inline TaskSet operator+(TaskSet left, const TaskSet& right) {

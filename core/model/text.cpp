@@ -55,21 +55,22 @@ std::string duration_text(Duration length) {
   return result.empty() ? "0s" : result;
 }
 
+std::string amount_text(std::string_view name, std::int64_t amount) {
+  if (name == "mem" || name == "disk")
+    return size_text(amount) + (name == "mem" ? " of memory" : " of disk");
+  if (name != "cpus" && name != "gpus") return fmt::format("{} {}", amount, printable(name));
+  return fmt::format("{} {}{}", milli_text(amount), name == "cpus" ? "CPU" : "GPU",
+                     amount == whole ? "" : "s");
+}
+
 std::string resources_text(const Resources& resources) {
   std::string result;
-  const auto add = [&](std::int64_t amount, const std::string& text) {
-    if (amount != 0) result += (result.empty() ? "" : ", ") + text;
+  const auto add = [&](std::string_view name) {
+    const auto amount = resources.amount_of(name);
+    if (amount != 0) result += (result.empty() ? "" : ", ") + amount_text(name, amount);
   };
-  const auto devices = [](std::int64_t milli, const char* noun) {
-    return fmt::format("{} {}{}", milli_text(milli), noun, milli == whole ? "" : "s");
-  };
-  add(resources.cpus_milli, devices(resources.cpus_milli, "CPU"));
-  add(resources.gpus_milli, devices(resources.gpus_milli, "GPU"));
-  add(resources.mem_bytes, size_text(resources.mem_bytes) + " of memory");
-  add(resources.disk_bytes, size_text(resources.disk_bytes) + " of disk");
-  for (const auto& [name, amount] : resources.named) {
-    add(amount, fmt::format("{} {}", amount, printable(name)));
-  }
+  for (const char* name : {"cpus", "gpus", "mem", "disk"}) add(name);
+  for (const auto& entry : resources.named) add(entry.first);
   return result.empty() ? "nothing" : result;
 }
 

@@ -14,6 +14,8 @@ std::string milli_text(std::int64_t amount_milli);
 std::string size_text(std::int64_t bytes);
 /// `250ms` or `1h30m`.
 std::string duration_text(Duration length);
+/// `2 CPUs` or `4G of memory`, for a name of `Resources::amount_of`.
+std::string amount_text(std::string_view name, std::int64_t amount);
 /// `2 CPUs, 4G of memory, 1 licence`.
 std::string resources_text(const Resources& resources);
 /// `1 task` or `2 tasks`.

@@ -12,7 +12,10 @@ inline constexpr TimePoint never = TimePoint::max();
 
 /// `start + length`, where an endless length never ends.
 constexpr TimePoint after(TimePoint start, Duration length) {
-  return length == endless || start == never ? never : start + length;
+  Duration::rep end = 0;
+  const bool is_past_all_time =
+      __builtin_add_overflow(start.time_since_epoch().count(), length.count(), &end);
+  return length == endless || is_past_all_time ? never : TimePoint{Duration{end}};
 }
 
 constexpr double in_seconds(Duration length) {

@@ -7,11 +7,11 @@ namespace rota {
 void Allocations::book(AttemptId attempt, const Entry& entry, std::int64_t sign) {
   const auto& need = entry.shape->request.each;
   for (const auto& part : entry.parts) {
-    timeline_.book(*entry.shape, part.worker, TimePoint::min(), entry.until, sign);
     const std::pair key{part.worker, static_cast<const Shape*>(entry.shape)};
     const auto count = counts_[key] += sign;
     if (count == 0) counts_.erase(key);
     if (auto* worker = timeline_.find(part.worker)) {
+      timeline_.book(*entry.shape, *worker, TimePoint::min(), entry.until, sign);
       sign > 0 ? worker->ledger.take(need, part.gpus) : worker->ledger.give_back(need, part.gpus);
     }
   }
@@ -26,6 +26,8 @@ void Allocations::book(AttemptId attempt, const Entry& entry, std::int64_t sign)
 void Allocations::add(AttemptId attempt, Entry entry) {
   ++entry.shape->users;
   remove(attempt);
+  std::erase_if(entry.parts,
+                [&](const Part& part) { return timeline_.find(part.worker) == nullptr; });
   book(attempt, entry, 1);
   entries_.emplace(attempt, std::move(entry));
 }

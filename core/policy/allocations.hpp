@@ -17,12 +17,15 @@ class Allocations {
     std::vector<Part> parts;
     TimePoint until{};
     bool overrunning = false;
+
+    TaskId task() const { return {ticket.rank.job, position}; }
   };
 
   explicit Allocations(Timeline& timeline) : timeline_(timeline) {}
 
   void add(AttemptId attempt, Entry entry);
   const Entry* find(AttemptId attempt) const;
+  const std::unordered_map<AttemptId, Entry>& all() const { return entries_; }
   void remove(AttemptId attempt);
   /// Must come before the worker leaves the timeline.
   void strip(WorkerId worker);

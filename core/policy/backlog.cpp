@@ -6,17 +6,15 @@ namespace rota {
 
 Waiting& Backlog::add(const Ticket& ticket, const Request& request, const TaskSet& tasks) {
   auto& job = jobs_[ticket.rank.job];
-  if (job.shape != nullptr &&
-      (!job.has_tasks() || job.ticket.rank != ticket.rank || job.shape->request != request)) {
+  if (job.shape != nullptr && (job.ticket.rank != ticket.rank || job.shape->request != request)) {
     leave(job);
     timeline_.drop(*std::exchange(job.shape, nullptr));
   }
   job.ticket = ticket;
   job.ready += tasks;
-  if (job.shape == nullptr) {
-    job.shape = &timeline_.use(request);
-    if (job.shape->placeable) enter(job);
-  }
+  if (job.shape == nullptr) job.shape = &timeline_.use(request);
+  if (!job.place && job.shape->placeable && job.has_tasks()) enter(job);
+  leave_if_empty(job);
   return job;
 }
 
@@ -25,64 +23,93 @@ Waiting* Backlog::find(JobId job) {
   return found == jobs_.end() ? nullptr : &found->second;
 }
 
+void Backlog::leave_if_empty(Waiting& job) {
+  if (job.has_tasks()) return;
+  leave(job);
+  emptied_.push_back(job.id());
+}
+
 void Backlog::sweep() {
-  head_.reset();
-  for (const auto id : suspects_) {
-    auto* job = find(id);
-    if (job == nullptr || job->has_tasks()) continue;
-    leave(*job);
-    timeline_.drop(*job->shape);
-    jobs_.erase(id);
+  for (const auto id : emptied_) {
+    const auto found = jobs_.find(id);
+    if (found == jobs_.end() || found->second.has_tasks()) continue;
+    timeline_.drop(*found->second.shape);
+    jobs_.erase(found);
   }
-  suspects_.clear();
+  emptied_.clear();
 }
 
 void Backlog::review() {
   for (auto& [id, job] : jobs_) {
     if (!job.shape->placeable) {
       leave(job);
-    } else if (!job.place) {
+    } else if (!job.place && job.has_tasks()) {
       enter(job);
     }
   }
 }
 
 void Backlog::enter(Waiting& job) {
-  head_.reset();
   const auto rank = job.ticket.rank;
   job.place = order_.emplace_hint(order_.end(), rank, &job);
+  index_.insert(job);
+  if (is_before_mark(rank)) ++before_mark_;
   release_from(rank);
   if (!foremost_entry_ || rank < *foremost_entry_) foremost_entry_ = rank;
 }
 
 void Backlog::leave(Waiting& job) {
-  head_.reset();
   dropped_ = dropped_ || job.reservation;
   release(job);
-  if (job.place) order_.erase(*job.place);
+  if (!job.place) return;
+  if (is_before_mark(job.ticket.rank)) --before_mark_;
+  if (mark_ == *job.place) ++mark_;
+  index_.erase(job);
+  order_.erase(*job.place);
   job.place.reset();
 }
 
-Waiting* Backlog::first_from(Order::const_iterator place) const {
-  while (place != order_.end() && !place->second->has_tasks()) ++place;
+Waiting* Backlog::next(const Waiting& job) const {
+  const auto place = job.place ? std::next(*job.place) : order_.upper_bound(job.ticket.rank);
   return place == order_.end() ? nullptr : place->second;
 }
 
-Waiting* Backlog::first() {
-  auto* job = first_from(head_.value_or(order_.begin()));
-  head_ = job != nullptr && job->place ? *job->place : order_.end();
-  return job;
+Waiting* Backlog::within_depth(Waiting* job) {
+  if (job == nullptr || std::ssize(order_) <= depth_) return job;
+  std::advance(mark_, depth_ - std::exchange(before_mark_, depth_));
+  return is_before_mark(job->ticket.rank) ? job : nullptr;
 }
 
-Waiting* Backlog::next(const Waiting& job) const {
-  return job.place ? first_from(std::next(*job.place)) : nullptr;
+Waiting* Backlog::next_to_fit(const Waiting& job, Also also) {
+  const auto fits = [this, also](Shape& shape) {
+    return also.with_slot ? !timeline_.has_no_slot(shape) : timeline_.has_room_now(shape);
+  };
+  const auto is_stuck = [this](Shape& shape) { return timeline_.has_no_slot(shape); };
+  // A search costs a step for each size, so first walk for a part of that: it may be enough.
+  const Waiting* last = &job;
+  for (auto steps = index_.sizes() / 8 + 1; steps > 0; --steps) {
+    auto* one = within_depth(next(*last));
+    if (one == nullptr || one->reservation || (also.with_slot && also.without_slot) ||
+        fits(*one->shape) || (also.without_slot && is_stuck(*one->shape))) {
+      return one;
+    }
+    last = one;
+  }
+  const auto& rank = last->ticket.rank;
+  const auto reserved = reserved_.upper_bound(rank);
+  auto* best = reserved == reserved_.end() ? nullptr : reserved->second;
+  best = index_.first_behind(rank, fits, SizeIndex::Also::shorter, best);
+  if (also.without_slot && timeline_.has_endless_bookings()) {
+    best = index_.first_behind(rank, is_stuck, SizeIndex::Also::longer, best);
+  }
+  return within_depth(best);
 }
 
 void Backlog::book(const Waiting& job, std::int64_t sign) {
   if (!job.reservation) return;
   const auto until = after(job.booked_from, job.shape->request.planned());
-  for (const auto worker : job.reservation->workers) {
-    timeline_.book(*job.shape, worker, job.booked_from, until, sign);
+  for (const auto id : job.reservation->workers) {
+    timeline_.book(*job.shape, *timeline_.find(id), job.booked_from, until, sign);
   }
 }
 
@@ -99,6 +126,10 @@ void Backlog::release(Waiting& job) {
   book(job, -1);
   job.reservation.reset();
   reserved_.erase(job.ticket.rank);
+}
+
+void Backlog::release_all() {
+  if (!reserved_.empty()) release_from(reserved_.begin()->first);
 }
 
 void Backlog::release_from(Rank rank) {

@@ -1,34 +1,32 @@
 #include "core/policy/planner.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace rota {
-namespace {
 
-constexpr Rank foremost{std::numeric_limits<std::int32_t>::max(), JobId{}};
-
-}  // namespace
-
-void Planner::begin_epoch(std::uint64_t epoch, Placement placement) {
-  draft_.last_attempt = attempt_id(epoch, 0);
+void Planner::begin_afresh(Placement placement) {
   timeline_.set_placement(placement);
+  backlog_.release_all();
+  refusals_ = {};
+  freed_ = true;
 }
 
 void Planner::on_ready(const Ready::Job& job) {
-  backlog_.suspect_empty(backlog_.add({{job.priority, job.id}, job.submitted, job.may_succeed},
-                                      job.request, job.tasks));
+  backlog_.add({{job.priority, job.submitted, job.id}, job.may_succeed}, job.request, job.tasks);
 }
 
 void Planner::on_withdrawn(JobId job, const TaskSet& tasks) {
   if (auto* waiting = backlog_.find(job)) {
     waiting->ready -= tasks;
-    backlog_.suspect_empty(*waiting);
+    backlog_.leave_if_empty(*waiting);
   }
 }
 
 void Planner::on_event(const WorkerChanged& event) {
   if (!event.open) backlog_.release_from(event.worker);
-  timeline_.update_worker(event.worker, event.capacity, event.open);
+  timeline_.update_worker(event.worker, event.name, event.capacity, event.open);
   freed_ = freed_ || event.open;
   workers_changed_ = true;
 }
@@ -45,11 +43,13 @@ void Planner::on_event(const Allocated& event) {
   successors_.settle(attempt.id, true, false);
   const auto until = after(attempt.start, attempt.request.planned());
   if (const auto* before = allocations_.find(attempt.id)) {
-    if (until > before->until) backlog_.release_from(foremost);  // Its limit was raised.
+    if (until > before->until) backlog_.release_all();  // Its limit was raised.
     freed_ = true;
   }
   auto& shape = timeline_.use(attempt.request);
-  allocations_.add(attempt.id, {{}, attempt.task.position, &shape, attempt.parts, until});
+  allocations_.add(
+      attempt.id,
+      {{{.job = attempt.task.job}}, attempt.task.position, &shape, attempt.parts, until});
   timeline_.drop(shape);
 }
 
@@ -72,49 +72,77 @@ void Planner::on_event(const Refused& event) {
   freed_ = true;
 }
 
-Proposal Planner::run_pass(Strategy& strategy, TimePoint now) {
+bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   now_ = now;
   backlog_.sweep();
   if (std::exchange(workers_changed_, false) && timeline_.review_shapes()) backlog_.review();
-  if (allocations_.extend_overruns(now)) backlog_.release_from(foremost);
+  if (allocations_.extend_overruns(now)) backlog_.release_all();
   backlog_.slide_reservations(now);
   freed_ = backlog_.take_dropped() || freed_;
   timeline_.begin_pass(now);
   next_pass_ = never;
   succession_ = Succession::none;
+  backlog_.set_depth(unlimited);
 
+  const auto attempt_before = draft_.last_attempt;
+  again_ = false;
   strategy.run_pass(*this);
+  // Without a start, the next pass would see just what this one saw.
+  const bool again = again_ && draft_.last_attempt != attempt_before;
 
   freed_ = false;
-  successors_.update(succession_, draft_);
+  successors_.update(with_successors_ ? succession_ : Succession::none, draft_);
   backlog_.sweep();
   if (backlog_.first() != nullptr) {
     request_pass(backlog_.slide_reservations(now));
     request_pass(allocations_.next_planned_end());
   }
-  return std::exchange(draft_.proposal, {});
+  return again && backlog_.first() != nullptr;
+}
+
+void Planner::refuse(const Waiting& job, std::string_view why) {
+  refusals_ = {refusals_.count + 1, fmt::format("job {}: {}", raw(job.id()), why)};
+}
+
+bool Planner::is_possible(const Waiting& job, const Slot& slot) {
+  if (!job.has_tasks()) {
+    refuse(job, "it has no task left to start");
+  } else if (!timeline_.is_possible(*job.shape, slot)) {
+    refuse(job,
+           "the slot needs a start and, for each node, another open worker that is large enough");
+  } else {
+    return true;
+  }
+  return false;
 }
 
 bool Planner::reserve(Waiting& job, const Slot& slot) {
-  if (!job.has_tasks() || !timeline_.is_possible(*job.shape, slot)) return false;
+  if (!is_possible(job, slot)) return false;
   backlog_.reserve(job, slot, now_);
   return true;
 }
 
 bool Planner::start(Waiting& job, const Slot& slot) {
-  if (!job.has_tasks() || !timeline_.is_possible(*job.shape, slot)) return false;
+  if (!is_possible(job, slot)) return false;
   auto parts = timeline_.parts_on(*job.shape, slot);
-  if (!parts) return false;
+  if (!parts) {
+    // The plan may promise room that is not free yet, or not on a single GPU: that is no fault.
+    const bool is_due =
+        job.reservation && job.booked_from <= now_ && job.reservation->workers == slot.workers;
+    if (!is_due && !timeline_.plan_has_room(*job.shape, slot))
+      refuse(job, "its workers have no room for it");
+    return false;
+  }
   if (successors_.must_recall(job, draft_)) {
-    timeline_.fence(slot);  // The room is this job's, as soon as its task is back.
+    timeline_.fence(slot, job.id());  // The room is this job's, as soon as its task is back.
     return false;
   }
   const bool backfilled = backlog_.first() != &job;
-  const TaskId task{job.ticket.rank.job, job.ready.front()};
+  const TaskId task{job.id(), job.ready.front()};
   const auto attempt = draft_.next_attempt();
   backlog_.release(job);
   job.ready.erase(task.position);
-  if (job.ready.empty()) backlog_.suspect_empty(job);
+  backlog_.leave_if_empty(job);
   allocations_.add(attempt, {job.ticket, task.position, job.shape, *parts,
                              after(now_, job.shape->request.planned())});
   draft_.proposal.placements.push_back({attempt, task, std::move(*parts), backfilled, false});
@@ -122,7 +150,11 @@ bool Planner::start(Waiting& job, const Slot& slot) {
 }
 
 void Planner::request_pass(TimePoint time) {
-  if (time > now_) next_pass_ = std::min(next_pass_, time);
+  if (time > now_) {
+    next_pass_ = std::min(next_pass_, time);
+  } else {
+    again_ = true;
+  }
 }
 
 }  // namespace rota

@@ -6,6 +6,8 @@ namespace rota {
 
 class Planner;
 
+using Counters = std::map<std::string, double>;
+
 /// A policy as the core sees it. The plugin host puts a loaded plugin behind this.
 class Strategy {
  public:
@@ -15,13 +17,24 @@ class Strategy {
   virtual ~Strategy() = default;
 
   virtual void run_pass(Planner& planner) = 0;
+  virtual Counters counters() const = 0;
 };
 
 /// The policy's whole view, and all that a pass may do to it. What a pass starts is taken as
 /// running at once; a refusal takes it back.
 class Planner {
  public:
-  void begin_epoch(std::uint64_t epoch, Placement placement);
+  /// Of proposals that could never have been carried out.
+  struct Refusals {
+    std::uint64_t count = 0;
+    std::string latest;
+  };
+
+  explicit Planner(bool with_successors) : with_successors_(with_successors) {}
+
+  void begin_epoch(std::uint64_t epoch) { draft_.last_attempt = attempt_id(epoch, 0); }
+  /// For a new plugin, which inherits no reservation.
+  void begin_afresh(Placement placement);
   void on_ready(const Ready::Job& job);
   void on_withdrawn(JobId job, const TaskSet& tasks);
   void on_event(const WorkerChanged& event);
@@ -30,7 +43,13 @@ class Planner {
   void on_event(const Freed& event);
   void on_event(const Refused& event);
 
-  Proposal run_pass(Strategy& strategy, TimePoint now);
+  /// Returns whether another pass must follow at once, as one must if the strategy throws.
+  bool run_pass(Strategy& strategy, TimePoint now);
+  Proposal take_proposal() { return std::exchange(draft_.proposal, {}); }
+  const Refusals& refusals() const { return refusals_; }
+  const Allocations& allocations() const { return allocations_; }
+  /// The last pass said that no task starts before one that is ahead of it.
+  bool keeps_order() const { return succession_ == Succession::in_order; }
   /// When the next pass is due even if nothing happens.
   TimePoint next_pass() const { return next_pass_; }
 
@@ -47,6 +66,12 @@ class Planner {
   void request_pass(TimePoint time);
 
  private:
+  /// Whether the job still waits, and the slot's workers could hold it. Counts it if not.
+  bool is_possible(const Waiting& job, const Slot& slot);
+  void refuse(const Waiting& job, std::string_view why);
+
+  bool with_successors_;
+  Refusals refusals_;
   Timeline timeline_;
   Backlog backlog_{timeline_};
   Allocations allocations_{timeline_};
@@ -55,6 +80,7 @@ class Planner {
   Succession succession_ = Succession::none;
   TimePoint now_{};
   TimePoint next_pass_ = never;
+  bool again_ = false;
   bool freed_ = false;
   bool workers_changed_ = false;
 };

@@ -1,46 +1,122 @@
 #include "core/policy/policy.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "core/policy/examiner.hpp"
 
 namespace rota {
 
-void Policy::on_message(Envelope& envelope, TimePoint /*now*/, Outbox& /*out*/) {
-  changed_ = true;
+void Policy::on_message(Envelope& envelope, TimePoint /*now*/, Outbox& out) {
   handle(
       envelope.message,
       [&](const Begin& begin) {
-        strategy_ = load_(begin.settings);
-        batch_window_ = begin.settings.duration("batch-window");
-        planner_.begin_epoch(begin.epoch,
-                             static_cast<Placement>(begin.settings.number("placement")));
+        planner_.begin_epoch(begin.epoch);
+        adopt(begin.settings, out);
       },
+      [&](const Retune& retune) { adopt(retune.settings, out); },
+      [&](Trial& trial) { on_trial(trial, out); },
+      [&](Examine& question) { questions_.push_back(std::move(question)); },
       [&](const Ready& ready) {
+        changed_ = true;
         seen_ = ready.serial;
         for (const auto& job : ready.jobs) planner_.on_ready(job);
       },
       [&](const Withdraw& withdraw) {
+        changed_ = true;
         seen_ = withdraw.serial;
         for (const auto& [job, tasks] : withdraw.tasks) planner_.on_withdrawn(job, tasks);
       },
       [&](const Changes& changes) {
+        changed_ = true;
         for (const auto& event : changes.events) {
           std::visit([&](const auto& change) { planner_.on_event(change); }, event);
         }
       });
 }
 
+void Policy::on_trial(Trial& trial, Outbox& out) const {
+  try {
+    plugins_.load(trial.request.settings);
+  } catch (...) {
+    trial.problem = current_exception_text();
+  }
+  out.send(Role::queue, std::move(trial));
+}
+
+void Policy::adopt(const Settings& settings, Outbox& out) {
+  state_ = {settings, 0};
+  try {
+    strategy_ = plugins_.load(settings);
+  } catch (...) {
+    replace_plugin(out);
+    return;
+  }
+  planner_.begin_afresh(static_cast<Placement>(settings.number("placement")));
+  batch_window_ = settings.duration("batch-window");
+  quiet_until_ = TimePoint::min();
+  changed_ = true;
+  out.send(Role::queue, state_);
+}
+
+void Policy::replace_plugin(Outbox& out) {
+  if (!state_.settings.fault.empty()) throw;  // There is nothing left to fall back on.
+  const auto fallback =
+      plugins_.fall_back(state_.settings, "threw an exception (" + current_exception_text() + ")");
+  out.notice(fallback.fault);
+  adopt(fallback, out);
+}
+
 TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
   if (!strategy_) return never;
-  if (!changed_ && now < planner_.next_pass()) return planner_.next_pass();
-  if (now < quiet_until_ && quiet_until_ <= now + batch_window_) return quiet_until_;
-  changed_ = false;
+  const bool is_due = changed_ || now >= planner_.next_pass();
+  const bool is_quiet = now < quiet_until_ && quiet_until_ <= now + batch_window_;
+  if (is_due && !is_quiet) run_pass(now, out);
+  answer_questions(now, out);
+  return is_due && is_quiet ? quiet_until_ : planner_.next_pass();
+}
+
+void Policy::run_pass(TimePoint now, Outbox& out) {
+  // What a plugin proposed before it threw has been checked, and stands.
+  for (changed_ = true; std::exchange(changed_, false); ++passes_) {
+    try {
+      changed_ = planner_.run_pass(*strategy_, now);
+    } catch (...) {
+      replace_plugin(out);
+    }
+  }
   quiet_until_ = now + batch_window_;
-  auto proposal = planner_.run_pass(*strategy_, now);
+  auto proposal = planner_.take_proposal();
   if (!proposal.placements.empty() || !proposal.recalls.empty()) {
     proposal.seen = seen_;
     out.send(Role::resource, std::move(proposal));
   }
-  return planner_.next_pass();
+  report_refusals(out);
+}
+
+void Policy::report_refusals(Outbox& out) {
+  const auto& [count, latest] = planner_.refusals();
+  const auto before = std::exchange(state_.refused, count);
+  if (count == before) return;
+  state_.last_refusal = latest;
+  out.send(Role::queue, state_);
+  // Ever more seldom, so that a plugin cannot fill the log.
+  if (std::bit_width(count) == std::bit_width(before)) return;
+  out.notice(fmt::format("refused an impossible proposal of plugin {} ({} so far): {}",
+                         printable(state_.settings.plugin), count, latest));
+}
+
+void Policy::answer_questions(TimePoint now, Outbox& out) {
+  for (const auto& question : std::exchange(questions_, {})) {
+    Examiner examiner{planner_, now, question.brief};
+    Findings findings{question.number, {}};
+    findings.list.reserve(question.tasks.size());
+    for (const auto& task : question.tasks) findings.list.push_back(examiner.examine(task));
+    out.send(Role::queue, std::move(findings));
+  }
 }
 
 }  // namespace rota

@@ -3,80 +3,217 @@
 #include <algorithm>
 
 namespace rota {
+namespace {
 
-std::size_t Profile::step_at(TimePoint time) const {
-  return static_cast<std::size_t>(std::ranges::upper_bound(times_, time) - times_.begin()) - 1;
+constexpr std::size_t most_steps = 64;
+
+template <class Vector>
+auto at(Vector& items, std::size_t place) {
+  return items.begin() + static_cast<std::ptrdiff_t>(place);
 }
 
-Amounts::iterator Profile::row(std::size_t step) {
-  return free_.begin() + static_cast<std::ptrdiff_t>(step * width_);
+/// The place of the last of the times that is not after `time`; the first one never is. It has no
+/// branch to mispredict, as `upper_bound` has at every level.
+std::size_t last_until(const TimePoint* times, std::size_t count, TimePoint time) {
+  std::size_t first = 0;
+  for (; count > 1; count -= count / 2) first += times[first + count / 2] <= time ? count / 2 : 0;
+  return first;
 }
 
-std::size_t Profile::split_at(TimePoint time) {
-  if (time == never) return times_.size();
+}  // namespace
+
+Profile::Profile(const std::vector<std::int64_t>& capacity)
+    : width_(capacity.size()),
+      begins_{TimePoint::min(), never},
+      blocks_{{{TimePoint::min()}, capacity}} {
+  summaries_.reserve(width_);
+  for (const auto amount : capacity) summaries_.push_back({0, amount, amount});
+}
+
+std::size_t Profile::block_at(TimePoint time) const {
+  return last_until(begins_.data(), blocks_.size(), time);
+}
+
+Profile::Step Profile::step_at(TimePoint time) const {
+  const auto block = block_at(time);
+  const auto& times = blocks_[block].times;
+  return {block, last_until(times.data(), times.size(), time)};
+}
+
+std::int64_t Profile::free_at(Step step, std::size_t kind) const {
+  return blocks_[step.block].free[step.nth * width_ + kind] +
+         summaries_[step.block * width_ + kind].shift;
+}
+
+Profile::Step Profile::split_at(TimePoint time) {
+  if (time == TimePoint::min()) return {};
+  if (time == never) return {blocks_.size() - 1, blocks_.back().times.size()};
   const auto step = step_at(time);
-  if (times_[step] == time) return step;
-  times_.insert(times_.begin() + static_cast<std::ptrdiff_t>(step + 1), time);
-  free_.insert(row(step + 1), width_, 0);
-  std::copy(row(step), row(step + 1), row(step + 1));
-  return step + 1;
+  auto& [times, free] = blocks_[step.block];
+  if (times[step.nth] == time) return step;
+  times.insert(at(times, step.nth + 1), time);
+  free.resize(free.size() + width_);
+  std::copy_backward(at(free, step.nth * width_), at(free, free.size() - width_), free.end());
+  return {step.block, step.nth + 1};
 }
 
-void Profile::merge_at(std::size_t step) {
-  if (step == 0 || step >= times_.size() || !std::equal(row(step - 1), row(step), row(step)))
-    return;
-  times_.erase(times_.begin() + static_cast<std::ptrdiff_t>(step));
-  free_.erase(row(step), row(step + 1));
-}
-
-bool Profile::covers(std::size_t step, const Amounts& need) const {
+void Profile::merge_at(Step step) {
+  auto& [times, free] = blocks_[step.block];
+  if (step.nth == times.size() || (step.block == 0 && step.nth == 0)) return;
+  const auto before = step.nth > 0 ? Step{step.block, step.nth - 1}
+                                   : Step{step.block - 1, blocks_[step.block - 1].times.size() - 1};
   for (std::size_t kind = 0; kind < width_; ++kind) {
-    if (need[kind] > 0 && free_[step * width_ + kind] < need[kind]) return false;
+    if (free_at(before, kind) != free_at(step, kind)) return;
   }
-  return true;
+  times.erase(at(times, step.nth));
+  free.erase(at(free, step.nth * width_), at(free, (step.nth + 1) * width_));
+  if (!times.empty()) begins_[step.block] = times.front();
 }
 
-void Profile::book(TimePoint from, TimePoint to, const Amounts& need, std::int64_t sign) {
+void Profile::summarise(std::size_t block, std::size_t kind) {
+  const auto& free = blocks_[block].free;
+  auto least = free[kind];
+  auto most = least;
+  for (auto place = kind; place < free.size(); place += width_) {
+    least = std::min(least, free[place]);
+    most = std::max(most, free[place]);
+  }
+  auto& summary = summaries_[block * width_ + kind];
+  summary = {summary.shift, least, most};
+}
+
+void Profile::add_within(std::size_t block, std::size_t from, std::size_t to, Amount change) {
+  auto& [times, free] = blocks_[block];
+  if (from == 0 && to == times.size()) {
+    summaries_[block * width_ + change.kind].shift += change.amount;
+  } else if (from < to) {
+    const auto width = width_;
+    for (auto step = from; step < to; ++step) free[step * width + change.kind] += change.amount;
+    summarise(block, change.kind);
+  }
+}
+
+void Profile::balance(std::size_t block) {
+  const auto steps = blocks_[block].times.size();
+  if (steps > most_steps) {
+    auto& [times, free] = blocks_[block];
+    Block half{{at(times, steps / 2), times.end()}, {at(free, steps / 2 * width_), free.end()}};
+    times.resize(steps / 2);
+    free.resize(steps / 2 * width_);
+    begins_.insert(at(begins_, block + 1), half.times.front());
+    blocks_.insert(at(blocks_, block + 1), std::move(half));
+    const std::vector same(at(summaries_, block * width_), at(summaries_, (block + 1) * width_));
+    summaries_.insert(at(summaries_, block * width_), same.begin(), same.end());
+    for (std::size_t kind = 0; kind < width_; ++kind) {
+      summarise(block, kind);
+      summarise(block + 1, kind);
+    }
+  } else if (block > 0 &&
+             (steps == 0 || steps + blocks_[block - 1].times.size() <= most_steps / 2)) {
+    auto& [times, free] = blocks_[block - 1];
+    for (std::size_t nth = 0; nth < steps; ++nth) {
+      times.push_back(blocks_[block].times[nth]);
+      for (std::size_t kind = 0; kind < width_; ++kind) {
+        free.push_back(free_at({block, nth}, kind) - summaries_[(block - 1) * width_ + kind].shift);
+      }
+    }
+    begins_.erase(at(begins_, block));
+    blocks_.erase(at(blocks_, block));
+    summaries_.erase(at(summaries_, block * width_), at(summaries_, (block + 1) * width_));
+    if (steps == 0) return;
+    begins_[block - 1] = times.front();  // It may have been left empty too.
+    for (std::size_t kind = 0; kind < width_; ++kind) summarise(block - 1, kind);
+  }
+}
+
+void Profile::book(TimePoint from, TimePoint to, const Need& need, std::int64_t sign) {
   if (from >= to) return;
   const auto first = split_at(from);
   const auto last = split_at(to);
-  for (auto step = first; step < last; ++step) {
-    for (std::size_t kind = 0; kind < width_; ++kind) {
-      free_[step * width_ + kind] -= sign * need[kind];
+  for (const auto& [kind, amount] : need) {
+    const Amount change{kind, -sign * amount};
+    if (first.block == last.block) {
+      add_within(first.block, first.nth, last.nth, change);
+      continue;
     }
+    add_within(first.block, first.nth, blocks_[first.block].times.size(), change);
+    const auto width = width_;
+    for (auto block = first.block + 1; block < last.block; ++block) {
+      summaries_[block * width + kind].shift += change.amount;
+    }
+    add_within(last.block, 0, last.nth, change);
   }
+  // The later one first each time, which leaves the earlier one's place as it is.
   merge_at(last);
   merge_at(first);
+  if (last.block != first.block) balance(last.block);
+  balance(first.block);
 }
 
-bool Profile::fits(TimePoint from, Duration length, const Amounts& need) const {
-  return earliest(from, length, need, from) == from;
-}
-
-TimePoint Profile::earliest(TimePoint from, Duration length, const Amounts& need,
+TimePoint Profile::earliest(TimePoint from, Duration length, const Need& need,
                             TimePoint latest) const {
   auto start = from;
-  for (auto step = step_at(from); step < times_.size(); ++step) {
-    const auto step_end = step + 1 < times_.size() ? times_[step + 1] : never;
-    if (!covers(step, need)) {
+  auto end = after(start, length);
+  const auto first = block_at(from);
+  for (auto block = first; block < blocks_.size(); ++block) {
+    bool all_cover = true;
+    bool none_covers = false;
+    for (const auto& [kind, amount] : need) {
+      const auto& summary = summaries_[block * width_ + kind];
+      all_cover = all_cover && summary.least + summary.shift >= amount;
+      none_covers = none_covers || summary.most + summary.shift < amount;
+    }
+    const auto& times = blocks_[block].times;
+    const bool as_one_step = all_cover || none_covers;
+    const auto steps = as_one_step ? 1 : times.size();
+    auto nth = block == first && !as_one_step ? last_until(times.data(), steps, from) : 0;
+    for (; nth < steps; ++nth) {
+      const auto step_end = nth + 1 < steps ? times[nth + 1] : begins_[block + 1];
+      const bool covers = as_one_step ? all_cover : std::ranges::all_of(need, [&](Amount one) {
+        return free_at({block, nth}, one.kind) >= one.amount;
+      });
+      if (covers && step_end >= end) return start;
+      if (covers) continue;
       start = step_end;
+      end = after(start, length);
       if (start > latest) return never;
-    } else if (step_end >= after(start, length)) {
-      return start;
     }
   }
   return never;
 }
 
-double Profile::lasting_shortfall(const Amounts& need) const {
+double Profile::lasting_shortfall(const Need& need) const {
+  const Step last{blocks_.size() - 1, blocks_.back().times.size() - 1};
   double shortfall = 0;
-  for (std::size_t kind = 0; kind < width_; ++kind) {
-    const auto missing = need[kind] - free_[free_.size() - width_ + kind];
-    if (need[kind] > 0 && missing > 0) {
-      shortfall += static_cast<double>(missing) / static_cast<double>(need[kind]);
-    }
+  for (const auto& [kind, amount] : need) {
+    const auto missing = amount - free_at(last, kind);
+    if (missing > 0) shortfall += static_cast<double>(missing) / static_cast<double>(amount);
   }
   return shortfall;
+}
+
+TimePoint earliest_together(std::vector<Contender>& contenders, TimePoint from, Duration length,
+                            std::size_t nodes) {
+  if (contenders.size() < nodes) return never;
+  if (nodes == 1) {
+    auto best = never;
+    for (auto& one : contenders) {
+      one.start = one.profile->earliest(from, length, *one.need, best);
+      best = std::min(best, one.start);
+    }
+    return best;
+  }
+  // No job on N workers starts before the Nth earliest of them, so move there until N agree.
+  for (std::vector<TimePoint> times; from != never; times.clear()) {
+    for (auto& one : contenders) {
+      if (one.start < from) one.start = one.profile->earliest(from, length, *one.need);
+      times.push_back(one.start);
+    }
+    std::ranges::nth_element(times, at(times, nodes - 1));
+    from = times[nodes - 1];
+    if (static_cast<std::size_t>(std::ranges::count(times, from)) >= nodes) break;
+  }
+  return from;
 }
 
 }  // namespace rota

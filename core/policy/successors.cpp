@@ -35,7 +35,7 @@ void Successors::settle(AttemptId attempt, bool started, bool put_back) {
   --job.lent;
   if (started) backlog_.release(job);
   if (put_back) job.ready.insert(task.position);
-  backlog_.suspect_empty(job);
+  backlog_.leave_if_empty(job);
 }
 
 void Successors::recall(WorkerId worker, Pool& pool, Draft& draft) {

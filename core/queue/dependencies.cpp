@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/messages/explaining.hpp"
 #include "core/model/text.hpp"
 #include "core/queue/targets.hpp"
 
@@ -114,6 +115,16 @@ Review review_dependencies(Jobs& jobs, const Job& job, const Job& prerequisite,
     if (own == Standing::met) candidates += every_candidate(jobs, job);
   }
   return review_candidates(jobs, job, candidates);
+}
+
+std::vector<JobRef> open_dependencies(Jobs& jobs, const Job& job, Position position) {
+  std::vector<JobRef> open;
+  for (auto dependency : job.options().dependencies) {
+    if (is_each(dependency)) dependency.on.index = job.options().indices.index_at(position);
+    if (open.size() < most_blockers && standing(jobs, dependency) == Standing::open)
+      open.push_back(dependency.on);
+  }
+  return open;
 }
 
 std::string check_dependency(const JobOptions& options, const Dependency& dependency,

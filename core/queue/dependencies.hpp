@@ -16,6 +16,9 @@ Review review_dependencies(Jobs& jobs, const Job& job);
 Review review_dependencies(Jobs& jobs, const Job& job, const Job& prerequisite,
                            const TaskSet& ended);
 
+/// The first few jobs or tasks that a blocked task still awaits.
+std::vector<JobRef> open_dependencies(Jobs& jobs, const Job& job, Position position);
+
 /// Why a job with these options cannot depend on `prerequisite` in this way; empty if it can.
 std::string check_dependency(const JobOptions& options, const Dependency& dependency,
                              const Job& prerequisite);

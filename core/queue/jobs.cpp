@@ -43,8 +43,9 @@ Job& Jobs::load(StoredJob& stored) {
 }
 
 Job* Jobs::find(JobId id) {
-  const auto found = jobs_.find(id);
-  return found == jobs_.end() ? nullptr : &found->second;
+  if (last_found_ != jobs_.end() && raw(last_found_->first) + 1 == raw(id)) ++last_found_;
+  if (last_found_ == jobs_.end() || last_found_->first != id) last_found_ = jobs_.find(id);
+  return last_found_ == jobs_.end() ? nullptr : &last_found_->second;
 }
 
 const std::set<JobId>* Jobs::dependants_of(JobId id) const {
@@ -84,7 +85,6 @@ void Jobs::reopen(Job& job, const TaskSet& tasks, State from) {
   touch(job);
   job.unsuccessful -= tasks;
   job.idle += tasks;
-
   job.counts[from] -= count_of(tasks);
   totals_[from] -= count_of(tasks);
   record(record::TasksReopened{job.id, tasks});
@@ -116,7 +116,7 @@ std::map<Position, std::uint32_t> Jobs::next_numbers(JobId job, const TaskSet& t
 Write Jobs::take_write(std::vector<JobId>& finished) {
   finished = std::exchange(loaded_, {});
   for (const auto id : std::exchange(touched_, {})) {
-    auto& job = jobs_.at(id);
+    auto& job = *find(id);
     totals_.add(job.counts, -1);
     job.counts[State::held] = count_of(job.flags.held & job.idle);
     job.counts[State::pending] =
@@ -146,7 +146,7 @@ void Jobs::evict(JobId id, Batch durable, std::vector<JobId>& retired) {
       candidates.push_back(dependency.on.job);
     }
     if (job->ever_offered) retired.push_back(job->id);
-    jobs_.erase(JobId{job->id});
+    last_found_ = jobs_.erase(last_found_);  // Which is `job`.
   }
 }
 

@@ -29,6 +29,8 @@ struct Job {
   bool stirred = false;  ///< It may have tasks to offer.
 
   const JobOptions& options() const { return *program.options; }
+  /// When it counts as submitted.
+  TimePoint arrival() const { return submitted + options().delay; }
   TaskSet waiting() const { return idle + offered; }
   bool is_finished() const { return idle.empty() && offered.empty() && running.empty(); }
 };
@@ -78,6 +80,8 @@ class Jobs {
   Job& insert(JobId id, TimePoint submitted, Program program);
 
   std::map<JobId, Job> jobs_;
+  /// Jobs are mostly wanted several times running, or one after another.
+  std::map<JobId, Job>::iterator last_found_ = jobs_.end();
   std::map<JobId, std::set<JobId>> dependants_;
   std::map<TaskId, History> histories_;  ///< Of unfinished tasks that have run.
   std::map<JobId, TaskSet> ended_;

@@ -37,6 +37,7 @@ void Queue::begin(Outbox& out) {
   Withdrawal unfinished_cancels{.message = {.stop = true}};
   for (auto& stored : recovery.jobs) {
     auto& job = jobs_.load(stored);
+    last_submitted_ = std::max(last_submitted_, job.submitted);
     for (auto& attempt : stored.running) {
       begin.running.push_back({attempt.row.id, attempt.task, attempt.row.number,
                                attempt.row.request, attempt.row.parts, attempt.row.start,
@@ -67,6 +68,16 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](Lookup& lookup) { on_lookup(lookup, out); },
       [&](const GetStatus& request) { on_status(caller, request, out); },
       [&](SetDrained& request) { on_set_drained(caller, request, out); },
+      [&](Explain& request) { explains_.emplace_back(caller, std::move(request)); },
+      [&](Findings& findings) { on_findings(findings, out); },
+      [&](UsePreset& request) {
+        out.send(Role::policy, Trial{caller, std::move(request), {}});
+      },
+      [&](Trial& trial) { on_trial(trial, out); },
+      [&](PolicyState& state) {
+        settings_ = std::move(state.settings);
+        refused_ = state.refused;
+      },
       [&](ListTasks& request) {
         queries_.push_back({caller, std::move(request)});
       },
@@ -100,10 +111,12 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   if (!discards_.empty())
     out.send(Role::resource, Verdicts{.discarded = std::exchange(discards_, {})});
   write(out);
-  make_offers(out);
+  const auto arrival = make_offers(out);
+  // After the offers, so that the policy knows every task that it is asked about.
+  for (const auto& [caller, request] : std::exchange(explains_, {})) explain(caller, request, out);
   // After the records, so that the journal answers from all that has happened.
   for (auto& query : std::exchange(queries_, {})) out.send(Role::journal, std::move(query));
-  return answer_waiters(out);
+  return std::min({arrival, answer_waiters(out), give_up_on_inquiries(out)});
 }
 
 void Queue::apply(Job& job, const Review& review) {
@@ -151,6 +164,10 @@ void Queue::on_written(Batch batch, Outbox& out) {
     append(verdicts.permitted, done.verdicts.permitted);
     append(verdicts.recorded, done.verdicts.recorded);
     append(out.envelopes(), done.mail.envelopes());
+    if (done.settings) {
+      settings_ = std::move(*done.settings);
+      refused_ = 0;
+    }
     if (!done.dropped_output.receipts.empty())
       out.send(Role::resource, std::move(done.dropped_output));
     for (const auto& entry : done.settling) {
@@ -164,57 +181,6 @@ void Queue::on_written(Batch batch, Outbox& out) {
   if (!verdicts.admitted.empty() || !verdicts.permitted.empty() || !verdicts.recorded.empty()) {
     out.send(Role::resource, std::move(verdicts));
   }
-}
-
-bool Queue::could_exceed_its_limit(const Job& job) const {
-  const auto& options = job.options();
-  return cpus_milli_ / (options.request.each.cpus_milli * options.request.nodes) >
-         options.max_running;
-}
-
-TaskSet Queue::offerable(const Job& job) {
-  auto most = job.options().max_running;
-  if (most > 0 && !could_exceed_its_limit(job)) {
-    offered_past_limit_.insert(job.id);
-    most = 0;
-  }
-  const auto out_there = most == 0 ? 0 : job.offered.size() + job.running.size();
-  if (job.withdrawals > 0 || (most > 0 && out_there >= most)) return {};
-  auto tasks = job.idle - job.flags.held - job.flags.blocked - job.flags.cancelling;
-  for (const auto& commitment : committing_) {
-    const auto found = commitment.settling.find(job.id);
-    if (found != commitment.settling.end()) tasks -= found->second;
-  }
-  return most == 0 ? tasks : tasks.first(most - out_there);
-}
-
-void Queue::make_offers(Outbox& out) {
-  if (!recovered_) return;
-  Offer offer{.retired = std::exchange(retired_, {})};
-  Ready ready;
-  // A job that was retired and at once retried is introduced again, and must stay.
-  std::erase_if(offer.retired, [&](JobId id) { return jobs_.find(id) != nullptr; });
-  for (const auto id : jobs_.take_stirred()) {
-    auto* job = jobs_.find(id);
-    if (job == nullptr) continue;
-    job->stirred = false;
-    auto tasks = offerable(*job);
-    if (tasks.empty()) continue;
-    job->idle -= tasks;
-    job->offered += tasks;
-    job->ever_offered = true;
-    const auto& options = job->options();
-    const bool introduce = !std::exchange(job->introduced, true);
-    offer.jobs.push_back({id, introduce ? std::optional{job->program} : std::nullopt, tasks,
-                          jobs_.next_numbers(id, tasks)});
-    ready.jobs.push_back({id, options.priority, job->submitted, options.request,
-                          options.requeue && !options.takes_input, std::move(tasks)});
-  }
-  if (offer.jobs.empty() && offer.retired.empty()) return;
-  offer.serial = ready.serial = ready.jobs.empty() ? serial_ : ++serial_;
-  // The resource actor hears first, so that no proposal can overtake the offer.
-  out.send(Role::resource, std::move(offer));
-  if (!ready.jobs.empty()) out.send(Role::policy, std::move(ready));
 }
 
 bool Queue::has_ended(Waiter& waiter) {
@@ -276,8 +242,8 @@ void Queue::on_lookup(Lookup& lookup, Outbox& out) {
 void Queue::on_status(const Caller& caller, const GetStatus& request, Outbox& out) {
   write(out);  // It brings the totals up to date.
   const char* running = recovered_ ? "running" : "recovering";
-  Status status{site_,          settings_,       stopping_ ? "stopping" : running,
-                jobs_.totals(), workers_.size(), {}};
+  Status status{site_, settings_, stopping_ ? "stopping" : running, jobs_.totals(), workers_.size(),
+                {},    refused_};
   if (request.with_unfinished) {
     for (const auto& [id, job] : jobs_.all()) {
       if (job.is_finished()) continue;
@@ -288,6 +254,21 @@ void Queue::on_status(const Caller& caller, const GetStatus& request, Outbox& ou
     }
   }
   out.reply(caller, std::move(status));
+}
+
+void Queue::on_trial(Trial& trial, Outbox& out) {
+  if (!trial.problem.empty()) {
+    out.reply(trial.caller, Failure{std::move(trial.problem), true});
+    return;
+  }
+  const auto& settings = trial.request.settings;
+  next_.settings = settings;
+  // The reply goes first: a plugin that crashes at once must not make the client ask again.
+  next_.mail.reply(trial.caller, Done{});
+  next_.mail.send(Role::resource, Retune{settings});
+  next_.mail.send(Role::policy, Retune{settings});
+  next_.mail.notice("switched to preset " + printable(settings.preset));
+  jobs_.record(std::move(trial.request));
 }
 
 void Queue::on_set_drained(const Caller& caller, SetDrained& request, Outbox& out) {

@@ -13,8 +13,8 @@ namespace rota {
 /// Invariant: nothing that a crash could take back is promised to a client or acted on. Such
 /// effects wait in a `Commitment` until their batch of records is durable.
 ///
-/// `queue.cpp` takes the messages and makes offers; `submit.cpp`, `control.cpp` and `attempts.cpp`
-/// hold the verbs.
+/// `queue.cpp` takes the messages and `offers.cpp` tells the others what is ready. Each further
+/// file holds one kind of request or news.
 class Queue : public Machine {
  public:
   Queue(Recovery recovery, Settings settings, Site site);
@@ -31,6 +31,7 @@ class Queue : public Machine {
     std::map<JobId, TaskSet> settling;  ///< Tasks that may be offered only then.
     Outbox mail{{Role::queue}};
     std::vector<JobId> finished;
+    std::optional<Settings> settings;
 
     bool is_awaited();
     bool is_empty();
@@ -48,6 +49,14 @@ class Queue : public Machine {
     Wait request;
     TimePoint deadline{};
     std::size_t target = 0;  ///< All before this one have ended.
+  };
+
+  /// An `Explain` that awaits the policy.
+  struct Inquiry {
+    Caller caller;
+    TimePoint deadline{};
+    Explanations answers;
+    std::vector<std::size_t> asked;  ///< The places of the answers that the policy is to give.
   };
 
   struct Running {
@@ -68,17 +77,31 @@ class Queue : public Machine {
   void on_written(Batch batch, Outbox& out);
   void on_status(const Caller& caller, const GetStatus& request, Outbox& out);
   void on_set_drained(const Caller& caller, SetDrained& request, Outbox& out);
+  void on_trial(Trial& trial, Outbox& out);
   void apply(Job& job, const Review& review);
   void review_dependants();
   void write(Outbox& out);
-  void make_offers(Outbox& out);
-  TaskSet offerable(const Job& job);
-  bool could_exceed_its_limit(const Job& job) const;
+
   TimePoint answer_waiters(Outbox& out);
   bool has_ended(Waiter& waiter);
   /// The first of the ids that was never given out.
   std::optional<JobId> find_unknown(const std::vector<JobId>& ids) const;
   bool in_memory(const std::vector<JobId>& ids);
+
+  // offers.cpp
+  /// Returns when the next delayed job arrives.
+  TimePoint make_offers(Outbox& out);
+  /// `most` is how many of its tasks may be offered or run at once, or 0 for any number.
+  TaskSet offerable(const Job& job, std::uint32_t most) const;
+  bool could_exceed_its_limit(const Job& job) const;
+
+  // explain.cpp
+  void explain(const Caller& caller, const Explain& request, Outbox& out);
+  /// Its reason is `none` if nothing on the queue's side holds the task up.
+  Explanation explain_unready(const Job& job, Position position, bool brief);
+  void on_findings(Findings& findings, Outbox& out);
+  TimePoint give_up_on_inquiries(Outbox& out);
+  JobRef ref_of(const TaskId& task);
 
   // submit.cpp
   void on_submit(const Caller& caller, Submit& request, Outbox& out);
@@ -119,6 +142,7 @@ class Queue : public Machine {
   static void mark_running(Job& job, Position position);
 
   Settings settings_;
+  std::uint64_t refused_ = 0;  ///< As the policy last said.
   Site site_;
   std::optional<Recovery> recovery_;  ///< Until the epoch has begun.
   TimePoint now_{};
@@ -128,6 +152,8 @@ class Queue : public Machine {
 
   Jobs jobs_;
   JobId next_job_;
+  TimePoint last_submitted_{};  ///< The order goes by this time, so it must never go back.
+  std::set<std::pair<TimePoint, JobId>> delayed_;
   std::unordered_map<AttemptId, Running> running_;
   std::map<WorkerId, WorkerInfo> workers_;
   std::int64_t cpus_milli_ = 0;  ///< Of all the workers.
@@ -146,6 +172,9 @@ class Queue : public Machine {
   std::vector<JobId> retired_;
   std::vector<Waiter> waiters_;
   std::vector<Query> queries_;
+  std::vector<std::pair<Caller, Explain>> explains_;
+  std::map<std::uint64_t, Inquiry> inquiries_;
+  std::uint64_t inquiries_made_ = 0;
 };
 
 }  // namespace rota

@@ -20,7 +20,7 @@ bool is_well_formed(const Program& program) {
   const auto& each = options.request.each;
   return options.request.nodes > 0 && options.indices.is_valid() &&
          each.covers({.cpus_milli = 1}) && options.request.limit > Duration{} &&
-         options.request.grace >= Duration{} &&
+         options.request.grace >= Duration{} && options.delay >= Duration{} &&
          (!program.table ||
           program.table->cells.size() == program.table->width() * options.indices.tasks());
 }
@@ -74,18 +74,21 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
   if (stopping_)
     warnings.emplace_back("the instance is stopping, so this waits for the next start");
 
+  if (!settings_.fault.empty()) warnings.push_back(settings_.fault);
+
   const auto first = next_job_;
   next_job_ = JobId{raw(first) + request.jobs.size()};
-  recent_tokens_.emplace_back(request.token, first);
+  last_submitted_ = std::max(last_submitted_, now_);
+  if (!request.token.empty()) recent_tokens_.emplace_back(request.token, first);
   if (recent_tokens_.size() > remembered_tokens) recent_tokens_.pop_front();
   std::vector<Job*> dependants;
   for (auto id = raw(first); const auto& submitted : request.jobs) {
-    auto& job = jobs_.add(JobId{id++}, now_, submitted.program);
+    auto& job = jobs_.add(JobId{id++}, last_submitted_, submitted.program);
     if (!job.options().dependencies.empty()) dependants.push_back(&job);
     if (!job.options().hold) next_.settling.emplace_hint(next_.settling.end(), job.id, job.idle);
   }
-  jobs_.record(
-      record::Submission{request.token, caller.client, first, now_, std::move(request.jobs)});
+  jobs_.record(record::Submission{request.token, caller.client, first, last_submitted_,
+                                  std::move(request.jobs)});
   for (auto* job : dependants) {
     const auto review = review_dependencies(jobs_, *job);
     if (!review.broken.empty() && warnings.size() < most_warnings) {

@@ -24,6 +24,7 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
       envelope.message, [&](Offer& offer) { on_offer(offer); },
       [&](const Withdraw& withdraw) { on_withdraw(withdraw); },
       [&](const Verdicts& verdicts) { on_verdicts(verdicts); },
+      [&](const Retune& retune) { on_settings(retune.settings); },
       [&](const Halt& halt) { on_halt(halt.mode); },
       [&](Proposal& proposal) { on_proposal(proposal); },
       [&](Hello& hello) { on_hello(hello, out); },
@@ -42,7 +43,9 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
 TimePoint Inventory::on_idle(TimePoint now, Outbox& out) {
   if (!begun_) return never;
   now_ = now;
-  if (now >= last_check_ + heartbeat() || now < last_check_) time_out_workers(out);
+  const bool watches = worker_timeout_ != endless;
+  if (watches && (now >= last_check_ + terms_.heartbeat || now < last_check_))
+    time_out_workers(out);
   if (awaited_ == 0 && !std::exchange(recovered_, true)) progress_.recovered = true;
   for (auto& input : input_.take_deliveries(now)) {
     const auto* allocation = find(input.place.attempt);
@@ -53,15 +56,13 @@ TimePoint Inventory::on_idle(TimePoint now, Outbox& out) {
   const auto deadline = acknowledge_withdrawals(out);
   advance_halt(out);
   send_orders(out);
-  return std::min(deadline, workers_.empty() ? never : last_check_ + heartbeat());
+  return std::min(deadline, watches && !workers_.empty() ? last_check_ + terms_.heartbeat : never);
 }
 
 void Inventory::on_begin(Begin& begin) {
   begun_ = true;
   folder_ = begin.folder;
-  worker_timeout_ = begin.settings.duration("worker-timeout", 60s);
-  output_limit_bytes_ = begin.settings.number("output-limit");
-  last_check_ = now_;
+  on_settings(begin.settings);
   for (auto& info : begin.workers) {
     auto& worker = add_worker(std::move(info));
     worker.admitted = worker.awaited = true;
@@ -78,6 +79,18 @@ void Inventory::on_begin(Begin& begin) {
         end_part(allocation, part.worker, {.outcome = Outcome::lost, .end = now_});
       }
     }
+  }
+}
+
+void Inventory::on_settings(const Settings& settings) {
+  worker_timeout_ = settings.duration("worker-timeout", 60s);
+  const Terms terms{std::min(longest_heartbeat, worker_timeout_ / 4),
+                    settings.number("output-limit")};
+  if (std::exchange(terms_, terms) == terms) return;
+  last_check_ = now_;
+  for (auto& [id, worker] : workers_) {
+    worker.last_heard = now_;  // Its silence so far was within the old terms.
+    orders_for(worker).terms = terms;
   }
 }
 

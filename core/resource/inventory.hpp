@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/messages/message.hpp"
 #include "core/model/ledger.hpp"
@@ -27,7 +28,7 @@ class Inventory : public Machine {
     WorkerInfo info;
     Ledger ledger;
     Devices cores;
-    std::set<AttemptId> attempts;  ///< All that have a part here.
+    std::unordered_set<AttemptId> attempts;  ///< All that have a part here.
     std::uint64_t session = 0;
     Sequence sent;
     Sequence received;
@@ -60,6 +61,7 @@ class Inventory : public Machine {
   };
   using Phase = Allocation::Phase;
 
+  static constexpr Duration longest_heartbeat = std::chrono::seconds{2};
   /// A frozen worker cannot return its successors, and must not hold up `cancel` for long.
   static constexpr Duration recall_patience = std::chrono::seconds{2};
 
@@ -73,6 +75,7 @@ class Inventory : public Machine {
   // inventory.cpp
   void dispatch(Envelope& envelope, Outbox& out);
   void on_begin(Begin& begin);
+  void on_settings(const Settings& settings);
   void on_offer(Offer& offer);
   void on_withdraw(const Withdraw& withdraw);
   void on_verdicts(const Verdicts& verdicts);
@@ -117,14 +120,13 @@ class Inventory : public Machine {
   void announce(Worker& worker);
   Orders& orders_for(Worker& worker);
   WorkerList list_workers() const;
-  Duration heartbeat() const;
 
   TimePoint now_{};
   bool begun_ = false;
   std::vector<Envelope> early_;  ///< From workers and clients that were quicker than `Begin`.
   std::string folder_;
-  Duration worker_timeout_{};
-  std::int64_t output_limit_bytes_ = 0;
+  Duration worker_timeout_{};  ///< `endless` in a replay, whose workers send no heartbeats.
+  Terms terms_;
 
   std::unordered_map<WorkerId, Worker> workers_;
   std::map<std::string, WorkerId, std::less<>> names_;

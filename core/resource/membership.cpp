@@ -12,13 +12,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration longest_heartbeat = 2s;
 /// `rota stop` waits no longer than this for a silent worker.
 constexpr Duration timeout_when_stopping = 5s;
 
 }  // namespace
-
-Duration Inventory::heartbeat() const { return std::min(longest_heartbeat, worker_timeout_ / 4); }
 
 Inventory::Worker* Inventory::find(WorkerId worker) {
   const auto found = workers_.find(worker);
@@ -38,7 +35,8 @@ bool Inventory::is_open(const Worker& worker) const {
 void Inventory::announce(Worker& worker) {
   const bool open = is_open(worker);
   if (std::exchange(worker.announced_open, open) == open) return;
-  changes_.events.emplace_back(WorkerChanged{worker.info.id, worker.info.capacity, open});
+  changes_.events.emplace_back(
+      WorkerChanged{worker.info.id, worker.info.capacity, open, worker.info.name});
   if (!open) orders_for(worker).recall = true;
 }
 
@@ -109,14 +107,14 @@ void Inventory::on_hello(Hello& hello, Outbox& out) {
     reconcile(*worker, hello.held);
     announce(*worker);
   }
-  out.send(Address::of(worker->info.id), Welcome{hello.session, worker->info.name, folder_, now_,
-                                                 heartbeat(), output_limit_bytes_});
+  out.send(Address::of(worker->info.id),
+           Welcome{hello.session, worker->info.name, folder_, now_, terms_});
 }
 
 // While the worker's exits are on their way, the ledger may count both a task and its successor.
 // That errs on the safe side.
 void Inventory::reconcile(Worker& worker, std::vector<Hello::Held>& held) {
-  auto missing = worker.attempts;
+  std::set missing(worker.attempts.begin(), worker.attempts.end());
   for (auto& entry : held) {
     missing.erase(entry.attempt.id);
     adopt(worker, entry);
@@ -201,7 +199,7 @@ void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
   const Result lost{
       .outcome = Outcome::lost, .message = fmt::format("worker {} {}", name, why), .end = now_};
   out.notice(printable(lost.message));
-  for (const auto attempt : std::set{find(id)->attempts}) {
+  for (const auto attempt : std::set(find(id)->attempts.begin(), find(id)->attempts.end())) {
     auto& allocation = *find(attempt);
     allocation.phase == Phase::lent ? take_back(attempt) : end_part(allocation, id, lost);
   }
@@ -215,7 +213,7 @@ void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
 void Inventory::time_out_workers(Outbox& out) {
   // If this check is late, the scheduler slept or the clock jumped: that silence was not theirs.
   const auto gap = now_ - std::exchange(last_check_, now_);
-  const auto excused = gap > 2 * heartbeat() || gap < Duration{} ? gap : Duration{};
+  const auto excused = gap > 2 * terms_.heartbeat || gap < Duration{} ? gap : Duration{};
   const auto timeout = halting_ == StopMode::requeue
                            ? std::min(worker_timeout_, timeout_when_stopping)
                            : worker_timeout_;

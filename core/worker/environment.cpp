@@ -41,7 +41,6 @@ std::string working_folder(const JobOptions& options, const TaskValues& values) 
 std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
                                        const TaskValues& values, const Welcome& instance) {
   const auto& attempt = launch.attempt;
-
   std::vector<std::string> variables{
       "PWD=" + working_folder(*launch.program.options, values),
       "ROTA_DIR=" + instance.folder,
@@ -137,8 +136,9 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   });
   spawn.request = attempt.request;
   spawn.fail_fast = options.fail_fast;
+  spawn.runtime = options.runtime;
   spawn.output_limit_bytes =
-      static_cast<std::uint64_t>(options.streamed ? unlimited : instance.output_limit_bytes);
+      static_cast<std::uint64_t>(options.streamed ? unlimited : instance.terms.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;
   return spawn;
 }

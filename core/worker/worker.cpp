@@ -64,7 +64,7 @@ TimePoint Worker::on_idle(TimePoint now, Outbox& out) {
     wake = std::min(wake, last_greeted_ + greeting_interval);
   } else if (phase_ == Phase::in_session) {
     if (now >= successors_expire_) recall_successors(out);
-    report_within(instance_.heartbeat);
+    report_within(instance_.terms.heartbeat);
     if (now >= report_due_) send_report(out);
     wake = std::min({wake, report_due_, successors_expire_});
   }
@@ -149,6 +149,7 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
     const auto* task = find(attempt);
     if (task != nullptr && task->result) tasks_.erase(attempt);
   }
+  if (orders.terms) instance_.terms = *orders.terms;
   if (orders.dismissed) leave(out);
 }
 
@@ -230,7 +231,6 @@ void Worker::advance(Task& task) {
   task.reported = true;
   Report::Exit exit{task.attempt.id, *task.result, task.successor};
   exit.result.end += clock_offset_;
-
   // A well-stocked worker can take its time: nothing that the instance would do is urgent.
   const bool stocked = exit.successor && successors_.size() * 2 > successors_at_top_up_;
   report_within(stocked ? report_delay : at_once);
@@ -301,7 +301,7 @@ void Worker::send_report(Outbox& out) {
   }
   out.send(Role::resource, std::exchange(report_, {}));
   report_bytes_ = 0;
-  report_due_ = now_ + instance_.heartbeat;
+  report_due_ = now_ + instance_.terms.heartbeat;
 }
 
 void Worker::leave(Outbox& out) {

@@ -14,17 +14,20 @@ class Backfill : public Policy {
   void run(Pass& pass) override {
     reservations_ = 0;
     claimed_ = false;
-    std::int64_t left_waiting = 0;
-    for (Job* job = pass.first(); job != nullptr && left_waiting < queue_depth_;
-         job = pass.next(job)) {
+    pass.limit_depth(queue_depth_);
+    for (Job* job = pass.first(); job != nullptr; job = pass.next_to_fit(job, of_interest())) {
       while (pass.is_waiting(job) && start_or_plan(pass, job)) {
       }
-      if (pass.is_waiting(job)) ++left_waiting;
     }
     pass.allow_successors(queue_depth_ == 1);
   }
 
  private:
+  /// A job that cannot start matters only while there is a reservation or the claim to give out.
+  Also of_interest() const {
+    return {.with_slot = reservations_ < reservation_depth_, .without_slot = !claimed_};
+  }
+
   /// Returns whether the job's next task started.
   bool start_or_plan(Pass& pass, Job* job) {
     auto slot = pass.reservation(job);
@@ -53,7 +56,9 @@ class Backfill : public Policy {
   static Slot improve(Pass& pass, Job* job, const Slot& promised) {
     pass.release(job);
     auto slot = pass.earliest(job);
-    return slot && slot->start <= std::max(promised.start, pass.now()) ? *slot : promised;
+    if (slot && slot->start <= std::max(promised.start, pass.now())) return std::move(*slot);
+    pass.reserve(job, promised);
+    return promised;
   }
 
   std::int64_t queue_depth_;

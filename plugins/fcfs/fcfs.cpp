@@ -8,7 +8,7 @@ using namespace rota::plugin;
 class Fcfs : public Policy {
  public:
   explicit Fcfs(const Parameters& parameters)
-      : depth_(parameters.flag("strict") ? 1 : parameters.number("queue-depth")) {}
+      : strict_(parameters.flag("strict")), depth_(parameters.number("queue-depth")) {}
 
   static Description describe() {
     return {.uses = {"queue-depth"},
@@ -17,14 +17,11 @@ class Fcfs : public Policy {
   }
 
   void run(Pass& pass) override {
-    std::int64_t left_waiting = 0;
-    for (Job* job = pass.first(); job != nullptr && left_waiting < depth_; job = pass.next(job)) {
+    if (!strict_) pass.limit_depth(depth_);
+    for (Job* job = pass.first(); job != nullptr; job = pass.next(job)) {
       while (pass.is_waiting(job) && start_now(pass, job)) {
       }
-      if (pass.is_waiting(job)) {
-        pass.fence(job);
-        ++left_waiting;
-      }
+      if (pass.is_waiting(job) && (strict_ || !pass.fence(job))) break;
     }
     pass.allow_successors(true);
   }
@@ -35,6 +32,7 @@ class Fcfs : public Policy {
     return slot && pass.start(job, *slot);
   }
 
+  bool strict_;
   std::int64_t depth_;
 };
 

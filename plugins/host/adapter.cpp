@@ -1,16 +1,24 @@
 #include "plugins/host/adapter.hpp"
 
+#include <algorithm>
+
+#include "core/model/errors.hpp"
+
 namespace rota {
 namespace {
 
 using plugin::Job;
 
-Waiting& inside(Job* job) { return *reinterpret_cast<Waiting*>(job); }
+Waiting& inside(Job* job) {
+  if (job == nullptr) throw Error("a null Job* was given to the pass");
+  return *reinterpret_cast<Waiting*>(job);
+}
+
 Job* outside(Waiting* job) { return reinterpret_cast<Job*>(job); }
 
 Slot inside(const plugin::Slot& slot) {
   Slot result{slot.start, {}};
-  for (const auto worker : slot.workers) result.workers.push_back(WorkerId{raw(worker)});
+  for (const auto worker : slot.workers) result.workers.emplace_back(WorkerId{raw(worker)});
   return result;
 }
 
@@ -29,13 +37,21 @@ class PlannerPass : public plugin::Pass {
   plugin::Time now() const override { return planner_.now(); }
   bool freed() const override { return planner_.freed(); }
   Job* first() override { return outside(backlog_.first()); }
-  Job* next(Job* job) override { return outside(backlog_.next(inside(job))); }
+  Job* next(Job* job) override {
+    return outside(backlog_.within_depth(backlog_.next(inside(job))));
+  }
+  Job* next_to_fit(Job* job, plugin::Also also) override {
+    return outside(backlog_.next_to_fit(inside(job), {also.with_slot, also.without_slot}));
+  }
+  void limit_depth(std::int64_t depth) override {
+    backlog_.set_depth(std::max<std::int64_t>(depth, 1));
+  }
   bool is_waiting(Job* job) const override { return inside(job).has_tasks(); }
 
   plugin::JobInfo describe(Job* job) const override {
     const auto& ticket = inside(job).ticket;
     const auto& request = inside(job).shape->request;
-    return {raw(ticket.rank.job),   ticket.rank.priority,    ticket.submitted,
+    return {raw(ticket.rank.job),   ticket.rank.priority,    ticket.rank.submitted,
             request.planned(),      request.nodes,           request.each.cpus_milli,
             request.each.mem_bytes, request.each.gpus_milli, request.each.disk_bytes};
   }
@@ -58,8 +74,8 @@ class PlannerPass : public plugin::Pass {
     return planner_.reserve(inside(job), inside(slot));
   }
   void release(Job* job) override { backlog_.release(inside(job)); }
-  void claim(Job* job) override { timeline_.claim(*inside(job).shape); }
-  void fence(Job* job) override { timeline_.fence(*inside(job).shape); }
+  void claim(Job* job) override { timeline_.claim(*inside(job).shape, inside(job).id()); }
+  bool fence(Job* job) override { return timeline_.fence(*inside(job).shape, inside(job).id()); }
 
   void allow_successors(bool strict_order) override {
     planner_.allow_successors(strict_order ? Succession::in_order : Succession::any_worker);
@@ -80,6 +96,7 @@ class PluginStrategy : public Strategy {
     PlannerPass pass{planner};
     policy_->run(pass);
   }
+  Counters counters() const override { return policy_->counters(); }
 
  private:
   std::unique_ptr<plugin::Policy> policy_;

@@ -2,9 +2,13 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <mutex>
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/files.hpp"
 #include "plugins/host/adapter.hpp"
 
 namespace rota {
@@ -15,8 +19,30 @@ void find_symbol(void* library, const std::string& plugin, const char* name, Fun
   function = reinterpret_cast<Function*>(dlsym(library, name));
   if (function == nullptr) {
     throw InputError(fmt::format("{} is not a Rota plugin: it has no {} (is ROTA_PLUGIN missing?)",
-                                 in_quotes(plugin), name));
+                                 printable(plugin), name));
   }
+}
+
+/// Loads a copy in memory. The loader would not look at a path again, and would crash if its file
+/// were overwritten. Null if that cannot be done, as for a plugin that finds libraries by its path.
+void* open_copy(const Path& path) {
+  struct Copy {
+    Fd file;
+    void* library = nullptr;
+  };
+  static std::mutex mutex;
+  static std::map<std::string, Copy> by_content;
+  auto content = std::filesystem::is_regular_file(path) ? try_read_file(path) : std::nullopt;
+  if (!content) return nullptr;
+  const std::lock_guard lock{mutex};
+  if (const auto known = by_content.find(*content); known != by_content.end())
+    return known->second.library;
+  Fd file{memfd_create(path.filename().c_str(), MFD_CLOEXEC)};
+  if (!file || !write_all(file.get(), *content)) return nullptr;
+  void* library =
+      dlopen(fmt::format("/proc/self/fd/{}", file.get()).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library != nullptr) by_content[std::move(*content)] = {std::move(file), library};
+  return library;
 }
 
 class SettingsView : public plugin::Parameters {
@@ -30,8 +56,7 @@ class SettingsView : public plugin::Parameters {
   const Value& value(std::string_view name) const {
     const auto found = settings_.values.find(name);
     if (found == settings_.values.end()) {
-      throw Error(fmt::format("plugin {} reads the parameter {}, but its description omits it",
-                              in_quotes(settings_.plugin), in_quotes(name)));
+      throw Error("it reads the parameter " + in_quotes(name) + ", but its description omits it");
     }
     return found->second;
   }
@@ -41,13 +66,15 @@ class SettingsView : public plugin::Parameters {
 
 }  // namespace
 
-PluginLibrary::PluginLibrary(const std::string& plugin, const std::filesystem::path& folder) {
+PluginLibrary::PluginLibrary(const std::string& plugin, const std::filesystem::path& folder)
+    : name_(plugin) {
   const bool is_path = plugin.find('/') != std::string::npos;
   const auto path = is_path ? std::filesystem::path{plugin} : folder / (plugin + ".so");
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* library = is_path ? open_copy(path) : nullptr;
+  if (library == nullptr) library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     throw InputError(
-        fmt::format("cannot load the plugin {}: {}", in_quotes(plugin), printable(dlerror())));
+        fmt::format("cannot load the plugin {}: {}", printable(plugin), printable(dlerror())));
   }
   std::uint32_t (*version)() = nullptr;
   find_symbol(library, plugin, "rota_plugin_version", version);
@@ -55,7 +82,7 @@ PluginLibrary::PluginLibrary(const std::string& plugin, const std::filesystem::p
     throw InputError(fmt::format(
         "plugin {} was built for version {} of the plugin interface, and this Rota has version {}: "
         "rebuild it",
-        in_quotes(plugin), version(), plugin::api_version));
+        printable(plugin), version(), plugin::api_version));
   }
   find_symbol(library, plugin, "rota_plugin_describe", describe_);
   find_symbol(library, plugin, "rota_plugin_create", create_);
@@ -63,13 +90,22 @@ PluginLibrary::PluginLibrary(const std::string& plugin, const std::filesystem::p
 
 plugin::Description PluginLibrary::describe() const {
   plugin::Description description;
-  describe_(description);
+  try {
+    describe_(description);
+  } catch (...) {
+    throw InputError(
+        printable("plugin " + name_ + " cannot describe itself: " + current_exception_text()));
+  }
   return description;
 }
 
 std::unique_ptr<Strategy> PluginLibrary::create(const Settings& settings) const {
   std::unique_ptr<plugin::Policy> policy;
-  create_(SettingsView{settings}, policy);
+  try {
+    create_(SettingsView{settings}, policy);
+  } catch (...) {
+    throw InputError(printable("plugin " + name_ + " cannot start: " + current_exception_text()));
+  }
   return adapt(std::move(policy));
 }
 

@@ -36,6 +36,13 @@ Settings settings_of(const std::string& preset, const std::map<std::string, std:
   return resolve(choice, built_in(choice.plugin).describe()).settings;
 }
 
+PluginSource built_plugins() {
+  return {[](const Settings& settings) { return built_in(settings.plugin).create(settings); },
+          [](const Settings& settings, const std::string& what) -> Settings {
+            throw Error(settings.plugin + " " + what);
+          }};
+}
+
 JobSketch::JobSketch(std::int64_t cpus_milli, Duration limit) {
   options.request = {.each = {cpus_milli}, .limit = limit, .grace = {}};
 }
@@ -74,8 +81,7 @@ Scenario::Scenario(const std::string& preset, const std::map<std::string, std::s
   machines_[{Role::queue}] =
       std::make_unique<Queue>(Recovery{}, settings_of(preset, values), Site{});
   machines_[{Role::resource}] = std::make_unique<Inventory>();
-  machines_[{Role::policy}] = std::make_unique<Policy>(
-      [](const Settings& settings) { return built_in(settings.plugin).create(settings); });
+  machines_[{Role::policy}] = std::make_unique<Policy>(built_plugins());
   settle();
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/messages/message.hpp"
+#include "core/policy/policy.hpp"
 
 namespace rota::test {
 
@@ -103,6 +103,8 @@ class Scenario {
   std::size_t replies_ = 0;
 };
 
+/// The built plugin files. One that fails is not replaced: it fails the test.
+PluginSource built_plugins();
 /// The settings of a built-in preset.
 Settings settings_of(const std::string& preset, const std::map<std::string, std::string>& values);
 

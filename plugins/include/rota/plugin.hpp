@@ -10,6 +10,7 @@
 #include <chrono>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -51,6 +52,12 @@ struct Slot {
   std::vector<Worker> workers;
 };
 
+/// Further jobs at which `Pass::next_to_fit` stops.
+struct Also {
+  bool with_slot = false;     ///< Those for which `earliest` gives a slot.
+  bool without_slot = false;  ///< Those for which it gives none.
+};
+
 class Pass {
  public:
   Pass() = default;
@@ -62,10 +69,16 @@ class Pass {
   /// Whether any resources or any reservation were freed since the last pass.
   virtual bool freed() const = 0;
 
+  /// For the rest of this pass, the walk ends after this many of the jobs that still wait.
+  /// `rota why` gives the jobs behind them the reason `queue-depth`.
+  virtual void limit_depth(std::int64_t depth) = 0;
   /// The jobs in order of priority, then submission; null at the end. Jobs that are held, await a
   /// dependency, or fit no present worker are left out.
   virtual Job* first() = 0;
   virtual Job* next(Job* job) = 0;
+  /// Like `next`, but passes over every job that neither fits now nor holds a reservation, unless
+  /// `also` names it. Its cost follows the number of different requests, not the number of jobs.
+  virtual Job* next_to_fit(Job* job, Also also) = 0;
   /// False once the job's last task has started.
   virtual bool is_waiting(Job* job) const = 0;
   virtual JobInfo describe(Job* job) const = 0;
@@ -80,13 +93,14 @@ class Pass {
   virtual bool has_no_slot(Job* job) = 0;
 
   /// Starts the job's next task now, on the slot's workers, and ends its reservation. Returns
-  /// false, and changes nothing, if the resources are not really free.
+  /// false, and changes nothing, if the resources are not really free. That can happen to a slot
+  /// that Rota gave; any other such proposal is counted as impossible.
   virtual bool start(Job* job, const Slot& slot) = 0;
 
   /// A reservation lasts from pass to pass. Rota drops it when a job enters the order ahead of it,
   /// when a worker goes, or when a running job overruns.
   virtual std::optional<Slot> reservation(Job* job) const = 0;
-  /// Returns false if the slot's workers could never hold the job.
+  /// Returns false, and counts it as impossible, if the slot's workers could never hold the job.
   virtual bool reserve(Job* job, const Slot& slot) = 0;
   virtual void release(Job* job) = 0;
 
@@ -94,13 +108,15 @@ class Pass {
   /// `job`.
   virtual void claim(Job* job) = 0;
   /// For the rest of this pass, keeps every job off all the workers that `job` could use.
-  virtual void fence(Job* job) = 0;
+  /// Returns whether any worker is left.
+  virtual bool fence(Job* job) = 0;
 
   /// Says that this policy always starts the first job as soon as it fits. Rota may then queue the
   /// first few tasks on busy workers, which makes short tasks much faster. With `strict_order`, it
   /// does so only where no task could start before one that is ahead of it. Lasts for one pass.
   virtual void allow_successors(bool strict_order) = 0;
-  /// Asks for another pass at that time, even if nothing changes.
+  /// Asks for another pass at that time, even if nothing changes. For a time that has come, one
+  /// follows at once if this pass has started a task.
   virtual void request_pass(Time time) = 0;
 };
 
@@ -126,7 +142,10 @@ class Policy {
   Policy& operator=(const Policy&) = delete;
   virtual ~Policy() = default;
 
+  /// If it throws, Rota replaces the plugin by `fcfs`.
   virtual void run(Pass& pass) = 0;
+  /// Figures of its own, which `rota sim` reports.
+  virtual std::map<std::string, double> counters() const { return {}; }
 };
 
 /// A parameter's declaration. Rota parses, checks and shows its value.

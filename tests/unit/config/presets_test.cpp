@@ -38,7 +38,7 @@ TEST(Presets, AMistakeNamesItsLineAndCause) {
       {"extends = 'esay'", "mine.toml:1: unknown preset 'esay': did you mean 'easy'?"},
       {"extends = 'mine'", "preset 'mine' extends itself"},
       {"queue-depth = 5", "needs `plugin` or `extends`"},
-      {"plugin = 'nothing'", "cannot load the plugin 'nothing'"},
+      {"plugin = 'nothing'", "cannot load the plugin nothing"},
       {"plugin = 'easy'\nqueue_depth = 5",
        "mine.toml:3: unknown parameter 'queue_depth': did you mean 'queue-depth'?"},
       {"plugin = 'easy'\nqueue-depth = 0",

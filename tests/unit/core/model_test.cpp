@@ -58,15 +58,15 @@ TEST(Devices, PacksFractionsAndKeepsOthersWhole) {
 TEST(Profile, FindsTheFirstGapThatIsLongEnough) {
   const auto at = [](int seconds) { return TimePoint{1s * seconds}; };
   Profile profile{{4, 8}};
-  profile.book(at(0), at(10), {3, 0}, 1);
-  profile.book(at(15), at(30), {0, 8}, 1);
-  EXPECT_EQ(profile.earliest(at(0), 5s, {2, 1}), at(10));
-  EXPECT_EQ(profile.earliest(at(0), 6s, {2, 1}), at(30));
-  EXPECT_EQ(profile.earliest(at(0), endless, {1, 0}), at(0));
-  profile.book(at(40), never, {4, 0}, 1);
-  EXPECT_EQ(profile.earliest(at(0), 11s, {2, 1}), never);
-  profile.book(at(15), at(30), {0, 8}, -1);
-  EXPECT_EQ(profile.earliest(at(0), 11s, {2, 1}), at(10));
+  profile.book(at(0), at(10), {{0, 3}}, 1);
+  profile.book(at(15), at(30), {{1, 8}}, 1);
+  EXPECT_EQ(profile.earliest(at(0), 5s, {{0, 2}, {1, 1}}), at(10));
+  EXPECT_EQ(profile.earliest(at(0), 6s, {{0, 2}, {1, 1}}), at(30));
+  EXPECT_EQ(profile.earliest(at(0), endless, {{0, 1}}), at(0));
+  profile.book(at(40), never, {{0, 4}}, 1);
+  EXPECT_EQ(profile.earliest(at(0), 11s, {{0, 2}, {1, 1}}), never);
+  profile.book(at(15), at(30), {{1, 8}}, -1);
+  EXPECT_EQ(profile.earliest(at(0), 11s, {{0, 2}, {1, 1}}), at(10));
 }
 
 std::string with_item(const std::string& item, const std::string& text) {

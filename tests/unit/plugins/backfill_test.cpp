@@ -53,6 +53,17 @@ TEST(Conservative, MovesReservationsForwardWhenAJobEndsEarly) {
   EXPECT_THAT(cluster.advance(1min).finish("second").running(), ElementsAre("third"));
 }
 
+TEST(Presets, JobsThatNeedADrainedWorkerHideNoRunnableJob) {
+  for (const char* preset : {"fcfs", "fcfs-relaxed", "easy", "htc", "hybrid", "conservative"}) {
+    Scenario cluster{preset};
+    cluster.worker(2_cpus).worker(Resources{2_cpus, 0, whole}).drain("w2");
+    for (int nth = 0; nth < 2000; ++nth)
+      cluster.submit("gpu" + std::to_string(nth), JobSketch{1_cpus, 1h}.gpus(whole));
+    EXPECT_THAT(cluster.submit("plain", 1_cpus).running(), ElementsAre("plain")) << preset;
+    EXPECT_THAT(cluster.drain("w2", false).running(), ElementsAre("plain", "gpu0")) << preset;
+  }
+}
+
 class EitherBackfill : public testing::TestWithParam<const char*> {
  protected:
   Scenario cluster{GetParam()};

@@ -1,0 +1,150 @@
+#include "cli/reasons.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/describe.hpp"
+#include "cli/terminal.hpp"
+#include "config/spelling.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+std::string amounts_text(const Resources& resources, const std::vector<std::string>& names) {
+  std::vector<std::string> texts;
+  texts.reserve(names.size());
+  for (const auto& name : names)
+    texts.push_back(amount_text(name, std::max<std::int64_t>(resources.amount_of(name), 0)));
+  return join(texts, " and ");
+}
+
+/// `job 3` or `jobs 3, 5`.
+std::string jobs_text(const std::vector<JobRef>& ids) {
+  return ids.empty() ? "another job" : (ids.size() == 1 ? "job " : "jobs ") + ids_text(ids);
+}
+
+std::string shortage_text(const Request& request, const Explanation& why) {
+  const auto need = amounts_text(request.each, why.lacking);
+  const bool is_scattered = why.available.covers(request.each);
+  const auto has =
+      fmt::format("worker {} has {} free{}", why.worker, amounts_text(why.available, why.lacking),
+                  is_scattered ? ", but in fractions of several devices" : "");
+  if (request.nodes == 1) return fmt::format("it needs {}, and {}", need, has);
+  return fmt::format("it needs {} on each of {} workers, and there is room on {}: {}", need,
+                     request.nodes, why.workers_with_room, has);
+}
+
+std::string misfit_text(const Request& request, const Explanation& why) {
+  std::string text;
+  if (why.workers_with_room > 0) {
+    text = fmt::format("it needs {} workers with {} each, and only {} can hold that", request.nodes,
+                       resources_text(request.each),
+                       counted(static_cast<std::int64_t>(why.workers_with_room), "worker"));
+  } else if (!why.worker.empty()) {
+    text = fmt::format("it needs {}, and the closest worker, {}, has {} in all",
+                       amounts_text(request.each, why.lacking), why.worker,
+                       amounts_text(why.available, why.lacking));
+  } else {
+    text = why.closed_workers.empty() ? "there is no worker (`rota worker` runs one)"
+                                      : "no worker is taking tasks";
+  }
+  if (why.closed_workers.empty()) return text;
+  return fmt::format("{}; {} could hold it, but {} drained or unreachable (see `rota workers`)",
+                     text, join(why.closed_workers, ", "),
+                     why.closed_workers.size() == 1 ? "is" : "are");
+}
+
+std::string state_text(const TaskRow& task) {
+  const auto state = state_of(task);
+  if (state == State::running) return "it is running";
+  if (!has_ended(state)) return "it is starting";
+  const auto reason = reason_text(task);
+  return fmt::format("it has ended as {}{}", name_of(state), reason.empty() ? "" : ": " + reason);
+}
+
+}  // namespace
+
+std::string ids_text(const std::vector<JobRef>& ids) {
+  constexpr std::size_t most_shown = 8;
+  std::vector<std::string> texts;
+  for (std::size_t nth = 0; nth < std::min(ids.size(), most_shown); ++nth)
+    texts.push_back(ids[nth].text());
+  if (ids.size() <= most_shown) return join(texts, ", ");
+  return fmt::format("{} and {}{} more", join(texts, ", "),
+                     ids.size() >= most_blockers ? "at least " : "", ids.size() - most_shown);
+}
+
+std::string brief_reason(const Explanation& why) {
+  std::string text{name_of(why.reason)};
+  if (why.reason == Reason::resources || (why.reason == Reason::no_worker_fits &&
+                                          !why.lacking.empty() && why.closed_workers.empty())) {
+    text += " (" + join(why.lacking, ", ") + ")";
+  }
+  if (why.needs_own_limit) text += " (no --time)";
+  if (why.reserved && why.start) text += ", reserved for " + time_text(*why.start);
+  return text;
+}
+
+std::string cause_text(const TaskRow& task, const Explanation& why) {
+  const auto& request = task.options->request;
+  switch (why.reason) {
+    case Reason::held: return fmt::format("it is held until `rota release {}`", task.id.text());
+    case Reason::dependency: return "it awaits " + jobs_text(why.blocked_by);
+    case Reason::cancelling: return "it is being cancelled";
+    case Reason::resources: return shortage_text(request, why);
+    case Reason::no_worker_fits: return misfit_text(request, why);
+    case Reason::order:
+      return "it fits now, but must wait its turn" +
+             (why.blocked_by.empty() ? "" : " behind " + jobs_text(why.blocked_by));
+    case Reason::reservation:
+      return fmt::format(
+          "it fits on worker {} now, but would delay {}, for which that room is kept", why.worker,
+          jobs_text(why.blocked_by));
+    case Reason::queue_depth:
+      return fmt::format("a pass looks at only the first {} (queue-depth){}",
+                         counted(why.depth, "waiting job"),
+                         why.lacking.empty() ? "" : "; besides, " + shortage_text(request, why));
+    case Reason::max_running:
+      return fmt::format("its sweep runs at most {} at once", counted(why.depth, "task"));
+    case Reason::submit_time: return "its job file gives it a later \"submit\" time";
+    case Reason::recovering:
+      return "the instance has restarted, and starts nothing until its workers have reported or "
+             "timed out";
+    case Reason::stopping: return "the instance is stopping";
+    case Reason::policy_busy:
+      return "the policy did not answer in time: its plugin is in a long pass, or hangs";
+    default: return state_text(task);
+  }
+}
+
+std::string start_text(const Explanation& why) {
+  if (!why.start) return {};
+  const auto wait = *why.start - wall_clock();
+  const char* label = why.reserved ? "reserved for" : "estimated at";
+  return fmt::format(
+      "{} {} ({})", why.reason == Reason::submit_time ? "not before" : label, time_text(*why.start),
+      wait > Duration{} ? "in " + elapsed_text(wait) : "as soon as the room is free");
+}
+
+std::string limits_text(const Explanation& why) {
+  std::vector<std::string> texts;
+  if (why.needs_own_limit) texts.emplace_back("it has no time limit, so it cannot be backfilled");
+  if (!why.without_limit.empty()) {
+    texts.push_back(
+        fmt::format("{} {} no time limit, so no start can be planned to backfill around",
+                    jobs_text(why.without_limit), why.without_limit.size() == 1 ? "has" : "have"));
+  }
+  return texts.empty() ? "" : join(texts, "; ") + " (`rota update ID --time T` gives one)";
+}
+
+std::string message_of(const TaskRow& task, const Explanation& why) {
+  auto text = cause_text(task, why);
+  if (why.reason == Reason::resources && !why.blocked_by.empty())
+    text += "; in its way: " + ids_text(why.blocked_by);
+  if (why.start) text += "; its start is " + start_text(why);
+  if (const auto limits = limits_text(why); !limits.empty()) text += "; " + limits;
+  return text;
+}
+
+}  // namespace rota

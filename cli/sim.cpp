@@ -1,0 +1,220 @@
+#include "cli/sim.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "actors/policy/actor.hpp"
+#include "cli/choose.hpp"
+#include "cli/json.hpp"
+#include "cli/schedule_file.hpp"
+#include "cli/terminal.hpp"
+#include "cli/verbs.hpp"
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+#include "config/workloads/workloads.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "core/sim/replay.hpp"
+
+namespace rota {
+namespace {
+
+constexpr std::int64_t most_procs = 1'000'000'000;
+
+/// The preset and the assignment of `PRESET:K=V`; no preset for `K=V`.
+std::pair<std::string, std::string> split_scope(const std::string& assignment) {
+  const auto colon = assignment.substr(0, assignment.find('=')).rfind(':');
+  if (colon == std::string::npos) return {{}, assignment};
+  return {assignment.substr(0, colon), assignment.substr(colon + 1)};
+}
+
+std::vector<Settings> choose_presets(const Options& options) {
+  std::vector<std::string> names;
+  for (const auto& list : options.all("preset")) {
+    for (const auto name : split(list, ',')) {
+      if (std::ranges::count(names, name) > 0) {
+        throw InputError("preset " + in_quotes(name) +
+                         " is given twice: to compare values, make a preset that extends it");
+      }
+      names.emplace_back(name);
+    }
+  }
+  if (names.empty()) names.push_back(unnamed_preset(options));
+  std::vector<Settings> presets;
+  for (const auto& name : names) {
+    auto own = options;
+    own.remove("set");
+    // What is set for one preset goes last, and so overrides what is set for all.
+    for (const auto& wanted : {std::string{}, name}) {
+      for (const auto& given : options.all("set")) {
+        const auto [scope, assignment] = split_scope(given);
+        if (!scope.empty() && std::ranges::count(names, scope) == 0) {
+          throw InputError(fmt::format("--set {} is for a preset that is not replayed: {}",
+                                       in_quotes(given), unknown_name("preset", scope, names)));
+        }
+        if (scope == wanted) own.add("set", assignment);
+      }
+    }
+    try {
+      presets.push_back(choose_settings(own, name, std::nullopt).resolved.settings);
+    } catch (const InputError& error) {
+      const bool is_unused =
+          std::string_view{error.what()}.find("does not use") != std::string_view::npos;
+      if (names.size() == 1 || !is_unused) throw;
+      throw InputError(std::string{error.what()} + " (--set PRESET:K=V sets it for one preset)");
+    }
+  }
+  return presets;
+}
+
+Hosts read_hosts(const Options& options) {
+  if (options.has("procs") && options.has("cluster"))
+    throw InputError("give --procs or --cluster, not both");
+  Hosts hosts;
+  if (const auto procs = options.get("procs"))
+    hosts.procs = parse_integer("--procs", *procs, 1, most_procs);
+  if (const auto file = options.get("cluster")) hosts.cluster = read_cluster(Source::read(*file));
+  return hosts;
+}
+
+ReadWorkload read_history(const Destination& destination, const Hosts& hosts) {
+  const auto client = connect(destination);
+  auto cluster = hosts.chosen().value_or(Cluster{});
+  if (cluster.empty()) {
+    for (auto& worker : client->ask<WorkerList>(ListWorkers{}, Role::resource).rows)
+      cluster.push_back(std::move(worker.info));
+  }
+  if (cluster.empty())
+    throw InputError(
+        "the instance has no workers to replay on: add --procs N or --cluster FILE.toml");
+  HistoryReader reader;
+  for_each_task(*client, {}, [&](const TaskRow& task) { reader.add(task); });
+  return reader.finish(std::move(cluster));
+}
+
+ReadWorkload read_input(const Invocation& call) {
+  const bool history = call.options.has("history");
+  if (history != call.operands.empty()) {
+    throw InputError(
+        history ? "give a WORKLOAD or --history, not both"
+                : "WORKLOAD is missing: write `rota sim WORKLOAD` or `rota sim --history`");
+  }
+  const auto output = call.options.get("schedule").value_or("");
+  for (const auto& input :
+       {history ? "" : call.operands[0], call.options.get("cluster").value_or(""),
+        call.options.get("config").value_or("")}) {
+    if (std::error_code missing; std::filesystem::equivalent(input, output, missing))
+      throw InputError("--schedule would overwrite " + in_quotes(input) + ": name another file");
+  }
+  if (output == "-" && call.json())
+    throw InputError("--schedule - and --json would both go to stdout: name a file");
+  const auto hosts = read_hosts(call.options);
+  auto read = history ? read_history(call.destination(), hosts)
+                      : read_workload(Source::read(call.operands[0]), hosts);
+  for (const auto& warning : read.warnings) warn(warning);
+  std::vector<std::string> skipped;
+  skipped.reserve(read.skipped.size());
+  for (const auto& [why, count] : read.skipped) skipped.push_back(fmt::format("{} {}", count, why));
+  if (!skipped.empty()) complain("skipped " + join(skipped, ", "));
+  if (read.workload.jobs.empty()) warn("there are no jobs to replay");
+  return read;
+}
+
+/// Warns of whatever makes the figures less than they seem.
+void warn_of(const ReplayRow& row, const Replayed& replayed) {
+  const auto preset = "preset " + printable(row.asked.preset) + ": ";
+  if (!row.policy.settings.fault.empty()) warn(row.policy.settings.fault);
+  if (row.policy.refused > 0) {
+    warn(preset + counted(static_cast<std::int64_t>(row.policy.refused), "impossible proposal") +
+         " refused, the last for " + row.policy.last_refusal);
+  }
+  if (row.summary.unstarted > 0 && replayed.schedule.until == endless) {
+    warn(
+        fmt::format("{}{} of {} never started (held, cancelled by a dependency, too large for the "
+                    "workers, or left by the plugin)",
+                    preset, row.summary.unstarted,
+                    counted(static_cast<std::int64_t>(row.summary.jobs), "job")));
+  }
+}
+
+void print_table(const std::vector<ReplayRow>& rows) {
+  using Row = const ReplayRow&;
+  std::vector<std::string> header{""};
+  for (const auto& row : rows) header.push_back(row.asked.preset);
+  TextTable table{header};
+  const auto add = [&](const std::string& label, const std::function<std::string(Row)>& text) {
+    std::vector<TextTable::Cell> cells{label};
+    for (const auto& row : rows) cells.emplace_back(text(row));
+    table.add(std::move(cells));
+  };
+  const auto add_length = [&](const char* label, double Summary::*seconds) {
+    add(label,
+        [&](Row row) { return elapsed_text(Duration{std::llround(row.summary.*seconds * 1e6)}); });
+  };
+  const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
+  add("Jobs", [](Row row) { return std::to_string(row.summary.jobs); });
+  if (rows[0].skipped > 0) add("Skipped", [](Row row) { return std::to_string(row.skipped); });
+  if (std::ranges::any_of(rows, [](Row row) { return row.summary.unstarted > 0; })) {
+    add("Not started", [](Row row) { return std::to_string(row.summary.unstarted); });
+  }
+  add_length("Mean wait", &Summary::mean_wait_s);
+  add_length("95th percentile wait", &Summary::p95_wait_s);
+  add_length("Longest wait", &Summary::max_wait_s);
+  add("Mean bounded slowdown",
+      [](Row row) { return fmt::format("{:.2f}", row.summary.mean_bounded_slowdown); });
+  add("CPU utilization", [&](Row row) { return percent(row.summary.utilization); });
+  if (rows[0].summary.gpu_utilization) {
+    add("GPU utilization",
+        [&](Row row) { return percent(row.summary.gpu_utilization.value_or(0)); });
+  }
+  add_length("Makespan", &Summary::makespan_s);
+  add("Passes", [](Row row) { return std::to_string(row.passes); });
+  add("Slowest pass",
+      [](Row row) { return fmt::format("{:.2f}ms", 1e3 * in_seconds(row.slowest_pass)); });
+  std::set<std::string> counters;
+  for (const auto& row : rows) {
+    for (const auto& counter : row.counters) counters.insert(counter.first);
+  }
+  for (const auto& name : counters) {
+    add(name, [&](Row row) {
+      return row.counters.contains(name) ? fmt::format("{}", row.counters.at(name)) : "-";
+    });
+  }
+  table.print();
+}
+
+}  // namespace
+
+int sim_command(const Invocation& call) {
+  const auto presets = choose_presets(call.options);
+  ReplaySetup setup{.plugins = installed_plugins(), .stopwatch = [] {
+                      return std::chrono::duration_cast<Duration>(
+                          std::chrono::steady_clock::now().time_since_epoch());
+                    }};
+  if (const auto until = call.options.get("until")) setup.until = parse_duration("--until", *until);
+  const auto read = read_input(call);
+  const auto path = call.options.get("schedule");
+  auto file = path ? std::optional<ScheduleFile>{*path} : std::nullopt;
+
+  std::vector<ReplayRow> rows;
+  for (const auto& settings : presets) {
+    setup.settings = settings;
+    const auto replayed = replay(read.workload, setup);
+    if (file) file->add(read.workload, replayed.schedule, settings.preset);
+    rows.push_back({settings, replayed.policy, summarise(read.workload, replayed.schedule),
+                    read.skipped_in_all(), replayed.passes, replayed.slowest_pass,
+                    replayed.counters});
+    warn_of(rows.back(), replayed);
+    if (call.json()) print_json(rows.back());
+    flush_output();
+  }
+  if (!call.json() && path != "-") print_table(rows);
+  // Those figures are not the plugin's own.
+  return std::ranges::all_of(rows,
+                             [](const auto& row) { return row.policy.settings.fault.empty(); })
+             ? 0
+             : 1;
+}
+
+}  // namespace rota

@@ -1,0 +1,30 @@
+// What the readers of TOML files share. Every failure is an `InputError` that names the line.
+#pragma once
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include "config/source.hpp"
+#include "core/model/text.hpp"
+
+namespace rota {
+
+inline toml::table parse_toml(Source& source) {
+  try {
+    return toml::parse(source.as_text().bytes());
+  } catch (const toml::parse_error& error) {
+    source.fail(error.source().begin.line, printable(error.description()));
+  }
+}
+
+/// The value as it would be written on the command line.
+inline std::string text_of(const Source& source, std::string_view key, const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+  if (const auto* real = node.as_floating_point()) return fmt::format("{}", real->get());
+  if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
+  source.fail(node.source().begin.line,
+              in_quotes(key) + " takes text in quotes, a number, true or false");
+}
+
+}  // namespace rota

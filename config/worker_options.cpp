@@ -1,0 +1,49 @@
+#include "config/worker_options.hpp"
+
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+
+const OptionSpecs& worker_option_specs() {
+  static const OptionSpecs specs{
+      {"name", "NAME", "The worker's name (default: the host's)", "Worker"},
+      {"cpus", "N", "CPUs to offer (default, as for the next three: all that it may use)",
+       "Worker"},
+      {"mem", "SIZE", "Memory to offer", "Worker"},
+      {"gpus", "N", "GPUs to offer", "Worker"},
+      {"disk", "SIZE", "Disk space to offer", "Worker"},
+      {"resource", "NAME=N", "A count of anything else, such as licence=4", "Worker", true},
+      {"label", "K=V", "A label, shown by `rota workers`", "Worker", true},
+      {"workdir", "DIR", "The folder whose free space is offered (default: $TMPDIR)", "Worker"}};
+  return specs;
+}
+
+Declared parse_worker_options(const Options& options) {
+  Declared declared{options.get("name")};
+  if (declared.name && (declared.name->empty() || printable(*declared.name) != *declared.name)) {
+    throw InputError("--name " + in_quotes(*declared.name) +
+                     " is empty or holds control characters");
+  }
+  if (const auto cpus = options.get("cpus")) declared.cpus_milli = parse_milli("--cpus", *cpus);
+  if (declared.cpus_milli == 0) throw InputError("--cpus 0 could run nothing: give at least 1");
+  if (const auto mem = options.get("mem")) declared.mem_bytes = parse_size("--mem", *mem);
+  if (const auto gpus = options.get("gpus"))
+    declared.gpus_milli = whole * parse_integer("--gpus", *gpus, 0, 1024);
+  if (const auto disk = options.get("disk")) declared.disk_bytes = parse_size("--disk", *disk);
+  for (const auto& count : options.all("resource"))
+    parse_named_count("--resource", count, declared.counts);
+  for (const auto& label : options.all("label")) {
+    auto [key, value] = parse_pair("--label", label);
+    if (key == "name")
+      throw InputError("the label `name` is the worker's name: write --name " + printable(value));
+    declared.labels[key] = std::move(value);
+  }
+  declared.workdir =
+      options.get("workdir").value_or(environment_variable("TMPDIR").value_or("/tmp"));
+  return declared;
+}
+
+}  // namespace rota

@@ -1,0 +1,28 @@
+// What a user states about a worker, on the command line or in a cluster file.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "config/options.hpp"
+#include "core/model/resources.hpp"
+#include "os/fd.hpp"
+
+namespace rota {
+
+struct Declared {
+  std::optional<std::string> name;
+  std::optional<std::int64_t> cpus_milli;
+  std::optional<std::int64_t> mem_bytes;
+  std::optional<std::int64_t> gpus_milli;
+  std::optional<std::int64_t> disk_bytes;
+  Resources counts;
+  std::map<std::string, std::string> labels;
+  Path workdir;
+};
+
+const OptionSpecs& worker_option_specs();
+/// Throws `InputError`.
+Declared parse_worker_options(const Options& options);
+
+}  // namespace rota

@@ -1,0 +1,59 @@
+#include <algorithm>
+
+#include "config/workloads/workloads.hpp"
+
+namespace rota {
+
+void HistoryReader::add(const TaskRow& task) {
+  const auto* last = task.attempts.empty() ? nullptr : &task.attempts.back();
+  if (!has_ended(task.state) || last == nullptr || !last->result) {
+    ++result_.skipped[has_ended(task.state) ? "that never started" : "that have not ended"];
+    return;
+  }
+  if (jobs_.empty() || jobs_.back().id != task.id.job) {
+    jobs_.push_back({task.id.job, task.submitted, task.options});
+  }
+  auto& job = jobs_.back();
+  if (task.id.index) job.ran.append(*task.id.index, 1, 1);
+  job.runtimes.push_back(std::min(last->result->end - last->start, task.options->request.limit));
+}
+
+ReadWorkload HistoryReader::finish(Cluster cluster) {
+  result_.workload.workers = std::move(cluster);
+  auto& jobs = result_.workload.jobs;
+  const auto origin = jobs_.empty()
+                          ? TimePoint{}
+                          : std::ranges::min_element(jobs_, {}, &Past::submitted)->submitted;
+  for (auto& past : jobs_) {
+    JobOptions options{.request = past.options->request,
+                       .priority = past.options->priority,
+                       .indices = past.ran,
+                       .max_running = past.options->max_running};
+    options.request.grace = {};
+    auto submit = past.submitted - origin;
+    for (const auto& [kind, on] : past.options->dependencies) {
+      const auto other = std::ranges::lower_bound(jobs_, on.job, {}, &Past::id);
+      if (other == jobs_.end() || other->id != on.job ||
+          (on.index && !other->ran.position_of(*on.index)))
+        continue;
+      // Every task of a replay completes, so a dependency only says what must end first.
+      bool is_paired = kind == After::each;
+      for (Position nth = 0; is_paired && nth < past.ran.tasks(); ++nth) {
+        is_paired = other->ran.position_of(past.ran.index_at(nth).value_or(0)).has_value();
+      }
+      const auto place = static_cast<std::size_t>(other - jobs_.begin());
+      options.dependencies.push_back(
+          {is_paired ? After::each : After::any, {JobId{place + 1}, on.index}});
+      submit = std::max(submit, jobs.at(place).submit);
+    }
+    const bool is_as_before = !jobs.empty() && *jobs.back().options == options;
+    jobs.push_back({std::to_string(raw(past.id)),
+                    submit,
+                    is_as_before ? jobs.back().options : share(std::move(options)),
+                    {},
+                    std::move(past.runtimes)});
+  }
+  return std::move(result_);
+}
+
+}  // namespace rota

@@ -1,0 +1,53 @@
+#include "config/workloads/logged_jobs.hpp"
+
+#include <algorithm>
+
+namespace rota {
+namespace {
+
+using Classes = std::map<Resources, std::uint32_t>;
+
+/// Rounded up to whole units.
+std::int64_t share_of(std::int64_t total, std::int64_t nodes, std::int64_t unit) {
+  return (total + nodes * unit - 1) / (nodes * unit) * unit;
+}
+
+std::optional<Request> spread(const LoggedJob& job, std::uint32_t nodes, const Classes& classes) {
+  const Resources each{share_of(job.total.cpus_milli, nodes, whole),
+                       share_of(job.total.mem_bytes, nodes, 1),
+                       share_of(job.total.gpus_milli, nodes, whole)};
+  std::uint32_t able = 0;
+  for (const auto& [capacity, count] : classes) able += capacity.covers(each) ? count : 0;
+  return able >= nodes ? std::optional{Request{each, nodes, job.limit, {}}} : std::nullopt;
+}
+
+}  // namespace
+
+void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
+  auto& workload = result.workload;
+  Classes classes;
+  for (const auto& worker : workload.workers) ++classes[worker.capacity];
+  std::map<std::array<std::int64_t, 5>, Shared<JobOptions>> known;
+  workload.jobs.reserve(jobs.size());
+  for (auto& job : jobs) {
+    const auto [entry, is_new] =
+        known.try_emplace({job.total.cpus_milli, job.limit.count(), job.total.mem_bytes,
+                           job.total.gpus_milli, job.nodes});
+    if (is_new) {
+      auto request = spread(job, job.nodes, classes);
+      // Each node has a CPU of its own.
+      const auto most = std::min(std::ssize(workload.workers), job.total.cpus_milli / whole);
+      for (std::uint32_t nodes = 1; !request && nodes <= most; ++nodes)
+        request = spread(job, nodes, classes);
+      if (request) entry->second = share(JobOptions{.request = *request});
+    }
+    if (entry->second) {
+      workload.jobs.push_back(
+          {std::move(job.name), job.submit, entry->second, std::min(job.runtime, job.limit)});
+    } else {
+      ++result.skipped["larger than the machine"];
+    }
+  }
+}
+
+}  // namespace rota

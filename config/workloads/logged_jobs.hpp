@@ -1,0 +1,22 @@
+#pragma once
+
+#include "config/workloads/workloads.hpp"
+
+namespace rota {
+
+/// A job in another scheduler's log.
+struct LoggedJob {
+  std::string name;
+  Duration submit{};
+  Duration runtime{};
+  Duration limit{};
+  Resources total;  ///< Over all its nodes.
+  std::uint32_t nodes = 1;
+};
+
+/// Adds the jobs to the result's workload, whose workers are set. A job keeps its number of nodes
+/// if the workers allow that, and otherwise is shared evenly among the fewest that can hold it. One
+/// that is larger than the cluster is skipped. A run that is longer than its limit ends there.
+void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result);
+
+}  // namespace rota

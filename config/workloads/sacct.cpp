@@ -1,0 +1,279 @@
+// Slurm's accounting, as `sacct --parsable2` prints it: a header, then a line for each job and
+// step.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <ctime>
+
+#include "config/spelling.hpp"
+#include "config/workloads/logged_jobs.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+using std::chrono::seconds;
+using Names = std::initializer_list<std::string_view>;
+
+constexpr const char* advice =
+    "export with `sacct --allocations --parsable2 "
+    "--format=JobID,Submit,Start,End,Timelimit,NCPUS,NNodes,AllocTRES`";
+/// Past the year 2200, as seconds.
+constexpr std::int64_t largest_number = 8'000'000'000;
+
+std::optional<std::int64_t> whole_number(std::string_view text) {
+  std::int64_t number = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool is_good = read.ptr == text.data() + text.size() && read.ec == std::errc{} &&
+                       number >= 0 && number <= largest_number;
+  return is_good ? std::optional{number} : std::nullopt;
+}
+
+/// `4`, or with a suffix in powers of 1024: `2K`, `1.50G`.
+std::optional<std::int64_t> scaled_number(std::string_view text, int default_power) {
+  const auto suffix =
+      text.empty() ? std::string_view::npos : std::string_view{"KMGTP"}.find(text.back());
+  if (suffix != std::string_view::npos) text.remove_suffix(1);
+  double number = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  number = std::ldexp(
+      number,
+      10 * (suffix == std::string_view::npos ? default_power : static_cast<int>(suffix) + 1));
+  if (read.ptr != text.data() + text.size() || read.ec != std::errc{} ||
+      !(number >= 0 && number < 1e18))
+    return std::nullopt;
+  return std::llround(number);
+}
+
+/// `[DD-][HH:]MM:SS`.
+std::optional<seconds> length_in(std::string_view text) {
+  const auto dash = text.find('-');
+  const auto days = dash == std::string_view::npos ? 0 : whole_number(text.substr(0, dash));
+  const auto parts = split(text.substr(dash + 1, text.find('.') - dash - 1), ':');
+  if (!days || parts.size() < 2 || parts.size() > 3) return std::nullopt;
+  std::int64_t total = 0;
+  for (const auto part : parts) {
+    const auto number = whole_number(part);
+    if (!number) return std::nullopt;
+    total = total * 60 + *number;
+  }
+  total += *days * 24 * 3600;
+  return total <= largest_number ? std::optional{seconds{total}} : std::nullopt;
+}
+
+/// `2024-03-01T08:00:00`, or Unix seconds. The export names no time zone, so none is applied.
+std::optional<seconds> time_in(std::string_view text) {
+  if (const auto number = whole_number(text)) return seconds{*number};
+  const std::string copy{text};
+  for (const char* form : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"}) {
+    std::tm parts{};
+    const char* end = strptime(copy.c_str(), form, &parts);
+    if (end != nullptr && *end == '\0') return seconds{timegm(&parts)};
+  }
+  return std::nullopt;
+}
+
+/// One line, with its cells found by their columns' names.
+class Row {
+ public:
+  Row(const Lines& lines, std::string_view header) : lines_(lines) {
+    for (const auto name : split(header, '|')) columns_.push_back(lower_case(trimmed(name)));
+  }
+
+  bool has(Names names) const {
+    return std::ranges::any_of(names, [&](auto name) { return column_of(name) < columns_.size(); });
+  }
+  void require(Names names) const {
+    if (!has(names)) lines_.fail(fmt::format("there is no column {}: {}", *names.begin(), advice));
+  }
+
+  void read(std::string_view line) {
+    cells_ = split(line, '|');
+    // Slurm does not escape a | in a job's name.
+    const auto name = static_cast<std::ptrdiff_t>(column_of("JobName"));
+    const auto extra = std::ssize(cells_) - std::ssize(columns_);
+    if (extra > 0 && name < std::ssize(columns_))
+      cells_.erase(cells_.begin() + name, cells_.begin() + name + extra);
+    if (cells_.size() == columns_.size()) return;
+    lines_.fail(fmt::format("{}, but the header has {}", counted(std::ssize(cells_), "field"),
+                            columns_.size()));
+  }
+
+  /// Empty if there is no such column.
+  std::string_view operator[](std::string_view name) const {
+    const auto column = column_of(name);
+    return column < cells_.size() ? trimmed(cells_[column]) : std::string_view{};
+  }
+
+  /// Nothing if the column is missing, or holds one of Slurm's words for no value.
+  template <class Parser>
+  auto get(std::string_view name, Parser parse, std::string_view form) const
+      -> decltype(parse("")) {
+    const auto text = (*this)[name];
+    const auto value = parse(text);
+    if (value || text.empty() || text == "Unknown" || text == "None" || text == "INVALID" ||
+        text == "Partition_Limit")
+      return value;
+    lines_.fail(fmt::format("{} {} is not {}", name, in_quotes(text), form));
+  }
+  std::optional<seconds> time(std::string_view name) const {
+    return get(name, time_in, "a time such as 2024-03-01T08:00:00 (is SLURM_TIME_FORMAT set?)");
+  }
+  std::optional<seconds> length(std::string_view name) const {
+    return get(name, length_in, "a length such as 1-02:30:00");
+  }
+
+  /// The first positive one among those columns, or else among the trackable resources.
+  std::int64_t amount(Names names, std::string_view resource, int default_power = 0) const {
+    const auto parse = [&](std::string_view text) { return scaled_number(text, default_power); };
+    for (const auto name : names) {
+      if (const auto value = get(name, parse, "a number").value_or(0); value > 0) return value;
+    }
+    for (const auto* column : {"AllocTRES", "ReqTRES"}) {
+      for (const auto entry : split((*this)[column], ',')) {
+        const auto sign = entry.find('=');
+        if (sign == std::string_view::npos || entry.substr(0, sign) != resource) continue;
+        if (const auto value = parse(entry.substr(sign + 1))) return *value;
+        lines_.fail(fmt::format("{} in {} is not an amount", in_quotes(entry), column));
+      }
+    }
+    return 0;
+  }
+
+ private:
+  std::size_t column_of(std::string_view name) const {
+    const auto is_same = [](char wanted, char lower) { return std::tolower(wanted) == lower; };
+    return static_cast<std::size_t>(
+        std::ranges::find_if(
+            columns_,
+            [&](const auto& column) { return std::ranges::equal(name, column, is_same); }) -
+        columns_.begin());
+  }
+
+  const Lines& lines_;
+  std::vector<std::string> columns_;
+  std::vector<std::string_view> cells_;
+};
+
+/// Nothing for a job that has not ended.
+std::optional<seconds> runtime_of(const Row& row, std::optional<seconds> start) {
+  const auto end = row.time("End");
+  if ((row.has({"End"}) && !end) || row["State"] == "RUNNING" || row["State"] == "SUSPENDED")
+    return std::nullopt;
+  if (const auto raw = row.get("ElapsedRaw", whole_number, "a number")) return seconds{*raw};
+  if (const auto elapsed = row.length("Elapsed")) return elapsed;
+  return start && end ? std::optional{*end - *start} : std::nullopt;
+}
+
+Duration limit_of(const Row& row, seconds runtime) {
+  if (row["Timelimit"] == "UNLIMITED" || row["TimelimitRaw"] == "UNLIMITED") return endless;
+  const auto minutes = row.get("TimelimitRaw", whole_number, "a number of minutes");
+  const auto limit = minutes ? seconds{*minutes * 60} : row.length("Timelimit").value_or(seconds{});
+  return limit > seconds{} ? limit : std::max(runtime, seconds{1});
+}
+
+/// Before Slurm 21.08, ReqMem ends in `c` for each CPU or `n` for each node.
+std::int64_t memory_of(const Row& row, std::int64_t cpus, std::int64_t nodes) {
+  constexpr int mebibytes = 2;
+  if (const auto bytes = row.amount({}, "mem", mebibytes); bytes > 0) return bytes;
+  auto text = row["ReqMem"];
+  const auto times = text.ends_with('c') ? cpus : text.ends_with('n') ? nodes : 1;
+  if (text.ends_with('c') || text.ends_with('n')) text.remove_suffix(1);
+  return std::min(scaled_number(text, mebibytes).value_or(0), ample_bytes / times) * times;
+}
+
+/// The most CPUs that were in use at once, as the jobs really ran.
+std::int64_t peak_of(std::vector<std::pair<seconds, std::int64_t>> changes, std::int64_t widest) {
+  std::ranges::sort(changes);
+  std::int64_t used = 0;
+  for (const auto& change : changes) widest = std::max(widest, used += change.second);
+  return widest;
+}
+
+}  // namespace
+
+ReadWorkload read_sacct(const Source& source, const Hosts& hosts) {
+  constexpr std::int64_t most_devices = 1'000'000'000;
+  Lines lines{source};
+  auto header = lines.next().value_or("");
+  while (header.starts_with('#')) header = lines.next().value_or("");
+  Row row{lines, header};
+  const Names cpu_columns{"AllocCPUS", "NCPUS", "ReqCPUS"};
+  row.require({"JobID", "JobIDRaw"});
+  row.require({"Submit"});
+  if (!row.has({"Elapsed", "ElapsedRaw"})) {
+    row.require({"Start"});
+    row.require({"End"});
+  }
+  if (!row.has({"AllocTRES", "ReqTRES"})) row.require(cpu_columns);
+
+  ReadWorkload result;
+  std::vector<LoggedJob> jobs;
+  std::vector<std::pair<seconds, std::int64_t>> use;
+  std::int64_t widest = 1;
+  std::set<std::string_view> seen;
+  while (const auto line = lines.next()) {
+    if (line == header) continue;  // Exports may have been joined, and may then overlap.
+    row.read(*line);
+    const auto id = row[row.has({"JobID"}) ? "JobID" : "JobIDRaw"];
+    const auto skip = [&](const char* why) { ++result.skipped[why]; };
+    if (id.find('.') != std::string_view::npos) {
+      skip("that are steps of jobs");
+      continue;
+    }
+    const auto submit = row.time("Submit");
+    const auto start = row.time("Start");
+    const auto runtime = runtime_of(row, start);
+    const auto cpus = row.amount(cpu_columns, "cpu");
+    const auto nodes =
+        std::max<std::int64_t>(row.amount({"AllocNodes", "NNodes", "ReqNodes"}, "node"), 1);
+    const auto gpus = row.amount({}, "gres/gpu");
+    if (std::max({cpus, nodes, gpus}) > most_devices)
+      lines.fail("this job has over a billion CPUs, GPUs or nodes");
+    // Slurm gives a job that was cancelled while it waited a start, equal to its end.
+    const bool never_started = (row.has({"Start"}) && !start) || row["State"] == "PENDING" ||
+                               row["AllocCPUS"] == "0" || row["NodeList"] == "None assigned" ||
+                               cpus == 0 ||
+                               (runtime == seconds{} && !row["State"].starts_with("COMPLETED") &&
+                                !row["State"].starts_with("FAILED"));
+    if (never_started) {
+      skip("that never started");
+    } else if (!runtime) {
+      skip("that have not ended");
+    } else if (!submit || *runtime < seconds{}) {
+      skip("with missing or reversed times");
+    } else if (!seen.insert(*line).second) {
+      skip("that repeat an earlier line");
+    } else {
+      // One worker of so many processors says nothing about the rest.
+      const auto total = hosts.cluster
+                             ? Resources{cpus * whole, memory_of(row, cpus, nodes), gpus * whole}
+                             : Resources{cpus * whole};
+      jobs.push_back({std::string{id}, *submit, *runtime, limit_of(row, *runtime), total,
+                      static_cast<std::uint32_t>(nodes)});
+      use.emplace_back(start.value_or(*submit), cpus);
+      use.emplace_back(start.value_or(*submit) + *runtime, -cpus);
+      widest = std::max(widest, cpus);
+    }
+  }
+  const auto origin =
+      jobs.empty() ? Duration{} : std::ranges::min_element(jobs, {}, &LoggedJob::submit)->submit;
+  for (auto& job : jobs) job.submit -= origin;
+  if (const auto cluster = hosts.chosen()) {
+    result.workload.workers = *cluster;
+  } else {
+    const auto peak = peak_of(std::move(use), widest);
+    result.workload.workers = machine_of(peak);
+    result.warnings.insert(
+        fmt::format("replaying on {}, the most that these jobs used at once; --procs or --cluster "
+                    "gives the real machine",
+                    counted(peak, "CPU")));
+  }
+  add_logged_jobs(std::move(jobs), result);
+  return result;
+}
+
+}  // namespace rota

@@ -1,0 +1,120 @@
+// The Standard Workload Format: a header of `; Key: value` comments, then a line of numbers a job.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "config/spelling.hpp"
+#include "config/workloads/logged_jobs.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+/// The fields that matter, from 0. The format has nine more.
+enum Field : std::size_t {
+  number = 0,
+  submit = 1,
+  runtime = 3,
+  allocated = 4,
+  requested = 7,
+  limit = 8,
+  fields
+};
+
+/// Three centuries, as seconds. It is also more than any machine's processors.
+constexpr std::int64_t largest_value = 10'000'000'000;
+
+bool is_space(char letter) { return letter == ' ' || letter == '\t'; }
+
+/// Decimals are cut.
+std::optional<std::int64_t> number_in(std::string_view word) {
+  const char* end = word.data() + word.size();
+  std::int64_t integer = 0;
+  if (const auto read = std::from_chars(word.data(), end, integer);
+      read.ptr == end && read.ec == std::errc{})
+    return integer;
+  double real = 0;
+  const auto read = std::from_chars(word.data(), end, real);
+  if (read.ptr != end || read.ec != std::errc{} || !std::isfinite(real)) return std::nullopt;
+  return static_cast<std::int64_t>(std::clamp(real, -1e18, 1e18));
+}
+
+std::array<std::int64_t, fields> fields_of(std::string_view line, const Lines& lines) {
+  std::array<std::int64_t, fields> values{};
+  const auto* next = line.begin();
+  for (std::size_t nth = 0; nth < fields; ++nth) {
+    const auto* first = std::find_if_not(next, line.end(), is_space);
+    next = std::find_if(first, line.end(), is_space);
+    if (first == next) {
+      lines.fail(fmt::format("{}, but a job in an SWF log has 18 (is the file cut short?)",
+                             counted(static_cast<std::int64_t>(nth), "field")));
+    }
+    const auto value = number_in({first, next});
+    if (!value)
+      lines.fail(fmt::format("field {} is {}, not a number", nth + 1, in_quotes({first, next})));
+    values[nth] = *value;
+  }
+  for (const auto field : {submit, runtime, allocated, requested, limit}) {
+    if (values[field] > largest_value) lines.fail(fmt::format("field {} is too large", field + 1));
+  }
+  return values;
+}
+
+/// The first positive value that a header line gives that key.
+void read_header(std::string_view comment, std::string_view key,
+                 std::optional<std::int64_t>& value) {
+  const auto colon = comment.find(':');
+  if (value || colon == std::string_view::npos ||
+      lower_case(trimmed(comment.substr(0, colon))) != key)
+    return;
+  const auto text = trimmed(comment.substr(colon + 1));
+  const auto count = number_in(text.substr(0, text.find_first_of(" \t"))).value_or(0);
+  if (count > 0 && count <= largest_value) value = count;
+}
+
+}  // namespace
+
+ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
+  using std::chrono::seconds;
+  ReadWorkload result;
+  std::optional<std::int64_t> max_procs;
+  std::optional<std::int64_t> max_nodes;
+  std::vector<LoggedJob> jobs;
+  jobs.reserve(static_cast<std::size_t>(std::ranges::count(source.bytes(), '\n')));
+  Lines lines{source};
+  while (const auto line = lines.next()) {
+    if (line->starts_with(';') || line->starts_with('#')) {
+      read_header(line->substr(1), "maxprocs", max_procs);
+      read_header(line->substr(1), "maxnodes", max_nodes);
+      continue;
+    }
+    const auto value = fields_of(*line, lines);
+    const auto cpus = value[requested] > 0 ? value[requested] : value[allocated];
+    if (value[submit] < 0) {
+      ++result.skipped["without a submission time"];
+    } else if (value[runtime] <= 0) {
+      ++result.skipped["without a run time"];
+    } else if (cpus <= 0) {
+      ++result.skipped["without processors"];
+    } else {
+      jobs.push_back({std::to_string(value[number]),
+                      seconds{value[submit]},
+                      seconds{value[runtime]},
+                      seconds{value[value[limit] > 0 ? limit : runtime]},
+                      {cpus * whole}});
+    }
+  }
+  const auto cluster = hosts.chosen();
+  if (!cluster && !max_procs && !max_nodes) {
+    throw InputError(source.name() + " has no MaxProcs or MaxNodes in its header: add --procs N");
+  }
+  result.workload.workers =
+      cluster ? *cluster : machine_of(max_procs.value_or(max_nodes.value_or(0)));
+  add_logged_jobs(std::move(jobs), result);
+  return result;
+}
+
+}  // namespace rota

@@ -1,0 +1,209 @@
+#include "core/policy/examiner.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/policy/forecast.hpp"
+
+namespace rota {
+namespace {
+
+using Worker = Timeline::Worker;
+
+constexpr std::size_t most_closed_workers = 5;
+
+template <class Item>
+void add_once(std::vector<Item>& list, const Item& item) {
+  if (list.size() < most_blockers && std::ranges::count(list, item) == 0) list.push_back(item);
+}
+
+/// GPUs may be short although their sum is not, if the free fractions lie on several devices.
+std::vector<std::string> lacking_on(const Worker& worker, const Resources& need) {
+  auto lacking = worker.ledger.free().lacking(need);
+  if (lacking.empty() && !worker.ledger.fit(need)) lacking.emplace_back("gpus");
+  return lacking;
+}
+
+}  // namespace
+
+Finding Examiner::examine(const TaskId& task) {
+  auto* job = backlog_.find(task.job);
+  if (job == nullptr || (job->lent == 0 && !job->ready.contains(task.position))) return {};
+  if (!job->place) return explain_misfit(*job->shape);
+
+  auto finding = diagnose(*job);
+  auto& explanation = finding.explanation;
+  if (backlog_.within_depth(job) == nullptr) {
+    finding.running.clear();
+    explanation.blocked_by.clear();
+    explanation.reason = Reason::queue_depth;
+    explanation.depth = backlog_.depth();
+    explanation.needs_own_limit = false;
+    add_jobs_ahead(*job, explanation);
+  }
+  const bool is_next = job->ready.empty() || task.position <= job->ready.front();
+  if (job->reservation && is_next) {
+    explanation.start = job->booked_from;
+    explanation.reserved = true;
+  } else if (!brief_) {
+    explanation.start =
+        estimate_start(timeline_, backlog_, *job, task.position, now_, planner_.keeps_order());
+    if (!explanation.start) add_endless(*job, finding);
+  }
+  return finding;
+}
+
+Finding Examiner::diagnose(const Waiting& job) {
+  const auto& shape = *job.shape;
+  const bool is_shared = brief_ && !job.reservation;
+  if (const auto known = known_.find(&shape); is_shared && known != known_.end())
+    return known->second;
+  Workers able;
+  Workers roomy;
+  for (const auto& worker : timeline_.workers()) {
+    if (!worker->open || shape.need[worker->kind].empty()) continue;
+    (worker->ledger.fit(shape.request.each) ? roomy : able).push_back(worker.get());
+  }
+  const bool has_room = roomy.size() >= shape.request.nodes;
+  able.insert(able.end(), roomy.begin(), roomy.end());
+  auto finding = has_room ? explain_room(job, roomy) : explain_shortage(job, able);
+  finding.explanation.workers_with_room = roomy.size();
+  if (is_shared) known_[&shape] = finding;
+  return finding;
+}
+
+Finding Examiner::explain_misfit(const Shape& shape) const {
+  Explanation result{Reason::no_worker_fits};
+  result.workers_with_room = timeline_.candidates(shape);
+  const auto& need = shape.request.each;
+  for (const auto& worker : timeline_.workers()) {
+    const auto& capacity = timeline_.capacity_of(*worker);
+    if (capacity.covers(need)) {
+      if (!worker->open && result.closed_workers.size() < most_closed_workers)
+        result.closed_workers.push_back(worker->name);
+    } else if (worker->open && (result.worker.empty() ||
+                                capacity.shortfall(need) < result.available.shortfall(need))) {
+      result.worker = worker->name;
+      result.available = capacity;
+    }
+  }
+  if (!result.worker.empty()) result.lacking = result.available.lacking(need);
+  return {std::move(result)};
+}
+
+Finding Examiner::explain_shortage(const Waiting& job, const Workers& able) const {
+  const auto& request = job.shape->request;
+  Workers closest;
+  if (job.reservation) {
+    for (const auto id : job.reservation->workers) closest.push_back(timeline_.find(id));
+  } else {
+    closest = able;
+    std::ranges::stable_sort(closest, {}, [&](const Worker* worker) {
+      return std::pair{!worker->ledger.fit(request.each),
+                       worker->ledger.free().shortfall(request.each)};
+    });
+    closest.resize(request.nodes);
+  }
+  std::erase_if(closest, [&](const Worker* worker) { return worker->ledger.fit(request.each); });
+  const auto& worker = *closest.front();
+  Finding finding{
+      {Reason::resources, worker.name, worker.ledger.free(), lacking_on(worker, request.each)}};
+  if (!brief_) add_holders(*job.shape, closest, finding);
+  return finding;
+}
+
+Finding Examiner::explain_room(const Waiting& job, const Workers& roomy) const {
+  const auto& shape = *job.shape;
+  const bool is_endless = shape.request.limit == endless;
+  // A barred or reserved worker is in the way only if too few others are left.
+  Workers fenced;
+  Workers claimed;
+  Workers reserved;
+  for (const auto* worker : roomy) {
+    if (timeline_.holds(worker->fence)) {
+      fenced.push_back(worker);
+    } else if (is_endless && timeline_.holds(worker->claim) && worker->claim.job != job.id()) {
+      claimed.push_back(worker);
+    } else if (!worker->profile.fits(now_, shape.request.planned(), shape.need[worker->kind])) {
+      reserved.push_back(worker);
+    }
+  }
+  Explanation result{Reason::order};
+  if (roomy.size() - claimed.size() - reserved.size() < shape.request.nodes) {
+    result.reason = Reason::reservation;
+    result.worker = (reserved.empty() ? claimed : reserved).front()->name;
+    result.needs_own_limit = is_endless;
+    for (const auto* worker : claimed) add_once(result.blocked_by, {worker->claim.job, {}});
+    if (!brief_) add_reservations(job, reserved, result);
+  } else if (roomy.size() - fenced.size() < shape.request.nodes) {
+    for (const auto* worker : fenced) {
+      if (worker->fence.job != job.id()) add_once(result.blocked_by, {worker->fence.job, {}});
+    }
+  }
+  if (result.blocked_by.empty()) add_jobs_ahead(job, result);
+  return {std::move(result)};
+}
+
+void Examiner::add_reservations(const Waiting& job, const Workers& workers, Explanation& to) const {
+  const auto end = after(now_, job.shape->request.planned());
+  std::set<WorkerId> ids;
+  for (const auto* worker : workers) ids.insert(worker->id);
+  for (const auto& [rank, other] : backlog_.reserved()) {
+    if (other != &job && other->booked_from < end &&
+        std::ranges::any_of(other->reservation->workers,
+                            [&](WorkerId id) { return ids.contains(id); })) {
+      add_once(to.blocked_by, {rank.job, {}});
+    }
+  }
+}
+
+void Examiner::add_jobs_ahead(const Waiting& job, Explanation& to) const {
+  if (brief_) return;
+  for (const auto& [rank, other] : backlog_.order()) {
+    if (other == &job || to.blocked_by.size() == most_blockers) return;
+    to.blocked_by.push_back({rank.job, {}});
+  }
+}
+
+void Examiner::add_holders(const Shape& shape, const Workers& workers, Finding& to) const {
+  std::map<WorkerId, std::vector<std::string>> lacking;
+  for (const auto* worker : workers) lacking[worker->id] = lacking_on(*worker, shape.request.each);
+  std::vector<std::pair<TimePoint, TaskId>> holders;
+  for (const auto& [attempt, entry] : planner_.allocations().all()) {
+    const auto& held = entry.shape->request.each;
+    const bool is_in_the_way = std::ranges::any_of(entry.parts, [&](const Part& part) {
+      const auto there = lacking.find(part.worker);
+      return there != lacking.end() && std::ranges::any_of(there->second, [&](const auto& name) {
+               return held.amount_of(name) > 0;
+             });
+    });
+    if (is_in_the_way) holders.emplace_back(entry.until, entry.task());
+  }
+  std::ranges::sort(holders);
+  holders.resize(std::min(holders.size(), most_blockers));
+  for (const auto& holder : holders) to.running.push_back(holder.second);
+}
+
+void Examiner::add_endless(const Waiting& job, Finding& to) const {
+  const auto could_use = [&](const Part& part) {
+    const auto& worker = *timeline_.find(part.worker);
+    return worker.open && !job.shape->need[worker.kind].empty();
+  };
+  auto& running = to.running_without_limit;
+  for (const auto& [attempt, entry] : planner_.allocations().all()) {
+    if (entry.until == never && std::ranges::any_of(entry.parts, could_use))
+      running.push_back(entry.task());
+  }
+  std::ranges::sort(running);
+  running.resize(std::min(running.size(), most_blockers));
+  auto& waiting = to.explanation.without_limit;
+  for (const auto& [rank, other] : backlog_.order()) {
+    if (!running.empty() || waiting.size() == most_blockers) return;
+    // An array's own earlier tasks count only if nothing else does.
+    if (other->shape->request.limit == endless && (other != &job || waiting.empty()))
+      waiting.push_back({rank.job, {}});
+    if (other == &job) return;
+  }
+}
+
+}  // namespace rota

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/messages/explaining.hpp"
+#include "core/policy/planner.hpp"
+
+namespace rota {
+
+/// Says why tasks wait, from what the last pass left behind: its depth, reservations, claims and
+/// fences. So it serves every plugin. One examiner serves one request.
+class Examiner {
+ public:
+  Examiner(Planner& planner, TimePoint now, bool brief)
+      : planner_(planner),
+        timeline_(planner.timeline()),
+        backlog_(planner.backlog()),
+        now_(now),
+        brief_(brief) {}
+
+  Finding examine(const TaskId& task);
+
+ private:
+  using Workers = std::vector<const Timeline::Worker*>;
+
+  /// The reason as if the job were within the depth.
+  Finding diagnose(const Waiting& job);
+  Finding explain_misfit(const Shape& shape) const;
+  Finding explain_shortage(const Waiting& job, const Workers& able) const;
+  Finding explain_room(const Waiting& job, const Workers& roomy) const;
+  /// Adds the jobs whose reservations on those workers begin before the job would end.
+  void add_reservations(const Waiting& job, const Workers& workers, Explanation& to) const;
+  void add_jobs_ahead(const Waiting& job, Explanation& to) const;
+  /// Adds the running tasks on those workers that hold any of what the job lacks there.
+  void add_holders(const Shape& shape, const Workers& workers, Finding& to) const;
+  /// Adds whatever keeps the job from having an estimate.
+  void add_endless(const Waiting& job, Finding& to) const;
+
+  Planner& planner_;
+  Timeline& timeline_;
+  Backlog& backlog_;
+  TimePoint now_;
+  bool brief_;
+  std::unordered_map<const Shape*, Finding> known_;  ///< Brief ones, of jobs without a reservation.
+};
+
+}  // namespace rota

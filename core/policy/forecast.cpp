@@ -1,0 +1,99 @@
+#include "core/policy/forecast.hpp"
+
+#include <algorithm>
+
+namespace rota {
+namespace {
+
+/// The policy does nothing else meanwhile, so only this many tasks are planned one by one, and
+/// fewer on a large cluster. The rest count by their CPU time alone.
+constexpr std::size_t most_tasks = 2'000;
+constexpr std::size_t most_searches = 500'000;
+constexpr double century_us = 3.15e15;
+
+class Forecast {
+ public:
+  Forecast(const Timeline& timeline, TimePoint now, bool in_order)
+      : workers_(timeline.workers()),
+        from_(now),
+        in_order_(in_order),
+        budget_(std::min(most_tasks, most_searches / workers_.size())) {
+    profiles_.reserve(workers_.size());
+    for (const auto& worker : workers_) {
+      profiles_.push_back(worker->profile);
+      if (worker->open) cpus_milli_ += timeline.capacity_of(*worker).cpus_milli;
+    }
+  }
+
+  /// Plans that many more tasks of the job, beside its reservation.
+  void add(const Waiting& job, std::size_t tasks) {
+    if (in_order_ && job.reservation) from_ = std::max(from_, job.reservation->start);
+    const auto& request = job.shape->request;
+    for (; tasks > 0 && budget_ > 0; --tasks, --budget_) {
+      const auto start = earliest(*job.shape);
+      if (in_order_) from_ = start;
+      if (start == never) return;
+      book(*job.shape, start);
+    }
+    if (tasks == 0) return;
+    if (request.limit == endless) from_ = never;
+    backlog_us_ += static_cast<double>(tasks) * request.nodes *
+                   static_cast<double>(request.planned().count()) *
+                   static_cast<double>(request.each.cpus_milli) / static_cast<double>(cpus_milli_);
+  }
+
+  bool is_hopeless() const { return from_ == never; }
+
+  std::optional<TimePoint> start_of(const Shape& shape) {
+    const auto start = earliest(shape);
+    if (start == never || backlog_us_ > century_us) return std::nullopt;
+    return start + Duration{static_cast<std::int64_t>(backlog_us_)};
+  }
+
+ private:
+  TimePoint earliest(const Shape& shape) {
+    if (from_ == never) return never;
+    contenders_.clear();
+    for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
+      const auto& need = shape.need[workers_[nth]->kind];
+      if (workers_[nth]->open && !need.empty())
+        contenders_.push_back({&profiles_[nth], &need, nth});
+    }
+    return earliest_together(contenders_, from_, shape.request.planned(), shape.request.nodes);
+  }
+
+  void book(const Shape& shape, TimePoint start) {
+    auto nodes = shape.request.nodes;
+    for (const auto& one : contenders_) {
+      if (one.start != start) continue;
+      profiles_[one.worker].book(start, after(start, shape.request.planned()), *one.need, 1);
+      if (--nodes == 0) return;
+    }
+  }
+
+  const std::vector<std::unique_ptr<Timeline::Worker>>& workers_;
+  std::vector<Profile> profiles_;
+  std::vector<Contender> contenders_;
+  TimePoint from_;
+  bool in_order_;
+  std::size_t budget_;
+  std::int64_t cpus_milli_ = 0;
+  double backlog_us_ = 0;  ///< How long the tasks that were not planned would fill every CPU.
+};
+
+}  // namespace
+
+std::optional<TimePoint> estimate_start(const Timeline& timeline, const Backlog& backlog,
+                                        const Waiting& job, Position position, TimePoint now,
+                                        bool in_order) {
+  Forecast forecast{timeline, now, in_order};
+  for (const auto& [rank, other] : backlog.order()) {
+    const auto ready = other == &job ? other->ready & TaskSet{0, position} : other->ready;
+    const auto tasks = ready.size() + other->lent;
+    forecast.add(*other, other->reservation && tasks > 0 ? tasks - 1 : tasks);
+    if (other == &job || forecast.is_hopeless()) break;
+  }
+  return forecast.start_of(*job.shape);
+}
+
+}  // namespace rota

@@ -1,0 +1,105 @@
+// Why tasks wait. The queue knows it of those that are not ready, and asks the policy about the
+// rest.
+#include <algorithm>
+
+#include "core/queue/queue.hpp"
+#include "core/queue/targets.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A listing must not hang on a slow plugin, and `why` should say that it is slow.
+constexpr Duration brief_patience = 1s;
+constexpr Duration full_patience = 5s;
+
+/// The task that speaks for those: one that is ready, or else the one that is closest to it.
+std::optional<Position> spokesman(const Job& job, const TaskSet& tasks) {
+  const auto idle = job.idle & tasks;
+  for (const auto& group : {job.offered & tasks, idle - job.flags.held - job.flags.blocked,
+                            idle - job.flags.held, idle}) {
+    if (!group.empty()) return group.front();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Explanation Queue::explain_unready(const Job& job, Position position, bool brief) {
+  if (job.flags.cancelling.contains(position)) return {Reason::cancelling};
+  if (job.flags.held.contains(position)) return {Reason::held};
+  if (job.flags.blocked.contains(position)) {
+    return {.reason = Reason::dependency,
+            .blocked_by = brief ? std::vector<JobRef>{} : open_dependencies(jobs_, job, position)};
+  }
+  if (job.arrival() > now_) return {.reason = Reason::submit_time, .start = job.arrival()};
+  if (stopping_) return {Reason::stopping};
+  if (!recovered_) return {Reason::recovering};
+  const auto most = job.options().max_running;
+  if (most == 0 || job.offered.contains(position) || job.offered.size() + job.running.size() < most)
+    return {};
+  Explanation result{.reason = Reason::max_running, .depth = most};
+  (job.running + job.offered).first(brief ? 0 : most_blockers).for_each([&](Position other) {
+    result.blocked_by.push_back(ref_of({job.id, other}));
+  });
+  return result;
+}
+
+JobRef Queue::ref_of(const TaskId& task) {
+  const auto* job = jobs_.find(task.job);
+  return {task.job, job != nullptr ? job->options().indices.index_at(task.position) : std::nullopt};
+}
+
+void Queue::explain(const Caller& caller, const Explain& request, Outbox& out) {
+  Inquiry inquiry{caller, now_ + (request.brief ? brief_patience : full_patience)};
+  Examine question{++inquiries_made_, {}, request.brief};
+  for (const auto& ref : request.tasks) {
+    auto& answer = inquiry.answers.list.emplace_back();
+    const auto* job = jobs_.find(ref.job);
+    const auto tasks = job != nullptr ? tasks_of(ref, job->options().indices) : std::nullopt;
+    const auto position = tasks ? spokesman(*job, *tasks) : std::nullopt;
+    if (!position) continue;
+    answer = explain_unready(*job, *position, request.brief);
+    if (answer.reason != Reason::none) continue;
+    answer.reason = Reason::policy_busy;  // Unless it answers in time.
+    inquiry.asked.push_back(inquiry.answers.list.size() - 1);
+    question.tasks.push_back({job->id, *position});
+  }
+  if (question.tasks.empty()) {
+    out.reply(caller, std::move(inquiry.answers));
+    return;
+  }
+  inquiries_.emplace(question.number, std::move(inquiry));
+  out.send(Role::policy, std::move(question));
+}
+
+void Queue::on_findings(Findings& findings, Outbox& out) {
+  auto node = inquiries_.extract(findings.number);
+  if (!node) return;
+  auto& inquiry = node.mapped();
+  for (std::size_t nth = 0; nth < findings.list.size(); ++nth) {
+    auto& [explanation, running, running_without_limit] = findings.list[nth];
+    for (const auto& task : running) explanation.blocked_by.push_back(ref_of(task));
+    for (const auto& task : running_without_limit)
+      explanation.without_limit.push_back(ref_of(task));
+    inquiry.answers.list.at(inquiry.asked.at(nth)) = std::move(explanation);
+  }
+  out.reply(inquiry.caller, std::move(inquiry.answers));
+}
+
+TimePoint Queue::give_up_on_inquiries(Outbox& out) {
+  auto wake = never;
+  for (auto entry = inquiries_.begin(); entry != inquiries_.end();) {
+    auto& inquiry = entry->second;
+    if (now_ < inquiry.deadline) {
+      wake = std::min(wake, (entry++)->second.deadline);
+    } else {
+      out.reply(inquiry.caller, std::move(inquiry.answers));
+      entry = inquiries_.erase(entry);
+    }
+  }
+  return wake;
+}
+
+}  // namespace rota

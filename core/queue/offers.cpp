@@ -1,0 +1,63 @@
+// Tells the policy and the resource actor which tasks may start.
+#include "core/queue/queue.hpp"
+
+namespace rota {
+
+bool Queue::could_exceed_its_limit(const Job& job) const {
+  const auto& options = job.options();
+  return cpus_milli_ / (options.request.each.cpus_milli * options.request.nodes) >
+         options.max_running;
+}
+
+TaskSet Queue::offerable(const Job& job, std::uint32_t most) const {
+  const auto out_there = most == 0 ? 0 : job.offered.size() + job.running.size();
+  if (job.withdrawals > 0 || (most > 0 && out_there >= most)) return {};
+  auto tasks = job.idle - job.flags.held - job.flags.blocked - job.flags.cancelling;
+  for (const auto& commitment : committing_) {
+    const auto found = commitment.settling.find(job.id);
+    if (found != commitment.settling.end()) tasks -= found->second;
+  }
+  return most == 0 ? tasks : tasks.first(most - out_there);
+}
+
+TimePoint Queue::make_offers(Outbox& out) {
+  if (!recovered_) return never;
+  for (; !delayed_.empty() && delayed_.begin()->first <= now_; delayed_.erase(delayed_.begin())) {
+    if (auto* job = jobs_.find(delayed_.begin()->second)) jobs_.stir(*job);
+  }
+  Offer offer{.retired = std::exchange(retired_, {})};
+  Ready ready;
+  // A job that was retired and at once retried is introduced again, and must stay.
+  std::erase_if(offer.retired, [&](JobId id) { return jobs_.find(id) != nullptr; });
+  for (const auto id : jobs_.take_stirred()) {
+    auto* job = jobs_.find(id);
+    if (job == nullptr) continue;
+    job->stirred = false;
+    const auto& options = job->options();
+    if (options.delay > Duration{} && job->arrival() > now_) {
+      delayed_.emplace(job->arrival(), id);
+      continue;
+    }
+    const bool past_limit = options.max_running > 0 && !could_exceed_its_limit(*job);
+    if (past_limit) offered_past_limit_.insert(id);
+    auto tasks = offerable(*job, past_limit ? 0 : options.max_running);
+    if (tasks.empty()) continue;
+    job->idle -= tasks;
+    job->offered += tasks;
+    job->ever_offered = true;
+    const bool introduce = !std::exchange(job->introduced, true);
+    offer.jobs.push_back({id, introduce ? std::optional{job->program} : std::nullopt, tasks,
+                          jobs_.next_numbers(id, tasks)});
+    ready.jobs.push_back({id, options.priority, job->arrival(), options.request,
+                          options.requeue && !options.takes_input, std::move(tasks)});
+  }
+  const auto wake = delayed_.empty() ? never : delayed_.begin()->first;
+  if (offer.jobs.empty() && offer.retired.empty()) return wake;
+  offer.serial = ready.serial = ready.jobs.empty() ? serial_ : ++serial_;
+  // The resource actor hears first, so that no proposal can overtake the offer.
+  out.send(Role::resource, std::move(offer));
+  if (!ready.jobs.empty()) out.send(Role::policy, std::move(ready));
+  return wake;
+}
+
+}  // namespace rota

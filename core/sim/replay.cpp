@@ -1,0 +1,211 @@
+#include "core/sim/replay.hpp"
+
+#include <algorithm>
+
+#include "core/model/errors.hpp"
+#include "core/queue/queue.hpp"
+#include "core/resource/inventory.hpp"
+#include "core/sim/stand_ins.hpp"
+
+namespace rota {
+namespace {
+
+/// A plugin may ask for pass after pass and never start anything.
+constexpr std::size_t most_fruitless_passes = 1'000'000;
+/// Like the journal, a replay lets batches that nobody awaits share a commit.
+constexpr Batch most_unconfirmed = 16;
+/// The jobs, and the messages, that the queue takes at once when its timing does not matter.
+constexpr std::size_t queue_batch = 256;
+
+Settings without_heartbeats(Settings settings) {
+  settings.values["worker-timeout"].number = endless.count();
+  return settings;
+}
+
+/// Whether the queue must hear of one task's start or end before another task can start.
+bool needs_prompt_queue(const Workload::Job& job) {
+  const auto& options = *job.options;
+  return !options.dependencies.empty() || options.max_running > 0 || options.fail_fast ||
+         !options.requeue;
+}
+
+/// Delivers the machines' messages, and moves the clock.
+///
+/// If no job needs a prompt queue, the queue works in batches, as it does under load: it gets jobs
+/// early and progress late, and the policy hears of each job at its proper time.
+class Replay {
+ public:
+  Replay(const Workload& workload, const ReplaySetup& setup)
+      : workload_(workload),
+        setup_(setup),
+        arrivals_(workload),
+        workers_(workload, arrivals_),
+        queue_({}, without_heartbeats(setup.settings), {}),
+        policy_(setup.plugins, false) {}
+
+  Replayed run() {
+    workers_.greet(from_workers_);
+    settle();
+    in_batches_ = std::ranges::none_of(workload_.jobs, needs_prompt_queue);
+    for (auto next = arrivals_.next_after(TimePoint::min()); next != never; next = next_instant()) {
+      if (next.time_since_epoch() > setup_.until) {
+        workers_.schedule().until = setup_.until;
+        break;
+      }
+      now_ = next;
+      workers_.end_tasks(now_);
+      settle();
+      submit_jobs();
+      run_policy();
+    }
+    result_.schedule = std::move(workers_.schedule());
+    result_.passes = policy_.passes();
+    result_.counters = policy_.counters();
+    return std::move(result_);
+  }
+
+ private:
+  struct Actor {
+    Machine& machine;
+    Outbox out;
+    bool stirred = true;
+  };
+
+  TimePoint next_instant() {
+    const auto event = std::min(arrivals_.next_after(now_), workers_.next_end());
+    fruitless_passes_ = event == never ? fruitless_passes_ + 1 : 0;
+    const bool is_over = event == never &&
+                         (fruitless_passes_ > most_fruitless_passes || !policy_.has_waiting_jobs());
+    return is_over ? never : std::min(event, policy_wake_);
+  }
+
+  void submit_jobs() {
+    while (auto request = arrivals_.take(now_, in_batches_ ? queue_batch : 0)) {
+      Envelope envelope{{Role::client}, {Role::queue}, 0, std::move(*request)};
+      give(queue_actor_, envelope);
+      settle();
+    }
+    auto& ready = std::get<Ready>(arrived_.message);
+    for (; !early_jobs_.empty() && early_jobs_.front().submitted <= now_; early_jobs_.pop_front()) {
+      ready.jobs.push_back(std::move(early_jobs_.front()));
+    }
+    if (!ready.jobs.empty()) give(policy_actor_, arrived_);
+    ready.jobs.clear();
+  }
+
+  /// Runs the queue and the resource actor until they have nothing more to say.
+  void settle() {
+    do {
+      workers_.report(from_workers_);
+      forward(from_workers_);
+      for (auto* actor : {&resource_actor_, &queue_actor_}) {
+        if (!std::exchange(actor->stirred, false)) continue;
+        actor->machine.on_idle(now_, actor->out);
+        forward(actor->out.envelopes());
+      }
+      if (std::exchange(must_confirm_, false)) {
+        confirmed_ = written_;
+        Envelope envelope{{Role::journal}, {Role::queue}, 0, Written{written_}};
+        give(queue_actor_, envelope);
+      }
+      workers_.report(from_workers_);
+    } while (resource_actor_.stirred || queue_actor_.stirred || !from_workers_.empty());
+  }
+
+  void run_policy() {
+    do {
+      const auto began = setup_.stopwatch();
+      policy_actor_.stirred = false;
+      policy_wake_ = policy_.on_idle(now_, policy_actor_.out);
+      result_.slowest_pass = std::max(result_.slowest_pass, setup_.stopwatch() - began);
+      forward(policy_actor_.out.envelopes());
+      settle();
+    } while (policy_actor_.stirred);
+  }
+
+  void give(Actor& actor, Envelope& envelope) {
+    actor.machine.on_message(envelope, now_, actor.out);
+    actor.stirred = true;
+  }
+
+  void give_queue(Envelope& envelope) {
+    if (auto* state = std::get_if<PolicyState>(&envelope.message)) {
+      result_.policy = std::move(*state);
+    } else if (!in_batches_) {
+      give(queue_actor_, envelope);
+    } else if (late_mail_.push_back(std::move(envelope)); late_mail_.size() == queue_batch) {
+      for (auto& late : late_mail_) give(queue_actor_, late);
+      late_mail_.clear();
+    }
+  }
+
+  void give_policy(Envelope& envelope) {
+    auto* ready = in_batches_ ? std::get_if<Ready>(&envelope.message) : nullptr;
+    if (ready == nullptr) {
+      give(policy_actor_, envelope);
+      return;
+    }
+    std::get<Ready>(arrived_.message).serial = ready->serial;
+    for (auto& job : ready->jobs) {
+      job.submitted = arrivals_.time_of(job.id);
+      early_jobs_.push_back(std::move(job));
+    }
+  }
+
+  void forward(std::vector<Envelope>& mail) {
+    for (auto& envelope : mail) {
+      const auto& message = envelope.message;
+      if (envelope.to.role == Role::queue) {
+        give_queue(envelope);
+      } else if (envelope.to.role == Role::resource) {
+        give(resource_actor_, envelope);
+      } else if (envelope.to.role == Role::policy) {
+        give_policy(envelope);
+      } else if (const auto* orders = std::get_if<Orders>(&message)) {
+        workers_.obey(WorkerId{envelope.to.id}, *orders, now_);
+      } else if (const auto* write = std::get_if<Write>(&message)) {
+        written_ = write->batch;
+        must_confirm_ = must_confirm_ || in_batches_ || write->urgent ||
+                        written_ >= confirmed_ + most_unconfirmed;
+      } else if (const auto* failure = std::get_if<Failure>(&message)) {
+        throw InputError(failure->message);
+      }
+    }
+    mail.clear();
+  }
+
+  const Workload& workload_;
+  const ReplaySetup& setup_;
+  Replayed result_;
+  TimePoint now_{};
+  Arrivals arrivals_;
+  StandIns workers_;
+  std::vector<Envelope> from_workers_;
+
+  Queue queue_;
+  Policy policy_;
+  Inventory inventory_;
+  Actor queue_actor_{queue_, Outbox{{Role::queue}}};
+  Actor policy_actor_{policy_, Outbox{{Role::policy}}};
+  Actor resource_actor_{inventory_, Outbox{{Role::resource}}};
+  TimePoint policy_wake_ = never;
+  std::size_t fruitless_passes_ = 0;
+
+  bool in_batches_ = false;
+  std::vector<Envelope> late_mail_;
+  std::deque<Ready::Job> early_jobs_;
+  Envelope arrived_{{Role::queue}, {Role::policy}, 0, Ready{}};
+
+  // In the journal's place.
+  Batch written_ = 0;
+  Batch confirmed_ = 0;
+  bool must_confirm_ = false;
+};
+
+}  // namespace
+
+Replayed replay(const Workload& workload, const ReplaySetup& setup) {
+  return Replay{workload, setup}.run();
+}
+
+}  // namespace rota

@@ -1,0 +1,62 @@
+#include "core/sim/summary.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rota {
+namespace {
+
+constexpr double slowdown_threshold_s = 10;
+
+double ratio(double part, double total) { return total > 0 ? part / total : 0; }
+
+}  // namespace
+
+Summary summarise(const Workload& workload, const Schedule& schedule) {
+  std::vector<double> waits;
+  double slowdowns = 0;
+  double cpu_seconds = 0;
+  double gpu_seconds = 0;
+  auto first = endless;
+  auto last = schedule.until == endless ? Duration{} : schedule.until;
+  auto task = schedule.tasks.begin();
+  for (const auto& job : workload.jobs) {
+    const auto& request = job.options->request;
+    first = std::min(first, job.submit);
+    for (Position position = 0; position < job.options->indices.tasks(); ++position, ++task) {
+      if (task->start == endless) continue;
+      const auto end = std::min(task->end, schedule.until);
+      const auto run = task->end != endless ? task->end - task->start
+                                            : std::min(job.runtime_of(position), request.limit);
+      const auto wait = waits.emplace_back(in_seconds(task->start - job.submit));
+      slowdowns +=
+          std::max(1.0, (wait + in_seconds(run)) / std::max(in_seconds(run), slowdown_threshold_s));
+      const auto node_seconds = in_seconds(end - task->start) * request.nodes;
+      cpu_seconds += node_seconds * static_cast<double>(request.each.cpus_milli);
+      gpu_seconds += node_seconds * static_cast<double>(request.each.gpus_milli);
+      last = std::max(last, end);
+    }
+  }
+  Summary summary{schedule.tasks.size(), schedule.tasks.size() - waits.size()};
+  if (waits.empty()) return summary;
+
+  const auto started = static_cast<double>(waits.size());
+  summary.mean_wait_s = std::accumulate(waits.begin(), waits.end(), 0.0) / started;
+  summary.mean_bounded_slowdown = slowdowns / started;
+  const auto p95 = waits.begin() + (std::ssize(waits) * 95 + 99) / 100 - 1;
+  std::ranges::nth_element(waits, p95);
+  summary.p95_wait_s = *p95;
+  summary.max_wait_s = *std::max_element(p95, waits.end());
+  summary.makespan_s = in_seconds(last - first);
+  double cpus_milli = 0;
+  double gpus_milli = 0;
+  for (const auto& worker : workload.workers) {
+    cpus_milli += static_cast<double>(worker.capacity.cpus_milli);
+    gpus_milli += static_cast<double>(worker.capacity.gpus_milli);
+  }
+  summary.utilization = ratio(cpu_seconds, cpus_milli * summary.makespan_s);
+  if (gpus_milli > 0) summary.gpu_utilization = ratio(gpu_seconds, gpus_milli * summary.makespan_s);
+  return summary;
+}
+
+}  // namespace rota

@@ -1,0 +1,159 @@
+#include "tests/support/checker.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace rota::test::checker {
+namespace {
+
+std::int64_t amount(const Amounts& amounts, const std::string& name) {
+  return amounts.contains(name) ? amounts.at(name) : 0;
+}
+
+bool holds(const Amounts& worker, const Amounts& need) {
+  return std::ranges::all_of(
+      need, [&](const auto& one) { return amount(worker, one.first) >= one.second; });
+}
+
+bool can_run(const Run& run, const Task& task) {
+  const auto able = std::ranges::count_if(
+      run.workers, [&](const auto& worker) { return holds(worker, task.each); });
+  return static_cast<std::size_t>(able) >= task.nodes;
+}
+
+bool is_ahead(const Task& one, const Task& other) {
+  return std::tuple{-one.priority, one.submit, &one} <
+         std::tuple{-other.priority, other.submit, &other};
+}
+
+std::string blame(const Run& run, const Task& task, const std::string& what) {
+  return "task " + std::to_string(&task - run.tasks.data() + 1) + " (start " +
+         std::to_string(task.start) + ") " + what;
+}
+
+/// The first task for which `is_wrong` holds with a task ahead that still waited when it started.
+template <class Test>
+std::string passed_wrongly(const Run& run, const std::string& what, Test is_wrong) {
+  for (const auto& task : run.tasks) {
+    for (const auto& other : run.tasks) {
+      if (other.submit <= task.start && other.start > task.start && is_ahead(other, task) &&
+          can_run(run, other) && is_wrong(task, other)) {
+        return blame(run, task, what + blame(run, other, "of higher rank"));
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string overcommitment(const Run& run) {
+  for (const auto& starter : run.tasks) {
+    for (const auto& [worker, own_gpus] : starter.gpus_by_worker) {
+      Amounts used;
+      std::map<std::size_t, std::int64_t> by_device;
+      for (const auto& task : run.tasks) {
+        if (task.start > starter.start || task.end <= starter.start ||
+            !task.gpus_by_worker.contains(worker))
+          continue;
+        for (const auto& [name, count] : task.each) used[name] += count;
+        for (const auto gpu : task.gpus_by_worker.at(worker))
+          by_device[gpu] += std::min<std::int64_t>(amount(task.each, "gpus"), 1000);
+      }
+      if (!holds(run.workers.at(worker), used)) return blame(run, starter, "overfills its worker");
+      if (std::ssize(own_gpus) != (amount(starter.each, "gpus") + 999) / 1000)
+        return blame(run, starter, "has the wrong number of GPUs");
+      for (const auto& [gpu, share] : by_device) {
+        if (share > 1000 ||
+            static_cast<std::int64_t>(gpu) * 1000 >= amount(run.workers[worker], "gpus"))
+          return blame(run, starter, "overfills a GPU");
+      }
+    }
+  }
+  return {};
+}
+
+std::string lost_work(const Run& run) {
+  for (const auto& task : run.tasks) {
+    if (can_run(run, task) != (task.start != not_yet))
+      return blame(run, task, "should run if and only if it can");
+    if (task.start == not_yet) continue;
+    if (task.start < task.submit || task.end - task.start != std::min(task.runtime, task.limit))
+      return blame(run, task, "runs at the wrong time");
+    if (task.gpus_by_worker.size() != task.nodes)
+      return blame(run, task, "has the wrong number of workers");
+  }
+  return {};
+}
+
+std::string broken_order(const Run& run) {
+  return passed_wrongly(run, "passed ", [](const Task&, const Task&) { return true; });
+}
+
+std::string stolen_worker(const Run& run) {
+  return passed_wrongly(run, "took a worker from ", [&](const Task& task, const Task& ahead) {
+    return std::ranges::any_of(task.gpus_by_worker, [&](const auto& entry) {
+      return holds(run.workers[entry.first], ahead.each);
+    });
+  });
+}
+
+std::string broken_promise(const Run& run) {
+  for (const auto& task : run.tasks) {
+    auto times = task.promises;
+    times.push_back(task.start);
+    if (!std::ranges::is_sorted(times, std::greater{})) return blame(run, task, "was put off");
+  }
+  return {};
+}
+
+std::vector<std::int64_t> starts_by_the_rule(const Run& run, std::int64_t queue_depth,
+                                             std::int64_t reservation_depth) {
+  const auto& tasks = run.tasks;
+  std::vector<std::int64_t> starts(tasks.size(), not_yet);
+  std::map<std::size_t, std::int64_t> planned;  // The start of each running or reserved task.
+  const auto earliest = [&](const Task& task, std::int64_t now) {
+    std::map<std::int64_t, std::int64_t> changes{{now, 0}};
+    for (const auto& [other, start] : planned) {
+      changes[std::max(start, now)] += tasks[other].each.at("cpus");
+      changes[start + tasks[other].limit] -= tasks[other].each.at("cpus");
+    }
+    std::int64_t used = 0;
+    auto start = not_yet;
+    for (const auto& [time, change] : changes) {
+      if (start != not_yet && time >= start + task.limit) break;
+      used += change;
+      start =
+          used + task.each.at("cpus") > run.workers[0].at("cpus") ? not_yet : std::min(start, time);
+    }
+    return start;
+  };
+  std::set<std::int64_t> instants;
+  for (const auto& task : tasks) instants.insert(task.submit);
+  for (const auto now : instants) {
+    const bool freed = std::erase_if(planned, [&](const auto& entry) {
+                         const auto& task = tasks[entry.first];
+                         return starts[entry.first] != not_yet &&
+                                entry.second + std::min(task.runtime, task.limit) == now;
+                       }) > 0;
+    std::int64_t left_waiting = 0;
+    for (std::size_t nth = 0;
+         nth < tasks.size() && tasks[nth].submit <= now && left_waiting < queue_depth; ++nth) {
+      if (starts[nth] != not_yet) continue;
+      if (freed) planned.erase(nth);
+      if (!planned.contains(nth)) {
+        const auto start = earliest(tasks[nth], now);
+        if (start == now || left_waiting < reservation_depth) planned[nth] = start;
+      }
+      if (planned.contains(nth) && planned[nth] == now) {
+        starts[nth] = now;
+        instants.insert(now + std::min(tasks[nth].runtime, tasks[nth].limit));
+      } else {
+        ++left_waiting;
+      }
+    }
+  }
+  return starts;
+}
+
+}  // namespace rota::test::checker

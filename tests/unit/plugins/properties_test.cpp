@@ -1,0 +1,296 @@
+// Replays random workloads on random clusters, and has the checker judge them. A failure names its
+// seed.
+#include <algorithm>
+#include <random>
+#include <span>
+
+#include "core/sim/replay.hpp"
+#include "tests/support/checker.hpp"
+#include "tests/support/matchers.hpp"
+#include "tests/support/scenario.hpp"
+
+namespace rota::test {
+namespace {
+
+using Values = std::map<std::string, std::string>;
+using Observer = std::function<void(Planner&)>;
+
+constexpr unsigned seeds = 150;
+
+class Dice {
+ public:
+  explicit Dice(unsigned seed) : engine_(seed) {}
+
+  /// The standard's distributions differ from one library to another, and this does not.
+  std::int64_t from(std::int64_t least, std::int64_t most) {
+    return least +
+           static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(most - least + 1));
+  }
+  bool one_in(std::int64_t count) { return from(1, count) == 1; }
+  template <class T>
+  T among(std::initializer_list<T> items) {
+    return items.begin()[from(0, std::ssize(items) - 1)];
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// A higher priority may put a reservation off, and so may free GPU time that lies in fractions.
+enum class Mix : std::uint8_t { everything, promises_hold };
+
+Resources random_resources(Dice& dice, std::int64_t most_cpus, std::int64_t rarity) {
+  Resources resources{dice.from(1, 2 * most_cpus) * whole / 2};
+  if (dice.one_in(rarity)) resources.mem_bytes = dice.from(1, 2 * most_cpus) << 30U;
+  if (dice.one_in(2 * rarity)) resources.gpus_milli = dice.from(1, most_cpus / 4) * whole;
+  if (dice.one_in(2 * rarity)) resources.set_count("licence", dice.from(1, most_cpus / 4));
+  return resources;
+}
+
+Workload random_workload(Dice& dice, Mix mix) {
+  Workload workload;
+  for (auto count = dice.from(1, 7); count > 0; --count) {
+    workload.workers.push_back(
+        {.name = std::to_string(count), .capacity = random_resources(dice, 16, 1)});
+  }
+  std::vector<Resources> sizes;
+  for (auto count = dice.from(3, 30); count > 0; --count) {
+    auto& size = sizes.emplace_back(random_resources(dice, 8, 3));
+    if (mix == Mix::everything && dice.one_in(5)) size.gpus_milli = dice.among({250, 400, 700});
+  }
+  const auto endless_one_in = dice.among({2, 10, 1000});
+  Duration submit{};
+  for (auto count = dice.from(30, 100); count > 0; --count) {
+    JobOptions options{
+        .request = {sizes[static_cast<std::size_t>(dice.from(0, std::ssize(sizes) - 1))],
+                    dice.among({1U, 1U, 1U, 2U, 3U}),
+                    dice.one_in(endless_one_in) ? endless : dice.from(1, 100) * 1s,
+                    {}}};
+    if (mix == Mix::everything && dice.one_in(6)) options.priority = dice.among({-1, 1, 2});
+    if (dice.one_in(8)) options.indices.append(1, 1, dice.among({2U, 6U}));
+    if (dice.one_in(2)) submit += dice.from(1, 12) * 1s;
+    workload.jobs.push_back({{}, submit, share(std::move(options)), dice.from(1, 70) * 1s});
+  }
+  return workload;
+}
+
+Values random_values(Dice& dice, const std::string& preset) {
+  Values values{{"placement", dice.among({"first-fit", "best-fit", "spread", "random"})},
+                {"queue-depth", dice.among({"1", "3", "12", "all", "all"})}};
+  if (preset == "conservative")
+    values["reservation-depth"] = dice.among({"1", "2", "5", "all", "all"});
+  return values;
+}
+
+class Observed : public Strategy {
+ public:
+  Observed(std::unique_ptr<Strategy> inner, Observer before, Observer after)
+      : inner_(std::move(inner)), before_(std::move(before)), after_(std::move(after)) {}
+
+  void run_pass(Planner& planner) override {
+    if (before_) before_(planner);
+    inner_->run_pass(planner);
+    after_(planner);
+  }
+  Counters counters() const override { return {}; }
+
+ private:
+  std::unique_ptr<Strategy> inner_;
+  Observer before_;
+  Observer after_;
+};
+
+checker::Amounts plain(const Resources& resources) {
+  return {{"cpus", resources.cpus_milli},
+          {"mem", resources.mem_bytes},
+          {"gpus", resources.gpus_milli},
+          {"licence", resources.count("licence")}};
+}
+
+/// The jobs must be in order of submission, so that their ids are their places.
+checker::Run run_of(const Workload& workload, const std::string& preset, const Values& values,
+                    const Observer& before_each_pass = {}) {
+  checker::Run run;
+  for (const auto& worker : workload.workers) run.workers.push_back(plain(worker.capacity));
+  std::vector<std::size_t> first_task;
+  for (const auto& job : workload.jobs) {
+    const auto& request = job.options->request;
+    first_task.push_back(run.tasks.size());
+    run.tasks.insert(run.tasks.end(), job.options->indices.tasks(),
+                     {job.submit.count(), job.options->priority, plain(request.each), request.nodes,
+                      job.runtime.count(), request.limit.count()});
+  }
+  const auto note_promises = [&](Planner& planner) {
+    for (const auto& [rank, job] : planner.backlog().reserved()) {
+      run.tasks[first_task[raw(rank.job) - 1] + job->ready.front()].promises.push_back(
+          job->reservation->start.time_since_epoch().count());
+    }
+  };
+  ReplaySetup setup{settings_of(preset, values), built_plugins()};
+  setup.plugins.load = [&](const Settings& settings) {
+    return std::make_unique<Observed>(built_plugins().load(settings), before_each_pass,
+                                      note_promises);
+  };
+  const auto replayed = replay(workload, setup);
+  EXPECT_EQ(replayed.policy.refused, 0U) << replayed.policy.last_refusal;
+  for (std::size_t nth = 0; nth < run.tasks.size(); ++nth) {
+    const auto& [start, end, first_seat, seats] = replayed.schedule.tasks.at(nth);
+    auto& task = run.tasks[nth];
+    task.start = start.count();
+    task.end = end.count();
+    for (const auto& seat : std::span{replayed.schedule.seats}.subspan(first_seat, seats)) {
+      auto& gpus = task.gpus_by_worker[seat.worker];
+      if (seat.gpu != Schedule::Seat::no_gpu) gpus.push_back(seat.gpu);
+    }
+  }
+  return run;
+}
+
+checker::Run random_run(unsigned seed, const std::string& preset, Mix mix = Mix::everything,
+                        const Observer& before_each_pass = {}) {
+  Dice dice{seed};
+  const auto workload = random_workload(dice, mix);
+  return run_of(workload, preset, random_values(dice, preset), before_each_pass);
+}
+
+class AnyPreset : public testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Properties, AnyPreset,
+                         testing::Values("fcfs", "fcfs-relaxed", "easy", "conservative"));
+
+TEST_P(AnyPreset, OvercommitsNothingAndRunsAllThatCanRun) {
+  for (unsigned seed = 1; seed <= seeds; ++seed) {
+    const auto run = random_run(seed, GetParam());
+    ASSERT_EQ(checker::overcommitment(run), "") << "seed " << seed;
+    ASSERT_EQ(checker::lost_work(run), "") << "seed " << seed;
+  }
+}
+
+TEST(Properties, StrictFcfsKeepsTheOrder) {
+  for (unsigned seed = 1; seed <= seeds; ++seed) {
+    ASSERT_EQ(checker::broken_order(random_run(seed, "fcfs")), "") << "seed " << seed;
+  }
+}
+
+TEST(Properties, RelaxedFcfsPassesOnlyOntoWorkersThatNoJobAheadCouldUse) {
+  unsigned with_passing = 0;
+  for (unsigned seed = 1; seed <= seeds; ++seed) {
+    const auto run = random_run(seed, "fcfs-relaxed");
+    ASSERT_EQ(checker::stolen_worker(run), "") << "seed " << seed;
+    with_passing += checker::broken_order(run).empty() ? 0 : 1;
+  }
+  EXPECT_GT(with_passing, seeds / 4);
+}
+
+TEST(Properties, NoReservationMovesLater) {
+  std::size_t moved_earlier = 0;
+  for (unsigned seed = 1; seed <= 2 * seeds; ++seed) {
+    for (const char* preset : {"easy", "conservative"}) {
+      const auto run = random_run(seed, preset, Mix::promises_hold);
+      ASSERT_EQ(checker::broken_promise(run), "") << preset << ", seed " << seed;
+      for (const auto& task : run.tasks)
+        moved_earlier += !task.promises.empty() && task.start < task.promises[0] ? 1 : 0;
+    }
+  }
+  EXPECT_GT(moved_earlier, 10 * seeds);
+}
+
+TEST(Properties, BackfillFollowsTheRuleAtAnyDepth) {
+  for (unsigned seed = 1; seed <= seeds; ++seed) {
+    Dice dice{seed};
+    const auto cpus = dice.from(4, 40);
+    Workload workload{{}, {{.name = "one", .capacity = {cpus * whole}}}};
+    for (Duration submit{}; workload.jobs.size() < 120; submit += dice.among({0s, 0s, 1s, 9s})) {
+      const Request request{
+          {dice.from(1, dice.among({cpus / 4, cpus})) * whole}, 1, dice.from(1, 40) * 1s, {}};
+      workload.jobs.push_back({{}, submit, share(JobOptions{request}), dice.from(1, 40) * 1s});
+    }
+    const auto queue = dice.among<std::int64_t>({1, 2, 7, 20, 1000});
+    const auto reservations = dice.among<std::int64_t>({1, 1, 2, 6, 1000});
+    const auto run = run_of(workload, "conservative",
+                            {{"queue-depth", std::to_string(queue)},
+                             {"reservation-depth", std::to_string(reservations)}});
+    const auto expected = checker::starts_by_the_rule(run, queue, reservations);
+    for (std::size_t nth = 0; nth < expected.size(); ++nth) {
+      ASSERT_EQ(run.tasks[nth].start, expected[nth]) << "seed " << seed << ", job " << nth + 1;
+    }
+  }
+}
+
+TEST(Properties, TheIndexAndTheMemosFindWhatAPlainWalkFinds) {
+  std::size_t skips = 0;
+  const auto compare = [&](Planner& planner) {
+    auto& backlog = planner.backlog();
+    if (backlog.first() == nullptr) return;
+    for (const auto also : {Backlog::Also{false, false}, {true, false}, {false, true}}) {
+      auto* expected = backlog.next(*backlog.first());
+      for (; expected != nullptr && !expected->reservation;
+           expected = backlog.next(*expected), ++skips) {
+        Shape unknown{expected->shape->request, expected->shape->need};
+        if (planner.timeline().has_room_now(unknown)) break;
+        if (planner.timeline().has_no_slot(unknown) ? also.without_slot : also.with_slot) break;
+      }
+      ASSERT_EQ(backlog.next_to_fit(*backlog.first(), also), expected);
+    }
+  };
+  for (unsigned seed = 1; seed <= seeds && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    random_run(seed, "easy", Mix::everything, compare);
+  }
+  EXPECT_GT(skips, 100 * seeds);
+}
+
+TEST(Checker, FindsEachKindOfFault) {
+  Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
+  for (const auto cpus : {3_cpus, 4_cpus, 1_cpus})
+    workload.jobs.push_back({{}, 0s, share(JobOptions{{{cpus}, 1, 10s, {}}}), 10s});
+  auto run = run_of(workload, "easy", {});
+  EXPECT_THAT(checker::broken_order(run), HasSubstr("task 3 (start 0) passed task 2"));
+  EXPECT_THAT(checker::stolen_worker(run), HasSubstr("task 3 (start 0) took a worker"));
+  ++run.tasks[1].start;
+  EXPECT_THAT(checker::broken_promise(run), HasSubstr("task 2"));
+  EXPECT_THAT(checker::lost_work(run), HasSubstr("task 2"));
+  run.tasks[1].start = 1;
+  EXPECT_THAT(checker::overcommitment(run), HasSubstr("task 2"));
+}
+
+TEST(Profile, AgreesWithAnArrayOfSecondsThroughManyBookings) {
+  constexpr std::int64_t span = 1500;
+  constexpr std::int64_t capacity = 400;
+  Dice dice{1};
+  Profile profile{{capacity, capacity}};
+  std::vector<std::array<std::int64_t, 2>> used(2 * span);
+  std::vector<std::tuple<std::int64_t, std::int64_t, Need>> bookings;
+  const auto book = [&](const auto& booking, std::int64_t sign) {
+    const auto& [from, to, need] = booking;
+    profile.book(TimePoint{1s * from}, TimePoint{1s * to}, need, sign);
+    for (auto time = from; time < to; ++time)
+      used[static_cast<std::size_t>(time)][need[0].kind] += sign * need[0].amount;
+  };
+  // The bookings swell and ebb, so that blocks are split and joined.
+  for (int round = 0; round < 6000; ++round) {
+    if (!bookings.empty() && dice.one_in(4) == (round / 750 % 2 == 0)) {
+      const auto booking = bookings.begin() + dice.from(0, std::ssize(bookings) - 1);
+      book(*booking, -1);
+      bookings.erase(booking);
+    } else {
+      const auto from = dice.from(0, span - 1);
+      book(bookings.emplace_back(from, dice.from(from + 1, span),
+                                 Need{{dice.among({0U, 1U}), dice.from(1, 8)}}),
+           1);
+    }
+    const auto from = dice.from(0, span);
+    const auto length = dice.from(1, 300);
+    const Need need{{0, dice.from(1, capacity)}, {1, dice.from(1, capacity)}};
+    auto start = from;
+    for (auto time = from; time < start + length; ++time) {
+      const auto& there = used[static_cast<std::size_t>(time)];
+      if (there[0] + need[0].amount > capacity || there[1] + need[1].amount > capacity)
+        start = time + 1;
+    }
+    ASSERT_EQ(profile.earliest(TimePoint{1s * from}, 1s * length, need), TimePoint{1s * start})
+        << "round " << round;
+  }
+}
+
+}  // namespace
+}  // namespace rota::test
