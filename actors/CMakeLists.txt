@@ -1,5 +1,6 @@
 add_library(rota_actors STATIC
   log.cpp
+  memory.cpp
   split.cpp
   stage.cpp
   policy/actor.cpp
@@ -18,7 +19,7 @@ add_library(rota_actors STATIC
   worker/shelf.cpp)
 target_link_libraries(rota_actors
   PUBLIC rota_config rota_plugin_host rota_transport
-  PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog
+  PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::jemalloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog
           Threads::Threads)
 
 add_executable(rota-keeper worker/keeper.cpp worker/shelf.cpp worker/spawn.cpp)

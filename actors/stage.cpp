@@ -8,6 +8,7 @@
 #include <caf/send.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
+#include "actors/memory.hpp"
 #include "os/system.hpp"
 
 namespace rota {

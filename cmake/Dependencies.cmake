@@ -11,5 +11,6 @@ pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 # CAF ships neither a CMake package nor a pkg-config file.
 find_library(CAF_CORE caf_core REQUIRED)

@@ -31,6 +31,7 @@ add_library(rota_core STATIC
   resource/membership.cpp
   resource/placing.cpp
   sim/arrivals.cpp
+  sim/express.cpp
   sim/replay.cpp
   sim/stand_ins.cpp
   sim/summary.cpp

@@ -1,7 +1,6 @@
 #include "os/system.hpp"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <sched.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>
@@ -66,8 +65,6 @@ void take_ticks(const Fd& ticker) {
   std::uint64_t ticks = 0;
   std::ignore = read(ticker.get(), &ticks, sizeof ticks);
 }
-
-void release_free_memory() { malloc_trim(0); }
 
 std::uint64_t random_id() {
   std::uint64_t id = 0;

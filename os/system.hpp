@@ -31,8 +31,6 @@ int take_signal(const Fd& signals);
 /// Becomes readable each time that the interval has passed.
 Fd make_ticker(Duration interval);
 void take_ticks(const Fd& ticker);
-/// Gives the system back the memory that the allocator holds unused.
-void release_free_memory();
 /// Asks that this thread be run soon after it wakes, even while tasks keep every core busy. It gets
 /// no more CPU time by it, its children do not inherit it, and kernels before 6.12 ignore it.
 void prefer_quick_wakeups();

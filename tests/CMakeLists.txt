@@ -52,5 +52,5 @@ add_test_plugin(faulty faulty)
 add_test_plugin(newer foreign VERSIONS_AHEAD=1)
 add_test_plugin(partial foreign VERSIONS_AHEAD=0)
 
-add_executable(rota-bench bench/bench.cpp)
+add_executable(rota-bench bench/main.cpp bench/scale.cpp bench/throughput.cpp)
 target_link_libraries(rota-bench PRIVATE rota_test_shell fmt::fmt)

@@ -31,7 +31,7 @@ class DecodeError : public Error {
 };
 
 template <class T>
-concept HasFields = requires(T value) { value.fields(); };
+concept HasFields = requires(T value) { value.with_fields(0); };
 
 class Encoder {
  public:
@@ -100,7 +100,7 @@ class Encoder {
   }
   template <HasFields T>
   void put(const T& value) {
-    std::apply([&](const auto&... members) { put_all(members...); }, value.fields());
+    value.with_fields([&](const auto&... members) { put_all(members...); });
   }
 
   template <class... T>
@@ -226,7 +226,7 @@ class Decoder {
   template <HasFields T>
   void get(const Object& from, T& to) {
     const auto& items = array_of(from);
-    std::apply([&](auto&... members) { get_all(items, members...); }, to.fields());
+    to.with_fields([&](auto&... members) { get_all(items, members...); });
   }
   template <class... T>
   void get_all([[maybe_unused]] const msgpack::object_array& items, T&... members) {

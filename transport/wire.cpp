@@ -9,7 +9,7 @@ std::string to_frame(const Envelope& envelope) {
   std::string frame;
   Encoder encoder{frame};
   encoder.put(Header{protocol_version, envelope.from, envelope.to, envelope.request});
-  encoder.put(envelope.message);
+  encoder.put(static_cast<const MessageKinds&>(envelope.message));
   if (frame.size() > max_frame_bytes) {
     throw InputError("a message of " + size_text(std::ssize(frame)) + " is over the limit of " +
                      size_text(max_frame_bytes) + ": submit the work in parts");
@@ -24,7 +24,7 @@ Envelope from_frame(std::string_view frame) {
   Header header;
   decoder.next(header);
   Envelope envelope{header.from, header.to, header.request, {}};
-  decoder.next(envelope.message);
+  decoder.next<MessageKinds>(envelope.message);
   return envelope;
 }
 

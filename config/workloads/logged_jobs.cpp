@@ -7,15 +7,13 @@ namespace {
 
 using Classes = std::map<Resources, std::uint32_t>;
 
-/// Rounded up to whole units.
-std::int64_t share_of(std::int64_t total, std::int64_t nodes, std::int64_t unit) {
-  return (total + nodes * unit - 1) / (nodes * unit) * unit;
+std::int64_t share_of(std::int64_t total, std::int64_t nodes) {
+  return (total + nodes - 1) / nodes;
 }
 
 std::optional<Request> spread(const LoggedJob& job, std::uint32_t nodes, const Classes& classes) {
-  const Resources each{share_of(job.total.cpus_milli, nodes, whole),
-                       share_of(job.total.mem_bytes, nodes, 1),
-                       share_of(job.total.gpus_milli, nodes, whole)};
+  const Resources each{share_of(job.cpus, nodes) * whole, share_of(job.mem_bytes, nodes),
+                       share_of(job.gpus, nodes) * whole};
   std::uint32_t able = 0;
   for (const auto& [capacity, count] : classes) able += capacity.covers(each) ? count : 0;
   return able >= nodes ? std::optional{Request{each, nodes, job.limit, {}}} : std::nullopt;
@@ -27,16 +25,19 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
   auto& workload = result.workload;
   Classes classes;
   for (const auto& worker : workload.workers) ++classes[worker.capacity];
-  std::map<std::array<std::int64_t, 5>, Shared<JobOptions>> known;
+  using Key = std::array<std::int64_t, 5>;
+  std::map<Key, Shared<JobOptions>> known;
+  auto entry = known.end();
   workload.jobs.reserve(jobs.size());
   for (auto& job : jobs) {
-    const auto [entry, is_new] =
-        known.try_emplace({job.total.cpus_milli, job.limit.count(), job.total.mem_bytes,
-                           job.total.gpus_milli, job.nodes});
+    const Key key{job.cpus, job.limit.count(), job.mem_bytes, job.gpus, job.nodes};
+    bool is_new = false;
+    if (entry == known.end() || entry->first != key)
+      std::tie(entry, is_new) = known.try_emplace(key);
     if (is_new) {
       auto request = spread(job, job.nodes, classes);
       // Each node has a CPU of its own.
-      const auto most = std::min(std::ssize(workload.workers), job.total.cpus_milli / whole);
+      const auto most = std::min(std::ssize(workload.workers), job.cpus);
       for (std::uint32_t nodes = 1; !request && nodes <= most; ++nodes)
         request = spread(job, nodes, classes);
       if (request) entry->second = share(JobOptions{.request = *request});

@@ -10,7 +10,10 @@ struct LoggedJob {
   Duration submit{};
   Duration runtime{};
   Duration limit{};
-  Resources total;  ///< Over all its nodes.
+  // Over all its nodes.
+  std::int64_t cpus = 0;
+  std::int64_t gpus = 0;
+  std::int64_t mem_bytes = 0;
   std::uint32_t nodes = 1;
 };
 

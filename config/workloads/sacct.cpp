@@ -249,10 +249,9 @@ ReadWorkload read_sacct(const Source& source, const Hosts& hosts) {
       skip("that repeat an earlier line");
     } else {
       // One worker of so many processors says nothing about the rest.
-      const auto total = hosts.cluster
-                             ? Resources{cpus * whole, memory_of(row, cpus, nodes), gpus * whole}
-                             : Resources{cpus * whole};
-      jobs.push_back({std::string{id}, *submit, *runtime, limit_of(row, *runtime), total,
+      const bool all = hosts.cluster.has_value();
+      jobs.push_back({std::string{id}, *submit, *runtime, limit_of(row, *runtime), cpus,
+                      all ? gpus : 0, all ? memory_of(row, cpus, nodes) : 0,
                       static_cast<std::uint32_t>(nodes)});
       use.emplace_back(start.value_or(*submit), cpus);
       use.emplace_back(start.value_or(*submit) + *runtime, -cpus);

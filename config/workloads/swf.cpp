@@ -27,15 +27,9 @@ enum Field : std::size_t {
 /// Three centuries, as seconds. It is also more than any machine's processors.
 constexpr std::int64_t largest_value = 10'000'000'000;
 
-bool is_space(char letter) { return letter == ' ' || letter == '\t'; }
-
 /// Decimals are cut.
 std::optional<std::int64_t> number_in(std::string_view word) {
   const char* end = word.data() + word.size();
-  std::int64_t integer = 0;
-  if (const auto read = std::from_chars(word.data(), end, integer);
-      read.ptr == end && read.ec == std::errc{})
-    return integer;
   double real = 0;
   const auto read = std::from_chars(word.data(), end, real);
   if (read.ptr != end || read.ec != std::errc{} || !std::isfinite(real)) return std::nullopt;
@@ -43,10 +37,15 @@ std::optional<std::int64_t> number_in(std::string_view word) {
 }
 
 std::array<std::int64_t, fields> fields_of(std::string_view line, const Lines& lines) {
+  const auto is_space = [](char letter) { return letter == ' ' || letter == '\t'; };
   std::array<std::int64_t, fields> values{};
   const auto* next = line.begin();
   for (std::size_t nth = 0; nth < fields; ++nth) {
-    const auto* first = std::find_if_not(next, line.end(), is_space);
+    while (next != line.end() && is_space(*next)) ++next;
+    const auto* first = next;
+    const auto integer = std::from_chars(first, line.end(), values[nth]);
+    next = integer.ptr;
+    if (integer.ec == std::errc{} && (next == line.end() || is_space(*next))) continue;
     next = std::find_if(first, line.end(), is_space);
     if (first == next) {
       lines.fail(fmt::format("{}, but a job in an SWF log has 18 (is the file cut short?)",
@@ -100,11 +99,9 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
     } else if (cpus <= 0) {
       ++result.skipped["without processors"];
     } else {
-      jobs.push_back({std::to_string(value[number]),
-                      seconds{value[submit]},
-                      seconds{value[runtime]},
-                      seconds{value[value[limit] > 0 ? limit : runtime]},
-                      {cpus * whole}});
+      jobs.push_back({std::to_string(value[number]), seconds{value[submit]},
+                      seconds{value[runtime]}, seconds{value[value[limit] > 0 ? limit : runtime]},
+                      cpus});
     }
   }
   const auto cluster = hosts.chosen();

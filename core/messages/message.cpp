@@ -2,11 +2,27 @@
 
 namespace rota {
 
-void Outbox::send(Address to, Message message) {
-  envelopes_.push_back({self_, to, 0, std::move(message)});
-}
+// `used` has the compiler keep each constructor for the other files, even where it inlines it here.
+template <class Kind>
+[[gnu::used]] Message::Message(Kind kind) noexcept
+    : MessageKinds(std::in_place_type<Kind>, std::move(kind)) {}
 
-void Outbox::send(Role to, Message message) { send(Address{to}, std::move(message)); }
+template <class... Kinds>
+[[gnu::used]] void instantiate_constructors(const std::variant<Kinds...>* /*kinds*/) {
+  (static_cast<void>(Message{Kinds{}}), ...);
+}
+template void instantiate_constructors(const MessageKinds*);
+
+Message::Message() noexcept = default;
+Message::Message(const Message& other) = default;
+Message::Message(Message&& other) noexcept = default;
+Message& Message::operator=(const Message& other) = default;
+Message& Message::operator=(Message&& other) noexcept = default;
+Message::~Message() = default;
+
+void Outbox::send(Address to, Message&& message) {
+  envelopes_.emplace_back(self_, to, std::uint64_t{}, std::move(message));
+}
 
 void Outbox::reply(const Caller& caller, Message message) {
   envelopes_.push_back({self_, caller.client, caller.request, std::move(message)});

@@ -44,7 +44,7 @@ struct Notice {
 
 /// A message's place here is its kind on the wire, so new ones go at the end. `Failure` is first
 /// for ever: it is how peers of different versions turn each other away.
-using Message =
+using MessageKinds =
     std::variant<Failure, Submit, Submitted, Control, Done, GetStatus, Status, Stop, SetDrained,
                  ListWorkers, WorkerList, Wait, Tally, ListTasks, TaskList, ReadOutput, OutputPage,
                  Input, InputWanted, Begin, Ready, Offer, Withdraw, Verdicts, Halt, Proposal,
@@ -52,6 +52,20 @@ using Message =
                  OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup, Query, Connected,
                  Disconnected, Leave, Quit, Notice, Explain, Explanations, Examine, Findings,
                  UsePreset, Trial, Retune, PolicyState>;
+
+/// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
+/// This class has that done once, in `message.cpp`.
+class Message : public MessageKinds {
+ public:
+  Message() noexcept;
+  template <class Kind>
+  Message(Kind kind) noexcept;  // NOLINT(*-explicit-*)
+  Message(const Message& other);
+  Message(Message&& other) noexcept;
+  Message& operator=(const Message& other);
+  Message& operator=(Message&& other) noexcept;
+  ~Message();
+};
 
 struct Envelope {
   Address from;
@@ -67,8 +81,8 @@ class Outbox {
  public:
   explicit Outbox(Address self) : self_(self) {}
 
-  void send(Address to, Message message);
-  void send(Role to, Message message);
+  void send(Address to, Message&& message);
+  void send(Role to, Message&& message) { send(Address{to}, std::move(message)); }
   /// Sends a reply to a client, or hands its request to another actor to answer.
   void reply(const Caller& caller, Message message);
   void pass_on(const Caller& caller, Role to, Message message);

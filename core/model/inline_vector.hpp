@@ -35,6 +35,7 @@ class InlineVector {
   const T* end() const { return begin() + size_; }
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  T& operator[](std::size_t nth) { return begin()[nth]; }
   const T& front() const { return *begin(); }
   const T& back() const { return *(end() - 1); }
 

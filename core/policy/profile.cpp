@@ -1,11 +1,13 @@
 #include "core/policy/profile.hpp"
 
 #include <algorithm>
+#include <array>
+#include <span>
 
 namespace rota {
 namespace {
 
-constexpr std::size_t most_steps = 64;
+constexpr std::size_t most_steps = 48;
 
 template <class Vector>
 auto at(Vector& items, std::size_t place) {
@@ -150,36 +152,44 @@ void Profile::book(TimePoint from, TimePoint to, const Need& need, std::int64_t 
   balance(first.block);
 }
 
-TimePoint Profile::earliest(TimePoint from, Duration length, const Need& need,
-                            TimePoint latest) const {
+template <class Amounts>
+TimePoint Profile::search(TimePoint from, Duration length, Amounts need, TimePoint latest) const {
   auto start = from;
-  auto end = after(start, length);
+  // Whether the search is over, given what holds until `until`.
+  const auto is_settled = [&](bool covers, TimePoint until) {
+    if (covers) return until == never || until - start >= length;
+    start = until > latest ? never : until;
+    return start == never;
+  };
   const auto first = block_at(from);
-  for (auto block = first; block < blocks_.size(); ++block) {
+  for (auto block = first;; ++block) {
+    const auto* summaries = &summaries_[block * width_];
     bool all_cover = true;
     bool none_covers = false;
     for (const auto& [kind, amount] : need) {
-      const auto& summary = summaries_[block * width_ + kind];
-      all_cover = all_cover && summary.least + summary.shift >= amount;
-      none_covers = none_covers || summary.most + summary.shift < amount;
+      all_cover = all_cover && summaries[kind].least + summaries[kind].shift >= amount;
+      none_covers = none_covers || summaries[kind].most + summaries[kind].shift < amount;
     }
-    const auto& times = blocks_[block].times;
-    const bool as_one_step = all_cover || none_covers;
-    const auto steps = as_one_step ? 1 : times.size();
-    auto nth = block == first && !as_one_step ? last_until(times.data(), steps, from) : 0;
-    for (; nth < steps; ++nth) {
-      const auto step_end = nth + 1 < steps ? times[nth + 1] : begins_[block + 1];
-      const bool covers = as_one_step ? all_cover : std::ranges::all_of(need, [&](Amount one) {
-        return free_at({block, nth}, one.kind) >= one.amount;
-      });
-      if (covers && step_end >= end) return start;
-      if (covers) continue;
-      start = step_end;
-      end = after(start, length);
-      if (start > latest) return never;
+    if (all_cover || none_covers) {
+      if (is_settled(all_cover, begins_[block + 1])) return start;
+      continue;
+    }
+    const auto& [times, free] = blocks_[block];
+    const auto steps = times.size();
+    for (auto nth = block == first ? last_until(times.data(), steps, from) : 0; nth < steps;
+         ++nth) {
+      bool covers = true;
+      for (const auto& [kind, amount] : need)
+        covers = covers && free[nth * width_ + kind] + summaries[kind].shift >= amount;
+      if (is_settled(covers, nth + 1 < steps ? times[nth + 1] : begins_[block + 1])) return start;
     }
   }
-  return never;
+}
+
+TimePoint Profile::earliest(TimePoint from, Duration length, const Need& need,
+                            TimePoint latest) const {
+  return need.size() == 1 ? search(from, length, std::array{need[0]}, latest)
+                          : search(from, length, std::span{need}, latest);
 }
 
 double Profile::lasting_shortfall(const Need& need) const {

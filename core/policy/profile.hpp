@@ -53,6 +53,9 @@ class Profile {
     std::size_t nth = 0;
   };
 
+  /// `Amounts` is an array where there is only one, which is the usual case and twice as fast.
+  template <class Amounts>
+  TimePoint search(TimePoint from, Duration length, Amounts need, TimePoint latest) const;
   std::size_t block_at(TimePoint time) const;
   Step step_at(TimePoint time) const;
   std::int64_t free_at(Step step, std::size_t kind) const;

@@ -85,14 +85,16 @@ class Search {
   std::optional<Duration> failed_;
 };
 
-std::pair<Resources, std::uint32_t> size_of(const Waiting& job) {
-  return {job.shape->request.each, job.shape->request.nodes};
+using Size = std::tuple<Resources, std::uint32_t>;
+
+auto size_of(const Waiting& job) {
+  return std::tie(job.shape->request.each, job.shape->request.nodes);
 }
 
 }  // namespace
 
 struct SizeIndex::Trees {
-  std::map<std::pair<Resources, std::uint32_t>, Tree> by_size;
+  std::map<Size, Tree, std::less<>> by_size;
 };
 
 SizeIndex::SizeIndex() : trees_(std::make_unique<Trees>()) {}
@@ -100,8 +102,9 @@ SizeIndex::SizeIndex() : trees_(std::make_unique<Trees>()) {}
 SizeIndex::~SizeIndex() = default;
 
 void SizeIndex::insert(Waiting& job) {
-  trees_->by_size[size_of(job)].insert(
-      {job.ticket.rank, {{job.shape->request.planned(), job.shape}, &job}});
+  auto size = trees_->by_size.find(size_of(job));
+  if (size == trees_->by_size.end()) size = trees_->by_size.try_emplace(Size{size_of(job)}).first;
+  size->second.insert({job.ticket.rank, {{job.shape->request.planned(), job.shape}, &job}});
 }
 
 void SizeIndex::erase(const Waiting& job) {

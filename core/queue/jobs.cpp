@@ -3,6 +3,8 @@
 namespace rota {
 namespace {
 
+constexpr std::size_t most_expected_records = 1000;
+
 std::int32_t count_of(const TaskSet& tasks) { return static_cast<std::int32_t>(tasks.size()); }
 
 }  // namespace
@@ -126,7 +128,10 @@ Write Jobs::take_write(std::vector<JobId>& finished) {
     record(record::JobChanged{id, job.counts, job.flags});
     if (job.is_finished()) finished.push_back(id);
   }
-  return {batch_++, std::exchange(records_, {}), totals_, false};
+  Write write{batch_++, std::exchange(records_, {}), totals_, false};
+  // The next batch will be much like this one, and a vector of records is slow to grow.
+  records_.reserve(std::min(write.records.size(), most_expected_records));
+  return write;
 }
 
 void Jobs::evict(JobId id, Batch durable, std::vector<JobId>& retired) {

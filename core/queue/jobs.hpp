@@ -56,7 +56,10 @@ class Jobs {
   void end(Job& job, const TaskSet& tasks, State state, Reason reason, TimePoint now);
   void reopen(Job& job, const TaskSet& tasks, State from);
   void change_options(Job& job, Shared<JobOptions> options);
-  void record(Record record) { records_.push_back(std::move(record)); }
+  template <class Kind>
+  void record(Kind&& record) {
+    records_.emplace_back(std::forward<Kind>(record));
+  }
 
   History history(const TaskId& task) const;
   void set_history(const TaskId& task, History history) { histories_[task] = history; }

@@ -205,15 +205,16 @@ void Inventory::advance_halt(Outbox& out) {
 }
 
 void Inventory::send_orders(Outbox& out) {
-  for (const auto id : std::exchange(with_orders_, {})) {
+  for (const auto id : with_orders_) {
     auto* worker = find(id);
-    if (worker == nullptr) continue;
+    if (worker == nullptr || !std::exchange(worker->has_orders, false)) continue;
     auto orders = std::exchange(worker->orders, {});
     if (!worker->in_session) continue;  // Its next `Hello` shows what it has missed.
     orders.session = worker->session;
     orders.sequence = worker->sent.take();
     out.send(Address::of(id), std::move(orders));
   }
+  with_orders_.clear();
 }
 
 void Inventory::send_news(Outbox& out) {

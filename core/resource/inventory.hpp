@@ -34,6 +34,7 @@ class Inventory : public Machine {
     Sequence received;
     Orders orders;  ///< The next batch.
     TimePoint last_heard{};
+    bool has_orders = false;
     bool in_session = false;
     bool admitted = false;
     bool awaited = false;  ///< Registered in an earlier epoch, and yet to report in this one.
@@ -51,7 +52,7 @@ class Inventory : public Machine {
     };
     Attempt attempt;
     Phase phase = Phase::launched;
-    std::vector<bool> done;  ///< By rank.
+    InlineVector<bool> done;  ///< By rank.
     std::optional<Result> result;
     Program program;  ///< While gated.
     bool stopping = false;
@@ -146,7 +147,7 @@ class Inventory : public Machine {
   // The next batches.
   Changes changes_;
   Progress progress_;
-  std::set<WorkerId> with_orders_;
+  std::vector<WorkerId> with_orders_;
 };
 
 }  // namespace rota

@@ -23,7 +23,7 @@ Inventory::Worker* Inventory::find(WorkerId worker) {
 }
 
 Orders& Inventory::orders_for(Worker& worker) {
-  with_orders_.insert(worker.info.id);
+  if (!std::exchange(worker.has_orders, true)) with_orders_.push_back(worker.info.id);
   return worker.orders;
 }
 

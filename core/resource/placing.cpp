@@ -99,7 +99,7 @@ void Inventory::commit(Proposal::Placement& placement) {
                      : DeviceIds{};
   }
   hold_resources(attempt, 1);
-  progress_.started.push_back({attempt, !options.requeue});
+  progress_.started.emplace_back(attempt, !options.requeue);
   if (options.requeue) {
     launch(allocation, job.program_of(position));
   } else {
@@ -113,7 +113,7 @@ Inventory::Allocation& Inventory::remember(Attempt attempt, Phase phase) {
   for (const auto& part : attempt.parts) {
     if (auto* worker = find(part.worker)) worker->attempts.insert(attempt.id);
   }
-  allocation.done.resize(attempt.parts.size());
+  while (allocation.done.size() < attempt.parts.size()) allocation.done.emplace_back(false);
   allocation.attempt = std::move(attempt);
   allocation.phase = phase;
   return allocation;
@@ -148,7 +148,7 @@ void Inventory::launch(Allocation& allocation, const Program& program) {
   hosts.reserve(allocation.attempt.parts.size());
   for (const auto& part : allocation.attempt.parts) hosts.push_back(find(part.worker)->info.host);
   for (const auto& part : allocation.attempt.parts) {
-    orders_for(*find(part.worker)).launches.push_back({allocation.attempt, program, hosts});
+    orders_for(*find(part.worker)).launches.emplace_back(allocation.attempt, program, hosts);
   }
 }
 

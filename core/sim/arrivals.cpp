@@ -13,17 +13,19 @@ Arrivals::Arrivals(const Workload& workload)
   for (std::size_t nth = 0; nth < places_.size(); ++nth) ids_[places_[nth]] = JobId{nth + 1};
 }
 
-TimePoint Arrivals::next_after(TimePoint now) {
-  while (arrived_ < places_.size() && time_of(JobId{arrived_ + 1}) <= now) ++arrived_;
-  return arrived_ < places_.size() ? time_of(JobId{arrived_ + 1}) : never;
+std::size_t Arrivals::arrived_by(TimePoint now) {
+  while (arrived_ < places_.size() && time_of(arrived_) <= now) ++arrived_;
+  return arrived_;
 }
 
-std::optional<Submit> Arrivals::take(TimePoint now, std::size_t least) {
-  next_after(now);
-  if (submitted_ >= arrived_) return std::nullopt;
+TimePoint Arrivals::next_after(TimePoint now) {
+  return arrived_by(now) < places_.size() ? time_of(arrived_) : never;
+}
+
+std::optional<Submit> Arrivals::take(TimePoint now) {
+  if (submitted_ == arrived_by(now)) return std::nullopt;
   Submit request;
-  for (const auto past = std::min(places_.size(), std::max(arrived_, submitted_ + least));
-       submitted_ < past; ++submitted_) {
+  for (; submitted_ < arrived_; ++submitted_) {
     auto options = workload_.jobs[places_[submitted_]].options;
     if (!options->dependencies.empty()) {
       if (!request.jobs.empty()) break;  // It may wait only for jobs that the queue already has.

@@ -12,15 +12,17 @@ class Arrivals {
 
   /// The job's place in the workload.
   std::size_t place_of(JobId id) const { return places_[raw(id) - 1]; }
-  TimePoint time_of(JobId id) const { return TimePoint{workload_.jobs[place_of(id)].submit}; }
-  /// When the next job arrives after `now`, which never goes back.
+  /// How many jobs have arrived. `now` never goes back, here or below.
+  std::size_t arrived_by(TimePoint now);
   TimePoint next_after(TimePoint now);
-
-  /// The next submission, if a job that has arrived is still to be submitted. It has those that
-  /// have arrived, and later ones too if it would have fewer than `least` jobs.
-  std::optional<Submit> take(TimePoint now, std::size_t least);
+  /// The next submission, while a job that has arrived is still to be submitted.
+  std::optional<Submit> take(TimePoint now);
 
  private:
+  TimePoint time_of(std::size_t nth) const {
+    return TimePoint{workload_.jobs[places_[nth]].submit};
+  }
+
   const Workload& workload_;
   std::vector<std::size_t> places_;
   std::vector<JobId> ids_;  ///< By place.

@@ -5,6 +5,7 @@
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
 #include "core/resource/inventory.hpp"
+#include "core/sim/express.hpp"
 #include "core/sim/stand_ins.hpp"
 
 namespace rota {
@@ -14,25 +15,13 @@ namespace {
 constexpr std::size_t most_fruitless_passes = 1'000'000;
 /// Like the journal, a replay lets batches that nobody awaits share a commit.
 constexpr Batch most_unconfirmed = 16;
-/// The jobs, and the messages, that the queue takes at once when its timing does not matter.
-constexpr std::size_t queue_batch = 256;
 
 Settings without_heartbeats(Settings settings) {
   settings.values["worker-timeout"].number = endless.count();
   return settings;
 }
 
-/// Whether the queue must hear of one task's start or end before another task can start.
-bool needs_prompt_queue(const Workload::Job& job) {
-  const auto& options = *job.options;
-  return !options.dependencies.empty() || options.max_running > 0 || options.fail_fast ||
-         !options.requeue;
-}
-
 /// Delivers the machines' messages, and moves the clock.
-///
-/// If no job needs a prompt queue, the queue works in batches, as it does under load: it gets jobs
-/// early and progress late, and the policy hears of each job at its proper time.
 class Replay {
  public:
   Replay(const Workload& workload, const ReplaySetup& setup)
@@ -46,7 +35,8 @@ class Replay {
   Replayed run() {
     workers_.greet(from_workers_);
     settle();
-    in_batches_ = std::ranges::none_of(workload_.jobs, needs_prompt_queue);
+    if (std::ranges::none_of(workload_.jobs, needs_the_queue))
+      express_.emplace(workload_, arrivals_);
     for (auto next = arrivals_.next_after(TimePoint::min()); next != never; next = next_instant()) {
       if (next.time_since_epoch() > setup_.until) {
         workers_.schedule().until = setup_.until;
@@ -54,7 +44,6 @@ class Replay {
       }
       now_ = next;
       workers_.end_tasks(now_);
-      settle();
       submit_jobs();
       run_policy();
     }
@@ -80,23 +69,25 @@ class Replay {
   }
 
   void submit_jobs() {
-    while (auto request = arrivals_.take(now_, in_batches_ ? queue_batch : 0)) {
+    if (express_) {
+      express_->send(now_, queue_actor_.out);
+      forward(queue_actor_.out.envelopes());
+      settle();
+      return;
+    }
+    settle();
+    while (auto request = arrivals_.take(now_)) {
       Envelope envelope{{Role::client}, {Role::queue}, 0, std::move(*request)};
       give(queue_actor_, envelope);
       settle();
     }
-    auto& ready = std::get<Ready>(arrived_.message);
-    for (; !early_jobs_.empty() && early_jobs_.front().submitted <= now_; early_jobs_.pop_front()) {
-      ready.jobs.push_back(std::move(early_jobs_.front()));
-    }
-    if (!ready.jobs.empty()) give(policy_actor_, arrived_);
-    ready.jobs.clear();
   }
 
   /// Runs the queue and the resource actor until they have nothing more to say.
   void settle() {
-    do {
-      workers_.report(from_workers_);
+    for (workers_.report(from_workers_);
+         resource_actor_.stirred || queue_actor_.stirred || !from_workers_.empty();
+         workers_.report(from_workers_)) {
       forward(from_workers_);
       for (auto* actor : {&resource_actor_, &queue_actor_}) {
         if (!std::exchange(actor->stirred, false)) continue;
@@ -108,8 +99,7 @@ class Replay {
         Envelope envelope{{Role::journal}, {Role::queue}, 0, Written{written_}};
         give(queue_actor_, envelope);
       }
-      workers_.report(from_workers_);
-    } while (resource_actor_.stirred || queue_actor_.stirred || !from_workers_.empty());
+    }
   }
 
   void run_policy() {
@@ -131,24 +121,10 @@ class Replay {
   void give_queue(Envelope& envelope) {
     if (auto* state = std::get_if<PolicyState>(&envelope.message)) {
       result_.policy = std::move(*state);
-    } else if (!in_batches_) {
+    } else if (express_) {
+      express_->on_progress(std::get<Progress>(envelope.message));
+    } else {
       give(queue_actor_, envelope);
-    } else if (late_mail_.push_back(std::move(envelope)); late_mail_.size() == queue_batch) {
-      for (auto& late : late_mail_) give(queue_actor_, late);
-      late_mail_.clear();
-    }
-  }
-
-  void give_policy(Envelope& envelope) {
-    auto* ready = in_batches_ ? std::get_if<Ready>(&envelope.message) : nullptr;
-    if (ready == nullptr) {
-      give(policy_actor_, envelope);
-      return;
-    }
-    std::get<Ready>(arrived_.message).serial = ready->serial;
-    for (auto& job : ready->jobs) {
-      job.submitted = arrivals_.time_of(job.id);
-      early_jobs_.push_back(std::move(job));
     }
   }
 
@@ -160,13 +136,12 @@ class Replay {
       } else if (envelope.to.role == Role::resource) {
         give(resource_actor_, envelope);
       } else if (envelope.to.role == Role::policy) {
-        give_policy(envelope);
+        give(policy_actor_, envelope);
       } else if (const auto* orders = std::get_if<Orders>(&message)) {
         workers_.obey(WorkerId{envelope.to.id}, *orders, now_);
       } else if (const auto* write = std::get_if<Write>(&message)) {
         written_ = write->batch;
-        must_confirm_ = must_confirm_ || in_batches_ || write->urgent ||
-                        written_ >= confirmed_ + most_unconfirmed;
+        must_confirm_ = must_confirm_ || write->urgent || written_ >= confirmed_ + most_unconfirmed;
       } else if (const auto* failure = std::get_if<Failure>(&message)) {
         throw InputError(failure->message);
       }
@@ -191,10 +166,7 @@ class Replay {
   TimePoint policy_wake_ = never;
   std::size_t fruitless_passes_ = 0;
 
-  bool in_batches_ = false;
-  std::vector<Envelope> late_mail_;
-  std::deque<Ready::Job> early_jobs_;
-  Envelope arrived_{{Role::queue}, {Role::policy}, 0, Ready{}};
+  std::optional<Express> express_;
 
   // In the journal's place.
   Batch written_ = 0;

@@ -93,13 +93,10 @@ void StandIns::end_task(const End& end) {
 
 void StandIns::report(std::vector<Envelope>& mail) {
   for (const auto nth : reporting_) {
-    auto& envelope = mail.emplace_back();
-    envelope.from = Address::of(id_of(nth));
-    envelope.to = {Role::resource};
-    auto& report = envelope.message.emplace<Report>();
-    report.session = session;
-    report.sequence = workers_[nth].sent.take();
-    report.exits.swap(workers_[nth].exits);
+    auto& [sent, exits] = workers_[nth];
+    mail.emplace_back(
+        Address::of(id_of(nth)), Address{Role::resource}, std::uint64_t{},
+        Report{.session = session, .sequence = sent.take(), .exits = std::exchange(exits, {})});
   }
   reporting_.clear();
 }

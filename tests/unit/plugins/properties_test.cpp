@@ -165,6 +165,22 @@ TEST_P(AnyPreset, OvercommitsNothingAndRunsAllThatCanRun) {
   }
 }
 
+TEST_P(AnyPreset, GivesTheSameScheduleWhetherOrNotTheJobsPassThroughTheQueue) {
+  for (unsigned seed = 1; seed <= seeds / 3; ++seed) {
+    Dice dice{seed};
+    auto workload = random_workload(dice, Mix::everything);
+    const auto values = random_values(dice, GetParam());
+    const auto express = run_of(workload, GetParam(), values);
+    workload.jobs.push_back({{}, 1000h, share(JobOptions{.hold = true})});
+    const auto queued = run_of(workload, GetParam(), values);
+    for (std::size_t nth = 0; nth < express.tasks.size(); ++nth) {
+      ASSERT_EQ(express.tasks[nth].start, queued.tasks[nth].start) << "seed " << seed;
+      ASSERT_EQ(express.tasks[nth].gpus_by_worker, queued.tasks[nth].gpus_by_worker)
+          << "seed " << seed;
+    }
+  }
+}
+
 TEST(Properties, StrictFcfsKeepsTheOrder) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     ASSERT_EQ(checker::broken_order(random_run(seed, "fcfs")), "") << "seed " << seed;

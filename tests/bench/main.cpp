@@ -1,0 +1,34 @@
+// Measures the built program in turn with a baseline, and prints ratios. It judges nothing.
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "tests/bench/harness.hpp"
+
+int main(int argc, char** argv) {
+  using namespace rota::test;
+  const std::vector<std::pair<std::string, void (*)()>> parts{
+      {"throughput", measure_throughput}, {"idle", measure_idleness},
+      {"replay", measure_replay},         {"array", measure_array},
+      {"deep-queue", measure_deep_queue}, {"long-run", measure_long_run}};
+  try {
+    const std::vector<std::string> wanted{argv + 1, argv + argc};
+    std::string names;
+    for (const auto& part : parts) names += " " + part.first;
+    for (const auto& name : wanted) {
+      if (std::ranges::count(parts, name, [](const auto& part) { return part.first; }) == 0)
+        throw rota::Error(fmt::format("there is no part '{}': choose among{}", name, names));
+    }
+    for (const auto& [name, measure] : parts) {
+      if (!wanted.empty() && std::ranges::count(wanted, name) == 0) continue;
+      fmt::print("== {}\n", name);
+      measure();
+      fmt::print("\n");
+      std::ignore = std::fflush(stdout);
+    }
+    return 0;
+  } catch (const std::exception& error) {
+    rota::write_all(STDERR_FILENO, std::string{"bench: "} + error.what() + "\n");
+    return 1;
+  }
+}
