@@ -1,10 +1,13 @@
-// The scheduler makes and drops dozens of small objects for each task. jemalloc does that in a
-// third of the time that the C library takes.
+// The scheduler makes and drops dozens of small objects for each task. jemalloc does that in
+// about half the instructions that the C library takes.
 #include "actors/memory.hpp"
 
 #include <jemalloc/jemalloc.h>
 
 #include <string>
+
+// One arena: what one actor allocates another frees, and with more each would keep its own reserve.
+const char* malloc_conf = "narenas:1";
 
 namespace rota {
 

@@ -13,6 +13,8 @@ constexpr Duration longest_short_task = 100ms;
 constexpr Duration pool_span = 50ms;
 /// ...up to this many successors for each allocation.
 constexpr std::int64_t most_per_allocation = 32;
+/// ...and this many in all. With more tasks running, the scheduler is never idle in a round trip.
+constexpr std::int64_t most_in_all = 4096;
 
 }  // namespace
 
@@ -80,8 +82,9 @@ Waiting* Successors::top_up(WorkerId worker, Duration ran, const Shape& shape, W
                             Draft& draft) {
   const auto* view = timeline_.find(worker);
   if (view == nullptr || !view->open) return job;
-  const auto depth =
-      std::clamp<std::int64_t>(pool_span / std::max<Duration>(ran, 1us), 1, most_per_allocation);
+  const auto depth = std::min(
+      std::clamp<std::int64_t>(pool_span / std::max<Duration>(ran, 1us), 1, most_per_allocation),
+      most_in_all / std::max<std::int64_t>(std::ssize(allocations_.all()), 1));
   const auto target = allocations_.count(worker, shape) * static_cast<std::size_t>(depth);
   auto& pool = pools_[worker];
   while (!pool.recalled && pool.size < target && job != nullptr && job->shape == &shape &&

@@ -218,7 +218,9 @@ void Inventory::send_orders(Outbox& out) {
 }
 
 void Inventory::send_news(Outbox& out) {
-  if (!changes_.events.empty()) out.send(Role::policy, std::exchange(changes_, {}));
+  if (!changes_.events.empty() && unrecorded_ <= most_unrecorded_) {
+    out.send(Role::policy, std::exchange(changes_, {}));
+  }
   if (!progress_.joined.empty() || !progress_.started.empty() || !progress_.output.empty() ||
       !progress_.ended.empty() || !progress_.left.empty() || progress_.recovered) {
     out.send(Role::queue, std::exchange(progress_, {}));

@@ -20,6 +20,13 @@ namespace rota {
 /// their end, and `membership.cpp` follows workers.
 class Inventory : public Machine {
  public:
+  /// While more results than this await the journal, the policy hears of nothing that is freed. So
+  /// a slow disk holds back new starts, in place of filling memory.
+  static constexpr std::size_t usual_most_unrecorded = 8192;
+
+  explicit Inventory(std::size_t most_unrecorded = usual_most_unrecorded)
+      : most_unrecorded_(most_unrecorded) {}
+
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
 
@@ -122,6 +129,8 @@ class Inventory : public Machine {
   Orders& orders_for(Worker& worker);
   WorkerList list_workers() const;
 
+  std::size_t most_unrecorded_;
+  std::size_t unrecorded_ = 0;  ///< Allocations that have finished.
   TimePoint now_{};
   bool begun_ = false;
   std::vector<Envelope> early_;  ///< From workers and clients that were quicker than `Begin`.

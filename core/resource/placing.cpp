@@ -121,6 +121,7 @@ Inventory::Allocation& Inventory::remember(Attempt attempt, Phase phase) {
 
 void Inventory::forget(AttemptId attempt) {
   const auto node = allocations_.extract(attempt);
+  if (node.mapped().phase == Phase::finished) --unrecorded_;
   by_task_.erase({node.mapped().attempt.task, attempt});
   for (const auto& part : node.mapped().attempt.parts) {
     if (auto* worker = find(part.worker)) worker->attempts.erase(attempt);
@@ -225,6 +226,7 @@ void Inventory::finish(Allocation& allocation) {
   auto result = allocation.result.value_or(Result{});
   result.end = std::max(result.end, attempt.start);
   allocation.phase = Phase::finished;
+  ++unrecorded_;
   hold_resources(attempt, -1);
   if (allocation.fails_job && result.is_failure()) {
     // The queue will cancel the rest, but the next pass would come sooner.

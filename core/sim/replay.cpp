@@ -159,7 +159,7 @@ class Replay {
 
   Queue queue_;
   Policy policy_;
-  Inventory inventory_;
+  Inventory inventory_{Workload::most_tasks};  ///< There is no disk to wait for.
   Actor queue_actor_{queue_, Outbox{{Role::queue}}};
   Actor policy_actor_{policy_, Outbox{{Role::policy}}};
   Actor resource_actor_{inventory_, Outbox{{Role::resource}}};
