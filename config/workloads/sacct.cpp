@@ -236,11 +236,12 @@ ReadWorkload read_sacct(const Source& source, const Hosts& hosts) {
     // Slurm gives a job that was cancelled while it waited a start, equal to its end.
     const bool never_started = (row.has({"Start"}) && !start) || row["State"] == "PENDING" ||
                                row["AllocCPUS"] == "0" || row["NodeList"] == "None assigned" ||
-                               cpus == 0 ||
                                (runtime == seconds{} && !row["State"].starts_with("COMPLETED") &&
                                 !row["State"].starts_with("FAILED"));
     if (never_started) {
       skip("that never started");
+    } else if (cpus == 0) {
+      skip("without processors");
     } else if (!runtime) {
       skip("that have not ended");
     } else if (!submit || *runtime < seconds{}) {

@@ -58,8 +58,8 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
     }
     dependency.on.job = JobId{place};
   };
-  Shared<JobOptions> last_read;
-  Shared<JobOptions> last_made;
+  std::map<Shared<JobOptions>, Shared<JobOptions>>
+      made;  // So that equal lines still share options.
   Warnings about_commands;
   for_each_job_line(std::move(source), {}, Submitter::current(), about_commands, [&](JobLine& line) {
     if (!line.job) {
@@ -71,14 +71,15 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
       throw InputError(
           R"(a replay must know how long this job runs: add "runtime", such as "runtime": "5m")");
     const auto submit = line.submit.value_or(Duration{});
-    if (std::exchange(last_read, read) != read || !read->dependencies.empty()) {
+    auto& replayed = made[read];
+    if (!replayed || !read->dependencies.empty()) {
       auto options = *read;
       options.request.grace = {};
       for (auto& dependency : options.dependencies) resolve(dependency, submit);
-      last_made = share(std::move(options));
+      replayed = share(std::move(options));
     }
     places.push_back(jobs.size() + 1);
-    jobs.push_back({std::to_string(places.size()), submit, last_made,
+    jobs.push_back({std::to_string(places.size()), submit, replayed,
                     line.runtime.value_or(read->request.limit)});
   });
   return result;

@@ -45,20 +45,26 @@ bool Timeline::find_room_now(Shape& shape, bool all) {
   return false;
 }
 
-bool Timeline::find_room_ever(Shape& shape, TimePoint& start) {
+bool Timeline::still_has_no_room_ever(Shape& shape) const {
   const auto length = shape.request.planned();
   const auto has_room = [&](const Worker* worker) {
     return may_use(*worker, shape) &&
            worker->profile.earliest(now_, length, shape.need[worker->kind]) != never;
   };
-  if (!none_opened_since(shape.no_room_ever_at, has_room)) {
+  if (!none_opened_since(shape.no_room_ever_at, has_room)) return false;
+  shape.no_room_ever_at = opening_;
+  return true;
+}
+
+bool Timeline::find_room_ever(Shape& shape, TimePoint& start) {
+  if (!still_has_no_room_ever(shape)) {
     contenders_.clear();
     for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
       const auto& worker = *workers_[nth];
       if (may_use(worker, shape))
         contenders_.push_back({&worker.profile, &shape.need[worker.kind], nth});
     }
-    start = earliest_together(contenders_, now_, length, shape.request.nodes);
+    start = earliest_together(contenders_, now_, shape.request.planned(), shape.request.nodes);
     if (start != never) return true;
   }
   shape.no_room_ever_at = opening_;
@@ -113,7 +119,7 @@ std::optional<Slot> Timeline::earliest(Shape& shape) {
 
 bool Timeline::has_no_slot(Shape& shape) {
   if (endless_bookings_ == 0 || shape.lasting_room_at == closing_) return false;
-  if (shape.no_room_ever_at == opening_) return true;
+  if (still_has_no_room_ever(shape)) return true;
   std::size_t lasting = 0;
   for (const auto& worker : workers_) {
     if (may_use(*worker, shape) &&

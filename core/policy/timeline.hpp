@@ -128,6 +128,7 @@ class Timeline {
   bool has_room_now(const Worker& worker, const Shape& shape) const;
   /// Leaves the workers that have room in `fitting_`: all of them, or only as many as are needed.
   bool find_room_now(Shape& shape, bool all);
+  bool still_has_no_room_ever(Shape& shape) const;
   bool find_room_ever(Shape& shape, TimePoint& start);
   double room_left(const Worker& worker) const;
   Slot choose(const Shape& shape, TimePoint start);

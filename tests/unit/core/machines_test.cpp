@@ -282,5 +282,15 @@ TEST(Inventory, RefusesWhatAPolicyMustNotDo) {
   EXPECT_THAT(refusals({place(1), place(2)}), ElementsAre(Refusal::no_room));
 }
 
+TEST(Backpressure, AStalledJournalHoldsBackNewStartsOnceManyResultsAwaitIt) {
+  constexpr auto bound = Inventory::usual_most_unrecorded;
+  Scenario cluster{"easy"};
+  cluster.worker(1_cpus).submit("sweep", JobSketch{1_cpus}.array(2 * bound)).stall_journal(true);
+  while (!cluster.running().empty()) cluster.finish(cluster.running().front());
+  EXPECT_GT(cluster.started().size(), bound);
+  EXPECT_LT(cluster.started().size(), bound + 100);
+  EXPECT_THAT(cluster.stall_journal(false).advance(1s).running(), Not(IsEmpty()));
+}
+
 }  // namespace
 }  // namespace rota::test
