@@ -105,7 +105,13 @@ Chosen choose_settings(const Options& options, std::optional<std::string> preset
     const auto [name, value] = parse_pair("--set", assignment);
     choice.values[std::string{trimmed(name)}] = {value, {}};
   }
-  chosen.resolved = check(choice);
+  try {
+    chosen.resolved = check(choice);
+  } catch (const InputError& error) {
+    if (preset || !earlier || options.has("set")) throw;
+    throw InputError(std::string{error.what()} +
+                     " (that is the stored choice: `--preset easy` replaces it)");
+  }
   for (const auto& warning : chosen.resolved.warnings) warn(warning);
   return chosen;
 }

@@ -57,7 +57,10 @@ int Daemon::await_ready(const Folder& folder, bool has_worker) {
     if (wait_until(is_ready, std::chrono::seconds{30})) return 0;
   } catch (const Error&) {
     if (child_->poll().value_or(0) == 0) throw;
-    throw Error("the instance ended as it started: " + last_line_of(folder.log()));
+    const bool crashed = child_->poll() > signal_exit_base;
+    throw Error(
+        "the instance ended as it started: " + last_line_of(folder.log()) +
+        (crashed ? " (if a plugin of your own crashed, add --split or `--preset easy`)" : ""));
   }
   throw Error("the instance runs, but its worker does not join; see " + folder.log().string());
 }

@@ -145,14 +145,15 @@ void print_json(const ReplayRow& row) {
     const bool is_whole = value == std::trunc(value) && std::abs(value) < 1e15;
     counters[name] = is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
   }
+  const auto if_any = [&](double value) { return summary.started > 0 ? Json(value) : Json(); };
   auto object = json_of(row.asked);
   object.update(Json{{"jobs", summary.jobs},
                      {"skipped", row.skipped},
                      {"unstarted", summary.unstarted},
-                     {"mean_wait_s", summary.mean_wait_s},
-                     {"p95_wait_s", summary.p95_wait_s},
-                     {"max_wait_s", summary.max_wait_s},
-                     {"mean_bounded_slowdown", summary.mean_bounded_slowdown},
+                     {"mean_wait_s", if_any(summary.mean_wait_s)},
+                     {"p95_wait_s", if_any(summary.p95_wait_s)},
+                     {"max_wait_s", if_any(summary.max_wait_s)},
+                     {"mean_bounded_slowdown", if_any(summary.mean_bounded_slowdown)},
                      {"utilization", summary.utilization},
                      {"gpu_utilization", or_null(summary.gpu_utilization)},
                      {"makespan_s", summary.makespan_s},

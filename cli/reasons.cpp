@@ -111,9 +111,11 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
     case Reason::recovering:
       return "the instance has restarted, and starts nothing until its workers have reported or "
              "timed out";
+    case Reason::batch_window: return "it fits now, but batch-window puts off the next pass";
     case Reason::stopping: return "the instance is stopping";
     case Reason::policy_busy:
-      return "the policy did not answer in time: its plugin is in a long pass, or hangs";
+      return "the policy did not answer in time: its plugin is in a long pass, or hangs (then run "
+             "`rota stop --keep-running` and `rota start --preset P`)";
     default: return state_text(task);
   }
 }

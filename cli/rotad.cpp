@@ -42,6 +42,9 @@ Declared prepare_worker(const Options& options) {
 int worker_command(const Invocation& call) {
   const auto emulate = call.options.get("emulate");
   const auto emulated = emulate ? parse_integer("--emulate", *emulate, 1, most_emulated) : 0;
+  if (emulate)
+    warn("emulated workers take any job of the instance at " + call.destination().text() +
+         ", and report it completed without running it");
   const auto child = call.options.get("child");
   serve_as_worker({call.destination(), prepare_worker(call.options),
                    static_cast<std::size_t>(emulated), Fd{child == "private" ? parent_line : -1},

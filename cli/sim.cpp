@@ -129,7 +129,11 @@ void warn_of(const ReplayRow& row, const Replayed& replayed) {
     warn(preset + counted(static_cast<std::int64_t>(row.policy.refused), "impossible proposal") +
          " refused, the last for " + row.policy.last_refusal);
   }
-  if (row.summary.unstarted > 0 && replayed.schedule.until == endless) {
+  if (row.summary.unstarted > 0 && replayed.schedule.until != endless) {
+    complain(preset + "the waits leave out " +
+             counted(static_cast<std::int64_t>(row.summary.unstarted), "job") +
+             " still waiting at --until");
+  } else if (row.summary.unstarted > 0) {
     warn(
         fmt::format("{}{} of {} never started (held, cancelled by a dependency, too large for the "
                     "workers, or left by the plugin)",
@@ -138,10 +142,24 @@ void warn_of(const ReplayRow& row, const Replayed& replayed) {
   }
 }
 
+/// A plugin that calls `exit` must not pass for success.
+Replayed replay_guarded(const Workload& workload, const ReplaySetup& setup) {
+  static bool replaying = false;
+  [[maybe_unused]] static const int registered = std::atexit([] {
+    if (!replaying) return;
+    complain("the plugin called exit in the middle of the replay");
+    std::_Exit(1);
+  });
+  const std::unique_ptr<bool, void (*)(bool*)> flag{&(replaying = true),
+                                                    [](bool* set) { *set = false; }};
+  return replay(workload, setup);
+}
+
 void print_table(const std::vector<ReplayRow>& rows) {
   using Row = const ReplayRow&;
   std::vector<std::string> header{""};
-  for (const auto& row : rows) header.push_back(row.asked.preset);
+  for (const auto& row : rows)
+    header.push_back(row.asked.preset + (row.policy.settings.fault.empty() ? "" : " (failed)"));
   TextTable table{header};
   const auto add = [&](const std::string& label, const std::function<std::string(Row)>& text) {
     std::vector<TextTable::Cell> cells{label};
@@ -149,8 +167,11 @@ void print_table(const std::vector<ReplayRow>& rows) {
     table.add(std::move(cells));
   };
   const auto add_length = [&](const char* label, double Summary::*seconds) {
-    add(label,
-        [&](Row row) { return elapsed_text(Duration{std::llround(row.summary.*seconds * 1e6)}); });
+    add(label, [&](Row row) {
+      return row.summary.started == 0
+                 ? "-"
+                 : elapsed_text(Duration{std::llround(row.summary.*seconds * 1e6)});
+    });
   };
   const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
   add("Jobs", [](Row row) { return std::to_string(row.summary.jobs); });
@@ -161,8 +182,10 @@ void print_table(const std::vector<ReplayRow>& rows) {
   add_length("Mean wait", &Summary::mean_wait_s);
   add_length("95th percentile wait", &Summary::p95_wait_s);
   add_length("Longest wait", &Summary::max_wait_s);
-  add("Mean bounded slowdown",
-      [](Row row) { return fmt::format("{:.2f}", row.summary.mean_bounded_slowdown); });
+  add("Mean bounded slowdown", [](Row row) {
+    return row.summary.started == 0 ? "-"
+                                    : fmt::format("{:.2f}", row.summary.mean_bounded_slowdown);
+  });
   add("CPU utilization", [&](Row row) { return percent(row.summary.utilization); });
   if (rows[0].summary.gpu_utilization) {
     add("GPU utilization",
@@ -200,7 +223,7 @@ int sim_command(const Invocation& call) {
   std::vector<ReplayRow> rows;
   for (const auto& settings : presets) {
     setup.settings = settings;
-    const auto replayed = replay(read.workload, setup);
+    const auto replayed = replay_guarded(read.workload, setup);
     if (file) file->add(read.workload, replayed.schedule, settings.preset);
     rows.push_back({settings, replayed.policy, summarise(read.workload, replayed.schedule),
                     read.skipped_in_all(), replayed.passes, replayed.slowest_pass,

@@ -21,7 +21,7 @@ add_library(rota_core STATIC
   queue/attempts.cpp
   queue/control.cpp
   queue/dependencies.cpp
-  queue/explain.cpp
+  queue/inquiries.cpp
   queue/jobs.cpp
   queue/offers.cpp
   queue/queue.cpp
@@ -30,6 +30,7 @@ add_library(rota_core STATIC
   resource/inventory.cpp
   resource/membership.cpp
   resource/placing.cpp
+  sim/archive.cpp
   sim/arrivals.cpp
   sim/express.cpp
   sim/replay.cpp

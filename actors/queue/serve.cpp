@@ -48,7 +48,7 @@ class Instance {
     auto quit = run_epoch();
     for (; quit.status == restart; quit = run_epoch()) {
       log_(quit.message + "; restarting from the journal");
-      if (const auto fault = std::exchange(plugin_fault_, {}); fault && settings_.fault.empty()) {
+      if (const auto fault = blame_plugin(); fault && settings_.fault.empty()) {
         settings_ = fall_back(settings_, *fault);
         log_(settings_.fault);
       }
@@ -62,6 +62,17 @@ class Instance {
   }
 
  private:
+  std::optional<std::string> blame_plugin() {
+    // One KILL may be anybody's. Again and again, it is the kernel's answer to a plugin that leaks.
+    constexpr int most_ends = 3;
+    const auto status = std::exchange(policy_status_, std::nullopt);
+    if (!status) return std::nullopt;
+    const bool is_suspect =
+        ++policy_ends_ >= most_ends && settings_.plugin.find('/') != std::string::npos;
+    const auto fault = plugin_fault(*status);
+    return !fault && is_suspect ? "had its process killed again and again (out of memory?)" : fault;
+  }
+
   void finish(const Quit& quit) {
     if (quit.status != 0) throw Error(quit.message);
     // It has been dismissed, unless it had yet to join or is frozen.
@@ -74,6 +85,7 @@ class Instance {
     auto journal = std::make_unique<Journal>(folder_, settings_, [this](const UsePreset& change) {
       setup_.keep_choice(change.choice);
       settings_ = change.settings;
+      policy_ends_ = 0;
     });
     auto recovery = journal->recover();
     const auto dead_workers = find_dead(recovery.workers);
@@ -144,7 +156,7 @@ class Instance {
       }
       for (auto& [role, child] : actors) {
         if (const auto status = child.poll()) {
-          if (role == "policy") plugin_fault_ = plugin_fault(*status);
+          if (role == "policy") policy_status_ = status;
           router.post(Role::process, Quit{restart, fmt::format("the {} actor ended with status {}",
                                                                role, *status)});
         }
@@ -211,7 +223,8 @@ class Instance {
   const InstanceSetup& setup_;
   Settings settings_;  ///< Those that the next epoch begins with.
   PluginPulse pulse_;
-  std::optional<std::string> plugin_fault_;
+  std::optional<int> policy_status_;  ///< If its process's end ended the epoch.
+  int policy_ends_ = 0;               ///< Since the preset was chosen.
   Fd signals_ = catch_signals({SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE});
   Log log_ = log_as("instance");
   Site site_;

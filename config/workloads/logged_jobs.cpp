@@ -12,7 +12,7 @@ std::int64_t share_of(std::int64_t total, std::int64_t nodes) {
 }
 
 std::optional<Request> spread(const LoggedJob& job, std::uint32_t nodes, const Classes& classes) {
-  const Resources each{share_of(job.cpus, nodes) * whole, share_of(job.mem_bytes, nodes),
+  const Resources each{share_of(job.cpus * whole, nodes), share_of(job.mem_bytes, nodes),
                        share_of(job.gpus, nodes) * whole};
   std::uint32_t able = 0;
   for (const auto& [capacity, count] : classes) able += capacity.covers(each) ? count : 0;
@@ -40,6 +40,10 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
       const auto most = std::min(std::ssize(workload.workers), job.cpus);
       for (std::uint32_t nodes = 1; !request && nodes <= most; ++nodes)
         request = spread(job, nodes, classes);
+      if (request && job.gpus % request->nodes != 0) {
+        result.warnings.insert(
+            "some jobs' GPUs do not divide evenly among their nodes, and are rounded up on each");
+      }
       if (request) entry->second = share(JobOptions{.request = *request});
     }
     if (entry->second) {

@@ -133,12 +133,18 @@ class Row {
       if (const auto value = get(name, parse, "a number").value_or(0); value > 0) return value;
     }
     for (const auto* column : {"AllocTRES", "ReqTRES"}) {
+      std::int64_t of_types = 0;  // Such as gres/gpu:a100, which may stand without their sum.
       for (const auto entry : split((*this)[column], ',')) {
         const auto sign = entry.find('=');
-        if (sign == std::string_view::npos || entry.substr(0, sign) != resource) continue;
-        if (const auto value = parse(entry.substr(sign + 1))) return *value;
-        lines_.fail(fmt::format("{} in {} is not an amount", in_quotes(entry), column));
+        if (sign == std::string_view::npos ||
+            entry.substr(0, std::min(sign, entry.find(':'))) != resource)
+          continue;
+        const auto value = parse(entry.substr(sign + 1));
+        if (!value) lines_.fail(fmt::format("{} in {} is not an amount", in_quotes(entry), column));
+        if (sign == resource.size()) return *value;
+        of_types = std::min(of_types + *value, ample_bytes);
       }
+      if (of_types > 0) return of_types;
     }
     return 0;
   }
@@ -262,6 +268,10 @@ ReadWorkload read_sacct(const Source& source, const Hosts& hosts) {
   const auto origin =
       jobs.empty() ? Duration{} : std::ranges::min_element(jobs, {}, &LoggedJob::submit)->submit;
   for (auto& job : jobs) job.submit -= origin;
+  if (const auto over =
+          std::ranges::count_if(jobs, [](const auto& job) { return job.runtime > job.limit; })) {
+    result.warnings.insert(counted(over, "job") + " ran past the time limit, and will end at it");
+  }
   if (const auto cluster = hosts.chosen()) {
     result.workload.workers = *cluster;
   } else {

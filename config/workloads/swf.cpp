@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <iterator>
+#include <sstream>
 
 #include "config/spelling.hpp"
 #include "config/workloads/logged_jobs.hpp"
@@ -62,6 +64,11 @@ std::array<std::int64_t, fields> fields_of(std::string_view line, const Lines& l
   return values;
 }
 
+std::ptrdiff_t words_in(std::string_view line) {
+  std::istringstream text{std::string{line}};
+  return std::distance(std::istream_iterator<std::string>{text}, {});
+}
+
 /// The first positive value that a header line gives that key.
 void read_header(std::string_view comment, std::string_view key,
                  std::optional<std::int64_t>& value) {
@@ -83,6 +90,7 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
   std::optional<std::int64_t> max_nodes;
   std::vector<LoggedJob> jobs;
   jobs.reserve(static_cast<std::size_t>(std::ranges::count(source.bytes(), '\n')));
+  std::string_view line_before;
   Lines lines{source};
   while (const auto line = lines.next()) {
     if (line->starts_with(';') || line->starts_with('#')) {
@@ -91,6 +99,10 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
       continue;
     }
     const auto value = fields_of(*line, lines);
+    if (line->end() == source.bytes().end() && words_in(*line) < words_in(line_before)) {
+      lines.fail("the last line has fewer fields than the one before (is the file cut short?)");
+    }
+    line_before = *line;
     const auto cpus = value[requested] > 0 ? value[requested] : value[allocated];
     if (value[submit] < 0) {
       ++result.skipped["without a submission time"];

@@ -16,10 +16,10 @@ struct UsePreset {
 
 /// From the queue to the policy, which sends it back.
 struct Trial {
-  Caller caller;
+  std::uint64_t number = 0;
   UsePreset request;
   std::string problem;  ///< Why the plugin cannot be used, if it cannot.
-  ROTA_FIELDS(caller, request, problem)
+  ROTA_FIELDS(number, request, problem)
 };
 
 /// From the queue to the policy and the resource actor.

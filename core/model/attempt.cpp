@@ -38,7 +38,8 @@ std::string_view name_of(Reason reason) {
                                     "submit-time",
                                     "recovering",
                                     "stopping",
-                                    "policy-busy"};
+                                    "policy-busy",
+                                    "batch-window"};
   return look_up(names, reason);
 }
 

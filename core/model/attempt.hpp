@@ -65,6 +65,7 @@ enum class Reason : std::uint8_t {
   recovering,
   stopping,
   policy_busy,
+  batch_window,
 };
 
 enum class Outcome : std::uint8_t {

@@ -19,8 +19,9 @@ struct WorkerInfo {
   bool can_pin = false;  ///< Each declared CPU is a real one.
   std::map<std::string, std::string> labels;
   bool drained = false;
+  bool emulated = false;
 
-  ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained)
+  ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated)
 };
 
 }  // namespace rota

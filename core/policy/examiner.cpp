@@ -45,7 +45,7 @@ Finding Examiner::examine(const TaskId& task) {
   if (job->reservation && is_next) {
     explanation.start = job->booked_from;
     explanation.reserved = true;
-  } else if (!brief_) {
+  } else if (!brief_ && planner_.serves_first_job_first()) {
     explanation.start =
         estimate_start(timeline_, backlog_, *job, task.position, now_, planner_.keeps_order());
     if (!explanation.start) add_endless(*job, finding);

@@ -48,6 +48,8 @@ class Planner {
   Proposal take_proposal() { return std::exchange(draft_.proposal, {}); }
   const Refusals& refusals() const { return refusals_; }
   const Allocations& allocations() const { return allocations_; }
+  /// The last pass said that the first job starts as soon as it fits.
+  bool serves_first_job_first() const { return succession_ != Succession::none; }
   /// The last pass said that no task starts before one that is ahead of it.
   bool keeps_order() const { return succession_ == Succession::in_order; }
   /// When the next pass is due even if nothing happens.

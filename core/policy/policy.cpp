@@ -114,7 +114,11 @@ void Policy::answer_questions(TimePoint now, Outbox& out) {
     Examiner examiner{planner_, now, question.brief};
     Findings findings{question.number, {}};
     findings.list.reserve(question.tasks.size());
-    for (const auto& task : question.tasks) findings.list.push_back(examiner.examine(task));
+    for (const auto& task : question.tasks) {
+      auto& why = findings.list.emplace_back(examiner.examine(task)).explanation;
+      if (changed_ && why.reason == Reason::order)
+        why = {.reason = Reason::batch_window, .start = quiet_until_};
+    }
     out.send(Role::queue, std::move(findings));
   }
 }

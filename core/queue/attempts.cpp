@@ -70,11 +70,15 @@ void Queue::on_progress(Progress& progress, Outbox& out) {
 void Queue::add_worker(WorkerInfo worker) {
   remove_worker(worker.id);
   cpus_milli_ += worker.capacity.cpus_milli;
+  if (worker.emulated) ++emulated_workers_;
   workers_.emplace(worker.id, std::move(worker));
 }
 
 void Queue::remove_worker(WorkerId worker) {
-  if (const auto node = workers_.extract(worker)) cpus_milli_ -= node.mapped().capacity.cpus_milli;
+  const auto node = workers_.extract(worker);
+  if (!node) return;
+  cpus_milli_ -= node.mapped().capacity.cpus_milli;
+  if (node.mapped().emulated) --emulated_workers_;
 }
 
 void Queue::mark_running(Job& job, Position position) {

@@ -70,9 +70,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](SetDrained& request) { on_set_drained(caller, request, out); },
       [&](Explain& request) { explains_.emplace_back(caller, std::move(request)); },
       [&](Findings& findings) { on_findings(findings, out); },
-      [&](UsePreset& request) {
-        out.send(Role::policy, Trial{caller, std::move(request), {}});
-      },
+      [&](UsePreset& request) { on_use_preset(caller, request, out); },
       [&](Trial& trial) { on_trial(trial, out); },
       [&](PolicyState& state) {
         settings_ = std::move(state.settings);
@@ -92,6 +90,8 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](const Disconnected& event) {
         std::erase_if(waiters_,
                       [&](const auto& waiter) { return waiter.caller.client == event.peer; });
+        std::erase_if(inquiries_,
+                      [&](const auto& entry) { return entry.second.caller.client == event.peer; });
         out.send(Role::journal, event);
       },
       [&](const Stop& request) {
@@ -254,21 +254,6 @@ void Queue::on_status(const Caller& caller, const GetStatus& request, Outbox& ou
     }
   }
   out.reply(caller, std::move(status));
-}
-
-void Queue::on_trial(Trial& trial, Outbox& out) {
-  if (!trial.problem.empty()) {
-    out.reply(trial.caller, Failure{std::move(trial.problem), true});
-    return;
-  }
-  const auto& settings = trial.request.settings;
-  next_.settings = settings;
-  // The reply goes first: a plugin that crashes at once must not make the client ask again.
-  next_.mail.reply(trial.caller, Done{});
-  next_.mail.send(Role::resource, Retune{settings});
-  next_.mail.send(Role::policy, Retune{settings});
-  next_.mail.notice("switched to preset " + printable(settings.preset));
-  jobs_.record(std::move(trial.request));
 }
 
 void Queue::on_set_drained(const Caller& caller, SetDrained& request, Outbox& out) {

@@ -51,12 +51,12 @@ class Queue : public Machine {
     std::size_t target = 0;  ///< All before this one have ended.
   };
 
-  /// An `Explain` that awaits the policy.
+  /// An `Explain` or a `UsePreset` that awaits the policy.
   struct Inquiry {
     Caller caller;
     TimePoint deadline{};
-    Explanations answers;
-    std::vector<std::size_t> asked;  ///< The places of the answers that the policy is to give.
+    std::optional<Explanations> answers;  ///< Unset for a `UsePreset`.
+    std::vector<std::size_t> asked;       ///< The places of the answers that the policy is to give.
   };
 
   struct Running {
@@ -77,7 +77,7 @@ class Queue : public Machine {
   void on_written(Batch batch, Outbox& out);
   void on_status(const Caller& caller, const GetStatus& request, Outbox& out);
   void on_set_drained(const Caller& caller, SetDrained& request, Outbox& out);
-  void on_trial(Trial& trial, Outbox& out);
+
   void apply(Job& job, const Review& review);
   void review_dependants();
   void write(Outbox& out);
@@ -95,7 +95,9 @@ class Queue : public Machine {
   TaskSet offerable(const Job& job, std::uint32_t most) const;
   bool could_exceed_its_limit(const Job& job) const;
 
-  // explain.cpp
+  // inquiries.cpp
+  void on_use_preset(const Caller& caller, UsePreset& request, Outbox& out);
+  void on_trial(Trial& trial, Outbox& out);
   void explain(const Caller& caller, const Explain& request, Outbox& out);
   /// Its reason is `none` if nothing on the queue's side holds the task up.
   Explanation explain_unready(const Job& job, Position position, bool brief);
@@ -156,6 +158,7 @@ class Queue : public Machine {
   std::set<std::pair<TimePoint, JobId>> delayed_;
   std::unordered_map<AttemptId, Running> running_;
   std::map<WorkerId, WorkerInfo> workers_;
+  std::size_t emulated_workers_ = 0;
   std::int64_t cpus_milli_ = 0;  ///< Of all the workers.
   /// Jobs that were offered past their `-j`, because the workers could not run more than that
   /// anyway. Otherwise each of their tasks is offered only as another ends, which costs a round

@@ -74,6 +74,10 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
   if (stopping_)
     warnings.emplace_back("the instance is stopping, so this waits for the next start");
 
+  if (emulated_workers_ > 0 && emulated_workers_ < workers_.size()) {
+    warnings.emplace_back(
+        "some workers are emulated, and will report tasks completed without running them");
+  }
   if (!settings_.fault.empty()) warnings.push_back(settings_.fault);
 
   const auto first = next_job_;

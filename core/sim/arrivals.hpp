@@ -12,6 +12,7 @@ class Arrivals {
 
   /// The job's place in the workload.
   std::size_t place_of(JobId id) const { return places_[raw(id) - 1]; }
+  JobId id_at(std::size_t place) const { return ids_.at(place); }
   /// How many jobs have arrived. `now` never goes back, here or below.
   std::size_t arrived_by(TimePoint now);
   TimePoint next_after(TimePoint now);

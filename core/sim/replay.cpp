@@ -5,6 +5,7 @@
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
 #include "core/resource/inventory.hpp"
+#include "core/sim/archive.hpp"
 #include "core/sim/express.hpp"
 #include "core/sim/stand_ins.hpp"
 
@@ -13,8 +14,6 @@ namespace {
 
 /// A plugin may ask for pass after pass and never start anything.
 constexpr std::size_t most_fruitless_passes = 1'000'000;
-/// Like the journal, a replay lets batches that nobody awaits share a commit.
-constexpr Batch most_unconfirmed = 16;
 
 Settings without_heartbeats(Settings settings) {
   settings.values["worker-timeout"].number = endless.count();
@@ -33,7 +32,7 @@ class Replay {
         policy_(setup.plugins, false) {}
 
   Replayed run() {
-    workers_.greet(from_workers_);
+    workers_.greet(from_outside_);
     settle();
     if (std::ranges::none_of(workload_.jobs, needs_the_queue))
       express_.emplace(workload_, arrivals_);
@@ -49,7 +48,13 @@ class Replay {
     }
     result_.schedule = std::move(workers_.schedule());
     result_.passes = policy_.passes();
-    result_.counters = policy_.counters();
+    try {
+      result_.counters = policy_.counters();
+    } catch (...) {
+      result_.policy.settings.fault =
+          "plugin " + setup_.settings.plugin +
+          " threw an exception for its counters: " + current_exception_text();
+    }
     return std::move(result_);
   }
 
@@ -85,18 +90,17 @@ class Replay {
 
   /// Runs the queue and the resource actor until they have nothing more to say.
   void settle() {
-    for (workers_.report(from_workers_);
-         resource_actor_.stirred || queue_actor_.stirred || !from_workers_.empty();
-         workers_.report(from_workers_)) {
-      forward(from_workers_);
+    for (workers_.report(from_outside_);
+         resource_actor_.stirred || queue_actor_.stirred || !from_outside_.empty();
+         workers_.report(from_outside_)) {
+      forward(from_outside_);
       for (auto* actor : {&resource_actor_, &queue_actor_}) {
         if (!std::exchange(actor->stirred, false)) continue;
         actor->machine.on_idle(now_, actor->out);
         forward(actor->out.envelopes());
       }
-      if (std::exchange(must_confirm_, false)) {
-        confirmed_ = written_;
-        Envelope envelope{{Role::journal}, {Role::queue}, 0, Written{written_}};
+      if (const auto written = archive_.take_confirmation()) {
+        Envelope envelope{{Role::journal}, {Role::queue}, 0, *written};
         give(queue_actor_, envelope);
       }
     }
@@ -130,7 +134,7 @@ class Replay {
 
   void forward(std::vector<Envelope>& mail) {
     for (auto& envelope : mail) {
-      const auto& message = envelope.message;
+      auto& message = envelope.message;
       if (envelope.to.role == Role::queue) {
         give_queue(envelope);
       } else if (envelope.to.role == Role::resource) {
@@ -140,10 +144,14 @@ class Replay {
       } else if (const auto* orders = std::get_if<Orders>(&message)) {
         workers_.obey(WorkerId{envelope.to.id}, *orders, now_);
       } else if (const auto* write = std::get_if<Write>(&message)) {
-        written_ = write->batch;
-        must_confirm_ = must_confirm_ || write->urgent || written_ >= confirmed_ + most_unconfirmed;
+        archive_.on_write(*write);
+      } else if (auto* lookup = std::get_if<Lookup>(&message)) {
+        archive_.fill(*lookup);
+        from_outside_.push_back({{Role::journal}, {Role::queue}, 0, std::move(*lookup)});
       } else if (const auto* failure = std::get_if<Failure>(&message)) {
         throw InputError(failure->message);
+      } else if (envelope.to.role == Role::journal) {
+        throw Error("the queue asked the journal something that a replay cannot answer");
       }
     }
     mail.clear();
@@ -155,7 +163,8 @@ class Replay {
   TimePoint now_{};
   Arrivals arrivals_;
   StandIns workers_;
-  std::vector<Envelope> from_workers_;
+  Archive archive_{workload_, arrivals_};
+  std::vector<Envelope> from_outside_;  ///< From the workers and the journal.
 
   Queue queue_;
   Policy policy_;
@@ -167,11 +176,6 @@ class Replay {
   std::size_t fruitless_passes_ = 0;
 
   std::optional<Express> express_;
-
-  // In the journal's place.
-  Batch written_ = 0;
-  Batch confirmed_ = 0;
-  bool must_confirm_ = false;
 };
 
 }  // namespace

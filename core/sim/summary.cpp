@@ -14,6 +14,7 @@ double ratio(double part, double total) { return total > 0 ? part / total : 0; }
 
 Summary summarise(const Workload& workload, const Schedule& schedule) {
   std::vector<double> waits;
+  std::size_t unstarted = 0;
   double slowdowns = 0;
   double cpu_seconds = 0;
   double gpu_seconds = 0;
@@ -24,6 +25,7 @@ Summary summarise(const Workload& workload, const Schedule& schedule) {
     const auto& request = job.options->request;
     first = std::min(first, job.submit);
     for (Position position = 0; position < job.options->indices.tasks(); ++position, ++task) {
+      if (task->start == endless && job.submit <= schedule.until) ++unstarted;
       if (task->start == endless) continue;
       const auto end = std::min(task->end, schedule.until);
       const auto run = task->end != endless ? task->end - task->start
@@ -37,7 +39,7 @@ Summary summarise(const Workload& workload, const Schedule& schedule) {
       last = std::max(last, end);
     }
   }
-  Summary summary{schedule.tasks.size(), schedule.tasks.size() - waits.size()};
+  Summary summary{schedule.tasks.size(), waits.size(), unstarted};
   if (waits.empty()) return summary;
 
   const auto started = static_cast<double>(waits.size());

@@ -10,7 +10,8 @@ namespace rota {
 /// started.
 struct Summary {
   std::size_t jobs = 0;
-  std::size_t unstarted = 0;
+  std::size_t started = 0;
+  std::size_t unstarted = 0;  ///< Of those that had been submitted.
   double mean_wait_s = 0;
   double p95_wait_s = 0;  ///< By nearest rank.
   double max_wait_s = 0;

@@ -16,6 +16,7 @@ Emulator::Emulator(const Hardware& model, std::size_t count) : first_id_(raw(mod
     auto hardware = model;
     hardware.info.id = WorkerId{first_id_ + nth};
     hardware.info.name += "-" + std::to_string(nth + 1);
+    hardware.info.emulated = true;
     members_.emplace_back(std::move(hardware));
   }
 }

@@ -131,6 +131,7 @@ TEST_F(OwnPlugin, UnderSplitOneThatCrashesOrHangsIsReplacedAndTasksGoOn) {
   const auto pid = await_file("long");
   for (const auto& [fault, words] : {std::pair{"crashes", "crashed (Segmentation fault)"},
                                      {"exits", "exited with status 0"},
+                                     {"is-killed", "killed again and again"},
                                      {"hangs", "hung"}}) {
     ok("rota preset use " + faulty + fault);
     ok("rm -f ran; rota submit --wait --array 1-3 -- sh -c 'echo $ROTA_INDEX >>ran' && sort ran | "
@@ -146,6 +147,7 @@ TEST_F(OwnPlugin, UnderSplitOneThatCrashesOrHangsIsReplacedAndTasksGoOn) {
 TEST_F(OwnPlugin, WithoutSplitOneThatHangsStillLetsJobsBeListedAndTheInstanceStop) {
   ok("rota start --cpus 2 --preset " + faulty + "hangs && rota submit -- true");
   EXPECT_EQ(task("1")["reason"], "policy-busy");
+  EXPECT_THAT(fails(1, "rota preset use easy"), HasSubstr("rota stop --keep-running"));
   ok("rota stop && rota start --cpus 2 --preset easy && rota wait 1");
 }
 
@@ -159,7 +161,10 @@ TEST_F(OwnPlugin, AReplayOutlastsItsFaultsAndReportsThem) {
   EXPECT_THAT(thrown.err, HasSubstr("out of ideas"));
   EXPECT_EQ(Json::parse(thrown.out)["makespan_s"], 3);
   EXPECT_GT(lines(command + "overcommits").at(0)["refused"], 0);
-  EXPECT_EQ(lines(command + "dithers").at(0)["unstarted"], 4);
+  const auto idle = lines(command + "dithers").at(0);
+  EXPECT_EQ(idle["unstarted"], 4);
+  EXPECT_EQ(idle["mean_wait_s"], nullptr);
+  EXPECT_THAT(fails(1, "rota " + command + "exits"), HasSubstr("called exit"));
 }
 
 TEST_F(OwnPlugin, TheExampleBuildsAgainstAnInstalledRotaAndRunsLiveAndInReplay) {

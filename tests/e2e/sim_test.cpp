@@ -50,7 +50,9 @@ TEST_F(Sim, ComparesPresetsSideBySide) {
 TEST_F(Sim, StopsAfterThePassAtUntil) {
   write("six", std::string{five_jobs} + R"({"runtime": "1s", "submit": "31s"})");
   EXPECT_EQ(schedule("six --procs 4 --until 30s"), "1,0,0,30 2,0,30, 3,0,, 4,0,0, 5,0,0,5 6,,,");
-  EXPECT_EQ(lines("sim six --procs 4 --until 30s").at(0)["makespan_s"], 30);
+  const auto row = lines("sim six --procs 4 --until 30s").at(0);
+  EXPECT_EQ(row["makespan_s"], 30);
+  EXPECT_EQ(row["unstarted"], 1);
 }
 
 TEST_F(Sim, JobFilesKeepTheirLiveMeaning) {
@@ -135,7 +137,7 @@ TEST_F(Sim, ReadsSwfLogsPlainOrGzipped) {
 
 TEST_F(Sim, ReadsSacctByItsColumnNames) {
   write("acct", R"(State|JobName|Timelimit|End|Start|Submit|JobID|NCPUS|NNodes|AllocTRES
-COMPLETED|a|b|01:00:00|2026-03-01T08:30:00|2026-03-01T08:00:00|2026-03-01T08:00:00|41|8|2|cpu=8,gres/gpu=2,mem=2G,node=2
+COMPLETED|a|b|01:00:00|2026-03-01T08:30:00|2026-03-01T08:00:00|2026-03-01T08:00:00|41|8|2|cpu=8,gres/gpu:a100=2,mem=2G,node=2
 COMPLETED|batch||2026-03-01T08:30:00|2026-03-01T08:00:00|2026-03-01T08:00:00|41.batch|4|1|
 FAILED|c|UNLIMITED|2026-03-02T09:00:00|2026-03-01T09:00:00|2026-03-01T08:10:00|42_3|2|1|cpu=2
 TIMEOUT|d|05:00|2026-03-01T09:05:20|2026-03-01T09:00:00|2026-03-01T08:20:00|43|1|1|cpu=1
@@ -162,6 +164,8 @@ TEST_F(Sim, BadInputIsNamedWithItsLine) {
   EXPECT_THAT(refusal(""), HasSubstr("bad is empty"));
   EXPECT_THAT(refusal("hello\n"), HasSubstr("bad:1: this is not an SWF log"));
   EXPECT_THAT(refusal("; x\n1 0 0 5 1 -1 -1 1 5\n2 0 0 5"), HasSubstr("bad:3: 4 fields"));
+  EXPECT_THAT(refusal("1 0 0 5 1 -1 -1 1 50 0\n2 0 0 5 1 -1 -1 1 5"),
+              HasSubstr("bad:2: the last line has fewer fields"));
   EXPECT_THAT(refusal("; x\n1 0 0 five 1 -1 -1 1 5\n"), HasSubstr("bad:2: field 4 is 'five'"));
   EXPECT_THAT(refusal("1 0 0 1e30 1 -1 -1 1 5\n"), HasSubstr("bad:1: field 4 is too large"));
   EXPECT_THAT(refusal("1 0 0 5 1 -1 -1 1 5\n", ""), HasSubstr("add --procs N"));

@@ -90,6 +90,11 @@ TEST_P(Why, FollowsThePolicyAndItsDepth) {
   ok("rota preset use easy --set queue-depth=1");
   EXPECT_EQ(why(small)["reason"], "queue-depth");
   EXPECT_EQ(why(head)["start_kind"], "reserved");
+  ok("rota preset use easy --set batch-window=1h");
+  await_state(small, "running");
+  ok("rota cancel " + small + " " + head);
+  await_state(small, "cancelled");
+  EXPECT_EQ(why(submit("--time 1m"))["reason"], "batch-window");
 }
 
 TEST_P(Why, CoversJobsThatAreNotInTheWalk) {

@@ -22,7 +22,7 @@ class Faulty : public Policy {
                           .type = Parameter::Type::choice,
                           .default_value = "throws",
                           .choices = {"throws", "throws-a-number", "passes-null", "crashes",
-                                      "exits", "hangs", "overcommits", "dithers",
+                                      "is-killed", "exits", "hangs", "overcommits", "dithers",
                                       "refuses-to-start", "crashes-at-once"}}}};
   }
 
@@ -37,7 +37,8 @@ class Faulty : public Policy {
     if (fault_ == "throws-a-number") throw 7;
     if (fault_ == "passes-null") pass.next(nullptr);
     if (fault_ == "crashes") std::ignore = std::raise(SIGSEGV);
-    if (fault_ == "exits") std::_Exit(0);
+    if (fault_ == "is-killed") std::ignore = std::raise(SIGKILL);
+    if (fault_ == "exits") std::exit(0);
     while (fault_ == "hangs") pause();
   }
 

@@ -181,6 +181,30 @@ TEST_P(AnyPreset, GivesTheSameScheduleWhetherOrNotTheJobsPassThroughTheQueue) {
   }
 }
 
+TEST(Properties, DependantsRunAfterTheirPrerequisitesHoweverLongAgoThoseEnded) {
+  for (unsigned seed = 1; seed <= seeds; ++seed) {
+    Dice dice{seed};
+    Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
+    std::vector<std::pair<std::size_t, std::size_t>> edges;  // Between tasks.
+    std::vector<std::size_t> first_task{0};
+    for (Duration submit{}; workload.jobs.size() < 40; submit += dice.among({0s, 2s, 100s})) {
+      JobOptions options{{{dice.from(1, 4) * whole}, 1, 1h, {}}};
+      if (dice.one_in(4)) options.indices.append(1, 1, 3);
+      for (auto count = workload.jobs.empty() ? 0 : dice.from(0, 2); count > 0; --count) {
+        const auto other = static_cast<std::size_t>(dice.from(1, std::ssize(workload.jobs)));
+        options.dependencies.push_back({dice.among({After::ok, After::any}), {JobId{other}, {}}});
+        edges.emplace_back(first_task[other] - 1, first_task.back());
+      }
+      first_task.push_back(first_task.back() + options.indices.tasks());
+      workload.jobs.push_back({{}, submit, share(std::move(options)), dice.from(1, 20) * 1s});
+    }
+    const auto run = run_of(workload, "easy", {});
+    ASSERT_EQ(checker::lost_work(run), "") << "seed " << seed;
+    for (const auto& [before, after] : edges)
+      ASSERT_LE(run.tasks[before].end, run.tasks[after].start) << "seed " << seed;
+  }
+}
+
 TEST(Properties, StrictFcfsKeepsTheOrder) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     ASSERT_EQ(checker::broken_order(random_run(seed, "fcfs")), "") << "seed " << seed;

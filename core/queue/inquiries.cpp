@@ -1,7 +1,8 @@
-// Why tasks wait. The queue knows it of those that are not ready, and asks the policy about the
-// rest.
+// Requests that the queue can answer only after asking the policy: why tasks wait, and a new
+// preset.
 #include <algorithm>
 
+#include "core/model/text.hpp"
 #include "core/queue/queue.hpp"
 #include "core/queue/targets.hpp"
 
@@ -13,6 +14,7 @@ using namespace std::chrono_literals;
 /// A listing must not hang on a slow plugin, and `why` should say that it is slow.
 constexpr Duration brief_patience = 1s;
 constexpr Duration full_patience = 5s;
+constexpr Duration trial_patience = 15s;  // Long enough for `--split` to replace a hung plugin.
 
 /// The task that speaks for those: one that is ready, or else the one that is closest to it.
 std::optional<Position> spokesman(const Job& job, const TaskSet& tasks) {
@@ -52,10 +54,10 @@ JobRef Queue::ref_of(const TaskId& task) {
 }
 
 void Queue::explain(const Caller& caller, const Explain& request, Outbox& out) {
-  Inquiry inquiry{caller, now_ + (request.brief ? brief_patience : full_patience)};
+  Inquiry inquiry{caller, now_ + (request.brief ? brief_patience : full_patience), Explanations{}};
   Examine question{++inquiries_made_, {}, request.brief};
   for (const auto& ref : request.tasks) {
-    auto& answer = inquiry.answers.list.emplace_back();
+    auto& answer = inquiry.answers->list.emplace_back();
     const auto* job = jobs_.find(ref.job);
     const auto tasks = job != nullptr ? tasks_of(ref, job->options().indices) : std::nullopt;
     const auto position = tasks ? spokesman(*job, *tasks) : std::nullopt;
@@ -63,11 +65,11 @@ void Queue::explain(const Caller& caller, const Explain& request, Outbox& out) {
     answer = explain_unready(*job, *position, request.brief);
     if (answer.reason != Reason::none) continue;
     answer.reason = Reason::policy_busy;  // Unless it answers in time.
-    inquiry.asked.push_back(inquiry.answers.list.size() - 1);
+    inquiry.asked.push_back(inquiry.answers->list.size() - 1);
     question.tasks.push_back({job->id, *position});
   }
   if (question.tasks.empty()) {
-    out.reply(caller, std::move(inquiry.answers));
+    out.reply(caller, std::move(*inquiry.answers));
     return;
   }
   inquiries_.emplace(question.number, std::move(inquiry));
@@ -83,9 +85,32 @@ void Queue::on_findings(Findings& findings, Outbox& out) {
     for (const auto& task : running) explanation.blocked_by.push_back(ref_of(task));
     for (const auto& task : running_without_limit)
       explanation.without_limit.push_back(ref_of(task));
-    inquiry.answers.list.at(inquiry.asked.at(nth)) = std::move(explanation);
+    inquiry.answers->list.at(inquiry.asked.at(nth)) = std::move(explanation);
   }
-  out.reply(inquiry.caller, std::move(inquiry.answers));
+  out.reply(inquiry.caller, std::move(*inquiry.answers));
+}
+
+void Queue::on_use_preset(const Caller& caller, UsePreset& request, Outbox& out) {
+  inquiries_.emplace(++inquiries_made_, Inquiry{caller, now_ + trial_patience});
+  out.send(Role::policy, Trial{inquiries_made_, std::move(request), {}});
+}
+
+void Queue::on_trial(Trial& trial, Outbox& out) {
+  const auto node = inquiries_.extract(trial.number);
+  if (!node) return;
+  const auto& caller = node.mapped().caller;
+  if (!trial.problem.empty()) {
+    out.reply(caller, Failure{std::move(trial.problem), true});
+    return;
+  }
+  const auto& settings = trial.request.settings;
+  next_.settings = settings;
+  // The reply goes first: a plugin that crashes at once must not make the client ask again.
+  next_.mail.reply(caller, Done{});
+  next_.mail.send(Role::resource, Retune{settings});
+  next_.mail.send(Role::policy, Retune{settings});
+  next_.mail.notice("switched to preset " + printable(settings.preset));
+  jobs_.record(std::move(trial.request));
 }
 
 TimePoint Queue::give_up_on_inquiries(Outbox& out) {
@@ -95,7 +120,14 @@ TimePoint Queue::give_up_on_inquiries(Outbox& out) {
     if (now_ < inquiry.deadline) {
       wake = std::min(wake, (entry++)->second.deadline);
     } else {
-      out.reply(inquiry.caller, std::move(inquiry.answers));
+      if (inquiry.answers) {
+        out.reply(inquiry.caller, std::move(*inquiry.answers));
+      } else {
+        out.reply(
+            inquiry.caller,
+            Failure{"nothing was changed, because the present plugin is in a long pass, or hangs: "
+                    "run `rota stop --keep-running`, then `rota start --preset P`"});
+      }
       entry = inquiries_.erase(entry);
     }
   }
