@@ -12,6 +12,18 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 
 option(ROTA_TESTS "Build the tests and the benchmark" OFF)
 
+option(ROTA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ROTA_FUZZ "Build the libFuzzer targets; needs Clang, and ROTA_SANITIZE" OFF)
+if(ROTA_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
+  add_compile_definitions(ROTA_SANITIZE _GLIBCXX_ASSERTIONS)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+if(ROTA_FUZZ)
+  add_compile_options(-O1 -fsanitize=fuzzer-no-link -w)
+endif()
+
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
 add_link_options(LINKER:--as-needed)
@@ -30,6 +42,11 @@ add_subdirectory(config)
 add_subdirectory(actors)
 add_subdirectory(cli)
 include(cmake/Install.cmake)
+
+if(ROTA_FUZZ)
+  add_executable(rota-fuzz tests/fuzz/targets.cpp)
+  target_link_libraries(rota-fuzz PRIVATE rota_workloads rota_transport -fsanitize=fuzzer)
+endif()
 
 if(ROTA_TESTS)
   enable_testing()

@@ -4,6 +4,7 @@ add_library(rota_actors STATIC
   split.cpp
   stage.cpp
   policy/actor.cpp
+  queue/commits.cpp
   queue/database.cpp
   queue/journal.cpp
   queue/listing.cpp
@@ -11,17 +12,23 @@ add_library(rota_actors STATIC
   queue/output_store.cpp
   queue/own_worker.cpp
   queue/packs.cpp
+  queue/purge.cpp
   queue/serve.cpp
   queue/store.cpp
   worker/detect.cpp
   worker/launcher.cpp
+  worker/memory_watch.cpp
   worker/serve.cpp
   worker/shelf.cpp)
 target_link_libraries(rota_actors
   PUBLIC rota_config rota_plugin_host rota_transport
-  PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::jemalloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog
+  PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog
           Threads::Threads)
 
-add_executable(rota-keeper worker/keeper.cpp worker/shelf.cpp worker/spawn.cpp)
+if(NOT ROTA_SANITIZE)
+  target_link_libraries(rota_actors PRIVATE PkgConfig::jemalloc)
+endif()
+
+add_executable(rota-keeper worker/keeper.cpp worker/memory_watch.cpp worker/shelf.cpp worker/spawn.cpp)
 target_link_libraries(rota-keeper PRIVATE rota_codec rota_os)
 set_target_properties(rota-keeper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})

@@ -12,8 +12,10 @@ const char* malloc_conf = "narenas:1";
 namespace rota {
 
 void release_free_memory() {
+#ifndef ROTA_SANITIZE  // The sanitizer has an allocator of its own.
   static const auto purge_all = "arena." + std::to_string(MALLCTL_ARENAS_ALL) + ".purge";
   mallctl(purge_all.c_str(), nullptr, nullptr, nullptr, 0);
+#endif
 }
 
 }  // namespace rota

@@ -10,7 +10,7 @@ target_link_libraries(rotad PRIVATE rota_actors rota_cli rota_workloads)
 set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 
 add_executable(rota
-  control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp run.cpp
+  control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp purge.cpp run.cpp
   submit.cpp wait.cpp why.cpp)
 target_link_libraries(rota PRIVATE rota_cli)
 set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_BIN_DIR})

@@ -42,6 +42,7 @@ std::string result_text(const Result& result) {
     case Outcome::exited: return fmt::format("exit code {}", result.exit_code);
     case Outcome::signalled:
       return fmt::format("killed by signal {} ({})", signal, strsignal(signal));
+    case Outcome::out_of_memory: return "out of memory: it went over its --mem";
     case Outcome::timeout: return "reached its time limit";
     case Outcome::stopped: return "stopped by Rota";
     case Outcome::launch_failed:
@@ -55,6 +56,7 @@ std::string reason_text(const TaskRow& task) {
     case Reason::none:
     case Reason::held: return {};
     case Reason::user: return "on request";
+    case Reason::damaged: return "its record in the journal cannot be read";
     case Reason::cancelling: return "being cancelled";
     case Reason::fail_fast: return "another task failed, under --fail-fast";
     case Reason::interrupted: return "its worker or instance was stopped, under --no-requeue";

@@ -81,7 +81,8 @@ int stop_command(const Invocation& call) {
     complain("waiting for " + counted(running, "running task"));
   }
   const auto otherwise = keep ? StopMode::keep_running : StopMode::requeue;
-  client->ask<Done>(Stop{drain ? StopMode::drain : otherwise});
+  for (const auto& warning : client->ask<Done>(Stop{drain ? StopMode::drain : otherwise}).warnings)
+    warn(warning);
   if (destination.access_file) return 0;
   // Until it has let go of the folder, so that a `rota start` may follow at once.
   const Folder folder{destination.folder};
@@ -94,6 +95,9 @@ int stop_command(const Invocation& call) {
 
 int status_command(const Invocation& call) {
   const auto status = connect_now(call.destination())->ask<Status>(GetStatus{});
+  if (!status.storage_problem.empty())
+    warn(status.storage_problem +
+         "; until it is, listings are out of date and submissions are refused");
   if (!status.settings.fault.empty())
     warn(status.settings.fault + " until `rota preset use` or the next start");
   if (call.json()) {
@@ -114,6 +118,9 @@ int status_command(const Invocation& call) {
     table.add(
         {"Refused", counted(static_cast<std::int64_t>(status.refused), "impossible proposal") +
                         " of the plugin; the log has examples"});
+  if (status.dropped > 0)
+    table.add({"Dropped", counted(static_cast<std::int64_t>(status.dropped), "bad message") +
+                              "; the log has examples"});
   table.add({"Workers", std::to_string(status.workers)});
   table.add({"Tasks", counts_text(status.tasks)});
   if (!site.listen.empty()) table.add({"Listening", site.listen});

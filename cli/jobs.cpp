@@ -101,6 +101,10 @@ void print_details(const TaskRow& task, const Explanation& why) {
   add("Submitted", time_text(task.submitted));
   for (const auto& attempt : task.attempts)
     add(fmt::format("Attempt {}", attempt.number), attempt_text(attempt));
+  if (const auto* result = final_result(task); result != nullptr && result->peak_mem_bytes > 0) {
+    add("Peak memory", size_text(result->peak_mem_bytes));
+    add("CPU time", elapsed_text(result->cpu_time));
+  }
   if (task.end) add("Ended", time_text(*task.end));
   table.print();
 }

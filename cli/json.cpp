@@ -1,5 +1,7 @@
 #include "cli/json.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -14,7 +16,14 @@ using Json = nlohmann::ordered_json;
 
 void print_line(const Json& object) {
   // JSON cannot carry bytes that are not UTF-8, which a file's name may have.
-  print(object.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+  auto line = object.dump(-1, ' ', false, Json::error_handler_t::replace);
+  // JSON allows U+0080 to U+009F as they are, but some terminals obey them.
+  for (auto place = line.find('\xc2'); place != std::string::npos;
+       place = line.find('\xc2', place + 1)) {
+    const auto code = static_cast<unsigned char>(line[place + 1]);
+    if (code < 0xa0) line.replace(place, 2, fmt::format("\\u{:04x}", code));
+  }
+  print(line + "\n");
 }
 
 template <class T>
@@ -60,19 +69,27 @@ Json json_of(const Settings& settings) {
   return {{"preset", settings.preset}, {"plugin", settings.plugin}, {"parameters", parameters}};
 }
 
+Json usage_of(const Result* result) {
+  const bool is_known = result != nullptr && result->peak_mem_bytes > 0;
+  return {{"peak_mem", is_known ? Json(result->peak_mem_bytes) : Json()},
+          {"cpu_time", is_known ? Json(in_seconds(result->cpu_time)) : Json()}};
+}
+
 Json json_of(const AttemptRow& attempt) {
   const auto& result = attempt.result;
   auto gpus = Json::array();
   for (const auto& part : attempt.parts) gpus.push_back(part.gpus);
-  return {{"attempt", attempt.number},
-          {"workers", attempt.workers},
-          {"gpu_ids", gpus},
-          {"start", seconds(attempt.start)},
-          {"end", result ? seconds(result->end) : Json()},
-          {"backfilled", attempt.backfilled},
-          {"outcome", result ? Json(name_of(result->outcome)) : Json()},
-          {"exit_code", result && result->has_exit_code() ? Json(result->exit_code) : Json()},
-          {"message", result ? text_or_null(result->message) : Json()}};
+  Json object{{"attempt", attempt.number},
+              {"workers", attempt.workers},
+              {"gpu_ids", gpus},
+              {"start", seconds(attempt.start)},
+              {"end", result ? seconds(result->end) : Json()},
+              {"backfilled", attempt.backfilled},
+              {"outcome", result ? Json(name_of(result->outcome)) : Json()},
+              {"exit_code", result && result->has_exit_code() ? Json(result->exit_code) : Json()},
+              {"message", result ? text_or_null(result->message) : Json()}};
+  object.update(usage_of(result ? &*result : nullptr));
+  return object;
 }
 
 Json json_of(const std::vector<JobRef>& ids) {
@@ -120,6 +137,7 @@ void print_json(const TaskRow& task, bool details) {
               {"nodes", request.nodes},
               {"time", request.limit == endless ? Json() : Json(in_seconds(request.limit))}};
   object.update(json_of(request.each));
+  object.update(usage_of(result));
   if (details) add_details(object, task);
   print_line(object);
 }
@@ -179,6 +197,8 @@ void print_json(const Status& status) {
   object["metrics"] = nullptr;
   object["fault"] = text_or_null(status.settings.fault);
   object["refused"] = status.refused;
+  object["dropped"] = status.dropped;
+  object["storage_problem"] = text_or_null(status.storage_problem);
   print_line(object);
 }
 
@@ -209,6 +229,10 @@ void print_json(const Settings& settings, const std::string& description) {
 void print_json(const Counts& tasks) { print_line(json_of(tasks)); }
 
 void print_json(JobId submitted) { print("{\"id\":\"" + JobRef{submitted, {}}.text() + "\"}\n"); }
+
+void print_json(const Purged& purged) {
+  print_line({{"jobs", purged.jobs}, {"tasks", purged.tasks}, {"kept", purged.kept}});
+}
 
 void print_json(const Done& done) { print_line({{"tasks", done.tasks}}); }
 

@@ -38,5 +38,6 @@ void print_json(const Settings& settings, const std::string& description);
 void print_json(const Counts& tasks);
 void print_json(JobId submitted);
 void print_json(const Done& done);
+void print_json(const Purged& purged);
 
 }  // namespace rota

@@ -58,7 +58,8 @@ int logs_command(const Invocation& call) {
             if (!path.empty() && std::exchange(last_file, path) != path) print_file(task, path);
             if (close.cut_bytes > 0) {
               warn(fmt::format(
-                  "the output of {} is cut here: {} more was printed past the output-limit "
+                  "the output of {} is cut here: {} more was purged, or printed past the "
+                  "output-limit "
                   "(--output keeps all)",
                   task.id.text(), size_text(static_cast<std::int64_t>(close.cut_bytes))));
             }

@@ -23,7 +23,7 @@ int dispatch(const Invocation& call) {
       {"submit", submit_command},   {"run", run_command},       {"jobs", jobs_command},
       {"show", show_command},       {"logs", logs_command},     {"wait", wait_command},
       {"stop", stop_command},       {"status", status_command}, {"instances", instances_command},
-      {"workers", workers_command}, {"why", why_command}};
+      {"workers", workers_command}, {"why", why_command},       {"purge", purge_command}};
   static const std::map<std::string, Verb> verbs{{"cancel", Verb::cancel},
                                                  {"hold", Verb::hold},
                                                  {"release", Verb::release},

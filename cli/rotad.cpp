@@ -31,6 +31,7 @@ constexpr std::uintmax_t longest_log_bytes = std::uintmax_t{16} << 20U;
 /// Also makes the folder that `--workdir` names.
 Declared prepare_worker(const Options& options) {
   auto declared = parse_worker_options(options);
+  find_memory_cgroup(declared);
   std::error_code error;
   if (options.has("workdir")) fs::create_directories(declared.workdir, error);
   if (error)
@@ -118,6 +119,7 @@ void serve_folder(const Invocation& call, const Folder& folder) {
                       .warn = warn};
   if (const auto address = options.get("listen")) setup.listen = HostPort::parse(*address);
   setup.keep_choice = [&](const Choice& choice) {
+    folder.make_room();
     write_file(folder.settings(), encode(choice));
     sync_folder(folder.path());
   };

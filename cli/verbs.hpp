@@ -13,6 +13,7 @@ int show_command(const Invocation& call);
 int why_command(const Invocation& call);
 int logs_command(const Invocation& call);
 int wait_command(const Invocation& call);
+int purge_command(const Invocation& call);
 int control_command(const Invocation& call, Verb verb);
 
 int start_command(const Invocation& call);

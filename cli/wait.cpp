@@ -38,6 +38,7 @@ Counts wait_for(Client& client, const std::vector<Target>& targets) {
   Counts tasks;
   bool warned_of_held = false;
   bool warned_of_workers = false;
+  bool warned_of_storage = false;
   for (Duration patience = bar.is_visible() ? 100ms : 2s;;) {
     const auto asked = wall_clock();
     tasks = client.ask<Tally>(Wait{targets, patience}).tasks;
@@ -46,16 +47,21 @@ Counts wait_for(Client& client, const std::vector<Target>& targets) {
       bar.clear();
       complain("all that is left is held: `rota release` lets it run");
     }
-    if (tasks[State::running] == 0 && !warned_of_workers &&
-        client.ask<Status>(GetStatus{}).workers == 0) {
-      warned_of_workers = true;
+    const auto status = client.ask<Status>(GetStatus{});
+    if (!status.storage_problem.empty() && !std::exchange(warned_of_storage, true)) {
+      bar.clear();
+      complain(status.storage_problem + "; results wait until there is room");
+    }
+    if (status.workers == 0 && !std::exchange(warned_of_workers, true)) {
       bar.clear();
       complain("the instance has no workers: `rota worker` runs one");
     }
     bar.show(tasks);
     // Counting very many jobs takes the instance a while, so it is then asked less often.
     const auto cost = wall_clock() - asked - patience;
-    patience = bar.is_visible() ? std::clamp<Duration>(cost * 10, 200ms, 30s) : 30s;
+    patience = std::clamp<Duration>(cost * 10, bar.is_visible() ? 200ms : 5s, 30s);
+    // Scripts can leave hundreds of these waiting, and must not take every descriptor for good.
+    if (!bar.is_visible()) client.step_aside();
   }
   bar.clear();
   if (tasks.unsuccessful() > 0) name_unsuccessful(client, targets, tasks);

@@ -36,7 +36,7 @@ Json parse_object(std::string_view line) {
   const auto refuse_repeats = [&](int depth, Json::parse_event_t event, const Json& value) {
     if (depth > 2) throw InputError("lists and objects are nested too deeply");
     if (depth == 1 && event == Json::parse_event_t::key &&
-        !keys.insert(value.get<std::string>()).second) {
+        !keys.insert(lower_case(trimmed(value.get<std::string>()))).second) {
       throw InputError("the key " + in_quotes(value.get<std::string>()) + " stands twice");
     }
     return true;
@@ -110,7 +110,8 @@ void for_each_job_line(Source source, const Options& defaults, const Submitter& 
     auto options = defaults;
     std::vector<std::string> command;
     const auto object = parse_object(text);
-    for (const auto& [key, value] : object.items()) {
+    for (const auto& [typed, value] : object.items()) {
+      const auto key = typed.size() > 1 ? lower_case(trimmed(typed)) : typed;
       if (value.is_null()) continue;
       if (key == "command") {
         command = command_of(value);

@@ -137,7 +137,7 @@ const std::vector<JobOption>& job_options() {
   return options;
 }
 
-Shared<Table> read_sweep(const Options& options, JobOptions& job) {
+Shared<Table> read_sweep(const Options& options, JobOptions& job, std::vector<Title>& titles) {
   const auto lines = options.get("each-line");
   const auto rows = options.get("each-row");
   if (std::ranges::count(std::array{lines.has_value(), rows.has_value(), job.indices.is_array()},
@@ -147,7 +147,7 @@ Shared<Table> read_sweep(const Options& options, JobOptions& job) {
   if (options.has("null") && !lines) throw InputError("-0 goes with --each-line");
   if (!lines && !rows) return nullptr;
   auto table = lines ? read_lines(Source::read(*lines), options.has("null"))
-                     : read_rows(Source::read(rows.value_or("")));
+                     : read_rows(Source::read(rows.value_or("")), &titles);
   const auto count = table.cells.size() / table.width();
   if (count > max_tasks_per_job)
     throw InputError(fmt::format("a sweep has at most {} items", max_tasks_per_job));
@@ -202,6 +202,13 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
   const auto check = [&](const std::string& text, bool is_script) {
     uses_items = uses_items || text.find("ROTA_") != std::string::npos;
     for (const auto name : braced_names(text)) {
+      for (const auto& title : job.titles) {
+        if (values.look_up(name) || lower_case(title.text) != lower_case(name)) continue;
+        throw InputError(
+            fmt::format("{}: {} looks like a title, since the lines below it have {} fields: if it "
+                        "is the header, put those lines in quotes",
+                        title.place, in_quotes(title.text), job.table->width()));
+      }
       if (values.look_up(name)) {
         uses_items = true;
         if (!is_script) continue;
@@ -220,6 +227,11 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
       }
     }
   };
+  for (const auto& title : job.titles) {
+    if (!title.text.starts_with("sep="))
+      warnings.insert(title.place + ": passed over " + in_quotes(title.text) +
+                      " as a title above the header");
+  }
   const auto* script = shell_script(command);
   for (const auto& word : command) check(word, &word == script);
   for (const auto& variable : job.options->env) check(variable, false);
@@ -264,9 +276,10 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
   if (bind != "cores" && bind != "none")
     throw InputError(unknown_name("--bind value", bind, {"cores", "none"}));
   job.request.pin = options.has("cpus") && bind == "cores";
-  auto table = read_sweep(options, job);
+  std::vector<Title> titles;
+  auto table = read_sweep(options, job, titles);
   return {options.get("name").value_or(""), share(std::move(job)), submitter.environment,
-          std::move(table)};
+          std::move(table), std::move(titles)};
 }
 
 NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command,

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "config/options.hpp"
+#include "config/sweep_files.hpp"
 #include "core/messages/requests.hpp"
 
 namespace rota {
@@ -27,6 +28,7 @@ struct JobTemplate {
   Shared<JobOptions> options;
   Shared<Words> environment;
   Shared<Table> table;
+  std::vector<Title> titles;
 
   /// A sweep over no items.
   bool is_empty() const { return table && table->cells.empty(); }

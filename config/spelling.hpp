@@ -5,9 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/text.hpp"
+
 namespace rota {
 
-std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& words, std::string_view separator);

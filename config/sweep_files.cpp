@@ -5,92 +5,30 @@
 #include <algorithm>
 #include <set>
 
+#include "config/csv.hpp"
 #include "config/spelling.hpp"
 #include "core/model/text.hpp"
 
 namespace rota {
 namespace {
 
-/// Reads records as RFC 4180 describes them, with any line ending.
-class CsvReader {
- public:
-  CsvReader(const Source& source, char separator)
-      : source_(source),
-        rest_(source.bytes()),
-        separator_(separator),
-        ends_{separator, '\r', '\n'} {}
+using Cells = std::vector<std::string>;
 
-  /// The next record that is not blank; empty at the end.
-  std::vector<std::string> next() {
-    while (!rest_.empty()) {
-      record_line_ = line_;
-      const auto before = rest_;
-      std::vector<std::string> cells{take_cell()};
-      while (take(separator_)) cells.push_back(take_cell());
-      const auto text = before.substr(0, before.size() - rest_.size());
-      take('\r');
-      take('\n');
-      ++line_;
-      if (text.find_first_not_of(std::string{' ', '\t', separator_}) != std::string_view::npos)
-        return cells;
-    }
-    return {};
-  }
-  std::size_t line() const { return record_line_; }
+/// A title is text in the first cell alone. Excel's `sep=;` counts as one.
+bool looks_like_a_title(const Cells& cells) {
+  return !cells.empty() && !cells[0].empty() &&
+         std::all_of(cells.begin() + 1, cells.end(), [](const auto& cell) { return cell.empty(); });
+}
 
- private:
-  bool take(char letter) {
-    if (!rest_.starts_with(letter)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  std::string_view take_plain() {
-    const auto text = rest_.substr(0, rest_.find_first_of(ends_));
-    rest_.remove_prefix(text.size());
-    return text;
-  }
-
-  std::string take_cell() {
-    const auto start = rest_.find_first_not_of(' ');
-    if (start == std::string_view::npos || rest_[start] != '"')
-      return std::string{trimmed(take_plain())};
-    rest_.remove_prefix(start + 1);
-    std::string cell;
-    for (;;) {
-      const auto quote = rest_.find('"');
-      if (quote == std::string_view::npos) source_.fail(line_, "a quote is never closed");
-      cell += rest_.substr(0, quote);
-      rest_.remove_prefix(quote + 1);
-      if (!take('"')) break;
-      cell += '"';
-    }
-    line_ += static_cast<std::size_t>(std::ranges::count(cell, '\n'));
-    if (!trimmed(take_plain()).empty()) {
-      source_.fail(line_, "text follows a closing quote (inside quotes, write a quote as \"\")");
-    }
-    return cell;
-  }
-
-  const Source& source_;
-  std::string_view rest_;
-  char separator_;
-  std::string ends_;
-  std::size_t line_ = 1;
-  std::size_t record_line_ = 1;
-};
-
-/// The one that stands most often in the header, outside quotes.
-char find_separator(std::string_view text) {
-  std::string unquoted;
-  bool quoted = false;
-  for (const char letter : trimmed(text)) {
-    if (letter == '"') quoted = !quoted;
-    if (!quoted && (letter == '\n' || letter == '\r')) break;
-    if (!quoted) unquoted += letter;
-  }
-  return std::ranges::max({',', ';', '\t'}, {},
-                          [&](char letter) { return std::ranges::count(unquoted, letter); });
+/// How many records stand above the header. A table of one column has none: no line tells it apart.
+std::size_t count_titles(CsvReader reader) {
+  constexpr std::size_t most_titles = 20;
+  std::size_t titles = 0;
+  auto cells = reader.next();
+  for (; looks_like_a_title(cells) && titles < most_titles; cells = reader.next()) ++titles;
+  const bool is_header =
+      cells.size() > 1 && !looks_like_a_title(cells) && reader.next().size() == cells.size();
+  return is_header ? titles : 0;
 }
 
 const char* name_of_separator(char separator) {
@@ -112,9 +50,14 @@ Table read_lines(Source source, bool nul_separated) {
   return table;
 }
 
-Table read_rows(Source source) {
-  const char separator = find_separator(source.as_text().bytes());
+Table read_rows(Source source, std::vector<Title>* titles) {
+  const char separator = find_separator(source.as_text().bytes(), ",;\t");
   CsvReader reader{source, separator};
+  for (auto count = count_titles(reader); count > 0; --count) {
+    auto text = reader.next().at(0);
+    if (titles != nullptr)
+      titles->push_back({std::move(text), fmt::format("{}:{}", source.name(), reader.line())});
+  }
   Table table{reader.next(), {}};
   std::set<std::string> seen;
   for (const auto& column : table.columns) {

@@ -9,7 +9,14 @@ namespace rota {
 /// A line is bytes, never trimmed. Only a byte order mark, a closing CR and empty lines go; with
 /// `nul_separated`, nothing does.
 Table read_lines(Source source, bool nul_separated);
-/// CSV with a header, separated by commas, semicolons or tabs.
-Table read_rows(Source source);
+
+/// A line above a table's header.
+struct Title {
+  std::string text;
+  std::string place;  ///< `FILE:LINE`.
+};
+
+/// CSV with a header, separated by commas, semicolons or tabs. `titles` gets what it passes over.
+Table read_rows(Source source, std::vector<Title>* titles = nullptr);
 
 }  // namespace rota

@@ -5,11 +5,16 @@
 #include <toml++/toml.h>
 
 #include "config/source.hpp"
+#include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
 namespace rota {
 
 inline toml::table parse_toml(Source& source) {
+  constexpr std::size_t most_bytes = std::size_t{64} << 20U;
+  if (source.bytes().size() > most_bytes)
+    throw InputError(source.name() + " is over " + size_text(most_bytes) +
+                     ", too large for a TOML file");
   try {
     return toml::parse(source.as_text().bytes());
   } catch (const toml::parse_error& error) {

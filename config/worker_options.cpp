@@ -17,6 +17,9 @@ const OptionSpecs& worker_option_specs() {
       {"disk", "SIZE", "Disk space to offer", "Worker"},
       {"resource", "NAME=N", "A count of anything else, such as licence=4", "Worker", true},
       {"label", "K=V", "A label, shown by `rota workers`", "Worker", true},
+      {"cgroup", "DIR|none",
+       "The control group in which to enforce --mem (default: its own, if it is writable)",
+       "Worker"},
       {"workdir", "DIR", "The folder whose free space is offered (default: $TMPDIR)", "Worker"}};
   return specs;
 }
@@ -43,6 +46,8 @@ Declared parse_worker_options(const Options& options) {
   }
   declared.workdir =
       options.get("workdir").value_or(environment_variable("TMPDIR").value_or("/tmp"));
+  if (const auto cgroup = options.get("cgroup"))
+    declared.cgroup = *cgroup == "none" ? Path{} : std::filesystem::absolute(*cgroup);
   return declared;
 }
 

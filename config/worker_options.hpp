@@ -19,6 +19,7 @@ struct Declared {
   Resources counts;
   std::map<std::string, std::string> labels;
   Path workdir;
+  std::optional<Path> cgroup;  ///< Empty for none.
 };
 
 const OptionSpecs& worker_option_specs();

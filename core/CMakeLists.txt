@@ -1,5 +1,6 @@
 add_library(rota_core STATIC
   messages/message.cpp
+  messages/screening.cpp
   model/attempt.cpp
   model/job.cpp
   model/ledger.cpp
@@ -25,6 +26,7 @@ add_library(rota_core STATIC
   queue/jobs.cpp
   queue/offers.cpp
   queue/queue.cpp
+  queue/storage.cpp
   queue/submit.cpp
   resource/input_relay.cpp
   resource/inventory.cpp

@@ -28,6 +28,10 @@ Path library_folder();
 Fd catch_signals(std::initializer_list<int> signals);
 /// The next caught signal, or 0.
 int take_signal(const Fd& signals);
+/// Raises the limit on open files as far as it may go, and returns what it was.
+std::uint64_t raise_descriptor_limit();
+std::uint64_t descriptor_limit();
+void set_descriptor_limit(std::uint64_t count);
 /// Becomes readable each time that the interval has passed.
 Fd make_ticker(Duration interval);
 void take_ticks(const Fd& ticker);

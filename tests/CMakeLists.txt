@@ -11,9 +11,11 @@ add_library(rota_test_shell STATIC support/shell.cpp)
 target_link_libraries(rota_test_shell PUBLIC rota_os)
 add_dependencies(rota_test_shell rota)
 
+add_library(rota_test_scenario STATIC support/scenario.cpp)
+target_link_libraries(rota_test_scenario PUBLIC rota_actors rota_test_shell GTest::gmock_main)
+
 add_executable(unit-tests
   support/checker.cpp
-  support/scenario.cpp
   unit/actors/io_test.cpp
   unit/config/input_test.cpp
   unit/config/presets_test.cpp
@@ -22,8 +24,12 @@ add_executable(unit-tests
   unit/plugins/backfill_test.cpp
   unit/plugins/properties_test.cpp
   unit/transport/codec_test.cpp)
-target_link_libraries(unit-tests PRIVATE rota_actors rota_test_shell GTest::gmock_main)
+target_link_libraries(unit-tests PRIVATE rota_test_scenario)
 gtest_discover_tests(unit-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
+
+add_executable(fault-tests faults/cast.cpp faults/ledger.cpp faults/simulation_test.cpp faults/world.cpp)
+target_link_libraries(fault-tests PRIVATE rota_test_scenario)
+gtest_discover_tests(fault-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 
 add_executable(e2e-tests
   e2e/emulate_test.cpp
@@ -31,13 +37,17 @@ add_executable(e2e-tests
   e2e/fixture.cpp
   e2e/instance_test.cpp
   e2e/jobs_test.cpp
+  e2e/limits_test.cpp
+  e2e/outages_test.cpp
   e2e/plugins_test.cpp
   e2e/recovery_test.cpp
   e2e/run_test.cpp
   e2e/sim_test.cpp
+  e2e/storage_test.cpp
   e2e/traces_test.cpp
   e2e/why_test.cpp)
-target_link_libraries(e2e-tests PRIVATE rota_test_shell nlohmann_json::nlohmann_json GTest::gmock_main)
+target_link_libraries(e2e-tests PRIVATE
+  rota_actors rota_test_shell nlohmann_json::nlohmann_json PkgConfig::zmq GTest::gmock_main)
 target_compile_definitions(e2e-tests PRIVATE TEST_PLUGIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 gtest_discover_tests(e2e-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
 
@@ -51,6 +61,10 @@ endfunction()
 add_test_plugin(faulty faulty)
 add_test_plugin(newer foreign VERSIONS_AHEAD=1)
 add_test_plugin(partial foreign VERSIONS_AHEAD=0)
+
+# `./dev fuzz` builds it for libFuzzer. This target only lets the linter see how to compile it.
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
+target_link_libraries(fuzz_targets PRIVATE rota_workloads rota_transport)
 
 add_executable(rota-bench bench/main.cpp bench/scale.cpp bench/throughput.cpp)
 target_link_libraries(rota-bench PRIVATE rota_test_shell fmt::fmt)

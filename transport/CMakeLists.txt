@@ -4,5 +4,5 @@ target_link_libraries(rota_codec PUBLIC rota_core msgpackc-cxx)
 target_compile_definitions(rota_codec PUBLIC MSGPACK_NO_BOOST)
 
 add_library(rota_transport STATIC
-  access.cpp client.cpp dialler.cpp folder.cpp hub.cpp router.cpp sockets.cpp wire.cpp)
+  access.cpp admission.cpp client.cpp dialler.cpp folder.cpp hub.cpp router.cpp sockets.cpp wire.cpp)
 target_link_libraries(rota_transport PUBLIC rota_codec rota_os PRIVATE PkgConfig::zmq)

@@ -23,6 +23,12 @@ std::string not_running(const Folder& folder) {
                               : ": start one with `rota start`");
 }
 
+void check_permitted(const Folder& folder) {
+  if (access(folder.path().c_str(), R_OK | X_OK) != 0 && errno != ENOENT) {
+    throw_system_error("cannot use the folder " + printable(folder.path().string()));
+  }
+}
+
 void check_reachable(const Destination& destination) {
   if (destination.access_file) {
     if (read_access(*destination.access_file)) return;
@@ -30,9 +36,7 @@ void check_reachable(const Destination& destination) {
                      ": `rota start --listen HOST:PORT` writes one in the instance's folder");
   }
   const Folder folder{destination.folder};
-  if (access(folder.path().c_str(), R_OK | X_OK) != 0 && errno != ENOENT) {
-    throw_system_error("cannot use the folder " + printable(folder.path().string()));
-  }
+  check_permitted(folder);
   const auto owner = folder.owner();
   if ((!owner || owner->stopped) && !folder.is_running()) throw Error(not_running(folder));
   if (const auto host = folder.other_host(); host && !read_access(folder.access())) {
@@ -48,6 +52,7 @@ std::function<std::optional<Access>()> locator(const Destination& destination) {
   if (destination.access_file)
     return [file = *destination.access_file] { return read_access(file); };
   return [folder = std::make_shared<Folder>(destination.folder)]() -> std::optional<Access> {
+    check_permitted(*folder);
     if (folder->other_host()) return read_access(folder->access());
     if (!std::filesystem::is_directory(folder->path())) return std::nullopt;
     return Access{folder->endpoint()};
@@ -72,6 +77,15 @@ void Client::transmit() {
   if (!pending_) return;
   link_->send(pending_->to, to_frame(*pending_));
   if (auto* submit = std::get_if<Submit>(&pending_->message)) submit->repeat = true;
+}
+
+void Client::step_aside() {
+  constexpr int pause_ms = 100;
+  link_.reset();
+  connected_ = false;
+  poll(nullptr, 0, pause_ms);
+  away_since_ = wall_clock();
+  link_ = dial(self_, locator(destination_));
 }
 
 void Client::tell(Message message, Role to) {

@@ -43,6 +43,8 @@ class Client {
   void await_connection() {
     while (!connected_) wait({}, endless);
   }
+  /// Closes the connection for a moment, so that a crowded instance can let another client in.
+  void step_aside();
   /// Sends a message that has no reply, and may be lost.
   void tell(Message message, Role to);
   /// Gets the messages that are not replies.

@@ -227,6 +227,9 @@ class Decoder {
   void get(const Object& from, T& to) {
     const auto& items = array_of(from);
     to.with_fields([&](auto&... members) { get_all(items, members...); });
+    if constexpr (requires { to.is_valid(); }) {
+      if (!to.is_valid()) fail();
+    }
   }
   template <class... T>
   void get_all([[maybe_unused]] const msgpack::object_array& items, T&... members) {
@@ -252,6 +255,15 @@ T decode(std::string_view bytes) {
   T value{};
   Decoder{bytes}.next(value);
   return value;
+}
+
+template <class T>
+std::optional<T> try_decode(std::string_view bytes) {
+  try {
+    return decode<T>(bytes);
+  } catch (const DecodeError&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace rota

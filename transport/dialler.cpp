@@ -127,7 +127,12 @@ class Dialler : public Link {
       try {
         envelope = from_frame(frame.to_string_view());
       } catch (const Error& error) {
-        envelope.message = Notice{std::string{"dropped a message: "} + error.what()};
+        const bool is_actor = self_.role == Role::policy || self_.role == Role::resource;
+        envelope = is_actor ? Envelope{self_, {Role::queue}, 0, Dropped{error.what()}}
+                            : Envelope{self_,
+                                       {Role::process},
+                                       0,
+                                       Notice{std::string{"dropped a message: "} + error.what()}};
       }
       receive(envelope);
     }

@@ -16,6 +16,8 @@ namespace rota {
 
 namespace fs = std::filesystem;
 
+constexpr std::uintmax_t reserve_bytes = std::uintmax_t{2} << 20U;
+
 Folder::Folder(const Path& path) : path_(fs::absolute(path).lexically_normal()) {
   if (!path_.has_filename()) path_ = path_.parent_path();
 }
@@ -56,17 +58,38 @@ void Folder::prepare() const {
   fs::create_directories(scheduler_lock().parent_path());
 }
 
+std::uintmax_t Folder::free_bytes() const {
+  std::error_code error;
+  const auto space = fs::space(path_, error);
+  return error ? 0 : space.available;
+}
+
+void Folder::make_reserve() const {
+  if (::access(reserve().c_str(), F_OK) == 0 || free_bytes() < 3 * reserve_bytes) return;
+  const auto file = try_open(reserve(), O_WRONLY | O_CREAT);
+  if (file && posix_fallocate(file.get(), 0, reserve_bytes) != 0) use_reserve();
+}
+
+void Folder::use_reserve() const { unlink(reserve().c_str()); }
+
+void Folder::make_room() const {
+  if (free_bytes() < reserve_bytes / 8) use_reserve();
+}
+
 std::optional<Folder::Owner> Folder::owner() const {
   auto properties = read_properties(path_ / "instance");
   if (!properties || !properties->contains("host")) return std::nullopt;
   auto& values = *properties;
   return Owner{values["host"], static_cast<int>(std::strtol(values["pid"].c_str(), nullptr, 10)),
-               values["listen"], values["state"] == "stopped"};
+               values["listen"], values["state"] == "stopped",
+               std::strtoull(values["epoch"].c_str(), nullptr, 10)};
 }
 
 void Folder::set_owner(const Owner& owner) const {
+  make_room();
   write_properties(path_ / "instance", {{"host", owner.host},
                                         {"pid", std::to_string(owner.pid)},
+                                        {"epoch", std::to_string(owner.epoch)},
                                         {"listen", owner.listen},
                                         {"state", owner.stopped ? "stopped" : "started"}});
 }

@@ -18,7 +18,8 @@ class Folder {
     std::string host;
     int pid = 0;
     std::string listen;
-    bool stopped = false;  ///< By `rota stop`, not by a crash.
+    bool stopped = false;     ///< By `rota stop`, not by a crash.
+    std::uint64_t epoch = 0;  ///< The journal has reached it.
   };
 
   explicit Folder(const Path& path);
@@ -43,6 +44,12 @@ class Folder {
 
   /// Makes the folder if need be, and closes it to other users.
   void prepare() const;
+  /// Sets a little room aside, if the disk can spare it, so that on a full one the instance can
+  /// still stop, start and purge.
+  void make_reserve() const;
+  void use_reserve() const;
+  /// Uses the reserve if the disk has less room than that.
+  void make_room() const;
   std::optional<Owner> owner() const;
   void set_owner(const Owner& owner) const;
   /// The owner's host, if that is another one.
@@ -56,6 +63,9 @@ class Folder {
   std::string endpoint() const;
 
  private:
+  Path reserve() const { return path_ / "locks" / "reserve"; }
+  std::uintmax_t free_bytes() const;
+
   Path path_;
   mutable Fd handle_;
 };

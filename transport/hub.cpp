@@ -9,6 +9,7 @@
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
+#include "transport/admission.hpp"
 #include "transport/link.hpp"
 #include "transport/sockets.hpp"
 #include "transport/wire.hpp"
@@ -43,6 +44,7 @@ std::string numeric_host(const HostPort& address) {
 class RouterHub : public Hub {
  public:
   RouterHub(const std::string& endpoint, std::set<Role> local) : local_(std::move(local)) {
+    limit_connections();
     socket_.set(zmq::sockopt::router_mandatory, true);
     socket_.set(zmq::sockopt::router_handover, true);
     socket_.set(zmq::sockopt::backlog, 1024);
@@ -130,20 +132,15 @@ class RouterHub : public Hub {
         if (parts.size() != 2) throw Error("a message in several frames");
         dispatch(parts[0].to_string_view(), parts[1], receive);
       } catch (const Error& error) {
-        // Ever more seldom, so that a flood cannot fill the log.
-        if (!std::has_single_bit(++dropped_)) continue;
-        Envelope notice{
-            {},
-            {Role::process},
-            0,
-            Notice{fmt::format("dropped a message ({} so far): {}", dropped_, error.what())}};
-        receive(notice);
+        Envelope dropped{{Role::process}, {Role::queue}, 0, Dropped{error.what()}};
+        receive(dropped);
       }
     }
     return false;
   }
 
   void dispatch(std::string_view sender, zmq::message_t& frame, const Receiver& receive) {
+    if (frame.size() > max_frame_bytes) throw Error("it is over " + size_text(max_frame_bytes));
     const auto header = header_of(frame.to_string_view());
     if (sender != routing_id(header.from) || header.to.role > Role::client)
       throw Error("a false address");
@@ -156,8 +153,15 @@ class RouterHub : public Hub {
       return;
     }
     const char* user = zmq_msg_gets(frame.handle(), "User-Id");
-    peers_[header.from] = {zmq_msg_get(frame.handle(), ZMQ_SRCFD),
-                           user == nullptr || *user == '\0'};
+    const bool is_local = user == nullptr || *user == '\0';
+    const auto role = header.from.role;
+    const bool is_actor =
+        (role == Role::policy || role == Role::resource) && is_local && !local_.contains(role);
+    if (!is_actor &&
+        ((role != Role::client && role != Role::worker) || header.to.role > Role::resource)) {
+      throw Error("a false address");
+    }
+    peers_[header.from] = {zmq_msg_get(frame.handle(), ZMQ_SRCFD), is_local};
     if (local_.contains(header.to.role)) {
       auto envelope = from_frame(frame.to_string_view());
       receive(envelope);
@@ -218,7 +222,6 @@ class RouterHub : public Hub {
   TimePoint next_probe_{};
   TimePoint last_probe_{};
   std::deque<std::pair<Address, zmq::message_t>> held_;
-  std::uint64_t dropped_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include "core/messages/screening.hpp"
 #include "transport/wire.hpp"
 
 namespace rota {
@@ -53,6 +54,11 @@ Quit Router::run() {
 
 Quit Router::serve() {
   const Link::Receiver receive = [this](Envelope& envelope) {
+    if (const auto fault = fault_in(envelope); !fault.empty()) {
+      // A false sender would not pass the hub, so under `--split` this comes from the addressee.
+      post({envelope.to, {Role::queue}, 0, Dropped{std::string{fault}}});
+      return;
+    }
     // Both the queue and the resource actor keep something for those who are connected.
     if (std::holds_alternative<Disconnected>(envelope.message) && envelope.to.role == Role::queue) {
       post(Role::resource, envelope.message);

@@ -44,7 +44,8 @@ zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type) {
   socket.set(zmq::sockopt::linger, linger_ms);
   socket.set(zmq::sockopt::sndhwm, most_queued_frames);
   socket.set(zmq::sockopt::rcvhwm, most_queued_frames);
-  socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(max_frame_bytes) + 1024);
+  // Past this, ZeroMQ ends the connection without a word. Below it, the hub can count the frame.
+  socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(max_frame_bytes) * 2);
   return socket;
 }
 

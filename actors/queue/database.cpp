@@ -2,9 +2,17 @@
 
 #include <sqlite3.h>
 
+#include <cstring>
+
 #include "core/model/errors.hpp"
 
 namespace rota {
+
+std::string damage_text(const Path& file, std::string_view cause) {
+  return "the journal " + file.string() + " is damaged (" + std::string{cause} +
+         "), and was left as it is: restore it from a copy, or move its folder away to start "
+         "afresh";
+}
 
 Database::Rows::~Rows() { sqlite3_reset(statement_); }
 
@@ -33,9 +41,15 @@ Database::Database(const Path& file) : file_(file), connection_(nullptr, sqlite3
 }
 
 void Database::check(int code) {
-  if (code != SQLITE_OK) {
-    throw Error("the journal " + file_.string() + " failed: " + sqlite3_errmsg(connection_.get()));
-  }
+  if (code == SQLITE_OK) return;
+  const auto subject = "the journal " + file_.string();
+  const std::string cause = sqlite3_errmsg(connection_.get());
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) throw Error(damage_text(file_, cause));
+  if (code == SQLITE_FULL)
+    throw Error(subject + " cannot be written: the disk is full (no space left)");
+  const int system_error =
+      code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(connection_.get()) : 0;
+  throw Error(subject + " failed: " + (system_error != 0 ? std::strerror(system_error) : cause));
 }
 
 void Database::execute(const char* sql) {
@@ -67,6 +81,10 @@ bool Database::in_transaction() const { return sqlite3_get_autocommit(connection
 
 void Database::begin() {
   if (!in_transaction()) run("BEGIN");
+}
+
+void Database::roll_back() {
+  sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
 void Database::commit() {

@@ -15,6 +15,8 @@ struct sqlite3_stmt;
 
 namespace rota {
 
+std::string damage_text(const Path& file, std::string_view cause);
+
 /// A thin layer over SQLite. Every failure is an `Error` that names the file.
 class Database {
  public:
@@ -64,10 +66,13 @@ class Database {
     query(sql, values...).next();
   }
   std::int64_t last_row_id() const;
+  const Path& file() const { return file_; }
 
   /// Opens a transaction, unless one is open.
   void begin();
   void commit();
+  /// Never throws: the failure that calls for it may already have ended the transaction.
+  void roll_back();
   bool in_transaction() const;
 
  private:

@@ -2,6 +2,7 @@
 
 #include "actors/queue/listing.hpp"
 #include "actors/queue/output_reader.hpp"
+#include "actors/queue/purge.hpp"
 #include "core/model/errors.hpp"
 
 namespace rota {
@@ -9,10 +10,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long a result that nobody waits for may wait to share a commit.
-constexpr Duration commit_delay = 25ms;
-/// With this much output uncommitted, its tasks will soon be waiting for receipts.
-constexpr std::size_t pressing_output_bytes = std::size_t{1} << 20U;
+/// No commit is due later than this, unless the clock has been set back.
+constexpr Duration longest_commit_delay = 1s;
 constexpr Duration follower_patience = 5s;
 /// After a restart, the time that each `rota run` has to call again.
 constexpr Duration owner_patience = 60s;
@@ -33,21 +32,15 @@ bool try_to_answer(const Caller& caller, Outbox& out, Step step) {
 }  // namespace
 
 Journal::Journal(const Folder& folder, const Settings& settings, KeepPreset keep_preset)
-    : store_(folder.journal()),
+    : folder_(folder),
+      store_(folder.journal()),
       output_(store_, folder.output(), settings.number("output-limit")),
       keep_preset_(std::move(keep_preset)) {}
 
 void Journal::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   handle(
-      envelope.message, [&](Write& write) { on_write(write, now); },
-      [&](Query& query) { on_query(query, now); },
-      [&](Lookup& lookup) {
-        try_to_answer(lookup.caller, out, [&] {
-          store_.fill(lookup);
-          out.send(Role::queue, std::move(lookup));
-          return true;
-        });
-      },
+      envelope.message, [&](Write& write) { on_write(std::move(write), now); },
+      [&](Query& query) { on_query(query, now); }, [&](Lookup& lookup) { on_lookup(lookup, out); },
       [&](const Disconnected& event) {
         output_.on_client_gone(event.peer);
         std::erase_if(followers_,
@@ -55,45 +48,28 @@ void Journal::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       });
 }
 
-void Journal::on_write(Write& write, TimePoint now) {
-  const auto notify = [&](JobId job) {
-    const auto [first, last] = followers_.equal_range(job);
-    for (auto entry = first; entry != last; ++entry) entry->second.has_news = true;
-  };
-  if (!write.records.empty()) {
-    store_.database().begin();
-    totals_ = write.totals;
-  }
-  for (const auto& record : write.records) {
-    if (const auto* chunk = std::get_if<Chunk>(&record)) {
-      output_.add(*chunk, owners_expected_);
-      notify(chunk->task.job);
+void Journal::on_lookup(Lookup& lookup, Outbox& out) {
+  try_to_answer(lookup.caller, out, [&] {
+    if (const auto* purge = std::get_if<Purge>(&lookup.request)) {
+      find_purgeable(store_, *purge, lookup);
+      std::erase_if(lookup.purgeable,
+                    [&](const auto& entry) { return output_.has_owner(entry.first); });
+    } else {
+      store_.fill(lookup);
     }
-    handle(record,
-           [&](const auto& change) -> decltype(store_.write(change)) { store_.write(change); });
-    handle(
-        record, [&](const record::JobChanged& change) { notify(change.job); },
-        [&](const record::AttemptChanged& change) {
-          if (change.row.result) output_.on_attempt_ended(change.row.id);
-        },
-        [&](const UsePreset& change) {
-          keep_preset_(change);
-          output_.set_limit(change.settings.number("output-limit"));
-        },
-        [&](const record::Submission& submission) {
-          if (!submission.jobs.empty() && submission.jobs[0].program.options->streamed) {
-            output_.set_owner(submission.first, submission.client);
-          }
-        });
-  }
-  unconfirmed_ = write.batch;
-  const bool urgent = write.urgent || output_.uncommitted_bytes() >= pressing_output_bytes;
-  commit_by_ = std::min(commit_by_, urgent ? now : now + commit_delay);
+    out.send(Role::queue, std::move(lookup));
+    return true;
+  });
+}
+
+void Journal::notify(JobId job) {
+  const auto [first, last] = followers_.equal_range(job);
+  for (auto entry = first; entry != last; ++entry) entry->second.has_news = true;
 }
 
 void Journal::on_query(Query& query, TimePoint now) {
   auto* read = std::get_if<ReadOutput>(&query.request);
-  if (read == nullptr || !read->follow) commit_by_ = now;
+  if ((read == nullptr || !read->follow) && !rolled_back_) commit_by_ = now;
   if (read == nullptr) {
     queries_.push_back(std::move(query));
     return;
@@ -107,30 +83,19 @@ void Journal::on_query(Query& query, TimePoint now) {
   followers_.emplace(job, Follower{query.caller, std::move(*read), deadline});
 }
 
-void Journal::commit(Outbox& out) {
-  if (const auto totals = std::exchange(totals_, std::nullopt)) store_.write(*totals);
-  output_.before_commit();
-  store_.database().commit();
-  commit_by_ = never;
-  if (auto stored = output_.after_commit(); !stored.receipts.empty())
-    out.send(Role::resource, std::move(stored));
-  if (const auto batch = std::exchange(unconfirmed_, std::nullopt))
-    out.send(Role::queue, Written{*batch});
-}
-
 TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
   if (!owners_expected_until_) owners_expected_until_ = now + owner_patience;
   if (owners_expected_ && now >= owners_expected_until_) {
     owners_expected_ = false;
     output_.drop_unowned();
   }
-  if (store_.database().in_transaction() && commit_by_ != never && now < commit_by_ &&
-      commit_by_ <= now + commit_delay) {
-    return commit_by_;
-  }
-  commit(out);
+  const bool is_early =
+      commit_by_ != never && now < commit_by_ && commit_by_ <= now + longest_commit_delay;
+  if (is_early && store_.database().in_transaction()) return commit_by_;
+  if (!awaits_retraction_ && !(is_early && rolled_back_)) try_to_commit(now, out);
   for (const auto& query : std::exchange(queries_, {})) answer(query, out);
   auto wake = owners_expected_ ? owners_expected_until_.value_or(never) : never;
+  if (!awaits_retraction_) wake = std::min(wake, commit_by_);
   for (auto entry = followers_.begin(); entry != followers_.end();) {
     if (answer(entry->second, now, out)) {
       entry = followers_.erase(entry);

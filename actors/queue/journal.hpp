@@ -12,6 +12,9 @@ namespace rota {
 /// The queue's disk. It runs as an actor of its own, so that the queue never waits for an fsync.
 /// Batches share a transaction until one is urgent or a short time has passed, and queries are
 /// answered only between transactions: no client sees what a crash could take back.
+///
+/// If a commit fails, as on a full disk, the journal *stalls*: it keeps the batches, has the queue
+/// retract the submissions among them, and tries the rest again until it can write them.
 class Journal : public Machine {
  public:
   /// Makes a change of preset durable. That is kept outside the database, because `rota start`
@@ -20,7 +23,8 @@ class Journal : public Machine {
 
   Journal(const Folder& folder, const Settings& settings, KeepPreset keep_preset);
 
-  Recovery recover() { return store_.recover(); }
+  /// Throws if the journal is behind the epoch that the folder is known to have reached.
+  Recovery recover(std::uint64_t reached) { return store_.recover(reached); }
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
 
@@ -32,18 +36,37 @@ class Journal : public Machine {
     bool has_news = true;
   };
 
-  void on_write(Write& write, TimePoint now);
+  // journal.cpp
+  void on_lookup(Lookup& lookup, Outbox& out);
   void on_query(Query& query, TimePoint now);
-  void commit(Outbox& out);
   void answer(const Query& query, Outbox& out);
   bool answer(Follower& follower, TimePoint now, Outbox& out);
+  void notify(JobId job);
 
+  // commits.cpp
+  void on_write(Write write, TimePoint now);
+  void apply(const Write& write);
+  void roll_back();
+  void try_to_commit(TimePoint now, Outbox& out);
+  void commit(Outbox& out);
+  /// Commits only the purges, with the folder's reserve of room. Says whether there were any.
+  bool purge_alone();
+  void reclaim(Outbox& out);
+  /// Returns whether there was anything to retract.
+  bool retract(JobId first);
+
+  const Folder& folder_;
   Store store_;
   OutputStore output_;
   KeepPreset keep_preset_;
-  std::optional<Batch> unconfirmed_;
-  std::optional<Counts> totals_;  ///< To be written with the commit.
+
+  std::vector<Write> pending_;  ///< Not yet durable.
+  bool rolled_back_ = false;    ///< Otherwise all of those are in the open transaction.
+  bool awaits_retraction_ = false;
+  bool must_reclaim_ = false;
   TimePoint commit_by_ = never;
+  TimePoint next_reserve_ = TimePoint::min();
+
   std::optional<TimePoint> owners_expected_until_;
   bool owners_expected_ = true;
   std::vector<Query> queries_;

@@ -16,7 +16,7 @@ void check_exists(Store& store, const std::vector<Target>& targets) {
   for (const auto& target : targets) {
     if (target.first == JobId{}) throw InputError(no_such_job(target.first));
     if (target.last >= next) throw InputError(no_such_job(std::max(target.first, next)));
-    if (target.index) find_job(store, {target.first, target.index});
+    if (target.first == target.last) find_job(store, {target.first, target.index});
   }
 }
 

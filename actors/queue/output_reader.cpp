@@ -25,7 +25,7 @@ class Reader {
         remaining_(request.from.remaining.value_or(job_.tasks) & job_.tasks) {}
 
   OutputPage read() {
-    if (!cursor_.task || read_task(*cursor_.task)) {
+    if (!cursor_.task || !remaining_.contains(*cursor_.task) || read_task(*cursor_.task)) {
       for (const auto position : next_tasks()) {
         if (budget_bytes_ <= 0 || !read_task(position)) break;
       }

@@ -22,13 +22,19 @@ OutputStore::Writer& OutputStore::writer_of(const Chunk& chunk) {
   return writer;
 }
 
-void OutputStore::add(const Chunk& chunk, bool unknown_owners_may_return) {
+void OutputStore::set_owner(JobId job, Address client) {
+  spools_[job].owner = client;
+  if (heard_of_) heard_of_->insert(job);
+}
+
+void OutputStore::add(const Chunk& chunk) {
   auto& writer = writer_of(chunk);
   Unread unread{chunk.attempt,
                 chunk.task.position,
                 writer.serial,
                 {},
-                OutputReceipt{chunk.worker, chunk.attempt, chunk.sequence}};
+                OutputReceipt{chunk.worker, chunk.attempt, chunk.sequence},
+                next_commit_};
   const bool past_limit = chunk.offset >= static_cast<std::uint64_t>(limit_bytes_);
   if (past_limit && !writer.options) {
     const auto job = store_.job(chunk.task.job);
@@ -36,7 +42,8 @@ void OutputStore::add(const Chunk& chunk, bool unknown_owners_may_return) {
   }
   const bool spooled = past_limit && writer.options->streamed;
   const bool is_sweep = spooled && writer.options->indices.is_array();
-  if (spooled && unknown_owners_may_return) spools_.try_emplace(chunk.task.job);
+  if (spooled && heard_of_ && !heard_of_->contains(chunk.task.job))
+    spools_.try_emplace(chunk.task.job);
   const auto spool = spools_.find(chunk.task.job);
   if (spooled &&
       (spool == spools_.end() || (is_sweep && packs_.free_bytes() < disk_reserve_bytes))) {
@@ -67,12 +74,7 @@ void OutputStore::release(const Unread& unread) {
     auto& sequence = receipts_[{unread.receipt->attempt, unread.receipt->worker}];
     sequence = std::max(sequence, unread.receipt->sequence);
   }
-  if (unread.spooled) {
-    store_.database().begin();
-    store_.database().run("UPDATE chunks SET length = 0 WHERE attempt = ? AND serial = ?",
-                          unread.attempt, unread.serial);
-    discards_.push_back(*unread.spooled);
-  }
+  if (unread.spooled) discards_.push_back(unread);
 }
 
 void OutputStore::on_read(JobId job, const ReadOutput::Cursor& cursor) {
@@ -101,14 +103,53 @@ void OutputStore::on_client_gone(Address client) {
 }
 
 void OutputStore::drop_unowned() {
+  heard_of_.reset();
   drop_spools([](const Spool& spool) { return !spool.owner; });
 }
 
+void OutputStore::before_commit() {
+  packs_.sync();
+  for (const auto& unread : discards_) {
+    store_.database().begin();
+    store_.database().run("UPDATE chunks SET length = 0 WHERE attempt = ? AND serial = ?",
+                          unread.attempt, unread.serial);
+  }
+}
+
+void OutputStore::roll_back() {
+  const auto is_undone = [&](const Unread& unread) { return unread.commit == next_commit_; };
+  for (auto& [job, spool] : spools_) std::erase_if(spool.unread, is_undone);
+  std::erase_if(discards_, is_undone);
+  writers_.clear();
+  uncommitted_bytes_ = 0;
+  packs_.roll_back();
+}
+
+void OutputStore::reclaim() {
+  std::map<std::int64_t, std::vector<Packs::Extent>> used;
+  auto rows = store_.database().query(
+      "SELECT pack, start, length FROM chunks WHERE length > 0 ORDER BY pack, start");
+  while (rows.next()) {
+    const Packs::Extent extent{rows.get<std::int64_t>(0), rows.get<std::int64_t>(1),
+                               rows.get<std::int64_t>(2)};
+    auto& extents = used[extent.pack];
+    if (!extents.empty() && extents.back().start + extents.back().length == extent.start) {
+      extents.back().length += extent.length;
+    } else {
+      extents.push_back(extent);
+    }
+  }
+  packs_.keep_only(used);
+}
+
 OutputStored OutputStore::after_commit() {
+  ++next_commit_;
+  packs_.on_committed();
   uncommitted_bytes_ = 0;
   // Joined where they touch: a hole frees only the blocks that lie wholly within it.
   std::optional<Packs::Extent> hole;
-  for (const auto& extent : std::exchange(discards_, {})) {
+  for (const auto& unread : std::exchange(discards_, {})) {
+    const auto extent = unread.spooled.value_or(Packs::Extent{});
     if (hole && hole->pack == extent.pack && hole->start + hole->length == extent.start) {
       hole->length += extent.length;
       continue;

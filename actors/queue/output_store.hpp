@@ -2,6 +2,7 @@
 
 #include <list>
 #include <map>
+#include <set>
 
 #include "actors/queue/packs.hpp"
 #include "actors/queue/store.hpp"
@@ -22,20 +23,26 @@ class OutputStore {
       : store_(store), packs_(folder), limit_bytes_(limit_bytes) {}
   void set_limit(std::int64_t bytes) { limit_bytes_ = bytes; }
 
-  /// Needs an open transaction. `unknown_owners_may_return` holds for a while after a restart.
-  void add(const Chunk& chunk, bool unknown_owners_may_return);
+  /// Needs an open transaction.
+  void add(const Chunk& chunk);
   void on_attempt_ended(AttemptId attempt) { writers_.erase(attempt); }
 
-  void set_owner(JobId job, Address client) { spools_[job].owner = client; }
+  void set_owner(JobId job, Address client);
   /// The owner has had all that lies before the cursor.
   void on_read(JobId job, const ReadOutput::Cursor& cursor);
   void on_client_gone(Address client);
+  /// Until this is called, a while after a restart, an owner that has not been heard of may return.
   void drop_unowned();
+  bool has_owner(JobId job) const { return spools_.contains(job); }
 
   std::size_t uncommitted_bytes() const { return uncommitted_bytes_; }
-  bool has_receipts() const { return !receipts_.empty(); }
-  void before_commit() { packs_.sync(); }
+
+  void before_commit();
   OutputStored after_commit();
+  /// Forgets the chunks since the last commit. They must be added again before the next one.
+  void roll_back();
+  /// Gives back the room of all output that no chunk refers to.
+  void reclaim();
 
   /// Appends the output of the cursor's attempt, while `budget_bytes` lasts. Returns whether it
   /// has come to the end of what there is.
@@ -56,6 +63,7 @@ class OutputStore {
     std::int64_t serial = 0;
     std::optional<Packs::Extent> spooled;
     std::optional<OutputReceipt> receipt;
+    std::uint64_t commit = 0;  ///< The one that makes it durable.
   };
   struct Spool {
     std::optional<Address> owner;
@@ -72,8 +80,11 @@ class OutputStore {
   std::int64_t limit_bytes_;
   std::map<AttemptId, Writer> writers_;
   std::map<JobId, Spool> spools_;
+  /// The jobs whose owners have been heard of, for as long as others may return.
+  std::optional<std::set<JobId>> heard_of_{std::in_place};
   std::map<std::pair<AttemptId, WorkerId>, std::uint64_t> receipts_;
-  std::vector<Packs::Extent> discards_;
+  std::vector<Unread> discards_;
+  std::uint64_t next_commit_ = 0;
   std::size_t uncommitted_bytes_ = 0;
 };
 

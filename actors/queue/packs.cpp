@@ -28,6 +28,7 @@ Packs::Extent Packs::append(std::string_view bytes) {
   if (file_ && size_ >= pack_bytes) {
     sync();
     file_.close();
+    committed_.reset();
     ++pack_;
   }
   if (!file_) {
@@ -35,6 +36,7 @@ Packs::Extent Packs::append(std::string_view bytes) {
     size_ = lseek(file_.get(), 0, SEEK_END);
     sync_folder(folder_);
   }
+  if (!committed_) committed_ = size_;
   const Extent extent{pack_, size_, std::ssize(bytes)};
   size_ += extent.length;
   unwritten_ += bytes;
@@ -53,6 +55,36 @@ void Packs::sync() {
   if (!std::exchange(unsynced_, false)) return;
   flush();
   if (fdatasync(file_.get()) != 0) throw_system_error("cannot write " + path_of(pack_).string());
+}
+
+void Packs::roll_back() {
+  if (committed_ && file_) std::ignore = ftruncate(file_.get(), *committed_);
+  committed_.reset();
+  unwritten_.clear();
+  unsynced_ = false;
+  file_.close();  // The next append finds its end afresh.
+}
+
+void Packs::keep_only(const std::map<std::int64_t, std::vector<Extent>>& used) {
+  for (const auto& entry : std::filesystem::directory_iterator{folder_}) {
+    const std::int64_t pack = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
+    if (entry.path() != path_of(pack)) continue;
+    const auto kept = used.find(pack);
+    if (kept == used.end()) {
+      unlink(entry.path().c_str());
+      continue;
+    }
+    std::int64_t start = 0;
+    for (const auto& extent : kept->second) {
+      if (extent.start > start) discard({pack, start, extent.start - start});
+      start = extent.start + extent.length;
+    }
+    std::ignore = ftruncate(descriptor_of(pack),
+                            std::min<std::int64_t>(start, lseek(descriptor_of(pack), 0, SEEK_END)));
+  }
+  file_.close();
+  older_file_.close();
+  older_pack_ = 0;
 }
 
 int Packs::descriptor_of(std::int64_t pack) {

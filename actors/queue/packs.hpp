@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "os/fd.hpp"
 
@@ -22,6 +25,11 @@ class Packs {
   Extent append(std::string_view bytes);
   /// Makes all that was appended durable.
   void sync();
+  void on_committed() { committed_.reset(); }
+  /// Takes back what was appended since then, as far as the present file holds it.
+  void roll_back();
+  /// Removes the other files, and discards the rest of these. Each file's extents are in order.
+  void keep_only(const std::map<std::int64_t, std::vector<Extent>>& used);
   void read(const Extent& extent, std::string& to);
   /// Gives the space back, where the file system can.
   void discard(const Extent& extent);
@@ -35,6 +43,7 @@ class Packs {
   Path folder_;
   std::int64_t pack_ = 1;
   std::int64_t size_ = 0;
+  std::optional<std::int64_t> committed_;  ///< The file's size then, if it has grown since.
   Fd file_;
   std::string unwritten_;
   bool unsynced_ = false;

@@ -77,23 +77,25 @@ class Instance {
     if (quit.status != 0) throw Error(quit.message);
     // It has been dismissed, unless it had yet to join or is frozen.
     if (!quit.keep_workers) folder_.end_own_worker(200ms);
-    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", true});
+    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", true, epoch_});
     log_("stopped");
   }
 
   Quit run_epoch() {
+    folder_.make_room();
     auto journal = std::make_unique<Journal>(folder_, settings_, [this](const UsePreset& change) {
       setup_.keep_choice(change.choice);
       settings_ = change.settings;
       policy_ends_ = 0;
     });
-    auto recovery = journal->recover();
+    auto recovery = journal->recover(epoch_);
+    epoch_ = recovery.epoch;
     const auto dead_workers = find_dead(recovery.workers);
     const auto hub = open_hub(
         folder_.endpoint(),
         setup_.split ? std::set{Role::queue} : std::set{Role::queue, Role::policy, Role::resource});
     listen(*hub, recovery.workers);
-    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", false});
+    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", false, epoch_});
     const auto opening = fmt::format("epoch {} with preset {}", recovery.epoch, settings_.preset);
 
     Stage::Cast cast;
@@ -139,6 +141,7 @@ class Instance {
             "the local worker is still running, and keeps the options that it was started with");
       }
     }
+    raise_descriptor_limit();  // Only now, so that the worker knows the user's own.
     setup_.on_ready();
   }
 
@@ -229,6 +232,7 @@ class Instance {
   Log log_ = log_as("instance");
   Site site_;
   std::optional<Folder::Owner> earlier_;
+  std::uint64_t epoch_ = earlier_ ? earlier_->epoch : 0;
   std::optional<HostPort> bound_;
   std::optional<OwnWorker> own_worker_;
   bool started_ = false;

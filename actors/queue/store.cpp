@@ -41,6 +41,14 @@ constexpr const char* schema = R"(
 #define JOB_COLUMNS \
   "SELECT id, name, command, options, environment, items, submitted, counts, flags FROM jobs "
 
+std::string hash_of(std::string_view bytes) {
+  std::string hash(crypto_generichash_BYTES, 0);
+  crypto_generichash(reinterpret_cast<unsigned char*>(hash.data()), hash.size(),
+                     reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), nullptr,
+                     0);
+  return hash;
+}
+
 }  // namespace
 
 Store::Store(const Path& file) : database_(file) {
@@ -54,8 +62,10 @@ Store::Store(const Path& file) : database_(file) {
         fmt::format("the journal {} has format {}, and this Rota reads up to {}: use a newer Rota",
                     file.string(), version, format_version));
   }
+  if (version == 0) database_.execute("PRAGMA auto_vacuum = INCREMENTAL");
   database_.execute(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; PRAGMA "
+      "synchronous = FULL; PRAGMA journal_size_limit = 16777216");
   if (version == 0) {
     database_.begin();  // `recover` commits it.
     database_.execute(schema);
@@ -66,7 +76,9 @@ Store::Store(const Path& file) : database_(file) {
 template <class T>
 T Store::meta(std::string_view key, T otherwise) {
   auto rows = database_.query("SELECT value FROM meta WHERE key = ?", key);
-  return rows.next() ? decode<T>(rows.bytes(0)) : otherwise;
+  if (!rows.next()) return otherwise;
+  if (auto value = try_decode<T>(rows.bytes(0))) return *value;
+  throw Error(damage_text(database_.file(), fmt::format("its {} cannot be read", key)));
 }
 
 void Store::set_meta(std::string_view key, const std::string& value) {
@@ -74,10 +86,7 @@ void Store::set_meta(std::string_view key, const std::string& value) {
 }
 
 std::int64_t Store::store_blob(const std::string& bytes) {
-  std::string hash(crypto_generichash_BYTES, '\0');
-  crypto_generichash(reinterpret_cast<unsigned char*>(hash.data()), hash.size(),
-                     reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), nullptr,
-                     0);
+  const auto hash = hash_of(bytes);
   if (auto rows = database_.query("SELECT id FROM blobs WHERE hash = ?", hash); rows.next()) {
     return rows.get<std::int64_t>(0);
   }
@@ -86,25 +95,33 @@ std::int64_t Store::store_blob(const std::string& bytes) {
 }
 
 template <class T>
-Shared<T> Store::blob(std::int64_t id) {
+Shared<T> Store::try_blob(std::int64_t id) {
   constexpr std::size_t kept_alive = 16;
   if (id == 0) return nullptr;
   if (blobs_.size() > prune_blobs_at_) {
-    std::erase_if(blobs_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(blobs_, [](const auto& entry) { return entry.second.second.expired(); });
     prune_blobs_at_ = 2 * blobs_.size() + kept_alive;
   }
   auto& known = blobs_[id];
-  if (const auto alive = known.lock()) return std::static_pointer_cast<const T>(alive);
-  auto rows = database_.query("SELECT data FROM blobs WHERE id = ?", id);
-  if (!rows.next()) throw Error("the journal is damaged: a job's options are missing");
-  auto value = share(decode<T>(rows.bytes(0)));
-  known = value;
+  if (const auto alive = known.second.lock())
+    return *known.first == typeid(T) ? std::static_pointer_cast<const T>(alive) : nullptr;
+  auto rows = database_.query("SELECT data, hash FROM blobs WHERE id = ?", id);
+  // The hash also finds damage that would still decode, and so would run something else.
+  const bool is_whole = rows.next() && hash_of(rows.bytes(0)) == rows.bytes(1);
+  auto decoded = is_whole ? try_decode<T>(rows.bytes(0)) : std::nullopt;
+  if (!decoded) return nullptr;
+  auto value = share(std::move(*decoded));
+  known = {&typeid(T), value};
   recent_blobs_.push_back(value);
   if (recent_blobs_.size() > kept_alive) recent_blobs_.pop_front();
   return value;
 }
 
-Shared<Table> Store::table_of(const JobRow& job) { return blob<Table>(job.table); }
+Shared<Table> Store::table_of(const JobRow& job) {
+  const auto table = try_blob<Table>(job.table);
+  return table && table->cells.size() == table->width() * job.options->indices.tasks() ? table
+                                                                                       : nullptr;
+}
 
 void Store::write(const record::Submission& submission) {
   std::map<const void*, std::int64_t> stored{{nullptr, 0}};
@@ -191,15 +208,36 @@ void Store::write(const Counts& totals) { set_meta("totals", encode(totals)); }
 
 std::optional<Store::JobRow> Store::read_job(Database::Rows& rows) {
   if (!rows.next()) return std::nullopt;
-  return JobRow{rows.get<JobId>(0),
-                std::string{rows.bytes(1)},
-                Words{rows.bytes(2)},
-                blob<JobOptions>(rows.get<std::int64_t>(3)),
-                rows.get<std::int64_t>(4),
-                rows.get<std::int64_t>(5),
-                rows.get<TimePoint>(6),
-                decode<JobCounts>(rows.bytes(7)),
-                decode<JobFlags>(rows.bytes(8))};
+  JobRow job{rows.get<JobId>(0),        std::string{rows.bytes(1)},
+             Words{rows.bytes(2)},      try_blob<JobOptions>(rows.get<std::int64_t>(3)),
+             rows.get<std::int64_t>(4), rows.get<std::int64_t>(5),
+             rows.get<TimePoint>(6)};
+  const auto counts = try_decode<JobCounts>(rows.bytes(7));
+  const auto flags = try_decode<JobFlags>(rows.bytes(8));
+  if (job.options && job.options->request.is_sound() && counts && flags &&
+      job.command.ends_with('\0')) {
+    job.counts = *counts;
+    job.flags = *flags;
+    return job;
+  }
+  job.damaged = true;
+  if (!job.options || !job.options->request.is_sound()) {
+    JobOptions stand_in;
+    const auto tasks = counts ? counts->total() : 1;
+    if (tasks > 1 && tasks <= std::int64_t{max_tasks_per_job})
+      stand_in.indices.append(1, 1, static_cast<std::uint32_t>(tasks));
+    job.options = share(std::move(stand_in));
+  }
+  job.counts = first_counts(*job.options);
+  const auto waiting = job.options->hold ? State::held : State::pending;
+  for (const auto& end :
+       counts ? std::vector<End>{} : ends(job.id, {0, job.options->indices.tasks()})) {
+    const auto tasks = static_cast<std::int32_t>(end.tasks.end - end.tasks.begin);
+    job.counts[waiting] -= tasks;
+    job.counts[end.state] += tasks;
+  }
+  job.counts = counts.value_or(job.counts);
+  return job;
 }
 
 std::optional<Store::JobRow> Store::job(JobId id) {
@@ -218,8 +256,11 @@ std::optional<Store::JobRow> Store::next_job(JobId from, bool only_unfinished) {
 
 Counts Store::count_tasks(JobId first, JobId last) {
   Counts total;
-  auto rows = database_.query("SELECT counts FROM jobs WHERE id BETWEEN ? AND ?", first, last);
-  while (rows.next()) total.add(decode<JobCounts>(rows.bytes(0)));
+  auto rows = database_.query("SELECT counts, id FROM jobs WHERE id BETWEEN ? AND ?", first, last);
+  while (rows.next()) {
+    const auto counts = try_decode<JobCounts>(rows.bytes(0));
+    total.add(counts ? *counts : job(rows.get<JobId>(1)).value_or(JobRow{}).counts);
+  }
   return total;
 }
 
@@ -235,7 +276,7 @@ std::vector<Store::End> Store::ends(JobId job, TaskSet::Range range) {
       job, range.begin, range.end);
   while (rows.next()) {
     result.push_back({{rows.get<Position>(0), rows.get<Position>(1)},
-                      rows.get<State>(2),
+                      std::clamp(rows.get<State>(2), State::completed, State::cancelled),
                       rows.get<Reason>(3),
                       rows.get<TimePoint>(4)});
   }
@@ -247,16 +288,20 @@ std::vector<AttemptRow> Store::attempts(const TaskId& task) {
   auto rows =
       database_.query("SELECT details FROM attempts WHERE job = ? AND position = ? ORDER BY number",
                       task.job, task.position);
-  while (rows.next()) result.push_back(decode<AttemptRow>(rows.bytes(0)));
+  while (rows.next()) {
+    if (auto attempt = try_decode<AttemptRow>(rows.bytes(0))) result.push_back(std::move(*attempt));
+  }
   return result;
 }
 
 StoredJob Store::load(JobRow row) {
-  StoredJob job{row.id,
-                row.submitted,
-                {std::move(row.command), row.options, blob<Words>(row.environment), table_of(row)},
-                std::move(row.flags),
-                row.counts};
+  StoredJob job{
+      row.id,
+      row.submitted,
+      {std::move(row.command), row.options, try_blob<Words>(row.environment), table_of(row)},
+      std::move(row.flags),
+      row.counts};
+  job.damaged = row.damaged || !job.program.environment || (row.table != 0 && !job.program.table);
   if (row.counts.total() > row.counts.unfinished()) {
     for (const auto& end : ends(row.id, {0, row.options->indices.tasks()})) {
       auto group = std::ranges::find_if(job.ends, [&](const auto& one) {
@@ -272,7 +317,10 @@ StoredJob Store::load(JobRow row) {
       row.id);
   while (rows.next()) {
     const auto position = rows.get<Position>(0);
-    auto attempt = decode<AttemptRow>(rows.bytes(3));
+    auto read = try_decode<AttemptRow>(rows.bytes(3));
+    job.damaged = job.damaged || !read || read->parts.empty() || !read->request.is_sound();
+    if (job.damaged) break;
+    auto& attempt = *read;
     if (attempt.result) {
       job.histories[position] = {attempt.number, rows.get<std::uint32_t>(1),
                                  rows.get<std::uint32_t>(2)};
@@ -280,6 +328,7 @@ StoredJob Store::load(JobRow row) {
       job.running.push_back({{row.id, position}, std::move(attempt), {}});
     }
   }
+  if (job.damaged) job.running.clear();  // Their workers are then told to stop them.
   return job;
 }
 
@@ -295,9 +344,35 @@ void Store::add_prerequisites(std::map<JobId, StoredJob>& jobs) {
   }
 }
 
-Recovery Store::recover() {
-  Recovery recovery{
-      meta<std::uint64_t>("epoch", 0) + 1, next_id(), meta("totals", Counts{}), {}, {}};
+Counts Store::totals() { return meta("totals", Counts{}); }
+
+void Store::roll_back() {
+  database_.roll_back();
+  blobs_.clear();  // Their ids may be given out again.
+}
+
+void Store::reclaim() {
+  blobs_.clear();
+  database_.execute(R"(
+    BEGIN;
+    DELETE FROM blobs WHERE id NOT IN (SELECT options FROM jobs UNION SELECT environment FROM jobs UNION SELECT items FROM jobs);
+    DELETE FROM submissions WHERE first_job NOT IN (SELECT id FROM jobs);
+    DELETE FROM dependencies WHERE job NOT IN (SELECT id FROM jobs);
+    COMMIT;
+    PRAGMA incremental_vacuum;
+    PRAGMA wal_checkpoint(TRUNCATE);
+  )");
+}
+
+Recovery Store::recover(std::uint64_t reached) {
+  Recovery recovery{meta<std::uint64_t>("epoch", 0) + 1, next_id(), totals(), {}, {}};
+  if (recovery.epoch <= reached) {
+    throw Error(damage_text(database_.file(),
+                            recovery.epoch == 1
+                                ? "it is empty or missing"
+                                : "it is older than the folder's last start; if it is a copy that "
+                                  "you restored, remove the file `instance` beside it"));
+  }
   std::map<JobId, StoredJob> jobs;
   for (auto row = next_job(JobId{1}, true); row;
        row = next_job(JobId{raw(jobs.rbegin()->first) + 1}, true)) {
@@ -307,7 +382,9 @@ Recovery Store::recover() {
   add_prerequisites(jobs);
   for (auto& entry : jobs) recovery.jobs.push_back(std::move(entry.second));
   for (auto rows = database_.query("SELECT info FROM workers"); rows.next();) {
-    recovery.workers.push_back(decode<WorkerInfo>(rows.bytes(0)));
+    // One that cannot be read is as good as lost, and its tasks run again.
+    auto worker = try_decode<WorkerInfo>(rows.bytes(0));
+    if (worker && worker->capacity.is_sound()) recovery.workers.push_back(std::move(*worker));
   }
   std::ranges::sort(recovery.workers, {}, &WorkerInfo::name);
   database_.begin();

@@ -22,6 +22,7 @@ class Store {
     TimePoint submitted{};
     JobCounts counts;
     JobFlags flags;
+    bool damaged = false;  ///< What could not be read has a stand-in.
   };
 
   struct End {
@@ -35,8 +36,13 @@ class Store {
   explicit Store(const Path& file);
   Database& database() { return database_; }
 
-  /// Reads all that is unfinished, and durably begins the next epoch.
-  Recovery recover();
+  /// Reads all that is unfinished, and durably begins the next epoch. Throws if the journal has not
+  /// `reached` that epoch, for it has then lost its end, or all of itself.
+  Recovery recover(std::uint64_t reached = 0);
+  void roll_back();
+  /// Removes what no job uses any more, and shrinks the files.
+  void reclaim();
+  Counts totals();
   void fill(Lookup& lookup);
 
   // These need an open transaction.
@@ -64,16 +70,19 @@ class Store {
  private:
   std::optional<JobRow> read_job(Database::Rows& rows);
   StoredJob load(JobRow row);
+  /// Null for a blob that is missing or cannot be read.
+  template <class T>
+  Shared<T> try_blob(std::int64_t id);
   void add_prerequisites(std::map<JobId, StoredJob>& jobs);
   std::int64_t store_blob(const std::string& bytes);
-  template <class T>
-  Shared<T> blob(std::int64_t id);
+
   template <class T>
   T meta(std::string_view key, T otherwise);
   void set_meta(std::string_view key, const std::string& value);
 
   Database database_;
-  std::map<std::int64_t, std::weak_ptr<const void>> blobs_;  ///< So that equal ones stay shared.
+  /// So that equal ones stay shared.
+  std::map<std::int64_t, std::pair<const std::type_info*, std::weak_ptr<const void>>> blobs_;
   std::size_t prune_blobs_at_ = 0;
   std::deque<std::shared_ptr<const void>> recent_blobs_;
 };

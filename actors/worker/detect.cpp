@@ -143,8 +143,31 @@ std::vector<std::string> parse_visible_gpus(std::string_view list) {
   return gpus;
 }
 
+Path find_memory_cgroup(const Declared& declared) {
+  const auto will_do = [](const Path& group) {
+    const bool limits_children =
+        access((group / "memory.limit_in_bytes").c_str(), F_OK) == 0 ||
+        try_read_file(group / "cgroup.subtree_control").value_or("").find("memory") !=
+            std::string::npos;
+    return limits_children && access(group.c_str(), W_OK) == 0;
+  };
+  if (declared.cgroup) {
+    if (declared.cgroup->empty() || will_do(*declared.cgroup)) return *declared.cgroup;
+    throw InputError("--cgroup " + in_quotes(declared.cgroup->string()) +
+                     " is not a writable control group whose children have the memory controller");
+  }
+  const auto membership = try_read_file("/proc/self/cgroup").value_or("");
+  for (const auto line : split(membership, '\n')) {
+    const auto fields = split(line, ':');
+    if (fields.size() != 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
+    auto group = Path{"/sys/fs/cgroup"} / fields[1] / Path{fields[2]}.relative_path();
+    if (will_do(group)) return group;
+  }
+  return {};
+}
+
 Hardware detect_hardware(const Declared& declared) {
-  Hardware hardware{{}, usable_cpus(), usable_gpus()};
+  Hardware hardware{{}, usable_cpus(), usable_gpus(), find_memory_cgroup(declared)};
   const auto usable = usable_resources(hardware, declared.workdir);
   auto& info = hardware.info;
   info.id = WorkerId{random_id() >> sibling_bits << sibling_bits};

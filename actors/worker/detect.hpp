@@ -11,6 +11,11 @@ namespace rota {
 
 Hardware detect_hardware(const Declared& declared);
 
+/// The control group in which groups with a memory limit can be made; empty if there is none. Only
+/// this process's own is tried unasked, because any other would take tasks out of its limits.
+/// Throws `InputError` if the one that is declared will not do.
+Path find_memory_cgroup(const Declared& declared);
+
 struct CgroupLimits {
   std::optional<std::int64_t> cpus_milli;
   std::optional<std::int64_t> mem_bytes;

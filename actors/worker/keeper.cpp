@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include <cstdio>
 
 #include "actors/worker/channel.hpp"
+#include "actors/worker/memory_watch.hpp"
 #include "actors/worker/shelf.hpp"
 #include "actors/worker/spawn.hpp"
 #include "os/process.hpp"
@@ -27,6 +29,8 @@ using Deadline = std::optional<Clock::time_point>;
 
 /// A process can fork between a look at the tree and the kill, so the kill is repeated.
 constexpr Duration kill_interval = std::chrono::milliseconds{20};
+/// A task that found no process to spare is offered again, but not at once.
+constexpr int shortage_pause_ms = 100;
 /// Output is left in the task's pipe while this much waits to go to the worker.
 constexpr std::size_t most_unsent_bytes = std::size_t{256} << 10U;
 
@@ -69,6 +73,9 @@ class Keeper {
     std::optional<Outcome> ended_by;
     Deadline kill_at;
     bool has_children = true;
+    Clock::time_point look_at{};  ///< For its memory.
+    std::int64_t largest_process_bytes = 0;
+    Duration cpu_time{};
 
     Deadline next_deadline() const {
       if (kill_at) return kill_at;
@@ -77,8 +84,9 @@ class Keeper {
   };
 
   int timeout_ms() const {
-    const auto deadline = task_ ? task_->next_deadline() : Deadline{};
-    return deadline ? poll_timeout_ms(std::chrono::ceil<Duration>(*deadline - Clock::now())) : -1;
+    if (!task_) return -1;
+    const auto deadline = std::min(task_->look_at, task_->next_deadline().value_or(task_->look_at));
+    return poll_timeout_ms(std::chrono::ceil<Duration>(deadline - Clock::now()));
   }
 
   template <class Event>
@@ -118,10 +126,12 @@ class Keeper {
   }
 
   void start(AttemptId attempt, Spawn spawn) {
-    auto process = spawn_task(spawn);
+    auto process = spawn_task(spawn, memory_.begin(spawn));
     if (auto& failure = process.failure) {
       const auto line = "rota: " + failure->message + "\n";
-      if (!process.error_file || !write_all(process.error_file.get(), line)) {
+      if (failure->outcome == Outcome::unstarted) {
+        poll(nullptr, 0, shortage_pause_ms);
+      } else if (!process.error_file || !write_all(process.error_file.get(), line)) {
         report(attempt, Printed{Stream::err, line});
         failure->printed[raw(Stream::err)] = line.size();
       }
@@ -131,6 +141,7 @@ class Keeper {
     }
     const auto credit = static_cast<std::int64_t>(spawn.credit_bytes);
     task_ = Task{attempt, std::move(process), Clock::now(), std::move(spawn), credit};
+    task_->look_at = task_->started + memory_.interval();
   }
 
   /// Others are ignored: a signal to a whole allocation or service reaches the worker too.
@@ -141,7 +152,12 @@ class Keeper {
   static void reap(Task& task) {
     int status = 0;
     pid_t child = 0;
-    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+    rusage usage{};
+    while ((child = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+      for (const auto& time : {usage.ru_utime, usage.ru_stime})
+        task.cpu_time += std::chrono::seconds{time.tv_sec} + Duration{time.tv_usec};
+      task.largest_process_bytes =
+          std::max<std::int64_t>(task.largest_process_bytes, usage.ru_maxrss * 1024);
       if (child == task.process.pid) task.wait_status = status;
     }
     task.has_children = child == 0;
@@ -163,7 +179,7 @@ class Keeper {
     if (!task.kill_at) reap(task);  // If it has just ended by itself, that is its result.
     if (!task.kill_at) {
       task.ended_by = why;
-      signal_all(task, SIGTERM);
+      signal_all(task, why == Outcome::out_of_memory ? SIGKILL : SIGTERM);
       signal_all(task, SIGCONT);
     }
     task.kill_at = std::min(task.kill_at.value_or(Clock::time_point::max()), Clock::now() + grace);
@@ -177,6 +193,10 @@ class Keeper {
     if (!task.has_children) {
       finish(task);
       return;
+    }
+    if (Clock::now() >= task.look_at) {
+      if (memory_.look()) terminate(task, Outcome::out_of_memory, Duration{});
+      task.look_at = Clock::now() + memory_.interval();
     }
     if (const auto deadline = task.next_deadline(); !deadline || Clock::now() < *deadline) return;
     if (task.kill_at) {
@@ -220,8 +240,15 @@ class Keeper {
     }
     const int status = task.wait_status.value_or(0);
     const auto own_outcome = WIFSIGNALED(status) ? Outcome::signalled : Outcome::exited;
-    Result result{
-        task.ended_by.value_or(own_outcome), exit_code_of(status), {}, wall_clock(), task.printed};
+    if (!task.ended_by && memory_.was_stopped_by_the_kernel())
+      task.ended_by = Outcome::out_of_memory;
+    Result result{task.ended_by.value_or(own_outcome),
+                  exit_code_of(status),
+                  {},
+                  wall_clock(),
+                  task.printed,
+                  std::max(task.largest_process_bytes, memory_.peak_bytes()),
+                  task.cpu_time};
     auto next = take_successor(task, result);
     if (!next) report(task.attempt, std::move(result));
     task_.reset();
@@ -255,6 +282,7 @@ class Keeper {
 
   Fd signals_ = catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP});
   Shelf shelf_{Fd{Shelf::inherited_descriptor}};
+  MemoryWatch memory_;
   FrameReader<ToKeeper> orders_;
   std::string unsent_;
   std::optional<Task> task_;
@@ -264,11 +292,13 @@ class Keeper {
 }  // namespace
 }  // namespace rota
 
-int main() {
+/// Its argument is the limit on open files that the worker had before it raised its own.
+int main(int argc, char** argv) {
   try {
-    if (fcntl(rota::keeper_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
+    if (argc != 2 || fcntl(rota::keeper_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
       throw rota::Error("only a worker starts this program");
     }
+    rota::set_descriptor_limit(std::strtoull(argv[1], nullptr, 10));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     rota::prefer_quick_wakeups();
     rota::set_nonblocking(rota::keeper_descriptor);

@@ -12,6 +12,7 @@
 #include <csignal>
 
 #include "actors/worker/channel.hpp"
+#include "actors/worker/memory_watch.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 #include "transport/router.hpp"
@@ -21,6 +22,8 @@ namespace {
 
 /// While keepers serve themselves from the shelf, their news can wait, and is read in batches.
 constexpr int nap_ms = 5;
+/// Each keeper takes one. These are left for the worker's connection and files.
+constexpr std::size_t spare_descriptors = 64;
 
 void watch(const Fd& events, const Fd& descriptor) {
   epoll_event event{EPOLLIN, {.fd = descriptor.get()}};
@@ -38,10 +41,12 @@ struct Launcher::Keeper {
   std::optional<AttemptId> attempt;
 };
 
-Launcher::Launcher(Router& router, Address worker)
+Launcher::Launcher(Router& router, Address worker, Path cgroup)
     : router_(router),
       worker_(worker),
       program_(library_folder() / "rota-keeper"),
+      cgroup_(std::move(cgroup)),
+      users_descriptor_limit_(raise_descriptor_limit()),
       events_(epoll_create1(EPOLL_CLOEXEC)),
       stop_(make_pipe()),
       recalls_(make_pipe()) {
@@ -64,15 +69,14 @@ void Launcher::silence() {
   if (listener_.joinable()) listener_.join();
 }
 
-std::shared_ptr<Launcher::Keeper> Launcher::keeper_for(const ToKeeper& order) {
-  const std::lock_guard lock{mutex_};
-  if (!std::holds_alternative<Spawn>(order.order)) {
-    const auto found = busy_.find(order.attempt);
-    return found == busy_.end() ? nullptr : found->second;
-  }
-  if (idle_.empty()) {
+bool Launcher::have_idle_keeper(std::string& problem) {
+  if (!idle_.empty()) return true;
+  if (!keepers_.empty() && (keepers_.size() >= most_keepers_ ||
+                            keepers_.size() + spare_descriptors >= descriptor_limit()))
+    return false;
+  try {
     auto [ours, theirs] = make_socket_pair();
-    Child process{{{program_},
+    Child process{{{program_, std::to_string(users_descriptor_limit_)},
                    {-1, -1, STDERR_FILENO, theirs.get(), shelf_.descriptor()},
                    std::vector<std::string>{},
                    "/"}};
@@ -80,11 +84,37 @@ std::shared_ptr<Launcher::Keeper> Launcher::keeper_for(const ToKeeper& order) {
     watch(events_, keeper->socket);
     keepers_[keeper->socket.get()] = keeper;
     idle_.push_back(std::move(keeper));
+    return true;
+  } catch (const Error& error) {
+    problem = error.what();
+    return false;
   }
-  auto keeper = std::move(idle_.back());
-  idle_.pop_back();
-  keeper->attempt = order.attempt;
-  return busy_[order.attempt] = std::move(keeper);
+}
+
+void Launcher::send(const Keeper& keeper, const ToKeeper& order) {
+  std::string frame;
+  append_frame(frame, order);
+  write_all(keeper.socket.get(), frame);  // If it has died, the listener will say so.
+}
+
+void Launcher::start_waiting(Lock& lock) {
+  for (std::string problem; !waiting_.empty();) {
+    if (!have_idle_keeper(problem) && !keepers_.empty()) return;
+    const auto orders = std::move(waiting_.front());
+    waiting_.pop_front();
+    const auto attempt = orders.front().attempt;
+    if (idle_.empty()) {  // With no keeper at all, none will ever become free.
+      lock.unlock();
+      report({attempt, Result{Outcome::launch_failed, cannot_execute, problem, wall_clock()}});
+      lock.lock();
+      continue;
+    }
+    const auto keeper = busy_[attempt] = std::move(idle_.back());
+    idle_.pop_back();
+    keeper->attempt = attempt;
+    // Under the lock, so that no later order overtakes these. An idle keeper reads at once.
+    for (const auto& order : orders) send(*keeper, order);
+  }
 }
 
 void Launcher::obey(const ToKeeper& order) {
@@ -93,20 +123,33 @@ void Launcher::obey(const ToKeeper& order) {
     write_all(recalls_.write.get(), "+");
     return;
   }
-  if (const auto* spawn = std::get_if<Spawn>(&order.order); spawn != nullptr && spawn->successor) {
-    shelf_.put(encode(order));
+  Lock lock{mutex_};
+  if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
+    if (!spawn->successor) {
+      waiting_.push_back({order});
+      start_waiting(lock);
+    } else if (waiting_.empty()) {  // Otherwise it would pass those, so it is left to be recalled.
+      lock.unlock();
+      shelf_.put(encode(order));
+    }
     return;
   }
-  try {
-    if (const auto keeper = keeper_for(order)) {
-      std::string frame;
-      append_frame(frame, order);
-      write_all(keeper->socket.get(), frame);  // If it has died, the listener will say so.
-    }
-  } catch (const Error& error) {
-    report({order.attempt,
-            Result{Outcome::launch_failed, cannot_execute, error.what(), wall_clock()}});
+  if (const auto found = busy_.find(order.attempt); found != busy_.end()) {
+    const auto keeper = found->second;
+    lock.unlock();
+    send(*keeper, order);
+    return;
   }
+  const auto orders = std::ranges::find(waiting_, order.attempt,
+                                        [](const auto& one) { return one.front().attempt; });
+  if (orders == waiting_.end()) return;
+  if (!std::holds_alternative<Terminate>(order.order)) {
+    orders->push_back(order);
+    return;
+  }
+  waiting_.erase(orders);
+  lock.unlock();
+  report({order.attempt, Result{.outcome = Outcome::unstarted, .end = wall_clock()}});
 }
 
 void Launcher::report(FromKeeper event) {
@@ -172,14 +215,23 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
   saw_hand_over_ = saw_hand_over_ || event.successor;
   saw_urgent_ = saw_urgent_ ||
                 (printed != nullptr ? printed->bytes.size() > much_output_bytes : !event.successor);
-  if (std::holds_alternative<Result>(event.event)) {
-    const std::lock_guard lock{mutex_};
+  const auto* result = std::get_if<Result>(&event.event);
+  if (result != nullptr) {
+    Lock lock{mutex_};
     busy_.erase(event.attempt);
     keeper->attempt = event.successor;
     if (event.successor) {
       busy_[*event.successor] = keeper;
+    } else if (result->outcome == Outcome::unstarted) {
+      // Keepers are processes too, so one goes, to leave room for tasks.
+      if (most_keepers_ == SIZE_MAX)
+        router_.post(Role::process, Notice{result->message + "; running fewer tasks at once"});
+      most_keepers_ = std::max<std::size_t>(busy_.size() / 2, 1);
+      shutdown(keeper->socket.get(), SHUT_WR);
     } else {
+      if (most_keepers_ < SIZE_MAX) ++most_keepers_;
       idle_.push_back(keeper);
+      start_waiting(lock);
     }
   }
   report(std::move(event));
@@ -201,6 +253,8 @@ void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
       if (kill(child, SIGKILL) == 0 && waitpid(child, nullptr, 0) == child) found = true;
     }
   }
+  if (!cgroup_.empty()) rmdir(keepers_group(cgroup_, keeper->process.pid()).c_str());
+  start_waiting(lock);
   if (const auto attempt = keeper->attempt) {
     busy_.erase(*attempt);
     lock.unlock();

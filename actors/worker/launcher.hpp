@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -18,7 +19,8 @@ class Router;
 /// Destroying it kills whatever still runs.
 class Launcher {
  public:
-  Launcher(Router& router, Address worker);
+  /// `cgroup` is where its keepers may make control groups; often empty.
+  Launcher(Router& router, Address worker, Path cgroup);
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
@@ -31,7 +33,13 @@ class Launcher {
  private:
   struct Keeper;
 
-  std::shared_ptr<Keeper> keeper_for(const ToKeeper& order);
+  using Lock = std::unique_lock<std::mutex>;
+
+  /// Makes sure of an idle keeper, unless descriptors or processes are short.
+  bool have_idle_keeper(std::string& problem);
+  /// Gives the waiting attempts to keepers, as far as there are any. It may let go of the lock.
+  void start_waiting(Lock& lock);
+  static void send(const Keeper& keeper, const ToKeeper& order);
   void listen();
   void read_from(const std::shared_ptr<Keeper>& keeper);
   void finish_recall();
@@ -42,6 +50,8 @@ class Launcher {
   Router& router_;
   Address worker_;
   Path program_;
+  Path cgroup_;
+  std::uint64_t users_descriptor_limit_;
   Fd events_;
   Pipe stop_;
   Pipe recalls_;  ///< A byte for each recall.
@@ -54,6 +64,9 @@ class Launcher {
   std::map<int, std::shared_ptr<Keeper>> keepers_;  ///< By descriptor.
   std::vector<std::shared_ptr<Keeper>> idle_;
   std::unordered_map<AttemptId, std::shared_ptr<Keeper>> busy_;
+  /// For each attempt that has no keeper yet, its orders. A shortage makes tasks wait, not fail.
+  std::deque<std::vector<ToKeeper>> waiting_;
+  std::size_t most_keepers_ = SIZE_MAX;  ///< Falls when processes run out, and then creeps back.
   std::thread listener_;
 };
 

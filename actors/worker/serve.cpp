@@ -31,7 +31,7 @@ void serve_as_worker(const WorkerSetup& setup) {
     return locate();
   });
   Router router{*link, log_as(name)};
-  Launcher launcher{router, self};
+  Launcher launcher{router, self, hardware.cgroup};
   router.attach(Role::launcher,
                 [&](Envelope&& envelope) { launcher.obey(std::get<ToKeeper>(envelope.message)); });
   router.on_connected([&, id = hardware.info.id] {

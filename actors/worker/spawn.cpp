@@ -18,8 +18,7 @@
 namespace rota {
 namespace {
 
-// As shells have them.
-
+/// As shells have it.
 constexpr int not_found = 127;
 
 /// What the child needs. It shares the keeper's memory until it calls exec.
@@ -28,6 +27,7 @@ struct Plan {
   std::vector<char*> variables;
   std::array<int, 3> descriptors{};
   std::vector<cpu_set_t> cpus;
+  int group = -1;
   int error = 0;
 };
 
@@ -42,6 +42,8 @@ int become_task(void* argument) {
   auto& plan = *static_cast<Plan*>(argument);
   setpgid(0, 0);  // Not a session: the kernel would build a scheduling group for each one.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (plan.group >= 0)
+    std::ignore = write(plan.group, "0", 1);  // Failing that, it is still watched.
   for (int target = 0; const int source : plan.descriptors) dup2(source, target++);
   if (!plan.cpus.empty())
     sched_setaffinity(0, plan.cpus.size() * sizeof(cpu_set_t), plan.cpus.data());
@@ -83,11 +85,12 @@ std::string explain_exec_failure(const char* program, int error) {
   return "cannot run " + in_quotes(program) + ": " + reason;
 }
 
-void start(const Spawn& spawn, Spawned& spawned) {
+void start(const Spawn& spawn, int group, Spawned& spawned) {
   umask(spawn.umask);
   if (chdir(spawn.cwd.c_str()) != 0)
     throw_system_error("cannot enter the folder " + in_quotes(spawn.cwd));
-  Plan plan{pointers_into(spawn.command), pointers_into(spawn.environment), {STDIN_FILENO}, {}};
+  Plan plan{
+      pointers_into(spawn.command), pointers_into(spawn.environment), {STDIN_FILENO}, {}, group};
   if (plan.arguments[0] == nullptr) throw Error("the command is empty");
   constexpr std::string_view gpu_prefix = "CUDA_VISIBLE_DEVICES=";
   auto gpu_variable = std::string{gpu_prefix} + spawn.visible_gpus;
@@ -130,7 +133,10 @@ void start(const Spawn& spawn, Spawned& spawned) {
   spawned.pid =
       clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
   environ = own_variables;
-  if (spawned.pid < 0) throw_system_error("cannot start a process");
+  if (spawned.pid < 0) {
+    spawned.failure = {Outcome::unstarted, 0, "cannot start a process: " + system_error_text()};
+    return;
+  }
   if (plan.error != 0) {
     waitpid(spawned.pid, nullptr, 0);
     spawned.failure = {Outcome::launch_failed,
@@ -141,10 +147,10 @@ void start(const Spawn& spawn, Spawned& spawned) {
 
 }  // namespace
 
-Spawned spawn_task(const Spawn& spawn) {
+Spawned spawn_task(const Spawn& spawn, int group) {
   Spawned spawned;
   try {
-    start(spawn, spawned);
+    start(spawn, group, spawned);
   } catch (const Error& error) {
     spawned.failure = {Outcome::launch_failed, cannot_execute, error.what()};
   }

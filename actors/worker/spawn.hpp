@@ -19,6 +19,7 @@ struct Spawned {
 };
 
 /// Starts the process in a process group of its own. For a process with one thread.
-Spawned spawn_task(const Spawn& spawn);
+/// Unless `group` is -1, the process joins a control group by writing to it.
+Spawned spawn_task(const Spawn& spawn, int group);
 
 }  // namespace rota

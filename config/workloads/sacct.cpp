@@ -7,6 +7,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "config/csv.hpp"
 #include "config/spelling.hpp"
 #include "config/workloads/logged_jobs.hpp"
 #include "core/model/errors.hpp"
@@ -199,9 +200,47 @@ std::int64_t peak_of(std::vector<std::pair<seconds, std::int64_t>> changes, std:
   return widest;
 }
 
+/// The export as `sacct` prints it, on the same lines, with nothing above its header.
+Source as_exported(const Source& source) {
+  const auto header = find_sacct_header(source);
+  if (!header) return source;
+  const auto offset = static_cast<std::size_t>(header->data() - source.bytes().data());
+  std::string text(
+      static_cast<std::size_t>(std::ranges::count(source.bytes().substr(0, offset), '\n')), '\n');
+  const char separator = find_separator(*header, "|,;\t");
+  // Slurm itself quotes nothing, so there a quote in a job's name is only a letter.
+  if (separator == '|' && !header->starts_with('"'))
+    return {source.name(), text.append(source.bytes().substr(offset))};
+  const Source rest{source.name(), text + std::string{source.bytes().substr(offset)}};
+  text.clear();
+  CsvReader reader{rest, separator};
+  std::size_t line = 1;
+  for (auto cells = reader.next(); !cells.empty(); cells = reader.next()) {
+    for (auto& cell : cells)
+      std::ranges::replace_if(
+          cell, [](char letter) { return letter == '|' || letter == '\n' || letter == '\r'; }, ' ');
+    text.append(reader.line() - std::exchange(line, reader.line()), '\n').append(join(cells, "|"));
+  }
+  return {source.name(), std::move(text)};
+}
+
 }  // namespace
 
-ReadWorkload read_sacct(const Source& source, const Hosts& hosts) {
+std::optional<std::string_view> find_sacct_header(const Source& source) {
+  constexpr int most_lines_above = 20;
+  Lines lines{source};
+  for (int above = 0; above <= most_lines_above; ++above) {
+    const auto line = lines.next().value_or("");
+    const auto lower = lower_case(line);
+    if (lower.find("jobid") != std::string::npos && lower.find("submit") != std::string::npos &&
+        line.find_first_of("|,;\t") != std::string_view::npos && !line.starts_with('#'))
+      return line;
+  }
+  return std::nullopt;
+}
+
+ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
+  const auto source = as_exported(saved);
   constexpr std::int64_t most_devices = 1'000'000'000;
   Lines lines{source};
   auto header = lines.next().value_or("");
@@ -222,7 +261,8 @@ ReadWorkload read_sacct(const Source& source, const Hosts& hosts) {
   std::int64_t widest = 1;
   std::set<std::string_view> seen;
   while (const auto line = lines.next()) {
-    if (line == header) continue;  // Exports may have been joined, and may then overlap.
+    if (line == header || line->find_first_not_of("| ") == std::string_view::npos)
+      continue;  // Exports may have been joined, and may then overlap.
     row.read(*line);
     const auto id = row[row.has({"JobID"}) ? "JobID" : "JobIDRaw"];
     const auto skip = [&](const char* why) { ++result.skipped[why]; };

@@ -29,7 +29,8 @@ ReadWorkload read_workload(Source source, const Hosts& hosts) {
   if (line->starts_with('{') || line->starts_with('['))
     return read_replay_file(std::move(source), hosts);
   if (line->starts_with(';')) return read_swf(source, hosts);
-  if (line->find('|') != std::string_view::npos) return read_sacct(source, hosts);
+  if (line->find('|') != std::string_view::npos || find_sacct_header(source))
+    return read_sacct(source, hosts);
   if (line->find_first_not_of("0123456789.-+eE \t") == std::string_view::npos)
     return read_swf(source, hosts);
   lines.fail(line->find("JobID") != std::string_view::npos

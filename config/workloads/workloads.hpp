@@ -31,8 +31,10 @@ ReadWorkload read_workload(Source source, const Hosts& hosts);
 
 /// The Standard Workload Format.
 ReadWorkload read_swf(const Source& source, const Hosts& hosts);
-/// The output of Slurm's `sacct --parsable2`.
-ReadWorkload read_sacct(const Source& source, const Hosts& hosts);
+/// The line near the top that names a job id among its columns.
+std::optional<std::string_view> find_sacct_header(const Source& source);
+/// The output of Slurm's `sacct --parsable2`, also as a spreadsheet has saved it again.
+ReadWorkload read_sacct(const Source& saved, const Hosts& hosts);
 /// A job file, whose dependencies are positions in that file.
 ReadWorkload read_replay_file(Source source, const Hosts& hosts);
 

@@ -86,11 +86,24 @@ struct WorkerLeft {
   WorkerId worker{};
 };
 
+struct Purged {
+  std::vector<JobId> jobs;
+  Counts tasks;  ///< What leaves the totals.
+  bool output_only = false;
+  bool is_last = false;  ///< Of its `rota purge`, so the room can now be given back.
+};
+
+/// The answer to `Stalled`, alone in its batch: the jobs from `first` on were never submitted.
+struct Retraction {
+  JobId first{};
+};
+
 }  // namespace record
 
-using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
-                            record::AttemptChanged, record::TasksEnded, record::TasksReopened,
-                            Chunk, WorkerInfo, record::WorkerLeft, UsePreset>;
+using Record =
+    std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
+                 record::AttemptChanged, record::TasksEnded, record::TasksReopened, Chunk,
+                 WorkerInfo, record::WorkerLeft, UsePreset, record::Purged, record::Retraction>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {
@@ -102,6 +115,13 @@ struct Write {
 
 struct Written {
   Batch batch = 0;
+};
+
+/// No batch since the last `Written` could be made durable. The journal keeps them, and tries again
+/// once it has a `Retraction`.
+struct Stalled {
+  std::string problem;
+  bool purges_are_done = true;  ///< Those among the batches, which need no more than the reserve.
 };
 
 /// A job as the journal has it.
@@ -119,17 +139,20 @@ struct StoredJob {
   std::vector<Ends> ends;
   std::map<Position, History> histories;  ///< Of tasks that have run but not completed.
   std::vector<record::AttemptChanged> running;
+  bool damaged = false;  ///< Part of it cannot be read, so it must not run.
 };
 
 /// A request that needs jobs which may have left memory. The journal fills it in and sends it back.
 struct Lookup {
   Caller caller;
-  std::variant<Submit, Control> request;
+  std::variant<Submit, Control, Purge> request;
   std::vector<JobId> ids;
   bool with_dependants = false;  ///< All the way down, and with what else those depend on.
 
   std::vector<StoredJob> jobs;          ///< By id.
   std::optional<JobId> first_of_token;  ///< If the submission was made before.
+  std::vector<std::pair<JobId, JobCounts>> purgeable;
+  std::optional<JobId> more;  ///< Where a purge goes on.
 };
 
 /// A request that the journal answers itself, once all earlier records are durable.

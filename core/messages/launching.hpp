@@ -29,9 +29,10 @@ struct Spawn {
   /// It waits in line, and starts when a task with the same request ends, on that one's CPUs and
   /// GPUs.
   bool successor = false;
+  std::string cgroup;  ///< In which the keeper may make a group to limit memory; often empty.
   Duration runtime{};  ///< Only an emulated worker reads it.
   ROTA_FIELDS(command, environment, cwd, umask, files, cpus, visible_gpus, request,
-              output_limit_bytes, credit_bytes, takes_input, fail_fast, successor, runtime)
+              output_limit_bytes, credit_bytes, takes_input, fail_fast, successor, cgroup, runtime)
 };
 
 struct Terminate {

@@ -27,6 +27,12 @@ struct Disconnected {
   ROTA_FIELDS(peer, certainly_dead)
 };
 
+/// From a router to the queue, which counts them.
+struct Dropped {
+  std::string why;
+  ROTA_FIELDS(why)
+};
+
 /// To a worker from its process: give back the tasks, and go.
 struct Leave {};
 
@@ -51,7 +57,7 @@ using MessageKinds =
                  Changes, Progress, Withdrawn, Halted, Hello, Welcome, Rebuff, Orders, Report,
                  OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup, Query, Connected,
                  Disconnected, Leave, Quit, Notice, Explain, Explanations, Examine, Findings,
-                 UsePreset, Trial, Retune, PolicyState>;
+                 UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

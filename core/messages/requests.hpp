@@ -62,6 +62,25 @@ struct Done {
   ROTA_FIELDS(tasks, warnings)
 };
 
+/// Removes ended jobs, a page at a time: those named, or else all that the other members allow.
+struct Purge {
+  std::vector<JobId> jobs;
+  std::optional<TimePoint> ended_before;
+  std::int64_t keep = 0;  ///< The newest so many stay.
+  bool output_only = false;
+  bool dry_run = false;
+  JobId from{};
+  ROTA_FIELDS(jobs, ended_before, keep, output_only, dry_run, from)
+};
+
+struct Purged {
+  std::int64_t jobs = 0;
+  std::int64_t tasks = 0;
+  std::int64_t kept = 0;  ///< Jobs that are still needed.
+  std::optional<JobId> more;
+  ROTA_FIELDS(jobs, tasks, kept, more)
+};
+
 // The instance and its workers.
 
 struct GetStatus {
@@ -87,7 +106,9 @@ struct Status {
   std::uint64_t workers = 0;
   std::vector<Target> unfinished;
   std::uint64_t refused = 0;  ///< The plugin's impossible proposals.
-  ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused)
+  std::uint64_t dropped = 0;  ///< Malformed, oversize or misplaced messages.
+  std::string storage_problem;
+  ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused, dropped, storage_problem)
 };
 
 /// Answered with `Done` just before the instance exits.

@@ -29,6 +29,8 @@ std::string_view name_of(Reason reason) {
                                     "interrupted",
                                     "held",
                                     "cancelling",
+                                    "out-of-memory",
+                                    "damaged",
                                     "resources",
                                     "order",
                                     "reservation",
@@ -44,8 +46,8 @@ std::string_view name_of(Reason reason) {
 }
 
 std::string_view name_of(Outcome outcome) {
-  static constexpr std::array names{"exited",  "signalled", "launch-failed", "timeout",
-                                    "stopped", "lost",      "unstarted"};
+  static constexpr std::array names{"exited",        "signalled", "launch-failed", "timeout",
+                                    "out-of-memory", "stopped",   "lost",          "unstarted"};
   return look_up(names, outcome);
 }
 

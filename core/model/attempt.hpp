@@ -54,6 +54,8 @@ enum class Reason : std::uint8_t {
   interrupted,
   held,
   cancelling,
+  out_of_memory,
+  damaged,
   // These are never stored: they hold for a moment, and are found when somebody asks.
   resources,
   order,
@@ -73,6 +75,7 @@ enum class Outcome : std::uint8_t {
   signalled,
   launch_failed,
   timeout,
+  out_of_memory,
   stopped,    ///< By Rota: cancelled, or its instance or worker was stopped.
   lost,       ///< With its worker.
   unstarted,  ///< The launch never arrived, so this was no attempt at all.
@@ -94,14 +97,16 @@ struct Result {
   std::int32_t exit_code = 0;  ///< 128 + N for signal N.
   std::string message;
   TimePoint end{};
-  StreamBytes printed{};  ///< Kept or not.
+  StreamBytes printed{};            ///< Kept or not.
+  std::int64_t peak_mem_bytes = 0;  ///< Of the largest rank.
+  Duration cpu_time{};              ///< Of all the ranks.
 
   bool succeeded() const { return outcome == Outcome::exited && exit_code == 0; }
   bool has_exit_code() const { return outcome < Outcome::lost; }
   /// The task itself went wrong, rather than what it ran on.
   bool is_failure() const { return outcome < Outcome::stopped && !succeeded(); }
 
-  ROTA_FIELDS(outcome, exit_code, message, end, printed)
+  ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time)
 };
 
 /// An attempt's share of one worker. Its rank is its place in `Attempt::parts`.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/model/text.hpp"
+
 namespace rota {
 namespace {
 
@@ -98,7 +100,14 @@ std::optional<std::string> TaskValues::look_up(std::string_view name) const {
   if (name == "/.") return std::string{without_extension(base_name(item()))};
   if (row == nullptr) return std::nullopt;
   if (name.starts_with("col:")) name.remove_prefix(4);
-  const auto column = std::ranges::find(row->columns, name);
+  auto column = std::ranges::find(row->columns, name);
+  if (column == row->columns.end()) {
+    const auto is_alike = [&](const std::string& other) {
+      return lower_case(other) == lower_case(name);
+    };
+    if (std::ranges::count_if(row->columns, is_alike) == 1)
+      column = std::ranges::find_if(row->columns, is_alike);
+  }
   if (column == row->columns.end()) return std::nullopt;
   return row->cells[static_cast<std::size_t>(column - row->columns.begin())];
 }

@@ -42,6 +42,24 @@ bool Resources::covers(const Resources& need) const {
                              [&](const auto& entry) { return count(entry.first) >= entry.second; });
 }
 
+bool Resources::is_sound() const {
+  constexpr std::int64_t most = std::int64_t{1} << 61U;
+  const Resources largest{10'000'000'000 * whole, most, 1'000'000 * whole, most, named};
+  const auto is_count = [&](const auto& entry) {
+    return entry.second >= 0 && entry.second <= most;
+  };
+  return covers({.cpus_milli = 1}) && largest.covers(*this) &&
+         std::ranges::all_of(named, is_count) &&
+         std::ranges::adjacent_find(named, std::greater_equal{},
+                                    &std::pair<std::string, std::int64_t>::first) == named.end();
+}
+
+bool Request::is_sound() const {
+  return each.is_sound() && nodes > 0 && limit > Duration{} &&
+         (limit == endless || limit <= longest_length) && grace >= Duration{} &&
+         grace <= longest_length;
+}
+
 std::int64_t Resources::amount_of(std::string_view name) const {
   for (const auto& [key, kind] : basic_kinds) {
     if (key == name) return this->*kind;

@@ -28,6 +28,8 @@ struct Resources {
   /// Adds `other`, or takes it away when `sign` is -1.
   void add(const Resources& other, std::int64_t sign);
   bool covers(const Resources& need) const;
+  /// Whether a worker could have it, or a task ask for it.
+  bool is_sound() const;
   /// `name` is `cpus`, `mem`, `gpus`, `disk`, or that of a count.
   std::int64_t amount_of(std::string_view name) const;
   /// The names of all that `need` has more of.
@@ -49,6 +51,8 @@ struct Request {
 
   /// How long the task can hold its resources.
   Duration planned() const { return limit == endless ? endless : limit + grace; }
+
+  bool is_sound() const;
 
   auto operator<=>(const Request&) const = default;
   ROTA_FIELDS(each, nodes, limit, grace, pin)

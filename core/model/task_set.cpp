@@ -12,6 +12,12 @@ std::uint32_t TaskSet::size() const {
   return total;
 }
 
+bool TaskSet::is_valid() const {
+  const auto touch = [](const Range& one, const Range& next) { return one.end >= next.begin; };
+  return std::ranges::all_of(ranges_, [](const Range& one) { return one.begin < one.end; }) &&
+         std::ranges::adjacent_find(ranges_, touch) == ranges_.end();
+}
+
 bool TaskSet::contains(Position position) const {
   const auto found = std::ranges::upper_bound(ranges_, position, {}, &Range::end);
   return found != ranges_.end() && found->begin <= position;

@@ -27,6 +27,8 @@ class TaskSet {
   std::uint32_t size() const;
   Position front() const { return ranges_.front().begin; }
   bool contains(Position position) const;
+  /// The decoder asks this.
+  bool is_valid() const;
   const InlineVector<Range>& ranges() const { return ranges_; }
   /// The lowest `count` positions.
   TaskSet first(std::uint32_t count) const;

@@ -74,6 +74,13 @@ std::string resources_text(const Resources& resources) {
   return result.empty() ? "nothing" : result;
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result{text};
+  for (auto& letter : result)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return result;
+}
+
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -18,6 +18,8 @@ std::string duration_text(Duration length);
 std::string amount_text(std::string_view name, std::int64_t amount);
 /// `2 CPUs, 4G of memory, 1 licence`.
 std::string resources_text(const Resources& resources);
+/// Only ASCII letters change.
+std::string lower_case(std::string_view text);
 /// `1 task` or `2 tasks`.
 std::string counted(std::int64_t count, std::string_view noun);
 /// The text with control characters and bytes that are not UTF-8 spelled out: safe on a terminal.

@@ -8,6 +8,8 @@ using Duration = std::chrono::microseconds;
 using TimePoint = std::chrono::sys_time<Duration>;
 
 inline constexpr Duration endless = Duration::max();
+/// Of any length but `endless`, so that sums of them cannot overflow.
+inline constexpr Duration longest_length = std::chrono::years{400};
 inline constexpr TimePoint never = TimePoint::max();
 
 /// `start + length`, where an endless length never ends.

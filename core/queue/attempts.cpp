@@ -15,6 +15,7 @@ struct Fate {
 Fate fate_of_failure(const Result& result) {
   switch (result.outcome) {
     case Outcome::timeout: return {State::timeout, Reason::time_limit};
+    case Outcome::out_of_memory: return {State::failed, Reason::out_of_memory};
     case Outcome::signalled: return {State::failed, Reason::signal};
     case Outcome::launch_failed: return {State::failed, Reason::launch_failed};
     default: return {State::failed, Reason::exit_code};
@@ -64,7 +65,13 @@ void Queue::on_progress(Progress& progress, Outbox& out) {
     remove_worker(worker);
     jobs_.record(record::WorkerLeft{worker});
   }
-  recovered_ = recovered_ || progress.recovered;
+  if (!progress.recovered || std::exchange(recovered_, true)) return;
+  Withdrawal unfinished_cancels{.message = {.stop = true}};
+  for (const auto& [id, job] : jobs_.all()) {
+    if (!job.flags.cancelling.empty())
+      unfinished_cancels.message.tasks.emplace_back(id, job.flags.cancelling);
+  }
+  withdraw(std::move(unfinished_cancels), out);
 }
 
 void Queue::add_worker(WorkerInfo worker) {

@@ -62,6 +62,13 @@ void Queue::control(const Caller& caller, const Control& request,
                                 true});
       return;
     }
+    if (request.verb == Verb::retry && std::ranges::any_of(stored, [&](const auto& one) {
+          return one.id == job->id && one.damaged;
+        })) {
+      out.reply(caller, Failure{fmt::format("job {} is damaged in the journal: submit it anew",
+                                            raw(job->id))});
+      return;
+    }
     if (request.verb == Verb::update && tasks->size() != job->options().indices.tasks()) {
       out.reply(caller, Failure{fmt::format("the tasks of an array share their options: update {} "
                                             "instead of {}",
@@ -188,6 +195,7 @@ void Queue::retry(const std::vector<Selection>& selections, const Control& reque
   std::set<JobId> revived;
   // In order of id, so each job comes after all that it depends on.
   for (const auto& record : stored) {
+    if (record.damaged) continue;
     auto& job = *jobs_.find(record.id);
     const auto named = chosen.find(job.id);
     auto reopened = named == chosen.end()
@@ -258,7 +266,8 @@ void Queue::on_withdrawn(Serial serial) {
       --job.withdrawals;
       jobs_.touch(job);
       jobs_.stir(job);
-      if (verb == Verb::cancel) {
+      // Until every worker has reported, a task that seems to wait may have run.
+      if (verb == Verb::cancel && recovered_) {
         jobs_.end(job, tasks & job.flags.cancelling & job.idle, State::cancelled,
                   job.flags.cancel_reason, now_);
       } else if (verb == Verb::hold) {

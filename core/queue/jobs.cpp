@@ -99,6 +99,27 @@ void Jobs::change_options(Job& job, Shared<JobOptions> options) {
   record(record::OptionsChanged{job.id, std::move(options)});
 }
 
+void Jobs::retract(JobId first) {
+  for (auto entry = jobs_.lower_bound(first); entry != jobs_.end(); entry = jobs_.erase(entry)) {
+    const auto& job = entry->second;
+    totals_.add(job.counts, -1);
+    for (const auto& dependency : job.options().dependencies) {
+      const auto others = dependants_.find(dependency.on.job);
+      if (others == dependants_.end()) continue;
+      others->second.erase(job.id);
+      if (!others->second.empty()) continue;
+      dependants_.erase(others);
+      loaded_.push_back(dependency.on.job);  // It may have been in memory for this job alone.
+    }
+  }
+  last_found_ = jobs_.end();
+}
+
+void Jobs::purge(record::Purged purged) {
+  totals_.add(purged.tasks, -1);
+  record(std::move(purged));
+}
+
 History Jobs::history(const TaskId& task) const {
   const auto found = histories_.find(task);
   return found == histories_.end() ? History{} : found->second;

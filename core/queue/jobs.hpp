@@ -61,6 +61,10 @@ class Jobs {
     records_.emplace_back(std::forward<Kind>(record));
   }
 
+  /// Forgets the jobs from `first` on, which were never durable. No batch may be open.
+  void retract(JobId first);
+  void purge(record::Purged purged);
+
   History history(const TaskId& task) const;
   void set_history(const TaskId& task, History history) { histories_[task] = history; }
   /// The numbers of those tasks' next attempts, where they are not 1.

@@ -1,6 +1,9 @@
 #include "core/queue/queue.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <bit>
 
 #include "core/model/text.hpp"
 
@@ -50,6 +53,13 @@ void Queue::begin(Outbox& out) {
     }
     jobs_.stir(job);
   }
+  // Once their dependants are in memory too.
+  for (const auto& stored : recovery.jobs) {
+    auto& job = *jobs_.find(stored.id);
+    if (!stored.damaged || job.is_finished()) continue;
+    out.notice(fmt::format("job {} cannot be read from the journal, and fails", raw(job.id)));
+    jobs_.end(job, job.waiting(), State::failed, Reason::damaged, now_);
+  }
   out.send(Role::policy, Begin{begin.epoch, settings_, site_.folder, {}, {}});
   out.send(Role::resource, std::move(begin));
   withdraw(std::move(unfinished_cancels), out);
@@ -62,6 +72,11 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   handle(
       envelope.message, [&](Progress& progress) { on_progress(progress, out); },
       [&](const Written& written) { on_written(written.batch, out); },
+      [&](const Stalled& stalled) { on_stalled(stalled, out); },
+      [&](const Dropped& dropped) { on_dropped(dropped, out); },
+      [&](Purge& request) {
+        look_up({caller, std::move(request)}, out);
+      },
       [&](const Withdrawn& withdrawn) { on_withdrawn(withdrawn.serial); },
       [&](Submit& request) { on_submit(caller, request, out); },
       [&](Control& request) { on_control(caller, request, out); },
@@ -154,7 +169,14 @@ void Queue::write(Outbox& out) {
   out.send(Role::journal, std::move(write));
 }
 
+void Queue::on_dropped(const Dropped& dropped, Outbox& out) {
+  // Ever more seldom, so that a flood cannot fill the log.
+  if (!std::has_single_bit(++dropped_)) return;
+  out.notice(fmt::format("dropped a message ({} so far): {}", dropped_, printable(dropped.why)));
+}
+
 void Queue::on_written(Batch batch, Outbox& out) {
+  if (!std::exchange(storage_problem_, {}).empty()) out.notice("the journal is written again");
   review_dependants();  // Before any job that they would look at can leave memory.
   Verdicts verdicts;
   const auto append = [](auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); };
@@ -164,6 +186,7 @@ void Queue::on_written(Batch batch, Outbox& out) {
     append(verdicts.permitted, done.verdicts.permitted);
     append(verdicts.recorded, done.verdicts.recorded);
     append(out.envelopes(), done.mail.envelopes());
+    for (const auto id : done.purged) purging_.erase(id);
     if (done.settings) {
       settings_ = std::move(*done.settings);
       refused_ = 0;
@@ -204,7 +227,8 @@ bool Queue::has_ended(Waiter& waiter) {
 TimePoint Queue::answer_waiters(Outbox& out) {
   auto wake = never;
   std::erase_if(waiters_, [&](Waiter& waiter) {
-    if (now_ < waiter.deadline && !has_ended(waiter)) {
+    // A stalled journal would say that they have not ended, and be asked again at once.
+    if (now_ < waiter.deadline && (!storage_problem_.empty() || !has_ended(waiter))) {
       wake = std::min(wake, waiter.deadline);
       return false;
     }
@@ -232,18 +256,21 @@ void Queue::look_up(Lookup lookup, Outbox& out) {
 // A job that is not in memory now has not changed since the journal read it: it leaves memory only
 // after `Written`, and the journal sends its answers in order.
 void Queue::on_lookup(Lookup& lookup, Outbox& out) {
+  std::erase_if(lookup.jobs, [&](const StoredJob& stored) { return purging_.contains(stored.id); });
   for (auto& stored : lookup.jobs) jobs_.load(stored);
   handle(
       lookup.request,
       [&](Submit& request) { submit(lookup.caller, request, lookup.first_of_token, out); },
+      [&](const Purge& request) { purge(lookup, request); },
       [&](const Control& request) { control(lookup.caller, request, lookup.jobs, out); });
 }
 
 void Queue::on_status(const Caller& caller, const GetStatus& request, Outbox& out) {
   write(out);  // It brings the totals up to date.
   const char* running = recovered_ ? "running" : "recovering";
-  Status status{site_, settings_, stopping_ ? "stopping" : running, jobs_.totals(), workers_.size(),
-                {},    refused_};
+  Status status{site_,          settings_,       stopping_ ? "stopping" : running,
+                jobs_.totals(), workers_.size(), {},
+                refused_,       dropped_,        storage_problem_};
   if (request.with_unfinished) {
     for (const auto& [id, job] : jobs_.all()) {
       if (job.is_finished()) continue;

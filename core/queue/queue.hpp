@@ -32,6 +32,8 @@ class Queue : public Machine {
     Outbox mail{{Role::queue}};
     std::vector<JobId> finished;
     std::optional<Settings> settings;
+    std::optional<JobId> first_submitted;
+    std::vector<JobId> purged;
 
     bool is_awaited();
     bool is_empty();
@@ -74,6 +76,7 @@ class Queue : public Machine {
   void begin(Outbox& out);
   void look_up(Lookup lookup, Outbox& out);
   void on_lookup(Lookup& lookup, Outbox& out);
+  void on_dropped(const Dropped& dropped, Outbox& out);
   void on_written(Batch batch, Outbox& out);
   void on_status(const Caller& caller, const GetStatus& request, Outbox& out);
   void on_set_drained(const Caller& caller, SetDrained& request, Outbox& out);
@@ -104,6 +107,14 @@ class Queue : public Machine {
   void on_findings(Findings& findings, Outbox& out);
   TimePoint give_up_on_inquiries(Outbox& out);
   JobRef ref_of(const TaskId& task);
+
+  // storage.cpp
+  void on_stalled(const Stalled& stalled, Outbox& out);
+  void retract(JobId first);
+  /// Sends mail that awaited a batch, if its client should hear now. Says whether it has.
+  bool send_despite(const Stalled& stalled, JobId first_retracted, Envelope& envelope,
+                    Outbox& out) const;
+  void purge(const Lookup& lookup, const Purge& request);
 
   // submit.cpp
   void on_submit(const Caller& caller, Submit& request, Outbox& out);
@@ -166,6 +177,9 @@ class Queue : public Machine {
   std::set<JobId> offered_past_limit_;
   std::deque<std::pair<std::string, JobId>> recent_tokens_;
 
+  std::string storage_problem_;  ///< While the journal is stalled.
+  std::set<JobId> purging_;  ///< The journal may still send these, until their purge is durable.
+  std::uint64_t dropped_ = 0;
   Commitment next_;
   std::deque<Commitment> committing_;
   Serial serial_ = 0;

@@ -17,10 +17,8 @@ constexpr std::size_t most_warnings = 5;
 bool is_well_formed(const Program& program) {
   if (!program.options || !program.environment) return false;
   const auto& options = *program.options;
-  const auto& each = options.request.each;
-  return options.request.nodes > 0 && options.indices.is_valid() &&
-         each.covers({.cpus_milli = 1}) && options.request.limit > Duration{} &&
-         options.request.grace >= Duration{} && options.delay >= Duration{} &&
+  return options.request.is_sound() && options.indices.is_valid() && options.delay >= Duration{} &&
+         options.delay <= longest_length &&
          (!program.table ||
           program.table->cells.size() == program.table->width() * options.indices.tasks());
 }
@@ -81,6 +79,7 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
   if (!settings_.fault.empty()) warnings.push_back(settings_.fault);
 
   const auto first = next_job_;
+  if (!next_.first_submitted) next_.first_submitted = first;
   next_job_ = JobId{raw(first) + request.jobs.size()};
   last_submitted_ = std::max(last_submitted_, now_);
   if (!request.token.empty()) recent_tokens_.emplace_back(request.token, first);

@@ -25,7 +25,7 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
       [&](const Withdraw& withdraw) { on_withdraw(withdraw); },
       [&](const Verdicts& verdicts) { on_verdicts(verdicts); },
       [&](const Retune& retune) { on_settings(retune.settings); },
-      [&](const Halt& halt) { on_halt(halt.mode); },
+      [&](const Status&) { probing_ = false; }, [&](const Halt& halt) { on_halt(halt.mode); },
       [&](Proposal& proposal) { on_proposal(proposal); },
       [&](Hello& hello) { on_hello(hello, out); },
       [&](Report& report) { on_report(WorkerId{envelope.from.id}, report, out); },

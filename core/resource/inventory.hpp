@@ -142,6 +142,7 @@ class Inventory : public Machine {
   std::map<std::string, WorkerId, std::less<>> names_;
   std::size_t awaited_ = 0;
   bool recovered_ = false;
+  bool probing_ = false;    ///< The queue has been asked for a sign of life.
   TimePoint last_check_{};  ///< For silent workers.
 
   ReadyTasks ready_;

@@ -44,7 +44,8 @@ Inventory::Worker& Inventory::add_worker(WorkerInfo info) {
   auto& worker = workers_[info.id];
   names_[info.name] = info.id;
   worker.ledger = Ledger{info.capacity};
-  if (info.can_pin)
+  constexpr std::int64_t most_cores = 1'000'000;
+  if (info.can_pin && info.capacity.cpus_milli <= most_cores * whole)
     worker.cores = Devices{static_cast<std::size_t>(info.capacity.cpus_milli / whole)};
   worker.last_heard = now_;
   worker.info = std::move(info);
@@ -213,7 +214,9 @@ void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
 void Inventory::time_out_workers(Outbox& out) {
   // If this check is late, the scheduler slept or the clock jumped: that silence was not theirs.
   const auto gap = now_ - std::exchange(last_check_, now_);
-  const auto excused = gap > 2 * terms_.heartbeat || gap < Duration{} ? gap : Duration{};
+  // Nor is it while the queue's process, which under `--split` relays their reports, is silent too.
+  const auto excused =
+      probing_ || gap > 2 * terms_.heartbeat || gap < Duration{} ? gap : Duration{};
   const auto timeout = halting_ == StopMode::requeue
                            ? std::min(worker_timeout_, timeout_when_stopping)
                            : worker_timeout_;
@@ -221,6 +224,8 @@ void Inventory::time_out_workers(Outbox& out) {
   for (auto& [id, worker] : workers_) {
     worker.last_heard = std::min(now_, worker.last_heard + excused);
     if (now_ - worker.last_heard >= timeout) silent.push_back(id);
+    if (now_ - worker.last_heard >= 3 * terms_.heartbeat / 2 && !std::exchange(probing_, true))
+      out.send(Role::queue, GetStatus{});
   }
   std::ranges::sort(silent);
   for (const auto id : silent) remove_worker(id, "was silent for " + duration_text(timeout), out);

@@ -22,6 +22,8 @@ void merge(std::optional<Result>& total, const Result& part) {
     total = part;
   }
   total->end = std::max(before.end, part.end);
+  total->peak_mem_bytes = std::max(before.peak_mem_bytes, part.peak_mem_bytes);
+  total->cpu_time = before.cpu_time + part.cpu_time;
   total->printed = {before.printed[0] + part.printed[0], before.printed[1] + part.printed[1]};
 }
 

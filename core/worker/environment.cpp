@@ -56,8 +56,15 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
     variables.push_back("ROTA_ITEM=" + values.item());
   }
   for (std::size_t nth = 0; values.row != nullptr && nth < values.row->columns.size(); ++nth) {
-    variables.push_back("ROTA_COL_" + variable_name(values.row->columns[nth]) + "=" +
-                        values.row->cells[nth]);
+    const auto& column = values.row->columns[nth];
+    const auto add = [&](const std::string& name) {
+      variables.push_back("ROTA_COL_" + variable_name(name) + "=" + values.row->cells[nth]);
+    };
+    add(column);
+    // So that a script works however the table's author has written the header.
+    const auto lower = lower_case(column);
+    if (lower != column && std::ranges::count(values.row->columns, lower, lower_case) == 1)
+      add(lower);
   }
   std::erase_if(variables, [](const auto& variable) { return variable.size() > longest_variable; });
   for (const auto& variable : launch.program.options->env) {
@@ -136,6 +143,7 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   });
   spawn.request = attempt.request;
   spawn.fail_fast = options.fail_fast;
+  if (attempt.request.each.mem_bytes > 0) spawn.cgroup = hardware.cgroup;
   spawn.runtime = options.runtime;
   spawn.output_limit_bytes =
       static_cast<std::uint64_t>(options.streamed ? unlimited : instance.terms.output_limit_bytes);

@@ -10,6 +10,7 @@ struct Hardware {
   WorkerInfo info;
   std::vector<std::uint32_t> cpus;  ///< The system's number for each core id.
   std::vector<std::string> gpus;    ///< What CUDA calls each GPU id.
+  std::string cgroup;  ///< The folder in which groups with a memory limit can be made, if any.
 };
 
 /// The process that one rank of an attempt runs: arguments, variables, files and cores.

@@ -53,5 +53,6 @@ void measure_replay();
 void measure_array();
 void measure_deep_queue();
 void measure_long_run();
+void measure_restart();
 
 }  // namespace rota::test

@@ -10,7 +10,8 @@ int main(int argc, char** argv) {
   const std::vector<std::pair<std::string, void (*)()>> parts{
       {"throughput", measure_throughput}, {"idle", measure_idleness},
       {"replay", measure_replay},         {"array", measure_array},
-      {"deep-queue", measure_deep_queue}, {"long-run", measure_long_run}};
+      {"deep-queue", measure_deep_queue}, {"long-run", measure_long_run},
+      {"restart", measure_restart}};
   try {
     const std::vector<std::string> wanted{argv + 1, argv + argc};
     std::string names;

@@ -152,6 +152,30 @@ void measure_deep_queue() {
              in_seconds(wall_clock() - start), bytes_each("VmRSS"));
 }
 
+void measure_restart() {
+  const Shell shell;
+  {
+    const Instance empty{shell, "empty", "--no-worker"};
+    const Instance old{shell, "old", "--no-worker"};
+    auto emulator = shell.start("exec " + old.command() + " worker --emulate 20 --cpus 16");
+    must(shell, fmt::format("seq {} | sed 's/^/true /' | {} submit --wait --commands - >/dev/null",
+                            million, old.command()));
+    if (status_field(shell, old, "completed") != million) throw Error("not every job has ended");
+  }
+  std::vector<double> empty;
+  std::vector<double> old;
+  for (int round = 0; round < 21; ++round) {
+    for (const auto& [name, times] : {std::pair{"empty", &empty}, {"old", &old}}) {
+      times->push_back(seconds_for(shell, fmt::format("exec rota --dir {} start --cpus 2", name)));
+      must(shell, fmt::format("rota --dir {} stop", name));
+    }
+  }
+  fmt::print(
+      "rota start with {} ended jobs: {:.0f} ms, {:.2f} x with none ({:.0f} ms); in turn, median "
+      "of 21\n",
+      million, 1e3 * median_of(old), median_of(old) / median_of(empty), 1e3 * median_of(empty));
+}
+
 void measure_long_run() {
   constexpr int tasks = 500'000;
   constexpr std::size_t workers = 100;

@@ -123,5 +123,16 @@ TEST_F(Program, TheDemoShowsBackfillingAndLeavesNothingBehind) {
   EXPECT_EQ(ok("ls -A tmp"), "");
 }
 
+TEST_F(Program, ATableAsASpreadsheetSavesItReachesTheTaskAsTyped) {
+  ok(R"(printf 'Samples of May;\r\n;\r\nName ; N\r\n"Ünï; 日本";007\r\n מים ;1,50' | iconv -f UTF-8 -t UTF-16 >saved.csv)");
+  const auto result =
+      run("rota run --private --each-row saved.csv -- sh -c 'echo \"$0|$ROTA_COL_n\"' {name}");
+  EXPECT_EQ(result.out, "Ünï; 日本|007\nמים|1,50\n");
+  EXPECT_THAT(result.err, HasSubstr("saved.csv:1: passed over 'Samples of May'"));
+  write("unsure.csv", "name\nSmith, J\nDoe, A\n");
+  EXPECT_THAT(fails(2, "rota submit --each-row unsure.csv -- echo {name}"),
+              HasSubstr("unsure.csv:1: 'name' looks like a title"));
+}
+
 }  // namespace
 }  // namespace rota::test

@@ -158,6 +158,11 @@ RUNNING|h|10:00|Unknown|2026-03-01T09:00:00|2026-03-01T08:23:00|47|1|1|cpu=1
 
   write("raw", "JobIDRaw|Submit|ElapsedRaw|TimelimitRaw|AllocCPUS|\n5|1700000000|100|1|1K|\n");
   EXPECT_EQ(schedule("raw --procs 1024"), "5,0,0,60");
+  write("saved",
+        "Jobs of "
+        "May\r\n\r\n\"jobid\";JOBNAME;Submit;Elapsed;NCPUS\r\n5;\"a;b|c\";1700000000;01:40;2\r\n;;;"
+        ";\r\n");
+  EXPECT_EQ(schedule("saved --procs 2"), "5,0,0,100");
 }
 
 TEST_F(Sim, BadInputIsNamedWithItsLine) {

@@ -11,8 +11,10 @@
 
 namespace rota::test {
 
-Scratch::Scratch() {
-  auto name = (std::filesystem::temp_directory_path() / "rota-test-XXXXXX").string();
+Scratch::Scratch(const Path& preferred) {
+  const auto parent =
+      access(preferred.c_str(), W_OK) == 0 ? preferred : std::filesystem::temp_directory_path();
+  auto name = (parent / "rota-test-XXXXXX").string();
   if (mkdtemp(name.data()) == nullptr) throw_system_error("cannot make " + name);
   path_ = std::filesystem::canonical(name);
 }

@@ -10,7 +10,8 @@ namespace rota::test {
 /// A new folder that is removed with this object.
 class Scratch {
  public:
-  Scratch();
+  /// Inside `preferred` if that is writable, and otherwise in the temporary folder.
+  explicit Scratch(const Path& preferred = {});
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();

@@ -70,17 +70,25 @@ TEST(Rows, AreTheSameHoweverTheyWereSaved) {
     for (const char letter : text) bytes += {letter, '\0'};
     return bytes;
   };
-  for (const auto& text :
-       {"a,b\n1,x y\n"s,
-        "\xef\xbb\xbf"
-        "a;b\r\n\r\n1;x y"s,
-        "\"a\"\t\"b\"\r1\t\"x y\"\r\t\r"s, " a , b \n 1 , x y \n,\n"s, utf16("a,b\n1,x y\n")}) {
+  for (const auto& text : {"a,b\n1,x y\n"s,
+                           "\xef\xbb\xbf"
+                           "a;b\r\n\r\n1;x y"s,
+                           "\"a\"\t\"b\"\r1\t\"x y\"\r\t\r"s, " a , b \n 1 , x y \n,\n"s,
+                           utf16("a,b\n1,x y\n"), "Runs of May\n\na;b\n1;x y"s,
+                           "\"Runs, May\",\n,\nDraft,\na,b\n1,x y"s, "sep=;\na;b\n1;x y"s}) {
     const auto table = read_rows({"f", text});
     EXPECT_THAT(table.columns, ElementsAre("a", "b")) << text;
     EXPECT_THAT(table.cells, ElementsAre("1", "x y")) << text;
   }
   EXPECT_THAT(read_rows({"f", "a\n\" x,\"\"y\"\"\n\"\n\"\"\n"}).cells,
               ElementsAre(" x,\"y\"\n", ""));
+}
+
+TEST(Rows, AHeaderIsNotTakenForATitle) {
+  EXPECT_THAT(read_rows({"f", ",a\n0,x\n1,y\n"}).columns, ElementsAre("", "a"));
+  EXPECT_THAT(read_rows({"f", "a\nx\ny\n"}).columns, ElementsAre("a"));
+  EXPECT_THAT(read_rows({"f", "a,b\nx,\ny,2\nz,3\n"}).columns, ElementsAre("a", "b"));
+  EXPECT_THAT(read_rows({"f", "a;b\n1,5;2,5\n"}).cells, ElementsAre("1,5", "2,5"));
 }
 
 TEST(Rows, AMistakeNamesItsLine) {

@@ -1,11 +1,11 @@
 // Replays random workloads on random clusters, and has the checker judge them. A failure names its
 // seed.
 #include <algorithm>
-#include <random>
 #include <span>
 
 #include "core/sim/replay.hpp"
 #include "tests/support/checker.hpp"
+#include "tests/support/dice.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 
@@ -16,25 +16,6 @@ using Values = std::map<std::string, std::string>;
 using Observer = std::function<void(Planner&)>;
 
 constexpr unsigned seeds = 150;
-
-class Dice {
- public:
-  explicit Dice(unsigned seed) : engine_(seed) {}
-
-  /// The standard's distributions differ from one library to another, and this does not.
-  std::int64_t from(std::int64_t least, std::int64_t most) {
-    return least +
-           static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(most - least + 1));
-  }
-  bool one_in(std::int64_t count) { return from(1, count) == 1; }
-  template <class T>
-  T among(std::initializer_list<T> items) {
-    return items.begin()[from(0, std::ssize(items) - 1)];
-  }
-
- private:
-  std::mt19937_64 engine_;
-};
 
 /// A higher priority may put a reservation off, and so may free GPU time that lies in fractions.
 enum class Mix : std::uint8_t { everything, promises_hold };

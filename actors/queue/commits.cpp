@@ -1,0 +1,183 @@
+// The journal's writing: group commit, and what it does when the disk refuses.
+#include <algorithm>
+
+#include "actors/queue/journal.hpp"
+#include "actors/queue/purge.hpp"
+#include "core/model/errors.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a result that nobody waits for may wait to share a commit.
+constexpr Duration commit_delay = 25ms;
+constexpr Duration retry_delay = 500ms;
+constexpr Duration reserve_interval = 10s;
+/// With this much output uncommitted, its tasks will soon be waiting for receipts.
+constexpr std::size_t pressing_output_bytes = std::size_t{1} << 20U;
+
+/// The job that a record is about. One that was never offered has records of no other kind.
+JobId subject_of(const Record& record) {
+  JobId job{};
+  handle(
+      record, [&](const record::Submission& submission) { job = submission.first; },
+      [&](const auto& change) -> decltype(static_cast<void>(job = change.job)) {
+        job = change.job;
+      });
+  return job;
+}
+
+}  // namespace
+
+void Journal::on_write(Write write, TimePoint now) {
+  const auto& records = pending_.emplace_back(std::move(write)).records;
+  bool urgent = pending_.back().urgent;
+  if (const auto* retraction =
+          records.empty() ? nullptr : std::get_if<record::Retraction>(records.data())) {
+    awaits_retraction_ = false;
+    urgent = retract(JobId{retraction->first});  // Without those, the rest may fit.
+  } else if (!rolled_back_) {
+    try {
+      apply(pending_.back());
+      urgent = urgent || output_.uncommitted_bytes() >= pressing_output_bytes;
+    } catch (const Error&) {
+      roll_back();  // The commit tries again, and reports it.
+      urgent = true;
+    }
+  }
+  commit_by_ =
+      std::min(commit_by_, urgent ? now : now + (rolled_back_ ? retry_delay : commit_delay));
+}
+
+bool Journal::retract(JobId first) {
+  std::size_t removed = 0;
+  for (auto& write : pending_) {
+    removed += std::erase_if(write.records,
+                             [&](const Record& record) { return subject_of(record) >= first; });
+    std::erase_if(write.records, [](const Record& record) {
+      return std::holds_alternative<record::Retraction>(record);
+    });
+  }
+  // A stall can last for days, and each try leaves a batch behind. Only the last one's number
+  // counts.
+  const auto last = std::move(pending_.back());
+  std::erase_if(pending_, [](const Write& write) { return write.records.empty(); });
+  pending_.push_back(last);
+  return removed > 0;
+}
+
+void Journal::apply(const Write& write) {
+  if (!write.records.empty()) store_.database().begin();
+  for (const auto& record : write.records) {
+    handle(record,
+           [&](const auto& change) -> decltype(store_.write(change)) { store_.write(change); });
+    handle(
+        record,
+        [&](const Chunk& chunk) {
+          output_.add(chunk);
+          notify(chunk.task.job);
+        },
+        [&](const record::JobChanged& change) { notify(change.job); },
+        [&](const record::AttemptChanged& change) {
+          if (change.row.result) output_.on_attempt_ended(change.row.id);
+        },
+        [&](const record::Purged& purged) {
+          erase_jobs(store_, purged);
+          must_reclaim_ = must_reclaim_ || purged.is_last;
+        },
+        [&](const UsePreset& change) {
+          keep_preset_(change);
+          output_.set_limit(change.settings.number("output-limit"));
+        },
+        [&](const record::Submission& submission) {
+          if (!submission.jobs.empty() && submission.jobs[0].program.options->streamed) {
+            output_.set_owner(submission.first, submission.client);
+          }
+        });
+  }
+}
+
+void Journal::roll_back() {
+  store_.roll_back();
+  output_.roll_back();
+  rolled_back_ = true;
+}
+
+void Journal::commit(Outbox& out) {
+  if (std::exchange(rolled_back_, false)) {
+    for (const auto& write : pending_) apply(write);
+  }
+  if (!pending_.empty() && store_.database().in_transaction()) store_.write(pending_.back().totals);
+  output_.before_commit();
+  store_.database().commit();
+  commit_by_ = never;
+  if (auto stored = output_.after_commit(); !stored.receipts.empty())
+    out.send(Role::resource, std::move(stored));
+  if (std::exchange(must_reclaim_, false)) reclaim(out);
+  if (!pending_.empty()) out.send(Role::queue, Written{pending_.back().batch});
+  pending_.clear();
+}
+
+void Journal::try_to_commit(TimePoint now, Outbox& out) {
+  Stalled stalled;
+  for (bool again = true; again;) {
+    try {
+      commit(out);
+      if (now < next_reserve_) return;
+      folder_.make_reserve();
+      next_reserve_ = now + reserve_interval;
+      return;
+    } catch (const Error& error) {
+      roll_back();
+      stalled.problem = error.what();
+    }
+    try {
+      again = purge_alone();
+      if (again) reclaim(out);
+    } catch (const Error&) {
+      roll_back();
+      stalled.purges_are_done = again = false;
+    }
+  }
+  awaits_retraction_ = true;
+  commit_by_ = now + retry_delay;
+  out.send(Role::queue, std::move(stalled));
+}
+
+bool Journal::purge_alone() {
+  const auto is_purge = [](const Record& record) {
+    return std::holds_alternative<record::Purged>(record);
+  };
+  if (std::ranges::none_of(pending_, [&](const Write& write) {
+        return std::ranges::any_of(write.records, is_purge);
+      })) {
+    return false;
+  }
+  folder_.use_reserve();
+  store_.database().begin();
+  auto totals = store_.totals();
+  for (const auto& write : pending_) {
+    for (const auto& record : write.records) {
+      if (!is_purge(record)) continue;
+      erase_jobs(store_, std::get<record::Purged>(record));
+      totals.add(std::get<record::Purged>(record).tasks, -1);
+    }
+  }
+  store_.write(totals);
+  store_.database().commit();
+  for (auto& write : pending_) std::erase_if(write.records, is_purge);
+  return true;
+}
+
+void Journal::reclaim(Outbox& out) {
+  try {
+    output_.reclaim();
+    store_.reclaim();
+  } catch (const Error& error) {
+    store_.roll_back();
+    out.notice(std::string{"cannot give back all the room that a purge freed: "} + error.what());
+  }
+}
+
+}  // namespace rota

@@ -1,0 +1,73 @@
+#include "actors/queue/purge.hpp"
+
+#include "core/model/errors.hpp"
+#include "core/queue/targets.hpp"
+#include "transport/codec.hpp"
+
+namespace rota {
+namespace {
+
+/// A page is one transaction, which must be short, and on a full disk must fit the reserve.
+constexpr std::int64_t most_tasks = 2'000;
+constexpr int most_looked_at = 20'000;
+
+/// The first of the `keep` newest ended jobs.
+JobId first_kept(Store& store, std::int64_t keep) {
+  if (keep == 0) return store.next_id();
+  auto rows = store.database().query(
+      "SELECT id FROM jobs WHERE NOT unfinished ORDER BY id DESC LIMIT 1 OFFSET ?", keep - 1);
+  return rows.next() ? rows.get<JobId>(0) : JobId{};
+}
+
+TimePoint end_of(Store& store, JobId job) {
+  auto rows = store.database().query("SELECT max(time) FROM ends WHERE job = ?", job);
+  return rows.next() ? rows.get<TimePoint>(0) : TimePoint{};
+}
+
+}  // namespace
+
+void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
+  for (const auto id : request.jobs) {
+    const auto job = store.job(id);
+    if (!job) throw InputError(no_such_job(id));
+    if (job->counts.unfinished() > 0)
+      throw InputError("job " + JobRef{id, {}}.text() + " has not ended: cancel it first");
+    lookup.purgeable.emplace_back(id, job->counts);
+  }
+  if (!request.jobs.empty()) return;
+
+  const auto past = first_kept(store, request.keep);
+  std::int64_t tasks = 0;
+  auto job = store.next_job(request.from, false);
+  for (int looked_at = 0; job && job->id < past;
+       job = store.next_job(JobId{raw(job->id) + 1}, false)) {
+    if (tasks >= most_tasks || ++looked_at > most_looked_at) {
+      lookup.more = job->id;
+      return;
+    }
+    if (job->counts.unfinished() > 0 ||
+        (request.ended_before && end_of(store, job->id) > *request.ended_before))
+      continue;
+    lookup.purgeable.emplace_back(job->id, job->counts);
+    tasks += job->counts.total();
+  }
+}
+
+void erase_jobs(Store& store, const record::Purged& purged) {
+  auto& database = store.database();
+  for (const auto job : purged.jobs) {
+    for (auto rows = database.query("SELECT details FROM attempts WHERE job = ?", job);
+         rows.next();) {
+      if (const auto attempt = try_decode<AttemptRow>(rows.bytes(0))) {
+        database.run("DELETE FROM chunks WHERE attempt = ?", attempt->id);
+      }
+    }
+    if (purged.output_only) continue;
+    database.run("DELETE FROM attempts WHERE job = ?", job);
+    database.run("DELETE FROM ends WHERE job = ?", job);
+    database.run("DELETE FROM dependencies WHERE prerequisite = ?", job);
+    database.run("DELETE FROM jobs WHERE id = ?", job);
+  }
+}
+
+}  // namespace rota

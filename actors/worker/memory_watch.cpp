@@ -1,0 +1,119 @@
+#include "actors/worker/memory_watch.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "os/files.hpp"
+#include "os/process.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration first_interval = 25ms;
+constexpr Duration interval_with_limit = 100ms;
+constexpr Duration interval_without_limit = 2s;
+/// A group is made anew if earlier tasks have left more than this share of the limit charged to it.
+constexpr std::int64_t leftover_divisor = 16;
+
+/// The number after `key`, which begins a line.
+std::optional<std::int64_t> number_after(const std::string& text, const std::string& key) {
+  const auto place = ("\n" + text).find("\n" + key);
+  if (place == std::string::npos) return std::nullopt;
+  return std::strtoll(text.c_str() + place + key.size(), nullptr, 10);
+}
+
+/// The sum of two fields, in kB, of one of the process's files.
+std::optional<std::int64_t> bytes_in(pid_t process, const char* file, const char* first,
+                                     const char* second) {
+  const auto text = try_read_file("/proc/" + std::to_string(process) + "/" + file).value_or("");
+  const auto one = number_after(text, first);
+  return one ? std::optional{(*one + number_after(text, second).value_or(0)) * 1024} : std::nullopt;
+}
+
+bool set(const Path& file, std::int64_t value) {
+  const auto opened = try_open(file, O_WRONLY);
+  return opened && write_all(opened.get(), std::to_string(value));
+}
+
+}  // namespace
+
+Path keepers_group(const Path& parent, pid_t keeper) {
+  return parent / ("rota-" + std::to_string(keeper));
+}
+
+int MemoryWatch::begin(const Spawn& spawn) {
+  limit_bytes_ = spawn.request.each.mem_bytes;
+  peak_bytes_ = 0;
+  interval_ = first_interval;
+  in_use_ = limit_bytes_ > 0 && !spawn.cgroup.empty() && prepare_group(spawn.cgroup);
+  if (in_use_) kills_before_ = kills();
+  return in_use_ ? entrance_.get() : -1;
+}
+
+bool MemoryWatch::prepare_group(const Path& parent) {
+  if (group_ && group_limit_bytes_ == limit_bytes_) {
+    const auto used =
+        try_read_file(*group_ / (is_version_2_ ? "memory.current" : "memory.usage_in_bytes"));
+    if (used && number_after(*used, "") <= limit_bytes_ / leftover_divisor) return true;
+  }
+  remove_group();
+  const auto group = keepers_group(parent, getpid());
+  if (mkdir(group.c_str(), S_IRWXU) != 0) return false;
+  group_ = group;
+  group_limit_bytes_ = limit_bytes_;
+  is_version_2_ = access((group / "memory.max").c_str(), F_OK) == 0;
+  entrance_ = try_open(group / (is_version_2_ ? "cgroup.procs" : "tasks"), O_WRONLY);
+  if (!entrance_ ||
+      !set(group / (is_version_2_ ? "memory.max" : "memory.limit_in_bytes"), limit_bytes_)) {
+    remove_group();
+    return false;
+  }
+  // A task must not swap in place of stopping. Not every kernel has these.
+  set(group / (is_version_2_ ? "memory.swap.max" : "memory.swappiness"), 0);
+  if (!is_version_2_) set(group / "memory.memsw.limit_in_bytes", limit_bytes_);
+  return true;
+}
+
+void MemoryWatch::remove_group() {
+  entrance_.close();
+  if (group_) rmdir(group_->c_str());
+  group_.reset();
+}
+
+std::int64_t MemoryWatch::kills() const {
+  const auto events =
+      try_read_file(group_.value_or("") / (is_version_2_ ? "memory.events" : "memory.oom_control"));
+  return number_after(events.value_or(""), "oom_kill ").value_or(0);
+}
+
+bool MemoryWatch::was_stopped_by_the_kernel() const { return in_use_ && kills() > kills_before_; }
+
+bool MemoryWatch::look() {
+  interval_ =
+      std::min(2 * interval_, limit_bytes_ > 0 ? interval_with_limit : interval_without_limit);
+  const auto processes = descendants_of(getpid());
+  const auto resident = [](pid_t process) {
+    return bytes_in(process, "status", "RssAnon:", "RssShmem:").value_or(0);
+  };
+  std::int64_t bytes = 0;
+  for (const pid_t process : processes) bytes += resident(process);
+  // Forked processes share pages, which that sum counts for each. Their true shares cost far more
+  // to read.
+  if (processes.size() > 1 && bytes > peak_bytes_) {
+    bytes = 0;
+    for (const pid_t process : processes) {
+      const auto share = bytes_in(process, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:");
+      bytes += share ? *share : resident(process);
+    }
+  }
+  peak_bytes_ = std::max(peak_bytes_, bytes);
+  return (limit_bytes_ > 0 && bytes > limit_bytes_) || was_stopped_by_the_kernel();
+}
+
+}  // namespace rota

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include "core/messages/launching.hpp"
+#include "os/fd.hpp"
+
+namespace rota {
+
+/// The control group, inside `parent`, of the keeper with that process id.
+Path keepers_group(const Path& parent, pid_t keeper);
+
+/// Holds a keeper's task to its `--mem`, and measures what it uses. Where a control group can be
+/// made, the kernel stops the task at the limit. With or without one, its processes are looked at
+/// every so often, and count by their share of memory that is not a file's cache.
+class MemoryWatch {
+ public:
+  MemoryWatch() = default;
+  MemoryWatch(const MemoryWatch&) = delete;
+  MemoryWatch& operator=(const MemoryWatch&) = delete;
+  ~MemoryWatch() { remove_group(); }
+
+  /// Returns a descriptor to which the task's first process writes "0" to join its group, or -1.
+  int begin(const Spawn& spawn);
+  /// How long until the next look. Short tasks are over before the first.
+  Duration interval() const { return interval_; }
+  /// Returns whether the task is over its limit.
+  bool look();
+  bool was_stopped_by_the_kernel() const;
+  std::int64_t peak_bytes() const { return peak_bytes_; }
+
+ private:
+  bool prepare_group(const Path& parent);
+  void remove_group();
+  std::int64_t kills() const;
+
+  std::int64_t limit_bytes_ = 0;
+  std::int64_t peak_bytes_ = 0;
+  Duration interval_{};
+
+  // A group costs the kernel much, so the next task has the same one.
+  std::optional<Path> group_;
+  Fd entrance_;
+  bool is_version_2_ = false;
+  bool in_use_ = false;
+  std::int64_t group_limit_bytes_ = 0;
+  std::int64_t kills_before_ = 0;
+};
+
+}  // namespace rota

@@ -1,0 +1,60 @@
+#include "core/messages/screening.hpp"
+
+#include <algorithm>
+
+namespace rota {
+namespace {
+
+template <class... Kinds>
+bool is_one_of(const Message& message) {
+  return (std::holds_alternative<Kinds>(message) || ...);
+}
+
+bool is_in_place(const Envelope& envelope) {
+  const auto& message = envelope.message;
+  if (envelope.from.role == Role::worker)
+    return envelope.to.role == Role::resource && is_one_of<Hello, Report>(message);
+  if (envelope.to.role == Role::resource) return is_one_of<ListWorkers, Input, SetDrained>(message);
+  return envelope.to.role == Role::queue &&
+         is_one_of<Submit, Control, GetStatus, Stop, SetDrained, Wait, ListTasks, ReadOutput,
+                   Explain, UsePreset, Purge>(message);
+}
+
+bool is_sound(TimePoint time) {
+  return time >= TimePoint{} && time <= TimePoint{10 * longest_length};
+}
+
+bool is_sound(const Hello& hello, const Address& from) {
+  const auto is_its_own = [&](const Hello::Held& held) {
+    const auto& attempt = held.attempt;
+    return attempt.request.is_sound() && is_sound(attempt.start) &&
+           attempt.parts.size() == attempt.request.nodes &&
+           std::ranges::count(attempt.parts, hello.worker.id, &Part::worker) == 1;
+  };
+  return raw(hello.worker.id) == from.id && hello.worker.capacity.is_sound() &&
+         std::ranges::all_of(hello.held, is_its_own);
+}
+
+}  // namespace
+
+std::string_view fault_in(const Envelope& envelope) {
+  if (envelope.from.role != Role::client && envelope.from.role != Role::worker) return {};
+  if (envelope.to.role > Role::resource) return {};
+  if (!is_in_place(envelope)) return "its sender has no business sending that kind";
+  bool sound = true;
+  handle(
+      envelope.message, [&](const Hello& hello) { sound = is_sound(hello, envelope.from); },
+      [&](const Report& report) {
+        sound = std::ranges::all_of(report.exits,
+                                    [](const auto& exit) { return is_sound(exit.result.end); });
+      },
+      [&](const Control& request) {
+        sound = Request{{1, request.mem_bytes.value_or(0)}, 1, request.limit.value_or(endless)}
+                    .is_sound();
+      },
+      [&](const Wait& request) { sound = request.patience >= Duration{}; },
+      [&](const Purge& request) { sound = request.keep >= 0; });
+  return sound ? "" : "its values are out of range";
+}
+
+}  // namespace rota

@@ -1,0 +1,185 @@
+// A full disk, a damaged journal, stored formats, and `rota purge`.
+#include <sys/mount.h>
+
+#include "actors/queue/database.hpp"
+#include "tests/e2e/fixture.hpp"
+
+namespace rota::test {
+namespace {
+
+class FullDisk : public Program {
+ protected:
+  void SetUp() override {
+    ok("mkdir instance");
+    if (mount("tmpfs", (path() / "instance").c_str(), "tmpfs", 0, "size=24m,mode=700") != 0) {
+      GTEST_SKIP() << "cannot mount a small disk, which needs root: " << system_error_text();
+    }
+  }
+  void TearDown() override {
+    Program::TearDown();
+    umount2((path() / "instance").c_str(), MNT_DETACH);
+  }
+
+  void fill() const { run("cat /dev/zero >>instance/filler"); }
+  Json status() const { return lines("status").at(0); }
+};
+
+TEST_F(FullDisk, SubmissionsAreRefusedWorkGoesOnAndAllIsRecordedOnceThereIsRoom) {
+  ok("rota start --cpus 1 && rota submit -- sh -c './gate g; seq 50000; exit 3' && rota submit -- "
+     "touch next");
+  await_file("g");
+  fill();
+  EXPECT_THAT(fails(1, "rota submit --name refused -- touch never"),
+              AllOf(HasSubstr("nothing was submitted"), HasSubstr("space left")));
+  open_gate("g");
+  await("the next job to run", [&] { return has("next"); });
+  EXPECT_THAT(fails(1, "rota submit --after-any 1 -- touch never"),
+              HasSubstr("nothing was submitted"));
+  EXPECT_THAT(run("rota status").err, HasSubstr("warning"));
+  EXPECT_EQ(lines("jobs --all").size(), 2U);
+
+  EXPECT_EQ(ok("rm instance/filler; rota submit --wait -- true"), "3");
+  EXPECT_THAT(column("exit_code", "--all"), ElementsAre("3", "0", "0"));
+  ok("rota logs 1 | cmp - <(echo before; echo after; seq 50000)");
+  EXPECT_EQ(status()["storage_problem"], nullptr);
+  EXPECT_EQ(status()["jobs"]["pending"], 0);
+  EXPECT_FALSE(has("never"));
+}
+
+TEST_F(FullDisk, ASubmissionThatIsTooLargeForTheRoomHarmsNoOther) {
+  ok("rota start --cpus 1");
+  ok(R"(seq 40000 | awk '{printf "true %01000d\n", $1}' >commands)");
+  EXPECT_THAT(fails(1, "rota submit --commands commands"), HasSubstr("nothing was submitted"));
+  EXPECT_EQ(ok("rota submit --wait -- true"), "1");
+}
+
+TEST_F(FullDisk, APurgeMakesRoom) {
+  ok("rota start --cpus 1 && rota submit --wait -- head -c 8000000 /dev/zero");
+  fill();
+  fails(1, "rota submit -- true");
+  ok("rota purge --all && rota submit --wait -- echo hello");
+  EXPECT_EQ(ok("rota logs 2"), "hello");
+}
+
+TEST_F(FullDisk, ATaskCanBeCancelledAndTheInstanceStoppedAndStarted) {
+  ok("rota start --cpus 2 && rota submit -- ./gate a && rota submit -- ./gate b");
+  const pid_t cancelled = await_file("a");
+  await_file("b");
+  await_state("2", "running");
+  fill();
+  EXPECT_THAT(fails(1, "rota cancel 1"), HasSubstr("a crash would undo it"));
+  await("it to be stopped", [&] { return !is_alive(cancelled); });
+  EXPECT_THAT(run("rota stop --drain").err, HasSubstr("the workers stay"));
+  open_gate("b");
+  ok("rota start && rota wait 2");
+  EXPECT_EQ(task("2")["attempts"], 1);
+}
+
+class Journal : public Program {
+ protected:
+  void tamper(const char* sql) const { Database{path() / "instance/journal.db"}.execute(sql); }
+};
+
+TEST_F(Journal, ThatIsDamagedIsReportedAndLeftAsItIs) {
+  ok("rota start --no-worker && rota submit -- true && rota stop && cp instance/journal.db older");
+  ok("rota start --no-worker && rota submit -- true && rota stop && cp instance/journal.db good");
+  for (const std::string harm :
+       {"head -c 9000 /dev/urandom >$j", "head -c 6000 good >$j",
+        "(head -c 4096 good; head -c 90000 /dev/zero) >$j", "cp older $j"}) {
+    ok("j=instance/journal.db; " + harm + "; cp $j harmed");
+    EXPECT_THAT(fails(1, "rota start --no-worker"), HasSubstr("is damaged")) << harm;
+    ok("cmp harmed instance/journal.db");
+  }
+  for (const std::string harm : {": >$j", "rm $j"}) {
+    ok("j=instance/journal.db; " + harm);
+    for (int tries = 0; tries < 2; ++tries)
+      EXPECT_THAT(fails(1, "rota start --no-worker"), HasSubstr("empty or missing")) << harm;
+  }
+  ok("cp good instance/journal.db && rota start --no-worker");
+  EXPECT_EQ(lines("jobs").size(), 2U);
+}
+
+TEST_F(Journal, WithUnreadableJobsRunsTheRest) {
+  ok("rota start --no-worker; rota submit --array 1-3 -- touch one; rota submit --time 1h -- touch "
+     "two; rota submit --time 2h -- touch three");
+  ok("rota submit --after-ok 1 -- touch four; rota submit -- touch five; rota stop");
+  tamper(
+      "UPDATE blobs SET data = x'c1' WHERE id = (SELECT options FROM jobs WHERE id = 1);"
+      "UPDATE jobs SET counts = 'nonsense' WHERE id = 2; UPDATE jobs SET environment = 999 WHERE "
+      "id = 3");
+  fails(1, "rota start && rota wait 1 2 3 4 5");
+  EXPECT_THAT(column("reason", "--all"), ElementsAre("damaged", "damaged", "damaged", "damaged",
+                                                     "damaged", "dependency", "null"));
+  EXPECT_EQ(ok("ls one two three four five 2>/dev/null || true"), "five");
+  EXPECT_THAT(read("instance/log"), HasSubstr("job 2 cannot be read"));
+  EXPECT_THAT(fails(1, "rota retry 1"), HasSubstr("submit it anew"));
+  EXPECT_EQ(lines("status").at(0)["jobs"]["pending"], 0);
+}
+
+TEST_F(Journal, OfANewerFormatIsRefusedAndLeftAsItIs) {
+  ok("rota start --no-worker && rota stop");
+  tamper("PRAGMA user_version = 1000");
+  ok("cp instance/journal.db before");
+  EXPECT_THAT(fails(1, "rota start"), HasSubstr("use a newer Rota"));
+  ok("cmp before instance/journal.db");
+}
+
+// `tests/stored/make.sh` wrote each of these folders, with the Rota of its day.
+TEST_F(Journal, OfEachStoredFormatOpensWhole) {
+  std::size_t formats = 0;
+  for (const auto& stored : std::filesystem::directory_iterator{ROTA_SOURCE_DIR "/tests/stored"}) {
+    if (!stored.is_directory()) continue;
+    ++formats;
+    ok("rm -rf instance; cp -r '" + stored.path().string() +
+       "' instance; mkdir instance/locks; rota start --cpus 2");
+    EXPECT_EQ(lines("status").at(0)["preset"], "hybrid");
+    EXPECT_THAT(column("state", "--all"),
+                ElementsAre("completed", "completed", "failed", "cancelled", "held", "pending"));
+    EXPECT_EQ(ok("rota logs 1"), "ünï 1\nb 2");
+    EXPECT_EQ(task("2")["history"].size(), 2U);
+    EXPECT_EQ(task("2")["exit_code"], 3);
+    EXPECT_EQ(task("4")["mem"], 256 << 20);
+    EXPECT_EQ(ok("rota release 4 && rota wait 5 && rota logs 4 && rota submit --hold -- true"),
+              "kept\n6");
+    ok("rota stop");
+  }
+  EXPECT_GE(formats, 1U);
+}
+
+TEST_F(Program, PurgeRemovesOnlyWhatItIsToldToAndNothingThatIsNeeded) {
+  ok("rota start --cpus 2; for n in 1 2 3 4; do rota submit --wait --array 1-2 -- echo job $n; "
+     "done; rota submit --hold --after-ok 2 -- true");
+  EXPECT_THAT(fails(2, "rota purge"), HasSubstr("say what to purge"));
+  EXPECT_THAT(fails(2, "rota purge 1 5"), HasSubstr("job 5 has not ended"));
+  EXPECT_THAT(fails(1, "rota purge 2"), HasSubstr("unfinished jobs depend on"));
+  EXPECT_EQ(lines("purge --older-than 1h").at(0)["jobs"], 0);
+  EXPECT_EQ(lines("purge --all --dry-run").at(0)["jobs"], 3);
+  EXPECT_EQ(lines("purge --keep 1").at(0), Json::parse(R"({"jobs": 2, "tasks": 4, "kept": 1})"));
+  ok("rota purge 4 --output-only && rota stop && rota start --cpus 2");
+  EXPECT_THAT(column("id", "--all"), ElementsAre("2_1", "2_2", "4_1", "4_2", "5"));
+  EXPECT_EQ(lines("status").at(0)["jobs"]["completed"], 4);
+  EXPECT_EQ(ok("rota logs 2"), "job 2\njob 2");
+  EXPECT_THAT(ok("rota logs 4"), Not(HasSubstr("job 4")));
+  for (const std::string command :
+       {"wait 1", "logs 1", "show 1", "retry 1", "submit --after-ok 1 -- true"}) {
+    EXPECT_THAT(fails(2, "rota " + command), HasSubstr("there is no job 1"));
+  }
+  EXPECT_EQ(ok("rota release 5 && rota wait 5 && rota purge --all && rota submit --hold -- true"),
+            "6");
+}
+
+TEST_F(Program, PurgeGivesTheRoomBack) {
+  const auto kilobytes = [&] { return std::stoi(ok("du -sk instance")); };
+  ok("rota start --cpus 2 && rota submit --wait -- echo first");
+  const int before = kilobytes();
+  ok("rota submit --wait -- head -c 30000000 /dev/zero && rota submit --wait -- echo last");
+  ok("seq 30000 | sed 's/^/true /' | rota submit --hold --commands - >ids && xargs rota cancel "
+     "<ids");
+  EXPECT_GT(kilobytes(), before + 30'000);
+  ok("rota purge 2 && rota purge --keep 30000 --dry-run && xargs rota purge <ids");
+  EXPECT_LT(kilobytes(), before + 200);
+  EXPECT_EQ(ok("rota logs 1; rota logs 3"), "first\nlast");
+}
+
+}  // namespace
+}  // namespace rota::test

@@ -1,0 +1,66 @@
+// Who stands around the real machines: one worker's keepers, and a client.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "core/messages/message.hpp"
+#include "tests/faults/ledger.hpp"
+#include "tests/support/dice.hpp"
+
+namespace rota::test {
+
+/// Runs imaginary processes, and enters each in the ledger. A task's command is its name, and how
+/// seldom it fails.
+class Keepers : public Machine {
+ public:
+  Keepers(Address worker, Dice& dice, faults::Ledger& ledger)
+      : worker_(worker), dice_(dice), ledger_(ledger) {}
+
+  void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
+  TimePoint on_idle(TimePoint now, Outbox& out) override;
+
+ private:
+  struct Running {
+    std::size_t entry = 0;
+    Request request;
+    TimePoint end{};
+    std::optional<int> exit_code;  ///< Unset once it has been told to stop.
+  };
+
+  void start(AttemptId attempt, const Spawn& spawn, TimePoint now, Outbox& out);
+  void print(AttemptId attempt, const Running& task, Outbox& out);
+
+  Address worker_;
+  Dice& dice_;
+  faults::Ledger& ledger_;
+  std::map<AttemptId, Running> running_;
+  std::deque<std::pair<AttemptId, Spawn>> successors_;
+};
+
+/// Asks one thing at a time, and asks again until it is answered, as the command line does.
+class PatientClient : public Machine {
+ public:
+  using OnReply = std::function<void(Message&)>;
+
+  void ask(std::function<Message()> make, OnReply on_reply) {
+    line_.push_back({std::move(make), std::move(on_reply)});
+  }
+  bool is_done() const { return line_.empty(); }
+
+  void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
+  TimePoint on_idle(TimePoint now, Outbox& out) override;
+
+ private:
+  struct Errand {
+    std::function<Message()> make;
+    OnReply on_reply;
+    std::optional<Message> request;
+  };
+
+  std::deque<Errand> line_;
+  std::uint64_t number_ = 1;
+  TimePoint resend_at_{};
+};
+
+}  // namespace rota::test

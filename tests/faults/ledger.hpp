@@ -1,0 +1,64 @@
+// What really happened, and what the instance says that happened, in plain values. The checks
+// compare the two, and include nothing of Rota's.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace rota::test::faults {
+
+struct Process {
+  std::string task;  ///< `NAME_INDEX`.
+  std::uint64_t attempt = 0;
+  std::uint64_t worker = 0;
+  int rank = 0;
+  std::int64_t cpus = 0;
+  std::int64_t start = 0;
+  std::optional<std::int64_t> end;
+  std::optional<int> exit_code;  ///< Unset if it was killed.
+  std::string output;
+};
+
+struct Submitted {
+  std::string name;
+  std::size_t tasks = 1;
+  std::size_t nodes = 1;
+  std::size_t retries = 0;
+  bool requeue = true;
+  std::string after_ok;
+  bool was_cancelled = false;
+  std::optional<std::uint64_t> id;  ///< Once it is acknowledged.
+};
+
+struct Recorded {
+  struct Attempt {
+    std::uint64_t id = 0;
+    std::string outcome;
+    int exit_code = 0;
+  };
+  std::uint64_t job = 0;
+  std::string name;
+  std::string task;
+  std::string state;
+  std::string reason;
+  std::vector<Attempt> attempts;
+  std::string output;  ///< Of its last attempt.
+};
+
+struct Ledger {
+  std::map<std::uint64_t, std::int64_t> cpus_by_worker;
+  std::vector<Process> processes;
+  std::vector<Submitted> jobs;
+  bool workers_may_be_lost = false;
+
+  std::vector<Recorded> tasks;
+  std::map<std::string, std::int64_t> totals;  ///< By state, as `status` has them.
+};
+
+/// Each promise that was broken, with its task.
+std::vector<std::string> broken_promises(const Ledger& ledger);
+
+}  // namespace rota::test::faults

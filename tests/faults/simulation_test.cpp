@@ -1,0 +1,310 @@
+// Each seed is a cluster, a workload and a storm of faults. ROTA_SEED=N runs that seed alone, and
+// prints all that happens in it.
+#include <fmt/core.h>
+
+#include "core/worker/worker.hpp"
+#include "os/system.hpp"
+#include "tests/faults/cast.hpp"
+#include "tests/faults/world.hpp"
+#include "tests/support/matchers.hpp"
+#include "tests/support/scenario.hpp"
+#include "tests/support/shell.hpp"
+
+namespace rota::test {
+namespace {
+
+constexpr Duration storm = 8s;
+constexpr unsigned seeds_in_a_shard = 125;
+constexpr unsigned shards = 8;
+
+class Story {
+ public:
+  explicit Story(unsigned seed)
+      : dice_(seed),
+        ledger_{.workers_may_be_lost = dice_.one_in(2)},
+        world_(dice_, scratch_.path(), random_settings()) {
+    if (environment_variable("ROTA_SEED"))
+      world_.trace = [](const std::string& line) { fmt::print("{}\n", line); };
+  }
+
+  faults::Ledger tell() {
+    auto client = std::make_unique<PatientClient>();
+    client_ = client.get();
+    world_.add({Role::client, 1}, std::move(client));
+    world_.start_scheduler();
+    for (auto count = dice_.from(2, 4); count > 0; --count) add_worker();
+    world_.set_weather(
+        {dice_.among({0, 1, 5, 15}), dice_.among({0, 5, 20}), dice_.among({0, 2, 10})});
+    for (auto count = dice_.from(3, 9); count > 0; --count)
+      world_.at(sometime(), [this] { submit(); });
+    for (auto count = dice_.from(0, 4); count > 0; --count)
+      world_.at(sometime(), [this] { meddle(); });
+    for (auto count = dice_.from(1, 12); count > 0; --count)
+      world_.at(sometime(), [this] { strike(); });
+    world_.run_until([] { return false; }, world_.now() + storm);
+
+    world_.set_weather({});
+    world_.run_until([&] { return client_->is_done(); }, world_.now() + 5min);
+    await_the_end();
+    // Long enough for a worker that was given up to return and stop what it ran, and for late mail.
+    world_.run_until([] { return false; }, world_.now() + 10s);
+    if (dice_.one_in(2)) world_.crash_scheduler();
+    world_.start_scheduler();
+    read_records();
+    if (world_.trace) print_ledger();
+    return std::move(ledger_);
+  }
+
+  std::uint64_t fingerprint() const { return world_.fingerprint(); }
+
+ private:
+  void print_ledger() const {
+    const auto seconds = [](std::int64_t time) { return in_seconds(Duration{time} - 1h); };
+    for (const auto& one : ledger_.processes) {
+      fmt::print("{} ran as {:x} on worker {} from {:.6f} to {:.6f}, exit code {}\n", one.task,
+                 one.attempt, one.worker, seconds(one.start), seconds(one.end.value_or(0)),
+                 one.exit_code.value_or(-1));
+    }
+    for (const auto& task : ledger_.tasks) {
+      for (const auto& attempt : task.attempts)
+        fmt::print("{} is recorded with {:x}: {}\n", task.task, attempt.id, attempt.outcome);
+    }
+  }
+
+  Settings random_settings() {
+    return settings_of(dice_.among({"easy", "conservative", "fcfs", "fcfs-relaxed", "htc"}),
+                       {{"worker-timeout", ledger_.workers_may_be_lost ? "2s" : "1h"}});
+  }
+  TimePoint sometime() {
+    return world_.now() + 1us * dice_.from(0, storm.count() / dice_.among({1, 4}));
+  }
+  Duration a_while() { return 1ms * dice_.from(0, dice_.among({20, 500, 5000})); }
+  Address some_worker() {
+    return workers_[static_cast<std::size_t>(dice_.from(0, std::ssize(workers_) - 1))];
+  }
+
+  void add_worker() {
+    const WorkerId id{ledger_.cpus_by_worker.size() + 1};
+    const auto cpus = ledger_.cpus_by_worker[raw(id)] = dice_.from(2, 4) * whole;
+    const auto address = workers_.emplace_back(Address::of(id));
+    world_.add({Role::launcher, address.id}, std::make_unique<Keepers>(address, dice_, ledger_));
+    world_.add(address,
+               std::make_unique<Worker>(Hardware{
+                   {.id = id, .name = "w" + std::to_string(address.id), .capacity = {cpus}}}));
+  }
+
+  void submit() {
+    faults::Submitted job{"job" + std::to_string(ledger_.jobs.size() + 1),
+                          dice_.among({1U, 1U, 4U, 25U}), dice_.one_in(6) ? 2U : 1U,
+                          dice_.among({0U, 0U, 2U}), !dice_.one_in(5)};
+    JobOptions options{.request = {{dice_.among({1_cpus, 1_cpus, 2_cpus})},
+                                   static_cast<std::uint32_t>(job.nodes),
+                                   dice_.among<Duration>({endless, 1h})},
+                       .priority = dice_.among({0, 0, 0, 1}),
+                       .retries = static_cast<std::uint32_t>(job.retries),
+                       .requeue = job.requeue,
+                       .max_running = dice_.among({0U, 0U, 0U, 2U}),
+                       .runtime = job.tasks > 4 ? dice_.among<Duration>({10ms, 200ms})
+                                                : dice_.among<Duration>({10ms, 2s})};
+    options.indices.append(1, 1, static_cast<std::uint32_t>(job.tasks));
+    const auto nth = ledger_.jobs.size();
+    const auto after = nth > 0 && dice_.one_in(3)
+                           ? std::optional{static_cast<std::size_t>(
+                                 dice_.from(0, static_cast<std::int64_t>(nth) - 1))}
+                           : std::nullopt;
+    if (after) job.after_ok = ledger_.jobs[*after].name;
+    const auto command =
+        join_words({job.name + "_{index}", dice_.among({"4", "1000000", "1000000"})});
+    ledger_.jobs.push_back(job);
+    client_->ask(
+        [=, this]() mutable -> Message {
+          if (after) options.dependencies.push_back({After::ok, id_of(*after)});
+          return Submit{
+              job.name, false, false, {{job.name, {command, share(options), share(Words{}), {}}}}};
+        },
+        [this, nth](Message& reply) {
+          ledger_.jobs[nth].id = raw(expect<Submitted>(reply).first);
+        });
+  }
+
+  JobRef id_of(std::size_t nth) const { return {JobId{ledger_.jobs[nth].id.value_or(0)}, {}}; }
+
+  template <class Reply>
+  static Reply& expect(Message& reply) {
+    if (const auto* failure = std::get_if<Failure>(&reply))
+      throw Error("a request failed: " + failure->message);
+    return std::get<Reply>(reply);
+  }
+
+  void control(Verb verb, std::size_t nth) {
+    client_->ask([=, this]() -> Message { return Control{verb, {id_of(nth)}}; }, expect<Done>);
+  }
+
+  void meddle() {
+    if (ledger_.jobs.empty()) return;
+    const auto nth = static_cast<std::size_t>(dice_.from(0, std::ssize(ledger_.jobs) - 1));
+    if (dice_.one_in(3)) {
+      ledger_.jobs[nth].was_cancelled = true;
+      control(Verb::cancel, nth);
+    } else if (dice_.one_in(2)) {
+      control(Verb::hold, nth);
+      control(Verb::release, nth);
+    } else {
+      // It may be refused, if the policy is frozen for long.
+      client_->ask(
+          [settings = random_settings()]() -> Message {
+            return UsePreset{{}, settings};
+          },
+          [](Message&) {});
+    }
+  }
+
+  void strike() {
+    const auto kind = dice_.from(1, ledger_.workers_may_be_lost ? 7 : 5);
+    const auto worker = some_worker();
+    if (kind <= 2) {
+      world_.crash_scheduler();
+      world_.at(world_.now() + a_while(), [this] { world_.start_scheduler(); });
+    } else if (kind == 3) {
+      world_.freeze({dice_.among({Role::queue, Role::journal, Role::policy, Role::resource})},
+                    a_while());
+    } else if (kind == 4) {
+      world_.freeze(worker, a_while());
+    } else if (kind == 5) {
+      world_.set_partitioned(worker, true);
+      world_.at(world_.now() + a_while(), [=, this] { world_.set_partitioned(worker, false); });
+    } else {
+      world_.remove(worker, dice_.one_in(2));
+      for (auto& process : ledger_.processes) {
+        if (process.worker == worker.id && !process.end)
+          process.end = world_.now().time_since_epoch().count();
+      }
+      std::erase(workers_, worker);
+      add_worker();
+    }
+  }
+
+  void await_the_end() {
+    for (const auto deadline = world_.now() + 5min; world_.now() < deadline;) {
+      Counts tasks;
+      client_->ask([]() -> Message { return GetStatus{}; },
+                   [&](Message& reply) { tasks = expect<Status>(reply).tasks; });
+      if (!world_.run_until([&] { return client_->is_done(); }, deadline + 1min))
+        throw Error("the instance does not answer");
+      if (tasks.unfinished() == 0) return;
+      // A copy of a `hold` may have arrived after its `release`.
+      for (std::size_t nth = 0; tasks[State::held] > 0 && nth < ledger_.jobs.size(); ++nth)
+        control(Verb::release, nth);
+    }
+  }
+
+  void read_records() {
+    client_->ask(
+        []() -> Message { return ListTasks{}; },
+        [this](Message& reply) {
+          for (const auto& row : expect<TaskList>(reply).rows) {
+            auto& task = ledger_.tasks.emplace_back(faults::Recorded{
+                raw(row.id.job), row.name, fmt::format("{}_{}", row.name, row.id.index.value_or(0)),
+                std::string{name_of(row.state)}, std::string{name_of(row.reason)}});
+            for (const auto& attempt : row.attempts) {
+              task.attempts.push_back(
+                  {raw(attempt.id),
+                   attempt.result ? std::string{name_of(attempt.result->outcome)} : "running",
+                   attempt.result.value_or(Result{}).exit_code});
+            }
+            client_->ask([id = row.id]() -> Message { return ReadOutput{id}; },
+                         [this, nth = ledger_.tasks.size() - 1](Message& page) {
+                           for (const auto& piece : expect<OutputPage>(page).pieces) {
+                             if (const auto* text = std::get_if<OutputPage::Text>(&piece))
+                               ledger_.tasks[nth].output += text->bytes;
+                           }
+                         });
+          }
+        });
+    client_->ask([]() -> Message { return GetStatus{}; },
+                 [this](Message& reply) {
+                   for (const auto state : all_states)
+                     ledger_.totals[std::string{name_of(state)}] =
+                         expect<Status>(reply).tasks[state];
+                 });
+    if (!world_.run_until([&] { return client_->is_done(); }, world_.now() + 1min))
+      throw Error("the records cannot be read");
+  }
+
+  Dice dice_;
+  /// In memory where that can be had: the journal syncs hundreds of times for each seed.
+  Scratch scratch_{"/dev/shm"};
+  faults::Ledger ledger_;
+  World world_;
+  PatientClient* client_ = nullptr;
+  std::vector<Address> workers_;
+};
+
+std::vector<std::string> broken_promises(unsigned seed) {
+  try {
+    return faults::broken_promises(Story{seed}.tell());
+  } catch (const std::exception& error) {
+    return {error.what()};
+  }
+}
+
+class Faults : public testing::TestWithParam<unsigned> {};
+INSTANTIATE_TEST_SUITE_P(Seeds, Faults, testing::Range(0U, shards));
+
+TEST_P(Faults, BreakNoPromise) {
+  const auto only = environment_variable("ROTA_SEED");
+  if (only && GetParam() > 0) GTEST_SKIP() << "the first shard runs ROTA_SEED";
+  const auto count =
+      only ? 1
+           : static_cast<unsigned>(std::stoul(environment_variable("ROTA_SEEDS_PER_SHARD")
+                                                  .value_or(std::to_string(seeds_in_a_shard))));
+  for (unsigned nth = 0; nth < count; ++nth) {
+    const auto seed =
+        only ? static_cast<unsigned>(std::stoul(*only)) : 1 + GetParam() + nth * shards;
+    EXPECT_THAT(broken_promises(seed), IsEmpty())
+        << "replay it with: ROTA_SEED=" << seed
+        << " build/tests/fault-tests --gtest_filter='Seeds/*'";
+  }
+}
+
+TEST(FaultSimulation, ASeedReplaysExactly) {
+  const auto fingerprint = [](unsigned seed) {
+    Story story{seed};
+    story.tell();
+    return story.fingerprint();
+  };
+  for (unsigned seed = 1; seed <= 10; ++seed) {
+    EXPECT_EQ(fingerprint(seed), fingerprint(seed));
+    EXPECT_NE(fingerprint(seed), fingerprint(seed + 1));
+  }
+}
+
+TEST(FaultSimulation, ItsCheckerFindsEachKindOfBrokenPromise) {
+  faults::Ledger good{{{1, 1}},
+                      {{"a_1", 7, 1, 0, 1, 0, 5, 0, "hi"}},
+                      {{.name = "a", .requeue = false, .id = 1}},
+                      false,
+                      {{1, "a", "a_1", "completed", "", {{7, "exited", 0}}, "hi"}},
+                      {{"completed", 1}}};
+  ASSERT_THAT(faults::broken_promises(good), IsEmpty());
+  using Change = void (*)(faults::Ledger&);
+  for (const auto& [words, change] : std::initializer_list<std::pair<const char*, Change>>{
+           {"is lost", [](auto& ledger) { ledger.tasks.clear(); }},
+           {"outlived", [](auto& ledger) { ledger.processes[0].end.reset(); }},
+           {"exit code", [](auto& ledger) { ledger.processes[0].exit_code = 1; }},
+           {"output", [](auto& ledger) { ledger.tasks[0].output = "hihi"; }},
+           {"overcommitted", [](auto& ledger) { ledger.processes[0].cpus = 2; }},
+           {"started twice",
+            [](auto& ledger) {
+              ledger.processes.push_back({"a_1", 8, 1, 0, 1, 6, 7});
+            }},
+           {"not ended", [](auto& ledger) { ledger.tasks[0].state = "pending"; }},
+           {"total", [](auto& ledger) { ledger.totals["failed"] = 1; }}}) {
+    auto ledger = good;
+    change(ledger);
+    EXPECT_THAT(faults::broken_promises(ledger), Contains(HasSubstr(words)));
+  }
+}
+
+}  // namespace
+}  // namespace rota::test

@@ -1,0 +1,159 @@
+// A libFuzzer target for the decoder and for each parser of Rota's own. $ROTA_FUZZ chooses one, and
+// without it the program lists them. Bad input must give an `Error`, and nothing worse.
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "config/gzip.hpp"
+#include "config/job_files.hpp"
+#include "config/presets.hpp"
+#include "config/units.hpp"
+#include "config/workloads/workloads.hpp"
+#include "core/messages/screening.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/placeholders.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+#include "transport/access.hpp"
+#include "transport/wire.hpp"
+
+namespace rota {
+namespace {
+
+using Bytes = const std::string&;
+
+void must(bool holds) {
+  if (!holds) std::abort();
+}
+
+/// So that one parser's refusal does not hide the input from the next.
+template <class... Steps>
+void each(Steps... steps) {
+  const auto attempt = [](auto step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      must(*error.what() != '\0');
+    }
+  };
+  (attempt(steps), ...);
+}
+
+void fuzz_messages(Bytes bytes) {
+  const auto envelope = from_frame(bytes);
+  fault_in(envelope);
+  const auto frame = to_frame(envelope);
+  must(to_frame(from_frame(frame)) == frame);
+}
+
+void fuzz_units(Bytes text) {
+  Resources counts;
+  each(
+      [&] {
+        const auto length = parse_duration("x", text);
+        must(parse_duration("x", duration_text(length)) == length);
+      },
+      [&] { must(parse_size("x", text) >= 0); },
+      [&] { must(parse_milli("x", milli_text(parse_milli("x", text))) == parse_milli("x", text)); },
+      [&] { must(parse_array("x", text).indices.is_valid()); }, [&] { parse_job_ref(text); },
+      [&] { parse_priority("x", text); }, [&] { parse_named_count("x", text, counts); },
+      [&] { HostPort::parse(text); });
+}
+
+void fuzz_text(Bytes text) {
+  const Table row{{"a", "B"}, {text, "{a}"}};
+  expand_path(text, {{JobId{1}, 2}, &row});
+  braced_names(text);
+  must(expand("{a}", {{JobId{1}, 2}, &row}) == text);
+  must(std::ranges::none_of(printable(text) + in_quotes(text),
+                            [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }));
+}
+
+void fuzz_tables(Bytes bytes) {
+  each(
+      [&] {
+        read_lines({"f", bytes}, false);
+      },
+      [&] {
+        const auto table = read_rows({"f", bytes});
+        must(table.cells.size() % table.width() == 0);
+      });
+}
+
+/// A job file may name other files, which a fuzzer must not open. Keys can be written in escapes.
+bool may_name_a_file(std::string bytes) {
+  std::erase(bytes, '\0');
+  return lower_case(bytes).find("each-") != std::string::npos ||
+         bytes.find("\\u00") != std::string::npos;
+}
+
+void fuzz_job_files(Bytes bytes) {
+  if (may_name_a_file(bytes)) return;
+  Warnings warnings;
+  each(
+      [&] {
+        read_replay_file({"f", bytes}, {4, {}});
+      },
+      [&] {
+        for (const auto& job : read_job_file({"f", bytes}, {}, {}, warnings))
+          must(job.program.options->request.is_sound());
+      });
+}
+
+void fuzz_logs(Bytes bytes) {
+  const Hosts cluster{{}, Cluster(3, {.capacity = {8 * whole, ample_bytes, whole}})};
+  each(
+      [&] {
+        read_swf({"f", bytes}, {});
+      },
+      [&] {
+        read_sacct({"f", bytes}, {});
+      },
+      [&] {
+        read_sacct({"f", bytes}, cluster);
+      },
+      [&] {
+        gunzipped({"f", bytes});
+      });
+}
+
+void fuzz_toml(Bytes bytes) {
+  each(
+      [&] {
+        read_cluster({"f", bytes});
+      },
+      [&] {
+        Catalogue catalogue;
+        catalogue.read({"f", bytes});
+        for (const auto& name : catalogue.names())
+          resolve(catalogue.choose(name), {.uses = {"queue-depth", "reservation-depth"}});
+      });
+}
+
+void (*chosen_target())(Bytes) {
+  const std::map<std::string, void (*)(Bytes)> targets{
+      {"messages", fuzz_messages}, {"units", fuzz_units},         {"text", fuzz_text},
+      {"tables", fuzz_tables},     {"job-files", fuzz_job_files}, {"logs", fuzz_logs},
+      {"toml", fuzz_toml}};
+  if (const auto found = targets.find(environment_variable("ROTA_FUZZ").value_or(""));
+      found != targets.end())
+    return found->second;
+  for (const auto& target : targets) fmt::print("{}\n", target.first);
+  std::ignore = std::fflush(stdout);
+  std::_Exit(0);
+}
+
+}  // namespace
+}  // namespace rota
+
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  rota::chosen_target();
+  return 0;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const auto target = rota::chosen_target();
+  rota::each([&] { target({reinterpret_cast<const char*>(data), size}); });
+  return 0;
+}
