@@ -216,6 +216,12 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
             "{{{}}} is pasted into a shell script, where an item's quotes or $(...) would run: "
             "use \"$ROTA_ITEM\", \"$ROTA_INDEX\" or \"$ROTA_COL_name\" instead",
             printable(name)));
+      } else if (row && !row->columns.empty() && !name.starts_with("col:") &&
+                 std::ranges::count(row->cells, lower_case(name), lower_case) > 0) {
+        warnings.insert(
+            fmt::format("{{{}}} is no column, but stands in the first row: if the table has two "
+                        "header lines, remove the upper one",
+                        printable(name)));
       } else if (name.starts_with("col:")) {
         names.pop_back();
         throw InputError(unknown_name("column", name.substr(4), names));
@@ -231,6 +237,10 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
     if (!title.text.starts_with("sep="))
       warnings.insert(title.place + ": passed over " + in_quotes(title.text) +
                       " as a title above the header");
+  }
+  if (row && !row->columns.empty() &&
+      lower_case(job.table->cells[job.table->cells.size() - row->width()]) == "total") {
+    warnings.insert("the table's last row looks like a total, and gets a task like any other");
   }
   const auto* script = shell_script(command);
   for (const auto& word : command) check(word, &word == script);

@@ -174,7 +174,7 @@ void Journal::reclaim(Outbox& out) {
   try {
     output_.reclaim();
     store_.reclaim();
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     store_.roll_back();
     out.notice(std::string{"cannot give back all the room that a purge freed: "} + error.what());
   }

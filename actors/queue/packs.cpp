@@ -106,8 +106,10 @@ void Packs::read(const Extent& extent, std::string& to) {
 }
 
 void Packs::discard(const Extent& extent) {
-  fallocate(descriptor_of(extent.pack), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, extent.start,
-            extent.length);
+  // It follows a commit, which must not then seem to have failed.
+  const auto file = try_open(path_of(extent.pack), O_WRONLY);
+  if (file)
+    fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, extent.start, extent.length);
 }
 
 std::int64_t Packs::free_bytes() const {
