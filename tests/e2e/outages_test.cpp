@@ -24,7 +24,7 @@ class Outages : public Instance {
     write("task", "echo $ROTA_INDEX >>ran; [ $ROTA_INDEX -le 9900 ] || ./gate end >/dev/null");
     ok("rota submit --array 1-10000 -- sh task");
     for (int nth = 0; nth < 20; ++nth) {
-      const auto reached = nth * 450 + dice.from(1, 450);
+      const auto reached = std::int64_t{nth} * 450 + dice.from(1, 450);
       await("progress", [&] { return std::ranges::count(read("ran"), '\n') >= reached; });
       strike(nth);
     }
@@ -142,7 +142,7 @@ TEST_P(Outages, ASubmissionWhoseReplyIsLostExistsOnce) {
   auto& submitter = in_background(
       "for n in $(seq 150); do rota submit --hold --name n$n -- true || exit; done >ids");
   for (int kills = 1; kills <= 5; ++kills) {
-    await("submissions", [&] { return std::ranges::count(read("ids"), '\n') >= 20 * kills; });
+    await("submissions", [&] { return std::ranges::count(read("ids"), '\n') >= 20L * kills; });
     kill_scheduler();
     restart();
   }
