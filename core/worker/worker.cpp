@@ -109,6 +109,9 @@ void Worker::on_welcome(Welcome& welcome, Outbox& out) {
 
 void Worker::on_rebuff(const Rebuff& rebuff, Outbox& out) {
   if (rebuff.session != session_ || phase_ == Phase::disowned) return;
+  // It answers a greeting. If that has since been welcomed, to obey would be to forget tasks that
+  // the instance counts on, and it would then start them again as if they had never run.
+  if (rebuff.kind == Rebuff::Kind::disowned && phase_ != Phase::greeting) return;
   if (rebuff.kind == Rebuff::Kind::rejoin) {
     open_session(out);
   } else if (rebuff.kind == Rebuff::Kind::refused) {
