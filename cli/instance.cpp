@@ -97,7 +97,7 @@ int status_command(const Invocation& call) {
   const auto status = connect_now(call.destination())->ask<Status>(GetStatus{});
   if (!status.storage_problem.empty())
     warn(status.storage_problem +
-         "; until it is, listings are out of date and submissions are refused");
+         "; meanwhile listings are out of date, and submissions are refused");
   if (!status.settings.fault.empty())
     warn(status.settings.fault + " until `rota preset use` or the next start");
   if (call.json()) {

@@ -191,6 +191,15 @@ const std::string* shell_script(const std::vector<std::string>& command) {
   return nullptr;
 }
 
+bool stands_below_the_header(const Table* table, std::string_view name) {
+  constexpr std::size_t rows = 3;
+  if (table == nullptr || table->columns.empty() || name.starts_with("col:")) return false;
+  const auto past = table->cells.begin() + static_cast<std::ptrdiff_t>(std::min(
+                                               table->cells.size(), rows * table->width()));
+  return std::any_of(table->cells.begin(), past,
+                     [&](const auto& cell) { return lower_case(cell) == lower_case(name); });
+}
+
 void check_placeholders(const JobTemplate& job, const std::vector<std::string>& command,
                         Warnings& warnings) {
   const auto row = job.table ? std::optional{job.table->row(0)} : std::nullopt;
@@ -216,11 +225,11 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
             "{{{}}} is pasted into a shell script, where an item's quotes or $(...) would run: "
             "use \"$ROTA_ITEM\", \"$ROTA_INDEX\" or \"$ROTA_COL_name\" instead",
             printable(name)));
-      } else if (row && !row->columns.empty() && !name.starts_with("col:") &&
-                 std::ranges::count(row->cells, lower_case(name), lower_case) > 0) {
-        warnings.insert(
-            fmt::format("{{{}}} is no column, but stands in the first row: if the table has two "
-                        "header lines, remove the upper one",
+      } else if (stands_below_the_header(job.table.get(), name)) {
+        throw InputError(
+            fmt::format("{{{0}}} is no column of the table, but stands in one of its first rows: "
+                        "remove the lines above "
+                        "the header, or write {{{{{0}}}}} for the text itself",
                         printable(name)));
       } else if (name.starts_with("col:")) {
         names.pop_back();

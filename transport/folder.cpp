@@ -17,6 +17,7 @@ namespace rota {
 namespace fs = std::filesystem;
 
 constexpr std::uintmax_t reserve_bytes = std::uintmax_t{2} << 20U;
+constexpr std::uintmax_t reserve_slice_bytes = reserve_bytes / 16;
 
 Folder::Folder(const Path& path) : path_(fs::absolute(path).lexically_normal()) {
   if (!path_.has_filename()) path_ = path_.parent_path();
@@ -65,15 +66,22 @@ std::uintmax_t Folder::free_bytes() const {
 }
 
 void Folder::make_reserve() const {
-  if (::access(reserve().c_str(), F_OK) == 0 || free_bytes() < 3 * reserve_bytes) return;
-  const auto file = try_open(reserve(), O_WRONLY | O_CREAT);
-  if (file && posix_fallocate(file.get(), 0, reserve_bytes) != 0) use_reserve();
+  std::error_code missing;
+  if (fs::file_size(reserve(), missing) == reserve_bytes || free_bytes() < 3 * reserve_bytes)
+    return;
+  if (const auto file = try_open(reserve(), O_WRONLY | O_CREAT))
+    posix_fallocate(file.get(), 0, reserve_bytes);
 }
 
-void Folder::use_reserve() const { unlink(reserve().c_str()); }
+// A slice at a time, because whatever filled the disk may take the room as soon as it is free.
+void Folder::use_reserve() const {
+  std::error_code missing;
+  const auto size = fs::file_size(reserve(), missing);
+  if (!missing) fs::resize_file(reserve(), size - std::min(size, reserve_slice_bytes), missing);
+}
 
 void Folder::make_room() const {
-  if (free_bytes() < reserve_bytes / 8) use_reserve();
+  if (free_bytes() < reserve_slice_bytes / 4) use_reserve();
 }
 
 std::optional<Folder::Owner> Folder::owner() const {

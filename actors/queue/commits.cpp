@@ -1,9 +1,13 @@
 // The journal's writing: group commit, and what it does when the disk refuses.
+#include <fcntl.h>
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "actors/queue/journal.hpp"
 #include "actors/queue/purge.hpp"
 #include "core/model/errors.hpp"
+#include "os/files.hpp"
 
 namespace rota {
 namespace {
@@ -28,7 +32,70 @@ JobId subject_of(const Record& record) {
   return job;
 }
 
+/// A cancelled task may be what has filled the disk. Returns whether any task is being cancelled.
+bool drop_output_of_cancelled(std::vector<Write>& writes, Store& store, Outbox& out) {
+  std::map<JobId, TaskSet> cancelled;
+  std::set<JobId> printing;
+  for (const auto& write : writes) {
+    for (const auto& record : write.records) {
+      handle(
+          record,
+          [&](const record::JobChanged& change) {
+            if (!change.flags.cancelling.empty()) cancelled[change.job] += change.flags.cancelling;
+          },
+          [&](const Chunk& chunk) { printing.insert(chunk.task.job); },
+          [&](const record::TasksEnded& ended) {
+            if (ended.state == State::cancelled) cancelled[ended.job].insert(ended.tasks);
+          });
+    }
+  }
+  for (const auto id : printing) {
+    const auto job = store.job(id);
+    if (job && !job->flags.cancelling.empty()) cancelled[id] += job->flags.cancelling;
+  }
+  OutputStored dropped;  // Without receipts, its worker would never get to send the result.
+  for (auto& write : writes) {
+    std::erase_if(write.records, [&](const Record& record) {
+      const auto* chunk = std::get_if<Chunk>(&record);
+      const auto found = chunk != nullptr ? cancelled.find(chunk->task.job) : cancelled.end();
+      if (found == cancelled.end() || !found->second.contains(chunk->task.position)) return false;
+      dropped.receipts.push_back({chunk->worker, chunk->attempt, chunk->sequence});
+      return true;
+    });
+  }
+  if (!dropped.receipts.empty()) out.send(Role::resource, std::move(dropped));
+  return !cancelled.empty();
+}
+
+bool has_submission(const Write& write) {
+  return std::ranges::any_of(write.records, [](const Record& record) {
+    return std::holds_alternative<record::Submission>(record);
+  });
+}
+
 }  // namespace
+
+Recovery Journal::recover(std::uint64_t reached) {
+  const auto acknowledged = std::strtoull(try_read_file(mark()).value_or("").c_str(), nullptr, 10);
+  const auto next = raw(store_.next_id());
+  if (reached > 0 && next < acknowledged && next > 1) {
+    throw Error(damage_text(folder_.journal(),
+                            fmt::format("it has lost the jobs from {} to {}; to go on without "
+                                        "them, remove the file `instance` beside it",
+                                        next, acknowledged - 1)));
+  }
+  if (reached > 0 && next < acknowledged)
+    throw Error(damage_text(folder_.journal(), "it is empty or missing, though it had jobs"));
+  auto recovery = store_.recover(reached);
+  set_mark(recovery.next_job);
+  return recovery;
+}
+
+// Not synced: a mark that is behind raises no false alarm.
+void Journal::set_mark(JobId next) const {
+  if (const auto file = try_open(mark(), O_WRONLY | O_CREAT))
+    write_all(file.get(), fmt::format("{:020}\n", raw(next)));
+}
 
 void Journal::on_write(Write write, TimePoint now) {
   const auto& records = pending_.emplace_back(std::move(write)).records;
@@ -110,7 +177,11 @@ void Journal::commit(Outbox& out) {
   }
   if (!pending_.empty() && store_.database().in_transaction()) store_.write(pending_.back().totals);
   output_.before_commit();
+  const auto next_job = std::ranges::any_of(pending_, has_submission)
+                            ? std::optional{store_.next_id()}
+                            : std::nullopt;
   store_.database().commit();
+  if (next_job) set_mark(*next_job);
   commit_by_ = never;
   if (auto stored = output_.after_commit(); !stored.receipts.empty())
     out.send(Role::resource, std::move(stored));
@@ -121,7 +192,7 @@ void Journal::commit(Outbox& out) {
 
 void Journal::try_to_commit(TimePoint now, Outbox& out) {
   Stalled stalled;
-  for (bool again = true; again;) {
+  for (bool again = true, has_made_way = false; again;) {
     try {
       commit(out);
       if (now < next_reserve_) return;
@@ -139,6 +210,11 @@ void Journal::try_to_commit(TimePoint now, Outbox& out) {
       roll_back();
       stalled.purges_are_done = again = false;
     }
+    if (!again && !std::exchange(has_made_way, true) &&
+        drop_output_of_cancelled(pending_, store_, out)) {
+      folder_.make_room();
+      again = true;
+    }
   }
   awaits_retraction_ = true;
   commit_by_ = now + retry_delay;
@@ -154,7 +230,8 @@ bool Journal::purge_alone() {
       })) {
     return false;
   }
-  folder_.use_reserve();
+  constexpr int slices_for_a_purge = 4;
+  for (int slice = 0; slice < slices_for_a_purge; ++slice) folder_.use_reserve();
   store_.database().begin();
   auto totals = store_.totals();
   for (const auto& write : pending_) {

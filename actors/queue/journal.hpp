@@ -23,8 +23,9 @@ class Journal : public Machine {
 
   Journal(const Folder& folder, const Settings& settings, KeepPreset keep_preset);
 
-  /// Throws if the journal is behind the epoch that the folder is known to have reached.
-  Recovery recover(std::uint64_t reached) { return store_.recover(reached); }
+  /// Throws if the journal is behind the epoch that the folder is known to have `reached`, or lacks
+  /// a job that it has acknowledged. With 0, it is taken as it is.
+  Recovery recover(std::uint64_t reached);
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
 
@@ -52,6 +53,9 @@ class Journal : public Machine {
   /// Commits only the purges, with the folder's reserve of room. Says whether there were any.
   bool purge_alone();
   void reclaim(Outbox& out);
+  /// SQLite takes a damaged log to end at the damage, so the next job's id is noted outside it.
+  Path mark() const { return folder_.scheduler_lock().parent_path() / "next-job"; }
+  void set_mark(JobId next) const;
   /// Returns whether there was anything to retract.
   bool retract(JobId first);
 

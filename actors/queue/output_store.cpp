@@ -1,12 +1,26 @@
 #include "actors/queue/output_store.hpp"
 
+#include "transport/codec.hpp"
+
 namespace rota {
 namespace {
 
 /// Spooling stops when the disk has less than this free.
 constexpr std::int64_t disk_reserve_bytes = std::int64_t{1} << 30U;
 
+constexpr std::string_view end_key = "output-end";
+
 }  // namespace
+
+OutputStore::OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes)
+    : store_(store), packs_(folder), limit_bytes_(limit_bytes) {
+  auto rows = store_.database().query("SELECT value FROM meta WHERE key = ?", end_key);
+  if (const auto end = rows.next()
+                           ? try_decode<std::pair<std::int64_t, std::int64_t>>(rows.bytes(0))
+                           : std::nullopt) {
+    packs_.go_on_after({end->first, end->second});
+  }
+}
 
 OutputStore::Writer& OutputStore::writer_of(const Chunk& chunk) {
   const auto [entry, is_new] = writers_.try_emplace(chunk.attempt);
@@ -109,6 +123,11 @@ void OutputStore::drop_unowned() {
 
 void OutputStore::before_commit() {
   packs_.sync();
+  if (packs_.has_grown()) {
+    const auto end = packs_.end();
+    store_.database().run("INSERT OR REPLACE INTO meta VALUES(?, ?)", end_key,
+                          encode(std::pair{end.pack, end.start}));
+  }
   for (const auto& unread : discards_) {
     store_.database().begin();
     store_.database().run("UPDATE chunks SET length = 0 WHERE attempt = ? AND serial = ?",

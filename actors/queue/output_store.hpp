@@ -19,8 +19,7 @@ namespace rota {
 /// the disk.
 class OutputStore {
  public:
-  OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes)
-      : store_(store), packs_(folder), limit_bytes_(limit_bytes) {}
+  OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes);
   void set_limit(std::int64_t bytes) { limit_bytes_ = bytes; }
 
   /// Needs an open transaction.

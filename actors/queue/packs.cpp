@@ -24,6 +24,13 @@ Packs::Packs(Path folder) : folder_(std::move(folder)) {
   }
 }
 
+void Packs::go_on_after(const Extent& end) {
+  std::error_code missing;
+  const auto size = std::filesystem::file_size(path_of(end.pack), missing);
+  pack_ = std::max(pack_,
+                   end.pack + (missing || size < static_cast<std::uintmax_t>(end.start) ? 1 : 0));
+}
+
 Packs::Extent Packs::append(std::string_view bytes) {
   if (file_ && size_ >= pack_bytes) {
     sync();

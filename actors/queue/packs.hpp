@@ -22,6 +22,12 @@ class Packs {
 
   explicit Packs(Path folder);
 
+  /// Of the last append. Bytes that the journal refers to lie before it, and are never written
+  /// over, even if their file has been deleted or cut.
+  Extent end() const { return {pack_, size_, 0}; }
+  void go_on_after(const Extent& end);
+  bool has_grown() const { return committed_.has_value(); }
+
   Extent append(std::string_view bytes);
   /// Makes all that was appended durable.
   void sync();

@@ -30,11 +30,11 @@ void Queue::on_stalled(const Stalled& stalled, Outbox& out) {
 
   if (!stopping_) return;
   for (const auto& stopper : stoppers_) {
-    out.reply(
-        stopper,
-        Done{0,
-             {stalled.problem +
-              "; the workers stay, with the results that it could not take, for the next start"}});
+    out.reply(stopper, Done{0,
+                            {stalled.problem +
+                             "; changes that were not recorded are undone. Any workers stay, with "
+                             "the results that they hold, for the next start; without --drain or "
+                             "--keep-running their tasks are being stopped"}});
   }
   out.send(Role::process, Quit{.keep_workers = true});
 }
@@ -61,9 +61,9 @@ bool Queue::send_despite(const Stalled& stalled, JobId first_retracted, Envelope
     if (!stalled.purges_are_done)
       message = Failure{"there is too little room even to purge: " + stalled.problem};
   } else if (std::holds_alternative<Done>(message) && !stopping_) {
-    message =
-        Failure{"the change is accepted, but a crash would undo it, and it may wait for room: " +
-                stalled.problem};
+    message = Failure{
+        "the change is accepted, but is undone if the scheduler ends before there is room:  " +
+        stalled.problem};
   } else if (!std::holds_alternative<SetDrained>(message)) {
     return false;
   }

@@ -130,8 +130,10 @@ TEST_F(Program, ATableAsASpreadsheetSavesItReachesTheTaskAsTyped) {
   EXPECT_EQ(result.out, "Ünï; 日本|007\nמים|1,50\n");
   EXPECT_THAT(result.err, HasSubstr("saved.csv:1: passed over 'Samples of May'"));
   write("odd.csv", "Group,Count\nname,n\na,1\nTotal,1\n");
-  EXPECT_THAT(run("rota run --private --each-row odd.csv -- echo {name}").err,
-              AllOf(HasSubstr("two header lines"), HasSubstr("looks like a total")));
+  EXPECT_THAT(fails(2, "rota submit --each-row odd.csv -- echo {name}"),
+              HasSubstr("remove the lines above the header"));
+  EXPECT_THAT(run("rota run --private --each-row odd.csv -- echo {count}").err,
+              HasSubstr("looks like a total"));
   write("unsure.csv", "name\nSmith, J\nDoe, A\n");
   EXPECT_THAT(fails(2, "rota submit --each-row unsure.csv -- echo {name}"),
               HasSubstr("unsure.csv:1: 'name' looks like a title"));

@@ -61,18 +61,37 @@ TEST_F(FullDisk, APurgeMakesRoom) {
   EXPECT_EQ(ok("rota logs 2"), "hello");
 }
 
-TEST_F(FullDisk, ATaskCanBeCancelledAndTheInstanceStoppedAndStarted) {
-  ok("rota start --cpus 2 && rota submit -- ./gate a && rota submit -- ./gate b");
-  const pid_t cancelled = await_file("a");
-  await_file("b");
-  await_state("2", "running");
+TEST_F(FullDisk, ATaskWhoseOutputFilledItCanBeCancelledAndPurged) {
+  ok("rota start --cpus 1 && rota submit -- sh -c 'head -c 40000000 /dev/zero; sleep 1000'");
+  await("the disk to fill", [&] { return !status()["storage_problem"].is_null(); });
+  ok("rota cancel 1");
+  await_state("1", "cancelled");
+  ok("rota purge 1 && rota submit --wait -- head -c 10000000 /dev/zero");
+}
+
+TEST_F(FullDisk, ACancelIsKeptAndTheInstanceStopsAndStartsAgainAndAgain) {
+  ok("rota start --no-worker && rota submit -- true");
   fill();
-  EXPECT_THAT(fails(1, "rota cancel 1"), HasSubstr("a crash would undo it"));
-  await("it to be stopped", [&] { return !is_alive(cancelled); });
-  EXPECT_THAT(run("rota stop --drain").err, HasSubstr("the workers stay"));
-  open_gate("b");
-  ok("rota start && rota wait 2");
-  EXPECT_EQ(task("2")["attempts"], 1);
+  ok("rota cancel 1");
+  for (int round = 0; round < 3; ++round) {
+    fill();
+    ok("rota stop");
+    fill();
+    ok("rota start --no-worker");
+  }
+  EXPECT_EQ(task("1")["state"], "cancelled");
+}
+
+TEST_F(FullDisk, AStopLeavesUnrecordedResultsWithTheirWorkers) {
+  ok("rota start --cpus 1 && rota submit -- sh -c './gate g; head -c 3000000 /dev/zero'");
+  await_file("g");
+  fill();
+  open_gate("g");
+  await("the stall", [&] { return !status()["storage_problem"].is_null(); });
+  EXPECT_THAT(run("rota stop --drain").err, HasSubstr("workers stay"));
+  ok("rm instance/filler && rota start && rota wait 1");
+  EXPECT_EQ(ok("rota logs 1 | wc -c"), "3000013");
+  EXPECT_EQ(task("1")["attempts"], 1);
 }
 
 class Journal : public Program {
@@ -97,6 +116,22 @@ TEST_F(Journal, ThatIsDamagedIsReportedAndLeftAsItIs) {
   }
   ok("cp good instance/journal.db && rota start --no-worker");
   EXPECT_EQ(lines("jobs").size(), 2U);
+}
+
+TEST_F(Journal, WhoseLogHasLostAcknowledgedJobsIsReported) {
+  ok("rota start --no-worker; for n in 1 2 3 4; do rota submit -- true; done");
+  kill_and_await(lines("status").at(0).at("pid"));
+  ok("truncate -s -10000 instance/journal.db-wal");
+  EXPECT_THAT(fails(1, "rota start --no-worker"), HasSubstr("it has lost the jobs from 4 to 4"));
+  ok("rm instance/instance && rota start --no-worker");
+  EXPECT_EQ(lines("jobs").size(), 3U);
+}
+
+TEST_F(Journal, NeverGivesOneJobsOutputForThatOfAnotherWhoseFileIsGone) {
+  ok("rota start && rota submit --wait -- echo first && rota stop && rm instance/output/*");
+  EXPECT_EQ(ok("rota start && rota submit --wait -- echo the second && rota logs 2"),
+            "2\nthe second");
+  EXPECT_THAT(fails(1, "rota logs 1"), HasSubstr("1.pack"));
 }
 
 TEST_F(Journal, WithUnreadableJobsRunsTheRest) {
