@@ -1,4 +1,4 @@
-add_library(rota_cli STATIC 
+add_library(rota_cli STATIC
   commands.cpp describe.cpp json.cpp parser.cpp reasons.cpp shared.cpp terminal.cpp)
 target_link_libraries(rota_cli
   PUBLIC rota_config rota_transport

@@ -31,7 +31,7 @@ constexpr std::uintmax_t longest_log_bytes = std::uintmax_t{16} << 20U;
 /// Also makes the folder that `--workdir` names.
 Declared prepare_worker(const Options& options) {
   auto declared = parse_worker_options(options);
-  find_memory_cgroup(declared);
+  if (declared.cgroup) find_memory_cgroup(declared);  // It throws for one that will not do.
   std::error_code error;
   if (options.has("workdir")) fs::create_directories(declared.workdir, error);
   if (error)

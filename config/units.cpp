@@ -40,13 +40,6 @@ std::optional<double> take_number(std::string_view& text) {
   return value;
 }
 
-std::optional<std::int64_t> whole_number(std::string_view text) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
 /// Microseconds in `HH:MM:SS` or `D-HH:MM:SS`.
 std::optional<double> clock_time(std::string_view what, std::string_view text) {
   const auto dash = text.find('-');
@@ -110,6 +103,13 @@ Indices::Run parse_run(std::string_view what, std::string_view whole_text, std::
 }
 
 }  // namespace
+
+std::optional<std::int64_t> whole_number(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
 
 Duration parse_duration(std::string_view what, std::string_view text) {
   text = trimmed(text);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+
 #include <string_view>
 #include <utility>
 
@@ -18,6 +20,8 @@ Duration parse_limit(std::string_view what, std::string_view text);
 std::int64_t parse_size(std::string_view what, std::string_view text);
 /// `2` or `0.5`, as thousandths.
 std::int64_t parse_milli(std::string_view what, std::string_view text);
+/// Unset unless all of the text is one integer.
+std::optional<std::int64_t> whole_number(std::string_view text);
 std::int64_t parse_integer(std::string_view what, std::string_view text, std::int64_t least,
                            std::int64_t most);
 std::int32_t parse_priority(std::string_view what, std::string_view text);

@@ -11,7 +11,10 @@ namespace {
 
 class Visit {
  public:
-  explicit Visit(PluginPulse& pulse) : pulse_(pulse) { ++pulse_.crossings; }
+  Visit(PluginPulse& pulse, Duration timeout) : pulse_(pulse) {
+    pulse_.timeout = timeout;
+    ++pulse_.crossings;
+  }
   Visit(const Visit&) = delete;
   Visit& operator=(const Visit&) = delete;
   ~Visit() { ++pulse_.crossings; }
@@ -26,8 +29,7 @@ class Watched : public Strategy {
       : inner_(std::move(inner)), pulse_(pulse), timeout_(timeout) {}
 
   void run_pass(Planner& planner) override {
-    pulse_.timeout = timeout_;
-    const Visit visit{pulse_};
+    const Visit visit{pulse_, timeout_};
     inner_->run_pass(planner);
   }
   Counters counters() const override { return inner_->counters(); }
@@ -65,8 +67,7 @@ Settings fall_back(const Settings& failed, const std::string& what) {
 std::unique_ptr<Machine> make_policy(PluginPulse& pulse) {
   const auto load_watched = [&pulse](const Settings& settings) -> std::unique_ptr<Strategy> {
     const auto timeout = settings.duration("plugin-timeout", endless);
-    pulse.timeout = timeout;
-    const Visit visit{pulse};
+    const Visit visit{pulse, timeout};
     return std::make_unique<Watched>(load(settings), pulse, timeout);
   };
   return std::make_unique<Policy>(PluginSource{load_watched, fall_back});

@@ -67,10 +67,15 @@ bool drop_output_of_cancelled(std::vector<Write>& writes, Store& store, Outbox& 
   return !cancelled.empty();
 }
 
-bool has_submission(const Write& write) {
-  return std::ranges::any_of(write.records, [](const Record& record) {
-    return std::holds_alternative<record::Submission>(record);
-  });
+template <class Kind>
+bool is_a(const Record& record) {
+  return std::holds_alternative<Kind>(record);
+}
+
+template <class Kind>
+bool has_a(const std::vector<Write>& writes) {
+  return std::ranges::any_of(
+      writes, [](const Write& write) { return std::ranges::any_of(write.records, is_a<Kind>); });
 }
 
 }  // namespace
@@ -78,14 +83,14 @@ bool has_submission(const Write& write) {
 Recovery Journal::recover(std::uint64_t reached) {
   const auto acknowledged = std::strtoull(try_read_file(mark()).value_or("").c_str(), nullptr, 10);
   const auto next = raw(store_.next_id());
-  if (reached > 0 && next < acknowledged && next > 1) {
+  if (reached > 0 && next < acknowledged) {
+    if (next <= 1)
+      throw Error(damage_text(folder_.journal(), "it is empty or missing, though it had jobs"));
     throw Error(damage_text(folder_.journal(),
                             fmt::format("it has lost the jobs from {} to {}; to go on without "
                                         "them, remove the file `instance` beside it",
                                         next, acknowledged - 1)));
   }
-  if (reached > 0 && next < acknowledged)
-    throw Error(damage_text(folder_.journal(), "it is empty or missing, though it had jobs"));
   auto recovery = store_.recover(reached);
   set_mark(recovery.next_job);
   return recovery;
@@ -122,15 +127,13 @@ bool Journal::retract(JobId first) {
   for (auto& write : pending_) {
     removed += std::erase_if(write.records,
                              [&](const Record& record) { return subject_of(record) >= first; });
-    std::erase_if(write.records, [](const Record& record) {
-      return std::holds_alternative<record::Retraction>(record);
-    });
+    std::erase_if(write.records, is_a<record::Retraction>);
   }
   // A stall can last for days, and each try leaves a batch behind. Only the last one's number
   // counts.
-  const auto last = std::move(pending_.back());
+  auto last = std::move(pending_.back());
   std::erase_if(pending_, [](const Write& write) { return write.records.empty(); });
-  pending_.push_back(last);
+  pending_.push_back(std::move(last));
   return removed > 0;
 }
 
@@ -177,9 +180,8 @@ void Journal::commit(Outbox& out) {
   }
   if (!pending_.empty() && store_.database().in_transaction()) store_.write(pending_.back().totals);
   output_.before_commit();
-  const auto next_job = std::ranges::any_of(pending_, has_submission)
-                            ? std::optional{store_.next_id()}
-                            : std::nullopt;
+  const auto next_job =
+      has_a<record::Submission>(pending_) ? std::optional{store_.next_id()} : std::nullopt;
   store_.database().commit();
   if (next_job) set_mark(*next_job);
   commit_by_ = never;
@@ -222,28 +224,22 @@ void Journal::try_to_commit(TimePoint now, Outbox& out) {
 }
 
 bool Journal::purge_alone() {
-  const auto is_purge = [](const Record& record) {
-    return std::holds_alternative<record::Purged>(record);
-  };
-  if (std::ranges::none_of(pending_, [&](const Write& write) {
-        return std::ranges::any_of(write.records, is_purge);
-      })) {
-    return false;
-  }
+  if (!has_a<record::Purged>(pending_)) return false;
   constexpr int slices_for_a_purge = 4;
   for (int slice = 0; slice < slices_for_a_purge; ++slice) folder_.use_reserve();
   store_.database().begin();
   auto totals = store_.totals();
   for (const auto& write : pending_) {
     for (const auto& record : write.records) {
-      if (!is_purge(record)) continue;
-      erase_jobs(store_, std::get<record::Purged>(record));
-      totals.add(std::get<record::Purged>(record).tasks, -1);
+      const auto* purged = std::get_if<record::Purged>(&record);
+      if (purged == nullptr) continue;
+      erase_jobs(store_, *purged);
+      totals.add(purged->tasks, -1);
     }
   }
   store_.write(totals);
   store_.database().commit();
-  for (auto& write : pending_) std::erase_if(write.records, is_purge);
+  for (auto& write : pending_) std::erase_if(write.records, is_a<record::Purged>);
   return true;
 }
 

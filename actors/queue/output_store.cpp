@@ -10,16 +10,24 @@ constexpr std::int64_t disk_reserve_bytes = std::int64_t{1} << 30U;
 
 constexpr std::string_view end_key = "output-end";
 
+/// Joins it to the last one if they touch: a hole frees only the blocks that lie wholly within it.
+void add_extent(std::vector<Packs::Extent>& extents, const Packs::Extent& extent) {
+  if (!extents.empty() && extents.back().pack == extent.pack &&
+      extents.back().start + extents.back().length == extent.start) {
+    extents.back().length += extent.length;
+  } else {
+    extents.push_back(extent);
+  }
+}
+
 }  // namespace
 
 OutputStore::OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes)
     : store_(store), packs_(folder), limit_bytes_(limit_bytes) {
-  auto rows = store_.database().query("SELECT value FROM meta WHERE key = ?", end_key);
-  if (const auto end = rows.next()
-                           ? try_decode<std::pair<std::int64_t, std::int64_t>>(rows.bytes(0))
-                           : std::nullopt) {
+  const auto bytes = store_.meta_bytes(end_key);
+  if (!bytes) return;
+  if (const auto end = try_decode<std::pair<std::int64_t, std::int64_t>>(*bytes))
     packs_.go_on_after({end->first, end->second});
-  }
 }
 
 OutputStore::Writer& OutputStore::writer_of(const Chunk& chunk) {
@@ -125,8 +133,7 @@ void OutputStore::before_commit() {
   packs_.sync();
   if (packs_.has_grown()) {
     const auto end = packs_.end();
-    store_.database().run("INSERT OR REPLACE INTO meta VALUES(?, ?)", end_key,
-                          encode(std::pair{end.pack, end.start}));
+    store_.set_meta(end_key, encode(std::pair{end.pack, end.start}));
   }
   for (const auto& unread : discards_) {
     store_.database().begin();
@@ -151,12 +158,7 @@ void OutputStore::reclaim() {
   while (rows.next()) {
     const Packs::Extent extent{rows.get<std::int64_t>(0), rows.get<std::int64_t>(1),
                                rows.get<std::int64_t>(2)};
-    auto& extents = used[extent.pack];
-    if (!extents.empty() && extents.back().start + extents.back().length == extent.start) {
-      extents.back().length += extent.length;
-    } else {
-      extents.push_back(extent);
-    }
+    add_extent(used[extent.pack], extent);
   }
   packs_.keep_only(used);
 }
@@ -165,18 +167,10 @@ OutputStored OutputStore::after_commit() {
   ++next_commit_;
   packs_.on_committed();
   uncommitted_bytes_ = 0;
-  // Joined where they touch: a hole frees only the blocks that lie wholly within it.
-  std::optional<Packs::Extent> hole;
-  for (const auto& unread : std::exchange(discards_, {})) {
-    const auto extent = unread.spooled.value_or(Packs::Extent{});
-    if (hole && hole->pack == extent.pack && hole->start + hole->length == extent.start) {
-      hole->length += extent.length;
-      continue;
-    }
-    if (hole) packs_.discard(*hole);
-    hole = extent;
-  }
-  if (hole) packs_.discard(*hole);
+  std::vector<Packs::Extent> holes;
+  for (const auto& unread : std::exchange(discards_, {}))
+    add_extent(holes, unread.spooled.value_or(Packs::Extent{}));
+  for (const auto& hole : holes) packs_.discard(hole);
   OutputStored stored;
   for (const auto& [key, sequence] : std::exchange(receipts_, {})) {
     stored.receipts.push_back({key.second, key.first, sequence});

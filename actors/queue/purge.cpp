@@ -1,7 +1,7 @@
 #include "actors/queue/purge.hpp"
 
+#include "actors/queue/listing.hpp"
 #include "core/model/errors.hpp"
-#include "core/queue/targets.hpp"
 #include "transport/codec.hpp"
 
 namespace rota {
@@ -28,11 +28,10 @@ TimePoint end_of(Store& store, JobId job) {
 
 void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
   for (const auto id : request.jobs) {
-    const auto job = store.job(id);
-    if (!job) throw InputError(no_such_job(id));
-    if (job->counts.unfinished() > 0)
+    const auto counts = find_job(store, {id, {}}).row.counts;
+    if (counts.unfinished() > 0)
       throw InputError("job " + JobRef{id, {}}.text() + " has not ended: cancel it first");
-    lookup.purgeable.emplace_back(id, job->counts);
+    lookup.purgeable.emplace_back(id, counts);
   }
   if (!request.jobs.empty()) return;
 

@@ -73,11 +73,16 @@ Store::Store(const Path& file) : database_(file) {
   }
 }
 
+std::optional<std::string> Store::meta_bytes(std::string_view key) {
+  auto rows = database_.query("SELECT value FROM meta WHERE key = ?", key);
+  return rows.next() ? std::optional{std::string{rows.bytes(0)}} : std::nullopt;
+}
+
 template <class T>
 T Store::meta(std::string_view key, T otherwise) {
-  auto rows = database_.query("SELECT value FROM meta WHERE key = ?", key);
-  if (!rows.next()) return otherwise;
-  if (auto value = try_decode<T>(rows.bytes(0))) return *value;
+  const auto bytes = meta_bytes(key);
+  if (!bytes) return otherwise;
+  if (auto value = try_decode<T>(*bytes)) return *value;
   throw Error(damage_text(database_.file(), fmt::format("its {} cannot be read", key)));
 }
 
@@ -214,30 +219,33 @@ std::optional<Store::JobRow> Store::read_job(Database::Rows& rows) {
              rows.get<TimePoint>(6)};
   const auto counts = try_decode<JobCounts>(rows.bytes(7));
   const auto flags = try_decode<JobFlags>(rows.bytes(8));
-  if (job.options && job.options->request.is_sound() && counts && flags &&
-      job.command.ends_with('\0')) {
+  const bool has_options = job.options && job.options->request.is_sound();
+  if (has_options && counts && flags && job.command.ends_with('\0')) {
     job.counts = *counts;
     job.flags = *flags;
     return job;
   }
   job.damaged = true;
-  if (!job.options || !job.options->request.is_sound()) {
+  if (!has_options) {
     JobOptions stand_in;
     const auto tasks = counts ? counts->total() : 1;
     if (tasks > 1 && tasks <= std::int64_t{max_tasks_per_job})
       stand_in.indices.append(1, 1, static_cast<std::uint32_t>(tasks));
     job.options = share(std::move(stand_in));
   }
-  job.counts = first_counts(*job.options);
-  const auto waiting = job.options->hold ? State::held : State::pending;
-  for (const auto& end :
-       counts ? std::vector<End>{} : ends(job.id, {0, job.options->indices.tasks()})) {
-    const auto tasks = static_cast<std::int32_t>(end.tasks.end - end.tasks.begin);
-    job.counts[waiting] -= tasks;
-    job.counts[end.state] += tasks;
-  }
-  job.counts = counts.value_or(job.counts);
+  job.counts = counts ? *counts : count_from_ends(job);
   return job;
+}
+
+JobCounts Store::count_from_ends(const JobRow& job) {
+  auto counts = first_counts(*job.options);
+  const auto waiting = job.options->hold ? State::held : State::pending;
+  for (const auto& end : ends(job.id, {0, job.options->indices.tasks()})) {
+    const auto tasks = static_cast<std::int32_t>(end.tasks.end - end.tasks.begin);
+    counts[waiting] -= tasks;
+    counts[end.state] += tasks;
+  }
+  return counts;
 }
 
 std::optional<Store::JobRow> Store::job(JobId id) {

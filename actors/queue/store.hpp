@@ -55,7 +55,9 @@ class Store {
   void write(const WorkerInfo& worker);
   void write(const record::WorkerLeft& left);
   void write(const Counts& totals);
+  void set_meta(std::string_view key, const std::string& value);
 
+  std::optional<std::string> meta_bytes(std::string_view key);
   std::optional<JobRow> job(JobId id);
   /// The first job from `from` on.
   std::optional<JobRow> next_job(JobId from, bool only_unfinished);
@@ -69,6 +71,8 @@ class Store {
 
  private:
   std::optional<JobRow> read_job(Database::Rows& rows);
+  /// Of a job whose counts cannot be read.
+  JobCounts count_from_ends(const JobRow& job);
   StoredJob load(JobRow row);
   /// Null for a blob that is missing or cannot be read.
   template <class T>
@@ -78,7 +82,6 @@ class Store {
 
   template <class T>
   T meta(std::string_view key, T otherwise);
-  void set_meta(std::string_view key, const std::string& value);
 
   Database database_;
   /// So that equal ones stay shared.

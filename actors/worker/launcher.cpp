@@ -126,7 +126,7 @@ void Launcher::obey(const ToKeeper& order) {
   Lock lock{mutex_};
   if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
     if (!spawn->successor) {
-      waiting_.push_back({order});
+      waiting_.emplace_back().push_back(order);
       start_waiting(lock);
     } else if (waiting_.empty()) {  // Otherwise it would pass those, so it is left to be recalled.
       lock.unlock();

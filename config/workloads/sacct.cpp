@@ -9,6 +9,7 @@
 
 #include "config/csv.hpp"
 #include "config/spelling.hpp"
+#include "config/units.hpp"
 #include "config/workloads/logged_jobs.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -25,12 +26,9 @@ constexpr const char* advice =
 /// Past the year 2200, as seconds.
 constexpr std::int64_t largest_number = 8'000'000'000;
 
-std::optional<std::int64_t> whole_number(std::string_view text) {
-  std::int64_t number = 0;
-  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool is_good = read.ptr == text.data() + text.size() && read.ec == std::errc{} &&
-                       number >= 0 && number <= largest_number;
-  return is_good ? std::optional{number} : std::nullopt;
+std::optional<std::int64_t> plain_number(std::string_view text) {
+  const auto number = whole_number(text);
+  return number && *number >= 0 && *number <= largest_number ? number : std::nullopt;
 }
 
 /// `4`, or with a suffix in powers of 1024: `2K`, `1.50G`.
@@ -52,12 +50,12 @@ std::optional<std::int64_t> scaled_number(std::string_view text, int default_pow
 /// `[DD-][HH:]MM:SS`.
 std::optional<seconds> length_in(std::string_view text) {
   const auto dash = text.find('-');
-  const auto days = dash == std::string_view::npos ? 0 : whole_number(text.substr(0, dash));
+  const auto days = dash == std::string_view::npos ? 0 : plain_number(text.substr(0, dash));
   const auto parts = split(text.substr(dash + 1, text.find('.') - dash - 1), ':');
   if (!days || parts.size() < 2 || parts.size() > 3) return std::nullopt;
   std::int64_t total = 0;
   for (const auto part : parts) {
-    const auto number = whole_number(part);
+    const auto number = plain_number(part);
     if (!number) return std::nullopt;
     total = total * 60 + *number;
   }
@@ -67,7 +65,7 @@ std::optional<seconds> length_in(std::string_view text) {
 
 /// `2024-03-01T08:00:00`, or Unix seconds. The export names no time zone, so none is applied.
 std::optional<seconds> time_in(std::string_view text) {
-  if (const auto number = whole_number(text)) return seconds{*number};
+  if (const auto number = plain_number(text)) return seconds{*number};
   const std::string copy{text};
   for (const char* form : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S"}) {
     std::tm parts{};
@@ -170,14 +168,14 @@ std::optional<seconds> runtime_of(const Row& row, std::optional<seconds> start) 
   const auto end = row.time("End");
   if ((row.has({"End"}) && !end) || row["State"] == "RUNNING" || row["State"] == "SUSPENDED")
     return std::nullopt;
-  if (const auto raw = row.get("ElapsedRaw", whole_number, "a number")) return seconds{*raw};
+  if (const auto raw = row.get("ElapsedRaw", plain_number, "a number")) return seconds{*raw};
   if (const auto elapsed = row.length("Elapsed")) return elapsed;
   return start && end ? std::optional{*end - *start} : std::nullopt;
 }
 
 Duration limit_of(const Row& row, seconds runtime) {
   if (row["Timelimit"] == "UNLIMITED" || row["TimelimitRaw"] == "UNLIMITED") return endless;
-  const auto minutes = row.get("TimelimitRaw", whole_number, "a number of minutes");
+  const auto minutes = row.get("TimelimitRaw", plain_number, "a number of minutes");
   const auto limit = minutes ? seconds{*minutes * 60} : row.length("Timelimit").value_or(seconds{});
   return limit > seconds{} ? limit : std::max(runtime, seconds{1});
 }
