@@ -62,7 +62,7 @@ bool Queue::send_despite(const Stalled& stalled, JobId first_retracted, Envelope
       message = Failure{"there is too little room even to purge: " + stalled.problem};
   } else if (std::holds_alternative<Done>(message) && !stopping_) {
     message = Failure{
-        "the change is accepted, but is undone if the scheduler ends before there is room:  " +
+        "the change is accepted, but is undone if the scheduler ends before there is room: " +
         stalled.problem};
   } else if (!std::holds_alternative<SetDrained>(message)) {
     return false;

@@ -18,7 +18,7 @@ inline std::optional<TaskSet> tasks_of(const JobRef& ref, const Indices& indices
 
 inline std::string no_such_job(JobId job) {
   return "there is no job " + JobRef{job, {}}.text() +
-         "  (`rota jobs --all` lists those that have not been purged)";
+         " (`rota jobs --all` lists those that have not been purged)";
 }
 
 inline std::string no_such_task(const JobRef& ref, const Indices& indices) {
