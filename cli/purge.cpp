@@ -14,11 +14,13 @@ namespace {
 Purge parse_purge(const Invocation& call) {
   const auto& options = call.options;
   Purge request{.output_only = options.has("output-only"), .dry_run = options.has("dry-run")};
+  std::set<JobId> jobs;
   for (const auto& target : parse_targets(call.operands)) {
     if (target.index)
       throw InputError(fmt::format("an array is purged as a whole: write {}", raw(target.first)));
-    if (std::ranges::count(request.jobs, target.first) == 0) request.jobs.push_back(target.first);
+    jobs.insert(target.first);
   }
+  request.jobs.assign(jobs.begin(), jobs.end());
   if (const auto age = options.get("older-than"))
     request.ended_before = wall_clock() - parse_duration("--older-than", *age);
   if (const auto keep = options.get("keep"))

@@ -9,10 +9,9 @@
 #include <functional>
 
 #include "config/spelling.hpp"
-#include "config/sweep_files.hpp"
+#include "config/sweep_checks.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
-#include "core/model/placeholders.hpp"
 #include "core/model/text.hpp"
 
 namespace rota {
@@ -178,88 +177,6 @@ bool is_of_outer_job(std::string_view variable) {
                              [&](const char* prefix) { return variable.starts_with(prefix); });
 }
 
-/// The script of `sh -c SCRIPT`, or null.
-const std::string* shell_script(const std::vector<std::string>& command) {
-  static const std::set<fs::path> shells{"sh", "bash", "dash", "zsh", "ksh"};
-  if (!shells.contains(fs::path{command[0]}.filename())) return nullptr;
-  for (std::size_t nth = 1; nth + 1 < command.size(); ++nth) {
-    const auto& word = command[nth];
-    if (word.starts_with('-') && !word.starts_with("--") && word.find('c') != std::string::npos) {
-      return &command[nth + 1];
-    }
-  }
-  return nullptr;
-}
-
-bool stands_below_the_header(const Table* table, std::string_view name) {
-  constexpr std::size_t rows = 3;
-  if (table == nullptr || table->columns.empty() || name.starts_with("col:")) return false;
-  const auto past = table->cells.begin() + static_cast<std::ptrdiff_t>(std::min(
-                                               table->cells.size(), rows * table->width()));
-  return std::any_of(table->cells.begin(), past,
-                     [&](const auto& cell) { return lower_case(cell) == lower_case(name); });
-}
-
-void check_placeholders(const JobTemplate& job, const std::vector<std::string>& command,
-                        Warnings& warnings) {
-  const auto row = job.table ? std::optional{job.table->row(0)} : std::nullopt;
-  const TaskValues values{{JobId{}, 0}, row ? &*row : nullptr};
-  auto names = row ? row->columns : std::vector<std::string>{};
-  names.emplace_back("index");
-  // A program given by its path may be the user's own, and read the variables.
-  bool uses_items = !row || command[0].find('/') != std::string::npos;
-  const auto check = [&](const std::string& text, bool is_script) {
-    uses_items = uses_items || text.find("ROTA_") != std::string::npos;
-    for (const auto name : braced_names(text)) {
-      for (const auto& title : job.titles) {
-        if (values.look_up(name) || lower_case(title.text) != lower_case(name)) continue;
-        throw InputError(
-            fmt::format("{}: {} looks like a title, since the lines below it have {} fields: if it "
-                        "is the header, put those lines in quotes",
-                        title.place, in_quotes(title.text), job.table->width()));
-      }
-      if (values.look_up(name)) {
-        uses_items = true;
-        if (!is_script) continue;
-        warnings.insert(fmt::format(
-            "{{{}}} is pasted into a shell script, where an item's quotes or $(...) would run: "
-            "use \"$ROTA_ITEM\", \"$ROTA_INDEX\" or \"$ROTA_COL_name\" instead",
-            printable(name)));
-      } else if (stands_below_the_header(job.table.get(), name)) {
-        throw InputError(
-            fmt::format("{{{0}}} is no column of the table, but stands in one of its first rows: "
-                        "remove the lines above "
-                        "the header, or write {{{{{0}}}}} for the text itself",
-                        printable(name)));
-      } else if (name.starts_with("col:")) {
-        names.pop_back();
-        throw InputError(unknown_name("column", name.substr(4), names));
-      } else if (const auto near = closest(trimmed(name), names);
-                 near && trimmed(name).find_first_of(" $;(\"") == std::string_view::npos) {
-        warnings.insert(
-            fmt::format("{{{0}}} is no placeholder and stays as it is: did you mean {{{1}}}?",
-                        printable(name), printable(*near)));
-      }
-    }
-  };
-  for (const auto& title : job.titles) {
-    if (!title.text.starts_with("sep="))
-      warnings.insert(title.place + ": passed over " + in_quotes(title.text) +
-                      " as a title above the header");
-  }
-  if (row && !row->columns.empty() &&
-      lower_case(job.table->cells[job.table->cells.size() - row->width()]) == "total") {
-    warnings.insert("the table's last row looks like a total, and gets a task like any other");
-  }
-  const auto* script = shell_script(command);
-  for (const auto& word : command) check(word, &word == script);
-  for (const auto& variable : job.options->env) check(variable, false);
-  for (const auto& path : {job.options->cwd, job.options->output, job.options->error})
-    check(path, false);
-  if (!uses_items)
-    warnings.insert("the command has no {}, so its tasks get their items only as $ROTA_ITEM");
-}
-
 }  // namespace
 
 const OptionSpecs& job_option_specs() {
@@ -306,7 +223,7 @@ NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command
   if (command.empty() || command[0].empty()) throw InputError("the command is empty");
   if (from.name.size() > longest_name)
     throw InputError(fmt::format("--name is over {} bytes long", longest_name));
-  if (from.options->indices.is_array()) check_placeholders(from, command, warnings);
+  if (from.options->indices.is_array()) check_sweep(from, command, warnings);
   auto name =
       from.name.empty() ? command[0].substr(command[0].rfind('/') + 1, longest_name) : from.name;
   return {std::move(name), {join_words(command), from.options, from.environment, from.table}};

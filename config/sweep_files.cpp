@@ -59,6 +59,7 @@ Table read_rows(Source source, std::vector<Title>* titles) {
       titles->push_back({std::move(text), fmt::format("{}:{}", source.name(), reader.line())});
   }
   Table table{reader.next(), {}};
+  const auto header_line = reader.line();
   std::set<std::string> seen;
   for (const auto& column : table.columns) {
     if (!column.empty() && !seen.insert(column).second) {
@@ -66,6 +67,14 @@ Table read_rows(Source source, std::vector<Title>* titles) {
     }
   }
   for (auto cells = reader.next(); !cells.empty(); cells = reader.next()) {
+    if (table.cells.empty() && cells.size() > table.columns.size() &&
+        CsvReader{reader}.next().size() == cells.size()) {
+      source.fail(
+          header_line,
+          fmt::format(
+              "{}, but the lines below have {} (if this is a title, remove it or put it in quotes)",
+              counted(std::ssize(table.columns), "field"), cells.size()));
+    }
     if (cells.size() != table.columns.size()) {
       source.fail(
           reader.line(),

@@ -120,6 +120,12 @@ std::string expand_path(std::string_view text, const TaskValues& values) {
   return replace_all(text, values, true);
 }
 
+std::string column_variable(std::string column) {
+  std::ranges::replace_if(
+      column, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter < 0x80; }, '_');
+  return "ROTA_COL_" + column;
+}
+
 std::vector<std::string_view> braced_names(std::string_view text) {
   std::vector<std::string_view> names;
   while (!text.empty()) {

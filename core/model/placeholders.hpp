@@ -24,6 +24,8 @@ struct TaskValues {
 std::string expand(std::string_view text, const TaskValues& values);
 /// Also replaces `%j`, `%A`, `%a` and `%%`.
 std::string expand_path(std::string_view text, const TaskValues& values);
+/// `ROTA_COL_`, and the column's name as a shell can read it.
+std::string column_variable(std::string column);
 /// What stands between each pair of single braces, whether a placeholder or not.
 std::vector<std::string_view> braced_names(std::string_view text);
 

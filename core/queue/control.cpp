@@ -213,7 +213,9 @@ void Queue::retry(const std::vector<Selection>& selections, const Control& reque
       job.flags.blocked += undecided;
       const auto review = review_dependencies(jobs_, job);
       if (named != chosen.end() && !review.broken.empty()) {
-        warn(withdrawal.done, job.id, "its dependency still cannot hold: retry that job instead");
+        warn(withdrawal.done, job.id,
+             "its dependency still cannot hold: retry that job instead, or if it was purged, "
+             "submit this one again");
       }
       apply(job, review);
       reopened -= review.broken;

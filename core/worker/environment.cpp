@@ -16,13 +16,6 @@ std::string_view name_in(std::string_view variable) {
   return variable.substr(0, variable.find('='));
 }
 
-/// A column's name as a shell can read it.
-std::string variable_name(std::string column) {
-  std::ranges::replace_if(
-      column, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter < 0x80; }, '_');
-  return column;
-}
-
 template <class Items, class Name>
 std::string joined(const Items& items, Name name) {
   std::string result;
@@ -58,7 +51,7 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
   for (std::size_t nth = 0; values.row != nullptr && nth < values.row->columns.size(); ++nth) {
     const auto& column = values.row->columns[nth];
     const auto add = [&](const std::string& name) {
-      variables.push_back("ROTA_COL_" + variable_name(name) + "=" + values.row->cells[nth]);
+      variables.push_back(column_variable(name) + "=" + values.row->cells[nth]);
     };
     add(column);
     // So that a script works however the table's author has written the header.

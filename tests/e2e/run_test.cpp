@@ -134,6 +134,12 @@ TEST_F(Program, ATableAsASpreadsheetSavesItReachesTheTaskAsTyped) {
               HasSubstr("remove the lines above the header"));
   EXPECT_THAT(run("rota run --private --each-row odd.csv -- echo {count}").err,
               HasSubstr("looks like a total"));
+  write("alike.csv", "a b,a_b\n1,2\n");
+  EXPECT_THAT(run("rota run --private --each-row alike.csv -- echo {a_b}").err,
+              HasSubstr("would both set $ROTA_COL_a_b"));
+  write("titled.csv", "Runs, 2024\na,b,c\n1,2,3\n");
+  EXPECT_THAT(fails(2, "rota submit --each-row titled.csv -- echo {a}"),
+              HasSubstr("titled.csv:1: 2 fields, but the lines below have 3 (if this is a title"));
   write("unsure.csv", "name\nSmith, J\nDoe, A\n");
   EXPECT_THAT(fails(2, "rota submit --each-row unsure.csv -- echo {name}"),
               HasSubstr("unsure.csv:1: 'name' looks like a title"));

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "config/job_options.hpp"
+
+namespace rota {
+
+/// Throws or warns where a sweep's table or placeholders will not do what they seem to.
+void check_sweep(const JobTemplate& job, const std::vector<std::string>& command,
+                 Warnings& warnings);
+
+}  // namespace rota
