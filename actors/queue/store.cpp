@@ -364,7 +364,11 @@ void Store::reclaim() {
   database_.execute(R"(
     BEGIN;
     DELETE FROM blobs WHERE id NOT IN (SELECT options FROM jobs UNION SELECT environment FROM jobs UNION SELECT items FROM jobs);
-    DELETE FROM submissions WHERE first_job NOT IN (SELECT id FROM jobs);
+    -- A submission's jobs reach up to the next one's first, and its token lasts while any is left.
+    DELETE FROM submissions WHERE first_job IN (
+      SELECT first_job FROM (SELECT first_job, lead(first_job, 1, 1 << 62) OVER (ORDER BY first_job) AS past
+                             FROM (SELECT DISTINCT first_job FROM submissions))
+      WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id >= first_job AND id < past));
     DELETE FROM dependencies WHERE job NOT IN (SELECT id FROM jobs);
     COMMIT;
     PRAGMA incremental_vacuum;

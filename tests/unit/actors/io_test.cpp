@@ -1,3 +1,4 @@
+#include "actors/queue/purge.hpp"
 #include "actors/queue/store.hpp"
 #include "actors/worker/detect.hpp"
 #include "tests/support/matchers.hpp"
@@ -60,6 +61,26 @@ TEST(Store, EachRecoveryIsANewEpochAndForgetsWhatWasNotCommitted) {
   EXPECT_EQ(recovery.next_job, JobId{3});
   ASSERT_EQ(recovery.jobs.size(), 2U);
   EXPECT_EQ(recovery.jobs[0].program.environment, recovery.jobs[1].program.environment);
+}
+
+TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeft) {
+  const Scratch folder;
+  Store store{folder.path() / "journal.db"};
+  const NewJob job{"job", {"", share(JobOptions{}), share(Words{}), {}}};
+  store.write(record::Submission{"partly purged", {}, JobId{1}, {}, {job, job}});
+  store.write(record::Submission{"purged", {}, JobId{3}, {}, {job, job}});
+  store.write(record::Submission{"whole", {}, JobId{5}, {}, {job}});
+  erase_jobs(store, {{JobId{1}, JobId{3}, JobId{4}}});
+  store.database().commit();
+  store.reclaim();
+  const auto first_of = [&](const char* token) {
+    Lookup lookup{{}, Submit{token}};
+    store.fill(lookup);
+    return lookup.first_of_token;
+  };
+  EXPECT_EQ(first_of("partly purged"), JobId{1});
+  EXPECT_EQ(first_of("purged"), std::nullopt);
+  EXPECT_EQ(first_of("whole"), JobId{5});
 }
 
 TEST(Store, RefusesANewerFormat) {
