@@ -7,6 +7,11 @@ add_compile_definitions(
   ROTA_BIN_DIR="${ROTA_BIN_DIR}" ROTA_LIB_DIR="${ROTA_LIB_DIR}"
   ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+set(timeout_s 300)
+if(ROTA_SANITIZE)
+  set(timeout_s 900)
+endif()
+
 add_library(rota_test_shell STATIC support/shell.cpp)
 target_link_libraries(rota_test_shell PUBLIC rota_os)
 add_dependencies(rota_test_shell rota)
@@ -25,11 +30,11 @@ add_executable(unit-tests
   unit/plugins/properties_test.cpp
   unit/transport/codec_test.cpp)
 target_link_libraries(unit-tests PRIVATE rota_test_scenario)
-gtest_discover_tests(unit-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
+gtest_discover_tests(unit-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
 add_executable(fault-tests faults/cast.cpp faults/ledger.cpp faults/simulation_test.cpp faults/world.cpp)
 target_link_libraries(fault-tests PRIVATE rota_test_scenario)
-gtest_discover_tests(fault-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
+gtest_discover_tests(fault-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
 add_executable(e2e-tests
   e2e/emulate_test.cpp
@@ -49,7 +54,7 @@ add_executable(e2e-tests
 target_link_libraries(e2e-tests PRIVATE
   rota_actors rota_test_shell nlohmann_json::nlohmann_json PkgConfig::zmq GTest::gmock_main)
 target_compile_definitions(e2e-tests PRIVATE TEST_PLUGIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
-gtest_discover_tests(e2e-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
+gtest_discover_tests(e2e-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
 function(add_test_plugin name source)
   add_library(${name} MODULE plugins/${source}.cpp)

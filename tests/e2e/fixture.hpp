@@ -28,6 +28,7 @@ class Program : public testing::Test, public Shell {
   /// What `rota ARGUMENTS --json` prints.
   std::vector<Json> lines(const std::string& arguments) const;
   Json task(const std::string& id) const { return lines("show " + id).at(0); }
+  Json status() const { return lines("status").at(0); }
   /// One field of each task that `rota jobs ARGUMENTS` lists.
   std::vector<std::string> column(const std::string& field, const std::string& arguments) const;
 

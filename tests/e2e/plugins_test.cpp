@@ -22,7 +22,6 @@ const std::string faulty = "faulty --config presets.toml --set fault=";
 class Switching : public Instance {
  protected:
   Switching() { define_presets(*this); }
-  Json status() const { return lines("status").at(0); }
 };
 INSTANTIATE_TEST_SUITE_P(Layouts, Switching,
                          testing::Values(Layout::one_process, Layout::split, Layout::tcp));

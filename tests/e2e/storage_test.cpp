@@ -21,7 +21,6 @@ class FullDisk : public Program {
   }
 
   void fill() const { run("cat /dev/zero >>instance/filler"); }
-  Json status() const { return lines("status").at(0); }
 };
 
 TEST_F(FullDisk, SubmissionsAreRefusedWorkGoesOnAndAllIsRecordedOnceThereIsRoom) {

@@ -273,9 +273,11 @@ TEST(FaultSimulation, ASeedReplaysExactly) {
     story.tell();
     return story.fingerprint();
   };
+  std::set<decltype(fingerprint(0))> seen;
   for (unsigned seed = 1; seed <= 10; ++seed) {
-    EXPECT_EQ(fingerprint(seed), fingerprint(seed));
-    EXPECT_NE(fingerprint(seed), fingerprint(seed + 1));
+    const auto [first, is_new] = seen.insert(fingerprint(seed));
+    EXPECT_TRUE(is_new);
+    EXPECT_EQ(*first, fingerprint(seed));
   }
 }
 

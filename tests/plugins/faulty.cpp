@@ -10,11 +10,16 @@ namespace {
 
 using namespace rota::plugin;
 
+void crash() {
+  std::ignore = std::signal(SIGSEGV, SIG_DFL);  // A sanitizer would catch it.
+  std::ignore = std::raise(SIGSEGV);
+}
+
 class Faulty : public Policy {
  public:
   explicit Faulty(const Parameters& parameters) : fault_(parameters.text("fault")) {
     if (fault_ == "refuses-to-start") throw std::runtime_error("no licence");
-    if (fault_ == "crashes-at-once") std::ignore = std::raise(SIGSEGV);
+    if (fault_ == "crashes-at-once") crash();
   }
 
   static Description describe() {
@@ -36,7 +41,7 @@ class Faulty : public Policy {
     if (fault_ == "throws") throw std::runtime_error("out of ideas");
     if (fault_ == "throws-a-number") throw 7;
     if (fault_ == "passes-null") pass.next(nullptr);
-    if (fault_ == "crashes") std::ignore = std::raise(SIGSEGV);
+    if (fault_ == "crashes") crash();
     if (fault_ == "is-killed") std::ignore = std::raise(SIGKILL);
     if (fault_ == "exits") std::exit(0);
     while (fault_ == "hangs") pause();
