@@ -1,8 +1,12 @@
 add_library(rota_actors STATIC
+  booking.cpp
   log.cpp
   memory.cpp
   split.cpp
   stage.cpp
+  metrics/accountant.cpp
+  metrics/endpoint.cpp
+  metrics/exposition.cpp
   policy/actor.cpp
   queue/commits.cpp
   queue/database.cpp
@@ -23,12 +27,14 @@ add_library(rota_actors STATIC
 target_link_libraries(rota_actors
   PUBLIC rota_config rota_plugin_host rota_transport
   PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog
-          Threads::Threads)
+          PkgConfig::httplib PkgConfig::prometheus Threads::Threads)
 
 if(NOT ROTA_SANITIZE)
   target_link_libraries(rota_actors PRIVATE PkgConfig::jemalloc)
 endif()
 
-add_executable(rota-keeper worker/keeper.cpp worker/memory_watch.cpp worker/shelf.cpp worker/spawn.cpp)
-target_link_libraries(rota-keeper PRIVATE rota_codec rota_os)
+add_library(rota_keeper OBJECT worker/keeper.cpp worker/memory_watch.cpp worker/shelf.cpp worker/spawn.cpp)
+target_link_libraries(rota_keeper PUBLIC rota_codec rota_os)
+add_executable(rota-keeper)
+target_link_libraries(rota-keeper PRIVATE rota_keeper)
 set_target_properties(rota-keeper PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})

@@ -43,7 +43,7 @@ int serve_as_actor(Role role, const Folder& folder, const Fd& lifeline) {
   const Address self{role};
   const auto link = dial(self, [&] { return std::optional{Access{folder.endpoint()}}; });
   const auto log = log_as(role == Role::policy ? "policy" : "resource");
-  Router router{*link, log};
+  Router router{*link, self, log};
   // It has nothing to save, and to wait for its actor could be to wait for a hung plugin.
   router.watch(lifeline.get(), []() -> bool { std::_Exit(0); });
   // A second connection is to another epoch's queue, or follows a gap in this one's messages.

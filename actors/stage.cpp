@@ -8,7 +8,9 @@
 #include <caf/send.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
+#include "actors/booking.hpp"
 #include "actors/memory.hpp"
+#include "os/meter.hpp"
 #include "os/system.hpp"
 
 namespace rota {
@@ -38,22 +40,30 @@ constexpr Duration heavy_work = std::chrono::milliseconds{200};
 class Shell : public Handle::base {
  public:
   Shell(caf::actor_config& config, Address self, Machine* machine, Router* router)
-      : Handle::base(config), machine_(*machine), router_(*router), out_(self) {}
+      : Handle::base(config), role_(self.role), machine_(*machine), router_(*router), out_(self) {}
 
   behavior_type make_behavior() override {
     return {[this](const Parcel& parcel) {
+              const auto work = work_of(role_, parcel->message);
+              const Busy busy{work, lane_of(role_)};
               const auto now = wall_clock();
               if (!idle_due_) busy_since_ = now;
-              guarded([&] { machine_.on_message(*parcel, now, out_); });
+              only_control_ = work == Work::control && (only_control_ || !idle_due_);
+              guarded([&] {
+                machine_.on_message(*parcel, now, out_);
+                parcel->message = Message{};  // Freeing it is part of the work.
+              });
               // It goes to the back of the mailbox, so all that has come by then shares one batch.
               if (!std::exchange(idle_due_, true)) send(this, Idle::value);
             },
             [this](Idle) {
+              const Busy busy{only_control_ ? Work::control : batch_work_of(role_), lane_of(role_)};
               idle_due_ = false;
               run_idle();
               if (wall_clock() - busy_since_ > heavy_work) release_free_memory();
             },
             [this](Alarm, std::int64_t number) {
+              const Busy busy{batch_work_of(role_), lane_of(role_)};
               if (number == alarms_) alarm_ = never;
               if (!idle_due_) run_idle();
             }};
@@ -64,6 +74,8 @@ class Shell : public Handle::base {
     guarded([&] {
       const auto now = wall_clock();
       const auto wanted = machine_.on_idle(now, out_);
+      // Before its mail goes, so that whoever hears of something finds it counted.
+      count_activity([this](Activity& all) { machine_.give_counts(all); });
       const auto wake = std::min(wanted, now + longest_sleep);
       if (wanted == never || wake >= alarm_) return;
       alarm_ = wake;
@@ -76,6 +88,8 @@ class Shell : public Handle::base {
     if (broken_) return;
     try {
       step();
+      if (out_.envelopes().empty()) return;
+      Busy::turn_to(Work::transport);
       for (auto& envelope : out_.envelopes()) router_.post(std::move(envelope));
       out_.envelopes().clear();
     } catch (const std::exception& error) {
@@ -84,6 +98,7 @@ class Shell : public Handle::base {
     }
   }
 
+  Role role_;
   Machine& machine_;
   Router& router_;
   Outbox out_;
@@ -91,6 +106,7 @@ class Shell : public Handle::base {
   std::int64_t alarms_ = 0;
   TimePoint busy_since_ = wall_clock();
   bool idle_due_ = false;
+  bool only_control_ = true;  ///< Of the messages since the last `on_idle`.
   bool broken_ = false;
 };
 

@@ -5,8 +5,17 @@ target_link_libraries(rota_cli
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(rota_cli PRIVATE ROTA_VERSION="${PROJECT_VERSION}")
 
-add_executable(rotad choose.cpp rotad.cpp schedule_file.cpp sim.cpp)
-target_link_libraries(rotad PRIVATE rota_actors rota_cli rota_workloads)
+# Objects, because the tests link variants of `rotad` from them.
+add_library(rota_daemon OBJECT
+  choose.cpp comparison.cpp overhead.cpp rotad.cpp schedule_file.cpp sim.cpp
+  report/chart.cpp report/command.cpp report/page.cpp)
+target_link_libraries(rota_daemon PUBLIC rota_actors rota_cli rota_workloads)
+foreach(name layout.js page.css page.html page.js)
+  configure_file(report/${name} ${ROTA_LIB_DIR}/report/${name} COPYONLY)
+endforeach()
+
+add_executable(rotad)
+target_link_libraries(rotad PRIVATE rota_daemon)
 set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 
 add_executable(rota

@@ -30,6 +30,8 @@ std::vector<CommandSpec> instance_commands() {
            set,
            config,
            {"listen", "HOST:PORT", "Admit holders of DIR/access over TCP; port 0 picks a free one"},
+           {"metrics", "HOST:PORT",
+            "Serve Prometheus metrics, to anyone who can connect; :PORT is loopback"},
            {"split", "", "Run the queue, policy and resource actors as three processes"},
            {"foreground", "", "Stay attached, and log to stderr"},
            {"no-worker", "", "Start no local worker"},
@@ -79,10 +81,40 @@ std::vector<CommandSpec> instance_commands() {
         {"procs", "N", "Replay on one worker with N CPUs"},
         {"cluster", "FILE.toml", "Replay on these [[worker]] tables"},
         {"until", "DURATION", "Stop after the pass at this time"},
-        {"schedule", "OUT.csv", "Write each job's start, end and workers; - is stdout"}},
+        {"schedule", "OUT.csv", "Write each job's start, end and workers; - is stdout"},
+        {"report", "OUT.html", "Write a page with each preset's timeline, and the comparison"}},
        "[WORKLOAD]"},
       {"actor", "", "One actor of `rota start --split`", "", {}, "ROLE"},
   };
+}
+
+std::vector<CommandSpec> measuring_commands() {
+  const char* group = "Measuring";
+  const OptionSpec since{"since", "DURATION",
+                         "Only this much of the past (default: the instance's whole life)"};
+  return {
+      {"overhead",
+       group,
+       "Show where Rota's own time goes, or predict a run from it",
+       "rota overhead --predict --tasks 100000 --runtime 250ms --slots 512",
+       {since,
+        {"predict", "",
+         "Give the makespan, efficiency and bottleneck of such a run:", "Prediction"},
+        {"tasks", "N", "How many tasks it has", "Prediction"},
+        {"runtime", "DURATION", "How long each one works", "Prediction"},
+        {"slots", "N", "How many run at once (default: the workers' CPUs)", "Prediction"}}},
+      {"metrics", group, "Print the instance's metrics as Prometheus text",
+       "rota metrics | grep rota_tasks"},
+      {"report",
+       group,
+       "Write a page with the timeline, the overhead and a comparison of presets",
+       "rota report run.html --since 2h",
+       {since,
+        {"preset", "P", "A preset to compare (default: fcfs, easy and, for few jobs, conservative)",
+         "Options", true},
+        {"set", "[P:]K=V", "Set a parameter, for all of those or for one", "Options", true},
+        {"config", "FILE", "A TOML file of parameters and presets"}},
+       "FILE.html"}};
 }
 
 std::vector<CommandSpec> job_commands() {
@@ -182,6 +214,7 @@ const std::vector<CommandSpec>& command_specs() {
   static const auto specs = [] {
     auto all = job_commands();
     std::ranges::move(instance_commands(), std::back_inserter(all));
+    std::ranges::move(measuring_commands(), std::back_inserter(all));
     return all;
   }();
   return specs;

@@ -65,6 +65,8 @@ int start_command(const Invocation& call) {
     complain(fmt::format("listening on {}; join with `rota worker --access {}`", status.site.listen,
                          Folder{destination.folder}.access().string()));
   }
+  if (!status.site.metrics.empty())
+    complain("metrics are at http://" + status.site.metrics + "/metrics");
   return 0;
 }
 
@@ -124,6 +126,7 @@ int status_command(const Invocation& call) {
   table.add({"Workers", std::to_string(status.workers)});
   table.add({"Tasks", counts_text(status.tasks)});
   if (!site.listen.empty()) table.add({"Listening", site.listen});
+  if (!site.metrics.empty()) table.add({"Metrics", "http://" + site.metrics + "/metrics"});
   table.print();
   return 0;
 }

@@ -1,9 +1,11 @@
 // What `--json` prints: one object a line. Scripts rely on these fields, so none is ever renamed.
 #pragma once
 
+#include "core/messages/accounting.hpp"
 #include "core/messages/explaining.hpp"
 #include "core/messages/requests.hpp"
 #include "core/messages/switching.hpp"
+#include "core/overhead/model.hpp"
 #include "core/sim/summary.hpp"
 
 namespace rota {
@@ -39,5 +41,7 @@ void print_json(const Counts& tasks);
 void print_json(JobId submitted);
 void print_json(const Done& done);
 void print_json(const Purged& purged);
+void print_json(const Period& period, const std::string& advice);
+void print_json(const Campaign& work, const Prediction& prediction, std::int64_t measured_tasks);
 
 }  // namespace rota

@@ -8,6 +8,8 @@
 #include "actors/split.hpp"
 #include "actors/worker/serve.hpp"
 #include "cli/choose.hpp"
+#include "cli/overhead.hpp"
+#include "cli/report/command.hpp"
 #include "cli/sim.hpp"
 #include "cli/terminal.hpp"
 #include "config/units.hpp"
@@ -118,6 +120,7 @@ void serve_folder(const Invocation& call, const Folder& folder) {
                       .lifeline = Fd{child == "private" ? parent_line : -1},
                       .warn = warn};
   if (const auto address = options.get("listen")) setup.listen = HostPort::parse(*address);
+  if (const auto address = options.get("metrics")) setup.metrics = HostPort::parse(*address);
   setup.keep_choice = [&](const Choice& choice) {
     folder.make_room();
     write_file(folder.settings(), encode(choice));
@@ -156,6 +159,9 @@ int dispatch(const Invocation& call) {
   if (call.command == "preset show") return preset_show_command(call);
   if (call.command == "preset use") return preset_use_command(call);
   if (call.command == "sim") return sim_command(call);
+  if (call.command == "overhead") return overhead_command(call);
+  if (call.command == "metrics") return metrics_command(call);
+  if (call.command == "report") return report_command(call);
   if (call.command != "actor") throw InputError("run `rota " + call.command + "` instead");
   return serve_as_actor(call.operands[0] == "policy" ? Role::policy : Role::resource,
                         Folder{call.destination().folder}, Fd{parent_line});

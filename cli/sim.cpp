@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
-#include "actors/policy/actor.hpp"
 #include "cli/choose.hpp"
-#include "cli/json.hpp"
+#include "cli/comparison.hpp"
+#include "cli/report/command.hpp"
 #include "cli/schedule_file.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
@@ -15,58 +13,11 @@
 #include "config/workloads/workloads.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "core/sim/replay.hpp"
 
 namespace rota {
 namespace {
 
 constexpr std::int64_t most_procs = 1'000'000'000;
-
-/// The preset and the assignment of `PRESET:K=V`; no preset for `K=V`.
-std::pair<std::string, std::string> split_scope(const std::string& assignment) {
-  const auto colon = assignment.substr(0, assignment.find('=')).rfind(':');
-  if (colon == std::string::npos) return {{}, assignment};
-  return {assignment.substr(0, colon), assignment.substr(colon + 1)};
-}
-
-std::vector<Settings> choose_presets(const Options& options) {
-  std::vector<std::string> names;
-  for (const auto& list : options.all("preset")) {
-    for (const auto name : split(list, ',')) {
-      if (std::ranges::count(names, name) > 0) {
-        throw InputError("preset " + in_quotes(name) +
-                         " is given twice: to compare values, make a preset that extends it");
-      }
-      names.emplace_back(name);
-    }
-  }
-  if (names.empty()) names.push_back(unnamed_preset(options));
-  std::vector<Settings> presets;
-  for (const auto& name : names) {
-    auto own = options;
-    own.remove("set");
-    // What is set for one preset goes last, and so overrides what is set for all.
-    for (const auto& wanted : {std::string{}, name}) {
-      for (const auto& given : options.all("set")) {
-        const auto [scope, assignment] = split_scope(given);
-        if (!scope.empty() && std::ranges::count(names, scope) == 0) {
-          throw InputError(fmt::format("--set {} is for a preset that is not replayed: {}",
-                                       in_quotes(given), unknown_name("preset", scope, names)));
-        }
-        if (scope == wanted) own.add("set", assignment);
-      }
-    }
-    try {
-      presets.push_back(choose_settings(own, name, std::nullopt).resolved.settings);
-    } catch (const InputError& error) {
-      const bool is_unused =
-          std::string_view{error.what()}.find("does not use") != std::string_view::npos;
-      if (names.size() == 1 || !is_unused) throw;
-      throw InputError(std::string{error.what()} + " (--set PRESET:K=V sets it for one preset)");
-    }
-  }
-  return presets;
-}
 
 Hosts read_hosts(const Options& options) {
   if (options.has("procs") && options.has("cluster"))
@@ -93,6 +44,33 @@ ReadWorkload read_history(const Destination& destination, const Hosts& hosts) {
   return reader.finish(std::move(cluster));
 }
 
+void check_outputs(const Invocation& call) {
+  const auto& options = call.options;
+  std::vector<std::string> taken{call.operands.empty() ? "" : call.operands[0],
+                                 options.get("cluster").value_or(""),
+                                 options.get("config").value_or("")};
+  std::string on_stdout = call.json() ? "--json" : "";
+  for (const std::string option : {"schedule", "report"}) {
+    const auto output = options.get(option);
+    if (!output) continue;
+    if (output == "-") {
+      if (!on_stdout.empty())
+        throw InputError(
+            fmt::format("--{} - and {} would both go to stdout: name a file", option, on_stdout));
+      on_stdout = "--" + option + " -";
+      continue;
+    }
+    for (const auto& other : taken) {
+      if (std::error_code missing;
+          !other.empty() &&
+          (other == output || std::filesystem::equivalent(other, *output, missing)))
+        throw InputError(
+            fmt::format("--{} would overwrite {}: name another file", option, in_quotes(other)));
+    }
+    taken.push_back(*output);
+  }
+}
+
 ReadWorkload read_input(const Invocation& call) {
   const bool history = call.options.has("history");
   if (history != call.operands.empty()) {
@@ -100,15 +78,7 @@ ReadWorkload read_input(const Invocation& call) {
         history ? "give a WORKLOAD or --history, not both"
                 : "WORKLOAD is missing: write `rota sim WORKLOAD` or `rota sim --history`");
   }
-  const auto output = call.options.get("schedule").value_or("");
-  for (const auto& input :
-       {history ? "" : call.operands[0], call.options.get("cluster").value_or(""),
-        call.options.get("config").value_or("")}) {
-    if (std::error_code missing; std::filesystem::equivalent(input, output, missing))
-      throw InputError("--schedule would overwrite " + in_quotes(input) + ": name another file");
-  }
-  if (output == "-" && call.json())
-    throw InputError("--schedule - and --json would both go to stdout: name a file");
+  check_outputs(call);
   const auto hosts = read_hosts(call.options);
   auto read = history ? read_history(call.destination(), hosts)
                       : read_workload(Source::read(call.operands[0]), hosts);
@@ -121,118 +91,42 @@ ReadWorkload read_input(const Invocation& call) {
   return read;
 }
 
-/// Warns of whatever makes the figures less than they seem.
-void warn_of(const ReplayRow& row, const Replayed& replayed) {
-  const auto preset = "preset " + printable(row.asked.preset) + ": ";
-  if (!row.policy.settings.fault.empty()) warn(row.policy.settings.fault);
-  if (row.policy.refused > 0) {
-    warn(preset + counted(static_cast<std::int64_t>(row.policy.refused), "impossible proposal") +
-         " refused, the last for " + row.policy.last_refusal);
-  }
-  if (row.summary.unstarted > 0 && replayed.schedule.until != endless) {
-    complain(preset + "the waits leave out " +
-             counted(static_cast<std::int64_t>(row.summary.unstarted), "job") +
-             " still waiting at --until");
-  } else if (row.summary.unstarted > 0) {
-    warn(
-        fmt::format("{}{} of {} never started (held, cancelled by a dependency, too large for the "
-                    "workers, or left by the plugin)",
-                    preset, row.summary.unstarted,
-                    counted(static_cast<std::int64_t>(row.summary.jobs), "job")));
-  }
-}
-
-/// A plugin that calls `exit` must not pass for success.
-Replayed replay_guarded(const Workload& workload, const ReplaySetup& setup) {
-  static bool replaying = false;
-  [[maybe_unused]] static const int registered = std::atexit([] {
-    if (!replaying) return;
-    complain("the plugin called exit in the middle of the replay");
-    std::_Exit(1);
-  });
-  const std::unique_ptr<bool, void (*)(bool*)> flag{&(replaying = true),
-                                                    [](bool* set) { *set = false; }};
-  return replay(workload, setup);
-}
-
-void print_table(const std::vector<ReplayRow>& rows) {
-  using Row = const ReplayRow&;
-  std::vector<std::string> header{""};
-  for (const auto& row : rows)
-    header.push_back(row.asked.preset + (row.policy.settings.fault.empty() ? "" : " (failed)"));
-  TextTable table{header};
-  const auto add = [&](const std::string& label, const std::function<std::string(Row)>& text) {
-    std::vector<TextTable::Cell> cells{label};
-    for (const auto& row : rows) cells.emplace_back(text(row));
-    table.add(std::move(cells));
-  };
-  const auto add_length = [&](const char* label, double Summary::*seconds) {
-    add(label, [&](Row row) {
-      return row.summary.started == 0
-                 ? "-"
-                 : elapsed_text(Duration{std::llround(row.summary.*seconds * 1e6)});
-    });
-  };
-  const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
-  add("Jobs", [](Row row) { return std::to_string(row.summary.jobs); });
-  if (rows[0].skipped > 0) add("Skipped", [](Row row) { return std::to_string(row.skipped); });
-  if (std::ranges::any_of(rows, [](Row row) { return row.summary.unstarted > 0; })) {
-    add("Not started", [](Row row) { return std::to_string(row.summary.unstarted); });
-  }
-  add_length("Mean wait", &Summary::mean_wait_s);
-  add_length("95th percentile wait", &Summary::p95_wait_s);
-  add_length("Longest wait", &Summary::max_wait_s);
-  add("Mean bounded slowdown", [](Row row) {
-    return row.summary.started == 0 ? "-"
-                                    : fmt::format("{:.2f}", row.summary.mean_bounded_slowdown);
-  });
-  add("CPU utilization", [&](Row row) { return percent(row.summary.utilization); });
-  if (rows[0].summary.gpu_utilization) {
-    add("GPU utilization",
-        [&](Row row) { return percent(row.summary.gpu_utilization.value_or(0)); });
-  }
-  add_length("Makespan", &Summary::makespan_s);
-  add("Passes", [](Row row) { return std::to_string(row.passes); });
-  add("Slowest pass",
-      [](Row row) { return fmt::format("{:.2f}ms", 1e3 * in_seconds(row.slowest_pass)); });
-  std::set<std::string> counters;
-  for (const auto& row : rows) {
-    for (const auto& counter : row.counters) counters.insert(counter.first);
-  }
-  for (const auto& name : counters) {
-    add(name, [&](Row row) {
-      return row.counters.contains(name) ? fmt::format("{}", row.counters.at(name)) : "-";
-    });
-  }
+void print_table(const std::vector<std::vector<std::string>>& rows) {
+  TextTable table{rows[0]};
+  for (auto row = rows.begin() + 1; row != rows.end(); ++row) table.add({row->begin(), row->end()});
   table.print();
 }
 
 }  // namespace
 
 int sim_command(const Invocation& call) {
-  const auto presets = choose_presets(call.options);
-  ReplaySetup setup{.plugins = installed_plugins(), .stopwatch = [] {
-                      return std::chrono::duration_cast<Duration>(
-                          std::chrono::steady_clock::now().time_since_epoch());
-                    }};
-  if (const auto until = call.options.get("until")) setup.until = parse_duration("--until", *until);
+  const auto& options = call.options;
+  const auto presets = choose_presets(options, {unnamed_preset(options)});
+  auto setup = usual_replay_setup();
+  if (const auto until = options.get("until")) setup.until = parse_duration("--until", *until);
   const auto read = read_input(call);
-  const auto path = call.options.get("schedule");
+  const auto path = options.get("schedule");
   auto file = path ? std::optional<ScheduleFile>{*path} : std::nullopt;
+  const auto page_path = options.get("report");
+  auto page_file = page_path ? std::optional<PageFile>{*page_path} : std::nullopt;
+  setup.times_actors = page_file.has_value();
+  Page page{"Rota: replay of " +
+            (call.operands.empty() ? "the instance's history" : call.operands[0])};
 
   std::vector<ReplayRow> rows;
   for (const auto& settings : presets) {
     setup.settings = settings;
-    const auto replayed = replay_guarded(read.workload, setup);
+    auto [row, replayed] = replay_preset(read.workload, read.skipped_in_all(), setup);
     if (file) file->add(read.workload, replayed.schedule, settings.preset);
-    rows.push_back({settings, replayed.policy, summarise(read.workload, replayed.schedule),
-                    read.skipped_in_all(), replayed.passes, replayed.slowest_pass,
-                    replayed.counters});
-    warn_of(rows.back(), replayed);
-    if (call.json()) print_json(rows.back());
+    if (page_file) add_to_page(chart_of_replay(read.workload, replayed, settings.preset), page);
+    if (call.json()) print_json(row);
+    rows.push_back(std::move(row));
     flush_output();
   }
-  if (!call.json() && path != "-") print_table(rows);
+  page.comparison = comparison_table(rows);
+  page.comparison_note = "The same workload under each preset.";
+  if (page_file) page_file->write(page);
+  if (!call.json() && path != "-" && page_path != "-") print_table(page.comparison);
   // Those figures are not the plugin's own.
   return std::ranges::all_of(rows,
                              [](const auto& row) { return row.policy.settings.fault.empty(); })

@@ -9,7 +9,7 @@ configure_file(plugins/include/rota/plugin.hpp ${PROJECT_BINARY_DIR}/include/rot
 
 install(TARGETS rota DESTINATION bin)
 install(TARGETS rotad rota-keeper DESTINATION lib/rota)
-install(DIRECTORY ${ROTA_LIB_DIR}/plugins DESTINATION lib/rota)
+install(DIRECTORY ${ROTA_LIB_DIR}/plugins ${ROTA_LIB_DIR}/report DESTINATION lib/rota)
 install(FILES config/presets.toml DESTINATION lib/rota)
 install(DIRECTORY plugins/include/rota DESTINATION include)
 install(DIRECTORY ${package_dir} DESTINATION lib/cmake)

@@ -8,6 +8,8 @@ add_library(rota_core STATIC
   model/resources.cpp
   model/task_set.cpp
   model/text.cpp
+  overhead/chronicle.cpp
+  overhead/model.cpp
   policy/allocations.cpp
   policy/backlog.cpp
   policy/examiner.cpp

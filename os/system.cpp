@@ -22,6 +22,10 @@ TimePoint wall_clock() {
   return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
 }
 
+Duration steady_time() {
+  return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
+}
+
 int poll_timeout_ms(Duration length) {
   if (length == endless) return -1;
   const auto rounded = std::chrono::ceil<std::chrono::milliseconds>(length).count();

@@ -13,6 +13,8 @@
 namespace rota {
 
 TimePoint wall_clock();
+/// For measuring lengths: it never jumps, and counts from no particular time.
+Duration steady_time();
 /// A timeout for `poll`, rounded up.
 int poll_timeout_ms(Duration length);
 /// Polls the condition, at first quickly. Returns false if `patience` runs out.

@@ -5,15 +5,16 @@ include(GoogleTest)
 add_compile_options(-O0)
 add_compile_definitions(
   ROTA_BIN_DIR="${ROTA_BIN_DIR}" ROTA_LIB_DIR="${ROTA_LIB_DIR}"
-  ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ROTA_TOOLS_DIR="${PROJECT_SOURCE_DIR}/build/tools"
+  TEST_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 
 set(timeout_s 300)
 if(ROTA_SANITIZE)
   set(timeout_s 900)
 endif()
 
-add_library(rota_test_shell STATIC support/shell.cpp)
-target_link_libraries(rota_test_shell PUBLIC rota_os)
+add_library(rota_test_shell STATIC support/shell.cpp support/slurm.cpp)
+target_link_libraries(rota_test_shell PUBLIC rota_os fmt::fmt)
 add_dependencies(rota_test_shell rota)
 
 add_library(rota_test_scenario STATIC support/scenario.cpp)
@@ -26,6 +27,7 @@ add_executable(unit-tests
   unit/config/presets_test.cpp
   unit/core/machines_test.cpp
   unit/core/model_test.cpp
+  unit/core/overhead_test.cpp
   unit/plugins/backfill_test.cpp
   unit/plugins/properties_test.cpp
   unit/transport/codec_test.cpp)
@@ -43,9 +45,12 @@ add_executable(e2e-tests
   e2e/instance_test.cpp
   e2e/jobs_test.cpp
   e2e/limits_test.cpp
+  e2e/metrics_test.cpp
   e2e/outages_test.cpp
+  e2e/overhead_test.cpp
   e2e/plugins_test.cpp
   e2e/recovery_test.cpp
+  e2e/report_test.cpp
   e2e/run_test.cpp
   e2e/sim_test.cpp
   e2e/storage_test.cpp
@@ -53,7 +58,6 @@ add_executable(e2e-tests
   e2e/why_test.cpp)
 target_link_libraries(e2e-tests PRIVATE
   rota_actors rota_test_shell nlohmann_json::nlohmann_json PkgConfig::zmq GTest::gmock_main)
-target_compile_definitions(e2e-tests PRIVATE TEST_PLUGIN_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 gtest_discover_tests(e2e-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
 function(add_test_plugin name source)
@@ -64,12 +68,43 @@ function(add_test_plugin name source)
   add_dependencies(e2e-tests ${name})
 endfunction()
 add_test_plugin(faulty faulty)
+add_test_plugin(sleepy sleepy)
+target_include_directories(sleepy PRIVATE ${PROJECT_SOURCE_DIR})
 add_test_plugin(newer foreign VERSIONS_AHEAD=1)
 add_test_plugin(partial foreign VERSIONS_AHEAD=0)
+
+# A whole installation in the folder `name`, whose `rotad` and keeper each have one more source file.
+function(add_variant name daemon_source keeper_source)
+  set(prefix ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  add_executable(${name}-rotad variants/${daemon_source}.cpp)
+  add_executable(${name}-rota-keeper variants/${keeper_source}.cpp)
+  target_link_libraries(${name}-rotad PRIVATE rota_daemon)
+  target_link_libraries(${name}-rota-keeper PRIVATE rota_keeper)
+  foreach(program rotad rota-keeper)
+    set_target_properties(${name}-${program} PROPERTIES
+      OUTPUT_NAME ${program} RUNTIME_OUTPUT_DIRECTORY ${prefix}/lib/rota)
+  endforeach()
+  file(MAKE_DIRECTORY ${prefix}/bin ${prefix}/lib/rota)
+  foreach(shared plugins presets.toml)
+    file(CREATE_LINK ${ROTA_LIB_DIR}/${shared} ${prefix}/lib/rota/${shared} SYMBOLIC)
+  endforeach()
+  add_custom_command(OUTPUT ${prefix}/bin/rota DEPENDS rota
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:rota> ${prefix}/bin/rota)
+  add_custom_target(${name} DEPENDS ${prefix}/bin/rota ${name}-rotad ${name}-rota-keeper)
+endfunction()
+
+add_variant(slow slow_daemon slow_keeper)
+set(from_frame _ZN4rota10from_frameESt17basic_string_viewIcSt11char_traitsIcEE)
+target_compile_definitions(slow-rotad PRIVATE FROM_FRAME="${from_frame}")
+target_link_options(slow-rotad PRIVATE LINKER:--wrap=${from_frame})
+add_dependencies(e2e-tests slow)
+add_variant(unmetered no_meter no_meter)
 
 # `./dev fuzz` builds it for libFuzzer. This target only lets the linter see how to compile it.
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE rota_workloads rota_transport)
 
-add_executable(rota-bench bench/main.cpp bench/scale.cpp bench/throughput.cpp)
-target_link_libraries(rota-bench PRIVATE rota_test_shell fmt::fmt)
+add_executable(rota-bench
+  bench/idle.cpp bench/main.cpp bench/model.cpp bench/peers.cpp bench/scale.cpp)
+target_link_libraries(rota-bench PRIVATE rota_test_shell)
+add_dependencies(rota-bench unmetered)

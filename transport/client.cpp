@@ -73,6 +73,13 @@ void Client::send(Message request, Role to) {
   if (connected_) transmit();
 }
 
+Duration Client::time_left() const {
+  if (deadline_ == never) return endless;
+  const auto left = deadline_ - wall_clock();
+  if (left <= Duration{}) throw Error("the instance did not answer in time");
+  return left;
+}
+
 void Client::transmit() {
   if (!pending_) return;
   link_->send(pending_->to, to_frame(*pending_));

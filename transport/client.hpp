@@ -31,7 +31,7 @@ class Client {
   Reply ask(Message request, Role to = Role::queue) {
     send(std::move(request), to);
     std::optional<Message> reply;
-    while (!reply) reply = wait({}, endless);
+    while (!reply) reply = wait({}, time_left());
     return std::get<Reply>(std::move(*reply));
   }
 
@@ -49,12 +49,15 @@ class Client {
   void tell(Message message, Role to);
   /// Gets the messages that are not replies.
   void on_news(std::function<void(Message&)> handler) { on_news_ = std::move(handler); }
+  /// From then on, `ask` throws in place of waiting.
+  void set_deadline(TimePoint deadline) { deadline_ = deadline; }
   /// Sets how long the instance may be away, and what to do once it has been for a moment.
   void set_patience(Duration patience) { patience_ = patience; }
   void on_absence(std::function<void()> handler) { on_absence_ = std::move(handler); }
   bool is_connected() const { return connected_; }
 
  private:
+  Duration time_left() const;
   void transmit();
   void check_absence();
 
@@ -68,6 +71,7 @@ class Client {
   bool absence_noted_ = false;
   TimePoint away_since_;
   Duration patience_;
+  TimePoint deadline_ = never;
   std::function<void(Message&)> on_news_;
   std::function<void()> on_absence_;
 };

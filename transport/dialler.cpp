@@ -2,6 +2,7 @@
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/meter.hpp"
 #include "os/system.hpp"
 #include "transport/link.hpp"
 #include "transport/sockets.hpp"
@@ -125,6 +126,7 @@ class Dialler : public Link {
       if (frame.empty()) continue;  // The hub is seeing who is still there.
       Envelope envelope{self_, {Role::process}, 0, {}};
       try {
+        const Busy busy{Busy::Within{Work::codec}};
         envelope = from_frame(frame.to_string_view());
       } catch (const Error& error) {
         const bool is_actor = self_.role == Role::policy || self_.role == Role::resource;

@@ -34,6 +34,7 @@ class Folder {
   Path log() const { return path_ / "log"; }
   Path keys() const { return path_ / "keys"; }
   Path settings() const { return path_ / "settings"; }
+  Path overhead() const { return path_ / "overhead"; }
   /// It is there if the instance belongs to one `rota run`.
   Path private_mark() const { return path_ / "private"; }
   Path access() const { return path_ / "access"; }

@@ -8,6 +8,7 @@
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/meter.hpp"
 #include "os/system.hpp"
 #include "transport/admission.hpp"
 #include "transport/link.hpp"
@@ -141,6 +142,7 @@ class RouterHub : public Hub {
 
   void dispatch(std::string_view sender, zmq::message_t& frame, const Receiver& receive) {
     if (frame.size() > max_frame_bytes) throw Error("it is over " + size_text(max_frame_bytes));
+    const Busy busy{Work::codec};
     const auto header = header_of(frame.to_string_view());
     if (sender != routing_id(header.from) || header.to.role > Role::client)
       throw Error("a false address");
@@ -158,14 +160,16 @@ class RouterHub : public Hub {
     const bool is_actor =
         (role == Role::policy || role == Role::resource) && is_local && !local_.contains(role);
     if (!is_actor &&
-        ((role != Role::client && role != Role::worker) || header.to.role > Role::resource)) {
+        ((role != Role::client && role != Role::worker) || !is_of_the_scheduler(header.to.role))) {
       throw Error("a false address");
     }
     peers_[header.from] = {zmq_msg_get(frame.handle(), ZMQ_SRCFD), is_local};
     if (local_.contains(header.to.role)) {
       auto envelope = from_frame(frame.to_string_view());
+      Busy::turn_to(Work::transport);
       receive(envelope);
     } else {
+      Busy::turn_to(Work::transport);
       route(header.to, std::move(frame));
     }
   }

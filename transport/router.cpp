@@ -3,12 +3,25 @@
 #include <sys/eventfd.h>
 
 #include "core/messages/screening.hpp"
+#include "os/meter.hpp"
+#include "os/system.hpp"
 #include "transport/wire.hpp"
 
 namespace rota {
 
-Router::Router(Link& link, std::function<void(const std::string&)> log)
-    : link_(link), log_(std::move(log)), wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+namespace {
+
+/// From a process's first work to its report of it.
+constexpr Duration usage_delay = std::chrono::milliseconds{500};
+
+}  // namespace
+
+Router::Router(Link& link, Address self, std::function<void(const std::string&)> log)
+    : link_(link),
+      self_(self),
+      log_(std::move(log)),
+      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+      connected_(self.role == Role::process) {
   if (!wakeup_) throw_system_error("cannot make an eventfd");
   watch(wakeup_.get(), [this] {
     eventfd_t count = 0;
@@ -29,7 +42,10 @@ void Router::post(Envelope&& envelope) {
   if (role < mailboxes_.size() && mailboxes_[role]) {
     mailboxes_[role](std::move(envelope));
   } else if (role < mailboxes_.size()) {
-    auto frame = to_frame(envelope);
+    auto frame = [&] {
+      const Busy busy{Work::codec};
+      return to_frame(envelope);
+    }();
     std::unique_lock lock{mutex_};
     outgoing_.emplace_back(envelope.to, std::move(frame));
     const bool is_first = outgoing_.size() == 1;
@@ -37,6 +53,9 @@ void Router::post(Envelope&& envelope) {
     if (is_first) wake();
   } else if (const auto* notice = std::get_if<Notice>(&envelope.message)) {
     log_(notice->text);
+  } else if (const auto* request = std::get_if<ReadMeter>(&envelope.message)) {
+    round_asked_ = request->round;
+    wake();
   } else if (const auto* quit = std::get_if<Quit>(&envelope.message)) {
     const std::lock_guard lock{mutex_};
     if (!quit_) quit_ = *quit;
@@ -52,29 +71,60 @@ Quit Router::run() {
   }
 }
 
+void Router::receive(Envelope& envelope) {
+  const auto& message = envelope.message;
+  if (const auto fault = fault_in(envelope); !fault.empty()) {
+    // A false sender would not pass the hub, so under `--split` this comes from the addressee.
+    post({envelope.to, {Role::queue}, 0, Dropped{std::string{fault}}});
+    return;
+  }
+  if (const auto* request = std::get_if<ReadMeter>(&message)) {
+    round_asked_ = request->round;
+    return;
+  }
+  if (!is_one_of<Usage>(message)) usage_due_ = std::min(usage_due_, steady_time() + usage_delay);
+  if (is_one_of<Disconnected>(message) && envelope.to.role == Role::queue) {
+    // They too keep something for those who are connected.
+    post(Role::resource, message);
+    post(Role::metrics, message);
+  } else if (is_one_of<Disconnected>(message) && envelope.to == self_ && envelope.from == self_) {
+    connected_ = false;
+  } else if (is_one_of<Connected>(message)) {
+    if (on_connected_) on_connected_();
+    connected_ = true;
+    round_asked_ = 0;
+    usage_due_ = {};  // So that the accountant knows of this process before it does any work.
+  }
+  post(std::move(envelope));
+}
+
+void Router::send_usage() {
+  usage_due_ = endless;
+  round_answered_ = round_asked_;
+  if (connected_) post({self_, {Role::metrics}, 0, Usage{share(take_activity()), round_answered_}});
+}
+
 Quit Router::serve() {
-  const Link::Receiver receive = [this](Envelope& envelope) {
-    if (const auto fault = fault_in(envelope); !fault.empty()) {
-      // A false sender would not pass the hub, so under `--split` this comes from the addressee.
-      post({envelope.to, {Role::queue}, 0, Dropped{std::string{fault}}});
-      return;
-    }
-    // Both the queue and the resource actor keep something for those who are connected.
-    if (std::holds_alternative<Disconnected>(envelope.message) && envelope.to.role == Role::queue) {
-      post(Role::resource, envelope.message);
-    }
-    if (std::holds_alternative<Connected>(envelope.message) && on_connected_) on_connected_();
-    post(std::move(envelope));
-  };
+  const Busy busy{Work::transport, self_.role == Role::process ? Lane::hub : Lane::other};
+  const Link::Receiver receiver = [this](Envelope& envelope) { receive(envelope); };
   for (;;) {
-    link_.wait(watched_, endless, receive);
+    link_.wait(watched_,
+               usage_due_ == endless ? endless : std::max(usage_due_ - steady_time(), Duration{}),
+               receiver);
     for (std::size_t nth = 0; nth < watched_.size(); ++nth) {
       if (watched_[nth].revents != 0 && !watchers_[nth]()) watched_[nth].fd = -1;
     }
+    if (round_asked_ != round_answered_ || steady_time() >= usage_due_) send_usage();
     std::unique_lock lock{mutex_};
     auto outgoing = std::exchange(outgoing_, {});
     const auto quit = quit_;
     lock.unlock();
+    if (quit && self_.role != Role::process) {
+      // Ahead of a worker's last report, after which the instance may end.
+      const Envelope usage{
+          self_, {Role::metrics}, 0, Usage{share(take_activity()), round_answered_}};
+      link_.send(usage.to, to_frame(usage));
+    }
     for (auto& [to, frame] : outgoing) link_.send(to, std::move(frame));
     if (quit) return *quit;
   }

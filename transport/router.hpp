@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <mutex>
 
@@ -10,12 +11,13 @@
 namespace rota {
 
 /// Delivers envelopes: by hand to the roles of this process, and as frames to all the others.
-/// A sender does not know which.
+/// A sender does not know which. It also tells the accountant what this process has done.
 class Router {
  public:
   using Mailbox = std::function<void(Envelope&&)>;
 
-  Router(Link& link, std::function<void(const std::string&)> log);
+  /// `self` is the address that this process dials as, or `Role::process` for the hub.
+  Router(Link& link, Address self, std::function<void(const std::string&)> log);
 
   /// Only before any envelope is posted. The mailbox may be called from any thread.
   void attach(Role role, Mailbox mailbox) { mailboxes_.at(raw(role)) = std::move(mailbox); }
@@ -31,15 +33,22 @@ class Router {
 
  private:
   Quit serve();
+  void receive(Envelope& envelope);
+  void send_usage();
   void wake();
 
   Link& link_;
+  Address self_;
   std::function<void(const std::string&)> log_;
   std::array<Mailbox, raw(Role::process)> mailboxes_;
   std::vector<pollfd> watched_;
   std::vector<std::function<bool()>> watchers_;
   std::function<void()> on_connected_;
   Fd wakeup_;
+  bool connected_;
+  Duration usage_due_ = endless;  ///< By `steady_time`.
+  std::atomic<std::uint64_t> round_asked_ = 0;
+  std::uint64_t round_answered_ = 0;
 
   std::mutex mutex_;
   std::vector<std::pair<Address, std::string>> outgoing_;

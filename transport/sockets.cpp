@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "os/meter.hpp"
 #include "os/system.hpp"
 #include "transport/wire.hpp"
 
@@ -79,7 +80,8 @@ std::vector<bool> poll_all(std::initializer_list<zmq::socket_t*> sockets, std::s
     items.push_back(
         {nullptr, other.fd, (other.events & POLLIN) != 0 ? short{ZMQ_POLLIN} : short{0}, 0});
   }
-  if (zmq_poll(items.data(), static_cast<int>(items.size()), poll_timeout_ms(timeout)) < 0 &&
+  if (const Busy idle{std::nullopt};
+      zmq_poll(items.data(), static_cast<int>(items.size()), poll_timeout_ms(timeout)) < 0 &&
       zmq_errno() != EINTR) {
     throw zmq::error_t{};
   }

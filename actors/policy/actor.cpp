@@ -4,6 +4,7 @@
 
 #include "config/presets.hpp"
 #include "core/model/text.hpp"
+#include "os/meter.hpp"
 #include "os/system.hpp"
 
 namespace rota {
@@ -30,7 +31,10 @@ class Watched : public Strategy {
 
   void run_pass(Planner& planner) override {
     const Visit visit{pulse_, timeout_};
+    const Busy busy{Work::policy};
+    const auto began = steady_time();
     inner_->run_pass(planner);
+    count_activity([length = steady_time() - began](Activity& all) { all.passes.observe(length); });
   }
   Counters counters() const override { return inner_->counters(); }
 

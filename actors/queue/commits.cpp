@@ -8,6 +8,8 @@
 #include "actors/queue/purge.hpp"
 #include "core/model/errors.hpp"
 #include "os/files.hpp"
+#include "os/meter.hpp"
+#include "os/system.hpp"
 
 namespace rota {
 namespace {
@@ -110,6 +112,7 @@ void Journal::on_write(Write write, TimePoint now) {
     awaits_retraction_ = false;
     urgent = retract(JobId{retraction->first});  // Without those, the rest may fit.
   } else if (!rolled_back_) {
+    if (std::ranges::any_of(records, is_a<record::Submission>)) Busy::turn_to(Work::submit);
     try {
       apply(pending_.back());
       urgent = urgent || output_.uncommitted_bytes() >= pressing_output_bytes;
@@ -175,14 +178,19 @@ void Journal::roll_back() {
 }
 
 void Journal::commit(Outbox& out) {
+  const bool has_submission = has_a<record::Submission>(pending_);
+  const Busy busy{Busy::Within{has_submission ? Work::submit : Work::bookkeeping}};
   if (std::exchange(rolled_back_, false)) {
     for (const auto& write : pending_) apply(write);
   }
   if (!pending_.empty() && store_.database().in_transaction()) store_.write(pending_.back().totals);
+  const auto next_job = has_submission ? std::optional{store_.next_id()} : std::nullopt;
+  const auto began = steady_time();
   output_.before_commit();
-  const auto next_job =
-      has_a<record::Submission>(pending_) ? std::optional{store_.next_id()} : std::nullopt;
-  store_.database().commit();
+  if (store_.database().in_transaction()) {
+    store_.database().commit();
+    commits_.observe(steady_time() - began);
+  }
   if (next_job) set_mark(*next_job);
   commit_by_ = never;
   if (auto stored = output_.after_commit(); !stored.receipts.empty())
@@ -190,6 +198,13 @@ void Journal::commit(Outbox& out) {
   if (std::exchange(must_reclaim_, false)) reclaim(out);
   if (!pending_.empty()) out.send(Role::queue, Written{pending_.back().batch});
   pending_.clear();
+}
+
+void Journal::give_counts(Activity& to) {
+  to.account.commits +=
+      std::accumulate(commits_.counts.begin(), commits_.counts.end(), std::int64_t{});
+  to.account.commit_time += commits_.sum;
+  to.commits.add(std::exchange(commits_, {}));
 }
 
 void Journal::try_to_commit(TimePoint now, Outbox& out) {

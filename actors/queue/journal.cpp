@@ -4,6 +4,7 @@
 #include "actors/queue/output_reader.hpp"
 #include "actors/queue/purge.hpp"
 #include "core/model/errors.hpp"
+#include "os/meter.hpp"
 
 namespace rota {
 namespace {
@@ -93,6 +94,7 @@ TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
       commit_by_ != never && now < commit_by_ && commit_by_ <= now + longest_commit_delay;
   if (is_early && store_.database().in_transaction()) return commit_by_;
   if (!awaits_retraction_ && !(is_early && rolled_back_)) try_to_commit(now, out);
+  Busy::turn_to(Work::control);
   for (const auto& query : std::exchange(queries_, {})) answer(query, out);
   auto wake = owners_expected_ ? owners_expected_until_.value_or(never) : never;
   if (!awaits_retraction_) wake = std::min(wake, commit_by_);

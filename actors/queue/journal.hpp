@@ -28,6 +28,7 @@ class Journal : public Machine {
   Recovery recover(std::uint64_t reached);
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
+  void give_counts(Activity& to) override;
 
  private:
   struct Follower {
@@ -70,6 +71,7 @@ class Journal : public Machine {
   bool must_reclaim_ = false;
   TimePoint commit_by_ = never;
   TimePoint next_reserve_ = TimePoint::min();
+  Histogram commits_;  ///< Since `give_counts`.
 
   std::optional<TimePoint> owners_expected_until_;
   bool owners_expected_ = true;

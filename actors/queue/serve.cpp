@@ -9,6 +9,8 @@
 #include <list>
 
 #include "actors/log.hpp"
+#include "actors/metrics/accountant.hpp"
+#include "actors/metrics/endpoint.hpp"
 #include "actors/policy/actor.hpp"
 #include "actors/queue/journal.hpp"
 #include "actors/queue/own_worker.hpp"
@@ -44,6 +46,10 @@ class Instance {
         earlier_(folder.owner()) {}
 
   void serve() {
+    if (setup_.metrics) {
+      const auto& bound = metrics_.emplace(folder_, *setup_.metrics).address();
+      site_.metrics = HostPort{bound.is_wildcard() ? site_.host : bound.host, bound.port}.text();
+    }
     std::deque<TimePoint> restarts;
     auto quit = run_epoch();
     for (; quit.status == restart; quit = run_epoch()) {
@@ -91,9 +97,10 @@ class Instance {
     auto recovery = journal->recover(epoch_);
     epoch_ = recovery.epoch;
     const auto dead_workers = find_dead(recovery.workers);
-    const auto hub = open_hub(
-        folder_.endpoint(),
-        setup_.split ? std::set{Role::queue} : std::set{Role::queue, Role::policy, Role::resource});
+    const auto hub =
+        open_hub(folder_.endpoint(),
+                 setup_.split ? std::set{Role::queue, Role::metrics}
+                              : std::set{Role::queue, Role::metrics, Role::policy, Role::resource});
     listen(*hub, recovery.workers);
     folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", false, epoch_});
     const auto opening = fmt::format("epoch {} with preset {}", recovery.epoch, settings_.preset);
@@ -102,6 +109,8 @@ class Instance {
     cast.emplace_back(Address{Role::queue},
                       std::make_unique<Queue>(std::move(recovery), settings_, site_));
     cast.emplace_back(Address{Role::journal}, std::move(journal));
+    cast.emplace_back(Address{Role::metrics},
+                      std::make_unique<Accountant>(setup_.lifeline ? Path{} : folder_.overhead()));
     const auto lifeline = make_pipe();
     std::list<std::pair<std::string, Child>> actors;
     if (!std::exchange(started_, true)) start_up();
@@ -117,7 +126,7 @@ class Instance {
     }
     log_(opening);
 
-    Router router{*hub, log_};
+    Router router{*hub, {Role::process}, log_};
     watch(router, actors);
     const Stage stage{router, std::move(cast)};
     for (const auto worker : dead_workers)
@@ -235,6 +244,7 @@ class Instance {
   std::uint64_t epoch_ = earlier_ ? earlier_->epoch : 0;
   std::optional<HostPort> bound_;
   std::optional<OwnWorker> own_worker_;
+  std::optional<MetricsEndpoint> metrics_;
   bool started_ = false;
   bool asked_to_stop_ = false;
 };

@@ -11,6 +11,7 @@ namespace rota {
 struct InstanceSetup {
   Settings settings;
   std::optional<HostPort> listen;
+  std::optional<HostPort> metrics;
   bool split = false;
   /// The options of its own worker, unless it is to have none.
   std::optional<std::vector<std::string>> worker_options;

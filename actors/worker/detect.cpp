@@ -180,6 +180,7 @@ Hardware detect_hardware(const Declared& declared) {
                    declared.mem_bytes.value_or(usable.mem_bytes),
                    declared.gpus_milli.value_or(usable.gpus_milli),
                    declared.disk_bytes.value_or(usable.disk_bytes), declared.counts.named};
+  info.cores_milli = usable.cpus_milli;
   info.can_pin = info.capacity.cpus_milli <= std::ssize(hardware.cpus) * whole;
   // GPUs that are only declared still get names of their own.
   for (int next = 0; std::ssize(hardware.gpus) * whole < info.capacity.gpus_milli; ++next) {

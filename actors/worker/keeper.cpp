@@ -18,6 +18,7 @@
 #include "actors/worker/memory_watch.hpp"
 #include "actors/worker/shelf.hpp"
 #include "actors/worker/spawn.hpp"
+#include "os/meter.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 
@@ -53,6 +54,8 @@ class Keeper {
         watched[4] = {wanted(!task_->input.empty(), task_->process.input), POLLOUT};
       }
       poll(watched.data(), watched.size(), timeout_ms());
+      // While a task runs, nothing that the keeper does keeps the next one waiting.
+      const Busy busy{Work::reap, !task_ || watched[1].revents != 0 ? Lane::slot : Lane::other};
       if (watched[1].revents != 0) on_signal(take_signal(signals_));
       if (task_) serve(*task_, watched);
       if ((watched[0].revents & ~POLLOUT) != 0) read_orders();
@@ -70,6 +73,7 @@ class Keeper {
     StreamBytes printed{};
     std::string input;
     std::optional<int> wait_status;  ///< Of the first process.
+    Deadline ended;
     std::optional<Outcome> ended_by;
     Deadline kill_at;
     bool has_children = true;
@@ -91,7 +95,11 @@ class Keeper {
 
   template <class Event>
   void report(AttemptId attempt, Event event) {
-    append_frame(unsent_, FromKeeper{attempt, std::move(event)});
+    append_frame(unsent_,
+                 FromKeeper{attempt,
+                            std::move(event),
+                            {},
+                            std::is_same_v<Event, Result> ? share(take_costs()) : nullptr});
   }
 
   void flush() {
@@ -105,6 +113,7 @@ class Keeper {
   }
 
   void read_orders() {
+    const Busy busy{Work::dispatch};
     worker_alive_ = orders_.read(keeper_descriptor, [&](ToKeeper message) { obey(message); });
     if (!worker_alive_ && task_) terminate(*task_, Outcome::stopped, Duration{});
   }
@@ -126,10 +135,12 @@ class Keeper {
   }
 
   void start(AttemptId attempt, Spawn spawn) {
+    const Busy busy{Work::launch, Lane::slot};
     auto process = spawn_task(spawn, memory_.begin(spawn));
     if (auto& failure = process.failure) {
       const auto line = "rota: " + failure->message + "\n";
       if (failure->outcome == Outcome::unstarted) {
+        const Busy idle{std::nullopt};
         poll(nullptr, 0, shortage_pause_ms);
       } else if (!process.error_file || !write_all(process.error_file.get(), line)) {
         report(attempt, Printed{Stream::err, line});
@@ -150,6 +161,7 @@ class Keeper {
   }
 
   static void reap(Task& task) {
+    const auto now = Clock::now();
     int status = 0;
     pid_t child = 0;
     rusage usage{};
@@ -158,7 +170,9 @@ class Keeper {
         task.cpu_time += std::chrono::seconds{time.tv_sec} + Duration{time.tv_usec};
       task.largest_process_bytes =
           std::max<std::int64_t>(task.largest_process_bytes, usage.ru_maxrss * 1024);
-      if (child == task.process.pid) task.wait_status = status;
+      if (child != task.process.pid) continue;
+      task.wait_status = status;
+      task.ended = now;
     }
     task.has_children = child == 0;
     // What a task leaves behind gets no grace: the task has said that it is done.
@@ -248,7 +262,8 @@ class Keeper {
                   wall_clock(),
                   task.printed,
                   std::max(task.largest_process_bytes, memory_.peak_bytes()),
-                  task.cpu_time};
+                  task.cpu_time,
+                  std::chrono::ceil<Duration>(task.ended.value_or(Clock::now()) - task.started)};
     auto next = take_successor(task, result);
     if (!next) report(task.attempt, std::move(result));
     task_.reset();
@@ -270,7 +285,7 @@ class Keeper {
       if (std::get<Spawn>(next.order).request != task.spawn.request) return false;
       result.end = wall_clock();  // Under the lock, so that the starts' times have their order.
       std::string frame;
-      append_frame(frame, FromKeeper{task.attempt, result, next.attempt});
+      append_frame(frame, FromKeeper{task.attempt, result, next.attempt, share(take_costs())});
       return write(keeper_descriptor, frame.data(), frame.size()) > 0;  // So short, it goes whole.
     });
     if (!taken) return std::nullopt;

@@ -13,6 +13,7 @@
 
 #include "actors/worker/channel.hpp"
 #include "actors/worker/memory_watch.hpp"
+#include "os/meter.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 #include "transport/router.hpp"
@@ -30,6 +31,15 @@ void watch(const Fd& events, const Fd& descriptor) {
   if (epoll_ctl(events.get(), EPOLL_CTL_ADD, descriptor.get(), &event) != 0) {
     throw_system_error("cannot watch a keeper");
   }
+}
+
+/// A keeper needs no other variables than those by which it finds its libraries.
+std::vector<std::string> loader_variables() {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (std::string_view{*variable}.starts_with("LD_")) variables.emplace_back(*variable);
+  }
+  return variables;
 }
 
 }  // namespace
@@ -75,10 +85,11 @@ bool Launcher::have_idle_keeper(std::string& problem) {
                             keepers_.size() + spare_descriptors >= descriptor_limit()))
     return false;
   try {
+    const Busy busy{Work::launch};
     auto [ours, theirs] = make_socket_pair();
     Child process{{{program_, std::to_string(users_descriptor_limit_)},
                    {-1, -1, STDERR_FILENO, theirs.get(), shelf_.descriptor()},
-                   std::vector<std::string>{},
+                   loader_variables(),
                    "/"}};
     auto keeper = std::make_shared<Keeper>(Keeper{std::move(ours), std::move(process), {}, {}});
     watch(events_, keeper->socket);
@@ -118,6 +129,7 @@ void Launcher::start_waiting(Lock& lock) {
 }
 
 void Launcher::obey(const ToKeeper& order) {
+  const Busy busy{Work::dispatch};
   if (std::holds_alternative<Recall>(order.order)) {
     shelf_.clear();
     write_all(recalls_.write.get(), "+");
@@ -161,6 +173,7 @@ void Launcher::listen() {
   std::array<epoll_event, 256> ready{};
   for (;;) {
     const int count = epoll_wait(events_.get(), ready.data(), ready.size(), -1);
+    const Busy busy{Work::reap, Lane::other};
     bool recalled = false;
     saw_hand_over_ = false;
     saw_urgent_ = count == std::ssize(ready);
@@ -180,6 +193,7 @@ void Launcher::listen() {
     if (recalled) {
       finish_recall();
     } else if (saw_hand_over_ && !saw_urgent_) {
+      const Busy idle{std::nullopt};
       pollfd recall{recalls_.read.get(), POLLIN, 0};
       poll(&recall, 1, nap_ms);
     }
@@ -216,6 +230,8 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
   saw_urgent_ = saw_urgent_ ||
                 (printed != nullptr ? printed->bytes.size() > much_output_bytes : !event.successor);
   const auto* result = std::get_if<Result>(&event.event);
+  if (const auto costs = std::exchange(event.costs, nullptr))
+    count_activity([&](Activity& all) { all.account.costs.add(*costs); });
   if (result != nullptr) {
     Lock lock{mutex_};
     busy_.erase(event.attempt);

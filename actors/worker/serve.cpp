@@ -30,7 +30,7 @@ void serve_as_worker(const WorkerSetup& setup) {
     }
     return locate();
   });
-  Router router{*link, log_as(name)};
+  Router router{*link, self, log_as(name)};
   Launcher launcher{router, self, hardware.cgroup};
   router.attach(Role::launcher,
                 [&](Envelope&& envelope) { launcher.obey(std::get<ToKeeper>(envelope.message)); });

@@ -9,12 +9,16 @@ enum class Role : std::uint8_t {
   queue,
   policy,
   resource,
+  metrics,
   worker,
   client,
   journal,
   launcher,
   process
 };
+
+/// Whether workers and clients can send to it.
+constexpr bool is_of_the_scheduler(Role role) { return role <= Role::metrics; }
 
 struct Address {
   Role role = Role::queue;

@@ -5,6 +5,7 @@
 
 #include "core/model/attempt.hpp"
 #include "core/model/job.hpp"
+#include "core/overhead/costs.hpp"
 
 namespace rota {
 
@@ -91,7 +92,8 @@ struct FromKeeper {
   AttemptId attempt{};
   std::variant<Printed, Fed, Result, Recalled> event;
   std::optional<AttemptId> successor;  ///< With a `Result`: it starts at that result's end.
-  ROTA_FIELDS(attempt, event, successor)
+  Shared<Costs> costs;                 ///< With a `Result`: the keeper's own, since its last.
+  ROTA_FIELDS(attempt, event, successor, costs)
 };
 
 }  // namespace rota

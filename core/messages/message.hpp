@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/messages/accounting.hpp"
 #include "core/messages/address.hpp"
 #include "core/messages/explaining.hpp"
 #include "core/messages/journalling.hpp"
@@ -57,7 +58,8 @@ using MessageKinds =
                  Changes, Progress, Withdrawn, Halted, Hello, Welcome, Rebuff, Orders, Report,
                  OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup, Query, Connected,
                  Disconnected, Leave, Quit, Notice, Explain, Explanations, Examine, Findings,
-                 UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped>;
+                 UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped, Usage,
+                 ReadMeter, GetAccounts, Accounts>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.
@@ -72,6 +74,11 @@ class Message : public MessageKinds {
   Message& operator=(Message&& other) noexcept;
   ~Message();
 };
+
+template <class... Kinds>
+bool is_one_of(const Message& message) {
+  return (std::holds_alternative<Kinds>(message) || ...);
+}
 
 struct Envelope {
   Address from;
@@ -113,6 +120,8 @@ class Machine {
   /// Called first, then after each run of messages, and at the time that it last returned.
   /// Whatever can be batched is sent from here.
   virtual TimePoint on_idle(TimePoint now, Outbox& out) = 0;
+  /// Adds what it has counted since the last call.
+  virtual void give_counts(Activity& /*to*/) {}
 };
 
 /// A visitor made of lambdas.

@@ -95,7 +95,8 @@ struct Site {
   std::int32_t pid = 0;
   std::string listen;
   bool split = false;
-  ROTA_FIELDS(folder, host, pid, listen, split)
+  std::string metrics;
+  ROTA_FIELDS(folder, host, pid, listen, split, metrics)
 };
 
 struct Status {

@@ -5,13 +5,11 @@
 namespace rota {
 namespace {
 
-template <class... Kinds>
-bool is_one_of(const Message& message) {
-  return (std::holds_alternative<Kinds>(message) || ...);
-}
-
 bool is_in_place(const Envelope& envelope) {
   const auto& message = envelope.message;
+  if (envelope.to.role == Role::metrics)
+    return envelope.from.role == Role::worker ? is_one_of<Usage>(message)
+                                              : is_one_of<GetAccounts>(message);
   if (envelope.from.role == Role::worker)
     return envelope.to.role == Role::resource && is_one_of<Hello, Report>(message);
   if (envelope.to.role == Role::resource) return is_one_of<ListWorkers, Input, SetDrained>(message);
@@ -22,6 +20,17 @@ bool is_in_place(const Envelope& envelope) {
 
 bool is_sound(TimePoint time) {
   return time >= TimePoint{} && time <= TimePoint{10 * longest_length};
+}
+
+bool is_sound(const Costs& costs) {
+  constexpr std::int64_t most_ns = std::chrono::nanoseconds{std::chrono::years{1}}.count();
+  bool sound = true;
+  costs.with_fields([&](const auto&... sums) {
+    sound =
+        (std::ranges::all_of(sums, [](std::int64_t sum) { return sum >= 0 && sum <= most_ns; }) &&
+         ...);
+  });
+  return sound;
 }
 
 bool is_sound(const Hello& hello, const Address& from) {
@@ -39,7 +48,7 @@ bool is_sound(const Hello& hello, const Address& from) {
 
 std::string_view fault_in(const Envelope& envelope) {
   if (envelope.from.role != Role::client && envelope.from.role != Role::worker) return {};
-  if (envelope.to.role > Role::resource) return {};
+  if (!is_of_the_scheduler(envelope.to.role)) return {};
   if (!is_in_place(envelope)) return "its sender has no business sending that kind";
   bool sound = true;
   handle(
@@ -52,6 +61,10 @@ std::string_view fault_in(const Envelope& envelope) {
         sound = Request{{1, request.mem_bytes.value_or(0)}, 1, request.limit.value_or(endless)}
                     .is_sound();
       },
+      [&](const Usage& usage) {
+        sound = usage.activity && is_sound(usage.activity->account.costs);
+      },
+      [&](const GetAccounts& request) { sound = request.span >= Duration{}; },
       [&](const Wait& request) { sound = request.patience >= Duration{}; },
       [&](const Purge& request) { sound = request.keep >= 0; });
   return sound ? "" : "its values are out of range";

@@ -100,13 +100,14 @@ struct Result {
   StreamBytes printed{};            ///< Kept or not.
   std::int64_t peak_mem_bytes = 0;  ///< Of the largest rank.
   Duration cpu_time{};              ///< Of all the ranks.
+  Duration ran{};  ///< From the program's start to its end, without Rota's part; 0 if unknown.
 
   bool succeeded() const { return outcome == Outcome::exited && exit_code == 0; }
   bool has_exit_code() const { return outcome < Outcome::lost; }
   /// The task itself went wrong, rather than what it ran on.
   bool is_failure() const { return outcome < Outcome::stopped && !succeeded(); }
 
-  ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time)
+  ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time, ran)
 };
 
 /// An attempt's share of one worker. Its rank is its place in `Attempt::parts`.

@@ -20,8 +20,10 @@ struct WorkerInfo {
   std::map<std::string, std::string> labels;
   bool drained = false;
   bool emulated = false;
+  std::int64_t cores_milli = 0;  ///< What it may really use, whatever it declares.
 
-  ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated)
+  ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated,
+              cores_milli)
 };
 
 }  // namespace rota

@@ -46,6 +46,8 @@ class Planner {
   /// Returns whether another pass must follow at once, as one must if the strategy throws.
   bool run_pass(Strategy& strategy, TimePoint now);
   Proposal take_proposal() { return std::exchange(draft_.proposal, {}); }
+  /// How many jobs the strategy has been shown since the last call.
+  std::int64_t take_examined() { return std::exchange(examined_, 0); }
   const Refusals& refusals() const { return refusals_; }
   const Allocations& allocations() const { return allocations_; }
   /// The last pass said that the first job starts as soon as it fits.
@@ -61,6 +63,11 @@ class Planner {
   bool freed() const { return freed_; }
   Timeline& timeline() { return timeline_; }
   Backlog& backlog() { return backlog_; }
+  /// Counts a job that the strategy is shown, unless it is null.
+  Waiting* examine(Waiting* job) {
+    examined_ += job != nullptr ? 1 : 0;
+    return job;
+  }
   bool reserve(Waiting& job, const Slot& slot);
   /// Starts the job's next task on the slot's workers, if they really have room.
   bool start(Waiting& job, const Slot& slot);
@@ -74,6 +81,7 @@ class Planner {
 
   bool with_successors_;
   Refusals refusals_;
+  std::int64_t examined_ = 0;
   Timeline timeline_;
   Backlog backlog_{timeline_};
   Allocations allocations_{timeline_};

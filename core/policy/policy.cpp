@@ -79,6 +79,11 @@ TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
   return is_due && is_quiet ? quiet_until_ : planner_.next_pass();
 }
 
+void Policy::give_counts(Activity& to) {
+  to.examined += planner_.take_examined();
+  to.reservations = std::ssize(planner_.backlog().reserved());
+}
+
 void Policy::run_pass(TimePoint now, Outbox& out) {
   // What a plugin proposed before it threw has been checked, and stands.
   for (changed_ = true; std::exchange(changed_, false); ++passes_) {

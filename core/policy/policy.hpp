@@ -27,6 +27,8 @@ class Policy : public Machine {
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
 
+  void give_counts(Activity& to) override;
+
   std::uint64_t passes() const { return passes_; }
   bool has_waiting_jobs() { return planner_.backlog().first() != nullptr; }
   Counters counters() const { return strategy_ ? strategy_->counters() : Counters{}; }

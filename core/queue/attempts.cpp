@@ -7,6 +7,9 @@ namespace {
 /// A task that takes its worker down with it must not do so for ever.
 constexpr std::uint32_t most_losses = 3;
 
+/// A task that takes less CPU time than this has done little but load and exit.
+constexpr Duration light_task = std::chrono::milliseconds{3};
+
 struct Fate {
   State state = State::pending;
   Reason reason = Reason::none;
@@ -108,6 +111,8 @@ void Queue::on_started(Progress::Started& started) {
   jobs_.touch(*job);
   mark_running(*job, position);
   if (job->flags.cancelling.contains(position)) discards_.push_back(attempt.id);
+  if (attempt.number == 1) waits_.observe(std::max(attempt.start - job->arrival(), Duration{}));
+  running_time_.add(std::max(attempt.start, began_), now_, 1);
   if (started.awaits_permit) next_.verdicts.permitted.push_back(attempt.id);
 
   AttemptRow row{attempt.id,
@@ -135,6 +140,27 @@ void Queue::record_starts() {
   }
 }
 
+void Queue::count_end(const AttemptRow& attempt, const Result& result) {
+  // What it ran before this epoch was counted then.
+  const auto start = std::max(attempt.start, began_);
+  running_time_.add(start, now_, -1);
+  if (result.outcome == Outcome::unstarted) return;
+  ++ended_.tasks;
+  const auto held = std::max(result.end - start, Duration{});
+  ended_.compute += result.ran > Duration{} ? std::min(result.ran, held) : held;
+  if (!result.succeeded() || result.cpu_time <= Duration{} || result.cpu_time >= light_task) return;
+  ++ended_.light_tasks;
+  ended_.start_up +=
+      result.ran > Duration{} && result.ran < light_task ? result.ran : result.cpu_time;
+  ended_.start_up_cpu += result.cpu_time;
+}
+
+void Queue::give_counts(Activity& to) {
+  to.account.add(std::exchange(ended_, {}));
+  to.waits.add(std::exchange(waits_, {}));
+  to.running = running_time_;
+}
+
 void Queue::on_ended(Progress::Ended& ended, Outbox& out) {
   next_.verdicts.recorded.push_back(ended.attempt);
   auto node = running_.extract(ended.attempt);
@@ -144,6 +170,7 @@ void Queue::on_ended(Progress::Ended& ended, Outbox& out) {
   const auto& result = ended.result;
   const auto tasks = TaskSet::of(task.position);
 
+  count_end(row, result);
   auto history = jobs_.history(task);
   if (result.outcome != Outcome::unstarted) history.attempts = row.number;
   const auto fate = decide(job, task.position, result, history);

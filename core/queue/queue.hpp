@@ -21,6 +21,7 @@ class Queue : public Machine {
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
+  void give_counts(Activity& to) override;
 
  private:
   /// What happens once a batch is durable.
@@ -149,6 +150,7 @@ class Queue : public Machine {
   void on_progress(Progress& progress, Outbox& out);
   void on_started(Progress::Started& started);
   void on_ended(Progress::Ended& ended, Outbox& out);
+  void count_end(const AttemptRow& attempt, const Result& result);
   void add_worker(WorkerInfo worker);
   void remove_worker(WorkerId worker);
   void record_starts();
@@ -159,6 +161,7 @@ class Queue : public Machine {
   Site site_;
   std::optional<Recovery> recovery_;  ///< Until the epoch has begun.
   TimePoint now_{};
+  TimePoint began_{};  ///< This epoch.
   bool recovered_ = false;
   std::optional<StopMode> stopping_;
   std::vector<Caller> stoppers_;
@@ -192,6 +195,10 @@ class Queue : public Machine {
   std::vector<std::pair<Caller, Explain>> explains_;
   std::map<std::uint64_t, Inquiry> inquiries_;
   std::uint64_t inquiries_made_ = 0;
+
+  Account ended_;  ///< Since `give_counts`, like `waits_`.
+  Histogram waits_;
+  RunningTime running_time_;
 };
 
 }  // namespace rota

@@ -59,6 +59,11 @@ TimePoint Inventory::on_idle(TimePoint now, Outbox& out) {
   return std::min(deadline, watches && !workers_.empty() ? last_check_ + terms_.heartbeat : never);
 }
 
+void Inventory::give_counts(Activity& to) {
+  add_sums(to.starts, std::exchange(starts_, {}));
+  add_sums(to.placements, std::exchange(placements_, {}));
+}
+
 void Inventory::on_begin(Begin& begin) {
   begun_ = true;
   folder_ = begin.folder;

@@ -29,6 +29,7 @@ class Inventory : public Machine {
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
+  void give_counts(Activity& to) override;
 
  private:
   struct Worker {
@@ -96,6 +97,7 @@ class Inventory : public Machine {
   // placing.cpp
   void on_proposal(Proposal& proposal);
   std::optional<Refusal> check(const Proposal::Placement& placement, Serial seen);
+  void refuse(const Refused& refusal);
   void commit(Proposal::Placement& placement);
   Allocation& remember(Attempt attempt, Phase phase);
   void forget(AttemptId attempt);
@@ -153,6 +155,9 @@ class Inventory : public Machine {
   InputRelay input_;
   std::optional<StopMode> halting_;
   bool halted_ = false;
+
+  decltype(Activity::starts) starts_{};  ///< Since `give_counts`, like `placements_`.
+  decltype(Activity::placements) placements_{};
 
   // The next batches.
   Changes changes_;

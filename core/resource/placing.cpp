@@ -23,6 +23,7 @@ void merge(std::optional<Result>& total, const Result& part) {
   }
   total->end = std::max(before.end, part.end);
   total->peak_mem_bytes = std::max(before.peak_mem_bytes, part.peak_mem_bytes);
+  total->ran = std::max(before.ran, part.ran);
   total->cpu_time = before.cpu_time + part.cpu_time;
   total->printed = {before.printed[0] + part.printed[0], before.printed[1] + part.printed[1]};
 }
@@ -43,7 +44,7 @@ void Inventory::on_proposal(Proposal& proposal) {
     const bool still_ready =
         proposal.seen > seen_ || (job != nullptr && job->changed <= proposal.seen &&
                                   job->tasks.contains(placement.task.position));
-    changes_.events.emplace_back(Refused{placement.attempt, *refusal, still_ready});
+    refuse({placement.attempt, *refusal, still_ready});
   }
   for (const auto id : proposal.recalls) {
     if (auto* worker = find(id)) orders_for(*worker).recall = true;
@@ -75,6 +76,11 @@ std::optional<Refusal> Inventory::check(const Proposal::Placement& placement, Se
   return std::nullopt;
 }
 
+void Inventory::refuse(const Refused& refusal) {
+  ++placements_.at(raw(refusal.why) + 1U);
+  changes_.events.emplace_back(refusal);
+}
+
 void Inventory::commit(Proposal::Placement& placement) {
   const auto position = placement.task.position;
   auto& job = *ready_.find(placement.task.job);
@@ -101,6 +107,8 @@ void Inventory::commit(Proposal::Placement& placement) {
                      : DeviceIds{};
   }
   hold_resources(attempt, 1);
+  ++placements_[0];
+  ++starts_[raw(attempt.backfilled ? StartKind::backfill : StartKind::in_order)];
   progress_.started.emplace_back(attempt, !options.requeue);
   if (options.requeue) {
     launch(allocation, job.program_of(position));
@@ -156,6 +164,10 @@ void Inventory::launch(Allocation& allocation, const Program& program) {
 }
 
 void Inventory::promote(Allocation& allocation) {
+  if (allocation.phase == Phase::lent) {
+    ++placements_[0];
+    ++starts_[raw(StartKind::successor)];
+  }
   allocation.phase = Phase::launched;
   hold_resources(allocation.attempt, 1);
   changes_.events.emplace_back(Allocated{allocation.attempt});
@@ -168,7 +180,7 @@ void Inventory::take_back(AttemptId attempt) {
   if (allocation == nullptr || allocation->phase != Phase::lent) return;
   auto* job = allocation->withdrawn ? nullptr : ready_.find(allocation->attempt.task.job);
   if (job != nullptr) job->put_back(allocation->attempt.task.position, allocation->attempt.number);
-  changes_.events.emplace_back(Refused{attempt, Refusal::taken_back, job != nullptr});
+  refuse({attempt, Refusal::taken_back, job != nullptr});
   forget(attempt);
 }
 

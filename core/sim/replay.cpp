@@ -62,8 +62,21 @@ class Replay {
   struct Actor {
     Machine& machine;
     Outbox out;
+    Work work;
     bool stirred = true;
   };
+
+  template <class Step>
+  void book(Work work, Step step) {
+    if (!setup_.times_actors) return step();
+    const auto began = setup_.stopwatch();
+    step();
+    book(work, setup_.stopwatch() - began);
+  }
+
+  void book(Work work, Duration length) {
+    result_.costs.busy_ns[raw(work)] += std::chrono::nanoseconds{length}.count();
+  }
 
   TimePoint next_instant() {
     const auto event = std::min(arrivals_.next_after(now_), workers_.next_end());
@@ -75,7 +88,7 @@ class Replay {
 
   void submit_jobs() {
     if (express_) {
-      express_->send(now_, queue_actor_.out);
+      book(Work::submit, [&] { express_->send(now_, queue_actor_.out); });
       forward(queue_actor_.out.envelopes());
       settle();
       return;
@@ -96,7 +109,7 @@ class Replay {
       forward(from_outside_);
       for (auto* actor : {&resource_actor_, &queue_actor_}) {
         if (!std::exchange(actor->stirred, false)) continue;
-        actor->machine.on_idle(now_, actor->out);
+        book(actor->work, [&] { actor->machine.on_idle(now_, actor->out); });
         forward(actor->out.envelopes());
       }
       if (const auto written = archive_.take_confirmation()) {
@@ -111,14 +124,17 @@ class Replay {
       const auto began = setup_.stopwatch();
       policy_actor_.stirred = false;
       policy_wake_ = policy_.on_idle(now_, policy_actor_.out);
-      result_.slowest_pass = std::max(result_.slowest_pass, setup_.stopwatch() - began);
+      const auto length = setup_.stopwatch() - began;
+      result_.slowest_pass = std::max(result_.slowest_pass, length);
+      book(Work::policy, length);
       forward(policy_actor_.out.envelopes());
       settle();
     } while (policy_actor_.stirred);
   }
 
   void give(Actor& actor, Envelope& envelope) {
-    actor.machine.on_message(envelope, now_, actor.out);
+    book(is_one_of<Submit>(envelope.message) ? Work::submit : actor.work,
+         [&] { actor.machine.on_message(envelope, now_, actor.out); });
     actor.stirred = true;
   }
 
@@ -126,7 +142,7 @@ class Replay {
     if (auto* state = std::get_if<PolicyState>(&envelope.message)) {
       result_.policy = std::move(*state);
     } else if (express_) {
-      express_->on_progress(std::get<Progress>(envelope.message));
+      book(Work::bookkeeping, [&] { express_->on_progress(std::get<Progress>(envelope.message)); });
     } else {
       give(queue_actor_, envelope);
     }
@@ -169,9 +185,9 @@ class Replay {
   Queue queue_;
   Policy policy_;
   Inventory inventory_{Workload::most_tasks};  ///< There is no disk to wait for.
-  Actor queue_actor_{queue_, Outbox{{Role::queue}}};
-  Actor policy_actor_{policy_, Outbox{{Role::policy}}};
-  Actor resource_actor_{inventory_, Outbox{{Role::resource}}};
+  Actor queue_actor_{queue_, Outbox{{Role::queue}}, Work::bookkeeping};
+  Actor policy_actor_{policy_, Outbox{{Role::policy}}, Work::match};
+  Actor resource_actor_{inventory_, Outbox{{Role::resource}}, Work::match};
   TimePoint policy_wake_ = never;
   std::size_t fruitless_passes_ = 0;
 

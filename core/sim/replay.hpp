@@ -11,6 +11,7 @@ struct ReplaySetup {
   Duration until = endless;  ///< It stops after the pass at this time.
   /// Reads a real clock. Passes are timed by it, and nothing else depends on it.
   std::function<Duration()> stopwatch = [] { return Duration{}; };
+  bool times_actors = false;  ///< For `Replayed::costs`.
 };
 
 struct Replayed {
@@ -19,6 +20,7 @@ struct Replayed {
   Counters counters;
   std::uint64_t passes = 0;
   Duration slowest_pass{};
+  Costs costs;  ///< Only of the queue and schedule terms, and only `busy_ns`.
 };
 
 /// Runs the workload through the live queue, policy and resource machines, on a virtual clock. It

@@ -69,7 +69,7 @@ void StandIns::record_start(std::uint32_t task, const Attempt& attempt) {
     for (const auto gpu : part.gpus) seats.push_back({place_of(part.worker), gpu});
   }
   schedule_.tasks[task] = {attempt.start.time_since_epoch(), endless, first,
-                           static_cast<std::uint32_t>(seats.size()) - first};
+                           static_cast<std::uint32_t>(seats.size()) - first, attempt.backfilled};
 }
 
 TimePoint StandIns::next_end() {

@@ -36,6 +36,7 @@ struct Schedule {
     Duration end = endless;
     std::uint32_t first_seat = 0;
     std::uint32_t seats = 0;
+    bool backfilled = false;
   };
   /// A worker that a task ran on, or one more GPU of that worker.
   struct Seat {

@@ -123,6 +123,7 @@ void Emulator::end(std::size_t nth, AttemptId attempt, Outcome outcome, TimePoin
   const auto& task = node.mapped();
   ends_.erase({task.end(), nth, attempt});
   FromKeeper event{attempt, Result{outcome, outcome == Outcome::exited ? 0 : terminated, {}, now}};
+  std::get<Result>(event.event).ran = std::min(task.end(), now) - task.start;
   auto& line = member.successors;
   if (outcome == Outcome::exited && !line.empty() && line.front().request == task.request) {
     event.successor = line.front().attempt;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/model/errors.hpp"
+#include "os/meter.hpp"
 
 namespace rota {
 namespace {
@@ -14,7 +15,8 @@ Waiting& inside(Job* job) {
   return *reinterpret_cast<Waiting*>(job);
 }
 
-Job* outside(Waiting* job) { return reinterpret_cast<Job*>(job); }
+/// Finding resources is no part of the plugin's own time.
+constexpr Busy::Within matching{Work::match};
 
 Slot inside(const plugin::Slot& slot) {
   Slot result{slot.start, {}};
@@ -36,12 +38,11 @@ class PlannerPass : public plugin::Pass {
 
   plugin::Time now() const override { return planner_.now(); }
   bool freed() const override { return planner_.freed(); }
-  Job* first() override { return outside(backlog_.first()); }
-  Job* next(Job* job) override {
-    return outside(backlog_.within_depth(backlog_.next(inside(job))));
-  }
+  Job* first() override { return show(backlog_.first()); }
+  Job* next(Job* job) override { return show(backlog_.within_depth(backlog_.next(inside(job)))); }
   Job* next_to_fit(Job* job, plugin::Also also) override {
-    return outside(backlog_.next_to_fit(inside(job), {also.with_slot, also.without_slot}));
+    const Busy busy{matching};
+    return show(backlog_.next_to_fit(inside(job), {also.with_slot, also.without_slot}));
   }
   void limit_depth(std::int64_t depth) override {
     backlog_.set_depth(std::max<std::int64_t>(depth, 1));
@@ -57,9 +58,11 @@ class PlannerPass : public plugin::Pass {
   }
 
   std::optional<plugin::Slot> fit_now(Job* job) override {
+    const Busy busy{matching};
     return outside(timeline_.fit_now(*inside(job).shape));
   }
   std::optional<plugin::Slot> earliest(Job* job) override {
+    const Busy busy{matching};
     return outside(timeline_.earliest(*inside(job).shape));
   }
   bool has_no_slot(Job* job) override { return timeline_.has_no_slot(*inside(job).shape); }
@@ -83,6 +86,8 @@ class PlannerPass : public plugin::Pass {
   void request_pass(plugin::Time time) override { planner_.request_pass(time); }
 
  private:
+  Job* show(Waiting* job) { return reinterpret_cast<Job*>(planner_.examine(job)); }
+
   Planner& planner_;
   Timeline& timeline_;
   Backlog& backlog_;

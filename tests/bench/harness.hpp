@@ -8,9 +8,12 @@
 #include <vector>
 
 #include "core/model/errors.hpp"
+#include "os/system.hpp"
 #include "tests/support/shell.hpp"
 
 namespace rota::test {
+
+inline constexpr int rounds = 5;
 
 inline std::string must(const Shell& shell, const std::string& script) {
   const auto result = shell.run(script);
@@ -29,11 +32,19 @@ inline double median_of(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
+/// The first number that follows the key in that text.
+inline double number_after(const std::string& key, const std::string& text) {
+  const auto place = text.find(key);
+  if (place == std::string::npos) throw Error(fmt::format("there is no {} in: {}", key, text));
+  return std::stod(text.substr(place + key.size(), 32));
+}
+
 /// An instance for as long as this lives.
 class Instance {
  public:
-  Instance(const Shell& shell, const std::string& name, const std::string& options)
-      : shell_(shell), command_("rota --dir " + name) {
+  Instance(const Shell& shell, const std::string& name, const std::string& options,
+           const std::string& program = "rota")
+      : shell_(shell), command_(program + " --dir " + name) {
     must(shell, command_ + " start " + options);
   }
   Instance(const Instance&) = delete;
@@ -47,7 +58,34 @@ class Instance {
   std::string command_;
 };
 
+/// An instance with only emulated workers, all of which have joined.
+class Emulated {
+ public:
+  Emulated(const Shell& shell, const std::string& name, int workers, int cpus,
+           const std::string& program = "rota")
+      : instance_(shell, name, "--no-worker", program),
+        workers_(shell.start(
+            fmt::format("exec {} worker --emulate {} --cpus {}", command(), workers, cpus))) {
+    const auto have_joined = [&] {
+      return number_after("\"workers\":", must(shell, command() + " status --json")) == workers;
+    };
+    if (!wait_until(have_joined, std::chrono::seconds{60}))
+      throw Error("the emulated workers did not join");
+  }
+
+  const std::string& command() const { return instance_.command(); }
+
+ private:
+  Instance instance_;
+  Child workers_;
+};
+
+void measure_peers();
 void measure_throughput();
+void measure_emulated();
+void measure_latency();
+void measure_accounting();
+void measure_prediction();
 void measure_idleness();
 void measure_replay();
 void measure_array();

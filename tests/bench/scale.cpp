@@ -12,13 +12,6 @@ namespace {
 constexpr int million = 1'000'000;
 constexpr double megabyte = 1e6;
 
-/// The first number that follows the key in that text.
-double number_after(const std::string& key, const std::string& text) {
-  const auto place = text.find(key);
-  if (place == std::string::npos) throw Error(fmt::format("there is no {} in: {}", key, text));
-  return std::stod(text.substr(place + key.size(), 32));
-}
-
 double status_field(const Shell& shell, const Instance& instance, const std::string& name) {
   return number_after('"' + name + "\":", must(shell, instance.command() + " status --json"));
 }

@@ -8,11 +8,11 @@ namespace {
 
 /// Defines the presets `faulty`, `newer`, `partial` and `text`.
 void define_presets(const Shell& shell) {
-  shell.write("presets.toml", "[presets.faulty]\nplugin = '" TEST_PLUGIN_DIR
+  shell.write("presets.toml", "[presets.faulty]\nplugin = '" TEST_BUILD_DIR
                               "/faulty.so'\n"
-                              "[presets.newer]\nplugin = '" TEST_PLUGIN_DIR
+                              "[presets.newer]\nplugin = '" TEST_BUILD_DIR
                               "/newer.so'\n"
-                              "[presets.partial]\nplugin = '" TEST_PLUGIN_DIR
+                              "[presets.partial]\nplugin = '" TEST_BUILD_DIR
                               "/partial.so'\n"
                               "[presets.text]\nplugin = './presets.toml'\n");
 }

@@ -12,9 +12,14 @@ namespace rota::test {
 using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
+using testing::EndsWith;
+using testing::Ge;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Le;
 using testing::Not;
+using testing::Pair;
+using testing::StartsWith;
 using testing::UnorderedElementsAre;
 
 /// The text of the `InputError` that the step throws.

@@ -38,16 +38,17 @@ Shell::Shell() {
   std::filesystem::create_directories(path() / "tmp");
 }
 
-Child Shell::spawn(const std::string& script, const Path& out, const Path& err) const {
+std::vector<std::string> Shell::environment() const {
   const auto here = path().string();
+  return {"PATH=" + std::string{ROTA_BIN_DIR} + ":/usr/bin:/bin", "HOME=" + here,
+          "TMPDIR=" + here + "/tmp", "ROTA_DIR=" + here + "/instance", "LC_ALL=C"};
+}
+
+Child Shell::spawn(const std::string& script, const Path& out, const Path& err) const {
   const auto out_file = open_file(path() / out, O_WRONLY | O_CREAT | O_APPEND);
   const auto err_file = open_file(path() / err, O_WRONLY | O_CREAT | O_APPEND);
-  return Child{{{"/bin/bash", "-c", script},
-                {-1, out_file.get(), err_file.get()},
-                std::vector<std::string>{"PATH=" + std::string{ROTA_BIN_DIR} + ":/usr/bin:/bin",
-                                         "HOME=" + here, "TMPDIR=" + here + "/tmp",
-                                         "ROTA_DIR=" + here + "/instance", "LC_ALL=C"},
-                here}};
+  return Child{
+      {{"/bin/bash", "-c", script}, {-1, out_file.get(), err_file.get()}, environment(), path()}};
 }
 
 Finished Shell::run(const std::string& script) const {

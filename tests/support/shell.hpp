@@ -38,6 +38,7 @@ class Shell : public Scratch {
  public:
   Shell();
 
+  std::vector<std::string> environment() const;
   Finished run(const std::string& script) const;
   /// The script's last command should be an `exec`. Its output goes to the file `log`.
   Child start(const std::string& script, const Path& log = "background.log") const;

@@ -115,7 +115,7 @@ checker::Run run_of(const Workload& workload, const std::string& preset, const V
   const auto replayed = replay(workload, setup);
   EXPECT_EQ(replayed.policy.refused, 0U) << replayed.policy.last_refusal;
   for (std::size_t nth = 0; nth < run.tasks.size(); ++nth) {
-    const auto& [start, end, first_seat, seats] = replayed.schedule.tasks.at(nth);
+    const auto& [start, end, first_seat, seats, backfilled] = replayed.schedule.tasks.at(nth);
     auto& task = run.tasks[nth];
     task.start = start.count();
     task.end = end.count();

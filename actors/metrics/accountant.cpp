@@ -1,0 +1,108 @@
+#include "actors/metrics/accountant.hpp"
+
+#include "os/files.hpp"
+#include "os/meter.hpp"
+#include "os/system.hpp"
+#include "transport/codec.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For a process that is frozen or cut off.
+constexpr Duration patience = 1s;
+constexpr Duration save_delay = 5s;
+/// An attempt that seems to run may be on its way there or back, which is overhead and not compute.
+/// So this much of it counts only once its result says how long it really ran.
+constexpr Duration doubtful_start = 2s;
+/// The file's own version, apart from the journal's.
+constexpr int format_version = 1;
+
+}  // namespace
+
+Accountant::Accountant(Path file) : file_(std::move(file)) {
+  if (const auto bytes = file_.empty() ? std::nullopt : try_read_file(file_)) {
+    auto stored = try_decode<std::pair<int, Chronicle>>(*bytes);
+    if (stored && stored->first == format_version) {
+      chronicle_ = std::move(stored->second);
+    } else {
+      load_problem_ = file_.string() + " cannot be read, so the overhead is counted from now on";
+    }
+  }
+  chronicle_.add({}, wall_clock());
+}
+
+Accountant::~Accountant() {
+  take(take_activity(), wall_clock());
+  save();
+}
+
+void Accountant::on_message(Envelope& envelope, TimePoint now, Outbox& /*out*/) {
+  handle(
+      envelope.message,
+      [&](const Usage& usage) {
+        // A newcomer has nothing from before the last round.
+        auto& answered = answered_.try_emplace(envelope.from, round_).first->second;
+        answered = std::max(answered, usage.round);
+        if (!usage.activity) return;
+        const bool is_worker = envelope.from.role == Role::worker;
+        take(is_worker ? Activity{{usage.activity->account.costs}} : *usage.activity, now);
+      },
+      [&](const GetAccounts& request) {
+        questions_.push_back({envelope.caller(), request.span, round_ + 1, now + patience});
+      },
+      [&](const Disconnected& event) { answered_.erase(event.peer); });
+}
+
+void Accountant::take(const Activity& news, TimePoint now) {
+  const auto before = activity_.account.compute;
+  activity_.add(news);
+  ended_compute_ += news.account.compute;
+  const auto running = activity_.running.value_or(RunningTime{});
+  const auto certain = std::max(running.until(now) - running.attempts * doubtful_start, Duration{});
+  activity_.account.compute = std::max(before, ended_compute_ + certain);  // No total may fall.
+  auto account = news.account;
+  account.compute = activity_.account.compute - before;
+  chronicle_.add(account, now);
+  if (account.tasks > 0) save_at_ = std::min(save_at_, now + save_delay);
+}
+
+void Accountant::ask_round(Outbox& out) {
+  ++round_;
+  for (const auto& entry : answered_) out.send(entry.first, ReadMeter{round_});
+}
+
+std::uint64_t Accountant::count_behind(std::uint64_t round) const {
+  return static_cast<std::uint64_t>(
+      std::ranges::count_if(answered_, [&](const auto& entry) { return entry.second < round; }));
+}
+
+TimePoint Accountant::on_idle(TimePoint now, Outbox& out) {
+  if (!load_problem_.empty()) out.notice(std::exchange(load_problem_, {}));
+  if (!questions_.empty() && questions_.back().round > round_) ask_round(out);
+  auto wake = never;
+  std::erase_if(questions_, [&](const Question& question) {
+    const auto silent = count_behind(question.round);
+    if (silent > 0 && now < question.deadline && question.deadline <= now + patience) {
+      wake = std::min(wake, question.deadline);
+      return false;
+    }
+    const auto from = question.span == endless ? TimePoint::min() : now - question.span;
+    out.reply(question.caller, Accounts{share(chronicle_.since(from)), share(activity_), silent});
+    return true;
+  });
+  if (now >= save_at_) save();
+  return std::min(wake, save_at_);
+}
+
+void Accountant::save() {
+  save_at_ = never;
+  try {
+    if (!file_.empty()) write_file(file_, encode(std::pair{format_version, chronicle_}));
+  } catch (const std::exception&) {
+    // The journal reports a full disk, and the next task brings another try.
+  }
+}
+
+}  // namespace rota

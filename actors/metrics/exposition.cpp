@@ -1,0 +1,176 @@
+#include "actors/metrics/exposition.hpp"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <cmath>
+#include <map>
+
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+using prometheus::MetricType;
+using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+class Families {
+ public:
+  Families& counter(const char* name, const char* help) {
+    return open(name, help, MetricType::Counter);
+  }
+  Families& gauge(const char* name, const char* help) {
+    return open(name, help, MetricType::Gauge);
+  }
+
+  /// Adds a series to the family that was last opened.
+  template <class Number>
+  void add(Number value, Labels labels = {}) {
+    auto& series = add_series(std::move(labels));
+    series.counter.value = series.gauge.value = static_cast<double>(value);
+  }
+
+  /// Shows only the buckets from `least` to `most`.
+  void histogram(const char* name, const char* help, const Histogram& from, Duration least,
+                 Duration most) {
+    auto& to = open(name, help, MetricType::Histogram).add_series({}).histogram;
+    to.sample_sum = in_seconds(from.sum);
+    for (std::size_t nth = 0; nth < from.counts.size(); ++nth) {
+      to.sample_count += static_cast<std::uint64_t>(from.counts[nth]);
+      if (nth == Histogram::bounds.size()) {
+        to.bucket.push_back({to.sample_count, INFINITY});
+      } else if (const auto bound = Histogram::bounds[nth]; bound >= least && bound <= most) {
+        to.bucket.push_back({to.sample_count, in_seconds(bound)});
+      }
+    }
+  }
+
+  std::string text() {
+    std::erase_if(families_, [](const auto& family) { return family.metric.empty(); });
+    return prometheus::TextSerializer{}.Serialize(families_);
+  }
+
+ private:
+  Families& open(const char* name, const char* help, MetricType type) {
+    families_.push_back({name, help, type, {}});
+    return *this;
+  }
+
+  prometheus::ClientMetric& add_series(Labels labels) {
+    auto& series = families_.back().metric.emplace_back();
+    series.label.push_back({"path", "/"});
+    // Prometheus refuses a whole scrape for one byte that is not UTF-8.
+    for (auto& [name, value] : labels) series.label.push_back({std::move(name), printable(value)});
+    return series;
+  }
+
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void add_status(const Status& status, Families& out) {
+  const auto& settings = status.settings;
+  out.gauge("rota_instance_up", "1 for an instance that answers.").add(1);
+  out.gauge("rota_tasks", "Tasks in each state, less those that were purged.");
+  for (const auto state : all_states)
+    out.add(status.tasks[state], {{"state", std::string{name_of(state)}}});
+  out.gauge("rota_preset_info", "The preset in use, and its plugin.")
+      .add(1, {{"preset", settings.preset}, {"plugin", settings.plugin}});
+  out.gauge("rota_parameter_info", "The effective value of each parameter, as text.");
+  for (const auto& [name, value] : settings.values)
+    out.add(1, {{"name", name}, {"value", value.text}});
+  out.gauge("rota_parameter_value",
+            "The effective value of each parameter that is a count or a flag.");
+  for (const auto& [name, value] : settings.values) {
+    if (value.form != Value::Form::text) {
+      out.add(value.number, {{"name", name}});
+    } else if (value.text == "all") {
+      out.add(INFINITY, {{"name", name}});
+    }
+  }
+  out.gauge("rota_plugin_replaced", "1 while fcfs stands in for a plugin that has failed.")
+      .add(!settings.fault.empty());
+  out.counter("rota_plugin_refusals_total", "Impossible proposals of the present plugin.")
+      .add(status.refused);
+  out.gauge("rota_journal_stalled", "1 while the journal cannot be written.")
+      .add(!status.storage_problem.empty());
+  out.counter("rota_dropped_messages_total", "Malformed, oversize or misplaced messages.")
+      .add(status.dropped);
+}
+
+void add_resources(const Resources& resources, const Resources& all, Families& out) {
+  out.add(static_cast<double>(resources.cpus_milli) / whole, {{"resource", "cpus"}});
+  out.add(resources.mem_bytes, {{"resource", "mem"}});
+  out.add(static_cast<double>(resources.gpus_milli) / whole, {{"resource", "gpus"}});
+  out.add(resources.disk_bytes, {{"resource", "disk"}});
+  for (const auto& entry : all.named)
+    out.add(resources.count(entry.first), {{"resource", entry.first}});
+}
+
+void add_workers(const WorkerList& workers, Families& out) {
+  std::map<std::string, std::int64_t> by_state{
+      {"up", 0}, {"draining", 0}, {"drained", 0}, {"leaving", 0}, {"unreachable", 0}};
+  Resources capacity;
+  Resources allocated;
+  for (const auto& worker : workers.rows) {
+    ++by_state[worker.state];
+    capacity.add(worker.info.capacity, 1);
+    allocated.add(worker.allocated, 1);
+  }
+  out.gauge("rota_workers", "Workers in each state.");
+  for (const auto& [state, count] : by_state) out.add(count, {{"state", state}});
+  add_resources(
+      capacity, capacity,
+      out.gauge("rota_resources_capacity", "What the workers have in all; mem and disk in bytes."));
+  add_resources(allocated, capacity,
+                out.gauge("rota_resources_allocated", "What tasks hold; mem and disk in bytes."));
+}
+
+void add_activity(const Activity& activity, Families& out) {
+  out.counter("rota_task_starts_total", "Attempts started, by how they came to their place.");
+  for (std::size_t nth = 0; nth < activity.starts.size(); ++nth)
+    out.add(activity.starts[nth], {{"kind", start_kind_names[nth]}});
+  out.counter("rota_task_ends_total", "Attempts that ran and have ended.")
+      .add(activity.account.tasks);
+  out.histogram("rota_task_wait_seconds", "From a task's submission to its first start.",
+                activity.waits, 1ms, endless);
+  out.histogram("rota_pass_duration_seconds", "Passes of the plugin.", activity.passes, {}, 30s);
+  out.counter("rota_jobs_examined_total", "Waiting jobs that passes have looked at.")
+      .add(activity.examined);
+  out.gauge("rota_reservations", "Waiting jobs that hold a reservation.")
+      .add(activity.reservations.value_or(0));
+  out.counter("rota_placement_attempts_total",
+              "Placements that the policy proposed, by what came of them.");
+  for (std::size_t nth = 0; nth < activity.placements.size(); ++nth)
+    out.add(activity.placements[nth], {{"result", placement_result_names[nth]}});
+  out.counter("rota_journal_commits_total", "Transactions made durable.")
+      .add(activity.account.commits);
+  out.histogram("rota_journal_commit_duration_seconds",
+                "Those commits, with their wait for the disk.", activity.commits, 100us, 30s);
+}
+
+void add_overhead(const Account& account, Families& out) {
+  out.counter("rota_overhead_seconds_total",
+              "Time that Rota itself was busy, over all its processes.");
+  for (const auto work : all_work)
+    out.add(account.costs.busy_s(work),
+            {{"term", name_of(term_of(work))}, {"part", name_of(work)}});
+  out.counter("rota_overhead_cpu_seconds_total", "CPU time of Rota's own processes.");
+  for (const auto term : all_terms) out.add(account.costs.cpu_s(term), {{"term", name_of(term)}});
+  out.counter("rota_compute_seconds_total",
+              "The summed run time of tasks, those that still run included.")
+      .add(in_seconds(account.compute));
+}
+
+}  // namespace
+
+std::string exposition_of(const Snapshot& snapshot) {
+  Families families;
+  add_status(snapshot.status, families);
+  add_workers(snapshot.workers, families);
+  add_activity(*snapshot.accounts.activity, families);
+  add_overhead(snapshot.accounts.activity->account, families);
+  return families.text();
+}
+
+}  // namespace rota

@@ -1,0 +1,250 @@
+// `rota overhead` and `rota metrics`.
+#include "cli/overhead.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "actors/metrics/exposition.hpp"
+#include "cli/json.hpp"
+#include "cli/verbs.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+/// With fewer tasks than this, the costs of starting up and of single commits outweigh the rest.
+constexpr std::int64_t enough_tasks = 200;
+constexpr std::int64_t htc_depth = 32;
+constexpr const char* calibration = "`rota submit --wait --array 1-5000 -- true`";
+
+std::vector<WorkerInfo> workers_of(const Snapshot& snapshot) {
+  std::vector<WorkerInfo> workers;
+  for (const auto& row : snapshot.workers.rows) {
+    if (row.state == "up") workers.push_back(row.info);
+  }
+  return workers;
+}
+
+std::int64_t present_slots(const Snapshot& snapshot) {
+  std::int64_t slots = 0;
+  for (const auto& worker : workers_of(snapshot)) slots += worker.capacity.cpus_milli / whole;
+  return slots;
+}
+
+Prediction predict_from(const Snapshot& snapshot, const Campaign& work) {
+  return predict(snapshot.accounts.period->busy, work,
+                 cores_behind(work.slots, workers_of(snapshot)));
+}
+
+std::string longer_tasks(const Snapshot& snapshot) {
+  const auto slots = std::max<std::int64_t>(present_slots(snapshot), 1);
+  return fmt::format(
+      "give each task more items, so that it runs for {} or more, which keeps {} 90% busy",
+      cost_text(predict_from(snapshot, {1, {}, slots}).shortest_task_s), counted(slots, "slot"));
+}
+
+std::string advice_on_passes(const Settings& settings) {
+  std::string advice;
+  if (settings.number("reservation-depth") > 1) advice += "lower `reservation-depth`, or ";
+  if (settings.number("queue-depth", unlimited) > htc_depth && settings.preset != "fcfs")
+    return advice +
+           fmt::format(
+               "look at fewer jobs in each pass, with `rota preset use htc` (queue-depth={})",
+               htc_depth);
+  if (settings.duration("batch-window") == Duration{})
+    return advice + "have events share passes, with `--set batch-window=10ms`";
+  return advice + "share the work among several instances";
+}
+
+std::string remedy_for(Work part, const Snapshot& snapshot) {
+  const auto& account = snapshot.accounts.period->all;
+  const auto& status = snapshot.status;
+  const bool waits_for_disk =
+      2 * in_seconds(account.commit_time) > account.costs.busy_s(Term::queue);
+  if (part == Work::submit)
+    return "submit many tasks at once, with --array, --each-line or --file, since each `rota "
+           "submit` waits for a commit of its own";
+  switch (term_of(part)) {
+    case Term::queue:
+      return waits_for_disk
+                 ? fmt::format(
+                       "a commit takes {}, so keep the instance's folder on a fast local disk "
+                       "(--dir), or {}",
+                       cost_text(in_seconds(account.commit_time) /
+                                 static_cast<double>(account.commits)),
+                       longer_tasks(snapshot))
+                 : "share the work among several instances, or " + longer_tasks(snapshot);
+    case Term::schedule: return advice_on_passes(status.settings);
+    case Term::execution: return longer_tasks(snapshot);
+    case Term::framework: break;
+  }
+  if (part == Work::control)
+    return "ask less often: `rota wait` costs less than polling `rota jobs` or `rota status`";
+  if (status.site.split)
+    return "start without --split, so that the actors pass messages without encoding them";
+  return "share the work among several instances, or " + longer_tasks(snapshot);
+}
+
+void print_terms(const Account& account) {
+  const auto& costs = account.costs;
+  TextTable table{{"TERM", "PART", "TIME", "SHARE", "EACH TASK", "CPU"}};
+  const auto add = [&](const char* term, const char* part, double seconds, const std::string& cpu) {
+    table.add({term, part, cost_text(seconds),
+               costs.busy_s() > 0 ? fmt::format("{:.1f}%", 100 * seconds / costs.busy_s()) : "-",
+               account.tasks > 0 ? cost_text(seconds / static_cast<double>(account.tasks)) : "-",
+               cpu});
+  };
+  for (const auto term : all_terms) {
+    add(name_of(term), "", costs.busy_s(term), cost_text(costs.cpu_s(term)));
+    for (const auto work : all_work) {
+      if (term_of(work) == term) add("", name_of(work), costs.busy_s(work), "");
+    }
+  }
+  add("total", "", costs.busy_s(), cost_text(costs.cpu_s()));
+  table.print();
+}
+
+int show_overhead(const Invocation& call, const Snapshot& snapshot) {
+  const auto& period = *snapshot.accounts.period;
+  if (call.json()) {
+    print_json(period, advice_for(snapshot));
+    return 0;
+  }
+  print(fmt::format("Since {}: {} ended, and tasks ran for {} in all\n\n", time_text(period.from),
+                    counted(period.all.tasks, "task"), cost_text(in_seconds(period.all.compute))));
+  print_terms(period.all);
+  print("\nVerdict: " + verdict_text(period.all) + "\nAdvice: " + advice_for(snapshot) + "\n");
+  return 0;
+}
+
+std::string bottleneck_text(const Prediction& prediction) {
+  if (!prediction.term) return "compute: the tasks' own run time";
+  const auto term = std::string{name_of(*prediction.term)} + ": ";
+  if (prediction.limit == "slots")
+    return term + "each slot spends longer between tasks than in them";
+  if (prediction.limit == "cpu") return term + "the cores are busy starting and ending tasks";
+  return fmt::format("{}the {} is never idle", term,
+                     prediction.limit == "hub" ? "hub" : std::string{prediction.limit} + " actor");
+}
+
+int show_prediction(const Invocation& call, Campaign work, const Snapshot& snapshot) {
+  const auto measured = snapshot.accounts.period->busy.tasks;
+  if (work.slots == 0) work.slots = present_slots(snapshot);
+  if (work.slots == 0)
+    throw InputError("the instance has no worker with a whole CPU: give --slots N");
+  if (measured == 0)
+    throw Error(
+        fmt::format("no task has ended{}, so there are no costs to predict from: first run {}",
+                    call.options.has("since") ? " in that time" : " here yet", calibration));
+  if (measured < enough_tasks)
+    warn(fmt::format(
+        "the costs are from only {}, and so too high for a large run: {} measures them better",
+        counted(measured, "task"), calibration));
+  const auto prediction = predict_from(snapshot, work);
+  if (call.json()) {
+    print_json(work, prediction, measured);
+    return 0;
+  }
+  TextTable table;
+  table.add({"Work", fmt::format("{} of {} on {}", counted(work.tasks, "task"),
+                                 duration_text(work.runtime), counted(work.slots, "slot"))});
+  table.add({"Makespan", cost_text(prediction.makespan_s)});
+  table.add({"Efficiency", fmt::format("{:.1f}%", 100 * prediction.efficiency)});
+  table.add({"Bottleneck", bottleneck_text(prediction)});
+  table.add({"Shortest task", cost_text(prediction.shortest_task_s) + " keeps 90% efficiency"});
+  table.add({"Measured on", counted(measured, "task")});
+  table.print();
+  return 0;
+}
+
+/// Its slots are 0 for those that the instance has.
+std::optional<Campaign> parse_campaign(const Options& options) {
+  constexpr std::int64_t most = 1'000'000'000'000;
+  const auto tasks = options.get("tasks");
+  const auto runtime = options.get("runtime");
+  const auto slots = options.get("slots");
+  if (!options.has("predict")) {
+    if (tasks || runtime || slots)
+      throw InputError("--tasks, --runtime and --slots go with --predict");
+    return std::nullopt;
+  }
+  if (!tasks || !runtime)
+    throw InputError(
+        "--predict needs --tasks and --runtime, as in `rota overhead --predict --tasks 10000 "
+        "--runtime 100ms --slots 64`");
+  return Campaign{parse_integer("--tasks", *tasks, 1, most), parse_duration("--runtime", *runtime),
+                  slots ? parse_integer("--slots", *slots, 1, most) : 0};
+}
+
+}  // namespace
+
+Duration span_of(const Options& options) {
+  const auto since = options.get("since");
+  return since ? parse_duration("--since", *since) : endless;
+}
+
+Snapshot take_snapshot(Client& client, Duration span) {
+  auto snapshot = Snapshot::take(client, span);
+  if (const auto silent = snapshot.accounts.silent; silent > 0)
+    warn(fmt::format(
+        "{} of the instance's processes did not answer, so their latest costs are missing",
+        silent));
+  return snapshot;
+}
+
+std::string cost_text(double seconds) {
+  if (seconds <= 0) return "0";
+  if (seconds >= 100) {
+    const double years = seconds / in_seconds(std::chrono::years{1});
+    return years >= 100 ? fmt::format("{:.3g} years", years)
+                        : elapsed_text(Duration{std::llround(seconds * 1e6)});
+  }
+  const char* unit = "s";
+  for (const char* smaller : {"ms", "µs"}) {
+    if (seconds >= 1) break;
+    seconds *= 1e3;
+    unit = smaller;
+  }
+  return fmt::format("{:.{}f}{}", seconds, (seconds < 10 ? 1 : 0) + (seconds < 100 ? 1 : 0), unit);
+}
+
+std::string verdict_text(const Account& account) {
+  const double busy_s = account.costs.busy_s();
+  const double ratio = busy_s > 0 ? in_seconds(account.compute) / busy_s : 0;
+  return fmt::format("{} (tasks ran {:.{}f} times as long as Rota was busy; the line is at 10)",
+                     verdict_of(account), ratio, ratio < 100 ? 1 : 0);
+}
+
+std::string advice_for(const Snapshot& snapshot) {
+  const auto& period = *snapshot.accounts.period;
+  if (period.busy.tasks == 0) return "None yet: no task has ended in this time.";
+  const auto term = largest_term(period.all.costs);
+  const auto part = largest_part(period.all.costs, term);
+  const auto cause = fmt::format("largest term is {}, mostly {}", name_of(term), name_of(part));
+  if (!is_scheduling_bound(period.all))
+    return fmt::format(
+        "Rota does not hold this work back, so only more workers would speed it up. Its {}.",
+        cause);
+  return fmt::format("The {}: {}.", cause, remedy_for(part, snapshot));
+}
+
+int overhead_command(const Invocation& call) {
+  const auto work = parse_campaign(call.options);
+  const auto span = span_of(call.options);
+  const auto snapshot = take_snapshot(*connect(call.destination()), span);
+  return work ? show_prediction(call, *work, snapshot) : show_overhead(call, snapshot);
+}
+
+int metrics_command(const Invocation& call) {
+  if (call.json())
+    throw InputError(
+        "metrics are Prometheus text: for JSON, see `rota overhead` and `rota status`");
+  print(exposition_of(take_snapshot(*connect(call.destination()), endless)));
+  return 0;
+}
+
+}  // namespace rota

@@ -1,0 +1,44 @@
+// Messages to and from the accountant, which sums what all the processes of an instance have done.
+#pragma once
+
+#include "core/model/job.hpp"
+#include "core/overhead/activity.hpp"
+
+namespace rota {
+
+/// From a process's router: what is new since its last one.
+struct Usage {
+  Shared<Activity> activity;  ///< Apart, so that it does not make every message larger.
+  std::uint64_t round = 0;    ///< The latest `ReadMeter` that it has had.
+  ROTA_FIELDS(activity, round)
+};
+
+/// To a process's router, which sends a `Usage` at once.
+struct ReadMeter {
+  std::uint64_t round = 0;
+  ROTA_FIELDS(round)
+};
+
+struct GetAccounts {
+  Duration span = endless;  ///< How far back to go.
+  ROTA_FIELDS(span)
+};
+
+/// A stretch of an instance's life, up to now.
+struct Period {
+  TimePoint from{};
+  Account all;
+  Account busy;  ///< Only around the ends of tasks, so that idling is not charged to them.
+  ROTA_FIELDS(from, all, busy)
+};
+
+struct Accounts {
+  Shared<Period> period;
+  Shared<Activity> activity;  ///< Since the scheduler last started, whatever the span.
+  std::uint64_t silent = 0;  ///< Processes that did not answer, and whose latest costs are missing.
+
+  bool is_valid() const { return period && activity; }
+  ROTA_FIELDS(period, activity, silent)
+};
+
+}  // namespace rota

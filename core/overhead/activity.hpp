@@ -1,0 +1,110 @@
+// What the actors count. It all adds up, so each process sends only what is new.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "core/model/time.hpp"
+#include "core/overhead/costs.hpp"
+
+namespace rota {
+
+/// All that the overhead model needs.
+struct Account {
+  Costs costs;
+  std::int64_t tasks = 0;  ///< Attempts that ran and have ended.
+  Duration compute{};
+  /// Tasks that computed next to nothing, and so show what a program takes to load and exit.
+  std::int64_t light_tasks = 0;
+  Duration start_up{};  ///< Of those.
+  Duration start_up_cpu{};
+  std::int64_t commits = 0;
+  Duration commit_time{};
+
+  void add(const Account& other, std::int64_t sign = 1) {
+    costs.add(other.costs, sign);
+    tasks += sign * other.tasks;
+    compute += sign * other.compute;
+    light_tasks += sign * other.light_tasks;
+    start_up += sign * other.start_up;
+    start_up_cpu += sign * other.start_up_cpu;
+    commits += sign * other.commits;
+    commit_time += sign * other.commit_time;
+  }
+
+  ROTA_FIELDS(costs, tasks, compute, light_tasks, start_up, start_up_cpu, commits, commit_time)
+};
+
+struct Histogram {
+  /// Two for each power of ten, from 10 µs to a day.
+  static constexpr auto bounds = [] {
+    std::array<Duration, 21> all{};
+    for (std::size_t nth = 0; nth < all.size(); ++nth)
+      all[nth] = nth < 2 ? Duration{nth == 0 ? 10 : 30} : 10 * all[nth - 2];
+    return all;
+  }();
+
+  Sums<bounds.size() + 1> counts{};  ///< Of those over the bound before, and up to this one.
+  Duration sum{};
+
+  void observe(Duration length) {
+    ++counts[static_cast<std::size_t>(std::ranges::lower_bound(bounds, length) - bounds.begin())];
+    sum += length;
+  }
+  void add(const Histogram& other) {
+    add_sums(counts, other.counts);
+    sum += other.sum;
+  }
+
+  ROTA_FIELDS(counts, sum)
+};
+
+/// The run time so far of the attempts that have yet to end.
+struct RunningTime {
+  TimePoint at{};
+  std::int64_t attempts = 0;
+  Duration so_far{};
+
+  Duration until(TimePoint now) const { return so_far + attempts * (now - at); }
+  /// Takes in an attempt that began at `start`, or lets it go when `sign` is -1.
+  void add(TimePoint start, TimePoint now, std::int64_t sign) {
+    *this = {now, attempts + sign, until(now) + sign * (now - start)};
+  }
+
+  ROTA_FIELDS(at, attempts, so_far)
+};
+
+enum class StartKind : std::uint8_t { in_order, backfill, successor };
+inline constexpr std::array start_kind_names{"in_order", "backfill", "successor"};
+/// A placement is committed, or else meets one of the `Refusal`s, in their order.
+inline constexpr std::array placement_result_names{
+    "committed", "not_ready", "stale", "worker_closed", "no_room", "after_refusal", "taken_back"};
+
+struct Activity {
+  Account account;
+  Sums<start_kind_names.size()> starts{};
+  Sums<placement_result_names.size()> placements{};
+  std::int64_t examined = 0;  ///< Jobs that passes have looked at.
+  Histogram waits;
+  Histogram passes;
+  Histogram commits;
+  // These two are states, so a later one replaces an earlier.
+  std::optional<RunningTime> running;
+  std::optional<std::int64_t> reservations;
+
+  void add(const Activity& later) {
+    account.add(later.account);
+    add_sums(starts, later.starts);
+    add_sums(placements, later.placements);
+    examined += later.examined;
+    waits.add(later.waits);
+    passes.add(later.passes);
+    commits.add(later.commits);
+    if (later.running) running = later.running;
+    if (later.reservations) reservations = later.reservations;
+  }
+
+  ROTA_FIELDS(account, starts, placements, examined, waits, passes, commits, running, reservations)
+};
+
+}  // namespace rota

@@ -1,0 +1,105 @@
+#include "core/overhead/model.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace rota {
+namespace {
+
+constexpr double compute_bound_ratio = 10;
+constexpr double wanted_efficiency = 0.9;
+
+double mean_s(Duration total, std::int64_t count) {
+  return count > 0 ? in_seconds(total) / static_cast<double>(count) : 0;
+}
+
+/// Something that lets a task through no more often than this.
+struct Gate {
+  std::string_view name;
+  Term term = Term::queue;
+  double each_s = 0;
+};
+
+Gate slowest_lane(const Account& measured) {
+  const auto each = [&](double seconds) { return seconds / static_cast<double>(measured.tasks); };
+  const auto& costs = measured.costs;
+  // However many records wait, they share one commit, so commits do not bound the rate.
+  const auto journal_s = costs.busy_s(Lane::journal) - in_seconds(measured.commit_time);
+  return std::ranges::max({Gate{"queue", Term::queue, each(costs.busy_s(Lane::queue))},
+                           Gate{"journal", Term::queue, each(journal_s)},
+                           Gate{"policy", Term::schedule, each(costs.busy_s(Lane::policy))},
+                           Gate{"resource", Term::execution, each(costs.busy_s(Lane::resource))},
+                           Gate{"hub", Term::framework, each(costs.busy_s(Lane::hub))}},
+                          {}, &Gate::each_s);
+}
+
+}  // namespace
+
+bool is_scheduling_bound(const Account& account) {
+  return in_seconds(account.compute) < compute_bound_ratio * account.costs.busy_s();
+}
+
+const char* verdict_of(const Account& account) {
+  return is_scheduling_bound(account) ? "scheduling-bound" : "compute-bound";
+}
+
+Term largest_term(const Costs& costs) {
+  return std::ranges::max(all_terms, {}, [&](Term term) { return costs.busy_s(term); });
+}
+
+Work largest_part(const Costs& costs, Term term) {
+  return std::ranges::max(
+      all_work, {}, [&](Work work) { return term_of(work) == term ? costs.busy_s(work) : -1; });
+}
+
+double cores_behind(std::int64_t slots, const std::vector<WorkerInfo>& workers) {
+  std::map<std::string_view, std::int64_t> by_host;
+  double declared = 0;
+  for (const auto& worker : workers) {
+    by_host[worker.host] = std::max(by_host[worker.host], worker.cores_milli);
+    declared += static_cast<double>(worker.capacity.cpus_milli) / whole;
+  }
+  double cores = 0;
+  for (const auto& entry : by_host) cores += static_cast<double>(entry.second) / whole;
+  if (cores <= 0 || declared <= 0) return static_cast<double>(slots);
+  return cores * std::max(1.0, static_cast<double>(slots) / declared);
+}
+
+Prediction predict(const Account& measured, const Campaign& work, double cores) {
+  const auto& costs = measured.costs;
+  const auto measured_tasks = static_cast<double>(measured.tasks);
+  const auto tasks = static_cast<double>(work.tasks);
+  const auto slots = static_cast<double>(work.slots);
+  const double runtime_s = in_seconds(work.runtime);
+  const double start_up_s = mean_s(measured.start_up, measured.light_tasks);
+  const double gap_s = costs.busy_s(Lane::slot) / measured_tasks + start_up_s;
+
+  const auto lane = slowest_lane(measured);
+  const Gate cpu{
+      "cpu", std::ranges::max(all_terms, {}, [&](Term term) { return costs.cpu_s(term); }),
+      (costs.cpu_s() / measured_tasks + mean_s(measured.start_up_cpu, measured.light_tasks)) /
+          cores};
+  const auto& gate = cpu.each_s > lane.each_s ? cpu : lane;
+
+  const auto waves = (work.tasks + work.slots - 1) / work.slots;
+  const double by_slots_s = static_cast<double>(waves) * (runtime_s + gap_s);
+  const double by_gate_s = tasks * gate.each_s + runtime_s;
+  Prediction result{std::max(by_slots_s, by_gate_s) +
+                    2 * mean_s(measured.commit_time, measured.commits)};
+  result.efficiency = result.makespan_s > 0 ? tasks * runtime_s / (slots * result.makespan_s) : 0;
+  result.limit = by_gate_s > by_slots_s ? gate.name : "slots";
+  // In a single wave the gate delays the last start, but that may be nothing beside the run time.
+  const bool is_overhead =
+      std::max(by_slots_s, by_gate_s) > 2 * static_cast<double>(waves) * runtime_s;
+  if (is_overhead || (by_gate_s > by_slots_s && wanted_efficiency * by_gate_s > by_slots_s)) {
+    result.term = by_gate_s > by_slots_s ? gate.term : Term::execution;
+  } else {
+    result.limit = "slots";
+  }
+  result.shortest_task_s = std::max(gap_s * wanted_efficiency / (1 - wanted_efficiency),
+                                    wanted_efficiency * slots * gate.each_s);
+  result.most_tasks_per_s = lane.each_s > 0 ? 1 / lane.each_s : 0;
+  return result;
+}
+
+}  // namespace rota

@@ -1,0 +1,40 @@
+// What an instance's accounts say of its work so far, and of work to come. `docs/overhead.md` has
+// the formula.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/model/worker_info.hpp"
+#include "core/overhead/activity.hpp"
+
+namespace rota {
+
+/// Whether the tasks' summed run time is under ten times Rota's own.
+bool is_scheduling_bound(const Account& account);
+const char* verdict_of(const Account& account);
+Term largest_term(const Costs& costs);
+Work largest_part(const Costs& costs, Term term);
+
+/// Equal tasks, all submitted at once.
+struct Campaign {
+  std::int64_t tasks = 0;
+  Duration runtime{};
+  std::int64_t slots = 0;
+};
+
+struct Prediction {
+  double makespan_s = 0;
+  double efficiency = 0;        ///< The share of the slots' time that goes to `runtime`.
+  std::string_view limit;       ///< `slots`, `cpu`, or the lane that is never idle.
+  std::optional<Term> term;     ///< Whose cost that is; unset if it is the tasks' own.
+  double shortest_task_s = 0;   ///< That keeps 90% efficiency, in a long run on those slots.
+  double most_tasks_per_s = 0;  ///< On any number of slots.
+};
+
+/// The real cores behind that many slots, on these workers or on more like them.
+double cores_behind(std::int64_t slots, const std::vector<WorkerInfo>& workers);
+/// `measured` must have a task.
+Prediction predict(const Account& measured, const Campaign& work, double cores);
+
+}  // namespace rota

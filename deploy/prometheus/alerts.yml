@@ -1,0 +1,65 @@
+# `promtool test rules alerts_test.yml` tests these.
+groups:
+  - name: rota
+    rules:
+      - alert: RotaDown
+        expr: up{job="rota"} == 0 or rota_instance_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The instance does not answer. Its running tasks go on, and `rota start` resumes it."
+
+      - alert: RotaJournalStalled
+        expr: rota_journal_stalled == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The journal cannot be written, so submissions are refused. Free some room, or run `rota purge`."
+
+      - alert: RotaPluginReplaced
+        expr: rota_plugin_replaced == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The plugin has failed, and fcfs stands in for it. `rota status` says why."
+
+      - alert: RotaWorkersUnreachable
+        expr: rota_workers{state="unreachable"} > 0
+        for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: "Workers are cut off, and will be given up after worker-timeout. `rota workers` names them."
+
+      - alert: RotaQueueStuck
+        expr: |
+          rota_tasks{state="pending"} > 0
+            and ignoring (state) rota_tasks{state="running"} == 0
+            and ignoring (state) sum without (kind) (increase(rota_task_starts_total[5m])) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Tasks wait, and none runs. `rota why` gives the reason."
+
+      - alert: RotaTasksFailing
+        expr: |
+          sum without (state) (delta(rota_tasks{state=~"failed|timeout"}[15m]))
+            > 0.25 * (increase(rota_task_ends_total[15m]) >= 10)
+        labels: {severity: warning}
+        annotations:
+          summary: "Over a quarter of the tasks fail or time out. See `rota jobs --state failed,timeout`."
+
+      # An idle instance has no compute either, so Rota must also be busy for a tenth of the time.
+      - alert: RotaSchedulingBound
+        expr: |
+          10 * (sum without (term, part) (rate(rota_overhead_seconds_total[5m])) > 0.1)
+            > rate(rota_compute_seconds_total[5m])
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Rota's own time is over a tenth of the tasks'. `rota overhead` gives advice."
+
+      - alert: RotaCommitsSlow
+        expr: histogram_quantile(0.9, rate(rota_journal_commit_duration_seconds_bucket[5m])) > 0.3
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Commits take over 300 ms. Keep the instance's folder on a faster disk."

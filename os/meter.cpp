@@ -1,0 +1,153 @@
+#include "os/meter.hpp"
+
+#include <atomic>
+#include <ctime>
+#include <deque>
+#include <mutex>
+#include <utility>
+
+namespace rota {
+namespace {
+
+/// A thread's CPU clock is a system call, so it is read once for this much work. The CPU time is
+/// then shared among the terms as the elapsed time was.
+constexpr std::int64_t batch_ns = 200'000;
+
+std::int64_t read_clock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+/// One thread writes it, and any may read it.
+class Total {
+ public:
+  void add(std::int64_t amount) { value_.store(get() + amount, std::memory_order_relaxed); }
+  std::int64_t get() const { return value_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::int64_t> value_ = 0;
+};
+
+class alignas(64) ThreadMeter {
+ public:
+  const Busy::Booking& booking() const { return booking_; }
+
+  void change(const Busy::Booking& next) {
+    if (next.work == booking_.work && (!next.work || next.lane == booking_.lane)) return;
+    const auto now = read_clock(CLOCK_MONOTONIC);
+    if (booking_.work) {
+      const auto elapsed = now - since_;
+      busy_ns_[raw(*booking_.work)].add(elapsed);
+      lane_ns_[raw(booking_.lane)].add(elapsed);
+      batch_[raw(term_of(*booking_.work))] += elapsed;
+      if ((batch_total_ += elapsed) >= batch_ns) settle_batch();
+    }
+    since_ = now;
+    booking_ = next;
+  }
+
+  void add_to(Costs& costs) const {
+    const auto add = [](auto& to, const auto& from) {
+      for (std::size_t nth = 0; nth < to.size(); ++nth) to[nth] += from[nth].get();
+    };
+    add(costs.busy_ns, busy_ns_);
+    add(costs.cpu_ns, cpu_ns_);
+    add(costs.lane_ns, lane_ns_);
+  }
+
+ private:
+  void settle_batch() {
+    const auto cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    const auto used = std::min(cpu - std::exchange(cpu_mark_, cpu), batch_total_);
+    const double share =
+        static_cast<double>(used) / static_cast<double>(std::exchange(batch_total_, 0));
+    for (std::size_t term = 0; term < batch_.size(); ++term)
+      cpu_ns_[term].add(
+          static_cast<std::int64_t>(share * static_cast<double>(std::exchange(batch_[term], 0))));
+  }
+
+  Busy::Booking booking_;
+  std::int64_t since_ = 0;
+  std::int64_t cpu_mark_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  Sums<all_terms.size()> batch_{};
+  std::int64_t batch_total_ = 0;
+  std::array<Total, all_work.size()> busy_ns_;
+  std::array<Total, all_terms.size()> cpu_ns_;
+  std::array<Total, lane_count> lane_ns_;
+};
+
+struct ProcessMeter {
+  std::mutex mutex;
+  std::deque<ThreadMeter> threads;  ///< Also those that have ended; a process starts few.
+  Costs taken;
+  Activity counted;
+};
+
+ProcessMeter& process_meter() {
+  static auto* const meter = new ProcessMeter;  // Never destroyed: threads may outlast `main`.
+  return *meter;
+}
+
+thread_local ThreadMeter* known_thread = nullptr;
+
+ThreadMeter& thread_meter() {
+  if (known_thread == nullptr) {
+    auto& process = process_meter();
+    const std::lock_guard lock{process.mutex};
+    known_thread = &process.threads.emplace_back();
+  }
+  return *known_thread;
+}
+
+}  // namespace
+
+Busy::Busy(Work work, Lane lane) : outer_(thread_meter().booking()) {
+  known_thread->change({work, lane});
+}
+
+Busy::Busy(Work work) : Busy(work, thread_meter().booking().lane) {}
+
+Busy::Busy(Within within) : outer_(thread_meter().booking()) {
+  if (outer_.work) known_thread->change({within.work, outer_.lane});
+}
+
+Busy::Busy(std::nullopt_t /*idle*/) : outer_(thread_meter().booking()) { known_thread->change({}); }
+
+Busy::~Busy() { known_thread->change(outer_); }
+
+void Busy::turn_to(Work work) {
+  auto& thread = thread_meter();
+  if (thread.booking().work) thread.change({work, thread.booking().lane});
+}
+
+void count_activity(const std::function<void(Activity&)>& change) {
+  auto& process = process_meter();
+  const std::lock_guard lock{process.mutex};
+  change(process.counted);
+}
+
+Costs take_costs() {
+  auto& process = process_meter();
+  const std::lock_guard lock{process.mutex};
+  Costs total;
+  for (const auto& thread : process.threads) thread.add_to(total);
+  constexpr auto framework = raw(Term::framework);
+  total.cpu_ns[framework] +=
+      read_clock(CLOCK_PROCESS_CPUTIME_ID) -
+      std::accumulate(total.cpu_ns.begin(), total.cpu_ns.end(), std::int64_t{});
+  // A batch that was open at the last call has since gone to its own terms, but no total may fall.
+  total.cpu_ns[framework] = std::max(total.cpu_ns[framework], process.taken.cpu_ns[framework]);
+  auto news = total;
+  news.add(std::exchange(process.taken, total), -1);
+  return news;
+}
+
+Activity take_activity() {
+  Activity activity;
+  count_activity([&](Activity& counted) { std::swap(activity, counted); });
+  activity.account.costs.add(take_costs());
+  return activity;
+}
+
+}  // namespace rota

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <list>
+
+#include "tests/support/shell.hpp"
+
+namespace rota::test {
+
+/// Moves this process into a new network namespace that has only loopback, since the peers' daemons
+/// listen on every interface. Returns false if it may not.
+bool enter_private_network();
+
+/// A real Slurm of one node, with its own munge, that runs as this user in the shell's folder.
+/// It takes the usual ports, so enter a private network first.
+class Slurm {
+ public:
+  static bool is_installed(const Shell& shell);
+
+  Slurm(const Shell& shell, int cpus);
+  Slurm(const Slurm&) = delete;
+  Slurm& operator=(const Slurm&) = delete;
+  ~Slurm();
+
+  /// The script, for a shell in which Slurm's commands find this one.
+  std::string with(const std::string& script) const;
+
+ private:
+  const Shell& shell_;
+  std::list<Child> daemons_;
+};
+
+}  // namespace rota::test

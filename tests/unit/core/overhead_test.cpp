@@ -1,0 +1,113 @@
+#include "core/overhead/chronicle.hpp"
+#include "core/overhead/model.hpp"
+#include "tests/support/matchers.hpp"
+
+namespace rota::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr TimePoint origin{1000h};
+
+Account costing(Duration busy, std::int64_t tasks = 0) {
+  Account account{.tasks = tasks};
+  account.costs.busy_ns[raw(Work::control)] = std::chrono::nanoseconds{busy}.count();
+  return account;
+}
+
+TEST(Chronicle, KeepsAYearInLittleRoomAndAnswersToWithinATenthOfTheSpan) {
+  Chronicle chronicle;
+  auto now = origin;
+  for (int minute = 0; minute < 100'000; ++minute) chronicle.add(costing({}, 1), now += 5min);
+  EXPECT_LE(chronicle.size(), 1024U);
+  EXPECT_EQ(chronicle.since(TimePoint::min()).all.tasks, 100'000);
+  for (const std::int64_t steps : {1, 30, 1000, 50'000}) {
+    const auto period = chronicle.since(now - steps * 5min);
+    EXPECT_EQ(period.all.tasks, (now - period.from) / 5min) << "it says where it really begins";
+    EXPECT_THAT(period.all.tasks, AllOf(Ge(steps), Le(steps + steps / 10)));
+  }
+}
+
+TEST(Chronicle, ChargesTasksWithWhatIsNearTheirEndsAndNotWithIdling) {
+  Chronicle chronicle;
+  chronicle.add(costing(100s), origin);
+  chronicle.add(costing(1s), origin + 1h - 300ms);
+  chronicle.add(costing(2s, 10), origin + 1h);
+  chronicle.add(costing(4s), origin + 1h + 300ms);
+  chronicle.add(costing(100s), origin + 2h);
+  chronicle.add(costing(100s), origin);  // The clock was set back.
+  const auto period = chronicle.since(TimePoint::min());
+  EXPECT_EQ(period.all.costs.busy_s(), 307);
+  EXPECT_EQ(period.busy.costs.busy_s(), 7);
+  EXPECT_EQ(period.busy.tasks, 10);
+}
+
+TEST(Histogram, ABucketIncludesItsBound) {
+  Histogram histogram;
+  for (const Duration length : {0us, 10us, 11us, Duration{24h * 400}}) histogram.observe(length);
+  EXPECT_EQ(histogram.counts.front(), 2);
+  EXPECT_EQ(histogram.counts[1], 1);
+  EXPECT_EQ(histogram.counts.back(), 1);
+}
+
+TEST(Verdict, TurnsAtTenTimesTheOverhead) {
+  auto account = costing(1s);
+  account.compute = 9999ms;
+  EXPECT_STREQ(verdict_of(account), "scheduling-bound");
+  account.compute = 10s;
+  EXPECT_STREQ(verdict_of(account), "compute-bound");
+}
+
+/// A thousand tasks. Each took 1 ms of a slot and 1 ms to load, 0.1 ms of the policy, and 1.5 ms of
+/// CPU.
+Account measured() {
+  Account account{.tasks = 1000,
+                  .light_tasks = 1000,
+                  .start_up = 1s,
+                  .start_up_cpu = 1s,
+                  .commits = 100,
+                  .commit_time = 5s};
+  account.costs.lane_ns[raw(Lane::slot)] = 1'000'000'000;
+  account.costs.lane_ns[raw(Lane::policy)] = 100'000'000;
+  account.costs.lane_ns[raw(Lane::journal)] = 5'010'000'000;
+  account.costs.cpu_ns[raw(Term::execution)] = 500'000'000;
+  return account;
+}
+
+TEST(Prediction, LongTasksRunInWaves) {
+  const auto result = predict(measured(), {101, 10s, 10}, 10);
+  EXPECT_NEAR(result.makespan_s, 11 * 10.002 + 0.1, 1e-9);
+  EXPECT_NEAR(result.efficiency, 101 / result.makespan_s, 1e-9);
+  EXPECT_EQ(result.term, std::nullopt);
+  EXPECT_NEAR(result.shortest_task_s, 0.018, 1e-9);
+}
+
+TEST(Prediction, EmptyTasksWaitForTheirSlotOrForACore) {
+  const auto few = predict(measured(), {10'000, {}, 2}, 2);
+  EXPECT_NEAR(few.makespan_s, 10.1, 1e-9);
+  EXPECT_EQ(std::pair(few.limit, few.term),
+            std::pair(std::string_view{"slots"}, std::optional{Term::execution}));
+  const auto crowded = predict(measured(), {10'000, {}, 16}, 2);
+  EXPECT_NEAR(crowded.makespan_s, 7.6, 1e-9);
+  EXPECT_EQ(crowded.limit, "cpu");
+}
+
+TEST(Prediction, ManySlotsWaitForTheSlowestActorButNotForCommits) {
+  const auto result = predict(measured(), {10'000'000, 100ms, 10'000}, 10'000);
+  EXPECT_NEAR(result.makespan_s, 1000.2, 1e-6);
+  EXPECT_EQ(std::pair(result.limit, result.term),
+            std::pair(std::string_view{"policy"}, std::optional{Term::schedule}));
+  const Duration shortest{std::llround(result.shortest_task_s * 1e6)};
+  EXPECT_NEAR(predict(measured(), {10'000'000, shortest, 10'000}, 10'000).efficiency, 0.9, 0.002);
+}
+
+TEST(Prediction, WorkersOfOneHostShareItsCores) {
+  const WorkerInfo worker{
+      .host = "a", .capacity = {.cpus_milli = 8 * whole}, .cores_milli = 2 * whole};
+  EXPECT_EQ(cores_behind(4, {worker, worker}), 2);
+  EXPECT_EQ(cores_behind(160, {worker, worker}), 20);
+  EXPECT_EQ(cores_behind(5, {}), 5);
+}
+
+}  // namespace
+}  // namespace rota::test

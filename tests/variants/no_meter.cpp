@@ -1,0 +1,16 @@
+// Linked in place of the meter, for the baseline against which the benchmark weighs the accounting.
+#include "os/meter.hpp"
+
+namespace rota {
+
+Busy::Busy(Work /*work*/, Lane /*lane*/) {}
+Busy::Busy(Work /*work*/) {}
+Busy::Busy(Within /*within*/) {}
+Busy::Busy(std::nullopt_t /*idle*/) {}
+Busy::~Busy() = default;
+void Busy::turn_to(Work /*work*/) {}
+void count_activity(const std::function<void(Activity&)>& /*change*/) {}
+Costs take_costs() { return {}; }
+Activity take_activity() { return {}; }
+
+}  // namespace rota

@@ -1,0 +1,11 @@
+// Linked into a copy of the keeper, to slow each launch as a folder on a slow file system would.
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "tests/variants/delay.hpp"
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the library's are reserved.
+extern "C" int chdir(const char* path) noexcept {
+  if (std::string_view{path} != "/") rota::test::delay_if_asked("launch");
+  return static_cast<int>(syscall(SYS_chdir, path));
+}
