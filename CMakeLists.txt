@@ -29,6 +29,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initia
 add_link_options(LINKER:--as-needed)
 
 include(cmake/Dependencies.cmake)
+include(cmake/StaticClient.cmake)
 
 # The programs find each other, the plugins and the presets by this layout.
 set(ROTA_BIN_DIR ${PROJECT_BINARY_DIR}/bin)

@@ -22,5 +22,8 @@ add_executable(rota
   control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp purge.cpp run.cpp
   submit.cpp wait.cpp why.cpp)
 target_link_libraries(rota PRIVATE rota_cli)
+if(ROTA_STATIC_CLIENT AND NOT ROTA_SANITIZE)
+  link_statically(rota)
+endif()
 set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_BIN_DIR})
 add_dependencies(rota rotad rota-keeper rota_plugins)

@@ -21,6 +21,14 @@ constexpr int handshake_failures = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |
                                    ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
                                    ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
 
+/// Clients have nothing to send once they are answered, so they share a context that is never
+/// ended, and no command waits for ZeroMQ's threads to stop.
+std::shared_ptr<zmq::context_t> context_for(const Address& self) {
+  if (self.role != Role::client) return std::make_shared<zmq::context_t>();
+  static auto* const lasting = new zmq::context_t;
+  return {lasting, [](zmq::context_t*) {}};
+}
+
 class Dialler : public Link {
  public:
   Dialler(Address self, std::function<std::optional<Access>()> locate)
@@ -83,7 +91,7 @@ class Dialler : public Link {
     access_ = *access;
     hang_up();
     try {
-      line_ = std::make_unique<Line>(context_, self_, access_);
+      line_ = std::make_unique<Line>(*context_, self_, access_);
     } catch (const zmq::error_t& error) {
       throw InputError("cannot connect to " + in_quotes(access_.endpoint) + ": " + error.what());
     }
@@ -150,7 +158,7 @@ class Dialler : public Link {
   Address self_;
   std::function<std::optional<Access>()> locate_;
   Access access_;
-  zmq::context_t context_;
+  std::shared_ptr<zmq::context_t> context_ = context_for(self_);
   std::unique_ptr<Line> line_;
   std::deque<zmq::message_t> held_;
   TimePoint last_look_{};

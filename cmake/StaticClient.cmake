@@ -1,0 +1,28 @@
+# Loading shared libraries, most of them for ZeroMQ transports that Rota never uses, is half of the
+# CPU time of a short command. So `rota` carries its libraries, where their archives are installed.
+option(ROTA_STATIC_CLIENT "Link the `rota` command statically, but for the C library" ON)
+
+function(link_statically target)
+  set(archives)
+  foreach(name zmq pgm norm protokit sodium bsd md)
+    find_library(${name}_archive lib${name}.a)
+    if(NOT ${name}_archive)
+      return()
+    endif()
+    list(APPEND archives ${${name}_archive})
+  endforeach()
+  if(NOT fmt_VERSION MATCHES "^9\\.")
+    return()
+  endif()
+  list(POP_FRONT archives zmq)
+  target_sources(${target} PRIVATE static_link.cpp)
+  # Whole, so that the shared ZeroMQ later on the line is not needed.
+  target_link_libraries(${target} PRIVATE -Wl,--whole-archive ${zmq} -Wl,--no-whole-archive ${archives})
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  # Kerberos has no archive. ZeroMQ calls it only for a socket that asks for it, which none does.
+  foreach(symbol GSS_C_NT_HOSTBASED_SERVICE GSS_C_NT_USER_NAME gss_accept_sec_context gss_acquire_cred
+      gss_delete_sec_context gss_display_name gss_import_name gss_init_sec_context gss_release_buffer
+      gss_release_cred gss_release_name gss_unwrap gss_wrap)
+    target_link_options(${target} PRIVATE LINKER:--defsym=${symbol}=rota_has_no_kerberos)
+  endforeach()
+endfunction()
