@@ -16,8 +16,8 @@
 namespace rota {
 namespace {
 
-/// With fewer tasks than this, the costs of starting up and of single commits outweigh the rest.
-constexpr std::int64_t enough_tasks = 200;
+/// From this rate on, tasks share their messages and commits.
+constexpr std::int64_t brisk_tasks_per_s = 1000;
 constexpr std::int64_t htc_depth = 32;
 constexpr const char* calibration = "`rota submit --wait --array 1-5000 -- true`";
 
@@ -36,7 +36,7 @@ std::int64_t present_slots(const Snapshot& snapshot) {
 }
 
 Prediction predict_from(const Snapshot& snapshot, const Campaign& work) {
-  return predict(snapshot.accounts.period->busy, work,
+  return predict(snapshot.accounts.period->busiest, work,
                  cores_behind(work.slots, workers_of(snapshot)));
 }
 
@@ -132,7 +132,8 @@ std::string bottleneck_text(const Prediction& prediction) {
 }
 
 int show_prediction(const Invocation& call, Campaign work, const Snapshot& snapshot) {
-  const auto measured = snapshot.accounts.period->busy.tasks;
+  const auto& period = *snapshot.accounts.period;
+  const auto measured = period.all.tasks > 0 ? period.busiest.tasks : 0;
   if (work.slots == 0) work.slots = present_slots(snapshot);
   if (work.slots == 0)
     throw InputError("the instance has no worker with a whole CPU: give --slots N");
@@ -140,11 +141,15 @@ int show_prediction(const Invocation& call, Campaign work, const Snapshot& snaps
     throw Error(
         fmt::format("no task has ended{}, so there are no costs to predict from: first run {}",
                     call.options.has("since") ? " in that time" : " here yet", calibration));
-  if (measured < enough_tasks)
-    warn(fmt::format(
-        "the costs are from only {}, and so too high for a large run: {} measures them better",
-        counted(measured, "task"), calibration));
   const auto prediction = predict_from(snapshot, work);
+  if (prediction.term &&
+      period.peak_tasks_per_s<brisk_tasks_per_s&& static_cast<double>(work.tasks)> 2 *
+          prediction.makespan_s * static_cast<double>(period.peak_tasks_per_s)) {
+    warn(fmt::format(
+        "this instance has run at most {} a second, and a task costs less at higher rates, so the "
+        "makespan may be much too long: first run {}",
+        counted(std::max<std::int64_t>(period.peak_tasks_per_s, 1), "task"), calibration));
+  }
   if (call.json()) {
     print_json(work, prediction, measured);
     return 0;
@@ -221,7 +226,7 @@ std::string verdict_text(const Account& account) {
 
 std::string advice_for(const Snapshot& snapshot) {
   const auto& period = *snapshot.accounts.period;
-  if (period.busy.tasks == 0) return "None yet: no task has ended in this time.";
+  if (period.all.tasks == 0) return "None yet: no task has ended in this time.";
   const auto term = largest_term(period.all.costs);
   const auto part = largest_part(period.all.costs, term);
   const auto cause = fmt::format("largest term is {}, mostly {}", name_of(term), name_of(part));

@@ -9,13 +9,6 @@
 
 namespace rota {
 
-namespace {
-
-/// From a process's first work to its report of it.
-constexpr Duration usage_delay = std::chrono::milliseconds{500};
-
-}  // namespace
-
 Router::Router(Link& link, Address self, std::function<void(const std::string&)> log)
     : link_(link),
       self_(self),
@@ -82,7 +75,8 @@ void Router::receive(Envelope& envelope) {
     round_asked_ = request->round;
     return;
   }
-  if (!is_one_of<Usage>(message)) usage_due_ = std::min(usage_due_, steady_time() + usage_delay);
+  if (usage_due_ == endless && !is_one_of<Usage>(message))
+    usage_due_ = steady_time() + usage_beat - wall_clock().time_since_epoch() % usage_beat;
   if (is_one_of<Disconnected>(message) && envelope.to.role == Role::queue) {
     // They too keep something for those who are connected.
     post(Role::resource, message);

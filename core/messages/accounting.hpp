@@ -6,6 +6,9 @@
 
 namespace rota {
 
+/// Processes report when their clocks pass a multiple of this, so all cover the same intervals.
+inline constexpr Duration usage_beat = std::chrono::milliseconds{250};
+
 /// From a process's router: what is new since its last one.
 struct Usage {
   Shared<Activity> activity;  ///< Apart, so that it does not make every message larger.
@@ -28,8 +31,11 @@ struct GetAccounts {
 struct Period {
   TimePoint from{};
   Account all;
-  Account busy;  ///< Only around the ends of tasks, so that idling is not charged to them.
-  ROTA_FIELDS(from, all, busy)
+  /// Only of the intervals with the most tasks. A task costs less the busier Rota is, and it is at
+  /// full speed that the costs bound a run.
+  Account busiest;
+  std::int64_t peak_tasks_per_s = 0;
+  ROTA_FIELDS(from, all, busiest, peak_tasks_per_s)
 };
 
 struct Accounts {

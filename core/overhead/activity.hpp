@@ -12,6 +12,7 @@ namespace rota {
 /// All that the overhead model needs.
 struct Account {
   Costs costs;
+  std::int64_t starts = 0;
   std::int64_t tasks = 0;  ///< Attempts that ran and have ended.
   Duration compute{};
   /// Tasks that computed next to nothing, and so show what a program takes to load and exit.
@@ -23,6 +24,7 @@ struct Account {
 
   void add(const Account& other, std::int64_t sign = 1) {
     costs.add(other.costs, sign);
+    starts += sign * other.starts;
     tasks += sign * other.tasks;
     compute += sign * other.compute;
     light_tasks += sign * other.light_tasks;
@@ -32,7 +34,8 @@ struct Account {
     commit_time += sign * other.commit_time;
   }
 
-  ROTA_FIELDS(costs, tasks, compute, light_tasks, start_up, start_up_cpu, commits, commit_time)
+  ROTA_FIELDS(costs, starts, tasks, compute, light_tasks, start_up, start_up_cpu, commits,
+              commit_time)
 };
 
 struct Histogram {

@@ -7,38 +7,28 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Reports of one beat come within this time, and share a mark.
 constexpr Duration finest_step = 100ms;
 /// Once thinned, marks are about this share of their age apart, which leaves 700 for ten years.
 constexpr std::int64_t steps_in_an_age = 32;
 constexpr std::size_t most_marks = 1024;
-/// Each process reports on its own beat, so a task's costs come within this time of its end.
-constexpr Duration busy_margin = 1s;
+/// Intervals count as busy down to this fraction of the highest rate.
+constexpr double least_busy = 1.0 / 3;
 
 }  // namespace
 
 void Chronicle::add(const Account& news, TimePoint now) {
-  if (marks_.empty()) marks_.push_back({now, {}, {}});
+  if (marks_.empty()) marks_.push_back({now, {}});
   auto next = marks_.back();
   next.time = now = std::max(now, next.time);
-  const bool was_busy = now <= last_end_ + busy_margin;
-  if (news.tasks > 0 && !was_busy) {
-    next.busy.add(next.all);
-    next.busy.add(mark_at(std::max(now - busy_margin, last_end_ + busy_margin)).all, -1);
+  next.total.add(news);
+  if (now < last_mark_opened_ + finest_step) {
+    marks_.back() = next;
+    return;
   }
-  next.all.add(news);
-  if (news.tasks > 0 || was_busy) next.busy.add(news);
-  if (news.tasks > 0) last_end_ = now;
-
-  if (marks_.size() > 1 && marks_.back().time < marks_[marks_.size() - 2].time + finest_step &&
-      now < marks_.back().time + finest_step)
-    marks_.pop_back();
+  last_mark_opened_ = now;
+  if (marks_.size() >= most_marks) thin_out();
   marks_.push_back(next);
-  if (marks_.size() > most_marks) thin_out();
-}
-
-const Chronicle::Mark& Chronicle::mark_at(TimePoint time) const {
-  const auto later = std::ranges::upper_bound(marks_, time, {}, &Mark::time);
-  return later == marks_.begin() ? *later : *(later - 1);
 }
 
 void Chronicle::thin_out() {
@@ -55,10 +45,29 @@ void Chronicle::thin_out() {
 
 Period Chronicle::since(TimePoint from) const {
   if (marks_.empty()) return {};
-  const auto& first = mark_at(from);
-  Period period{first.time, marks_.back().all, marks_.back().busy};
-  period.all.add(first.all, -1);
-  period.busy.add(first.busy, -1);
+  auto first = std::ranges::upper_bound(marks_, from, {}, &Mark::time);
+  if (first != marks_.begin()) --first;
+  Period period{first->time, marks_.back().total};
+  period.all.add(first->total, -1);
+
+  // Half of a task's costs go with its start, and half with its end.
+  const auto seconds_after = [](auto mark) {
+    return in_seconds(std::max((mark + 1)->time - mark->time, usage_beat));
+  };
+  const auto rate_after = [&](auto mark) {
+    const auto& [before, after] = std::tie(mark->total, (mark + 1)->total);
+    return static_cast<double>(after.starts + after.tasks - before.starts - before.tasks) / 2 /
+           seconds_after(mark);
+  };
+  double peak = 0;
+  for (auto mark = first; mark + 1 != marks_.end(); ++mark) peak = std::max(peak, rate_after(mark));
+  for (auto mark = first; peak > 0 && mark + 1 != marks_.end(); ++mark) {
+    if (rate_after(mark) < least_busy * peak) continue;
+    period.busiest.add((mark + 1)->total);
+    period.busiest.add(mark->total, -1);
+  }
+  period.busiest.tasks = (period.busiest.starts + period.busiest.tasks + 1) / 2;
+  period.peak_tasks_per_s = static_cast<std::int64_t>(peak);
   return period;
 }
 

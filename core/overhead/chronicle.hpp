@@ -21,16 +21,14 @@ class Chronicle {
  private:
   struct Mark {
     TimePoint time{};
-    Account all;
-    Account busy;
-    ROTA_FIELDS(time, all, busy)
+    Account total;
+    ROTA_FIELDS(time, total)
   };
 
-  const Mark& mark_at(TimePoint time) const;
   void thin_out();
 
-  std::vector<Mark> marks_;                ///< The first is all zeros, and the last is the present.
-  TimePoint last_end_ = TimePoint::min();  ///< Of a task.
+  std::vector<Mark> marks_;  ///< The first is all zeros, and the last is the present.
+  TimePoint last_mark_opened_ = TimePoint::min();
 };
 
 }  // namespace rota

@@ -111,6 +111,7 @@ void Queue::on_started(Progress::Started& started) {
   jobs_.touch(*job);
   mark_running(*job, position);
   if (job->flags.cancelling.contains(position)) discards_.push_back(attempt.id);
+  ++counted_.starts;
   if (attempt.number == 1) waits_.observe(std::max(attempt.start - job->arrival(), Duration{}));
   running_time_.add(std::max(attempt.start, began_), now_, 1);
   if (started.awaits_permit) next_.verdicts.permitted.push_back(attempt.id);
@@ -145,18 +146,18 @@ void Queue::count_end(const AttemptRow& attempt, const Result& result) {
   const auto start = std::max(attempt.start, began_);
   running_time_.add(start, now_, -1);
   if (result.outcome == Outcome::unstarted) return;
-  ++ended_.tasks;
+  ++counted_.tasks;
   const auto held = std::max(result.end - start, Duration{});
-  ended_.compute += result.ran > Duration{} ? std::min(result.ran, held) : held;
+  counted_.compute += result.ran > Duration{} ? std::min(result.ran, held) : held;
   if (!result.succeeded() || result.cpu_time <= Duration{} || result.cpu_time >= light_task) return;
-  ++ended_.light_tasks;
-  ended_.start_up +=
+  ++counted_.light_tasks;
+  counted_.start_up +=
       result.ran > Duration{} && result.ran < light_task ? result.ran : result.cpu_time;
-  ended_.start_up_cpu += result.cpu_time;
+  counted_.start_up_cpu += result.cpu_time;
 }
 
 void Queue::give_counts(Activity& to) {
-  to.account.add(std::exchange(ended_, {}));
+  to.account.add(std::exchange(counted_, {}));
   to.waits.add(std::exchange(waits_, {}));
   to.running = running_time_;
 }

@@ -196,7 +196,7 @@ class Queue : public Machine {
   std::map<std::uint64_t, Inquiry> inquiries_;
   std::uint64_t inquiries_made_ = 0;
 
-  Account ended_;  ///< Since `give_counts`, like `waits_`.
+  Account counted_;  ///< Since `give_counts`, like `waits_`.
   Histogram waits_;
   RunningTime running_time_;
 };

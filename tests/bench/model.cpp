@@ -1,4 +1,6 @@
 // The overhead model on trial: what its accounting costs, and how well it predicts.
+#include <fmt/format.h>
+
 #include "tests/bench/harness.hpp"
 
 namespace rota::test {
@@ -25,10 +27,10 @@ void weigh(const Shell& shell, const char* what, const std::string& with,
       what, median_of(losses), pairs, losses[pairs / 4], losses[3 * pairs / 4]);
 }
 
-void try_predictions(const Shell& shell, int slots, const std::string& fit) {
+void try_predictions(const Shell& shell, int slots, const std::vector<std::string>& fit) {
   const Instance instance{shell, "instance", fmt::format("--cpus {}", slots)};
-  must(shell, instance.command() + " submit --wait " + fit);
-  fmt::print("{} slots, fitted on `{}`\n", slots, fit);
+  for (const auto& sweep : fit) must(shell, instance.command() + " submit --wait --array " + sweep);
+  fmt::print("{} slots, fitted on: {}\n", slots, fmt::join(fit, "; "));
   struct Trial {
     const char* runtime;
     const char* command;
@@ -70,9 +72,10 @@ void measure_accounting() {
 }
 
 void measure_prediction() {
-  try_predictions(Shell{}, 2, "--array 1-5000 -- true");
-  try_predictions(Shell{}, 8, "--array 1-5000 -- true");
-  try_predictions(Shell{}, 2, "--array 1-300 -- sleep 0.02");
+  try_predictions(Shell{}, 2, {"1-5000 -- true"});
+  try_predictions(Shell{}, 8, {"1-5000 -- true"});
+  try_predictions(Shell{}, 2, {"1-2000 -- true", "1-300 -- sleep 0.02", "1-30 -- sleep 0.2"});
+  try_predictions(Shell{}, 2, {"1-300 -- sleep 0.02"});
 }
 
 }  // namespace rota::test

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 constexpr TimePoint origin{1000h};
 
 Account costing(Duration busy, std::int64_t tasks = 0) {
-  Account account{.tasks = tasks};
+  Account account{.starts = tasks, .tasks = tasks};
   account.costs.busy_ns[raw(Work::control)] = std::chrono::nanoseconds{busy}.count();
   return account;
 }
@@ -28,18 +28,21 @@ TEST(Chronicle, KeepsAYearInLittleRoomAndAnswersToWithinATenthOfTheSpan) {
   }
 }
 
-TEST(Chronicle, ChargesTasksWithWhatIsNearTheirEndsAndNotWithIdling) {
+TEST(Chronicle, PredictsFromItsBusiestIntervalsWithAllThatTheirBeatBrought) {
   Chronicle chronicle;
   chronicle.add(costing(100s), origin);
-  chronicle.add(costing(1s), origin + 1h - 300ms);
-  chronicle.add(costing(2s, 10), origin + 1h);
-  chronicle.add(costing(4s), origin + 1h + 300ms);
+  chronicle.add(costing(50s, 30), origin + 1s);
+  chronicle.add(costing(1s), origin + 2s);
+  chronicle.add(costing(2s, 100), origin + 2s + 1ms);
+  chronicle.add(costing(4s), origin + 2s + 2ms);
+  chronicle.add(costing(8s, 50), origin + 3s);
   chronicle.add(costing(100s), origin + 2h);
   chronicle.add(costing(100s), origin);  // The clock was set back.
   const auto period = chronicle.since(TimePoint::min());
-  EXPECT_EQ(period.all.costs.busy_s(), 307);
-  EXPECT_EQ(period.busy.costs.busy_s(), 7);
-  EXPECT_EQ(period.busy.tasks, 10);
+  EXPECT_EQ(period.all.costs.busy_s(), 365);
+  EXPECT_EQ(period.busiest.costs.busy_s(), 15);
+  EXPECT_EQ(period.busiest.tasks, 150);
+  EXPECT_EQ(period.peak_tasks_per_s, 99);
 }
 
 TEST(Histogram, ABucketIncludesItsBound) {
