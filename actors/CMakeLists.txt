@@ -23,7 +23,8 @@ add_library(rota_actors STATIC
   worker/launcher.cpp
   worker/memory_watch.cpp
   worker/serve.cpp
-  worker/shelf.cpp)
+  worker/shelf.cpp
+  worker/slurm_end.cpp)
 target_link_libraries(rota_actors
   PUBLIC rota_config rota_plugin_host rota_transport
   PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog

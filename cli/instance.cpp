@@ -162,6 +162,7 @@ int workers_command(const Invocation& call) {
     const auto& [used, total] = std::tie(worker.allocated, worker.info.capacity);
     std::vector<std::string> other;
     other.reserve(total.named.size() + worker.info.labels.size());
+    if (worker.info.ends != never) other.push_back("until " + time_text(worker.info.ends));
     for (const auto& [name, count] : total.named)
       other.push_back(fmt::format("{} {}/{}", name, used.count(name), count));
     for (const auto& [key, value] : worker.info.labels) {

@@ -209,6 +209,7 @@ void print_json(const WorkerList::Row& worker) {
   object["labels"] = info.labels;
   object["allocated"] = json_of(worker.allocated);
   object["tasks"] = worker.tasks;
+  object["end"] = info.ends == never ? Json() : seconds(info.ends);
   print_line(object);
 }
 

@@ -29,15 +29,16 @@ std::string overview(std::string_view prefix = "") {
       prefix.empty() ? "Rota: a job scheduler that one person starts without root.\n\n" : "";
   text += "Usage: rota [--dir DIR | --access FILE] COMMAND [OPTIONS]\n";
   std::string group;
+  std::string example;
   for (const auto& spec : command_specs()) {
     if (spec.group.empty() || !spec.name.starts_with(prefix)) continue;
     if (std::exchange(group, spec.group) != spec.group) text += "\n" + spec.group + ":\n";
-    text += fmt::format("  {:<13}{}\n", spec.name, spec.summary);
+    example = spec.example;
+    text += fmt::format("  {:<17}{}\n", spec.name, spec.summary);
   }
   return text +
          fmt::format("\nExample:\n  {}\n\n`rota COMMAND --help` gives a command's options.\n",
-                     prefix.empty() ? "rota run --array 1-3 -- echo task {index}"
-                                    : "rota preset show easy");
+                     prefix.empty() ? "rota run --array 1-3 -- echo task {index}" : example);
 }
 
 /// Removes the command's name, which only options of every command may precede.
@@ -62,16 +63,21 @@ const CommandSpec& take_command(Arguments& arguments) {
   }
   std::string name = *word;
   word = arguments.erase(word);
-  if (name == "preset") {
+  std::vector<std::string> forms;  // Of a command whose name has two words.
+  for (const auto& spec : command_specs()) {
+    if (spec.name.starts_with(name + " "))
+      forms.push_back(
+          "`rota " + spec.name +
+          (spec.operands.empty() || spec.operands[0] == '[' ? "" : " " + spec.operands) + "`");
+  }
+  if (!forms.empty()) {
     skip_options();
     if (word == arguments.end() && (has("--help") || has("-h"))) throw Help{overview(name)};
-    if (word == arguments.end())
-      throw InputError(
-          "write `rota preset list`, `rota preset show PRESET` or `rota preset use PRESET`");
+    if (word == arguments.end() || *word == "--") throw InputError("write " + join(forms, " or "));
     name += " " + *word;
     arguments.erase(word);
   }
-  std::vector<std::string> known{"preset"};
+  std::vector<std::string> known{"preset", "provision"};
   for (const auto& spec : command_specs()) {
     if (spec.name == name) return spec;
     if (!spec.group.empty()) known.push_back(spec.name);

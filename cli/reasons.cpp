@@ -41,6 +41,11 @@ std::string misfit_text(const Request& request, const Explanation& why) {
     text = fmt::format("it needs {} workers with {} each, and only {} can hold that", request.nodes,
                        resources_text(request.each),
                        counted(static_cast<std::int64_t>(why.workers_with_room), "worker"));
+  } else if (!why.ending_worker.empty()) {
+    text = fmt::format(
+        "it may take {}, with its grace, and every worker that is large enough ends too soon, such "
+        "as {}",
+        duration_text(request.planned()), why.ending_worker);
   } else if (!why.worker.empty()) {
     text = fmt::format("it needs {}, and the closest worker, {}, has {} in all",
                        amounts_text(request.each, why.lacking), why.worker,
@@ -82,6 +87,7 @@ std::string brief_reason(const Explanation& why) {
     text += " (" + join(why.lacking, ", ") + ")";
   }
   if (why.needs_own_limit) text += " (no --time)";
+  if (!why.ending_worker.empty()) text += " (workers end too soon)";
   if (why.reserved && why.start) text += ", reserved for " + time_text(*why.start);
   return text;
 }

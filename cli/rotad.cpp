@@ -9,6 +9,7 @@
 #include "actors/worker/serve.hpp"
 #include "cli/choose.hpp"
 #include "cli/overhead.hpp"
+#include "cli/provision/command.hpp"
 #include "cli/report/command.hpp"
 #include "cli/sim.hpp"
 #include "cli/terminal.hpp"
@@ -162,6 +163,7 @@ int dispatch(const Invocation& call) {
   if (call.command == "overhead") return overhead_command(call);
   if (call.command == "metrics") return metrics_command(call);
   if (call.command == "report") return report_command(call);
+  if (call.command == "provision slurm") return provision_command(call);
   if (call.command != "actor") throw InputError("run `rota " + call.command + "` instead");
   return serve_as_actor(call.operands[0] == "policy" ? Role::policy : Role::resource,
                         Folder{call.destination().folder}, Fd{parent_line});

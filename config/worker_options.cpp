@@ -20,6 +20,11 @@ const OptionSpecs& worker_option_specs() {
       {"cgroup", "DIR|none",
        "The control group in which to enforce --mem (default: its own, if it is writable)",
        "Worker"},
+      {"lifetime", "DURATION",
+       "Leave after this long, and take no job whose limit would pass that (default: by its Slurm "
+       "allocation)",
+       "Worker"},
+      {"idle-timeout", "DURATION", "Leave after this long without a task", "Worker"},
       {"workdir", "DIR", "The folder whose free space is offered (default: $TMPDIR)", "Worker"}};
   return specs;
 }
@@ -48,6 +53,10 @@ Declared parse_worker_options(const Options& options) {
       options.get("workdir").value_or(environment_variable("TMPDIR").value_or("/tmp"));
   if (const auto cgroup = options.get("cgroup"))
     declared.cgroup = *cgroup == "none" ? Path{} : std::filesystem::absolute(*cgroup);
+  if (const auto lifetime = options.get("lifetime"))
+    declared.lifetime = parse_limit("--lifetime", *lifetime);
+  declared.idle_timeout =
+      parse_limit("--idle-timeout", options.get("idle-timeout").value_or("none"));
   return declared;
 }
 

@@ -20,6 +20,8 @@ struct Declared {
   std::map<std::string, std::string> labels;
   Path workdir;
   std::optional<Path> cgroup;  ///< Empty for none.
+  std::optional<Duration> lifetime;
+  Duration idle_timeout = endless;
 };
 
 const OptionSpecs& worker_option_specs();

@@ -21,6 +21,7 @@ add_library(rota_core STATIC
   policy/size_index.cpp
   policy/successors.cpp
   policy/timeline.cpp
+  provision/pool.cpp
   queue/attempts.cpp
   queue/control.cpp
   queue/dependencies.cpp

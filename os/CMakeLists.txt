@@ -1,2 +1,2 @@
-add_library(rota_os STATIC fd.cpp files.cpp meter.cpp process.cpp system.cpp)
+add_library(rota_os STATIC command.cpp fd.cpp files.cpp meter.cpp process.cpp system.cpp)
 target_include_directories(rota_os PUBLIC ${PROJECT_SOURCE_DIR})

@@ -28,7 +28,9 @@ add_executable(unit-tests
   unit/core/machines_test.cpp
   unit/core/model_test.cpp
   unit/core/overhead_test.cpp
+  unit/core/pool_test.cpp
   unit/plugins/backfill_test.cpp
+  unit/plugins/lifetime_test.cpp
   unit/plugins/properties_test.cpp
   unit/transport/codec_test.cpp)
 target_link_libraries(unit-tests PRIVATE rota_test_scenario)
@@ -53,6 +55,7 @@ add_executable(e2e-tests
   e2e/report_test.cpp
   e2e/run_test.cpp
   e2e/sim_test.cpp
+  e2e/slurm_test.cpp
   e2e/storage_test.cpp
   e2e/traces_test.cpp
   e2e/why_test.cpp)

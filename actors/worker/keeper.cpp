@@ -77,6 +77,7 @@ class Keeper {
     std::optional<Outcome> ended_by;
     Deadline kill_at;
     bool has_children = true;
+    bool shared_a_term = false;   ///< The keeper got a TERM, so the task probably did.
     Clock::time_point look_at{};  ///< For its memory.
     std::int64_t largest_process_bytes = 0;
     Duration cpu_time{};
@@ -155,8 +156,9 @@ class Keeper {
     task_->look_at = task_->started + memory_.interval();
   }
 
-  /// Others are ignored: a signal to a whole allocation or service reaches the worker too.
+  /// A signal to a whole allocation or service reaches the worker too, so the keeper need not act.
   void on_signal(int signal) {
+    if (signal == SIGTERM && task_) task_->shared_a_term = true;
     if (signal == SIGCHLD && task_) reap(*task_);
   }
 
@@ -246,6 +248,17 @@ class Keeper {
     }
   }
 
+  bool was_ended_from_outside(Task& task, const Result& result) {
+    // Processes are signalled one after another, so the keeper's own TERM may be on its way.
+    constexpr int term_patience_ms = 100;
+    pollfd signals{signals_.get(), POLLIN};
+    while (!task.shared_a_term && result.exit_code == signal_exit_base + SIGTERM) {
+      if (const Busy idle{std::nullopt}; poll(&signals, 1, term_patience_ms) <= 0) break;
+      task.shared_a_term = take_signal(signals_) == SIGTERM;
+    }
+    return task.shared_a_term;
+  }
+
   void finish(Task& task) {
     // Bounded, in case the task has passed its pipe to a process that is not below it.
     constexpr int most_reads = 32;
@@ -264,6 +277,10 @@ class Keeper {
                   std::max(task.largest_process_bytes, memory_.peak_bytes()),
                   task.cpu_time,
                   std::chrono::ceil<Duration>(task.ended.value_or(Clock::now()) - task.started)};
+    if (!task.ended_by && result.is_failure() && was_ended_from_outside(task, result)) {
+      task.ended_by = result.outcome = Outcome::lost;
+      result.message = "its worker's processes were all told to end";
+    }
     auto next = take_successor(task, result);
     if (!next) report(task.attempt, std::move(result));
     task_.reset();

@@ -7,7 +7,9 @@
 #include "actors/log.hpp"
 #include "actors/stage.hpp"
 #include "actors/worker/launcher.hpp"
+#include "actors/worker/slurm_end.hpp"
 #include "core/model/errors.hpp"
+#include "core/model/text.hpp"
 #include "core/worker/emulator.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
@@ -20,6 +22,14 @@ void serve_as_worker(const WorkerSetup& setup) {
   if (setup.emulated > 0 && !setup.declared.name) hardware.info.name = "emulated";
   const auto self = Address::of(hardware.info.id);
   const auto name = "worker " + hardware.info.name;
+  hardware.idle_timeout = setup.declared.idle_timeout;
+  try {
+    hardware.lifetime =
+        setup.declared.lifetime ? *setup.declared.lifetime : usable_part(time_left_in_slurm());
+  } catch (const Error& error) {
+    log_as(name)("cannot tell when the Slurm allocation ends (" + printable(error.what()) +
+                 "): --lifetime would say");
+  }
 
   // It lets a restarted instance on this machine see at once whether this worker is still alive.
   Fd life_sign;

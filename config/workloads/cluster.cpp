@@ -31,6 +31,10 @@ void add_option(const Source& source, const std::string& key, const toml::node& 
   if (std::ranges::count(known, key) == 0)
     source.fail(node.source().begin.line, unknown_name("key", key, known));
 
+  if (key == "lifetime" || key == "idle-timeout")
+    source.fail(node.source().begin.line,
+                "the workers of a replay never leave: remove `" + key + "`");
+
   const auto name = key == "labels" || key == "resources" ? key.substr(0, key.size() - 1) : key;
   const bool repeatable = name == "label" || name == "resource";
   Options own;

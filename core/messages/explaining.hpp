@@ -26,8 +26,10 @@ struct Explanation {
   bool needs_own_limit = false;       ///< With a short enough time limit, it could be backfilled.
   std::vector<JobRef> without_limit;  ///< In its way for as long as they like.
 
+  std::string ending_worker;  ///< Large enough, but it ends before the job's limit would.
+
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
-              blocked_by, start, reserved, needs_own_limit, without_limit)
+              blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker)
 };
 
 /// A whole array stands for its next task.

@@ -59,7 +59,7 @@ using MessageKinds =
                  OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup, Query, Connected,
                  Disconnected, Leave, Quit, Notice, Explain, Explanations, Examine, Findings,
                  UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped, Usage,
-                 ReadMeter, GetAccounts, Accounts>;
+                 ReadMeter, GetAccounts, Accounts, GetDemand, Demand>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

@@ -134,10 +134,21 @@ struct WorkerList {
     std::string state;
     Resources allocated;
     std::uint64_t tasks = 0;
-    ROTA_FIELDS(info, state, allocated, tasks)
+    Duration idle{};  ///< Since it last had a task.
+    ROTA_FIELDS(info, state, allocated, tasks, idle)
   };
   std::vector<Row> rows;
   ROTA_FIELDS(rows)
+};
+
+struct GetDemand {
+  ROTA_FIELDS()
+};
+
+/// The tasks that wait only for a place, by their request.
+struct Demand {
+  std::vector<std::pair<Request, std::int64_t>> groups;
+  ROTA_FIELDS(groups)
 };
 
 // Reading the journal.

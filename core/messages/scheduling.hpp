@@ -109,7 +109,8 @@ struct WorkerChanged {
   Resources capacity;
   bool open = false;  ///< It takes new tasks.
   std::string name;
-  ROTA_FIELDS(worker, capacity, open, name)
+  TimePoint ends = never;
+  ROTA_FIELDS(worker, capacity, open, name, ends)
 };
 
 struct WorkerGone {

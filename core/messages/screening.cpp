@@ -12,7 +12,8 @@ bool is_in_place(const Envelope& envelope) {
                                               : is_one_of<GetAccounts>(message);
   if (envelope.from.role == Role::worker)
     return envelope.to.role == Role::resource && is_one_of<Hello, Report>(message);
-  if (envelope.to.role == Role::resource) return is_one_of<ListWorkers, Input, SetDrained>(message);
+  if (envelope.to.role == Role::resource)
+    return is_one_of<ListWorkers, GetDemand, Input, SetDrained>(message);
   return envelope.to.role == Role::queue &&
          is_one_of<Submit, Control, GetStatus, Stop, SetDrained, Wait, ListTasks, ReadOutput,
                    Explain, UsePreset, Purge>(message);
@@ -41,7 +42,7 @@ bool is_sound(const Hello& hello, const Address& from) {
            std::ranges::count(attempt.parts, hello.worker.id, &Part::worker) == 1;
   };
   return raw(hello.worker.id) == from.id && hello.worker.capacity.is_sound() &&
-         std::ranges::all_of(hello.held, is_its_own);
+         hello.time_left >= Duration{} && std::ranges::all_of(hello.held, is_its_own);
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ struct Hello {
   std::uint64_t session = 0;  ///< Rises with each new one.
   WorkerInfo worker;
   std::vector<Held> held;
-  ROTA_FIELDS(session, worker, held)
+  Duration time_left = endless;
+  ROTA_FIELDS(session, worker, held, time_left)
 };
 
 /// What the instance's settings mean for a worker.

@@ -52,6 +52,11 @@ struct Request {
   /// How long the task can hold its resources.
   Duration planned() const { return limit == endless ? endless : limit + grace; }
 
+  /// The last time at which it can start on a worker that ends then. A task without a limit can
+  /// start for as long as the worker is there, and is requeued when it goes.
+  TimePoint latest_start(TimePoint worker_ends) const {
+    return worker_ends == never || limit == endless ? worker_ends : worker_ends - planned();
+  }
   bool is_sound() const;
 
   auto operator<=>(const Request&) const = default;

@@ -22,8 +22,10 @@ struct WorkerInfo {
   bool emulated = false;
   std::int64_t cores_milli = 0;  ///< What it may really use, whatever it declares.
 
+  TimePoint ends = never;  ///< When it will leave, by the instance's clock.
+
   ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated,
-              cores_milli)
+              cores_milli, ends)
 };
 
 }  // namespace rota

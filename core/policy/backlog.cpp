@@ -147,6 +147,16 @@ void Backlog::release_from(WorkerId worker) {
   if (first != reserved_.end()) release_from(first->first);
 }
 
+void Backlog::release_too_late(TimePoint now) {
+  const auto first = std::ranges::find_if(reserved_, [&](const auto& entry) {
+    const auto& job = *entry.second;
+    return std::ranges::any_of(job.reservation->workers, [&](WorkerId id) {
+      return !Timeline::could_hold(*timeline_.find(id), *job.shape, now);
+    });
+  });
+  if (first != reserved_.end()) release_from(first->first);
+}
+
 TimePoint Backlog::slide_reservations(TimePoint now) {
   auto next_start = never;
   for (auto& [rank, job] : reserved_) {

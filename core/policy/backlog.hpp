@@ -46,6 +46,8 @@ class Backlog {
   void release_all();
   /// Drops the reservations from the first one on that worker onwards.
   void release_from(WorkerId worker);
+  /// Drops the reservations from the first one whose worker would now end too soon onwards.
+  void release_too_late(TimePoint now);
   /// Keeps the room of reservations whose time has come, and returns the start of the next other.
   TimePoint slide_reservations(TimePoint now);
   bool all_reservations_are_for(const Shape& shape) const;

@@ -61,7 +61,7 @@ Finding Examiner::diagnose(const Waiting& job) {
   Workers able;
   Workers roomy;
   for (const auto& worker : timeline_.workers()) {
-    if (!worker->open || shape.need[worker->kind].empty()) continue;
+    if (!Timeline::could_hold(*worker, shape, timeline_.now())) continue;
     (worker->ledger.fit(shape.request.each) ? roomy : able).push_back(worker.get());
   }
   const bool has_room = roomy.size() >= shape.request.nodes;
@@ -79,6 +79,8 @@ Finding Examiner::explain_misfit(const Shape& shape) const {
   for (const auto& worker : timeline_.workers()) {
     const auto& capacity = timeline_.capacity_of(*worker);
     if (capacity.covers(need)) {
+      if (worker->open && !Timeline::could_hold(*worker, shape, timeline_.now()))
+        result.ending_worker = worker->name;
       if (!worker->open && result.closed_workers.size() < most_closed_workers)
         result.closed_workers.push_back(worker->name);
     } else if (worker->open && (result.worker.empty() ||

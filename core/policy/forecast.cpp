@@ -57,7 +57,8 @@ class Forecast {
     for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
       const auto& need = shape.need[workers_[nth]->kind];
       if (workers_[nth]->open && !need.empty())
-        contenders_.push_back({&profiles_[nth], &need, nth});
+        contenders_.push_back(
+            {&profiles_[nth], &need, nth, shape.request.latest_start(workers_[nth]->ends)});
     }
     return earliest_together(contenders_, from_, shape.request.planned(), shape.request.nodes);
   }

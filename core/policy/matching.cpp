@@ -14,7 +14,7 @@ bool Timeline::none_opened_since(Opening then, Test test) const {
 }
 
 bool Timeline::may_use(const Worker& worker, const Shape& shape) const {
-  return worker.open && !shape.need[worker.kind].empty() && !holds(worker.fence) &&
+  return could_hold(worker, shape, now_) && !holds(worker.fence) &&
          (!holds(worker.claim) || shape.request.limit != endless);
 }
 
@@ -62,7 +62,8 @@ bool Timeline::find_room_ever(Shape& shape, TimePoint& start) {
     for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
       const auto& worker = *workers_[nth];
       if (may_use(worker, shape))
-        contenders_.push_back({&worker.profile, &shape.need[worker.kind], nth});
+        contenders_.push_back({&worker.profile, &shape.need[worker.kind], nth,
+                               shape.request.latest_start(worker.ends)});
     }
     start = earliest_together(contenders_, now_, shape.request.planned(), shape.request.nodes);
     if (start != never) return true;
@@ -122,7 +123,7 @@ bool Timeline::has_no_slot(Shape& shape) {
   if (still_has_no_room_ever(shape)) return true;
   std::size_t lasting = 0;
   for (const auto& worker : workers_) {
-    if (may_use(*worker, shape) &&
+    if (worker->ends == never && may_use(*worker, shape) &&
         worker->profile.lasting_shortfall(shape.need[worker->kind]) == 0 &&
         ++lasting == shape.request.nodes) {
       shape.lasting_room_at = closing_;
@@ -145,7 +146,7 @@ bool Timeline::is_possible(const Shape& shape, const Slot& slot) const {
   }
   return std::ranges::all_of(slot.workers, [&](WorkerId id) {
     const auto* worker = find(id);
-    return worker != nullptr && worker->open && !shape.need[worker->kind].empty();
+    return worker != nullptr && could_hold(*worker, shape, std::max(slot.start, now_));
   });
 }
 

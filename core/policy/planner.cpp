@@ -26,7 +26,7 @@ void Planner::on_withdrawn(JobId job, const TaskSet& tasks) {
 
 void Planner::on_event(const WorkerChanged& event) {
   if (!event.open) backlog_.release_from(event.worker);
-  timeline_.update_worker(event.worker, event.name, event.capacity, event.open);
+  timeline_.update_worker(event.worker, event.name, event.capacity, event.open, event.ends);
   freed_ = freed_ || event.open;
   workers_changed_ = true;
 }
@@ -75,11 +75,15 @@ void Planner::on_event(const Refused& event) {
 bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   now_ = now;
   backlog_.sweep();
-  if (std::exchange(workers_changed_, false) && timeline_.review_shapes()) backlog_.review();
+  timeline_.set_now(now);
+  const bool has_aged = now >= timeline_.next_review();
+  if ((std::exchange(workers_changed_, false) || has_aged) && timeline_.review_shapes())
+    backlog_.review();
+  if (has_aged) backlog_.release_too_late(now);
   if (allocations_.extend_overruns(now)) backlog_.release_all();
   backlog_.slide_reservations(now);
   freed_ = backlog_.take_dropped() || freed_;
-  timeline_.begin_pass(now);
+  timeline_.begin_pass();
   next_pass_ = never;
   succession_ = Succession::none;
   backlog_.set_depth(unlimited);
@@ -96,6 +100,7 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   if (backlog_.first() != nullptr) {
     request_pass(backlog_.slide_reservations(now));
     request_pass(allocations_.next_planned_end());
+    request_pass(timeline_.next_review());
   }
   return again && backlog_.first() != nullptr;
 }
@@ -109,7 +114,8 @@ bool Planner::is_possible(const Waiting& job, const Slot& slot) {
     refuse(job, "it has no task left to start");
   } else if (!timeline_.is_possible(*job.shape, slot)) {
     refuse(job,
-           "the slot needs a start and, for each node, another open worker that is large enough");
+           "the slot needs a start and, for each node, another open worker that is large enough "
+           "and lasts");
   } else {
     return true;
   }

@@ -208,7 +208,8 @@ TimePoint earliest_together(std::vector<Contender>& contenders, TimePoint from, 
   if (nodes == 1) {
     auto best = never;
     for (auto& one : contenders) {
-      one.start = one.profile->earliest(from, length, *one.need, best);
+      one.start = one.profile->earliest(from, length, *one.need, std::min(best, one.latest));
+      if (one.start > one.latest) one.start = never;
       best = std::min(best, one.start);
     }
     return best;
@@ -217,6 +218,7 @@ TimePoint earliest_together(std::vector<Contender>& contenders, TimePoint from, 
   for (std::vector<TimePoint> times; from != never; times.clear()) {
     for (auto& one : contenders) {
       if (one.start < from) one.start = one.profile->earliest(from, length, *one.need);
+      if (one.start > one.latest) one.start = never;
       times.push_back(one.start);
     }
     std::ranges::nth_element(times, at(times, nodes - 1));

@@ -77,6 +77,7 @@ struct Contender {
   const Profile* profile = nullptr;
   const Need* need = nullptr;
   std::size_t worker = 0;
+  TimePoint latest = never;  ///< After which the job cannot start there.
   TimePoint start = TimePoint::min();
 };
 

@@ -85,10 +85,13 @@ class Search {
   std::optional<Duration> failed_;
 };
 
-using Size = std::tuple<Resources, std::uint32_t>;
+/// Jobs without a limit are apart: they may start on a worker that ends too soon for a long one.
+using Size = std::tuple<Resources, std::uint32_t, bool>;
 
 auto size_of(const Waiting& job) {
-  return std::tie(job.shape->request.each, job.shape->request.nodes);
+  const auto& request = job.shape->request;
+  return std::tuple<const Resources&, std::uint32_t, bool>{request.each, request.nodes,
+                                                           request.limit == endless};
 }
 
 }  // namespace

@@ -9,6 +9,8 @@ using namespace std::chrono_literals;
 
 /// Beside a longer task, a round trip is lost in the noise.
 constexpr Duration longest_short_task = 100ms;
+/// A worker that could not start a task this much later is lent none.
+constexpr Duration longest_loan = 10s;
 /// A pool is sized to last this long...
 constexpr Duration pool_span = 50ms;
 /// ...up to this many successors for each allocation.
@@ -81,7 +83,8 @@ void Successors::update(Succession allowed, Draft& draft) {
 Waiting* Successors::top_up(WorkerId worker, Duration ran, const Shape& shape, Waiting* job,
                             Draft& draft) {
   const auto* view = timeline_.find(worker);
-  if (view == nullptr || !view->open) return job;
+  if (view == nullptr || !Timeline::could_hold(*view, shape, timeline_.now() + longest_loan))
+    return job;
   const auto depth = std::min(
       std::clamp<std::int64_t>(pool_span / std::max<Duration>(ran, 1us), 1, most_per_allocation),
       most_in_all / std::max<std::int64_t>(std::ssize(allocations_.all()), 1));

@@ -38,21 +38,21 @@ std::size_t Timeline::class_of(const Resources& capacity) {
 }
 
 void Timeline::update_worker(WorkerId id, const std::string& name, const Resources& capacity,
-                             bool open) {
+                             bool open, TimePoint ends) {
   auto*& worker = by_id_[id];
   if (worker == nullptr) {
     workers_.push_back(
         std::make_unique<Worker>(Worker{id, name, class_of(capacity), false, Ledger{capacity},
-                                        Profile{amounts_of(capacity, capacity)}}));
+                                        Profile{amounts_of(capacity, capacity)}, ends}));
     worker = workers_.back().get();
   }
   if (std::exchange(worker->open, open) == open) return;
   if (open) {
-    ++classes_[worker->kind].open;
+    worker->ends == never ? void(++classes_[worker->kind].open) : ending_.push_back(worker);
     ++open_workers_;
     on_opened(*worker);
   } else {
-    --classes_[worker->kind].open;
+    worker->ends == never ? --classes_[worker->kind].open : std::erase(ending_, worker);
     --open_workers_;
     ++closing_;
   }
@@ -88,15 +88,23 @@ std::size_t Timeline::candidates(const Shape& shape) const {
   for (std::size_t kind = 0; kind < classes_.size(); ++kind) {
     if (!shape.need[kind].empty()) count += classes_[kind].open;
   }
+  for (const auto* worker : ending_) count += could_hold(*worker, shape, now_) ? 1U : 0U;
   return count;
+}
+
+bool Timeline::review(Shape& shape) {
+  for (const auto* worker : ending_) {
+    if (could_hold(*worker, shape, now_))
+      next_review_ = std::min(next_review_, shape.request.latest_start(worker->ends) + Duration{1});
+  }
+  const bool placeable = candidates(shape) >= shape.request.nodes;
+  return std::exchange(shape.placeable, placeable) != placeable;
 }
 
 bool Timeline::review_shapes() {
   bool changed = false;
-  for (auto& [request, shape] : shapes_) {
-    const bool placeable = candidates(shape) >= request.nodes;
-    changed = std::exchange(shape.placeable, placeable) != placeable || changed;
-  }
+  next_review_ = never;
+  for (auto& [request, shape] : shapes_) changed = review(shape) || changed;
   return changed;
 }
 
@@ -106,7 +114,7 @@ Shape& Timeline::use(const Request& request) {
   if (is_new) {
     shape.request = request;
     for (const auto& kind : classes_) shape.need.push_back(need_on(kind.capacity, request));
-    shape.placeable = candidates(shape) >= request.nodes;
+    review(shape);
   }
   ++shape.users;
   return shape;
@@ -116,12 +124,16 @@ void Timeline::drop(Shape& shape) {
   if (--shape.users == 0) shapes_.erase(shapes_.find(shape.request));
 }
 
-void Timeline::begin_pass(TimePoint now) {
+void Timeline::set_now(TimePoint now) {
   if (now < now_) {  // The clock was set back, so nothing that was learned holds.
     opened_.clear();
     ++opening_;
+    if (!ending_.empty()) next_review_ = now;
   }
   now_ = now;
+}
+
+void Timeline::begin_pass() {
   ++pass_;
   for (const auto* worker : barred_) on_opened(*worker);
   barred_.clear();
@@ -149,7 +161,7 @@ void Timeline::claim(const Shape& shape, JobId job) {
   for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
     const auto& worker = *workers_[nth];
     const auto& need = shape.need[worker.kind];
-    if (worker.open && !need.empty())
+    if (could_hold(worker, shape, now_))
       ranked.emplace_back(worker.profile.lasting_shortfall(need), nth);
   }
   const auto past =
@@ -164,7 +176,7 @@ void Timeline::claim(const Shape& shape, JobId job) {
 bool Timeline::fence(Shape& shape, JobId job) {
   if (std::exchange(shape.fenced_in, pass_) != pass_) {
     for (const auto& worker : workers_) {
-      if (worker->open && !shape.need[worker->kind].empty()) put_up(worker->fence, *worker, job);
+      if (could_hold(*worker, shape, now_)) put_up(worker->fence, *worker, job);
     }
   }
   return fenced_workers_ < open_workers_;

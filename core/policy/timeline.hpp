@@ -60,13 +60,15 @@ class Timeline {
     bool open = false;
     Ledger ledger;
     Profile profile;
+    TimePoint ends = never;
     Bar claim;  ///< Against jobs without a limit.
     Bar fence;  ///< Against every job.
   };
 
   void set_placement(Placement placement) { placement_ = placement; }
 
-  void update_worker(WorkerId id, const std::string& name, const Resources& capacity, bool open);
+  void update_worker(WorkerId id, const std::string& name, const Resources& capacity, bool open,
+                     TimePoint ends = never);
   void remove_worker(WorkerId id);
   Worker* find(WorkerId id) const;
   /// In the order in which they joined.
@@ -74,8 +76,18 @@ class Timeline {
   const Resources& capacity_of(const Worker& worker) const {
     return classes_[worker.kind].capacity;
   }
+  /// Whether the worker is open and large enough, and lasts long enough for a start at that time.
+  static bool could_hold(const Worker& worker, const Shape& shape, TimePoint start) {
+    return worker.open && !shape.need[worker.kind].empty() &&
+           start <= shape.request.latest_start(worker.ends);
+  }
   /// Brings every `Shape::placeable` up to date with the workers, and says whether one changed.
   bool review_shapes();
+  /// From then on, some shape is too long for a worker that could hold it until then.
+  TimePoint next_review() const { return next_review_; }
+  void set_now(TimePoint now);
+  /// That of the last pass.
+  TimePoint now() const { return now_; }
   /// How many open workers could hold one node of the shape.
   std::size_t candidates(const Shape& shape) const;
 
@@ -84,7 +96,7 @@ class Timeline {
   void drop(Shape& shape);
 
   /// Forgets claims and fences.
-  void begin_pass(TimePoint now);
+  void begin_pass();
   /// Plans the shape on a worker, or takes that back when `sign` is -1.
   void book(const Shape& shape, Worker& worker, TimePoint from, TimePoint to, std::int64_t sign);
 
@@ -93,7 +105,7 @@ class Timeline {
   /// A slot that starts now, on resources that are really free.
   std::optional<Slot> fit_now(Shape& shape);
   std::optional<Slot> earliest(Shape& shape);
-  /// Only tasks without a limit can cause this.
+  /// Whether tasks without a limit keep it from having any.
   bool has_no_slot(Shape& shape);
   bool has_endless_bookings() const { return endless_bookings_ > 0; }
   /// The GPUs that the shape would get on those workers, if it has room on them right now.
@@ -115,10 +127,11 @@ class Timeline {
  private:
   struct Class {
     Resources capacity;
-    std::size_t open = 0;
+    std::size_t open = 0;  ///< Less those in `ending_`.
   };
 
   std::size_t class_of(const Resources& capacity);
+  bool review(Shape& shape);
   void on_opened(const Worker& worker);
   /// Whether it is known that no worker that has opened since then passes the test.
   template <class Test>
@@ -135,6 +148,8 @@ class Timeline {
 
   std::vector<std::unique_ptr<Worker>> workers_;
   std::unordered_map<WorkerId, Worker*> by_id_;
+  std::vector<const Worker*> ending_;  ///< The open ones that have an end.
+  TimePoint next_review_ = never;
   std::vector<Class> classes_;
   std::map<Request, Shape> shapes_;
   Placement placement_ = Placement::first_fit;

@@ -32,6 +32,7 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
       [&](const Disconnected& event) { on_disconnected(event, out); },
       [&](const SetDrained& request) { on_set_drained(envelope.caller(), request); },
       [&](const ListWorkers&) { out.reply(envelope.caller(), list_workers()); },
+      [&](const GetDemand&) { out.reply(envelope.caller(), ready_.demand()); },
       [&](Input& input) { input_.on_input(input, envelope.from, out); },
       [&](const OutputStored& stored) {
         for (const auto& receipt : stored.receipts) {

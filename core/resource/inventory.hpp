@@ -42,6 +42,7 @@ class Inventory : public Machine {
     Sequence received;
     Orders orders;  ///< The next batch.
     TimePoint last_heard{};
+    TimePoint last_busy{};
     bool has_orders = false;
     bool in_session = false;
     bool admitted = false;

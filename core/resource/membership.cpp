@@ -35,8 +35,8 @@ bool Inventory::is_open(const Worker& worker) const {
 void Inventory::announce(Worker& worker) {
   const bool open = is_open(worker);
   if (std::exchange(worker.announced_open, open) == open) return;
-  changes_.events.emplace_back(
-      WorkerChanged{worker.info.id, worker.info.capacity, open, worker.info.name});
+  changes_.events.emplace_back(WorkerChanged{worker.info.id, worker.info.capacity, open,
+                                             worker.info.name, worker.info.ends});
   if (!open) orders_for(worker).recall = true;
 }
 
@@ -47,7 +47,7 @@ Inventory::Worker& Inventory::add_worker(WorkerInfo info) {
   constexpr std::int64_t most_cores = 1'000'000;
   if (info.can_pin && info.capacity.cpus_milli <= most_cores * whole)
     worker.cores = Devices{static_cast<std::size_t>(info.capacity.cpus_milli / whole)};
-  worker.last_heard = now_;
+  worker.last_heard = worker.last_busy = now_;
   worker.info = std::move(info);
   return worker;
 }
@@ -80,6 +80,7 @@ Inventory::Worker* Inventory::register_worker(Hello& hello, Outbox& out) {
   }
   info.labels["name"] = info.name;
   info.drained = false;
+  info.ends = after(now_, hello.time_left);
   send_news(out);  // The same worker may have just left, and a batch lists joins first.
   progress_.joined.push_back(info);
   out.notice(
@@ -255,6 +256,7 @@ WorkerList Inventory::list_workers() const {
       const auto phase = allocations_.at(attempt).phase;
       if (phase == Phase::gated || phase == Phase::launched) ++row.tasks;
     }
+    if (row.tasks == 0) row.idle = now_ - worker.last_busy;
     if (!worker.in_session) {
       row.state = "unreachable";
     } else if (worker.leaving) {

@@ -67,6 +67,7 @@ std::optional<Refusal> Inventory::check(const Proposal::Placement& placement, Se
   for (const auto& part : placement.parts) {
     const auto* worker = find(part.worker);
     if (worker == nullptr || !is_open(*worker)) return Refusal::worker_closed;
+    if (now_ > options.request.latest_start(worker->info.ends)) return Refusal::no_room;
     if (placement.successor) continue;
     if (!worker->ledger.can_take(options.request.each, part.gpus) ||
         (options.request.nodes > 1 && !used.insert(part.worker).second)) {
@@ -148,6 +149,7 @@ void Inventory::hold_resources(const Attempt& attempt, std::int64_t sign) {
   for (const auto& part : attempt.parts) {
     auto* worker = find(part.worker);
     if (worker == nullptr || !worker->attempts.contains(attempt.id)) continue;
+    worker->last_busy = now_;
     sign > 0 ? worker->ledger.take(need, part.gpus) : worker->ledger.give_back(need, part.gpus);
     worker->cores.take(part.cores, need.cpus_milli, sign);
   }

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/messages/requests.hpp"
 #include "core/messages/working.hpp"
 
 namespace rota {
@@ -53,6 +54,22 @@ class ReadyTasks {
     return found == jobs_.end() ? nullptr : &found->second;
   }
   void retire(JobId job) { jobs_.erase(job); }
+
+  /// From no more jobs than any pool of workers could need, so that the answer is quick.
+  Demand demand() const {
+    constexpr std::size_t most_jobs = 100'000;
+    std::map<Request, std::int64_t> groups;
+    std::size_t seen = 0;
+    for (const auto& [id, job] : jobs_) {
+      if (job.tasks.empty()) continue;
+      if (++seen > most_jobs) break;
+      const auto& options = *job.program.options;
+      groups[options.request] += options.max_running > 0
+                                     ? std::min<std::int64_t>(job.tasks.size(), options.max_running)
+                                     : job.tasks.size();
+    }
+    return {{groups.begin(), groups.end()}};
+  }
 
  private:
   std::unordered_map<JobId, Job> jobs_;

@@ -11,6 +11,9 @@ struct Hardware {
   std::vector<std::uint32_t> cpus;  ///< The system's number for each core id.
   std::vector<std::string> gpus;    ///< What CUDA calls each GPU id.
   std::string cgroup;  ///< The folder in which groups with a memory limit can be made, if any.
+  Duration lifetime =
+      endless;  ///< After which it leaves, and so does it after being idle this long:
+  Duration idle_timeout = endless;
 };
 
 /// The process that one rank of an attempt runs: arguments, variables, files and cores.

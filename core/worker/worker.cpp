@@ -56,7 +56,8 @@ TimePoint Worker::on_idle(TimePoint now, Outbox& out) {
     tasks_.clear();
     open_session(out);
   }
-  auto wake = leave_by_ ? continue_leaving(out) : never;
+  auto wake = leave_if_due(out);
+  if (leave_by_) wake = continue_leaving(out);
   if (phase_ == Phase::greeting) {
     // Not before it knows all that has started.
     if (recalling_) return wake;
@@ -83,7 +84,9 @@ void Worker::open_session(Outbox& out) {
 
 void Worker::greet(Outbox& out) {
   last_greeted_ = now_;
-  Hello hello{session_, hardware_.info, {}};
+  const auto ends = after(born_.value_or(now_), hardware_.lifetime);
+  Hello hello{
+      session_, hardware_.info, {}, ends == never ? endless : std::max(ends - now_, Duration{})};
   for (const auto& [id, task] : tasks_)
     hello.held.push_back({task.attempt, task.result.has_value()});
   out.send(Role::resource, std::move(hello));
@@ -151,6 +154,7 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
   for (const auto attempt : orders.recorded) {
     const auto* task = find(attempt);
     if (task != nullptr && task->result) tasks_.erase(attempt);
+    last_busy_ = now_;
   }
   if (orders.terms) instance_.terms = *orders.terms;
   if (orders.dismissed) leave(out);
@@ -315,6 +319,19 @@ void Worker::leave(Outbox& out) {
   for (const auto& [id, task] : tasks_) {
     if (!task.result) out.send(Role::launcher, ToKeeper{id, Terminate{asked_twice}});
   }
+}
+
+TimePoint Worker::leave_if_due(Outbox& out) {
+  if (!born_) born_ = last_busy_ = now_;
+  const auto ends = after(*born_, hardware_.lifetime);
+  // It never gives up a result that it still holds, however long the instance is away.
+  const auto due =
+      std::min(ends, tasks_.empty() ? after(last_busy_, hardware_.idle_timeout) : never);
+  if (now_ < due || leave_by_) return due;
+  out.notice(due == ends ? "its lifetime is over; leaving"
+                         : "idle for " + duration_text(hardware_.idle_timeout) + "; leaving");
+  leave(out);
+  return never;
 }
 
 TimePoint Worker::continue_leaving(Outbox& out) {

@@ -46,6 +46,8 @@ class Worker : public Machine {
   void on_input(Input& input, Outbox& out);
   void on_keeper_event(FromKeeper& event, Outbox& out);
   void leave(Outbox& out);
+  /// Returns when its lifetime or its patience will run out.
+  TimePoint leave_if_due(Outbox& out);
   TimePoint continue_leaving(Outbox& out);
 
   Spawn describe(const Launch& launch, std::uint32_t rank) const;
@@ -72,6 +74,8 @@ class Worker : public Machine {
   TimePoint first_greeted_{};
   TimePoint last_greeted_{};
   Duration clock_offset_{};  ///< The instance's clock less this machine's.
+  std::optional<TimePoint> born_;
+  TimePoint last_busy_{};
   std::optional<TimePoint> leave_by_;
 
   std::map<AttemptId, Task> tasks_;

@@ -180,10 +180,11 @@ std::string Scenario::name_of(JobId job, Position position) const {
   return indices.is_array() ? name + "_" + std::to_string(position + 1) : name;
 }
 
-Scenario& Scenario::worker(Resources capacity) {
+Scenario& Scenario::worker(Resources capacity, Duration lifetime) {
   const auto address = Address::of(WorkerId{++workers_});
   Hardware hardware{
       {.id = WorkerId{workers_}, .name = worker_name(address), .capacity = std::move(capacity)}};
+  hardware.lifetime = lifetime;
   machines_[address] = std::make_unique<Worker>(std::move(hardware));
   mail_.push_back({address, address, 0, Connected{}});
   settle();

@@ -41,7 +41,7 @@ class Scenario {
   ~Scenario();
 
   /// Workers are named w1, w2 and so on.
-  Scenario& worker(Resources capacity);
+  Scenario& worker(Resources capacity, Duration lifetime = endless);
   Scenario& worker(std::int64_t cpus_milli) { return worker(Resources{cpus_milli}); }
   /// A task is known by its job's name, and in an array by `name_index`.
   Scenario& submit(const std::string& name, const JobSketch& job);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -27,7 +28,22 @@ bool Slurm::is_installed(const Shell& shell) {
   return shell.run("PATH=$PATH:/usr/sbin; type munged slurmctld slurmd srun").status == 0;
 }
 
-Slurm::Slurm(const Shell& shell, int cpus) : shell_(shell) {
+namespace {
+
+/// A job's orphans come to this process, and Slurm takes the job to run while one is a zombie.
+/// Every `Child` leads a session, and is left to its owner.
+void reap_orphans(const std::stop_token& stop) {
+  wait_until([&] {
+    for (const pid_t child : children_of(getpid())) {
+      if (getsid(child) != child && getsid(child) != getsid(0)) waitpid(child, nullptr, WNOHANG);
+    }
+    return stop.stop_requested();
+  });
+}
+
+}  // namespace
+
+Slurm::Slurm(const Shell& shell, int cpus) : shell_(shell), reaper_(reap_orphans) {
   const auto folder = (shell.path() / "slurm").string();
   const auto host = host_name().substr(0, host_name().find('.'));
   shell.write("slurm/slurm.conf",

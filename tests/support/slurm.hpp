@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <thread>
 
 #include "tests/support/shell.hpp"
 
@@ -27,6 +28,7 @@ class Slurm {
  private:
   const Shell& shell_;
   std::list<Child> daemons_;
+  std::jthread reaper_;
 };
 
 }  // namespace rota::test

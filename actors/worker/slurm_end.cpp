@@ -1,0 +1,39 @@
+#include "actors/worker/slurm_end.hpp"
+
+#include <algorithm>
+
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+#include "os/command.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+
+using namespace std::chrono_literals;
+
+Duration usable_part(Duration time_left) {
+  return time_left == endless ? endless : time_left - std::min<Duration>(30s, time_left / 6);
+}
+
+Duration parse_time_left(std::string_view text) {
+  text = trimmed(text.substr(0, text.find('\n')));
+  if (text == "UNLIMITED" || text == "NOT_SET") return endless;
+  if (text == "INVALID") return {};  // It is past its limit.
+  return parse_duration("the time left",
+                        (std::ranges::count(text, ':') == 1 ? "0:" : "") + std::string{text});
+}
+
+Duration time_left_in_slurm() {
+  const auto job = environment_variable("SLURM_JOB_ID");
+  if (!job) return endless;
+  // Slurm sets this from version 23.02 on. A job without a limit gets a year.
+  const auto end = whole_number(environment_variable("SLURM_JOB_END_TIME").value_or(""));
+  if (end && *end > 0 && *end < longest_length / 1s)
+    return std::max(TimePoint{std::chrono::seconds{*end}} - wall_clock(), Duration{});
+  // The shell of `salloc` on a login node has the job's id too, but does not end with the job.
+  if (!environment_variable("SLURMD_NODENAME")) return endless;
+  return parse_time_left(output_of(
+      {.words = {"squeue", "--noheader", "--jobs=" + *job, "--format=%L"}, .patience = 15s}));
+}
+
+}  // namespace rota

@@ -1,0 +1,145 @@
+#include "core/provision/pool.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration longest_backoff = 10min;
+/// From a pilot's start until its worker must have joined.
+constexpr Duration joining_patience = 5min;
+
+/// How many such tasks an idle worker holds. It must hold one.
+std::int64_t tasks_in(const Resources& size, const Resources& need) {
+  auto most = unlimited;
+  const auto limit_by = [&](std::int64_t has, std::int64_t takes) {
+    if (takes > 0) most = std::min(most, has / takes);
+  };
+  for (const auto kind : {&Resources::cpus_milli, &Resources::mem_bytes, &Resources::gpus_milli,
+                          &Resources::disk_bytes})
+    limit_by(size.*kind, need.*kind);
+  for (const auto& [name, count] : need.named) limit_by(size.count(name), count);
+  return most;
+}
+
+}  // namespace
+
+Duration Pool::on_failure(TimePoint now) {
+  constexpr int most_doublings = 20;
+  const auto pause = std::min(std::min(rules_.first_backoff, longest_backoff) *
+                                  (1 << std::min(failures_++, most_doublings)),
+                              longest_backoff);
+  quiet_until_ = now + pause;
+  return pause;
+}
+
+Pool::Need Pool::need_for(const Demand& demand, Moves& moves) {
+  Need need;
+  double workers = 0;
+  for (const auto& [request, tasks] : demand.groups) {
+    const bool is_limited = request.limit != endless;
+    if (!rules_.size.covers(request.each) || request.nodes > rules_.most ||
+        (is_limited && request.planned() >= rules_.lifetime)) {
+      if (!std::exchange(said_misfit_, true)) {
+        moves.notices.push_back(
+            fmt::format("no worker is requested for jobs that such workers could not run, such as "
+                        "one of {}{} with the time limit {}",
+                        request.nodes > 1 ? fmt::format("{} x ", request.nodes) : "",
+                        resources_text(request.each), duration_text(request.limit)));
+      }
+      continue;
+    }
+    workers += static_cast<double>(tasks) * request.nodes /
+               static_cast<double>(tasks_in(rules_.size, request.each));
+    need.workers = std::max<std::int64_t>(need.workers, request.nodes);
+    if (is_limited) need.longest = std::max(need.longest, request.planned());
+  }
+  constexpr double rounding = 1e-9;
+  need.workers = std::max<std::int64_t>(
+      need.workers,
+      std::llround(std::min(std::ceil(workers - rounding), static_cast<double>(rules_.most))));
+  return need;
+}
+
+void Pool::notice_vanished(const std::vector<Pilot>& pilots, TimePoint now, Moves& moves) {
+  std::set<std::string> listed;
+  for (const auto& pilot : pilots) {
+    if (pilot.phase != Pilot::Phase::ending) listed.insert(pilot.id);
+  }
+  std::erase_if(joined_, [&](const auto& id) { return !listed.contains(id); });
+  const auto vanished =
+      std::erase_if(unjoined_, [&](const auto& entry) { return !listed.contains(entry.first); });
+  if (vanished == 0) return;
+  moves.notices.push_back(fmt::format(
+      "{} ended before its worker joined; asking for no other for {}",
+      counted(static_cast<std::int64_t>(vanished), "allocation"), duration_text(on_failure(now))));
+}
+
+bool Pool::is_on_its_way(const Pilot& pilot, TimePoint now, Moves& moves) {
+  joined_.erase(pilot.id);
+  auto& running_since = unjoined_.try_emplace(pilot.id, never).first->second;
+  running_since = pilot.phase == Pilot::Phase::running ? std::min(running_since, now) : never;
+  if (running_since == never || now - running_since < joining_patience) return true;
+  moves.cancels.push_back(pilot.id);  // Once it has gone, that counts as a failure.
+  moves.notices.push_back(fmt::format("allocation {} has run for {} without a worker", pilot.id,
+                                      duration_text(joining_patience)));
+  return false;
+}
+
+Pool::Moves Pool::review(const std::vector<Pilot>& pilots, const WorkerList& workers,
+                         const Demand& demand, TimePoint now) {
+  Moves moves;
+  std::map<std::string_view, const WorkerList::Row*> by_name;
+  for (const auto& worker : workers.rows) by_name[worker.info.name] = &worker;
+  std::vector<std::pair<const Pilot*, const WorkerList::Row*>> present;
+  std::vector<const Pilot*> coming;
+  for (const auto& pilot : pilots) {
+    if (pilot.phase == Pilot::Phase::ending) continue;
+    if (const auto found = by_name.find(rules_.worker_of(pilot.id)); found != by_name.end()) {
+      present.emplace_back(&pilot, found->second);
+      rules_.size = found->second->info.capacity;  // Now it is known what was not stated.
+      unjoined_.erase(pilot.id);
+      if (joined_.insert(pilot.id).second) failures_ = 0;
+    } else if (is_on_its_way(pilot, now, moves)) {
+      coming.push_back(&pilot);
+    }
+  }
+  notice_vanished(pilots, now, moves);
+
+  auto [wanted, longest] = need_for(demand, moves);
+  for (const auto& [pilot, worker] : present) {
+    if (worker->tasks > 0) continue;
+    // One may be kept for a job that needs several workers at once.
+    if (wanted > 0 && worker->state == "up" && after(now, longest) < worker->info.ends) {
+      --wanted;
+    } else if (worker->idle >= rules_.idle) {
+      moves.releases.push_back(pilot->id);
+    }
+  }
+  wanted -= std::ssize(coming);
+
+  surplus_since_ = wanted < 0 ? std::min(surplus_since_, now) : never;
+  for (auto pilot = coming.rbegin();
+       wanted < 0 && now - surplus_since_ >= rules_.idle && pilot != coming.rend(); ++pilot) {
+    if ((*pilot)->phase != Pilot::Phase::queued) continue;
+    moves.cancels.push_back((*pilot)->id);
+    unjoined_.erase((*pilot)->id);
+    ++wanted;
+  }
+  if (now < quiet_until_ && quiet_until_ <= now + longest_backoff) return moves;
+  // After a failure, one tries the way before the others follow.
+  const auto room = failures_ > 0
+                        ? std::min(1 - std::ssize(coming), rules_.most - std::ssize(pilots))
+                        : rules_.most - std::ssize(pilots);
+  moves.requests = std::max<std::int64_t>(std::min(wanted, room), 0);
+  return moves;
+}
+
+}  // namespace rota

@@ -1,0 +1,62 @@
+#include "os/command.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "core/model/errors.hpp"
+#include "os/process.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+/// Unlike a pipe, it never blocks its writer.
+Fd memory_file(std::string_view content) {
+  Fd file{memfd_create("stream", MFD_CLOEXEC)};
+  if (!file || !write_all(file.get(), content)) throw_system_error("cannot make a file in memory");
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+std::string content_of(const Fd& file) {
+  std::string content;
+  lseek(file.get(), 0, SEEK_SET);
+  while (read_some(file.get(), content, SIZE_MAX) > 0) {
+  }
+  return content;
+}
+
+}  // namespace
+
+std::optional<std::string> find_program(const std::string& name) {
+  std::istringstream folders{environment_variable("PATH").value_or("/usr/bin:/bin")};
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    const auto path = Path{folder} / name;
+    if (std::error_code error; access(path.c_str(), X_OK) == 0 && is_regular_file(path, error))
+      return path;
+  }
+  return std::nullopt;
+}
+
+std::string output_of(Command command) {
+  const auto name = command.words.at(0);
+  const auto path = find_program(name);
+  if (!path) throw Error(name + " is not on the PATH");
+  command.words[0] = *path;
+  const auto [in, out, err] =
+      std::array{memory_file(command.input), memory_file(""), memory_file("")};
+  Child child{{command.words, {in.get(), out.get(), err.get()}, command.environment}};
+  if (!wait_until([&] { return child.poll().has_value(); }, command.patience))
+    throw Error(name + " did not answer in time");
+  if (child.wait() == 0) return content_of(out);
+  auto words = content_of(err);
+  words.erase(words.find_last_not_of('\n') + 1);
+  std::ranges::replace(words, '\n', ' ');
+  throw Error(name + " failed with status " + std::to_string(child.wait()) +
+              (words.empty() ? "" : ": " + words));
+}
+
+}  // namespace rota

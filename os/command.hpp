@@ -1,0 +1,25 @@
+// Runs another program to its end, as a script would.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/time.hpp"
+
+namespace rota {
+
+struct Command {
+  std::vector<std::string> words;  ///< The first is looked up on the PATH.
+  std::string input;
+  std::optional<std::vector<std::string>> environment;  ///< This process's own, if unset.
+  Duration patience = endless;
+};
+
+/// The first file of that name on the PATH that can be run.
+std::optional<std::string> find_program(const std::string& name);
+/// What it printed. If it is missing, fails or takes too long, throws an `Error` with its own
+/// words.
+std::string output_of(Command command);
+
+}  // namespace rota

@@ -1,0 +1,121 @@
+#include "core/provision/pool.hpp"
+
+#include "actors/worker/slurm_end.hpp"
+#include "tests/support/matchers.hpp"
+
+namespace rota::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Phase = Pilot::Phase;
+
+/// Up to 5 workers of 4 CPUs and an hour, which go after a minute's idleness.
+class Pooling : public testing::Test {
+ protected:
+  Pool::Moves review() { return pool.review(pilots, workers, demand, now); }
+  void want(std::int64_t tasks, std::int64_t cpus = 1, Duration limit = endless,
+            std::uint32_t nodes = 1) {
+    demand.groups.emplace_back(Request{{cpus * whole}, nodes, limit}, tasks);
+  }
+  void add_worker(const std::string& id, std::uint64_t tasks, Duration idle = {},
+                  Duration left = 1h) {
+    pilots.push_back({id, Phase::running});
+    workers.rows.push_back({{.name = "p-" + id, .capacity = {4 * whole, 1000}, .ends = now + left},
+                            "up",
+                            {},
+                            tasks,
+                            idle});
+  }
+
+  Pool pool{{"p", 5, {4 * whole, unlimited}, 1h, 1min, 10s}};
+  TimePoint now{1000h};
+  std::vector<Pilot> pilots;
+  WorkerList workers;
+  Demand demand;
+};
+
+TEST_F(Pooling, AsksForWhatWaitingTasksNeedBeyondWhatIsOnItsWay) {
+  EXPECT_EQ(review().requests, 0);
+  want(2, 3);
+  want(5);
+  EXPECT_EQ(review().requests, 4) << "one for each of the wide ones, and 1.25 for the rest";
+  pilots = {{"1", Phase::queued}, {"2", Phase::running}};
+  EXPECT_EQ(review().requests, 2);
+  add_worker("3", 4);
+  pilots.push_back({"4", Phase::ending});
+  want(1'000'000);
+  EXPECT_EQ(review().requests, 1) << "the maximum counts every allocation";
+}
+
+TEST_F(Pooling, AsksForNothingThatItsWorkersCouldNotRun) {
+  want(1, 5);
+  want(1, 1, 2h);
+  want(1, 1, endless, 6);
+  EXPECT_THAT(review().notices, ElementsAre(HasSubstr("5 CPUs")));
+  EXPECT_EQ(review().requests, 0);
+  demand.groups.emplace_back(Request{{whole, 2000}}, 1);
+  EXPECT_EQ(review().requests, 1);
+  add_worker("1", 4);
+  EXPECT_EQ(review().requests, 0) << "it has learned how much memory they get";
+}
+
+TEST_F(Pooling, LetsGoOfWhatIsIdleUnlessAWideJobNeedsIt) {
+  add_worker("1", 1);
+  add_worker("2", 0, 59s);
+  add_worker("3", 0, 60s);
+  EXPECT_THAT(review().releases, ElementsAre("3"));
+  want(1, 4, 30min, 3);
+  EXPECT_THAT(review().releases, IsEmpty());
+  EXPECT_EQ(review().requests, 1);
+  now += 40min;
+  EXPECT_THAT(review().releases, ElementsAre("3")) << "too little of its time is left";
+}
+
+TEST_F(Pooling, CancelsTheNewestQueuedAllocationsOnceTheyHaveLongBeenNeedless) {
+  pilots = {{"1", Phase::queued}, {"2", Phase::queued}, {"3", Phase::queued}};
+  want(1);
+  EXPECT_THAT(review().cancels, IsEmpty());
+  now += 1min;
+  EXPECT_THAT(review().cancels, ElementsAre("3", "2"));
+  pilots.resize(1);
+  EXPECT_THAT(review().notices, IsEmpty()) << "that is no failure";
+}
+
+TEST_F(Pooling, BacksOffUntilAWorkerJoins) {
+  want(100);
+  for (const Duration pause : {10s, 20s, 40s, 80s, 160s, 320s, 600s, 600s}) {
+    EXPECT_EQ(pool.on_failure(now), pause);
+    now += pause - 1s;
+    EXPECT_EQ(review().requests, 0);
+    now += 1s;
+    EXPECT_EQ(review().requests, 1);
+  }
+  add_worker("1", 4);
+  EXPECT_EQ(review().requests, 4);
+}
+
+TEST_F(Pooling, ReplacesAnAllocationThatIsForgottenOrBringsNoWorker) {
+  want(1);
+  pool.on_requested("1");
+  EXPECT_THAT(review().notices, ElementsAre(HasSubstr("ended before its worker joined")));
+  now += 10s;
+  EXPECT_EQ(review().requests, 1);
+  pilots = {{"2", Phase::running}};
+  EXPECT_THAT(review().cancels, IsEmpty());
+  now += 5min;
+  EXPECT_THAT(review().cancels, ElementsAre("2"));
+}
+
+TEST(SlurmEnd, IsReadAsSqueuePrintsIt) {
+  EXPECT_EQ(parse_time_left("0:59\n"), 59s);
+  EXPECT_EQ(parse_time_left("59:07\n"), 59min + 7s);
+  EXPECT_EQ(parse_time_left("3:00:01\n"), 3h + 1s);
+  EXPECT_EQ(parse_time_left("2-01:00:00\n"), 49h);
+  EXPECT_EQ(usable_part(parse_time_left("UNLIMITED\n")), endless);
+  EXPECT_THROW(parse_time_left(""), Error);
+  EXPECT_EQ(usable_part(1min), 50s);
+  EXPECT_EQ(usable_part(1h), 1h - 30s);
+}
+
+}  // namespace
+}  // namespace rota::test
