@@ -54,8 +54,8 @@ Resolved try_out(const Choice& choice) {
   return resolved;
 }
 
-/// A user's plugin is first tried in a child, in case it crashes or hangs. This process must have
-/// only one thread.
+/// A user's plugin is first tried in a child, in case it crashes or hangs. This process may have no
+/// other threads than ZeroMQ's, which hold no lock that a plugin needs.
 Resolved check(const Choice& choice) {
   constexpr unsigned patience_s = 10;
   constexpr int survived = 113;

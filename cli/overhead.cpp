@@ -18,6 +18,8 @@ namespace {
 
 /// From this rate on, tasks share their messages and commits.
 constexpr std::int64_t brisk_tasks_per_s = 1000;
+constexpr std::int64_t few_tasks = 50;
+constexpr double trifling_s = 0.25;
 constexpr std::int64_t htc_depth = 32;
 constexpr const char* calibration = "`rota submit --wait --array 1-5000 -- true`";
 
@@ -40,11 +42,16 @@ Prediction predict_from(const Snapshot& snapshot, const Campaign& work) {
                  cores_behind(work.slots, workers_of(snapshot)));
 }
 
+double shortest_task_s(const Snapshot& snapshot) {
+  return predict_from(snapshot, {1, {}, std::max<std::int64_t>(present_slots(snapshot), 1)})
+      .shortest_task_s;
+}
+
 std::string longer_tasks(const Snapshot& snapshot) {
   const auto slots = std::max<std::int64_t>(present_slots(snapshot), 1);
   return fmt::format(
       "give each task more items, so that it runs for {} or more, which keeps {} 90% busy",
-      cost_text(predict_from(snapshot, {1, {}, slots}).shortest_task_s), counted(slots, "slot"));
+      cost_text(shortest_task_s(snapshot)), counted(slots, "slot"));
 }
 
 std::string advice_on_passes(const Settings& settings) {
@@ -124,8 +131,7 @@ int show_overhead(const Invocation& call, const Snapshot& snapshot) {
 std::string bottleneck_text(const Prediction& prediction) {
   if (!prediction.term) return "compute: the tasks' own run time";
   const auto term = std::string{name_of(*prediction.term)} + ": ";
-  if (prediction.limit == "slots")
-    return term + "each slot spends longer between tasks than in them";
+  if (prediction.limit == "slots") return term + "the time that each slot spends between tasks";
   if (prediction.limit == "cpu") return term + "the cores are busy starting and ending tasks";
   return fmt::format("{}the {} is never idle", term,
                      prediction.limit == "hub" ? "hub" : std::string{prediction.limit} + " actor");
@@ -157,6 +163,10 @@ int show_prediction(const Invocation& call, Campaign work, const Snapshot& snaps
   TextTable table;
   table.add({"Work", fmt::format("{} of {} on {}", counted(work.tasks, "task"),
                                  duration_text(work.runtime), counted(work.slots, "slot"))});
+  table.add({"Cores", fmt::format("{:.0f}{}", cores_behind(work.slots, workers_of(snapshot)),
+                                  work.slots > present_slots(snapshot)
+                                      ? ", assuming more workers like the present ones"
+                                      : "")});
   table.add({"Makespan", cost_text(prediction.makespan_s)});
   table.add({"Efficiency", fmt::format("{:.1f}%", 100 * prediction.efficiency)});
   table.add({"Bottleneck", bottleneck_text(prediction)});
@@ -218,6 +228,7 @@ std::string cost_text(double seconds) {
 }
 
 std::string verdict_text(const Account& account) {
+  if (account.tasks == 0 && account.compute == Duration{}) return "none, since no task has run";
   const double busy_s = account.costs.busy_s();
   const double ratio = busy_s > 0 ? in_seconds(account.compute) / busy_s : 0;
   return fmt::format("{} (tasks ran {:.{}f} times as long as Rota was busy; the line is at 10)",
@@ -232,7 +243,18 @@ std::string advice_for(const Snapshot& snapshot) {
   const auto cause = fmt::format("largest term is {}, mostly {}", name_of(term), name_of(part));
   if (!is_scheduling_bound(period.all))
     return fmt::format(
-        "Rota does not hold this work back, so only more workers would speed it up. Its {}.",
+        "Rota's overhead does not hold this work back; `rota why` says what waiting jobs lack. Its "
+        "{}.",
+        cause);
+  if (period.all.tasks < few_tasks && period.all.costs.busy_s() < trifling_s)
+    return fmt::format(
+        "The {}, but that is too little to matter, and these are too few tasks to judge by.",
+        cause);
+  if (in_seconds(period.all.compute) / static_cast<double>(period.all.tasks) >=
+      shortest_task_s(snapshot))
+    return fmt::format(
+        "The {}, but the tasks are long enough: the rest is starting up, idling and requests, "
+        "which --since can leave out.",
         cause);
   return fmt::format("The {}: {}.", cause, remedy_for(part, snapshot));
 }

@@ -88,9 +88,12 @@ std::optional<Folder::Owner> Folder::owner() const {
   auto properties = read_properties(path_ / "instance");
   if (!properties || !properties->contains("host")) return std::nullopt;
   auto& values = *properties;
-  return Owner{values["host"], static_cast<int>(std::strtol(values["pid"].c_str(), nullptr, 10)),
-               values["listen"], values["state"] == "stopped",
-               std::strtoull(values["epoch"].c_str(), nullptr, 10)};
+  return Owner{values["host"],
+               static_cast<int>(std::strtol(values["pid"].c_str(), nullptr, 10)),
+               values["listen"],
+               values["state"] == "stopped",
+               std::strtoull(values["epoch"].c_str(), nullptr, 10),
+               values["metrics"]};
 }
 
 void Folder::set_owner(const Owner& owner) const {
@@ -99,6 +102,7 @@ void Folder::set_owner(const Owner& owner) const {
                                         {"pid", std::to_string(owner.pid)},
                                         {"epoch", std::to_string(owner.epoch)},
                                         {"listen", owner.listen},
+                                        {"metrics", owner.metrics},
                                         {"state", owner.stopped ? "stopped" : "started"}});
 }
 

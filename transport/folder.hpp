@@ -20,6 +20,7 @@ class Folder {
     std::string listen;
     bool stopped = false;     ///< By `rota stop`, not by a crash.
     std::uint64_t epoch = 0;  ///< The journal has reached it.
+    std::string metrics;
   };
 
   explicit Folder(const Path& path);

@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 /// For a process that is frozen or cut off.
 constexpr Duration patience = 1s;
 constexpr Duration save_delay = 5s;
+constexpr Duration idle_save_delay = 10min;
 /// An attempt that seems to run may be on its way there or back, which is overhead and not compute.
 /// So this much of it counts only once its result says how long it really ran.
 constexpr Duration doubtful_start = 2s;
@@ -31,6 +32,7 @@ Accountant::Accountant(Path file) : file_(std::move(file)) {
     }
   }
   chronicle_.add({}, wall_clock());
+  compute_at_start_ = chronicle_.compute();
 }
 
 Accountant::~Accountant() {
@@ -56,16 +58,15 @@ void Accountant::on_message(Envelope& envelope, TimePoint now, Outbox& /*out*/) 
 }
 
 void Accountant::take(const Activity& news, TimePoint now) {
-  const auto before = activity_.account.compute;
+  const auto counted = activity_.account.compute;
   activity_.add(news);
-  ended_compute_ += news.account.compute;
-  const auto running = activity_.running.value_or(RunningTime{});
-  const auto certain = std::max(running.until(now) - running.attempts * doubtful_start, Duration{});
-  activity_.account.compute = std::max(before, ended_compute_ + certain);  // No total may fall.
-  auto account = news.account;
-  account.compute = activity_.account.compute - before;
-  chronicle_.add(account, now);
-  if (account.tasks > 0) save_at_ = std::min(save_at_, now + save_delay);
+  std::optional<Duration> running;
+  if (const auto& all = activity_.running)
+    running = std::max(all->until(now) - all->attempts * doubtful_start, Duration{});
+  chronicle_.add(news.account, now, running);
+  // Prometheus would take a counter that falls for one that was reset.
+  activity_.account.compute = std::max(counted, chronicle_.compute() - compute_at_start_);
+  save_at_ = std::min(save_at_, now + (news.account.tasks > 0 ? save_delay : idle_save_delay));
 }
 
 void Accountant::ask_round(Outbox& out) {

@@ -38,7 +38,7 @@ class Accountant : public Machine {
   std::string load_problem_;
   Chronicle chronicle_;
   Activity activity_;
-  Duration ended_compute_{};  ///< `activity_` also counts the attempts that still run.
+  Duration compute_at_start_{};
   TimePoint save_at_ = never;
 
   std::map<Address, std::uint64_t> answered_{

@@ -15,6 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Duration request_patience = 1s;
 constexpr Duration scrape_patience = 5s;
 
 /// Accepts no more while it holds a few connections, so they cannot use up the descriptors.
@@ -35,6 +36,47 @@ class FewAtOnce : public httplib::TaskQueue {
   httplib::ThreadPool pool_{most};
 };
 
+/// The library's own timeouts are for each read and write, so a peer could stay for ever.
+class HurriedStream : public httplib::Stream {
+ public:
+  explicit HurriedStream(int socket) : socket_(socket) {}
+
+  bool is_readable() const override { return unread_ > 0 && is_ready(POLLIN, request_patience); }
+  bool is_writable() const override {
+    return is_ready(POLLOUT, request_patience + 2 * scrape_patience);
+  }
+  ssize_t read(char* bytes, std::size_t size) override {
+    const auto count = is_readable() ? recv(socket_.get(), bytes, size, MSG_DONTWAIT) : -1;
+    unread_ -= count;
+    return count;
+  }
+  ssize_t write(const char* bytes, std::size_t size) override {
+    return is_writable() ? send(socket_.get(), bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL) : -1;
+  }
+  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
+  int socket() const override { return socket_.get(); }
+
+ private:
+  bool is_ready(short event, Duration in_all) const {
+    const auto left = opened_ + in_all - steady_time();
+    pollfd watched{socket_.get(), event};
+    return left > Duration{} && poll(&watched, 1, poll_timeout_ms(left)) > 0;
+  }
+
+  Fd socket_;
+  Duration opened_ = steady_time();
+  ssize_t unread_ = 16384;  ///< Of what a request may have.
+};
+
+class HurriedServer : public httplib::Server {
+  bool process_and_close_socket(int socket) override {
+    HurriedStream stream{socket};
+    bool closed = false;
+    return process_request(stream, true, closed, nullptr);
+  }
+};
+
 void scrape(const Path& folder, httplib::Response& response) {
   const Busy busy{Work::control, Lane::other};
   try {
@@ -51,7 +93,7 @@ void scrape(const Path& folder, httplib::Response& response) {
 }  // namespace
 
 struct MetricsEndpoint::Server {
-  httplib::Server http;
+  HurriedServer http;
   std::atomic<bool> has_ended = false;
 };
 
@@ -61,10 +103,7 @@ MetricsEndpoint::MetricsEndpoint(const Folder& folder, const HostPort& address)
   if (address_.host == "*") address_.host = "0.0.0.0";
   auto& http = server_->http;
   http.new_task_queue = [] { return new FewAtOnce; };
-  http.set_keep_alive_max_count(1)
-      .set_keep_alive_timeout(1)
-      .set_read_timeout(1s)
-      .set_payload_max_length(0);
+
   // The library's default would let a second instance share the port, and half of the scrapes.
   http.set_socket_options([](int socket) {
     const int yes = 1;

@@ -132,6 +132,8 @@ void add_activity(const Activity& activity, Families& out) {
     out.add(activity.starts[nth], {{"kind", start_kind_names[nth]}});
   out.counter("rota_task_ends_total", "Attempts that ran and have ended.")
       .add(activity.account.tasks);
+  out.counter("rota_task_failures_total", "Those of them that failed or timed out.")
+      .add(activity.failures);
   out.histogram("rota_task_wait_seconds", "From a task's submission to its first start.",
                 activity.waits, 1ms, endless);
   out.histogram("rota_pass_duration_seconds", "Passes of the plugin.", activity.passes, {}, 30s);
@@ -168,6 +170,10 @@ std::string exposition_of(const Snapshot& snapshot) {
   Families families;
   add_status(snapshot.status, families);
   add_workers(snapshot.workers, families);
+  families
+      .gauge("rota_silent_processes",
+             "Workers and actors that did not answer this scrape within a second.")
+      .add(snapshot.accounts.silent);
   add_activity(*snapshot.accounts.activity, families);
   add_overhead(snapshot.accounts.activity->account, families);
   return families.text();

@@ -111,7 +111,10 @@ class Lister {
         if (is_full()) return false;
         if (end != ends.end() && end->tasks.end <= position) ++end;
         const bool ended = end != ends.end() && end->tasks.begin <= position;
-        if (ended && !wants(end->state)) continue;
+        if (ended && (!wants(end->state) || end->time < request_.since)) {
+          position = end->tasks.end - 1;
+          continue;
+        }
         auto task = describe(store_, job, position, ended ? &*end : nullptr);
         if (wants(task.state)) add_item(store_, job, position, add(job, std::move(task)));
       }

@@ -46,10 +46,7 @@ class Instance {
         earlier_(folder.owner()) {}
 
   void serve() {
-    if (setup_.metrics) {
-      const auto& bound = metrics_.emplace(folder_, *setup_.metrics).address();
-      site_.metrics = HostPort{bound.is_wildcard() ? site_.host : bound.host, bound.port}.text();
-    }
+    serve_metrics();
     std::deque<TimePoint> restarts;
     auto quit = run_epoch();
     for (; quit.status == restart; quit = run_epoch()) {
@@ -68,6 +65,27 @@ class Instance {
   }
 
  private:
+  void serve_metrics() {
+    if (setup_.metrics) {
+      metrics_.emplace(folder_, *setup_.metrics);
+    } else if (earlier_ && !earlier_->stopped && !earlier_->metrics.empty() &&
+               earlier_->host == site_.host) {
+      try {
+        metrics_.emplace(folder_, HostPort::parse(earlier_->metrics));
+      } catch (const Error& error) {
+        setup_.warn(std::string{error.what()} + " (that was its address before it crashed)");
+      }
+    }
+    if (!metrics_) return;
+    const auto& bound = metrics_->address();
+    site_.metrics = HostPort{bound.is_wildcard() ? site_.host : bound.host, bound.port}.text();
+  }
+
+  void record_owner(bool stopped) const {
+    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", stopped, epoch_,
+                       metrics_ ? metrics_->address().text() : ""});
+  }
+
   std::optional<std::string> blame_plugin() {
     // One KILL may be anybody's. Again and again, it is the kernel's answer to a plugin that leaks.
     constexpr int most_ends = 3;
@@ -83,7 +101,7 @@ class Instance {
     if (quit.status != 0) throw Error(quit.message);
     // It has been dismissed, unless it had yet to join or is frozen.
     if (!quit.keep_workers) folder_.end_own_worker(200ms);
-    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", true, epoch_});
+    record_owner(true);
     log_("stopped");
   }
 
@@ -102,7 +120,7 @@ class Instance {
                  setup_.split ? std::set{Role::queue, Role::metrics}
                               : std::set{Role::queue, Role::metrics, Role::policy, Role::resource});
     listen(*hub, recovery.workers);
-    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", false, epoch_});
+    record_owner(false);
     const auto opening = fmt::format("epoch {} with preset {}", recovery.epoch, settings_.preset);
 
     Stage::Cast cast;

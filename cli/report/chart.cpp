@@ -32,7 +32,7 @@ void fit_span(Chart& chart) {
   }
   std::int64_t waiting = 0;
   for (const auto& change : chart.queue_changes) waiting += change.second;
-  if (waiting == 0 || chart.to == endless) chart.to = last;
+  if (chart.to == endless || (waiting == 0 && first != endless)) chart.to = last;
   chart.from = first == endless ? chart.to : std::max(first, chart.from);
   while (chart.queue_changes.size() > 1 &&
          std::next(chart.queue_changes.begin())->first <= chart.from) {
@@ -108,6 +108,7 @@ std::uint32_t LiveChart::place_of_worker(const std::string& name) {
 
 void LiveChart::add(const TaskRow& task) {
   auto waiting_since = task.submitted.time_since_epoch();
+  if (waiting_since > chart_.to && task.attempts.empty()) return;
   for (const auto& attempt : task.attempts) {
     const auto start = attempt.start.time_since_epoch();
     const auto end =

@@ -23,11 +23,13 @@ void compare(const Options& options, const Snapshot& snapshot, HistoryReader& hi
   const auto read = history.finish(cluster);
   if (cluster.empty() || read.workload.jobs.empty()) {
     page.comparison_note = cluster.empty() ? "There is no worker to replay the tasks on."
-                                           : "No task has ended, so there is nothing to replay.";
+                                           : "There is no ended task to replay. Those that were "
+                                             "purged count only in the overhead.";
     return;
   }
   std::vector<std::string> usual{"fcfs", "easy"};
-  if (read.workload.jobs.size() <= most_jobs_for_conservative) usual.emplace_back("conservative");
+  if (read.workload.jobs.size() <= most_jobs_for_conservative || options.has("set"))
+    usual.emplace_back("conservative");
   auto setup = usual_replay_setup();
   std::vector<ReplayRow> rows;
   for (const auto& settings : choose_presets(options, usual)) {
@@ -53,8 +55,11 @@ void add_to_page(Chart chart, Page& page) {
 
 int report_command(const Invocation& call) {
   const auto span = span_of(call.options);
-  if (call.options.has("preset"))
-    choose_presets(call.options, {});  // For its errors, which should come first.
+  if (call.json())
+    throw InputError(
+        "a report is HTML: for JSON, see `rota jobs`, `rota overhead` and `rota sim --history`");
+  choose_presets(call.options,
+                 {"fcfs", "easy", "conservative"});  // For its errors, which should come first.
   const auto client = connect(call.destination());
   const auto snapshot = take_snapshot(*client, span);
   PageFile file{call.operands[0]};
@@ -63,8 +68,7 @@ int report_command(const Invocation& call) {
 
   LiveChart live{snapshot.workers, from, now};
   HistoryReader history;
-  for_each_task(*client, {}, [&](const TaskRow& task) {
-    if (task.end.value_or(never) < from) return;
+  for_each_task(*client, {.since = from}, [&](const TaskRow& task) {
     live.add(task);
     history.add(task);
   });

@@ -87,9 +87,12 @@ function layOut(chart) {
   const pieces = {bar: [], low: [], high: []};
   const [cpus, gpus, queue] = [new Curve(), new Curve(), new Curve()];
   const held = new Map();
+  const [gpusUsed, gpusPeak] = [bands.map(() => 0), bands.map(() => 0)];
   const account = (bar, time, sign) => {
     cpus.add(time, sign * chart.cpus[bar]);
     gpus.add(time, sign * chart.gpus[bar]);
+    const worker = chart.worker[bar];
+    gpusPeak[worker] = Math.max(gpusPeak[worker], gpusUsed[worker] += sign * chart.gpus[bar]);
   };
 
   const byEnd = sortedPlaces(end).filter((bar) => end[bar] > start[bar]);
@@ -123,9 +126,10 @@ function layOut(chart) {
 
   // A worker that has left is taken to have had what it once used.
   const capacity = bands.map((band, worker) => chart.workerCpus[worker] || band.peak);
+  const gpuCapacity = gpusPeak.map((peak, worker) => Math.max(chart.workerGpus[worker], peak));
   const height = capacity.slice();
   pieces.bar.forEach((bar, piece) => {
     height[chart.worker[bar]] = Math.max(height[chart.worker[bar]], pieces.high[piece]);
   });
-  return {start, end, pieces, capacity, height, cpus, gpus, queue};
+  return {start, end, pieces, capacity, gpuCapacity, height, cpus, gpus, queue};
 }

@@ -100,9 +100,9 @@ function drawCurves(canvas, series, top, text) {
 }
 
 function drawLoad() {
-  const {chart, layout} = view;
+  const {layout} = view;
   const across = (curve) => curveOver(curve, view.from, view.to, plotWidth(element('queue')));
-  const shares = [['CPUs', layout.cpus, sum(layout.capacity), COLOURS.completed], ['GPUs', layout.gpus, sum(chart.workerGpus), GPU_COLOUR]]
+  const shares = [['CPUs', layout.cpus, sum(layout.capacity), COLOURS.completed], ['GPUs', layout.gpus, sum(layout.gpuCapacity), GPU_COLOUR]]
     .filter(([, , total]) => total > 0)
     .map(([name, curve, total, colour]) => ({name, colour, values: across(curve).map((used) => used / total)}));
   const percent = (share) => `${Number((100 * share).toFixed(1))}%`;
@@ -200,9 +200,11 @@ function drawTimeline() {
   pen.imageSmoothingEnabled = false;
   pen.drawImage(layer, LEFT, TOP);
   view.barAt = (x, y) => (y >= 0 && y < height ? owners[y * image.width + x] : -1);
-  const backfilled = [...drawn].filter((bar) => chart.backfilled[bar]).length;
+  // An attempt on several workers has a bar on each.
+  const starts = [...drawn].filter((bar) => !(drawn.has(bar - 1) && chart.start[bar] === 0 && chart.id[bar] === chart.id[bar - 1]));
+  const backfilled = starts.filter((bar) => chart.backfilled[bar]).length;
   element('summary').textContent = `In view: ${lengthText(view.to - view.from)}; workers: ${count(rows.length)}; ` +
-    `starts: ${count(drawn.size)}, of which backfilled: ${count(backfilled)}.`;
+    `starts: ${count(starts.length)}, of which backfilled: ${count(backfilled)}.`;
 }
 
 function barText(bar) {

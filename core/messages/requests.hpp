@@ -206,7 +206,8 @@ struct ListTasks {
   bool commands = false;
   std::uint32_t most = 5000;
   Cursor from;
-  ROTA_FIELDS(targets, states, fold, commands, most, from)
+  TimePoint since{};  ///< Tasks that ended before then are left out.
+  ROTA_FIELDS(targets, states, fold, commands, most, from, since)
 };
 
 struct TaskList {

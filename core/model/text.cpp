@@ -22,7 +22,9 @@ std::size_t printable_length(std::string_view text) {
   }
   // Below these are the C1 controls and the overlong forms.
   constexpr std::array<std::uint32_t, 5> least{0, 0, 0xa0, 0x800, 0x10000};
-  return code >= least[length] ? length : 0;
+  // These reverse the text that follows them, on the terminals that obey them.
+  const bool is_override = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return code >= least[length] && !is_override ? length : 0;
 }
 
 }  // namespace

@@ -88,6 +88,7 @@ struct Activity {
   Sums<start_kind_names.size()> starts{};
   Sums<placement_result_names.size()> placements{};
   std::int64_t examined = 0;  ///< Jobs that passes have looked at.
+  std::int64_t failures = 0;  ///< Among `account.tasks`.
   Histogram waits;
   Histogram passes;
   Histogram commits;
@@ -100,6 +101,7 @@ struct Activity {
     add_sums(starts, later.starts);
     add_sums(placements, later.placements);
     examined += later.examined;
+    failures += later.failures;
     waits.add(later.waits);
     passes.add(later.passes);
     commits.add(later.commits);
@@ -107,7 +109,8 @@ struct Activity {
     if (later.reservations) reservations = later.reservations;
   }
 
-  ROTA_FIELDS(account, starts, placements, examined, waits, passes, commits, running, reservations)
+  ROTA_FIELDS(account, starts, placements, examined, failures, waits, passes, commits, running,
+              reservations)
 };
 
 }  // namespace rota

@@ -17,11 +17,12 @@ constexpr double least_busy = 1.0 / 3;
 
 }  // namespace
 
-void Chronicle::add(const Account& news, TimePoint now) {
+void Chronicle::add(const Account& news, TimePoint now, std::optional<Duration> running) {
   if (marks_.empty()) marks_.push_back({now, {}});
   auto next = marks_.back();
   next.time = now = std::max(now, next.time);
   next.total.add(news);
+  if (running) next.total.compute += *running - std::exchange(running_, *running);
   if (now < last_mark_opened_ + finest_step) {
     marks_.back() = next;
     return;
@@ -49,6 +50,8 @@ Period Chronicle::since(TimePoint from) const {
   if (first != marks_.begin()) --first;
   Period period{first->time, marks_.back().total};
   period.all.add(first->total, -1);
+  // A task that seemed to run may prove to have been lost.
+  period.all.compute = std::max(period.all.compute, Duration{});
 
   // Half of a task's costs go with its start, and half with its end.
   const auto seconds_after = [](auto mark) {

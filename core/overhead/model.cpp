@@ -88,10 +88,8 @@ Prediction predict(const Account& measured, const Campaign& work, double cores) 
                     2 * mean_s(measured.commit_time, measured.commits)};
   result.efficiency = result.makespan_s > 0 ? tasks * runtime_s / (slots * result.makespan_s) : 0;
   result.limit = by_gate_s > by_slots_s ? gate.name : "slots";
-  // In a single wave the gate delays the last start, but that may be nothing beside the run time.
-  const bool is_overhead =
-      std::max(by_slots_s, by_gate_s) > 2 * static_cast<double>(waves) * runtime_s;
-  if (is_overhead || (by_gate_s > by_slots_s && wanted_efficiency * by_gate_s > by_slots_s)) {
+  if (static_cast<double>(waves) * runtime_s <
+      wanted_efficiency * std::max(by_slots_s, by_gate_s)) {
     result.term = by_gate_s > by_slots_s ? gate.term : Term::execution;
   } else {
     result.limit = "slots";

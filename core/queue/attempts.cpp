@@ -113,7 +113,7 @@ void Queue::on_started(Progress::Started& started) {
   if (job->flags.cancelling.contains(position)) discards_.push_back(attempt.id);
   ++counted_.starts;
   if (attempt.number == 1) waits_.observe(std::max(attempt.start - job->arrival(), Duration{}));
-  running_time_.add(std::max(attempt.start, began_), now_, 1);
+  running_time_.add(attempt.start, now_, 1);
   if (started.awaits_permit) next_.verdicts.permitted.push_back(attempt.id);
 
   AttemptRow row{attempt.id,
@@ -142,13 +142,11 @@ void Queue::record_starts() {
 }
 
 void Queue::count_end(const AttemptRow& attempt, const Result& result) {
-  // What it ran before this epoch was counted then.
-  const auto start = std::max(attempt.start, began_);
-  running_time_.add(start, now_, -1);
+  running_time_.add(attempt.start, now_, -1);
   if (result.outcome == Outcome::unstarted) return;
   ++counted_.tasks;
-  const auto held = std::max(result.end - start, Duration{});
-  counted_.compute += result.ran > Duration{} ? std::min(result.ran, held) : held;
+  counted_.compute += std::clamp(result.ran, Duration{}, longest_length);
+  if (result.is_failure()) ++failures_;
   if (!result.succeeded() || result.cpu_time <= Duration{} || result.cpu_time >= light_task) return;
   ++counted_.light_tasks;
   counted_.start_up +=
@@ -159,6 +157,7 @@ void Queue::count_end(const AttemptRow& attempt, const Result& result) {
 void Queue::give_counts(Activity& to) {
   to.account.add(std::exchange(counted_, {}));
   to.waits.add(std::exchange(waits_, {}));
+  to.failures += std::exchange(failures_, 0);
   to.running = running_time_;
 }
 

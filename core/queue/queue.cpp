@@ -34,7 +34,6 @@ Queue::Queue(Recovery recovery, Settings settings, Site site)
 }
 
 void Queue::begin(Outbox& out) {
-  began_ = now_;
   auto recovery = std::exchange(recovery_, std::nullopt).value_or(Recovery{});
   Begin begin{recovery.epoch, settings_, site_.folder, recovery.workers, {}};
   for (auto& worker : recovery.workers) add_worker(std::move(worker));
@@ -48,7 +47,7 @@ void Queue::begin(Outbox& out) {
                                attempt.row.backfilled});
       mark_running(job, attempt.task.position);
       running_[attempt.row.id] = {attempt.task, attempt.row};
-      running_time_.add(std::max(attempt.row.start, began_), now_, 1);
+      running_time_.add(attempt.row.start, now_, 1);
     }
     if (!job.flags.cancelling.empty()) {
       unfinished_cancels.message.tasks.emplace_back(job.id, job.flags.cancelling);

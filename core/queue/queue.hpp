@@ -161,7 +161,7 @@ class Queue : public Machine {
   Site site_;
   std::optional<Recovery> recovery_;  ///< Until the epoch has begun.
   TimePoint now_{};
-  TimePoint began_{};  ///< This epoch.
+
   bool recovered_ = false;
   std::optional<StopMode> stopping_;
   std::vector<Caller> stoppers_;
@@ -196,8 +196,9 @@ class Queue : public Machine {
   std::map<std::uint64_t, Inquiry> inquiries_;
   std::uint64_t inquiries_made_ = 0;
 
-  Account counted_;  ///< Since `give_counts`, like `waits_`.
+  Account counted_;  ///< Since `give_counts`, like the next two.
   Histogram waits_;
+  std::int64_t failures_ = 0;
   RunningTime running_time_;
 };
 

@@ -198,11 +198,12 @@ void Inventory::on_disconnected(const Disconnected& event, Outbox& out) {
 
 void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
   const auto name = find(id)->info.name;
-  const Result lost{
+  Result lost{
       .outcome = Outcome::lost, .message = fmt::format("worker {} {}", name, why), .end = now_};
   out.notice(printable(lost.message));
   for (const auto attempt : std::set(find(id)->attempts.begin(), find(id)->attempts.end())) {
     auto& allocation = *find(attempt);
+    lost.ran = std::max(find(id)->last_heard - allocation.attempt.start, Duration{});
     allocation.phase == Phase::lent ? take_back(attempt) : end_part(allocation, id, lost);
   }
   if (find(id)->awaited) --awaited_;

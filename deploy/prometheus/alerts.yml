@@ -41,8 +41,7 @@ groups:
 
       - alert: RotaTasksFailing
         expr: |
-          sum without (state) (delta(rota_tasks{state=~"failed|timeout"}[15m]))
-            > 0.25 * (increase(rota_task_ends_total[15m]) >= 10)
+          increase(rota_task_failures_total[15m]) > 0.25 * (increase(rota_task_ends_total[15m]) >= 10)
         labels: {severity: warning}
         annotations:
           summary: "Over a quarter of the tasks fail or time out. See `rota jobs --state failed,timeout`."

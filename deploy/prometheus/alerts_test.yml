@@ -100,15 +100,15 @@ tests:
   - name: RotaTasksFailing
     interval: 1m
     input_series:
-      - series: 'rota_tasks{instance="sick", state="failed"}'
+      - series: 'rota_task_failures_total{instance="sick"}'
         values: 0x5 4+4x20
       - series: 'rota_task_ends_total{instance="sick"}'
         values: 0+10x25
-      - series: 'rota_tasks{instance="well", state="failed"}'
+      - series: 'rota_task_failures_total{instance="well"}'
         values: 0+1x25
       - series: 'rota_task_ends_total{instance="well"}'
         values: 0+10x25
-      - series: 'rota_tasks{instance="few-tasks", state="failed"}'
+      - series: 'rota_task_failures_total{instance="few-tasks"}'
         values: 0x10 2x15
       - series: 'rota_task_ends_total{instance="few-tasks"}'
         values: 0x10 2x15

@@ -40,6 +40,7 @@ TEST_P(Instance, MetricsCountWhatHappened) {
       {R"(rota_placement_attempts_total{result="committed"})", 2},
       {R"(rota_placement_attempts_total{result="no_room"})", 0},
       {"rota_task_ends_total{}", 1},
+      {"rota_task_failures_total{}", 1},
       {"rota_task_wait_seconds_count{}", 2},
       {"rota_reservations{}", 1},
       {R"(rota_workers{state="up"})", 1},
@@ -82,13 +83,20 @@ TEST_F(Program, TheMetricsPortIsOnLoopbackAndIsNotShared) {
   EXPECT_THAT(fails(2, "rota --dir other start --metrics 9464"), HasSubstr("is not HOST:PORT"));
   EXPECT_THAT(ok("rota run -- grep SigIgn /proc/self/status"), EndsWith("0000000"))
       << "the server ignores SIGPIPE";
-  // A scraper that never finishes its request holds up neither another nor a stop.
+  // Scrapers that never finish their requests hold up neither another nor a stop.
   const auto port = address.substr(address.find(':') + 1);
-  in_background("exec 3<>/dev/tcp/127.0.0.1/" + port +
-                "; echo $$ >dripping; while printf G >&3; do sleep 0.1; done");
-  await_file("dripping");
-  ok("curl -sf http://" + address + "/metrics && rota stop && rota start --no-worker --metrics " +
-     address);
+  for (int nth = 0; nth < 5; ++nth) {
+    in_background("exec 3<>/dev/tcp/127.0.0.1/" + port +
+                  "; echo $$ >dripping; while printf G >&3; do sleep 0.1; done");
+    await_file("dripping");
+    ok("rm dripping");
+  }
+  ok("curl -sf -m 30 http://" + address +
+     "/metrics && rota stop && rota start --no-worker --metrics " + address);
+  kill_and_await(status()["pid"]);
+  EXPECT_EQ(lines("start --no-worker").at(0)["metrics"], address) << "it is kept through a crash";
+  ok("rota stop");
+  EXPECT_EQ(lines("start --no-worker").at(0)["metrics"], nullptr);
 }
 
 class WithPrometheus : public Program {

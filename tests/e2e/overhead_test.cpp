@@ -121,6 +121,27 @@ TEST_F(Program, TasksThatStillRunCountAsCompute) {
   EXPECT_LT(ended["compute_s"], 1.5 * held) << "it counts once";
 }
 
+TEST_F(Program, ATasksWholeRunCountsOnceThroughAStopAndACrash) {
+  const auto compute = [&] { return lines("overhead").at(0)["compute_s"].get<double>(); };
+  ok("rota start --cpus 1 && rota submit -- ./gate open");
+  await("some compute", [&] { return compute() > 0.5; });
+  ok("rota stop --keep-running && rota start --cpus 1");
+  await("more", [&] { return compute() > 1; });
+  kill_and_await(status()["pid"]);
+  ok("rota start --cpus 1");
+  await("it to be found again", [&] { return compute() > 1; });
+  open_gate("open");
+  ok("rota wait 1; rota submit --wait --array 1-100 -- /nonexistent || true");
+  const double held = task("1")["end"].get<double>() - task("1")["start"].get<double>();
+  EXPECT_THAT(compute(), AllOf(Ge(held - 1), Le(held)));
+}
+
+TEST_F(Program, AdviceIsNotDrawnFromNextToNothing) {
+  ok("rota start --cpus 1");
+  EXPECT_THAT(ok("rota overhead"), HasSubstr("Verdict: none"));
+  EXPECT_THAT(ok("rota run -- sleep 1 && rota overhead"), Not(HasSubstr("more items")));
+}
+
 TEST_F(Program, OverheadOutlastsARestartAndSinceLeavesOutWhatIsOlder) {
   ok("rota start --cpus 2 && rota submit --wait --array 1-30 -- true");
   const auto first = lines("overhead").at(0);

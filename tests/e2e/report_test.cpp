@@ -70,6 +70,22 @@ TEST_F(InChromium, APageHoldsAHundredThousandTasks) {
   EXPECT_THAT(seen["filtered"], HasSubstr("workers: 1; starts: 2,000,"));
 }
 
+TEST_F(InChromium, AWideJobIsOneStartAndWorkersThatHaveLeftHadWhatTheyUsed) {
+  ok("rota start --cpus 1 --gpus 1 && rota submit --nodes 2 --gpus 1 -- sleep 0.2");
+  auto& worker = in_background("exec rota worker --cpus 1 --gpus 1");
+  ok("rota wait 1");
+  kill_and_await(worker.pid());
+  await("it to be missed", [&] { return lines("workers").size() == 1; });
+  ok("rota report out.html");
+  const auto seen = look_at("out.html");
+  EXPECT_THAT(seen["summary"], HasSubstr("workers: 2; starts: 1,"));
+  const std::string legend = seen["utilisation"];
+  const auto cpus = legend.substr(5, legend.find('%') - 4);
+  EXPECT_EQ(legend, "CPUs " + cpus + "GPUs " + cpus);
+  ok("rota report none.html --since 0");
+  EXPECT_THAT(read("none.html"), HasSubstr(R"("id":[])"));
+}
+
 TEST_F(InChromium, AnInstanceWithoutTasksOrWorkersHasAPageToo) {
   ok("rota start --no-worker && rota report out.html");
   EXPECT_THAT(look_at("out.html")["summary"], HasSubstr("workers: 0; starts: 0"));

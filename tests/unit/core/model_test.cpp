@@ -105,5 +105,9 @@ TEST(Text, WritesQuantitiesShortly) {
   EXPECT_EQ(resources_text({500, 1 << 20, 1000}), "0.5 CPUs, 1 GPU, 1M of memory");
 }
 
+TEST(Text, AnOverrideOfItsDirectionIsSpelledOut) {
+  EXPECT_EQ(printable(std::string{'a', '\xe2', '\x80', '\xae', 'b'}), R"(a\xe2\x80\xaeb)");
+}
+
 }  // namespace
 }  // namespace rota::test
