@@ -4,9 +4,16 @@ add_library(rota_actors STATIC
   memory.cpp
   split.cpp
   stage.cpp
+  family/archive.cpp
+  family/family.cpp
+  family/records.cpp
+  family/slices.cpp
+  family/supervisor.cpp
+  family/uplink.cpp
   metrics/accountant.cpp
   metrics/endpoint.cpp
   metrics/exposition.cpp
+  metrics/snapshot.cpp
   policy/actor.cpp
   queue/commits.cpp
   queue/database.cpp

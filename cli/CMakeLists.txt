@@ -1,5 +1,5 @@
 add_library(rota_cli STATIC
-  commands.cpp describe.cpp json.cpp parser.cpp reasons.cpp shared.cpp terminal.cpp)
+  commands.cpp describe.cpp json.cpp parser.cpp reasons.cpp shared.cpp terminal.cpp wait.cpp)
 target_link_libraries(rota_cli
   PUBLIC rota_config rota_transport
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -8,7 +8,7 @@ target_compile_definitions(rota_cli PRIVATE ROTA_VERSION="${PROJECT_VERSION}")
 # Objects, because the tests link variants of `rotad` from them.
 add_library(rota_daemon OBJECT
   choose.cpp comparison.cpp overhead.cpp rotad.cpp schedule_file.cpp sim.cpp
-  provision/command.cpp provision/slurm.cpp report/chart.cpp report/command.cpp report/page.cpp)
+  nest/command.cpp provision/command.cpp provision/slurm.cpp report/chart.cpp report/command.cpp report/page.cpp)
 target_link_libraries(rota_daemon PUBLIC rota_actors rota_cli rota_workloads)
 foreach(name layout.js page.css page.html page.js)
   configure_file(report/${name} ${ROTA_LIB_DIR}/report/${name} COPYONLY)
@@ -20,7 +20,7 @@ set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 
 add_executable(rota
   control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp purge.cpp run.cpp
-  submit.cpp wait.cpp why.cpp)
+  submit.cpp tree.cpp why.cpp)
 target_link_libraries(rota PRIVATE rota_cli)
 if(ROTA_STATIC_CLIENT AND NOT ROTA_SANITIZE)
   link_statically(rota)

@@ -100,8 +100,32 @@ std::vector<CommandSpec> instance_commands() {
         {"schedule", "OUT.csv", "Write each job's start, end and workers; - is stdout"},
         {"report", "OUT.html", "Write a page with each preset's timeline, and the comparison"}},
        "[WORKLOAD]"},
+      {"supervise", "", "One rank of a job of `rota nest`", "",
+       worker_option_specs() + OptionSpecs{set, hidden("path", "P"), hidden("job", "ID"),
+                                           hidden("attempt", "N"), hidden("rank", "N"),
+                                           hidden("nodes", "N"), hidden("grace", "T"),
+                                           hidden("preset", "P"), hidden("plugin", "P")},
+       "[-- COMMAND...]", true},
       {"actor", "", "One actor of `rota start --split`", "", {}, "ROLE"},
   };
+}
+
+std::vector<CommandSpec> tree_commands() {
+  const char* group = "Trees of instances";
+  OptionSpecs options{{"name", "NAME", "The child's name, by which --at /NAME addresses it"},
+                      {"preset", "P", "Its policy (default easy)"},
+                      {"set", "K=V", "Set one of its parameters", "Options", true},
+                      {"config", "FILE", "A TOML file of parameters and presets"},
+                      {"wait", "", "Then wait until it has ended"}};
+  for (auto spec : job_option_specs()) {
+    if (spec.name == "grace")
+      spec.help = "Time to stop its tasks and hand over its records (default 30s)";
+    if (spec.group != "Sweeps" && spec.name != "name") options.push_back(std::move(spec));
+  }
+  return {{"nest", group, "Queue a job that is a whole instance, with its own preset",
+           "rota nest --name ensemble --cpus 8 --mem 16G --preset htc -- ./submit-members.sh",
+           options, "[-- COMMAND...]", true},
+          {"tree", group, "List the instance and its descendants", "rota tree"}};
 }
 
 std::vector<CommandSpec> measuring_commands() {
@@ -159,7 +183,8 @@ std::vector<CommandSpec> job_commands() {
        "rota jobs --all --state failed",
        {{"all", "", "Ended jobs too", "Options", false, 'a'},
         state,
-        {"tasks", "", "A line for each task of an array"}},
+        {"tasks", "", "A line for each task of an array"},
+        {"recursive", "", "Those of every descendant too", "Options", false, 'r'}},
        "[ID...]"},
       {"show", group, "Show a job's details and history", "rota show 12_7", {}, "ID..."},
       {"why",
@@ -222,6 +247,7 @@ const OptionSpecs& global_option_specs() {
       {"dir", "DIR", "The instance's folder (default: $ROTA_DIR, or this host's own)",
        "Everywhere"},
       {"access", "FILE", "Reach an instance on another machine, by its access file", "Everywhere"},
+      {"at", "PATH", "Address a descendant of that instance, such as /a/b", "Everywhere"},
       {"json", "", "Print one JSON object a line", "Everywhere"}};
   return specs;
 }
@@ -230,6 +256,7 @@ const std::vector<CommandSpec>& command_specs() {
   static const auto specs = [] {
     auto all = job_commands();
     std::ranges::move(instance_commands(), std::back_inserter(all));
+    std::ranges::move(tree_commands(), std::back_inserter(all));
     std::ranges::move(measuring_commands(), std::back_inserter(all));
     return all;
   }();
@@ -241,9 +268,19 @@ Destination Invocation::destination() const {
   const auto access = options.get("access");
   if (folder && access) throw InputError("give --dir or --access, not both");
   if (folder == "" || access == "") throw InputError("--dir and --access need a path");
-  if (access) return {{}, std::filesystem::absolute(*access)};
+  auto at = options.get("at").value_or("");
+  if (options.has("at") && at.empty()) throw InputError("--at needs a path, such as /a/b");
+  if (!at.empty() && (command == "start" || command == "worker" || command == "provision slurm" ||
+                      command == "instances")) {
+    if (at != "/")
+      throw InputError("`rota " + command +
+                       "` takes no --at: a child is started by `rota nest`, and its workers are "
+                       "slices of its parent's");
+    at.clear();
+  }
+  if (access) return {{}, std::filesystem::absolute(*access), at};
   const auto named = folder ? folder : environment_variable("ROTA_DIR");
-  return {Folder{named ? Path{*named} : Folder::default_path()}.path(), {}};
+  return {Folder{named ? Path{*named} : Folder::default_path()}.path(), {}, at};
 }
 
 }  // namespace rota

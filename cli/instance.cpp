@@ -75,7 +75,8 @@ int stop_command(const Invocation& call) {
   const bool keep = call.options.has("keep-running");
   if (drain && keep) throw InputError("give --drain or --keep-running, not both");
   const auto destination = call.destination();
-  if (!destination.access_file && !keep && !drain && end_survivor(Folder{destination.folder}))
+  if (!destination.access_file && destination.at.empty() && !keep && !drain &&
+      end_survivor(Folder{destination.folder}))
     return 0;
   const auto client = connect_now(destination);
   const auto status = client->ask<Status>(GetStatus{});
@@ -85,7 +86,12 @@ int stop_command(const Invocation& call) {
   const auto otherwise = keep ? StopMode::keep_running : StopMode::requeue;
   for (const auto& warning : client->ask<Done>(Stop{drain ? StopMode::drain : otherwise}).warnings)
     warn(warning);
-  if (destination.access_file) return 0;
+  if (status.site.slice && !destination.at.empty()) {
+    // Only its records can answer this once its scheduler has gone, and so only once its job has
+    // ended.
+    wait_until([&] { return client->ask<Status>(GetStatus{}).phase == "ended"; });
+  }
+  if (destination.access_file || (status.site.path != "/" && !destination.at.empty())) return 0;
   // Until it has let go of the folder, so that a `rota start` may follow at once.
   const Folder folder{destination.folder};
   wait_until([&] {
@@ -111,9 +117,10 @@ int status_command(const Invocation& call) {
   parameters.reserve(settings.values.size());
   for (const auto& [name, value] : settings.values) parameters.push_back(name + "=" + value.text);
   TextTable table;
-  table.add({"Instance", site.folder});
-  table.add({"State", fmt::format("{} on {}, pid {}{}", status.phase, site.host, site.pid,
-                                  site.split ? ", split" : "")});
+  table.add({"Instance", site.path == "/" ? site.folder : site.path + ", in " + site.folder});
+  table.add({"State", site.pid == 0 ? status.phase
+                                    : fmt::format("{} on {}, pid {}{}", status.phase, site.host,
+                                                  site.pid, site.split ? ", split" : "")});
   table.add({"Preset", fmt::format("{} (plugin {})", settings.preset, settings.plugin)});
   table.add({"Parameters", join(parameters, " ")});
   if (status.refused > 0)

@@ -5,8 +5,10 @@
 #include "cli/json.hpp"
 #include "cli/reasons.hpp"
 #include "cli/terminal.hpp"
+#include "cli/tree.hpp"
 #include "cli/verbs.hpp"
 #include "config/spelling.hpp"
+#include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
 
@@ -87,6 +89,8 @@ void print_details(const TaskRow& task, const Explanation& why) {
     add("Tasks", counts_text(*task.folded));
   }
   if (task.row) add("Item", task.row->item(0));
+  if (options.child)
+    add("Instance", options.child->name + ", with preset " + options.child->choice.preset);
   add("Command", command_text(task.command));
   add("Folder", folder_text(options));
   add("Variables", join(options.env, " "));
@@ -120,13 +124,29 @@ int jobs_command(const Invocation& call) {
       request.targets.empty() && request.states.empty() && !call.options.has("all");
   if (only_unfinished) request.states = {State::pending, State::held, State::running};
   request.fold = !call.json() && !unfold;
-  TextTable table{{"ID", "NAME", "STATE", "CPUS", "LIMIT", "START", "RAN", "WORKER", "NOTE"}};
+  const bool recursive = call.options.has("recursive");
+  if (recursive && !request.targets.empty())
+    throw InputError(
+        "each instance has its own ids: give ids with --at, or --recursive without them");
+  std::vector<std::string> header{"ID",    "NAME", "STATE",  "CPUS", "LIMIT",
+                                  "START", "RAN",  "WORKER", "NOTE"};
+  if (recursive) header.insert(header.begin(), "PATH");
+  TextTable table{header};
   bool found = false;
-  for_each_explained(*connect(call.destination()), request, true,
-                     [&](const TaskRow& task, const Explanation& why) {
-                       found = true;
-                       call.json() ? print_json(task, false) : table.add(table_row(task, why));
-                     });
+  const auto list = [&](const Destination& destination, const std::string& path) {
+    for_each_explained(*connect(destination), request, true,
+                       [&](const TaskRow& task, const Explanation& why) {
+                         found = true;
+                         if (call.json()) return print_json(task, false, path);
+                         auto row = table_row(task, why);
+                         if (recursive) row.insert(row.begin(), path);
+                         table.add(std::move(row));
+                       });
+  };
+  if (!recursive) list(call.destination(), "");
+  for (const auto& instance : recursive ? read_tree(call.destination()) : std::vector<TreeRow>{}) {
+    if (instance.tasks) list(instance.destination, instance.path);
+  }
   if (call.json()) return 0;
   found ? table.print()
         : complain(only_unfinished ? "no unfinished jobs (--all lists the ended ones)"

@@ -8,6 +8,7 @@
 #include "cli/describe.hpp"
 #include "cli/reasons.hpp"
 #include "cli/terminal.hpp"
+#include "cli/tree.hpp"
 
 namespace rota {
 namespace {
@@ -114,7 +115,7 @@ void add_details(Json& object, const TaskRow& task) {
 
 }  // namespace
 
-void print_json(const TaskRow& task, bool details) {
+void print_json(const TaskRow& task, bool details, const std::string& path) {
   const auto& request = request_of(task);
   const auto* attempt = current_attempt(task);
   const auto* result = final_result(task);
@@ -139,6 +140,7 @@ void print_json(const TaskRow& task, bool details) {
   object.update(json_of(request.each));
   object.update(usage_of(result));
   if (details) add_details(object, task);
+  if (!path.empty()) object["path"] = path;
   print_line(object);
 }
 
@@ -184,12 +186,10 @@ void print_json(const ReplayRow& row) {
 }
 
 void print_json(const Status& status) {
-  Json object{{"path", "/"},
-              {"dir", status.site.folder},
-              {"host", status.site.host},
-              {"pid", status.site.pid},
-              {"state", status.phase},
-              {"split", status.site.split}};
+  Json object{
+      {"path", status.site.path}, {"dir", status.site.folder},
+      {"host", status.site.host}, {"pid", status.site.pid != 0 ? Json(status.site.pid) : Json()},
+      {"state", status.phase},    {"split", status.site.split}};
   object.update(json_of(status.settings));
   object["jobs"] = json_of(status.tasks);
   object["workers"] = status.workers;
@@ -211,6 +211,15 @@ void print_json(const WorkerList::Row& worker) {
   object["tasks"] = worker.tasks;
   object["end"] = info.ends == never ? Json() : seconds(info.ends);
   print_line(object);
+}
+
+void print_json(const TreeRow& instance) {
+  print_line({{"path", instance.path},
+              {"state", instance.state},
+              {"preset", instance.preset},
+              {"cpus", amount(instance.cpus_milli)},
+              {"jobs", instance.tasks ? json_of(*instance.tasks) : Json()},
+              {"id", instance.job ? Json(JobRef{*instance.job, {}}.text()) : Json()}});
 }
 
 void print_json(const InstanceRow& instance) {

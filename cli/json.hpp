@@ -10,6 +10,8 @@
 
 namespace rota {
 
+struct TreeRow;
+
 struct InstanceRow {
   std::string name;
   std::string folder;
@@ -29,8 +31,9 @@ struct ReplayRow {
   std::map<std::string, double> counters;
 };
 
-/// With `details`, also the job's options and the task's attempts.
-void print_json(const TaskRow& task, bool details);
+/// With `details`, also the job's options and the task's attempts. `path` is its instance's.
+void print_json(const TaskRow& task, bool details, const std::string& path = "");
+void print_json(const TreeRow& instance);
 void print_json(const TaskRow& task, const Explanation& why);
 void print_json(const ReplayRow& row);
 void print_json(const Status& status);

@@ -270,7 +270,7 @@ int metrics_command(const Invocation& call) {
   if (call.json())
     throw InputError(
         "metrics are Prometheus text: for JSON, see `rota overhead` and `rota status`");
-  print(exposition_of(take_snapshot(*connect(call.destination()), endless)));
+  print(exposition_of(TreeSnapshot::take(*connect(call.destination()), call.destination())));
   return 0;
 }
 

@@ -27,7 +27,7 @@ bool is_option(const std::string& word) { return word.size() > 1 && word[0] == '
 std::string overview(std::string_view prefix = "") {
   std::string text =
       prefix.empty() ? "Rota: a job scheduler that one person starts without root.\n\n" : "";
-  text += "Usage: rota [--dir DIR | --access FILE] COMMAND [OPTIONS]\n";
+  text += "Usage: rota [--dir DIR | --access FILE] [--at PATH] COMMAND [OPTIONS]\n";
   std::string group;
   std::string example;
   for (const auto& spec : command_specs()) {
@@ -46,7 +46,10 @@ const CommandSpec& take_command(Arguments& arguments) {
   auto word = arguments.begin();
   const auto skip_options = [&] {
     while (word != arguments.end() && is_option(*word) && *word != "--") {
-      word += (*word == "--dir" || *word == "--access") && word + 1 != arguments.end() ? 2 : 1;
+      word += (*word == "--dir" || *word == "--access" || *word == "--at") &&
+                      word + 1 != arguments.end()
+                  ? 2
+                  : 1;
     }
   };
   const auto has = [&](const char* flag) { return std::ranges::count(arguments, flag) > 0; };

@@ -8,6 +8,7 @@
 #include "actors/split.hpp"
 #include "actors/worker/serve.hpp"
 #include "cli/choose.hpp"
+#include "cli/nest/command.hpp"
 #include "cli/overhead.hpp"
 #include "cli/provision/command.hpp"
 #include "cli/report/command.hpp"
@@ -58,11 +59,7 @@ int worker_command(const Invocation& call) {
 
 std::optional<std::vector<std::string>> own_worker_options(const Options& options) {
   prepare_worker(options);  // So that a mistake is reported here, not in the log.
-  std::vector<std::string> words;
-  for (const auto& spec : worker_option_specs()) {
-    for (const auto& value : options.all(spec.name))
-      words.push_back(fmt::format("--{}={}", spec.name, value));
-  }
+  auto words = worker_arguments(options);
   if (!options.has("no-worker")) return words;
   if (!words.empty())
     throw InputError(in_quotes(words[0]) + " is for the local worker, but --no-worker starts none");
@@ -122,6 +119,7 @@ void serve_folder(const Invocation& call, const Folder& folder) {
                       .warn = warn};
   if (const auto address = options.get("listen")) setup.listen = HostPort::parse(*address);
   if (const auto address = options.get("metrics")) setup.metrics = HostPort::parse(*address);
+  if (child == "nested") setup.birth = Birth::read(folder);
   setup.keep_choice = [&](const Choice& choice) {
     folder.make_room();
     write_file(folder.settings(), encode(choice));
@@ -164,6 +162,8 @@ int dispatch(const Invocation& call) {
   if (call.command == "metrics") return metrics_command(call);
   if (call.command == "report") return report_command(call);
   if (call.command == "provision slurm") return provision_command(call);
+  if (call.command == "nest") return nest_command(call);
+  if (call.command == "supervise") return supervise_command(call);
   if (call.command != "actor") throw InputError("run `rota " + call.command + "` instead");
   return serve_as_actor(call.operands[0] == "policy" ? Role::policy : Role::resource,
                         Folder{call.destination().folder}, Fd{parent_line});

@@ -170,13 +170,16 @@ class Run {
   bool mid_line_ = false;
 };
 
+bool names_an_instance(const Invocation& call) {
+  return call.options.has("dir") || call.options.has("access") || call.options.has("at");
+}
+
 bool wants_private_instance(const Invocation& call) {
   if (call.options.has("private")) {
-    if (call.options.has("dir") || call.options.has("access"))
-      throw InputError("give --private or name an instance, not both");
+    if (names_an_instance(call)) throw InputError("give --private or name an instance, not both");
     return true;
   }
-  if (call.options.has("dir") || call.options.has("access")) return false;
+  if (names_an_instance(call)) return false;
   if (const auto named = environment_variable("ROTA_DIR")) {
     // Under another private run, this job would wait for a CPU that its own caller holds.
     std::error_code ignored;
@@ -209,8 +212,7 @@ int submit_and_follow(const Invocation& call, NewJob job) {
   const auto client = connect(destination);
   if (is_private) {
     client->set_patience(Duration{});
-  } else if (environment_variable("ROTA_JOB_ID") && !call.options.has("dir") &&
-             !call.options.has("access")) {
+  } else if (environment_variable("ROTA_JOB_ID") && !names_an_instance(call)) {
     warn(
         "this task keeps its CPUs while it waits for the new job, which may then find none: see "
         "--private");

@@ -29,6 +29,15 @@ const OptionSpecs& worker_option_specs() {
   return specs;
 }
 
+std::vector<std::string> worker_arguments(const Options& options) {
+  std::vector<std::string> words;
+  for (const auto& spec : worker_option_specs()) {
+    for (const auto& value : options.all(spec.name))
+      words.push_back("--" + spec.name + "=" + value);
+  }
+  return words;
+}
+
 Declared parse_worker_options(const Options& options) {
   Declared declared{options.get("name")};
   if (declared.name && (declared.name->empty() || printable(*declared.name) != *declared.name)) {

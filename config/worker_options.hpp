@@ -25,6 +25,8 @@ struct Declared {
 };
 
 const OptionSpecs& worker_option_specs();
+/// Those of the options that are a worker's, for its command line.
+std::vector<std::string> worker_arguments(const Options& options);
 /// Throws `InputError`.
 Declared parse_worker_options(const Options& options);
 

@@ -23,6 +23,7 @@ add_library(rota_core STATIC
   policy/timeline.cpp
   provision/pool.cpp
   queue/attempts.cpp
+  queue/children.cpp
   queue/control.cpp
   queue/dependencies.cpp
   queue/inquiries.cpp

@@ -48,6 +48,7 @@ add_executable(e2e-tests
   e2e/jobs_test.cpp
   e2e/limits_test.cpp
   e2e/metrics_test.cpp
+  e2e/nest_test.cpp
   e2e/outages_test.cpp
   e2e/overhead_test.cpp
   e2e/plugins_test.cpp

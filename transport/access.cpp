@@ -1,10 +1,12 @@
 #include "transport/access.hpp"
 
+#include <netdb.h>
 #include <zmq.h>
 
 #include <array>
 #include <cerrno>
 #include <charconv>
+#include <memory>
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -77,6 +79,27 @@ Keys load_or_make_keys(const Path& file) {
   properties["server-secret"] = keys.server_secret;
   write_properties(file, properties);
   return keys;
+}
+
+std::string own_address_towards(const Access& access) {
+  const auto remote = HostPort::parse(access.endpoint.substr(access.endpoint.rfind('/') + 1));
+  const auto host = remote.bare_host();
+  const bool is_version_6 = host != remote.host;
+  const addrinfo hints{.ai_family = is_version_6 ? AF_INET6 : AF_INET, .ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(host.c_str(), "9", &hints, &found); error != 0)
+    throw Error("cannot look up " + in_quotes(host) + ": " + gai_strerror(error));
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{found, freeaddrinfo};
+  const Fd probe{socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  sockaddr_storage own{};
+  socklen_t length = sizeof own;
+  if (connect(probe.get(), found->ai_addr, found->ai_addrlen) != 0 ||
+      getsockname(probe.get(), reinterpret_cast<sockaddr*>(&own), &length) != 0)
+    throw_system_error("there is no way to " + in_quotes(host));
+  std::array<char, NI_MAXHOST> text{};
+  getnameinfo(reinterpret_cast<sockaddr*>(&own), length, text.data(), text.size(), nullptr, 0,
+              NI_NUMERICHOST);
+  return is_version_6 ? "[" + std::string{text.data()} + "]" : text.data();
 }
 
 HostPort HostPort::parse(const std::string& text) {

@@ -23,6 +23,9 @@ struct Access {
 std::optional<Access> read_access(const Path& file);
 void write_access(const Path& file, const Access& access);
 
+/// This machine's address on its way to that TCP endpoint. It sends nothing.
+std::string own_address_towards(const Access& access);
+
 struct Keys {
   std::string server_secret;
   Access access;  ///< Without an endpoint.
@@ -38,6 +41,10 @@ struct HostPort {
   /// Throws `InputError`.
   static HostPort parse(const std::string& text);
   std::string text() const { return host + ":" + std::to_string(port); }
+  /// Without the brackets of an IPv6 address.
+  std::string bare_host() const {
+    return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
+  }
   bool is_wildcard() const {
     return host.empty() || host == "*" || host == "0.0.0.0" || host == "[::]";
   }

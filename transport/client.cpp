@@ -59,12 +59,13 @@ std::function<std::optional<Access>()> locator(const Destination& destination) {
   };
 }
 
-Client::Client(const Destination& destination)
+Client::Client(const Destination& destination, Waits waits)
     : destination_(destination),
       self_{Role::client, random_id()},
       away_since_(wall_clock()),
-      patience_(default_patience) {
-  check_reachable(destination);
+      patience_(default_patience),
+      waits_(waits) {
+  if (waits == Waits::a_while) check_reachable(destination);
   link_ = dial(self_, locator(destination));
 }
 
@@ -80,9 +81,18 @@ Duration Client::time_left() const {
   return left;
 }
 
+void Client::put(const Envelope& envelope) {
+  auto frame = to_frame(envelope);
+  if (destination_.at.empty()) return link_->send(envelope.to, std::move(frame));
+  link_->send({Role::family}, to_frame({self_,
+                                        {Role::family},
+                                        envelope.request,
+                                        Relay{destination_.at, self_, std::move(frame)}}));
+}
+
 void Client::transmit() {
   if (!pending_) return;
-  link_->send(pending_->to, to_frame(*pending_));
+  put(*pending_);
   if (auto* submit = std::get_if<Submit>(&pending_->message)) submit->repeat = true;
 }
 
@@ -95,9 +105,7 @@ void Client::step_aside() {
   link_ = dial(self_, locator(destination_));
 }
 
-void Client::tell(Message message, Role to) {
-  link_->send({to}, to_frame({self_, {to}, 0, std::move(message)}));
-}
+void Client::tell(Message message, Role to) { put({self_, {to}, 0, std::move(message)}); }
 
 std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) {
   std::optional<Message> reply;
@@ -114,6 +122,8 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
                (envelope.request == 0 && std::holds_alternative<Failure>(message))) {
       pending_.reset();
       reply = std::move(message);
+    } else if (is_one_of<ChildAway>(message)) {
+      if (!std::exchange(absence_noted_, true) && on_absence_) on_absence_();
     } else if (envelope.request == 0 && on_news_) {
       on_news_(message);
     }
@@ -130,7 +140,9 @@ void Client::check_absence() {
   const auto away = wall_clock() - away_since_;
   if (away >= noticeable_absence && !std::exchange(absence_noted_, true) && on_absence_)
     on_absence_();
-  if (away < (ever_connected_ ? patience_ : std::min(patience_, first_patience))) return;
+  if (waits_ == Waits::for_ever ||
+      away < (ever_connected_ ? patience_ : std::min(patience_, first_patience)))
+    return;
   if (destination_.access_file) {
     const auto access = read_access(*destination_.access_file);
     throw Error("no instance answers at " +

@@ -14,7 +14,20 @@ struct Destination {
   Path folder;
   std::optional<Path> access_file;
 
-  std::string text() const { return (access_file ? *access_file : folder).string(); }
+  std::string at;  ///< The path of a descendant, if it is that which is meant.
+
+  std::string text() const {
+    return (access_file ? *access_file : folder).string() + (at.empty() ? "" : " --at " + at);
+  }
+  /// How a command names it, but for `at`.
+  std::string option() const {
+    return access_file ? "--access=" + access_file->string() : "--dir=" + folder.string();
+  }
+  /// Whether its own folder and processes are on this machine.
+  bool is_local() const { return !access_file && at.empty() && !Folder{folder}.other_host(); }
+  Destination below(JobId child) const {
+    return {folder, access_file, (at.empty() ? "" : at + "/") + std::to_string(raw(child))};
+  }
 };
 
 /// Finds an instance, each time that it is called: nothing while it cannot be reached yet.
@@ -23,8 +36,10 @@ std::function<std::optional<Access>()> locator(const Destination& destination);
 /// Asks an instance one thing at a time. A request that a restart cuts off is sent again.
 class Client {
  public:
-  /// Throws at once if no instance can be there.
-  explicit Client(const Destination& destination);
+  enum class Waits : std::uint8_t { a_while, for_ever };
+
+  /// Unless it waits for ever, it throws at once if no instance can be there.
+  explicit Client(const Destination& destination, Waits waits = Waits::a_while);
 
   /// Sends the request and waits for its reply. Throws a `Failure` as an `Error`.
   template <class Reply>
@@ -59,6 +74,7 @@ class Client {
  private:
   Duration time_left() const;
   void transmit();
+  void put(const Envelope& envelope);
   void check_absence();
 
   Destination destination_;
@@ -71,6 +87,7 @@ class Client {
   bool absence_noted_ = false;
   TimePoint away_since_;
   Duration patience_;
+  Waits waits_;
   TimePoint deadline_ = never;
   std::function<void(Message&)> on_news_;
   std::function<void()> on_absence_;

@@ -36,6 +36,10 @@ class Folder {
   Path keys() const { return path_ / "keys"; }
   Path settings() const { return path_ / "settings"; }
   Path overhead() const { return path_ / "overhead"; }
+  /// It is there if the instance is a child.
+  Path birth() const { return path_ / "child"; }
+  Path children() const { return path_ / "children"; }
+  Folder child(JobId job) const { return Folder{children() / std::to_string(raw(job))}; }
   /// It is there if the instance belongs to one `rota run`.
   Path private_mark() const { return path_ / "private"; }
   Path access() const { return path_ / "access"; }

@@ -159,8 +159,7 @@ class RouterHub : public Hub {
     const auto role = header.from.role;
     const bool is_actor =
         (role == Role::policy || role == Role::resource) && is_local && !local_.contains(role);
-    if (!is_actor &&
-        ((role != Role::client && role != Role::worker) || !is_of_the_scheduler(header.to.role))) {
+    if (!is_actor && (!is_an_outsider(role) || !is_of_the_scheduler(header.to.role))) {
       throw Error("a false address");
     }
     peers_[header.from] = {zmq_msg_get(frame.handle(), ZMQ_SRCFD), is_local};

@@ -32,6 +32,7 @@ void Router::wake() { eventfd_write(wakeup_.get(), 1); }
 
 void Router::post(Envelope&& envelope) {
   const auto role = raw(envelope.to.role);
+  if (envelope.to.role == Role::client && detour_ && detour_(envelope)) return;
   if (role < mailboxes_.size() && mailboxes_[role]) {
     mailboxes_[role](std::move(envelope));
   } else if (role < mailboxes_.size()) {
@@ -81,6 +82,7 @@ void Router::receive(Envelope& envelope) {
     // They too keep something for those who are connected.
     post(Role::resource, message);
     post(Role::metrics, message);
+    post(Role::family, message);
   } else if (is_one_of<Disconnected>(message) && envelope.to == self_ && envelope.from == self_) {
     connected_ = false;
   } else if (is_one_of<Connected>(message)) {

@@ -25,6 +25,9 @@ class Router {
   void watch(int descriptor, std::function<bool()> on_ready);
   /// Has `run` call this before it passes on each `Connected`.
   void on_connected(std::function<void()> handler) { on_connected_ = std::move(handler); }
+  /// Only before any envelope is posted. It is offered each one for a client, from any thread, and
+  /// says whether it has taken it.
+  void set_detour(std::function<bool(const Envelope&)> detour) { detour_ = std::move(detour); }
   /// From any thread.
   void post(Envelope&& envelope);
   void post(Role to, Message message) { post({{Role::process}, {to}, 0, std::move(message)}); }
@@ -44,6 +47,7 @@ class Router {
   std::vector<pollfd> watched_;
   std::vector<std::function<bool()>> watchers_;
   std::function<void()> on_connected_;
+  std::function<bool(const Envelope&)> detour_;
   Fd wakeup_;
   bool connected_;
   Duration usage_due_ = endless;  ///< By `steady_time`.

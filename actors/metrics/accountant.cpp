@@ -20,16 +20,28 @@ constexpr Duration doubtful_start = 2s;
 /// The file's own version, apart from the journal's.
 constexpr int format_version = 1;
 
+std::optional<Chronicle> read_chronicle(const Path& file) {
+  auto stored = try_decode<std::pair<int, Chronicle>>(try_read_file(file).value_or(""));
+  return stored && stored->first == format_version ? std::optional{std::move(stored->second)}
+                                                   : std::nullopt;
+}
+
+TimePoint start_of(Duration span, TimePoint now) {
+  return span == endless ? TimePoint::min() : now - span;
+}
+
 }  // namespace
 
+Accounts stored_accounts(const Path& file, Duration span) {
+  return {share(read_chronicle(file).value_or(Chronicle{}).since(start_of(span, wall_clock()))),
+          share(Activity{})};
+}
+
 Accountant::Accountant(Path file) : file_(std::move(file)) {
-  if (const auto bytes = file_.empty() ? std::nullopt : try_read_file(file_)) {
-    auto stored = try_decode<std::pair<int, Chronicle>>(*bytes);
-    if (stored && stored->first == format_version) {
-      chronicle_ = std::move(stored->second);
-    } else {
-      load_problem_ = file_.string() + " cannot be read, so the overhead is counted from now on";
-    }
+  if (auto stored = read_chronicle(file_)) {
+    chronicle_ = std::move(*stored);
+  } else if (std::error_code error; exists(file_, error)) {
+    load_problem_ = file_.string() + " cannot be read, so the overhead is counted from now on";
   }
   chronicle_.add({}, wall_clock());
   compute_at_start_ = chronicle_.compute();
@@ -89,7 +101,7 @@ TimePoint Accountant::on_idle(TimePoint now, Outbox& out) {
       wake = std::min(wake, question.deadline);
       return false;
     }
-    const auto from = question.span == endless ? TimePoint::min() : now - question.span;
+    const auto from = start_of(question.span, now);
     out.reply(question.caller, Accounts{share(chronicle_.since(from)), share(activity_), silent});
     return true;
   });

@@ -47,4 +47,7 @@ class Accountant : public Machine {
   std::vector<Question> questions_;
 };
 
+/// From the file of an instance that has ended.
+Accounts stored_accounts(const Path& file, Duration span);
+
 }  // namespace rota

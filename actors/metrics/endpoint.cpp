@@ -82,7 +82,7 @@ void scrape(const Path& folder, httplib::Response& response) {
   try {
     Client client{{folder, {}}};
     client.set_deadline(wall_clock() + scrape_patience);
-    response.set_content(exposition_of(Snapshot::take(client)),
+    response.set_content(exposition_of(TreeSnapshot::take(client, {folder, {}})),
                          "text/plain; version=0.0.4; charset=utf-8");
   } catch (const Error& error) {
     response.status = 503;
@@ -113,8 +113,7 @@ MetricsEndpoint::MetricsEndpoint(const Folder& folder, const HostPort& address)
            [path = folder.path()](const auto&, auto& response) { scrape(path, response); });
   http.Get("/", [](const auto&, auto& response) { response.set_redirect("/metrics"); });
 
-  auto host = address_.host;
-  if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
+  const auto host = address_.bare_host();
   errno = 0;
   if (address_.port == 0) {
     address_.port = http.bind_to_any_port(host);

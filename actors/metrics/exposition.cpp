@@ -17,6 +17,9 @@ using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 class Families {
  public:
+  /// For the series that follow.
+  void set_path(std::string path) { path_ = std::move(path); }
+
   Families& counter(const char* name, const char* help) {
     return open(name, help, MetricType::Counter);
   }
@@ -53,24 +56,29 @@ class Families {
 
  private:
   Families& open(const char* name, const char* help, MetricType type) {
-    families_.push_back({name, help, type, {}});
+    const auto [entry, is_new] = places_.try_emplace(name, families_.size());
+    if (is_new) families_.push_back({name, help, type, {}});
+    open_ = entry->second;
     return *this;
   }
 
   prometheus::ClientMetric& add_series(Labels labels) {
-    auto& series = families_.back().metric.emplace_back();
-    series.label.push_back({"path", "/"});
+    auto& series = families_[open_].metric.emplace_back();
+    series.label.push_back({"path", printable(path_)});
     // Prometheus refuses a whole scrape for one byte that is not UTF-8.
     for (auto& [name, value] : labels) series.label.push_back({std::move(name), printable(value)});
     return series;
   }
 
   std::vector<prometheus::MetricFamily> families_;
+  std::map<std::string_view, std::size_t> places_;
+  std::size_t open_ = 0;
+  std::string path_;
 };
 
 void add_status(const Status& status, Families& out) {
   const auto& settings = status.settings;
-  out.gauge("rota_instance_up", "1 for an instance that answers.").add(1);
+
   out.gauge("rota_tasks", "Tasks in each state, less those that were purged.");
   for (const auto state : all_states)
     out.add(status.tasks[state], {{"state", std::string{name_of(state)}}});
@@ -166,16 +174,27 @@ void add_overhead(const Account& account, Families& out) {
 
 }  // namespace
 
-std::string exposition_of(const Snapshot& snapshot) {
+std::string exposition_of(const TreeSnapshot& tree) {
   Families families;
-  add_status(snapshot.status, families);
-  add_workers(snapshot.workers, families);
-  families
-      .gauge("rota_silent_processes",
-             "Workers and actors that did not answer this scrape within a second.")
-      .add(snapshot.accounts.silent);
-  add_activity(*snapshot.accounts.activity, families);
-  add_overhead(snapshot.accounts.activity->account, families);
+  const auto add_instance = [&](const std::string& path, bool answers) {
+    families.set_path(path);
+    families
+        .gauge("rota_instance_up",
+               "1 for an instance that answers, and 0 for a child that runs and does not.")
+        .add(answers);
+  };
+  for (const auto& [status, workers, accounts] : tree.instances) {
+    add_instance(status.site.path, true);
+    add_status(status, families);
+    add_workers(workers, families);
+    families
+        .gauge("rota_silent_processes",
+               "Workers and actors that did not answer this scrape within a second.")
+        .add(accounts.silent);
+    add_activity(*accounts.activity, families);
+    add_overhead(accounts.activity->account, families);
+  }
+  for (const auto& path : tree.silent) add_instance(path, false);
   return families.text();
 }
 

@@ -4,7 +4,7 @@
 
 namespace rota {
 
-/// An instance's metrics as Prometheus text. Dashboards rely on the names, so none is ever changed.
-std::string exposition_of(const Snapshot& snapshot);
+/// A tree's metrics as Prometheus text. Dashboards rely on the names, so none is ever changed.
+std::string exposition_of(const TreeSnapshot& tree);
 
 }  // namespace rota

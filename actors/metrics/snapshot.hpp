@@ -17,4 +17,12 @@ struct Snapshot {
   }
 };
 
+/// An instance and its running descendants.
+struct TreeSnapshot {
+  std::vector<Snapshot> instances;
+  std::vector<std::string> silent;  ///< The paths of children that did not answer.
+
+  static TreeSnapshot take(Client& client, const Destination& destination);
+};
+
 }  // namespace rota

@@ -260,6 +260,11 @@ bool Journal::purge_alone() {
 
 void Journal::reclaim(Outbox& out) {
   try {
+    std::error_code missing;
+    for (const auto& child : std::filesystem::directory_iterator{folder_.children(), missing}) {
+      if (!store_.job(JobId{std::strtoull(child.path().filename().c_str(), nullptr, 10)}))
+        std::filesystem::remove_all(child);
+    }
     output_.reclaim();
     store_.reclaim();
   } catch (const std::exception& error) {

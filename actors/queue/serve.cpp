@@ -8,6 +8,8 @@
 #include <deque>
 #include <list>
 
+#include "actors/family/family.hpp"
+#include "actors/family/uplink.hpp"
 #include "actors/log.hpp"
 #include "actors/metrics/accountant.hpp"
 #include "actors/metrics/endpoint.hpp"
@@ -43,7 +45,11 @@ class Instance {
         setup_(setup),
         settings_(setup.settings),
         site_{folder.path(), host_name(), getpid(), {}, setup.split},
-        earlier_(folder.owner()) {}
+        earlier_(folder.owner()) {
+    if (!setup.birth) return;
+    site_.path = setup.birth->path;
+    site_.slice = setup.birth->row.request;
+  }
 
   void serve() {
     serve_metrics();
@@ -115,10 +121,10 @@ class Instance {
     auto recovery = journal->recover(epoch_);
     epoch_ = recovery.epoch;
     const auto dead_workers = find_dead(recovery.workers);
-    const auto hub =
-        open_hub(folder_.endpoint(),
-                 setup_.split ? std::set{Role::queue, Role::metrics}
-                              : std::set{Role::queue, Role::metrics, Role::policy, Role::resource});
+    const auto hub = open_hub(folder_.endpoint(),
+                              setup_.split ? std::set{Role::queue, Role::metrics, Role::family}
+                                           : std::set{Role::queue, Role::metrics, Role::family,
+                                                      Role::policy, Role::resource});
     listen(*hub, recovery.workers);
     record_owner(false);
     const auto opening = fmt::format("epoch {} with preset {}", recovery.epoch, settings_.preset);
@@ -129,6 +135,7 @@ class Instance {
     cast.emplace_back(Address{Role::journal}, std::move(journal));
     cast.emplace_back(Address{Role::metrics},
                       std::make_unique<Accountant>(setup_.lifeline ? Path{} : folder_.overhead()));
+    cast.emplace_back(Address{Role::family}, std::make_unique<Family>(folder_, site_.path));
     const auto lifeline = make_pipe();
     std::list<std::pair<std::string, Child>> actors;
     if (!std::exchange(started_, true)) start_up();
@@ -146,11 +153,15 @@ class Instance {
 
     Router router{*hub, {Role::process}, log_};
     watch(router, actors);
+    std::optional<Uplink> uplink;
+    if (setup_.birth) uplink.emplace(router, *setup_.birth, folder_);
     const Stage stage{router, std::move(cast)};
+    if (uplink) uplink->start();
     for (const auto worker : dead_workers)
       router.post(Role::resource, Disconnected{Address::of(worker), true});
     if (asked_to_stop_) router.post(Role::queue, Stop{});
     auto quit = router.run();
+    if (uplink) uplink->finish();
     // The stage would wait for ever for a plugin that hangs in this process.
     if (quit.status == 0 && !wait_until([&] { return pulse_.crossings % 2 == 0; }, 2s)) {
       finish(quit);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "actors/family/records.hpp"
 #include "core/model/settings.hpp"
 #include "transport/folder.hpp"
 
@@ -12,6 +13,7 @@ struct InstanceSetup {
   Settings settings;
   std::optional<HostPort> listen;
   std::optional<HostPort> metrics;
+  std::optional<Birth> birth;  ///< If it is a child.
   bool split = false;
   /// The options of its own worker, unless it is to have none.
   std::optional<std::vector<std::string>> worker_options;

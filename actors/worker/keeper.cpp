@@ -195,7 +195,11 @@ class Keeper {
     if (!task.kill_at) reap(task);  // If it has just ended by itself, that is its result.
     if (!task.kill_at) {
       task.ended_by = why;
-      signal_all(task, why == Outcome::out_of_memory ? SIGKILL : SIGTERM);
+      if (task.spawn.supervises && why != Outcome::out_of_memory) {
+        kill(task.process.pid, SIGTERM);
+      } else {
+        signal_all(task, why == Outcome::out_of_memory ? SIGKILL : SIGTERM);
+      }
       signal_all(task, SIGCONT);
     }
     task.kill_at = std::min(task.kill_at.value_or(Clock::time_point::max()), Clock::now() + grace);

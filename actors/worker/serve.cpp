@@ -22,6 +22,9 @@ void serve_as_worker(const WorkerSetup& setup) {
   if (setup.emulated > 0 && !setup.declared.name) hardware.info.name = "emulated";
   const auto self = Address::of(hardware.info.id);
   const auto name = "worker " + hardware.info.name;
+  hardware.supervisor =
+      join_words({library_folder() / "rotad", "supervise", setup.instance.option(),
+                  "--workdir=" + absolute(setup.declared.workdir).string()});
   hardware.idle_timeout = setup.declared.idle_timeout;
   try {
     hardware.lifetime =

@@ -88,9 +88,7 @@ std::string job_name_for(const std::string& pool, const Site& site) {
 
 SlurmPilots make_pilots(const Invocation& call, Plan plan, const Site& site) {
   const auto destination = call.destination();
-  std::vector<std::string> worker{
-      library_folder() / "rotad", "worker",
-      (destination.access_file ? "--access=" : "--dir=") + destination.text()};
+  std::vector<std::string> worker{library_folder() / "rotad", "worker", destination.option()};
   worker.insert(worker.end(), plan.worker_options.begin(), plan.worker_options.end());
   auto& options = plan.sbatch_options;
   if (!destination.access_file) {

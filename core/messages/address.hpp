@@ -10,15 +10,18 @@ enum class Role : std::uint8_t {
   policy,
   resource,
   metrics,
+  family,
   worker,
+  child,
   client,
   journal,
   launcher,
   process
 };
 
-/// Whether workers and clients can send to it.
-constexpr bool is_of_the_scheduler(Role role) { return role <= Role::metrics; }
+/// Whether workers, children and clients can send to it.
+constexpr bool is_of_the_scheduler(Role role) { return role <= Role::family; }
+constexpr bool is_an_outsider(Role role) { return role >= Role::worker && role <= Role::client; }
 
 struct Address {
   Role role = Role::queue;

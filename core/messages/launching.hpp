@@ -30,10 +30,12 @@ struct Spawn {
   /// It waits in line, and starts when a task with the same request ends, on that one's CPUs and
   /// GPUs.
   bool successor = false;
-  std::string cgroup;  ///< In which the keeper may make a group to limit memory; often empty.
-  Duration runtime{};  ///< Only an emulated worker reads it.
+  std::string cgroup;       ///< In which the keeper may make a group to limit memory; often empty.
+  Duration runtime{};       ///< Only an emulated worker reads it.
+  bool supervises = false;  ///< Only its first process gets the TERM, and stops the rest in order.
   ROTA_FIELDS(command, environment, cwd, umask, files, cpus, visible_gpus, request,
-              output_limit_bytes, credit_bytes, takes_input, fail_fast, successor, cgroup, runtime)
+              output_limit_bytes, credit_bytes, takes_input, fail_fast, successor, cgroup, runtime,
+              supervises)
 };
 
 struct Terminate {

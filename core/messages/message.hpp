@@ -9,6 +9,7 @@
 #include "core/messages/explaining.hpp"
 #include "core/messages/journalling.hpp"
 #include "core/messages/launching.hpp"
+#include "core/messages/nesting.hpp"
 #include "core/messages/requests.hpp"
 #include "core/messages/scheduling.hpp"
 #include "core/messages/working.hpp"
@@ -51,15 +52,15 @@ struct Notice {
 
 /// A message's place here is its kind on the wire, so new ones go at the end. `Failure` is first
 /// for ever: it is how peers of different versions turn each other away.
-using MessageKinds =
-    std::variant<Failure, Submit, Submitted, Control, Done, GetStatus, Status, Stop, SetDrained,
-                 ListWorkers, WorkerList, Wait, Tally, ListTasks, TaskList, ReadOutput, OutputPage,
-                 Input, InputWanted, Begin, Ready, Offer, Withdraw, Verdicts, Halt, Proposal,
-                 Changes, Progress, Withdrawn, Halted, Hello, Welcome, Rebuff, Orders, Report,
-                 OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup, Query, Connected,
-                 Disconnected, Leave, Quit, Notice, Explain, Explanations, Examine, Findings,
-                 UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped, Usage,
-                 ReadMeter, GetAccounts, Accounts, GetDemand, Demand>;
+using MessageKinds = std::variant<
+    Failure, Submit, Submitted, Control, Done, GetStatus, Status, Stop, SetDrained, ListWorkers,
+    WorkerList, Wait, Tally, ListTasks, TaskList, ReadOutput, OutputPage, Input, InputWanted, Begin,
+    Ready, Offer, Withdraw, Verdicts, Halt, Proposal, Changes, Progress, Withdrawn, Halted, Hello,
+    Welcome, Rebuff, Orders, Report, OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup,
+    Query, Connected, Disconnected, Leave, Quit, Notice, Explain, Explanations, Examine, Findings,
+    UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped, Usage, ReadMeter,
+    GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway, ChildHello,
+    GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

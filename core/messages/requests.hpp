@@ -96,7 +96,9 @@ struct Site {
   std::string listen;
   bool split = false;
   std::string metrics;
-  ROTA_FIELDS(folder, host, pid, listen, split, metrics)
+  std::string path = "/";
+  std::optional<Request> slice;  ///< A child's job.
+  ROTA_FIELDS(folder, host, pid, listen, split, metrics, path, slice)
 };
 
 struct Status {
@@ -112,10 +114,12 @@ struct Status {
   ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused, dropped, storage_problem)
 };
 
-/// Answered with `Done` just before the instance exits.
+/// Answered just before the instance exits, with `Done` and how many tasks have failed or timed
+/// out.
 struct Stop {
   StopMode mode = StopMode::requeue;
-  ROTA_FIELDS(mode)
+  bool when_empty = false;  ///< Only once no task is unfinished.
+  ROTA_FIELDS(mode, when_empty)
 };
 
 struct SetDrained {

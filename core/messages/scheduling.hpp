@@ -24,7 +24,8 @@ struct Begin {
   std::string folder;
   std::vector<WorkerInfo> workers;
   std::vector<Attempt> running;
-  ROTA_FIELDS(epoch, settings, folder, workers, running)
+  std::string path;
+  ROTA_FIELDS(epoch, settings, folder, workers, running, path)
 };
 
 /// To the policy: these tasks may start.

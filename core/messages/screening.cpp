@@ -7,6 +7,11 @@ namespace {
 
 bool is_in_place(const Envelope& envelope) {
   const auto& message = envelope.message;
+  if (envelope.from.role == Role::child)
+    return envelope.to.role == Role::family && is_one_of<ChildHello, Relay>(message);
+  if (envelope.to.role == Role::family)
+    return envelope.from.role == Role::client &&
+           is_one_of<Relay, ListChildren, GetChildAccess, PutRecords, GetRecords>(message);
   if (envelope.to.role == Role::metrics)
     return envelope.from.role == Role::worker ? is_one_of<Usage>(message)
                                               : is_one_of<GetAccounts>(message);
@@ -48,7 +53,7 @@ bool is_sound(const Hello& hello, const Address& from) {
 }  // namespace
 
 std::string_view fault_in(const Envelope& envelope) {
-  if (envelope.from.role != Role::client && envelope.from.role != Role::worker) return {};
+  if (!is_an_outsider(envelope.from.role)) return {};
   if (!is_of_the_scheduler(envelope.to.role)) return {};
   if (!is_in_place(envelope)) return "its sender has no business sending that kind";
   bool sound = true;

@@ -37,7 +37,8 @@ struct Welcome {
   std::string folder;
   TimePoint now{};
   Terms terms;
-  ROTA_FIELDS(session, name, folder, now, terms)
+  std::string path;
+  ROTA_FIELDS(session, name, folder, now, terms, path)
 };
 
 /// The instance does not follow this session.

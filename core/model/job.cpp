@@ -1,6 +1,7 @@
 #include "core/model/job.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 namespace rota {
 
@@ -81,6 +82,15 @@ std::string Table::item(Position position) const {
     result.append(",").append(cells[position * width() + column]);
   }
   return result;
+}
+
+bool Nesting::is_name(std::string_view name) {
+  constexpr std::size_t longest = 64;
+  return !name.empty() && name.size() <= longest &&
+         std::isalpha(static_cast<unsigned char>(name[0])) != 0 &&
+         std::ranges::all_of(name, [](unsigned char letter) {
+           return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';
+         });
 }
 
 }  // namespace rota

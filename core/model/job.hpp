@@ -9,6 +9,7 @@
 
 #include "core/model/ids.hpp"
 #include "core/model/resources.hpp"
+#include "core/model/settings.hpp"
 
 namespace rota {
 
@@ -90,6 +91,22 @@ struct Table {
   ROTA_FIELDS(columns, cells)
 };
 
+/// What makes a job an instance of its own.
+struct Nesting {
+  std::string name;
+  Choice choice;
+  bool has_command = false;
+
+  /// It goes into paths, where a number stands for a job's id.
+  static bool is_name(std::string_view name);
+  ROTA_FIELDS(name, choice, has_command)
+};
+
+/// The path of an instance's child.
+inline std::string path_below(const std::string& parent, const std::string& name) {
+  return parent + (parent.ends_with('/') ? "" : "/") + name;
+}
+
 /// Everything about a job but its name and command, so that the jobs of a file can share it.
 struct JobOptions {
   Request request;
@@ -114,10 +131,12 @@ struct JobOptions {
   Duration delay{};    ///< It counts as submitted this much later.
   Duration runtime{};  ///< How long each task takes on an emulated worker.
 
+  Shared<Nesting> child;  ///< Null for an ordinary job.
+
   bool operator==(const JobOptions&) const = default;
   ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
               requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input, delay,
-              runtime)
+              runtime, child)
 };
 
 /// All that is needed to run a job's tasks.

@@ -15,6 +15,7 @@ Job& Jobs::insert(JobId id, TimePoint submitted, Program program) {
   job.submitted = submitted;
   job.program = std::move(program);
   job.idle = {0, job.options().indices.tasks()};
+  if (job.options().child) children_.insert(id);
   for (const auto& dependency : job.options().dependencies)
     dependants_[dependency.on.job].insert(id);
   return job;
@@ -103,6 +104,7 @@ void Jobs::retract(JobId first) {
   for (auto entry = jobs_.lower_bound(first); entry != jobs_.end(); entry = jobs_.erase(entry)) {
     const auto& job = entry->second;
     totals_.add(job.counts, -1);
+    children_.erase(job.id);
     for (const auto& dependency : job.options().dependencies) {
       const auto others = dependants_.find(dependency.on.job);
       if (others == dependants_.end()) continue;
@@ -171,6 +173,7 @@ void Jobs::evict(JobId id, Batch durable, std::vector<JobId>& retired) {
       dependants_.erase(entry);
       candidates.push_back(dependency.on.job);
     }
+    children_.erase(job->id);
     if (job->ever_offered) retired.push_back(job->id);
     last_found_ = jobs_.erase(last_found_);  // Which is `job`.
   }

@@ -47,6 +47,8 @@ class Jobs {
   Job& load(StoredJob& stored);
   Job* find(JobId id);
   const std::map<JobId, Job>& all() const { return jobs_; }
+  /// Those that are instances.
+  const std::set<JobId>& children() const { return children_; }
   const std::set<JobId>* dependants_of(JobId id) const;
 
   /// Must accompany any change to the job's sets.
@@ -87,6 +89,7 @@ class Jobs {
   Job& insert(JobId id, TimePoint submitted, Program program);
 
   std::map<JobId, Job> jobs_;
+  std::set<JobId> children_;
   /// Jobs are mostly wanted several times running, or one after another.
   std::map<JobId, Job>::iterator last_found_ = jobs_.end();
   std::map<JobId, std::set<JobId>> dependants_;

@@ -35,7 +35,7 @@ Queue::Queue(Recovery recovery, Settings settings, Site site)
 
 void Queue::begin(Outbox& out) {
   auto recovery = std::exchange(recovery_, std::nullopt).value_or(Recovery{});
-  Begin begin{recovery.epoch, settings_, site_.folder, recovery.workers, {}};
+  Begin begin{recovery.epoch, settings_, site_.folder, recovery.workers, {}, site_.path};
   for (auto& worker : recovery.workers) add_worker(std::move(worker));
   Withdrawal unfinished_cancels{.message = {.stop = true}};
   for (auto& stored : recovery.jobs) {
@@ -110,13 +110,11 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
                       [&](const auto& entry) { return entry.second.caller.client == event.peer; });
         out.send(Role::journal, event);
       },
-      [&](const Stop& request) {
-        stopping_ = request.mode;
-        stoppers_.push_back(caller);
-        out.send(Role::resource, Halt{request.mode});
-      },
+      [&](const Stop& request) { on_stop(caller, request, out); },
       [&](const Halted&) {
-        for (const auto& stopper : stoppers_) next_.mail.reply(stopper, Done{});
+        const auto& tasks = jobs_.totals();
+        for (const auto& stopper : stoppers_)
+          next_.mail.reply(stopper, Done{tasks[State::failed] + tasks[State::timeout]});
         next_.mail.send(Role::process, Quit{.keep_workers = stopping_ == StopMode::keep_running});
       });
 }
@@ -127,6 +125,8 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   if (!discards_.empty())
     out.send(Role::resource, Verdicts{.discarded = std::exchange(discards_, {})});
   write(out);
+  announce_children(out);
+  stop_if_empty(out);
   const auto arrival = make_offers(out);
   // After the offers, so that the policy knows every task that it is asked about.
   for (const auto& [caller, request] : std::exchange(explains_, {})) explain(caller, request, out);

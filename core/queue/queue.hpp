@@ -109,6 +109,13 @@ class Queue : public Machine {
   TimePoint give_up_on_inquiries(Outbox& out);
   JobRef ref_of(const TaskId& task);
 
+  // children.cpp
+  void announce_children(Outbox& out);
+  /// Empty if the job can be one of this instance's.
+  std::string check_nesting(const JobOptions& options);
+  void on_stop(const Caller& caller, const Stop& request, Outbox& out);
+  void stop_if_empty(Outbox& out);
+
   // storage.cpp
   void on_stalled(const Stalled& stalled, Outbox& out);
   void retract(JobId first);
@@ -165,6 +172,8 @@ class Queue : public Machine {
   bool recovered_ = false;
   std::optional<StopMode> stopping_;
   std::vector<Caller> stoppers_;
+  bool stops_when_empty_ = false;
+  std::optional<std::vector<ChildRow>> announced_children_;
 
   Jobs jobs_;
   JobId next_job_;

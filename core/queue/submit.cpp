@@ -63,7 +63,13 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
     return;
   }
   auto warnings = describe_misfits(request);
-  auto problem = request.must_fit && !warnings.empty() ? warnings[0] : check_dependencies(request);
+  std::string problem;
+  for_each_distinct(request, [&](const JobOptions& options) {
+    if (problem.empty()) problem = check_nesting(options);
+  });
+  if (site_.slice) warnings.clear();  // It fits the child's workers, even if they have yet to join.
+  if (problem.empty())
+    problem = request.must_fit && !warnings.empty() ? warnings[0] : check_dependencies(request);
   if (!problem.empty()) {
     out.reply(caller, Failure{std::move(problem), true});
     return;

@@ -68,6 +68,7 @@ void Inventory::give_counts(Activity& to) {
 void Inventory::on_begin(Begin& begin) {
   begun_ = true;
   folder_ = begin.folder;
+  path_ = begin.path;
   on_settings(begin.settings);
   for (auto& info : begin.workers) {
     auto& worker = add_worker(std::move(info));

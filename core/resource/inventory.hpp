@@ -138,6 +138,7 @@ class Inventory : public Machine {
   bool begun_ = false;
   std::vector<Envelope> early_;  ///< From workers and clients that were quicker than `Begin`.
   std::string folder_;
+  std::string path_;
   Duration worker_timeout_{};  ///< `endless` in a replay, whose workers send no heartbeats.
   Terms terms_;
 

@@ -110,7 +110,7 @@ void Inventory::on_hello(Hello& hello, Outbox& out) {
     announce(*worker);
   }
   out.send(Address::of(worker->info.id),
-           Welcome{hello.session, worker->info.name, folder_, now_, terms_});
+           Welcome{hello.session, worker->info.name, folder_, now_, terms_, path_});
 }
 
 // While the worker's exits are on their way, the ledger may count both a task and its successor.

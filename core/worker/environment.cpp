@@ -1,5 +1,7 @@
 #include "core/worker/environment.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -83,6 +85,36 @@ Words merge_variables(const Words& inherited, const std::vector<std::string>& ow
   return result;
 }
 
+/// The supervisor, and what it must know of the child and of its slice of this worker.
+Words supervisor_command(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
+                         const Welcome& instance) {
+  const auto& attempt = launch.attempt;
+  const auto& child = *launch.program.options->child;
+  const auto& each = attempt.request.each;
+  auto words = hardware.supervisor;
+  const auto add = [&](const char* option, const auto& value) {
+    words.append(fmt::format("--{}={}", option, value)).push_back('\0');
+  };
+  add("path", path_below(instance.path, child.name));
+  add("job", raw(attempt.task.job));
+  add("attempt", attempt.number);
+  add("rank", rank);
+  add("nodes", attempt.parts.size());
+  add("grace", duration_text(attempt.request.grace));
+  add("preset", child.choice.preset);
+  add("plugin", child.choice.plugin);
+  for (const auto& [name, value] : child.choice.values) add("set", name + "=" + value.text);
+  add("name", instance.name);
+  add("cpus", milli_text(each.cpus_milli));
+  add("gpus", each.gpus_milli / whole);
+  add("mem", std::to_string(each.mem_bytes) + "B");
+  add("disk", std::to_string(each.disk_bytes) + "B");
+  for (const auto& [name, count] : each.named) add("resource", fmt::format("{}={}", name, count));
+  for (const auto& [key, value] : hardware.info.labels)
+    add("label", fmt::format("{}={}", key, value));
+  return child.has_command ? words + join_words({"--"}) + launch.program.command : words;
+}
+
 /// Whether no other process writes to the same file, so that it may be emptied first.
 bool is_sole_writer(const JobOptions& options, Stream stream, const TaskValues& values,
                     const std::string& path) {
@@ -119,6 +151,8 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   for (const auto word : split_words(launch.program.command)) {
     spawn.command.append(expand(word, values)).push_back('\0');
   }
+  spawn.supervises = options.child != nullptr;
+  if (spawn.supervises) spawn.command = supervisor_command(launch, rank, hardware, instance);
   spawn.environment =
       merge_variables(*launch.program.environment, own_variables(launch, rank, values, instance));
   spawn.cwd = working_folder(options, values);

@@ -14,6 +14,7 @@ struct Hardware {
   Duration lifetime =
       endless;  ///< After which it leaves, and so does it after being idle this long:
   Duration idle_timeout = endless;
+  Words supervisor;  ///< The beginning of the command for a job that is an instance.
 };
 
 /// The process that one rank of an attempt runs: arguments, variables, files and cores.

@@ -175,22 +175,26 @@ void measure_latency() {
   // Each command finds its scheduler at rest, and the shell's own start is not timed.
   const auto milliseconds_for = [&](const std::string& command) {
     const auto script = fmt::format(
-        R"(for n in $(seq {}); do sleep 0.1; began=$EPOCHREALTIME; {} </dev/null || exit; ended=$EPOCHREALTIME
+        R"(for n in $(seq {}); do sleep 0.1; began=$EPOCHREALTIME; {} </dev/null >/dev/null || exit; ended=$EPOCHREALTIME
 ((total += ${{ended/./}} - ${{began/./}})); done; echo $total)",
         runs, command);
     return std::stod(must(shell, slurm ? slurm->with(script) : script)) / 1e3 / runs;
   };
   std::vector<double> ours;
+  std::vector<double> nested;
   std::vector<double> theirs;
   for (int round = 0; round < rounds; ++round) {
     ours.push_back(milliseconds_for(instance.command() + " run -- true"));
+    nested.push_back(milliseconds_for(instance.command() + " nest --name a --wait -- true"));
     theirs.push_back(milliseconds_for(slurm ? "srun true" : "/bin/true"));
   }
-  fmt::print(
-      "rota run -- true on an idle instance: {:.1f} ms, {:.3f} x {} ({:.1f} ms); in turn, median "
-      "of {} means of {}\n",
-      median_of(ours), median_of(ours) / median_of(theirs), slurm ? "srun true" : "/bin/true",
-      median_of(theirs), rounds, runs);
+  fmt::print("On an idle instance, in turn, median of {} means of {}\n", rounds, runs);
+  for (const auto& [name, times] :
+       {std::pair{"rota run -- true", ours}, {"rota nest --wait -- true", nested}}) {
+    fmt::print("{}: {:.1f} ms, {:.2f} x {} ({:.1f} ms)\n", name, median_of(times),
+               median_of(times) / median_of(theirs), slurm ? "srun true" : "/bin/true",
+               median_of(theirs));
+  }
 }
 
 }  // namespace rota::test

@@ -1,0 +1,231 @@
+#include "actors/family/family.hpp"
+
+#include <fmt/core.h>
+
+#include "actors/family/archive.hpp"
+#include "core/messages/screening.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/files.hpp"
+#include "transport/wire.hpp"
+
+namespace rota {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Duration noticeable_absence = std::chrono::seconds{1};
+
+/// A request that fails is its client's to hear of, and must not end the instance.
+template <class Step>
+void guarded(const Caller& caller, Outbox& out, Step step) {
+  try {
+    step();
+  } catch (const InputError& error) {
+    out.reply(caller, Failure{error.what(), true});
+  } catch (const std::exception& error) {
+    out.reply(caller, Failure{error.what(), false});
+  }
+}
+
+/// The envelope in a relay, held to the same rules as one that came by itself.
+Envelope unwrap(const Relay& relay) {
+  auto envelope = from_frame(relay.frame);
+  envelope.from = relay.client;
+  if (!is_of_the_scheduler(envelope.to.role) || is_one_of<Relay>(envelope.message) ||
+      !fault_in(envelope).empty())
+    throw InputError("the request is malformed");
+  return envelope;
+}
+
+}  // namespace
+
+void Family::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
+  now_ = now;
+  if (!unfinished_ && !is_one_of<Children>(envelope.message)) {
+    early_.push_back(std::move(envelope));
+    return;
+  }
+  dispatch(envelope, out);
+  for (auto& early : std::exchange(early_, {})) dispatch(early, out);
+}
+
+void Family::dispatch(Envelope& envelope, Outbox& out) {
+  const auto caller = envelope.caller();
+  guarded(caller, out, [&] {
+    handle(
+        envelope.message, [&](Children& children) { on_children(children, out); },
+        [&](ChildHello& hello) { on_hello(envelope.from, hello, out); },
+        [&](const Disconnected& event) { on_disconnected(event.peer, out); },
+        [&](Relay& relay) {
+          envelope.from.role == Role::child ? pass_up(relay, out)
+                                            : pass_down(caller, std::move(relay), out);
+        },
+        [&](const ListChildren&) { out.reply(caller, listing_of(all_children())); },
+        [&](const GetChildAccess& request) { out.reply(caller, access_of(request.child)); },
+        [&](const GetRecords& request) {
+          out.reply(caller, read_records(folder_.child(request.child.job).path(), request.name,
+                                         request.offset));
+        },
+        [&](const PutRecords& request) {
+          keep(request);
+          out.reply(caller, Done{});
+        });
+  });
+}
+
+TimePoint Family::on_idle(TimePoint now, Outbox& out) {
+  auto wake = never;
+  for (auto& [client, guest] : guests_) {
+    if (now >= guest.tell_at) {
+      guest.tell_at = never;
+      out.send(client, ChildAway{});
+    }
+    wake = std::min(wake, guest.tell_at);
+  }
+  return wake;
+}
+
+const ChildRow* Family::find(const ChildId& child) const {
+  const auto found = unfinished_->find(child.job);
+  return found != unfinished_->end() && found->second.attempt == child.attempt ? &found->second
+                                                                               : nullptr;
+}
+
+const Family::Connection* Family::connection_of(JobId child) const {
+  const auto found = connections_.find(child);
+  return found != connections_.end() && find(found->second.hello.child) != nullptr ? &found->second
+                                                                                   : nullptr;
+}
+
+std::vector<ChildRow> Family::all_children() const {
+  auto children = children_in(folder_);
+  std::erase_if(children, [&](const ChildRow& child) { return unfinished_->contains(child.job); });
+  // Last, so that one which is retried gets its name back.
+  for (const auto& [job, child] : *unfinished_)
+    children.emplace_back(child).connected = connection_of(job) != nullptr;
+  return children;
+}
+
+void Family::on_children(Children& children, Outbox& out) {
+  const auto before =
+      std::exchange(unfinished_, std::map<JobId, ChildRow>{}).value_or(std::map<JobId, ChildRow>{});
+  for (auto& child : children.rows) unfinished_->emplace(child.job, std::move(child));
+  for (const auto& entry : before) {
+    if (unfinished_->contains(entry.first)) continue;
+    connections_.erase(entry.first);
+    ask_again(entry.first, out);
+  }
+}
+
+void Family::on_hello(const Address& from, ChildHello& hello, Outbox& out) {
+  const auto* child = find(hello.child);
+  if (child == nullptr) return;
+  connections_[child->job] = {from, std::move(hello)};
+  ask_again(child->job, out);
+  // So that a child on another machine is still known of, should it be lost.
+  const auto folder = folder_.child(child->job);
+  if (Birth::read(folder)) return;
+  fs::create_directories(folder.path());
+  Birth{{child->job, child->name, child->preset, child->request, child->attempt},
+        path_below(path_, child->name)}
+      .write(folder);
+}
+
+void Family::on_disconnected(const Address& peer, Outbox& out) {
+  std::erase_if(connections_, [&](const auto& entry) { return entry.second.address == peer; });
+  const auto guest = guests_.extract(peer);
+  if (const auto* connection = guest ? connection_of(guest.mapped().child) : nullptr)
+    out.send(connection->address, Relay{{}, peer, {}});
+}
+
+void Family::pass_down(const Caller& caller, Relay relay, Outbox& out) {
+  relay.client = caller.client;
+  if (relay.path.starts_with('/') && path_ != "/") {
+    if (!(relay.path + "/").starts_with(path_ + "/"))
+      throw InputError(
+          fmt::format("{} is not below this instance, {}: address the root with --dir, or leave "
+                      "out the first /",
+                      in_quotes(relay.path), path_));
+    relay.path.erase(0, path_.size());
+  }
+  const auto [name, rest] = first_step(relay.path);
+  if (name.empty()) {
+    out.envelopes().push_back(unwrap(relay));
+    return;
+  }
+  relay.path = rest;
+  const auto live =
+      std::ranges::find(*unfinished_, name, [](const auto& entry) { return entry.second.name; });
+  send_to(live != unfinished_->end() ? live->first : find_child(all_children(), name, path_).job,
+          caller, std::move(relay), out);
+}
+
+void Family::send_to(JobId child, const Caller& caller, Relay relay, Outbox& out) {
+  if (!unfinished_->contains(child)) {
+    guests_.erase(caller.client);
+    if (caller.request != 0)
+      out.reply(caller,
+                answer_from_records(folder_.child(child), relay.path, unwrap(relay).message));
+    return;
+  }
+  const auto* connection = connection_of(child);
+  auto& guest = guests_[caller.client];
+  guest.child = child;
+  if (caller.request != 0)
+    guest = {child, caller.request, relay,
+             connection != nullptr ? never : now_ + noticeable_absence};
+  if (connection != nullptr)
+    out.envelopes().push_back(
+        {{Role::family}, connection->address, caller.request, std::move(relay)});
+}
+
+void Family::ask_again(JobId child, Outbox& out) {
+  std::vector<std::pair<Caller, Relay>> open;
+  for (auto& [client, guest] : guests_) {
+    if (guest.child == child && guest.unanswered)
+      open.emplace_back(Caller{client, guest.request}, *guest.unanswered);
+  }
+  for (auto& entry : open) {
+    guarded(entry.first, out, [&] {
+      auto envelope = from_frame(entry.second.frame);
+      if (auto* submit = std::get_if<Submit>(&envelope.message)) submit->repeat = true;
+      entry.second.frame = to_frame(envelope);
+      send_to(child, entry.first, std::move(entry.second), out);
+    });
+  }
+}
+
+void Family::pass_up(const Relay& relay, Outbox& out) {
+  const auto guest = guests_.find(relay.client);
+  if (guest == guests_.end()) return;
+  auto envelope = from_frame(relay.frame);
+  envelope.to = relay.client;
+  if (envelope.request == guest->second.request) guest->second.unanswered.reset();
+  out.envelopes().push_back(std::move(envelope));
+}
+
+ChildAccess Family::access_of(const ChildId& child) const {
+  const auto birth = Birth::read(folder_.child(child.job));
+  if (find(child) == nullptr || (birth && birth->ended && birth->row.attempt == child.attempt))
+    return {.ended = true};
+  const auto* connection = connection_of(child.job);
+  return connection != nullptr ? connection->hello.access : ChildAccess{};
+}
+
+// Beside the folder until it is whole, so that an earlier attempt's records last until then.
+void Family::keep(const PutRecords& request) {
+  if (find(request.child) == nullptr) throw Error("the parent has given this attempt up");
+  const auto folder = folder_.child(request.child.job).path();
+  const auto partial = Path{folder} += fmt::format(".{}", request.child.attempt);
+  if (!request.part.name.empty()) {
+    write_records(partial, request.part);
+  } else if (exists(partial)) {
+    sync_folder(partial);
+    fs::remove_all(folder);
+    fs::rename(partial, folder);
+    sync_folder(folder.parent_path());
+  }
+}
+
+}  // namespace rota

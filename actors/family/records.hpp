@@ -1,0 +1,35 @@
+// A child's folder, as its supervisor makes it and as its parent keeps it under `children/JOB`.
+#pragma once
+
+#include <optional>
+
+#include "core/messages/nesting.hpp"
+#include "transport/client.hpp"
+
+namespace rota {
+
+/// The file `child`, which makes a folder a child's.
+struct Birth {
+  ChildRow row;
+  std::string path;
+  std::string parent_folder;  ///< One of these two is empty.
+  std::string parent_access;
+  bool ended = false;  ///< Its supervisor has done with it.
+
+  Destination parent() const {
+    return {parent_folder,
+            parent_access.empty() ? std::nullopt : std::optional<Path>{parent_access}};
+  }
+  /// Nothing if the file is missing or damaged.
+  static std::optional<Birth> read(const Folder& folder);
+  void write(const Folder& folder) const;
+
+  ROTA_FIELDS(row, path, parent_folder, parent_access, ended)
+};
+
+/// The piece that follows that place, among the folder's lasting files and its descendants'.
+RecordsPart read_records(const Path& folder, const std::string& name, std::uint64_t offset);
+/// Durably. Throws `InputError` for a name that would lead out of the folder.
+void write_records(const Path& folder, const RecordsPart& part);
+
+}  // namespace rota

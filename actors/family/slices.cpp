@@ -1,0 +1,114 @@
+// What every rank of a child's job does: run a worker, and keep it running.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "actors/family/supervisor.hpp"
+#include "core/model/errors.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t most_crashes = 10;
+constexpr Duration crash_span = 10s;
+
+/// The child's access file, with an address that works from here.
+void write_child_access(const ChildAccess& child, const Destination& parent, const Path& file) {
+  write_file(file, child.file);
+  const auto way_to_parent = locator(parent)();
+  if (!child.beside_parent || !way_to_parent || !way_to_parent->is_remote()) return;
+  auto access = read_access(file).value_or(Access{});
+  const auto& known = way_to_parent->endpoint;
+  access.endpoint =
+      known.substr(0, known.rfind(':')) + access.endpoint.substr(access.endpoint.rfind(':'));
+  write_access(file, access);
+}
+
+}  // namespace
+
+Respawned::Respawned(std::string what, std::function<Child()> start)
+    : what_(std::move(what)), start_(std::move(start)), process_(start_()) {}
+
+bool Respawned::has_ended() {
+  const auto status = process_->poll();
+  if (!status || status == 0 || terminated_) return status.has_value();
+  const auto now = steady_time();
+  std::erase_if(crashes_, [&](Duration time) { return now - time > crash_span; });
+  crashes_.push_back(now);
+  if (crashes_.size() > most_crashes)
+    throw Error(fmt::format("the child's {} ends again and again, with status {}", what_, *status));
+  write_all(STDERR_FILENO,
+            fmt::format("rota: the child's {} ended with status {}; starting it again\n", what_,
+                        *status));
+  process_.emplace(start_());
+  return false;
+}
+
+void Respawned::terminate() {
+  terminated_ = true;
+  if (!process_->poll()) process_->signal(SIGTERM);
+}
+
+Child start_slice(const SupervisorSetup& setup, const std::string& instance_option,
+                  const Path& log) {
+  // The job's own keeper holds the whole slice to its memory, and its time.
+  std::vector<std::string> command{library_folder() / "rotad", "worker", instance_option,
+                                   "--cgroup=none", "--lifetime=none"};
+  command.insert(command.end(), setup.worker_options.begin(), setup.worker_options.end());
+  const auto file = open_file(log, O_WRONLY | O_CREAT | O_APPEND);
+  return Child{{command, {-1, file.get(), file.get()}}};
+}
+
+PassingFolder::PassingFolder(const Path& parent) {
+  auto name = (parent / "rota-child-XXXXXX").string();
+  if (mkdtemp(name.data()) == nullptr) throw_system_error("cannot make the folder " + name);
+  path_ = name;
+}
+
+PassingFolder::~PassingFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+int supervise_other_rank(const SupervisorSetup& setup) {
+  const auto signals = catch_signals({SIGTERM, SIGCHLD});
+  const PassingFolder folder{setup.workdir};
+  const auto access_file = folder.path() / "access";
+  const auto parent = setup.birth.parent();
+  // It waits for its access file.
+  Respawned worker{"worker", [&] {
+                     return start_slice(setup, "--access=" + access_file.string(),
+                                        folder.path() / "log");
+                   }};
+  std::optional<Client> client;
+  std::string known;
+  Duration pause = 5ms;
+  for (auto ask_at = steady_time(); !worker.has_ended();) {
+    if (steady_time() >= ask_at) {
+      if (!client) client.emplace(parent, Client::Waits::for_ever);
+      client->send(GetChildAccess{{setup.birth.row.job, setup.birth.row.attempt}}, Role::family);
+      ask_at = endless;
+    }
+    std::array<pollfd, 1> watched{{{signals.get(), POLLIN}}};
+    const auto reply = client->wait(
+        watched, ask_at == endless ? endless : std::max(ask_at - steady_time(), Duration{}));
+    if (watched[0].revents != 0 && take_signal(signals) == SIGTERM) worker.terminate();
+    const auto* child = reply ? std::get_if<ChildAccess>(&*reply) : nullptr;
+    if (child == nullptr) continue;
+    // The scheduler dismisses its workers, unless it could not reach them.
+    if (child->ended) return 0;
+    if (!child->file.empty() && std::exchange(known, child->file) != child->file)
+      write_child_access(*child, parent, access_file);
+    pause = std::min<Duration>(2 * pause, known.empty() ? 200ms : 5s);
+    ask_at = steady_time() + pause;
+  }
+  return 0;
+}
+
+}  // namespace rota

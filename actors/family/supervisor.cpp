@@ -1,0 +1,229 @@
+#include "actors/family/supervisor.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/command.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+#include "transport/codec.hpp"
+
+namespace rota {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// For a command that has stopped its own instance, and is about to end.
+constexpr Duration command_patience = 2s;
+constexpr int not_found = 127;
+
+/// The port of a child on several workers is open only where its parent's is, or towards it.
+std::string host_to_listen_on(const Destination& parent) {
+  if (!parent.is_local()) return own_address_towards(locator(parent)().value_or(Access{}));
+  const auto listen = Folder{parent.folder}.owner().value_or(Folder::Owner{}).listen;
+  return listen.empty() ? "127.0.0.1" : HostPort::parse(listen).host;
+}
+
+/// Runs the child from its start until its scheduler has ended.
+class Supervisor {
+ public:
+  Supervisor(const SupervisorSetup& setup, const Folder& folder, const Fd& signals)
+      : setup_(setup),
+        folder_(folder),
+        signals_(signals),
+        worker_("worker",
+                [this] {
+                  return start_slice(setup_, "--dir=" + folder_.path().string(), folder_.log());
+                }),
+        scheduler_("scheduler", [this] { return start_scheduler(); }),
+        client_({folder.path(), {}}, Client::Waits::for_ever) {}
+
+  int run() {
+    if (!setup_.command.empty()) ask_at_ = {};
+    while (!scheduler_.has_ended()) {
+      if (!stopping_) worker_.has_ended();
+      advance();
+      const auto due = std::min(ask_at_, hurry_at_);
+      std::array<pollfd, 1> watched{{{signals_.get(), POLLIN}}};
+      if (const auto reply = client_.wait(
+              watched, due == endless ? endless : std::max(due - steady_time(), Duration{})))
+        on_reply(*reply);
+      if (watched[0].revents != 0 && take_signal(signals_) == SIGTERM) stop();
+    }
+    // Its last answer may still be on its way.
+    for (const auto until = steady_time() + 1s;
+         awaits_end_ && !failures_ && steady_time() < until;) {
+      if (const auto reply = client_.wait({}, 10ms)) on_reply(*reply);
+    }
+    return conclude();
+  }
+
+ private:
+  Child start_scheduler() const {
+    std::vector<std::string> command{
+        library_folder() / "rotad", "start",       "--dir=" + folder_.path().string(),
+        "--child=nested",           "--no-worker", "--take-over"};
+    if (setup_.birth.row.request.nodes > 1)
+      command.push_back("--listen=" + host_to_listen_on(setup_.birth.parent()) + ":0");
+    auto [ours, theirs] = make_socket_pair();
+    Child process{{command, {-1, -1, STDERR_FILENO, theirs.get()}}};
+    theirs.close();
+    if (std::string ready; read_some(ours.get(), ready, 1) != 1 && process.wait() <= 2)
+      throw Error("the child's scheduler could not start");
+    return process;
+  }
+
+  void advance() {
+    if (steady_time() >= hurry_at_) {
+      hurry_at_ = endless;
+      worker_.terminate();  // It is leaving already, so this kills its tasks.
+    }
+    if (stopping_) return;
+    if (steady_time() >= ask_at_) {
+      ask_at_ = endless;
+      client_.send(ListWorkers{}, Role::resource);
+    }
+    if (command_ && !command_status_) command_status_ = command_->poll();
+    if (command_status_ && !std::exchange(awaits_end_, true))
+      client_.send(Stop{StopMode::drain, true});
+  }
+
+  void on_reply(const Message& reply) {
+    if (const auto* done = std::get_if<Done>(&reply)) failures_ = done->tasks;
+    const auto* workers = std::get_if<WorkerList>(&reply);
+    if (workers == nullptr || stopping_) return;
+    if (std::ranges::count(workers->rows, "up", &WorkerList::Row::state) >=
+        setup_.birth.row.request.nodes) {
+      start_command();
+    } else {
+      pause_ = std::min<Duration>(pause_ + pause_ / 4, 200ms);
+      ask_at_ = steady_time() + pause_;
+    }
+  }
+
+  void start_command() {
+    auto words = setup_.command;
+    std::vector<std::string> variables{"ROTA_DIR=" + folder_.path().string()};
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+      // It holds none of the child's slots, so it is none of its tasks.
+      if (const std::string_view variable = *entry;
+          !variable.starts_with("ROTA_DIR=") && !variable.starts_with("ROTA_JOB_ID="))
+        variables.emplace_back(variable);
+    }
+    try {
+      const auto path = words[0].find('/') != std::string::npos ? words[0] : find_program(words[0]);
+      if (!path) throw Error("cannot run " + in_quotes(words[0]) + ": no such program on the PATH");
+      words[0] = *path;
+      command_.emplace(ChildSetup{words, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, variables});
+    } catch (const Error& error) {
+      write_all(STDERR_FILENO, "rota: " + printable(error.what()) + "\n");
+      command_status_ = not_found;
+    }
+  }
+
+  /// Half of the grace is for the child's tasks, and half for handing its records over.
+  void stop() {
+    if (std::exchange(stopping_, true)) return;
+    ask_at_ = endless;
+    hurry_at_ = steady_time() + setup_.birth.row.request.grace / 2;
+    end_command();
+    scheduler_.terminate();
+    worker_.terminate();
+  }
+
+  void end_command() {
+    if (command_ && !command_->poll()) kill(-command_->pid(), SIGTERM);
+  }
+
+  int conclude() {
+    if (stopping_) return signal_exit_base + SIGTERM;
+    if (setup_.command.empty()) return 0;
+    if (command_ && wait_until([&] { return command_->poll().has_value(); }, command_patience))
+      command_status_ = command_->poll();
+    end_command();
+    if (!command_status_) throw Error("the child was stopped before its command had ended");
+    if (failures_.value_or(0) > 0)
+      write_all(STDERR_FILENO, fmt::format("rota: {} of {} failed or timed out\n",
+                                           counted(*failures_, "task"), setup_.birth.path));
+    return *command_status_ == 0 && failures_.value_or(0) > 0 ? 1 : *command_status_;
+  }
+
+  const SupervisorSetup& setup_;
+  const Folder& folder_;
+  const Fd& signals_;
+  Respawned worker_;
+  Respawned scheduler_;
+  Client client_;
+  std::optional<Child> command_;
+  std::optional<int> command_status_;
+  std::optional<std::int64_t> failures_;  ///< Among the child's tasks, once it has stopped.
+  Duration pause_ = 1ms;
+  Duration ask_at_ =
+      endless;  ///< Whether the workers have joined. By `steady_time`, like the next.
+  Duration hurry_at_ = endless;
+  bool awaits_end_ = false;
+  bool stopping_ = false;
+};
+
+/// Calls `put` with each piece that `get` gives for the place after the piece before, the last too.
+void copy_records(const std::function<RecordsPart(const std::string&, std::uint64_t)>& get,
+                  const std::function<void(const RecordsPart&)>& put) {
+  RecordsPart part;
+  do {
+    part = get(part.name, part.offset + part.bytes.size());
+    put(part);
+  } while (!part.name.empty());
+}
+
+}  // namespace
+
+int supervise_first_rank(const SupervisorSetup& setup) {
+  const auto signals = catch_signals({SIGTERM, SIGCHLD});
+  auto birth = setup.birth;
+  const ChildId id{birth.row.job, birth.row.attempt};
+  const auto parent = birth.parent();
+  // Beside its parent, it works in the folder in which its records will stay.
+  const auto passing = parent.is_local() ? nullptr : std::make_unique<PassingFolder>(setup.workdir);
+  const Folder folder = passing ? Folder{passing->path()} : Folder{parent.folder}.child(id.job);
+  // A command submits its jobs anew. Without one, the child goes on where it was stopped.
+  const bool resumes = id.attempt > 1 && setup.command.empty();
+  if (!resumes && !passing) fs::remove_all(folder.path());
+  fs::create_directories(folder.scheduler_lock().parent_path());
+  if (resumes && passing) {
+    Client client{parent, Client::Waits::for_ever};
+    copy_records(
+        [&](const auto& name, auto offset) {
+          return client.ask<RecordsPart>(GetRecords{id, name, offset}, Role::family);
+        },
+        [&](const RecordsPart& part) {
+          if (!part.name.empty()) write_records(folder.path(), part);
+        });
+  }
+  if (!exists(folder.settings())) write_file(folder.settings(), encode(setup.choice));
+  birth.write(folder);
+
+  int status = 1;
+  try {
+    status = Supervisor{setup, folder, signals}.run();
+  } catch (const Error& error) {
+    write_all(STDERR_FILENO, "rota: " + printable(error.what()) + "\n");
+  }
+  birth.ended = true;
+  birth.write(folder);
+  if (passing) {
+    Client client{parent, Client::Waits::for_ever};
+    copy_records(
+        [&](const auto& name, auto offset) { return read_records(folder.path(), name, offset); },
+        [&](const RecordsPart& part) {
+          client.ask<Done>(PutRecords{id, part}, Role::family);
+        });
+  }
+  return status;
+}
+
+}  // namespace rota

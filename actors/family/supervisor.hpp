@@ -1,0 +1,61 @@
+// The processes of a child's job. Each rank runs a worker on its slice of a worker of the parent.
+// Rank 0 also runs the scheduler and any command, and hands the records to the parent at the end.
+#pragma once
+
+#include "actors/family/records.hpp"
+#include "core/model/settings.hpp"
+#include "os/process.hpp"
+
+namespace rota {
+
+struct SupervisorSetup {
+  Birth birth;
+  Choice choice;
+  std::uint32_t rank = 0;
+  std::vector<std::string> worker_options;
+  std::vector<std::string> command;  ///< Often empty.
+  Path workdir;                      ///< For the folder, where the parent's cannot be reached.
+};
+
+/// Each returns the job's exit status.
+int supervise_first_rank(const SupervisorSetup& setup);
+int supervise_other_rank(const SupervisorSetup& setup);
+
+/// One of Rota's own processes, which is started again if it crashes.
+class Respawned {
+ public:
+  /// `start` gives a new process each time.
+  Respawned(std::string what, std::function<Child()> start);
+
+  /// Whether it has ended for good: by itself with 0, or in any way once it has been told to.
+  /// Throws if it crashes again and again.
+  bool has_ended();
+  void terminate();
+
+ private:
+  std::string what_;
+  std::function<Child()> start_;
+  std::optional<Child> process_;
+  std::vector<Duration> crashes_;
+  bool terminated_ = false;
+};
+
+/// A worker with that log, for the instance that the option names.
+Child start_slice(const SupervisorSetup& setup, const std::string& instance_option,
+                  const Path& log);
+
+/// A new folder that is removed with this object.
+class PassingFolder {
+ public:
+  explicit PassingFolder(const Path& parent);
+  PassingFolder(const PassingFolder&) = delete;
+  PassingFolder& operator=(const PassingFolder&) = delete;
+  ~PassingFolder();
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+}  // namespace rota

@@ -1,0 +1,38 @@
+#include "actors/metrics/snapshot.hpp"
+
+#include "core/model/errors.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+/// Longer than its accountant waits for a silent worker.
+constexpr Duration child_patience = std::chrono::seconds{2};
+
+void add_tree(Client& client, const Destination& destination, TreeSnapshot& tree) {
+  auto own = Snapshot::take(client);
+  const auto children = client.ask<Children>(ListChildren{}, Role::family).rows;
+  const auto path = own.status.site.path;
+  tree.instances.push_back(std::move(own));
+  for (const auto& child : children) {
+    if (!child.running) continue;
+    try {
+      if (!child.connected) throw Error("it is away");
+      Client inner{destination.below(child.job)};
+      inner.set_deadline(wall_clock() + child_patience);
+      add_tree(inner, destination.below(child.job), tree);
+    } catch (const Error&) {
+      tree.silent.push_back(path_below(path, child.name));
+    }
+  }
+}
+
+}  // namespace
+
+TreeSnapshot TreeSnapshot::take(Client& client, const Destination& destination) {
+  TreeSnapshot tree;
+  add_tree(client, destination, tree);
+  return tree;
+}
+
+}  // namespace rota

@@ -1,0 +1,77 @@
+#include "cli/nest/command.hpp"
+
+#include "actors/family/supervisor.hpp"
+#include "cli/choose.hpp"
+#include "cli/json.hpp"
+#include "cli/verbs.hpp"
+#include "config/job_options.hpp"
+#include "config/units.hpp"
+#include "config/worker_options.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+
+namespace rota {
+
+int nest_command(const Invocation& call) {
+  auto options = call.options;
+  const auto name = options.get("name");
+  if (!name)
+    throw InputError("--name is missing: write `rota nest --name NAME [OPTIONS] [-- COMMAND...]`");
+  if (!Nesting::is_name(*name))
+    throw InputError(
+        "--name " + in_quotes(*name) +
+        " must begin with a letter, and have at most 64 letters, digits, '.', '-' and '_'");
+  // Long enough for its tasks' usual grace, and then for its records to reach the parent.
+  if (!options.has("grace")) options.add("grace", "30s");
+  auto common = make_template(options, Submitter::current());
+  auto job = *common.options;
+  if (job.request.each.gpus_milli % whole != 0)
+    throw InputError("a child takes whole GPUs, which its own jobs may then share");
+  job.child =
+      share(Nesting{*name, choose_settings(options, options.get("preset"), std::nullopt).choice,
+                    !call.operands.empty()});
+  common.options = share(std::move(job));
+  Warnings warnings;
+  auto nested = make_job(
+      common, call.operands.empty() ? std::vector<std::string>{"rota", "nest"} : call.operands,
+      warnings);
+
+  const auto client = connect(call.destination());
+  const auto id = submit_jobs(*client, {std::move(nested)}, false);
+  call.json() ? print_json(id) : print(JobRef{id, {}}.text() + "\n");
+  flush_output();
+  return options.has("wait") && wait_for(*client, {{id, id, {}}}).unsuccessful() > 0 ? 1 : 0;
+}
+
+int supervise_command(const Invocation& call) {
+  const auto& options = call.options;
+  const auto text = [&](const char* name) { return options.get(name).value_or(""); };
+  const auto number = [&](const char* name) {
+    return static_cast<std::uint32_t>(parse_integer(name, text(name), 0, INT32_MAX));
+  };
+  const auto slice = parse_worker_options(options);
+  const auto parent = call.destination();
+  const Request request{
+      {slice.cpus_milli.value_or(whole), slice.mem_bytes.value_or(0), slice.gpus_milli.value_or(0),
+       slice.disk_bytes.value_or(0), slice.counts.named},
+      number("nodes"),
+      endless,
+      parse_duration("--grace", text("grace"))};
+  SupervisorSetup setup{{{parse_job_ref(text("job")).job, Path{text("path")}.filename(),
+                          text("preset"), request, number("attempt")},
+                         text("path"),
+                         parent.folder,
+                         parent.access_file.value_or("")},
+                        {text("preset"), text("plugin"), {}},
+                        number("rank"),
+                        worker_arguments(options),
+                        call.operands,
+                        slice.workdir};
+  for (const auto& assignment : options.all("set")) {
+    auto [name, value] = parse_pair("--set", assignment);
+    setup.choice.values[name].text = std::move(value);
+  }
+  return setup.rank == 0 ? supervise_first_rank(setup) : supervise_other_rank(setup);
+}
+
+}  // namespace rota

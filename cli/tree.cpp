@@ -1,0 +1,77 @@
+#include "cli/tree.hpp"
+
+#include "cli/json.hpp"
+#include "cli/verbs.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+constexpr Duration child_patience = std::chrono::seconds{5};
+
+void add_children(Client& client, const TreeRow& parent, bool parent_has_ended,
+                  std::vector<TreeRow>& rows) {
+  const auto children = client.ask<Children>(ListChildren{}, Role::family).rows;
+  if (children.empty()) return;
+  ListTasks request;
+  for (const auto& child : children) request.targets.push_back({child.job, child.job, {}});
+  std::map<JobId, State> states;
+  for_each_task(client, request, [&](const TaskRow& task) { states[task.id.job] = task.state; });
+  for (const auto& child : children) {
+    const auto state = states[child.job];
+    TreeRow row{path_below(parent.path, child.name),
+                parent.destination.below(child.job),
+                std::string{name_of(state)},
+                child.preset,
+                child.request.each.cpus_milli * child.request.nodes,
+                child.job};
+    if (parent_has_ended && !has_ended(state)) row.state = "stopped";
+    std::vector<TreeRow> descendants;
+    try {
+      // One that runs is given a moment, since it may be starting.
+      if (state >= State::running || parent_has_ended) {
+        Client inner{row.destination};
+        inner.set_deadline(wall_clock() + child_patience);
+        const auto status = inner.ask<Status>(GetStatus{});
+        inner.set_deadline(never);
+        row.preset = status.settings.preset;
+        row.tasks = status.tasks;
+        add_children(inner, row, status.phase == "ended", descendants);
+      }
+    } catch (const Error& error) {
+      if (row.state == "running") row.state = "unreachable";
+      warn(row.path + ": " + error.what());
+    }
+    rows.push_back(std::move(row));
+    std::ranges::move(descendants, std::back_inserter(rows));
+  }
+}
+
+}  // namespace
+
+std::vector<TreeRow> read_tree(const Destination& top) {
+  const auto client = connect(top);
+  const auto status = client->ask<Status>(GetStatus{});
+  TreeRow row{status.site.path, top, status.phase, status.settings.preset, 0, {}, status.tasks};
+  for (const auto& worker : client->ask<WorkerList>(ListWorkers{}, Role::resource).rows)
+    row.cpus_milli += worker.info.capacity.cpus_milli;
+  std::vector<TreeRow> rows{row};
+  add_children(*client, row, status.phase == "ended", rows);
+  return rows;
+}
+
+int tree_command(const Invocation& call) {
+  TextTable table{{"PATH", "STATE", "PRESET", "CPUS", "JOB", "TASKS"}};
+  for (const auto& row : read_tree(call.destination())) {
+    if (call.json()) print_json(row);
+    table.add({row.path, row.state, row.preset, milli_text(row.cpus_milli),
+               row.job ? JobRef{*row.job, {}}.text() : "-",
+               row.tasks ? counts_text(*row.tasks) : "-"});
+  }
+  if (!call.json()) table.print();
+  return 0;
+}
+
+}  // namespace rota

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cli/commands.hpp"
+
+namespace rota {
+
+/// One instance of a tree.
+struct TreeRow {
+  std::string path;
+  Destination destination;
+  std::string state;  ///< A child's is its job's, `unreachable`, or `stopped` with its parent.
+  std::string preset;
+  std::int64_t cpus_milli = 0;
+  std::optional<JobId> job;     ///< In its parent.
+  std::optional<Counts> tasks;  ///< Unset if it has yet to start, or cannot be asked.
+};
+
+/// The instance and all its descendants, each before its own.
+std::vector<TreeRow> read_tree(const Destination& top);
+int tree_command(const Invocation& call);
+
+}  // namespace rota
