@@ -35,11 +35,17 @@ add_library(rota_actors STATIC
 target_link_libraries(rota_actors
   PUBLIC rota_config rota_plugin_host rota_transport
   PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog
-          PkgConfig::httplib PkgConfig::prometheus Threads::Threads)
+          PkgConfig::prometheus Threads::Threads)
 
 if(NOT ROTA_SANITIZE)
   target_link_libraries(rota_actors PRIVATE PkgConfig::jemalloc)
 endif()
+
+add_library(rota_http MODULE metrics/http.cpp)
+target_include_directories(rota_http PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(rota_http PRIVATE PkgConfig::httplib)
+set_target_properties(rota_http PROPERTIES
+  PREFIX "" OUTPUT_NAME http LIBRARY_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 
 add_library(rota_keeper OBJECT worker/keeper.cpp worker/memory_watch.cpp worker/shelf.cpp worker/spawn.cpp)
 target_link_libraries(rota_keeper PUBLIC rota_codec rota_os)

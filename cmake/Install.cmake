@@ -8,7 +8,7 @@ write_basic_package_version_file(${package_dir}/RotaConfigVersion.cmake
 configure_file(plugins/include/rota/plugin.hpp ${PROJECT_BINARY_DIR}/include/rota/plugin.hpp COPYONLY)
 
 install(TARGETS rota DESTINATION bin)
-install(TARGETS rotad rota-keeper DESTINATION lib/rota)
+install(TARGETS rotad rota-keeper rota_http DESTINATION lib/rota)
 install(DIRECTORY ${ROTA_LIB_DIR}/plugins ${ROTA_LIB_DIR}/report DESTINATION lib/rota)
 install(FILES config/presets.toml DESTINATION lib/rota)
 install(DIRECTORY plugins/include/rota DESTINATION include)

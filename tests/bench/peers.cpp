@@ -185,8 +185,8 @@ void measure_latency() {
   std::vector<double> theirs;
   for (int round = 0; round < rounds; ++round) {
     ours.push_back(milliseconds_for(instance.command() + " run -- true"));
-    nested.push_back(milliseconds_for(instance.command() + " nest --name a --wait -- true"));
     theirs.push_back(milliseconds_for(slurm ? "srun true" : "/bin/true"));
+    nested.push_back(milliseconds_for(instance.command() + " nest --name a --wait -- true"));
   }
   fmt::print("On an idle instance, in turn, median of {} means of {}\n", rounds, runs);
   for (const auto& [name, times] :
