@@ -8,7 +8,8 @@ target_compile_definitions(rota_cli PRIVATE ROTA_VERSION="${PROJECT_VERSION}")
 # Objects, because the tests link variants of `rotad` from them.
 add_library(rota_daemon OBJECT
   choose.cpp comparison.cpp overhead.cpp rotad.cpp schedule_file.cpp sim.cpp
-  nest/command.cpp provision/command.cpp provision/slurm.cpp report/chart.cpp report/command.cpp report/page.cpp)
+  nest/command.cpp nest/deploy.cpp provision/command.cpp provision/slurm.cpp
+  report/chart.cpp report/command.cpp report/page.cpp)
 target_link_libraries(rota_daemon PUBLIC rota_actors rota_cli rota_workloads)
 foreach(name layout.js page.css page.html page.js)
   configure_file(report/${name} ${ROTA_LIB_DIR}/report/${name} COPYONLY)

@@ -121,12 +121,14 @@ std::string unnamed_preset(const Options& options) {
   return read_catalogue(options, catalogue).preset.value_or(default_preset);
 }
 
+Choice choice_of(const Settings& settings) {
+  Choice choice{settings.preset, settings.plugin, {}};
+  for (const auto& [name, value] : settings.values) choice.values[name].text = value.text;
+  return choice;
+}
+
 int preset_use_command(const Invocation& call) {
-  Choice earlier;
-  for (const auto& [name, value] :
-       connect(call.destination())->ask<Status>(GetStatus{}).settings.values) {
-    earlier.values[name].text = value.text;
-  }
+  const auto earlier = choice_of(connect(call.destination())->ask<Status>(GetStatus{}).settings);
   const auto chosen = choose_settings(call.options, call.operands[0], earlier);
   const auto& settings = chosen.resolved.settings;
   connect(call.destination())->ask<Done>(UsePreset{chosen.choice, settings});

@@ -17,6 +17,9 @@ struct Chosen {
 Chosen choose_settings(const Options& options, std::optional<std::string> preset,
                        const std::optional<Choice>& earlier);
 
+/// A choice that gives those settings.
+Choice choice_of(const Settings& settings);
+
 /// The preset that `--config` names, or the default one.
 std::string unnamed_preset(const Options& options);
 

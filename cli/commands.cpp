@@ -125,6 +125,14 @@ std::vector<CommandSpec> tree_commands() {
   return {{"nest", group, "Queue a job that is a whole instance, with its own preset",
            "rota nest --name ensemble --cpus 8 --mem 16G --preset htc -- ./submit-members.sh",
            options, "[-- COMMAND...]", true},
+          {"deploy",
+           group,
+           "Bring up the tree that a file describes, or change what differs from it",
+           "rota deploy tree.toml --dry-run",
+           {{"dry-run", "", "Only show the plan"},
+            {"prune", "", "Cancel children that the file does not name"},
+            {"config", "FILE", "A TOML file of parameters and presets"}},
+           "FILE.toml"},
           {"tree", group, "List the instance and its descendants", "rota tree"}};
 }
 

@@ -222,6 +222,10 @@ void print_json(const TreeRow& instance) {
               {"id", instance.job ? Json(JobRef{*instance.job, {}}.text()) : Json()}});
 }
 
+void print_json(const DeployRow& step) {
+  print_line({{"action", step.action}, {"path", step.path}, {"details", step.details}});
+}
+
 void print_json(const InstanceRow& instance) {
   print_line({{"name", instance.name},
               {"dir", instance.folder},

@@ -20,6 +20,13 @@ struct InstanceRow {
   std::optional<int> pid;
 };
 
+/// One step of `rota deploy`.
+struct DeployRow {
+  std::string action;
+  std::string path;
+  std::string details;
+};
+
 /// One preset's replay.
 struct ReplayRow {
   Settings asked;
@@ -34,6 +41,7 @@ struct ReplayRow {
 /// With `details`, also the job's options and the task's attempts. `path` is its instance's.
 void print_json(const TaskRow& task, bool details, const std::string& path = "");
 void print_json(const TreeRow& instance);
+void print_json(const DeployRow& step);
 void print_json(const TaskRow& task, const Explanation& why);
 void print_json(const ReplayRow& row);
 void print_json(const Status& status);

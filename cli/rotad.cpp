@@ -151,22 +151,30 @@ int start_command(const Invocation& call) {
   return 0;
 }
 
-int dispatch(const Invocation& call) {
-  if (call.command == "start") return start_command(call);
-  if (call.command == "worker") return worker_command(call);
-  if (call.command == "preset list") return preset_list_command(call);
-  if (call.command == "preset show") return preset_show_command(call);
-  if (call.command == "preset use") return preset_use_command(call);
-  if (call.command == "sim") return sim_command(call);
-  if (call.command == "overhead") return overhead_command(call);
-  if (call.command == "metrics") return metrics_command(call);
-  if (call.command == "report") return report_command(call);
-  if (call.command == "provision slurm") return provision_command(call);
-  if (call.command == "nest") return nest_command(call);
-  if (call.command == "supervise") return supervise_command(call);
-  if (call.command != "actor") throw InputError("run `rota " + call.command + "` instead");
+int actor_command(const Invocation& call) {
   return serve_as_actor(call.operands[0] == "policy" ? Role::policy : Role::resource,
                         Folder{call.destination().folder}, Fd{parent_line});
+}
+
+int dispatch(const Invocation& call) {
+  static const std::map<std::string, int (*)(const Invocation&)> commands{
+      {"start", start_command},
+      {"worker", worker_command},
+      {"preset list", preset_list_command},
+      {"preset show", preset_show_command},
+      {"preset use", preset_use_command},
+      {"sim", sim_command},
+      {"overhead", overhead_command},
+      {"metrics", metrics_command},
+      {"report", report_command},
+      {"provision slurm", provision_command},
+      {"nest", nest_command},
+      {"deploy", deploy_command},
+      {"supervise", supervise_command},
+      {"actor", actor_command}};
+  const auto found = commands.find(call.command);
+  if (found == commands.end()) throw InputError("run `rota " + call.command + "` instead");
+  return found->second(call);
 }
 
 }  // namespace

@@ -41,6 +41,7 @@ target_link_libraries(fault-tests PRIVATE rota_test_scenario)
 gtest_discover_tests(fault-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
 add_executable(e2e-tests
+  e2e/deploy_test.cpp
   e2e/emulate_test.cpp
   e2e/execution_test.cpp
   e2e/fixture.cpp

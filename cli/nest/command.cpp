@@ -12,8 +12,8 @@
 
 namespace rota {
 
-int nest_command(const Invocation& call) {
-  auto options = call.options;
+NewJob make_child_job(Options options, const Choice& choice,
+                      const std::vector<std::string>& command) {
   const auto name = options.get("name");
   if (!name)
     throw InputError("--name is missing: write `rota nest --name NAME [OPTIONS] [-- COMMAND...]`");
@@ -27,14 +27,17 @@ int nest_command(const Invocation& call) {
   auto job = *common.options;
   if (job.request.each.gpus_milli % whole != 0)
     throw InputError("a child takes whole GPUs, which its own jobs may then share");
-  job.child =
-      share(Nesting{*name, choose_settings(options, options.get("preset"), std::nullopt).choice,
-                    !call.operands.empty()});
+  job.child = share(Nesting{*name, choice, !command.empty()});
   common.options = share(std::move(job));
   Warnings warnings;
-  auto nested = make_job(
-      common, call.operands.empty() ? std::vector<std::string>{"rota", "nest"} : call.operands,
-      warnings);
+  return make_job(common, command.empty() ? std::vector<std::string>{"rota", "nest"} : command,
+                  warnings);
+}
+
+int nest_command(const Invocation& call) {
+  const auto& options = call.options;
+  auto nested = make_child_job(
+      options, choose_settings(options, options.get("preset"), std::nullopt).choice, call.operands);
 
   const auto client = connect(call.destination());
   const auto id = submit_jobs(*client, {std::move(nested)}, false);

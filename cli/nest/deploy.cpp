@@ -1,0 +1,189 @@
+// `rota deploy`: checks a described tree, compares it with the one that runs, and only then acts.
+#include <fmt/core.h>
+
+#include <deque>
+
+#include "cli/choose.hpp"
+#include "cli/json.hpp"
+#include "cli/nest/command.hpp"
+#include "cli/verbs.hpp"
+#include "config/spelling.hpp"
+#include "config/tree_file.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+/// A described instance whose every value has been checked.
+struct Wanted {
+  std::string name;
+  std::string place;
+  std::optional<Chosen> chosen;  ///< Unset for a top whose preset the file leaves alone.
+  NewJob job;
+  std::vector<Wanted> children;
+
+  const Request& request() const { return job.program.options->request; }
+};
+
+struct Step {
+  DeployRow row;
+  std::function<void()> take;
+};
+
+std::string size_of(const Request& request) {
+  return resources_text(request.each) +
+         (request.nodes > 1 ? fmt::format(" on each of {} workers", request.nodes) : "");
+}
+
+/// Otherwise some would wait for ever, since none ends by itself.
+void check_room(const Wanted& parent) {
+  Resources room;
+  room.add(parent.request().each, parent.request().nodes);
+  for (const auto& child : parent.children) {
+    room.add(child.request().each, -std::int64_t{child.request().nodes});
+    if (parent.request().each.covers(child.request().each) &&
+        child.request().nodes <= parent.request().nodes && room.covers({}) &&
+        std::ranges::all_of(room.named, [](const auto& count) { return count.second >= 0; }))
+      continue;
+    throw InputError(fmt::format(
+        "{}: {} needs {}, and {} has no room for that beside its other children: it has {} in all",
+        child.place, child.name, size_of(child.request()), parent.name, size_of(parent.request())));
+  }
+}
+
+/// `earlier` is for the top, which has it; a child has none.
+Wanted check(const DescribedInstance& described, const Options& common,
+             const std::optional<Choice>& earlier) {
+  Wanted wanted{described.name, described.place};
+  auto options = described.options;
+  if (const auto config = common.get("config")) options.add("config", *config);
+  try {
+    if (!earlier || options.has("preset") || options.has("set"))
+      wanted.chosen = choose_settings(options, options.get("preset"), earlier);
+    if (!earlier) wanted.job = make_child_job(options, wanted.chosen->choice, {});
+  } catch (const InputError& error) {
+    throw InputError(described.place + ": " + error.what());
+  }
+  for (const auto& child : described.children)
+    wanted.children.push_back(check(child, common, std::nullopt));
+  if (!earlier) check_room(wanted);
+  return wanted;
+}
+
+class Comparison {
+ public:
+  explicit Comparison(bool prunes) : prunes_(prunes) {}
+
+  /// For an instance that runs.
+  void compare(const Wanted& wanted, const Destination& where) {
+    const auto client = connect(where);
+    const auto status = client->ask<Status>(GetStatus{true});
+    const auto& path = status.site.path;
+    if (wanted.chosen) compare_settings(*wanted.chosen, status, where);
+    std::map<std::string, ChildRow> present;
+    for (const auto& child : client->ask<Children>(ListChildren{}, Role::family).rows) {
+      if (std::ranges::any_of(status.unfinished, [&](const Target& jobs) {
+            return jobs.first <= child.job && child.job <= jobs.last;
+          }))
+        present.emplace(child.name, child);
+    }
+    for (const auto& child : wanted.children) {
+      const auto found = present.extract(child.name);
+      found ? compare_child(child, found.mapped(), where, path) : create(child, where, path);
+    }
+    for (const auto& [name, child] : present) {
+      if (!prunes_) {
+        warn(path_below(path, name) + " is not in the file, and stays: --prune would cancel it");
+        continue;
+      }
+      // First, since the others may need its room.
+      steps_.push_front({{"cancel", path_below(path, name), "with all its jobs"},
+                         control(where, {Verb::cancel, {{child.job, {}}}})});
+    }
+  }
+
+  const std::deque<Step>& steps() const { return steps_; }
+
+ private:
+  static std::function<void()> control(const Destination& where, const Control& request) {
+    return [=] { connect(where)->ask<Done>(request); };
+  }
+
+  static Destination below(Destination where, const std::string& name) {
+    where.at += (where.at.empty() ? "" : "/") + name;
+    return where;
+  }
+
+  void create(const Wanted& child, const Destination& parent, const std::string& parent_path) {
+    const auto path = path_below(parent_path, child.name);
+    steps_.push_back(
+        {{"create", path, size_of(child.request()) + ", preset " + child.chosen->choice.preset},
+         [parent, job = child.job] { submit_jobs(*connect(parent), {job}, false); }});
+    for (const auto& inner : child.children) create(inner, below(parent, child.name), path);
+  }
+
+  void compare_child(const Wanted& wanted, const ChildRow& child, const Destination& parent,
+                     const std::string& parent_path) {
+    const auto path = path_below(parent_path, wanted.name);
+    const auto& request = wanted.request();
+    if (request.each != child.request.each || request.nodes != child.request.nodes) {
+      throw Error(
+          fmt::format("{}: nothing was changed, because {} has {} and cannot be given {}: stop it "
+                      "first, with `rota --at {} stop`",
+                      wanted.place, path, size_of(child.request), size_of(request), path));
+    }
+    if (request.limit != child.request.limit)
+      steps_.push_back({{"update", path, "time limit " + duration_text(request.limit)},
+                        control(parent, {Verb::update, {{child.job, {}}}, {}, request.limit})});
+    if (child.running) {
+      compare(wanted, parent.below(child.job));
+    } else {
+      warn(path +
+           " has yet to start, so its preset and its children were not looked at: deploy again "
+           "once it has");
+    }
+  }
+
+  void compare_settings(const Chosen& chosen, const Status& status, const Destination& where) {
+    const auto& wanted = chosen.resolved.settings;
+    std::vector<std::string> changes;
+    if (wanted.preset != status.settings.preset || wanted.plugin != status.settings.plugin)
+      changes.push_back("preset " + wanted.preset);
+    for (const auto& [name, value] : wanted.values) {
+      const auto present = status.settings.values.find(name);
+      if (present != status.settings.values.end() && present->second.text != value.text)
+        changes.push_back(name + "=" + value.text);
+    }
+    if (changes.empty()) return;
+    steps_.push_back({{"switch", status.site.path, join(changes, ", ")},
+                      [where, request = UsePreset{chosen.choice, wanted}] {
+                        connect(where)->ask<Done>(request);
+                      }});
+  }
+
+  bool prunes_;
+  std::deque<Step> steps_;
+};
+
+}  // namespace
+
+int deploy_command(const Invocation& call) {
+  const auto described = read_tree_file(Source::read(call.operands[0]));
+  const auto top = call.destination();
+  const auto wanted =
+      check(described, call.options, choice_of(connect(top)->ask<Status>(GetStatus{}).settings));
+  Comparison comparison{call.options.has("prune")};
+  comparison.compare(wanted, top);
+  for (const auto& [row, take] : comparison.steps()) {
+    if (!call.options.has("dry-run")) take();
+    call.json()
+        ? print_json(row)
+        : print(printable(fmt::format("{} {}: {}", row.action, row.path, row.details)) + "\n");
+    flush_output();
+  }
+  if (comparison.steps().empty()) complain("nothing differs");
+  return 0;
+}
+
+}  // namespace rota

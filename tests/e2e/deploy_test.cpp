@@ -1,0 +1,57 @@
+#include "tests/e2e/fixture.hpp"
+
+namespace rota::test {
+namespace {
+
+TEST_F(Program, DeployBringsUpATreeAndThenChangesOnlyWhatDiffers) {
+  ok("cp " ROTA_SOURCE_DIR "/deploy/tree.toml . && rota start --cpus 8");
+  const auto plan = ok("rota deploy tree.toml --dry-run");
+  EXPECT_THAT(plan, AllOf(StartsWith("switch /: preset conservative"),
+                          HasSubstr("\ncreate /team-2/ensemble: 2 CPUs, preset htc")));
+  EXPECT_EQ(lines("tree").size(), 1U);
+  EXPECT_EQ(ok("rota deploy tree.toml"), plan);
+  ok("rota --at /team-1/ensemble run -- true && rota --at /team-2/ensemble submit -- ./gate open");
+  await_file("open");
+  EXPECT_EQ(lines("status --at /team-2/ensemble").at(0)["parameters"]["queue-depth"], 8);
+  EXPECT_EQ(ok("rota deploy tree.toml 2>&1"), "rota: nothing differs");
+
+  ok("sed -i 's/= 8 }/= 9 }/; s/12h/1d/' tree.toml && rota --at /team-1/ensemble stop");
+  EXPECT_EQ(ok("rota deploy tree.toml"),
+            "update /team-1: time limit 1d\ncreate /team-1/ensemble: 2 CPUs, preset htc\n"
+            "update /team-2: time limit 1d\nswitch /team-2/ensemble: queue-depth=9");
+  EXPECT_EQ(lines("show 1 --at /team-2/ensemble").at(0)["attempts"], 1);
+
+  ok("sed 's/cpus = 2/cpus = 3/; s/1d/2d/' tree.toml >larger.toml");
+  EXPECT_THAT(fails(1, "rota deploy larger.toml"), HasSubstr("nothing was changed"));
+  EXPECT_EQ(task("1")["time"], 86400);
+
+  ok("sed -i 's/count = 2/count = 1/' tree.toml");
+  EXPECT_THAT(ok("rota deploy tree.toml 2>&1"), HasSubstr("/team-2 is not in the file, and stays"));
+  EXPECT_EQ(lines("deploy tree.toml --prune").at(0)["path"], "/team-2");
+  await_state("2", "cancelled");
+}
+
+TEST_F(Program, DeployChecksTheWholeFileFirst) {
+  ok("rota start --cpus 8");
+  const auto refusal = [&](const std::string& rest) {
+    write("t.toml", "preset = 'fcfs'\n[[child]]\nname = 'a'\ncpus = 2\n" + rest);
+    return fails(2, "rota deploy t.toml");
+  };
+  EXPECT_THAT(refusal("cpu = 1"), AllOf(HasSubstr("t.toml:5:"), HasSubstr("did you mean")));
+  EXPECT_THAT(refusal("[[child]]\nname = 'a'"), HasSubstr("t.toml:5: two children"));
+  EXPECT_THAT(refusal("[[child]]\ncpus = 1"), HasSubstr("t.toml:5: this child has no name"));
+  EXPECT_THAT(refusal("[[child.child]]\nname = 'b'\npreset = 'eazy'"),
+              AllOf(HasSubstr("t.toml:5:"), HasSubstr("eazy")));
+  EXPECT_THAT(refusal("[[child.child]]\nname = 'b'\nset = {depth = 1}"), HasSubstr("depth"));
+  EXPECT_THAT(refusal("[[child.child]]\nname = 'b'\ncount = 3"),
+              HasSubstr("b-3 needs 1 CPU, and a has no room"));
+  EXPECT_THAT(refusal("[[child.child]]\nname = 'b'\nmem = '1G'"), HasSubstr("has no room"));
+  EXPECT_THAT(refusal("count = 1000\n[[child.child]]\nname = 'b'\ncount = 1000"),
+              HasSubstr("at most"));
+  EXPECT_THAT(refusal("mem = 4"), HasSubstr("ambiguous"));
+  EXPECT_EQ(status()["preset"], "easy");
+  EXPECT_THAT(lines("jobs --all"), IsEmpty());
+}
+
+}  // namespace
+}  // namespace rota::test
