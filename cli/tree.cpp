@@ -42,7 +42,8 @@ void add_children(Client& client, const TreeRow& parent, bool parent_has_ended,
       }
     } catch (const Error& error) {
       if (row.state == "running") row.state = "unreachable";
-      warn(row.path + ": " + error.what());
+      const std::string text = error.what();
+      warn(text.starts_with(row.path + " ") ? text : row.path + ": " + text);
     }
     rows.push_back(std::move(row));
     std::ranges::move(descendants, std::back_inserter(rows));

@@ -14,13 +14,30 @@
 namespace rota {
 namespace {
 
+/// A child that was killed could not record that its tasks were stopped with it.
+template <class Count>
+BasicCounts<Count> at_rest(BasicCounts<Count> counts) {
+  counts[State::pending] += std::exchange(counts[State::running], 0);
+  return counts;
+}
+
+TaskList at_rest(TaskList list) {
+  for (auto& task : list.rows) {
+    if (task.folded) task.folded = at_rest(*task.folded);
+    if (task.state != State::running) continue;
+    task.state = State::pending;
+    task.attempts.back().result = {.outcome = Outcome::lost, .end = task.attempts.back().start};
+  }
+  return list;
+}
+
 Status last_status(const Folder& folder, const Birth& birth, Store& store) {
   const auto choice = try_decode<Choice>(try_read_file(folder.settings()).value_or(""))
                           .value_or(Choice{birth.row.preset});
   return {{.folder = folder.path(), .path = birth.path},
           {choice.preset, choice.plugin},
           "ended",
-          store.totals()};
+          at_rest(store.totals())};
 }
 
 Message read_journal(const Folder& folder, const Birth& birth, const Message& request) {
@@ -29,7 +46,7 @@ Message read_journal(const Folder& folder, const Birth& birth, const Message& re
                 " has ended, and was lost with its records before it could hand them over");
   Store store{folder.journal()};
   if (is_one_of<GetStatus>(request)) return last_status(folder, birth, store);
-  if (const auto* list = std::get_if<ListTasks>(&request)) return list_tasks(store, *list);
+  if (const auto* list = std::get_if<ListTasks>(&request)) return at_rest(list_tasks(store, *list));
   if (const auto* wait = std::get_if<Wait>(&request)) {
     auto result = tally(store, wait->targets);
     if (result.tasks.unfinished() == 0) return result;

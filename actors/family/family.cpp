@@ -155,9 +155,9 @@ void Family::pass_down(const Caller& caller, Relay relay, Outbox& out) {
     return;
   }
   relay.path = rest;
-  const auto live =
-      std::ranges::find(*unfinished_, name, [](const auto& entry) { return entry.second.name; });
-  send_to(live != unfinished_->end() ? live->first : find_child(all_children(), name, path_).job,
+  const auto live = std::ranges::find(unfinished_->rbegin(), unfinished_->rend(), name,
+                                      [](const auto& entry) { return entry.second.name; });
+  send_to(live != unfinished_->rend() ? live->first : find_child(all_children(), name, path_).job,
           caller, std::move(relay), out);
 }
 

@@ -7,6 +7,7 @@
 
 #include "actors/family/supervisor.hpp"
 #include "core/model/errors.hpp"
+#include "core/model/text.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
 
@@ -17,6 +18,9 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t most_crashes = 10;
 constexpr Duration crash_span = 10s;
+constexpr Duration dismissal_patience = 2s;
+/// A slice outlasts its parent's worker by this, so that it is the supervisor that stops it.
+constexpr Duration slice_overhang = 2s;
 
 /// The child's access file, with an address that works from here.
 void write_child_access(const ChildAccess& child, const Destination& parent, const Path& file) {
@@ -32,13 +36,17 @@ void write_child_access(const ChildAccess& child, const Destination& parent, con
 
 }  // namespace
 
-Respawned::Respawned(std::string what, std::function<Child()> start)
-    : what_(std::move(what)), start_(std::move(start)), process_(start_()) {}
+Respawned::Respawned(std::string what, Zero zero, std::function<Child()> start)
+    : what_(std::move(what)), zero_(zero), start_(std::move(start)), process_(start_()) {}
 
 bool Respawned::has_ended() {
   const auto status = process_->poll();
-  if (!status || status == 0 || terminated_) return status.has_value();
+  if (!status || (status == 0 && zero_ == Zero::is_the_end) || terminated_)
+    return status.has_value();
   const auto now = steady_time();
+  restart_at_ = std::min(restart_at_, status == 0 ? now + dismissal_patience : now);
+  if (now < restart_at_) return false;
+  restart_at_ = endless;
   std::erase_if(crashes_, [&](Duration time) { return now - time > crash_span; });
   crashes_.push_back(now);
   if (crashes_.size() > most_crashes)
@@ -57,10 +65,15 @@ void Respawned::terminate() {
 
 Child start_slice(const SupervisorSetup& setup, const std::string& instance_option,
                   const Path& log) {
-  // The job's own keeper holds the whole slice to its memory, and its time.
+  // The job's own keeper holds the whole slice to its memory.
   std::vector<std::string> command{library_folder() / "rotad", "worker", instance_option,
-                                   "--cgroup=none", "--lifetime=none"};
+                                   "--cgroup=none"};
   command.insert(command.end(), setup.worker_options.begin(), setup.worker_options.end());
+  command.push_back(
+      "--lifetime=" +
+      duration_text(setup.ends == endless
+                        ? endless
+                        : std::max(setup.ends - steady_time(), Duration{}) + slice_overhang));
   const auto file = open_file(log, O_WRONLY | O_CREAT | O_APPEND);
   return Child{{command, {-1, file.get(), file.get()}}};
 }
@@ -82,14 +95,21 @@ int supervise_other_rank(const SupervisorSetup& setup) {
   const auto access_file = folder.path() / "access";
   const auto parent = setup.birth.parent();
   // It waits for its access file.
-  Respawned worker{"worker", [&] {
+  Respawned worker{"worker", Respawned::Zero::is_no_end, [&] {
                      return start_slice(setup, "--access=" + access_file.string(),
                                         folder.path() / "log");
                    }};
   std::optional<Client> client;
   std::string known;
   Duration pause = 5ms;
+  bool had_left = false;
   for (auto ask_at = steady_time(); !worker.has_ended();) {
+    // If it was dismissed, the child is about to end.
+    const bool has_left = worker.restart_at() != endless;
+    if (!std::exchange(had_left, has_left) && has_left) {
+      ask_at = {};
+      pause = 2ms;
+    }
     if (steady_time() >= ask_at) {
       if (!client) client.emplace(parent, Client::Waits::for_ever);
       client->send(GetChildAccess{{setup.birth.row.job, setup.birth.row.attempt}}, Role::family);
@@ -101,11 +121,11 @@ int supervise_other_rank(const SupervisorSetup& setup) {
     if (watched[0].revents != 0 && take_signal(signals) == SIGTERM) worker.terminate();
     const auto* child = reply ? std::get_if<ChildAccess>(&*reply) : nullptr;
     if (child == nullptr) continue;
-    // The scheduler dismisses its workers, unless it could not reach them.
+
     if (child->ended) return 0;
     if (!child->file.empty() && std::exchange(known, child->file) != child->file)
       write_child_access(*child, parent, access_file);
-    pause = std::min<Duration>(2 * pause, known.empty() ? 200ms : 5s);
+    pause = std::min<Duration>(2 * pause, known.empty() || has_left ? 200ms : 5s);
     ask_at = steady_time() + pause;
   }
   return 0;

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "actors/queue/store.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/command.hpp"
@@ -36,11 +37,11 @@ class Supervisor {
       : setup_(setup),
         folder_(folder),
         signals_(signals),
-        worker_("worker",
+        worker_("worker", Respawned::Zero::is_no_end,
                 [this] {
                   return start_slice(setup_, "--dir=" + folder_.path().string(), folder_.log());
                 }),
-        scheduler_("scheduler", [this] { return start_scheduler(); }),
+        scheduler_("scheduler", Respawned::Zero::is_the_end, [this] { return start_scheduler(); }),
         client_({folder.path(), {}}, Client::Waits::for_ever) {}
 
   int run() {
@@ -48,17 +49,12 @@ class Supervisor {
     while (!scheduler_.has_ended()) {
       if (!stopping_) worker_.has_ended();
       advance();
-      const auto due = std::min(ask_at_, hurry_at_);
+      const auto due = std::min({ask_at_, hurry_at_, worker_.restart_at()});
       std::array<pollfd, 1> watched{{{signals_.get(), POLLIN}}};
       if (const auto reply = client_.wait(
               watched, due == endless ? endless : std::max(due - steady_time(), Duration{})))
         on_reply(*reply);
       if (watched[0].revents != 0 && take_signal(signals_) == SIGTERM) stop();
-    }
-    // Its last answer may still be on its way.
-    for (const auto until = steady_time() + 1s;
-         awaits_end_ && !failures_ && steady_time() < until;) {
-      if (const auto reply = client_.wait({}, 10ms)) on_reply(*reply);
     }
     return conclude();
   }
@@ -94,7 +90,6 @@ class Supervisor {
   }
 
   void on_reply(const Message& reply) {
-    if (const auto* done = std::get_if<Done>(&reply)) failures_ = done->tasks;
     const auto* workers = std::get_if<WorkerList>(&reply);
     if (workers == nullptr || stopping_) return;
     if (std::ranges::count(workers->rows, "up", &WorkerList::Row::state) >=
@@ -147,10 +142,15 @@ class Supervisor {
       command_status_ = command_->poll();
     end_command();
     if (!command_status_) throw Error("the child was stopped before its command had ended");
-    if (failures_.value_or(0) > 0)
-      write_all(STDERR_FILENO, fmt::format("rota: {} of {} failed or timed out\n",
-                                           counted(*failures_, "task"), setup_.birth.path));
-    return *command_status_ == 0 && failures_.value_or(0) > 0 ? 1 : *command_status_;
+    if (*command_status_ != 0) return *command_status_;
+    const auto tasks = Store{folder_.journal()}.totals();
+    const auto& path = setup_.birth.path;
+    if (const auto failures = tasks[State::failed] + tasks[State::timeout]; failures > 0)
+      throw Error(fmt::format("{} of {} failed or timed out", counted(failures, "task"), path));
+    if (tasks.unfinished() > 0)
+      throw Error(fmt::format("{} was stopped with {} unfinished", path,
+                              counted(tasks.unfinished(), "task")));
+    return 0;
   }
 
   const SupervisorSetup& setup_;
@@ -161,7 +161,7 @@ class Supervisor {
   Client client_;
   std::optional<Child> command_;
   std::optional<int> command_status_;
-  std::optional<std::int64_t> failures_;  ///< Among the child's tasks, once it has stopped.
+
   Duration pause_ = 1ms;
   Duration ask_at_ =
       endless;  ///< Whether the workers have joined. By `steady_time`, like the next.
@@ -217,6 +217,11 @@ int supervise_first_rank(const SupervisorSetup& setup) {
   birth.write(folder);
   if (passing) {
     Client client{parent, Client::Waits::for_ever};
+    client.on_absence([&] {
+      write_all(STDERR_FILENO,
+                "rota: waiting for the parent; if this job is killed first, its records stay in " +
+                    printable(folder.path().string()) + "\n");
+    });
     copy_records(
         [&](const auto& name, auto offset) { return read_records(folder.path(), name, offset); },
         [&](const RecordsPart& part) {

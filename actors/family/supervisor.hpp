@@ -14,6 +14,7 @@ struct SupervisorSetup {
   std::uint32_t rank = 0;
   std::vector<std::string> worker_options;
   std::vector<std::string> command;  ///< Often empty.
+  Duration ends = endless;           ///< When the parent's worker will leave, by `steady_time`.
   Path workdir;                      ///< For the folder, where the parent's cannot be reached.
 };
 
@@ -24,16 +25,24 @@ int supervise_other_rank(const SupervisorSetup& setup);
 /// One of Rota's own processes, which is started again if it crashes.
 class Respawned {
  public:
-  /// `start` gives a new process each time.
-  Respawned(std::string what, std::function<Child()> start);
+  /// What the status 0 means. A worker has it after anybody's TERM as well as when it is dismissed,
+  /// so it is started again if it is still wanted a moment later.
+  enum class Zero : std::uint8_t { is_the_end, is_no_end };
 
-  /// Whether it has ended for good: by itself with 0, or in any way once it has been told to.
+  /// `start` gives a new process each time.
+  Respawned(std::string what, Zero zero, std::function<Child()> start);
+
+  /// Whether it has ended for good: by itself, or in any way once it has been told to.
   /// Throws if it crashes again and again.
   bool has_ended();
+  /// When `has_ended` must be called again, by `steady_time`.
+  Duration restart_at() const { return terminated_ ? endless : restart_at_; }
   void terminate();
 
  private:
   std::string what_;
+  Zero zero_;
+  Duration restart_at_ = endless;
   std::function<Child()> start_;
   std::optional<Child> process_;
   std::vector<Duration> crashes_;

@@ -184,7 +184,7 @@ std::string exposition_of(const TreeSnapshot& tree) {
         .add(answers);
   };
   for (const auto& [status, workers, accounts] : tree.instances) {
-    add_instance(status.site.path, true);
+    add_instance(status.site.path, status.phase != "ended");
     add_status(status, families);
     add_workers(workers, families);
     families

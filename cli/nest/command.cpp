@@ -9,6 +9,7 @@
 #include "config/worker_options.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/system.hpp"
 
 namespace rota {
 
@@ -53,6 +54,9 @@ int supervise_command(const Invocation& call) {
     return static_cast<std::uint32_t>(parse_integer(name, text(name), 0, INT32_MAX));
   };
   const auto slice = parse_worker_options(options);
+  const auto lifetime = slice.lifetime.value_or(endless);
+  auto worker_options = options;
+  worker_options.remove("lifetime");
   const auto parent = call.destination();
   const Request request{
       {slice.cpus_milli.value_or(whole), slice.mem_bytes.value_or(0), slice.gpus_milli.value_or(0),
@@ -67,8 +71,9 @@ int supervise_command(const Invocation& call) {
                          parent.access_file.value_or("")},
                         {text("preset"), text("plugin"), {}},
                         number("rank"),
-                        worker_arguments(options),
+                        worker_arguments(worker_options),
                         call.operands,
+                        lifetime == endless ? endless : steady_time() + lifetime,
                         slice.workdir};
   for (const auto& assignment : options.all("set")) {
     auto [name, value] = parse_pair("--set", assignment);

@@ -114,8 +114,7 @@ struct Status {
   ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused, dropped, storage_problem)
 };
 
-/// Answered just before the instance exits, with `Done` and how many tasks have failed or timed
-/// out.
+/// Answered with `Done` just before the instance exits.
 struct Stop {
   StopMode mode = StopMode::requeue;
   bool when_empty = false;  ///< Only once no task is unfinished.

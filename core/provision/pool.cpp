@@ -43,11 +43,14 @@ Duration Pool::on_failure(TimePoint now) {
 Pool::Need Pool::need_for(const Demand& demand, Moves& moves) {
   Need need;
   double workers = 0;
+  const auto reported = std::exchange(misfits_, {});
+  bool has_said = false;
   for (const auto& [request, tasks] : demand.groups) {
     const bool is_limited = request.limit != endless;
     if (!rules_.size.covers(request.each) || request.nodes > rules_.most ||
         (is_limited && request.planned() >= rules_.lifetime)) {
-      if (!std::exchange(said_misfit_, true)) {
+      misfits_.insert(request);
+      if (!reported.contains(request) && !std::exchange(has_said, true)) {
         moves.notices.push_back(
             fmt::format("no worker is requested for jobs that such workers could not run, such as "
                         "one of {}{} with the time limit {}",
@@ -105,7 +108,10 @@ Pool::Moves Pool::review(const std::vector<Pilot>& pilots, const WorkerList& wor
     if (const auto found = by_name.find(rules_.worker_of(pilot.id)); found != by_name.end()) {
       present.emplace_back(&pilot, found->second);
       rules_.size = found->second->info.capacity;  // Now it is known what was not stated.
-      unjoined_.erase(pilot.id);
+      // Slurm may grant less time than was asked for, and some goes by before a worker joins.
+      if (const auto ends = found->second->info.ends;
+          unjoined_.erase(pilot.id) > 0 && ends != never)
+        rules_.lifetime = ends - now;
       if (joined_.insert(pilot.id).second) failures_ = 0;
     } else if (is_on_its_way(pilot, now, moves)) {
       coming.push_back(&pilot);

@@ -63,7 +63,7 @@ class Pool {
   int failures_ = 0;
   TimePoint quiet_until_ = TimePoint::min();
   TimePoint surplus_since_ = never;
-  bool said_misfit_ = false;
+  std::set<Request> misfits_;  ///< Those of the last review, which have been reported.
 };
 
 }  // namespace rota

@@ -69,6 +69,15 @@ void Queue::control(const Caller& caller, const Control& request,
                                             raw(job->id))});
       return;
     }
+    if (request.verb == Verb::retry && job->options().child && job->is_finished()) {
+      if (!check_nesting(job->options()).empty()) {
+        out.reply(caller,
+                  Failure{fmt::format("job {} cannot run again while another child is named {}",
+                                      raw(job->id), job->options().child->name),
+                          true});
+        return;
+      }
+    }
     if (request.verb == Verb::update && tasks->size() != job->options().indices.tasks()) {
       out.reply(caller, Failure{fmt::format("the tasks of an array share their options: update {} "
                                             "instead of {}",

@@ -112,9 +112,11 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       },
       [&](const Stop& request) { on_stop(caller, request, out); },
       [&](const Halted&) {
-        const auto& tasks = jobs_.totals();
-        for (const auto& stopper : stoppers_)
-          next_.mail.reply(stopper, Done{tasks[State::failed] + tasks[State::timeout]});
+        Done done;
+        if (const auto left = jobs_.totals().unfinished(); site_.slice && left > 0)
+          done.warnings.push_back(site_.path + " ends with " + counted(left, "task") +
+                                  " unfinished");
+        for (const auto& stopper : stoppers_) next_.mail.reply(stopper, done);
         next_.mail.send(Role::process, Quit{.keep_workers = stopping_ == StopMode::keep_running});
       });
 }

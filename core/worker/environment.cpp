@@ -87,7 +87,7 @@ Words merge_variables(const Words& inherited, const std::vector<std::string>& ow
 
 /// The supervisor, and what it must know of the child and of its slice of this worker.
 Words supervisor_command(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
-                         const Welcome& instance) {
+                         const Welcome& instance, Duration time_left) {
   const auto& attempt = launch.attempt;
   const auto& child = *launch.program.options->child;
   const auto& each = attempt.request.each;
@@ -105,6 +105,7 @@ Words supervisor_command(const Launch& launch, std::uint32_t rank, const Hardwar
   add("plugin", child.choice.plugin);
   for (const auto& [name, value] : child.choice.values) add("set", name + "=" + value.text);
   add("name", instance.name);
+  add("lifetime", duration_text(std::max(time_left, Duration{1})));
   add("cpus", milli_text(each.cpus_milli));
   add("gpus", each.gpus_milli / whole);
   add("mem", std::to_string(each.mem_bytes) + "B");
@@ -142,7 +143,7 @@ std::string output_path(const JobOptions& options, Stream stream, const JobRef& 
 }
 
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
-                       const Welcome& instance) {
+                       const Welcome& instance, Duration time_left) {
   const auto& attempt = launch.attempt;
   const auto& options = *launch.program.options;
   const TaskValues values{{attempt.task.job, options.indices.index_at(attempt.task.position)},
@@ -152,7 +153,8 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
     spawn.command.append(expand(word, values)).push_back('\0');
   }
   spawn.supervises = options.child != nullptr;
-  if (spawn.supervises) spawn.command = supervisor_command(launch, rank, hardware, instance);
+  if (spawn.supervises)
+    spawn.command = supervisor_command(launch, rank, hardware, instance, time_left);
   spawn.environment =
       merge_variables(*launch.program.environment, own_variables(launch, rank, values, instance));
   spawn.cwd = working_folder(options, values);

@@ -17,9 +17,10 @@ struct Hardware {
   Words supervisor;  ///< The beginning of the command for a job that is an instance.
 };
 
-/// The process that one rank of an attempt runs: arguments, variables, files and cores.
+/// The process that one rank of an attempt runs: arguments, variables, files and cores. `time_left`
+/// is the worker's.
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
-                       const Welcome& instance);
+                       const Welcome& instance, Duration time_left);
 
 /// Where a stream of a task goes; empty if to the instance.
 std::string output_path(const JobOptions& options, Stream stream, const JobRef& id,

@@ -82,11 +82,14 @@ void Worker::open_session(Outbox& out) {
   last_greeted_ = now_ - greeting_interval;
 }
 
+Duration Worker::time_left() const {
+  const auto ends = after(born_.value_or(now_), hardware_.lifetime);
+  return ends == never ? endless : std::max(ends - now_, Duration{});
+}
+
 void Worker::greet(Outbox& out) {
   last_greeted_ = now_;
-  const auto ends = after(born_.value_or(now_), hardware_.lifetime);
-  Hello hello{
-      session_, hardware_.info, {}, ends == never ? endless : std::max(ends - now_, Duration{})};
+  Hello hello{session_, hardware_.info, {}, time_left()};
   for (const auto& [id, task] : tasks_)
     hello.held.push_back({task.attempt, task.result.has_value()});
   out.send(Role::resource, std::move(hello));
@@ -161,7 +164,7 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
 }
 
 Spawn Worker::describe(const Launch& launch, std::uint32_t rank) const {
-  auto spawn = describe_process(launch, rank, hardware_, instance_);
+  auto spawn = describe_process(launch, rank, hardware_, instance_, time_left());
   spawn.credit_bytes = output_credit(hardware_.info.capacity);
   return spawn;
 }

@@ -46,6 +46,7 @@ class Worker : public Machine {
   void on_input(Input& input, Outbox& out);
   void on_keeper_event(FromKeeper& event, Outbox& out);
   void leave(Outbox& out);
+  Duration time_left() const;
   /// Returns when its lifetime or its patience will run out.
   TimePoint leave_if_due(Outbox& out);
   TimePoint continue_leaving(Outbox& out);

@@ -64,6 +64,12 @@ TEST_P(Nest, WithACommandItLastsUntilTheQueueHasDrainedAndFailsIfEitherFailed) {
   EXPECT_THAT(tree("state"), ElementsAre("/ \"running\"", "/1 \"completed\"", "/a \"failed\"",
                                          "/b \"failed\"", "/c \"failed\""));
   EXPECT_EQ(ok("rota --at /1 logs 1"), "before\nafter");
+
+  EXPECT_EQ(
+      run("rota nest --name d --wait -- sh -c 'rota submit --hold -- true; rota stop'").status, 1);
+  EXPECT_THAT(ok("rota logs 5 --stderr"), HasSubstr("/d was stopped with 1 task unfinished"));
+  ok("rota nest --name d");
+  EXPECT_THAT(fails(2, "rota retry 5"), HasSubstr("another child is named d"));
 }
 
 TEST_P(Nest, ATreeIsOneViewAlsoOnceItHasEnded) {
@@ -149,6 +155,25 @@ TEST_P(Nest, ALostChildLeavesNoProcessAndGivesBackItsResources) {
   ok("rota run --cpus 2 -- true");
   EXPECT_FALSE(is_alive(process));
   EXPECT_THAT(tree("state"), ElementsAre("/ \"running\"", "/a \"failed\""));
+  if (GetParam() != Layout::tcp) {
+    EXPECT_THAT(column("state", "--at /a"), ElementsAre("pending"));
+  }
+}
+
+TEST_P(Nest, AWorkerOfAChildEndsWithItsParentsAndComesBackIfItLeavesSooner) {
+  start("--cpus 1 --lifetime 1h");
+  const std::size_t nodes = GetParam() == Layout::tcp ? 2 : 1;
+  const auto wide = " --nodes " + std::to_string(nodes);
+  ok("rota nest --name a" + wide +
+     " && rota --at /a submit --time 2h -- true && rota --at /a submit --wait -- true");
+  EXPECT_EQ(lines("why 1 --at /a").at(0)["reason"], "no-worker-fits");
+  await("its workers", [&] { return lines("workers --at /a").size() == nodes; });
+  for (const auto& worker : lines("workers --at /a")) {
+    const pid_t process = worker["pid"];
+    kill(process, SIGTERM);
+    await("it to leave", [&] { return !is_alive(process); });
+  }
+  ok("rota --at /a submit --wait" + wide + " -- true && rota --at /a stop && rota wait 1");
 }
 
 TEST_P(Nest, AChildOnTwoWorkersHasASliceOfEach) {

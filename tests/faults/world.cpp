@@ -99,7 +99,7 @@ void World::send(Envelope envelope) {
   const bool is_local = envelope.from.role == Role::launcher || envelope.to.role == Role::launcher;
 
   const bool crosses = !is_local && (is_peer(envelope.from) || is_peer(envelope.to));
-  if (envelope.to.role == Role::process) return;
+  if (envelope.to.role == Role::process || envelope.to.role == Role::family) return;
   const auto chance = [&](std::int64_t percent) { return dice_.from(1, 100) <= percent; };
   auto& last = last_arrival_[{envelope.from, envelope.to}];
   last = std::max(

@@ -59,6 +59,16 @@ TEST_F(Pooling, AsksForNothingThatItsWorkersCouldNotRun) {
   EXPECT_EQ(review().requests, 0) << "it has learned how much memory they get";
 }
 
+TEST_F(Pooling, LearnsHowLongItsWorkersReallyLast) {
+  want(1, 1, 50min);
+  EXPECT_EQ(review().requests, 1);
+  pool.on_requested("1");
+  add_worker("1", 0, {}, 10min);
+  const auto moves = review();
+  EXPECT_EQ(moves.requests, 0);
+  EXPECT_THAT(moves.notices, ElementsAre(HasSubstr("time limit 50m")));
+}
+
 TEST_F(Pooling, LetsGoOfWhatIsIdleUnlessAWideJobNeedsIt) {
   add_worker("1", 1);
   add_worker("2", 0, 59s);
