@@ -41,7 +41,8 @@ class alignas(64) ThreadMeter {
       busy_ns_[raw(*booking_.work)].add(elapsed);
       lane_ns_[raw(booking_.lane)].add(elapsed);
       batch_[raw(term_of(*booking_.work))] += elapsed;
-      if ((batch_total_ += elapsed) >= batch_ns) settle_batch();
+      batch_total_ += elapsed;
+      if (batch_total_ >= batch_ns) settle_batch();
     }
     since_ = now;
     booking_ = next;

@@ -29,8 +29,8 @@ class Families {
 
   /// Adds a series to the family that was last opened.
   template <class Number>
-  void add(Number value, Labels labels = {}) {
-    auto& series = add_series(std::move(labels));
+  void add(Number value, const Labels& labels = {}) {
+    auto& series = add_series(labels);
     series.counter.value = series.gauge.value = static_cast<double>(value);
   }
 
@@ -62,11 +62,11 @@ class Families {
     return *this;
   }
 
-  prometheus::ClientMetric& add_series(Labels labels) {
+  prometheus::ClientMetric& add_series(const Labels& labels) {
     auto& series = families_[open_].metric.emplace_back();
     series.label.push_back({"path", printable(path_)});
     // Prometheus refuses a whole scrape for one byte that is not UTF-8.
-    for (auto& [name, value] : labels) series.label.push_back({std::move(name), printable(value)});
+    for (const auto& [name, value] : labels) series.label.push_back({name, printable(value)});
     return series;
   }
 

@@ -62,7 +62,7 @@ class Replay {
   struct Actor {
     Machine& machine;
     Outbox out;
-    Work work;
+    Work work = Work::control;
     bool stirred = true;
   };
 

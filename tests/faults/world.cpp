@@ -20,8 +20,8 @@ bool is_peer(const Address& address) {
 }
 
 std::string name_of(const Address& address) {
-  constexpr std::array names{"queue",  "policy",  "resource", "worker",
-                             "client", "journal", "keepers",  "process"};
+  constexpr std::array names{"queue", "policy", "resource", "metrics", "family", "worker",
+                             "child", "client", "journal",  "keepers", "process"};
   return names.at(raw(address.role)) + (address.id > 0 ? " " + std::to_string(address.id) : "");
 }
 

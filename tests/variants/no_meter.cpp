@@ -7,7 +7,7 @@ Busy::Busy(Work /*work*/, Lane /*lane*/) {}
 Busy::Busy(Work /*work*/) {}
 Busy::Busy(Within /*within*/) {}
 Busy::Busy(std::nullopt_t /*idle*/) {}
-Busy::~Busy() = default;
+Busy::~Busy() {}
 void Busy::turn_to(Work /*work*/) {}
 void count_activity(const std::function<void(Activity&)>& /*change*/) {}
 Costs take_costs() { return {}; }
