@@ -26,7 +26,7 @@ void Program::TearDown() {
   wait_until([] { return living_descendants().empty(); }, 10s);
   // A process in the background that a sanitizer has stopped may pass for one that the test killed.
   EXPECT_THAT(read("instance/log") + read("background.log"),
-              AllOf(Not(HasSubstr("Sanitizer")), Not(HasSubstr("runtime error:"))));
+              AllOf(Not(HasSubstr("SUMMARY: ")), Not(HasSubstr("runtime error:"))));
   for (const pid_t process : living_descendants()) {
     ADD_FAILURE() << "left behind: "
                   << try_read_file("/proc/" + std::to_string(process) + "/cmdline").value_or("");

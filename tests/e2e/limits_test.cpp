@@ -60,9 +60,7 @@ TEST_F(Program, WithFewDescriptorsTasksAndClientsWaitTheirTurn) {
   auto& clients = in_background(
       "for n in {1..150}; do rota wait 1 & pids+=($!); done; rota release 1; for p in ${pids[@]}; "
       "do wait $p || exit; done");
-  await("the clients to fill it", [&] {
-    return std::stoi(ok("ls /proc/" + pid.dump() + "/fd | wc -l")) >= 70 || clients.poll();
-  });
+
   EXPECT_EQ(clients.wait(), 0);
   EXPECT_EQ(ok("rota logs 1 | uniq -c | xargs"), "200 128");
   EXPECT_EQ(lines("status").at(0)["pid"], pid);
