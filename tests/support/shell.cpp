@@ -67,13 +67,21 @@ bool is_alive(pid_t process) {
   // Its first thread can be a zombie while the others are still on their way out.
   const bool is_zombie = status.find("State:\tZ") != std::string::npos &&
                          status.find("Threads:\t1\n") != std::string::npos;
-  return !status.empty() && !is_zombie;
+  const bool is_being_reaped = status.find("State:\tX") != std::string::npos ||
+                               status.find("Threads:\t0\n") != std::string::npos;
+  return !status.empty() && !is_zombie && !is_being_reaped;
 }
 
 std::vector<pid_t> living_descendants() {
-  auto processes = descendants_of(getpid());
-  std::erase_if(processes, [](pid_t process) { return !is_alive(process); });
-  return processes;
+  // A scan misses a process whose parent dies under it, so "none" counts only if the next agrees.
+  for (auto seen = descendants_of(getpid());;) {
+    auto living = seen;
+    std::erase_if(living, [](pid_t process) { return !is_alive(process); });
+    if (!living.empty()) return living;
+    auto again = descendants_of(getpid());
+    if (again == seen) return living;
+    seen = std::move(again);
+  }
 }
 
 }  // namespace rota::test
