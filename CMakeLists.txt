@@ -10,6 +10,13 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 
+# Most of a file's time, for the compiler and the linter alike, goes to the same headers. So files are
+# compiled in batches, and two of one target must not give a name two meanings.
+option(CMAKE_UNITY_BUILD "Compile source files in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+# It would take each file of a batch for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
 option(ROTA_TESTS "Build the tests and the benchmark" OFF)
 
 option(ROTA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -26,7 +33,8 @@ endif()
 
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
-add_link_options(LINKER:--as-needed)
+add_compile_options(-ffunction-sections -fdata-sections)
+add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 
 include(cmake/Dependencies.cmake)
 include(cmake/StaticClient.cmake)

@@ -6,3 +6,5 @@ target_compile_definitions(rota_codec PUBLIC MSGPACK_NO_BOOST)
 add_library(rota_transport STATIC
   access.cpp admission.cpp client.cpp dialler.cpp folder.cpp hub.cpp router.cpp sockets.cpp wire.cpp)
 target_link_libraries(rota_transport PUBLIC rota_codec rota_os PRIVATE PkgConfig::zmq)
+# A test wraps the calls to it.
+set_source_files_properties(wire.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
