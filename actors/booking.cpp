@@ -28,7 +28,11 @@ Work work_of(Role actor, const Message& message) {
   if (is_one_of<Report, FromKeeper, Verdicts, OutputStored>(message)) return Work::reap;
   if (is_one_of<Orders, Input>(message)) return Work::dispatch;
   if (is_one_of<Ready, Offer, Withdraw, Changes, Proposal>(message)) return Work::match;
-  if (is_one_of<Progress, Write, Written, Stalled, Withdrawn>(message)) return Work::bookkeeping;
+  if (is_one_of<Progress, Write, Written, Stalled, Withdrawn, FromChild, Collect>(message))
+    return Work::bookkeeping;
+  const auto* relay = std::get_if<Relay>(&message);
+  if (is_one_of<ToChild>(message) || (relay != nullptr && relay->client == parent_as_client))
+    return Work::transport;
   if (const auto* lookup = std::get_if<Lookup>(&message);
       lookup != nullptr && std::holds_alternative<Submit>(lookup->request))
     return Work::submit;

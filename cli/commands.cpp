@@ -117,10 +117,18 @@ std::vector<CommandSpec> tree_commands() {
                       {"set", "K=V", "Set one of its parameters", "Options", true},
                       {"config", "FILE", "A TOML file of parameters and presets"},
                       {"wait", "", "Then wait until it has ended"}};
+  OptionSpecs sizes{{"wait", "", "Wait until it has drained to the new size"}};
   for (auto spec : job_option_specs()) {
+    if (spec.group == "Size" && spec.name != "bind") sizes.push_back(spec);
     if (spec.name == "grace")
       spec.help = "Time to stop its tasks and hand over its records (default 30s)";
     if (spec.group != "Sweeps" && spec.name != "name") options.push_back(std::move(spec));
+  }
+  for (auto& spec : sizes) {
+    if (spec.name == "cpus") spec.help = "CPUs on each of its workers";
+    if (spec.name == "gpus") spec.help = "Whole GPUs";
+    if (spec.name == "nodes") spec.help = "How many workers it has a slice of";
+    if (spec.name == "time") spec.help = "A new time limit, or none";
   }
   return {{"nest", group, "Queue a job that is a whole instance, with its own preset",
            "rota nest --name ensemble --cpus 8 --mem 16G --preset htc -- ./submit-members.sh",
@@ -133,6 +141,8 @@ std::vector<CommandSpec> tree_commands() {
             {"prune", "", "Cancel children that the file does not name"},
             {"config", "FILE", "A TOML file of parameters and presets"}},
            "FILE.toml"},
+          {"resize", group, "Grow or shrink a child; shrinking waits for its tasks, and kills none",
+           "rota resize /ensemble --cpus 16 --mem 32G", sizes, "PATH"},
           {"tree", group, "List the instance and its descendants", "rota tree"}};
 }
 
@@ -150,7 +160,8 @@ std::vector<CommandSpec> measuring_commands() {
          "Give the makespan, efficiency and bottleneck of such a run:", "Prediction"},
         {"tasks", "N", "How many tasks it has", "Prediction"},
         {"runtime", "DURATION", "How long each one works", "Prediction"},
-        {"slots", "N", "How many run at once (default: the workers' CPUs)", "Prediction"}}},
+        {"slots", "N", "How many run at once (default: the workers' CPUs)", "Prediction"},
+        {"fan-out", "N", "Spread them over N children, which share the slots", "Prediction"}}},
       {"metrics", group, "Print the instance's metrics as Prometheus text",
        "rota metrics | grep rota_tasks"},
       {"report",

@@ -55,6 +55,7 @@ std::string reason_text(const TaskRow& task) {
   switch (task.reason) {
     case Reason::none:
     case Reason::held: return {};
+    case Reason::returned: return "given back to the parent";
     case Reason::user: return "on request";
     case Reason::damaged: return "its record in the journal cannot be read";
     case Reason::cancelling: return "being cancelled";

@@ -80,17 +80,8 @@ int stop_command(const Invocation& call) {
     return 0;
   const auto client = connect_now(destination);
   const auto status = client->ask<Status>(GetStatus{});
-  if (const auto running = status.tasks[State::running]; drain && running > 0) {
+  if (const auto running = status.tasks[State::running]; drain && running > 0)
     complain("waiting for " + counted(running, "running task"));
-    for (const auto& child : client->ask<Children>(ListChildren{}, Role::family).rows) {
-      const auto path = path_below(status.site.path, child.name);
-      if (child.running)
-        complain(
-            fmt::format("one is the child {0}: unless it has a command, it lasts until `rota --at "
-                        "{0} stop --drain`",
-                        path));
-    }
-  }
   const auto otherwise = keep ? StopMode::keep_running : StopMode::requeue;
   for (const auto& warning : client->ask<Done>(Stop{drain ? StopMode::drain : otherwise}).warnings)
     warn(warning);

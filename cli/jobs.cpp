@@ -41,6 +41,9 @@ std::vector<TextTable::Cell> table_row(const TaskRow& task, const Explanation& w
     notes.push_back(counts_text(*task.folded));
   }
   if (task.row) notes.push_back(shortened(task.row->item(0), 40));
+  if (const auto& origin = task.options->origin)
+    notes.push_back(fmt::format("of job {} of {}", raw(origin->job), origin->path));
+  if (attempt != nullptr && !attempt->instance.empty()) notes.push_back("in " + attempt->instance);
   if (attempt != nullptr && attempt->backfilled) notes.emplace_back("backfilled");
   if (task.attempts.size() > 1) notes.push_back(counted(std::ssize(task.attempts), "attempt"));
   const bool says_more = why.reason != Reason::none && why.reason != Reason::held;
@@ -65,10 +68,12 @@ std::string attempt_text(const AttemptRow& attempt) {
     places.push_back(attempt.workers[rank] +
                      (gpus.empty() ? "" : " (GPU " + join(gpus, ",") + ")"));
   }
-  return fmt::format("started {} {} on {}; {}", time_text(attempt.start),
-                     attempt.backfilled ? "by backfill" : "in order", join(places, ", "),
-                     attempt.result ? result_text(*attempt.result) + " after " + run_time(attempt)
-                                    : "running for " + run_time(attempt));
+  return fmt::format(
+      "started {} {} on {}; {}", time_text(attempt.start),
+      attempt.backfilled ? "by backfill" : "in order",
+      join(places, ", ") + (attempt.instance.empty() ? "" : ", in " + attempt.instance),
+      attempt.result ? result_text(*attempt.result) + " after " + run_time(attempt)
+                     : "running for " + run_time(attempt));
 }
 
 void print_details(const TaskRow& task, const Explanation& why) {
@@ -91,11 +96,15 @@ void print_details(const TaskRow& task, const Explanation& why) {
   if (task.row) add("Item", task.row->item(0));
   if (options.child)
     add("Instance", options.child->name + ", with preset " + options.child->choice.preset);
+  if (const auto& origin = options.origin) {
+    add("Portion of", fmt::format("job {} of {}", raw(origin->job), origin->path));
+  } else if (options.spread) {
+    add("Spread", "among the children");
+  }
   add("Command", command_text(task.command));
   add("Folder", folder_text(options));
   add("Variables", join(options.env, " "));
-  add("Size", resources_text(request.each) +
-                  (request.nodes > 1 ? fmt::format(" on each of {} workers", request.nodes) : ""));
+  add("Size", request_text(request));
   add("Time limit", duration_text(request.limit) + ", grace " + duration_text(request.grace));
   add("Priority", std::to_string(options.priority));
   if (options.retries > 0) add("Retries", std::to_string(options.retries));
@@ -146,6 +155,7 @@ int jobs_command(const Invocation& call) {
   if (!recursive) list(call.destination(), "");
   for (const auto& instance : recursive ? read_tree(call.destination()) : std::vector<TreeRow>{}) {
     if (instance.tasks) list(instance.destination, instance.path);
+    request.portions = false;  // From here on, the job that each is part of is in the list.
   }
   if (call.json()) return 0;
   found ? table.print()

@@ -82,6 +82,7 @@ Json json_of(const AttemptRow& attempt) {
   for (const auto& part : attempt.parts) gpus.push_back(part.gpus);
   Json object{{"attempt", attempt.number},
               {"workers", attempt.workers},
+              {"instance", text_or_null(attempt.instance)},
               {"gpu_ids", gpus},
               {"start", seconds(attempt.start)},
               {"end", result ? seconds(result->end) : Json()},
@@ -108,6 +109,10 @@ void add_details(Json& object, const TaskRow& task) {
   object["error"] = text_or_null(options.error);
   object["grace"] = in_seconds(options.request.grace);
   object["retries"] = options.retries;
+  object["spread"] = options.spread && !options.origin;
+  object["portion_of"] = options.origin ? Json{{"path", options.origin->path},
+                                               {"id", JobRef{options.origin->job, {}}.text()}}
+                                        : Json();
   object["dependencies"] = dependencies_text(options);
   auto& history = object["history"] = Json::array();
   for (const auto& attempt : task.attempts) history.push_back(json_of(attempt));
@@ -130,6 +135,7 @@ void print_json(const TaskRow& task, bool details, const std::string& path) {
                result != nullptr && result->has_exit_code() ? Json(result->exit_code) : Json()},
               {"attempts", task.attempts.size()},
               {"workers", attempt != nullptr ? Json(attempt->workers) : Json::array()},
+              {"instance", attempt != nullptr ? text_or_null(attempt->instance) : Json()},
               {"submit", seconds(task.submitted)},
               {"start", attempt != nullptr ? seconds(attempt->start) : Json()},
               {"end", seconds(task.end)},
@@ -151,6 +157,7 @@ void print_json(const TaskRow& task, const Explanation& why) {
               {"message", message_of(task, why)},
               {"short", why.lacking},
               {"worker", text_or_null(why.worker)},
+              {"instance", text_or_null(why.child)},
               {"blocked_by", json_of(why.blocked_by)},
               {"expected_start", seconds(why.start)},
               {"start_kind", why.start ? Json(why.reserved ? "reserved" : "estimated") : Json()},
@@ -218,12 +225,20 @@ void print_json(const TreeRow& instance) {
               {"state", instance.state},
               {"preset", instance.preset},
               {"cpus", amount(instance.cpus_milli)},
+              {"resizing_to", instance.due_cpus_milli ? amount(*instance.due_cpus_milli) : Json()},
               {"jobs", instance.tasks ? json_of(*instance.tasks) : Json()},
               {"id", instance.job ? Json(JobRef{*instance.job, {}}.text()) : Json()}});
 }
 
 void print_json(const DeployRow& step) {
   print_line({{"action", step.action}, {"path", step.path}, {"details", step.details}});
+}
+
+void print_json(const ResizeRow& child) {
+  Json object{{"path", child.path}, {"nodes", child.size.nodes}};
+  object.update(json_of(child.size.each));
+  object["pending"] = child.pending;
+  print_line(object);
 }
 
 void print_json(const InstanceRow& instance) {
@@ -284,6 +299,7 @@ void print_json(const Campaign& work, const Prediction& prediction, std::int64_t
   print_line({{"tasks", work.tasks},
               {"runtime_s", in_seconds(work.runtime)},
               {"slots", work.slots},
+              {"fan_out", work.fan_out},
               {"makespan_s", prediction.makespan_s},
               {"efficiency", prediction.efficiency},
               {"bottleneck", prediction.term ? name_of(*prediction.term) : "compute"},

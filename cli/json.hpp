@@ -20,6 +20,12 @@ struct InstanceRow {
   std::optional<int> pid;
 };
 
+struct ResizeRow {
+  std::string path;
+  Request size;
+  bool pending = false;
+};
+
 /// One step of `rota deploy`.
 struct DeployRow {
   std::string action;
@@ -42,6 +48,7 @@ struct ReplayRow {
 void print_json(const TaskRow& task, bool details, const std::string& path = "");
 void print_json(const TreeRow& instance);
 void print_json(const DeployRow& step);
+void print_json(const ResizeRow& child);
 void print_json(const TaskRow& task, const Explanation& why);
 void print_json(const ReplayRow& row);
 void print_json(const Status& status);

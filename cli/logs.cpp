@@ -54,7 +54,10 @@ int logs_command(const Invocation& call) {
                                    name_of(task.state)));
               return;
             }
-            const auto path = output_path(*task.options, stream, task.id, task.row.get());
+            const auto& origin = task.options->origin;
+            const auto path =
+                output_path(*task.options, stream,
+                            {origin ? origin->job : task.id.job, task.id.index}, task.row.get());
             if (!path.empty() && std::exchange(last_file, path) != path) print_file(task, path);
             if (close.cut_bytes > 0) {
               warn(fmt::format(

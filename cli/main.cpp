@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "cli/resize.hpp"
 #include "cli/tree.hpp"
 #include "cli/verbs.hpp"
 #include "os/process.hpp"
@@ -25,7 +26,7 @@ int dispatch(const Invocation& call) {
       {"show", show_command},       {"logs", logs_command},     {"wait", wait_command},
       {"stop", stop_command},       {"status", status_command}, {"instances", instances_command},
       {"workers", workers_command}, {"why", why_command},       {"purge", purge_command},
-      {"tree", tree_command}};
+      {"tree", tree_command},       {"resize", resize_command}};
   static const std::map<std::string, Verb> verbs{{"cancel", Verb::cancel},
                                                  {"hold", Verb::hold},
                                                  {"release", Verb::release},

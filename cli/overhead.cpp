@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <span>
 
 #include "actors/metrics/exposition.hpp"
 #include "cli/json.hpp"
@@ -133,8 +134,28 @@ std::string bottleneck_text(const Prediction& prediction) {
   const auto term = std::string{name_of(*prediction.term)} + ": ";
   if (prediction.limit == "slots") return term + "the time that each slot spends between tasks";
   if (prediction.limit == "cpu") return term + "the cores are busy starting and ending tasks";
+  if (prediction.limit == "parent")
+    return term + "the parent is never idle, for it records every task";
   return fmt::format("{}the {} is never idle", term,
                      prediction.limit == "hub" ? "hub" : std::string{prediction.limit} + " actor");
+}
+
+/// A spread task is measured where it ran, so the descendants' costs count if they have run more.
+Snapshot measured_in(Client& client, const Invocation& call) {
+  const auto span = span_of(call.options);
+  auto own = take_snapshot(client, span);
+  if (client.ask<Children>(ListChildren{}, Role::family).rows.empty()) return own;
+  const auto tree = TreeSnapshot::take(client, call.destination(), span);
+  Period below;
+  for (const auto& instance : std::span{tree.instances}.subspan(1)) {
+    const auto& period = *instance.accounts.period;
+    if (period.all.tasks == 0) continue;
+    below.all.add(period.all);
+    below.busiest.add(period.busiest);
+    below.peak_tasks_per_s += period.peak_tasks_per_s;
+  }
+  if (below.all.tasks > own.accounts.period->all.tasks) own.accounts.period = share(below);
+  return own;
 }
 
 int show_prediction(const Invocation& call, Campaign work, const Snapshot& snapshot) {
@@ -143,14 +164,20 @@ int show_prediction(const Invocation& call, Campaign work, const Snapshot& snaps
   if (work.slots == 0) work.slots = present_slots(snapshot);
   if (work.slots == 0)
     throw InputError("the instance has no worker with a whole CPU: give --slots N");
+  if (work.fan_out > work.slots)
+    throw InputError(
+        fmt::format("--fan-out {} needs a slot for each child, and there {} {}: give --slots N",
+                    work.fan_out, work.slots == 1 ? "is" : "are", work.slots));
   if (measured == 0)
+
     throw Error(
         fmt::format("no task has ended{}, so there are no costs to predict from: first run {}",
                     call.options.has("since") ? " in that time" : " here yet", calibration));
   const auto prediction = predict_from(snapshot, work);
-  if (prediction.term &&
-      period.peak_tasks_per_s<brisk_tasks_per_s&& static_cast<double>(work.tasks)> 2 *
-          prediction.makespan_s * static_cast<double>(period.peak_tasks_per_s)) {
+  const auto reached = period.peak_tasks_per_s * std::max<std::int64_t>(work.fan_out, 1);
+  const bool is_faster =
+      static_cast<double>(work.tasks) > 2 * prediction.makespan_s * static_cast<double>(reached);
+  if (prediction.term && is_faster && period.peak_tasks_per_s < brisk_tasks_per_s) {
     warn(fmt::format(
         "this instance has run at most {} a second, and a task costs less at higher rates, so the "
         "makespan may be much too long: first run {}",
@@ -163,6 +190,7 @@ int show_prediction(const Invocation& call, Campaign work, const Snapshot& snaps
   TextTable table;
   table.add({"Work", fmt::format("{} of {} on {}", counted(work.tasks, "task"),
                                  duration_text(work.runtime), counted(work.slots, "slot"))});
+  if (work.fan_out > 0) table.add({"Fan-out", std::to_string(work.fan_out)});
   table.add({"Cores", fmt::format("{:.0f}{}", cores_behind(work.slots, workers_of(snapshot)),
                                   work.slots > present_slots(snapshot)
                                       ? ", assuming more workers like the present ones"
@@ -182,9 +210,10 @@ std::optional<Campaign> parse_campaign(const Options& options) {
   const auto tasks = options.get("tasks");
   const auto runtime = options.get("runtime");
   const auto slots = options.get("slots");
+  const auto fan_out = options.get("fan-out");
   if (!options.has("predict")) {
-    if (tasks || runtime || slots)
-      throw InputError("--tasks, --runtime and --slots go with --predict");
+    if (tasks || runtime || slots || fan_out)
+      throw InputError("--tasks, --runtime, --slots and --fan-out go with --predict");
     return std::nullopt;
   }
   if (!tasks || !runtime)
@@ -192,7 +221,8 @@ std::optional<Campaign> parse_campaign(const Options& options) {
         "--predict needs --tasks and --runtime, as in `rota overhead --predict --tasks 10000 "
         "--runtime 100ms --slots 64`");
   return Campaign{parse_integer("--tasks", *tasks, 1, most), parse_duration("--runtime", *runtime),
-                  slots ? parse_integer("--slots", *slots, 1, most) : 0};
+                  slots ? parse_integer("--slots", *slots, 1, most) : 0,
+                  fan_out ? parse_integer("--fan-out", *fan_out, 1, most) : 0};
 }
 
 }  // namespace
@@ -262,8 +292,9 @@ std::string advice_for(const Snapshot& snapshot) {
 int overhead_command(const Invocation& call) {
   const auto work = parse_campaign(call.options);
   const auto span = span_of(call.options);
-  const auto snapshot = take_snapshot(*connect(call.destination()), span);
-  return work ? show_prediction(call, *work, snapshot) : show_overhead(call, snapshot);
+  const auto client = connect(call.destination());
+  return work ? show_prediction(call, *work, measured_in(*client, call))
+              : show_overhead(call, take_snapshot(*client, span));
 }
 
 int metrics_command(const Invocation& call) {

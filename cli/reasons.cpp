@@ -86,6 +86,7 @@ std::string brief_reason(const Explanation& why) {
                                           !why.lacking.empty() && why.closed_workers.empty())) {
     text += " (" + join(why.lacking, ", ") + ")";
   }
+  if (!why.child.empty()) text += " (" + why.child + ")";
   if (why.needs_own_limit) text += " (no --time)";
   if (!why.ending_worker.empty()) text += " (workers end too soon)";
   if (why.reserved && why.start) text += ", reserved for " + time_text(*why.start);
@@ -118,6 +119,12 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
       return "the instance has restarted, and starts nothing until its workers have reported or "
              "timed out";
     case Reason::batch_window: return "it fits now, but batch-window puts off the next pass";
+    case Reason::children:
+      if (why.child.empty())
+        return "it goes to the next child that has room for it (`rota tree` shows them)";
+      if (!why.portion) return "it is on its way to " + why.child;
+      return fmt::format("it waits in {0}, and `rota --at {0} why {1}` says why", why.child,
+                         why.portion->text());
     case Reason::stopping: return "the instance is stopping";
     case Reason::policy_busy:
       return "the policy did not answer in time: its plugin is in a long pass, or hangs (then run "

@@ -1,6 +1,7 @@
 #include "cli/tree.hpp"
 
 #include "cli/json.hpp"
+#include "cli/resize.hpp"
 #include "cli/verbs.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -25,8 +26,9 @@ void add_children(Client& client, const TreeRow& parent, bool parent_has_ended,
                 parent.destination.below(child.job),
                 std::string{name_of(state)},
                 child.preset,
-                child.request.each.cpus_milli * child.request.nodes,
+                child.held.value_or(child.request).all_cpus_milli(),
                 child.job};
+    if (!is_settled(child)) row.due_cpus_milli = child.request.all_cpus_milli();
     if (parent_has_ended && !has_ended(state)) row.state = "stopped";
     std::vector<TreeRow> descendants;
     try {
@@ -67,7 +69,9 @@ int tree_command(const Invocation& call) {
   TextTable table{{"PATH", "STATE", "PRESET", "CPUS", "JOB", "TASKS"}};
   for (const auto& row : read_tree(call.destination())) {
     if (call.json()) print_json(row);
-    table.add({row.path, row.state, row.preset, milli_text(row.cpus_milli),
+    table.add({row.path, row.state, row.preset,
+               milli_text(row.cpus_milli) +
+                   (row.due_cpus_milli ? " -> " + milli_text(*row.due_cpus_milli) : ""),
                row.job ? JobRef{*row.job, {}}.text() : "-",
                row.tasks ? counts_text(*row.tasks) : "-"});
   }

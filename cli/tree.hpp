@@ -13,6 +13,7 @@ struct TreeRow {
   std::int64_t cpus_milli = 0;
   std::optional<JobId> job;     ///< In its parent.
   std::optional<Counts> tasks;  ///< Unset if it has yet to start, or cannot be asked.
+  std::optional<std::int64_t> due_cpus_milli;  ///< While it is being resized.
 };
 
 /// The instance and all its descendants, each before its own.

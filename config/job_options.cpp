@@ -127,6 +127,9 @@ const std::vector<JobOption>& job_options() {
       {{"fail-fast", "", "Cancel the other tasks when one fails", "Sweeps"},
        [](J& job, Text, Text) { job.fail_fast = true; }},
 
+      {{"spread", "", "Share the tasks among the instance's children, as they have room", "Sweeps"},
+       [](J& job, Text, Text) { job.spread = true; }},
+
       dependency("after-ok", After::ok, "Start once that job has completed"),
       dependency("after-any", After::any, "Start once that job has ended, however it did"),
       dependency("after-fail", After::fail, "Start once that job has ended without completing"),
@@ -134,6 +137,14 @@ const std::vector<JobOption>& job_options() {
                  "Start each task once that sweep's task of the same index has completed"),
   };
   return options;
+}
+
+void apply_all(const Options& options, JobOptions& job) {
+  for (const auto& option : job_options()) {
+    for (const auto& value : options.all(option.spec.name)) {
+      if (option.apply) option.apply(job, "--" + option.spec.name, value);
+    }
+  }
 }
 
 Shared<Table> read_sweep(const Options& options, JobOptions& job, std::vector<Title>& titles) {
@@ -203,11 +214,7 @@ Submitter Submitter::current() {
 
 JobTemplate make_template(const Options& options, const Submitter& submitter) {
   JobOptions job{.submit_folder = submitter.cwd, .umask = submitter.umask};
-  for (const auto& option : job_options()) {
-    for (const auto& value : options.all(option.spec.name)) {
-      if (option.apply) option.apply(job, "--" + option.spec.name, value);
-    }
-  }
+  apply_all(options, job);
   const auto bind = options.get("bind").value_or("cores");
   if (bind != "cores" && bind != "none")
     throw InputError(unknown_name("--bind value", bind, {"cores", "none"}));
@@ -218,11 +225,19 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
           std::move(table), std::move(titles)};
 }
 
+Request with_size_options(const Request& request, const Options& options) {
+  JobOptions job{request};
+  apply_all(options, job);
+  return job.request;
+}
+
 NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command,
                 Warnings& warnings) {
   if (command.empty() || command[0].empty()) throw InputError("the command is empty");
   if (from.name.size() > longest_name)
     throw InputError(fmt::format("--name is over {} bytes long", longest_name));
+  if (from.options->spread && !from.options->indices.is_array())
+    throw InputError("--spread shares out a sweep: add --array, --each-line or --each-row");
   if (from.options->indices.is_array()) check_sweep(from, command, warnings);
   auto name =
       from.name.empty() ? command[0].substr(command[0].rfind('/') + 1, longest_name) : from.name;

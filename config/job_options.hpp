@@ -37,6 +37,9 @@ struct JobTemplate {
 /// Reads a sweep's file, too. Options that are not a job's are ignored. Throws `InputError`.
 JobTemplate make_template(const Options& options, const Submitter& submitter);
 
+/// The request, with whichever Size options are given in place of its own.
+Request with_size_options(const Request& request, const Options& options);
+
 using Warnings = std::set<std::string>;
 /// Throws `InputError`, and warns of placeholders that will not do what they seem to.
 NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command,

@@ -84,4 +84,11 @@ std::string unknown_name(std::string_view kind, std::string_view typed,
   return message + ": choose from " + printable(join(known, ", "));
 }
 
+std::string no_such_child(const std::string& parent_path, const std::string& name,
+                          const std::vector<std::string>& names) {
+  const auto near = closest(name, names);
+  return parent_path + " has no child " + in_quotes(name) + ": " +
+         (near ? "did you mean " + *near + "?" : "`rota tree` lists them");
+}
+
 }  // namespace rota

@@ -19,4 +19,7 @@ std::optional<std::string> closest(std::string_view typed, const std::vector<std
 std::string unknown_name(std::string_view kind, std::string_view typed,
                          const std::vector<std::string>& known);
 
+std::string no_such_child(const std::string& parent_path, const std::string& name,
+                          const std::vector<std::string>& names);
+
 }  // namespace rota

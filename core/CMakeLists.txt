@@ -23,19 +23,27 @@ add_library(rota_core STATIC
   policy/timeline.cpp
   provision/pool.cpp
   queue/attempts.cpp
+  queue/borrowing.cpp
   queue/children.cpp
   queue/control.cpp
+  queue/dealing.cpp
   queue/dependencies.cpp
   queue/inquiries.cpp
   queue/jobs.cpp
+  queue/lending.cpp
+  queue/loans.cpp
   queue/offers.cpp
   queue/queue.cpp
+  queue/resizing.cpp
+  queue/stopping.cpp
   queue/storage.cpp
   queue/submit.cpp
   resource/input_relay.cpp
   resource/inventory.cpp
   resource/membership.cpp
   resource/placing.cpp
+  resource/regranting.cpp
+  resource/reshaping.cpp
   sim/archive.cpp
   sim/arrivals.cpp
   sim/express.cpp

@@ -147,6 +147,14 @@ int exit_code_of(int wait_status) {
                                   : WEXITSTATUS(wait_status);
 }
 
+std::vector<pid_t> threads_of(pid_t process) {
+  std::vector<pid_t> threads;
+  for_each_numbered("/proc/" + std::to_string(process) + "/task", [&](const Path& thread) {
+    threads.push_back(parse_pid(thread.filename().c_str()));
+  });
+  return threads;
+}
+
 std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;
   Family{}.add_children(parent, children);

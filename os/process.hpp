@@ -47,6 +47,7 @@ class Child {
 int exit_code_of(int wait_status);
 /// The null-terminated list that `exec` takes. It points into `words`.
 std::vector<char*> c_strings(const std::vector<std::string>& words);
+std::vector<pid_t> threads_of(pid_t process);
 std::vector<pid_t> children_of(pid_t parent);
 std::vector<pid_t> descendants_of(pid_t ancestor);
 

@@ -25,6 +25,7 @@ add_executable(unit-tests
   unit/actors/io_test.cpp
   unit/config/input_test.cpp
   unit/config/presets_test.cpp
+  unit/core/dealing_test.cpp
   unit/core/machines_test.cpp
   unit/core/model_test.cpp
   unit/core/overhead_test.cpp
@@ -36,7 +37,7 @@ add_executable(unit-tests
 target_link_libraries(unit-tests PRIVATE rota_test_scenario)
 gtest_discover_tests(unit-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
-add_executable(fault-tests faults/cast.cpp faults/ledger.cpp faults/simulation_test.cpp faults/world.cpp)
+add_executable(fault-tests faults/cast.cpp faults/ledger.cpp faults/nursery.cpp faults/simulation_test.cpp faults/world.cpp)
 target_link_libraries(fault-tests PRIVATE rota_test_scenario)
 gtest_discover_tests(fault-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
@@ -55,9 +56,11 @@ add_executable(e2e-tests
   e2e/plugins_test.cpp
   e2e/recovery_test.cpp
   e2e/report_test.cpp
+  e2e/resize_test.cpp
   e2e/run_test.cpp
   e2e/sim_test.cpp
   e2e/slurm_test.cpp
+  e2e/spread_test.cpp
   e2e/storage_test.cpp
   e2e/traces_test.cpp
   e2e/why_test.cpp)
@@ -75,6 +78,8 @@ endfunction()
 add_test_plugin(faulty faulty)
 add_test_plugin(sleepy sleepy)
 target_include_directories(sleepy PRIVATE ${PROJECT_SOURCE_DIR})
+add_test_plugin(ponderous sleepy EACH_TASK_MS=20)
+target_include_directories(ponderous PRIVATE ${PROJECT_SOURCE_DIR})
 add_test_plugin(newer foreign VERSIONS_AHEAD=1)
 add_test_plugin(partial foreign VERSIONS_AHEAD=0)
 
@@ -110,6 +115,6 @@ add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE rota_workloads rota_transport)
 
 add_executable(rota-bench
-  bench/idle.cpp bench/main.cpp bench/model.cpp bench/peers.cpp bench/scale.cpp)
+  bench/idle.cpp bench/main.cpp bench/model.cpp bench/peers.cpp bench/scale.cpp bench/tree.cpp)
 target_link_libraries(rota-bench PRIVATE rota_test_shell)
-add_dependencies(rota-bench unmetered)
+add_dependencies(rota-bench unmetered ponderous)

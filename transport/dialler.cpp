@@ -14,7 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration locate_interval = 200ms;
-constexpr int most_frames_at_once = 256;
 /// A wrong server key shows only as a handshake that breaks off, as does a dying server's.
 constexpr int most_failed_handshakes = 3;
 constexpr int handshake_failures = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |

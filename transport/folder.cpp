@@ -40,7 +40,7 @@ Path Folder::worker_lock(WorkerId worker) const {
 
 void Folder::prepare() const {
   std::error_code error;
-  if (!fs::exists(scheduler_lock().parent_path(), error)) {
+  if (!fs::exists(locks(), error)) {
     for (const auto& entry : {journal(), output(), log(), keys(), access(), settings(),
                               path_ / "instance", path_ / "socket"}) {
       if (!fs::exists(entry, error)) continue;
@@ -56,7 +56,7 @@ void Folder::prepare() const {
     throw Error(path_.string() + " is shared or another user's: give --dir a folder of your own");
   }
   if (chmod(path_.c_str(), S_IRWXU) != 0) throw_system_error("cannot protect " + path_.string());
-  fs::create_directories(scheduler_lock().parent_path());
+  fs::create_directories(locks());
 }
 
 std::uintmax_t Folder::free_bytes() const {

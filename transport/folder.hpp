@@ -44,7 +44,8 @@ class Folder {
   Path private_mark() const { return path_ / "private"; }
   Path access() const { return path_ / "access"; }
   /// Each process holds its lock while it lives.
-  Path scheduler_lock() const { return path_ / "locks" / "scheduler"; }
+  Path locks() const { return path_ / "locks"; }
+  Path scheduler_lock() const { return locks() / "scheduler"; }
   Path own_worker_lock() const { return path_ / "locks" / "own-worker"; }
   Path worker_lock(WorkerId worker) const;
 

@@ -20,8 +20,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// So that sending is never starved by a flood.
-constexpr int most_frames_at_once = 256;
 constexpr Duration probe_interval = 5ms;
 constexpr Duration probe_span = 250ms;
 

@@ -12,6 +12,9 @@
 
 namespace rota {
 
+/// So that sending is never starved by a flood.
+inline constexpr int most_frames_at_once = 256;
+
 struct SocketEvent {
   int kind = 0;
   int value = 0;  ///< The descriptor, for a connection's event.

@@ -37,7 +37,7 @@ Status last_status(const Folder& folder, const Birth& birth, Store& store) {
   return {{.folder = folder.path(), .path = birth.path},
           {choice.preset, choice.plugin},
           "ended",
-          at_rest(store.totals())};
+          at_rest(store.totals().all)};
 }
 
 Message read_journal(const Folder& folder, const Birth& birth, const Message& request) {
@@ -80,9 +80,7 @@ const ChildRow& find_child(const std::vector<ChildRow>& children, const std::str
     if (child->name == name || std::to_string(raw(child->job)) == name) return *child;
     names.push_back(child->name);
   }
-  const auto near = closest(name, names);
-  throw InputError(fmt::format("{} has no child {}: {}", parent_path, in_quotes(name),
-                               near ? "did you mean " + *near + "?" : "`rota tree` lists them"));
+  throw InputError(no_such_child(parent_path, name, names));
 }
 
 Children listing_of(std::vector<ChildRow> children) {
@@ -99,6 +97,17 @@ std::pair<std::string, std::string> first_step(std::string_view path) {
   return {
       std::string{name},
       std::string{path.substr(std::min(path.find_first_not_of('/', name.size()), path.size()))}};
+}
+
+Collected collect_from_records(const Folder& child, std::uint32_t attempt, const Collect& request) {
+  const auto birth = Birth::read(child);
+  try {
+    if (birth && birth->row.attempt == attempt && exists(child.journal()))
+      return Store{child.journal()}.read_outbox(request.after);
+  } catch (const Error&) {
+    // They are damaged, or the child's processes were given up for lost and still have them.
+  }
+  return {.records_lost = true};
 }
 
 Message answer_from_records(const Folder& child, const std::string& path, const Message& request) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/family/records.hpp"
+#include "core/messages/message.hpp"
 
 namespace rota {
 
@@ -14,6 +15,8 @@ Children listing_of(std::vector<ChildRow> children);
 /// The path's first name, and the rest.
 std::pair<std::string, std::string> first_step(std::string_view path);
 
+/// What is left in the outbox of that attempt, which has ended.
+Collected collect_from_records(const Folder& child, std::uint32_t attempt, const Collect& request);
 /// Answers from the records of a child that has ended, or of the descendant at `path` below it.
 Message answer_from_records(const Folder& child, const std::string& path, const Message& request);
 

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "actors/answering.hpp"
 #include "actors/family/archive.hpp"
 #include "core/messages/screening.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/files.hpp"
+#include "os/meter.hpp"
 #include "transport/wire.hpp"
 
 namespace rota {
@@ -15,18 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Duration noticeable_absence = std::chrono::seconds{1};
-
-/// A request that fails is its client's to hear of, and must not end the instance.
-template <class Step>
-void guarded(const Caller& caller, Outbox& out, Step step) {
-  try {
-    step();
-  } catch (const InputError& error) {
-    out.reply(caller, Failure{error.what(), true});
-  } catch (const std::exception& error) {
-    out.reply(caller, Failure{error.what(), false});
-  }
-}
 
 /// The envelope in a relay, held to the same rules as one that came by itself.
 Envelope unwrap(const Relay& relay) {
@@ -52,15 +42,16 @@ void Family::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
 
 void Family::dispatch(Envelope& envelope, Outbox& out) {
   const auto caller = envelope.caller();
-  guarded(caller, out, [&] {
+  try_to_answer(caller, out, [&] {
     handle(
         envelope.message, [&](Children& children) { on_children(children, out); },
         [&](ChildHello& hello) { on_hello(envelope.from, hello, out); },
         [&](const Disconnected& event) { on_disconnected(event.peer, out); },
         [&](Relay& relay) {
-          envelope.from.role == Role::child ? pass_up(relay, out)
+          envelope.from.role == Role::child ? pass_up(envelope.from, relay, out)
                                             : pass_down(caller, std::move(relay), out);
         },
+        [&](ToChild& message) { on_to_child(envelope.request, message, out); },
         [&](const ListChildren&) { out.reply(caller, listing_of(all_children())); },
         [&](const GetChildAccess& request) { out.reply(caller, access_of(request.child)); },
         [&](const GetRecords& request) {
@@ -93,9 +84,10 @@ const ChildRow* Family::find(const ChildId& child) const {
 }
 
 const Family::Connection* Family::connection_of(JobId child) const {
-  const auto found = connections_.find(child);
-  return found != connections_.end() && find(found->second.hello.child) != nullptr ? &found->second
-                                                                                   : nullptr;
+  const auto row = unfinished_->find(child);
+  if (row == unfinished_->end()) return nullptr;
+  const auto found = connections_.find({child, row->second.attempt});
+  return found != connections_.end() ? &found->second : nullptr;
 }
 
 std::vector<ChildRow> Family::all_children() const {
@@ -112,23 +104,32 @@ void Family::on_children(Children& children, Outbox& out) {
       std::exchange(unfinished_, std::map<JobId, ChildRow>{}).value_or(std::map<JobId, ChildRow>{});
   for (auto& child : children.rows) unfinished_->emplace(child.job, std::move(child));
   for (const auto& entry : before) {
-    if (unfinished_->contains(entry.first)) continue;
-    connections_.erase(entry.first);
-    ask_again(entry.first, out);
+    if (!unfinished_->contains(entry.first)) ask_again(entry.first, out);
+  }
+  // A child can be quicker than the news that it has started.
+  for (const auto& [job, child] : *unfinished_) {
+    const auto earlier = before.find(job);
+    const bool is_new = earlier == before.end() || !earlier->second.running ||
+                        earlier->second.attempt != child.attempt;
+    if (is_new && connection_of(job) != nullptr) welcome(child, out);
   }
 }
 
 void Family::on_hello(const Address& from, ChildHello& hello, Outbox& out) {
-  const auto* child = find(hello.child);
-  if (child == nullptr) return;
-  connections_[child->job] = {from, std::move(hello)};
-  ask_again(child->job, out);
+  const auto id = hello.child;
+  connections_[id] = {from, std::move(hello)};
+  if (const auto* child = find(id)) welcome(*child, out);
+}
+
+void Family::welcome(const ChildRow& child, Outbox& out) {
+  out.send(Role::queue, Reached{{child.job, child.attempt}});
+  ask_again(child.job, out);
   // So that a child on another machine is still known of, should it be lost.
-  const auto folder = folder_.child(child->job);
+  const auto folder = folder_.child(child.job);
   if (Birth::read(folder)) return;
   fs::create_directories(folder.path());
-  Birth{{child->job, child->name, child->preset, child->request, child->attempt},
-        path_below(path_, child->name)}
+  Birth{{child.job, child.name, child.preset, child.request, child.attempt},
+        path_below(path_, child.name)}
       .write(folder);
 }
 
@@ -154,6 +155,7 @@ void Family::pass_down(const Caller& caller, Relay relay, Outbox& out) {
     out.envelopes().push_back(unwrap(relay));
     return;
   }
+  if (caller.client == parent_as_client) throw InputError("the request is malformed");
   relay.path = rest;
   const auto live = std::ranges::find(unfinished_->rbegin(), unfinished_->rend(), name,
                                       [](const auto& entry) { return entry.second.name; });
@@ -187,7 +189,7 @@ void Family::ask_again(JobId child, Outbox& out) {
       open.emplace_back(Caller{client, guest.request}, *guest.unanswered);
   }
   for (auto& entry : open) {
-    guarded(entry.first, out, [&] {
+    try_to_answer(entry.first, out, [&] {
       auto envelope = from_frame(entry.second.frame);
       if (auto* submit = std::get_if<Submit>(&envelope.message)) submit->repeat = true;
       entry.second.frame = to_frame(envelope);
@@ -196,7 +198,50 @@ void Family::ask_again(JobId child, Outbox& out) {
   }
 }
 
-void Family::pass_up(const Relay& relay, Outbox& out) {
+void Family::on_to_child(std::uint64_t number, ToChild& message, Outbox& out) {
+  if (message.has_ended) {
+    out.envelopes().push_back(
+        {{Role::family},
+         {Role::queue},
+         number,
+         FromChild{message.child,
+                   collect_from_records(folder_.child(message.child.job), message.child.attempt,
+                                        std::get<Collect>(message.request))}});
+    return;
+  }
+  const auto connection = connections_.find(message.child);
+  if (connection == connections_.end()) return;
+  const Busy busy{Work::codec};
+  const Envelope inner{
+      parent_as_client,
+      {Role::queue},
+      number,
+      std::visit([](auto& request) { return Message{std::move(request)}; }, message.request)};
+  out.envelopes().push_back({{Role::family},
+                             connection->second.address,
+                             number,
+                             Relay{{}, parent_as_client, to_frame(inner)}});
+}
+
+void Family::pass_up(const Address& from, const Relay& relay, Outbox& out) {
+  if (relay.client == parent_as_client) {
+    const auto child = std::ranges::find(connections_, from,
+                                         [](const auto& entry) { return entry.second.address; });
+    if (child == connections_.end()) return;
+    const Busy busy{Work::codec};
+    auto envelope = from_frame(relay.frame);
+    const auto* page = std::get_if<Collected>(&envelope.message);
+    if (page != nullptr && !std::ranges::all_of(page->news, is_sound)) return;
+    handle(
+        envelope.message, [&]<class Reply>(Reply & reply) requires std::is_constructible_v<
+                              decltype(FromChild::reply), std::in_place_type_t<Reply>> {
+          out.envelopes().push_back({{Role::family},
+                                     {Role::queue},
+                                     envelope.request,
+                                     FromChild{child->first, std::move(reply)}});
+        });
+    return;
+  }
   const auto guest = guests_.find(relay.client);
   if (guest == guests_.end()) return;
   auto envelope = from_frame(relay.frame);

@@ -7,7 +7,7 @@
 namespace rota {
 
 /// Routes clients' requests to children, keeps the records of those that have ended, and answers
-/// from them.
+/// from them. It carries the queue's own requests to children too.
 ///
 /// A client asks one thing at a time. Its request is kept until the answer has passed, and is sent
 /// again to a child that has restarted, just as the client itself would.
@@ -36,7 +36,9 @@ class Family : public Machine {
   void on_hello(const Address& from, ChildHello& hello, Outbox& out);
   void on_disconnected(const Address& peer, Outbox& out);
   void pass_down(const Caller& caller, Relay relay, Outbox& out);
-  void pass_up(const Relay& relay, Outbox& out);
+  void pass_up(const Address& from, const Relay& relay, Outbox& out);
+  void on_to_child(std::uint64_t number, ToChild& message, Outbox& out);
+  void welcome(const ChildRow& child, Outbox& out);
   /// For the child's guests whose requests are unanswered.
   void ask_again(JobId child, Outbox& out);
   void send_to(JobId child, const Caller& caller, Relay relay, Outbox& out);
@@ -52,7 +54,7 @@ class Family : public Machine {
   TimePoint now_{};
   std::optional<std::map<JobId, ChildRow>> unfinished_;  ///< Unset until the queue has said.
   std::vector<Envelope> early_;
-  std::map<JobId, Connection> connections_;
+  std::map<ChildId, Connection> connections_;
   std::map<Address, Guest> guests_;
 };
 

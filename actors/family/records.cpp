@@ -25,6 +25,12 @@ bool lasts(const Path& file) {
 
 }  // namespace
 
+std::string Birth::host_to_listen_on() const {
+  if (!parent().is_local()) return own_address_towards(locator(parent())().value_or(Access{}));
+  const auto listen = Folder{parent_folder}.owner().value_or(Folder::Owner{}).listen;
+  return listen.empty() ? "127.0.0.1" : HostPort::parse(listen).host;
+}
+
 std::optional<Birth> Birth::read(const Folder& folder) {
   return try_decode<Birth>(try_read_file(folder.birth()).value_or(""));
 }

@@ -20,6 +20,8 @@ struct Birth {
     return {parent_folder,
             parent_access.empty() ? std::nullopt : std::optional<Path>{parent_access}};
   }
+  /// The port of a child on several workers is open only where its parent's is, or towards it.
+  std::string host_to_listen_on() const;
   /// Nothing if the file is missing or damaged.
   static std::optional<Birth> read(const Folder& folder);
   void write(const Folder& folder) const;

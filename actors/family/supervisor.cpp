@@ -21,14 +21,6 @@ using namespace std::chrono_literals;
 
 /// For a command that has stopped its own instance, and is about to end.
 constexpr Duration command_patience = 2s;
-constexpr int not_found = 127;
-
-/// The port of a child on several workers is open only where its parent's is, or towards it.
-std::string host_to_listen_on(const Destination& parent) {
-  if (!parent.is_local()) return own_address_towards(locator(parent)().value_or(Access{}));
-  const auto listen = Folder{parent.folder}.owner().value_or(Folder::Owner{}).listen;
-  return listen.empty() ? "127.0.0.1" : HostPort::parse(listen).host;
-}
 
 /// Runs the child from its start until its scheduler has ended.
 class Supervisor {
@@ -61,11 +53,10 @@ class Supervisor {
 
  private:
   Child start_scheduler() const {
-    std::vector<std::string> command{
+    const std::vector<std::string> command{
         library_folder() / "rotad", "start",       "--dir=" + folder_.path().string(),
         "--child=nested",           "--no-worker", "--take-over"};
-    if (setup_.birth.row.request.nodes > 1)
-      command.push_back("--listen=" + host_to_listen_on(setup_.birth.parent()) + ":0");
+
     auto [ours, theirs] = make_socket_pair();
     Child process{{command, {-1, -1, STDERR_FILENO, theirs.get()}}};
     theirs.close();
@@ -93,7 +84,7 @@ class Supervisor {
     const auto* workers = std::get_if<WorkerList>(&reply);
     if (workers == nullptr || stopping_) return;
     if (std::ranges::count(workers->rows, "up", &WorkerList::Row::state) >=
-        setup_.birth.row.request.nodes) {
+        workers->due.value_or(setup_.birth.row.request.nodes)) {
       start_command();
     } else {
       pause_ = std::min<Duration>(pause_ + pause_ / 4, 200ms);
@@ -143,7 +134,9 @@ class Supervisor {
     end_command();
     if (!command_status_) throw Error("the child was stopped before its command had ended");
     if (*command_status_ != 0) return *command_status_;
-    const auto tasks = Store{folder_.journal()}.totals();
+    const auto totals = Store{folder_.journal()}.totals();
+    auto tasks = totals.all;
+    tasks.add(totals.borrowed, -1);  // What comes of those is the parent's business.
     const auto& path = setup_.birth.path;
     if (const auto failures = tasks[State::failed] + tasks[State::timeout]; failures > 0)
       throw Error(fmt::format("{} of {} failed or timed out", counted(failures, "task"), path));
@@ -193,7 +186,7 @@ int supervise_first_rank(const SupervisorSetup& setup) {
   // A command submits its jobs anew. Without one, the child goes on where it was stopped.
   const bool resumes = id.attempt > 1 && setup.command.empty();
   if (!resumes && !passing) fs::remove_all(folder.path());
-  fs::create_directories(folder.scheduler_lock().parent_path());
+  fs::create_directories(folder.locks());
   if (resumes && passing) {
     Client client{parent, Client::Waits::for_ever};
     copy_records(

@@ -79,9 +79,11 @@ class Families {
 void add_status(const Status& status, Families& out) {
   const auto& settings = status.settings;
 
-  out.gauge("rota_tasks", "Tasks in each state, less those that were purged.");
+  out.gauge("rota_tasks",
+            "Tasks in each state, less those that were purged. A spread task counts where it was "
+            "submitted.");
   for (const auto state : all_states)
-    out.add(status.tasks[state], {{"state", std::string{name_of(state)}}});
+    out.add(status.tasks[state] - status.borrowed[state], {{"state", std::string{name_of(state)}}});
   out.gauge("rota_preset_info", "The preset in use, and its plugin.")
       .add(1, {{"preset", settings.preset}, {"plugin", settings.plugin}});
   out.gauge("rota_parameter_info", "The effective value of each parameter, as text.");

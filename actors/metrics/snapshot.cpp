@@ -9,8 +9,8 @@ namespace {
 /// Longer than its accountant waits for a silent worker.
 constexpr Duration child_patience = std::chrono::seconds{2};
 
-void add_tree(Client& client, const Destination& destination, TreeSnapshot& tree) {
-  auto own = Snapshot::take(client);
+void add_tree(Client& client, const Destination& destination, Duration span, TreeSnapshot& tree) {
+  auto own = Snapshot::take(client, span);
   const auto children = client.ask<Children>(ListChildren{}, Role::family).rows;
   const auto path = own.status.site.path;
   tree.instances.push_back(std::move(own));
@@ -20,7 +20,7 @@ void add_tree(Client& client, const Destination& destination, TreeSnapshot& tree
       if (!child.connected) throw Error("it is away");
       Client inner{destination.below(child.job)};
       inner.set_deadline(wall_clock() + child_patience);
-      add_tree(inner, destination.below(child.job), tree);
+      add_tree(inner, destination.below(child.job), span, tree);
     } catch (const Error&) {
       tree.silent.push_back(path_below(path, child.name));
     }
@@ -29,9 +29,9 @@ void add_tree(Client& client, const Destination& destination, TreeSnapshot& tree
 
 }  // namespace
 
-TreeSnapshot TreeSnapshot::take(Client& client, const Destination& destination) {
+TreeSnapshot TreeSnapshot::take(Client& client, const Destination& destination, Duration span) {
   TreeSnapshot tree;
-  add_tree(client, destination, tree);
+  add_tree(client, destination, span, tree);
   return tree;
 }
 

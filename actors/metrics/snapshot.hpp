@@ -22,7 +22,7 @@ struct TreeSnapshot {
   std::vector<Snapshot> instances;
   std::vector<std::string> silent;  ///< The paths of children that did not answer.
 
-  static TreeSnapshot take(Client& client, const Destination& destination);
+  static TreeSnapshot take(Client& client, const Destination& destination, Duration span = endless);
 };
 
 }  // namespace rota

@@ -152,6 +152,10 @@ void Journal::apply(const Write& write) {
           notify(chunk.task.job);
         },
         [&](const record::JobChanged& change) { notify(change.job); },
+        [&](const PortionNews&) {
+          if (std::exchange(trimmed_, collected_) != collected_) store_.trim_outbox(collected_);
+          outbox_has_news_ = true;
+        },
         [&](const record::AttemptChanged& change) {
           if (change.row.result) output_.on_attempt_ended(change.row.id);
         },
@@ -164,7 +168,9 @@ void Journal::apply(const Write& write) {
           output_.set_limit(change.settings.number("output-limit"));
         },
         [&](const record::Submission& submission) {
-          if (!submission.jobs.empty() && submission.jobs[0].program.options->streamed) {
+          // The parent of a portion has its output by the outbox, and does not read it.
+          if (!submission.jobs.empty() && submission.jobs[0].program.options->streamed &&
+              !submission.jobs[0].program.options->origin) {
             output_.set_owner(submission.first, submission.client);
           }
         });
@@ -249,7 +255,7 @@ bool Journal::purge_alone() {
       const auto* purged = std::get_if<record::Purged>(&record);
       if (purged == nullptr) continue;
       erase_jobs(store_, *purged);
-      totals.add(purged->tasks, -1);
+      totals.subtract(purged->tasks);
     }
   }
   store_.write(totals);

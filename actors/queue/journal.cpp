@@ -1,9 +1,9 @@
 #include "actors/queue/journal.hpp"
 
+#include "actors/answering.hpp"
 #include "actors/queue/listing.hpp"
 #include "actors/queue/output_reader.hpp"
 #include "actors/queue/purge.hpp"
-#include "core/model/errors.hpp"
 #include "os/meter.hpp"
 
 namespace rota {
@@ -16,19 +16,6 @@ constexpr Duration longest_commit_delay = 1s;
 constexpr Duration follower_patience = 5s;
 /// After a restart, the time that each `rota run` has to call again.
 constexpr Duration owner_patience = 60s;
-
-/// Runs a query, whose failure is the client's to hear of and must not end the instance.
-template <class Step>
-bool try_to_answer(const Caller& caller, Outbox& out, Step step) {
-  try {
-    return step();
-  } catch (const InputError& error) {
-    out.reply(caller, Failure{error.what(), true});
-  } catch (const Error& error) {
-    out.reply(caller, Failure{error.what(), false});
-  }
-  return true;
-}
 
 }  // namespace
 
@@ -44,6 +31,7 @@ void Journal::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](Query& query) { on_query(query, now); }, [&](Lookup& lookup) { on_lookup(lookup, out); },
       [&](const Disconnected& event) {
         output_.on_client_gone(event.peer);
+        if (event.peer == parent_as_client) collector_.reset();
         std::erase_if(followers_,
                       [&](const auto& entry) { return entry.second.caller.client == event.peer; });
       });
@@ -54,12 +42,11 @@ void Journal::on_lookup(Lookup& lookup, Outbox& out) {
     if (const auto* purge = std::get_if<Purge>(&lookup.request)) {
       find_purgeable(store_, *purge, lookup);
       std::erase_if(lookup.purgeable,
-                    [&](const auto& entry) { return output_.has_owner(entry.first); });
+                    [&](const auto& entry) { return output_.has_owner(entry.job); });
     } else {
       store_.fill(lookup);
     }
     out.send(Role::queue, std::move(lookup));
-    return true;
   });
 }
 
@@ -69,6 +56,14 @@ void Journal::notify(JobId job) {
 }
 
 void Journal::on_query(Query& query, TimePoint now) {
+  if (const auto* collect = std::get_if<Collect>(&query.request)) {
+    if (collector_ && query.caller.request < collector_->first.request)
+      return;  // It is a late copy.
+    collector_ = {query.caller, *collect};
+    collected_ = collect->after;
+    outbox_has_news_ = true;
+    return;
+  }
   auto* read = std::get_if<ReadOutput>(&query.request);
   if ((read == nullptr || !read->follow) && !rolled_back_) commit_by_ = now;
   if (read == nullptr) {
@@ -94,6 +89,7 @@ TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
       commit_by_ != never && now < commit_by_ && commit_by_ <= now + longest_commit_delay;
   if (is_early && store_.database().in_transaction()) return commit_by_;
   if (!awaits_retraction_ && !(is_early && rolled_back_)) try_to_commit(now, out);
+  answer_collector(out);
   Busy::turn_to(Work::control);
   for (const auto& query : std::exchange(queries_, {})) answer(query, out);
   auto wake = owners_expected_ ? owners_expected_until_.value_or(never) : never;
@@ -114,19 +110,30 @@ void Journal::answer(const Query& query, Outbox& out) {
         query.request,
         [&](const Wait& request) { out.reply(query.caller, tally(store_, request.targets)); },
         [&](const ListTasks& request) { out.reply(query.caller, list_tasks(store_, request)); });
-    return true;
   });
 }
 
 bool Journal::answer(Follower& follower, TimePoint now, Outbox& out) {
   if (!std::exchange(follower.has_news, false) && now < follower.deadline) return false;
-  return try_to_answer(follower.caller, out, [&] {
+  bool waits_on = false;
+  try_to_answer(follower.caller, out, [&] {
     auto page = read_output(store_, output_, follower.request);
     const bool moved = page.next != follower.request.from ||
                        page.tasks.unfinished() != follower.request.unfinished;
-    if (!moved && now < follower.deadline) return false;
-    out.reply(follower.caller, std::move(page));
-    return true;
+    waits_on = !moved && now < follower.deadline;
+    if (!waits_on) out.reply(follower.caller, std::move(page));
+  });
+  return !waits_on;
+}
+
+void Journal::answer_collector(Outbox& out) {
+  if (!collector_ || !std::exchange(outbox_has_news_, false)) return;
+  const Busy busy{Work::bookkeeping};
+  const auto asker = *std::exchange(collector_, std::nullopt);
+  try_to_answer(asker.first, out, [&] {
+    auto page = store_.read_outbox(asker.second.after);
+    page.news.empty() && asker.second.waits ? void(collector_ = asker)
+                                            : out.reply(asker.first, std::move(page));
   });
 }
 

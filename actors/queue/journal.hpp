@@ -43,6 +43,7 @@ class Journal : public Machine {
   void on_query(Query& query, TimePoint now);
   void answer(const Query& query, Outbox& out);
   bool answer(Follower& follower, TimePoint now, Outbox& out);
+  void answer_collector(Outbox& out);
   void notify(JobId job);
 
   // commits.cpp
@@ -55,7 +56,7 @@ class Journal : public Machine {
   bool purge_alone();
   void reclaim(Outbox& out);
   /// SQLite takes a damaged log to end at the damage, so the next job's id is noted outside it.
-  Path mark() const { return folder_.scheduler_lock().parent_path() / "next-job"; }
+  Path mark() const { return folder_.locks() / "next-job"; }
   void set_mark(JobId next) const;
   /// Returns whether there was anything to retract.
   bool retract(JobId first);
@@ -77,6 +78,11 @@ class Journal : public Machine {
   bool owners_expected_ = true;
   std::vector<Query> queries_;
   std::multimap<JobId, Follower> followers_;
+
+  std::optional<std::pair<Caller, Collect>> collector_;  ///< The parent.
+  bool outbox_has_news_ = false;
+  std::uint64_t collected_ = 0;
+  std::uint64_t trimmed_ = 0;
 };
 
 }  // namespace rota

@@ -93,6 +93,7 @@ class Lister {
   /// Returns false, with `position` at the first task left out, if the page is full.
   bool add_job(const Store::JobRow& job, const Target& target, Position& position) {
     ++looked_at_;
+    if (job.options->origin && !request_.portions) return true;
     if (std::ranges::none_of(all_states,
                              [&](State state) { return wants(state) && job.counts[state] > 0; }))
       return true;

@@ -28,10 +28,10 @@ TimePoint end_of(Store& store, JobId job) {
 
 void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
   for (const auto id : request.jobs) {
-    const auto counts = find_job(store, {id, {}}).row.counts;
-    if (counts.unfinished() > 0)
+    const auto job = find_job(store, {id, {}}).row;
+    if (job.counts.unfinished() > 0)
       throw InputError("job " + JobRef{id, {}}.text() + " has not ended: cancel it first");
-    lookup.purgeable.emplace_back(id, counts);
+    lookup.purgeable.push_back({id, job.counts, job.options->origin != nullptr});
   }
   if (!request.jobs.empty()) return;
 
@@ -47,7 +47,7 @@ void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
     if (job->counts.unfinished() > 0 ||
         (request.ended_before && end_of(store, job->id) > *request.ended_before))
       continue;
-    lookup.purgeable.emplace_back(job->id, job->counts);
+    lookup.purgeable.push_back({job->id, job->counts, job->options->origin != nullptr});
     tasks += job->counts.total();
   }
 }

@@ -30,8 +30,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-/// A `Quit` with this status asks for a new epoch.
-constexpr int restart = -1;
 /// So many restarts in so short a time will not be mended by another.
 constexpr std::size_t most_restarts = 20;
 constexpr Duration restart_span = 2s;
@@ -49,13 +47,14 @@ class Instance {
     if (!setup.birth) return;
     site_.path = setup.birth->path;
     site_.slice = setup.birth->row.request;
+    site_.attempt = setup.birth->row.attempt;
   }
 
   void serve() {
     serve_metrics();
     std::deque<TimePoint> restarts;
     auto quit = run_epoch();
-    for (; quit.status == restart; quit = run_epoch()) {
+    for (; quit.status == Quit::restart; quit = run_epoch()) {
       log_(quit.message + "; restarting from the journal");
       if (const auto fault = blame_plugin(); fault && settings_.fault.empty()) {
         settings_ = fall_back(settings_, *fault);
@@ -125,7 +124,7 @@ class Instance {
                               setup_.split ? std::set{Role::queue, Role::metrics, Role::family}
                                            : std::set{Role::queue, Role::metrics, Role::family,
                                                       Role::policy, Role::resource});
-    listen(*hub, recovery.workers);
+    listen(*hub, recovery);
     record_owner(false);
     const auto opening = fmt::format("epoch {} with preset {}", recovery.epoch, settings_.preset);
 
@@ -198,8 +197,9 @@ class Instance {
       for (auto& [role, child] : actors) {
         if (const auto status = child.poll()) {
           if (role == "policy") policy_status_ = status;
-          router.post(Role::process, Quit{restart, fmt::format("the {} actor ended with status {}",
-                                                               role, *status)});
+          router.post(
+              Role::process,
+              Quit{Quit::restart, fmt::format("the {} actor ended with status {}", role, *status)});
         }
       }
       return true;
@@ -219,7 +219,7 @@ class Instance {
       if (worker.host == site_.host && fs::exists(lock) && !is_locked(lock))
         dead.push_back(worker.id);
     }
-    for (const auto& entry : fs::directory_iterator{folder_.scheduler_lock().parent_path()}) {
+    for (const auto& entry : fs::directory_iterator{folder_.locks()}) {
       const bool is_registered = std::ranges::any_of(
           workers, [&](const auto& worker) { return folder_.worker_lock(worker.id) == entry; });
       if (entry.path().filename().string().starts_with("worker-") && !is_registered &&
@@ -229,8 +229,14 @@ class Instance {
     return dead;
   }
 
-  void listen(Hub& hub, const std::vector<WorkerInfo>& workers) {
+  void listen(Hub& hub, const Recovery& recovery) {
+    const auto& workers = recovery.workers;
     auto wanted = bound_ ? bound_ : setup_.listen;
+    if (const auto& shape = recovery.shape; !wanted && setup_.birth) {
+      const bool is_resized = shape && shape->attempt == site_.attempt;
+      if (site_.slice->nodes > 1 || (is_resized && shape->size.nodes > 1))
+        wanted = HostPort{setup_.birth->host_to_listen_on(), 0};
+    }
     const auto last = earlier_ && !earlier_->listen.empty() && earlier_->host == site_.host
                           ? std::optional{HostPort::parse(earlier_->listen)}
                           : std::nullopt;

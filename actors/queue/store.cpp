@@ -6,12 +6,13 @@
 #include <algorithm>
 #include <set>
 
+#include "core/messages/screening.hpp"
 #include "transport/codec.hpp"
 
 namespace rota {
 namespace {
 
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
 // Structured values are msgpack, in the forms of `ROTA_FIELDS`.
 constexpr const char* schema = R"(
@@ -37,6 +38,11 @@ constexpr const char* schema = R"(
                       PRIMARY KEY(attempt, serial)) WITHOUT ROWID;
   CREATE TABLE workers(id INTEGER PRIMARY KEY, info BLOB NOT NULL);
 )";
+
+/// Each makes the next format, from 2 on.
+constexpr std::array<const char*, format_version - 1> migrations{
+    // In a child: the news of its portions, until the parent has made it durable.
+    "CREATE TABLE outbox(place INTEGER PRIMARY KEY, news BLOB NOT NULL)"};
 
 #define JOB_COLUMNS \
   "SELECT id, name, command, options, environment, items, submitted, counts, flags FROM jobs "
@@ -66,11 +72,12 @@ Store::Store(const Path& file) : database_(file) {
   database_.execute(
       "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; PRAGMA "
       "synchronous = FULL; PRAGMA journal_size_limit = 16777216");
-  if (version == 0) {
-    database_.begin();  // `recover` commits it.
-    database_.execute(schema);
-    database_.execute(fmt::format("PRAGMA user_version = {}", format_version).c_str());
-  }
+  if (version == format_version) return;
+  database_.begin();  // `recover` commits it.
+  if (version <= 0) database_.execute(schema);
+  for (version = std::max(version, 1); version < format_version; ++version)
+    database_.execute(migrations.at(static_cast<std::size_t>(version) - 1));
+  database_.execute(fmt::format("PRAGMA user_version = {}", format_version).c_str());
 }
 
 std::optional<std::string> Store::meta_bytes(std::string_view key) {
@@ -209,7 +216,41 @@ void Store::write(const record::WorkerLeft& left) {
   database_.run("DELETE FROM workers WHERE id = ?", left.worker);
 }
 
-void Store::write(const Counts& totals) { set_meta("totals", encode(totals)); }
+void Store::write(const Reshape& shape) { set_meta("shape", encode(std::optional{shape})); }
+
+void Store::write(const PortionNews& news) {
+  database_.run("INSERT INTO outbox(news) VALUES(?)", encode(news));
+}
+
+void Store::trim_outbox(std::uint64_t collected) {
+  database_.run("DELETE FROM outbox WHERE place < min(?, (SELECT max(place) FROM outbox))",
+                collected);
+}
+
+Collected Store::read_outbox(std::uint64_t after) {
+  constexpr std::size_t page_bytes = std::size_t{4} << 20U;
+  Collected page{.last = after};
+  std::size_t bytes = 0;
+  auto rows =
+      database_.query("SELECT place, news FROM outbox WHERE place > ? ORDER BY place", after);
+  while (rows.next()) {
+    page.more = bytes >= page_bytes;
+    if (page.more) break;
+    auto news = try_decode<PortionNews>(rows.bytes(1));
+    if (!news || !is_sound(*news))
+      throw Error(damage_text(database_.file(), "its outbox cannot be read"));
+    page.news.push_back(std::move(*news));
+    page.last = rows.get<std::uint64_t>(0);
+    bytes += rows.bytes(1).size();
+  }
+  return page;
+}
+
+void Store::write(const Totals& totals) {
+  set_meta("totals", encode(totals.all));
+  counts_borrowed_ = counts_borrowed_ || totals.borrowed.total() > 0;
+  if (counts_borrowed_) set_meta("borrowed", encode(totals.borrowed));
+}
 
 std::optional<Store::JobRow> Store::read_job(Database::Rows& rows) {
   if (!rows.next()) return std::nullopt;
@@ -309,6 +350,7 @@ StoredJob Store::load(JobRow row) {
       {std::move(row.command), row.options, try_blob<Words>(row.environment), table_of(row)},
       std::move(row.flags),
       row.counts};
+  job.name = std::move(row.name);
   job.damaged = row.damaged || !job.program.environment || (row.table != 0 && !job.program.table);
   if (row.counts.total() > row.counts.unfinished()) {
     for (const auto& end : ends(row.id, {0, row.options->indices.tasks()})) {
@@ -352,7 +394,11 @@ void Store::add_prerequisites(std::map<JobId, StoredJob>& jobs) {
   }
 }
 
-Counts Store::totals() { return meta("totals", Counts{}); }
+Totals Store::totals() {
+  const Totals totals{meta("totals", Counts{}), meta("borrowed", Counts{})};
+  counts_borrowed_ = counts_borrowed_ || totals.borrowed.total() > 0;
+  return totals;
+}
 
 void Store::roll_back() {
   database_.roll_back();
@@ -377,7 +423,8 @@ void Store::reclaim() {
 }
 
 Recovery Store::recover(std::uint64_t reached) {
-  Recovery recovery{meta<std::uint64_t>("epoch", 0) + 1, next_id(), totals(), {}, {}};
+  Recovery recovery{meta<std::uint64_t>("epoch", 0) + 1,    next_id(), totals(), {}, {},
+                    meta("shape", std::optional<Reshape>{})};
   if (recovery.epoch <= reached) {
     throw Error(damage_text(database_.file(),
                             recovery.epoch == 1

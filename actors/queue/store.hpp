@@ -42,7 +42,9 @@ class Store {
   void roll_back();
   /// Removes what no job uses any more, and shrinks the files.
   void reclaim();
-  Counts totals();
+  Totals totals();
+  /// The outbox's rows after that one, up to a page.
+  Collected read_outbox(std::uint64_t after);
   void fill(Lookup& lookup);
 
   // These need an open transaction.
@@ -54,7 +56,11 @@ class Store {
   void write(const record::TasksReopened& reopened);
   void write(const WorkerInfo& worker);
   void write(const record::WorkerLeft& left);
-  void write(const Counts& totals);
+  void write(const Reshape& shape);
+  void write(const PortionNews& news);
+  /// The row at that place stays, so that no place is given out twice.
+  void trim_outbox(std::uint64_t collected);
+  void write(const Totals& totals);
   void set_meta(std::string_view key, const std::string& value);
 
   std::optional<std::string> meta_bytes(std::string_view key);
@@ -84,6 +90,7 @@ class Store {
   T meta(std::string_view key, T otherwise);
 
   Database database_;
+  bool counts_borrowed_ = false;
   /// So that equal ones stay shared.
   std::map<std::int64_t, std::pair<const std::type_info*, std::weak_ptr<const void>>> blobs_;
   std::size_t prune_blobs_at_ = 0;

@@ -93,7 +93,7 @@ Resources usable_resources(const Hardware& hardware, const Path& workdir) {
   constexpr std::int64_t mib = std::int64_t{1} << 20U;
   auto limits =
       read_cgroup_limits(try_read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
-  tighten(limits.cpus_milli, std::ssize(hardware.cpus) * whole);
+  tighten(limits.cpus_milli, std::ssize(hardware.info.cpus) * whole);
   tighten(limits.mem_bytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const auto granted_cpus = number_in_variable("SLURM_CPUS_ON_NODE");
   if (granted_cpus) tighten(limits.cpus_milli, *granted_cpus * whole);
@@ -107,7 +107,7 @@ Resources usable_resources(const Hardware& hardware, const Path& workdir) {
   // A quota of half a CPU must still run a job of the default size.
   return {std::max(limits.cpus_milli.value_or(0), whole),
           limits.mem_bytes.value_or(0),
-          std::ssize(hardware.gpus) * whole,
+          std::ssize(hardware.info.gpus) * whole,
           error ? 0 : static_cast<std::int64_t>(space.available),
           {}};
 }
@@ -167,7 +167,7 @@ Path find_memory_cgroup(const Declared& declared) {
 }
 
 Hardware detect_hardware(const Declared& declared) {
-  Hardware hardware{{}, usable_cpus(), usable_gpus(), find_memory_cgroup(declared)};
+  Hardware hardware{{.cpus = usable_cpus(), .gpus = usable_gpus()}, find_memory_cgroup(declared)};
   const auto usable = usable_resources(hardware, declared.workdir);
   auto& info = hardware.info;
   info.id = WorkerId{random_id() >> sibling_bits << sibling_bits};
@@ -181,11 +181,11 @@ Hardware detect_hardware(const Declared& declared) {
                    declared.gpus_milli.value_or(usable.gpus_milli),
                    declared.disk_bytes.value_or(usable.disk_bytes), declared.counts.named};
   info.cores_milli = usable.cpus_milli;
-  info.can_pin = info.capacity.cpus_milli <= std::ssize(hardware.cpus) * whole;
+  info.can_pin = info.capacity.cpus_milli <= std::ssize(info.cpus) * whole;
   // GPUs that are only declared still get names of their own.
-  for (int next = 0; std::ssize(hardware.gpus) * whole < info.capacity.gpus_milli; ++next) {
-    if (std::ranges::count(hardware.gpus, std::to_string(next)) == 0)
-      hardware.gpus.push_back(std::to_string(next));
+  for (int next = 0; std::ssize(info.gpus) * whole < info.capacity.gpus_milli; ++next) {
+    if (std::ranges::count(info.gpus, std::to_string(next)) == 0)
+      info.gpus.push_back(std::to_string(next));
   }
   return hardware;
 }

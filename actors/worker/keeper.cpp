@@ -127,6 +127,10 @@ class Keeper {
       terminate(task, Outcome::stopped, order->at_once ? Duration{} : task.spawn.request.grace);
     } else if (const auto* limit = std::get_if<SetLimit>(&message.order)) {
       task.spawn.request.limit = limit->limit;
+    } else if (auto* bounds = std::get_if<Confine>(&message.order)) {
+      move_task(task.spawn.cpus = std::move(bounds->cpus));
+      memory_.change_limit(bounds->mem_bytes);
+      task.look_at = Clock::now();
     } else if (const auto* credit = std::get_if<Credit>(&message.order)) {
       task.credit += static_cast<std::int64_t>(credit->bytes);
     } else if (auto* feed = std::get_if<Feed>(&message.order)) {

@@ -49,6 +49,7 @@ Path keepers_group(const Path& parent, pid_t keeper) {
 
 int MemoryWatch::begin(const Spawn& spawn) {
   limit_bytes_ = spawn.request.each.mem_bytes;
+  lower_limit_bytes_.reset();
   peak_bytes_ = 0;
   interval_ = first_interval;
   in_use_ = limit_bytes_ > 0 && !spawn.cgroup.empty() && prepare_group(spawn.cgroup);
@@ -66,18 +67,44 @@ bool MemoryWatch::prepare_group(const Path& parent) {
   const auto group = keepers_group(parent, getpid());
   if (mkdir(group.c_str(), S_IRWXU) != 0) return false;
   group_ = group;
-  group_limit_bytes_ = limit_bytes_;
   is_version_2_ = access((group / "memory.max").c_str(), F_OK) == 0;
   entrance_ = try_open(group / (is_version_2_ ? "cgroup.procs" : "tasks"), O_WRONLY);
-  if (!entrance_ ||
-      !set(group / (is_version_2_ ? "memory.max" : "memory.limit_in_bytes"), limit_bytes_)) {
+  if (!entrance_ || !limit_group(limit_bytes_)) {
     remove_group();
     return false;
   }
   // A task must not swap in place of stopping. Not every kernel has these.
   set(group / (is_version_2_ ? "memory.swap.max" : "memory.swappiness"), 0);
-  if (!is_version_2_) set(group / "memory.memsw.limit_in_bytes", limit_bytes_);
   return true;
+}
+
+bool MemoryWatch::limit_group(std::int64_t bytes) {
+  const auto group = group_.value_or("");
+  const auto value = bytes > 0 ? bytes : INT64_MAX;
+  // Version 1's limit with swap may never be below the other, so it is set on both sides of that.
+  const auto with_swap = [&] {
+    return is_version_2_ || set(group / "memory.memsw.limit_in_bytes", value);
+  };
+  const bool has_both = with_swap();
+  if (!set(group / (is_version_2_ ? "memory.max" : "memory.limit_in_bytes"), value)) return false;
+  if (!has_both) with_swap();
+  group_limit_bytes_ = bytes;
+  return true;
+}
+
+void MemoryWatch::change_limit(std::int64_t bytes) {
+  lower_limit_bytes_.reset();
+  if (bytes > 0 && (limit_bytes_ == 0 || bytes < limit_bytes_)) {
+    lower_limit_bytes_ = bytes;
+  } else {
+    put_in_force(bytes);
+  }
+}
+
+void MemoryWatch::put_in_force(std::int64_t bytes) {
+  lower_limit_bytes_.reset();
+  limit_bytes_ = bytes;
+  if (in_use_) limit_group(bytes);
 }
 
 void MemoryWatch::remove_group() {
@@ -105,7 +132,7 @@ bool MemoryWatch::look() {
   for (const pid_t process : processes) bytes += resident(process);
   // Forked processes share pages, which that sum counts for each. Their true shares cost far more
   // to read.
-  if (processes.size() > 1 && bytes > peak_bytes_) {
+  if (processes.size() > 1 && (bytes > peak_bytes_ || (limit_bytes_ > 0 && bytes > limit_bytes_))) {
     bytes = 0;
     for (const pid_t process : processes) {
       const auto share = bytes_in(process, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:");
@@ -113,6 +140,7 @@ bool MemoryWatch::look() {
     }
   }
   peak_bytes_ = std::max(peak_bytes_, bytes);
+  if (lower_limit_bytes_ && bytes <= *lower_limit_bytes_) put_in_force(*lower_limit_bytes_);
   return (limit_bytes_ > 0 && bytes > limit_bytes_) || was_stopped_by_the_kernel();
 }
 

@@ -22,6 +22,8 @@ class MemoryWatch {
 
   /// Returns a descriptor to which the task's first process writes "0" to join its group, or -1.
   int begin(const Spawn& spawn);
+  /// A lower limit comes into force at the first look that finds the task within it.
+  void change_limit(std::int64_t bytes);
   /// How long until the next look. Short tasks are over before the first.
   Duration interval() const { return interval_; }
   /// Returns whether the task is over its limit.
@@ -31,10 +33,13 @@ class MemoryWatch {
 
  private:
   bool prepare_group(const Path& parent);
+  bool limit_group(std::int64_t bytes);
+  void put_in_force(std::int64_t bytes);
   void remove_group();
   std::int64_t kills() const;
 
-  std::int64_t limit_bytes_ = 0;
+  std::int64_t limit_bytes_ = 0;  ///< 0 for none.
+  std::optional<std::int64_t> lower_limit_bytes_;
   std::int64_t peak_bytes_ = 0;
   Duration interval_{};
 

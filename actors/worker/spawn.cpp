@@ -14,12 +14,10 @@
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/process.hpp"
 
 namespace rota {
 namespace {
-
-/// As shells have it.
-constexpr int not_found = 127;
 
 /// What the child needs. It shares the keeper's memory until it calls exec.
 struct Plan {
@@ -38,6 +36,19 @@ std::vector<char*> pointers_into(const Words& words) {
   return pointers;
 }
 
+std::vector<cpu_set_t> mask_of(const std::vector<std::uint32_t>& cpus) {
+  std::vector<cpu_set_t> mask;
+  for (const auto cpu : cpus) {
+    mask.resize(std::max<std::size_t>(mask.size(), cpu / CPU_SETSIZE + 1));
+    CPU_SET_S(cpu, mask.size() * sizeof(cpu_set_t), mask.data());
+  }
+  return mask;
+}
+
+void pin(pid_t thread, const std::vector<cpu_set_t>& mask) {
+  if (!mask.empty()) sched_setaffinity(thread, mask.size() * sizeof(cpu_set_t), mask.data());
+}
+
 int become_task(void* argument) {
   auto& plan = *static_cast<Plan*>(argument);
   setpgid(0, 0);  // Not a session: the kernel would build a scheduling group for each one.
@@ -45,8 +56,7 @@ int become_task(void* argument) {
   if (plan.group >= 0)
     std::ignore = write(plan.group, "0", 1);  // Failing that, it is still watched.
   for (int target = 0; const int source : plan.descriptors) dup2(source, target++);
-  if (!plan.cpus.empty())
-    sched_setaffinity(0, plan.cpus.size() * sizeof(cpu_set_t), plan.cpus.data());
+  pin(0, plan.cpus);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -120,10 +130,7 @@ void start(const Spawn& spawn, int group, Spawned& spawned) {
       plan.descriptors[stream + 1] = file.get();
     }
   }
-  for (const auto cpu : spawn.cpus) {
-    plan.cpus.resize(std::max<std::size_t>(plan.cpus.size(), cpu / CPU_SETSIZE + 1));
-    CPU_SET_S(cpu, plan.cpus.size() * sizeof(cpu_set_t), plan.cpus.data());
-  }
+  plan.cpus = mask_of(spawn.cpus);
 
   // execvpe searches the caller's PATH, and the task's is the one that counts.
   char** const own_variables = std::exchange(environ, plan.variables.data());
@@ -146,6 +153,19 @@ void start(const Spawn& spawn, int group, Spawned& spawned) {
 }
 
 }  // namespace
+
+void move_task(const std::vector<std::uint32_t>& cpus) {
+  const auto mask = mask_of(cpus);
+  for (auto rest = children_of(getpid()); !rest.empty();) {
+    const pid_t process = rest.back();
+    rest.pop_back();
+    for (const pid_t thread : threads_of(process)) pin(thread, mask);
+    std::error_code gone;
+    if (!std::filesystem::equivalent("/proc/self/exe", "/proc/" + std::to_string(process) + "/exe",
+                                     gone))
+      std::ranges::copy(children_of(process), std::back_inserter(rest));
+  }
+}
 
 Spawned spawn_task(const Spawn& spawn, int group) {
   Spawned spawned;

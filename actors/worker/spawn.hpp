@@ -22,4 +22,8 @@ struct Spawned {
 /// Unless `group` is -1, the process joins a control group by writing to it.
 Spawned spawn_task(const Spawn& spawn, int group);
 
+/// Moves all that this keeper's task has started to those CPUs. The tasks of a child are left to
+/// their own keepers.
+void move_task(const std::vector<std::uint32_t>& cpus);
+
 }  // namespace rota

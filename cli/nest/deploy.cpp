@@ -1,11 +1,10 @@
 // `rota deploy`: checks a described tree, compares it with the one that runs, and only then acts.
 #include <fmt/core.h>
 
-#include <deque>
-
 #include "cli/choose.hpp"
 #include "cli/json.hpp"
 #include "cli/nest/command.hpp"
+#include "cli/resize.hpp"
 #include "cli/verbs.hpp"
 #include "config/spelling.hpp"
 #include "config/tree_file.hpp"
@@ -31,11 +30,6 @@ struct Step {
   std::function<void()> take;
 };
 
-std::string size_of(const Request& request) {
-  return resources_text(request.each) +
-         (request.nodes > 1 ? fmt::format(" on each of {} workers", request.nodes) : "");
-}
-
 /// Otherwise some would wait for ever, since none ends by itself.
 void check_room(const Wanted& parent) {
   Resources room;
@@ -48,7 +42,8 @@ void check_room(const Wanted& parent) {
       continue;
     throw InputError(fmt::format(
         "{}: {} needs {}, and {} has no room for that beside its other children: it has {} in all",
-        child.place, child.name, size_of(child.request()), parent.name, size_of(parent.request())));
+        child.place, child.name, request_text(child.request()), parent.name,
+        request_text(parent.request())));
   }
 }
 
@@ -97,19 +92,26 @@ class Comparison {
         warn(path_below(path, name) + " is not in the file, and stays: --prune would cancel it");
         continue;
       }
-      // First, since the others may need its room.
-      steps_.push_front({{"cancel", path_below(path, name), "with all its jobs"},
-                         control(where, {Verb::cancel, {{child.job, {}}}})});
+      cancels_.push_back(
+          {{"cancel", path_below(path, name), "with all its jobs"}, [where, job = child.job] {
+             const auto client = connect(where);
+             client->ask<Done>(Control{Verb::cancel, {{job, {}}}});
+             // Until its room is free.
+             while (client->ask<Tally>(Wait{{{job, job, {}}}, endless}).tasks.unfinished() > 0) {
+             }
+           }});
     }
   }
 
-  const std::deque<Step>& steps() const { return steps_; }
-
- private:
-  static std::function<void()> control(const Destination& where, const Control& request) {
-    return [=] { connect(where)->ask<Done>(request); };
+  /// First those that make room, which the others may need.
+  std::vector<Step> steps() const {
+    auto all = cancels_;
+    for (const auto* later : {&shrinks_, &steps_})
+      all.insert(all.end(), later->begin(), later->end());
+    return all;
   }
 
+ private:
   static Destination below(Destination where, const std::string& name) {
     where.at += (where.at.empty() ? "" : "/") + name;
     return where;
@@ -117,9 +119,9 @@ class Comparison {
 
   void create(const Wanted& child, const Destination& parent, const std::string& parent_path) {
     const auto path = path_below(parent_path, child.name);
-    steps_.push_back(
-        {{"create", path, size_of(child.request()) + ", preset " + child.chosen->choice.preset},
-         [parent, job = child.job] { submit_jobs(*connect(parent), {job}, false); }});
+    steps_.push_back({{"create", path,
+                       request_text(child.request()) + ", preset " + child.chosen->choice.preset},
+                      [parent, job = child.job] { submit_jobs(*connect(parent), {job}, false); }});
     for (const auto& inner : child.children) create(inner, below(parent, child.name), path);
   }
 
@@ -127,15 +129,25 @@ class Comparison {
                      const std::string& parent_path) {
     const auto path = path_below(parent_path, wanted.name);
     const auto& request = wanted.request();
-    if (request.each != child.request.each || request.nodes != child.request.nodes) {
-      throw Error(
-          fmt::format("{}: nothing was changed, because {} has {} and cannot be given {}: stop it "
-                      "first, with `rota --at {} stop`",
-                      wanted.place, path, size_of(child.request), size_of(request), path));
-    }
+
+    const Request least{least_of(request.each, child.request.each),
+                        std::min(request.nodes, child.request.nodes)};
+    const auto resize = [&](const Request& from, const Request& to) {
+      return Step{{"resize", path, "from " + request_text(from) + " to " + request_text(to)}, [=] {
+                    const auto client = connect(parent);
+                    if (is_settled(resize_child(*client, child.job, to, false))) return;
+                    complain("waiting for " + path + " to drain");
+                    resize_child(*client, child.job, to, true);
+                  }};
+    };
+    if (!least.holds(request)) steps_.push_back(resize(least, request));
+
     if (request.limit != child.request.limit)
-      steps_.push_back({{"update", path, "time limit " + duration_text(request.limit)},
-                        control(parent, {Verb::update, {{child.job, {}}}, {}, request.limit})});
+      steps_.push_back(
+          {{"update", path, "time limit " + duration_text(request.limit)},
+           [parent, update = Control{Verb::update, {{child.job, {}}}, {}, request.limit}] {
+             connect(parent)->ask<Done>(update);
+           }});
     if (child.running) {
       compare(wanted, parent.below(child.job));
     } else {
@@ -143,6 +155,7 @@ class Comparison {
            " has yet to start, so its preset and its children were not looked at: deploy again "
            "once it has");
     }
+    if (!least.holds(child.request)) shrinks_.push_back(resize(child.request, least));
   }
 
   void compare_settings(const Chosen& chosen, const Status& status, const Destination& where) {
@@ -163,7 +176,9 @@ class Comparison {
   }
 
   bool prunes_;
-  std::deque<Step> steps_;
+  std::vector<Step> cancels_;
+  std::vector<Step> shrinks_;  ///< A child's after those of its own children.
+  std::vector<Step> steps_;
 };
 
 }  // namespace
@@ -175,14 +190,15 @@ int deploy_command(const Invocation& call) {
       check(described, call.options, choice_of(connect(top)->ask<Status>(GetStatus{}).settings));
   Comparison comparison{call.options.has("prune")};
   comparison.compare(wanted, top);
-  for (const auto& [row, take] : comparison.steps()) {
+  const auto steps = comparison.steps();
+  for (const auto& [row, take] : steps) {
     if (!call.options.has("dry-run")) take();
     call.json()
         ? print_json(row)
         : print(printable(fmt::format("{} {}: {}", row.action, row.path, row.details)) + "\n");
     flush_output();
   }
-  if (comparison.steps().empty()) complain("nothing differs");
+  if (steps.empty()) complain("nothing differs");
   return 0;
 }
 

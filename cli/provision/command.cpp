@@ -223,10 +223,10 @@ int provision_command(const Invocation& call) {
     warn(
         "the instance has no TCP port, so only workers on this machine can join: start it with "
         "--listen 0.0.0.0:0");
-  const auto lock = destination.access_file
-                        ? Fd{}
-                        : try_lock(Folder{destination.folder}.scheduler_lock().parent_path() /
-                                   ("provision-" + plan.rules.name));
+  const auto lock =
+      destination.access_file
+          ? Fd{}
+          : try_lock(Folder{destination.folder}.locks() / ("provision-" + plan.rules.name));
   if (!destination.access_file && !lock)
     throw Error("another `rota provision` keeps the pool " + in_quotes(plan.rules.name) +
                 ": give this one its own --name");

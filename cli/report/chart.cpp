@@ -115,7 +115,8 @@ void LiveChart::add(const TaskRow& task) {
         std::max(start, attempt.result ? attempt.result->end.time_since_epoch() : chart_.to);
     add_wait(chart_, waiting_since, start);
     const auto wait = std::max(start - std::exchange(waiting_since, end), Duration{});
-    if (end < chart_.from) continue;
+    // One that ran in a child is within that child's bar.
+    if (end < chart_.from || !attempt.instance.empty()) continue;
     for (const auto& worker : attempt.workers) {
       add_bar(chart_,
               {task.id.text(), 0, place_of_worker(worker), start, end, wait,

@@ -10,6 +10,10 @@ void HistoryReader::add(const TaskRow& task) {
     ++result_.skipped[has_ended(task.state) ? "that never started" : "that have not ended"];
     return;
   }
+  if (!last->instance.empty()) {
+    ++result_.skipped["that ran in a child"];
+    return;
+  }
   if (jobs_.empty() || jobs_.back().id != task.id.job) {
     jobs_.push_back({task.id.job, task.submitted, task.options});
   }

@@ -28,8 +28,12 @@ struct Explanation {
 
   std::string ending_worker;  ///< Large enough, but it ends before the job's limit would.
 
+  std::string child;              ///< Under `children`: the path of the one that has the task...
+  std::optional<JobRef> portion;  ///< ...and its id there.
+
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
-              blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker)
+              blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker, child,
+              portion)
 };
 
 /// A whole array stands for its next task.

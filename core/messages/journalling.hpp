@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/messages/address.hpp"
-#include "core/messages/requests.hpp"
+#include "core/messages/spreading.hpp"
 #include "core/messages/switching.hpp"
 
 namespace rota {
@@ -17,13 +17,30 @@ struct History {
   std::uint32_t losses = 0;
 };
 
+/// Tasks in each state, over all the jobs that have not been purged.
+struct Totals {
+  Counts all;
+  Counts borrowed;  ///< Those of portions, which the parent counts too.
+
+  template <class Count>
+  void add(const BasicCounts<Count>& tasks, bool are_borrowed, std::int64_t sign = 1) {
+    all.add(tasks, sign);
+    if (are_borrowed) borrowed.add(tasks, sign);
+  }
+  void subtract(const Totals& other) {
+    all.add(other.all, -1);
+    borrowed.add(other.borrowed, -1);
+  }
+};
+
 /// The state of a job that its tasks' ends and attempts do not give.
 struct JobFlags {
   TaskSet held;  ///< Also tasks that run, or that a dependency cancelled, should they wait again.
   TaskSet blocked;     ///< By a dependency.
   TaskSet cancelling;  ///< Cancelled, and perhaps still running.
   Reason cancel_reason = Reason::user;
-  ROTA_FIELDS(held, blocked, cancelling, cancel_reason)
+  std::vector<Portion> portions;  ///< Those with tasks that are still open.
+  ROTA_FIELDS(held, blocked, cancelling, cancel_reason, portions)
 };
 
 // A job's state when it is submitted. The queue and the journal each derive it, so that it needs no
@@ -88,7 +105,7 @@ struct WorkerLeft {
 
 struct Purged {
   std::vector<JobId> jobs;
-  Counts tasks;  ///< What leaves the totals.
+  Totals tasks;  ///< What leaves the totals.
   bool output_only = false;
   bool is_last = false;  ///< Of its `rota purge`, so the room can now be given back.
 };
@@ -100,16 +117,16 @@ struct Retraction {
 
 }  // namespace record
 
-using Record =
-    std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
-                 record::AttemptChanged, record::TasksEnded, record::TasksReopened, Chunk,
-                 WorkerInfo, record::WorkerLeft, UsePreset, record::Purged, record::Retraction>;
+using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
+                            record::AttemptChanged, record::TasksEnded, record::TasksReopened,
+                            Chunk, WorkerInfo, record::WorkerLeft, UsePreset, record::Purged,
+                            record::Retraction, PortionNews, Reshape>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {
   Batch batch = 0;
   std::vector<Record> records;
-  Counts totals;
+  Totals totals;
   bool urgent = false;  ///< Somebody waits for it; otherwise it may wait to share a commit.
 };
 
@@ -140,10 +157,16 @@ struct StoredJob {
   std::map<Position, History> histories;  ///< Of tasks that have run but not completed.
   std::vector<record::AttemptChanged> running;
   bool damaged = false;  ///< Part of it cannot be read, so it must not run.
+  std::string name;
 };
 
 /// A request that needs jobs which may have left memory. The journal fills it in and sends it back.
 struct Lookup {
+  struct Purgeable {
+    JobId job{};
+    JobCounts tasks;
+    bool is_portion = false;
+  };
   Caller caller;
   std::variant<Submit, Control, Purge> request;
   std::vector<JobId> ids;
@@ -151,23 +174,24 @@ struct Lookup {
 
   std::vector<StoredJob> jobs;          ///< By id.
   std::optional<JobId> first_of_token;  ///< If the submission was made before.
-  std::vector<std::pair<JobId, JobCounts>> purgeable;
+  std::vector<Purgeable> purgeable;
   std::optional<JobId> more;  ///< Where a purge goes on.
 };
 
 /// A request that the journal answers itself, once all earlier records are durable.
 struct Query {
   Caller caller;
-  std::variant<Wait, ListTasks, ReadOutput> request;
+  std::variant<Wait, ListTasks, ReadOutput, Collect> request;
 };
 
 /// All that a queue starts from.
 struct Recovery {
   std::uint64_t epoch = 1;
   JobId next_job{1};
-  Counts totals;
+  Totals totals;
   std::vector<StoredJob> jobs;  ///< The unfinished ones and what they depend on, by id.
   std::vector<WorkerInfo> workers;
+  std::optional<Reshape> shape;  ///< The last from the parent.
 };
 
 }  // namespace rota

@@ -48,6 +48,13 @@ struct SetLimit {
   ROTA_FIELDS(limit)
 };
 
+/// What a running task may use from now on. Less memory counts once it uses no more than that.
+struct Confine {
+  std::vector<std::uint32_t> cpus;
+  std::int64_t mem_bytes = 0;
+  ROTA_FIELDS(cpus, mem_bytes)
+};
+
 struct Credit {
   std::uint64_t bytes = 0;
   ROTA_FIELDS(bytes)
@@ -65,7 +72,7 @@ struct Recall {
 
 struct ToKeeper {
   AttemptId attempt{};
-  std::variant<Spawn, Terminate, SetLimit, Credit, Feed, Recall> order;
+  std::variant<Spawn, Terminate, SetLimit, Credit, Feed, Recall, Confine> order;
   ROTA_FIELDS(attempt, order)
 };
 

@@ -40,6 +40,8 @@ struct Leave {};
 
 /// From a machine to its process: the work is over.
 struct Quit {
+  static constexpr int restart = -1;  ///< This status asks for a new epoch.
+
   int status = 0;
   std::string message;
   bool keep_workers = false;
@@ -60,7 +62,8 @@ using MessageKinds = std::variant<
     Query, Connected, Disconnected, Leave, Quit, Notice, Explain, Explanations, Examine, Findings,
     UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped, Usage, ReadMeter,
     GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway, ChildHello,
-    GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart>;
+    GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart, Collect, Collected, ToChild,
+    FromChild, Reached, Resize, Regrant, Reshape>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

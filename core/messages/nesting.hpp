@@ -2,10 +2,15 @@
 // them.
 #pragma once
 
+#include <optional>
+
 #include "core/messages/address.hpp"
 #include "core/model/resources.hpp"
 
 namespace rota {
+
+/// How far a change of size has come.
+enum class Sizing : std::uint8_t { steady, changing, draining };
 
 struct ChildRow {
   JobId job{};
@@ -15,9 +20,11 @@ struct ChildRow {
   std::uint32_t attempt = 0;  ///< The one that runs, or else the next.
   bool running = false;
   bool connected = false;
+  std::optional<Request> held;  ///< While it runs. It differs from `request` only for a time.
+  Sizing sizing = Sizing::steady;
 
   bool operator==(const ChildRow&) const = default;
-  ROTA_FIELDS(job, name, preset, request, attempt, running, connected)
+  ROTA_FIELDS(job, name, preset, request, attempt, running, connected, held, sizing)
 };
 
 /// From the queue to the family, the unfinished ones; to a client that sends `ListChildren`, all.
@@ -47,6 +54,8 @@ struct ChildAway {
 struct ChildId {
   JobId job{};
   std::uint32_t attempt = 0;
+
+  auto operator<=>(const ChildId&) const = default;
   ROTA_FIELDS(job, attempt)
 };
 

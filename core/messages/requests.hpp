@@ -98,7 +98,8 @@ struct Site {
   std::string metrics;
   std::string path = "/";
   std::optional<Request> slice;  ///< A child's job.
-  ROTA_FIELDS(folder, host, pid, listen, split, metrics, path, slice)
+  std::uint32_t attempt = 0;     ///< Of that job.
+  ROTA_FIELDS(folder, host, pid, listen, split, metrics, path, slice, attempt)
 };
 
 struct Status {
@@ -111,14 +112,17 @@ struct Status {
   std::uint64_t refused = 0;  ///< The plugin's impossible proposals.
   std::uint64_t dropped = 0;  ///< Malformed, oversize or misplaced messages.
   std::string storage_problem;
-  ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused, dropped, storage_problem)
+  Counts borrowed;  ///< Among `tasks`, those of portions.
+  ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused, dropped, storage_problem,
+              borrowed)
 };
 
 /// Answered with `Done` just before the instance exits.
 struct Stop {
   StopMode mode = StopMode::requeue;
   bool when_empty = false;  ///< Only once no task is unfinished.
-  ROTA_FIELDS(mode, when_empty)
+  bool stays = false;       ///< It is answered, but the instance waits for its parent to stop it.
+  ROTA_FIELDS(mode, when_empty, stays)
 };
 
 struct SetDrained {
@@ -141,7 +145,8 @@ struct WorkerList {
     ROTA_FIELDS(info, state, allocated, tasks, idle)
   };
   std::vector<Row> rows;
-  ROTA_FIELDS(rows)
+  std::optional<std::uint32_t> due;  ///< How many a child is to have, if it has been resized.
+  ROTA_FIELDS(rows, due)
 };
 
 struct GetDemand {
@@ -177,7 +182,8 @@ struct AttemptRow {
   TimePoint start{};
   bool backfilled = false;
   std::optional<Result> result;
-  ROTA_FIELDS(id, number, request, workers, parts, start, backfilled, result)
+  std::string instance;  ///< The path of the descendant that ran it; empty if this one did.
+  ROTA_FIELDS(id, number, request, workers, parts, start, backfilled, result, instance)
 };
 
 /// One task, or a whole array when folded.
@@ -210,7 +216,8 @@ struct ListTasks {
   std::uint32_t most = 5000;
   Cursor from;
   TimePoint since{};  ///< Tasks that ended before then are left out.
-  ROTA_FIELDS(targets, states, fold, commands, most, from, since)
+  bool portions = true;
+  ROTA_FIELDS(targets, states, fold, commands, most, from, since, portions)
 };
 
 struct TaskList {

@@ -4,6 +4,7 @@
 
 #include <variant>
 
+#include "core/messages/resizing.hpp"
 #include "core/model/attempt.hpp"
 #include "core/model/job.hpp"
 #include "core/model/settings.hpp"
@@ -25,7 +26,8 @@ struct Begin {
   std::vector<WorkerInfo> workers;
   std::vector<Attempt> running;
   std::string path;
-  ROTA_FIELDS(epoch, settings, folder, workers, running, path)
+  std::optional<Reshape> shape;
+  ROTA_FIELDS(epoch, settings, folder, workers, running, path, shape)
 };
 
 /// To the policy: these tasks may start.
@@ -182,11 +184,12 @@ struct Progress {
   };
   std::vector<WorkerInfo> joined;
   std::vector<Started> started;
+  std::vector<Regranted> regranted;
   std::vector<Chunk> output;
   std::vector<Ended> ended;
   std::vector<WorkerId> left;
   bool recovered = false;  ///< Every registered worker has reported or timed out.
-  ROTA_FIELDS(joined, started, output, ended, left, recovered)
+  ROTA_FIELDS(joined, started, output, ended, left, recovered, regranted)
 };
 
 /// Every start that came before the withdrawal has been reported.

@@ -17,11 +17,13 @@ bool is_in_place(const Envelope& envelope) {
                                               : is_one_of<GetAccounts>(message);
   if (envelope.from.role == Role::worker)
     return envelope.to.role == Role::resource && is_one_of<Hello, Report>(message);
+  if (envelope.to.role == Role::queue && is_one_of<Collect, Reshape>(message))
+    return envelope.from == parent_as_client;
   if (envelope.to.role == Role::resource)
     return is_one_of<ListWorkers, GetDemand, Input, SetDrained>(message);
   return envelope.to.role == Role::queue &&
          is_one_of<Submit, Control, GetStatus, Stop, SetDrained, Wait, ListTasks, ReadOutput,
-                   Explain, UsePreset, Purge>(message);
+                   Explain, UsePreset, Purge, Resize>(message);
 }
 
 bool is_sound(TimePoint time) {
@@ -50,7 +52,24 @@ bool is_sound(const Hello& hello, const Address& from) {
          hello.time_left >= Duration{} && std::ranges::all_of(hello.held, is_its_own);
 }
 
+bool is_sound(const Reshape& shape) {
+  return shape.size.is_sound() &&
+         std::ranges::all_of(shape.slices, &Resources::is_sound, &Slice::capacity);
+}
+
+bool is_sound(const AttemptRow& row) {
+  return row.request.is_sound() && !row.parts.empty() && row.parts.size() == row.workers.size() &&
+         !row.instance.empty() && is_sound(row.start) && (!row.result || is_sound(row.result->end));
+}
+
 }  // namespace
+
+bool is_sound(const PortionNews& news) {
+  return std::ranges::all_of(news.attempts, [](const auto& one) { return is_sound(one.second); }) &&
+         std::ranges::all_of(news.ends, [](const auto& ends) {
+           return has_ended(ends.state) && ends.state <= State::cancelled;
+         });
+}
 
 std::string_view fault_in(const Envelope& envelope) {
   if (!is_an_outsider(envelope.from.role)) return {};
@@ -70,6 +89,10 @@ std::string_view fault_in(const Envelope& envelope) {
       [&](const Usage& usage) {
         sound = usage.activity && is_sound(usage.activity->account.costs);
       },
+      [&](const Resize& request) {
+        sound = Request{request.each, request.nodes}.is_sound();
+      },
+      [&](const Reshape& shape) { sound = is_sound(shape); },
       [&](const GetAccounts& request) { sound = request.span >= Duration{}; },
       [&](const Wait& request) { sound = request.patience >= Duration{}; },
       [&](const Purge& request) { sound = request.keep >= 0; });

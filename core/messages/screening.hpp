@@ -10,4 +10,6 @@ namespace rota {
 /// actors trust each other's messages, so those must not come from anybody else.
 std::string_view fault_in(const Envelope& envelope);
 
+bool is_sound(const PortionNews& news);
+
 }  // namespace rota

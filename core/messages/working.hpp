@@ -94,6 +94,8 @@ struct Input {
 struct Orders {
   std::uint64_t session = 0;
   std::uint64_t sequence = 0;
+  std::optional<Slice> slice;     ///< When the child whose worker this is has been resized.
+  std::vector<Attempt> regrants;  ///< Running ones, with what they now hold.
   std::vector<Launch> launches;
   std::vector<Launch> successors;
   bool recall = false;
@@ -105,7 +107,7 @@ struct Orders {
   bool dismissed = false;
   std::optional<Terms> terms;  ///< When they have changed.
   ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,
-              recorded, dismissed, terms)
+              recorded, dismissed, terms, slice, regrants)
 };
 
 /// An empty one is a heartbeat, and is answered.

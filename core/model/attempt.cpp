@@ -1,5 +1,7 @@
 #include "core/model/attempt.hpp"
 
+#include <algorithm>
+
 namespace rota {
 namespace {
 
@@ -9,6 +11,11 @@ std::string_view look_up(const std::array<const char*, size>& names, Enum value)
 }
 
 }  // namespace
+
+const Part* Attempt::part_on(WorkerId worker) const {
+  const auto found = std::ranges::find(parts, worker, &Part::worker);
+  return found == parts.end() ? nullptr : &*found;
+}
 
 std::string_view name_of(State state) {
   static constexpr std::array names{"pending", "held",    "running",  "completed",
@@ -31,6 +38,7 @@ std::string_view name_of(Reason reason) {
                                     "cancelling",
                                     "out-of-memory",
                                     "damaged",
+                                    "returned",
                                     "resources",
                                     "order",
                                     "reservation",
@@ -41,7 +49,8 @@ std::string_view name_of(Reason reason) {
                                     "recovering",
                                     "stopping",
                                     "policy-busy",
-                                    "batch-window"};
+                                    "batch-window",
+                                    "children"};
   return look_up(names, reason);
 }
 

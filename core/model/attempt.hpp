@@ -56,6 +56,7 @@ enum class Reason : std::uint8_t {
   cancelling,
   out_of_memory,
   damaged,
+  returned,  ///< Of a portion: the task is its parent's again.
   // These are never stored: they hold for a moment, and are found when somebody asks.
   resources,
   order,
@@ -68,6 +69,7 @@ enum class Reason : std::uint8_t {
   stopping,
   policy_busy,
   batch_window,
+  children,
 };
 
 enum class Outcome : std::uint8_t {
@@ -90,6 +92,7 @@ using StreamBytes = std::array<std::uint64_t, 2>;
 
 // As shells give them.
 inline constexpr int cannot_execute = 126;
+inline constexpr int not_found = 127;
 inline constexpr int signal_exit_base = 128;
 
 struct Result {
@@ -116,6 +119,7 @@ struct Part {
   DeviceIds gpus;
   DeviceIds cores;  ///< Empty when not pinned.
 
+  bool operator==(const Part&) const = default;
   ROTA_FIELDS(worker, gpus, cores)
 };
 
@@ -127,8 +131,11 @@ struct Attempt {
   std::vector<Part> parts;
   TimePoint start{};
   bool backfilled = false;
+  bool elastic = false;  ///< A child's: it goes on without any part but the first.
 
-  ROTA_FIELDS(id, task, number, request, parts, start, backfilled)
+  const Part* part_on(WorkerId worker) const;
+
+  ROTA_FIELDS(id, task, number, request, parts, start, backfilled, elastic)
 };
 
 }  // namespace rota

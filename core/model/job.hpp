@@ -102,6 +102,20 @@ struct Nesting {
   ROTA_FIELDS(name, choice, has_command)
 };
 
+/// What makes a job a *portion*: some tasks of a spread job, which the parent has lent this child.
+/// Each runs here at most once, and whatever comes of that is for the parent to judge.
+struct Origin {
+  AttemptId portion{};         ///< The parent's name for it.
+  std::uint32_t borrower = 0;  ///< The attempt of the child's job to which it was lent.
+  // The spread job, which may be several levels up, as its tasks are to see it.
+  JobId job{};
+  std::string path;
+  std::string folder;
+  std::uint32_t tasks = 0;
+  std::uint32_t attempt = 0;
+  ROTA_FIELDS(portion, borrower, job, path, folder, tasks, attempt)
+};
+
 /// The path of an instance's child.
 inline std::string path_below(const std::string& parent, const std::string& name) {
   return parent + (parent.ends_with('/') ? "" : "/") + name;
@@ -131,12 +145,14 @@ struct JobOptions {
   Duration delay{};    ///< It counts as submitted this much later.
   Duration runtime{};  ///< How long each task takes on an emulated worker.
 
-  Shared<Nesting> child;  ///< Null for an ordinary job.
+  Shared<Nesting> child;  ///< Null for an ordinary job, like `origin`.
+  bool spread = false;
+  Shared<Origin> origin;
 
   bool operator==(const JobOptions&) const = default;
   ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
               requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input, delay,
-              runtime, child)
+              runtime, child, spread, origin)
 };
 
 /// All that is needed to run a job's tasks.

@@ -36,6 +36,18 @@ std::optional<DeviceIds> Devices::pick(std::int64_t amount_milli) const {
   return ids;
 }
 
+std::optional<DeviceIds> Devices::pick_after(DeviceIds ids, std::int64_t amount_milli) const {
+  ids.resize(std::min(ids.size(), devices_for(amount_milli)));
+  const auto kept_milli = std::min(amount_milli, std::ssize(ids) * whole);
+  if (!can_take(ids, kept_milli)) return std::nullopt;
+  auto rest = *this;
+  rest.take(ids, kept_milli, 1);
+  const auto more = rest.pick(amount_milli - kept_milli);
+  if (!more) return std::nullopt;
+  ids.insert(ids.end(), more->begin(), more->end());
+  return ids;
+}
+
 bool Devices::can_take(const DeviceIds& ids, std::int64_t amount_milli) const {
   if (ids.size() != devices_for(amount_milli)) return false;
   for (std::size_t nth = 0; nth < ids.size(); ++nth) {

@@ -15,6 +15,8 @@ class Devices {
 
   /// The devices that would hold `amount_milli`, or nothing if it does not fit.
   std::optional<DeviceIds> pick(std::int64_t amount_milli) const;
+  /// Like `pick`, but each of those keeps its place for as far as the amount reaches.
+  std::optional<DeviceIds> pick_after(DeviceIds ids, std::int64_t amount_milli) const;
   bool can_take(const DeviceIds& ids, std::int64_t amount_milli) const;
   /// Takes the amount from the devices, or gives it back when `sign` is -1.
   void take(const DeviceIds& ids, std::int64_t amount_milli, std::int64_t sign);
@@ -31,6 +33,7 @@ class Ledger {
       : free_(capacity), gpus_(static_cast<std::size_t>(capacity.gpus_milli / whole)) {}
 
   const Resources& free() const { return free_; }
+  const Devices& gpus() const { return gpus_; }
   /// The GPUs that `need` would get (none, if it needs none), or nothing if it does not fit.
   std::optional<DeviceIds> fit(const Resources& need) const;
   bool can_take(const Resources& need, const DeviceIds& gpus) const;

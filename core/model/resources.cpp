@@ -12,7 +12,36 @@ constexpr std::array<std::pair<std::string_view, std::int64_t Resources::*>, 4> 
      {"gpus", &Resources::gpus_milli},
      {"disk", &Resources::disk_bytes}}};
 
+template <class Choose>
+Resources combine(const Resources& one, const Resources& other, Choose choose) {
+  Resources result;
+  for (const auto& [name, kind] : basic_kinds) result.*kind = choose(one.*kind, other.*kind);
+  for (const auto* side : {&one, &other}) {
+    for (const auto& entry : side->named) {
+      const auto count = choose(one.count(entry.first), other.count(entry.first));
+      if (count > 0) result.set_count(entry.first, count);
+    }
+  }
+  return result;
+}
+
 }  // namespace
+
+Resources least_of(const Resources& one, const Resources& other) {
+  return combine(one, other, std::ranges::min);
+}
+
+Resources most_of(const Resources& one, const Resources& other) {
+  return combine(one, other, std::ranges::max);
+}
+
+std::int64_t Request::slots_for(const Request& task) const {
+  if (!holds(task)) return 0;
+  auto on_each = each.cpus_milli;
+  for (const auto& name : Resources{}.lacking(task.each))
+    on_each = std::min(on_each, each.amount_of(name) / task.each.amount_of(name));
+  return on_each * nodes / task.nodes;
+}
 
 std::int64_t Resources::count(std::string_view name) const {
   for (const auto& [key, amount] : named) {

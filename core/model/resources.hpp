@@ -41,6 +41,10 @@ struct Resources {
   ROTA_FIELDS(cpus_milli, mem_bytes, gpus_milli, disk_bytes, named)
 };
 
+/// The smaller, or the larger, of each amount.
+Resources least_of(const Resources& one, const Resources& other);
+Resources most_of(const Resources& one, const Resources& other);
+
 /// All that a scheduler needs to know to place a task. Equal requests share one shape.
 struct Request {
   Resources each{.cpus_milli = whole};  ///< On each of `nodes` workers.
@@ -58,6 +62,11 @@ struct Request {
     return worker_ends == never || limit == endless ? worker_ends : worker_ends - planned();
   }
   bool is_sound() const;
+  /// Whether a child of this size could run a task of that one.
+  bool holds(const Request& task) const { return each.covers(task.each) && nodes >= task.nodes; }
+  /// How many such tasks it could run at once.
+  std::int64_t slots_for(const Request& task) const;
+  std::int64_t all_cpus_milli() const { return each.cpus_milli * nodes; }
 
   auto operator<=>(const Request&) const = default;
   ROTA_FIELDS(each, nodes, limit, grace, pin)

@@ -33,6 +33,10 @@ TaskSet TaskSet::first(std::uint32_t count) const {
   return result;
 }
 
+TaskSet TaskSet::last(std::uint32_t count) const {
+  return *this - first(size() - std::min(count, size()));
+}
+
 void TaskSet::insert(Range range) {
   if (range.begin >= range.end) return;
   const auto from = std::ranges::lower_bound(ranges_, range.begin, {}, &Range::end);

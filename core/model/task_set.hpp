@@ -32,6 +32,7 @@ class TaskSet {
   const InlineVector<Range>& ranges() const { return ranges_; }
   /// The lowest `count` positions.
   TaskSet first(std::uint32_t count) const;
+  TaskSet last(std::uint32_t count) const;
 
   void insert(Range range);
   void erase(Range range);

@@ -76,6 +76,11 @@ std::string resources_text(const Resources& resources) {
   return result.empty() ? "nothing" : result;
 }
 
+std::string request_text(const Request& request) {
+  return resources_text(request.each) +
+         (request.nodes > 1 ? fmt::format(" on each of {} workers", request.nodes) : "");
+}
+
 std::string lower_case(std::string_view text) {
   std::string result{text};
   for (auto& letter : result)

@@ -18,6 +18,8 @@ std::string duration_text(Duration length);
 std::string amount_text(std::string_view name, std::int64_t amount);
 /// `2 CPUs, 4G of memory, 1 licence`.
 std::string resources_text(const Resources& resources);
+/// The same, with `on each of 2 workers` if it has several.
+std::string request_text(const Request& request);
 /// Only ASCII letters change.
 std::string lower_case(std::string_view text);
 /// `1 task` or `2 tasks`.

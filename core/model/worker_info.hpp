@@ -8,6 +8,17 @@
 
 namespace rota {
 
+/// What a child's worker has of the parent's worker of that name.
+struct Slice {
+  std::string worker;
+  Resources capacity;
+  std::vector<std::uint32_t> cpus;
+  std::vector<std::string> gpus;
+
+  bool operator==(const Slice&) const = default;
+  ROTA_FIELDS(worker, capacity, cpus, gpus)
+};
+
 /// A worker's registration.
 struct WorkerInfo {
   WorkerId id{};
@@ -24,8 +35,31 @@ struct WorkerInfo {
 
   TimePoint ends = never;  ///< When it will leave, by the instance's clock.
 
+  std::vector<std::uint32_t> cpus;  ///< The system's number for each core id.
+  std::vector<std::string> gpus;    ///< What CUDA calls each GPU id.
+
+  /// The system's numbers for those cores.
+  std::vector<std::uint32_t> cpus_of(const DeviceIds& ids) const {
+    std::vector<std::uint32_t> numbers;
+    for (const auto id : ids) {
+      if (id < cpus.size()) numbers.push_back(cpus[id]);
+    }
+    return numbers;
+  }
+  std::string gpu_name(std::uint32_t id) const {
+    return id < gpus.size() ? gpus[id] : std::to_string(id);
+  }
+  Slice slice() const { return {name, capacity, cpus, gpus}; }
+  void become(const Slice& slice) {
+    if (slice.cpus != cpus) cores_milli = std::ssize(slice.cpus) * whole;
+    capacity = slice.capacity;
+    cpus = slice.cpus;
+    gpus = slice.gpus;
+    can_pin = capacity.cpus_milli <= std::ssize(cpus) * whole;
+  }
+
   ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated,
-              cores_milli, ends)
+              cores_milli, ends, cpus, gpus)
 };
 
 }  // namespace rota

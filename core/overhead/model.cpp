@@ -8,6 +8,10 @@ namespace {
 
 constexpr double compute_bound_ratio = 10;
 constexpr double wanted_efficiency = 0.9;
+/// A spread job's first tasks wait for two more commits. Its last results wait for one in the
+/// child, and to share one in the parent.
+constexpr double commits_of_a_spread = 3;
+constexpr double delay_of_a_spread_s = 0.025;
 
 double mean_s(Duration total, std::int64_t count) {
   return count > 0 ? in_seconds(total) / static_cast<double>(count) : 0;
@@ -20,17 +24,19 @@ struct Gate {
   double each_s = 0;
 };
 
-Gate slowest_lane(const Account& measured) {
+/// A parent records each spread task as it would one of its own, but places and launches none.
+Gate slowest_lane(const Account& measured, bool as_parent) {
   const auto each = [&](double seconds) { return seconds / static_cast<double>(measured.tasks); };
   const auto& costs = measured.costs;
   // However many records wait, they share one commit, so commits do not bound the rate.
   const auto journal_s = costs.busy_s(Lane::journal) - in_seconds(measured.commit_time);
-  return std::ranges::max({Gate{"queue", Term::queue, each(costs.busy_s(Lane::queue))},
-                           Gate{"journal", Term::queue, each(journal_s)},
-                           Gate{"policy", Term::schedule, each(costs.busy_s(Lane::policy))},
-                           Gate{"resource", Term::execution, each(costs.busy_s(Lane::resource))},
-                           Gate{"hub", Term::framework, each(costs.busy_s(Lane::hub))}},
-                          {}, &Gate::each_s);
+  const std::array gates{Gate{"queue", Term::queue, each(costs.busy_s(Lane::queue))},
+                         Gate{"journal", Term::queue, each(journal_s)},
+                         Gate{"policy", Term::schedule, each(costs.busy_s(Lane::policy))},
+                         Gate{"resource", Term::execution, each(costs.busy_s(Lane::resource))},
+                         Gate{"hub", Term::framework, each(costs.busy_s(Lane::hub))}};
+  if (as_parent) return {"parent", Term::queue, std::max(gates[0].each_s, gates[1].each_s)};
+  return std::ranges::max(gates, {}, &Gate::each_s);
 }
 
 }  // namespace
@@ -74,18 +80,24 @@ Prediction predict(const Account& measured, const Campaign& work, double cores) 
   const double start_up_s = mean_s(measured.start_up, measured.light_tasks);
   const double gap_s = costs.busy_s(Lane::slot) / measured_tasks + start_up_s;
 
-  const auto lane = slowest_lane(measured);
+  const bool is_spread = work.fan_out > 0;
+  auto lane = slowest_lane(measured, false);
+  if (is_spread) {
+    lane.each_s /= static_cast<double>(work.fan_out);
+    lane = std::ranges::max(lane, slowest_lane(measured, true), {}, &Gate::each_s);
+  }
+  const double cpu_s = costs.cpu_s() + (is_spread ? costs.cpu_s(Term::queue) : 0);
   const Gate cpu{
       "cpu", std::ranges::max(all_terms, {}, [&](Term term) { return costs.cpu_s(term); }),
-      (costs.cpu_s() / measured_tasks + mean_s(measured.start_up_cpu, measured.light_tasks)) /
-          cores};
+      (cpu_s / measured_tasks + mean_s(measured.start_up_cpu, measured.light_tasks)) / cores};
   const auto& gate = cpu.each_s > lane.each_s ? cpu : lane;
 
   const auto waves = (work.tasks + work.slots - 1) / work.slots;
   const double by_slots_s = static_cast<double>(waves) * (runtime_s + gap_s);
   const double by_gate_s = tasks * gate.each_s + runtime_s;
-  Prediction result{std::max(by_slots_s, by_gate_s) +
-                    2 * mean_s(measured.commit_time, measured.commits)};
+  const double commit_s = mean_s(measured.commit_time, measured.commits);
+  Prediction result{std::max(by_slots_s, by_gate_s) + 2 * commit_s +
+                    (is_spread ? commits_of_a_spread * commit_s + delay_of_a_spread_s : 0)};
   result.efficiency = result.makespan_s > 0 ? tasks * runtime_s / (slots * result.makespan_s) : 0;
   result.limit = by_gate_s > by_slots_s ? gate.name : "slots";
   if (static_cast<double>(waves) * runtime_s <

@@ -21,12 +21,13 @@ struct Campaign {
   std::int64_t tasks = 0;
   Duration runtime{};
   std::int64_t slots = 0;
+  std::int64_t fan_out = 0;  ///< The children that it is spread over, if any.
 };
 
 struct Prediction {
   double makespan_s = 0;
   double efficiency = 0;        ///< The share of the slots' time that goes to `runtime`.
-  std::string_view limit;       ///< `slots`, `cpu`, or the lane that is never idle.
+  std::string_view limit;       ///< `slots`, `cpu`, `parent`, or the lane that is never idle.
   std::optional<Term> term;     ///< Whose cost that is; unset if it is the tasks' own.
   double shortest_task_s = 0;   ///< That keeps 90% efficiency, in a long run on those slots.
   double most_tasks_per_s = 0;  ///< On any number of slots.

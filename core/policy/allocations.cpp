@@ -54,6 +54,17 @@ void Allocations::strip(WorkerId worker) {
   }
 }
 
+void Allocations::resize(Timeline::Worker& worker, const Resources& capacity) {
+  const auto book_all = [&](std::int64_t sign) {
+    for (const auto& [attempt, entry] : entries_) {
+      if (std::ranges::count(entry.parts, worker.id, &Part::worker) > 0) book(attempt, entry, sign);
+    }
+  };
+  book_all(-1);
+  timeline_.resize_worker(worker, capacity);
+  book_all(1);
+}
+
 std::size_t Allocations::count(WorkerId worker, const Shape& shape) const {
   const auto found = counts_.find({worker, &shape});
   return found == counts_.end() ? 0 : static_cast<std::size_t>(found->second);

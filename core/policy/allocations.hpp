@@ -29,6 +29,8 @@ class Allocations {
   void remove(AttemptId attempt);
   /// Must come before the worker leaves the timeline.
   void strip(WorkerId worker);
+  /// Gives the worker another capacity, and closes it. It must have no reservation.
+  void resize(Timeline::Worker& worker, const Resources& capacity);
   /// How many tasks of the shape run on the worker.
   std::size_t count(WorkerId worker, const Shape& shape) const;
 

@@ -25,7 +25,10 @@ void Planner::on_withdrawn(JobId job, const TaskSet& tasks) {
 }
 
 void Planner::on_event(const WorkerChanged& event) {
-  if (!event.open) backlog_.release_from(event.worker);
+  auto* known = timeline_.find(event.worker);
+  const bool is_resized = known != nullptr && timeline_.capacity_of(*known) != event.capacity;
+  if (!event.open || is_resized) backlog_.release_from(event.worker);
+  if (is_resized) allocations_.resize(*known, event.capacity);
   timeline_.update_worker(event.worker, event.name, event.capacity, event.open, event.ends);
   freed_ = freed_ || event.open;
   workers_changed_ = true;
@@ -43,7 +46,9 @@ void Planner::on_event(const Allocated& event) {
   successors_.settle(attempt.id, true, false);
   const auto until = after(attempt.start, attempt.request.planned());
   if (const auto* before = allocations_.find(attempt.id)) {
-    if (until > before->until) backlog_.release_all();  // Its limit was raised.
+    // Its limit was raised, or it has grown.
+    if (until > before->until || !before->shape->request.holds(attempt.request))
+      backlog_.release_all();
     freed_ = true;
   }
   auto& shape = timeline_.use(attempt.request);

@@ -58,6 +58,13 @@ void Timeline::update_worker(WorkerId id, const std::string& name, const Resourc
   }
 }
 
+void Timeline::resize_worker(Worker& worker, const Resources& capacity) {
+  update_worker(worker.id, {}, {}, false);
+  worker.kind = class_of(capacity);
+  worker.ledger = Ledger{capacity};
+  worker.profile = Profile{amounts_of(capacity, capacity)};
+}
+
 void Timeline::remove_worker(WorkerId id) {
   const auto* worker = find(id);
   if (worker == nullptr) return;

@@ -69,6 +69,8 @@ class Timeline {
 
   void update_worker(WorkerId id, const std::string& name, const Resources& capacity, bool open,
                      TimePoint ends = never);
+  /// Nothing may be booked on it.
+  void resize_worker(Worker& worker, const Resources& capacity);
   void remove_worker(WorkerId id);
   Worker* find(WorkerId id) const;
   /// In the order in which they joined.

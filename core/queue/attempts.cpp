@@ -36,6 +36,7 @@ Fate decide(const Job& job, Position position, const Result& result, History& hi
     return again ? Fate{} : fate;
   }
   if (cancelling) return {State::cancelled, job.flags.cancel_reason};
+  if (job.options().origin) return {State::cancelled, Reason::returned};
   if (result.outcome == Outcome::lost &&
       (++history.losses > most_losses || !job.options().requeue)) {
     return {State::failed, Reason::worker_lost};
@@ -56,6 +57,7 @@ void Queue::on_progress(Progress& progress, Outbox& out) {
   }
   if (!progress.joined.empty()) restore_limits(out);
   for (auto& started : progress.started) on_started(started);
+  for (auto& news : progress.regranted) on_regranted(news, out);
   for (auto& chunk : progress.output) {
     if (running_.contains(chunk.attempt)) {
       jobs_.record(std::move(chunk));
@@ -78,6 +80,11 @@ void Queue::on_progress(Progress& progress, Outbox& out) {
 }
 
 void Queue::add_worker(WorkerInfo worker) {
+  // A child that is not pinned has whichever cores the worker has.
+  if (const auto known = workers_.find(worker.id);
+      known != workers_.end() && known->second.cpus != worker.cpus) {
+    for (auto& [child, ward] : wards_) ward.must_review_shape = true;
+  }
   remove_worker(worker.id);
   cpus_milli_ += worker.capacity.cpus_milli;
   if (worker.emulated) ++emulated_workers_;
@@ -89,6 +96,15 @@ void Queue::remove_worker(WorkerId worker) {
   if (!node) return;
   cpus_milli_ -= node.mapped().capacity.cpus_milli;
   if (node.mapped().emulated) --emulated_workers_;
+}
+
+std::vector<std::string> Queue::names_of(const std::vector<Part>& parts) const {
+  std::vector<std::string> names;
+  for (const auto& part : parts) {
+    const auto worker = workers_.find(part.worker);
+    names.push_back(worker == workers_.end() ? "?" : worker->second.name);
+  }
+  return names;
 }
 
 void Queue::mark_running(Job& job, Position position) {
@@ -104,7 +120,7 @@ void Queue::on_started(Progress::Started& started) {
   auto* job = jobs_.find(attempt.task.job);
   const auto history = jobs_.history(attempt.task);
   if (job == nullptr || !(job->offered.contains(position) || job->idle.contains(position)) ||
-      attempt.number != history.attempts + 1) {
+      attempt.number != history.attempts + 1 || job->lent().contains(position)) {
     discards_.push_back(attempt.id);
     return;
   }
@@ -124,11 +140,9 @@ void Queue::on_started(Progress::Started& started) {
                  attempt.start,
                  attempt.backfilled,
                  {}};
-  for (const auto& part : row.parts) {
-    const auto worker = workers_.find(part.worker);
-    row.workers.push_back(worker == workers_.end() ? "?" : worker->second.name);
-  }
-  running_[attempt.id] = {attempt.task, std::move(row)};
+  row.workers = names_of(row.parts);
+  const auto& running = running_[attempt.id] = {attempt.task, std::move(row)};
+  if (job->options().child) on_child_started(running, !recovered_);
   unrecorded_starts_.push_back(attempt.id);
 }
 
@@ -165,12 +179,16 @@ void Queue::on_ended(Progress::Ended& ended, Outbox& out) {
   next_.verdicts.recorded.push_back(ended.attempt);
   auto node = running_.extract(ended.attempt);
   if (!node) return;
-  auto& [task, row] = node.mapped();
-  auto& job = *jobs_.find(task.job);
-  const auto& result = ended.result;
-  const auto tasks = TaskSet::of(task.position);
+  count_end(node.mapped().row, ended.result);
+  conclude(std::move(node.mapped()), ended.result, out);
+}
 
-  count_end(row, result);
+void Queue::conclude(Running attempt, const Result& result, Outbox& out) {
+  auto& [task, row] = attempt;
+  auto& job = *jobs_.find(task.job);
+  const auto tasks = TaskSet::of(task.position);
+  if (job.options().child) on_child_ended(job.id);
+
   auto history = jobs_.history(task);
   if (result.outcome != Outcome::unstarted) history.attempts = row.number;
   const auto fate = decide(job, task.position, result, history);
@@ -186,12 +204,14 @@ void Queue::on_ended(Progress::Ended& ended, Outbox& out) {
     return;
   }
   jobs_.end(job, tasks, fate.state, fate.reason, result.end);
-  const bool failed = fate.state == State::failed || fate.state == State::timeout;
-  if (failed && job.options().fail_fast && job.flags.cancelling != job.waiting() + job.running) {
-    Withdrawal withdrawal;
-    cancel({&job, {0, job.options().indices.tasks()}}, Reason::fail_fast, withdrawal);
-    withdraw(std::move(withdrawal), out);
-  }
+  if (fate.state == State::failed || fate.state == State::timeout) fail_fast(job, out);
+}
+
+void Queue::fail_fast(Job& job, Outbox& out) {
+  if (!job.options().fail_fast || job.flags.cancelling == job.waiting() + job.running) return;
+  Withdrawal withdrawal;
+  cancel({&job, {0, job.options().indices.tasks()}}, Reason::fail_fast, withdrawal);
+  withdraw(std::move(withdrawal), out);
 }
 
 }  // namespace rota

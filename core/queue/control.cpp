@@ -12,19 +12,13 @@ namespace rota {
 namespace {
 
 constexpr std::size_t most_warnings = 10;
+/// A child that is away or frozen must not hold up `cancel` for long.
+constexpr Duration child_patience = std::chrono::seconds{2};
 
 void warn(Done& done, JobId job, std::string_view text) {
   if (done.warnings.size() < most_warnings) {
     done.warnings.push_back(fmt::format("job {}: {}", raw(job), text));
   }
-}
-
-/// Takes the tasks back from the policy and the resource actor.
-void take_back(Job& job, const TaskSet& tasks, Withdraw& message) {
-  const auto offered = job.offered & tasks;
-  job.offered -= offered;
-  job.idle += offered;
-  message.tasks.emplace_back(job.id, tasks);
 }
 
 JobOptions with_changes(JobOptions options, const Control& request) {
@@ -67,6 +61,12 @@ void Queue::control(const Caller& caller, const Control& request,
         })) {
       out.reply(caller, Failure{fmt::format("job {} is damaged in the journal: submit it anew",
                                             raw(job->id))});
+      return;
+    }
+    if (const auto& origin = job->options().origin; origin && request.verb == Verb::retry) {
+      out.reply(caller, Failure{fmt::format("job {} is a portion of job {} of {}: retry that one",
+                                            raw(job->id), raw(origin->job), origin->path),
+                                true});
       return;
     }
     if (request.verb == Verb::retry && job->options().child && job->is_finished()) {
@@ -246,12 +246,20 @@ void Queue::restore_limits(Outbox& out) {
   withdraw(std::move(withdrawal), out);
 }
 
+void Queue::take_back(Job& job, const TaskSet& tasks, Withdraw& message) {
+  const auto offered = job.offered & tasks;
+  job.offered -= offered;
+  job.idle += offered;
+  message.tasks.emplace_back(job.id, tasks);
+}
+
 void Queue::withdraw(Withdrawal withdrawal, Outbox& out) {
   if (withdrawal.message.tasks.empty()) {
     if (withdrawal.caller) next_.mail.reply(*withdrawal.caller, std::move(withdrawal.done));
     return;
   }
   for (const auto& entry : withdrawal.message.tasks) ++jobs_.find(entry.first)->withdrawals;
+  must_lend_ = true;
   withdrawal.message.serial = ++serial_;
   out.send(Role::resource, withdrawal.message);
   out.send(Role::policy, withdrawal.message);
@@ -272,14 +280,16 @@ void Queue::on_withdrawn(Serial serial) {
   for (; !withdrawals_.empty() && withdrawals_.front().message.serial <= serial;
        withdrawals_.pop_front()) {
     auto& [message, caller, verb, done] = withdrawals_.front();
+    std::set<JobId> with_loans;
     for (const auto& [id, tasks] : message.tasks) {
       auto& job = *jobs_.find(id);
       --job.withdrawals;
       jobs_.touch(job);
       jobs_.stir(job);
+      if (!job.flags.portions.empty()) with_loans.insert(id);
       // Until every worker has reported, a task that seems to wait may have run.
       if (verb == Verb::cancel && recovered_) {
-        jobs_.end(job, tasks & job.flags.cancelling & job.idle, State::cancelled,
+        jobs_.end(job, (tasks & job.flags.cancelling & job.idle) - job.lent(), State::cancelled,
                   job.flags.cancel_reason, now_);
       } else if (verb == Verb::hold) {
         const auto held = (tasks & job.flags.held & job.idle).size();
@@ -294,7 +304,11 @@ void Queue::on_withdrawn(Serial serial) {
       }
     }
     if (message.limit) record_limits(message);
-    if (caller) next_.mail.reply(*caller, std::move(done));
+    must_lend_ = true;
+    if (!caller) continue;
+    with_loans.empty() ? next_.mail.reply(*caller, std::move(done))
+                       : parked_.push_back({*caller, std::move(done), std::move(with_loans),
+                                            now_ + child_patience});
   }
 }
 

@@ -39,6 +39,9 @@ Explanation Queue::explain_unready(const Job& job, Position position, bool brief
   if (stopping_) return {Reason::stopping};
   if (!recovered_) return {Reason::recovering};
   const auto most = job.options().max_running;
+  if (job.options().spread && !job.offered.contains(position)) {
+    if (auto why = explain_spread(job, position); why.reason != Reason::none) return why;
+  }
   if (most == 0 || job.offered.contains(position) || job.offered.size() + job.running.size() < most)
     return {};
   Explanation result{.reason = Reason::max_running, .depth = most};

@@ -9,29 +9,37 @@ std::int32_t count_of(const TaskSet& tasks) { return static_cast<std::int32_t>(t
 
 }  // namespace
 
-Job& Jobs::insert(JobId id, TimePoint submitted, Program program) {
+Job& Jobs::insert(JobId id, TimePoint submitted, const std::string& name, Program program) {
   auto& job = jobs_.try_emplace(jobs_.end(), id)->second;
   job.id = id;
   job.submitted = submitted;
   job.program = std::move(program);
   job.idle = {0, job.options().indices.tasks()};
   if (job.options().child) children_.insert(id);
+  if (job.options().spread) spread_.emplace(id, name);
+  if (job.options().origin) borrowed_.insert(id);
   for (const auto& dependency : job.options().dependencies)
     dependants_[dependency.on.job].insert(id);
   return job;
 }
 
-Job& Jobs::add(JobId id, TimePoint submitted, Program program) {
-  auto& job = insert(id, submitted, std::move(program));
+void Jobs::unlist(JobId id) {
+  children_.erase(id);
+  spread_.erase(id);
+  borrowed_.erase(id);
+}
+
+Job& Jobs::add(JobId id, TimePoint submitted, const NewJob& submission) {
+  auto& job = insert(id, submitted, submission.name, submission.program);
   job.flags = first_flags(job.options());
   job.counts = first_counts(job.options());
-  totals_.add(job.counts);
+  count(job, 1);
   return job;
 }
 
 Job& Jobs::load(StoredJob& stored) {
   if (auto* present = find(stored.id)) return *present;
-  auto& job = insert(stored.id, stored.submitted, stored.program);
+  auto& job = insert(stored.id, stored.submitted, stored.name, stored.program);
   job.flags = stored.flags;
   job.counts = stored.counts;
   for (const auto& ends : stored.ends) {
@@ -74,7 +82,8 @@ void Jobs::end(Job& job, const TaskSet& tasks, State state, Reason reason, TimeP
   if (reason != Reason::dependency) job.flags.held -= tasks;
   (state == State::completed ? job.completed : job.unsuccessful) += tasks;
   job.counts[state] += count_of(tasks);
-  totals_[state] += count_of(tasks);
+  totals_.all[state] += count_of(tasks);
+  if (job.options().origin) totals_.borrowed[state] += count_of(tasks);
   for (const auto& range : tasks.ranges()) {
     histories_.erase(histories_.lower_bound({job.id, range.begin}),
                      histories_.lower_bound({job.id, range.end}));
@@ -88,8 +97,9 @@ void Jobs::reopen(Job& job, const TaskSet& tasks, State from) {
   touch(job);
   job.unsuccessful -= tasks;
   job.idle += tasks;
+  count(job, -1);
   job.counts[from] -= count_of(tasks);
-  totals_[from] -= count_of(tasks);
+  count(job, 1);
   record(record::TasksReopened{job.id, tasks});
 }
 
@@ -103,8 +113,8 @@ void Jobs::change_options(Job& job, Shared<JobOptions> options) {
 void Jobs::retract(JobId first) {
   for (auto entry = jobs_.lower_bound(first); entry != jobs_.end(); entry = jobs_.erase(entry)) {
     const auto& job = entry->second;
-    totals_.add(job.counts, -1);
-    children_.erase(job.id);
+    count(job, -1);
+    unlist(job.id);
     for (const auto& dependency : job.options().dependencies) {
       const auto others = dependants_.find(dependency.on.job);
       if (others == dependants_.end()) continue;
@@ -118,7 +128,7 @@ void Jobs::retract(JobId first) {
 }
 
 void Jobs::purge(record::Purged purged) {
-  totals_.add(purged.tasks, -1);
+  totals_.subtract(purged.tasks);
   record(std::move(purged));
 }
 
@@ -142,12 +152,12 @@ Write Jobs::take_write(std::vector<JobId>& finished) {
   finished = std::exchange(loaded_, {});
   for (const auto id : std::exchange(touched_, {})) {
     auto& job = *find(id);
-    totals_.add(job.counts, -1);
+    count(job, -1);
     job.counts[State::held] = count_of(job.flags.held & job.idle);
     job.counts[State::pending] =
         count_of(job.idle) + count_of(job.offered) - job.counts[State::held];
     job.counts[State::running] = count_of(job.running);
-    totals_.add(job.counts);
+    count(job, 1);
     record(record::JobChanged{id, job.counts, job.flags});
     if (job.is_finished()) finished.push_back(id);
   }
@@ -173,7 +183,7 @@ void Jobs::evict(JobId id, Batch durable, std::vector<JobId>& retired) {
       dependants_.erase(entry);
       candidates.push_back(dependency.on.job);
     }
-    children_.erase(job->id);
+    unlist(job->id);
     if (job->ever_offered) retired.push_back(job->id);
     last_found_ = jobs_.erase(last_found_);  // Which is `job`.
   }

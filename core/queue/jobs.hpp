@@ -14,7 +14,7 @@ struct Job {
   TimePoint submitted{};
   Program program;
 
-  TaskSet idle;     ///< Waiting, and unknown to the policy. Held and blocked tasks are here.
+  TaskSet idle;     ///< Waiting, and unknown to the policy. Held, blocked and lent tasks are here.
   TaskSet offered;  ///< Waiting, and ready.
   TaskSet running;
   TaskSet completed;
@@ -32,6 +32,12 @@ struct Job {
   /// When it counts as submitted.
   TimePoint arrival() const { return submitted + options().delay; }
   TaskSet waiting() const { return idle + offered; }
+  /// Those that children have, whether they wait there or run.
+  TaskSet lent() const {
+    TaskSet tasks;
+    for (const auto& portion : flags.portions) tasks += portion.open;
+    return tasks;
+  }
   bool is_finished() const { return idle.empty() && offered.empty() && running.empty(); }
 };
 
@@ -39,9 +45,9 @@ struct Job {
 /// Every change goes through here, so that the journal's records and the totals follow it.
 class Jobs {
  public:
-  explicit Jobs(Counts totals) : totals_(totals) {}
+  explicit Jobs(Totals totals) : totals_(totals) {}
 
-  Job& add(JobId id, TimePoint submitted, Program program);
+  Job& add(JobId id, TimePoint submitted, const NewJob& submission);
   /// Brings a job back from the journal, unless it is in memory already. Its dependencies are not
   /// reviewed, and its running tasks are taken as idle.
   Job& load(StoredJob& stored);
@@ -49,6 +55,10 @@ class Jobs {
   const std::map<JobId, Job>& all() const { return jobs_; }
   /// Those that are instances.
   const std::set<JobId>& children() const { return children_; }
+  /// Those with `--spread`, and their names, which their portions get.
+  const std::map<JobId, std::string>& spread() const { return spread_; }
+  /// Portions, which the parent has lent this instance.
+  const std::set<JobId>& borrowed() const { return borrowed_; }
   const std::set<JobId>* dependants_of(JobId id) const;
 
   /// Must accompany any change to the job's sets.
@@ -74,22 +84,30 @@ class Jobs {
 
   /// The batch that now takes records.
   Batch batch() const { return batch_; }
+  const std::vector<Record>& records() const { return records_; }
   bool has_records() const { return !records_.empty() || !touched_.empty() || !loaded_.empty(); }
   /// Closes the batch. `finished` gets the jobs that `evict` should see once it is durable.
   Write take_write(std::vector<JobId>& finished);
   /// Drops the job from memory if nothing needs it, and likewise what it depended on. `retired`
   /// gets those that the resource actor knows.
   void evict(JobId id, Batch durable, std::vector<JobId>& retired);
+  const std::vector<JobId>& stirred() const { return stirred_; }
   std::vector<JobId> take_stirred() { return std::exchange(stirred_, {}); }
   /// One job's tasks that have ended since its dependants last looked, lowest id first.
   std::optional<std::pair<JobId, TaskSet>> take_ended();
-  const Counts& totals() const { return totals_; }
+  const Totals& totals() const { return totals_; }
 
  private:
-  Job& insert(JobId id, TimePoint submitted, Program program);
+  Job& insert(JobId id, TimePoint submitted, const std::string& name, Program program);
+  void unlist(JobId id);
+  void count(const Job& job, std::int64_t sign) {
+    totals_.add(job.counts, job.options().origin != nullptr, sign);
+  }
 
   std::map<JobId, Job> jobs_;
   std::set<JobId> children_;
+  std::map<JobId, std::string> spread_;
+  std::set<JobId> borrowed_;
   /// Jobs are mostly wanted several times running, or one after another.
   std::map<JobId, Job>::iterator last_found_ = jobs_.end();
   std::map<JobId, std::set<JobId>> dependants_;
@@ -100,7 +118,7 @@ class Jobs {
   std::vector<JobId> stirred_;
   std::vector<Record> records_;
   Batch batch_ = 1;
-  Counts totals_;
+  Totals totals_;
 };
 
 }  // namespace rota

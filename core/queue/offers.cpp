@@ -10,9 +10,13 @@ bool Queue::could_exceed_its_limit(const Job& job) const {
 }
 
 TaskSet Queue::offerable(const Job& job, std::uint32_t most) const {
-  const auto out_there = most == 0 ? 0 : job.offered.size() + job.running.size();
+  const auto lent = job.lent();
+  const auto out_there = most == 0 ? 0 : job.offered.size() + (job.running + lent).size();
   if (job.withdrawals > 0 || (most > 0 && out_there >= most)) return {};
-  auto tasks = job.idle - job.flags.held - job.flags.blocked - job.flags.cancelling;
+  // A child's next attempt would replace the records from which the last one's tasks are collected.
+  if (job.options().child && wards_.contains(job.id)) return {};
+  auto tasks = job.idle - job.flags.held - job.flags.blocked - job.flags.cancelling - lent;
+  if (job.options().origin) tasks -= unwanted(job);
   for (const auto& commitment : committing_) {
     const auto found = commitment.settling.find(job.id);
     if (found != commitment.settling.end()) tasks -= found->second;
@@ -38,9 +42,16 @@ TimePoint Queue::make_offers(Outbox& out) {
       delayed_.emplace(job->arrival(), id);
       continue;
     }
-    const bool past_limit = options.max_running > 0 && !could_exceed_its_limit(*job);
+    const auto share = options.spread ? own_share(*job) : unlimited;
+    const bool past_limit = options.max_running > 0 && share == unlimited &&
+                            job->flags.portions.empty() && !could_exceed_its_limit(*job);
     if (past_limit) offered_past_limit_.insert(id);
     auto tasks = offerable(*job, past_limit ? 0 : options.max_running);
+    if (share != unlimited) {
+      const auto here = job->offered.size() + (job->running - job->lent()).size();
+      tasks = tasks.first(
+          static_cast<std::uint32_t>(std::clamp<std::int64_t>(share - here, 0, UINT32_MAX)));
+    }
     if (tasks.empty()) continue;
     job->idle -= tasks;
     job->offered += tasks;

@@ -13,6 +13,8 @@ namespace {
 constexpr Duration longest_wait = std::chrono::seconds{60};
 /// Past this many, `wait` is answered at once, and its client asks again.
 constexpr std::size_t most_waiters = 10'000;
+/// The policy has the lower half of each epoch's attempt ids.
+constexpr std::uint64_t first_own_number = std::uint64_t{1} << 39U;
 
 }  // namespace
 
@@ -28,26 +30,36 @@ bool Queue::Commitment::is_empty() {
 Queue::Queue(Recovery recovery, Settings settings, Site site)
     : settings_(std::move(settings)),
       site_(std::move(site)),
+      last_number_(raw(attempt_id(recovery.epoch, first_own_number))),
       jobs_(recovery.totals),
       next_job_(recovery.next_job) {
+  if (recovery.shape && recovery.shape->attempt != site_.attempt) recovery.shape.reset();
+  if (recovery.shape) {
+    site_.slice = recovery.shape->size;
+    shape_serial_ = recovery.shape->serial;
+  }
   recovery_ = std::move(recovery);
 }
 
 void Queue::begin(Outbox& out) {
   auto recovery = std::exchange(recovery_, std::nullopt).value_or(Recovery{});
-  Begin begin{recovery.epoch, settings_, site_.folder, recovery.workers, {}, site_.path};
+  Begin begin{recovery.epoch, settings_,     site_.folder, recovery.workers, {},
+              site_.path,     recovery.shape};
   for (auto& worker : recovery.workers) add_worker(std::move(worker));
   Withdrawal unfinished_cancels{.message = {.stop = true}};
   for (auto& stored : recovery.jobs) {
     auto& job = jobs_.load(stored);
     last_submitted_ = std::max(last_submitted_, job.submitted);
     for (auto& attempt : stored.running) {
-      begin.running.push_back({attempt.row.id, attempt.task, attempt.row.number,
-                               attempt.row.request, attempt.row.parts, attempt.row.start,
-                               attempt.row.backfilled});
+      const auto& row = attempt.row;
+      const bool is_child = job.options().child != nullptr;
       mark_running(job, attempt.task.position);
-      running_[attempt.row.id] = {attempt.task, attempt.row};
-      running_time_.add(attempt.row.start, now_, 1);
+      const auto& running = running_[row.id] = {attempt.task, row};
+      if (!running.is_here()) continue;
+      begin.running.push_back({row.id, attempt.task, row.number, row.request, row.parts, row.start,
+                               row.backfilled, is_child});
+      running_time_.add(row.start, now_, 1);
+      if (is_child) on_child_started(running, true);
     }
     if (!job.flags.cancelling.empty()) {
       unfinished_cancels.message.tasks.emplace_back(job.id, job.flags.cancelling);
@@ -57,6 +69,8 @@ void Queue::begin(Outbox& out) {
   // Once their dependants are in memory too.
   for (const auto& stored : recovery.jobs) {
     auto& job = *jobs_.find(stored.id);
+    if (stored.damaged) job.flags.portions.clear();
+    for (const auto& portion : job.flags.portions) add_loan(job, portion, 0);
     if (!stored.damaged || job.is_finished()) continue;
     out.notice(fmt::format("job {} cannot be read from the journal, and fails", raw(job.id)));
     jobs_.end(job, job.waiting(), State::failed, Reason::damaged, now_);
@@ -103,7 +117,15 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
         const auto deadline = now + std::min(request.patience, patience);
         waiters_.push_back({caller, std::move(request), deadline});
       },
+      [&](Collect& request) {
+        queries_.push_back({caller, request});
+      },
+      [&](FromChild& answer) { on_from_child(envelope.request, answer, out); },
+      [&](const Reached& news) { on_reached(news.child); },
+      [&](const Resize& request) { on_resize(caller, request, out); },
+      [&](Reshape& shape) { on_reshape(caller, shape); },
       [&](const Disconnected& event) {
+        if (event.peer == parent_as_client) on_parent_gone(out);
         std::erase_if(waiters_,
                       [&](const auto& waiter) { return waiter.caller.client == event.peer; });
         std::erase_if(inquiries_,
@@ -111,14 +133,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
         out.send(Role::journal, event);
       },
       [&](const Stop& request) { on_stop(caller, request, out); },
-      [&](const Halted&) {
-        Done done;
-        if (const auto left = jobs_.totals().unfinished(); site_.slice && left > 0)
-          done.warnings.push_back(site_.path + " ends with " + counted(left, "task") +
-                                  " unfinished");
-        for (const auto& stopper : stoppers_) next_.mail.reply(stopper, done);
-        next_.mail.send(Role::process, Quit{.keep_workers = stopping_ == StopMode::keep_running});
-      });
+      [&](const Halted&) { halted_ = true; });
 }
 
 TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
@@ -126,19 +141,22 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   if (recovery_) begin(out);
   if (!discards_.empty())
     out.send(Role::resource, Verdicts{.discarded = std::exchange(discards_, {})});
+  review_dependants();
+  const auto for_children = tend_children(out);
+  give_back(out);
   write(out);
-  announce_children(out);
-  stop_if_empty(out);
+  advance_stop(out);
   const auto arrival = make_offers(out);
   // After the offers, so that the policy knows every task that it is asked about.
   for (const auto& [caller, request] : std::exchange(explains_, {})) explain(caller, request, out);
   // After the records, so that the journal answers from all that has happened.
   for (auto& query : std::exchange(queries_, {})) out.send(Role::journal, std::move(query));
-  return std::min({arrival, answer_waiters(out), give_up_on_inquiries(out)});
+  return std::min({arrival, for_children, answer_waiters(out), give_up_on_inquiries(out)});
 }
 
 void Queue::apply(Job& job, const Review& review) {
-  jobs_.end(job, review.broken, State::cancelled, Reason::dependency, now_);
+  // One that a child has is looked at again when it comes back.
+  jobs_.end(job, review.broken - job.lent(), State::cancelled, Reason::dependency, now_);
   if (review.met.empty()) return;
   jobs_.touch(job);
   job.flags.blocked -= review.met;
@@ -160,12 +178,13 @@ void Queue::review_dependants() {
 void Queue::write(Outbox& out) {
   review_dependants();
   record_starts();
+  report_to_parent();
   if (!jobs_.has_records() && next_.is_empty()) return;
   auto write = jobs_.take_write(next_.finished);
-  write.urgent = next_.is_awaited() || stopping_.has_value() ||
-                 std::ranges::any_of(next_.finished, [&](JobId id) {
+  write.urgent = std::exchange(has_news_for_children_, false) || next_.is_awaited() ||
+                 stopping_.has_value() || std::ranges::any_of(next_.finished, [&](JobId id) {
                    const auto* job = jobs_.find(id);
-                   return job != nullptr && job->options().streamed;
+                   return job != nullptr && (job->options().streamed || job->options().origin);
                  });
   next_.batch = write.batch;
   committing_.push_back(std::exchange(next_, {}));
@@ -181,6 +200,7 @@ void Queue::on_dropped(const Dropped& dropped, Outbox& out) {
 void Queue::on_written(Batch batch, Outbox& out) {
   if (!std::exchange(storage_problem_, {}).empty()) out.notice("the journal is written again");
   review_dependants();  // Before any job that they would look at can leave memory.
+  durable_ = batch;
   Verdicts verdicts;
   const auto append = [](auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); };
   for (; !committing_.empty() && committing_.front().batch <= batch; committing_.pop_front()) {
@@ -201,7 +221,9 @@ void Queue::on_written(Batch batch, Outbox& out) {
     }
     for (const auto id : done.finished) {
       jobs_.evict(id, batch, retired_);
-      if (jobs_.find(id) == nullptr) offered_past_limit_.erase(id);
+      if (jobs_.find(id) != nullptr) continue;
+      offered_past_limit_.erase(id);
+      spreadings_.erase(id);
     }
   }
   if (!verdicts.admitted.empty() || !verdicts.permitted.empty() || !verdicts.recorded.empty()) {
@@ -271,9 +293,16 @@ void Queue::on_lookup(Lookup& lookup, Outbox& out) {
 void Queue::on_status(const Caller& caller, const GetStatus& request, Outbox& out) {
   write(out);  // It brings the totals up to date.
   const char* running = recovered_ ? "running" : "recovering";
-  Status status{site_,          settings_,       stopping_ ? "stopping" : running,
-                jobs_.totals(), workers_.size(), {},
-                refused_,       dropped_,        storage_problem_};
+  Status status{site_,
+                settings_,
+                stopping_ ? "stopping" : running,
+                jobs_.totals().all,
+                workers_.size(),
+                {},
+                refused_,
+                dropped_,
+                storage_problem_,
+                jobs_.totals().borrowed};
   if (request.with_unfinished) {
     for (const auto& [id, job] : jobs_.all()) {
       if (job.is_finished()) continue;

@@ -4,8 +4,11 @@
 #include <unordered_map>
 
 #include "core/messages/message.hpp"
+#include "core/queue/dealing.hpp"
 #include "core/queue/dependencies.hpp"
+#include "core/queue/errands.hpp"
 #include "core/queue/jobs.hpp"
+#include "core/queue/wards.hpp"
 
 namespace rota {
 
@@ -65,6 +68,16 @@ class Queue : public Machine {
   struct Running {
     TaskId task;
     AttemptRow row;
+
+    bool is_here() const { return row.instance.empty(); }
+  };
+
+  /// The reply to a `Control`, while the children that have its tasks have yet to take it in.
+  struct ParkedReply {
+    Caller caller;
+    Done done;
+    std::set<JobId> jobs;
+    TimePoint deadline{};
   };
 
   /// Some of a job's tasks, as a request names them.
@@ -110,11 +123,74 @@ class Queue : public Machine {
   JobRef ref_of(const TaskId& task);
 
   // children.cpp
+  /// Returns when it must be called again.
+  TimePoint tend_children(Outbox& out);
   void announce_children(Outbox& out);
   /// Empty if the job can be one of this instance's.
   std::string check_nesting(const JobOptions& options);
+  /// Empty unless this instance is a child, and too small for that.
+  std::string check_size(const Request& request) const;
+  void on_child_started(const Running& attempt, bool recovered);
+  void on_child_ended(JobId child);
+  void on_reached(const ChildId& child);
+  void on_from_child(std::uint64_t number, FromChild& answer, Outbox& out);
+  void ask(const Ward& ward, ToChild::Request request, AttemptId portion = {});
+  /// Numbers that no epoch has used, nor the policy for an attempt. Returns the first.
+  std::uint64_t take_numbers(std::uint64_t count = 1);
+  std::string path_of(JobId child);
+
+  // stopping.cpp
   void on_stop(const Caller& caller, const Stop& request, Outbox& out);
-  void stop_if_empty(Outbox& out);
+  void advance_stop(Outbox& out);
+  void on_child_drained(const Ward& ward, Outbox& out);
+  void on_parent_gone(Outbox& out);
+
+  // resizing.cpp
+  void on_resize(const Caller& caller, const Resize& request, Outbox& out);
+  void set_size(const Caller& caller, Job& job, const Resize& request, Outbox& out);
+  void regrant(Ward& ward, const Resources& each, std::uint32_t nodes, Outbox& out);
+  void on_regranted(Regranted& news, Outbox& out);
+  TimePoint advance_size(Ward& ward, Outbox& out);
+  /// What the child may use: no more than it is to have, nor than it holds.
+  Request usable_by(const Ward& ward);
+  Reshape shape_of(const Ward& ward);
+  void on_reshape(const Caller& caller, Reshape& shape);
+
+  // lending.cpp
+  /// Whether a child that runs, or is about to, is large enough for such a task.
+  bool has_takers(const Request& request);
+  /// How many of the spread job's tasks may be offered here or run here; 0 if only children's.
+  std::int64_t own_share(const Job& job);
+  TimePoint lend(Outbox& out);
+  /// `room` is the CPUs of each child that earlier jobs have left.
+  void lend(Job& job, std::map<JobId, std::int64_t>& room);
+  Taker describe_taker(const Job& job, const Ward& ward, std::int64_t room);
+  void make_portions(Job& job, Ward& ward, TaskSet tasks);
+  void add_loan(const Job& job, const Portion& portion, Batch batch);
+  void want_back(Job& job, JobId child, std::int64_t count);
+  /// Its reason is `none` if the task is for this instance's own workers.
+  Explanation explain_spread(const Job& job, Position position);
+
+  // loans.cpp
+  /// Tells the children whatever they have yet to hear about the job's portions.
+  void instruct(Job& job);
+  Submit submission_of(const Job& job, const Portion& portion);
+  TimePoint send_parked_replies();
+  Portion* find_portion(AttemptId id);
+  void on_accepted(AttemptId portion, JobId there);
+  void collect(Ward& ward);
+  void on_collected(Ward& ward, Collected& page, Outbox& out);
+  void take_in(PortionNews& news, Outbox& out);
+  /// For tasks that the child is done with, with no result or after one.
+  void close(Job& job, Portion& portion, const TaskSet& tasks, bool may_have_run, Outbox& out);
+  void write_off(const Ward& ward, bool records_lost, Outbox& out);
+  void drop_closed_portions(Job& job);
+
+  // borrowing.cpp
+  /// Those of a portion that are to go back to the parent unless they have started.
+  TaskSet unwanted(const Job& job) const;
+  void give_back(Outbox& out);
+  void report_to_parent();
 
   // storage.cpp
   void on_stalled(const Stalled& stalled, Outbox& out);
@@ -147,6 +223,8 @@ class Queue : public Machine {
   void change_options(Job& job, JobOptions options, Withdrawal& withdrawal);
   TaskSet retry_named(Job& job, const StoredJob& stored, const TaskSet& tasks,
                       const Control& request, Withdrawal& withdrawal);
+  /// Takes the tasks back from the policy and the resource actor.
+  static void take_back(Job& job, const TaskSet& tasks, Withdraw& message);
   void withdraw(Withdrawal withdrawal, Outbox& out);
   void on_withdrawn(Serial serial);
   void record_limits(const Withdraw& change);
@@ -157,7 +235,11 @@ class Queue : public Machine {
   void on_progress(Progress& progress, Outbox& out);
   void on_started(Progress::Started& started);
   void on_ended(Progress::Ended& ended, Outbox& out);
+  /// Decides what becomes of the task.
+  void conclude(Running attempt, const Result& result, Outbox& out);
+  void fail_fast(Job& job, Outbox& out);
   void count_end(const AttemptRow& attempt, const Result& result);
+  std::vector<std::string> names_of(const std::vector<Part>& parts) const;
   void add_worker(WorkerInfo worker);
   void remove_worker(WorkerId worker);
   void record_starts();
@@ -172,8 +254,23 @@ class Queue : public Machine {
   bool recovered_ = false;
   std::optional<StopMode> stopping_;
   std::vector<Caller> stoppers_;
+  std::optional<Caller> drainer_;  ///< The parent, which waits for the tasks before it stops this.
   bool stops_when_empty_ = false;
+  bool halted_ = false;
+  bool quitting_ = false;
+
   std::optional<std::vector<ChildRow>> announced_children_;
+  std::map<JobId, Ward> wards_;
+  std::map<AttemptId, Loan> loans_;
+  std::map<JobId, Spreading> spreadings_;
+  bool must_lend_ = false;
+  bool has_news_for_children_ = false;  ///< In the open batch, which is therefore urgent.
+  TimePoint next_lending_ = never;
+  Errands errands_;
+  std::uint64_t last_number_;
+  std::vector<ParkedReply> parked_;
+  std::map<std::uint64_t, std::pair<Caller, Resize>> resizes_;  ///< By their `Regrant`.
+  std::uint64_t shape_serial_ = 0;                              ///< Of the parent's latest.
 
   Jobs jobs_;
   JobId next_job_;
@@ -192,6 +289,7 @@ class Queue : public Machine {
   std::string storage_problem_;  ///< While the journal is stalled.
   std::set<JobId> purging_;  ///< The journal may still send these, until their purge is durable.
   std::uint64_t dropped_ = 0;
+  Batch durable_ = 0;
   Commitment next_;
   std::deque<Commitment> committing_;
   Serial serial_ = 0;

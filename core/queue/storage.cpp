@@ -74,7 +74,7 @@ bool Queue::send_despite(const Stalled& stalled, JobId first_retracted, Envelope
 void Queue::purge(const Lookup& lookup, const Purge& request) {
   record::Purged record{.output_only = request.output_only, .is_last = !lookup.more};
   Purged reply{.more = lookup.more};
-  for (const auto& [id, counts] : lookup.purgeable) {
+  for (const auto& [id, counts, is_portion] : lookup.purgeable) {
     if (purging_.contains(id)) continue;
     // In memory, it is running again, or an unfinished job depends on it.
     if (jobs_.find(id) != nullptr) {
@@ -85,7 +85,7 @@ void Queue::purge(const Lookup& lookup, const Purge& request) {
     reply.tasks += counts.total();
     record.jobs.push_back(id);
     if (request.output_only || request.dry_run) continue;
-    record.tasks.add(counts);
+    record.tasks.add(counts, is_portion);
     purging_.insert(id);
     next_.purged.push_back(id);
   }

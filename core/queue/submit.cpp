@@ -65,7 +65,8 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
   auto warnings = describe_misfits(request);
   std::string problem;
   for_each_distinct(request, [&](const JobOptions& options) {
-    if (problem.empty()) problem = check_nesting(options);
+    // A portion that does not fit is taken, and given back.
+    if (problem.empty() && !options.origin) problem = check_nesting(options);
   });
   if (site_.slice) warnings.clear();  // It fits the child's workers, even if they have yet to join.
   if (problem.empty())
@@ -82,6 +83,11 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
     warnings.emplace_back(
         "some workers are emulated, and will report tasks completed without running them");
   }
+  for_each_distinct(request, [&](const JobOptions& options) {
+    if (options.spread && warnings.size() < most_warnings && !has_takers(options.request))
+      warnings.push_back("no child can hold a task that needs " + request_text(options.request) +
+                         ", so --spread uses this instance's own workers until one can");
+  });
   if (!settings_.fault.empty()) warnings.push_back(settings_.fault);
 
   const auto first = next_job_;
@@ -92,7 +98,7 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
   if (recent_tokens_.size() > remembered_tokens) recent_tokens_.pop_front();
   std::vector<Job*> dependants;
   for (auto id = raw(first); const auto& submitted : request.jobs) {
-    auto& job = jobs_.add(JobId{id++}, last_submitted_, submitted.program);
+    auto& job = jobs_.add(JobId{id++}, last_submitted_, submitted);
     if (!job.options().dependencies.empty()) dependants.push_back(&job);
     if (!job.options().hold) next_.settling.emplace_hint(next_.settling.end(), job.id, job.idle);
   }

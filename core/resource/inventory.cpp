@@ -31,6 +31,11 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
       [&](Report& report) { on_report(WorkerId{envelope.from.id}, report, out); },
       [&](const Disconnected& event) { on_disconnected(event, out); },
       [&](const SetDrained& request) { on_set_drained(envelope.caller(), request); },
+      [&](const Regrant& request) { on_regrant(request); },
+      [&](Reshape& shape) {
+        on_reshape(shape);
+        out.reply(envelope.caller(), Done{settle_slices()});
+      },
       [&](const ListWorkers&) { out.reply(envelope.caller(), list_workers()); },
       [&](const GetDemand&) { out.reply(envelope.caller(), ready_.demand()); },
       [&](Input& input) { input_.on_input(input, envelope.from, out); },
@@ -48,6 +53,7 @@ TimePoint Inventory::on_idle(TimePoint now, Outbox& out) {
   if (watches && (now >= last_check_ + terms_.heartbeat || now < last_check_))
     time_out_workers(out);
   if (awaited_ == 0 && !std::exchange(recovered_, true)) progress_.recovered = true;
+  if (unsettled_) settle_slices();
   for (auto& input : input_.take_deliveries(now)) {
     const auto* allocation = find(input.place.attempt);
     auto* worker = allocation != nullptr ? find(allocation->attempt.parts[0].worker) : nullptr;
@@ -81,12 +87,13 @@ void Inventory::on_begin(Begin& begin) {
     auto& allocation = remember(std::move(attempt), Phase::launched);
     hold_resources(allocation.attempt, 1);
     changes_.events.emplace_back(Allocated{allocation.attempt});
-    for (const auto& part : allocation.attempt.parts) {
+    for (const auto& part : std::vector{allocation.attempt.parts}) {
       if (find(part.worker) == nullptr) {
         end_part(allocation, part.worker, {.outcome = Outcome::lost, .end = now_});
       }
     }
   }
+  if (begin.shape) on_reshape(*begin.shape);
 }
 
 void Inventory::on_settings(const Settings& settings) {
@@ -229,7 +236,8 @@ void Inventory::send_news(Outbox& out) {
     out.send(Role::policy, std::exchange(changes_, {}));
   }
   if (!progress_.joined.empty() || !progress_.started.empty() || !progress_.output.empty() ||
-      !progress_.ended.empty() || !progress_.left.empty() || progress_.recovered) {
+      !progress_.ended.empty() || !progress_.left.empty() || !progress_.regranted.empty() ||
+      progress_.recovered) {
     out.send(Role::queue, std::exchange(progress_, {}));
   }
 }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -17,7 +18,8 @@ namespace rota {
 /// Invariants: no worker's allocations exceed its capacity, and no task is allocated twice.
 ///
 /// `inventory.cpp` takes the messages, `placing.cpp` checks proposals and follows allocations to
-/// their end, and `membership.cpp` follows workers.
+/// their end, and `membership.cpp` follows workers. `regranting.cpp` resizes the allocation of a
+/// child, and `reshaping.cpp` the workers of one.
 class Inventory : public Machine {
  public:
   /// While more results than this await the journal, the policy hears of nothing that is freed. So
@@ -36,6 +38,7 @@ class Inventory : public Machine {
     WorkerInfo info;
     Ledger ledger;
     Devices cores;
+    bool shrinking = false;                  ///< Closed, until its tasks fit its slice.
     std::unordered_set<AttemptId> attempts;  ///< All that have a part here.
     std::uint64_t session = 0;
     Sequence sent;
@@ -104,7 +107,7 @@ class Inventory : public Machine {
   void forget(AttemptId attempt);
   Allocation* find(AttemptId attempt);
   void hold_resources(const Attempt& attempt, std::int64_t sign);
-  void launch(Allocation& allocation, const Program& program);
+  void launch(Allocation& allocation, const Program& program, std::size_t first_rank = 0);
   /// Takes a successor, or an attempt that a worker reports, as running.
   void promote(Allocation& allocation);
   void take_back(AttemptId attempt);
@@ -114,12 +117,32 @@ class Inventory : public Machine {
   void end_part(Allocation& allocation, WorkerId worker, const Result& result);
   void finish(Allocation& allocation);
 
+  // regranting.cpp
+  void on_regrant(const Regrant& request);
+  /// Each returns why it cannot be done, if so. The attempt must hold nothing meanwhile.
+  std::string refit_parts(Attempt& attempt, const Resources& each);
+  std::string add_parts(Attempt& attempt, std::uint32_t nodes);
+  static DeviceIds cores_for(const Worker& worker, const Request& request,
+                             const DeviceIds& before = {});
+  void drop_part(Allocation& allocation, std::size_t rank);
+  /// Tells its workers, the policy and the queue what it now holds.
+  void publish(const Attempt& attempt, std::uint64_t number = 0);
+
+  // reshaping.cpp
+  void on_reshape(Reshape& shape);
+  /// Null if there is none, as for a worker that the child is to give up.
+  const Slice* slice_of(const std::string& worker) const;
+  /// Gives each worker its slice if it can, and returns how many tasks are on the others.
+  std::int64_t settle_slices();
+  void take_slice(Worker& worker, const Slice& slice);
+  std::vector<Allocation*> holders_on(const Worker& worker);
+
   // membership.cpp
   Worker& add_worker(WorkerInfo info);
   Worker* find(WorkerId worker);
   void on_hello(Hello& hello, Outbox& out);
-  Worker* register_worker(Hello& hello, Outbox& out);
-  void reconcile(Worker& worker, std::vector<Hello::Held>& held);
+  Worker* register_worker(const Hello& hello, Outbox& out);
+  void reconcile(Worker& worker, std::span<Hello::Held> held);
   void adopt(Worker& worker, Hello::Held& held);
   void on_report(WorkerId id, Report& report, Outbox& out);
   void on_disconnected(const Disconnected& event, Outbox& out);
@@ -155,6 +178,8 @@ class Inventory : public Machine {
   std::set<std::pair<TaskId, AttemptId>> by_task_;
   std::deque<PendingWithdrawal> withdrawals_;
   InputRelay input_;
+  std::optional<Reshape> shape_;
+  bool unsettled_ = false;  ///< Some worker may not have its slice.
   std::optional<StopMode> halting_;
   bool halted_ = false;
 

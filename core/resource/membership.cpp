@@ -29,7 +29,7 @@ Orders& Inventory::orders_for(Worker& worker) {
 
 bool Inventory::is_open(const Worker& worker) const {
   return worker.in_session && worker.admitted && !worker.info.drained && !worker.leaving &&
-         !halting_;
+         !worker.shrinking && !halting_;
 }
 
 void Inventory::announce(Worker& worker) {
@@ -45,15 +45,16 @@ Inventory::Worker& Inventory::add_worker(WorkerInfo info) {
   names_[info.name] = info.id;
   worker.ledger = Ledger{info.capacity};
   constexpr std::int64_t most_cores = 1'000'000;
-  if (info.can_pin && info.capacity.cpus_milli <= most_cores * whole)
-    worker.cores = Devices{static_cast<std::size_t>(info.capacity.cpus_milli / whole)};
+  const bool has_cores = info.can_pin && info.capacity.cpus_milli <= most_cores * whole;
+  worker.cores =
+      Devices{has_cores ? static_cast<std::size_t>(info.capacity.cpus_milli / whole) : 0};
   worker.last_heard = worker.last_busy = now_;
   worker.info = std::move(info);
   return worker;
 }
 
-Inventory::Worker* Inventory::register_worker(Hello& hello, Outbox& out) {
-  auto& info = hello.worker;
+Inventory::Worker* Inventory::register_worker(const Hello& hello, Outbox& out) {
+  auto info = hello.worker;
   const auto address = Address::of(info.id);
   if (!hello.held.empty()) {
     out.send(address, Rebuff{hello.session, Rebuff::Kind::disowned, {}});
@@ -80,12 +81,16 @@ Inventory::Worker* Inventory::register_worker(Hello& hello, Outbox& out) {
   }
   info.labels["name"] = info.name;
   info.drained = false;
+  // It is started with the size that the child had at first.
+  const auto* slice = slice_of(info.name);
+  if (slice != nullptr) info.become(*slice);
   info.ends = after(now_, hello.time_left);
   send_news(out);  // The same worker may have just left, and a batch lists joins first.
   progress_.joined.push_back(info);
   out.notice(
       fmt::format("worker {} joined with {}", printable(info.name), resources_text(info.capacity)));
-  auto& worker = add_worker(std::move(info));
+  auto& worker = add_worker(info);
+  worker.shrinking = shape_ && slice == nullptr;
   announce(worker);
   return &worker;
 }
@@ -106,6 +111,10 @@ void Inventory::on_hello(Hello& hello, Outbox& out) {
     worker->in_session = true;
     worker->dismissed = false;
     if (std::exchange(worker->awaited, false)) --awaited_;
+    if (const auto& info = worker->info;
+        shape_ && (info.capacity != hello.worker.capacity || info.cpus != hello.worker.cpus ||
+                   info.gpus != hello.worker.gpus))
+      orders_for(*worker).slice = info.slice();
     reconcile(*worker, hello.held);
     announce(*worker);
   }
@@ -115,7 +124,7 @@ void Inventory::on_hello(Hello& hello, Outbox& out) {
 
 // While the worker's exits are on their way, the ledger may count both a task and its successor.
 // That errs on the safe side.
-void Inventory::reconcile(Worker& worker, std::vector<Hello::Held>& held) {
+void Inventory::reconcile(Worker& worker, std::span<Hello::Held> held) {
   std::set missing(worker.attempts.begin(), worker.attempts.end());
   for (auto& entry : held) {
     missing.erase(entry.attempt.id);
@@ -139,12 +148,17 @@ void Inventory::adopt(Worker& worker, Hello::Held& held) {
     // Its start was not journalled. The queue judges whether the task still awaits it.
     allocation = &remember(std::move(held.attempt), Phase::launched);
     promote(*allocation);
-    for (const auto& part : allocation->attempt.parts) {
+    for (const auto& part : std::vector{allocation->attempt.parts}) {
       const auto* other = find(part.worker);
       if (other != &worker && (other == nullptr || !other->awaited)) {
         end_part(*allocation, part.worker, {.outcome = Outcome::lost, .end = now_});
       }
     }
+    return;
+  }
+  if (allocation->attempt.part_on(worker.info.id) ==
+      nullptr) {  // The child has none there any more.
+    if (!held.ended) orders_for(worker).stops.push_back(id);
     return;
   }
   const auto limit = allocation->attempt.request.limit;
@@ -155,6 +169,9 @@ void Inventory::adopt(Worker& worker, Hello::Held& held) {
   } else if (allocation->stopping && !held.ended) {
     orders_for(worker).stops.push_back(id);
   }
+  if (allocation->attempt.request.each != held.attempt.request.each ||
+      allocation->attempt.parts != held.attempt.parts)
+    orders_for(worker).regrants.push_back(allocation->attempt);
   if (limit != held.attempt.request.limit) orders_for(worker).limits.emplace_back(id, limit);
 }
 
@@ -177,7 +194,10 @@ void Inventory::on_report(WorkerId id, Report& report, Outbox& out) {
   for (const auto& wanted : report.wants) input_.on_wanted(wanted, now_, out);
   worker->leaving = report.presence != Report::Presence::working;
   announce(*worker);
-  if (report.presence == Report::Presence::gone) remove_worker(id, "left", out);
+  if (report.presence != Report::Presence::gone) return;
+  // It holds nothing, so a launch that has crossed its farewell was no attempt.
+  reconcile(*worker, {});
+  remove_worker(id, "left", out);
 }
 
 void Inventory::end_session(Worker& worker) {
@@ -248,6 +268,7 @@ void Inventory::on_set_drained(const Caller& caller, const SetDrained& request) 
 
 WorkerList Inventory::list_workers() const {
   WorkerList list;
+  if (shape_) list.due = shape_->size.nodes;
   for (const auto& [name, id] : names_) {
     const auto& worker = workers_.at(id);
     if (!worker.admitted) continue;
@@ -262,7 +283,7 @@ WorkerList Inventory::list_workers() const {
       row.state = "unreachable";
     } else if (worker.leaving) {
       row.state = "leaving";
-    } else if (worker.info.drained) {
+    } else if (worker.info.drained || worker.shrinking) {
       row.state = row.tasks > 0 ? "draining" : "drained";
     }
     list.rows.push_back(std::move(row));

@@ -1,5 +1,6 @@
 // An allocation's life: proposed, checked, committed, launched, ended, recorded.
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "core/resource/inventory.hpp"
@@ -88,7 +89,7 @@ void Inventory::commit(Proposal::Placement& placement) {
   const auto& options = *job.program.options;
   auto& allocation =
       remember({placement.attempt, placement.task, job.number_of(position), options.request,
-                std::move(placement.parts), now_, placement.backfilled},
+                std::move(placement.parts), now_, placement.backfilled, options.child != nullptr},
                placement.successor ? Phase::lent : Phase::gated);
   allocation.fails_job = options.fail_fast && options.retries == 0;
   job.take(position);
@@ -100,13 +101,7 @@ void Inventory::commit(Proposal::Placement& placement) {
         {attempt, job.program_of(position), {worker.info.host}});
     return;
   }
-  for (auto& part : attempt.parts) {
-    const auto& worker = *find(part.worker);
-    // Scattered fractions can leave no core whole; the task then runs unpinned.
-    part.cores = attempt.request.pin && worker.info.can_pin
-                     ? worker.cores.pick(attempt.request.each.cpus_milli).value_or(DeviceIds{})
-                     : DeviceIds{};
-  }
+  for (auto& part : attempt.parts) part.cores = cores_for(*find(part.worker), attempt.request);
   hold_resources(attempt, 1);
   ++placements_[0];
   ++starts_[raw(attempt.backfilled ? StartKind::backfill : StartKind::in_order)];
@@ -155,12 +150,12 @@ void Inventory::hold_resources(const Attempt& attempt, std::int64_t sign) {
   }
 }
 
-void Inventory::launch(Allocation& allocation, const Program& program) {
+void Inventory::launch(Allocation& allocation, const Program& program, std::size_t first_rank) {
   allocation.phase = Phase::launched;
   std::vector<std::string> hosts;
   hosts.reserve(allocation.attempt.parts.size());
   for (const auto& part : allocation.attempt.parts) hosts.push_back(find(part.worker)->info.host);
-  for (const auto& part : allocation.attempt.parts) {
+  for (const auto& part : std::span{allocation.attempt.parts}.subspan(first_rank)) {
     orders_for(*find(part.worker)).launches.emplace_back(allocation.attempt, program, hosts);
   }
 }
@@ -212,8 +207,13 @@ void Inventory::set_limit(Allocation& allocation, Duration limit) {
 
 void Inventory::on_exit(WorkerId worker, Report::Exit& exit) {
   auto* allocation = find(exit.attempt);
-  if (allocation == nullptr || allocation->phase != Phase::launched) return;
-  end_part(*allocation, worker, exit.result);
+  if (allocation == nullptr) return;
+  const bool was_launched = allocation->phase == Phase::launched;
+  if (was_launched) end_part(*allocation, worker, exit.result);
+  // A part that has been dropped has no result to record.
+  if (allocation->attempt.part_on(worker) == nullptr)
+    orders_for(*find(worker)).recorded.push_back(exit.attempt);
+  if (!was_launched) return;
   auto* successor = exit.successor ? find(*exit.successor) : nullptr;
   if (successor != nullptr && successor->phase == Phase::lent) {
     successor->attempt.parts = allocation->attempt.parts;
@@ -228,11 +228,17 @@ void Inventory::end_part(Allocation& allocation, WorkerId worker, const Result& 
   const auto rank =
       static_cast<std::size_t>(std::ranges::find(parts, worker, &Part::worker) - parts.begin());
   if (allocation.phase != Phase::launched || rank == parts.size() || allocation.done[rank]) return;
-  allocation.done[rank] = true;
-  merge(allocation.result, result);
+  const bool goes_on = allocation.attempt.elastic && rank > 0 && !allocation.stopping &&
+                       result.outcome >= Outcome::stopped;
+  if (goes_on) {
+    drop_part(allocation, rank);
+  } else {
+    allocation.done[rank] = true;
+    merge(allocation.result, result);
+  }
   if (std::ranges::count(allocation.done, false) == 0) {
     finish(allocation);
-  } else if (!result.succeeded()) {
+  } else if (!goes_on && !result.succeeded()) {
     stop(allocation);
   }
 }

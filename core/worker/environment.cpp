@@ -36,11 +36,13 @@ std::string working_folder(const JobOptions& options, const TaskValues& values) 
 std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
                                        const TaskValues& values, const Welcome& instance) {
   const auto& attempt = launch.attempt;
+  const auto& origin = launch.program.options->origin;
   std::vector<std::string> variables{
       "PWD=" + working_folder(*launch.program.options, values),
-      "ROTA_DIR=" + instance.folder,
+      "ROTA_DIR=" + (origin ? origin->folder : instance.folder),
+      "ROTA_INSTANCE=" + instance.path,
       "ROTA_JOB_ID=" + values.id.text(),
-      "ROTA_ATTEMPT=" + std::to_string(attempt.number),
+      "ROTA_ATTEMPT=" + std::to_string(origin ? origin->attempt : attempt.number),
       "ROTA_CPUS=" + milli_text(attempt.request.each.cpus_milli),
       "ROTA_WORKER=" + instance.name,
       "ROTA_RANK=" + std::to_string(rank),
@@ -120,7 +122,7 @@ Words supervisor_command(const Launch& launch, std::uint32_t rank, const Hardwar
 bool is_sole_writer(const JobOptions& options, Stream stream, const TaskValues& values,
                     const std::string& path) {
   if (options.request.nodes > 1) return false;
-  if (options.indices.tasks() == 1) return true;
+  if ((options.origin ? options.origin->tasks : options.indices.tasks()) == 1) return true;
   auto other_id = values.id;
   other_id.index = other_id.index.value_or(0) + 1;
   std::optional<Table> other_row;
@@ -146,7 +148,8 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
                        const Welcome& instance, Duration time_left) {
   const auto& attempt = launch.attempt;
   const auto& options = *launch.program.options;
-  const TaskValues values{{attempt.task.job, options.indices.index_at(attempt.task.position)},
+  const TaskValues values{{options.origin ? options.origin->job : attempt.task.job,
+                           options.indices.index_at(attempt.task.position)},
                           launch.program.table.get()};
   Spawn spawn;
   for (const auto word : split_words(launch.program.command)) {
@@ -164,12 +167,9 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
     file.path = output_path(options, stream, values.id, values.row);
     file.truncate = !file.path.empty() && is_sole_writer(options, stream, values, file.path);
   }
-  for (const auto core : attempt.parts[rank].cores) {
-    if (core < hardware.cpus.size()) spawn.cpus.push_back(hardware.cpus[core]);
-  }
-  spawn.visible_gpus = joined(attempt.parts[rank].gpus, [&](std::uint32_t id) {
-    return id < hardware.gpus.size() ? hardware.gpus[id] : std::to_string(id);
-  });
+  spawn.cpus = hardware.info.cpus_of(attempt.parts[rank].cores);
+  spawn.visible_gpus = joined(attempt.parts[rank].gpus,
+                              [&](std::uint32_t id) { return hardware.info.gpu_name(id); });
   spawn.request = attempt.request;
   spawn.fail_fast = options.fail_fast;
   if (attempt.request.each.mem_bytes > 0) spawn.cgroup = hardware.cgroup;

@@ -8,8 +8,7 @@ namespace rota {
 /// A worker's machine, as detection and its options describe it.
 struct Hardware {
   WorkerInfo info;
-  std::vector<std::uint32_t> cpus;  ///< The system's number for each core id.
-  std::vector<std::string> gpus;    ///< What CUDA calls each GPU id.
+
   std::string cgroup;  ///< The folder in which groups with a memory limit can be made, if any.
   Duration lifetime =
       endless;  ///< After which it leaves, and so does it after being idle this long:

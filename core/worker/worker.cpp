@@ -138,6 +138,8 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
   if (arrival == Sequence::Arrival::gap) open_session(out);
   if (arrival != Sequence::Arrival::next) return;
 
+  if (orders.slice) on_slice(*orders.slice, out);
+  for (auto& attempt : orders.regrants) on_regrant(attempt, out);
   for (auto& launch : orders.launches) start(launch, out);
   line_up(orders.successors, out);
   if (orders.recall) recall_successors(out);
@@ -165,6 +167,7 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
 
 Spawn Worker::describe(const Launch& launch, std::uint32_t rank) const {
   auto spawn = describe_process(launch, rank, hardware_, instance_, time_left());
+  if (resized_ && spawn.cpus.empty()) spawn.cpus = hardware_.info.cpus;
   spawn.credit_bytes = output_credit(hardware_.info.capacity);
   return spawn;
 }
@@ -187,6 +190,30 @@ void Worker::start(Launch& launch, Outbox& out) {
   if (spawn.takes_input) want_input(task);
   ++processes_;
   out.send(Role::launcher, ToKeeper{id, std::move(spawn)});
+}
+
+void Worker::on_slice(const Slice& slice, Outbox& out) {
+  const bool moves = slice.cpus != hardware_.info.cpus;
+  hardware_.info.become(slice);
+  if (!moves) return;
+  resized_ = true;
+  recall_successors(out);  // Each would inherit the cores of the one before.
+  for (const auto& [id, task] : tasks_) confine(task, out);
+}
+
+void Worker::on_regrant(Attempt& attempt, Outbox& out) {
+  auto* task = find(attempt.id);
+  if (task == nullptr || attempt.part_on(hardware_.info.id) == nullptr) return;
+  task->attempt = std::move(attempt);
+  confine(*task, out);
+}
+
+void Worker::confine(const Task& task, Outbox& out) const {
+  if (task.result) return;
+  const auto& info = hardware_.info;
+  const auto cpus = info.cpus_of(task.attempt.part_on(info.id)->cores);
+  out.send(Role::launcher, ToKeeper{task.attempt.id, Confine{cpus.empty() ? info.cpus : cpus,
+                                                             task.attempt.request.each.mem_bytes}});
 }
 
 void Worker::want_input(Task& task) {

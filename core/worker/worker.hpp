@@ -53,6 +53,9 @@ class Worker : public Machine {
 
   Spawn describe(const Launch& launch, std::uint32_t rank) const;
   void start(Launch& launch, Outbox& out);
+  void on_slice(const Slice& slice, Outbox& out);
+  void on_regrant(Attempt& attempt, Outbox& out);
+  void confine(const Task& task, Outbox& out) const;
   /// Sends what it can of the task's output and then, once, its result.
   void advance(Task& task);
   void hand_over(Task& task, AttemptId successor);
@@ -66,6 +69,7 @@ class Worker : public Machine {
   void send_report(Outbox& out);
 
   Hardware hardware_;
+  bool resized_ = false;  ///< So its keepers may not be on the cores that it now has.
   TimePoint now_{};
   Phase phase_ = Phase::offline;
   std::uint64_t session_ = 0;

@@ -86,6 +86,7 @@ void measure_emulated();
 void measure_latency();
 void measure_accounting();
 void measure_prediction();
+void measure_spread();
 void measure_idleness();
 void measure_replay();
 void measure_array();

@@ -21,9 +21,17 @@ TEST_F(Program, DeployBringsUpATreeAndThenChangesOnlyWhatDiffers) {
             "update /team-2: time limit 1d\nswitch /team-2/ensemble: queue-depth=9");
   EXPECT_EQ(lines("show 1 --at /team-2/ensemble").at(0)["attempts"], 1);
 
-  ok("sed 's/cpus = 2/cpus = 3/; s/1d/2d/' tree.toml >larger.toml");
-  EXPECT_THAT(fails(1, "rota deploy larger.toml"), HasSubstr("nothing was changed"));
-  EXPECT_EQ(task("1")["time"], 86400);
+  ok("sed 's/cpus = 2/cpus = 1/; s/cpus = 4/cpus = 1/' tree.toml >smaller.toml");
+  EXPECT_THAT(
+      ok("rota deploy smaller.toml"),
+      StartsWith(
+          "resize /team-1/ensemble: from 2 CPUs to 1 CPU\nresize /team-1: from 4 CPUs to 1 CPU\n"));
+  EXPECT_EQ(lines("workers").at(0)["allocated"]["cpus"], 2);
+  EXPECT_THAT(
+      ok("rota deploy tree.toml"),
+      StartsWith(
+          "resize /team-1: from 1 CPU to 4 CPUs\nresize /team-1/ensemble: from 1 CPU to 2 CPUs\n"));
+  EXPECT_EQ(lines("show 1 --at /team-2/ensemble").at(0)["state"], "running");
 
   ok("sed -i 's/count = 2/count = 1/' tree.toml");
   EXPECT_THAT(ok("rota deploy tree.toml 2>&1"), HasSubstr("/team-2 is not in the file, and stays"));

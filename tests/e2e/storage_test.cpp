@@ -177,7 +177,7 @@ TEST_F(Journal, OfEachStoredFormatOpensWhole) {
               "kept\n6");
     ok("rota stop");
   }
-  EXPECT_GE(formats, 1U);
+  EXPECT_GE(formats, 2U);
 }
 
 TEST_F(Program, PurgeRemovesOnlyWhatItIsToldToAndNothingThatIsNeeded) {

@@ -8,6 +8,7 @@ using namespace std::chrono_literals;
 
 void Keepers::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   const auto& [attempt, order] = std::get<ToKeeper>(envelope.message);
+  if (supervise_ && supervise_(std::get<ToKeeper>(envelope.message))) return;
   if (const auto* spawn = std::get_if<Spawn>(&order)) {
     spawn->successor ? void(successors_.emplace_back(attempt, *spawn))
                      : start(attempt, *spawn, now, out);
@@ -24,13 +25,19 @@ void Keepers::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
 void Keepers::start(AttemptId attempt, const Spawn& spawn, TimePoint now, Outbox& out) {
   const auto words = split_words(spawn.command);
   const int rank = spawn.environment.find("ROTA_RANK=0") == Words::npos ? 1 : 0;
-  ledger_.processes.push_back({std::string{words.at(0)}, raw(attempt), worker_.id, rank,
-                               spawn.request.each.cpus_milli, now.time_since_epoch().count()});
+  ledger_.processes.push_back({std::string{words.at(0)}, raw(attempt) + (instance_ << 52U),
+                               machine_.id, rank, spawn.request.each.cpus_milli,
+                               now.time_since_epoch().count()});
   const int exit_code =
       dice_.one_in(std::stoi(std::string{words.at(1)})) ? static_cast<int>(dice_.from(1, 99)) : 0;
   const Running task{ledger_.processes.size() - 1, spawn.request,
                      now + 1ms + spawn.runtime * dice_.from(0, 200) / 100, exit_code};
   print(attempt, running_[attempt] = task, out);
+}
+
+void Keepers::die(TimePoint now) {
+  for (const auto& [attempt, task] : running_)
+    ledger_.processes[task.entry].end = now.time_since_epoch().count();
 }
 
 void Keepers::print(AttemptId attempt, const Running& task, Outbox& out) {
@@ -54,7 +61,8 @@ TimePoint Keepers::on_idle(TimePoint now, Outbox& out) {
     process.exit_code = task.exit_code;
     const Result result{task.exit_code ? Outcome::exited : Outcome::stopped,
                         task.exit_code.value_or(143),
-                        {},
+                        std::to_string(process.attempt),  // The root has its own id for a child's.
+
                         now,
                         {process.output.size(), 0}};
     const bool hands_over = task.exit_code && !successors_.empty() &&

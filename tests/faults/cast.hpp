@@ -6,7 +6,7 @@
 
 #include "core/messages/message.hpp"
 #include "tests/faults/ledger.hpp"
-#include "tests/support/dice.hpp"
+#include "tests/faults/world.hpp"
 
 namespace rota::test {
 
@@ -14,8 +14,20 @@ namespace rota::test {
 /// seldom it fails.
 class Keepers : public Machine {
  public:
-  Keepers(Address worker, Dice& dice, faults::Ledger& ledger)
-      : worker_(worker), dice_(dice), ledger_(ledger) {}
+  /// Returns whether the order is for a child's supervisor, and is taken care of.
+  using Supervise = std::function<bool(const ToKeeper&)>;
+
+  /// `machine` is the root's worker, of which a child's is a slice.
+  Keepers(Spot worker, Address machine, Dice& dice, faults::Ledger& ledger,
+          Supervise supervise = {})
+      : worker_(worker.address),
+        instance_(worker.instance),
+        machine_(machine),
+        dice_(dice),
+        ledger_(ledger),
+        supervise_(std::move(supervise)) {}
+  /// All that it runs ends with it.
+  void die(TimePoint now);
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
@@ -32,8 +44,11 @@ class Keepers : public Machine {
   void print(AttemptId attempt, const Running& task, Outbox& out);
 
   Address worker_;
+  std::uint64_t instance_;
+  Address machine_;
   Dice& dice_;
   faults::Ledger& ledger_;
+  Supervise supervise_;
   std::map<AttemptId, Running> running_;
   std::deque<std::pair<AttemptId, Spawn>> successors_;
 };

@@ -90,6 +90,7 @@ class Checker {
     const bool is_explained =
         task.state == "completed" || task.reason == "exit-code" ||
         (task.reason == "user" && job.was_cancelled) ||
+        (task.reason == "interrupted" && !job.requeue && ledger_.children_may_be_stopped) ||
         (task.reason == "dependency" && !job.after_ok.empty()) ||
         (task.reason == "worker-lost" && (ledger_.workers_may_be_lost || job.nodes > 1));
     expect(is_explained, task.task + " (" + task.state + ", " + task.reason + ")",

@@ -38,6 +38,7 @@ struct Recorded {
     std::uint64_t id = 0;
     std::string outcome;
     int exit_code = 0;
+    bool in_child = false;
   };
   std::uint64_t job = 0;
   std::string name;
@@ -53,6 +54,7 @@ struct Ledger {
   std::vector<Process> processes;
   std::vector<Submitted> jobs;
   bool workers_may_be_lost = false;
+  bool children_may_be_stopped = false;
 
   std::vector<Recorded> tasks;
   std::map<std::string, std::int64_t> totals;  ///< By state, as `status` has them.

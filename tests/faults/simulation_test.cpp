@@ -4,8 +4,7 @@
 
 #include "core/worker/worker.hpp"
 #include "os/system.hpp"
-#include "tests/faults/cast.hpp"
-#include "tests/faults/world.hpp"
+#include "tests/faults/nursery.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 #include "tests/support/shell.hpp"
@@ -15,13 +14,18 @@ namespace {
 
 constexpr Duration storm = 8s;
 constexpr unsigned seeds_in_a_shard = 125;
-constexpr unsigned shards = 8;
+constexpr unsigned shards = 12;
+
+/// The shards past the eighth have children, to which most jobs are spread.
+bool has_children(unsigned seed) { return (seed - 1) % shards >= 8; }
 
 class Story {
  public:
   explicit Story(unsigned seed)
       : dice_(seed),
-        ledger_{.workers_may_be_lost = dice_.one_in(2)},
+        is_tree_(has_children(seed)),
+        spreads_all_(is_tree_ && dice_.one_in(2)),
+        ledger_{.workers_may_be_lost = dice_.one_in(2), .children_may_be_stopped = is_tree_},
         world_(dice_, scratch_.path(), random_settings()) {
     if (environment_variable("ROTA_SEED"))
       world_.trace = [](const std::string& line) { fmt::print("{}\n", line); };
@@ -30,11 +34,14 @@ class Story {
   faults::Ledger tell() {
     auto client = std::make_unique<PatientClient>();
     client_ = client.get();
-    world_.add({Role::client, 1}, std::move(client));
+    world_.add({{Role::client, 1}}, std::move(client));
     world_.start_scheduler();
     for (auto count = dice_.from(2, 4); count > 0; --count) add_worker();
     world_.set_weather(
         {dice_.among({0, 1, 5, 15}), dice_.among({0, 5, 20}), dice_.among({0, 2, 10})});
+    for (auto count = is_tree_ ? dice_.from(1, 3) : 0; count > 0; --count) nest();
+    for (auto count = is_tree_ ? dice_.from(1, 10) : 0; count > 0; --count)
+      world_.at(sometime(), [this] { strike_a_child(); });
     for (auto count = dice_.from(3, 9); count > 0; --count)
       world_.at(sometime(), [this] { submit(); });
     for (auto count = dice_.from(0, 4); count > 0; --count)
@@ -45,7 +52,11 @@ class Story {
 
     world_.set_weather({});
     world_.run_until([&] { return client_->is_done(); }, world_.now() + 5min);
-    await_the_end();
+    // Other jobs may need the room that children hold.
+    if (spreads_all_) await_the_end(std::ssize(children_));
+    for (const auto child : children_)
+      client_->ask([=]() -> Message { return Control{Verb::cancel, {{child, {}}}}; }, expect<Done>);
+    await_the_end(0);
     // Long enough for a worker that was given up to return and stop what it ran, and for late mail.
     world_.run_until([] { return false; }, world_.now() + 10s);
     if (dice_.one_in(2)) world_.crash_scheduler();
@@ -87,17 +98,68 @@ class Story {
     const WorkerId id{ledger_.cpus_by_worker.size() + 1};
     const auto cpus = ledger_.cpus_by_worker[raw(id)] = dice_.from(2, 4) * whole;
     const auto address = workers_.emplace_back(Address::of(id));
-    world_.add({Role::launcher, address.id}, std::make_unique<Keepers>(address, dice_, ledger_));
-    world_.add(address,
-               std::make_unique<Worker>(Hardware{
-                   {.id = id, .name = "w" + std::to_string(address.id), .capacity = {cpus}}}));
+    world_.add({{Role::launcher, address.id}},
+               std::make_unique<Keepers>(
+                   Spot{address}, address, dice_, ledger_,
+                   [=, this](const ToKeeper& order) { return nursery_.obey(address, order); }));
+    world_.add({address},
+               std::make_unique<Worker>(Hardware{{.id = id,
+                                                  .name = "w" + std::to_string(address.id),
+                                                  .capacity = {cpus},
+                                                  .can_pin = true,
+                                                  .cpus = {0, 1, 2, 3}}}));
+  }
+
+  Request size_of_a_child() {
+    return {{dice_.among({1_cpus, 1_cpus, 2_cpus})}, dice_.among({1U, 1U, 2U}), endless, 10s, true};
+  }
+
+  void nest() {
+    const auto name = "child" + std::to_string(++nests_);
+    const auto options =
+        share(JobOptions{.request = size_of_a_child(), .child = share(Nesting{name})});
+    client_->ask(
+        [=]() -> Message {
+          return Submit{
+              name, false, false, {{name, {join_words({name}), options, share(Words{}), {}}}}};
+        },
+        [this](Message& reply) { children_.push_back(expect<Submitted>(reply).first); });
+  }
+
+  void strike_a_child() {
+    const auto instance = nursery_.some_child();
+    if (!instance || children_.empty()) return;
+    const auto job = children_[static_cast<std::size_t>(dice_.from(0, std::ssize(children_) - 1))];
+    const auto kind = dice_.from(1, ledger_.workers_may_be_lost ? 10 : 8);
+    if (kind <= 2) {
+      world_.crash_scheduler(*instance);
+      world_.at(world_.now() + a_while(), [=, this] { nursery_.restart(*instance); });
+    } else if (kind == 3) {
+      world_.freeze({{dice_.among({Role::queue, Role::journal, Role::policy})}, *instance},
+                    a_while() / 4);
+    } else if (kind == 4) {
+      const Address child{Role::child, *instance};
+      world_.set_partitioned(child, true);
+      world_.at(world_.now() + a_while(), [=, this] { world_.set_partitioned(child, false); });
+    } else if (kind <= 7) {
+      // It is refused if there is no room.
+      client_->ask(
+          [job, size = size_of_a_child()]() -> Message {
+            return Resize{job, size.each, size.nodes};
+          },
+          [](Message&) {});
+    } else if (kind == 8) {
+      client_->ask([=]() -> Message { return Control{Verb::cancel, {{job, {}}}}; }, expect<Done>);
+    } else {
+      nursery_.lose(*instance);
+    }
   }
 
   void submit() {
-    faults::Submitted job{"job" + std::to_string(ledger_.jobs.size() + 1),
-                          dice_.among({1U, 1U, 4U, 25U}), dice_.one_in(6) ? 2U : 1U,
-                          dice_.among({0U, 0U, 2U}), !dice_.one_in(5)};
-    JobOptions options{.request = {{dice_.among({1_cpus, 1_cpus, 2_cpus})},
+    faults::Submitted job{
+        "job" + std::to_string(ledger_.jobs.size() + 1), dice_.among({1U, 1U, 4U, 25U}),
+        !spreads_all_ && dice_.one_in(6) ? 2U : 1U, dice_.among({0U, 0U, 2U}), !dice_.one_in(5)};
+    JobOptions options{.request = {{spreads_all_ ? 1_cpus : dice_.among({1_cpus, 1_cpus, 2_cpus})},
                                    static_cast<std::uint32_t>(job.nodes),
                                    dice_.among<Duration>({endless, 1h})},
                        .priority = dice_.among({0, 0, 0, 1}),
@@ -106,6 +168,7 @@ class Story {
                        .max_running = dice_.among({0U, 0U, 0U, 2U}),
                        .runtime = job.tasks > 4 ? dice_.among<Duration>({10ms, 200ms})
                                                 : dice_.among<Duration>({10ms, 2s})};
+    options.spread = spreads_all_ || (is_tree_ && !dice_.one_in(3));
     options.indices.append(1, 1, static_cast<std::uint32_t>(job.tasks));
     const auto nth = ledger_.jobs.size();
     const auto after = nth > 0 && dice_.one_in(3)
@@ -166,15 +229,16 @@ class Story {
       world_.crash_scheduler();
       world_.at(world_.now() + a_while(), [this] { world_.start_scheduler(); });
     } else if (kind == 3) {
-      world_.freeze({dice_.among({Role::queue, Role::journal, Role::policy, Role::resource})},
+      world_.freeze({{dice_.among({Role::queue, Role::journal, Role::policy, Role::resource})}},
                     a_while());
     } else if (kind == 4) {
-      world_.freeze(worker, a_while());
+      world_.freeze({worker}, a_while());
     } else if (kind == 5) {
       world_.set_partitioned(worker, true);
       world_.at(world_.now() + a_while(), [=, this] { world_.set_partitioned(worker, false); });
     } else {
-      world_.remove(worker, dice_.one_in(2));
+      world_.remove({worker}, dice_.one_in(2));
+      nursery_.on_machine_killed(worker);
       for (auto& process : ledger_.processes) {
         if (process.worker == worker.id && !process.end)
           process.end = world_.now().time_since_epoch().count();
@@ -184,18 +248,24 @@ class Story {
     }
   }
 
-  void await_the_end() {
+  /// Of all but the children, if there may be any.
+  void await_the_end(std::int64_t children) {
     for (const auto deadline = world_.now() + 5min; world_.now() < deadline;) {
-      Counts tasks;
-      client_->ask([]() -> Message { return GetStatus{}; },
-                   [&](Message& reply) { tasks = expect<Status>(reply).tasks; });
+      Status status;
+      client_->ask([]() -> Message { return GetStatus{true}; },
+                   [&](Message& reply) { status = expect<Status>(reply); });
       if (!world_.run_until([&] { return client_->is_done(); }, deadline + 1min))
         throw Error("the instance does not answer");
-      if (tasks.unfinished() == 0) return;
+      const auto is_over = [&](const Target& jobs) {
+        return children > 0 && raw(jobs.last) <= static_cast<std::uint64_t>(children);
+      };
+      if (std::ranges::all_of(status.unfinished, is_over)) return;
+      world_.run_until([] { return false; }, world_.now() + 100ms);
       // A copy of a `hold` may have arrived after its `release`.
-      for (std::size_t nth = 0; tasks[State::held] > 0 && nth < ledger_.jobs.size(); ++nth)
+      for (std::size_t nth = 0; status.tasks[State::held] > 0 && nth < ledger_.jobs.size(); ++nth)
         control(Verb::release, nth);
     }
+    if (children > 0) throw Error("spread tasks are left unfinished");
   }
 
   void read_records() {
@@ -207,10 +277,12 @@ class Story {
                 raw(row.id.job), row.name, fmt::format("{}_{}", row.name, row.id.index.value_or(0)),
                 std::string{name_of(row.state)}, std::string{name_of(row.reason)}});
             for (const auto& attempt : row.attempts) {
+              const bool in_child = !attempt.instance.empty();
+              const bool has_exited = attempt.result && attempt.result->outcome == Outcome::exited;
               task.attempts.push_back(
-                  {raw(attempt.id),
+                  {in_child && has_exited ? std::stoull(attempt.result->message) : raw(attempt.id),
                    attempt.result ? std::string{name_of(attempt.result->outcome)} : "running",
-                   attempt.result.value_or(Result{}).exit_code});
+                   attempt.result.value_or(Result{}).exit_code, in_child});
             }
             client_->ask([id = row.id]() -> Message { return ReadOutput{id}; },
                          [this, nth = ledger_.tasks.size() - 1](Message& page) {
@@ -232,11 +304,16 @@ class Story {
   }
 
   Dice dice_;
+  bool is_tree_;
+  bool spreads_all_;
   /// In memory where that can be had: the journal syncs hundreds of times for each seed.
   Scratch scratch_{"/dev/shm"};
   faults::Ledger ledger_;
   World world_;
+  Nursery nursery_{world_, dice_, ledger_};
   PatientClient* client_ = nullptr;
+  int nests_ = 0;
+  std::vector<JobId> children_;  ///< They have the first ids.
   std::vector<Address> workers_;
 };
 
@@ -274,17 +351,32 @@ TEST(FaultSimulation, ASeedReplaysExactly) {
     return story.fingerprint();
   };
   std::set<decltype(fingerprint(0))> seen;
-  for (unsigned seed = 1; seed <= 10; ++seed) {
+  for (unsigned seed = 1; seed <= shards; ++seed) {
     const auto [first, is_new] = seen.insert(fingerprint(seed));
     EXPECT_TRUE(is_new);
     EXPECT_EQ(*first, fingerprint(seed));
   }
 }
 
+TEST(FaultSimulation, ItsTreesRunTasksInChildrenAndLoseSome) {
+  std::set<std::string> outcomes;
+  for (unsigned seed = 1; seed <= 20 * shards; ++seed) {
+    for (const auto& task :
+         has_children(seed) ? Story{seed}.tell().tasks : std::vector<faults::Recorded>{}) {
+      for (const auto& attempt : task.attempts) {
+        if (attempt.in_child) outcomes.insert(attempt.outcome);
+      }
+    }
+    if (outcomes.size() == 3) break;
+  }
+  EXPECT_THAT(outcomes, ElementsAre("exited", "lost", "stopped"));
+}
+
 TEST(FaultSimulation, ItsCheckerFindsEachKindOfBrokenPromise) {
   faults::Ledger good{{{1, 1}},
                       {{"a_1", 7, 1, 0, 1, 0, 5, 0, "hi"}},
                       {{.name = "a", .requeue = false, .id = 1}},
+                      false,
                       false,
                       {{1, "a", "a_1", "completed", "", {{7, "exited", 0}}, "hi"}},
                       {{"completed", 1}}};

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "actors/family/family.hpp"
 #include "actors/queue/journal.hpp"
 #include "core/messages/screening.hpp"
 #include "core/model/errors.hpp"
@@ -13,22 +14,26 @@
 namespace rota::test {
 namespace {
 
-constexpr std::array scheduler_roles{Role::queue, Role::journal, Role::policy, Role::resource};
+constexpr std::array scheduler_roles{Role::queue, Role::journal, Role::policy, Role::resource,
+                                     Role::family};
 
 bool is_peer(const Address& address) {
   return address.role == Role::worker || address.role == Role::client;
 }
 
-std::string name_of(const Address& address) {
+std::string name_of(const Spot& spot) {
+  const auto& [address, instance] = spot;
   constexpr std::array names{"queue", "policy", "resource", "metrics", "family", "worker",
                              "child", "client", "journal",  "keepers", "process"};
-  return names.at(raw(address.role)) + (address.id > 0 ? " " + std::to_string(address.id) : "");
+  return names.at(raw(address.role)) + (address.id > 0 ? " " + std::to_string(address.id) : "") +
+         (instance > 0 ? " of child " + std::to_string(instance) : "");
 }
 
 }  // namespace
 
-World::World(Dice& dice, const Path& folder, Settings settings)
-    : dice_(dice), folder_(folder), settings_(std::move(settings)) {}
+World::World(Dice& dice, const Path& folder, Settings settings) : dice_(dice) {
+  instances_.emplace(0, Instance{Folder{folder}, std::move(settings)});
+}
 
 void World::note(const std::string& text) const {
   if (trace) trace(fmt::format("{:.6f} {}", in_seconds(now_.time_since_epoch() - 1h), text));
@@ -51,143 +56,193 @@ bool World::run_until(const std::function<bool()>& condition, TimePoint deadline
   return true;
 }
 
-void World::with_node(Address address, TimePoint time, Step step) {
-  const auto target = nodes_.find(address);
+void World::with_node(Spot spot, TimePoint time, Step step) {
+  const auto target = nodes_.find(spot);
   if (target == nodes_.end()) return;
-  at(time, [this, address, life = target->second.life, step = std::move(step)]() mutable {
-    const auto found = nodes_.find(address);
+  at(time, [this, spot, life = target->second.life, step = std::move(step)]() mutable {
+    const auto found = nodes_.find(spot);
     if (found == nodes_.end() || found->second.life != life) return;
     auto& node = found->second;
     if (node.is_frozen) return node.put_off.push_back(std::move(step));
-    take_step(address, node, step);
+    take_step(spot, node, step);
   });
 }
 
-void World::take_step(Address address, Node& node, const Step& step) {
-  Outbox out{address};
+void World::take_step(Spot spot, Node& node, const Step& step) {
+  Outbox out{spot.address};
   step(node, out);
-  for (auto& envelope : out.envelopes()) send(std::move(envelope));
+  for (auto& envelope : out.envelopes()) send(spot.instance, std::move(envelope));
 }
 
-void World::wake_at(Address address, TimePoint time) {
-  if (time >= nodes_.at(address).wake) return;
-  nodes_.at(address).wake = time;
-  with_node(address, time, [this, address, time](Node& node, Outbox& out) {
+void World::wake_at(Spot spot, TimePoint time) {
+  if (time >= nodes_.at(spot).wake) return;
+  nodes_.at(spot).wake = time;
+  with_node(spot, time, [this, spot, time](Node& node, Outbox& out) {
     if (node.wake != time) return;
     node.wake = never;
-    wake_at(address, std::max(node.machine->on_idle(now_, out), now_ + 2us));
+    wake_at(spot, std::max(node.machine->on_idle(now_, out), now_ + 2us));
   });
 }
 
-void World::deliver_at(TimePoint time, Envelope envelope) {
-  const auto to = envelope.to;
-  with_node(to, time, [this, envelope = std::move(envelope)](Node& node, Outbox& out) mutable {
+void World::deliver_at(TimePoint time, std::uint64_t instance, Envelope envelope) {
+  const Spot to{envelope.to, instance};
+  with_node(to, time, [this, to, envelope = std::move(envelope)](Node& node, Outbox& out) mutable {
     fingerprint_ = fingerprint_ * 1'000'003 + envelope.message.index() +
                    static_cast<std::uint64_t>(now_.time_since_epoch().count());
     if (trace)
-      note(fmt::format("{} -> {}: kind {}", name_of(envelope.from), name_of(envelope.to),
+      note(fmt::format("{} -> {}: kind {}", name_of({envelope.from}), name_of(to),
                        envelope.message.index()));
     node.machine->on_message(envelope, now_, out);
-    wake_at(envelope.to, now_ + 2us * dice_.from(0, 100));
+    wake_at(to, now_ + 2us * dice_.from(0, 100));
   });
 }
 
-void World::send(Envelope envelope) {
+void World::tell(Spot spot, Message message) {
+  deliver_at(now_, spot.instance, {{Role::process}, spot.address, 0, std::move(message)});
+}
+
+// What a child's uplink does.
+std::uint64_t World::pass_between_instances(std::uint64_t instance, Envelope& envelope) {
+  if (envelope.to.role == Role::child) {
+    envelope.from = parent_as_client;
+    return std::exchange(envelope.to, {Role::family}).id;
+  }
+  if (instance == 0 || envelope.to != parent_as_client) return instance;
+  envelope = {
+      {Role::child, instance}, {Role::family}, 0, Relay{{}, parent_as_client, to_frame(envelope)}};
+  return 0;
+}
+
+void World::send(std::uint64_t instance, Envelope envelope) {
+  const Spot from{envelope.from, instance};
   if (const auto* notice = std::get_if<Notice>(&envelope.message))
-    note(name_of(envelope.from) + ": " + notice->text);
+    note(name_of(from) + ": " + notice->text);
+  if (is_one_of<Quit>(envelope.message) && instance > 0)
+    at(now_ + 1ms, [this, from] { on_quit(from); });
+  if (envelope.to.role == Role::process) return;
   if (envelope.to.role == Role::launcher) envelope.to.id = envelope.from.id;
   const bool is_local = envelope.from.role == Role::launcher || envelope.to.role == Role::launcher;
 
-  const bool crosses = !is_local && (is_peer(envelope.from) || is_peer(envelope.to));
-  if (envelope.to.role == Role::process || envelope.to.role == Role::family) return;
+  const auto target = pass_between_instances(instance, envelope);
+  const bool crosses = target != instance || (instance == 0 && !is_local &&
+                                              (is_peer(envelope.from) || is_peer(envelope.to)));
   const auto chance = [&](std::int64_t percent) { return dice_.from(1, 100) <= percent; };
-  auto& last = last_arrival_[{envelope.from, envelope.to}];
+  auto& last = last_arrival_[{{envelope.from, instance}, {envelope.to, target}}];
   last = std::max(
       last, now_ + 2us * dice_.from(5, chance(weather_.late_percent) && !is_local ? 20'000 : 300));
-  if (!crosses) return deliver_at(last, std::move(envelope));
+  if (!crosses) return deliver_at(last, target, std::move(envelope));
 
   if (partitioned_.contains(envelope.from) || partitioned_.contains(envelope.to) ||
-      chance(weather_.loss_percent)) {
-    return note(fmt::format("lost {} -> {}: kind {}", name_of(envelope.from), name_of(envelope.to),
+      partitioned_.contains({Role::child, target}) || chance(weather_.loss_percent)) {
+    return note(fmt::format("lost {} -> {}: kind {}", name_of(from), name_of({envelope.to, target}),
                             envelope.message.index()));
   }
   if (const auto fault = fault_in(envelope); !fault.empty())
     throw Error("a good message was screened out: " + std::string{fault});
   const auto frame = to_frame(envelope);
   const auto late = [&] { return last + 2us * dice_.from(0, 1'500'000); };
-  deliver_at(chance(weather_.late_percent) ? late() : last, from_frame(frame));
-  if (chance(weather_.repeat_percent)) deliver_at(late(), from_frame(frame));
+  deliver_at(chance(weather_.late_percent) ? late() : last, target, from_frame(frame));
+  if (chance(weather_.repeat_percent)) deliver_at(late(), target, from_frame(frame));
 }
 
-void World::add(Address address, std::unique_ptr<Machine> machine) {
-  nodes_[address] = {std::move(machine), ++lives_};
-  wake_at(address, now_);
-  if (is_peer(address)) connect(address);
+void World::add(Spot spot, std::unique_ptr<Machine> machine) {
+  nodes_[spot] = {std::move(machine), ++lives_};
+  wake_at(spot, now_);
+  if (is_peer(spot.address)) connect(spot);
 }
 
-void World::connect(Address peer) {
-  if (has_scheduler() && !partitioned_.contains(peer))
-    deliver_at(now_ + 2us * dice_.from(0, 100'000), {peer, peer, 0, Connected{}});
+void World::connect(Spot peer) {
+  if (has_scheduler(peer.instance) && !partitioned_.contains(peer.address))
+    deliver_at(now_ + 2us * dice_.from(0, 100'000), peer.instance,
+               {peer.address, peer.address, 0, Connected{}});
 }
 
-void World::remove(Address worker, bool noticed) {
+void World::connect_child(std::uint64_t instance) {
+  const Address child{Role::child, instance};
+  if (has_scheduler(instance) && !partitioned_.contains(child))
+    deliver_at(now_ + 2us * dice_.from(0, 50'000), 0,
+               {child, {Role::family}, 0, ChildHello{instances_.at(instance).id}});
+}
+
+void World::remove(Spot worker, bool noticed) {
   note("killed " + name_of(worker));
   nodes_.erase(worker);
-  nodes_.erase({Role::launcher, worker.id});
-  if (noticed)
-    deliver_at(now_ + 2ms, {{Role::process}, {Role::resource}, 0, Disconnected{worker, true}});
+  nodes_.erase({{Role::launcher, worker.address.id}, worker.instance});
+  if (!noticed) return;
+  deliver_at(now_ + 2ms, worker.instance,
+             {{Role::process}, {Role::resource}, 0, Disconnected{worker.address, true}});
+  if (worker.instance > 0) instances_.at(worker.instance).dead_workers.push_back(worker.address);
 }
 
-void World::start_scheduler() {
-  if (has_scheduler()) return;
-  note("started the scheduler");
+void World::add_child(std::uint64_t instance, ChildId id, Site site) {
+  instances_.emplace(instance,
+                     Instance{folder_of(id.job), instances_.at(0).settings, std::move(site), id});
+}
+
+void World::start_scheduler(std::uint64_t instance) {
+  if (has_scheduler(instance)) return;
+  note("started " + name_of({{Role::queue}, instance}));
+  auto& state = instances_.at(instance);
   auto journal = std::make_unique<Journal>(
-      folder_, settings_, [this](const UsePreset& change) { settings_ = change.settings; });
-  auto recovery = journal->recover(epoch_);
-  epoch_ = recovery.epoch;
-  add({Role::journal}, std::move(journal));
-  add({Role::policy}, std::make_unique<Policy>(built_plugins()));
-  add({Role::resource}, std::make_unique<Inventory>());
-  add({Role::queue}, std::make_unique<Queue>(std::move(recovery), settings_, Site{}));
-  for (const auto& entry : nodes_) {
-    if (is_peer(entry.first)) connect(entry.first);
+      state.folder, state.settings,
+      [&state](const UsePreset& change) { state.settings = change.settings; });
+  auto recovery = journal->recover(state.epoch);
+  state.epoch = recovery.epoch;
+  add({{Role::journal}, instance}, std::move(journal));
+  add({{Role::policy}, instance}, std::make_unique<Policy>(built_plugins()));
+  add({{Role::resource}, instance}, std::make_unique<Inventory>());
+  add({{Role::family}, instance}, std::make_unique<Family>(state.folder, state.site.path));
+  add({{Role::queue}, instance},
+      std::make_unique<Queue>(std::move(recovery), state.settings, state.site));
+  for (const auto& [spot, node] : nodes_) {
+    if (spot.instance == instance && is_peer(spot.address)) connect(spot);
+  }
+  for (const auto& worker : state.dead_workers)
+    tell({{Role::resource}, instance}, Disconnected{worker, true});
+  for (const auto& entry : instances_) {
+    if (entry.first > 0 && (instance == 0 || entry.first == instance)) connect_child(entry.first);
   }
 }
 
-void World::crash_scheduler() {
-  if (!has_scheduler()) return;
-  note("killed the scheduler");
-  for (const auto role : scheduler_roles) nodes_.erase({role});
-  for (const auto& entry : nodes_) {
+void World::crash_scheduler(std::uint64_t instance) {
+  if (!has_scheduler(instance)) return;
+  note("killed " + name_of({{Role::queue}, instance}));
+  for (const auto role : scheduler_roles) nodes_.erase({{role}, instance});
+  for (const auto& [spot, node] : nodes_) {
     // One whose machine has lost power closes no socket.
-    if (is_peer(entry.first) && !dice_.one_in(4))
-      deliver_at(now_, {entry.first, entry.first, 0, Disconnected{}});
+    if (spot.instance == instance && is_peer(spot.address) && !dice_.one_in(4))
+      tell(spot, Disconnected{});
+    if (instance == 0 && spot.address.role == Role::queue)
+      tell(spot, Disconnected{parent_as_client});
   }
+  if (instance > 0) tell({{Role::family}}, Disconnected{{Role::child, instance}});
 }
 
-void World::freeze(Address address, Duration length) {
-  const auto found = nodes_.find(address);
+void World::freeze(Spot spot, Duration length) {
+  const auto found = nodes_.find(spot);
   if (found == nodes_.end() || std::exchange(found->second.is_frozen, true)) return;
-  note(fmt::format("froze {} for {:.3f} s", name_of(address), in_seconds(length)));
-  at(now_ + length, [this, address, life = found->second.life] {
-    const auto node = nodes_.find(address);
+  note(fmt::format("froze {} for {:.3f} s", name_of(spot), in_seconds(length)));
+  at(now_ + length, [this, spot, life = found->second.life] {
+    const auto node = nodes_.find(spot);
     if (node == nodes_.end() || node->second.life != life) return;
     node->second.is_frozen = false;
-    for (auto& step : std::exchange(node->second.put_off, {}))
-      take_step(address, node->second, step);
+    for (auto& step : std::exchange(node->second.put_off, {})) take_step(spot, node->second, step);
   });
 }
 
 void World::set_partitioned(Address peer, bool is_cut) {
-  note((is_cut ? "cut off " : "reconnected ") + name_of(peer));
+  note((is_cut ? "cut off " : "reconnected ") + name_of({peer}));
+  const bool is_child = peer.role == Role::child;
   if (!is_cut) {
-    if (partitioned_.erase(peer) > 0) connect(peer);
+    if (partitioned_.erase(peer) > 0) is_child ? connect_child(peer.id) : connect({peer});
     return;
   }
   partitioned_.insert(peer);
-  if (dice_.one_in(2)) deliver_at(now_, {peer, peer, 0, Disconnected{}});
   if (dice_.one_in(2))
-    deliver_at(now_, {{Role::process}, {Role::resource}, 0, Disconnected{peer, false}});
+    is_child ? tell({{Role::queue}, peer.id}, Disconnected{parent_as_client})
+             : tell({peer}, Disconnected{});
+  if (dice_.one_in(2))
+    tell({{is_child ? Role::family : Role::resource}}, Disconnected{peer, false});
 }
 
 }  // namespace rota::test

@@ -1,4 +1,5 @@
-// First come, first served, with a delay that a test can switch on for each task that it places.
+// First come, first served, with a delay for each task that it places: a fixed one, or else one
+// that a test can switch on.
 #include <rota/plugin.hpp>
 
 #include "tests/variants/delay.hpp"
@@ -16,7 +17,11 @@ class Sleepy : public Policy {
     while (Job* job = pass.first()) {
       const auto slot = pass.fit_now(job);
       if (!slot || !pass.start(job, *slot)) return;
+#ifdef EACH_TASK_MS
+      std::this_thread::sleep_for(std::chrono::milliseconds{EACH_TASK_MS});
+#else
       rota::test::delay_if_asked("plugin");
+#endif
     }
   }
 };

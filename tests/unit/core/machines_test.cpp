@@ -103,6 +103,17 @@ TEST(Losses, ASilentWorkersTaskRunsElsewhereAndItsStaleAttemptIsStopped) {
   EXPECT_EQ(cluster.finish("job").state_of("job"), State::completed);
 }
 
+TEST(Losses, ALaunchThatCrossesItsWorkersFarewellIsNoAttempt) {
+  Scenario cluster{"easy"};
+  JobSketch once{1_cpus};
+  once.options.requeue = false;
+  cluster.worker(Resources{1_cpus}, 10s).set_network([](const Envelope& one) {
+    return one.to.role == Role::worker ? 0 : 1;
+  });
+  cluster.submit("once", once).advance(10s).set_network({});
+  EXPECT_EQ(cluster.worker(1_cpus).variable("once", "ROTA_ATTEMPT"), "1");
+}
+
 TEST(Nodes, OneRanksFailureStopsTheRest) {
   Scenario cluster{"easy"};
   cluster.worker(1_cpus).worker(1_cpus).worker(1_cpus).submit("job", JobSketch{1_cpus}.nodes(3));

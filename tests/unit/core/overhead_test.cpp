@@ -104,6 +104,17 @@ TEST(Prediction, ManySlotsWaitForTheSlowestActorButNotForCommits) {
   EXPECT_NEAR(predict(measured(), {10'000'000, shortest, 10'000}, 10'000).efficiency, 0.9, 0.002);
 }
 
+TEST(Prediction, ChildrenShareThePlacingUntilTheirParentCannotRecordFaster) {
+  const auto spread = [](std::int64_t children) {
+    return predict(measured(), {10'000'000, {}, 10'000, children}, 10'000);
+  };
+  const double waits_s = 5 * 0.05 + 0.025;
+  EXPECT_NEAR(spread(4).makespan_s, 250 + waits_s, 1e-6);
+  EXPECT_EQ(spread(4).limit, "policy");
+  EXPECT_NEAR(spread(50).makespan_s, 100 + waits_s, 1e-3);
+  EXPECT_EQ(spread(50).limit, "parent");
+}
+
 TEST(Prediction, WorkersOfOneHostShareItsCores) {
   const WorkerInfo worker{
       .host = "a", .capacity = {.cpus_milli = 8 * whole}, .cores_milli = 2 * whole};

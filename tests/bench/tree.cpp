@@ -1,0 +1,63 @@
+// A spread array beside the same array on one flat instance.
+#include "tests/bench/harness.hpp"
+
+namespace rota::test {
+namespace {
+
+struct Comparison {
+  std::vector<double> flat_s;
+  std::vector<double> spread_s;
+
+  void print(int tasks, int children) const {
+    const auto [flat, spread] = std::pair{median_of(flat_s), median_of(spread_s)};
+    fmt::print(
+        "{} x /bin/true, in turn, median of {}: flat {:.2f} s, over {} children {:.2f} s: {:.2f} x "
+        "the flat rate\n",
+        tasks, rounds, flat, children, spread, flat / spread);
+  }
+};
+
+/// Both have a slot for each child.
+Comparison compare(const Shell& shell, const Instance& flat, const std::string& policy,
+                   int children, int tasks) {
+  const Instance root{shell, "root", fmt::format("--cpus {} {}", children, policy)};
+  must(shell, fmt::format("for n in $(seq {1}); do {0} nest --name c$n {2} && {0} --at /c$n run -- "
+                          "true || exit; done",
+                          root.command(), children, policy));
+  const auto work = fmt::format(" --wait --array 1-{} -- /bin/true", tasks);
+  Comparison times;
+  for (int round = 0; round < rounds; ++round) {
+    times.flat_s.push_back(seconds_for(shell, flat.command() + " submit" + work));
+    times.spread_s.push_back(seconds_for(shell, root.command() + " submit --spread" + work));
+  }
+  times.print(tasks, children);
+  return times;
+}
+
+}  // namespace
+
+void measure_spread() {
+  {
+    constexpr int tasks = 800;
+    constexpr int children = 8;
+    fmt::print("With a plugin that sleeps 20 ms for each task that it places\n");
+    const Shell shell;
+    shell.write("presets.toml",
+                "[presets.ponderous]\nplugin = '" TEST_BUILD_DIR "/ponderous.so'\n");
+    const std::string policy = "--config presets.toml --preset ponderous";
+    const Instance flat{shell, "flat", fmt::format("--cpus {} {}", children, policy)};
+    must(shell, flat.command() + " submit --wait --array 1-200 -- true");
+    const double predicted = number_after(
+        "\"makespan_s\":",
+        must(shell, fmt::format("{} overhead --json --predict --tasks {} --runtime 0 --fan-out {}",
+                                flat.command(), tasks, children)));
+    const double measured = median_of(compare(shell, flat, policy, children, tasks).spread_s);
+    fmt::print("predicted beforehand, from 200 tasks on the flat instance: {:.2f} s, {:+.1f}%\n",
+               predicted, 100 * (predicted / measured - 1));
+  }
+  fmt::print("With easy\n");
+  const Shell shell;
+  compare(shell, Instance{shell, "flat", "--cpus 2"}, "--preset easy", 2, 10'000);
+}
+
+}  // namespace rota::test
