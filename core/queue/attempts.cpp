@@ -183,7 +183,7 @@ void Queue::on_ended(Progress::Ended& ended, Outbox& out) {
   conclude(std::move(node.mapped()), ended.result, out);
 }
 
-void Queue::conclude(Running attempt, const Result& result, Outbox& out) {
+void Queue::conclude(Running&& attempt, const Result& result, Outbox& out) {
   auto& [task, row] = attempt;
   auto& job = *jobs_.find(task.job);
   const auto tasks = TaskSet::of(task.position);

@@ -177,7 +177,7 @@ class Queue : public Machine {
   Submit submission_of(const Job& job, const Portion& portion);
   TimePoint send_parked_replies();
   Portion* find_portion(AttemptId id);
-  void on_accepted(AttemptId portion, JobId there);
+  void on_accepted(AttemptId id, JobId there);
   void collect(Ward& ward);
   void on_collected(Ward& ward, Collected& page, Outbox& out);
   void take_in(PortionNews& news, Outbox& out);
@@ -236,7 +236,7 @@ class Queue : public Machine {
   void on_started(Progress::Started& started);
   void on_ended(Progress::Ended& ended, Outbox& out);
   /// Decides what becomes of the task.
-  void conclude(Running attempt, const Result& result, Outbox& out);
+  void conclude(Running&& attempt, const Result& result, Outbox& out);
   void fail_fast(Job& job, Outbox& out);
   void count_end(const AttemptRow& attempt, const Result& result);
   std::vector<std::string> names_of(const std::vector<Part>& parts) const;
