@@ -19,11 +19,12 @@ struct Comparison {
 
 /// Both have a slot for each child.
 Comparison compare(const Shell& shell, const Instance& flat, const std::string& policy,
-                   int children, int tasks) {
+                   int children, int tasks, const std::string& size = "--cpus 1") {
   const Instance root{shell, "root", fmt::format("--cpus {} {}", children, policy)};
-  must(shell, fmt::format("for n in $(seq {1}); do {0} nest --name c$n {2} && {0} --at /c$n run -- "
-                          "true || exit; done",
-                          root.command(), children, policy));
+  must(shell,
+       fmt::format("for n in $(seq {1}); do {0} nest --name c$n {2} {3} && {0} --at /c$n run -- "
+                   "true || exit; done",
+                   root.command(), children, policy, size));
   const auto work = fmt::format(" --wait --array 1-{} -- /bin/true", tasks);
   Comparison times;
   for (int round = 0; round < rounds; ++round) {
@@ -55,9 +56,11 @@ void measure_spread() {
     fmt::print("predicted beforehand, from 200 tasks on the flat instance: {:.2f} s, {:+.1f}%\n",
                predicted, 100 * (predicted / measured - 1));
   }
-  fmt::print("With easy\n");
-  const Shell shell;
-  compare(shell, Instance{shell, "flat", "--cpus 2"}, "--preset easy", 2, 10'000);
+  for (const std::string size : {"--cpus 1", "--cpus 1 --bind none"}) {
+    fmt::print("With easy, and children of {}\n", size);
+    const Shell shell;
+    compare(shell, Instance{shell, "flat", "--cpus 2"}, "--preset easy", 2, 10'000, size);
+  }
 }
 
 }  // namespace rota::test
