@@ -174,6 +174,7 @@ int workers_command(const Invocation& call) {
     for (const auto& [key, value] : worker.info.labels) {
       if (key != "name") other.push_back(fmt::format("{}={}", key, value));
     }
+    for (const auto& taint : worker.info.taints) other.push_back("taint " + taint);
     table.add({worker.info.name, worker.state, std::to_string(worker.tasks),
                used_of(used.cpus_milli, total.cpus_milli, milli_text),
                used_of(used.mem_bytes, total.mem_bytes, size_text),

@@ -105,6 +105,7 @@ void print_details(const TaskRow& task, const Explanation& why) {
   add("Folder", folder_text(options));
   add("Variables", join(options.env, " "));
   add("Size", request_text(request));
+  add("Place", request.rules->text());
   add("Time limit", duration_text(request.limit) + ", grace " + duration_text(request.grace));
   add("Priority", std::to_string(options.priority));
   if (options.retries > 0) add("Retries", std::to_string(options.retries));

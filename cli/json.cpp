@@ -64,6 +64,7 @@ Json json_of(const Settings& settings) {
     switch (value.form) {
       case Value::Form::number: parameters[name] = value.number; break;
       case Value::Form::flag: parameters[name] = value.number != 0; break;
+      case Value::Form::ratio: parameters[name] = amount(value.number); break;
       case Value::Form::text: parameters[name] = value.text; break;
     }
   }
@@ -114,6 +115,10 @@ void add_details(Json& object, const TaskRow& task) {
                                                {"id", JobRef{options.origin->job, {}}.text()}}
                                         : Json();
   object["dependencies"] = dependencies_text(options);
+  for (const char* option : {"require", "prefer", "tolerate", "tag", "with", "apart"})
+    object[option] = Json::array();
+  for (const auto& [option, value] : options.request.rules->options())
+    object[option].push_back(value);
   auto& history = object["history"] = Json::array();
   for (const auto& attempt : task.attempts) history.push_back(json_of(attempt));
 }
@@ -156,6 +161,7 @@ void print_json(const TaskRow& task, const Explanation& why) {
               {"reason", text_or_null(name_of(task.reason))},
               {"message", message_of(task, why)},
               {"short", why.lacking},
+              {"constraint", text_or_null(why.constraint)},
               {"worker", text_or_null(why.worker)},
               {"instance", text_or_null(why.child)},
               {"blocked_by", json_of(why.blocked_by)},
@@ -214,6 +220,7 @@ void print_json(const WorkerList::Row& worker) {
   Json object{{"name", info.name}, {"host", info.host}, {"pid", info.pid}, {"state", worker.state}};
   object.update(json_of(info.capacity));
   object["labels"] = info.labels;
+  object["taints"] = info.taints;
   object["allocated"] = json_of(worker.allocated);
   object["tasks"] = worker.tasks;
   object["end"] = info.ends == never ? Json() : seconds(info.ends);

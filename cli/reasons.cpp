@@ -24,7 +24,22 @@ std::string jobs_text(const std::vector<JobRef>& ids) {
   return ids.empty() ? "another job" : (ids.size() == 1 ? "job " : "jobs ") + ids_text(ids);
 }
 
-std::string shortage_text(const Request& request, const Explanation& why) {
+/// With the way out, if that is not plain.
+std::string constraint_text(const Explanation& why) {
+  constexpr std::string_view taint = "the taint ";
+  if (!why.constraint.starts_with(taint)) return why.constraint;
+  return fmt::format("{} (see --tolerate)", why.constraint);
+}
+
+std::string conflict_text(const Explanation& why) {
+  if (why.constraint.starts_with("--with"))
+    return fmt::format("it has {}, and no such task runs where it could start", why.constraint);
+  return fmt::format("it fits on worker {} now, but {} {} keeps it away from {}", why.barred_worker,
+                     why.is_shunned ? "their" : "its", why.constraint,
+                     why.blocked_by.empty() ? "tasks that run" : jobs_text(why.blocked_by));
+}
+
+std::string room_text(const Request& request, const Explanation& why) {
   const auto need = amounts_text(request.each, why.lacking);
   const bool is_scattered = why.available.covers(request.each);
   const auto has =
@@ -35,9 +50,20 @@ std::string shortage_text(const Request& request, const Explanation& why) {
                      request.nodes, why.workers_with_room, has);
 }
 
+std::string shortage_text(const Request& request, const Explanation& why) {
+  if (why.constraint.empty()) return room_text(request, why);
+  return fmt::format("{}; worker {} has room, but {} keeps it off", room_text(request, why),
+                     why.barred_worker, constraint_text(why));
+}
+
 std::string misfit_text(const Request& request, const Explanation& why) {
   std::string text;
-  if (why.workers_with_room > 0) {
+  if (!why.constraint.empty() && why.ending_worker.empty()) {
+    text =
+        fmt::format("it needs {}, and {} keeps it off {} workers that could hold that, such as {}",
+                    request_text(request), constraint_text(why),
+                    why.workers_with_room > 0 ? "too many of the" : "the", why.barred_worker);
+  } else if (why.workers_with_room > 0) {
     text = fmt::format("it needs {} workers with {} each, and only {} can hold that", request.nodes,
                        resources_text(request.each),
                        counted(static_cast<std::int64_t>(why.workers_with_room), "worker"));
@@ -82,8 +108,11 @@ std::string ids_text(const std::vector<JobRef>& ids) {
 
 std::string brief_reason(const Explanation& why) {
   std::string text{name_of(why.reason)};
-  if (why.reason == Reason::resources || (why.reason == Reason::no_worker_fits &&
-                                          !why.lacking.empty() && why.closed_workers.empty())) {
+  if (!why.constraint.empty() && why.reason != Reason::resources) {
+    text += " (" + why.constraint + ")";
+  } else if (why.reason == Reason::resources ||
+             (why.reason == Reason::no_worker_fits && !why.lacking.empty() &&
+              why.closed_workers.empty())) {
     text += " (" + join(why.lacking, ", ") + ")";
   }
   if (!why.child.empty()) text += " (" + why.child + ")";
@@ -101,13 +130,14 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
     case Reason::cancelling: return "it is being cancelled";
     case Reason::resources: return shortage_text(request, why);
     case Reason::no_worker_fits: return misfit_text(request, why);
+    case Reason::constraint: return conflict_text(why);
     case Reason::order:
       return "it fits now, but must wait its turn" +
              (why.blocked_by.empty() ? "" : " behind " + jobs_text(why.blocked_by));
     case Reason::reservation:
       return fmt::format(
-          "it fits on worker {} now, but would delay {}, for which that room is kept", why.worker,
-          jobs_text(why.blocked_by));
+          "it fits on worker {} now, but would delay {}, {}", why.worker, jobs_text(why.blocked_by),
+          why.constraint.empty() ? "for which that room is kept" : "because of " + why.constraint);
     case Reason::queue_depth:
       return fmt::format("a pass looks at only the first {} (queue-depth){}",
                          counted(why.depth, "waiting job"),

@@ -16,3 +16,8 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 # CAF ships neither a CMake package nor a pkg-config file.
 find_library(CAF_CORE caf_core REQUIRED)
+# Only LEMON's templates are used, so nothing needs its library at run time.
+find_path(LEMON_INCLUDE_DIR lemon/network_simplex.h REQUIRED)
+add_library(lemon INTERFACE)
+target_include_directories(lemon SYSTEM INTERFACE ${LEMON_INCLUDE_DIR})
+target_compile_definitions(lemon INTERFACE LEMON_ONLY_TEMPLATES)

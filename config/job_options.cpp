@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "config/place_options.hpp"
 #include "config/spelling.hpp"
 #include "config/sweep_checks.hpp"
 #include "config/units.hpp"
@@ -130,6 +131,18 @@ const std::vector<JobOption>& job_options() {
       {{"spread", "", "Share the tasks among the instance's children, as they have room", "Sweeps"},
        [](J& job, Text, Text) { job.spread = true; }},
 
+      {{"require", "K=V", "Run only on workers with that label: zone=a, 'zone=a|b' or 'name!=n7'",
+        "Place", true},
+       {}},
+      {{"prefer", "K=V", "Of the workers with room, take one with that label", "Place", true}, {}},
+      {{"tolerate", "T", "Workers with --taint T may be used too", "Place", true}, {}},
+      {{"tag", "K=V", "A tag, which --with and --apart refer to", "Place", true}, {}},
+      {{"with", "K=V[@LABEL]",
+        "Start only beside a task with that tag: on its worker, or within its value of LABEL",
+        "Place", true},
+       {}},
+      {{"apart", "K=V[@LABEL]", "Never run beside such a task", "Place", true}, {}},
+
       dependency("after-ok", After::ok, "Start once that job has completed"),
       dependency("after-any", After::any, "Start once that job has ended, however it did"),
       dependency("after-fail", After::fail, "Start once that job has ended without completing"),
@@ -219,6 +232,11 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
   if (bind != "cores" && bind != "none")
     throw InputError(unknown_name("--bind value", bind, {"cores", "none"}));
   job.request.pin = options.has("cpus") && bind == "cores";
+  job.request.rules = parse_rules(options);
+  if (job.spread && job.request.rules->has_ties())
+    throw InputError(
+        "--spread does not go with --tag, --with or --apart: each instance sees only its own "
+        "tasks' tags");
   std::vector<Title> titles;
   auto table = read_sweep(options, job, titles);
   return {options.get("name").value_or(""), share(std::move(job)), submitter.environment,

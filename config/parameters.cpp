@@ -21,7 +21,8 @@ constexpr std::int64_t in_us(Duration length) { return length.count(); }
 const std::vector<Parameter>& offered() {
   static const std::vector<Parameter> parameters{
       {"queue-depth", Type::depth, "1000", "A pass stops when this many jobs are left waiting", 1},
-      {"reservation-depth", Type::depth, "all", "How many waiting jobs get a reservation", 1}};
+      {"reservation-depth", Type::depth, "all", "How many waiting jobs get a reservation", 1},
+      {"max-wait", Type::limit, "1h", "A job that has waited this long gets a reservation"}};
   return parameters;
 }
 
@@ -35,7 +36,9 @@ const std::vector<Parameter>& applied() {
        "Which of the fitting workers is chosen",
        0,
        plugin::all,
-       {"first-fit", "best-fit", "spread", "random"}}};
+       {"first-fit", "best-fit", "spread", "random"}},
+      {"mem-overcommit", Type::ratio, "1", "A factor on each worker's memory", whole / 10,
+       100 * whole}};
   return parameters;
 }
 
@@ -87,9 +90,10 @@ std::vector<Parameter> parameters_of(const plugin::Description& plugin) {
   });
   for (const auto& name : plugin.uses) {
     if (has(offered(), name)) continue;
-    throw InputError("the plugin uses " + in_quotes(name) +
-                     ", but only queue-depth and reservation-depth are shared: its own parameters "
-                     "go in `declares`");
+    throw InputError(
+        "the plugin uses " + in_quotes(name) +
+        ", but only queue-depth, reservation-depth and max-wait are shared: its own parameters "
+        "go in `declares`");
   }
   for (const auto* more : {&plugin.declares, &applied(), &instance_settings()}) {
     for (const auto& parameter : *more) {
@@ -117,11 +121,25 @@ Value parse_value(const Parameter& parameter, std::string_view text) {
       } catch (const InputError& error) {
         throw InputError(std::string{error.what()} + ", or all");
       }
+    case Type::ratio: {
+      const auto milli =
+          in_range(parameter, text, parse_milli(parameter.name, text), milli_text).number;
+      return {milli_text(milli), milli, Value::Form::ratio};
+    }
+    case Type::limit:
+      if (lower_case(text) == "never") return {"never", endless.count()};
+      try {
+        parse_duration(parameter.name, text);
+      } catch (const InputError& error) {
+        throw InputError(std::string{error.what()} + ", or never");
+      }
+      [[fallthrough]];
     case Type::duration:
       return in_range(parameter, text, parse_duration(parameter.name, text).count(),
                       [](std::int64_t number) { return duration_text(Duration{number}); });
     case Type::size: return in_range(parameter, text, parse_size(parameter.name, text), size_text);
     case Type::flag: return parse_choice(parameter, {"false", "true"}, text);
+    case Type::text: return {std::string{text}};
     case Type::choice: break;
   }
   return parse_choice(parameter, parameter.choices, text);

@@ -18,8 +18,11 @@ class TreeReader {
   DescribedInstance read(const toml::table& table, bool is_top) {
     static const std::vector<std::string> top_keys{"preset", "set", "child"};
     static const std::vector<std::string> child_keys{
-        "name", "count",     "preset", "set",  "child", "cpus",  "mem",     "gpus",
-        "disk", "resources", "nodes",  "time", "bind",  "grace", "priority"};
+        "name",     "count",   "preset",    "set",      "child", "cpus", "mem",
+        "gpus",     "disk",    "resources", "nodes",    "time",  "bind", "grace",
+        "priority", "require", "prefer",    "tolerate", "tag",   "with", "apart"};
+    static const std::vector<std::string> lists{"require", "prefer", "tolerate",
+                                                "tag",     "with",   "apart"};
     const auto& known = is_top ? top_keys : child_keys;
     DescribedInstance instance{
         .place = fmt::format("{}:{}", source_.name(), std::max(table.source().begin.line, 1U))};
@@ -38,6 +41,9 @@ class TreeReader {
           instance.options.add(
               key == "set" ? key : "resource",
               std::string{inner.str()} + "=" + text_of(source_, inner.str(), value));
+      } else if (node.is_array() && std::ranges::count(lists, key) > 0) {
+        for (const auto& value : *node.as_array())
+          instance.options.add(key, text_of(source_, key, value));
       } else {
         instance.options.add(key, text_of(source_, key, node));
       }

@@ -1,5 +1,6 @@
 #include "config/worker_options.hpp"
 
+#include "config/place_options.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -16,7 +17,8 @@ const OptionSpecs& worker_option_specs() {
       {"gpus", "N", "GPUs to offer", "Worker"},
       {"disk", "SIZE", "Disk space to offer", "Worker"},
       {"resource", "NAME=N", "A count of anything else, such as licence=4", "Worker", true},
-      {"label", "K=V", "A label, shown by `rota workers`", "Worker", true},
+      {"label", "K=V", "A label, for --require, --prefer and @LABEL", "Worker", true},
+      {"taint", "T", "Take only jobs that have --tolerate T", "Worker", true},
       {"cgroup", "DIR|none",
        "The control group in which to enforce --mem (default: its own, if it is writable)",
        "Worker"},
@@ -58,6 +60,8 @@ Declared parse_worker_options(const Options& options) {
       throw InputError("the label `name` is the worker's name: write --name " + printable(value));
     declared.labels[key] = std::move(value);
   }
+  for (const auto& taint : options.all("taint"))
+    declared.taints.push_back(parse_taint("--taint", taint));
   declared.workdir =
       options.get("workdir").value_or(environment_variable("TMPDIR").value_or("/tmp"));
   if (const auto cgroup = options.get("cgroup"))

@@ -1,7 +1,6 @@
 // What a user states about a worker, on the command line or in a cluster file.
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "config/options.hpp"
@@ -17,7 +16,8 @@ struct Declared {
   std::optional<std::int64_t> gpus_milli;
   std::optional<std::int64_t> disk_bytes;
   Resources counts;
-  std::map<std::string, std::string> labels;
+  Labels labels;
+  Taints taints;
   Path workdir;
   std::optional<Path> cgroup;  ///< Empty for none.
   std::optional<Duration> lifetime;

@@ -4,20 +4,24 @@ add_library(rota_core STATIC
   model/attempt.cpp
   model/job.cpp
   model/ledger.cpp
+  model/neighbours.cpp
   model/placeholders.cpp
   model/resources.cpp
+  model/rules.cpp
   model/task_set.cpp
   model/text.cpp
   overhead/chronicle.cpp
   overhead/model.cpp
   policy/allocations.cpp
   policy/backlog.cpp
+  policy/contenders.cpp
   policy/examiner.cpp
   policy/forecast.cpp
   policy/matching.cpp
   policy/planner.cpp
   policy/policy.cpp
   policy/profile.cpp
+  policy/reach.cpp
   policy/size_index.cpp
   policy/successors.cpp
   policy/timeline.cpp

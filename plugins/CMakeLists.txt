@@ -6,15 +6,26 @@ target_link_libraries(rota_plugin_host PUBLIC rota_core rota_os rota_plugin_api 
 
 # The built-in plugins link to nothing of Rota's: they have what a user's plugin has.
 add_custom_target(rota_plugins)
-foreach(name fcfs easy conservative)
-  add_library(plugin_${name} MODULE ${name}/${name}.cpp)
+function(add_built_in name)
+  list(TRANSFORM ARGN PREPEND ${name}/)
+  add_library(plugin_${name} MODULE ${name}/${name}.cpp ${ARGN})
   target_include_directories(plugin_${name} PRIVATE common)
   target_link_libraries(plugin_${name} PRIVATE rota_plugin_api)
   set_target_properties(plugin_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY ${ROTA_LIB_DIR}/plugins)
   add_dependencies(rota_plugins plugin_${name})
+endfunction()
+foreach(name fcfs easy conservative multilevel)
+  add_built_in(${name})
 endforeach()
+add_built_in(pack bundles.cpp fitter.cpp mix.cpp)
+add_built_in(flow graph.cpp groups.cpp starting.cpp wiring.cpp)
+# The benchmark times it alone too.
+add_library(flow_network STATIC flow/network.cpp)
+set_target_properties(flow_network PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(flow_network PRIVATE lemon)
+target_link_libraries(plugin_flow PRIVATE flow_network)
 
 # The example is a project of its own. This target only lets the linter see how to compile it.
 add_library(plugin_example OBJECT EXCLUDE_FROM_ALL example/sjf.cpp)

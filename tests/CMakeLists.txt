@@ -13,7 +13,7 @@ if(ROTA_SANITIZE)
   set(timeout_s 900)
 endif()
 
-add_library(rota_test_shell STATIC support/shell.cpp support/slurm.cpp)
+add_library(rota_test_shell STATIC support/cases.cpp support/checker.cpp support/shell.cpp support/slurm.cpp)
 target_link_libraries(rota_test_shell PUBLIC rota_os fmt::fmt)
 add_dependencies(rota_test_shell rota)
 
@@ -21,7 +21,7 @@ add_library(rota_test_scenario STATIC support/scenario.cpp)
 target_link_libraries(rota_test_scenario PUBLIC rota_actors rota_test_shell GTest::gmock_main)
 
 add_executable(unit-tests
-  support/checker.cpp
+  support/random_runs.cpp
   unit/actors/io_test.cpp
   unit/config/input_test.cpp
   unit/config/presets_test.cpp
@@ -31,7 +31,9 @@ add_executable(unit-tests
   unit/core/overhead_test.cpp
   unit/core/pool_test.cpp
   unit/plugins/backfill_test.cpp
+  unit/plugins/choosing_test.cpp
   unit/plugins/lifetime_test.cpp
+  unit/plugins/place_test.cpp
   unit/plugins/properties_test.cpp
   unit/transport/codec_test.cpp)
 target_link_libraries(unit-tests PRIVATE rota_test_scenario)
@@ -53,6 +55,7 @@ add_executable(e2e-tests
   e2e/nest_test.cpp
   e2e/outages_test.cpp
   e2e/overhead_test.cpp
+  e2e/placement_test.cpp
   e2e/plugins_test.cpp
   e2e/recovery_test.cpp
   e2e/report_test.cpp
@@ -115,6 +118,7 @@ add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE rota_workloads rota_transport)
 
 add_executable(rota-bench
-  bench/idle.cpp bench/main.cpp bench/model.cpp bench/peers.cpp bench/scale.cpp bench/tree.cpp)
-target_link_libraries(rota-bench PRIVATE rota_test_shell)
+  bench/idle.cpp bench/main.cpp bench/model.cpp bench/peers.cpp bench/placement.cpp
+  bench/scale.cpp bench/tree.cpp)
+target_link_libraries(rota-bench PRIVATE rota_test_shell flow_network)
 add_dependencies(rota-bench unmetered ponderous)

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <map>
 #include <optional>
 #include <typeindex>
@@ -41,6 +42,7 @@ class Encoder {
   void put(const std::string& value) {
     packer_.pack_bin(length(value.size())).pack_bin_body(value.data(), length(value.size()));
   }
+  void put(double value) { put(std::bit_cast<std::uint64_t>(value)); }
   void put(Duration value) { put(value.count()); }
   void put(TimePoint value) { put(value.time_since_epoch()); }
   template <std::signed_integral T>
@@ -144,6 +146,11 @@ class Decoder {
 
   static void get(const Object& from, bool& to);
   static void get(const Object& from, std::string& to);
+  static void get(const Object& from, double& to) {
+    std::uint64_t bits = 0;
+    get(from, bits);
+    to = std::bit_cast<double>(bits);
+  }
   static void get(const Object& from, Duration& to);
   static void get(const Object& from, TimePoint& to);
   template <std::integral T>

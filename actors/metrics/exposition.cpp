@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using prometheus::MetricType;
-using Labels = std::vector<prometheus::ClientMetric::Label>;
+using SeriesLabels = std::vector<prometheus::ClientMetric::Label>;
 
 class Families {
  public:
@@ -29,7 +29,7 @@ class Families {
 
   /// Adds a series to the family that was last opened.
   template <class Number>
-  void add(Number value, const Labels& labels = {}) {
+  void add(Number value, const SeriesLabels& labels = {}) {
     auto& series = add_series(labels);
     series.counter.value = series.gauge.value = static_cast<double>(value);
   }
@@ -62,7 +62,7 @@ class Families {
     return *this;
   }
 
-  prometheus::ClientMetric& add_series(const Labels& labels) {
+  prometheus::ClientMetric& add_series(const SeriesLabels& labels) {
     auto& series = families_[open_].metric.emplace_back();
     series.label.push_back({"path", printable(path_)});
     // Prometheus refuses a whole scrape for one byte that is not UTF-8.
@@ -90,9 +90,11 @@ void add_status(const Status& status, Families& out) {
   for (const auto& [name, value] : settings.values)
     out.add(1, {{"name", name}, {"value", value.text}});
   out.gauge("rota_parameter_value",
-            "The effective value of each parameter that is a count or a flag.");
+            "The effective value of each parameter that is a number or a flag.");
   for (const auto& [name, value] : settings.values) {
-    if (value.form != Value::Form::text) {
+    if (value.form == Value::Form::ratio) {
+      out.add(static_cast<double>(value.number) / whole, {{"name", name}});
+    } else if (value.form != Value::Form::text) {
       out.add(value.number, {{"name", name}});
     } else if (value.text == "all") {
       out.add(INFINITY, {{"name", name}});
@@ -151,6 +153,10 @@ void add_activity(const Activity& activity, Families& out) {
       .add(activity.examined);
   out.gauge("rota_reservations", "Waiting jobs that hold a reservation.")
       .add(activity.reservations.value_or(0));
+  out.gauge("rota_plugin_figure",
+            "The present plugin's own figures, such as the arcs of flow's graphs.");
+  for (const auto& [name, value] : activity.plugin_counters.value_or(Counters{}))
+    out.add(value, {{"name", name}});
   out.counter("rota_placement_attempts_total",
               "Placements that the policy proposed, by what came of them.");
   for (std::size_t nth = 0; nth < activity.placements.size(); ++nth)

@@ -176,6 +176,7 @@ Hardware detect_hardware(const Declared& declared) {
   info.name = declared.name.value_or(info.host);
   info.name_is_default = !declared.name;
   info.labels = declared.labels;
+  info.taints = declared.taints;
   info.capacity = {declared.cpus_milli.value_or(usable.cpus_milli),
                    declared.mem_bytes.value_or(usable.mem_bytes),
                    declared.gpus_milli.value_or(usable.gpus_milli),

@@ -48,7 +48,9 @@ Plan read_plan(const Invocation& call) {
               declared.gpus_milli.value_or(0), ample_bytes, declared.counts.named},
              usable_part(minutes),
              length("idle", "1m"),
-             length("interval", "10s")}};
+             length("interval", "10s"),
+             declared.labels,
+             declared.taints}};
   const auto& rules = plan.rules;
   if (rules.name.find_first_not_of(
           "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-") != std::string::npos)
@@ -71,7 +73,7 @@ Plan read_plan(const Invocation& call) {
       "--idle-timeout=" +
           duration_text(std::clamp<Duration>(idle_times_without_release * rules.idle,
                                              least_idle_without_release, longest_length))};
-  for (const char* name : {"mem", "resource", "label"}) {
+  for (const char* name : {"mem", "resource", "label", "taint"}) {
     for (const auto& value : options.all(name))
       plan.worker_options.push_back(fmt::format("--{}={}", name, value));
   }

@@ -26,7 +26,7 @@ auto at_line_of(const Source& source, const toml::node& node, Step step) {
 
 void add_option(const Source& source, const std::string& key, const toml::node& node,
                 Options& options) {
-  std::vector<std::string> known{"count", "labels", "resources"};
+  std::vector<std::string> known{"count", "labels", "resources", "taints"};
   for (const auto& spec : worker_option_specs()) known.push_back(spec.name);
   if (std::ranges::count(known, key) == 0)
     source.fail(node.source().begin.line, unknown_name("key", key, known));
@@ -35,8 +35,10 @@ void add_option(const Source& source, const std::string& key, const toml::node& 
     source.fail(node.source().begin.line,
                 "the workers of a replay never leave: remove `" + key + "`");
 
-  const auto name = key == "labels" || key == "resources" ? key.substr(0, key.size() - 1) : key;
-  const bool repeatable = name == "label" || name == "resource";
+  const auto name = key == "labels" || key == "resources" || key == "taints"
+                        ? key.substr(0, key.size() - 1)
+                        : key;
+  const bool repeatable = name == "label" || name == "resource" || name == "taint";
   Options own;
   if (repeatable && node.is_table()) {
     for (const auto& [inner, value] : *node.as_table())
@@ -87,7 +89,8 @@ Cluster read_cluster(Source source) {
            .capacity = {*declared.cpus_milli, declared.mem_bytes.value_or(ample_bytes),
                         declared.gpus_milli.value_or(0), declared.disk_bytes.value_or(ample_bytes),
                         declared.counts.named},
-           .labels = declared.labels});
+           .labels = declared.labels,
+           .taints = declared.taints});
     }
   };
   if (const auto* tables = file.get_as<toml::array>("worker")) {

@@ -31,9 +31,14 @@ struct Explanation {
   std::string child;              ///< Under `children`: the path of the one that has the task...
   std::optional<JobRef> portion;  ///< ...and its id there.
 
+  /// What keeps it off a worker that would otherwise do, such as `--require zone=a`.
+  std::string constraint;
+  std::string barred_worker;
+  bool is_shunned = false;  ///< That is another job's `--apart`.
+
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
               blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker, child,
-              portion)
+              portion, constraint, barred_worker, is_shunned)
 };
 
 /// A whole array stands for its next task.

@@ -113,7 +113,9 @@ struct WorkerChanged {
   bool open = false;  ///< It takes new tasks.
   std::string name;
   TimePoint ends = never;
-  ROTA_FIELDS(worker, capacity, open, name, ends)
+  Labels labels;
+  Taints taints;
+  ROTA_FIELDS(worker, capacity, open, name, ends, labels, taints)
 };
 
 struct WorkerGone {
@@ -140,6 +142,7 @@ enum class Refusal : std::uint8_t {
   no_room,
   after_refusal,  ///< An earlier placement of its pass was refused.
   taken_back,     ///< A successor that did not start.
+  constraint,
 };
 
 struct Refused {

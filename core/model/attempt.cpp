@@ -50,7 +50,8 @@ std::string_view name_of(Reason reason) {
                                     "stopping",
                                     "policy-busy",
                                     "batch-window",
-                                    "children"};
+                                    "children",
+                                    "constraint"};
   return look_up(names, reason);
 }
 

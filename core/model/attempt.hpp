@@ -70,6 +70,7 @@ enum class Reason : std::uint8_t {
   policy_busy,
   batch_window,
   children,
+  constraint,
 };
 
 enum class Outcome : std::uint8_t {

@@ -66,13 +66,13 @@ void Devices::take(const DeviceIds& ids, std::int64_t amount_milli, std::int64_t
 }
 
 std::optional<DeviceIds> Ledger::fit(const Resources& need) const {
-  if (!free_.covers(need)) return std::nullopt;
+  if (!free_.suffices(need)) return std::nullopt;
   if (need.gpus_milli == 0) return DeviceIds{};
   return gpus_.pick(need.gpus_milli);
 }
 
 bool Ledger::can_take(const Resources& need, const DeviceIds& gpus) const {
-  return free_.covers(need) && gpus_.can_take(gpus, need.gpus_milli);
+  return free_.suffices(need) && gpus_.can_take(gpus, need.gpus_milli);
 }
 
 void Ledger::take(const Resources& need, const DeviceIds& gpus) {

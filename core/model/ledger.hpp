@@ -18,6 +18,7 @@ class Devices {
   /// Like `pick`, but each of those keeps its place for as far as the amount reaches.
   std::optional<DeviceIds> pick_after(DeviceIds ids, std::int64_t amount_milli) const;
   bool can_take(const DeviceIds& ids, std::int64_t amount_milli) const;
+  const std::vector<std::int64_t>& used_milli() const { return used_milli_; }
   /// Takes the amount from the devices, or gives it back when `sign` is -1.
   void take(const DeviceIds& ids, std::int64_t amount_milli, std::int64_t sign);
 
@@ -39,6 +40,8 @@ class Ledger {
   bool can_take(const Resources& need, const DeviceIds& gpus) const;
   void take(const Resources& need, const DeviceIds& gpus);
   void give_back(const Resources& need, const DeviceIds& gpus);
+  /// Less can leave it overdrawn.
+  void add_memory(std::int64_t bytes) { free_.mem_bytes += bytes; }
 
  private:
   Resources free_;

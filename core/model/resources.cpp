@@ -6,6 +6,8 @@
 namespace rota {
 namespace {
 
+constexpr std::int64_t most_of_an_amount = std::int64_t{1} << 61U;
+
 constexpr std::array<std::pair<std::string_view, std::int64_t Resources::*>, 4> basic_kinds{
     {{"cpus", &Resources::cpus_milli},
      {"mem", &Resources::mem_bytes},
@@ -71,8 +73,22 @@ bool Resources::covers(const Resources& need) const {
                              [&](const auto& entry) { return count(entry.first) >= entry.second; });
 }
 
+bool Resources::suffices(const Resources& need) const {
+  if (mem_bytes >= 0 || need.mem_bytes > 0) return covers(need);
+  auto rest = *this;
+  rest.mem_bytes = 0;
+  return rest.covers(need);
+}
+
+Resources Resources::overcommitted(std::int64_t factor_milli) const {
+  auto result = *this;
+  const auto bytes = static_cast<long double>(mem_bytes) * factor_milli / whole;
+  result.mem_bytes = static_cast<std::int64_t>(std::min<long double>(bytes, most_of_an_amount));
+  return result;
+}
+
 bool Resources::is_sound() const {
-  constexpr std::int64_t most = std::int64_t{1} << 61U;
+  constexpr auto most = most_of_an_amount;
   const Resources largest{10'000'000'000 * whole, most, 1'000'000 * whole, most, named};
   const auto is_count = [&](const auto& entry) {
     return entry.second >= 0 && entry.second <= most;

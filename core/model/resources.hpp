@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/model/fields.hpp"
+#include "core/model/rules.hpp"
 #include "core/model/time.hpp"
 
 namespace rota {
@@ -28,6 +29,10 @@ struct Resources {
   /// Adds `other`, or takes it away when `sign` is -1.
   void add(const Resources& other, std::int64_t sign);
   bool covers(const Resources& need) const;
+  /// Like `covers`, but memory that is overdrawn does not matter if none is needed.
+  bool suffices(const Resources& need) const;
+  /// With the memory multiplied by `mem-overcommit`, which is in thousandths.
+  Resources overcommitted(std::int64_t factor_milli) const;
   /// Whether a worker could have it, or a task ask for it.
   bool is_sound() const;
   /// `name` is `cpus`, `mem`, `gpus`, `disk`, or that of a count.
@@ -52,6 +57,7 @@ struct Request {
   Duration limit = endless;
   Duration grace = std::chrono::seconds{10};
   bool pin = false;
+  SharedRules rules;
 
   /// How long the task can hold its resources.
   Duration planned() const { return limit == endless ? endless : limit + grace; }
@@ -69,7 +75,7 @@ struct Request {
   std::int64_t all_cpus_milli() const { return each.cpus_milli * nodes; }
 
   auto operator<=>(const Request&) const = default;
-  ROTA_FIELDS(each, nodes, limit, grace, pin)
+  ROTA_FIELDS(each, nodes, limit, grace, pin, rules)
 };
 
 /// Ordinals of cores or GPUs, from 0 on each worker.

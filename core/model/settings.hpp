@@ -16,10 +16,10 @@ inline constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max
 
 /// A checked value of a parameter.
 struct Value {
-  enum class Form : std::uint8_t { text, number, flag };
+  enum class Form : std::uint8_t { text, number, flag, ratio };
 
   std::string text;         ///< As a user would write it.
-  std::int64_t number = 0;  ///< A count, bytes, microseconds, 0 or 1, or a choice's place.
+  std::int64_t number = 0;  ///< A count, bytes, µs, thousandths, 0 or 1, or a choice's place.
   Form form = Form::text;   ///< Its type in JSON.
 
   ROTA_FIELDS(text, number, form)
@@ -39,6 +39,8 @@ struct Settings {
   Duration duration(std::string_view name, Duration otherwise = {}) const {
     return Duration{number(name, otherwise.count())};
   }
+
+  std::int64_t mem_overcommit_milli() const { return number("mem-overcommit", 1000); }
 
   ROTA_FIELDS(preset, plugin, values, fault)
 };

@@ -28,7 +28,7 @@ struct WorkerInfo {
   std::int32_t pid = 0;
   Resources capacity;
   bool can_pin = false;  ///< Each declared CPU is a real one.
-  std::map<std::string, std::string> labels;
+  Labels labels;
   bool drained = false;
   bool emulated = false;
   std::int64_t cores_milli = 0;  ///< What it may really use, whatever it declares.
@@ -37,6 +37,7 @@ struct WorkerInfo {
 
   std::vector<std::uint32_t> cpus;  ///< The system's number for each core id.
   std::vector<std::string> gpus;    ///< What CUDA calls each GPU id.
+  Taints taints;
 
   /// The system's numbers for those cores.
   std::vector<std::uint32_t> cpus_of(const DeviceIds& ids) const {
@@ -59,7 +60,7 @@ struct WorkerInfo {
   }
 
   ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated,
-              cores_milli, ends, cpus, gpus)
+              cores_milli, ends, cpus, gpus, taints)
 };
 
 }  // namespace rota

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <string>
 
 #include "core/model/time.hpp"
 #include "core/overhead/costs.hpp"
@@ -80,8 +82,12 @@ struct RunningTime {
 enum class StartKind : std::uint8_t { in_order, backfill, successor };
 inline constexpr std::array start_kind_names{"in_order", "backfill", "successor"};
 /// A placement is committed, or else meets one of the `Refusal`s, in their order.
-inline constexpr std::array placement_result_names{
-    "committed", "not_ready", "stale", "worker_closed", "no_room", "after_refusal", "taken_back"};
+inline constexpr std::array placement_result_names{"committed",     "not_ready", "stale",
+                                                   "worker_closed", "no_room",   "after_refusal",
+                                                   "taken_back",    "constraint"};
+
+/// A plugin's own figures.
+using Counters = std::map<std::string, double>;
 
 struct Activity {
   Account account;
@@ -92,9 +98,10 @@ struct Activity {
   Histogram waits;
   Histogram passes;
   Histogram commits;
-  // These two are states, so a later one replaces an earlier.
+  // These three are states, so a later one replaces an earlier.
   std::optional<RunningTime> running;
   std::optional<std::int64_t> reservations;
+  std::optional<Counters> plugin_counters;
 
   void add(const Activity& later) {
     account.add(later.account);
@@ -107,10 +114,11 @@ struct Activity {
     commits.add(later.commits);
     if (later.running) running = later.running;
     if (later.reservations) reservations = later.reservations;
+    if (later.plugin_counters) plugin_counters = later.plugin_counters;
   }
 
   ROTA_FIELDS(account, starts, placements, examined, failures, waits, passes, commits, running,
-              reservations)
+              reservations, plugin_counters)
 };
 
 }  // namespace rota

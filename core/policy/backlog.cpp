@@ -13,6 +13,7 @@ Waiting& Backlog::add(const Ticket& ticket, const Request& request, const TaskSe
   job.ticket = ticket;
   job.ready += tasks;
   if (job.shape == nullptr) job.shape = &timeline_.use(request);
+  if (request.rules && !request.rules->with.empty()) companions_.insert(job.id());
   if (!job.place && job.shape->placeable && job.has_tasks()) enter(job);
   leave_if_empty(job);
   return job;
@@ -34,25 +35,61 @@ void Backlog::sweep() {
     const auto found = jobs_.find(id);
     if (found == jobs_.end() || found->second.has_tasks()) continue;
     timeline_.drop(*found->second.shape);
+    companions_.erase(id);
     jobs_.erase(found);
   }
   emptied_.clear();
 }
 
+bool Backlog::review(Waiting& job) {
+  if (!job.shape->placeable) leave(job);
+  const bool enters = job.shape->placeable && !job.place && job.has_tasks();
+  if (enters) enter(job);
+  return enters;
+}
+
 void Backlog::review() {
-  for (auto& [id, job] : jobs_) {
-    if (!job.shape->placeable) {
-      leave(job);
-    } else if (!job.place && job.has_tasks()) {
-      enter(job);
-    }
+  for (auto& [id, job] : jobs_) review(job);
+}
+
+std::optional<Rank> Backlog::review_company() {
+  std::optional<Rank> foremost;
+  for (const auto id : companions_) {
+    auto& job = jobs_.at(id);
+    if (review(job) && (!foremost || job.ticket.rank < *foremost)) foremost = job.ticket.rank;
   }
+  return foremost;
+}
+
+const ShapeIndex& Backlog::by_shape() {
+  if (by_shape_) return *by_shape_;
+  auto& index = by_shape_.emplace();
+  for (const auto& [rank, job] : order_) index.insert(*job);
+  return index;
+}
+
+std::vector<Waiting*> Backlog::take_arrivals() {
+  std::vector<Waiting*> jobs;
+  if (arrivals_) {
+    for (const auto id : *arrivals_) jobs.push_back(find(id));
+  } else {
+    for (const auto& [rank, job] : order_) jobs.push_back(job);
+  }
+  arrivals_.emplace();
+  return jobs;
+}
+
+void Backlog::forget_shapes_and_arrivals() {
+  by_shape_.reset();
+  arrivals_.reset();
 }
 
 void Backlog::enter(Waiting& job) {
   const auto rank = job.ticket.rank;
   job.place = order_.emplace_hint(order_.end(), rank, &job);
   index_.insert(job);
+  if (by_shape_) by_shape_->insert(job);
+  if (arrivals_) arrivals_->insert(job.id());
   if (is_before_mark(rank)) ++before_mark_;
   release_from(rank);
   if (!foremost_entry_ || rank < *foremost_entry_) foremost_entry_ = rank;
@@ -65,12 +102,19 @@ void Backlog::leave(Waiting& job) {
   if (is_before_mark(job.ticket.rank)) --before_mark_;
   if (mark_ == *job.place) ++mark_;
   index_.erase(job);
+  if (by_shape_) by_shape_->erase(job);
+  if (arrivals_) arrivals_->erase(job.id());
   order_.erase(*job.place);
   job.place.reset();
 }
 
 Waiting* Backlog::next(const Waiting& job) const {
   const auto place = job.place ? std::next(*job.place) : order_.upper_bound(job.ticket.rank);
+  return place == order_.end() ? nullptr : place->second;
+}
+
+Waiting* Backlog::next_priority(const Waiting& job) const {
+  const auto place = order_.upper_bound({job.ticket.rank.priority, never, JobId{UINT64_MAX}});
   return place == order_.end() ? nullptr : place->second;
 }
 
@@ -151,7 +195,7 @@ void Backlog::release_too_late(TimePoint now) {
   const auto first = std::ranges::find_if(reserved_, [&](const auto& entry) {
     const auto& job = *entry.second;
     return std::ranges::any_of(job.reservation->workers, [&](WorkerId id) {
-      return !Timeline::could_hold(*timeline_.find(id), *job.shape, now);
+      return !timeline_.could_hold(*timeline_.find(id), *job.shape, std::max(job.booked_from, now));
     });
   });
   if (first != reserved_.end()) release_from(first->first);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/model/settings.hpp"
+#include "core/policy/shape_index.hpp"
 #include "core/policy/size_index.hpp"
 
 namespace rota {
@@ -27,11 +28,21 @@ class Backlog {
   void sweep();
   /// Moves jobs into and out of the order, after shapes have become placeable or ceased to be.
   void review();
+  /// The same, for the jobs with `--with` alone. Returns the foremost place at which one has
+  /// entered.
+  std::optional<Rank> review_company();
 
   const Order& order() const { return order_; }
   const Order& reserved() const { return reserved_; }
   Waiting* first() const { return order_.empty() ? nullptr : order_.begin()->second; }
   Waiting* next(const Waiting& job) const;
+  /// The first job of a lower priority.
+  Waiting* next_priority(const Waiting& job) const;
+  const ShapeIndex& by_shape();
+  /// The jobs that have entered the order since the last call, or at first all, if they still wait.
+  std::vector<Waiting*> take_arrivals();
+  /// For a new plugin, which may need neither.
+  void forget_shapes_and_arrivals();
 
   /// A walk sees only this many of the jobs that are still waiting.
   void set_depth(std::int64_t depth) { depth_ = depth; }
@@ -46,7 +57,7 @@ class Backlog {
   void release_all();
   /// Drops the reservations from the first one on that worker onwards.
   void release_from(WorkerId worker);
-  /// Drops the reservations from the first one whose worker would now end too soon onwards.
+  /// Drops the reservations from the first one whose worker, or company, would end too soon.
   void release_too_late(TimePoint now);
   /// Keeps the room of reservations whose time has come, and returns the start of the next other.
   TimePoint slide_reservations(TimePoint now);
@@ -58,6 +69,8 @@ class Backlog {
   std::optional<Rank> take_foremost_entry() { return std::exchange(foremost_entry_, {}); }
 
  private:
+  /// Returns whether it has entered.
+  bool review(Waiting& job);
   void enter(Waiting& job);
   void leave(Waiting& job);
   void book(const Waiting& job, std::int64_t sign);
@@ -71,6 +84,9 @@ class Backlog {
   Order order_;
   Order reserved_;
   SizeIndex index_;
+  std::optional<ShapeIndex> by_shape_;
+  std::optional<std::set<JobId>> arrivals_;
+  std::set<JobId> companions_;  ///< Those with `--with`.
   std::int64_t depth_ = unlimited;
   /// A place whose number is known. It is moved to the depth, which is seldom more than a step
   /// away.

@@ -39,6 +39,7 @@ Finding Examiner::examine(const TaskId& task) {
     explanation.reason = Reason::queue_depth;
     explanation.depth = backlog_.depth();
     explanation.needs_own_limit = false;
+    if (explanation.lacking.empty()) explanation.constraint.clear();
     add_jobs_ahead(*job, explanation);
   }
   const bool is_next = job->ready.empty() || task.position <= job->ready.front();
@@ -61,14 +62,85 @@ Finding Examiner::diagnose(const Waiting& job) {
   Workers able;
   Workers roomy;
   for (const auto& worker : timeline_.workers()) {
-    if (!Timeline::could_hold(*worker, shape, timeline_.now())) continue;
+    if (!timeline_.could_hold(*worker, shape, timeline_.now())) continue;
     (worker->ledger.fit(shape.request.each) ? roomy : able).push_back(worker.get());
   }
   const bool has_room = roomy.size() >= shape.request.nodes;
   able.insert(able.end(), roomy.begin(), roomy.end());
-  auto finding = has_room ? explain_room(job, roomy) : explain_shortage(job, able);
+  // Its workers may have gone since the last pass.
+  if (able.size() < shape.request.nodes) return explain_misfit(shape);
+  Workers allowed;
+  Workers crowded;
+  for (const auto* worker : roomy)
+    (timeline_.neighbours().allow(*shape.request.rules, worker->labels) ? allowed : crowded)
+        .push_back(worker);
+  auto finding = !has_room                              ? explain_shortage(job, able)
+                 : allowed.size() < shape.request.nodes ? explain_conflict(shape, crowded)
+                                                        : explain_room(job, allowed);
   finding.explanation.workers_with_room = roomy.size();
   if (is_shared) known_[&shape] = finding;
+  return finding;
+}
+
+template <class Test>
+void Examiner::add_objection(const Shape& shape, Test would_do, Explanation& to) const {
+  const auto& rules = *shape.request.rules;
+  int furthest = 0;  // Of the three checks. The worker that passes the most says the most.
+  const auto note = [&](int check, const Worker& worker, auto text) {
+    if (check <= furthest) return;
+    furthest = check;
+    to.constraint = text();
+    to.barred_worker = worker.name;
+  };
+  for (const auto& worker : timeline_.workers()) {
+    if (!worker->open || !would_do(*worker)) continue;
+    const auto& [labels, taints] = std::tie(worker->labels, timeline_.taints_of(*worker));
+    if (!rules.admits(labels, taints)) {
+      note(rules.unmet(labels) != nullptr ? 1 : 2, *worker,
+           [&] { return rules.objection(worker->labels, timeline_.taints_of(*worker)); });
+      continue;
+    }
+    for (const auto& tie : rules.with) {
+      if (timeline_.neighbours().company_until(rules, tie, labels) == Neighbours::running)
+        note(3, *worker, [&] { return "--with " + tie.text(); });
+    }
+  }
+}
+
+bool Examiner::add_tie(const Shape& shape, const Worker& worker, const Shape& other, WorkerId place,
+                       Explanation& to) const {
+  if (!shape.request.rules || !other.request.rules) return false;
+  const auto& there = timeline_.find(place)->labels;
+  const auto* own = shape.request.rules->shuns(worker.labels, *other.request.rules, there);
+  const auto* tie =
+      own != nullptr ? own : other.request.rules->shuns(there, *shape.request.rules, worker.labels);
+  if (tie != nullptr && to.constraint.empty()) {
+    to.constraint = "--apart " + tie->text();
+    to.barred_worker = worker.name;
+    to.is_shunned = own == nullptr;
+  }
+  return tie != nullptr;
+}
+
+Finding Examiner::explain_conflict(const Shape& shape, const Workers& crowded) const {
+  Finding finding{{Reason::constraint}};
+  std::vector<const Allocations::Entry*> ruled;
+  for (const auto& [attempt, entry] : planner_.allocations().all()) {
+    if (entry.shape->request.rules) ruled.push_back(&entry);
+  }
+  std::ranges::sort(ruled, {}, [](const auto* entry) {
+    return std::pair{entry->until, entry->task()};
+  });
+  for (const auto* entry : ruled) {
+    const auto is_in_the_way = [&](const Part& part) {
+      return std::ranges::any_of(crowded, [&](const Worker* worker) {
+        return add_tie(shape, *worker, *entry->shape, part.worker, finding.explanation);
+      });
+    };
+    if (!std::ranges::any_of(entry->parts, is_in_the_way)) continue;
+    if (brief_ || finding.running.size() == most_blockers) break;
+    finding.running.push_back(entry->task());
+  }
   return finding;
 }
 
@@ -79,7 +151,8 @@ Finding Examiner::explain_misfit(const Shape& shape) const {
   for (const auto& worker : timeline_.workers()) {
     const auto& capacity = timeline_.capacity_of(*worker);
     if (capacity.covers(need)) {
-      if (worker->open && !Timeline::could_hold(*worker, shape, timeline_.now()))
+      if (!shape.request.rules->admits(worker->labels, timeline_.taints_of(*worker))) continue;
+      if (worker->open && timeline_.now() > shape.request.latest_start(worker->ends))
         result.ending_worker = worker->name;
       if (!worker->open && result.closed_workers.size() < most_closed_workers)
         result.closed_workers.push_back(worker->name);
@@ -90,26 +163,35 @@ Finding Examiner::explain_misfit(const Shape& shape) const {
     }
   }
   if (!result.worker.empty()) result.lacking = result.available.lacking(need);
+  add_objection(
+      shape, [&](const Worker& worker) { return timeline_.capacity_of(worker).covers(need); },
+      result);
+  if (result.constraint.starts_with("--with")) result.reason = Reason::constraint;
   return {std::move(result)};
 }
 
 Finding Examiner::explain_shortage(const Waiting& job, const Workers& able) const {
   const auto& request = job.shape->request;
+  const auto has_room = [&](const Worker* worker) {
+    return worker->ledger.fit(request.each).has_value();
+  };
   Workers closest;
   if (job.reservation) {
     for (const auto id : job.reservation->workers) closest.push_back(timeline_.find(id));
-  } else {
+  }
+  if (std::ranges::all_of(closest, has_room)) {
     closest = able;
     std::ranges::stable_sort(closest, {}, [&](const Worker* worker) {
-      return std::pair{!worker->ledger.fit(request.each),
-                       worker->ledger.free().shortfall(request.each)};
+      return std::pair{!has_room(worker), worker->ledger.free().shortfall(request.each)};
     });
     closest.resize(request.nodes);
   }
-  std::erase_if(closest, [&](const Worker* worker) { return worker->ledger.fit(request.each); });
+  std::erase_if(closest, has_room);
   const auto& worker = *closest.front();
   Finding finding{
       {Reason::resources, worker.name, worker.ledger.free(), lacking_on(worker, request.each)}};
+  add_objection(
+      *job.shape, [&](const Worker& other) { return has_room(&other); }, finding.explanation);
   if (!brief_) add_holders(*job.shape, closest, finding);
   return finding;
 }
@@ -126,7 +208,7 @@ Finding Examiner::explain_room(const Waiting& job, const Workers& roomy) const {
       fenced.push_back(worker);
     } else if (is_endless && timeline_.holds(worker->claim) && worker->claim.job != job.id()) {
       claimed.push_back(worker);
-    } else if (!worker->profile.fits(now_, shape.request.planned(), shape.need[worker->kind])) {
+    } else if (!timeline_.plan_has_room(shape, *worker)) {
       reserved.push_back(worker);
     }
   }
@@ -151,11 +233,15 @@ void Examiner::add_reservations(const Waiting& job, const Workers& workers, Expl
   std::set<WorkerId> ids;
   for (const auto* worker : workers) ids.insert(worker->id);
   for (const auto& [rank, other] : backlog_.reserved()) {
+    const auto is_in_the_way = [&, &shape = *other->shape](WorkerId id) {
+      const auto is_parted = [&](const Worker* worker) {
+        return add_tie(*job.shape, *worker, shape, id, to);
+      };
+      return (shape.request.rules && std::ranges::any_of(workers, is_parted)) || ids.contains(id);
+    };
     if (other != &job && other->booked_from < end &&
-        std::ranges::any_of(other->reservation->workers,
-                            [&](WorkerId id) { return ids.contains(id); })) {
+        std::ranges::any_of(other->reservation->workers, is_in_the_way))
       add_once(to.blocked_by, {rank.job, {}});
-    }
   }
 }
 
@@ -188,8 +274,7 @@ void Examiner::add_holders(const Shape& shape, const Workers& workers, Finding& 
 
 void Examiner::add_endless(const Waiting& job, Finding& to) const {
   const auto could_use = [&](const Part& part) {
-    const auto& worker = *timeline_.find(part.worker);
-    return worker.open && !job.shape->need[worker.kind].empty();
+    return timeline_.could_hold(*timeline_.find(part.worker), *job.shape, timeline_.now());
   };
   auto& running = to.running_without_limit;
   for (const auto& [attempt, entry] : planner_.allocations().all()) {

@@ -25,7 +25,14 @@ class Examiner {
   Finding diagnose(const Waiting& job);
   Finding explain_misfit(const Shape& shape) const;
   Finding explain_shortage(const Waiting& job, const Workers& able) const;
+  Finding explain_conflict(const Shape& shape, const Workers& crowded) const;
   Finding explain_room(const Waiting& job, const Workers& roomy) const;
+  /// Names the rule that keeps the shape off a worker that passes the test, if one does.
+  template <class Test>
+  void add_objection(const Shape& shape, Test would_do, Explanation& to) const;
+  /// Names the `--apart` that parts the shape there from that other one, and says whether one does.
+  bool add_tie(const Shape& shape, const Timeline::Worker& worker, const Shape& other,
+               WorkerId place, Explanation& to) const;
   /// Adds the jobs whose reservations on those workers begin before the job would end.
   void add_reservations(const Waiting& job, const Workers& workers, Explanation& to) const;
   void add_jobs_ahead(const Waiting& job, Explanation& to) const;

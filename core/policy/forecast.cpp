@@ -14,7 +14,9 @@ constexpr double century_us = 3.15e15;
 class Forecast {
  public:
   Forecast(const Timeline& timeline, TimePoint now, bool in_order)
-      : workers_(timeline.workers()),
+      : timeline_(timeline),
+        workers_(timeline.workers()),
+        neighbours_(timeline.neighbours()),
         from_(now),
         in_order_(in_order),
         budget_(std::min(most_tasks, most_searches / workers_.size())) {
@@ -55,24 +57,28 @@ class Forecast {
     if (from_ == never) return never;
     contenders_.clear();
     for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
-      const auto& need = shape.need[workers_[nth]->kind];
-      if (workers_[nth]->open && !need.empty())
-        contenders_.push_back(
-            {&profiles_[nth], &need, nth, shape.request.latest_start(workers_[nth]->ends)});
+      const auto& worker = *workers_[nth];
+      if (timeline_.could_hold(worker, shape, timeline_.now()))
+        contenders_.push_back({&profiles_[nth], &shape.need[worker.kind], &worker.labels, nth,
+                               timeline_.latest_start(worker, shape)});
     }
-    return earliest_together(contenders_, from_, shape.request.planned(), shape.request.nodes);
+    return earliest_together(contenders_, shape.request, neighbours_, from_);
   }
 
   void book(const Shape& shape, TimePoint start) {
     auto nodes = shape.request.nodes;
     for (const auto& one : contenders_) {
       if (one.start != start) continue;
-      profiles_[one.worker].book(start, after(start, shape.request.planned()), *one.need, 1);
+      const auto end = after(start, shape.request.planned());
+      profiles_[one.worker].book(start, end, *one.need, 1);
+      neighbours_.book(*shape.request.rules, *one.labels, start, end, 1);
       if (--nodes == 0) return;
     }
   }
 
+  const Timeline& timeline_;
   const std::vector<std::unique_ptr<Timeline::Worker>>& workers_;
+  Neighbours neighbours_;
   std::vector<Profile> profiles_;
   std::vector<Contender> contenders_;
   TimePoint from_;

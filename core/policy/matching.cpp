@@ -13,6 +13,17 @@ bool Timeline::none_opened_since(Opening then, Test test) const {
   return std::none_of(opened_.end() - static_cast<std::ptrdiff_t>(since), opened_.end(), test);
 }
 
+void Timeline::forget_if_loosened(Shape& shape) const {
+  if (shape.request.rules && shape.request.rules->has_ties() &&
+      std::exchange(shape.ties_seen, loosening_) != loosening_)
+    shape.no_room_now_at = shape.no_room_ever_at = shape.scanned_at = 0;
+}
+
+bool Timeline::wants_a_choice(const Shape& shape) const {
+  return placement_ != Placement::first_fit ||
+         (shape.request.rules && !shape.request.rules->prefer.empty());
+}
+
 bool Timeline::may_use(const Worker& worker, const Shape& shape) const {
   return could_hold(worker, shape, now_) && !holds(worker.fence) &&
          (!holds(worker.claim) || shape.request.limit != endless);
@@ -21,20 +32,22 @@ bool Timeline::may_use(const Worker& worker, const Shape& shape) const {
 bool Timeline::has_room_now(const Worker& worker, const Shape& shape) const {
   const auto& request = shape.request;
   return worker.ledger.free().cpus_milli >= request.each.cpus_milli && may_use(worker, shape) &&
-         worker.ledger.fit(request.each) &&
-         worker.profile.fits(now_, request.planned(), shape.need[worker.kind]);
+         worker.ledger.fit(request.each) && plan_has_room(shape, worker);
 }
 
 bool Timeline::find_room_now(Shape& shape, bool all) {
   const auto nodes = shape.request.nodes;
   const auto has_room = [&](const Worker* worker) { return has_room_now(*worker, shape); };
+  forget_if_loosened(shape);
   if (!none_opened_since(shape.no_room_now_at, has_room)) {
     if (std::exchange(shape.scanned_at, opening_) != opening_) shape.scanned = 0;
     fitting_.clear();
-    for (auto nth = shape.scanned; nth < workers_.size() && (all || fitting_.size() < nodes);
-         ++nth) {
-      if (has_room(workers_[nth].get())) {
-        fitting_.push_back(workers_[nth].get());
+    const auto& few = shape.shortlist;
+    const auto count = few ? few->size() : workers_.size();
+    for (auto nth = shape.scanned; nth < count && (all || fitting_.size() < nodes); ++nth) {
+      const auto* worker = few ? find((*few)[nth]) : workers_[nth].get();
+      if (worker != nullptr && has_room(worker)) {
+        fitting_.push_back(worker);
       } else if (fitting_.empty()) {
         shape.scanned = nth + 1;
       }
@@ -45,12 +58,19 @@ bool Timeline::find_room_now(Shape& shape, bool all) {
   return false;
 }
 
+bool Timeline::has_room_now(Shape& shape) {
+  // On a full cluster the room is where a task has just ended, and a search would find it late.
+  const bool is_in_the_last =
+      shape.request.nodes == 1 && !opened_.empty() && has_room_now(*opened_.back(), shape);
+  return is_in_the_last || find_room_now(shape, false);
+}
+
 bool Timeline::still_has_no_room_ever(Shape& shape) const {
-  const auto length = shape.request.planned();
   const auto has_room = [&](const Worker* worker) {
-    return may_use(*worker, shape) &&
-           worker->profile.earliest(now_, length, shape.need[worker->kind]) != never;
+    const Contender one{&worker->profile, &shape.need[worker->kind], &worker->labels};
+    return may_use(*worker, shape) && one.earliest(shape.request, neighbours_, now_) != never;
   };
+  forget_if_loosened(shape);
   if (!none_opened_since(shape.no_room_ever_at, has_room)) return false;
   shape.no_room_ever_at = opening_;
   return true;
@@ -62,10 +82,10 @@ bool Timeline::find_room_ever(Shape& shape, TimePoint& start) {
     for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
       const auto& worker = *workers_[nth];
       if (may_use(worker, shape))
-        contenders_.push_back({&worker.profile, &shape.need[worker.kind], nth,
-                               shape.request.latest_start(worker.ends)});
+        contenders_.push_back({&worker.profile, &shape.need[worker.kind], &worker.labels, nth,
+                               latest_start(worker, shape)});
     }
-    start = earliest_together(contenders_, now_, shape.request.planned(), shape.request.nodes);
+    start = earliest_together(contenders_, shape.request, neighbours_, now_);
     if (start != never) return true;
   }
   shape.no_room_ever_at = opening_;
@@ -86,15 +106,23 @@ double Timeline::room_left(const Worker& worker) const {
 
 Slot Timeline::choose(const Shape& shape, TimePoint start) {
   Slot slot{start, {}};
+  const auto& rules = *shape.request.rules;
+  const auto preference = [&](const Worker* one) { return rules.preference(one->labels); };
   const double sign = placement_ == Placement::best_fit ? 1 : -1;
   for (auto next = fitting_.begin(); slot.workers.size() < shape.request.nodes; ++next) {
+    auto past = fitting_.end();
+    if (!rules.prefer.empty()) {
+      const auto most = preference(*std::ranges::max_element(next, past, {}, preference));
+      past = std::stable_partition(next, past,
+                                   [&](const Worker* one) { return preference(one) == most; });
+    }
     if (placement_ == Placement::random) {
-      std::uniform_int_distribution<std::ptrdiff_t> among{0, fitting_.end() - next - 1};
+      std::uniform_int_distribution<std::ptrdiff_t> among{0, past - next - 1};
       std::iter_swap(next, next + among(random_));
     } else if (placement_ != Placement::first_fit) {
       // Moves the best one forward, and keeps the order of equals.
       const auto best = std::ranges::min_element(
-          next, fitting_.end(), {}, [&](const Worker* one) { return sign * room_left(*one); });
+          next, past, {}, [&](const Worker* one) { return sign * room_left(*one); });
       std::rotate(next, best, best + 1);
     }
     slot.workers.emplace_back((*next)->id);
@@ -103,7 +131,22 @@ Slot Timeline::choose(const Shape& shape, TimePoint start) {
 }
 
 std::optional<Slot> Timeline::fit_now(Shape& shape) {
-  if (!find_room_now(shape, placement_ != Placement::first_fit)) return std::nullopt;
+  if (!find_room_now(shape, wants_a_choice(shape))) return std::nullopt;
+  return choose(shape, now_);
+}
+
+std::optional<Slot> Timeline::fit_now_among(Shape& shape,
+                                            const std::function<bool(WorkerId)>& is_wanted) {
+  if (!find_room_now(shape, false)) return std::nullopt;
+  const auto enough = wants_a_choice(shape) ? workers_.size() : shape.request.nodes;
+  std::vector<const Worker*> wanted;  // The test may search too, so `fitting_` is not safe from it.
+  for (auto nth = shape.shortlist ? 0 : shape.scanned;
+       nth < workers_.size() && wanted.size() < enough; ++nth) {
+    const auto& worker = *workers_[nth];
+    if (is_wanted(worker.id) && has_room_now(worker, shape)) wanted.push_back(&worker);
+  }
+  if (wanted.size() < shape.request.nodes) return std::nullopt;
+  fitting_ = std::move(wanted);
   return choose(shape, now_);
 }
 
@@ -123,6 +166,7 @@ bool Timeline::has_no_slot(Shape& shape) {
   if (still_has_no_room_ever(shape)) return true;
   std::size_t lasting = 0;
   for (const auto& worker : workers_) {
+    if (shape.request.rules->has_ties()) break;  // Room alone is not enough.
     if (worker->ends == never && may_use(*worker, shape) &&
         worker->profile.lasting_shortfall(shape.need[worker->kind]) == 0 &&
         ++lasting == shape.request.nodes) {
@@ -151,17 +195,24 @@ bool Timeline::is_possible(const Shape& shape, const Slot& slot) const {
 }
 
 bool Timeline::plan_has_room(const Shape& shape, const Slot& slot) const {
-  return std::ranges::all_of(slot.workers, [&](WorkerId id) {
-    const auto& worker = *find(id);
-    return worker.profile.fits(now_, shape.request.planned(), shape.need[worker.kind]);
-  });
+  return std::ranges::all_of(slot.workers,
+                             [&](WorkerId id) { return plan_has_room(shape, *find(id)); });
+}
+
+bool Timeline::plan_has_room(const Shape& shape, const Worker& worker) const {
+  const auto& request = shape.request;
+  return worker.profile.fits(now_, request.planned(), shape.need[worker.kind]) &&
+         (!request.rules ||
+          neighbours_.earliest(*request.rules, worker.labels, now_, request.planned()) == now_);
 }
 
 std::optional<std::vector<Part>> Timeline::parts_on(const Shape& shape, const Slot& slot) const {
   std::vector<Part> parts;
   for (const auto id : slot.workers) {
-    auto gpus = find(id)->ledger.fit(shape.request.each);
-    if (!gpus) return std::nullopt;
+    const auto& worker = *find(id);
+    const auto& rules = shape.request.rules;
+    auto gpus = worker.ledger.fit(shape.request.each);
+    if (!gpus || (rules && !neighbours_.allow(*rules, worker.labels))) return std::nullopt;
     parts.push_back({id, std::move(*gpus), {}});
   }
   return parts;

@@ -9,6 +9,7 @@ namespace rota {
 void Planner::begin_afresh(Placement placement) {
   timeline_.set_placement(placement);
   backlog_.release_all();
+  backlog_.forget_shapes_and_arrivals();
   refusals_ = {};
   freed_ = true;
 }
@@ -29,7 +30,7 @@ void Planner::on_event(const WorkerChanged& event) {
   const bool is_resized = known != nullptr && timeline_.capacity_of(*known) != event.capacity;
   if (!event.open || is_resized) backlog_.release_from(event.worker);
   if (is_resized) allocations_.resize(*known, event.capacity);
-  timeline_.update_worker(event.worker, event.name, event.capacity, event.open, event.ends);
+  timeline_.update_worker(event);
   freed_ = freed_ || event.open;
   workers_changed_ = true;
 }
@@ -81,11 +82,12 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   now_ = now;
   backlog_.sweep();
   timeline_.set_now(now);
+  if (allocations_.extend_overruns(now)) backlog_.release_all();
   const bool has_aged = now >= timeline_.next_review();
   if ((std::exchange(workers_changed_, false) || has_aged) && timeline_.review_shapes())
     backlog_.review();
   if (has_aged) backlog_.release_too_late(now);
-  if (allocations_.extend_overruns(now)) backlog_.release_all();
+  review_company();
   backlog_.slide_reservations(now);
   freed_ = backlog_.take_dropped() || freed_;
   timeline_.begin_pass();
@@ -94,12 +96,12 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   backlog_.set_depth(unlimited);
 
   const auto attempt_before = draft_.last_attempt;
-  again_ = false;
+  again_ = overtaken_ = false;
   strategy.run_pass(*this);
   // Without a start, the next pass would see just what this one saw.
   const bool again = again_ && draft_.last_attempt != attempt_before;
 
-  freed_ = false;
+  freed_ = freed_ && overtaken_;
   successors_.update(with_successors_ ? succession_ : Succession::none, draft_);
   backlog_.sweep();
   if (backlog_.first() != nullptr) {
@@ -108,6 +110,13 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
     request_pass(timeline_.next_review());
   }
   return again && backlog_.first() != nullptr;
+}
+
+std::optional<Rank> Planner::review_company() {
+  if (!timeline_.has_company_changed()) return std::nullopt;
+  const auto foremost = timeline_.review_company() ? backlog_.review_company() : std::nullopt;
+  backlog_.release_too_late(now_);
+  return foremost;
 }
 
 void Planner::refuse(const Waiting& job, std::string_view why) {
@@ -119,8 +128,8 @@ bool Planner::is_possible(const Waiting& job, const Slot& slot) {
     refuse(job, "it has no task left to start");
   } else if (!timeline_.is_possible(*job.shape, slot)) {
     refuse(job,
-           "the slot needs a start and, for each node, another open worker that is large enough "
-           "and lasts");
+           "the slot needs a start and, for each node, another open worker that is large enough, "
+           "is allowed and lasts");
   } else {
     return true;
   }
@@ -133,7 +142,7 @@ bool Planner::reserve(Waiting& job, const Slot& slot) {
   return true;
 }
 
-bool Planner::start(Waiting& job, const Slot& slot) {
+bool Planner::start(Waiting& job, const Slot& slot, std::optional<std::uint32_t> gpu) {
   if (!is_possible(job, slot)) return false;
   auto parts = timeline_.parts_on(*job.shape, slot);
   if (!parts) {
@@ -143,6 +152,14 @@ bool Planner::start(Waiting& job, const Slot& slot) {
     if (!is_due && !timeline_.plan_has_room(*job.shape, slot))
       refuse(job, "its workers have no room for it");
     return false;
+  }
+  if (gpu) {
+    auto& part = parts->front();
+    part.gpus = {*gpu};
+    if (!timeline_.find(part.worker)->ledger.can_take(job.shape->request.each, part.gpus)) {
+      refuse(job, "it does not fit on that one GPU");
+      return false;
+    }
   }
   if (successors_.must_recall(job, draft_)) {
     timeline_.fence(slot, job.id());  // The room is this job's, as soon as its task is back.
@@ -157,6 +174,11 @@ bool Planner::start(Waiting& job, const Slot& slot) {
   allocations_.add(attempt, {job.ticket, task.position, job.shape, *parts,
                              after(now_, job.shape->request.planned())});
   draft_.proposal.placements.push_back({attempt, task, std::move(*parts), backfilled, false});
+  if (timeline_.has_company_changed()) {
+    again_ = true;
+    const auto entered = review_company();
+    overtaken_ = overtaken_ || (entered && *entered < job.ticket.rank);
+  }
   return true;
 }
 

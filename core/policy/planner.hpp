@@ -1,12 +1,11 @@
 #pragma once
 
+#include "core/overhead/activity.hpp"
 #include "core/policy/successors.hpp"
 
 namespace rota {
 
 class Planner;
-
-using Counters = std::map<std::string, double>;
 
 /// A policy as the core sees it. The plugin host puts a loaded plugin behind this.
 class Strategy {
@@ -63,14 +62,16 @@ class Planner {
   bool freed() const { return freed_; }
   Timeline& timeline() { return timeline_; }
   Backlog& backlog() { return backlog_; }
-  /// Counts a job that the strategy is shown, unless it is null.
+  /// Counts a job that the strategy is shown. Null, if the pass must begin again first.
   Waiting* examine(Waiting* job) {
+    if (overtaken_) return nullptr;
     examined_ += job != nullptr ? 1 : 0;
     return job;
   }
   bool reserve(Waiting& job, const Slot& slot);
   /// Starts the job's next task on the slot's workers, if they really have room.
-  bool start(Waiting& job, const Slot& slot);
+  /// `gpu` is the device for a fraction, on a single worker.
+  bool start(Waiting& job, const Slot& slot, std::optional<std::uint32_t> gpu = {});
   void allow_successors(Succession succession) { succession_ = succession; }
   void request_pass(TimePoint time);
 
@@ -78,6 +79,10 @@ class Planner {
   /// Whether the job still waits, and the slot's workers could hold it. Counts it if not.
   bool is_possible(const Waiting& job, const Slot& slot);
   void refuse(const Waiting& job, std::string_view why);
+
+  /// Follows the starts and ends of tasks that others must be with. Returns the foremost job that
+  /// has entered the order for that.
+  std::optional<Rank> review_company();
 
   bool with_successors_;
   Refusals refusals_;
@@ -91,6 +96,7 @@ class Planner {
   TimePoint now_{};
   TimePoint next_pass_ = never;
   bool again_ = false;
+  bool overtaken_ = false;  ///< A start has let a job enter the order ahead of the walk.
   bool freed_ = false;
   bool workers_changed_ = false;
 };

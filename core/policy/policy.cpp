@@ -82,6 +82,7 @@ TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
 void Policy::give_counts(Activity& to) {
   to.examined += planner_.take_examined();
   to.reservations = std::ssize(planner_.backlog().reserved());
+  if (counters_) to.plugin_counters = std::exchange(counters_, {});
 }
 
 void Policy::run_pass(TimePoint now, Outbox& out) {
@@ -89,6 +90,7 @@ void Policy::run_pass(TimePoint now, Outbox& out) {
   for (changed_ = true; std::exchange(changed_, false); ++passes_) {
     try {
       changed_ = planner_.run_pass(*strategy_, now);
+      if (is_live_) counters_ = strategy_->counters();
     } catch (...) {
       replace_plugin(out);
     }

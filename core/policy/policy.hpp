@@ -21,8 +21,9 @@ struct PluginSource {
 class Policy : public Machine {
  public:
   /// Successors only save round trips, so a replay, whose round trips take no time, has none.
-  explicit Policy(PluginSource plugins, bool with_successors = true)
-      : plugins_(std::move(plugins)), planner_(with_successors) {}
+  /// Nor does it ask for the plugin's counters until its end.
+  explicit Policy(PluginSource plugins, bool is_live = true)
+      : plugins_(std::move(plugins)), planner_(is_live), is_live_(is_live) {}
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
@@ -31,6 +32,7 @@ class Policy : public Machine {
 
   std::uint64_t passes() const { return passes_; }
   bool has_waiting_jobs() { return planner_.backlog().first() != nullptr; }
+  /// Throws what the plugin throws.
   Counters counters() const { return strategy_ ? strategy_->counters() : Counters{}; }
 
  private:
@@ -51,6 +53,8 @@ class Policy : public Machine {
   Serial seen_ = 0;
   bool changed_ = false;
   std::uint64_t passes_ = 0;
+  std::optional<Counters> counters_;  ///< Of the last pass, until `give_counts`.
+  bool is_live_;
   std::vector<Examine> questions_;
 };
 

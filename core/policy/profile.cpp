@@ -202,30 +202,4 @@ double Profile::lasting_shortfall(const Need& need) const {
   return shortfall;
 }
 
-TimePoint earliest_together(std::vector<Contender>& contenders, TimePoint from, Duration length,
-                            std::size_t nodes) {
-  if (contenders.size() < nodes) return never;
-  if (nodes == 1) {
-    auto best = never;
-    for (auto& one : contenders) {
-      one.start = one.profile->earliest(from, length, *one.need, std::min(best, one.latest));
-      if (one.start > one.latest) one.start = never;
-      best = std::min(best, one.start);
-    }
-    return best;
-  }
-  // No job on N workers starts before the Nth earliest of them, so move there until N agree.
-  for (std::vector<TimePoint> times; from != never; times.clear()) {
-    for (auto& one : contenders) {
-      if (one.start < from) one.start = one.profile->earliest(from, length, *one.need);
-      if (one.start > one.latest) one.start = never;
-      times.push_back(one.start);
-    }
-    std::ranges::nth_element(times, at(times, nodes - 1));
-    from = times[nodes - 1];
-    if (static_cast<std::size_t>(std::ranges::count(times, from)) >= nodes) break;
-  }
-  return from;
-}
-
 }  // namespace rota

@@ -72,18 +72,4 @@ class Profile {
   std::vector<Summary> summaries_;  ///< `width_` for each block.
 };
 
-/// One worker's part in a search for a common start.
-struct Contender {
-  const Profile* profile = nullptr;
-  const Need* need = nullptr;
-  std::size_t worker = 0;
-  TimePoint latest = never;  ///< After which the job cannot start there.
-  TimePoint start = TimePoint::min();
-};
-
-/// The first time from `from` on at which `nodes` of the contenders have room for `length`, or
-/// `never`. Those that have room then are left with that time as their `start`.
-TimePoint earliest_together(std::vector<Contender>& contenders, TimePoint from, Duration length,
-                            std::size_t nodes);
-
 }  // namespace rota

@@ -50,7 +50,7 @@ bool Successors::must_recall(const Waiting& job, Draft& draft) {
   if (job.lent == 0) return false;
   // Among several workers, a later task may start instead: recalls would never cease otherwise.
   if (!job.ready.empty() && allowed_ != Succession::in_order &&
-      timeline_.candidates(*job.shape) > 1)
+      timeline_.candidates(*job.shape, 2) > 1)
     return false;
   const auto fullest = std::ranges::max_element(pools_, {}, [&](const auto& entry) {
     return entry.second.loans_by_job.contains(job.ticket.rank.job) ? entry.second.size : 0;
@@ -69,8 +69,9 @@ void Successors::update(Succession allowed, Draft& draft) {
   const Shape* shape = job != nullptr ? job->shape : nullptr;
   const bool overtaken = entry && hindmost_loan_ && *entry < *hindmost_loan_;
   const bool may_lend = allowed != Succession::none && shape != nullptr && !overtaken &&
-                        shape->request.nodes == 1 && backlog_.all_reservations_are_for(*shape) &&
-                        (allowed != Succession::in_order || timeline_.candidates(*shape) == 1);
+                        shape->request.nodes == 1 && shape->request.rules->with.empty() &&
+                        backlog_.all_reservations_are_for(*shape) &&
+                        (allowed != Succession::in_order || timeline_.candidates(*shape, 2) == 1);
   for (auto& [worker, pool] : pools_) {
     if (!may_lend || pool.shape != shape || pool.spoiled) recall(worker, pool, draft);
   }
@@ -83,7 +84,7 @@ void Successors::update(Succession allowed, Draft& draft) {
 Waiting* Successors::top_up(WorkerId worker, Duration ran, const Shape& shape, Waiting* job,
                             Draft& draft) {
   const auto* view = timeline_.find(worker);
-  if (view == nullptr || !Timeline::could_hold(*view, shape, timeline_.now() + longest_loan))
+  if (view == nullptr || !timeline_.could_hold(*view, shape, timeline_.now() + longest_loan))
     return job;
   const auto depth = std::min(
       std::clamp<std::int64_t>(pool_span / std::max<Duration>(ran, 1us), 1, most_per_allocation),

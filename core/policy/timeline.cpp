@@ -1,4 +1,4 @@
-// Workers, shapes and bookings. `matching.cpp` searches them.
+// Workers, shapes and bookings. `matching.cpp` searches them, and `reach.cpp` follows their rules.
 #include "core/policy/timeline.hpp"
 
 #include <algorithm>
@@ -17,58 +17,75 @@ std::vector<std::int64_t> amounts_of(const Resources& resources, const Resources
   return amounts;
 }
 
-Need need_on(const Resources& capacity, const Request& request) {
+Need need_on(const Resources& capacity, const Resources& each) {
   Need need;
-  if (!capacity.covers(request.each)) return need;
-  const auto amounts = amounts_of(request.each, capacity);
+  const auto amounts = amounts_of(each, capacity);
   for (std::size_t kind = 0; kind < amounts.size(); ++kind) {
     if (amounts[kind] > 0) need.push_back({kind, amounts[kind]});
   }
   return need;
 }
 
+Need need_on(const Resources& capacity, const Taints& taints, const Request& request) {
+  const bool could_hold =
+      capacity.covers(request.each) && request.rules->untolerated(taints) == nullptr;
+  return could_hold ? need_on(capacity, request.each) : Need{};
+}
+
 }  // namespace
 
-std::size_t Timeline::class_of(const Resources& capacity) {
-  const auto found = std::ranges::find(classes_, capacity, &Class::capacity);
+std::size_t Timeline::class_of(const Resources& capacity, const Taints& taints) {
+  const auto found = std::ranges::find_if(
+      classes_, [&](const Class& one) { return one.capacity == capacity && one.taints == taints; });
   if (found != classes_.end()) return static_cast<std::size_t>(found - classes_.begin());
-  classes_.push_back({capacity});
-  for (auto& [request, shape] : shapes_) shape.need.push_back(need_on(capacity, request));
+  classes_.push_back({capacity, taints});
+  const auto& kind = classes_.back();
+  for (auto& [request, shape] : shapes_)
+    shape.need.push_back(need_on(kind.capacity, kind.taints, request));
   return classes_.size() - 1;
 }
 
-void Timeline::update_worker(WorkerId id, const std::string& name, const Resources& capacity,
-                             bool open, TimePoint ends) {
+void Timeline::update_worker(const WorkerChanged& event) {
+  const auto& [id, capacity, open, name, ends, labels, taints] = event;
   auto*& worker = by_id_[id];
   if (worker == nullptr) {
-    workers_.push_back(
-        std::make_unique<Worker>(Worker{id, name, class_of(capacity), false, Ledger{capacity},
-                                        Profile{amounts_of(capacity, capacity)}, ends}));
+    workers_.push_back(std::make_unique<Worker>(
+        Worker{id, name, class_of(capacity, taints), false, Ledger{capacity},
+               Profile{amounts_of(capacity, capacity)}, ends, labels, ++serials_}));
     worker = workers_.back().get();
+    for (const auto& label : labels) by_label_[label].insert(id);
   }
-  if (std::exchange(worker->open, open) == open) return;
+  set_open(*worker, open);
+}
+
+void Timeline::set_open(Worker& worker, bool open) {
+  if (std::exchange(worker.open, open) == open) return;
   if (open) {
-    worker->ends == never ? void(++classes_[worker->kind].open) : ending_.push_back(worker);
+    worker.ends == never ? void(++classes_[worker.kind].open) : ending_.push_back(&worker);
     ++open_workers_;
-    on_opened(*worker);
+    on_opened(worker);
   } else {
-    worker->ends == never ? --classes_[worker->kind].open : std::erase(ending_, worker);
+    worker.ends == never ? --classes_[worker.kind].open : std::erase(ending_, &worker);
     --open_workers_;
     ++closing_;
   }
 }
 
 void Timeline::resize_worker(Worker& worker, const Resources& capacity) {
-  update_worker(worker.id, {}, {}, false);
-  worker.kind = class_of(capacity);
+  set_open(worker, false);
+  worker.kind = class_of(capacity, taints_of(worker));
   worker.ledger = Ledger{capacity};
   worker.profile = Profile{amounts_of(capacity, capacity)};
 }
 
 void Timeline::remove_worker(WorkerId id) {
-  const auto* worker = find(id);
+  auto* worker = find(id);
   if (worker == nullptr) return;
-  update_worker(id, {}, {}, false);
+  set_open(*worker, false);
+  for (const auto& label : worker->labels) {
+    if (auto& others = by_label_.at(label); others.erase(id) > 0 && others.empty())
+      by_label_.erase(label);
+  }
   std::erase(barred_, worker);
   opened_.clear();
   ++opening_;  // The workers behind it have new places.
@@ -90,28 +107,22 @@ void Timeline::on_opened(const Worker& worker) {
   opened_.push_back(&worker);
 }
 
-std::size_t Timeline::candidates(const Shape& shape) const {
-  std::size_t count = 0;
-  for (std::size_t kind = 0; kind < classes_.size(); ++kind) {
-    if (!shape.need[kind].empty()) count += classes_[kind].open;
-  }
-  for (const auto* worker : ending_) count += could_hold(*worker, shape, now_) ? 1U : 0U;
-  return count;
-}
-
 bool Timeline::review(Shape& shape) {
   for (const auto* worker : ending_) {
     if (could_hold(*worker, shape, now_))
       next_review_ = std::min(next_review_, shape.request.latest_start(worker->ends) + Duration{1});
   }
-  const bool placeable = candidates(shape) >= shape.request.nodes;
+  const bool placeable = candidates(shape, shape.request.nodes) >= shape.request.nodes;
   return std::exchange(shape.placeable, placeable) != placeable;
 }
 
 bool Timeline::review_shapes() {
   bool changed = false;
   next_review_ = never;
-  for (auto& [request, shape] : shapes_) changed = review(shape) || changed;
+  for (auto& [request, shape] : shapes_) {
+    draw_up_shortlist(shape);
+    changed = review(shape) || changed;
+  }
   return changed;
 }
 
@@ -120,7 +131,10 @@ Shape& Timeline::use(const Request& request) {
   auto& shape = place->second;
   if (is_new) {
     shape.request = request;
-    for (const auto& kind : classes_) shape.need.push_back(need_on(kind.capacity, request));
+    shape.serial = ++serials_;
+    for (const auto& kind : classes_)
+      shape.need.push_back(need_on(kind.capacity, kind.taints, request));
+    if (request.rules) watch_rules(shape, 1);
     review(shape);
   }
   ++shape.users;
@@ -128,7 +142,9 @@ Shape& Timeline::use(const Request& request) {
 }
 
 void Timeline::drop(Shape& shape) {
-  if (--shape.users == 0) shapes_.erase(shapes_.find(shape.request));
+  if (--shape.users > 0) return;
+  if (shape.request.rules) watch_rules(shape, -1);
+  shapes_.erase(shapes_.find(shape.request));
 }
 
 void Timeline::set_now(TimePoint now) {
@@ -152,7 +168,12 @@ void Timeline::book(const Shape& shape, Worker& worker, TimePoint from, TimePoin
   if (to == never) endless_bookings_ += sign;
   if (to == never && sign > 0) ++closing_;
   if (sign < 0) on_opened(worker);
-  worker.profile.book(from, to, shape.need[worker.kind], sign);
+  if (const auto& need = shape.need[worker.kind]; !need.empty()) {
+    worker.profile.book(from, to, need, sign);
+  } else {  // It started under a larger `mem-overcommit`.
+    worker.profile.book(from, to, need_on(capacity_of(worker), shape.request.each), sign);
+  }
+  if (shape.request.rules) book_ties(*shape.request.rules, worker, from, to, sign);
 }
 
 void Timeline::put_up(Bar& bar, Worker& worker, JobId job) {

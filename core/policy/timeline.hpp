@@ -1,17 +1,19 @@
 // The policy's view of the workers, now and to come, and the matcher that finds room on them.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <random>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
-#include "core/model/attempt.hpp"
+#include "core/messages/scheduling.hpp"
 #include "core/model/inline_vector.hpp"
 #include "core/model/ledger.hpp"
-#include "core/policy/profile.hpp"
+#include "core/policy/contenders.hpp"
 
 namespace rota {
 
@@ -32,9 +34,13 @@ using Opening = std::uint64_t;
 /// All the jobs with one request. What is learned about one of them holds for the rest.
 struct Shape {
   Request request;
-  std::vector<Need> need;  ///< For each class of worker; empty where it cannot fit even idle.
+  std::vector<Need> need;  ///< For each class of worker; empty where it is too large, or tainted.
   bool placeable = false;  ///< Enough open workers could hold it.
   std::size_t users = 0;
+  std::uint64_t serial = 0;
+  std::uint64_t rules_hash = 0;  ///< 0 if it has none.
+  /// If `--require` leaves it few workers: a list that has them all, in the order of joining.
+  std::optional<std::vector<WorkerId>> shortlist;
 
   /// At that opening it had no room now, or none ever. Only a worker that has opened since can
   /// change that: time alone cannot, because a booking whose end has come is moved or removed.
@@ -44,6 +50,7 @@ struct Shape {
   std::size_t scanned = 0;  ///< At that opening, the workers before this one have no room now.
   std::uint64_t lasting_room_at = 0;  ///< A value of the timeline's `closing_`.
   std::uint64_t fenced_in = 0;        ///< A pass.
+  std::uint64_t ties_seen = 0;        ///< A value of the timeline's `loosening_`.
 };
 
 class Timeline {
@@ -61,14 +68,15 @@ class Timeline {
     Ledger ledger;
     Profile profile;
     TimePoint ends = never;
+    Labels labels;
+    std::uint64_t serial = 0;
     Bar claim;  ///< Against jobs without a limit.
     Bar fence;  ///< Against every job.
   };
 
   void set_placement(Placement placement) { placement_ = placement; }
 
-  void update_worker(WorkerId id, const std::string& name, const Resources& capacity, bool open,
-                     TimePoint ends = never);
+  void update_worker(const WorkerChanged& event);
   /// Nothing may be booked on it.
   void resize_worker(Worker& worker, const Resources& capacity);
   void remove_worker(WorkerId id);
@@ -78,20 +86,34 @@ class Timeline {
   const Resources& capacity_of(const Worker& worker) const {
     return classes_[worker.kind].capacity;
   }
-  /// Whether the worker is open and large enough, and lasts long enough for a start at that time.
-  static bool could_hold(const Worker& worker, const Shape& shape, TimePoint start) {
-    return worker.open && !shape.need[worker.kind].empty() &&
-           start <= shape.request.latest_start(worker.ends);
+  const Taints& taints_of(const Worker& worker) const { return classes_[worker.kind].taints; }
+  const Neighbours& neighbours() const { return neighbours_; }
+  /// The last time at which the shape could start there: before the worker ends, and while the
+  /// tasks that it must be with still run.
+  TimePoint latest_start(const Worker& worker, const Shape& shape) const {
+    const auto latest = shape.request.latest_start(worker.ends);
+    return shape.request.rules ? std::min(latest, latest_by_rules(worker, *shape.request.rules))
+                               : latest;
+  }
+  /// Whether the worker is open, large enough and allowed, for a start at that time.
+  bool could_hold(const Worker& worker, const Shape& shape, TimePoint start) const {
+    return worker.open && !shape.need[worker.kind].empty() && start <= latest_start(worker, shape);
   }
   /// Brings every `Shape::placeable` up to date with the workers, and says whether one changed.
   bool review_shapes();
+  /// Whether a task has started or ended that some shape must be with.
+  bool has_company_changed() const { return !changed_company_.empty(); }
+  /// Like `review_shapes`, for those shapes alone.
+  bool review_company();
   /// From then on, some shape is too long for a worker that could hold it until then.
   TimePoint next_review() const { return next_review_; }
   void set_now(TimePoint now);
   /// That of the last pass.
   TimePoint now() const { return now_; }
-  /// How many open workers could hold one node of the shape.
-  std::size_t candidates(const Shape& shape) const;
+  /// How many open workers could hold one node of the shape. It may stop counting at `enough`.
+  std::size_t candidates(const Shape& shape, std::size_t enough = SIZE_MAX) const;
+  /// Those that meet any of its preferences, in the order of joining.
+  std::vector<WorkerId> favourites(const Shape& shape) const;
 
   /// Each use of a shape is ended by one `drop`.
   Shape& use(const Request& request);
@@ -103,19 +125,22 @@ class Timeline {
   void book(const Shape& shape, Worker& worker, TimePoint from, TimePoint to, std::int64_t sign);
 
   /// Whether `fit_now` would give a slot.
-  bool has_room_now(Shape& shape) { return find_room_now(shape, false); }
+  bool has_room_now(Shape& shape);
+  bool has_room_now(const Worker& worker, const Shape& shape) const;
   /// A slot that starts now, on resources that are really free.
   std::optional<Slot> fit_now(Shape& shape);
+  std::optional<Slot> fit_now_among(Shape& shape, const std::function<bool(WorkerId)>& is_wanted);
   std::optional<Slot> earliest(Shape& shape);
   /// Whether tasks without a limit keep it from having any.
   bool has_no_slot(Shape& shape);
   bool has_endless_bookings() const { return endless_bookings_ > 0; }
-  /// The GPUs that the shape would get on those workers, if it has room on them right now.
+  /// The GPUs that the shape would get on those workers, if it could really start there now.
   std::optional<std::vector<Part>> parts_on(const Shape& shape, const Slot& slot) const;
   /// Whether the slot names the right number of distinct, open workers that are large enough.
   bool is_possible(const Shape& shape, const Slot& slot) const;
   /// Whether the plan has room for the shape on those workers now, whatever they really have.
   bool plan_has_room(const Shape& shape, const Slot& slot) const;
+  bool plan_has_room(const Shape& shape, const Worker& worker) const;
 
   // For the rest of the pass, and for the sake of `job`:
   /// keeps jobs without a limit off the workers that are closest to fitting the shape;
@@ -129,18 +154,36 @@ class Timeline {
  private:
   struct Class {
     Resources capacity;
+    Taints taints;
     std::size_t open = 0;  ///< Less those in `ending_`.
   };
 
-  std::size_t class_of(const Resources& capacity);
+  // timeline.cpp
+  std::size_t class_of(const Resources& capacity, const Taints& taints);
+  void set_open(Worker& worker, bool open);
   bool review(Shape& shape);
   void on_opened(const Worker& worker);
+  void put_up(Bar& bar, Worker& worker, JobId job);
+
+  // reach.cpp
+  TimePoint latest_by_rules(const Worker& worker, const Rules& rules) const;
+  /// Those that a selector without `!` names, in the order of joining; nothing if over `most`.
+  std::optional<std::vector<WorkerId>> named_by(const Selector& selector, std::size_t most) const;
+  void put_in_order(std::vector<WorkerId>& workers) const;
+  void draw_up_shortlist(Shape& shape) const;
+  /// Takes note of a shape's rules, or forgets them when `sign` is -1.
+  void watch_rules(Shape& shape, std::int64_t sign);
+  void book_ties(const Rules& rules, const Worker& worker, TimePoint from, TimePoint to,
+                 std::int64_t sign);
+
+  // matching.cpp
   /// Whether it is known that no worker that has opened since then passes the test.
   template <class Test>
   bool none_opened_since(Opening then, Test test) const;
-  void put_up(Bar& bar, Worker& worker, JobId job);
+  /// Forgets what a shape has learned, if a task elsewhere may have made way for it.
+  void forget_if_loosened(Shape& shape) const;
   bool may_use(const Worker& worker, const Shape& shape) const;
-  bool has_room_now(const Worker& worker, const Shape& shape) const;
+  bool wants_a_choice(const Shape& shape) const;
   /// Leaves the workers that have room in `fitting_`: all of them, or only as many as are needed.
   bool find_room_now(Shape& shape, bool all);
   bool still_has_no_room_ever(Shape& shape) const;
@@ -150,6 +193,8 @@ class Timeline {
 
   std::vector<std::unique_ptr<Worker>> workers_;
   std::unordered_map<WorkerId, Worker*> by_id_;
+  std::map<std::pair<std::string, std::string>, std::set<WorkerId>> by_label_;
+  std::uint64_t serials_ = 0;          ///< Of workers and shapes.
   std::vector<const Worker*> ending_;  ///< The open ones that have an end.
   TimePoint next_review_ = never;
   std::vector<Class> classes_;
@@ -165,6 +210,12 @@ class Timeline {
   std::size_t open_workers_ = 0;
   std::size_t fenced_workers_ = 0;     ///< Of the open ones, in this pass.
   std::vector<const Worker*> barred_;  ///< In this pass.
+
+  Neighbours neighbours_;
+  std::int64_t tied_shapes_ = 0;  ///< Those with `--with` or `--apart`.
+  std::uint64_t loosening_ = 0;   ///< Rises when one of those may have been given way.
+  std::map<std::string, std::set<Shape*>> companions_;  ///< By the tag that they must be with.
+  std::set<std::string> changed_company_;
 
   // Scratch space.
   std::vector<const Worker*> fitting_;

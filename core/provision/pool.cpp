@@ -48,14 +48,16 @@ Pool::Need Pool::need_for(const Demand& demand, Moves& moves) {
   for (const auto& [request, tasks] : demand.groups) {
     const bool is_limited = request.limit != endless;
     if (!rules_.size.covers(request.each) || request.nodes > rules_.most ||
+        !request.rules->admits(rules_.labels, rules_.taints) ||
         (is_limited && request.planned() >= rules_.lifetime)) {
       misfits_.insert(request);
       if (!reported.contains(request) && !std::exchange(has_said, true)) {
         moves.notices.push_back(
             fmt::format("no worker is requested for jobs that such workers could not run, such as "
-                        "one of {}{} with the time limit {}",
+                        "one of {}{} with the time limit {}{}",
                         request.nodes > 1 ? fmt::format("{} x ", request.nodes) : "",
-                        resources_text(request.each), duration_text(request.limit)));
+                        resources_text(request.each), duration_text(request.limit),
+                        request.rules ? " and " + printable(request.rules->text()) : ""));
       }
       continue;
     }

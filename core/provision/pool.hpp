@@ -23,6 +23,8 @@ struct PoolRules {
   Duration lifetime = endless;
   Duration idle{};           ///< After which a pilot that is not needed goes.
   Duration first_backoff{};  ///< It doubles with each failure, until a worker joins.
+  Labels labels;
+  Taints taints;
 
   std::string worker_of(const std::string& pilot) const { return name + "-" + pilot; }
 };

@@ -9,7 +9,7 @@ TaskSet Queue::unwanted(const Job& job) const {
   if (!options.origin) return {};
   const bool takes_none = stopping_ || stops_when_empty_ ||
                           options.origin->borrower != site_.attempt || !site_.slice ||
-                          !site_.slice->holds(options.request);
+                          !fits_slice(options.request);
   return takes_none ? TaskSet{0, options.indices.tasks()} : job.flags.held;
 }
 

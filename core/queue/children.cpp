@@ -48,14 +48,20 @@ void Queue::announce_children(Outbox& out) {
   must_lend_ = true;
 }
 
+bool Queue::fits_slice(const Request& request) const {
+  const auto room = site_.slice->each.overcommitted(settings_.mem_overcommit_milli());
+  return Request{room, site_.slice->nodes}.holds(request);
+}
+
 std::string Queue::check_size(const Request& request) const {
-  if (!site_.slice || site_.slice->holds(request)) return {};
+  if (!site_.slice || fits_slice(request)) return {};
   return fmt::format("a job needs {}, but {} has only what its own job asked for: {}",
                      request_text(request), site_.path, request_text(*site_.slice));
 }
 
 std::string Queue::check_nesting(const JobOptions& options) {
   if (auto problem = check_size(options.request); !problem.empty()) return problem;
+  if (options.spread && options.request.rules->has_ties()) return "the submission is malformed";
   if (!options.child) return {};
   if (!Nesting::is_name(options.child->name) || options.indices.is_array() || options.spread)
     return "the submission is malformed";

@@ -20,9 +20,22 @@ bool Queue::has_takers(const Request& request) {
     const auto& size = child.options().request;
     const auto& flags = child.flags;
     if (child.is_finished() || !size.holds(request) || !flags.cancelling.empty()) return false;
-    return !child.running.empty() ||
-           (flags.held.empty() && flags.blocked.empty() && describe_misfit(size).empty());
+    if (const auto ward = wards_.find(id); ward != wards_.end() && ward->second.attempt)
+      return usable_for(ward->second, request).nodes >= request.nodes;
+    return flags.held.empty() && flags.blocked.empty() && describe_misfit(size).empty();
   });
+}
+
+Request Queue::usable_for(const Ward& ward, const Request& task) {
+  auto size = usable_by(ward);
+  if (task.rules->require.empty()) return size;
+  const auto allowed =
+      std::ranges::count_if(running_.at(*ward.attempt).row.parts, [&](const Part& part) {
+        const auto worker = workers_.find(part.worker);
+        return worker != workers_.end() && task.rules->unmet(worker->second.labels) == nullptr;
+      });
+  size.nodes = std::min(size.nodes, static_cast<std::uint32_t>(allowed));
+  return size;
 }
 
 std::int64_t Queue::own_share(const Job& job) {
@@ -78,11 +91,11 @@ TimePoint Queue::lend(Outbox& out) {
 Taker Queue::describe_taker(const Job& job, const Ward& ward, std::int64_t room) {
   const auto& request = job.options().request;
   const auto& standing = spreadings_[job.id].by_child[ward.id.job];
-  Taker taker{
-      .slots = std::min(usable_by(ward).slots_for(request), room / request.all_cpus_milli()),
-      .listens = ward.reached && ward.caught_up,
-      .crowded = now_ < standing.crowded_until,
-      .moving = now_ < standing.last_start + start_patience};
+  Taker taker{.slots = std::min(usable_for(ward, request).slots_for(request),
+                                room / request.all_cpus_milli()),
+              .listens = ward.reached && ward.caught_up,
+              .crowded = now_ < standing.crowded_until,
+              .moving = now_ < standing.last_start + start_patience};
   for (const auto& portion : job.flags.portions) {
     if (portion.child != ward.id) continue;
     const auto& loan = loans_.at(portion.id);

@@ -128,6 +128,8 @@ class Queue : public Machine {
   void announce_children(Outbox& out);
   /// Empty if the job can be one of this instance's.
   std::string check_nesting(const JobOptions& options);
+  /// Only for a child.
+  bool fits_slice(const Request& request) const;
   /// Empty unless this instance is a child, and too small for that.
   std::string check_size(const Request& request) const;
   void on_child_started(const Running& attempt, bool recovered);
@@ -159,6 +161,8 @@ class Queue : public Machine {
   // lending.cpp
   /// Whether a child that runs, or is about to, is large enough for such a task.
   bool has_takers(const Request& request);
+  /// What the child has on the workers that the task's `--require` allows.
+  Request usable_for(const Ward& ward, const Request& task);
   /// How many of the spread job's tasks may be offered here or run here; 0 if only children's.
   std::int64_t own_share(const Job& job);
   TimePoint lend(Outbox& out);

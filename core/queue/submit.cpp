@@ -131,10 +131,10 @@ std::string Queue::check_dependencies(const Submit& request) {
 
 std::vector<std::string> Queue::describe_misfits(const Submit& request) const {
   std::vector<std::string> misfits;
-  std::set<std::pair<Resources, std::uint32_t>> seen;
+  std::set<std::tuple<Resources, std::uint32_t, SharedRules>> seen;
   for_each_distinct(request, [&](const JobOptions& options) {
     if (misfits.size() == most_warnings ||
-        !seen.emplace(options.request.each, options.request.nodes).second)
+        !seen.emplace(options.request.each, options.request.nodes, options.request.rules).second)
       return;
     if (auto misfit = describe_misfit(options.request); !misfit.empty())
       misfits.push_back(std::move(misfit));
@@ -143,14 +143,28 @@ std::vector<std::string> Queue::describe_misfits(const Submit& request) const {
 }
 
 std::string Queue::describe_misfit(const Request& request) const {
+  const auto overcommit = settings_.mem_overcommit_milli();
   std::uint32_t fitting = 0;
   const WorkerInfo* largest = nullptr;
+  std::string objection;
   for (const auto& [id, worker] : workers_) {
     if (worker.drained) continue;
-    if (worker.capacity.covers(request.each) && ++fitting == request.nodes) return {};
+    if (worker.capacity.overcommitted(overcommit).covers(request.each)) {
+      if (!request.rules->admits(worker.labels, worker.taints)) {
+        if (objection.empty() || request.rules->unmet(worker.labels) == nullptr)
+          objection = request.rules->objection(worker.labels, worker.taints);
+      } else if (++fitting == request.nodes) {
+        return {};
+      }
+    }
     if (largest == nullptr || worker.capacity > largest->capacity) largest = &worker;
   }
   const auto need = resources_text(request.each);
+  if (!objection.empty()) {
+    return fmt::format("a job needs {}, and {} keeps it off {} workers that could hold that",
+                       request_text(request), printable(objection),
+                       fitting > 0 ? "too many of the" : "the");
+  }
   if (fitting > 0) {
     return fmt::format("a job needs {} workers with {} each, but only {} can hold that",
                        request.nodes, need, counted(fitting, "worker"));

@@ -97,6 +97,7 @@ void Inventory::on_begin(Begin& begin) {
 }
 
 void Inventory::on_settings(const Settings& settings) {
+  set_overcommit(settings.mem_overcommit_milli());
   worker_timeout_ = settings.duration("worker-timeout", 60s);
   const Terms terms{std::min(longest_heartbeat, worker_timeout_ / 4),
                     settings.number("output-limit")};

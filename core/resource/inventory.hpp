@@ -9,13 +9,15 @@
 
 #include "core/messages/message.hpp"
 #include "core/model/ledger.hpp"
+#include "core/model/neighbours.hpp"
 #include "core/resource/input_relay.hpp"
 #include "core/resource/ready_tasks.hpp"
 
 namespace rota {
 
 /// The resource actor's logic, and the sole owner of allocations.
-/// Invariants: no worker's allocations exceed its capacity, and no task is allocated twice.
+/// Invariants: no allocation exceeds its worker's capacity or breaks a constraint, and no task is
+/// allocated twice.
 ///
 /// `inventory.cpp` takes the messages, `placing.cpp` checks proposals and follows allocations to
 /// their end, and `membership.cpp` follows workers. `regranting.cpp` resizes the allocation of a
@@ -101,12 +103,14 @@ class Inventory : public Machine {
   // placing.cpp
   void on_proposal(Proposal& proposal);
   std::optional<Refusal> check(const Proposal::Placement& placement, Serial seen);
+  bool may_host(const Worker& worker, const Rules& rules) const;
   void refuse(const Refused& refusal);
   void commit(Proposal::Placement& placement);
   Allocation& remember(Attempt attempt, Phase phase);
   void forget(AttemptId attempt);
   Allocation* find(AttemptId attempt);
   void hold_resources(const Attempt& attempt, std::int64_t sign);
+  void hold_place(const Attempt& attempt, const Worker& worker, std::int64_t sign);
   void launch(Allocation& allocation, const Program& program, std::size_t first_rank = 0);
   /// Takes a successor, or an attempt that a worker reports, as running.
   void promote(Allocation& allocation);
@@ -140,6 +144,11 @@ class Inventory : public Machine {
   // membership.cpp
   Worker& add_worker(WorkerInfo info);
   Worker* find(WorkerId worker);
+  /// What may be allocated on it.
+  Resources room_of(const WorkerInfo& worker) const {
+    return worker.capacity.overcommitted(mem_overcommit_milli_);
+  }
+  void set_overcommit(std::int64_t factor_milli);
   void on_hello(Hello& hello, Outbox& out);
   Worker* register_worker(const Hello& hello, Outbox& out);
   void reconcile(Worker& worker, std::span<Hello::Held> held);
@@ -164,6 +173,7 @@ class Inventory : public Machine {
   std::string path_;
   Duration worker_timeout_{};  ///< `endless` in a replay, whose workers send no heartbeats.
   Terms terms_;
+  std::int64_t mem_overcommit_milli_ = whole;
 
   std::unordered_map<WorkerId, Worker> workers_;
   std::map<std::string, WorkerId, std::less<>> names_;
@@ -176,6 +186,7 @@ class Inventory : public Machine {
   Serial seen_ = 0;
   std::unordered_map<AttemptId, Allocation> allocations_;
   std::set<std::pair<TaskId, AttemptId>> by_task_;
+  Neighbours neighbours_;
   std::deque<PendingWithdrawal> withdrawals_;
   InputRelay input_;
   std::optional<Reshape> shape_;

@@ -35,15 +35,28 @@ bool Inventory::is_open(const Worker& worker) const {
 void Inventory::announce(Worker& worker) {
   const bool open = is_open(worker);
   if (std::exchange(worker.announced_open, open) == open) return;
-  changes_.events.emplace_back(WorkerChanged{worker.info.id, worker.info.capacity, open,
-                                             worker.info.name, worker.info.ends});
+  const auto& info = worker.info;
+  changes_.events.emplace_back(
+      WorkerChanged{info.id, room_of(info), open, info.name, info.ends, info.labels, info.taints});
   if (!open) orders_for(worker).recall = true;
+}
+
+void Inventory::set_overcommit(std::int64_t factor_milli) {
+  const auto before = std::exchange(mem_overcommit_milli_, factor_milli);
+  if (before == factor_milli) return;
+  for (const auto& [name, id] : names_) {
+    auto& worker = *find(id);
+    worker.ledger.add_memory(room_of(worker.info).mem_bytes -
+                             worker.info.capacity.overcommitted(before).mem_bytes);
+    worker.announced_open.reset();
+    announce(worker);
+  }
 }
 
 Inventory::Worker& Inventory::add_worker(WorkerInfo info) {
   auto& worker = workers_[info.id];
   names_[info.name] = info.id;
-  worker.ledger = Ledger{info.capacity};
+  worker.ledger = Ledger{room_of(info)};
   constexpr std::int64_t most_cores = 1'000'000;
   const bool has_cores = info.can_pin && info.capacity.cpus_milli <= most_cores * whole;
   worker.cores =
@@ -226,6 +239,8 @@ void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
     lost.ran = std::max(find(id)->last_heard - allocation.attempt.start, Duration{});
     allocation.phase == Phase::lent ? take_back(attempt) : end_part(allocation, id, lost);
   }
+  // These have other ranks that have yet to end.
+  for (const auto* holder : holders_on(*find(id))) hold_place(holder->attempt, *find(id), -1);
   if (find(id)->awaited) --awaited_;
   names_.erase(name);
   workers_.erase(id);
@@ -272,7 +287,7 @@ WorkerList Inventory::list_workers() const {
   for (const auto& [name, id] : names_) {
     const auto& worker = workers_.at(id);
     if (!worker.admitted) continue;
-    WorkerList::Row row{worker.info, "up", worker.info.capacity, 0};
+    WorkerList::Row row{worker.info, "up", room_of(worker.info), 0};
     row.allocated.add(worker.ledger.free(), -1);
     for (const auto attempt : worker.attempts) {
       const auto phase = allocations_.at(attempt).phase;

@@ -69,13 +69,25 @@ std::optional<Refusal> Inventory::check(const Proposal::Placement& placement, Se
     const auto* worker = find(part.worker);
     if (worker == nullptr || !is_open(*worker)) return Refusal::worker_closed;
     if (now_ > options.request.latest_start(worker->info.ends)) return Refusal::no_room;
-    if (placement.successor) continue;
+    const auto& rules = options.request.rules;
+    if (placement.successor) {
+      // It takes the place of a task with the same rules, but its company may have gone by then.
+      if (!rules->admits(worker->info.labels, worker->info.taints) || !rules->with.empty())
+        return Refusal::constraint;
+      continue;
+    }
+    if (!may_host(*worker, *rules)) return Refusal::constraint;
     if (!worker->ledger.can_take(options.request.each, part.gpus) ||
         (options.request.nodes > 1 && !used.insert(part.worker).second)) {
       return Refusal::no_room;
     }
   }
   return std::nullopt;
+}
+
+bool Inventory::may_host(const Worker& worker, const Rules& rules) const {
+  const auto& info = worker.info;
+  return rules.admits(info.labels, info.taints) && neighbours_.allow(rules, info.labels);
 }
 
 void Inventory::refuse(const Refused& refusal) {
@@ -147,7 +159,13 @@ void Inventory::hold_resources(const Attempt& attempt, std::int64_t sign) {
     worker->last_busy = now_;
     sign > 0 ? worker->ledger.take(need, part.gpus) : worker->ledger.give_back(need, part.gpus);
     worker->cores.take(part.cores, need.cpus_milli, sign);
+    hold_place(attempt, *worker, sign);
   }
+}
+
+void Inventory::hold_place(const Attempt& attempt, const Worker& worker, std::int64_t sign) {
+  if (const auto& rules = attempt.request.rules)
+    neighbours_.book(*rules, worker.info.labels, Neighbours::running, never, sign);
 }
 
 void Inventory::launch(Allocation& allocation, const Program& program, std::size_t first_rank) {

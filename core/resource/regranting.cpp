@@ -81,7 +81,8 @@ std::string Inventory::add_parts(Attempt& attempt, std::uint32_t nodes) {
     // One that is about to forget an earlier part of this attempt would forget the new one with it.
     if (!is_open(worker) || worker.attempts.contains(attempt.id) ||
         std::ranges::count(worker.orders.recorded, attempt.id) > 0 ||
-        attempt.start > attempt.request.latest_start(worker.info.ends))
+        attempt.start > attempt.request.latest_start(worker.info.ends) ||
+        !may_host(worker, *attempt.request.rules))
       continue;
     if (auto gpus = worker.ledger.fit(attempt.request.each))
       attempt.parts.push_back(

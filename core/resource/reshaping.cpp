@@ -36,7 +36,8 @@ std::int64_t Inventory::settle_slices() {
       worker.shrinking = false;
     } else {
       const auto holders = holders_on(worker);
-      Ledger ledger{slice != nullptr ? slice->capacity : Resources{}};
+      Ledger ledger{slice != nullptr ? slice->capacity.overcommitted(mem_overcommit_milli_)
+                                     : Resources{}};
       // What a worker out of session holds is not known for sure.
       bool fits = worker.in_session;
       for (const auto* holder : holders) {

@@ -12,32 +12,46 @@ class Backfill : public Policy {
       : queue_depth_(queue_depth), reservation_depth_(reservation_depth) {}
 
   void run(Pass& pass) override {
+    pass.limit_depth(queue_depth_);
+    walk(pass, [](Job*) { return true; });
+    pass.allow_successors(queue_depth_ == 1);
+  }
+
+ protected:
+  /// Applies the rule to the jobs in order. Returns the first that fails the test, if one does.
+  template <class Test>
+  Job* walk(Pass& pass, Test is_served) {
     reservations_ = 0;
     claimed_ = false;
-    pass.limit_depth(queue_depth_);
+
     for (Job* job = pass.first(); job != nullptr; job = pass.next_to_fit(job, of_interest())) {
+      if (!is_served(job)) return job;
       while (pass.is_waiting(job) && start_or_plan(pass, job)) {
       }
     }
-    pass.allow_successors(queue_depth_ == 1);
+    return nullptr;
   }
+  std::int64_t queue_depth() const { return queue_depth_; }
+  bool has_reservations_left() const { return reservations_ < reservation_depth_; }
+  /// For a slot whose time has come.
+  virtual bool start(Pass& pass, Job* job, const Slot& slot) { return pass.start(job, slot); }
 
  private:
   /// A job that cannot start matters only while there is a reservation or the claim to give out.
   Also of_interest() const {
-    return {.with_slot = reservations_ < reservation_depth_, .without_slot = !claimed_};
+    return {.with_slot = has_reservations_left(), .without_slot = !claimed_};
   }
 
   /// Returns whether the job's next task started.
   bool start_or_plan(Pass& pass, Job* job) {
     auto slot = pass.reservation(job);
-    const bool deserves_one = slot || reservations_ < reservation_depth_;
+    const bool deserves_one = slot || has_reservations_left();
     if (!slot) {
       slot = deserves_one ? pass.earliest(job) : pass.fit_now(job);
     } else if (pass.freed()) {
       slot = improve(pass, job, *slot);
     }
-    if (slot && slot->start <= pass.now() && pass.start(job, *slot)) return true;
+    if (slot && slot->start <= pass.now() && start(pass, job, *slot)) return true;
 
     if (slot && deserves_one) {
       if (!pass.reservation(job)) pass.reserve(job, *slot);

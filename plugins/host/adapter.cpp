@@ -24,11 +24,22 @@ Slot inside(const plugin::Slot& slot) {
   return result;
 }
 
+template <class Ids>
+std::vector<plugin::Worker> outside_all(const Ids& ids) {
+  std::vector<plugin::Worker> workers;
+  workers.reserve(ids.size());
+  for (const auto id : ids) workers.push_back(plugin::Worker{raw(id)});
+  return workers;
+}
+
 std::optional<plugin::Slot> outside(const std::optional<Slot>& slot) {
   if (!slot) return std::nullopt;
-  plugin::Slot result{slot->start, {}};
-  for (const auto worker : slot->workers) result.workers.push_back(plugin::Worker{raw(worker)});
-  return result;
+  return plugin::Slot{slot->start, outside_all(slot->workers)};
+}
+
+plugin::Amounts outside(const Resources& amounts) {
+  return {amounts.cpus_milli, amounts.mem_bytes, amounts.gpus_milli, amounts.disk_bytes,
+          amounts.named};
 }
 
 class PlannerPass : public plugin::Pass {
@@ -44,6 +55,24 @@ class PlannerPass : public plugin::Pass {
     const Busy busy{matching};
     return show(backlog_.next_to_fit(inside(job), {also.with_slot, also.without_slot}));
   }
+  Job* next_priority(Job* job) override {
+    return show(backlog_.within_depth(backlog_.next_priority(inside(job))));
+  }
+  std::vector<Job*> fronts() override {
+    std::vector<Job*> jobs;
+    for (auto* front : backlog_.by_shape().fronts()) {
+      if (auto* job = show(backlog_.within_depth(front))) jobs.push_back(job);
+    }
+    return jobs;
+  }
+  Job* next_alike(Job* job) override {
+    return show(backlog_.within_depth(backlog_.by_shape().next(inside(job))));
+  }
+  std::vector<Job*> arrivals() override {
+    std::vector<Job*> jobs;
+    for (auto* job : backlog_.take_arrivals()) jobs.push_back(reinterpret_cast<Job*>(job));
+    return jobs;
+  }
   void limit_depth(std::int64_t depth) override {
     backlog_.set_depth(std::max<std::int64_t>(depth, 1));
   }
@@ -51,15 +80,68 @@ class PlannerPass : public plugin::Pass {
 
   plugin::JobInfo describe(Job* job) const override {
     const auto& ticket = inside(job).ticket;
-    const auto& request = inside(job).shape->request;
-    return {raw(ticket.rank.job),   ticket.rank.priority,    ticket.rank.submitted,
-            request.planned(),      request.nodes,           request.each.cpus_milli,
-            request.each.mem_bytes, request.each.gpus_milli, request.each.disk_bytes};
+    const auto& shape = *inside(job).shape;
+    const auto& request = shape.request;
+    const auto& rules = *request.rules;
+    return {raw(ticket.rank.job),
+            ticket.rank.priority,
+            ticket.rank.submitted,
+            request.planned(),
+            request.nodes,
+            request.each.cpus_milli,
+            request.each.mem_bytes,
+            request.each.gpus_milli,
+            request.each.disk_bytes,
+            request.each.named,
+            request.grace,
+            std::int64_t{inside(job).ready.size()} + inside(job).lent,
+            shape.serial,
+            shape.rules_hash,
+            !rules.prefer.empty(),
+            !rules.with.empty() || !rules.apart.empty()};
+  }
+
+  std::vector<plugin::WorkerInfo> workers() const override {
+    std::vector<plugin::WorkerInfo> all;
+    all.reserve(timeline_.workers().size());
+    for (const auto& worker : timeline_.workers()) {
+      if (worker->open) all.push_back(describe(*worker));
+    }
+    return all;
+  }
+  plugin::WorkerInfo describe(plugin::Worker worker) const override {
+    return describe(find(worker));
+  }
+  std::string_view label(plugin::Worker worker, const std::string& name) const override {
+    const auto& labels = find(worker).labels;
+    const auto found = labels.find(name);
+    return found == labels.end() ? std::string_view{} : found->second;
+  }
+  std::optional<std::vector<plugin::Worker>> shortlist(Job* job) const override {
+    const auto& list = inside(job).shape->shortlist;
+    return list ? std::optional{outside_all(*list)} : std::nullopt;
+  }
+  std::vector<plugin::Worker> favourites(Job* job) const override {
+    return outside_all(timeline_.favourites(*inside(job).shape));
+  }
+  int preference(Job* job, plugin::Worker worker) const override {
+    return inside(job).shape->request.rules->preference(find(worker).labels);
+  }
+
+  bool has_room(Job* job) override { return timeline_.has_room_now(*inside(job).shape); }
+  bool has_room(Job* job, plugin::Worker worker) const override {
+    return timeline_.has_room_now(find(worker), *inside(job).shape);
   }
 
   std::optional<plugin::Slot> fit_now(Job* job) override {
     const Busy busy{matching};
     return outside(timeline_.fit_now(*inside(job).shape));
+  }
+  std::optional<plugin::Slot> fit_now_among(
+      Job* job, const std::function<bool(plugin::Worker)>& is_wanted) override {
+    const Busy busy{matching};
+    return outside(timeline_.fit_now_among(
+        *inside(job).shape, [&](WorkerId id) { return is_wanted(plugin::Worker{raw(id)}); }));
   }
   std::optional<plugin::Slot> earliest(Job* job) override {
     const Busy busy{matching};
@@ -70,6 +152,11 @@ class PlannerPass : public plugin::Pass {
   bool start(Job* job, const plugin::Slot& slot) override {
     return planner_.start(inside(job), inside(slot));
   }
+  bool start_on(Job* job, plugin::Worker worker, std::optional<std::uint32_t> gpu) override {
+    Slot slot{now()};
+    slot.workers.emplace_back(WorkerId{raw(worker)});
+    return planner_.start(inside(job), slot, gpu);
+  }
   std::optional<plugin::Slot> reservation(Job* job) const override {
     return outside(inside(job).reservation);
   }
@@ -77,6 +164,11 @@ class PlannerPass : public plugin::Pass {
     return planner_.reserve(inside(job), inside(slot));
   }
   void release(Job* job) override { backlog_.release(inside(job)); }
+  std::vector<Job*> reserved() override {
+    std::vector<Job*> jobs;
+    for (const auto& [rank, job] : backlog_.reserved()) jobs.push_back(reinterpret_cast<Job*>(job));
+    return jobs;
+  }
   void claim(Job* job) override { timeline_.claim(*inside(job).shape, inside(job).id()); }
   bool fence(Job* job) override { return timeline_.fence(*inside(job).shape, inside(job).id()); }
 
@@ -87,6 +179,16 @@ class PlannerPass : public plugin::Pass {
 
  private:
   Job* show(Waiting* job) { return reinterpret_cast<Job*>(planner_.examine(job)); }
+
+  const Timeline::Worker& find(plugin::Worker id) const {
+    const auto* worker = timeline_.find(WorkerId{raw(id)});
+    if (worker == nullptr) throw Error("an unknown Worker was given to the pass");
+    return *worker;
+  }
+  plugin::WorkerInfo describe(const Timeline::Worker& worker) const {
+    return {plugin::Worker{raw(worker.id)}, worker.kind, outside(timeline_.capacity_of(worker)),
+            outside(worker.ledger.free()), worker.ledger.gpus().used_milli()};
+  }
 
   Planner& planner_;
   Timeline& timeline_;

@@ -87,6 +87,7 @@ void measure_latency();
 void measure_accounting();
 void measure_prediction();
 void measure_spread();
+void measure_placement();
 void measure_idleness();
 void measure_replay();
 void measure_array();

@@ -83,7 +83,8 @@ class Story {
   }
 
   Settings random_settings() {
-    return settings_of(dice_.among({"easy", "conservative", "fcfs", "fcfs-relaxed", "htc"}),
+    return settings_of(dice_.among({"easy", "conservative", "fcfs", "fcfs-relaxed", "htc", "gpu",
+                                    "multilevel", "flow"}),
                        {{"worker-timeout", ledger_.workers_may_be_lost ? "2s" : "1h"}});
   }
   TimePoint sometime() {

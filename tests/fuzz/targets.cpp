@@ -7,6 +7,7 @@
 
 #include "config/gzip.hpp"
 #include "config/job_files.hpp"
+#include "config/place_options.hpp"
 #include "config/presets.hpp"
 #include "config/units.hpp"
 #include "config/workloads/workloads.hpp"
@@ -59,6 +60,14 @@ void fuzz_units(Bytes text) {
       [&] { must(parse_array("x", text).indices.is_valid()); }, [&] { parse_job_ref(text); },
       [&] { parse_priority("x", text); }, [&] { parse_named_count("x", text, counts); },
       [&] { HostPort::parse(text); });
+}
+
+void fuzz_rules(Bytes text) {
+  for (const char* name : {"require", "prefer", "tolerate", "tag", "with", "apart"}) {
+    Options options;
+    options.add(name, text);
+    each([&] { must(parse_rules(options)->options().size() == 1); });
+  }
 }
 
 void fuzz_text(Bytes text) {
@@ -127,7 +136,8 @@ void fuzz_toml(Bytes bytes) {
         Catalogue catalogue;
         catalogue.read({"f", bytes});
         for (const auto& name : catalogue.names())
-          resolve(catalogue.choose(name), {.uses = {"queue-depth", "reservation-depth"}});
+          resolve(catalogue.choose(name),
+                  {.uses = {"queue-depth", "reservation-depth", "max-wait"}});
       });
 }
 
@@ -135,7 +145,7 @@ void (*chosen_target())(Bytes) {
   const std::map<std::string, void (*)(Bytes)> targets{
       {"messages", fuzz_messages}, {"units", fuzz_units},         {"text", fuzz_text},
       {"tables", fuzz_tables},     {"job-files", fuzz_job_files}, {"logs", fuzz_logs},
-      {"toml", fuzz_toml}};
+      {"toml", fuzz_toml},         {"rules", fuzz_rules}};
   if (const auto found = targets.find(environment_variable("ROTA_FUZZ").value_or(""));
       found != targets.end())
     return found->second;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,27 @@ namespace rota::test::checker {
 using Amounts = std::map<std::string, std::int64_t>;
 inline constexpr std::int64_t not_yet = INT64_MAX;
 
+using Labels = std::map<std::string, std::string>;
+
+struct Place {
+  struct Among {
+    std::string label;
+    std::set<std::string> values;
+    bool negated = false;
+  };
+  std::vector<Among> require;
+  std::set<std::string> tolerate;
+  std::set<std::string> tags;
+  std::map<std::string, std::string> with;  ///< The label for each tag, like `apart`.
+  std::map<std::string, std::string> apart;
+};
+
+struct Worker {
+  Amounts capacity;
+  Labels labels;
+  std::set<std::string> taints;
+};
+
 struct Task {
   std::int64_t submit = 0;
   std::int64_t priority = 0;
@@ -20,6 +42,7 @@ struct Task {
   std::size_t nodes = 1;
   std::int64_t runtime = 0;
   std::int64_t limit = not_yet;
+  Place place;
 
   std::int64_t start = not_yet;
   std::int64_t end = not_yet;
@@ -29,12 +52,16 @@ struct Task {
 };
 
 struct Run {
-  std::vector<Amounts> workers;
+  std::vector<Worker> workers;
   std::vector<Task> tasks;  ///< Of those with equal priority and submission, the first goes first.
 };
 
 std::string overcommitment(const Run& run);
+std::string broken_constraint(const Run& run);
+/// One of those tasks, each of one node and without ties, had room as it arrived and did not start.
+std::string idle_room(const Run& run, const std::vector<std::size_t>& tasks);
 /// Exactly the tasks that idle workers could hold run, not before their time, and for their time.
+/// One that must be with others may never run.
 std::string lost_work(const Run& run);
 std::string broken_order(const Run& run);
 std::string broken_promise(const Run& run);

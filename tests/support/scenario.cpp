@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/place_options.hpp"
 #include "config/presets.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
@@ -62,6 +63,20 @@ JobSketch& JobSketch::gpus(std::int64_t milli) {
   return *this;
 }
 
+JobSketch& JobSketch::mem(std::int64_t gigabytes) {
+  options.request.each.mem_bytes = gigabytes * 1_gb;
+  return *this;
+}
+
+JobSketch& JobSketch::place(const std::string& words) {
+  Options given;
+  const auto parts = split(words, ' ');
+  for (std::size_t nth = 0; nth < parts.size(); nth += 2)
+    given.add(std::string{parts[nth].substr(2)}, std::string{parts.at(nth + 1)});
+  options.request.rules = parse_rules(given);
+  return *this;
+}
+
 JobSketch& JobSketch::needs(const std::string& name, std::int64_t count) {
   options.request.each.set_count(name, count);
   return *this;
@@ -108,6 +123,8 @@ void Scenario::settle() {
 void Scenario::deliver(Envelope& envelope) {
   if (const auto* failure = std::get_if<Failure>(&envelope.message)) throw Error(failure->message);
   if (envelope.to.role == Role::client) ++replies_;
+  if (const auto* answers = std::get_if<Explanations>(&envelope.message))
+    explanation_ = answers->list.at(0);
   if (const auto* order = std::get_if<ToKeeper>(&envelope.message))
     on_keeper_order(envelope.from, *order);
   if (const auto* write = std::get_if<Write>(&envelope.message)) {
@@ -181,10 +198,20 @@ std::string Scenario::name_of(JobId job, Position position) const {
 }
 
 Scenario& Scenario::worker(Resources capacity, Duration lifetime) {
-  const auto address = Address::of(WorkerId{++workers_});
-  Hardware hardware{
-      {.id = WorkerId{workers_}, .name = worker_name(address), .capacity = std::move(capacity)}};
+  Hardware hardware{{.capacity = std::move(capacity)}};
   hardware.lifetime = lifetime;
+  return add(std::move(hardware));
+}
+
+Scenario& Scenario::worker(Resources capacity, Labels labels, Taints taints) {
+  return add({{.capacity = std::move(capacity),
+               .labels = std::move(labels),
+               .taints = std::move(taints)}});
+}
+
+Scenario& Scenario::add(Hardware hardware) {
+  const auto address = Address::of(hardware.info.id = WorkerId{++workers_});
+  hardware.info.name = worker_name(address);
   machines_[address] = std::make_unique<Worker>(std::move(hardware));
   mail_.push_back({address, address, 0, Connected{}});
   settle();
@@ -198,10 +225,25 @@ Scenario& Scenario::submit(const std::string& name, const JobSketch& job) {
   return *this;
 }
 
+JobId Scenario::id_of(const std::string& job) const {
+  const auto found = std::ranges::find(jobs_, job, &std::pair<std::string, Indices>::first);
+  return JobId{static_cast<std::uint64_t>(found - jobs_.begin()) + 1};
+}
+
+Explanation Scenario::why(const std::string& job) {
+  ask(Explain{{{id_of(job), {}}}});
+  return explanation_;
+}
+
+Scenario& Scenario::use(const std::string& preset,
+                        const std::map<std::string, std::string>& values) {
+  ask(UsePreset{{}, settings_of(preset, values)});
+  return *this;
+}
+
 Scenario& Scenario::control(Verb verb, const std::string& name, Control request) {
-  const auto job = std::ranges::find(jobs_, name, &std::pair<std::string, Indices>::first);
   request.verb = verb;
-  request.jobs = {{JobId{static_cast<std::uint64_t>(job - jobs_.begin()) + 1}, {}}};
+  request.jobs = {{id_of(name), {}}};
   ask(std::move(request));
   return *this;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/policy/policy.hpp"
+#include "core/worker/environment.hpp"
 
 namespace rota::test {
 
@@ -14,6 +15,10 @@ using namespace std::chrono_literals;
 
 constexpr std::int64_t operator""_cpus(unsigned long long count) {
   return static_cast<std::int64_t>(count) * whole;
+}
+
+constexpr std::int64_t operator""_gb(unsigned long long count) {
+  return static_cast<std::int64_t>(count << 30U);
 }
 
 /// A job for a `Scenario`. It has no grace period, and runs until the test ends it.
@@ -24,6 +29,9 @@ struct JobSketch {
   JobSketch& priority(std::int32_t value);
   JobSketch& nodes(std::uint32_t count);
   JobSketch& gpus(std::int64_t milli);
+  JobSketch& mem(std::int64_t gigabytes);
+  /// Such as `--require zone=a --tag app=db`.
+  JobSketch& place(const std::string& words);
   JobSketch& needs(const std::string& name, std::int64_t count);
   JobSketch& array(std::uint32_t tasks);
   JobSketch& after(After kind, std::uint64_t job);
@@ -43,6 +51,7 @@ class Scenario {
   /// Workers are named w1, w2 and so on.
   Scenario& worker(Resources capacity, Duration lifetime = endless);
   Scenario& worker(std::int64_t cpus_milli) { return worker(Resources{cpus_milli}); }
+  Scenario& worker(Resources capacity, Labels labels, Taints taints = {});
   /// A task is known by its job's name, and in an array by `name_index`.
   Scenario& submit(const std::string& name, const JobSketch& job);
   Scenario& submit(const std::string& name, std::int64_t cpus_milli, Duration limit = endless) {
@@ -54,6 +63,7 @@ class Scenario {
   Scenario& finish(const std::string& task, int exit_code = 0, const std::string& worker = "");
   Scenario& kill_worker(const std::string& worker);
   Scenario& advance(Duration length);
+  Scenario& use(const std::string& preset, const std::map<std::string, std::string>& values = {});
 
   /// While it is stalled, the journal confirms nothing.
   Scenario& stall_journal(bool stalled);
@@ -69,6 +79,7 @@ class Scenario {
   std::string variable(const std::string& task, const std::string& name) const;
   /// As journalled; `pending` for any task that has not ended.
   State state_of(const std::string& task) const;
+  Explanation why(const std::string& job);
   std::size_t replies() const { return replies_; }
 
  private:
@@ -79,6 +90,8 @@ class Scenario {
     Spawn spawn;
   };
 
+  Scenario& add(Hardware hardware);
+  JobId id_of(const std::string& job) const;
   void settle();
   void deliver(Envelope& envelope);
   void on_keeper_order(Address worker, const ToKeeper& order);
@@ -101,6 +114,7 @@ class Scenario {
   std::vector<std::string> started_;
   std::map<std::string, State> states_;
   std::size_t replies_ = 0;
+  Explanation explanation_;
 };
 
 /// The built plugin files. One that fails is not replaced: it fails the test.

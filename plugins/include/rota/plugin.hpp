@@ -9,17 +9,19 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace rota::plugin {
 
-inline constexpr std::uint32_t api_version = 1;
+inline constexpr std::uint32_t api_version = 2;
 
 using Duration = std::chrono::microseconds;
 using Time = std::chrono::sys_time<Duration>;
@@ -33,6 +35,9 @@ inline constexpr std::int64_t all = std::numeric_limits<std::int64_t>::max();
 struct Job;
 enum class Worker : std::uint64_t {};
 
+/// The counts of `--resource`, sorted by name. Like every span here, valid until the pass ends.
+using Counts = std::span<const std::pair<std::string, std::int64_t>>;
+
 struct JobInfo {
   std::uint64_t id = 0;
   std::int32_t priority = 0;
@@ -44,6 +49,30 @@ struct JobInfo {
   std::int64_t mem_bytes = 0;
   std::int64_t gpus_milli = 0;
   std::int64_t disk_bytes = 0;
+  Counts counts = {};
+
+  Duration grace{};
+  std::int64_t tasks = 1;   ///< Those that wait.
+  std::uint64_t shape = 0;  ///< Equal for jobs with equal sizes, limits and Place options.
+  std::uint64_t rules = 0;  ///< A hash of its Place options, or 0 if it has none.
+  bool has_preferences = false;
+  bool has_ties = false;  ///< It has `--with` or `--apart`: each start can change where it fits.
+};
+
+struct Amounts {
+  std::int64_t cpus_milli = 0;
+  std::int64_t mem_bytes = 0;
+  std::int64_t gpus_milli = 0;
+  std::int64_t disk_bytes = 0;
+  Counts counts = {};
+};
+
+struct WorkerInfo {
+  Worker id{};
+  std::uint64_t kind = 0;  ///< Equal for workers with equal capacities and taints.
+  Amounts capacity;
+  Amounts free;                                   ///< At this moment. Some of it may be reserved.
+  std::span<const std::int64_t> gpus_used_milli;  ///< Of each device.
 };
 
 /// A start time, and a worker for each of a job's nodes.
@@ -79,14 +108,38 @@ class Pass {
   /// Like `next`, but passes over every job that neither fits now nor holds a reservation, unless
   /// `also` names it. Its cost follows the number of different requests, not the number of jobs.
   virtual Job* next_to_fit(Job* job, Also also) = 0;
+  /// The first job of a lower priority.
+  virtual Job* next_priority(Job* job) = 0;
+  /// The first job of each shape, in no special order. `next_alike` goes on within a shape.
+  virtual std::vector<Job*> fronts() = 0;
+  virtual Job* next_alike(Job* job) = 0;
+  /// The jobs that have begun to wait since the last call, or at first all, whatever the depth.
+  virtual std::vector<Job*> arrivals() = 0;
   /// False once the job's last task has started.
   virtual bool is_waiting(Job* job) const = 0;
   virtual JobInfo describe(Job* job) const = 0;
 
-  // These three take every running job to its limit, and respect every reservation, even the job's
-  // own. The `placement` parameter picks among the workers that fit.
+  /// Those that take tasks, in the order in which they joined.
+  virtual std::vector<WorkerInfo> workers() const = 0;
+  virtual WorkerInfo describe(Worker worker) const = 0;
+  /// Empty if it has none. Every worker has the label `name`.
+  virtual std::string_view label(Worker worker, const std::string& name) const = 0;
+  /// If `--require` leaves the job only a few workers, a list that has them all.
+  virtual std::optional<std::vector<Worker>> shortlist(Job* job) const = 0;
+  /// The workers that meet any of its `--prefer` options, and how many of them one meets.
+  virtual std::vector<Worker> favourites(Job* job) const = 0;
+  virtual int preference(Job* job, Worker worker) const = 0;
+
+  // These take every running job to its limit, and respect every constraint and every reservation,
+  // even the job's own. Its preferences, and then `placement`, pick among the workers that fit.
+  /// Whether `fit_now` would give a slot. Far cheaper than asking it.
+  virtual bool has_room(Job* job) = 0;
+  /// Whether one of its nodes could start there now.
+  virtual bool has_room(Job* job, Worker worker) const = 0;
   /// A slot that starts now.
   virtual std::optional<Slot> fit_now(Job* job) = 0;
+  virtual std::optional<Slot> fit_now_among(Job* job,
+                                            const std::function<bool(Worker)>& is_wanted) = 0;
   /// The earliest slot; nothing if jobs without a limit are in the way for ever.
   virtual std::optional<Slot> earliest(Job* job) = 0;
   /// Whether `earliest` would give nothing. Far cheaper than asking it.
@@ -96,6 +149,8 @@ class Pass {
   /// false, and changes nothing, if the resources are not really free. That can happen to a slot
   /// that Rota gave; any other such proposal is counted as impossible.
   virtual bool start(Job* job, const Slot& slot) = 0;
+  /// The same for a job of one node. A fraction of a GPU goes on `gpu`, or else on the fullest.
+  virtual bool start_on(Job* job, Worker worker, std::optional<std::uint32_t> gpu) = 0;
 
   /// A reservation lasts from pass to pass. Rota drops it when a job enters the order ahead of it,
   /// when a worker goes, or when a running job overruns.
@@ -103,6 +158,8 @@ class Pass {
   /// Returns false, and counts it as impossible, if the slot's workers could never hold the job.
   virtual bool reserve(Job* job, const Slot& slot) = 0;
   virtual void release(Job* job) = 0;
+  /// The jobs that hold one, in order.
+  virtual std::vector<Job*> reserved() = 0;
 
   /// For the rest of this pass, keeps jobs without a limit off the workers closest to fitting
   /// `job`.
@@ -128,10 +185,11 @@ class Parameters {
   Parameters& operator=(const Parameters&) = delete;
   virtual ~Parameters() = default;
 
-  /// A count, a depth, a size in bytes, or a choice's place from 0.
+  /// A count, a depth, a size in bytes, a ratio in thousandths, or a choice's place from 0.
   virtual std::int64_t number(std::string_view name) const = 0;
   virtual std::string text(std::string_view name) const = 0;
   bool flag(std::string_view name) const { return number(name) != 0; }
+  /// `no_limit` for `never`.
   Duration duration(std::string_view name) const { return Duration{number(name)}; }
 };
 
@@ -144,13 +202,14 @@ class Policy {
 
   /// If it throws, Rota replaces the plugin by `fcfs`.
   virtual void run(Pass& pass) = 0;
-  /// Figures of its own, which `rota sim` reports.
+  /// Figures of its own, for `rota sim` and the metrics. An instance asks after each pass.
   virtual std::map<std::string, double> counters() const { return {}; }
 };
 
 /// A parameter's declaration. Rota parses, checks and shows its value.
 struct Parameter {
-  enum class Type : std::uint8_t { count, depth, duration, size, flag, choice };
+  /// A `limit` is a duration or `never`, and a `ratio` a number such as 1.5.
+  enum class Type : std::uint8_t { count, depth, duration, size, flag, choice, limit, ratio, text };
 
   std::string name;
   Type type = Type::count;
@@ -162,7 +221,7 @@ struct Parameter {
 };
 
 struct Description {
-  /// Which of the shared `queue-depth` and `reservation-depth` it reads.
+  /// Which of the shared `queue-depth`, `reservation-depth` and `max-wait` it reads.
   std::vector<std::string> uses = {};
   /// Parameters of its own.
   std::vector<Parameter> declares = {};

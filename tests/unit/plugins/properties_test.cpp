@@ -1,147 +1,26 @@
 // Replays random workloads on random clusters, and has the checker judge them. A failure names its
 // seed.
 #include <algorithm>
-#include <span>
 
-#include "core/sim/replay.hpp"
-#include "tests/support/checker.hpp"
-#include "tests/support/dice.hpp"
 #include "tests/support/matchers.hpp"
+#include "tests/support/random_runs.hpp"
 #include "tests/support/scenario.hpp"
 
 namespace rota::test {
 namespace {
 
-using Values = std::map<std::string, std::string>;
-using Observer = std::function<void(Planner&)>;
-
 constexpr unsigned seeds = 150;
-
-/// A higher priority may put a reservation off, and so may free GPU time that lies in fractions.
-enum class Mix : std::uint8_t { everything, promises_hold };
-
-Resources random_resources(Dice& dice, std::int64_t most_cpus, std::int64_t rarity) {
-  Resources resources{dice.from(1, 2 * most_cpus) * whole / 2};
-  if (dice.one_in(rarity)) resources.mem_bytes = dice.from(1, 2 * most_cpus) << 30U;
-  if (dice.one_in(2 * rarity)) resources.gpus_milli = dice.from(1, most_cpus / 4) * whole;
-  if (dice.one_in(2 * rarity)) resources.set_count("licence", dice.from(1, most_cpus / 4));
-  return resources;
-}
-
-Workload random_workload(Dice& dice, Mix mix) {
-  Workload workload;
-  for (auto count = dice.from(1, 7); count > 0; --count) {
-    workload.workers.push_back(
-        {.name = std::to_string(count), .capacity = random_resources(dice, 16, 1)});
-  }
-  std::vector<Resources> sizes;
-  for (auto count = dice.from(3, 30); count > 0; --count) {
-    auto& size = sizes.emplace_back(random_resources(dice, 8, 3));
-    if (mix == Mix::everything && dice.one_in(5)) size.gpus_milli = dice.among({250, 400, 700});
-  }
-  const auto endless_one_in = dice.among({2, 10, 1000});
-  Duration submit{};
-  for (auto count = dice.from(30, 100); count > 0; --count) {
-    JobOptions options{
-        .request = {sizes[static_cast<std::size_t>(dice.from(0, std::ssize(sizes) - 1))],
-                    dice.among({1U, 1U, 1U, 2U, 3U}),
-                    dice.one_in(endless_one_in) ? endless : dice.from(1, 100) * 1s,
-                    {}}};
-    if (mix == Mix::everything && dice.one_in(6)) options.priority = dice.among({-1, 1, 2});
-    if (dice.one_in(8)) options.indices.append(1, 1, dice.among({2U, 6U}));
-    if (dice.one_in(2)) submit += dice.from(1, 12) * 1s;
-    workload.jobs.push_back({{}, submit, share(std::move(options)), dice.from(1, 70) * 1s});
-  }
-  return workload;
-}
-
-Values random_values(Dice& dice, const std::string& preset) {
-  Values values{{"placement", dice.among({"first-fit", "best-fit", "spread", "random"})},
-                {"queue-depth", dice.among({"1", "3", "12", "all", "all"})}};
-  if (preset == "conservative")
-    values["reservation-depth"] = dice.among({"1", "2", "5", "all", "all"});
-  return values;
-}
-
-class Observed : public Strategy {
- public:
-  Observed(std::unique_ptr<Strategy> inner, Observer before, Observer after)
-      : inner_(std::move(inner)), before_(std::move(before)), after_(std::move(after)) {}
-
-  void run_pass(Planner& planner) override {
-    if (before_) before_(planner);
-    inner_->run_pass(planner);
-    after_(planner);
-  }
-  Counters counters() const override { return {}; }
-
- private:
-  std::unique_ptr<Strategy> inner_;
-  Observer before_;
-  Observer after_;
-};
-
-checker::Amounts plain(const Resources& resources) {
-  return {{"cpus", resources.cpus_milli},
-          {"mem", resources.mem_bytes},
-          {"gpus", resources.gpus_milli},
-          {"licence", resources.count("licence")}};
-}
-
-/// The jobs must be in order of submission, so that their ids are their places.
-checker::Run run_of(const Workload& workload, const std::string& preset, const Values& values,
-                    const Observer& before_each_pass = {}) {
-  checker::Run run;
-  for (const auto& worker : workload.workers) run.workers.push_back(plain(worker.capacity));
-  std::vector<std::size_t> first_task;
-  for (const auto& job : workload.jobs) {
-    const auto& request = job.options->request;
-    first_task.push_back(run.tasks.size());
-    run.tasks.insert(run.tasks.end(), job.options->indices.tasks(),
-                     {job.submit.count(), job.options->priority, plain(request.each), request.nodes,
-                      job.runtime.count(), request.limit.count()});
-  }
-  const auto note_promises = [&](Planner& planner) {
-    for (const auto& [rank, job] : planner.backlog().reserved()) {
-      run.tasks[first_task[raw(rank.job) - 1] + job->ready.front()].promises.push_back(
-          job->reservation->start.time_since_epoch().count());
-    }
-  };
-  ReplaySetup setup{settings_of(preset, values), built_plugins()};
-  setup.plugins.load = [&](const Settings& settings) {
-    return std::make_unique<Observed>(built_plugins().load(settings), before_each_pass,
-                                      note_promises);
-  };
-  const auto replayed = replay(workload, setup);
-  EXPECT_EQ(replayed.policy.refused, 0U) << replayed.policy.last_refusal;
-  for (std::size_t nth = 0; nth < run.tasks.size(); ++nth) {
-    const auto& [start, end, first_seat, seats, backfilled] = replayed.schedule.tasks.at(nth);
-    auto& task = run.tasks[nth];
-    task.start = start.count();
-    task.end = end.count();
-    for (const auto& seat : std::span{replayed.schedule.seats}.subspan(first_seat, seats)) {
-      auto& gpus = task.gpus_by_worker[seat.worker];
-      if (seat.gpu != Schedule::Seat::no_gpu) gpus.push_back(seat.gpu);
-    }
-  }
-  return run;
-}
-
-checker::Run random_run(unsigned seed, const std::string& preset, Mix mix = Mix::everything,
-                        const Observer& before_each_pass = {}) {
-  Dice dice{seed};
-  const auto workload = random_workload(dice, mix);
-  return run_of(workload, preset, random_values(dice, preset), before_each_pass);
-}
 
 class AnyPreset : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Properties, AnyPreset,
-                         testing::Values("fcfs", "fcfs-relaxed", "easy", "conservative"));
+                         testing::Values("fcfs", "fcfs-relaxed", "easy", "conservative", "gpu",
+                                         "multilevel", "flow"));
 
-TEST_P(AnyPreset, OvercommitsNothingAndRunsAllThatCanRun) {
+TEST_P(AnyPreset, OvercommitsNothingBreaksNoConstraintAndRunsAllThatCanRun) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     const auto run = random_run(seed, GetParam());
     ASSERT_EQ(checker::overcommitment(run), "") << "seed " << seed;
+    ASSERT_EQ(checker::broken_constraint(run), "") << "seed " << seed;
     ASSERT_EQ(checker::lost_work(run), "") << "seed " << seed;
   }
 }
@@ -272,6 +151,27 @@ TEST(Checker, FindsEachKindOfFault) {
   EXPECT_THAT(checker::lost_work(run), HasSubstr("task 2"));
   run.tasks[1].start = 1;
   EXPECT_THAT(checker::overcommitment(run), HasSubstr("task 2"));
+}
+
+TEST(Checker, FindsEachKindOfBrokenConstraint) {
+  Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
+  workload.jobs.assign(2, {{}, 0s, share(JobOptions{}), 10s});
+  auto good = run_of(workload, "easy", {});
+  good.tasks[0].place.tags = {"a=1"};
+  ASSERT_EQ(checker::broken_constraint(good), "");
+  for (const checker::Place& place :
+       std::initializer_list<checker::Place>{{.require = {{"name", {"two"}}}},
+                                             {.with = {{"a=2", "name"}}},
+                                             {.apart = {{"a=1", "rack"}}}}) {
+    auto run = good;
+    run.tasks[1].place = place;
+    EXPECT_THAT(checker::broken_constraint(run), HasSubstr("task 2"));
+  }
+  good.workers[0].taints = {"slow"};
+  EXPECT_THAT(checker::broken_constraint(good), HasSubstr("task 1"));
+  good.workers[0].taints.clear();
+  ++good.tasks[1].start;
+  EXPECT_THAT(checker::idle_room(good, {0, 1}), HasSubstr("task 2"));
 }
 
 TEST(Profile, AgreesWithAnArrayOfSecondsThroughManyBookings) {

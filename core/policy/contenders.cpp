@@ -1,0 +1,44 @@
+#include "core/policy/contenders.hpp"
+
+#include <algorithm>
+
+namespace rota {
+
+TimePoint Contender::earliest(const Request& request, const Neighbours& neighbours, TimePoint from,
+                              TimePoint by) const {
+  by = std::min(by, latest);
+  for (;;) {
+    const auto room = profile->earliest(from, request.planned(), *need, by);
+    from = request.rules ? neighbours.earliest(*request.rules, *labels, room, request.planned())
+                         : room;
+    if (from > by || from == never) return never;
+    if (from == room) return from;
+  }
+}
+
+TimePoint earliest_together(std::vector<Contender>& contenders, const Request& request,
+                            const Neighbours& neighbours, TimePoint from) {
+  const auto nodes = request.nodes;
+  if (contenders.size() < nodes) return never;
+  if (nodes == 1) {
+    auto best = never;
+    for (auto& one : contenders) {
+      one.start = one.earliest(request, neighbours, from, best);
+      best = std::min(best, one.start);
+    }
+    return best;
+  }
+  // No job on N workers starts before the Nth earliest of them, so move there until N agree.
+  for (std::vector<TimePoint> times; from != never; times.clear()) {
+    for (auto& one : contenders) {
+      if (one.start < from) one.start = one.earliest(request, neighbours, from);
+      times.push_back(one.start);
+    }
+    std::ranges::nth_element(times, times.begin() + nodes - 1);
+    from = times[nodes - 1];
+    if (std::ranges::count(times, from) >= nodes) break;
+  }
+  return from;
+}
+
+}  // namespace rota

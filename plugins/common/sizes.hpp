@@ -1,0 +1,83 @@
+// Resources as plain vectors, for weighing choices. Whether a task really fits, the pass says.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <rota/plugin.hpp>
+
+namespace rota::plugin {
+
+/// CPUs and GPUs in thousandths, memory and disk in bytes, and then the first few named counts.
+struct Size : std::array<double, 8> {
+  static constexpr std::size_t cpus = 0;
+  static constexpr std::size_t mem = 1;
+  static constexpr std::size_t gpus = 2;
+  static constexpr std::size_t disk = 3;
+  static constexpr std::size_t counts = 4;
+  static constexpr std::size_t kinds = 8;
+
+  Size() : array{} {}
+
+  Size& add(const Size& other, double times) {
+    for (std::size_t kind = 0; kind < kinds; ++kind) (*this)[kind] += times * other[kind];
+    return *this;
+  }
+  double dot(const Size& other) const {
+    double sum = 0;
+    for (std::size_t kind = 0; kind < kinds; ++kind) sum += (*this)[kind] * other[kind];
+    return sum;
+  }
+  bool covers(const Size& need) const {
+    for (std::size_t kind = 0; kind < kinds; ++kind) {
+      if ((*this)[kind] < need[kind]) return false;
+    }
+    return true;
+  }
+  /// The largest fraction of any of the room's resources that this is. It skips those that the room
+  /// lacks.
+  double share_of(const Size& room) const {
+    double most = 0;
+    for (std::size_t kind = 0; kind < kinds; ++kind) {
+      if (room[kind] > 0) most = std::max(most, (*this)[kind] / room[kind]);
+    }
+    return most;
+  }
+  /// How many of these fit.
+  std::int64_t times_in(const Size& room) const {
+    constexpr double rounding = 1e-9;
+    return room.covers(*this) ? static_cast<std::int64_t>(1 / share_of(room) + rounding) : 0;
+  }
+};
+
+/// Gives each named count that a job asks for a place in a `Size`, while there are places.
+class Sizer {
+ public:
+  Size of(const JobInfo& job) {
+    for (const auto& [name, count] : job.counts) {
+      if (names_.size() < Size::kinds - Size::counts && std::ranges::count(names_, name) == 0)
+        names_.push_back(name);
+    }
+    return of(Amounts{job.cpus_milli, job.mem_bytes, job.gpus_milli, job.disk_bytes, job.counts});
+  }
+  Size of(const Amounts& amounts) const {
+    const auto plain = [](std::int64_t amount) {
+      return static_cast<double>(std::max<std::int64_t>(amount, 0));
+    };
+    Size size;
+    size[Size::cpus] = plain(amounts.cpus_milli);
+    size[Size::mem] = plain(amounts.mem_bytes);
+    size[Size::gpus] = plain(amounts.gpus_milli);
+    size[Size::disk] = plain(amounts.disk_bytes);
+    for (const auto& [name, count] : amounts.counts) {
+      const auto place = static_cast<std::size_t>(std::ranges::find(names_, name) - names_.begin());
+      if (place < names_.size()) size[Size::counts + place] = plain(count);
+    }
+    return size;
+  }
+
+ private:
+  std::vector<std::string> names_;
+};
+
+}  // namespace rota::plugin

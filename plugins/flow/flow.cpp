@@ -1,0 +1,113 @@
+// Places a whole batch as a min-cost flow. The graph only approximates sizes, so what does not
+// really fit is placed in further rounds.
+#include "starting.hpp"
+
+namespace rota::plugin {
+namespace {
+
+constexpr std::int64_t first_width = 2;
+constexpr std::int64_t widening = 4;
+/// Of those that had all the batch's groups. What is left then is placed singly.
+constexpr int most_rounds = 16;
+
+class Flow : public Patient {
+ public:
+  explicit Flow(const Parameters& parameters)
+      : Patient(parameters),
+        tolerance_(static_cast<double>(parameters.number("tolerance")) / 1000),
+        topology_(parameters.text("topology")),
+        most_arcs_(static_cast<std::size_t>(parameters.number("max-arcs"))) {}
+
+  static Description describe() {
+    using Type = Parameter::Type;
+    return describe_with(
+        {{"tolerance", Type::ratio, "0.1",
+          "Requests that differ by less than this fraction may share a group", 0, 10'000},
+         {"topology", Type::text, "rack", "The label by which equal workers are aggregated"},
+         {"max-arcs", Type::count, "100000",
+          "The most arcs in one graph; a larger batch takes several", 1000, 100'000'000}});
+  }
+
+  std::map<std::string, double> counters() const override { return counters_; }
+
+ private:
+  void place(Pass& pass) override {
+    rounds_ = 0;
+    for (Batches batches{pass, sizer_}; auto batch = batches.next();) {
+      // The graph knows nothing of several nodes, nor of what one task's place means for another's.
+      std::vector<Item*> early;
+      std::vector<Item*> plain;
+      std::vector<Item*> late;
+      for (auto& item : batch->items) {
+        const bool is_ahead = item.within_room || plain.empty();
+        (item.info.nodes == 1 && !item.info.has_ties ? plain
+         : is_ahead                                  ? early
+                                                     : late)
+            .push_back(&item);
+      }
+      start_singly(pass, sizer_, early);
+      solve_in_rounds(pass, plain, batch->items.front());
+      late.insert(late.end(), plain.begin(), plain.end());
+      std::ranges::sort(late);
+      start_singly(pass, sizer_, late);
+    }
+    raise("max_rounds", rounds_);
+  }
+
+  /// Leaves the items that could still start.
+  void solve_in_rounds(Pass& pass, std::vector<Item*>& items, const Item& first) {
+    for (int rounds = 0; rounds < most_rounds;) {
+      std::erase_if(
+          items, [&](const Item* item) { return item->tasks == 0 || !pass.has_room(item->job); });
+      if (items.empty()) return;
+      const auto groups = group_items(items, tolerance_);
+      const Cells cells{pass, sizer_, topology_};
+      auto wiring = wire(pass, groups, cells, first_width, most_arcs_);
+      auto best = solve_and_count(wiring, groups, cells, first);
+      if (wiring.groups == groups.size()) ++rounds;
+      // A task may be left only because it, or one in its way, had too few arcs.
+      for (auto width = first_width * widening;
+           wiring.is_sample && best.left_waiting > 0 && best.has_idle_room; width *= widening) {
+        const auto had = std::pair{wiring.groups, wiring.routes.size()};
+        wiring = wire(pass, groups, cells, width, most_arcs_);
+        if (wiring.groups < had.first || wiring.routes.size() <= had.second) break;
+        if (auto wider = solve_and_count(wiring, groups, cells, first); wider.placed > best.placed)
+          best = std::move(wider);
+      }
+      ++rounds_;
+      ++counters_["rounds"];
+      if (carry_out(pass, std::move(best), groups, cells) == 0) return;
+    }
+  }
+
+  Solution solve_and_count(const Wiring& wiring, const std::vector<Group>& groups,
+                           const Cells& cells, const Item& first) {
+    auto solution = solve(wiring, groups, cells, first, most_arcs_);
+    const auto seconds = std::chrono::duration<double>(solution.solve_time).count();
+    const auto arcs = static_cast<double>(solution.arcs);
+    ++counters_["graphs"];
+    counters_["arcs"] += arcs;
+    counters_["solve_s"] += seconds;
+    raise("max_arcs", arcs);
+    raise("max_solve_s", seconds);
+    return solution;
+  }
+
+  void raise(const char* counter, double value) {
+    counters_[counter] = std::max(counters_[counter], value);
+  }
+
+  double tolerance_;
+  std::string topology_;
+  std::size_t most_arcs_;
+  Sizer sizer_;
+  int rounds_ = 0;  ///< Of this pass.
+  std::map<std::string, double> counters_{{"arcs", 0},       {"graphs", 0},      {"max_arcs", 0},
+                                          {"max_rounds", 0}, {"max_solve_s", 0}, {"rounds", 0},
+                                          {"solve_s", 0}};
+};
+
+}  // namespace
+}  // namespace rota::plugin
+
+ROTA_PLUGIN(rota::plugin::Flow)

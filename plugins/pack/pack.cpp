@@ -1,0 +1,109 @@
+// Keeps scarce resources busy. When not all can start, each worker gets the best set of tasks for
+// it. When all can, each task gets the worker on which it spoils the least room for later ones.
+#include <utility>
+
+#include "bundles.hpp"
+#include "fitter.hpp"
+
+namespace rota::plugin {
+namespace {
+
+constexpr std::array weight_names{"cpu-weight", "mem-weight", "gpu-weight", "disk-weight",
+                                  "resource-weight"};
+
+Size weights_from(const Parameters& parameters) {
+  Size weights;
+  for (std::size_t kind = 0; kind < Size::kinds; ++kind)
+    weights[kind] =
+        static_cast<double>(parameters.number(weight_names.at(std::min(kind, Size::counts)))) /
+        1000;
+  return weights;
+}
+
+class Pack : public Patient {
+ public:
+  explicit Pack(const Parameters& parameters)
+      : Patient(parameters), mix_(weights_from(parameters)) {}
+
+  static Description describe() {
+    const auto weight = [](std::size_t kind, const char* usual, const std::string& what) {
+      return Parameter{weight_names.at(kind),
+                       Parameter::Type::ratio,
+                       usual,
+                       "How much it matters to keep " + what + " busy",
+                       0,
+                       1'000'000};
+    };
+    return describe_with({weight(Size::cpus, "1", "CPUs"), weight(Size::mem, "1", "memory"),
+                          weight(Size::gpus, "10", "GPUs"), weight(Size::disk, "1", "disk space"),
+                          weight(Size::counts, "10", "each named count")});
+  }
+
+  void run(Pass& pass) override {
+    for (Job* job : pass.arrivals()) {
+      const auto info = pass.describe(job);
+      mix_.add(sizer_.of(info), info.tasks * info.nodes);
+    }
+    Patient::run(pass);
+    fitter_.reset();
+    is_reviewed_ = false;
+  }
+
+ private:
+  const Mix& mix(Pass& pass) {
+    if (std::exchange(is_reviewed_, true)) return mix_;
+    Size capacity;
+    for (const auto& worker : pass.workers()) capacity.add(sizer_.of(worker.capacity), 1);
+    mix_.review(capacity);
+    return mix_;
+  }
+
+  Fitter& fitter(Pass& pass) {
+    return fitter_ ? *fitter_ : fitter_.emplace(pass, sizer_, mix(pass));
+  }
+
+  bool start(Pass& pass, Job* job, const Slot& slot) override {
+    if (const auto info = pass.describe(job);
+        !pass.reservation(job) && fitter(pass).start(job, info, sizer_.of(info)))
+      return true;
+    if (!pass.start(job, slot)) return false;
+    fitter_.reset();
+    return true;
+  }
+
+  void place(Pass& pass) override {
+    for (Batches batches{pass, sizer_}; auto batch = batches.next();) {
+      auto& items = batch->items;
+      if (batch->is_contended()) {
+        // No bundle holds them, and none would leave them room.
+        for (auto& item : items) {
+          if (item.info.nodes > 1 && item.within_room) fit(pass, item);
+        }
+        start_bundles(pass, sizer_, mix(pass).weights(), *batch);
+        fitter_.reset();
+      } else {
+        std::ranges::stable_sort(items, std::greater{}, [&, &mix = mix(pass)](const Item& item) {
+          return std::tuple{item.info.priority, item.info.rules != 0, mix.worth(item.size)};
+        });
+      }
+      for (auto& item : items) fit(pass, item);
+    }
+  }
+
+  void fit(Pass& pass, Item& item) {
+    while (item.tasks > 0 && pass.has_room(item.job) &&
+           fitter(pass).start(item.job, item.info, item.size))
+      --item.tasks;
+  }
+
+  Sizer sizer_;
+  Mix mix_;
+  // Within a pass.
+  bool is_reviewed_ = false;
+  std::optional<Fitter> fitter_;
+};
+
+}  // namespace
+}  // namespace rota::plugin
+
+ROTA_PLUGIN(rota::plugin::Pack)

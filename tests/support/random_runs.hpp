@@ -1,0 +1,29 @@
+// Random clusters and workloads, replayed and put in the checker's terms.
+#pragma once
+
+#include "core/sim/replay.hpp"
+#include "tests/support/checker.hpp"
+#include "tests/support/dice.hpp"
+
+namespace rota::test {
+
+using Values = std::map<std::string, std::string>;
+using Observer = std::function<void(Planner&)>;
+
+/// A higher priority may put a reservation off, and so may free GPU time that lies in fractions, or
+/// the end of a task that another must be with.
+enum class Mix : std::uint8_t { everything, promises_hold };
+
+Workload random_workload(Dice& dice, Mix mix);
+/// Gives the workers labels and taints, and the jobs Place options.
+void add_random_rules(Dice& dice, Mix mix, Workload& workload);
+Values random_values(Dice& dice, const std::string& preset);
+
+/// The jobs must be in order of submission, so that their ids are their places.
+checker::Run run_of(const Workload& workload, const std::string& preset, const Values& values,
+                    const Observer& before_each_pass = {});
+/// Odd seeds have no rules.
+checker::Run random_run(unsigned seed, const std::string& preset, Mix mix = Mix::everything,
+                        const Observer& before_each_pass = {});
+
+}  // namespace rota::test
