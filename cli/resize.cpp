@@ -40,6 +40,20 @@ ChildRow find_child(Client& parent, const std::string& parent_path, const std::s
   throw InputError(no_such_child(parent_path, name, names));
 }
 
+/// They are among its tasks, and may never end.
+void warn_of_its_children(const Destination& where, const std::string& path, const Request& size) {
+  Resources room;
+  room.add(size.each, size.nodes);
+  for (const auto& inner : children_of(*connect(where))) {
+    if (!inner.held) continue;
+    const auto& due = inner.request;
+    room.add(due.each, -std::int64_t{due.nodes});
+    if (size.holds(due) && room.covers({})) continue;
+    warn(fmt::format("{} has {}, so {} cannot drain until that child is resized or ends",
+                     path_below(path, inner.name), request_text(due), path));
+  }
+}
+
 }  // namespace
 
 bool is_settled(const ChildRow& child) {
@@ -47,19 +61,23 @@ bool is_settled(const ChildRow& child) {
                          child.request.holds(*child.held));
 }
 
-ChildRow resize_child(Client& parent, JobId child, const Request& size, bool waits) {
-  for (const auto& warning : parent.ask<Done>(Resize{child, size.each, size.nodes}).warnings)
+ChildRow resize_child(const Destination& where, const std::string& path, JobId child,
+                      const Request& size, bool waits) {
+  const auto parent = connect(where);
+  for (const auto& warning : parent->ask<Done>(Resize{child, size.each, size.nodes}).warnings)
     warn(warning);
   ChildRow row;
-  wait_until(
-      [&] {
-        const auto children = children_of(parent);
-        const auto found = std::ranges::find(children, child, &ChildRow::job);
-        if (found == children.end()) throw Error("the child has ended");
-        row = *found;
-        return is_settled(row) || (!waits && row.sizing == Sizing::draining);
-      },
-      waits ? endless : child_patience);
+  const auto has_settled = [&] {
+    const auto children = children_of(*parent);
+    const auto found = std::ranges::find(children, child, &ChildRow::job);
+    if (found == children.end()) throw Error(path + " has ended");
+    return is_settled(row = *found);
+  };
+  wait_until([&] { return has_settled() || row.sizing == Sizing::draining; }, child_patience);
+  if (row.sizing == Sizing::draining) warn_of_its_children(where.below(child), path, size);
+  if (!waits || is_settled(row)) return row;
+  complain("waiting for " + path + (row.sizing == Sizing::draining ? " to drain" : ""));
+  wait_until(has_settled, endless);
   return row;
 }
 
@@ -77,7 +95,7 @@ int resize_command(const Invocation& call) {
   const auto path = path_below(parent_path, child.name);
   const auto size = with_size_options(child.request, options);
 
-  child = resize_child(*parent, child.job, size, options.has("wait"));
+  child = resize_child(where, path, child.job, size, options.has("wait"));
   if (options.has("time"))
     parent->ask<Done>(Control{Verb::update, {{child.job, {}}}, {}, size.limit});
   if (call.json()) {

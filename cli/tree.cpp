@@ -40,6 +40,8 @@ void add_children(Client& client, const TreeRow& parent, bool parent_has_ended,
         inner.set_deadline(never);
         row.preset = status.settings.preset;
         row.tasks = status.tasks;
+        // Those were given back, or else count as cancelled where they were submitted.
+        (*row.tasks)[State::cancelled] -= status.borrowed[State::cancelled];
         add_children(inner, row, status.phase == "ended", descendants);
       }
     } catch (const Error& error) {

@@ -133,12 +133,8 @@ class Comparison {
     const Request least{least_of(request.each, child.request.each),
                         std::min(request.nodes, child.request.nodes)};
     const auto resize = [&](const Request& from, const Request& to) {
-      return Step{{"resize", path, "from " + request_text(from) + " to " + request_text(to)}, [=] {
-                    const auto client = connect(parent);
-                    if (is_settled(resize_child(*client, child.job, to, false))) return;
-                    complain("waiting for " + path + " to drain");
-                    resize_child(*client, child.job, to, true);
-                  }};
+      return Step{{"resize", path, "from " + request_text(from) + " to " + request_text(to)},
+                  [=] { resize_child(parent, path, child.job, to, true); }};
     };
     if (!least.holds(request)) steps_.push_back(resize(least, request));
 
@@ -155,7 +151,10 @@ class Comparison {
            " has yet to start, so its preset and its children were not looked at: deploy again "
            "once it has");
     }
-    if (!least.holds(child.request)) shrinks_.push_back(resize(child.request, least));
+    // It may still be draining from an earlier change.
+    if (const auto has = least.holds(child.request) ? child.held.value_or(least) : child.request;
+        !least.holds(has))
+      shrinks_.push_back(resize(has, least));
   }
 
   void compare_settings(const Chosen& chosen, const Status& status, const Destination& where) {

@@ -7,7 +7,9 @@ namespace rota {
 TaskSet Queue::unwanted(const Job& job) const {
   const auto& options = job.options();
   if (!options.origin) return {};
+  const auto spreading = spreadings_.find(job.id);
   const bool takes_none = stopping_ || stops_when_empty_ ||
+                          (spreading != spreadings_.end() && spreading->second.has_no_place) ||
                           options.origin->borrower != site_.attempt || !site_.slice ||
                           !fits_slice(options.request);
   return takes_none ? TaskSet{0, options.indices.tasks()} : job.flags.held;

@@ -113,8 +113,11 @@ void Queue::on_from_child(std::uint64_t number, FromChild& answer, Outbox& out) 
         if (errand->is_a<Stop>()) on_child_drained(ward, out);
         if (!errand->is_a<Reshape>()) return;
         constexpr Duration poll_interval = std::chrono::milliseconds{100};
-        ward.sizing = done.tasks > 0 ? Sizing::draining : Sizing::steady;
-        ward.ask_again = done.tasks > 0 ? now_ + poll_interval : never;
+        const bool awaits_workers = !done.warnings.empty();
+        ward.sizing = done.tasks > 0   ? Sizing::draining
+                      : awaits_workers ? Sizing::changing
+                                       : Sizing::steady;
+        ward.ask_again = ward.sizing == Sizing::steady ? never : now_ + poll_interval;
         ward.next_regrant = {};
       });
 }

@@ -14,8 +14,12 @@ constexpr Duration start_patience = 200ms;
 
 }  // namespace
 
-bool Queue::has_takers(const Request& request) {
+bool Queue::has_takers(const Request& request, const Spreading& learned) {
   return std::ranges::any_of(jobs_.children(), [&](JobId id) {
+    if (const auto known = learned.by_child.find(id); known != learned.by_child.end() &&
+                                                      known->second.has_refused &&
+                                                      now_ < known->second.crowded_until)
+      return false;
     const auto& child = *jobs_.find(id);
     const auto& size = child.options().request;
     const auto& flags = child.flags;
@@ -38,16 +42,26 @@ Request Queue::usable_for(const Ward& ward, const Request& task) {
   return size;
 }
 
+std::int64_t Queue::spare_slots(const Request& request) const {
+  std::map<WorkerId, Resources> spare;
+  for (const auto& [id, worker] : workers_)
+    spare[id] = worker.capacity.overcommitted(settings_.mem_overcommit_milli());
+  for (const auto& [child, ward] : wards_) {
+    if (!ward.attempt) continue;
+    const auto& row = running_.at(*ward.attempt).row;
+    for (const auto& part : row.parts) spare[part.worker].add(row.request.each, -1);
+  }
+  std::int64_t slots = 0;
+  for (const auto& [id, room] : spare) slots += Request{room}.slots_for({request.each});
+  return slots / request.nodes;
+}
+
 std::int64_t Queue::own_share(const Job& job) {
   const auto& request = job.options().request;
-  if (!has_takers(request)) return unlimited;
+  if (!has_takers(request, spreadings_[job.id])) return unlimited;
   if (!job.options().origin) return 0;
   // The parent counts on all of this instance, also on what its children have left.
-  auto spare = cpus_milli_;
-  for (const auto& [child, ward] : wards_) {
-    if (ward.attempt) spare -= running_.at(*ward.attempt).row.request.all_cpus_milli();
-  }
-  return std::max<std::int64_t>(spare / request.all_cpus_milli(), 0) * depth_for({});
+  return spare_slots(request) * depth_for({});
 }
 
 TimePoint Queue::lend(Outbox& out) {
@@ -75,6 +89,11 @@ TimePoint Queue::lend(Outbox& out) {
   }
   Withdrawal withdrawal{.verb = Verb::update};
   for (auto* job : jobs) {
+    const auto& request = job->options().request;
+    auto& spreading = spreadings_[job->id];
+    // It would wait for a child to end, and hold up the jobs behind it meanwhile.
+    spreading.has_no_place = job->options().origin && !wards_.empty() &&
+                             !has_takers(request, spreading) && spare_slots(request) == 0;
     // As when it was submitted before any child.
     if (job->offered.size() > own_share(*job))
       take_back(*job, TaskSet{job->offered}, withdrawal.message);
@@ -187,7 +206,7 @@ Explanation Queue::explain_spread(const Job& job, Position position) {
     if (portion.there != JobId{}) why.portion = {portion.there, options.indices.index_at(position)};
     return why;
   }
-  if (!has_takers(options.request)) return {};
+  if (!has_takers(options.request, spreadings_[job.id])) return {};
   if (options.max_running > 0 && offerable(job, options.max_running).empty())
     return {.reason = Reason::max_running, .depth = options.max_running};
   return {Reason::children};

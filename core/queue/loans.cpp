@@ -224,7 +224,10 @@ void Queue::take_in(PortionNews& news, Outbox& out) {
     const auto tasks = tasks_at(loan, places) & portion.open;
     if (tasks.empty()) continue;
     // It has given them back unasked, as when it is stopping.
-    if (reason == Reason::returned && !(tasks - loan.recalled).empty()) standing.crowd(0, now_);
+    if (reason == Reason::returned && !(tasks - loan.recalled).empty()) {
+      standing.crowd(0, now_);
+      standing.has_refused = true;
+    }
     close(job, portion, tasks, state != State::cancelled, out);
   }
   drop_closed_portions(job);

@@ -160,7 +160,9 @@ class Queue : public Machine {
 
   // lending.cpp
   /// Whether a child that runs, or is about to, is large enough for such a task.
-  bool has_takers(const Request& request);
+  bool has_takers(const Request& request, const Spreading& learned = {});
+  /// How many such tasks fit in what the children leave of the workers.
+  std::int64_t spare_slots(const Request& request) const;
   /// What the child has on the workers that the task's `--require` allows.
   Request usable_for(const Ward& ward, const Request& task);
   /// How many of the spread job's tasks may be offered here or run here; 0 if only children's.

@@ -15,7 +15,10 @@ constexpr Duration regrant_interval = std::chrono::seconds{1};
 void Queue::on_resize(const Caller& caller, const Resize& request, Outbox& out) {
   auto* job = jobs_.find(request.child);
   const Request wanted{request.each, request.nodes};
-  auto problem = check_size(wanted);
+  std::string problem;
+  if (site_.slice && !fits_slice(wanted))
+    problem = fmt::format("{} cannot have {}, for {} has only {}", path_of(request.child),
+                          request_text(wanted), site_.path, request_text(*site_.slice));
   if (job == nullptr || !job->options().child || job->is_finished())
     problem = "only a child that has not ended can be resized";
   if (request.each.gpus_milli % whole != 0)

@@ -85,8 +85,9 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
   }
   for_each_distinct(request, [&](const JobOptions& options) {
     if (options.spread && warnings.size() < most_warnings && !has_takers(options.request))
-      warnings.push_back("no child can hold a task that needs " + request_text(options.request) +
-                         ", so --spread uses this instance's own workers until one can");
+      warnings.push_back("there is no child that can hold a task of " +
+                         request_text(options.request) +
+                         ", so --spread uses this instance's own workers until there is");
   });
   if (!settings_.fault.empty()) warnings.push_back(settings_.fault);
 

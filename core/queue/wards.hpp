@@ -49,6 +49,7 @@ struct Spreading {
     TimePoint crowded_until{};
     std::int64_t level = 0;
     Duration backoff = std::chrono::seconds{1};
+    bool has_refused = false;  ///< It gave tasks back unasked, so until then it is no taker at all.
 
     /// Ever longer, so that tasks do not go back and forth between children that are all busy.
     void crowd(std::int64_t running, TimePoint now) {
@@ -60,6 +61,8 @@ struct Spreading {
   };
   Duration mean_run{};
   std::map<JobId, Standing> by_child;
+  bool has_no_place =
+      false;  ///< Of a portion: it fits neither a child nor what the children leave.
 };
 
 }  // namespace rota

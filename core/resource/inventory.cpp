@@ -34,7 +34,7 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
       [&](const Regrant& request) { on_regrant(request); },
       [&](Reshape& shape) {
         on_reshape(shape);
-        out.reply(envelope.caller(), Done{settle_slices()});
+        out.reply(envelope.caller(), Done{settle_slices(), absent_workers()});
       },
       [&](const ListWorkers&) { out.reply(envelope.caller(), list_workers()); },
       [&](const GetDemand&) { out.reply(envelope.caller(), ready_.demand()); },

@@ -138,6 +138,8 @@ class Inventory : public Machine {
   const Slice* slice_of(const std::string& worker) const;
   /// Gives each worker its slice if it can, and returns how many tasks are on the others.
   std::int64_t settle_slices();
+  /// Those of the slices whose workers have yet to join.
+  std::vector<std::string> absent_workers() const;
   void take_slice(Worker& worker, const Slice& slice);
   std::vector<Allocation*> holders_on(const Worker& worker);
 

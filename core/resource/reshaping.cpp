@@ -58,6 +58,16 @@ std::int64_t Inventory::settle_slices() {
   return in_the_way;
 }
 
+std::vector<std::string> Inventory::absent_workers() const {
+  std::vector<std::string> absent;
+  for (const auto& slice : shape_->slices) {
+    const auto found = names_.find(slice.worker);
+    if (found == names_.end() || !workers_.at(found->second).admitted)
+      absent.push_back(slice.worker);
+  }
+  return absent;
+}
+
 void Inventory::take_slice(Worker& worker, const Slice& slice) {
   auto info = worker.info;
   info.become(slice);

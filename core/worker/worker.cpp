@@ -162,7 +162,9 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
     last_busy_ = now_;
   }
   if (orders.terms) instance_.terms = *orders.terms;
-  if (orders.dismissed) leave(out);
+  if (!orders.dismissed) return;
+  out.notice("the instance has been stopped; leaving");
+  leave(out);
 }
 
 Spawn Worker::describe(const Launch& launch, std::uint32_t rank) const {

@@ -39,6 +39,31 @@ TEST_F(Program, DeployBringsUpATreeAndThenChangesOnlyWhatDiffers) {
   await_state("2", "cancelled");
 }
 
+TEST_F(Program, DeployWaitsForADrainThatBeganEarlierAndForNewWorkers) {
+  const auto describe = [&](const std::string& outer, const std::string& inner) {
+    write("tree.toml",
+          "[[child]]\nname = 'p'\n" + outer + "\n[[child.child]]\nname = 'q'\n" + inner);
+  };
+  describe("cpus = 3", "cpus = 2");
+  ok("rota start --cpus 4 && rota deploy tree.toml && rota --at /p/q submit --cpus 2 -- ./gate "
+     "task");
+  await_file("task");
+  EXPECT_THAT(run("rota resize /p --cpus 1").err, HasSubstr("/p/q has 2 CPUs, so /p cannot drain"));
+  ok("rota resize /p/q --cpus 1");
+  describe("cpus = 1", "cpus = 1");
+  auto& deploying = in_background("exec rota deploy tree.toml", "deploy.log");
+  await("a wait",
+        [&] { return read("deploy.log").find("waiting for /p/q to drain") != std::string::npos; });
+  open_gate("task");
+  EXPECT_EQ(deploying.wait(), 0);
+  EXPECT_EQ(lines("workers").at(0)["allocated"]["cpus"], 1);
+
+  in_background("exec rota worker --name other --cpus 1");
+  await("a worker", [&] { return status()["workers"] == 2; });
+  describe("nodes = 2", "nodes = 2");
+  EXPECT_EQ(ok("rota deploy tree.toml >/dev/null && rota --at /p/q workers --json | wc -l"), "2");
+}
+
 TEST_F(Program, DeployChecksTheWholeFileFirst) {
   ok("rota start --cpus 8");
   const auto refusal = [&](const std::string& rest) {

@@ -145,7 +145,7 @@ TEST_P(Spread, TheTasksOfALostChildRunElsewhereAndInTheEndOnTheParentsWorkers) {
   EXPECT_EQ(task("4_4")["instance"], nullptr);
   EXPECT_EQ(lines_in("h"), 3);
   EXPECT_THAT(run("rota submit --spread --wait --array 1-2 -- true").err,
-              HasSubstr("no child can hold"));
+              HasSubstr("no child that can hold"));
 }
 
 TEST_P(Spread, AStopLosesNoResultAndADrainPassesDownTheTree) {
@@ -173,6 +173,14 @@ TEST_P(Spread, AStopLosesNoResultAndADrainPassesDownTheTree) {
   ok("rota wait 4");
   EXPECT_EQ(task("4_1")["history"][0]["outcome"], "stopped");
   EXPECT_EQ(lines_in("h"), 8);
+}
+
+TEST_P(Spread, AChildGivesBackWhatItsOwnChildrenLeaveNoRoomFor) {
+  start_one("--cpus 8");
+  ok("rota nest --name team --cpus 4 && rota --at /team nest --name inner --cpus 2 && rota --at "
+     "/team/inner run -- true");
+  EXPECT_EQ(ok("rota run --spread --array 1-3 --cpus 3 -- printenv ROTA_INSTANCE | sort -u"), "/");
+  EXPECT_EQ(lines("tree").at(1)["jobs"]["cancelled"], 0);
 }
 
 TEST_P(Spread, AChildPassesTasksOnAndUsesWhatItsOwnChildrenLeave) {
