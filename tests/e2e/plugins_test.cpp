@@ -69,7 +69,7 @@ TEST_P(Switching, ABadChoiceChangesNothing) {
   EXPECT_THAT(refusal("easy --set strict=true"), HasSubstr("does not use"));
   EXPECT_THAT(
       refusal("newer --config presets.toml"),
-      HasSubstr("built for version 2 of the plugin interface, and this Rota has version 1"));
+      HasSubstr("built for version 3 of the plugin interface, and this Rota has version 2"));
   EXPECT_THAT(refusal("partial --config presets.toml"),
               HasSubstr("it has no rota_plugin_describe"));
   EXPECT_THAT(refusal("text --config presets.toml"), HasSubstr("cannot load the plugin"));
