@@ -4,6 +4,16 @@ add_library(rota_actors STATIC
   memory.cpp
   split.cpp
   stage.cpp
+  data/cache.cpp
+  data/catalogue.cpp
+  data/contents.cpp
+  data/courier.cpp
+  data/crew.cpp
+  data/depot.cpp
+  data/drafts.cpp
+  data/line.cpp
+  data/sandbox.cpp
+  data/stager.cpp
   family/archive.cpp
   family/family.cpp
   family/records.cpp

@@ -5,7 +5,8 @@ namespace {
 
 bool is_heartbeat(const Message& message) {
   if (const auto* report = std::get_if<Report>(&message))
-    return report->exits.empty() && report->output.empty() && report->returned.empty();
+    return report->exits.empty() && report->output.empty() && report->returned.empty() &&
+           report->vacated.empty();
   const auto* orders = std::get_if<Orders>(&message);
   return orders != nullptr && orders->launches.empty() && orders->successors.empty() &&
          orders->recorded.empty() && orders->receipts.empty();
@@ -26,6 +27,7 @@ Lane lane_of(Role actor) {
 Work work_of(Role actor, const Message& message) {
   if (is_heartbeat(message)) return Work::control;
   if (is_one_of<Report, FromKeeper, Verdicts, OutputStored>(message)) return Work::reap;
+  if (is_one_of<Vouch, InputsFound>(message)) return Work::staging;
   if (is_one_of<Orders, Input>(message)) return Work::dispatch;
   if (is_one_of<Ready, Offer, Withdraw, Changes, Proposal>(message)) return Work::match;
   if (is_one_of<Progress, Write, Written, Stalled, Withdrawn, FromChild, Collect>(message))

@@ -1,5 +1,5 @@
 add_library(rota_cli STATIC
-  commands.cpp describe.cpp json.cpp parser.cpp reasons.cpp resize.cpp shared.cpp terminal.cpp wait.cpp)
+  commands.cpp describe.cpp inputs.cpp json.cpp parser.cpp reasons.cpp resize.cpp shared.cpp terminal.cpp wait.cpp)
 target_link_libraries(rota_cli
   PUBLIC rota_config rota_transport
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

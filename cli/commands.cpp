@@ -123,7 +123,8 @@ std::vector<CommandSpec> tree_commands() {
     if (spec.group == "Size" && spec.name != "bind") sizes.push_back(spec);
     if (spec.name == "grace")
       spec.help = "Time to stop its tasks and hand over its records (default 30s)";
-    if (spec.group != "Sweeps" && spec.name != "name") options.push_back(std::move(spec));
+    if (spec.group != "Sweeps" && spec.group != "Data" && spec.name != "name")
+      options.push_back(std::move(spec));
   }
   for (auto& spec : sizes) {
     if (spec.name == "cpus") spec.help = "CPUs on each of its workers";

@@ -42,7 +42,8 @@ std::string result_text(const Result& result) {
     case Outcome::exited: return fmt::format("exit code {}", result.exit_code);
     case Outcome::signalled:
       return fmt::format("killed by signal {} ({})", signal, strsignal(signal));
-    case Outcome::out_of_memory: return "out of memory: it went over its --mem";
+    case Outcome::out_of_memory: return "out of memory: it went over what it was granted";
+    case Outcome::out_of_disk: return "out of disk: its sandbox grew by more than it was granted";
     case Outcome::timeout: return "reached its time limit";
     case Outcome::stopped: return "stopped by Rota";
     case Outcome::launch_failed:
@@ -95,6 +96,21 @@ std::string folder_text(const JobOptions& options) {
   return options.cwd.empty()
              ? options.submit_folder
              : (std::filesystem::path{options.submit_folder} / options.cwd).string();
+}
+
+std::vector<std::string> staged_text(const JobOptions& options, bool inputs) {
+  std::vector<std::string> texts;
+  if (!options.staging) return texts;
+  for (const auto& [path, name] : inputs ? options.staging->inputs : options.staging->outputs) {
+    const auto& [first, second] = inputs ? std::tie(path, name) : std::tie(name, path);
+    texts.push_back(second.empty() ? first : fmt::format("{}:{}", first, second));
+  }
+  return texts;
+}
+
+std::string category_of(const TaskRow& task) {
+  const auto& size = task.options->size;
+  return !size ? "" : size->category.empty() ? task.name : size->category;
 }
 
 std::vector<std::string> dependencies_text(const JobOptions& options) {

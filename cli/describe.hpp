@@ -25,5 +25,9 @@ std::string command_text(const Words& command);
 std::string folder_text(const JobOptions& options);
 /// Such as `after-ok 12`.
 std::vector<std::string> dependencies_text(const JobOptions& options);
+/// As `--stage-in`, or else `--stage-out`, took them.
+std::vector<std::string> staged_text(const JobOptions& options, bool inputs);
+/// Empty for a job that has none.
+std::string category_of(const TaskRow& task);
 
 }  // namespace rota

@@ -61,6 +61,8 @@ std::vector<TextTable::Cell> table_row(const TaskRow& task, const Explanation& w
 }
 
 std::string attempt_text(const AttemptRow& attempt) {
+  if (attempt.workers.empty() && attempt.result)
+    return "not started: " + result_text(*attempt.result);
   std::vector<std::string> places;
   for (std::size_t rank = 0; rank < attempt.workers.size(); ++rank) {
     std::vector<std::string> gpus;
@@ -74,6 +76,20 @@ std::string attempt_text(const AttemptRow& attempt) {
       join(places, ", ") + (attempt.instance.empty() ? "" : ", in " + attempt.instance),
       attempt.result ? result_text(*attempt.result) + " after " + run_time(attempt)
                      : "running for " + run_time(attempt));
+}
+
+std::string footprint_text(const Footprint& amounts) {
+  std::vector<std::string> texts;
+  if (amounts.mem_bytes > 0) texts.push_back(amount_text("mem", amounts.mem_bytes));
+  if (amounts.disk_bytes > 0) texts.push_back(amount_text("disk", amounts.disk_bytes));
+  return join(texts, ", ");
+}
+
+std::string transfers_text(const Staged& staged) {
+  return fmt::format("{} fetched and {} from the cache in {}; {} sent in {}",
+                     size_text(staged.fetched_bytes), size_text(staged.cached_bytes),
+                     elapsed_text(staged.input_time), size_text(staged.sent_bytes),
+                     elapsed_text(staged.output_time));
 }
 
 void print_details(const TaskRow& task, const Explanation& why) {
@@ -104,7 +120,17 @@ void print_details(const TaskRow& task, const Explanation& why) {
   add("Command", command_text(task.command));
   add("Folder", folder_text(options));
   add("Variables", join(options.env, " "));
-  add("Size", request_text(request));
+  add("Stage in", join(staged_text(options, true), ", "));
+  add("Stage out", join(staged_text(options, false), ", "));
+  if (options.is_sized_by_rota()) {
+    add("Sizing", size_mode_names.at(raw(options.size->mode)));
+    add("Stated", request_text(options.request));
+    if (current_attempt(task) != nullptr) add("Granted", request_text(request));
+    if (const auto* result = final_result(task)) add("Used", footprint_text(result->used()));
+  } else {
+    add("Size", request_text(request));
+  }
+  add("Category", category_of(task));
   add("Place", request.rules->text());
   add("Time limit", duration_text(request.limit) + ", grace " + duration_text(request.grace));
   add("Priority", std::to_string(options.priority));
@@ -114,10 +140,18 @@ void print_details(const TaskRow& task, const Explanation& why) {
   add("Errors", options.error);
   add("Submitted", time_text(task.submitted));
   for (const auto& attempt : task.attempts)
-    add(fmt::format("Attempt {}", attempt.number), attempt_text(attempt));
+    add(fmt::format("Attempt {}", attempt.number),
+        attempt_text(attempt) +
+            (options.is_sized_by_rota()
+                 ? ", with " + footprint_text(Footprint::of(attempt.request.each))
+                 : ""));
   if (const auto* result = final_result(task); result != nullptr && result->peak_mem_bytes > 0) {
     add("Peak memory", size_text(result->peak_mem_bytes));
     add("CPU time", elapsed_text(result->cpu_time));
+  }
+  if (const auto* result = final_result(task); result != nullptr && result->staged) {
+    add("Peak disk", size_text(result->staged->peak_disk_bytes));
+    add("Transfers", transfers_text(*result->staged));
   }
   if (task.end) add("Ended", time_text(*task.end));
   table.print();

@@ -77,6 +77,32 @@ Json usage_of(const Result* result) {
           {"cpu_time", is_known ? Json(in_seconds(result->cpu_time)) : Json()}};
 }
 
+/// What is neither stated nor granted is null.
+Json json_of(const Footprint& amounts) {
+  const auto bytes = [](std::int64_t count) { return count > 0 ? Json(count) : Json(); };
+  return {{"mem", bytes(amounts.mem_bytes)}, {"disk", bytes(amounts.disk_bytes)}};
+}
+
+Json json_of(const Staged& staged) {
+  return {{"input_s", in_seconds(staged.input_time)},
+          {"output_s", in_seconds(staged.output_time)},
+          {"fetched", staged.fetched_bytes},
+          {"cached", staged.cached_bytes},
+          {"sent", staged.sent_bytes}};
+}
+
+Json grant_and_use_of(const AttemptRow* attempt) {
+  const auto* result = attempt != nullptr && attempt->result ? &*attempt->result : nullptr;
+  Json object{
+      {"granted", attempt != nullptr ? json_of(Footprint::of(attempt->request.each)) : Json()},
+      {"used", result != nullptr ? json_of(result->used()) : Json()},
+      {"transfers", Json()}};
+  if (result == nullptr || !result->staged) return object;
+  object["used"]["disk"] = result->staged->peak_disk_bytes;
+  object["transfers"] = json_of(*result->staged);
+  return object;
+}
+
 Json json_of(const AttemptRow& attempt) {
   const auto& result = attempt.result;
   auto gpus = Json::array();
@@ -92,6 +118,7 @@ Json json_of(const AttemptRow& attempt) {
               {"exit_code", result && result->has_exit_code() ? Json(result->exit_code) : Json()},
               {"message", result ? text_or_null(result->message) : Json()}};
   object.update(usage_of(result ? &*result : nullptr));
+  object.update(grant_and_use_of(&attempt));
   return object;
 }
 
@@ -119,6 +146,12 @@ void add_details(Json& object, const TaskRow& task) {
     object[option] = Json::array();
   for (const auto& [option, value] : options.request.rules->options())
     object[option].push_back(value);
+  object["stage_in"] = staged_text(options, true);
+  object["stage_out"] = staged_text(options, false);
+  object["size"] = size_mode_names.at(raw(options.size ? options.size->mode : SizeMode::stated));
+  object["category"] = text_or_null(category_of(task));
+  object["stated"] = json_of(Footprint::of(options.request.each));
+  object.update(grant_and_use_of(current_attempt(task)));
   auto& history = object["history"] = Json::array();
   for (const auto& attempt : task.attempts) history.push_back(json_of(attempt));
 }
@@ -223,6 +256,7 @@ void print_json(const WorkerList::Row& worker) {
   object["taints"] = info.taints;
   object["allocated"] = json_of(worker.allocated);
   object["tasks"] = worker.tasks;
+  object["cache"] = worker.cache_bytes;
   object["end"] = info.ends == never ? Json() : seconds(info.ends);
   print_line(object);
 }

@@ -123,7 +123,7 @@ std::string brief_reason(const Explanation& why) {
 }
 
 std::string cause_text(const TaskRow& task, const Explanation& why) {
-  const auto& request = task.options->request;
+  const auto& request = why.request ? *why.request : task.options->request;
   switch (why.reason) {
     case Reason::held: return fmt::format("it is held until `rota release {}`", task.id.text());
     case Reason::dependency: return "it awaits " + jobs_text(why.blocked_by);
@@ -132,6 +132,7 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
     case Reason::no_worker_fits: return misfit_text(request, why);
     case Reason::constraint: return conflict_text(why);
     case Reason::order:
+      if (!why.rule.empty()) return "it fits now, but " + printable(why.rule);
       return "it fits now, but must wait its turn" +
              (why.blocked_by.empty() ? "" : " behind " + jobs_text(why.blocked_by));
     case Reason::reservation:

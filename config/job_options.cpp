@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "config/data_options.hpp"
 #include "config/place_options.hpp"
 #include "config/spelling.hpp"
 #include "config/sweep_checks.hpp"
@@ -74,7 +75,7 @@ const std::vector<JobOption>& job_options() {
       {{"gpus", "N", "Whole GPUs, or a fraction of one", "Size"}, set_gpus},
       {{"mem", "SIZE", "Memory to reserve, such as 512M or 4G", "Size"},
        [](J& job, Text flag, Text value) { job.request.each.mem_bytes = parse_size(flag, value); }},
-      {{"disk", "SIZE", "Disk space to reserve", "Size"},
+      {{"disk", "SIZE", "Disk space to reserve, beyond staged inputs", "Size"},
        [](J& job, Text flag, Text value) {
          job.request.each.disk_bytes = parse_size(flag, value);
        }},
@@ -143,6 +144,21 @@ const std::vector<JobOption>& job_options() {
        {}},
       {{"apart", "K=V[@LABEL]", "Never run beside such a task", "Place", true}, {}},
 
+      {{"stage-in", "PATH[:NAME]",
+        "Copy this file or folder into the task's own sandbox, where it then runs", "Data", true},
+       {}},
+      {{"stage-out", "NAME[:PATH]", "Bring this back from the sandbox once the task has succeeded",
+        "Data", true},
+       {}},
+      {{"size", "proportional|learn",
+        "Guess unstated memory and disk: by its share of the worker, or by what its category has "
+        "used",
+        "Data"},
+       {}},
+      {{"category", "C", "The jobs that learn their sizes together (default: those of its name)",
+        "Data"},
+       {}},
+
       dependency("after-ok", After::ok, "Start once that job has completed"),
       dependency("after-any", After::any, "Start once that job has ended, however it did"),
       dependency("after-fail", After::fail, "Start once that job has ended without completing"),
@@ -179,23 +195,12 @@ Shared<Table> read_sweep(const Options& options, JobOptions& job, std::vector<Ti
 }
 
 bool is_of_outer_job(std::string_view variable) {
-  static constexpr std::array prefixes{"SLURM_",
-                                       "SLURMD_",
-                                       "PBS_",
-                                       "LSB_",
-                                       "SGE_TASK_",
-                                       "FLUX_JOB_",
-                                       "FLUX_TASK_",
-                                       "HQ_JOB_",
-                                       "HQ_TASK_",
-                                       "PMI_",
-                                       "PMIX_",
-                                       "ROTA_COL_",
-                                       "ROTA_INDEX=",
-                                       "ROTA_ITEM=",
-                                       "ROTA_JOB_ID=",
-                                       "ROTA_ATTEMPT=",
-                                       "CUDA_VISIBLE_DEVICES="};
+  static constexpr std::array prefixes{"SLURM_",        "SLURMD_",       "PBS_",
+                                       "LSB_",          "SGE_TASK_",     "FLUX_JOB_",
+                                       "FLUX_TASK_",    "HQ_JOB_",       "HQ_TASK_",
+                                       "PMI_",          "PMIX_",         "ROTA_COL_",
+                                       "ROTA_INDEX=",   "ROTA_ITEM=",    "ROTA_JOB_ID=",
+                                       "ROTA_ATTEMPT=", "ROTA_SANDBOX=", "CUDA_VISIBLE_DEVICES="};
   return !variable.starts_with("SLURM_CONF") &&
          std::ranges::any_of(prefixes,
                              [&](const char* prefix) { return variable.starts_with(prefix); });
@@ -233,6 +238,8 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
     throw InputError(unknown_name("--bind value", bind, {"cores", "none"}));
   job.request.pin = options.has("cpus") && bind == "cores";
   job.request.rules = parse_rules(options);
+  job.staging = parse_staging(options);
+  job.size = parse_auto_size(options);
   if (job.spread && job.request.rules->has_ties())
     throw InputError(
         "--spread does not go with --tag, --with or --apart: each instance sees only its own "
@@ -257,6 +264,7 @@ NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command
   if (from.options->spread && !from.options->indices.is_array())
     throw InputError("--spread shares out a sweep: add --array, --each-line or --each-row");
   if (from.options->indices.is_array()) check_sweep(from, command, warnings);
+  if (from.options->staging) check_staging(from, warnings);
   auto name =
       from.name.empty() ? command[0].substr(command[0].rfind('/') + 1, longest_name) : from.name;
   return {std::move(name), {join_words(command), from.options, from.environment, from.table}};

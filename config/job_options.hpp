@@ -9,7 +9,7 @@
 
 namespace rota {
 
-/// The Size, Running, Sweeps and Order options.
+/// Those of every group: Size, Running, Sweeps, Place, Data and Order.
 const OptionSpecs& job_option_specs();
 
 /// What jobs inherit from whoever submits them.

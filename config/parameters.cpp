@@ -38,7 +38,9 @@ const std::vector<Parameter>& applied() {
        plugin::all,
        {"first-fit", "best-fit", "spread", "random"}},
       {"mem-overcommit", Type::ratio, "1", "A factor on each worker's memory", whole / 10,
-       100 * whole}};
+       100 * whole},
+      {"disk-share", Type::ratio, "0.5",
+       "A factor on the disk that --size guesses, to leave the cache room", 0, whole}};
   return parameters;
 }
 

@@ -85,6 +85,11 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
   for (const auto& variable : job.options->env) check(variable, false);
   for (const auto& path : {job.options->cwd, job.options->output, job.options->error})
     check(path, false);
+  if (const auto& staging = job.options->staging) {
+    for (const auto* files : {&staging->inputs, &staging->outputs}) {
+      for (const auto& [path, name] : *files) check(path + ":" + name, false);
+    }
+  }
   if (!uses_items)
     warnings.insert("the command has no {}, so its tasks get their items only as $ROTA_ITEM");
 }

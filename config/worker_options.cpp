@@ -27,7 +27,9 @@ const OptionSpecs& worker_option_specs() {
        "allocation)",
        "Worker"},
       {"idle-timeout", "DURATION", "Leave after this long without a task", "Worker"},
-      {"workdir", "DIR", "The folder whose free space is offered (default: $TMPDIR)", "Worker"}};
+      {"workdir", "DIR",
+       "The folder for sandboxes and the cache, whose free space is offered (default: $TMPDIR)",
+       "Worker"}};
   return specs;
 }
 

@@ -8,6 +8,7 @@ add_library(rota_core STATIC
   model/placeholders.cpp
   model/resources.cpp
   model/rules.cpp
+  model/staging.cpp
   model/task_set.cpp
   model/text.cpp
   overhead/chronicle.cpp
@@ -17,21 +18,25 @@ add_library(rota_core STATIC
   policy/contenders.cpp
   policy/examiner.cpp
   policy/forecast.cpp
+  policy/holdings.cpp
   policy/matching.cpp
   policy/planner.cpp
   policy/policy.cpp
   policy/profile.cpp
   policy/reach.cpp
+  policy/shares.cpp
   policy/size_index.cpp
   policy/successors.cpp
   policy/timeline.cpp
   provision/pool.cpp
   queue/attempts.cpp
   queue/borrowing.cpp
+  queue/categories.cpp
   queue/children.cpp
   queue/control.cpp
   queue/dealing.cpp
   queue/dependencies.cpp
+  queue/inputs.cpp
   queue/inquiries.cpp
   queue/jobs.cpp
   queue/lending.cpp
@@ -39,6 +44,7 @@ add_library(rota_core STATIC
   queue/offers.cpp
   queue/queue.cpp
   queue/resizing.cpp
+  queue/sizing.cpp
   queue/stopping.cpp
   queue/storage.cpp
   queue/submit.cpp

@@ -1,10 +1,12 @@
 #include "os/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <sstream>
+#include <vector>
 
 namespace rota {
 
@@ -32,6 +34,35 @@ void sync_folder(const Path& folder) {
   if (fsync(open_file(folder, O_RDONLY | O_DIRECTORY).get()) != 0 && errno != EINVAL) {
     throw_system_error("cannot write " + folder.string());
   }
+}
+
+std::int64_t bytes_below(const Path& folder) {
+  namespace fs = std::filesystem;
+  constexpr std::int64_t block_bytes = 512;
+  std::int64_t bytes = 0;
+  for (std::vector<Path> rest{folder}; !rest.empty();) {
+    std::error_code error;
+    fs::directory_iterator entry{rest.back(), error};
+    for (rest.pop_back(); !error && entry != fs::directory_iterator{}; entry.increment(error)) {
+      struct stat facts {};
+      if (lstat(entry->path().c_str(), &facts) != 0) continue;
+      if (S_ISDIR(facts.st_mode)) rest.push_back(entry->path());
+      if (S_ISREG(facts.st_mode)) bytes += std::min(facts.st_size, facts.st_blocks * block_bytes);
+    }
+  }
+  return bytes;
+}
+
+void remove_tree(const Path& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (!error || !fs::is_directory(fs::symlink_status(path, error))) return;
+  fs::permissions(path, fs::perms::owner_all, error);
+  for (fs::directory_iterator entry{path, error}; !error && entry != fs::directory_iterator{};
+       entry.increment(error))
+    remove_tree(entry->path());
+  fs::remove(path, error);
 }
 
 std::optional<Properties> read_properties(const Path& path) {

@@ -13,6 +13,11 @@ std::optional<std::string> try_read_file(const Path& path);
 void write_file(const Path& path, std::string_view content);
 void sync_folder(const Path& folder);
 
+/// The room that the files below it take, without following links. What vanishes meanwhile is 0.
+std::int64_t bytes_below(const Path& folder);
+/// Also through folders that may not be written. What cannot be removed stays.
+void remove_tree(const Path& path);
+
 /// A small file of `key value` lines.
 using Properties = std::map<std::string, std::string, std::less<>>;
 std::optional<Properties> read_properties(const Path& path);

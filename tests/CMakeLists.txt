@@ -30,6 +30,7 @@ add_executable(unit-tests
   unit/core/model_test.cpp
   unit/core/overhead_test.cpp
   unit/core/pool_test.cpp
+  unit/core/sizing_test.cpp
   unit/plugins/backfill_test.cpp
   unit/plugins/choosing_test.cpp
   unit/plugins/lifetime_test.cpp
@@ -64,8 +65,10 @@ add_executable(e2e-tests
   e2e/sim_test.cpp
   e2e/slurm_test.cpp
   e2e/spread_test.cpp
+  e2e/staging_test.cpp
   e2e/storage_test.cpp
   e2e/traces_test.cpp
+  e2e/transfers_test.cpp
   e2e/why_test.cpp)
 target_link_libraries(e2e-tests PRIVATE
   rota_actors rota_test_shell nlohmann_json::nlohmann_json PkgConfig::zmq GTest::gmock_main)
@@ -119,6 +122,6 @@ target_link_libraries(fuzz_targets PRIVATE rota_workloads rota_transport)
 
 add_executable(rota-bench
   bench/idle.cpp bench/main.cpp bench/model.cpp bench/peers.cpp bench/placement.cpp
-  bench/scale.cpp bench/tree.cpp)
-target_link_libraries(rota-bench PRIVATE rota_test_shell flow_network)
+  bench/scale.cpp bench/staging.cpp bench/tree.cpp)
+target_link_libraries(rota-bench PRIVATE rota_test_shell flow_network nlohmann_json::nlohmann_json)
 add_dependencies(rota-bench unmetered ponderous)

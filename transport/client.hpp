@@ -70,6 +70,7 @@ class Client {
   void set_patience(Duration patience) { patience_ = patience; }
   void on_absence(std::function<void()> handler) { on_absence_ = std::move(handler); }
   bool is_connected() const { return connected_; }
+  const Destination& destination() const { return destination_; }
 
  private:
   Duration time_left() const;

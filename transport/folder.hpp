@@ -33,6 +33,8 @@ class Folder {
   Path journal() const { return path_ / "journal.db"; }
   Path output() const { return path_ / "output"; }
   Path log() const { return path_ / "log"; }
+  /// Has a link to each output that is on its way, so that a crash leaves none behind for long.
+  Path drafts() const { return path_ / "drafts"; }
   Path keys() const { return path_ / "keys"; }
   Path settings() const { return path_ / "settings"; }
   Path overhead() const { return path_ / "overhead"; }

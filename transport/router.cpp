@@ -83,6 +83,7 @@ void Router::receive(Envelope& envelope) {
     post(Role::resource, message);
     post(Role::metrics, message);
     post(Role::family, message);
+    post(Role::depot, message);
   } else if (is_one_of<Disconnected>(message) && envelope.to == self_ && envelope.from == self_) {
     connected_ = false;
   } else if (is_one_of<Connected>(message)) {

@@ -61,7 +61,10 @@ void Accountant::on_message(Envelope& envelope, TimePoint now, Outbox& /*out*/) 
         answered = std::max(answered, usage.round);
         if (!usage.activity) return;
         const bool is_worker = envelope.from.role == Role::worker;
-        take(is_worker ? Activity{{usage.activity->account.costs}} : *usage.activity, now);
+        take(is_worker ? Activity{.account = {usage.activity->account.costs},
+                                  .traffic = usage.activity->traffic}
+                       : *usage.activity,
+             now);
       },
       [&](const GetAccounts& request) {
         questions_.push_back({envelope.caller(), request.span, round_ + 1, now + patience});

@@ -124,11 +124,14 @@ void add_workers(const WorkerList& workers, Families& out) {
       {"up", 0}, {"draining", 0}, {"drained", 0}, {"leaving", 0}, {"unreachable", 0}};
   Resources capacity;
   Resources allocated;
+  std::int64_t cache_bytes = 0;
   for (const auto& worker : workers.rows) {
     ++by_state[worker.state];
     capacity.add(worker.info.capacity, 1);
     allocated.add(worker.allocated, 1);
+    cache_bytes += worker.cache_bytes;
   }
+  out.gauge("rota_cache_bytes", "Inputs that the workers have cached.").add(cache_bytes);
   out.gauge("rota_workers", "Workers in each state.");
   for (const auto& [state, count] : by_state) out.add(count, {{"state", state}});
   add_resources(
@@ -167,6 +170,32 @@ void add_activity(const Activity& activity, Families& out) {
                 "Those commits, with their wait for the disk.", activity.commits, 100us, 30s);
 }
 
+void add_traffic(const Traffic& traffic, Families& out) {
+  const auto add_both = [&](const char* label, std::pair<const char*, Moved> one,
+                            std::pair<const char*, Moved> other) {
+    for (const auto& [value, what] : {one, other}) out.add(traffic[what], {{label, value}});
+  };
+  out.counter("rota_transfer_bytes_total",
+              "Bytes of inputs that came to workers, and of outputs that left them.");
+  add_both("direction", {"in", Moved::bytes_in}, {"out", Moved::bytes_out});
+  out.counter("rota_transfer_files_total", "Those files, once whole.");
+  add_both("direction", {"in", Moved::files_in}, {"out", Moved::files_out});
+  out.counter("rota_transfer_breaks_total", "Transfers that broke, by what came of it.");
+  add_both("result", {"retried", Moved::retries}, {"failed", Moved::failures});
+  out.counter("rota_cache_lookups_total", "Input files, by whether their worker had them.");
+  add_both("result", {"hit", Moved::hits}, {"miss", Moved::files_in});
+  out.counter("rota_cache_hit_bytes_total", "Bytes that the caches have spared the network.")
+      .add(traffic[Moved::hit_bytes]);
+  out.counter("rota_cache_evictions_total", "Cached files that made way for others.")
+      .add(traffic[Moved::evictions]);
+  out.histogram("rota_stage_in_duration_seconds",
+                "From a task's launch until its inputs were in its sandbox.", traffic.input_times,
+                1ms, 1h);
+  out.histogram("rota_stage_out_duration_seconds",
+                "From the end of a task's process until its outputs were in place.",
+                traffic.output_times, 1ms, 1h);
+}
+
 void add_overhead(const Account& account, Families& out) {
   out.counter("rota_overhead_seconds_total",
               "Time that Rota itself was busy, over all its processes.");
@@ -200,6 +229,7 @@ std::string exposition_of(const TreeSnapshot& tree) {
                "Workers and actors that did not answer this scrape within a second.")
         .add(accounts.silent);
     add_activity(*accounts.activity, families);
+    add_traffic(accounts.activity->traffic.value_or(Traffic{}), families);
     add_overhead(accounts.activity->account, families);
   }
   for (const auto& path : tree.silent) add_instance(path, false);

@@ -8,6 +8,7 @@
 #include <deque>
 #include <list>
 
+#include "actors/data/depot.hpp"
 #include "actors/family/family.hpp"
 #include "actors/family/uplink.hpp"
 #include "actors/log.hpp"
@@ -120,10 +121,11 @@ class Instance {
     auto recovery = journal->recover(epoch_);
     epoch_ = recovery.epoch;
     const auto dead_workers = find_dead(recovery.workers);
-    const auto hub = open_hub(folder_.endpoint(),
-                              setup_.split ? std::set{Role::queue, Role::metrics, Role::family}
-                                           : std::set{Role::queue, Role::metrics, Role::family,
-                                                      Role::policy, Role::resource});
+    const auto hub =
+        open_hub(folder_.endpoint(),
+                 setup_.split ? std::set{Role::queue, Role::metrics, Role::family, Role::depot}
+                              : std::set{Role::queue, Role::metrics, Role::family, Role::depot,
+                                         Role::policy, Role::resource});
     listen(*hub, recovery);
     record_owner(false);
     const auto opening = fmt::format("epoch {} with preset {}", recovery.epoch, settings_.preset);
@@ -154,12 +156,14 @@ class Instance {
     watch(router, actors);
     std::optional<Uplink> uplink;
     if (setup_.birth) uplink.emplace(router, *setup_.birth, folder_);
+    Depot depot{router, folder_, site_.path, setup_.birth ? &*setup_.birth : nullptr};
     const Stage stage{router, std::move(cast)};
     if (uplink) uplink->start();
     for (const auto worker : dead_workers)
       router.post(Role::resource, Disconnected{Address::of(worker), true});
     if (asked_to_stop_) router.post(Role::queue, Stop{});
     auto quit = router.run();
+    depot.finish();
     if (uplink) uplink->finish();
     // The stage would wait for ever for a plugin that hangs in this process.
     if (quit.status == 0 && !wait_until([&] { return pulse_.crossings % 2 == 0; }, 2s)) {

@@ -1,11 +1,11 @@
 #include "actors/queue/store.hpp"
 
 #include <fmt/core.h>
-#include <sodium.h>
 
 #include <algorithm>
 #include <set>
 
+#include "actors/data/contents.hpp"
 #include "core/messages/screening.hpp"
 #include "transport/codec.hpp"
 
@@ -44,21 +44,15 @@ constexpr std::array<const char*, format_version - 1> migrations{
     // In a child: the news of its portions, until the parent has made it durable.
     "CREATE TABLE outbox(place INTEGER PRIMARY KEY, news BLOB NOT NULL)"};
 
+/// Of the keys in `meta` that hold what a category is known to need.
+constexpr std::string_view category_prefix = "category:";
+
 #define JOB_COLUMNS \
   "SELECT id, name, command, options, environment, items, submitted, counts, flags FROM jobs "
-
-std::string hash_of(std::string_view bytes) {
-  std::string hash(crypto_generichash_BYTES, 0);
-  crypto_generichash(reinterpret_cast<unsigned char*>(hash.data()), hash.size(),
-                     reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), nullptr,
-                     0);
-  return hash;
-}
 
 }  // namespace
 
 Store::Store(const Path& file) : database_(file) {
-  if (sodium_init() < 0) throw Error("cannot initialise libsodium");
   // Exclusive, so that the log needs no shared memory, which network file systems lack.
   database_.execute("PRAGMA locking_mode = EXCLUSIVE");
   int version = 0;
@@ -98,7 +92,7 @@ void Store::set_meta(std::string_view key, const std::string& value) {
 }
 
 std::int64_t Store::store_blob(const std::string& bytes) {
-  const auto hash = hash_of(bytes);
+  const auto hash = Digester::of(bytes);
   if (auto rows = database_.query("SELECT id FROM blobs WHERE hash = ?", hash); rows.next()) {
     return rows.get<std::int64_t>(0);
   }
@@ -119,7 +113,7 @@ Shared<T> Store::try_blob(std::int64_t id) {
     return *known.first == typeid(T) ? std::static_pointer_cast<const T>(alive) : nullptr;
   auto rows = database_.query("SELECT data, hash FROM blobs WHERE id = ?", id);
   // The hash also finds damage that would still decode, and so would run something else.
-  const bool is_whole = rows.next() && hash_of(rows.bytes(0)) == rows.bytes(1);
+  const bool is_whole = rows.next() && Digester::of(rows.bytes(0)) == rows.bytes(1);
   auto decoded = is_whole ? try_decode<T>(rows.bytes(0)) : std::nullopt;
   if (!decoded) return nullptr;
   auto value = share(std::move(*decoded));
@@ -217,6 +211,12 @@ void Store::write(const record::WorkerLeft& left) {
 }
 
 void Store::write(const Reshape& shape) { set_meta("shape", encode(std::optional{shape})); }
+
+void Store::write(const record::CategoryChanged& change) {
+  const auto key = std::string{category_prefix} + change.name;
+  if (change.category) return set_meta(key, encode(*change.category));
+  database_.run("DELETE FROM meta WHERE key = ?", key);
+}
 
 void Store::write(const PortionNews& news) {
   database_.run("INSERT INTO outbox(news) VALUES(?)", encode(news));
@@ -368,7 +368,8 @@ StoredJob Store::load(JobRow row) {
   while (rows.next()) {
     const auto position = rows.get<Position>(0);
     auto read = try_decode<AttemptRow>(rows.bytes(3));
-    job.damaged = job.damaged || !read || read->parts.empty() || !read->request.is_sound();
+    job.damaged =
+        job.damaged || !read || (read->parts.empty() && !read->result) || !read->request.is_sound();
     if (job.damaged) break;
     auto& attempt = *read;
     if (attempt.result) {
@@ -444,6 +445,13 @@ Recovery Store::recover(std::uint64_t reached) {
     // One that cannot be read is as good as lost, and its tasks run again.
     auto worker = try_decode<WorkerInfo>(rows.bytes(0));
     if (worker && worker->capacity.is_sound()) recovery.workers.push_back(std::move(*worker));
+  }
+  for (auto rows = database_.query("SELECT key, value FROM meta"); rows.next();) {
+    // One that cannot be read is learned again.
+    const auto key = rows.bytes(0);
+    if (const auto category =
+            key.starts_with(category_prefix) ? try_decode<Category>(rows.bytes(1)) : std::nullopt)
+      recovery.categories.emplace(key.substr(category_prefix.size()), *category);
   }
   std::ranges::sort(recovery.workers, {}, &WorkerInfo::name);
   database_.begin();

@@ -57,6 +57,7 @@ class Store {
   void write(const WorkerInfo& worker);
   void write(const record::WorkerLeft& left);
   void write(const Reshape& shape);
+  void write(const record::CategoryChanged& change);
   void write(const PortionNews& news);
   /// The row at that place stays, so that no place is given out twice.
   void trim_outbox(std::uint64_t collected);

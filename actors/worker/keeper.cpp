@@ -18,6 +18,7 @@
 #include "actors/worker/memory_watch.hpp"
 #include "actors/worker/shelf.hpp"
 #include "actors/worker/spawn.hpp"
+#include "os/files.hpp"
 #include "os/meter.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
@@ -81,6 +82,8 @@ class Keeper {
     Clock::time_point look_at{};  ///< For its memory.
     std::int64_t largest_process_bytes = 0;
     Duration cpu_time{};
+    Clock::time_point look_at_disk_at{};
+    std::int64_t peak_disk_bytes = 0;
 
     Deadline next_deadline() const {
       if (kill_at) return kill_at;
@@ -199,15 +202,29 @@ class Keeper {
     if (!task.kill_at) reap(task);  // If it has just ended by itself, that is its result.
     if (!task.kill_at) {
       task.ended_by = why;
-      if (task.spawn.supervises && why != Outcome::out_of_memory) {
+      const bool is_urgent = why == Outcome::out_of_memory || why == Outcome::out_of_disk;
+      if (task.spawn.supervises && !is_urgent) {
         kill(task.process.pid, SIGTERM);
       } else {
-        signal_all(task, why == Outcome::out_of_memory ? SIGKILL : SIGTERM);
+        signal_all(task, is_urgent ? SIGKILL : SIGTERM);
       }
       signal_all(task, SIGCONT);
     }
     task.kill_at = std::min(task.kill_at.value_or(Clock::time_point::max()), Clock::now() + grace);
     if (!task.has_children) task.kill_at = Clock::now();
+  }
+
+  /// Only a sandbox is measured. The stager takes a last look once the task has ended.
+  static bool is_out_of_disk(Task& task) {
+    constexpr int idle_share = 20;  // So that a tree of many files costs a twentieth of a core.
+    const auto began = Clock::now();
+    if (!task.spawn.input_bytes || began < task.look_at_disk_at) return false;
+    const Busy busy{Work::staging};
+    task.peak_disk_bytes =
+        std::max(task.peak_disk_bytes, bytes_below(task.spawn.cwd) - *task.spawn.input_bytes);
+    task.look_at_disk_at = began + idle_share * (Clock::now() - began);
+    const auto limit = task.spawn.request.each.disk_bytes;
+    return limit > 0 && task.peak_disk_bytes > limit;
   }
 
   void serve(Task& task, const std::array<pollfd, 5>& watched) {
@@ -220,6 +237,7 @@ class Keeper {
     }
     if (Clock::now() >= task.look_at) {
       if (memory_.look()) terminate(task, Outcome::out_of_memory, Duration{});
+      if (is_out_of_disk(task)) terminate(task, Outcome::out_of_disk, Duration{});
       task.look_at = Clock::now() + memory_.interval();
     }
     if (const auto deadline = task.next_deadline(); !deadline || Clock::now() < *deadline) return;
@@ -285,6 +303,8 @@ class Keeper {
                   std::max(task.largest_process_bytes, memory_.peak_bytes()),
                   task.cpu_time,
                   std::chrono::ceil<Duration>(task.ended.value_or(Clock::now()) - task.started)};
+    if (task.spawn.input_bytes)
+      result.staged = share(Staged{.peak_disk_bytes = task.peak_disk_bytes});
     if (!task.ended_by && result.is_failure() && was_ended_from_outside(task, result)) {
       task.ended_by = result.outcome = Outcome::lost;
       result.message = "its worker's processes were all told to end";
@@ -300,7 +320,7 @@ class Keeper {
   std::optional<ToKeeper> take_successor(Task& task, Result result) {
     if (task.spawn.fail_fast && result.is_failure()) shelf_.clear();
     flush();
-    if (task.ended_by || !unsent_.empty() ||
+    if (task.ended_by || task.spawn.input_bytes || !unsent_.empty() ||
         task.printed[0] + task.printed[1] > most_output_before_successor) {
       return std::nullopt;
     }

@@ -51,9 +51,9 @@ struct Launcher::Keeper {
   std::optional<AttemptId> attempt;
 };
 
-Launcher::Launcher(Router& router, Address worker, Path cgroup)
+Launcher::Launcher(Router& router, std::function<void(FromKeeper)> report, Path cgroup)
     : router_(router),
-      worker_(worker),
+      report_(std::move(report)),
       program_(library_folder() / "rota-keeper"),
       cgroup_(std::move(cgroup)),
       users_descriptor_limit_(raise_descriptor_limit()),
@@ -116,7 +116,7 @@ void Launcher::start_waiting(Lock& lock) {
     const auto attempt = orders.front().attempt;
     if (idle_.empty()) {  // With no keeper at all, none will ever become free.
       lock.unlock();
-      report({attempt, Result{Outcome::launch_failed, cannot_execute, problem, wall_clock()}});
+      report_({attempt, Result{Outcome::launch_failed, cannot_execute, problem, wall_clock()}});
       lock.lock();
       continue;
     }
@@ -161,11 +161,7 @@ void Launcher::obey(const ToKeeper& order) {
   }
   waiting_.erase(orders);
   lock.unlock();
-  report({order.attempt, Result{.outcome = Outcome::unstarted, .end = wall_clock()}});
-}
-
-void Launcher::report(FromKeeper event) {
-  router_.post({{Role::launcher}, worker_, 0, std::move(event)});
+  report_({order.attempt, Result{.outcome = Outcome::unstarted, .end = wall_clock()}});
 }
 
 void Launcher::listen() {
@@ -220,7 +216,7 @@ void Launcher::finish_recall() {
     const auto target = keeper->reader.bytes_read() + static_cast<std::size_t>(waiting);
     while (keeper->reader.bytes_read() < target && !keeper->process.has_ended()) read_from(keeper);
   }
-  report({{}, Recalled{}});
+  report_({{}, Recalled{}});
 }
 
 void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event) {
@@ -250,7 +246,7 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
       start_waiting(lock);
     }
   }
-  report(std::move(event));
+  report_(std::move(event));
 }
 
 void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
@@ -274,7 +270,7 @@ void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
   if (const auto attempt = keeper->attempt) {
     busy_.erase(*attempt);
     lock.unlock();
-    report({*attempt, Result{Outcome::lost, 0, "its keeper was killed", wall_clock()}});
+    report_({*attempt, Result{Outcome::lost, 0, "its keeper was killed", wall_clock()}});
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -20,7 +21,7 @@ class Router;
 class Launcher {
  public:
   /// `cgroup` is where its keepers may make control groups; often empty.
-  Launcher(Router& router, Address worker, Path cgroup);
+  Launcher(Router& router, std::function<void(FromKeeper)> report, Path cgroup);
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
@@ -45,10 +46,9 @@ class Launcher {
   void finish_recall();
   void on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event);
   void on_keeper_died(const std::shared_ptr<Keeper>& keeper);
-  void report(FromKeeper event);
 
   Router& router_;
-  Address worker_;
+  std::function<void(FromKeeper)> report_;
   Path program_;
   Path cgroup_;
   std::uint64_t users_descriptor_limit_;

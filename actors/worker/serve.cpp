@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "actors/data/stager.hpp"
 #include "actors/log.hpp"
 #include "actors/stage.hpp"
 #include "actors/worker/launcher.hpp"
@@ -44,9 +45,19 @@ void serve_as_worker(const WorkerSetup& setup) {
     return locate();
   });
   Router router{*link, self, log_as(name)};
-  Launcher launcher{router, self, hardware.cgroup};
-  router.attach(Role::launcher,
-                [&](Envelope&& envelope) { launcher.obey(std::get<ToKeeper>(envelope.message)); });
+  // The launcher goes first, so that no task is left in a sandbox that is being removed.
+  Launcher* hands = nullptr;
+  Stager stager{setup.instance, absolute(setup.declared.workdir),
+                [&](const ToKeeper& order) { hands->obey(order); },
+                [&](FromKeeper event) {
+                  router.post({{Role::launcher}, self, 0, std::move(event)});
+                }};
+  Launcher launcher{router, [&](FromKeeper event) { stager.on_event(std::move(event)); },
+                    hardware.cgroup};
+  hands = &launcher;
+  router.attach(Role::launcher, [&](Envelope&& envelope) {
+    stager.obey(std::get<ToKeeper>(std::move(envelope.message)));
+  });
   router.on_connected([&, id = hardware.info.id] {
     if (life_sign || setup.instance.access_file) return;
     const Folder folder{setup.instance.folder};
@@ -72,6 +83,7 @@ void serve_as_worker(const WorkerSetup& setup) {
   }
   const Stage stage{router, std::move(cast)};
   const auto quit = router.run();
+  stager.silence();
   launcher.silence();
   if (quit.status != 0) throw Error(quit.message);
 }

@@ -149,6 +149,8 @@ void start(const Spawn& spawn, int group, Spawned& spawned) {
     spawned.failure = {Outcome::launch_failed,
                        plan.error == ENOENT || plan.error == ENOTDIR ? not_found : cannot_execute,
                        explain_exec_failure(plan.arguments[0], plan.error)};
+    if (spawn.input_bytes && plan.error == ENOENT && plan.arguments[0][0] == '.')
+      spawned.failure->message += " (it runs in a sandbox, which has only what --stage-in brings)";
   }
 }
 

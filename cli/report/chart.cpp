@@ -28,7 +28,7 @@ void fit_span(Chart& chart) {
   if (chart.left_out > 0) first = endless;
   for (const auto& bar : chart.bars) {
     first = std::min(first, bar.start);
-    last = std::max(last, bar.end);
+    last = std::max(last, bar.end + bar.output_time);
   }
   std::int64_t waiting = 0;
   for (const auto& change : chart.queue_changes) waiting += change.second;
@@ -117,11 +117,15 @@ void LiveChart::add(const TaskRow& task) {
     const auto wait = std::max(start - std::exchange(waiting_since, end), Duration{});
     // One that ran in a child is within that child's bar.
     if (end < chart_.from || !attempt.instance.empty()) continue;
+    const auto staged =
+        attempt.result && attempt.result->staged ? *attempt.result->staged : Staged{};
+    const auto vacated = std::max(start, end - staged.output_time);
     for (const auto& worker : attempt.workers) {
       add_bar(chart_,
-              {task.id.text(), 0, place_of_worker(worker), start, end, wait,
+              {task.id.text(), 0, place_of_worker(worker), start, vacated, wait,
                attempt.request.each.cpus_milli, attempt.request.each.gpus_milli,
-               fate_of(attempt.result), attempt.backfilled},
+               fate_of(attempt.result), attempt.backfilled, staged.input_time, end - vacated,
+               staged.fetched_bytes, staged.cached_bytes, staged.sent_bytes},
               task.name);
     }
   }

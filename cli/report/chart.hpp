@@ -36,6 +36,11 @@ struct Chart {
     std::int64_t gpus_milli = 0;
     Fate fate = Fate::completed;
     bool backfilled = false;
+    Duration input_time{};   ///< From `start`.
+    Duration output_time{};  ///< From `end`, when it held no CPU any more.
+    std::int64_t fetched_bytes = 0;
+    std::int64_t cached_bytes = 0;
+    std::int64_t sent_bytes = 0;
   };
 
   std::string label;

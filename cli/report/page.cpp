@@ -85,6 +85,15 @@ void add_chart(const Chart& chart, Data& data) {
   data.column("gpus", chart.bars, &Bar::gpus_milli);
   data.column("fate", chart.bars, [](const Bar& bar) { return raw(bar.fate); });
   data.column("backfilled", chart.bars, &Bar::backfilled);
+  const bool has_transfers =
+      std::ranges::any_of(chart.bars, [](const Bar& bar) { return bar.input_time > Duration{}; });
+  const std::deque<Bar> none;
+  const auto& staged = has_transfers ? chart.bars : none;
+  data.column("inputTime", staged, &Bar::input_time);
+  data.column("outputTime", staged, &Bar::output_time);
+  data.column("fetched", staged, &Bar::fetched_bytes);
+  data.column("cached", staged, &Bar::cached_bytes);
+  data.column("sent", staged, &Bar::sent_bytes);
   data.column("queueTime", chart.queue_changes,
               steps([](const auto& change) { return change.first; }));
   data.column("queueChange", chart.queue_changes, [](const auto& change) { return change.second; });

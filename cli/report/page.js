@@ -8,6 +8,7 @@ const COLOURS = {
   completed: '#3572b0', backfilled: '#f09a1a', running: '#35a58c', failed: '#cc3344', timeout: '#8e4bb5',
   stopped: '#8a949f',
 };
+const TRANSFER_COLOURS = {'staging in': '#7fd0e8', 'staging out': '#e87fc0'};
 const [INK, RULE, GPU_COLOUR] = ['#5a6675', '#dde2e8', '#35a58c'];
 const [LEFT, RIGHT, TOP, AXIS] = [130, 12, 8, 22];
 const [SECOND, DAY] = [1e6, 86400e6];
@@ -23,6 +24,11 @@ function lengthText(length) {
   const units = [[DAY, 'd'], [3600e6, 'h'], [60e6, 'min'], [SECOND, 's'], [1e3, 'ms'], [1, 'µs']];
   const [size, name] = units.find(([unit]) => length >= unit) || [1, 's'];
   return `${Number((length / size).toPrecision(3))} ${name}`;
+}
+
+function sizeText(bytes) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  return `${Number((bytes / 1024 ** power).toPrecision(4))}${'BKMGT'[power]}`;
 }
 
 /** A time of day in a live run, or one on the workload's clock; exact enough to tell `step` apart. */
@@ -135,7 +141,9 @@ function paintBars(rowOf, bandHeight, width, height) {
   const wanted = element('task-filter').value.trim();
   const isMarked = (bar) => !wanted || chart.id[bar] === wanted || chart.id[bar].startsWith(wanted + '_') ||
     chart.names[chart.name[bar]].includes(wanted);
-  const palette = (opacity) => FATES.concat('backfilled').map((name) => pixelOf(COLOURS[name], opacity));
+  const palette = (opacity) => FATES.concat('backfilled').map((name) => COLOURS[name]).concat(Object.values(TRANSFER_COLOURS))
+    .map((colour) => pixelOf(colour, opacity));
+  const [BACKFILLED, STAGING_IN, STAGING_OUT] = [0, 1, 2].map((nth) => FATES.length + nth);
   const [strong, faint] = [palette(255), palette(45)];
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
@@ -147,7 +155,8 @@ function paintBars(rowOf, bandHeight, width, height) {
   const room = bandHeight >= 8 ? bandHeight - 2 : bandHeight;
   layout.pieces.bar.forEach((bar, piece) => {
     const worker = chart.worker[bar];
-    if (rowOf[worker] < 0 || layout.end[bar] < view.from || layout.start[bar] > view.to) return;
+    const [inputTime, outputTime] = [chart.inputTime[bar] || 0, chart.outputTime[bar] || 0];
+    if (rowOf[worker] < 0 || layout.end[bar] + outputTime < view.from || layout.start[bar] > view.to) return;
     const span = (low, high, limit) => {
       const first = Math.min(Math.max(Math.floor(low), 0), limit - 1);
       const past = Math.min(Math.floor(high), limit);
@@ -159,15 +168,24 @@ function paintBars(rowOf, bandHeight, width, height) {
     const [fate, backfilled, marked] = [chart.fate[bar], chart.backfilled[bar], isMarked(bar)];
     const colours = marked ? strong : faint;
     const rank = 1 + backfilled + (fate > 1 ? 2 : 0) + (marked ? 4 : 0);
-    for (let row = top; row < bottom; row++) {
-      for (let x = left, place = row * width + left; x < right; x++, place++) {
-        if (ranks[place] >= rank) continue;
-        // A backfilled task that did not complete is striped in both colours.
-        pixels[place] = colours[backfilled && (fate === 0 || (x + row) % 10 >= 5) ? FATES.length : fate];
-        owners[place] = bar;
-        ranks[place] = rank;
+    const paint = (firstRow, firstX, pastX, ownRank, colourAt) => {
+      for (let row = firstRow; row < bottom; row++) {
+        for (let x = firstX, place = row * width + firstX; x < pastX; x++, place++) {
+          if (ranks[place] >= ownRank) continue;
+          pixels[place] = colours[colourAt(x, row)];
+          owners[place] = bar;
+          ranks[place] = ownRank;
+        }
       }
-    }
+    };
+    const xOf = (time) => Math.min(Math.max(Math.floor((time - view.from) * scale), 0), width);
+    const started = Math.min(xOf(layout.start[bar] + inputTime), right - 1);
+    // A backfilled task that did not complete is striped in both colours.
+    const ownColour = (x, row) => (backfilled && (fate === 0 || (x + row) % 10 >= 5) ? BACKFILLED : fate);
+    if (layout.end[bar] >= view.from) paint(top, left, right, 2 * rank, (x, row) => (x < started ? STAGING_IN : ownColour(x, row)));
+    // Its CPUs may be the next task's by then, so this is a strip along the edge.
+    const strip = bottom - Math.floor((bottom - top) / 4);
+    if (outputTime > 0) paint(strip, xOf(layout.end[bar]), xOf(layout.end[bar] + outputTime), 2 * rank + 1, () => STAGING_OUT);
     drawn.add(bar);
   });
   return {image, owners, drawn};
@@ -214,7 +232,10 @@ function barText(bar) {
     `${chart.id[bar]} ${chart.names[chart.name[bar]]}`,
     `${FATES[chart.fate[bar]]}${chart.backfilled[bar] ? ', backfilled' : ''}, on ${chart.workerNames[chart.worker[bar]]}`,
     `CPUs: ${chart.cpus[bar] / 1000}${gpus}`,
-    `waited ${lengthText(chart.wait[bar])}, started ${timeText(layout.start[bar], SECOND)}, ran ${lengthText(chart.length[bar])}`,
+    `waited ${lengthText(chart.wait[bar])}, started ${timeText(layout.start[bar], SECOND)}, ran ${lengthText(chart.length[bar] - (chart.inputTime[bar] || 0))}`,
+    ...(chart.inputTime[bar] > 0 ? [
+      `staged in ${sizeText(chart.fetched[bar])}, and ${sizeText(chart.cached[bar])} from the cache, in ${lengthText(chart.inputTime[bar])}`,
+      `staged out ${sizeText(chart.sent[bar])} in ${lengthText(chart.outputTime[bar])}`] : []),
   ].join('\n');
 }
 
@@ -232,6 +253,7 @@ function choose() {
   const isZoomed = view.chart && (view.from > view.chart.from || view.to < view.chart.to);
   view.chart = charts[chosen];
   view.layout = view.chart.layout = view.chart.layout || layOut(view.chart);
+  setLegend('timeline-legend', Object.entries({...COLOURS, ...(view.chart.inputTime.length > 0 ? TRANSFER_COLOURS : {})}));
   document.querySelectorAll('.of-chart').forEach((part, nth) => (part.hidden = nth !== chosen));
   if (isZoomed && view.from < view.chart.to) redraw();
   else show(-Infinity, Infinity);
@@ -282,5 +304,4 @@ element('task-filter').addEventListener('input', drawTimeline);
 element('zoom-out').addEventListener('click', () => show(2 * view.from - view.to, 2 * view.to - view.from));
 element('reset').addEventListener('click', () => show(-Infinity, Infinity));
 window.addEventListener('resize', redraw);
-setLegend('timeline-legend', Object.entries(COLOURS));
 choose();

@@ -6,7 +6,7 @@ namespace rota {
 
 void HistoryReader::add(const TaskRow& task) {
   const auto* last = task.attempts.empty() ? nullptr : &task.attempts.back();
-  if (!has_ended(task.state) || last == nullptr || !last->result) {
+  if (!has_ended(task.state) || last == nullptr || !last->result || last->workers.empty()) {
     ++result_.skipped[has_ended(task.state) ? "that never started" : "that have not ended"];
     return;
   }
@@ -19,7 +19,8 @@ void HistoryReader::add(const TaskRow& task) {
   }
   auto& job = jobs_.back();
   if (task.id.index) job.ran.append(*task.id.index, 1, 1);
-  job.runtimes.push_back(std::min(last->result->end - last->start, task.options->request.limit));
+  job.runtimes.push_back(
+      std::min(last->result->vacated() - last->start, task.options->request.limit));
 }
 
 ReadWorkload HistoryReader::finish(Cluster cluster) {

@@ -11,6 +11,7 @@ enum class Role : std::uint8_t {
   resource,
   metrics,
   family,
+  depot,
   worker,
   child,
   client,
@@ -20,7 +21,7 @@ enum class Role : std::uint8_t {
 };
 
 /// Whether workers, children and clients can send to it.
-constexpr bool is_of_the_scheduler(Role role) { return role <= Role::family; }
+constexpr bool is_of_the_scheduler(Role role) { return role <= Role::depot; }
 constexpr bool is_an_outsider(Role role) { return role >= Role::worker && role <= Role::client; }
 
 struct Address {

@@ -36,9 +36,12 @@ struct Explanation {
   std::string barred_worker;
   bool is_shunned = false;  ///< That is another job's `--apart`.
 
+  std::optional<Request> request;  ///< If Rota sizes the job: the least that it waits for.
+  std::string rule;                ///< Under `order`: the plugin's own words for it.
+
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
               blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker, child,
-              portion, constraint, barred_worker, is_shunned)
+              portion, constraint, barred_worker, is_shunned, request, rule)
 };
 
 /// A whole array stands for its next task.

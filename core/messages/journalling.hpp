@@ -40,7 +40,9 @@ struct JobFlags {
   TaskSet cancelling;  ///< Cancelled, and perhaps still running.
   Reason cancel_reason = Reason::user;
   std::vector<Portion> portions;  ///< Those with tasks that are still open.
-  ROTA_FIELDS(held, blocked, cancelling, cancel_reason, portions)
+  /// What each unfinished task that has outgrown a guess is to get next.
+  std::vector<std::pair<Position, Footprint>> raised;
+  ROTA_FIELDS(held, blocked, cancelling, cancel_reason, portions, raised)
 };
 
 // A job's state when it is submitted. The queue and the journal each derive it, so that it needs no
@@ -99,6 +101,11 @@ struct TasksReopened {
   TaskSet tasks;
 };
 
+struct CategoryChanged {
+  std::string name;
+  std::optional<Category> category;  ///< Unset once it is forgotten.
+};
+
 struct WorkerLeft {
   WorkerId worker{};
 };
@@ -120,7 +127,7 @@ struct Retraction {
 using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
                             record::AttemptChanged, record::TasksEnded, record::TasksReopened,
                             Chunk, WorkerInfo, record::WorkerLeft, UsePreset, record::Purged,
-                            record::Retraction, PortionNews, Reshape>;
+                            record::Retraction, PortionNews, Reshape, record::CategoryChanged>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {
@@ -192,6 +199,7 @@ struct Recovery {
   std::vector<StoredJob> jobs;  ///< The unfinished ones and what they depend on, by id.
   std::vector<WorkerInfo> workers;
   std::optional<Reshape> shape;  ///< The last from the parent.
+  std::map<std::string, Category> categories;
 };
 
 }  // namespace rota

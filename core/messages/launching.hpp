@@ -3,11 +3,20 @@
 
 #include <variant>
 
-#include "core/model/attempt.hpp"
-#include "core/model/job.hpp"
+#include "core/messages/scheduling.hpp"
+
 #include "core/overhead/costs.hpp"
 
 namespace rota {
+
+/// The files of a task that runs in a folder of its own.
+struct Sandbox {
+  std::string home;
+  std::vector<StagedFile> inputs;
+  std::vector<StagedFile> outputs;
+  std::int64_t worker_disk_bytes = 0;  ///< 0 for whatever is free.
+  ROTA_FIELDS(home, inputs, outputs, worker_disk_bytes)
+};
 
 struct Spawn {
   struct File {
@@ -33,9 +42,11 @@ struct Spawn {
   std::string cgroup;       ///< In which the keeper may make a group to limit memory; often empty.
   Duration runtime{};       ///< Only an emulated worker reads it.
   bool supervises = false;  ///< Only its first process gets the TERM, and stops the rest in order.
+  Shared<Sandbox> sandbox;  ///< The stager takes it, and gives the keeper this in its place:
+  std::optional<std::int64_t> input_bytes;  ///< Of what is in `cwd`, which counts against its disk.
   ROTA_FIELDS(command, environment, cwd, umask, files, cpus, visible_gpus, request,
               output_limit_bytes, credit_bytes, takes_input, fail_fast, successor, cgroup, runtime,
-              supervises)
+              supervises, sandbox, input_bytes)
 };
 
 struct Terminate {
@@ -92,6 +103,11 @@ struct Recalled {
   ROTA_FIELDS()
 };
 
+/// From the stager: the process has ended, and the `Result` follows when the outputs are in place.
+struct Vacated {
+  ROTA_FIELDS()
+};
+
 /// A task that has printed more than this is followed by no successor: its result could have to
 /// wait for its output to be sent, and the instance must hear of the hand-over in order.
 inline constexpr std::uint64_t most_output_before_successor = std::uint64_t{1} << 20U;
@@ -99,7 +115,7 @@ inline constexpr std::uint64_t most_output_before_successor = std::uint64_t{1} <
 /// A `Result` comes last, when no process of the task is left.
 struct FromKeeper {
   AttemptId attempt{};
-  std::variant<Printed, Fed, Result, Recalled> event;
+  std::variant<Printed, Fed, Result, Recalled, Vacated, CacheNews> event;
   std::optional<AttemptId> successor;  ///< With a `Result`: it starts at that result's end.
   Shared<Costs> costs;                 ///< With a `Result`: the keeper's own, since its last.
   ROTA_FIELDS(attempt, event, successor, costs)

@@ -12,6 +12,7 @@
 #include "core/messages/nesting.hpp"
 #include "core/messages/requests.hpp"
 #include "core/messages/scheduling.hpp"
+#include "core/messages/transferring.hpp"
 #include "core/messages/working.hpp"
 
 namespace rota {
@@ -63,7 +64,8 @@ using MessageKinds = std::variant<
     UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped, Usage, ReadMeter,
     GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway, ChildHello,
     GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart, Collect, Collected, ToChild,
-    FromChild, Reached, Resize, Regrant, Reshape>;
+    FromChild, Reached, Resize, Regrant, Reshape, Setback, FindInputs, InputsFound, ListInputs,
+    InputList, Fetch, Fetched, Upload, Vouch>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

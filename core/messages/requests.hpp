@@ -142,7 +142,8 @@ struct WorkerList {
     Resources allocated;
     std::uint64_t tasks = 0;
     Duration idle{};  ///< Since it last had a task.
-    ROTA_FIELDS(info, state, allocated, tasks, idle)
+    std::int64_t cache_bytes = 0;
+    ROTA_FIELDS(info, state, allocated, tasks, idle, cache_bytes)
   };
   std::vector<Row> rows;
   std::optional<std::uint32_t> due;  ///< How many a child is to have, if it has been resized.

@@ -8,6 +8,7 @@
 #include "core/model/attempt.hpp"
 #include "core/model/job.hpp"
 #include "core/model/settings.hpp"
+#include "core/model/staging.hpp"
 #include "core/model/task_set.hpp"
 #include "core/model/worker_info.hpp"
 
@@ -39,7 +40,8 @@ struct Ready {
     Request request;
     bool may_succeed = true;  ///< Its tasks can be queued on a worker as successors.
     TaskSet tasks;
-    ROTA_FIELDS(id, priority, submitted, request, may_succeed, tasks)
+    Shared<Program> inputs;  ///< If it stages any: its options, and at first its table.
+    ROTA_FIELDS(id, priority, submitted, request, may_succeed, tasks, inputs)
   };
   Serial serial = 0;
   std::vector<Job> jobs;
@@ -96,8 +98,9 @@ struct Proposal {
     TaskId task;
     std::vector<Part> parts;
     bool backfilled = false;
-    bool successor = false;  ///< It waits on the worker for a task of its shape to end.
-    ROTA_FIELDS(attempt, task, parts, backfilled, successor)
+    bool successor = false;            ///< It waits on the worker for a task of its shape to end.
+    std::optional<Footprint> granted;  ///< If the request leaves any of it to be guessed.
+    ROTA_FIELDS(attempt, task, parts, backfilled, successor, granted)
   };
   Serial seen = 0;
   std::vector<Placement> placements;
@@ -135,6 +138,20 @@ struct Freed {
   ROTA_FIELDS(attempt, ran)
 };
 
+/// What has changed in a worker's cache.
+struct CacheNews {
+  std::map<InputKey, std::int64_t> inputs;  ///< The size of each, or 0 if it has gone.
+  std::int64_t bytes = 0;                   ///< Of the whole cache.
+  bool is_all = false;                      ///< It replaces whatever was known.
+  ROTA_FIELDS(inputs, bytes, is_all)
+};
+
+struct Cached {
+  WorkerId worker{};
+  CacheNews news;
+  ROTA_FIELDS(worker, news)
+};
+
 enum class Refusal : std::uint8_t {
   not_ready,      ///< Withdrawn, or already allocated.
   stale,          ///< Planned from another version of the job.
@@ -153,7 +170,7 @@ struct Refused {
 };
 
 struct Changes {
-  std::vector<std::variant<WorkerChanged, WorkerGone, Allocated, Freed, Refused>> events;
+  std::vector<std::variant<WorkerChanged, WorkerGone, Allocated, Freed, Refused, Cached>> events;
   ROTA_FIELDS(events)
 };
 

@@ -12,6 +12,9 @@ bool is_in_place(const Envelope& envelope) {
   if (envelope.to.role == Role::family)
     return envelope.from.role == Role::client &&
            is_one_of<Relay, ListChildren, GetChildAccess, PutRecords, GetRecords>(message);
+  if (envelope.to.role == Role::depot)
+    return envelope.from.role == Role::client &&
+           is_one_of<FindInputs, ListInputs, Fetch, Upload>(message);
   if (envelope.to.role == Role::metrics)
     return envelope.from.role == Role::worker ? is_one_of<Usage>(message)
                                               : is_one_of<GetAccounts>(message);
@@ -28,6 +31,21 @@ bool is_in_place(const Envelope& envelope) {
 
 bool is_sound(TimePoint time) {
   return time >= TimePoint{} && time <= TimePoint{10 * longest_length};
+}
+
+bool is_sound(const Result& result) {
+  const auto is_length = [](Duration length) { return is_sound(TimePoint{length}); };
+  Resources used{whole};
+  result.used().put_in(used);
+  return is_sound(result.end) && used.is_sound() &&
+         (!result.staged ||
+          (is_length(result.staged->input_time) && is_length(result.staged->output_time)));
+}
+
+bool is_sound(const CacheNews& news) {
+  const auto is_size = [](std::int64_t bytes) { return Resources{whole, bytes}.is_sound(); };
+  return is_size(news.bytes) &&
+         std::ranges::all_of(news.inputs, [&](const auto& input) { return is_size(input.second); });
 }
 
 bool is_sound(const Costs& costs) {
@@ -59,7 +77,7 @@ bool is_sound(const Reshape& shape) {
 
 bool is_sound(const AttemptRow& row) {
   return row.request.is_sound() && !row.parts.empty() && row.parts.size() == row.workers.size() &&
-         !row.instance.empty() && is_sound(row.start) && (!row.result || is_sound(row.result->end));
+         !row.instance.empty() && is_sound(row.start) && (!row.result || is_sound(*row.result));
 }
 
 }  // namespace
@@ -80,7 +98,8 @@ std::string_view fault_in(const Envelope& envelope) {
       envelope.message, [&](const Hello& hello) { sound = is_sound(hello, envelope.from); },
       [&](const Report& report) {
         sound = std::ranges::all_of(report.exits,
-                                    [](const auto& exit) { return is_sound(exit.result.end); });
+                                    [](const auto& exit) { return is_sound(exit.result); }) &&
+                (!report.cache || is_sound(*report.cache));
       },
       [&](const Control& request) {
         sound = Request{{1, request.mem_bytes.value_or(0)}, 1, request.limit.value_or(endless)}

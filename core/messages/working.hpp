@@ -127,7 +127,10 @@ struct Report {
   std::vector<AttemptId> returned;
   std::vector<InputWanted> wants;
   Presence presence = Presence::working;
-  ROTA_FIELDS(session, sequence, output, exits, returned, wants, presence)
+  std::vector<AttemptId>
+      vacated;  ///< They need their resources no more. It applies before `exits`.
+  std::optional<CacheNews> cache;
+  ROTA_FIELDS(session, sequence, output, exits, returned, wants, presence, vacated, cache)
 };
 
 /// Counts one direction of a session.

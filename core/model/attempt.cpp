@@ -39,6 +39,10 @@ std::string_view name_of(Reason reason) {
                                     "out-of-memory",
                                     "damaged",
                                     "returned",
+                                    "out-of-disk",
+                                    "missing-input",
+                                    "missing-output",
+                                    "transfer-failed",
                                     "resources",
                                     "order",
                                     "reservation",
@@ -56,8 +60,9 @@ std::string_view name_of(Reason reason) {
 }
 
 std::string_view name_of(Outcome outcome) {
-  static constexpr std::array names{"exited",        "signalled", "launch-failed", "timeout",
-                                    "out-of-memory", "stopped",   "lost",          "unstarted"};
+  static constexpr std::array names{
+      "exited", "signalled", "launch-failed", "timeout",       "out-of-memory",  "stopped",
+      "lost",   "unstarted", "out-of-disk",   "missing-input", "missing-output", "transfer-failed"};
   return look_up(names, outcome);
 }
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/model/data.hpp"
 #include "core/model/ids.hpp"
 #include "core/model/resources.hpp"
 
@@ -57,6 +59,10 @@ enum class Reason : std::uint8_t {
   out_of_memory,
   damaged,
   returned,  ///< Of a portion: the task is its parent's again.
+  out_of_disk,
+  missing_input,
+  missing_output,
+  transfer_failed,
   // These are never stored: they hold for a moment, and are found when somebody asks.
   resources,
   order,
@@ -82,6 +88,10 @@ enum class Outcome : std::uint8_t {
   stopped,    ///< By Rota: cancelled, or its instance or worker was stopped.
   lost,       ///< With its worker.
   unstarted,  ///< The launch never arrived, so this was no attempt at all.
+  out_of_disk,
+  missing_input,
+  missing_output,
+  transfer_failed,
 };
 
 std::string_view name_of(State state);
@@ -105,13 +115,22 @@ struct Result {
   std::int64_t peak_mem_bytes = 0;  ///< Of the largest rank.
   Duration cpu_time{};              ///< Of all the ranks.
   Duration ran{};  ///< From the program's start to its end, without Rota's part; 0 if unknown.
+  std::shared_ptr<const Staged> staged;  ///< Null without a sandbox.
 
   bool succeeded() const { return outcome == Outcome::exited && exit_code == 0; }
-  bool has_exit_code() const { return outcome < Outcome::lost; }
+  bool has_exit_code() const {
+    return outcome < Outcome::lost || (outcome > Outcome::unstarted && ran > Duration{});
+  }
+  bool was_cut_short() const {
+    return outcome >= Outcome::stopped && outcome <= Outcome::unstarted;
+  }
   /// The task itself went wrong, rather than what it ran on.
-  bool is_failure() const { return outcome < Outcome::stopped && !succeeded(); }
+  bool is_failure() const { return !was_cut_short() && !succeeded(); }
+  Footprint used() const { return {peak_mem_bytes, staged ? staged->peak_disk_bytes : 0}; }
+  /// When its process ended, and so its CPUs were free.
+  TimePoint vacated() const { return staged ? end - staged->output_time : end; }
 
-  ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time, ran)
+  ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time, ran, staged)
 };
 
 /// An attempt's share of one worker. Its rank is its place in `Attempt::parts`.

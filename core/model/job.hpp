@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/data.hpp"
 #include "core/model/ids.hpp"
 #include "core/model/resources.hpp"
 #include "core/model/settings.hpp"
@@ -148,11 +149,15 @@ struct JobOptions {
   Shared<Nesting> child;  ///< Null for an ordinary job, like `origin`.
   bool spread = false;
   Shared<Origin> origin;
+  Shared<Staging> staging;  ///< Null unless its tasks have sandboxes.
+  Shared<AutoSize> size;    ///< Null without `--size` and `--category`.
+
+  bool is_sized_by_rota() const { return size && size->mode != SizeMode::stated; }
 
   bool operator==(const JobOptions&) const = default;
   ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
               requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input, delay,
-              runtime, child, spread, origin)
+              runtime, child, spread, origin, staging, size)
 };
 
 /// All that is needed to run a job's tasks.

@@ -58,6 +58,10 @@ struct Request {
   Duration grace = std::chrono::seconds{10};
   bool pin = false;
   SharedRules rules;
+  /// Then `each` has the least that will do, and the task gets its share of the worker as it
+  /// starts.
+  bool guess_mem = false;
+  bool guess_disk = false;
 
   /// How long the task can hold its resources.
   Duration planned() const { return limit == endless ? endless : limit + grace; }
@@ -75,7 +79,7 @@ struct Request {
   std::int64_t all_cpus_milli() const { return each.cpus_milli * nodes; }
 
   auto operator<=>(const Request&) const = default;
-  ROTA_FIELDS(each, nodes, limit, grace, pin, rules)
+  ROTA_FIELDS(each, nodes, limit, grace, pin, rules, guess_mem, guess_disk)
 };
 
 /// Ordinals of cores or GPUs, from 0 on each worker.

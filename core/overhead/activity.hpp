@@ -86,6 +86,34 @@ inline constexpr std::array placement_result_names{"committed",     "not_ready",
                                                    "worker_closed", "no_room",   "after_refusal",
                                                    "taken_back",    "constraint"};
 
+/// What workers count of staging.
+enum class Moved : std::uint8_t {
+  bytes_in,
+  bytes_out,
+  files_in,
+  files_out,
+  retries,
+  failures,
+  hits,
+  hit_bytes,
+  evictions
+};
+
+struct Traffic {
+  Sums<raw(Moved::evictions) + 1> counts{};
+  Histogram input_times;
+  Histogram output_times;
+
+  std::int64_t operator[](Moved what) const { return counts[raw(what)]; }
+  void add(const Traffic& other) {
+    add_sums(counts, other.counts);
+    input_times.add(other.input_times);
+    output_times.add(other.output_times);
+  }
+
+  ROTA_FIELDS(counts, input_times, output_times)
+};
+
 /// A plugin's own figures.
 using Counters = std::map<std::string, double>;
 
@@ -102,6 +130,9 @@ struct Activity {
   std::optional<RunningTime> running;
   std::optional<std::int64_t> reservations;
   std::optional<Counters> plugin_counters;
+  std::optional<Traffic> traffic;  ///< Unset while nothing is staged.
+
+  Traffic& staging() { return traffic ? *traffic : traffic.emplace(); }
 
   void add(const Activity& later) {
     account.add(later.account);
@@ -115,10 +146,11 @@ struct Activity {
     if (later.running) running = later.running;
     if (later.reservations) reservations = later.reservations;
     if (later.plugin_counters) plugin_counters = later.plugin_counters;
+    if (later.traffic) staging().add(*later.traffic);
   }
 
   ROTA_FIELDS(account, starts, placements, examined, failures, waits, passes, commits, running,
-              reservations, plugin_counters)
+              reservations, plugin_counters, traffic)
 };
 
 }  // namespace rota

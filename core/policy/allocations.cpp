@@ -7,10 +7,8 @@ namespace rota {
 void Allocations::book(AttemptId attempt, const Entry& entry, std::int64_t sign) {
   const auto& need = entry.shape->request.each;
   for (const auto& part : entry.parts) {
-    const std::pair key{part.worker, static_cast<const Shape*>(entry.shape)};
-    const auto count = counts_[key] += sign;
-    if (count == 0) counts_.erase(key);
     if (auto* worker = timeline_.find(part.worker)) {
+      if ((worker->running[entry.shape] += sign) == 0) worker->running.erase(entry.shape);
       timeline_.book(*entry.shape, *worker, TimePoint::min(), entry.until, sign);
       sign > 0 ? worker->ledger.take(need, part.gpus) : worker->ledger.give_back(need, part.gpus);
     }
@@ -63,11 +61,6 @@ void Allocations::resize(Timeline::Worker& worker, const Resources& capacity) {
   book_all(-1);
   timeline_.resize_worker(worker, capacity);
   book_all(1);
-}
-
-std::size_t Allocations::count(WorkerId worker, const Shape& shape) const {
-  const auto found = counts_.find({worker, &shape});
-  return found == counts_.end() ? 0 : static_cast<std::size_t>(found->second);
 }
 
 bool Allocations::extend_overruns(TimePoint now) {

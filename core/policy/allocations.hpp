@@ -17,6 +17,7 @@ class Allocations {
     std::vector<Part> parts;
     TimePoint until{};
     bool overrunning = false;
+    Shared<Request> asked;  ///< If the shape has more than that, by a guess.
 
     TaskId task() const { return {ticket.rank.job, position}; }
   };
@@ -31,8 +32,6 @@ class Allocations {
   void strip(WorkerId worker);
   /// Gives the worker another capacity, and closes it. It must have no reservation.
   void resize(Timeline::Worker& worker, const Resources& capacity);
-  /// How many tasks of the shape run on the worker.
-  std::size_t count(WorkerId worker, const Shape& shape) const;
 
   /// Plans each task that has outlived its plan to end in a second. Says whether one has done so
   /// twice running: once is no more than the time that a kill takes.
@@ -45,7 +44,6 @@ class Allocations {
   Timeline& timeline_;
   std::unordered_map<AttemptId, Entry> entries_;
   std::set<std::pair<TimePoint, AttemptId>> by_end_;  ///< Those with a limit.
-  std::map<std::pair<WorkerId, const Shape*>, std::int64_t> counts_;
 };
 
 }  // namespace rota

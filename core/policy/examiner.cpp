@@ -43,7 +43,11 @@ Finding Examiner::examine(const TaskId& task) {
     add_jobs_ahead(*job, explanation);
   }
   const bool is_next = job->ready.empty() || task.position <= job->ready.front();
-  if (job->reservation && is_next) {
+  if (explanation.reason == Reason::order && !job->reservation)
+    explanation.rule = timeline_.why_withheld(*job->shape);
+  if (!explanation.rule.empty()) {
+    explanation.blocked_by.clear();
+  } else if (job->reservation && is_next) {
     explanation.start = job->booked_from;
     explanation.reserved = true;
   } else if (!brief_ && planner_.serves_first_job_first()) {

@@ -26,7 +26,9 @@ bool Timeline::wants_a_choice(const Shape& shape) const {
 
 bool Timeline::may_use(const Worker& worker, const Shape& shape) const {
   return could_hold(worker, shape, now_) && !holds(worker.fence) &&
-         (!holds(worker.claim) || shape.request.limit != endless);
+         (shape.request.limit != endless ||
+          (!holds(worker.claim) &&
+           (tied_claims_.empty() || !breaks_a_claim(worker, *shape.request.rules))));
 }
 
 bool Timeline::has_room_now(const Worker& worker, const Shape& shape) const {

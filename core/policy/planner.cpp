@@ -4,10 +4,13 @@
 
 #include <algorithm>
 
+#include "core/policy/shares.hpp"
+
 namespace rota {
 
-void Planner::begin_afresh(Placement placement) {
-  timeline_.set_placement(placement);
+void Planner::begin_afresh(const Settings& settings) {
+  timeline_.set_placement(static_cast<Placement>(settings.number("placement")));
+  disk_share_milli_ = settings.number("disk-share");
   backlog_.release_all();
   backlog_.forget_shapes_and_arrivals();
   refusals_ = {};
@@ -15,7 +18,12 @@ void Planner::begin_afresh(Placement placement) {
 }
 
 void Planner::on_ready(const Ready::Job& job) {
-  backlog_.add({{job.priority, job.submitted, job.id}, job.may_succeed}, job.request, job.tasks);
+  Ticket ticket{{job.priority, job.submitted, job.id}, job.may_succeed, job.inputs};
+  // Without its table, a task's own inputs go unrecognised, and only the shared ones count.
+  if (const auto* known = job.inputs && !job.inputs->table ? backlog_.find(job.id) : nullptr;
+      known != nullptr && known->ticket.inputs)
+    ticket.inputs = known->ticket.inputs;
+  backlog_.add(ticket, job.request, job.tasks);
 }
 
 void Planner::on_withdrawn(JobId job, const TaskSet& tasks) {
@@ -38,6 +46,7 @@ void Planner::on_event(const WorkerChanged& event) {
 void Planner::on_event(const WorkerGone& event) {
   backlog_.release_from(event.worker);
   allocations_.strip(event.worker);
+  holdings_.forget(event.worker);
   timeline_.remove_worker(event.worker);
   workers_changed_ = true;
 }
@@ -72,11 +81,14 @@ void Planner::on_event(const Refused& event) {
   const auto* entry = allocations_.find(event.attempt);
   if (entry == nullptr) return;
   if (event.still_ready) {
-    backlog_.add(entry->ticket, entry->shape->request, TaskSet::of(entry->position));
+    backlog_.add(entry->ticket, entry->asked ? *entry->asked : entry->shape->request,
+                 TaskSet::of(entry->position));
   }
   allocations_.remove(event.attempt);
   freed_ = true;
 }
+
+void Planner::on_event(const Cached& event) { holdings_.on_news(event.worker, event.news); }
 
 bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   now_ = now;
@@ -136,6 +148,21 @@ bool Planner::is_possible(const Waiting& job, const Slot& slot) {
   return false;
 }
 
+bool Planner::move_near_inputs(const Waiting& job, Slot& slot,
+                               const Holdings::WorkerTest& is_wanted) const {
+  if (!job.ticket.inputs || slot.workers.size() != 1 || slot.start > now_) return false;
+  const auto& rules = *job.shape->request.rules;
+  auto& chosen = slot.workers[0];
+  const auto preference = rules.preference(timeline_.find(chosen)->labels);
+  const auto better = holdings_.best_for(job, chosen, [&](WorkerId id) {
+    const auto* worker = timeline_.find(id);
+    return worker != nullptr && timeline_.has_room_now(*worker, *job.shape) &&
+           rules.preference(worker->labels) >= preference && (!is_wanted || is_wanted(id));
+  });
+  chosen = better.value_or(chosen);
+  return better || holdings_.has_any_for(job, chosen);
+}
+
 bool Planner::reserve(Waiting& job, const Slot& slot) {
   if (!is_possible(job, slot)) return false;
   backlog_.reserve(job, slot, now_);
@@ -171,9 +198,20 @@ bool Planner::start(Waiting& job, const Slot& slot, std::optional<std::uint32_t>
   backlog_.release(job);
   job.ready.erase(task.position);
   backlog_.leave_if_empty(job);
-  allocations_.add(attempt, {job.ticket, task.position, job.shape, *parts,
-                             after(now_, job.shape->request.planned())});
-  draft_.proposal.placements.push_back({attempt, task, std::move(*parts), backfilled, false});
+  const auto& request = job.shape->request;
+  Allocations::Entry entry{job.ticket, task.position, job.shape, *parts,
+                           after(now_, request.planned())};
+  std::optional<Footprint> granted;
+  if (request.guess_mem || request.guess_disk) {
+    granted = share_on(slot, request, timeline_, holdings_, disk_share_milli_);
+    entry.asked = share(request);
+    entry.shape = &timeline_.use(granted->given_to(request));
+  }
+  auto& shape = *entry.shape;
+  allocations_.add(attempt, std::move(entry));
+  if (granted) timeline_.drop(shape);
+  draft_.proposal.placements.push_back(
+      {attempt, task, std::move(*parts), backfilled, false, granted});
   if (timeline_.has_company_changed()) {
     again_ = true;
     const auto entered = review_company();

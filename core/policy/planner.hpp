@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/overhead/activity.hpp"
+#include "core/policy/holdings.hpp"
 #include "core/policy/successors.hpp"
 
 namespace rota {
@@ -33,7 +34,7 @@ class Planner {
 
   void begin_epoch(std::uint64_t epoch) { draft_.last_attempt = attempt_id(epoch, 0); }
   /// For a new plugin, which inherits no reservation.
-  void begin_afresh(Placement placement);
+  void begin_afresh(const Settings& settings);
   void on_ready(const Ready::Job& job);
   void on_withdrawn(JobId job, const TaskSet& tasks);
   void on_event(const WorkerChanged& event);
@@ -41,6 +42,7 @@ class Planner {
   void on_event(const Allocated& event);
   void on_event(const Freed& event);
   void on_event(const Refused& event);
+  void on_event(const Cached& event);
 
   /// Returns whether another pass must follow at once, as one must if the strategy throws.
   bool run_pass(Strategy& strategy, TimePoint now);
@@ -68,6 +70,10 @@ class Planner {
     examined_ += job != nullptr ? 1 : 0;
     return job;
   }
+  /// Moves a slot that starts now to a worker that is as good, and has more of the task's inputs.
+  /// Says whether its worker then has any.
+  bool move_near_inputs(const Waiting& job, Slot& slot,
+                        const Holdings::WorkerTest& is_wanted = {}) const;
   bool reserve(Waiting& job, const Slot& slot);
   /// Starts the job's next task on the slot's workers, if they really have room.
   /// `gpu` is the device for a fraction, on a single worker.
@@ -91,6 +97,8 @@ class Planner {
   Backlog backlog_{timeline_};
   Allocations allocations_{timeline_};
   Successors successors_{timeline_, backlog_, allocations_};
+  Holdings holdings_;
+  std::int64_t disk_share_milli_ = 0;
   Draft draft_;
   Succession succession_ = Succession::none;
   TimePoint now_{};

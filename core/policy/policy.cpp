@@ -55,7 +55,7 @@ void Policy::adopt(const Settings& settings, Outbox& out) {
     replace_plugin(out);
     return;
   }
-  planner_.begin_afresh(static_cast<Placement>(settings.number("placement")));
+  planner_.begin_afresh(settings);
   batch_window_ = settings.duration("batch-window");
   quiet_until_ = TimePoint::min();
   changed_ = true;

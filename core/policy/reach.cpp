@@ -12,6 +12,19 @@ TimePoint Timeline::latest_by_rules(const Worker& worker, const Rules& rules) co
   return until == never || until == Neighbours::running ? until : until - Duration{1};
 }
 
+bool Timeline::breaks_a_claim(const Worker& worker, const Rules& rules) const {
+  return std::ranges::any_of(tied_claims_, [&](const auto& claim) {
+    const auto& [theirs, there] = claim;
+    return theirs->shuns(there->labels, rules, worker.labels) != nullptr ||
+           rules.shuns(worker.labels, *theirs, there->labels) != nullptr;
+  });
+}
+
+bool Timeline::has_company(const Shape& shape) const {
+  return std::ranges::any_of(shape.request.rules->tags,
+                             [&](const auto& tag) { return companions_.contains(tag); });
+}
+
 void Timeline::put_in_order(std::vector<WorkerId>& workers) const {
   std::ranges::sort(workers, {}, [&](WorkerId id) { return find(id)->serial; });
   workers.erase(std::unique(workers.begin(), workers.end()), workers.end());

@@ -89,7 +89,9 @@ Waiting* Successors::top_up(WorkerId worker, Duration ran, const Shape& shape, W
   const auto depth = std::min(
       std::clamp<std::int64_t>(pool_span / std::max<Duration>(ran, 1us), 1, most_per_allocation),
       most_in_all / std::max<std::int64_t>(std::ssize(allocations_.all()), 1));
-  const auto target = allocations_.count(worker, shape) * static_cast<std::size_t>(depth);
+  const auto running = view->running.find(&shape);
+  const auto target =
+      static_cast<std::size_t>(running == view->running.end() ? 0 : running->second * depth);
   auto& pool = pools_[worker];
   while (!pool.recalled && pool.size < target && job != nullptr && job->shape == &shape &&
          job->ticket.may_succeed) {

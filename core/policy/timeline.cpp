@@ -87,6 +87,8 @@ void Timeline::remove_worker(WorkerId id) {
       by_label_.erase(label);
   }
   std::erase(barred_, worker);
+  if (std::erase_if(tied_claims_, [&](const auto& claim) { return claim.second == worker; }) > 0)
+    ++loosening_;
   opened_.clear();
   ++opening_;  // The workers behind it have new places.
   by_id_.erase(id);
@@ -160,6 +162,7 @@ void Timeline::begin_pass() {
   ++pass_;
   for (const auto* worker : barred_) on_opened(*worker);
   barred_.clear();
+  if (!std::exchange(tied_claims_, {}).empty()) ++loosening_;
   fenced_workers_ = 0;
 }
 
@@ -174,6 +177,10 @@ void Timeline::book(const Shape& shape, Worker& worker, TimePoint from, TimePoin
     worker.profile.book(from, to, need_on(capacity_of(worker), shape.request.each), sign);
   }
   if (shape.request.rules) book_ties(*shape.request.rules, worker, from, to, sign);
+}
+
+bool Timeline::plan_has_room(const Resources& need, Duration length, const Worker& worker) const {
+  return worker.profile.fits(now_, length, need_on(capacity_of(worker), need));
 }
 
 void Timeline::put_up(Bar& bar, Worker& worker, JobId job) {
@@ -198,6 +205,7 @@ void Timeline::claim(const Shape& shape, JobId job) {
   for (auto entry = ranked.begin(); entry != past; ++entry) {
     auto& worker = *workers_[entry->second];
     put_up(worker.claim, worker, job);
+    if (shape.request.rules->has_ties()) tied_claims_.emplace_back(shape.request.rules, &worker);
   }
 }
 

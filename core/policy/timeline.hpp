@@ -51,6 +51,8 @@ struct Shape {
   std::uint64_t lasting_room_at = 0;  ///< A value of the timeline's `closing_`.
   std::uint64_t fenced_in = 0;        ///< A pass.
   std::uint64_t ties_seen = 0;        ///< A value of the timeline's `loosening_`.
+  std::uint64_t withheld_in = 0;      ///< A pass.
+  std::string withheld_for;
 };
 
 class Timeline {
@@ -70,8 +72,9 @@ class Timeline {
     TimePoint ends = never;
     Labels labels;
     std::uint64_t serial = 0;
-    Bar claim;  ///< Against jobs without a limit.
-    Bar fence;  ///< Against every job.
+    std::map<const Shape*, std::int64_t> running;  ///< How many tasks of each.
+    Bar claim;                                     ///< Against jobs without a limit.
+    Bar fence;                                     ///< Against every job.
   };
 
   void set_placement(Placement placement) { placement_ = placement; }
@@ -141,14 +144,26 @@ class Timeline {
   /// Whether the plan has room for the shape on those workers now, whatever they really have.
   bool plan_has_room(const Shape& shape, const Slot& slot) const;
   bool plan_has_room(const Shape& shape, const Worker& worker) const;
+  bool plan_has_room(const Resources& need, Duration length, const Worker& worker) const;
 
   // For the rest of the pass, and for the sake of `job`:
-  /// keeps jobs without a limit off the workers that are closest to fitting the shape;
+  /// keeps jobs without a limit off the workers that are closest to fitting the shape, and from
+  /// wherever else they would keep it off those;
   void claim(const Shape& shape, JobId job);
   /// keeps every job off the workers that the shape could use, and says whether any is left;
   bool fence(Shape& shape, JobId job);
   /// keeps every job off these workers.
   void fence(const Slot& slot, JobId job);
+  /// Says why the plugin starts no task of the shape, although it may fit.
+  void withhold(Shape& shape, std::string why) const {
+    shape.withheld_in = pass_;
+    shape.withheld_for = std::move(why);
+  }
+  std::string_view why_withheld(const Shape& shape) const {
+    return shape.withheld_in == pass_ ? shape.withheld_for : std::string_view{};
+  }
+  /// Whether some job must be with the shape's tasks.
+  bool has_company(const Shape& shape) const;
   bool holds(const Bar& bar) const { return bar.pass == pass_; }
 
  private:
@@ -170,6 +185,7 @@ class Timeline {
   /// Those that a selector without `!` names, in the order of joining; nothing if over `most`.
   std::optional<std::vector<WorkerId>> named_by(const Selector& selector, std::size_t most) const;
   void put_in_order(std::vector<WorkerId>& workers) const;
+  bool breaks_a_claim(const Worker& worker, const Rules& rules) const;
   void draw_up_shortlist(Shape& shape) const;
   /// Takes note of a shape's rules, or forgets them when `sign` is -1.
   void watch_rules(Shape& shape, std::int64_t sign);
@@ -210,6 +226,8 @@ class Timeline {
   std::size_t open_workers_ = 0;
   std::size_t fenced_workers_ = 0;     ///< Of the open ones, in this pass.
   std::vector<const Worker*> barred_;  ///< In this pass.
+  /// The claims of this pass whose jobs have ties, and so need more than their own workers kept.
+  std::vector<std::pair<SharedRules, const Worker*>> tied_claims_;
 
   Neighbours neighbours_;
   std::int64_t tied_shapes_ = 0;  ///< Those with `--with` or `--apart`.

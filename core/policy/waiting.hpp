@@ -25,6 +25,7 @@ struct Rank {
 struct Ticket {
   Rank rank;
   bool may_succeed = false;
+  Shared<Program> inputs;  ///< Null unless it stages some.
 };
 
 struct Waiting;

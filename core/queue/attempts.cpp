@@ -21,6 +21,10 @@ Fate fate_of_failure(const Result& result) {
     case Outcome::out_of_memory: return {State::failed, Reason::out_of_memory};
     case Outcome::signalled: return {State::failed, Reason::signal};
     case Outcome::launch_failed: return {State::failed, Reason::launch_failed};
+    case Outcome::out_of_disk: return {State::failed, Reason::out_of_disk};
+    case Outcome::missing_input: return {State::failed, Reason::missing_input};
+    case Outcome::missing_output: return {State::failed, Reason::missing_output};
+    case Outcome::transfer_failed: return {State::failed, Reason::transfer_failed};
     default: return {State::failed, Reason::exit_code};
   }
 }
@@ -87,6 +91,7 @@ void Queue::add_worker(WorkerInfo worker) {
   }
   remove_worker(worker.id);
   cpus_milli_ += worker.capacity.cpus_milli;
+  must_review_all_sizes_ = true;
   if (worker.emulated) ++emulated_workers_;
   workers_.emplace(worker.id, std::move(worker));
 }
@@ -95,6 +100,7 @@ void Queue::remove_worker(WorkerId worker) {
   const auto node = workers_.extract(worker);
   if (!node) return;
   cpus_milli_ -= node.mapped().capacity.cpus_milli;
+  must_review_all_sizes_ = true;
   if (node.mapped().emulated) --emulated_workers_;
 }
 
@@ -191,7 +197,9 @@ void Queue::conclude(Running&& attempt, const Result& result, Outbox& out) {
 
   auto history = jobs_.history(task);
   if (result.outcome != Outcome::unstarted) history.attempts = row.number;
-  const auto fate = decide(job, task.position, result, history);
+  const bool gets_more = raise_guess(job, task.position, row.request, result);
+  const auto fate = gets_more ? Fate{} : decide(job, task.position, result, history);
+  if (job.options().size && fate.state != State::pending) learn_from(job, task.position, result);
   row.result = result;
   jobs_.record(record::AttemptChanged{task, std::move(row), history});
   if (fate.state == State::pending) {

@@ -68,6 +68,7 @@ void Queue::explain(const Caller& caller, const Explain& request, Outbox& out) {
     answer = explain_unready(*job, *position, request.brief);
     if (answer.reason != Reason::none) continue;
     answer.reason = Reason::policy_busy;  // Unless it answers in time.
+    if (job->options().is_sized_by_rota()) answer.request = sized_request(*job);
     inquiry.asked.push_back(inquiry.answers->list.size() - 1);
     question.tasks.push_back({job->id, *position});
   }
@@ -88,7 +89,9 @@ void Queue::on_findings(Findings& findings, Outbox& out) {
     for (const auto& task : running) explanation.blocked_by.push_back(ref_of(task));
     for (const auto& task : running_without_limit)
       explanation.without_limit.push_back(ref_of(task));
-    inquiry.answers->list.at(inquiry.asked.at(nth)) = std::move(explanation);
+    auto& answer = inquiry.answers->list.at(inquiry.asked.at(nth));
+    explanation.request = std::move(answer.request);
+    answer = std::move(explanation);
   }
   out.reply(inquiry.caller, std::move(*inquiry.answers));
 }

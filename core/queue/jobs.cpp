@@ -18,6 +18,10 @@ Job& Jobs::insert(JobId id, TimePoint submitted, const std::string& name, Progra
   if (job.options().child) children_.insert(id);
   if (job.options().spread) spread_.emplace(id, name);
   if (job.options().origin) borrowed_.insert(id);
+  if (const auto& size = job.options().size) {
+    const auto& category = sized_[id].category = size->category.empty() ? name : size->category;
+    by_category_.emplace(category, id);
+  }
   for (const auto& dependency : job.options().dependencies)
     dependants_[dependency.on.job].insert(id);
   return job;
@@ -27,6 +31,15 @@ void Jobs::unlist(JobId id) {
   children_.erase(id);
   spread_.erase(id);
   borrowed_.erase(id);
+  if (const auto node = sized_.extract(id)) by_category_.erase({node.mapped().category, id});
+}
+
+std::vector<JobId> Jobs::of_category(const std::string& name) const {
+  std::vector<JobId> ids;
+  for (auto entry = by_category_.lower_bound({name, {}});
+       entry != by_category_.end() && entry->first == name; ++entry)
+    ids.push_back(entry->second);
+  return ids;
 }
 
 Job& Jobs::add(JobId id, TimePoint submitted, const NewJob& submission) {
@@ -80,6 +93,7 @@ void Jobs::end(Job& job, const TaskSet& tasks, State state, Reason reason, TimeP
     *set -= tasks;
   }
   if (reason != Reason::dependency) job.flags.held -= tasks;
+  std::erase_if(job.flags.raised, [&](const auto& raise) { return tasks.contains(raise.first); });
   (state == State::completed ? job.completed : job.unsuccessful) += tasks;
   job.counts[state] += count_of(tasks);
   totals_.all[state] += count_of(tasks);

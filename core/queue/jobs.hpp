@@ -45,6 +45,11 @@ struct Job {
 /// Every change goes through here, so that the journal's records and the totals follow it.
 class Jobs {
  public:
+  struct Sized {
+    std::string category;
+    Request request;  ///< As it was last offered.
+  };
+
   explicit Jobs(Totals totals) : totals_(totals) {}
 
   Job& add(JobId id, TimePoint submitted, const NewJob& submission);
@@ -59,6 +64,10 @@ class Jobs {
   const std::map<JobId, std::string>& spread() const { return spread_; }
   /// Portions, which the parent has lent this instance.
   const std::set<JobId>& borrowed() const { return borrowed_; }
+  /// Those with `--size` or `--category`.
+  const std::map<JobId, Sized>& sized() const { return sized_; }
+  void set_sized_request(JobId id, Request request) { sized_.at(id).request = std::move(request); }
+  std::vector<JobId> of_category(const std::string& name) const;
   const std::set<JobId>* dependants_of(JobId id) const;
 
   /// Must accompany any change to the job's sets.
@@ -108,6 +117,8 @@ class Jobs {
   std::set<JobId> children_;
   std::map<JobId, std::string> spread_;
   std::set<JobId> borrowed_;
+  std::map<JobId, Sized> sized_;
+  std::set<std::pair<std::string, JobId>> by_category_;
   /// Jobs are mostly wanted several times running, or one after another.
   std::map<JobId, Job>::iterator last_found_ = jobs_.end();
   std::map<JobId, std::set<JobId>> dependants_;

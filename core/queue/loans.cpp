@@ -57,7 +57,10 @@ Submit Queue::submission_of(const Job& job, const Portion& portion) {
   options.dependencies.clear();
   options.delay = {};
   options.max_running = options.retries = 0;
-  options.fail_fast = whole_job.fail_fast && whole_job.retries == 0;
+  options.fail_fast =
+      whole_job.fail_fast && whole_job.retries == 0 && !whole_job.is_sized_by_rota();
+  if (const auto& size = whole_job.size)
+    options.size = share(AutoSize{size->mode, size->category, known_need(job)});
 
   options.indices = {};
   const auto& items = job.program.table;

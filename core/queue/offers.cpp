@@ -9,19 +9,54 @@ bool Queue::could_exceed_its_limit(const Job& job) const {
          options.max_running;
 }
 
-TaskSet Queue::offerable(const Job& job, std::uint32_t most) const {
-  const auto lent = job.lent();
-  const auto out_there = most == 0 ? 0 : job.offered.size() + (job.running + lent).size();
-  if (job.withdrawals > 0 || (most > 0 && out_there >= most)) return {};
+TaskSet Queue::unhindered(const Job& job) const {
+  if (job.withdrawals > 0) return {};
   // A child's next attempt would replace the records from which the last one's tasks are collected.
   if (job.options().child && wards_.contains(job.id)) return {};
-  auto tasks = job.idle - job.flags.held - job.flags.blocked - job.flags.cancelling - lent;
+  auto tasks = job.idle - job.flags.held - job.flags.blocked - job.flags.cancelling - job.lent();
   if (job.options().origin) tasks -= unwanted(job);
   for (const auto& commitment : committing_) {
     const auto found = commitment.settling.find(job.id);
     if (found != commitment.settling.end()) tasks -= found->second;
   }
+  return tasks;
+}
+
+TaskSet Queue::offerable(const Job& job, std::uint32_t most) const {
+  const auto out_there = most == 0 ? 0 : job.offered.size() + (job.running + job.lent()).size();
+  if (most > 0 && out_there >= most) return {};
+  auto tasks = unhindered(job);
+  if (awaits_inputs(job)) {
+    const auto search = input_searches_.find(job.id);
+    tasks = search == input_searches_.end() ? TaskSet{} : tasks & search->second.found;
+  }
   return most == 0 ? tasks : tasks.first(most - out_there);
+}
+
+void Queue::add_offer(Job& job, TaskSet tasks, Offer& offer, Ready& ready) {
+  const auto& options = job.options();
+  job.idle -= tasks;
+  job.offered += tasks;
+  job.ever_offered = true;
+  std::optional<Program> program;
+  if (!std::exchange(job.introduced, true)) program = job.program;
+  if (program && options.size) {
+    auto sized = options;
+    sized.request = sized_request(job);
+    jobs_.set_sized_request(job.id, sized.request);
+    program->options = share(std::move(sized));
+  }
+  const auto& request = options.size ? jobs_.sized().at(job.id).request : options.request;
+  const bool may_succeed = options.requeue && !options.takes_input && !options.staging &&
+                           !request.guess_mem && !request.guess_disk;
+  const bool has_inputs =
+      options.staging && !options.staging->inputs.empty() && !options.staging->home.empty();
+  // Only with the program, because `-j` can make an offer of each task.
+  const auto table = program ? job.program.table : nullptr;
+  offer.jobs.push_back({job.id, std::move(program), tasks, jobs_.next_numbers(job.id, tasks)});
+  ready.jobs.push_back(
+      {job.id, options.priority, job.arrival(), request, may_succeed, std::move(tasks),
+       has_inputs ? share(Program{.options = job.program.options, .table = table}) : nullptr});
 }
 
 TimePoint Queue::make_offers(Outbox& out) {
@@ -42,6 +77,7 @@ TimePoint Queue::make_offers(Outbox& out) {
       delayed_.emplace(job->arrival(), id);
       continue;
     }
+    if (awaits_inputs(*job)) look_for_inputs(*job, out);
     const auto share = options.spread ? own_share(*job) : unlimited;
     const bool past_limit = options.max_running > 0 && share == unlimited &&
                             job->flags.portions.empty() && !could_exceed_its_limit(*job);
@@ -52,15 +88,7 @@ TimePoint Queue::make_offers(Outbox& out) {
       tasks = tasks.first(
           static_cast<std::uint32_t>(std::clamp<std::int64_t>(share - here, 0, UINT32_MAX)));
     }
-    if (tasks.empty()) continue;
-    job->idle -= tasks;
-    job->offered += tasks;
-    job->ever_offered = true;
-    const bool introduce = !std::exchange(job->introduced, true);
-    offer.jobs.push_back({id, introduce ? std::optional{job->program} : std::nullopt, tasks,
-                          jobs_.next_numbers(id, tasks)});
-    ready.jobs.push_back({id, options.priority, job->arrival(), options.request,
-                          options.requeue && !options.takes_input, std::move(tasks)});
+    if (!tasks.empty()) add_offer(*job, std::move(tasks), offer, ready);
   }
   const auto wake = delayed_.empty() ? never : delayed_.begin()->first;
   if (offer.jobs.empty() && offer.retired.empty()) return wake;

@@ -31,6 +31,7 @@ Queue::Queue(Recovery recovery, Settings settings, Site site)
     : settings_(std::move(settings)),
       site_(std::move(site)),
       last_number_(raw(attempt_id(recovery.epoch, first_own_number))),
+      categories_(std::move(recovery.categories)),
       jobs_(recovery.totals),
       next_job_(recovery.next_job) {
   if (recovery.shape && recovery.shape->attempt != site_.attempt) recovery.shape.reset();
@@ -105,6 +106,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](PolicyState& state) {
         settings_ = std::move(state.settings);
         refused_ = state.refused;
+        must_review_all_sizes_ = true;
       },
       [&](ListTasks& request) {
         queries_.push_back({caller, std::move(request)});
@@ -121,6 +123,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
         queries_.push_back({caller, request});
       },
       [&](FromChild& answer) { on_from_child(envelope.request, answer, out); },
+      [&](const InputsFound& answer) { on_inputs_found(answer, out); },
       [&](const Reached& news) { on_reached(news.child); },
       [&](const Resize& request) { on_resize(caller, request, out); },
       [&](Reshape& shape) { on_reshape(caller, shape); },
@@ -142,6 +145,7 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   if (!discards_.empty())
     out.send(Role::resource, Verdicts{.discarded = std::exchange(discards_, {})});
   review_dependants();
+  review_sizes(out);
   const auto for_children = tend_children(out);
   give_back(out);
   write(out);
@@ -224,6 +228,7 @@ void Queue::on_written(Batch batch, Outbox& out) {
       if (jobs_.find(id) != nullptr) continue;
       offered_past_limit_.erase(id);
       spreadings_.erase(id);
+      input_searches_.erase(id);
     }
   }
   if (!verdicts.admitted.empty() || !verdicts.permitted.empty() || !verdicts.recorded.empty()) {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/messages/message.hpp"
+#include "core/queue/categories.hpp"
 #include "core/queue/dealing.hpp"
 #include "core/queue/dependencies.hpp"
 #include "core/queue/errands.hpp"
@@ -80,6 +81,11 @@ class Queue : public Machine {
     TimePoint deadline{};
   };
 
+  struct InputSearch {
+    TaskSet asked;
+    TaskSet found;
+  };
+
   /// Some of a job's tasks, as a request names them.
   struct Selection {
     Job* job = nullptr;
@@ -110,7 +116,28 @@ class Queue : public Machine {
   TimePoint make_offers(Outbox& out);
   /// `most` is how many of its tasks may be offered or run at once, or 0 for any number.
   TaskSet offerable(const Job& job, std::uint32_t most) const;
+  /// The tasks that wait for nothing but their inputs, their `-j` and a place.
+  TaskSet unhindered(const Job& job) const;
   bool could_exceed_its_limit(const Job& job) const;
+  void add_offer(Job& job, TaskSet tasks, Offer& offer, Ready& ready);
+
+  // inputs.cpp
+  static bool awaits_inputs(const Job& job);
+  void look_for_inputs(const Job& job, Outbox& out);
+  void on_inputs_found(const InputsFound& answer, Outbox& out);
+
+  // sizing.cpp
+  /// By its category, and by those of its tasks that have outgrown a guess.
+  Footprint known_need(const Job& job) const;
+  /// No more than the worker has that comes closest, so that a guess never keeps a job waiting.
+  Footprint cut_to_workers(const Request& stated, const Footprint& wanted) const;
+  Request sized_request(const Job& job) const;
+  /// Takes back the tasks whose request has changed, to offer them again.
+  void review_sizes(Outbox& out);
+  /// Returns whether the task has outgrown a guess, and can have more.
+  bool raise_guess(Job& job, Position position, const Request& granted, const Result& result);
+  /// For a task that has ended.
+  void learn_from(Job& job, Position position, const Result& result);
 
   // inquiries.cpp
   void on_use_preset(const Caller& caller, UsePreset& request, Outbox& out);
@@ -277,6 +304,11 @@ class Queue : public Machine {
   std::vector<ParkedReply> parked_;
   std::map<std::uint64_t, std::pair<Caller, Resize>> resizes_;  ///< By their `Regrant`.
   std::uint64_t shape_serial_ = 0;                              ///< Of the parent's latest.
+
+  Categories categories_;
+  std::set<std::string> changed_categories_;
+  bool must_review_all_sizes_ = false;
+  std::map<JobId, InputSearch> input_searches_;
 
   Jobs jobs_;
   JobId next_job_;

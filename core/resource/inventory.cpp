@@ -36,6 +36,9 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
         on_reshape(shape);
         out.reply(envelope.caller(), Done{settle_slices(), absent_workers()});
       },
+      [&](const Vouch& question) {
+        out.send(Role::depot, Vouch{question.number, {}, honours(question.warrant)});
+      },
       [&](const ListWorkers&) { out.reply(envelope.caller(), list_workers()); },
       [&](const GetDemand&) { out.reply(envelope.caller(), ready_.demand()); },
       [&](Input& input) { input_.on_input(input, envelope.from, out); },

@@ -48,6 +48,7 @@ class Inventory : public Machine {
     Orders orders;  ///< The next batch.
     TimePoint last_heard{};
     TimePoint last_busy{};
+    std::int64_t cache_bytes = 0;
     bool has_orders = false;
     bool in_session = false;
     bool admitted = false;
@@ -66,7 +67,9 @@ class Inventory : public Machine {
     };
     Attempt attempt;
     Phase phase = Phase::launched;
-    InlineVector<bool> done;  ///< By rank.
+    InlineVector<bool> done;        ///< By rank.
+    std::vector<WorkerId> vacated;  ///< Where its process has ended, and only sends outputs.
+    bool released = false;          ///< That is so on all its workers, so it holds nothing.
     std::optional<Result> result;
     Program program;  ///< While gated.
     bool stopping = false;
@@ -117,6 +120,11 @@ class Inventory : public Machine {
   void take_back(AttemptId attempt);
   void stop(Allocation& allocation);
   void set_limit(Allocation& allocation, Duration limit);
+  void on_vacated(WorkerId worker, AttemptId attempt);
+  void release_if_vacated(Allocation& allocation);
+  void release(Allocation& allocation, TimePoint end);
+  /// Whether the attempt, or the child, is one whose result would count.
+  bool honours(const Warrant& warrant);
   void on_exit(WorkerId worker, Report::Exit& exit);
   void end_part(Allocation& allocation, WorkerId worker, const Result& result);
   void finish(Allocation& allocation);

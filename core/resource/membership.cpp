@@ -200,8 +200,14 @@ void Inventory::on_report(WorkerId id, Report& report, Outbox& out) {
     return;
   }
   worker->last_heard = now_;
-  if (report.output.empty() && report.exits.empty()) orders_for(*worker);  // Answers a heartbeat.
+  if (report.output.empty() && report.exits.empty() && report.vacated.empty())
+    orders_for(*worker);  // Answers a heartbeat.
   for (auto& chunk : report.output) progress_.output.push_back(std::move(chunk));
+  if (report.cache) {
+    worker->cache_bytes = report.cache->bytes;
+    changes_.events.emplace_back(Cached{id, std::move(*report.cache)});
+  }
+  for (const auto attempt : report.vacated) on_vacated(id, attempt);
   for (auto& exit : report.exits) on_exit(id, exit);
   for (const auto attempt : report.returned) take_back(attempt);
   for (const auto& wanted : report.wants) input_.on_wanted(wanted, now_, out);
@@ -293,6 +299,7 @@ WorkerList Inventory::list_workers() const {
       const auto phase = allocations_.at(attempt).phase;
       if (phase == Phase::gated || phase == Phase::launched) ++row.tasks;
     }
+    row.cache_bytes = worker.cache_bytes;
     if (row.tasks == 0) row.idle = now_ - worker.last_busy;
     if (!worker.in_session) {
       row.state = "unreachable";

@@ -8,6 +8,24 @@
 namespace rota {
 namespace {
 
+Staged merged(const Staged& one, const Staged& other) {
+  return {std::max(one.input_time, other.input_time),
+          std::max(one.output_time, other.output_time),
+          one.fetched_bytes + other.fetched_bytes,
+          one.cached_bytes + other.cached_bytes,
+          one.sent_bytes + other.sent_bytes,
+          std::max(one.peak_disk_bytes, other.peak_disk_bytes)};
+}
+
+/// Whether it changes only what was left to be guessed, and lowers none of that.
+bool is_fair_grant(const Request& asked, const Footprint& granted) {
+  const auto is_fair = [](bool is_guess, std::int64_t least, std::int64_t amount) {
+    return is_guess ? amount >= least : amount == least;
+  };
+  return is_fair(asked.guess_mem, asked.each.mem_bytes, granted.mem_bytes) &&
+         is_fair(asked.guess_disk, asked.each.disk_bytes, granted.disk_bytes);
+}
+
 /// Folds one rank's result into the attempt's. The first rank that goes wrong decides.
 void merge(std::optional<Result>& total, const Result& part) {
   if (!total) {
@@ -26,6 +44,7 @@ void merge(std::optional<Result>& total, const Result& part) {
   total->peak_mem_bytes = std::max(before.peak_mem_bytes, part.peak_mem_bytes);
   total->ran = std::max(before.ran, part.ran);
   total->cpu_time = before.cpu_time + part.cpu_time;
+  if (before.staged && part.staged) total->staged = share(merged(*before.staged, *part.staged));
   total->printed = {before.printed[0] + part.printed[0], before.printed[1] + part.printed[1]};
 }
 
@@ -61,9 +80,14 @@ std::optional<Refusal> Inventory::check(const Proposal::Placement& placement, Se
   if (job->changed > seen) return Refusal::stale;
   const auto& options = *job->program.options;
   if (placement.parts.size() != options.request.nodes ||
-      (placement.successor && (options.request.nodes != 1 || !options.requeue))) {
+      (placement.successor &&
+       (options.request.nodes != 1 || !options.requeue || options.staging)) ||
+      (placement.granted && !is_fair_grant(options.request, *placement.granted))) {
     return Refusal::no_room;
   }
+  const auto granted = placement.granted
+                           ? std::optional{placement.granted->given_to(options.request).each}
+                           : std::nullopt;
   std::set<WorkerId> used;
   for (const auto& part : placement.parts) {
     const auto* worker = find(part.worker);
@@ -77,7 +101,7 @@ std::optional<Refusal> Inventory::check(const Proposal::Placement& placement, Se
       continue;
     }
     if (!may_host(*worker, *rules)) return Refusal::constraint;
-    if (!worker->ledger.can_take(options.request.each, part.gpus) ||
+    if (!worker->ledger.can_take(granted ? *granted : options.request.each, part.gpus) ||
         (options.request.nodes > 1 && !used.insert(part.worker).second)) {
       return Refusal::no_room;
     }
@@ -100,10 +124,11 @@ void Inventory::commit(Proposal::Placement& placement) {
   auto& job = *ready_.find(placement.task.job);
   const auto& options = *job.program.options;
   auto& allocation =
-      remember({placement.attempt, placement.task, job.number_of(position), options.request,
+      remember({placement.attempt, placement.task, job.number_of(position),
+                placement.granted ? placement.granted->given_to(options.request) : options.request,
                 std::move(placement.parts), now_, placement.backfilled, options.child != nullptr},
                placement.successor ? Phase::lent : Phase::gated);
-  allocation.fails_job = options.fail_fast && options.retries == 0;
+  allocation.fails_job = options.fail_fast && options.retries == 0 && !options.is_sized_by_rota();
   job.take(position);
 
   auto& attempt = allocation.attempt;
@@ -216,11 +241,47 @@ void Inventory::set_limit(Allocation& allocation, Duration limit) {
   if (allocation.phase == Phase::finished) return;
   auto& attempt = allocation.attempt;
   attempt.request.limit = limit;
-  if (allocation.phase != Phase::lent) changes_.events.emplace_back(Allocated{attempt});
+  if (allocation.phase != Phase::lent && !allocation.released)
+    changes_.events.emplace_back(Allocated{attempt});
   for (const auto& part : attempt.parts) {
     if (auto* worker = find(part.worker))
       orders_for(*worker).limits.emplace_back(attempt.id, limit);
   }
+}
+
+void Inventory::on_vacated(WorkerId worker, AttemptId attempt) {
+  auto* allocation = find(attempt);
+  if (allocation == nullptr || allocation->phase != Phase::launched) return;
+  if (std::ranges::count(allocation->vacated, worker) == 0) allocation->vacated.push_back(worker);
+  release_if_vacated(*allocation);
+}
+
+void Inventory::release_if_vacated(Allocation& allocation) {
+  for (std::size_t rank = 0; const auto& part : allocation.attempt.parts) {
+    if (!allocation.done[rank++] && std::ranges::count(allocation.vacated, part.worker) == 0)
+      return;
+  }
+  release(allocation, now_);
+}
+
+void Inventory::release(Allocation& allocation, TimePoint end) {
+  if (std::exchange(allocation.released, true)) return;
+  hold_resources(allocation.attempt, -1);
+  changes_.events.emplace_back(Freed{allocation.attempt.id, end - allocation.attempt.start});
+}
+
+bool Inventory::honours(const Warrant& warrant) {
+  const auto counts = [](const Allocation* allocation) {
+    return allocation != nullptr && allocation->phase == Phase::launched && !allocation->discarded;
+  };
+  if (warrant.child.job == JobId{}) return counts(find(warrant.attempt));
+  const TaskId child{warrant.child.job, 0};
+  for (auto entry = by_task_.lower_bound({child, {}});
+       entry != by_task_.end() && entry->first == child; ++entry) {
+    const auto* allocation = find(entry->second);
+    if (counts(allocation) && allocation->attempt.number == warrant.child.attempt) return true;
+  }
+  return false;
 }
 
 void Inventory::on_exit(WorkerId worker, Report::Exit& exit) {
@@ -246,8 +307,8 @@ void Inventory::end_part(Allocation& allocation, WorkerId worker, const Result& 
   const auto rank =
       static_cast<std::size_t>(std::ranges::find(parts, worker, &Part::worker) - parts.begin());
   if (allocation.phase != Phase::launched || rank == parts.size() || allocation.done[rank]) return;
-  const bool goes_on = allocation.attempt.elastic && rank > 0 && !allocation.stopping &&
-                       result.outcome >= Outcome::stopped;
+  const bool goes_on =
+      allocation.attempt.elastic && rank > 0 && !allocation.stopping && result.was_cut_short();
   if (goes_on) {
     drop_part(allocation, rank);
   } else {
@@ -256,9 +317,10 @@ void Inventory::end_part(Allocation& allocation, WorkerId worker, const Result& 
   }
   if (std::ranges::count(allocation.done, false) == 0) {
     finish(allocation);
-  } else if (!goes_on && !result.succeeded()) {
-    stop(allocation);
+    return;
   }
+  if (!goes_on && !result.succeeded()) stop(allocation);
+  release_if_vacated(allocation);
 }
 
 void Inventory::finish(Allocation& allocation) {
@@ -267,7 +329,7 @@ void Inventory::finish(Allocation& allocation) {
   result.end = std::max(result.end, attempt.start);
   allocation.phase = Phase::finished;
   ++unrecorded_;
-  hold_resources(attempt, -1);
+  release(allocation, result.end);
   if (allocation.fails_job && result.is_failure()) {
     // The queue will cancel the rest, but the next pass would come sooner.
     if (auto* job = ready_.find(attempt.task.job)) job->tasks = {};
@@ -276,7 +338,7 @@ void Inventory::finish(Allocation& allocation) {
       find(entry->second)->withdrawn = true;
     }
   }
-  changes_.events.emplace_back(Freed{attempt.id, result.end - attempt.start});
+
   progress_.ended.push_back({attempt.id, attempt.task, std::move(result)});
 }
 

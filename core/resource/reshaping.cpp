@@ -21,7 +21,8 @@ std::vector<Inventory::Allocation*> Inventory::holders_on(const Worker& worker) 
   std::vector<Allocation*> holders;
   for (const auto id : std::set(worker.attempts.begin(), worker.attempts.end())) {
     auto* allocation = find(id);
-    if (allocation->phase == Phase::gated || allocation->phase == Phase::launched)
+    if (allocation->phase == Phase::gated ||
+        (allocation->phase == Phase::launched && !allocation->released))
       holders.push_back(allocation);
   }
   return holders;

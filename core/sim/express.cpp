@@ -12,7 +12,7 @@ constexpr std::size_t verdicts_at_once = 8;
 bool needs_the_queue(const Workload::Job& job) {
   const auto& options = *job.options;
   return options.hold || !options.dependencies.empty() || options.max_running > 0 ||
-         options.fail_fast || !options.requeue;
+         options.fail_fast || !options.requeue || options.size;
 }
 
 void Express::on_progress(const Progress& progress) {

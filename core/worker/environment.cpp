@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/model/placeholders.hpp"
+#include "core/model/staging.hpp"
 #include "core/model/text.hpp"
 
 namespace rota {
@@ -24,13 +24,6 @@ std::string joined(const Items& items, Name name) {
   for (const auto& item : items) result.append(name(item)).push_back(',');
   if (!result.empty()) result.pop_back();
   return result;
-}
-
-/// Placeholders count in `--cwd`, but not in the name of the folder that it starts from.
-std::string working_folder(const JobOptions& options, const TaskValues& values) {
-  auto given = expand(options.cwd, values);
-  if (given.starts_with('/')) return given;
-  return given.empty() ? options.submit_folder : options.submit_folder + "/" + given;
 }
 
 std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
@@ -177,6 +170,12 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.output_limit_bytes =
       static_cast<std::uint64_t>(options.streamed ? unlimited : instance.terms.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;
+  if (options.staging) {
+    spawn.sandbox =
+        share(Sandbox{options.staging->home, inputs_of(options, values),
+                      rank == 0 ? outputs_of(options, values) : std::vector<StagedFile>{},
+                      hardware.info.capacity.disk_bytes});
+  }
   return spawn;
 }
 

@@ -104,7 +104,12 @@ void Worker::on_welcome(Welcome& welcome, Outbox& out) {
   out.notice("joined as " + printable(instance_.name) + ", with " +
              resources_text(hardware_.info.capacity));
   if (leave_by_) report_within(at_once);
+  if (has_cached_) {
+    report_.cache = cache_;
+    report_within(at_once);
+  }
   for (auto& [id, task] : tasks_) {
+    if (task.vacated && !task.result) report_vacated(task);
     task.output.rewind();
     task.reported = false;
     task.successor.reset();
@@ -236,10 +241,12 @@ void Worker::on_input(Input& input, Outbox& out) {
 
 void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
   if (std::holds_alternative<Recalled>(event.event)) on_recalled();
+  if (const auto* news = std::get_if<CacheNews>(&event.event)) on_cache_news(*news);
   auto* task = find(event.attempt);
   if (task == nullptr || task->result) return;
   handle(
       event.event, [&](const Fed&) { want_input(*task); },
+      [&](const Vacated&) { report_vacated(*task); },
       [&](Printed& printed) {
         task->output.add({.attempt = event.attempt,
                           .task = task->attempt.task,
@@ -258,6 +265,23 @@ void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
         if (leave_by_) leave_by_ = now_ + leaving_patience;
       });
   advance(*task);
+}
+
+void Worker::report_vacated(Task& task) {
+  task.vacated = true;
+  report_.vacated.push_back(task.attempt.id);
+  report_within(at_once);
+}
+
+void Worker::on_cache_news(const CacheNews& news) {
+  has_cached_ = true;
+  auto& unsent = report_.cache ? *report_.cache : report_.cache.emplace();
+  unsent.bytes = cache_.bytes = news.bytes;
+  for (const auto& [key, bytes] : news.inputs) {
+    unsent.inputs[key] = bytes;
+    bytes > 0 ? void(cache_.inputs[key] = bytes) : void(cache_.inputs.erase(key));
+  }
+  report_within(report_delay);
 }
 
 void Worker::advance(Task& task) {

@@ -29,6 +29,7 @@ class Worker : public Machine {
     std::uint64_t input_offset = 0;
     bool wants_input = false;
     bool input_closed = false;
+    bool vacated = false;
   };
   enum class Phase : std::uint8_t {
     offline,
@@ -45,6 +46,8 @@ class Worker : public Machine {
   void on_orders(Orders& orders, Outbox& out);
   void on_input(Input& input, Outbox& out);
   void on_keeper_event(FromKeeper& event, Outbox& out);
+  void report_vacated(Task& task);
+  void on_cache_news(const CacheNews& news);
   void leave(Outbox& out);
   Duration time_left() const;
   /// Returns when its lifetime or its patience will run out.
@@ -89,6 +92,9 @@ class Worker : public Machine {
   bool recalling_ = false;
   std::size_t successors_at_top_up_ = 0;
   TimePoint successors_expire_ = never;
+
+  CacheNews cache_{.is_all = true};
+  bool has_cached_ = false;
 
   Report report_;
   std::size_t report_bytes_ = 0;

@@ -20,6 +20,21 @@ struct Batch {
   std::vector<Item> items;  ///< In order.
 
   bool is_contended() const { return !items.back().within_room; }
+
+  /// Starts the tasks of the first priority for which a worker with their inputs has room, and says
+  /// whether there was any.
+  bool start_near_inputs(Pass& pass) {
+    bool has_started = false;
+    for (auto& item : items) {
+      if (item.info.priority != items.front().info.priority) break;
+      for (; item.info.has_inputs && item.tasks > 0; --item.tasks) {
+        const auto slot = pass.fit_near_inputs(item.job);
+        if (!slot || !pass.start(item.job, *slot)) break;
+        has_started = true;
+      }
+    }
+    return has_started;
+  }
 };
 
 /// Priorities share a batch for as long as there is room for them all, so a job competes for room

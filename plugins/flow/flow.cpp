@@ -1,5 +1,7 @@
 // Places a whole batch as a min-cost flow. The graph only approximates sizes, so what does not
 // really fit is placed in further rounds.
+#include <utility>
+
 #include "starting.hpp"
 
 namespace rota::plugin {
@@ -9,6 +11,18 @@ constexpr std::int64_t first_width = 2;
 constexpr std::int64_t widening = 4;
 /// Of those that had all the batch's groups. What is left then is placed singly.
 constexpr int most_rounds = 16;
+/// With more priorities than this in a batch, only the large ones get a graph.
+constexpr std::size_t most_levels = 16;
+
+std::vector<std::vector<Item*>> by_priority(std::vector<Item>& items) {
+  std::vector<std::vector<Item*>> levels;
+  for (auto& item : items) {
+    if (levels.empty() || levels.back().front()->info.priority != item.info.priority)
+      levels.emplace_back();
+    levels.back().push_back(&item);
+  }
+  return levels;
+}
 
 class Flow : public Patient {
  public:
@@ -34,24 +48,40 @@ class Flow : public Patient {
   void place(Pass& pass) override {
     rounds_ = 0;
     for (Batches batches{pass, sizer_}; auto batch = batches.next();) {
-      // The graph knows nothing of several nodes, nor of what one task's place means for another's.
-      std::vector<Item*> early;
-      std::vector<Item*> plain;
-      std::vector<Item*> late;
-      for (auto& item : batch->items) {
-        const bool is_ahead = item.within_room || plain.empty();
-        (item.info.nodes == 1 && !item.info.has_ties ? plain
-         : is_ahead                                  ? early
-                                                     : late)
-            .push_back(&item);
+      if (!batch->is_contended()) batch->start_near_inputs(pass);
+      // Each priority goes before the next, or a lower one could take a job's only place.
+      const auto levels = by_priority(batch->items);
+      std::vector<Item*> few;
+      for (const auto& level : levels) {
+        if (levels.size() > most_levels && level.size() * most_levels < batch->items.size()) {
+          few.insert(few.end(), level.begin(), level.end());
+          continue;
+        }
+        start_singly(pass, sizer_, std::exchange(few, {}));
+        place_level(pass, level);
       }
-      start_singly(pass, sizer_, early);
-      solve_in_rounds(pass, plain, batch->items.front());
-      late.insert(late.end(), plain.begin(), plain.end());
-      std::ranges::sort(late);
-      start_singly(pass, sizer_, late);
+      start_singly(pass, sizer_, few);
     }
     raise("max_rounds", rounds_);
+  }
+
+  void place_level(Pass& pass, const std::vector<Item*>& items) {
+    // The graph knows nothing of several nodes, nor of what one task's place means for another's.
+    std::vector<Item*> early;
+    std::vector<Item*> plain;
+    std::vector<Item*> late;
+    for (auto* item : items) {
+      const bool is_ahead = item->within_room || plain.empty();
+      (item->info.nodes == 1 && !item->info.has_ties ? plain
+       : is_ahead                                    ? early
+                                                     : late)
+          .push_back(item);
+    }
+    start_singly(pass, sizer_, early);
+    solve_in_rounds(pass, plain, *items.front());
+    late.insert(late.end(), plain.begin(), plain.end());
+    std::ranges::sort(late);
+    start_singly(pass, sizer_, late);
   }
 
   /// Leaves the items that could still start.

@@ -98,7 +98,9 @@ class PlannerPass : public plugin::Pass {
             shape.serial,
             shape.rules_hash,
             !rules.prefer.empty(),
-            !rules.with.empty() || !rules.apart.empty()};
+            !rules.with.empty() || !rules.apart.empty(),
+            ticket.inputs != nullptr,
+            timeline_.has_company(shape)};
   }
 
   std::vector<plugin::WorkerInfo> workers() const override {
@@ -135,17 +137,24 @@ class PlannerPass : public plugin::Pass {
 
   std::optional<plugin::Slot> fit_now(Job* job) override {
     const Busy busy{matching};
-    return outside(timeline_.fit_now(*inside(job).shape));
+    return near_inputs(job, timeline_.fit_now(*inside(job).shape));
+  }
+  std::optional<plugin::Slot> fit_near_inputs(Job* job) override {
+    const Busy busy{matching};
+    auto slot = timeline_.fit_now(*inside(job).shape);
+    return slot && planner_.move_near_inputs(inside(job), *slot) ? outside(slot) : std::nullopt;
   }
   std::optional<plugin::Slot> fit_now_among(
       Job* job, const std::function<bool(plugin::Worker)>& is_wanted) override {
     const Busy busy{matching};
-    return outside(timeline_.fit_now_among(
-        *inside(job).shape, [&](WorkerId id) { return is_wanted(plugin::Worker{raw(id)}); }));
+    const Holdings::WorkerTest test = [&](WorkerId id) {
+      return is_wanted(plugin::Worker{raw(id)});
+    };
+    return near_inputs(job, timeline_.fit_now_among(*inside(job).shape, test), test);
   }
   std::optional<plugin::Slot> earliest(Job* job) override {
     const Busy busy{matching};
-    return outside(timeline_.earliest(*inside(job).shape));
+    return near_inputs(job, timeline_.earliest(*inside(job).shape));
   }
   bool has_no_slot(Job* job) override { return timeline_.has_no_slot(*inside(job).shape); }
 
@@ -172,6 +181,10 @@ class PlannerPass : public plugin::Pass {
   void claim(Job* job) override { timeline_.claim(*inside(job).shape, inside(job).id()); }
   bool fence(Job* job) override { return timeline_.fence(*inside(job).shape, inside(job).id()); }
 
+  void withhold(Job* job, std::string why) override {
+    timeline_.withhold(*inside(job).shape, std::move(why));
+  }
+
   void allow_successors(bool strict_order) override {
     planner_.allow_successors(strict_order ? Succession::in_order : Succession::any_worker);
   }
@@ -179,6 +192,12 @@ class PlannerPass : public plugin::Pass {
 
  private:
   Job* show(Waiting* job) { return reinterpret_cast<Job*>(planner_.examine(job)); }
+
+  std::optional<plugin::Slot> near_inputs(Job* job, std::optional<Slot> slot,
+                                          const Holdings::WorkerTest& is_wanted = {}) const {
+    if (slot && inside(job).ticket.inputs) planner_.move_near_inputs(inside(job), *slot, is_wanted);
+    return outside(slot);
+  }
 
   const Timeline::Worker& find(plugin::Worker id) const {
     const auto* worker = timeline_.find(WorkerId{raw(id)});

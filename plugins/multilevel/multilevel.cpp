@@ -61,8 +61,13 @@ class Multilevel : public Patient {
     auto takers = has_high ? takers_of_high_memory(pass) : Workers{};
     const auto anywhere = [&](Job* job) { return pass.fit_now(job); };
     const auto on_a_taker = [&](Job* job) -> std::optional<Slot> {
-      if (takers.empty()) return std::nullopt;
-      return pass.fit_now_among(job, [&](Worker worker) { return takers.contains(worker); });
+      const auto is_taker = [&](Worker worker) { return takers.contains(worker); };
+      auto slot = takers.empty() ? std::nullopt : pass.fit_now_among(job, is_taker);
+      if (!slot)
+        pass.withhold(job,
+                      "under multilevel a worker takes a high-memory job only when it has no free "
+                      "GPU and has free-memory, or once the job has waited for max-wait");
+      return slot;
     };
     const auto started = drain(pass, gpu, anywhere, takers);
     const auto more = drain(pass, high, on_a_taker, takers);

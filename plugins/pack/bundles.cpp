@@ -66,7 +66,7 @@ class Bundler {
       : pass_(pass), sizer_(sizer), weights_(weights) {
     std::map<std::uint64_t, std::size_t> places;
     for (auto& item : batch.items) {
-      if (item.info.nodes > 1) continue;
+      if (item.info.nodes > 1 || item.tasks == 0) continue;
       const auto [place, is_new] = places.try_emplace(item.info.shape, lines_.size());
       auto& line = is_new ? lines_.emplace_back() : lines_[place->second];
       line.items.push_back(&item);

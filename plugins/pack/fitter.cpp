@@ -80,6 +80,8 @@ std::vector<Fitter::Option> Fitter::best_options(Job* job, const JobInfo& info, 
     }
     ++judgements_;
     option->alike = alike;
+    // Its company will want the room beside it.
+    if (info.has_company) std::tie(option->loss, option->left) = std::pair{0.0, -option->left};
     for (const auto worker : alike->workers) {
       option->worker = worker;
       if (info.has_preferences) option->preference = pass_.preference(job, worker);

@@ -77,11 +77,12 @@ class Pack : public Patient {
       if (batch->is_contended()) {
         // No bundle holds them, and none would leave them room.
         for (auto& item : items) {
-          if (item.info.nodes > 1 && item.within_room) fit(pass, item);
+          if ((item.info.nodes > 1 || item.info.has_company) && item.within_room) fit(pass, item);
         }
         start_bundles(pass, sizer_, mix(pass).weights(), *batch);
         fitter_.reset();
       } else {
+        if (batch->start_near_inputs(pass)) fitter_.reset();
         std::ranges::stable_sort(items, std::greater{}, [&, &mix = mix(pass)](const Item& item) {
           return std::tuple{item.info.priority, item.info.rules != 0, mix.worth(item.size)};
         });

@@ -12,9 +12,10 @@ int main(int argc, char** argv) {
       {"emulated", measure_emulated},     {"latency", measure_latency},
       {"accounting", measure_accounting}, {"prediction", measure_prediction},
       {"spread", measure_spread},         {"placement", measure_placement},
-      {"idle", measure_idleness},         {"replay", measure_replay},
-      {"array", measure_array},           {"deep-queue", measure_deep_queue},
-      {"long-run", measure_long_run},     {"restart", measure_restart}};
+      {"staging", measure_staging},       {"idle", measure_idleness},
+      {"replay", measure_replay},         {"array", measure_array},
+      {"deep-queue", measure_deep_queue}, {"long-run", measure_long_run},
+      {"restart", measure_restart}};
   try {
     const std::vector<std::string> wanted{argv + 1, argv + argc};
     std::string names;

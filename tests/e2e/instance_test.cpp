@@ -56,7 +56,7 @@ TEST_F(Program, SetBeatsConfigWhichBeatsThePresetAndWhatItExtends) {
   EXPECT_EQ(shown["parameters"],
             Json::parse(R"({"reservation-depth":64,"placement":"spread","queue-depth":400,
       "batch-window":"3ms","worker-timeout":"60s","plugin-timeout":"10s","output-limit":"64M",
-      "mem-overcommit":1})"));
+      "mem-overcommit":1,"disk-share":0.5})"));
   EXPECT_EQ(ok("rota preset list | cut -d' ' -f1 | xargs"),
             "PRESET fcfs fcfs-relaxed easy htc hybrid conservative gpu multilevel flow mine");
 }

@@ -17,6 +17,7 @@ function probe() {
 
   const pixels = new Uint32Array(timeline.getContext('2d').getImageData(0, 0, timeline.width, timeline.height).data.buffer);
   seen.backfilledShare = pixels.filter((pixel) => pixel === 0xff1a9af0).length / pixels.length;
+  seen.stagingPixels = [0xffe8d07f, 0xffc07fe8].map((colour) => pixels.filter((pixel) => pixel === colour).length);
   for (const down of [0.1, 0.9]) {
     point('pointermove', 0.2, down);
     seen.tips.push(text('tip'));

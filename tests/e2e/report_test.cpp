@@ -47,6 +47,16 @@ TEST_F(InChromium, AReplaysPageShowsTheScheduleOfEachPreset) {
                                     HasSubstr("bookkeeping")));
 }
 
+TEST_F(InChromium, TransfersShowOnTheTimeline) {
+  ok("rota start --cpus 1; head -c 20M /dev/zero >a; rota run --stage-in a --stage-out a:b -- "
+     "true; rota report out.html");
+  const auto seen = look_at("out.html");
+  EXPECT_GT(seen["stagingPixels"][0], 0);
+  EXPECT_GT(seen["stagingPixels"][1], 0);
+  EXPECT_THAT(seen["tips"][1], AllOf(HasSubstr("staged in 20M, and 0B from the cache"),
+                                     HasSubstr("staged out 20M")));
+}
+
 TEST_F(InChromium, UsersTextStaysTextOnAnInstancesPage) {
   const std::string text = R"(</script><img src=x><!--<script>"{data}\&amp;)";
   write("text", text);

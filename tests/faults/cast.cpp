@@ -31,7 +31,8 @@ void Keepers::start(AttemptId attempt, const Spawn& spawn, TimePoint now, Outbox
   const int exit_code =
       dice_.one_in(std::stoi(std::string{words.at(1)})) ? static_cast<int>(dice_.from(1, 99)) : 0;
   const Running task{ledger_.processes.size() - 1, spawn.request,
-                     now + 1ms + spawn.runtime * dice_.from(0, 200) / 100, exit_code};
+                     now + 1ms + spawn.runtime * dice_.from(0, 200) / 100, exit_code,
+                     spawn.sandbox != nullptr};
   print(attempt, running_[attempt] = task, out);
 }
 
@@ -48,6 +49,13 @@ void Keepers::print(AttemptId attempt, const Running& task, Outbox& out) {
 }
 
 TimePoint Keepers::on_idle(TimePoint now, Outbox& out) {
+  const auto next_end = end_tasks(now, out);
+  while (!sending_.empty() && sending_.begin()->first <= now)
+    out.send(worker_, std::move(sending_.extract(sending_.begin()).mapped()));
+  return std::min(next_end, sending_.empty() ? never : sending_.begin()->first);
+}
+
+TimePoint Keepers::end_tasks(TimePoint now, Outbox& out) {
   for (;;) {
     const auto next =
         std::ranges::min_element(running_, {}, [](const auto& entry) { return entry.second.end; });
@@ -59,12 +67,19 @@ TimePoint Keepers::on_idle(TimePoint now, Outbox& out) {
     auto& process = ledger_.processes[task.entry];
     process.end = now.time_since_epoch().count();
     process.exit_code = task.exit_code;
-    const Result result{task.exit_code ? Outcome::exited : Outcome::stopped,
-                        task.exit_code.value_or(143),
-                        std::to_string(process.attempt),  // The root has its own id for a child's.
+    Result result{task.exit_code ? Outcome::exited : Outcome::stopped,
+                  task.exit_code.value_or(143),
+                  std::to_string(process.attempt),  // The root has its own id for a child's.
 
-                        now,
-                        {process.output.size(), 0}};
+                  now,
+                  {process.output.size(), 0}};
+    result.peak_mem_bytes = std::int64_t{1} << dice_.from(20, 31);
+    if (task.has_sandbox) {
+      out.send(worker_, FromKeeper{node.key(), Vacated{}});
+      sending_.emplace(now + 1ms * dice_.from(0, dice_.among({5, 1000})),
+                       FromKeeper{node.key(), result});
+      continue;
+    }
     const bool hands_over = task.exit_code && !successors_.empty() &&
                             successors_.front().second.request == task.request;
     out.send(worker_,

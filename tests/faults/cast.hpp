@@ -38,9 +38,11 @@ class Keepers : public Machine {
     Request request;
     TimePoint end{};
     std::optional<int> exit_code;  ///< Unset once it has been told to stop.
+    bool has_sandbox = false;
   };
 
   void start(AttemptId attempt, const Spawn& spawn, TimePoint now, Outbox& out);
+  TimePoint end_tasks(TimePoint now, Outbox& out);
   void print(AttemptId attempt, const Running& task, Outbox& out);
 
   Address worker_;
@@ -50,6 +52,8 @@ class Keepers : public Machine {
   faults::Ledger& ledger_;
   Supervise supervise_;
   std::map<AttemptId, Running> running_;
+  /// Results that wait for their outputs to be in place.
+  std::multimap<TimePoint, FromKeeper> sending_;
   std::deque<std::pair<AttemptId, Spawn>> successors_;
 };
 

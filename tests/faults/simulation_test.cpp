@@ -106,7 +106,7 @@ class Story {
     world_.add({address},
                std::make_unique<Worker>(Hardware{{.id = id,
                                                   .name = "w" + std::to_string(address.id),
-                                                  .capacity = {cpus},
+                                                  .capacity = {cpus, 4_gb},
                                                   .can_pin = true,
                                                   .cpus = {0, 1, 2, 3}}}));
   }
@@ -171,6 +171,9 @@ class Story {
                                                 : dice_.among<Duration>({10ms, 2s})};
     options.spread = spreads_all_ || (is_tree_ && !dice_.one_in(3));
     options.indices.append(1, 1, static_cast<std::uint32_t>(job.tasks));
+    if (dice_.one_in(4)) options.staging = share(Staging{{}, {{"", "out"}}, "/"});
+    if (dice_.one_in(4))
+      options.size = share(AutoSize{dice_.among({SizeMode::proportional, SizeMode::learn}), "all"});
     const auto nth = ledger_.jobs.size();
     const auto after = nth > 0 && dice_.one_in(3)
                            ? std::optional{static_cast<std::size_t>(

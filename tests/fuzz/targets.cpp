@@ -13,7 +13,7 @@
 #include "config/workloads/workloads.hpp"
 #include "core/messages/screening.hpp"
 #include "core/model/errors.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/staging.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
 #include "transport/access.hpp"
@@ -68,6 +68,18 @@ void fuzz_rules(Bytes text) {
     options.add(name, text);
     each([&] { must(parse_rules(options)->options().size() == 1); });
   }
+}
+
+void fuzz_staging(Bytes text) {
+  for (const char* name : {"stage-in", "stage-out", "size", "category"}) {
+    Options options;
+    options.add(name, text);
+    options.add("array", "1-2");
+    Warnings warnings;
+    each([&] { make_job(make_template(options, {"/home"}), {"true"}, warnings); });
+  }
+  if (fault_in_name(text).empty())
+    must((Path{"/box"} / text).lexically_normal().string().starts_with("/box/"));
 }
 
 void fuzz_text(Bytes text) {
@@ -145,7 +157,7 @@ void (*chosen_target())(Bytes) {
   const std::map<std::string, void (*)(Bytes)> targets{
       {"messages", fuzz_messages}, {"units", fuzz_units},         {"text", fuzz_text},
       {"tables", fuzz_tables},     {"job-files", fuzz_job_files}, {"logs", fuzz_logs},
-      {"toml", fuzz_toml},         {"rules", fuzz_rules}};
+      {"toml", fuzz_toml},         {"rules", fuzz_rules},         {"staging", fuzz_staging}};
   if (const auto found = targets.find(environment_variable("ROTA_FUZZ").value_or(""));
       found != targets.end())
     return found->second;

@@ -82,6 +82,16 @@ JobSketch& JobSketch::needs(const std::string& name, std::int64_t count) {
   return *this;
 }
 
+JobSketch& JobSketch::sized(SizeMode mode, const std::string& category) {
+  options.size = share(AutoSize{mode, category});
+  return *this;
+}
+
+JobSketch& JobSketch::stages(const std::string& input) {
+  options.staging = share(Staging{{{input}}, {}, "/"});
+  return *this;
+}
+
 JobSketch& JobSketch::array(std::uint32_t tasks) {
   options.indices.append(1, 1, tasks);
   return *this;
@@ -123,6 +133,7 @@ void Scenario::settle() {
 void Scenario::deliver(Envelope& envelope) {
   if (const auto* failure = std::get_if<Failure>(&envelope.message)) throw Error(failure->message);
   if (envelope.to.role == Role::client) ++replies_;
+ if (const auto* proposal = std::get_if<Proposal>(&envelope.message)) placements_ += proposal->placements.size();
   if (const auto* answers = std::get_if<Explanations>(&envelope.message))
     explanation_ = answers->list.at(0);
   if (const auto* order = std::get_if<ToKeeper>(&envelope.message))
@@ -171,10 +182,11 @@ void Scenario::begin(Process process) {
   processes_.push_back(std::move(process));
 }
 
-void Scenario::end(std::size_t process, Outcome outcome, int exit_code) {
+void Scenario::end(std::size_t process, Outcome outcome, int exit_code,
+                   std::int64_t peak_mem_bytes) {
   const auto ending = processes_[process];
   processes_.erase(processes_.begin() + static_cast<std::ptrdiff_t>(process));
-  FromKeeper news{ending.attempt, Result{outcome, exit_code, {}, now_}};
+  FromKeeper news{ending.attempt, Result{outcome, exit_code, {}, now_, {}, peak_mem_bytes}};
   auto& line = successors_[ending.worker];
   if (ending.spawn.fail_fast && exit_code != 0) line.clear();
   if (outcome == Outcome::exited && !line.empty() &&
@@ -265,6 +277,27 @@ Scenario& Scenario::finish(const std::string& task, int exit_code, const std::st
   if (!found) throw Error(task + " is not running");
   settle();
   return *this;
+}
+
+Scenario& Scenario::finish(const std::string& task, Outcome outcome, std::int64_t peak_mem_bytes) {
+  const auto process = std::ranges::find(processes_, task, &Process::task);
+  if (process == processes_.end()) throw Error(task + " is not running");
+  end(static_cast<std::size_t>(process - processes_.begin()), outcome, 0, peak_mem_bytes);
+  settle();
+  return *this;
+}
+
+Scenario& Scenario::tell(const std::string& worker, CacheNews news) {
+  const auto address = Address::of(WorkerId{std::stoull(worker.substr(1))});
+  mail_.push_back({{Role::launcher}, address, 0, FromKeeper{{}, std::move(news)}});
+ settle();
+ return advance(20ms);  // The worker is in no hurry with it.
+}
+
+Resources Scenario::granted_to(const std::string& task) const {
+  const auto process = std::ranges::find(processes_, task, &Process::task);
+  if (process == processes_.end()) throw Error(task + " is not running");
+  return process->spawn.request.each;
 }
 
 Scenario& Scenario::kill_worker(const std::string& worker) {

@@ -33,6 +33,8 @@ struct JobSketch {
   /// Such as `--require zone=a --tag app=db`.
   JobSketch& place(const std::string& words);
   JobSketch& needs(const std::string& name, std::int64_t count);
+  JobSketch& sized(SizeMode mode, const std::string& category = "");
+  JobSketch& stages(const std::string& input);
   JobSketch& array(std::uint32_t tasks);
   JobSketch& after(After kind, std::uint64_t job);
 };
@@ -61,6 +63,10 @@ class Scenario {
   Scenario& drain(const std::string& worker, bool drained = true);
   /// Ends the task's process on every worker, or on one.
   Scenario& finish(const std::string& task, int exit_code = 0, const std::string& worker = "");
+  /// Ends it with that outcome, having used that much memory.
+  Scenario& finish(const std::string& task, Outcome outcome, std::int64_t peak_mem_bytes);
+  /// As if from that worker's stager.
+  Scenario& tell(const std::string& worker, CacheNews news);
   Scenario& kill_worker(const std::string& worker);
   Scenario& advance(Duration length);
   Scenario& use(const std::string& preset, const std::map<std::string, std::string>& values = {});
@@ -75,12 +81,15 @@ class Scenario {
   const std::vector<std::string>& started() const { return started_; }
   /// Such as `w1+w3`.
   std::string workers_of(const std::string& task) const;
+  Resources granted_to(const std::string& task) const;
   /// The value of a variable in the task's first process.
   std::string variable(const std::string& task, const std::string& name) const;
   /// As journalled; `pending` for any task that has not ended.
   State state_of(const std::string& task) const;
   Explanation why(const std::string& job);
   std::size_t replies() const { return replies_; }
+ /// How many the policy has proposed.
+ std::size_t placements() const { return placements_; }
 
  private:
   struct Process {
@@ -96,7 +105,7 @@ class Scenario {
   void deliver(Envelope& envelope);
   void on_keeper_order(Address worker, const ToKeeper& order);
   void begin(Process process);
-  void end(std::size_t process, Outcome outcome, int exit_code);
+  void end(std::size_t process, Outcome outcome, int exit_code, std::int64_t peak_mem_bytes = 0);
   void ask(Message request);
   std::string name_of(JobId job, Position position) const;
 
@@ -114,6 +123,7 @@ class Scenario {
   std::vector<std::string> started_;
   std::map<std::string, State> states_;
   std::size_t replies_ = 0;
+ std::size_t placements_ = 0;
   Explanation explanation_;
 };
 

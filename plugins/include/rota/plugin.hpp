@@ -56,7 +56,9 @@ struct JobInfo {
   std::uint64_t shape = 0;  ///< Equal for jobs with equal sizes, limits and Place options.
   std::uint64_t rules = 0;  ///< A hash of its Place options, or 0 if it has none.
   bool has_preferences = false;
-  bool has_ties = false;  ///< It has `--with` or `--apart`: each start can change where it fits.
+  bool has_ties = false;     ///< It has `--with` or `--apart`: each start can change where it fits.
+  bool has_inputs = false;   ///< It has `--stage-in`, so it prefers a worker that has those cached.
+  bool has_company = false;  ///< Some job must be `--with` one of its tags.
 };
 
 struct Amounts {
@@ -138,6 +140,8 @@ class Pass {
   virtual bool has_room(Job* job, Worker worker) const = 0;
   /// A slot that starts now.
   virtual std::optional<Slot> fit_now(Job* job) = 0;
+  /// The same, but only if its worker has some of the task's inputs.
+  virtual std::optional<Slot> fit_near_inputs(Job* job) = 0;
   virtual std::optional<Slot> fit_now_among(Job* job,
                                             const std::function<bool(Worker)>& is_wanted) = 0;
   /// The earliest slot; nothing if jobs without a limit are in the way for ever.
@@ -167,6 +171,8 @@ class Pass {
   /// For the rest of this pass, keeps every job off all the workers that `job` could use.
   /// Returns whether any worker is left.
   virtual bool fence(Job* job) = 0;
+  /// Until the next pass, `rota why` says of the jobs of its shape: "it fits now, but" and this.
+  virtual void withhold(Job* job, std::string why) = 0;
 
   /// Says that this policy always starts the first job as soon as it fits. Rota may then queue the
   /// first few tasks on busy workers, which makes short tasks much faster. With `strict_order`, it

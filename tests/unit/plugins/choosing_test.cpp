@@ -34,6 +34,46 @@ TEST(Multilevel, TheLowestScoreGoesFirstAfterPriority) {
   EXPECT_THAT(order_of_starts(cluster), ElementsAre("urgent", "1.5", "3", "4", "5", "6"));
 }
 
+TEST(Multilevel, WhyNamesTheRuleThatKeepsAHighMemoryJobOffAFreeGpu) {
+  Scenario cluster{"multilevel"};
+  cluster.worker({4_cpus, 40_gb, whole}).submit("high", JobSketch{1_cpus}.mem(8));
+  EXPECT_THAT(cluster.why("high").rule, HasSubstr("no free GPU"));
+  EXPECT_FALSE(cluster.why("high").start);
+  EXPECT_THAT(cluster.advance(1h).running(), ElementsAre("high"));
+}
+
+TEST(Flow, ALowerPriorityNeverTakesAJobsOnlyPlace) {
+  for (const auto& low :
+       {JobSketch{1_cpus}.place("--tag a=b --apart a=b"), JobSketch{1_cpus}.nodes(2),
+        JobSketch{3_cpus}.place("--require name=w1")}) {
+    Scenario cluster{"flow", {{"batch-window", "1s"}}};
+    cluster.worker(4_cpus).worker(3_cpus).advance(1s).submit("first", 100_cpus);
+    cluster.submit("low", low).submit("urgent", JobSketch{4_cpus}.priority(1)).advance(2s);
+    EXPECT_THAT(cluster.running(), Contains("urgent"));
+  }
+}
+
+TEST(Pack, LeavesRoomBesideAJobThatOthersMustBeWith) {
+  Scenario cluster{"gpu"};
+  cluster.worker(8_cpus).worker(2_cpus);
+  cluster.submit("client", JobSketch{4_cpus}.place("--with app=db"));
+  cluster.submit("database", JobSketch{1_cpus}.place("--tag app=db"));
+  EXPECT_THAT(cluster.running(), ElementsAre("database", "client"));
+}
+
+TEST(Claim, KeepsJobsWithoutALimitOutOfTheWholeDomainThatItsJobShuns) {
+  Scenario cluster{"easy"};
+  cluster.worker({4_cpus}, {{"rack", "r"}})
+      .worker({4_cpus}, {{"rack", "r"}})
+      .worker({1_cpus}, {{"rack", "s"}});
+  const auto tagged = JobSketch{2_cpus}.place("--tag app=x");
+  cluster.submit("early", tagged).submit("shy", JobSketch{2_cpus}.place("--apart app=x@rack"));
+  cluster.submit("late", tagged).submit("other", 2_cpus);
+  EXPECT_THAT(cluster.running(), ElementsAre("early", "other"));
+  EXPECT_THAT(cluster.finish("early").running(), ElementsAre("other", "shy"));
+  EXPECT_THAT(cluster.finish("shy").running(), ElementsAre("other", "late"));
+}
+
 TEST(Multilevel, EachTenMinutesOfWaitingTakeOneOffDownToZero) {
   const auto first_after = [](Duration head_start, Duration more, const char* ageing = "10m") {
     Scenario cluster{"multilevel", {{"ageing", ageing}, {"max-wait", "never"}}};

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "actors/data/contents.hpp"
+
+namespace rota {
+
+/// An attempt's outputs on their way to their places. Each is built under a hidden name on the same
+/// file system, and renamed once all are whole and durable. What is not renamed is removed.
+class Drafts {
+ public:
+  /// Makes every file, empty. `ledger` gets a link to each draft, for `remove_leftovers`.
+  Drafts(const Upload& first_step, Path ledger);
+
+  /// From any number of threads.
+  void write(const Upload::Piece& piece) const;
+  void make_durable() const;
+  /// Adds the folders that must then be made durable. A second call does nothing.
+  void put_in_place(std::set<Path>& changed_folders);
+
+  /// Those of a process that was killed.
+  static void remove_leftovers(const Path& ledger);
+
+ private:
+  /// Removes itself.
+  struct Draft {
+    Draft(Path draft, Path note) : path(std::move(draft)), ledger_entry(std::move(note)) {}
+    Draft(const Draft&) = delete;
+    Draft& operator=(const Draft&) = delete;
+    ~Draft();
+
+    Path path;
+    Path ledger_entry;
+    Path target;
+    bool appends = false;
+  };
+  struct File {
+    Path draft;
+    Path target;
+    std::int64_t bytes = 0;
+    mode_t mode = 0;
+  };
+
+  void add(const Upload::Output& output, mode_t umask);
+  void make_folders(const Path& folder, mode_t umask);
+
+  Path ledger_;
+  std::deque<Draft> drafts_;
+  std::vector<File> files_;
+  std::vector<Path> folders_;  ///< Those that have new entries before any rename.
+  bool is_in_place_ = false;
+};
+
+}  // namespace rota

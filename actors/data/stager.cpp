@@ -1,0 +1,136 @@
+#include "actors/data/stager.hpp"
+
+#include "os/meter.hpp"
+
+namespace rota {
+namespace {
+
+constexpr std::size_t window_to_instance = 8;
+/// For a task that is stopped, to send its log once its grace is over.
+constexpr Duration log_patience = std::chrono::seconds{2};
+
+Result without_a_thread() {
+  return {.outcome = Outcome::lost, .message = "its worker could start no thread for its files"};
+}
+
+}  // namespace
+
+Stager::Stager(Destination instance, Path workdir, std::function<void(const ToKeeper&)> to_launcher,
+               std::function<void(FromKeeper)> to_worker)
+    : workdir_(std::move(workdir)),
+      to_launcher_(std::move(to_launcher)),
+      to_worker_(std::move(to_worker)),
+      line_(std::move(instance), window_to_instance) {}
+
+void Stager::silence() {
+  is_silent_ = true;
+  std::unique_lock lock{mutex_};
+  for (const auto& [attempt, task] : tasks_) task->leash.pull_within({});
+  lock.unlock();
+  fillers_.finish();
+  emptiers_.finish();
+  line_.finish();
+}
+
+Workspace& Stager::workspace() {
+  const std::lock_guard lock{workspace_mutex_};
+  if (workspace_) return *workspace_;
+  return workspace_.emplace(workdir_, [this](CacheNews news) {
+    if (!is_silent_) to_worker_({{}, std::move(news)});
+  });
+}
+
+void Stager::obey(ToKeeper order) {
+  std::unique_lock lock{mutex_};
+  if (auto* spawn = std::get_if<Spawn>(&order.order); spawn != nullptr && spawn->sandbox) {
+    const auto task = tasks_[order.attempt] = std::make_shared<Task>();
+    task->attempt = order.attempt;
+    task->grace = spawn->request.grace;
+    task->spawn = std::move(*spawn);
+    if (is_silent_) task->leash.pull_within({});
+    lock.unlock();
+    if (!fillers_.post([this, task] { fill(task); })) finish(task, without_a_thread());
+    return;
+  }
+  if (const auto found = tasks_.find(order.attempt); found != tasks_.end()) {
+    auto& task = *found->second;
+    if (const auto* stop = std::get_if<Terminate>(&order.order)) {
+      const bool has_nothing_to_send = stop->at_once || task.phase == Task::Phase::filling;
+      task.leash.pull_within(has_nothing_to_send ? Duration{} : task.grace + log_patience);
+    }
+    if (task.phase == Task::Phase::filling) task.orders.push_back(order);
+    if (task.phase != Task::Phase::running) return;
+  }
+  lock.unlock();
+  to_launcher_(order);
+}
+
+void Stager::fill(const Held& task) {
+  std::optional<Result> failure;
+  try {
+    failure =
+        task->sandbox.emplace(workspace(), line_, task->attempt, task->spawn, task->leash).fill();
+    task->leash.check();
+  } catch (const Leash::Pulled&) {
+    failure = {.outcome = Outcome::unstarted};
+  } catch (const std::exception& error) {
+    failure = {.outcome = Outcome::transfer_failed, .message = error.what()};
+  }
+  task->input_time = steady_time() - task->launched;
+  failure ? finish(task, std::move(*failure)) : start(task);
+}
+
+void Stager::start(const Held& task) {
+  count_activity([&](Activity& all) { all.staging().input_times.observe(task->input_time); });
+  task->sandbox->point(task->spawn);
+  std::vector<ToKeeper> orders;
+  orders.push_back({task->attempt, std::move(task->spawn)});
+  // Those that come meanwhile must not overtake these.
+  while (!orders.empty()) {
+    for (const auto& order : orders) to_launcher_(order);
+    const std::lock_guard lock{mutex_};
+    orders = std::exchange(task->orders, {});
+    if (orders.empty() && task->phase == Task::Phase::filling) task->phase = Task::Phase::running;
+  }
+}
+
+void Stager::on_event(FromKeeper event) {
+  auto* result = std::get_if<Result>(&event.event);
+  Held task;
+  if (result != nullptr) {
+    const std::lock_guard lock{mutex_};
+    if (const auto found = tasks_.find(event.attempt); found != tasks_.end()) task = found->second;
+    if (task) task->phase = Task::Phase::emptying;
+  }
+  if (!task) return to_worker_(std::move(event));
+  const auto began = steady_time();
+  to_worker_({event.attempt, Vacated{}});
+  if (!emptiers_.post([this, task, began, result = *result] { empty(task, result, began); }))
+    finish(task, without_a_thread());
+}
+
+void Stager::empty(const Held& task, Result result, Duration began) {
+  try {
+    result = task->sandbox->empty(std::move(result), began);
+  } catch (const std::exception& error) {
+    result = {.outcome = Outcome::transfer_failed, .message = error.what()};
+  }
+  count_activity([&](Activity& all) {
+    all.staging().output_times.observe(task->sandbox->figures().output_time);
+  });
+  finish(task, std::move(result));
+}
+
+void Stager::finish(const Held& task, Result result) {
+  auto figures = task->sandbox ? task->sandbox->figures() : Staged{};
+  figures.input_time = task->input_time;
+  result.staged = share(figures);
+  result.end = wall_clock();
+  task->sandbox.reset();
+  std::unique_lock lock{mutex_};
+  tasks_.erase(task->attempt);
+  lock.unlock();
+  if (!is_silent_) to_worker_({task->attempt, std::move(result)});
+}
+
+}  // namespace rota

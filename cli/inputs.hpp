@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/messages/requests.hpp"
+#include "transport/client.hpp"
+
+namespace rota {
+
+/// Makes the instance that the client has dialled the home of the jobs' files, and has it look for
+/// their inputs, unless a dependency may yet make those. Throws `InputError`.
+void settle_inputs(Client& client, std::vector<NewJob>& jobs);
+
+}  // namespace rota

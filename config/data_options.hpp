@@ -1,0 +1,14 @@
+#pragma once
+
+#include "config/job_options.hpp"
+
+namespace rota {
+
+/// Each is null if none of its options is given. They throw `InputError`.
+Shared<Staging> parse_staging(const Options& options);
+Shared<AutoSize> parse_auto_size(const Options& options);
+
+/// Judges the names by the job's first task, and warns if a sweep's tasks overwrite each other.
+void check_staging(const JobTemplate& job, Warnings& warnings);
+
+}  // namespace rota

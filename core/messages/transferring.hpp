@@ -1,0 +1,125 @@
+// Messages to and from the *depot*, which reads and writes an instance's files for its workers.
+//
+// A worker asks as a client, on a connection of its own, and may repeat any request. `home` is the
+// path of the instance that has the files: the depot of any other passes the request to its parent.
+#pragma once
+
+#include "core/messages/nesting.hpp"
+#include "core/model/ids.hpp"
+
+namespace rota {
+
+/// The most that one request reads or writes.
+inline constexpr std::int64_t most_bytes_at_once = std::int64_t{512} << 10U;
+inline constexpr std::size_t most_files_at_once = 256;
+inline constexpr std::size_t most_paths_to_find = 4096;
+
+/// The answer to any request that was not carried out.
+struct Setback {
+  enum class Kind : std::uint8_t {
+    busy,     ///< Ask again in a moment.
+    broken,   ///< Begin the transfer again, a few times.
+    lasting,  ///< The file is missing, or of no use.
+  };
+  Kind kind = Kind::broken;
+  std::string message;
+  ROTA_FIELDS(kind, message)
+};
+
+/// From a submitter, who leaves `home` empty to learn it, or from the queue.
+struct FindInputs {
+  std::string home;
+  std::vector<std::string> paths;
+  JobId job{};  ///< The answer repeats it.
+  ROTA_FIELDS(home, paths, job)
+};
+
+struct InputsFound {
+  std::string home;
+  std::vector<std::pair<std::uint32_t, std::string>> problems;  ///< By place among the paths.
+  JobId job{};
+  ROTA_FIELDS(home, problems, job)
+};
+
+/// A list of these begins with an input or an output itself. A folder comes before what is in it.
+struct FileEntry {
+  std::string name;  ///< Within the first, whose own is empty.
+  bool is_folder = false;
+  std::uint32_t mode = 0;
+  std::int64_t bytes = 0;
+  std::string digest;  ///< Of an input's content.
+  ROTA_FIELDS(name, is_folder, mode, bytes, digest)
+};
+
+struct ListInputs {
+  std::string home;
+  std::vector<std::string> paths;
+  bool afresh = false;  ///< Trust no digest from before.
+  ROTA_FIELDS(home, paths, afresh)
+};
+
+struct InputList {
+  std::vector<std::vector<FileEntry>> inputs;
+  ROTA_FIELDS(inputs)
+};
+
+struct Fetch {
+  struct Extent {
+    std::string path;
+    std::int64_t offset = 0;
+    std::int64_t bytes = 0;
+    ROTA_FIELDS(path, offset, bytes)
+  };
+  std::string home;
+  std::vector<Extent> extents;
+  ROTA_FIELDS(home, extents)
+};
+
+struct Fetched {
+  std::vector<std::string> pieces;
+  ROTA_FIELDS(pieces)
+};
+
+/// On whose behalf outputs are put in place: an attempt, or else a child that has vouched for one.
+struct Warrant {
+  AttemptId attempt{};
+  ChildId child;
+  ROTA_FIELDS(attempt, child)
+};
+
+/// A step in sending an attempt's outputs, answered with `Done`. The first step is answered before
+/// any other is sent, and all the others before the last.
+struct Upload {
+  struct Output {
+    std::string path;
+    std::string name;      ///< For it to take, if the path is a folder.
+    bool appends = false;  ///< A log that other tasks write too.
+    std::vector<FileEntry> entries;
+    ROTA_FIELDS(path, name, appends, entries)
+  };
+  struct Piece {
+    std::uint32_t file = 0;  ///< Counts the entries of all the outputs, less the folders.
+    std::int64_t offset = 0;
+    std::string bytes;
+    std::string digest;
+    ROTA_FIELDS(file, offset, bytes, digest)
+  };
+  std::string home;
+  std::uint64_t transfer = 0;   ///< Random.
+  std::vector<Output> outputs;  ///< In the first step.
+  std::uint32_t umask = 0;
+  std::vector<Piece> pieces;
+  std::optional<Warrant> warrant;  ///< In the last.
+  bool abandon = false;
+  ROTA_FIELDS(home, transfer, outputs, umask, pieces, warrant, abandon)
+};
+
+/// From the depot to the resource actor and back, so that a stale attempt replaces no file.
+struct Vouch {
+  std::uint64_t number = 0;
+  Warrant warrant;
+  bool holds = false;
+  ROTA_FIELDS(number, warrant, holds)
+};
+
+}  // namespace rota

@@ -1,0 +1,87 @@
+// The Data options: the files that travel with a task, and sizes that Rota chooses.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/model/resources.hpp"
+
+namespace rota {
+
+/// A file or a folder. In a job's options both may have placeholders.
+struct StagedFile {
+  std::string path;  ///< On the machine of the instance that is the job's home.
+  std::string name;  ///< In the sandbox. For an input, empty means the path's last part.
+  ROTA_FIELDS(path, name)
+};
+
+struct Staging {
+  std::vector<StagedFile> inputs;
+  std::vector<StagedFile> outputs;
+  /// The path of the instance that the submitter reached. Empty in a replay, which moves nothing.
+  std::string home;
+  ROTA_FIELDS(inputs, outputs, home)
+};
+
+/// The two amounts that can be guessed and measured.
+struct Footprint {
+  std::int64_t mem_bytes = 0;
+  std::int64_t disk_bytes = 0;
+
+  static Footprint of(const Resources& resources) {
+    return {resources.mem_bytes, resources.disk_bytes};
+  }
+  void put_in(Resources& resources) const {
+    resources.mem_bytes = mem_bytes;
+    resources.disk_bytes = disk_bytes;
+  }
+  /// The request, with these amounts and nothing left to guess.
+  Request given_to(Request request) const {
+    put_in(request.each);
+    request.guess_mem = request.guess_disk = false;
+    return request;
+  }
+  void raise_to(const Footprint& other) {
+    mem_bytes = std::max(mem_bytes, other.mem_bytes);
+    disk_bytes = std::max(disk_bytes, other.disk_bytes);
+  }
+  bool operator==(const Footprint&) const = default;
+  ROTA_FIELDS(mem_bytes, disk_bytes)
+};
+
+enum class SizeMode : std::uint8_t { stated, proportional, learn };
+inline constexpr std::array size_mode_names{"stated", "proportional", "learn"};
+
+struct AutoSize {
+  SizeMode mode = SizeMode::stated;  ///< With `stated`, its tasks only teach their category.
+  std::string category;              ///< Empty for the job's name.
+  Footprint least;                   ///< Of a portion: what the parent knows its tasks to need.
+
+  bool is_valid() const { return mode <= SizeMode::learn; }
+  ROTA_FIELDS(mode, category, least)
+};
+
+/// What the completed tasks of a category have used. An outlier is forgotten after two windows.
+struct Category {
+  Footprint peak;  ///< In this window.
+  Footprint earlier_peak;
+  std::uint32_t tasks = 0;  ///< In this window.
+  TimePoint last_used{};
+  ROTA_FIELDS(peak, earlier_peak, tasks, last_used)
+};
+
+/// What an attempt with a sandbox has moved and used.
+struct Staged {
+  Duration input_time{};   ///< From its launch to its process's start.
+  Duration output_time{};  ///< From its process's end until its outputs were in place.
+  std::int64_t fetched_bytes = 0;
+  std::int64_t cached_bytes = 0;  ///< Of inputs that the worker had already.
+  std::int64_t sent_bytes = 0;
+  std::int64_t peak_disk_bytes = 0;  ///< Beyond its inputs.
+  ROTA_FIELDS(input_time, output_time, fetched_bytes, cached_bytes, sent_bytes, peak_disk_bytes)
+};
+
+}  // namespace rota

@@ -1,0 +1,100 @@
+#include "core/model/staging.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <map>
+
+#include "core/model/text.hpp"
+
+namespace rota {
+namespace {
+
+std::string path_from(const std::string& folder, const std::string& path) {
+  return path.empty() || path.starts_with('/') ? path : folder + "/" + path;
+}
+
+std::string_view last_part_of(std::string_view path) {
+  while (path.ends_with('/')) path.remove_suffix(1);
+  return path.substr(path.rfind('/') + 1);
+}
+
+std::string plain_name(std::string_view name) {
+  auto text = std::filesystem::path{name}.lexically_normal().string();
+  if (text.ends_with('/')) text.pop_back();
+  return text;
+}
+
+}  // namespace
+
+std::string working_folder(const JobOptions& options, const TaskValues& values) {
+  const auto given = expand(options.cwd, values);
+  return given.empty() ? options.submit_folder : path_from(options.submit_folder, given);
+}
+
+std::vector<StagedFile> inputs_of(const JobOptions& options, const TaskValues& values) {
+  const auto folder = working_folder(options, values);
+  std::vector<StagedFile> files;
+  for (const auto& input : options.staging->inputs) {
+    const auto path = expand_path(input.path, values);
+    files.push_back({path_from(folder, path), input.name.empty()
+                                                  ? std::string{last_part_of(path)}
+                                                  : expand_path(input.name, values)});
+  }
+  return files;
+}
+
+std::vector<StagedFile> outputs_of(const JobOptions& options, const TaskValues& values) {
+  const auto folder = working_folder(options, values);
+  std::vector<StagedFile> files;
+  for (const auto& output : options.staging->outputs) {
+    auto name = expand_path(output.name, values);
+    auto path = output.path.empty() ? plain_name(name) : expand_path(output.path, values);
+    files.push_back({path_from(folder, path), std::move(name)});
+  }
+  return files;
+}
+
+std::vector<StagedFile> inputs_of(const Program& program, JobId job, Position position) {
+  const auto& options = *program.options;
+  const auto row = program.table ? std::optional{program.table->row(position)} : std::nullopt;
+  return inputs_of(
+      options, {{options.origin ? options.origin->job : job, options.indices.index_at(position)},
+                row ? &*row : nullptr});
+}
+
+std::string_view fault_in_name(std::string_view name) {
+  if (name.find('\0') != std::string_view::npos) return "it holds a NUL";
+  if (name.starts_with('/')) return "a name in the sandbox cannot begin with /";
+  for (const auto& part : std::filesystem::path{name}) {
+    if (part == "..") return "a name cannot leave the sandbox by ..";
+  }
+  const auto plain = plain_name(name);
+  return plain.empty() || plain == "." ? "it needs a name of its own in the sandbox" : "";
+}
+
+std::string fault_in_inputs(const std::vector<StagedFile>& inputs) {
+  std::map<std::string, const std::string*> paths;
+  for (const auto& [path, name] : inputs) {
+    if (const auto fault = fault_in_name(name); !fault.empty()) {
+      return fmt::format("the input {} cannot be named {}: {} (write --stage-in PATH:NAME)",
+                         in_quotes(path), in_quotes(name), fault);
+    }
+    const auto [known, is_new] = paths.try_emplace(plain_name(name), &path);
+    if (!is_new && *known->second != path) {
+      return fmt::format("the inputs {} and {} would both be named {} (write --stage-in PATH:NAME)",
+                         in_quotes(*known->second), in_quotes(path), in_quotes(name));
+    }
+  }
+  return {};
+}
+
+InputKey key_of_input(std::string_view path) {
+  // FNV-1a, because workers and the policy must agree whatever they were built with.
+  InputKey key = 0xcbf29ce484222325U;
+  for (const char letter : plain_name(path))
+    key = (key ^ static_cast<unsigned char>(letter)) * 0x100000001b3U;
+  return key;
+}
+
+}  // namespace rota

@@ -1,0 +1,124 @@
+// Transfers that are cut off, frozen or short of room.
+#include <sys/mount.h>
+
+#include <csignal>
+
+#include "tests/e2e/fixture.hpp"
+
+namespace rota::test {
+namespace {
+
+class Transfers : public Instance {
+ protected:
+  /// Its first attempt has an output so large that it is still on its way when the test acts.
+  void submit_endless_output(const std::string& options = "") {
+    ok("rota submit --stage-out x:out/x " + options +
+       " -- sh -c 'echo $ROTA_WORKER >x; [ $ROTA_ATTEMPT != 1 ] || truncate -s 30G x'");
+    await("the transfer to begin", [&] { return has_drafts(); });
+  }
+  bool has_drafts() const { return !run("find out -name '.rota-part-*'").out.empty(); }
+};
+INSTANTIATE_TEST_SUITE_P(Layouts, Transfers,
+                         testing::Values(Layout::one_process, Layout::split, Layout::tcp));
+
+TEST_P(Transfers, TheCpusAreFreeMeanwhileButDependantsWaitAndACancelLeavesNothing) {
+  start_one("--cpus 1 --workdir work");
+  submit_endless_output("--grace 0");
+  ok("rota submit --after-any 1 -- true; rota run -- true");
+  EXPECT_THAT(column("state", "1 2"), ElementsAre("running", "pending"));
+  ok("rota cancel 1; rota wait 2");
+  EXPECT_EQ(task("1")["state"], "cancelled");
+  await("the draft to go", [&] { return ok("ls -A out").empty(); });
+}
+
+TEST_P(Transfers, AKilledWorkerLeavesNoPartialFileAndTheNextRemovesItsFolder) {
+  start_one("--cpus 1 --workdir work");
+  submit_endless_output();
+  kill_and_await(pid_of_worker("w1"));
+  await("the draft to go", [&] { return ok("ls -A out").empty(); });
+  ok("rota preset use easy --set worker-timeout=2s");
+  add_worker("w3", "--workdir work");
+  ok("rota wait 1");
+  EXPECT_EQ(read("out/x"), "w3\n");
+  EXPECT_EQ(ok("ls work | wc -l"), "1");
+}
+
+TEST_P(Transfers, AKilledSchedulerLeavesNoPartialFileAndTheTaskDoesNotRunAgain) {
+  start_one("--cpus 1 --workdir work");
+  submit_endless_output();
+  kill_scheduler();
+  EXPECT_FALSE(has("out/x"));
+  ok("truncate -s 3 work/*/task-*/x");
+  restart();
+  ok("rota wait 1");
+  EXPECT_EQ(task("1")["attempts"], 1);
+  EXPECT_EQ(read("out/x"), "w1\n");
+  await("the drafts to go", [&] { return !has_drafts(); });
+}
+
+TEST_P(Transfers, AFrozenWorkerDelaysNoOtherAndItsStaleAttemptReplacesNothing) {
+  start_one("--cpus 1 --workdir work");
+  submit_endless_output();
+  const pid_t frozen = pid_of_worker("w1");
+  kill(frozen, SIGSTOP);
+  add_worker("w3", "--cpus 2 --workdir other");
+  ok("rota submit --wait --require name=w3 --array 1-20 --stage-in gate --stage-out "
+     "gate:out/{index} -- true");
+  EXPECT_EQ(task("1")["attempts"], 1);
+  ok("rota preset use easy --set worker-timeout=2s; rota wait 1; truncate -s 3 work/*/task-*/x");
+  kill(frozen, SIGCONT);
+  await("the stale attempt to go",
+        [&] { return ok("find work -maxdepth 2 -name 'task-*'").empty() && !has_drafts(); });
+  EXPECT_EQ(read("out/x"), "w3\n");
+}
+
+TEST_P(Transfers, ASweepThroughKillsOfTheSchedulerHasEveryOutputWhole) {
+  start("--cpus 2");
+  ok("mkdir in; for n in $(seq 80); do head -c 1200K /dev/urandom >in/$n; done");
+  ok("rota submit --array 1-80 --stage-in in/{index}:a --stage-out b:out/{index} -- cp a b");
+  for (const int done : {5, 25, 45}) {
+    await("more outputs", [&] { return std::stoi(run("ls out | wc -l").out) >= done; });
+    kill_scheduler();
+    ok("for f in out/*; do cmp $f in/${f#out/}; done");
+    restart();
+  }
+  ok("rota wait 1");
+  await("the drafts to go", [&] { return !has_drafts(); });
+  ok("diff -r in out");
+  EXPECT_THAT(column("attempts", "1"), testing::Each("1"));
+}
+
+class SmallDisk : public Program {
+ protected:
+  void SetUp() override {
+    ok("mkdir small");
+    if (mount("tmpfs", (path() / "small").c_str(), "tmpfs", 0, "size=12m") != 0)
+      GTEST_SKIP() << "cannot mount a small disk, which needs root: " << system_error_text();
+  }
+  void TearDown() override {
+    Program::TearDown();
+    umount2((path() / "small").c_str(), MNT_DETACH);
+  }
+};
+
+TEST_F(SmallDisk, AnOutputThatDoesNotFitIsTriedFiveTimesAndSpoilsNoFile) {
+  ok("rota start; echo old >small/x");
+  EXPECT_THAT(fails(1, "rota run --stage-out x:small/x -- sh -c 'head -c 13M /dev/zero >x'"),
+              AllOf(HasSubstr("small/x': No space left"), HasSubstr("tried 5 times")));
+  EXPECT_EQ(task("1")["reason"], "transfer-failed");
+  await("the draft to go", [&] { return ok("ls -A small") == "x"; });
+  EXPECT_EQ(read("small/x"), "old\n");
+  EXPECT_THAT(ok("rota metrics"),
+              HasSubstr("rota_transfer_breaks_total{path=\"/\",result=\"retried\"} 4\n"));
+}
+
+TEST_F(SmallDisk, AWorkerThatDeclaresTooMuchStillGetsThroughItsInputs) {
+  ok("rota start --cpus 4 --disk 1T --workdir small; for n in $(seq 12); do head -c 3M "
+     "/dev/urandom >in$n; done");
+  ok("rota submit --wait --array 1-12 --stage-in in{index}:in --stage-out sum:sum{index} -- sh -c "
+     "'cksum <in >sum'");
+  ok("for n in $(seq 12); do cksum <in$n | cmp - sum$n; done");
+}
+
+}  // namespace
+}  // namespace rota::test
