@@ -1,9 +1,10 @@
 add_library(rota_cli STATIC
-  commands.cpp describe.cpp inputs.cpp json.cpp parser.cpp reasons.cpp resize.cpp shared.cpp terminal.cpp wait.cpp)
+  commands.cpp describe.cpp inputs.cpp json.cpp parser.cpp reasons.cpp resize.cpp shared.cpp terminal.cpp wait.cpp
+  ranks/nodes.cpp ranks/pmi.cpp ranks/starter.cpp)
 target_link_libraries(rota_cli
   PUBLIC rota_config rota_transport
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_definitions(rota_cli PRIVATE ROTA_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(rota_cli PUBLIC ROTA_VERSION="${PROJECT_VERSION}")
 
 # Objects, because the tests link variants of `rotad` from them.
 add_library(rota_daemon OBJECT
@@ -20,11 +21,21 @@ target_link_libraries(rotad PRIVATE rota_daemon)
 set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 
 add_executable(rota
-  control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp purge.cpp run.cpp
-  submit.cpp tree.cpp why.cpp)
+  control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp manual.cpp purge.cpp run.cpp
+  snakemake.cpp submit.cpp tree.cpp why.cpp
+  slurm/columns.cpp slurm/commands.cpp slurm/sbatch.cpp slurm/scancel.cpp slurm/squeue.cpp slurm/srun.cpp)
 target_link_libraries(rota PRIVATE rota_cli)
 if(ROTA_STATIC_CLIENT AND NOT ROTA_SANITIZE)
   link_statically(rota)
 endif()
 set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_BIN_DIR})
 add_dependencies(rota rotad rota-keeper rota_http rota_plugins)
+
+file(MAKE_DIRECTORY ${ROTA_LIB_DIR}/slurm ${PROJECT_BINARY_DIR}/share/man/man1)
+foreach(name sbatch scancel squeue srun)
+  file(CREATE_LINK ../../../bin/rota ${ROTA_LIB_DIR}/slurm/${name} SYMBOLIC)
+endforeach()
+foreach(name config.yaml rota-cancel rota-status rota-submit)
+  configure_file(${PROJECT_SOURCE_DIR}/deploy/snakemake/${name} ${ROTA_LIB_DIR}/snakemake/${name} COPYONLY)
+endforeach()
+add_custom_command(TARGET rota POST_BUILD COMMAND rota manual >${PROJECT_BINARY_DIR}/share/man/man1/rota.1)

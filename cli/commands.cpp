@@ -107,6 +107,16 @@ std::vector<CommandSpec> instance_commands() {
                                            hidden("nodes", "N"), hidden("grace", "T"),
                                            hidden("preset", "P"), hidden("plugin", "P")},
        "[-- COMMAND...]", true},
+      {"ranks",
+       "",
+       "One worker's part of a job with --ranks",
+       "",
+       {hidden("attempt", "N"), hidden("node", "N"), hidden("nodes", "N"), hidden("ranks", "N"),
+        hidden("grace", "T")},
+       "-- COMMAND...",
+       true},
+      {"manual", "", "Print the manual page's source", ""},
+      {"complete", "", "List the completions of a command line", "", {}, "-- WORD...", true},
       {"actor", "", "One actor of `rota start --split`", "", {}, "ROLE"},
   };
 }
@@ -123,7 +133,8 @@ std::vector<CommandSpec> tree_commands() {
     if (spec.group == "Size" && spec.name != "bind") sizes.push_back(spec);
     if (spec.name == "grace")
       spec.help = "Time to stop its tasks and hand over its records (default 30s)";
-    if (spec.group != "Sweeps" && spec.group != "Data" && spec.name != "name")
+    if (spec.group != "Sweeps" && spec.group != "Data" && spec.name != "name" &&
+        spec.name != "ranks")
       options.push_back(std::move(spec));
   }
   for (auto& spec : sizes) {
@@ -176,6 +187,27 @@ std::vector<CommandSpec> measuring_commands() {
         {"set", "[P:]K=V", "Set a parameter, for all of those or for one", "Options", true},
         {"config", "FILE", "A TOML file of parameters and presets"}},
        "FILE.html"}};
+}
+
+std::vector<CommandSpec> client_commands() {
+  const char* group = "Other tools";
+  return {
+      {"slurm-path", group, "Print the folder of an sbatch, squeue and scancel that talk to Rota",
+       "export PATH=$(rota slurm-path):$PATH"},
+      {"snakemake profile", group, "Print the folder of the profile for Snakemake",
+       "snakemake --profile \"$(rota snakemake profile)\""},
+      {"snakemake submit",
+       group,
+       "Queue one of Snakemake's job scripts, with its rule's resources",
+       "rota snakemake submit jobscript.sh",
+       {},
+       "SCRIPT"},
+      {"snakemake status",
+       group,
+       "Print running, success or failed, waiting out any restart",
+       "rota snakemake status 12",
+       {},
+       "ID"}};
 }
 
 std::vector<CommandSpec> job_commands() {
@@ -279,6 +311,7 @@ const std::vector<CommandSpec>& command_specs() {
     std::ranges::move(instance_commands(), std::back_inserter(all));
     std::ranges::move(tree_commands(), std::back_inserter(all));
     std::ranges::move(measuring_commands(), std::back_inserter(all));
+    std::ranges::move(client_commands(), std::back_inserter(all));
     return all;
   }();
   return specs;

@@ -130,6 +130,7 @@ void print_details(const TaskRow& task, const Explanation& why) {
   } else {
     add("Size", request_text(request));
   }
+  if (options.ranks > 0) add("Ranks", std::to_string(options.ranks));
   add("Category", category_of(task));
   add("Place", request.rules->text());
   add("Time limit", duration_text(request.limit) + ", grace " + duration_text(request.grace));

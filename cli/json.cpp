@@ -146,6 +146,7 @@ void add_details(Json& object, const TaskRow& task) {
     object[option] = Json::array();
   for (const auto& [option, value] : options.request.rules->options())
     object[option].push_back(value);
+  object["ranks"] = options.ranks > 0 ? Json(options.ranks) : Json();
   object["stage_in"] = staged_text(options, true);
   object["stage_out"] = staged_text(options, false);
   object["size"] = size_mode_names.at(raw(options.size ? options.size->mode : SizeMode::stated));

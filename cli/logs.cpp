@@ -55,9 +55,10 @@ int logs_command(const Invocation& call) {
               return;
             }
             const auto& origin = task.options->origin;
-            const auto path =
-                output_path(*task.options, stream,
-                            {origin ? origin->job : task.id.job, task.id.index}, task.row.get());
+            const auto& workers = task.attempts.back().workers;
+            const auto path = output_path(*task.options, stream,
+                                          {origin ? origin->job : task.id.job, task.id.index},
+                                          task.row.get(), workers.empty() ? "" : workers.front());
             if (!path.empty() && std::exchange(last_file, path) != path) print_file(task, path);
             if (close.cut_bytes > 0) {
               warn(fmt::format(

@@ -4,7 +4,10 @@
 
 #include <map>
 
+#include "cli/manual.hpp"
 #include "cli/resize.hpp"
+#include "cli/slurm/commands.hpp"
+#include "cli/snakemake.hpp"
 #include "cli/tree.hpp"
 #include "cli/verbs.hpp"
 #include "os/process.hpp"
@@ -20,13 +23,38 @@ namespace {
   throw_system_error("cannot run " + command[0]);
 }
 
+int slurm_path_command(const Invocation& /*call*/) {
+  print((library_folder() / "slurm").string() + "\n");
+  return 0;
+}
+
+int snakemake_profile_command(const Invocation& /*call*/) {
+  print((library_folder() / "snakemake").string() + "\n");
+  return 0;
+}
+
 int dispatch(const Invocation& call) {
   static const std::map<std::string, int (*)(const Invocation&)> commands{
-      {"submit", submit_command},   {"run", run_command},       {"jobs", jobs_command},
-      {"show", show_command},       {"logs", logs_command},     {"wait", wait_command},
-      {"stop", stop_command},       {"status", status_command}, {"instances", instances_command},
-      {"workers", workers_command}, {"why", why_command},       {"purge", purge_command},
-      {"tree", tree_command},       {"resize", resize_command}};
+      {"submit", submit_command},
+      {"run", run_command},
+      {"jobs", jobs_command},
+      {"show", show_command},
+      {"logs", logs_command},
+      {"wait", wait_command},
+      {"stop", stop_command},
+      {"status", status_command},
+      {"instances", instances_command},
+      {"workers", workers_command},
+      {"why", why_command},
+      {"purge", purge_command},
+      {"tree", tree_command},
+      {"resize", resize_command},
+      {"manual", manual_command},
+      {"complete", complete_command},
+      {"slurm-path", slurm_path_command},
+      {"snakemake profile", snakemake_profile_command},
+      {"snakemake submit", snakemake_submit_command},
+      {"snakemake status", snakemake_status_command}};
   static const std::map<std::string, Verb> verbs{{"cancel", Verb::cancel},
                                                  {"hold", Verb::hold},
                                                  {"release", Verb::release},
@@ -45,4 +73,7 @@ int dispatch(const Invocation& call) {
 }  // namespace
 }  // namespace rota
 
-int main(int argc, char** argv) { return rota::run_program(argc, argv, rota::dispatch); }
+int main(int argc, char** argv) {
+  const auto status = rota::run_as_slurm(argc, argv);
+  return status ? *status : rota::run_program(argc, argv, rota::dispatch);
+}

@@ -34,7 +34,7 @@ std::string overview(std::string_view prefix = "") {
     if (spec.group.empty() || !spec.name.starts_with(prefix)) continue;
     if (std::exchange(group, spec.group) != spec.group) text += "\n" + spec.group + ":\n";
     example = spec.example;
-    text += fmt::format("  {:<17}{}\n", spec.name, spec.summary);
+    text += fmt::format("  {:<19}{}\n", spec.name, spec.summary);
   }
   return text +
          fmt::format("\nExample:\n  {}\n\n`rota COMMAND --help` gives a command's options.\n",
@@ -80,7 +80,7 @@ const CommandSpec& take_command(Arguments& arguments) {
     name += " " + *word;
     arguments.erase(word);
   }
-  std::vector<std::string> known{"preset", "provision"};
+  std::vector<std::string> known{"preset", "provision", "snakemake"};
   for (const auto& spec : command_specs()) {
     if (spec.name == name) return spec;
     if (!spec.group.empty()) known.push_back(spec.name);

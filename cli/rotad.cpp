@@ -11,6 +11,7 @@
 #include "cli/nest/command.hpp"
 #include "cli/overhead.hpp"
 #include "cli/provision/command.hpp"
+#include "cli/ranks/starter.hpp"
 #include "cli/report/command.hpp"
 #include "cli/sim.hpp"
 #include "cli/terminal.hpp"
@@ -171,6 +172,7 @@ int dispatch(const Invocation& call) {
       {"nest", nest_command},
       {"deploy", deploy_command},
       {"supervise", supervise_command},
+      {"ranks", ranks_command},
       {"actor", actor_command}};
   const auto found = commands.find(call.command);
   if (found == commands.end()) throw InputError("run `rota " + call.command + "` instead");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/inputs.hpp"
+#include "cli/ranks/nodes.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
 #include "config/spelling.hpp"
@@ -60,6 +61,7 @@ void for_each_task(Client& client, const ListTasks& request,
 
 JobId submit_jobs(Client& client, std::vector<NewJob> jobs, bool must_fit) {
   settle_inputs(client, jobs);
+  choose_nodes(client, jobs);
   const auto token = fmt::format("{:x}-{:x}", random_id(), random_id());
   const auto reply = client.ask<Submitted>(Submit{token, false, must_fit, std::move(jobs)});
   for (const auto& warning : reply.warnings) warn(warning);

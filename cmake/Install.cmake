@@ -13,3 +13,26 @@ install(DIRECTORY ${ROTA_LIB_DIR}/plugins ${ROTA_LIB_DIR}/report DESTINATION lib
 install(FILES config/presets.toml DESTINATION lib/rota)
 install(DIRECTORY plugins/include/rota DESTINATION include)
 install(DIRECTORY ${package_dir} DESTINATION lib/cmake)
+install(DIRECTORY ${ROTA_LIB_DIR}/slurm ${ROTA_LIB_DIR}/snakemake DESTINATION lib/rota USE_SOURCE_PERMISSIONS)
+install(FILES ${PROJECT_BINARY_DIR}/share/man/man1/rota.1 DESTINATION share/man/man1)
+install(FILES deploy/packaging/rota.bash DESTINATION share/bash-completion/completions RENAME rota)
+install(FILES README.md LICENSE deploy/packaging/copyright DESTINATION share/doc/rota)
+install(DIRECTORY docs deploy DESTINATION share/doc/rota USE_SOURCE_PERMISSIONS
+  PATTERN packaging EXCLUDE PATTERN snakemake EXCLUDE)
+install(DIRECTORY plugins/example DESTINATION share/doc/rota/plugins)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME rota)
+set(CPACK_PACKAGE_CONTACT "The Rota maintainers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "job scheduler that one person starts without root")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "Rota runs sweeps, ensembles and GPU work on a laptop, on a few machines or\ninside a Slurm allocation, under FCFS, backfill, packing or min-cost flow.")
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, mpich, snakemake")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_STRIP_FILES ON)
+# Whatever the builder's umask is.
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+include(CPack)

@@ -24,6 +24,7 @@ using Text = const std::string&;
 
 constexpr std::size_t longest_name = 1000;
 constexpr std::int64_t most_nodes = 100'000;
+constexpr std::int64_t most_ranks = 1'000'000;
 constexpr std::int64_t most_retries = 1'000'000;
 
 struct JobOption {
@@ -90,6 +91,10 @@ const std::vector<JobOption>& job_options() {
       {{"bind", "cores|none", "With --cpus, tasks are pinned to cores unless this is none", "Size"},
        {}},
 
+      {{"ranks", "N",
+        "Start N ranks of an MPICH program, in all. Each gets a CPU, unless --cpus is given",
+        "Running"},
+       [](J& job, Text flag, Text value) { job.ranks = parse_count(flag, value, 1, most_ranks); }},
       {{"name", "NAME", "A name for listings (default: the program's)", "Running"}, {}},
       {{"priority", "N", "Higher goes first (default 0)", "Running"},
        [](J& job, Text flag, Text value) { job.priority = parse_priority(flag, value); }},
@@ -176,6 +181,16 @@ void apply_all(const Options& options, JobOptions& job) {
   }
 }
 
+void make_room_for_ranks(const Options& options, JobOptions& job) {
+  const auto nodes = job.request.nodes;
+  if (job.ranks < nodes)
+    throw InputError(fmt::format(
+        "--ranks {} counts all the ranks, so it cannot be less than --nodes {}", job.ranks, nodes));
+  if (options.has("cpus")) return;
+  job.request.each.cpus_milli = whole * ((job.ranks + nodes - 1) / nodes);
+  job.may_add_nodes = !options.has("nodes");
+}
+
 Shared<Table> read_sweep(const Options& options, JobOptions& job, std::vector<Title>& titles) {
   const auto lines = options.get("each-line");
   const auto rows = options.get("each-row");
@@ -237,6 +252,7 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
   if (bind != "cores" && bind != "none")
     throw InputError(unknown_name("--bind value", bind, {"cores", "none"}));
   job.request.pin = options.has("cpus") && bind == "cores";
+  if (job.ranks > 0) make_room_for_ranks(options, job);
   job.request.rules = parse_rules(options);
   job.staging = parse_staging(options);
   job.size = parse_auto_size(options);

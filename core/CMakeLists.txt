@@ -48,6 +48,7 @@ add_library(rota_core STATIC
   queue/stopping.cpp
   queue/storage.cpp
   queue/submit.cpp
+  resource/barriers.cpp
   resource/input_relay.cpp
   resource/inventory.cpp
   resource/membership.cpp
@@ -60,6 +61,7 @@ add_library(rota_core STATIC
   sim/replay.cpp
   sim/stand_ins.cpp
   sim/summary.cpp
+  worker/as_slurm.cpp
   worker/emulator.cpp
   worker/environment.cpp
   worker/worker.cpp)

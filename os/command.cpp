@@ -34,9 +34,10 @@ std::string content_of(const Fd& file) {
 std::optional<std::string> find_program(const std::string& name) {
   std::istringstream folders{environment_variable("PATH").value_or("/usr/bin:/bin")};
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const auto path = Path{folder} / name;
-    if (std::error_code error; access(path.c_str(), X_OK) == 0 && is_regular_file(path, error))
-      return path;
+    const auto path = Path{folder.empty() ? "." : folder} / name;
+    std::error_code error;
+    if (access(path.c_str(), X_OK) != 0 || !is_regular_file(path, error)) continue;
+    if (name == "rota" || canonical(path, error).filename() != "rota") return path;
   }
   return std::nullopt;
 }
@@ -44,7 +45,7 @@ std::optional<std::string> find_program(const std::string& name) {
 std::string output_of(Command command) {
   const auto name = command.words.at(0);
   const auto path = find_program(name);
-  if (!path) throw Error(name + " is not on the PATH");
+  if (!path) throw Error(name + " is not on the PATH (those of `rota slurm-path` do not count)");
   command.words[0] = *path;
   const auto [in, out, err] =
       std::array{memory_file(command.input), memory_file(""), memory_file("")};

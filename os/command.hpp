@@ -16,7 +16,8 @@ struct Command {
   Duration patience = endless;
 };
 
-/// The first file of that name on the PATH that can be run.
+/// The first file of that name on the PATH that can be run. It passes over Rota's own stand-ins for
+/// Slurm's commands, which are links to `rota`.
 std::optional<std::string> find_program(const std::string& name);
 /// What it printed. If it is missing, fails or takes too long, throws an `Error` with its own
 /// words.

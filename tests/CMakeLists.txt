@@ -45,6 +45,7 @@ target_link_libraries(fault-tests PRIVATE rota_test_scenario)
 gtest_discover_tests(fault-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
 add_executable(e2e-tests
+  e2e/clients_test.cpp
   e2e/deploy_test.cpp
   e2e/emulate_test.cpp
   e2e/execution_test.cpp
@@ -56,12 +57,14 @@ add_executable(e2e-tests
   e2e/nest_test.cpp
   e2e/outages_test.cpp
   e2e/overhead_test.cpp
+  e2e/package_test.cpp
   e2e/placement_test.cpp
   e2e/plugins_test.cpp
   e2e/recovery_test.cpp
   e2e/report_test.cpp
   e2e/resize_test.cpp
   e2e/run_test.cpp
+  e2e/sbatch_test.cpp
   e2e/sim_test.cpp
   e2e/slurm_test.cpp
   e2e/spread_test.cpp

@@ -16,8 +16,7 @@
 namespace rota {
 namespace {
 
-/// While this many tasks have outputs to send, no more get a sandbox.
-constexpr std::size_t most_vacated = 64;
+constexpr std::int64_t least_vacated = 4;
 constexpr std::size_t most_cached_files = 2 * most_staged_files;
 constexpr std::size_t most_announced_inputs = 100'000;
 constexpr std::size_t most_keys_of_a_file = 16;
@@ -56,12 +55,13 @@ Cache::Lease::~Lease() {
 }
 
 void Cache::Lease::take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
-                        std::int64_t disk_bytes, const Leash& leash) {
+                        const Sandbox& sandbox, const Leash& leash) {
   std::unique_lock lock{cache_.mutex_};
+  cache_.most_vacated_ = std::max(sandbox.worker_cpus, least_vacated);
   cache_.line_.push_back(this);
   for (;;) {
     if (files.empty() || cache_.line_.front() == this) {
-      cache_.measure_disk(disk_bytes);
+      cache_.measure_disk(sandbox.worker_disk_bytes);
       if (try_to_take(files, grant_bytes)) break;
     }
     const Busy idle{std::nullopt};
@@ -96,7 +96,7 @@ bool Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files,
   const bool must_wait =
       cache.leases_ > 0 && copies > 0 && needed + (cache.read_bytes_ > 0 ? originals : 0) > room;
   const bool outputs_are_in_the_way =
-      cache.vacated_ >= most_vacated ||
+      cache.vacated_ >= cache.most_vacated_ ||
       (cache.vacated_ > 0 && needed + cache.promised_bytes_ + grant_bytes > cache.disk_bytes_);
   if (must_wait || outputs_are_in_the_way) return false;
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "actors/data/contents.hpp"
-#include "core/messages/scheduling.hpp"
+#include "core/messages/launching.hpp"
 
 namespace rota {
 
@@ -28,7 +28,7 @@ class Cache {
     /// Waits for room for those files, and for `grant_bytes` more while outputs are waiting to go.
     /// Throws if there never will be any.
     void take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
-              std::int64_t disk_bytes, const Leash& leash);
+              const Sandbox& sandbox, const Leash& leash);
     /// There was no room for two copies, so each file is to be fetched straight into the sandbox.
     bool bypasses_cache() const { return bypasses_cache_; }
     /// Where to fetch it to, once for each content that no other task has fetched or is fetching.
@@ -99,7 +99,9 @@ class Cache {
   std::int64_t held_bytes_ = 0;      ///< In sandboxes: inputs, or all that an ended task has left.
   std::int64_t promised_bytes_ = 0;  ///< The disk that running tasks were granted.
   std::size_t leases_ = 0;
-  std::size_t vacated_ = 0;
+  std::int64_t vacated_ = 0;
+  /// While this many tasks have outputs to send, no more get a sandbox.
+  std::int64_t most_vacated_ = 0;
 };
 
 }  // namespace rota

@@ -174,7 +174,7 @@ void SandboxFolder::try_to_fill(bool afresh) {
   std::vector<const FileEntry*> entries(files.size());
   std::ranges::transform(files, entries.begin(), &Courier::Wanted::entry);
   auto& lease = lease_.emplace(cache_);
-  lease.take(entries, grant_bytes_, files_->worker_disk_bytes, leash_);
+  lease.take(entries, grant_bytes_, *files_, leash_);
 
   std::vector<Courier::Wanted> wanted;
   input_bytes_ = figures_.fetched_bytes = 0;

@@ -36,7 +36,7 @@ class Leash {
   /// Thrown by `check`.
   struct Pulled : std::exception {};
   /// Whoever waits on a leash checks it this often.
-  static constexpr Duration interval = std::chrono::milliseconds{50};
+  static constexpr Duration interval = std::chrono::milliseconds{250};
 
   /// From one thread at a time.
   void pull_within(Duration patience) { due_ = std::min(due_.load(), steady_time() + patience); }

@@ -87,7 +87,9 @@ class Keeper {
 
     Deadline next_deadline() const {
       if (kill_at) return kill_at;
-      return spawn.request.limit == endless ? Deadline{} : started + spawn.request.limit;
+      if (spawn.request.limit == endless) return std::nullopt;
+      return started + spawn.request.limit -
+             (spawn.forewarning ? spawn.forewarning->lead : Duration{});
     }
   };
 
@@ -161,6 +163,11 @@ class Keeper {
     const auto credit = static_cast<std::int64_t>(spawn.credit_bytes);
     task_ = Task{attempt, std::move(process), Clock::now(), std::move(spawn), credit};
     task_->look_at = task_->started + memory_.interval();
+    // A signal that is due at once would come before the script could set its trap.
+    if (auto& warning = task_->spawn.forewarning)
+      warning->lead = std::min(warning->lead, task_->spawn.request.limit -
+                                                  std::min<Duration>(task_->spawn.request.limit / 2,
+                                                                     std::chrono::seconds{1}));
   }
 
   /// A signal to a whole allocation or service reaches the worker too, so the keeper need not act.
@@ -195,6 +202,14 @@ class Keeper {
     if (group > 0) kill(-group, signal);
     for (const pid_t process : descendants) {
       if (getpgid(process) != group) kill(process, signal);
+    }
+  }
+
+  static void forewarn(const Task& task, const Forewarning& warning) {
+    if (warning.for_script) return void(kill(task.process.pid, warning.signal));
+    for (const pid_t process : descendants_of(getpid())) {
+      if (try_read_file("/proc/" + std::to_string(process) + "/comm") == "srun\n")
+        kill(process, warning.signal);
     }
   }
 
@@ -244,6 +259,8 @@ class Keeper {
     if (task.kill_at) {
       signal_all(task, SIGKILL);
       task.kill_at = Clock::now() + kill_interval;
+    } else if (const auto warning = std::exchange(task.spawn.forewarning, std::nullopt)) {
+      forewarn(task, *warning);
     } else {
       terminate(task, Outcome::timeout, task.spawn.request.grace);
     }

@@ -26,6 +26,8 @@ void serve_as_worker(const WorkerSetup& setup) {
   hardware.supervisor =
       join_words({library_folder() / "rotad", "supervise", setup.instance.option(),
                   "--workdir=" + absolute(setup.declared.workdir).string()});
+  hardware.rank_starter =
+      join_words({library_folder() / "rotad", "ranks", setup.instance.option()});
   hardware.idle_timeout = setup.declared.idle_timeout;
   try {
     hardware.lifetime =

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -81,7 +82,7 @@ Fd open_output(const Spawn::File& file) {
   return opened;
 }
 
-std::string explain_exec_failure(const char* program, int error) {
+std::string explain_exec_failure(const char* name, const char* program, int error) {
   errno = error;
   auto reason = system_error_text();
   if (error == ENOENT && std::string_view{program}.find('/') == std::string_view::npos) {
@@ -92,7 +93,7 @@ std::string explain_exec_failure(const char* program, int error) {
   if (error == ENOENT && std::string_view{program}.find(' ') != std::string_view::npos) {
     reason += " (no shell reads a command: use sh -c '...')";
   }
-  return "cannot run " + in_quotes(program) + ": " + reason;
+  return "cannot run " + in_quotes(name) + ": " + reason;
 }
 
 void start(const Spawn& spawn, int group, Spawned& spawned) {
@@ -102,6 +103,17 @@ void start(const Spawn& spawn, int group, Spawned& spawned) {
   Plan plan{
       pointers_into(spawn.command), pointers_into(spawn.environment), {STDIN_FILENO}, {}, group};
   if (plan.arguments[0] == nullptr) throw Error("the command is empty");
+  char* const name = plan.arguments[0];
+  std::string script_path;
+  if (spawn.script) {
+    // In memory, so that nothing is left behind, and no file system's `noexec` matters.
+    spawned.script = Fd{memfd_create("script", MFD_CLOEXEC)};
+    if (!spawned.script || !write_all(spawned.script.get(), *spawn.script))
+      throw_system_error("cannot keep the job's script");
+    script_path =
+        "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(spawned.script.get());
+    plan.arguments[0] = script_path.data();
+  }
   constexpr std::string_view gpu_prefix = "CUDA_VISIBLE_DEVICES=";
   auto gpu_variable = std::string{gpu_prefix} + spawn.visible_gpus;
   if (std::none_of(plan.variables.begin(), plan.variables.end() - 1, [&](const char* variable) {
@@ -148,7 +160,7 @@ void start(const Spawn& spawn, int group, Spawned& spawned) {
     waitpid(spawned.pid, nullptr, 0);
     spawned.failure = {Outcome::launch_failed,
                        plan.error == ENOENT || plan.error == ENOTDIR ? not_found : cannot_execute,
-                       explain_exec_failure(plan.arguments[0], plan.error)};
+                       explain_exec_failure(name, plan.arguments[0], plan.error)};
     if (spawn.input_bytes && plan.error == ENOENT && plan.arguments[0][0] == '.')
       spawned.failure->message += " (it runs in a sandbox, which has only what --stage-in brings)";
   }

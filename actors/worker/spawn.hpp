@@ -15,6 +15,7 @@ struct Spawned {
   std::array<Pipe, 2> output;  ///< Empty for a stream that goes to a file. The write ends stay
                                ///< open, so that an exit wakes the keeper once, not three times.
   Fd error_file;
+  Fd script;                      ///< The task reads it through this process's entry in `/proc`.
   std::optional<Result> failure;  ///< If it could not be started.
 };
 

@@ -15,7 +15,8 @@ struct Sandbox {
   std::vector<StagedFile> inputs;
   std::vector<StagedFile> outputs;
   std::int64_t worker_disk_bytes = 0;  ///< 0 for whatever is free.
-  ROTA_FIELDS(home, inputs, outputs, worker_disk_bytes)
+  std::int64_t worker_cpus = 0;
+  ROTA_FIELDS(home, inputs, outputs, worker_disk_bytes, worker_cpus)
 };
 
 struct Spawn {
@@ -44,9 +45,11 @@ struct Spawn {
   bool supervises = false;  ///< Only its first process gets the TERM, and stops the rest in order.
   Shared<Sandbox> sandbox;  ///< The stager takes it, and gives the keeper this in its place:
   std::optional<std::int64_t> input_bytes;  ///< Of what is in `cwd`, which counts against its disk.
+  Shared<std::string> script;
+  std::optional<Forewarning> forewarning;
   ROTA_FIELDS(command, environment, cwd, umask, files, cpus, visible_gpus, request,
               output_limit_bytes, credit_bytes, takes_input, fail_fast, successor, cgroup, runtime,
-              supervises, sandbox, input_bytes)
+              supervises, sandbox, input_bytes, script, forewarning)
 };
 
 struct Terminate {

@@ -7,6 +7,7 @@
 #include "core/messages/accounting.hpp"
 #include "core/messages/address.hpp"
 #include "core/messages/explaining.hpp"
+#include "core/messages/gathering.hpp"
 #include "core/messages/journalling.hpp"
 #include "core/messages/launching.hpp"
 #include "core/messages/nesting.hpp"
@@ -65,7 +66,7 @@ using MessageKinds = std::variant<
     GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway, ChildHello,
     GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart, Collect, Collected, ToChild,
     FromChild, Reached, Resize, Regrant, Reshape, Setback, FindInputs, InputsFound, ListInputs,
-    InputList, Fetch, Fetched, Upload, Vouch>;
+    InputList, Fetch, Fetched, Upload, Vouch, Gather, Gathered>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

@@ -23,7 +23,7 @@ bool is_in_place(const Envelope& envelope) {
   if (envelope.to.role == Role::queue && is_one_of<Collect, Reshape>(message))
     return envelope.from == parent_as_client;
   if (envelope.to.role == Role::resource)
-    return is_one_of<ListWorkers, GetDemand, Input, SetDrained>(message);
+    return is_one_of<ListWorkers, GetDemand, Input, SetDrained, Gather>(message);
   return envelope.to.role == Role::queue &&
          is_one_of<Submit, Control, GetStatus, Stop, SetDrained, Wait, ListTasks, ReadOutput,
                    Explain, UsePreset, Purge, Resize>(message);
@@ -114,6 +114,7 @@ std::string_view fault_in(const Envelope& envelope) {
       [&](const Reshape& shape) { sound = is_sound(shape); },
       [&](const GetAccounts& request) { sound = request.span >= Duration{}; },
       [&](const Wait& request) { sound = request.patience >= Duration{}; },
+      [&](const Gather& request) { sound = request.node < request.nodes; },
       [&](const Purge& request) { sound = request.keep >= 0; });
   return sound ? "" : "its values are out of range";
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/batch.hpp"
 #include "core/model/data.hpp"
 #include "core/model/ids.hpp"
 #include "core/model/resources.hpp"
@@ -152,12 +153,18 @@ struct JobOptions {
   Shared<Staging> staging;  ///< Null unless its tasks have sandboxes.
   Shared<AutoSize> size;    ///< Null without `--size` and `--category`.
 
+  /// It runs in place of the command's first word, which only names it.
+  Shared<std::string> script;
+  Shared<SlurmJob> slurm;
+  std::uint32_t ranks = 0;     ///< Of an MPI program, on all its nodes. 0 for one process on each.
+  bool may_add_nodes = false;  ///< The submitter has yet to choose them for the ranks.
+
   bool is_sized_by_rota() const { return size && size->mode != SizeMode::stated; }
 
   bool operator==(const JobOptions&) const = default;
   ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
               requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input, delay,
-              runtime, child, spread, origin, staging, size)
+              runtime, child, spread, origin, staging, size, script, slurm, ranks)
 };
 
 /// All that is needed to run a job's tasks.

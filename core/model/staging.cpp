@@ -28,7 +28,7 @@ std::string plain_name(std::string_view name) {
 }  // namespace
 
 std::string working_folder(const JobOptions& options, const TaskValues& values) {
-  const auto given = expand(options.cwd, values);
+  const auto given = options.slurm ? options.cwd : expand(options.cwd, values);
   return given.empty() ? options.submit_folder : path_from(options.submit_folder, given);
 }
 

@@ -48,7 +48,8 @@ void Queue::add_offer(Job& job, TaskSet tasks, Offer& offer, Ready& ready) {
   }
   const auto& request = options.size ? jobs_.sized().at(job.id).request : options.request;
   const bool may_succeed = options.requeue && !options.takes_input && !options.staging &&
-                           !request.guess_mem && !request.guess_disk;
+                           options.ranks == 0 && !options.slurm && !request.guess_mem &&
+                           !request.guess_disk;
   const bool has_inputs =
       options.staging && !options.staging->inputs.empty() && !options.staging->home.empty();
   // Only with the program, because `-j` can make an offer of each task.

@@ -39,6 +39,7 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
       [&](const Vouch& question) {
         out.send(Role::depot, Vouch{question.number, {}, honours(question.warrant)});
       },
+      [&](Gather& request) { on_gather(envelope.caller(), request); },
       [&](const ListWorkers&) { out.reply(envelope.caller(), list_workers()); },
       [&](const GetDemand&) { out.reply(envelope.caller(), ready_.demand()); },
       [&](Input& input) { input_.on_input(input, envelope.from, out); },
@@ -62,6 +63,7 @@ TimePoint Inventory::on_idle(TimePoint now, Outbox& out) {
     auto* worker = allocation != nullptr ? find(allocation->attempt.parts[0].worker) : nullptr;
     if (worker != nullptr) orders_for(*worker).input.push_back(std::move(input));
   }
+  barriers_.answer(out);
   send_news(out);
   const auto deadline = acknowledge_withdrawals(out);
   advance_halt(out);
@@ -197,6 +199,15 @@ void Inventory::on_verdicts(const Verdicts& verdicts) {
       if (auto* worker = find(part.worker)) orders_for(*worker).recorded.push_back(attempt);
     }
     forget(attempt);
+  }
+}
+
+void Inventory::on_gather(const Caller& caller, Gather& request) {
+  const auto id = request.attempt;
+  barriers_.on_gather(caller, std::move(request));
+  auto* allocation = find(id);
+  for (std::size_t rank = 0; allocation != nullptr && rank < allocation->done.size(); ++rank) {
+    if (allocation->done[rank]) barriers_.on_node_ended(id, rank);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "core/messages/message.hpp"
 #include "core/model/ledger.hpp"
 #include "core/model/neighbours.hpp"
+#include "core/resource/barriers.hpp"
 #include "core/resource/input_relay.hpp"
 #include "core/resource/ready_tasks.hpp"
 
@@ -98,6 +99,7 @@ class Inventory : public Machine {
   void on_withdraw(const Withdraw& withdraw);
   void on_verdicts(const Verdicts& verdicts);
   void on_halt(StopMode mode);
+  void on_gather(const Caller& caller, Gather& request);
   TimePoint acknowledge_withdrawals(Outbox& out);
   void advance_halt(Outbox& out);
   void send_orders(Outbox& out);
@@ -199,6 +201,7 @@ class Inventory : public Machine {
   Neighbours neighbours_;
   std::deque<PendingWithdrawal> withdrawals_;
   InputRelay input_;
+  Barriers barriers_;
   std::optional<Reshape> shape_;
   bool unsettled_ = false;  ///< Some worker may not have its slice.
   std::optional<StopMode> halting_;

@@ -225,7 +225,11 @@ void Inventory::end_session(Worker& worker) {
 }
 
 void Inventory::on_disconnected(const Disconnected& event, Outbox& out) {
-  if (event.peer.role == Role::client) input_.on_client_gone(event.peer);
+  if (event.peer.role == Role::client) {
+    input_.on_client_gone(event.peer);
+    barriers_.on_client_gone(event.peer,
+                             [&](AttemptId attempt) { return find(attempt) != nullptr; });
+  }
   auto* worker = event.peer.role == Role::worker ? find(WorkerId{event.peer.id}) : nullptr;
   if (worker == nullptr) return;
   if (event.certainly_dead || worker->dismissed) {

@@ -166,6 +166,7 @@ void Inventory::forget(AttemptId attempt) {
   const auto node = allocations_.extract(attempt);
   if (node.mapped().phase == Phase::finished) --unrecorded_;
   by_task_.erase({node.mapped().attempt.task, attempt});
+  barriers_.forget(attempt);
   for (const auto& part : node.mapped().attempt.parts) {
     if (auto* worker = find(part.worker)) worker->attempts.erase(attempt);
   }
@@ -313,6 +314,7 @@ void Inventory::end_part(Allocation& allocation, WorkerId worker, const Result& 
     drop_part(allocation, rank);
   } else {
     allocation.done[rank] = true;
+    barriers_.on_node_ended(allocation.attempt.id, rank);
     merge(allocation.result, result);
   }
   if (std::ranges::count(allocation.done, false) == 0) {

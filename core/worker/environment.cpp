@@ -7,6 +7,7 @@
 
 #include "core/model/staging.hpp"
 #include "core/model/text.hpp"
+#include "core/worker/as_slurm.hpp"
 
 namespace rota {
 namespace {
@@ -111,6 +112,15 @@ Words supervisor_command(const Launch& launch, std::uint32_t rank, const Hardwar
   return child.has_command ? words + join_words({"--"}) + launch.program.command : words;
 }
 
+Words rank_starter_command(const Launch& launch, std::uint32_t rank, const Hardware& hardware) {
+  const auto& attempt = launch.attempt;
+  return hardware.rank_starter +
+         join_words({fmt::format("--attempt={}", raw(attempt.id)), fmt::format("--node={}", rank),
+                     fmt::format("--nodes={}", attempt.parts.size()),
+                     fmt::format("--ranks={}", launch.program.options->ranks),
+                     "--grace=" + duration_text(attempt.request.grace), "--"});
+}
+
 /// Whether no other process writes to the same file, so that it may be emptied first.
 bool is_sole_writer(const JobOptions& options, Stream stream, const TaskValues& values,
                     const std::string& path) {
@@ -123,16 +133,17 @@ bool is_sole_writer(const JobOptions& options, Stream stream, const TaskValues& 
     other_row = *values.row;
     for (auto& cell : other_row->cells) cell = cell == "a" ? "b/b" : "a";
   }
-  return output_path(options, stream, other_id, other_row ? &*other_row : nullptr) != path;
+  return output_path(options, stream, other_id, other_row ? &*other_row : nullptr, "") != path;
 }
 
 }  // namespace
 
 std::string output_path(const JobOptions& options, Stream stream, const JobRef& id,
-                        const Table* row) {
+                        const Table* row, const std::string& worker) {
   const auto& pattern =
       stream == Stream::err && !options.error.empty() ? options.error : options.output;
-  const auto path = expand_path(pattern, {id, row});
+  const auto path =
+      options.slurm ? expand_slurm_path(pattern, id, worker) : expand_path(pattern, {id, row});
   return pattern.empty() || path.starts_with('/') ? path
                                                   : working_folder(options, {id, row}) + "/" + path;
 }
@@ -146,23 +157,33 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
                           launch.program.table.get()};
   Spawn spawn;
   for (const auto word : split_words(launch.program.command)) {
-    spawn.command.append(expand(word, values)).push_back('\0');
+    spawn.command.append(options.slurm ? std::string{word} : expand(word, values)).push_back('\0');
   }
   spawn.supervises = options.child != nullptr;
   if (spawn.supervises)
     spawn.command = supervisor_command(launch, rank, hardware, instance, time_left);
-  spawn.environment =
-      merge_variables(*launch.program.environment, own_variables(launch, rank, values, instance));
+  if (options.ranks > 0)
+    spawn.command = rank_starter_command(launch, rank, hardware) + spawn.command;
+  spawn.script = options.script;
+  spawn.visible_gpus = joined(attempt.parts[rank].gpus,
+                              [&](std::uint32_t id) { return hardware.info.gpu_name(id); });
+  auto variables = own_variables(launch, rank, values, instance);
+  if (options.slurm) {
+    std::ranges::move(slurm_variables(attempt, values.id, instance.name, spawn.visible_gpus),
+                      std::back_inserter(variables));
+    spawn.forewarning = options.slurm->forewarning;
+  }
+  spawn.environment = merge_variables(*launch.program.environment, variables);
   spawn.cwd = working_folder(options, values);
   spawn.umask = options.umask;
   for (const auto stream : {Stream::out, Stream::err}) {
     auto& file = spawn.files[raw(stream)];
-    file.path = output_path(options, stream, values.id, values.row);
-    file.truncate = !file.path.empty() && is_sole_writer(options, stream, values, file.path);
+    file.path = output_path(options, stream, values.id, values.row, instance.name);
+    file.truncate =
+        !file.path.empty() && (options.slurm ? !options.slurm->appends
+                                             : is_sole_writer(options, stream, values, file.path));
   }
   spawn.cpus = hardware.info.cpus_of(attempt.parts[rank].cores);
-  spawn.visible_gpus = joined(attempt.parts[rank].gpus,
-                              [&](std::uint32_t id) { return hardware.info.gpu_name(id); });
   spawn.request = attempt.request;
   spawn.fail_fast = options.fail_fast;
   if (attempt.request.each.mem_bytes > 0) spawn.cgroup = hardware.cgroup;
@@ -171,10 +192,10 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
       static_cast<std::uint64_t>(options.streamed ? unlimited : instance.terms.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;
   if (options.staging) {
-    spawn.sandbox =
-        share(Sandbox{options.staging->home, inputs_of(options, values),
-                      rank == 0 ? outputs_of(options, values) : std::vector<StagedFile>{},
-                      hardware.info.capacity.disk_bytes});
+    spawn.sandbox = share(
+        Sandbox{options.staging->home, inputs_of(options, values),
+                rank == 0 ? outputs_of(options, values) : std::vector<StagedFile>{},
+                hardware.info.capacity.disk_bytes, hardware.info.capacity.cpus_milli / whole});
   }
   return spawn;
 }

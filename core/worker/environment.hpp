@@ -13,7 +13,8 @@ struct Hardware {
   Duration lifetime =
       endless;  ///< After which it leaves, and so does it after being idle this long:
   Duration idle_timeout = endless;
-  Words supervisor;  ///< The beginning of the command for a job that is an instance.
+  Words supervisor;    ///< The beginning of the command for a job that is an instance.
+  Words rank_starter;  ///< And for one with `--ranks`.
 };
 
 /// The process that one rank of an attempt runs: arguments, variables, files and cores. `time_left`
@@ -23,6 +24,6 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
 
 /// Where a stream of a task goes; empty if to the instance.
 std::string output_path(const JobOptions& options, Stream stream, const JobRef& id,
-                        const Table* row);
+                        const Table* row, const std::string& worker);
 
 }  // namespace rota

@@ -164,8 +164,8 @@ TEST_F(Program, ProvisioningChecksItsOptionsAndCanShowItsScript) {
 
 TEST_F(Program, TheSystemdUnitsAreSoundAndTheirCommandsWork) {
   if (run("command -v systemd-analyze").status != 0) GTEST_SKIP() << "needs systemd-analyze";
-  ok("cp " ROTA_SOURCE_DIR "/deploy/systemd/* . && sed -i 's|/usr/local/bin|" ROTA_BIN_DIR
-     "|' *.service");
+  ok("cp " ROTA_SOURCE_DIR
+     "/deploy/systemd/* . && sed -i -E 's|^(Exec[A-Za-z]+=-?)|\\1" ROTA_BIN_DIR "/|' *.service");
   const auto verified =
       run("XDG_RUNTIME_DIR=$PWD/tmp systemd-analyze verify --user --man=no ./*.service");
   EXPECT_EQ(verified.status, 0);

@@ -9,12 +9,16 @@
 #include "config/job_files.hpp"
 #include "config/place_options.hpp"
 #include "config/presets.hpp"
+#include "config/slurm/batch_job.hpp"
+#include "config/slurm/script.hpp"
+#include "config/snakemake_job.hpp"
 #include "config/units.hpp"
 #include "config/workloads/workloads.hpp"
 #include "core/messages/screening.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/staging.hpp"
 #include "core/model/text.hpp"
+#include "core/worker/as_slurm.hpp"
 #include "os/system.hpp"
 #include "transport/access.hpp"
 #include "transport/wire.hpp"
@@ -80,6 +84,22 @@ void fuzz_staging(Bytes text) {
   }
   if (fault_in_name(text).empty())
     must((Path{"/box"} / text).lexically_normal().string().starts_with("/box/"));
+}
+
+void fuzz_batch_scripts(Bytes text) {
+  const BatchContext context{{"/home", 022, share(Words{})},
+                             "host",
+                             "user",
+                             {},
+                             [] { return Resources{whole}; },
+                             [](const std::string&) { return std::vector<JobId>{}; }};
+  each([&] {
+    const auto job = make_batch_job(read_directives("script", text), {"script", text}, context);
+    must(job.program.options->request.is_sound());
+    expand_slurm_path(job.program.options->output, {JobId{1}, 2}, "node");
+  });
+  each([&] { options_of_snakemake_job("script", "# properties = " + text); });
+  each([&] { parse_slurm_time("--time", text); });
 }
 
 void fuzz_text(Bytes text) {
@@ -155,9 +175,11 @@ void fuzz_toml(Bytes bytes) {
 
 void (*chosen_target())(Bytes) {
   const std::map<std::string, void (*)(Bytes)> targets{
-      {"messages", fuzz_messages}, {"units", fuzz_units},         {"text", fuzz_text},
-      {"tables", fuzz_tables},     {"job-files", fuzz_job_files}, {"logs", fuzz_logs},
-      {"toml", fuzz_toml},         {"rules", fuzz_rules},         {"staging", fuzz_staging}};
+      {"messages", fuzz_messages},   {"units", fuzz_units},
+      {"text", fuzz_text},           {"tables", fuzz_tables},
+      {"job-files", fuzz_job_files}, {"logs", fuzz_logs},
+      {"toml", fuzz_toml},           {"rules", fuzz_rules},
+      {"staging", fuzz_staging},     {"batch-scripts", fuzz_batch_scripts}};
   if (const auto found = targets.find(environment_variable("ROTA_FUZZ").value_or(""));
       found != targets.end())
     return found->second;

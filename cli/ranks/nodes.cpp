@@ -1,0 +1,42 @@
+#include "cli/ranks/nodes.hpp"
+
+#include "cli/ranks/pmi.hpp"
+
+namespace rota {
+namespace {
+
+JobOptions on_fewest_nodes(JobOptions options, const WorkerList& workers) {
+  options.may_add_nodes = false;
+  auto request = options.request;
+  const auto could_hold = [&](const WorkerList::Row& worker) {
+    const auto& info = worker.info;
+    return !info.drained && info.capacity.covers(request.each) &&
+           request.rules->admits(info.labels, info.taints);
+  };
+  for (request.nodes = 1;
+       request.nodes <= std::min<std::size_t>(options.ranks, workers.rows.size());
+       ++request.nodes) {
+    request.each.cpus_milli = whole * RankLayout{options.ranks, request.nodes}.count_on(0);
+    if (std::ranges::count_if(workers.rows, could_hold) < request.nodes) continue;
+    options.request = request;
+    break;
+  }
+  return options;
+}
+
+}  // namespace
+
+void choose_nodes(Client& client, std::vector<NewJob>& jobs) {
+  std::optional<WorkerList> workers;
+  std::map<Shared<JobOptions>, Shared<JobOptions>> chosen;
+  for (auto& job : jobs) {
+    auto& options = job.program.options;
+    if (!options->may_add_nodes) continue;
+    if (!workers) workers = client.ask<WorkerList>(ListWorkers{}, Role::resource);
+    auto& known = chosen[options];
+    if (!known) known = share(on_fewest_nodes(*options, *workers));
+    options = known;
+  }
+}
+
+}  // namespace rota

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "core/messages/gathering.hpp"
+
+namespace rota {
+
+/// How an MPI program's ranks lie on its nodes: in blocks, the larger first.
+struct RankLayout {
+  std::uint32_t ranks = 1;
+  std::uint32_t nodes = 1;
+
+  std::uint32_t count_on(std::uint32_t node) const {
+    return ranks / nodes + (node < ranks % nodes ? 1 : 0);
+  }
+  std::uint32_t first_on(std::uint32_t node) const {
+    return ranks / nodes * node + std::min(node, ranks % nodes);
+  }
+};
+
+/// The server's side of PMI-1, the line protocol by which MPICH's ranks find each other, for the
+/// ranks of one node. It does no I/O.
+class PmiServer {
+ public:
+  struct Answer {
+    std::string line;  ///< Empty for none, as while a barrier waits.
+    std::optional<int> abort_status;
+    std::string complaint;
+  };
+  static constexpr std::size_t longest_line = 4096;
+  static constexpr std::string_view barrier_passed = "cmd=barrier_out\n";
+
+  PmiServer(RankLayout layout, std::uint32_t node, std::string space);
+
+  /// `local` counts this node's ranks from 0.
+  Answer on_line(std::size_t local, std::string_view line);
+  /// Whether all this node's ranks wait at a barrier.
+  bool is_at_barrier() const;
+  /// Every rank is then to be sent `barrier_passed`.
+  void pass_barrier(RankValues from_all);
+  const RankValues& own_values() const { return own_; }
+  /// It has begun to use MPI, and not finished.
+  bool is_needed(std::size_t local) const {
+    return states_[local] == State::working || states_[local] == State::waiting;
+  }
+  bool has_waiters() const;
+
+ private:
+  enum class State : std::uint8_t { unheard, working, waiting, finished };
+
+  RankLayout layout_;
+  std::string space_;
+  std::vector<State> states_;
+  RankValues own_;
+  RankValues known_;
+};
+
+}  // namespace rota

@@ -1,0 +1,232 @@
+#include "cli/ranks/starter.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <list>
+
+#include "cli/terminal.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/command.hpp"
+#include "os/process.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+namespace {
+
+constexpr int pmi_descriptor = 3;
+
+/// Its ranks would each run as a world of one, and seem to succeed.
+bool is_linked_to_open_mpi(const Path& program) {
+  constexpr std::size_t enough_bytes = std::size_t{4} << 20U;  // The names of libraries come early.
+  const auto file = try_open(program, O_RDONLY);
+  std::string start;
+  while (file && start.size() < enough_bytes && read_some(file.get(), start, SIZE_MAX) > 0) {
+  }
+  return start.starts_with("\177ELF") && start.find("libmpi.so.40") != std::string::npos &&
+         start.find("ompi_mpi_comm_world") != std::string::npos;
+}
+
+std::vector<std::string> environment_with(std::vector<std::string> own) {
+  const auto count = std::ssize(own);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const auto name = variable.substr(0, variable.find('=') + 1);
+    if (std::none_of(own.begin(), own.begin() + count,
+                     [&](const auto& one) { return one.starts_with(name); }))
+      own.emplace_back(variable);
+  }
+  return own;
+}
+
+class RankStarter {
+ public:
+  explicit RankStarter(const RankSetup& setup)
+      : setup_(setup),
+        pmi_(setup.layout, setup.node, fmt::format("rota-{:x}", raw(setup.attempt))) {
+    if (setup.layout.nodes > 1 && setup.instance)
+      client_.emplace(*setup.instance, Client::Waits::for_ever);
+  }
+
+  int run(const std::vector<std::string>& command) {
+    for (std::uint32_t local = 0; local < setup_.layout.count_on(setup_.node); ++local)
+      start(command, local);
+    // The later ranks have missed any signal that came meanwhile.
+    for (int signal = 0; (signal = take_signal(signals_)) != 0;) on_signal(signal, true);
+    while (
+        std::ranges::any_of(ranks_, [](const Rank& rank) { return !rank.process.has_ended(); })) {
+      if (steady_time() >= kill_at_) break;
+      serve();
+    }
+    return status_;
+  }
+
+ private:
+  struct Rank {
+    std::uint32_t local = 0;
+    Fd socket;
+    Child process;
+    std::string unread;
+  };
+
+  std::uint32_t number_of(std::uint32_t local) const {
+    return setup_.layout.first_on(setup_.node) + local;
+  }
+
+  void start(const std::vector<std::string>& command, std::uint32_t local) {
+    const auto number = number_of(local);
+    auto variables = setup_.variables(number);
+    for (const auto& [name, value] : {std::pair{"PMI_FD", std::uint32_t{pmi_descriptor}},
+                                      {"PMI_RANK", number},
+                                      {"PMI_SIZE", setup_.layout.ranks},
+                                      {"MPI_LOCALRANKID", local},
+                                      {"MPI_LOCALNRANKS", setup_.layout.count_on(setup_.node)}})
+      variables.push_back(fmt::format("{}={}", name, value));
+    auto [ours, theirs] = make_socket_pair();
+    Child process{{command,
+                   {number == 0 ? STDIN_FILENO : -1, STDOUT_FILENO, STDERR_FILENO, theirs.get()},
+                   environment_with(std::move(variables))}};
+    ranks_.push_back({local, std::move(ours), std::move(process), {}});
+  }
+
+  void serve() {
+    std::vector<pollfd> watched{{signals_.get(), POLLIN, 0}};
+    for (const auto& rank : ranks_) watched.push_back({rank.socket.get(), POLLIN, 0});
+    const auto timeout =
+        kill_at_ == endless ? endless : std::max(kill_at_ - steady_time(), Duration{});
+    if (client_) {
+      auto reply = client_->wait(watched, timeout);
+      if (auto* gathered = reply ? std::get_if<Gathered>(&*reply) : nullptr)
+        pass_barrier(std::move(gathered->values));
+    } else {
+      poll(watched.data(), watched.size(), poll_timeout_ms(timeout));
+    }
+    for (auto event = watched.begin(); auto& rank : ranks_) {
+      if ((++event)->revents != 0) read_from(rank);
+    }
+    if (watched[0].revents != 0) on_signal(take_signal(signals_), setup_.is_a_step);
+    if (pmi_.is_at_barrier() && reached_ == passed_) {
+      ++reached_;
+      client_ ? gather() : pass_barrier({});
+    }
+    for (const auto& rank : ranks_) {
+      if (rank.process.has_ended() && pmi_.has_waiters() && reached_ == passed_)
+        fail(rank, 1, "has ended, and the others wait for it");
+    }
+  }
+
+  void gather() {
+    client_->send(Gather{setup_.attempt, setup_.node, setup_.layout.nodes, reached_, passed_ + 1,
+                         pmi_.own_values()},
+                  Role::resource);
+  }
+
+  void pass_barrier(RankValues values) {
+    passed_ = reached_;
+    pmi_.pass_barrier(std::move(values));
+    for (const auto& rank : ranks_) write_all(rank.socket.get(), PmiServer::barrier_passed);
+    if (client_) gather();  // Another node may yet need to hear how far this one is.
+  }
+
+  void read_from(Rank& rank) {
+    if (read_some(rank.socket.get(), rank.unread, SIZE_MAX) <= 0) return rank.socket.close();
+    for (auto end = rank.unread.find('\n'); end != std::string::npos;
+         end = rank.unread.find('\n')) {
+      const auto answer = pmi_.on_line(rank.local, rank.unread.substr(0, end));
+      rank.unread.erase(0, end + 1);
+      write_all(rank.socket.get(), answer.line);
+      if (answer.abort_status) fail(rank, *answer.abort_status, answer.complaint);
+    }
+    if (rank.unread.size() <= PmiServer::longest_line) return;
+    rank.socket.close();
+    fail(rank, 1, "wrote something other than PMI to PMI_FD");
+  }
+
+  /// Under a keeper, a signal for the whole task reaches each rank by itself.
+  void on_signal(int signal, bool pass_it_on) {
+    was_told_to_end_ = was_told_to_end_ || signal == SIGTERM;
+    for (auto& rank : ranks_) {
+      if (pass_it_on && signal != SIGCHLD && signal != SIGPIPE) rank.process.signal(signal);
+      if (!rank.process.has_ended() && rank.process.poll()) on_ended(rank);
+    }
+  }
+
+  void on_ended(Rank& rank) {
+    const int status = rank.process.wait();
+    const bool is_needed = pmi_.is_needed(rank.local);
+    if (status != 0 && (is_needed || !setup_.is_a_step)) {
+      fail(rank, status, fmt::format("ended with status {}", status));
+    } else if (is_needed) {
+      fail(rank, 1, "ended without MPI_Finalize");
+    } else if (kill_at_ == endless) {
+      status_ = std::max(status_, status);
+    }
+  }
+
+  /// The first failure ends the rest, and is the result.
+  void fail(const Rank& culprit, int status, const std::string& what) {
+    if (kill_at_ != endless) return;
+    status_ = status;
+    kill_at_ = steady_time() + setup_.grace;
+    if (was_told_to_end_) return;
+    complain(fmt::format("rank {} {}", number_of(culprit.local), what));
+    for (const auto& rank : ranks_) rank.process.signal(SIGTERM);
+  }
+
+  const RankSetup& setup_;
+  Fd signals_ = catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
+                               SIGALRM, SIGXCPU, SIGURG});
+  PmiServer pmi_;
+  std::optional<Client> client_;
+  std::list<Rank> ranks_;
+  std::uint64_t reached_ = 0;
+  std::uint64_t passed_ = 0;
+  int status_ = 0;
+  Duration kill_at_ = endless;
+  bool was_told_to_end_ = false;
+};
+
+}  // namespace
+
+int run_ranks(const RankSetup& setup) {
+  auto command = setup.command;
+  const auto program =
+      command.at(0).find('/') == std::string::npos ? find_program(command[0]) : command[0];
+  if (!program || access(program->c_str(), X_OK) != 0) {
+    const bool is_missing = !program || errno == ENOENT;
+    complain(fmt::format("cannot run {}: {}", in_quotes(command[0]),
+                         program ? system_error_text() : "no such program on the PATH"));
+    return is_missing ? not_found : cannot_execute;
+  }
+  if (setup.layout.ranks > 1 && is_linked_to_open_mpi(*program)) {
+    throw Error(in_quotes(command[0]) +
+                " uses Open MPI, which does not speak PMI-1: build it with MPICH, or run it on one "
+                "worker as `rota run --cpus N -- mpirun -n N PROGRAM`");
+  }
+  command[0] = *program;
+  raise_descriptor_limit();
+  return RankStarter{setup}.run(command);
+}
+
+int ranks_command(const Invocation& call) {
+  const auto number = [&](const char* name) {
+    return parse_integer(name, call.options.get(name).value_or(""), 0, INT64_MAX);
+  };
+  const auto ranks = static_cast<std::uint32_t>(number("ranks"));
+  return run_ranks(
+      {.command = call.operands,
+       .layout = {ranks, std::max(static_cast<std::uint32_t>(number("nodes")), 1U)},
+       .node = static_cast<std::uint32_t>(number("node")),
+       .attempt = static_cast<AttemptId>(number("attempt")),
+       .instance = call.destination(),
+       .grace = parse_duration("--grace", call.options.get("grace").value_or("")),
+       .variables = [ranks](std::uint32_t rank) {
+         return std::vector{fmt::format("ROTA_RANK={}", rank), fmt::format("ROTA_SIZE={}", ranks)};
+       }});
+}
+
+}  // namespace rota

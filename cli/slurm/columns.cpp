@@ -1,0 +1,254 @@
+#include "cli/slurm/columns.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <ctime>
+
+#include "cli/describe.hpp"
+#include "cli/slurm/commands.hpp"
+#include "config/spelling.hpp"
+#include "core/model/errors.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+
+struct QueueFormat::Column {
+  char letter;
+  std::string_view name;
+  const char* heading;
+  std::string (*value)(const QueueLine&);
+};
+
+namespace {
+
+using Line = const QueueLine&;
+
+std::string index_text(Line line) {
+  const auto most = line.task.options->max_running;
+  if (line.folded.is_array())
+    return line.folded.text() + (most > 0 ? fmt::format("%{}", most) : "");
+  return line.task.id.index ? std::to_string(*line.task.id.index) : "N/A";
+}
+
+std::string id_text(Line line) {
+  return line.folded.is_array() ? fmt::format("{}_[{}]", raw(line.task.id.job), index_text(line))
+                                : line.task.id.text();
+}
+
+Duration time_used(Line line) {
+  const auto* attempt = current_attempt(line.task);
+  return attempt == nullptr ? Duration{} : line.task.end.value_or(wall_clock()) - attempt->start;
+}
+
+std::string stamp_text(std::optional<TimePoint> time) {
+  if (!time || *time == never) return "N/A";
+  const std::time_t seconds = time->time_since_epoch() / std::chrono::seconds{1};
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", &local)};
+}
+
+std::optional<TimePoint> start_of(Line line) {
+  const auto* attempt = current_attempt(line.task);
+  return attempt != nullptr ? attempt->start : line.why.start;
+}
+
+std::string nodes_text(Line line) {
+  const auto* attempt = current_attempt(line.task);
+  return attempt != nullptr ? join(attempt->workers, ",") : "";
+}
+
+std::string slurm_reason(Line line) {
+  if (line.task.state == State::held) return "JobHeldUser";
+  switch (line.why.reason != Reason::none ? line.why.reason : line.task.reason) {
+    case Reason::dependency:
+      return line.task.state == State::cancelled ? "DependencyNeverSatisfied" : "Dependency";
+    case Reason::resources:
+    case Reason::constraint: return "Resources";
+    case Reason::order:
+    case Reason::reservation:
+    case Reason::queue_depth: return "Priority";
+    case Reason::no_worker_fits: return "ReqNodeNotAvail";
+    case Reason::max_running: return "JobArrayTaskLimit";
+    case Reason::submit_time: return "BeginTime";
+    case Reason::exit_code: return "NonZeroExitCode";
+    case Reason::signal:
+    case Reason::launch_failed: return "JobLaunchFailure";
+    case Reason::time_limit: return "TimeLimit";
+    case Reason::out_of_memory: return "OutOfMemory";
+    default: return "None";
+  }
+}
+
+std::string place_or_reason(Line line) {
+  const auto state = line.task.state;
+  const bool has_a_reason =
+      state < State::running || state == State::failed || state == State::timeout;
+  return has_a_reason ? "(" + slurm_reason(line) + ")" : nodes_text(line);
+}
+
+std::string memory_text(Line line) {
+  const auto mebibytes = (request_of(line.task).each.mem_bytes + (1 << 20) - 1) >> 20;
+  if (mebibytes == 0) return "0";
+  return mebibytes % 1024 == 0 ? fmt::format("{}G", mebibytes / 1024)
+                               : fmt::format("{}M", mebibytes);
+}
+
+std::string dependency_text(Line line) {
+  static constexpr std::array kinds{"afterok", "afterany", "afternotok", "aftercorr"};
+  std::vector<std::string> terms;
+  for (const auto& [kind, on] : line.task.options->dependencies)
+    terms.push_back(fmt::format("{}:{}", kinds.at(raw(kind)), on.text()));
+  return terms.empty() || line.task.state >= State::running ? "(null)" : join(terms, ",");
+}
+
+std::string cpus_text(std::int64_t milli) { return std::to_string((milli + whole - 1) / whole); }
+std::string nothing(Line /*line*/) { return "(null)"; }
+
+constexpr std::array<QueueFormat::Column, 30> queue_columns{{
+    {'i', "jobid", "JOBID", id_text},
+    {'A', "jobarrayid", "JOBID",
+     [](Line line) {
+       return line.folded.is_array() ? std::to_string(raw(line.task.id.job)) : line.task.id.text();
+     }},
+    {'F', "arrayjobid", "ARRAY_JOB_ID",
+     [](Line line) { return std::to_string(raw(line.task.id.job)); }},
+    {'K', "arraytaskid", "ARRAY_TASK_ID", index_text},
+    {'j', "name", "NAME", [](Line line) { return line.task.name; }},
+    {'u', "username", "USER",
+     [](Line) {
+       static const auto user = user_name();
+       return user;
+     }},
+    {'U', "userid", "UID", [](Line) { return std::to_string(getuid()); }},
+    {'t', "statecompact", "ST",
+     [](Line line) -> std::string { return slurm_state_of(line.task).brief; }},
+    {'T', "state", "STATE",
+     [](Line line) -> std::string { return slurm_state_of(line.task).full; }},
+    {'M', "timeused", "TIME", [](Line line) { return slurm_time_text(time_used(line)); }},
+    {'l', "timelimit", "TIME_LIMIT",
+     [](Line line) { return slurm_time_text(request_of(line.task).limit); }},
+    {'L', "timeleft", "TIME_LEFT",
+     [](Line line) {
+       const auto limit = request_of(line.task).limit;
+       return slurm_time_text(limit == endless ? endless : limit - time_used(line));
+     }},
+    {'V', "submittime", "SUBMIT_TIME", [](Line line) { return stamp_text(line.task.submitted); }},
+    {'S', "starttime", "START_TIME", [](Line line) { return stamp_text(start_of(line)); }},
+    {'e', "endtime", "END_TIME",
+     [](Line line) {
+       const auto start = start_of(line);
+       return stamp_text(line.task.end || !start ? line.task.end
+                                                 : after(*start, request_of(line.task).limit));
+     }},
+    {'D', "numnodes", "NODES",
+     [](Line line) { return std::to_string(request_of(line.task).nodes); }},
+    {'C', "numcpus", "CPUS",
+     [](Line line) { return cpus_text(request_of(line.task).all_cpus_milli()); }},
+    {'c', "mincpus", "MIN_CPUS",
+     [](Line line) { return cpus_text(request_of(line.task).each.cpus_milli); }},
+    {'m', "minmemory", "MIN_MEMORY", memory_text},
+    {'b', "tres-per-node", "TRES_PER_NODE",
+     [](Line line) {
+       const auto milli = request_of(line.task).each.gpus_milli;
+       return milli > 0 ? "gres:gpu:" + milli_text(milli) : "N/A";
+     }},
+    {'N', "nodelist", "NODELIST", nodes_text},
+    {'r', "reason", "REASON", slurm_reason},
+    {'R', "reasonlist", "NODELIST(REASON)", place_or_reason},
+    {'E', "dependency", "DEPENDENCY", dependency_text},
+    {'Q', "prioritylong", "PRIORITY",
+     [](Line line) { return std::to_string(line.task.options->priority); }},
+    {'o', "command", "COMMAND", [](Line line) { return command_text(line.task.command); }},
+    {'Z', "workdir", "WORK_DIR", [](Line line) { return folder_text(*line.task.options); }},
+    {'P', "partition", "PARTITION", [](Line) -> std::string { return "rota"; }},
+    {'a', "account", "ACCOUNT", nothing},
+    {'q', "qos", "QOS", nothing},
+}};
+
+/// Reads `[.]WIDTH` from the start of the text, and leaves the rest.
+std::pair<bool, std::size_t> take_width(std::string_view& text) {
+  constexpr std::size_t widest = 10'000;
+  const bool is_on_the_right = text.starts_with('.');
+  if (is_on_the_right || text.starts_with('-')) text.remove_prefix(1);
+  std::size_t width = 0;
+  text = {std::from_chars(text.data(), text.data() + text.size(), width).ptr,
+          text.data() + text.size()};
+  return {is_on_the_right, std::min(width, widest)};
+}
+
+}  // namespace
+
+QueueFormat QueueFormat::from_letters(std::string_view format) {
+  QueueFormat result;
+  result.fields_.emplace_back();
+  while (!format.empty()) {
+    if (format[0] != '%' || format.starts_with("%%")) {
+      result.fields_.back().suffix += format[0];
+      format.remove_prefix(format[0] == '%' ? 2 : 1);
+      continue;
+    }
+    format.remove_prefix(1);
+    const auto [is_on_the_right, width] = take_width(format);
+    const auto* const column =
+        std::ranges::find(queue_columns, format.empty() ? '\0' : format[0], &Column::letter);
+    if (column == queue_columns.end() || format.starts_with("all"))
+      throw InputError(
+          "the field " +
+          in_quotes("%" + std::string{format.substr(0, format.starts_with("all") ? 3 : 1)}) +
+          " of --format is not supported by Rota");
+    result.fields_.push_back({column, width, is_on_the_right, {}});
+    format.remove_prefix(1);
+  }
+  return result;
+}
+
+QueueFormat QueueFormat::from_names(std::string_view format) {
+  constexpr std::size_t usual_width = 20;
+  QueueFormat result;
+  for (const auto entry : split(format, ',')) {
+    const auto name = entry.substr(0, entry.find(':'));
+    const auto* const column = std::ranges::find(queue_columns, lower_case(name), &Column::name);
+    if (column == queue_columns.end())
+      throw InputError("the field " + in_quotes(name) + " of --Format is not supported by Rota");
+    auto rest = entry.substr(std::min(name.size() + 1, entry.size()));
+    const auto [is_on_the_right, width] = take_width(rest);
+    result.fields_.push_back(
+        {column, name == entry ? usual_width : width, is_on_the_right, std::string{rest}});
+  }
+  return result;
+}
+
+bool QueueFormat::needs_reasons() const {
+  return std::ranges::any_of(fields_, [](const Field& field) {
+    return field.column != nullptr &&
+           std::string_view{"rRSe"}.find(field.column->letter) != std::string_view::npos;
+  });
+}
+
+template <class Value>
+std::string QueueFormat::fill(Value value_of) const {
+  std::string text;
+  for (const auto& [column, width, is_on_the_right, suffix] : fields_) {
+    const auto value = column != nullptr ? value_of(*column) : std::string{};
+    text += width == 0
+                ? value
+                : fmt::format(fmt::runtime(is_on_the_right ? "{0:>{1}.{1}}" : "{0:<{1}.{1}}"),
+                              value, width);
+    text += suffix;
+  }
+  return text + "\n";
+}
+
+std::string QueueFormat::header() const {
+  return fill([](const Column& column) { return std::string{column.heading}; });
+}
+
+std::string QueueFormat::text(const QueueLine& line) const {
+  return fill([&](const Column& column) { return printable(column.value(line)); });
+}
+
+}  // namespace rota

@@ -1,0 +1,48 @@
+#include <csignal>
+
+#include "cli/slurm/commands.hpp"
+#include "cli/verbs.hpp"
+#include "core/model/errors.hpp"
+
+namespace rota {
+
+int scancel_command(const std::vector<std::string>& words) {
+  SlurmFlags flags;
+  add_flags(flags, SlurmFlag::Use::honoured,
+            "help jobname= me name/n= nodelist/w= quiet/Q signal/s= state/t= user/u= version/V");
+  add_flags(flags, SlurmFlag::Use::ignored, "batch/b clusters/M= ctld full/f hurry/H verbose/v");
+  // Without these filters, it would cancel more than was meant.
+  add_flags(flags, SlurmFlag::Use::refused,
+            "account/A= interactive/i partition/p= qos/q= reservation/R= wckey=");
+  Options options;
+  const auto ids = parse_slurm_flags(flags, words, false, options);
+  if (answers_help(options, "scancel [OPTIONS] [ID...]", flags)) return 0;
+  if (const auto name = options.get("jobname")) options.add("name", *name);
+  if (const auto signal = options.get("signal");
+      signal && parse_signal("--signal", *signal) != SIGKILL)
+    throw InputError("--signal is supported by Rota only with KILL, which cancels the job");
+  const TaskFilter filter{options, ids, options.get("state").value_or("")};
+  if (filter.ids().empty() && filter.is_by_id_alone() && !options.has("user") && !options.has("me"))
+    throw InputError(
+        "no job was given: write `scancel ID...`, or choose by --name, --state or --me");
+
+  const auto client = connect(Invocation{}.destination());
+  if (filter.is_by_id_alone() && !filter.ids().empty()) {
+    try {
+      client->ask<Done>(Control{Verb::cancel, filter.ids()});
+      return 0;
+    } catch (const InputError&) {
+      // One is unknown, and the rest must still be cancelled.
+    }
+  }
+  Control request{Verb::cancel};
+  const auto unknown = filter.for_each(
+      *client, false,
+      [&](const TaskRow& task, const Explanation&) { request.jobs.push_back(task.id); });
+  if (!request.jobs.empty()) client->ask<Done>(std::move(request));
+  if (!unknown.empty() && !options.has("quiet"))
+    throw InputError("Invalid job id specified: " + unknown[0].text());
+  return 0;
+}
+
+}  // namespace rota

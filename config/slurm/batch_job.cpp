@@ -1,0 +1,387 @@
+#include "config/slurm/batch_job.hpp"
+
+#include <fmt/core.h>
+
+#include <ctime>
+#include <filesystem>
+
+#include "config/slurm/flags.hpp"
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+
+namespace rota {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t bytes_in_a_mib = std::int64_t{1} << 20U;
+/// Slurm's `KillWait`.
+constexpr Duration slurm_grace = 30s;
+
+[[noreturn]] void refuse_value(std::string_view option, std::string_view value,
+                               std::string_view why) {
+  throw InputError(fmt::format("--{}={} {}", option, printable(value), why));
+}
+
+/// `4`, `a100:4`, or for `--gres` also `a100` and nothing. Rota knows no types of GPU.
+std::int64_t count_in(std::string_view option, std::string_view text) {
+  const auto last = text.substr(text.rfind(':') + 1);
+  if (option == "gres" && (last.empty() || std::isdigit(static_cast<unsigned char>(last[0])) == 0))
+    return 1;
+  return parse_integer(fmt::format("--{}", option), last, 0, 100'000);
+}
+
+/// `a,b` or `n[01-03,7]`.
+std::vector<std::string> expand_hosts(std::string_view option, std::string_view list) {
+  constexpr std::int64_t most_hosts = 100'000;
+  std::vector<std::string> hosts;
+  for (auto rest = list; !rest.empty();) {
+    const auto open = rest.find('[') < rest.find(',') ? rest.find('[') : std::string_view::npos;
+    const auto close = open == std::string_view::npos ? 0 : rest.find(']', open);
+    if (close == std::string_view::npos) refuse_value(option, list, "lacks a ]");
+    const auto host = rest.substr(0, rest.find(',', close));
+    rest.remove_prefix(std::min(host.size() + 1, rest.size()));
+    if (open == std::string_view::npos) {
+      hosts.emplace_back(host);
+      continue;
+    }
+    for (const auto range : split(host.substr(open + 1, close - open - 1), ',')) {
+      const auto ends = split(range, '-');
+      const auto first = parse_integer(option, ends.front(), 0, INT32_MAX);
+      const auto last =
+          parse_integer(option, ends.back(), first, first + most_hosts - std::ssize(hosts));
+      for (auto number = first; number <= last; ++number)
+        hosts.push_back(fmt::format("{}{:0{}}{}", host.substr(0, open), number, ends.front().size(),
+                                    host.substr(close + 1)));
+    }
+  }
+  return hosts;
+}
+
+/// `now`, `now+90`, `now+2hours`, `HH:MM[:SS]` or `YYYY-MM-DD[THH:MM[:SS]]`.
+Duration delay_until(const std::string& text, TimePoint now) {
+  if (text == "now") return {};
+  if (text.starts_with("now+")) {
+    const auto unit_at = std::min(text.find_first_not_of("0123456789", 4), text.size());
+    const auto count = parse_integer("--begin", text.substr(4, unit_at - 4), 0, 10'000'000);
+    const auto unit = text.substr(unit_at);
+    for (const auto& [name, length] : {std::pair<std::string, Duration>{"seconds", 1s},
+                                       {"minutes", 1min},
+                                       {"hours", 1h},
+                                       {"days", 24h},
+                                       {"weeks", 168h}}) {
+      if (name.starts_with(unit) && count <= longest_length / length) return count * length;
+    }
+  }
+  const std::time_t clock = now.time_since_epoch() / 1s;
+  for (const char* format :
+       {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d", "%H:%M:%S", "%H:%M"}) {
+    std::tm time{};
+    localtime_r(&clock, &time);
+    time.tm_hour = time.tm_min = time.tm_sec = 0;
+    const char* rest = strptime(text.c_str(), format, &time);
+    if (rest == nullptr || *rest != '\0') continue;
+    time.tm_isdst = -1;
+    const Duration delay = std::chrono::seconds{std::mktime(&time) - clock};
+    return std::clamp(delay < Duration{} && format[1] == 'H' ? delay + 24h : delay, Duration{},
+                      longest_length);
+  }
+  refuse_value("begin", text, "is not supported: write now+30minutes, 16:00 or 2030-01-31T16:00");
+}
+
+class BatchJobMaker {
+ public:
+  BatchJobMaker(const Options& options, const BatchContext& context)
+      : options_(options), context_(context) {}
+
+  NewJob make(BatchScript script) {
+    name_ = options_.get("job-name").value_or(std::filesystem::path{script.name}.filename());
+    job_.submit_folder = context_.submitter.cwd;
+    job_.umask = context_.submitter.umask;
+    job_.cwd = options_.get("chdir").value_or("");
+    job_.hold = options_.has("hold");
+    job_.requeue = last_of({"requeue", "no-requeue"}).first != "no-requeue";
+    job_.script = share(std::move(script.text));
+    if (const auto begin = options_.get("begin")) job_.delay = delay_until(*begin, context_.now);
+    set_size();
+    set_place();
+    set_priority();
+    set_array();
+    set_output();
+    set_dependencies();
+    script.arguments.insert(script.arguments.begin(), script.name);
+    auto environment = share(variables());
+    return {name_,
+            {join_words(script.arguments), share(std::move(job_)), std::move(environment), {}}};
+  }
+
+ private:
+  /// Its name is empty if there is none.
+  Options::Entry last_of(std::initializer_list<std::string_view> names) const {
+    const auto& entries = options_.entries();
+    const auto found = std::find_if(entries.rbegin(), entries.rend(), [&](const auto& entry) {
+      return std::ranges::count(names, entry.first) > 0;
+    });
+    return found == entries.rend() ? Options::Entry{} : *found;
+  }
+  std::optional<std::int64_t> count(const std::string& name) const {
+    const auto value = options_.get(name);
+    return value ? std::optional{parse_integer("--" + name, *value, 1, 100'000)} : std::nullopt;
+  }
+  template <class Value>
+  void set(std::string_view name, const Value& value) {
+    variables_.append(fmt::format("SLURM_{}={}", name, value)).push_back('\0');
+  }
+
+  std::int64_t count_tasks() {
+    if (const auto nodes = options_.get("nodes");
+        nodes && parse_integer("--nodes", split(*nodes, '-').front(), 1, INT32_MAX) > 1)
+      refuse_value(
+          "nodes", *nodes,
+          "is not supported: a script gets one worker, and `rota run --ranks N --nodes M` several");
+    const auto [flag, value] = last_of({"ntasks-per-node", "tasks-per-node"});
+    const auto per_node = flag.empty() ? std::nullopt : count(flag);
+    const auto tasks = count("ntasks") ? count("ntasks") : per_node;
+    if (per_node && tasks > per_node)
+      refuse_value(flag, value, "with more --ntasks needs several nodes, which is not supported");
+    if (per_node) set("NTASKS_PER_NODE", *per_node);
+    for (const char* name : {"NTASKS", "NPROCS"}) {
+      if (tasks) set(name, *tasks);
+    }
+    return tasks.value_or(1);
+  }
+
+  std::int64_t count_gpus(std::int64_t tasks) {
+    std::int64_t gpus = 0;
+    const auto list = options_.get("gres").value_or("none");
+    for (const auto entry : list == "none" ? std::vector<std::string_view>{} : split(list, ',')) {
+      const auto name = entry.substr(0, entry.find(':'));
+      const auto amount = count_in("gres", entry.substr(name.size()));
+      name == "gpu"
+          ? void(gpus += amount)
+          : parse_named_count("--gres", fmt::format("{}={}", name, amount), job_.request.each);
+    }
+    for (const auto& [option, variable] : {std::pair{"gpus", "GPUS"},
+                                           {"gpus-per-node", "GPUS_PER_NODE"},
+                                           {"gpus-per-task", "GPUS_PER_TASK"}}) {
+      const auto value = options_.get(option);
+      if (!value) continue;
+      set(variable, *value);
+      gpus = std::max(gpus, count_in(option, *value) *
+                                (option == std::string_view{"gpus-per-task"} ? tasks : 1));
+    }
+    if (gpus > 0) set("GPUS_ON_NODE", gpus);
+    return gpus;
+  }
+
+  void set_memory(std::int64_t cpus, std::int64_t gpus) {
+    const auto [flag, value] = last_of({"mem", "mem-per-cpu", "mem-per-gpu"});
+    if (flag.empty()) return;
+    const auto each = parse_slurm_size("--" + flag, value);
+    const auto times = flag == "mem" ? 1 : flag == "mem-per-cpu" ? cpus : gpus;
+    if (times == 0) refuse_value(flag, value, "needs GPUs");
+    if (each > INT64_MAX / times) refuse_value(flag, value, "is too much");
+    job_.request.each.mem_bytes = each * times;
+    set(flag == "mem"           ? "MEM_PER_NODE"
+        : flag == "mem-per-cpu" ? "MEM_PER_CPU"
+                                : "MEM_PER_GPU",
+        (each + bytes_in_a_mib - 1) / bytes_in_a_mib);
+  }
+
+  void set_size() {
+    auto& request = job_.request;
+    const auto tasks = count_tasks();
+    const auto gpus = count_gpus(tasks);
+    const auto per_task = count("cpus-per-task");
+    if (per_task) set("CPUS_PER_TASK", *per_task);
+    const auto exclusive = options_.get("exclusive");
+    // The instance has one user, so `--exclusive=user` holds already.
+    const auto whole_worker = exclusive == "" ? context_.largest_worker().cpus_milli / whole : 0;
+    const auto cpus =
+        std::max({tasks * per_task.value_or(1), gpus * count("cpus-per-gpu").value_or(0),
+                  count("mincpus").value_or(0), whole_worker});
+    request.each.cpus_milli = cpus * whole;
+    request.each.gpus_milli = gpus * whole;
+    request.each.disk_bytes = parse_slurm_size("--tmp", options_.get("tmp").value_or("0"));
+    request.pin = per_task || cpus > 1;
+    request.limit = parse_slurm_time("--time", options_.get("time").value_or("0"));
+    request.grace = slurm_grace;
+    set_memory(cpus, gpus);
+    if (!request.is_sound()) throw InputError("the job asks for more than any machine has");
+    for (const char* name : {"CPUS_ON_NODE", "JOB_CPUS_PER_NODE"}) set(name, cpus);
+    set("TASKS_PER_NODE",
+        options_.has("ntasks") || tasks > 1 ? tasks : cpus / per_task.value_or(1));
+  }
+
+  void set_place() {
+    Rules rules;
+    for (const char* option : {"nodelist", "exclude"}) {
+      const auto list = options_.get(option).value_or("");
+      auto hosts = expand_hosts(option, list);
+      const bool is_excluded = option[0] == 'e';
+      if (!is_excluded && hosts.size() > 1)
+        refuse_value(option, list, "needs several nodes, which is not supported");
+      std::ranges::sort(hosts);
+      if (!hosts.empty()) rules.require.push_back({"name", std::move(hosts), is_excluded});
+    }
+    if (!rules.require.empty()) job_.request.rules = SharedRules{std::move(rules)};
+  }
+
+  void set_priority() {
+    const auto [flag, value] = last_of({"nice", "priority"});
+    if (flag == "priority") job_.priority = parse_priority("--priority", value);
+    if (flag == "nice")
+      job_.priority =
+          value.empty()
+              ? -100
+              : -static_cast<std::int32_t>(parse_integer("--nice", value, -INT32_MAX, INT32_MAX));
+  }
+
+  void set_array() {
+    auto text = options_.get("array");
+    if (!text) return;
+    std::erase_if(*text, [](char letter) { return letter == '[' || letter == ']'; });
+    auto array = parse_array("--array", *text);
+    job_.indices = std::move(array.indices);
+    job_.max_running = array.max_running;
+    const auto& runs = job_.indices.runs;
+    set("ARRAY_TASK_COUNT", job_.indices.tasks());
+    set("ARRAY_TASK_MIN", runs.front().first);
+    set("ARRAY_TASK_MAX", runs.back().last());
+    set("ARRAY_TASK_STEP",
+        runs.size() == 1 && text->find(':') != std::string::npos ? runs.front().step : 1);
+  }
+
+  /// Fills in what is known already, and leaves the rest to the worker.
+  std::string output_pattern(std::string_view text) const {
+    if (lower_case(text) == "none") return "/dev/null";
+    const auto as_text = [](std::string_view literal) {
+      std::string escaped;
+      for (const char letter : literal) escaped.append(letter == '%' ? 2 : 1, letter);
+      return escaped;
+    };
+    if (text.find('\\') != std::string_view::npos) {  // That turns every pattern off.
+      std::string literal{text};
+      std::erase(literal, '\\');
+      return as_text(literal);
+    }
+    std::string pattern;
+    while (!text.empty()) {
+      const auto next = text.substr(0, text[0] == '%' ? 2 : 1);
+      pattern += next == "%x"   ? as_text(name_)
+                 : next == "%u" ? as_text(context_.user)
+                                : std::string{next};
+      text.remove_prefix(next.size());
+    }
+    return pattern;
+  }
+
+  void set_output() {
+    job_.output = output_pattern(options_.get("output").value_or(""));
+    if (job_.output.empty())
+      job_.output = job_.indices.is_array() ? "slurm-%A_%a.out" : "slurm-%j.out";
+    job_.error = output_pattern(options_.get("error").value_or(""));
+    const auto mode = lower_case(options_.get("open-mode").value_or("truncate"));
+    if (mode != "append" && mode != "truncate")
+      refuse_value("open-mode", mode, "is neither append nor truncate");
+    job_.slurm = share(SlurmJob{forewarning(), mode == "append"});
+  }
+
+  /// `[B:]SIGNAL[@SECONDS]`.
+  std::optional<Forewarning> forewarning() const {
+    const auto text = options_.get("signal");
+    if (!text) return std::nullopt;
+    const auto colon = text->find(':');
+    const auto scope = colon == std::string::npos ? "" : text->substr(0, colon);
+    const auto parts = split(std::string_view{*text}.substr(colon + 1), '@');
+    if (scope.find_first_not_of("BR") != std::string::npos || parts.size() > 2)
+      refuse_value("signal", *text, "is not of the form [B:]SIGNAL[@SECONDS]");
+    return Forewarning{
+        parse_signal("--signal", parts[0]),
+        parts.size() == 1 ? 60s : 1s * parse_integer("--signal", parts[1], 0, UINT16_MAX),
+        scope.find('B') != std::string::npos};
+  }
+
+  void set_dependencies() {
+    static const std::map<std::string_view, After> kinds{{"afterok", After::ok},
+                                                         {"afterany", After::any},
+                                                         {"afternotok", After::fail},
+                                                         {"aftercorr", After::each}};
+    const auto text = options_.get("dependency").value_or("");
+    if (text.empty()) return;
+    set("JOB_DEPENDENCY", text);
+    if (text.find('?') != std::string::npos)
+      refuse_value("dependency", text, "is not supported: ? (any of) has no counterpart in Rota");
+    for (const auto term : split(text, ',')) {
+      const auto parts = split(term, ':');
+      if (term == "singleton") {
+        for (const auto id : context_.unfinished_named(name_))
+          job_.dependencies.push_back({After::any, {id, {}}});
+      } else if (!term.empty() && std::isdigit(static_cast<unsigned char>(term[0])) != 0) {
+        job_.dependencies.push_back({After::any, parse_job_ref(term)});
+      } else if (const auto kind = kinds.find(parts[0]); kind != kinds.end() && parts.size() > 1) {
+        for (auto id = parts.begin() + 1; id != parts.end(); ++id)
+          job_.dependencies.push_back(
+              {kind->second,
+               parse_job_ref(id->ends_with("_*") ? id->substr(0, id->size() - 2) : *id)});
+      } else {
+        refuse_value("dependency", term,
+                     "is not supported: write afterok, afterany, afternotok or aftercorr with :ID, "
+                     "or singleton");
+      }
+    }
+  }
+
+  /// By `--export`. A job always has what a login would give it.
+  Words exported() const {
+    const auto list = options_.get("export").value_or("ALL");
+    auto entries = split(list, ',');
+    const bool takes_all =
+        std::erase_if(entries, [](auto entry) { return lower_case(entry) == "all"; }) > 0;
+    entries.insert(entries.end(), {"HOME", "LANG", "LOGNAME", "PATH", "SHELL", "USER"});
+    std::map<std::string_view, std::string_view> chosen;
+    for (const auto variable : split_words(*context_.submitter.environment)) {
+      const auto name = variable.substr(0, variable.find('='));
+      if (takes_all || std::ranges::count(entries, name) > 0) chosen[name] = variable;
+    }
+    for (const auto entry : entries) {
+      if (const auto equals = entry.find('='); equals != std::string_view::npos)
+        chosen[entry.substr(0, equals)] = entry;
+    }
+    chosen["ENVIRONMENT"] = "ENVIRONMENT=BATCH";
+    Words words;
+    for (const auto& [name, variable] : chosen) words.append(variable).push_back('\0');
+    return words;
+  }
+
+  Words variables() {
+    set("JOB_NAME", name_);
+    set("JOB_USER", context_.user);
+    set("SUBMIT_DIR", context_.submitter.cwd);
+    set("SUBMIT_HOST", context_.host);
+    set("CLUSTER_NAME", "rota");
+    set("JOB_PARTITION", split(options_.get("partition").value_or("rota"), ',').front());
+    for (const auto& [option, variable] :
+         {std::pair{"account", "JOB_ACCOUNT"}, {"qos", "JOB_QOS"}, {"export", "EXPORT_ENV"}}) {
+      if (const auto value = options_.get(option)) set(variable, *value);
+    }
+    for (const char* name : {"JOB_NUM_NODES", "NNODES"}) set(name, 1);
+    for (const char* name : {"PROCID", "LOCALID", "NODEID", "GTIDS"}) set(name, 0);
+    return variables_ + exported();
+  }
+
+  const Options& options_;
+  const BatchContext& context_;
+  std::string name_;
+  JobOptions job_;
+  Words variables_;
+};
+
+}  // namespace
+
+NewJob make_batch_job(const Options& options, BatchScript script, const BatchContext& context) {
+  return BatchJobMaker{options, context}.make(std::move(script));
+}
+
+}  // namespace rota

@@ -1,0 +1,29 @@
+// From the options of `sbatch` to a job.
+#pragma once
+
+#include <functional>
+
+#include "config/job_options.hpp"
+
+namespace rota {
+
+struct BatchScript {
+  std::string name;  ///< Its path, or what stands for that.
+  std::string text;
+  std::vector<std::string> arguments;
+};
+
+/// What the submitter's machine and the instance know. The functions are called only if needed.
+struct BatchContext {
+  Submitter submitter;
+  std::string host;
+  std::string user;
+  TimePoint now{};
+  std::function<Resources()> largest_worker;
+  std::function<std::vector<JobId>(const std::string&)> unfinished_named;
+};
+
+/// Of two options for one thing, the later counts. Throws `InputError`.
+NewJob make_batch_job(const Options& options, BatchScript script, const BatchContext& context);
+
+}  // namespace rota

@@ -1,0 +1,182 @@
+#include "config/slurm/flags.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+
+namespace rota {
+namespace {
+
+using Takes = SlurmFlag::Takes;
+
+const SlurmFlag& flag_named(const SlurmFlags& flags, std::string_view name) {
+  std::vector<const SlurmFlag*> matches;
+  std::vector<std::string> names;
+  for (const auto& flag : flags) {
+    if (flag.name == name) return flag;
+    if (!name.empty() && flag.name.starts_with(name)) matches.push_back(&flag);
+    names.push_back(flag.name);
+  }
+  if (matches.size() == 1) return *matches[0];
+  const auto typed = in_quotes("--" + std::string{name});
+  if (!matches.empty())
+    throw InputError(fmt::format("the option {} is ambiguous: --{} or --{}?", typed,
+                                 matches[0]->name, matches[1]->name));
+  const auto near = closest(name, names);
+  throw InputError("unknown option " + typed + (near ? ": did you mean '--" + *near + "'?" : ""));
+}
+
+class FlagReader {
+ public:
+  FlagReader(const SlurmFlags& flags, const std::vector<std::string>& words, Options& into)
+      : flags_(flags), next_(words.begin()), end_(words.end()), into_(into) {}
+
+  std::vector<std::string> read(bool stop_at_word) {
+    std::vector<std::string> others;
+    while (next_ != end_) {
+      const std::string_view word = *next_++;
+      const bool is_option = word.size() > 1 && word[0] == '-' && word != "--";
+      if (is_option) {
+        word[1] == '-' ? read_long(word.substr(2)) : read_letters(word.substr(1));
+        continue;
+      }
+      if (word != "--") others.emplace_back(word);
+      if (stop_at_word || word == "--") break;
+    }
+    others.insert(others.end(), next_, end_);
+    return others;
+  }
+
+ private:
+  void read_long(std::string_view word) {
+    const auto equals = word.find('=');
+    const auto& flag = flag_named(flags_, word.substr(0, equals));
+    if (equals == std::string_view::npos) return take(flag, std::nullopt);
+    if (flag.takes == Takes::nothing) throw InputError("--" + flag.name + " takes no value");
+    take(flag, word.substr(equals + 1));
+  }
+
+  void read_letters(std::string_view letters) {
+    for (; !letters.empty(); letters.remove_prefix(1)) {
+      const auto flag = std::ranges::find(flags_, letters[0], &SlurmFlag::letter);
+      if (flag == flags_.end() || letters[0] == '\0')
+        throw InputError("unknown option " + in_quotes(std::string{'-', letters[0]}));
+      if (flag->takes != Takes::nothing && letters.size() > 1)
+        return take(*flag, letters.substr(1));
+      take(*flag, std::nullopt);
+    }
+  }
+
+  void take(const SlurmFlag& flag, std::optional<std::string_view> value) {
+    if (flag.use == SlurmFlag::Use::refused) {
+      throw InputError(
+          fmt::format("--{}{} is not supported by Rota, and to ignore it would change the result",
+                      flag.name, flag.letter != 0 ? fmt::format(" (-{})", flag.letter) : ""));
+    }
+    if (!value && flag.takes == Takes::value) {
+      if (next_ == end_) throw InputError("--" + flag.name + " needs a value");
+      value = *next_++;
+    }
+    into_.add(flag.name, std::string{value.value_or("")});
+  }
+
+  const SlurmFlags& flags_;
+  std::vector<std::string>::const_iterator next_;
+  std::vector<std::string>::const_iterator end_;
+  Options& into_;
+};
+
+}  // namespace
+
+void add_flags(SlurmFlags& flags, SlurmFlag::Use use, std::string_view list) {
+  for (auto entry : split(list, ' ')) {
+    auto& flag = flags.emplace_back(SlurmFlag{.takes = Takes::nothing, .use = use});
+    if (entry.ends_with('=') || entry.ends_with('?')) {
+      flag.takes = entry.ends_with('=') ? Takes::value : Takes::perhaps_a_value;
+      entry.remove_suffix(1);
+    }
+    const auto slash = entry.find('/');
+    flag.name = entry.substr(0, slash);
+    if (slash != std::string_view::npos) flag.letter = entry.back();
+  }
+}
+
+std::vector<std::string> parse_slurm_flags(const SlurmFlags& flags,
+                                           const std::vector<std::string>& words, bool stop_at_word,
+                                           Options& into) {
+  return FlagReader{flags, words, into}.read(stop_at_word);
+}
+
+std::string describe_flags(const SlurmFlags& flags) {
+  constexpr std::size_t width = 90;
+  constexpr std::array headings{"As in Slurm:", "Accepted and ignored:", "Refused:"};
+  std::string text;
+  for (std::size_t use = 0; use < headings.size(); ++use) {
+    std::string line;
+    text += fmt::format("\n{}\n", headings[use]);
+    for (const auto& flag : flags) {
+      if (raw(flag.use) != use) continue;
+      const auto entry = fmt::format(
+          "  {}--{}", flag.letter != 0 ? fmt::format("-{},", flag.letter) : "", flag.name);
+      if (line.size() + entry.size() > width) text += std::exchange(line, {}) + "\n";
+      line += entry;
+    }
+    text += line + "\n";
+  }
+  return text;
+}
+
+Duration parse_slurm_time(std::string_view what, std::string_view text) {
+  const auto plain = lower_case(trimmed(text));
+  if (plain == "unlimited" || plain == "infinite" || plain == "-1") return endless;
+  const auto dash = plain.find('-');
+  const bool has_days = dash != std::string::npos;
+  auto fields = split(std::string_view{plain}.substr(has_days ? dash + 1 : 0), ':');
+  const std::size_t first_unit = has_days ? 0 : fields.size() == 3 ? 1 : 2;
+  if (has_days) fields.insert(fields.begin(), std::string_view{plain}.substr(0, dash));
+  constexpr std::array<std::int64_t, 4> unit_s{86'400, 3600, 60, 1};
+  constexpr std::int64_t most_s = longest_length / std::chrono::seconds{1};
+  std::int64_t seconds = 0;
+  for (auto unit = first_unit; const auto field : fields) {
+    const auto number = whole_number(field).value_or(-1);
+    if (unit == unit_s.size() || number < 0 || number > (most_s - seconds) / unit_s[unit])
+      throw InputError(fmt::format("{} {} is no time: write M, M:S, H:M:S, D-H, D-H:M or D-H:M:S",
+                                   what, in_quotes(text)));
+    seconds += number * unit_s[unit++];
+  }
+  return seconds == 0 ? endless : std::chrono::seconds{seconds};
+}
+
+std::string slurm_time_text(Duration length) {
+  if (length == endless) return "UNLIMITED";
+  const auto seconds = std::max(length, Duration{}) / std::chrono::seconds{1};
+  const auto [days, hours, minutes] =
+      std::array{seconds / 86'400, seconds / 3600 % 24, seconds / 60 % 60};
+  if (days > 0) return fmt::format("{}-{:02}:{:02}:{:02}", days, hours, minutes, seconds % 60);
+  if (hours > 0) return fmt::format("{}:{:02}:{:02}", hours, minutes, seconds % 60);
+  return fmt::format("{}:{:02}", minutes, seconds % 60);
+}
+
+std::int64_t parse_slurm_size(std::string_view what, std::string_view text) {
+  return parse_size(what, std::string{text} + (whole_number(text) ? "M" : ""));
+}
+
+int parse_signal(std::string_view what, std::string_view text) {
+  auto name = lower_case(text);
+  if (name.starts_with("sig")) name.erase(0, 3);
+  for (int signal = 1; signal < SIGRTMIN; ++signal) {
+    const char* known = sigabbrev_np(signal);
+    if (known != nullptr && (name == lower_case(known) || name == std::to_string(signal)))
+      return signal;
+  }
+  throw InputError(
+      fmt::format("{} {} names no signal: write one such as USR1", what, in_quotes(text)));
+}
+
+}  // namespace rota

@@ -1,0 +1,45 @@
+// Slurm's ways of writing options and quantities. They hold only in its commands.
+#pragma once
+
+#include "config/options.hpp"
+#include "core/model/time.hpp"
+
+namespace rota {
+
+struct SlurmFlag {
+  enum class Use : std::uint8_t {
+    honoured,
+    ignored,  ///< It means nothing here.
+    refused,  ///< It would change the result.
+  };
+  enum class Takes : std::uint8_t { nothing, value, perhaps_a_value };
+
+  std::string name;
+  char letter = 0;
+  Takes takes = Takes::value;
+  Use use = Use::honoured;
+};
+using SlurmFlags = std::vector<SlurmFlag>;
+
+/// From a list such as `job-name/J= hold/H exclusive?`, in which `=` marks a value and `?` one that
+/// may be left out.
+void add_flags(SlurmFlags& flags, SlurmFlag::Use use, std::string_view list);
+
+/// Reads options as `getopt_long` does, shortened names included, and returns the other words. With
+/// `stop_at_word`, all from the first of those on are such. Throws `InputError`.
+std::vector<std::string> parse_slurm_flags(const SlurmFlags& flags,
+                                           const std::vector<std::string>& words, bool stop_at_word,
+                                           Options& into);
+/// For `--help`.
+std::string describe_flags(const SlurmFlags& flags);
+
+/// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`; 0 and `unlimited` are endless.
+Duration parse_slurm_time(std::string_view what, std::string_view text);
+/// As `squeue` shows one.
+std::string slurm_time_text(Duration length);
+/// A bare number is in MiB.
+std::int64_t parse_slurm_size(std::string_view what, std::string_view text);
+/// `USR1`, `SIGUSR1` or `10`.
+int parse_signal(std::string_view what, std::string_view text);
+
+}  // namespace rota

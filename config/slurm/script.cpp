@@ -1,0 +1,109 @@
+#include "config/slurm/script.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "config/spelling.hpp"
+#include "core/model/errors.hpp"
+
+namespace rota {
+namespace {
+
+/// Quotes and backslashes work as in a shell, and `#` begins a comment.
+std::vector<std::string> words_of_directive(std::string_view text) {
+  std::vector<std::string> words;
+  bool is_in_word = false;
+  char quote = 0;
+  for (std::size_t place = 0; place < text.size() && (quote != 0 || text[place] != '#'); ++place) {
+    const char letter = text[place];
+    const bool was_in_word =
+        std::exchange(is_in_word, quote != 0 || (letter != ' ' && letter != '\t'));
+    if (!is_in_word) continue;
+    if (!was_in_word) words.emplace_back();
+    if (letter == '\\' && place + 1 < text.size()) {
+      words.back() += text[++place];
+    } else if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
+      quote = quote == 0 ? letter : '\0';
+    } else {
+      words.back() += letter;
+    }
+  }
+  if (quote != 0) throw InputError(fmt::format("a {} is not closed", quote));
+  return words;
+}
+
+}  // namespace
+
+const SlurmFlags& sbatch_flags() {
+  static const auto flags = [] {
+    SlurmFlags all;
+    add_flags(all, SlurmFlag::Use::honoured,
+              "array/a= begin/b= chdir/D= cpus-per-gpu= cpus-per-task/c= dependency/d= error/e= "
+              "exclude/x= exclusive? export= "
+              "gpus/G= gpus-per-node= gpus-per-task= gres= help/h hold/H job-name/J= mem= "
+              "mem-per-cpu= mem-per-gpu= mincpus= nice? "
+              "no-requeue nodelist/w= nodes/N= ntasks/n= ntasks-per-node= open-mode= output/o= "
+              "parsable priority= quiet/Q requeue signal= "
+              "tasks-per-node= time/t= tmp= version/V wait/W wrap=");
+    add_flags(all, SlurmFlag::Use::ignored,
+              "account/A= acctg-freq= clusters/M= comment= contiguous core-spec/S= cpu-freq= "
+              "delay-boot= distribution/m= get-user-env? "
+              "gpu-bind= gpu-freq= gres-flags= hint= ignore-pbs kill-on-invalid-dep= mail-type= "
+              "mail-user= mcs-label= mem-bind= network= "
+              "no-kill/k? ntasks-per-core= ntasks-per-socket= oversubscribe/s partition/p= prefer= "
+              "profile= propagate? qos/q= reservation= "
+              "spread-job switches= threads-per-core= time-min= use-min-nodes verbose/v "
+              "wait-all-nodes= wckey=");
+    add_flags(all, SlurmFlag::Use::refused,
+              "batch= bb= bbf= cluster-constraint= constraint/C= container= cores-per-socket= "
+              "deadline= export-file= extra-node-info/B= gid= "
+              "gpus-per-socket= input/i= licenses/L= nodefile/F= ntasks-per-gpu= overcommit/O "
+              "reboot sockets-per-node= test-only uid=");
+    return all;
+  }();
+  return flags;
+}
+
+void check_script(const std::string& name, std::string_view script) {
+  const auto refuse = [&](std::string_view why) {
+    throw InputError(fmt::format("{}: {}", name, why));
+  };
+  if (script.size() > largest_script_bytes)
+    refuse("a script has at most " + size_text(largest_script_bytes));
+  if (trimmed(script).empty()) refuse("the script is empty");
+  if (script.starts_with("\xef\xbb\xbf") || script.starts_with("\xff\xfe") ||
+      script.starts_with("\xfe\xff"))
+    refuse(
+        "the script begins with a byte order mark, which no shell reads: save it as plain UTF-8");
+  if (!script.starts_with("#!"))
+    refuse("the script's first line must be #! and its interpreter, such as #!/bin/bash");
+  if (script.find('\0') != std::string_view::npos) refuse("the script holds a NUL");
+  if (script.find("\r\n") != std::string_view::npos)
+    refuse(
+        "the script has DOS line breaks, which a shell takes for part of each line: convert it "
+        "with dos2unix");
+}
+
+Options read_directives(const std::string& name, std::string_view script) {
+  constexpr std::string_view mark = "#SBATCH";
+  Options options;
+  for (int number = 0; const auto line : split(script, '\n')) {
+    ++number;
+    if (const auto text = trimmed(line); !text.empty() && !text.starts_with('#')) break;
+    if (!line.starts_with(mark)) continue;
+    try {
+      const auto others = parse_slurm_flags(
+          sbatch_flags(), words_of_directive(line.substr(mark.size())), true, options);
+      if (others.empty()) continue;
+      throw InputError(others[0] == "hetjob"
+                           ? "hetjob is not supported by Rota"
+                           : in_quotes(others[0]) + " is no option (does a value need quotes?)");
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}:{}: {}", name, number, error.what()));
+    }
+  }
+  return options;
+}
+
+}  // namespace rota

@@ -1,0 +1,4 @@
+#!/bin/sh
+# first: false
+# sbatch: --dependency=afternotok:FIRST
+cat first

@@ -1,0 +1,4 @@
+#!/bin/sh
+# first: true
+# sbatch: -d afterok:FIRST
+cat first

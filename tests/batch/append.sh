@@ -1,0 +1,3 @@
+#!/bin/sh
+#SBATCH -o old --open-mode=append
+echo new

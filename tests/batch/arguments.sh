@@ -1,0 +1,4 @@
+#!/bin/sh
+# arguments: one {index} %j -n
+printf '[%s]\n' "$@"
+cat

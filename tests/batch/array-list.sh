@@ -1,0 +1,4 @@
+#!/bin/sh
+#SBATCH -a 1,5-6 -o task-%3a.out
+show SLURM_ARRAY_TASK_COUNT SLURM_ARRAY_TASK_MIN SLURM_ARRAY_TASK_MAX
+exit $((SLURM_ARRAY_TASK_ID == 5))

@@ -1,0 +1,4 @@
+#!/bin/sh
+#SBATCH -t 0
+echo before
+exit 7

@@ -1,0 +1,4 @@
+#!/bin/sh
+#SBATCH --nodes=1 --ntasks-per-node=3
+#SBATCH --mem-per-cpu=1G --time=2-3
+show SLURM_NTASKS SLURM_NTASKS_PER_NODE SLURM_CPUS_ON_NODE SLURM_MEM_PER_CPU SLURM_MEM_PER_NODE

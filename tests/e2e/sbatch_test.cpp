@@ -1,0 +1,108 @@
+// Rota's own sbatch, squeue, scancel and srun.
+#include "tests/e2e/fixture.hpp"
+#include "tests/support/slurm.hpp"
+
+namespace rota::test {
+namespace {
+
+constexpr const char* with_stand_ins = "export PATH=$(rota slurm-path):$PATH\n";
+
+class AsSlurm : public Program {
+ protected:
+  std::string slurm(const std::string& script) const { return ok(with_stand_ins + script); }
+  std::string refused(const std::string& script) const { return fails(1, with_stand_ins + script); }
+};
+
+TEST_F(AsSlurm, ScriptsGiveTheFilesVariablesStatesAndLimitsThatARealSlurmDoes) {
+  if (!Slurm::is_installed(*this))
+    GTEST_SKIP() << "needs Slurm and munge, which `./dev test` installs for root";
+  if (!enter_private_network()) GTEST_SKIP() << "needs root, for a network namespace";
+  const Slurm real{*this, 64};
+  ok("mkdir real own; rota start --cpus 64 --mem 8G --name $(hostname -s)");
+  auto& under_slurm =
+      in_background(real.with("cd real; exec " ROTA_SOURCE_DIR "/tests/batch/run-all"));
+  slurm("cd own; " ROTA_SOURCE_DIR "/tests/batch/run-all");
+  ASSERT_EQ(under_slurm.wait(), 0) << read("background.log");
+  EXPECT_EQ(run("diff -r real own").out, "");
+  EXPECT_GE(std::stoi(ok("ls own/*/summary | wc -l")), 15);
+  EXPECT_THAT(read("own/timeout/summary"), HasSubstr("|TO|TIMEOUT|1:00|"));
+  EXPECT_EQ(read("own/signal/slurm-ID.out"), "warned\n");
+}
+
+TEST_F(AsSlurm, AScriptIsCopiedAtSubmissionAndOutlastsARestart) {
+  write("job.py",
+        "#!/usr/bin/env perl\n#SBATCH --hold --gres=gpu:a100:2 --tmp=5\nprint "
+        "\"$ENV{CUDA_VISIBLE_DEVICES} $ENV{SLURM_GPUS_ON_NODE} @ARGV\\n\";\n");
+  ok("rota start --cpus 1 --gpus 2");
+  EXPECT_EQ(slurm("sbatch job.py -x y; rm job.py"), "Submitted batch job 1");
+  EXPECT_EQ(
+      slurm("printf '#!/bin/sh\\necho in' | SBATCH_TIMELIMIT=1:30 sbatch --parsable -d afterany:1"),
+      "2");
+  ok("rota stop; rota start --cpus 1 --gpus 2; rota release 1; rota wait");
+  EXPECT_EQ(read("slurm-1.out") + ok("rota logs 2"), "0,1 2 -x y\nin");
+  EXPECT_EQ(task("1")["disk"], 5 << 20);
+  EXPECT_EQ(task("2")["time"], 90);
+}
+
+TEST_F(AsSlurm, WhatWouldChangeTheResultIsRefusedByNameAndLine) {
+  ok("rota start --cpus 1");
+  for (const auto& [directive, cause] :
+       {std::pair{"--constraint=fast", "job:2: --constraint (-C) is not supported"},
+        {"-N 2", "--nodes=2 is not supported"},
+        {"-d after:1", "--dependency=after:1 is not supported"},
+        {"-d afterok:1?afterok:2", "any of"},
+        {"--tiem 5", "did you mean '--time'"},
+        {"-t 1h", "'1h' is no time"},
+        {"-J a b", "'b' is no option"},
+        {"--m=1", "ambiguous"},
+        {"--signal=B:NOPE", "names no signal"},
+        {"-J 'a", "not closed"}}) {
+    write("job", std::string{"#!/bin/sh\n#SBATCH "} + directive + "\ntrue\n");
+    EXPECT_THAT(refused("sbatch job"), AllOf(StartsWith("sbatch: error: "), HasSubstr(cause)));
+  }
+  EXPECT_THAT(refused("printf '#!/bin/sh\\r\\ntrue\\r\\n' | sbatch"), HasSubstr("DOS line breaks"));
+  EXPECT_THAT(refused("echo true | sbatch"), HasSubstr("#!"));
+  EXPECT_THAT(refused("sbatch absent"), HasSubstr("cannot read 'absent'"));
+  EXPECT_THAT(refused("squeue -o %Y"), HasSubstr("'%Y'"));
+  EXPECT_THAT(refused("scancel -p main"), HasSubstr("--partition"));
+  EXPECT_THAT(refused("scancel"), HasSubstr("no job was given"));
+  EXPECT_THAT(lines("jobs --all"), IsEmpty());
+}
+
+TEST_F(AsSlurm, SqueueAndScancelAnswerAsClientsExpect) {
+  ok("rota start --cpus 2 --name n1");
+  slurm(
+      "sbatch -W --wrap true; sbatch -J sweep -a 0-5%2 --wrap 'exec sleep 1000'; sbatch -J "
+      "$'a\\nb' -d singleton,afterok:2 --wrap true");
+  await("two tasks", [&] { return status()["jobs"]["running"] == 2; });
+  EXPECT_EQ(slurm("squeue --noheader -o '%i %t' -t all -u $(id -un)"),
+            "1 CD\n2_0 R\n2_1 R\n2_[2-5%2] PD\n3 PD");
+  EXPECT_EQ(slurm("squeue --noheader --format='%i %t %R' --job 2_1,3,99"),
+            "2_1 R n1\n3 PD (Dependency)");
+  EXPECT_EQ(slurm("squeue -j 3 -O jobid:4,name:.8"), "JOBI    NAME\n3       a\\nb");
+  EXPECT_EQ(slurm("squeue -h -u somebody"), "");
+  EXPECT_THAT(refused("squeue -h -j 99"), HasSubstr("Invalid job id"));
+  EXPECT_THAT(refused("scancel 99 '2_[4-5]'"), HasSubstr("99"));
+  slurm("scancel -n sweep -t PENDING");
+  EXPECT_EQ(slurm("squeue -h -n sweep -o %i"), "2_0\n2_1");
+  slurm("scancel --me; rota wait || true");
+  EXPECT_EQ(slurm("squeue -h; squeue -h -t CA -o %i | wc -l"), "7");
+}
+
+TEST_F(AsSlurm, ASignalWithoutBGoesToTheStepsAlone) {
+  write("step", "trap 'echo step; exit' USR2\nsleep 1000 & wait\n");
+  ok("rota start --cpus 1");
+  slurm("sbatch -W -o out -t 1 --signal=USR2@58 --wrap 'srun sh step; echo script'");
+  EXPECT_EQ(read("out"), "step\nscript\n");
+}
+
+TEST_F(AsSlurm, ProvisioningNeverCallsThem) {
+  ok("rota start --no-worker --listen 127.0.0.1:0; mkdir only; ln -s $(command -v rota) $(rota "
+     "slurm-path)/* only");
+  EXPECT_THAT(run("PATH=$PWD/only rota provision slurm").err,
+              HasSubstr("sbatch is not on the PATH"));
+  EXPECT_THAT(fails(1, "PATH=$PWD/only srun true"), HasSubstr("use `rota run"));
+}
+
+}  // namespace
+}  // namespace rota::test
