@@ -23,7 +23,8 @@ set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 add_executable(rota
   control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp manual.cpp purge.cpp run.cpp
   snakemake.cpp submit.cpp tree.cpp why.cpp
-  slurm/columns.cpp slurm/commands.cpp slurm/sbatch.cpp slurm/scancel.cpp slurm/squeue.cpp slurm/srun.cpp)
+  slurm/columns.cpp slurm/commands.cpp slurm/sbatch.cpp slurm/scancel.cpp slurm/squeue.cpp slurm/srun.cpp
+  slurm/step_slots.cpp)
 target_link_libraries(rota PRIVATE rota_cli)
 if(ROTA_STATIC_CLIENT AND NOT ROTA_SANITIZE)
   link_statically(rota)
@@ -38,4 +39,5 @@ endforeach()
 foreach(name config.yaml rota-cancel rota-status rota-submit)
   configure_file(${PROJECT_SOURCE_DIR}/deploy/snakemake/${name} ${ROTA_LIB_DIR}/snakemake/${name} COPYONLY)
 endforeach()
-add_custom_command(TARGET rota POST_BUILD COMMAND rota manual >${PROJECT_BINARY_DIR}/share/man/man1/rota.1)
+add_custom_command(TARGET rota POST_BUILD WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/share/man/man1
+  COMMAND rota manual >rota.1 COMMAND gzip -9 --force --no-name rota.1)

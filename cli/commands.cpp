@@ -191,23 +191,23 @@ std::vector<CommandSpec> measuring_commands() {
 
 std::vector<CommandSpec> client_commands() {
   const char* group = "Other tools";
-  return {
-      {"slurm-path", group, "Print the folder of an sbatch, squeue and scancel that talk to Rota",
-       "export PATH=$(rota slurm-path):$PATH"},
-      {"snakemake profile", group, "Print the folder of the profile for Snakemake",
-       "snakemake --profile \"$(rota snakemake profile)\""},
-      {"snakemake submit",
-       group,
-       "Queue one of Snakemake's job scripts, with its rule's resources",
-       "rota snakemake submit jobscript.sh",
-       {},
-       "SCRIPT"},
-      {"snakemake status",
-       group,
-       "Print running, success or failed, waiting out any restart",
-       "rota snakemake status 12",
-       {},
-       "ID"}};
+  return {{"slurm-path", group,
+           "Print the folder of an sbatch, squeue, scancel and srun that talk to Rota",
+           "export PATH=$(rota slurm-path):$PATH"},
+          {"snakemake profile", group, "Print the folder of the profile for Snakemake",
+           "snakemake --profile \"$(rota snakemake profile)\""},
+          {"snakemake submit",
+           group,
+           "Queue one of Snakemake's job scripts, with its rule's resources",
+           "rota snakemake submit jobscript.sh",
+           {},
+           "SCRIPT"},
+          {"snakemake status",
+           group,
+           "Print running, success or failed, waiting out any restart",
+           "rota snakemake status 12",
+           {},
+           "ID"}};
 }
 
 std::vector<CommandSpec> job_commands() {

@@ -9,12 +9,12 @@ configure_file(plugins/include/rota/plugin.hpp ${PROJECT_BINARY_DIR}/include/rot
 
 install(TARGETS rota DESTINATION bin)
 install(TARGETS rotad rota-keeper rota_http DESTINATION lib/rota)
-install(DIRECTORY ${ROTA_LIB_DIR}/plugins ${ROTA_LIB_DIR}/report DESTINATION lib/rota)
+install(DIRECTORY ${ROTA_LIB_DIR}/report DESTINATION lib/rota)
 install(FILES config/presets.toml DESTINATION lib/rota)
 install(DIRECTORY plugins/include/rota DESTINATION include)
 install(DIRECTORY ${package_dir} DESTINATION lib/cmake)
 install(DIRECTORY ${ROTA_LIB_DIR}/slurm ${ROTA_LIB_DIR}/snakemake DESTINATION lib/rota USE_SOURCE_PERMISSIONS)
-install(FILES ${PROJECT_BINARY_DIR}/share/man/man1/rota.1 DESTINATION share/man/man1)
+install(FILES ${PROJECT_BINARY_DIR}/share/man/man1/rota.1.gz DESTINATION share/man/man1)
 install(FILES deploy/packaging/rota.bash DESTINATION share/bash-completion/completions RENAME rota)
 install(FILES README.md LICENSE deploy/packaging/copyright DESTINATION share/doc/rota)
 install(DIRECTORY docs deploy DESTINATION share/doc/rota USE_SOURCE_PERMISSIONS

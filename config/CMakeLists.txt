@@ -1,6 +1,7 @@
 add_library(rota_config STATIC
   csv.cpp data_options.cpp job_files.cpp job_options.cpp parameters.cpp place_options.cpp presets.cpp 
-  slurm/batch_job.cpp slurm/flags.cpp slurm/script.cpp snakemake_job.cpp source.cpp spelling.cpp
+  slurm/batch_job.cpp slurm/flags.cpp slurm/script.cpp slurm/values.cpp
+  snakemake_job.cpp source.cpp spelling.cpp
   sweep_checks.cpp sweep_files.cpp tree_file.cpp units.cpp worker_options.cpp)
 target_link_libraries(rota_config
   PUBLIC rota_core rota_os rota_plugin_api

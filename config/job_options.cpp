@@ -210,12 +210,25 @@ Shared<Table> read_sweep(const Options& options, JobOptions& job, std::vector<Ti
 }
 
 bool is_of_outer_job(std::string_view variable) {
-  static constexpr std::array prefixes{"SLURM_",        "SLURMD_",       "PBS_",
-                                       "LSB_",          "SGE_TASK_",     "FLUX_JOB_",
-                                       "FLUX_TASK_",    "HQ_JOB_",       "HQ_TASK_",
-                                       "PMI_",          "PMIX_",         "ROTA_COL_",
-                                       "ROTA_INDEX=",   "ROTA_ITEM=",    "ROTA_JOB_ID=",
-                                       "ROTA_ATTEMPT=", "ROTA_SANDBOX=", "CUDA_VISIBLE_DEVICES="};
+  static constexpr std::array prefixes{"SLURM_",
+                                       "SLURMD_",
+                                       "PBS_",
+                                       "LSB_",
+                                       "SGE_TASK_",
+                                       "FLUX_JOB_",
+                                       "FLUX_TASK_",
+                                       "HQ_JOB_",
+                                       "HQ_TASK_",
+                                       "PMI_",
+                                       "PMIX_",
+                                       "ROTA_COL_",
+                                       "ROTA_INDEX=",
+                                       "ROTA_ITEM=",
+                                       "ROTA_JOB_ID=",
+                                       "ROTA_ATTEMPT=",
+                                       "ROTA_SANDBOX=",
+                                       "ROTA_STEPS=",
+                                       "CUDA_VISIBLE_DEVICES="};
   return !variable.starts_with("SLURM_CONF") &&
          std::ranges::any_of(prefixes,
                              [&](const char* prefix) { return variable.starts_with(prefix); });

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "config/slurm/flags.hpp"
+#include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 
@@ -59,13 +59,16 @@ Options options_of_snakemake_job(const std::string& name, std::string_view scrip
   };
   add("name", first_set(properties, {"rule", "groupid"}));
   add("cpus", first_set(properties, {"threads"}));
-  add("gpus", first_set(resources, {"gpu", "gpus", "nvidia_gpu"}));
+  const auto gpus = first_set(resources, {"gpu", "gpus", "nvidia_gpu"});
+  add("gpus", gpus.substr(gpus.rfind(':') + 1));  // Less any type.
+  add("mem", first_set(resources, {"mem_gb"}), "G");
   add("mem", first_set(resources, {"mem", "mem_mb", "mem_mib"}), "M");
   add("disk", first_set(resources, {"disk", "disk_mb", "disk_mib"}), "M");
   const auto time = first_set(resources, {"runtime", "time_min", "time", "walltime"});
   add("time",
-      time.find(':') == std::string::npos ? time
-                                          : duration_text(parse_slurm_time("the run time", time)),
+      time.find_first_of(":-") == std::string::npos
+          ? time
+          : duration_text(parse_slurm_time("the run time", time)),
       "m");
   return options;
 }

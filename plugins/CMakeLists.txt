@@ -15,6 +15,7 @@ function(add_built_in name)
     PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY ${ROTA_LIB_DIR}/plugins)
   add_dependencies(rota_plugins plugin_${name})
+  install(TARGETS plugin_${name} DESTINATION lib/rota/plugins)
 endfunction()
 foreach(name fcfs easy conservative multilevel)
   add_built_in(${name})

@@ -96,6 +96,13 @@ std::string explain_exec_failure(const char* name, const char* program, int erro
   return "cannot run " + in_quotes(name) + ": " + reason;
 }
 
+/// So that nothing is left behind, and no file system's `noexec` matters. Returns its path.
+std::string keep_in_memory(std::string_view content, Fd& file) {
+  file = Fd{memfd_create("script", MFD_CLOEXEC)};
+  if (!file || !write_all(file.get(), content)) throw_system_error("cannot keep the job's script");
+  return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file.get());
+}
+
 void start(const Spawn& spawn, int group, Spawned& spawned) {
   umask(spawn.umask);
   if (chdir(spawn.cwd.c_str()) != 0)
@@ -105,14 +112,12 @@ void start(const Spawn& spawn, int group, Spawned& spawned) {
   if (plan.arguments[0] == nullptr) throw Error("the command is empty");
   char* const name = plan.arguments[0];
   std::string script_path;
+  std::string steps_variable;
   if (spawn.script) {
-    // In memory, so that nothing is left behind, and no file system's `noexec` matters.
-    spawned.script = Fd{memfd_create("script", MFD_CLOEXEC)};
-    if (!spawned.script || !write_all(spawned.script.get(), *spawn.script))
-      throw_system_error("cannot keep the job's script");
-    script_path =
-        "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(spawned.script.get());
+    script_path = keep_in_memory(*spawn.script, spawned.script);
+    steps_variable = "ROTA_STEPS=" + keep_in_memory("", spawned.steps);
     plan.arguments[0] = script_path.data();
+    plan.variables.insert(plan.variables.end() - 1, steps_variable.data());
   }
   constexpr std::string_view gpu_prefix = "CUDA_VISIBLE_DEVICES=";
   auto gpu_variable = std::string{gpu_prefix} + spawn.visible_gpus;

@@ -15,7 +15,9 @@ struct Spawned {
   std::array<Pipe, 2> output;  ///< Empty for a stream that goes to a file. The write ends stay
                                ///< open, so that an exit wakes the keeper once, not three times.
   Fd error_file;
-  Fd script;                      ///< The task reads it through this process's entry in `/proc`.
+  // The task reaches these through this process's entry in `/proc`.
+  Fd script;
+  Fd steps;                       ///< Where a script's `srun` commands share out its CPUs.
   std::optional<Result> failure;  ///< If it could not be started.
 };
 

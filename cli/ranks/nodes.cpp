@@ -1,6 +1,9 @@
 #include "cli/ranks/nodes.hpp"
 
+#include <fmt/core.h>
+
 #include "cli/ranks/pmi.hpp"
+#include "cli/terminal.hpp"
 
 namespace rota {
 namespace {
@@ -19,8 +22,12 @@ JobOptions on_fewest_nodes(JobOptions options, const WorkerList& workers) {
     request.each.cpus_milli = whole * RankLayout{options.ranks, request.nodes}.count_on(0);
     if (std::ranges::count_if(workers.rows, could_hold) < request.nodes) continue;
     options.request = request;
-    break;
+    return options;
   }
+  warn(
+      fmt::format("the present workers cannot hold {} ranks, so they wait for one that holds them "
+                  "all: give --nodes to spread them over workers that are yet to join",
+                  options.ranks));
   return options;
 }
 

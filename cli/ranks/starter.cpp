@@ -7,6 +7,7 @@
 #include <csignal>
 #include <list>
 
+#include "cli/ranks/labeller.hpp"
 #include "cli/terminal.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
@@ -62,6 +63,7 @@ class RankStarter {
       if (steady_time() >= kill_at_) break;
       serve();
     }
+    std::ranges::for_each(labellers_, &Labeller::finish);
     return status_;
   }
 
@@ -77,6 +79,18 @@ class RankStarter {
     return setup_.layout.first_on(setup_.node) + local;
   }
 
+  /// Empty for this process's own stream.
+  Fd output_for(std::uint32_t number, Stream stream) {
+    auto file = setup_.output ? setup_.output(number, stream) : Fd{};
+    if (!setup_.labels_lines) return file;
+    auto pipe = make_pipe();
+    labellers_.emplace_back(
+        std::move(pipe.read), std::move(file),
+        stream == Stream::out ? STDOUT_FILENO : STDERR_FILENO,
+        fmt::format("{:>{}}: ", number, std::to_string(setup_.layout.ranks - 1).size()));
+    return std::move(pipe.write);
+  }
+
   void start(const std::vector<std::string>& command, std::uint32_t local) {
     const auto number = number_of(local);
     auto variables = setup_.variables(number);
@@ -87,8 +101,11 @@ class RankStarter {
                                       {"MPI_LOCALNRANKS", setup_.layout.count_on(setup_.node)}})
       variables.push_back(fmt::format("{}={}", name, value));
     auto [ours, theirs] = make_socket_pair();
+    const auto out = output_for(number, Stream::out);
+    const auto err = output_for(number, Stream::err);
     Child process{{command,
-                   {number == 0 ? STDIN_FILENO : -1, STDOUT_FILENO, STDERR_FILENO, theirs.get()},
+                   {number == 0 ? STDIN_FILENO : -1, out ? out.get() : STDOUT_FILENO,
+                    err ? err.get() : STDERR_FILENO, theirs.get()},
                    environment_with(std::move(variables))}};
     ranks_.push_back({local, std::move(ours), std::move(process), {}});
   }
@@ -96,6 +113,7 @@ class RankStarter {
   void serve() {
     std::vector<pollfd> watched{{signals_.get(), POLLIN, 0}};
     for (const auto& rank : ranks_) watched.push_back({rank.socket.get(), POLLIN, 0});
+    for (const auto& labeller : labellers_) watched.push_back({labeller.descriptor(), POLLIN, 0});
     const auto timeout =
         kill_at_ == endless ? endless : std::max(kill_at_ - steady_time(), Duration{});
     if (client_) {
@@ -105,10 +123,14 @@ class RankStarter {
     } else {
       poll(watched.data(), watched.size(), poll_timeout_ms(timeout));
     }
-    for (auto event = watched.begin(); auto& rank : ranks_) {
+    auto event = watched.begin();
+    for (auto& rank : ranks_) {
       if ((++event)->revents != 0) read_from(rank);
     }
-    if (watched[0].revents != 0) on_signal(take_signal(signals_), setup_.is_a_step);
+    for (auto& labeller : labellers_) {
+      if ((++event)->revents != 0) labeller.copy_some();
+    }
+    if (watched[0].revents != 0) on_signal(take_signal(signals_), setup_.passes_signals_on);
     if (pmi_.is_at_barrier() && reached_ == passed_) {
       ++reached_;
       client_ ? gather() : pass_barrier({});
@@ -158,7 +180,7 @@ class RankStarter {
   void on_ended(Rank& rank) {
     const int status = rank.process.wait();
     const bool is_needed = pmi_.is_needed(rank.local);
-    if (status != 0 && (is_needed || !setup_.is_a_step)) {
+    if (status != 0 && (is_needed || setup_.ends_together)) {
       fail(rank, status, fmt::format("ended with status {}", status));
     } else if (is_needed) {
       fail(rank, 1, "ended without MPI_Finalize");
@@ -183,6 +205,7 @@ class RankStarter {
   PmiServer pmi_;
   std::optional<Client> client_;
   std::list<Rank> ranks_;
+  std::list<Labeller> labellers_;
   std::uint64_t reached_ = 0;
   std::uint64_t passed_ = 0;
   int status_ = 0;

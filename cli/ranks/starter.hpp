@@ -14,10 +14,13 @@ struct RankSetup {
   AttemptId attempt{};
   std::optional<Destination> instance;  ///< Where the nodes meet, if there are several.
   Duration grace{};
-  /// As under `srun`: signals are passed on, and a rank that uses no MPI may fail alone.
-  bool is_a_step = false;
+  bool passes_signals_on = false;
+  bool ends_together = true;  ///< Otherwise a rank that uses no MPI may fail alone.
+  bool labels_lines = false;
   /// Further `K=V` for a rank, by its number.
   std::function<std::vector<std::string>(std::uint32_t)> variables;
+  /// If it is set, and gives a file, a stream of a rank goes there.
+  std::function<Fd(std::uint32_t, Stream)> output;
 };
 
 /// Runs one node's ranks to their end, and serves them PMI. Returns the exit status.

@@ -8,6 +8,7 @@
 
 #include "cli/describe.hpp"
 #include "cli/slurm/commands.hpp"
+#include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "os/system.hpp"

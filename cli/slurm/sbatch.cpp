@@ -5,6 +5,7 @@
 #include "cli/verbs.hpp"
 #include "config/slurm/batch_job.hpp"
 #include "config/slurm/script.hpp"
+#include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "os/command.hpp"
 #include "os/system.hpp"
@@ -14,17 +15,22 @@ namespace {
 
 /// They override the directives, and the command line overrides them.
 void add_sbatch_variables(Options& options) {
-  static const std::map<std::string, std::string> others{
+  static const std::map<std::string, std::string> renamed{
       {"array", "ARRAY_INX"}, {"mem", "MEM_PER_NODE"}, {"time", "TIMELIMIT"}};
-  for (const auto& flag : sbatch_flags()) {
-    auto name = others.contains(flag.name) ? others.at(flag.name) : flag.name;
-    std::ranges::transform(name, name.begin(), [](unsigned char letter) {
+  constexpr std::string_view names =
+      "account array constraint cpus-per-gpu error exclusive export gpus gpus-per-node "
+      "gpus-per-task gres job-name mem mem-per-cpu "
+      "mem-per-gpu no-requeue open-mode output overcommit partition qos requeue signal time wait";
+  for (const auto name : split(names, ' ')) {
+    const auto& flag = *std::ranges::find(sbatch_flags(), name, &SlurmFlag::name);
+    auto variable = renamed.contains(flag.name) ? renamed.at(flag.name) : flag.name;
+    std::ranges::transform(variable, variable.begin(), [](unsigned char letter) {
       return letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
     });
-    const auto value = environment_variable(("SBATCH_" + name).c_str());
-    if (!value) continue;
-    const bool takes_it = flag.takes == SlurmFlag::Takes::value;
-    parse_slurm_flags(sbatch_flags(), {"--" + flag.name + (takes_it ? "=" + *value : "")}, true,
+    const auto value = environment_variable(("SBATCH_" + variable).c_str());
+    const bool is_a_switch = flag.takes == SlurmFlag::Takes::nothing;
+    if (!value || (is_a_switch && (value == "0" || lower_case(*value) == "no"))) continue;
+    parse_slurm_flags(sbatch_flags(), {"--" + flag.name + (is_a_switch ? "" : "=" + *value)}, true,
                       options);
   }
 }

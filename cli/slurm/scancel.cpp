@@ -2,6 +2,7 @@
 
 #include "cli/slurm/commands.hpp"
 #include "cli/verbs.hpp"
+#include "config/slurm/values.hpp"
 #include "core/model/errors.hpp"
 
 namespace rota {
@@ -40,8 +41,7 @@ int scancel_command(const std::vector<std::string>& words) {
       *client, false,
       [&](const TaskRow& task, const Explanation&) { request.jobs.push_back(task.id); });
   if (!request.jobs.empty()) client->ask<Done>(std::move(request));
-  if (!unknown.empty() && !options.has("quiet"))
-    throw InputError("Invalid job id specified: " + unknown[0].text());
+  if (!unknown.empty() && !options.has("quiet")) warn("there is no job " + unknown[0].text());
   return 0;
 }
 

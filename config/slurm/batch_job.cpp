@@ -1,11 +1,11 @@
 #include "config/slurm/batch_job.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
-#include <ctime>
 #include <filesystem>
 
-#include "config/slurm/flags.hpp"
+#include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
@@ -19,84 +19,17 @@ constexpr std::int64_t bytes_in_a_mib = std::int64_t{1} << 20U;
 /// Slurm's `KillWait`.
 constexpr Duration slurm_grace = 30s;
 
-[[noreturn]] void refuse_value(std::string_view option, std::string_view value,
-                               std::string_view why) {
-  throw InputError(fmt::format("--{}={} {}", option, printable(value), why));
-}
-
-/// `4`, `a100:4`, or for `--gres` also `a100` and nothing. Rota knows no types of GPU.
-std::int64_t count_in(std::string_view option, std::string_view text) {
-  const auto last = text.substr(text.rfind(':') + 1);
-  if (option == "gres" && (last.empty() || std::isdigit(static_cast<unsigned char>(last[0])) == 0))
-    return 1;
-  return parse_integer(fmt::format("--{}", option), last, 0, 100'000);
-}
-
-/// `a,b` or `n[01-03,7]`.
-std::vector<std::string> expand_hosts(std::string_view option, std::string_view list) {
-  constexpr std::int64_t most_hosts = 100'000;
-  std::vector<std::string> hosts;
-  for (auto rest = list; !rest.empty();) {
-    const auto open = rest.find('[') < rest.find(',') ? rest.find('[') : std::string_view::npos;
-    const auto close = open == std::string_view::npos ? 0 : rest.find(']', open);
-    if (close == std::string_view::npos) refuse_value(option, list, "lacks a ]");
-    const auto host = rest.substr(0, rest.find(',', close));
-    rest.remove_prefix(std::min(host.size() + 1, rest.size()));
-    if (open == std::string_view::npos) {
-      hosts.emplace_back(host);
-      continue;
-    }
-    for (const auto range : split(host.substr(open + 1, close - open - 1), ',')) {
-      const auto ends = split(range, '-');
-      const auto first = parse_integer(option, ends.front(), 0, INT32_MAX);
-      const auto last =
-          parse_integer(option, ends.back(), first, first + most_hosts - std::ssize(hosts));
-      for (auto number = first; number <= last; ++number)
-        hosts.push_back(fmt::format("{}{:0{}}{}", host.substr(0, open), number, ends.front().size(),
-                                    host.substr(close + 1)));
-    }
-  }
-  return hosts;
-}
-
-/// `now`, `now+90`, `now+2hours`, `HH:MM[:SS]` or `YYYY-MM-DD[THH:MM[:SS]]`.
-Duration delay_until(const std::string& text, TimePoint now) {
-  if (text == "now") return {};
-  if (text.starts_with("now+")) {
-    const auto unit_at = std::min(text.find_first_not_of("0123456789", 4), text.size());
-    const auto count = parse_integer("--begin", text.substr(4, unit_at - 4), 0, 10'000'000);
-    const auto unit = text.substr(unit_at);
-    for (const auto& [name, length] : {std::pair<std::string, Duration>{"seconds", 1s},
-                                       {"minutes", 1min},
-                                       {"hours", 1h},
-                                       {"days", 24h},
-                                       {"weeks", 168h}}) {
-      if (name.starts_with(unit) && count <= longest_length / length) return count * length;
-    }
-  }
-  const std::time_t clock = now.time_since_epoch() / 1s;
-  for (const char* format :
-       {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d", "%H:%M:%S", "%H:%M"}) {
-    std::tm time{};
-    localtime_r(&clock, &time);
-    time.tm_hour = time.tm_min = time.tm_sec = 0;
-    const char* rest = strptime(text.c_str(), format, &time);
-    if (rest == nullptr || *rest != '\0') continue;
-    time.tm_isdst = -1;
-    const Duration delay = std::chrono::seconds{std::mktime(&time) - clock};
-    return std::clamp(delay < Duration{} && format[1] == 'H' ? delay + 24h : delay, Duration{},
-                      longest_length);
-  }
-  refuse_value("begin", text, "is not supported: write now+30minutes, 16:00 or 2030-01-31T16:00");
-}
-
 class BatchJobMaker {
  public:
   BatchJobMaker(const Options& options, const BatchContext& context)
       : options_(options), context_(context) {}
 
   NewJob make(BatchScript script) {
-    name_ = options_.get("job-name").value_or(std::filesystem::path{script.name}.filename());
+    // A script that submits itself again gives its `$0`.
+    const auto file_name = script.name.starts_with("/proc/")
+                               ? "slurm_script"
+                               : std::filesystem::path{script.name}.filename();
+    name_ = options_.get("job-name").value_or(file_name);
     job_.submit_folder = context_.submitter.cwd;
     job_.umask = context_.submitter.umask;
     job_.cwd = options_.get("chdir").value_or("");
@@ -153,22 +86,16 @@ class BatchJobMaker {
   }
 
   std::int64_t count_gpus(std::int64_t tasks) {
-    std::int64_t gpus = 0;
-    const auto list = options_.get("gres").value_or("none");
-    for (const auto entry : list == "none" ? std::vector<std::string_view>{} : split(list, ',')) {
-      const auto name = entry.substr(0, entry.find(':'));
-      const auto amount = count_in("gres", entry.substr(name.size()));
-      name == "gpu"
-          ? void(gpus += amount)
-          : parse_named_count("--gres", fmt::format("{}={}", name, amount), job_.request.each);
-    }
+    auto gres = parse_gres(options_.get("gres").value_or("none"));
+    job_.request.each.named = std::move(gres.named);
+    auto gpus = gres.gpus_milli / whole;
     for (const auto& [option, variable] : {std::pair{"gpus", "GPUS"},
                                            {"gpus-per-node", "GPUS_PER_NODE"},
                                            {"gpus-per-task", "GPUS_PER_TASK"}}) {
       const auto value = options_.get(option);
       if (!value) continue;
       set(variable, *value);
-      gpus = std::max(gpus, count_in(option, *value) *
+      gpus = std::max(gpus, parse_gpu_count(std::string{"--"} + option, *value) *
                                 (option == std::string_view{"gpus-per-task"} ? tasks : 1));
     }
     if (gpus > 0) set("GPUS_ON_NODE", gpus);
@@ -197,7 +124,9 @@ class BatchJobMaker {
     if (per_task) set("CPUS_PER_TASK", *per_task);
     const auto exclusive = options_.get("exclusive");
     // The instance has one user, so `--exclusive=user` holds already.
-    const auto whole_worker = exclusive == "" ? context_.largest_worker().cpus_milli / whole : 0;
+    const auto whole_worker = exclusive && exclusive != "user" && exclusive != "mcs"
+                                  ? context_.largest_worker().cpus_milli / whole
+                                  : 0;
     const auto cpus =
         std::max({tasks * per_task.value_or(1), gpus * count("cpus-per-gpu").value_or(0),
                   count("mincpus").value_or(0), whole_worker});
@@ -253,35 +182,11 @@ class BatchJobMaker {
         runs.size() == 1 && text->find(':') != std::string::npos ? runs.front().step : 1);
   }
 
-  /// Fills in what is known already, and leaves the rest to the worker.
-  std::string output_pattern(std::string_view text) const {
-    if (lower_case(text) == "none") return "/dev/null";
-    const auto as_text = [](std::string_view literal) {
-      std::string escaped;
-      for (const char letter : literal) escaped.append(letter == '%' ? 2 : 1, letter);
-      return escaped;
-    };
-    if (text.find('\\') != std::string_view::npos) {  // That turns every pattern off.
-      std::string literal{text};
-      std::erase(literal, '\\');
-      return as_text(literal);
-    }
-    std::string pattern;
-    while (!text.empty()) {
-      const auto next = text.substr(0, text[0] == '%' ? 2 : 1);
-      pattern += next == "%x"   ? as_text(name_)
-                 : next == "%u" ? as_text(context_.user)
-                                : std::string{next};
-      text.remove_prefix(next.size());
-    }
-    return pattern;
-  }
-
   void set_output() {
-    job_.output = output_pattern(options_.get("output").value_or(""));
+    job_.output = settle_slurm_path(options_.get("output").value_or(""), name_, context_.user);
     if (job_.output.empty())
       job_.output = job_.indices.is_array() ? "slurm-%A_%a.out" : "slurm-%j.out";
-    job_.error = output_pattern(options_.get("error").value_or(""));
+    job_.error = settle_slurm_path(options_.get("error").value_or(""), name_, context_.user);
     const auto mode = lower_case(options_.get("open-mode").value_or("truncate"));
     if (mode != "append" && mode != "truncate")
       refuse_value("open-mode", mode, "is neither append nor truncate");
@@ -336,19 +241,20 @@ class BatchJobMaker {
   /// By `--export`. A job always has what a login would give it.
   Words exported() const {
     const auto list = options_.get("export").value_or("ALL");
-    auto entries = split(list, ',');
+    auto entries = split_export(list);
     const bool takes_all =
-        std::erase_if(entries, [](auto entry) { return lower_case(entry) == "all"; }) > 0;
+        std::erase_if(entries, [](const auto& entry) { return lower_case(entry) == "all"; }) > 0;
     entries.insert(entries.end(), {"HOME", "LANG", "LOGNAME", "PATH", "SHELL", "USER"});
     std::map<std::string_view, std::string_view> chosen;
     for (const auto variable : split_words(*context_.submitter.environment)) {
       const auto name = variable.substr(0, variable.find('='));
       if (takes_all || std::ranges::count(entries, name) > 0) chosen[name] = variable;
     }
-    for (const auto entry : entries) {
+    for (const std::string_view entry : entries) {
       if (const auto equals = entry.find('='); equals != std::string_view::npos)
         chosen[entry.substr(0, equals)] = entry;
     }
+    chosen.try_emplace("TMPDIR", "TMPDIR=/tmp");
     chosen["ENVIRONMENT"] = "ENVIRONMENT=BATCH";
     Words words;
     for (const auto& [name, variable] : chosen) words.append(variable).push_back('\0');
@@ -358,6 +264,8 @@ class BatchJobMaker {
   Words variables() {
     set("JOB_NAME", name_);
     set("JOB_USER", context_.user);
+    set("JOB_UID", getuid());
+    set("JOB_GID", getgid());
     set("SUBMIT_DIR", context_.submitter.cwd);
     set("SUBMIT_HOST", context_.host);
     set("CLUSTER_NAME", "rota");

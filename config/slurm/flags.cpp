@@ -2,12 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
-#include <cstring>
 #include <utility>
 
 #include "config/spelling.hpp"
-#include "config/units.hpp"
 #include "core/model/errors.hpp"
 
 namespace rota {
@@ -130,53 +127,6 @@ std::string describe_flags(const SlurmFlags& flags) {
     text += line + "\n";
   }
   return text;
-}
-
-Duration parse_slurm_time(std::string_view what, std::string_view text) {
-  const auto plain = lower_case(trimmed(text));
-  if (plain == "unlimited" || plain == "infinite" || plain == "-1") return endless;
-  const auto dash = plain.find('-');
-  const bool has_days = dash != std::string::npos;
-  auto fields = split(std::string_view{plain}.substr(has_days ? dash + 1 : 0), ':');
-  const std::size_t first_unit = has_days ? 0 : fields.size() == 3 ? 1 : 2;
-  if (has_days) fields.insert(fields.begin(), std::string_view{plain}.substr(0, dash));
-  constexpr std::array<std::int64_t, 4> unit_s{86'400, 3600, 60, 1};
-  constexpr std::int64_t most_s = longest_length / std::chrono::seconds{1};
-  std::int64_t seconds = 0;
-  for (auto unit = first_unit; const auto field : fields) {
-    const auto number = whole_number(field).value_or(-1);
-    if (unit == unit_s.size() || number < 0 || number > (most_s - seconds) / unit_s[unit])
-      throw InputError(fmt::format("{} {} is no time: write M, M:S, H:M:S, D-H, D-H:M or D-H:M:S",
-                                   what, in_quotes(text)));
-    seconds += number * unit_s[unit++];
-  }
-  return seconds == 0 ? endless : std::chrono::seconds{seconds};
-}
-
-std::string slurm_time_text(Duration length) {
-  if (length == endless) return "UNLIMITED";
-  const auto seconds = std::max(length, Duration{}) / std::chrono::seconds{1};
-  const auto [days, hours, minutes] =
-      std::array{seconds / 86'400, seconds / 3600 % 24, seconds / 60 % 60};
-  if (days > 0) return fmt::format("{}-{:02}:{:02}:{:02}", days, hours, minutes, seconds % 60);
-  if (hours > 0) return fmt::format("{}:{:02}:{:02}", hours, minutes, seconds % 60);
-  return fmt::format("{}:{:02}", minutes, seconds % 60);
-}
-
-std::int64_t parse_slurm_size(std::string_view what, std::string_view text) {
-  return parse_size(what, std::string{text} + (whole_number(text) ? "M" : ""));
-}
-
-int parse_signal(std::string_view what, std::string_view text) {
-  auto name = lower_case(text);
-  if (name.starts_with("sig")) name.erase(0, 3);
-  for (int signal = 1; signal < SIGRTMIN; ++signal) {
-    const char* known = sigabbrev_np(signal);
-    if (known != nullptr && (name == lower_case(known) || name == std::to_string(signal)))
-      return signal;
-  }
-  throw InputError(
-      fmt::format("{} {} names no signal: write one such as USR1", what, in_quotes(text)));
 }
 
 }  // namespace rota

@@ -1,8 +1,9 @@
-// Slurm's ways of writing options and quantities. They hold only in its commands.
+// Slurm's way of writing options.
 #pragma once
 
+#include <cstdint>
+
 #include "config/options.hpp"
-#include "core/model/time.hpp"
 
 namespace rota {
 
@@ -32,14 +33,5 @@ std::vector<std::string> parse_slurm_flags(const SlurmFlags& flags,
                                            Options& into);
 /// For `--help`.
 std::string describe_flags(const SlurmFlags& flags);
-
-/// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`; 0 and `unlimited` are endless.
-Duration parse_slurm_time(std::string_view what, std::string_view text);
-/// As `squeue` shows one.
-std::string slurm_time_text(Duration length);
-/// A bare number is in MiB.
-std::int64_t parse_slurm_size(std::string_view what, std::string_view text);
-/// `USR1`, `SIGUSR1` or `10`.
-int parse_signal(std::string_view what, std::string_view text);
 
 }  // namespace rota

@@ -79,9 +79,10 @@ void check_script(const std::string& name, std::string_view script) {
   if (!script.starts_with("#!"))
     refuse("the script's first line must be #! and its interpreter, such as #!/bin/bash");
   if (script.find('\0') != std::string_view::npos) refuse("the script holds a NUL");
-  if (script.find("\r\n") != std::string_view::npos)
+  if (script.find("\r\n") != std::string_view::npos || script.find('\r') < script.find('\n'))
     refuse(
-        "the script has DOS line breaks, which a shell takes for part of each line: convert it "
+        "the script has DOS line breaks (CR), which a shell takes for part of each line: convert "
+        "it "
         "with dos2unix");
 }
 

@@ -13,7 +13,8 @@ constexpr std::size_t widest_number = 10;
 
 }  // namespace
 
-std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const std::string& node) {
+std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const std::string& node,
+                              std::optional<SlurmStep> step) {
   std::string path;
   while (!pattern.empty()) {
     const auto letter_at =
@@ -28,13 +29,14 @@ std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const 
       case 'j':
       case 'J':
         path += padded(raw(id.job)) + (id.index ? "_" + std::to_string(*id.index) : "");
+        if (letter == 'J' && step) path += "." + std::to_string(step->number);
         break;
       case 'A': path += padded(raw(id.job)); break;
       case 'a': path += padded(id.index.value_or(no_index)); break;
-      case 'n':
-      case 't': path += padded(0); break;
+      case 'n': path += padded(0); break;
+      case 't': path += padded(step ? step->rank : 0); break;
       case 'N': path += node; break;
-      case 's': path += "batch"; break;
+      case 's': path += step ? padded(step->number) : "batch"; break;
       case '%': path += '%'; break;
       default:
         path += pattern[0];

@@ -5,8 +5,15 @@
 
 namespace rota {
 
+/// One process of an `srun`.
+struct SlurmStep {
+  std::uint32_t number = 0;
+  std::uint32_t rank = 0;
+};
+
 /// Replaces `%j`, `%A`, `%a`, `%N` and their kin, each perhaps with a width, such as `%4a`.
-std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const std::string& node);
+std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const std::string& node,
+                              std::optional<SlurmStep> step = {});
 
 std::vector<std::string> slurm_variables(const Attempt& attempt, const JobRef& id,
                                          const std::string& node, const std::string& gpus);

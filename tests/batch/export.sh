@@ -1,4 +1,4 @@
 #!/bin/sh
-#SBATCH --export=ALL,GIVEN=a=b
-show GIVEN INHERITED SLURM_EXPORT_ENV
+#SBATCH --export=ALL,GIVEN=a=b,LIST="'x,y'"
+show LIST GIVEN INHERITED SLURM_EXPORT_ENV
 umask

@@ -129,6 +129,9 @@ TEST_P(WithMpich, AnAllReduceSpansTheWorkers) {
   EXPECT_EQ(
       ok("PATH=$(rota slurm-path):$PATH sbatch -QW -n 2 -o out --wrap 'srun ./sum'; sort out"),
       "0 of 2 on w1: 3\n1 of 2 on w1: 3");
+  EXPECT_EQ(ok("PATH=$(rota slurm-path):$PATH sbatch -QW -n 2 -t 1 -o out --wrap 'mpirun.mpich "
+               "-localhost 127.0.0.1 ./sum'; sort out"),
+            "0 of 2 on w1: 3\n1 of 2 on w1: 3");
   EXPECT_THAT(fails(2, "rota run --ranks 1 --nodes 2 -- ./sum"), HasSubstr("counts all the ranks"));
 }
 

@@ -30,7 +30,7 @@ TEST_F(Program, FromThePackageAnOrdinaryUserRunsTheReadmesExamples) {
 TEST_F(Program, TheManualPageHasEveryCommandAndRendersCleanly) {
   if (run("command -v man").status != 0) GTEST_SKIP() << "needs man";
   const auto page =
-      run("MANWIDTH=200 man --warnings -l '" ROTA_BIN_DIR "/../share/man/man1/rota.1'");
+      run("MANWIDTH=200 man --warnings -l '" ROTA_BIN_DIR "/../share/man/man1/rota.1.gz'");
   EXPECT_EQ(page.err, "");
   EXPECT_THAT(page.out, AllOf(HasSubstr("rota provision slurm"),
                               HasSubstr("--stage-in PATH[:NAME]"), Not(HasSubstr("supervise"))));

@@ -156,7 +156,8 @@ TEST_P(LivePlacement, ConstraintsHoldThroughARestartAndWhyNamesThem) {
   EXPECT_THAT(message("--cpus 8"), HasSubstr("the taint slow (see --tolerate)"));
   EXPECT_THAT(message("--with app=db"), HasSubstr("it has --with app=db, and no such task runs"));
   EXPECT_THAT(ok("rota jobs"), HasSubstr("constraint (--with app=db)"));
-  EXPECT_THAT(fails(2, "rota run --private --require rack=b -- true"), HasSubstr("--require rack=b"));
+  EXPECT_THAT(fails(2, "rota run --private --require rack=b -- true"),
+              HasSubstr("--require rack=b"));
   EXPECT_EQ(task("2")["tag"], Json{"app=noisy"});
 
   open_gate("shy");

@@ -61,6 +61,7 @@ TEST_F(AsSlurm, WhatWouldChangeTheResultIsRefusedByNameAndLine) {
     EXPECT_THAT(refused("sbatch job"), AllOf(StartsWith("sbatch: error: "), HasSubstr(cause)));
   }
   EXPECT_THAT(refused("printf '#!/bin/sh\\r\\ntrue\\r\\n' | sbatch"), HasSubstr("DOS line breaks"));
+  EXPECT_THAT(refused("printf '#!/bin/sh\\r#SBATCH -H\\rtrue' | sbatch"), HasSubstr("line breaks"));
   EXPECT_THAT(refused("echo true | sbatch"), HasSubstr("#!"));
   EXPECT_THAT(refused("sbatch absent"), HasSubstr("cannot read 'absent'"));
   EXPECT_THAT(refused("squeue -o %Y"), HasSubstr("'%Y'"));
@@ -82,7 +83,7 @@ TEST_F(AsSlurm, SqueueAndScancelAnswerAsClientsExpect) {
   EXPECT_EQ(slurm("squeue -j 3 -O jobid:4,name:.8"), "JOBI    NAME\n3       a\\nb");
   EXPECT_EQ(slurm("squeue -h -u somebody"), "");
   EXPECT_THAT(refused("squeue -h -j 99"), HasSubstr("Invalid job id"));
-  EXPECT_THAT(refused("scancel 99 '2_[4-5]'"), HasSubstr("99"));
+  EXPECT_THAT(slurm("scancel 99 '2_[4-5]' 2>&1"), HasSubstr("no job 99"));
   slurm("scancel -n sweep -t PENDING");
   EXPECT_EQ(slurm("squeue -h -n sweep -o %i"), "2_0\n2_1");
   slurm("scancel --me; rota wait || true");
@@ -94,6 +95,19 @@ TEST_F(AsSlurm, ASignalWithoutBGoesToTheStepsAlone) {
   ok("rota start --cpus 1");
   slurm("sbatch -W -o out -t 1 --signal=USR2@58 --wrap 'srun sh step; echo script'");
   EXPECT_EQ(read("out"), "step\nscript\n");
+}
+
+TEST_F(AsSlurm, StepsGetTheirOwnGpusAndEndTogetherOnlyIfAsked) {
+  write("job", R"sh(#!/bin/sh
+#SBATCH -n 2 --gres=gpu:2080ti,gpu:1 -o out -e /dev/null
+srun -l --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES | sort
+srun -K sh -c '[ $SLURM_PROCID = 0 ] && exit 3; exec sleep 1000'; echo $?
+srun sh -c '[ $SLURM_PROCID = 0 ] && touch failed && exit 4; until [ -e failed ]; do sleep 0.01; done; echo survived'; echo $?
+)sh");
+  ok("rota start --cpus 4 --gpus 2");
+  slurm("SBATCH_EXCLUSIVE=user SBATCH_HOLD=0 sbatch -W job");
+  EXPECT_EQ(read("out"), "0: 0\n1: 1\n3\nsurvived\n4\n");
+  EXPECT_EQ(task("1")["cpus"], 2);
 }
 
 TEST_F(AsSlurm, ProvisioningNeverCallsThem) {

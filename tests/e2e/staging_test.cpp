@@ -212,10 +212,10 @@ TEST_F(Program, ATaskThatOutgrowsAGuessOfMemoryCompletes) {
 }
 
 TEST_F(Program, ARunningTaskIsStoppedOnceItsSandboxPassesItsDisk) {
-  EXPECT_THAT(
-      fails(137,
-            "rota run --private --disk 1M --stage-out x -- sh -c 'head -c 2M /dev/zero >x; exec sleep 1000'"),
-      HasSubstr("out of disk"));
+  EXPECT_THAT(fails(137,
+                    "rota run --private --disk 1M --stage-out x -- sh -c 'head -c 2M /dev/zero >x; "
+                    "exec sleep 1000'"),
+              HasSubstr("out of disk"));
 }
 
 }  // namespace

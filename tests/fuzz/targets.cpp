@@ -11,6 +11,7 @@
 #include "config/presets.hpp"
 #include "config/slurm/batch_job.hpp"
 #include "config/slurm/script.hpp"
+#include "config/slurm/values.hpp"
 #include "config/snakemake_job.hpp"
 #include "config/units.hpp"
 #include "config/workloads/workloads.hpp"

@@ -133,7 +133,8 @@ void Scenario::settle() {
 void Scenario::deliver(Envelope& envelope) {
   if (const auto* failure = std::get_if<Failure>(&envelope.message)) throw Error(failure->message);
   if (envelope.to.role == Role::client) ++replies_;
- if (const auto* proposal = std::get_if<Proposal>(&envelope.message)) placements_ += proposal->placements.size();
+  if (const auto* proposal = std::get_if<Proposal>(&envelope.message))
+    placements_ += proposal->placements.size();
   if (const auto* answers = std::get_if<Explanations>(&envelope.message))
     explanation_ = answers->list.at(0);
   if (const auto* order = std::get_if<ToKeeper>(&envelope.message))
@@ -290,8 +291,8 @@ Scenario& Scenario::finish(const std::string& task, Outcome outcome, std::int64_
 Scenario& Scenario::tell(const std::string& worker, CacheNews news) {
   const auto address = Address::of(WorkerId{std::stoull(worker.substr(1))});
   mail_.push_back({{Role::launcher}, address, 0, FromKeeper{{}, std::move(news)}});
- settle();
- return advance(20ms);  // The worker is in no hurry with it.
+  settle();
+  return advance(20ms);  // The worker is in no hurry with it.
 }
 
 Resources Scenario::granted_to(const std::string& task) const {

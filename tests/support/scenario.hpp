@@ -88,8 +88,8 @@ class Scenario {
   State state_of(const std::string& task) const;
   Explanation why(const std::string& job);
   std::size_t replies() const { return replies_; }
- /// How many the policy has proposed.
- std::size_t placements() const { return placements_; }
+  /// How many the policy has proposed.
+  std::size_t placements() const { return placements_; }
 
  private:
   struct Process {
@@ -123,7 +123,7 @@ class Scenario {
   std::vector<std::string> started_;
   std::map<std::string, State> states_;
   std::size_t replies_ = 0;
- std::size_t placements_ = 0;
+  std::size_t placements_ = 0;
   Explanation explanation_;
 };
 

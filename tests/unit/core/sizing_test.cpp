@@ -71,12 +71,12 @@ TEST(Proportional, AGuessTakesNothingThatIsReserved) {
 
 TEST(Proportional, NoPlacementIsProposedWhileNoCpuIsFree) {
   Scenario cluster{"easy"};
-  
+
   cluster.worker({2_cpus, 16_gb, 0, 100_gb})
       .submit("sweep", proportional(1_cpus).array(1000))
       .advance(1min);
   EXPECT_EQ(cluster.placements(), 2U);
- EXPECT_EQ(cluster.finish("sweep_1").placements(), 3U);
+  EXPECT_EQ(cluster.finish("sweep_1").placements(), 3U);
 }
 
 TEST(Learn, WaitingTasksGetWhatTheFirstHasUsedWithAMargin) {

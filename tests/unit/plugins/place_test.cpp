@@ -87,7 +87,8 @@ TEST_P(Place, WithWaitsForItsCompanyAndThenKeepsItsPlaceInTheOrder) {
   EXPECT_EQ(cluster.why("client").reason, Reason::constraint);
   EXPECT_EQ(cluster.why("client").constraint, "--with app=db");
   cluster.drain("w2").submit("db", placed("--tag app=db --require name=w2", 1h, 2_cpus));
-  if (const std::string preset = GetParam(); preset == "fcfs" || preset == "easy" || preset == "conservative")
+  if (const std::string preset = GetParam();
+      preset == "fcfs" || preset == "easy" || preset == "conservative")
     cluster.submit("later", placed("--require name=w2", 1h, 2_cpus));  // The others keep no order.
   cluster.drain("w2", false);
   EXPECT_EQ(cluster.workers_of("client") + cluster.workers_of("racked"), "w2w1");
@@ -135,8 +136,10 @@ class PlaceAndReservations : public Place {
   /// Of two such jobs, only the one that ends before the reservation of `head` may start.
   void expect_backfill_only_if_short(const std::string& words) {
     ASSERT_TRUE(cluster.why("head").reserved);
-    EXPECT_EQ(cluster.submit("long", placed(words, 11min)).why("long").blocked_by.at(0).text(), "2");
-    EXPECT_THAT(cluster.submit("short", placed(words, 10min)).running(), ElementsAre("running", "short"));
+    EXPECT_EQ(cluster.submit("long", placed(words, 11min)).why("long").blocked_by.at(0).text(),
+              "2");
+    EXPECT_THAT(cluster.submit("short", placed(words, 10min)).running(),
+                ElementsAre("running", "short"));
     EXPECT_THAT(cluster.finish("short").finish("running").running(), Contains("head"));
   }
 };

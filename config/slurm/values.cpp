@@ -1,0 +1,190 @@
+#include "config/slurm/values.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstring>
+#include <ctime>
+
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+
+namespace rota {
+
+using namespace std::chrono_literals;
+
+void refuse_value(std::string_view option, std::string_view value, std::string_view why) {
+  throw InputError(fmt::format("--{}={} {}", option, printable(value), why));
+}
+
+Duration parse_slurm_time(std::string_view what, std::string_view text) {
+  const auto plain = lower_case(trimmed(text));
+  if (plain == "unlimited" || plain == "infinite" || plain == "-1") return endless;
+  const auto dash = plain.find('-');
+  const bool has_days = dash != std::string::npos;
+  auto fields = split(std::string_view{plain}.substr(has_days ? dash + 1 : 0), ':');
+  const std::size_t first_unit = has_days ? 0 : fields.size() == 3 ? 1 : 2;
+  if (has_days) fields.insert(fields.begin(), std::string_view{plain}.substr(0, dash));
+  constexpr std::array<std::int64_t, 4> unit_s{86'400, 3600, 60, 1};
+  constexpr std::int64_t most_s = longest_length / std::chrono::seconds{1};
+  std::int64_t seconds = 0;
+  for (auto unit = first_unit; const auto field : fields) {
+    const auto number = whole_number(field).value_or(-1);
+    if (unit == unit_s.size() || number < 0 || number > (most_s - seconds) / unit_s[unit])
+      throw InputError(fmt::format("{} {} is no time: write M, M:S, H:M:S, D-H, D-H:M or D-H:M:S",
+                                   what, in_quotes(text)));
+    seconds += number * unit_s[unit++];
+  }
+  return seconds == 0 ? endless : std::chrono::seconds{seconds};
+}
+
+std::string slurm_time_text(Duration length) {
+  if (length == endless) return "UNLIMITED";
+  const auto seconds = std::max(length, Duration{}) / std::chrono::seconds{1};
+  const auto [days, hours, minutes] =
+      std::array{seconds / 86'400, seconds / 3600 % 24, seconds / 60 % 60};
+  if (days > 0) return fmt::format("{}-{:02}:{:02}:{:02}", days, hours, minutes, seconds % 60);
+  if (hours > 0) return fmt::format("{}:{:02}:{:02}", hours, minutes, seconds % 60);
+  return fmt::format("{}:{:02}", minutes, seconds % 60);
+}
+
+std::int64_t parse_slurm_size(std::string_view what, std::string_view text) {
+  return parse_size(what, std::string{text} + (whole_number(text) ? "M" : ""));
+}
+
+int parse_signal(std::string_view what, std::string_view text) {
+  auto name = lower_case(text);
+  if (name.starts_with("sig")) name.erase(0, 3);
+  for (int signal = 1; signal < SIGRTMIN; ++signal) {
+    const char* known = sigabbrev_np(signal);
+    if (known != nullptr && (name == lower_case(known) || name == std::to_string(signal)))
+      return signal;
+  }
+  throw InputError(
+      fmt::format("{} {} names no signal: write one such as USR1", what, in_quotes(text)));
+}
+
+std::vector<std::string> expand_hosts(std::string_view option, std::string_view list) {
+  constexpr std::int64_t most_hosts = 100'000;
+  std::vector<std::string> hosts;
+  for (auto rest = list; !rest.empty();) {
+    const auto open = rest.find('[') < rest.find(',') ? rest.find('[') : std::string_view::npos;
+    const auto close = open == std::string_view::npos ? 0 : rest.find(']', open);
+    if (close == std::string_view::npos) refuse_value(option, list, "lacks a ]");
+    const auto host = rest.substr(0, rest.find(',', close));
+    rest.remove_prefix(std::min(host.size() + 1, rest.size()));
+    if (open == std::string_view::npos) {
+      hosts.emplace_back(host);
+      continue;
+    }
+    for (const auto range : split(host.substr(open + 1, close - open - 1), ',')) {
+      const auto ends = split(range, '-');
+      const auto first = parse_integer(option, ends.front(), 0, INT32_MAX);
+      const auto last =
+          parse_integer(option, ends.back(), first, first + most_hosts - std::ssize(hosts));
+      for (auto number = first; number <= last; ++number)
+        hosts.push_back(fmt::format("{}{:0{}}{}", host.substr(0, open), number, ends.front().size(),
+                                    host.substr(close + 1)));
+    }
+  }
+  return hosts;
+}
+
+Duration delay_until(const std::string& text, TimePoint now) {
+  if (text == "now") return {};
+  if (text.starts_with("now+")) {
+    const auto unit_at = std::min(text.find_first_not_of("0123456789", 4), text.size());
+    const auto count = parse_integer("--begin", text.substr(4, unit_at - 4), 0, 10'000'000);
+    const auto unit = text.substr(unit_at);
+    for (const auto& [name, length] : {std::pair<std::string, Duration>{"seconds", 1s},
+                                       {"minutes", 1min},
+                                       {"hours", 1h},
+                                       {"days", 24h},
+                                       {"weeks", 168h}}) {
+      if (name.starts_with(unit) && count <= longest_length / length) return count * length;
+    }
+  }
+  const std::time_t clock = now.time_since_epoch() / 1s;
+  for (const char* format :
+       {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d", "%H:%M:%S", "%H:%M"}) {
+    std::tm time{};
+    localtime_r(&clock, &time);
+    time.tm_hour = time.tm_min = time.tm_sec = 0;
+    const char* rest = strptime(text.c_str(), format, &time);
+    if (rest == nullptr || *rest != '\0') continue;
+    time.tm_isdst = -1;
+    const Duration delay = std::chrono::seconds{std::mktime(&time) - clock};
+    return std::clamp(delay < Duration{} && format[1] == 'H' ? delay + 24h : delay, Duration{},
+                      longest_length);
+  }
+  refuse_value("begin", text, "is not supported: write now+30minutes, 16:00 or 2030-01-31T16:00");
+}
+
+std::int64_t parse_gpu_count(std::string_view what, std::string_view text) {
+  return parse_integer(what, text.substr(text.rfind(':') + 1), 0, 100'000);
+}
+
+Resources parse_gres(std::string_view list) {
+  Resources resources;
+  for (const auto entry :
+       lower_case(list) == "none" ? std::vector<std::string_view>{} : split(list, ',')) {
+    const auto parts = split(entry, ':');
+    const auto last = parts.back();
+    const auto digits = std::min(last.find_first_not_of("0123456789"), last.size());
+    // What is neither a number nor one with a unit is a type, such as `2080ti`.
+    const bool is_count =
+        parts.size() > 1 && digits > 0 &&
+        (digits == last.size() ||
+         (digits + 1 == last.size() &&
+          std::string_view{"KMGTkmgt"}.find(last.back()) != std::string_view::npos));
+    if (parts.size() > 2 && !is_count)
+      refuse_value("gres", entry, "is not of the form NAME[:TYPE][:COUNT]");
+    const auto count = !is_count               ? "1"
+                       : digits == last.size() ? std::string{last}
+                                               : std::to_string(parse_size("--gres", last));
+    parts[0] == "gpu"
+        ? void(resources.gpus_milli += whole * parse_gpu_count("--gres", count))
+        : parse_named_count("--gres", fmt::format("{}={}", parts[0], count), resources);
+  }
+  return resources;
+}
+
+std::vector<std::string> split_export(std::string_view list) {
+  std::vector<std::string> entries(1);
+  char quote = 0;
+  for (const char letter : list) {
+    if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote)
+      quote = quote == 0 ? letter : '\0';
+    letter == ',' && quote == 0 ? void(entries.emplace_back()) : entries.back().push_back(letter);
+  }
+  return entries;
+}
+
+std::string settle_slurm_path(std::string_view pattern, const std::string& job_name,
+                              const std::string& user) {
+  if (lower_case(pattern) == "none") return "/dev/null";
+  const auto as_text = [](std::string_view literal) {
+    std::string escaped;
+    for (const char letter : literal) escaped.append(letter == '%' ? 2 : 1, letter);
+    return escaped;
+  };
+  if (pattern.find('\\') != std::string_view::npos) {  // That turns every pattern off.
+    std::string literal{pattern};
+    std::erase(literal, '\\');
+    return as_text(literal);
+  }
+  std::string settled;
+  while (!pattern.empty()) {
+    const auto last = pattern[0] == '%' ? pattern.find_first_not_of("0123456789", 1) : 0;
+    const auto next = pattern.substr(0, std::min(last, pattern.size() - 1) + 1);
+    const char letter = next.size() > 1 ? next.back() : '\0';
+    settled += letter == 'x'   ? as_text(job_name)
+               : letter == 'u' ? as_text(user)
+                               : std::string{next};
+    pattern.remove_prefix(next.size());
+  }
+  return settled;
+}
+
+}  // namespace rota
