@@ -39,7 +39,9 @@ State state_of(const TaskRow& task) {
 std::string result_text(const Result& result) {
   const int signal = result.exit_code - signal_exit_base;
   switch (result.outcome) {
-    case Outcome::exited: return fmt::format("exit code {}", result.exit_code);
+    case Outcome::exited:
+      return fmt::format("exit code {}{}", result.exit_code,
+                         result.staged && !result.message.empty() ? "; " + result.message : "");
     case Outcome::signalled:
       return fmt::format("killed by signal {} ({})", signal, strsignal(signal));
     case Outcome::out_of_memory: return "out of memory: it went over what it was granted";
@@ -110,7 +112,9 @@ std::vector<std::string> staged_text(const JobOptions& options, bool inputs) {
 
 std::string category_of(const TaskRow& task) {
   const auto& size = task.options->size;
-  return !size ? "" : size->category.empty() ? task.name : size->category;
+  return !size                    ? ""
+         : size->category.empty() ? usual_category(task.name, task.command)
+                                  : size->category;
 }
 
 std::vector<std::string> dependencies_text(const JobOptions& options) {

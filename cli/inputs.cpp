@@ -1,9 +1,13 @@
 #include "cli/inputs.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 
+#include "cli/terminal.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/staging.hpp"
+#include "core/model/text.hpp"
 
 namespace rota {
 namespace {
@@ -25,26 +29,65 @@ class InputFinder {
       const auto inputs = inputs_of(program, JobId{}, position);
       if (const auto fault = fault_in_inputs(inputs); !fault.empty()) throw InputError(fault);
       if (!options.dependencies.empty()) continue;
-      for (const auto& input : inputs) paths_.insert(input.path);
-      if (paths_.size() >= most_paths_to_find) ask();
+      auto& places = tasks_.emplace_back(&options, std::vector<std::size_t>{}).second;
+      for (const auto& input : inputs)
+        places.push_back(places_.try_emplace(input.path, places_.size()).first->second);
+      if (places_.size() >= most_paths_to_find) ask();
     }
   }
 
   /// Returns the instance's path.
   std::string ask() {
-    auto answer =
-        client_.ask<InputsFound>(FindInputs{{}, {paths_.begin(), paths_.end()}}, Role::depot);
-    paths_.clear();
-    if (answer.problems.empty()) return answer.home;
-    throw InputError(answer.problems.front().second +
-                     (client_.destination().is_local() ? "" : " on the instance's machine") +
-                     (answer.problems.size() > 1 ? ", and it is not the only one" : ""));
+    FindInputs question{{}, std::vector<std::string>(places_.size())};
+    for (const auto& [path, place] : std::exchange(places_, {})) question.paths[place] = path;
+    const auto answer = client_.ask<InputsFound>(std::move(question), Role::depot);
+    if (!answer.problems.empty()) {
+      throw InputError(answer.problems.front().second +
+                       (client_.destination().is_local() ? "" : " on the instance's machine") +
+                       (answer.problems.size() > 1 ? ", and it is not the only one" : ""));
+    }
+    for (const auto& [options, places] : std::exchange(tasks_, {})) {
+      std::int64_t bytes = 0;
+      for (const auto place : places)
+        bytes += place < answer.bytes.size() ? answer.bytes[place] : 0;
+      largest_[options] = std::max(largest_[options], bytes);
+    }
+    return answer.home;
   }
+
+  /// The most that a task with those options is known to fetch.
+  std::int64_t largest_of(const JobOptions& options) { return largest_[&options]; }
 
  private:
   Client& client_;
-  std::set<std::string> paths_;
+  std::map<std::string, std::size_t> places_;  ///< In the next question.
+  std::vector<std::pair<const JobOptions*, std::vector<std::size_t>>> tasks_;
+  std::map<const JobOptions*, std::int64_t> largest_;
 };
+
+/// Returns a warning if it is all of them, and then leaves the job to whichever may join.
+std::string avoid_small_disks(const WorkerList& workers, std::int64_t input_bytes,
+                              Request& request) {
+  Selector others{"name", {}, true};
+  bool is_any_left = false;
+  for (const auto& worker : workers.rows) {
+    const auto& info = worker.info;
+    if (!info.capacity.covers(request.each) || !request.rules->admits(info.labels, info.taints))
+      continue;
+    const bool is_too_small =
+        info.capacity.disk_bytes > 0 && info.capacity.disk_bytes < input_bytes;
+    is_too_small ? others.values.push_back(info.name) : void(is_any_left = true);
+  }
+  if (others.values.empty()) return {};
+  if (!is_any_left)
+    return fmt::format(
+        "a task's inputs take {}, and no worker that could run it has that much disk",
+        size_text(input_bytes));
+  auto rules = *request.rules;
+  rules.require.push_back(std::move(others));
+  request.rules = SharedRules{std::move(rules)};
+  return {};
+}
 
 }  // namespace
 
@@ -61,17 +104,23 @@ void settle_inputs(Client& client, std::vector<NewJob>& jobs) {
     if (stages(job)) finder.add(job.program);
   }
   const auto home = finder.ask();
+  const auto workers = client.ask<WorkerList>(ListWorkers{}, Role::resource);
   std::map<Shared<JobOptions>, Shared<JobOptions>> settled;
+  std::string warning;
   for (auto& job : jobs) {
     if (!stages(job)) continue;
     auto& known = settled[job.program.options];
     if (!known) {
       auto options = *job.program.options;
       options.staging = share(Staging{options.staging->inputs, options.staging->outputs, home});
+      warning = std::max(
+          warning,
+          avoid_small_disks(workers, finder.largest_of(*job.program.options), options.request));
       known = share(std::move(options));
     }
     job.program.options = known;
   }
+  if (!warning.empty()) warn(warning);
 }
 
 }  // namespace rota

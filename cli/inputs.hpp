@@ -6,7 +6,8 @@
 namespace rota {
 
 /// Makes the instance that the client has dialled the home of the jobs' files, and has it look for
-/// their inputs, unless a dependency may yet make those. Throws `InputError`.
+/// their inputs, unless a dependency may yet make those. Keeps each job off the workers whose disk
+/// is smaller than they are. Throws `InputError`.
 void settle_inputs(Client& client, std::vector<NewJob>& jobs);
 
 }  // namespace rota

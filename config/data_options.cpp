@@ -82,11 +82,16 @@ void check_staging(const JobTemplate& job, Warnings& warnings) {
   if (const auto fault = fault_in_inputs(inputs); !fault.empty()) throw InputError(fault);
   const auto outputs = files_of(outputs_of, 0);
   const auto last = files_of(outputs_of, options.indices.tasks() - 1);
+  std::set<std::string> paths;
   for (std::size_t nth = 0; nth < outputs.size(); ++nth) {
     const auto& [path, name] = outputs[nth];
     if (const auto fault = fault_in_name(name); !fault.empty())
       throw InputError(fmt::format("--stage-out {}: {} (write NAME:PATH to send it elsewhere)",
                                    in_quotes(name), fault));
+    if (!path.ends_with('/') && !paths.insert(path).second)
+      throw InputError(
+          fmt::format("two outputs would both go to {}: end it with / to put them in that folder",
+                      in_quotes(path)));
     if (options.indices.tasks() > 1 && path == last[nth].path && name == last[nth].name) {
       warnings.insert(
           fmt::format("every task sends {} to the same place, where files of one name replace each "

@@ -71,7 +71,8 @@ SharedRules parse_rules(const Options& options) {
   std::size_t bytes = 0;
   const auto read = [&](const std::string& name, auto& into, auto parse) {
     for (const auto& text : options.all(name)) {
-      if ((bytes += text.size()) > most_bytes_of_rules)
+      bytes += text.size();
+      if (bytes > most_bytes_of_rules)
         throw InputError(
             "a job's Place options are over 1M long: give the workers a label, and name that");
       into.push_back(parse("--" + name, text));

@@ -87,7 +87,10 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
     check(path, false);
   if (const auto& staging = job.options->staging) {
     for (const auto* files : {&staging->inputs, &staging->outputs}) {
-      for (const auto& [path, name] : *files) check(path + ":" + name, false);
+      for (const auto& [path, name] : *files) {
+        check(path, false);
+        check(name, false);
+      }
     }
   }
   if (!uses_items)

@@ -60,9 +60,9 @@ void Cache::Lease::take(const std::vector<const FileEntry*>& files, std::int64_t
   cache_.most_vacated_ = std::max(sandbox.worker_cpus, least_vacated);
   cache_.line_.push_back(this);
   for (;;) {
-    if (files.empty() || cache_.line_.front() == this) {
+    if (files.empty() || !sandbox.may_wait || cache_.line_.front() == this) {
       cache_.measure_disk(sandbox.worker_disk_bytes);
-      if (try_to_take(files, grant_bytes)) break;
+      if (try_to_take(files, grant_bytes, sandbox.may_wait)) break;
     }
     const Busy idle{std::nullopt};
     cache_.changed_.wait_for(lock, Leash::interval);
@@ -73,8 +73,8 @@ void Cache::Lease::take(const std::vector<const FileEntry*>& files, std::int64_t
   cache_.settle();
 }
 
-bool Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files,
-                               std::int64_t grant_bytes) {
+bool Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
+                               bool may_wait) {
   auto& cache = cache_;
   std::int64_t copies = 0;
   std::int64_t originals = 0;  // That nobody else is reading.
@@ -98,7 +98,7 @@ bool Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files,
   const bool outputs_are_in_the_way =
       cache.vacated_ >= cache.most_vacated_ ||
       (cache.vacated_ > 0 && needed + cache.promised_bytes_ + grant_bytes > cache.disk_bytes_);
-  if (must_wait || outputs_are_in_the_way) return false;
+  if (may_wait && (must_wait || outputs_are_in_the_way)) return false;
 
   phase_ = Phase::copying;
   ++cache.leases_;
@@ -221,6 +221,14 @@ void Cache::drop(Entry& entry) {
   const auto keep_alive = *entry.place;
   by_use_.erase(entry.place);
   by_digest_.erase(entry.digest);
+}
+
+void Cache::forget_all() {
+  const std::lock_guard lock{mutex_};
+  for (const auto& entry : Entries{by_use_}) {
+    if (entry->state == Entry::State::whole) drop(*entry);
+  }
+  settle();
 }
 
 void Cache::forget_key(InputKey key) {

@@ -45,7 +45,8 @@ class Cache {
    private:
     enum class Phase : std::uint8_t { none, copying, running, vacated };
 
-    bool try_to_take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes);
+    bool try_to_take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
+                     bool may_wait);
     void stop_reading();
 
     Cache& cache_;
@@ -59,6 +60,9 @@ class Cache {
   /// `on_news` is called with the lock held, so that news keeps its order.
   Cache(Path folder, std::function<void(CacheNews)> on_news)
       : folder_(std::move(folder)), on_news_(std::move(on_news)) {}
+
+  /// For when its folder has been removed.
+  void forget_all();
 
  private:
   using Entries = std::list<std::shared_ptr<Entry>>;

@@ -115,6 +115,11 @@ InputsFound Depot::find(const FindInputs& request) const {
   for (std::uint32_t place = 0; place < request.paths.size(); ++place) {
     if (auto problem = problem_with_input(request.paths[place]); !problem.empty())
       answer.problems.emplace_back(place, std::move(problem));
+    if (!request.home.empty()) continue;
+    std::error_code is_no_file;
+    const auto size = std::filesystem::file_size(request.paths[place], is_no_file);
+    answer.bytes.push_back(is_no_file ? bytes_below(request.paths[place])
+                                      : static_cast<std::int64_t>(size));
   }
   return answer;
 }

@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <span>
+
 #include "core/model/staging.hpp"
 #include "os/files.hpp"
 
@@ -25,12 +27,16 @@ Path target_of(const Upload::Output& output) {
   std::error_code error;
   const auto real = fs::weakly_canonical(target, error);
   if (!error) target = real;
+  return target;
+}
+
+void check_room_for(bool is_folder, const Path& target) {
+  std::error_code error;
   const auto there = fs::status(target, error);
   if (fs::exists(there) && !(is_folder ? fs::is_directory(there) : fs::is_regular_file(there))) {
     throw Error(fmt::format("cannot put a {} at {}: something else is there",
                             is_folder ? "folder" : "file", quoted_path(target)));
   }
-  return target;
 }
 
 /// A folder that is there already keeps whatever the draft does not replace.
@@ -82,7 +88,13 @@ void Drafts::add(const Upload::Output& output, mode_t umask) {
       !std::all_of(entries.begin() + 1, entries.end(), is_inside))
     throw Error("an output is malformed");
   const auto target = target_of(output);
-  const auto beside = is_a_folder(target) ? target : target.parent_path();
+  const bool merges = is_a_folder(target);
+  // Now, so that none is put in place if another cannot be.
+  for (const auto& entry : std::span{entries}.first(merges ? entries.size() : 1))
+    check_room_for(entry.is_folder, path_of_entry(target, entry));
+  if (!entries.front().is_folder && !targets_.insert(target).second)
+    throw Error("two outputs would both be " + quoted_path(target));
+  const auto beside = merges ? target : target.parent_path();
   make_folders(beside, umask);
   const auto name = fmt::format("{}{:016x}", draft_prefix, random_id());
   auto& draft = drafts_.emplace_back(beside / name, ledger_ / name);

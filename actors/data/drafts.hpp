@@ -48,6 +48,7 @@ class Drafts {
 
   Path ledger_;
   std::deque<Draft> drafts_;
+  std::set<Path> targets_;  ///< Of the outputs that are files.
   std::vector<File> files_;
   std::vector<Path> folders_;  ///< Those that have new entries before any rename.
   bool is_in_place_ = false;

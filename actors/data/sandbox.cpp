@@ -18,6 +18,11 @@ constexpr std::string_view workspace_prefix = "rota-worker-";
 constexpr int most_tries = 5;
 constexpr Duration first_retry_pause = std::chrono::milliseconds{200};
 
+bool is_own_folder(const Path& path) {
+  struct stat facts {};
+  return lstat(path.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) && facts.st_uid == getuid();
+}
+
 void remove_dead_workspaces(const Path& workdir) {
   // A lock on a network file system may not be seen from another machine.
   const auto prefix = std::string{workspace_prefix} + host_name() + "-";
@@ -26,9 +31,7 @@ void remove_dead_workspaces(const Path& workdir) {
        entry.increment(error)) {
     const auto& path = entry->path();
     const auto name = path.filename().string();
-    struct stat facts {};
-    if (name.starts_with(prefix) && name.size() == prefix.size() + 6 &&
-        lstat(path.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) && facts.st_uid == getuid() &&
+    if (name.starts_with(prefix) && name.size() == prefix.size() + 6 && is_own_folder(path) &&
         access((path / "cache").c_str(), F_OK) == 0 && !is_locked(path / "lock"))
       remove_tree(path);
   }
@@ -54,7 +57,7 @@ void make_folder(const Path& path, mode_t mode) {
 std::vector<Courier::Wanted> lay_out(const std::vector<StagedFile>& inputs, const InputList& list,
                                      const Path& sandbox) {
   std::vector<Courier::Wanted> files;
-  std::set<Path> taken;
+  std::map<Path, const FileEntry*> taken;
   for (std::size_t nth = 0; nth < inputs.size(); ++nth) {
     auto top = (sandbox / inputs[nth].name).lexically_normal();
     if (!top.has_filename()) top = top.parent_path();
@@ -65,7 +68,14 @@ std::vector<Courier::Wanted> lay_out(const std::vector<StagedFile>& inputs, cons
       auto place = path_of_entry(top, entry);
       if (entry.is_folder) {
         make_folder(place, entry.mode);
-      } else if (inputs.size() == 1 || taken.insert(place).second) {
+        continue;
+      }
+      const auto* other =
+          inputs.size() == 1 ? &entry : taken.try_emplace(place, &entry).first->second;
+      if (other->digest != entry.digest)
+        throw Trouble{Setback::Kind::lasting, "two inputs would both be named " +
+                                                  quoted_path(place.lexically_relative(sandbox))};
+      if (other == &entry) {
         files.push_back({path_of_entry(inputs[nth].path, entry), &entry, std::move(place)});
       }
     }
@@ -96,11 +106,24 @@ Workspace::Workspace(const Path& workdir, std::function<void(CacheNews)> on_news
   make_folder(path_ / "cache", 0);  // Only now can another worker take it for dead.
 }
 
+void Workspace::mend() {
+  const std::lock_guard lock{mutex_};
+  const auto has = [this](const char* name) { return access((path_ / name).c_str(), F_OK) == 0; };
+  if (has("lock") && has("cache")) return;
+  fs::create_directories(path_.parent_path());
+  mkdir(path_.c_str(), S_IRWXU);
+  if (!is_own_folder(path_))
+    throw Error("the worker's folder " + quoted_path(path_) + " is gone, and cannot be made again");
+  if (!has("lock")) lock_ = try_lock(path_ / "lock");
+  make_folder(path_ / "cache", 0);
+  cache_.forget_all();
+}
+
 Workspace::~Workspace() { remove_tree(path_); }
 
 SandboxFolder::SandboxFolder(Workspace& workspace, DepotLine& line, AttemptId attempt,
                              const Spawn& spawn, const Leash& leash)
-    : cache_(workspace.cache()),
+    : workspace_(workspace),
       line_(line),
       attempt_(attempt),
       files_(spawn.sandbox),
@@ -110,7 +133,7 @@ SandboxFolder::SandboxFolder(Workspace& workspace, DepotLine& line, AttemptId at
       leash_(leash),
       path_(workspace.path() / fmt::format("task-{:x}", raw(attempt))) {
   for (auto& log : logs_) {
-    if (log.path.starts_with("/dev/")) log = {};
+    if (log.path.starts_with("/dev/") && !log.path.starts_with("/dev/shm/")) log = {};
   }
 }
 
@@ -169,11 +192,12 @@ std::optional<Result> SandboxFolder::fill() {
 void SandboxFolder::try_to_fill(bool afresh) {
   Courier courier{line_, files_->home, leash_};
   const auto list = courier.list(files_->inputs, afresh);
+  workspace_.mend();
   make_folder(path_, 0);
   const auto files = lay_out(files_->inputs, list, path_);
   std::vector<const FileEntry*> entries(files.size());
   std::ranges::transform(files, entries.begin(), &Courier::Wanted::entry);
-  auto& lease = lease_.emplace(cache_);
+  auto& lease = lease_.emplace(workspace_.cache());
   lease.take(entries, grant_bytes_, *files_, leash_);
 
   std::vector<Courier::Wanted> wanted;
@@ -258,8 +282,10 @@ Result SandboxFolder::empty(Result result, Duration output_began) {
       fail(setback->kind == Setback::Kind::lasting ? Outcome::missing_output
                                                    : Outcome::transfer_failed,
            setback->message);
-      if (result.outcome == Outcome::missing_output) persist([&](bool) { send(false); });
+      setback = persist([&](bool) { send(false); });
     }
+    if (setback && result.message != setback->message)
+      result.message += (result.message.empty() ? "" : "; ") + setback->message;
   } catch (const Leash::Pulled&) {
     fail(Outcome::stopped, "");
   }

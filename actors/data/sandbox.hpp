@@ -17,9 +17,12 @@ class Workspace {
 
   const Path& path() const { return path_; }
   Cache& cache() { return cache_; }
+  /// Makes it again if something has removed it, such as whatever cleans `/tmp`.
+  void mend();
 
  private:
   Path path_;
+  std::mutex mutex_;
   Fd lock_;
   Cache cache_;
 };
@@ -50,7 +53,7 @@ class SandboxFolder {
   Path log_of(std::size_t stream) const;
   void clear();
 
-  Cache& cache_;
+  Workspace& workspace_;
   DepotLine& line_;
   AttemptId attempt_;
   Shared<Sandbox> files_;

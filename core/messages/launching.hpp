@@ -16,7 +16,10 @@ struct Sandbox {
   std::vector<StagedFile> outputs;
   std::int64_t worker_disk_bytes = 0;  ///< 0 for whatever is free.
   std::int64_t worker_cpus = 0;
-  ROTA_FIELDS(home, inputs, outputs, worker_disk_bytes, worker_cpus)
+  /// Not a rank among several: those that wait for each other could hold the room that they wait
+  /// for.
+  bool may_wait = true;
+  ROTA_FIELDS(home, inputs, outputs, worker_disk_bytes, worker_cpus, may_wait)
 };
 
 struct Spawn {

@@ -38,7 +38,8 @@ struct InputsFound {
   std::string home;
   std::vector<std::pair<std::uint32_t, std::string>> problems;  ///< By place among the paths.
   JobId job{};
-  ROTA_FIELDS(home, problems, job)
+  std::vector<std::int64_t> bytes;  ///< Of each path, for a submitter.
+  ROTA_FIELDS(home, problems, job, bytes)
 };
 
 /// A list of these begins with an input or an output itself. A folder comes before what is in it.

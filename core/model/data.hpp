@@ -57,7 +57,7 @@ inline constexpr std::array size_mode_names{"stated", "proportional", "learn"};
 
 struct AutoSize {
   SizeMode mode = SizeMode::stated;  ///< With `stated`, its tasks only teach their category.
-  std::string category;              ///< Empty for the job's name.
+  std::string category;              ///< Empty for `usual_category`.
   Footprint least;                   ///< Of a portion: what the parent knows its tasks to need.
 
   bool is_valid() const { return mode <= SizeMode::learn; }

@@ -84,6 +84,22 @@ std::string Table::item(Position position) const {
   return result;
 }
 
+std::string usual_category(const std::string& name, const Words& command) {
+  static constexpr std::array<std::string_view, 13> interpreters{
+      "Rscript", "bash",   "dash", "env", "java", "julia", "node",
+      "perl",    "python", "ruby", "sh",  "tcsh", "zsh"};
+  constexpr std::size_t longest_script = 200;
+  const auto without_version =
+      std::string_view{name}.substr(0, name.find_last_not_of("0123456789.") + 1);
+  if (std::ranges::count(interpreters, without_version) == 0) return name;
+  const auto words = split_words(command);
+  for (std::size_t nth = 1; nth < words.size(); ++nth) {
+    if (!words[nth].starts_with('-'))
+      return name + " " + std::string{words[nth].substr(0, longest_script)};
+  }
+  return name;
+}
+
 bool Nesting::is_name(std::string_view name) {
   constexpr std::size_t longest = 64;
   return !name.empty() && name.size() <= longest &&

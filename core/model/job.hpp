@@ -167,6 +167,9 @@ struct JobOptions {
               runtime, child, spread, origin, staging, size, script, slurm, ranks)
 };
 
+/// That of a job without `--category`: its name, and if that is an interpreter's, its script.
+std::string usual_category(const std::string& name, const Words& command);
+
 /// All that is needed to run a job's tasks.
 struct Program {
   Words command;

@@ -6,7 +6,8 @@
 namespace rota {
 
 void Neighbours::Spans::add(const key_type& span, std::int64_t count) {
-  if (((*this)[span] += count) == 0) erase(span);
+  const auto left = (*this)[span] += count;
+  if (left == 0) erase(span);
 }
 
 TimePoint Neighbours::Spans::running_until() const {
@@ -49,12 +50,14 @@ void Neighbours::book(const Rules& rules, const Labels& worker, TimePoint from, 
     for (auto& [label, domains] : tag.by_label)
       book(domains, domain_of(worker, label), &Domain::tagged, {from, to}, sign);
     if (from == running) tag.running_tasks += sign;
-    if ((tag.bookings += sign) == 0) tags_.erase(name);
+    tag.bookings += sign;
+    if (tag.bookings == 0) tags_.erase(name);
   }
   for (const auto& tie : rules.apart) {
     auto& tag = tags_[tie.tag];
     book(tag.domains(tie.label), domain_of(worker, tie.label), &Domain::shunning, {from, to}, sign);
-    if ((tag.bookings += sign) == 0) tags_.erase(tie.tag);
+    tag.bookings += sign;
+    if (tag.bookings == 0) tags_.erase(tie.tag);
   }
 }
 

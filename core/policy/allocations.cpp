@@ -8,7 +8,8 @@ void Allocations::book(AttemptId attempt, const Entry& entry, std::int64_t sign)
   const auto& need = entry.shape->request.each;
   for (const auto& part : entry.parts) {
     if (auto* worker = timeline_.find(part.worker)) {
-      if ((worker->running[entry.shape] += sign) == 0) worker->running.erase(entry.shape);
+      const auto left = worker->running[entry.shape] += sign;
+      if (left == 0) worker->running.erase(entry.shape);
       timeline_.book(*entry.shape, *worker, TimePoint::min(), entry.until, sign);
       sign > 0 ? worker->ledger.take(need, part.gpus) : worker->ledger.give_back(need, part.gpus);
     }

@@ -19,7 +19,8 @@ Job& Jobs::insert(JobId id, TimePoint submitted, const std::string& name, Progra
   if (job.options().spread) spread_.emplace(id, name);
   if (job.options().origin) borrowed_.insert(id);
   if (const auto& size = job.options().size) {
-    const auto& category = sized_[id].category = size->category.empty() ? name : size->category;
+    const auto& category = sized_[id].category =
+        size->category.empty() ? usual_category(name, job.program.command) : size->category;
     by_category_.emplace(category, id);
   }
   for (const auto& dependency : job.options().dependencies)

@@ -192,10 +192,11 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
       static_cast<std::uint64_t>(options.streamed ? unlimited : instance.terms.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;
   if (options.staging) {
-    spawn.sandbox = share(
-        Sandbox{options.staging->home, inputs_of(options, values),
-                rank == 0 ? outputs_of(options, values) : std::vector<StagedFile>{},
-                hardware.info.capacity.disk_bytes, hardware.info.capacity.cpus_milli / whole});
+    spawn.sandbox =
+        share(Sandbox{options.staging->home, inputs_of(options, values),
+                      rank == 0 ? outputs_of(options, values) : std::vector<StagedFile>{},
+                      hardware.info.capacity.disk_bytes, hardware.info.capacity.cpus_milli / whole,
+                      attempt.parts.size() == 1});
   }
   return spawn;
 }

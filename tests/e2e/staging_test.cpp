@@ -142,6 +142,37 @@ TEST_F(Program, InputsOfThreeTimesTheDiskAreAllProcessedAndTheOldestUseGoesFirst
               HasSubstr("inputs take 31M, and the worker has 30M"));
 }
 
+TEST_F(Program, InputsAvoidASmallDiskAndRanksNeverWaitForRoom) {
+  ok("rota start --name small --cpus 8 --disk 20M; head -c 30M /dev/zero >large; mkdir met; for n "
+     "in 1 2 3 4; do head -c 10M /dev/urandom >in$n; done");
+  in_background("exec rota worker --name big --cpus 8 --disk 31M");
+  await("the second worker", [&] { return status()["workers"] == 2; });
+  EXPECT_EQ(ok("rota run --stage-in large -- printenv ROTA_WORKER"), "big");
+  ok(R"sh(timeout 60 rota run --nodes 2 --array 1-4 --stage-in in{index} -- sh -c 'touch $0/$ROTA_INDEX.$ROTA_RANK; until [ $(ls $0 | wc -l) = 8 ]; do sleep 0.05; done' "$PWD/met")sh");
+}
+
+TEST_F(Program, AWorkerMakesItsFolderAgainIfItIsRemoved) {
+  ok("rota start --workdir work; echo in >a");
+  for (const char* removed : {"work/*/cache/*", "work/*/cache", "work"})
+    EXPECT_EQ(ok(std::string{"rota run --stage-in a -- true; rm -r "} + removed +
+                 "; rota run --stage-in a -- cat a"),
+              "in");
+}
+
+TEST_F(Program, FilesThatWouldCollideFailTheTaskBeforeAnyIsReplacedAndItsLogArrives) {
+  ok("rota start; mkdir -p a there/z; echo 1 >a/x; echo 2 >x");
+  EXPECT_THAT(fails(125, "rota run --stage-in a:d --stage-in x:d/x -- true"),
+              HasSubstr("both be named 'd/x'"));
+  EXPECT_THAT(fails(2, "rota run --stage-out p:same --stage-out q:same -- true"),
+              HasSubstr("two outputs"));
+  EXPECT_THAT(fails(1,
+                    "rota run --output log --stage-out first --stage-out there -- sh -c 'echo "
+                    "said; mkdir there; touch first there/z'"),
+              HasSubstr("there/z': something else is there"));
+  EXPECT_FALSE(has("first"));
+  EXPECT_EQ(read("log"), "said\n");
+}
+
 TEST_F(Program, ASweepOnAWorkerThatSeesNoneOfTheFilesGivesTheBytesOfALocalRun) {
   if (run("unshare --mount true").status != 0) GTEST_SKIP() << "needs root, for a mount namespace";
   ok("rota start --no-worker --listen 127.0.0.1:0; mkdir -p home/in home/local; for n in $(seq "

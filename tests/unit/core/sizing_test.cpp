@@ -114,6 +114,12 @@ TEST(Learn, ANeedThatNoWorkerHasAnyMoreKeepsNoJobWaiting) {
   EXPECT_EQ(cluster.worker({1_cpus, 2_gb}).kill_worker("w1").granted_to("sweep_2").mem_bytes, 2_gb);
 }
 
+TEST(Categories, AnInterpretersIsThatOfItsScript) {
+  EXPECT_EQ(usual_category("python3.11", join_words({"python3.11", "-u", "fit.py", "7"})),
+            "python3.11 fit.py");
+  EXPECT_EQ(usual_category("fit", join_words({"python3", "fit.py"})), "fit");
+}
+
 TEST(Categories, ForgetAnOutlierAfterTwoWindowsAndTheLeastUsedOfTooMany) {
   Categories known;
   known.observe("c", {8_gb}, {});
