@@ -8,6 +8,8 @@ namespace rota::test {
 namespace {
 
 constexpr std::size_t some_workers = 800;
+/// More than usual, because a pass is short and its time varies by half.
+constexpr int placement_rounds = 15;
 
 /// 1,000 sources of 15 units, each with arcs of random cost to 99 of 1,000 places that take 16.
 double seconds_of_lemon() {
@@ -53,7 +55,7 @@ void measure_growth(const char* name, PlacementCase (*make)(unsigned, std::size_
   Replays small{make(1, some_workers), "flow"};
   Replays large{make(1, 10 * some_workers), "flow"};
   std::vector<double> lemon;
-  for (int round = 0; round < rounds; ++round) {
+  for (int round = 0; round < placement_rounds; ++round) {
     lemon.push_back(seconds_of_lemon());
     small.run();
     large.run();
@@ -85,7 +87,7 @@ void measure_loners(const char* preset) {
 
 void measure_placement() {
   fmt::print("The slowest pass of flow, for 15,200 tasks on 800 workers, in turn, median of {}\n",
-             rounds);
+             placement_rounds);
   measure_growth("groups that each shun a worker", shunning_groups);
   measure_growth("groups that all differ in size", small_groups);
   for (const char* preset : {"flow", "easy"}) measure_loners(preset);
