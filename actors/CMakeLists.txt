@@ -5,7 +5,7 @@ add_library(rota_actors STATIC
   split.cpp
   stage.cpp
   data/cache.cpp
-  data/catalogue.cpp
+  data/input_lister.cpp
   data/contents.cpp
   data/courier.cpp
   data/crew.cpp

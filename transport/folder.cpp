@@ -74,6 +74,8 @@ void Folder::make_reserve() const {
 }
 
 // A slice at a time, because whatever filled the disk may take the room as soon as it is free.
+void Folder::drop_reserve() const { fs::remove(reserve()); }
+
 void Folder::use_reserve() const {
   std::error_code missing;
   const auto size = fs::file_size(reserve(), missing);

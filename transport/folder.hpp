@@ -57,6 +57,7 @@ class Folder {
   /// still stop, start and purge.
   void make_reserve() const;
   void use_reserve() const;
+  void drop_reserve() const;
   /// Uses the reserve if the disk has less room than that.
   void make_room() const;
   std::optional<Owner> owner() const;

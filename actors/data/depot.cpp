@@ -48,7 +48,7 @@ void Depot::on_message(Envelope& envelope) {
       [&](ListInputs& request) {
         if (!is_home(request.home)) return forward(caller, std::move(request));
         assign(listers_, caller, [this, caller, request = std::move(request)] {
-          reply(caller, catalogue_.list(request, leash_));
+          reply(caller, input_lister_.list(request, leash_));
         });
       },
       [&](const Vouch& answer) { on_vouch(answer); },

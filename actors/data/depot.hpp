@@ -1,8 +1,8 @@
 #pragma once
 
-#include "actors/data/catalogue.hpp"
 #include "actors/data/crew.hpp"
 #include "actors/data/drafts.hpp"
+#include "actors/data/input_lister.hpp"
 #include "actors/data/line.hpp"
 #include "actors/family/records.hpp"
 #include "transport/router.hpp"
@@ -61,7 +61,7 @@ class Depot {
   std::string path_;
   ChildId self_;
   Leash leash_;
-  Catalogue catalogue_;
+  InputLister input_lister_;
   std::atomic<std::int64_t> load_bytes_ = 0;
 
   std::mutex mutex_;

@@ -206,6 +206,7 @@ int supervise_first_rank(const SupervisorSetup& setup) {
   } catch (const Error& error) {
     write_all(STDERR_FILENO, "rota: " + printable(error.what()) + "\n");
   }
+  folder.drop_reserve();  // Or each ended child would keep 2M.
   birth.ended = true;
   birth.write(folder);
   if (passing) {

@@ -99,6 +99,7 @@ TEST_P(Nest, ATreeIsOneViewAlsoOnceItHasEnded) {
   EXPECT_EQ(lines("overhead --at /a/b").at(0)["tasks"], 2);
   EXPECT_THAT(fails(1, "rota --at /a/b wait 2"), HasSubstr("/a/b has ended, with 2 tasks"));
   EXPECT_THAT(fails(1, "rota --at /a submit -- true"), HasSubstr("can only be read"));
+  EXPECT_LT(std::stoi(ok("du -sk instance/children")), 9000 + 1500);
   ok("rota purge 1");
   EXPECT_THAT(fails(2, "rota --at /a jobs"), HasSubstr("has no child"));
   EXPECT_EQ(ok("ls instance/children; ls tmp"), "");

@@ -1,4 +1,4 @@
-#include "actors/data/catalogue.hpp"
+#include "actors/data/input_lister.hpp"
 
 #include <unistd.h>
 
@@ -32,7 +32,7 @@ std::string read_digest(const Path& path, const Stamp& stamp, const Leash& leash
 
 }  // namespace
 
-InputList Catalogue::list(const ListInputs& request, const Leash& leash) {
+InputList InputLister::list(const ListInputs& request, const Leash& leash) {
   InputList answer;
   std::size_t count = 0;
   for (const Path top : request.paths) {
@@ -46,8 +46,8 @@ InputList Catalogue::list(const ListInputs& request, const Leash& leash) {
   return answer;
 }
 
-std::string Catalogue::digest_of(const Path& path, const Stamp& stamp, bool afresh,
-                                 const Leash& leash) {
+std::string InputLister::digest_of(const Path& path, const Stamp& stamp, bool afresh,
+                                   const Leash& leash) {
   const Identity identity{stamp.device, stamp.inode};
   std::unique_lock lock{mutex_};
   if (const auto found = known_.find(identity);

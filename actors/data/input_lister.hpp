@@ -10,7 +10,7 @@ namespace rota {
 
 /// Lists inputs with their digests. It reads a file again only if its stamp has changed.
 /// For any number of threads.
-class Catalogue {
+class InputLister {
  public:
   InputList list(const ListInputs& request, const Leash& leash);
 
