@@ -167,14 +167,23 @@ TEST_F(Journal, OfEachStoredFormatOpensWhole) {
     ok("rm -rf instance; cp -r '" + stored.path().string() +
        "' instance; mkdir instance/locks; rota start --cpus 2");
     EXPECT_EQ(lines("status").at(0)["preset"], "hybrid");
-    EXPECT_THAT(column("state", "--all"),
+    EXPECT_THAT(column("state", "1 2 3 4 5"),
                 ElementsAre("completed", "completed", "failed", "cancelled", "held", "pending"));
     EXPECT_EQ(ok("rota logs 1"), "ünï 1\nb 2");
     EXPECT_EQ(task("2")["history"].size(), 2U);
     EXPECT_EQ(task("2")["exit_code"], 3);
     EXPECT_EQ(task("4")["mem"], 256 << 20);
-    EXPECT_EQ(ok("rota release 4 && rota wait 5 && rota logs 4 && rota submit --hold -- true"),
-              "kept\n6");
+    EXPECT_EQ(ok("rota release 4 && rota wait 5 && rota logs 4"), "kept");
+    const bool is_the_first = stored.path().filename() == "format-1";
+    if (!is_the_first) {
+      EXPECT_EQ(ok("rota release 7 8 && rota wait 7 && rota logs 7 && rota --at /child logs 1"),
+                "in\nbelow");
+      EXPECT_THAT(ok("rota show 7"),
+                  testing::AllOf(HasSubstr("name!=other"), HasSubstr("32M of memory")));
+      await_state("8", "failed");
+      EXPECT_EQ(task("8")["exit_code"], 2);
+    }
+    EXPECT_EQ(ok("rota submit --hold -- true"), is_the_first ? "6" : "10");
     ok("rota stop");
   }
   EXPECT_GE(formats, 2U);

@@ -14,6 +14,12 @@ rota submit --wait --retries 1 -- sh -c 'exit 3' || true
 rota submit --after-ok 2 -- true
 rota submit --hold --mem 256M --time 1h --env WORD=kept -- printenv WORD
 rota submit --after-ok 4 --priority 3 -- true
+rota submit --wait --category kept --size learn -- true
+rota submit --hold --stage-in /etc/passwd:in --category kept --size learn --require 'name!=other' --tag a=b --apart a=b -- ls
+(cd / && env -i PATH=/usr/bin:/bin ROTA_DIR="$work" "$(rota slurm-path)/sbatch" --hold -c 2 -o /dev/null \
+  --wrap "exit \$SLURM_CPUS_PER_TASK")
+rota nest --name child --wait -- "$program" submit -- echo below
 rota stop
+rm -rf "$work"/children/*/{instance,locks,log,socket}
 mkdir "$target"
-cp -r "$work/journal.db" "$work/settings" "$work/output" "$target"
+cp -r "$work"/{journal.db,settings,output,children} "$target"
