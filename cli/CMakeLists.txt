@@ -23,8 +23,8 @@ set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 add_executable(rota
   control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp manual.cpp purge.cpp run.cpp
   snakemake.cpp submit.cpp tree.cpp why.cpp
-  slurm/columns.cpp slurm/commands.cpp slurm/sbatch.cpp slurm/scancel.cpp slurm/squeue.cpp slurm/srun.cpp
-  slurm/step_slots.cpp)
+  slurm/columns.cpp slurm/commands.cpp slurm/sacct.cpp slurm/sbatch.cpp slurm/scancel.cpp slurm/squeue.cpp
+  slurm/srun.cpp slurm/step_slots.cpp)
 target_link_libraries(rota PRIVATE rota_cli)
 if(ROTA_STATIC_CLIENT AND NOT ROTA_SANITIZE)
   link_statically(rota)
@@ -33,7 +33,7 @@ set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_BIN_DIR})
 add_dependencies(rota rotad rota-keeper rota_http rota_plugins)
 
 file(MAKE_DIRECTORY ${ROTA_LIB_DIR}/slurm ${PROJECT_BINARY_DIR}/share/man/man1)
-foreach(name sbatch scancel squeue srun)
+foreach(name sacct sbatch scancel squeue srun)
   file(CREATE_LINK ../../../bin/rota ${ROTA_LIB_DIR}/slurm/${name} SYMBOLIC)
 endforeach()
 foreach(name config.yaml rota-cancel rota-status rota-submit)

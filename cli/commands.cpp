@@ -192,7 +192,7 @@ std::vector<CommandSpec> measuring_commands() {
 std::vector<CommandSpec> client_commands() {
   const char* group = "Other tools";
   return {{"slurm-path", group,
-           "Print the folder of an sbatch, squeue, scancel and srun that talk to Rota",
+           "Print the folder of an sbatch, squeue, scancel, sacct and srun that talk to Rota",
            "export PATH=$(rota slurm-path):$PATH"},
           {"snakemake profile", group, "Print the folder of the profile for Snakemake",
            "snakemake --profile \"$(rota snakemake profile)\""},

@@ -7,7 +7,7 @@
 #include <ctime>
 
 #include "cli/describe.hpp"
-#include "cli/slurm/commands.hpp"
+
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
@@ -36,11 +36,6 @@ std::string index_text(Line line) {
 std::string id_text(Line line) {
   return line.folded.is_array() ? fmt::format("{}_[{}]", raw(line.task.id.job), index_text(line))
                                 : line.task.id.text();
-}
-
-Duration time_used(Line line) {
-  const auto* attempt = current_attempt(line.task);
-  return attempt == nullptr ? Duration{} : line.task.end.value_or(wall_clock()) - attempt->start;
 }
 
 std::string stamp_text(std::optional<TimePoint> time) {
@@ -182,6 +177,15 @@ std::pair<bool, std::size_t> take_width(std::string_view& text) {
 }
 
 }  // namespace
+
+std::string queue_value(char letter, Line line) {
+  return std::ranges::find(queue_columns, letter, &QueueFormat::Column::letter)->value(line);
+}
+
+Duration time_used(Line line) {
+  const auto* attempt = current_attempt(line.task);
+  return attempt == nullptr ? Duration{} : line.task.end.value_or(wall_clock()) - attempt->start;
+}
 
 QueueFormat QueueFormat::from_letters(std::string_view format) {
   QueueFormat result;

@@ -1,17 +1,13 @@
 // The formats of `squeue`.
 #pragma once
 
-#include "core/messages/explaining.hpp"
-#include "core/messages/requests.hpp"
+#include "cli/slurm/commands.hpp"
 
 namespace rota {
 
-/// A task, or the pending tasks of an array.
-struct QueueLine {
-  TaskRow task;
-  Explanation why;
-  Indices folded;
-};
+/// What `squeue` prints for `%` and that letter.
+std::string queue_value(char letter, const QueueLine& line);
+Duration time_used(const QueueLine& line);
 
 class QueueFormat {
  public:

@@ -81,9 +81,10 @@ void add_job_refs(std::string_view text, std::vector<JobRef>& ids) {
 
 std::optional<int> run_as_slurm(int argc, char** argv) {
   using Runner = int (*)(const std::vector<std::string>&);
-  static constexpr std::array<std::pair<std::string_view, Runner>, 4> commands{
+  static constexpr std::array<std::pair<std::string_view, Runner>, 5> commands{
       {{"sbatch", sbatch_command},
        {"squeue", squeue_command},
+       {"sacct", sacct_command},
        {"scancel", scancel_command},
        {"srun", srun_command}}};
   const std::string_view path = argc > 0 ? argv[0] : "";
@@ -137,9 +138,10 @@ SlurmState slurm_state_of(const TaskRow& task) {
 }
 
 TaskFilter::TaskFilter(const Options& options, const std::vector<std::string>& ids,
-                       const std::string& states)
+                       const std::string& states, std::optional<TimePoint> since)
     : names_(listed(options, "name")),
       nodes_(listed(options, "nodelist")),
+      since_(since.value_or(ids.empty() ? wall_clock() - ended_job_age : TimePoint{})),
       has_states_(!states.empty()) {
   for (const auto& list : ids) add_job_refs(list, ids_);
   if (const auto users = listed(options, "user"); !users.empty())
@@ -167,8 +169,7 @@ bool TaskFilter::takes(const TaskRow& task) const {
 std::vector<JobRef> TaskFilter::for_each(
     Client& client, bool with_reasons,
     const std::function<void(const TaskRow&, const Explanation&)>& visit) const {
-  ListTasks request{.commands = true};
-  if (ids_.empty()) request.since = wall_clock() - ended_job_age;
+  ListTasks request{.commands = true, .since = since_};
   if (std::ranges::all_of(states_, [](const auto& state) {
         return state == "PD" || state == "R" || state == "CG";
       }))
@@ -190,6 +191,25 @@ std::vector<JobRef> TaskFilter::for_each(
       unknown.push_back(id);
     }
   }
+  return unknown;
+}
+
+std::vector<JobRef> TaskFilter::for_each_line(
+    Client& client, bool with_reasons, bool fold,
+    const std::function<void(const QueueLine&)>& visit) const {
+  std::optional<QueueLine> pending;
+  const auto flush = [&] {
+    if (pending) visit(*std::exchange(pending, std::nullopt));
+  };
+  auto unknown = for_each(client, with_reasons, [&](const TaskRow& task, const Explanation& why) {
+    if (pending && pending->task.id.job != task.id.job) flush();
+    if (!task.id.index || task.state >= State::running || !fold || !task.attempts.empty())
+      return visit({task, why, {}});
+    if (pending && *task.id.index <= pending->folded.runs.back().last()) flush();
+    if (!pending) pending = {task, why, {}};
+    pending->folded.append(*task.id.index, 1, 1);
+  });
+  flush();
   return unknown;
 }
 

@@ -12,6 +12,7 @@ std::optional<int> run_as_slurm(int argc, char** argv);
 // Each takes the words after its name, and returns the exit status.
 int sbatch_command(const std::vector<std::string>& words);
 int squeue_command(const std::vector<std::string>& words);
+int sacct_command(const std::vector<std::string>& words);
 int scancel_command(const std::vector<std::string>& words);
 int srun_command(const std::vector<std::string>& words);
 
@@ -23,17 +24,28 @@ std::string user_name();
 /// An empty path is the standard input.
 std::string read_script(const std::string& path);
 
+/// A task, or the pending tasks of an array.
+struct QueueLine {
+  TaskRow task;
+  Explanation why;
+  Indices folded;
+};
+
 /// The tasks that options such as `--name` and `--user` leave.
 class TaskFilter {
  public:
-  /// `states` is a list such as `PD,running` or `all`.
-  TaskFilter(const Options& options, const std::vector<std::string>& ids,
-             const std::string& states);
+  /// `states` is a list such as `PD,running` or `all`. Tasks that ended before `since` are left
+  /// out. Without it, that is 5 minutes ago, unless there are ids.
+  TaskFilter(const Options& options, const std::vector<std::string>& ids, const std::string& states,
+             std::optional<TimePoint> since = {});
 
   /// Returns the ids that the instance does not know.
   std::vector<JobRef> for_each(
       Client& client, bool with_reasons,
       const std::function<void(const TaskRow&, const Explanation&)>& visit) const;
+  /// The same, but with `fold` the pending tasks of an array share a line, as in Slurm.
+  std::vector<JobRef> for_each_line(Client& client, bool with_reasons, bool fold,
+                                    const std::function<void(const QueueLine&)>& visit) const;
   bool is_by_id_alone() const {
     return names_.empty() && nodes_.empty() && is_own_user_ && !has_states_;
   }
@@ -46,6 +58,7 @@ class TaskFilter {
   std::vector<std::string> names_;
   std::vector<std::string> nodes_;
   std::vector<std::string> states_;  ///< By their short names.
+  TimePoint since_;
   bool has_states_;
   bool is_own_user_ = true;
 };

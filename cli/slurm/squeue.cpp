@@ -41,21 +41,9 @@ int squeue_command(const std::vector<std::string>& words) {
 
   const auto client = connect(Invocation{}.destination());
   if (!options.has("noheader")) print(format.header());
-  std::optional<QueueLine> pending;  // Of an array, as in Slurm on one line.
-  const auto flush = [&] {
-    if (pending) print(format.text(*std::exchange(pending, std::nullopt)));
-  };
-  const auto unknown = filter.for_each(
-      *client, format.needs_reasons(), [&](const TaskRow& task, const Explanation& why) {
-        if (pending && pending->task.id.job != task.id.job) flush();
-        if (!task.id.index || task.state >= State::running || options.has("array") ||
-            !task.attempts.empty())
-          return print(format.text({task, why, {}}));
-        if (pending && *task.id.index <= pending->folded.runs.back().last()) flush();
-        if (!pending) pending = {task, why, {}};
-        pending->folded.append(*task.id.index, 1, 1);
-      });
-  flush();
+  const auto unknown =
+      filter.for_each_line(*client, format.needs_reasons(), !options.has("array"),
+                           [&](const QueueLine& line) { print(format.text(line)); });
   if (filter.ids().size() == 1 && !unknown.empty())
     throw InputError("Invalid job id specified: " + unknown[0].text());
   return 0;

@@ -91,34 +91,44 @@ std::vector<std::string> expand_hosts(std::string_view option, std::string_view 
   return hosts;
 }
 
-Duration delay_until(const std::string& text, TimePoint now) {
-  if (text == "now") return {};
-  if (text.starts_with("now+")) {
+TimePoint parse_slurm_moment(std::string_view option, const std::string& text, TimePoint now) {
+  if (text == "now") return now;
+  if (text.starts_with("now+") || text.starts_with("now-")) {
     const auto unit_at = std::min(text.find_first_not_of("0123456789", 4), text.size());
-    const auto count = parse_integer("--begin", text.substr(4, unit_at - 4), 0, 10'000'000);
+    const auto count =
+        parse_integer("--" + std::string{option}, text.substr(4, unit_at - 4), 0, 10'000'000);
     const auto unit = text.substr(unit_at);
     for (const auto& [name, length] : {std::pair<std::string, Duration>{"seconds", 1s},
                                        {"minutes", 1min},
                                        {"hours", 1h},
                                        {"days", 24h},
                                        {"weeks", 168h}}) {
-      if (name.starts_with(unit) && count <= longest_length / length) return count * length;
+      if (name.starts_with(unit) && count <= longest_length / length)
+        return now + (text[3] == '+' ? count : -count) * length;
     }
   }
   const std::time_t clock = now.time_since_epoch() / 1s;
-  for (const char* format :
-       {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d", "%H:%M:%S", "%H:%M"}) {
+  constexpr std::time_t farthest_s = longest_length / 1s;
+  for (const char* format : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d", "%H:%M:%S", "%H:%M",
+                             "today", "midnight"}) {
     std::tm time{};
     localtime_r(&clock, &time);
     time.tm_hour = time.tm_min = time.tm_sec = 0;
     const char* rest = strptime(text.c_str(), format, &time);
     if (rest == nullptr || *rest != '\0') continue;
     time.tm_isdst = -1;
-    const Duration delay = std::chrono::seconds{std::mktime(&time) - clock};
-    return std::clamp(delay < Duration{} && format[1] == 'H' ? delay + 24h : delay, Duration{},
-                      longest_length);
+    return TimePoint{
+        std::chrono::seconds{std::clamp(std::mktime(&time), std::time_t{}, clock + farthest_s)}};
   }
-  refuse_value("begin", text, "is not supported: write now+30minutes, 16:00 or 2030-01-31T16:00");
+  refuse_value(option, text, "is not supported: write now+30minutes, 16:00 or 2030-01-31T16:00");
+}
+
+Duration delay_until(const std::string& text, TimePoint now) {
+  now = std::chrono::floor<std::chrono::seconds>(now);
+  const auto delay = parse_slurm_moment("begin", text, now) - now;
+  const bool is_time_of_day = text == "midnight" || (text.find(':') != std::string::npos &&
+                                                     text.find('-') == std::string::npos);
+  return std::max<Duration>(delay < Duration{} && is_time_of_day ? delay + 24h : delay, {});
 }
 
 std::int64_t parse_gpu_count(std::string_view what, std::string_view text) {

@@ -1,4 +1,4 @@
-// Snakemake, Dask and MPICH, as they come.
+// Snakemake, Dask, Parsl and MPICH, as they come.
 #include <csignal>
 
 #include "tests/e2e/fixture.hpp"
@@ -65,9 +65,9 @@ TEST_F(WithSnakemake, AFailingRuleIsReportedAndAnInterruptCancels) {
 }
 
 TEST_F(Program, DaskScalesUpComputesAndScalesToZero) {
-  const auto python = environment_variable("ROTA_DASK_PYTHON").value_or("python3");
+  const auto python = environment_variable("ROTA_CLIENT_PYTHON").value_or("python3");
   if (run(python + " -c 'import dask_jobqueue'").status != 0)
-    GTEST_SKIP() << "needs dask-jobqueue: set ROTA_DASK_PYTHON to a Python that has it";
+    GTEST_SKIP() << "needs dask-jobqueue: set ROTA_CLIENT_PYTHON to a Python that has it";
   write("sum.py", R"(
 import os, subprocess
 from dask_jobqueue import SLURMCluster
@@ -88,6 +88,28 @@ with SLURMCluster(cores=1, memory="1GB", queue="main", account="lab", walltime="
   EXPECT_EQ(ok("ls logs | xargs"),
             "dask-worker-1.err dask-worker-1.out dask-worker-2.err dask-worker-2.out");
   EXPECT_EQ(lines("workers").at(0)["tasks"], 0);
+}
+
+TEST_F(Program, ParslFollowsItsBlockComputesAndEndsIt) {
+  const auto python = environment_variable("ROTA_CLIENT_PYTHON").value_or("python3");
+  if (run(python + " -c 'import parsl'").status != 0)
+    GTEST_SKIP() << "needs parsl: set ROTA_CLIENT_PYTHON to a Python that has it";
+  write("squares.py", R"(
+import os, sys, parsl
+from parsl.executors import HighThroughputExecutor
+from parsl.launchers import SrunLauncher
+from parsl.providers import SlurmProvider
+
+os.environ["PATH"] += ":" + os.path.dirname(sys.executable)
+provider = SlurmProvider(partition="main", account="lab", walltime="00:10:00", launcher=SrunLauncher())
+pool = HighThroughputExecutor(address="127.0.0.1", max_workers_per_node=1, provider=provider)
+with parsl.load(parsl.Config(executors=[pool], strategy_period=1, usage_tracking=0)):
+    square = parsl.python_app(lambda n: n * n)
+    print(sum(future.result() for future in [square(n) for n in range(10)]), provider.status(["1"])[0].state.name)
+)");
+  ok("rota start --cpus 2");
+  EXPECT_EQ(ok("PATH=$(rota slurm-path):$PATH " + python + " squares.py"), "285 RUNNING");
+  await_state("1", "cancelled");
 }
 
 class WithMpich : public Instance {

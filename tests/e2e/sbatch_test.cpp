@@ -1,4 +1,4 @@
-// Rota's own sbatch, squeue, scancel and srun.
+// Rota's own sbatch, squeue, scancel, sacct and srun.
 #include "tests/e2e/fixture.hpp"
 #include "tests/support/slurm.hpp"
 
@@ -88,6 +88,31 @@ TEST_F(AsSlurm, SqueueAndScancelAnswerAsClientsExpect) {
   EXPECT_EQ(slurm("squeue -h -n sweep -o %i"), "2_0\n2_1");
   slurm("scancel --me; rota wait || true");
   EXPECT_EQ(slurm("squeue -h; squeue -h -t CA -o %i | wc -l"), "7");
+}
+
+TEST_F(AsSlurm, SacctGivesWhatCameOfEachJob) {
+  ok("rota start --cpus 2 --name n1");
+  slurm(
+      "sbatch -W -J a-rather-long-name -c 2 --mem 1G -t 90 --wrap 'exit 3' || true; sbatch -W -J "
+      "killed "
+      "--wrap 'kill -9 $$' || true;"
+      "sbatch -H -J sweep -a 1-3 --wrap true; scancel 3_1");
+  EXPECT_EQ(slurm("sacct -j 1 | sed 's/$/./'"),
+            "JobID           JobName  Partition    Account  AllocCPUS      State ExitCode .\n"
+            "------------ ---------- ---------- ---------- ---------- ---------- -------- .\n"
+            "1            a-rather-+       rota                     2     FAILED      3:0 .");
+  EXPECT_EQ(slurm("sacct -nPb -S now-1hour"),
+            "1|FAILED|3:0\n2|FAILED|0:9\n3_1|CANCELLED|0:0\n3_[2-3]|PENDING|0:0");
+  EXPECT_EQ(slurm("sacct -X --noheader --format=jobid,state%20 --job 2,99 | tr -s ' ' ."),
+            "2.FAILED.");
+  EXPECT_EQ(slurm("sacct -p -j 1 -o timelimit,node,AllocTRES,reqmem"),
+            "Timelimit|NodeList|AllocTRES|ReqMem|\n01:30:00|n1|cpu=2,mem=1024M,node=1|1G|");
+  EXPECT_EQ(slurm("sacct -nP -S now-1hour -s CA,PD -o start,elapsed"),
+            "None|00:00:00\nUnknown|00:00:00");
+  EXPECT_EQ(slurm("sacct -nP -S now+1hour -o jobid; sacct -n -S now-2days -E now-1hour"),
+            "3_[2-3]");
+  EXPECT_THAT(refused("sacct -o jobid,elasped"), HasSubstr("Elapsed"));
+  EXPECT_THAT(refused("sacct -S yesterday"), HasSubstr("--starttime"));
 }
 
 TEST_F(AsSlurm, ASignalWithoutBGoesToTheStepsAlone) {
