@@ -162,7 +162,7 @@ class AccountTable {
   }
 
   std::string header() const {
-    const auto names = fill([](const AccountColumn& column) { return std::string{column.name}; });
+    auto names = fill([](const AccountColumn& column) { return std::string{column.name}; });
     if (is_parsable_) return names;
     return names + fill([](const AccountColumn& column) {
              return std::string(static_cast<std::size_t>(std::abs(column.width)), '-');
