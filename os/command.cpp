@@ -31,20 +31,22 @@ std::string content_of(const Fd& file) {
 
 }  // namespace
 
-std::optional<std::string> find_program(const std::string& name) {
+std::optional<std::string> find_program(const std::string& name, StandIns stand_ins) {
   std::istringstream folders{environment_variable("PATH").value_or("/usr/bin:/bin")};
   for (std::string folder; std::getline(folders, folder, ':');) {
     const auto path = Path{folder.empty() ? "." : folder} / name;
     std::error_code error;
     if (access(path.c_str(), X_OK) != 0 || !is_regular_file(path, error)) continue;
-    if (name == "rota" || canonical(path, error).filename() != "rota") return path;
+    if (stand_ins == StandIns::count || name == "rota" ||
+        canonical(path, error).filename() != "rota")
+      return path;
   }
   return std::nullopt;
 }
 
 std::string output_of(Command command) {
   const auto name = command.words.at(0);
-  const auto path = find_program(name);
+  const auto path = find_program(name, StandIns::do_not_count);
   if (!path) throw Error(name + " is not on the PATH (those of `rota slurm-path` do not count)");
   command.words[0] = *path;
   const auto [in, out, err] =

@@ -16,11 +16,13 @@ struct Command {
   Duration patience = endless;
 };
 
-/// The first file of that name on the PATH that can be run. It passes over Rota's own stand-ins for
-/// Slurm's commands, which are links to `rota`.
-std::optional<std::string> find_program(const std::string& name);
+/// Rota's own stand-ins for Slurm's commands, which are links to `rota`.
+enum class StandIns : bool { count, do_not_count };
+/// The first file of that name on the PATH that can be run.
+std::optional<std::string> find_program(const std::string& name,
+                                        StandIns stand_ins = StandIns::count);
 /// What it printed. If it is missing, fails or takes too long, throws an `Error` with its own
-/// words.
+/// words. It never runs a stand-in.
 std::string output_of(Command command);
 
 }  // namespace rota

@@ -8,6 +8,7 @@
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "os/command.hpp"
+#include "os/files.hpp"
 #include "os/system.hpp"
 
 namespace rota {
@@ -66,8 +67,24 @@ BatchContext context_of(Client& client) {
                   });
     return ids;
   };
-  return {Submitter::current(), host_name(),    user_name(),
-          wall_clock(),         largest_worker, unfinished_named};
+  return {Submitter::current(),
+          host_name(),
+          user_name(),
+          wall_clock(),
+          largest_worker,
+          unfinished_named,
+          {std::filesystem::directory_iterator{library_folder() / "slurm"},
+           std::filesystem::directory_iterator{}}};
+}
+
+/// Or two jobs that are submitted together would each find no other of their name.
+Fd await_turn(const Options& options, const Destination& instance) {
+  Fd lock;
+  if (options.get("dependency").value_or("").find("singleton") != std::string::npos)
+    wait_until([&] {
+      return static_cast<bool>(lock = try_lock(Folder{instance.folder}.locks() / "singleton"));
+    });
+  return lock;
 }
 
 /// The highest exit code of its tasks, and 1 for one that ended in another way.
@@ -99,8 +116,10 @@ int sbatch_command(const std::vector<std::string>& words) {
   for (const auto& [name, value] : typed.entries()) options.add(name, value);
 
   const auto client = connect(Invocation{}.destination());
+  auto turn = await_turn(options, client->destination());
   const auto id = submit_jobs(
       *client, {make_batch_job(options, std::move(script), context_of(*client))}, false);
+  turn.close();
   if (options.has("parsable") || !options.has("quiet"))
     print(fmt::format("{}{}\n", options.has("parsable") ? "" : "Submitted batch job ", raw(id)));
   flush_output();

@@ -27,13 +27,15 @@ SlurmFlags srun_flags() {
             "chdir/D= cpus-per-task/c= error/e= exact exclusive? export= gpus/G= gpus-per-node= "
             "gpus-per-task= gres= help/h input/i= "
             "kill-on-bad-exit/K? label/l nodes/N= ntasks/n= ntasks-per-node= output/o= "
-            "overcommit/O overlap version/V");
+            "overcommit/O overlap tasks-per-node= version/V");
   add_flags(flags, SlurmFlag::Use::ignored,
-            "account/A= cpu-bind= cpu_bind= distribution/m= gpu-bind= hint= job-name/J= mem= "
+            "account/A= comment= cpu-freq= cpus-per-gpu= jobid= ntasks-per-core= oversubscribe/s "
+            "preserve-env/E qos/q= relative/r= whole "
+            "cpu-bind= cpu_bind= distribution/m= gpu-bind= hint= job-name/J= mem= "
             "mem-bind= mem-per-cpu= mpi= nodelist/w= "
             "partition/p= quiet/Q threads-per-core= unbuffered/u verbose/v wait/W=");
   add_flags(flags, SlurmFlag::Use::refused,
-            "epilog= multi-prog prolog= pty signal= task-epilog= task-prolog= time/t=");
+            "epilog= multi-prog open-mode= prolog= pty signal= task-epilog= task-prolog= time/t=");
   return flags;
 }
 
@@ -43,7 +45,7 @@ class Step {
     if (parse_integer("--nodes", split(options.get("nodes").value_or("1"), '-').front(), 1,
                       INT32_MAX) > 1)
       throw InputError("--nodes above 1 is not supported by Rota: the job has one worker");
-    tasks_ = count({"ntasks", "ntasks-per-node"}, "SLURM_NTASKS");
+    tasks_ = count({"ntasks", "ntasks-per-node", "tasks-per-node"}, "SLURM_NTASKS");
     const auto devices = environment_variable("CUDA_VISIBLE_DEVICES").value_or("");
     if (!devices.empty())
       std::ranges::for_each(split(devices, ','), [&](auto name) { job_gpus_.emplace_back(name); });
@@ -148,7 +150,8 @@ int srun_command(const std::vector<std::string>& words) {
   const auto meeting_place = environment_variable("ROTA_STEPS");
   const auto job = environment_variable("SLURM_JOB_ID");
   const bool is_in_a_script = meeting_place && job && job == environment_variable("ROTA_JOB_ID");
-  if (const auto real = is_in_a_script ? std::nullopt : find_program("srun")) {
+  if (const auto real =
+          is_in_a_script ? std::nullopt : find_program("srun", StandIns::do_not_count)) {
     auto command = words;
     command.insert(command.begin(), *real);
     execv(real->c_str(), c_strings(command).data());

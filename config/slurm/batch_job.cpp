@@ -19,6 +19,14 @@ constexpr std::int64_t bytes_in_a_mib = std::int64_t{1} << 20U;
 /// Slurm's `KillWait`.
 constexpr Duration slurm_grace = 30s;
 
+bool is_for_a_login_shell(std::string_view script) {
+  const auto words = split(script.substr(0, script.find('\n')), ' ');
+  return std::ranges::any_of(words, [](std::string_view word) {
+    return word == "--login" || (word.starts_with('-') && !word.starts_with("--") &&
+                                 word.find('l') != std::string_view::npos);
+  });
+}
+
 class BatchJobMaker {
  public:
   BatchJobMaker(const Options& options, const BatchContext& context)
@@ -35,6 +43,7 @@ class BatchJobMaker {
     job_.cwd = options_.get("chdir").value_or("");
     job_.hold = options_.has("hold");
     job_.requeue = last_of({"requeue", "no-requeue"}).first != "no-requeue";
+    if (is_for_a_login_shell(script.text)) keep_stand_ins();
     job_.script = share(std::move(script.text));
     if (const auto begin = options_.get("begin")) job_.delay = delay_until(*begin, context_.now);
     set_size();
@@ -65,6 +74,19 @@ class BatchJobMaker {
   template <class Value>
   void set(std::string_view name, const Value& value) {
     variables_.append(fmt::format("SLURM_{}={}", name, value)).push_back('\0');
+  }
+
+  /// The profile may reset the PATH, but leaves the functions that bash finds in its environment.
+  void keep_stand_ins() {
+    for (const auto& program : context_.stand_ins) {
+      variables_
+          .append(fmt::format(R"(BASH_FUNC_{0}%%=() {{ "$ROTA_SLURM_PATH"/{0} "$@"; }})",
+                              program.filename().string()))
+          .push_back('\0');
+    }
+    if (!context_.stand_ins.empty())
+      variables_.append("ROTA_SLURM_PATH=" + context_.stand_ins[0].parent_path().string())
+          .push_back('\0');
   }
 
   std::int64_t count_tasks() {
@@ -171,6 +193,7 @@ class BatchJobMaker {
     auto text = options_.get("array");
     if (!text) return;
     std::erase_if(*text, [](char letter) { return letter == '[' || letter == ']'; });
+    if (text->ends_with("%0")) text->resize(text->size() - 2);
     auto array = parse_array("--array", *text);
     job_.indices = std::move(array.indices);
     job_.max_running = array.max_running;

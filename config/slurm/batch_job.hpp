@@ -1,6 +1,7 @@
 // From the options of `sbatch` to a job.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 
 #include "config/job_options.hpp"
@@ -21,6 +22,7 @@ struct BatchContext {
   TimePoint now{};
   std::function<Resources()> largest_worker;
   std::function<std::vector<JobId>(const std::string&)> unfinished_named;
+  std::vector<std::filesystem::path> stand_ins;  ///< For Slurm's commands.
 };
 
 /// Of two options for one thing, the later counts. Throws `InputError`.

@@ -93,6 +93,7 @@ std::vector<std::string> expand_hosts(std::string_view option, std::string_view 
 
 TimePoint parse_slurm_moment(std::string_view option, const std::string& text, TimePoint now) {
   if (text == "now") return now;
+  if (text == "tomorrow") return parse_slurm_moment(option, "today", now + 24h);
   if (text.starts_with("now+") || text.starts_with("now-")) {
     const auto unit_at = std::min(text.find_first_not_of("0123456789", 4), text.size());
     const auto count =

@@ -24,7 +24,7 @@ std::int64_t parse_gpu_count(std::string_view what, std::string_view text);
 Resources parse_gres(std::string_view list);
 /// `a,b` or `n[01-03,7]`.
 std::vector<std::string> expand_hosts(std::string_view option, std::string_view list);
-/// `now`, `now+90`, `now-2hours`, `today`, `midnight`, today's `HH:MM[:SS]` or
+/// `now`, `now+90`, `now-2hours`, `today`, `midnight`, `tomorrow`, today's `HH:MM[:SS]` or
 /// `YYYY-MM-DD[THH:MM[:SS]]`.
 TimePoint parse_slurm_moment(std::string_view option, const std::string& text, TimePoint now);
 /// For `--begin`, where a time of day that has passed is tomorrow's.

@@ -115,6 +115,27 @@ TEST_F(AsSlurm, SacctGivesWhatCameOfEachJob) {
   EXPECT_THAT(refused("sacct -S yesterday"), HasSubstr("--starttime"));
 }
 
+TEST_F(AsSlurm, ALoginShellAChildAndRanksFindThemToo) {
+  write("job", "#!/bin/bash -l\nPATH=/nowhere\nsrun /bin/echo step >said\n");
+  ok("rota start --cpus 1");
+  slurm("sbatch -W job");
+  EXPECT_EQ(read("said"), "step\n");
+  // In place of a real one, which may be installed.
+  const std::string decoy =
+      "mkdir -p decoy; ln -sf /bin/false decoy/sbatch; PATH=$(rota slurm-path):$PWD/decoy:$PATH; ";
+  ok(decoy + "rota nest --name a --wait -- sbatch -o inner --wrap 'echo inside'");
+  EXPECT_EQ(read("inner"), "inside\n");
+  EXPECT_THAT(ok(decoy + "rota run --ranks 1 -- sbatch -V"), HasSubstr("Rota"));
+}
+
+TEST_F(AsSlurm, SingletonsThatAreSubmittedTogetherTakeTurns) {
+  ok("rota start --cpus 8");
+  slurm(
+      "for n in {1..8}; do sbatch -QW -J one -d singleton --wrap 'mkdir held && sleep 0.05 && "
+      "rmdir held' & done; wait");
+  EXPECT_EQ(status()["jobs"]["completed"], 8);
+}
+
 TEST_F(AsSlurm, ASignalWithoutBGoesToTheStepsAlone) {
   write("step", "trap 'echo step; exit' USR2\nsleep 1000 & wait\n");
   ok("rota start --cpus 1");
