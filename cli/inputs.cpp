@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <map>
 
 #include "cli/terminal.hpp"
@@ -68,24 +69,24 @@ class InputFinder {
 /// Returns a warning if it is all of them, and then leaves the job to whichever may join.
 std::string avoid_small_disks(const WorkerList& workers, std::int64_t input_bytes,
                               Request& request) {
-  Selector others{"name", {}, true};
+  std::int64_t too_small_bytes = 0;
   bool is_any_left = false;
   for (const auto& worker : workers.rows) {
     const auto& info = worker.info;
-    if (!info.capacity.covers(request.each) || !request.rules->admits(info.labels, info.taints))
-      continue;
-    const bool is_too_small =
-        info.capacity.disk_bytes > 0 && info.capacity.disk_bytes < input_bytes;
-    is_too_small ? others.values.push_back(info.name) : void(is_any_left = true);
+    if (!request.suits(info.capacity) || !request.rules->admits(info.labels, info.taints)) continue;
+    const auto bytes = info.capacity.disk_bytes;
+    bytes > 0 && bytes < input_bytes ? void(too_small_bytes = std::max(too_small_bytes, bytes))
+                                     : void(is_any_left = true);
   }
-  if (others.values.empty()) return {};
+  if (too_small_bytes == 0) return {};
   if (!is_any_left)
     return fmt::format(
         "a task's inputs take {}, and no worker that could run it has that much disk",
         size_text(input_bytes));
-  auto rules = *request.rules;
-  rules.require.push_back(std::move(others));
-  request.rules = SharedRules{std::move(rules)};
+  // Rounded down, so that jobs with much the same inputs share a shape.
+  const auto rounded =
+      static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(input_bytes)));
+  request.worker_disk_bytes = std::max(rounded, too_small_bytes + 1);
   return {};
 }
 

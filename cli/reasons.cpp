@@ -65,7 +65,7 @@ std::string misfit_text(const Request& request, const Explanation& why) {
                     why.workers_with_room > 0 ? "too many of the" : "the", why.barred_worker);
   } else if (why.workers_with_room > 0) {
     text = fmt::format("it needs {} workers with {} each, and only {} can hold that", request.nodes,
-                       resources_text(request.each),
+                       resources_text(request.least_worker()),
                        counted(static_cast<std::int64_t>(why.workers_with_room), "worker"));
   } else if (!why.ending_worker.empty()) {
     text = fmt::format(
@@ -73,8 +73,10 @@ std::string misfit_text(const Request& request, const Explanation& why) {
         "as {}",
         duration_text(request.planned()), why.ending_worker);
   } else if (!why.worker.empty()) {
-    text = fmt::format("it needs {}, and the closest worker, {}, has {} in all",
-                       amounts_text(request.each, why.lacking), why.worker,
+    const bool is_for_inputs = why.available.covers(request.each);
+    text = fmt::format("{} {}, and the closest worker, {}, has {} in all",
+                       is_for_inputs ? "its inputs need" : "it needs",
+                       amounts_text(request.least_worker(), why.lacking), why.worker,
                        amounts_text(why.available, why.lacking));
   } else {
     text = why.closed_workers.empty() ? "there is no worker (`rota worker` runs one)"

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <set>
 #include <sstream>
 #include <vector>
 
@@ -40,6 +41,7 @@ std::int64_t bytes_below(const Path& folder) {
   namespace fs = std::filesystem;
   constexpr std::int64_t block_bytes = 512;
   std::int64_t bytes = 0;
+  std::set<ino_t> linked;
   for (std::vector<Path> rest{folder}; !rest.empty();) {
     std::error_code error;
     fs::directory_iterator entry{rest.back(), error};
@@ -47,7 +49,8 @@ std::int64_t bytes_below(const Path& folder) {
       struct stat facts {};
       if (lstat(entry->path().c_str(), &facts) != 0) continue;
       if (S_ISDIR(facts.st_mode)) rest.push_back(entry->path());
-      if (S_ISREG(facts.st_mode)) bytes += std::min(facts.st_size, facts.st_blocks * block_bytes);
+      if (S_ISREG(facts.st_mode) && (facts.st_nlink == 1 || linked.insert(facts.st_ino).second))
+        bytes += std::min(facts.st_size, facts.st_blocks * block_bytes);
     }
   }
   return bytes;

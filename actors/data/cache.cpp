@@ -40,6 +40,11 @@ bool copy_content(const Fd& from, const Fd& to, std::int64_t bytes, const Leash&
 
 }  // namespace
 
+std::string too_large_text(std::int64_t input_bytes, std::int64_t disk_bytes) {
+  return fmt::format("its inputs take {}, and the worker has {} of disk", size_text(input_bytes),
+                     size_text(disk_bytes));
+}
+
 Cache::Lease::~Lease() {
   const std::lock_guard lock{cache_.mutex_};
   cache_.line_.remove(this);
@@ -49,6 +54,7 @@ Cache::Lease::~Lease() {
   for (const auto& [digest, entry] : entries_) --entry->users;
   cache_.held_bytes_ -= held_bytes_;
   cache_.promised_bytes_ -= promised_bytes_;
+  cache_.expected_bytes_ -= expected_bytes_;
   --cache_.leases_;
   if (phase_ == Phase::vacated) --cache_.vacated_;
   cache_.settle();
@@ -62,7 +68,7 @@ void Cache::Lease::take(const std::vector<const FileEntry*>& files, std::int64_t
   for (;;) {
     if (files.empty() || !sandbox.may_wait || cache_.line_.front() == this) {
       cache_.measure_disk(sandbox.worker_disk_bytes);
-      if (try_to_take(files, grant_bytes, sandbox.may_wait)) break;
+      if (try_to_take(files, grant_bytes, sandbox)) break;
     }
     const Busy idle{std::nullopt};
     cache_.changed_.wait_for(lock, Leash::interval);
@@ -74,7 +80,7 @@ void Cache::Lease::take(const std::vector<const FileEntry*>& files, std::int64_t
 }
 
 bool Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
-                               bool may_wait) {
+                               const Sandbox& sandbox) {
   auto& cache = cache_;
   std::int64_t copies = 0;
   std::int64_t originals = 0;  // That nobody else is reading.
@@ -87,23 +93,26 @@ bool Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files, std::
       originals += file->bytes;
   }
   const auto needed = cache.read_bytes_ + cache.held_bytes_ + copies;
-  const auto room = share_for_inputs(cache.disk_bytes_);
-  if (cache.leases_ == 0 && copies > cache.disk_bytes_) {
-    throw Error(fmt::format("its inputs take {}, and the worker has {} of disk", size_text(copies),
-                            size_text(cache.disk_bytes_)));
-  }
+  const auto room =
+      std::min(share_for_inputs(cache.disk_bytes_), cache.real_disk_bytes_ - cache.expected_bytes_);
+  const auto expected = sandbox.known_disk_bytes > 0 ? sandbox.known_disk_bytes : copies;
+  if (cache.leases_ == 0 && copies > cache.disk_bytes_)
+    throw Error(too_large_text(copies, cache.disk_bytes_));
   // Another task's copying is soon over, and may spare this one the bypass.
   const bool must_wait =
-      cache.leases_ > 0 && copies > 0 && needed + (cache.read_bytes_ > 0 ? originals : 0) > room;
+      cache.leases_ > 0 &&
+      ((copies > 0 && needed + (cache.read_bytes_ > 0 ? originals : 0) > room) ||
+       (expected > 0 && needed + cache.expected_bytes_ + expected > cache.real_disk_bytes_));
   const bool outputs_are_in_the_way =
       cache.vacated_ >= cache.most_vacated_ ||
       (cache.vacated_ > 0 && needed + cache.promised_bytes_ + grant_bytes > cache.disk_bytes_);
-  if (may_wait && (must_wait || outputs_are_in_the_way)) return false;
+  if (sandbox.may_wait && (must_wait || outputs_are_in_the_way)) return false;
 
   phase_ = Phase::copying;
   ++cache.leases_;
   cache.held_bytes_ += held_bytes_ = copies;
   cache.promised_bytes_ += promised_bytes_ = grant_bytes;
+  cache.expected_bytes_ += expected_bytes_ = expected;
   bypasses_cache_ = needed + originals > room;
   for (const auto* file : files) {
     if (!bypasses_cache_ && !entries_.contains(file->digest))
@@ -190,6 +199,7 @@ void Cache::Lease::on_vacated(std::int64_t bytes) {
   ++cache_.vacated_;
   cache_.held_bytes_ += bytes - std::exchange(held_bytes_, bytes);
   cache_.promised_bytes_ -= std::exchange(promised_bytes_, 0);
+  cache_.expected_bytes_ -= std::exchange(expected_bytes_, 0);
 }
 
 Path Cache::path_of(const Entry& entry) const {
@@ -245,6 +255,9 @@ void Cache::measure_disk(std::int64_t declared_bytes) {
   // What is promised to files under way is both counted and still free, so only a lull shows more.
   const auto known = read_bytes_ > 0 && disk_bytes_ > 0 ? std::min(real, disk_bytes_) : real;
   disk_bytes_ = declared_bytes > 0 ? std::min(declared_bytes, known) : known;
+  // Any part of what the tasks hold, read or will write may be on the disk by now.
+  real_disk_bytes_ =
+      std::clamp(real_disk_bytes_, real - held_bytes_ - read_bytes_, real + expected_bytes_);
 }
 
 void Cache::settle() {
@@ -257,7 +270,8 @@ void Cache::settle() {
     }
   };
   const auto crowds_sandboxes = [&] {
-    return cached_bytes_ + held_bytes_ > share_for_inputs(disk_bytes_);
+    return cached_bytes_ + held_bytes_ >
+           std::min(share_for_inputs(disk_bytes_), real_disk_bytes_ - expected_bytes_);
   };
   evict(
       [&] {

@@ -11,6 +11,8 @@
 
 namespace rota {
 
+std::string too_large_text(std::int64_t input_bytes, std::int64_t disk_bytes);
+
 /// A worker's inputs by content, and the accounts of the disk that they share with the sandboxes.
 /// Tasks get copies, so none can change what the next one reads. For any number of threads.
 class Cache {
@@ -46,7 +48,7 @@ class Cache {
     enum class Phase : std::uint8_t { none, copying, running, vacated };
 
     bool try_to_take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
-                     bool may_wait);
+                     const Sandbox& sandbox);
     void stop_reading();
 
     Cache& cache_;
@@ -54,6 +56,7 @@ class Cache {
     bool bypasses_cache_ = false;
     std::int64_t held_bytes_ = 0;
     std::int64_t promised_bytes_ = 0;
+    std::int64_t expected_bytes_ = 0;
     std::unordered_map<std::string, std::shared_ptr<Entry>> entries_;
   };
 
@@ -97,11 +100,14 @@ class Cache {
   CacheNews news_;
   std::list<const Lease*> line_;  ///< Those that wait for room.
 
-  std::int64_t disk_bytes_ = 0;  ///< For the cache and the sandboxes together.
+  std::int64_t disk_bytes_ = 0;       ///< For the cache and the sandboxes together.
+  std::int64_t real_disk_bytes_ = 0;  ///< The same, whatever the worker declares.
   std::int64_t cached_bytes_ = 0;
   std::int64_t read_bytes_ = 0;      ///< Of those, what has readers, and so must stay.
   std::int64_t held_bytes_ = 0;      ///< In sandboxes: inputs, or all that an ended task has left.
   std::int64_t promised_bytes_ = 0;  ///< The disk that running tasks were granted.
+  /// What they will really write: what their jobs are known to, or else as much as they read.
+  std::int64_t expected_bytes_ = 0;
   std::size_t leases_ = 0;
   std::int64_t vacated_ = 0;
   /// While this many tasks have outputs to send, no more get a sandbox.

@@ -14,6 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int most_links = 40;
+
 bool is_a_folder(const Path& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
@@ -25,6 +27,9 @@ Path target_of(const Upload::Output& output) {
   const bool is_folder = output.entries.front().is_folder;
   if (output.path.ends_with('/') || (!is_folder && is_a_folder(target))) target /= output.name;
   std::error_code error;
+  // `weakly_canonical` would stop at a link whose target is yet to be made.
+  for (int links = 0; links < most_links && fs::is_symlink(target, error); ++links)
+    target = target.parent_path() / fs::read_symlink(target, error);
   const auto real = fs::weakly_canonical(target, error);
   if (!error) target = real;
   return target;
@@ -92,8 +97,11 @@ void Drafts::add(const Upload::Output& output, mode_t umask) {
   // Now, so that none is put in place if another cannot be.
   for (const auto& entry : std::span{entries}.first(merges ? entries.size() : 1))
     check_room_for(entry.is_folder, path_of_entry(target, entry));
-  if (!entries.front().is_folder && !targets_.insert(target).second)
-    throw Error("two outputs would both be " + quoted_path(target));
+  for (const auto& entry : entries) {
+    if (const auto path = path_of_entry(target, entry);
+        !entry.is_folder && !targets_.insert(path).second)
+      throw Error("two outputs would both be " + quoted_path(path));
+  }
   const auto beside = merges ? target : target.parent_path();
   make_folders(beside, umask);
   const auto name = fmt::format("{}{:016x}", draft_prefix, random_id());

@@ -184,8 +184,8 @@ std::optional<Result> SandboxFolder::fill() {
     }
   });
   if (!setback) return std::nullopt;
-  const bool is_lasting = setback->kind == Setback::Kind::lasting;
-  return Result{.outcome = is_lasting ? Outcome::missing_input : Outcome::transfer_failed,
+  const bool is_missing = setback->kind == Setback::Kind::lasting && figures_.oversize_bytes == 0;
+  return Result{.outcome = is_missing ? Outcome::missing_input : Outcome::transfer_failed,
                 .message = setback->message};
 }
 
@@ -197,15 +197,20 @@ void SandboxFolder::try_to_fill(bool afresh) {
   const auto files = lay_out(files_->inputs, list, path_);
   std::vector<const FileEntry*> entries(files.size());
   std::ranges::transform(files, entries.begin(), &Courier::Wanted::entry);
+  input_bytes_ = 0;
+  for (const auto* entry : entries) input_bytes_ += entry->bytes;
+  if (const auto disk = files_->worker_disk_bytes; disk > 0 && input_bytes_ > disk) {
+    figures_.oversize_bytes = input_bytes_;
+    throw Trouble{Setback::Kind::lasting, too_large_text(input_bytes_, disk)};
+  }
   auto& lease = lease_.emplace(workspace_.cache());
   lease.take(entries, grant_bytes_, *files_, leash_);
 
   std::vector<Courier::Wanted> wanted;
-  input_bytes_ = figures_.fetched_bytes = 0;
+  figures_.fetched_bytes = 0;
   for (const auto& file : files) {
     const auto place = lease.bypasses_cache() ? file.destination : lease.claim(*file.entry);
     if (place) wanted.push_back({file.source, file.entry, *place});
-    input_bytes_ += file.entry->bytes;
     figures_.fetched_bytes += place ? file.entry->bytes : 0;
   }
   courier.fetch(wanted, [&](const Courier::Wanted& file, const Fd& written) {

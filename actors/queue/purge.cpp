@@ -9,7 +9,7 @@ namespace {
 
 /// A page is one transaction, which must be short, and on a full disk must fit the reserve.
 constexpr std::int64_t most_tasks = 2'000;
-constexpr int most_looked_at = 20'000;
+constexpr int most_jobs_to_judge = 20'000;
 
 /// The first of the `keep` newest ended jobs.
 JobId first_kept(Store& store, std::int64_t keep) {
@@ -40,7 +40,7 @@ void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
   auto job = store.next_job(request.from, false);
   for (int looked_at = 0; job && job->id < past;
        job = store.next_job(JobId{raw(job->id) + 1}, false)) {
-    if (tasks >= most_tasks || ++looked_at > most_looked_at) {
+    if (tasks >= most_tasks || ++looked_at > most_jobs_to_judge) {
       lookup.more = job->id;
       return;
     }

@@ -19,7 +19,9 @@ struct Sandbox {
   /// Not a rank among several: those that wait for each other could hold the room that they wait
   /// for.
   bool may_wait = true;
-  ROTA_FIELDS(home, inputs, outputs, worker_disk_bytes, worker_cpus, may_wait)
+  /// What its job states or has learned that it writes; 0 if that is unknown, or only a share.
+  std::int64_t known_disk_bytes = 0;
+  ROTA_FIELDS(home, inputs, outputs, worker_disk_bytes, worker_cpus, may_wait, known_disk_bytes)
 };
 
 struct Spawn {

@@ -81,7 +81,9 @@ struct Staged {
   std::int64_t cached_bytes = 0;  ///< Of inputs that the worker had already.
   std::int64_t sent_bytes = 0;
   std::int64_t peak_disk_bytes = 0;  ///< Beyond its inputs.
-  ROTA_FIELDS(input_time, output_time, fetched_bytes, cached_bytes, sent_bytes, peak_disk_bytes)
+  std::int64_t oversize_bytes = 0;   ///< What its inputs take, if the worker has less disk.
+  ROTA_FIELDS(input_time, output_time, fetched_bytes, cached_bytes, sent_bytes, peak_disk_bytes,
+              oversize_bytes)
 };
 
 }  // namespace rota

@@ -62,6 +62,8 @@ struct Request {
   /// starts.
   bool guess_mem = false;
   bool guess_disk = false;
+  /// For its inputs, a worker must have this much disk in all. None of it is reserved.
+  std::int64_t worker_disk_bytes = 0;
 
   /// How long the task can hold its resources.
   Duration planned() const { return limit == endless ? endless : limit + grace; }
@@ -72,14 +74,21 @@ struct Request {
     return worker_ends == never || limit == endless ? worker_ends : worker_ends - planned();
   }
   bool is_sound() const;
+  /// Whether a worker of that size could hold one node. A disk of 0 is whatever is free.
+  bool suits(const Resources& capacity) const {
+    return capacity.covers(each) &&
+           (capacity.disk_bytes == 0 || capacity.disk_bytes >= worker_disk_bytes);
+  }
+  /// The smallest worker with a known disk that does.
+  Resources least_worker() const { return most_of(each, {.disk_bytes = worker_disk_bytes}); }
   /// Whether a child of this size could run a task of that one.
-  bool holds(const Request& task) const { return each.covers(task.each) && nodes >= task.nodes; }
+  bool holds(const Request& task) const { return task.suits(each) && nodes >= task.nodes; }
   /// How many such tasks it could run at once.
   std::int64_t slots_for(const Request& task) const;
   std::int64_t all_cpus_milli() const { return each.cpus_milli * nodes; }
 
   auto operator<=>(const Request&) const = default;
-  ROTA_FIELDS(each, nodes, limit, grace, pin, rules, guess_mem, guess_disk)
+  ROTA_FIELDS(each, nodes, limit, grace, pin, rules, guess_mem, guess_disk, worker_disk_bytes)
 };
 
 /// Ordinals of cores or GPUs, from 0 on each worker.

@@ -151,10 +151,10 @@ Finding Examiner::explain_conflict(const Shape& shape, const Workers& crowded) c
 Finding Examiner::explain_misfit(const Shape& shape) const {
   Explanation result{Reason::no_worker_fits};
   result.workers_with_room = timeline_.candidates(shape);
-  const auto& need = shape.request.each;
+  const auto need = shape.request.least_worker();
   for (const auto& worker : timeline_.workers()) {
     const auto& capacity = timeline_.capacity_of(*worker);
-    if (capacity.covers(need)) {
+    if (shape.request.suits(capacity)) {
       if (!shape.request.rules->admits(worker->labels, timeline_.taints_of(*worker))) continue;
       if (worker->open && timeline_.now() > shape.request.latest_start(worker->ends))
         result.ending_worker = worker->name;
@@ -168,7 +168,8 @@ Finding Examiner::explain_misfit(const Shape& shape) const {
   }
   if (!result.worker.empty()) result.lacking = result.available.lacking(need);
   add_objection(
-      shape, [&](const Worker& worker) { return timeline_.capacity_of(worker).covers(need); },
+      shape,
+      [&](const Worker& worker) { return shape.request.suits(timeline_.capacity_of(worker)); },
       result);
   if (result.constraint.starts_with("--with")) result.reason = Reason::constraint;
   return {std::move(result)};

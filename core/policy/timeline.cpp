@@ -27,8 +27,7 @@ Need need_on(const Resources& capacity, const Resources& each) {
 }
 
 Need need_on(const Resources& capacity, const Taints& taints, const Request& request) {
-  const bool could_hold =
-      capacity.covers(request.each) && request.rules->untolerated(taints) == nullptr;
+  const bool could_hold = request.suits(capacity) && request.rules->untolerated(taints) == nullptr;
   return could_hold ? need_on(capacity, request.each) : Need{};
 }
 

@@ -197,7 +197,9 @@ void Queue::conclude(Running&& attempt, const Result& result, Outbox& out) {
 
   auto history = jobs_.history(task);
   if (result.outcome != Outcome::unstarted) history.attempts = row.number;
-  const bool gets_more = raise_guess(job, task.position, row.request, result);
+  const bool gets_more = raise_guess(job, task.position, row.request, result) ||
+                         (!job.flags.cancelling.contains(task.position) &&
+                          seek_larger_disk(job, row.request, result, out));
   const auto fate = gets_more ? Fate{} : decide(job, task.position, result, history);
   if (job.options().size && fate.state != State::pending) learn_from(job, task.position, result);
   row.result = result;

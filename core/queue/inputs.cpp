@@ -1,5 +1,5 @@
-// The inputs of a job with dependencies may be made by those, so they are looked for only as its
-// tasks become ready.
+// What is learned of a job's inputs after its submission. Its dependencies may make them, so they
+// are looked for only as its tasks become ready.
 #include "core/queue/queue.hpp"
 
 namespace rota {
@@ -54,6 +54,19 @@ void Queue::on_inputs_found(const InputsFound& answer, Outbox& out) {
   }
   jobs_.stir(*job);
   must_lend_ = true;
+}
+
+bool Queue::seek_larger_disk(Job& job, const Request& granted, const Result& result, Outbox& out) {
+  const auto bytes = result.staged ? result.staged->oversize_bytes : 0;
+  if (bytes <= granted.worker_disk_bytes || job.options().origin) return false;
+  auto options = job.options();
+  options.request.worker_disk_bytes = std::max(options.request.worker_disk_bytes, bytes);
+  if (!describe_misfit(options.request).empty()) return false;
+  if (options == job.options()) return true;
+  Withdrawal withdrawal{.verb = Verb::update};
+  change_options(job, std::move(options), withdrawal);
+  withdraw(std::move(withdrawal), out);
+  return true;
 }
 
 }  // namespace rota

@@ -136,6 +136,8 @@ class Queue : public Machine {
   void review_sizes(Outbox& out);
   /// Returns whether the task has outgrown a guess, and can have more.
   bool raise_guess(Job& job, Position position, const Request& granted, const Result& result);
+  /// Returns whether the task's inputs were too large for its worker, and another could hold them.
+  bool seek_larger_disk(Job& job, const Request& granted, const Result& result, Outbox& out);
   /// For a task that has ended.
   void learn_from(Job& job, Position position, const Result& result);
 

@@ -34,7 +34,7 @@ Footprint Queue::cut_to_workers(const Request& stated, const Footprint& wanted) 
   wanted.put_in(need);
   for (const auto& [id, worker] : workers_) {
     const auto room = worker.capacity.overcommitted(overcommit);
-    if (!room.covers(stated.each) || !stated.rules->admits(worker.labels, worker.taints)) continue;
+    if (!stated.suits(room) || !stated.rules->admits(worker.labels, worker.taints)) continue;
     if (room.covers(need)) return wanted;
     if (!best || room.shortfall(need) < best->shortfall(need)) best = room;
   }

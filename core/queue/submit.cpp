@@ -151,7 +151,7 @@ std::string Queue::describe_misfit(const Request& request) const {
   std::string objection;
   for (const auto& [id, worker] : workers_) {
     if (worker.drained) continue;
-    if (worker.capacity.overcommitted(overcommit).covers(request.each)) {
+    if (request.suits(worker.capacity.overcommitted(overcommit))) {
       if (!request.rules->admits(worker.labels, worker.taints)) {
         if (objection.empty() || request.rules->unmet(worker.labels) == nullptr)
           objection = request.rules->objection(worker.labels, worker.taints);
@@ -161,7 +161,7 @@ std::string Queue::describe_misfit(const Request& request) const {
     }
     if (largest == nullptr || worker.capacity > largest->capacity) largest = &worker;
   }
-  const auto need = resources_text(request.each);
+  const auto need = resources_text(request.least_worker());
   if (!objection.empty()) {
     return fmt::format("a job needs {}, and {} keeps it off {} workers that could hold that",
                        request_text(request), printable(objection),

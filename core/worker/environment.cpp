@@ -196,7 +196,8 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
         share(Sandbox{options.staging->home, inputs_of(options, values),
                       rank == 0 ? outputs_of(options, values) : std::vector<StagedFile>{},
                       hardware.info.capacity.disk_bytes, hardware.info.capacity.cpus_milli / whole,
-                      attempt.parts.size() == 1});
+                      attempt.parts.size() == 1,
+                      options.request.guess_disk ? 0 : attempt.request.each.disk_bytes});
   }
   return spawn;
 }

@@ -151,6 +151,31 @@ TEST_F(Program, InputsAvoidASmallDiskAndRanksNeverWaitForRoom) {
   ok(R"sh(timeout 60 rota run --nodes 2 --array 1-4 --stage-in in{index} -- sh -c 'touch $0/$ROTA_INDEX.$ROTA_RANK; until [ $(ls $0 | wc -l) = 8 ]; do sleep 0.05; done' "$PWD/met")sh");
 }
 
+TEST_F(Program, InputsThatProveTooLargeForAWorkerGoToAnotherAtNoCost) {
+  ok("rota start --name small --cpus 2 --disk 10M");
+  auto& large = in_background("exec rota worker --name large --cpus 2 --disk 100M");
+  await("the second worker", [&] { return status()["workers"] == 2; });
+  ok("rota submit -- sh -c 'head -c 20M /dev/zero >made'");
+  ok("rota submit --wait --after-ok 1 --array 1-4 --stage-in made -- printenv ROTA_WORKER");
+  EXPECT_EQ(ok("rota logs 2 | uniq -c | xargs"), "4 large");
+
+  ok("rota nest --name c --cpus 2 --disk 5M");
+  ok("rota submit --hold -- true; rota submit --spread --after-ok 4 --array 1-2 --stage-in made -- "
+     "true; rota release 4; rota wait 5");
+
+  ok("rota submit --hold --stage-in made -- true");
+  large.signal(SIGTERM);
+  await("it to leave", [&] { return status()["workers"] == 1; });
+  EXPECT_THAT(ok("rota release 6; rota why 6"), HasSubstr("its inputs need 16M of disk"));
+  in_background("exec rota worker --name later --cpus 1 --disk 20M");
+  ok("rota wait 6");
+}
+
+TEST_F(Program, LinksCountOnceAndLeadOutputsToTheirTargets) {
+  ok("rota start; head -c 3M /dev/urandom >a; ln -s target link");
+  ok("rota run --disk 1M --stage-in a --stage-out b:link -- ln a b; cmp a target; test -L link");
+}
+
 TEST_F(Program, AWorkerMakesItsFolderAgainIfItIsRemoved) {
   ok("rota start --workdir work; echo in >a");
   for (const char* removed : {"work/*/cache/*", "work/*/cache", "work"})
@@ -170,6 +195,11 @@ TEST_F(Program, FilesThatWouldCollideFailTheTaskBeforeAnyIsReplacedAndItsLogArri
                     "said; mkdir there; touch first there/z'"),
               HasSubstr("there/z': something else is there"));
   EXPECT_FALSE(has("first"));
+  EXPECT_THAT(
+      fails(1,
+            "rota run --stage-out f:first/f --stage-out d:first -- sh -c 'mkdir d; touch f d/f'"),
+      HasSubstr("two outputs would both be"));
+  EXPECT_FALSE(has("first/f"));
   EXPECT_EQ(read("log"), "said\n");
 }
 

@@ -112,6 +112,15 @@ TEST_F(SmallDisk, AnOutputThatDoesNotFitIsTriedFiveTimesAndSpoilsNoFile) {
               HasSubstr("rota_transfer_breaks_total{path=\"/\",result=\"retried\"} 4\n"));
 }
 
+TEST_F(SmallDisk, TasksCanWriteWhatTheyStateOrElseAsMuchAsTheyRead) {
+  ok("rota start --cpus 4 --workdir small; head -c 4800K /dev/urandom >large; for n in $(seq 8); "
+     "do head -c 2400K /dev/urandom >in$n; done");
+  ok("rota run --disk 5M --stage-in large --stage-out copy -- cp large copy");
+  for (const std::string size : {"", "--disk 2500K", "--disk 5M", "--size learn"})
+    ok("rota run --array 1-8 " + size +
+       " --stage-in in{index}:in --stage-out copy:out{index} -- sh -c 'cp in copy && sleep 0.1'");
+}
+
 TEST_F(SmallDisk, AWorkerThatDeclaresTooMuchStillGetsThroughItsInputs) {
   ok("rota start --cpus 4 --disk 1T --workdir small; for n in $(seq 12); do head -c 3M "
      "/dev/urandom >in$n; done");
