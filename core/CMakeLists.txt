@@ -18,6 +18,7 @@ add_library(rota_core STATIC
   policy/contenders.cpp
   policy/examiner.cpp
   policy/forecast.cpp
+  policy/gpu_plan.cpp
   policy/holdings.cpp
   policy/matching.cpp
   policy/planner.cpp

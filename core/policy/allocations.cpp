@@ -11,6 +11,7 @@ void Allocations::book(AttemptId attempt, const Entry& entry, std::int64_t sign)
       const auto left = worker->running[entry.shape] += sign;
       if (left == 0) worker->running.erase(entry.shape);
       timeline_.book(*entry.shape, *worker, TimePoint::min(), entry.until, sign);
+      worker->gpus.run(part.gpus, need.gpus_milli, timeline_.now(), entry.until, sign);
       sign > 0 ? worker->ledger.take(need, part.gpus) : worker->ledger.give_back(need, part.gpus);
     }
   }

@@ -153,7 +153,9 @@ void Backlog::book(const Waiting& job, std::int64_t sign) {
   if (!job.reservation) return;
   const auto until = after(job.booked_from, job.shape->request.planned());
   for (const auto id : job.reservation->workers) {
-    timeline_.book(*job.shape, *timeline_.find(id), job.booked_from, until, sign);
+    auto& worker = *timeline_.find(id);
+    timeline_.book(*job.shape, worker, job.booked_from, until, sign);
+    worker.gpus.reserve(job.id(), job.shape->request.each.gpus_milli, job.booked_from, until, sign);
   }
 }
 

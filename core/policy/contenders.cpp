@@ -9,8 +9,10 @@ TimePoint Contender::earliest(const Request& request, const Neighbours& neighbou
   by = std::min(by, latest);
   for (;;) {
     const auto room = profile->earliest(from, request.planned(), *need, by);
-    from = request.rules ? neighbours.earliest(*request.rules, *labels, room, request.planned())
-                         : room;
+    if (room == never) return never;
+    from = gpus->earliest(request.each.gpus_milli, room, request.planned(), by);
+    if (request.rules && from != never)
+      from = neighbours.earliest(*request.rules, *labels, from, request.planned());
     if (from > by || from == never) return never;
     if (from == room) return from;
   }

@@ -3,6 +3,7 @@
 
 #include "core/model/neighbours.hpp"
 #include "core/model/resources.hpp"
+#include "core/policy/gpu_plan.hpp"
 #include "core/policy/profile.hpp"
 
 namespace rota {
@@ -10,6 +11,7 @@ namespace rota {
 /// One worker's part in it.
 struct Contender {
   const Profile* profile = nullptr;
+  const GpuPlan* gpus = nullptr;
   const Need* need = nullptr;
   const Labels* labels = nullptr;
   std::size_t worker = 0;

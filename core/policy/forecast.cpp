@@ -23,6 +23,7 @@ class Forecast {
     profiles_.reserve(workers_.size());
     for (const auto& worker : workers_) {
       profiles_.push_back(worker->profile);
+      gpu_plans_.push_back(worker->gpus);
       if (worker->open) cpus_milli_ += timeline.capacity_of(*worker).cpus_milli;
     }
   }
@@ -59,8 +60,8 @@ class Forecast {
     for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
       const auto& worker = *workers_[nth];
       if (timeline_.could_hold(worker, shape, timeline_.now()))
-        contenders_.push_back({&profiles_[nth], &shape.need[worker.kind], &worker.labels, nth,
-                               timeline_.latest_start(worker, shape)});
+        contenders_.push_back({&profiles_[nth], &gpu_plans_[nth], &shape.need[worker.kind],
+                               &worker.labels, nth, timeline_.latest_start(worker, shape)});
     }
     return earliest_together(contenders_, shape.request, neighbours_, from_);
   }
@@ -71,6 +72,7 @@ class Forecast {
       if (one.start != start) continue;
       const auto end = after(start, shape.request.planned());
       profiles_[one.worker].book(start, end, *one.need, 1);
+      gpu_plans_[one.worker].reserve({}, shape.request.each.gpus_milli, start, end, 1);
       neighbours_.book(*shape.request.rules, *one.labels, start, end, 1);
       if (--nodes == 0) return;
     }
@@ -80,6 +82,7 @@ class Forecast {
   const std::vector<std::unique_ptr<Timeline::Worker>>& workers_;
   Neighbours neighbours_;
   std::vector<Profile> profiles_;
+  std::vector<GpuPlan> gpu_plans_;
   std::vector<Contender> contenders_;
   TimePoint from_;
   bool in_order_;

@@ -69,7 +69,8 @@ bool Timeline::has_room_now(Shape& shape) {
 
 bool Timeline::still_has_no_room_ever(Shape& shape) const {
   const auto has_room = [&](const Worker* worker) {
-    const Contender one{&worker->profile, &shape.need[worker->kind], &worker->labels};
+    const Contender one{&worker->profile, &worker->gpus, &shape.need[worker->kind],
+                        &worker->labels};
     return may_use(*worker, shape) && one.earliest(shape.request, neighbours_, now_) != never;
   };
   forget_if_loosened(shape);
@@ -84,8 +85,8 @@ bool Timeline::find_room_ever(Shape& shape, TimePoint& start) {
     for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
       const auto& worker = *workers_[nth];
       if (may_use(worker, shape))
-        contenders_.push_back({&worker.profile, &shape.need[worker.kind], &worker.labels, nth,
-                               latest_start(worker, shape)});
+        contenders_.push_back({&worker.profile, &worker.gpus, &shape.need[worker.kind],
+                               &worker.labels, nth, latest_start(worker, shape)});
     }
     start = earliest_together(contenders_, shape.request, neighbours_, now_);
     if (start != never) return true;
@@ -171,6 +172,7 @@ bool Timeline::has_no_slot(Shape& shape) {
     if (shape.request.rules->has_ties()) break;  // Room alone is not enough.
     if (worker->ends == never && may_use(*worker, shape) &&
         worker->profile.lasting_shortfall(shape.need[worker->kind]) == 0 &&
+        worker->gpus.fits_in_the_end(shape.request.each.gpus_milli) &&
         ++lasting == shape.request.nodes) {
       shape.lasting_room_at = closing_;
       return false;
@@ -204,6 +206,7 @@ bool Timeline::plan_has_room(const Shape& shape, const Slot& slot) const {
 bool Timeline::plan_has_room(const Shape& shape, const Worker& worker) const {
   const auto& request = shape.request;
   return worker.profile.fits(now_, request.planned(), shape.need[worker.kind]) &&
+         worker.gpus.fits(request.each.gpus_milli, now_, request.planned()) &&
          (!request.rules ||
           neighbours_.earliest(*request.rules, worker.labels, now_, request.planned()) == now_);
 }

@@ -173,7 +173,7 @@ bool Planner::start(Waiting& job, const Slot& slot, std::optional<std::uint32_t>
   if (!is_possible(job, slot)) return false;
   auto parts = timeline_.parts_on(*job.shape, slot);
   if (!parts) {
-    // The plan may promise room that is not free yet, or not on a single GPU: that is no fault.
+    // The plan may promise room that is not free yet: that is no fault.
     const bool is_due =
         job.reservation && job.booked_from <= now_ && job.reservation->workers == slot.workers;
     if (!is_due && !timeline_.plan_has_room(*job.shape, slot))
@@ -199,8 +199,13 @@ bool Planner::start(Waiting& job, const Slot& slot, std::optional<std::uint32_t>
   job.ready.erase(task.position);
   backlog_.leave_if_empty(job);
   const auto& request = job.shape->request;
-  Allocations::Entry entry{job.ticket, task.position, job.shape, *parts,
-                           after(now_, request.planned())};
+  const auto until = after(now_, request.planned());
+  for (auto& part : *parts) {
+    const auto& worker = *timeline_.find(part.worker);
+    worker.gpus.spare_reservations(part.gpus, worker.ledger.gpus(), request.each.gpus_milli, now_,
+                                   until);
+  }
+  Allocations::Entry entry{job.ticket, task.position, job.shape, *parts, until};
   std::optional<Footprint> granted;
   if (request.guess_mem || request.guess_disk) {
     granted = share_on(slot, request, timeline_, holdings_, disk_share_milli_);

@@ -48,9 +48,9 @@ void Timeline::update_worker(const WorkerChanged& event) {
   const auto& [id, capacity, open, name, ends, labels, taints] = event;
   auto*& worker = by_id_[id];
   if (worker == nullptr) {
-    workers_.push_back(std::make_unique<Worker>(
-        Worker{id, name, class_of(capacity, taints), false, Ledger{capacity},
-               Profile{amounts_of(capacity, capacity)}, ends, labels, ++serials_}));
+    workers_.push_back(std::make_unique<Worker>(Worker{
+        id, name, class_of(capacity, taints), false, Ledger{capacity},
+        Profile{amounts_of(capacity, capacity)}, GpuPlan{capacity}, ends, labels, ++serials_}));
     worker = workers_.back().get();
     for (const auto& label : labels) by_label_[label].insert(id);
   }
@@ -75,6 +75,7 @@ void Timeline::resize_worker(Worker& worker, const Resources& capacity) {
   worker.kind = class_of(capacity, taints_of(worker));
   worker.ledger = Ledger{capacity};
   worker.profile = Profile{amounts_of(capacity, capacity)};
+  worker.gpus = GpuPlan{capacity};
 }
 
 void Timeline::remove_worker(WorkerId id) {

@@ -69,6 +69,7 @@ class Timeline {
     bool open = false;
     Ledger ledger;
     Profile profile;
+    GpuPlan gpus;
     TimePoint ends = never;
     Labels labels;
     std::uint64_t serial = 0;

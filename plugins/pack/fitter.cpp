@@ -62,6 +62,8 @@ bool Fitter::start_on_device(Job* job, Worker worker, double device) {
   if (device == 0) return pass_.start_on(job, worker, std::nullopt);
   const auto used = pass_.describe(worker).gpus_used_milli;
   const auto found = std::ranges::find(used, static_cast<std::int64_t>(one_gpu - device));
+  // Rota may have put an earlier task on another device, to spare a reservation.
+  if (found == used.end()) return pass_.start_on(job, worker, std::nullopt);
   return pass_.start_on(job, worker, static_cast<std::uint32_t>(found - used.begin()));
 }
 

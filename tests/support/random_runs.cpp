@@ -100,7 +100,7 @@ Workload random_workload(Dice& dice, Mix mix) {
   std::vector<Resources> sizes;
   for (auto count = dice.from(3, 30); count > 0; --count) {
     auto& size = sizes.emplace_back(random_resources(dice, 8, 3));
-    if (mix == Mix::everything && dice.one_in(5)) size.gpus_milli = dice.among({250, 400, 700});
+    if (dice.one_in(5)) size.gpus_milli = dice.among({250, 400, 700});
   }
   const auto endless_one_in = dice.among({2, 10, 1000});
   Duration submit{};

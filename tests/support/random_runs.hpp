@@ -10,8 +10,8 @@ namespace rota::test {
 using Values = std::map<std::string, std::string>;
 using Observer = std::function<void(Planner&)>;
 
-/// A higher priority may put a reservation off, and so may free GPU time that lies in fractions, or
-/// the end of a task that another must be with.
+/// A higher priority may put a reservation off, and so may the end of a task that another must be
+/// with.
 enum class Mix : std::uint8_t { everything, promises_hold };
 
 Workload random_workload(Dice& dice, Mix mix);

@@ -154,6 +154,7 @@ class Pass {
   /// that Rota gave; any other such proposal is counted as impossible.
   virtual bool start(Job* job, const Slot& slot) = 0;
   /// The same for a job of one node. A fraction of a GPU goes on `gpu`, or else on the fullest.
+  /// If it would delay a reservation there, and not on another device, it goes on that.
   virtual bool start_on(Job* job, Worker worker, std::optional<std::uint32_t> gpu) = 0;
 
   /// A reservation lasts from pass to pass. Rota drops it when a job enters the order ahead of it,

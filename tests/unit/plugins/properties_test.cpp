@@ -94,6 +94,37 @@ TEST(Properties, NoReservationMovesLater) {
   EXPECT_GT(moved_earlier, 10 * seeds);
 }
 
+TEST(Properties, NorDoesOneAmongFractionsOfGpus) {
+  for (unsigned seed = 1; seed <= 2 * seeds; ++seed) {
+    Dice dice{seed};
+    Workload workload{{}, {{.name = "one", .capacity = {64 * whole, 0, dice.from(2, 4) * whole}}}};
+    for (Duration submit{}; workload.jobs.size() < 40; submit += dice.among({0s, 0s, 1s, 9s})) {
+      const auto milli = dice.among<std::int64_t>({200, 300, 500, 600, 700, 1000, 2000});
+      const Request request{{whole, 0, milli}, 1, dice.from(1, 40) * 1s, {}};
+      workload.jobs.push_back({{}, submit, share(JobOptions{request}), dice.from(1, 60) * 1s});
+    }
+    for (const char* preset : {"easy", "conservative"}) {
+      const auto run = run_of(workload, preset, {});
+      ASSERT_EQ(checker::overcommitment(run), "") << preset << ", seed " << seed;
+      ASSERT_EQ(checker::broken_promise(run), "") << preset << ", seed " << seed;
+    }
+  }
+}
+
+TEST(Backfill, AJobThatFitsOnlyTheSumOfTheGpusHoldsUpNoOther) {
+  const auto job = [](std::int64_t cpus, std::int64_t milli, Duration length) {
+    const Request request{{cpus * whole, 0, milli}, 1, length, {}};
+    return decltype(Workload::jobs)::value_type{{}, {}, share(JobOptions{request}), length};
+  };
+  const Workload workload{{job(1, 600, 1h), job(1, 600, 1h), job(2, 500, 1h), job(1, 0, 1min)},
+                          {{.name = "one", .capacity = {4 * whole, 0, 2 * whole}}}};
+  for (const char* preset : {"easy", "conservative"}) {
+    const auto run = run_of(workload, preset, {});
+    EXPECT_EQ(run.tasks[3].start, run.tasks[0].start) << preset;
+    EXPECT_EQ(run.tasks[2].promises.at(0), run.tasks[2].start) << preset;
+  }
+}
+
 TEST(Properties, BackfillFollowsTheRuleAtAnyDepth) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     Dice dice{seed};
