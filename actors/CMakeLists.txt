@@ -20,6 +20,7 @@ add_library(rota_actors STATIC
   family/slices.cpp
   family/supervisor.cpp
   family/uplink.cpp
+  family/watchdog.cpp
   metrics/accountant.cpp
   metrics/endpoint.cpp
   metrics/exposition.cpp

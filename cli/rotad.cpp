@@ -52,9 +52,11 @@ int worker_command(const Invocation& call) {
     warn("emulated workers take any job of the instance at " + call.destination().text() +
          ", and report it completed without running it");
   const auto child = call.options.get("child");
-  serve_as_worker({call.destination(), prepare_worker(call.options),
-                   static_cast<std::size_t>(emulated), Fd{child == "private" ? parent_line : -1},
-                   Fd{child ? own_worker_lock : -1}});
+  auto declared = prepare_worker(call.options);
+  declared.is_slice = child == "slice";
+  const bool is_own = child && !declared.is_slice;
+  serve_as_worker({call.destination(), std::move(declared), static_cast<std::size_t>(emulated),
+                   Fd{child == "private" ? parent_line : -1}, Fd{is_own ? own_worker_lock : -1}});
   return 0;
 }
 

@@ -71,7 +71,12 @@ Counts wait_for(Client& client, const std::vector<Target>& targets) {
 int wait_command(const Invocation& call) {
   auto targets = parse_targets(call.operands);
   const auto client = connect(call.destination());
-  if (targets.empty()) targets = client->ask<Status>(GetStatus{true}).unfinished;
+  if (targets.empty()) {
+    const auto status = client->ask<Status>(GetStatus{true});
+    if (const auto left = status.tasks.unfinished(); status.phase == "ended" && left > 0)
+      throw Error(status.site.path + " has ended, with " + counted(left, "task") + " unfinished");
+    targets = status.unfinished;
+  }
   const auto tasks = wait_for(*client, targets);
   if (call.json()) print_json(tasks);
   return tasks.unsuccessful() > 0 ? 1 : 0;

@@ -18,6 +18,7 @@ struct Declared {
   Resources counts;
   Labels labels;
   Taints taints;
+  bool is_slice = false;
   Path workdir;
   std::optional<Path> cgroup;  ///< Empty for none.
   std::optional<Duration> lifetime;

@@ -6,6 +6,8 @@
 #include <csignal>
 
 #include "actors/family/supervisor.hpp"
+#include "actors/worker/detect.hpp"
+#include "actors/worker/memory_watch.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/files.hpp"
@@ -65,9 +67,13 @@ void Respawned::terminate() {
 
 Child start_slice(const SupervisorSetup& setup, const std::string& instance_option,
                   const Path& log) {
-  // The job's own keeper holds the whole slice to its memory.
+  // The job's own keeper holds the whole slice to its memory. If it does that with a control group,
+  // those of the tasks go inside it, so that the kernel stops a task and not the child.
+  const auto group = find_memory_cgroup({});
+  const bool is_the_keepers = group == keepers_group(group.parent_path(), getppid());
   std::vector<std::string> command{library_folder() / "rotad", "worker", instance_option,
-                                   "--cgroup=none"};
+                                   "--child=slice",
+                                   "--cgroup=" + (is_the_keepers ? group.string() : "none")};
   command.insert(command.end(), setup.worker_options.begin(), setup.worker_options.end());
   command.push_back(
       "--lifetime=" +

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "actors/family/watchdog.hpp"
 #include "actors/queue/store.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -34,17 +35,17 @@ class Supervisor {
                   return start_slice(setup_, "--dir=" + folder_.path().string(), folder_.log());
                 }),
         scheduler_("scheduler", Respawned::Zero::is_the_end, [this] { return start_scheduler(); }),
-        client_({folder.path(), {}}, Client::Waits::for_ever) {}
+        client_({folder.path(), {}}, Client::Waits::for_ever),
+        watchdog_({folder.path(), {}}) {}
 
   int run() {
     if (!setup_.command.empty()) ask_at_ = {};
     while (!scheduler_.has_ended()) {
       if (!stopping_) worker_.has_ended();
       advance();
-      const auto due = std::min({ask_at_, hurry_at_, worker_.restart_at()});
+      const auto due = std::min({ask_at_, hurry_at_, worker_.restart_at(), watchdog_.look_at()});
       std::array<pollfd, 1> watched{{{signals_.get(), POLLIN}}};
-      if (const auto reply = client_.wait(
-              watched, due == endless ? endless : std::max(due - steady_time(), Duration{})))
+      if (const auto reply = client_.wait(watched, std::max(due - steady_time(), Duration{})))
         on_reply(*reply);
       if (watched[0].revents != 0 && take_signal(signals_) == SIGTERM) stop();
     }
@@ -66,6 +67,11 @@ class Supervisor {
   }
 
   void advance() {
+    if (watchdog_.barks()) {
+      write_all(STDERR_FILENO,
+                "rota: the child's scheduler has been silent for its worker-timeout; killing it\n");
+      scheduler_.kill();
+    }
     if (steady_time() >= hurry_at_) {
       hurry_at_ = endless;
       worker_.terminate();  // It is leaving already, so this kills its tasks.
@@ -152,6 +158,7 @@ class Supervisor {
   Respawned worker_;
   Respawned scheduler_;
   Client client_;
+  Watchdog watchdog_;
   std::optional<Child> command_;
   std::optional<int> command_status_;
 

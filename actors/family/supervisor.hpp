@@ -38,6 +38,8 @@ class Respawned {
   /// When `has_ended` must be called again, by `steady_time`.
   Duration restart_at() const { return terminated_ ? endless : restart_at_; }
   void terminate();
+  /// It then counts as having crashed.
+  void kill() { process_->signal(SIGKILL); }
 
  private:
   std::string what_;

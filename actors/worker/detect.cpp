@@ -177,6 +177,7 @@ Hardware detect_hardware(const Declared& declared) {
   info.name_is_default = !declared.name;
   info.labels = declared.labels;
   info.taints = declared.taints;
+  info.is_slice = declared.is_slice;
   info.capacity = {declared.cpus_milli.value_or(usable.cpus_milli),
                    declared.mem_bytes.value_or(usable.mem_bytes),
                    declared.gpus_milli.value_or(usable.gpus_milli),

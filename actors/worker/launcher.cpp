@@ -265,7 +265,7 @@ void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
       if (kill(child, SIGKILL) == 0 && waitpid(child, nullptr, 0) == child) found = true;
     }
   }
-  if (!cgroup_.empty()) rmdir(keepers_group(cgroup_, keeper->process.pid()).c_str());
+  if (!cgroup_.empty()) remove_control_group(keepers_group(cgroup_, keeper->process.pid()));
   start_waiting(lock);
   if (const auto attempt = keeper->attempt) {
     busy_.erase(*attempt);

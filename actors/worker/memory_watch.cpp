@@ -18,6 +18,11 @@ using namespace std::chrono_literals;
 constexpr Duration first_interval = 25ms;
 constexpr Duration interval_with_limit = 100ms;
 constexpr Duration interval_without_limit = 2s;
+/// A child's own keepers get that long to stop the task that has taken it over its limit.
+constexpr int looks_for_a_child = 5;
+/// Meanwhile the kernel allows a child this much more. A task that has all of its memory then meets
+/// its own limit first; at the child's, the kernel may go on to kill the child's own processes.
+constexpr std::int64_t slack_for_a_child_bytes = std::int64_t{32} << 20U;
 /// A group is made anew if earlier tasks have left more than this share of the limit charged to it.
 constexpr std::int64_t leftover_divisor = 16;
 
@@ -47,18 +52,29 @@ Path keepers_group(const Path& parent, pid_t keeper) {
   return parent / ("rota-" + std::to_string(keeper));
 }
 
+void remove_control_group(const Path& group) {
+  if (rmdir(group.c_str()) == 0) return;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator{group, error}) {
+    if (entry.is_directory(error)) remove_control_group(entry);
+  }
+  rmdir(group.c_str());
+}
+
 int MemoryWatch::begin(const Spawn& spawn) {
   limit_bytes_ = spawn.request.each.mem_bytes;
   lower_limit_bytes_.reset();
   peak_bytes_ = 0;
   interval_ = first_interval;
+  is_a_child_ = spawn.supervises;
+  looks_over_ = 0;
   in_use_ = limit_bytes_ > 0 && !spawn.cgroup.empty() && prepare_group(spawn.cgroup);
   if (in_use_) kills_before_ = kills();
   return in_use_ ? entrance_.get() : -1;
 }
 
 bool MemoryWatch::prepare_group(const Path& parent) {
-  if (group_ && group_limit_bytes_ == limit_bytes_) {
+  if (group_ && group_limit_bytes_ == kernel_limit_bytes()) {
     const auto used =
         try_read_file(*group_ / (is_version_2_ ? "memory.current" : "memory.usage_in_bytes"));
     if (used && number_after(*used, "") <= limit_bytes_ / leftover_divisor) return true;
@@ -69,13 +85,17 @@ bool MemoryWatch::prepare_group(const Path& parent) {
   group_ = group;
   is_version_2_ = access((group / "memory.max").c_str(), F_OK) == 0;
   entrance_ = try_open(group / (is_version_2_ ? "cgroup.procs" : "tasks"), O_WRONLY);
-  if (!entrance_ || !limit_group(limit_bytes_)) {
+  if (!entrance_ || !limit_group(kernel_limit_bytes())) {
     remove_group();
     return false;
   }
   // A task must not swap in place of stopping. Not every kernel has these.
   set(group / (is_version_2_ ? "memory.swap.max" : "memory.swappiness"), 0);
   return true;
+}
+
+std::int64_t MemoryWatch::kernel_limit_bytes() const {
+  return limit_bytes_ + (is_a_child_ && limit_bytes_ > 0 ? slack_for_a_child_bytes : 0);
 }
 
 bool MemoryWatch::limit_group(std::int64_t bytes) {
@@ -104,12 +124,12 @@ void MemoryWatch::change_limit(std::int64_t bytes) {
 void MemoryWatch::put_in_force(std::int64_t bytes) {
   lower_limit_bytes_.reset();
   limit_bytes_ = bytes;
-  if (in_use_) limit_group(bytes);
+  if (in_use_) limit_group(kernel_limit_bytes());
 }
 
 void MemoryWatch::remove_group() {
   entrance_.close();
-  if (group_) rmdir(group_->c_str());
+  if (group_) remove_control_group(*group_);
   group_.reset();
 }
 
@@ -141,7 +161,8 @@ bool MemoryWatch::look() {
   }
   peak_bytes_ = std::max(peak_bytes_, bytes);
   if (lower_limit_bytes_ && bytes <= *lower_limit_bytes_) put_in_force(*lower_limit_bytes_);
-  return (limit_bytes_ > 0 && bytes > limit_bytes_) || was_stopped_by_the_kernel();
+  looks_over_ = limit_bytes_ > 0 && bytes > limit_bytes_ ? looks_over_ + 1 : 0;
+  return looks_over_ > (is_a_child_ ? looks_for_a_child : 0) || was_stopped_by_the_kernel();
 }
 
 }  // namespace rota

@@ -10,6 +10,9 @@ namespace rota {
 /// The control group, inside `parent`, of the keeper with that process id.
 Path keepers_group(const Path& parent, pid_t keeper);
 
+/// With the groups that a child's keepers have made in it.
+void remove_control_group(const Path& group);
+
 /// Holds a keeper's task to its `--mem`, and measures what it uses. Where a control group can be
 /// made, the kernel stops the task at the limit. With or without one, its processes are looked at
 /// every so often, and count by their share of memory that is not a file's cache.
@@ -33,6 +36,7 @@ class MemoryWatch {
 
  private:
   bool prepare_group(const Path& parent);
+  std::int64_t kernel_limit_bytes() const;
   bool limit_group(std::int64_t bytes);
   void put_in_force(std::int64_t bytes);
   void remove_group();
@@ -42,6 +46,8 @@ class MemoryWatch {
   std::optional<std::int64_t> lower_limit_bytes_;
   std::int64_t peak_bytes_ = 0;
   Duration interval_{};
+  bool is_a_child_ = false;
+  int looks_over_ = 0;  ///< How many in a row have found it over its limit.
 
   // A group costs the kernel much, so the next task has the same one.
   std::optional<Path> group_;

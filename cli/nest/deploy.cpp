@@ -130,13 +130,20 @@ class Comparison {
     const auto path = path_below(parent_path, wanted.name);
     const auto& request = wanted.request();
 
-    const Request least{least_of(request.each, child.request.each),
-                        std::min(request.nodes, child.request.nodes)};
+    // It may still be draining from an earlier change.
+    const auto held = child.held.value_or(child.request);
+    const Request has{most_of(held.each, child.request.each),
+                      std::max(held.nodes, child.request.nodes)};
+    const Request least{least_of(request.each, has.each), std::min(request.nodes, has.nodes)};
     const auto resize = [&](const Request& from, const Request& to) {
       return Step{{"resize", path, "from " + request_text(from) + " to " + request_text(to)},
                   [=] { resize_child(parent, path, child.job, to, true); }};
     };
-    if (!least.holds(request)) steps_.push_back(resize(least, request));
+    if (!least.holds(request)) {
+      steps_.push_back(resize(least, request));
+    } else if (least.holds(has) && !child.request.holds(request)) {
+      steps_.push_back(resize(child.request, request));
+    }
 
     if (request.limit != child.request.limit)
       steps_.push_back(
@@ -151,10 +158,7 @@ class Comparison {
            " has yet to start, so its preset and its children were not looked at: deploy again "
            "once it has");
     }
-    // It may still be draining from an earlier change.
-    if (const auto has = least.holds(child.request) ? child.held.value_or(least) : child.request;
-        !least.holds(has))
-      shrinks_.push_back(resize(has, least));
+    if (!least.holds(has)) shrinks_.push_back(resize(has, least));
   }
 
   void compare_settings(const Chosen& chosen, const Status& status, const Destination& where) {

@@ -8,6 +8,15 @@
 namespace rota {
 namespace {
 
+/// With those that a child has been granted, and that have yet to join it.
+WorkerList expected_workers(Client& client) {
+  auto workers = client.ask<WorkerList>(ListWorkers{}, Role::resource);
+  if (const auto slice = client.ask<Status>(GetStatus{}).site.slice;
+      slice && workers.rows.size() < slice->nodes)
+    workers.rows.resize(slice->nodes, {{.capacity = slice->each}});
+  return workers;
+}
+
 JobOptions on_fewest_nodes(JobOptions options, const WorkerList& workers) {
   options.may_add_nodes = false;
   auto request = options.request;
@@ -39,7 +48,7 @@ void choose_nodes(Client& client, std::vector<NewJob>& jobs) {
   for (auto& job : jobs) {
     auto& options = job.program.options;
     if (!options->may_add_nodes) continue;
-    if (!workers) workers = client.ask<WorkerList>(ListWorkers{}, Role::resource);
+    if (!workers) workers = expected_workers(client);
     auto& known = chosen[options];
     if (!known) known = share(on_fewest_nodes(*options, *workers));
     options = known;

@@ -43,7 +43,9 @@ struct Reshape {
   std::uint32_t attempt = 0;  ///< Of the child's job.
   Request size;
   std::vector<Slice> slices;
-  ROTA_FIELDS(serial, attempt, size, slices)
+  /// The workers that its job holds, also those that are draining. Any other is lost for good.
+  std::vector<std::string> held;
+  ROTA_FIELDS(serial, attempt, size, slices, held)
 };
 
 }  // namespace rota

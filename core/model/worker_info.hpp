@@ -38,6 +38,7 @@ struct WorkerInfo {
   std::vector<std::uint32_t> cpus;  ///< The system's number for each core id.
   std::vector<std::string> gpus;    ///< What CUDA calls each GPU id.
   Taints taints;
+  bool is_slice = false;  ///< Of a parent's worker. A child takes no other.
 
   /// The system's numbers for those cores.
   std::vector<std::uint32_t> cpus_of(const DeviceIds& ids) const {
@@ -60,7 +61,7 @@ struct WorkerInfo {
   }
 
   ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated,
-              cores_milli, ends, cpus, gpus, taints)
+              cores_milli, ends, cpus, gpus, taints, is_slice)
 };
 
 }  // namespace rota

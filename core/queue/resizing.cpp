@@ -10,6 +10,11 @@ namespace {
 /// While a child has less than it is to have, as after the loss of a worker.
 constexpr Duration regrant_interval = std::chrono::seconds{1};
 
+bool holds_all(const Reshape& shape, const std::vector<std::string>& workers) {
+  return std::ranges::all_of(
+      workers, [&](const auto& name) { return std::ranges::count(shape.held, name) > 0; });
+}
+
 }  // namespace
 
 void Queue::on_resize(const Caller& caller, const Resize& request, Outbox& out) {
@@ -94,8 +99,10 @@ Reshape Queue::shape_of(const Ward& ward) {
   Reshape shape{0, ward.id.attempt, {size.each, size.nodes}};
   for (const auto& part : running_.at(*ward.attempt).row.parts) {
     const auto worker = workers_.find(part.worker);
-    if (worker == workers_.end() || shape.slices.size() == size.nodes) continue;
+    if (worker == workers_.end()) continue;
     const auto& info = worker->second;
+    shape.held.push_back(info.name);
+    if (shape.slices.size() == size.nodes) continue;
     auto& slice = shape.slices.emplace_back(
         Slice{info.name, size.each, part.cores.empty() ? info.cpus : info.cpus_of(part.cores)});
     for (const auto gpu : part.gpus) slice.gpus.push_back(info.gpu_name(gpu));
@@ -107,7 +114,8 @@ TimePoint Queue::advance_size(Ward& ward, Outbox& out) {
   if (ward.regrants > 0) return never;
   if (std::exchange(ward.must_review_shape, false)) {
     auto shape = shape_of(ward);
-    if (!ward.shape || shape.size != ward.shape->size || shape.slices != ward.shape->slices) {
+    if (!ward.shape || shape.size != ward.shape->size || shape.slices != ward.shape->slices ||
+        !holds_all(shape, ward.shape->held)) {
       errands_.drop([&](const Errands::Errand& errand) {
         return errand.message.child == ward.id && errand.is_a<Reshape>();
       });

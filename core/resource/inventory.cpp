@@ -34,6 +34,7 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
       [&](const Regrant& request) { on_regrant(request); },
       [&](Reshape& shape) {
         on_reshape(shape);
+        drop_lost_slices(out);
         out.reply(envelope.caller(), Done{settle_slices(), absent_workers()});
       },
       [&](const Vouch& question) {

@@ -144,6 +144,7 @@ class Inventory : public Machine {
 
   // reshaping.cpp
   void on_reshape(Reshape& shape);
+  void drop_lost_slices(Outbox& out);
   /// Null if there is none, as for a worker that the child is to give up.
   const Slice* slice_of(const std::string& worker) const;
   /// Gives each worker its slice if it can, and returns how many tasks are on the others.

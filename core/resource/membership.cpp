@@ -74,6 +74,12 @@ Inventory::Worker* Inventory::register_worker(const Hello& hello, Outbox& out) {
     return nullptr;
   }
   if (halting_) return nullptr;
+  if (path_.size() > 1 && !info.is_slice) {
+    out.send(address,
+             Rebuff{hello.session, Rebuff::Kind::refused,
+                    path_ + " has only what its own job asked for: `rota resize` gives it more"});
+    return nullptr;
+  }
   if (info.name_is_default) {
     const auto base = info.name;
     for (int nth = 2; names_.contains(info.name); ++nth)

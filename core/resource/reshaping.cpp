@@ -11,6 +11,13 @@ void Inventory::on_reshape(Reshape& shape) {
   settle_slices();
 }
 
+void Inventory::drop_lost_slices(Outbox& out) {
+  for (const auto& [name, id] : std::map{names_}) {
+    if (!find(id)->in_session && std::ranges::count(shape_->held, name) == 0)
+      remove_worker(id, "was lost by the parent", out);
+  }
+}
+
 const Slice* Inventory::slice_of(const std::string& worker) const {
   if (!shape_) return nullptr;
   const auto found = std::ranges::find(shape_->slices, worker, &Slice::worker);

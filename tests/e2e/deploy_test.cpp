@@ -64,6 +64,18 @@ TEST_F(Program, DeployWaitsForADrainThatBeganEarlierAndForNewWorkers) {
   EXPECT_EQ(ok("rota deploy tree.toml >/dev/null && rota --at /p/q workers --json | wc -l"), "2");
 }
 
+TEST_F(Program, DeployCallsOffADrainThatTheFileDoesNotWant) {
+  ok("rota start --cpus 4");
+  for (const std::string cpus : {"2", "3"}) {
+    write("tree.toml",
+          "[[child]]\nname = 'p'\ncpus = " + cpus + "\n[[child.child]]\nname = 'q'\ncpus = 2\n");
+    if (cpus == "2") ok("rota deploy tree.toml && rota --at /p/q run -- true");
+    ok("rota resize /p --cpus 1 && timeout 60 rota deploy tree.toml");
+    EXPECT_EQ(task("1")["cpus"].dump(), cpus);
+    EXPECT_THAT(ok("rota deploy tree.toml 2>&1"), HasSubstr("nothing differs"));
+  }
+}
+
 TEST_F(Program, DeployChecksTheWholeFileFirst) {
   ok("rota start --cpus 8");
   const auto refusal = [&](const std::string& rest) {

@@ -9,6 +9,12 @@
 
 namespace rota::test {
 
+#ifdef ROTA_SANITIZE
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 using namespace std::chrono_literals;
 using Json = nlohmann::json;
 

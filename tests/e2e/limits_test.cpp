@@ -39,6 +39,18 @@ TEST_P(Memory, ATaskOverItsLimitFailsWithThatReason) {
      "./hog 10 c");
 }
 
+TEST_P(Memory, InAChildItIsTheTaskThatIsStopped) {
+  if (is_sanitized) GTEST_SKIP() << "the child's own processes would fill its memory";
+  open_gate("open");
+  ok("rota nest --name c --cpus 1 --mem 200M");
+  fails(1, "rota --at /c submit --wait --mem 200M -- ./hog 400 shut >/dev/null");
+  EXPECT_EQ(lines("jobs --at /c 1").at(0)["reason"], "out-of-memory");
+  ok("rota --at /c submit --wait --mem 100M -- ./hog 20 open");
+  run("rota --at /c submit --wait -- ./hog 400 shut");
+  await_state("1", "failed");
+  EXPECT_EQ(task("1")["reason"], "out-of-memory");
+}
+
 TEST_P(Memory, NeitherFilesNorSharedPagesCountAgainstIt) {
   ok("rota submit --wait --mem 40M -- sh -c 'head -c 120M /dev/zero >big; cat big >/dev/null'");
   ok(R"(rota submit --wait --mem 100M -- bash -c 'printf -v x "%*s" 15000000 ""; for n in {1..12}; do (sleep 0.5; :) & done; wait')");

@@ -97,7 +97,8 @@ TEST_P(Nest, ATreeIsOneViewAlsoOnceItHasEnded) {
   EXPECT_THAT(column("id", "--recursive --all"), ElementsAre("1", "1", "1", "2_1", "2_2"));
   EXPECT_EQ(ok("rota --at /a/b logs 1 | wc -c"), "9000000");
   EXPECT_EQ(lines("overhead --at /a/b").at(0)["tasks"], 2);
-  EXPECT_THAT(fails(1, "rota --at /a/b wait 2"), HasSubstr("/a/b has ended, with 2 tasks"));
+  for (const std::string ids : {"2", ""})
+    EXPECT_THAT(fails(1, "rota --at /a/b wait " + ids), HasSubstr("/a/b has ended, with 2 tasks"));
   EXPECT_THAT(fails(1, "rota --at /a submit -- true"), HasSubstr("can only be read"));
   EXPECT_LT(std::stoi(ok("du -sk instance/children")), 9000 + 1500);
   ok("rota purge 1");
@@ -182,6 +183,28 @@ TEST_P(Nest, AChildOnTwoWorkersHasASliceOfEach) {
   if (GetParam() != Layout::tcp) add_worker("w2", "--cpus 2");
   ok("rota nest --name a --nodes 2 --wait -- rota run --nodes 2 -- printenv ROTA_WORKER");
   EXPECT_EQ(ok("rota logs 1 | sort | xargs"), "w1 w2");
+}
+
+TEST_F(Program, ARunThatWaitsForItsChildToStartCanBeInterrupted) {
+  ok("rota start --cpus 1; rota nest --name a --cpus 2");
+  EXPECT_EQ(run("timeout -k 20 0.5 rota --at /a run -- true").status, 124);
+}
+
+TEST_F(Program, AChildTakesNoWorkerOfItsOwn) {
+  ok("rota start --cpus 1");
+  EXPECT_THAT(
+      ok("rota nest --name a --wait --output log -- sh -c '! rota worker --name extra'; cat log"),
+      HasSubstr("/a has only what its own job asked for"));
+}
+
+TEST_F(Program, AChildsSchedulerThatStaysFrozenIsReplaced) {
+  ok("rota start --cpus 1; rota nest --name a --set worker-timeout=2s; rota --at /a submit --wait "
+     "-- sleep 3");
+  const pid_t frozen = lines("status --at /a").at(0)["pid"];
+  kill(frozen, SIGSTOP);
+  ok("timeout 100 rota submit --spread --wait --array 1-4 -- true");
+  EXPECT_FALSE(is_alive(frozen));
+  EXPECT_THAT(ok("rota logs 1 --stderr"), HasSubstr("has been silent"));
 }
 
 TEST_F(Program, ABadChildIsRefusedBeforeItIsQueued) {

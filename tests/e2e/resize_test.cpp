@@ -93,8 +93,21 @@ TEST_P(Resizing, AChildGainsAndGivesUpWorkersAndReplacesOneThatItLoses) {
             (Json{1, "w3", 1}));
 }
 
+TEST_F(Program, AChildLearnsFromItsParentThatAWorkerIsLost) {
+  ok("rota start --cpus 1 --name w1");
+  auto& second = in_background("exec rota worker --cpus 1 --name w2");
+  ok("rota nest --name a --nodes 2 --set worker-timeout=1h && rota --at /a run --ranks 2 -- true");
+  ok("rota --at /a submit --require name=w2 -- ./gate g");
+  await_file("g");
+  second.signal(SIGKILL);
+  await("the parent to miss it", [&] { return status()["workers"] == 1; });
+  in_background("exec rota worker --cpus 1 --name w2");
+  await("it to run again", [&] { return std::ranges::count(read("g"), '\n') == 2; });
+}
+
 TEST_F(Program, AResizedChildHasItsNewCoresAndMemory) {
   if (ok("nproc") == "1") GTEST_SKIP() << "it needs two cores";
+  if (is_sanitized) GTEST_SKIP() << "the child's own processes would fill its memory";
   ok("rota start --cpus 2 --mem 4G && rota nest --name a --cpus 1 --mem 200M");
   const auto cores_of = [&](pid_t process) {
     return ok("taskset -cp " + std::to_string(process) + " | cut -d: -f2");

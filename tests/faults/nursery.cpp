@@ -62,7 +62,8 @@ void Nursery::begin(Address machine, AttemptId attempt, const Spawn& spawn) {
                                                              .name = option_in(spawn, "name"),
                                                              .capacity = spawn.request.each,
                                                              .can_pin = true,
-                                                             .cpus = spawn.cpus}}));
+                                                             .cpus = spawn.cpus,
+                                                             .is_slice = true}}));
 }
 
 void Nursery::terminate(Rank& rank, bool at_once) {
