@@ -31,13 +31,13 @@ std::string content_of(const Fd& file) {
 
 }  // namespace
 
-std::optional<std::string> find_program(const std::string& name, StandIns stand_ins) {
+std::optional<std::string> find_program(const std::string& name, OwnCommands stand_ins) {
   std::istringstream folders{environment_variable("PATH").value_or("/usr/bin:/bin")};
   for (std::string folder; std::getline(folders, folder, ':');) {
     const auto path = Path{folder.empty() ? "." : folder} / name;
     std::error_code error;
     if (access(path.c_str(), X_OK) != 0 || !is_regular_file(path, error)) continue;
-    if (stand_ins == StandIns::count || name == "rota" ||
+    if (stand_ins == OwnCommands::count || name == "rota" ||
         canonical(path, error).filename() != "rota")
       return path;
   }
@@ -46,7 +46,7 @@ std::optional<std::string> find_program(const std::string& name, StandIns stand_
 
 std::string output_of(Command command) {
   const auto name = command.words.at(0);
-  const auto path = find_program(name, StandIns::do_not_count);
+  const auto path = find_program(name, OwnCommands::do_not_count);
   if (!path) throw Error(name + " is not on the PATH (those of `rota slurm-path` do not count)");
   command.words[0] = *path;
   const auto [in, out, err] =

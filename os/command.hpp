@@ -17,10 +17,10 @@ struct Command {
 };
 
 /// Rota's own stand-ins for Slurm's commands, which are links to `rota`.
-enum class StandIns : bool { count, do_not_count };
+enum class OwnCommands : bool { count, do_not_count };
 /// The first file of that name on the PATH that can be run.
 std::optional<std::string> find_program(const std::string& name,
-                                        StandIns stand_ins = StandIns::count);
+                                        OwnCommands stand_ins = OwnCommands::count);
 /// What it printed. If it is missing, fails or takes too long, throws an `Error` with its own
 /// words. It never runs a stand-in.
 std::string output_of(Command command);

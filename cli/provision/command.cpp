@@ -218,7 +218,7 @@ int provision_command(const Invocation& call) {
     return 0;
   }
   for (const std::string program : {"sbatch", "squeue", "scancel"}) {
-    if (!find_program(program, StandIns::do_not_count))
+    if (!find_program(program, OwnCommands::do_not_count))
       throw Error(program + " is not on the PATH: run this where Slurm's commands work");
   }
   if (site.listen.empty())

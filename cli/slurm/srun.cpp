@@ -151,7 +151,7 @@ int srun_command(const std::vector<std::string>& words) {
   const auto job = environment_variable("SLURM_JOB_ID");
   const bool is_in_a_script = meeting_place && job && job == environment_variable("ROTA_JOB_ID");
   if (const auto real =
-          is_in_a_script ? std::nullopt : find_program("srun", StandIns::do_not_count)) {
+          is_in_a_script ? std::nullopt : find_program("srun", OwnCommands::do_not_count)) {
     auto command = words;
     command.insert(command.begin(), *real);
     execv(real->c_str(), c_strings(command).data());
