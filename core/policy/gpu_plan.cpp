@@ -11,7 +11,8 @@ void GpuPlan::run(const DeviceIds& devices, std::int64_t milli, TimePoint now, T
     auto& tether = tethers_[devices.back()];
     if (tether.tasks == 0) tether.lane = best_lane(milli, now, until, true).value_or(unused_lane_);
     lane = tether.lane;
-    if ((tether.tasks += sign) == 0) tethers_.erase(devices.back());
+    tether.tasks += sign;
+    if (tether.tasks == 0) tethers_.erase(devices.back());
   }
   book(lane, milli, TimePoint::min(), until, sign);
 }
