@@ -75,6 +75,7 @@ TEST_F(HardCase, FlowGroupsNearlyEqualRequestsAndStillOvercommitsNothing) {
 }
 
 TEST_F(HardCase, PackAllocatesTheGpusOfAProductionCluster) {
+  if (is_sanitized) GTEST_SKIP() << "unoptimised, it takes over a quarter of an hour";
   const std::string generator = ROTA_SOURCE_DIR "/../shared/scenarios/generate.py";
   if (run("test -e '" + generator + "' && command -v python3").status != 0)
     GTEST_SKIP() << "this needs python3 and " << generator;

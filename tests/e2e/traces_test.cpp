@@ -27,6 +27,8 @@ class Traces : public Program, public testing::WithParamInterface<Case> {
 
 TEST_P(Traces, EveryJobStartsWhenTheReferenceSays) {
   const auto& [log, name, options] = GetParam();
+  if (is_sanitized && log == "RICC")
+    GTEST_SKIP() << "unoptimised, it takes over a quarter of an hour";
   ok("rota sim '" + folder + "/" + log + ".swf.gz' --schedule out.csv " + options);
   ok("gzip -dc '" + folder + "/expected/" + log + "." + name + ".csv.gz' | tr -d '\\r' >expected");
   EXPECT_GT(std::stoi(ok("wc -l <expected")), 3000);
