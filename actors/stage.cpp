@@ -142,8 +142,8 @@ class SendersThread : public caf::execution_unit {
 /// These two are on every task's path, and never take long. A pass or a commit may.
 bool is_quick(Role role) { return role == Role::worker || role == Role::resource; }
 
-struct Config : caf::actor_system_config {
-  explicit Config(std::size_t threads) {
+struct SystemConfig : caf::actor_system_config {
+  explicit SystemConfig(std::size_t threads) {
     // The default scheduler polls, and costs a tenth of a core when there is little to do.
     set("scheduler.policy", caf::atom("sharing"));
     set("scheduler.max-threads", threads);
@@ -156,7 +156,7 @@ struct Stage::System {
   explicit System(Cast machines) : cast(std::move(machines)), config(cast.size()), system(config) {}
 
   Cast cast;
-  Config config;
+  SystemConfig config;
   caf::actor_system system;
   std::vector<Handle> actors;
 };

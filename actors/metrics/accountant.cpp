@@ -18,12 +18,12 @@ constexpr Duration idle_save_delay = 10min;
 /// So this much of it counts only once its result says how long it really ran.
 constexpr Duration doubtful_start = 2s;
 /// The file's own version, apart from the journal's.
-constexpr int format_version = 1;
+constexpr int accounts_format = 1;
 
 std::optional<Chronicle> read_chronicle(const Path& file) {
   auto stored = try_decode<std::pair<int, Chronicle>>(try_read_file(file).value_or(""));
-  return stored && stored->first == format_version ? std::optional{std::move(stored->second)}
-                                                   : std::nullopt;
+  return stored && stored->first == accounts_format ? std::optional{std::move(stored->second)}
+                                                    : std::nullopt;
 }
 
 TimePoint start_of(Duration span, TimePoint now) {
@@ -115,7 +115,7 @@ TimePoint Accountant::on_idle(TimePoint now, Outbox& out) {
 void Accountant::save() {
   save_at_ = never;
   try {
-    if (!file_.empty()) write_file(file_, encode(std::pair{format_version, chronicle_}));
+    if (!file_.empty()) write_file(file_, encode(std::pair{accounts_format, chronicle_}));
   } catch (const std::exception&) {
     // The journal reports a full disk, and the next task brings another try.
   }

@@ -8,8 +8,6 @@
 namespace rota {
 namespace {
 
-using Worker = Timeline::Worker;
-
 constexpr std::size_t most_closed_workers = 5;
 
 template <class Item>
@@ -18,7 +16,7 @@ void add_once(std::vector<Item>& list, const Item& item) {
 }
 
 /// GPUs may be short although their sum is not, if the free fractions lie on several devices.
-std::vector<std::string> lacking_on(const Worker& worker, const Resources& need) {
+std::vector<std::string> lacking_on(const Timeline::Worker& worker, const Resources& need) {
   auto lacking = worker.ledger.free().lacking(need);
   if (lacking.empty() && !worker.ledger.fit(need)) lacking.emplace_back("gpus");
   return lacking;
@@ -90,7 +88,7 @@ template <class Test>
 void Examiner::add_objection(const Shape& shape, Test would_do, Explanation& to) const {
   const auto& rules = *shape.request.rules;
   int furthest = 0;  // Of the three checks. The worker that passes the most says the most.
-  const auto note = [&](int check, const Worker& worker, auto text) {
+  const auto note = [&](int check, const Timeline::Worker& worker, auto text) {
     if (check <= furthest) return;
     furthest = check;
     to.constraint = text();
@@ -111,8 +109,8 @@ void Examiner::add_objection(const Shape& shape, Test would_do, Explanation& to)
   }
 }
 
-bool Examiner::add_tie(const Shape& shape, const Worker& worker, const Shape& other, WorkerId place,
-                       Explanation& to) const {
+bool Examiner::add_tie(const Shape& shape, const Timeline::Worker& worker, const Shape& other,
+                       WorkerId place, Explanation& to) const {
   if (!shape.request.rules || !other.request.rules) return false;
   const auto& there = timeline_.find(place)->labels;
   const auto* own = shape.request.rules->shuns(worker.labels, *other.request.rules, there);
@@ -137,7 +135,7 @@ Finding Examiner::explain_conflict(const Shape& shape, const Workers& crowded) c
   });
   for (const auto* entry : ruled) {
     const auto is_in_the_way = [&](const Part& part) {
-      return std::ranges::any_of(crowded, [&](const Worker* worker) {
+      return std::ranges::any_of(crowded, [&](const Timeline::Worker* worker) {
         return add_tie(shape, *worker, *entry->shape, part.worker, finding.explanation);
       });
     };
@@ -169,7 +167,9 @@ Finding Examiner::explain_misfit(const Shape& shape) const {
   if (!result.worker.empty()) result.lacking = result.available.lacking(need);
   add_objection(
       shape,
-      [&](const Worker& worker) { return shape.request.suits(timeline_.capacity_of(worker)); },
+      [&](const Timeline::Worker& worker) {
+        return shape.request.suits(timeline_.capacity_of(worker));
+      },
       result);
   if (result.constraint.starts_with("--with")) result.reason = Reason::constraint;
   return {std::move(result)};
@@ -177,7 +177,7 @@ Finding Examiner::explain_misfit(const Shape& shape) const {
 
 Finding Examiner::explain_shortage(const Waiting& job, const Workers& able) const {
   const auto& request = job.shape->request;
-  const auto has_room = [&](const Worker* worker) {
+  const auto has_room = [&](const Timeline::Worker* worker) {
     return worker->ledger.fit(request.each).has_value();
   };
   Workers closest;
@@ -186,7 +186,7 @@ Finding Examiner::explain_shortage(const Waiting& job, const Workers& able) cons
   }
   if (std::ranges::all_of(closest, has_room)) {
     closest = able;
-    std::ranges::stable_sort(closest, {}, [&](const Worker* worker) {
+    std::ranges::stable_sort(closest, {}, [&](const Timeline::Worker* worker) {
       return std::pair{!has_room(worker), worker->ledger.free().shortfall(request.each)};
     });
     closest.resize(request.nodes);
@@ -196,7 +196,8 @@ Finding Examiner::explain_shortage(const Waiting& job, const Workers& able) cons
   Finding finding{
       {Reason::resources, worker.name, worker.ledger.free(), lacking_on(worker, request.each)}};
   add_objection(
-      *job.shape, [&](const Worker& other) { return has_room(&other); }, finding.explanation);
+      *job.shape, [&](const Timeline::Worker& other) { return has_room(&other); },
+      finding.explanation);
   if (!brief_) add_holders(*job.shape, closest, finding);
   return finding;
 }
@@ -239,7 +240,7 @@ void Examiner::add_reservations(const Waiting& job, const Workers& workers, Expl
   for (const auto* worker : workers) ids.insert(worker->id);
   for (const auto& [rank, other] : backlog_.reserved()) {
     const auto is_in_the_way = [&, &shape = *other->shape](WorkerId id) {
-      const auto is_parted = [&](const Worker* worker) {
+      const auto is_parted = [&](const Timeline::Worker* worker) {
         return add_tie(*job.shape, *worker, shape, id, to);
       };
       return (shape.request.rules && std::ranges::any_of(workers, is_parted)) || ids.contains(id);

@@ -12,7 +12,7 @@ namespace {
 
 /// Enough to catch a repeat that overtakes the journal's record of the first.
 constexpr std::size_t remembered_tokens = 256;
-constexpr std::size_t most_warnings = 5;
+constexpr std::size_t most_submission_warnings = 5;
 
 bool is_well_formed(const Program& program) {
   if (!program.options || !program.environment) return false;
@@ -85,7 +85,8 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
         "some workers are emulated, and will report tasks completed without running them");
   }
   for_each_distinct(request, [&](const JobOptions& options) {
-    if (options.spread && warnings.size() < most_warnings && !has_takers(options.request))
+    if (options.spread && warnings.size() < most_submission_warnings &&
+        !has_takers(options.request))
       warnings.push_back("there is no child that can hold a task of " +
                          request_text(options.request) +
                          ", so --spread uses this instance's own workers until there is");
@@ -108,7 +109,7 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
                                   std::move(request.jobs)});
   for (auto* job : dependants) {
     const auto review = review_dependencies(jobs_, *job);
-    if (!review.broken.empty() && warnings.size() < most_warnings) {
+    if (!review.broken.empty() && warnings.size() < most_submission_warnings) {
       warnings.push_back(
           fmt::format("job {} is cancelled at once{}: a dependency can no longer hold",
                       raw(job->id), review.broken == job->idle ? "" : ", in part"));
@@ -135,7 +136,7 @@ std::vector<std::string> Queue::describe_misfits(const Submit& request) const {
   std::vector<std::string> misfits;
   std::set<std::tuple<Resources, std::uint32_t, SharedRules>> seen;
   for_each_distinct(request, [&](const JobOptions& options) {
-    if (misfits.size() == most_warnings ||
+    if (misfits.size() == most_submission_warnings ||
         !seen.emplace(options.request.each, options.request.nodes, options.request.rules).second)
       return;
     if (auto misfit = describe_misfit(options.request); !misfit.empty())
