@@ -44,8 +44,8 @@ add_library(rota_actors STATIC
   worker/shelf.cpp
   worker/slurm_end.cpp)
 target_link_libraries(rota_actors
-  PUBLIC rota_config rota_plugin_host rota_transport
-  PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog
+  PUBLIC rota_presets rota_plugin_host rota_transport
+  PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog_header_only
           PkgConfig::prometheus Threads::Threads)
 
 if(NOT ROTA_SANITIZE)

@@ -54,7 +54,7 @@ std::function<std::optional<Access>()> locator(const Destination& destination) {
   return [folder = std::make_shared<Folder>(destination.folder)]() -> std::optional<Access> {
     check_permitted(*folder);
     if (folder->other_host()) return read_access(folder->access());
-    if (!std::filesystem::is_directory(folder->path())) return std::nullopt;
+    if (std::error_code ignored; !exists(folder->socket(), ignored)) return std::nullopt;
     return Access{folder->endpoint()};
   };
 }

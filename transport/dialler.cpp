@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 
 #include "core/model/errors.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration locate_interval = 200ms;
+constexpr Duration longest_locate_interval = 200ms;
 /// A wrong server key shows only as a handshake that breaks off, as does a dying server's.
 constexpr int most_failed_handshakes = 3;
 constexpr int handshake_failures = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |
@@ -45,7 +46,7 @@ class Dialler : public Link {
   }
 
   void wait(std::span<pollfd> others, Duration timeout, const Receiver& receive) override {
-    if (!connected_) timeout = std::min(timeout, locate_interval);
+    if (!connected_) timeout = std::min(timeout, locate_interval());
     if (!held_.empty()) timeout = std::min<Duration>(timeout, 5ms);
     const auto readable =
         poll_all({line_ ? &line_->socket : nullptr, line_ ? &line_->monitor.socket() : nullptr},
@@ -56,7 +57,7 @@ class Dialler : public Link {
     for (const auto& event : events) on_event(event.kind, receive);
     send_held();
     const auto since_look = wall_clock() - last_look_;
-    if (!connected_ && (since_look >= locate_interval || since_look < Duration{})) look_again();
+    if (!connected_ && (since_look >= locate_interval() || since_look < Duration{})) look_again();
   }
 
  private:
@@ -82,6 +83,12 @@ class Dialler : public Link {
     zmq::socket_t socket;
     Monitor monitor;
   };
+
+  /// Short at first, because a child's worker starts together with its scheduler.
+  Duration locate_interval() const {
+    if (line_) return longest_locate_interval;
+    return std::clamp<Duration>((steady_time() - began_) / 16, 1ms, longest_locate_interval);
+  }
 
   void look_again() {
     last_look_ = wall_clock();
@@ -160,6 +167,7 @@ class Dialler : public Link {
   std::shared_ptr<zmq::context_t> context_ = context_for(self_);
   std::unique_ptr<Line> line_;
   std::deque<zmq::message_t> held_;
+  Duration began_ = steady_time();
   TimePoint last_look_{};
   int failed_handshakes_ = 0;
   bool connected_ = false;

@@ -41,8 +41,8 @@ Path Folder::worker_lock(WorkerId worker) const {
 void Folder::prepare() const {
   std::error_code error;
   if (!fs::exists(locks(), error)) {
-    for (const auto& entry : {journal(), output(), log(), keys(), access(), settings(),
-                              path_ / "instance", path_ / "socket"}) {
+    for (const auto& entry :
+         {journal(), output(), log(), keys(), access(), settings(), path_ / "instance", socket()}) {
       if (!fs::exists(entry, error)) continue;
       throw Error(entry.string() +
                   " is not Rota's, and would be overwritten: give --dir a folder of its own");
@@ -131,7 +131,7 @@ void Folder::end_own_worker(Duration patience) const {
 }
 
 std::string Folder::endpoint() const {
-  const auto direct = (path_ / "socket").string();
+  const auto direct = socket().string();
   if (direct.size() < sizeof sockaddr_un{}.sun_path) return "ipc://" + direct;
   // A socket's path is short, but any folder has a short name through a descriptor.
   if (!handle_) handle_ = open_file(path_, O_PATH | O_DIRECTORY);

@@ -33,6 +33,7 @@ class Folder {
   Path journal() const { return path_ / "journal.db"; }
   Path output() const { return path_ / "output"; }
   Path log() const { return path_ / "log"; }
+  Path socket() const { return path_ / "socket"; }
   /// Has a link to each output that is on its way, so that a crash leaves none behind for long.
   Path drafts() const { return path_ / "drafts"; }
   Path keys() const { return path_ / "keys"; }

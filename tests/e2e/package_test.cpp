@@ -27,6 +27,13 @@ TEST_F(Program, FromThePackageAnOrdinaryUserRunsTheReadmesExamples) {
                              HasSubstr("Submitted batch job 2\nhello")));
 }
 
+// One more, with the C++ library that it would bring, adds a tenth to `rota run`.
+TEST_F(Program, TheCommandLoadsNoLibraryButCs) {
+  if (ROTA_IS_STATIC == 0) GTEST_SKIP() << "it was built with shared libraries";
+  EXPECT_EQ(ok("ldd '" ROTA_BIN_DIR "/rota' | awk '/=>/ && $1 != \"libm.so.6\" { print $1 }'"),
+            "libc.so.6\n");
+}
+
 TEST_F(Program, TheManualPageHasEveryCommandAndRendersCleanly) {
   if (run("command -v man").status != 0) GTEST_SKIP() << "needs man";
   const auto page =
