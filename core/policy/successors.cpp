@@ -14,7 +14,7 @@ constexpr Duration longest_loan = 10s;
 /// A pool is sized to last this long...
 constexpr Duration pool_span = 50ms;
 /// ...up to this many successors for each allocation.
-constexpr std::int64_t most_per_allocation = 32;
+constexpr std::int64_t most_per_allocation = 64;
 /// ...and this many in all. With more tasks running, the scheduler is never idle in a round trip.
 constexpr std::int64_t most_in_all = 4096;
 

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration at_once{};
 /// News that frees nothing waits this long for more to travel with.
-constexpr Duration report_delay = 15ms;
+constexpr Duration report_delay = 25ms;
 constexpr std::size_t large_report_bytes = std::size_t{1} << 20U;
 constexpr Duration greeting_interval = 500ms;
 /// Successors go back if none starts in this time, so that they never wait behind a long task.

@@ -31,7 +31,7 @@ TEST_F(Program, FromThePackageAnOrdinaryUserRunsTheReadmesExamples) {
 TEST_F(Program, TheCommandLoadsNoLibraryButCs) {
   if (ROTA_IS_STATIC == 0) GTEST_SKIP() << "it was built with shared libraries";
   EXPECT_EQ(ok("ldd '" ROTA_BIN_DIR "/rota' | awk '/=>/ && $1 != \"libm.so.6\" { print $1 }'"),
-            "libc.so.6\n");
+            "libc.so.6");
 }
 
 TEST_F(Program, TheManualPageHasEveryCommandAndRendersCleanly) {

@@ -292,7 +292,7 @@ Scenario& Scenario::tell(const std::string& worker, CacheNews news) {
   const auto address = Address::of(WorkerId{std::stoull(worker.substr(1))});
   mail_.push_back({{Role::launcher}, address, 0, FromKeeper{{}, std::move(news)}});
   settle();
-  return advance(20ms);  // The worker is in no hurry with it.
+  return advance(50ms);  // The worker is in no hurry with it.
 }
 
 Resources Scenario::granted_to(const std::string& task) const {
