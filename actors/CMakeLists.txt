@@ -28,6 +28,7 @@ add_library(rota_actors STATIC
   policy/actor.cpp
   queue/commits.cpp
   queue/database.cpp
+  queue/folder_watch.cpp
   queue/journal.cpp
   queue/listing.cpp
   queue/output_reader.cpp

@@ -37,6 +37,18 @@ void sync_folder(const Path& folder) {
   }
 }
 
+bool is_deleted(const Fd& file) {
+  struct stat facts {};
+  return fstat(file.get(), &facts) == 0 && facts.st_nlink == 0;
+}
+
+bool leads_to(const Path& path, const Fd& file) {
+  struct stat named {};
+  struct stat held {};
+  return stat(path.c_str(), &named) == 0 && fstat(file.get(), &held) == 0 &&
+         named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
 std::int64_t bytes_below(const Path& folder) {
   namespace fs = std::filesystem;
   constexpr std::int64_t block_bytes = 512;

@@ -12,6 +12,9 @@ std::optional<std::string> try_read_file(const Path& path);
 /// Replaces the file durably and at once. Only its owner can read it.
 void write_file(const Path& path, std::string_view content);
 void sync_folder(const Path& folder);
+bool is_deleted(const Fd& file);
+/// Whether the path leads to that open file or folder.
+bool leads_to(const Path& path, const Fd& file);
 
 /// The room that the files below it take, without following links. What vanishes meanwhile is 0.
 std::int64_t bytes_below(const Path& folder);

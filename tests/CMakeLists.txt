@@ -46,6 +46,7 @@ gtest_discover_tests(fault-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeo
 
 add_executable(e2e-tests
   e2e/clients_test.cpp
+  e2e/deletion_test.cpp
   e2e/deploy_test.cpp
   e2e/emulate_test.cpp
   e2e/execution_test.cpp

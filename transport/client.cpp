@@ -1,9 +1,11 @@
 #include "transport/client.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/files.hpp"
 #include "os/system.hpp"
 #include "transport/wire.hpp"
 
@@ -112,6 +114,7 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
   link_->wait(others, timeout, [&](Envelope& envelope) {
     auto& message = envelope.message;
     if (std::holds_alternative<Connected>(message)) {
+      if (waits_ == Waits::a_while) check_identity();
       connected_ = ever_connected_ = true;
       absence_noted_ = false;
       transmit();
@@ -134,6 +137,23 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
   }
   if (!reply && !connected_) check_absence();
   return reply;
+}
+
+// A new instance gives the same ids to other jobs.
+void Client::check_identity() {
+  bool is_same = true;
+  if (destination_.access_file) {
+    const auto key = read_access(*destination_.access_file).value_or(Access{}).server_key;
+    if (first_key_.empty()) first_key_ = key;
+    is_same = key.empty() || key == first_key_;
+  } else {
+    const auto locks = Folder{destination_.folder}.locks();
+    if (!first_locks_) first_locks_ = try_open(locks, O_PATH);
+    is_same = !first_locks_ || leads_to(locks, first_locks_);
+  }
+  if (is_same) return;
+  throw Error("the instance at " + printable(destination_.text()) +
+              " was replaced by a new one while this command waited");
 }
 
 void Client::check_absence() {

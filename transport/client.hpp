@@ -77,6 +77,7 @@ class Client {
   void transmit();
   void put(const Envelope& envelope);
   void check_absence();
+  void check_identity();
 
   Destination destination_;
   Address self_;
@@ -92,6 +93,9 @@ class Client {
   TimePoint deadline_ = never;
   std::function<void(Message&)> on_news_;
   std::function<void()> on_absence_;
+  /// Either tells the instance that was first reached from a later one in its place.
+  Fd first_locks_;
+  std::string first_key_;
 };
 
 }  // namespace rota

@@ -135,6 +135,11 @@ std::string Folder::endpoint() const {
   if (direct.size() < sizeof sockaddr_un{}.sun_path) return "ipc://" + direct;
   // A socket's path is short, but any folder has a short name through a descriptor.
   if (!handle_) handle_ = open_file(path_, O_PATH | O_DIRECTORY);
+  if (!leads_to(path_, handle_)) {
+    // It has been made anew. The name stays, since a socket may be trying it.
+    if (const auto fresh = try_open(path_, O_PATH | O_DIRECTORY))
+      dup3(fresh.get(), handle_.get(), O_CLOEXEC);
+  }
   return "ipc:///proc/self/fd/" + std::to_string(handle_.get()) + "/socket";
 }
 

@@ -15,6 +15,7 @@
 #include "actors/metrics/accountant.hpp"
 #include "actors/metrics/endpoint.hpp"
 #include "actors/policy/actor.hpp"
+#include "actors/queue/folder_watch.hpp"
 #include "actors/queue/journal.hpp"
 #include "actors/queue/own_worker.hpp"
 #include "actors/resource/actor.hpp"
@@ -154,6 +155,9 @@ class Instance {
 
     Router router{*hub, {Role::process}, log_};
     watch(router, actors);
+    // A child ends with its parent, and its supervisor would only make the folder again.
+    std::optional<FolderWatch> folder_watch;
+    if (!setup_.birth) folder_watch.emplace(router, folder_, log_);
     std::optional<Uplink> uplink;
     if (setup_.birth) uplink.emplace(router, *setup_.birth, folder_);
     Depot depot{router, folder_, site_.path, setup_.birth ? &*setup_.birth : nullptr};

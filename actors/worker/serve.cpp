@@ -1,7 +1,5 @@
 #include "actors/worker/serve.hpp"
 
-#include <sys/stat.h>
-
 #include <csignal>
 
 #include "actors/data/stager.hpp"
@@ -39,11 +37,11 @@ void serve_as_worker(const WorkerSetup& setup) {
 
   // It lets a restarted instance on this machine see at once whether this worker is still alive.
   Fd life_sign;
+  const auto check_folder = [&] {
+    if (is_deleted(setup.own_lock)) throw Error("the instance's folder has been deleted");
+  };
   const auto link = dial(self, [&, locate = locator(setup.instance)] {
-    struct stat lock {};
-    if (setup.own_lock && fstat(setup.own_lock.get(), &lock) == 0 && lock.st_nlink == 0) {
-      throw Error("the instance's folder has been deleted");
-    }
+    check_folder();
     return locate();
   });
   Router router{*link, self, log_as(name)};
@@ -61,6 +59,7 @@ void serve_as_worker(const WorkerSetup& setup) {
     stager.obey(std::get<ToKeeper>(std::move(envelope.message)));
   });
   router.on_connected([&, id = hardware.info.id] {
+    check_folder();  // This may be a new instance in its place, which has a worker of its own.
     if (life_sign || setup.instance.access_file) return;
     const Folder folder{setup.instance.folder};
     if (!folder.other_host()) life_sign = try_lock(folder.worker_lock(id));

@@ -1,0 +1,39 @@
+#include "actors/queue/folder_watch.hpp"
+
+#include <fcntl.h>
+
+#include <cstdlib>
+
+#include "os/files.hpp"
+#include "os/system.hpp"
+
+namespace rota {
+
+// A timer, because inotify has few instances for each user, and misses other hosts' changes.
+FolderWatch::FolderWatch(Router& router, const Folder& folder, Log log)
+    : router_(router),
+      folder_(folder),
+      log_(std::move(log)),
+      locks_(open_file(folder.locks(), O_PATH)),
+      ticker_(make_ticker(std::chrono::seconds{1})) {
+  router.watch(ticker_.get(), [this] {
+    take_ticks(ticker_);
+    look();
+    return true;
+  });
+}
+
+void FolderWatch::look() {
+  if (is_deleted(locks_)) {
+    log_("the instance's folder has been deleted");
+    std::_Exit(1);  // An orderly stop would write in a folder that may now be another instance's.
+  }
+  std::error_code error;
+  const bool lacks_socket =
+      !exists(folder_.socket(), error) && !error && leads_to(folder_.locks(), locks_);
+  // Not at the first look, when the rest of the folder may be about to go too.
+  if (std::exchange(lacked_socket_, lacks_socket) && lacks_socket)
+    router_.post(Role::process, Quit{Quit::restart, "the socket has been deleted"});
+}
+
+}  // namespace rota

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "actors/log.hpp"
+#include "transport/folder.hpp"
+#include "transport/router.hpp"
+
+namespace rota {
+
+/// Keeps a scheduler from running where no command can reach it. If its folder is deleted, the
+/// process ends. If only its socket is, it begins a new epoch, which makes another.
+class FolderWatch {
+ public:
+  FolderWatch(Router& router, const Folder& folder, Log log);
+  FolderWatch(const FolderWatch&) = delete;
+  FolderWatch& operator=(const FolderWatch&) = delete;
+
+ private:
+  void look();
+
+  Router& router_;
+  const Folder& folder_;
+  Log log_;
+  Fd locks_;
+  Fd ticker_;
+  bool lacked_socket_ = false;
+};
+
+}  // namespace rota
