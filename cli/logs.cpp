@@ -20,6 +20,13 @@ void print_file(const TaskRow& task, const std::string& path) {
     print(bytes);
 }
 
+OutputPage next_page(Client& client, const ReadOutput& request) {
+  if (!request.follow) return client.ask<OutputPage>(request);
+  auto at_once = request;
+  at_once.unfinished = -1;  // Any count is then news.
+  return client.await<OutputPage>(request, std::move(at_once));
+}
+
 }  // namespace
 
 int logs_command(const Invocation& call) {
@@ -35,7 +42,7 @@ int logs_command(const Invocation& call) {
   std::string last_file;
   bool printed = false;
   do {
-    const auto page = client->ask<OutputPage>(request);
+    const auto page = next_page(*client, request);
     for (const auto& piece : page.pieces) {
       handle(
           piece,

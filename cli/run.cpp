@@ -219,9 +219,7 @@ int submit_and_follow(const Invocation& call, NewJob job) {
   }
   // Signals end this process until it has reached the instance. From the submission on, they
   // cancel.
-  client->await_connection();
-  if (!destination.at.empty())
-    client->ask<Status>(GetStatus{});  // The child may be waiting to start.
+  is_private ? client->await_connection() : client->await_lasting_connection();
   const auto signals = catch_signals({SIGINT, SIGTERM, SIGHUP, SIGPIPE});
   const auto id = submit_jobs(*client, {std::move(job)}, is_private);
   Run run{*client,

@@ -41,7 +41,7 @@ Counts wait_for(Client& client, const std::vector<Target>& targets) {
   bool warned_of_storage = false;
   for (Duration patience = bar.is_visible() ? 100ms : 2s;;) {
     const auto asked = wall_clock();
-    tasks = client.ask<Tally>(Wait{targets, patience}).tasks;
+    tasks = client.await<Tally>(Wait{targets, patience}, Wait{targets, {}}).tasks;
     if (tasks.unfinished() == 0) break;
     if (tasks.unfinished() == tasks[State::held] && !std::exchange(warned_of_held, true)) {
       bar.clear();
@@ -60,8 +60,6 @@ Counts wait_for(Client& client, const std::vector<Target>& targets) {
     // Counting very many jobs takes the instance a while, so it is then asked less often.
     const auto cost = wall_clock() - asked - patience;
     patience = std::clamp<Duration>(cost * 10, bar.is_visible() ? 200ms : 5s, 30s);
-    // Scripts can leave hundreds of these waiting, and must not take every descriptor for good.
-    if (!bar.is_visible()) client.step_aside();
   }
   bar.clear();
   if (tasks.unsuccessful() > 0) name_unsuccessful(client, targets, tasks);

@@ -50,6 +50,7 @@ add_executable(e2e-tests
   e2e/deploy_test.cpp
   e2e/emulate_test.cpp
   e2e/execution_test.cpp
+  e2e/crowding_test.cpp
   e2e/fixture.cpp
   e2e/instance_test.cpp
   e2e/jobs_test.cpp

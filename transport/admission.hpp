@@ -3,7 +3,10 @@
 namespace rota {
 
 /// From now on, connections that would leave this process too few descriptors for its own files are
-/// closed at once. Their clients try again.
+/// turned away. Their peers see a mismatch of security mechanisms, and try again.
 void limit_connections();
+
+/// Whether a connection has one of the last few places, which are for brief requests.
+bool is_in_reserve(int descriptor);
 
 }  // namespace rota

@@ -98,11 +98,31 @@ void Client::transmit() {
   if (auto* submit = std::get_if<Submit>(&pending_->message)) submit->repeat = true;
 }
 
+std::optional<Message> Client::await_unless_crowded(Message request) {
+  std::optional<Message> reply;
+  if (was_ever_crowded_) {
+    step_aside();
+    return reply;
+  }
+  send(std::move(request));
+  while (!reply && !was_ever_crowded_) reply = wait({}, time_left());
+  return reply;
+}
+
+void Client::await_lasting_connection() {
+  for (bool is_first = true;; is_first = false) {
+    ask<Status>(GetStatus{});
+    if (!is_crowded_) return;
+    if (is_first && on_absence_) on_absence_();
+    step_aside();
+  }
+}
+
 void Client::step_aside() {
-  constexpr int pause_ms = 100;
+  constexpr int mean_pause_ms = 1000;
   link_.reset();
   connected_ = false;
-  poll(nullptr, 0, pause_ms);
+  poll(nullptr, 0, mean_pause_ms / 2 + static_cast<int>(random_id() % mean_pause_ms));
   away_since_ = wall_clock();
   link_ = dial(self_, locator(destination_));
 }
@@ -116,8 +136,11 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
     if (std::holds_alternative<Connected>(message)) {
       if (waits_ == Waits::a_while) check_identity();
       connected_ = ever_connected_ = true;
-      absence_noted_ = false;
+      absence_noted_ = is_crowded_ = false;
       transmit();
+    } else if (std::holds_alternative<Crowded>(message)) {
+      is_crowded_ = was_ever_crowded_ = true;
+      if (!connected_) turned_away_at_ = wall_clock();
     } else if (std::holds_alternative<Disconnected>(message)) {
       connected_ = false;
       away_since_ = wall_clock();
@@ -157,9 +180,11 @@ void Client::check_identity() {
 }
 
 void Client::check_absence() {
-  const auto away = wall_clock() - away_since_;
-  if (away >= noticeable_absence && !std::exchange(absence_noted_, true) && on_absence_)
+  const auto now = wall_clock();
+  if (now - away_since_ >= noticeable_absence && !std::exchange(absence_noted_, true) &&
+      on_absence_)
     on_absence_();
+  const auto away = now - std::max(away_since_, turned_away_at_);
   if (waits_ == Waits::for_ever ||
       away < (ever_connected_ ? patience_ : std::min(patience_, first_patience)))
     return;

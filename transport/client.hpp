@@ -50,7 +50,15 @@ class Client {
     return std::get<Reply>(std::move(*reply));
   }
 
-  /// The same in two steps. The reply to any earlier request is then ignored.
+  /// For a request that may go unanswered for long. Once the instance has been crowded, it leaves
+  /// its connection to others for a moment, and then asks `at_once` in its place.
+  template <class Reply>
+  Reply await(Message request, Message at_once) {
+    auto reply = await_unless_crowded(std::move(request));
+    return reply ? std::get<Reply>(std::move(*reply)) : ask<Reply>(std::move(at_once));
+  }
+
+  /// `ask` in two steps. The reply to any earlier request is then ignored.
   void send(Message request, Role to = Role::queue);
   /// Returns early, perhaps with nothing, if one of `others` is ready or another message has come.
   std::optional<Message> wait(std::span<pollfd> others, Duration timeout);
@@ -58,8 +66,8 @@ class Client {
   void await_connection() {
     while (!connected_) wait({}, endless);
   }
-  /// Closes the connection for a moment, so that a crowded instance can let another client in.
-  void step_aside();
+  /// Until it has a connection that it may keep, on which the instance has answered.
+  void await_lasting_connection();
   /// Sends a message that has no reply, and may be lost.
   void tell(Message message, Role to);
   /// Gets the messages that are not replies.
@@ -74,6 +82,8 @@ class Client {
 
  private:
   Duration time_left() const;
+  std::optional<Message> await_unless_crowded(Message request);
+  void step_aside();
   void transmit();
   void put(const Envelope& envelope);
   void check_absence();
@@ -87,7 +97,10 @@ class Client {
   bool connected_ = false;
   bool ever_connected_ = false;
   bool absence_noted_ = false;
+  bool is_crowded_ = false;  ///< As heard on this connection.
+  bool was_ever_crowded_ = false;
   TimePoint away_since_;
+  TimePoint turned_away_at_{};
   Duration patience_;
   Waits waits_;
   TimePoint deadline_ = never;

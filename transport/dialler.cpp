@@ -54,7 +54,7 @@ class Dialler : public Link {
     const auto events = readable[1] ? line_->monitor.take_events() : std::vector<SocketEvent>{};
     // A connection's last frames come before the news that it has closed.
     if (readable[0] || readable[1]) receive_frames(receive);
-    for (const auto& event : events) on_event(event.kind, receive);
+    for (const auto& event : events) on_event(event, receive);
     send_held();
     const auto since_look = wall_clock() - last_look_;
     if (!connected_ && (since_look >= locate_interval() || since_look < Duration{})) look_again();
@@ -109,7 +109,8 @@ class Dialler : public Link {
     line_.reset();
   }
 
-  void on_event(int kind, const Receiver& receive) {
+  void on_event(const SocketEvent& event, const Receiver& receive) {
+    const auto kind = event.kind;
     Envelope news{self_, self_, 0, Connected{}};
     if (!line_) return;
     if (kind == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
@@ -119,6 +120,11 @@ class Dialler : public Link {
       hang_up();
       last_look_ = {};
       news.message = Disconnected{};
+      receive(news);
+    } else if (kind == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL &&
+               event.value == ZMQ_PROTOCOL_ERROR_ZMTP_MECHANISM_MISMATCH) {
+      hang_up();  // ZeroMQ would not try again.
+      news.message = Crowded{};
       receive(news);
     } else if ((kind & handshake_failures) != 0 && access_.is_remote()) {
       ++failed_handshakes_;

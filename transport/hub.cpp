@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <optional>
 #include <zmq_addon.hpp>
 
 #include "core/model/errors.hpp"
@@ -22,6 +23,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration probe_interval = 5ms;
 constexpr Duration probe_span = 250ms;
+constexpr Duration warning_interval = 1s;
 
 /// ZeroMQ binds to numbers only.
 std::string numeric_host(const HostPort& address) {
@@ -160,7 +162,9 @@ class RouterHub : public Hub {
     if (!is_actor && (!is_an_outsider(role) || !is_of_the_scheduler(header.to.role))) {
       throw Error("a false address");
     }
-    peers_[header.from] = {zmq_msg_get(frame.handle(), ZMQ_SRCFD), is_local};
+    const auto descriptor = zmq_msg_get(frame.handle(), ZMQ_SRCFD);
+    peers_[header.from] = {descriptor, is_local};
+    if (role == Role::client && is_in_reserve(descriptor)) warn_of_crowding(header.from, receive);
     if (local_.contains(header.to.role)) {
       auto envelope = from_frame(frame.to_string_view());
       Busy::turn_to(Work::transport);
@@ -168,6 +172,25 @@ class RouterHub : public Hub {
     } else {
       Busy::turn_to(Work::transport);
       route(header.to, std::move(frame));
+    }
+  }
+
+  /// That client hears of it ahead of its reply. The others hear now and then, so that those which
+  /// only wait give up their places.
+  void warn_of_crowding(const Address& client, const Receiver& receive) {
+    const auto warn = [&](const Address& to) { send(to, to_frame({{}, to, 0, Crowded{}})); };
+    if (!next_warning_) {
+      Envelope notice{{},
+                      {Role::process},
+                      0,
+                      Notice{"short of descriptors, so clients take turns: raise `ulimit -n`"}};
+      receive(notice);
+    } else if (steady_time() < *next_warning_) {
+      return warn(client);
+    }
+    next_warning_ = steady_time() + warning_interval;
+    for (const auto& [address, peer] : peers_) {
+      if (address.role == Role::client) warn(address);
     }
   }
 
@@ -222,6 +245,7 @@ class RouterHub : public Hub {
   std::map<int, TimePoint> closed_;
   TimePoint next_probe_{};
   TimePoint last_probe_{};
+  std::optional<Duration> next_warning_;
   std::deque<std::pair<Address, zmq::message_t>> held_;
 };
 

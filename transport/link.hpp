@@ -17,7 +17,7 @@ namespace rota {
 /// For one thread at a time.
 class Link {
  public:
-  /// Also gets `Connected` and `Disconnected`, and a `Notice` of any trouble.
+  /// Also gets `Connected`, `Disconnected` and `Crowded`, and a `Notice` of any trouble.
   using Receiver = std::function<void(Envelope&)>;
 
   Link() = default;

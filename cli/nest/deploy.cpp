@@ -97,7 +97,9 @@ class Comparison {
              const auto client = connect(where);
              client->ask<Done>(Control{Verb::cancel, {{job, {}}}});
              // Until its room is free.
-             while (client->ask<Tally>(Wait{{{job, job, {}}}, endless}).tasks.unfinished() > 0) {
+             const std::vector<Target> targets{{job, job, {}}};
+             while (client->await<Tally>(Wait{targets, endless}, Wait{targets, {}})
+                        .tasks.unfinished() > 0) {
              }
            }});
     }

@@ -31,6 +31,12 @@ struct Disconnected {
   ROTA_FIELDS(peer, certainly_dead)
 };
 
+/// The instance is short of descriptors: from the hub to its clients, or from a link that was
+/// turned away.
+struct Crowded {
+  ROTA_FIELDS()
+};
+
 /// From a router to the queue, which counts them.
 struct Dropped {
   std::string why;
@@ -66,7 +72,7 @@ using MessageKinds = std::variant<
     GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway, ChildHello,
     GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart, Collect, Collected, ToChild,
     FromChild, Reached, Resize, Regrant, Reshape, Setback, FindInputs, InputsFound, ListInputs,
-    InputList, Fetch, Fetched, Upload, Vouch, Gather, Gathered>;
+    InputList, Fetch, Fetched, Upload, Vouch, Gather, Gathered, Crowded>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

@@ -65,19 +65,6 @@ TEST_P(Memory, ShowGivesThePeakAndTheCpuTime) {
   EXPECT_THAT(ok("rota show 1"), AllOf(HasSubstr("Peak memory"), HasSubstr("CPU time")));
 }
 
-TEST_F(Program, WithFewDescriptorsTasksAndClientsWaitTheirTurn) {
-  ok("ulimit -n 128; rota start --cpus 300");
-  const auto pid = lines("status").at(0)["pid"];
-  ok("rota submit --array 1-200 --hold -- sh -c 'ulimit -n; sleep 0.2'");
-  auto& clients = in_background(
-      "for n in {1..150}; do rota wait 1 & pids+=($!); done; rota release 1; for p in ${pids[@]}; "
-      "do wait $p || exit; done");
-
-  EXPECT_EQ(clients.wait(), 0);
-  EXPECT_EQ(ok("rota logs 1 | uniq -c | xargs"), "200 128");
-  EXPECT_EQ(lines("status").at(0)["pid"], pid);
-}
-
 TEST_F(Program, ATaskThatPrintsWithoutEndAndAReaderThatStopsHurtNobody) {
   ok("rota start --cpus 3 --set output-limit=1M && rota submit -- yes && mkfifo unread");
   auto& reader = in_background("exec rota run -- yes 1<>unread");
