@@ -33,8 +33,12 @@ bool Timeline::may_use(const Worker& worker, const Shape& shape) const {
 
 bool Timeline::has_room_now(const Worker& worker, const Shape& shape) const {
   const auto& request = shape.request;
-  return worker.ledger.free().cpus_milli >= request.each.cpus_milli && may_use(worker, shape) &&
-         worker.ledger.fit(request.each) && plan_has_room(shape, worker);
+  if (worker.ledger.free().cpus_milli < request.each.cpus_milli || !may_use(worker, shape) ||
+      !worker.ledger.fit(request.each))
+    return false;
+  // Without a reservation, the profile never has less than is free now.
+  return worker.reservations == 0 ? gpus_and_ties_allow(request, worker)
+                                  : plan_has_room(shape, worker);
 }
 
 bool Timeline::find_room_now(Shape& shape, bool all) {
@@ -206,7 +210,11 @@ bool Timeline::plan_has_room(const Shape& shape, const Slot& slot) const {
 bool Timeline::plan_has_room(const Shape& shape, const Worker& worker) const {
   const auto& request = shape.request;
   return worker.profile.fits(now_, request.planned(), shape.need[worker.kind]) &&
-         worker.gpus.fits(request.each.gpus_milli, now_, request.planned()) &&
+         gpus_and_ties_allow(request, worker);
+}
+
+bool Timeline::gpus_and_ties_allow(const Request& request, const Worker& worker) const {
+  return worker.gpus.fits(request.each.gpus_milli, now_, request.planned()) &&
          (!request.rules ||
           neighbours_.earliest(*request.rules, worker.labels, now_, request.planned()) == now_);
 }

@@ -5,6 +5,30 @@
 #include "core/policy/timeline.hpp"
 
 namespace rota {
+namespace {
+
+/// Never the lowest bit, which stands for any worker.
+LabelBits bit_of(const std::string& label, const std::string& value) {
+  const std::hash<std::string> hash;
+  return LabelBits{2} << ((hash(label) + 2 * hash(value)) % 63);
+}
+
+}  // namespace
+
+LabelBits Timeline::suspects_of(const Rules& rules) {
+  LabelBits bits = rules.with.empty() ? 0 : 1;
+  for (const auto& selector : rules.require) {
+    if (!selector.negated) return 1;
+    for (const auto& value : selector.values) bits |= bit_of(selector.label, value);
+  }
+  return bits;
+}
+
+LabelBits Timeline::bits_of(const Labels& labels) {
+  LabelBits bits = 1;
+  for (const auto& [label, value] : labels) bits |= bit_of(label, value);
+  return bits;
+}
 
 TimePoint Timeline::latest_by_rules(const Worker& worker, const Rules& rules) const {
   if (rules.unmet(worker.labels) != nullptr) return TimePoint::min();

@@ -48,9 +48,17 @@ void Timeline::update_worker(const WorkerChanged& event) {
   const auto& [id, capacity, open, name, ends, labels, taints] = event;
   auto*& worker = by_id_[id];
   if (worker == nullptr) {
-    workers_.push_back(std::make_unique<Worker>(Worker{
-        id, name, class_of(capacity, taints), false, Ledger{capacity},
-        Profile{amounts_of(capacity, capacity)}, GpuPlan{capacity}, ends, labels, ++serials_}));
+    workers_.push_back(
+        std::make_unique<Worker>(Worker{.id = id,
+                                        .name = name,
+                                        .kind = class_of(capacity, taints),
+                                        .label_bits = bits_of(labels),
+                                        .ends = ends,
+                                        .ledger = Ledger{capacity},
+                                        .profile = Profile{amounts_of(capacity, capacity)},
+                                        .gpus = GpuPlan{capacity},
+                                        .labels = labels,
+                                        .serial = ++serials_}));
     worker = workers_.back().get();
     for (const auto& label : labels) by_label_[label].insert(id);
   }
@@ -134,6 +142,7 @@ Shape& Timeline::use(const Request& request) {
   if (is_new) {
     shape.request = request;
     shape.serial = ++serials_;
+    shape.suspects = suspects_of(*request.rules);
     for (const auto& kind : classes_)
       shape.need.push_back(need_on(kind.capacity, kind.taints, request));
     if (request.rules) watch_rules(shape, 1);
@@ -171,6 +180,7 @@ void Timeline::book(const Shape& shape, Worker& worker, TimePoint from, TimePoin
   if (to == never) endless_bookings_ += sign;
   if (to == never && sign > 0) ++closing_;
   if (sign < 0) on_opened(worker);
+  if (from != Neighbours::running) worker.reservations += sign;
   if (const auto& need = shape.need[worker.kind]; !need.empty()) {
     worker.profile.book(from, to, need, sign);
   } else {  // It started under a larger `mem-overcommit`.

@@ -31,6 +31,9 @@ enum class Placement : std::uint8_t { first_fit, best_fit, spread, random };
 /// Counts the times that room may have appeared on a worker.
 using Opening = std::uint64_t;
 
+/// A Bloom filter of labels with their values. It spares most workers the comparison of strings.
+using LabelBits = std::uint64_t;
+
 /// All the jobs with one request. What is learned about one of them holds for the rest.
 struct Shape {
   Request request;
@@ -38,7 +41,8 @@ struct Shape {
   bool placeable = false;  ///< Enough open workers could hold it.
   std::size_t users = 0;
   std::uint64_t serial = 0;
-  std::uint64_t rules_hash = 0;  ///< 0 if it has none.
+  std::uint64_t rules_hash = 0;       ///< 0 if it has none.
+  LabelBits suspects = ~LabelBits{};  ///< Its rules bar no worker that has none of these.
   /// If `--require` leaves it few workers: a list that has them all, in the order of joining.
   std::optional<std::vector<WorkerId>> shortlist;
 
@@ -67,15 +71,17 @@ class Timeline {
     std::string name;
     std::size_t kind = 0;  ///< Its class: equal workers share one.
     bool open = false;
+    LabelBits label_bits = 0;
+    TimePoint ends = never;
+    std::int64_t reservations = 0;
+    Bar claim;  ///< Against jobs without a limit.
+    Bar fence;  ///< Against every job.
     Ledger ledger;
     Profile profile;
     GpuPlan gpus;
-    TimePoint ends = never;
     Labels labels;
     std::uint64_t serial = 0;
     std::map<const Shape*, std::int64_t> running;  ///< How many tasks of each.
-    Bar claim;                                     ///< Against jobs without a limit.
-    Bar fence;                                     ///< Against every job.
   };
 
   void set_placement(Placement placement) { placement_ = placement; }
@@ -96,8 +102,8 @@ class Timeline {
   /// tasks that it must be with still run.
   TimePoint latest_start(const Worker& worker, const Shape& shape) const {
     const auto latest = shape.request.latest_start(worker.ends);
-    return shape.request.rules ? std::min(latest, latest_by_rules(worker, *shape.request.rules))
-                               : latest;
+    if ((shape.suspects & worker.label_bits) == 0) return latest;
+    return std::min(latest, latest_by_rules(worker, *shape.request.rules));
   }
   /// Whether the worker is open, large enough and allowed, for a start at that time.
   bool could_hold(const Worker& worker, const Shape& shape, TimePoint start) const {
@@ -182,6 +188,8 @@ class Timeline {
   void put_up(Bar& bar, Worker& worker, JobId job);
 
   // reach.cpp
+  static LabelBits bits_of(const Labels& labels);
+  static LabelBits suspects_of(const Rules& rules);
   TimePoint latest_by_rules(const Worker& worker, const Rules& rules) const;
   /// Those that a selector without `!` names, in the order of joining; nothing if over `most`.
   std::optional<std::vector<WorkerId>> named_by(const Selector& selector, std::size_t most) const;
@@ -200,6 +208,7 @@ class Timeline {
   /// Forgets what a shape has learned, if a task elsewhere may have made way for it.
   void forget_if_loosened(Shape& shape) const;
   bool may_use(const Worker& worker, const Shape& shape) const;
+  bool gpus_and_ties_allow(const Request& request, const Worker& worker) const;
   bool wants_a_choice(const Shape& shape) const;
   /// Leaves the workers that have room in `fitting_`: all of them, or only as many as are needed.
   bool find_room_now(Shape& shape, bool all);
