@@ -128,7 +128,14 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  if (argc > 1 && rank == size - 1) argv[1][0] == 'a' ? MPI_Abort(MPI_COMM_WORLD, 9) : _exit(atoi(argv[1]));
+  if (argc > 1 && rank < size - 1) {
+    MPI_Send(&rank, 1, MPI_INT, size - 1, 0, MPI_COMM_WORLD);
+    pause();
+  } else if (argc > 1) {
+    // A rank that still used MPI would fail by itself, and perhaps be noticed first.
+    while (--size > 0) MPI_Recv(&sum, 1, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    argv[1][0] == 'a' ? MPI_Abort(MPI_COMM_WORLD, 9) : _exit(atoi(argv[1]));
+  }
   int own = rank + 1;
   MPI_Allreduce(&own, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   printf("%d of %d on %s: %d\n", rank, size, getenv("ROTA_WORKER"), sum);
