@@ -78,14 +78,11 @@ add_executable(e2e-tests
 target_link_libraries(e2e-tests PRIVATE
   rota_actors rota_test_shell nlohmann_json::nlohmann_json PkgConfig::zmq GTest::gmock_main)
 target_compile_definitions(e2e-tests PRIVATE ROTA_IS_STATIC=$<BOOL:$<TARGET_PROPERTY:rota,ROTA_IS_STATIC>>)
-if(ROTA_SANITIZE)
-  # Sanitized, these need the whole machine: they start a hundred processes, replay a long log, or weigh delays.
-  set(alone "Crowd.Of*:Traces.GiveThePublishedSlowdowns:Each/InjectedDelay.*")
-  gtest_discover_tests(e2e-tests TEST_FILTER "${alone}" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s} RUN_SERIAL ON)
-  gtest_discover_tests(e2e-tests TEST_FILTER "-${alone}" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
-else()
-  gtest_discover_tests(e2e-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
-endif()
+# Sanitized, these need the whole machine: they start a hundred processes, replay a long log, or weigh delays.
+set(heavy "Crowd.Of*:Traces.GiveThePublishedSlowdowns:Each/InjectedDelay.*")
+gtest_discover_tests(e2e-tests TEST_FILTER "${heavy}" DISCOVERY_TIMEOUT 60
+  PROPERTIES TIMEOUT ${timeout_s} RUN_SERIAL ${ROTA_SANITIZE})
+gtest_discover_tests(e2e-tests TEST_FILTER "-${heavy}" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
 function(add_test_plugin name source)
   add_library(${name} MODULE plugins/${source}.cpp)
