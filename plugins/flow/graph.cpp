@@ -51,6 +51,7 @@ class Graph {
       add_waiting(nodes[nth], groups_[nth], first);
     add_loads(most_arcs);
 
+    // The real clock serves only the figure `solve_s`. No decision may depend on it.
     const auto began = std::chrono::steady_clock::now();
     const auto flows = network_.solve();
     solution.solve_time =
