@@ -37,6 +37,7 @@ add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Sources.cmake)
 include(cmake/StaticClient.cmake)
 
 # The programs find each other, the plugins and the presets by this layout.

@@ -1,16 +1,16 @@
+find_sources(ranks ranks/*.cpp)
 add_library(rota_cli STATIC
   commands.cpp describe.cpp inputs.cpp json.cpp parser.cpp reasons.cpp resize.cpp shared.cpp terminal.cpp wait.cpp
-  ranks/nodes.cpp ranks/pmi.cpp ranks/starter.cpp)
+  ${ranks})
 target_link_libraries(rota_cli
   PUBLIC rota_config rota_transport
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(rota_cli PUBLIC ROTA_VERSION="${PROJECT_VERSION}")
 
 # Objects, because the tests link variants of `rotad` from them.
+find_sources(sources nest/*.cpp provision/*.cpp report/*.cpp storage/*.cpp)
 add_library(rota_daemon OBJECT
-  choose.cpp comparison.cpp overhead.cpp rotad.cpp schedule_file.cpp sim.cpp
-  nest/command.cpp nest/deploy.cpp provision/command.cpp provision/slurm.cpp
-  report/chart.cpp report/command.cpp report/page.cpp)
+  choose.cpp comparison.cpp overhead.cpp rotad.cpp schedule_file.cpp sim.cpp ${sources})
 target_link_libraries(rota_daemon PUBLIC rota_actors rota_cli rota_workloads)
 foreach(name layout.js page.css page.html page.js)
   configure_file(report/${name} ${ROTA_LIB_DIR}/report/${name} COPYONLY)
@@ -20,11 +20,10 @@ add_executable(rotad)
 target_link_libraries(rotad PRIVATE rota_daemon)
 set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 
+find_sources(slurm slurm/*.cpp)
 add_executable(rota
   control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp manual.cpp purge.cpp run.cpp
-  snakemake.cpp submit.cpp tree.cpp why.cpp
-  slurm/columns.cpp slurm/commands.cpp slurm/sacct.cpp slurm/sbatch.cpp slurm/scancel.cpp slurm/squeue.cpp
-  slurm/srun.cpp slurm/step_slots.cpp)
+  snakemake.cpp submit.cpp tree.cpp why.cpp workers.cpp ${slurm})
 target_link_libraries(rota PRIVATE rota_cli)
 if(ROTA_STATIC_CLIENT AND NOT ROTA_SANITIZE)
   link_statically(rota)

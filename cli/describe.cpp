@@ -121,7 +121,7 @@ std::vector<std::string> dependencies_text(const JobOptions& options) {
   static constexpr std::array kinds{"ok", "any", "fail", "each"};
   std::vector<std::string> texts;
   texts.reserve(options.dependencies.size());
-  for (const auto& [kind, on] : options.dependencies)
+  for (const auto& [kind, on, is_local] : options.dependencies)
     texts.push_back(fmt::format("after-{} {}", kinds.at(raw(kind)), on.text()));
   return texts;
 }

@@ -258,6 +258,7 @@ void print_json(const WorkerList::Row& worker) {
   object["allocated"] = json_of(worker.allocated);
   object["tasks"] = worker.tasks;
   object["cache"] = worker.cache_bytes;
+  object["memory_method"] = info.memory_method;
   object["end"] = info.ends == never ? Json() : seconds(info.ends);
   print_line(object);
 }

@@ -5,7 +5,7 @@
 #include "cli/verbs.hpp"
 #include "config/units.hpp"
 #include "core/model/text.hpp"
-#include "core/worker/environment.hpp"
+#include "core/worker/task_files.hpp"
 
 namespace rota {
 namespace {

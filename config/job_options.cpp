@@ -1,11 +1,8 @@
 #include "config/job_options.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 
 #include "config/data_options.hpp"
@@ -19,7 +16,6 @@
 namespace rota {
 namespace {
 
-namespace fs = std::filesystem;
 using Text = const std::string&;
 
 constexpr std::size_t longest_name = 1000;
@@ -209,31 +205,6 @@ Shared<Table> read_sweep(const Options& options, JobOptions& job, std::vector<Ti
   return share(std::move(table));
 }
 
-bool is_of_outer_job(std::string_view variable) {
-  static constexpr std::array prefixes{"SLURM_",
-                                       "SLURMD_",
-                                       "PBS_",
-                                       "LSB_",
-                                       "SGE_TASK_",
-                                       "FLUX_JOB_",
-                                       "FLUX_TASK_",
-                                       "HQ_JOB_",
-                                       "HQ_TASK_",
-                                       "PMI_",
-                                       "PMIX_",
-                                       "ROTA_COL_",
-                                       "ROTA_INDEX=",
-                                       "ROTA_ITEM=",
-                                       "ROTA_JOB_ID=",
-                                       "ROTA_ATTEMPT=",
-                                       "ROTA_SANDBOX=",
-                                       "ROTA_STEPS=",
-                                       "CUDA_VISIBLE_DEVICES="};
-  return !variable.starts_with("SLURM_CONF") &&
-         std::ranges::any_of(prefixes,
-                             [&](const char* prefix) { return variable.starts_with(prefix); });
-}
-
 }  // namespace
 
 const OptionSpecs& job_option_specs() {
@@ -245,21 +216,9 @@ const OptionSpecs& job_option_specs() {
   return specs;
 }
 
-Submitter Submitter::current() {
-  std::error_code error;
-  const auto cwd = fs::current_path(error);
-  if (error) throw InputError("the current folder is gone: change to another");
-  Words environment;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (!is_of_outer_job(*variable)) environment.append(*variable).push_back('\0');
-  }
-  const auto mask = ::umask(0);
-  ::umask(mask);
-  return {cwd.string(), mask, share(std::move(environment))};
-}
-
 JobTemplate make_template(const Options& options, const Submitter& submitter) {
   JobOptions job{.submit_folder = submitter.cwd, .umask = submitter.umask};
+  job.limits = submitter.limits;
   apply_all(options, job);
   const auto bind = options.get("bind").value_or("cores");
   if (bind != "cores" && bind != "none")

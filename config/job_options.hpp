@@ -4,6 +4,7 @@
 #include <set>
 
 #include "config/options.hpp"
+#include "config/submitter.hpp"
 #include "config/sweep_files.hpp"
 #include "core/messages/requests.hpp"
 
@@ -11,16 +12,6 @@ namespace rota {
 
 /// Those of every group: Size, Running, Sweeps, Place, Data and Order.
 const OptionSpecs& job_option_specs();
-
-/// What jobs inherit from whoever submits them.
-struct Submitter {
-  std::string cwd;
-  std::uint32_t umask = 022;
-  Shared<Words> environment;
-
-  /// This process, less the variables of any job that it runs in.
-  static Submitter current();
-};
 
 /// A job but for its command.
 struct JobTemplate {

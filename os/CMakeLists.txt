@@ -1,3 +1,4 @@
-add_library(rota_os STATIC command.cpp fd.cpp files.cpp meter.cpp process.cpp system.cpp)
+find_sources(sources *.cpp)
+add_library(rota_os STATIC ${sources})
 target_include_directories(rota_os PUBLIC ${PROJECT_SOURCE_DIR})
 set_source_files_properties(meter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # A test replaces it.

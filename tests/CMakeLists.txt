@@ -20,61 +20,18 @@ add_dependencies(rota_test_shell rota)
 add_library(rota_test_scenario STATIC support/scenario.cpp)
 target_link_libraries(rota_test_scenario PUBLIC rota_actors rota_test_shell GTest::gmock_main)
 
-add_executable(unit-tests
-  support/random_runs.cpp
-  unit/actors/io_test.cpp
-  unit/config/input_test.cpp
-  unit/config/presets_test.cpp
-  unit/core/dealing_test.cpp
-  unit/core/machines_test.cpp
-  unit/core/model_test.cpp
-  unit/core/overhead_test.cpp
-  unit/core/pool_test.cpp
-  unit/core/sizing_test.cpp
-  unit/plugins/backfill_test.cpp
-  unit/plugins/choosing_test.cpp
-  unit/plugins/lifetime_test.cpp
-  unit/plugins/place_test.cpp
-  unit/plugins/properties_test.cpp
-  unit/transport/codec_test.cpp)
+find_sources(sources unit/*/*.cpp)
+add_executable(unit-tests support/random_runs.cpp ${sources})
 target_link_libraries(unit-tests PRIVATE rota_test_scenario)
 gtest_discover_tests(unit-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
-add_executable(fault-tests faults/cast.cpp faults/ledger.cpp faults/nursery.cpp faults/simulation_test.cpp faults/world.cpp)
+find_sources(sources faults/*.cpp)
+add_executable(fault-tests ${sources})
 target_link_libraries(fault-tests PRIVATE rota_test_scenario)
 gtest_discover_tests(fault-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
-add_executable(e2e-tests
-  e2e/clients_test.cpp
-  e2e/deletion_test.cpp
-  e2e/deploy_test.cpp
-  e2e/emulate_test.cpp
-  e2e/execution_test.cpp
-  e2e/crowding_test.cpp
-  e2e/fixture.cpp
-  e2e/instance_test.cpp
-  e2e/jobs_test.cpp
-  e2e/limits_test.cpp
-  e2e/metrics_test.cpp
-  e2e/nest_test.cpp
-  e2e/outages_test.cpp
-  e2e/overhead_test.cpp
-  e2e/package_test.cpp
-  e2e/placement_test.cpp
-  e2e/plugins_test.cpp
-  e2e/recovery_test.cpp
-  e2e/report_test.cpp
-  e2e/resize_test.cpp
-  e2e/run_test.cpp
-  e2e/sbatch_test.cpp
-  e2e/sim_test.cpp
-  e2e/slurm_test.cpp
-  e2e/spread_test.cpp
-  e2e/staging_test.cpp
-  e2e/storage_test.cpp
-  e2e/traces_test.cpp
-  e2e/transfers_test.cpp
-  e2e/why_test.cpp)
+find_sources(sources e2e/*.cpp)
+add_executable(e2e-tests ${sources})
 target_link_libraries(e2e-tests PRIVATE
   rota_actors rota_test_shell nlohmann_json::nlohmann_json PkgConfig::zmq GTest::gmock_main)
 target_compile_definitions(e2e-tests PRIVATE ROTA_IS_STATIC=$<BOOL:$<TARGET_PROPERTY:rota,ROTA_IS_STATIC>>)

@@ -3,8 +3,9 @@ add_library(rota_codec STATIC codec.cpp)
 target_link_libraries(rota_codec PUBLIC rota_core msgpackc-cxx)
 target_compile_definitions(rota_codec PUBLIC MSGPACK_NO_BOOST)
 
-add_library(rota_transport STATIC
-  access.cpp admission.cpp client.cpp dialler.cpp folder.cpp hub.cpp router.cpp sockets.cpp wire.cpp)
+find_sources(sources *.cpp)
+list(REMOVE_ITEM sources codec.cpp)
+add_library(rota_transport STATIC ${sources})
 target_link_libraries(rota_transport PUBLIC rota_codec rota_os PRIVATE PkgConfig::zmq)
 # A test wraps the calls to it.
 set_source_files_properties(wire.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

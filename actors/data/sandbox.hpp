@@ -57,7 +57,7 @@ class SandboxFolder {
   DepotLine& line_;
   AttemptId attempt_;
   Shared<Sandbox> files_;
-  std::array<Spawn::File, 2> logs_;  ///< Of `--output`, which travel too.
+  std::array<OutputFile, 2> logs_;  ///< Of `--output`, which travel too.
   std::uint32_t umask_;
   std::int64_t grant_bytes_;
   const Leash& leash_;

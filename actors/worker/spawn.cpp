@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "actors/worker/output_file.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/process.hpp"
@@ -64,22 +65,6 @@ int become_task(void* argument) {
   execvpe(plan.arguments[0], plan.arguments.data(), plan.variables.data());
   plan.error = errno;
   _exit(not_found);
-}
-
-Fd open_output(const Spawn::File& file) {
-  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | (file.truncate ? O_TRUNC : 0);
-  constexpr mode_t mode = 0666;
-  // Without blocking, in case it is a FIFO that nobody reads.
-  auto opened = try_open(file.path, flags | O_NONBLOCK, mode);
-  if (!opened && errno == ENOENT) {
-    std::error_code error;
-    std::filesystem::create_directories(Path{file.path}.parent_path(), error);
-    errno = error.value();
-    if (!error) opened = try_open(file.path, flags | O_NONBLOCK, mode);
-  }
-  if (!opened) throw_system_error("cannot write the output to " + in_quotes(file.path));
-  fcntl(opened.get(), F_SETFL, O_APPEND);
-  return opened;
 }
 
 std::string explain_exec_failure(const char* name, const char* program, int error) {

@@ -96,7 +96,7 @@ std::string memory_text(Line line) {
 std::string dependency_text(Line line) {
   static constexpr std::array kinds{"afterok", "afterany", "afternotok", "aftercorr"};
   std::vector<std::string> terms;
-  for (const auto& [kind, on] : line.task.options->dependencies)
+  for (const auto& [kind, on, is_local] : line.task.options->dependencies)
     terms.push_back(fmt::format("{}:{}", kinds.at(raw(kind)), on.text()));
   return terms.empty() || line.task.state >= State::running ? "(null)" : join(terms, ",");
 }

@@ -36,7 +36,7 @@ ReadWorkload HistoryReader::finish(Cluster cluster) {
                        .max_running = past.options->max_running};
     options.request.grace = {};
     auto submit = past.submitted - origin;
-    for (const auto& [kind, on] : past.options->dependencies) {
+    for (const auto& [kind, on, is_local] : past.options->dependencies) {
       const auto other = std::ranges::lower_bound(jobs_, on.job, {}, &Past::id);
       if (other == jobs_.end() || other->id != on.job ||
           (on.index && !other->ran.position_of(*on.index)))

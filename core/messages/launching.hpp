@@ -5,36 +5,17 @@
 
 #include "core/messages/scheduling.hpp"
 
+#include "core/messages/task_files.hpp"
 #include "core/overhead/costs.hpp"
 
 namespace rota {
 
-/// The files of a task that runs in a folder of its own.
-struct Sandbox {
-  std::string home;
-  std::vector<StagedFile> inputs;
-  std::vector<StagedFile> outputs;
-  std::int64_t worker_disk_bytes = 0;  ///< 0 for whatever is free.
-  std::int64_t worker_cpus = 0;
-  /// Not a rank among several: those that wait for each other could hold the room that they wait
-  /// for.
-  bool may_wait = true;
-  /// What its job states or has learned that it writes; 0 if that is unknown, or only a share.
-  std::int64_t known_disk_bytes = 0;
-  ROTA_FIELDS(home, inputs, outputs, worker_disk_bytes, worker_cpus, may_wait, known_disk_bytes)
-};
-
 struct Spawn {
-  struct File {
-    std::string path;  ///< Empty: the stream goes to the instance.
-    bool truncate = false;
-    ROTA_FIELDS(path, truncate)
-  };
   Words command;
   Words environment;
   std::string cwd;
   std::uint32_t umask = 0;
-  std::array<File, 2> files;
+  std::array<OutputFile, 2> files;
   std::vector<std::uint32_t> cpus;  ///< The system's numbers; empty when not pinned.
   std::string visible_gpus;         ///< For CUDA_VISIBLE_DEVICES, unless `environment` sets that.
   Request request;

@@ -120,7 +120,10 @@ struct Vouch {
   std::uint64_t number = 0;
   Warrant warrant;
   bool holds = false;
-  ROTA_FIELDS(number, warrant, holds)
+  /// How the attempt's ranks other than 0 stand. With one rank, they have all succeeded.
+  enum class OtherRanks : std::uint8_t { succeeded, running, failed };
+  OtherRanks other_ranks = OtherRanks::succeeded;
+  ROTA_FIELDS(number, warrant, holds, other_ranks)
 };
 
 }  // namespace rota

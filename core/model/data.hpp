@@ -73,6 +73,13 @@ struct Category {
   ROTA_FIELDS(peak, earlier_peak, tasks, last_used)
 };
 
+/// Why a worker could not give an attempt the disk that it needs.
+enum class DiskTrouble : std::uint8_t {
+  none,
+  crowded,  ///< Other tasks hold the room for now. The outcome is `unstarted`.
+  full,     ///< No task's end would make room. The attempt has failed through no fault of its own.
+};
+
 /// What an attempt with a sandbox has moved and used.
 struct Staged {
   Duration input_time{};   ///< From its launch to its process's start.
@@ -82,8 +89,9 @@ struct Staged {
   std::int64_t sent_bytes = 0;
   std::int64_t peak_disk_bytes = 0;  ///< Beyond its inputs.
   std::int64_t oversize_bytes = 0;   ///< What its inputs take, if the worker has less disk.
+  DiskTrouble disk_trouble = DiskTrouble::none;
   ROTA_FIELDS(input_time, output_time, fetched_bytes, cached_bytes, sent_bytes, peak_disk_bytes,
-              oversize_bytes)
+              oversize_bytes, disk_trouble)
 };
 
 }  // namespace rota

@@ -1,6 +1,7 @@
 // What a user asks for.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -74,9 +75,12 @@ enum class After : std::uint8_t { ok, any, fail, each };
 struct Dependency {
   After kind = After::ok;
   JobRef on;
+  /// `on.job` is the position, from 1, of an earlier job of the same submission. The queue puts the
+  /// real id in its place when it accepts the submission.
+  bool is_local = false;
 
   bool operator==(const Dependency&) const = default;
-  ROTA_FIELDS(kind, on)
+  ROTA_FIELDS(kind, on, is_local)
 };
 
 /// The items of a sweep: a row for each task. A sweep over lines has one cell a row and no columns.
@@ -123,6 +127,9 @@ inline std::string path_below(const std::string& parent, const std::string& name
   return parent + (parent.ends_with('/') ? "" : "/") + name;
 }
 
+/// The soft limits of a process, as `ulimit` shows them, by the kernel's number for each.
+using SoftLimits = std::map<std::int32_t, std::uint64_t>;
+
 /// Everything about a job but its name and command, so that the jobs of a file can share it.
 struct JobOptions {
   Request request;
@@ -157,6 +164,7 @@ struct JobOptions {
   Shared<std::string> script;
   Shared<SlurmJob> slurm;
   std::uint32_t ranks = 0;     ///< Of an MPI program, on all its nodes. 0 for one process on each.
+  Shared<SoftLimits> limits;   ///< The submitter's. Null leaves the worker's own.
   bool may_add_nodes = false;  ///< The submitter has yet to choose them for the ranks.
 
   bool is_sized_by_rota() const { return size && size->mode != SizeMode::stated; }
@@ -164,7 +172,7 @@ struct JobOptions {
   bool operator==(const JobOptions&) const = default;
   ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
               requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input, delay,
-              runtime, child, spread, origin, staging, size, script, slurm, ranks)
+              runtime, child, spread, origin, staging, size, script, slurm, ranks, limits)
 };
 
 /// That of a job without `--category`: its name, and if that is an interpreter's, its script.

@@ -38,7 +38,8 @@ struct WorkerInfo {
   std::vector<std::uint32_t> cpus;  ///< The system's number for each core id.
   std::vector<std::string> gpus;    ///< What CUDA calls each GPU id.
   Taints taints;
-  bool is_slice = false;  ///< Of a parent's worker. A child takes no other.
+  bool is_slice = false;      ///< Of a parent's worker. A child takes no other.
+  std::string memory_method;  ///< How it enforces `--mem`, as `rota workers` shows it.
 
   /// The system's numbers for those cores.
   std::vector<std::uint32_t> cpus_of(const DeviceIds& ids) const {
@@ -61,7 +62,7 @@ struct WorkerInfo {
   }
 
   ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated,
-              cores_milli, ends, cpus, gpus, taints, is_slice)
+              cores_milli, ends, cpus, gpus, taints, is_slice, memory_method)
 };
 
 }  // namespace rota

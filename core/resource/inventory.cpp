@@ -38,7 +38,10 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
         out.reply(envelope.caller(), Done{settle_slices(), absent_workers()});
       },
       [&](const Vouch& question) {
-        out.send(Role::depot, Vouch{question.number, {}, honours(question.warrant)});
+        out.send(Role::depot, Vouch{question.number,
+                                    {},
+                                    honours(question.warrant),
+                                    other_ranks_of(question.warrant.attempt)});
       },
       [&](Gather& request) { on_gather(envelope.caller(), request); },
       [&](const ListWorkers&) { out.reply(envelope.caller(), list_workers()); },

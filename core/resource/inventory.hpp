@@ -127,6 +127,7 @@ class Inventory : public Machine {
   void release(Allocation& allocation, TimePoint end);
   /// Whether the attempt, or the child, is one whose result would count.
   bool honours(const Warrant& warrant);
+  Vouch::OtherRanks other_ranks_of(AttemptId attempt);
   void on_exit(WorkerId worker, Report::Exit& exit);
   void end_part(Allocation& allocation, WorkerId worker, const Result& result);
   void finish(Allocation& allocation);

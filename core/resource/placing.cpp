@@ -285,6 +285,15 @@ bool Inventory::honours(const Warrant& warrant) {
   return false;
 }
 
+Vouch::OtherRanks Inventory::other_ranks_of(AttemptId attempt) {
+  using enum Vouch::OtherRanks;
+  const auto* allocation = find(attempt);
+  if (allocation == nullptr) return succeeded;
+  if (allocation->result && !allocation->result->succeeded()) return failed;
+  const auto& done = allocation->done;
+  return std::count(done.begin() + 1, done.end(), false) > 0 ? running : succeeded;
+}
+
 void Inventory::on_exit(WorkerId worker, Report::Exit& exit) {
   auto* allocation = find(exit.attempt);
   if (allocation == nullptr) return;

@@ -48,8 +48,9 @@ std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const 
   return path;
 }
 
-std::vector<std::string> slurm_variables(const Attempt& attempt, const JobRef& id,
-                                         const std::string& node, const std::string& gpus) {
+std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
+                                         const WorkerInfo& worker, const std::string& gpus) {
+  const auto& attempt = launch.attempt;
   std::vector<std::string> variables;
   const auto set = [&](const char* name, const auto& value) {
     variables.push_back(fmt::format("{}={}", name, value));
@@ -59,7 +60,7 @@ std::vector<std::string> slurm_variables(const Attempt& attempt, const JobRef& i
   };
   for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) set(name, id.text());
   for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURMD_NODENAME"})
-    set(name, node);
+    set(name, worker.host);
   set("SLURM_JOB_START_TIME", unix_seconds(attempt.start));
   const auto limit = attempt.request.limit;
   set("SLURM_JOB_END_TIME",

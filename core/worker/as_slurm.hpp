@@ -15,7 +15,7 @@ struct SlurmStep {
 std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const std::string& node,
                               std::optional<SlurmStep> step = {});
 
-std::vector<std::string> slurm_variables(const Attempt& attempt, const JobRef& id,
-                                         const std::string& node, const std::string& gpus);
+std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
+                                         const WorkerInfo& worker, const std::string& gpus);
 
 }  // namespace rota

@@ -8,6 +8,7 @@
 #include "core/model/staging.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/as_slurm.hpp"
+#include "core/worker/task_files.hpp"
 
 namespace rota {
 namespace {
@@ -121,32 +122,7 @@ Words rank_starter_command(const Launch& launch, std::uint32_t rank, const Hardw
                      "--grace=" + duration_text(attempt.request.grace), "--"});
 }
 
-/// Whether no other process writes to the same file, so that it may be emptied first.
-bool is_sole_writer(const JobOptions& options, Stream stream, const TaskValues& values,
-                    const std::string& path) {
-  if (options.request.nodes > 1) return false;
-  if ((options.origin ? options.origin->tasks : options.indices.tasks()) == 1) return true;
-  auto other_id = values.id;
-  other_id.index = other_id.index.value_or(0) + 1;
-  std::optional<Table> other_row;
-  if (values.row != nullptr) {
-    other_row = *values.row;
-    for (auto& cell : other_row->cells) cell = cell == "a" ? "b/b" : "a";
-  }
-  return output_path(options, stream, other_id, other_row ? &*other_row : nullptr, "") != path;
-}
-
 }  // namespace
-
-std::string output_path(const JobOptions& options, Stream stream, const JobRef& id,
-                        const Table* row, const std::string& worker) {
-  const auto& pattern =
-      stream == Stream::err && !options.error.empty() ? options.error : options.output;
-  const auto path =
-      options.slurm ? expand_slurm_path(pattern, id, worker) : expand_path(pattern, {id, row});
-  return pattern.empty() || path.starts_with('/') ? path
-                                                  : working_folder(options, {id, row}) + "/" + path;
-}
 
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
                        const Welcome& instance, Duration time_left) {
@@ -169,20 +145,14 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
                               [&](std::uint32_t id) { return hardware.info.gpu_name(id); });
   auto variables = own_variables(launch, rank, values, instance);
   if (options.slurm) {
-    std::ranges::move(slurm_variables(attempt, values.id, instance.name, spawn.visible_gpus),
+    std::ranges::move(slurm_variables(launch, values.id, hardware.info, spawn.visible_gpus),
                       std::back_inserter(variables));
     spawn.forewarning = options.slurm->forewarning;
   }
   spawn.environment = merge_variables(*launch.program.environment, variables);
   spawn.cwd = working_folder(options, values);
   spawn.umask = options.umask;
-  for (const auto stream : {Stream::out, Stream::err}) {
-    auto& file = spawn.files[raw(stream)];
-    file.path = output_path(options, stream, values.id, values.row, instance.name);
-    file.truncate =
-        !file.path.empty() && (options.slurm ? !options.slurm->appends
-                                             : is_sole_writer(options, stream, values, file.path));
-  }
+  spawn.files = describe_output_files(launch, rank, values, hardware.info);
   spawn.cpus = hardware.info.cpus_of(attempt.parts[rank].cores);
   spawn.request = attempt.request;
   spawn.fail_fast = options.fail_fast;
@@ -191,14 +161,7 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.output_limit_bytes =
       static_cast<std::uint64_t>(options.streamed ? unlimited : instance.terms.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;
-  if (options.staging) {
-    spawn.sandbox =
-        share(Sandbox{options.staging->home, inputs_of(options, values),
-                      rank == 0 ? outputs_of(options, values) : std::vector<StagedFile>{},
-                      hardware.info.capacity.disk_bytes, hardware.info.capacity.cpus_milli / whole,
-                      attempt.parts.size() == 1,
-                      options.request.guess_disk ? 0 : attempt.request.each.disk_bytes});
-  }
+  spawn.sandbox = describe_sandbox(launch, rank, values, hardware.info);
   return spawn;
 }
 

@@ -22,8 +22,4 @@ struct Hardware {
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
                        const Welcome& instance, Duration time_left);
 
-/// Where a stream of a task goes; empty if to the instance.
-std::string output_path(const JobOptions& options, Stream stream, const JobRef& id,
-                        const Table* row, const std::string& worker);
-
 }  // namespace rota

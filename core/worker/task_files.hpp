@@ -1,0 +1,21 @@
+// Which files one rank of an attempt reads and writes.
+#pragma once
+
+#include "core/messages/task_files.hpp"
+#include "core/messages/working.hpp"
+#include "core/model/placeholders.hpp"
+
+namespace rota {
+
+/// Where a stream of a task goes; empty if to the instance.
+std::string output_path(const JobOptions& options, Stream stream, const JobRef& id,
+                        const Table* row, const std::string& host);
+
+std::array<OutputFile, 2> describe_output_files(const Launch& launch, std::uint32_t rank,
+                                                const TaskValues& values, const WorkerInfo& worker);
+
+/// Null if the job stages no files.
+Shared<Sandbox> describe_sandbox(const Launch& launch, std::uint32_t rank, const TaskValues& values,
+                                 const WorkerInfo& worker);
+
+}  // namespace rota
