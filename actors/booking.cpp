@@ -29,7 +29,8 @@ Work work_of(Role actor, const Message& message) {
   if (is_one_of<Report, FromKeeper, Verdicts, OutputStored>(message)) return Work::reap;
   if (is_one_of<Vouch, InputsFound>(message)) return Work::staging;
   if (is_one_of<Orders, Input>(message)) return Work::dispatch;
-  if (is_one_of<Ready, Offer, Withdraw, Changes, Proposal>(message)) return Work::match;
+  if (is_one_of<Ready, Offer, Withdraw, Changes, Proposal, DependencyNews>(message))
+    return Work::match;
   if (is_one_of<Progress, Write, Written, Stalled, Withdrawn, FromChild, Collect>(message))
     return Work::bookkeeping;
   const auto* relay = std::get_if<Relay>(&message);

@@ -199,6 +199,7 @@ void print_json(const TaskRow& task, const Explanation& why) {
               {"worker", text_or_null(why.worker)},
               {"instance", text_or_null(why.child)},
               {"blocked_by", json_of(why.blocked_by)},
+              {"avoided_workers", why.avoided_workers},
               {"expected_start", seconds(why.start)},
               {"start_kind", why.start ? Json(why.reserved ? "reserved" : "estimated") : Json()},
               {"needs_time_limit", why.needs_own_limit},
@@ -258,6 +259,14 @@ void print_json(const WorkerList::Row& worker) {
   object["allocated"] = json_of(worker.allocated);
   object["tasks"] = worker.tasks;
   object["cache"] = worker.cache_bytes;
+  object["failing"] = nullptr;
+  if (const auto& failures = worker.failures) {
+    std::vector<JobRef> jobs;
+    for (const auto job : failures->jobs) jobs.push_back({job, {}});
+    object["failing"] = {{"jobs", json_of(jobs)},
+                         {"every_job", failures->is_for_every_job},
+                         {"tasks", failures->tasks}};
+  }
   object["memory_method"] = info.memory_method;
   object["end"] = info.ends == never ? Json() : seconds(info.ends);
   print_line(object);
@@ -328,11 +337,15 @@ void print_json(const Period& period, const std::string& advice) {
     parts[name_of(work)] = costs.busy_s(work);
     add_each(name_of(work), costs.busy_s(work));
   }
+  const auto actor = saturated_actor(account);
   object.update(Json{{"total_s", costs.busy_s()},
                      {"parts", parts},
                      {"per_task_s", each},
                      {"cpu_s", cpu},
                      {"verdict", verdict_of(account)},
+                     {"saturated_actor", actor ? Json(name_of(*actor)) : Json()},
+                     {"start_delay_s", in_seconds(account.delays.of_tasks)},
+                     {"waiting_beside_room_s", in_seconds(account.delays.elapsed)},
                      {"largest_term", name_of(largest_term(costs))},
                      {"advice", advice}});
   print_line(object);

@@ -129,6 +129,10 @@ int show_overhead(const Invocation& call, const Snapshot& snapshot) {
   return 0;
 }
 
+std::string actor_text(std::string_view name) {
+  return fmt::format("the {}{}", name, name == "hub" ? "" : " actor");
+}
+
 std::string bottleneck_text(const Prediction& prediction) {
   if (!prediction.term) return "compute: the tasks' own run time";
   const auto term = std::string{name_of(*prediction.term)} + ": ";
@@ -136,8 +140,7 @@ std::string bottleneck_text(const Prediction& prediction) {
   if (prediction.limit == "cpu") return term + "the cores are busy starting and ending tasks";
   if (prediction.limit == "parent")
     return term + "the parent is never idle, for it records every task";
-  return fmt::format("{}the {} is never idle", term,
-                     prediction.limit == "hub" ? "hub" : std::string{prediction.limit} + " actor");
+  return term + actor_text(prediction.limit) + " is never idle";
 }
 
 /// A spread task is measured where it ran, so the descendants' costs count if they have run more.
@@ -261,6 +264,14 @@ std::string verdict_text(const Account& account) {
   if (account.tasks == 0 && account.compute == Duration{}) return "none, since no task has run";
   const double busy_s = account.costs.busy_s();
   const double ratio = busy_s > 0 ? in_seconds(account.compute) / busy_s : 0;
+  if (const auto actor = saturated_actor(account)) {
+    const double waited_s = in_seconds(account.delays.elapsed);
+    return fmt::format(
+        "{} ({} was busy for {}, and ready tasks waited beside free room for {}; tasks ran {:.{}f} "
+        "times as long as Rota was busy)",
+        verdict_of(account), actor_text(name_of(*actor)), cost_text(busy_s_of(*actor, account)),
+        cost_text(waited_s), ratio, ratio < 100 ? 1 : 0);
+  }
   return fmt::format("{} (tasks ran {:.{}f} times as long as Rota was busy; the line is at 10)",
                      verdict_of(account), ratio, ratio < 100 ? 1 : 0);
 }
@@ -280,6 +291,12 @@ std::string advice_for(const Snapshot& snapshot) {
     return fmt::format(
         "The {}, but that is too little to matter, and these are too few tasks to judge by.",
         cause);
+  const auto actor = saturated_actor(period.all);
+  if (actor && !has_much_overhead(period.all)) {
+    const auto own_part = largest_part(period.all.costs, term_of(*actor));
+    return fmt::format("Tasks wait for {}, which does one thing at a time: {}.",
+                       actor_text(name_of(*actor)), remedy_for(own_part, snapshot));
+  }
   if (in_seconds(period.all.compute) / static_cast<double>(period.all.tasks) >=
       shortest_task_s(snapshot))
     return fmt::format(

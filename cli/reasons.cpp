@@ -51,6 +51,9 @@ std::string room_text(const Request& request, const Explanation& why) {
 }
 
 std::string shortage_text(const Request& request, const Explanation& why) {
+  if (why.is_disk_crowded)
+    return fmt::format("the files of other tasks leave no disk for its own on worker {}",
+                       why.worker);
   if (why.constraint.empty()) return room_text(request, why);
   return fmt::format("{}; worker {} has room, but {} keeps it off", room_text(request, why),
                      why.barred_worker, constraint_text(why));
@@ -118,6 +121,9 @@ std::string brief_reason(const Explanation& why) {
     text += " (" + join(why.lacking, ", ") + ")";
   }
   if (!why.child.empty()) text += " (" + why.child + ")";
+  if (!why.avoided_workers.empty())
+    text += " (avoids " + why.avoided_workers.front() +
+            (why.avoided_workers.size() > 1 ? " and more)" : ")");
   if (why.needs_own_limit) text += " (no --time)";
   if (!why.ending_worker.empty()) text += " (workers end too soon)";
   if (why.reserved && why.start) text += ", reserved for " + time_text(*why.start);
@@ -186,10 +192,25 @@ std::string limits_text(const Explanation& why) {
   return texts.empty() ? "" : join(texts, "; ") + " (`rota update ID --time T` gives one)";
 }
 
+std::string avoidance_text(const Explanation& why) {
+  if (why.avoided_workers.empty()) return {};
+  return fmt::format("it is kept off {} {}, where it or tasks like it have failed",
+                     why.avoided_workers.size() == 1 ? "worker" : "workers",
+                     join(why.avoided_workers, ", "));
+}
+
+std::string failures_text(const WorkerFailures& failures) {
+  std::vector<JobRef> jobs;
+  jobs.reserve(failures.jobs.size());
+  for (const auto job : failures.jobs) jobs.push_back({job, {}});
+  return fmt::format("failed {} in a row, of {}", counted(failures.tasks, "task"), jobs_text(jobs));
+}
+
 std::string message_of(const TaskRow& task, const Explanation& why) {
   auto text = cause_text(task, why);
   if (why.reason == Reason::resources && !why.blocked_by.empty())
     text += "; in its way: " + ids_text(why.blocked_by);
+  if (const auto avoidance = avoidance_text(why); !avoidance.empty()) text += "; " + avoidance;
   if (why.start) text += "; its start is " + start_text(why);
   if (const auto limits = limits_text(why); !limits.empty()) text += "; " + limits;
   return text;

@@ -19,4 +19,9 @@ std::string ids_text(const std::vector<JobRef>& ids);
 /// All of those, as one sentence.
 std::string message_of(const TaskRow& task, const Explanation& why);
 
+/// The workers that the task is kept off for their failures. Empty if there is none.
+std::string avoidance_text(const Explanation& why);
+/// `failed 6 tasks in a row, of job 3`.
+std::string failures_text(const WorkerFailures& failures);
+
 }  // namespace rota

@@ -43,6 +43,7 @@ void add_explanation(const TaskRow& task, const Explanation& why, TextTable& tab
   };
   add("Reason", std::string{name_of(why.reason)} + ": " + cause_text(task, why));
   add("In the way", ids_text(why.blocked_by));
+  add("Avoids", avoidance_text(why));
   add("Start", start_text(why));
   add("Time limits", limits_text(why));
 }

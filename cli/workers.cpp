@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/json.hpp"
+#include "cli/reasons.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
 #include "config/spelling.hpp"
@@ -25,6 +26,7 @@ int workers_command(const Invocation& call) {
     const auto& [used, total] = std::tie(worker.allocated, worker.info.capacity);
     std::vector<std::string> other;
     other.reserve(total.named.size() + worker.info.labels.size());
+    if (worker.failures) other.push_back(failures_text(*worker.failures));
     if (worker.info.ends != never) other.push_back("until " + time_text(worker.info.ends));
     for (const auto& [name, count] : total.named)
       other.push_back(fmt::format("{} {}/{}", name, used.count(name), count));

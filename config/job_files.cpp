@@ -70,7 +70,7 @@ const OptionSpec& spec_of(const std::string& key) {
     return spec.name == key || (spec.letter != 0 && key == std::string{spec.letter});
   });
   if (found != specs.end()) return *found;
-  std::vector<std::string> known{"command", "submit", "runtime"};
+  std::vector<std::string> known{"command", "ref", "submit", "runtime"};
   for (const auto& spec : specs) known.push_back(spec.name);
   throw InputError(unknown_name("key", key, known));
 }
@@ -100,14 +100,33 @@ std::vector<std::string> command_of(const Json& value) {
   return command;
 }
 
+/// Each entry of the lists of a line's own dependencies.
+std::vector<std::pair<After, std::string>> dependencies_in(const Options& own) {
+  static constexpr std::array kinds{
+      std::pair{"after-ok", After::ok}, std::pair{"after-any", After::any},
+      std::pair{"after-fail", After::fail}, std::pair{"after-each", After::each}};
+  std::vector<std::pair<After, std::string>> dependencies;
+  for (const auto& [name, kind] : kinds) {
+    for (const auto& list : own.all(name)) {
+      for (const auto entry : split(list, ',')) dependencies.emplace_back(kind, entry);
+    }
+  }
+  return dependencies;
+}
+
 }  // namespace
 
-void for_each_job_line(Source source, const Options& defaults, const Submitter& submitter,
-                       Warnings& warnings, const std::function<void(JobLine&)>& visit) {
+void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
+                       const Submitter& submitter, Warnings& warnings,
+                       const std::function<void(JobLine&)>& visit) {
   std::map<std::vector<Options::Entry>, JobTemplate> templates;  // Equal lines share their options.
+  JobReferences references{use};
+  Shared<JobOptions> last_options;
   for_each_line(source, [&](std::string_view text) {
     JobLine line;
     auto options = defaults;
+    Options order;
+    std::optional<std::string> ref;
     std::vector<std::string> command;
     const auto object = parse_object(text);
     for (const auto& [typed, value] : object.items()) {
@@ -119,8 +138,10 @@ void for_each_job_line(Source source, const Options& defaults, const Submitter& 
       } else if (key == "submit" || key == "runtime") {
         (key == "submit" ? line.submit : line.runtime) =
             parse_duration('"' + key + '"', text_of(key, value));
+      } else if (key == "ref") {
+        ref = text_of(key, value);
       } else {
-        add_option(key, value, options);
+        add_option(key, value, key.starts_with("after-") ? order : options);
       }
     }
     if (!line.has_command)
@@ -133,6 +154,15 @@ void for_each_job_line(Source source, const Options& defaults, const Submitter& 
     }
     known->second.name = std::move(name);
     if (!known->second.is_empty()) line.job = make_job(known->second, command, warnings);
+    auto job_options = line.job ? line.job->program.options : known->second.options;
+    if (const auto dependencies = dependencies_in(order); !dependencies.empty()) {
+      auto changed = *job_options;
+      for (const auto& [kind, entry] : dependencies) references.resolve(kind, entry, changed);
+      if (!last_options || *last_options != changed) last_options = share(std::move(changed));
+      job_options = last_options;
+    }
+    if (line.job) line.job->program.options = job_options;
+    references.add_line(ref, std::move(job_options), line.job.has_value());
     visit(line);
   });
 }
@@ -141,20 +171,21 @@ std::vector<NewJob> read_job_file(Source source, const Options& defaults,
                                   const Submitter& submitter, Warnings& warnings) {
   std::vector<NewJob> jobs;
   std::map<std::tuple<const JobOptions*, Duration, Duration>, Shared<JobOptions>> timed;
-  for_each_job_line(std::move(source), defaults, submitter, warnings, [&](JobLine& line) {
-    if (!line.has_command && !line.runtime)
-      throw InputError(
-          R"(no "command": add one, such as "command": ["echo", "hi"], or a "runtime" to wait for)");
-    if (!line.job) return;
-    auto& options = jobs.emplace_back(std::move(*line.job)).program.options;
-    if (!line.submit && !line.runtime) return;
-    auto changed = *options;
-    changed.delay = line.submit.value_or(Duration{});
-    changed.runtime = line.runtime.value_or(Duration{});
-    auto& known = timed[{options.get(), changed.delay, changed.runtime}];
-    if (!known) known = share(std::move(changed));
-    options = known;
-  });
+  for_each_job_line(
+      std::move(source), JobFileUse::live, defaults, submitter, warnings, [&](JobLine& line) {
+        if (!line.has_command && !line.runtime)
+          throw InputError(
+              R"(no "command": add one, such as "command": ["echo", "hi"], or a "runtime" to wait for)");
+        if (!line.job) return;
+        auto& options = jobs.emplace_back(std::move(*line.job)).program.options;
+        if (!line.submit && !line.runtime) return;
+        auto changed = *options;
+        changed.delay = line.submit.value_or(Duration{});
+        changed.runtime = line.runtime.value_or(Duration{});
+        auto& known = timed[{options.get(), changed.delay, changed.runtime}];
+        if (!known) known = share(std::move(changed));
+        options = known;
+      });
   return jobs;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "config/job_options.hpp"
+#include "config/job_references.hpp"
 #include "config/source.hpp"
 
 namespace rota {
@@ -15,10 +16,11 @@ struct JobLine {
   std::optional<Duration> runtime;
 };
 
-/// A JSON object a line, whose keys are the long options, `command`, `submit` and `runtime`. They
-/// override `defaults`. An `InputError` from `visit` is given the line's place.
-void for_each_job_line(Source source, const Options& defaults, const Submitter& submitter,
-                       Warnings& warnings, const std::function<void(JobLine&)>& visit);
+/// A JSON object a line, whose keys are the long options, `command`, `ref`, `submit` and `runtime`.
+/// They override `defaults`. An `InputError` from `visit` is given the line's place.
+void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
+                       const Submitter& submitter, Warnings& warnings,
+                       const std::function<void(JobLine&)>& visit);
 /// Those jobs, to be submitted.
 std::vector<NewJob> read_job_file(Source source, const Options& defaults,
                                   const Submitter& submitter, Warnings& warnings);

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "core/model/text.hpp"
+#include "core/overhead/model.hpp"
 
 namespace rota {
 namespace {
@@ -134,6 +135,12 @@ void add_workers(const WorkerList& workers, Families& out) {
   out.gauge("rota_cache_bytes", "Inputs that the workers have cached.").add(cache_bytes);
   out.gauge("rota_workers", "Workers in each state.");
   for (const auto& [state, count] : by_state) out.add(count, {{"state", state}});
+  out.gauge("rota_worker_failing",
+            "Tasks that have failed in a row on a worker, while such tasks do well on others.");
+  for (const auto& worker : workers.rows) {
+    if (worker.failures)
+      out.add(worker.failures->tasks, {{"worker", worker.info.name}, {"state", worker.state}});
+  }
   add_resources(
       capacity, capacity,
       out.gauge("rota_resources_capacity", "What the workers have in all; mem and disk in bytes."));
@@ -204,6 +211,15 @@ void add_overhead(const Account& account, Families& out) {
             {{"term", name_of(term_of(work))}, {"part", name_of(work)}});
   out.counter("rota_overhead_cpu_seconds_total", "CPU time of Rota's own processes.");
   for (const auto term : all_terms) out.add(account.costs.cpu_s(term), {{"term", name_of(term)}});
+  out.counter("rota_actor_busy_seconds_total",
+              "Time that each actor was busy. The journal's leaves out its commits.");
+  for (const auto actor : actor_lanes)
+    out.add(busy_s_of(actor, account), {{"actor", name_of(actor)}});
+  out.counter("rota_start_delay_seconds_total",
+              "Time that ready tasks waited beside free room, summed over the tasks.")
+      .add(in_seconds(account.delays.of_tasks));
+  out.counter("rota_waiting_beside_room_seconds_total", "Time during which any task did.")
+      .add(in_seconds(account.delays.elapsed));
   out.counter("rota_compute_seconds_total",
               "The summed run time of tasks, those that still run included.")
       .add(in_seconds(account.compute));

@@ -47,42 +47,33 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
   }
   result.workload.workers = *cluster;
   auto& jobs = result.workload.jobs;
-  std::vector<std::size_t> places;  // In `jobs` from 1, by position; 0 for a sweep over nothing.
-  const auto resolve = [&](Dependency& dependency, Duration submit) {
-    const auto position = raw(dependency.on.job);
-    const auto place = position >= 1 && position <= places.size() ? places[position - 1] : 0;
-    if (place == 0 || jobs[place - 1].submit > submit) {
-      throw InputError(
-          fmt::format("cannot wait for job {}: in a replay an id is a position in this file, "
-                      "of a job that stands and is submitted before this one",
-                      position));
-    }
-    dependency.on.job = JobId{place};
-  };
+  std::size_t position = 0;
   std::map<Shared<JobOptions>, Shared<JobOptions>>
       made;  // So that equal lines still share options.
   Warnings about_commands;
-  for_each_job_line(std::move(source), {}, Submitter::current(), about_commands, [&](JobLine& line) {
-    if (!line.job) {
-      places.push_back(0);
-      return;
-    }
-    const auto& read = line.job->program.options;
-    if (!line.runtime && read->request.limit == endless)
-      throw InputError(
-          R"(a replay must know how long this job runs: add "runtime", such as "runtime": "5m")");
-    const auto submit = line.submit.value_or(Duration{});
-    auto& replayed = made[read];
-    if (!replayed || !read->dependencies.empty()) {
-      auto options = *read;
-      options.request.grace = {};
-      for (auto& dependency : options.dependencies) resolve(dependency, submit);
-      replayed = share(std::move(options));
-    }
-    places.push_back(jobs.size() + 1);
-    jobs.push_back({std::to_string(places.size()), submit, replayed,
-                    line.runtime.value_or(read->request.limit)});
-  });
+  for_each_job_line(
+      std::move(source), JobFileUse::replay, {}, Submitter::current(), about_commands,
+      [&](JobLine& line) {
+        ++position;
+        if (!line.job) return;
+        const auto& read = line.job->program.options;
+        if (!line.runtime && read->request.limit == endless)
+          throw InputError(
+              R"(a replay must know how long this job runs: add "runtime", such as "runtime": "5m")");
+        // A job cannot be submitted before the jobs that it waits for.
+        auto submit = line.submit.value_or(Duration{});
+        for (const auto& dependency : read->dependencies)
+          submit = std::max(submit, jobs[raw(dependency.on.job) - 1].submit);
+        auto& replayed = made[read];
+        if (!replayed) {
+          auto options = *read;
+          options.request.grace = {};
+          for (auto& dependency : options.dependencies) dependency.is_local = false;
+          replayed = share(std::move(options));
+        }
+        jobs.push_back({std::to_string(position), submit, replayed,
+                        line.runtime.value_or(read->request.limit)});
+      });
   return result;
 }
 

@@ -39,9 +39,13 @@ struct Explanation {
   std::optional<Request> request;  ///< If Rota sizes the job: the least that it waits for.
   std::string rule;                ///< Under `order`: the plugin's own words for it.
 
+  std::vector<std::string> avoided_workers;  ///< Tasks keep failing there, or this one has failed.
+  bool is_disk_crowded = false;              ///< Other tasks' files fill the disk of `worker`.
+
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
               blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker, child,
-              portion, constraint, barred_worker, is_shunned, request, rule)
+              portion, constraint, barred_worker, is_shunned, request, rule, avoided_workers,
+              is_disk_crowded)
 };
 
 /// A whole array stands for its next task.

@@ -15,6 +15,14 @@ struct History {
   std::uint32_t attempts = 0;
   std::uint32_t failures = 0;  ///< Since the last `rota retry`, like `losses`.
   std::uint32_t losses = 0;
+  std::vector<std::string> failed_on;  ///< The last few workers on which it failed, in order.
+
+  static constexpr std::size_t most_workers = 8;
+  void add_failure_on(const std::string& worker) {
+    std::erase(failed_on, worker);
+    if (failed_on.size() == most_workers) failed_on.erase(failed_on.begin());
+    failed_on.push_back(worker);
+  }
 };
 
 /// Tasks in each state, over all the jobs that have not been purged.
@@ -200,6 +208,7 @@ struct Recovery {
   std::vector<WorkerInfo> workers;
   std::optional<Reshape> shape;  ///< The last from the parent.
   std::map<std::string, Category> categories;
+  TimePoint last_alive{};  ///< When the last epoch's scheduler is last known to have run.
 };
 
 }  // namespace rota

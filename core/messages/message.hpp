@@ -19,7 +19,7 @@
 namespace rota {
 
 /// Raised whenever a message changes other than by gaining members at its end.
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 
 /// From the router: the connection to the instance is up, for the first time or again.
 struct Connected {};
@@ -72,7 +72,7 @@ using MessageKinds = std::variant<
     GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway, ChildHello,
     GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart, Collect, Collected, ToChild,
     FromChild, Reached, Resize, Regrant, Reshape, Setback, FindInputs, InputsFound, ListInputs,
-    InputList, Fetch, Fetched, Upload, Vouch, Gather, Gathered, Crowded>;
+    InputList, Fetch, Fetched, Upload, Vouch, Gather, Gathered, Crowded, DependencyNews>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

@@ -132,7 +132,16 @@ struct SetDrained {
 };
 
 struct ListWorkers {
-  ROTA_FIELDS()
+  bool only_failing = false;
+  ROTA_FIELDS(only_failing)
+};
+
+/// What is known of a worker on which tasks keep failing while they do well elsewhere.
+struct WorkerFailures {
+  std::vector<JobId> jobs;        ///< The first few whose tasks failed.
+  bool is_for_every_job = false;  ///< Otherwise the worker still takes the tasks of other jobs.
+  std::int64_t tasks = 0;         ///< That have failed in a row.
+  ROTA_FIELDS(jobs, is_for_every_job, tasks)
 };
 
 struct WorkerList {
@@ -143,7 +152,8 @@ struct WorkerList {
     std::uint64_t tasks = 0;
     Duration idle{};  ///< Since it last had a task.
     std::int64_t cache_bytes = 0;
-    ROTA_FIELDS(info, state, allocated, tasks, idle, cache_bytes)
+    std::optional<WorkerFailures> failures;
+    ROTA_FIELDS(info, state, allocated, tasks, idle, cache_bytes, failures)
   };
   std::vector<Row> rows;
   std::optional<std::uint32_t> due;  ///< How many a child is to have, if it has been resized.

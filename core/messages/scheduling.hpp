@@ -28,7 +28,8 @@ struct Begin {
   std::vector<Attempt> running;
   std::string path;
   std::optional<Reshape> shape;
-  ROTA_FIELDS(epoch, settings, folder, workers, running, path, shape)
+  TimePoint last_alive{};  ///< When the last epoch's scheduler is last known to have run.
+  ROTA_FIELDS(epoch, settings, folder, workers, running, path, shape, last_alive)
 };
 
 /// To the policy: these tasks may start.
@@ -40,12 +41,31 @@ struct Ready {
     Request request;
     bool may_succeed = true;  ///< Its tasks can be queued on a worker as successors.
     TaskSet tasks;
-    Shared<Program> inputs;  ///< If it stages any: its options, and at first its table.
-    ROTA_FIELDS(id, priority, submitted, request, may_succeed, tasks, inputs)
+    Shared<Program> inputs;              ///< If it stages any: its options, and at first its table.
+    std::vector<std::string> failed_on;  ///< Workers, the latest last. Only for a retry.
+    ROTA_FIELDS(id, priority, submitted, request, may_succeed, tasks, inputs, failed_on)
   };
   Serial serial = 0;
   std::vector<Job> jobs;
-  ROTA_FIELDS(serial, jobs)
+  TimePoint since = never;  ///< When the queue sent it. `never` if nobody measures the delay.
+  ROTA_FIELDS(serial, jobs, since)
+};
+
+/// To the policy, after any `Ready` that it speaks of: which jobs wait for which.
+struct DependencyNews {
+  struct Link {
+    JobId prerequisite{};
+    JobId dependant{};
+    std::int32_t priority = 0;  ///< The dependant's, like `submitted`.
+    TimePoint submitted{};
+    ROTA_FIELDS(prerequisite, dependant, priority, submitted)
+  };
+  std::vector<Link> links;
+  /// Attempts that have ended, and whose dependants have been offered if they can start.
+  std::vector<AttemptId> reviewed;
+  std::vector<JobId> finished;  ///< Prerequisites that have no task left.
+  bool empty() const { return links.empty() && reviewed.empty() && finished.empty(); }
+  ROTA_FIELDS(links, reviewed, finished)
 };
 
 /// To the resource actor: the same tasks, and how to run them.
@@ -104,8 +124,10 @@ struct Proposal {
   };
   Serial seen = 0;
   std::vector<Placement> placements;
-  std::vector<WorkerId> recalls;  ///< Take back the successors that wait on these workers.
-  ROTA_FIELDS(seen, placements, recalls)
+  std::vector<WorkerId> recalls;    ///< Take back the successors that wait on these workers.
+  std::uint64_t warnings_seen = 0;  ///< The `Changes::warnings` that the pass knew of.
+  TimePoint since = never;          ///< When the oldest news that led to this pass was sent.
+  ROTA_FIELDS(seen, placements, recalls, warnings_seen, since)
 };
 
 // From the resource actor to the policy.
@@ -135,7 +157,26 @@ struct Allocated {
 struct Freed {
   AttemptId attempt{};
   Duration ran{};
-  ROTA_FIELDS(attempt, ran)
+  bool has_failed = false;
+  ROTA_FIELDS(attempt, ran, has_failed)
+};
+
+/// Stands in place of a job's id for what holds for all jobs.
+inline constexpr JobId every_job{};
+
+/// The workers on which a job's tasks keep failing. It replaces the last such list of that job.
+struct Avoided {
+  JobId job = every_job;
+  std::vector<WorkerId> workers;
+  std::vector<WorkerId> on_trial;  ///< These have failed too, but may now take one task.
+  ROTA_FIELDS(job, workers, on_trial)
+};
+
+/// While a worker's disk is crowded, it takes no task that stages files.
+struct DiskCrowded {
+  WorkerId worker{};
+  bool is_crowded = false;
+  ROTA_FIELDS(worker, is_crowded)
 };
 
 /// What has changed in a worker's cache.
@@ -170,8 +211,13 @@ struct Refused {
 };
 
 struct Changes {
-  std::vector<std::variant<WorkerChanged, WorkerGone, Allocated, Freed, Refused, Cached>> events;
-  ROTA_FIELDS(events)
+  using Event = std::variant<WorkerChanged, WorkerGone, Allocated, Freed, Refused, Cached, Avoided,
+                             DiskCrowded>;
+  std::vector<Event> events;
+  /// Counts the times so far that the policy was told to keep tasks off a worker.
+  std::uint64_t warnings = 0;
+  TimePoint since = never;  ///< When the first of the events happened.
+  ROTA_FIELDS(events, warnings, since)
 };
 
 // From the resource actor to the queue.
@@ -200,7 +246,8 @@ struct Progress {
     AttemptId attempt{};
     TaskId task;
     Result result;
-    ROTA_FIELDS(attempt, task, result)
+    std::optional<WorkerId> failed_on;  ///< The worker of the rank that failed first.
+    ROTA_FIELDS(attempt, task, result, failed_on)
   };
   std::vector<WorkerInfo> joined;
   std::vector<Started> started;

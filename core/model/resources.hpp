@@ -62,6 +62,7 @@ struct Request {
   /// starts.
   bool guess_mem = false;
   bool guess_disk = false;
+  bool stages_files = false;  ///< Only the policy is told.
   /// For its inputs, a worker must have this much disk in all. None of it is reserved.
   std::int64_t worker_disk_bytes = 0;
 
@@ -88,7 +89,8 @@ struct Request {
   std::int64_t all_cpus_milli() const { return each.cpus_milli * nodes; }
 
   auto operator<=>(const Request&) const = default;
-  ROTA_FIELDS(each, nodes, limit, grace, pin, rules, guess_mem, guess_disk, worker_disk_bytes)
+  ROTA_FIELDS(each, nodes, limit, grace, pin, rules, guess_mem, guess_disk, worker_disk_bytes,
+              stages_files)
 };
 
 /// Ordinals of cores or GPUs, from 0 on each worker.

@@ -11,6 +11,19 @@
 
 namespace rota {
 
+/// The time that ready tasks have waited beside free room: from when the scheduler knew of both,
+/// until it started them. Waiting that the policy has chosen is no part of it.
+struct Delays {
+  Duration of_tasks{};  ///< Summed over the tasks.
+  Duration elapsed{};   ///< During which any task waited.
+
+  void add(const Delays& other, std::int64_t sign = 1) {
+    of_tasks += sign * other.of_tasks;
+    elapsed += sign * other.elapsed;
+  }
+  ROTA_FIELDS(of_tasks, elapsed)
+};
+
 /// All that the overhead model needs.
 struct Account {
   Costs costs;
@@ -23,6 +36,7 @@ struct Account {
   Duration start_up_cpu{};
   std::int64_t commits = 0;
   Duration commit_time{};
+  Delays delays;
 
   void add(const Account& other, std::int64_t sign = 1) {
     costs.add(other.costs, sign);
@@ -34,10 +48,11 @@ struct Account {
     start_up_cpu += sign * other.start_up_cpu;
     commits += sign * other.commits;
     commit_time += sign * other.commit_time;
+    delays.add(other.delays, sign);
   }
 
   ROTA_FIELDS(costs, starts, tasks, compute, light_tasks, start_up, start_up_cpu, commits,
-              commit_time)
+              commit_time, delays)
 };
 
 struct Histogram {

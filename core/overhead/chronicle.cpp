@@ -1,6 +1,9 @@
 #include "core/overhead/chronicle.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "core/overhead/model.hpp"
 
 namespace rota {
 namespace {
@@ -70,6 +73,15 @@ Period Chronicle::since(TimePoint from) const {
     period.busiest.add(mark->total, -1);
   }
   period.busiest.tasks = (period.busiest.starts + period.busiest.tasks + 1) / 2;
+  // A long pass starts its tasks only at its end, so its cost lies in intervals that look idle.
+  if (const auto actor = saturated_actor(period.all); actor && period.all.starts > 0) {
+    const auto delaying_s =
+        std::min(period.all.costs.busy_s(*actor), in_seconds(period.all.delays.elapsed));
+    const auto share =
+        static_cast<double>(period.busiest.tasks) / static_cast<double>(period.all.starts);
+    auto& busy_ns = period.busiest.costs.lane_ns[raw(*actor)];
+    busy_ns = std::max<std::int64_t>(busy_ns, std::llround(delaying_s * share * 1e9));
+  }
   period.peak_tasks_per_s = static_cast<std::int64_t>(peak);
   return period;
 }

@@ -45,6 +45,9 @@ inline constexpr std::array all_terms{Term::queue, Term::schedule, Term::executi
 inline constexpr std::array all_work{Work::submit,   Work::bookkeeping, Work::policy, Work::match,
                                      Work::dispatch, Work::launch,      Work::reap,   Work::staging,
                                      Work::codec,    Work::transport,   Work::control};
+/// Those of which an instance has only one.
+inline constexpr std::array actor_lanes{Lane::queue, Lane::journal, Lane::policy, Lane::resource,
+                                        Lane::hub};
 inline constexpr std::size_t lane_count = raw(Lane::slot) + 1;
 
 constexpr Term term_of(Work work) {
@@ -60,6 +63,10 @@ constexpr const char* name_of(Term term) {
 constexpr const char* name_of(Work work) {
   return std::array{"submit", "bookkeeping", "policy", "match",     "dispatch", "launch",
                     "reap",   "staging",     "codec",  "transport", "control"}[raw(work)];
+}
+
+constexpr const char* name_of(Lane lane) {
+  return std::array{"other", "queue", "journal", "policy", "resource", "hub", "slot"}[raw(lane)];
 }
 
 template <std::size_t size>

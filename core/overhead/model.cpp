@@ -24,25 +24,56 @@ struct Gate {
   double each_s = 0;
 };
 
+Lane busiest_actor(const Account& account) {
+  return std::ranges::max(actor_lanes, {}, [&](Lane actor) { return busy_s_of(actor, account); });
+}
+
 /// A parent records each spread task as it would one of its own, but places and launches none.
 Gate slowest_lane(const Account& measured, bool as_parent) {
-  const auto each = [&](double seconds) { return seconds / static_cast<double>(measured.tasks); };
-  const auto& costs = measured.costs;
-  // However many records wait, they share one commit, so commits do not bound the rate.
-  const auto journal_s = costs.busy_s(Lane::journal) - in_seconds(measured.commit_time);
-  const std::array gates{Gate{"queue", Term::queue, each(costs.busy_s(Lane::queue))},
-                         Gate{"journal", Term::queue, each(journal_s)},
-                         Gate{"policy", Term::schedule, each(costs.busy_s(Lane::policy))},
-                         Gate{"resource", Term::execution, each(costs.busy_s(Lane::resource))},
-                         Gate{"hub", Term::framework, each(costs.busy_s(Lane::hub))}};
-  if (as_parent) return {"parent", Term::queue, std::max(gates[0].each_s, gates[1].each_s)};
-  return std::ranges::max(gates, {}, &Gate::each_s);
+  const auto gate_of = [&](Lane actor) {
+    return Gate{name_of(actor), term_of(actor),
+                busy_s_of(actor, measured) / static_cast<double>(measured.tasks)};
+  };
+  if (as_parent) {
+    return {"parent", Term::queue,
+            std::max(gate_of(Lane::queue).each_s, gate_of(Lane::journal).each_s)};
+  }
+  return gate_of(busiest_actor(measured));
 }
 
 }  // namespace
 
-bool is_scheduling_bound(const Account& account) {
+double busy_s_of(Lane actor, const Account& account) {
+  const auto commits_s = actor == Lane::journal ? in_seconds(account.commit_time) : 0;
+  return std::max(account.costs.busy_s(actor) - commits_s, 0.0);
+}
+
+Term term_of(Lane actor) {
+  switch (actor) {
+    case Lane::queue:
+    case Lane::journal: return Term::queue;
+    case Lane::policy: return Term::schedule;
+    case Lane::resource: return Term::execution;
+    default: return Term::framework;
+  }
+}
+
+std::optional<Lane> saturated_actor(const Account& account) {
+  const auto& delays = account.delays;
+  const auto actor = busiest_actor(account);
+  const bool delays_matter =
+      compute_bound_ratio * in_seconds(delays.of_tasks) > in_seconds(account.compute);
+  if (!delays_matter || 2 * busy_s_of(actor, account) <= in_seconds(delays.elapsed))
+    return std::nullopt;
+  return actor;
+}
+
+bool has_much_overhead(const Account& account) {
   return in_seconds(account.compute) < compute_bound_ratio * account.costs.busy_s();
+}
+
+bool is_scheduling_bound(const Account& account) {
+  return has_much_overhead(account) || saturated_actor(account);
 }
 
 const char* verdict_of(const Account& account) {

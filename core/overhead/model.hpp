@@ -10,7 +10,16 @@
 
 namespace rota {
 
+/// An actor's busy time. The journal's leaves out its commits, which any number of tasks share.
+double busy_s_of(Lane actor, const Account& account);
+/// The term that most of the actor's time belongs to.
+Term term_of(Lane actor);
+/// The actor that was busy for most of the time in which ready tasks waited beside free room, if
+/// that waiting comes to a tenth of the tasks' run time.
+std::optional<Lane> saturated_actor(const Account& account);
 /// Whether the tasks' summed run time is under ten times Rota's own.
+bool has_much_overhead(const Account& account);
+/// Whether it has much overhead, or a saturated actor.
 bool is_scheduling_bound(const Account& account);
 const char* verdict_of(const Account& account);
 Term largest_term(const Costs& costs);

@@ -5,43 +5,92 @@
 namespace rota {
 
 Waiting& Backlog::add(const Ticket& ticket, const Request& request, const TaskSet& tasks) {
-  auto& job = jobs_[ticket.rank.job];
-  if (job.shape != nullptr && (job.ticket.rank != ticket.rank || job.shape->request != request)) {
+  auto& job = jobs_[{ticket.rank.job, ticket.rank.group}];
+  if (job.stated != nullptr && (job.ticket.rank != ticket.rank || job.stated->request != request)) {
     leave(job);
-    timeline_.drop(*std::exchange(job.shape, nullptr));
+    drop_shapes(job);
   }
   job.ticket = ticket;
   job.ready += tasks;
-  if (job.shape == nullptr) job.shape = &timeline_.use(request);
-  if (request.rules && !request.rules->with.empty()) companions_.insert(job.id());
+  if (job.stated == nullptr) {
+    job.shape = job.stated = &timeline_.use(request);
+    ++job.shape->users;
+    if (avoidance_.concerns(job)) narrow(job);
+  }
+  if (request.rules && !request.rules->with.empty()) companions_.insert(job.key());
   if (!job.place && job.shape->placeable && job.has_tasks()) enter(job);
   leave_if_empty(job);
   return job;
 }
 
-Waiting* Backlog::find(JobId job) {
-  const auto found = jobs_.find(job);
+void Backlog::drop_shapes(Waiting& job) {
+  timeline_.drop(*std::exchange(job.shape, nullptr));
+  timeline_.drop(*std::exchange(job.stated, nullptr));
+}
+
+void Backlog::narrow(Waiting& job) {
+  if (avoidance_.concerns(job)) {
+    avoiding_.insert(job.key());
+  } else {
+    avoiding_.erase(job.key());
+  }
+  auto& shape = avoidance_.shape_for(job);
+  if (&shape != job.shape) leave(job);
+  timeline_.drop(*std::exchange(job.shape, &shape));
+}
+
+void Backlog::on_avoided(const Avoided& news) {
+  avoidance_.on_news(news);
+  if (const auto* job = find(news.job)) avoiding_.insert(job->key());
+}
+
+void Backlog::review_avoidance() {
+  for (const auto& key : std::vector(avoiding_.begin(), avoiding_.end())) review(jobs_.at(key));
+}
+
+Waiting* Backlog::find(const Waiting::Key& key) {
+  const auto found = jobs_.find(key);
   return found == jobs_.end() ? nullptr : &found->second;
+}
+
+std::vector<Waiting*> Backlog::groups_of(JobId job) {
+  std::vector<Waiting*> groups;
+  if (auto* rest = find(job)) groups.push_back(rest);
+  for (auto key = avoiding_.lower_bound({job, 1}); key != avoiding_.end() && key->first == job;
+       ++key)
+    groups.push_back(find(*key));
+  std::ranges::reverse(groups);
+  return groups;
+}
+
+void Backlog::withdraw(JobId job, const TaskSet& tasks) {
+  for (auto* group : groups_of(job)) {
+    group->ready -= tasks;
+    if (group->has_tasks()) reservations_.keep_only(*group, group->tasks());
+    leave_if_empty(*group);
+  }
 }
 
 void Backlog::leave_if_empty(Waiting& job) {
   if (job.has_tasks()) return;
   leave(job);
-  emptied_.push_back(job.id());
+  emptied_.push_back(job.key());
 }
 
 void Backlog::sweep() {
-  for (const auto id : emptied_) {
-    const auto found = jobs_.find(id);
+  for (const auto& key : emptied_) {
+    const auto found = jobs_.find(key);
     if (found == jobs_.end() || found->second.has_tasks()) continue;
-    timeline_.drop(*found->second.shape);
-    companions_.erase(id);
+    drop_shapes(found->second);
+    companions_.erase(key);
+    avoiding_.erase(key);
     jobs_.erase(found);
   }
   emptied_.clear();
 }
 
 bool Backlog::review(Waiting& job) {
+  if (avoiding_.contains(job.key())) narrow(job);
   if (!job.shape->placeable) leave(job);
   const bool enters = job.shape->placeable && !job.place && job.has_tasks();
   if (enters) enter(job);
@@ -54,8 +103,8 @@ void Backlog::review() {
 
 std::optional<Rank> Backlog::review_company() {
   std::optional<Rank> foremost;
-  for (const auto id : companions_) {
-    auto& job = jobs_.at(id);
+  for (const auto& key : companions_) {
+    auto& job = jobs_.at(key);
     if (review(job) && (!foremost || job.ticket.rank < *foremost)) foremost = job.ticket.rank;
   }
   return foremost;
@@ -71,7 +120,7 @@ const ShapeIndex& Backlog::by_shape() {
 std::vector<Waiting*> Backlog::take_arrivals() {
   std::vector<Waiting*> jobs;
   if (arrivals_) {
-    for (const auto id : *arrivals_) jobs.push_back(find(id));
+    for (const auto& key : *arrivals_) jobs.push_back(find(key));
   } else {
     for (const auto& [rank, job] : order_) jobs.push_back(job);
   }
@@ -89,21 +138,20 @@ void Backlog::enter(Waiting& job) {
   job.place = order_.emplace_hint(order_.end(), rank, &job);
   index_.insert(job);
   if (by_shape_) by_shape_->insert(job);
-  if (arrivals_) arrivals_->insert(job.id());
+  if (arrivals_) arrivals_->insert(job.key());
   if (is_before_mark(rank)) ++before_mark_;
-  release_from(rank);
+  reservations_.drop_from(rank);
   if (!foremost_entry_ || rank < *foremost_entry_) foremost_entry_ = rank;
 }
 
 void Backlog::leave(Waiting& job) {
-  dropped_ = dropped_ || job.reservation;
-  release(job);
+  reservations_.drop(job);
   if (!job.place) return;
   if (is_before_mark(job.ticket.rank)) --before_mark_;
   if (mark_ == *job.place) ++mark_;
   index_.erase(job);
   if (by_shape_) by_shape_->erase(job);
-  if (arrivals_) arrivals_->erase(job.id());
+  if (arrivals_) arrivals_->erase(job.key());
   order_.erase(*job.place);
   job.place.reset();
 }
@@ -114,7 +162,7 @@ Waiting* Backlog::next(const Waiting& job) const {
 }
 
 Waiting* Backlog::next_priority(const Waiting& job) const {
-  const auto place = order_.upper_bound({job.ticket.rank.priority, never, JobId{UINT64_MAX}});
+  const auto place = order_.upper_bound({job.ticket.rank.priority, 0, never, JobId{UINT64_MAX}});
   return place == order_.end() ? nullptr : place->second;
 }
 
@@ -140,86 +188,13 @@ Waiting* Backlog::next_to_fit(const Waiting& job, Also also) {
     last = one;
   }
   const auto& rank = last->ticket.rank;
-  const auto reserved = reserved_.upper_bound(rank);
-  auto* best = reserved == reserved_.end() ? nullptr : reserved->second;
+  const auto holder = reserved().upper_bound(rank);
+  auto* best = holder == reserved().end() ? nullptr : holder->second;
   best = index_.first_behind(rank, fits, SizeIndex::Also::shorter, best);
   if (also.without_slot && timeline_.has_endless_bookings()) {
     best = index_.first_behind(rank, is_stuck, SizeIndex::Also::longer, best);
   }
   return within_depth(best);
-}
-
-void Backlog::book(const Waiting& job, std::int64_t sign) {
-  if (!job.reservation) return;
-  const auto until = after(job.booked_from, job.shape->request.planned());
-  for (const auto id : job.reservation->workers) {
-    auto& worker = *timeline_.find(id);
-    timeline_.book(*job.shape, worker, job.booked_from, until, sign);
-    worker.gpus.reserve(job.id(), job.shape->request.each.gpus_milli, job.booked_from, until, sign);
-  }
-}
-
-void Backlog::reserve(Waiting& job, const Slot& slot, TimePoint now) {
-  book(job, -1);
-  job.reservation = slot;
-  job.booked_from = std::max(slot.start, now);
-  book(job, 1);
-  reserved_.emplace(job.ticket.rank, &job);
-}
-
-void Backlog::release(Waiting& job) {
-  if (!job.reservation) return;
-  book(job, -1);
-  job.reservation.reset();
-  reserved_.erase(job.ticket.rank);
-}
-
-void Backlog::release_all() {
-  if (!reserved_.empty()) release_from(reserved_.begin()->first);
-}
-
-void Backlog::release_from(Rank rank) {
-  while (!reserved_.empty() && !(reserved_.rbegin()->first < rank)) {
-    release(*reserved_.rbegin()->second);
-    dropped_ = true;
-  }
-}
-
-void Backlog::release_from(WorkerId worker) {
-  const auto first = std::ranges::find_if(reserved_, [&](const auto& entry) {
-    const auto& slot = entry.second->reservation;
-    return slot && std::ranges::count(slot->workers, worker) > 0;
-  });
-  if (first != reserved_.end()) release_from(first->first);
-}
-
-void Backlog::release_too_late(TimePoint now) {
-  const auto first = std::ranges::find_if(reserved_, [&](const auto& entry) {
-    const auto& job = *entry.second;
-    return std::ranges::any_of(job.reservation->workers, [&](WorkerId id) {
-      return !timeline_.could_hold(*timeline_.find(id), *job.shape, std::max(job.booked_from, now));
-    });
-  });
-  if (first != reserved_.end()) release_from(first->first);
-}
-
-TimePoint Backlog::slide_reservations(TimePoint now) {
-  auto next_start = never;
-  for (auto& [rank, job] : reserved_) {
-    if (job->booked_from < now) {
-      book(*job, -1);
-      job->booked_from = now;
-      book(*job, 1);
-    } else if (job->booked_from > now) {
-      next_start = std::min(next_start, job->booked_from);
-    }
-  }
-  return next_start;
-}
-
-bool Backlog::all_reservations_are_for(const Shape& shape) const {
-  return std::ranges::all_of(reserved_,
-                             [&](const auto& entry) { return entry.second->shape == &shape; });
 }
 
 }  // namespace rota

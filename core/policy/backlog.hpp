@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "core/model/settings.hpp"
+#include "core/policy/avoidance.hpp"
+#include "core/policy/reservations.hpp"
 #include "core/policy/shape_index.hpp"
 #include "core/policy/size_index.hpp"
 
@@ -22,7 +24,11 @@ class Backlog {
 
   /// Adds tasks. A changed rank or request moves the whole job.
   Waiting& add(const Ticket& ticket, const Request& request, const TaskSet& tasks);
-  Waiting* find(JobId job);
+  /// Those of the job's tasks that have never failed.
+  Waiting* find(JobId job) { return find({job, 0}); }
+  /// Each group of the job's waiting tasks, in their order.
+  std::vector<Waiting*> groups_of(JobId job);
+  void withdraw(JobId job, const TaskSet& tasks);
   /// Takes the job out of the order if it has run out of tasks. It stays valid until `sweep`.
   void leave_if_empty(Waiting& job);
   void sweep();
@@ -32,8 +38,14 @@ class Backlog {
   /// entered.
   std::optional<Rank> review_company();
 
+  void on_avoided(const Avoided& news);
+  /// Brings the workers that jobs avoid up to date, after news of those or a change of workers.
+  void review_avoidance();
+  const Avoidance& avoidance() const { return avoidance_; }
+
+  Reservations& reservations() { return reservations_; }
   const Order& order() const { return order_; }
-  const Order& reserved() const { return reserved_; }
+  const Order& reserved() const { return reservations_.holders(); }
   Waiting* first() const { return order_.empty() ? nullptr : order_.begin()->second; }
   Waiting* next(const Waiting& job) const;
   /// The first job of a lower priority.
@@ -52,48 +64,44 @@ class Backlog {
   /// The next job within the depth at which a walk has something to do.
   Waiting* next_to_fit(const Waiting& job, Also also);
 
-  void reserve(Waiting& job, const Slot& slot, TimePoint now);
-  void release(Waiting& job);
-  void release_all();
-  /// Drops the reservations from the first one on that worker onwards.
-  void release_from(WorkerId worker);
-  /// Drops the reservations from the first one whose worker, or company, would end too soon.
-  void release_too_late(TimePoint now);
-  /// Keeps the room of reservations whose time has come, and returns the start of the next other.
-  TimePoint slide_reservations(TimePoint now);
-  bool all_reservations_are_for(const Shape& shape) const;
-
-  /// Whether a reservation was dropped since the last call.
-  bool take_dropped() { return std::exchange(dropped_, false); }
   /// The foremost place at which a job has entered the order since the last call.
   std::optional<Rank> take_foremost_entry() { return std::exchange(foremost_entry_, {}); }
 
  private:
+  struct KeyHash {
+    std::size_t operator()(const Waiting::Key& key) const noexcept {
+      return raw(key.first) + key.second;
+    }
+  };
+
+  Waiting* find(const Waiting::Key& key);
+  /// Gives the job the shape that keeps it off the workers that it is to avoid.
+  void narrow(Waiting& job);
+  void drop_shapes(Waiting& job);
   /// Returns whether it has entered.
   bool review(Waiting& job);
   void enter(Waiting& job);
   void leave(Waiting& job);
-  void book(const Waiting& job, std::int64_t sign);
-  void release_from(Rank rank);
   bool is_before_mark(const Rank& rank) const {
     return mark_ == order_.end() || rank < mark_->first;
   }
 
   Timeline& timeline_;
-  std::unordered_map<JobId, Waiting> jobs_;
+  std::unordered_map<Waiting::Key, Waiting, KeyHash> jobs_;
+  std::set<Waiting::Key> avoiding_;  ///< Those that have, or may need, a narrowed shape.
+  Avoidance avoidance_{timeline_};
   Order order_;
-  Order reserved_;
+  Reservations reservations_{timeline_};
   SizeIndex index_;
   std::optional<ShapeIndex> by_shape_;
-  std::optional<std::set<JobId>> arrivals_;
-  std::set<JobId> companions_;  ///< Those with `--with`.
+  std::optional<std::set<Waiting::Key>> arrivals_;
+  std::set<Waiting::Key> companions_;  ///< Those with `--with`.
   std::int64_t depth_ = unlimited;
   /// A place whose number is known. It is moved to the depth, which is seldom more than a step
   /// away.
   Order::iterator mark_ = order_.end();
   std::int64_t before_mark_ = 0;
-  std::vector<JobId> emptied_;
-  bool dropped_ = false;
+  std::vector<Waiting::Key> emptied_;
   std::optional<Rank> foremost_entry_;
 };
 

@@ -25,12 +25,17 @@ std::vector<std::string> lacking_on(const Timeline::Worker& worker, const Resour
 }  // namespace
 
 Finding Examiner::examine(const TaskId& task) {
-  auto* job = backlog_.find(task.job);
-  if (job == nullptr || (job->lent == 0 && !job->ready.contains(task.position))) return {};
-  if (!job->place) return explain_misfit(*job->shape);
+  const auto groups = backlog_.groups_of(task.job);
+  const auto group = std::ranges::find_if(groups, [&](const Waiting* one) {
+    return one->lent > 0 || one->ready.contains(task.position);
+  });
+  if (group == groups.end()) return {};
+  auto* job = *group;
+  if (!job->place) return explain_misfit(*job->stated);
 
   auto finding = diagnose(*job);
   auto& explanation = finding.explanation;
+  explanation.avoided_workers = backlog_.avoidance().avoided_by(*job);
   if (backlog_.within_depth(job) == nullptr) {
     finding.running.clear();
     explanation.blocked_by.clear();
@@ -40,13 +45,13 @@ Finding Examiner::examine(const TaskId& task) {
     if (explanation.lacking.empty()) explanation.constraint.clear();
     add_jobs_ahead(*job, explanation);
   }
-  const bool is_next = job->ready.empty() || task.position <= job->ready.front();
+  const auto* reservation = job->reservation_of((job->ready & TaskSet{0, task.position}).size());
   if (explanation.reason == Reason::order && !job->reservation)
     explanation.rule = timeline_.why_withheld(*job->shape);
   if (!explanation.rule.empty()) {
     explanation.blocked_by.clear();
-  } else if (job->reservation && is_next) {
-    explanation.start = job->booked_from;
+  } else if (reservation != nullptr) {
+    explanation.start = reservation->from;
     explanation.reserved = true;
   } else if (!brief_ && planner_.serves_first_job_first()) {
     explanation.start =
@@ -70,7 +75,16 @@ Finding Examiner::diagnose(const Waiting& job) {
   const bool has_room = roomy.size() >= shape.request.nodes;
   able.insert(able.end(), roomy.begin(), roomy.end());
   // Its workers may have gone since the last pass.
-  if (able.size() < shape.request.nodes) return explain_misfit(shape);
+  if (able.size() < shape.request.nodes) return explain_misfit(*job.stated);
+  const auto is_crowded = [&](const Timeline::Worker* worker) {
+    return worker->is_disk_crowded && shape.request.stages_files;
+  };
+  if (has_room && std::ranges::all_of(roomy, is_crowded)) {
+    return {{.reason = Reason::resources,
+             .worker = roomy.front()->name,
+             .lacking = {"disk"},
+             .is_disk_crowded = true}};
+  }
   Workers allowed;
   Workers crowded;
   for (const auto* worker : roomy)
@@ -182,7 +196,7 @@ Finding Examiner::explain_shortage(const Waiting& job, const Workers& able) cons
   };
   Workers closest;
   if (job.reservation) {
-    for (const auto id : job.reservation->workers) closest.push_back(timeline_.find(id));
+    for (const auto id : job.reservation->slot.workers) closest.push_back(timeline_.find(id));
   }
   if (std::ranges::all_of(closest, has_room)) {
     closest = able;
@@ -196,7 +210,7 @@ Finding Examiner::explain_shortage(const Waiting& job, const Workers& able) cons
   Finding finding{
       {Reason::resources, worker.name, worker.ledger.free(), lacking_on(worker, request.each)}};
   add_objection(
-      *job.shape, [&](const Timeline::Worker& other) { return has_room(&other); },
+      *job.stated, [&](const Timeline::Worker& other) { return has_room(&other); },
       finding.explanation);
   if (!brief_) add_holders(*job.shape, closest, finding);
   return finding;
@@ -212,7 +226,7 @@ Finding Examiner::explain_room(const Waiting& job, const Workers& roomy) const {
   for (const auto* worker : roomy) {
     if (timeline_.holds(worker->fence)) {
       fenced.push_back(worker);
-    } else if (is_endless && timeline_.holds(worker->claim) && worker->claim.job != job.id()) {
+    } else if (timeline_.takes_claimed_room(*worker, shape) && worker->claim.job != job.id()) {
       claimed.push_back(worker);
     } else if (!timeline_.plan_has_room(shape, *worker)) {
       reserved.push_back(worker);
@@ -245,8 +259,10 @@ void Examiner::add_reservations(const Waiting& job, const Workers& workers, Expl
       };
       return (shape.request.rules && std::ranges::any_of(workers, is_parted)) || ids.contains(id);
     };
-    if (other != &job && other->booked_from < end &&
-        std::ranges::any_of(other->reservation->workers, is_in_the_way))
+    const auto would_be_delayed = [&](const Reservation& reservation) {
+      return reservation.from < end && std::ranges::any_of(reservation.slot.workers, is_in_the_way);
+    };
+    if (other != &job && other->has_reservation(would_be_delayed))
       add_once(to.blocked_by, {rank.job, {}});
   }
 }
@@ -255,7 +271,7 @@ void Examiner::add_jobs_ahead(const Waiting& job, Explanation& to) const {
   if (brief_) return;
   for (const auto& [rank, other] : backlog_.order()) {
     if (other == &job || to.blocked_by.size() == most_blockers) return;
-    to.blocked_by.push_back({rank.job, {}});
+    if (rank.job != job.id()) add_once(to.blocked_by, {rank.job, {}});
   }
 }
 

@@ -28,9 +28,9 @@ class Forecast {
     }
   }
 
-  /// Plans that many more tasks of the job, beside its reservation.
+  /// Plans that many more tasks of the job, beside its reservations.
   void add(const Waiting& job, std::size_t tasks) {
-    if (in_order_ && job.reservation) from_ = std::max(from_, job.reservation->start);
+    if (in_order_ && job.reservation) from_ = std::max(from_, job.reservation->slot.start);
     const auto& request = job.shape->request;
     for (; tasks > 0 && budget_ > 0; --tasks, --budget_) {
       const auto start = earliest(*job.shape);
@@ -100,7 +100,7 @@ std::optional<TimePoint> estimate_start(const Timeline& timeline, const Backlog&
   for (const auto& [rank, other] : backlog.order()) {
     const auto ready = other == &job ? other->ready & TaskSet{0, position} : other->ready;
     const auto tasks = ready.size() + other->lent;
-    forecast.add(*other, other->reservation && tasks > 0 ? tasks - 1 : tasks);
+    forecast.add(*other, tasks - std::min(tasks, other->reserved_tasks()));
     if (other == &job || forecast.is_hopeless()) break;
   }
   return forecast.start_of(*job.shape);

@@ -17,12 +17,12 @@ void GpuPlan::run(const DeviceIds& devices, std::int64_t milli, TimePoint now, T
   book(lane, milli, TimePoint::min(), until, sign);
 }
 
-void GpuPlan::reserve(JobId job, std::int64_t milli, TimePoint from, TimePoint to,
+void GpuPlan::reserve(std::uint32_t serial, std::int64_t milli, TimePoint from, TimePoint to,
                       std::int64_t sign) {
   Lane lane = 0;
   if (milli % whole > 0 && sign > 0) {
-    lane = reserved_[job] = best_lane(milli, from, to, false).value_or(unused_lane_);
-  } else if (const auto node = reserved_.extract(job)) {
+    lane = reserved_[serial] = best_lane(milli, from, to, false).value_or(unused_lane_);
+  } else if (const auto node = reserved_.extract(serial)) {
     lane = node.mapped();
   }
   book(lane, milli, from, to, sign);

@@ -20,8 +20,9 @@ class GpuPlan {
   /// Books a task that runs on those devices, or takes that back when `sign` is -1.
   void run(const DeviceIds& devices, std::int64_t milli, TimePoint now, TimePoint until,
            std::int64_t sign);
-  /// The same for a job's reservation.
-  void reserve(JobId job, std::int64_t milli, TimePoint from, TimePoint to, std::int64_t sign);
+  /// The same for a reservation, which has that serial number.
+  void reserve(std::uint32_t serial, std::int64_t milli, TimePoint from, TimePoint to,
+               std::int64_t sign);
 
   /// For an amount whose sum is free: the first time from `from` on at which it lies on few enough
   /// devices for `length`, or `never`. The search gives up past `latest`.
@@ -70,9 +71,9 @@ class GpuPlan {
   std::int64_t devices_;
   Steps steps_{{TimePoint::min(), {}}};
   std::map<std::uint32_t, Tether> tethers_;  ///< By device.
-  std::map<JobId, Lane> reserved_;
-  std::int64_t fractions_ = 0;  ///< How many are booked.
-  Lane unused_lane_ = 0;        ///< None from this one on holds anything.
+  std::map<std::uint32_t, Lane> reserved_;   ///< By serial number.
+  std::int64_t fractions_ = 0;               ///< How many are booked.
+  Lane unused_lane_ = 0;                     ///< None from this one on holds anything.
 };
 
 }  // namespace rota

@@ -26,8 +26,9 @@ bool Timeline::wants_a_choice(const Shape& shape) const {
 
 bool Timeline::may_use(const Worker& worker, const Shape& shape) const {
   return could_hold(worker, shape, now_) && !holds(worker.fence) &&
+         !(worker.is_disk_crowded && shape.request.stages_files) &&
          (shape.request.limit != endless ||
-          (!holds(worker.claim) &&
+          ((!holds(worker.claim) || !takes_claimed_room(worker, shape)) &&
            (tied_claims_.empty() || !breaks_a_claim(worker, *shape.request.rules))));
 }
 
@@ -166,6 +167,35 @@ std::optional<Slot> Timeline::earliest(Shape& shape) {
     if (one.start == start) fitting_.push_back(workers_[one.worker].get());
   }
   return choose(shape, start);
+}
+
+std::uint32_t Timeline::tasks_for(const Shape& shape, const Slot& slot, std::uint32_t most) const {
+  const auto& request = shape.request;
+  // With any of these, each booking can change where the next task may go.
+  if (request.nodes > 1 || request.limit == endless || request.each.gpus_milli % whole != 0 ||
+      request.rules->has_ties() || placement_ == Placement::random || slot.start <= now_)
+    return 1;
+  const auto& worker = *find(slot.workers.front());
+  Need need;
+  const auto fits = [&](std::int64_t tasks) {
+    need = shape.need[worker.kind];
+    for (auto& one : need) one.amount *= tasks;
+    return worker.profile.fits(slot.start, request.planned(), need) &&
+           worker.gpus.fits(request.each.gpus_milli * tasks, slot.start, request.planned());
+  };
+  // The search tries 2 first, because mostly the answer is 1.
+  std::int64_t fitting = 1;
+  auto bound =
+      std::min<std::int64_t>(most, capacity_of(worker).cpus_milli / request.each.cpus_milli);
+  for (std::int64_t trial = 2; fitting < bound;
+       trial = std::min(4 * fitting, (fitting + bound + 1) / 2)) {
+    if (fits(trial)) {
+      fitting = trial;
+    } else {
+      bound = trial - 1;
+    }
+  }
+  return static_cast<std::uint32_t>(fitting);
 }
 
 bool Timeline::has_no_slot(Shape& shape) {

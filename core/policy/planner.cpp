@@ -11,14 +11,20 @@ namespace rota {
 void Planner::begin_afresh(const Settings& settings) {
   timeline_.set_placement(static_cast<Placement>(settings.number("placement")));
   disk_share_milli_ = settings.number("disk-share");
-  backlog_.release_all();
+  backlog_.reservations().drop_all();
   backlog_.forget_shapes_and_arrivals();
   refusals_ = {};
   freed_ = true;
 }
 
 void Planner::on_ready(const Ready::Job& job) {
-  Ticket ticket{{job.priority, job.submitted, job.id}, job.may_succeed, job.inputs};
+  Ticket ticket{{job.priority, 0, job.submitted, job.id}, job.may_succeed, job.inputs};
+  if (!job.failed_on.empty()) {
+    const auto hash = std::hash<std::string>{}(join_words(job.failed_on));
+    ticket.rank.group = static_cast<std::uint32_t>(hash) | 1U;
+    ticket.may_succeed = false;
+    ticket.failed_on = share(job.failed_on);
+  }
   // Without its table, a task's own inputs go unrecognised, and only the shared ones count.
   if (const auto* known = job.inputs && !job.inputs->table ? backlog_.find(job.id) : nullptr;
       known != nullptr && known->ticket.inputs)
@@ -26,17 +32,10 @@ void Planner::on_ready(const Ready::Job& job) {
   backlog_.add(ticket, job.request, job.tasks);
 }
 
-void Planner::on_withdrawn(JobId job, const TaskSet& tasks) {
-  if (auto* waiting = backlog_.find(job)) {
-    waiting->ready -= tasks;
-    backlog_.leave_if_empty(*waiting);
-  }
-}
-
 void Planner::on_event(const WorkerChanged& event) {
   auto* known = timeline_.find(event.worker);
   const bool is_resized = known != nullptr && timeline_.capacity_of(*known) != event.capacity;
-  if (!event.open || is_resized) backlog_.release_from(event.worker);
+  if (!event.open || is_resized) backlog_.reservations().drop_from(event.worker);
   if (is_resized) allocations_.resize(*known, event.capacity);
   timeline_.update_worker(event);
   freed_ = freed_ || event.open;
@@ -44,7 +43,7 @@ void Planner::on_event(const WorkerChanged& event) {
 }
 
 void Planner::on_event(const WorkerGone& event) {
-  backlog_.release_from(event.worker);
+  backlog_.reservations().drop_from(event.worker);
   allocations_.strip(event.worker);
   holdings_.forget(event.worker);
   timeline_.remove_worker(event.worker);
@@ -58,7 +57,7 @@ void Planner::on_event(const Allocated& event) {
   if (const auto* before = allocations_.find(attempt.id)) {
     // Its limit was raised, or it has grown.
     if (until > before->until || !before->shape->request.holds(attempt.request))
-      backlog_.release_all();
+      backlog_.reservations().drop_all();
     freed_ = true;
   }
   auto& shape = timeline_.use(attempt.request);
@@ -69,11 +68,38 @@ void Planner::on_event(const Allocated& event) {
 }
 
 void Planner::on_event(const Freed& event) {
-  if (const auto* entry = allocations_.find(event.attempt)) {
-    successors_.on_task_ended(*entry, event.ran);
-    allocations_.remove(event.attempt);
-    freed_ = true;
-  }
+  const auto* entry = allocations_.find(event.attempt);
+  if (entry == nullptr) return;
+  // A worker that fails its tasks quickly must not be stocked with more.
+  if (!event.has_failed) successors_.on_task_ended(*entry, event.ran);
+  if (prerequisites_.keep_room(event.attempt, entry->task().job, backlog_.first(), event_time_))
+    return;
+  allocations_.remove(event.attempt);
+  freed_ = true;
+}
+
+void Planner::free_room(const std::vector<AttemptId>& attempts) {
+  for (const auto attempt : attempts) allocations_.remove(attempt);
+  freed_ = freed_ || !attempts.empty();
+}
+
+bool Planner::on_dependencies(const DependencyNews& news) {
+  prerequisites_.on_news(news, allocations_);
+  const auto released = prerequisites_.take_released(event_time_);
+  free_room(released);
+  return !released.empty() || !news.links.empty();
+}
+
+void Planner::on_event(const Avoided& event) {
+  backlog_.on_avoided(event);
+  avoidance_changed_ = freed_ = true;
+  if (event.job == every_job) workers_changed_ = failing_workers_changed_ = true;
+}
+
+void Planner::on_event(const DiskCrowded& event) {
+  timeline_.set_disk_crowded(event.worker, event.is_crowded);
+  backlog_.reservations().drop_from(event.worker);
+  freed_ = true;
 }
 
 void Planner::on_event(const Refused& event) {
@@ -94,14 +120,17 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   now_ = now;
   backlog_.sweep();
   timeline_.set_now(now);
-  if (allocations_.extend_overruns(now)) backlog_.release_all();
+  free_room(prerequisites_.take_released(now));
+  if (allocations_.extend_overruns(now)) backlog_.reservations().drop_all();
   const bool has_aged = now >= timeline_.next_review();
-  if ((std::exchange(workers_changed_, false) || has_aged) && timeline_.review_shapes())
-    backlog_.review();
-  if (has_aged) backlog_.release_too_late(now);
+  const bool has_changed = std::exchange(workers_changed_, false) || has_aged;
+  if (has_changed && timeline_.review_shapes()) backlog_.review();
+  if (std::exchange(avoidance_changed_, false) || has_changed) backlog_.review_avoidance();
+  if (std::exchange(failing_workers_changed_, false) || has_aged)
+    backlog_.reservations().drop_impossible();
   review_company();
-  backlog_.slide_reservations(now);
-  freed_ = backlog_.take_dropped() || freed_;
+  backlog_.reservations().slide();
+  freed_ = backlog_.reservations().take_dropped() || freed_;
   timeline_.begin_pass();
   next_pass_ = never;
   succession_ = Succession::none;
@@ -117,9 +146,10 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   successors_.update(with_successors_ ? succession_ : Succession::none, draft_);
   backlog_.sweep();
   if (backlog_.first() != nullptr) {
-    request_pass(backlog_.slide_reservations(now));
+    request_pass(backlog_.reservations().slide());
     request_pass(allocations_.next_planned_end());
     request_pass(timeline_.next_review());
+    request_pass(prerequisites_.next_deadline());
   }
   return again && backlog_.first() != nullptr;
 }
@@ -127,7 +157,7 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
 std::optional<Rank> Planner::review_company() {
   if (!timeline_.has_company_changed()) return std::nullopt;
   const auto foremost = timeline_.review_company() ? backlog_.review_company() : std::nullopt;
-  backlog_.release_too_late(now_);
+  backlog_.reservations().drop_impossible();
   return foremost;
 }
 
@@ -165,47 +195,68 @@ bool Planner::move_near_inputs(const Waiting& job, Slot& slot,
 
 bool Planner::reserve(Waiting& job, const Slot& slot) {
   if (!is_possible(job, slot)) return false;
-  backlog_.reserve(job, slot, now_);
+  backlog_.reservations().reserve_next(job, slot);
   return true;
 }
 
-bool Planner::start(Waiting& job, const Slot& slot, std::optional<std::uint32_t> gpu) {
-  if (!is_possible(job, slot)) return false;
+std::optional<std::vector<Part>> Planner::check_start(Waiting& job, const Slot& slot,
+                                                      std::optional<std::uint32_t> gpu) {
+  if (!is_possible(job, slot)) return std::nullopt;
   auto parts = timeline_.parts_on(*job.shape, slot);
   if (!parts) {
     // The plan may promise room that is not free yet: that is no fault.
-    const bool is_due =
-        job.reservation && job.booked_from <= now_ && job.reservation->workers == slot.workers;
+    const bool is_due = job.has_reservation([&](const Reservation& reservation) {
+      return reservation.from <= now_ && reservation.slot.workers == slot.workers;
+    });
     if (!is_due && !timeline_.plan_has_room(*job.shape, slot))
       refuse(job, "its workers have no room for it");
-    return false;
+    return std::nullopt;
   }
   if (gpu) {
     auto& part = parts->front();
     part.gpus = {*gpu};
     if (!timeline_.find(part.worker)->ledger.can_take(job.shape->request.each, part.gpus)) {
       refuse(job, "it does not fit on that one GPU");
-      return false;
+      return std::nullopt;
     }
   }
   if (successors_.must_recall(job, draft_)) {
     timeline_.fence(slot, job.id());  // The room is this job's, as soon as its task is back.
-    return false;
+    return std::nullopt;
   }
-  const bool backfilled = backlog_.first() != &job;
-  const TaskId task{job.id(), job.ready.front()};
+  return parts;
+}
+
+bool Planner::start(Waiting& job, const Slot& slot, std::optional<std::uint32_t> gpu) {
+  auto parts = check_start(job, slot, gpu);
+  if (!parts) return false;
+  backlog_.reservations().advance(job);
+  propose(job, slot, job.ready.front(), std::move(*parts));
+  follow_starts(job);
+  return true;
+}
+
+bool Planner::start_later_task(Waiting& job, const Slot& slot, std::uint32_t nth) {
+  auto parts = timeline_.parts_on(*job.shape, slot);
+  if (!parts || job.lent > 0) return false;
+  propose(job, slot, job.ready.first(nth + 1).ranges().back().end - 1, std::move(*parts));
+  return true;
+}
+
+void Planner::propose(Waiting& job, const Slot& slot, Position position, std::vector<Part> parts) {
+  const bool backfilled = backlog_.first() != &job || position != job.ready.front();
+  const TaskId task{job.id(), position};
   const auto attempt = draft_.next_attempt();
-  backlog_.release(job);
-  job.ready.erase(task.position);
+  job.ready.erase(position);
   backlog_.leave_if_empty(job);
-  const auto& request = job.shape->request;
+  const auto& request = job.stated->request;
   const auto until = after(now_, request.planned());
-  for (auto& part : *parts) {
+  for (auto& part : parts) {
     const auto& worker = *timeline_.find(part.worker);
     worker.gpus.spare_reservations(part.gpus, worker.ledger.gpus(), request.each.gpus_milli, now_,
                                    until);
   }
-  Allocations::Entry entry{job.ticket, task.position, job.shape, *parts, until};
+  Allocations::Entry entry{job.ticket, task.position, job.stated, parts, until};
   std::optional<Footprint> granted;
   if (request.guess_mem || request.guess_disk) {
     granted = share_on(slot, request, timeline_, holdings_, disk_share_milli_);
@@ -216,13 +267,14 @@ bool Planner::start(Waiting& job, const Slot& slot, std::optional<std::uint32_t>
   allocations_.add(attempt, std::move(entry));
   if (granted) timeline_.drop(shape);
   draft_.proposal.placements.push_back(
-      {attempt, task, std::move(*parts), backfilled, false, granted});
-  if (timeline_.has_company_changed()) {
-    again_ = true;
-    const auto entered = review_company();
-    overtaken_ = overtaken_ || (entered && *entered < job.ticket.rank);
-  }
-  return true;
+      {attempt, task, std::move(parts), backfilled, false, granted});
+}
+
+void Planner::follow_starts(const Waiting& job) {
+  if (!timeline_.has_company_changed()) return;
+  again_ = true;
+  const auto entered = review_company();
+  overtaken_ = overtaken_ || (entered && *entered < job.ticket.rank);
 }
 
 void Planner::request_pass(TimePoint time) {

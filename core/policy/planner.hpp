@@ -36,13 +36,19 @@ class Planner {
   /// For a new plugin, which inherits no reservation.
   void begin_afresh(const Settings& settings);
   void on_ready(const Ready::Job& job);
-  void on_withdrawn(JobId job, const TaskSet& tasks);
+  void on_withdrawn(JobId job, const TaskSet& tasks) { backlog_.withdraw(job, tasks); }
   void on_event(const WorkerChanged& event);
   void on_event(const WorkerGone& event);
   void on_event(const Allocated& event);
   void on_event(const Freed& event);
+  void on_event(const Avoided& event);
+  void on_event(const DiskCrowded& event);
   void on_event(const Refused& event);
   void on_event(const Cached& event);
+  /// Returns whether a pass must follow.
+  bool on_dependencies(const DependencyNews& news);
+  /// The time of the events that follow.
+  void set_time(TimePoint now) { event_time_ = now; }
 
   /// Returns whether another pass must follow at once, as one must if the strategy throws.
   bool run_pass(Strategy& strategy, TimePoint now);
@@ -78,12 +84,22 @@ class Planner {
   /// Starts the job's next task on the slot's workers, if they really have room.
   /// `gpu` is the device for a fraction, on a single worker.
   bool start(Waiting& job, const Slot& slot, std::optional<std::uint32_t> gpu = {});
+  /// Starts the nth task that waits, from 0, and leaves the job's reservations as they are.
+  /// `follow_starts` must follow.
+  bool start_later_task(Waiting& job, const Slot& slot, std::uint32_t nth);
+  /// Lets in the jobs that must be `--with` the tasks that have just started.
+  void follow_starts(const Waiting& job);
   void allow_successors(Succession succession) { succession_ = succession; }
   void request_pass(TimePoint time);
 
  private:
   /// Whether the job still waits, and the slot's workers could hold it. Counts it if not.
   bool is_possible(const Waiting& job, const Slot& slot);
+  /// The GPUs that a task would get, if it can really start there now.
+  std::optional<std::vector<Part>> check_start(Waiting& job, const Slot& slot,
+                                               std::optional<std::uint32_t> gpu);
+  void propose(Waiting& job, const Slot& slot, Position position, std::vector<Part> parts);
+  void free_room(const std::vector<AttemptId>& attempts);
   void refuse(const Waiting& job, std::string_view why);
 
   /// Follows the starts and ends of tasks that others must be with. Returns the foremost job that
@@ -96,17 +112,21 @@ class Planner {
   Timeline timeline_;
   Backlog backlog_{timeline_};
   Allocations allocations_{timeline_};
-  Successors successors_{timeline_, backlog_, allocations_};
+  Prerequisites prerequisites_;
+  Successors successors_{timeline_, backlog_, allocations_, prerequisites_};
   Holdings holdings_;
   std::int64_t disk_share_milli_ = 0;
   Draft draft_;
   Succession succession_ = Succession::none;
   TimePoint now_{};
+  TimePoint event_time_{};
   TimePoint next_pass_ = never;
   bool again_ = false;
   bool overtaken_ = false;  ///< A start has let a job enter the order ahead of the walk.
   bool freed_ = false;
   bool workers_changed_ = false;
+  bool avoidance_changed_ = false;
+  bool failing_workers_changed_ = false;
 };
 
 }  // namespace rota

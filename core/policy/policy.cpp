@@ -10,7 +10,8 @@
 
 namespace rota {
 
-void Policy::on_message(Envelope& envelope, TimePoint /*now*/, Outbox& out) {
+void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
+  planner_.set_time(now);
   handle(
       envelope.message,
       [&](const Begin& begin) {
@@ -23,8 +24,10 @@ void Policy::on_message(Envelope& envelope, TimePoint /*now*/, Outbox& out) {
       [&](const Ready& ready) {
         changed_ = true;
         seen_ = ready.serial;
+        news_since_ = std::min(news_since_, ready.since);
         for (const auto& job : ready.jobs) planner_.on_ready(job);
       },
+      [&](const DependencyNews& news) { changed_ = planner_.on_dependencies(news) || changed_; },
       [&](const Withdraw& withdraw) {
         changed_ = true;
         seen_ = withdraw.serial;
@@ -32,6 +35,8 @@ void Policy::on_message(Envelope& envelope, TimePoint /*now*/, Outbox& out) {
       },
       [&](const Changes& changes) {
         changed_ = true;
+        warnings_seen_ = changes.warnings;
+        news_since_ = std::min(news_since_, changes.since);
         for (const auto& event : changes.events) {
           std::visit([&](const auto& change) { planner_.on_event(change); }, event);
         }
@@ -97,6 +102,8 @@ void Policy::run_pass(TimePoint now, Outbox& out) {
   }
   quiet_until_ = now + batch_window_;
   auto proposal = planner_.take_proposal();
+  proposal.since = std::exchange(news_since_, never);
+  proposal.warnings_seen = warnings_seen_;
   if (!proposal.placements.empty() || !proposal.recalls.empty()) {
     proposal.seen = seen_;
     out.send(Role::resource, std::move(proposal));

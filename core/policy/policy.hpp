@@ -51,6 +51,8 @@ class Policy : public Machine {
   Duration batch_window_{};
   TimePoint quiet_until_ = TimePoint::min();
   Serial seen_ = 0;
+  std::uint64_t warnings_seen_ = 0;
+  TimePoint news_since_ = never;  ///< Of the oldest news that no pass has seen.
   bool changed_ = false;
   std::uint64_t passes_ = 0;
   std::optional<Counters> counters_;  ///< Of the last pass, until `give_counts`.

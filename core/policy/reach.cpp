@@ -103,7 +103,7 @@ std::size_t Timeline::candidates(const Shape& shape, std::size_t enough) const {
   const auto& rules = *shape.request.rules;
   if (shape.shortlist) {
     std::ranges::find_if(*shape.shortlist, is_enough, [&](WorkerId id) { return find(id); });
-  } else if (!rules.require.empty() || !rules.with.empty()) {
+  } else if (!rules.require.empty() || !rules.with.empty() || shape.avoids_failing_workers) {
     std::ranges::find_if(workers_, is_enough, [](const auto& worker) { return worker.get(); });
   } else {
     for (std::size_t kind = 0; kind < classes_.size(); ++kind) {

@@ -86,12 +86,12 @@ class Search {
 };
 
 /// Jobs without a limit are apart: they may start on a worker that ends too soon for a long one.
-using Size = std::tuple<Resources, std::uint32_t, bool, SharedRules>;
+using Size = std::tuple<Resources, std::uint32_t, bool, bool, SharedRules>;
 
 auto size_of(const Waiting& job) {
   const auto& request = job.shape->request;
-  return std::tuple<const Resources&, std::uint32_t, bool, const SharedRules&>{
-      request.each, request.nodes, request.limit == endless, request.rules};
+  return std::tuple<const Resources&, std::uint32_t, bool, bool, const SharedRules&>{
+      request.each, request.nodes, request.limit == endless, request.stages_files, request.rules};
 }
 
 }  // namespace

@@ -37,8 +37,9 @@ void Successors::settle(AttemptId attempt, bool started, bool put_back) {
 
   auto& job = *backlog_.find(task.job);
   --job.lent;
-  if (started) backlog_.release(job);
+  if (started) backlog_.reservations().release(job);
   if (put_back) job.ready.insert(task.position);
+  if (job.has_tasks()) backlog_.reservations().keep_only(job, job.tasks());
   backlog_.leave_if_empty(job);
 }
 
@@ -59,6 +60,29 @@ bool Successors::must_recall(const Waiting& job, Draft& draft) {
   return true;
 }
 
+void Successors::lower_bound_for(JobId prerequisite) {
+  const auto* dependant = prerequisites_.dependant_of(prerequisite);
+  if (dependant != nullptr && (!bound_ || *dependant < bound_->first))
+    bound_ = {*dependant, prerequisite};
+}
+
+void Successors::find_bound(const Shape& shape) {
+  bound_.reset();
+  // Past `most_in_all`, nothing is lent.
+  if (prerequisites_.empty() || std::ssize(allocations_.all()) > most_in_all) return;
+  if (const auto* expected = prerequisites_.foremost_expected()) bound_ = *expected;
+  for (const auto& [attempt, entry] : allocations_.all()) {
+    if (entry.shape == &shape) lower_bound_for(entry.task().job);
+  }
+  for (const auto& [worker, pool] : pools_) {
+    for (const auto& [job, count] : pool.loans_by_job) lower_bound_for(job);
+  }
+}
+
+bool Successors::is_within_bound(const Rank& rank) const {
+  return !bound_ || rank < bound_->first || rank.job == bound_->second;
+}
+
 void Successors::update(Succession allowed, Draft& draft) {
   allowed_ = allowed;
   const auto short_tasks = std::exchange(short_tasks_, {});
@@ -66,11 +90,13 @@ void Successors::update(Succession allowed, Draft& draft) {
   if (pools_.empty() && short_tasks.empty()) return;
 
   auto* job = backlog_.first();
-  const Shape* shape = job != nullptr ? job->shape : nullptr;
-  const bool overtaken = entry && hindmost_loan_ && *entry < *hindmost_loan_;
+  const Shape* shape = job != nullptr ? job->stated : nullptr;
+  if (shape != nullptr) find_bound(*shape);
+  const bool overtaken =
+      hindmost_loan_ && ((entry && *entry < *hindmost_loan_) || !is_within_bound(*hindmost_loan_));
   const bool may_lend = allowed != Succession::none && shape != nullptr && !overtaken &&
                         shape->request.nodes == 1 && shape->request.rules->with.empty() &&
-                        backlog_.all_reservations_are_for(*shape) &&
+                        backlog_.reservations().are_all_for(*shape) &&
                         (allowed != Succession::in_order || timeline_.candidates(*shape, 2) == 1);
   for (auto& [worker, pool] : pools_) {
     if (!may_lend || pool.shape != shape || pool.spoiled) recall(worker, pool, draft);
@@ -93,8 +119,9 @@ Waiting* Successors::top_up(WorkerId worker, Duration ran, const Shape& shape, W
   const auto target =
       static_cast<std::size_t>(running == view->running.end() ? 0 : running->second * depth);
   auto& pool = pools_[worker];
-  while (!pool.recalled && pool.size < target && job != nullptr && job->shape == &shape &&
-         job->ticket.may_succeed) {
+  while (!pool.recalled && pool.size < target && job != nullptr && job->stated == &shape &&
+         job->ticket.may_succeed && is_within_bound(job->ticket.rank) &&
+         timeline_.could_hold(*view, *job->shape, timeline_.now())) {
     if (job->ready.empty()) {
       job = backlog_.next(*job);
       continue;
@@ -103,7 +130,7 @@ Waiting* Successors::top_up(WorkerId worker, Duration ran, const Shape& shape, W
     const TaskId task{rank.job, job->ready.front()};
     const auto attempt = draft.next_attempt();
     job->ready.erase(task.position);
-    ++job->lent;
+    if (++job->lent == 1) lower_bound_for(task.job);
     pool.shape = &shape;
     ++pool.size;
     ++pool.loans_by_job[task.job];

@@ -9,6 +9,7 @@
 
 #include "core/messages/scheduling.hpp"
 #include "core/policy/allocations.hpp"
+#include "core/policy/prerequisites.hpp"
 
 namespace rota {
 
@@ -29,8 +30,12 @@ enum class Succession : std::uint8_t {
 
 class Successors {
  public:
-  Successors(Timeline& timeline, Backlog& backlog, const Allocations& allocations)
-      : timeline_(timeline), backlog_(backlog), allocations_(allocations) {}
+  Successors(Timeline& timeline, Backlog& backlog, const Allocations& allocations,
+             const Prerequisites& prerequisites)
+      : timeline_(timeline),
+        backlog_(backlog),
+        allocations_(allocations),
+        prerequisites_(prerequisites) {}
 
   /// A short task earns its worker a loan in the next pass.
   void on_task_ended(const Allocations::Entry& task, Duration ran);
@@ -59,12 +64,20 @@ class Successors {
   };
 
   static void recall(WorkerId worker, Pool& pool, Draft& draft);
+  /// Sets `bound_` by the tasks of the shape that run or are lent.
+  void find_bound(const Shape& shape);
+  void lower_bound_for(JobId prerequisite);
+  bool is_within_bound(const Rank& rank) const;
   /// Lends from `job` on, and returns the job to go on from.
   Waiting* top_up(WorkerId worker, Duration ran, const Shape& shape, Waiting* job, Draft& draft);
 
   Timeline& timeline_;
   Backlog& backlog_;
   const Allocations& allocations_;
+  const Prerequisites& prerequisites_;
+  /// The foremost dependant that a task's end could release, and the job of that task. No other
+  /// job's task that is behind the dependant is lent, for it would take the dependant's turn.
+  std::optional<std::pair<Rank, JobId>> bound_;
   std::unordered_map<AttemptId, Loan> loans_;
   std::map<WorkerId, Pool> pools_;
   std::map<WorkerId, ShortTask> short_tasks_;  ///< Since the last pass.

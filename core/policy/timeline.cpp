@@ -90,6 +90,7 @@ void Timeline::remove_worker(WorkerId id) {
   auto* worker = find(id);
   if (worker == nullptr) return;
   set_open(*worker, false);
+  set_failing(id, false);
   for (const auto& label : worker->labels) {
     if (auto& others = by_label_.at(label); others.erase(id) > 0 && others.empty())
       by_label_.erase(label);
@@ -101,6 +102,26 @@ void Timeline::remove_worker(WorkerId id) {
   ++opening_;  // The workers behind it have new places.
   by_id_.erase(id);
   std::erase_if(workers_, [&](const auto& entry) { return entry->id == id; });
+}
+
+void Timeline::set_failing(WorkerId id, bool is_failing) {
+  auto* worker = find(id);
+  if (worker == nullptr || std::exchange(worker->is_failing, is_failing) == is_failing) return;
+  if (is_failing) {
+    ++failing_workers_;
+    ++closing_;
+  } else {
+    --failing_workers_;
+    on_opened(*worker);
+  }
+}
+
+void Timeline::set_disk_crowded(WorkerId id, bool is_crowded) {
+  auto* worker = find(id);
+  if (worker == nullptr) return;
+  worker->is_disk_crowded = is_crowded;
+  ++closing_;
+  on_opened(*worker);
 }
 
 Timeline::Worker* Timeline::find(WorkerId id) const {
@@ -118,11 +139,17 @@ void Timeline::on_opened(const Worker& worker) {
 }
 
 bool Timeline::review(Shape& shape) {
+  const auto nodes = shape.request.nodes;
+  const bool avoided = std::exchange(shape.avoids_failing_workers, failing_workers_ > 0);
+  if (shape.avoids_failing_workers)
+    shape.avoids_failing_workers = candidates(shape, nodes) >= nodes;
+  if (avoided != shape.avoids_failing_workers)
+    shape.no_room_now_at = shape.no_room_ever_at = shape.scanned_at = shape.lasting_room_at = 0;
   for (const auto* worker : ending_) {
-    if (could_hold(*worker, shape, now_))
+    if (suits(*worker, shape, now_))
       next_review_ = std::min(next_review_, shape.request.latest_start(worker->ends) + Duration{1});
   }
-  const bool placeable = candidates(shape, shape.request.nodes) >= shape.request.nodes;
+  const bool placeable = candidates(shape, nodes) >= nodes;
   return std::exchange(shape.placeable, placeable) != placeable;
 }
 
@@ -178,7 +205,7 @@ void Timeline::begin_pass() {
 void Timeline::book(const Shape& shape, Worker& worker, TimePoint from, TimePoint to,
                     std::int64_t sign) {
   if (to == never) endless_bookings_ += sign;
-  if (to == never && sign > 0) ++closing_;
+  if (sign > 0 && (to == never || holds(worker.claim))) ++closing_;
   if (sign < 0) on_opened(worker);
   if (from != Neighbours::running) worker.reservations += sign;
   if (const auto& need = shape.need[worker.kind]; !need.empty()) {
@@ -206,7 +233,7 @@ void Timeline::claim(const Shape& shape, JobId job) {
   for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
     const auto& worker = *workers_[nth];
     const auto& need = shape.need[worker.kind];
-    if (could_hold(worker, shape, now_))
+    if (could_hold(worker, shape, now_) && !(worker.is_disk_crowded && shape.request.stages_files))
       ranked.emplace_back(worker.profile.lasting_shortfall(need), nth);
   }
   const auto past =
@@ -214,9 +241,34 @@ void Timeline::claim(const Shape& shape, JobId job) {
   std::ranges::partial_sort(ranked, past);
   for (auto entry = ranked.begin(); entry != past; ++entry) {
     auto& worker = *workers_[entry->second];
+    worker.claimed =
+        holds(worker.claim) ? most_of(worker.claimed, shape.request.each) : shape.request.each;
+    ++closing_;
     put_up(worker.claim, worker, job);
     if (shape.request.rules->has_ties()) tied_claims_.emplace_back(shape.request.rules, &worker);
   }
+}
+
+bool Timeline::takes_claimed_room(const Worker& worker, const Shape& shape) const {
+  if (shape.request.limit != endless || !holds(worker.claim)) return false;
+  const auto& each = shape.request.each;
+  const auto& capacity = capacity_of(worker);
+  const auto claimed = amounts_of(worker.claimed, capacity);
+  const auto free = amounts_of(worker.ledger.free(), capacity);
+  auto both = shape.need[worker.kind];
+  for (auto& [kind, amount] : both) {
+    amount += claimed[kind];
+    if (free[kind] < amount) return true;
+  }
+  // Reservations without a limit will take their part too.
+  if (worker.profile.lasting_shortfall(both) > 0) return true;
+  if (each.gpus_milli == 0 || worker.claimed.gpus_milli == 0) return false;
+  // The sum of what is left may lie on too many devices.
+  auto gpus = worker.ledger.gpus();
+  const auto taken = gpus.pick(each.gpus_milli);
+  if (!taken) return true;
+  gpus.take(*taken, each.gpus_milli, 1);
+  return !gpus.pick(worker.claimed.gpus_milli);
 }
 
 bool Timeline::fence(Shape& shape, JobId job) {

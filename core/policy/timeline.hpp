@@ -39,6 +39,7 @@ struct Shape {
   Request request;
   std::vector<Need> need;  ///< For each class of worker; empty where it is too large, or tainted.
   bool placeable = false;  ///< Enough open workers could hold it.
+  bool avoids_failing_workers = false;  ///< There are such workers, and enough others.
   std::size_t users = 0;
   std::uint64_t serial = 0;
   std::uint64_t rules_hash = 0;       ///< 0 if it has none.
@@ -71,10 +72,13 @@ class Timeline {
     std::string name;
     std::size_t kind = 0;  ///< Its class: equal workers share one.
     bool open = false;
+    bool is_failing = false;       ///< The tasks of one job after another have failed on it.
+    bool is_disk_crowded = false;  ///< It takes no task that stages files for now.
     LabelBits label_bits = 0;
     TimePoint ends = never;
     std::int64_t reservations = 0;
-    Bar claim;  ///< Against jobs without a limit.
+    Bar claim;  ///< Against jobs without a limit that would leave less than `claimed`.
+    Resources claimed;
     Bar fence;  ///< Against every job.
     Ledger ledger;
     Profile profile;
@@ -90,6 +94,9 @@ class Timeline {
   /// Nothing may be booked on it.
   void resize_worker(Worker& worker, const Resources& capacity);
   void remove_worker(WorkerId id);
+  /// `review_shapes` must follow.
+  void set_failing(WorkerId id, bool is_failing);
+  void set_disk_crowded(WorkerId id, bool is_crowded);
   Worker* find(WorkerId id) const;
   /// In the order in which they joined.
   const std::vector<std::unique_ptr<Worker>>& workers() const { return workers_; }
@@ -106,8 +113,12 @@ class Timeline {
     return std::min(latest, latest_by_rules(worker, *shape.request.rules));
   }
   /// Whether the worker is open, large enough and allowed, for a start at that time.
-  bool could_hold(const Worker& worker, const Shape& shape, TimePoint start) const {
+  bool suits(const Worker& worker, const Shape& shape, TimePoint start) const {
     return worker.open && !shape.need[worker.kind].empty() && start <= latest_start(worker, shape);
+  }
+  /// Whether it suits the shape, and is not avoided for its failures.
+  bool could_hold(const Worker& worker, const Shape& shape, TimePoint start) const {
+    return suits(worker, shape, start) && !(worker.is_failing && shape.avoids_failing_workers);
   }
   /// Brings every `Shape::placeable` up to date with the workers, and says whether one changed.
   bool review_shapes();
@@ -131,7 +142,7 @@ class Timeline {
 
   /// Forgets claims and fences.
   void begin_pass();
-  /// Plans the shape on a worker, or takes that back when `sign` is -1.
+  /// Plans `sign` tasks of the shape on a worker, or takes them back when it is negative.
   void book(const Shape& shape, Worker& worker, TimePoint from, TimePoint to, std::int64_t sign);
 
   /// Whether `fit_now` would give a slot.
@@ -141,6 +152,9 @@ class Timeline {
   std::optional<Slot> fit_now(Shape& shape);
   std::optional<Slot> fit_now_among(Shape& shape, const std::function<bool(WorkerId)>& is_wanted);
   std::optional<Slot> earliest(Shape& shape);
+  /// How many tasks of the shape, up to `most`, `earliest` would give that same future slot in a
+  /// row.
+  std::uint32_t tasks_for(const Shape& shape, const Slot& slot, std::uint32_t most) const;
   /// Whether tasks without a limit keep it from having any.
   bool has_no_slot(Shape& shape);
   bool has_endless_bookings() const { return endless_bookings_ > 0; }
@@ -154,8 +168,8 @@ class Timeline {
   bool plan_has_room(const Resources& need, Duration length, const Worker& worker) const;
 
   // For the rest of the pass, and for the sake of `job`:
-  /// keeps jobs without a limit off the workers that are closest to fitting the shape, and from
-  /// wherever else they would keep it off those;
+  /// keeps what the shape needs from jobs without a limit, on the workers that are closest to
+  /// fitting it, and keeps those jobs from wherever else they would keep it off those;
   void claim(const Shape& shape, JobId job);
   /// keeps every job off the workers that the shape could use, and says whether any is left;
   bool fence(Shape& shape, JobId job);
@@ -172,6 +186,8 @@ class Timeline {
   /// Whether some job must be with the shape's tasks.
   bool has_company(const Shape& shape) const;
   bool holds(const Bar& bar) const { return bar.pass == pass_; }
+  /// Whether a task of the shape would take what a claim keeps on that worker.
+  bool takes_claimed_room(const Worker& worker, const Shape& shape) const;
 
  private:
   struct Class {
@@ -234,6 +250,7 @@ class Timeline {
   std::uint64_t closing_ = 1;          ///< Rises when room may have been lost for good.
   std::int64_t endless_bookings_ = 0;
   std::size_t open_workers_ = 0;
+  std::size_t failing_workers_ = 0;
   std::size_t fenced_workers_ = 0;     ///< Of the open ones, in this pass.
   std::vector<const Worker*> barred_;  ///< In this pass.
   /// The claims of this pass whose jobs have ties, and so need more than their own workers kept.

@@ -183,13 +183,31 @@ void Queue::give_counts(Activity& to) {
 
 void Queue::on_ended(Progress::Ended& ended, Outbox& out) {
   next_.verdicts.recorded.push_back(ended.attempt);
+  dependency_reporter_.on_attempt_ended(ended.task.job, ended.attempt);
   auto node = running_.extract(ended.attempt);
   if (!node) return;
   count_end(node.mapped().row, ended.result);
-  conclude(std::move(node.mapped()), ended.result, out);
+  conclude(std::move(node.mapped()), ended.result, out, ended.failed_on);
 }
 
-void Queue::conclude(Running&& attempt, const Result& result, Outbox& out) {
+bool Queue::may_evade_full_disk(const Job& job, const Result& result,
+                                const History& history) const {
+  const auto& options = job.options();
+  if (!result.staged || result.staged->disk_trouble != DiskTrouble::full || options.origin ||
+      history.failed_on.size() >= History::most_workers || result.ran > Duration{})
+    return false;
+  const auto& request = options.request;
+  const auto is_untried = [&](const auto& entry) {
+    const auto& worker = entry.second;
+    return !worker.drained && std::ranges::count(history.failed_on, worker.name) == 0 &&
+           request.suits(worker.capacity.overcommitted(settings_.mem_overcommit_milli())) &&
+           request.rules->admits(worker.labels, worker.taints);
+  };
+  return std::ranges::count_if(workers_, is_untried) >= request.nodes;
+}
+
+void Queue::conclude(Running&& attempt, const Result& result, Outbox& out,
+                     std::optional<WorkerId> failed_on) {
   auto& [task, row] = attempt;
   auto& job = *jobs_.find(task.job);
   const auto tasks = TaskSet::of(task.position);
@@ -197,9 +215,14 @@ void Queue::conclude(Running&& attempt, const Result& result, Outbox& out) {
 
   auto history = jobs_.history(task);
   if (result.outcome != Outcome::unstarted) history.attempts = row.number;
-  const bool gets_more = raise_guess(job, task.position, row.request, result) ||
-                         (!job.flags.cancelling.contains(task.position) &&
-                          seek_larger_disk(job, row.request, result, out));
+  const bool is_cancelled = job.flags.cancelling.contains(task.position);
+  bool gets_more = raise_guess(job, task.position, row.request, result) ||
+                   (!is_cancelled && seek_larger_disk(job, row.request, result, out));
+  if (const auto worker = failed_on ? workers_.find(*failed_on) : workers_.end();
+      !gets_more && worker != workers_.end()) {
+    history.add_failure_on(worker->second.name);
+    gets_more = !is_cancelled && may_evade_full_disk(job, result, history);
+  }
   const auto fate = gets_more ? Fate{} : decide(job, task.position, result, history);
   if (job.options().size && fate.state != State::pending) learn_from(job, task.position, result);
   row.result = result;

@@ -140,6 +140,7 @@ void Queue::update(const Selection& selection, const Control& request, Withdrawa
     return;
   }
   change_options(job, with_changes(job.options(), request), withdrawal);
+  if (request.priority) dependency_reporter_.on_blocked(jobs_, job);
   if (request.limit) {
     withdrawal.message.limit = request.limit;
     withdrawal.message.tasks.emplace_back(job.id, job.running);
@@ -167,7 +168,7 @@ TaskSet Queue::reopen(Job& job, const StoredJob& stored, const TaskSet& among,
   }
   for (const auto& [position, history] : stored.histories) {
     if (reopened.contains(position))
-      jobs_.set_history({job.id, position}, {history.attempts, 0, 0});
+      jobs_.set_history({job.id, position}, {history.attempts, 0, 0, history.failed_on});
   }
   if (!reopened.empty()) next_.settling[job.id] += reopened;
   return reopened;
@@ -227,6 +228,7 @@ void Queue::retry(const std::vector<Selection>& selections, const Control& reque
              "submit this one again");
       }
       apply(job, review);
+      dependency_reporter_.on_blocked(jobs_, job);
       reopened -= review.broken;
     }
     if (!reopened.empty()) revived.insert(job.id);

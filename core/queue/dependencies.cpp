@@ -128,8 +128,7 @@ std::vector<JobRef> open_dependencies(Jobs& jobs, const Job& job, Position posit
 }
 
 std::string check_dependency(const JobOptions& options, const Dependency& dependency,
-                             const Job& prerequisite) {
-  const auto& theirs = prerequisite.options().indices;
+                             const Indices& theirs) {
   if (!is_each(dependency)) {
     return tasks_of(dependency.on, theirs) ? "" : no_such_task(dependency.on, theirs);
   }
@@ -141,7 +140,7 @@ std::string check_dependency(const JobOptions& options, const Dependency& depend
   }
   for (Position position = 0; theirs != options.indices && position < options.indices.tasks();
        ++position) {
-    const JobRef counterpart{prerequisite.id, options.indices.index_at(position)};
+    const JobRef counterpart{dependency.on.job, options.indices.index_at(position)};
     if (!tasks_of(counterpart, theirs)) return "--after-each: " + no_such_task(counterpart, theirs);
   }
   return {};

@@ -19,8 +19,9 @@ Review review_dependencies(Jobs& jobs, const Job& job, const Job& prerequisite,
 /// The first few jobs or tasks that a blocked task still awaits.
 std::vector<JobRef> open_dependencies(Jobs& jobs, const Job& job, Position position);
 
-/// Why a job with these options cannot depend on `prerequisite` in this way; empty if it can.
+/// Why a job with these options cannot depend in this way on one with those indices; empty if it
+/// can.
 std::string check_dependency(const JobOptions& options, const Dependency& dependency,
-                             const Job& prerequisite);
+                             const Indices& theirs);
 
 }  // namespace rota

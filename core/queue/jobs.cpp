@@ -182,7 +182,8 @@ Write Jobs::take_write(std::vector<JobId>& finished) {
   return write;
 }
 
-void Jobs::evict(JobId id, Batch durable, std::vector<JobId>& retired) {
+InlineVector<JobId> Jobs::evict(JobId id, Batch durable, std::vector<JobId>& retired) {
+  InlineVector<JobId> evicted;
   for (std::vector<JobId> candidates{id}; !candidates.empty();) {
     auto* job = find(candidates.back());
     candidates.pop_back();
@@ -199,9 +200,11 @@ void Jobs::evict(JobId id, Batch durable, std::vector<JobId>& retired) {
       candidates.push_back(dependency.on.job);
     }
     unlist(job->id);
+    evicted.emplace_back(job->id);
     if (job->ever_offered) retired.push_back(job->id);
     last_found_ = jobs_.erase(last_found_);  // Which is `job`.
   }
+  return evicted;
 }
 
 std::optional<std::pair<JobId, TaskSet>> Jobs::take_ended() {

@@ -87,7 +87,7 @@ class Jobs {
   void purge(record::Purged purged);
 
   History history(const TaskId& task) const;
-  void set_history(const TaskId& task, History history) { histories_[task] = history; }
+  void set_history(const TaskId& task, History history) { histories_[task] = std::move(history); }
   /// The numbers of those tasks' next attempts, where they are not 1.
   std::map<Position, std::uint32_t> next_numbers(JobId job, const TaskSet& tasks) const;
 
@@ -98,8 +98,8 @@ class Jobs {
   /// Closes the batch. `finished` gets the jobs that `evict` should see once it is durable.
   Write take_write(std::vector<JobId>& finished);
   /// Drops the job from memory if nothing needs it, and likewise what it depended on. `retired`
-  /// gets those that the resource actor knows.
-  void evict(JobId id, Batch durable, std::vector<JobId>& retired);
+  /// gets those that the resource actor knows. Returns all that it has dropped.
+  InlineVector<JobId> evict(JobId id, Batch durable, std::vector<JobId>& retired);
   const std::vector<JobId>& stirred() const { return stirred_; }
   std::vector<JobId> take_stirred() { return std::exchange(stirred_, {}); }
   /// One job's tasks that have ended since its dependants last looked, lowest id first.

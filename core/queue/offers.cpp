@@ -5,7 +5,10 @@ namespace rota {
 
 bool Queue::could_exceed_its_limit(const Job& job) const {
   const auto& options = job.options();
-  return cpus_milli_ / (options.request.each.cpus_milli * options.request.nodes) >
+  // A staged task frees its CPUs before it ends. A child's workers grow before the queue hears.
+  if (options.staging) return true;
+  const auto cpus_milli = std::max(cpus_milli_, site_.slice ? site_.slice->all_cpus_milli() : 0);
+  return cpus_milli / (options.request.each.cpus_milli * options.request.nodes) >
          options.max_running;
 }
 
@@ -55,9 +58,31 @@ void Queue::add_offer(Job& job, TaskSet tasks, Offer& offer, Ready& ready) {
   // Only with the program, because `-j` can make an offer of each task.
   const auto table = program ? job.program.table : nullptr;
   offer.jobs.push_back({job.id, std::move(program), tasks, jobs_.next_numbers(job.id, tasks)});
-  ready.jobs.push_back(
-      {job.id, options.priority, job.arrival(), request, may_succeed, std::move(tasks),
-       has_inputs ? share(Program{.options = job.program.options, .table = table}) : nullptr});
+  Ready::Job entry{
+      job.id,
+      options.priority,
+      job.arrival(),
+      request,
+      may_succeed,
+      std::move(tasks),
+      has_inputs ? share(Program{.options = job.program.options, .table = table}) : nullptr};
+  entry.request.stages_files = options.staging != nullptr;
+  if (workers_.size() > 1) split_off_retries(entry, offer.jobs.back(), ready);
+  if (!entry.tasks.empty()) ready.jobs.push_back(std::move(entry));
+}
+
+void Queue::split_off_retries(Ready::Job& entry, const Offer::Job& offered, Ready& ready) const {
+  std::map<std::vector<std::string>, TaskSet> by_workers;
+  for (const auto& [position, number] : offered.numbers) {
+    auto failed_on = jobs_.history({entry.id, position}).failed_on;
+    if (!failed_on.empty()) by_workers[std::move(failed_on)].insert(position);
+  }
+  for (const auto& [workers, tasks] : by_workers) entry.tasks -= tasks;
+  for (auto& [workers, tasks] : by_workers) {
+    auto& retries = ready.jobs.emplace_back(entry);
+    retries.tasks = std::move(tasks);
+    retries.failed_on = workers;
+  }
 }
 
 TimePoint Queue::make_offers(Outbox& out) {
@@ -66,7 +91,7 @@ TimePoint Queue::make_offers(Outbox& out) {
     if (auto* job = jobs_.find(delayed_.begin()->second)) jobs_.stir(*job);
   }
   Offer offer{.retired = std::exchange(retired_, {})};
-  Ready ready;
+  Ready ready{.since = now_};
   // A job that was retired and at once retried is introduced again, and must stay.
   std::erase_if(offer.retired, [&](JobId id) { return jobs_.find(id) != nullptr; });
   for (const auto id : jobs_.take_stirred()) {

@@ -24,7 +24,8 @@ bool Queue::Commitment::is_awaited() {
 }
 
 bool Queue::Commitment::is_empty() {
-  return !is_awaited() && verdicts.recorded.empty() && dropped_output.receipts.empty();
+  return !is_awaited() && reviewed.empty() && verdicts.recorded.empty() &&
+         dropped_output.receipts.empty();
 }
 
 Queue::Queue(Recovery recovery, Settings settings, Site site)
@@ -44,8 +45,8 @@ Queue::Queue(Recovery recovery, Settings settings, Site site)
 
 void Queue::begin(Outbox& out) {
   auto recovery = std::exchange(recovery_, std::nullopt).value_or(Recovery{});
-  Begin begin{recovery.epoch, settings_,     site_.folder, recovery.workers, {},
-              site_.path,     recovery.shape};
+  Begin begin{recovery.epoch, settings_,      site_.folder,       recovery.workers, {},
+              site_.path,     recovery.shape, recovery.last_alive};
   for (auto& worker : recovery.workers) add_worker(std::move(worker));
   Withdrawal unfinished_cancels{.message = {.stop = true}};
   for (auto& stored : recovery.jobs) {
@@ -72,6 +73,7 @@ void Queue::begin(Outbox& out) {
     auto& job = *jobs_.find(stored.id);
     if (stored.damaged) job.flags.portions.clear();
     for (const auto& portion : job.flags.portions) add_loan(job, portion, 0);
+    dependency_reporter_.on_blocked(jobs_, job);
     if (!stored.damaged || job.is_finished()) continue;
     out.notice(fmt::format("job {} cannot be read from the journal, and fails", raw(job.id)));
     jobs_.end(job, job.waiting(), State::failed, Reason::damaged, now_);
@@ -126,7 +128,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](const InputsFound& answer) { on_inputs_found(answer, out); },
       [&](const Reached& news) { on_reached(news.child); },
       [&](const Resize& request) { on_resize(caller, request, out); },
-      [&](Reshape& shape) { on_reshape(caller, shape); },
+      [&](Reshape& shape) { on_reshape(caller, shape, out); },
       [&](const Disconnected& event) {
         if (event.peer == parent_as_client) on_parent_gone(out);
         std::erase_if(waiters_,
@@ -151,6 +153,8 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   write(out);
   advance_stop(out);
   const auto arrival = make_offers(out);
+  if (auto news = dependency_reporter_.take_news(); !news.empty())
+    out.send(Role::policy, std::move(news));
   // After the offers, so that the policy knows every task that it is asked about.
   for (const auto& [caller, request] : std::exchange(explains_, {})) explain(caller, request, out);
   // After the records, so that the journal answers from all that has happened.
@@ -172,6 +176,7 @@ void Queue::review_dependants() {
     const auto* dependants = jobs_.dependants_of(ended->first);
     if (dependants == nullptr) continue;
     const auto& prerequisite = *jobs_.find(ended->first);
+    if (prerequisite.is_finished()) dependency_reporter_.on_finished(prerequisite.id);
     for (const auto id : *dependants) {
       auto& job = *jobs_.find(id);
       apply(job, review_dependencies(jobs_, job, prerequisite, ended->second));
@@ -183,6 +188,11 @@ void Queue::write(Outbox& out) {
   review_dependants();
   record_starts();
   report_to_parent();
+  if (next_.settling.empty()) {
+    dependency_reporter_.on_reviewed(dependency_reporter_.take_ends());
+  } else {
+    next_.reviewed = dependency_reporter_.take_ends();
+  }
   if (!jobs_.has_records() && next_.is_empty()) return;
   auto write = jobs_.take_write(next_.finished);
   write.urgent = std::exchange(has_news_for_children_, false) || next_.is_awaited() ||
@@ -223,17 +233,26 @@ void Queue::on_written(Batch batch, Outbox& out) {
     for (const auto& entry : done.settling) {
       if (auto* job = jobs_.find(entry.first)) jobs_.stir(*job);
     }
-    for (const auto id : done.finished) {
-      jobs_.evict(id, batch, retired_);
-      if (jobs_.find(id) != nullptr) continue;
-      offered_past_limit_.erase(id);
-      spreadings_.erase(id);
-      input_searches_.erase(id);
+    dependency_reporter_.on_reviewed(done.reviewed);
+    for (const auto finished : done.finished) {
+      for (const auto id : jobs_.evict(finished, batch, retired_)) forget(id);
     }
   }
   if (!verdicts.admitted.empty() || !verdicts.permitted.empty() || !verdicts.recorded.empty()) {
     out.send(Role::resource, std::move(verdicts));
   }
+}
+
+void Queue::forget(JobId job) {
+  offered_past_limit_.erase(job);
+  spreadings_.erase(job);
+  input_searches_.erase(job);
+  dependency_reporter_.on_finished(job);
+}
+
+std::size_t Queue::job_entries() const {
+  return jobs_.all().size() + offered_past_limit_.size() + spreadings_.size() +
+         input_searches_.size() + dependency_reporter_.size();
 }
 
 bool Queue::has_ended(Waiter& waiter) {

@@ -7,6 +7,7 @@
 #include "core/queue/categories.hpp"
 #include "core/queue/dealing.hpp"
 #include "core/queue/dependencies.hpp"
+#include "core/queue/dependency_reporter.hpp"
 #include "core/queue/errands.hpp"
 #include "core/queue/jobs.hpp"
 #include "core/queue/wards.hpp"
@@ -26,6 +27,8 @@ class Queue : public Machine {
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
   void give_counts(Activity& to) override;
+  /// How many entries it keeps for jobs, in all. That is 0 once every job has ended and is durable.
+  std::size_t job_entries() const;
 
  private:
   /// What happens once a batch is durable.
@@ -39,6 +42,7 @@ class Queue : public Machine {
     std::optional<Settings> settings;
     std::optional<JobId> first_submitted;
     std::vector<JobId> purged;
+    DependencyNews reviewed;  ///< For the policy, after the offers of `settling`.
 
     bool is_awaited();
     bool is_empty();
@@ -103,6 +107,8 @@ class Queue : public Machine {
 
   void apply(Job& job, const Review& review);
   void review_dependants();
+  /// Drops all that is kept for a job that has left memory.
+  void forget(JobId job);
   void write(Outbox& out);
 
   TimePoint answer_waiters(Outbox& out);
@@ -120,6 +126,8 @@ class Queue : public Machine {
   TaskSet unhindered(const Job& job) const;
   bool could_exceed_its_limit(const Job& job) const;
   void add_offer(Job& job, TaskSet tasks, Offer& offer, Ready& ready);
+  /// Takes the tasks that are to avoid some workers out of the entry, into entries of their own.
+  void split_off_retries(Ready::Job& entry, const Offer::Job& offered, Ready& ready) const;
 
   // inputs.cpp
   static bool awaits_inputs(const Job& job);
@@ -185,7 +193,7 @@ class Queue : public Machine {
   /// What the child may use: no more than it is to have, nor than it holds.
   Request usable_by(const Ward& ward);
   Reshape shape_of(const Ward& ward);
-  void on_reshape(const Caller& caller, Reshape& shape);
+  void on_reshape(const Caller& caller, Reshape& shape, Outbox& out);
 
   // lending.cpp
   /// Whether a child that runs, or is about to, is large enough for such a task.
@@ -271,7 +279,11 @@ class Queue : public Machine {
   void on_started(Progress::Started& started);
   void on_ended(Progress::Ended& ended, Outbox& out);
   /// Decides what becomes of the task.
-  void conclude(Running&& attempt, const Result& result, Outbox& out);
+  void conclude(Running&& attempt, const Result& result, Outbox& out,
+                std::optional<WorkerId> failed_on = {});
+  /// Whether a worker's full disk has failed the task, and a worker that it has not tried could run
+  /// it.
+  bool may_evade_full_disk(const Job& job, const Result& result, const History& history) const;
   void fail_fast(Job& job, Outbox& out);
   void count_end(const AttemptRow& attempt, const Result& result);
   std::vector<std::string> names_of(const std::vector<Part>& parts) const;
@@ -313,6 +325,7 @@ class Queue : public Machine {
   std::map<JobId, InputSearch> input_searches_;
 
   Jobs jobs_;
+  DependencyReporter dependency_reporter_;
   JobId next_job_;
   TimePoint last_submitted_{};  ///< The order goes by this time, so it must never go back.
   std::set<std::pair<TimePoint, JobId>> delayed_;

@@ -153,10 +153,11 @@ TimePoint Queue::advance_size(Ward& ward, Outbox& out) {
   return never;
 }
 
-void Queue::on_reshape(const Caller& caller, Reshape& shape) {
+void Queue::on_reshape(const Caller& caller, Reshape& shape, Outbox& out) {
   if (shape.serial < shape_serial_ || shape.attempt != site_.attempt) return;
   if (std::exchange(shape_serial_, shape.serial) < shape.serial) {
     site_.slice = shape.size;
+    restore_limits(out);
     jobs_.record(shape);
     if (shape.size.nodes > 1 && site_.listen.empty()) {
       next_.mail.send(Role::process,

@@ -40,6 +40,7 @@ void Queue::on_stalled(const Stalled& stalled, Outbox& out) {
 }
 
 void Queue::retract(JobId first) {
+  for (auto id = raw(first); id < raw(next_job_); ++id) forget(JobId{id});
   next_job_ = first;
   jobs_.retract(first);
   std::erase_if(recent_tokens_, [&](const auto& entry) { return entry.second >= first; });

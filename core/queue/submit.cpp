@@ -33,16 +33,47 @@ void for_each_distinct(const Submit& request, Visitor visit) {
   }
 }
 
+bool has_only_earlier_references(const Submit& request) {
+  for (std::size_t earlier = 0; earlier < request.jobs.size(); ++earlier) {
+    for (const auto& [kind, on, is_local] : request.jobs[earlier].program.options->dependencies) {
+      if (is_local && (raw(on.job) == 0 || raw(on.job) > earlier)) return false;
+    }
+  }
+  return true;
+}
+
+/// Replaces the positions within a submission by the ids that its jobs get.
+void resolve_references(Submit& request, JobId first) {
+  Shared<JobOptions> given;
+  Shared<JobOptions> resolved;
+  for (auto& job : request.jobs) {
+    auto& options = job.program.options;
+    if (options != given) {
+      if (std::ranges::none_of(options->dependencies, &Dependency::is_local)) continue;
+      auto changed = *options;
+      for (auto& [kind, on, is_local] : changed.dependencies) {
+        if (std::exchange(is_local, false)) on.job = JobId{raw(first) + raw(on.job) - 1};
+      }
+      given = options;
+      resolved = share(std::move(changed));
+    }
+    options = resolved;
+  }
+}
+
 }  // namespace
 
 void Queue::on_submit(const Caller& caller, Submit& request, Outbox& out) {
-  if (!std::ranges::all_of(request.jobs, is_well_formed, &NewJob::program)) {
+  if (!std::ranges::all_of(request.jobs, is_well_formed, &NewJob::program) ||
+      !has_only_earlier_references(request)) {
     out.reply(caller, Failure{"the submission is malformed", true});
     return;
   }
   std::vector<JobId> prerequisites;
   for_each_distinct(request, [&](const JobOptions& options) {
-    for (const auto& dependency : options.dependencies) prerequisites.push_back(dependency.on.job);
+    for (const auto& dependency : options.dependencies) {
+      if (!dependency.is_local) prerequisites.push_back(dependency.on.job);
+    }
   });
   if (const auto unknown = find_unknown(prerequisites)) {
     out.reply(caller,
@@ -94,6 +125,7 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
   if (!settings_.fault.empty()) warnings.push_back(settings_.fault);
 
   const auto first = next_job_;
+  resolve_references(request, first);
   if (!next_.first_submitted) next_.first_submitted = first;
   next_job_ = JobId{raw(first) + request.jobs.size()};
   last_submitted_ = std::max(last_submitted_, now_);
@@ -115,6 +147,7 @@ void Queue::submit(const Caller& caller, Submit& request, std::optional<JobId> m
                       raw(job->id), review.broken == job->idle ? "" : ", in part"));
     }
     apply(*job, review);
+    dependency_reporter_.on_blocked(jobs_, *job);
   }
   next_.mail.reply(caller, Submitted{first, std::move(warnings)});
 }
@@ -124,9 +157,14 @@ std::string Queue::check_dependencies(const Submit& request) {
   for_each_distinct(request, [&](const JobOptions& options) {
     for (const auto& dependency : options.dependencies) {
       if (!problem.empty()) return;
-      const auto* prerequisite = jobs_.find(dependency.on.job);
-      problem = prerequisite != nullptr ? check_dependency(options, dependency, *prerequisite)
-                                        : no_such_job(dependency.on.job);
+      if (dependency.is_local) {
+        const auto& earlier = request.jobs[raw(dependency.on.job) - 1];
+        problem = check_dependency(options, dependency, earlier.program.options->indices);
+      } else if (const auto* prerequisite = jobs_.find(dependency.on.job)) {
+        problem = check_dependency(options, dependency, prerequisite->options().indices);
+      } else {
+        problem = no_such_job(dependency.on.job);
+      }
     }
   });
   return problem;

@@ -44,7 +44,7 @@ void Inventory::dispatch(Envelope& envelope, Outbox& out) {
                                     other_ranks_of(question.warrant.attempt)});
       },
       [&](Gather& request) { on_gather(envelope.caller(), request); },
-      [&](const ListWorkers&) { out.reply(envelope.caller(), list_workers()); },
+      [&](const ListWorkers& request) { out.reply(envelope.caller(), list_workers(request)); },
       [&](const GetDemand&) { out.reply(envelope.caller(), ready_.demand()); },
       [&](Input& input) { input_.on_input(input, envelope.from, out); },
       [&](const OutputStored& stored) {
@@ -72,12 +72,14 @@ TimePoint Inventory::on_idle(TimePoint now, Outbox& out) {
   const auto deadline = acknowledge_withdrawals(out);
   advance_halt(out);
   send_orders(out);
-  return std::min(deadline, watches && !workers_.empty() ? last_check_ + terms_.heartbeat : never);
+  return std::min({deadline, health_.next_review(),
+                   watches && !workers_.empty() ? last_check_ + terms_.heartbeat : never});
 }
 
 void Inventory::give_counts(Activity& to) {
   add_sums(to.starts, std::exchange(starts_, {}));
   add_sums(to.placements, std::exchange(placements_, {}));
+  to.account.delays.add(std::exchange(delays_, {}));
 }
 
 void Inventory::on_begin(Begin& begin) {
@@ -88,6 +90,7 @@ void Inventory::on_begin(Begin& begin) {
   for (auto& info : begin.workers) {
     auto& worker = add_worker(std::move(info));
     worker.admitted = worker.awaited = true;
+    worker.last_alive = begin.last_alive == TimePoint{} ? now_ : std::min(begin.last_alive, now_);
     ++awaited_;
     announce(worker);
   }
@@ -139,6 +142,7 @@ void Inventory::on_offer(Offer& offer) {
   }
   for (const auto job : offer.retired) {
     ready_.retire(job);
+    health_.retire(job);
     input_.retire(job);
   }
 }
@@ -251,7 +255,10 @@ void Inventory::send_orders(Outbox& out) {
 }
 
 void Inventory::send_news(Outbox& out) {
+  review_health(out);
+  if (!changes_.events.empty()) changes_.since = std::min(changes_.since, now_);
   if (!changes_.events.empty() && unrecorded_ <= most_unrecorded_) {
+    changes_.warnings = health_.warnings();
     out.send(Role::policy, std::exchange(changes_, {}));
   }
   if (!progress_.joined.empty() || !progress_.started.empty() || !progress_.output.empty() ||

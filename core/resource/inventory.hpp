@@ -13,6 +13,7 @@
 #include "core/resource/barriers.hpp"
 #include "core/resource/input_relay.hpp"
 #include "core/resource/ready_tasks.hpp"
+#include "core/resource/worker_health.hpp"
 
 namespace rota {
 
@@ -22,7 +23,7 @@ namespace rota {
 ///
 /// `inventory.cpp` takes the messages, `placing.cpp` checks proposals and follows allocations to
 /// their end, and `membership.cpp` follows workers. `regranting.cpp` resizes the allocation of a
-/// child, and `reshaping.cpp` the workers of one.
+/// child, and `reshaping.cpp` the workers of one. `alternatives.cpp` serves `WorkerHealth`.
 class Inventory : public Machine {
  public:
   /// While more results than this await the journal, the policy hears of nothing that is freed. So
@@ -46,8 +47,9 @@ class Inventory : public Machine {
     std::uint64_t session = 0;
     Sequence sent;
     Sequence received;
-    Orders orders;  ///< The next batch.
-    TimePoint last_heard{};
+    Orders orders;           ///< The next batch.
+    TimePoint last_heard{};  ///< Moved on by any time in which the scheduler could not listen.
+    TimePoint last_alive{};  ///< When it is last known to have run.
     TimePoint last_busy{};
     std::int64_t cache_bytes = 0;
     bool has_orders = false;
@@ -72,7 +74,8 @@ class Inventory : public Machine {
     std::vector<WorkerId> vacated;  ///< Where its process has ended, and only sends outputs.
     bool released = false;          ///< That is so on all its workers, so it holds nothing.
     std::optional<Result> result;
-    Program program;  ///< While gated.
+    std::optional<WorkerId> failed_on;  ///< The worker of the rank that failed first.
+    Program program;                    ///< While gated.
     bool stopping = false;
     bool withdrawn = false;
     bool discarded = false;
@@ -104,10 +107,17 @@ class Inventory : public Machine {
   void advance_halt(Outbox& out);
   void send_orders(Outbox& out);
   void send_news(Outbox& out);
+  void review_health(Outbox& out);
+  Alternative find_alternative(JobId job, const Suspicion& suspicion,
+                               const std::set<std::string>& programs);
+  /// The name by which jobs that run the same program are known to be alike.
+  std::string program_of(JobId job);
 
   // placing.cpp
   void on_proposal(Proposal& proposal);
-  std::optional<Refusal> check(const Proposal::Placement& placement, Serial seen);
+  std::optional<Refusal> check(const Proposal::Placement& placement, const Proposal& proposal);
+  /// Counts how long those tasks have waited for the pass, beside the room that they now get.
+  void count_delay(std::int64_t tasks, TimePoint since);
   bool may_host(const Worker& worker, const Rules& rules) const;
   void refuse(const Refused& refusal);
   void commit(Proposal::Placement& placement);
@@ -176,7 +186,7 @@ class Inventory : public Machine {
   bool is_open(const Worker& worker) const;
   void announce(Worker& worker);
   Orders& orders_for(Worker& worker);
-  WorkerList list_workers() const;
+  WorkerList list_workers(const ListWorkers& request) const;
 
   std::size_t most_unrecorded_;
   std::size_t unrecorded_ = 0;  ///< Allocations that have finished.
@@ -204,13 +214,17 @@ class Inventory : public Machine {
   std::deque<PendingWithdrawal> withdrawals_;
   InputRelay input_;
   Barriers barriers_;
+  WorkerHealth health_;
+  std::set<WorkerId> logged_as_bad_;
   std::optional<Reshape> shape_;
   bool unsettled_ = false;  ///< Some worker may not have its slice.
   std::optional<StopMode> halting_;
   bool halted_ = false;
 
-  decltype(Activity::starts) starts_{};  ///< Since `give_counts`, like `placements_`.
+  decltype(Activity::starts) starts_{};  ///< Since `give_counts`, like the next two.
   decltype(Activity::placements) placements_{};
+  Delays delays_;
+  TimePoint delays_counted_until_{};
 
   // The next batches.
   Changes changes_;

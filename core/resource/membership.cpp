@@ -38,7 +38,9 @@ void Inventory::announce(Worker& worker) {
   const auto& info = worker.info;
   changes_.events.emplace_back(
       WorkerChanged{info.id, room_of(info), open, info.name, info.ends, info.labels, info.taints});
-  if (!open) orders_for(worker).recall = true;
+  if (open) return;
+  orders_for(worker).recall = true;
+  health_.on_worker_closed();
 }
 
 void Inventory::set_overcommit(std::int64_t factor_milli) {
@@ -61,7 +63,7 @@ Inventory::Worker& Inventory::add_worker(WorkerInfo info) {
   const bool has_cores = info.can_pin && info.capacity.cpus_milli <= most_cores * whole;
   worker.cores =
       Devices{has_cores ? static_cast<std::size_t>(info.capacity.cpus_milli / whole) : 0};
-  worker.last_heard = worker.last_busy = now_;
+  worker.last_heard = worker.last_alive = worker.last_busy = now_;
   worker.info = std::move(info);
   return worker;
 }
@@ -118,7 +120,7 @@ void Inventory::on_hello(Hello& hello, Outbox& out) {
   auto* worker = find(hello.worker.id);
   if (worker == nullptr) worker = register_worker(hello, out);
   if (worker == nullptr || hello.session < worker->session) return;
-  worker->last_heard = now_;
+  worker->last_heard = worker->last_alive = now_;
   if (hello.session == worker->session && !worker->in_session) {
     out.send(Address::of(worker->info.id), Rebuff{hello.session, Rebuff::Kind::rejoin, {}});
     return;
@@ -205,7 +207,7 @@ void Inventory::on_report(WorkerId id, Report& report, Outbox& out) {
     out.send(Address::of(id), Rebuff{report.session, Rebuff::Kind::rejoin, {}});
     return;
   }
-  worker->last_heard = now_;
+  worker->last_heard = worker->last_alive = now_;
   if (report.output.empty() && report.exits.empty() && report.vacated.empty())
     orders_for(*worker);  // Answers a heartbeat.
   for (auto& chunk : report.output) progress_.output.push_back(std::move(chunk));
@@ -238,6 +240,7 @@ void Inventory::on_disconnected(const Disconnected& event, Outbox& out) {
   }
   auto* worker = event.peer.role == Role::worker ? find(WorkerId{event.peer.id}) : nullptr;
   if (worker == nullptr) return;
+  if (worker->in_session && event.certainly_dead) worker->last_alive = now_;
   if (event.certainly_dead || worker->dismissed) {
     remove_worker(worker->info.id, "has ended", out);
   } else {
@@ -247,12 +250,13 @@ void Inventory::on_disconnected(const Disconnected& event, Outbox& out) {
 
 void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
   const auto name = find(id)->info.name;
-  Result lost{
-      .outcome = Outcome::lost, .message = fmt::format("worker {} {}", name, why), .end = now_};
+  Result lost{.outcome = Outcome::lost,
+              .message = fmt::format("worker {} {}", name, why),
+              .end = find(id)->last_alive};
   out.notice(printable(lost.message));
   for (const auto attempt : std::set(find(id)->attempts.begin(), find(id)->attempts.end())) {
     auto& allocation = *find(attempt);
-    lost.ran = std::max(find(id)->last_heard - allocation.attempt.start, Duration{});
+    lost.ran = std::max(lost.end - allocation.attempt.start, Duration{});
     allocation.phase == Phase::lent ? take_back(attempt) : end_part(allocation, id, lost);
   }
   // These have other ranks that have yet to end.
@@ -260,6 +264,7 @@ void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
   if (find(id)->awaited) --awaited_;
   names_.erase(name);
   workers_.erase(id);
+  health_.on_worker_gone(id);
   changes_.events.emplace_back(WorkerGone{id});
   progress_.left.push_back(id);
 }
@@ -297,12 +302,14 @@ void Inventory::on_set_drained(const Caller& caller, const SetDrained& request) 
   withdrawals_.push_back(std::move(pending));
 }
 
-WorkerList Inventory::list_workers() const {
+WorkerList Inventory::list_workers(const ListWorkers& request) const {
   WorkerList list;
+  const auto bad = health_.failures();
+  if (request.only_failing && bad.empty()) return list;
   if (shape_) list.due = shape_->size.nodes;
   for (const auto& [name, id] : names_) {
     const auto& worker = workers_.at(id);
-    if (!worker.admitted) continue;
+    if (!worker.admitted || (request.only_failing && !bad.contains(id))) continue;
     WorkerList::Row row{worker.info, "up", room_of(worker.info), 0};
     row.allocated.add(worker.ledger.free(), -1);
     for (const auto attempt : worker.attempts) {
@@ -310,6 +317,7 @@ WorkerList Inventory::list_workers() const {
       if (phase == Phase::gated || phase == Phase::launched) ++row.tasks;
     }
     row.cache_bytes = worker.cache_bytes;
+    if (bad.contains(id)) row.failures = bad.at(id);
     if (row.tasks == 0) row.idle = now_ - worker.last_busy;
     if (!worker.in_session) {
       row.state = "unreachable";

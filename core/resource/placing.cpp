@@ -14,7 +14,9 @@ Staged merged(const Staged& one, const Staged& other) {
           one.fetched_bytes + other.fetched_bytes,
           one.cached_bytes + other.cached_bytes,
           one.sent_bytes + other.sent_bytes,
-          std::max(one.peak_disk_bytes, other.peak_disk_bytes)};
+          std::max(one.peak_disk_bytes, other.peak_disk_bytes),
+          0,
+          std::max(one.disk_trouble, other.disk_trouble)};
 }
 
 /// Whether it changes only what was left to be guessed, and lowers none of that.
@@ -52,9 +54,11 @@ void merge(std::optional<Result>& total, const Result& part) {
 
 void Inventory::on_proposal(Proposal& proposal) {
   bool refusing = false;
+  std::int64_t started = 0;
   for (auto& placement : proposal.placements) {
-    const auto refusal = refusing ? Refusal::after_refusal : check(placement, proposal.seen);
+    const auto refusal = refusing ? Refusal::after_refusal : check(placement, proposal);
     if (!refusal) {
+      if (!placement.successor) ++started;
       commit(placement);
       continue;
     }
@@ -66,18 +70,26 @@ void Inventory::on_proposal(Proposal& proposal) {
                                   job->tasks.contains(placement.task.position));
     refuse({placement.attempt, *refusal, still_ready});
   }
+  count_delay(started, proposal.since);
   for (const auto id : proposal.recalls) {
     if (auto* worker = find(id)) orders_for(*worker).recall = true;
   }
 }
 
-std::optional<Refusal> Inventory::check(const Proposal::Placement& placement, Serial seen) {
+void Inventory::count_delay(std::int64_t tasks, TimePoint since) {
+  if (tasks == 0 || since >= now_) return;
+  delays_.of_tasks += tasks * (now_ - since);
+  delays_.elapsed += now_ - std::clamp(std::exchange(delays_counted_until_, now_), since, now_);
+}
+
+std::optional<Refusal> Inventory::check(const Proposal::Placement& placement,
+                                        const Proposal& proposal) {
   const auto* job = ready_.find(placement.task.job);
   if (job == nullptr || !job->tasks.contains(placement.task.position) ||
       allocations_.contains(placement.attempt)) {
     return Refusal::not_ready;
   }
-  if (job->changed > seen) return Refusal::stale;
+  if (job->changed > proposal.seen) return Refusal::stale;
   const auto& options = *job->program.options;
   if (placement.parts.size() != options.request.nodes ||
       (placement.successor &&
@@ -91,7 +103,9 @@ std::optional<Refusal> Inventory::check(const Proposal::Placement& placement, Se
   std::set<WorkerId> used;
   for (const auto& part : placement.parts) {
     const auto* worker = find(part.worker);
-    if (worker == nullptr || !is_open(*worker)) return Refusal::worker_closed;
+    if (worker == nullptr || !is_open(*worker) ||
+        health_.is_warned_of_since(part.worker, proposal.warnings_seen))
+      return Refusal::worker_closed;
     if (now_ > options.request.latest_start(worker->info.ends)) return Refusal::no_room;
     const auto& rules = options.request.rules;
     if (placement.successor) {
@@ -140,6 +154,7 @@ void Inventory::commit(Proposal::Placement& placement) {
   }
   for (auto& part : attempt.parts) part.cores = cores_for(*find(part.worker), attempt.request);
   hold_resources(attempt, 1);
+  health_.on_start(attempt, now_);
   ++placements_[0];
   ++starts_[raw(attempt.backfilled ? StartKind::backfill : StartKind::in_order)];
   progress_.started.emplace_back(attempt, !options.requeue);
@@ -268,7 +283,8 @@ void Inventory::release_if_vacated(Allocation& allocation) {
 void Inventory::release(Allocation& allocation, TimePoint end) {
   if (std::exchange(allocation.released, true)) return;
   hold_resources(allocation.attempt, -1);
-  changes_.events.emplace_back(Freed{allocation.attempt.id, end - allocation.attempt.start});
+  changes_.events.emplace_back(Freed{allocation.attempt.id, end - allocation.attempt.start,
+                                     allocation.failed_on.has_value()});
 }
 
 bool Inventory::honours(const Warrant& warrant) {
@@ -324,6 +340,7 @@ void Inventory::end_part(Allocation& allocation, WorkerId worker, const Result& 
   } else {
     allocation.done[rank] = true;
     barriers_.on_node_ended(allocation.attempt.id, rank);
+    if (result.is_failure() && !allocation.failed_on) allocation.failed_on = worker;
     merge(allocation.result, result);
   }
   if (std::ranges::count(allocation.done, false) == 0) {
@@ -350,7 +367,10 @@ void Inventory::finish(Allocation& allocation) {
     }
   }
 
-  progress_.ended.push_back({attempt.id, attempt.task, std::move(result)});
+  if (allocation.failed_on && find(*allocation.failed_on) == nullptr) allocation.failed_on.reset();
+  health_.on_end(
+      attempt, result, allocation.failed_on, [&] { return program_of(attempt.task.job); }, now_);
+  progress_.ended.push_back({attempt.id, attempt.task, std::move(result), allocation.failed_on});
 }
 
 }  // namespace rota

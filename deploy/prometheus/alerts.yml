@@ -46,16 +46,31 @@ groups:
         annotations:
           summary: "Over a quarter of the tasks fail or time out. See `rota jobs --state failed,timeout`."
 
-      # An idle instance has no compute either, so Rota must also be busy for a tenth of the time.
+      - alert: RotaWorkerFailing
+        expr: rota_worker_failing{state="up"} > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Tasks keep failing on worker {{ $labels.worker }}, and do well on others. Mend it, or run `rota drain`."
+      # Either one actor is busy for most of the time in which ready tasks wait beside free room, or Rota's time as
+      # a whole is too much. An idle instance has no compute either, so each needs a tenth of the time.
       - alert: RotaSchedulingBound
         expr: |
-          10 * (sum without (term, part) (rate(rota_overhead_seconds_total[5m])) > 0.1)
-            > rate(rota_compute_seconds_total[5m])
+          (
+            2 * rate(rota_actor_busy_seconds_total[5m])
+              > ignoring (actor) group_left (rate(rota_waiting_beside_room_seconds_total[5m]) > 0.1)
+            and ignoring (actor)
+              10 * rate(rota_start_delay_seconds_total[5m]) > rate(rota_compute_seconds_total[5m])
+          )
+          or ignoring (actor)
+            10 * (sum without (term, part) (rate(rota_overhead_seconds_total[5m])) > 0.1)
+              > rate(rota_compute_seconds_total[5m])
         for: 15m
         labels: {severity: info}
         annotations:
-          summary: "Rota's own time is over a tenth of the tasks'. `rota overhead` gives advice."
-
+          summary: >-
+            {{ if $labels.actor }}Ready tasks wait beside free room while the {{ $labels.actor }} actor is busy.
+            {{- else }}Rota's own time is over a tenth of the tasks'.{{ end }} `rota overhead` gives advice.
       - alert: RotaCommitsSlow
         expr: histogram_quantile(0.9, rate(rota_journal_commit_duration_seconds_bucket[5m])) > 0.3
         for: 10m

@@ -145,6 +145,52 @@ tests:
             exp_annotations:
               summary: "Rota's own time is over a tenth of the tasks'. `rota overhead` gives advice."
 
+  - name: RotaSchedulingBound by one actor
+    interval: 1m
+    input_series:
+      - series: 'rota_actor_busy_seconds_total{instance="sick", actor="policy"}'
+        values: 0+55x30
+      - series: 'rota_actor_busy_seconds_total{instance="sick", actor="queue"}'
+        values: 0+2x30
+      - series: 'rota_waiting_beside_room_seconds_total{instance="sick"}'
+        values: 0+58x30
+      - series: 'rota_start_delay_seconds_total{instance="sick"}'
+        values: 0+30000x30
+      - series: 'rota_compute_seconds_total{instance="sick"}'
+        values: 0+6000x30
+      - series: 'rota_actor_busy_seconds_total{instance="well", actor="policy"}'
+        values: 0+20x30
+      - series: 'rota_waiting_beside_room_seconds_total{instance="well"}'
+        values: 0+25x30
+      - series: 'rota_start_delay_seconds_total{instance="well"}'
+        values: 0+100x30
+      - series: 'rota_compute_seconds_total{instance="well"}'
+        values: 0+600000x30
+    alert_rule_test:
+      - {alertname: RotaSchedulingBound, eval_time: 10m}
+      - alertname: RotaSchedulingBound
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {instance: sick, actor: policy, severity: info}
+            exp_annotations:
+              summary: "Ready tasks wait beside free room while the policy actor is busy. `rota overhead` gives advice."
+
+  - name: RotaWorkerFailing
+    interval: 1m
+    input_series:
+      - series: 'rota_worker_failing{instance="sick", worker="n4", state="up"}'
+        values: 6x10
+      - series: 'rota_worker_failing{instance="seen-to", worker="n4", state="drained"}'
+        values: 6x10
+    alert_rule_test:
+      - {alertname: RotaWorkerFailing, eval_time: 0m}
+      - alertname: RotaWorkerFailing
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {instance: sick, worker: n4, state: up, severity: warning}
+            exp_annotations:
+              summary: "Tasks keep failing on worker n4, and do well on others. Mend it, or run `rota drain`."
+
   - name: RotaCommitsSlow
     interval: 1m
     input_series:

@@ -9,7 +9,7 @@ namespace rota::plugin {
 class Backfill : public Policy {
  public:
   Backfill(std::int64_t queue_depth, std::int64_t reservation_depth)
-      : queue_depth_(queue_depth), reservation_depth_(reservation_depth) {}
+      : queue_depth_(queue_depth), reservation_depth_(std::min(queue_depth, reservation_depth)) {}
 
   void run(Pass& pass) override {
     pass.limit_depth(queue_depth_);
@@ -56,19 +56,32 @@ class Backfill : public Policy {
     if (slot && deserves_one) {
       if (!pass.reservation(job)) pass.reserve(job, *slot);
       ++reservations_;
-    } else if (!slot && !claimed_ && pass.has_no_slot(job)) {
-      // Nothing can be reserved behind jobs without a limit, so stop more of them from coming.
-      pass.claim(job);
-      claimed_ = true;
+      plan_later_tasks(pass, job);
+    } else if (!slot) {
+      claim_if_stuck(pass, job);
     }
     return false;
+  }
+
+  /// For reservations, each waiting task of an array counts as a job.
+  void plan_later_tasks(Pass& pass, Job* job) {
+    const auto held = pass.plan_later_tasks(job, reservation_depth_ - reservations_);
+    reservations_ += held;
+    if (!claimed_ && pass.describe(job).tasks > held + 1) claim_if_stuck(pass, job);
+  }
+
+  /// Nothing can be reserved behind jobs without a limit, so this stops more of them from coming.
+  void claim_if_stuck(Pass& pass, Job* job) {
+    if (claimed_ || !pass.has_no_slot(job)) return;
+    pass.claim(job);
+    claimed_ = true;
   }
 
   /// Gives the reservation up for the earliest slot. That is later than the old one only if a task
   /// started a moment late; the job then keeps its promise, and starts when the room is really
   /// free.
   static Slot improve(Pass& pass, Job* job, const Slot& promised) {
-    pass.release(job);
+    pass.release_next(job);
     auto slot = pass.earliest(job);
     if (slot && slot->start <= std::max(promised.start, pass.now())) return std::move(*slot);
     pass.reserve(job, promised);
@@ -77,7 +90,7 @@ class Backfill : public Policy {
 
   std::int64_t queue_depth_;
   std::int64_t reservation_depth_;
-  std::int64_t reservations_ = 0;  ///< Held by the jobs so far in this pass.
+  std::int64_t reservations_ = 0;  ///< Held by the tasks so far in this pass.
   bool claimed_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/model/errors.hpp"
+#include "core/policy/array_plan.hpp"
 #include "os/meter.hpp"
 
 namespace rota {
@@ -167,12 +168,20 @@ class PlannerPass : public plugin::Pass {
     return planner_.start(inside(job), slot, gpu);
   }
   std::optional<plugin::Slot> reservation(Job* job) const override {
-    return outside(inside(job).reservation);
+    const auto& held = inside(job).reservation;
+    if (!held) return std::nullopt;
+    return plugin::Slot{held->slot.start, outside_all(held->slot.workers)};
   }
   bool reserve(Job* job, const plugin::Slot& slot) override {
     return planner_.reserve(inside(job), inside(slot));
   }
-  void release(Job* job) override { backlog_.release(inside(job)); }
+  void release(Job* job) override { backlog_.reservations().release(inside(job)); }
+  void release_next(Job* job) override { backlog_.reservations().release_next(inside(job)); }
+  std::int64_t plan_later_tasks(Job* job, std::int64_t most) override {
+    if (inside(job).tasks() <= 1) return 0;
+    const Busy busy{matching};
+    return rota::plan_later_tasks(planner_, inside(job), most);
+  }
   std::vector<Job*> reserved() override {
     std::vector<Job*> jobs;
     for (const auto& [rank, job] : backlog_.reserved()) jobs.push_back(reinterpret_cast<Job*>(job));

@@ -201,5 +201,23 @@ TEST_F(Program, AKeeperGetsOnlyTheVariablesThatFindItsLibraries) {
             "LD_LIBRARY_PATH=/modules/lib ");
 }
 
+TEST_F(Program, TheVerdictAndThePredictionNameASlowPluginThatKeepsManySlotsIdle) {
+  write("slow.toml", "[presets.slow]\nplugin = '" TEST_BUILD_DIR "/ponderous.so'\n");
+  ok("rota start --no-worker --config slow.toml --preset slow");
+  in_background("exec rota worker --emulate 1 --cpus 100");
+  await("the worker", [&] { return status()["workers"] == 1; });
+  write("jobs", R"({"array": "1-200", "runtime": "1s"})");
+  ok("rota submit --wait --file jobs");
+
+  const auto overhead = lines("overhead").at(0);
+  EXPECT_GT(overhead["compute_s"], 10 * overhead["total_s"].get<double>());
+  EXPECT_EQ(overhead["verdict"], "scheduling-bound");
+  EXPECT_EQ(overhead["saturated_actor"], "policy");
+  EXPECT_THAT(ok("rota overhead"), HasSubstr("the policy actor was busy"));
+  const auto prediction = lines("overhead --predict --tasks 200 --runtime 1s").at(0);
+  EXPECT_EQ(prediction["limit"], "policy");
+  EXPECT_GT(prediction["makespan_s"], 200 * 0.02);
+}
+
 }  // namespace
 }  // namespace rota::test

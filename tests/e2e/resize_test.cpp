@@ -46,6 +46,15 @@ TEST_P(Resizing, GrowthTakesWhatIsFreeOrChangesNothing) {
   EXPECT_EQ(allocated("cpus"), 4);
 }
 
+TEST_P(Resizing, GrowthLetsNoSweepPassItsMaxRunning) {
+  start_one("--cpus 8");
+  ok("rota nest --name a --cpus 2 && rota --at /a submit --array 1-20 -j 2 -- ./gate g");
+  await_starts("g", 2);
+  // This job is behind the sweep, so once it has run, the sweep has had every chance to start more.
+  ok("rota resize /a --cpus 8 --wait && rota --at /a run --cpus 6 -- true");
+  EXPECT_EQ(column("id", "--at /a --tasks --state running").size(), 2U);
+}
+
 TEST_P(Resizing, ShrinkingWaitsForTheTasksAndOnlyThenFreesTheRoom) {
   start_one("--cpus 3");
   ok("rota nest --name a --cpus 3 && rota --at /a submit --array 1-5 -- ./gate g{index}");

@@ -18,7 +18,10 @@ void Keepers::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   } else if (std::holds_alternative<Terminate>(order) && running_.contains(attempt)) {
     auto& task = running_.at(attempt);
     task.exit_code.reset();
-    task.end = std::min(task.end, now + 1ms * dice_.from(0, 300));
+    task.natural_end = std::min(task.natural_end, now + 1ms * dice_.from(0, 300));
+  } else if (const auto* change = std::get_if<SetLimit>(&order);
+             change != nullptr && running_.contains(attempt)) {
+    running_.at(attempt).request.limit = change->limit;
   }
 }
 
@@ -28,11 +31,18 @@ void Keepers::start(AttemptId attempt, const Spawn& spawn, TimePoint now, Outbox
   ledger_.processes.push_back({std::string{words.at(0)}, raw(attempt) + (instance_ << 52U),
                                machine_.id, rank, spawn.request.each.cpus_milli,
                                now.time_since_epoch().count()});
-  const int exit_code =
-      dice_.one_in(std::stoi(std::string{words.at(1)})) ? static_cast<int>(dice_.from(1, 99)) : 0;
-  const Running task{ledger_.processes.size() - 1, spawn.request,
-                     now + 1ms + spawn.runtime * dice_.from(0, 200) / 100, exit_code,
-                     spawn.sandbox != nullptr};
+  const bool is_bad = machine_.id == ledger_.bad_worker;
+  const int exit_code = is_bad || dice_.one_in(std::stoi(std::string{words.at(1)}))
+                            ? static_cast<int>(dice_.from(1, 99))
+                            : 0;
+  const auto runtime = is_bad ? Duration{} : spawn.runtime * dice_.from(0, 200) / 100;
+  const Running task{ledger_.processes.size() - 1,
+                     spawn.request,
+                     now + 1ms + runtime,
+                     exit_code,
+                     spawn.sandbox != nullptr,
+                     spawn.fail_fast,
+                     now};
   print(attempt, running_[attempt] = task, out);
 }
 
@@ -57,17 +67,20 @@ TimePoint Keepers::on_idle(TimePoint now, Outbox& out) {
 
 TimePoint Keepers::end_tasks(TimePoint now, Outbox& out) {
   for (;;) {
-    const auto next =
-        std::ranges::min_element(running_, {}, [](const auto& entry) { return entry.second.end; });
-    if (next == running_.end() || next->second.end > now)
-      return next == running_.end() ? never : next->second.end;
-    const auto node = running_.extract(next);
-    const auto& task = node.mapped();
+    const auto next = std::ranges::min_element(
+        running_, {}, [](const auto& entry) { return entry.second.end(); });
+    if (next == running_.end() || next->second.end() > now)
+      return next == running_.end() ? never : next->second.end();
+    auto node = running_.extract(next);
+    auto& task = node.mapped();
     print(node.key(), task, out);
     auto& process = ledger_.processes[task.entry];
     process.end = now.time_since_epoch().count();
+    const bool is_timed_out = task.exit_code && task.end() < task.natural_end;
+    if (is_timed_out) task.exit_code.reset();
     process.exit_code = task.exit_code;
-    Result result{task.exit_code ? Outcome::exited : Outcome::stopped,
+    const auto cut_short = is_timed_out ? Outcome::timeout : Outcome::stopped;
+    Result result{task.exit_code ? Outcome::exited : cut_short,
                   task.exit_code.value_or(143),
                   std::to_string(process.attempt),  // The root has its own id for a child's.
 
@@ -80,7 +93,8 @@ TimePoint Keepers::end_tasks(TimePoint now, Outbox& out) {
                        FromKeeper{node.key(), result});
       continue;
     }
-    const bool hands_over = task.exit_code && !successors_.empty() &&
+    const bool hands_over = task.exit_code && !(task.fail_fast && task.exit_code != 0) &&
+                            !successors_.empty() &&
                             successors_.front().second.request == task.request;
     out.send(worker_,
              FromKeeper{node.key(), result,
@@ -94,6 +108,11 @@ TimePoint Keepers::end_tasks(TimePoint now, Outbox& out) {
 void PatientClient::on_message(Envelope& envelope, TimePoint /*now*/, Outbox& /*out*/) {
   if (std::holds_alternative<Connected>(envelope.message)) resend_at_ = {};
   if (line_.empty() || envelope.request != number_) return;
+  const auto* failure = std::get_if<Failure>(&envelope.message);
+  const auto says = [&](const char* words) {
+    return failure->message.find(words) != std::string::npos;
+  };
+  if (failure != nullptr && (says("journal.db") || says("File too large"))) return;
   const auto errand = std::move(line_.front());
   line_.pop_front();
   ++number_;

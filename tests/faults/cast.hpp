@@ -36,9 +36,13 @@ class Keepers : public Machine {
   struct Running {
     std::size_t entry = 0;
     Request request;
-    TimePoint end{};
+    TimePoint natural_end{};       ///< If it has no limit, or when it ends after a TERM.
     std::optional<int> exit_code;  ///< Unset once it has been told to stop.
     bool has_sandbox = false;
+    bool fail_fast = false;
+    TimePoint start{};
+
+    TimePoint end() const { return std::min(natural_end, after(start, request.limit)); }
   };
 
   void start(AttemptId attempt, const Spawn& spawn, TimePoint now, Outbox& out);
@@ -57,7 +61,8 @@ class Keepers : public Machine {
   std::deque<std::pair<AttemptId, Spawn>> successors_;
 };
 
-/// Asks one thing at a time, and asks again until it is answered, as the command line does.
+/// Asks one thing at a time, and asks again until it is answered, as the command line does. It
+/// also asks again when it is refused because the journal cannot be written.
 class PatientClient : public Machine {
  public:
   using OnReply = std::function<void(Message&)>;

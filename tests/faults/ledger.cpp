@@ -19,6 +19,7 @@ class Checker {
     for (const auto& task : ledger_.tasks) ++totals[task.state];
     for (const auto& [state, count] : ledger_.totals)
       expect(totals[state] == count, state, "the total is not the sum of the tasks");
+    expect(ledger_.job_entries == 0, "the queue", "it keeps memory for jobs that have ended");
     return std::move(broken_);
   }
 
@@ -50,7 +51,44 @@ class Checker {
       check_attempts(job, task);
       check_end(job, task);
     }
-    expect(found == job.tasks, job.name, "an acknowledged job is lost, or exists twice");
+    expect(found == job.tasks || (found == 0 && (job.may_be_purged || job.is_refused)), job.name,
+           "an acknowledged job is lost, or exists twice");
+    expect(found == 0 || !(job.is_purged || job.is_refused), job.name,
+           "it exists, though it was purged or refused");
+    expect(!job.id || ids_.insert(*job.id).second, job.name, "its id was given out twice");
+    for (const auto& [position, time] : job.failed_at) {
+      expect(!job.fail_fast || job.reruns > 0 || job.last_offered_at <= time, job.name,
+             "it went on after a failure under --fail-fast");
+    }
+    check_processes_of(job);
+  }
+
+  void check_processes_of(const Submitted& job) {
+    std::vector<const Process*> own;
+    for (const auto& process : ledger_.processes) {
+      if (process.task.starts_with(job.name + "_")) own.push_back(&process);
+    }
+    // A lost worker's tasks may run in two places.
+    for (const auto* process :
+         job.max_running > 0 && !ledger_.workers_may_be_lost ? own : decltype(own){}) {
+      std::set<std::string> running;
+      for (const auto* other : own) {
+        if (other->start <= process->start && other->end > process->start)
+          running.insert(other->task);
+      }
+      expect(running.size() <= job.max_running, job.name, "it ran more tasks at once than its -j");
+    }
+    // Three failures, the three that may have started meanwhile, and the trials of four minutes.
+    constexpr std::size_t most_on_a_bad_worker = 3 + 3 + 6;
+    const auto on_bad = std::ranges::count(own, ledger_.bad_worker, &Process::worker);
+    expect(!is_protected(job) ||
+               static_cast<std::size_t>(on_bad) <= most_on_a_bad_worker * (1 + job.reruns),
+           job.name, "the bad worker has eaten its tasks");
+  }
+
+  /// Whether a good worker could always have taken its tasks from the bad one.
+  bool is_protected(const Submitted& job) const {
+    return ledger_.is_connected_throughout && job.is_sound && job.nodes == 1;
   }
 
   void check_attempts(const Submitted& job, const Recorded& task) {
@@ -60,15 +98,16 @@ class Checker {
     const auto count = [&](auto test) {
       return static_cast<std::size_t>(std::ranges::count_if(task.attempts, test));
     };
+    const auto runs = (1 + job.retries) * (1 + job.reruns);
     const auto losses = count([](const auto& one) { return one.outcome == "lost"; });
-    expect(job.requeue || launched.size() <= 1 + job.retries, task.task,
+    expect(job.requeue || launched.size() <= runs, task.task,
            "it started twice under --no-requeue");
-    expect(losses <= 4, task.task, "it ran again after four losses");
+    expect(losses <= 4 * (1 + job.reruns), task.task, "it ran again after four losses");
     expect(count([](const auto& one) { return one.outcome == "exited" && one.exit_code == 0; }) ==
                (task.state == "completed" ? 1 : 0),
            task.task, "it has not exactly the successes that its state says");
-    expect(count([](const auto& one) { return one.outcome == "exited"; }) <= 1 + job.retries,
-           task.task, "it has more results than it may");
+    expect(count([](const auto& one) { return one.outcome == "exited"; }) <= runs, task.task,
+           "it has more results than it may");
     // A launch on several workers that reaches only some of them is begun again.
     if (!ledger_.workers_may_be_lost && job.nodes == 1) {
       expect(losses == 0, task.task, "it was taken as lost, though no worker was");
@@ -76,6 +115,9 @@ class Checker {
              "it did not run exactly once for each attempt");
     }
     for (const auto& attempt : task.attempts) {
+      expect(!job.updated_at || attempt.start <= job.updated_at || attempt.in_child ||
+                 attempt.limit == job.new_limit,
+             task.task, "it started with its old limit after an update");
       if (attempt.outcome != "exited") continue;
       const auto truly =
           static_cast<std::size_t>(std::ranges::count_if(processes, [&](const Process* process) {
@@ -88,7 +130,11 @@ class Checker {
 
   void check_end(const Submitted& job, const Recorded& task) {
     const bool is_explained =
-        task.state == "completed" || task.reason == "exit-code" ||
+        task.state == "completed" ||
+        (task.reason == "exit-code" &&
+         !(is_protected(job) && job.retries > 0 && !job.was_cancelled && !job.fail_fast)) ||
+        (task.reason == "time-limit" && job.new_limit) ||
+        (task.reason == "fail-fast" && job.fail_fast && !job.failed_at.empty()) ||
         (task.reason == "user" && job.was_cancelled) ||
         (task.reason == "interrupted" && !job.requeue && ledger_.children_may_be_stopped) ||
         (task.reason == "dependency" && !job.after_ok.empty()) ||
@@ -114,6 +160,7 @@ class Checker {
 
   const Ledger& ledger_;
   std::map<std::string, std::vector<const Process*>> processes_;
+  std::set<std::uint64_t> ids_;
   std::vector<std::string> broken_;
 };
 

@@ -31,6 +31,20 @@ struct Submitted {
   std::string after_ok;
   bool was_cancelled = false;
   std::optional<std::uint64_t> id;  ///< Once it is acknowledged.
+  bool is_refused = false;          ///< Its prerequisite had been purged.
+  bool is_sound = false;            ///< Its tasks fail only on a bad worker.
+  bool fail_fast = false;
+  std::size_t max_running = 0;
+  std::size_t reruns = 0;  ///< How many requests to retry it have arrived.
+
+  std::optional<std::int64_t> new_limit;   ///< From an `update`.
+  std::optional<std::int64_t> updated_at;  ///< When that returned.
+  bool may_be_purged = false;
+  bool is_purged = false;  ///< A purge has said so.
+
+  std::int64_t last_offered_at = 0;
+  /// When the queue last learned that each of these tasks had failed for good, by position.
+  std::map<std::size_t, std::int64_t> failed_at;
 };
 
 struct Recorded {
@@ -39,6 +53,8 @@ struct Recorded {
     std::string outcome;
     int exit_code = 0;
     bool in_child = false;
+    std::int64_t start = 0;
+    std::int64_t limit = 0;
   };
   std::uint64_t job = 0;
   std::string name;
@@ -58,6 +74,11 @@ struct Ledger {
 
   std::vector<Recorded> tasks;
   std::map<std::string, std::int64_t> totals;  ///< By state, as `status` has them.
+
+  std::uint64_t bad_worker = 0;          ///< It fails every task at once. 0 for none.
+  bool is_connected_throughout = false;  ///< No worker or scheduler is ever cut off or killed.
+  std::size_t stalls = 0;                ///< Of the journal.
+  std::size_t job_entries = 0;           ///< What the queue keeps in memory at the end.
 };
 
 /// Each promise that was broken, with its task.

@@ -5,6 +5,7 @@
 #include "core/worker/worker.hpp"
 #include "os/system.hpp"
 #include "tests/faults/nursery.hpp"
+#include "tests/faults/user.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 #include "tests/support/shell.hpp"
@@ -27,25 +28,36 @@ class Story {
         spreads_all_(is_tree_ && dice_.one_in(2)),
         ledger_{.workers_may_be_lost = dice_.one_in(2), .children_may_be_stopped = is_tree_},
         world_(dice_, scratch_.path(), random_settings()) {
-    if (environment_variable("ROTA_SEED"))
-      world_.trace = [](const std::string& line) { fmt::print("{}\n", line); };
+    if (dice_.one_in(4)) ledger_.bad_worker = static_cast<std::uint64_t>(dice_.from(1, 2));
+    ledger_.is_connected_throughout =
+        ledger_.bad_worker > 0 && !is_tree_ && !ledger_.workers_may_be_lost && !dice_.one_in(3);
   }
+
+  /// Gets all that happens, and at the end all that ran and all that is recorded.
+  void trace(std::function<void(const std::string&)> print) { world_.trace = std::move(print); }
 
   faults::Ledger tell() {
     auto client = std::make_unique<PatientClient>();
     client_ = client.get();
     world_.add({{Role::client, 1}}, std::move(client));
+    const auto spreads = is_tree_ ? User::Spreads::most : User::Spreads::none;
+    user_.emplace(world_, dice_, ledger_, *client_, spreads_all_ ? User::Spreads::all : spreads);
     world_.start_scheduler();
     for (auto count = dice_.from(2, 4); count > 0; --count) add_worker();
-    world_.set_weather(
-        {dice_.among({0, 1, 5, 15}), dice_.among({0, 5, 20}), dice_.among({0, 2, 10})});
+    if (ledger_.is_connected_throughout) {
+      world_.run_until([] { return false; }, world_.now() + 2s);  // So that all have joined.
+    } else {
+      world_.set_weather(
+          {dice_.among({0, 1, 5, 15}), dice_.among({0, 5, 20}), dice_.among({0, 2, 10})});
+    }
     for (auto count = is_tree_ ? dice_.from(1, 3) : 0; count > 0; --count) nest();
     for (auto count = is_tree_ ? dice_.from(1, 10) : 0; count > 0; --count)
       world_.at(sometime(), [this] { strike_a_child(); });
     for (auto count = dice_.from(3, 9); count > 0; --count)
-      world_.at(sometime(), [this] { submit(); });
-    for (auto count = dice_.from(0, 4); count > 0; --count)
-      world_.at(sometime(), [this] { meddle(); });
+      world_.at(sometime(), [this] { user_->submit(); });
+    for (auto count = dice_.from(0, 8); count > 0; --count)
+      world_.at(sometime(), [this] { user_->change_a_job(); });
+    if (dice_.one_in(2)) world_.at(sometime(), [this] { switch_preset(); });
     for (auto count = dice_.from(1, 12); count > 0; --count)
       world_.at(sometime(), [this] { strike(); });
     world_.run_until([] { return false; }, world_.now() + storm);
@@ -53,12 +65,19 @@ class Story {
     world_.set_weather({});
     world_.run_until([&] { return client_->is_done(); }, world_.now() + 5min);
     // Other jobs may need the room that children hold.
+    world_.run_until([] { return false; }, world_.now() + 4s);  // For late copies of `retry`.
     if (spreads_all_) await_the_end(std::ssize(children_));
     for (const auto child : children_)
-      client_->ask([=]() -> Message { return Control{Verb::cancel, {{child, {}}}}; }, expect<Done>);
+      client_->ask(
+          [=]() -> Message {
+            return Control{Verb::cancel, {{child, {}}}};
+          },
+          expect_reply<Done>);
     await_the_end(0);
     // Long enough for a worker that was given up to return and stop what it ran, and for late mail.
     world_.run_until([] { return false; }, world_.now() + 10s);
+    await_the_end(0);
+    ledger_.job_entries = world_.job_entries();
     if (dice_.one_in(2)) world_.crash_scheduler();
     world_.start_scheduler();
     read_records();
@@ -72,13 +91,14 @@ class Story {
   void print_ledger() const {
     const auto seconds = [](std::int64_t time) { return in_seconds(Duration{time} - 1h); };
     for (const auto& one : ledger_.processes) {
-      fmt::print("{} ran as {:x} on worker {} from {:.6f} to {:.6f}, exit code {}\n", one.task,
-                 one.attempt, one.worker, seconds(one.start), seconds(one.end.value_or(0)),
-                 one.exit_code.value_or(-1));
+      world_.trace(fmt::format("{} ran as {:x} on worker {} from {:.6f} to {:.6f}, exit code {}",
+                               one.task, one.attempt, one.worker, seconds(one.start),
+                               seconds(one.end.value_or(0)), one.exit_code.value_or(-1)));
     }
     for (const auto& task : ledger_.tasks) {
       for (const auto& attempt : task.attempts)
-        fmt::print("{} is recorded with {:x}: {}\n", task.task, attempt.id, attempt.outcome);
+        world_.trace(
+            fmt::format("{} is recorded with {:x}: {}", task.task, attempt.id, attempt.outcome));
     }
   }
 
@@ -124,7 +144,7 @@ class Story {
           return Submit{
               name, false, false, {{name, {join_words({name}), options, share(Words{}), {}}}}};
         },
-        [this](Message& reply) { children_.push_back(expect<Submitted>(reply).first); });
+        [this](Message& reply) { children_.push_back(expect_reply<Submitted>(reply).first); });
   }
 
   void strike_a_child() {
@@ -150,86 +170,34 @@ class Story {
           },
           [](Message&) {});
     } else if (kind == 8) {
-      client_->ask([=]() -> Message { return Control{Verb::cancel, {{job, {}}}}; }, expect<Done>);
+      client_->ask(
+          [=]() -> Message {
+            return Control{Verb::cancel, {{job, {}}}};
+          },
+          expect_reply<Done>);
     } else {
       nursery_.lose(*instance);
     }
   }
 
-  void submit() {
-    faults::Submitted job{
-        "job" + std::to_string(ledger_.jobs.size() + 1), dice_.among({1U, 1U, 4U, 25U}),
-        !spreads_all_ && dice_.one_in(6) ? 2U : 1U, dice_.among({0U, 0U, 2U}), !dice_.one_in(5)};
-    JobOptions options{.request = {{spreads_all_ ? 1_cpus : dice_.among({1_cpus, 1_cpus, 2_cpus})},
-                                   static_cast<std::uint32_t>(job.nodes),
-                                   dice_.among<Duration>({endless, 1h})},
-                       .priority = dice_.among({0, 0, 0, 1}),
-                       .retries = static_cast<std::uint32_t>(job.retries),
-                       .requeue = job.requeue,
-                       .max_running = dice_.among({0U, 0U, 0U, 2U}),
-                       .runtime = job.tasks > 4 ? dice_.among<Duration>({10ms, 200ms})
-                                                : dice_.among<Duration>({10ms, 2s})};
-    options.spread = spreads_all_ || (is_tree_ && !dice_.one_in(3));
-    options.indices.append(1, 1, static_cast<std::uint32_t>(job.tasks));
-    if (dice_.one_in(4)) options.staging = share(Staging{{}, {{"", "out"}}, "/"});
-    if (dice_.one_in(4))
-      options.size = share(AutoSize{dice_.among({SizeMode::proportional, SizeMode::learn}), "all"});
-    const auto nth = ledger_.jobs.size();
-    const auto after = nth > 0 && dice_.one_in(3)
-                           ? std::optional{static_cast<std::size_t>(
-                                 dice_.from(0, static_cast<std::int64_t>(nth) - 1))}
-                           : std::nullopt;
-    if (after) job.after_ok = ledger_.jobs[*after].name;
-    const auto command =
-        join_words({job.name + "_{index}", dice_.among({"4", "1000000", "1000000"})});
-    ledger_.jobs.push_back(job);
+  void switch_preset() {
+    // It may be refused, if the policy is frozen for long.
     client_->ask(
-        [=, this]() mutable -> Message {
-          if (after) options.dependencies.push_back({After::ok, id_of(*after)});
-          return Submit{
-              job.name, false, false, {{job.name, {command, share(options), share(Words{}), {}}}}};
+        [settings = random_settings()]() -> Message {
+          return UsePreset{{}, settings};
         },
-        [this, nth](Message& reply) {
-          ledger_.jobs[nth].id = raw(expect<Submitted>(reply).first);
-        });
-  }
-
-  JobRef id_of(std::size_t nth) const { return {JobId{ledger_.jobs[nth].id.value_or(0)}, {}}; }
-
-  template <class Reply>
-  static Reply& expect(Message& reply) {
-    if (const auto* failure = std::get_if<Failure>(&reply))
-      throw Error("a request failed: " + failure->message);
-    return std::get<Reply>(reply);
-  }
-
-  void control(Verb verb, std::size_t nth) {
-    client_->ask([=, this]() -> Message { return Control{verb, {id_of(nth)}}; }, expect<Done>);
-  }
-
-  void meddle() {
-    if (ledger_.jobs.empty()) return;
-    const auto nth = static_cast<std::size_t>(dice_.from(0, std::ssize(ledger_.jobs) - 1));
-    if (dice_.one_in(3)) {
-      ledger_.jobs[nth].was_cancelled = true;
-      control(Verb::cancel, nth);
-    } else if (dice_.one_in(2)) {
-      control(Verb::hold, nth);
-      control(Verb::release, nth);
-    } else {
-      // It may be refused, if the policy is frozen for long.
-      client_->ask(
-          [settings = random_settings()]() -> Message {
-            return UsePreset{{}, settings};
-          },
-          [](Message&) {});
-    }
+        [](Message&) {});
   }
 
   void strike() {
-    const auto kind = dice_.from(1, ledger_.workers_may_be_lost ? 7 : 5);
+    const auto kind = ledger_.is_connected_throughout
+                          ? dice_.among<std::int64_t>({0, 3, 4})
+                          : dice_.from(0, ledger_.workers_may_be_lost ? 7 : 5);
     const auto worker = some_worker();
-    if (kind <= 2) {
+    if (kind == 0) {
+      world_.set_disk_stalled(true);
+      world_.at(world_.now() + a_while(), [this] { world_.set_disk_stalled(false); });
+    } else if (kind <= 2) {
       world_.crash_scheduler();
       world_.at(world_.now() + a_while(), [this] { world_.start_scheduler(); });
     } else if (kind == 3) {
@@ -257,7 +225,7 @@ class Story {
     for (const auto deadline = world_.now() + 5min; world_.now() < deadline;) {
       Status status;
       client_->ask([]() -> Message { return GetStatus{true}; },
-                   [&](Message& reply) { status = expect<Status>(reply); });
+                   [&](Message& reply) { status = expect_reply<Status>(reply); });
       if (!world_.run_until([&] { return client_->is_done(); }, deadline + 1min))
         throw Error("the instance does not answer");
       const auto is_over = [&](const Target& jobs) {
@@ -266,8 +234,7 @@ class Story {
       if (std::ranges::all_of(status.unfinished, is_over)) return;
       world_.run_until([] { return false; }, world_.now() + 100ms);
       // A copy of a `hold` may have arrived after its `release`.
-      for (std::size_t nth = 0; status.tasks[State::held] > 0 && nth < ledger_.jobs.size(); ++nth)
-        control(Verb::release, nth);
+      if (status.tasks[State::held] > 0) user_->release_all();
     }
     if (children > 0) throw Error("spread tasks are left unfinished");
   }
@@ -276,7 +243,7 @@ class Story {
     client_->ask(
         []() -> Message { return ListTasks{}; },
         [this](Message& reply) {
-          for (const auto& row : expect<TaskList>(reply).rows) {
+          for (const auto& row : expect_reply<TaskList>(reply).rows) {
             auto& task = ledger_.tasks.emplace_back(faults::Recorded{
                 raw(row.id.job), row.name, fmt::format("{}_{}", row.name, row.id.index.value_or(0)),
                 std::string{name_of(row.state)}, std::string{name_of(row.reason)}});
@@ -286,11 +253,12 @@ class Story {
               task.attempts.push_back(
                   {in_child && has_exited ? std::stoull(attempt.result->message) : raw(attempt.id),
                    attempt.result ? std::string{name_of(attempt.result->outcome)} : "running",
-                   attempt.result.value_or(Result{}).exit_code, in_child});
+                   attempt.result.value_or(Result{}).exit_code, in_child,
+                   attempt.start.time_since_epoch().count(), attempt.request.limit.count()});
             }
             client_->ask([id = row.id]() -> Message { return ReadOutput{id}; },
                          [this, nth = ledger_.tasks.size() - 1](Message& page) {
-                           for (const auto& piece : expect<OutputPage>(page).pieces) {
+                           for (const auto& piece : expect_reply<OutputPage>(page).pieces) {
                              if (const auto* text = std::get_if<OutputPage::Text>(&piece))
                                ledger_.tasks[nth].output += text->bytes;
                            }
@@ -301,7 +269,7 @@ class Story {
                  [this](Message& reply) {
                    for (const auto state : all_states)
                      ledger_.totals[std::string{name_of(state)}] =
-                         expect<Status>(reply).tasks[state];
+                         expect_reply<Status>(reply).tasks[state];
                  });
     if (!world_.run_until([&] { return client_->is_done(); }, world_.now() + 1min))
       throw Error("the records cannot be read");
@@ -316,6 +284,7 @@ class Story {
   World world_;
   Nursery nursery_{world_, dice_, ledger_};
   PatientClient* client_ = nullptr;
+  std::optional<User> user_;
   int nests_ = 0;
   std::vector<JobId> children_;  ///< They have the first ids.
   std::vector<Address> workers_;
@@ -323,7 +292,10 @@ class Story {
 
 std::vector<std::string> broken_promises(unsigned seed) {
   try {
-    return faults::broken_promises(Story{seed}.tell());
+    Story story{seed};
+    if (environment_variable("ROTA_SEED"))
+      story.trace([](const std::string& line) { fmt::print("{}\n", line); });
+    return faults::broken_promises(story.tell());
   } catch (const std::exception& error) {
     return {error.what()};
   }
@@ -348,17 +320,20 @@ TEST_P(Faults, BreakNoPromise) {
   }
 }
 
-TEST(FaultSimulation, ASeedReplaysExactly) {
-  const auto fingerprint = [](unsigned seed) {
+TEST(FaultSimulation, ASeedReplaysExactlyWithItsTrace) {
+  const auto fingerprint = [](unsigned seed, bool is_traced) {
     Story story{seed};
+    std::string trace;
+    if (is_traced) story.trace([&](const std::string& line) { trace += line + "\n"; });
     story.tell();
+    EXPECT_EQ(trace.find("keepers") != std::string::npos, is_traced);
     return story.fingerprint();
   };
-  std::set<decltype(fingerprint(0))> seen;
-  for (unsigned seed = 1; seed <= shards; ++seed) {
-    const auto [first, is_new] = seen.insert(fingerprint(seed));
+  std::set<std::uint64_t> seen;
+  for (unsigned seed = 417; seed < 417 + shards; ++seed) {
+    const auto [first, is_new] = seen.insert(fingerprint(seed, false));
     EXPECT_TRUE(is_new);
-    EXPECT_EQ(*first, fingerprint(seed));
+    EXPECT_EQ(*first, fingerprint(seed, true));
   }
 }
 
@@ -368,12 +343,34 @@ TEST(FaultSimulation, ItsTreesRunTasksInChildrenAndLoseSome) {
     for (const auto& task :
          has_children(seed) ? Story{seed}.tell().tasks : std::vector<faults::Recorded>{}) {
       for (const auto& attempt : task.attempts) {
-        if (attempt.in_child) outcomes.insert(attempt.outcome);
+        if (attempt.in_child && attempt.outcome != "timeout") outcomes.insert(attempt.outcome);
       }
     }
     if (outcomes.size() == 3) break;
   }
   EXPECT_THAT(outcomes, ElementsAre("exited", "lost", "stopped"));
+}
+
+TEST(FaultSimulation, ItsSeedsReachEachKindOfChangeAndFault) {
+  std::set<std::string> seen;
+  for (unsigned seed = 1; seed <= 20 * shards && seen.size() < 7; ++seed) {
+    const auto ledger = Story{seed}.tell();
+    if (ledger.stalls > 0) seen.insert("stalled disk");
+    for (const auto& job : ledger.jobs) {
+      if (job.is_purged) seen.insert("purge");
+      if (job.max_running > 0 && job.tasks > job.max_running) seen.insert("-j");
+      for (const auto& task : ledger.tasks) {
+        if (task.name != job.name) continue;
+        if (task.reason == "fail-fast" || task.reason == "time-limit") seen.insert(task.reason);
+        const auto exits = static_cast<std::size_t>(
+            std::ranges::count(task.attempts, "exited", &faults::Recorded::Attempt::outcome));
+        if (exits > 1 + job.retries) seen.insert("retry");
+        if (exits > 1 && job.is_sound && ledger.is_connected_throughout) seen.insert("bad worker");
+      }
+    }
+  }
+  EXPECT_THAT(seen, ElementsAre("-j", "bad worker", "fail-fast", "purge", "retry", "stalled disk",
+                                "time-limit"));
 }
 
 TEST(FaultSimulation, ItsCheckerFindsEachKindOfBrokenPromise) {
@@ -395,6 +392,29 @@ TEST(FaultSimulation, ItsCheckerFindsEachKindOfBrokenPromise) {
            {"started twice",
             [](auto& ledger) {
               ledger.processes.push_back({"a_1", 8, 1, 0, 1, 6, 7});
+            }},
+           {"purged", [](auto& ledger) { ledger.jobs[0].is_purged = true; }},
+           {"keeps memory", [](auto& ledger) { ledger.job_entries = 1; }},
+           {"old limit",
+            [](auto& ledger) {
+              ledger.jobs[0].updated_at = -1;
+              ledger.jobs[0].new_limit = 5;
+            }},
+           {"--fail-fast",
+            [](auto& ledger) {
+              ledger.jobs[0].fail_fast = true;
+              ledger.jobs[0].failed_at[0] = -1;
+            }},
+           {"its -j",
+            [](auto& ledger) {
+              ledger.jobs[0].max_running = 1;
+              ledger.processes.push_back({"a_2", 8, 1, 0, 0, 1, 2});
+            }},
+           {"has eaten",
+            [](auto& ledger) {
+              ledger.bad_worker = 1;
+              ledger.is_connected_throughout = ledger.jobs[0].is_sound = true;
+              ledger.processes.resize(20, {"a_2", 8, 1, 0, 0, 1, 2});
             }},
            {"not ended", [](auto& ledger) { ledger.tasks[0].state = "pending"; }},
            {"total", [](auto& ledger) { ledger.totals["failed"] = 1; }}}) {

@@ -1,6 +1,9 @@
 #include "tests/faults/world.hpp"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <csignal>
 
 #include "actors/family/family.hpp"
 #include "actors/queue/journal.hpp"
@@ -23,11 +26,53 @@ bool is_peer(const Address& address) {
 
 std::string name_of(const Spot& spot) {
   const auto& [address, instance] = spot;
-  constexpr std::array names{"queue", "policy", "resource", "metrics", "family", "worker",
-                             "child", "client", "journal",  "keepers", "process"};
+  constexpr std::array names{"queue",  "policy", "resource", "metrics", "family",  "depot",
+                             "worker", "child",  "client",   "journal", "keepers", "process"};
+  static_assert(names.size() == raw(Role::process) + 1, "each role needs a name");
   return names.at(raw(address.role)) + (address.id > 0 ? " " + std::to_string(address.id) : "") +
          (instance > 0 ? " of child " + std::to_string(instance) : "");
 }
+
+/// A journal whose disk takes no write while `is_stalled` is set.
+class JournalOnDisk : public Machine {
+ public:
+  JournalOnDisk(std::unique_ptr<Journal> journal, const bool& is_stalled)
+      : journal_(std::move(journal)), is_stalled_(is_stalled) {}
+
+  void on_message(Envelope& envelope, TimePoint now, Outbox& out) override {
+    const NoWrites guard{is_stalled_};
+    journal_->on_message(envelope, now, out);
+  }
+  TimePoint on_idle(TimePoint now, Outbox& out) override {
+    const NoWrites guard{is_stalled_};
+    return journal_->on_idle(now, out);
+  }
+
+ private:
+  /// While one is in force, the kernel fails each of this process's writes to a file.
+  class NoWrites {
+   public:
+    explicit NoWrites(bool is_in_force) : is_in_force_(is_in_force) {
+      if (!is_in_force) return;
+      std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+      getrlimit(RLIMIT_FSIZE, &before_);
+      const rlimit none{0, before_.rlim_max};
+      setrlimit(RLIMIT_FSIZE, &none);
+    }
+    NoWrites(const NoWrites&) = delete;
+    NoWrites& operator=(const NoWrites&) = delete;
+    ~NoWrites() {
+      if (is_in_force_) setrlimit(RLIMIT_FSIZE, &before_);
+    }
+
+   private:
+    bool is_in_force_;
+    rlimit before_{};
+  };
+
+  std::unique_ptr<Journal> journal_;
+  const bool& is_stalled_;
+};
 
 }  // namespace
 
@@ -92,6 +137,7 @@ void World::deliver_at(TimePoint time, std::uint64_t instance, Envelope envelope
     if (trace)
       note(fmt::format("{} -> {}: kind {}", name_of({envelope.from}), name_of(to),
                        envelope.message.index()));
+    if (to.instance == 0 && on_delivery) on_delivery(envelope);
     node.machine->on_message(envelope, now_, out);
     wake_at(to, now_ + 2us * dice_.from(0, 100));
   });
@@ -115,6 +161,7 @@ std::uint64_t World::pass_between_instances(std::uint64_t instance, Envelope& en
 
 void World::send(std::uint64_t instance, Envelope envelope) {
   const Spot from{envelope.from, instance};
+  if (instance == 0 && on_send) on_send(envelope);
   if (const auto* notice = std::get_if<Notice>(&envelope.message))
     note(name_of(from) + ": " + notice->text);
   if (is_one_of<Quit>(envelope.message) && instance > 0)
@@ -188,7 +235,8 @@ void World::start_scheduler(std::uint64_t instance) {
       [&state](const UsePreset& change) { state.settings = change.settings; });
   auto recovery = journal->recover(state.epoch);
   state.epoch = recovery.epoch;
-  add({{Role::journal}, instance}, std::move(journal));
+  add({{Role::journal}, instance},
+      std::make_unique<JournalOnDisk>(std::move(journal), state.is_disk_stalled));
   add({{Role::policy}, instance}, std::make_unique<Policy>(built_plugins()));
   add({{Role::resource}, instance}, std::make_unique<Inventory>());
   add({{Role::family}, instance}, std::make_unique<Family>(state.folder, state.site.path));
@@ -228,6 +276,15 @@ void World::freeze(Spot spot, Duration length) {
     node->second.is_frozen = false;
     for (auto& step : std::exchange(node->second.put_off, {})) take_step(spot, node->second, step);
   });
+}
+
+void World::set_disk_stalled(bool is_stalled) {
+  note(is_stalled ? "the disk has stalled" : "the disk takes writes again");
+  instances_.at(0).is_disk_stalled = is_stalled;
+}
+
+std::size_t World::job_entries() const {
+  return dynamic_cast<const Queue&>(*nodes_.at({{Role::queue}}).machine).job_entries();
 }
 
 void World::set_partitioned(Address peer, bool is_cut) {

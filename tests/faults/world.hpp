@@ -59,12 +59,19 @@ class World {
   void freeze(Spot spot, Duration length);
   /// Cuts one of the root's workers off, or a child, whose address has its number.
   void set_partitioned(Address peer, bool is_cut);
+  /// While its disk is stalled, every write of the root's journal fails.
+  void set_disk_stalled(bool is_stalled);
   void set_weather(Weather weather) { weather_ = weather; }
 
+  /// How much the root's queue keeps in memory for jobs.
+  std::size_t job_entries() const;
   /// Changes with every message that is delivered, and with its time.
   std::uint64_t fingerprint() const { return fingerprint_; }
   /// Gets each message that is delivered, and each fault.
   std::function<void(const std::string&)> trace;
+  /// These two get each message within the root, as it is sent and as it arrives.
+  std::function<void(const Envelope&)> on_send;
+  std::function<void(const Envelope&)> on_delivery;
   /// Gets each scheduler and worker of a child that has done.
   std::function<void(Spot)> on_quit;
 
@@ -85,6 +92,7 @@ class World {
     ChildId id;
     std::uint64_t epoch = 0;
     std::vector<Address> dead_workers;  ///< A child's, whose locks would tell.
+    bool is_disk_stalled = false;
   };
 
   void send(std::uint64_t instance, Envelope envelope);

@@ -148,8 +148,12 @@ checker::Run run_of(const Workload& workload, const std::string& preset, const V
   }
   const auto note_promises = [&](Planner& planner) {
     for (const auto& [rank, job] : planner.backlog().reserved()) {
-      run.tasks[first_task[raw(rank.job) - 1] + job->ready.front()].promises.push_back(
-          job->reservation->start.time_since_epoch().count());
+      auto* tasks = &run.tasks[first_task[raw(rank.job) - 1]];
+      std::uint32_t nth = 0;
+      job->ready.for_each([&, &waiting = *job](Position position) {
+        if (const auto* reservation = waiting.reservation_of(nth++))
+          tasks[position].promises.push_back(reservation->slot.start.time_since_epoch().count());
+      });
     }
   };
   ReplaySetup setup{settings_of(preset, values), built_plugins()};

@@ -174,7 +174,7 @@ void Scenario::on_keeper_order(Address worker, const ToKeeper& order) {
   if (!std::holds_alternative<Terminate>(order.order)) return;
   for (auto nth = processes_.size(); nth-- > 0;) {
     if (processes_[nth].attempt == order.attempt && processes_[nth].worker == worker)
-      end(nth, Outcome::stopped, 143);
+      end(nth, {Outcome::stopped, 143});
   }
 }
 
@@ -183,14 +183,14 @@ void Scenario::begin(Process process) {
   processes_.push_back(std::move(process));
 }
 
-void Scenario::end(std::size_t process, Outcome outcome, int exit_code,
-                   std::int64_t peak_mem_bytes) {
+void Scenario::end(std::size_t process, Result result) {
+  result.end = now_;
   const auto ending = processes_[process];
   processes_.erase(processes_.begin() + static_cast<std::ptrdiff_t>(process));
-  FromKeeper news{ending.attempt, Result{outcome, exit_code, {}, now_, {}, peak_mem_bytes}};
+  FromKeeper news{ending.attempt, result};
   auto& line = successors_[ending.worker];
-  if (ending.spawn.fail_fast && exit_code != 0) line.clear();
-  if (outcome == Outcome::exited && !line.empty() &&
+  if (ending.spawn.fail_fast && result.exit_code != 0) line.clear();
+  if (result.outcome == Outcome::exited && !line.empty() &&
       line.front().spawn.request == ending.spawn.request) {
     news.successor = line.front().attempt;
     line.front().spawn.visible_gpus = ending.spawn.visible_gpus;
@@ -271,7 +271,7 @@ Scenario& Scenario::finish(const std::string& task, int exit_code, const std::st
   for (auto nth = processes_.size(); nth-- > 0;) {
     if (processes_[nth].task == task &&
         (worker.empty() || worker_name(processes_[nth].worker) == worker)) {
-      end(nth, Outcome::exited, exit_code);
+      end(nth, {Outcome::exited, exit_code});
       found = true;
     }
   }
@@ -281,9 +281,13 @@ Scenario& Scenario::finish(const std::string& task, int exit_code, const std::st
 }
 
 Scenario& Scenario::finish(const std::string& task, Outcome outcome, std::int64_t peak_mem_bytes) {
+  return finish(task, Result{.outcome = outcome, .peak_mem_bytes = peak_mem_bytes});
+}
+
+Scenario& Scenario::finish(const std::string& task, Result result) {
   const auto process = std::ranges::find(processes_, task, &Process::task);
   if (process == processes_.end()) throw Error(task + " is not running");
-  end(static_cast<std::size_t>(process - processes_.begin()), outcome, 0, peak_mem_bytes);
+  end(static_cast<std::size_t>(process - processes_.begin()), std::move(result));
   settle();
   return *this;
 }

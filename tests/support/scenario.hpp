@@ -65,6 +65,8 @@ class Scenario {
   Scenario& finish(const std::string& task, int exit_code = 0, const std::string& worker = "");
   /// Ends it with that outcome, having used that much memory.
   Scenario& finish(const std::string& task, Outcome outcome, std::int64_t peak_mem_bytes);
+  /// Ends it with that result, at the present time.
+  Scenario& finish(const std::string& task, Result result);
   /// As if from that worker's stager.
   Scenario& tell(const std::string& worker, CacheNews news);
   Scenario& kill_worker(const std::string& worker);
@@ -105,7 +107,7 @@ class Scenario {
   void deliver(Envelope& envelope);
   void on_keeper_order(Address worker, const ToKeeper& order);
   void begin(Process process);
-  void end(std::size_t process, Outcome outcome, int exit_code, std::int64_t peak_mem_bytes = 0);
+  void end(std::size_t process, Result result);
   void ask(Message request);
   std::string name_of(JobId job, Position position) const;
 

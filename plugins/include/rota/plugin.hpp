@@ -162,12 +162,13 @@ class Pass {
   virtual std::optional<Slot> reservation(Job* job) const = 0;
   /// Returns false, and counts it as impossible, if the slot's workers could never hold the job.
   virtual bool reserve(Job* job, const Slot& slot) = 0;
+  /// Gives up the reservations of all the job's tasks.
   virtual void release(Job* job) = 0;
   /// The jobs that hold one, in order.
   virtual std::vector<Job*> reserved() = 0;
 
-  /// For the rest of this pass, keeps jobs without a limit off the workers closest to fitting
-  /// `job`.
+  /// For the rest of this pass, protects what `job` needs on the workers closest to fitting it. A
+  /// job without a limit starts there only if it leaves that much free of each resource it takes.
   virtual void claim(Job* job) = 0;
   /// For the rest of this pass, keeps every job off all the workers that `job` could use.
   /// Returns whether any worker is left.
@@ -182,6 +183,15 @@ class Pass {
   /// Asks for another pass at that time, even if nothing changes. For a time that has come, one
   /// follows at once if this pass has started a task.
   virtual void request_pass(Time time) = 0;
+
+  // New functions go at the end, so that plugins which were built without them keep working.
+
+  /// Gives up the reservation of the job's next task alone. `start` or `reserve` must follow.
+  virtual void release_next(Job* job) = 0;
+  /// For an array whose next task holds a reservation: applies the backfill rule to each further
+  /// task, as if it were a job of its own. A task that lacks a reservation gets one while fewer
+  /// than `most` of these hold one. Returns how many of them do.
+  virtual std::int64_t plan_later_tasks(Job* job, std::int64_t most) = 0;
 };
 
 /// The effective values of the parameters. Asking for one that the plugin does not list throws.

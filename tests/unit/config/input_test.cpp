@@ -112,7 +112,7 @@ TEST(JobFiles, KeysAreTheLongOptions) {
   const auto jobs =
       jobs_in(R"({"command": ["/bin/a", 1], "cpus": 0.5, "mem": "4G", "env": ["A=1"], "hold": true}
 
-{"command": ["b"], "priority": -1, "after-ok": [1, "2_3"], "array": "1-19", "name": "x"})");
+{"command": ["b"], "priority": -1, "after-ok": ["job:1", "2_3"], "array": "1-19", "name": "x"})");
   ASSERT_EQ(jobs.size(), 2U);
   EXPECT_EQ(jobs[0].name, "a");
   EXPECT_EQ(jobs[0].program.command, join_words({"/bin/a", "1"}));

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/policy/waiting.hpp"
+
+namespace rota {
+
+/// Knows on which workers each job keeps failing, and narrows the shapes of waiting jobs to keep
+/// them off those. A shape is narrowed only while enough other workers could hold it.
+class Avoidance {
+ public:
+  explicit Avoidance(Timeline& timeline) : timeline_(timeline) {}
+
+  void on_news(const Avoided& news);
+  bool concerns(const Waiting& job) const {
+    return job.ticket.failed_on || (!by_job_.empty() && by_job_.contains(job.id()));
+  }
+  /// The shape by which to look for room. The caller must `drop` it.
+  Shape& shape_for(const Waiting& job) const;
+  /// The names of the first few workers that could hold the job, and that it is kept off.
+  std::vector<std::string> avoided_by(const Waiting& job) const;
+
+ private:
+  using Names = std::vector<std::string>;
+
+  /// Adds the names of those that are still there.
+  void add_names(const std::vector<WorkerId>& workers, Names& to) const;
+
+  Timeline& timeline_;
+  std::map<JobId, Avoided> by_job_;
+  Avoided for_every_job_;
+};
+
+}  // namespace rota

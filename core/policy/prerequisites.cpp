@@ -1,0 +1,65 @@
+#include "core/policy/prerequisites.hpp"
+
+namespace rota {
+namespace {
+
+/// Room is kept no longer than this, since the journal may be stalled.
+constexpr Duration longest_keeping = std::chrono::seconds{1};
+
+}  // namespace
+
+void Prerequisites::on_news(const DependencyNews& news, const Allocations& allocations) {
+  for (const auto& link : news.links) {
+    const Rank rank{.priority = link.priority, .submitted = link.submitted, .job = link.dependant};
+    auto& foremost = dependants_.try_emplace(link.prerequisite, rank).first->second;
+    if (rank < foremost) foremost = rank;
+  }
+  for (const auto job : news.finished) dependants_.erase(job);
+  for (const auto attempt : news.reviewed) {
+    if (!unreviewed_.contains(attempt) && allocations.find(attempt) != nullptr &&
+        std::ranges::count(ends_, attempt, &End::attempt) == 0)
+      reviewed_early_.insert(attempt);
+    stop_expecting(attempt);
+  }
+}
+
+void Prerequisites::stop_expecting(AttemptId attempt) {
+  if (const auto node = unreviewed_.extract(attempt)) expected_.erase(node.mapped());
+}
+
+const Rank* Prerequisites::dependant_of(JobId job) const {
+  const auto found = dependants_.find(job);
+  return found == dependants_.end() ? nullptr : &found->second;
+}
+
+const std::pair<Rank, JobId>* Prerequisites::foremost_expected() const {
+  return expected_.empty() ? nullptr : &*expected_.begin();
+}
+
+bool Prerequisites::keep_room(AttemptId attempt, JobId job, const Waiting* first, TimePoint now) {
+  const auto* dependant = reviewed_early_.erase(attempt) > 0 ? nullptr : dependant_of(job);
+  if (dependant != nullptr) unreviewed_[attempt] = expected_.emplace(*dependant, job);
+  const auto* foremost = foremost_expected();
+  const bool keeps =
+      foremost != nullptr && (first == nullptr || foremost->first < first->ticket.rank);
+  if (keeps || dependant != nullptr) ends_.push_back({attempt, now, keeps});
+  return keeps;
+}
+
+std::vector<AttemptId> Prerequisites::take_released(TimePoint now) {
+  std::vector<AttemptId> released;
+  for (; !ends_.empty(); ends_.pop_front()) {
+    const auto& end = ends_.front();
+    const bool is_overdue = now >= end.time + longest_keeping || now < end.time;
+    if (unreviewed_.contains(end.attempt) && !is_overdue) break;
+    stop_expecting(end.attempt);
+    if (end.keeps_room) released.push_back(end.attempt);
+  }
+  return released;
+}
+
+TimePoint Prerequisites::next_deadline() const {
+  return ends_.empty() ? never : ends_.front().time + longest_keeping;
+}
+
+}  // namespace rota
