@@ -34,7 +34,7 @@ Alternative Inventory::find_alternative(JobId id, const Suspicion& suspicion,
   };
   std::uint32_t able = 0;
   std::uint32_t idle = 0;
-  bool runs_alike = false;
+  bool is_proven = false;
   for (const auto& [worker_id, worker] : workers_) {
     const auto& info = worker.info;
     if (!is_open(worker) || suspicion.suspects(worker_id) || !request.suits(room_of(info)) ||
@@ -42,8 +42,8 @@ Alternative Inventory::find_alternative(JobId id, const Suspicion& suspicion,
       continue;
     ++able;
     if (worker.ledger.fit(request.each)) ++idle;
-    runs_alike = runs_alike || std::ranges::any_of(worker.attempts, is_alike);
-    if (runs_alike && able >= request.nodes) return Alternative::running;
+    is_proven = is_proven || (job != nullptr && std::ranges::count(job->completed_on, worker_id) > 0) || std::ranges::any_of(worker.attempts, is_alike);
+    if (is_proven && able >= request.nodes) return Alternative::proven;
   }
   if (able < request.nodes) return Alternative::none;
   return idle >= request.nodes ? Alternative::idle : Alternative::busy;

@@ -368,6 +368,8 @@ void Inventory::finish(Allocation& allocation) {
   }
 
   if (allocation.failed_on && find(*allocation.failed_on) == nullptr) allocation.failed_on.reset();
+  if (auto* job = result.succeeded() ? ready_.find(attempt.task.job) : nullptr)
+    job->on_completed(attempt.parts[0].worker);
   health_.on_end(
       attempt, result, allocation.failed_on, [&] { return program_of(attempt.task.job); }, now_);
   progress_.ended.push_back({attempt.id, attempt.task, std::move(result), allocation.failed_on});

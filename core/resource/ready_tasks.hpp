@@ -15,6 +15,7 @@ class ReadyTasks {
     Serial changed = 0;  ///< When its options last changed.
     TaskSet tasks;
     std::map<Position, std::uint32_t> numbers;  ///< 1 where absent.
+    std::array<WorkerId, 2> completed_on{};  ///< The last two workers on which a task has.
 
     std::uint32_t number_of(Position position) const {
       const auto found = numbers.find(position);
@@ -25,6 +26,9 @@ class ReadyTasks {
       auto result = program;
       if (result.table) result.table = share(result.table->row(position));
       return result;
+    }
+    void on_completed(WorkerId worker) {
+      if (completed_on[0] != worker) completed_on = {worker, completed_on[0]};
     }
     void take(Position position) {
       tasks.erase(position);

@@ -104,7 +104,7 @@ void Suspicion::judge(Alternative alternative, TimePoint now) {
   const bool enforces = has_suspects && alternative >= enough;
   has_news_ = has_news_ || enforces != is_enforced_;
   is_enforced_ = enforces;
-  is_proven_ = enforces && (has_completed_elsewhere || alternative == Alternative::running);
+  is_proven_ = enforces && (has_completed_elsewhere || alternative == Alternative::proven);
   for (auto& [worker, streak] : streaks_) {
     if (!enforces) {
       streak.is_trial_open = false;

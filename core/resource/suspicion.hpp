@@ -13,7 +13,7 @@ enum class Alternative : std::uint8_t {
   none,     ///< Too few of them could run the tasks.
   busy,     ///< Enough could, but they are full of other work.
   idle,     ///< Enough have room now.
-  running,  ///< Such tasks run on them.
+  proven,  ///< Such tasks run on them, or have completed there.
 };
 
 /// Follows the failures of one set of tasks on each worker. A worker on which they fail too many

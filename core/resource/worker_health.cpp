@@ -140,21 +140,34 @@ void WorkerHealth::retire(JobId job) {
   next_review_ = TimePoint::min();
 }
 
+bool WorkerHealth::suspects_a_known_one(JobId job, const Suspicion& suspicion) const {
+  const auto is_suspected = [&](WorkerId worker) { return suspicion.suspects(worker); };
+  return std::ranges::any_of(past_, is_suspected, [](const auto& entry) { return entry.first; }) ||
+         std::ranges::any_of(watched_, [&](JobId other) {
+           return other != job && std::ranges::any_of(suspicions_.at(other).proven_bad(), is_suspected);
+         });
+}
+
 std::vector<WorkerId> WorkerHealth::review(TimePoint now, const FindAlternative& find_alternative,
                                            Changes& changes) {
   if (now < next_review_) return {};
   next_review_ = never;
-  std::erase_if(watched_, [&](JobId job) {
+  for (const auto job : std::vector(watched_.begin(), watched_.end())) {
     auto& suspicion = suspicions_.at(job);
-    suspicion.review(now, [&] { return find_alternative(job, suspicion, failed_programs_); });
+    suspicion.review(now, [&] {
+      const auto found = find_alternative(job, suspicion, failed_programs_);
+      // A worker that one job has had to leave is then the only free one for the next.
+      const bool is_proven = found != Alternative::none && suspects_a_known_one(job, suspicion);
+      return is_proven ? Alternative::proven : found;
+    });
     if (auto news = suspicion.take_news()) {
       news->job = job;
       for (const auto worker : news->workers) warn_of(worker);
       events_.emplace_back(std::move(*news));
     }
     next_review_ = std::min(next_review_, suspicion.next_review());
-    return !suspicion.is_enforced();
-  });
+    if (!suspicion.is_enforced()) watched_.erase(job);
+  }
   for (auto& [worker, disk] : crowded_) {
     if (disk.until <= now) {
       disk.until = never;

@@ -44,6 +44,8 @@ class WorkerHealth {
 
   void on_failure(const Attempt& attempt, WorkerId worker, std::string program, TimePoint now);
   void on_staged_end(WorkerId worker, DiskTrouble trouble, TimePoint now);
+  /// Whether other jobs have proved one of its suspects to be bad.
+  bool suspects_a_known_one(JobId job, const Suspicion& suspicion) const;
   void watch(JobId job);
   void warn_of(WorkerId worker);
 

@@ -80,7 +80,9 @@ class Checker {
     }
     // Three failures, the three that may have started meanwhile, and the trials of four minutes.
     constexpr std::size_t most_on_a_bad_worker = 3 + 3 + 6;
-    const auto on_bad = std::ranges::count(own, ledger_.bad_worker, &Process::worker);
+    // Until one of its tasks has run elsewhere, the job may be one that fails everywhere.
+    const auto first_elsewhere = std::ranges::find_if(own, [&](const Process* one) { return one->worker != ledger_.bad_worker; });
+    const auto on_bad = std::ranges::count(first_elsewhere, own.end(), ledger_.bad_worker, &Process::worker);
     expect(!is_protected(job) ||
                static_cast<std::size_t>(on_bad) <= most_on_a_bad_worker * (1 + job.reruns),
            job.name, "the bad worker has eaten its tasks");
@@ -144,7 +146,9 @@ class Checker {
     for (const auto* process : processes_[task.task]) {
       const bool is_last = !task.attempts.empty() && task.attempts.back().id == process->attempt &&
                            task.attempts.back().outcome == "exited";
-      expect(!is_last || job.nodes > 1 || task.output == process->output, task.task,
+      // The output of a cancelled task gives way on a stalled disk, and the reader is told so.
+      const bool has_given_way = job.was_cancelled && ledger_.stalls > 0 && task.is_output_cut;
+      expect(!is_last || job.nodes > 1 || task.output == process->output || has_given_way, task.task,
              "its output is not what it printed");
       for (const auto& other : ledger_.tasks) {
         if (other.name != job.after_ok) continue;

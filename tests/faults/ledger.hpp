@@ -63,6 +63,7 @@ struct Recorded {
   std::string reason;
   std::vector<Attempt> attempts;
   std::string output;  ///< Of its last attempt.
+  bool is_output_cut = false;
 };
 
 struct Ledger {

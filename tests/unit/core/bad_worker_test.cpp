@@ -75,6 +75,12 @@ TEST_P(BadWorker, FailsFewOfASweepThatItCouldHoldAlone) {
   EXPECT_THAT(run_beside_bad_workers(cluster, {"w1"}, 80s), Le(10));
 }
 
+TEST_P(BadWorker, FailsFewOfASecondSweepThatFindsOnlyItFree) {
+  cluster.submit("a", JobSketch{1_cpus}.array(100)).submit("b", JobSketch{1_cpus}.array(100));
+  run_beside_bad_workers(cluster, {"w1"}, 40s);
+  EXPECT_THAT(tasks_in_state(cluster, "b", 100, State::completed), Ge(88));
+}
+
 TEST_P(BadWorker, IsNamedAndOneSuccessfulTrialClearsIt) {
   cluster.submit("a", JobSketch{1_cpus}.array(400));
   run_beside_bad_workers(cluster, {"w2"}, 6s);
