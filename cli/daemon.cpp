@@ -37,8 +37,10 @@ Daemon::~Daemon() {
   child_->detach();
 }
 
-int Daemon::await_ready(const Folder& folder, bool has_worker) {
-  if (std::string byte; read_some(line_.get(), byte, 1) != 1) return std::max(child_->wait(), 1);
+int Daemon::await_ready(const Folder& folder) {
+  std::string byte;
+  if (read_some(line_.get(), byte, 1) != 1) return std::max(child_->wait(), 1);
+  const bool has_worker = byte == "+";
   Client client{{folder.path(), {}}};
   client.set_patience(std::chrono::seconds{5});
   const auto is_ready = [&] {

@@ -6,7 +6,8 @@
 namespace rota {
 
 /// An instance that this process starts. `rotad` shares its stderr until it is ready, so errors and
-/// warnings reach the user directly; it then writes a byte to descriptor 3.
+/// warnings reach the user directly; it then writes a byte to descriptor 3, which is `+` if it has
+/// a local worker.
 class Daemon {
  public:
   enum class Kind {
@@ -22,7 +23,7 @@ class Daemon {
 
   /// Returns 0 once the instance, and its worker if it has one, take jobs; or the status with which
   /// it gave up.
-  int await_ready(const Folder& folder, bool has_worker);
+  int await_ready(const Folder& folder);
   /// Does not wait for a private instance to end.
   void abandon() { child_->detach(); }
 

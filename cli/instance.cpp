@@ -44,9 +44,7 @@ bool end_survivor(const Folder& folder) {
 int start_command(const Invocation& call) {
   const auto destination = call.destination();
   Daemon daemon{call.arguments, Daemon::Kind::detached};
-  if (const int status =
-          daemon.await_ready(Folder{destination.folder}, !call.options.has("no-worker")))
-    return status;
+  if (const int status = daemon.await_ready(Folder{destination.folder})) return status;
   const auto status = connect(destination)->ask<Status>(GetStatus{});
   if (call.json()) {
     print_json(status);

@@ -192,7 +192,13 @@ Invocation parse(Arguments arguments) {
     throw InputError(printable(error.what()));
   }
   for (const auto& spec : specs) {
-    for (const auto& value : app.get_option("--" + spec.name)->results()) {
+    const auto& values = app.get_option("--" + spec.name)->results();
+    if (values.size() > 1 && !spec.is_flag() && !spec.repeatable) {
+      throw InputError(
+          fmt::format("--{} takes one value, but is given twice ({} and {}): remove one", spec.name,
+                      in_quotes(values[0]), in_quotes(values[1])));
+    }
+    for (const auto& value : values) {
       invocation.options.add(spec.name, spec.is_flag() ? "" : value);
     }
   }

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "actors/queue/checksum.hpp"
+#include "actors/queue/own_worker.hpp"
 #include "actors/queue/serve.hpp"
 #include "actors/split.hpp"
 #include "actors/worker/serve.hpp"
@@ -14,6 +16,8 @@
 #include "cli/ranks/starter.hpp"
 #include "cli/report/command.hpp"
 #include "cli/sim.hpp"
+#include "cli/storage/kept_options.hpp"
+#include "cli/storage/salvage.hpp"
 #include "cli/terminal.hpp"
 #include "config/units.hpp"
 #include "core/model/text.hpp"
@@ -52,11 +56,19 @@ int worker_command(const Invocation& call) {
     warn("emulated workers take any job of the instance at " + call.destination().text() +
          ", and report it completed without running it");
   const auto child = call.options.get("child");
-  auto declared = prepare_worker(call.options);
-  declared.is_slice = child == "slice";
-  const bool is_own = child && !declared.is_slice;
-  serve_as_worker({call.destination(), std::move(declared), static_cast<std::size_t>(emulated),
-                   Fd{child == "private" ? parent_line : -1}, Fd{is_own ? own_worker_lock : -1}});
+  const bool is_own = child && child != "slice";
+  WorkerSetup setup{call.destination(),
+                    {},
+                    static_cast<std::size_t>(emulated),
+                    Fd{child == "private" ? parent_line : -1},
+                    Fd{is_own ? own_worker_lock : -1}};
+  // Whether it returns or throws, it was not killed, and so is not to be started again.
+  const auto note_departure = [](const Fd* lock) { OwnWorker::note_departure(lock->get()); };
+  const std::unique_ptr<const Fd, decltype(note_departure)> departure{is_own ? &setup.own_lock
+                                                                             : nullptr};
+  setup.declared = prepare_worker(call.options);
+  setup.declared.is_slice = child == "slice";
+  serve_as_worker(setup);
   return 0;
 }
 
@@ -72,7 +84,8 @@ std::optional<std::vector<std::string>> own_worker_options(const Options& option
 std::optional<Choice> read_choice(const Folder& folder) {
   const auto bytes = try_read_file(folder.settings());
   try {
-    return bytes ? std::optional{decode<Choice>(*bytes)} : std::nullopt;
+    return bytes ? std::optional{decode<Choice>(checked_content(*bytes).value_or(""))}
+                 : std::nullopt;
   } catch (const DecodeError&) {
     throw Error(folder.settings().string() + " is damaged: remove it, and give the preset again");
   }
@@ -102,12 +115,13 @@ Fd claim_folder(const Folder& folder, bool take_over) {
   return lock;
 }
 
-/// Lets go of the terminal and the working folder, and tells the parent to go on.
-void report_ready(const Folder& folder) {
+/// Lets go of the terminal and the working folder, and tells the parent to go on: with `+` if there
+/// is a local worker to wait for, and otherwise with `-`.
+void report_ready(const Folder& folder, bool has_worker) {
   dup2(open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO);
   dup2(open_file(folder.log(), O_WRONLY | O_CREAT | O_APPEND).get(), STDERR_FILENO);
   std::ignore = chdir("/");
-  write_all(parent_line, "+");
+  write_all(parent_line, has_worker ? "+" : "-");
 }
 
 void serve_folder(const Invocation& call, const Folder& folder) {
@@ -115,24 +129,37 @@ void serve_folder(const Invocation& call, const Folder& folder) {
   const auto child = options.get("child");
   const auto earlier = read_choice(folder);
   const auto chosen = choose_settings(options, options.get("preset"), earlier);
-  InstanceSetup setup{.settings = chosen.resolved.settings,
-                      .split = options.has("split"),
-                      .worker_options = own_worker_options(options),
-                      .lifeline = Fd{child == "private" ? parent_line : -1},
-                      .warn = warn};
-  if (const auto address = options.get("listen")) setup.listen = HostPort::parse(*address);
-  if (const auto address = options.get("metrics")) setup.metrics = HostPort::parse(*address);
+  const auto lasting = merge_with_kept(options, folder);
+  if (!lasting.kept.entries().empty() && !folder.is_running()) {
+    complain("kept from the last start: " + options_text(lasting.kept) +
+             " (`--forget OPTION` drops one)");
+  }
+  const auto& in_use = lasting.in_use;
+  InstanceSetup setup{
+      .settings = chosen.resolved.settings,
+      .may_listen_again = !lasting.forgets_listen,
+      .needs_metrics = options.has("metrics"),
+      .split = in_use.has("split"),
+      .worker_options = own_worker_options(in_use),
+      .has_new_worker_options = lasting.worker_has_changed,
+      // A child is always given the option, and has seldom moved.
+      .takes_over = options.has("take-over") && (child != "nested" || folder.other_host()),
+      .lifeline = Fd{child == "private" ? parent_line : -1},
+      .warn = warn};
+  if (const auto address = in_use.get("listen")) setup.listen = HostPort::parse(*address);
+  if (const auto address = in_use.get("metrics")) setup.metrics = HostPort::parse(*address);
   if (child == "nested") setup.birth = Birth::read(folder);
   setup.keep_choice = [&](const Choice& choice) {
     folder.make_room();
-    write_file(folder.settings(), encode(choice));
+    write_file(folder.settings(), with_checksum(encode(choice)));
     sync_folder(folder.path());
   };
   setup.on_ready = [&] {
     if (child != "private" && (!earlier || encode(*earlier) != encode(chosen.choice)))
       setup.keep_choice(chosen.choice);
+    if (child != "private" && child != "nested") keep_options(lasting.stored, folder);
     if (child == "private") open_file(folder.private_mark(), O_WRONLY | O_CREAT);
-    if (child) report_ready(folder);
+    if (child) report_ready(folder, setup.worker_options.has_value());
   };
   const auto lock = claim_folder(folder, options.has("take-over"));
   umask(S_IRWXG | S_IRWXO);
@@ -166,6 +193,7 @@ int dispatch(const Invocation& call) {
       {"preset list", preset_list_command},
       {"preset show", preset_show_command},
       {"preset use", preset_use_command},
+      {"salvage", salvage_command},
       {"sim", sim_command},
       {"overhead", overhead_command},
       {"metrics", metrics_command},

@@ -206,7 +206,7 @@ int submit_and_follow(const Invocation& call, NewJob job) {
   if (is_private) {
     daemon.emplace(std::vector<std::string>{"start", "--dir", destination.folder},
                    Daemon::Kind::private_run);
-    if (daemon->await_ready(Folder{destination.folder}, true) != 0)
+    if (daemon->await_ready(Folder{destination.folder}) != 0)
       throw Error("the private instance did not start");
   }
   const auto client = connect(destination);

@@ -56,6 +56,9 @@ target_include_directories(ponderous PRIVATE ${PROJECT_SOURCE_DIR})
 add_test_plugin(newer foreign VERSIONS_AHEAD=1)
 add_test_plugin(partial foreign VERSIONS_AHEAD=0)
 
+add_library(network_disk MODULE variants/network_disk.cpp)
+add_dependencies(e2e-tests network_disk)
+
 # A whole installation in the folder `name`, whose `rotad` and keeper each have one more source file.
 function(add_variant name daemon_source keeper_source)
   set(prefix ${CMAKE_CURRENT_BINARY_DIR}/${name})

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 
@@ -65,17 +66,33 @@ std::uintmax_t Folder::free_bytes() const {
   return error ? 0 : space.available;
 }
 
-void Folder::make_reserve() const {
-  std::error_code missing;
-  if (fs::file_size(reserve(), missing) == reserve_bytes || free_bytes() < 3 * reserve_bytes)
-    return;
-  if (const auto file = try_open(reserve(), O_WRONLY | O_CREAT))
-    posix_fallocate(file.get(), 0, reserve_bytes);
+// The free space of a disk says nothing of a quota, so only a write can tell.
+bool Folder::can_write(std::size_t bytes) const {
+  const auto path = locks() / "probe";
+  const auto file = try_open(path, O_WRONLY | O_CREAT | O_TRUNC);
+  const bool is_written =
+      file && write_all(file.get(), std::string(bytes, 'x')) && fdatasync(file.get()) == 0;
+  const bool is_full = !is_written && (errno == ENOSPC || errno == EDQUOT);
+  unlink(path.c_str());
+  return !is_full;
 }
 
-// A slice at a time, because whatever filled the disk may take the room as soon as it is free.
+void Folder::make_reserve() const {
+  // It must not take back the room that it has just given, so it needs more than its own size.
+  constexpr auto needed_bytes = 3 * reserve_bytes;
+  std::error_code missing;
+  const auto size = fs::file_size(reserve(), missing);
+  if (size == reserve_bytes || free_bytes() < needed_bytes) return;
+  const auto file = try_open(reserve(), O_WRONLY | O_CREAT);
+  if (!file) return;
+  const bool has_room = posix_fallocate(file.get(), 0, missing ? reserve_bytes : needed_bytes) == 0;
+  const auto kept_bytes = missing ? 0 : std::min(size, reserve_bytes);
+  std::ignore = ftruncate(file.get(), static_cast<off_t>(has_room ? reserve_bytes : kept_bytes));
+}
+
 void Folder::drop_reserve() const { fs::remove(reserve()); }
 
+// A slice at a time, because whatever filled the disk may take the room as soon as it is free.
 void Folder::use_reserve() const {
   std::error_code missing;
   const auto size = fs::file_size(reserve(), missing);
@@ -83,7 +100,8 @@ void Folder::use_reserve() const {
 }
 
 void Folder::make_room() const {
-  if (free_bytes() < reserve_slice_bytes / 4) use_reserve();
+  std::error_code missing;
+  if (fs::exists(reserve(), missing) && !can_write(reserve_slice_bytes / 4)) use_reserve();
 }
 
 std::optional<Folder::Owner> Folder::owner() const {
@@ -95,7 +113,8 @@ std::optional<Folder::Owner> Folder::owner() const {
                values["listen"],
                values["state"] == "stopped",
                std::strtoull(values["epoch"].c_str(), nullptr, 10),
-               values["metrics"]};
+               values["metrics"],
+               values["claim"]};
 }
 
 void Folder::set_owner(const Owner& owner) const {
@@ -105,6 +124,7 @@ void Folder::set_owner(const Owner& owner) const {
                                         {"epoch", std::to_string(owner.epoch)},
                                         {"listen", owner.listen},
                                         {"metrics", owner.metrics},
+                                        {"claim", owner.claim},
                                         {"state", owner.stopped ? "stopped" : "started"}});
 }
 

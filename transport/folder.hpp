@@ -21,6 +21,7 @@ class Folder {
     bool stopped = false;     ///< By `rota stop`, not by a crash.
     std::uint64_t epoch = 0;  ///< The journal has reached it.
     std::string metrics;
+    std::string claim;  ///< Drawn at random by each scheduler process.
   };
 
   explicit Folder(const Path& path);
@@ -38,6 +39,8 @@ class Folder {
   Path drafts() const { return path_ / "drafts"; }
   Path keys() const { return path_ / "keys"; }
   Path settings() const { return path_ / "settings"; }
+  /// The options of `rota start` that last from one start to the next.
+  Path kept_options() const { return path_ / "start-options"; }
   Path overhead() const { return path_ / "overhead"; }
   /// It is there if the instance is a child.
   Path birth() const { return path_ / "child"; }
@@ -59,7 +62,7 @@ class Folder {
   void make_reserve() const;
   void use_reserve() const;
   void drop_reserve() const;
-  /// Uses the reserve if the disk has less room than that.
+  /// Uses a slice of the reserve if the disk, or the user's quota on it, is full.
   void make_room() const;
   std::optional<Owner> owner() const;
   void set_owner(const Owner& owner) const;
@@ -76,6 +79,7 @@ class Folder {
  private:
   Path reserve() const { return path_ / "locks" / "reserve"; }
   std::uintmax_t free_bytes() const;
+  bool can_write(std::size_t bytes) const;
 
   Path path_;
   mutable Fd handle_;

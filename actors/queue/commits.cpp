@@ -1,13 +1,12 @@
 // The journal's writing: group commit, and what it does when the disk refuses.
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "actors/queue/journal.hpp"
 #include "actors/queue/purge.hpp"
+#include "actors/queue/schema.hpp"
 #include "core/model/errors.hpp"
-#include "os/files.hpp"
 #include "os/meter.hpp"
 #include "os/system.hpp"
 
@@ -83,25 +82,36 @@ bool has_a(const std::vector<Write>& writes) {
 }  // namespace
 
 Recovery Journal::recover(std::uint64_t reached) {
-  const auto acknowledged = std::strtoull(try_read_file(mark()).value_or("").c_str(), nullptr, 10);
-  const auto next = raw(store_.next_id());
-  if (reached > 0 && next < acknowledged) {
-    if (next <= 1)
-      throw Error(damage_text(folder_.journal(), "it is empty or missing, though it had jobs"));
-    throw Error(damage_text(folder_.journal(),
-                            fmt::format("it has lost the jobs from {} to {}; to go on without "
-                                        "them, remove the file `instance` beside it",
-                                        next, acknowledged - 1)));
+  auto& database = store_.database();
+  try {
+    auto acknowledged = high_water_file_.read();
+    acknowledged.epoch = std::max(acknowledged.epoch, reached);
+    if (const auto loss = describe_loss(store_.high_water(), acknowledged)) {
+      if (reached > 0)
+        database.fail(*loss + "; to go on with it as it is, remove the file `instance` beside it");
+      database.begin();
+      store_.raise_to(acknowledged);
+    }
+    auto recovery = store_.recover();
+    high_water_ = {recovery.next_job, store_.commits(), recovery.epoch};
+    high_water_file_.write(high_water_);
+    return recovery;
+  } catch (const Damage&) {
+    database.leave_untouched();
+    throw;
   }
-  auto recovery = store_.recover(reached);
-  set_mark(recovery.next_job);
-  return recovery;
 }
 
-// Not synced: a mark that is behind raises no false alarm.
-void Journal::set_mark(JobId next) const {
-  if (const auto file = try_open(mark(), O_WRONLY | O_CREAT))
-    write_all(file.get(), fmt::format("{:020}\n", raw(next)));
+std::optional<std::string> Journal::look_for_damage() {
+  constexpr std::uintmax_t most_bytes = std::uintmax_t{16} << 20U;
+  try {
+    std::error_code missing;
+    if (file_size(folder_.journal(), missing) <= most_bytes)
+      check_pages_and_rows(store_.database());
+  } catch (const Damage& damage) {
+    return damage.what();
+  }
+  return std::nullopt;
 }
 
 void Journal::on_write(Write write, TimePoint now) {
@@ -190,20 +200,28 @@ void Journal::commit(Outbox& out) {
     for (const auto& write : pending_) apply(write);
   }
   if (!pending_.empty() && store_.database().in_transaction()) store_.write(pending_.back().totals);
-  const auto next_job = has_submission ? std::optional{store_.next_id()} : std::nullopt;
   const auto began = steady_time();
+  if (!pending_.empty()) check_ownership_();
   output_.before_commit();
   if (store_.database().in_transaction()) {
-    store_.database().commit();
+    make_durable();
     commits_.observe(steady_time() - began);
   }
-  if (next_job) set_mark(*next_job);
   commit_by_ = never;
   if (auto stored = output_.after_commit(); !stored.receipts.empty())
     out.send(Role::resource, std::move(stored));
-  if (std::exchange(must_reclaim_, false)) reclaim(out);
+  if (std::exchange(must_reclaim_, false) || output_.has_much_to_reclaim()) reclaim(out);
   if (!pending_.empty()) out.send(Role::queue, Written{pending_.back().batch});
   pending_.clear();
+}
+
+void Journal::make_durable() {
+  const auto next_job = store_.next_id();
+  store_.commit();
+  check_ownership_();
+  high_water_.next_job = next_job;
+  high_water_.commits = store_.commits();
+  high_water_file_.write(high_water_);
 }
 
 void Journal::give_counts(Activity& to) {
@@ -222,9 +240,15 @@ void Journal::try_to_commit(TimePoint now, Outbox& out) {
       folder_.make_reserve();
       next_reserve_ = now + reserve_interval;
       return;
+    } catch (const Damage& damage) {
+      roll_back();
+      stalled.problem = damage.what();
+      stalled.purges_are_done = false;
+      break;  // More room would not help.
     } catch (const Error& error) {
       roll_back();
-      stalled.problem = error.what();
+      stalled.problem = std::string{error.what()} +
+                        " (free some room; `rota purge` removes old jobs and their output)";
     }
     try {
       again = purge_alone();
@@ -259,7 +283,7 @@ bool Journal::purge_alone() {
     }
   }
   store_.write(totals);
-  store_.database().commit();
+  make_durable();
   for (auto& write : pending_) std::erase_if(write.records, is_a<record::Purged>);
   return true;
 }

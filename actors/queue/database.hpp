@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <unordered_map>
 
+#include "core/model/errors.hpp"
 #include "core/model/time.hpp"
 #include "os/fd.hpp"
 
@@ -15,9 +17,16 @@ struct sqlite3_stmt;
 
 namespace rota {
 
-std::string damage_text(const Path& file, std::string_view cause);
+/// Stored data is not what was written. Unlike a lack of room, this does not pass.
+class Damage : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A thin layer over SQLite. Every failure is an `Error` that names the file.
+///
+/// Statements may call `checksum_of(VALUE...)`, and `is_intact(CHECKSUM, VALUE...)`, which is also
+/// true for a null checksum.
 class Database {
  public:
   /// The rows of one statement. A statement can have only one of these at a time.
@@ -39,6 +48,7 @@ class Database {
         return static_cast<T>(integer(column));
       }
     }
+    bool is_null(int column) const;
     /// Valid until the next row.
     std::string_view bytes(int column) const;
 
@@ -65,8 +75,14 @@ class Database {
   void run(const char* sql, const Values&... values) {
     query(sql, values...).next();
   }
+  /// The first column of the first row, as text. The statement is not kept for reuse.
+  std::optional<std::string> first_value(const std::string& sql);
   std::int64_t last_row_id() const;
   const Path& file() const { return file_; }
+  /// Throws the `Damage` that has that cause.
+  [[noreturn]] void fail(std::string_view cause) const;
+  /// Closing will not merge the log into the main file, so that both stay as they were found.
+  void leave_untouched();
 
   /// Opens a transaction, unless one is open.
   void begin();

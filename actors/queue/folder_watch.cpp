@@ -10,15 +10,18 @@
 namespace rota {
 
 // A timer, because inotify has few instances for each user, and misses other hosts' changes.
-FolderWatch::FolderWatch(Router& router, const Folder& folder, Log log)
+FolderWatch::FolderWatch(Router& router, const Folder& folder, Log log,
+                         std::function<void()> on_tick)
     : router_(router),
       folder_(folder),
       log_(std::move(log)),
+      on_tick_(std::move(on_tick)),
       locks_(open_file(folder.locks(), O_PATH)),
       ticker_(make_ticker(std::chrono::seconds{1})) {
   router.watch(ticker_.get(), [this] {
     take_ticks(ticker_);
     look();
+    on_tick_();
     return true;
   });
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "actors/log.hpp"
 #include "transport/folder.hpp"
 #include "transport/router.hpp"
@@ -10,7 +12,8 @@ namespace rota {
 /// process ends. If only its socket is, it begins a new epoch, which makes another.
 class FolderWatch {
  public:
-  FolderWatch(Router& router, const Folder& folder, Log log);
+  /// `on_tick` is called after each look, which is once a second.
+  FolderWatch(Router& router, const Folder& folder, Log log, std::function<void()> on_tick);
   FolderWatch(const FolderWatch&) = delete;
   FolderWatch& operator=(const FolderWatch&) = delete;
 
@@ -20,6 +23,7 @@ class FolderWatch {
   Router& router_;
   const Folder& folder_;
   Log log_;
+  std::function<void()> on_tick_;
   Fd locks_;
   Fd ticker_;
   bool lacked_socket_ = false;

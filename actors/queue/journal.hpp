@@ -24,8 +24,14 @@ class Journal : public Machine {
   Journal(const Folder& folder, const Settings& settings, KeepPreset keep_preset);
 
   /// Throws if the journal is behind the epoch that the folder is known to have `reached`, or lacks
-  /// a job that it has acknowledged. With 0, it is taken as it is.
+  /// a commit that it has acknowledged. With 0, it is taken as it is.
   Recovery recover(std::uint64_t reached);
+  /// Reads all of a journal that is small enough, and describes any damage that `recover` passed
+  /// by.
+  std::optional<std::string> look_for_damage();
+  /// `check` is called before each commit, and again before the commit is acknowledged. It must not
+  /// return if another scheduler has taken the folder over.
+  void guard_commits(std::function<void()> check) { check_ownership_ = std::move(check); }
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
   void give_counts(Activity& to) override;
@@ -52,12 +58,11 @@ class Journal : public Machine {
   void roll_back();
   void try_to_commit(TimePoint now, Outbox& out);
   void commit(Outbox& out);
+  /// Commits the open transaction, and raises the high-water mark.
+  void make_durable();
   /// Commits only the purges, with the folder's reserve of room. Says whether there were any.
   bool purge_alone();
   void reclaim(Outbox& out);
-  /// SQLite takes a damaged log to end at the damage, so the next job's id is noted outside it.
-  Path mark() const { return folder_.locks() / "next-job"; }
-  void set_mark(JobId next) const;
   /// Returns whether there was anything to retract.
   bool retract(JobId first);
 
@@ -65,6 +70,9 @@ class Journal : public Machine {
   Store store_;
   OutputStore output_;
   KeepPreset keep_preset_;
+  std::function<void()> check_ownership_ = [] {};
+  HighWaterFile high_water_file_{folder_};
+  HighWater high_water_;
 
   std::vector<Write> pending_;  ///< Not yet durable.
   bool rolled_back_ = false;    ///< Otherwise all of those are in the open transaction.

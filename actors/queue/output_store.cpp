@@ -1,5 +1,8 @@
 #include "actors/queue/output_store.hpp"
 
+#include "actors/queue/checksum.hpp"
+#include "actors/queue/compaction.hpp"
+#include "actors/queue/schema.hpp"
 #include "transport/codec.hpp"
 
 namespace rota {
@@ -7,6 +10,8 @@ namespace {
 
 /// Spooling stops when the disk has less than this free.
 constexpr std::int64_t disk_reserve_bytes = std::int64_t{1} << 30U;
+
+constexpr std::int64_t most_unpunched_bytes = std::int64_t{128} << 20U;
 
 constexpr std::string_view end_key = "output-end";
 
@@ -24,6 +29,7 @@ void add_extent(std::vector<Packs::Extent>& extents, const Packs::Extent& extent
 
 OutputStore::OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes)
     : store_(store), packs_(folder), limit_bytes_(limit_bytes) {
+  std::filesystem::create_directories(folder);
   const auto bytes = store_.meta_bytes(end_key);
   if (!bytes) return;
   if (const auto end = try_decode<std::pair<std::int64_t, std::int64_t>>(*bytes))
@@ -67,8 +73,8 @@ void OutputStore::add(const Chunk& chunk) {
   if (spooled && heard_of_ && !heard_of_->contains(chunk.task.job))
     spools_.try_emplace(chunk.task.job);
   const auto spool = spools_.find(chunk.task.job);
-  if (spooled &&
-      (spool == spools_.end() || (is_sweep && packs_.free_bytes() < disk_reserve_bytes))) {
+  const bool lacks_room = is_sweep && (was_refused_ || packs_.free_bytes() < disk_reserve_bytes);
+  if (spooled && (spool == spools_.end() || lacks_room)) {
     writer.cut = true;
   }
 
@@ -78,9 +84,11 @@ void OutputStore::add(const Chunk& chunk) {
     unread.serial = ++writer.serial;
     const auto extent = packs_.append(*chunk.bytes);
     uncommitted_bytes_ += chunk.bytes->size();
-    store_.database().run("INSERT INTO chunks VALUES(?, ?, ?, ?, ?, ?, ?, ?)", chunk.attempt,
-                          writer.serial, chunk.rank, chunk.sequence, chunk.stream, extent.pack,
-                          extent.start, extent.length);
+    store_.database().run(
+        "INSERT INTO chunks VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, "
+        "checksum_of(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9))",
+        chunk.attempt, writer.serial, chunk.rank, chunk.sequence, chunk.stream, extent.pack,
+        extent.start, extent.length, checksum_of(*chunk.bytes));
     if (spooled) unread.spooled = extent;
   }
   // A receipt covers all earlier chunks, so once one is held back, the later ones are too.
@@ -129,15 +137,21 @@ void OutputStore::drop_unowned() {
   drop_spools([](const Spool& spool) { return !spool.owner; });
 }
 
-void OutputStore::before_commit() {
+void OutputStore::record_end() {
   packs_.sync();
-  if (packs_.has_grown()) {
-    const auto end = packs_.end();
-    store_.set_meta(end_key, encode(std::pair{end.pack, end.start}));
-  }
+  if (!packs_.has_grown()) return;
+  const auto end = packs_.end();
+  store_.set_meta(end_key, encode(std::pair{end.pack, end.start}));
+}
+
+void OutputStore::before_commit() {
+  record_end();
   for (const auto& unread : discards_) {
     store_.database().begin();
-    store_.database().run("UPDATE chunks SET length = 0 WHERE attempt = ? AND serial = ?",
+    store_.database().run("UPDATE chunks SET length = 0, " UPDATED_CHECKSUM(
+                              CHUNK_COLUMNS,
+                              "attempt, serial, rank, sequence, stream, pack, start, 0, "
+                              "bytes_checksum") "WHERE attempt = ? AND serial = ?",
                           unread.attempt, unread.serial);
   }
 }
@@ -147,30 +161,49 @@ void OutputStore::roll_back() {
   for (auto& [job, spool] : spools_) std::erase_if(spool.unread, is_undone);
   std::erase_if(discards_, is_undone);
   writers_.clear();
+  was_refused_ = true;
   uncommitted_bytes_ = 0;
   packs_.roll_back();
 }
 
+bool OutputStore::has_much_to_reclaim() const { return unpunched_bytes_ > most_unpunched_bytes; }
+
 void OutputStore::reclaim() {
+  unpunched_bytes_ = 0;
   std::map<std::int64_t, std::vector<Packs::Extent>> used;
-  auto rows = store_.database().query(
-      "SELECT pack, start, length FROM chunks WHERE length > 0 ORDER BY pack, start");
-  while (rows.next()) {
+  for (auto rows =
+           store_.database().query("SELECT pack, start, length FROM chunks WHERE length > 0 AND "
+                                   "is_intact(checksum, " CHUNK_COLUMNS ") ORDER BY pack, start");
+       rows.next();) {
     const Packs::Extent extent{rows.get<std::int64_t>(0), rows.get<std::int64_t>(1),
                                rows.get<std::int64_t>(2)};
     add_extent(used[extent.pack], extent);
   }
-  packs_.keep_only(used);
+  try {
+    for (const auto pack : packs_.keep_only(used)) {
+      compact_pack(store_.database(), packs_, pack, [this] {
+        record_end();
+        store_.commit();
+        packs_.on_committed();
+      });
+    }
+  } catch (const std::exception&) {
+    packs_.roll_back();
+    throw;
+  }
 }
 
 OutputStored OutputStore::after_commit() {
   ++next_commit_;
+  was_refused_ = false;
   packs_.on_committed();
   uncommitted_bytes_ = 0;
   std::vector<Packs::Extent> holes;
   for (const auto& unread : std::exchange(discards_, {}))
     add_extent(holes, unread.spooled.value_or(Packs::Extent{}));
-  for (const auto& hole : holes) packs_.discard(hole);
+  for (const auto& hole : holes) {
+    if (!packs_.discard(hole)) unpunched_bytes_ += hole.length;
+  }
   OutputStored stored;
   for (const auto& [key, sequence] : std::exchange(receipts_, {})) {
     stored.receipts.push_back({key.second, key.first, sequence});
@@ -182,12 +215,16 @@ bool OutputStore::read(const std::array<bool, 2>& streams, ReadOutput::Cursor& c
                        OutputPage& page, std::int64_t& budget_bytes) {
   constexpr std::int64_t cost_of_a_row = 64;
   auto rows = store_.database().query(
-      "SELECT serial, stream, pack, start, length FROM chunks WHERE attempt = ? AND serial > ? "
+      "SELECT serial, stream, pack, start, length, bytes_checksum, "
+      "is_intact(checksum, " CHUNK_COLUMNS
+      ") "
+      "FROM chunks WHERE attempt = ? AND serial > ? "
       "ORDER BY serial",
       cursor.attempt, std::int64_t{cursor.chunk});
   while (rows.next()) {
     if (budget_bytes <= 0) return false;
-    cursor.chunk = rows.get<std::int64_t>(0);
+    if (!rows.get<bool>(6) || rows.get<std::int64_t>(0) != ++cursor.chunk)
+      store_.database().fail("it cannot tell where some of that output lies");
     const auto stream = rows.get<int>(1) == 0 ? Stream::out : Stream::err;
     const Packs::Extent extent{rows.get<std::int64_t>(2), rows.get<std::int64_t>(3),
                                rows.get<std::int64_t>(4)};
@@ -197,7 +234,8 @@ bool OutputStore::read(const std::array<bool, 2>& streams, ReadOutput::Cursor& c
     if (text == nullptr || text->stream != stream) {
       text = &std::get<OutputPage::Text>(page.pieces.emplace_back(OutputPage::Text{stream, {}}));
     }
-    packs_.read(extent, text->bytes);
+    packs_.read(extent, rows.is_null(5) ? std::nullopt : std::optional{rows.get<std::int32_t>(5)},
+                text->bytes);
     cursor.bytes[raw(stream)] += static_cast<std::uint64_t>(extent.length);
     budget_bytes -= extent.length;
   }

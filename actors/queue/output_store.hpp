@@ -42,6 +42,8 @@ class OutputStore {
   void roll_back();
   /// Gives back the room of all output that no chunk refers to.
   void reclaim();
+  /// Where holes cannot be punched, spooled output that has been read stays until `reclaim`.
+  bool has_much_to_reclaim() const;
 
   /// Appends the output of the cursor's attempt, while `budget_bytes` lasts. Returns whether it
   /// has come to the end of what there is.
@@ -69,6 +71,7 @@ class OutputStore {
     std::list<Unread> unread;
   };
 
+  void record_end();
   Writer& writer_of(const Chunk& chunk);
   void release(const Unread& unread);
   template <class Condition>
@@ -85,6 +88,9 @@ class OutputStore {
   std::vector<Unread> discards_;
   std::uint64_t next_commit_ = 0;
   std::size_t uncommitted_bytes_ = 0;
+  std::int64_t unpunched_bytes_ = 0;
+  /// The last commit failed. Under a quota, the free space of the disk gives no sign of that.
+  bool was_refused_ = false;
 };
 
 }  // namespace rota

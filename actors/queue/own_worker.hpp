@@ -18,8 +18,24 @@ class OwnWorker {
   bool is_adopted() const { return !child_; }
   /// Reaps it, too.
   bool has_ended();
+  /// Starts another if the worker was killed or has crashed, but not if it left by itself. It
+  /// pauses first, and for longer while one after another dies young. Returns whether it has
+  /// started one.
+  bool restart_if_killed();
+
+  /// The worker calls this on the lock that it has inherited, when it leaves by itself.
+  static void note_departure(int lock);
 
  private:
+  /// Returns false if a worker is running already.
+  bool start();
+
+  const Folder& folder_;
+  std::vector<std::string> options_;
+  bool tied_;
+  Duration started_at_{};  ///< By `steady_time`, like the next.
+  std::optional<Duration> restart_at_;
+  Duration pause_{};
   std::optional<Child> child_;
   Fd lifeline_;
 };

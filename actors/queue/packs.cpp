@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 
-#include "core/model/errors.hpp"
+#include "actors/queue/checksum.hpp"
+#include "actors/queue/database.hpp"
 #include "os/files.hpp"
 
 namespace rota {
@@ -17,8 +19,8 @@ constexpr std::size_t buffer_bytes = std::size_t{1} << 18U;
 }  // namespace
 
 Packs::Packs(Path folder) : folder_(std::move(folder)) {
-  std::filesystem::create_directories(folder_);
-  for (const auto& entry : std::filesystem::directory_iterator{folder_}) {
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator{folder_, missing}) {
     pack_ =
         std::max<std::int64_t>(pack_, std::strtoll(entry.path().filename().c_str(), nullptr, 10));
   }
@@ -29,6 +31,12 @@ void Packs::go_on_after(const Extent& end) {
   const auto size = std::filesystem::file_size(path_of(end.pack), missing);
   pack_ = std::max(pack_,
                    end.pack + (missing || size < static_cast<std::uintmax_t>(end.start) ? 1 : 0));
+}
+
+void Packs::begin_new_pack() {
+  file_.close();
+  std::filesystem::create_directories(folder_);
+  open_file(path_of(++pack_), O_WRONLY | O_CREAT);
 }
 
 Packs::Extent Packs::append(std::string_view bytes) {
@@ -72,7 +80,8 @@ void Packs::roll_back() {
   file_.close();  // The next append finds its end afresh.
 }
 
-void Packs::keep_only(const std::map<std::int64_t, std::vector<Extent>>& used) {
+std::set<std::int64_t> Packs::keep_only(const std::map<std::int64_t, std::vector<Extent>>& used) {
+  std::set<std::int64_t> unpunched;
   for (const auto& entry : std::filesystem::directory_iterator{folder_}) {
     const std::int64_t pack = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
     if (entry.path() != path_of(pack)) continue;
@@ -83,40 +92,81 @@ void Packs::keep_only(const std::map<std::int64_t, std::vector<Extent>>& used) {
     }
     std::int64_t start = 0;
     for (const auto& extent : kept->second) {
-      if (extent.start > start) discard({pack, start, extent.start - start});
+      if (extent.start > start && !discard({pack, start, extent.start - start}))
+        unpunched.insert(pack);
       start = extent.start + extent.length;
     }
-    std::ignore = ftruncate(descriptor_of(pack),
-                            std::min<std::int64_t>(start, lseek(descriptor_of(pack), 0, SEEK_END)));
+    if (std::cmp_less(start, entry.file_size())) cut(pack, start);
   }
   file_.close();
   older_file_.close();
   older_pack_ = 0;
+  return unpunched;
 }
 
 int Packs::descriptor_of(std::int64_t pack) {
   if (pack == pack_ && file_) return file_.get();
   if (pack != older_pack_) {
-    older_file_ = open_file(path_of(pack), O_RDWR);
+    older_file_ = open_file(path_of(pack), O_RDONLY);
     older_pack_ = pack;
   }
   return older_file_.get();
 }
 
-void Packs::read(const Extent& extent, std::string& to) {
+void Packs::read(const Extent& extent, std::optional<std::int32_t> checksum, std::string& to) {
+  const auto fail = [&](const char* how) {
+    throw Damage("some of the output is " + (how + path_of(extent.pack).string()) +
+                 ": `rota salvage NEW-DIR` copies what can be read into a new folder");
+  };
+  const bool is_open = extent.pack == older_pack_ || (extent.pack == pack_ && file_);
+  if (!is_open && !exists(path_of(extent.pack))) fail("missing from ");
   const auto start = to.size();
   const auto length = static_cast<std::size_t>(extent.length);
   to.resize(start + length);
-  if (pread(descriptor_of(extent.pack), &to[start], length, extent.start) != extent.length) {
-    throw Error("some of the output is missing from " + path_of(extent.pack).string());
-  }
+  if (pread(descriptor_of(extent.pack), &to[start], length, extent.start) != extent.length)
+    fail("missing from ");
+  if (checksum && checksum_of(std::string_view{to}.substr(start)) != *checksum) fail("damaged in ");
 }
 
-void Packs::discard(const Extent& extent) {
+bool Packs::discard(const Extent& extent) {
   // It follows a commit, which must not then seem to have failed.
   const auto file = try_open(path_of(extent.pack), O_WRONLY);
-  if (file)
-    fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, extent.start, extent.length);
+  if (!file || fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, extent.start,
+                         extent.length) == 0)
+    return true;
+  return errno != EOPNOTSUPP && errno != ENOSYS;
+}
+
+Packs::Extent Packs::copy_within(const Extent& extent, std::int64_t start) {
+  std::string bytes;
+  read(extent, std::nullopt, bytes);
+  if (pwrite(open_file(path_of(extent.pack), O_WRONLY).get(), bytes.data(), bytes.size(), start) !=
+      extent.length)
+    throw_system_error("cannot write " + path_of(extent.pack).string());
+  return {extent.pack, start, extent.length};
+}
+
+Packs::Extent Packs::copy_out(const Extent& extent) {
+  if (extent.pack == pack_) begin_new_pack();
+  std::string bytes;
+  read(extent, std::nullopt, bytes);
+  return append(bytes);
+}
+
+void Packs::sync_pack(std::int64_t pack) {
+  if (fdatasync(open_file(path_of(pack), O_WRONLY).get()) != 0)
+    throw_system_error("cannot write " + path_of(pack).string());
+}
+
+void Packs::cut(std::int64_t pack, std::int64_t size) {
+  if (pack == pack_) file_.close();  // The next append finds its end afresh.
+  older_file_.close();
+  older_pack_ = 0;
+  if (size == 0) {
+    std::filesystem::remove(path_of(pack));
+  } else {
+    std::filesystem::resize_file(path_of(pack), static_cast<std::uintmax_t>(size));
+  }
 }
 
 std::int64_t Packs::free_bytes() const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ class Packs {
   void go_on_after(const Extent& end);
   bool has_grown() const { return committed_.has_value(); }
 
+  /// Makes an empty pack, so that no later scheduler appends to an earlier one.
+  void begin_new_pack();
   Extent append(std::string_view bytes);
   /// Makes all that was appended durable.
   void sync();
@@ -35,10 +38,22 @@ class Packs {
   /// Takes back what was appended since then, as far as the present file holds it.
   void roll_back();
   /// Removes the other files, and discards the rest of these. Each file's extents are in order.
-  void keep_only(const std::map<std::int64_t, std::vector<Extent>>& used);
-  void read(const Extent& extent, std::string& to);
-  /// Gives the space back, where the file system can.
-  void discard(const Extent& extent);
+  /// Returns the packs in which room stays taken, because the file system cannot punch holes.
+  std::set<std::int64_t> keep_only(const std::map<std::int64_t, std::vector<Extent>>& used);
+  /// Appends the bytes to `to`. Throws `Damage` if they are missing or do not match the checksum.
+  void read(const Extent& extent, std::optional<std::int32_t> checksum, std::string& to);
+  /// Gives the space back. Returns false if the file system cannot punch holes.
+  bool discard(const Extent& extent);
+
+  // For compaction.
+  /// Copies the bytes to an unused place in the same pack, and returns that place.
+  Extent copy_within(const Extent& extent, std::int64_t start);
+  /// Copies the bytes to the end of a later pack, and returns that place.
+  Extent copy_out(const Extent& extent);
+  void sync_pack(std::int64_t pack);
+  /// A pack that is cut to nothing is removed.
+  void cut(std::int64_t pack, std::int64_t size);
+
   std::int64_t free_bytes() const;
 
  private:

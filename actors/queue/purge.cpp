@@ -1,6 +1,7 @@
 #include "actors/queue/purge.hpp"
 
 #include "actors/queue/listing.hpp"
+#include "actors/queue/schema.hpp"
 #include "core/model/errors.hpp"
 #include "transport/codec.hpp"
 
@@ -27,6 +28,8 @@ TimePoint end_of(Store& store, JobId job) {
 }  // namespace
 
 void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
+  // On a broken page a purge would fail half-way, or could not give the room back.
+  if (request.from <= JobId{1}) check_pages(store.database());
   for (const auto id : request.jobs) {
     const auto job = find_job(store, {id, {}}).row;
     if (job.counts.unfinished() > 0)
@@ -55,7 +58,10 @@ void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
 void erase_jobs(Store& store, const record::Purged& purged) {
   auto& database = store.database();
   for (const auto job : purged.jobs) {
-    for (auto rows = database.query("SELECT details FROM attempts WHERE job = ?", job);
+    for (auto rows = database.query(
+             "SELECT details FROM attempts WHERE job = ? AND is_intact(checksum, " ATTEMPT_COLUMNS
+             ")",
+             job);
          rows.next();) {
       if (const auto attempt = try_decode<AttemptRow>(rows.bytes(0))) {
         database.run("DELETE FROM chunks WHERE attempt = ?", attempt->id);

@@ -18,6 +18,7 @@
 #include "actors/queue/folder_watch.hpp"
 #include "actors/queue/journal.hpp"
 #include "actors/queue/own_worker.hpp"
+#include "actors/queue/ownership.hpp"
 #include "actors/resource/actor.hpp"
 #include "actors/split.hpp"
 #include "actors/stage.hpp"
@@ -54,6 +55,7 @@ class Instance {
 
   void serve() {
     serve_metrics();
+    if (setup_.takes_over && earlier_ && !earlier_->stopped) ownership_.take_over(*earlier_);
     std::deque<TimePoint> restarts;
     auto quit = run_epoch();
     for (; quit.status == Quit::restart; quit = run_epoch()) {
@@ -73,24 +75,35 @@ class Instance {
 
  private:
   void serve_metrics() {
-    if (setup_.metrics) {
-      metrics_.emplace(folder_, *setup_.metrics);
-    } else if (earlier_ && !earlier_->stopped && !earlier_->metrics.empty() &&
-               earlier_->host == site_.host) {
+    if (!setup_.metrics) return;
+    // Given the choice, take the port that is being scraped.
+    std::vector addresses{*setup_.metrics};
+    if (setup_.metrics->port == 0 && earlier_ && !earlier_->metrics.empty()) {
+      addresses.insert(addresses.begin(),
+                       HostPort{setup_.metrics->host, HostPort::parse(earlier_->metrics).port});
+    }
+    std::string problem;
+    for (const auto& address : addresses) {
       try {
-        metrics_.emplace(folder_, HostPort::parse(earlier_->metrics));
+        if (!metrics_) metrics_.emplace(folder_, address);
       } catch (const Error& error) {
-        setup_.warn(std::string{error.what()} + " (that was its address before it crashed)");
+        problem = error.what();
       }
     }
-    if (!metrics_) return;
+    if (!metrics_) {
+      if (setup_.needs_metrics) throw Error(problem);
+      setup_.warn(problem + "; going on without metrics");
+      return;
+    }
     const auto& bound = metrics_->address();
     site_.metrics = HostPort{bound.is_wildcard() ? site_.host : bound.host, bound.port}.text();
   }
 
-  void record_owner(bool stopped) const {
-    folder_.set_owner({site_.host, site_.pid, bound_ ? bound_->text() : "", stopped, epoch_,
-                       metrics_ ? metrics_->address().text() : ""});
+  void record_owner(bool stopped) {
+    ownership_.record({.listen = bound_ ? bound_->text() : "",
+                       .stopped = stopped,
+                       .epoch = epoch_,
+                       .metrics = metrics_ ? metrics_->address().text() : ""});
   }
 
   std::optional<std::string> blame_plugin() {
@@ -106,6 +119,7 @@ class Instance {
 
   void finish(const Quit& quit) {
     if (quit.status != 0) throw Error(quit.message);
+    ownership_.exit_if_lost();
     // It has been dismissed, unless it had yet to join or is frozen.
     if (!quit.keep_workers) folder_.end_own_worker(200ms);
     record_owner(true);
@@ -113,6 +127,7 @@ class Instance {
   }
 
   Quit run_epoch() {
+    ownership_.exit_if_lost();
     folder_.make_room();
     auto journal = std::make_unique<Journal>(folder_, settings_, [this](const UsePreset& change) {
       setup_.keep_choice(change.choice);
@@ -121,6 +136,9 @@ class Instance {
     });
     auto recovery = journal->recover(epoch_);
     epoch_ = recovery.epoch;
+    journal->guard_commits([this] { ownership_.exit_if_lost(); });
+    if (const auto damage = started_ || epoch_ == 1 ? std::nullopt : journal->look_for_damage())
+      setup_.warn(*damage);
     const auto dead_workers = find_dead(recovery.workers);
     const auto hub =
         open_hub(folder_.endpoint(),
@@ -157,7 +175,7 @@ class Instance {
     watch(router, actors);
     // A child ends with its parent, and its supervisor would only make the folder again.
     std::optional<FolderWatch> folder_watch;
-    if (!setup_.birth) folder_watch.emplace(router, folder_, log_);
+    if (!setup_.birth) folder_watch.emplace(router, folder_, log_, [this] { on_tick(); });
     std::optional<Uplink> uplink;
     if (setup_.birth) uplink.emplace(router, *setup_.birth, folder_);
     Depot depot{router, folder_, site_.path, setup_.birth ? &*setup_.birth : nullptr};
@@ -178,10 +196,20 @@ class Instance {
     return quit;
   }
 
+  void on_tick() {
+    ownership_.exit_if_lost();
+    if (!own_worker_ || setup_.lifeline || asked_to_stop_) return;
+    try {
+      if (own_worker_->restart_if_killed()) log_("the local worker was killed; starting another");
+    } catch (const Error& error) {
+      log_(std::string{"cannot start another local worker yet: "} + error.what());
+    }
+  }
+
   void start_up() {
     if (setup_.worker_options) {
       own_worker_.emplace(folder_, *setup_.worker_options, static_cast<bool>(setup_.lifeline));
-      if (own_worker_->is_adopted() && !setup_.worker_options->empty()) {
+      if (own_worker_->is_adopted() && setup_.has_new_worker_options) {
         setup_.warn(
             "the local worker is still running, and keeps the options that it was started with");
       }
@@ -251,7 +279,7 @@ class Instance {
     const auto is_remote = [&](const WorkerInfo& worker) {
       return !fs::exists(folder_.worker_lock(worker.id));
     };
-    if (!wanted && last && std::ranges::any_of(workers, is_remote)) {
+    if (!wanted && last && setup_.may_listen_again && std::ranges::any_of(workers, is_remote)) {
       setup_.warn("listening on " + last->text() +
                   " again, for the remote workers that are still registered");
       wanted = HostPort{last->host, 0};
@@ -282,6 +310,7 @@ class Instance {
   int policy_ends_ = 0;               ///< Since the preset was chosen.
   Fd signals_ = catch_signals({SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE});
   Log log_ = log_as("instance");
+  Ownership ownership_{folder_, log_};
   Site site_;
   std::optional<Folder::Owner> earlier_;
   std::uint64_t epoch_ = earlier_ ? earlier_->epoch : 0;

@@ -12,11 +12,17 @@ namespace rota {
 struct InstanceSetup {
   Settings settings;
   std::optional<HostPort> listen;
+  /// Without `listen`, it still opens its last address for remote workers that are registered.
+  bool may_listen_again = true;
   std::optional<HostPort> metrics;
+  bool needs_metrics = true;   ///< Otherwise a port that is taken draws only a warning.
   std::optional<Birth> birth;  ///< If it is a child.
   bool split = false;
   /// The options of its own worker, unless it is to have none.
   std::optional<std::vector<std::string>> worker_options;
+  bool has_new_worker_options = false;  ///< They differ from those of the last start.
+  /// A scheduler on another host may still be running, unseen by this host's locks.
+  bool takes_over = false;
   /// If there is one, the instance and its worker stop when it closes.
   Fd lifeline;
   std::function<void(const std::string&)> warn;

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "actors/queue/database.hpp"
+#include "actors/queue/high_water.hpp"
 #include "core/messages/journalling.hpp"
 
 namespace rota {
@@ -23,6 +24,9 @@ class Store {
     JobCounts counts;
     JobFlags flags;
     bool damaged = false;  ///< What could not be read has a stand-in.
+
+    /// A damaged job of that many tasks, of which nothing else is known.
+    static JobRow stand_in(JobId id, std::int64_t tasks);
   };
 
   struct End {
@@ -35,10 +39,18 @@ class Store {
   /// Makes the tables if the file is new. Refuses a newer format.
   explicit Store(const Path& file);
   Database& database() { return database_; }
+  /// From now on a blob on a broken page only marks its jobs as damaged, and throws nothing.
+  void pass_over_broken_blobs() { passes_over_broken_blobs_ = true; }
 
-  /// Reads all that is unfinished, and durably begins the next epoch. Throws if the journal has not
-  /// `reached` that epoch, for it has then lost its end, or all of itself.
-  Recovery recover(std::uint64_t reached = 0);
+  /// How far the journal has come.
+  HighWater high_water();
+  /// Needs an open transaction. No id below these is then given out again.
+  void raise_to(const HighWater& reached);
+  /// Reads all that is unfinished, and durably begins the next epoch.
+  Recovery recover();
+  /// Commits the open transaction, if there is one, and counts it.
+  void commit();
+  std::uint64_t commits() const { return commits_; }
   void roll_back();
   /// Removes what no job uses any more, and shrinks the files.
   void reclaim();
@@ -75,6 +87,11 @@ class Store {
   /// Those that overlap the range, in order, cut to it.
   std::vector<End> ends(JobId job, TaskSet::Range range);
   std::vector<AttemptRow> attempts(const TaskId& task);
+  /// A part that cannot be read is null.
+  Program program_of(const JobRow& job);
+
+  /// The keys in `meta` that begin with this hold what a category is known to need.
+  static constexpr std::string_view category_prefix = "category:";
 
  private:
   std::optional<JobRow> read_job(Database::Rows& rows);
@@ -91,6 +108,8 @@ class Store {
   T meta(std::string_view key, T otherwise);
 
   Database database_;
+  std::uint64_t commits_ = 0;
+  bool passes_over_broken_blobs_ = false;
   bool counts_borrowed_ = false;
   /// So that equal ones stay shared.
   std::map<std::int64_t, std::pair<const std::type_info*, std::weak_ptr<const void>>> blobs_;

@@ -96,7 +96,7 @@ TEST_F(Program, TheMetricsPortIsOnLoopbackAndIsNotShared) {
   kill_and_await(status()["pid"]);
   EXPECT_EQ(lines("start --no-worker").at(0)["metrics"], address) << "it is kept through a crash";
   ok("rota stop");
-  EXPECT_EQ(lines("start --no-worker").at(0)["metrics"], nullptr);
+  EXPECT_EQ(lines("start --no-worker --forget metrics").at(0)["metrics"], nullptr);
 }
 
 class WithPrometheus : public Program {

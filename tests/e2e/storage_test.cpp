@@ -1,11 +1,20 @@
 // A full disk, a damaged journal, stored formats, and `rota purge`.
 #include <sys/mount.h>
 
+#include <csignal>
+
 #include "actors/queue/database.hpp"
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
 namespace {
+
+/// Begins a command that sees a network file system with those traits: see network_disk.cpp.
+std::string on_network_disk(const std::string& traits) {
+  return "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD='" TEST_BUILD_DIR
+         "/libnetwork_disk.so' NETWORK_DISK='" +
+         traits + "' ";
+}
 
 class FullDisk : public Program {
  protected:
@@ -93,6 +102,72 @@ TEST_F(FullDisk, AStopLeavesUnrecordedResultsWithTheirWorkers) {
   EXPECT_EQ(task("1")["attempts"], 1);
 }
 
+TEST_F(FullDisk, AQuotaIsAFullDisk) {
+  const auto start = on_network_disk("quota") + "rota start --no-worker";
+  ok(start + " && rota submit -- true && rota submit -- true");
+  fill();
+  EXPECT_THAT(fails(1, "rota submit -- true"), AllOf(HasSubstr("quota"), HasSubstr("rota purge")));
+  ok("rota cancel 1");
+  for (int round = 0; round < 3; ++round) {
+    fill();
+    ok("rota stop");
+    fill();
+    ok(start);
+  }
+  fill();
+  ok("rota purge 1");
+  EXPECT_THAT(column("id", "--all"), ElementsAre("2"));
+}
+
+TEST_F(FullDisk, APurgeMakesRoomWhereHolesCannotBePunched) {
+  ok(on_network_disk("quota no-holes") + "rota start --cpus 1");
+  ok("rota submit --wait -- head -c 8000000 /dev/zero && rota submit --wait -- seq 1000000");
+  fill();
+  ok("rota purge 1 && rota submit --wait -- head -c 6000000 /dev/zero");
+  ok("rota logs 2 | cmp - <(seq 1000000)");
+}
+
+TEST_F(Program, WithoutHolesAPurgeAlsoGivesBackGapsThatAreSmallerThanWhatIsKept) {
+  ok(on_network_disk("no-holes") + "rota start --cpus 1");
+  ok("for n in $(seq 12); do echo 'head -c 2000 /dev/zero'; echo \"printf %03000d $n\"; done | "
+     "rota submit --wait --commands -");
+  ok("rota purge $(seq 1 2 23)");
+  EXPECT_EQ(ok("cat instance/output/* | wc -c"), "36000");
+  ok("rota submit --wait -- echo new && rota stop && rota start");
+  ok("for n in $(seq 12); do rota logs $((2 * n)) | cmp - <(printf %03000d $n); done");
+  EXPECT_EQ(ok("rota logs 25"), "new");
+}
+
+TEST_F(Program, ASchedulerThatIsTakenOverByMistakeAcknowledgesNothingMoreAndStops) {
+  ok("rota start --no-worker --listen 127.0.0.1:0; rota submit --name first -- true");
+  const pid_t old_scheduler = status()["pid"];
+  ok("cp instance/access old-access; sed -i 's/^host .*/host faraway/' instance/instance");
+  kill(old_scheduler, SIGSTOP);
+  auto& late = in_background("exec rota --access old-access submit --name late -- true", "late");
+  ok(on_network_disk("local-locks") + "rota start --no-worker --take-over");
+  EXPECT_EQ(ok("rota submit --name second -- true"), "2");
+  kill(old_scheduler, SIGCONT);
+  await("the old scheduler to stop", [&] { return !is_alive(old_scheduler); });
+  EXPECT_THAT(read("instance/log"), HasSubstr("has been taken over"));
+  late.signal(SIGTERM);
+  EXPECT_NE(late.wait(), 0);
+  // This host cannot see the new scheduler's lock either.
+  kill_and_await(std::stoi(ok("awk '$1 == \"pid\" {print $2}' instance/instance")));
+  EXPECT_THAT(ok("rota start --no-worker 2>&1"), Not(HasSubstr("damaged")));
+  EXPECT_THAT(column("name", "--all"), ElementsAre("first", "second"));
+}
+
+TEST_F(Program, AClaimToTheFolderIsSeenBeforeTheNextSubmissionIsAcknowledged) {
+  ok("rota start --no-worker");
+  const pid_t scheduler = status()["pid"];
+  auto& client = in_background(
+      "sed -i 's/^claim .*/claim other/' instance/instance; exec rota submit -- true >id");
+  await("the scheduler to stop", [&] { return !is_alive(scheduler); });
+  client.signal(SIGTERM);
+  client.wait();
+  EXPECT_EQ(read("id"), "");
+}
+
 class Journal : public Program {
  protected:
   void tamper(const char* sql) const { Database{path() / "instance/journal.db"}.execute(sql); }
@@ -124,6 +199,7 @@ TEST_F(Journal, WhoseLogHasLostAcknowledgedJobsIsReported) {
   EXPECT_THAT(fails(1, "rota start --no-worker"), HasSubstr("it has lost the jobs from 4 to 4"));
   ok("rm instance/instance && rota start --no-worker");
   EXPECT_EQ(lines("jobs").size(), 3U);
+  EXPECT_EQ(ok("rota submit -- true"), "5");
 }
 
 TEST_F(Journal, NeverGivesOneJobsOutputForThatOfAnotherWhoseFileIsGone) {

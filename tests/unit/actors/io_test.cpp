@@ -1,6 +1,7 @@
 #include "actors/queue/purge.hpp"
 #include "actors/queue/store.hpp"
 #include "actors/worker/detect.hpp"
+#include "os/system.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/shell.hpp"
 
@@ -63,14 +64,15 @@ TEST(Store, EachRecoveryIsANewEpochAndForgetsWhatWasNotCommitted) {
   EXPECT_EQ(recovery.jobs[0].program.environment, recovery.jobs[1].program.environment);
 }
 
-TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeft) {
+TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeftAndForADay) {
   const Scratch folder;
   Store store{folder.path() / "journal.db"};
   const NewJob job{"job", {"", share(JobOptions{}), share(Words{}), {}}};
   store.write(record::Submission{"partly purged", {}, JobId{1}, {}, {job, job}});
   store.write(record::Submission{"purged", {}, JobId{3}, {}, {job, job}});
   store.write(record::Submission{"whole", {}, JobId{5}, {}, {job}});
-  erase_jobs(store, {{JobId{1}, JobId{3}, JobId{4}}});
+  store.write(record::Submission{"purged at once", {}, JobId{6}, wall_clock(), {job}});
+  erase_jobs(store, {{JobId{1}, JobId{3}, JobId{4}, JobId{6}}});
   store.database().commit();
   store.reclaim();
   const auto first_of = [&](const char* token) {
@@ -81,6 +83,7 @@ TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeft) {
   EXPECT_EQ(first_of("partly purged"), JobId{1});
   EXPECT_EQ(first_of("purged"), std::nullopt);
   EXPECT_EQ(first_of("whole"), JobId{5});
+  EXPECT_EQ(first_of("purged at once"), JobId{6});
 }
 
 TEST(Store, RefusesANewerFormat) {

@@ -1,0 +1,108 @@
+// `rota salvage`: copies what can be read of a damaged instance, and of its children's records.
+#include "cli/storage/salvage.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <nlohmann/json.hpp>
+
+#include "actors/queue/checksum.hpp"
+#include "cli/storage/journal_salvage.hpp"
+#include "cli/terminal.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/files.hpp"
+
+namespace rota {
+namespace {
+
+/// The losses of each folder, by its place below the instance's own, which is empty.
+using SalvagedFolders = std::map<Path, Salvaged>;
+
+void salvage_folder(const Folder& from, const Folder& to, const Path& place, SalvagedFolders& all) {
+  to.prepare();
+  auto& salvaged = all[place];
+  // A child that was lost before it could hand its records over has no journal.
+  if (place.empty() || exists(from.journal())) salvaged = salvage_journal(from, to);
+  for (const auto& file :
+       {from.settings(), from.kept_options(), from.keys(), from.overhead(), from.birth()}) {
+    if (!exists(file)) continue;
+    if (const auto bytes = try_read_file(file); bytes && checked_content(*bytes)) {
+      write_file(to.path() / file.filename(), *bytes);
+    } else {
+      salvaged.losses.push_back({"", "the file " + file.filename().string() + " cannot be read"});
+    }
+  }
+  std::error_code missing;
+  for (const auto& child : std::filesystem::directory_iterator{from.children(), missing}) {
+    const auto name = child.path().filename();
+    if (!child.is_directory()) continue;
+    salvage_folder(Folder{child}, Folder{to.children() / name}, place / "children" / name, all);
+  }
+  sync_folder(to.path());
+}
+
+void check_salvage_folders(const Folder& from, const Folder& to) {
+  const auto old_path = printable(from.path().string());
+  if (!exists(from.journal()) && !from.owner())
+    throw InputError("there is no instance in " + old_path + ": name the damaged one with --dir");
+  if (from.is_running())
+    throw Error("the instance in " + old_path + " is running: `rota stop` it first");
+  const auto within = weakly_canonical(to.path()).lexically_relative(canonical(from.path()));
+  if (*within.begin() != "..")
+    throw InputError("NEW-DIR must lie outside the damaged folder " + old_path);
+  if (exists(to.path()) && (!is_directory(to.path()) || !is_empty(to.path())))
+    throw InputError(printable(to.path().string()) + " is not empty: name a new folder");
+}
+
+void print_loss(const Path& place, const Loss& loss, bool as_json) {
+  if (as_json) {
+    const nlohmann::ordered_json line{
+        {"dir", place.empty() ? "." : printable(place.string())},
+        {"jobs", loss.jobs.empty() ? nlohmann::ordered_json{} : nlohmann::ordered_json(loss.jobs)},
+        {"problem", loss.problem}};
+    print(line.dump() + "\n");
+    return;
+  }
+  if (!place.empty()) print(printable(place.string()) + ": ");
+  if (!loss.jobs.empty())
+    print((loss.jobs.find('-') == std::string::npos ? "job " : "jobs ") + loss.jobs + ": ");
+  print(loss.problem + "\n");
+}
+
+}  // namespace
+
+int salvage_command(const Invocation& call) {
+  const auto destination = call.destination();
+  if (destination.access_file || !destination.at.empty())
+    throw InputError("`rota salvage` reads a whole folder of this machine: give only --dir");
+  if (call.operands[0].empty()) throw InputError("NEW-DIR is empty: name a new folder");
+  const Folder from{destination.folder};
+  const Folder to{call.operands[0]};
+  check_salvage_folders(from, to);
+  umask(S_IRWXG | S_IRWXO);
+  SalvagedFolders all;
+  try {
+    salvage_folder(from, to, {}, all);
+  } catch (const std::exception&) {
+    // Half a journal would start, and give out ids again.
+    std::error_code missing;
+    for (const auto& entry : std::filesystem::directory_iterator{to.path(), missing})
+      remove_tree(entry);
+    throw;
+  }
+  std::size_t losses = 0;
+  for (const auto& [place, salvaged] : all) {
+    for (const auto& loss : salvaged.losses) print_loss(place, loss, call.json());
+    losses += salvaged.losses.size();
+  }
+  flush_output();
+  if (from.own_worker())
+    warn("the old folder's worker still runs, perhaps with tasks: `rota stop` there ends it");
+  complain(fmt::format("copied {}{}; `rota start --dir {}` goes on from there",
+                       counted(all[{}].jobs, "job"), losses == 0 ? ", and nothing was lost" : "",
+                       printable(to.path().string())));
+  return 0;
+}
+
+}  // namespace rota

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/commands.hpp"
+
+namespace rota {
+
+int salvage_command(const Invocation& call);
+
+}  // namespace rota
