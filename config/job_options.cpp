@@ -7,6 +7,7 @@
 
 #include "config/data_options.hpp"
 #include "config/place_options.hpp"
+#include "config/scheduler_directives.hpp"
 #include "config/spelling.hpp"
 #include "config/sweep_checks.hpp"
 #include "config/units.hpp"
@@ -234,8 +235,15 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
         "tasks' tags");
   std::vector<Title> titles;
   auto table = read_sweep(options, job, titles);
-  return {options.get("name").value_or(""), share(std::move(job)), submitter.environment,
-          std::move(table), std::move(titles)};
+  const bool states_size = std::ranges::any_of(
+      std::array{"cpus", "gpus", "mem", "disk", "resource", "nodes", "ranks", "size"},
+      [&](const char* name) { return options.has(name); });
+  return {options.get("name").value_or(""),
+          share(std::move(job)),
+          submitter.environment,
+          std::move(table),
+          std::move(titles),
+          states_size};
 }
 
 Request with_size_options(const Request& request, const Options& options) {
@@ -251,7 +259,8 @@ NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command
     throw InputError(fmt::format("--name is over {} bytes long", longest_name));
   if (from.options->spread && !from.options->indices.is_array())
     throw InputError("--spread shares out a sweep: add --array, --each-line or --each-row");
-  if (from.options->indices.is_array()) check_sweep(from, command, warnings);
+  refuse_unread_directives(from, command);
+  check_sweep(from, command, warnings);
   if (from.options->staging) check_staging(from, warnings);
   auto name =
       from.name.empty() ? command[0].substr(command[0].rfind('/') + 1, longest_name) : from.name;

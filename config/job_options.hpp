@@ -20,6 +20,7 @@ struct JobTemplate {
   Shared<Words> environment;
   Shared<Table> table;
   std::vector<Title> titles;
+  bool states_size = false;  ///< An option says what each task needs.
 
   /// A sweep over no items.
   bool is_empty() const { return table && table->cells.empty(); }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <map>
 
@@ -36,6 +37,94 @@ bool stands_below_the_header(const Table* table, std::string_view name) {
                                                table->cells.size(), rows * table->width()));
   return std::any_of(table->cells.begin(), past,
                      [&](const auto& cell) { return lower_case(cell) == lower_case(name); });
+}
+
+/// Whether `{name}`, which stands in the text, was more likely meant as a placeholder than as part
+/// of a program in another language. `name` is a view into `text`.
+bool looks_like_a_placeholder(std::string_view text, std::string_view name) {
+  const auto brace = static_cast<std::size_t>(name.data() - text.data()) - 1;
+  const char before = brace == 0 ? ' ' : text[brace - 1];
+  if (before == '$' || before == '%' || before == '@' || before == '\\') return false;
+  if (name == "#" || name == "%") return true;  // GNU Parallel's, like {1} and {2.}.
+  name = trimmed(name);
+  if (name.empty() || name.find("..") != std::string_view::npos) return false;
+  if (std::isdigit(static_cast<unsigned char>(name[0])) != 0) {
+    // After anything else it is a count in a regular expression.
+    return name.find_first_not_of("0123456789./") == std::string_view::npos &&
+           std::string_view{" =/_"}.find(before) != std::string_view::npos;
+  }
+  static const std::set<std::string_view> awk_words{"print", "printf", "next", "exit", "getline"};
+  return !awk_words.contains(name.substr(0, name.find(' '))) && name[0] != '.' &&
+         !name.ends_with("--") && std::ranges::all_of(name, [](unsigned char letter) {
+           return std::isalnum(letter) != 0 || letter >= 0x80 ||
+                  std::string_view{"_-.: "}.find(static_cast<char>(letter)) !=
+                      std::string_view::npos;
+         });
+}
+
+std::string placeholders_text(const Table* table) {
+  constexpr std::size_t most_columns = 30;
+  std::string text;
+  for (std::size_t nth = 0; table != nullptr && nth < std::min(table->columns.size(), most_columns);
+       ++nth) {
+    if (!table->columns[nth].empty()) text += "{" + printable(table->columns[nth]) + "}, ";
+  }
+  return text + (table == nullptr ? "{index} and {}" : "{index}, {}, {.}, {/}, {/.} and {//}");
+}
+
+/// Calls `visit` with each text of the job's options in which placeholders are replaced.
+template <class Visitor>
+void for_each_expanded_option(const JobOptions& options, Visitor visit) {
+  for (const auto& variable : options.env) visit(variable);
+  for (const auto* path : {&options.cwd, &options.output, &options.error}) visit(*path);
+  if (!options.staging) return;
+  for (const auto* files : {&options.staging->inputs, &options.staging->outputs}) {
+    for (const auto& [path, name] : *files) {
+      visit(path);
+      visit(name);
+    }
+  }
+}
+
+/// Whether the command runs a program that has placeholders, or `:::`, of its own.
+bool has_own_placeholders(const std::vector<std::string>& command) {
+  static const std::set<std::string_view> programs{"find", "fd", "xargs", "parallel", "rota"};
+  return std::ranges::any_of(command, [](const std::string& text) {
+    return std::ranges::any_of(split(text, ' '), [](std::string_view word) {
+      return programs.contains(word.substr(word.find_last_of("/|;&(") + 1));
+    });
+  });
+}
+
+void check_for_a_missing_sweep(const JobTemplate& job, const std::vector<std::string>& command,
+                               Warnings& warnings) {
+  const auto check = [&](const std::string& text) {
+    if (text.find('{') == std::string::npos) return;
+    for (const auto name : braced_names(text)) {
+      // In a script, {} may be anything, and ${index} is the shell's.
+      if (!TaskValues{}.look_up(name) || (name.empty() && &text == shell_script(command)) ||
+          (name == "index" && !looks_like_a_placeholder(text, name)) ||
+          has_own_placeholders(command))
+        continue;
+      warnings.insert(
+          fmt::format("{{{}}} stays as it is, because the job is no sweep: add --array, "
+                      "--each-line or --each-row",
+                      name));
+    }
+  };
+  for (const auto& word : command) check(word);
+  for_each_expanded_option(*job.options, check);
+}
+
+void check_for_parallels_syntax(const std::vector<std::string>& command, Warnings& warnings) {
+  for (const auto& word : command) {
+    if (!word.starts_with(":::") || word.find_first_not_of(":+") != std::string::npos ||
+        has_own_placeholders(command))
+      continue;
+    warnings.insert(word +
+                    " is GNU Parallel's, and is passed on as an argument: give the items with "
+                    "--each-line FILE, or on stdin with --each-line -");
+  }
 }
 
 void check_placeholders(const JobTemplate& job, const std::vector<std::string>& command,
@@ -72,27 +161,19 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
       } else if (name.starts_with("col:")) {
         names.pop_back();
         throw InputError(unknown_name("column", name.substr(4), names));
-      } else if (const auto near = closest(trimmed(name), names);
-                 near && trimmed(name).find_first_of(" $;(\"") == std::string_view::npos) {
+      } else if (looks_like_a_placeholder(text, name)) {
+        const auto near = closest(trimmed(name), names);
         warnings.insert(
-            fmt::format("{{{0}}} is no placeholder and stays as it is: did you mean {{{1}}}?",
-                        printable(name), printable(*near)));
+            fmt::format("{{{}}} is no placeholder and stays as it is: {}(the placeholders are {})",
+                        printable(name),
+                        near ? "did you mean {" + printable(*near) + "}? " : "it matches nothing ",
+                        placeholders_text(job.table.get())));
       }
     }
   };
   const auto* script = shell_script(command);
   for (const auto& word : command) check(word, &word == script);
-  for (const auto& variable : job.options->env) check(variable, false);
-  for (const auto& path : {job.options->cwd, job.options->output, job.options->error})
-    check(path, false);
-  if (const auto& staging = job.options->staging) {
-    for (const auto* files : {&staging->inputs, &staging->outputs}) {
-      for (const auto& [path, name] : *files) {
-        check(path, false);
-        check(name, false);
-      }
-    }
-  }
+  for_each_expanded_option(*job.options, [&](const std::string& text) { check(text, false); });
   if (!uses_items)
     warnings.insert("the command has no {}, so its tasks get their items only as $ROTA_ITEM");
 }
@@ -120,6 +201,11 @@ void check_table(const Table& table, const std::vector<Title>& titles, Warnings&
 
 void check_sweep(const JobTemplate& job, const std::vector<std::string>& command,
                  Warnings& warnings) {
+  check_for_parallels_syntax(command, warnings);
+  if (!job.options->indices.is_array()) {
+    check_for_a_missing_sweep(job, command, warnings);
+    return;
+  }
   if (job.table) check_table(*job.table, job.titles, warnings);
   check_placeholders(job, command, warnings);
 }

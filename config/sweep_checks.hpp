@@ -4,7 +4,8 @@
 
 namespace rota {
 
-/// Throws or warns where a sweep's table or placeholders will not do what they seem to.
+/// Throws or warns where a sweep's table or placeholders will not do what they seem to, and
+/// where a job looks like a sweep but is none.
 void check_sweep(const JobTemplate& job, const std::vector<std::string>& command,
                  Warnings& warnings);
 

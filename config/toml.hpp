@@ -5,6 +5,7 @@
 #include <toml++/toml.h>
 
 #include "config/source.hpp"
+#include "config/toml_depth.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
@@ -15,8 +16,9 @@ inline toml::table parse_toml(Source& source) {
   if (source.bytes().size() > most_bytes)
     throw InputError(source.name() + " is over " + size_text(most_bytes) +
                      ", too large for a TOML file");
+  check_toml_depth(source.as_text());
   try {
-    return toml::parse(source.as_text().bytes());
+    return toml::parse(source.bytes());
   } catch (const toml::parse_error& error) {
     source.fail(error.source().begin.line, printable(error.description()));
   }

@@ -117,6 +117,8 @@ Duration parse_duration(std::string_view what, std::string_view text) {
                                                                : time_with_units(what, text);
   if (!length) refuse(what, text, "is not a duration: write 90s, 5m, 1h30m, 2d or HH:MM:SS");
   if (*length > longest_us) refuse(what, text, "is over 100 years");
+  // It would round to 0, which often means no limit.
+  if (*length > 0 && *length < 0.5) refuse(what, text, "is too short: the least is 1us");
   return Duration{std::llround(*length)};
 }
 
@@ -144,6 +146,7 @@ std::int64_t parse_size(std::string_view what, std::string_view text) {
   }
   const auto bytes = std::ldexp(*number, 10 * static_cast<int>(power));
   if (bytes > largest_bytes) refuse(what, text, "is over 1024P");
+  if (bytes > 0 && bytes < 0.5) refuse(what, text, "is too small: the least is 1B");
   return std::llround(bytes);
 }
 

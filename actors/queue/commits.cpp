@@ -83,10 +83,13 @@ bool has_a(const std::vector<Write>& writes) {
 
 Recovery Journal::recover(std::uint64_t reached) {
   auto& database = store_.database();
+  bool is_new = false;
   try {
+    const auto found = store_.high_water();
+    is_new = found.epoch == 0;
     auto acknowledged = high_water_file_.read();
     acknowledged.epoch = std::max(acknowledged.epoch, reached);
-    if (const auto loss = describe_loss(store_.high_water(), acknowledged)) {
+    if (const auto loss = describe_loss(found, acknowledged)) {
       if (reached > 0)
         database.fail(*loss + "; to go on with it as it is, remove the file `instance` beside it");
       database.begin();
@@ -97,7 +100,8 @@ Recovery Journal::recover(std::uint64_t reached) {
     high_water_file_.write(high_water_);
     return recovery;
   } catch (const Damage&) {
-    database.leave_untouched();
+    // The log of a new file must not stay, for it would hide a copy that the user then restores.
+    if (!is_new) database.leave_untouched();
     throw;
   }
 }

@@ -76,7 +76,7 @@ class JournalSalvage {
     acknowledged.epoch =
         std::max(acknowledged.epoch, from_.owner().value_or(Folder::Owner{}).epoch);
     if (const auto loss = stored ? describe_loss(*stored, acknowledged) : std::nullopt) {
-      result_.losses.push_back({"", "the journal's end: " + *loss});
+      result_.losses.push_back({"the journal's end: " + *loss});
       lacks_its_end_ = true;
     }
     reached_ = {.next_job = std::max(acknowledged.next_job, stored.value_or(HighWater{}).next_job),
@@ -89,7 +89,7 @@ class JournalSalvage {
         [&](JobId first, JobId last) { copy_remains(first, last); });
     if (!knows_the_last_id) skip_ids();
     if (!old_.copy_side_tables(store_))
-      result_.losses.push_back({"", "learned sizes, or results for the parent, may be missing"});
+      result_.losses.push_back({"learned sizes, or results for the parent, may be missing"});
     store_.write(totals_);
     store_.raise_to(reached_);
     commit();
@@ -100,7 +100,13 @@ class JournalSalvage {
   static constexpr JobId past_any_id{std::uint64_t{1} << 40U};
 
   void note_loss(JobId job, std::string problem) {
-    result_.losses.push_back({std::to_string(raw(job)), std::move(problem)});
+    auto& losses = result_.losses;
+    if (!losses.empty() && losses.back().problem == problem &&
+        raw(losses.back().last) + 1 == raw(job)) {
+      losses.back().last = job;
+    } else {
+      losses.push_back({std::move(problem), job, job});
+    }
   }
 
   void commit() {
@@ -115,17 +121,14 @@ class JournalSalvage {
     reached_.next_job = JobId{raw(reached_.next_job) + margin};
     reached_.epoch += margin;
     result_.losses.push_back(
-        {"", fmt::format("the last id that was given out cannot be read, so ids go on from {}",
-                         raw(reached_.next_job))});
+        {fmt::format("the last id that was given out cannot be read, so ids go on from {}",
+                     raw(reached_.next_job))});
   }
 
   /// The results and output of a job can outlast its own row.
   void copy_remains(JobId first, JobId last) {
-    auto ids = std::to_string(raw(first));
-    const bool is_open_ended = raw(last) + 1 == raw(past_any_id);
-    if (last > first) ids += "-" + (is_open_ended ? "" : std::to_string(raw(last)));
     result_.losses.push_back(
-        {ids, "cannot be read, unless purged before; only results and output are copied"});
+        {"cannot be read, unless purged before; only results and output are copied", first, last});
     constexpr int most_without_remains = 1000;
     int without_remains = 0;
     for (auto id = raw(first); id <= raw(last) && without_remains < most_without_remains; ++id) {
@@ -145,7 +148,7 @@ class JournalSalvage {
     if (!can_run) {
       program.environment = nullptr;  // That keeps it marked as damaged in the new journal.
       if (!is_listed)
-        note_loss(job.id, "its command, options, environment or items cannot be read");
+        note_loss(job.id, "the command, options, environment or items cannot be read");
     }
     const auto tasks = job.options->indices.tasks();
     auto attempts = old_.attempts(job.id, tasks);
@@ -237,7 +240,7 @@ class JournalSalvage {
 
   static std::string tasks_text(const Store::JobRow& job, const TaskSet& tasks) {
     const auto& indices = job.options->indices;
-    if (!indices.is_array()) return "its task";
+    if (!indices.is_array()) return "the task";
     Indices named;
     tasks.for_each(
         [&](Position position) { named.append(indices.index_at(position).value_or(0), 1, 1); });

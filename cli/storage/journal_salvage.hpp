@@ -9,8 +9,9 @@ namespace rota {
 
 /// Something that `rota salvage` could not copy.
 struct Loss {
-  std::string jobs;  ///< `12` or `12-40`. Empty if it concerns no particular job.
   std::string problem;
+  JobId first{};  ///< 0 if it concerns no particular job.
+  JobId last{};
 };
 
 struct Salvaged {

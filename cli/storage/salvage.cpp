@@ -30,7 +30,7 @@ void salvage_folder(const Folder& from, const Folder& to, const Path& place, Sal
     if (const auto bytes = try_read_file(file); bytes && checked_content(*bytes)) {
       write_file(to.path() / file.filename(), *bytes);
     } else {
-      salvaged.losses.push_back({"", "the file " + file.filename().string() + " cannot be read"});
+      salvaged.losses.push_back({"the file " + file.filename().string() + " cannot be read"});
     }
   }
   std::error_code missing;
@@ -57,16 +57,21 @@ void check_salvage_folders(const Folder& from, const Folder& to) {
 
 void print_loss(const Path& place, const Loss& loss, bool as_json) {
   if (as_json) {
-    const nlohmann::ordered_json line{
-        {"dir", place.empty() ? "." : printable(place.string())},
-        {"jobs", loss.jobs.empty() ? nlohmann::ordered_json{} : nlohmann::ordered_json(loss.jobs)},
-        {"problem", loss.problem}};
+    using Line = nlohmann::ordered_json;
+    const auto id = [](JobId job) { return job == JobId{} ? Line() : Line(raw(job)); };
+    const Line line{{"dir", place.empty() ? "." : printable(place.string())},
+                    {"first_job", id(loss.first)},
+                    {"last_job", id(loss.last)},
+                    {"problem", loss.problem}};
     print(line.dump() + "\n");
     return;
   }
   if (!place.empty()) print(printable(place.string()) + ": ");
-  if (!loss.jobs.empty())
-    print((loss.jobs.find('-') == std::string::npos ? "job " : "jobs ") + loss.jobs + ": ");
+  if (loss.last > loss.first) {
+    print(fmt::format("jobs {}-{}: ", raw(loss.first), raw(loss.last)));
+  } else if (loss.first != JobId{}) {
+    print(fmt::format("job {}: ", raw(loss.first)));
+  }
   print(loss.problem + "\n");
 }
 

@@ -11,6 +11,7 @@
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "config/workloads/logged_jobs.hpp"
+#include "config/workloads/sacct_records.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
@@ -75,30 +76,23 @@ std::optional<seconds> time_in(std::string_view text) {
   return std::nullopt;
 }
 
-/// One line, with its cells found by their columns' names.
+/// One record, with its cells found by their columns' names.
 class Row {
  public:
-  Row(const Lines& lines, std::string_view header) : lines_(lines) {
-    for (const auto name : split(header, '|')) columns_.push_back(lower_case(trimmed(name)));
-  }
+  Row(const Source& source, const SacctRecords& records)
+      : source_(source), columns_(records.columns()), line_(records.header_line()) {}
 
+  [[noreturn]] void fail(std::string_view message) const { source_.fail(line_, message); }
   bool has(Names names) const {
     return std::ranges::any_of(names, [&](auto name) { return column_of(name) < columns_.size(); });
   }
   void require(Names names) const {
-    if (!has(names)) lines_.fail(fmt::format("there is no column {}: {}", *names.begin(), advice));
+    if (!has(names)) fail(fmt::format("there is no column {}: {}", *names.begin(), advice));
   }
 
-  void read(std::string_view line) {
-    cells_ = split(line, '|');
-    // Slurm does not escape a | in a job's name.
-    const auto name = static_cast<std::ptrdiff_t>(column_of("JobName"));
-    const auto extra = std::ssize(cells_) - std::ssize(columns_);
-    if (extra > 0 && name < std::ssize(columns_))
-      cells_.erase(cells_.begin() + name, cells_.begin() + name + extra);
-    if (cells_.size() == columns_.size()) return;
-    lines_.fail(fmt::format("{}, but the header has {}", counted(std::ssize(cells_), "field"),
-                            columns_.size()));
+  void read(const SacctRecords::Record& record) {
+    line_ = record.line;
+    cells_ = record.cells;
   }
 
   /// Empty if there is no such column.
@@ -116,7 +110,7 @@ class Row {
     if (value || text.empty() || text == "Unknown" || text == "None" || text == "INVALID" ||
         text == "Partition_Limit")
       return value;
-    lines_.fail(fmt::format("{} {} is not {}", name, in_quotes(text), form));
+    fail(fmt::format("{} {} is not {}", name, in_quotes(text), form));
   }
   std::optional<seconds> time(std::string_view name) const {
     return get(name, time_in, "a time such as 2024-03-01T08:00:00 (is SLURM_TIME_FORMAT set?)");
@@ -139,7 +133,7 @@ class Row {
             entry.substr(0, std::min(sign, entry.find(':'))) != resource)
           continue;
         const auto value = parse(entry.substr(sign + 1));
-        if (!value) lines_.fail(fmt::format("{} in {} is not an amount", in_quotes(entry), column));
+        if (!value) fail(fmt::format("{} in {} is not an amount", in_quotes(entry), column));
         if (sign == resource.size()) return *value;
         of_types = std::min(of_types + *value, ample_bytes);
       }
@@ -158,8 +152,9 @@ class Row {
         columns_.begin());
   }
 
-  const Lines& lines_;
+  const Source& source_;
   std::vector<std::string> columns_;
+  std::size_t line_;
   std::vector<std::string_view> cells_;
 };
 
@@ -176,6 +171,7 @@ std::optional<seconds> runtime_of(const Row& row, std::optional<seconds> start) 
 Duration limit_of(const Row& row, seconds runtime) {
   if (row["Timelimit"] == "UNLIMITED" || row["TimelimitRaw"] == "UNLIMITED") return endless;
   const auto minutes = row.get("TimelimitRaw", plain_number, "a number of minutes");
+  if (minutes > largest_number / 60) return endless;
   const auto limit = minutes ? seconds{*minutes * 60} : row.length("Timelimit").value_or(seconds{});
   return limit > seconds{} ? limit : std::max(runtime, seconds{1});
 }
@@ -198,6 +194,17 @@ std::int64_t peak_of(std::vector<std::pair<seconds, std::int64_t>> changes, std:
   return widest;
 }
 
+std::string unreadable_text(const Source& source, const std::vector<std::size_t>& lines) {
+  constexpr std::size_t most_named = 20;
+  std::vector<std::string> places;
+  for (std::size_t nth = 0; nth < std::min(lines.size(), most_named); ++nth)
+    places.push_back(fmt::format("{}:{}", source.name(), lines[nth]));
+  return fmt::format(
+      "{}{}: skipped, because a value is cut short, or a | or a line break in free text leaves "
+      "the columns ambiguous: {}",
+      join(places, ", "), lines.size() > most_named ? " and more" : "", advice);
+}
+
 /// The export as `sacct` prints it, on the same lines, with nothing above its header.
 Source as_exported(const Source& source) {
   const auto header = find_sacct_header(source);
@@ -205,6 +212,12 @@ Source as_exported(const Source& source) {
   const auto offset = static_cast<std::size_t>(header->data() - source.bytes().data());
   std::string text(
       static_cast<std::size_t>(std::ranges::count(source.bytes().substr(0, offset), '\n')), '\n');
+  const bool has_widths = header->find_first_of("|,;\t") == std::string_view::npos;
+  if (has_widths) {
+    // Its columns count from the start of the line.
+    const auto start = source.bytes().substr(0, offset).find_last_not_of(' ') + 1;
+    return {source.name(), text.append(source.bytes().substr(start))};
+  }
   const char separator = find_separator(*header, "|,;\t");
   // Slurm itself quotes nothing, so there a quote in a job's name is only a letter.
   if (separator == '|' && !header->starts_with('"'))
@@ -230,8 +243,11 @@ std::optional<std::string_view> find_sacct_header(const Source& source) {
   for (int above = 0; above <= most_lines_above; ++above) {
     const auto line = lines.next().value_or("");
     const auto lower = lower_case(line);
-    if (lower.find("jobid") != std::string::npos && lower.find("submit") != std::string::npos &&
-        line.find_first_of("|,;\t") != std::string_view::npos && !line.starts_with('#'))
+    if (lower.find("jobid") == std::string::npos || lower.find("submit") == std::string::npos ||
+        line.starts_with('#'))
+      continue;
+    if (line.find_first_of("|,;\t") != std::string_view::npos ||
+        SacctRecords::is_rule(Lines{lines}.next().value_or("")))
       return line;
   }
   return std::nullopt;
@@ -240,10 +256,8 @@ std::optional<std::string_view> find_sacct_header(const Source& source) {
 ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
   const auto source = as_exported(saved);
   constexpr std::int64_t most_devices = 1'000'000'000;
-  Lines lines{source};
-  auto header = lines.next().value_or("");
-  while (header.starts_with('#')) header = lines.next().value_or("");
-  Row row{lines, header};
+  SacctRecords records{source};
+  Row row{source, records};
   const Names cpu_columns{"AllocCPUS", "NCPUS", "ReqCPUS"};
   row.require({"JobID", "JobIDRaw"});
   row.require({"Submit"});
@@ -258,12 +272,16 @@ ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
   std::vector<std::pair<seconds, std::int64_t>> use;
   std::int64_t widest = 1;
   std::set<std::string_view> seen;
-  while (const auto line = lines.next()) {
-    if (line == header || line->find_first_not_of("| ") == std::string_view::npos)
-      continue;  // Exports may have been joined, and may then overlap.
-    row.read(*line);
+  std::vector<std::size_t> unreadable;
+  const auto skip = [&](const char* why) { ++result.skipped[why]; };
+  while (const auto record = records.next()) {
+    if (record->cells.empty()) {
+      skip("that cannot be read");
+      unreadable.push_back(record->line);
+      continue;
+    }
+    row.read(*record);
     const auto id = row[row.has({"JobID"}) ? "JobID" : "JobIDRaw"];
-    const auto skip = [&](const char* why) { ++result.skipped[why]; };
     if (id.find('.') != std::string_view::npos) {
       skip("that are steps of jobs");
       continue;
@@ -276,7 +294,7 @@ ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
         std::max<std::int64_t>(row.amount({"AllocNodes", "NNodes", "ReqNodes"}, "node"), 1);
     const auto gpus = row.amount({}, "gres/gpu");
     if (std::max({cpus, nodes, gpus}) > most_devices)
-      lines.fail("this job has over a billion CPUs, GPUs or nodes");
+      row.fail("this job has over a billion CPUs, GPUs or nodes");
     // Slurm gives a job that was cancelled while it waited a start, equal to its end.
     const bool never_started = (row.has({"Start"}) && !start) || row["State"] == "PENDING" ||
                                row["AllocCPUS"] == "0" || row["NodeList"] == "None assigned" ||
@@ -290,7 +308,7 @@ ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
       skip("that have not ended");
     } else if (!submit || *runtime < seconds{}) {
       skip("with missing or reversed times");
-    } else if (!seen.insert(*line).second) {
+    } else if (!seen.insert(record->text).second) {
       skip("that repeat an earlier line");
     } else {
       // One worker of so many processors says nothing about the rest.
@@ -302,6 +320,11 @@ ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
       use.emplace_back(start.value_or(*submit) + *runtime, -cpus);
       widest = std::max(widest, cpus);
     }
+  }
+  if (!unreadable.empty()) result.warnings.insert(unreadable_text(source, unreadable));
+  if (records.has_cut_resources()) {
+    result.warnings.insert(
+        fmt::format("lists of resources that end in + are cut, and are left out: {}", advice));
   }
   const auto origin =
       jobs.empty() ? Duration{} : std::ranges::min_element(jobs, {}, &LoggedJob::submit)->submit;

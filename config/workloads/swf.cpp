@@ -6,6 +6,7 @@
 #include <cmath>
 #include <iterator>
 #include <sstream>
+#include <unordered_map>
 
 #include "config/spelling.hpp"
 #include "config/workloads/logged_jobs.hpp"
@@ -15,7 +16,7 @@
 namespace rota {
 namespace {
 
-/// The fields that matter, from 0. The format has nine more.
+/// The fields that matter, from 0. A line may end after `limit`, though the format has 18.
 enum Field : std::size_t {
   number = 0,
   submit = 1,
@@ -23,6 +24,7 @@ enum Field : std::size_t {
   allocated = 4,
   requested = 7,
   limit = 8,
+  status = 10,
   fields
 };
 
@@ -38,9 +40,11 @@ std::optional<std::int64_t> number_in(std::string_view word) {
   return static_cast<std::int64_t>(std::clamp(real, -1e18, 1e18));
 }
 
-std::array<std::int64_t, fields> fields_of(std::string_view line, const Lines& lines) {
+using SwfLine = std::array<std::int64_t, fields>;
+
+SwfLine fields_of(std::string_view line, const Lines& lines) {
   const auto is_space = [](char letter) { return letter == ' ' || letter == '\t'; };
-  std::array<std::int64_t, fields> values{};
+  SwfLine values{};
   const auto* next = line.begin();
   for (std::size_t nth = 0; nth < fields; ++nth) {
     while (next != line.end() && is_space(*next)) ++next;
@@ -49,14 +53,15 @@ std::array<std::int64_t, fields> fields_of(std::string_view line, const Lines& l
     next = integer.ptr;
     if (integer.ec == std::errc{} && (next == line.end() || is_space(*next))) continue;
     next = std::find_if(first, line.end(), is_space);
+    if (first == next && nth > limit) break;
     if (first == next) {
       lines.fail(fmt::format("{}, but a job in an SWF log has 18 (is the file cut short?)",
                              counted(static_cast<std::int64_t>(nth), "field")));
     }
     const auto value = number_in({first, next});
-    if (!value)
+    if (!value && nth <= limit)
       lines.fail(fmt::format("field {} is {}, not a number", nth + 1, in_quotes({first, next})));
-    values[nth] = *value;
+    values[nth] = value.value_or(-1);
   }
   for (const auto field : {submit, runtime, allocated, requested, limit}) {
     if (values[field] > largest_value) lines.fail(fmt::format("field {} is too large", field + 1));
@@ -67,6 +72,37 @@ std::array<std::int64_t, fields> fields_of(std::string_view line, const Lines& l
 std::ptrdiff_t words_in(std::string_view line) {
   std::istringstream text{std::string{line}};
   return std::distance(std::istream_iterator<std::string>{text}, {});
+}
+
+/// A preempted job has a line for each time that it ran, with the status 2, and 3 or 4 for the
+/// last.
+bool is_a_part(const SwfLine& line) { return line[status] >= 2 && line[status] <= 4; }
+
+/// Leaves one line for each preempted job: its summary, or else its first part with the run time of
+/// all. Returns how many lines it has removed.
+std::size_t merge_parts(std::vector<SwfLine>& lines) {
+  std::unordered_map<std::int64_t, SwfLine*> kept;  // By job number.
+  for (auto& line : lines) {
+    if (is_a_part(line)) kept.try_emplace(line[number], &line);
+  }
+  if (kept.empty()) return 0;
+  for (auto& line : lines) {
+    const auto found = kept.find(line[number]);
+    if (found != kept.end() && !is_a_part(line)) found->second = &line;
+  }
+  std::vector<SwfLine> merged;
+  for (const auto& line : lines) {
+    auto* whole_job = is_a_part(line) ? kept.at(line[number]) : nullptr;
+    if (whole_job == nullptr || whole_job == &line || !is_a_part(*whole_job) || line[runtime] <= 0)
+      continue;
+    (*whole_job)[runtime] =
+        std::min(std::max<std::int64_t>((*whole_job)[runtime], 0) + line[runtime], largest_value);
+  }
+  std::ranges::copy_if(lines, std::back_inserter(merged), [&](const SwfLine& line) {
+    return !is_a_part(line) || kept.at(line[number]) == &line;
+  });
+  merged.swap(lines);
+  return merged.size() - lines.size();
 }
 
 /// The first positive value that a header line gives that key.
@@ -88,8 +124,8 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
   ReadWorkload result;
   std::optional<std::int64_t> max_procs;
   std::optional<std::int64_t> max_nodes;
-  std::vector<LoggedJob> jobs;
-  jobs.reserve(static_cast<std::size_t>(std::ranges::count(source.bytes(), '\n')));
+  std::vector<SwfLine> values;
+  values.reserve(static_cast<std::size_t>(std::ranges::count(source.bytes(), '\n')));
   std::string_view line_before;
   Lines lines{source};
   while (const auto line = lines.next()) {
@@ -98,11 +134,19 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
       read_header(line->substr(1), "maxnodes", max_nodes);
       continue;
     }
-    const auto value = fields_of(*line, lines);
-    if (line->end() == source.bytes().end() && words_in(*line) < words_in(line_before)) {
+    values.push_back(fields_of(*line, lines));
+    constexpr std::ptrdiff_t standard_fields = 18;
+    if (line->end() == source.bytes().end() &&
+        words_in(*line) < std::min(words_in(line_before), standard_fields)) {
       lines.fail("the last line has fewer fields than the one before (is the file cut short?)");
     }
     line_before = *line;
+  }
+  if (const auto parts = merge_parts(values); parts > 0)
+    result.skipped["that are parts of preempted jobs"] = static_cast<std::int64_t>(parts);
+  std::vector<LoggedJob> jobs;
+  jobs.reserve(values.size());
+  for (const auto& value : values) {
     const auto cpus = value[requested] > 0 ? value[requested] : value[allocated];
     if (value[submit] < 0) {
       ++result.skipped["without a submission time"];

@@ -60,7 +60,7 @@ TEST_F(Damaged, AChangeInAnyRecordIsNamedAndNeverShown) {
   make_three_jobs();
   ok("cp -a instance good");
   const std::map<std::string, std::string> readers{
-      {"ends SET state = 4", "jobs --all"},
+      {"ends SET state = 4", "jobs --all --tasks"},
       {"attempts SET failures = 1", "show 1_1"},
       {"chunks SET start = 1", "logs 1"},
       {"chunks SET serial = 2", "logs 1"},
@@ -180,7 +180,7 @@ TEST_F(Damaged, SalvageHoldsAJobWhosePrerequisiteIsLost) {
   make_three_jobs();
   change_byte("instance/journal.db", "wanted");
   EXPECT_THAT(salvage(),
-              AllOf(HasSubstr("job 2: its command"), HasSubstr("job 3: it waited for job 2")));
+              AllOf(HasSubstr("job 2: the command"), HasSubstr("job 3: it waited for job 2")));
   EXPECT_THAT(column("state", "2 3"), ElementsAre("failed", "held"));
   ok("rota release 3 && rota wait 3 && ls next");
 }
