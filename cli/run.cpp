@@ -233,6 +233,9 @@ int submit_and_follow(const Invocation& call, NewJob job) {
   try {
     const int status = run.follow();
     if (daemon && run.has_left()) daemon->abandon();
+    if (daemon || run.has_left()) return status;
+    if (options->indices.is_array()) name_bad_workers(*client, {{id, id, {}}});
+    if (status != 0) mark_reported(*client, {{id, id, {}}});
     return status;
   } catch (const Error&) {
     if (is_private && !client->is_connected())

@@ -39,6 +39,10 @@ void for_each_explained(Client& client, const ListTasks& request, bool brief,
 void add_explanation(const TaskRow& task, const Explanation& why, TextTable& table);
 /// Prints the instance's warnings, and returns the first id.
 JobId submit_jobs(Client& client, std::vector<NewJob> jobs, bool must_fit);
+/// Names the workers on which those jobs' tasks kept failing.
+void name_bad_workers(Client& client, const std::vector<Target>& targets);
+/// Says that the user knows how those have ended, so that a `rota wait` with no id leaves them out.
+void mark_reported(Client& client, const std::vector<Target>& targets);
 /// Shows progress, and names what did not complete.
 Counts wait_for(Client& client, const std::vector<Target>& targets);
 

@@ -1,9 +1,13 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/describe.hpp"
 #include "cli/json.hpp"
+#include "cli/reasons.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
+#include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
 
@@ -31,7 +35,40 @@ void name_unsuccessful(Client& client, const std::vector<Target>& targets, const
     complain(fmt::format("of {}: {}", counted(tasks.total(), "task"), counts_text(tasks)));
 }
 
+/// The jobs of both lists, each once. Each list is in order, and names whole jobs.
+std::vector<Target> union_of(const std::vector<Target>& one, const std::vector<Target>& other) {
+  std::vector<Target> all;
+  std::ranges::merge(one, other, std::back_inserter(all), {}, &Target::first, &Target::first);
+  std::vector<Target> joined;
+  for (const auto& target : all) {
+    if (joined.empty() || joined.back().last < target.first) joined.push_back(target);
+    joined.back().last = std::max(joined.back().last, target.last);
+  }
+  return joined;
+}
+
 }  // namespace
+
+void name_bad_workers(Client& client, const std::vector<Target>& targets) {
+  const auto is_awaited = [&](JobId job) {
+    return std::ranges::any_of(
+        targets, [&](const Target& target) { return target.first <= job && job <= target.last; });
+  };
+  for (const auto& worker : client.ask<WorkerList>(ListWorkers{true}, Role::resource).rows) {
+    const auto& failures = *worker.failures;
+    if (!failures.is_for_every_job && std::ranges::none_of(failures.jobs, is_awaited)) continue;
+    complain(fmt::format("worker {0} {1}, while others did well: mend it, or run `rota drain {0}`",
+                         worker.info.name, failures_text(failures)));
+  }
+}
+
+void mark_reported(Client& client, const std::vector<Target>& targets) {
+  try {
+    client.ask<Done>(Reported{targets});
+  } catch (const Error&) {
+    // The result stands, and a later `rota wait` will only report it again.
+  }
+}
 
 Counts wait_for(Client& client, const std::vector<Target>& targets) {
   ProgressBar bar;
@@ -63,6 +100,8 @@ Counts wait_for(Client& client, const std::vector<Target>& targets) {
   }
   bar.clear();
   if (tasks.unsuccessful() > 0) name_unsuccessful(client, targets, tasks);
+  if (tasks.total() > 1) name_bad_workers(client, targets);
+  if (tasks.unsuccessful() > 0) mark_reported(client, targets);
   return tasks;
 }
 
@@ -73,7 +112,8 @@ int wait_command(const Invocation& call) {
     const auto status = client->ask<Status>(GetStatus{true});
     if (const auto left = status.tasks.unfinished(); status.phase == "ended" && left > 0)
       throw Error(status.site.path + " has ended, with " + counted(left, "task") + " unfinished");
-    targets = status.unfinished;
+    // In this order, so that a job which fails meanwhile is in one of the lists.
+    targets = union_of(status.unfinished, client->ask<Unreported>(ListUnreported{}).jobs);
   }
   const auto tasks = wait_for(*client, targets);
   if (call.json()) print_json(tasks);

@@ -5,6 +5,7 @@
 #include "actors/metrics/accountant.hpp"
 #include "actors/queue/listing.hpp"
 #include "actors/queue/output_reader.hpp"
+#include "actors/queue/unreported.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -47,6 +48,7 @@ Message read_journal(const Folder& folder, const Birth& birth, const Message& re
   Store store{folder.journal()};
   if (is_one_of<GetStatus>(request)) return last_status(folder, birth, store);
   if (const auto* list = std::get_if<ListTasks>(&request)) return at_rest(list_tasks(store, *list));
+  if (is_one_of<ListUnreported>(request)) return list_unreported(store);
   if (const auto* wait = std::get_if<Wait>(&request)) {
     auto result = tally(store, wait->targets);
     if (result.tasks.unfinished() == 0) return result;
@@ -117,9 +119,10 @@ Message answer_from_records(const Folder& child, const std::string& path, const 
     return answer_from_records(child.child(find_child(children_in(child), name, birth->path).job),
                                rest, request);
 
-  if (is_one_of<GetStatus, ListTasks, Wait, ReadOutput>(request))
+  if (is_one_of<GetStatus, ListTasks, Wait, ReadOutput, ListUnreported>(request))
     return read_journal(child, *birth, request);
   if (is_one_of<ListChildren>(request)) return listing_of(children_in(child));
+  if (is_one_of<Reported>(request)) return Done{};  // Its records are only read.
   if (is_one_of<ListWorkers>(request)) return WorkerList{};
   if (is_one_of<Stop>(request)) return Done{0, {birth->path + " has ended already"}};
   if (const auto* question = std::get_if<Explain>(&request))

@@ -5,6 +5,7 @@
 
 #include "actors/queue/journal.hpp"
 #include "actors/queue/purge.hpp"
+#include "actors/queue/unreported.hpp"
 #include "actors/queue/schema.hpp"
 #include "core/model/errors.hpp"
 #include "os/meter.hpp"
@@ -98,7 +99,8 @@ Recovery Journal::recover(std::uint64_t reached) {
     auto recovery = store_.recover();
     high_water_ = {recovery.next_job, store_.commits(), recovery.epoch};
     high_water_file_.write(high_water_);
-    return recovery;
+    recovery.last_alive = sign_of_life_.read();
+  return recovery;
   } catch (const Damage&) {
     // The log of a new file must not stay, for it would hide a copy that the user then restores.
     if (!is_new) database.leave_untouched();
@@ -121,6 +123,7 @@ std::optional<std::string> Journal::look_for_damage() {
 void Journal::on_write(Write write, TimePoint now) {
   const auto& records = pending_.emplace_back(std::move(write)).records;
   bool urgent = pending_.back().urgent;
+  sign_of_life_.set_tasks_running(pending_.back().totals.all[State::running] > 0);
   if (const auto* retraction =
           records.empty() ? nullptr : std::get_if<record::Retraction>(records.data())) {
     awaits_retraction_ = false;
@@ -166,6 +169,8 @@ void Journal::apply(const Write& write) {
           notify(chunk.task.job);
         },
         [&](const record::JobChanged& change) { notify(change.job); },
+        [&](const record::TasksEnded& ended) { note_if_unreported(store_, ended); },
+        [&](const Reported& reported) { strike_off_reported(store_, reported); },
         [&](const PortionNews&) {
           if (std::exchange(trimmed_, collected_) != collected_) store_.trim_outbox(collected_);
           outbox_has_news_ = true;

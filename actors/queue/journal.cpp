@@ -4,6 +4,7 @@
 #include "actors/queue/listing.hpp"
 #include "actors/queue/output_reader.hpp"
 #include "actors/queue/purge.hpp"
+#include "actors/queue/unreported.hpp"
 #include "os/meter.hpp"
 
 namespace rota {
@@ -93,6 +94,7 @@ TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
   Busy::turn_to(Work::control);
   for (const auto& query : std::exchange(queries_, {})) answer(query, out);
   auto wake = owners_expected_ ? owners_expected_until_.value_or(never) : never;
+  wake = std::min(wake, sign_of_life_.give(now));
   if (!awaits_retraction_) wake = std::min(wake, commit_by_);
   for (auto entry = followers_.begin(); entry != followers_.end();) {
     if (answer(entry->second, now, out)) {
@@ -109,6 +111,7 @@ void Journal::answer(const Query& query, Outbox& out) {
     handle(
         query.request,
         [&](const Wait& request) { out.reply(query.caller, tally(store_, request.targets)); },
+        [&](const ListUnreported&) { out.reply(query.caller, list_unreported(store_)); },
         [&](const ListTasks& request) { out.reply(query.caller, list_tasks(store_, request)); });
   });
 }

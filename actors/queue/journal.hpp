@@ -4,6 +4,7 @@
 #include <map>
 
 #include "actors/queue/output_store.hpp"
+#include "actors/queue/sign_of_life.hpp"
 #include "core/messages/message.hpp"
 #include "transport/folder.hpp"
 
@@ -70,6 +71,7 @@ class Journal : public Machine {
   Store store_;
   OutputStore output_;
   KeepPreset keep_preset_;
+  SignOfLife sign_of_life_{folder_.locks() / "alive"};
   std::function<void()> check_ownership_ = [] {};
   HighWaterFile high_water_file_{folder_};
   HighWater high_water_;

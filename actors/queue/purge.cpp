@@ -70,6 +70,7 @@ void erase_jobs(Store& store, const record::Purged& purged) {
     if (purged.output_only) continue;
     database.run("DELETE FROM attempts WHERE job = ?", job);
     database.run("DELETE FROM ends WHERE job = ?", job);
+    database.run("DELETE FROM unreported WHERE job = ?", job);
     database.run("DELETE FROM dependencies WHERE prerequisite = ?", job);
     database.run("DELETE FROM jobs WHERE id = ?", job);
   }

@@ -51,6 +51,8 @@ constexpr std::array<const char*, format_version - 1> migrations{
   ALTER TABLE chunks ADD checksum INTEGER;
   ALTER TABLE workers ADD checksum INTEGER;
   ALTER TABLE outbox ADD checksum INTEGER;
+  -- Jobs that have ended badly, until a client has told the user.
+  CREATE TABLE unreported(job INTEGER PRIMARY KEY, checksum INTEGER);
 )"};
 
 struct ChecksumColumn {
@@ -68,7 +70,7 @@ constexpr std::array checksum_columns{ChecksumColumn{"meta", META_COLUMNS},
                                       ChecksumColumn{"attempts", ATTEMPT_COLUMNS},
                                       ChecksumColumn{"chunks", CHUNK_COLUMNS},
                                       ChecksumColumn{"workers", WORKER_COLUMNS},
-                                      ChecksumColumn{"outbox", OUTBOX_COLUMNS}};
+                                      ChecksumColumn{"outbox", OUTBOX_COLUMNS}, ChecksumColumn{"unreported", "job"}};
 
 /// The key in `meta` that stands there while some rows have no checksum.
 #define LACKS_CHECKSUMS "CAST('lacks-checksums' AS BLOB)"

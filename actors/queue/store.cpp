@@ -386,8 +386,12 @@ StoredJob Store::load(JobRow row) {
     if (job.damaged) break;
     auto& attempt = *read;
     if (attempt.result) {
-      job.histories[position] = {attempt.number, rows.get<std::uint32_t>(1),
-                                 rows.get<std::uint32_t>(2)};
+      auto& history = job.histories[position];
+      history.attempts = attempt.number;
+      history.failures = rows.get<std::uint32_t>(1);
+      history.losses = rows.get<std::uint32_t>(2);
+      if (attempt.result->is_failure() && attempt.workers.size() == 1)
+        history.add_failure_on(attempt.workers.front());
     } else {
       job.running.push_back({{row.id, position}, std::move(attempt), {}});
     }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "actors/queue/output_store.hpp"
+#include "actors/queue/unreported.hpp"
 #include "cli/storage/damaged_journal.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
@@ -165,8 +166,11 @@ class JournalSalvage {
     store_.write(
         record::Submission{.first = job.id, .time = job.submitted, .jobs = {{job.name, program}}});
     store_.write(record::JobChanged{job.id, job.counts, job.flags});
-    for (const auto& end : ends.all())
-      store_.write(record::TasksEnded{job.id, end.tasks, end.state, end.reason, end.time});
+    for (const auto& end : ends.all()) {
+      const record::TasksEnded ended{job.id, end.tasks, end.state, end.reason, end.time};
+      store_.write(ended);
+      note_if_unreported(store_, ended);  // It is better to report a failure twice than never.
+    }
     copy_attempts(job, attempts, ends);
     totals_.add(job.counts, job.options->origin != nullptr);
     reached_.next_job = std::max(reached_.next_job, JobId{raw(job.id) + 1});

@@ -135,7 +135,7 @@ struct Retraction {
 using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
                             record::AttemptChanged, record::TasksEnded, record::TasksReopened,
                             Chunk, WorkerInfo, record::WorkerLeft, UsePreset, record::Purged,
-                            record::Retraction, PortionNews, Reshape, record::CategoryChanged>;
+                            record::Retraction, PortionNews, Reshape, record::CategoryChanged, Reported>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {
@@ -196,7 +196,7 @@ struct Lookup {
 /// A request that the journal answers itself, once all earlier records are durable.
 struct Query {
   Caller caller;
-  std::variant<Wait, ListTasks, ReadOutput, Collect> request;
+  std::variant<Wait, ListTasks, ReadOutput, Collect, ListUnreported> request;
 };
 
 /// All that a queue starts from.

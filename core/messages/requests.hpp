@@ -184,6 +184,23 @@ struct Tally {
   ROTA_FIELDS(tasks)
 };
 
+/// Answered with `Unreported`.
+struct ListUnreported {
+  ROTA_FIELDS()
+};
+
+/// The jobs with a task that has ended badly, where no client has told the user so.
+struct Unreported {
+  std::vector<Target> jobs;
+  ROTA_FIELDS(jobs)
+};
+
+/// The user has been told how these have ended. It is a record too, and is answered with `Done`.
+struct Reported {
+  std::vector<Target> targets;
+  ROTA_FIELDS(targets)
+};
+
 struct AttemptRow {
   AttemptId id{};
   std::uint32_t number = 0;

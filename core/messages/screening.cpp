@@ -26,7 +26,7 @@ bool is_in_place(const Envelope& envelope) {
     return is_one_of<ListWorkers, GetDemand, Input, SetDrained, Gather>(message);
   return envelope.to.role == Role::queue &&
          is_one_of<Submit, Control, GetStatus, Stop, SetDrained, Wait, ListTasks, ReadOutput,
-                   Explain, UsePreset, Purge, Resize>(message);
+                   Explain, UsePreset, Purge, Resize, ListUnreported, Reported>(message);
 }
 
 bool is_sound(TimePoint time) {

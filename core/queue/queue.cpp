@@ -113,6 +113,13 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](ListTasks& request) {
         queries_.push_back({caller, std::move(request)});
       },
+      [&](const ListUnreported& request) {
+        queries_.push_back({caller, request});
+      },
+      [&](Reported& news) {
+        jobs_.record(std::move(news));
+        next_.mail.reply(caller, Done{});
+      },
       [&](ReadOutput& request) {
         queries_.push_back({caller, std::move(request)});
       },

@@ -42,7 +42,9 @@ Alternative Inventory::find_alternative(JobId id, const Suspicion& suspicion,
       continue;
     ++able;
     if (worker.ledger.fit(request.each)) ++idle;
-    is_proven = is_proven || (job != nullptr && std::ranges::count(job->completed_on, worker_id) > 0) || std::ranges::any_of(worker.attempts, is_alike);
+    is_proven = is_proven ||
+                (job != nullptr && std::ranges::count(job->completed_on, worker_id) > 0) ||
+                std::ranges::any_of(worker.attempts, is_alike);
     if (is_proven && able >= request.nodes) return Alternative::proven;
   }
   if (able < request.nodes) return Alternative::none;

@@ -223,6 +223,7 @@ void Inventory::promote(Allocation& allocation) {
   if (allocation.phase == Phase::lent) {
     ++placements_[0];
     ++starts_[raw(StartKind::successor)];
+    health_.on_start(allocation.attempt, now_);
   }
   allocation.phase = Phase::launched;
   hold_resources(allocation.attempt, 1);

@@ -15,7 +15,7 @@ class ReadyTasks {
     Serial changed = 0;  ///< When its options last changed.
     TaskSet tasks;
     std::map<Position, std::uint32_t> numbers;  ///< 1 where absent.
-    std::array<WorkerId, 2> completed_on{};  ///< The last two workers on which a task has.
+    std::array<WorkerId, 2> completed_on{};     ///< The last two workers on which a task has.
 
     std::uint32_t number_of(Position position) const {
       const auto found = numbers.find(position);

@@ -10,9 +10,9 @@ namespace rota {
 
 /// What speaks for the workers that are not suspected, from the weakest to the strongest.
 enum class Alternative : std::uint8_t {
-  none,     ///< Too few of them could run the tasks.
-  busy,     ///< Enough could, but they are full of other work.
-  idle,     ///< Enough have room now.
+  none,    ///< Too few of them could run the tasks.
+  busy,    ///< Enough could, but they are full of other work.
+  idle,    ///< Enough have room now.
   proven,  ///< Such tasks run on them, or have completed there.
 };
 

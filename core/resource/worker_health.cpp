@@ -144,7 +144,8 @@ bool WorkerHealth::suspects_a_known_one(JobId job, const Suspicion& suspicion) c
   const auto is_suspected = [&](WorkerId worker) { return suspicion.suspects(worker); };
   return std::ranges::any_of(past_, is_suspected, [](const auto& entry) { return entry.first; }) ||
          std::ranges::any_of(watched_, [&](JobId other) {
-           return other != job && std::ranges::any_of(suspicions_.at(other).proven_bad(), is_suspected);
+           return other != job &&
+                  std::ranges::any_of(suspicions_.at(other).proven_bad(), is_suspected);
          });
 }
 

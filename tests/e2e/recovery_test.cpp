@@ -196,5 +196,21 @@ TEST_F(Program, UnderSplitEachActorHasAProcessAndAnyCanBeKilled) {
   EXPECT_EQ(task("1")["attempts"], 1);
 }
 
+TEST_F(Program, AnAttemptThatIsLostWithItsWholeInstanceEndsWhenItWasLastHeardOf) {
+  ok("rota start --cpus 1 && rota submit --no-requeue -- ./gate g");
+  await_file("g");
+  const double start = task("1")["start"];
+  const auto seconds = [] { return in_seconds(wall_clock().time_since_epoch()); };
+  await("the task to have run for a while", [&] { return std::stod("0" + read("instance/locks/alive")) / 1e6 > start + 1; });
+  const pid_t worker = lines("workers").at(0)["pid"];
+  kill_and_await(status()["pid"]);
+  kill_and_await(worker);
+  const double killed = seconds();
+  await("time to pass", [&] { return seconds() > killed + 1; });
+  ok("rota start");
+  await_state("1", "failed");
+  EXPECT_THAT(task("1")["end"].get<double>(), AllOf(Ge(start + 1), Le(killed)));
+}
+
 }  // namespace
 }  // namespace rota::test

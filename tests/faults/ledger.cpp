@@ -81,8 +81,10 @@ class Checker {
     // Three failures, the three that may have started meanwhile, and the trials of four minutes.
     constexpr std::size_t most_on_a_bad_worker = 3 + 3 + 6;
     // Until one of its tasks has run elsewhere, the job may be one that fails everywhere.
-    const auto first_elsewhere = std::ranges::find_if(own, [&](const Process* one) { return one->worker != ledger_.bad_worker; });
-    const auto on_bad = std::ranges::count(first_elsewhere, own.end(), ledger_.bad_worker, &Process::worker);
+    const auto first_elsewhere = std::ranges::find_if(
+        own, [&](const Process* one) { return one->worker != ledger_.bad_worker; });
+    const auto on_bad =
+        std::ranges::count(first_elsewhere, own.end(), ledger_.bad_worker, &Process::worker);
     expect(!is_protected(job) ||
                static_cast<std::size_t>(on_bad) <= most_on_a_bad_worker * (1 + job.reruns),
            job.name, "the bad worker has eaten its tasks");
@@ -148,8 +150,8 @@ class Checker {
                            task.attempts.back().outcome == "exited";
       // The output of a cancelled task gives way on a stalled disk, and the reader is told so.
       const bool has_given_way = job.was_cancelled && ledger_.stalls > 0 && task.is_output_cut;
-      expect(!is_last || job.nodes > 1 || task.output == process->output || has_given_way, task.task,
-             "its output is not what it printed");
+      expect(!is_last || job.nodes > 1 || task.output == process->output || has_given_way,
+             task.task, "its output is not what it printed");
       for (const auto& other : ledger_.tasks) {
         if (other.name != job.after_ok) continue;
         const bool was_done =

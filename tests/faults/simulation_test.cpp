@@ -261,7 +261,8 @@ class Story {
                            for (const auto& piece : expect_reply<OutputPage>(page).pieces) {
                              if (const auto* text = std::get_if<OutputPage::Text>(&piece))
                                ledger_.tasks[nth].output += text->bytes;
-if (const auto* close = std::get_if<OutputPage::Close>(&piece)) ledger_.tasks[nth].is_output_cut = close->cut_bytes > 0;
+                             if (const auto* close = std::get_if<OutputPage::Close>(&piece))
+                               ledger_.tasks[nth].is_output_cut = close->cut_bytes > 0;
                            }
                          });
           }
