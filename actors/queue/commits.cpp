@@ -5,8 +5,8 @@
 
 #include "actors/queue/journal.hpp"
 #include "actors/queue/purge.hpp"
-#include "actors/queue/unreported.hpp"
 #include "actors/queue/schema.hpp"
+#include "actors/queue/unreported.hpp"
 #include "core/model/errors.hpp"
 #include "os/meter.hpp"
 #include "os/system.hpp"
@@ -100,7 +100,7 @@ Recovery Journal::recover(std::uint64_t reached) {
     high_water_ = {recovery.next_job, store_.commits(), recovery.epoch};
     high_water_file_.write(high_water_);
     recovery.last_alive = sign_of_life_.read();
-  return recovery;
+    return recovery;
   } catch (const Damage&) {
     // The log of a new file must not stay, for it would hide a copy that the user then restores.
     if (!is_new) database.leave_untouched();

@@ -70,7 +70,8 @@ constexpr std::array checksum_columns{ChecksumColumn{"meta", META_COLUMNS},
                                       ChecksumColumn{"attempts", ATTEMPT_COLUMNS},
                                       ChecksumColumn{"chunks", CHUNK_COLUMNS},
                                       ChecksumColumn{"workers", WORKER_COLUMNS},
-                                      ChecksumColumn{"outbox", OUTBOX_COLUMNS}, ChecksumColumn{"unreported", "job"}};
+                                      ChecksumColumn{"outbox", OUTBOX_COLUMNS},
+                                      ChecksumColumn{"unreported", "job"}};
 
 /// The key in `meta` that stands there while some rows have no checksum.
 #define LACKS_CHECKSUMS "CAST('lacks-checksums' AS BLOB)"

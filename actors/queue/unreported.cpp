@@ -45,7 +45,8 @@ void strike_off_reported(Store& store, const Reported& reported) {
 
 Unreported list_unreported(Store& store) {
   Unreported list;
-  for (auto rows = store.database().query("SELECT job FROM unreported ORDER BY job"); rows.next();) {
+  for (auto rows = store.database().query("SELECT job FROM unreported ORDER BY job");
+       rows.next();) {
     const auto id = rows.get<JobId>(0);
     const auto job = store.job(id);
     if (!job || job->options->origin || job->counts.unsuccessful() == 0) continue;

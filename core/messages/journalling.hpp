@@ -132,10 +132,11 @@ struct Retraction {
 
 }  // namespace record
 
-using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
-                            record::AttemptChanged, record::TasksEnded, record::TasksReopened,
-                            Chunk, WorkerInfo, record::WorkerLeft, UsePreset, record::Purged,
-                            record::Retraction, PortionNews, Reshape, record::CategoryChanged, Reported>;
+using Record =
+    std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
+                 record::AttemptChanged, record::TasksEnded, record::TasksReopened, Chunk,
+                 WorkerInfo, record::WorkerLeft, UsePreset, record::Purged, record::Retraction,
+                 PortionNews, Reshape, record::CategoryChanged, Reported>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {

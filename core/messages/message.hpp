@@ -72,7 +72,8 @@ using MessageKinds = std::variant<
     GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway, ChildHello,
     GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart, Collect, Collected, ToChild,
     FromChild, Reached, Resize, Regrant, Reshape, Setback, FindInputs, InputsFound, ListInputs,
-    InputList, Fetch, Fetched, Upload, Vouch, Gather, Gathered, Crowded, DependencyNews, ListUnreported, Unreported, Reported>;
+    InputList, Fetch, Fetched, Upload, Vouch, Gather, Gathered, Crowded, DependencyNews,
+    ListUnreported, Unreported, Reported>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

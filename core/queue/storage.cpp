@@ -55,15 +55,13 @@ bool Queue::send_despite(const Stalled& stalled, JobId first_retracted, Envelope
   auto& message = envelope.message;
   if (const auto* reply = std::get_if<Submitted>(&message)) {
     if (reply->first >= first_retracted) {
-      message = Failure{"nothing was submitted: " + stalled.problem +
-                        " (free some room; `rota purge` removes old jobs and their output)"};
+      message = Failure{"nothing was submitted: " + stalled.problem};
     }
   } else if (std::holds_alternative<Purged>(message)) {
-    if (!stalled.purges_are_done)
-      message = Failure{"there is too little room even to purge: " + stalled.problem};
+    if (!stalled.purges_are_done) message = Failure{"nothing was purged: " + stalled.problem};
   } else if (std::holds_alternative<Done>(message) && !stopping_) {
     message = Failure{
-        "the change is accepted, but is undone if the scheduler ends before there is room: " +
+        "the change is accepted, but is undone if the scheduler ends before it is recorded: " +
         stalled.problem};
   } else if (!std::holds_alternative<SetDrained>(message)) {
     return false;

@@ -201,7 +201,8 @@ TEST_F(Program, AnAttemptThatIsLostWithItsWholeInstanceEndsWhenItWasLastHeardOf)
   await_file("g");
   const double start = task("1")["start"];
   const auto seconds = [] { return in_seconds(wall_clock().time_since_epoch()); };
-  await("the task to have run for a while", [&] { return std::stod("0" + read("instance/locks/alive")) / 1e6 > start + 1; });
+  await("the task to have run for a while",
+        [&] { return std::stod("0" + read("instance/locks/alive")) / 1e6 > start + 1; });
   const pid_t worker = lines("workers").at(0)["pid"];
   kill_and_await(status()["pid"]);
   kill_and_await(worker);
