@@ -187,6 +187,12 @@ void check_table(const Table& table, const std::vector<Title>& titles, Warnings&
   if (table.columns.empty()) return;
   if (lower_case(table.cells[table.cells.size() - table.width()]) == "total")
     warnings.insert("the table's last row looks like a total, and gets a task like any other");
+  const auto is_unit = [](const std::string& cell) {
+    return cell.find_first_not_of('-') == std::string::npos ||
+           (cell.starts_with('(') && cell.ends_with(')'));
+  };
+  if (std::ranges::all_of(table.row(0).cells, is_unit))
+    warnings.insert("the table's first row looks like units, and gets a task like any other");
   std::map<std::string, const std::string*> by_variable;
   for (const auto& column : table.columns) {
     const auto [entry, is_new] = by_variable.try_emplace(column_variable(column), &column);

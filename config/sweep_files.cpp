@@ -40,7 +40,8 @@ const char* name_of_separator(char separator) {
 
 Table read_lines(Source source, bool nul_separated) {
   if (!nul_separated) source.as_text("add -0 if NULs separate the items");
-  auto items = split(source.bytes(), nul_separated ? '\0' : '\n');
+  const char line_end = source.bytes().find('\n') == std::string_view::npos ? '\r' : '\n';
+  auto items = split(source.bytes(), nul_separated ? '\0' : line_end);
   if (items.back().empty()) items.pop_back();
   Table table;
   for (auto item : items) {

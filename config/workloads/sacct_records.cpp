@@ -187,11 +187,16 @@ SacctRecords::Record SacctRecords::next_separated() {
     if (reading && (!takes_later_text || begins_a_record(lines_[last].text))) break;
     // A line that is a whole record by itself is never taken for the end of another.
     if (is_whole(last) && (takes_later_text || begins_a_record(line.text))) break;
-    if (auto longer = read(text_of_lines(first, last))) {
+    // Nor is a spreadsheet's empty row or total, unless the last column can take all of it.
+    const bool is_wide = std::ranges::count(lines_[last].text, '|') + 1 >= std::ssize(columns_);
+    auto longer = read(text_of_lines(first, last));
+    const bool leaves_the_values =
+        longer && !longer->is_ambiguous && columns_.back().form == Form::free;
+    if (is_wide && reading && !leaves_the_values) break;
+    if (longer) {
       reading = std::move(longer);
       next_ = last + 1;
-    } else if (!reading && std::ranges::count(lines_[last].text, '|') + 1 >= std::ssize(columns_) &&
-               begins_a_record(lines_[last].text)) {
+    } else if (is_wide && begins_a_record(lines_[last].text)) {
       break;
     }
   }

@@ -35,6 +35,19 @@ TEST_F(Readers, AnyFreeTextOfSacctMayHoldBarsAndLineBreaks) {
   EXPECT_EQ(jobs_of("JobID|Submit|Elapsed|JobName|NCPUS\n1|1700000000|00:10|a|4\nb|2\n"), "1:2x10");
 }
 
+TEST_F(Readers, ASpreadsheetsTotalOrEmptyRowIsNoPartOfTheJobAboveIt) {
+  EXPECT_EQ(jobs_of("JobID|Submit|Elapsed|JobName|NCPUS\n1|1700000000|00:10|a|2\n||||\n"
+                    "2|1700000000|00:20|a|4\nTotal||||6\n"),
+            "1:2x10 2:4x20");
+}
+
+TEST_F(Readers, SweepFilesMayEndTheirLinesInCrAndARowOfUnitsDrawsAWarning) {
+  write("items", "a\rb\r");
+  write("table", "n,time\n-,(s)\n1,2\n");
+  EXPECT_EQ(ok("rota start --cpus 1; rota run --each-line items -- echo '<{}>'"), "<a>\n<b>");
+  EXPECT_THAT(said_of("--each-row table -- echo {n}"), HasSubstr("looks like units"));
+}
+
 TEST_F(Readers, ASacctRowThatStaysAmbiguousIsSkippedAndNamed) {
   EXPECT_EQ(jobs_of("JobID|Submit|Elapsed|JobName|NCPUS|Comment\n"
                     "1|2025-05-05T10:00:00|00:10|x|2|4|y\n"

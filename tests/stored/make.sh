@@ -22,4 +22,4 @@ rota nest --name child --wait -- "$program" submit -- echo below
 rota stop
 rm -rf "$work"/children/*/{instance,locks,log,socket}
 mkdir "$target"
-cp -r "$work"/{journal.db,settings,output,children} "$target"
+cp -r "$work"/{journal.db,settings,start-options,output,children} "$target"
