@@ -111,25 +111,33 @@ void add_status(const Status& status, Families& out) {
       .add(status.dropped);
 }
 
-void add_resources(const Resources& resources, const Resources& all, Families& out) {
-  out.add(static_cast<double>(resources.cpus_milli) / whole, {{"resource", "cpus"}});
-  out.add(resources.mem_bytes, {{"resource", "mem"}});
-  out.add(static_cast<double>(resources.gpus_milli) / whole, {{"resource", "gpus"}});
-  out.add(resources.disk_bytes, {{"resource", "disk"}});
-  for (const auto& entry : all.named)
-    out.add(resources.count(entry.first), {{"resource", entry.first}});
+/// By name, as doubles: the bytes of many workers that share a large disk overflow an integer.
+using ResourceSums = std::map<std::string, double>;
+
+void add_to(ResourceSums& sums, const Resources& resources) {
+  sums["cpus"] += static_cast<double>(resources.cpus_milli);
+  sums["mem"] += static_cast<double>(resources.mem_bytes);
+  sums["gpus"] += static_cast<double>(resources.gpus_milli);
+  sums["disk"] += static_cast<double>(resources.disk_bytes);
+  for (const auto& [name, count] : resources.named) sums[name] += static_cast<double>(count);
+}
+
+void add_resources(ResourceSums sums, const ResourceSums& all, Families& out) {
+  for (const auto& [name, unused] : all)
+    out.add(sums[name] / (name == "cpus" || name == "gpus" ? whole : 1), {{"resource", name}});
 }
 
 void add_workers(const WorkerList& workers, Families& out) {
   std::map<std::string, std::int64_t> by_state{
       {"up", 0}, {"draining", 0}, {"drained", 0}, {"leaving", 0}, {"unreachable", 0}};
-  Resources capacity;
-  Resources allocated;
+  ResourceSums capacity;
+  ResourceSums allocated;
+  add_to(capacity, {});
   std::int64_t cache_bytes = 0;
   for (const auto& worker : workers.rows) {
     ++by_state[worker.state];
-    capacity.add(worker.info.capacity, 1);
-    allocated.add(worker.allocated, 1);
+    add_to(capacity, worker.info.capacity);
+    add_to(allocated, worker.allocated);
     cache_bytes += worker.cache_bytes;
   }
   out.gauge("rota_cache_bytes", "Inputs that the workers have cached.").add(cache_bytes);

@@ -29,10 +29,14 @@ ReadWorkload read_workload(Source source, const Hosts& hosts) {
   if (line->starts_with('{') || line->starts_with('['))
     return read_replay_file(std::move(source), hosts);
   if (line->starts_with(';')) return read_swf(source, hosts);
+  // Some logs have fields of their own after the standard ones, so only the first words tell.
+  constexpr std::size_t shortest_line = 17;  // Nine numbers.
+  const auto first_text = line->find_first_not_of("0123456789.-+eE \t");
+  if (first_text >= shortest_line && line->find_first_of(" \t") < first_text &&
+      !find_sacct_header(source))
+    return read_swf(source, hosts);
   if (line->find('|') != std::string_view::npos || find_sacct_header(source))
     return read_sacct(source, hosts);
-  if (line->find_first_not_of("0123456789.-+eE \t") == std::string_view::npos)
-    return read_swf(source, hosts);
   lines.fail(line->find("JobID") != std::string_view::npos
                  ? "these columns are not separated by |: export them with `sacct --parsable2`"
                  : "this is not an SWF log, a job file or the output of `sacct --parsable2`");
