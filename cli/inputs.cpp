@@ -31,15 +31,18 @@ class InputFinder {
       if (const auto fault = fault_in_inputs(inputs); !fault.empty()) throw InputError(fault);
       if (!options.dependencies.empty()) continue;
       auto& places = tasks_.emplace_back(&options, std::vector<std::size_t>{}).second;
-      for (const auto& input : inputs)
+      for (const auto& input : inputs) {
         places.push_back(places_.try_emplace(input.path, places_.size()).first->second);
+        if (!input.pattern.empty()) patterns_[input.path] = input.pattern;
+      }
       if (places_.size() >= most_paths_to_find) ask();
     }
   }
 
   /// Returns the instance's path.
   std::string ask() {
-    FindInputs question{{}, std::vector<std::string>(places_.size())};
+    FindInputs question{.paths = std::vector<std::string>(places_.size()),
+                        .patterns = std::exchange(patterns_, {})};
     for (const auto& [path, place] : std::exchange(places_, {})) question.paths[place] = path;
     const auto answer = client_.ask<InputsFound>(std::move(question), Role::depot);
     if (!answer.problems.empty()) {
@@ -62,6 +65,7 @@ class InputFinder {
  private:
   Client& client_;
   std::map<std::string, std::size_t> places_;  ///< In the next question.
+  std::map<std::string, std::string> patterns_;
   std::vector<std::pair<const JobOptions*, std::vector<std::size_t>>> tasks_;
   std::map<const JobOptions*, std::int64_t> largest_;
 };

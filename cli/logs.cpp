@@ -1,21 +1,59 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
 #include "config/units.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/task_files.hpp"
+#include "os/log_file.hpp"
 
 namespace rota {
 namespace {
 
-/// For a task whose output went to a file of its own.
+/// Finds the hosts of workers, which `%N` in a path of `sbatch` stands for.
+class WorkerHosts {
+ public:
+  explicit WorkerHosts(Client& client) : client_(client) {}
+
+  /// For a worker that has left, the best guess is its name.
+  std::string host_of(const std::string& name) {
+    if (!workers_) workers_ = client_.ask<WorkerList>(ListWorkers{}, Role::resource);
+    for (const auto& worker : workers_->rows) {
+      if (worker.info.name == name) return worker.info.host;
+    }
+    return name;
+  }
+
+ private:
+  Client& client_;
+  std::optional<WorkerList> workers_;
+};
+
+/// The file that has a stream of that attempt, or of the latest. Empty if the instance has it.
+std::string log_path_of(const TaskRow& task, Stream stream, std::optional<std::uint32_t> number,
+                        WorkerHosts& hosts) {
+  const auto& latest = task.attempts.back();
+  const auto found =
+      std::ranges::find(task.attempts, number.value_or(latest.number), &AttemptRow::number);
+  if (found == task.attempts.end()) return {};
+  const auto& origin = task.options->origin;
+  const bool needs_host = task.options->slurm && !found->workers.empty();
+  const auto log = describe_log(
+      *task.options, stream, {{origin ? origin->job : task.id.job, task.id.index}, task.row.get()},
+      origin ? origin->attempt : found->number,
+      needs_host ? hosts.host_of(found->workers.front()) : "");
+  return log.path.empty() || found->number == latest.number ? log.path
+                                                            : find_earlier_log(log).string();
+}
+
 void print_file(const TaskRow& task, const std::string& path) {
   const auto file = std::filesystem::is_regular_file(path) ? try_open(path, O_RDONLY) : Fd{};
   if (!file)
     warn(fmt::format("the output of {} went to {}, which cannot be read from here", task.id.text(),
-                     path));
+                     printable(path)));
   for (std::string bytes; file && read_some(file.get(), bytes, SIZE_MAX) > 0; bytes.clear())
     print(bytes);
 }
@@ -39,7 +77,8 @@ int logs_command(const Invocation& call) {
         static_cast<std::uint32_t>(parse_integer("--attempt", *attempt, 1, INT32_MAX));
   }
   const auto client = connect(call.destination());
-  std::string last_file;
+  WorkerHosts hosts{*client};
+  std::set<std::string> printed_files;
   bool printed = false;
   do {
     const auto page = next_page(*client, request);
@@ -61,12 +100,8 @@ int logs_command(const Invocation& call) {
                                    name_of(task.state)));
               return;
             }
-            const auto& origin = task.options->origin;
-            const auto& workers = task.attempts.back().workers;
-            const auto path = output_path(*task.options, stream,
-                                          {origin ? origin->job : task.id.job, task.id.index},
-                                          task.row.get(), workers.empty() ? "" : workers.front());
-            if (!path.empty() && std::exchange(last_file, path) != path) print_file(task, path);
+            const auto path = log_path_of(task, stream, request.attempt, hosts);
+            if (!path.empty() && printed_files.insert(path).second) print_file(task, path);
             if (close.cut_bytes > 0) {
               warn(fmt::format(
                   "the output of {} is cut here: {} more was purged, or printed past the "
@@ -80,7 +115,7 @@ int logs_command(const Invocation& call) {
     request.from = page.next;
     request.unfinished = page.tasks.unfinished();
   } while (request.from.remaining != TaskSet{});
-  if (request.attempt && !printed)
+  if (request.attempt && !printed && printed_files.empty())
     complain(fmt::format("{} has no output from attempt {}", request.job.text(), *request.attempt));
   return 0;
 }

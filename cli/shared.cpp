@@ -6,12 +6,22 @@
 #include "cli/ranks/nodes.hpp"
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
+#include "config/file_plan.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "os/system.hpp"
 
 namespace rota {
+namespace {
+
+bool accepts_other_machines(Client& client) {
+  if (!client.destination().at.empty()) return true;
+  const auto address = client.ask<Status>(GetStatus{}).site.listen;
+  return !address.empty() && !address.starts_with("127.") && !address.starts_with("localhost:");
+}
+
+}  // namespace
 
 std::unique_ptr<Client> connect(const Destination& destination) {
   auto client = std::make_unique<Client>(destination);
@@ -62,6 +72,9 @@ void for_each_task(Client& client, const ListTasks& request,
 JobId submit_jobs(Client& client, std::vector<NewJob> jobs, bool must_fit) {
   settle_inputs(client, jobs);
   choose_nodes(client, jobs);
+  if (std::ranges::any_of(jobs, writes_files)) {
+    for (const auto& warning : plan_files(jobs, accepts_other_machines(client))) warn(warning);
+  }
   const auto token = fmt::format("{:x}-{:x}", random_id(), random_id());
   const auto reply = client.ask<Submitted>(Submit{token, false, must_fit, std::move(jobs)});
   for (const auto& warning : reply.warnings) warn(warning);

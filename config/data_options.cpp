@@ -26,6 +26,7 @@ std::vector<std::size_t> colons_in(std::string_view text) {
 
 /// The colon is the one beside the name, so that a path may have others.
 StagedFile parse_staged(const std::string& flag, const std::string& value, bool name_is_last) {
+  if (is_url(value)) throw InputError(url_refusal(flag, value));
   const auto colons = colons_in(value);
   auto first = value;
   std::string second;
@@ -38,6 +39,9 @@ StagedFile parse_staged(const std::string& flag, const std::string& value, bool 
     throw InputError(fmt::format("{} {} lacks a path or a name: write {}", flag, in_quotes(value),
                                  name_is_last ? "PATH or PATH:NAME" : "NAME or NAME:PATH"));
   }
+  // No shell expands a ~ after a colon, so the output would go to a new folder named ~.
+  if (!name_is_last && (second == "~" || second.starts_with("~/")))
+    throw InputError(fmt::format("{} {}: write $HOME in place of ~", flag, in_quotes(value)));
   return name_is_last ? StagedFile{first, second} : StagedFile{second, first};
 }
 
@@ -71,33 +75,21 @@ Shared<AutoSize> parse_auto_size(const Options& options) {
       AutoSize{static_cast<SizeMode>(found - size_mode_names.begin()), category.value_or("")});
 }
 
-void check_staging(const JobTemplate& job, Warnings& warnings) {
+void check_staging(const JobTemplate& job, Warnings& /*warnings*/) {
   const auto& options = *job.options;
-  const auto files_of = [&](auto list, Position position) {
-    const auto row = job.table ? std::optional{job.table->row(position)} : std::nullopt;
-    return list(options,
-                TaskValues{{JobId{1}, options.indices.index_at(position)}, row ? &*row : nullptr});
-  };
-  const auto inputs = files_of([](const auto&... task) { return inputs_of(task...); }, 0);
-  if (const auto fault = fault_in_inputs(inputs); !fault.empty()) throw InputError(fault);
-  const auto outputs = files_of(outputs_of, 0);
-  const auto last = files_of(outputs_of, options.indices.tasks() - 1);
+  const auto row = job.table ? std::optional{job.table->row(0)} : std::nullopt;
+  const TaskValues first_task{{JobId{1}, options.indices.index_at(0)}, row ? &*row : nullptr};
+  if (const auto fault = fault_in_inputs(inputs_of(options, first_task)); !fault.empty())
+    throw InputError(fault);
   std::set<std::string> paths;
-  for (std::size_t nth = 0; nth < outputs.size(); ++nth) {
-    const auto& [path, name] = outputs[nth];
-    if (const auto fault = fault_in_name(name); !fault.empty())
+  for (const auto& output : outputs_of(options, first_task)) {
+    if (const auto fault = fault_in_name(output.name); !fault.empty())
       throw InputError(fmt::format("--stage-out {}: {} (write NAME:PATH to send it elsewhere)",
-                                   in_quotes(name), fault));
-    if (!path.ends_with('/') && !paths.insert(path).second)
+                                   in_quotes(output.name), fault));
+    if (output.pattern.empty() && !output.path.ends_with('/') && !paths.insert(output.path).second)
       throw InputError(
           fmt::format("two outputs would both go to {}: end it with / to put them in that folder",
-                      in_quotes(path)));
-    if (options.indices.tasks() > 1 && path == last[nth].path && name == last[nth].name) {
-      warnings.insert(
-          fmt::format("every task sends {} to the same place, where files of one name replace each "
-                      "other: put {{index}} in its path",
-                      in_quotes(name)));
-    }
+                      in_quotes(output.path)));
   }
 }
 

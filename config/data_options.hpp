@@ -8,7 +8,7 @@ namespace rota {
 Shared<Staging> parse_staging(const Options& options);
 Shared<AutoSize> parse_auto_size(const Options& options);
 
-/// Judges the names by the job's first task, and warns if a sweep's tasks overwrite each other.
+/// Judges the names by the job's first task.
 void check_staging(const JobTemplate& job, Warnings& warnings);
 
 }  // namespace rota

@@ -1,11 +1,14 @@
 #include "os/files.hpp"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <memory>
 #include <set>
+#include <span>
 #include <sstream>
 #include <vector>
 
@@ -47,6 +50,34 @@ bool leads_to(const Path& path, const Fd& file) {
   struct stat held {};
   return stat(path.c_str(), &named) == 0 && fstat(file.get(), &held) == 0 &&
          named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+std::vector<Path> matching_paths(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> owner{&found, globfree};
+  if (glob(pattern.c_str(), 0, nullptr, &found) == GLOB_NOSPACE) throw std::bad_alloc{};
+  std::vector<Path> paths;
+  for (Path path : std::span{found.gl_pathv, found.gl_pathc}) {
+    if (!path.has_filename()) path = path.parent_path();
+    if (path.filename() != "." && path.filename() != "..") paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
+Path real_path_of(Path path) {
+  namespace fs = std::filesystem;
+  constexpr int most_links = 40;
+  std::error_code error;
+  // `weakly_canonical` would stop at a link whose target is yet to be made.
+  for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  auto real = fs::weakly_canonical(path, error);
+  return error ? path : real;
+}
+
+bool is_taken(const Path& path) {
+  struct stat facts {};
+  return lstat(path.c_str(), &facts) == 0;
 }
 
 std::int64_t bytes_below(const Path& folder) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "os/fd.hpp"
 
@@ -15,6 +16,13 @@ void sync_folder(const Path& folder);
 bool is_deleted(const Fd& file);
 /// Whether the path leads to that open file or folder.
 bool leads_to(const Path& path, const Fd& file);
+
+/// The paths that match a pattern of glob(3), in order, without `.` and `..`.
+std::vector<Path> matching_paths(const std::string& pattern);
+/// Where a file that is written to that path will be: links are followed, even to nothing.
+Path real_path_of(Path path);
+/// Whether anything has that name, even a link to nothing.
+bool is_taken(const Path& path);
 
 /// The room that the files below it take, without following links. What vanishes meanwhile is 0.
 std::int64_t bytes_below(const Path& folder);

@@ -17,6 +17,8 @@ namespace rota {
 namespace {
 
 constexpr std::int64_t least_vacated = 4;
+/// Most outputs are gone sooner than this, and sooner than the task could be offered again.
+constexpr Duration patience_for_outputs = std::chrono::milliseconds{250};
 constexpr std::size_t most_cached_files = 2 * most_staged_files;
 constexpr std::size_t most_announced_inputs = 100'000;
 constexpr std::size_t most_keys_of_a_file = 16;
@@ -40,6 +42,10 @@ bool copy_content(const Fd& from, const Fd& to, std::int64_t bytes, const Leash&
 
 }  // namespace
 
+DiskShortage disk_is_crowded() {
+  return {DiskTrouble::crowded, "other tasks hold the room in its worker's --workdir"};
+}
+
 std::string too_large_text(std::int64_t input_bytes, std::int64_t disk_bytes) {
   return fmt::format("its inputs take {}, and the worker has {} of disk", size_text(input_bytes),
                      size_text(disk_bytes));
@@ -56,6 +62,7 @@ Cache::Lease::~Lease() {
   cache_.promised_bytes_ -= promised_bytes_;
   cache_.expected_bytes_ -= expected_bytes_;
   --cache_.leases_;
+  if (phase_ != Phase::copying) --cache_.started_;
   if (phase_ == Phase::vacated) --cache_.vacated_;
   cache_.settle();
 }
@@ -65,10 +72,14 @@ void Cache::Lease::take(const std::vector<const FileEntry*>& files, std::int64_t
   std::unique_lock lock{cache_.mutex_};
   cache_.most_vacated_ = std::max(sandbox.worker_cpus, least_vacated);
   cache_.line_.push_back(this);
-  for (;;) {
-    if (files.empty() || !sandbox.may_wait || cache_.line_.front() == this) {
+  for (const auto began = steady_time();;) {
+    if (files.empty() || sandbox.has_other_ranks || cache_.line_.front() == this) {
       cache_.measure_disk(sandbox.worker_disk_bytes);
-      if (try_to_take(files, grant_bytes, sandbox)) break;
+      const auto obstacle = try_to_take(files, grant_bytes, sandbox);
+      if (obstacle == Obstacle::none) break;
+      if (obstacle == Obstacle::running_tasks ||
+          (obstacle == Obstacle::outputs && steady_time() - began >= patience_for_outputs))
+        throw disk_is_crowded();
     }
     const Busy idle{std::nullopt};
     cache_.changed_.wait_for(lock, Leash::interval);
@@ -79,8 +90,8 @@ void Cache::Lease::take(const std::vector<const FileEntry*>& files, std::int64_t
   cache_.settle();
 }
 
-bool Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
-                               const Sandbox& sandbox) {
+Cache::Lease::Obstacle Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files,
+                                                 std::int64_t grant_bytes, const Sandbox& sandbox) {
   auto& cache = cache_;
   std::int64_t copies = 0;
   std::int64_t originals = 0;  // That nobody else is reading.
@@ -92,33 +103,43 @@ bool Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files, std::
         (known == cache.by_digest_.end() || known->second->readers == 0))
       originals += file->bytes;
   }
-  const auto needed = cache.read_bytes_ + cache.held_bytes_ + copies;
   const auto room =
       std::min(share_for_inputs(cache.disk_bytes_), cache.real_disk_bytes_ - cache.expected_bytes_);
   const auto expected = sandbox.known_disk_bytes > 0 ? sandbox.known_disk_bytes : copies;
   if (cache.leases_ == 0 && copies > cache.disk_bytes_)
-    throw Error(too_large_text(copies, cache.disk_bytes_));
-  // Another task's copying is soon over, and may spare this one the bypass.
-  const bool must_wait =
-      cache.leases_ > 0 &&
-      ((copies > 0 && needed + (cache.read_bytes_ > 0 ? originals : 0) > room) ||
-       (expected > 0 && needed + cache.expected_bytes_ + expected > cache.real_disk_bytes_));
-  const bool outputs_are_in_the_way =
-      cache.vacated_ >= cache.most_vacated_ ||
-      (cache.vacated_ > 0 && needed + cache.promised_bytes_ + grant_bytes > cache.disk_bytes_);
-  if (sandbox.may_wait && (must_wait || outputs_are_in_the_way)) return false;
+    throw DiskShortage{DiskTrouble::full,
+                       too_large_text(copies, cache.disk_bytes_) + " free in its --workdir"};
+  // `read_bytes` is what others are copying out of the cache. That is soon over, and waiting for it
+  // may spare this task the bypass.
+  const auto obstacle_with = [&](std::int64_t read_bytes) {
+    const auto needed = read_bytes + cache.held_bytes_ + copies;
+    const bool lacks_room =
+        cache.leases_ > 0 &&
+        ((copies > 0 && needed + (read_bytes > 0 ? originals : 0) > room) ||
+         (expected > 0 && needed + cache.expected_bytes_ + expected > cache.real_disk_bytes_));
+    if (lacks_room) return cache.vacated_ > 0 ? Obstacle::outputs : Obstacle::running_tasks;
+    const bool outputs_are_in_the_way =
+        cache.vacated_ >= cache.most_vacated_ ||
+        (cache.vacated_ > 0 && needed + cache.promised_bytes_ + grant_bytes > cache.disk_bytes_);
+    return outputs_are_in_the_way ? Obstacle::outputs : Obstacle::none;
+  };
+  // Ranks go ahead regardless, since one that is sent back would stop those that have started.
+  if (!sandbox.has_other_ranks) {
+    if (const auto obstacle = obstacle_with(0); obstacle != Obstacle::none) return obstacle;
+    if (obstacle_with(cache.read_bytes_) != Obstacle::none) return Obstacle::copying;
+  }
+  if (cache.read_bytes_ + cache.held_bytes_ + copies + originals > room) bypasses_cache_ = true;
 
   phase_ = Phase::copying;
   ++cache.leases_;
   cache.held_bytes_ += held_bytes_ = copies;
   cache.promised_bytes_ += promised_bytes_ = grant_bytes;
   cache.expected_bytes_ += expected_bytes_ = expected;
-  bypasses_cache_ = needed + originals > room;
   for (const auto* file : files) {
     if (!bypasses_cache_ && !entries_.contains(file->digest))
       entries_[file->digest] = cache.use(*file);
   }
-  return true;
+  return Obstacle::none;
 }
 
 std::optional<Path> Cache::Lease::claim(const FileEntry& file) {
@@ -189,6 +210,7 @@ void Cache::Lease::on_copied() {
   const std::lock_guard lock{cache_.mutex_};
   stop_reading();
   phase_ = Phase::running;
+  ++cache_.started_;
   cache_.settle();
   if (!cache_.line_.empty()) cache_.changed_.notify_all();
 }
@@ -239,6 +261,11 @@ void Cache::forget_all() {
     if (entry->state == Entry::State::whole) drop(*entry);
   }
   settle();
+}
+
+bool Cache::has_started_tasks() {
+  const std::lock_guard lock{mutex_};
+  return started_ > 0;
 }
 
 void Cache::forget_key(InputKey key) {

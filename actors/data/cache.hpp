@@ -11,6 +11,8 @@
 
 namespace rota {
 
+/// The attempt is to be offered again, without having cost anything.
+DiskShortage disk_is_crowded();
 std::string too_large_text(std::int64_t input_bytes, std::int64_t disk_bytes);
 
 /// A worker's inputs by content, and the accounts of the disk that they share with the sandboxes.
@@ -27,10 +29,12 @@ class Cache {
     Lease& operator=(const Lease&) = delete;
     ~Lease();
 
-    /// Waits for room for those files, and for `grant_bytes` more while outputs are waiting to go.
-    /// Throws if there never will be any.
+    /// Takes room for those files, and for `grant_bytes` more while outputs are waiting to go. It
+    /// waits only for transfers, never for a task's process: then it throws `DiskShortage`.
     void take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
               const Sandbox& sandbox, const Leash& leash);
+    /// Before `take`, if the disk has proved to have less room than it says.
+    void bypass_cache() { bypasses_cache_ = true; }
     /// There was no room for two copies, so each file is to be fetched straight into the sandbox.
     bool bypasses_cache() const { return bypasses_cache_; }
     /// Where to fetch it to, once for each content that no other task has fetched or is fetching.
@@ -47,8 +51,11 @@ class Cache {
    private:
     enum class Phase : std::uint8_t { none, copying, running, vacated };
 
-    bool try_to_take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
-                     const Sandbox& sandbox);
+    /// What keeps a sandbox from its room.
+    enum class Obstacle : std::uint8_t { none, copying, outputs, running_tasks };
+
+    Obstacle try_to_take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
+                         const Sandbox& sandbox);
     void stop_reading();
 
     Cache& cache_;
@@ -64,8 +71,10 @@ class Cache {
   Cache(Path folder, std::function<void(CacheNews)> on_news)
       : folder_(std::move(folder)), on_news_(std::move(on_news)) {}
 
-  /// For when its folder has been removed.
+  /// For when its folder has been removed, or its disk is full.
   void forget_all();
+  /// Whether a task has started in a sandbox that is still there, so that its end will free room.
+  bool has_started_tasks();
 
  private:
   using Entries = std::list<std::shared_ptr<Entry>>;
@@ -109,6 +118,7 @@ class Cache {
   /// What they will really write: what their jobs are known to, or else as much as they read.
   std::int64_t expected_bytes_ = 0;
   std::size_t leases_ = 0;
+  std::size_t started_ = 0;  ///< Of those, the ones that have all their inputs.
   std::int64_t vacated_ = 0;
   /// While this many tasks have outputs to send, no more get a sandbox.
   std::int64_t most_vacated_ = 0;

@@ -13,8 +13,9 @@ namespace fs = std::filesystem;
 
 class FileLister {
  public:
-  FileLister(const Path& top, const Path& bounds, std::size_t& count, const Leash& leash)
-      : top_(top), bounds_(bounds), count_(count), leash_(leash) {}
+  FileLister(const Path& top, const Path& bounds, std::size_t& count, const Leash& leash,
+             BadFiles bad_files)
+      : top_(top), bounds_(bounds), count_(count), leash_(leash), bad_files_(bad_files) {}
 
   std::vector<ListedFile> list() {
     add("");
@@ -58,19 +59,23 @@ class FileLister {
     if (++count_ > most_staged_files)
       refuse(top_, fmt::format("brings the task to over {} files: pack them into an archive",
                                most_staged_files));
+    const std::pair self{facts.st_dev, facts.st_ino};
+    if (std::ranges::count(ancestors_, self) > 0)
+      refuse(path, "is a link to a folder that holds it");
     const bool is_folder = S_ISDIR(facts.st_mode);
     files_.push_back({{name, is_folder, facts.st_mode & ACCESSPERMS, is_folder ? 0 : facts.st_size},
                       Stamp::of(facts)});
     if (!is_folder) return;
-    const std::pair self{facts.st_dev, facts.st_ino};
-    if (std::ranges::count(ancestors_, self) > 0)
-      refuse(path, "is a link to a folder that holds it");
     ancestors_.push_back(self);
     std::vector<std::string> children;
     for (const auto& child : fs::directory_iterator{path})
       children.push_back(child.path().filename());
     for (const auto& child : children) {
-      if (!child.starts_with(draft_prefix)) add(Path{name} / child);
+      try {
+        if (!child.starts_with(draft_prefix)) add(Path{name} / child);
+      } catch (const Trouble&) {
+        if (bad_files_ == BadFiles::refuse) throw;
+      }
     }
     ancestors_.pop_back();
   }
@@ -79,6 +84,7 @@ class FileLister {
   const Path& bounds_;
   std::size_t& count_;
   const Leash& leash_;
+  BadFiles bad_files_;
   std::vector<std::pair<dev_t, ino_t>> ancestors_;
   std::vector<ListedFile> files_;
 };
@@ -121,8 +127,8 @@ Stamp Stamp::of(const Fd& file) {
 }
 
 std::vector<ListedFile> list_files(const Path& top, const Path& bounds, std::size_t& count,
-                                   const Leash& leash) {
-  return FileLister{top, bounds, count, leash}.list();
+                                   const Leash& leash, BadFiles bad_files) {
+  return FileLister{top, bounds, count, leash, bad_files}.list();
 }
 
 Fd open_to_read(const Path& path) {
@@ -148,9 +154,38 @@ void write_extent(const Fd& file, const Path& path, std::int64_t offset, std::st
     throw_file_error("cannot write", path);
 }
 
+std::int64_t count_equal_bytes(const Path& part, const Path& whole, std::int64_t offset) {
+  const auto part_file = open_to_read(part);
+  const auto whole_file = open_to_read(whole);
+  const auto most = std::min(Stamp::of(part_file).bytes, Stamp::of(whole_file).bytes - offset);
+  std::int64_t equal = 0;
+  while (equal < most) {
+    const auto bytes = std::min(most - equal, most_bytes_at_once);
+    const auto one = read_extent(part_file, part, equal, bytes);
+    const auto other = read_extent(whole_file, whole, offset + equal, bytes);
+    const auto same = std::ranges::mismatch(one, other).in1 - one.begin();
+    equal += same;
+    if (same < bytes) break;
+  }
+  return equal;
+}
+
+int current_error_code() {
+  try {
+    throw;
+  } catch (const FileError& error) {
+    return error.code();
+  } catch (const fs::filesystem_error& error) {
+    return error.code().value();
+  } catch (...) {
+    return 0;
+  }
+}
+
 void throw_file_error(const std::string& what, const Path& path) {
+  const int code = errno;
   const auto why = system_error_text();
-  throw Error(fmt::format("{} {}: {}", what, quoted_path(path), why));
+  throw FileError(code, fmt::format("{} {}: {}", what, quoted_path(path), why));
 }
 
 std::string quoted_path(const Path& path) { return "'" + printable(path.string()) + "'"; }

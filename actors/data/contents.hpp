@@ -44,10 +44,13 @@ struct ListedFile {
   Stamp stamp;
 };
 
+/// What a listing does with a file below the top that cannot be sent, such as a broken link.
+enum class BadFiles : std::uint8_t { refuse, leave_out };
+
 /// The file, or the folder and all below it. Links are followed, but not out of `bounds`, if that
 /// is given. `count` is of the task's files so far. Throws `lasting` trouble.
 std::vector<ListedFile> list_files(const Path& top, const Path& bounds, std::size_t& count,
-                                   const Leash& leash);
+                                   const Leash& leash, BadFiles bad_files = BadFiles::refuse);
 
 inline Path path_of_entry(const Path& top, const FileEntry& entry) {
   return entry.name.empty() ? top : top / entry.name;
@@ -58,7 +61,25 @@ Fd open_to_read(const Path& path);
 std::string read_extent(const Fd& file, const Path& path, std::int64_t offset, std::int64_t bytes);
 void write_extent(const Fd& file, const Path& path, std::int64_t offset, std::string_view bytes);
 
-/// `WHAT 'PATH': ` and the system's words.
+/// How many bytes at the start of `part` are in `whole` from that offset on.
+std::int64_t count_equal_bytes(const Path& part, const Path& whole, std::int64_t offset);
+
+/// An operation on a file has failed.
+class FileError : public Error {
+ public:
+  FileError(int code, const std::string& message) : Error(message), code_(code) {}
+
+  int code() const { return code_; }
+
+ private:
+  int code_;
+};
+/// The `errno` behind the exception that is being handled, or 0.
+int current_error_code();
+/// A full quota counts too.
+inline bool means_disk_is_full(int code) { return code == ENOSPC || code == EDQUOT; }
+
+/// Throws a `FileError` of `WHAT 'PATH': ` and the system's words.
 [[noreturn]] void throw_file_error(const std::string& what, const Path& path);
 /// Whole, unlike `in_quotes`, since the end of a path says the most.
 std::string quoted_path(const Path& path);

@@ -1,7 +1,9 @@
 #include "actors/data/courier.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
+#include "core/model/staging.hpp"
 #include "os/meter.hpp"
 
 namespace rota {
@@ -11,6 +13,8 @@ using namespace std::chrono_literals;
 
 /// Of one courier. More than one hides the round trip.
 constexpr std::size_t most_under_way = 4;
+constexpr int most_tries = 5;
+constexpr Duration first_retry_pause = 200ms;
 constexpr Duration first_busy_pause = 10ms;
 constexpr Duration longest_busy_pause = 500ms;
 
@@ -65,6 +69,31 @@ void count_moved(Moved what, std::int64_t amount) {
   count_activity([&](Activity& all) { all.staging().counts[raw(what)] += amount; });
 }
 
+std::optional<Setback> persist(const Leash& leash, const std::function<void(bool)>& step) {
+  auto patience = first_retry_pause;
+  for (int broken = 0;;) {
+    Setback setback;
+    try {
+      step(broken > 0);
+      return std::nullopt;
+    } catch (const DiskShortage&) {
+      throw;
+    } catch (const std::exception&) {
+      leash.check();
+      setback = current_setback();
+    }
+    if (setback.kind == Setback::Kind::busy) continue;
+    if (setback.kind != Setback::Kind::broken) return setback;
+    if (++broken == most_tries) {
+      count_moved(Moved::failures);
+      setback.message += fmt::format(" (tried {} times)", most_tries);
+      return setback;
+    }
+    count_moved(Moved::retries);
+    Courier::pause(std::exchange(patience, 2 * patience), leash);
+  }
+}
+
 Courier::~Courier() {
   for (const auto& errand : under_way_) line_.withdraw(errand.number);
   try {
@@ -106,6 +135,7 @@ Reply Courier::receive() {
     auto reply = errand.reply.get();
     if (auto* wanted = std::get_if<Reply>(&reply)) {
       under_way_.pop_front();
+      leash_.note_progress();
       return std::move(*wanted);
     }
     const auto* setback = std::get_if<Setback>(&reply);
@@ -116,13 +146,14 @@ Reply Courier::receive() {
   }
 }
 
-InputList Courier::list(const std::vector<StagedFile>& inputs, bool afresh) {
+InputList Courier::list(const std::vector<TaskFile>& inputs, bool afresh) {
   if (inputs.empty()) return {};
-  ListInputs request{home_, {}, afresh};
-  for (const auto& input : inputs) request.paths.push_back(input.path);
-  send([&] { return request; });
+  send([&] { return ListInputs{home_, inputs, afresh}; });
   auto answer = receive<InputList>();
-  if (answer.inputs.size() != inputs.size()) throw Error("the instance listed other inputs");
+  if (std::ranges::any_of(answer.inputs, [&](const auto& input) {
+        return input.asked >= inputs.size() || !fault_in_name(input.name).empty();
+      }))
+    throw Error("the instance listed other inputs");
   return answer;
 }
 
@@ -164,8 +195,22 @@ void Courier::fetch(const std::vector<Wanted>& files,
   }
 }
 
-std::int64_t Courier::deliver(std::vector<Upload::Output> outputs, const std::vector<Path>& sources,
-                              std::uint32_t umask, AttemptId attempt) {
+void Courier::await_other_ranks(AttemptId attempt) {
+  send([&] { return Upload{.home = home_, .warrant = Warrant{attempt}, .awaits_ranks = true}; });
+  receive<Done>();
+}
+
+void Courier::settle_logs(std::vector<std::uint64_t> ids) {
+  try {
+    line_.send(Upload{.home = home_, .abandon = true, .settled_logs = std::move(ids)},
+               [](const Message&) {});
+  } catch (const std::exception&) {
+    // The depot then forgets them when they are old.
+  }
+}
+
+std::int64_t Courier::deliver(Upload step, const std::vector<Path>& sources, AttemptId attempt) {
+  const auto& outputs = step.outputs;
   if (outputs.empty()) return 0;
   std::vector<Path> files;
   std::vector<std::int64_t> sizes;
@@ -177,7 +222,8 @@ std::int64_t Courier::deliver(std::vector<Upload::Output> outputs, const std::ve
     }
   }
   const auto total = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{});
-  Upload step{home_, open_transfer_.emplace(random_id()), std::move(outputs), umask};
+  step.home = home_;
+  step.transfer = open_transfer_.emplace(random_id());
   Cutter cutter{std::move(sizes)};
   for (bool is_last = false; !is_last; step.outputs.clear()) {
     auto spans = cutter.next();

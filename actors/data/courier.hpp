@@ -11,6 +11,10 @@ namespace rota {
 
 void count_moved(Moved what, std::int64_t amount = 1);
 
+/// Takes the step again after each break, a few times, and returns the setback at which it gave up.
+/// It tells the step whether an earlier try has broken. A `DiskShortage` passes through it.
+std::optional<Setback> persist(const Leash& leash, const std::function<void(bool)>& step);
+
 /// Carries one task's files to or from the depot, and waits as it does. It throws trouble, or
 /// `Leash::Pulled`.
 class Courier {
@@ -28,13 +32,17 @@ class Courier {
   Courier& operator=(const Courier&) = delete;
   ~Courier();
 
-  InputList list(const std::vector<StagedFile>& inputs, bool afresh);
+  InputList list(const std::vector<TaskFile>& inputs, bool afresh);
   /// Calls `on_whole` for each file once it has been checked, while it is still open.
   void fetch(const std::vector<Wanted>& files,
              const std::function<void(const Wanted&, const Fd&)>& on_whole);
-  /// `sources` has the top of each output. Returns the bytes sent, once all are in place.
-  std::int64_t deliver(std::vector<Upload::Output> outputs, const std::vector<Path>& sources,
-                       std::uint32_t umask, AttemptId attempt);
+  /// Takes a first step that lists the outputs, and the top of each. Returns the bytes sent, once
+  /// all are in place.
+  std::int64_t deliver(Upload step, const std::vector<Path>& sources, AttemptId attempt);
+  /// Returns once the attempt's other ranks have succeeded. Throws `refused` trouble if one fails.
+  void await_other_ranks(AttemptId attempt);
+  /// Lets the depot forget that it has had those logs. It does not wait, and never throws.
+  void settle_logs(std::vector<std::uint64_t> ids);
 
   /// Sleeps, unless the leash is pulled.
   static void pause(Duration length, const Leash& leash);

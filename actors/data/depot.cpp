@@ -13,6 +13,16 @@ constexpr Duration longest_silence = std::chrono::minutes{30};
 
 Setback ask_again() { return {Setback::Kind::busy, "the instance is busy"}; }
 
+std::int64_t bytes_of_input(const Path& path, const std::string& pattern) {
+  std::int64_t bytes = 0;
+  for (const auto& match : paths_of_input(path, pattern)) {
+    std::error_code is_no_file;
+    const auto size = std::filesystem::file_size(match, is_no_file);
+    bytes += is_no_file ? bytes_below(match) : static_cast<std::int64_t>(size);
+  }
+  return bytes;
+}
+
 Fetched read_extents(const Fetch& request) {
   Fetched answer;
   for (const auto& [path, offset, bytes] : request.extents)
@@ -23,7 +33,12 @@ Fetched read_extents(const Fetch& request) {
 }  // namespace
 
 Depot::Depot(Router& router, const Folder& folder, std::string path, const Birth* birth)
-    : router_(router), ledger_(folder.drafts()), path_(std::move(path)) {
+    : router_(router),
+      ledger_(folder.drafts()),
+      path_(std::move(path)),
+      owners_(ledger_ / "owners"),
+      logs_(ledger_ / "logs") {
+  logs_.recover();
   Drafts::remove_leftovers(ledger_);
   if (birth != nullptr) {
     self_ = {birth->row.job, birth->row.attempt};
@@ -113,13 +128,15 @@ void Depot::on_find(const Caller& caller, FindInputs& request) {
 InputsFound Depot::find(const FindInputs& request) const {
   InputsFound answer{path_, {}, request.job};
   for (std::uint32_t place = 0; place < request.paths.size(); ++place) {
-    if (auto problem = problem_with_input(request.paths[place]); !problem.empty())
+    const auto& path = request.paths[place];
+    const bool is_from_submitter = request.home.empty();
+    // The queue sends no patterns, so it is for the worker to find that one matches nothing.
+    if (!is_from_submitter && path.find_first_of("*?[") != std::string::npos) continue;
+    const auto known = request.patterns.find(path);
+    const auto pattern = known == request.patterns.end() ? std::string{} : known->second;
+    if (auto problem = problem_with_input(path, pattern); !problem.empty())
       answer.problems.emplace_back(place, std::move(problem));
-    if (!request.home.empty()) continue;
-    std::error_code is_no_file;
-    const auto size = std::filesystem::file_size(request.paths[place], is_no_file);
-    answer.bytes.push_back(is_no_file ? bytes_below(request.paths[place])
-                                      : static_cast<std::int64_t>(size));
+    if (is_from_submitter) answer.bytes.push_back(bytes_of_input(path, pattern));
   }
   return answer;
 }
@@ -140,6 +157,7 @@ void Depot::on_fetch(const Caller& caller, Fetch& request) {
 }
 
 void Depot::on_upload(const Caller& caller, Upload& step) {
+  if (step.awaits_ranks && step.warrant) return on_await_ranks(caller, *step.warrant);
   std::int64_t bytes = 0;
   for (const auto& piece : step.pieces) bytes += std::ssize(piece.bytes);
   auto load = take_load(bytes);
@@ -150,29 +168,42 @@ void Depot::on_upload(const Caller& caller, Upload& step) {
   } else if (!kept->warrant) {
     forward(caller, std::move(*kept), std::move(load));
   } else {
-    when_vouched(caller, *kept->warrant, [this, caller, load, kept] {
+    when_vouched(caller, *kept->warrant, [this, caller, load, kept](const Vouch&) {
       kept->warrant = {.child = self_};
       forward(caller, std::move(*kept), load);
     });
   }
 }
 
+void Depot::on_await_ranks(const Caller& caller, const Warrant& warrant) {
+  when_vouched(caller, warrant, [this, caller](const Vouch& answer) {
+    switch (answer.other_ranks) {
+      case Vouch::OtherRanks::succeeded: return reply(caller, Done{});
+      case Vouch::OtherRanks::running: return reply(caller, ask_again());
+      case Vouch::OtherRanks::failed:
+        return reply(caller, Setback{Setback::Kind::refused, "another rank has failed"});
+    }
+  });
+}
+
 void Depot::take_step(const Caller& caller, const Upload& step) {
   if (step.abandon) {
     drop_transfers([&](std::uint64_t id, const Transfer&) { return id == step.transfer; });
+    for (const auto id : step.settled_logs) logs_.forget(id);
     return reply(caller, Done{});
   }
   const auto drafts = drafts_for(caller, step);
   for (const auto& piece : step.pieces) drafts->write(piece);
   if (!step.warrant) return reply(caller, Done{});
   drafts->make_durable();
-  when_vouched(caller, *step.warrant, [this, arrived = Arrived{caller, step.transfer, drafts}] {
-    std::unique_lock lock{mutex_};
-    arrived_.push_back(arrived);
-    const bool is_first = arrived_.size() == 1;
-    lock.unlock();
-    if (is_first && !renamer_.post([this] { put_in_place(); })) put_in_place();
-  });
+  when_vouched(caller, *step.warrant,
+               [this, arrived = Arrived{caller, step.transfer, drafts}](const Vouch&) {
+                 std::unique_lock lock{mutex_};
+                 arrived_.push_back(arrived);
+                 const bool is_first = arrived_.size() == 1;
+                 lock.unlock();
+                 if (is_first && !renamer_.post([this] { put_in_place(); })) put_in_place();
+               });
 }
 
 std::shared_ptr<Drafts> Depot::drafts_for(const Caller& caller, const Upload& step) {
@@ -200,7 +231,7 @@ void Depot::drop_transfers(const std::function<bool(std::uint64_t, const Transfe
   if (!dropped.empty()) porters_.post([dropped = std::move(dropped)] {});
 }
 
-void Depot::when_vouched(const Caller& caller, const Warrant& warrant, std::function<void()> then) {
+void Depot::when_vouched(const Caller& caller, const Warrant& warrant, OnVouched then) {
   std::unique_lock lock{mutex_};
   const auto number = ++last_vouch_;
   unvouched_[number] = {caller, std::move(then)};
@@ -214,11 +245,12 @@ void Depot::on_vouch(const Vouch& answer) {
   lock.unlock();
   if (!node) return;
   // Either its worker has yet to report it to this epoch, or will be told to stop it.
-  answer.holds ? node.mapped().second() : reply(node.mapped().first, ask_again());
+  answer.holds ? node.mapped().second(answer) : reply(node.mapped().first, ask_again());
 }
 
 // All that have arrived share one flush of each folder.
 void Depot::put_in_place() {
+  const std::lock_guard one_at_a_time{placing_mutex_};
   std::unique_lock lock{mutex_};
   const auto batch = std::exchange(arrived_, {});
   for (const auto& arrived : batch) transfers_.erase(arrived.transfer);
@@ -235,7 +267,7 @@ void Depot::put_in_place() {
       }
     }
   };
-  for_each([&](std::size_t nth) { batch[nth].drafts->put_in_place(changed[nth]); });
+  for_each([&](std::size_t nth) { batch[nth].drafts->put_in_place(owners_, logs_, changed[nth]); });
   for_each([&](std::size_t nth) {
     for (const auto& folder : changed[nth]) {
       if (!flushed.contains(folder)) sync_folder(folder);

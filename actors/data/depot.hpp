@@ -35,6 +35,7 @@ class Depot {
   };
   /// Counts a request's bytes for as long as it lives. Null if the depot has too many.
   using Load = std::shared_ptr<void>;
+  using OnVouched = std::function<void(const Vouch&)>;
 
   void on_message(Envelope& envelope);
   Load take_load(std::int64_t bytes);
@@ -48,17 +49,21 @@ class Depot {
   InputsFound find(const FindInputs& request) const;
   void on_fetch(const Caller& caller, Fetch& request);
   void on_upload(const Caller& caller, Upload& step);
+  void on_await_ranks(const Caller& caller, const Warrant& warrant);
   void take_step(const Caller& caller, const Upload& step);
   std::shared_ptr<Drafts> drafts_for(const Caller& caller, const Upload& step);
   void drop_transfers(const std::function<bool(std::uint64_t, const Transfer&)>& is_over);
   /// Calls `then` if the resource actor vouches for it, and otherwise has the caller ask again.
-  void when_vouched(const Caller& caller, const Warrant& warrant, std::function<void()> then);
+  void when_vouched(const Caller& caller, const Warrant& warrant, OnVouched then);
   void on_vouch(const Vouch& answer);
   void put_in_place();
 
   Router& router_;
   Path ledger_;
   std::string path_;
+  std::mutex placing_mutex_;
+  OutputOwners owners_;  ///< Under that mutex.
+  LogDeliveries logs_;
   ChildId self_;
   Leash leash_;
   InputLister input_lister_;
@@ -66,7 +71,7 @@ class Depot {
 
   std::mutex mutex_;
   std::map<std::uint64_t, Transfer> transfers_;
-  std::map<std::uint64_t, std::pair<Caller, std::function<void()>>> unvouched_;
+  std::map<std::uint64_t, std::pair<Caller, OnVouched>> unvouched_;
   std::uint64_t last_vouch_ = 0;
   std::vector<Arrived> arrived_;
 

@@ -8,13 +8,12 @@
 
 #include "core/model/staging.hpp"
 #include "os/files.hpp"
+#include "os/log_file.hpp"
 
 namespace rota {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int most_links = 40;
 
 bool is_a_folder(const Path& path) {
   std::error_code ignored;
@@ -26,13 +25,13 @@ Path target_of(const Upload::Output& output) {
   Path target = output.path;
   const bool is_folder = output.entries.front().is_folder;
   if (output.path.ends_with('/') || (!is_folder && is_a_folder(target))) target /= output.name;
-  std::error_code error;
-  // `weakly_canonical` would stop at a link whose target is yet to be made.
-  for (int links = 0; links < most_links && fs::is_symlink(target, error); ++links)
-    target = target.parent_path() / fs::read_symlink(target, error);
-  const auto real = fs::weakly_canonical(target, error);
-  if (!error) target = real;
-  return target;
+  target = real_path_of(target);
+  if (!target.has_filename()) target = target.parent_path();
+  // A folder such as `.` may have no place beside it that is the user's.
+  const bool has_no_place_beside =
+      output.kind == Upload::Output::Kind::unfinished && is_a_folder(target) &&
+      (Path{output.path}.filename() == "." || access(target.parent_path().c_str(), W_OK) != 0);
+  return has_no_place_beside ? target / output.name : target;
 }
 
 void check_room_for(bool is_folder, const Path& target) {
@@ -56,13 +55,10 @@ void move_into_place(const Path& draft, const Path& target, std::set<Path>& chan
   changed_folders.insert(target.parent_path());
 }
 
-void append_to(const Path& draft, const Path& target) {
-  const auto from = open_to_read(draft);
-  const auto to = try_open(target, O_WRONLY | O_APPEND);
-  bool is_written = static_cast<bool>(to);
-  for (std::string bytes; is_written && read_some(from.get(), bytes, SIZE_MAX) > 0; bytes.clear())
-    is_written = write_all(to.get(), bytes);
-  if (!is_written || fdatasync(to.get()) != 0) throw_file_error("cannot write", target);
+bool have_same_content(const Path& one, const Path& other) {
+  const auto bytes = fs::file_size(one);
+  return bytes == fs::file_size(other) &&
+         count_equal_bytes(one, other, 0) == static_cast<std::int64_t>(bytes);
 }
 
 }  // namespace
@@ -72,7 +68,8 @@ Drafts::Draft::~Draft() {
   unlink(ledger_entry.c_str());
 }
 
-Drafts::Drafts(const Upload& first_step, Path ledger) : ledger_(std::move(ledger)) {
+Drafts::Drafts(const Upload& first_step, Path ledger)
+    : ledger_(std::move(ledger)), writer_(first_step.writer) {
   for (const auto& output : first_step.outputs) add(output, first_step.umask);
 }
 
@@ -93,21 +90,18 @@ void Drafts::add(const Upload::Output& output, mode_t umask) {
       !std::all_of(entries.begin() + 1, entries.end(), is_inside))
     throw Error("an output is malformed");
   const auto target = target_of(output);
-  const bool merges = is_a_folder(target);
-  // Now, so that none is put in place if another cannot be.
-  for (const auto& entry : std::span{entries}.first(merges ? entries.size() : 1))
-    check_room_for(entry.is_folder, path_of_entry(target, entry));
-  for (const auto& entry : entries) {
-    if (const auto path = path_of_entry(target, entry);
-        !entry.is_folder && !targets_.insert(path).second)
-      throw Error("two outputs would both be " + quoted_path(path));
-  }
+  const bool is_second_stream = output.kind == Kind::log && targets_.contains(target);
+  if (output.kind != Kind::unfinished) check_targets(output, target);
+  const bool merges = output.kind != Kind::unfinished && is_a_folder(target);
   const auto beside = merges ? target : target.parent_path();
   make_folders(beside, umask);
   const auto name = fmt::format("{}{:016x}", draft_prefix, random_id());
   auto& draft = drafts_.emplace_back(beside / name, ledger_ / name);
   draft.target = target;
-  draft.appends = output.appends;
+  draft.kind = output.kind;
+  draft.log = is_second_stream ? OutputFile{} : output.log;
+  draft.log.path = target;
+  draft.log_id = output.log_id;
   // At worst, a crash leaves a hidden file behind.
   if (symlink(draft.path.c_str(), draft.ledger_entry.c_str()) != 0 &&
       mkdir(ledger_.c_str(), S_IRWXU) == 0)
@@ -120,14 +114,29 @@ void Drafts::add(const Upload::Output& output, mode_t umask) {
             ? mkdir(path.c_str(), S_IRWXU) == 0 && chmod(path.c_str(), mode | S_IRWXU) == 0
             : static_cast<bool>(try_open(path, O_WRONLY | O_CREAT | O_EXCL));
     if (!is_made) throw_file_error("cannot write", path_of_entry(target, entry));
-    entry.is_folder ? folders_.push_back(path)
-                    : files_.push_back({path, path_of_entry(target, entry), entry.bytes, mode});
+    entry.is_folder
+        ? folders_.push_back(path)
+        : files_.push_back({path, path_of_entry(target, entry), entry.bytes, mode, output.kind});
+  }
+}
+
+// Before any byte is sent, so that no output is put in place if another cannot be.
+void Drafts::check_targets(const Upload::Output& output, const Path& target) {
+  const auto& entries = output.entries;
+  for (const auto& entry : std::span{entries}.first(is_a_folder(target) ? entries.size() : 1))
+    check_room_for(entry.is_folder, path_of_entry(target, entry));
+  for (const auto& entry : entries) {
+    if (entry.is_folder) continue;
+    const auto [known, is_new] = targets_.try_emplace(path_of_entry(target, entry), output.kind);
+    if (!is_new && (output.kind != Kind::log || known->second != Kind::log))
+      throw Trouble{Setback::Kind::refused,
+                    "two outputs would both be " + quoted_path(known->first)};
   }
 }
 
 void Drafts::write(const Upload::Piece& piece) const {
   if (piece.file >= files_.size()) throw Error("an output is malformed");
-  const auto& [draft, target, bytes, mode] = files_[piece.file];
+  const auto& [draft, target, bytes, mode, kind] = files_[piece.file];
   if (piece.offset < 0 || piece.offset > bytes - std::ssize(piece.bytes) ||
       Digester::of(piece.bytes) != piece.digest)
     throw Error("a piece of " + quoted_path(target) + " has arrived damaged");
@@ -140,7 +149,7 @@ void Drafts::make_durable() const {
   // For so many, one flush of the whole file system is quicker.
   constexpr std::size_t many_files = 64;
   const bool are_many = files_.size() >= many_files;
-  for (const auto& [draft, target, bytes, mode] : files_) {
+  for (const auto& [draft, target, bytes, mode, kind] : files_) {
     const auto file = try_open(draft, O_RDONLY);
     if (!file || (!are_many && fsync(file.get()) != 0)) throw_file_error("cannot write", target);
     if (Stamp::of(file).bytes != bytes)
@@ -157,13 +166,48 @@ void Drafts::make_durable() const {
   }
 }
 
-void Drafts::put_in_place(std::set<Path>& changed_folders) {
+void Drafts::claim_results(OutputOwners& owners) const {
+  if (writer_.group == 0) return;
+  std::vector<Path> claimed;
+  for (const auto& file : files_) {
+    if (file.kind != Kind::result) continue;
+    const auto& target = file.target;
+    if (owners.has_rival(target, writer_)) {
+      if (have_same_content(file.draft, target)) continue;
+      throw Trouble{Setback::Kind::refused,
+                    fmt::format("another task has put a different file at {}: give each task its "
+                                "own path, with {{index}} or %j",
+                                quoted_path(target))};
+    }
+    claimed.push_back(target);
+  }
+  owners.claim(claimed, writer_);
+}
+
+// It replaces whatever an earlier job left under that name, so that it is one attempt's alone.
+void Drafts::keep_unfinished(const Draft& draft, OutputOwners& owners,
+                             std::set<Path>& changed_folders) const {
+  auto target = path_of_attempt(draft.target, writer_.attempt);
+  if (owners.has_rival(target, writer_))
+    target = path_of_attempt(draft.target.string() + "." + writer_.task.text(), writer_.attempt);
+  owners.claim({target}, writer_);
+  if (is_a_folder(draft.path) || is_a_folder(target)) remove_tree(target);
+  move_into_place(draft.path, target, changed_folders);
+}
+
+void Drafts::put_in_place(OutputOwners& owners, const LogDeliveries& logs,
+                          std::set<Path>& changed_folders) {
   if (is_in_place_) return;
+  claim_results(owners);
   for (const auto& draft : drafts_) {
-    std::error_code ignored;
-    draft.appends&& fs::exists(draft.target, ignored)
-        ? append_to(draft.path, draft.target)
-        : move_into_place(draft.path, draft.target, changed_folders);
+    if (draft.kind == Kind::log) {
+      logs.deliver(draft.log_id, draft.path, draft.log);
+      changed_folders.insert(draft.target.parent_path());
+    } else if (draft.kind == Kind::unfinished) {
+      keep_unfinished(draft, owners, changed_folders);
+    } else {
+      move_into_place(draft.path, draft.target, changed_folders);
+    }
   }
   is_in_place_ = true;
 }
@@ -171,6 +215,7 @@ void Drafts::put_in_place(std::set<Path>& changed_folders) {
 void Drafts::remove_leftovers(const Path& ledger) {
   std::error_code error;
   for (const auto& entry : fs::directory_iterator{ledger, error}) {
+    if (!entry.is_symlink(error)) continue;
     const auto draft = fs::read_symlink(entry, error);
     if (draft.filename().string().starts_with(draft_prefix)) remove_tree(draft);
     fs::remove(entry, error);

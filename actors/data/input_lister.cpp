@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "os/files.hpp"
+
 namespace rota {
 namespace {
 
@@ -35,12 +37,21 @@ std::string read_digest(const Path& path, const Stamp& stamp, const Leash& leash
 InputList InputLister::list(const ListInputs& request, const Leash& leash) {
   InputList answer;
   std::size_t count = 0;
-  for (const Path top : request.paths) {
-    auto& entries = answer.inputs.emplace_back();
-    for (auto& [entry, stamp] : list_files(top, {}, count, leash)) {
-      if (!entry.is_folder)
-        entry.digest = digest_of(path_of_entry(top, entry), stamp, request.afresh, leash);
-      entries.push_back(std::move(entry));
+  for (std::uint32_t asked = 0; asked < request.inputs.size(); ++asked) {
+    const auto& wanted = request.inputs[asked];
+    const auto paths = paths_of_input(wanted.path, wanted.pattern);
+    if (paths.empty())
+      throw Trouble{Setback::Kind::lasting, problem_with_input(wanted.path, wanted.pattern)};
+    for (const auto& top : paths) {
+      const bool is_match = top.native() != wanted.path;
+      auto& input = answer.inputs.emplace_back(
+          asked, top,
+          is_match ? (wanted.folder_for_matches / top.filename()).string() : wanted.name);
+      for (auto& [entry, stamp] : list_files(top, {}, count, leash)) {
+        if (!entry.is_folder)
+          entry.digest = digest_of(path_of_entry(top, entry), stamp, request.afresh, leash);
+        input.entries.push_back(std::move(entry));
+      }
     }
   }
   return answer;
@@ -72,7 +83,14 @@ std::string InputLister::digest_of(const Path& path, const Stamp& stamp, bool af
   return digest;
 }
 
-std::string problem_with_input(const Path& path) {
+std::vector<Path> paths_of_input(const Path& path, const std::string& pattern) {
+  return pattern.empty() || is_taken(path) ? std::vector{path} : matching_paths(pattern);
+}
+
+std::string problem_with_input(const Path& path, const std::string& pattern) {
+  if (!pattern.empty() && !is_taken(path))
+    return matching_paths(pattern).empty() ? "the input " + quoted_path(path) + " matches nothing"
+                                           : "";
   struct stat facts {};
   std::string problem;
   if (stat(path.c_str(), &facts) != 0 || access(path.c_str(), R_OK) != 0) {

@@ -28,7 +28,10 @@ class InputLister {
   std::set<Identity> being_read_;  ///< Only large ones.
 };
 
+/// The path itself, unless there is a pattern and nothing has that very path. Then it is the
+/// matches.
+std::vector<Path> paths_of_input(const Path& path, const std::string& pattern);
 /// Empty if it could be staged, as far as can be told without listing a folder.
-std::string problem_with_input(const Path& path);
+std::string problem_with_input(const Path& path, const std::string& pattern);
 
 }  // namespace rota

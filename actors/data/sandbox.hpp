@@ -1,55 +1,36 @@
 #pragma once
 
-#include "actors/data/cache.hpp"
-#include "actors/data/line.hpp"
-#include "core/messages/launching.hpp"
+#include "actors/data/output_sender.hpp"
+#include "actors/data/workspace.hpp"
 
 namespace rota {
-
-/// Where a worker keeps its cache and its sandboxes. It is removed with this object, or if the
-/// worker is killed, by the next one that makes such a folder beside it.
-class Workspace {
- public:
-  Workspace(const Path& workdir, std::function<void(CacheNews)> on_news);
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
-  ~Workspace();
-
-  const Path& path() const { return path_; }
-  Cache& cache() { return cache_; }
-  /// Makes it again if something has removed it, such as whatever cleans `/tmp`.
-  void mend();
-
- private:
-  Path path_;
-  std::mutex mutex_;
-  Fd lock_;
-  Cache cache_;
-};
 
 /// One attempt's folder, from fetching its inputs to sending its outputs. For one thread at a time.
 class SandboxFolder {
  public:
   SandboxFolder(Workspace& workspace, DepotLine& line, AttemptId attempt, const Spawn& spawn,
-                const Leash& leash);
+                const Leashes& leashes);
   SandboxFolder(const SandboxFolder&) = delete;
   SandboxFolder& operator=(const SandboxFolder&) = delete;
   ~SandboxFolder() { clear(); }
 
-  /// Returns the attempt's result if it cannot start.
+  /// Returns the attempt's result if its inputs keep it from starting. Throws `DiskShortage` if
+  /// the worker's disk does.
   std::optional<Result> fill();
   /// Has the process run here.
   void point(Spawn& spawn) const;
   /// Sends what is due, and returns the attempt's result in place of its process's.
   Result empty(Result result, Duration output_began);
+  /// Whether `empty` may wait for as long as another worker's process runs.
+  bool awaits_other_ranks() const { return files_->has_other_ranks && !files_->outputs.empty(); }
   /// Of the whole attempt, so far.
   const Staged& figures() const { return figures_; }
 
  private:
-  /// Returns the setback at which it gave up. It tells the step whether an earlier try has broken.
-  std::optional<Setback> persist(const std::function<void(bool)>& step) const;
   void try_to_fill(bool afresh);
-  void send(bool with_outputs);
+  /// For a disk that has refused a write. Throws `DiskShortage` if another try would not help.
+  void on_disk_error(int code, const std::string& message);
+  void blame_a_full_disk(Result& result);
   Path log_of(std::size_t stream) const;
   void clear();
 
@@ -60,10 +41,11 @@ class SandboxFolder {
   std::array<OutputFile, 2> logs_;  ///< Of `--output`, which travel too.
   std::uint32_t umask_;
   std::int64_t grant_bytes_;
-  const Leash& leash_;
+  const Leashes& leashes_;
   Path path_;
   std::optional<Cache::Lease> lease_;
   std::int64_t input_bytes_ = 0;
+  bool has_met_full_disk_ = false;
   Staged figures_;
 };
 

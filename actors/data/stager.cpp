@@ -1,13 +1,16 @@
 #include "actors/data/stager.hpp"
 
+#include "os/files.hpp"
 #include "os/meter.hpp"
 
 namespace rota {
 namespace {
 
 constexpr std::size_t window_to_instance = 8;
-/// For a task that is stopped, to send its log once its grace is over.
-constexpr Duration log_patience = std::chrono::seconds{2};
+/// A task that has succeeded and is then stopped has its grace, and this, to deliver its results.
+constexpr Duration results_patience = std::chrono::seconds{2};
+/// What a stopped task wrote is given up only if its transfer stands still for its grace, and this.
+constexpr Duration remains_patience = std::chrono::seconds{30};
 
 Result without_a_thread() {
   return {.outcome = Outcome::lost, .message = "its worker could start no thread for its files"};
@@ -20,15 +23,19 @@ Stager::Stager(Destination instance, Path workdir, std::function<void(const ToKe
     : workdir_(std::move(workdir)),
       to_launcher_(std::move(to_launcher)),
       to_worker_(std::move(to_worker)),
-      line_(std::move(instance), window_to_instance) {}
+      line_(std::move(instance), window_to_instance) {
+  for (auto& folder : abandoned_workspaces(workdir_))
+    emptiers_.post([folder = std::move(folder)] { remove_tree(folder); });
+}
 
 void Stager::silence() {
   is_silent_ = true;
   std::unique_lock lock{mutex_};
-  for (const auto& [attempt, task] : tasks_) task->leash.pull_within({});
+  for (const auto& [attempt, task] : tasks_) task->leashes.pull();
   lock.unlock();
   fillers_.finish();
   emptiers_.finish();
+  first_ranks_.finish();
   line_.finish();
 }
 
@@ -47,7 +54,7 @@ void Stager::obey(ToKeeper order) {
     task->attempt = order.attempt;
     task->grace = spawn->request.grace;
     task->spawn = std::move(*spawn);
-    if (is_silent_) task->leash.pull_within({});
+    if (is_silent_) task->leashes.pull();
     lock.unlock();
     if (!fillers_.post([this, task] { fill(task); })) finish(task, without_a_thread());
     return;
@@ -55,8 +62,10 @@ void Stager::obey(ToKeeper order) {
   if (const auto found = tasks_.find(order.attempt); found != tasks_.end()) {
     auto& task = *found->second;
     if (const auto* stop = std::get_if<Terminate>(&order.order)) {
-      const bool has_nothing_to_send = stop->at_once || task.phase == Task::Phase::filling;
-      task.leash.pull_within(has_nothing_to_send ? Duration{} : task.grace + log_patience);
+      const bool has_no_results = task.phase == Task::Phase::filling;
+      task.leashes.work.pull_within(has_no_results ? Duration{} : task.grace + results_patience);
+      task.leashes.remains.pull_when_idle_for(task.grace + remains_patience);
+      if (stop->at_once) task.leashes.pull();
     }
     if (task.phase == Task::Phase::filling) task.orders.push_back(order);
     if (task.phase != Task::Phase::running) return;
@@ -69,10 +78,15 @@ void Stager::fill(const Held& task) {
   std::optional<Result> failure;
   try {
     failure =
-        task->sandbox.emplace(workspace(), line_, task->attempt, task->spawn, task->leash).fill();
-    task->leash.check();
+        task->sandbox.emplace(workspace(), line_, task->attempt, task->spawn, task->leashes).fill();
+    task->leashes.work.check();
   } catch (const Leash::Pulled&) {
     failure = {.outcome = Outcome::unstarted};
+  } catch (const DiskShortage& shortage) {
+    task->disk_trouble = shortage.kind();
+    const bool is_crowded = shortage.kind() == DiskTrouble::crowded;
+    failure = {.outcome = is_crowded ? Outcome::unstarted : Outcome::transfer_failed,
+               .message = shortage.what()};
   } catch (const std::exception& error) {
     failure = {.outcome = Outcome::transfer_failed, .message = error.what()};
   }
@@ -105,7 +119,8 @@ void Stager::on_event(FromKeeper event) {
   if (!task) return to_worker_(std::move(event));
   const auto began = steady_time();
   to_worker_({event.attempt, Vacated{}});
-  if (!emptiers_.post([this, task, began, result = *result] { empty(task, result, began); }))
+  auto& crew = task->sandbox->awaits_other_ranks() ? first_ranks_ : emptiers_;
+  if (!crew.post([this, task, began, result = *result] { empty(task, result, began); }))
     finish(task, without_a_thread());
 }
 
@@ -124,6 +139,7 @@ void Stager::empty(const Held& task, Result result, Duration began) {
 void Stager::finish(const Held& task, Result result) {
   auto figures = task->sandbox ? task->sandbox->figures() : Staged{};
   figures.input_time = task->input_time;
+  if (task->disk_trouble != DiskTrouble::none) figures.disk_trouble = task->disk_trouble;
   result.staged = share(figures);
   result.end = wall_clock();
   task->sandbox.reset();

@@ -30,9 +30,10 @@ class Stager {
     Duration grace{};
     Duration launched = steady_time();
     Duration input_time{};
+    DiskTrouble disk_trouble = DiskTrouble::none;  ///< That kept it from starting.
     Phase phase = Phase::filling;
     std::vector<ToKeeper> orders;  ///< For its keeper, once it has one.
-    Leash leash;
+    Leashes leashes;
     std::optional<SandboxFolder> sandbox;
   };
   using Held = std::shared_ptr<Task>;
@@ -53,9 +54,10 @@ class Stager {
 
   std::mutex mutex_;
   std::unordered_map<AttemptId, Held> tasks_;
-  // Apart, because those that fill may be waiting for the room that the others free.
+  // Apart, because the threads of one may be waiting for the work of another.
   Crew fillers_{32};
   Crew emptiers_{16};
+  Crew first_ranks_{1024};  ///< They wait for the other ranks, for as long as those run.
 };
 
 }  // namespace rota

@@ -19,6 +19,17 @@ class Trouble : public Error {
   Setback::Kind kind_;
 };
 
+/// The worker's disk cannot take the attempt, so trying again here is of no use.
+class DiskShortage : public Error {
+ public:
+  DiskShortage(DiskTrouble kind, const std::string& message) : Error(message), kind_(kind) {}
+
+  DiskTrouble kind() const { return kind_; }
+
+ private:
+  DiskTrouble kind_;
+};
+
 /// The exception that is being handled.
 inline Setback current_setback() {
   try {
@@ -40,13 +51,26 @@ class Leash {
 
   /// From one thread at a time.
   void pull_within(Duration patience) { due_ = std::min(due_.load(), steady_time() + patience); }
-  bool is_pulled() const { return steady_time() >= due_.load(); }
+  /// The work may go on for as long as it makes progress that often. From one thread at a time.
+  void pull_when_idle_for(Duration patience) {
+    if (idle_limit_.load() != endless) return;
+    note_progress();
+    idle_limit_ = patience;
+  }
+  void note_progress() const { last_progress_ = steady_time(); }
+  bool is_pulled() const {
+    const auto now = steady_time();
+    const auto idle_limit = idle_limit_.load();
+    return now >= due_.load() || now - last_progress_.load() >= idle_limit;
+  }
   void check() const {
     if (is_pulled()) throw Pulled{};
   }
 
  private:
   std::atomic<Duration> due_ = endless;
+  std::atomic<Duration> idle_limit_ = endless;
+  mutable std::atomic<Duration> last_progress_{};
 };
 
 }  // namespace rota

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "core/messages/nesting.hpp"
+#include "core/messages/task_files.hpp"
 #include "core/model/ids.hpp"
 
 namespace rota {
@@ -20,6 +21,7 @@ struct Setback {
     busy,     ///< Ask again in a moment.
     broken,   ///< Begin the transfer again, a few times.
     lasting,  ///< The file is missing, or of no use.
+    refused,  ///< The outputs may not have their final names.
   };
   Kind kind = Kind::broken;
   std::string message;
@@ -30,8 +32,9 @@ struct Setback {
 struct FindInputs {
   std::string home;
   std::vector<std::string> paths;
-  JobId job{};  ///< The answer repeats it.
-  ROTA_FIELDS(home, paths, job)
+  JobId job{};                                  ///< The answer repeats it.
+  std::map<std::string, std::string> patterns;  ///< By path, for those that have wildcards.
+  ROTA_FIELDS(home, paths, job, patterns)
 };
 
 struct InputsFound {
@@ -54,13 +57,21 @@ struct FileEntry {
 
 struct ListInputs {
   std::string home;
-  std::vector<std::string> paths;
+  std::vector<TaskFile> inputs;
   bool afresh = false;  ///< Trust no digest from before.
-  ROTA_FIELDS(home, paths, afresh)
+  ROTA_FIELDS(home, inputs, afresh)
 };
 
 struct InputList {
-  std::vector<std::vector<FileEntry>> inputs;
+  /// An input, or one match of an input's pattern.
+  struct Input {
+    std::uint32_t asked = 0;  ///< The place of that input in the request.
+    std::string path;
+    std::string name;
+    std::vector<FileEntry> entries;
+    ROTA_FIELDS(asked, path, name, entries)
+  };
+  std::vector<Input> inputs;
   ROTA_FIELDS(inputs)
 };
 
@@ -92,11 +103,19 @@ struct Warrant {
 /// any other is sent, and all the others before the last.
 struct Upload {
   struct Output {
+    enum class Kind : std::uint8_t {
+      result,
+      update,      ///< A result that may replace one from another task.
+      unfinished,  ///< What an unsuccessful attempt wrote. It becomes PATH.attempt-N.
+      log,
+    };
+    Kind kind = Kind::result;
     std::string path;
-    std::string name;      ///< For it to take, if the path is a folder.
-    bool appends = false;  ///< A log that other tasks write too.
+    std::string name;  ///< For it to take, if the path is a folder.
     std::vector<FileEntry> entries;
-    ROTA_FIELDS(path, name, appends, entries)
+    OutputFile log;
+    std::uint64_t log_id = 0;  ///< Random, and the same each time that this log is sent.
+    ROTA_FIELDS(kind, path, name, entries, log, log_id)
   };
   struct Piece {
     std::uint32_t file = 0;  ///< Counts the entries of all the outputs, less the folders.
@@ -108,11 +127,17 @@ struct Upload {
   std::string home;
   std::uint64_t transfer = 0;   ///< Random.
   std::vector<Output> outputs;  ///< In the first step.
+  FileWriter writer;
   std::uint32_t umask = 0;
   std::vector<Piece> pieces;
   std::optional<Warrant> warrant;  ///< In the last.
+  // The rest are steps that send nothing.
   bool abandon = false;
-  ROTA_FIELDS(home, transfer, outputs, umask, pieces, warrant, abandon)
+  std::vector<std::uint64_t> settled_logs;  ///< With `abandon`: these will not be sent again.
+  /// With a warrant. It is `busy` while another rank runs, and `refused` if one has failed.
+  bool awaits_ranks = false;
+  ROTA_FIELDS(home, transfer, outputs, writer, umask, pieces, warrant, abandon, settled_logs,
+              awaits_ranks)
 };
 
 /// From the depot to the resource actor and back, so that a stale attempt replaces no file.

@@ -26,6 +26,33 @@ struct Staging {
   ROTA_FIELDS(inputs, outputs, home)
 };
 
+/// An input or an output of one task, with its placeholders replaced.
+struct TaskFile {
+  std::string path;  ///< Absolute.
+  std::string name;
+  /// For glob(3), if the input's path or the output's name has wildcards. It applies only if no
+  /// file has that very path or name.
+  std::string pattern;
+  std::string folder_for_matches;
+  bool keeps_subfolders = false;  ///< Otherwise a match is named by its last part.
+  ROTA_FIELDS(path, name, pattern, folder_for_matches, keeps_subfolders)
+};
+
+/// What the submitter has worked out about the files that a job writes, from its whole submission.
+struct FilePlan {
+  using IndexRanges = std::vector<std::pair<std::uint32_t, std::uint32_t>>;  ///< First and last.
+  /// The tasks whose staged outputs a task must not replace.
+  enum class Rivals : std::uint8_t { none, job, submission };
+
+  std::uint64_t submission = 0;  ///< Random, and the same for all the jobs of one submission.
+  /// For each stream, the tasks whose file another task writes too. A single job has index 0.
+  std::array<IndexRanges, 2> shared_logs;
+  bool spans_machines = false;  ///< The instance accepts workers from other machines.
+  Rivals rivals = Rivals::none;
+  bool takes_turns = false;  ///< The job's tasks run one at a time.
+  ROTA_FIELDS(submission, shared_logs, spans_machines, rivals, takes_turns)
+};
+
 /// The two amounts that can be guessed and measured.
 struct Footprint {
   std::int64_t mem_bytes = 0;

@@ -165,6 +165,7 @@ struct JobOptions {
   Shared<SlurmJob> slurm;
   std::uint32_t ranks = 0;     ///< Of an MPI program, on all its nodes. 0 for one process on each.
   Shared<SoftLimits> limits;   ///< The submitter's. Null leaves the worker's own.
+  Shared<FilePlan> file_plan;  ///< Null unless it has `output`, `error` or staged outputs.
   bool may_add_nodes = false;  ///< The submitter has yet to choose them for the ranks.
 
   bool is_sized_by_rota() const { return size && size->mode != SizeMode::stated; }
@@ -172,7 +173,8 @@ struct JobOptions {
   bool operator==(const JobOptions&) const = default;
   ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
               requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input, delay,
-              runtime, child, spread, origin, staging, size, script, slurm, ranks, limits)
+              runtime, child, spread, origin, staging, size, script, slurm, ranks, limits,
+              file_plan)
 };
 
 /// That of a job without `--category`: its name, and if that is an interpreter's, its script.

@@ -120,6 +120,27 @@ std::string expand_path(std::string_view text, const TaskValues& values) {
   return replace_all(text, values, true);
 }
 
+std::string expand_pattern(std::string_view text, const TaskValues& values) {
+  std::string result;
+  while (!text.empty()) {
+    std::string piece;
+    const auto used = replace_one(text, values, true, piece);
+    const bool is_placeholder = used > 1;
+    result += is_placeholder ? escape_wildcards(piece) : piece;
+    text.remove_prefix(used);
+  }
+  return result;
+}
+
+std::string escape_wildcards(std::string_view text) {
+  std::string result;
+  for (const char letter : text) {
+    if (std::string_view{"*?[]\\"}.find(letter) != npos) result += '\\';
+    result += letter;
+  }
+  return result;
+}
+
 std::string column_variable(std::string column) {
   std::ranges::replace_if(
       column, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter < 0x80; }, '_');

@@ -24,6 +24,10 @@ struct TaskValues {
 std::string expand(std::string_view text, const TaskValues& values);
 /// Also replaces `%j`, `%A`, `%a` and `%%`.
 std::string expand_path(std::string_view text, const TaskValues& values);
+/// Like `expand_path`, for glob(3): only the wildcards of `text` itself stay wildcards.
+std::string expand_pattern(std::string_view text, const TaskValues& values);
+/// The pattern for glob(3) that matches only that text.
+std::string escape_wildcards(std::string_view text);
 /// `ROTA_COL_`, and the column's name as a shell can read it.
 std::string column_variable(std::string column);
 /// What stands between each pair of single braces, whether a placeholder or not.

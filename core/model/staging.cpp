@@ -25,6 +25,17 @@ std::string plain_name(std::string_view name) {
   return text;
 }
 
+/// The text as a pattern, or nothing if it has no wildcards outside its placeholders.
+std::string pattern_in(const std::string& text, const TaskValues& values) {
+  constexpr std::string_view wildcards = "*?[";
+  if (text.find_first_of(wildcards) == std::string::npos) return {};
+  auto pattern = expand_pattern(text, values);
+  for (std::size_t place = 0; place < pattern.size(); place += pattern[place] == '\\' ? 2U : 1U) {
+    if (wildcards.find(pattern[place]) != std::string_view::npos) return pattern;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string working_folder(const JobOptions& options, const TaskValues& values) {
@@ -32,35 +43,50 @@ std::string working_folder(const JobOptions& options, const TaskValues& values) 
   return given.empty() ? options.submit_folder : path_from(options.submit_folder, given);
 }
 
-std::vector<StagedFile> inputs_of(const JobOptions& options, const TaskValues& values) {
+std::vector<TaskFile> inputs_of(const JobOptions& options, const TaskValues& values) {
   const auto folder = working_folder(options, values);
-  std::vector<StagedFile> files;
+  std::vector<TaskFile> files;
   for (const auto& input : options.staging->inputs) {
     const auto path = expand_path(input.path, values);
-    files.push_back({path_from(folder, path), input.name.empty()
-                                                  ? std::string{last_part_of(path)}
-                                                  : expand_path(input.name, values)});
+    const auto name = expand_path(input.name, values);
+    auto& file = files.emplace_back(path_from(folder, path),
+                                    input.name.empty() ? std::string{last_part_of(path)} : name);
+    if (const auto pattern = pattern_in(input.path, values); !pattern.empty()) {
+      file.pattern = path_from(escape_wildcards(folder), pattern);
+      file.folder_for_matches = name;
+    }
   }
   return files;
 }
 
-std::vector<StagedFile> outputs_of(const JobOptions& options, const TaskValues& values) {
+std::vector<TaskFile> outputs_of(const JobOptions& options, const TaskValues& values) {
   const auto folder = working_folder(options, values);
-  std::vector<StagedFile> files;
+  std::vector<TaskFile> files;
   for (const auto& output : options.staging->outputs) {
-    auto name = expand_path(output.name, values);
-    auto path = output.path.empty() ? plain_name(name) : expand_path(output.path, values);
-    files.push_back({path_from(folder, path), std::move(name)});
+    const auto name = expand_path(output.name, values);
+    const auto path = output.path.empty() ? plain_name(name) : expand_path(output.path, values);
+    auto& file = files.emplace_back(path_from(folder, path), name, pattern_in(output.name, values));
+    if (file.pattern.empty()) continue;
+    file.keeps_subfolders = output.path.empty();
+    file.folder_for_matches = output.path.empty() ? folder : file.path;
   }
   return files;
 }
 
-std::vector<StagedFile> inputs_of(const Program& program, JobId job, Position position) {
+std::vector<TaskFile> inputs_of(const Program& program, JobId job, Position position) {
   const auto& options = *program.options;
   const auto row = program.table ? std::optional{program.table->row(position)} : std::nullopt;
   return inputs_of(
       options, {{options.origin ? options.origin->job : job, options.indices.index_at(position)},
                 row ? &*row : nullptr});
+}
+
+bool is_url(std::string_view text) { return text.find("://") != std::string_view::npos; }
+
+std::string url_refusal(std::string_view option, std::string_view url) {
+  return fmt::format(
+      "{} takes a path, and '{}' has a URL in it: have the task's command make that transfer",
+      option, printable(url));
 }
 
 std::string_view fault_in_name(std::string_view name) {
@@ -73,13 +99,20 @@ std::string_view fault_in_name(std::string_view name) {
   return plain.empty() || plain == "." ? "it needs a name of its own in the sandbox" : "";
 }
 
-std::string fault_in_inputs(const std::vector<StagedFile>& inputs) {
+std::string fault_in_inputs(const std::vector<TaskFile>& inputs) {
   std::map<std::string, const std::string*> paths;
-  for (const auto& [path, name] : inputs) {
+  for (const auto& input : inputs) {
+    const auto& path = input.path;
+    if (is_url(path)) return url_refusal("--stage-in", path);
+    // The names of a pattern's matches are not known yet, so any name stands in for them.
+    const auto name = input.pattern.empty()
+                          ? input.name
+                          : (std::filesystem::path{input.folder_for_matches} / "*").string();
     if (const auto fault = fault_in_name(name); !fault.empty()) {
       return fmt::format("the input {} cannot be named {}: {} (write --stage-in PATH:NAME)",
                          in_quotes(path), in_quotes(name), fault);
     }
+    if (!input.pattern.empty()) continue;
     const auto [known, is_new] = paths.try_emplace(plain_name(name), &path);
     if (!is_new && *known->second != path) {
       return fmt::format("the inputs {} and {} would both be named {} (write --stage-in PATH:NAME)",

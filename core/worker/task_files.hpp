@@ -7,10 +7,15 @@
 
 namespace rota {
 
+/// Whether the path names a device, or a descriptor that the worker has open.
+bool is_device_path(std::string_view path);
+
 /// Where a stream of a task goes; empty if to the instance.
 std::string output_path(const JobOptions& options, Stream stream, const JobRef& id,
                         const Table* row, const std::string& host);
 
+OutputFile describe_log(const JobOptions& options, Stream stream, const TaskValues& values,
+                        std::uint32_t attempt, const std::string& host);
 std::array<OutputFile, 2> describe_output_files(const Launch& launch, std::uint32_t rank,
                                                 const TaskValues& values, const WorkerInfo& worker);
 

@@ -34,13 +34,15 @@ TEST_P(Transfers, TheCpusAreFreeMeanwhileButDependantsWaitAndACancelLeavesNothin
 TEST_P(Transfers, AKilledWorkerLeavesNoPartialFileAndTheNextRemovesItsFolder) {
   start_one("--cpus 1 --workdir work");
   submit_endless_output();
+  const auto folder = "work/" + ok("ls work");
   kill_and_await(pid_of_worker("w1"));
   await("the draft to go", [&] { return ok("ls -A out").empty(); });
   ok("rota preset use easy --set worker-timeout=2s");
   add_worker("w3", "--workdir work");
   ok("rota wait 1");
-  EXPECT_EQ(read("out/x"), "w3\n");
-  EXPECT_EQ(ok("ls work | wc -l"), "1");
+  EXPECT_EQ(task("1")["attempts"], 2);
+  EXPECT_THAT(read("out/x"), testing::MatchesRegex("w[13]\n"));
+  await("its folder to go", [&] { return !has(folder); });
 }
 
 TEST_P(Transfers, AKilledSchedulerLeavesNoPartialFileAndTheTaskDoesNotRunAgain) {
@@ -88,6 +90,36 @@ TEST_P(Transfers, ASweepThroughKillsOfTheSchedulerHasEveryOutputWhole) {
   EXPECT_THAT(column("attempts", "1"), testing::Each("1"));
 }
 
+TEST_F(Program, ASharedLogThatACrashCutsOffGetsEachPartOnce) {
+  ok("rota start --cpus 1 --workdir work");
+  ok("rota submit --array 1-2 --stage-in gate --output all -- sh -c 'yes $ROTA_INDEX | head -c "
+     "40M'");
+  await("the first log to arrive", [&] { return has("all"); });
+  // Perhaps the second has arrived too by now, and then it must not be added again either.
+  kill_and_await(status().at("pid"));
+  ok("rota start --cpus 1 --workdir work; rota wait 1");
+  EXPECT_EQ(ok("stat -c %s all; uniq all | sort"), std::to_string(80 << 20) + "\n1\n2");
+  await("the receipts to go", [&] { return ok("ls instance/drafts/logs").empty(); });
+}
+
+TEST_F(Program, AKilledWorkersSandboxesAndCacheGoWithItsKeepers) {
+  ok("rota start --no-worker");
+  auto& worker = in_background("exec rota worker --cpus 1 --workdir work");
+  ok("rota submit --no-requeue --stage-in gate -- ./gate $PWD/g");
+  await_file("g");
+  worker.signal(SIGKILL);
+  await("its folder to go", [&] { return ok("ls work").empty(); });
+}
+
+TEST_F(Program, AWorkerThatStartsRemovesWhatAKilledOneHasLeft) {
+  ok("rota start --no-worker");
+  auto& worker = in_background("exec rota worker --cpus 1 --workdir work");
+  ok("rota run --stage-in gate -- true; cp -a work copy");
+  worker.signal(SIGTERM);
+  in_background("exec rota worker --name next --cpus 1 --workdir copy");
+  await("the folder to go", [&] { return ok("ls copy").empty(); });
+}
+
 class SmallDisk : public Program {
  protected:
   void SetUp() override {
@@ -127,6 +159,44 @@ TEST_F(SmallDisk, AWorkerThatDeclaresTooMuchStillGetsThroughItsInputs) {
   ok("rota submit --wait --array 1-12 --stage-in in{index}:in --stage-out sum:sum{index} -- sh -c "
      "'cksum <in >sum'");
   ok("for n in $(seq 12); do cksum <in$n | cmp - sum$n; done");
+}
+
+TEST_F(SmallDisk, ATaskThatMustWaitForRoomHoldsNoCpuAndUsesNoAttempt) {
+  ok("rota start --cpus 2 --workdir small; for n in 1 2; do head -c 5M /dev/urandom >in$n; done");
+  ok("rota submit --stage-in gate --stage-in in1 -- ./gate $PWD/g");
+  await_file("g");
+  ok("rota submit --no-requeue --stage-in in2 -- true; timeout 60 rota run -- true");
+  EXPECT_EQ(task("2")["end"], nullptr);
+  open_gate("g");
+  ok("rota wait 1 2");
+  EXPECT_EQ(task("2")["attempts"], 1);
+}
+
+TEST_F(SmallDisk, AFullOrUnusableWorkdirIsNamedAndItsCacheGivesWayFirst) {
+  ok("rota start --cpus 1 --workdir small; head -c 3M /dev/urandom >in; rota run --stage-in in -- "
+     "true");
+  const std::string fill = "cat /dev/zero >>small/foreign || true; ";
+  ok(fill + "rota run --stage-out x -- sh -c 'echo x >x'");
+  ok("head -c 1M /dev/zero >>small/foreign");
+  EXPECT_THAT(fails(125, "rota run --stage-in in -- true"), HasSubstr("free in its --workdir"));
+  EXPECT_THAT(fails(1, "rota run --stage-out x -- sh -c 'cat /dev/zero >scratch'"),
+              HasSubstr("it was full when the task failed"));
+  EXPECT_THAT(fails(125, fill + "rota run --stage-out x -- touch x"),
+              AllOf(HasSubstr("--workdir cannot be used"), HasSubstr("No space left")));
+  ok("rota stop; rota start --workdir gone/work; rm -rf gone; touch gone");
+  EXPECT_THAT(fails(125, "rota run --stage-in gate -- true"),
+              HasSubstr("--workdir cannot be used"));
+}
+
+TEST_F(SmallDisk, TheTasksOfAWorkerWithAFullWorkdirRunOnAnother) {
+  ok("rota start --name full --cpus 2 --workdir small; cat /dev/zero >small/foreign || true");
+  in_background("exec rota worker --name roomy --cpus 2 --workdir work");
+  await("the second worker", [&] { return status()["workers"] == 2; });
+  for (const std::string input : {"--stage-in gate", ""}) {
+    ok("rm -rf out; rota submit --wait --array 1-20 " + input +
+       " --stage-out x:out/{index} -- sh -c 'echo $ROTA_WORKER >x'");
+    EXPECT_EQ(ok("cat out/* | uniq -c | xargs"), "20 roomy");
+  }
 }
 
 }  // namespace
