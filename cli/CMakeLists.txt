@@ -32,7 +32,14 @@ set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_BIN_DIR})
 add_dependencies(rota rotad rota-keeper rota_http rota_plugins)
 
 file(MAKE_DIRECTORY ${ROTA_LIB_DIR}/slurm ${PROJECT_BINARY_DIR}/share/man/man1)
-foreach(name sacct sbatch scancel squeue srun)
+# Those that Rota does not serve have links too, and fail by name. Otherwise a script would reach
+# Slurm's own, which would take the ids of Rota's jobs for those of other jobs.
+set(slurm_commands
+  sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol scrontab scrun sdiag seff sgather sh5util
+  sinfo sjobexitmod sjstat sprio squeue sreport srun sshare sstat strigger sview)
+list(JOIN slurm_commands , slurm_names)
+target_compile_definitions(rota PRIVATE ROTA_SLURM_COMMANDS="${slurm_names}")
+foreach(name ${slurm_commands})
   file(CREATE_LINK ../../../bin/rota ${ROTA_LIB_DIR}/slurm/${name} SYMBOLIC)
 endforeach()
 foreach(name config.yaml rota-cancel rota-status rota-submit)

@@ -46,6 +46,7 @@ class PmiServer {
   bool is_needed(std::size_t local) const {
     return states_[local] == State::working || states_[local] == State::waiting;
   }
+  bool has_joined(std::size_t local) const { return states_[local] != State::unheard; }
   bool has_waiters() const;
 
  private:

@@ -7,6 +7,8 @@
 #include <csignal>
 #include <list>
 
+#include "cli/ranks/foreign_mpi.hpp"
+#include "cli/ranks/input_copier.hpp"
 #include "cli/ranks/labeller.hpp"
 #include "cli/terminal.hpp"
 #include "config/units.hpp"
@@ -21,16 +23,10 @@ namespace {
 
 constexpr int pmi_descriptor = 3;
 
-/// Its ranks would each run as a world of one, and seem to succeed.
-bool is_linked_to_open_mpi(const Path& program) {
-  constexpr std::size_t enough_bytes = std::size_t{4} << 20U;  // The names of libraries come early.
-  const auto file = try_open(program, O_RDONLY);
-  std::string start;
-  while (file && start.size() < enough_bytes && read_some(file.get(), start, SIZE_MAX) > 0) {
-  }
-  return start.starts_with("\177ELF") && start.find("libmpi.so.40") != std::string::npos &&
-         start.find("ompi_mpi_comm_world") != std::string::npos;
-}
+constexpr const char* about_foreign_mpi =
+    "so each would run alone, as rank 0 of 1. Rota serves PMI-1: build the program with an MPICH "
+    "that speaks it, or run it on one worker with its own launcher, as in `rota run --cpus N -- "
+    "mpirun -n N PROGRAM`";
 
 std::vector<std::string> environment_with(std::vector<std::string> own) {
   const auto count = std::ssize(own);
@@ -46,11 +42,14 @@ std::vector<std::string> environment_with(std::vector<std::string> own) {
 
 class RankStarter {
  public:
-  explicit RankStarter(const RankSetup& setup)
+  RankStarter(const RankSetup& setup, bool must_join)
       : setup_(setup),
+        must_join_(must_join),
         pmi_(setup.layout, setup.node, fmt::format("rota-{:x}", raw(setup.attempt))) {
     if (setup.layout.nodes > 1 && setup.instance)
       client_.emplace(*setup.instance, Client::Waits::for_ever);
+    if (setup.layout.ranks > 1) alarm_.emplace();
+    if (setup.copies_input) input_copier_.emplace();
   }
 
   int run(const std::vector<std::string>& command) {
@@ -79,6 +78,13 @@ class RankStarter {
     return setup_.layout.first_on(setup_.node) + local;
   }
 
+  /// Empty for none.
+  Fd input_for(std::uint32_t number) {
+    if (input_copier_) return input_copier_->add_reader();
+    if (setup_.input) return setup_.input(number);
+    return number == 0 ? Fd{fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)} : Fd{};
+  }
+
   /// Empty for this process's own stream.
   Fd output_for(std::uint32_t number, Stream stream) {
     auto file = setup_.output ? setup_.output(number, stream) : Fd{};
@@ -100,13 +106,15 @@ class RankStarter {
                                       {"MPI_LOCALRANKID", local},
                                       {"MPI_LOCALNRANKS", setup_.layout.count_on(setup_.node)}})
       variables.push_back(fmt::format("{}={}", name, value));
+    if (alarm_) std::ranges::move(alarm_->variables(), std::back_inserter(variables));
     auto [ours, theirs] = make_socket_pair();
+    const auto in = input_for(number);
     const auto out = output_for(number, Stream::out);
     const auto err = output_for(number, Stream::err);
-    Child process{{command,
-                   {number == 0 ? STDIN_FILENO : -1, out ? out.get() : STDOUT_FILENO,
-                    err ? err.get() : STDERR_FILENO, theirs.get()},
-                   environment_with(std::move(variables))}};
+    Child process{
+        {command,
+         {in.get(), out ? out.get() : STDOUT_FILENO, err ? err.get() : STDERR_FILENO, theirs.get()},
+         environment_with(std::move(variables))}};
     ranks_.push_back({local, std::move(ours), std::move(process), {}});
   }
 
@@ -114,6 +122,8 @@ class RankStarter {
     std::vector<pollfd> watched{{signals_.get(), POLLIN, 0}};
     for (const auto& rank : ranks_) watched.push_back({rank.socket.get(), POLLIN, 0});
     for (const auto& labeller : labellers_) watched.push_back({labeller.descriptor(), POLLIN, 0});
+    watched.push_back({alarm_ && kill_at_ == endless ? alarm_->descriptor() : -1, POLLIN, 0});
+    if (input_copier_) input_copier_->watch(watched);
     const auto timeout =
         kill_at_ == endless ? endless : std::max(kill_at_ - steady_time(), Duration{});
     if (client_) {
@@ -130,6 +140,9 @@ class RankStarter {
     for (auto& labeller : labellers_) {
       if ((++event)->revents != 0) labeller.copy_some();
     }
+    if ((++event)->revents != 0)
+      fail(1, std::string{"the ranks use Open MPI or PMIx, "} + about_foreign_mpi);
+    if (input_copier_) input_copier_->serve({++event, watched.end()});
     if (watched[0].revents != 0) on_signal(take_signal(signals_), setup_.passes_signals_on);
     if (pmi_.is_at_barrier() && reached_ == passed_) {
       ++reached_;
@@ -184,26 +197,38 @@ class RankStarter {
       fail(rank, status, fmt::format("ended with status {}", status));
     } else if (is_needed) {
       fail(rank, 1, "ended without MPI_Finalize");
+    } else if (status == 0 && must_join_ && !pmi_.has_joined(rank.local)) {
+      fail(rank, 1, std::string{"uses MPI, but never joined the others, "} + about_foreign_mpi);
     } else if (kill_at_ == endless) {
       status_ = std::max(status_, status);
     }
   }
 
-  /// The first failure ends the rest, and is the result.
   void fail(const Rank& culprit, int status, const std::string& what) {
+    fail(status, fmt::format("rank {} {}", number_of(culprit.local), what));
+  }
+
+  /// The first failure ends the rest, and is the result.
+  void fail(int status, const std::string& message) {
     if (kill_at_ != endless) return;
     status_ = status;
     kill_at_ = steady_time() + setup_.grace;
     if (was_told_to_end_) return;
-    complain(fmt::format("rank {} {}", number_of(culprit.local), what));
-    for (const auto& rank : ranks_) rank.process.signal(SIGTERM);
+    complain(message);
+    // Each rank leads a process group, which has the program if the rank is a script.
+    for (const auto& rank : ranks_) {
+      if (!rank.process.has_ended()) kill(-rank.process.pid(), SIGTERM);
+    }
   }
 
   const RankSetup& setup_;
+  bool must_join_;  ///< The program is known to use MPI.
   Fd signals_ = catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
                                SIGALRM, SIGXCPU, SIGURG});
   PmiServer pmi_;
   std::optional<Client> client_;
+  std::optional<ForeignMpiAlarm> alarm_;
+  std::optional<InputCopier> input_copier_;
   std::list<Rank> ranks_;
   std::list<Labeller> labellers_;
   std::uint64_t reached_ = 0;
@@ -225,14 +250,15 @@ int run_ranks(const RankSetup& setup) {
                          program ? system_error_text() : "no such program on the PATH"));
     return is_missing ? not_found : cannot_execute;
   }
-  if (setup.layout.ranks > 1 && is_linked_to_open_mpi(*program)) {
-    throw Error(in_quotes(command[0]) +
-                " uses Open MPI, which does not speak PMI-1: build it with MPICH, or run it on one "
-                "worker as `rota run --cpus N -- mpirun -n N PROGRAM`");
-  }
   command[0] = *program;
-  raise_descriptor_limit();
-  return RankStarter{setup}.run(command);
+  command.insert(command.begin(), setup.launcher.begin(), setup.launcher.end());
+  // The ranks inherit the limit, so it stays the submitter's unless they are too many for that.
+  constexpr std::uint64_t descriptors_of_a_rank = 6;
+  constexpr std::uint64_t own_descriptors = 64;
+  if (own_descriptors + descriptors_of_a_rank * setup.layout.count_on(setup.node) >
+      descriptor_limit())
+    raise_descriptor_limit();
+  return RankStarter{setup, setup.layout.ranks > 1 && imports_mpi_init(*program)}.run(command);
 }
 
 int ranks_command(const Invocation& call) {

@@ -7,10 +7,12 @@
 #include <ctime>
 
 #include "cli/describe.hpp"
-
+#include "cli/slurm/commands.hpp"
+#include "config/slurm/ids.hpp"
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
+#include "core/worker/as_slurm.hpp"
 #include "os/system.hpp"
 
 namespace rota {
@@ -33,9 +35,15 @@ std::string index_text(Line line) {
   return line.task.id.index ? std::to_string(*line.task.id.index) : "N/A";
 }
 
+std::string job_text(Line line) { return slurm_id_text({line.task.id.job, {}}); }
+
 std::string id_text(Line line) {
-  return line.folded.is_array() ? fmt::format("{}_[{}]", raw(line.task.id.job), index_text(line))
-                                : line.task.id.text();
+  return line.folded.is_array() ? fmt::format("{}_[{}]", job_text(line), index_text(line))
+                                : slurm_id_text(line.task.id);
+}
+
+std::string number_text(Line line) {
+  return line.folded.is_array() ? job_text(line) : std::to_string(slurm_number(line.task.id));
 }
 
 std::string stamp_text(std::optional<TimePoint> time) {
@@ -43,8 +51,11 @@ std::string stamp_text(std::optional<TimePoint> time) {
   const std::time_t seconds = time->time_since_epoch() / std::chrono::seconds{1};
   std::tm local{};
   localtime_r(&seconds, &local);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", &local)};
+  // Slurm also has the names `standard` and `relative`, which are for people.
+  static const auto chosen = environment_variable("SLURM_TIME_FORMAT").value_or("");
+  const char* format = chosen.find('%') != std::string::npos ? chosen.c_str() : "%Y-%m-%dT%H:%M:%S";
+  std::array<char, 256> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
 }
 
 std::optional<TimePoint> start_of(Line line) {
@@ -97,7 +108,7 @@ std::string dependency_text(Line line) {
   static constexpr std::array kinds{"afterok", "afterany", "afternotok", "aftercorr"};
   std::vector<std::string> terms;
   for (const auto& [kind, on, is_local] : line.task.options->dependencies)
-    terms.push_back(fmt::format("{}:{}", kinds.at(raw(kind)), on.text()));
+    terms.push_back(fmt::format("{}:{}", kinds.at(raw(kind)), slurm_id_text(on)));
   return terms.empty() || line.task.state >= State::running ? "(null)" : join(terms, ",");
 }
 
@@ -105,13 +116,9 @@ std::string cpus_text(std::int64_t milli) { return std::to_string((milli + whole
 std::string nothing(Line /*line*/) { return "(null)"; }
 
 constexpr std::array<QueueFormat::Column, 30> queue_columns{{
-    {'i', "jobid", "JOBID", id_text},
-    {'A', "jobarrayid", "JOBID",
-     [](Line line) {
-       return line.folded.is_array() ? std::to_string(raw(line.task.id.job)) : line.task.id.text();
-     }},
-    {'F', "arrayjobid", "ARRAY_JOB_ID",
-     [](Line line) { return std::to_string(raw(line.task.id.job)); }},
+    {'i', "jobarrayid", "JOBID", id_text},
+    {'A', "jobid", "JOBID", number_text},
+    {'F', "arrayjobid", "ARRAY_JOB_ID", job_text},
     {'K', "arraytaskid", "ARRAY_TASK_ID", index_text},
     {'j', "name", "NAME", [](Line line) { return line.task.name; }},
     {'u', "username", "USER",
@@ -179,7 +186,10 @@ std::pair<bool, std::size_t> take_width(std::string_view& text) {
 }  // namespace
 
 std::string queue_value(char letter, Line line) {
-  return std::ranges::find(queue_columns, letter, &QueueFormat::Column::letter)->value(line);
+  const auto* const column = std::ranges::find(queue_columns, letter, &QueueFormat::Column::letter);
+  if (column == queue_columns.end())
+    throw InputError("the field " + in_quotes({&letter, 1}) + " is not supported by Rota");
+  return column->value(line);
 }
 
 Duration time_used(Line line) {

@@ -1,11 +1,11 @@
 // The formats of `squeue`.
 #pragma once
 
-#include "cli/slurm/commands.hpp"
+#include "cli/slurm/task_filter.hpp"
 
 namespace rota {
 
-/// What `squeue` prints for `%` and that letter.
+/// What `squeue` prints for `%` and that letter. Throws `InputError` if Rota lacks the field.
 std::string queue_value(char letter, const QueueLine& line);
 Duration time_used(const QueueLine& line);
 

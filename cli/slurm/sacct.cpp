@@ -4,6 +4,7 @@
 
 #include "cli/describe.hpp"
 #include "cli/slurm/columns.hpp"
+#include "cli/slurm/commands.hpp"
 #include "cli/verbs.hpp"
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
@@ -55,8 +56,9 @@ std::string exit_text(const QueueLine& line) {
              : fmt::format("{}:0", result->exit_code);
 }
 
+/// Slurm's accounting has a job as cancelled while its processes are still ending.
 std::string account_state(const QueueLine& line) {
-  return line.task.reason == Reason::cancelling ? "RUNNING" : slurm_state_of(line.task).full;
+  return line.task.reason == Reason::cancelling ? "CANCELLED" : slurm_state_of(line.task).full;
 }
 
 std::string resources_text(const QueueLine& line) {
@@ -65,7 +67,8 @@ std::string resources_text(const QueueLine& line) {
   if (request.each.gpus_milli > 0)
     text += ",gres/gpu=" + milli_text(request.each.gpus_milli * request.nodes);
   if (request.each.mem_bytes > 0)
-    text += fmt::format(",mem={}M", (request.each.mem_bytes * request.nodes + (1 << 20) - 1) >> 20);
+    text +=
+        fmt::format(",mem={}M", ((request.each.mem_bytes + (1 << 20) - 1) >> 20) * request.nodes);
   return text + ",node=" + queue_value('D', line);
 }
 
@@ -152,13 +155,17 @@ class AccountTable {
       : is_parsable_(options.has("parsable") || options.has("parsable2")),
         closes_lines_(!options.has("parsable2")),
         separator_(is_parsable_ ? options.get("delimiter").value_or("|") : " ") {
-    const auto usual =
-        options.has("brief")
-            ? "jobid,state,exitcode"
-            : environment_variable("SACCT_FORMAT")
-                  .value_or("jobid,jobname,partition,account,alloccpus,state,exitcode");
-    const auto format = options.get("format").value_or(options.get("fields").value_or(usual));
-    for (const auto entry : split(format, ',')) columns_.push_back(account_column(trimmed(entry)));
+    // As in Slurm, `--brief` adds three fields to those that are named.
+    auto format = options.all("format");
+    if (options.has("brief")) format.emplace_back("jobid,state,exitcode");
+    if (format.empty())
+      format = {environment_variable("SACCT_FORMAT")
+                    .value_or("jobid,jobname,partition,account,alloccpus,state,exitcode")};
+    auto fields = join(format, ",");
+    std::ranges::replace(fields, ' ', ',');
+    for (const auto entry : split(fields, ',')) {
+      if (!entry.empty()) columns_.push_back(account_column(entry));
+    }
   }
 
   std::string header() const {
@@ -195,14 +202,22 @@ class AccountTable {
   std::string separator_;
 };
 
+/// `12.0,13.batch` names steps. Rota has a line for each job, so it lists those.
+std::string without_steps(std::string list) {
+  for (auto dot = list.find('.'); dot != std::string::npos; dot = list.find('.'))
+    list.erase(dot, list.find(',', dot) - dot);
+  return list;
+}
+
 }  // namespace
 
 int sacct_command(const std::vector<std::string>& words) {
   SlurmFlags flags;
-  add_flags(flags, SlurmFlag::Use::honoured,
-            "brief/b delimiter= endtime/E= fields= format/o= help/h helpformat/e jobs/j= name= "
-            "nodelist/N= "
-            "noheader/n parsable/p parsable2/P starttime/S= state/s= user/u= version/V");
+  add_flags(
+      flags, SlurmFlag::Use::honoured,
+      "brief/b delimiter= endtime/E= fields>format= format/o= help/h helpformat/e jobs/j= name= "
+      "nodelist/N= "
+      "noheader/n parsable/p parsable2/P starttime/S= state/s= uid>user= user/u= version/V");
   add_flags(
       flags, SlurmFlag::Use::ignored,
       "accounts/A= allclusters/L allocations/X allusers/a clusters/M= federation local noconvert "
@@ -219,14 +234,14 @@ int sacct_command(const std::vector<std::string>& words) {
     return 0;
   }
   const AccountTable table{options};
-  std::vector<std::string> ids;
-  if (const auto list = options.get("jobs")) ids.push_back(*list);
+  const auto ids = options.all("jobs");
+  options.remove("jobs");
+  for (const auto& list : ids) options.add("jobs", without_steps(list));
   const auto moment = [&](const char* option, const char* otherwise) {
     return parse_slurm_moment(option, options.get(option).value_or(otherwise), wall_clock());
   };
   const auto until = options.has("endtime") ? moment("endtime", "") : never;
-  const TaskFilter filter{options, ids, options.get("state").value_or("all"),
-                          moment("starttime", ids.empty() ? "today" : "1970-01-01")};
+  TaskFilter filter{options, "all", moment("starttime", ids.empty() ? "today" : "1970-01-01")};
 
   const auto client = connect(Invocation{}.destination());
   if (!options.has("noheader")) print(table.header());

@@ -4,6 +4,8 @@
 #include "cli/slurm/commands.hpp"
 #include "cli/verbs.hpp"
 #include "config/slurm/batch_job.hpp"
+#include "config/slurm/foreign_directives.hpp"
+#include "config/slurm/ids.hpp"
 #include "config/slurm/script.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
@@ -14,26 +16,28 @@
 namespace rota {
 namespace {
 
-/// They override the directives, and the command line overrides them.
-void add_sbatch_variables(Options& options) {
-  static const std::map<std::string, std::string> renamed{
-      {"array", "ARRAY_INX"}, {"mem", "MEM_PER_NODE"}, {"time", "TIMELIMIT"}};
-  constexpr std::string_view names =
-      "account array constraint cpus-per-gpu error exclusive export gpus gpus-per-node "
-      "gpus-per-task gres job-name mem mem-per-cpu "
-      "mem-per-gpu no-requeue open-mode output overcommit partition qos requeue signal time wait";
-  for (const auto name : split(names, ' ')) {
-    const auto& flag = *std::ranges::find(sbatch_flags(), name, &SlurmFlag::name);
-    auto variable = renamed.contains(flag.name) ? renamed.at(flag.name) : flag.name;
-    std::ranges::transform(variable, variable.begin(), [](unsigned char letter) {
-      return letter == '-' ? '_' : static_cast<char>(std::toupper(letter));
-    });
-    const auto value = environment_variable(("SBATCH_" + variable).c_str());
-    const bool is_a_switch = flag.takes == SlurmFlag::Takes::nothing;
-    if (!value || (is_a_switch && (value == "0" || lower_case(*value) == "no"))) continue;
-    parse_slurm_flags(sbatch_flags(), {"--" + flag.name + (is_a_switch ? "" : "=" + *value)}, true,
-                      options);
+/// From the weakest to the strongest: `#SBATCH` lines, those for PBS or LSF, variables, and
+/// `typed`.
+Options all_options(const BatchScript& script, const Options& typed) {
+  const auto stronger = with_defaults(read_sbatch_variables(), typed);
+  auto options = read_directives(script.name, script.text);
+  if (!options.has("ignore-pbs") && !stronger.has("ignore-pbs"))
+    options = with_defaults(options, read_foreign_directives(script.name, script.text));
+  return with_defaults(options, stronger);
+}
+
+/// The submitter's variables hold none of Slurm's, since most describe an outer job. These are
+/// settings for `srun`.
+Submitter batch_submitter() {
+  auto submitter = Submitter::current();
+  auto environment = *submitter.environment;
+  for (const char* name : {"SLURM_EXACT", "SLURM_KILL_BAD_EXIT", "SLURM_LABELIO", "SLURM_OVERLAP",
+                           "SLURM_TIME_FORMAT"}) {
+    if (const auto value = environment_variable(name))
+      environment.append(name).append("=" + *value).push_back('\0');
   }
+  submitter.environment = share(std::move(environment));
+  return submitter;
 }
 
 BatchScript find_script(const Options& options, const std::vector<std::string>& operands) {
@@ -51,13 +55,11 @@ BatchScript find_script(const Options& options, const std::vector<std::string>& 
 }
 
 BatchContext context_of(Client& client) {
-  const auto largest_worker = [&client] {
-    Resources largest;
-    for (const auto& worker : client.ask<WorkerList>(ListWorkers{}, Role::resource).rows)
-      largest = std::max(largest, worker.info.capacity);
-    if (largest.cpus_milli == 0)
-      throw InputError("--exclusive needs a worker to go by, and the instance has none");
-    return largest;
+  const auto workers = [&client] {
+    std::vector<WorkerInfo> all;
+    for (auto& worker : client.ask<WorkerList>(ListWorkers{}, Role::resource).rows)
+      all.push_back(std::move(worker.info));
+    return all;
   };
   const auto unfinished_named = [&client](const std::string& name) {
     std::vector<JobId> ids;
@@ -67,11 +69,11 @@ BatchContext context_of(Client& client) {
                   });
     return ids;
   };
-  return {Submitter::current(),
+  return {batch_submitter(),
           host_name(),
           user_name(),
           wall_clock(),
-          largest_worker,
+          workers,
           unfinished_named,
           {std::filesystem::directory_iterator{library_folder() / "slurm"},
            std::filesystem::directory_iterator{}}};
@@ -111,9 +113,7 @@ int sbatch_command(const std::vector<std::string>& words) {
   if (answers_help(typed, "sbatch [OPTIONS] [SCRIPT [ARGUMENT...]]", sbatch_flags())) return 0;
   auto script = find_script(typed, operands);
   check_script(script.name, script.text);
-  auto options = read_directives(script.name, script.text);
-  add_sbatch_variables(options);
-  for (const auto& [name, value] : typed.entries()) options.add(name, value);
+  const auto options = all_options(script, typed);
 
   const auto client = connect(Invocation{}.destination());
   auto turn = await_turn(options, client->destination());
@@ -121,7 +121,8 @@ int sbatch_command(const std::vector<std::string>& words) {
       *client, {make_batch_job(options, std::move(script), context_of(*client))}, false);
   turn.close();
   if (options.has("parsable") || !options.has("quiet"))
-    print(fmt::format("{}{}\n", options.has("parsable") ? "" : "Submitted batch job ", raw(id)));
+    print(fmt::format("{}{}\n", options.has("parsable") ? "" : "Submitted batch job ",
+                      slurm_id_text({id, {}})));
   flush_output();
   return options.has("wait") ? await_status(*client, id) : 0;
 }

@@ -1,7 +1,9 @@
 #include <csignal>
 
 #include "cli/slurm/commands.hpp"
+#include "cli/slurm/task_filter.hpp"
 #include "cli/verbs.hpp"
+#include "config/slurm/ids.hpp"
 #include "config/slurm/values.hpp"
 #include "core/model/errors.hpp"
 
@@ -9,20 +11,25 @@ namespace rota {
 
 int scancel_command(const std::vector<std::string>& words) {
   SlurmFlags flags;
-  add_flags(flags, SlurmFlag::Use::honoured,
-            "help jobname= me name/n= nodelist/w= quiet/Q signal/s= state/t= user/u= version/V");
+  add_flags(
+      flags, SlurmFlag::Use::honoured,
+      "help jobname>name= me name/n= nodelist/w= quiet/Q signal/s= state/t= user/u= version/V");
   add_flags(flags, SlurmFlag::Use::ignored, "batch/b clusters/M= ctld full/f hurry/H verbose/v");
   // Without these filters, it would cancel more than was meant.
   add_flags(flags, SlurmFlag::Use::refused,
             "account/A= interactive/i partition/p= qos/q= reservation/R= wckey=");
-  Options options;
-  const auto ids = parse_slurm_flags(flags, words, false, options);
-  if (answers_help(options, "scancel [OPTIONS] [ID...]", flags)) return 0;
-  if (const auto name = options.get("jobname")) options.add("name", *name);
+  const auto typed = parse_options_and_ids(flags, words);
+  if (answers_help(typed, "scancel [OPTIONS] [ID...]", flags)) return 0;
+  const auto options = with_defaults(
+      read_slurm_variables(flags,
+                           "SCANCEL_ACCOUNT=account SCANCEL_INTERACTIVE=interactive "
+                           "SCANCEL_NAME=name SCANCEL_PARTITION=partition SCANCEL_QOS=qos "
+                           "SCANCEL_STATE=state SCANCEL_USER=user SCANCEL_WCKEY=wckey"),
+      typed);
   if (const auto signal = options.get("signal");
       signal && parse_signal("--signal", *signal) != SIGKILL)
     throw InputError("--signal is supported by Rota only with KILL, which cancels the job");
-  const TaskFilter filter{options, ids, options.get("state").value_or("")};
+  TaskFilter filter{options, "PD,R,CG", {}};
   if (filter.ids().empty() && filter.is_by_id_alone() && !options.has("user") && !options.has("me"))
     throw InputError(
         "no job was given: write `scancel ID...`, or choose by --name, --state or --me");
@@ -41,7 +48,8 @@ int scancel_command(const std::vector<std::string>& words) {
       *client, false,
       [&](const TaskRow& task, const Explanation&) { request.jobs.push_back(task.id); });
   if (!request.jobs.empty()) client->ask<Done>(std::move(request));
-  if (!unknown.empty() && !options.has("quiet")) warn("there is no job " + unknown[0].text());
+  if (!unknown.empty() && !options.has("quiet"))
+    warn("there is no job " + slurm_id_text(unknown[0]));
   return 0;
 }
 

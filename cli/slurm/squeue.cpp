@@ -1,18 +1,54 @@
+#include <cstring>
+
 #include "cli/slurm/columns.hpp"
 #include "cli/slurm/commands.hpp"
 #include "cli/verbs.hpp"
+#include "config/slurm/ids.hpp"
+#include "config/spelling.hpp"
+#include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "os/system.hpp"
 
 namespace rota {
 namespace {
 
-QueueFormat format_of(const Options& options) {
-  if (const auto names = options.get("Format")) return QueueFormat::from_names(*names);
-  const auto* usual = options.has("long") ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
-                                          : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
-  return QueueFormat::from_letters(
-      options.get("format").value_or(environment_variable("SQUEUE_FORMAT").value_or(usual)));
+/// How long Slurm knows a job after its end, by default. Scripts poll until it no longer does.
+constexpr Duration ended_job_age = std::chrono::minutes{5};
+
+std::optional<QueueFormat> format_in(const Options& options) {
+  if (options.has("Format"))
+    return QueueFormat::from_names(join(listed_items(options, "Format"), ","));
+  if (const auto letters = options.get("format")) return QueueFormat::from_letters(*letters);
+  if (options.has("long"))
+    return QueueFormat::from_letters("%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R");
+  return std::nullopt;
+}
+
+/// Negative if the first value of that field comes before the second.
+int compare_field(char letter, const std::string& one, const std::string& other) {
+  if (const auto first = whole_number(one), second = whole_number(other); first && second)
+    return static_cast<int>(first > second) - static_cast<int>(first < second);
+  // Of two lengths of time, the one with more digits is the longer.
+  if (std::strchr("MlL", letter) != nullptr && one.size() != other.size())
+    return one.size() < other.size() ? -1 : 1;
+  return strverscmp(one.c_str(), other.c_str());
+}
+
+/// `order` is such as `t,-S`: the letters of fields, of which a minus reverses one.
+void sort_lines(std::vector<QueueLine>& lines, std::string order) {
+  std::ranges::replace(order, 'p', 'Q');  // Both are the priority.
+  std::erase_if(order, [](char letter) { return letter == ',' || letter == '+'; });
+  std::ranges::stable_sort(lines, [&](const QueueLine& one, const QueueLine& other) {
+    bool is_reversed = false;
+    for (const char letter : order) {
+      const int difference = letter == '-' ? 0
+                                           : compare_field(letter, queue_value(letter, one),
+                                                           queue_value(letter, other));
+      if (difference != 0) return (difference < 0) != is_reversed;
+      is_reversed = letter == '-';
+    }
+    return false;
+  });
 }
 
 }  // namespace
@@ -21,31 +57,41 @@ int squeue_command(const std::vector<std::string>& words) {
   SlurmFlags flags;
   add_flags(flags, SlurmFlag::Use::honoured,
             "array/r format/o= Format/O= help jobs/j= long/l me name/n= nodelist/w= noheader/h "
-            "sort/S= states/t= user/u= users= version/V");
+            "sort/S= states/t>state= user/u= users>user= version/V");
   add_flags(flags, SlurmFlag::Use::ignored,
             "account/A= all/a clusters/M= federation hide local noconvert partition/p= qos/q= "
             "reservation/R= verbose/v");
   add_flags(flags, SlurmFlag::Use::refused,
             "iterate/i= json licenses/L= priority/P start steps/s? yaml");
-  Options options;
-  auto ids = parse_slurm_flags(flags, words, false, options);
-  if (answers_help(options, "squeue [OPTIONS]", flags)) return 0;
-  if (const auto order = options.get("sort");
-      order && order != "i" && order != "+i" && order != "V")
-    throw InputError(
-        "--sort is supported by Rota only as i, which is the order that it always lists in");
-  if (const auto users = options.get("users")) options.add("user", *users);
-  if (const auto list = options.get("jobs")) ids.push_back(*list);
-  const auto format = format_of(options);
-  const TaskFilter filter{options, ids, options.get("states").value_or("")};
+  const auto typed = parse_options_and_ids(flags, words);
+  if (answers_help(typed, "squeue [OPTIONS]", flags)) return 0;
+  const auto options = with_defaults(
+      read_slurm_variables(flags,
+                           "SQUEUE_ARRAY=array SQUEUE_FORMAT=format SQUEUE_FORMAT2=Format "
+                           "SQUEUE_LICENSES=licenses SQUEUE_NAMES=name SQUEUE_SORT=sort "
+                           "SQUEUE_STATES=states SQUEUE_USERS=user"),
+      typed);
+  auto format = format_in(typed);
+  if (!format) format = format_in(options);
+  if (!format) format = QueueFormat::from_letters("%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R");
+  TaskFilter filter{options, "PD,R,CG", wall_clock() - ended_job_age};
 
   const auto client = connect(Invocation{}.destination());
-  if (!options.has("noheader")) print(format.header());
-  const auto unknown =
-      filter.for_each_line(*client, format.needs_reasons(), !options.has("array"),
-                           [&](const QueueLine& line) { print(format.text(line)); });
-  if (filter.ids().size() == 1 && !unknown.empty())
-    throw InputError("Invalid job id specified: " + unknown[0].text());
+  if (const auto& ids = filter.ids(); ids.size() == 1 && !filter.is_recent(*client, ids[0]))
+    throw InputError("Invalid job id specified: " + slurm_id_text(ids[0]));
+  if (!options.has("noheader")) print(format->header());
+  const auto order = join(options.all("sort"), ",");
+  std::vector<QueueLine> unsorted;
+  filter.for_each_line(*client, format->needs_reasons(), !options.has("array"),
+                       [&](const QueueLine& line) {
+                         if (order.empty()) {
+                           print(format->text(line));
+                         } else {
+                           unsorted.push_back(line);
+                         }
+                       });
+  sort_lines(unsorted, order);
+  for (const auto& line : unsorted) print(format->text(line));
   return 0;
 }
 

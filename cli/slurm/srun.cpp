@@ -1,19 +1,13 @@
 // Scripts for `sbatch` are full of `srun`, and Slurm's own would take the job's id for one of its
 // jobs.
-#include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
-#include <set>
-
-#include "cli/ranks/starter.hpp"
 #include "cli/slurm/commands.hpp"
-#include "cli/slurm/step_slots.hpp"
-#include "config/slurm/values.hpp"
-#include "config/spelling.hpp"
+#include "cli/slurm/step.hpp"
+#include "config/slurm/ids.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
-#include "core/worker/as_slurm.hpp"
+#include "core/model/text.hpp"
 #include "os/command.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
@@ -24,147 +18,87 @@ namespace {
 SlurmFlags srun_flags() {
   SlurmFlags flags;
   add_flags(flags, SlurmFlag::Use::honoured,
-            "chdir/D= cpus-per-task/c= error/e= exact exclusive? export= gpus/G= gpus-per-node= "
-            "gpus-per-task= gres= help/h input/i= "
-            "kill-on-bad-exit/K? label/l nodes/N= ntasks/n= ntasks-per-node= output/o= "
-            "overcommit/O overlap tasks-per-node= version/V");
+            "chdir/D= cpus-per-gpu= cpus-per-task/c= error/e= exact exclusive? export= gpu-bind= "
+            "gpus/G= gpus-per-node= gpus-per-task= gres= help/h input/i= job-name/J= jobid= "
+            "kill-on-bad-exit/K? label/l nodes/N= ntasks/n= ntasks-per-node= open-mode= output/o= "
+            "overcommit/O overlap preserve-env/E tasks-per-node>ntasks-per-node= version/V whole");
   add_flags(flags, SlurmFlag::Use::ignored,
-            "account/A= comment= cpu-freq= cpus-per-gpu= jobid= ntasks-per-core= oversubscribe/s "
-            "preserve-env/E qos/q= relative/r= whole "
-            "cpu-bind= cpu_bind= distribution/m= gpu-bind= hint= job-name/J= mem= "
-            "mem-bind= mem-per-cpu= mpi= nodelist/w= "
-            "partition/p= quiet/Q threads-per-core= unbuffered/u verbose/v wait/W=");
+            "account/A= comment= cpu-bind= cpu_bind= cpu-freq= distribution/m= gres-flags= hint= "
+            "mem= mem-bind= mem-per-cpu= mem-per-gpu= mincpus= mpi= no-kill/k? nodelist/w= "
+            "ntasks-per-core= ntasks-per-socket= oversubscribe/s partition/p= qos/q= quiet/Q "
+            "relative/r= threads-per-core= unbuffered/u verbose/v wait/W=");
   add_flags(flags, SlurmFlag::Use::refused,
-            "epilog= multi-prog open-mode= prolog= pty signal= task-epilog= task-prolog= time/t=");
+            "bcast? container= dependency/d= epilog= exclude/x= gpus-per-socket= multi-prog "
+            "ntasks-per-gpu= prolog= pty signal= task-epilog= task-prolog= time/t= tres-bind= "
+            "tres-per-task=");
   return flags;
 }
 
-class Step {
- public:
-  explicit Step(const Options& options) : options_(options) {
-    if (parse_integer("--nodes", split(options.get("nodes").value_or("1"), '-').front(), 1,
-                      INT32_MAX) > 1)
-      throw InputError("--nodes above 1 is not supported by Rota: the job has one worker");
-    tasks_ = count({"ntasks", "ntasks-per-node", "tasks-per-node"}, "SLURM_NTASKS");
-    const auto devices = environment_variable("CUDA_VISIBLE_DEVICES").value_or("");
-    if (!devices.empty())
-      std::ranges::for_each(split(devices, ','), [&](auto name) { job_gpus_.emplace_back(name); });
-    const auto gres = parse_gres(options.get("gres").value_or("none"));
-    gpus_of_task_ = gpus_by("gpus-per-task");
-    wanted_ = {tasks_ * count({"cpus-per-task"}, "SLURM_CPUS_PER_TASK"),
-               std::max({tasks_ * gpus_of_task_, gpus_by("gpus"), gpus_by("gpus-per-node"),
-                         static_cast<std::size_t>(gres.gpus_milli / whole)})};
-    of_job_ = {count({}, "SLURM_CPUS_ON_NODE"), job_gpus_.size()};
-    if (options.has("overcommit") || options.has("overlap")) wanted_.cpus = 0;
-    if (wanted_.cpus > of_job_.cpus || wanted_.gpus > of_job_.gpus) {
-      throw InputError(fmt::format("the step needs {} CPUs and {} GPUs, and the job has {} and {}",
-                                   wanted_.cpus, wanted_.gpus, of_job_.cpus, of_job_.gpus));
-    }
-    const auto list = options.get("export").value_or("ALL");
-    const auto entries = split_export(list);
-    if (std::ranges::count(entries, "all", lower_case) == 0)
-      throw InputError("--export without ALL is not supported by Rota's srun");
-    std::ranges::copy_if(entries, std::back_inserter(exported_),
-                         [](const auto& entry) { return entry.find('=') != std::string::npos; });
-  }
+/// This is how a step inherits from its job. Slurm's other variables are for options that are
+/// ignored.
+Options read_srun_variables(const SlurmFlags& flags) {
+  return read_slurm_variables(
+      flags,
+      "SLURM_BCAST=bcast SLURM_CPUS_PER_GPU=cpus-per-gpu SLURM_CPUS_PER_TASK=cpus-per-task "
+      "SLURM_EPILOG=epilog SLURM_EXACT=exact SLURM_EXCLUSIVE=exclusive SLURM_EXPORT_ENV=export "
+      "SLURM_GPU_BIND=gpu-bind SLURM_GPUS=gpus SLURM_GPUS_PER_NODE=gpus-per-node "
+      "SLURM_GPUS_PER_SOCKET=gpus-per-socket SLURM_GPUS_PER_TASK=gpus-per-task SLURM_GRES=gres "
+      "SLURM_JOB_NAME=job-name SLURM_KILL_BAD_EXIT=kill-on-bad-exit SLURM_LABELIO=label "
+      "SLURM_NPROCS=ntasks SLURM_NTASKS=ntasks SLURM_NTASKS_PER_GPU=ntasks-per-gpu "
+      "SLURM_NTASKS_PER_NODE=ntasks-per-node SLURM_OPEN_MODE=open-mode SLURM_OVERCOMMIT=overcommit "
+      "SLURM_OVERLAP=overlap SLURM_PROLOG=prolog SLURM_REMOTE_CWD=chdir SLURM_SIGNAL=signal "
+      "SLURM_SRUN_MULTI=multi-prog SLURM_STDERRMODE=error SLURM_STDINMODE=input "
+      "SLURM_STDOUTMODE=output SLURM_TASK_EPILOG=task-epilog SLURM_TASK_PROLOG=task-prolog "
+      "SLURM_TIMELIMIT=time SLURM_TRES_BIND=tres-bind SLURM_TRES_PER_TASK=tres-per-task "
+      "SLURM_WORKING_DIR=chdir SRUN_CONTAINER=container SRUN_CPUS_PER_TASK=cpus-per-task "
+      "SRUN_ERROR=error SRUN_EXPORT_ENV=export SRUN_INPUT=input SRUN_OUTPUT=output");
+}
 
-  int run(std::vector<std::string> command, const Path& meeting_place) {
-    if (const auto folder = options_.get("chdir"); folder && chdir(folder->c_str()) != 0)
-      throw_system_error("cannot enter " + in_quotes(*folder));
-    if (const auto input = options_.get("input"); input && input != "0")
-      dup2(open_file(input == "none" ? "/dev/null" : *input, O_RDONLY).get(), STDIN_FILENO);
-    if (command[0].find('/') == std::string::npos && !find_program(command[0]) &&
-        access(command[0].c_str(), X_OK) == 0)
-      command[0] = "./" + command[0];
-    slots_.emplace(meeting_place, wanted_, of_job_);
-    return run_ranks({.command = std::move(command),
-                      .layout = {static_cast<std::uint32_t>(tasks_), 1},
-                      .attempt = static_cast<AttemptId>(random_id()),
-                      .grace = std::chrono::seconds{30},
-                      .passes_signals_on = true,
-                      .ends_together = options_.get("kill-on-bad-exit").value_or("0") != "0",
-                      .labels_lines = options_.has("label"),
-                      .variables = [this](std::uint32_t rank) { return variables_of(rank); },
-                      .output = [this](std::uint32_t rank,
-                                       Stream stream) { return output_of_rank(rank, stream); }});
-  }
+/// The job of Rota's `sbatch` that this process is in, if any.
+std::optional<JobRef> own_batch_job() {
+  const auto number = environment_variable("SLURM_JOB_ID");
+  const auto id = environment_variable("ROTA_JOB_ID");
+  if (!number || !id || !environment_variable("ROTA_STEPS")) return std::nullopt;
+  const auto job = parse_slurm_id(*number);
+  return job == parse_job_ref(*id) ? std::optional{job} : std::nullopt;
+}
 
- private:
-  std::size_t count(std::initializer_list<const char*> names, const char* variable) const {
-    for (const char* name : names) {
-      if (const auto value = options_.get(name))
-        return static_cast<std::size_t>(
-            parse_integer(std::string{"--"} + name, *value, 1, 100'000));
-    }
-    return static_cast<std::size_t>(
-        parse_integer(variable, environment_variable(variable).value_or("1"), 1, 100'000));
+/// Outside Rota's jobs it is Slurm's own, so that a real allocation works with the stand-ins on the
+/// PATH. Returns if there is none, or if it might be given one of Rota's ids.
+void become_real_srun(std::vector<std::string> words) {
+  const auto real = find_program("srun", OwnCommands::do_not_count);
+  if (!real || environment_variable("SLURM_CLUSTER_NAME") == "rota") return;
+  for (std::string_view before; const std::string_view word : words) {
+    if (word.starts_with("--jobid") || word.starts_with("--dependency") ||
+        word.starts_with("-dafter") || (before == "-d" && word.starts_with("after")))
+      throw InputError(in_quotes(word) +
+                       " may name one of Rota's jobs, which Slurm does not know: " +
+                       "for a job of Slurm's, run " + *real);
+    before = word;
   }
-  std::size_t gpus_by(const char* name) const {
-    return static_cast<std::size_t>(
-        parse_gpu_count(std::string{"--"} + name, options_.get(name).value_or("0")));
-  }
-
-  std::vector<std::string> variables_of(std::uint32_t rank) const {
-    auto variables = exported_;
-    for (const char* name : {"PROCID", "LOCALID"})
-      variables.push_back(fmt::format("SLURM_{}={}", name, rank));
-    for (const char* name : {"NTASKS", "NPROCS", "STEP_NUM_TASKS"})
-      variables.push_back(fmt::format("SLURM_{}={}", name, tasks_));
-    for (const char* name : {"STEP_ID", "STEPID"})
-      variables.push_back(fmt::format("SLURM_{}={}", name, slots_->step()));
-    std::vector<std::string> gpus;
-    for (std::size_t nth = 0; const auto place : slots_->gpus()) {
-      if (gpus_of_task_ == 0 || nth++ / gpus_of_task_ == rank) gpus.push_back(job_gpus_[place]);
-    }
-    if (!gpus.empty()) variables.push_back("CUDA_VISIBLE_DEVICES=" + join(gpus, ","));
-    return variables;
-  }
-
-  Fd output_of_rank(std::uint32_t rank, Stream stream) {
-    const auto given =
-        options_.get(stream == Stream::err && options_.has("error") ? "error" : "output");
-    if (!given) return {};
-    const auto text_of = [](const char* name) { return environment_variable(name).value_or(""); };
-    const auto path =
-        expand_slurm_path(settle_slurm_path(*given, text_of("SLURM_JOB_NAME"), user_name()),
-                          parse_job_ref(text_of("SLURM_JOB_ID")), text_of("SLURMD_NODENAME"),
-                          SlurmStep{slots_->step(), rank});
-    return open_file(
-        path, O_WRONLY | O_CREAT | O_APPEND | (opened_.insert(path).second ? O_TRUNC : 0), 0666);
-  }
-
-  const Options& options_;
-  std::size_t tasks_ = 1;
-  std::size_t gpus_of_task_ = 0;
-  StepSlots::Amounts wanted_;
-  StepSlots::Amounts of_job_;
-  std::vector<std::string> job_gpus_;
-  std::vector<std::string> exported_;
-  std::optional<StepSlots> slots_;
-  std::set<std::string> opened_;
-};
+  words.insert(words.begin(), *real);
+  execv(real->c_str(), c_strings(words).data());
+  throw_system_error("cannot run " + *real);
+}
 
 }  // namespace
 
 int srun_command(const std::vector<std::string>& words) {
-  const auto meeting_place = environment_variable("ROTA_STEPS");
-  const auto job = environment_variable("SLURM_JOB_ID");
-  const bool is_in_a_script = meeting_place && job && job == environment_variable("ROTA_JOB_ID");
-  if (const auto real =
-          is_in_a_script ? std::nullopt : find_program("srun", OwnCommands::do_not_count)) {
-    auto command = words;
-    command.insert(command.begin(), *real);
-    execv(real->c_str(), c_strings(command).data());
-    throw_system_error("cannot run " + *real);
-  }
+  if (words.size() > 1 && words[0] == step_task_word)
+    become_step_task({words.begin() + 1, words.end()});
+  const auto job = own_batch_job();
+  if (!job) become_real_srun(words);
   const auto flags = srun_flags();
-  Options options;
-  auto command = parse_slurm_flags(flags, words, true, options);
-  if (answers_help(options, "srun [OPTIONS] COMMAND...", flags)) return 0;
-  if (!is_in_a_script)
+  Options typed;
+  auto command = parse_slurm_flags(flags, words, true, typed);
+  if (answers_help(typed, "srun [OPTIONS] COMMAND...", flags)) return 0;
+  if (!job)
     throw InputError("Rota's srun works only in a script of its sbatch: use `rota run -- COMMAND`");
+  if (const auto named = typed.get("jobid"); named && parse_slurm_id(*named) != *job)
+    throw InputError("--jobid is supported by Rota only for the job that srun is in");
   if (command.empty()) throw InputError("no command was given");
-  return Step{options}.run(std::move(command), *meeting_place);
+  return run_step(std::move(command), typed, read_srun_variables(flags),
+                  environment_variable("ROTA_STEPS").value_or(""));
 }
 
 }  // namespace rota

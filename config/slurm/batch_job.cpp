@@ -5,6 +5,8 @@
 
 #include <filesystem>
 
+#include "config/slurm/ids.hpp"
+#include "config/slurm/nodes.hpp"
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
@@ -40,14 +42,16 @@ class BatchJobMaker {
     name_ = options_.get("job-name").value_or(file_name);
     job_.submit_folder = context_.submitter.cwd;
     job_.umask = context_.submitter.umask;
+    job_.limits = context_.submitter.limits;
     job_.cwd = options_.get("chdir").value_or("");
     job_.hold = options_.has("hold");
     job_.requeue = last_of({"requeue", "no-requeue"}).first != "no-requeue";
     if (is_for_a_login_shell(script.text)) keep_stand_ins();
     job_.script = share(std::move(script.text));
     if (const auto begin = options_.get("begin")) job_.delay = delay_until(*begin, context_.now);
+    if (options_.has("nodelist") || options_.has("exclude"))
+      job_.request.rules = rules_for_nodes(options_, context_.workers());
     set_size();
-    set_place();
     set_priority();
     set_array();
     set_output();
@@ -70,6 +74,9 @@ class BatchJobMaker {
   std::optional<std::int64_t> count(const std::string& name) const {
     const auto value = options_.get(name);
     return value ? std::optional{parse_integer("--" + name, *value, 1, 100'000)} : std::nullopt;
+  }
+  std::int64_t gpus_by(const std::string& name) const {
+    return parse_gpu_count("--" + name, options_.get(name).value_or("0"));
   }
   template <class Value>
   void set(std::string_view name, const Value& value) {
@@ -95,11 +102,13 @@ class BatchJobMaker {
       refuse_value(
           "nodes", *nodes,
           "is not supported: a script gets one worker, and `rota run --ranks N --nodes M` several");
-    const auto [flag, value] = last_of({"ntasks-per-node", "tasks-per-node"});
-    const auto per_node = flag.empty() ? std::nullopt : count(flag);
-    const auto tasks = count("ntasks") ? count("ntasks") : per_node;
+    const auto per_node = count("ntasks-per-node");
+    auto tasks = count("ntasks") ? count("ntasks") : per_node;
     if (per_node && tasks > per_node)
-      refuse_value(flag, value, "with more --ntasks needs several nodes, which is not supported");
+      refuse_value("ntasks-per-node", std::to_string(*per_node),
+                   "with more --ntasks needs several nodes, which is not supported");
+    if (const auto each = gpus_by("gpus-per-task"); !tasks && each > 0 && gpus_by("gpus") > each)
+      tasks = gpus_by("gpus") / each;
     if (per_node) set("NTASKS_PER_NODE", *per_node);
     for (const char* name : {"NTASKS", "NPROCS"}) {
       if (tasks) set(name, *tasks);
@@ -107,76 +116,75 @@ class BatchJobMaker {
     return tasks.value_or(1);
   }
 
-  std::int64_t count_gpus(std::int64_t tasks) {
-    auto gres = parse_gres(options_.get("gres").value_or("none"));
-    job_.request.each.named = std::move(gres.named);
-    auto gpus = gres.gpus_milli / whole;
-    for (const auto& [option, variable] : {std::pair{"gpus", "GPUS"},
-                                           {"gpus-per-node", "GPUS_PER_NODE"},
-                                           {"gpus-per-task", "GPUS_PER_TASK"}}) {
-      const auto value = options_.get(option);
-      if (!value) continue;
-      set(variable, *value);
-      gpus = std::max(gpus, parse_gpu_count(std::string{"--"} + option, *value) *
-                                (option == std::string_view{"gpus-per-task"} ? tasks : 1));
-    }
-    if (gpus > 0) set("GPUS_ON_NODE", gpus);
-    return gpus;
+  /// What the options state, without what `--exclusive` and `--mem=0` add.
+  Resources stated_size(std::int64_t tasks) const {
+    auto size = parse_gres(options_.get("gres").value_or("none"));
+    const auto gpus = std::max({size.gpus_milli / whole, gpus_by("gpus"), gpus_by("gpus-per-node"),
+                                tasks * gpus_by("gpus-per-task")});
+    size.gpus_milli = gpus * whole;
+    size.cpus_milli =
+        whole * std::max({tasks * count("cpus-per-task").value_or(1),
+                          gpus * count("cpus-per-gpu").value_or(0), count("mincpus").value_or(0)});
+    size.disk_bytes = parse_slurm_size("--tmp", options_.get("tmp").value_or("0"));
+    size.mem_bytes = stated_memory(size);
+    return size;
   }
 
-  void set_memory(std::int64_t cpus, std::int64_t gpus) {
-    const auto [flag, value] = last_of({"mem", "mem-per-cpu", "mem-per-gpu"});
-    if (flag.empty()) return;
+  Options::Entry memory_option() const { return last_of({"mem", "mem-per-cpu", "mem-per-gpu"}); }
+
+  /// For a job with those CPUs and GPUs.
+  std::int64_t stated_memory(const Resources& size) const {
+    const auto [flag, value] = memory_option();
+    if (flag.empty()) return 0;
     const auto each = parse_slurm_size("--" + flag, value);
-    const auto times = flag == "mem" ? 1 : flag == "mem-per-cpu" ? cpus : gpus;
+    const auto times =
+        flag == "mem" ? 1 : (flag == "mem-per-cpu" ? size.cpus_milli : size.gpus_milli) / whole;
     if (times == 0) refuse_value(flag, value, "needs GPUs");
     if (each > INT64_MAX / times) refuse_value(flag, value, "is too much");
-    job_.request.each.mem_bytes = each * times;
-    set(flag == "mem"           ? "MEM_PER_NODE"
-        : flag == "mem-per-cpu" ? "MEM_PER_CPU"
-                                : "MEM_PER_GPU",
-        (each + bytes_in_a_mib - 1) / bytes_in_a_mib);
+    return each * times;
   }
 
   void set_size() {
     auto& request = job_.request;
+    auto& size = request.each;
     const auto tasks = count_tasks();
-    const auto gpus = count_gpus(tasks);
-    const auto per_task = count("cpus-per-task");
-    if (per_task) set("CPUS_PER_TASK", *per_task);
-    const auto exclusive = options_.get("exclusive");
-    // The instance has one user, so `--exclusive=user` holds already.
-    const auto whole_worker = exclusive && exclusive != "user" && exclusive != "mcs"
-                                  ? context_.largest_worker().cpus_milli / whole
-                                  : 0;
-    const auto cpus =
-        std::max({tasks * per_task.value_or(1), gpus * count("cpus-per-gpu").value_or(0),
-                  count("mincpus").value_or(0), whole_worker});
-    request.each.cpus_milli = cpus * whole;
-    request.each.gpus_milli = gpus * whole;
-    request.each.disk_bytes = parse_slurm_size("--tmp", options_.get("tmp").value_or("0"));
-    request.pin = per_task || cpus > 1;
+    size = stated_size(tasks);
     request.limit = parse_slurm_time("--time", options_.get("time").value_or("0"));
     request.grace = slurm_grace;
-    set_memory(cpus, gpus);
     if (!request.is_sound()) throw InputError("the job asks for more than any machine has");
-    for (const char* name : {"CPUS_ON_NODE", "JOB_CPUS_PER_NODE"}) set(name, cpus);
-    set("TASKS_PER_NODE",
-        options_.has("ntasks") || tasks > 1 ? tasks : cpus / per_task.value_or(1));
+    const bool takes_all_memory = !memory_option().first.empty() && size.mem_bytes == 0;
+    // The instance has one user, so `--exclusive=user` holds already.
+    if (const auto mode = options_.get("exclusive"); mode && mode != "user" && mode != "mcs") {
+      const auto node = whole_node(WholeOf::cpus_and_gpus, request, context_.workers());
+      size.cpus_milli = node.cpus_milli / whole * whole;
+      size.gpus_milli = node.gpus_milli;
+      size.named = node.named;
+      size.mem_bytes = std::min(stated_memory(size), node.mem_bytes);
+    }
+    if (takes_all_memory)
+      size.mem_bytes = whole_node(WholeOf::memory, request, context_.workers()).mem_bytes;
+    request.pin = options_.has("cpus-per-task") || size.cpus_milli > whole;
+    describe_size(tasks);
   }
 
-  void set_place() {
-    Rules rules;
-    for (const char* option : {"nodelist", "exclude"}) {
-      const auto list = options_.get(option).value_or("");
-      auto hosts = expand_hosts(option, list);
-      const bool is_excluded = option[0] == 'e';
-      if (!is_excluded && hosts.size() > 1)
-        refuse_value(option, list, "needs several nodes, which is not supported");
-      std::ranges::sort(hosts);
-      if (!hosts.empty()) rules.require.push_back({"name", std::move(hosts), is_excluded});
-    }
-    if (!rules.require.empty()) job_.request.rules = SharedRules{std::move(rules)};
+  void describe_size(std::int64_t tasks) {
+    const auto& size = job_.request.each;
+    const auto cpus = size.cpus_milli / whole;
+    const auto per_task = count("cpus-per-task");
+    if (per_task) set("CPUS_PER_TASK", *per_task);
+    for (const char* name : {"CPUS_ON_NODE", "JOB_CPUS_PER_NODE"}) set(name, cpus);
+    set("TASKS_PER_NODE", options_.has("ntasks") || options_.has("ntasks-per-node") || tasks > 1
+                              ? tasks
+                              : cpus / per_task.value_or(1));
+    if (size.gpus_milli > 0) set("GPUS_ON_NODE", size.gpus_milli / whole);
+    const auto [flag, value] = memory_option();
+    if (flag.empty()) return;
+    const auto each = parse_slurm_size("--" + flag, value);
+    if (each == 0) return set("MEM_PER_NODE", size.mem_bytes / bytes_in_a_mib);
+    set(flag == "mem"           ? "MEM_PER_NODE"
+        : flag == "mem-per-cpu" ? "MEM_PER_CPU"
+                                : "MEM_PER_GPU",
+        (each + bytes_in_a_mib - 1) / bytes_in_a_mib);
   }
 
   void set_priority() {
@@ -210,10 +218,9 @@ class BatchJobMaker {
     if (job_.output.empty())
       job_.output = job_.indices.is_array() ? "slurm-%A_%a.out" : "slurm-%j.out";
     job_.error = settle_slurm_path(options_.get("error").value_or(""), name_, context_.user);
-    const auto mode = lower_case(options_.get("open-mode").value_or("truncate"));
-    if (mode != "append" && mode != "truncate")
-      refuse_value("open-mode", mode, "is neither append nor truncate");
-    job_.slurm = share(SlurmJob{forewarning(), mode == "append"});
+    const bool appends = parse_open_mode(options_.get("open-mode").value_or("truncate"));
+    if (options_.has("open-mode")) set("OPEN_MODE", appends ? 'a' : 't');
+    job_.slurm = share(SlurmJob{forewarning(), appends});
   }
 
   /// `[B:]SIGNAL[@SECONDS]`.
@@ -247,12 +254,10 @@ class BatchJobMaker {
         for (const auto id : context_.unfinished_named(name_))
           job_.dependencies.push_back({After::any, {id, {}}});
       } else if (!term.empty() && std::isdigit(static_cast<unsigned char>(term[0])) != 0) {
-        job_.dependencies.push_back({After::any, parse_job_ref(term)});
+        job_.dependencies.push_back({After::any, parse_slurm_id(term)});
       } else if (const auto kind = kinds.find(parts[0]); kind != kinds.end() && parts.size() > 1) {
         for (auto id = parts.begin() + 1; id != parts.end(); ++id)
-          job_.dependencies.push_back(
-              {kind->second,
-               parse_job_ref(id->ends_with("_*") ? id->substr(0, id->size() - 2) : *id)});
+          job_.dependencies.push_back({kind->second, parse_slurm_id(*id)});
       } else {
         refuse_value("dependency", term,
                      "is not supported: write afterok, afterany, afternotok or aftercorr with :ID, "
@@ -267,11 +272,11 @@ class BatchJobMaker {
     auto entries = split_export(list);
     const bool takes_all =
         std::erase_if(entries, [](const auto& entry) { return lower_case(entry) == "all"; }) > 0;
-    entries.insert(entries.end(), {"HOME", "LANG", "LOGNAME", "PATH", "SHELL", "USER"});
-    std::map<std::string_view, std::string_view> chosen;
+    std::map<std::string_view, std::string> chosen;
     for (const auto variable : split_words(*context_.submitter.environment)) {
       const auto name = variable.substr(0, variable.find('='));
-      if (takes_all || std::ranges::count(entries, name) > 0) chosen[name] = variable;
+      if (takes_all || is_login_variable(name) || std::ranges::count(entries, name) > 0)
+        chosen[name] = variable;
     }
     for (const std::string_view entry : entries) {
       if (const auto equals = entry.find('='); equals != std::string_view::npos)
@@ -279,6 +284,14 @@ class BatchJobMaker {
     }
     chosen.try_emplace("TMPDIR", "TMPDIR=/tmp");
     chosen["ENVIRONMENT"] = "ENVIRONMENT=BATCH";
+    // A real Slurm would take this job's id for one of its own. So the stand-ins come first, and a
+    // real command that is reached anyway finds no cluster.
+    chosen["SLURM_CONF"] = "SLURM_CONF=/dev/null";
+    if (!context_.stand_ins.empty()) {
+      auto& path = chosen.try_emplace("PATH", "PATH=/usr/bin:/bin").first->second;
+      const auto first = context_.stand_ins[0].parent_path().string() + ":";
+      if (!path.starts_with("PATH=" + first)) path.insert(path.find('=') + 1, first);
+    }
     Words words;
     for (const auto& [name, variable] : chosen) words.append(variable).push_back('\0');
     return words;
@@ -293,8 +306,14 @@ class BatchJobMaker {
     set("SUBMIT_HOST", context_.host);
     set("CLUSTER_NAME", "rota");
     set("JOB_PARTITION", split(options_.get("partition").value_or("rota"), ',').front());
-    for (const auto& [option, variable] :
-         {std::pair{"account", "JOB_ACCOUNT"}, {"qos", "JOB_QOS"}, {"export", "EXPORT_ENV"}}) {
+    for (const auto& [option, variable] : {std::pair{"account", "JOB_ACCOUNT"},
+                                           {"cpus-per-gpu", "CPUS_PER_GPU"},
+                                           {"export", "EXPORT_ENV"},
+                                           {"gpu-bind", "GPU_BIND"},
+                                           {"gpus", "GPUS"},
+                                           {"gpus-per-node", "GPUS_PER_NODE"},
+                                           {"gpus-per-task", "GPUS_PER_TASK"},
+                                           {"qos", "JOB_QOS"}}) {
       if (const auto value = options_.get(option)) set(variable, *value);
     }
     for (const char* name : {"JOB_NUM_NODES", "NNODES"}) set(name, 1);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "config/job_options.hpp"
+#include "core/model/worker_info.hpp"
 
 namespace rota {
 
@@ -20,7 +21,7 @@ struct BatchContext {
   std::string host;
   std::string user;
   TimePoint now{};
-  std::function<Resources()> largest_worker;
+  std::function<std::vector<WorkerInfo>()> workers;
   std::function<std::vector<JobId>(const std::string&)> unfinished_named;
   std::vector<std::filesystem::path> stand_ins;  ///< For Slurm's commands.
 };

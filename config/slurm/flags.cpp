@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <utility>
 
 #include "config/spelling.hpp"
@@ -80,7 +81,7 @@ class FlagReader {
       if (next_ == end_) throw InputError("--" + flag.name + " needs a value");
       value = *next_++;
     }
-    into_.add(flag.name, std::string{value.value_or("")});
+    into_.add(flag.same_as.empty() ? flag.name : flag.same_as, std::string{value.value_or("")});
   }
 
   const SlurmFlags& flags_;
@@ -98,6 +99,10 @@ void add_flags(SlurmFlags& flags, SlurmFlag::Use use, std::string_view list) {
       flag.takes = entry.ends_with('=') ? Takes::value : Takes::perhaps_a_value;
       entry.remove_suffix(1);
     }
+    if (const auto arrow = entry.find('>'); arrow != std::string_view::npos) {
+      flag.same_as = entry.substr(arrow + 1);
+      entry = entry.substr(0, arrow);
+    }
     const auto slash = entry.find('/');
     flag.name = entry.substr(0, slash);
     if (slash != std::string_view::npos) flag.letter = entry.back();
@@ -108,6 +113,47 @@ std::vector<std::string> parse_slurm_flags(const SlurmFlags& flags,
                                            const std::vector<std::string>& words, bool stop_at_word,
                                            Options& into) {
   return FlagReader{flags, words, into}.read(stop_at_word);
+}
+
+Options read_slurm_variables(const SlurmFlags& flags, std::string_view table) {
+  Options options;
+  for (const auto entry : split(table, ' ')) {
+    const auto parts = split(entry, '=');
+    const std::string variable{parts.front()};
+    const auto& flag = flag_named(flags, parts.back());
+    const char* const setting = std::getenv(variable.c_str());
+    if (setting == nullptr) continue;
+    const std::string value = setting;
+    // As in Slurm, an empty variable turns a switch on.
+    const bool is_a_switch = flag.takes == Takes::nothing;
+    if (is_a_switch ? value == "0" || lower_case(value) == "no"
+                    : value.empty() && flag.takes == Takes::value)
+      continue;
+    options.remove(flag.name);
+    try {
+      parse_slurm_flags(flags, {"--" + flag.name + (is_a_switch ? "" : "=" + value)}, true,
+                        options);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{} is set, but {}: unset it", variable, error.what()));
+    }
+  }
+  return options;
+}
+
+Options with_defaults(Options defaults, const Options& typed) {
+  for (const auto& [name, value] : typed.entries()) defaults.remove(name);
+  for (const auto& [name, value] : typed.entries()) defaults.add(name, value);
+  return defaults;
+}
+
+std::vector<std::string> listed_items(const Options& options, std::string_view name) {
+  std::vector<std::string> items;
+  for (const auto& list : options.all(name)) {
+    for (const auto item : split(list, ',')) {
+      if (!item.empty()) items.emplace_back(item);
+    }
+  }
+  return items;
 }
 
 std::string describe_flags(const SlurmFlags& flags) {

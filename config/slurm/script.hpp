@@ -7,10 +7,15 @@ namespace rota {
 inline constexpr std::size_t largest_script_bytes = std::size_t{4} << 20U;
 
 const SlurmFlags& sbatch_flags();
+/// The options that the `SBATCH_*` variables give. Throws `InputError`.
+Options read_sbatch_variables();
 
 /// Throws `InputError` for a script that could not run. `name` is what messages call it.
 void check_script(const std::string& name, std::string_view script);
 /// The `#SBATCH` lines before the first command. Throws `InputError`, which names the line.
 Options read_directives(const std::string& name, std::string_view script);
+/// Splits what follows the mark of a directive. Quotes and backslashes work as in a shell, and `#`
+/// begins a comment. Throws `InputError`.
+std::vector<std::string> words_of_directive(std::string_view text);
 
 }  // namespace rota

@@ -27,16 +27,16 @@ Duration parse_slurm_time(std::string_view what, std::string_view text) {
   const std::size_t first_unit = has_days ? 0 : fields.size() == 3 ? 1 : 2;
   if (has_days) fields.insert(fields.begin(), std::string_view{plain}.substr(0, dash));
   constexpr std::array<std::int64_t, 4> unit_s{86'400, 3600, 60, 1};
-  constexpr std::int64_t most_s = longest_length / std::chrono::seconds{1};
+  constexpr std::int64_t most_s = longest_slurm_time / 1s;
   std::int64_t seconds = 0;
   for (auto unit = first_unit; const auto field : fields) {
     const auto number = whole_number(field).value_or(-1);
-    if (unit == unit_s.size() || number < 0 || number > (most_s - seconds) / unit_s[unit])
+    if (unit == unit_s.size() || number < 0)
       throw InputError(fmt::format("{} {} is no time: write M, M:S, H:M:S, D-H, D-H:M or D-H:M:S",
                                    what, in_quotes(text)));
-    seconds += number * unit_s[unit++];
+    seconds += std::min(number, most_s + 1) * unit_s[unit++];
   }
-  return seconds == 0 ? endless : std::chrono::seconds{seconds};
+  return seconds == 0 || seconds > most_s ? endless : std::chrono::seconds{seconds};
 }
 
 std::string slurm_time_text(Duration length) {
@@ -97,15 +97,16 @@ TimePoint parse_slurm_moment(std::string_view option, const std::string& text, T
   if (text.starts_with("now+") || text.starts_with("now-")) {
     const auto unit_at = std::min(text.find_first_not_of("0123456789", 4), text.size());
     const auto count =
-        parse_integer("--" + std::string{option}, text.substr(4, unit_at - 4), 0, 10'000'000);
+        parse_integer("--" + std::string{option}, text.substr(4, unit_at - 4), 0, INT32_MAX);
     const auto unit = text.substr(unit_at);
     for (const auto& [name, length] : {std::pair<std::string, Duration>{"seconds", 1s},
                                        {"minutes", 1min},
                                        {"hours", 1h},
                                        {"days", 24h},
                                        {"weeks", 168h}}) {
-      if (name.starts_with(unit) && count <= longest_length / length)
-        return now + (text[3] == '+' ? count : -count) * length;
+      if (!name.starts_with(unit)) continue;
+      if (count > longest_slurm_time / length) refuse_value(option, text, "is over 100 years away");
+      return now + (text[3] == '+' ? count : -count) * length;
     }
   }
   const std::time_t clock = now.time_since_epoch() / 1s;
@@ -127,6 +128,7 @@ TimePoint parse_slurm_moment(std::string_view option, const std::string& text, T
 Duration delay_until(const std::string& text, TimePoint now) {
   now = std::chrono::floor<std::chrono::seconds>(now);
   const auto delay = parse_slurm_moment("begin", text, now) - now;
+  if (delay > longest_slurm_time) refuse_value("begin", text, "is over 100 years away");
   const bool is_time_of_day = text == "midnight" || (text.find(':') != std::string::npos &&
                                                      text.find('-') == std::string::npos);
   return std::max<Duration>(delay < Duration{} && is_time_of_day ? delay + 24h : delay, {});
@@ -159,6 +161,19 @@ Resources parse_gres(std::string_view list) {
         : parse_named_count("--gres", fmt::format("{}={}", parts[0], count), resources);
   }
   return resources;
+}
+
+bool parse_open_mode(std::string_view text) {
+  const auto mode = lower_case(text);
+  if (!mode.starts_with('a') && !mode.starts_with('t'))
+    refuse_value("open-mode", text, "is neither append nor truncate");
+  return mode.starts_with('a');
+}
+
+bool is_login_variable(std::string_view name) {
+  static constexpr std::array<std::string_view, 6> names{"HOME", "LANG",  "LOGNAME",
+                                                         "PATH", "SHELL", "USER"};
+  return std::ranges::count(names, name) > 0;
 }
 
 std::vector<std::string> split_export(std::string_view list) {

@@ -9,7 +9,11 @@
 
 namespace rota {
 
-/// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`; 0 and `unlimited` are endless.
+/// The longest length that is read here. Timers count nanoseconds in 64 bits, which is 292 years.
+inline constexpr Duration longest_slurm_time = std::chrono::days{100 * 365};
+
+/// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. 0, `unlimited` and anything over
+/// `longest_slurm_time` are endless.
 Duration parse_slurm_time(std::string_view what, std::string_view text);
 /// As `squeue` shows one.
 std::string slurm_time_text(Duration length);
@@ -29,6 +33,10 @@ std::vector<std::string> expand_hosts(std::string_view option, std::string_view 
 TimePoint parse_slurm_moment(std::string_view option, const std::string& text, TimePoint now);
 /// For `--begin`, where a time of day that has passed is tomorrow's.
 Duration delay_until(const std::string& text, TimePoint now);
+/// Whether `--open-mode` says to append. Slurm goes by the first letter.
+bool parse_open_mode(std::string_view text);
+/// Whether `--export` passes a variable on even if its list does not name it.
+bool is_login_variable(std::string_view name);
 /// At the commas that are not in quotes, which stay.
 std::vector<std::string> split_export(std::string_view list);
 /// Fills in `%x` and `%u`, and leaves the rest to `expand_slurm_path`.

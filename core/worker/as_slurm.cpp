@@ -11,7 +11,37 @@ namespace {
 constexpr std::uint32_t no_index = 4'294'967'294;
 constexpr std::size_t widest_number = 10;
 
+// A task's number is `first + job * stride + index`. Scripts make seeds of it, so it is short
+// enough for 32 bits where the job and the index are small. They also make ports of its last
+// digits, so each stride ends in 6181, which sets the arrays that run at one time far apart there.
+constexpr std::uint64_t first_short_number = 1'000'000'000;
+constexpr std::uint64_t short_stride = 16'181;
+constexpr std::uint64_t jobs_with_short_numbers = 70'000;
+constexpr std::uint64_t first_long_number = 10'000'000'000;
+constexpr std::uint64_t long_stride = 2'147'486'181;
+/// In place of an index, for a job whose id is so high that it would read as a task's number.
+constexpr std::uint32_t whole_job_index = 1U << 31U;
+
 }  // namespace
+
+std::uint64_t slurm_number(const JobRef& id) {
+  const auto job = raw(id.job);
+  if (!id.index && job < first_short_number) return job;
+  if (id.index && job < jobs_with_short_numbers && *id.index < short_stride)
+    return first_short_number + job * short_stride + *id.index;
+  return first_long_number + job * long_stride + id.index.value_or(whole_job_index);
+}
+
+JobRef job_with_slurm_number(std::uint64_t number) {
+  const JobRef as_job{JobId{number}, {}};
+  if (number < first_short_number) return as_job;
+  const bool is_short = number < first_long_number;
+  const auto offset = number - (is_short ? first_short_number : first_long_number);
+  const auto stride = is_short ? short_stride : long_stride;
+  JobRef id{JobId{offset / stride}, static_cast<std::uint32_t>(offset % stride)};
+  if (id.index == whole_job_index) id.index.reset();
+  return slurm_number(id) == number ? id : as_job;
+}
 
 std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const std::string& node,
                               std::optional<SlurmStep> step) {
@@ -28,11 +58,12 @@ std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const 
     switch (letter) {
       case 'j':
       case 'J':
-        path += padded(raw(id.job)) + (id.index ? "_" + std::to_string(*id.index) : "");
+        path += padded(slurm_number(id));
         if (letter == 'J' && step) path += "." + std::to_string(step->number);
         break;
-      case 'A': path += padded(raw(id.job)); break;
+      case 'A': path += padded(slurm_number({id.job, {}})); break;
       case 'a': path += padded(id.index.value_or(no_index)); break;
+      case 'b': path += padded(id.index.value_or(no_index) % 10); break;
       case 'n': path += padded(0); break;
       case 't': path += padded(step ? step->rank : 0); break;
       case 'N': path += node; break;
@@ -58,7 +89,7 @@ std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
   const auto unix_seconds = [](TimePoint time) {
     return time.time_since_epoch() / std::chrono::seconds{1};
   };
-  for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) set(name, id.text());
+  for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) set(name, slurm_number(id));
   for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURMD_NODENAME"})
     set(name, worker.host);
   set("SLURM_JOB_START_TIME", unix_seconds(attempt.start));
@@ -66,7 +97,7 @@ std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
   set("SLURM_JOB_END_TIME",
       unix_seconds(attempt.start + (limit == endless ? std::chrono::days{365} : limit)));
   if (id.index) {
-    set("SLURM_ARRAY_JOB_ID", raw(id.job));
+    set("SLURM_ARRAY_JOB_ID", slurm_number({id.job, {}}));
     set("SLURM_ARRAY_TASK_ID", *id.index);
   }
   if (attempt.number > 1) set("SLURM_RESTART_COUNT", attempt.number - 1);

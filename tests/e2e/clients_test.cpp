@@ -1,7 +1,7 @@
 // Snakemake, Dask, Parsl and MPICH, as they come.
 #include <csignal>
 
-#include "tests/e2e/fixture.hpp"
+#include "tests/e2e/slurm_fixture.hpp"
 #include "tests/support/slurm.hpp"
 
 namespace rota::test {
@@ -183,6 +183,33 @@ TEST_P(WithMpich, RanksMeetAgainAfterACrashOfTheScheduler) {
   restart();
   EXPECT_EQ(ok("rota wait 1; rota logs 1 | grep -c 'of 4 on w.: 10'"), "4");
   EXPECT_EQ(task("1")["attempts"], 1);
+}
+
+TEST_F(AsSlurm, RanksOfOpenMpiFailBeforeTheyRunAloneAndOtherProgramsWork) {
+  if (run("python3 -c 'import mpi4py' && command -v mpirun.openmpi").status != 0)
+    GTEST_SKIP() << "needs openmpi-bin and python3-mpi4py";
+  if (!enter_private_network()) GTEST_SKIP() << "needs root, for a network namespace";
+  write("size.py", "from mpi4py import MPI\nprint(MPI.COMM_WORLD.size)\n");
+  ok("rota start --cpus 2");
+  for (const char* command : {"python3 size.py", "sh -c 'python3 size.py || true'",
+                              "env OMPI_MCA_ess_singleton_isolated=1 python3 size.py"})
+    EXPECT_THAT(fails(1, std::string{"rota run --ranks 2 -- "} + command), HasSubstr("Open MPI"));
+  EXPECT_THAT(refused("sbatch -QW -n 2 -o out --wrap 'srun python3 size.py'"), HasSubstr("failed"));
+  EXPECT_THAT(read("out"), HasSubstr("the ranks use Open MPI or PMIx"));
+  EXPECT_EQ(ok("OMPI_MCA_ess_singleton_isolated=1 rota run --ranks 1 -- python3 size.py"), "1");
+  EXPECT_EQ(ok("rota run --ranks 2 -- python3 -c 'import mpi4py; mpi4py.rc.initialize = False; "
+               "from mpi4py import MPI; print(end=\"ok\")'"),
+            "okok")
+      << "it only loads the library";
+}
+
+TEST_F(Program, RanksThatCallMpiInitAndNeverJoinAreNoSuccess) {
+  write("alone.c", "int mpi_init_(void) { return 0; }\n");
+  write("main.c", "int mpi_init_(void);\nint main(void) { return mpi_init_(); }\n");
+  ok("cc -shared -fPIC alone.c -o libalone.so; cc main.c $PWD/libalone.so -o main; rota start "
+     "--cpus 2");
+  EXPECT_THAT(fails(1, "rota run --ranks 2 -- ./main"), HasSubstr("never joined"));
+  ok("rota run --ranks 2 -- true");
 }
 
 }  // namespace

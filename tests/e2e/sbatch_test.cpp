@@ -1,17 +1,9 @@
 // Rota's own sbatch, squeue, scancel, sacct and srun.
-#include "tests/e2e/fixture.hpp"
+#include "tests/e2e/slurm_fixture.hpp"
 #include "tests/support/slurm.hpp"
 
 namespace rota::test {
 namespace {
-
-constexpr const char* with_stand_ins = "export PATH=$(rota slurm-path):$PATH\n";
-
-class AsSlurm : public Program {
- protected:
-  std::string slurm(const std::string& script) const { return ok(with_stand_ins + script); }
-  std::string refused(const std::string& script) const { return fails(1, with_stand_ins + script); }
-};
 
 TEST_F(AsSlurm, ScriptsGiveTheFilesVariablesStatesAndLimitsThatARealSlurmDoes) {
   if (!Slurm::is_installed(*this))
@@ -79,8 +71,8 @@ TEST_F(AsSlurm, SqueueAndScancelAnswerAsClientsExpect) {
   EXPECT_EQ(slurm("squeue --noheader -o '%i %t' -t all -u $(id -un)"),
             "1 CD\n2_0 R\n2_1 R\n2_[2-5%2] PD\n3 PD");
   EXPECT_EQ(slurm("squeue --noheader --format='%i %t %R' --job 2_1,3,99"),
-            "2_1 R n1\n3 PD (Dependency)");
-  EXPECT_EQ(slurm("squeue -j 3 -O jobid:4,name:.8"), "JOBI    NAME\n3       a\\nb");
+            "2_1 R " + host_name() + "\n3 PD (Dependency)");
+  EXPECT_EQ(slurm("squeue -j 3 -O jobid:4 -O name:.8"), "JOBI    NAME\n3       a\\nb");
   EXPECT_EQ(slurm("squeue -h -u somebody"), "");
   EXPECT_THAT(refused("squeue -h -j 99"), HasSubstr("Invalid job id"));
   EXPECT_THAT(slurm("scancel 99 '2_[4-5]' 2>&1"), HasSubstr("no job 99"));
@@ -106,7 +98,8 @@ TEST_F(AsSlurm, SacctGivesWhatCameOfEachJob) {
   EXPECT_EQ(slurm("sacct -X --noheader --format=jobid,state%20 --job 2,99 | tr -s ' ' ."),
             "2.FAILED.");
   EXPECT_EQ(slurm("sacct -p -j 1 -o timelimit,node,AllocTRES,reqmem"),
-            "Timelimit|NodeList|AllocTRES|ReqMem|\n01:30:00|n1|cpu=2,mem=1024M,node=1|1G|");
+            "Timelimit|NodeList|AllocTRES|ReqMem|\n01:30:00|" + host_name() +
+                "|cpu=2,mem=1024M,node=1|1G|");
   EXPECT_EQ(slurm("sacct -nP -S now-1hour -s CA,PD -o start,elapsed"),
             "None|00:00:00\nUnknown|00:00:00");
   EXPECT_EQ(slurm("sacct -nP -S now+1hour -o jobid; sacct -n -S now-2days -E now-1hour"),

@@ -1,0 +1,158 @@
+#include "cli/slurm/task_filter.hpp"
+
+#include <unistd.h>
+
+#include "cli/slurm/commands.hpp"
+#include "cli/verbs.hpp"
+#include "config/slurm/ids.hpp"
+#include "config/slurm/values.hpp"
+#include "config/spelling.hpp"
+#include "core/model/errors.hpp"
+
+namespace rota {
+namespace {
+
+/// A task of Rota's can have the first nine. A client may ask for any.
+constexpr std::array<SlurmState, 24> slurm_states{
+    {{"PD", "PENDING"},       {"R", "RUNNING"},         {"CG", "COMPLETING"},
+     {"CD", "COMPLETED"},     {"F", "FAILED"},          {"TO", "TIMEOUT"},
+     {"CA", "CANCELLED"},     {"OOM", "OUT_OF_MEMORY"}, {"NF", "NODE_FAIL"},
+     {"S", "SUSPENDED"},      {"ST", "STOPPED"},        {"CF", "CONFIGURING"},
+     {"PR", "PREEMPTED"},     {"BF", "BOOT_FAIL"},      {"DL", "DEADLINE"},
+     {"RQ", "REQUEUED"},      {"RH", "REQUEUE_HOLD"},   {"SE", "SPECIAL_EXIT"},
+     {"RD", "RESV_DEL_HOLD"}, {"RF", "REQUEUE_FED"},    {"RS", "RESIZING"},
+     {"RV", "REVOKED"},       {"SI", "SIGNALING"},      {"SO", "STAGE_OUT"}}};
+
+const SlurmState& slurm_state_named(std::string_view name) {
+  std::vector<std::string> known;
+  for (const auto& state : slurm_states) {
+    if (lower_case(name) == lower_case(state.brief) || lower_case(name) == lower_case(state.full))
+      return state;
+    known.emplace_back(state.full);
+  }
+  throw InputError(unknown_name("state", name, known));
+}
+
+}  // namespace
+
+SlurmState slurm_state_of(const TaskRow& task) {
+  if (task.reason == Reason::cancelling) return slurm_state_named("CG");
+  if (task.reason == Reason::out_of_memory) return slurm_state_named("OOM");
+  if (task.reason == Reason::worker_lost) return slurm_state_named("NF");
+  return slurm_state_named(task.state == State::held ? "PD" : name_of(task.state));
+}
+
+TaskFilter::TaskFilter(const Options& options, std::string_view usual_states, TimePoint since)
+    : ids_(parse_slurm_ids(options.all("jobs"))),
+      names_(listed_items(options, "name")),
+      since_(since),
+      has_states_(options.has("state")) {
+  for (const auto& list : options.all("nodelist"))
+    std::ranges::move(expand_hosts("nodelist", list), std::back_inserter(nodes_));
+  // An empty variable in a script must not make `scancel -n "$name"` choose every job.
+  for (const char* list : {"name", "nodelist", "state"}) {
+    if (options.has(list) && listed_items(options, list).empty())
+      refuse_value(list, "", "names nothing");
+  }
+  if (const auto users = listed_items(options, "user"); !users.empty() && !options.has("me"))
+    is_own_user_ = std::ranges::any_of(users, [](const auto& user) {
+      return user == user_name() || user == std::to_string(getuid());
+    });
+  const auto states =
+      has_states_ ? join(listed_items(options, "state"), ",") : std::string{usual_states};
+  for (const auto name : split(states, ',')) {
+    if (lower_case(name) == "all") {
+      for (const auto& state : slurm_states) states_.emplace_back(state.brief);
+    } else {
+      states_.emplace_back(slurm_state_named(name).brief);
+    }
+  }
+}
+
+std::string TaskFilter::host_of(Client& client, const std::string& worker) {
+  if (!hosts_) {
+    hosts_.emplace();
+    for (const auto& row : client.ask<WorkerList>(ListWorkers{}, Role::resource).rows)
+      hosts_->emplace(row.info.name, row.info.host);
+  }
+  const auto found = hosts_->find(worker);
+  return found != hosts_->end() ? found->second : worker;
+}
+
+bool TaskFilter::takes(Client& client, const TaskRow& task) {
+  const auto is_named = [&](const std::string& worker) {
+    return std::ranges::count(nodes_, worker) > 0 ||
+           std::ranges::count(nodes_, host_of(client, worker)) > 0;
+  };
+  return is_own_user_ && std::ranges::count(states_, slurm_state_of(task).brief) > 0 &&
+         (names_.empty() || std::ranges::count(names_, task.name) > 0) &&
+         (nodes_.empty() || (task.state >= State::running && !task.attempts.empty() &&
+                             std::ranges::any_of(task.attempts.back().workers, is_named)));
+}
+
+bool TaskFilter::is_recent(Client& client, const JobRef& id) const {
+  try {
+    for (ListTasks request{.targets = {Target::of(id)}, .most = 1, .since = since_};;) {
+      const auto page = client.ask<TaskList>(request);
+      if (!page.rows.empty() || !page.more) return !page.rows.empty();
+      request.from = *page.more;
+    }
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+std::vector<JobRef> TaskFilter::for_each(
+    Client& client, bool with_reasons,
+    const std::function<void(const TaskRow&, const Explanation&)>& visit) {
+  ListTasks request{.commands = true, .since = since_};
+  if (std::ranges::all_of(states_, [](const auto& state) {
+        return state == "PD" || state == "R" || state == "CG";
+      }))
+    request.states = {State::pending, State::held, State::running};
+  const auto list = [&] {
+    const auto filtered = [&](const TaskRow& task, const Explanation& why) {
+      if (takes(client, task)) visit(task, why);
+    };
+    if (with_reasons) {
+      for_each_explained(client, request, true, filtered);
+    } else {
+      for_each_task(client, request, [&](const TaskRow& task) { filtered(task, {}); });
+    }
+  };
+  if (ids_.empty()) list();
+  std::vector<JobRef> unknown;
+  for (const auto& id : ids_) {
+    request.targets = {Target::of(id)};
+    try {
+      list();
+    } catch (const InputError&) {
+      unknown.push_back(id);
+    }
+  }
+  return unknown;
+}
+
+void TaskFilter::for_each_line(Client& client, bool with_reasons, bool fold,
+                               const std::function<void(const QueueLine&)>& visit) {
+  std::optional<QueueLine> pending;
+  const auto flush = [&] {
+    if (pending) visit(*std::exchange(pending, std::nullopt));
+  };
+  for_each(client, with_reasons, [&](const TaskRow& task, const Explanation& why) {
+    if (pending && pending->task.id.job != task.id.job) flush();
+    if (fold && task.id.index && task.state < State::running && task.attempts.empty()) {
+      if (!pending) pending = {task, why, {}};
+      pending->folded.append(*task.id.index, 1, 1);
+      return;
+    }
+    QueueLine line{task, why, {}};
+    if (!task.attempts.empty()) {
+      for (auto& worker : line.task.attempts.back().workers) worker = host_of(client, worker);
+    }
+    visit(line);
+  });
+  flush();
+}
+
+}  // namespace rota

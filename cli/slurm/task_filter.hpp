@@ -1,0 +1,60 @@
+// The tasks that `squeue`, `sacct` and `scancel` act on.
+#pragma once
+
+#include <map>
+
+#include "cli/commands.hpp"
+
+namespace rota {
+
+struct SlurmState {
+  const char* brief;
+  const char* full;
+};
+SlurmState slurm_state_of(const TaskRow& task);
+
+/// A task, or the pending tasks of an array. Its last attempt has hosts in place of workers' names.
+struct QueueLine {
+  TaskRow task;
+  Explanation why;
+  Indices folded;
+};
+
+/// Chooses by the options `jobs`, `state`, `name`, `user`, `me` and `nodelist`. Each is a list, and
+/// one that is given several times adds up.
+class TaskFilter {
+ public:
+  /// `usual_states` is a list such as `PD,running` or `all`, for when the options name no state.
+  /// Tasks that ended before `since` are left out.
+  TaskFilter(const Options& options, std::string_view usual_states, TimePoint since);
+
+  /// Returns the ids that the instance does not know.
+  std::vector<JobRef> for_each(
+      Client& client, bool with_reasons,
+      const std::function<void(const TaskRow&, const Explanation&)>& visit);
+  /// The same, but with `fold` the pending tasks of an array share a line, as in Slurm.
+  void for_each_line(Client& client, bool with_reasons, bool fold,
+                     const std::function<void(const QueueLine&)>& visit);
+  /// Whether the instance has a task of that id, in any state, that has not ended before `since`.
+  bool is_recent(Client& client, const JobRef& id) const;
+  bool is_by_id_alone() const {
+    return names_.empty() && nodes_.empty() && is_own_user_ && !has_states_;
+  }
+  const std::vector<JobRef>& ids() const { return ids_; }
+
+ private:
+  bool takes(Client& client, const TaskRow& task);
+  /// The worker's name, if it has left.
+  std::string host_of(Client& client, const std::string& worker);
+
+  std::vector<JobRef> ids_;
+  std::vector<std::string> names_;
+  std::vector<std::string> nodes_;
+  std::vector<std::string> states_;  ///< By their short names.
+  TimePoint since_;
+  bool has_states_;
+  bool is_own_user_ = true;
+  std::optional<std::map<std::string, std::string>> hosts_;  ///< By worker, once they are needed.
+};
+
+}  // namespace rota
