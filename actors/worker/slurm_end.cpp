@@ -1,7 +1,10 @@
 #include "actors/worker/slurm_end.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
+#include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "os/command.hpp"
@@ -19,8 +22,8 @@ Duration parse_time_left(std::string_view text) {
   text = trimmed(text.substr(0, text.find('\n')));
   if (text == "UNLIMITED" || text == "NOT_SET") return endless;
   if (text == "INVALID") return {};  // It is past its limit.
-  return parse_duration("the time left",
-                        (std::ranges::count(text, ':') == 1 ? "0:" : "") + std::string{text});
+  if (text == "0:00") return {};     // As a limit, that would be none.
+  return parse_slurm_time("the time left", text);
 }
 
 Duration time_left_in_slurm() {
@@ -28,12 +31,24 @@ Duration time_left_in_slurm() {
   if (!job) return endless;
   // Slurm sets this from version 23.02 on. A job without a limit gets a year.
   const auto end = whole_number(environment_variable("SLURM_JOB_END_TIME").value_or(""));
-  if (end && *end > 0 && *end < longest_length / 1s)
+  if (end && *end > 0) {
+    const auto left_s = std::max<std::int64_t>(*end - wall_clock().time_since_epoch() / 1s, 0);
+    if (left_s > longest_slurm_time / 1s) return endless;
     return std::max(TimePoint{std::chrono::seconds{*end}} - wall_clock(), Duration{});
+  }
   // The shell of `salloc` on a login node has the job's id too, but does not end with the job.
   if (!environment_variable("SLURMD_NODENAME")) return endless;
-  return parse_time_left(output_of(
-      {.words = {"squeue", "--noheader", "--jobs=" + *job, "--format=%L"}, .patience = 15s}));
+  // These would hide the job, or ask another cluster about its id.
+  std::vector<std::string> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    if (!variable.starts_with("SQUEUE_") && !variable.starts_with("SLURM_CLUSTERS="))
+      environment.emplace_back(variable);
+  }
+  return parse_time_left(
+      output_of({.words = {"squeue", "--noheader", "--jobs=" + *job, "--format=%L"},
+                 .environment = std::move(environment),
+                 .patience = 15s}));
 }
 
 }  // namespace rota

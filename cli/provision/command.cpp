@@ -9,6 +9,7 @@
 #include "actors/worker/slurm_end.hpp"
 #include "cli/provision/slurm.hpp"
 #include "cli/verbs.hpp"
+#include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "config/worker_options.hpp"
@@ -72,7 +73,7 @@ Plan read_plan(const Invocation& call) {
       "--cpus=" + milli_text(rules.size.cpus_milli), "--gpus=" + milli_text(rules.size.gpus_milli),
       "--idle-timeout=" +
           duration_text(std::clamp<Duration>(idle_times_without_release * rules.idle,
-                                             least_idle_without_release, longest_length))};
+                                             least_idle_without_release, longest_slurm_time))};
   for (const char* name : {"mem", "resource", "label", "taint"}) {
     for (const auto& value : options.all(name))
       plan.worker_options.push_back(fmt::format("--{}={}", name, value));
@@ -105,7 +106,7 @@ SlurmPilots make_pilots(const Invocation& call, Plan plan, const Site& site) {
 
 class Provisioner {
  public:
-  Provisioner(Client& client, const Destination& destination, const SlurmPilots& slurm,
+  Provisioner(Client& client, const Destination& destination, SlurmPilots& slurm,
               const PoolRules& rules)
       : client_(client), destination_(destination), slurm_(slurm), rules_(rules), pool_(rules) {}
 
@@ -140,9 +141,11 @@ class Provisioner {
   void look() {
     try {
       client_.set_deadline(wall_clock() + 5s);
+      // In this order, a task that starts between the two is not counted both as waiting and as
+      // keeping a worker busy.
+      const auto workers = client_.ask<WorkerList>(ListWorkers{}, Role::resource);
       const auto demand = client_.ask<Demand>(GetDemand{}, Role::resource);
       if (demand.groups.empty() && has_none_) return;
-      const auto workers = client_.ask<WorkerList>(ListWorkers{}, Role::resource);
       const auto pilots = slurm_.list();
       const auto moves = pool_.review(pilots, workers, demand, wall_clock());
       has_none_ = pilots.empty() && moves.requests == 0;
@@ -194,7 +197,7 @@ class Provisioner {
 
   Client& client_;
   const Destination& destination_;
-  const SlurmPilots& slurm_;
+  SlurmPilots& slurm_;
   const PoolRules& rules_;
   Pool pool_;
   Log log_ = log_as("provision");
@@ -212,7 +215,7 @@ int provision_command(const Invocation& call) {
   const auto destination = call.destination();
   const auto client = connect(destination);
   const auto site = client->ask<Status>(GetStatus{}).site;
-  const auto slurm = make_pilots(call, plan, site);
+  auto slurm = make_pilots(call, plan, site);
   if (call.options.has("dry-run")) {
     print(slurm.text());
     return 0;

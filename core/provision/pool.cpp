@@ -73,6 +73,15 @@ Pool::Need Pool::need_for(const Demand& demand, Moves& moves) {
   return need;
 }
 
+void Pool::notice_obstacles(const std::vector<Pilot>& pilots, Moves& moves) {
+  const auto reported = std::exchange(obstacles_, {});
+  for (const auto& [id, phase, obstacle] : pilots) {
+    if (!obstacle.empty() && obstacles_.insert(obstacle).second && !reported.contains(obstacle))
+      moves.notices.push_back(
+          fmt::format("allocation {} cannot start: Slurm's reason is {}", id, printable(obstacle)));
+  }
+}
+
 void Pool::notice_vanished(const std::vector<Pilot>& pilots, TimePoint now, Moves& moves) {
   std::set<std::string> listed;
   for (const auto& pilot : pilots) {
@@ -106,7 +115,9 @@ Pool::Moves Pool::review(const std::vector<Pilot>& pilots, const WorkerList& wor
   std::vector<std::pair<const Pilot*, const WorkerList::Row*>> present;
   std::vector<const Pilot*> coming;
   for (const auto& pilot : pilots) {
-    if (pilot.phase == Pilot::Phase::ending) continue;
+    // A suspended one counts towards the maximum, but brings no worker and is not let go.
+    if (pilot.phase == Pilot::Phase::suspended) unjoined_.erase(pilot.id);
+    if (pilot.phase == Pilot::Phase::suspended || pilot.phase == Pilot::Phase::ending) continue;
     if (const auto found = by_name.find(rules_.worker_of(pilot.id)); found != by_name.end()) {
       present.emplace_back(&pilot, found->second);
       rules_.size = found->second->info.capacity;  // Now it is known what was not stated.
@@ -120,6 +131,7 @@ Pool::Moves Pool::review(const std::vector<Pilot>& pilots, const WorkerList& wor
     }
   }
   notice_vanished(pilots, now, moves);
+  notice_obstacles(pilots, moves);
 
   auto [wanted, longest] = need_for(demand, moves);
   for (const auto& [pilot, worker] : present) {

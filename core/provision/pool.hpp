@@ -10,10 +10,11 @@ namespace rota {
 
 /// One of the batch system's jobs, which runs one worker.
 struct Pilot {
-  enum class Phase : std::uint8_t { queued, running, ending };
+  enum class Phase : std::uint8_t { queued, running, suspended, ending };
 
   std::string id;
   Phase phase = Phase::queued;
+  std::string obstacle;  ///< Why it is queued, unless it only waits for its turn.
 };
 
 struct PoolRules {
@@ -57,6 +58,7 @@ class Pool {
   Need need_for(const Demand& demand, Moves& moves);
   /// Whether a pilot without a worker may still bring one.
   bool is_on_its_way(const Pilot& pilot, TimePoint now, Moves& moves);
+  void notice_obstacles(const std::vector<Pilot>& pilots, Moves& moves);
   void notice_vanished(const std::vector<Pilot>& pilots, TimePoint now, Moves& moves);
 
   PoolRules rules_;
@@ -65,7 +67,8 @@ class Pool {
   int failures_ = 0;
   TimePoint quiet_until_ = TimePoint::min();
   TimePoint surplus_since_ = never;
-  std::set<Request> misfits_;  ///< Those of the last review, which have been reported.
+  std::set<std::string> obstacles_;  ///< Those of the last review, which have been reported.
+  std::set<Request> misfits_;        ///< Those of the last review, which have been reported.
 };
 
 }  // namespace rota

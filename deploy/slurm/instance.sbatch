@@ -10,21 +10,57 @@
 # The folder must be on a file system that the nodes share. It is slurm-JOBID in the default place,
 # unless ROTA_DIR names another; give the same one again to resume what an allocation left unfinished.
 # ROTA_START holds more options for `rota start`, such as "--preset htc".
+#
+# If Slurm requeues the allocation, it resumes the queue, and does not submit the jobs again.
 #SBATCH --job-name=rota
+#SBATCH --open-mode=append
 set -euo pipefail
 
-export ROTA_DIR=${ROTA_DIR:-${XDG_STATE_HOME:-$HOME/.local/state}/rota/slurm-$SLURM_JOB_ID}
+say() { echo "instance.sbatch: $*" >&2; }
+# One field of Slurm's record of this job, or nothing.
+job_field() {
+  { env -u SLURM_CLUSTERS scontrol --details show job "$SLURM_JOB_ID" 2>/dev/null || true; } |
+    sed -n "s/^ *$1=//p"
+}
+
+# With --export=NONE the PATH may lack Rota. It is then in the installation that this file came from.
+if ! command -v rota >/dev/null; then
+  here=$(job_field Command) # Some versions add the arguments.
+  here=${here%%/instance.sbatch*}
+  for folder in "$here/../../../../../bin" "$here/../../build/bin"; do
+    [[ ! -x $folder/rota ]] || PATH=$(readlink -f "$folder"):$PATH
+  done
+  command -v rota >/dev/null || { say "rota is not on the job's PATH: add --export=PATH" && exit 1; }
+fi
+export PATH
+state=~/.local/state # Unlike HOME, the tilde outlasts --export.
+export ROTA_DIR=${ROTA_DIR:-${XDG_STATE_HOME:-$state}/rota/slurm-$SLURM_JOB_ID}
 read -ra options <<<"${ROTA_START:-}"
-rota start --no-worker --listen 0.0.0.0:0 "${options[@]}"
+[[ ${ROTA_START:-} == *--listen* ]] || options+=(--listen 0.0.0.0:0)
+# Slurm has ended the earlier run, which may have been on another node.
+((${SLURM_RESTART_COUNT:-0} == 0)) || [[ ${ROTA_START:-} == *--take-over* ]] || options+=(--take-over)
+rota start --no-worker "${options[@]}"
 trap 'rota stop 2>/dev/null || true; wait' EXIT
 
-# Each worker takes all that the allocation has on its node, and pins tasks itself.
-srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 \
-  --cpu-bind=none --kill-on-bad-exit=0 --wait=0 rota worker &
+# Each worker takes all that the allocation has on its node, and pins tasks itself. So the step must
+# not inherit what the job states for each task, and must ask for the GPUs of all its tasks.
+run_workers() {
+  local gpus=()
+  if ((${SLURM_GPUS_ON_NODE:-0} > 0)); then
+    local count
+    count=$(job_field JOB_GRES | tr , '\n' | awk -F: '$1 == "gpu" { sum += $NF } END { print sum }')
+    gpus=(--gpus="${count:-$((SLURM_GPUS_ON_NODE * SLURM_JOB_NUM_NODES))}")
+  fi
+  unset {SLURM,SRUN}_CPUS_PER_TASK SLURM_{TRES,GPUS}_PER_TASK SLURM_CPUS_PER_GPU SLURM_{TRES,GPU}_BIND \
+    SLURM_NTASKS_PER_{GPU,TRES,CORE,SOCKET} SLURM_GPUS{,_PER_NODE} SLURM_EXACT SLURM_EXCLUSIVE SLURM_CLUSTERS
+  exec srun --nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES" --ntasks-per-node=1 --whole \
+    "${gpus[@]}" --export=ALL --cpu-bind=none --kill-on-bad-exit=0 --wait=0 "$(command -v rota)" worker
+}
+run_workers &
 step=$!
 until (($(rota workers --json | grep -c '"state":"up"') >= SLURM_JOB_NUM_NODES)); do
   if ! kill -0 "$step" 2>/dev/null; then
-    echo "instance.sbatch: the workers ended before all had joined" >&2
+    say "the workers ended before all had joined"
     exit 1
   fi
   sleep 0.2
@@ -35,14 +71,32 @@ if (($# == 0)); then
   exit
 fi
 
+# Runs the command, unless an earlier run of this allocation has. The record holds the number of jobs
+# from before the command, and then its exit status. A status above 128 is a signal, such as Slurm's.
+run_once() {
+  local record=$ROTA_DIR/slurm-$SLURM_JOB_ID.command jobs jobs_before='' status=''
+  jobs=$(rota jobs --all --json | wc -l) || return
+  if ((${SLURM_RESTART_COUNT:-0} > 0)) && [[ -s $record ]]; then read -r jobs_before status <"$record"; fi
+  [[ -z $status ]] || return "$status"
+  if [[ -n $jobs_before ]] && ((jobs != jobs_before)); then
+    say "the command was cut short after it had submitted jobs: they are resumed, but it is not run again"
+    return 1
+  fi
+  echo "$jobs" >"$record" && sync "$record" || return
+  status=0
+  "$@" || status=$?
+  ((status > 128)) || echo "$jobs $status" >"$record"
+  return "$status"
+}
+
 drain() {
   local status=0
-  "$@" || status=$?
+  run_once "$@" || status=$?
   until [[ $(rota status --json) == *'"pending":0,"held":0,"running":0,'* ]]; do
     rota wait || rota status >/dev/null || return
   done
   if ((status == 0)) && [[ $(rota status --json) != *'"failed":0,"timeout":0,'* ]]; then
-    echo "instance.sbatch: some jobs failed or timed out" >&2
+    say "some jobs failed or timed out"
     status=1
   fi
   return "$status"
@@ -52,7 +106,7 @@ work=$!
 while kill -0 "$work" 2>/dev/null; do
   if ! kill -0 "$step" 2>/dev/null; then
     # They do so shortly before the time limit, and what they ran is requeued.
-    echo "instance.sbatch: the workers have left; $ROTA_DIR holds what is unfinished" >&2
+    say "the workers have left; $ROTA_DIR holds what is unfinished"
     kill "$work" 2>/dev/null || true
     exit 1
   fi

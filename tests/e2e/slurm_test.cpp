@@ -66,6 +66,32 @@ rota submit --after-ok 1 -- rota submit -- touch last)");
   EXPECT_EQ(sbatch("rota submit -- false"), 1);
 }
 
+TEST_F(InSlurm, TheBatchScriptOutlastsExportNoneAndARequeueWithoutSubmittingTwice) {
+  // The job has none of this environment, so it finds Rota from where the script is installed.
+  ok("mkdir -p usr/share/doc/rota/deploy/slurm; ln -s " ROTA_BIN_DIR " usr/bin; cp " ROTA_SOURCE_DIR
+     "/deploy/slurm/instance.sbatch usr/share/doc/rota/deploy/slurm");
+  slurm(
+      "sbatch --export=ROTA_DIR -o out -t 10 usr/share/doc/rota/deploy/slurm/instance.sbatch rota "
+      "submit -- ./gate open");
+  await_file("open");
+  await("the command's end", [&] { return read("instance/slurm-1.command") == "0 0\n"; });
+  slurm("scontrol requeue 1");
+  await("the requeue", [&] { return slurm("squeue -h -j 1 -o %T") == "PENDING"; });
+  open_gate("open");
+  slurm("scontrol update JobId=1 StartTime=now");
+  await("the second run", [&] { return allocations().empty(); });
+  EXPECT_EQ(slurm("squeue -h -t all -j 1 -o %T"), "COMPLETED");
+  ok("rota start --no-worker");
+  EXPECT_THAT(column("state", "--all"), ElementsAre("completed"));
+}
+
+TEST_F(InSlurm, ProvisioningSaysThatAnAllocationIsOverItsPartitionsLimit) {
+  slurm(
+      "scontrol update PartitionName=main MaxTime=5; rota start --no-worker; rota submit -- true");
+  provision("--mem 200M --time 10m");
+  await_log("PartitionTimeLimit");
+}
+
 TEST_F(InSlurm, ProvisioningGrowsWithinItsMaximumAndShrinksToNothing) {
   ok("rota start --no-worker --listen 127.0.0.1:0 && rota submit --hold -- true && rota submit "
      "--time 1d -- true");
@@ -145,6 +171,24 @@ TEST_F(Program, ASignalToAWholeAllocationIsNoFailureOfItsTasks) {
   await("its process", [&] { return std::ranges::count(read("open"), '\n') == 2; });
   ok("kill $(tail -n 1 open)");
   await_state("1", "failed");
+}
+
+TEST_F(Program, ATaskOutlastsAnyNumberOfCancelledAllocations) {
+  ok("rota start --no-worker && rota submit -- ./gate open");
+  for (int round = 1; round <= 8; ++round) {
+    auto& worker = in_background("exec rota worker --cpus 1");
+    await("the next attempt", [&] { return std::ranges::count(read("open"), '\n') == round; });
+    // `scancel` signals every process, and the worker may be the last to run after that.
+    const auto processes = descendants_of(worker.pid());
+    const pid_t running = std::stoi(ok("tail -n 1 open"));
+    worker.signal(SIGSTOP);
+    worker.signal(SIGTERM);
+    for (const pid_t process : processes) kill(process, SIGTERM);
+    await("the task to die", [&] { return !is_alive(running); });
+    worker.signal(SIGCONT);
+    worker.wait();
+  }
+  await_state("1", "pending");
 }
 
 TEST_F(Program, ProvisioningChecksItsOptionsAndCanShowItsScript) {
