@@ -75,7 +75,7 @@ Shared<AutoSize> parse_auto_size(const Options& options) {
       AutoSize{static_cast<SizeMode>(found - size_mode_names.begin()), category.value_or("")});
 }
 
-void check_staging(const JobTemplate& job, Warnings& /*warnings*/) {
+void check_staging(const JobTemplate& job) {
   const auto& options = *job.options;
   const auto row = job.table ? std::optional{job.table->row(0)} : std::nullopt;
   const TaskValues first_task{{JobId{1}, options.indices.index_at(0)}, row ? &*row : nullptr};

@@ -9,6 +9,6 @@ Shared<Staging> parse_staging(const Options& options);
 Shared<AutoSize> parse_auto_size(const Options& options);
 
 /// Judges the names by the job's first task.
-void check_staging(const JobTemplate& job, Warnings& warnings);
+void check_staging(const JobTemplate& job);
 
 }  // namespace rota

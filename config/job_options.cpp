@@ -147,9 +147,9 @@ const std::vector<JobOption>& job_options() {
       {{"apart", "K=V[@LABEL]", "Never run beside such a task", "Place", true}, {}},
 
       {{"stage-in", "PATH[:NAME]",
-        "Copy this file or folder into the task's own sandbox, where it then runs", "Data", true},
+        "Copy this file, folder or pattern into the task's own sandbox, where it then runs", "Data", true},
        {}},
-      {{"stage-out", "NAME[:PATH]", "Bring this back from the sandbox once the task has succeeded",
+      {{"stage-out", "NAME[:PATH]", "Bring this back from the sandbox; as PATH.attempt-N if the task does not succeed",
         "Data", true},
        {}},
       {{"size", "proportional|learn",
@@ -261,7 +261,7 @@ NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command
     throw InputError("--spread shares out a sweep: add --array, --each-line or --each-row");
   refuse_unread_directives(from, command);
   check_sweep(from, command, warnings);
-  if (from.options->staging) check_staging(from, warnings);
+  if (from.options->staging) check_staging(from);
   auto name =
       from.name.empty() ? command[0].substr(command[0].rfind('/') + 1, longest_name) : from.name;
   return {std::move(name), {join_words(command), from.options, from.environment, from.table}};

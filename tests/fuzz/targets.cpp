@@ -10,6 +10,8 @@
 #include "config/place_options.hpp"
 #include "config/presets.hpp"
 #include "config/slurm/batch_job.hpp"
+#include "config/slurm/foreign_directives.hpp"
+#include "config/slurm/ids.hpp"
 #include "config/slurm/script.hpp"
 #include "config/slurm/values.hpp"
 #include "config/snakemake_job.hpp"
@@ -92,7 +94,7 @@ void fuzz_batch_scripts(Bytes text) {
                              "host",
                              "user",
                              {},
-                             [] { return Resources{whole}; },
+                             [] { return std::vector<WorkerInfo>{{.capacity = {whole}}}; },
                              [](const std::string&) { return std::vector<JobId>{}; }};
   each([&] {
     const auto job = make_batch_job(read_directives("script", text), {"script", text}, context);
@@ -101,6 +103,8 @@ void fuzz_batch_scripts(Bytes text) {
   });
   each([&] { options_of_snakemake_job("script", "# properties = " + text); });
   each([&] { parse_slurm_time("--time", text); });
+  each([&] { make_batch_job(read_foreign_directives("script", text), {"script", text}, context); });
+  each([&] { parse_slurm_ids({text}); });
 }
 
 void fuzz_text(Bytes text) {
