@@ -1,5 +1,8 @@
 find_sources(sources *.cpp */*.cpp)
-list(REMOVE_ITEM sources metrics/http.cpp worker/keeper.cpp worker/output_file.cpp worker/spawn.cpp)
+set(keeper_sources
+  worker/keeper.cpp worker/orphan_guard.cpp worker/output_file.cpp worker/spawn.cpp
+  worker/task_environment.cpp)
+list(REMOVE_ITEM sources metrics/http.cpp ${keeper_sources})
 add_library(rota_actors STATIC ${sources})
 target_link_libraries(rota_actors
   PUBLIC rota_presets rota_plugin_host rota_transport
@@ -17,7 +20,7 @@ set_target_properties(rota_http PROPERTIES
   PREFIX "" OUTPUT_NAME http LIBRARY_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
 
 add_library(rota_keeper OBJECT
-  worker/keeper.cpp worker/memory_watch.cpp worker/output_file.cpp worker/shelf.cpp worker/spawn.cpp)
+  ${keeper_sources} worker/gpu_locks.cpp worker/memory_watch.cpp worker/peak_memory.cpp worker/shelf.cpp)
 target_link_libraries(rota_keeper PUBLIC rota_codec rota_os)
 add_executable(rota-keeper)
 target_link_libraries(rota-keeper PRIVATE rota_keeper)

@@ -3,52 +3,45 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 
+#include "config/outer_jobs.hpp"
 #include "core/model/errors.hpp"
+#include "core/worker/variables.hpp"
+#include "os/limits.hpp"
+#include "os/system.hpp"
 
 namespace rota {
 namespace {
 
-bool is_of_outer_job(std::string_view variable) {
-  static constexpr std::array prefixes{"SLURM_",
-                                       "SLURMD_",
-                                       "PBS_",
-                                       "LSB_",
-                                       "SGE_TASK_",
-                                       "FLUX_JOB_",
-                                       "FLUX_TASK_",
-                                       "HQ_JOB_",
-                                       "HQ_TASK_",
-                                       "PMI_",
-                                       "PMIX_",
-                                       "ROTA_COL_",
-                                       "ROTA_INDEX=",
-                                       "ROTA_ITEM=",
-                                       "ROTA_JOB_ID=",
-                                       "ROTA_ATTEMPT=",
-                                       "ROTA_SANDBOX=",
-                                       "ROTA_STEPS=",
-                                       "CUDA_VISIBLE_DEVICES="};
-  return !variable.starts_with("SLURM_CONF") &&
-         std::ranges::any_of(prefixes,
-                             [&](const char* prefix) { return variable.starts_with(prefix); });
+bool lies_in_folder(std::string_view path, const std::string& folder) {
+  return path == folder || path.starts_with(folder + "/");
 }
 
 }  // namespace
 
-Submitter Submitter::current() {
+Submitter Submitter::current(InSandbox in_sandbox) {
   std::error_code error;
-  const auto cwd = std::filesystem::current_path(error);
+  auto cwd = std::filesystem::current_path(error).string();
   if (error) throw InputError("the current folder is gone: change to another");
+  const auto job_folder = environment_variable("ROTA_JOB_DIR");
+  const auto sandbox =
+      in_sandbox == InSandbox::leave ? environment_variable("ROTA_SANDBOX") : std::nullopt;
+  if (sandbox && job_folder && lies_in_folder(cwd, *sandbox)) cwd = *job_folder;
+
   Words environment;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
-    if (!is_of_outer_job(*variable)) environment.append(*variable).push_back('\0');
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    // A worker would make a temporary folder again, and with it the sandbox, which nobody removes.
+    const bool is_temporary_in_sandbox =
+        sandbox && names_temporary_folder(variable_name(variable)) &&
+        lies_in_folder(variable.substr(variable.find('=') + 1), *sandbox);
+    if (!is_temporary_in_sandbox) environment.append(variable).push_back('\0');
   }
   const auto mask = ::umask(0);
   ::umask(mask);
-  return {cwd.string(), mask, share(std::move(environment))};
+  return {std::move(cwd), mask, share(without_job_variables(environment)),
+          share(own_soft_limits())};
 }
 
 }  // namespace rota

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "actors/family/supervisor.hpp"
-#include "actors/worker/detect.hpp"
+#include "actors/worker/memory_cgroup.hpp"
 #include "actors/worker/memory_watch.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -69,11 +69,12 @@ Child start_slice(const SupervisorSetup& setup, const std::string& instance_opti
                   const Path& log) {
   // The job's own keeper holds the whole slice to its memory. If it does that with a control group,
   // those of the tasks go inside it, so that the kernel stops a task and not the child.
-  const auto group = find_memory_cgroup({});
-  const bool is_the_keepers = group == keepers_group(group.parent_path(), getppid());
+  const auto own_group = own_memory_cgroup();
+  const bool is_the_keepers = own_group == keepers_group(own_group.parent_path(), getppid());
+  const auto group = is_the_keepers ? prepare_memory_cgroup({}) : Path{};
   std::vector<std::string> command{library_folder() / "rotad", "worker", instance_option,
                                    "--child=slice",
-                                   "--cgroup=" + (is_the_keepers ? group.string() : "none")};
+                                   "--cgroup=" + (group.empty() ? "none" : group.string())};
   command.insert(command.end(), setup.worker_options.begin(), setup.worker_options.end());
   command.push_back(
       "--lifetime=" +

@@ -9,8 +9,8 @@
 #include <memory>
 
 #include "config/spelling.hpp"
-#include "core/model/errors.hpp"
 #include "os/files.hpp"
+#include "os/limits.hpp"
 #include "os/system.hpp"
 
 namespace rota {
@@ -72,23 +72,6 @@ std::vector<std::uint32_t> usable_cpus() {
   return cpus;
 }
 
-std::vector<std::string> usable_gpus() {
-  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) return parse_visible_gpus(visible);
-  // CUDA numbers the devices that it can open, from 0. A cgroup may forbid some that have a file.
-  std::vector<std::string> gpus;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator{"/dev", error}) {
-    const auto name = entry.path().filename().string();
-    constexpr std::string_view prefix = "nvidia";
-    if (name.starts_with(prefix) && name.size() > prefix.size() &&
-        name.find_first_not_of("0123456789", prefix.size()) == std::string::npos &&
-        access(entry.path().c_str(), R_OK | W_OK) == 0) {
-      gpus.push_back(std::to_string(gpus.size()));
-    }
-  }
-  return gpus;
-}
-
 Resources usable_resources(const Hardware& hardware, const Path& workdir) {
   constexpr std::int64_t mib = std::int64_t{1} << 20U;
   auto limits =
@@ -101,6 +84,11 @@ Resources usable_resources(const Hardware& hardware, const Path& workdir) {
     tighten(limits.mem_bytes, *per_node * mib);
   if (const auto per_cpu = number_in_variable("SLURM_MEM_PER_CPU"); per_cpu && granted_cpus) {
     tighten(limits.mem_bytes, *per_cpu * *granted_cpus * mib);
+  }
+  if (const auto per_gpu = number_in_variable("SLURM_MEM_PER_GPU")) {
+    const auto gpus =
+        number_in_variable("SLURM_GPUS_ON_NODE").value_or(std::ssize(hardware.info.gpus));
+    if (gpus > 0) tighten(limits.mem_bytes, *per_gpu * gpus * mib);
   }
   std::error_code error;
   const auto space = std::filesystem::space(workdir, error);
@@ -130,44 +118,13 @@ CgroupLimits read_cgroup_limits(std::string_view membership, const Path& mounts)
   return limits;
 }
 
-std::vector<std::string> parse_visible_gpus(std::string_view list) {
-  std::vector<std::string> gpus;
-  for (const auto entry : split(list, ',')) {
-    const auto name = trimmed(entry);
-    const bool is_number =
-        !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
-    // CUDA stops at the first entry that is not valid, which is how -1 hides them all.
-    if (!is_number && !name.starts_with("GPU-") && !name.starts_with("MIG-")) break;
-    gpus.emplace_back(name);
-  }
-  return gpus;
-}
-
-Path find_memory_cgroup(const Declared& declared) {
-  const auto will_do = [](const Path& group) {
-    const bool limits_children =
-        access((group / "memory.limit_in_bytes").c_str(), F_OK) == 0 ||
-        try_read_file(group / "cgroup.subtree_control").value_or("").find("memory") !=
-            std::string::npos;
-    return limits_children && access(group.c_str(), W_OK) == 0;
-  };
-  if (declared.cgroup) {
-    if (declared.cgroup->empty() || will_do(*declared.cgroup)) return *declared.cgroup;
-    throw InputError("--cgroup " + in_quotes(declared.cgroup->string()) +
-                     " is not a writable control group whose children have the memory controller");
-  }
-  const auto membership = try_read_file("/proc/self/cgroup").value_or("");
-  for (const auto line : split(membership, '\n')) {
-    const auto fields = split(line, ':');
-    if (fields.size() != 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
-    auto group = Path{"/sys/fs/cgroup"} / fields[1] / Path{fields[2]}.relative_path();
-    if (will_do(group)) return group;
-  }
-  return {};
-}
-
-Hardware detect_hardware(const Declared& declared) {
-  Hardware hardware{{.cpus = usable_cpus(), .gpus = usable_gpus()}, find_memory_cgroup(declared)};
+Hardware detect_hardware(const Declared& declared, const VisibleGpus& visible, const Path& cgroup) {
+  Hardware hardware{.info = {.cpus = usable_cpus(), .memory_method = memory_method_of(cgroup)},
+                    .cgroup = cgroup,
+                    .limits = own_soft_limits(),
+                    .gpu_vendor = visible.vendor,
+                    .gpu_numbering = visible.numbering};
+  for (const auto& gpu : visible.gpus) hardware.info.gpus.push_back(gpu.name);
   const auto usable = usable_resources(hardware, declared.workdir);
   auto& info = hardware.info;
   info.id = WorkerId{random_id() >> sibling_bits << sibling_bits};

@@ -16,8 +16,10 @@
 
 #include "actors/worker/channel.hpp"
 #include "actors/worker/memory_watch.hpp"
+#include "actors/worker/orphan_guard.hpp"
 #include "actors/worker/shelf.hpp"
 #include "actors/worker/spawn.hpp"
+#include "actors/worker/task_timer.hpp"
 #include "os/files.hpp"
 #include "os/meter.hpp"
 #include "os/process.hpp"
@@ -25,9 +27,6 @@
 
 namespace rota {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-using Deadline = std::optional<Clock::time_point>;
 
 /// A process can fork between a look at the tree and the kill, so the kill is repeated.
 constexpr Duration kill_interval = std::chrono::milliseconds{20};
@@ -65,38 +64,33 @@ class Keeper {
   }
 
  private:
+  /// Its times are those of `steady_time`.
   struct Task {
     AttemptId attempt{};
     Spawned process;
-    Clock::time_point started;
+    TaskTimer timer;
     Spawn spawn;
     std::int64_t credit = 0;
     StreamBytes printed{};
     std::string input;
     std::optional<int> wait_status;  ///< Of the first process.
-    Deadline ended;
+    std::optional<Duration> ended;
     std::optional<Outcome> ended_by;
-    Deadline kill_at;
+    std::optional<Duration> kill_at;
     bool has_children = true;
-    bool shared_a_term = false;   ///< The keeper got a TERM, so the task probably did.
-    Clock::time_point look_at{};  ///< For its memory.
-    std::int64_t largest_process_bytes = 0;
+    bool shared_a_term = false;  ///< The keeper got a TERM, so the task probably did.
+    Duration look_at{};          ///< At its processes and their memory.
     Duration cpu_time{};
-    Clock::time_point look_at_disk_at{};
+    Duration look_at_disk_at{};
     std::int64_t peak_disk_bytes = 0;
+    OrphanGuard orphan_guard;
 
-    Deadline next_deadline() const {
-      if (kill_at) return kill_at;
-      if (spawn.request.limit == endless) return std::nullopt;
-      return started + spawn.request.limit -
-             (spawn.forewarning ? spawn.forewarning->lead : Duration{});
-    }
+    Duration next_deadline() const { return kill_at ? *kill_at : timer.next_deadline(); }
   };
 
   int timeout_ms() const {
     if (!task_) return -1;
-    const auto deadline = std::min(task_->look_at, task_->next_deadline().value_or(task_->look_at));
-    return poll_timeout_ms(std::chrono::ceil<Duration>(deadline - Clock::now()));
+    return poll_timeout_ms(std::min(task_->look_at, task_->next_deadline()) - steady_time());
   }
 
   template <class Event>
@@ -132,10 +126,11 @@ class Keeper {
       terminate(task, Outcome::stopped, order->at_once ? Duration{} : task.spawn.request.grace);
     } else if (const auto* limit = std::get_if<SetLimit>(&message.order)) {
       task.spawn.request.limit = limit->limit;
+      task.timer.set_limit(limit->limit);
     } else if (auto* bounds = std::get_if<Confine>(&message.order)) {
       move_task(task.spawn.cpus = std::move(bounds->cpus));
       memory_.change_limit(bounds->mem_bytes);
-      task.look_at = Clock::now();
+      task.look_at = steady_time();
     } else if (const auto* credit = std::get_if<Credit>(&message.order)) {
       task.credit += static_cast<std::int64_t>(credit->bytes);
     } else if (auto* feed = std::get_if<Feed>(&message.order)) {
@@ -146,7 +141,8 @@ class Keeper {
 
   void start(AttemptId attempt, Spawn spawn) {
     const Busy busy{Work::launch, Lane::slot};
-    auto process = spawn_task(spawn, memory_.begin(spawn));
+    memory_.begin(spawn);
+    auto process = spawn_task(spawn, memory_);
     if (auto& failure = process.failure) {
       const auto line = "rota: " + failure->message + "\n";
       if (failure->outcome == Outcome::unstarted) {
@@ -161,13 +157,9 @@ class Keeper {
       return;
     }
     const auto credit = static_cast<std::int64_t>(spawn.credit_bytes);
-    task_ = Task{attempt, std::move(process), Clock::now(), std::move(spawn), credit};
-    task_->look_at = task_->started + memory_.interval();
-    // A signal that is due at once would come before the script could set its trap.
-    if (auto& warning = task_->spawn.forewarning)
-      warning->lead = std::min(warning->lead, task_->spawn.request.limit -
-                                                  std::min<Duration>(task_->spawn.request.limit / 2,
-                                                                     std::chrono::seconds{1}));
+    const TaskTimer timer{steady_time(), spawn.request.limit, spawn.forewarning};
+    task_ = Task{attempt, std::move(process), timer, std::move(spawn), credit};
+    task_->look_at = timer.started() + memory_.interval();
   }
 
   /// A signal to a whole allocation or service reaches the worker too, so the keeper need not act.
@@ -176,23 +168,22 @@ class Keeper {
     if (signal == SIGCHLD && task_) reap(*task_);
   }
 
-  static void reap(Task& task) {
-    const auto now = Clock::now();
+  void reap(Task& task) {
+    const auto now = steady_time();
     int status = 0;
     pid_t child = 0;
     rusage usage{};
     while ((child = wait4(-1, &status, WNOHANG, &usage)) > 0) {
       for (const auto& time : {usage.ru_utime, usage.ru_stime})
         task.cpu_time += std::chrono::seconds{time.tv_sec} + Duration{time.tv_usec};
-      task.largest_process_bytes =
-          std::max<std::int64_t>(task.largest_process_bytes, usage.ru_maxrss * 1024);
+      memory_.on_process_ended(usage);
       if (child != task.process.pid) continue;
       task.wait_status = status;
       task.ended = now;
     }
     task.has_children = child == 0;
     // What a task leaves behind gets no grace: the task has said that it is done.
-    if (task.wait_status && !task.kill_at) task.kill_at = Clock::now();
+    if (task.wait_status && !task.kill_at) task.kill_at = steady_time();
   }
 
   static void signal_all(const Task& task, int signal) {
@@ -213,7 +204,7 @@ class Keeper {
     }
   }
 
-  static void terminate(Task& task, Outcome why, Duration grace) {
+  void terminate(Task& task, Outcome why, Duration grace) {
     if (!task.kill_at) reap(task);  // If it has just ended by itself, that is its result.
     if (!task.kill_at) {
       task.ended_by = why;
@@ -225,19 +216,19 @@ class Keeper {
       }
       signal_all(task, SIGCONT);
     }
-    task.kill_at = std::min(task.kill_at.value_or(Clock::time_point::max()), Clock::now() + grace);
-    if (!task.has_children) task.kill_at = Clock::now();
+    task.kill_at = std::min(task.kill_at.value_or(endless), TaskTimer::later(steady_time(), grace));
+    if (!task.has_children) task.kill_at = steady_time();
   }
 
   /// Only a sandbox is measured. The stager takes a last look once the task has ended.
   static bool is_out_of_disk(Task& task) {
     constexpr int idle_share = 20;  // So that a tree of many files costs a twentieth of a core.
-    const auto began = Clock::now();
+    const auto began = steady_time();
     if (!task.spawn.input_bytes || began < task.look_at_disk_at) return false;
     const Busy busy{Work::staging};
     task.peak_disk_bytes =
         std::max(task.peak_disk_bytes, bytes_below(task.spawn.cwd) - *task.spawn.input_bytes);
-    task.look_at_disk_at = began + idle_share * (Clock::now() - began);
+    task.look_at_disk_at = began + idle_share * (steady_time() - began);
     const auto limit = task.spawn.request.each.disk_bytes;
     return limit > 0 && task.peak_disk_bytes > limit;
   }
@@ -250,16 +241,18 @@ class Keeper {
       finish(task);
       return;
     }
-    if (Clock::now() >= task.look_at) {
-      if (memory_.look()) terminate(task, Outcome::out_of_memory, Duration{});
+    if (steady_time() >= task.look_at) {
+      const auto processes = descendants_of(getpid());
+      task.orphan_guard.cover(processes);
+      if (memory_.look(processes)) terminate(task, Outcome::out_of_memory, Duration{});
       if (is_out_of_disk(task)) terminate(task, Outcome::out_of_disk, Duration{});
-      task.look_at = Clock::now() + memory_.interval();
+      task.look_at = steady_time() + memory_.interval();
     }
-    if (const auto deadline = task.next_deadline(); !deadline || Clock::now() < *deadline) return;
+    if (steady_time() < task.next_deadline()) return;
     if (task.kill_at) {
       signal_all(task, SIGKILL);
-      task.kill_at = Clock::now() + kill_interval;
-    } else if (const auto warning = std::exchange(task.spawn.forewarning, std::nullopt)) {
+      task.kill_at = steady_time() + kill_interval;
+    } else if (const auto warning = task.timer.take_warning()) {
       forewarn(task, *warning);
     } else {
       terminate(task, Outcome::timeout, task.spawn.request.grace);
@@ -317,9 +310,9 @@ class Keeper {
                   {},
                   wall_clock(),
                   task.printed,
-                  std::max(task.largest_process_bytes, memory_.peak_bytes()),
+                  memory_.peak_bytes(),
                   task.cpu_time,
-                  std::chrono::ceil<Duration>(task.ended.value_or(Clock::now()) - task.started)};
+                  std::max(task.ended.value_or(steady_time()) - task.timer.started(), Duration{1})};
     if (task.spawn.input_bytes)
       result.staged = share(Staged{.peak_disk_bytes = task.peak_disk_bytes});
     if (!task.ended_by && result.is_failure() && was_ended_from_outside(task, result)) {
@@ -354,6 +347,7 @@ class Keeper {
     auto& spawn = std::get<Spawn>(next.order);
     spawn.cpus = std::move(task.spawn.cpus);
     spawn.visible_gpus = std::move(task.spawn.visible_gpus);
+    spawn.gpu_locks = std::move(task.spawn.gpu_locks);
     return next;
   }
 

@@ -8,7 +8,6 @@
 #include <cstdlib>
 
 #include "os/files.hpp"
-#include "os/process.hpp"
 
 namespace rota {
 namespace {
@@ -33,20 +32,31 @@ std::optional<std::int64_t> number_after(const std::string& text, const std::str
   return std::strtoll(text.c_str() + place + key.size(), nullptr, 10);
 }
 
-/// The sum of two fields, in kB, of one of the process's files.
-std::optional<std::int64_t> bytes_in(pid_t process, const char* file, const char* first,
+std::string process_file(pid_t process, const char* name) {
+  return try_read_file("/proc/" + std::to_string(process) + "/" + name).value_or("");
+}
+
+/// The sum of two fields, in kB, of one of a process's files.
+std::optional<std::int64_t> bytes_in(const std::string& text, const char* first,
                                      const char* second) {
-  const auto text = try_read_file("/proc/" + std::to_string(process) + "/" + file).value_or("");
   const auto one = number_after(text, first);
   return one ? std::optional{(*one + number_after(text, second).value_or(0)) * 1024} : std::nullopt;
 }
 
+std::int64_t own_resident_bytes(const std::string& status) {
+  return bytes_in(status, "RssAnon:", "RssShmem:").value_or(0);
+}
+
 bool set(const Path& file, std::int64_t value) {
-  const auto opened = try_open(file, O_WRONLY);
-  return opened && write_all(opened.get(), std::to_string(value));
+  return write_to_cgroup(file, std::to_string(value));
 }
 
 }  // namespace
+
+bool write_to_cgroup(const Path& file, std::string_view text) {
+  const auto opened = try_open(file, O_WRONLY);
+  return opened && write_all(opened.get(), text);
+}
 
 Path keepers_group(const Path& parent, pid_t keeper) {
   return parent / ("rota-" + std::to_string(keeper));
@@ -61,16 +71,40 @@ void remove_control_group(const Path& group) {
   rmdir(group.c_str());
 }
 
-int MemoryWatch::begin(const Spawn& spawn) {
+void MemoryWatch::begin(const Spawn& spawn) {
   limit_bytes_ = spawn.request.each.mem_bytes;
   lower_limit_bytes_.reset();
-  peak_bytes_ = 0;
+  peak_ = {};
   interval_ = first_interval;
   is_a_child_ = spawn.supervises;
   looks_over_ = 0;
-  in_use_ = limit_bytes_ > 0 && !spawn.cgroup.empty() && prepare_group(spawn.cgroup);
-  if (in_use_) kills_before_ = kills();
-  return in_use_ ? entrance_.get() : -1;
+  in_use_ = was_refused_ = false;
+  if (limit_bytes_ > 0 && !spawn.cgroup.empty()) use_group(spawn.cgroup);
+}
+
+void MemoryWatch::use_group(const Path& parent) {
+  in_use_ = prepare_group(parent);
+  if (in_use_) {
+    kills_before_ = kills();
+  } else {
+    warn_of_polling("cannot make a control group in " + parent.string());
+  }
+}
+
+void MemoryWatch::on_entry_refused(int error) {
+  // In version 2, nothing can join a group that an earlier task has divided among its own tasks.
+  const auto group = group_.value_or("");
+  remove_group();
+  in_use_ = false;
+  if (!std::exchange(was_refused_, true)) return use_group(group.parent_path());
+  errno = error;
+  warn_of_polling("cannot move a task into " + group.string());
+}
+
+void MemoryWatch::warn_of_polling(const std::string& problem) {
+  if (std::exchange(has_warned_, true)) return;
+  write_all(STDERR_FILENO, "rota-keeper: " + problem + " (" + system_error_text() +
+                               "); enforcing --mem by polling\n");
 }
 
 bool MemoryWatch::prepare_group(const Path& parent) {
@@ -134,6 +168,11 @@ void MemoryWatch::remove_group() {
 }
 
 std::int64_t MemoryWatch::kills() const {
+  // Version 2 counts the kills in the groups of a child's tasks too, but those are not the child's.
+  if (is_version_2_ && is_a_child_) {
+    const auto events = try_read_file(group_.value_or("") / "memory.events.local");
+    return number_after(events.value_or(""), "oom ").value_or(0);
+  }
   const auto events =
       try_read_file(group_.value_or("") / (is_version_2_ ? "memory.events" : "memory.oom_control"));
   return number_after(events.value_or(""), "oom_kill ").value_or(0);
@@ -141,27 +180,31 @@ std::int64_t MemoryWatch::kills() const {
 
 bool MemoryWatch::was_stopped_by_the_kernel() const { return in_use_ && kills() > kills_before_; }
 
-bool MemoryWatch::look() {
+bool MemoryWatch::look(const std::vector<pid_t>& processes) {
   interval_ =
       std::min(2 * interval_, limit_bytes_ > 0 ? interval_with_limit : interval_without_limit);
-  const auto processes = descendants_of(getpid());
-  const auto resident = [](pid_t process) {
-    return bytes_in(process, "status", "RssAnon:", "RssShmem:").value_or(0);
-  };
   std::int64_t bytes = 0;
-  for (const pid_t process : processes) bytes += resident(process);
+  std::int64_t file_bytes = 0;
+  for (const pid_t process : processes) {
+    const auto status = process_file(process, "status");
+    bytes += own_resident_bytes(status);
+    file_bytes = std::max(file_bytes, number_after(status, "RssFile:").value_or(0) * 1024);
+  }
   // Forked processes share pages, which that sum counts for each. Their true shares cost far more
   // to read.
-  if (processes.size() > 1 && (bytes > peak_bytes_ || (limit_bytes_ > 0 && bytes > limit_bytes_))) {
+  if (processes.size() > 1 &&
+      (bytes > peak_.sampled_bytes() || (limit_bytes_ > 0 && bytes > limit_bytes_))) {
     bytes = 0;
     for (const pid_t process : processes) {
-      const auto share = bytes_in(process, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:");
-      bytes += share ? *share : resident(process);
+      const auto share = bytes_in(process_file(process, "smaps_rollup"), "Pss_Anon:", "Pss_Shmem:");
+      bytes += share ? *share : own_resident_bytes(process_file(process, "status"));
     }
   }
-  peak_bytes_ = std::max(peak_bytes_, bytes);
+  peak_.add_sample(bytes, file_bytes);
   if (lower_limit_bytes_ && bytes <= *lower_limit_bytes_) put_in_force(*lower_limit_bytes_);
-  looks_over_ = limit_bytes_ > 0 && bytes > limit_bytes_ ? looks_over_ + 1 : 0;
+  // In a group a child keeps its slack, however slowly a task comes up to a limit of its own.
+  const auto allowed_bytes = in_use_ ? kernel_limit_bytes() : limit_bytes_;
+  looks_over_ = limit_bytes_ > 0 && bytes > allowed_bytes ? looks_over_ + 1 : 0;
   return looks_over_ > (is_a_child_ ? looks_for_a_child : 0) || was_stopped_by_the_kernel();
 }
 

@@ -5,6 +5,7 @@
 #include "actors/data/stager.hpp"
 #include "actors/log.hpp"
 #include "actors/stage.hpp"
+#include "actors/worker/gpu_gate.hpp"
 #include "actors/worker/launcher.hpp"
 #include "actors/worker/slurm_end.hpp"
 #include "core/model/errors.hpp"
@@ -14,10 +15,28 @@
 #include "os/system.hpp"
 
 namespace rota {
+namespace {
+
+GpuSupply gpu_supply_of(const WorkerSetup& setup, const VisibleGpus& visible) {
+  if (setup.emulated > 0) return {};
+  if (setup.declared.is_slice)
+    return {.parents_list = environment_variable("ROTA_GPU_LIST").value_or("")};
+  GpuSupply supply;
+  const auto scope = environment_variable("ROTA_GPU_SCOPE").value_or("");
+  for (const auto& gpu : visible.gpus)
+    supply.detected.push_back({gpu.name, gpu_lock_for(gpu.device, scope)});
+  return supply;
+}
+
+}  // namespace
 
 void serve_as_worker(const WorkerSetup& setup) {
   const auto signals = catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
-  auto hardware = detect_hardware(setup.declared);
+  if (setup.emulated == 0 && !setup.declared.is_slice) check_declared_gpus(setup.declared);
+  const auto gpus = find_visible_gpus();
+  auto hardware = detect_hardware(
+      setup.declared, gpus, setup.emulated > 0 ? Path{} : prepare_memory_cgroup(setup.declared));
+  if (setup.emulated > 0) hardware.info.memory_method.clear();
   if (setup.emulated > 0 && !setup.declared.name) hardware.info.name = "emulated";
   const auto self = Address::of(hardware.info.id);
   const auto name = "worker " + hardware.info.name;
@@ -45,16 +64,25 @@ void serve_as_worker(const WorkerSetup& setup) {
     return locate();
   });
   Router router{*link, self, log_as(name)};
-  // The launcher goes first, so that no task is left in a sandbox that is being removed.
+  // Orders pass the stager and the gate on their way to the launcher. The launcher is destroyed
+  // first, so that no task is left in a sandbox that is being removed, or on a GPU that is
+  // released.
+  std::optional<GpuGate> gate;
   Launcher* hands = nullptr;
   Stager stager{setup.instance, absolute(setup.declared.workdir),
-                [&](const ToKeeper& order) { hands->obey(order); },
+                [&](const ToKeeper& order) { gate->obey(order); },
                 [&](FromKeeper event) {
                   router.post({{Role::launcher}, self, 0, std::move(event)});
                 }};
-  Launcher launcher{router, [&](FromKeeper event) { stager.on_event(std::move(event)); },
+  gate.emplace(
+      gpu_supply_of(setup, gpus), [&](const ToKeeper& order) { hands->obey(order); },
+      [&](FromKeeper event) { stager.on_event(std::move(event)); });
+  Launcher launcher{router, [&](FromKeeper event) { gate->on_event(std::move(event)); },
                     hardware.cgroup};
   hands = &launcher;
+  // Even after an exception, the gate's thread must not call a launcher that has gone.
+  const std::unique_ptr<GpuGate, void (*)(GpuGate*)> gate_silencer{
+      &*gate, [](GpuGate* silenced) { silenced->silence(); }};
   router.attach(Role::launcher, [&](Envelope&& envelope) {
     stager.obey(std::get<ToKeeper>(std::move(envelope.message)));
   });
@@ -85,6 +113,7 @@ void serve_as_worker(const WorkerSetup& setup) {
   const Stage stage{router, std::move(cast)};
   const auto quit = router.run();
   stager.silence();
+  gate->silence();
   launcher.silence();
   if (quit.status != 0) throw Error(quit.message);
 }

@@ -11,11 +11,12 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 
 #include "actors/worker/output_file.hpp"
+#include "actors/worker/task_environment.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/limits.hpp"
 #include "os/process.hpp"
 
 namespace rota {
@@ -24,19 +25,14 @@ namespace {
 /// What the child needs. It shares the keeper's memory until it calls exec.
 struct Plan {
   std::vector<char*> arguments;
-  std::vector<char*> variables;
+  char** variables = nullptr;
   std::array<int, 3> descriptors{};
   std::vector<cpu_set_t> cpus;
+  const SoftLimits* limits = nullptr;
   int group = -1;
+  int group_error = 0;
   int error = 0;
 };
-
-std::vector<char*> pointers_into(const Words& words) {
-  std::vector<char*> pointers;
-  for (const auto word : split_words(words)) pointers.push_back(const_cast<char*>(word.data()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 std::vector<cpu_set_t> mask_of(const std::vector<std::uint32_t>& cpus) {
   std::vector<cpu_set_t> mask;
@@ -55,16 +51,37 @@ int become_task(void* argument) {
   auto& plan = *static_cast<Plan*>(argument);
   setpgid(0, 0);  // Not a session: the kernel would build a scheduling group for each one.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (plan.group >= 0)
-    std::ignore = write(plan.group, "0", 1);  // Failing that, it is still watched.
+  if (plan.group >= 0 && write(plan.group, "0", 1) < 0) {
+    plan.group_error = errno;
+    _exit(cannot_execute);
+  }
   for (int target = 0; const int source : plan.descriptors) dup2(source, target++);
   pin(0, plan.cpus);
+  set_soft_limits(*plan.limits);  // The keeper's own stay as they are, for its next task.
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  execvpe(plan.arguments[0], plan.arguments.data(), plan.variables.data());
+  execvpe(plan.arguments[0], plan.arguments.data(), plan.variables);
   plan.error = errno;
   _exit(not_found);
+}
+
+/// Returns what `clone` does, once the process has called exec or has failed to.
+pid_t clone_task(Plan& plan, MemoryWatch& memory) {
+  // Large, because execvpe copies the arguments onto it for a script without `#!`. Untouched, it is
+  // free.
+  alignas(16) static std::array<char, std::size_t{8} << 20U> stack;
+  for (;;) {
+    plan.group = memory.entrance();
+    // execvpe searches the caller's PATH, and the task's is the one that counts.
+    char** const own_variables = std::exchange(environ, plan.variables);
+    const pid_t process =
+        clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
+    environ = own_variables;
+    if (plan.group_error == 0) return process;
+    waitpid(process, nullptr, 0);
+    memory.on_entry_refused(std::exchange(plan.group_error, 0));
+  }
 }
 
 std::string explain_exec_failure(const char* name, const char* program, int error) {
@@ -88,29 +105,25 @@ std::string keep_in_memory(std::string_view content, Fd& file) {
   return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file.get());
 }
 
-void start(const Spawn& spawn, int group, Spawned& spawned) {
+void start(const Spawn& spawn, MemoryWatch& memory, Spawned& spawned) {
   umask(spawn.umask);
   if (chdir(spawn.cwd.c_str()) != 0)
     throw_system_error("cannot enter the folder " + in_quotes(spawn.cwd));
-  Plan plan{
-      pointers_into(spawn.command), pointers_into(spawn.environment), {STDIN_FILENO}, {}, group};
+  TaskEnvironment environment{spawn};
+  Plan plan{.arguments = pointers_into(spawn.command),
+            .descriptors = {STDIN_FILENO},
+            .limits = &spawn.limits};
   if (plan.arguments[0] == nullptr) throw Error("the command is empty");
   char* const name = plan.arguments[0];
   std::string script_path;
-  std::string steps_variable;
   if (spawn.script) {
     script_path = keep_in_memory(*spawn.script, spawned.script);
-    steps_variable = "ROTA_STEPS=" + keep_in_memory("", spawned.steps);
     plan.arguments[0] = script_path.data();
-    plan.variables.insert(plan.variables.end() - 1, steps_variable.data());
+    environment.set("ROTA_STEPS", keep_in_memory("", spawned.steps));
   }
-  constexpr std::string_view gpu_prefix = "CUDA_VISIBLE_DEVICES=";
-  auto gpu_variable = std::string{gpu_prefix} + spawn.visible_gpus;
-  if (std::none_of(plan.variables.begin(), plan.variables.end() - 1, [&](const char* variable) {
-        return std::strncmp(variable, gpu_prefix.data(), gpu_prefix.size()) == 0;
-      })) {
-    plan.variables.insert(plan.variables.end() - 1, gpu_variable.data());
-  }
+  plan.variables = environment.list();
+  if (!spawn.gpu_locks.empty()) spawned.gpus.emplace();
+  for (const auto lock : spawn.gpu_locks) spawned.gpus->share(lock);
 
   Fd input;
   if (spawn.takes_input) {
@@ -134,14 +147,7 @@ void start(const Spawn& spawn, int group, Spawned& spawned) {
   }
   plan.cpus = mask_of(spawn.cpus);
 
-  // execvpe searches the caller's PATH, and the task's is the one that counts.
-  char** const own_variables = std::exchange(environ, plan.variables.data());
-  // Large, because execvpe copies the arguments onto it for a script without `#!`. Untouched, it is
-  // free.
-  alignas(16) static std::array<char, std::size_t{8} << 20U> stack;
-  spawned.pid =
-      clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
-  environ = own_variables;
+  spawned.pid = clone_task(plan, memory);
   if (spawned.pid < 0) {
     spawned.failure = {Outcome::unstarted, 0, "cannot start a process: " + system_error_text()};
     return;
@@ -171,10 +177,10 @@ void move_task(const std::vector<std::uint32_t>& cpus) {
   }
 }
 
-Spawned spawn_task(const Spawn& spawn, int group) {
+Spawned spawn_task(const Spawn& spawn, MemoryWatch& memory) {
   Spawned spawned;
   try {
-    start(spawn, group, spawned);
+    start(spawn, memory, spawned);
   } catch (const Error& error) {
     spawned.failure = {Outcome::launch_failed, cannot_execute, error.what()};
   }

@@ -3,6 +3,8 @@
 #include <array>
 #include <optional>
 
+#include "actors/worker/gpu_locks.hpp"
+#include "actors/worker/memory_watch.hpp"
 #include "core/messages/launching.hpp"
 #include "os/fd.hpp"
 
@@ -17,13 +19,14 @@ struct Spawned {
   Fd error_file;
   // The task reaches these through this process's entry in `/proc`.
   Fd script;
-  Fd steps;                       ///< Where a script's `srun` commands share out its CPUs.
+  Fd steps;  ///< Where a script's `srun` commands share out its CPUs.
+  std::optional<GpuLocks> gpus;
   std::optional<Result> failure;  ///< If it could not be started.
 };
 
 /// Starts the process in a process group of its own. For a process with one thread.
-/// Unless `group` is -1, the process joins a control group by writing to it.
-Spawned spawn_task(const Spawn& spawn, int group);
+/// The process joins the control group of `memory`, if that has one.
+Spawned spawn_task(const Spawn& spawn, MemoryWatch& memory);
 
 /// Moves all that this keeper's task has started to those CPUs. The tasks of a child are left to
 /// their own keepers.

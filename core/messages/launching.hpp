@@ -10,6 +10,12 @@
 
 namespace rota {
 
+/// It decides which variables tell a task its GPUs.
+enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
+
+/// An empty `ZE_AFFINITY_MASK` means every GPU, so a task without one gets a number that none has.
+inline constexpr std::string_view no_intel_gpu = "4095";
+
 struct Spawn {
   Words command;
   Words environment;
@@ -17,7 +23,7 @@ struct Spawn {
   std::uint32_t umask = 0;
   std::array<OutputFile, 2> files;
   std::vector<std::uint32_t> cpus;  ///< The system's numbers; empty when not pinned.
-  std::string visible_gpus;         ///< For CUDA_VISIBLE_DEVICES, unless `environment` sets that.
+  std::string visible_gpus;         ///< Their names, joined by commas.
   Request request;
   std::uint64_t output_limit_bytes = 0;  ///< For each stream; the rest is counted and dropped.
   std::uint64_t credit_bytes = 0;        ///< Output that may be sent before more credit comes.
@@ -33,9 +39,14 @@ struct Spawn {
   std::optional<std::int64_t> input_bytes;  ///< Of what is in `cwd`, which counts against its disk.
   Shared<std::string> script;
   std::optional<Forewarning> forewarning;
+  SoftLimits limits;  ///< Only those that differ from the keeper's own.
+  GpuVendor gpu_vendor = GpuVendor::nvidia;
+  std::vector<std::int64_t> gpu_locks;  ///< The keeper holds these too, in case its worker dies.
+  bool is_slurm_job = false;
   ROTA_FIELDS(command, environment, cwd, umask, files, cpus, visible_gpus, request,
               output_limit_bytes, credit_bytes, takes_input, fail_fast, successor, cgroup, runtime,
-              supervises, sandbox, input_bytes, script, forewarning)
+              supervises, sandbox, input_bytes, script, forewarning, limits, gpu_vendor, gpu_locks,
+              is_slurm_job)
 };
 
 struct Terminate {
@@ -52,7 +63,8 @@ struct SetLimit {
 struct Confine {
   std::vector<std::uint32_t> cpus;
   std::int64_t mem_bytes = 0;
-  ROTA_FIELDS(cpus, mem_bytes)
+  std::string visible_gpus;  ///< Only the GPUs of a child can change.
+  ROTA_FIELDS(cpus, mem_bytes, visible_gpus)
 };
 
 struct Credit {

@@ -4,21 +4,20 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 
 #include "core/model/staging.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/as_slurm.hpp"
 #include "core/worker/task_files.hpp"
+#include "core/worker/thread_variables.hpp"
+#include "core/worker/variables.hpp"
 
 namespace rota {
 namespace {
 
 /// Linux refuses to start a program with a longer variable.
 constexpr std::size_t longest_variable = 128 * 1024 - 1;
-
-std::string_view name_in(std::string_view variable) {
-  return variable.substr(0, variable.find('='));
-}
 
 template <class Items, class Name>
 std::string joined(const Items& items, Name name) {
@@ -29,7 +28,8 @@ std::string joined(const Items& items, Name name) {
 }
 
 std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
-                                       const TaskValues& values, const Welcome& instance) {
+                                       const TaskValues& values, const Hardware& hardware,
+                                       const Welcome& instance) {
   const auto& attempt = launch.attempt;
   const auto& origin = launch.program.options->origin;
   std::vector<std::string> variables{
@@ -43,6 +43,9 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
       "ROTA_RANK=" + std::to_string(rank),
       "ROTA_SIZE=" + std::to_string(attempt.parts.size()),
       "ROTA_HOSTS=" + joined(launch.hosts, [](const auto& host) { return host; })};
+  std::ranges::copy(hardware.gpu_numbering, std::back_inserter(variables));
+  if (launch.program.options->staging)
+    variables.push_back("ROTA_JOB_DIR=" + working_folder(*launch.program.options, values));
   if (values.id.index) {
     variables.push_back("ROTA_INDEX=" + std::to_string(*values.id.index));
     variables.push_back("ROTA_ITEM=" + values.item());
@@ -60,8 +63,8 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
   }
   std::erase_if(variables, [](const auto& variable) { return variable.size() > longest_variable; });
   for (const auto& variable : launch.program.options->env) {
-    const auto name = name_in(variable);
-    std::erase_if(variables, [&](const auto& other) { return name_in(other) == name; });
+    const auto name = variable_name(variable);
+    std::erase_if(variables, [&](const auto& other) { return variable_name(other) == name; });
     variables.push_back(std::string{name} + expand(variable.substr(name.size()), values));
   }
   return variables;
@@ -71,15 +74,37 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
 Words merge_variables(const Words& inherited, const std::vector<std::string>& own) {
   std::vector<std::string_view> names;
   names.reserve(own.size());
-  for (const auto& variable : own) names.push_back(name_in(variable));
+  for (const auto& variable : own) names.push_back(variable_name(variable));
   Words result = join_words(own);
   result.reserve(result.size() + inherited.size());
   for (const auto variable : split_words(inherited)) {
-    if (std::ranges::find(names, name_in(variable)) == names.end()) {
+    if (std::ranges::find(names, variable_name(variable)) == names.end()) {
       result.append(variable).push_back('\0');
     }
   }
   return result;
+}
+
+/// The task's whole CPUs, divided among the processes that it is known to run side by side.
+std::int64_t threads_per_process(const Launch& launch, const Words& environment) {
+  const auto& options = *launch.program.options;
+  const auto nodes = std::ssize(launch.attempt.parts);
+  std::int64_t processes = (options.ranks + nodes - 1) / nodes;
+  if (options.slurm) {
+    const auto tasks = find_variable(environment, "SLURM_NTASKS").value_or("");
+    std::from_chars(tasks.data(), tasks.data() + tasks.size(), processes);
+  }
+  const auto cpus = launch.attempt.request.each.cpus_milli / whole;
+  return std::max<std::int64_t>(cpus / std::max<std::int64_t>(processes, 1), 1);
+}
+
+/// Usually there are none, and then the keeper makes no system call for them.
+SoftLimits limits_to_change(const JobOptions& options, const SoftLimits& inherited) {
+  SoftLimits changes;
+  if (options.limits)
+    std::set_difference(options.limits->begin(), options.limits->end(), inherited.begin(),
+                        inherited.end(), std::inserter(changes, changes.end()));
+  return changes;
 }
 
 /// The supervisor, and what it must know of the child and of its slice of this worker.
@@ -124,6 +149,10 @@ Words rank_starter_command(const Launch& launch, std::uint32_t rank, const Hardw
 
 }  // namespace
 
+std::string gpu_names(const WorkerInfo& worker, const DeviceIds& gpus) {
+  return joined(gpus, [&](std::uint32_t id) { return worker.gpu_name(id); });
+}
+
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
                        const Welcome& instance, Duration time_left) {
   const auto& attempt = launch.attempt;
@@ -141,15 +170,19 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   if (options.ranks > 0)
     spawn.command = rank_starter_command(launch, rank, hardware) + spawn.command;
   spawn.script = options.script;
-  spawn.visible_gpus = joined(attempt.parts[rank].gpus,
-                              [&](std::uint32_t id) { return hardware.info.gpu_name(id); });
-  auto variables = own_variables(launch, rank, values, instance);
+  spawn.visible_gpus = gpu_names(hardware.info, attempt.parts[rank].gpus);
+  spawn.gpu_vendor = hardware.gpu_vendor;
+  auto variables = own_variables(launch, rank, values, hardware, instance);
   if (options.slurm) {
     std::ranges::move(slurm_variables(launch, values.id, hardware.info, spawn.visible_gpus),
                       std::back_inserter(variables));
+    spawn.is_slurm_job = true;
     spawn.forewarning = options.slurm->forewarning;
   }
   spawn.environment = merge_variables(*launch.program.environment, variables);
+  spawn.environment += join_words(
+      thread_variables(threads_per_process(launch, spawn.environment), spawn.environment));
+  spawn.limits = limits_to_change(options, hardware.limits);
   spawn.cwd = working_folder(options, values);
   spawn.umask = options.umask;
   spawn.files = describe_output_files(launch, rank, values, hardware.info);

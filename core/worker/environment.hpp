@@ -15,7 +15,13 @@ struct Hardware {
   Duration idle_timeout = endless;
   Words supervisor;    ///< The beginning of the command for a job that is an instance.
   Words rank_starter;  ///< And for one with `--ranks`.
+  SoftLimits limits;   ///< Those with which its keepers run.
+  GpuVendor gpu_vendor = GpuVendor::nvidia;
+  std::vector<std::string> gpu_numbering;  ///< Variables that give its GPUs' names their meaning.
 };
+
+/// The names of those GPUs of the worker, joined by commas.
+std::string gpu_names(const WorkerInfo& worker, const DeviceIds& gpus);
 
 /// The process that one rank of an attempt runs: arguments, variables, files and cores. `time_left`
 /// is the worker's.

@@ -1,0 +1,90 @@
+#include "actors/worker/gpu_bindings.hpp"
+
+#include <algorithm>
+
+#include "os/files.hpp"
+#include "transport/codec.hpp"
+
+namespace rota {
+
+std::vector<GpuDevice> GpuBindings::free_devices(GpuTicket ticket) const {
+  auto devices = supply_.detected;
+  if (is_for_child()) {
+    const auto list = try_read_file(supply_.parents_list);
+    devices = list ? decode<std::vector<GpuDevice>>(*list) : std::vector<GpuDevice>{};
+  }
+  std::erase_if(devices, [&](const GpuDevice& device) {
+    const auto uses_it = [&](const auto& entry) { return entry.second.device.name == device.name; };
+    return std::ranges::any_of(bound_, uses_it) ||
+           (!is_for_child() && !locks_.is_free(device.lock, ticket));
+  });
+  return devices;
+}
+
+bool GpuBindings::lock_all(const std::map<std::string, Binding>& chosen, GpuTicket ticket) {
+  const auto take = [&](const auto& entry) {
+    return locks_.try_take(entry.second.device.lock, ticket);
+  };
+  if (is_for_child() || std::ranges::all_of(chosen, take)) return true;
+  // Two workers that each kept a part could wait for each other for ever.
+  for (const auto& [slot, binding] : chosen) locks_.release(binding.device.lock);
+  return false;
+}
+
+bool GpuBindings::bind(const Slots& slots, GpuTicket ticket) {
+  if (!are_bound(slots)) {
+    auto devices = free_devices(ticket);
+    std::map<std::string, Binding> chosen;
+    for (const bool only_namesakes : {true, false}) {
+      for (const auto& slot : slots) {
+        if (bound_.contains(slot) || chosen.contains(slot)) continue;
+        if (devices.empty()) return false;
+        const auto device =
+            only_namesakes ? std::ranges::find(devices, slot, &GpuDevice::name) : devices.begin();
+        if (device == devices.end()) continue;
+        chosen[slot].device = *device;
+        devices.erase(device);
+      }
+    }
+    if (!lock_all(chosen, ticket)) return false;
+    bound_.merge(chosen);
+  }
+  for (const auto& slot : slots) ++bound_.at(slot).users;
+  return true;
+}
+
+void GpuBindings::unbind(const Slots& slots) {
+  for (const auto& slot : slots) {
+    auto& binding = bound_.at(slot);
+    if (--binding.users > 0) continue;
+    locks_.release(binding.device.lock);
+    bound_.erase(slot);
+  }
+}
+
+bool GpuBindings::are_bound(const Slots& slots) const {
+  return std::ranges::all_of(slots, [&](const auto& slot) { return bound_.contains(slot); });
+}
+
+std::vector<GpuDevice> GpuBindings::devices_of(const Slots& slots) const {
+  std::vector<GpuDevice> devices;
+  devices.reserve(slots.size());
+  for (const auto& slot : slots) devices.push_back(bound_.at(slot).device);
+  return devices;
+}
+
+void GpuBindings::wait_in_line(std::optional<GpuTicket> ticket) {
+  if (std::exchange(place_in_line_, ticket) == ticket) return;
+  for (const auto& device : supply_.detected) {
+    locks_.leave_line(device.lock);
+    if (ticket) locks_.join_line(device.lock, *ticket);
+  }
+}
+
+bool GpuBindings::is_awaited() const {
+  return !is_for_child() && std::ranges::any_of(bound_, [&](const auto& entry) {
+    return locks_.is_awaited(entry.second.device.lock);
+  });
+}
+
+}  // namespace rota

@@ -1,0 +1,208 @@
+#include "actors/worker/gpu_gate.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "actors/worker/gpu_detection.hpp"
+#include "os/system.hpp"
+#include "transport/codec.hpp"
+
+namespace rota {
+namespace {
+
+/// Nothing announces that another process has dropped a lock.
+constexpr Duration gpu_retry_interval = std::chrono::milliseconds{50};
+constexpr Duration unexplained_gpu_wait = std::chrono::seconds{2};
+constexpr std::string_view gpu_wait_explanation =
+    "rota: waiting for a GPU that another of your instances is using\n";
+
+}  // namespace
+
+GpuGate::GpuGate(GpuSupply supply, std::function<void(const ToKeeper&)> to_launcher,
+                 std::function<void(FromKeeper)> to_worker)
+    : to_launcher_(std::move(to_launcher)), to_worker_(std::move(to_worker)) {
+  if (supply.detected.empty() && supply.parents_list.empty()) return;
+  bindings_.emplace(std::move(supply));
+  server_ = std::thread{[this] { serve_waiting(); }};
+}
+
+void GpuGate::silence() {
+  Lock lock{mutex_};
+  is_silent_ = true;
+  lock.unlock();
+  changed_.notify_all();
+  if (server_.joinable()) server_.join();
+}
+
+void GpuGate::obey(const ToKeeper& order) {
+  if (!bindings_) return to_launcher_(order);
+  Lock lock{mutex_};
+  if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
+    if (spawn->successor && holds_back(*spawn)) return;
+    if (!spawn->successor && (spawn->supervises || !spawn->visible_gpus.empty()))
+      return admit(order, lock);
+  } else if (std::holds_alternative<Recall>(order.order)) {
+    holds_back_successors_ = false;
+  } else if (const auto found = tasks_.find(order.attempt); found != tasks_.end()) {
+    auto& task = found->second;
+    if (const auto* bounds = std::get_if<Confine>(&order.order); bounds != nullptr && task.is_child)
+      regrant(order.attempt, task, parse_visible_gpus(bounds->visible_gpus));
+    if (task.phase == Task::Phase::waiting && std::holds_alternative<Terminate>(order.order)) {
+      forget(order.attempt, std::nullopt);
+      lock.unlock();
+      return to_worker_(
+          {order.attempt, Result{.outcome = Outcome::unstarted, .end = wall_clock()}});
+    }
+    if (task.phase != Task::Phase::running) return task.orders.push_back(order);
+  }
+  lock.unlock();
+  to_launcher_(order);
+}
+
+void GpuGate::admit(const ToKeeper& order, Lock& lock) {
+  const auto& spawn = std::get<Spawn>(order.order);
+  auto& task = tasks_[order.attempt];
+  task.is_child = spawn.supervises;
+  task.missing = parse_visible_gpus(spawn.visible_gpus);
+  task.ticket = gpu_ticket_for_now();
+  task.explain_at = steady_time() + unexplained_gpu_wait;
+  task.orders.push_back(order);
+  if (acquire(task, waiting_.empty())) return start(order.attempt, lock);
+  waiting_.push_back(order.attempt);
+  changed_.notify_all();
+}
+
+/// A successor takes over the devices of the task before it, so a line of them would never let go.
+/// One that is held back is recalled, and then comes as a launch of its own. So do those behind it,
+/// to keep their order.
+bool GpuGate::holds_back(const Spawn& successor) {
+  const bool is_in_the_way =
+      successor.request.each.gpus_milli > 0 && (!waiting_.empty() || bindings_->is_awaited());
+  holds_back_successors_ = holds_back_successors_ || successor.supervises || is_in_the_way;
+  return holds_back_successors_;
+}
+
+void GpuGate::regrant(AttemptId attempt, Task& child, const Slots& slots) {
+  Slots kept;
+  Slots lost;
+  for (const auto& slot : child.bound)
+    (std::ranges::count(slots, slot) > 0 ? kept : lost).push_back(slot);
+  bindings_->unbind(lost);
+  child.bound = kept;
+  child.missing = slots;
+  std::erase_if(child.missing,
+                [&](const auto& slot) { return std::ranges::count(kept, slot) > 0; });
+  if (child.device_list) list_devices(child);
+  if (std::ranges::count(waiting_, attempt) == 0) {
+    child.ticket = gpu_ticket_for_now();
+    waiting_.push_back(attempt);
+  }
+  changed_.notify_all();
+}
+
+bool GpuGate::acquire(Task& task, bool is_first_in_line) {
+  // A fraction of a device that this worker already has takes nothing from those ahead of it.
+  if (!is_first_in_line && !bindings_->are_bound(task.missing)) return false;
+  if (!bindings_->bind(task.missing, task.ticket)) return false;
+  std::ranges::move(std::exchange(task.missing, {}), std::back_inserter(task.bound));
+  return !task.is_child || list_devices(task);
+}
+
+bool GpuGate::list_devices(Task& child) const {
+  Fd list{memfd_create("rota-gpus", MFD_CLOEXEC)};
+  if (!list || !write_all(list.get(), encode(bindings_->devices_of(child.bound)))) return false;
+  // The new file takes the old one's number, so a reader finds one or the other, whole.
+  if (child.device_list) return dup3(list.get(), child.device_list.get(), O_CLOEXEC) >= 0;
+  child.device_list = std::move(list);
+  return true;
+}
+
+void GpuGate::start(AttemptId attempt, Lock& lock) {
+  auto& task = tasks_.at(attempt);
+  task.phase = Task::Phase::starting;
+  auto& spawn = std::get<Spawn>(task.orders.front().order);
+  spawn.visible_gpus.clear();
+  for (const auto& device : bindings_->devices_of(task.bound)) {
+    spawn.visible_gpus += (spawn.visible_gpus.empty() ? "" : ",") + device.name;
+    // A child may give a device up while it runs, so the keepers of its tasks hold the locks.
+    if (!task.is_child) spawn.gpu_locks.push_back(device.lock);
+  }
+  if (task.is_child) {
+    spawn.environment +=
+        join_words({fmt::format("ROTA_GPU_LIST=/proc/{}/fd/{}", getpid(), task.device_list.get())});
+  }
+  // More orders may come while the lock is open, and the task may even end.
+  for (auto found = tasks_.find(attempt); found != tasks_.end(); found = tasks_.find(attempt)) {
+    const auto orders = std::exchange(found->second.orders, {});
+    if (orders.empty()) {
+      found->second.phase = Task::Phase::running;
+      return;
+    }
+    lock.unlock();
+    for (const auto& order : orders) to_launcher_(order);
+    lock.lock();
+  }
+}
+
+void GpuGate::on_event(FromKeeper event) {
+  if (auto* result = std::get_if<Result>(&event.event); result != nullptr && bindings_) {
+    const Lock lock{mutex_};
+    result->printed[raw(Stream::err)] += forget(event.attempt, event.successor);
+  }
+  to_worker_(std::move(event));
+}
+
+std::size_t GpuGate::forget(AttemptId attempt, std::optional<AttemptId> successor) {
+  auto node = tasks_.extract(attempt);
+  if (!node) return 0;
+  auto& task = node.mapped();
+  if (successor) {
+    tasks_[*successor] = {.phase = Task::Phase::running, .bound = std::move(task.bound)};
+  } else {
+    bindings_->unbind(task.bound);
+  }
+  if (!waiting_.empty()) changed_.notify_all();
+  std::erase(waiting_, attempt);
+  return task.explained_bytes;
+}
+
+void GpuGate::serve_waiting() {
+  for (Lock lock{mutex_}; !is_silent_;) {
+    if (serve_one(lock)) continue;
+    if (waiting_.empty()) {
+      bindings_->wait_in_line(std::nullopt);
+      changed_.wait(lock);
+    } else {
+      bindings_->wait_in_line(tasks_.at(waiting_.front()).ticket);
+      changed_.wait_for(lock, gpu_retry_interval);
+    }
+  }
+}
+
+bool GpuGate::serve_one(Lock& lock) {
+  for (auto place = waiting_.begin(); place != waiting_.end(); ++place) {
+    const auto attempt = *place;
+    auto& task = tasks_.at(attempt);
+    const bool is_unstarted = task.phase == Task::Phase::waiting;
+    if (acquire(task, place == waiting_.begin())) {
+      waiting_.erase(place);
+      if (is_unstarted) start(attempt, lock);
+      return true;
+    }
+    if (is_unstarted && steady_time() >= task.explain_at) {
+      task.explain_at = endless;
+      task.explained_bytes = gpu_wait_explanation.size();
+      lock.unlock();
+      to_worker_({attempt, Printed{Stream::err, std::string{gpu_wait_explanation}}});
+      lock.lock();
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace rota

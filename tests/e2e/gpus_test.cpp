@@ -1,0 +1,228 @@
+// Finding GPUs, and sharing them among instances. Files in a mount namespace stand in for drivers.
+#include <unistd.h>
+
+#include <csignal>
+
+#include "tests/e2e/fixture.hpp"
+
+namespace rota::test {
+namespace {
+
+/// Two GPUs, whose names no other test uses. `./use NAME` writes its GPUs to NAME.gpus, and then
+/// waits at the gate NAME.
+class TwoGpus : public Program {
+ protected:
+  TwoGpus() {
+    write("use", "#!/bin/sh\necho $CUDA_VISIBLE_DEVICES >$1.gpus; exec ./gate $1 >/dev/null\n");
+    ok("chmod +x use");
+  }
+
+  Child& run_privately(const std::string& arguments) {
+    return in_background(both + "exec rota run --private " + arguments);
+  }
+  std::string gpus_of(const std::string& name) const {
+    await_file(name);
+    return ok("cat " + name + ".gpus");
+  }
+  void await_waiters(int count) const {
+    await("a task to wait for a GPU", [&] {
+      return run("grep -c 'waiting for a GPU' background.log").out == std::to_string(count) + "\n";
+    });
+  }
+
+  const std::string first = "GPU-" + std::to_string(random_id());
+  const std::string second = "GPU-" + std::to_string(random_id());
+  const std::string both = "export CUDA_VISIBLE_DEVICES=" + first + "," + second + "; ";
+};
+
+TEST_F(TwoGpus, GoToDifferentInstancesAndAThirdWaitsWithoutUsingUpItsTime) {
+  auto& a = run_privately("--gpus 1 -- ./use a");
+  auto& b = run_privately("--gpus 1 -- ./use b");
+  EXPECT_THAT((std::vector{gpus_of("a"), gpus_of("b")}),
+              testing::UnorderedElementsAre(first, second));
+  open_gate("c");
+  // A wait is explained after 2 seconds.
+  auto& c = run_privately("--gpus 1 --time 1.9s -- ./use c");
+  auto& cancelled = run_privately("--gpus 1 -- ./use never");
+  await_waiters(2);
+  EXPECT_FALSE(has("c.gpus"));
+  cancelled.signal(SIGTERM);
+  EXPECT_EQ(cancelled.wait(), 128 + SIGTERM);
+  open_gate("b");
+  EXPECT_EQ(c.wait(), 0);
+  EXPECT_EQ(gpus_of("c"), gpus_of("b"));
+  open_gate("a");
+  EXPECT_EQ(a.wait() + b.wait(), 0);
+  EXPECT_FALSE(has("never.gpus"));
+}
+
+TEST_F(TwoGpus, AreSharedInFractionsOnlyWithinAnInstance) {
+  auto& other = run_privately("--gpus 0.25 -- ./use other");
+  EXPECT_EQ(gpus_of("other"), first);
+  ok(both + "rota start --cpus 4; rota submit --gpus 0.5 --array 1-2 -- ./use half{index}");
+  EXPECT_EQ(gpus_of("half1"), second);
+  EXPECT_EQ(gpus_of("half2"), second);
+  ok("echo 0 | tee half1.open other.open; rota wait 1_1");
+  EXPECT_EQ(other.wait(), 0);
+  auto& whole = run_privately("--gpus 2 -- ./use whole");
+  await_waiters(1);
+  ok("echo 0 | tee half2.open whole.open");
+  EXPECT_EQ(whole.wait(), 0);
+}
+
+TEST_F(TwoGpus, AreTakenInTurnsByShortTasksThatNeverMeet) {
+  write("short", "set -e; mkdir $CUDA_VISIBLE_DEVICES; touch began; rmdir $CUDA_VISIBLE_DEVICES");
+  ok(both + "rota start --cpus 4; rota submit --gpus 1 --array 1-10000000 -- sh short");
+  await("the sweep", [&] { return has("began"); });
+  EXPECT_EQ(run_privately("--gpus 1 --array 1-30 -- sh short").wait(), 0);
+  EXPECT_EQ(run_privately("--gpus 2 -- true").wait(), 0);
+  EXPECT_EQ(status()["jobs"]["failed"], 0);
+  ok("rota cancel 1");
+}
+
+TEST_F(TwoGpus, AreFreeAgainAfterACrash) {
+  ok(both + "rota start; rota submit --no-requeue --gpus 2 -- ./use crashes");
+  const pid_t task = await_file("crashes");
+  auto& next = run_privately("--gpus 1 -- sh -c '! kill -0 " + std::to_string(task) + "'");
+  await_waiters(1);
+  kill_and_await(lines("workers").at(0).at("pid"));
+  EXPECT_EQ(next.wait(), 0);
+}
+
+TEST_F(TwoGpus, AreHeldForAChildAsItGrowsAndShrinks) {
+  auto& other = run_privately("--gpus 1 -- ./use other");
+  EXPECT_EQ(gpus_of("other"), first);
+  ok(both + "rota start --cpus 4; rota nest --name c --cpus 2 --gpus 1");
+  const std::string show = " -- printenv CUDA_VISIBLE_DEVICES";
+  EXPECT_EQ(ok("rota --at /c run --gpus 1" + show), second);
+  ok("rota resize /c --gpus 2");
+  auto& large = in_background("exec rota --at /c run --gpus 2 -- ./use large");
+  await_waiters(1);
+  ok("echo 0 | tee other.open large.open");
+  EXPECT_EQ(other.wait() + large.wait(), 0);
+  EXPECT_EQ(gpus_of("large"), first + "," + second);
+  // The idle child keeps both, until it gives one up.
+  open_gate("late");
+  auto& late = run_privately("--gpus 1 -- ./use late");
+  await_waiters(2);
+  ok("rota resize /c --gpus 1 --wait");
+  EXPECT_EQ(late.wait(), 0);
+  EXPECT_NE(ok("rota --at /c run --gpus 1" + show), gpus_of("late"));
+}
+
+TEST_F(TwoGpus, OfATaskAreSharedOutByTheInstancesThatItStarts) {
+  auto& outer = run_privately(
+      "--gpus 2 -- sh -c 'for name in a b; do rota run --private --gpus 1 -- ./use $name & done; "
+      "wait'");
+  EXPECT_NE(gpus_of("a"), gpus_of("b"));
+  ok("echo 0 | tee a.open b.open");
+  EXPECT_EQ(outer.wait(), 0);
+}
+
+TEST_F(TwoGpus, CannotBeDeclaredToBeMore) {
+  for (const std::string command : {"start", "worker"}) {
+    EXPECT_THAT(fails(2, both + "rota " + command + " --gpus 4"),
+                HasSubstr("more than the 2 GPUs visible in CUDA_VISIBLE_DEVICES"));
+  }
+  fails(2, "CUDA_VISIBLE_DEVICES= rota start --gpus 1");
+  ok(both + "rota start --gpus 1");
+  EXPECT_EQ(lines("workers").at(0)["gpus"], 1);
+}
+
+class GpuVariables : public Program {
+ protected:
+  /// What a task gets on a worker that has those variables, from a submitter who has others.
+  std::string on_worker(const std::string& variables, int gpus) const {
+    return ok(variables + R"( rota start >/dev/null 2>&1
+      export ROCR_VISIBLE_DEVICES=9 HIP_VISIBLE_DEVICES=9 ZE_AFFINITY_MASK=9 CUDA_DEVICE_ORDER=9
+      rota run )" +
+              (gpus > 0 ? "--gpus " + std::to_string(gpus) : "") +
+              " -- env | grep -E '^(CUDA|ROCR|HIP|ZE)_' | sed s/_VISIBLE_DEVICES// | sort | xargs\n"
+              "rota stop >/dev/null 2>&1");
+  }
+};
+
+TEST_F(GpuVariables, ComeFromTheWorkerAndTheGrant) {
+  EXPECT_EQ(on_worker("", 0), "CUDA=");
+  EXPECT_EQ(on_worker("CUDA_VISIBLE_DEVICES=12,13 CUDA_DEVICE_ORDER=PCI_BUS_ID", 1),
+            "CUDA=12 CUDA_DEVICE_ORDER=PCI_BUS_ID");
+  EXPECT_EQ(on_worker("ROCR_VISIBLE_DEVICES=14,15,16 HIP_VISIBLE_DEVICES=2,1", 2),
+            "CUDA=0,1 HIP=0,1 ROCR=16,15");
+  EXPECT_EQ(on_worker("HIP_VISIBLE_DEVICES=14", 0), "CUDA= HIP= ROCR=");
+  EXPECT_EQ(on_worker("ZE_AFFINITY_MASK=0.0,0.1", 1), "CUDA=0.0 ZE_AFFINITY_MASK=0.0");
+  EXPECT_EQ(on_worker("ZE_AFFINITY_MASK=0.0,0.1", 0), "CUDA= ZE_AFFINITY_MASK=4095");
+}
+
+/// `./machine DEVICE... -- COMMAND...` runs the command where /dev has those GPU files. The folder
+/// `class` is its /sys/class, and `driver` is its /proc/driver.
+class GpuDrivers : public Program {
+ protected:
+  void SetUp() override {
+    if (run("test -d /proc/driver && unshare -m true").status != 0)
+      GTEST_SKIP() << "a mount namespace needs root";
+    write("machine", R"sh(#!/bin/sh -e
+[ "$INSIDE" ] || INSIDE=yes exec unshare -m "$0" "$@"
+dev=$(mktemp -d); mkdir "$dev/dri"
+for name in null urandom; do touch "$dev/$name"; mount --bind /dev/$name "$dev/$name"; done
+while [ "$1" != -- ]; do touch "$dev/$1"; shift; done; shift
+mount --rbind "$dev" /dev; mount --bind class /sys/class; mount --bind driver /proc/driver
+exec "$@"
+)sh");
+    ok("chmod +x machine; mkdir class driver");
+  }
+
+  Json worker_of(const std::string& start) const {
+    ok(start + " rota start");
+    auto worker = lines("workers").at(0);
+    ok("rota stop");
+    return worker;
+  }
+};
+
+TEST_F(GpuDrivers, OfAmdListGpusBesideCpus) {
+  const std::string nodes = "class/kfd/kfd/topology/nodes/";
+  write(nodes + "0/properties", "cpu_cores_count 64\nsimd_count 0\ndrm_render_minor 0\n");
+  for (const std::string node : {"1", "2", "3"}) {
+    write(nodes + node + "/properties",
+          "cpu_cores_count 0\nsimd_count 440\ndrm_render_minor 13" + node + "\nunique_id 7\n");
+  }
+  // The second GPU belongs to another container.
+  const std::string machine = "./machine kfd dri/renderD131 dri/renderD133 -- ";
+  EXPECT_EQ(worker_of(machine)["gpus"], 2);
+  EXPECT_EQ(ok(machine + "rota run --private --gpus 2 -- printenv ROCR_VISIBLE_DEVICES"), "0,1");
+  // Slurm sets every vendor's variable alike.
+  EXPECT_EQ(ok("CUDA_VISIBLE_DEVICES=1 ROCR_VISIBLE_DEVICES=1 ZE_AFFINITY_MASK=1 " + machine +
+               "rota run --private --gpus 1 -- printenv ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES"),
+            "1\n0");
+  EXPECT_THAT(fails(2, machine + "rota start --gpus 3"), HasSubstr("2 GPUs visible"));
+}
+
+TEST_F(GpuDrivers, InASlurmJobOfferOnlyWhatWasGranted) {
+  const std::string machine = " ./machine nvidia20 nvidia21 nvidia22 nvidiactl --";
+  EXPECT_EQ(worker_of(machine)["gpus"], 3);
+  EXPECT_EQ(worker_of("SLURM_JOB_ID=5" + machine)["gpus"], 0);
+  fails(2, "SLURM_JOB_ID=5" + machine + " rota start --gpus 1");
+  const auto granted = worker_of(
+      "SLURM_JOB_ID=5 SLURM_JOB_GPUS=0,2 SLURM_GPUS_ON_NODE=2 SLURM_MEM_PER_GPU=100" + machine);
+  EXPECT_EQ(granted["gpus"], 2);
+  EXPECT_EQ(granted["mem"], 200 << 20);
+}
+
+TEST_F(GpuDrivers, TellDevicesApartWhateverTheyAreCalled) {
+  write("driver/nvidia/gpus/0000:3b:00.0/information",
+        "Model: \t\t Tesla\nGPU UUID: \t GPU-5ca1ab1e-0000\nDevice Minor: \t 30\n");
+  const std::string use = " rota run --private --gpus 1 -- ./gate ";
+  auto& by_number = in_background("exec ./machine nvidia30 --" + use + "a");
+  await_file("a");
+  // Under a device cgroup, this is a GPU 0 too.
+  ok("echo 0 | tee b.open c.open; ./machine nvidia31 --" + use + "b");
+  auto& by_uuid =
+      in_background("CUDA_VISIBLE_DEVICES=GPU-5ca1ab1e exec ./machine nvidia30 --" + use + "c");
+  await("it to wait",
+        [&] { return read("background.log").find("waiting for a GPU") != std::string::npos; });
+  open_gate("a");
+  EXPECT_EQ(by_number.wait() + by_uuid.wait(), 0);
+}
+
+}  // namespace
+}  // namespace rota::test
