@@ -15,10 +15,18 @@ constexpr Duration at_once{};
 constexpr Duration report_delay = 25ms;
 constexpr std::size_t large_report_bytes = std::size_t{1} << 20U;
 constexpr Duration greeting_interval = 500ms;
-/// Successors go back if none starts in this time, so that they never wait behind a long task.
-constexpr Duration successor_lease = 250ms;
 /// After its tasks have ended, a worker that leaves waits this long for their results to be taken.
 constexpr Duration leaving_patience = 5s;
+
+/// Whoever tells a worker to leave often signals its keepers and tasks too, and those may be
+/// quicker. So the news of a lost task waits this long, in case the worker's own signal is on its
+/// way.
+constexpr Duration loss_report_delay = 250ms;
+
+/// A task that went with a leaving worker was stopped, which does not count among its losses.
+void count_as_stopped(Result& result) {
+  if (result.outcome == Outcome::lost) result.outcome = Outcome::stopped;
+}
 
 /// How much unconfirmed output a task may have before its writes block.
 std::uint64_t output_credit(const Resources& capacity) {
@@ -60,14 +68,14 @@ TimePoint Worker::on_idle(TimePoint now, Outbox& out) {
   if (leave_by_) wake = continue_leaving(out);
   if (phase_ == Phase::greeting) {
     // Not before it knows all that has started.
-    if (recalling_) return wake;
+    if (successors_.is_being_recalled()) return wake;
     if (now >= last_greeted_ + greeting_interval || now < last_greeted_) greet(out);
     wake = std::min(wake, last_greeted_ + greeting_interval);
   } else if (phase_ == Phase::in_session) {
-    if (now >= successors_expire_) recall_successors(out);
+    if (now >= successors_.expiry()) recall_successors(out);
     report_within(instance_.terms.heartbeat);
     if (now >= report_due_) send_report(out);
-    wake = std::min({wake, report_due_, successors_expire_});
+    wake = std::min({wake, report_due_, successors_.expiry()});
   }
   return wake;
 }
@@ -149,10 +157,7 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
   line_up(orders.successors, out);
   if (orders.recall) recall_successors(out);
   for (const auto attempt : orders.stops) out.send(Role::launcher, ToKeeper{attempt, Terminate{}});
-  for (const auto& [attempt, limit] : orders.limits) {
-    if (auto* task = find(attempt)) task->attempt.request.limit = limit;
-    out.send(Role::launcher, ToKeeper{attempt, SetLimit{limit}});
-  }
+  for (const auto& [attempt, limit] : orders.limits) on_new_limit(attempt, limit, out);
   for (auto& input : orders.input) on_input(input, out);
   for (const auto& receipt : orders.receipts) {
     auto* task = find(receipt.attempt);
@@ -205,22 +210,40 @@ void Worker::on_slice(const Slice& slice, Outbox& out) {
   if (!moves) return;
   resized_ = true;
   recall_successors(out);  // Each would inherit the cores of the one before.
-  for (const auto& [id, task] : tasks_) confine(task, out);
+  for (auto& [id, task] : tasks_) confine(task, out);
 }
 
 void Worker::on_regrant(Attempt& attempt, Outbox& out) {
   auto* task = find(attempt.id);
   if (task == nullptr || attempt.part_on(hardware_.info.id) == nullptr) return;
   task->attempt = std::move(attempt);
+  // The instance may not have heard yet that successors have taken over the allocation.
+  const auto parts = task->attempt.parts;
+  while (auto* successor = task->successor ? find(*task->successor) : nullptr) {
+    task = successor;
+    task->attempt.parts = parts;
+  }
   confine(*task, out);
 }
 
-void Worker::confine(const Task& task, Outbox& out) const {
+void Worker::on_new_limit(AttemptId attempt, Duration limit, Outbox& out) {
+  if (auto* task = find(attempt)) {
+    task->attempt.request.limit = limit;
+    out.send(Role::launcher, ToKeeper{attempt, SetLimit{limit}});
+  } else {
+    successors_.change_limit(attempt, limit);
+  }
+}
+
+void Worker::confine(Task& task, Outbox& out) const {
   if (task.result) return;
+  task.was_confined = true;
   const auto& info = hardware_.info;
-  const auto cpus = info.cpus_of(task.attempt.part_on(info.id)->cores);
+  const auto& part = *task.attempt.part_on(info.id);
+  const auto cpus = info.cpus_of(part.cores);
   out.send(Role::launcher, ToKeeper{task.attempt.id, Confine{cpus.empty() ? info.cpus : cpus,
-                                                             task.attempt.request.each.mem_bytes}});
+                                                             task.attempt.request.each.mem_bytes,
+                                                             gpu_names(info, part.gpus)}});
 }
 
 void Worker::want_input(Task& task) {
@@ -256,11 +279,10 @@ void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
                           .bytes = share(std::move(printed.bytes))});
       },
       [&](Result& result) {
+        if (leave_by_) count_as_stopped(result);
         task->result = std::move(result);
         --processes_;
-        if (event.successor) hand_over(*task, *event.successor);
-        if (event.successor && leave_by_)
-          out.send(Role::launcher, ToKeeper{*event.successor, Terminate{}});
+        if (event.successor) hand_over(*task, *event.successor, out);
         if (task->fail_fast && task->result->is_failure()) recall_successors(out);
         if (leave_by_) leave_by_ = now_ + leaving_patience;
       });
@@ -295,52 +317,52 @@ void Worker::advance(Task& task) {
   Report::Exit exit{task.attempt.id, *task.result, task.successor};
   exit.result.end += clock_offset_;
   // A well-stocked worker can take its time: nothing that the instance would do is urgent.
-  const bool stocked = exit.successor && successors_.size() * 2 > successors_at_top_up_;
-  report_within(stocked ? report_delay : at_once);
+  const bool stocked = exit.successor && successors_.is_well_stocked();
+  const auto delay = stocked ? report_delay : at_once;
+  report_within(exit.result.outcome == Outcome::lost ? loss_report_delay : delay);
   report_.exits.push_back(std::move(exit));
 }
 
 void Worker::line_up(std::vector<Launch>& successors, Outbox& out) {
   if (successors.empty()) return;
-  if (leave_by_ || recalling_ || !runs(successors.front().attempt.request)) {
+  if (leave_by_ || successors_.is_being_recalled() || !runs(successors.front().attempt.request)) {
     for (const auto& launch : successors) report_.returned.push_back(launch.attempt.id);
     report_within(at_once);
     return;
   }
-  if (successors_.empty()) successors_expire_ = now_ + successor_lease;
   for (auto& launch : successors) {
     auto spawn = describe(launch, 0);
     spawn.successor = true;
-    auto& task = successors_[launch.attempt.id];
-    task.attempt = std::move(launch.attempt);
-    task.fail_fast = spawn.fail_fast;
-    out.send(Role::launcher, ToKeeper{task.attempt.id, std::move(spawn)});
+    const auto id = launch.attempt.id;
+    successors_.add({.attempt = std::move(launch.attempt), .fail_fast = spawn.fail_fast}, now_);
+    out.send(Role::launcher, ToKeeper{id, std::move(spawn)});
   }
-  successors_at_top_up_ = successors_.size();
 }
 
-void Worker::hand_over(Task& task, AttemptId successor) {
-  auto node = successors_.extract(successor);
-  if (!node) return;
-  auto& attempt = node.mapped().attempt;
-  attempt.parts = task.attempt.parts;
-  attempt.start = task.result.value_or(Result{}).end + clock_offset_;
-  tasks_.insert(std::move(node));
+void Worker::hand_over(Task& task, AttemptId successor, Outbox& out) {
+  auto taken = successors_.take(successor, now_);
+  if (!taken) return;
+  auto& next = tasks_[successor];
+  next.fail_fast = taken->fail_fast;
+  next.attempt = std::move(taken->attempt);
+  next.attempt.parts = task.attempt.parts;
+  next.attempt.start = task.result.value_or(Result{}).end + clock_offset_;
   ++processes_;
   if (phase_ == Phase::in_session) task.successor = successor;
-  successors_expire_ = successors_.empty() || recalling_ ? never : now_ + successor_lease;
+  // The keeper took the successor as it was lined up, and on the cores that it knew of by then.
+  if (taken->has_new_limit)
+    out.send(Role::launcher, ToKeeper{successor, SetLimit{next.attempt.request.limit}});
+  if (task.was_confined) confine(next, out);
+  if (leave_by_) out.send(Role::launcher, ToKeeper{successor, Terminate{leaves_at_once_}});
 }
 
 void Worker::recall_successors(Outbox& out) {
-  successors_expire_ = never;
-  if (successors_.empty() || std::exchange(recalling_, true)) return;
-  out.send(Role::launcher, ToKeeper{{}, Recall{}});
+  if (successors_.begin_recall()) out.send(Role::launcher, ToKeeper{{}, Recall{}});
 }
 
 void Worker::on_recalled() {
-  recalling_ = false;
-  for (const auto& entry : std::exchange(successors_, {})) {
-    if (phase_ == Phase::in_session) report_.returned.push_back(entry.first);
+  for (const auto attempt : successors_.finish_recall()) {
+    if (phase_ == Phase::in_session) report_.returned.push_back(attempt);
   }
   report_within(at_once);
 }
@@ -368,13 +390,18 @@ void Worker::send_report(Outbox& out) {
 }
 
 void Worker::leave(Outbox& out) {
-  const bool asked_twice = leave_by_.has_value();
+  leaves_at_once_ = leave_by_.has_value();
   leave_by_ = now_ + leaving_patience;
   recall_successors(out);
   report_within(at_once);
-  for (const auto& [id, task] : tasks_) {
-    if (!task.result) out.send(Role::launcher, ToKeeper{id, Terminate{asked_twice}});
+  for (auto& [id, task] : tasks_) {
+    if (task.result) {
+      count_as_stopped(*task.result);
+    } else {
+      out.send(Role::launcher, ToKeeper{id, Terminate{leaves_at_once_}});
+    }
   }
+  for (auto& exit : report_.exits) count_as_stopped(exit.result);
 }
 
 TimePoint Worker::leave_if_due(Outbox& out) {
@@ -391,7 +418,7 @@ TimePoint Worker::leave_if_due(Outbox& out) {
 }
 
 TimePoint Worker::continue_leaving(Outbox& out) {
-  if (phase_ == Phase::gone || processes_ > 0 || recalling_) return never;
+  if (phase_ == Phase::gone || processes_ > 0 || successors_.is_being_recalled()) return never;
   if (!tasks_.empty() && now_ < leave_by_) return leave_by_.value_or(never);
   if (phase_ == Phase::in_session) send_report(out);
   phase_ = Phase::gone;

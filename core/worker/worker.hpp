@@ -5,6 +5,7 @@
 #include "core/messages/message.hpp"
 #include "core/worker/environment.hpp"
 #include "core/worker/output_buffer.hpp"
+#include "core/worker/successor_line.hpp"
 
 namespace rota {
 
@@ -30,6 +31,8 @@ class Worker : public Machine {
     bool wants_input = false;
     bool input_closed = false;
     bool vacated = false;
+    bool was_confined =
+        false;  ///< That order may have missed its keeper, so its successor gets one.
   };
   enum class Phase : std::uint8_t {
     offline,
@@ -58,10 +61,11 @@ class Worker : public Machine {
   void start(Launch& launch, Outbox& out);
   void on_slice(const Slice& slice, Outbox& out);
   void on_regrant(Attempt& attempt, Outbox& out);
-  void confine(const Task& task, Outbox& out) const;
+  void on_new_limit(AttemptId attempt, Duration limit, Outbox& out);
+  void confine(Task& task, Outbox& out) const;
   /// Sends what it can of the task's output and then, once, its result.
   void advance(Task& task);
-  void hand_over(Task& task, AttemptId successor);
+  void hand_over(Task& task, AttemptId successor, Outbox& out);
   void want_input(Task& task);
   void line_up(std::vector<Launch>& successors, Outbox& out);
   void recall_successors(Outbox& out);
@@ -85,13 +89,11 @@ class Worker : public Machine {
   std::optional<TimePoint> born_;
   TimePoint last_busy_{};
   std::optional<TimePoint> leave_by_;
+  bool leaves_at_once_ = false;  ///< It has been asked twice, so its tasks get no grace.
 
   std::map<AttemptId, Task> tasks_;
   std::size_t processes_ = 0;
-  std::map<AttemptId, Task> successors_;  ///< With the launcher, and not known to have started.
-  bool recalling_ = false;
-  std::size_t successors_at_top_up_ = 0;
-  TimePoint successors_expire_ = never;
+  SuccessorLine successors_;
 
   CacheNews cache_{.is_all = true};
   bool has_cached_ = false;
