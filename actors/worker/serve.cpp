@@ -33,6 +33,9 @@ GpuSupply gpu_supply_of(const WorkerSetup& setup, const VisibleGpus& visible) {
 void serve_as_worker(const WorkerSetup& setup) {
   const auto signals = catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
   if (setup.emulated == 0 && !setup.declared.is_slice) check_declared_gpus(setup.declared);
+  // The default is `TMPDIR`, which this machine may lack. Only tasks that need it fail without it.
+  std::error_code ignored;
+  std::filesystem::create_directories(setup.declared.workdir, ignored);
   const auto gpus = find_visible_gpus();
   auto hardware = detect_hardware(
       setup.declared, gpus, setup.emulated > 0 ? Path{} : prepare_memory_cgroup(setup.declared));

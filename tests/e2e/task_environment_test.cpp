@@ -65,6 +65,12 @@ TEST_F(TaskInherits, TemporaryFoldersThatExist) {
   EXPECT_FALSE(has("0.7"));
 }
 
+TEST_F(TaskInherits, ATemporaryFolderThatItsInstanceLackedToo) {
+  EXPECT_THAT(ok("TMPDIR=$PWD/private rota run --private -- mktemp"), HasSubstr("/private/tmp."));
+  ok("TMPDIR=$PWD/work rota start");
+  EXPECT_GT(lines("workers").at(0)["disk"], 0);
+}
+
 TEST_F(TaskInherits, NoVariableOfAnOuterJobOrLauncher) {
   ok("rota start --cpus 1");
   const auto passed_on = [&](const std::string& names) {
