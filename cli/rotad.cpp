@@ -73,7 +73,8 @@ int worker_command(const Invocation& call) {
 }
 
 std::optional<std::vector<std::string>> own_worker_options(const Options& options) {
-  prepare_worker(options);  // So that a mistake is reported here, not in the log.
+  // So that a mistake is reported here, not in the log.
+  check_declared_gpus(prepare_worker(options));
   auto words = worker_arguments(options);
   if (!options.has("no-worker")) return words;
   if (!words.empty())

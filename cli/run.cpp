@@ -190,7 +190,10 @@ bool wants_private_instance(const Invocation& call) {
 }
 
 Path make_private_folder() {
-  auto name = (std::filesystem::temp_directory_path() / "rota-XXXXXX").string();
+  const Path parent = environment_variable("TMPDIR").value_or("/tmp");
+  std::error_code ignored;  // `mkdtemp` reports it.
+  std::filesystem::create_directories(parent, ignored);
+  auto name = (parent / "rota-XXXXXX").string();
   if (mkdtemp(name.data()) == nullptr) throw_system_error("cannot make the folder " + name);
   return Folder{name}.path();
 }
@@ -249,7 +252,9 @@ int submit_and_follow(const Invocation& call, NewJob job) {
 int run_command(const Invocation& call) {
   if (call.operands.empty())
     throw InputError("no command was given: write `rota run [OPTIONS] -- COMMAND...`");
-  auto common = make_template(call.options, Submitter::current());
+  const auto in_sandbox =
+      wants_private_instance(call) ? Submitter::InSandbox::stay : Submitter::InSandbox::leave;
+  auto common = make_template(call.options, Submitter::current(in_sandbox));
   if (common.is_empty()) return 0;
   auto options = *common.options;
   const bool is_sweep = options.indices.is_array();

@@ -147,10 +147,12 @@ const std::vector<JobOption>& job_options() {
       {{"apart", "K=V[@LABEL]", "Never run beside such a task", "Place", true}, {}},
 
       {{"stage-in", "PATH[:NAME]",
-        "Copy this file, folder or pattern into the task's own sandbox, where it then runs", "Data", true},
+        "Copy this file, folder or pattern into the task's own sandbox, where it then runs", "Data",
+        true},
        {}},
-      {{"stage-out", "NAME[:PATH]", "Bring this back from the sandbox; as PATH.attempt-N if the task does not succeed",
-        "Data", true},
+      {{"stage-out", "NAME[:PATH]",
+        "Bring this back from the sandbox; as PATH.attempt-N if the task does not succeed", "Data",
+        true},
        {}},
       {{"size", "proportional|learn",
         "Guess unstated memory and disk: by its share of the worker, or by what its category has "

@@ -61,6 +61,7 @@ class Keeper {
       if ((watched[0].revents & ~POLLOUT) != 0) read_orders();
       flush();
     }
+    remove_abandoned_workspace();
   }
 
  private:
@@ -87,6 +88,15 @@ class Keeper {
 
     Duration next_deadline() const { return kill_at ? *kill_at : timer.next_deadline(); }
   };
+
+  /// A worker holds this lock until it has removed its sandboxes and cache, unless it is killed.
+  void remove_abandoned_workspace() const {
+    // The kernel may close a killed worker's socket a moment before it releases the lock.
+    constexpr Duration lock_patience = std::chrono::milliseconds{50};
+    if (!workspace_.empty() &&
+        wait_until([this] { return !is_locked(workspace_ / "lock"); }, lock_patience))
+      remove_tree(workspace_);
+  }
 
   int timeout_ms() const {
     if (!task_) return -1;
@@ -141,6 +151,7 @@ class Keeper {
 
   void start(AttemptId attempt, Spawn spawn) {
     const Busy busy{Work::launch, Lane::slot};
+    if (spawn.input_bytes) workspace_ = Path{spawn.cwd}.parent_path();
     memory_.begin(spawn);
     auto process = spawn_task(spawn, memory_);
     if (auto& failure = process.failure) {
@@ -358,6 +369,7 @@ class Keeper {
   std::string unsent_;
   std::optional<Task> task_;
   bool worker_alive_ = true;
+  Path workspace_;  ///< The worker's folder for sandboxes, once a task has run in one.
 };
 
 }  // namespace

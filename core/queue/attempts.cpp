@@ -194,7 +194,8 @@ bool Queue::may_evade_full_disk(const Job& job, const Result& result,
                                 const History& history) const {
   const auto& options = job.options();
   if (!result.staged || result.staged->disk_trouble != DiskTrouble::full || options.origin ||
-      history.failed_on.size() >= History::most_workers || (result.ran > Duration{} && !options.requeue))
+      history.failed_on.size() >= History::most_workers ||
+      (result.ran > Duration{} && !options.requeue))
     return false;
   const auto& request = options.request;
   const auto is_untried = [&](const auto& entry) {

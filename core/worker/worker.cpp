@@ -15,6 +15,8 @@ constexpr Duration at_once{};
 constexpr Duration report_delay = 25ms;
 constexpr std::size_t large_report_bytes = std::size_t{1} << 20U;
 constexpr Duration greeting_interval = 500ms;
+/// After this many failures in a row, the instance must judge whether the worker gets more.
+constexpr std::int64_t most_failures_with_successors = 3;
 /// After its tasks have ended, a worker that leaves waits this long for their results to be taken.
 constexpr Duration leaving_patience = 5s;
 
@@ -283,7 +285,9 @@ void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
         task->result = std::move(result);
         --processes_;
         if (event.successor) hand_over(*task, *event.successor, out);
-        if (task->fail_fast && task->result->is_failure()) recall_successors(out);
+        failures_in_a_row_ = task->result->is_failure() ? failures_in_a_row_ + 1 : 0;
+        if (failures_in_a_row_ >= (task->fail_fast ? 1 : most_failures_with_successors))
+          recall_successors(out);
         if (leave_by_) leave_by_ = now_ + leaving_patience;
       });
   advance(*task);
@@ -325,7 +329,8 @@ void Worker::advance(Task& task) {
 
 void Worker::line_up(std::vector<Launch>& successors, Outbox& out) {
   if (successors.empty()) return;
-  if (leave_by_ || successors_.is_being_recalled() || !runs(successors.front().attempt.request)) {
+  if (leave_by_ || failures_in_a_row_ >= most_failures_with_successors ||
+      successors_.is_being_recalled() || !runs(successors.front().attempt.request)) {
     for (const auto& launch : successors) report_.returned.push_back(launch.attempt.id);
     report_within(at_once);
     return;

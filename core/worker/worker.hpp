@@ -93,6 +93,7 @@ class Worker : public Machine {
 
   std::map<AttemptId, Task> tasks_;
   std::size_t processes_ = 0;
+  std::int64_t failures_in_a_row_ = 0;
   SuccessorLine successors_;
 
   CacheNews cache_{.is_all = true};
