@@ -47,6 +47,21 @@ std::vector<Target> union_of(const std::vector<Target>& one, const std::vector<T
   return joined;
 }
 
+/// For what follows a result. The result stands even if the instance has been stopped meanwhile.
+template <class Reply>
+Reply ask_if_there(Client& client, Message request, Role to) {
+  constexpr Duration patience = 5s;
+  Reply reply;
+  try {
+    client.set_deadline(wall_clock() + patience);
+    reply = client.ask<Reply>(std::move(request), to);
+  } catch (const Error&) {
+    reply = {};
+  }
+  client.set_deadline(never);
+  return reply;
+}
+
 }  // namespace
 
 void name_bad_workers(Client& client, const std::vector<Target>& targets) {
@@ -54,7 +69,8 @@ void name_bad_workers(Client& client, const std::vector<Target>& targets) {
     return std::ranges::any_of(
         targets, [&](const Target& target) { return target.first <= job && job <= target.last; });
   };
-  for (const auto& worker : client.ask<WorkerList>(ListWorkers{true}, Role::resource).rows) {
+  for (const auto& worker :
+       ask_if_there<WorkerList>(client, ListWorkers{true}, Role::resource).rows) {
     const auto& failures = *worker.failures;
     if (!failures.is_for_every_job && std::ranges::none_of(failures.jobs, is_awaited)) continue;
     complain(fmt::format("worker {0} {1}, while others did well: mend it, or run `rota drain {0}`",
@@ -63,11 +79,7 @@ void name_bad_workers(Client& client, const std::vector<Target>& targets) {
 }
 
 void mark_reported(Client& client, const std::vector<Target>& targets) {
-  try {
-    client.ask<Done>(Reported{targets});
-  } catch (const Error&) {
-    // The result stands, and a later `rota wait` will only report it again.
-  }
+  ask_if_there<Done>(client, Reported{targets}, Role::queue);
 }
 
 Counts wait_for(Client& client, const std::vector<Target>& targets) {

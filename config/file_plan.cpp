@@ -16,7 +16,7 @@ namespace rota {
 namespace {
 
 // These bounds keep a huge submission quick. Sharing that they hide is still found when the tasks
-// open their files.
+// open their files, if the file system has extended attributes.
 /// The later tasks of a plain array are taken to be like the last of these.
 constexpr std::uint32_t most_examined_indices = 10'000;
 /// Later paths are compared by their spelling alone.
@@ -79,8 +79,7 @@ class FilePlanner {
     FilePlan plan{.takes_turns = options.max_running == 1};
     for (std::size_t stream = 0; stream < plan.shared_logs.size(); ++stream)
       plan.shared_logs[stream] = shared_ranges(options.indices, logs_by_job_[job][stream]);
-    // A job that waits for others may be meant to replace what they have made.
-    if (jobs_.size() > 1 && options.dependencies.empty()) {
+    if (jobs_.size() > 1 && !replacing_jobs_.contains(job)) {
       plan.rivals = FilePlan::Rivals::submission;
     } else if (options.indices.tasks() > 1) {
       plan.rivals = FilePlan::Rivals::job;
@@ -135,11 +134,21 @@ class FilePlanner {
   void add_outputs(const JobOptions& options, const TaskValues& values, const PlannedTask& task) {
     for (const auto& output : outputs_of(options, values)) {
       if (is_url(output.path)) throw InputError(url_refusal("--stage-out", output.path));
-      if (!output.pattern.empty() || options.max_running == 1 || !warnings_.empty()) continue;
+      if (!output.pattern.empty()) {
+        if (!options.dependencies.empty()) replacing_jobs_.insert(task.job);
+        continue;
+      }
       // Different names may go to one folder.
       const auto place = output.path.ends_with('/') ? output.path + output.name : output.path;
       const auto& file = outputs_.add(place, task);
-      if (!file.is_shared || (file.first_writer.job != task.job && !options.dependencies.empty()))
+      auto& last_writer = last_writers_.try_emplace(&file, task).first->second;
+      const auto before = std::exchange(last_writer, task);
+      if (before.job != task.job && waits_for(task.job, before.job)) {
+        replacing_jobs_.insert(task.job);
+        continue;
+      }
+      if (before == task || (before.job == task.job && options.max_running == 1) ||
+          !warnings_.empty())
         continue;
       warnings_.insert(fmt::format(
           "several tasks send an output to '{}', and a task fails if it would change a file that "
@@ -148,9 +157,24 @@ class FilePlanner {
     }
   }
 
+  /// Whether the one job of the submission depends on the other, by way of any others.
+  bool waits_for(std::size_t job, std::size_t earlier) const {
+    for (std::set<std::size_t> open{job}; !open.empty();) {
+      const auto latest = open.extract(std::prev(open.end())).value();
+      if (latest <= earlier) return latest == earlier;
+      for (const auto& dependency : jobs_[latest].program.options->dependencies) {
+        if (dependency.is_local) open.insert(raw(dependency.on.job) - 1);
+      }
+    }
+    return false;
+  }
+
   const std::vector<NewJob>& jobs_;
   FileWriters logs_;
   FileWriters outputs_;
+  std::unordered_map<const FileWriters::File*, PlannedTask> last_writers_;
+  /// Those that may be meant to replace what a job that they wait for has made.
+  std::set<std::size_t> replacing_jobs_;
   std::vector<std::array<LogsByPosition, 2>> logs_by_job_;
   Warnings warnings_;
 };
@@ -166,7 +190,8 @@ Warnings plan_files(std::vector<NewJob>& jobs, bool spans_machines) {
   const FilePlanner planner{jobs};
   const auto submission = random_id();
   // Jobs that shared their options go on sharing them, unless their plans differ.
-  using Variant = std::pair<Shared<JobOptions>, std::array<FilePlan::IndexRanges, 2>>;
+  using Variant =
+      std::tuple<Shared<JobOptions>, std::array<FilePlan::IndexRanges, 2>, FilePlan::Rivals>;
   std::map<Variant, Shared<JobOptions>> planned;
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     if (!writes_files(jobs[job])) continue;
@@ -174,7 +199,7 @@ Warnings plan_files(std::vector<NewJob>& jobs, bool spans_machines) {
     plan.submission = submission;
     plan.spans_machines = spans_machines;
     auto& options = jobs[job].program.options;
-    auto& known = planned[{options, plan.shared_logs}];
+    auto& known = planned[{options, plan.shared_logs, plan.rivals}];
     if (!known) {
       auto copy = *options;
       copy.file_plan = share(std::move(plan));

@@ -96,7 +96,7 @@ class LogStart {
     const bool is_recorded = save() || log_.sharing == OutputFile::Sharing::nobody;
     if (!is_recorded || !may_clear_ || lseek(file_.get(), 0, SEEK_END) == 0) return true;
     if (may_be_earlier_attempt) return !move_to(path_of_attempt(path_, writer_.attempt - 1));
-    if (log_.keeps_earlier) return !move_to(free_earlier_path());
+    if (log_.keeps_earlier) return !move_to(free_earlier_path(path_));
     std::ignore = ftruncate(file_.get(), 0);  // A file that is append-only stays as it is.
     return true;
   }
@@ -114,13 +114,6 @@ class LogStart {
     }
     save();
     return true;
-  }
-
-  Path free_earlier_path() const {
-    for (int number = 1;; ++number) {
-      Path path = path_.string() + ".earlier-" + std::to_string(number);
-      if (!is_taken(path)) return path;
-    }
   }
 
   bool move_to(const Path& path) {
@@ -171,6 +164,13 @@ Path find_earlier_log(const OutputFile& log) {
       return mark.attempt == writer.attempt ? path : kept;
   }
   return is_taken(kept) ? kept : path;
+}
+
+Path free_earlier_path(const Path& path) {
+  for (int number = 1;; ++number) {
+    Path earlier = path.string() + ".earlier-" + std::to_string(number);
+    if (!is_taken(earlier)) return earlier;
+  }
 }
 
 Path path_of_attempt(const Path& path, std::uint32_t attempt) {

@@ -17,6 +17,9 @@ Fd open_log(const OutputFile& log);
 /// Where that attempt's log is, now that its task has run again.
 Path find_earlier_log(const OutputFile& log);
 
+/// The first `PATH.earlier-N` that is not taken.
+Path free_earlier_path(const Path& path);
+
 /// `PATH.attempt-N`.
 Path path_of_attempt(const Path& path, std::uint32_t attempt);
 

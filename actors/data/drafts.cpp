@@ -184,14 +184,17 @@ void Drafts::claim_results(OutputOwners& owners) const {
   owners.claim(claimed, writer_);
 }
 
-// It replaces whatever an earlier job left under that name, so that it is one attempt's alone.
+// What an earlier job left under that name may be its only checkpoint, so it is moved aside.
 void Drafts::keep_unfinished(const Draft& draft, OutputOwners& owners,
                              std::set<Path>& changed_folders) const {
   auto target = path_of_attempt(draft.target, writer_.attempt);
   if (owners.has_rival(target, writer_))
     target = path_of_attempt(draft.target.string() + "." + writer_.task.text(), writer_.attempt);
   owners.claim({target}, writer_);
-  if (is_a_folder(draft.path) || is_a_folder(target)) remove_tree(target);
+  if (is_taken(target) &&
+      (is_a_folder(target) || is_a_folder(draft.path) || !have_same_content(draft.path, target)) &&
+      rename(target.c_str(), free_earlier_path(target).c_str()) != 0)
+    throw_file_error("cannot move aside", target);
   move_into_place(draft.path, target, changed_folders);
 }
 

@@ -187,10 +187,14 @@ void SandboxFolder::point(Spawn& spawn) const {
   }
 }
 
-// A task that fails beside a full disk has most likely failed because of it.
+// A task that fails beside a full disk has most likely failed because of it. That is the worker's
+// fault, unless the task has taken most of the disk itself.
 void SandboxFolder::blame_a_full_disk(Result& result) {
   const bool has_failed_by_itself = result.outcome <= Outcome::signalled && !result.succeeded();
   if (!has_failed_by_itself || !files_->may_run_again || !workspace_.is_nearly_full()) return;
+  std::error_code unknown;
+  const auto disk_bytes = std::filesystem::space(path_, unknown).capacity;
+  if (std::cmp_greater(figures_.peak_disk_bytes, disk_bytes / 2)) return;
   result.outcome = Outcome::transfer_failed;
   result.message = unusable_workdir("it was full when the task failed").what();
   figures_.disk_trouble = DiskTrouble::full;

@@ -109,11 +109,8 @@ Recovery Journal::recover(std::uint64_t reached) {
 }
 
 std::optional<std::string> Journal::look_for_damage() {
-  constexpr std::uintmax_t most_bytes = std::uintmax_t{16} << 20U;
   try {
-    std::error_code missing;
-    if (file_size(folder_.journal(), missing) <= most_bytes)
-      check_pages_and_rows(store_.database());
+    if (is_quick_to_check(store_.database())) check_pages_and_rows(store_.database());
   } catch (const Damage& damage) {
     return damage.what();
   }
@@ -304,7 +301,8 @@ void Journal::reclaim(Outbox& out) {
       if (!store_.job(JobId{std::strtoull(child.path().filename().c_str(), nullptr, 10)}))
         std::filesystem::remove_all(child);
     }
-    output_.reclaim();
+    check_ownership_();  // Another scheduler's journal may refer to what this one is about to cut.
+    output_.reclaim([this] { make_durable(); });
     store_.reclaim();
   } catch (const std::exception& error) {
     store_.roll_back();

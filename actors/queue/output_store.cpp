@@ -168,7 +168,7 @@ void OutputStore::roll_back() {
 
 bool OutputStore::has_much_to_reclaim() const { return unpunched_bytes_ > most_unpunched_bytes; }
 
-void OutputStore::reclaim() {
+void OutputStore::reclaim(const std::function<void()>& commit) {
   unpunched_bytes_ = 0;
   std::map<std::int64_t, std::vector<Packs::Extent>> used;
   for (auto rows =
@@ -181,9 +181,9 @@ void OutputStore::reclaim() {
   }
   try {
     for (const auto pack : packs_.keep_only(used)) {
-      compact_pack(store_.database(), packs_, pack, [this] {
+      compact_pack(store_.database(), packs_, pack, [&] {
         record_end();
-        store_.commit();
+        commit();
         packs_.on_committed();
       });
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
 #include <set>
@@ -41,7 +42,8 @@ class OutputStore {
   /// Forgets the chunks since the last commit. They must be added again before the next one.
   void roll_back();
   /// Gives back the room of all output that no chunk refers to.
-  void reclaim();
+  /// `commit` makes the journal's open transaction durable.
+  void reclaim(const std::function<void()>& commit);
   /// Where holes cannot be punched, spooled output that has been read stays until `reclaim`.
   bool has_much_to_reclaim() const;
 

@@ -29,7 +29,8 @@ TimePoint end_of(Store& store, JobId job) {
 
 void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
   // On a broken page a purge would fail half-way, or could not give the room back.
-  if (request.from <= JobId{1}) check_pages(store.database());
+  if (request.from <= JobId{1} && is_quick_to_check(store.database()))
+    check_pages(store.database());
   for (const auto id : request.jobs) {
     const auto job = find_job(store, {id, {}}).row;
     if (job.counts.unfinished() > 0)

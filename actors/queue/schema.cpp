@@ -125,6 +125,12 @@ void add_missing_checksums(Database& database) {
   }
 }
 
+bool is_quick_to_check(const Database& database) {
+  constexpr std::uintmax_t most_bytes = std::uintmax_t{16} << 20U;
+  std::error_code missing;
+  return file_size(database.file(), missing) <= most_bytes;
+}
+
 void check_pages(Database& database) { run_check(database, "PRAGMA quick_check(1)"); }
 
 void check_pages_and_rows(Database& database) {

@@ -33,6 +33,8 @@ void prepare_tables(Database& database);
 /// Gives the rows that format 2 wrote their checksums. If the disk has no room for that, the next
 /// call tries again. Needs no open transaction.
 void add_missing_checksums(Database& database);
+/// Whether the journal is so small that a check of all of it holds up no commit for long.
+bool is_quick_to_check(const Database& database);
 /// Reads every page, and throws `Damage` if the file's structure is broken.
 void check_pages(Database& database);
 /// Also compares each index with its table, and each row with its checksum.

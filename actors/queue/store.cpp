@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "actors/data/contents.hpp"
 #include "actors/queue/schema.hpp"
 #include "core/messages/screening.hpp"
 #include "os/system.hpp"
@@ -46,61 +45,21 @@ void Store::set_meta(std::string_view key, const std::string& value) {
   database_.run("INSERT OR REPLACE INTO meta VALUES(?1, ?2, checksum_of(?1, ?2))", key, value);
 }
 
-std::int64_t Store::store_blob(const std::string& bytes) {
-  const auto hash = Digester::of(bytes);
-  if (auto rows = database_.query("SELECT id, data FROM blobs WHERE hash = ?", hash); rows.next()) {
-    const auto id = rows.get<std::int64_t>(0);
-    // A new job must not inherit the damage of an old one with the same options or environment.
-    if (rows.bytes(1) != bytes) database_.run("UPDATE blobs SET data = ? WHERE id = ?", bytes, id);
-    return id;
-  }
-  database_.run("INSERT INTO blobs(hash, data) VALUES(?, ?)", hash, bytes);
-  return database_.last_row_id();
-}
-
-template <class T>
-Shared<T> Store::try_blob(std::int64_t id) {
-  constexpr std::size_t kept_alive = 16;
-  if (id == 0) return nullptr;
-  if (blobs_.size() > prune_blobs_at_) {
-    std::erase_if(blobs_, [](const auto& entry) { return entry.second.second.expired(); });
-    prune_blobs_at_ = 2 * blobs_.size() + kept_alive;
-  }
-  auto& known = blobs_[id];
-  if (const auto alive = known.second.lock())
-    return *known.first == typeid(T) ? std::static_pointer_cast<const T>(alive) : nullptr;
-  std::optional<T> decoded;
-  try {
-    auto rows = database_.query("SELECT data, hash FROM blobs WHERE id = ?", id);
-    // The hash also finds damage that would still decode, and so would run something else.
-    if (rows.next() && Digester::of(rows.bytes(0)) == rows.bytes(1))
-      decoded = try_decode<T>(rows.bytes(0));
-  } catch (const Damage&) {
-    if (!passes_over_broken_blobs_) throw;
-  }
-  if (!decoded) return nullptr;
-  auto value = share(std::move(*decoded));
-  known = {&typeid(T), value};
-  recent_blobs_.push_back(value);
-  if (recent_blobs_.size() > kept_alive) recent_blobs_.pop_front();
-  return value;
-}
-
 Shared<Table> Store::table_of(const JobRow& job) {
-  const auto table = try_blob<Table>(job.table);
+  const auto table = blobs_.read<Table>(job.table);
   return table && table->cells.size() == table->width() * job.options->indices.tasks() ? table
                                                                                        : nullptr;
 }
 
 Program Store::program_of(const JobRow& job) {
-  return {job.command, job.options, try_blob<Words>(job.environment), table_of(job)};
+  return {job.command, job.options, blobs_.read<Words>(job.environment), table_of(job)};
 }
 
 void Store::write(const record::Submission& submission) {
   std::map<const void*, std::int64_t> stored{{nullptr, 0}};
   const auto id_of = [&](const auto& shared) {
     const auto [entry, is_new] = stored.try_emplace(shared.get());
-    if (is_new) entry->second = store_blob(encode(*shared));
+    if (is_new) entry->second = blobs_.store(encode(*shared));
     return entry->second;
   };
   if (!submission.token.empty()) {
@@ -136,7 +95,7 @@ void Store::write(const record::OptionsChanged& change) {
   database_.run("UPDATE jobs SET options = ?1, " UPDATED_CHECKSUM(
                     JOB_PROGRAM_COLUMNS,
                     "id, name, command, ?1, environment, items, submitted") "WHERE id = ?2",
-                store_blob(encode(*change.options)), change.job);
+                blobs_.store(encode(*change.options)), change.job);
 }
 
 void Store::write(const record::AttemptChanged& change) {
@@ -253,7 +212,7 @@ Store::JobRow Store::JobRow::stand_in(JobId id, std::int64_t tasks) {
 std::optional<Store::JobRow> Store::read_job(Database::Rows& rows) {
   if (!rows.next()) return std::nullopt;
   JobRow job{rows.get<JobId>(0),        std::string{rows.bytes(1)},
-             Words{rows.bytes(2)},      try_blob<JobOptions>(rows.get<std::int64_t>(3)),
+             Words{rows.bytes(2)},      blobs_.read<JobOptions>(rows.get<std::int64_t>(3)),
              rows.get<std::int64_t>(4), rows.get<std::int64_t>(5),
              rows.get<TimePoint>(6)};
   const bool has_program = rows.get<bool>(7) && job.command.ends_with('\0');
@@ -267,7 +226,8 @@ std::optional<Store::JobRow> Store::read_job(Database::Rows& rows) {
   }
   auto stand_in = JobRow::stand_in(job.id, counts ? counts->total() : 1);
   // In a row that has changed, the options may be those of another job.
-  if (has_options && (has_program || !counts || job.options->indices.tasks() == counts->total()))
+  if (has_options &&
+      (has_program || !counts || std::cmp_equal(job.options->indices.tasks(), counts->total())))
     stand_in.options = job.options;
   if (has_program) {
     job.options = stand_in.options;
@@ -420,11 +380,11 @@ Totals Store::totals() {
 
 void Store::roll_back() {
   database_.roll_back();
-  blobs_.clear();  // Their ids may be given out again.
+  blobs_.forget();
 }
 
 void Store::reclaim() {
-  blobs_.clear();
+  blobs_.forget();
   database_.begin();
   // A submission's jobs reach up to the next one's first, and its token lasts while any is left.
   database_.run(R"(

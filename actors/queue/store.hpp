@@ -1,8 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <map>
 
+#include "actors/queue/blobs.hpp"
 #include "actors/queue/database.hpp"
 #include "actors/queue/high_water.hpp"
 #include "core/messages/journalling.hpp"
@@ -40,7 +40,7 @@ class Store {
   explicit Store(const Path& file);
   Database& database() { return database_; }
   /// From now on a blob on a broken page only marks its jobs as damaged, and throws nothing.
-  void pass_over_broken_blobs() { passes_over_broken_blobs_ = true; }
+  void pass_over_broken_blobs() { blobs_.pass_over_broken_pages(); }
 
   /// How far the journal has come.
   HighWater high_water();
@@ -98,23 +98,15 @@ class Store {
   /// Of a job whose counts cannot be read.
   JobCounts count_from_ends(const JobRow& job);
   StoredJob load(JobRow row);
-  /// Null for a blob that is missing or cannot be read.
-  template <class T>
-  Shared<T> try_blob(std::int64_t id);
   void add_prerequisites(std::map<JobId, StoredJob>& jobs);
-  std::int64_t store_blob(const std::string& bytes);
 
   template <class T>
   T meta(std::string_view key, T otherwise);
 
   Database database_;
   std::uint64_t commits_ = 0;
-  bool passes_over_broken_blobs_ = false;
   bool counts_borrowed_ = false;
-  /// So that equal ones stay shared.
-  std::map<std::int64_t, std::pair<const std::type_info*, std::weak_ptr<const void>>> blobs_;
-  std::size_t prune_blobs_at_ = 0;
-  std::deque<std::shared_ptr<const void>> recent_blobs_;
+  Blobs blobs_{database_};
 };
 
 }  // namespace rota

@@ -18,6 +18,7 @@ class Allocations {
     TimePoint until{};
     bool overrunning = false;
     Shared<Request> asked;  ///< If the shape has more than that, by a guess.
+    TimePoint start{};
 
     TaskId task() const { return {ticket.rank.job, position}; }
   };

@@ -3,6 +3,9 @@
 namespace rota {
 namespace {
 
+/// Tasks without a limit may hold the other workers for ever.
+constexpr Duration retry_patience = std::chrono::minutes{10};
+
 Request kept_off(Request request, std::vector<std::string> workers) {
   std::ranges::sort(workers);
   workers.erase(std::unique(workers.begin(), workers.end()), workers.end());
@@ -32,7 +35,7 @@ void Avoidance::add_names(const std::vector<WorkerId>& workers, Names& to) const
   }
 }
 
-Shape& Avoidance::shape_for(const Waiting& job) const {
+Shape& Avoidance::shape_for(const Waiting& job, TimePoint since) const {
   const auto& failed_on = job.ticket.failed_on;
   Names failing;
   if (const auto found = by_job_.find(job.id()); found != by_job_.end()) {
@@ -49,10 +52,12 @@ Shape& Avoidance::shape_for(const Waiting& job) const {
     add_names(for_every_job_.on_trial, with_all);
     choices = {with_all, with_last, failing, {failed_on->back()}};
   }
+  const bool has_waited_long = failed_on && timeline_.now() >= after(since, retry_patience);
   for (auto& names : choices) {
     if (names.empty()) continue;
+    const bool may_give_up = has_waited_long && names != failing;
     auto& shape = timeline_.use(kept_off(job.stated->request, std::move(names)));
-    if (shape.placeable) return shape;
+    if (shape.placeable && !(may_give_up && timeline_.has_no_slot(shape))) return shape;
     timeline_.drop(shape);
   }
   return timeline_.use(job.stated->request);

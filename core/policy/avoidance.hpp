@@ -14,8 +14,9 @@ class Avoidance {
   bool concerns(const Waiting& job) const {
     return job.ticket.failed_on || (!by_job_.empty() && by_job_.contains(job.id()));
   }
-  /// The shape by which to look for room. The caller must `drop` it.
-  Shape& shape_for(const Waiting& job) const;
+  /// The shape by which to look for room. The caller must `drop` it. A retry that has waited
+  /// `since` then for too long takes a shape only if that has a start to look forward to.
+  Shape& shape_for(const Waiting& job, TimePoint since) const;
   /// The names of the first few workers that could hold the job, and that it is kept off.
   std::vector<std::string> avoided_by(const Waiting& job) const;
 

@@ -29,23 +29,23 @@ void Backlog::drop_shapes(Waiting& job) {
 }
 
 void Backlog::narrow(Waiting& job) {
-  if (avoidance_.concerns(job)) {
-    avoiding_.insert(job.key());
-  } else {
-    avoiding_.erase(job.key());
-  }
-  auto& shape = avoidance_.shape_for(job);
+  auto& shape = avoidance_.shape_for(job, avoiding_.try_emplace(job.key(), never).first->second);
+  if (!avoidance_.concerns(job)) avoiding_.erase(job.key());
   if (&shape != job.shape) leave(job);
   timeline_.drop(*std::exchange(job.shape, &shape));
 }
 
 void Backlog::on_avoided(const Avoided& news) {
   avoidance_.on_news(news);
-  if (const auto* job = find(news.job)) avoiding_.insert(job->key());
+  if (const auto* job = find(news.job)) avoiding_.try_emplace(job->key(), never);
 }
 
 void Backlog::review_avoidance() {
-  for (const auto& key : std::vector(avoiding_.begin(), avoiding_.end())) review(jobs_.at(key));
+  for (auto entry = avoiding_.begin(); entry != avoiding_.end();) {
+    auto& [key, since] = *entry++;  // The review may remove it.
+    since = std::min(since, timeline_.now());
+    review(jobs_.at(key));
+  }
 }
 
 Waiting* Backlog::find(const Waiting::Key& key) {
@@ -56,9 +56,9 @@ Waiting* Backlog::find(const Waiting::Key& key) {
 std::vector<Waiting*> Backlog::groups_of(JobId job) {
   std::vector<Waiting*> groups;
   if (auto* rest = find(job)) groups.push_back(rest);
-  for (auto key = avoiding_.lower_bound({job, 1}); key != avoiding_.end() && key->first == job;
-       ++key)
-    groups.push_back(find(*key));
+  for (auto entry = avoiding_.lower_bound({job, 1});
+       entry != avoiding_.end() && entry->first.first == job; ++entry)
+    groups.push_back(find(entry->first));
   std::ranges::reverse(groups);
   return groups;
 }

@@ -41,6 +41,7 @@ class Backlog {
   void on_avoided(const Avoided& news);
   /// Brings the workers that jobs avoid up to date, after news of those or a change of workers.
   void review_avoidance();
+  bool has_avoiding_jobs() const { return !avoiding_.empty(); }
   const Avoidance& avoidance() const { return avoidance_; }
 
   Reservations& reservations() { return reservations_; }
@@ -88,7 +89,8 @@ class Backlog {
 
   Timeline& timeline_;
   std::unordered_map<Waiting::Key, Waiting, KeyHash> jobs_;
-  std::set<Waiting::Key> avoiding_;  ///< Those that have, or may need, a narrowed shape.
+  /// Those that have, or may need, a narrowed shape, and since when a pass has known that.
+  std::map<Waiting::Key, TimePoint> avoiding_;
   Avoidance avoidance_{timeline_};
   Order order_;
   Reservations reservations_{timeline_};

@@ -61,9 +61,14 @@ void Planner::on_event(const Allocated& event) {
     freed_ = true;
   }
   auto& shape = timeline_.use(attempt.request);
-  allocations_.add(
-      attempt.id,
-      {{{.job = attempt.task.job}}, attempt.task.position, &shape, attempt.parts, until});
+  allocations_.add(attempt.id, {{{.job = attempt.task.job}},
+                                attempt.task.position,
+                                &shape,
+                                attempt.parts,
+                                until,
+                                false,
+                                {},
+                                attempt.start});
   timeline_.drop(shape);
 }
 
@@ -120,18 +125,21 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   now_ = now;
   backlog_.sweep();
   timeline_.set_now(now);
+  timeline_.begin_pass();
   free_room(prerequisites_.take_released(now));
   if (allocations_.extend_overruns(now)) backlog_.reservations().drop_all();
   const bool has_aged = now >= timeline_.next_review();
   const bool has_changed = std::exchange(workers_changed_, false) || has_aged;
   if (has_changed && timeline_.review_shapes()) backlog_.review();
-  if (std::exchange(avoidance_changed_, false) || has_changed) backlog_.review_avoidance();
+  if (std::exchange(avoidance_changed_, false) || has_changed || now >= next_avoidance_review_) {
+    backlog_.review_avoidance();
+    next_avoidance_review_ = now + std::chrono::minutes{1};
+  }
   if (std::exchange(failing_workers_changed_, false) || has_aged)
     backlog_.reservations().drop_impossible();
   review_company();
   backlog_.reservations().slide();
   freed_ = backlog_.reservations().take_dropped() || freed_;
-  timeline_.begin_pass();
   next_pass_ = never;
   succession_ = Succession::none;
   backlog_.set_depth(unlimited);
@@ -150,6 +158,7 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
     request_pass(allocations_.next_planned_end());
     request_pass(timeline_.next_review());
     request_pass(prerequisites_.next_deadline());
+    if (backlog_.has_avoiding_jobs()) request_pass(next_avoidance_review_);
   }
   return again && backlog_.first() != nullptr;
 }
@@ -256,7 +265,7 @@ void Planner::propose(Waiting& job, const Slot& slot, Position position, std::ve
     worker.gpus.spare_reservations(part.gpus, worker.ledger.gpus(), request.each.gpus_milli, now_,
                                    until);
   }
-  Allocations::Entry entry{job.ticket, task.position, job.stated, parts, until};
+  Allocations::Entry entry{job.ticket, task.position, job.stated, parts, until, false, {}, now_};
   std::optional<Footprint> granted;
   if (request.guess_mem || request.guess_disk) {
     granted = share_on(slot, request, timeline_, holdings_, disk_share_milli_);

@@ -120,6 +120,7 @@ class Planner {
   Succession succession_ = Succession::none;
   TimePoint now_{};
   TimePoint event_time_{};
+  TimePoint next_avoidance_review_{};
   TimePoint next_pass_ = never;
   bool again_ = false;
   bool overtaken_ = false;  ///< A start has let a job enter the order ahead of the walk.

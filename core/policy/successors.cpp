@@ -72,7 +72,9 @@ void Successors::find_bound(const Shape& shape) {
   if (prerequisites_.empty() || std::ssize(allocations_.all()) > most_in_all) return;
   if (const auto* expected = prerequisites_.foremost_expected()) bound_ = *expected;
   for (const auto& [attempt, entry] : allocations_.all()) {
-    if (entry.shape == &shape) lower_bound_for(entry.task().job);
+    // The dependant of a long task loses only a moment if a few short ones slip in.
+    if (entry.shape == &shape && timeline_.now() <= entry.start + longest_short_task)
+      lower_bound_for(entry.task().job);
   }
   for (const auto& [worker, pool] : pools_) {
     for (const auto& [job, count] : pool.loans_by_job) lower_bound_for(job);

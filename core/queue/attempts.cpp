@@ -194,13 +194,15 @@ bool Queue::may_evade_full_disk(const Job& job, const Result& result,
                                 const History& history) const {
   const auto& options = job.options();
   if (!result.staged || result.staged->disk_trouble != DiskTrouble::full || options.origin ||
-      history.failed_on.size() >= History::most_workers ||
-      (result.ran > Duration{} && !options.requeue))
+      history.failed_on.size() >= History::most_workers)
     return false;
+  // A task that has run may have filled the disk itself, so it gets only one more try.
+  if (result.ran > Duration{} && (!options.requeue || history.failed_on.size() > 1)) return false;
   const auto& request = options.request;
   const auto is_untried = [&](const auto& entry) {
     const auto& worker = entry.second;
-    return !worker.drained && std::ranges::count(history.failed_on, worker.name) == 0 &&
+    return !worker.drained && now_ <= request.latest_start(worker.ends) &&
+           std::ranges::count(history.failed_on, worker.name) == 0 &&
            request.suits(worker.capacity.overcommitted(settings_.mem_overcommit_milli())) &&
            request.rules->admits(worker.labels, worker.taints);
   };
@@ -221,8 +223,9 @@ void Queue::conclude(Running&& attempt, const Result& result, Outbox& out,
                    (!is_cancelled && seek_larger_disk(job, row.request, result, out));
   if (const auto worker = failed_on ? workers_.find(*failed_on) : workers_.end();
       !gets_more && worker != workers_.end()) {
+    const bool is_new = std::ranges::count(history.failed_on, worker->second.name) == 0;
     history.add_failure_on(worker->second.name);
-    gets_more = !is_cancelled && may_evade_full_disk(job, result, history);
+    gets_more = is_new && !is_cancelled && may_evade_full_disk(job, result, history);
   }
   const auto fate = gets_more ? Fate{} : decide(job, task.position, result, history);
   if (job.options().size && fate.state != State::pending) learn_from(job, task.position, result);

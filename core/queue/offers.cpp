@@ -78,6 +78,19 @@ void Queue::split_off_retries(Ready::Job& entry, const Offer::Job& offered, Read
     if (!failed_on.empty()) by_workers[std::move(failed_on)].insert(position);
   }
   for (const auto& [workers, tasks] : by_workers) entry.tasks -= tasks;
+  // Each group takes a place in the policy's order, so many are joined into a few that avoid more.
+  constexpr std::size_t most_groups = 4;
+  if (by_workers.size() > most_groups) {
+    std::array<std::pair<std::set<std::string>, TaskSet>, most_groups> joined;
+    for (const auto& [workers, tasks] : std::exchange(by_workers, {})) {
+      auto& [names, group] = joined.at(std::hash<std::string>{}(workers.back()) % most_groups);
+      names.insert(workers.back());
+      group += tasks;
+    }
+    for (auto& [names, tasks] : joined) {
+      if (!tasks.empty()) by_workers[std::vector(names.begin(), names.end())] = std::move(tasks);
+    }
+  }
   for (auto& [workers, tasks] : by_workers) {
     auto& retries = ready.jobs.emplace_back(entry);
     retries.tasks = std::move(tasks);

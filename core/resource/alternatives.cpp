@@ -43,7 +43,7 @@ Alternative Inventory::find_alternative(JobId id, const Suspicion& suspicion,
     ++able;
     if (worker.ledger.fit(request.each)) ++idle;
     is_proven = is_proven ||
-                (job != nullptr && std::ranges::count(job->completed_on, worker_id) > 0) ||
+                (job != nullptr && job->has_completed_on(worker_id, now_ - span_of_a_success)) ||
                 std::ranges::any_of(worker.attempts, is_alike);
     if (is_proven && able >= request.nodes) return Alternative::proven;
   }

@@ -154,7 +154,7 @@ void Inventory::commit(Proposal::Placement& placement) {
   }
   for (auto& part : attempt.parts) part.cores = cores_for(*find(part.worker), attempt.request);
   hold_resources(attempt, 1);
-  health_.on_start(attempt, now_);
+  health_.on_start(attempt, options.staging != nullptr, now_);
   ++placements_[0];
   ++starts_[raw(attempt.backfilled ? StartKind::backfill : StartKind::in_order)];
   progress_.started.emplace_back(attempt, !options.requeue);
@@ -223,7 +223,7 @@ void Inventory::promote(Allocation& allocation) {
   if (allocation.phase == Phase::lent) {
     ++placements_[0];
     ++starts_[raw(StartKind::successor)];
-    health_.on_start(allocation.attempt, now_);
+    health_.on_start(allocation.attempt, false, now_);
   }
   allocation.phase = Phase::launched;
   hold_resources(allocation.attempt, 1);
@@ -370,7 +370,7 @@ void Inventory::finish(Allocation& allocation) {
 
   if (allocation.failed_on && find(*allocation.failed_on) == nullptr) allocation.failed_on.reset();
   if (auto* job = result.succeeded() ? ready_.find(attempt.task.job) : nullptr)
-    job->on_completed(attempt.parts[0].worker);
+    job->on_completed(attempt.parts[0].worker, now_);
   health_.on_end(
       attempt, result, allocation.failed_on, [&] { return program_of(attempt.task.job); }, now_);
   progress_.ended.push_back({attempt.id, attempt.task, std::move(result), allocation.failed_on});

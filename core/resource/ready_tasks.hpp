@@ -15,7 +15,8 @@ class ReadyTasks {
     Serial changed = 0;  ///< When its options last changed.
     TaskSet tasks;
     std::map<Position, std::uint32_t> numbers;  ///< 1 where absent.
-    std::array<WorkerId, 2> completed_on{};     ///< The last two workers on which a task has.
+    /// The last two workers on which a task has completed, and when.
+    std::array<std::pair<WorkerId, TimePoint>, 2> completions{};
 
     std::uint32_t number_of(Position position) const {
       const auto found = numbers.find(position);
@@ -27,8 +28,13 @@ class ReadyTasks {
       if (result.table) result.table = share(result.table->row(position));
       return result;
     }
-    void on_completed(WorkerId worker) {
-      if (completed_on[0] != worker) completed_on = {worker, completed_on[0]};
+    void on_completed(WorkerId worker, TimePoint now) {
+      if (completions[0].first != worker) completions[1] = completions[0];
+      completions[0] = {worker, now};
+    }
+    bool has_completed_on(WorkerId worker, TimePoint since) const {
+      return std::ranges::any_of(
+          completions, [&](const auto& one) { return one.first == worker && one.second >= since; });
     }
     void take(Position position) {
       tasks.erase(position);

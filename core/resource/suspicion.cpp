@@ -10,9 +10,12 @@ using namespace std::chrono_literals;
 constexpr Duration first_trial_interval = 1s;
 constexpr Duration longest_trial_interval = 15min;
 constexpr int trial_interval_growth = 3;
-/// A trial passes once it has outlasted the longest failure by this factor, and lasted this long.
+/// A trial passes once it has outlasted the longest failure by this factor, within these bounds.
 constexpr int passing_trial_factor = 10;
 constexpr Duration shortest_passing_trial = 10s;
+constexpr Duration longest_passing_trial = 5min;
+/// While workers are avoided, the alternatives to them are looked at again this often.
+constexpr Duration judging_interval = 2s;
 /// Some tasks fail anywhere. A streak is suspicious once it is this unlikely at their usual rate.
 constexpr double suspicious_chance = 1e-4;
 constexpr double remembered_ends = 1000;
@@ -30,9 +33,7 @@ std::int64_t Suspicion::failures_for_suspicion() const {
 
 void Suspicion::on_failure(WorkerId worker, const Attempt& attempt, TimePoint now, bool counts) {
   if (!counts && !streaks_.contains(worker)) return;
-  auto& streak =
-      streaks_.try_emplace(worker, Streak{.began = attempt.start, .successes_before = successes_})
-          .first->second;
+  auto& streak = streaks_.try_emplace(worker, Streak{.began = attempt.start}).first->second;
   streak.longest = std::max(streak.longest, now - attempt.start);
   if (streak.trial == attempt.id) {
     streak.trial.reset();
@@ -53,8 +54,8 @@ void Suspicion::on_failure(WorkerId worker, const Attempt& attempt, TimePoint no
     must_review_ = true;
 }
 
-void Suspicion::on_success(WorkerId worker) {
-  ++successes_;
+void Suspicion::on_success(WorkerId worker, TimePoint now) {
+  last_success_ = now;
   ++sound_ends_;
   is_proven_ = is_proven_ || is_enforced_;
   if (const auto found = streaks_.find(worker); found != streaks_.end()) {
@@ -80,7 +81,8 @@ bool Suspicion::on_start(WorkerId worker, AttemptId attempt, TimePoint now) {
   if (found == streaks_.end() || !std::exchange(found->second.is_trial_open, false)) return false;
   auto& streak = found->second;
   streak.trial = attempt;
-  streak.due = now + std::max(streak.longest * passing_trial_factor, shortest_passing_trial);
+  streak.due = now + std::clamp(streak.longest * passing_trial_factor, shortest_passing_trial,
+                                longest_passing_trial);
   has_news_ = true;
   return true;
 }
@@ -93,17 +95,14 @@ void Suspicion::on_interruption(WorkerId worker, AttemptId attempt) {
 }
 
 void Suspicion::judge(Alternative alternative, TimePoint now) {
-  bool has_suspects = false;
-  bool has_completed_elsewhere = false;
-  for (const auto& [worker, streak] : streaks_) {
-    if (!streak.is_suspect) continue;
-    has_suspects = true;
-    has_completed_elsewhere = has_completed_elsewhere || streak.successes_before < successes_;
-  }
+  const bool has_suspects = began() != never;
+  const bool has_completed_elsewhere =
+      has_suspects && last_success_ >= began() && now < last_success_ + span_of_a_success;
   const auto enough = has_completed_elsewhere ? Alternative::busy : Alternative::idle;
   const bool enforces = has_suspects && alternative >= enough;
   has_news_ = has_news_ || enforces != is_enforced_;
   is_enforced_ = enforces;
+  last_judged_ = now;
   is_proven_ = enforces && (has_completed_elsewhere || alternative == Alternative::proven);
   for (auto& [worker, streak] : streaks_) {
     if (!enforces) {
@@ -133,6 +132,7 @@ void Suspicion::review(TimePoint now, const std::function<Alternative()>& find_a
 TimePoint Suspicion::next_review() const {
   auto next = must_review_ ? TimePoint::min() : never;
   if (!is_enforced_) return next;
+  next = std::min(next, last_judged_ + judging_interval);
   for (const auto& [worker, streak] : streaks_) next = std::min(next, streak.due);
   return next;
 }

@@ -8,12 +8,16 @@
 
 namespace rota {
 
+/// For this long, a task that has completed elsewhere shows that failures are the worker's fault.
+/// After that, the job may have come to tasks that would fail anywhere.
+inline constexpr Duration span_of_a_success = std::chrono::minutes{1};
+
 /// What speaks for the workers that are not suspected, from the weakest to the strongest.
 enum class Alternative : std::uint8_t {
   none,    ///< Too few of them could run the tasks.
   busy,    ///< Enough could, but they are full of other work.
   idle,    ///< Enough have room now.
-  proven,  ///< Such tasks run on them, or have completed there.
+  proven,  ///< Such tasks run on them, or have just completed there.
 };
 
 /// Follows the failures of one set of tasks on each worker. A worker on which they fail too many
@@ -25,7 +29,7 @@ class Suspicion {
 
   /// A failure that does not count can still end a trial.
   void on_failure(WorkerId worker, const Attempt& attempt, TimePoint now, bool counts);
-  void on_success(WorkerId worker);
+  void on_success(WorkerId worker, TimePoint now);
   /// For an attempt that has ended with neither.
   void on_interruption(WorkerId worker, AttemptId attempt);
   /// Returns whether the attempt is a trial.
@@ -56,7 +60,6 @@ class Suspicion {
     std::int64_t failures = 0;
     TimePoint began{};
     Duration longest{};  ///< Of the failed attempts.
-    std::int64_t successes_before = 0;
     bool is_suspect = false;
     Duration interval{};  ///< Between trials.
     bool is_trial_open = false;
@@ -70,7 +73,8 @@ class Suspicion {
 
   std::int64_t least_failures_;
   std::map<WorkerId, Streak> streaks_;
-  std::int64_t successes_ = 0;
+  TimePoint last_success_{};
+  TimePoint last_judged_{};
   // The recent rate of failure on workers that are sound.
   double sound_ends_ = 0;
   double sound_failures_ = 0;

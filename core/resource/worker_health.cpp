@@ -9,11 +9,11 @@ using namespace std::chrono_literals;
 
 constexpr std::int64_t suspicious_tasks = 3;
 constexpr std::int64_t suspicious_jobs = 4;
+/// Unlike jobs that fail more slowly than this eat no queue, and have more likely failed by
+/// themselves.
+constexpr Duration slowest_telling_failure = 1min;
 constexpr std::size_t most_named_jobs = 10;
 constexpr std::size_t most_failed_programs = 32;
-/// The end of a staged task reopens a crowded disk, but so may something that Rota cannot see.
-constexpr Duration first_crowded_interval = 1s;
-constexpr Duration longest_crowded_interval = 1min;
 
 /// A task that outgrows its limits, or lacks an input, would do so on any worker.
 bool may_be_the_workers_fault(const Result& result) {
@@ -45,7 +45,10 @@ bool WorkerHealth::is_warned_of_since(WorkerId worker, std::uint64_t warnings) c
   return found != last_warning_.end() && found->second > warnings;
 }
 
-void WorkerHealth::on_start(const Attempt& attempt, TimePoint now) {
+void WorkerHealth::on_start(const Attempt& attempt, bool stages_files, TimePoint now) {
+  for (const auto& part : attempt.parts) {
+    if (stages_files && disks_.on_start(part.worker, now)) warn_of(part.worker);
+  }
   if (watched_.empty()) return;
   for (const auto job : {attempt.task.job, every_job}) {
     if (!watched_.contains(job)) continue;
@@ -63,7 +66,8 @@ void WorkerHealth::on_end(const Attempt& attempt, const Result& result,
   const bool is_blamed = failed_on && may_be_the_workers_fault(result);
   if (is_blamed) on_failure(attempt, *failed_on, program(), now);
   for (const auto& part : attempt.parts) {
-    if (result.staged) on_staged_end(part.worker, result.staged->disk_trouble, now);
+    if (result.staged && disks_.on_end(part.worker, result.staged->disk_trouble, now))
+      warn_of(part.worker);
     if (suspicions_.empty() || (is_blamed && part.worker == failed_on)) continue;
     if (result.succeeded()) {
       past_.erase(part.worker);
@@ -75,7 +79,7 @@ void WorkerHealth::on_end(const Attempt& attempt, const Result& result,
       auto& suspicion = found->second;
       if (suspicion.suspects(part.worker)) watch(job);
       if (result.succeeded()) {
-        suspicion.on_success(part.worker);
+        suspicion.on_success(part.worker, now);
       } else {
         suspicion.on_interruption(part.worker, attempt.id);
       }
@@ -90,27 +94,14 @@ void WorkerHealth::on_failure(const Attempt& attempt, WorkerId worker, std::stri
   own.on_failure(worker, attempt, now, true);
   // However many tasks of one job fail, that is one sign that the worker is bad for other jobs.
   auto& all = suspicions_.try_emplace(every_job, suspicious_jobs).first->second;
-  all.on_failure(worker, attempt, now, own.failures_on(worker) == 1);
+  all.on_failure(worker, attempt, now,
+                 own.failures_on(worker) == 1 && now < attempt.start + slowest_telling_failure);
   if (own.suspects(worker)) watch(job);
   if (all.suspects(worker)) watch(every_job);
   if (failed_jobs_.empty() || failed_programs_.size() == most_failed_programs)
     failed_programs_.clear();
   failed_programs_.insert(std::move(program));
   add_job(failed_jobs_[worker], job);
-}
-
-void WorkerHealth::on_staged_end(WorkerId worker, DiskTrouble trouble, TimePoint now) {
-  if (trouble != DiskTrouble::crowded) {
-    const auto node = crowded_.extract(worker);
-    if (!node || node.mapped().until == never) return;
-    events_.emplace_back(DiskCrowded{worker, false});
-  } else if (auto& disk = crowded_[worker]; disk.until == never) {
-    disk.interval = std::clamp(2 * disk.interval, first_crowded_interval, longest_crowded_interval);
-    disk.until = now + disk.interval;
-    events_.emplace_back(DiskCrowded{worker, true});
-    warn_of(worker);
-  }
-  next_review_ = TimePoint::min();
 }
 
 void WorkerHealth::on_worker_closed() {
@@ -122,7 +113,7 @@ void WorkerHealth::on_worker_gone(WorkerId worker) {
   for (auto& [job, suspicion] : suspicions_) suspicion.forget(worker);
   failed_jobs_.erase(worker);
   past_.erase(worker);
-  crowded_.erase(worker);
+  disks_.forget(worker);
   last_warning_.erase(worker);
   on_worker_closed();
 }
@@ -151,7 +142,6 @@ bool WorkerHealth::suspects_a_known_one(JobId job, const Suspicion& suspicion) c
 
 std::vector<WorkerId> WorkerHealth::review(TimePoint now, const FindAlternative& find_alternative,
                                            Changes& changes) {
-  if (now < next_review_) return {};
   next_review_ = never;
   for (const auto job : std::vector(watched_.begin(), watched_.end())) {
     auto& suspicion = suspicions_.at(job);
@@ -169,13 +159,7 @@ std::vector<WorkerId> WorkerHealth::review(TimePoint now, const FindAlternative&
     next_review_ = std::min(next_review_, suspicion.next_review());
     if (!suspicion.is_enforced()) watched_.erase(job);
   }
-  for (auto& [worker, disk] : crowded_) {
-    if (disk.until <= now) {
-      disk.until = never;
-      events_.emplace_back(DiskCrowded{worker, false});
-    }
-    next_review_ = std::min(next_review_, disk.until);
-  }
+  disks_.review(now, changes);
   for (auto& event : std::exchange(events_, {})) changes.events.push_back(std::move(event));
   return std::exchange(newly_warned_of_, {});
 }

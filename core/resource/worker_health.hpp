@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "core/messages/message.hpp"
+#include "core/resource/crowded_disks.hpp"
 #include "core/resource/suspicion.hpp"
 
 namespace rota {
@@ -17,7 +18,7 @@ class WorkerHealth {
   using FindAlternative = std::function<Alternative(JobId job, const Suspicion&,
                                                     const std::set<std::string>& programs)>;
 
-  void on_start(const Attempt& attempt, TimePoint now);
+  void on_start(const Attempt& attempt, bool stages_files, TimePoint now);
   /// `failed_on` is the worker of the rank that failed first, and `program` is asked only then.
   void on_end(const Attempt& attempt, const Result& result, std::optional<WorkerId> failed_on,
               const std::function<std::string()>& program, TimePoint now);
@@ -28,7 +29,7 @@ class WorkerHealth {
   /// Adds what the policy must hear, and returns the workers that it is newly warned of.
   std::vector<WorkerId> review(TimePoint now, const FindAlternative& find_alternative,
                                Changes& changes);
-  TimePoint next_review() const { return next_review_; }
+  TimePoint next_review() const { return std::min(next_review_, disks_.next_review()); }
 
   /// Whether the policy has been warned of the worker since it had heard that many warnings.
   bool is_warned_of_since(WorkerId worker, std::uint64_t warnings) const;
@@ -37,13 +38,8 @@ class WorkerHealth {
   std::map<WorkerId, WorkerFailures> failures() const;
 
  private:
-  struct CrowdedDisk {
-    Duration interval{};
-    TimePoint until = never;  ///< `never` while it takes staged tasks again.
-  };
-
   void on_failure(const Attempt& attempt, WorkerId worker, std::string program, TimePoint now);
-  void on_staged_end(WorkerId worker, DiskTrouble trouble, TimePoint now);
+
   /// Whether other jobs have proved one of its suspects to be bad.
   bool suspects_a_known_one(JobId job, const Suspicion& suspicion) const;
   void watch(JobId job);
@@ -57,7 +53,7 @@ class WorkerHealth {
   std::map<WorkerId, std::vector<JobId>> failed_jobs_;
   /// What jobs that have ended have proved. It stands until a task succeeds on that worker.
   std::map<WorkerId, WorkerFailures> past_;
-  std::map<WorkerId, CrowdedDisk> crowded_;
+  CrowdedDisks disks_;
 
   std::vector<Changes::Event> events_;
   std::vector<WorkerId> newly_warned_of_;

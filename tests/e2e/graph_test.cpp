@@ -81,6 +81,23 @@ TEST_F(Graphs, NameLinesTasksAndOldJobsAndAreSubmittedWholeOrNotAtAll) {
   EXPECT_EQ(task("4_2")["state"], "cancelled");
 }
 
+TEST_F(Graphs, ALineMayReplaceTheOutputOfItsPrerequisiteButNotOfItsSibling) {
+  ok("rota start --cpus 1");
+  const auto line = [](const std::string& ref, const std::string& after, const std::string& file) {
+    Json object{
+        {"ref", ref}, {"stage-out", file}, {"command", {"sh", "-c", "echo " + ref + " >" + file}}};
+    if (!after.empty()) object["after-ok"] = after;
+    return object.dump() + "\n";
+  };
+  write("graph", line("a", "", "chain") + line("b", "a", "twins") + line("c", "a", "twins") +
+                     line("d", "b", "chain"));
+  EXPECT_THAT(run("rota submit --wait --file graph").err,
+              HasSubstr("several tasks send an output"));
+  EXPECT_THAT(column("state", "--all"),
+              ElementsAre("completed", "completed", "failed", "completed"));
+  EXPECT_EQ(ok("cat chain twins twins.attempt-1"), "d\nb\nc");
+}
+
 TEST_P(Instance, ABareWaitReportsEachEarlierFailureOnce) {
   start();
   ok("rota submit -- no-such-program && rota submit --time 100ms -- sleep 100");

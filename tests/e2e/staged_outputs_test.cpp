@@ -36,14 +36,15 @@ echo $$ >"$1"; while :; do sleep 0.02; done
             "stopped:done");
 }
 
-TEST_F(StagedOutputs, EachFailedAttemptKeepsWhatItWroteAndNothingOfAnEarlierJob) {
+TEST_F(StagedOutputs, EachFailedAttemptKeepsWhatItWroteApartFromThatOfAnEarlierJob) {
   ok("mkdir -p out/res out/res.attempt-1; echo old | tee out/res/a >out/res.attempt-1/stale");
   fails(3,
         "rota run --retries 1 --stage-out res:out/res --stage-out never --stage-out '*.log:out' -- "
         "sh -c 'mkdir res; ln -s nothing res/link; echo $ROTA_ATTEMPT | tee res/a >x.log; exit 3' "
         "2>/dev/null");
   EXPECT_EQ(contents_of("out"),
-            "res.attempt-1/a:1 res.attempt-2/a:2 res/a:old x.log.attempt-1:1 x.log.attempt-2:2");
+            "res.attempt-1.earlier-1/stale:old res.attempt-1/a:1 res.attempt-2/a:2 res/a:old "
+            "x.log.attempt-1:1 x.log.attempt-2:2");
   fails(1, "rota run --stage-out made --stage-out never -- sh -c 'echo hours >made'");
   EXPECT_EQ(ok("ls -d made* never* 2>/dev/null || true"), "made.attempt-1");
 }

@@ -113,6 +113,49 @@ TEST(FailingJob, DoesNotWaitForWorkersThatAreFullOfOtherWork) {
   EXPECT_EQ(failures, 70);
 }
 
+TEST(FailingJob, ThatHadDoneWellWaitsOnlyBrieflyForSuchWorkers) {
+  Scenario cluster{"easy"};
+  cluster.worker(1_cpus).worker(1_cpus).submit("a", JobSketch{1_cpus}.array(50));
+  cluster.submit("service", JobSketch{1_cpus}.priority(1)).finish("a_2");
+  for (int second = 0; second < 70; ++second) {
+    while (cluster.running().size() > 1)
+      cluster.finish(cluster.running()[cluster.running()[0] == "service" ? 1 : 0], 1);
+    cluster.advance(1s);
+  }
+  EXPECT_EQ(tasks_in_state(cluster, "a", 50, State::failed), 49);
+}
+
+TEST(FailingJob, ThatFailsSlowlyKeepsNoOtherJobOffItsWorker) {
+  Scenario cluster{"easy"};
+  cluster.worker(8_cpus).worker(8_cpus);
+  for (const char* name : {"a", "b", "c", "d"}) cluster.submit(name, 1_cpus);
+  cluster.advance(1h);
+  for (const char* name : {"a", "b", "c", "d"}) cluster.finish(name, 1);
+  EXPECT_EQ(cluster.submit("mended", JobSketch{1_cpus}.array(16)).running().size(), 16U);
+}
+
+TEST(Retry, DoesNotWaitForEverForAWorkerThatAServiceFills) {
+  for (const char* preset : {"easy", "fcfs", "fcfs-relaxed"}) {
+    Scenario cluster{preset};
+    cluster.worker(1_cpus).worker(1_cpus).submit("a", with_retries(1_cpus, 1));
+    cluster.submit("service", 1_cpus).finish("a", 1).advance(9min);
+    EXPECT_THAT(cluster.running(), ElementsAre("service")) << preset;
+    EXPECT_EQ(cluster.advance(3min).workers_of("a"), "w1") << preset;
+  }
+}
+
+TEST(FullWorkdir, FailsATaskInTheEndThatNoOtherWorkerTakes) {
+  Scenario cluster{"easy"};
+  cluster.worker(1_cpus).worker(Resources{1_cpus}, 1h);
+  const Result full{.outcome = Outcome::transfer_failed,
+                    .staged = share(Staged{.disk_trouble = DiskTrouble::full})};
+  cluster.submit("long", JobSketch{1_cpus, 2h}.stages("in")).finish("long", full);
+  EXPECT_EQ(cluster.state_of("long"), State::failed);
+  cluster.submit("short", JobSketch{1_cpus, 1min}.stages("in")).finish("short", full);
+  EXPECT_EQ(cluster.workers_of("short"), "w2");
+  EXPECT_EQ(cluster.finish("short", full).state_of("short"), State::failed);
+}
+
 TEST(FailingJob, WhoseTasksOftenFailAnywhereKeepsAllItsWorkers) {
   Scenario cluster{"easy"};
   cluster.worker(2_cpus).worker(2_cpus).submit("a", JobSketch{1_cpus}.array(600));
