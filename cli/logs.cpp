@@ -6,6 +6,7 @@
 #include "cli/terminal.hpp"
 #include "cli/verbs.hpp"
 #include "config/units.hpp"
+#include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/task_files.hpp"
 #include "os/log_file.hpp"
@@ -45,8 +46,13 @@ std::string log_path_of(const TaskRow& task, Stream stream, std::optional<std::u
       *task.options, stream, {{origin ? origin->job : task.id.job, task.id.index}, task.row.get()},
       origin ? origin->attempt : found->number,
       needs_host ? hosts.host_of(found->workers.front()) : "");
-  return log.path.empty() || found->number == latest.number ? log.path
-                                                            : find_earlier_log(log).string();
+  if (log.path.empty()) return {};
+  auto path = found->number == latest.number ? log.path : find_earlier_log(log).string();
+  if (!is_replaced(log, path)) return path;
+  throw Error(fmt::format("the output of {} went to {}, which a later job has {}", task.id.text(),
+                          printable(path),
+                          log.keeps_earlier ? "renamed to end in .earlier-N"
+                                            : "emptied: put %j in the path to keep each job's"));
 }
 
 void print_file(const TaskRow& task, const std::string& path) {

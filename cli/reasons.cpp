@@ -61,7 +61,10 @@ std::string shortage_text(const Request& request, const Explanation& why) {
 
 std::string misfit_text(const Request& request, const Explanation& why) {
   std::string text;
-  if (!why.constraint.empty() && why.ending_worker.empty()) {
+  if (!why.avoided_workers.empty()) {
+    text =
+        "too few workers are left that could run it, so only single tasks are tried on the others";
+  } else if (!why.constraint.empty() && why.ending_worker.empty()) {
     text =
         fmt::format("it needs {}, and {} keeps it off {} workers that could hold that, such as {}",
                     request_text(request), constraint_text(why),

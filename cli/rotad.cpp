@@ -116,6 +116,16 @@ Fd claim_folder(const Folder& folder, bool take_over) {
   return lock;
 }
 
+/// A worker of the first release can neither join nor hand its tasks over, and a journal that has
+/// been migrated would be closed to the program that can finish them. That release wrote no claim.
+void refuse_worker_of_first_release(const Folder& folder) {
+  const auto owner = folder.owner();
+  if (!owner || !owner->claim.empty() || folder.other_host() || !folder.own_worker()) return;
+  throw Error("a worker of an earlier version of Rota still runs in " + folder.path().string() +
+              ": let its tasks finish with that version, or end it with `rota stop`, after which "
+              "they run again");
+}
+
 /// Lets go of the terminal and the working folder, and tells the parent to go on: with `+` if there
 /// is a local worker to wait for, and otherwise with `-`.
 void report_ready(const Folder& folder, bool has_worker) {
@@ -163,6 +173,7 @@ void serve_folder(const Invocation& call, const Folder& folder) {
     if (child) report_ready(folder, setup.worker_options.has_value());
   };
   const auto lock = claim_folder(folder, options.has("take-over"));
+  refuse_worker_of_first_release(folder);
   umask(S_IRWXG | S_IRWXO);
   serve_as_instance(folder, setup);
 }

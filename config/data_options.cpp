@@ -42,6 +42,11 @@ StagedFile parse_staged(const std::string& flag, const std::string& value, bool 
   // No shell expands a ~ after a colon, so the output would go to a new folder named ~.
   if (!name_is_last && (second == "~" || second.starts_with("~/")))
     throw InputError(fmt::format("{} {}: write $HOME in place of ~", flag, in_quotes(value)));
+  // `user@host:/path`, as scp takes it, is no local path either.
+  const auto& path = name_is_last ? first : second;
+  const auto start = path.substr(0, path.find('/'));
+  if (start.find('@') < start.find(':') && start.find(':') != std::string::npos)
+    throw InputError(url_refusal(flag, value));
   return name_is_last ? StagedFile{first, second} : StagedFile{second, first};
 }
 

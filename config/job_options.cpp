@@ -36,6 +36,10 @@ std::uint32_t parse_count(Text flag, Text value, std::int64_t least, std::int64_
 
 std::string path_value(Text flag, Text value) {
   if (value.empty()) throw InputError(flag + " needs a path");
+  // In quotes or in a job file no shell expands it, so it would be a new folder named ~.
+  if (value.starts_with("~/"))
+    throw InputError(flag + " " + in_quotes(value) +
+                     ": write the home folder's path in place of ~");
   return value;
 }
 

@@ -55,7 +55,7 @@ constexpr JobVariables known_job_variables[] = {
      "", "MPIR_CVAR_CH3_INTERFACE_HOSTNAME MPICH_INTERFACE_HOSTNAME"},
     // Open MPI.
     {"OMPI_COMM_WORLD_* OMPI_WORLD_* OMPI_UNIVERSE_SIZE OMPI_APP_CTX_NUM_PROCS OMPI_NUM_APP_CTX "
-     "OMPI_FIRST_RANKS OMPI_ARGV OMPI_COMMAND OMPI_FILE_LOCATION OMPI_MCA_ess OMPI_MCA_ess_* "
+     "OMPI_FIRST_RANKS OMPI_ARGV OMPI_COMMAND OMPI_FILE_LOCATION OMPI_MCA_ess OMPI_MCA_ess_base_* "
      "OMPI_MCA_orte_ess_* OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri PRTE_LAUNCHED",
      "",
      "OMPI_MCA_orte_* OMPI_MCA_pmix OMPI_MCA_initial_wdir OMPI_MCA_num_procs "

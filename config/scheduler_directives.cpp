@@ -62,7 +62,7 @@ std::optional<std::string> first_directive(const Path& file) {
   for (const auto line : split(start, '\n')) {
     const auto text = trimmed(line);
     if (!text.empty() && !text.starts_with('#')) break;
-    for (const std::string_view mark : {"#SBATCH", "#PBS"}) {
+    for (const std::string_view mark : {"#SBATCH", "#PBS", "#BSUB", "#$"}) {
       if (line.starts_with(mark) && trimmed(line.substr(mark.size())).starts_with('-'))
         return std::string{text};
     }
@@ -82,6 +82,12 @@ void check_program_file(const Path& folder, const std::string& word) {
   if (!directive) {
     checked.insert(file.string());
     return;
+  }
+  if (directive->starts_with("#$")) {
+    throw InputError(
+        fmt::format("{} has lines such as {}, which are Grid Engine's: give Rota's own options in "
+                    "their place, with --cpus, --gpus or --mem among them",
+                    in_quotes(word), in_quotes(*directive)));
   }
   throw InputError(fmt::format(
       "{} has lines such as {}, which only sbatch reads: submit it with `$(rota slurm-path)/sbatch "

@@ -147,6 +147,9 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
       }
       if (values.look_up(name)) {
         uses_items = true;
+        if (name == "index" && std::ranges::count(names, "index", lower_case) > 1)
+          warnings.insert(
+              "{index} is the number of the row: for the column of that name, write {col:index}");
         if (!is_script) continue;
         warnings.insert(fmt::format(
             "{{{}}} is pasted into a shell script, where an item's quotes or $(...) would run: "
@@ -187,6 +190,14 @@ void check_table(const Table& table, const std::vector<Title>& titles, Warnings&
   if (table.columns.empty()) return;
   if (lower_case(table.cells[table.cells.size() - table.width()]) == "total")
     warnings.insert("the table's last row looks like a total, and gets a task like any other");
+  const auto is_number = [](const std::string& cell) {
+    return cell.find_first_of("0123456789") != std::string::npos &&
+           cell.find_first_not_of("0123456789.-+eE") == std::string::npos;
+  };
+  if (std::ranges::any_of(table.columns, is_number))
+    warnings.insert(
+        "the table's header has a number in it, and gets no task: if it is a row of data, add a "
+        "header above it");
   const auto is_unit = [](const std::string& cell) {
     return cell.find_first_not_of('-') == std::string::npos ||
            (cell.starts_with('(') && cell.ends_with(')'));

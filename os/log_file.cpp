@@ -166,11 +166,31 @@ Path find_earlier_log(const OutputFile& log) {
   return is_taken(kept) ? kept : path;
 }
 
+bool is_replaced(const OutputFile& log, const Path& path) {
+  if (log.writer.group == 0) return false;
+  const auto real_path = real_path_of(path);
+  const auto file = try_open(real_path, O_RDONLY | O_NOCTTY | O_NONBLOCK);
+  const auto marks = LogMarkStore{file, real_path}.load(log.writer.group);
+  return !marks.empty() && marks.back().group != log.writer.group;
+}
+
 Path free_earlier_path(const Path& path) {
   for (int number = 1;; ++number) {
     Path earlier = path.string() + ".earlier-" + std::to_string(number);
     if (!is_taken(earlier)) return earlier;
   }
+}
+
+Path final_path_of(const Path& path) {
+  const auto without = [](Path name, std::string_view suffix) {
+    const auto extension = name.extension().string();
+    const bool has_it =
+        extension.starts_with(suffix) && extension.size() > suffix.size() &&
+        extension.find_first_not_of("0123456789", suffix.size()) == std::string::npos;
+    return has_it ? name.replace_extension() : Path{};
+  };
+  const auto attempt = without(path, ".earlier-");
+  return without(attempt.empty() ? path : attempt, ".attempt-");
 }
 
 Path path_of_attempt(const Path& path, std::uint32_t attempt) {

@@ -17,8 +17,14 @@ Fd open_log(const OutputFile& log);
 /// Where that attempt's log is, now that its task has run again.
 Path find_earlier_log(const OutputFile& log);
 
+/// Whether a later submission has emptied or replaced the file at `path`, which was that log.
+bool is_replaced(const OutputFile& log, const Path& path);
+
 /// The first `PATH.earlier-N` that is not taken.
 Path free_earlier_path(const Path& path);
+
+/// For `PATH.attempt-N`, also with `.earlier-N` after it, this is PATH. Otherwise it is empty.
+Path final_path_of(const Path& path);
 
 /// `PATH.attempt-N`.
 Path path_of_attempt(const Path& path, std::uint32_t attempt);

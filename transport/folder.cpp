@@ -85,7 +85,8 @@ void Folder::make_reserve() const {
   if (size == reserve_bytes || free_bytes() < needed_bytes) return;
   const auto file = try_open(reserve(), O_WRONLY | O_CREAT);
   if (!file) return;
-  const bool has_room = posix_fallocate(file.get(), 0, missing ? reserve_bytes : needed_bytes) == 0;
+  const auto asked_bytes = static_cast<off_t>(missing ? reserve_bytes : needed_bytes);
+  const bool has_room = posix_fallocate(file.get(), 0, asked_bytes) == 0;
   const auto kept_bytes = missing ? 0 : std::min(size, reserve_bytes);
   std::ignore = ftruncate(file.get(), static_cast<off_t>(has_room ? reserve_bytes : kept_bytes));
 }

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "core/model/text.hpp"
+#include "os/files.hpp"
+#include "os/log_file.hpp"
 
 namespace rota {
 namespace {
@@ -52,6 +54,12 @@ class FileLister {
     return facts;
   }
 
+  /// In an input, what a failed attempt has left must not pass for a second result.
+  bool is_superseded(const Path& path) const {
+    const auto result = bounds_.empty() ? final_path_of(path) : Path{};
+    return !result.empty() && is_taken(result);
+  }
+
   void add(const std::string& name) {
     leash_.check();
     const auto path = name.empty() ? top_ : top_ / name;
@@ -72,7 +80,8 @@ class FileLister {
       children.push_back(child.path().filename());
     for (const auto& child : children) {
       try {
-        if (!child.starts_with(draft_prefix)) add(Path{name} / child);
+        if (!child.starts_with(draft_prefix) && !is_superseded(path / child))
+          add(Path{name} / child);
       } catch (const Trouble&) {
         if (bad_files_ == BadFiles::refuse) throw;
       }

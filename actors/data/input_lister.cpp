@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "os/files.hpp"
+#include "os/log_file.hpp"
 
 namespace rota {
 namespace {
@@ -84,13 +85,19 @@ std::string InputLister::digest_of(const Path& path, const Stamp& stamp, bool af
 }
 
 std::vector<Path> paths_of_input(const Path& path, const std::string& pattern) {
-  return pattern.empty() || is_taken(path) ? std::vector{path} : matching_paths(pattern);
+  if (pattern.empty() || is_taken(path)) return {path};
+  auto paths = matching_paths(pattern);
+  // What a failed attempt has left must not pass for a result.
+  if (Path{pattern}.filename().string().find("attempt") == std::string::npos)
+    std::erase_if(paths, [](const Path& match) { return !final_path_of(match).empty(); });
+  return paths;
 }
 
 std::string problem_with_input(const Path& path, const std::string& pattern) {
   if (!pattern.empty() && !is_taken(path))
-    return matching_paths(pattern).empty() ? "the input " + quoted_path(path) + " matches nothing"
-                                           : "";
+    return paths_of_input(path, pattern).empty()
+               ? "the input " + quoted_path(path) + " matches nothing"
+               : "";
   struct stat facts {};
   std::string problem;
   if (stat(path.c_str(), &facts) != 0 || access(path.c_str(), R_OK) != 0) {

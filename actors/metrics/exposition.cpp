@@ -124,7 +124,8 @@ void add_to(ResourceSums& sums, const Resources& resources) {
 
 void add_resources(ResourceSums sums, const ResourceSums& all, Families& out) {
   for (const auto& [name, unused] : all)
-    out.add(sums[name] / (name == "cpus" || name == "gpus" ? whole : 1), {{"resource", name}});
+    out.add(sums[name] / (name == "cpus" || name == "gpus" ? double{whole} : 1.0),
+            {{"resource", name}});
 }
 
 void add_workers(const WorkerList& workers, Families& out) {

@@ -56,8 +56,8 @@ constexpr std::array<const char*, format_version - 1> migrations{
 )"};
 
 struct ChecksumColumn {
-  const char* table;
-  const char* covers;
+  const char* table = nullptr;
+  const char* covers = nullptr;
   const char* name = "checksum";
 };
 

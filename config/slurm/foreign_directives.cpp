@@ -90,6 +90,9 @@ void translate_bsub(const std::vector<std::string>& words, Options& into) {
       "partition/q= time/W=",
       "mail-at-end/N mail-at-start/B mail-user/u= project/P=");
   for (auto [option, value] : options.entries()) {
+    if (option == "job-name" && value.ends_with(']'))
+      throw InputError(
+          "an array in -J is not supported by Rota: give --array, and use $SLURM_ARRAY_TASK_ID");
     if (option == "ntasks") value.erase(0, value.find(',') + 1);  // Of `LEAST,MOST`, the most.
     if (option == "nodelist") std::ranges::replace(value, ' ', ',');
     if (option == "time" && std::ranges::count(value, ':') == 1) value += ":00";  // It is H:M.

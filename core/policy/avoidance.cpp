@@ -37,30 +37,31 @@ void Avoidance::add_names(const std::vector<WorkerId>& workers, Names& to) const
 
 Shape& Avoidance::shape_for(const Waiting& job, TimePoint since) const {
   const auto& failed_on = job.ticket.failed_on;
+  const auto& request = job.stated->request;
   Names failing;
+  Names on_trial;
   if (const auto found = by_job_.find(job.id()); found != by_job_.end()) {
     add_names(found->second.workers, failing);
-    // A trial is for a task that has all its retries left.
-    if (failed_on) add_names(found->second.on_trial, failing);
+    add_names(found->second.on_trial, on_trial);
   }
-  std::vector<Names> choices{failing};
   if (failed_on) {
-    auto with_last = failing;
-    with_last.push_back(failed_on->back());
-    auto with_all = failing;
-    with_all.insert(with_all.end(), failed_on->begin(), failed_on->end());
-    add_names(for_every_job_.on_trial, with_all);
-    choices = {with_all, with_last, failing, {failed_on->back()}};
+    // A trial is for a task that has all its retries left.
+    add_names(for_every_job_.on_trial, on_trial);
+    const auto both = [](Names one, const Names& other) {
+      one.insert(one.end(), other.begin(), other.end());
+      return one;
+    };
+    const auto suspects = both(failing, on_trial);
+    const bool has_waited_long = timeline_.now() >= after(since, retry_patience);
+    for (const auto& names :
+         {both(suspects, *failed_on), both(suspects, {failed_on->back()}), suspects}) {
+      if (names.empty()) continue;
+      auto& shape = timeline_.use(kept_off(request, names));
+      if (shape.placeable && !(has_waited_long && timeline_.has_no_slot(shape))) return shape;
+      timeline_.drop(shape);
+    }
   }
-  const bool has_waited_long = failed_on && timeline_.now() >= after(since, retry_patience);
-  for (auto& names : choices) {
-    if (names.empty()) continue;
-    const bool may_give_up = has_waited_long && names != failing;
-    auto& shape = timeline_.use(kept_off(job.stated->request, std::move(names)));
-    if (shape.placeable && !(may_give_up && timeline_.has_no_slot(shape))) return shape;
-    timeline_.drop(shape);
-  }
-  return timeline_.use(job.stated->request);
+  return timeline_.use(failing.empty() ? request : kept_off(request, std::move(failing)));
 }
 
 std::vector<std::string> Avoidance::avoided_by(const Waiting& job) const {

@@ -5,7 +5,8 @@
 namespace rota {
 
 /// Knows on which workers each job keeps failing, and narrows the shapes of waiting jobs to keep
-/// them off those. A shape is narrowed only while enough other workers could hold it.
+/// them off those. A retry also avoids the workers on which it has failed, while enough
+/// others could hold it.
 class Avoidance {
  public:
   explicit Avoidance(Timeline& timeline) : timeline_(timeline) {}

@@ -6,11 +6,14 @@ namespace rota {
 
 Waiting& Backlog::add(const Ticket& ticket, const Request& request, const TaskSet& tasks) {
   auto& job = jobs_[{ticket.rank.job, ticket.rank.group}];
-  if (job.stated != nullptr && (job.ticket.rank != ticket.rank || job.stated->request != request)) {
-    leave(job);
-    drop_shapes(job);
+  if (ticket.offer >= job.ticket.offer) {
+    if (job.stated != nullptr &&
+        (job.ticket.rank != ticket.rank || job.stated->request != request)) {
+      leave(job);
+      drop_shapes(job);
+    }
+    job.ticket = ticket;
   }
-  job.ticket = ticket;
   job.ready += tasks;
   if (job.stated == nullptr) {
     job.shape = job.stated = &timeline_.use(request);

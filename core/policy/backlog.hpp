@@ -22,7 +22,8 @@ class Backlog {
 
   explicit Backlog(Timeline& timeline) : timeline_(timeline) {}
 
-  /// Adds tasks. A changed rank or request moves the whole job.
+  /// Adds tasks. A changed rank or request moves the whole job, unless it is older than the one
+  /// that the job has: a task that is refused may come back after a newer offer.
   Waiting& add(const Ticket& ticket, const Request& request, const TaskSet& tasks);
   /// Those of the job's tasks that have never failed.
   Waiting* find(JobId job) { return find({job, 0}); }

@@ -31,7 +31,11 @@ Finding Examiner::examine(const TaskId& task) {
   });
   if (group == groups.end()) return {};
   auto* job = *group;
-  if (!job->place) return explain_misfit(*job->stated);
+  if (!job->place) {
+    auto misfit = explain_misfit(*job->stated);
+    misfit.explanation.avoided_workers = backlog_.avoidance().avoided_by(*job);
+    return misfit;
+  }
 
   auto finding = diagnose(*job);
   auto& explanation = finding.explanation;

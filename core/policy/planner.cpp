@@ -17,8 +17,8 @@ void Planner::begin_afresh(const Settings& settings) {
   freed_ = true;
 }
 
-void Planner::on_ready(const Ready::Job& job) {
-  Ticket ticket{{job.priority, 0, job.submitted, job.id}, job.may_succeed, job.inputs};
+void Planner::on_ready(const Ready::Job& job, Serial serial) {
+  Ticket ticket{{job.priority, 0, job.submitted, job.id}, job.may_succeed, job.inputs, {}, serial};
   if (!job.failed_on.empty()) {
     const auto hash = std::hash<std::string>{}(join_words(job.failed_on));
     ticket.rank.group = static_cast<std::uint32_t>(hash) | 1U;

@@ -35,7 +35,7 @@ class Planner {
   void begin_epoch(std::uint64_t epoch) { draft_.last_attempt = attempt_id(epoch, 0); }
   /// For a new plugin, which inherits no reservation.
   void begin_afresh(const Settings& settings);
-  void on_ready(const Ready::Job& job);
+  void on_ready(const Ready::Job& job, Serial serial);
   void on_withdrawn(JobId job, const TaskSet& tasks) { backlog_.withdraw(job, tasks); }
   void on_event(const WorkerChanged& event);
   void on_event(const WorkerGone& event);

@@ -25,7 +25,7 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
         changed_ = true;
         seen_ = ready.serial;
         news_since_ = std::min(news_since_, ready.since);
-        for (const auto& job : ready.jobs) planner_.on_ready(job);
+        for (const auto& job : ready.jobs) planner_.on_ready(job, ready.serial);
       },
       [&](const DependencyNews& news) { changed_ = planner_.on_dependencies(news) || changed_; },
       [&](const Withdraw& withdraw) {

@@ -138,11 +138,17 @@ void Timeline::on_opened(const Worker& worker) {
   opened_.push_back(&worker);
 }
 
+bool Timeline::has_only_failing_workers() const {
+  return open_workers_ <= failing_workers_ && std::ranges::none_of(workers_, [](const auto& one) {
+           return one->open && !one->is_failing;
+         });
+}
+
 bool Timeline::review(Shape& shape) {
   const auto nodes = shape.request.nodes;
   const bool avoided = std::exchange(shape.avoids_failing_workers, failing_workers_ > 0);
   if (shape.avoids_failing_workers)
-    shape.avoids_failing_workers = candidates(shape, nodes) >= nodes;
+    shape.avoids_failing_workers = candidates(shape, nodes) >= nodes || has_only_failing_workers();
   if (avoided != shape.avoids_failing_workers)
     shape.no_room_now_at = shape.no_room_ever_at = shape.scanned_at = shape.lasting_room_at = 0;
   for (const auto* worker : ending_) {

@@ -39,7 +39,8 @@ struct Shape {
   Request request;
   std::vector<Need> need;  ///< For each class of worker; empty where it is too large, or tainted.
   bool placeable = false;  ///< Enough open workers could hold it.
-  bool avoids_failing_workers = false;  ///< There are such workers, and enough others.
+  /// There are such workers, and either enough others could hold it or no other takes tasks at all.
+  bool avoids_failing_workers = false;
   std::size_t users = 0;
   std::uint64_t serial = 0;
   std::uint64_t rules_hash = 0;       ///< 0 if it has none.
@@ -199,6 +200,7 @@ class Timeline {
   // timeline.cpp
   std::size_t class_of(const Resources& capacity, const Taints& taints);
   void set_open(Worker& worker, bool open);
+  bool has_only_failing_workers() const;
   bool review(Shape& shape);
   void on_opened(const Worker& worker);
   void put_up(Bar& bar, Worker& worker, JobId job);

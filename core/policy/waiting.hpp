@@ -32,6 +32,7 @@ struct Ticket {
   bool may_succeed = false;
   Shared<Program> inputs;                      ///< Null unless it stages some.
   Shared<std::vector<std::string>> failed_on;  ///< Null in group 0.
+  std::uint64_t offer = 0;  ///< The serial of the offer from which this and the request come.
 };
 
 struct Waiting;

@@ -108,10 +108,10 @@ class Inventory : public Machine {
   void send_orders(Outbox& out);
   void send_news(Outbox& out);
   void review_health(Outbox& out);
-  Alternative find_alternative(JobId job, const Suspicion& suspicion,
+  Alternative find_alternative(JobId id, const Suspicion& suspicion,
                                const std::set<std::string>& programs);
   /// The name by which jobs that run the same program are known to be alike.
-  std::string program_of(JobId job);
+  std::string program_of(JobId id);
 
   // placing.cpp
   void on_proposal(Proposal& proposal);

@@ -39,7 +39,9 @@ void merge(std::optional<Result>& total, const Result& part) {
     // Some ranks ran and some never did.
     const auto& ran = before.outcome == Outcome::unstarted ? part : before;
     total = ran.is_failure() && &ran == &before ? ran : Result{.outcome = Outcome::lost};
-  } else if (before.succeeded()) {
+  } else if (before.succeeded() ||
+             (before.outcome == Outcome::stopped && part.is_failure() && part.end <= before.end)) {
+    // After a restart, a rank that was stopped may report before the one whose failure stopped it.
     total = part;
   }
   total->end = std::max(before.end, part.end);

@@ -43,7 +43,7 @@ void Suspicion::on_failure(WorkerId worker, const Attempt& attempt, TimePoint no
   if (!counts) return;
   ++streak.failures;
   if (!streak.is_suspect && streak.failures >= failures_for_suspicion()) {
-    streak.is_suspect = must_review_ = true;
+    streak.is_suspect = must_review_ = has_new_suspect_ = true;
     streak.interval = first_trial_interval;
     has_news_ = has_news_ || is_enforced_;
   }
@@ -99,11 +99,15 @@ void Suspicion::judge(Alternative alternative, TimePoint now) {
   const bool has_completed_elsewhere =
       has_suspects && last_success_ >= began() && now < last_success_ + span_of_a_success;
   const auto enough = has_completed_elsewhere ? Alternative::busy : Alternative::idle;
-  const bool enforces = has_suspects && alternative >= enough;
+  // The workers that did well may be away for a moment. That says nothing new of the suspects.
+  const bool stands = is_proven_ && !has_new_suspect_ && alternative == Alternative::none;
+  has_new_suspect_ = false;
+  const bool enforces = has_suspects && (alternative >= enough || stands);
   has_news_ = has_news_ || enforces != is_enforced_;
   is_enforced_ = enforces;
   last_judged_ = now;
-  is_proven_ = enforces && (has_completed_elsewhere || alternative == Alternative::proven);
+  is_proven_ =
+      enforces && (stands || has_completed_elsewhere || alternative == Alternative::proven);
   for (auto& [worker, streak] : streaks_) {
     if (!enforces) {
       streak.is_trial_open = false;

@@ -80,6 +80,7 @@ class Suspicion {
   double sound_failures_ = 0;
   bool is_enforced_ = false;
   bool is_proven_ = false;
+  bool has_new_suspect_ = false;  ///< Since it was last judged.
   bool must_review_ = false;
   bool has_news_ = false;
 };

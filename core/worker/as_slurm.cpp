@@ -100,6 +100,15 @@ std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
     set("SLURM_ARRAY_JOB_ID", slurm_number({id.job, {}}));
     set("SLURM_ARRAY_TASK_ID", *id.index);
   }
+  // A script whose #PBS lines are honoured counts on these too.
+  if (const auto& options = *launch.program.options;
+      options.script && options.script->find("\n#PBS") != std::string::npos) {
+    set("PBS_JOBID", slurm_number(id));
+    set("PBS_O_WORKDIR", options.submit_folder);
+    for (const char* name : {"PBS_ARRAYID", "PBS_ARRAY_INDEX"}) {
+      if (id.index) set(name, *id.index);
+    }
+  }
   if (attempt.number > 1) set("SLURM_RESTART_COUNT", attempt.number - 1);
   if (!gpus.empty()) set("SLURM_JOB_GPUS", gpus);
   return variables;

@@ -58,7 +58,7 @@ groups:
         expr: |
           (
             2 * rate(rota_actor_busy_seconds_total[5m])
-              > ignoring (actor) group_left (rate(rota_waiting_beside_room_seconds_total[5m]) > 0.1)
+              > ignoring (actor) group_left () (rate(rota_waiting_beside_room_seconds_total[5m]) > 0.1)
             and ignoring (actor)
               10 * rate(rota_start_delay_seconds_total[5m]) > rate(rota_compute_seconds_total[5m])
           )

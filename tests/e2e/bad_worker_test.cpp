@@ -30,7 +30,8 @@ TEST_F(FourWorkers, ABadOneFailsFewTasksAndIsNamedEverywhere) {
   EXPECT_TRUE(lines("workers").at(1)["failing"].is_null());
   EXPECT_THAT(ok("rota workers | grep n1"), HasSubstr("in a row, of job 1"));
   await("`why` to name it", [&] { return lines("why 1").at(0)["avoided_workers"] == Json{"n1"}; });
-  EXPECT_THAT(ok("rota metrics | grep ^rota_worker_failing"), HasSubstr("worker=\"n1\""));
+  EXPECT_THAT(ok("rota metrics | grep ^rota_worker_failing"),
+              AllOf(HasSubstr("worker=\"n1\""), HasSubstr("state=\"up\"")));
   open_gate("g");
   EXPECT_THAT(fails(1, "rota wait 1"), HasSubstr("worker n1 failed"));
   EXPECT_THAT(count("failed"), AllOf(Ge(3U), Le(16U)));

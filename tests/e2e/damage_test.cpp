@@ -149,7 +149,9 @@ TEST_F(Damaged, ZeroedPagesAreNamedAndSalvageCopiesEveryOtherJob) {
   const auto names = column("name", "--all");
   ASSERT_EQ(names.size(), 401U);
   for (int id = 1; id <= 400; ++id)
-    EXPECT_EQ(names.at(id - 1U), id < first || id > last ? "echo" : "(damaged)") << id;
+    EXPECT_EQ(names.at(static_cast<std::size_t>(id - 1)),
+              id < first || id > last ? "echo" : "(damaged)")
+        << id;
   for (const int id : {1, first, last, 400})
     EXPECT_EQ(ok("rota logs " + std::to_string(id)), std::to_string(id));
   EXPECT_EQ(status()["jobs"]["completed"], 401);

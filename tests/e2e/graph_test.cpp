@@ -98,6 +98,18 @@ TEST_F(Graphs, ALineMayReplaceTheOutputOfItsPrerequisiteButNotOfItsSibling) {
   EXPECT_EQ(ok("cat chain twins twins.attempt-1"), "d\nb\nc");
 }
 
+TEST_F(Graphs, WhatAFailedAttemptLeftIsNoInputOfTheNextStage) {
+  write("graph",
+        R"({"ref": "sim", "array": "1-3", "retries": 1, "stage-out": "o:parts/{index}", )"
+        R"("command": ["sh", "-c", "echo $ROTA_INDEX >o; [ $ROTA_INDEX.$ROTA_ATTEMPT != 2.1 ]"]}
+{"after-ok": "sim", "stage-in": "parts/*:p", "command": ["ls", "p"]}
+{"after-ok": "sim", "stage-in": "parts:p", "command": ["ls", "p"]}
+{"after-ok": "sim", "stage-in": "parts/*.attempt-*:p", "command": ["ls", "p"]}
+)");
+  ok("rota start --cpus 2 && rota submit --wait --file graph");
+  EXPECT_EQ(ok("for job in 2 3 4; do rota logs $job | xargs; done"), "1 2 3\n1 2 3\n2.attempt-1");
+}
+
 TEST_P(Instance, ABareWaitReportsEachEarlierFailureOnce) {
   start();
   ok("rota submit -- no-such-program && rota submit --time 100ms -- sleep 100");

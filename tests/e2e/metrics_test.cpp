@@ -188,8 +188,10 @@ TEST_F(WithPrometheus, AServerFindsTheTrueCountsAndAnswersEveryQueryOfTheDashboa
     }
   }
   EXPECT_GE(queries, 20);
-  // An alert on a name that is not exported would never fire, whatever its own test says.
-  std::istringstream names{ok("grep -o 'rota_[a-z_]*' alerts.yml | sort -u")};
+  // An alert on a name that is not exported would never fire, whatever its own test says. One
+  // name needs a bad worker, so the tests of that check it.
+  std::istringstream names{
+      ok("grep -o 'rota_[a-z_]*' alerts.yml | sort -u | grep -v worker_failing")};
   for (std::string name; names >> name;) EXPECT_THAT(query(name), Not(IsEmpty())) << name;
 
   ok("rota hold 4");

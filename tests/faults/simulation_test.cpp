@@ -414,9 +414,10 @@ TEST(FaultSimulation, ItsCheckerFindsEachKindOfBrokenPromise) {
             }},
            {"has eaten",
             [](auto& ledger) {
-              ledger.bad_worker = 1;
-              ledger.is_connected_throughout = ledger.jobs[0].is_sound = true;
-              ledger.processes.resize(20, {"a_2", 8, 1, 0, 0, 1, 2});
+              ledger.bad_worker = 2;
+              ledger.cpus_by_worker[2] = 1;
+ledger.is_connected_throughout = ledger.jobs[0].is_sound = true;
+              ledger.processes.resize(20, {"a_2", 8, 2, 0, 0, 1, 2});
             }},
            {"not ended", [](auto& ledger) { ledger.tasks[0].state = "pending"; }},
            {"total", [](auto& ledger) { ledger.totals["failed"] = 1; }}}) {

@@ -81,6 +81,18 @@ TEST_P(BadWorker, FailsFewOfASecondSweepThatFindsOnlyItFree) {
   EXPECT_THAT(tasks_in_state(cluster, "b", 100, State::completed), Ge(88));
 }
 
+TEST_P(BadWorker, EatsNothingWhileTheGoodOnesAreAway) {
+  for (int nth = 1; nth <= 30; ++nth) cluster.submit("early_" + std::to_string(nth), 1_cpus);
+  cluster.submit("a", with_retries(JobSketch{1_cpus}.array(100), 2));
+  for (int nth = 1; nth <= 50; ++nth) cluster.submit("job_" + std::to_string(nth), 1_cpus);
+  run_beside_bad_workers(cluster, {"w1"}, 4s);
+  for (const char* good : {"w2", "w3", "w4"}) cluster.kill_worker(good);
+  EXPECT_THAT(run_beside_bad_workers(cluster, {"w1"}, 10s), Le(3));
+  EXPECT_THAT(cluster.why("a").avoided_workers, ElementsAre("w1"));
+  run_beside_bad_workers(cluster.worker(16_cpus), {"w1"}, 30s);
+  EXPECT_EQ(tasks_in_state(cluster, "a", 100, State::completed), 100);
+}
+
 TEST_P(BadWorker, IsNamedAndOneSuccessfulTrialClearsIt) {
   cluster.submit("a", JobSketch{1_cpus}.array(400));
   run_beside_bad_workers(cluster, {"w2"}, 6s);
