@@ -49,7 +49,8 @@ TaskEnvironment::TaskEnvironment(const Spawn& spawn) : list_(pointers_into(spawn
 std::vector<char*>::iterator TaskEnvironment::find(std::string_view name) {
   return std::ranges::find_if(list_, [&](const char* variable) {
     return variable == nullptr ||
-           (std::strncmp(variable, name.data(), name.size()) == 0 && variable[name.size()] == '=');
+           (variable[0] == name[0] && std::strncmp(variable, name.data(), name.size()) == 0 &&
+            variable[name.size()] == '=');
   });
 }
 

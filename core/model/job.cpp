@@ -12,7 +12,9 @@ Words join_words(const std::vector<std::string>& words) {
 }
 
 std::vector<std::string_view> split_words(std::string_view words) {
+  constexpr std::size_t usual_word_bytes = 24;
   std::vector<std::string_view> result;
+  result.reserve(words.size() / usual_word_bytes + 1);
   for (auto end = words.find('\0'); end != std::string_view::npos; end = words.find('\0')) {
     result.push_back(words.substr(0, end));
     words.remove_prefix(end + 1);

@@ -32,23 +32,30 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
                                        const Welcome& instance) {
   const auto& attempt = launch.attempt;
   const auto& origin = launch.program.options->origin;
-  std::vector<std::string> variables{
-      "PWD=" + working_folder(*launch.program.options, values),
-      "ROTA_DIR=" + (origin ? origin->folder : instance.folder),
-      "ROTA_INSTANCE=" + instance.path,
-      "ROTA_JOB_ID=" + values.id.text(),
-      "ROTA_ATTEMPT=" + std::to_string(origin ? origin->attempt : attempt.number),
-      "ROTA_CPUS=" + milli_text(attempt.request.each.cpus_milli),
-      "ROTA_WORKER=" + instance.name,
-      "ROTA_RANK=" + std::to_string(rank),
-      "ROTA_SIZE=" + std::to_string(attempt.parts.size()),
-      "ROTA_HOSTS=" + joined(launch.hosts, [](const auto& host) { return host; })};
+  constexpr std::size_t usual_count = 16;
+  std::vector<std::string> variables;
+  variables.reserve(usual_count);
+  const auto set = [&](std::string_view start, std::string_view value) {
+    auto& variable = variables.emplace_back();
+    variable.reserve(start.size() + value.size());
+    variable.append(start).append(value);
+  };
+  set("PWD=", working_folder(*launch.program.options, values));
+  set("ROTA_DIR=", origin ? origin->folder : instance.folder);
+  set("ROTA_INSTANCE=", instance.path);
+  set("ROTA_JOB_ID=", values.id.text());
+  set("ROTA_ATTEMPT=", std::to_string(origin ? origin->attempt : attempt.number));
+  set("ROTA_CPUS=", milli_text(attempt.request.each.cpus_milli));
+  set("ROTA_WORKER=", instance.name);
+  set("ROTA_RANK=", std::to_string(rank));
+  set("ROTA_SIZE=", std::to_string(attempt.parts.size()));
+  set("ROTA_HOSTS=", joined(launch.hosts, [](const auto& host) { return host; }));
   std::ranges::copy(hardware.gpu_numbering, std::back_inserter(variables));
   if (launch.program.options->staging)
-    variables.push_back("ROTA_JOB_DIR=" + working_folder(*launch.program.options, values));
+    set("ROTA_JOB_DIR=", working_folder(*launch.program.options, values));
   if (values.id.index) {
-    variables.push_back("ROTA_INDEX=" + std::to_string(*values.id.index));
-    variables.push_back("ROTA_ITEM=" + values.item());
+    set("ROTA_INDEX=", std::to_string(*values.id.index));
+    set("ROTA_ITEM=", values.item());
   }
   for (std::size_t nth = 0; values.row != nullptr && nth < values.row->columns.size(); ++nth) {
     const auto& column = values.row->columns[nth];
@@ -70,21 +77,6 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
   return variables;
 }
 
-/// The submitter's variables, with `own` on top.
-Words merge_variables(const Words& inherited, const std::vector<std::string>& own) {
-  std::vector<std::string_view> names;
-  names.reserve(own.size());
-  for (const auto& variable : own) names.push_back(variable_name(variable));
-  Words result = join_words(own);
-  result.reserve(result.size() + inherited.size());
-  for (const auto variable : split_words(inherited)) {
-    if (std::ranges::find(names, variable_name(variable)) == names.end()) {
-      result.append(variable).push_back('\0');
-    }
-  }
-  return result;
-}
-
 /// The task's whole CPUs, divided among the processes that it is known to run side by side.
 std::int64_t threads_per_process(const Launch& launch, const Words& environment) {
   const auto& options = *launch.program.options;
@@ -96,6 +88,29 @@ std::int64_t threads_per_process(const Launch& launch, const Words& environment)
   }
   const auto cpus = launch.attempt.request.each.cpus_milli / whole;
   return std::max<std::int64_t>(cpus / std::max<std::int64_t>(processes, 1), 1);
+}
+
+/// The submitter's variables, with `own` on top, and the defaults for threads.
+Words merge_variables(const Launch& launch, const std::vector<std::string>& own) {
+  constexpr std::size_t usual_additions_bytes = 1024;
+  const Words& inherited = *launch.program.environment;
+  Words result;
+  result.reserve(inherited.size() + usual_additions_bytes);
+  ThreadDefaults thread_defaults;
+  std::vector<std::string_view> names;
+  names.reserve(own.size());
+  for (const auto& variable : own) {
+    thread_defaults.notice(names.emplace_back(variable_name(variable)));
+    result.append(variable).push_back('\0');
+  }
+  for (const auto variable : split_words(inherited)) {
+    const auto name = variable_name(variable);
+    if (std::ranges::find(names, name) != names.end()) continue;
+    thread_defaults.notice(name);
+    result.append(variable).push_back('\0');
+  }
+  thread_defaults.append_to(result, threads_per_process(launch, result));
+  return result;
 }
 
 /// Usually there are none, and then the keeper makes no system call for them.
@@ -179,9 +194,7 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
     spawn.is_slurm_job = true;
     spawn.forewarning = options.slurm->forewarning;
   }
-  spawn.environment = merge_variables(*launch.program.environment, variables);
-  spawn.environment += join_words(
-      thread_variables(threads_per_process(launch, spawn.environment), spawn.environment));
+  spawn.environment = merge_variables(launch, variables);
   spawn.limits = limits_to_change(options, hardware.limits);
   spawn.cwd = working_folder(options, values);
   spawn.umask = options.umask;

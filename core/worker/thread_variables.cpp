@@ -33,14 +33,7 @@ constexpr std::array<ThreadVariable, 10> known_thread_variables{
      {"POLARS_MAX_THREADS"},
      {"GOMAXPROCS"}}};
 
-}  // namespace
-
-std::vector<std::string> thread_variables(std::int64_t threads, std::string_view environment) {
-  std::vector<std::string_view> stated;
-  for (const auto variable : split_words(environment)) {
-    const auto name = variable_name(variable);
-    if (name.ends_with("_THREADS") || name == "GOMAXPROCS") stated.push_back(name);
-  }
+Words defaults_beside(const std::vector<std::string_view>& stated, std::int64_t threads) {
   const auto is_stated = [&](std::string_view name) {
     return std::ranges::find(stated, name) != stated.end();
   };
@@ -53,7 +46,19 @@ std::vector<std::string> thread_variables(std::int64_t threads, std::string_view
   }
   if (!is_stated("ROTA_THREADS")) variables.push_back("ROTA_THREADS=" + std::to_string(threads));
   variables.push_back("ROTA_THREAD_VARIABLES=" + names);
-  return variables;
+  return join_words(variables);
+}
+
+}  // namespace
+
+void ThreadDefaults::append_to(std::string& environment, std::int64_t threads) const {
+  // Most tasks state none and have one CPU, and this is on the path of every start.
+  static const std::string usual = defaults_beside({}, 1);
+  if (stated_.empty() && threads == 1) {
+    environment += usual;
+  } else {
+    environment += defaults_beside(stated_, threads);
+  }
 }
 
 bool is_default_thread_variable(std::string_view variable, std::string_view environment) {

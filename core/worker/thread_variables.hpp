@@ -9,11 +9,22 @@
 
 namespace rota {
 
-/// The variables that hold libraries to that many threads, less those that the task's `environment`
-/// already settles. `ROTA_THREADS` and `ROTA_THREAD_VARIABLES` record the number and the names.
-std::vector<std::string> thread_variables(std::int64_t threads, std::string_view environment);
+/// The variables that hold libraries to a number of threads, less those that a task's environment
+/// already settles.
+class ThreadDefaults {
+ public:
+  /// Takes the name of each variable that the task has. The name must outlive this.
+  void notice(std::string_view name) {
+    if (name.ends_with("_THREADS") || name == "GOMAXPROCS") stated_.push_back(name);
+  }
+  /// `ROTA_THREADS` and `ROTA_THREAD_VARIABLES` record the number and the names.
+  void append_to(std::string& environment, std::int64_t threads) const;
 
-/// Whether `thread_variables` put this `NAME=VALUE` into the environment, and it is still
+ private:
+  std::vector<std::string_view> stated_;
+};
+
+/// Whether `ThreadDefaults` put this `NAME=VALUE` into the environment, and it is still
 /// unchanged.
 bool is_default_thread_variable(std::string_view variable, std::string_view environment);
 
