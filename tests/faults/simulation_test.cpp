@@ -297,7 +297,11 @@ std::vector<std::string> broken_promises(unsigned seed) {
     Story story{seed};
     if (environment_variable("ROTA_SEED"))
       story.trace([](const std::string& line) { fmt::print("{}\n", line); });
-    return faults::broken_promises(story.tell());
+    const auto ledger = story.tell();
+    // A change that only moves or renames code must leave these lines as they were.
+    if (environment_variable("ROTA_FINGERPRINTS"))
+      fmt::print("seed {} fingerprint {:x}\n", seed, story.fingerprint());
+    return faults::broken_promises(ledger);
   } catch (const std::exception& error) {
     return {error.what()};
   }
