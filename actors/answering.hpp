@@ -3,7 +3,7 @@
 #include "core/messages/message.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 /// Serves a request, whose failure is its client's to hear of and must not end the instance.
 /// Returns false if it has failed.
@@ -20,4 +20,4 @@ bool try_to_answer(const Caller& caller, Outbox& out, Step step) {
   return false;
 }
 
-}  // namespace rota
+}  // namespace rota::actors

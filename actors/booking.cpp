@@ -1,6 +1,6 @@
 #include "actors/booking.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 bool is_heartbeat(const Message& message) {
@@ -27,7 +27,7 @@ Lane lane_of(Role actor) {
 Work work_of(Role actor, const Message& message) {
   if (is_heartbeat(message)) return Work::control;
   if (is_one_of<Report, FromKeeper, Verdicts, OutputStored>(message)) return Work::reap;
-  if (is_one_of<Vouch, InputsFound>(message)) return Work::staging;
+  if (is_one_of<CheckAttempt, InputsFound>(message)) return Work::staging;
   if (is_one_of<Orders, Input>(message)) return Work::dispatch;
   if (is_one_of<Ready, Offer, Withdraw, Changes, Proposal, DependencyNews>(message))
     return Work::match;
@@ -53,4 +53,4 @@ Work batch_work_of(Role actor) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "core/messages/message.hpp"
-#include "core/overhead/costs.hpp"
+#include "core/model/costs.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 Lane lane_of(Role actor);
 Work work_of(Role actor, const Message& message);
 /// For `on_idle`, in which an actor sends its batches.
 Work batch_work_of(Role actor);
 
-}  // namespace rota
+}  // namespace rota::actors

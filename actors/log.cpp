@@ -5,7 +5,7 @@
 
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 Log log_as(const std::string& name) {
   auto logger = std::make_shared<spdlog::logger>(printable(name),
@@ -16,4 +16,4 @@ Log log_as(const std::string& name) {
   };
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -9,7 +9,7 @@
 // One arena: what one actor allocates another frees, and with more each would keep its own reserve.
 const char* malloc_conf = "narenas:1";
 
-namespace rota {
+namespace rota::actors {
 
 void release_free_memory() {
 #ifndef ROTA_SANITIZE  // The sanitizer has an allocator of its own.
@@ -18,4 +18,4 @@ void release_free_memory() {
 #endif
 }
 
-}  // namespace rota
+}  // namespace rota::actors

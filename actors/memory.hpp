@@ -1,9 +1,9 @@
 #pragma once
 
-namespace rota {
+namespace rota::actors {
 
 /// Gives the system back the memory that the allocator holds unused. It would otherwise wait until
 /// the process is busy again.
 void release_free_memory();
 
-}  // namespace rota
+}  // namespace rota::actors

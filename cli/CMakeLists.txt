@@ -1,30 +1,19 @@
-find_sources(ranks ranks/*.cpp)
+# `rotad` links to this library too, for the commands that it runs.
+find_sources(output output/*.cpp)
 add_library(rota_cli STATIC
-  commands.cpp describe.cpp inputs.cpp json.cpp parser.cpp reasons.cpp resize.cpp shared.cpp terminal.cpp wait.cpp
-  ${ranks})
+  command_specs.cpp parser.cpp commands/inputs.cpp commands/rank_nodes.cpp commands/resize.cpp
+  commands/shared.cpp commands/wait.cpp ${output})
+share_headers(rota_cli cli)
 target_link_libraries(rota_cli
-  PUBLIC rota_config rota_transport
+  PUBLIC rota_client rota_config rota_overhead rota_sim
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(rota_cli PUBLIC ROTA_VERSION="${PROJECT_VERSION}")
 
-# Objects, because the tests link variants of `rotad` from them.
-find_sources(sources nest/*.cpp provision/*.cpp report/*.cpp storage/*.cpp)
-add_library(rota_daemon OBJECT
-  choose.cpp comparison.cpp overhead.cpp rotad.cpp schedule_file.cpp sim.cpp ${sources})
-target_link_libraries(rota_daemon PUBLIC rota_actors rota_cli rota_workloads)
-foreach(name layout.js page.css page.html page.js)
-  configure_file(report/${name} ${ROTA_LIB_DIR}/report/${name} COPYONLY)
-endforeach()
-
-add_executable(rotad)
-target_link_libraries(rotad PRIVATE rota_daemon)
-set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
-
-find_sources(slurm slurm/*.cpp)
-add_executable(rota
-  control.cpp daemon.cpp input_feeder.cpp instance.cpp jobs.cpp logs.cpp main.cpp manual.cpp purge.cpp run.cpp
-  snakemake.cpp submit.cpp tree.cpp why.cpp workers.cpp ${slurm})
-target_link_libraries(rota PRIVATE rota_cli)
+find_sources(sources commands/*.cpp slurm/*.cpp)
+get_target_property(in_library rota_cli SOURCES)
+list(REMOVE_ITEM sources ${in_library})
+add_executable(rota main.cpp ${sources})
+target_link_libraries(rota PRIVATE rota_cli rota_mpi)
 if(ROTA_STATIC_CLIENT AND NOT ROTA_SANITIZE)
   link_statically(rota)
 endif()

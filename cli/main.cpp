@@ -4,32 +4,32 @@
 
 #include <map>
 
-#include "cli/manual.hpp"
-#include "cli/resize.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/commands/manual.hpp"
+#include "cli/commands/resize.hpp"
+#include "cli/commands/snakemake.hpp"
+#include "cli/commands/tree.hpp"
 #include "cli/slurm/commands.hpp"
-#include "cli/snakemake.hpp"
-#include "cli/tree.hpp"
-#include "cli/verbs.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 namespace {
 
 [[noreturn]] void become_rotad(const Invocation& call) {
   auto command = call.arguments;
-  command.insert(command.begin(), library_folder() / "rotad");
-  execv(command[0].c_str(), c_strings(command).data());
-  throw_system_error("cannot run " + command[0]);
+  command.insert(command.begin(), os::library_folder() / "rotad");
+  execv(command[0].c_str(), os::c_strings(command).data());
+  os::throw_system_error("cannot run " + command[0]);
 }
 
 int slurm_path_command(const Invocation& /*call*/) {
-  print((library_folder() / "slurm").string() + "\n");
+  print((os::library_folder() / "slurm").string() + "\n");
   return 0;
 }
 
 int snakemake_profile_command(const Invocation& /*call*/) {
-  print((library_folder() / "snakemake").string() + "\n");
+  print((os::library_folder() / "snakemake").string() + "\n");
   return 0;
 }
 
@@ -71,9 +71,9 @@ int dispatch(const Invocation& call) {
 }
 
 }  // namespace
-}  // namespace rota
+}  // namespace rota::cli
 
 int main(int argc, char** argv) {
-  const auto status = rota::run_as_slurm(argc, argv);
-  return status ? *status : rota::run_program(argc, argv, rota::dispatch);
+  const auto status = rota::cli::run_as_slurm(argc, argv);
+  return status ? *status : rota::cli::run_program(argc, argv, rota::cli::dispatch);
 }

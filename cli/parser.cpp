@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cli/commands.hpp"
-#include "cli/terminal.hpp"
+#include "cli/command_specs.hpp"
+#include "cli/output/terminal.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 namespace {
 
 using Arguments = std::vector<std::string>;
@@ -76,7 +76,8 @@ const CommandSpec& take_command(Arguments& arguments) {
   if (!forms.empty()) {
     skip_options();
     if (word == arguments.end() && (has("--help") || has("-h"))) throw Help{overview(name)};
-    if (word == arguments.end() || *word == "--") throw InputError("write " + join(forms, " or "));
+    if (word == arguments.end() || *word == "--")
+      throw InputError("write " + config::join(forms, " or "));
     name += " " + *word;
     arguments.erase(word);
   }
@@ -86,13 +87,13 @@ const CommandSpec& take_command(Arguments& arguments) {
     if (!spec.group.empty()) known.push_back(spec.name);
   }
   if (name.starts_with("preset ")) known.erase(known.begin());
-  throw InputError(unknown_name("command", name, known) +
-                   (closest(name, known) ? "" : ": `rota --help` lists them"));
+  throw InputError(config::unknown_name("command", name, known) +
+                   (config::closest(name, known) ? "" : ": `rota --help` lists them"));
 }
 
 /// Separates the operands, and writes each option as `--name` or `--name` and its value. It is done
 /// here so that a user's command is never taken for options, and a slip gets a suggestion.
-Arguments take_options(const CommandSpec& command, const OptionSpecs& specs,
+Arguments take_options(const CommandSpec& command, const config::OptionSpecs& specs,
                        const Arguments& arguments, Invocation& invocation) {
   Arguments options;
   for (auto word = arguments.begin(); word != arguments.end(); ++word) {
@@ -114,7 +115,7 @@ Arguments take_options(const CommandSpec& command, const OptionSpecs& specs,
         if (!one.group.empty()) known.push_back(one.name);
       }
       const auto typed = is_long ? name : *word;
-      const auto near = closest(typed.substr(is_long ? 2 : 1), known);
+      const auto near = config::closest(typed.substr(is_long ? 2 : 1), known);
       throw InputError(
           fmt::format("unknown option {} for `rota {}`: {}", in_quotes(typed), command.name,
                       near ? "did you mean '--" + *near + "'?" : "--help lists the options"));
@@ -209,7 +210,7 @@ Invocation parse(Arguments arguments) {
 }  // namespace
 
 int run_program(int argc, char** argv, const std::function<int(const Invocation&)>& run) {
-  fill_standard_descriptors();
+  os::fill_standard_descriptors();
   // Ignored, as some launchers leave it, it would hide the exit status of every child.
   std::ignore = std::signal(SIGCHLD, SIG_DFL);
   try {
@@ -230,4 +231,4 @@ int run_program(int argc, char** argv, const std::function<int(const Invocation&
   }
 }
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -10,7 +10,7 @@ configure_file(plugins/include/rota/plugin.hpp ${PROJECT_BINARY_DIR}/include/rot
 install(TARGETS rota DESTINATION bin)
 install(TARGETS rotad rota-keeper rota_http DESTINATION lib/rota)
 install(DIRECTORY ${ROTA_LIB_DIR}/report DESTINATION lib/rota)
-install(FILES config/presets.toml DESTINATION lib/rota)
+install(FILES config/presets/presets.toml DESTINATION lib/rota)
 install(DIRECTORY plugins/include/rota DESTINATION include)
 install(DIRECTORY ${package_dir} DESTINATION lib/cmake)
 install(DIRECTORY ${ROTA_LIB_DIR}/slurm ${ROTA_LIB_DIR}/snakemake DESTINATION lib/rota USE_SOURCE_PERMISSIONS)

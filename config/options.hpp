@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace rota {
+namespace rota::config {
 
 /// An option, declared once for the command line, its help, and files that use its name as a key.
 struct OptionSpec {
@@ -51,4 +51,4 @@ class Options {
   std::vector<Entry> entries_;
 };
 
-}  // namespace rota
+}  // namespace rota::config

@@ -13,7 +13,7 @@
 #include "core/model/text.hpp"
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 std::string from_utf16(std::string& bytes, const std::string& name) {
@@ -36,12 +36,12 @@ std::string from_utf16(std::string& bytes, const std::string& name) {
 Source Source::read(const std::string& path) {
   const bool is_stdin = path == "-";
   Source source{is_stdin ? "stdin" : printable(path), {}};
-  const auto file = is_stdin ? Fd{dup(STDIN_FILENO)} : try_open(path, O_RDONLY);
+  const auto file = is_stdin ? os::Fd{dup(STDIN_FILENO)} : os::try_open(path, O_RDONLY);
   for (;;) {
-    const auto count = file ? read_some(file.get(), source.bytes_, max_bytes) : -1;
+    const auto count = file ? os::read_some(file.get(), source.bytes_, max_bytes) : -1;
     if (count == 0) return source;
     if (count < 0)
-      throw InputError(fmt::format("cannot read {}: {}", source.name_, system_error_text()));
+      throw InputError(fmt::format("cannot read {}: {}", source.name_, os::system_error_text()));
     if (source.bytes_.size() > max_bytes) {
       throw InputError(fmt::format("{} is over {}: split it", source.name_, size_text(max_bytes)));
     }
@@ -79,4 +79,4 @@ std::optional<std::string_view> Lines::next() {
   return std::nullopt;
 }
 
-}  // namespace rota
+}  // namespace rota::config

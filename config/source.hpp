@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace rota {
+namespace rota::config {
 
 /// A user's file, read whole. Every failure is an `InputError`.
 class Source {
@@ -43,4 +43,4 @@ class Lines {
   std::size_t number_ = 0;
 };
 
-}  // namespace rota
+}  // namespace rota::config

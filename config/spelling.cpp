@@ -8,7 +8,7 @@
 
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 /// Insertions, deletions, changes, and swaps of neighbours.
@@ -91,4 +91,4 @@ std::string no_such_child(const std::string& parent_path, const std::string& nam
          (near ? "did you mean " + *near + "?" : "`rota tree` lists them");
 }
 
-}  // namespace rota
+}  // namespace rota::config

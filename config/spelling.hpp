@@ -7,7 +7,7 @@
 
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::config {
 
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -22,4 +22,4 @@ std::string unknown_name(std::string_view kind, std::string_view typed,
 std::string no_such_child(const std::string& parent_path, const std::string& name,
                           const std::vector<std::string>& names);
 
-}  // namespace rota
+}  // namespace rota::config

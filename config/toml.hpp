@@ -9,7 +9,7 @@
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::config {
 
 inline toml::table parse_toml(Source& source) {
   constexpr std::size_t most_bytes = std::size_t{64} << 20U;
@@ -34,4 +34,4 @@ inline std::string text_of(const Source& source, std::string_view key, const tom
               in_quotes(key) + " takes text in quotes, a number, true or false");
 }
 
-}  // namespace rota
+}  // namespace rota::config

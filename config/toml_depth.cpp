@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 /// The place of the last character of the string that opens at `start`.
@@ -90,4 +90,4 @@ void check_toml_depth(const Source& source) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::config

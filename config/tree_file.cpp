@@ -6,7 +6,7 @@
 #include "config/toml.hpp"
 #include "config/units.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 constexpr std::int64_t most_instances = 100'000;
@@ -94,4 +94,4 @@ DescribedInstance read_tree_file(Source source) {
   return top;
 }
 
-}  // namespace rota
+}  // namespace rota::config

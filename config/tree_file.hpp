@@ -4,7 +4,7 @@
 #include "config/options.hpp"
 #include "config/source.hpp"
 
-namespace rota {
+namespace rota::config {
 
 struct DescribedInstance {
   std::string name;   ///< Empty at the top.
@@ -15,4 +15,4 @@ struct DescribedInstance {
 
 DescribedInstance read_tree_file(Source source);
 
-}  // namespace rota
+}  // namespace rota::config

@@ -12,7 +12,7 @@
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 // Far beyond real use, and small enough that no sum of them overflows.
@@ -229,4 +229,4 @@ ArraySpec parse_array(std::string_view what, std::string_view text) {
   return spec;
 }
 
-}  // namespace rota
+}  // namespace rota::config

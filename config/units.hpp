@@ -10,7 +10,7 @@
 
 #include "core/model/job.hpp"
 
-namespace rota {
+namespace rota::config {
 
 /// `250ms`, `90s`, `1h30m`, `2d`, `HH:MM:SS` or `D-HH:MM:SS`.
 Duration parse_duration(std::string_view what, std::string_view text);
@@ -39,4 +39,4 @@ struct ArraySpec {
 /// `1-100:2%8` or `1,3,10-12`.
 ArraySpec parse_array(std::string_view what, std::string_view text);
 
-}  // namespace rota
+}  // namespace rota::config

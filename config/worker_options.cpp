@@ -1,12 +1,12 @@
 #include "config/worker_options.hpp"
 
-#include "config/place_options.hpp"
+#include "config/job/place_options.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::config {
 
 const OptionSpecs& worker_option_specs() {
   static const OptionSpecs specs{
@@ -65,7 +65,7 @@ Declared parse_worker_options(const Options& options) {
   for (const auto& taint : options.all("taint"))
     declared.taints.push_back(parse_taint("--taint", taint));
   declared.workdir =
-      options.get("workdir").value_or(environment_variable("TMPDIR").value_or("/tmp"));
+      options.get("workdir").value_or(os::environment_variable("TMPDIR").value_or("/tmp"));
   if (const auto cgroup = options.get("cgroup"))
     declared.cgroup = *cgroup == "none" ? Path{} : std::filesystem::absolute(*cgroup);
   if (const auto lifetime = options.get("lifetime"))
@@ -75,4 +75,4 @@ Declared parse_worker_options(const Options& options) {
   return declared;
 }
 
-}  // namespace rota
+}  // namespace rota::config

@@ -7,7 +7,7 @@
 #include "core/model/resources.hpp"
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::config {
 
 struct Declared {
   std::optional<std::string> name;
@@ -31,4 +31,4 @@ std::vector<std::string> worker_arguments(const Options& options);
 /// Throws `InputError`.
 Declared parse_worker_options(const Options& options);
 
-}  // namespace rota
+}  // namespace rota::config

@@ -10,7 +10,7 @@
 #include "os/process.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::os {
 namespace {
 
 /// Unlike a pipe, it never blocks its writer.
@@ -62,4 +62,4 @@ std::string output_of(Command command) {
               (words.empty() ? "" : ": " + words));
 }
 
-}  // namespace rota
+}  // namespace rota::os

@@ -7,7 +7,7 @@
 
 #include "core/model/time.hpp"
 
-namespace rota {
+namespace rota::os {
 
 struct Command {
   std::vector<std::string> words;  ///< The first is looked up on the PATH.
@@ -25,4 +25,4 @@ std::optional<std::string> find_program(const std::string& name,
 /// words. It never runs a stand-in.
 std::string output_of(Command command);
 
-}  // namespace rota
+}  // namespace rota::os

@@ -12,7 +12,7 @@
 
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::os {
 
 void Fd::close() {
   if (fd_ < 0) return;
@@ -76,4 +76,4 @@ ssize_t read_some(int fd, std::string& to, std::size_t most) {
   return count;
 }
 
-}  // namespace rota
+}  // namespace rota::os

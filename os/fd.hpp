@@ -11,6 +11,10 @@ namespace rota {
 
 using Path = std::filesystem::path;
 
+}  // namespace rota
+
+namespace rota::os {
+
 /// Owns a file descriptor.
 class Fd {
  public:
@@ -54,4 +58,4 @@ bool write_all(int fd, std::string_view bytes);
 /// Appends up to `most` bytes, and returns what `read` does.
 ssize_t read_some(int fd, std::string& to, std::size_t most);
 
-}  // namespace rota
+}  // namespace rota::os

@@ -12,7 +12,7 @@
 #include <sstream>
 #include <vector>
 
-namespace rota {
+namespace rota::os {
 
 std::optional<std::string> try_read_file(const Path& path) {
   const auto file = try_open(path, O_RDONLY);
@@ -151,4 +151,4 @@ bool is_locked(const Path& path) {
   return file && fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-}  // namespace rota
+}  // namespace rota::os

@@ -6,7 +6,7 @@
 
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::os {
 
 /// Nothing if it cannot be read, and `errno` says why.
 std::optional<std::string> try_read_file(const Path& path);
@@ -39,4 +39,4 @@ Fd try_lock(const Path& path);
 /// Asks without taking the lock, so that it never makes a `try_lock` fail.
 bool is_locked(const Path& path);
 
-}  // namespace rota
+}  // namespace rota::os

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::os {
 
 SoftLimits own_soft_limits() {
   SoftLimits limits;
@@ -23,4 +23,4 @@ void set_soft_limits(const SoftLimits& limits) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::os

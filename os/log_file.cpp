@@ -11,7 +11,7 @@
 #include "os/log_marks.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::os {
 namespace {
 
 /// A log is opened again after each rename, which only ranks of different attempts could repeat.
@@ -197,4 +197,4 @@ Path path_of_attempt(const Path& path, std::uint32_t attempt) {
   return path.string() + ".attempt-" + std::to_string(attempt);
 }
 
-}  // namespace rota
+}  // namespace rota::os

@@ -9,7 +9,7 @@
 #include "core/messages/task_files.hpp"
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::os {
 
 /// Opens it for appending, without blocking. On failure the result is empty, and `errno` says why.
 Fd open_log(const OutputFile& log);
@@ -29,4 +29,4 @@ Path final_path_of(const Path& path);
 /// `PATH.attempt-N`.
 Path path_of_attempt(const Path& path, std::uint32_t attempt);
 
-}  // namespace rota
+}  // namespace rota::os

@@ -10,7 +10,7 @@
 
 #include "os/files.hpp"
 
-namespace rota {
+namespace rota::os {
 namespace {
 
 constexpr const char* marks_attribute = "user.rota.writers";
@@ -75,4 +75,4 @@ void copy_log_marks(const Fd& log, const Path& successor) {
   if (!text.empty()) setxattr(successor.c_str(), marks_attribute, text.data(), text.size(), 0);
 }
 
-}  // namespace rota
+}  // namespace rota::os

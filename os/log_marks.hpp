@@ -5,7 +5,7 @@
 
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::os {
 
 struct LogMark {
   static constexpr std::uint64_t several_tasks = 0;
@@ -39,4 +39,4 @@ class LogMarkStore {
 /// For a file that is about to take the log's place.
 void copy_log_marks(const Fd& log, const Path& successor);
 
-}  // namespace rota
+}  // namespace rota::os

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-namespace rota {
+namespace rota::os {
 namespace {
 
 /// A thread's CPU clock is a system call, so it is read once for this much work. The CPU time is
@@ -151,4 +151,4 @@ Activity take_activity() {
   return activity;
 }
 
-}  // namespace rota
+}  // namespace rota::os

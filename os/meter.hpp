@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "core/overhead/activity.hpp"
+#include "core/model/activity.hpp"
 
-namespace rota {
+namespace rota::os {
 
 /// While one lives, its thread's time goes to `work`, and not to the one that it is inside of.
 /// It costs two readings of the monotonic clock.
@@ -45,4 +45,4 @@ Costs take_costs();
 /// Those, and all that was counted since the last call.
 Activity take_activity();
 
-}  // namespace rota
+}  // namespace rota::os

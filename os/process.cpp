@@ -14,7 +14,7 @@
 
 #include "os/files.hpp"
 
-namespace rota {
+namespace rota::os {
 namespace {
 
 /// Calls `visit` with the path of each entry of a folder that is a number. Entries come and go.
@@ -32,9 +32,9 @@ pid_t parse_pid(const char* text, char** rest = nullptr) {
 }
 
 /// Finds children through the kernel's lists, or without those, through one scan of all processes.
-class Family {
+class ProcessTree {
  public:
-  Family() {
+  ProcessTree() {
     static const bool has_lists = access("/proc/thread-self/children", R_OK) == 0;
     if (has_lists) return;
     scanned_.emplace();
@@ -157,12 +157,12 @@ std::vector<pid_t> threads_of(pid_t process) {
 
 std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;
-  Family{}.add_children(parent, children);
+  ProcessTree{}.add_children(parent, children);
   return children;
 }
 
 std::vector<pid_t> descendants_of(pid_t ancestor) {
-  Family family;
+  ProcessTree family;
   std::vector<pid_t> descendants;
   family.add_children(ancestor, descendants);
   for (std::size_t next = 0; next < descendants.size(); ++next) {
@@ -171,4 +171,4 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
   return descendants;
 }
 
-}  // namespace rota
+}  // namespace rota::os

@@ -6,7 +6,7 @@
 
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::os {
 
 struct ChildSetup {
   std::vector<std::string> command;  ///< The first word is a path.
@@ -51,4 +51,4 @@ std::vector<pid_t> threads_of(pid_t process);
 std::vector<pid_t> children_of(pid_t parent);
 std::vector<pid_t> descendants_of(pid_t ancestor);
 
-}  // namespace rota
+}  // namespace rota::os

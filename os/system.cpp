@@ -16,7 +16,7 @@
 #include <cstdlib>
 #include <thread>
 
-namespace rota {
+namespace rota::os {
 
 TimePoint wall_clock() {
   return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
@@ -147,4 +147,4 @@ void fill_standard_descriptors() {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::os

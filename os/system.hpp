@@ -10,7 +10,7 @@
 #include "core/model/time.hpp"
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::os {
 
 TimePoint wall_clock();
 /// For measuring lengths: it never jumps, and counts from no particular time.
@@ -43,4 +43,4 @@ void prefer_quick_wakeups();
 /// Opens /dev/null on any of descriptors 0 to 2 that is closed, so that no other file lands there.
 void fill_standard_descriptors();
 
-}  // namespace rota
+}  // namespace rota::os

@@ -1,8 +1,7 @@
 add_library(rota_plugin_api INTERFACE)
 target_include_directories(rota_plugin_api INTERFACE include)
 
-add_library(rota_plugin_host STATIC host/adapter.cpp host/library.cpp)
-target_link_libraries(rota_plugin_host PUBLIC rota_core rota_os rota_plugin_api ${CMAKE_DL_LIBS})
+add_folder(rota_plugin_host plugins/host rota_os rota_plugin_api rota_policy ${CMAKE_DL_LIBS})
 
 # The built-in plugins link to nothing of Rota's: they have what a user's plugin has.
 add_custom_target(rota_plugins)

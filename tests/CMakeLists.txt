@@ -8,6 +8,9 @@ add_compile_definitions(
   ROTA_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ROTA_TOOLS_DIR="${PROJECT_SOURCE_DIR}/build/tools"
   TEST_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 
+# A test may include any folder.
+include_directories(${PROJECT_SOURCE_DIR})
+
 set(timeout_s 300)
 if(ROTA_SANITIZE)
   set(timeout_s 900)
@@ -18,7 +21,7 @@ target_link_libraries(rota_test_shell PUBLIC rota_os fmt::fmt)
 add_dependencies(rota_test_shell rota)
 
 add_library(rota_test_scenario STATIC support/scenario.cpp)
-target_link_libraries(rota_test_scenario PUBLIC rota_actors rota_test_shell GTest::gmock_main)
+target_link_libraries(rota_test_scenario PUBLIC rota_actors rota_provision rota_sim rota_test_shell GTest::gmock_main)
 
 find_sources(sources unit/*/*.cpp)
 add_executable(unit-tests support/random_runs.cpp ${sources})
@@ -50,9 +53,7 @@ function(add_test_plugin name source)
 endfunction()
 add_test_plugin(faulty faulty)
 add_test_plugin(sleepy sleepy)
-target_include_directories(sleepy PRIVATE ${PROJECT_SOURCE_DIR})
 add_test_plugin(ponderous sleepy EACH_TASK_MS=20)
-target_include_directories(ponderous PRIVATE ${PROJECT_SOURCE_DIR})
 add_test_plugin(newer foreign VERSIONS_AHEAD=1)
 add_test_plugin(partial foreign VERSIONS_AHEAD=0)
 
@@ -65,7 +66,7 @@ function(add_variant name daemon_source keeper_source)
   add_executable(${name}-rotad variants/${daemon_source}.cpp)
   add_executable(${name}-rota-keeper variants/${keeper_source}.cpp)
   target_link_libraries(${name}-rotad PRIVATE rota_daemon)
-  target_link_libraries(${name}-rota-keeper PRIVATE rota_keeper)
+  target_link_libraries(${name}-rota-keeper PRIVATE rota_keeper_main)
   foreach(program rotad rota-keeper)
     set_target_properties(${name}-${program} PROPERTIES
       OUTPUT_NAME ${program} RUNTIME_OUTPUT_DIRECTORY ${prefix}/lib/rota)
@@ -80,7 +81,7 @@ function(add_variant name daemon_source keeper_source)
 endfunction()
 
 add_variant(slow slow_daemon slow_keeper)
-set(from_frame _ZN4rota10from_frameESt17basic_string_viewIcSt11char_traitsIcEE)
+set(from_frame _ZN4rota9transport10from_frameESt17basic_string_viewIcSt11char_traitsIcEE)
 target_compile_definitions(slow-rotad PRIVATE FROM_FRAME="${from_frame}")
 target_link_options(slow-rotad PRIVATE LINKER:--wrap=${from_frame})
 add_dependencies(e2e-tests slow)

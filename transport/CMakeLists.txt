@@ -1,6 +1,7 @@
 # Apart from the sockets, because the keeper must stay small.
 add_library(rota_codec STATIC codec.cpp)
-target_link_libraries(rota_codec PUBLIC rota_core msgpackc-cxx)
+share_headers(rota_codec transport)
+target_link_libraries(rota_codec PUBLIC rota_messages msgpackc-cxx)
 target_compile_definitions(rota_codec PUBLIC MSGPACK_NO_BOOST)
 
 find_sources(sources *.cpp)

@@ -12,7 +12,7 @@
 #include "core/model/text.hpp"
 #include "os/files.hpp"
 
-namespace rota {
+namespace rota::transport {
 namespace {
 
 constexpr std::size_t key_length = 40;
@@ -22,7 +22,7 @@ bool is_key(const std::string& text) {
   return text.size() == key_length && zmq_z85_decode(bytes.data(), text.c_str()) != nullptr;
 }
 
-Access access_in(Properties& properties, const Path& file) {
+Access access_in(os::Properties& properties, const Path& file) {
   Access access{properties["endpoint"], properties["server-key"], properties["public-key"],
                 properties["secret-key"]};
   if (!is_key(access.server_key) || !is_key(access.public_key) || !is_key(access.secret_key)) {
@@ -33,7 +33,7 @@ Access access_in(Properties& properties, const Path& file) {
   return access;
 }
 
-Properties properties_of(const Access& access) {
+os::Properties properties_of(const Access& access) {
   return {{"endpoint", access.endpoint},
           {"server-key", access.server_key},
           {"public-key", access.public_key},
@@ -53,9 +53,10 @@ void make_key_pair(std::string& public_key, std::string& secret_key) {
 }  // namespace
 
 std::optional<Access> read_access(const Path& file) {
-  auto properties = read_properties(file);
+  auto properties = os::read_properties(file);
   if (!properties && errno != ENOENT) {
-    throw InputError("cannot read the access file " + file.string() + ": " + system_error_text());
+    throw InputError("cannot read the access file " + file.string() + ": " +
+                     os::system_error_text());
   }
   if (!properties || properties->empty())
     return std::nullopt;  // It may be half way through a copy.
@@ -66,18 +67,18 @@ std::optional<Access> read_access(const Path& file) {
 }
 
 void write_access(const Path& file, const Access& access) {
-  write_properties(file, properties_of(access));
+  os::write_properties(file, properties_of(access));
 }
 
 Keys load_or_make_keys(const Path& file) {
-  if (auto stored = read_properties(file))
+  if (auto stored = os::read_properties(file))
     return {(*stored)["server-secret"], access_in(*stored, file)};
   Keys keys;
   make_key_pair(keys.access.server_key, keys.server_secret);
   make_key_pair(keys.access.public_key, keys.access.secret_key);
   auto properties = properties_of(keys.access);
   properties["server-secret"] = keys.server_secret;
-  write_properties(file, properties);
+  os::write_properties(file, properties);
   return keys;
 }
 
@@ -90,12 +91,12 @@ std::string own_address_towards(const Access& access) {
   if (const int error = getaddrinfo(host.c_str(), "9", &hints, &found); error != 0)
     throw Error("cannot look up " + in_quotes(host) + ": " + gai_strerror(error));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{found, freeaddrinfo};
-  const Fd probe{socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  const os::Fd probe{socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   sockaddr_storage own{};
   socklen_t length = sizeof own;
   if (connect(probe.get(), found->ai_addr, found->ai_addrlen) != 0 ||
       getsockname(probe.get(), reinterpret_cast<sockaddr*>(&own), &length) != 0)
-    throw_system_error("there is no way to " + in_quotes(host));
+    os::throw_system_error("there is no way to " + in_quotes(host));
   std::array<char, NI_MAXHOST> text{};
   getnameinfo(reinterpret_cast<sockaddr*>(&own), length, text.data(), text.size(), nullptr, 0,
               NI_NUMERICHOST);
@@ -115,4 +116,4 @@ HostPort HostPort::parse(const std::string& text) {
                    "free port on every interface");
 }
 
-}  // namespace rota
+}  // namespace rota::transport

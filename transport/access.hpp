@@ -6,7 +6,7 @@
 
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::transport {
 
 /// Where an instance is, and for a TCP port, the keys that admit the holder.
 struct Access {
@@ -50,4 +50,4 @@ struct HostPort {
   }
 };
 
-}  // namespace rota
+}  // namespace rota::transport

@@ -49,8 +49,8 @@ extern "C" int accept4(int listener, sockaddr* address, socklen_t* length, int f
   return -1;
 }
 
-void rota::limit_connections() { is_limited = true; }
+void rota::transport::limit_connections() { is_limited = true; }
 
-bool rota::is_in_reserve(int descriptor) {
+bool rota::transport::is_in_reserve(int descriptor) {
   return is_among_the_last(spare_descriptors + reserved_connections, descriptor);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace rota {
+namespace rota::transport {
 
 /// From now on, connections that would leave this process too few descriptors for its own files are
 /// turned away. Their peers see a mismatch of security mechanisms, and try again.
@@ -9,4 +9,4 @@ void limit_connections();
 /// Whether a connection has one of the last few places, which are for brief requests.
 bool is_in_reserve(int descriptor);
 
-}  // namespace rota
+}  // namespace rota::transport

@@ -1,6 +1,6 @@
 #include "transport/codec.hpp"
 
-namespace rota {
+namespace rota::transport {
 
 const msgpack::object& Decoder::parse_next() {
   // Five bytes can claim an array of billions. No real one has more items than the message has
@@ -40,4 +40,4 @@ void Decoder::get(const Object& from, TimePoint& to) {
   to = TimePoint{since_epoch};
 }
 
-}  // namespace rota
+}  // namespace rota::transport

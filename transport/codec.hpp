@@ -24,7 +24,7 @@
 #include "core/model/errors.hpp"
 #include "core/model/job.hpp"
 
-namespace rota {
+namespace rota::transport {
 
 class DecodeError : public Error {
  public:
@@ -273,4 +273,4 @@ std::optional<T> try_decode(std::string_view bytes) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::transport

@@ -9,7 +9,7 @@
 #include "transport/sockets.hpp"
 #include "transport/wire.hpp"
 
-namespace rota {
+namespace rota::transport {
 namespace {
 
 using namespace std::chrono_literals;
@@ -56,7 +56,7 @@ class Dialler : public Link {
     if (readable[0] || readable[1]) receive_frames(receive);
     for (const auto& event : events) on_event(event, receive);
     send_held();
-    const auto since_look = wall_clock() - last_look_;
+    const auto since_look = os::wall_clock() - last_look_;
     if (!connected_ && (since_look >= locate_interval() || since_look < Duration{})) look_again();
   }
 
@@ -87,11 +87,11 @@ class Dialler : public Link {
   /// Short at first, because a child's worker starts together with its scheduler.
   Duration locate_interval() const {
     if (line_) return longest_locate_interval;
-    return std::clamp<Duration>((steady_time() - began_) / 16, 1ms, longest_locate_interval);
+    return std::clamp<Duration>((os::steady_time() - began_) / 16, 1ms, longest_locate_interval);
   }
 
   void look_again() {
-    last_look_ = wall_clock();
+    last_look_ = os::wall_clock();
     const auto access = locate_();
     if (!access || (line_ && access == access_)) return;
     access_ = *access;
@@ -146,7 +146,7 @@ class Dialler : public Link {
       if (frame.empty()) continue;  // The hub is seeing who is still there.
       Envelope envelope{self_, {Role::process}, 0, {}};
       try {
-        const Busy busy{Busy::Within{Work::codec}};
+        const os::Busy busy{os::Busy::Within{Work::codec}};
         envelope = from_frame(frame.to_string_view());
       } catch (const Error& error) {
         const bool is_actor = self_.role == Role::policy || self_.role == Role::resource;
@@ -173,7 +173,7 @@ class Dialler : public Link {
   std::shared_ptr<zmq::context_t> context_ = context_for(self_);
   std::unique_ptr<Line> line_;
   std::deque<zmq::message_t> held_;
-  Duration began_ = steady_time();
+  Duration began_ = os::steady_time();
   TimePoint last_look_{};
   int failed_handshakes_ = 0;
   bool connected_ = false;
@@ -186,4 +186,4 @@ std::unique_ptr<Link> dial(Address self, std::function<std::optional<Access>()> 
   return std::make_unique<Dialler>(self, std::move(locate));
 }
 
-}  // namespace rota
+}  // namespace rota::transport

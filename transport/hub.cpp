@@ -16,7 +16,7 @@
 #include "transport/sockets.hpp"
 #include "transport/wire.hpp"
 
-namespace rota {
+namespace rota::transport {
 namespace {
 
 using namespace std::chrono_literals;
@@ -88,7 +88,7 @@ class RouterHub : public Hub {
         poll_all({&socket_, &monitor_.socket(), gate_ ? &gate_ : nullptr}, others, timeout);
     if (readable[2]) judge_handshake();
     if (readable[1]) {
-      for (const auto& event : monitor_.take_events()) closed_[event.value] = wall_clock();
+      for (const auto& event : monitor_.take_events()) closed_[event.value] = os::wall_clock();
     }
     const bool drained = !readable[0] || receive_frames(receive);
     retry_held();
@@ -142,7 +142,7 @@ class RouterHub : public Hub {
 
   void dispatch(std::string_view sender, zmq::message_t& frame, const Receiver& receive) {
     if (frame.size() > max_frame_bytes) throw Error("it is over " + size_text(max_frame_bytes));
-    const Busy busy{Work::codec};
+    const os::Busy busy{Work::codec};
     const auto header = header_of(frame.to_string_view());
     if (sender != routing_id(header.from) || header.to.role > Role::client)
       throw Error("a false address");
@@ -167,10 +167,10 @@ class RouterHub : public Hub {
     if (role == Role::client && is_in_reserve(descriptor)) warn_of_crowding(header.from, receive);
     if (local_.contains(header.to.role)) {
       auto envelope = from_frame(frame.to_string_view());
-      Busy::turn_to(Work::transport);
+      os::Busy::turn_to(Work::transport);
       receive(envelope);
     } else {
-      Busy::turn_to(Work::transport);
+      os::Busy::turn_to(Work::transport);
       route(header.to, std::move(frame));
     }
   }
@@ -185,10 +185,10 @@ class RouterHub : public Hub {
                       0,
                       Notice{"short of descriptors, so clients take turns: raise `ulimit -n`"}};
       receive(notice);
-    } else if (steady_time() < *next_warning_) {
+    } else if (os::steady_time() < *next_warning_) {
       return warn(client);
     }
-    next_warning_ = steady_time() + warning_interval;
+    next_warning_ = os::steady_time() + warning_interval;
     for (const auto& [address, peer] : peers_) {
       if (address.role == Role::client) warn(address);
     }
@@ -198,7 +198,7 @@ class RouterHub : public Hub {
   /// after it has been reused. So for a while, its peers are sent an empty frame to see who is
   /// gone.
   void find_departed(const Receiver& receive) {
-    const auto now = wall_clock();
+    const auto now = os::wall_clock();
     if (closed_.empty() || (now < next_probe_ && next_probe_ <= now + probe_interval)) return;
     next_probe_ = now + probe_interval;
     std::erase_if(peers_, [&](const auto& entry) {
@@ -255,4 +255,4 @@ std::unique_ptr<Hub> open_hub(const std::string& endpoint, std::set<Role> local)
   return std::make_unique<RouterHub>(endpoint, std::move(local));
 }
 
-}  // namespace rota
+}  // namespace rota::transport

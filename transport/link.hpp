@@ -12,7 +12,7 @@
 #include "core/messages/message.hpp"
 #include "transport/access.hpp"
 
-namespace rota {
+namespace rota::transport {
 
 /// For one thread at a time.
 class Link {
@@ -46,4 +46,4 @@ std::unique_ptr<Hub> open_hub(const std::string& endpoint, std::set<Role> local)
 /// `Failure`.
 std::unique_ptr<Link> dial(Address self, std::function<std::optional<Access>()> locate);
 
-}  // namespace rota
+}  // namespace rota::transport

@@ -7,7 +7,7 @@
 #include "os/system.hpp"
 #include "transport/wire.hpp"
 
-namespace rota {
+namespace rota::transport {
 
 Router::Router(Link& link, Address self, std::function<void(const std::string&)> log)
     : link_(link),
@@ -15,7 +15,7 @@ Router::Router(Link& link, Address self, std::function<void(const std::string&)>
       log_(std::move(log)),
       wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       connected_(self.role == Role::process) {
-  if (!wakeup_) throw_system_error("cannot make an eventfd");
+  if (!wakeup_) os::throw_system_error("cannot make an eventfd");
   watch(wakeup_.get(), [this] {
     eventfd_t count = 0;
     eventfd_read(wakeup_.get(), &count);
@@ -37,7 +37,7 @@ void Router::post(Envelope&& envelope) {
     mailboxes_[role](std::move(envelope));
   } else if (role < mailboxes_.size()) {
     auto frame = [&] {
-      const Busy busy{Work::codec};
+      const os::Busy busy{Work::codec};
       return to_frame(envelope);
     }();
     std::unique_lock lock{mutex_};
@@ -77,13 +77,13 @@ void Router::receive(Envelope& envelope) {
     return;
   }
   if (usage_due_ == endless && !is_one_of<Usage>(message))
-    usage_due_ = steady_time() + usage_beat - wall_clock().time_since_epoch() % usage_beat;
+    usage_due_ = os::steady_time() + usage_beat - os::wall_clock().time_since_epoch() % usage_beat;
   if (is_one_of<Disconnected>(message) && envelope.to.role == Role::queue) {
     // They too keep something for those who are connected.
     post(Role::resource, message);
     post(Role::metrics, message);
-    post(Role::family, message);
-    post(Role::depot, message);
+    post(Role::child_router, message);
+    post(Role::file_server, message);
   } else if (is_one_of<Disconnected>(message) && envelope.to == self_ && envelope.from == self_) {
     connected_ = false;
   } else if (is_one_of<Connected>(message)) {
@@ -98,20 +98,22 @@ void Router::receive(Envelope& envelope) {
 void Router::send_usage() {
   usage_due_ = endless;
   round_answered_ = round_asked_;
-  if (connected_) post({self_, {Role::metrics}, 0, Usage{share(take_activity()), round_answered_}});
+  if (connected_)
+    post({self_, {Role::metrics}, 0, Usage{share(os::take_activity()), round_answered_}});
 }
 
 Quit Router::serve() {
-  const Busy busy{Work::transport, self_.role == Role::process ? Lane::hub : Lane::other};
+  const os::Busy busy{Work::transport, self_.role == Role::process ? Lane::hub : Lane::other};
   const Link::Receiver receiver = [this](Envelope& envelope) { receive(envelope); };
   for (;;) {
-    link_.wait(watched_,
-               usage_due_ == endless ? endless : std::max(usage_due_ - steady_time(), Duration{}),
-               receiver);
+    link_.wait(
+        watched_,
+        usage_due_ == endless ? endless : std::max(usage_due_ - os::steady_time(), Duration{}),
+        receiver);
     for (std::size_t nth = 0; nth < watched_.size(); ++nth) {
       if (watched_[nth].revents != 0 && !watchers_[nth]()) watched_[nth].fd = -1;
     }
-    if (round_asked_ != round_answered_ || steady_time() >= usage_due_) send_usage();
+    if (round_asked_ != round_answered_ || os::steady_time() >= usage_due_) send_usage();
     std::unique_lock lock{mutex_};
     auto outgoing = std::exchange(outgoing_, {});
     const auto quit = quit_;
@@ -119,7 +121,7 @@ Quit Router::serve() {
     if (quit && self_.role != Role::process) {
       // Ahead of a worker's last report, after which the instance may end.
       const Envelope usage{
-          self_, {Role::metrics}, 0, Usage{share(take_activity()), round_answered_}};
+          self_, {Role::metrics}, 0, Usage{share(os::take_activity()), round_answered_}};
       link_.send(usage.to, to_frame(usage));
     }
     for (auto& [to, frame] : outgoing) link_.send(to, std::move(frame));
@@ -127,4 +129,4 @@ Quit Router::serve() {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::transport

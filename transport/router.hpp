@@ -8,7 +8,7 @@
 #include "os/fd.hpp"
 #include "transport/link.hpp"
 
-namespace rota {
+namespace rota::transport {
 
 /// Delivers envelopes: by hand to the roles of this process, and as frames to all the others.
 /// A sender does not know which. It also tells the accountant what this process has done.
@@ -48,7 +48,7 @@ class Router {
   std::vector<std::function<bool()>> watchers_;
   std::function<void()> on_connected_;
   std::function<bool(const Envelope&)> detour_;
-  Fd wakeup_;
+  os::Fd wakeup_;
   bool connected_;
   Duration usage_due_ = endless;  ///< By `steady_time`.
   std::atomic<std::uint64_t> round_asked_ = 0;
@@ -59,4 +59,4 @@ class Router {
   std::optional<Quit> quit_;
 };
 
-}  // namespace rota
+}  // namespace rota::transport

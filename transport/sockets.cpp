@@ -6,7 +6,7 @@
 #include "os/system.hpp"
 #include "transport/wire.hpp"
 
-namespace rota {
+namespace rota::transport {
 namespace {
 
 /// For each peer and direction. Senders are bounded well below it by their own windows.
@@ -17,7 +17,7 @@ constexpr int linger_ms = 500;
 
 Monitor::Monitor(zmq::context_t& context, zmq::socket_t& watched, int events)
     : watched_(watched), socket_(context, zmq::socket_type::pair) {
-  const auto endpoint = "inproc://monitor-" + std::to_string(random_id());
+  const auto endpoint = "inproc://monitor-" + std::to_string(os::random_id());
   if (zmq_socket_monitor(watched.handle(), endpoint.c_str(), events) != 0) throw zmq::error_t{};
   socket_.set(zmq::sockopt::linger, 0);
   socket_.set(zmq::sockopt::rcvhwm, 0);  // A full pipe would block ZeroMQ's own thread.
@@ -80,8 +80,8 @@ std::vector<bool> poll_all(std::initializer_list<zmq::socket_t*> sockets, std::s
     items.push_back(
         {nullptr, other.fd, (other.events & POLLIN) != 0 ? short{ZMQ_POLLIN} : short{0}, 0});
   }
-  if (const Busy idle{std::nullopt};
-      zmq_poll(items.data(), static_cast<int>(items.size()), poll_timeout_ms(timeout)) < 0 &&
+  if (const os::Busy idle{std::nullopt};
+      zmq_poll(items.data(), static_cast<int>(items.size()), os::poll_timeout_ms(timeout)) < 0 &&
       zmq_errno() != EINTR) {
     throw zmq::error_t{};
   }
@@ -94,4 +94,4 @@ std::vector<bool> poll_all(std::initializer_list<zmq::socket_t*> sockets, std::s
   return readable;
 }
 
-}  // namespace rota
+}  // namespace rota::transport

@@ -10,7 +10,7 @@
 #include "core/messages/address.hpp"
 #include "core/model/time.hpp"
 
-namespace rota {
+namespace rota::transport {
 
 /// So that sending is never starved by a flood.
 inline constexpr int most_frames_at_once = 256;
@@ -47,4 +47,4 @@ zmq::message_t to_message(std::string frame);
 std::vector<bool> poll_all(std::initializer_list<zmq::socket_t*> sockets, std::span<pollfd> others,
                            Duration timeout);
 
-}  // namespace rota
+}  // namespace rota::transport

@@ -3,7 +3,7 @@
 #include "core/model/text.hpp"
 #include "transport/codec.hpp"
 
-namespace rota {
+namespace rota::transport {
 
 std::string to_frame(const Envelope& envelope) {
   std::string frame;
@@ -28,4 +28,4 @@ Envelope from_frame(std::string_view frame) {
   return envelope;
 }
 
-}  // namespace rota
+}  // namespace rota::transport

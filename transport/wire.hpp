@@ -7,7 +7,7 @@
 
 #include "core/messages/message.hpp"
 
-namespace rota {
+namespace rota::transport {
 
 inline constexpr std::size_t max_frame_bytes = std::size_t{1} << 30U;
 
@@ -25,4 +25,4 @@ std::string to_frame(const Envelope& envelope);
 Header header_of(std::string_view frame);
 Envelope from_frame(std::string_view frame);
 
-}  // namespace rota
+}  // namespace rota::transport

@@ -5,7 +5,7 @@
 #include "os/system.hpp"
 #include "transport/codec.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 using namespace std::chrono_literals;
@@ -20,8 +20,9 @@ constexpr Duration doubtful_start = 2s;
 /// The file's own version, apart from the journal's.
 constexpr int accounts_format = 1;
 
-std::optional<Chronicle> read_chronicle(const Path& file) {
-  auto stored = try_decode<std::pair<int, Chronicle>>(try_read_file(file).value_or(""));
+std::optional<overhead::CostHistory> read_chronicle(const Path& file) {
+  auto stored = transport::try_decode<std::pair<int, overhead::CostHistory>>(
+      os::try_read_file(file).value_or(""));
   return stored && stored->first == accounts_format ? std::optional{std::move(stored->second)}
                                                     : std::nullopt;
 }
@@ -33,7 +34,9 @@ TimePoint start_of(Duration span, TimePoint now) {
 }  // namespace
 
 Accounts stored_accounts(const Path& file, Duration span) {
-  return {share(read_chronicle(file).value_or(Chronicle{}).since(start_of(span, wall_clock()))),
+  return {share(read_chronicle(file)
+                    .value_or(overhead::CostHistory{})
+                    .since(start_of(span, os::wall_clock()))),
           share(Activity{})};
 }
 
@@ -43,17 +46,17 @@ Accountant::Accountant(Path file) : file_(std::move(file)) {
   } else if (std::error_code error; exists(file_, error)) {
     load_problem_ = file_.string() + " cannot be read, so the overhead is counted from now on";
   }
-  chronicle_.add({}, wall_clock());
+  chronicle_.add({}, os::wall_clock());
   compute_at_start_ = chronicle_.compute();
 }
 
 Accountant::~Accountant() {
-  take(take_activity(), wall_clock());
+  take(os::take_activity(), os::wall_clock());
   save();
 }
 
 void Accountant::on_message(Envelope& envelope, TimePoint now, Outbox& /*out*/) {
-  handle(
+  handle_as<Role::metrics>(
       envelope.message,
       [&](const Usage& usage) {
         // A newcomer has nothing from before the last round.
@@ -115,10 +118,11 @@ TimePoint Accountant::on_idle(TimePoint now, Outbox& out) {
 void Accountant::save() {
   save_at_ = never;
   try {
-    if (!file_.empty()) write_file(file_, encode(std::pair{accounts_format, chronicle_}));
+    if (!file_.empty())
+      os::write_file(file_, transport::encode(std::pair{accounts_format, chronicle_}));
   } catch (const std::exception&) {
     // The journal reports a full disk, and the next task brings another try.
   }
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -3,10 +3,10 @@
 #include <map>
 
 #include "core/messages/message.hpp"
-#include "core/overhead/chronicle.hpp"
+#include "core/overhead/cost_history.hpp"
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 /// Sums what the instance's processes report. Before it answers a client, it asks each of them for
 /// its latest.
@@ -36,7 +36,7 @@ class Accountant : public Machine {
 
   Path file_;
   std::string load_problem_;
-  Chronicle chronicle_;
+  overhead::CostHistory chronicle_;
   Activity activity_;
   Duration compute_at_start_{};
   TimePoint save_at_ = never;
@@ -50,4 +50,4 @@ class Accountant : public Machine {
 /// From the file of an instance that has ended.
 Accounts stored_accounts(const Path& file, Duration span);
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -3,9 +3,10 @@
 #include <memory>
 #include <thread>
 
-#include "transport/folder.hpp"
+#include "os/folder.hpp"
+#include "transport/access.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 /// Serves `/metrics` over HTTP. It asks the instance as any client would, so a scraper that is slow
 /// or hostile holds up nothing but other scrapers.
@@ -14,19 +15,19 @@ namespace rota {
 class MetricsEndpoint {
  public:
   /// An empty host means loopback. Throws if it cannot listen.
-  MetricsEndpoint(const Folder& folder, const HostPort& address);
+  MetricsEndpoint(const os::Folder& folder, const transport::HostPort& address);
   MetricsEndpoint(const MetricsEndpoint&) = delete;
   MetricsEndpoint& operator=(const MetricsEndpoint&) = delete;
   ~MetricsEndpoint();
 
-  const HostPort& address() const { return address_; }
+  const transport::HostPort& address() const { return address_; }
 
  private:
   struct Server;
 
-  HostPort address_;
+  transport::HostPort address_;
   std::shared_ptr<Server> server_;
   std::thread thread_;
 };
 
-}  // namespace rota
+}  // namespace rota::actors

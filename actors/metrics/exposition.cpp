@@ -9,7 +9,7 @@
 #include "core/model/text.hpp"
 #include "core/overhead/model.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 using namespace std::chrono_literals;
@@ -223,7 +223,7 @@ void add_overhead(const Account& account, Families& out) {
   out.counter("rota_actor_busy_seconds_total",
               "Time that each actor was busy. The journal's leaves out its commits.");
   for (const auto actor : actor_lanes)
-    out.add(busy_s_of(actor, account), {{"actor", name_of(actor)}});
+    out.add(overhead::busy_s_of(actor, account), {{"actor", name_of(actor)}});
   out.counter("rota_start_delay_seconds_total",
               "Time that ready tasks waited beside free room, summed over the tasks.")
       .add(in_seconds(account.delays.of_tasks));
@@ -261,4 +261,4 @@ std::string exposition_of(const TreeSnapshot& tree) {
   return families.text();
 }
 
-}  // namespace rota
+}  // namespace rota::actors

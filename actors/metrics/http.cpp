@@ -5,7 +5,7 @@
 
 #include <semaphore>
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 using namespace std::chrono_literals;
@@ -108,4 +108,4 @@ HttpServer* rota_make_http_server(const HttpServer::Handler& handler) {
   return new Server{handler};
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-namespace rota {
+namespace rota::actors {
 
 class HttpServer {
  public:
@@ -31,4 +31,4 @@ class HttpServer {
 
 extern "C" HttpServer* rota_make_http_server(const HttpServer::Handler& handler);
 
-}  // namespace rota
+}  // namespace rota::actors

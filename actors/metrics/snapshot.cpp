@@ -3,23 +3,24 @@
 #include "core/model/errors.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 /// Longer than its accountant waits for a silent worker.
 constexpr Duration child_patience = std::chrono::seconds{2};
 
-void add_tree(Client& client, const Destination& destination, Duration span, TreeSnapshot& tree) {
+void add_tree(client::Client& client, const client::Destination& destination, Duration span,
+              TreeSnapshot& tree) {
   auto own = Snapshot::take(client, span);
-  const auto children = client.ask<Children>(ListChildren{}, Role::family).rows;
+  const auto children = client.ask(ListChildren{}).rows;
   const auto path = own.status.site.path;
   tree.instances.push_back(std::move(own));
   for (const auto& child : children) {
     if (!child.running) continue;
     try {
       if (!child.connected) throw Error("it is away");
-      Client inner{destination.below(child.job)};
-      inner.set_deadline(wall_clock() + child_patience);
+      client::Client inner{destination.below(child.job)};
+      inner.set_deadline(os::wall_clock() + child_patience);
       add_tree(inner, destination.below(child.job), span, tree);
     } catch (const Error&) {
       tree.silent.push_back(path_below(path, child.name));
@@ -29,10 +30,11 @@ void add_tree(Client& client, const Destination& destination, Duration span, Tre
 
 }  // namespace
 
-TreeSnapshot TreeSnapshot::take(Client& client, const Destination& destination, Duration span) {
+TreeSnapshot TreeSnapshot::take(client::Client& client, const client::Destination& destination,
+                                Duration span) {
   TreeSnapshot tree;
   add_tree(client, destination, span, tree);
   return tree;
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "transport/client.hpp"
+#include "client/client.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 /// All that the metrics, the overhead model and its advice are made from.
 struct Snapshot {
@@ -11,9 +11,8 @@ struct Snapshot {
   Accounts accounts;
 
   /// The accounts go back by `span`.
-  static Snapshot take(Client& client, Duration span = endless) {
-    return {client.ask<Status>(GetStatus{}), client.ask<WorkerList>(ListWorkers{}, Role::resource),
-            client.ask<Accounts>(GetAccounts{span}, Role::metrics)};
+  static Snapshot take(client::Client& client, Duration span = endless) {
+    return {client.ask(GetStatus{}), client.ask(ListWorkers{}), client.ask(GetAccounts{span})};
   }
 };
 
@@ -22,7 +21,8 @@ struct TreeSnapshot {
   std::vector<Snapshot> instances;
   std::vector<std::string> silent;  ///< The paths of children that did not answer.
 
-  static TreeSnapshot take(Client& client, const Destination& destination, Duration span = endless);
+  static TreeSnapshot take(client::Client& client, const client::Destination& destination,
+                           Duration span = endless);
 };
 
-}  // namespace rota
+}  // namespace rota::actors

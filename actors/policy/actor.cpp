@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "config/presets.hpp"
+#include "config/presets/presets.hpp"
 #include "core/model/text.hpp"
 #include "os/meter.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 class Visit {
@@ -24,57 +24,59 @@ class Visit {
   PluginPulse& pulse_;
 };
 
-class Watched : public Strategy {
+class Watched : public policy::Strategy {
  public:
-  Watched(std::unique_ptr<Strategy> inner, PluginPulse& pulse, Duration timeout)
+  Watched(std::unique_ptr<policy::Strategy> inner, PluginPulse& pulse, Duration timeout)
       : inner_(std::move(inner)), pulse_(pulse), timeout_(timeout) {}
 
-  void run_pass(Planner& planner) override {
+  void run_pass(policy::Planner& planner) override {
     const Visit visit{pulse_, timeout_};
-    const Busy busy{Work::policy};
-    const auto began = steady_time();
+    const os::Busy busy{Work::policy};
+    const auto began = os::steady_time();
     inner_->run_pass(planner);
-    count_activity([length = steady_time() - began](Activity& all) { all.passes.observe(length); });
+    os::count_activity(
+        [length = os::steady_time() - began](Activity& all) { all.passes.observe(length); });
   }
   Counters counters() const override { return inner_->counters(); }
 
  private:
-  std::unique_ptr<Strategy> inner_;
+  std::unique_ptr<policy::Strategy> inner_;
   PluginPulse& pulse_;
   Duration timeout_;
 };
 
-std::unique_ptr<Strategy> load(const Settings& settings) {
+std::unique_ptr<policy::Strategy> load(const Settings& settings) {
   return open_plugin(settings.plugin).create(settings);
 }
 
 }  // namespace
 
-PluginLibrary open_plugin(const std::string& plugin) {
-  return {plugin, library_folder() / "plugins"};
+plugin_host::PluginLibrary open_plugin(const std::string& plugin) {
+  return {plugin, os::library_folder() / "plugins"};
 }
 
-PluginSource installed_plugins() { return {load, fall_back}; }
+policy::PluginSource installed_plugins() { return {load, fall_back}; }
 
 Settings fall_back(const Settings& failed, const std::string& what) {
   Choice choice{"fcfs", "fcfs", {}};
-  for (const auto& parameter : parameters_of({})) {
+  for (const auto& parameter : config::parameters_of({})) {
     const auto value = failed.values.find(parameter.name);
     if (value != failed.values.end()) choice.values[parameter.name].text = value->second.text;
   }
-  auto settings = resolve(choice, open_plugin(choice.plugin).describe()).settings;
+  auto settings = config::resolve(choice, open_plugin(choice.plugin).describe()).settings;
   settings.fault = printable(fmt::format("plugin {} of preset {} {}, and was replaced by fcfs",
                                          failed.plugin, failed.preset, what));
   return settings;
 }
 
 std::unique_ptr<Machine> make_policy(PluginPulse& pulse) {
-  const auto load_watched = [&pulse](const Settings& settings) -> std::unique_ptr<Strategy> {
+  const auto load_watched =
+      [&pulse](const Settings& settings) -> std::unique_ptr<policy::Strategy> {
     const auto timeout = settings.duration("plugin-timeout", endless);
     const Visit visit{pulse, timeout};
     return std::make_unique<Watched>(load(settings), pulse, timeout);
   };
-  return std::make_unique<Policy>(PluginSource{load_watched, fall_back});
+  return std::make_unique<policy::Policy>(policy::PluginSource{load_watched, fall_back});
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -6,11 +6,11 @@
 #include "core/policy/policy.hpp"
 #include "plugins/host/library.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 /// A built-in plugin by its name, or any other by its path.
-PluginLibrary open_plugin(const std::string& plugin);
-PluginSource installed_plugins();
+plugin_host::PluginLibrary open_plugin(const std::string& plugin);
+policy::PluginSource installed_plugins();
 /// `fcfs` with those of the settings that it shares. `what` is what their plugin did: "crashed".
 Settings fall_back(const Settings& failed, const std::string& what);
 
@@ -23,4 +23,4 @@ struct PluginPulse {
 /// The policy machine, with the means to load the plugin that the queue will name.
 std::unique_ptr<Machine> make_policy(PluginPulse& pulse);
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -13,7 +13,7 @@
 #include "os/limits.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 using Limit = std::optional<std::int64_t>;
@@ -25,10 +25,10 @@ Limit number_in(std::string_view text) {
   return number > 0 ? Limit{number} : std::nullopt;
 }
 
-Limit number_in_file(const Path& path) { return number_in(try_read_file(path).value_or("")); }
+Limit number_in_file(const Path& path) { return number_in(os::try_read_file(path).value_or("")); }
 
 Limit number_in_variable(const char* name) {
-  return number_in(environment_variable(name).value_or(""));
+  return number_in(os::environment_variable(name).value_or(""));
 }
 
 void tighten(Limit& limit, Limit other) {
@@ -40,8 +40,8 @@ Limit cpu_share(Limit quota, Limit period) {
 }
 
 void tighten_by_group(CgroupLimits& limits, const Path& group) {
-  const auto quota_and_period = try_read_file(group / "cpu.max").value_or("");
-  const auto fields = split(quota_and_period, ' ');
+  const auto quota_and_period = os::try_read_file(group / "cpu.max").value_or("");
+  const auto fields = config::split(quota_and_period, ' ');
   tighten(limits.cpus_milli, cpu_share(number_in(fields.front()), number_in(fields.back())));
   tighten(limits.cpus_milli, cpu_share(number_in_file(group / "cpu.cfs_quota_us"),
                                        number_in_file(group / "cpu.cfs_period_us")));
@@ -56,12 +56,14 @@ std::vector<std::uint32_t> usable_cpus() {
   setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 1);
   setenv("HWLOC_COMPONENTS", "-x86", 0);
   hwloc_topology_t topology = nullptr;
-  if (hwloc_topology_init(&topology) != 0) throw_system_error("cannot read the machine's topology");
+  if (hwloc_topology_init(&topology) != 0)
+    os::throw_system_error("cannot read the machine's topology");
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner{topology,
                                                                           hwloc_topology_destroy};
   const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> bound{hwloc_bitmap_alloc_full(),
                                                                         hwloc_bitmap_free};
-  if (hwloc_topology_load(topology) != 0) throw_system_error("cannot read the machine's topology");
+  if (hwloc_topology_load(topology) != 0)
+    os::throw_system_error("cannot read the machine's topology");
   if (hwloc_get_cpubind(topology, bound.get(), HWLOC_CPUBIND_THREAD) != 0)
     hwloc_bitmap_fill(bound.get());
   std::vector<std::uint32_t> cpus;
@@ -72,10 +74,10 @@ std::vector<std::uint32_t> usable_cpus() {
   return cpus;
 }
 
-Resources usable_resources(const Hardware& hardware, const Path& workdir) {
+Resources usable_resources(const worker::Hardware& hardware, const Path& workdir) {
   constexpr std::int64_t mib = std::int64_t{1} << 20U;
   auto limits =
-      read_cgroup_limits(try_read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
+      read_cgroup_limits(os::try_read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
   tighten(limits.cpus_milli, std::ssize(hardware.info.cpus) * whole);
   tighten(limits.mem_bytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const auto granted_cpus = number_in_variable("SLURM_CPUS_ON_NODE");
@@ -104,10 +106,10 @@ Resources usable_resources(const Hardware& hardware, const Path& workdir) {
 
 CgroupLimits read_cgroup_limits(std::string_view membership, const Path& mounts) {
   CgroupLimits limits;
-  for (const auto line : split(membership, '\n')) {
-    const auto fields = split(line, ':');  // A number, the controllers, the group.
+  for (const auto line : config::split(membership, '\n')) {
+    const auto fields = config::split(line, ':');  // A number, the controllers, the group.
     if (fields.size() != 3) continue;
-    for (const auto controller : split(fields[1], ',')) {
+    for (const auto controller : config::split(fields[1], ',')) {
       if (!controller.empty() && controller != "cpu" && controller != "memory") continue;
       auto group = mounts / controller;
       tighten_by_group(limits, group);
@@ -118,17 +120,19 @@ CgroupLimits read_cgroup_limits(std::string_view membership, const Path& mounts)
   return limits;
 }
 
-Hardware detect_hardware(const Declared& declared, const VisibleGpus& visible, const Path& cgroup) {
-  Hardware hardware{.info = {.cpus = usable_cpus(), .memory_method = memory_method_of(cgroup)},
-                    .cgroup = cgroup,
-                    .limits = own_soft_limits(),
-                    .gpu_vendor = visible.vendor,
-                    .gpu_numbering = visible.numbering};
+worker::Hardware detect_hardware(const config::Declared& declared, const VisibleGpus& visible,
+                                 const Path& cgroup) {
+  worker::Hardware hardware{
+      .info = {.cpus = usable_cpus(), .memory_method = memory_method_of(cgroup)},
+      .cgroup = cgroup,
+      .limits = os::own_soft_limits(),
+      .gpu_vendor = visible.vendor,
+      .gpu_numbering = visible.numbering};
   for (const auto& gpu : visible.gpus) hardware.info.gpus.push_back(gpu.name);
   const auto usable = usable_resources(hardware, declared.workdir);
   auto& info = hardware.info;
-  info.id = WorkerId{random_id() >> sibling_bits << sibling_bits};
-  info.host = host_name();
+  info.id = WorkerId{os::random_id() >> sibling_bits << sibling_bits};
+  info.host = os::host_name();
   info.pid = getpid();
   info.name = declared.name.value_or(info.host);
   info.name_is_default = !declared.name;
@@ -149,4 +153,4 @@ Hardware detect_hardware(const Declared& declared, const VisibleGpus& visible, c
   return hardware;
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -9,10 +9,11 @@
 #include "core/worker/environment.hpp"
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 /// `cgroup` is where the keepers may make control groups, or is empty.
-Hardware detect_hardware(const Declared& declared, const VisibleGpus& visible, const Path& cgroup);
+worker::Hardware detect_hardware(const config::Declared& declared, const VisibleGpus& visible,
+                                 const Path& cgroup);
 
 struct CgroupLimits {
   std::optional<std::int64_t> cpus_milli;
@@ -22,4 +23,4 @@ struct CgroupLimits {
 /// their ancestors. Versions 1 and 2 both count.
 CgroupLimits read_cgroup_limits(std::string_view membership, const Path& mounts);
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -5,13 +5,13 @@
 #include "os/files.hpp"
 #include "transport/codec.hpp"
 
-namespace rota {
+namespace rota::actors {
 
-std::vector<GpuDevice> GpuBindings::free_devices(GpuTicket ticket) const {
+std::vector<GpuDevice> GpuBindings::free_devices(keeper::GpuTicket ticket) const {
   auto devices = supply_.detected;
   if (is_for_child()) {
-    const auto list = try_read_file(supply_.parents_list);
-    devices = list ? decode<std::vector<GpuDevice>>(*list) : std::vector<GpuDevice>{};
+    const auto list = os::try_read_file(supply_.parents_list);
+    devices = list ? transport::decode<std::vector<GpuDevice>>(*list) : std::vector<GpuDevice>{};
   }
   std::erase_if(devices, [&](const GpuDevice& device) {
     const auto uses_it = [&](const auto& entry) { return entry.second.device.name == device.name; };
@@ -21,7 +21,7 @@ std::vector<GpuDevice> GpuBindings::free_devices(GpuTicket ticket) const {
   return devices;
 }
 
-bool GpuBindings::lock_all(const std::map<std::string, Binding>& chosen, GpuTicket ticket) {
+bool GpuBindings::lock_all(const std::map<std::string, Binding>& chosen, keeper::GpuTicket ticket) {
   const auto take = [&](const auto& entry) {
     return locks_.try_take(entry.second.device.lock, ticket);
   };
@@ -31,7 +31,7 @@ bool GpuBindings::lock_all(const std::map<std::string, Binding>& chosen, GpuTick
   return false;
 }
 
-bool GpuBindings::bind(const Slots& slots, GpuTicket ticket) {
+bool GpuBindings::bind(const Slots& slots, keeper::GpuTicket ticket) {
   if (!are_bound(slots)) {
     auto devices = free_devices(ticket);
     std::map<std::string, Binding> chosen;
@@ -73,7 +73,7 @@ std::vector<GpuDevice> GpuBindings::devices_of(const Slots& slots) const {
   return devices;
 }
 
-void GpuBindings::wait_in_line(std::optional<GpuTicket> ticket) {
+void GpuBindings::wait_in_line(std::optional<keeper::GpuTicket> ticket) {
   if (std::exchange(place_in_line_, ticket) == ticket) return;
   for (const auto& device : supply_.detected) {
     locks_.leave_line(device.lock);
@@ -87,4 +87,4 @@ bool GpuBindings::is_awaited() const {
   });
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -4,14 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "actors/worker/gpu_locks.hpp"
 #include "core/model/fields.hpp"
+#include "keeper/gpu_locks.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 struct GpuDevice {
   std::string name;
-  GpuLock lock = 0;
+  keeper::GpuLock lock = 0;
   ROTA_FIELDS(name, lock)
 };
 
@@ -33,13 +33,13 @@ class GpuBindings {
   explicit GpuBindings(GpuSupply supply) : supply_(std::move(supply)) {}
 
   /// Adds a user to all of the slots, or to none if too few devices are free for that ticket.
-  bool bind(const Slots& slots, GpuTicket ticket);
+  bool bind(const Slots& slots, keeper::GpuTicket ticket);
   void unbind(const Slots& slots);
   bool are_bound(const Slots& slots) const;
   std::vector<GpuDevice> devices_of(const Slots& slots) const;
 
   /// Takes that place in the line for every device, or with no ticket, leaves the line.
-  void wait_in_line(std::optional<GpuTicket> ticket);
+  void wait_in_line(std::optional<keeper::GpuTicket> ticket);
   /// Whether another worker waits for a device that is bound here.
   bool is_awaited() const;
 
@@ -50,13 +50,13 @@ class GpuBindings {
   };
 
   bool is_for_child() const { return !supply_.parents_list.empty(); }
-  std::vector<GpuDevice> free_devices(GpuTicket ticket) const;
-  bool lock_all(const std::map<std::string, Binding>& chosen, GpuTicket ticket);
+  std::vector<GpuDevice> free_devices(keeper::GpuTicket ticket) const;
+  bool lock_all(const std::map<std::string, Binding>& chosen, keeper::GpuTicket ticket);
 
   GpuSupply supply_;
-  GpuLocks locks_;
+  keeper::GpuLocks locks_;
   std::map<std::string, Binding> bound_;  ///< By slot.
-  std::optional<GpuTicket> place_in_line_;
+  std::optional<keeper::GpuTicket> place_in_line_;
 };
 
-}  // namespace rota
+}  // namespace rota::actors

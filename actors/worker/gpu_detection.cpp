@@ -13,7 +13,7 @@
 #include "os/files.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 /// A GPU that this process can open. Runtimes number those from 0, so under a device cgroup the
@@ -32,15 +32,16 @@ std::map<std::int64_t, Path> numbered_entries(const Path& folder, std::string_vi
   for (const auto& entry : std::filesystem::directory_iterator{folder, error}) {
     const auto name = entry.path().filename().string();
     if (!name.starts_with(prefix)) continue;
-    if (const auto number = whole_number(name.substr(prefix.size()))) entries[*number] = entry;
+    if (const auto number = config::whole_number(name.substr(prefix.size())))
+      entries[*number] = entry;
   }
   return entries;
 }
 
 /// The value in a line such as `Device Minor:   0`.
 std::string nvidia_field(const std::string& information, std::string_view label) {
-  for (const auto line : split(information, '\n')) {
-    if (line.starts_with(label)) return std::string{trimmed(line.substr(label.size()))};
+  for (const auto line : config::split(information, '\n')) {
+    if (line.starts_with(label)) return std::string{config::trimmed(line.substr(label.size()))};
   }
   return {};
 }
@@ -50,7 +51,7 @@ std::vector<GpuFile> nvidia_files() {
   std::map<std::string, GpuFile> by_address;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator{"/proc/driver/nvidia/gpus", error}) {
-    const auto information = try_read_file(entry.path() / "information").value_or("");
+    const auto information = os::try_read_file(entry.path() / "information").value_or("");
     by_address[entry.path().filename()] = {
         "/dev/nvidia" + nvidia_field(information, "Device Minor:"),
         nvidia_field(information, "GPU UUID:")};
@@ -70,9 +71,10 @@ std::vector<GpuFile> amd_files() {
   std::vector<GpuFile> files;
   if (!can_open_device("/dev/kfd")) return files;
   for (const auto& [number, node] : numbered_entries("/sys/class/kfd/kfd/topology/nodes", "")) {
-    auto properties = read_properties(node / "properties").value_or(Properties{});
+    auto properties = os::read_properties(node / "properties").value_or(os::Properties{});
     const auto path = "/dev/dri/renderD" + properties["drm_render_minor"];
-    if (whole_number(properties["simd_count"]).value_or(0) == 0 || !can_open_device(path)) continue;
+    if (config::whole_number(properties["simd_count"]).value_or(0) == 0 || !can_open_device(path))
+      continue;
     const auto id = std::strtoull(properties["unique_id"].c_str(), nullptr, 10);
     files.push_back({path, fmt::format("GPU-{:016x}", id)});
   }
@@ -94,7 +96,7 @@ GpuVendor choose_vendor(bool has_nvidia, bool has_amd) {
   if (has_amd && (!has_nvidia || (names_amd && !is_gpu_variable_set("CUDA_VISIBLE_DEVICES"))))
     return GpuVendor::amd;
   if (has_nvidia) return GpuVendor::nvidia;
-  if (environment_variable("ZE_AFFINITY_MASK")) return GpuVendor::intel;
+  if (os::environment_variable("ZE_AFFINITY_MASK")) return GpuVendor::intel;
   return names_amd ? GpuVendor::amd : GpuVendor::nvidia;
 }
 
@@ -113,7 +115,7 @@ std::optional<GpuSelection> selection_in(const char* variable) {
 std::optional<GpuSelection> amd_selection() {
   auto outer = selection_in("ROCR_VISIBLE_DEVICES");
   auto inner = selection_in("HIP_VISIBLE_DEVICES");
-  if (!inner || (!environment_variable("HIP_VISIBLE_DEVICES") &&
+  if (!inner || (!os::environment_variable("HIP_VISIBLE_DEVICES") &&
                  is_gpu_variable_set("CUDA_VISIBLE_DEVICES"))) {
     inner = selection_in("CUDA_VISIBLE_DEVICES");
   }
@@ -122,7 +124,7 @@ std::optional<GpuSelection> amd_selection() {
   if (!inner || inner->names == outer->names) return outer;
   GpuSelection both{{}, outer->source + " with " + inner->source};
   for (const auto& name : inner->names) {
-    const auto place = whole_number(name);
+    const auto place = config::whole_number(name);
     if (place ? *place >= std::ssize(outer->names) : std::ranges::count(outer->names, name) == 0)
       break;
     both.names.push_back(place ? outer->names[static_cast<std::size_t>(*place)] : name);
@@ -140,11 +142,12 @@ std::optional<GpuSelection> selection_by_variables(GpuVendor vendor) {
 
 /// In a job that was granted no GPU, Slurm sets no variable at all, and may not hide the devices.
 std::optional<GpuSelection> selection_by_slurm(std::size_t files) {
-  if (!environment_variable("SLURM_JOB_ID")) return std::nullopt;
+  if (!os::environment_variable("SLURM_JOB_ID")) return std::nullopt;
   auto names =
-      parse_visible_gpus(environment_variable("SLURM_STEP_GPUS")
-                             .value_or(environment_variable("SLURM_JOB_GPUS").value_or("")));
-  const auto count = whole_number(environment_variable("SLURM_GPUS_ON_NODE").value_or(""));
+      parse_visible_gpus(os::environment_variable("SLURM_STEP_GPUS")
+                             .value_or(os::environment_variable("SLURM_JOB_GPUS").value_or("")));
+  const auto count =
+      config::whole_number(os::environment_variable("SLURM_GPUS_ON_NODE").value_or(""));
   // Those are the node's numbers. If a device cgroup hides the others, runtimes count from 0.
   if (files > 0 && std::cmp_equal(files, names.empty() ? count.value_or(0) : std::ssize(names)))
     names = first_gpu_numbers(files);
@@ -152,7 +155,7 @@ std::optional<GpuSelection> selection_by_slurm(std::size_t files) {
 }
 
 std::string device_named(const std::string& name, const std::vector<GpuFile>& files) {
-  if (const auto place = whole_number(name); place && *place < std::ssize(files))
+  if (const auto place = config::whole_number(name); place && *place < std::ssize(files))
     return files[static_cast<std::size_t>(*place)].path;
   // A UUID may be cut short.
   const auto file =
@@ -164,8 +167,8 @@ std::string device_named(const std::string& name, const std::vector<GpuFile>& fi
 
 std::vector<std::string> parse_visible_gpus(std::string_view list) {
   std::vector<std::string> gpus;
-  for (const auto entry : split(list, ',')) {
-    const auto name = trimmed(entry);
+  for (const auto entry : config::split(list, ',')) {
+    const auto name = config::trimmed(entry);
     // Intel names a tile of a GPU as `0.1`.
     const bool is_number =
         !name.empty() && name.find_first_not_of("0123456789.") == std::string_view::npos;
@@ -189,13 +192,13 @@ VisibleGpus find_visible_gpus() {
     visible.gpus.push_back({name, device_named(name, files)});
   for (const std::string name :
        {"CUDA_DEVICE_ORDER", "ZE_FLAT_DEVICE_HIERARCHY", "ZE_ENABLE_PCI_ID_DEVICE_ORDER"}) {
-    if (const auto value = environment_variable(name.c_str()))
+    if (const auto value = os::environment_variable(name.c_str()))
       visible.numbering.push_back(name + "=" + *value);
   }
   return visible;
 }
 
-void check_declared_gpus(const Declared& declared) {
+void check_declared_gpus(const config::Declared& declared) {
   const auto wanted = declared.gpus_milli.value_or(0) / whole;
   if (wanted == 0) return;
   const auto visible = find_visible_gpus();
@@ -207,4 +210,4 @@ void check_declared_gpus(const Declared& declared) {
       wanted, counted(std::ssize(visible.gpus), "GPU"), visible.source));
 }
 
-}  // namespace rota
+}  // namespace rota::actors

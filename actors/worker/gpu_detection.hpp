@@ -4,7 +4,7 @@
 #include "config/worker_options.hpp"
 #include "core/messages/launching.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 struct VisibleGpu {
   std::string name;    ///< As a task's variable names it.
@@ -24,9 +24,9 @@ VisibleGpus find_visible_gpus();
 
 /// Throws `InputError` if `--gpus` would hand out a GPU that is hidden or missing. Where nothing
 /// speaks of any GPU, the user may declare some.
-void check_declared_gpus(const Declared& declared);
+void check_declared_gpus(const config::Declared& declared);
 
 /// The GPUs that a value of CUDA_VISIBLE_DEVICES, or of its kin, leaves visible.
 std::vector<std::string> parse_visible_gpus(std::string_view list);
 
-}  // namespace rota
+}  // namespace rota::actors

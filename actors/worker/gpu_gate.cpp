@@ -11,7 +11,7 @@
 #include "os/system.hpp"
 #include "transport/codec.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 /// Nothing announces that another process has dropped a lock.
@@ -55,7 +55,7 @@ void GpuGate::obey(const ToKeeper& order) {
       forget(order.attempt, std::nullopt);
       lock.unlock();
       return to_worker_(
-          {order.attempt, Result{.outcome = Outcome::unstarted, .end = wall_clock()}});
+          {order.attempt, Result{.outcome = Outcome::unstarted, .end = os::wall_clock()}});
     }
     if (task.phase != Task::Phase::running) return task.orders.push_back(order);
   }
@@ -68,8 +68,8 @@ void GpuGate::admit(const ToKeeper& order, Lock& lock) {
   auto& task = tasks_[order.attempt];
   task.is_child = spawn.supervises;
   task.missing = parse_visible_gpus(spawn.visible_gpus);
-  task.ticket = gpu_ticket_for_now();
-  task.explain_at = steady_time() + unexplained_gpu_wait;
+  task.ticket = keeper::gpu_ticket_for_now();
+  task.explain_at = os::steady_time() + unexplained_gpu_wait;
   task.orders.push_back(order);
   if (acquire(task, waiting_.empty())) return start(order.attempt, lock);
   waiting_.push_back(order.attempt);
@@ -98,7 +98,7 @@ void GpuGate::regrant(AttemptId attempt, Task& child, const Slots& slots) {
                 [&](const auto& slot) { return std::ranges::count(kept, slot) > 0; });
   if (child.device_list) list_devices(child);
   if (std::ranges::count(waiting_, attempt) == 0) {
-    child.ticket = gpu_ticket_for_now();
+    child.ticket = keeper::gpu_ticket_for_now();
     waiting_.push_back(attempt);
   }
   changed_.notify_all();
@@ -113,8 +113,9 @@ bool GpuGate::acquire(Task& task, bool is_first_in_line) {
 }
 
 bool GpuGate::list_devices(Task& child) const {
-  Fd list{memfd_create("rota-gpus", MFD_CLOEXEC)};
-  if (!list || !write_all(list.get(), encode(bindings_->devices_of(child.bound)))) return false;
+  os::Fd list{memfd_create("rota-gpus", MFD_CLOEXEC)};
+  if (!list || !os::write_all(list.get(), transport::encode(bindings_->devices_of(child.bound))))
+    return false;
   // The new file takes the old one's number, so a reader finds one or the other, whole.
   if (child.device_list) return dup3(list.get(), child.device_list.get(), O_CLOEXEC) >= 0;
   child.device_list = std::move(list);
@@ -193,7 +194,7 @@ bool GpuGate::serve_one(Lock& lock) {
       if (is_unstarted) start(attempt, lock);
       return true;
     }
-    if (is_unstarted && steady_time() >= task.explain_at) {
+    if (is_unstarted && os::steady_time() >= task.explain_at) {
       task.explain_at = endless;
       task.explained_bytes = gpu_wait_explanation.size();
       lock.unlock();
@@ -205,4 +206,4 @@ bool GpuGate::serve_one(Lock& lock) {
   return false;
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -9,7 +9,7 @@
 #include "actors/worker/gpu_bindings.hpp"
 #include "core/messages/launching.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 /// Stands in front of the launcher, and holds a task back until this worker has GPUs for it that
 /// no other instance is using. A task's time limit counts from when its keeper starts it.
@@ -39,11 +39,11 @@ class GpuGate {
     bool is_child = false;
     Slots bound;
     Slots missing;
-    GpuTicket ticket = 0;
+    keeper::GpuTicket ticket = 0;
     Duration explain_at = endless;  ///< By `steady_time`: when to tell the user why it waits.
     std::size_t explained_bytes = 0;
     std::vector<ToKeeper> orders;  ///< Those that are held back, from its `Spawn` on.
-    Fd device_list;                ///< A child's worker reads its devices from this file.
+    os::Fd device_list;            ///< A child's worker reads its devices from this file.
   };
 
   void admit(const ToKeeper& order, Lock& lock);
@@ -72,4 +72,4 @@ class GpuGate {
   std::thread server_;
 };
 
-}  // namespace rota
+}  // namespace rota::actors

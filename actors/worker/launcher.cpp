@@ -11,14 +11,14 @@
 #include <algorithm>
 #include <csignal>
 
-#include "actors/worker/channel.hpp"
-#include "actors/worker/memory_watch.hpp"
+#include "keeper/channel.hpp"
+#include "keeper/memory_watch.hpp"
 #include "os/meter.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 #include "transport/router.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 /// While keepers serve themselves from the shelf, their news can wait, and is read in batches.
@@ -26,10 +26,10 @@ constexpr int nap_ms = 5;
 /// Each keeper takes one. These are left for the worker's connection and files.
 constexpr std::size_t spare_descriptors = 64;
 
-void watch(const Fd& events, const Fd& descriptor) {
+void watch(const os::Fd& events, const os::Fd& descriptor) {
   epoll_event event{EPOLLIN, {.fd = descriptor.get()}};
   if (epoll_ctl(events.get(), EPOLL_CTL_ADD, descriptor.get(), &event) != 0) {
-    throw_system_error("cannot watch a keeper");
+    os::throw_system_error("cannot watch a keeper");
   }
 }
 
@@ -45,21 +45,21 @@ std::vector<std::string> loader_variables() {
 }  // namespace
 
 struct Launcher::Keeper {
-  Fd socket;
-  Child process;
-  FrameReader<FromKeeper> reader;
+  os::Fd socket;
+  os::Child process;
+  keeper::FrameReader<FromKeeper> reader;
   std::optional<AttemptId> attempt;
 };
 
-Launcher::Launcher(Router& router, std::function<void(FromKeeper)> report, Path cgroup)
+Launcher::Launcher(transport::Router& router, std::function<void(FromKeeper)> report, Path cgroup)
     : router_(router),
       report_(std::move(report)),
-      program_(library_folder() / "rota-keeper"),
+      program_(os::library_folder() / "rota-keeper"),
       cgroup_(std::move(cgroup)),
-      users_descriptor_limit_(raise_descriptor_limit()),
+      users_descriptor_limit_(os::raise_descriptor_limit()),
       events_(epoll_create1(EPOLL_CLOEXEC)),
-      stop_(make_pipe()),
-      recalls_(make_pipe()) {
+      stop_(os::make_pipe()),
+      recalls_(os::make_pipe()) {
   // So that the processes of a keeper that is killed come to this one, not to init.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   watch(events_, stop_.read);
@@ -82,15 +82,15 @@ void Launcher::silence() {
 bool Launcher::have_idle_keeper(std::string& problem) {
   if (!idle_.empty()) return true;
   if (!keepers_.empty() && (keepers_.size() >= most_keepers_ ||
-                            keepers_.size() + spare_descriptors >= descriptor_limit()))
+                            keepers_.size() + spare_descriptors >= os::descriptor_limit()))
     return false;
   try {
-    const Busy busy{Work::launch};
-    auto [ours, theirs] = make_socket_pair();
-    Child process{{{program_, std::to_string(users_descriptor_limit_)},
-                   {-1, -1, STDERR_FILENO, theirs.get(), shelf_.descriptor()},
-                   loader_variables(),
-                   "/"}};
+    const os::Busy busy{Work::launch};
+    auto [ours, theirs] = os::make_socket_pair();
+    os::Child process{{{program_, std::to_string(users_descriptor_limit_)},
+                       {-1, -1, STDERR_FILENO, theirs.get(), shelf_.descriptor()},
+                       loader_variables(),
+                       "/"}};
     auto keeper = std::make_shared<Keeper>(Keeper{std::move(ours), std::move(process), {}, {}});
     watch(events_, keeper->socket);
     keepers_[keeper->socket.get()] = keeper;
@@ -104,8 +104,8 @@ bool Launcher::have_idle_keeper(std::string& problem) {
 
 void Launcher::send(const Keeper& keeper, const ToKeeper& order) {
   std::string frame;
-  append_frame(frame, order);
-  write_all(keeper.socket.get(), frame);  // If it has died, the listener will say so.
+  keeper::append_frame(frame, order);
+  os::write_all(keeper.socket.get(), frame);  // If it has died, the listener will say so.
 }
 
 void Launcher::start_waiting(Lock& lock) {
@@ -116,7 +116,7 @@ void Launcher::start_waiting(Lock& lock) {
     const auto attempt = orders.front().attempt;
     if (idle_.empty()) {  // With no keeper at all, none will ever become free.
       lock.unlock();
-      report_({attempt, Result{Outcome::launch_failed, cannot_execute, problem, wall_clock()}});
+      report_({attempt, Result{Outcome::launch_failed, cannot_execute, problem, os::wall_clock()}});
       lock.lock();
       continue;
     }
@@ -129,10 +129,10 @@ void Launcher::start_waiting(Lock& lock) {
 }
 
 void Launcher::obey(const ToKeeper& order) {
-  const Busy busy{Work::dispatch};
+  const os::Busy busy{Work::dispatch};
   if (std::holds_alternative<Recall>(order.order)) {
     shelf_.clear();
-    write_all(recalls_.write.get(), "+");
+    os::write_all(recalls_.write.get(), "+");
     return;
   }
   Lock lock{mutex_};
@@ -142,7 +142,7 @@ void Launcher::obey(const ToKeeper& order) {
       start_waiting(lock);
     } else if (waiting_.empty()) {  // Otherwise it would pass those, so it is left to be recalled.
       lock.unlock();
-      shelf_.put(encode(order));
+      shelf_.put(transport::encode(order));
     }
     return;
   }
@@ -161,15 +161,15 @@ void Launcher::obey(const ToKeeper& order) {
   }
   waiting_.erase(orders);
   lock.unlock();
-  report_({order.attempt, Result{.outcome = Outcome::unstarted, .end = wall_clock()}});
+  report_({order.attempt, Result{.outcome = Outcome::unstarted, .end = os::wall_clock()}});
 }
 
 void Launcher::listen() {
-  prefer_quick_wakeups();
+  os::prefer_quick_wakeups();
   std::array<epoll_event, 256> ready{};
   for (;;) {
     const int count = epoll_wait(events_.get(), ready.data(), ready.size(), -1);
-    const Busy busy{Work::reap, Lane::other};
+    const os::Busy busy{Work::reap, Lane::other};
     bool recalled = false;
     saw_hand_over_ = false;
     saw_urgent_ = count == std::ssize(ready);
@@ -189,7 +189,7 @@ void Launcher::listen() {
     if (recalled) {
       finish_recall();
     } else if (saw_hand_over_ && !saw_urgent_) {
-      const Busy idle{std::nullopt};
+      const os::Busy idle{std::nullopt};
       pollfd recall{recalls_.read.get(), POLLIN, 0};
       poll(&recall, 1, nap_ms);
     }
@@ -205,7 +205,7 @@ void Launcher::read_from(const std::shared_ptr<Keeper>& keeper) {
 
 void Launcher::finish_recall() {
   std::string request;
-  read_some(recalls_.read.get(), request, 1);
+  os::read_some(recalls_.read.get(), request, 1);
   std::unique_lock lock{mutex_};
   const auto keepers = keepers_;
   lock.unlock();
@@ -227,7 +227,7 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
                 (printed != nullptr ? printed->bytes.size() > much_output_bytes : !event.successor);
   const auto* result = std::get_if<Result>(&event.event);
   if (const auto costs = std::exchange(event.costs, nullptr))
-    count_activity([&](Activity& all) { all.account.costs.add(*costs); });
+    os::count_activity([&](Activity& all) { all.account.costs.add(*costs); });
   if (result != nullptr) {
     Lock lock{mutex_};
     busy_.erase(event.attempt);
@@ -257,7 +257,7 @@ void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
   std::erase(idle_, keeper);
   // Any child that is not a keeper is an orphan of that one's task, and each death may bring more.
   for (bool found = true; std::exchange(found, false);) {
-    for (const pid_t child : children_of(getpid())) {
+    for (const pid_t child : os::children_of(getpid())) {
       if (std::ranges::any_of(
               keepers_, [&](const auto& entry) { return entry.second->process.pid() == child; })) {
         continue;
@@ -265,13 +265,14 @@ void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
       if (kill(child, SIGKILL) == 0 && waitpid(child, nullptr, 0) == child) found = true;
     }
   }
-  if (!cgroup_.empty()) remove_control_group(keepers_group(cgroup_, keeper->process.pid()));
+  if (!cgroup_.empty())
+    keeper::remove_control_group(keeper::keepers_group(cgroup_, keeper->process.pid()));
   start_waiting(lock);
   if (const auto attempt = keeper->attempt) {
     busy_.erase(*attempt);
     lock.unlock();
-    report_({*attempt, Result{Outcome::lost, 0, "its keeper was killed", wall_clock()}});
+    report_({*attempt, Result{Outcome::lost, 0, "its keeper was killed", os::wall_clock()}});
   }
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -8,20 +8,22 @@
 #include <thread>
 #include <unordered_map>
 
-#include "actors/worker/shelf.hpp"
 #include "core/messages/message.hpp"
+#include "keeper/successor_queue.hpp"
 #include "os/fd.hpp"
 
-namespace rota {
-
+namespace rota::transport {
 class Router;
+}
+
+namespace rota::actors {
 
 /// A worker's hands: gives each attempt to a keeper, and reports what the keepers say.
 /// Destroying it kills whatever still runs.
 class Launcher {
  public:
   /// `cgroup` is where its keepers may make control groups; often empty.
-  Launcher(Router& router, std::function<void(FromKeeper)> report, Path cgroup);
+  Launcher(transport::Router& router, std::function<void(FromKeeper)> report, Path cgroup);
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
@@ -47,15 +49,15 @@ class Launcher {
   void on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event);
   void on_keeper_died(const std::shared_ptr<Keeper>& keeper);
 
-  Router& router_;
+  transport::Router& router_;
   std::function<void(FromKeeper)> report_;
   Path program_;
   Path cgroup_;
   std::uint64_t users_descriptor_limit_;
-  Fd events_;
-  Pipe stop_;
-  Pipe recalls_;  ///< A byte for each recall.
-  Shelf shelf_ = Shelf::create();
+  os::Fd events_;
+  os::Pipe stop_;
+  os::Pipe recalls_;  ///< A byte for each recall.
+  keeper::SuccessorQueue shelf_ = keeper::SuccessorQueue::create();
   // What the listener has seen in this round.
   bool saw_hand_over_ = false;
   bool saw_urgent_ = false;
@@ -70,4 +72,4 @@ class Launcher {
   std::thread listener_;
 };
 
-}  // namespace rota
+}  // namespace rota::actors

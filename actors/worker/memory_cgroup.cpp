@@ -8,20 +8,20 @@
 #include <algorithm>
 #include <sstream>
 
-#include "actors/worker/memory_watch.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
+#include "keeper/memory_watch.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::actors {
 namespace {
 
 constexpr const char* cgroup_leaf = "rota-processes";
 
 std::vector<std::string> words_in_cgroup_file(const Path& file) {
-  std::istringstream text{try_read_file(file).value_or("")};
+  std::istringstream text{os::try_read_file(file).value_or("")};
   return {std::istream_iterator<std::string>{text}, std::istream_iterator<std::string>{}};
 }
 
@@ -48,7 +48,7 @@ bool runs_another_program(const std::string& process) {
   std::error_code gone;
   const auto program = std::filesystem::read_symlink("/proc/" + process + "/exe", gone);
   if (gone) return gone != std::errc::no_such_file_or_directory;
-  const auto library = library_folder();
+  const auto library = os::library_folder();
   return program.parent_path() != library &&
          program != library.parent_path().parent_path() / "bin" / "rota";
 }
@@ -64,11 +64,11 @@ bool enable_memory_for_children(const Path& group) {
   // A process that forks while it is moved can leave its child behind.
   constexpr int most_rounds = 5;
   for (int round = 0; round < most_rounds; ++round) {
-    if (write_to_cgroup(group / "cgroup.subtree_control", "+memory")) return true;
+    if (keeper::write_to_cgroup(group / "cgroup.subtree_control", "+memory")) return true;
     if (errno != EBUSY) return false;
     mkdir((group / cgroup_leaf).c_str(), S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH);
     for (const auto& process : words_in_cgroup_file(group / "cgroup.procs"))
-      write_to_cgroup(group / cgroup_leaf / "cgroup.procs", process);
+      keeper::write_to_cgroup(group / cgroup_leaf / "cgroup.procs", process);
   }
   return false;
 }
@@ -78,10 +78,10 @@ void remove_groups_of_dead_keepers(const Path& parent) {
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator{parent, error}) {
     const auto name = entry.path().filename().string();
-    const auto keeper = whole_number(name.substr(name.find('-') + 1));
-    if (keeper && entry.path() == keepers_group(parent, static_cast<pid_t>(*keeper)) &&
+    const auto keeper = config::whole_number(name.substr(name.find('-') + 1));
+    if (keeper && entry.path() == keeper::keepers_group(parent, static_cast<pid_t>(*keeper)) &&
         access(("/proc/" + std::to_string(*keeper)).c_str(), F_OK) != 0) {
-      remove_control_group(entry);
+      keeper::remove_control_group(entry);
     }
   }
 }
@@ -96,9 +96,9 @@ void remove_groups_of_dead_keepers(const Path& parent) {
 
 Path own_memory_cgroup() {
   Path group;
-  const auto membership = try_read_file("/proc/self/cgroup").value_or("");
-  for (const auto line : split(membership, '\n')) {
-    const auto fields = split(line, ':');  // A number, the controllers, the group.
+  const auto membership = os::try_read_file("/proc/self/cgroup").value_or("");
+  for (const auto line : config::split(membership, '\n')) {
+    const auto fields = config::split(line, ':');  // A number, the controllers, the group.
     if (fields.size() != 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
     group = Path{"/sys/fs/cgroup"} / fields[1] / Path{fields[2]}.relative_path();
     if (fields[1] == "memory") break;  // Then version 2 cannot have that controller.
@@ -106,7 +106,7 @@ Path own_memory_cgroup() {
   return group.filename() == cgroup_leaf ? group.parent_path() : group;
 }
 
-Path find_memory_cgroup(const Declared& declared) {
+Path find_memory_cgroup(const config::Declared& declared) {
   if (declared.cgroup) {
     if (!declared.cgroup->empty() && !could_limit_its_children(*declared.cgroup))
       refuse_cgroup(*declared.cgroup);
@@ -118,7 +118,7 @@ Path find_memory_cgroup(const Declared& declared) {
   return group;
 }
 
-Path prepare_memory_cgroup(const Declared& declared) {
+Path prepare_memory_cgroup(const config::Declared& declared) {
   auto group = find_memory_cgroup(declared);
   if (group.empty()) return group;
   if (!limits_its_children(group) && !enable_memory_for_children(group)) {
@@ -134,4 +134,4 @@ std::string memory_method_of(const Path& group) {
   return is_cgroup_v1(group) ? "cgroup v1" : "cgroup v2";
 }
 
-}  // namespace rota
+}  // namespace rota::actors

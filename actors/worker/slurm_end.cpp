@@ -10,7 +10,7 @@
 #include "os/command.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 using namespace std::chrono_literals;
 
@@ -19,25 +19,26 @@ Duration usable_part(Duration time_left) {
 }
 
 Duration parse_time_left(std::string_view text) {
-  text = trimmed(text.substr(0, text.find('\n')));
+  text = config::trimmed(text.substr(0, text.find('\n')));
   if (text == "UNLIMITED" || text == "NOT_SET") return endless;
   if (text == "INVALID") return {};  // It is past its limit.
   if (text == "0:00") return {};     // As a limit, that would be none.
-  return parse_slurm_time("the time left", text);
+  return config::parse_slurm_time("the time left", text);
 }
 
 Duration time_left_in_slurm() {
-  const auto job = environment_variable("SLURM_JOB_ID");
+  const auto job = os::environment_variable("SLURM_JOB_ID");
   if (!job) return endless;
   // Slurm sets this from version 23.02 on. A job without a limit gets a year.
-  const auto end = whole_number(environment_variable("SLURM_JOB_END_TIME").value_or(""));
+  const auto end =
+      config::whole_number(os::environment_variable("SLURM_JOB_END_TIME").value_or(""));
   if (end && *end > 0) {
-    const auto left_s = std::max<std::int64_t>(*end - wall_clock().time_since_epoch() / 1s, 0);
-    if (left_s > longest_slurm_time / 1s) return endless;
-    return std::max(TimePoint{std::chrono::seconds{*end}} - wall_clock(), Duration{});
+    const auto left_s = std::max<std::int64_t>(*end - os::wall_clock().time_since_epoch() / 1s, 0);
+    if (left_s > config::longest_slurm_time / 1s) return endless;
+    return std::max(TimePoint{std::chrono::seconds{*end}} - os::wall_clock(), Duration{});
   }
   // The shell of `salloc` on a login node has the job's id too, but does not end with the job.
-  if (!environment_variable("SLURMD_NODENAME")) return endless;
+  if (!os::environment_variable("SLURMD_NODENAME")) return endless;
   // These would hide the job, or ask another cluster about its id.
   std::vector<std::string> environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -46,9 +47,9 @@ Duration time_left_in_slurm() {
       environment.emplace_back(variable);
   }
   return parse_time_left(
-      output_of({.words = {"squeue", "--noheader", "--jobs=" + *job, "--format=%L"},
-                 .environment = std::move(environment),
-                 .patience = 15s}));
+      os::output_of({.words = {"squeue", "--noheader", "--jobs=" + *job, "--format=%L"},
+                     .environment = std::move(environment),
+                     .patience = 15s}));
 }
 
-}  // namespace rota
+}  // namespace rota::actors

@@ -5,7 +5,7 @@
 
 #include "core/model/time.hpp"
 
-namespace rota {
+namespace rota::actors {
 
 /// The part of an allocation's time that a worker uses. It leaves in the rest, so that its tasks
 /// are stopped and requeued before Slurm kills them.
@@ -15,4 +15,4 @@ Duration parse_time_left(std::string_view text);
 /// `endless` outside an allocation. Throws `Error` if Slurm does not say.
 Duration time_left_in_slurm();
 
-}  // namespace rota
+}  // namespace rota::actors

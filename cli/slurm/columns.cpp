@@ -6,7 +6,7 @@
 #include <charconv>
 #include <ctime>
 
-#include "cli/describe.hpp"
+#include "cli/output/describe.hpp"
 #include "cli/slurm/commands.hpp"
 #include "config/slurm/ids.hpp"
 #include "config/slurm/values.hpp"
@@ -15,7 +15,7 @@
 #include "core/worker/as_slurm.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 
 struct QueueFormat::Column {
   char letter;
@@ -35,15 +35,16 @@ std::string index_text(Line line) {
   return line.task.id.index ? std::to_string(*line.task.id.index) : "N/A";
 }
 
-std::string job_text(Line line) { return slurm_id_text({line.task.id.job, {}}); }
+std::string job_text(Line line) { return config::slurm_id_text({line.task.id.job, {}}); }
 
 std::string id_text(Line line) {
   return line.folded.is_array() ? fmt::format("{}_[{}]", job_text(line), index_text(line))
-                                : slurm_id_text(line.task.id);
+                                : config::slurm_id_text(line.task.id);
 }
 
 std::string number_text(Line line) {
-  return line.folded.is_array() ? job_text(line) : std::to_string(slurm_number(line.task.id));
+  return line.folded.is_array() ? job_text(line)
+                                : std::to_string(worker::slurm_number(line.task.id));
 }
 
 std::string stamp_text(std::optional<TimePoint> time) {
@@ -52,7 +53,7 @@ std::string stamp_text(std::optional<TimePoint> time) {
   std::tm local{};
   localtime_r(&seconds, &local);
   // Slurm also has the names `standard` and `relative`, which are for people.
-  static const auto chosen = environment_variable("SLURM_TIME_FORMAT").value_or("");
+  static const auto chosen = os::environment_variable("SLURM_TIME_FORMAT").value_or("");
   const char* format = chosen.find('%') != std::string::npos ? chosen.c_str() : "%Y-%m-%dT%H:%M:%S";
   std::array<char, 256> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
@@ -65,7 +66,7 @@ std::optional<TimePoint> start_of(Line line) {
 
 std::string nodes_text(Line line) {
   const auto* attempt = current_attempt(line.task);
-  return attempt != nullptr ? join(attempt->workers, ",") : "";
+  return attempt != nullptr ? config::join(attempt->workers, ",") : "";
 }
 
 std::string slurm_reason(Line line) {
@@ -108,8 +109,8 @@ std::string dependency_text(Line line) {
   static constexpr std::array kinds{"afterok", "afterany", "afternotok", "aftercorr"};
   std::vector<std::string> terms;
   for (const auto& [kind, on, is_local] : line.task.options->dependencies)
-    terms.push_back(fmt::format("{}:{}", kinds.at(raw(kind)), slurm_id_text(on)));
-  return terms.empty() || line.task.state >= State::running ? "(null)" : join(terms, ",");
+    terms.push_back(fmt::format("{}:{}", kinds.at(raw(kind)), config::slurm_id_text(on)));
+  return terms.empty() || line.task.state >= State::running ? "(null)" : config::join(terms, ",");
 }
 
 std::string cpus_text(std::int64_t milli) { return std::to_string((milli + whole - 1) / whole); }
@@ -131,13 +132,13 @@ constexpr std::array<QueueFormat::Column, 30> queue_columns{{
      [](Line line) -> std::string { return slurm_state_of(line.task).brief; }},
     {'T', "state", "STATE",
      [](Line line) -> std::string { return slurm_state_of(line.task).full; }},
-    {'M', "timeused", "TIME", [](Line line) { return slurm_time_text(time_used(line)); }},
+    {'M', "timeused", "TIME", [](Line line) { return config::slurm_time_text(time_used(line)); }},
     {'l', "timelimit", "TIME_LIMIT",
-     [](Line line) { return slurm_time_text(request_of(line.task).limit); }},
+     [](Line line) { return config::slurm_time_text(request_of(line.task).limit); }},
     {'L', "timeleft", "TIME_LEFT",
      [](Line line) {
        const auto limit = request_of(line.task).limit;
-       return slurm_time_text(limit == endless ? endless : limit - time_used(line));
+       return config::slurm_time_text(limit == endless ? endless : limit - time_used(line));
      }},
     {'V', "submittime", "SUBMIT_TIME", [](Line line) { return stamp_text(line.task.submitted); }},
     {'S', "starttime", "START_TIME", [](Line line) { return stamp_text(start_of(line)); }},
@@ -194,7 +195,8 @@ std::string queue_value(char letter, Line line) {
 
 Duration time_used(Line line) {
   const auto* attempt = current_attempt(line.task);
-  return attempt == nullptr ? Duration{} : line.task.end.value_or(wall_clock()) - attempt->start;
+  return attempt == nullptr ? Duration{}
+                            : line.task.end.value_or(os::wall_clock()) - attempt->start;
 }
 
 QueueFormat QueueFormat::from_letters(std::string_view format) {
@@ -224,7 +226,7 @@ QueueFormat QueueFormat::from_letters(std::string_view format) {
 QueueFormat QueueFormat::from_names(std::string_view format) {
   constexpr std::size_t usual_width = 20;
   QueueFormat result;
-  for (const auto entry : split(format, ',')) {
+  for (const auto entry : config::split(format, ',')) {
     const auto name = entry.substr(0, entry.find(':'));
     const auto* const column = std::ranges::find(queue_columns, lower_case(name), &Column::name);
     if (column == queue_columns.end())
@@ -266,4 +268,4 @@ std::string QueueFormat::text(const QueueLine& line) const {
   return fill([&](const Column& column) { return printable(column.value(line)); });
 }
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -3,7 +3,7 @@
 
 #include "cli/slurm/task_filter.hpp"
 
-namespace rota {
+namespace rota::cli {
 
 /// What `squeue` prints for `%` and that letter. Throws `InputError` if Rota lacks the field.
 std::string queue_value(char letter, const QueueLine& line);
@@ -36,4 +36,4 @@ class QueueFormat {
   std::vector<Field> fields_;
 };
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -7,13 +7,13 @@
 
 #include <csignal>
 
-#include "cli/verbs.hpp"
+#include "cli/commands/commands.hpp"
 #include "config/slurm/script.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 namespace {
 
 // Clients choose their options by the version, and this is the one that the tests compare with.
@@ -38,32 +38,34 @@ int run_slurm_command(std::string_view name, const std::vector<std::string>& wor
 std::optional<int> run_as_slurm(int argc, char** argv) {
   const std::string_view path = argc > 0 ? argv[0] : "";
   const auto name = path.substr(path.rfind('/') + 1);
-  if (std::ranges::count(split(ROTA_SLURM_COMMANDS, ','), name) == 0) return std::nullopt;
-  fill_standard_descriptors();
+  if (std::ranges::count(config::split(ROTA_SLURM_COMMANDS, ','), name) == 0) return std::nullopt;
+  os::fill_standard_descriptors();
   std::ignore = std::signal(SIGCHLD, SIG_DFL);
   try {
     const int status = run_slurm_command(name, {argv + 1, argv + argc});
     flush_output();
     return status;
   } catch (const std::exception& error) {
-    write_all(STDERR_FILENO, fmt::format("{}: error: {}\n", name, printable(error.what())));
+    os::write_all(STDERR_FILENO, fmt::format("{}: error: {}\n", name, printable(error.what())));
     return 1;
   }
 }
 
-Options parse_options_and_ids(const SlurmFlags& flags, const std::vector<std::string>& words) {
-  Options options;
-  for (auto& list : parse_slurm_flags(flags, words, false, options))
+config::Options parse_options_and_ids(const config::SlurmFlags& flags,
+                                      const std::vector<std::string>& words) {
+  config::Options options;
+  for (auto& list : config::parse_slurm_flags(flags, words, false, options))
     options.add("jobs", std::move(list));
   return options;
 }
 
-bool answers_help(const Options& options, std::string_view usage, const SlurmFlags& flags) {
+bool answers_help(const config::Options& options, std::string_view usage,
+                  const config::SlurmFlags& flags) {
   if (options.has("version")) print(slurm_version);
   if (options.has("help"))
     print(fmt::format(
         "Usage: {}\nThis is Rota's stand-in for Slurm's command. $ROTA_DIR names the instance.\n{}",
-        usage, describe_flags(flags)));
+        usage, config::describe_flags(flags)));
   return options.has("version") || options.has("help");
 }
 
@@ -80,15 +82,16 @@ std::string user_name() {
 }
 
 std::string read_script(const std::string& path) {
-  const auto file = path.empty() ? Fd{dup(STDIN_FILENO)} : try_open(path, O_RDONLY);
+  const auto file = path.empty() ? os::Fd{dup(STDIN_FILENO)} : os::try_open(path, O_RDONLY);
   std::string text;
   auto count = file ? ssize_t{1} : -1;
-  while (count > 0 && text.size() <= largest_script_bytes)
-    count = read_some(file.get(), text, SIZE_MAX);
+  while (count > 0 && text.size() <= config::largest_script_bytes)
+    count = os::read_some(file.get(), text, SIZE_MAX);
   if (count < 0)
-    throw InputError(fmt::format(
-        "cannot read {}: {}", path.empty() ? "the script" : in_quotes(path), system_error_text()));
+    throw InputError(fmt::format("cannot read {}: {}",
+                                 path.empty() ? "the script" : in_quotes(path),
+                                 os::system_error_text()));
   return text;
 }
 
-}  // namespace rota
+}  // namespace rota::cli

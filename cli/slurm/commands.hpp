@@ -1,10 +1,10 @@
 // Slurm's commands, which `rota` is when it is called by their names.
 #pragma once
 
-#include "cli/commands.hpp"
+#include "cli/command_specs.hpp"
 #include "config/slurm/flags.hpp"
 
-namespace rota {
+namespace rota::cli {
 
 /// Nothing if the program has no such name. Otherwise the exit status.
 std::optional<int> run_as_slurm(int argc, char** argv);
@@ -20,13 +20,15 @@ int scontrol_command(const std::vector<std::string>& words);
 // What they share.
 
 /// The words that are not options count as values of `jobs`.
-Options parse_options_and_ids(const SlurmFlags& flags, const std::vector<std::string>& words);
+config::Options parse_options_and_ids(const config::SlurmFlags& flags,
+                                      const std::vector<std::string>& words);
 /// Prints what `--help` or `--version` asks for, and says whether either was given.
-bool answers_help(const Options& options, std::string_view usage, const SlurmFlags& flags);
+bool answers_help(const config::Options& options, std::string_view usage,
+                  const config::SlurmFlags& flags);
 /// Throws the `InputError` for a command of Slurm's that Rota does not have.
 [[noreturn]] void refuse_unserved(std::string_view command);
 std::string user_name();
 /// An empty path is the standard input.
 std::string read_script(const std::string& path);
 
-}  // namespace rota
+}  // namespace rota::cli

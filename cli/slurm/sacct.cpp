@@ -2,17 +2,17 @@
 // own, and take its jobs for Rota's jobs with the same ids.
 #include <fmt/core.h>
 
-#include "cli/describe.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/output/describe.hpp"
 #include "cli/slurm/columns.hpp"
 #include "cli/slurm/commands.hpp"
-#include "cli/verbs.hpp"
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 namespace {
 
 struct AccountColumn {
@@ -37,7 +37,7 @@ std::string seconds_text(Duration length) {
 
 /// `[D-]HH:MM:SS`.
 std::string clock_text(Duration length) {
-  const auto text = slurm_time_text(length);
+  const auto text = config::slurm_time_text(length);
   constexpr std::string_view zero = "00:00:00";
   return std::string{zero.substr(0, zero.size() - std::min(text.size(), zero.size()))} + text;
 }
@@ -142,16 +142,16 @@ AccountColumn account_column(std::string_view entry) {
     known.emplace_back(column.name);
     if (name.empty() || !lower_case(column.name).starts_with(lower_case(name))) continue;
     if (name != entry)
-      column.width = static_cast<int>(parse_integer(
+      column.width = static_cast<int>(config::parse_integer(
           "the width of " + known.back(), entry.substr(name.size() + 1), -widest, widest));
     return column;
   }
-  throw InputError(unknown_name("field", name, known));
+  throw InputError(config::unknown_name("field", name, known));
 }
 
 class AccountTable {
  public:
-  explicit AccountTable(const Options& options)
+  explicit AccountTable(const config::Options& options)
       : is_parsable_(options.has("parsable") || options.has("parsable2")),
         closes_lines_(!options.has("parsable2")),
         separator_(is_parsable_ ? options.get("delimiter").value_or("|") : " ") {
@@ -159,11 +159,11 @@ class AccountTable {
     auto format = options.all("format");
     if (options.has("brief")) format.emplace_back("jobid,state,exitcode");
     if (format.empty())
-      format = {environment_variable("SACCT_FORMAT")
+      format = {os::environment_variable("SACCT_FORMAT")
                     .value_or("jobid,jobname,partition,account,alloccpus,state,exitcode")};
-    auto fields = join(format, ",");
+    auto fields = config::join(format, ",");
     std::ranges::replace(fields, ' ', ',');
-    for (const auto entry : split(fields, ',')) {
+    for (const auto entry : config::split(fields, ',')) {
       if (!entry.empty()) columns_.push_back(account_column(entry));
     }
   }
@@ -185,7 +185,7 @@ class AccountTable {
     std::vector<std::string> cells;
     cells.reserve(columns_.size());
     for (const auto& column : columns_) cells.push_back(fit(value_of(column), column.width));
-    return join(cells, separator_) + (closes_lines_ ? separator_ : "") + "\n";
+    return config::join(cells, separator_) + (closes_lines_ ? separator_ : "") + "\n";
   }
 
   std::string fit(const std::string& value, int signed_width) const {
@@ -212,21 +212,22 @@ std::string without_steps(std::string list) {
 }  // namespace
 
 int sacct_command(const std::vector<std::string>& words) {
-  SlurmFlags flags;
-  add_flags(
-      flags, SlurmFlag::Use::honoured,
+  config::SlurmFlags flags;
+  config::add_flags(
+      flags, config::SlurmFlag::Use::honoured,
       "brief/b delimiter= endtime/E= fields>format= format/o= help/h helpformat/e jobs/j= name= "
       "nodelist/N= "
       "noheader/n parsable/p parsable2/P starttime/S= state/s= uid>user= user/u= version/V");
-  add_flags(
-      flags, SlurmFlag::Use::ignored,
+  config::add_flags(
+      flags, config::SlurmFlag::Use::ignored,
       "accounts/A= allclusters/L allocations/X allusers/a clusters/M= federation local noconvert "
       "partition/r= qos/q= verbose/v");
-  add_flags(flags, SlurmFlag::Use::refused,
-            "batch-script/B completion/c duplicates/D env-vars file/f= json long/l ncpus/I= "
-            "nnodes/i= truncate/T units= yaml");
-  Options options;
-  if (const auto others = parse_slurm_flags(flags, words, false, options); !others.empty())
+  config::add_flags(
+      flags, config::SlurmFlag::Use::refused,
+      "batch-script/B completion/c duplicates/D env-vars file/f= json long/l ncpus/I= "
+      "nnodes/i= truncate/T units= yaml");
+  config::Options options;
+  if (const auto others = config::parse_slurm_flags(flags, words, false, options); !others.empty())
     throw InputError(in_quotes(others[0]) + " is no option: name jobs with -j");
   if (answers_help(options, "sacct [OPTIONS]", flags)) return 0;
   if (options.has("helpformat")) {
@@ -238,7 +239,8 @@ int sacct_command(const std::vector<std::string>& words) {
   options.remove("jobs");
   for (const auto& list : ids) options.add("jobs", without_steps(list));
   const auto moment = [&](const char* option, const char* otherwise) {
-    return parse_slurm_moment(option, options.get(option).value_or(otherwise), wall_clock());
+    return config::parse_slurm_moment(option, options.get(option).value_or(otherwise),
+                                      os::wall_clock());
   };
   const auto until = options.has("endtime") ? moment("endtime", "") : never;
   TaskFilter filter{options, "all", moment("starttime", ids.empty() ? "today" : "1970-01-01")};
@@ -251,4 +253,4 @@ int sacct_command(const std::vector<std::string>& words) {
   return 0;
 }
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "cli/describe.hpp"
+#include "cli/commands/commands.hpp"
+#include "cli/output/describe.hpp"
 #include "cli/slurm/commands.hpp"
-#include "cli/verbs.hpp"
 #include "config/slurm/batch_job.hpp"
 #include "config/slurm/foreign_directives.hpp"
 #include "config/slurm/ids.hpp"
@@ -13,34 +13,36 @@
 #include "os/files.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 namespace {
 
 /// From the weakest to the strongest: `#SBATCH` lines, those for PBS or LSF, variables, and
 /// `typed`.
-Options all_options(const BatchScript& script, const Options& typed) {
-  const auto stronger = with_defaults(read_sbatch_variables(), typed);
-  auto options = read_directives(script.name, script.text);
+config::Options all_options(const config::BatchScript& script, const config::Options& typed) {
+  const auto stronger = config::with_defaults(config::read_sbatch_variables(), typed);
+  auto options = config::read_directives(script.name, script.text);
   if (!options.has("ignore-pbs") && !stronger.has("ignore-pbs"))
-    options = with_defaults(options, read_foreign_directives(script.name, script.text));
-  return with_defaults(options, stronger);
+    options =
+        config::with_defaults(options, config::read_foreign_directives(script.name, script.text));
+  return config::with_defaults(options, stronger);
 }
 
 /// The submitter's variables hold none of Slurm's, since most describe an outer job. These are
 /// settings for `srun`.
-Submitter batch_submitter() {
-  auto submitter = Submitter::current();
+config::Submitter batch_submitter() {
+  auto submitter = config::Submitter::current();
   auto environment = *submitter.environment;
   for (const char* name : {"SLURM_EXACT", "SLURM_KILL_BAD_EXIT", "SLURM_LABELIO", "SLURM_OVERLAP",
                            "SLURM_TIME_FORMAT"}) {
-    if (const auto value = environment_variable(name))
+    if (const auto value = os::environment_variable(name))
       environment.append(name).append("=" + *value).push_back('\0');
   }
   submitter.environment = share(std::move(environment));
   return submitter;
 }
 
-BatchScript find_script(const Options& options, const std::vector<std::string>& operands) {
+config::BatchScript find_script(const config::Options& options,
+                                const std::vector<std::string>& operands) {
   if (const auto line = options.get("wrap")) {
     if (!operands.empty()) throw InputError("give --wrap or a script, not both");
     return {"wrap", "#!/bin/sh\n" + *line + "\n"};
@@ -49,16 +51,15 @@ BatchScript find_script(const Options& options, const std::vector<std::string>& 
   auto path = operands[0];
   if (std::error_code error;
       path.find('/') == std::string::npos && !std::filesystem::exists(path, error))
-    path = find_program(path).value_or(path);
+    path = os::find_program(path).value_or(path);
   if (path.empty()) throw InputError("the script's name is empty");
   return {path, read_script(path), {operands.begin() + 1, operands.end()}};
 }
 
-BatchContext context_of(Client& client) {
+config::BatchContext context_of(client::Client& client) {
   const auto workers = [&client] {
     std::vector<WorkerInfo> all;
-    for (auto& worker : client.ask<WorkerList>(ListWorkers{}, Role::resource).rows)
-      all.push_back(std::move(worker.info));
+    for (auto& worker : client.ask(ListWorkers{}).rows) all.push_back(std::move(worker.info));
     return all;
   };
   const auto unfinished_named = [&client](const std::string& name) {
@@ -70,27 +71,28 @@ BatchContext context_of(Client& client) {
     return ids;
   };
   return {batch_submitter(),
-          host_name(),
+          os::host_name(),
           user_name(),
-          wall_clock(),
+          os::wall_clock(),
           workers,
           unfinished_named,
-          {std::filesystem::directory_iterator{library_folder() / "slurm"},
+          {std::filesystem::directory_iterator{os::library_folder() / "slurm"},
            std::filesystem::directory_iterator{}}};
 }
 
 /// Or two jobs that are submitted together would each find no other of their name.
-Fd await_turn(const Options& options, const Destination& instance) {
-  Fd lock;
+os::Fd await_turn(const config::Options& options, const client::Destination& instance) {
+  os::Fd lock;
   if (options.get("dependency").value_or("").find("singleton") != std::string::npos)
-    wait_until([&] {
-      return static_cast<bool>(lock = try_lock(Folder{instance.folder}.locks() / "singleton"));
+    os::wait_until([&] {
+      return static_cast<bool>(lock =
+                                   os::try_lock(os::Folder{instance.folder}.locks() / "singleton"));
     });
   return lock;
 }
 
 /// The highest exit code of its tasks, and 1 for one that ended in another way.
-int await_status(Client& client, JobId job) {
+int await_status(client::Client& client, JobId job) {
   const std::vector<Target> targets{{job, job, {}}};
   int status = 0;
   if (wait_for(client, targets).unsuccessful() == 0) return status;
@@ -108,23 +110,24 @@ int await_status(Client& client, JobId job) {
 }  // namespace
 
 int sbatch_command(const std::vector<std::string>& words) {
-  Options typed;
-  const auto operands = parse_slurm_flags(sbatch_flags(), words, true, typed);
-  if (answers_help(typed, "sbatch [OPTIONS] [SCRIPT [ARGUMENT...]]", sbatch_flags())) return 0;
+  config::Options typed;
+  const auto operands = config::parse_slurm_flags(config::sbatch_flags(), words, true, typed);
+  if (answers_help(typed, "sbatch [OPTIONS] [SCRIPT [ARGUMENT...]]", config::sbatch_flags()))
+    return 0;
   auto script = find_script(typed, operands);
-  check_script(script.name, script.text);
+  config::check_script(script.name, script.text);
   const auto options = all_options(script, typed);
 
   const auto client = connect(Invocation{}.destination());
   auto turn = await_turn(options, client->destination());
   const auto id = submit_jobs(
-      *client, {make_batch_job(options, std::move(script), context_of(*client))}, false);
+      *client, {config::make_batch_job(options, std::move(script), context_of(*client))}, false);
   turn.close();
   if (options.has("parsable") || !options.has("quiet"))
     print(fmt::format("{}{}\n", options.has("parsable") ? "" : "Submitted batch job ",
-                      slurm_id_text({id, {}})));
+                      config::slurm_id_text({id, {}})));
   flush_output();
   return options.has("wait") ? await_status(*client, id) : 0;
 }
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -1,33 +1,34 @@
 #include <csignal>
 
+#include "cli/commands/commands.hpp"
 #include "cli/slurm/commands.hpp"
 #include "cli/slurm/task_filter.hpp"
-#include "cli/verbs.hpp"
 #include "config/slurm/ids.hpp"
 #include "config/slurm/values.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::cli {
 
 int scancel_command(const std::vector<std::string>& words) {
-  SlurmFlags flags;
-  add_flags(
-      flags, SlurmFlag::Use::honoured,
+  config::SlurmFlags flags;
+  config::add_flags(
+      flags, config::SlurmFlag::Use::honoured,
       "help jobname>name= me name/n= nodelist/w= quiet/Q signal/s= state/t= user/u= version/V");
-  add_flags(flags, SlurmFlag::Use::ignored, "batch/b clusters/M= ctld full/f hurry/H verbose/v");
+  config::add_flags(flags, config::SlurmFlag::Use::ignored,
+                    "batch/b clusters/M= ctld full/f hurry/H verbose/v");
   // Without these filters, it would cancel more than was meant.
-  add_flags(flags, SlurmFlag::Use::refused,
-            "account/A= interactive/i partition/p= qos/q= reservation/R= wckey=");
+  config::add_flags(flags, config::SlurmFlag::Use::refused,
+                    "account/A= interactive/i partition/p= qos/q= reservation/R= wckey=");
   const auto typed = parse_options_and_ids(flags, words);
   if (answers_help(typed, "scancel [OPTIONS] [ID...]", flags)) return 0;
-  const auto options = with_defaults(
-      read_slurm_variables(flags,
-                           "SCANCEL_ACCOUNT=account SCANCEL_INTERACTIVE=interactive "
-                           "SCANCEL_NAME=name SCANCEL_PARTITION=partition SCANCEL_QOS=qos "
-                           "SCANCEL_STATE=state SCANCEL_USER=user SCANCEL_WCKEY=wckey"),
+  const auto options = config::with_defaults(
+      config::read_slurm_variables(flags,
+                                   "SCANCEL_ACCOUNT=account SCANCEL_INTERACTIVE=interactive "
+                                   "SCANCEL_NAME=name SCANCEL_PARTITION=partition SCANCEL_QOS=qos "
+                                   "SCANCEL_STATE=state SCANCEL_USER=user SCANCEL_WCKEY=wckey"),
       typed);
   if (const auto signal = options.get("signal");
-      signal && parse_signal("--signal", *signal) != SIGKILL)
+      signal && config::parse_signal("--signal", *signal) != SIGKILL)
     throw InputError("--signal is supported by Rota only with KILL, which cancels the job");
   TaskFilter filter{options, "PD,R,CG", {}};
   if (filter.ids().empty() && filter.is_by_id_alone() && !options.has("user") && !options.has("me"))
@@ -37,7 +38,7 @@ int scancel_command(const std::vector<std::string>& words) {
   const auto client = connect(Invocation{}.destination());
   if (filter.is_by_id_alone() && !filter.ids().empty()) {
     try {
-      client->ask<Done>(Control{Verb::cancel, filter.ids()});
+      client->ask(Control{Verb::cancel, filter.ids()});
       return 0;
     } catch (const InputError&) {
       // One is unknown, and the rest must still be cancelled.
@@ -47,10 +48,10 @@ int scancel_command(const std::vector<std::string>& words) {
   const auto unknown = filter.for_each(
       *client, false,
       [&](const TaskRow& task, const Explanation&) { request.jobs.push_back(task.id); });
-  if (!request.jobs.empty()) client->ask<Done>(std::move(request));
+  if (!request.jobs.empty()) client->ask(std::move(request));
   if (!unknown.empty() && !options.has("quiet"))
-    warn("there is no job " + slurm_id_text(unknown[0]));
+    warn("there is no job " + config::slurm_id_text(unknown[0]));
   return 0;
 }
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -1,11 +1,11 @@
 // Of `scontrol`, only what asks no scheduler is served.
+#include "cli/output/terminal.hpp"
 #include "cli/slurm/commands.hpp"
-#include "cli/terminal.hpp"
 #include "config/slurm/values.hpp"
 #include "core/model/errors.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 
 int scontrol_command(const std::vector<std::string>& words) {
   const bool shows = words.size() >= 2 && words[0] == "show";
@@ -14,10 +14,10 @@ int scontrol_command(const std::vector<std::string>& words) {
     refuse_unserved("scontrol" + verb);
   }
   const auto list =
-      words.size() == 3 ? words[2] : environment_variable("SLURM_JOB_NODELIST").value_or("");
+      words.size() == 3 ? words[2] : os::environment_variable("SLURM_JOB_NODELIST").value_or("");
   if (list.empty()) throw InputError("the list of hosts is empty");
-  for (const auto& host : expand_hosts("hostnames", list)) print(host + "\n");
+  for (const auto& host : config::expand_hosts("hostnames", list)) print(host + "\n");
   return 0;
 }
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -1,23 +1,23 @@
 #include <cstring>
 
+#include "cli/commands/commands.hpp"
 #include "cli/slurm/columns.hpp"
 #include "cli/slurm/commands.hpp"
-#include "cli/verbs.hpp"
 #include "config/slurm/ids.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 namespace {
 
 /// How long Slurm knows a job after its end, by default. Scripts poll until it no longer does.
 constexpr Duration ended_job_age = std::chrono::minutes{5};
 
-std::optional<QueueFormat> format_in(const Options& options) {
+std::optional<QueueFormat> format_in(const config::Options& options) {
   if (options.has("Format"))
-    return QueueFormat::from_names(join(listed_items(options, "Format"), ","));
+    return QueueFormat::from_names(config::join(config::listed_items(options, "Format"), ","));
   if (const auto letters = options.get("format")) return QueueFormat::from_letters(*letters);
   if (options.has("long"))
     return QueueFormat::from_letters("%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R");
@@ -26,7 +26,8 @@ std::optional<QueueFormat> format_in(const Options& options) {
 
 /// Negative if the first value of that field comes before the second.
 int compare_field(char letter, const std::string& one, const std::string& other) {
-  if (const auto first = whole_number(one), second = whole_number(other); first && second)
+  if (const auto first = config::whole_number(one), second = config::whole_number(other);
+      first && second)
     return static_cast<int>(first > second) - static_cast<int>(first < second);
   // Of two lengths of time, the one with more digits is the longer.
   if (std::strchr("MlL", letter) != nullptr && one.size() != other.size())
@@ -54,33 +55,35 @@ void sort_lines(std::vector<QueueLine>& lines, std::string order) {
 }  // namespace
 
 int squeue_command(const std::vector<std::string>& words) {
-  SlurmFlags flags;
-  add_flags(flags, SlurmFlag::Use::honoured,
-            "array/r format/o= Format/O= help jobs/j= long/l me name/n= nodelist/w= noheader/h "
-            "sort/S= states/t>state= user/u= users>user= version/V");
-  add_flags(flags, SlurmFlag::Use::ignored,
-            "account/A= all/a clusters/M= federation hide local noconvert partition/p= qos/q= "
-            "reservation/R= verbose/v");
-  add_flags(flags, SlurmFlag::Use::refused,
-            "iterate/i= json licenses/L= priority/P start steps/s? yaml");
+  config::SlurmFlags flags;
+  config::add_flags(
+      flags, config::SlurmFlag::Use::honoured,
+      "array/r format/o= Format/O= help jobs/j= long/l me name/n= nodelist/w= noheader/h "
+      "sort/S= states/t>state= user/u= users>user= version/V");
+  config::add_flags(
+      flags, config::SlurmFlag::Use::ignored,
+      "account/A= all/a clusters/M= federation hide local noconvert partition/p= qos/q= "
+      "reservation/R= verbose/v");
+  config::add_flags(flags, config::SlurmFlag::Use::refused,
+                    "iterate/i= json licenses/L= priority/P start steps/s? yaml");
   const auto typed = parse_options_and_ids(flags, words);
   if (answers_help(typed, "squeue [OPTIONS]", flags)) return 0;
-  const auto options = with_defaults(
-      read_slurm_variables(flags,
-                           "SQUEUE_ARRAY=array SQUEUE_FORMAT=format SQUEUE_FORMAT2=Format "
-                           "SQUEUE_LICENSES=licenses SQUEUE_NAMES=name SQUEUE_SORT=sort "
-                           "SQUEUE_STATES=states SQUEUE_USERS=user"),
+  const auto options = config::with_defaults(
+      config::read_slurm_variables(flags,
+                                   "SQUEUE_ARRAY=array SQUEUE_FORMAT=format SQUEUE_FORMAT2=Format "
+                                   "SQUEUE_LICENSES=licenses SQUEUE_NAMES=name SQUEUE_SORT=sort "
+                                   "SQUEUE_STATES=states SQUEUE_USERS=user"),
       typed);
   auto format = format_in(typed);
   if (!format) format = format_in(options);
   if (!format) format = QueueFormat::from_letters("%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R");
-  TaskFilter filter{options, "PD,R,CG", wall_clock() - ended_job_age};
+  TaskFilter filter{options, "PD,R,CG", os::wall_clock() - ended_job_age};
 
   const auto client = connect(Invocation{}.destination());
   if (const auto& ids = filter.ids(); ids.size() == 1 && !filter.is_recent(*client, ids[0]))
-    throw InputError("Invalid job id specified: " + slurm_id_text(ids[0]));
+    throw InputError("Invalid job id specified: " + config::slurm_id_text(ids[0]));
   if (!options.has("noheader")) print(format->header());
-  const auto order = join(options.all("sort"), ",");
+  const auto order = config::join(options.all("sort"), ",");
   std::vector<QueueLine> unsorted;
   filter.for_each_line(*client, format->needs_reasons(), !options.has("array"),
                        [&](const QueueLine& line) {
@@ -95,4 +98,4 @@ int squeue_command(const std::vector<std::string>& words) {
   return 0;
 }
 
-}  // namespace rota
+}  // namespace rota::cli

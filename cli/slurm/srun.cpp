@@ -12,32 +12,35 @@
 #include "os/process.hpp"
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 namespace {
 
-SlurmFlags srun_flags() {
-  SlurmFlags flags;
-  add_flags(flags, SlurmFlag::Use::honoured,
-            "chdir/D= cpus-per-gpu= cpus-per-task/c= error/e= exact exclusive? export= gpu-bind= "
-            "gpus/G= gpus-per-node= gpus-per-task= gres= help/h input/i= job-name/J= jobid= "
-            "kill-on-bad-exit/K? label/l nodes/N= ntasks/n= ntasks-per-node= open-mode= output/o= "
-            "overcommit/O overlap preserve-env/E tasks-per-node>ntasks-per-node= version/V whole");
-  add_flags(flags, SlurmFlag::Use::ignored,
-            "account/A= comment= cpu-bind= cpu_bind= cpu-freq= distribution/m= gres-flags= hint= "
-            "mem= mem-bind= mem-per-cpu= mem-per-gpu= mincpus= mpi= no-kill/k? nodelist/w= "
-            "ntasks-per-core= ntasks-per-socket= oversubscribe/s partition/p= qos/q= quiet/Q "
-            "relative/r= threads-per-core= unbuffered/u verbose/v wait/W=");
-  add_flags(flags, SlurmFlag::Use::refused,
-            "bcast? container= dependency/d= epilog= exclude/x= gpus-per-socket= multi-prog "
-            "ntasks-per-gpu= prolog= pty signal= task-epilog= task-prolog= time/t= tres-bind= "
-            "tres-per-task=");
+config::SlurmFlags srun_flags() {
+  config::SlurmFlags flags;
+  config::add_flags(
+      flags, config::SlurmFlag::Use::honoured,
+      "chdir/D= cpus-per-gpu= cpus-per-task/c= error/e= exact exclusive? export= gpu-bind= "
+      "gpus/G= gpus-per-node= gpus-per-task= gres= help/h input/i= job-name/J= jobid= "
+      "kill-on-bad-exit/K? label/l nodes/N= ntasks/n= ntasks-per-node= open-mode= output/o= "
+      "overcommit/O overlap preserve-env/E tasks-per-node>ntasks-per-node= version/V whole");
+  config::add_flags(
+      flags, config::SlurmFlag::Use::ignored,
+      "account/A= comment= cpu-bind= cpu_bind= cpu-freq= distribution/m= gres-flags= hint= "
+      "mem= mem-bind= mem-per-cpu= mem-per-gpu= mincpus= mpi= no-kill/k? nodelist/w= "
+      "ntasks-per-core= ntasks-per-socket= oversubscribe/s partition/p= qos/q= quiet/Q "
+      "relative/r= threads-per-core= unbuffered/u verbose/v wait/W=");
+  config::add_flags(
+      flags, config::SlurmFlag::Use::refused,
+      "bcast? container= dependency/d= epilog= exclude/x= gpus-per-socket= multi-prog "
+      "ntasks-per-gpu= prolog= pty signal= task-epilog= task-prolog= time/t= tres-bind= "
+      "tres-per-task=");
   return flags;
 }
 
 /// This is how a step inherits from its job. Slurm's other variables are for options that are
 /// ignored.
-Options read_srun_variables(const SlurmFlags& flags) {
-  return read_slurm_variables(
+config::Options read_srun_variables(const config::SlurmFlags& flags) {
+  return config::read_slurm_variables(
       flags,
       "SLURM_BCAST=bcast SLURM_CPUS_PER_GPU=cpus-per-gpu SLURM_CPUS_PER_TASK=cpus-per-task "
       "SLURM_EPILOG=epilog SLURM_EXACT=exact SLURM_EXCLUSIVE=exclusive SLURM_EXPORT_ENV=export "
@@ -56,18 +59,18 @@ Options read_srun_variables(const SlurmFlags& flags) {
 
 /// The job of Rota's `sbatch` that this process is in, if any.
 std::optional<JobRef> own_batch_job() {
-  const auto number = environment_variable("SLURM_JOB_ID");
-  const auto id = environment_variable("ROTA_JOB_ID");
-  if (!number || !id || !environment_variable("ROTA_STEPS")) return std::nullopt;
-  const auto job = parse_slurm_id(*number);
-  return job == parse_job_ref(*id) ? std::optional{job} : std::nullopt;
+  const auto number = os::environment_variable("SLURM_JOB_ID");
+  const auto id = os::environment_variable("ROTA_JOB_ID");
+  if (!number || !id || !os::environment_variable("ROTA_STEPS")) return std::nullopt;
+  const auto job = config::parse_slurm_id(*number);
+  return job == config::parse_job_ref(*id) ? std::optional{job} : std::nullopt;
 }
 
 /// Outside Rota's jobs it is Slurm's own, so that a real allocation works with the stand-ins on the
 /// PATH. Returns if there is none, or if it might be given one of Rota's ids.
 void become_real_srun(std::vector<std::string> words) {
-  const auto real = find_program("srun", OwnCommands::do_not_count);
-  if (!real || environment_variable("SLURM_CLUSTER_NAME") == "rota") return;
+  const auto real = os::find_program("srun", os::OwnCommands::do_not_count);
+  if (!real || os::environment_variable("SLURM_CLUSTER_NAME") == "rota") return;
   for (std::string_view before; const std::string_view word : words) {
     if (word.starts_with("--jobid") || word.starts_with("--dependency") ||
         word.starts_with("-dafter") || (before == "-d" && word.starts_with("after")))
@@ -77,8 +80,8 @@ void become_real_srun(std::vector<std::string> words) {
     before = word;
   }
   words.insert(words.begin(), *real);
-  execv(real->c_str(), c_strings(words).data());
-  throw_system_error("cannot run " + *real);
+  execv(real->c_str(), os::c_strings(words).data());
+  os::throw_system_error("cannot run " + *real);
 }
 
 }  // namespace
@@ -89,16 +92,16 @@ int srun_command(const std::vector<std::string>& words) {
   const auto job = own_batch_job();
   if (!job) become_real_srun(words);
   const auto flags = srun_flags();
-  Options typed;
-  auto command = parse_slurm_flags(flags, words, true, typed);
+  config::Options typed;
+  auto command = config::parse_slurm_flags(flags, words, true, typed);
   if (answers_help(typed, "srun [OPTIONS] COMMAND...", flags)) return 0;
   if (!job)
     throw InputError("Rota's srun works only in a script of its sbatch: use `rota run -- COMMAND`");
-  if (const auto named = typed.get("jobid"); named && parse_slurm_id(*named) != *job)
+  if (const auto named = typed.get("jobid"); named && config::parse_slurm_id(*named) != *job)
     throw InputError("--jobid is supported by Rota only for the job that srun is in");
   if (command.empty()) throw InputError("no command was given");
   return run_step(std::move(command), typed, read_srun_variables(flags),
-                  environment_variable("ROTA_STEPS").value_or(""));
+                  os::environment_variable("ROTA_STEPS").value_or(""));
 }
 
-}  // namespace rota
+}  // namespace rota::cli

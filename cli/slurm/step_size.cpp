@@ -10,44 +10,45 @@
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::cli {
 namespace {
 
 using StepCount = std::optional<std::size_t>;
 
 std::size_t parse_step_count(const std::string& option, std::string_view text) {
-  return static_cast<std::size_t>(parse_integer("--" + option, text, 1, 100'000));
+  return static_cast<std::size_t>(config::parse_integer("--" + option, text, 1, 100'000));
 }
 
-StepCount count_given(const Options& options, const std::string& name) {
+StepCount count_given(const config::Options& options, const std::string& name) {
   const auto value = options.get(name);
   return value ? StepCount{parse_step_count(name, *value)} : std::nullopt;
 }
 
-StepCount tasks_given(const Options& options) {
+StepCount tasks_given(const config::Options& options) {
   const auto tasks = count_given(options, "ntasks");
   return tasks ? tasks : count_given(options, "ntasks-per-node");
 }
 
-StepCount gpus_given(const Options& options, const std::string& name) {
+StepCount gpus_given(const config::Options& options, const std::string& name) {
   const auto value = options.get(name);
-  return value ? StepCount{parse_gpu_count("--" + name, *value)} : std::nullopt;
+  return value ? StepCount{config::parse_gpu_count("--" + name, *value)} : std::nullopt;
 }
 
 /// For the whole step, by any of the three options that can say so.
-StepCount all_gpus_given(const Options& options) {
+StepCount all_gpus_given(const config::Options& options) {
   auto gpus = std::max(gpus_given(options, "gpus"), gpus_given(options, "gpus-per-node"));
   if (const auto list = options.get("gres"))
-    gpus = std::max(gpus, StepCount{parse_gres(*list).gpus_milli / whole});
+    gpus = std::max(gpus, StepCount{config::parse_gres(*list).gpus_milli / whole});
   return gpus;
 }
 
 }  // namespace
 
-StepSize::StepSize(const Options& typed, const Options& inherited, StepSlots::Amounts of_job)
+StepSize::StepSize(const config::Options& typed, const config::Options& inherited,
+                   StepSlots::Amounts of_job)
     : of_job_(of_job) {
-  const auto options = with_defaults(inherited, typed);
-  if (parse_step_count("nodes", split(options.get("nodes").value_or("1"), '-').front()) > 1)
+  const auto options = config::with_defaults(inherited, typed);
+  if (parse_step_count("nodes", config::split(options.get("nodes").value_or("1"), '-').front()) > 1)
     throw InputError("--nodes above 1 is not supported by Rota: the job has one worker");
   const auto tasks_of_job = tasks_given(inherited).value_or(1);
   tasks_ = tasks_given(typed).value_or(tasks_of_job);
@@ -63,7 +64,7 @@ StepSize::StepSize(const Options& typed, const Options& inherited, StepSlots::Am
     bind_gpus(*binding);
 }
 
-void StepSize::count_gpus(const Options& typed, const Options& options) {
+void StepSize::count_gpus(const config::Options& typed, const config::Options& options) {
   auto all = all_gpus_given(typed);
   auto each = gpus_given(options, "gpus-per-task");
   // A number for the whole step overrides the job's number for each task, if the two disagree.
@@ -75,7 +76,7 @@ void StepSize::count_gpus(const Options& typed, const Options& options) {
   usable_.gpus = all || each ? held_.gpus : of_job_.gpus;
 }
 
-void StepSize::count_cpus(const Options& options, std::size_t tasks_of_job) {
+void StepSize::count_cpus(const config::Options& options, std::size_t tasks_of_job) {
   const auto each = count_given(options, "cpus-per-task");
   const auto for_gpus = each ? 0 : held_.gpus * count_given(options, "cpus-per-gpu").value_or(0);
   held_.cpus = std::max(tasks_ * each.value_or(1), for_gpus);
@@ -97,17 +98,18 @@ void StepSize::bind_gpus(std::string_view binding) {
   } else if (kind == "single") {
     tasks_per_gpu_ = parse_step_count("gpu-bind", value);
   } else if (kind == "map_gpu") {
-    for (const auto entry : split(value, ',')) {  // Such as `3`, or `3*2` for two tasks.
-      const auto parts = split(entry, '*');
-      const auto place =
-          parse_integer("--gpu-bind", parts[0], 0, static_cast<std::int64_t>(usable_.gpus) - 1);
+    for (const auto entry : config::split(value, ',')) {  // Such as `3`, or `3*2` for two tasks.
+      const auto parts = config::split(entry, '*');
+      const auto place = config::parse_integer("--gpu-bind", parts[0], 0,
+                                               static_cast<std::int64_t>(usable_.gpus) - 1);
       gpu_by_rank_.insert(gpu_by_rank_.end(),
                           parts.size() > 1 ? parse_step_count("gpu-bind", parts[1]) : 1,
                           static_cast<std::size_t>(place));
     }
   } else if (kind != "none") {
-    refuse_value("gpu-bind", binding,
-                 "is not supported: write none, closest, single:N, per_task:N or map_gpu:LIST");
+    config::refuse_value(
+        "gpu-bind", binding,
+        "is not supported: write none, closest, single:N, per_task:N or map_gpu:LIST");
   }
 }
 
@@ -120,4 +122,4 @@ std::vector<std::size_t> StepSize::gpus_of(std::uint32_t rank) const {
   return places;
 }
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -3,14 +3,15 @@
 #include "cli/slurm/step_slots.hpp"
 #include "config/options.hpp"
 
-namespace rota {
+namespace rota::cli {
 
 /// How many tasks a step of `srun` has, and what they get of their job.
 class StepSize {
  public:
   /// `inherited` has the options that variables give, which are mostly the job's own. Throws
   /// `InputError` if the job does not have so much.
-  StepSize(const Options& typed, const Options& inherited, StepSlots::Amounts of_job);
+  StepSize(const config::Options& typed, const config::Options& inherited,
+           StepSlots::Amounts of_job);
 
   std::size_t tasks() const { return tasks_; }
   /// What no other step may have meanwhile. A step that asks for no GPUs shares all the job's.
@@ -22,8 +23,8 @@ class StepSize {
   std::vector<std::size_t> gpus_of(std::uint32_t rank) const;
 
  private:
-  void count_gpus(const Options& typed, const Options& options);
-  void count_cpus(const Options& options, std::size_t tasks_of_job);
+  void count_gpus(const config::Options& typed, const config::Options& options);
+  void count_cpus(const config::Options& options, std::size_t tasks_of_job);
   void bind_gpus(std::string_view binding);
 
   StepSlots::Amounts of_job_;
@@ -37,4 +38,4 @@ class StepSize {
   std::vector<std::size_t> gpu_by_rank_;
 };
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -5,10 +5,10 @@
 
 #include "os/system.hpp"
 
-namespace rota {
+namespace rota::cli {
 
 StepSlots::StepSlots(const Path& meeting_place, Amounts wanted, Amounts of_job)
-    : file_(open_file(meeting_place, O_RDWR)) {
+    : file_(os::open_file(meeting_place, O_RDWR)) {
   constexpr std::size_t counter = 0;
   constexpr std::size_t turn = 1;  // One step gathers at a time, so that no two each hold half.
   constexpr std::size_t first_slot = 2;
@@ -30,7 +30,7 @@ bool StepSlots::lock(std::size_t byte, int command, short type) const {
   };
   if (fcntl(file_.get(), command, &range) == 0) return true;
   if (errno != EAGAIN && errno != EACCES)
-    throw_system_error("cannot share the job among its steps");
+    os::throw_system_error("cannot share the job among its steps");
   return false;
 }
 
@@ -38,7 +38,7 @@ std::vector<std::size_t> StepSlots::take(std::size_t first_byte, std::size_t cou
                                          std::size_t wanted) const {
   std::vector<std::size_t> taken;
   std::vector<bool> is_taken(count);
-  wait_until([&] {
+  os::wait_until([&] {
     for (std::size_t nth = 0; nth < count && taken.size() < wanted; ++nth) {
       if (is_taken[nth] || !lock(first_byte + nth, F_OFD_SETLK, F_WRLCK)) continue;
       is_taken[nth] = true;
@@ -49,4 +49,4 @@ std::vector<std::size_t> StepSlots::take(std::size_t first_byte, std::size_t cou
   return taken;
 }
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -4,7 +4,7 @@
 
 #include "os/fd.hpp"
 
-namespace rota {
+namespace rota::cli {
 
 /// A step's share of its job's CPUs and GPUs. The steps of a job meet in a file that its keeper
 /// holds, with a lock on one byte for each, so a step that is killed gives its share back.
@@ -28,9 +28,9 @@ class StepSlots {
   std::vector<std::size_t> take(std::size_t first_byte, std::size_t count,
                                 std::size_t wanted) const;
 
-  Fd file_;
+  os::Fd file_;
   std::uint32_t step_ = 0;
   std::vector<std::size_t> gpus_;
 };
 
-}  // namespace rota
+}  // namespace rota::cli

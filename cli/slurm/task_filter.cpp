@@ -2,14 +2,14 @@
 
 #include <unistd.h>
 
+#include "cli/commands/commands.hpp"
 #include "cli/slurm/commands.hpp"
-#include "cli/verbs.hpp"
 #include "config/slurm/ids.hpp"
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::cli {
 namespace {
 
 /// A task of Rota's can have the first nine. A client may ask for any.
@@ -30,7 +30,7 @@ const SlurmState& slurm_state_named(std::string_view name) {
       return state;
     known.emplace_back(state.full);
   }
-  throw InputError(unknown_name("state", name, known));
+  throw InputError(config::unknown_name("state", name, known));
 }
 
 }  // namespace
@@ -42,25 +42,27 @@ SlurmState slurm_state_of(const TaskRow& task) {
   return slurm_state_named(task.state == State::held ? "PD" : name_of(task.state));
 }
 
-TaskFilter::TaskFilter(const Options& options, std::string_view usual_states, TimePoint since)
-    : ids_(parse_slurm_ids(options.all("jobs"))),
-      names_(listed_items(options, "name")),
+TaskFilter::TaskFilter(const config::Options& options, std::string_view usual_states,
+                       TimePoint since)
+    : ids_(config::parse_slurm_ids(options.all("jobs"))),
+      names_(config::listed_items(options, "name")),
       since_(since),
       has_states_(options.has("state")) {
   for (const auto& list : options.all("nodelist"))
-    std::ranges::move(expand_hosts("nodelist", list), std::back_inserter(nodes_));
+    std::ranges::move(config::expand_hosts("nodelist", list), std::back_inserter(nodes_));
   // An empty variable in a script must not make `scancel -n "$name"` choose every job.
   for (const char* list : {"name", "nodelist", "state"}) {
-    if (options.has(list) && listed_items(options, list).empty())
-      refuse_value(list, "", "names nothing");
+    if (options.has(list) && config::listed_items(options, list).empty())
+      config::refuse_value(list, "", "names nothing");
   }
-  if (const auto users = listed_items(options, "user"); !users.empty() && !options.has("me"))
+  if (const auto users = config::listed_items(options, "user");
+      !users.empty() && !options.has("me"))
     is_own_user_ = std::ranges::any_of(users, [](const auto& user) {
       return user == user_name() || user == std::to_string(getuid());
     });
-  const auto states =
-      has_states_ ? join(listed_items(options, "state"), ",") : std::string{usual_states};
-  for (const auto name : split(states, ',')) {
+  const auto states = has_states_ ? config::join(config::listed_items(options, "state"), ",")
+                                  : std::string{usual_states};
+  for (const auto name : config::split(states, ',')) {
     if (lower_case(name) == "all") {
       for (const auto& state : slurm_states) states_.emplace_back(state.brief);
     } else {
@@ -69,17 +71,17 @@ TaskFilter::TaskFilter(const Options& options, std::string_view usual_states, Ti
   }
 }
 
-std::string TaskFilter::host_of(Client& client, const std::string& worker) {
+std::string TaskFilter::host_of(client::Client& client, const std::string& worker) {
   if (!hosts_) {
     hosts_.emplace();
-    for (const auto& row : client.ask<WorkerList>(ListWorkers{}, Role::resource).rows)
+    for (const auto& row : client.ask(ListWorkers{}).rows)
       hosts_->emplace(row.info.name, row.info.host);
   }
   const auto found = hosts_->find(worker);
   return found != hosts_->end() ? found->second : worker;
 }
 
-bool TaskFilter::takes(Client& client, const TaskRow& task) {
+bool TaskFilter::takes(client::Client& client, const TaskRow& task) {
   const auto is_named = [&](const std::string& worker) {
     return std::ranges::count(nodes_, worker) > 0 ||
            std::ranges::count(nodes_, host_of(client, worker)) > 0;
@@ -90,10 +92,10 @@ bool TaskFilter::takes(Client& client, const TaskRow& task) {
                              std::ranges::any_of(task.attempts.back().workers, is_named)));
 }
 
-bool TaskFilter::is_recent(Client& client, const JobRef& id) const {
+bool TaskFilter::is_recent(client::Client& client, const JobRef& id) const {
   try {
     for (ListTasks request{.targets = {Target::of(id)}, .most = 1, .since = since_};;) {
-      const auto page = client.ask<TaskList>(request);
+      const auto page = client.ask(request);
       if (!page.rows.empty() || !page.more) return !page.rows.empty();
       request.from = *page.more;
     }
@@ -103,7 +105,7 @@ bool TaskFilter::is_recent(Client& client, const JobRef& id) const {
 }
 
 std::vector<JobRef> TaskFilter::for_each(
-    Client& client, bool with_reasons,
+    client::Client& client, bool with_reasons,
     const std::function<void(const TaskRow&, const Explanation&)>& visit) {
   ListTasks request{.commands = true, .since = since_};
   if (std::ranges::all_of(states_, [](const auto& state) {
@@ -133,7 +135,7 @@ std::vector<JobRef> TaskFilter::for_each(
   return unknown;
 }
 
-void TaskFilter::for_each_line(Client& client, bool with_reasons, bool fold,
+void TaskFilter::for_each_line(client::Client& client, bool with_reasons, bool fold,
                                const std::function<void(const QueueLine&)>& visit) {
   std::optional<QueueLine> pending;
   const auto flush = [&] {
@@ -155,4 +157,4 @@ void TaskFilter::for_each_line(Client& client, bool with_reasons, bool fold,
   flush();
 }
 
-}  // namespace rota
+}  // namespace rota::cli

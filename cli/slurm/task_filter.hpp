@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "cli/commands.hpp"
+#include "cli/command_specs.hpp"
 
-namespace rota {
+namespace rota::cli {
 
 struct SlurmState {
   const char* brief;
@@ -26,26 +26,26 @@ class TaskFilter {
  public:
   /// `usual_states` is a list such as `PD,running` or `all`, for when the options name no state.
   /// Tasks that ended before `since` are left out.
-  TaskFilter(const Options& options, std::string_view usual_states, TimePoint since);
+  TaskFilter(const config::Options& options, std::string_view usual_states, TimePoint since);
 
   /// Returns the ids that the instance does not know.
   std::vector<JobRef> for_each(
-      Client& client, bool with_reasons,
+      client::Client& client, bool with_reasons,
       const std::function<void(const TaskRow&, const Explanation&)>& visit);
   /// The same, but with `fold` the pending tasks of an array share a line, as in Slurm.
-  void for_each_line(Client& client, bool with_reasons, bool fold,
+  void for_each_line(client::Client& client, bool with_reasons, bool fold,
                      const std::function<void(const QueueLine&)>& visit);
   /// Whether the instance has a task of that id, in any state, that has not ended before `since`.
-  bool is_recent(Client& client, const JobRef& id) const;
+  bool is_recent(client::Client& client, const JobRef& id) const;
   bool is_by_id_alone() const {
     return names_.empty() && nodes_.empty() && is_own_user_ && !has_states_;
   }
   const std::vector<JobRef>& ids() const { return ids_; }
 
  private:
-  bool takes(Client& client, const TaskRow& task);
+  bool takes(client::Client& client, const TaskRow& task);
   /// The worker's name, if it has left.
-  std::string host_of(Client& client, const std::string& worker);
+  std::string host_of(client::Client& client, const std::string& worker);
 
   std::vector<JobRef> ids_;
   std::vector<std::string> names_;
@@ -57,4 +57,4 @@ class TaskFilter {
   std::optional<std::map<std::string, std::string>> hosts_;  ///< By worker, once they are needed.
 };
 
-}  // namespace rota
+}  // namespace rota::cli

@@ -12,7 +12,7 @@
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 using namespace std::chrono_literals;
@@ -334,4 +334,4 @@ NewJob make_batch_job(const Options& options, BatchScript script, const BatchCon
   return BatchJobMaker{options, context}.make(std::move(script));
 }
 
-}  // namespace rota
+}  // namespace rota::config

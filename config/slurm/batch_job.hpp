@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <functional>
 
-#include "config/job_options.hpp"
+#include "config/job/job_options.hpp"
 #include "core/model/worker_info.hpp"
 
-namespace rota {
+namespace rota::config {
 
 struct BatchScript {
   std::string name;  ///< Its path, or what stands for that.
@@ -29,4 +29,4 @@ struct BatchContext {
 /// Of two options for one thing, the later counts. Throws `InputError`.
 NewJob make_batch_job(const Options& options, BatchScript script, const BatchContext& context);
 
-}  // namespace rota
+}  // namespace rota::config

@@ -8,7 +8,7 @@
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 using Takes = SlurmFlag::Takes;
@@ -175,4 +175,4 @@ std::string describe_flags(const SlurmFlags& flags) {
   return text;
 }
 
-}  // namespace rota
+}  // namespace rota::config

@@ -5,7 +5,7 @@
 
 #include "config/options.hpp"
 
-namespace rota {
+namespace rota::config {
 
 struct SlurmFlag {
   enum class Use : std::uint8_t {
@@ -43,4 +43,4 @@ std::vector<std::string> listed_items(const Options& options, std::string_view n
 /// For `--help`.
 std::string describe_flags(const SlurmFlags& flags);
 
-}  // namespace rota
+}  // namespace rota::config

@@ -9,7 +9,7 @@
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 /// An option with a counterpart has the name of that. The rest are translated below.
@@ -124,4 +124,4 @@ Options read_foreign_directives(const std::string& name, std::string_view script
   return options;
 }
 
-}  // namespace rota
+}  // namespace rota::config

@@ -3,10 +3,10 @@
 
 #include "config/options.hpp"
 
-namespace rota {
+namespace rota::config {
 
 /// The options of `sbatch` that the script's `#BSUB` lines stand for, or else its `#PBS` lines.
 /// Throws `InputError`, which names the line, for what has no counterpart.
 Options read_foreign_directives(const std::string& name, std::string_view script);
 
-}  // namespace rota
+}  // namespace rota::config

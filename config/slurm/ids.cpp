@@ -7,7 +7,7 @@
 #include "core/model/text.hpp"
 #include "core/worker/as_slurm.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 void add_slurm_ids(std::string_view list, std::vector<JobRef>& ids) {
@@ -34,12 +34,12 @@ void add_slurm_ids(std::string_view list, std::vector<JobRef>& ids) {
 }  // namespace
 
 std::string slurm_id_text(const JobRef& id) {
-  return JobRef{JobId{slurm_number({id.job, {}})}, id.index}.text();
+  return JobRef{JobId{worker::slurm_number({id.job, {}})}, id.index}.text();
 }
 
 JobRef parse_slurm_id(std::string_view text) {
   const auto typed = parse_job_ref(text.substr(0, text.size() - (text.ends_with("_*") ? 2 : 0)));
-  const auto named = job_with_slurm_number(raw(typed.job));
+  const auto named = worker::job_with_slurm_number(raw(typed.job));
   if (!typed.index) return named;
   if (named.index)
     throw InputError(in_quotes(text) + " begins with the number of a task: write that alone, or " +
@@ -59,4 +59,4 @@ std::vector<JobRef> parse_slurm_ids(const std::vector<std::string>& lists) {
   return ids;
 }
 
-}  // namespace rota
+}  // namespace rota::config

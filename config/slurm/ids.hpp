@@ -6,7 +6,7 @@
 
 #include "core/model/job.hpp"
 
-namespace rota {
+namespace rota::config {
 
 /// `12`, or `12_7` for a task of an array.
 std::string slurm_id_text(const JobRef& id);
@@ -16,4 +16,4 @@ JobRef parse_slurm_id(std::string_view text);
 /// names no task twice. Throws `InputError`.
 std::vector<JobRef> parse_slurm_ids(const std::vector<std::string>& lists);
 
-}  // namespace rota
+}  // namespace rota::config

@@ -8,7 +8,7 @@
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::config {
 
 SharedRules rules_for_nodes(const Options& options, const std::vector<WorkerInfo>& workers) {
   Rules rules;
@@ -48,4 +48,4 @@ Resources whole_node(WholeOf part, const Request& request, const std::vector<Wor
   return best->capacity;
 }
 
-}  // namespace rota
+}  // namespace rota::config

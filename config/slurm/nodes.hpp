@@ -4,7 +4,7 @@
 #include "config/options.hpp"
 #include "core/model/worker_info.hpp"
 
-namespace rota {
+namespace rota::config {
 
 /// The rules for `--nodelist` and `--exclude`. A node is a worker's name, or a host, which stands
 /// for the workers on it. Throws `InputError`.
@@ -16,4 +16,4 @@ enum class WholeOf : bool { cpus_and_gpus, memory };
 /// job that asks for so much gets all of it wherever it runs. Throws `InputError` if there is none.
 Resources whole_node(WholeOf part, const Request& request, const std::vector<WorkerInfo>& workers);
 
-}  // namespace rota
+}  // namespace rota::config

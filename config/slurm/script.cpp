@@ -7,7 +7,7 @@
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::config {
 
 std::vector<std::string> words_of_directive(std::string_view text) {
   std::vector<std::string> words;
@@ -121,4 +121,4 @@ Options read_directives(const std::string& name, std::string_view script) {
   return options;
 }
 
-}  // namespace rota
+}  // namespace rota::config

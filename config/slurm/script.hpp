@@ -2,7 +2,7 @@
 
 #include "config/slurm/flags.hpp"
 
-namespace rota {
+namespace rota::config {
 
 inline constexpr std::size_t largest_script_bytes = std::size_t{4} << 20U;
 
@@ -18,4 +18,4 @@ Options read_directives(const std::string& name, std::string_view script);
 /// begins a comment. Throws `InputError`.
 std::vector<std::string> words_of_directive(std::string_view text);
 
-}  // namespace rota
+}  // namespace rota::config

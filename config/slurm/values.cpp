@@ -10,7 +10,7 @@
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::config {
 
 using namespace std::chrono_literals;
 
@@ -213,4 +213,4 @@ std::string settle_slurm_path(std::string_view pattern, const std::string& job_n
   return settled;
 }
 
-}  // namespace rota
+}  // namespace rota::config

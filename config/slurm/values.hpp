@@ -7,7 +7,7 @@
 
 #include "core/model/resources.hpp"
 
-namespace rota {
+namespace rota::config {
 
 /// The longest length that is read here. Timers count nanoseconds in 64 bits, which is 292 years.
 inline constexpr Duration longest_slurm_time = std::chrono::days{100 * 365};
@@ -46,4 +46,4 @@ std::string settle_slurm_path(std::string_view pattern, const std::string& job_n
 [[noreturn]] void refuse_value(std::string_view option, std::string_view value,
                                std::string_view why);
 
-}  // namespace rota
+}  // namespace rota::config

@@ -8,7 +8,7 @@
 #include "config/worker_options.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 constexpr std::int64_t most_workers = 1'000'000;
@@ -106,4 +106,4 @@ Cluster read_cluster(Source source) {
   return cluster;
 }
 
-}  // namespace rota
+}  // namespace rota::config

@@ -5,7 +5,7 @@
 #include "config/source.hpp"
 #include "core/model/worker_info.hpp"
 
-namespace rota {
+namespace rota::config {
 
 /// The workers of a replay.
 using Cluster = std::vector<WorkerInfo>;
@@ -18,4 +18,4 @@ Cluster machine_of(std::int64_t procs);
 /// `[[worker]]` tables, whose keys are the worker options, `labels` and `count`.
 Cluster read_cluster(Source source);
 
-}  // namespace rota
+}  // namespace rota::config

@@ -2,7 +2,7 @@
 
 #include "config/workloads/workloads.hpp"
 
-namespace rota {
+namespace rota::config {
 
 void HistoryReader::add(const TaskRow& task) {
   const auto* last = task.attempts.empty() ? nullptr : &task.attempts.back();
@@ -61,4 +61,4 @@ ReadWorkload HistoryReader::finish(Cluster cluster) {
   return std::move(result_);
 }
 
-}  // namespace rota
+}  // namespace rota::config

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 using Classes = std::map<Resources, std::uint32_t>;
@@ -55,4 +55,4 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::config

@@ -2,7 +2,7 @@
 
 #include "config/workloads/workloads.hpp"
 
-namespace rota {
+namespace rota::config {
 
 /// A job in another scheduler's log.
 struct LoggedJob {
@@ -22,4 +22,4 @@ struct LoggedJob {
 /// that is larger than the cluster is skipped. A run that is longer than its limit ends there.
 void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result);
 
-}  // namespace rota
+}  // namespace rota::config

@@ -7,15 +7,15 @@
 #include <cmath>
 #include <ctime>
 
-#include "config/csv.hpp"
 #include "config/spelling.hpp"
+#include "config/sweep/csv.hpp"
 #include "config/units.hpp"
 #include "config/workloads/logged_jobs.hpp"
 #include "config/workloads/sacct_records.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 using std::chrono::seconds;
@@ -347,4 +347,4 @@ ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
   return result;
 }
 
-}  // namespace rota
+}  // namespace rota::config

@@ -7,7 +7,7 @@
 
 #include "config/spelling.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 bool consists_of(std::string_view text, std::string_view letters) {
@@ -241,4 +241,4 @@ SacctRecords::Record SacctRecords::cut_by_width(const Line& line) {
   return record;
 }
 
-}  // namespace rota
+}  // namespace rota::config

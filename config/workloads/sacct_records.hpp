@@ -11,7 +11,7 @@
 
 #include "config/source.hpp"
 
-namespace rota {
+namespace rota::config {
 
 class SacctRecords {
  public:
@@ -71,4 +71,4 @@ class SacctRecords {
   bool has_cut_resources_ = false;
 };
 
-}  // namespace rota
+}  // namespace rota::config

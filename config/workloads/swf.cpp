@@ -13,7 +13,7 @@
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::config {
 namespace {
 
 /// The fields that matter, from 0. A line may end after `limit`, though the format has 18.
@@ -170,4 +170,4 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
   return result;
 }
 
-}  // namespace rota
+}  // namespace rota::config

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "config/gzip.hpp"
-#include "config/job_files.hpp"
+#include "config/job/job_files.hpp"
 #include "config/spelling.hpp"
+#include "config/workloads/gzip.hpp"
 #include "core/model/errors.hpp"
 
-namespace rota {
+namespace rota::config {
 
 std::int64_t ReadWorkload::skipped_in_all() const {
   std::int64_t total = 0;
@@ -81,4 +81,4 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
   return result;
 }
 
-}  // namespace rota
+}  // namespace rota::config

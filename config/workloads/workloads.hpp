@@ -4,11 +4,11 @@
 #include <map>
 #include <optional>
 
-#include "config/job_options.hpp"
+#include "config/job/job_options.hpp"
 #include "config/workloads/cluster.hpp"
 #include "core/sim/workload.hpp"
 
-namespace rota {
+namespace rota::config {
 
 /// What the user says to replay on: at most one of these.
 struct Hosts {
@@ -19,7 +19,7 @@ struct Hosts {
 };
 
 struct ReadWorkload {
-  Workload workload;
+  sim::Workload workload;
   std::map<std::string, std::int64_t> skipped;  ///< By a phrase that follows the count.
   Warnings warnings;
 
@@ -57,4 +57,4 @@ class HistoryReader {
   ReadWorkload result_;
 };
 
-}  // namespace rota
+}  // namespace rota::config

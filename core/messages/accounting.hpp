@@ -1,10 +1,10 @@
 // Messages to and from the accountant, which sums what all the processes of an instance have done.
 #pragma once
 
+#include "core/model/activity.hpp"
 #include "core/model/job.hpp"
-#include "core/overhead/activity.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// Processes report when their clocks pass a multiple of this, so all cover the same intervals.
 inline constexpr Duration usage_beat = std::chrono::milliseconds{250};
@@ -47,4 +47,4 @@ struct Accounts {
   ROTA_FIELDS(period, activity, silent)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

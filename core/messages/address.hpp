@@ -2,7 +2,7 @@
 
 #include "core/model/ids.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// `journal` and `launcher` are the I/O halves of the queue and of a worker, in their processes.
 enum class Role : std::uint8_t {
@@ -10,8 +10,8 @@ enum class Role : std::uint8_t {
   policy,
   resource,
   metrics,
-  family,
-  depot,
+  child_router,
+  file_server,
   worker,
   child,
   client,
@@ -21,7 +21,7 @@ enum class Role : std::uint8_t {
 };
 
 /// Whether workers, children and clients can send to it.
-constexpr bool is_of_the_scheduler(Role role) { return role <= Role::depot; }
+constexpr bool is_of_the_scheduler(Role role) { return role <= Role::file_server; }
 constexpr bool is_an_outsider(Role role) { return role >= Role::worker && role <= Role::client; }
 
 struct Address {
@@ -42,4 +42,4 @@ struct Caller {
   ROTA_FIELDS(client, request)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

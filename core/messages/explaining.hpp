@@ -4,7 +4,7 @@
 #include "core/model/attempt.hpp"
 #include "core/model/job.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// An explanation names at most this many jobs or tasks.
 inline constexpr std::size_t most_blockers = 100;
@@ -61,8 +61,8 @@ struct Explanations {
   ROTA_FIELDS(list)
 };
 
-/// From the queue to the policy, which answers with `Findings` after its next pass.
-struct Examine {
+/// From the queue to the policy, which answers with `TaskExplanations` after its next pass.
+struct ExplainTasks {
   std::uint64_t number = 0;
   std::vector<TaskId> tasks;
   bool brief = false;
@@ -70,17 +70,17 @@ struct Examine {
 };
 
 /// The policy knows positions, not indices, so the queue adds running tasks to the explanation.
-struct Finding {
+struct TaskExplanation {
   Explanation explanation;
   std::vector<TaskId> running;
   std::vector<TaskId> running_without_limit;
   ROTA_FIELDS(explanation, running, running_without_limit)
 };
 
-struct Findings {
+struct TaskExplanations {
   std::uint64_t number = 0;
-  std::vector<Finding> list;
+  std::vector<TaskExplanation> list;
   ROTA_FIELDS(number, list)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

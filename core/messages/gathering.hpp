@@ -7,7 +7,7 @@
 
 #include "core/model/ids.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 using RankValues = std::map<std::string, std::string>;
 
@@ -29,4 +29,4 @@ struct Gathered {
   ROTA_FIELDS(values)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

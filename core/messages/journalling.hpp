@@ -5,7 +5,7 @@
 #include "core/messages/spreading.hpp"
 #include "core/messages/switching.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// Numbers the queue's batches of records.
 using Batch = std::uint64_t;
@@ -136,7 +136,7 @@ using Record =
     std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
                  record::AttemptChanged, record::TasksEnded, record::TasksReopened, Chunk,
                  WorkerInfo, record::WorkerLeft, UsePreset, record::Purged, record::Retraction,
-                 PortionNews, Reshape, record::CategoryChanged, Reported>;
+                 PortionNews, SetSlices, record::CategoryChanged, Reported>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {
@@ -207,9 +207,9 @@ struct Recovery {
   Totals totals;
   std::vector<StoredJob> jobs;  ///< The unfinished ones and what they depend on, by id.
   std::vector<WorkerInfo> workers;
-  std::optional<Reshape> shape;  ///< The last from the parent.
+  std::optional<SetSlices> shape;  ///< The last from the parent.
   std::map<std::string, Category> categories;
   TimePoint last_alive{};  ///< When the last epoch's scheduler is last known to have run.
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

@@ -6,9 +6,9 @@
 #include "core/messages/scheduling.hpp"
 
 #include "core/messages/task_files.hpp"
-#include "core/overhead/costs.hpp"
+#include "core/model/costs.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// It decides which variables tell a task its GPUs.
 enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
@@ -122,4 +122,4 @@ struct FromKeeper {
   ROTA_FIELDS(attempt, event, successor, costs)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

@@ -1,6 +1,6 @@
 #include "core/messages/message.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 // `used` has the compiler keep each constructor for the other files, even where it inlines it here.
 template <class Kind>
@@ -34,4 +34,4 @@ void Outbox::pass_on(const Caller& caller, Role to, Message message) {
 
 void Outbox::notice(std::string text) { send(Role::process, Notice{std::move(text)}); }
 
-}  // namespace rota
+}  // namespace rota::inline messages

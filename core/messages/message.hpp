@@ -4,19 +4,13 @@
 #include <variant>
 #include <vector>
 
-#include "core/messages/accounting.hpp"
-#include "core/messages/address.hpp"
-#include "core/messages/explaining.hpp"
-#include "core/messages/gathering.hpp"
 #include "core/messages/journalling.hpp"
 #include "core/messages/launching.hpp"
-#include "core/messages/nesting.hpp"
-#include "core/messages/requests.hpp"
+#include "core/messages/request_table.hpp"
 #include "core/messages/scheduling.hpp"
-#include "core/messages/transferring.hpp"
-#include "core/messages/working.hpp"
+#include "core/model/assert.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// Raised whenever a message changes other than by gaining members at its end.
 inline constexpr std::uint32_t protocol_version = 2;
@@ -66,14 +60,14 @@ using MessageKinds = std::variant<
     Failure, Submit, Submitted, Control, Done, GetStatus, Status, Stop, SetDrained, ListWorkers,
     WorkerList, Wait, Tally, ListTasks, TaskList, ReadOutput, OutputPage, Input, InputWanted, Begin,
     Ready, Offer, Withdraw, Verdicts, Halt, Proposal, Changes, Progress, Withdrawn, Halted, Hello,
-    Welcome, Rebuff, Orders, Report, OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup,
-    Query, Connected, Disconnected, Leave, Quit, Notice, Explain, Explanations, Examine, Findings,
-    UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped, Usage, ReadMeter,
-    GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway, ChildHello,
-    GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart, Collect, Collected, ToChild,
-    FromChild, Reached, Resize, Regrant, Reshape, Setback, FindInputs, InputsFound, ListInputs,
-    InputList, Fetch, Fetched, Upload, Vouch, Gather, Gathered, Crowded, DependencyNews,
-    ListUnreported, Unreported, Reported>;
+    Welcome, Rejected, Orders, Report, OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup,
+    Query, Connected, Disconnected, Leave, Quit, Notice, Explain, Explanations, ExplainTasks,
+    TaskExplanations, UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped, Usage,
+    ReadMeter, GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway,
+    ChildHello, GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart, Collect,
+    Collected, ToChild, FromChild, ChildConnected, Resize, ResizeAllocation, SetSlices,
+    TransferFailure, FindInputs, InputsFound, ListInputs, InputList, Fetch, Fetched, Upload,
+    CheckAttempt, Gather, Gathered, Crowded, DependencyNews, ListUnreported, Unreported, Reported>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.
@@ -88,6 +82,9 @@ class Message : public MessageKinds {
   Message& operator=(Message&& other) noexcept;
   ~Message();
 };
+
+template <class Kind, class... Kinds>
+inline constexpr bool is_among = (std::is_same_v<Kind, Kinds> || ...);
 
 template <class... Kinds>
 bool is_one_of(const Message& message) {
@@ -136,6 +133,9 @@ class Machine {
   virtual TimePoint on_idle(TimePoint now, Outbox& out) = 0;
   /// Adds what it has counted since the last call.
   virtual void give_counts(Activity& /*to*/) {}
+  /// Asserts all that must hold between two calls. It may take time in proportion to the state, so
+  /// only tests call it.
+  virtual void check_invariants() const {}
 };
 
 /// A visitor made of lambdas.
@@ -157,4 +157,20 @@ void handle(Variant& variant, Handlers... handlers) {
       variant);
 }
 
-}  // namespace rota
+/// Does the same as `handle` for the actor with that role, and does not compile unless the actor
+/// has a handler for every request that the request table gives it.
+template <Role role, class... Handlers>
+void handle_as(Message& message, Handlers... handlers) {
+  Overloaded all{std::move(handlers)...};
+  std::visit(
+      [&]<class Kind>(Kind& held) {
+        if constexpr (std::is_invocable_v<decltype(all), Kind&>) {
+          all(held);
+        } else {
+          static_assert(!is_request_for<Kind>(role), "this actor must handle this request");
+        }
+      },
+      static_cast<MessageKinds&>(message));
+}
+
+}  // namespace rota::inline messages

@@ -7,7 +7,7 @@
 #include "core/messages/address.hpp"
 #include "core/model/resources.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// How far a change of size has come.
 enum class Sizing : std::uint8_t { steady, changing, draining };
@@ -102,4 +102,4 @@ struct GetRecords {
   ROTA_FIELDS(child, name, offset)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

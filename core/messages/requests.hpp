@@ -3,7 +3,7 @@
 
 #include "core/messages/scheduling.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 struct Failure {
   std::string message;
@@ -301,4 +301,4 @@ struct OutputPage {
   ROTA_FIELDS(pieces, next, tasks)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

@@ -3,11 +3,13 @@
 // only once the child has stopped using it.
 #pragma once
 
+#include <algorithm>
+
 #include "core/model/attempt.hpp"
 #include "core/model/job.hpp"
 #include "core/model/worker_info.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// From a client. Answered with `Done` once any growth is granted, and the new size is durable.
 struct Resize {
@@ -19,7 +21,7 @@ struct Resize {
 
 /// From the queue to the resource actor: let the attempt hold this from now on. With fewer nodes,
 /// the last parts are stopped, and each goes when it has ended.
-struct Regrant {
+struct ResizeAllocation {
   std::uint64_t number = 0;
   AttemptId attempt{};
   Resources each;
@@ -29,7 +31,7 @@ struct Regrant {
 };
 
 /// The answer, or with the number 0, news that an attempt has lost a part or has other cores.
-struct Regranted {
+struct AllocationResized {
   std::uint64_t number = 0;
   Attempt attempt;
   std::string problem;  ///< If there is one, nothing has changed.
@@ -38,14 +40,18 @@ struct Regranted {
 
 /// From a parent's queue to a child's, and on to its resource actor: what its workers may use. One
 /// without a slice gets no more tasks. Answered with `Done`, whose `tasks` is 0 once all fit.
-struct Reshape {
+struct SetSlices {
   std::uint64_t serial = 0;   ///< A child ignores one that is older than its latest.
   std::uint32_t attempt = 0;  ///< Of the child's job.
   Request size;
   std::vector<Slice> slices;
   /// The workers that its job holds, also those that are draining. Any other is lost for good.
   std::vector<std::string> held;
+
+  bool is_sound() const {
+    return size.is_sound() && std::ranges::all_of(slices, &Resources::is_sound, &Slice::capacity);
+  }
   ROTA_FIELDS(serial, attempt, size, slices, held)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

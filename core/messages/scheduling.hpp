@@ -12,7 +12,7 @@
 #include "core/model/task_set.hpp"
 #include "core/model/worker_info.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// Numbers the queue's offers and withdrawals, so that the others can say how much they have seen.
 using Serial = std::uint64_t;
@@ -27,7 +27,7 @@ struct Begin {
   std::vector<WorkerInfo> workers;
   std::vector<Attempt> running;
   std::string path;
-  std::optional<Reshape> shape;
+  std::optional<SetSlices> shape;
   TimePoint last_alive{};  ///< When the last epoch's scheduler is last known to have run.
   ROTA_FIELDS(epoch, settings, folder, workers, running, path, shape, last_alive)
 };
@@ -251,7 +251,7 @@ struct Progress {
   };
   std::vector<WorkerInfo> joined;
   std::vector<Started> started;
-  std::vector<Regranted> regranted;
+  std::vector<AllocationResized> regranted;
   std::vector<Chunk> output;
   std::vector<Ended> ended;
   std::vector<WorkerId> left;
@@ -269,4 +269,4 @@ struct Halted {
   ROTA_FIELDS()
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

@@ -2,31 +2,23 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::inline messages {
 namespace {
 
-bool is_in_place(const Envelope& envelope) {
-  const auto& message = envelope.message;
-  if (envelope.from.role == Role::child)
-    return envelope.to.role == Role::family && is_one_of<ChildHello, Relay>(message);
-  if (envelope.to.role == Role::family)
-    return envelope.from.role == Role::client &&
-           is_one_of<Relay, ListChildren, GetChildAccess, PutRecords, GetRecords>(message);
-  if (envelope.to.role == Role::depot)
-    return envelope.from.role == Role::client &&
-           is_one_of<FindInputs, ListInputs, Fetch, Upload>(message);
-  if (envelope.to.role == Role::metrics)
-    return envelope.from.role == Role::worker ? is_one_of<Usage>(message)
-                                              : is_one_of<GetAccounts>(message);
-  if (envelope.from.role == Role::worker)
-    return envelope.to.role == Role::resource && is_one_of<Hello, Report>(message);
-  if (envelope.to.role == Role::queue && is_one_of<Collect, Reshape>(message))
-    return envelope.from == parent_as_client;
-  if (envelope.to.role == Role::resource)
-    return is_one_of<ListWorkers, GetDemand, Input, SetDrained, Gather>(message);
-  return envelope.to.role == Role::queue &&
-         is_one_of<Submit, Control, GetStatus, Stop, SetDrained, Wait, ListTasks, ReadOutput,
-                   Explain, UsePreset, Purge, Resize, ListUnreported, Reported>(message);
+/// Says whether an outsider of that kind may send this kind of message to that actor.
+template <class Kind>
+bool may_send(const Address& from, Role to) {
+  if (from.role == Role::child)
+    return to == Role::child_router && is_among<Kind, ChildHello, Relay>;
+  if (from.role == Role::worker) {
+    return (to == Role::resource && is_among<Kind, Hello, Report>) ||
+           (to == Role::metrics && is_among<Kind, Usage>);
+  }
+  if constexpr (ClientRequest<Kind>) {
+    return is_request_for<Kind>(to) && (!row_of<Kind>.only_from_parent || from == parent_as_client);
+  } else {
+    return false;
+  }
 }
 
 bool is_sound(TimePoint time) {
@@ -70,14 +62,30 @@ bool is_sound(const Hello& hello, const Address& from) {
          hello.time_left >= Duration{} && std::ranges::all_of(hello.held, is_its_own);
 }
 
-bool is_sound(const Reshape& shape) {
-  return shape.size.is_sound() &&
-         std::ranges::all_of(shape.slices, &Resources::is_sound, &Slice::capacity);
-}
-
 bool is_sound(const AttemptRow& row) {
   return row.request.is_sound() && !row.parts.empty() && row.parts.size() == row.workers.size() &&
          !row.instance.empty() && is_sound(row.start) && (!row.result || is_sound(*row.result));
+}
+
+bool is_sound(const Report& report) {
+  return std::ranges::all_of(report.exits,
+                             [](const auto& exit) { return is_sound(exit.result); }) &&
+         (!report.cache || is_sound(*report.cache));
+}
+
+template <class Kind>
+bool is_in_range(const Kind& message, const Address& from) {
+  if constexpr (ClientRequest<Kind>) {
+    return row_of<Kind>.is_in_range(message);
+  } else if constexpr (std::is_same_v<Kind, Hello>) {
+    return is_sound(message, from);
+  } else if constexpr (std::is_same_v<Kind, Report>) {
+    return is_sound(message);
+  } else if constexpr (std::is_same_v<Kind, Usage>) {
+    return message.activity && is_sound(message.activity->account.costs);
+  } else {
+    return true;
+  }
 }
 
 }  // namespace
@@ -92,31 +100,14 @@ bool is_sound(const PortionNews& news) {
 std::string_view fault_in(const Envelope& envelope) {
   if (!is_an_outsider(envelope.from.role)) return {};
   if (!is_of_the_scheduler(envelope.to.role)) return {};
-  if (!is_in_place(envelope)) return "its sender has no business sending that kind";
-  bool sound = true;
-  handle(
-      envelope.message, [&](const Hello& hello) { sound = is_sound(hello, envelope.from); },
-      [&](const Report& report) {
-        sound = std::ranges::all_of(report.exits,
-                                    [](const auto& exit) { return is_sound(exit.result); }) &&
-                (!report.cache || is_sound(*report.cache));
+  return std::visit(
+      [&]<class Kind>(const Kind& message) -> std::string_view {
+        if (!may_send<Kind>(envelope.from, envelope.to.role))
+          return "its sender has no business sending that kind";
+        if (!is_in_range(message, envelope.from)) return "its values are out of range";
+        return {};
       },
-      [&](const Control& request) {
-        sound = Request{{1, request.mem_bytes.value_or(0)}, 1, request.limit.value_or(endless)}
-                    .is_sound();
-      },
-      [&](const Usage& usage) {
-        sound = usage.activity && is_sound(usage.activity->account.costs);
-      },
-      [&](const Resize& request) {
-        sound = Request{request.each, request.nodes}.is_sound();
-      },
-      [&](const Reshape& shape) { sound = is_sound(shape); },
-      [&](const GetAccounts& request) { sound = request.span >= Duration{}; },
-      [&](const Wait& request) { sound = request.patience >= Duration{}; },
-      [&](const Gather& request) { sound = request.node < request.nodes; },
-      [&](const Purge& request) { sound = request.keep >= 0; });
-  return sound ? "" : "its values are out of range";
+      envelope.message);
 }
 
-}  // namespace rota
+}  // namespace rota::inline messages

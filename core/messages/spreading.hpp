@@ -6,7 +6,7 @@
 #include "core/messages/nesting.hpp"
 #include "core/messages/requests.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// The address by which a child knows its parent's queue.
 inline constexpr Address parent_as_client{Role::client, 0};
@@ -57,7 +57,7 @@ struct Collected {
 
 /// It is dropped if the child is away. The envelope's number comes back with the reply.
 struct ToChild {
-  using Request = std::variant<Submit, Control, Collect, Stop, Reshape>;
+  using Request = std::variant<Submit, Control, Collect, Stop, SetSlices>;
   ChildId child;
   Request request;
   bool has_ended = false;  ///< So its records answer.
@@ -69,8 +69,8 @@ struct FromChild {
 };
 
 /// The child has connected, for the first time or again.
-struct Reached {
+struct ChildConnected {
   ChildId child;
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

@@ -5,7 +5,7 @@
 #include "core/messages/address.hpp"
 #include "core/model/settings.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// From a client, and then a record of the journal. Answered with `Done`.
 struct UsePreset {
@@ -36,4 +36,4 @@ struct PolicyState {
   ROTA_FIELDS(settings, refused, last_refusal)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

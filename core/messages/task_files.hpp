@@ -3,7 +3,7 @@
 
 #include "core/model/job.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// The attempt that writes a file.
 struct FileWriter {
@@ -48,4 +48,4 @@ struct Sandbox {
               has_other_ranks, may_run_again, known_disk_bytes)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

@@ -8,7 +8,7 @@
 #include "core/messages/task_files.hpp"
 #include "core/model/ids.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 /// The most that one request reads or writes.
 inline constexpr std::int64_t most_bytes_at_once = std::int64_t{512} << 10U;
@@ -16,7 +16,7 @@ inline constexpr std::size_t most_files_at_once = 256;
 inline constexpr std::size_t most_paths_to_find = 4096;
 
 /// The answer to any request that was not carried out.
-struct Setback {
+struct TransferFailure {
   enum class Kind : std::uint8_t {
     busy,     ///< Ask again in a moment.
     broken,   ///< Begin the transfer again, a few times.
@@ -93,7 +93,7 @@ struct Fetched {
 };
 
 /// On whose behalf outputs are put in place: an attempt, or else a child that has vouched for one.
-struct Warrant {
+struct AttemptRef {
   AttemptId attempt{};
   ChildId child;
   ROTA_FIELDS(attempt, child)
@@ -130,7 +130,7 @@ struct Upload {
   FileWriter writer;
   std::uint32_t umask = 0;
   std::vector<Piece> pieces;
-  std::optional<Warrant> warrant;  ///< In the last.
+  std::optional<AttemptRef> warrant;  ///< In the last.
   // The rest are steps that send nothing.
   bool abandon = false;
   std::vector<std::uint64_t> settled_logs;  ///< With `abandon`: these will not be sent again.
@@ -141,9 +141,9 @@ struct Upload {
 };
 
 /// From the depot to the resource actor and back, so that a stale attempt replaces no file.
-struct Vouch {
+struct CheckAttempt {
   std::uint64_t number = 0;
-  Warrant warrant;
+  AttemptRef warrant;
   bool holds = false;
   /// How the attempt's ranks other than 0 stand. With one rank, they have all succeeded.
   enum class OtherRanks : std::uint8_t { succeeded, running, failed };
@@ -151,4 +151,4 @@ struct Vouch {
   ROTA_FIELDS(number, warrant, holds, other_ranks)
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

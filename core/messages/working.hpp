@@ -7,7 +7,7 @@
 
 #include "core/messages/scheduling.hpp"
 
-namespace rota {
+namespace rota::inline messages {
 
 struct Hello {
   struct Held {
@@ -23,11 +23,11 @@ struct Hello {
 };
 
 /// What the instance's settings mean for a worker.
-struct Terms {
+struct WorkerSettings {
   Duration heartbeat{};
   std::int64_t output_limit_bytes = 0;
 
-  bool operator==(const Terms&) const = default;
+  bool operator==(const WorkerSettings&) const = default;
   ROTA_FIELDS(heartbeat, output_limit_bytes)
 };
 
@@ -36,13 +36,13 @@ struct Welcome {
   std::string name;
   std::string folder;
   TimePoint now{};
-  Terms terms;
+  WorkerSettings terms;
   std::string path;
   ROTA_FIELDS(session, name, folder, now, terms, path)
 };
 
 /// The instance does not follow this session.
-struct Rebuff {
+struct Rejected {
   enum class Kind : std::uint8_t {
     rejoin,    ///< Open a new one.
     disowned,  ///< Its tasks were given up: kill them all, then open a new one.
@@ -105,7 +105,7 @@ struct Orders {
   std::vector<OutputReceipt> receipts;
   std::vector<AttemptId> recorded;
   bool dismissed = false;
-  std::optional<Terms> terms;  ///< When they have changed.
+  std::optional<WorkerSettings> terms;  ///< When they have changed.
   ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,
               recorded, dismissed, terms, slice, regrants)
 };
@@ -150,4 +150,4 @@ class Sequence {
   std::uint64_t last_ = 0;
 };
 
-}  // namespace rota
+}  // namespace rota::inline messages

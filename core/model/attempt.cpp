@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::inline model {
 namespace {
 
 template <class Enum, std::size_t size>
@@ -66,4 +66,4 @@ std::string_view name_of(Outcome outcome) {
   return look_up(names, outcome);
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

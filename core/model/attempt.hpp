@@ -11,7 +11,7 @@
 #include "core/model/ids.hpp"
 #include "core/model/resources.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 enum class State : std::uint8_t { pending, held, running, completed, failed, timeout, cancelled };
 
@@ -158,4 +158,4 @@ struct Attempt {
   ROTA_FIELDS(id, task, number, request, parts, start, backfilled, elastic)
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

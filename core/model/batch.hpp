@@ -7,7 +7,7 @@
 #include "core/model/fields.hpp"
 #include "core/model/time.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// A signal that comes some time before the limit.
 struct Forewarning {
@@ -24,4 +24,4 @@ struct SlurmJob {
   ROTA_FIELDS(forewarning, appends)
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -9,7 +9,7 @@
 
 #include "core/model/resources.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// A file or a folder. In a job's options both may have placeholders.
 struct StagedFile {
@@ -121,4 +121,4 @@ struct Staged {
               oversize_bytes, disk_trouble)
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-namespace rota {
+namespace rota::inline model {
 
 /// An operation failed. The text is for the user, and the exit status is 1.
 class Error : public std::runtime_error {
@@ -28,4 +28,4 @@ inline std::string current_exception_text() {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -6,7 +6,7 @@
 
 #include "core/model/fields.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// Counts from 1 and is never reused.
 enum class JobId : std::uint64_t {};
@@ -41,4 +41,4 @@ struct TaskId {
   ROTA_FIELDS(job, position)
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace rota {
+namespace rota::inline model {
 
 /// A vector of small, plain values that nearly always has one or none. It takes 16 bytes, and
 /// allocates only for a second value. The usual small vectors take twice that, and a job has eight.
@@ -83,4 +83,4 @@ class InlineVector {
   std::uint32_t capacity_ = 1;
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

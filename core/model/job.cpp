@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-namespace rota {
+namespace rota::inline model {
 
 Words join_words(const std::vector<std::string>& words) {
   Words joined;
@@ -111,4 +111,4 @@ bool Nesting::is_name(std::string_view name) {
          });
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -14,7 +14,7 @@
 #include "core/model/resources.hpp"
 #include "core/model/settings.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// Immutable, and shared by all who hold it. The codec writes it once in each message.
 template <class T>
@@ -174,7 +174,7 @@ struct JobOptions {
   ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
               requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input, delay,
               runtime, child, spread, origin, staging, size, script, slurm, ranks, limits,
-              file_plan)
+              file_plan, may_add_nodes)
 };
 
 /// That of a job without `--category`: its name, and if that is an interpreter's, its script.
@@ -190,4 +190,4 @@ struct Program {
   ROTA_FIELDS(command, options, environment, table)
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace rota {
+namespace rota::inline model {
 namespace {
 
 std::size_t devices_for(std::int64_t amount_milli) {
@@ -85,4 +85,4 @@ void Ledger::give_back(const Resources& need, const DeviceIds& gpus) {
   gpus_.take(gpus, need.gpus_milli, -1);
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

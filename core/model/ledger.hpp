@@ -5,7 +5,7 @@
 
 #include "core/model/resources.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// Thousandths in use on each of a worker's cores or GPUs.
 /// A fraction lives on one device, and whole devices are never shared.
@@ -48,4 +48,4 @@ class Ledger {
   Devices gpus_;
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace rota {
+namespace rota::inline model {
 
 void Neighbours::Spans::add(const key_type& span, std::int64_t count) {
   const auto left = (*this)[span] += count;
@@ -117,4 +117,4 @@ TimePoint Neighbours::company_until(const Rules& rules, const Labels& worker) co
   return until;
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

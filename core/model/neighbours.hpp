@@ -6,7 +6,7 @@
 #include "core/model/rules.hpp"
 #include "core/model/time.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// Where and when tasks have tags, and where they shun them: all that `--with` and `--apart` ask
 /// about. A worker is known by its labels, which must stay in place while anything is booked on it.
@@ -62,4 +62,4 @@ class Neighbours {
   std::map<std::string, Tag> tags_;
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -5,7 +5,7 @@
 
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::inline model {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
@@ -162,4 +162,4 @@ std::vector<std::string_view> braced_names(std::string_view text) {
   return names;
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -7,7 +7,7 @@
 
 #include "core/model/job.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// What the placeholders stand for in one task.
 struct TaskValues {
@@ -33,4 +33,4 @@ std::string column_variable(std::string column);
 /// What stands between each pair of single braces, whether a placeholder or not.
 std::vector<std::string_view> braced_names(std::string_view text);
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace rota {
+namespace rota::inline model {
 namespace {
 
 constexpr std::int64_t most_of_an_amount = std::int64_t{1} << 61U;
@@ -131,4 +131,4 @@ double Resources::shortfall(const Resources& need) const {
   return sum;
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

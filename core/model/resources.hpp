@@ -11,7 +11,7 @@
 #include "core/model/rules.hpp"
 #include "core/model/time.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// One whole CPU or GPU, in thousandths.
 inline constexpr std::int64_t whole = 1000;
@@ -96,4 +96,4 @@ struct Request {
 /// Ordinals of cores or GPUs, from 0 on each worker.
 using DeviceIds = std::vector<std::uint32_t>;
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::inline model {
 
 bool Selector::matches(const Labels& labels) const {
   const auto found = labels.find(label);
@@ -92,4 +92,4 @@ const Rules& SharedRules::none() {
   return rules;
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -9,7 +9,7 @@
 
 #include "core/model/fields.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// A worker's. In an instance they include `name`.
 using Labels = std::map<std::string, std::string>;
@@ -103,4 +103,4 @@ class SharedRules {
   std::shared_ptr<const Rules> rules_;
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

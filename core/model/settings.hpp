@@ -9,7 +9,7 @@
 #include "core/model/fields.hpp"
 #include "core/model/time.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// The depth `all`.
 inline constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
@@ -61,4 +61,4 @@ struct Choice {
   ROTA_FIELDS(preset, plugin, values)
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -7,7 +7,7 @@
 
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::inline model {
 namespace {
 
 std::string path_from(const std::string& folder, const std::string& path) {
@@ -130,4 +130,4 @@ InputKey key_of_input(std::string_view path) {
   return key;
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

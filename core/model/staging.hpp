@@ -3,7 +3,7 @@
 
 #include "core/model/placeholders.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// Placeholders count in `--cwd`, but not in the name of the folder that it starts from.
 std::string working_folder(const JobOptions& options, const TaskValues& values);
@@ -27,4 +27,4 @@ std::string fault_in_inputs(const std::vector<TaskFile>& inputs);
 using InputKey = std::uint64_t;
 InputKey key_of_input(std::string_view path);
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::inline model {
 
 using Range = TaskSet::Range;
 
@@ -97,4 +97,4 @@ TaskSet operator&(const TaskSet& left, const TaskSet& right) {
   return result;
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

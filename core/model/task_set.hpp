@@ -5,7 +5,7 @@
 #include "core/model/ids.hpp"
 #include "core/model/inline_vector.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// A set of one job's tasks, kept as ranges: a million untouched tasks are one range.
 class TaskSet {
@@ -66,4 +66,4 @@ inline TaskSet operator-(TaskSet left, const TaskSet& right) {
 /// The tasks that are in both.
 TaskSet operator&(const TaskSet& left, const TaskSet& right);
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -6,7 +6,7 @@
 #include <array>
 #include <bit>
 
-namespace rota {
+namespace rota::inline model {
 namespace {
 
 /// The length of the printable UTF-8 character that opens `text`, or 0.
@@ -114,4 +114,4 @@ std::string in_quotes(std::string_view text) {
                      text.size() > longest ? "..." : "");
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

@@ -6,7 +6,7 @@
 
 #include "core/model/resources.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// `2` or `0.5`.
 std::string milli_text(std::int64_t amount_milli);
@@ -29,4 +29,4 @@ std::string printable(std::string_view text);
 /// The printable text in quotes, cut if long.
 std::string in_quotes(std::string_view text);
 
-}  // namespace rota
+}  // namespace rota::inline model

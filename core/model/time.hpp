@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-namespace rota {
+namespace rota::inline model {
 
 using Duration = std::chrono::microseconds;
 using TimePoint = std::chrono::sys_time<Duration>;
@@ -24,4 +24,4 @@ constexpr double in_seconds(Duration length) {
   return std::chrono::duration<double>(length).count();
 }
 
-}  // namespace rota
+}  // namespace rota::inline model

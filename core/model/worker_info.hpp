@@ -6,7 +6,7 @@
 #include "core/model/ids.hpp"
 #include "core/model/resources.hpp"
 
-namespace rota {
+namespace rota::inline model {
 
 /// What a child's worker has of the parent's worker of that name.
 struct Slice {
@@ -65,4 +65,4 @@ struct WorkerInfo {
               cores_milli, ends, cpus, gpus, taints, is_slice, memory_method)
 };
 
-}  // namespace rota
+}  // namespace rota::inline model

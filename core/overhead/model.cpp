@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace rota {
+namespace rota::overhead {
 namespace {
 
 constexpr double compute_bound_ratio = 10;
@@ -143,4 +143,4 @@ Prediction predict(const Account& measured, const Campaign& work, double cores) 
   return result;
 }
 
-}  // namespace rota
+}  // namespace rota::overhead

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/activity.hpp"
 #include "core/model/worker_info.hpp"
-#include "core/overhead/activity.hpp"
 
-namespace rota {
+namespace rota::overhead {
 
 /// An actor's busy time. The journal's leaves out its commits, which any number of tasks share.
 double busy_s_of(Lane actor, const Account& account);
@@ -47,4 +47,4 @@ double cores_behind(std::int64_t slots, const std::vector<WorkerInfo>& workers);
 /// `measured` must have a task.
 Prediction predict(const Account& measured, const Campaign& work, double cores);
 
-}  // namespace rota
+}  // namespace rota::overhead

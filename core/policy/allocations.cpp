@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::policy {
 
 void Allocations::book(AttemptId attempt, const Entry& entry, std::int64_t sign) {
   const auto& need = entry.shape->request.each;
@@ -78,4 +78,4 @@ bool Allocations::extend_overruns(TimePoint now) {
   return lasting;
 }
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -5,13 +5,13 @@
 
 #include "core/policy/backlog.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// The tasks that the policy believes to be running, booked on the timeline to their limits.
 class Allocations {
  public:
   struct Entry {
-    Ticket ticket;  ///< To put the task back, should the resource actor refuse it.
+    JobEntry ticket;  ///< To put the task back, should the resource actor refuse it.
     Position position = 0;
     Shape* shape = nullptr;
     std::vector<Part> parts;
@@ -47,4 +47,4 @@ class Allocations {
   std::set<std::pair<TimePoint, AttemptId>> by_end_;  ///< Those with a limit.
 };
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -1,6 +1,6 @@
 #include "core/policy/array_plan.hpp"
 
-namespace rota {
+namespace rota::policy {
 namespace {
 
 /// Each pass searches again for each of an array's bookings, so their number is bounded.
@@ -94,4 +94,4 @@ std::int64_t plan_later_tasks(Planner& planner, Waiting& job, std::int64_t most)
   return held;
 }
 
-}  // namespace rota
+}  // namespace rota::policy

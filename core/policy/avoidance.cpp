@@ -1,6 +1,6 @@
 #include "core/policy/avoidance.hpp"
 
-namespace rota {
+namespace rota::policy {
 namespace {
 
 /// Tasks without a limit may hold the other workers for ever.
@@ -78,4 +78,4 @@ std::vector<std::string> Avoidance::avoided_by(const Waiting& job) const {
   return names;
 }
 
-}  // namespace rota
+}  // namespace rota::policy

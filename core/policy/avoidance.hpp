@@ -2,7 +2,7 @@
 
 #include "core/policy/waiting.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// Knows on which workers each job keeps failing, and narrows the shapes of waiting jobs to keep
 /// them off those. A retry also avoids the workers on which it has failed, while enough
@@ -32,4 +32,4 @@ class Avoidance {
   Avoided for_every_job_;
 };
 
-}  // namespace rota
+}  // namespace rota::policy

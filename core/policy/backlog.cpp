@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::policy {
 
-Waiting& Backlog::add(const Ticket& ticket, const Request& request, const TaskSet& tasks) {
+Waiting& Backlog::add(const JobEntry& ticket, const Request& request, const TaskSet& tasks) {
   auto& job = jobs_[{ticket.rank.job, ticket.rank.group}];
   if (ticket.offer >= job.ticket.offer) {
     if (job.stated != nullptr &&
@@ -104,8 +104,8 @@ void Backlog::review() {
   for (auto& [id, job] : jobs_) review(job);
 }
 
-std::optional<Rank> Backlog::review_company() {
-  std::optional<Rank> foremost;
+std::optional<OrderKey> Backlog::review_company() {
+  std::optional<OrderKey> foremost;
   for (const auto& key : companions_) {
     auto& job = jobs_.at(key);
     if (review(job) && (!foremost || job.ticket.rank < *foremost)) foremost = job.ticket.rank;
@@ -200,4 +200,4 @@ Waiting* Backlog::next_to_fit(const Waiting& job, Also also) {
   return within_depth(best);
 }
 
-}  // namespace rota
+}  // namespace rota::policy

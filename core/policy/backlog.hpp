@@ -9,7 +9,7 @@
 #include "core/policy/shape_index.hpp"
 #include "core/policy/size_index.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// The waiting jobs in their order, with their reservations.
 class Backlog {
@@ -24,7 +24,7 @@ class Backlog {
 
   /// Adds tasks. A changed rank or request moves the whole job, unless it is older than the one
   /// that the job has: a task that is refused may come back after a newer offer.
-  Waiting& add(const Ticket& ticket, const Request& request, const TaskSet& tasks);
+  Waiting& add(const JobEntry& ticket, const Request& request, const TaskSet& tasks);
   /// Those of the job's tasks that have never failed.
   Waiting* find(JobId job) { return find({job, 0}); }
   /// Each group of the job's waiting tasks, in their order.
@@ -37,7 +37,7 @@ class Backlog {
   void review();
   /// The same, for the jobs with `--with` alone. Returns the foremost place at which one has
   /// entered.
-  std::optional<Rank> review_company();
+  std::optional<OrderKey> review_company();
 
   void on_avoided(const Avoided& news);
   /// Brings the workers that jobs avoid up to date, after news of those or a change of workers.
@@ -67,7 +67,7 @@ class Backlog {
   Waiting* next_to_fit(const Waiting& job, Also also);
 
   /// The foremost place at which a job has entered the order since the last call.
-  std::optional<Rank> take_foremost_entry() { return std::exchange(foremost_entry_, {}); }
+  std::optional<OrderKey> take_foremost_entry() { return std::exchange(foremost_entry_, {}); }
 
  private:
   struct KeyHash {
@@ -84,7 +84,7 @@ class Backlog {
   bool review(Waiting& job);
   void enter(Waiting& job);
   void leave(Waiting& job);
-  bool is_before_mark(const Rank& rank) const {
+  bool is_before_mark(const OrderKey& rank) const {
     return mark_ == order_.end() || rank < mark_->first;
   }
 
@@ -105,7 +105,7 @@ class Backlog {
   Order::iterator mark_ = order_.end();
   std::int64_t before_mark_ = 0;
   std::vector<Waiting::Key> emptied_;
-  std::optional<Rank> foremost_entry_;
+  std::optional<OrderKey> foremost_entry_;
 };
 
-}  // namespace rota
+}  // namespace rota::policy

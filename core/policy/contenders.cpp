@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::policy {
 
 TimePoint Contender::earliest(const Request& request, const Neighbours& neighbours, TimePoint from,
                               TimePoint by) const {
@@ -43,4 +43,4 @@ TimePoint earliest_together(std::vector<Contender>& contenders, const Request& r
   return from;
 }
 
-}  // namespace rota
+}  // namespace rota::policy

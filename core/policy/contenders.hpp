@@ -6,7 +6,7 @@
 #include "core/policy/gpu_plan.hpp"
 #include "core/policy/profile.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// One worker's part in it.
 struct Contender {
@@ -28,4 +28,4 @@ struct Contender {
 TimePoint earliest_together(std::vector<Contender>& contenders, const Request& request,
                             const Neighbours& neighbours, TimePoint from);
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::policy {
 namespace {
 
 /// The policy does nothing else meanwhile, so only this many tasks are planned one by one, and
@@ -106,4 +106,4 @@ std::optional<TimePoint> estimate_start(const Timeline& timeline, const Backlog&
   return forecast.start_of(*job.shape);
 }
 
-}  // namespace rota
+}  // namespace rota::policy

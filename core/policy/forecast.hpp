@@ -2,7 +2,7 @@
 
 #include "core/policy/backlog.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// When a task without a reservation may be expected to start, if every task runs to its limit and
 /// nothing new goes ahead: each task before it is planned in turn, on a copy of the timeline.
@@ -12,4 +12,4 @@ std::optional<TimePoint> estimate_start(const Timeline& timeline, const Backlog&
                                         const Waiting& job, Position position, TimePoint now,
                                         bool in_order);
 
-}  // namespace rota
+}  // namespace rota::policy

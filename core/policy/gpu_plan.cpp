@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::policy {
 
 void GpuPlan::run(const DeviceIds& devices, std::int64_t milli, TimePoint now, TimePoint until,
                   std::int64_t sign) {
@@ -130,4 +130,4 @@ void GpuPlan::book(Lane lane, std::int64_t milli, TimePoint from, TimePoint to, 
   unused_lane_ = fractions_ == 0 ? 0 : std::max(unused_lane_, lane + 1);
 }
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -6,7 +6,7 @@
 #include "core/model/ids.hpp"
 #include "core/model/ledger.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// How one worker's GPUs are shared over time. Their sum is not enough for that: half of each of
 /// two devices holds no whole GPU.
@@ -52,7 +52,7 @@ class GpuPlan {
     bool operator==(const Step&) const = default;
   };
   using Steps = std::map<TimePoint, Step>;
-  struct Tether {
+  struct DeviceBinding {
     Lane lane = 0;
     std::int64_t tasks = 0;
   };
@@ -70,10 +70,10 @@ class GpuPlan {
 
   std::int64_t devices_;
   Steps steps_{{TimePoint::min(), {}}};
-  std::map<std::uint32_t, Tether> tethers_;  ///< By device.
-  std::map<std::uint32_t, Lane> reserved_;   ///< By serial number.
-  std::int64_t fractions_ = 0;               ///< How many are booked.
-  Lane unused_lane_ = 0;                     ///< None from this one on holds anything.
+  std::map<std::uint32_t, DeviceBinding> tethers_;  ///< By device.
+  std::map<std::uint32_t, Lane> reserved_;          ///< By serial number.
+  std::int64_t fractions_ = 0;                      ///< How many are booked.
+  Lane unused_lane_ = 0;                            ///< None from this one on holds anything.
 };
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -4,7 +4,7 @@
 
 #include "core/policy/timeline.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 template <class Test>
 bool Timeline::none_opened_since(Opening then, Test test) const {
@@ -261,4 +261,4 @@ std::optional<std::vector<Part>> Timeline::parts_on(const Shape& shape, const Sl
   return parts;
 }
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -6,7 +6,7 @@
 
 #include "core/policy/shares.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 void Planner::begin_afresh(const Settings& settings) {
   timeline_.set_placement(static_cast<Placement>(settings.number("placement")));
@@ -18,7 +18,8 @@ void Planner::begin_afresh(const Settings& settings) {
 }
 
 void Planner::on_ready(const Ready::Job& job, Serial serial) {
-  Ticket ticket{{job.priority, 0, job.submitted, job.id}, job.may_succeed, job.inputs, {}, serial};
+  JobEntry ticket{
+      {job.priority, 0, job.submitted, job.id}, job.may_succeed, job.inputs, {}, serial};
   if (!job.failed_on.empty()) {
     const auto hash = std::hash<std::string>{}(join_words(job.failed_on));
     ticket.rank.group = static_cast<std::uint32_t>(hash) | 1U;
@@ -163,7 +164,7 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   return again && backlog_.first() != nullptr;
 }
 
-std::optional<Rank> Planner::review_company() {
+std::optional<OrderKey> Planner::review_company() {
   if (!timeline_.has_company_changed()) return std::nullopt;
   const auto foremost = timeline_.review_company() ? backlog_.review_company() : std::nullopt;
   backlog_.reservations().drop_impossible();
@@ -188,7 +189,7 @@ bool Planner::is_possible(const Waiting& job, const Slot& slot) {
 }
 
 bool Planner::move_near_inputs(const Waiting& job, Slot& slot,
-                               const Holdings::WorkerTest& is_wanted) const {
+                               const InputLocations::WorkerTest& is_wanted) const {
   if (!job.ticket.inputs || slot.workers.size() != 1 || slot.start > now_) return false;
   const auto& rules = *job.shape->request.rules;
   auto& chosen = slot.workers[0];
@@ -294,4 +295,4 @@ void Planner::request_pass(TimePoint time) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/overhead/activity.hpp"
-#include "core/policy/holdings.hpp"
+#include "core/model/activity.hpp"
+#include "core/policy/input_locations.hpp"
 #include "core/policy/successors.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 class Planner;
 
@@ -79,7 +79,7 @@ class Planner {
   /// Moves a slot that starts now to a worker that is as good, and has more of the task's inputs.
   /// Says whether its worker then has any.
   bool move_near_inputs(const Waiting& job, Slot& slot,
-                        const Holdings::WorkerTest& is_wanted = {}) const;
+                        const InputLocations::WorkerTest& is_wanted = {}) const;
   bool reserve(Waiting& job, const Slot& slot);
   /// Starts the job's next task on the slot's workers, if they really have room.
   /// `gpu` is the device for a fraction, on a single worker.
@@ -104,7 +104,7 @@ class Planner {
 
   /// Follows the starts and ends of tasks that others must be with. Returns the foremost job that
   /// has entered the order for that.
-  std::optional<Rank> review_company();
+  std::optional<OrderKey> review_company();
 
   bool with_successors_;
   Refusals refusals_;
@@ -114,7 +114,7 @@ class Planner {
   Allocations allocations_{timeline_};
   Prerequisites prerequisites_;
   Successors successors_{timeline_, backlog_, allocations_, prerequisites_};
-  Holdings holdings_;
+  InputLocations holdings_;
   std::int64_t disk_share_milli_ = 0;
   Draft draft_;
   Succession succession_ = Succession::none;
@@ -130,4 +130,4 @@ class Planner {
   bool failing_workers_changed_ = false;
 };
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -6,9 +6,9 @@
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "core/policy/examiner.hpp"
+#include "core/policy/explainer.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   planner_.set_time(now);
@@ -20,7 +20,7 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       },
       [&](const Retune& retune) { adopt(retune.settings, out); },
       [&](Trial& trial) { on_trial(trial, out); },
-      [&](Examine& question) { questions_.push_back(std::move(question)); },
+      [&](ExplainTasks& question) { questions_.push_back(std::move(question)); },
       [&](const Ready& ready) {
         changed_ = true;
         seen_ = ready.serial;
@@ -125,8 +125,8 @@ void Policy::report_refusals(Outbox& out) {
 
 void Policy::answer_questions(TimePoint now, Outbox& out) {
   for (const auto& question : std::exchange(questions_, {})) {
-    Examiner examiner{planner_, now, question.brief};
-    Findings findings{question.number, {}};
+    Explainer examiner{planner_, now, question.brief};
+    TaskExplanations findings{question.number, {}};
     findings.list.reserve(question.tasks.size());
     for (const auto& task : question.tasks) {
       auto& why = findings.list.emplace_back(examiner.examine(task)).explanation;
@@ -137,4 +137,4 @@ void Policy::answer_questions(TimePoint now, Outbox& out) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::policy

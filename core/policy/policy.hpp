@@ -6,7 +6,7 @@
 #include "core/messages/message.hpp"
 #include "core/policy/planner.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// How the policy comes by its plugins.
 struct PluginSource {
@@ -57,7 +57,7 @@ class Policy : public Machine {
   std::uint64_t passes_ = 0;
   std::optional<Counters> counters_;  ///< Of the last pass, until `give_counts`.
   bool is_live_;
-  std::vector<Examine> questions_;
+  std::vector<ExplainTasks> questions_;
 };
 
-}  // namespace rota
+}  // namespace rota::policy

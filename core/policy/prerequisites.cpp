@@ -1,6 +1,6 @@
 #include "core/policy/prerequisites.hpp"
 
-namespace rota {
+namespace rota::policy {
 namespace {
 
 /// Room is kept no longer than this, since the journal may be stalled.
@@ -10,7 +10,8 @@ constexpr Duration longest_keeping = std::chrono::seconds{1};
 
 void Prerequisites::on_news(const DependencyNews& news, const Allocations& allocations) {
   for (const auto& link : news.links) {
-    const Rank rank{.priority = link.priority, .submitted = link.submitted, .job = link.dependant};
+    const OrderKey rank{
+        .priority = link.priority, .submitted = link.submitted, .job = link.dependant};
     auto& foremost = dependants_.try_emplace(link.prerequisite, rank).first->second;
     if (rank < foremost) foremost = rank;
   }
@@ -27,12 +28,12 @@ void Prerequisites::stop_expecting(AttemptId attempt) {
   if (const auto node = unreviewed_.extract(attempt)) expected_.erase(node.mapped());
 }
 
-const Rank* Prerequisites::dependant_of(JobId job) const {
+const OrderKey* Prerequisites::dependant_of(JobId job) const {
   const auto found = dependants_.find(job);
   return found == dependants_.end() ? nullptr : &found->second;
 }
 
-const std::pair<Rank, JobId>* Prerequisites::foremost_expected() const {
+const std::pair<OrderKey, JobId>* Prerequisites::foremost_expected() const {
   return expected_.empty() ? nullptr : &*expected_.begin();
 }
 
@@ -62,4 +63,4 @@ TimePoint Prerequisites::next_deadline() const {
   return ends_.empty() ? never : ends_.front().time + longest_keeping;
 }
 
-}  // namespace rota
+}  // namespace rota::policy

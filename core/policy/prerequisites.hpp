@@ -4,7 +4,7 @@
 
 #include "core/policy/allocations.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// Keeps the order of a graph. The queue offers a dependant only once the end of its prerequisite
 /// is durable, which is a moment after the policy hears that the room is free. While a dependant
@@ -21,12 +21,12 @@ class Prerequisites {
 
   bool empty() const { return dependants_.empty() && expected_.empty(); }
   /// The place of the job's foremost dependant, or null if it has none.
-  const Rank* dependant_of(JobId job) const;
+  const OrderKey* dependant_of(JobId job) const;
   /// The foremost dependant that may be on its way, with its prerequisite. Null if there is none.
-  const std::pair<Rank, JobId>* foremost_expected() const;
+  const std::pair<OrderKey, JobId>* foremost_expected() const;
 
  private:
-  using Expected = std::multiset<std::pair<Rank, JobId>>;
+  using Expected = std::multiset<std::pair<OrderKey, JobId>>;
   /// An attempt that has ended, in the order of their ends.
   struct End {
     AttemptId attempt{};
@@ -36,7 +36,7 @@ class Prerequisites {
 
   void stop_expecting(AttemptId attempt);
 
-  std::map<JobId, Rank> dependants_;
+  std::map<JobId, OrderKey> dependants_;
   Expected expected_;
   std::unordered_map<AttemptId, Expected::iterator> unreviewed_;
   /// Room is released once the queue has reviewed that end and all before it.
@@ -45,4 +45,4 @@ class Prerequisites {
   std::set<AttemptId> reviewed_early_;
 };
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-namespace rota {
+namespace rota::policy {
 namespace {
 
 constexpr std::size_t most_steps = 48;
@@ -202,4 +202,4 @@ double Profile::lasting_shortfall(const Need& need) const {
   return shortfall;
 }
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -5,7 +5,7 @@
 
 #include "core/model/time.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// Some of one resource. `kind` is its place among those that a class of workers has.
 struct Amount {
@@ -72,4 +72,4 @@ class Profile {
   std::vector<Summary> summaries_;  ///< `width_` for each block.
 };
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -1,6 +1,6 @@
 #include "core/policy/reservations.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 void Reservations::book(const Waiting& job, const Reservation& reservation, std::int64_t sign) {
   const auto& request = job.shape->request;
@@ -86,7 +86,7 @@ void Reservations::drop_all() {
   while (!holders_.empty()) drop(*holders_.rbegin()->second);
 }
 
-void Reservations::drop_from(const Rank& rank) {
+void Reservations::drop_from(const OrderKey& rank) {
   while (!holders_.empty() && !(holders_.rbegin()->first < rank)) drop(*holders_.rbegin()->second);
 }
 
@@ -95,7 +95,7 @@ void Reservations::drop_from_first(Test test) {
   for (const auto& [rank, job] : holders_) {
     const auto is_it = [&, &holder = *job](const Reservation& one) { return test(holder, one); };
     if (job->has_reservation(is_it)) {
-      drop_from(Rank{rank});
+      drop_from(OrderKey{rank});
       return;
     }
   }
@@ -140,4 +140,4 @@ bool Reservations::are_all_for(const Shape& stated) const {
                              [&](const auto& entry) { return entry.second->stated == &stated; });
 }
 
-}  // namespace rota
+}  // namespace rota::policy

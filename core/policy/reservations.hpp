@@ -2,7 +2,7 @@
 
 #include "core/policy/waiting.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// Books the reservations of waiting jobs on the timeline, and drops them when they cannot hold.
 /// Invariant: `holders` lists exactly the jobs that have any reservation.
@@ -33,7 +33,7 @@ class Reservations {
   void keep_only(Waiting& job, std::uint32_t tasks);
   void drop_all();
   /// Drops the reservations from that place in the order onwards.
-  void drop_from(const Rank& rank);
+  void drop_from(const OrderKey& rank);
   /// Drops the reservations from the first one on that worker onwards.
   void drop_from(WorkerId worker);
   /// Drops the reservations from the first one whose worker can no longer hold its job.
@@ -57,4 +57,4 @@ class Reservations {
   bool dropped_ = false;
 };
 
-}  // namespace rota
+}  // namespace rota::policy

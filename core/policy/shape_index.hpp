@@ -2,7 +2,7 @@
 
 #include "core/policy/waiting.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// The waiting jobs of each shape, in order. Only for plugins that ask, since it costs memory.
 class ShapeIndex {
@@ -31,4 +31,4 @@ class ShapeIndex {
   std::map<std::uint64_t, Order> lines_;  ///< By the shape's serial.
 };
 
-}  // namespace rota
+}  // namespace rota::policy

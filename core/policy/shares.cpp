@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::policy {
 namespace {
 
 /// The largest fraction of the worker that the request states.
@@ -41,7 +41,7 @@ std::int64_t cut_to_fit(std::int64_t Resources::*kind, double wanted, const Requ
 }  // namespace
 
 Footprint share_on(const Slot& slot, const Request& request, const Timeline& timeline,
-                   const Holdings& holdings, std::int64_t disk_share_milli) {
+                   const InputLocations& holdings, std::int64_t disk_share_milli) {
   std::optional<Resources> granted;
   for (const auto id : slot.workers) {
     const auto& worker = *timeline.find(id);
@@ -64,4 +64,4 @@ Footprint share_on(const Slot& slot, const Request& request, const Timeline& tim
   return Footprint::of(granted.value_or(request.each));
 }
 
-}  // namespace rota
+}  // namespace rota::policy

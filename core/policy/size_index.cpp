@@ -4,7 +4,7 @@
 #include <ext/pb_ds/assoc_container.hpp>
 #include <ext/pb_ds/tree_policy.hpp>
 
-namespace rota {
+namespace rota::policy {
 namespace {
 
 struct Timed {
@@ -40,12 +40,12 @@ struct KeepExtremes {
   }
 };
 
-using Tree = __gnu_pbds::tree<Rank, Entry, std::less<>, __gnu_pbds::rb_tree_tag, KeepExtremes>;
+using Tree = __gnu_pbds::tree<OrderKey, Entry, std::less<>, __gnu_pbds::rb_tree_tag, KeepExtremes>;
 
 /// One search of one tree. It asks the test only about limits that its answers so far leave open.
 class Search {
  public:
-  Search(const Tree& tree, const Rank& rank, const SizeIndex::Test& test, SizeIndex::Also also,
+  Search(const Tree& tree, const OrderKey& rank, const SizeIndex::Test& test, SizeIndex::Also also,
          const Waiting* best)
       : tree_(tree),
         rank_(rank),
@@ -77,7 +77,7 @@ class Search {
   }
 
   const Tree& tree_;
-  const Rank& rank_;
+  const OrderKey& rank_;
   const SizeIndex::Test& test_;
   bool short_ones_;
   const Waiting* best_;
@@ -118,7 +118,7 @@ void SizeIndex::erase(const Waiting& job) {
 
 std::size_t SizeIndex::sizes() const { return trees_->by_size.size(); }
 
-Waiting* SizeIndex::first_behind(const Rank& rank, const Test& test, Also also,
+Waiting* SizeIndex::first_behind(const OrderKey& rank, const Test& test, Also also,
                                  Waiting* best) const {
   for (const auto& [size, tree] : trees_->by_size) {
     if (auto* found = Search{tree, rank, test, also, best}.below(tree.node_begin())) best = found;
@@ -126,4 +126,4 @@ Waiting* SizeIndex::first_behind(const Rank& rank, const Test& test, Also also,
   return best;
 }
 
-}  // namespace rota
+}  // namespace rota::policy

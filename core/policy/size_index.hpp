@@ -5,7 +5,7 @@
 
 #include "core/policy/waiting.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// The waiting jobs by size, which is a request less its limit. Among jobs of one size, one with a
 /// shorter limit fits wherever a longer one does. So the first that fits is found by testing a few
@@ -25,11 +25,11 @@ class SizeIndex {
   void erase(const Waiting& job);
   std::size_t sizes() const;
   /// The first job behind `rank` whose shape passes the test, or `best` if that comes sooner.
-  Waiting* first_behind(const Rank& rank, const Test& test, Also also, Waiting* best) const;
+  Waiting* first_behind(const OrderKey& rank, const Test& test, Also also, Waiting* best) const;
 
  private:
   struct Trees;
   std::unique_ptr<Trees> trees_;
 };
 
-}  // namespace rota
+}  // namespace rota::policy

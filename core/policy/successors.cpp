@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::policy {
 namespace {
 
 using namespace std::chrono_literals;
@@ -81,7 +81,7 @@ void Successors::find_bound(const Shape& shape) {
   }
 }
 
-bool Successors::is_within_bound(const Rank& rank) const {
+bool Successors::is_within_bound(const OrderKey& rank) const {
   return !bound_ || rank < bound_->first || rank.job == bound_->second;
 }
 
@@ -144,4 +144,4 @@ Waiting* Successors::top_up(WorkerId worker, Duration ran, const Shape& shape, W
   return job;
 }
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -11,7 +11,7 @@
 #include "core/policy/allocations.hpp"
 #include "core/policy/prerequisites.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// A pass's proposal, and the source of its attempt ids.
 struct Draft {
@@ -67,7 +67,7 @@ class Successors {
   /// Sets `bound_` by the tasks of the shape that run or are lent.
   void find_bound(const Shape& shape);
   void lower_bound_for(JobId prerequisite);
-  bool is_within_bound(const Rank& rank) const;
+  bool is_within_bound(const OrderKey& rank) const;
   /// Lends from `job` on, and returns the job to go on from.
   Waiting* top_up(WorkerId worker, Duration ran, const Shape& shape, Waiting* job, Draft& draft);
 
@@ -77,12 +77,12 @@ class Successors {
   const Prerequisites& prerequisites_;
   /// The foremost dependant that a task's end could release, and the job of that task. No other
   /// job's task that is behind the dependant is lent, for it would take the dependant's turn.
-  std::optional<std::pair<Rank, JobId>> bound_;
+  std::optional<std::pair<OrderKey, JobId>> bound_;
   std::unordered_map<AttemptId, Loan> loans_;
   std::map<WorkerId, Pool> pools_;
   std::map<WorkerId, ShortTask> short_tasks_;  ///< Since the last pass.
-  std::optional<Rank> hindmost_loan_;
+  std::optional<OrderKey> hindmost_loan_;
   Succession allowed_ = Succession::none;
 };
 
-}  // namespace rota
+}  // namespace rota::policy

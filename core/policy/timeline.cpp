@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace rota {
+namespace rota::policy {
 namespace {
 
 /// `resources` in the order of `capacity`, less those of which `capacity` has none.
@@ -290,4 +290,4 @@ void Timeline::fence(const Slot& slot, JobId job) {
   for (const auto id : slot.workers) put_up(find(id)->fence, *find(id), job);
 }
 
-}  // namespace rota
+}  // namespace rota::policy

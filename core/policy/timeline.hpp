@@ -15,7 +15,7 @@
 #include "core/model/ledger.hpp"
 #include "core/policy/contenders.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// A start time, and a worker for each of a job's nodes.
 struct Slot {
@@ -269,4 +269,4 @@ class Timeline {
   std::vector<Contender> contenders_;
 };
 
-}  // namespace rota
+}  // namespace rota::policy

@@ -7,10 +7,10 @@
 #include "core/model/task_set.hpp"
 #include "core/policy/timeline.hpp"
 
-namespace rota {
+namespace rota::policy {
 
 /// A job's place in the order: by priority, then by submission.
-struct Rank {
+struct OrderKey {
   std::int32_t priority = 0;
   /// Tasks that have failed on the same workers wait as a group, just ahead of the rest of their
   /// job, which is group 0.
@@ -18,17 +18,17 @@ struct Rank {
   TimePoint submitted{};
   JobId job{};
 
-  bool operator<(const Rank& other) const {
+  bool operator<(const OrderKey& other) const {
     if (priority != other.priority) return priority > other.priority;
     if (submitted != other.submitted) return submitted < other.submitted;
     return job != other.job ? job < other.job : group > other.group;
   }
-  bool operator==(const Rank&) const = default;
+  bool operator==(const OrderKey&) const = default;
 };
 
 /// What the policy needs in order to put a job in the backlog.
-struct Ticket {
-  Rank rank;
+struct JobEntry {
+  OrderKey rank;
   bool may_succeed = false;
   Shared<Program> inputs;                      ///< Null unless it stages some.
   Shared<std::vector<std::string>> failed_on;  ///< Null in group 0.
@@ -36,7 +36,7 @@ struct Ticket {
 };
 
 struct Waiting;
-using Order = std::map<Rank, Waiting*>;
+using Order = std::map<OrderKey, Waiting*>;
 
 /// Room that is kept for one task, or for several equal tasks that are to start together.
 struct Reservation {
@@ -50,7 +50,7 @@ struct Reservation {
 struct Waiting {
   using Key = std::pair<JobId, std::uint32_t>;
 
-  Ticket ticket;
+  JobEntry ticket;
   Shape* stated = nullptr;  ///< The shape of its request, which its running tasks have.
   Shape* shape = nullptr;   ///< The same, less any workers that it avoids.
   TaskSet ready;
@@ -86,4 +86,4 @@ struct Waiting {
   }
 };
 
-}  // namespace rota
+}  // namespace rota::policy

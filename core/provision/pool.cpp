@@ -7,7 +7,7 @@
 
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::provision {
 namespace {
 
 using namespace std::chrono_literals;
@@ -162,4 +162,4 @@ Pool::Moves Pool::review(const std::vector<Pilot>& pilots, const WorkerList& wor
   return moves;
 }
 
-}  // namespace rota
+}  // namespace rota::provision

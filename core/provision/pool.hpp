@@ -6,7 +6,7 @@
 
 #include "core/messages/requests.hpp"
 
-namespace rota {
+namespace rota::provision {
 
 /// One of the batch system's jobs, which runs one worker.
 struct Pilot {
@@ -71,4 +71,4 @@ class Pool {
   std::set<Request> misfits_;        ///< Those of the last review, which have been reported.
 };
 
-}  // namespace rota
+}  // namespace rota::provision

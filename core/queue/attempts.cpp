@@ -1,7 +1,7 @@
 // What the start and the end of an attempt mean for its task.
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 /// A task that takes its worker down with it must not do so for ever.
@@ -251,4 +251,4 @@ void Queue::fail_fast(Job& job, Outbox& out) {
   withdraw(std::move(withdrawal), out);
 }
 
-}  // namespace rota
+}  // namespace rota::queue

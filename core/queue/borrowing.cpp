@@ -2,7 +2,7 @@
 // written to the outbox, and that a task which is not to start here goes back to the parent.
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 TaskSet Queue::unwanted(const Job& job) const {
   const auto& options = job.options();
@@ -62,4 +62,4 @@ void Queue::report_to_parent() {
   for (auto& [id, news] : all) jobs_.record(std::move(news));
 }
 
-}  // namespace rota
+}  // namespace rota::queue

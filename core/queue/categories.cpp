@@ -2,7 +2,7 @@
 
 #include <bit>
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 /// A quarter more, rounded up to four binary digits.
@@ -43,4 +43,4 @@ std::vector<record::CategoryChanged> Categories::observe(const std::string& name
   return records;
 }
 
-}  // namespace rota
+}  // namespace rota::queue

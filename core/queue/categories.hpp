@@ -4,7 +4,7 @@
 
 #include "core/messages/journalling.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 /// What the tasks of each category are known to need.
 class Categories {
@@ -26,4 +26,4 @@ class Categories {
   std::map<std::string, Category> known_;
 };
 
-}  // namespace rota
+}  // namespace rota::queue

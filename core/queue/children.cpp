@@ -4,7 +4,7 @@
 #include "core/model/text.hpp"
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 TimePoint Queue::tend_children(Outbox& out) {
   auto wake = never;
@@ -44,7 +44,7 @@ void Queue::announce_children(Outbox& out) {
   }
   if (announced_children_ == rows) return;
   announced_children_ = rows;
-  out.send(Role::family, Children{std::move(rows)});
+  out.send(Role::child_router, Children{std::move(rows)});
   must_lend_ = true;
 }
 
@@ -111,7 +111,7 @@ void Queue::on_from_child(std::uint64_t number, FromChild& answer, Outbox& out) 
       [&](const Submitted& reply) { on_accepted(errand->portion, reply.first); },
       [&](const Done& done) {
         if (errand->is_a<Stop>()) on_child_drained(ward, out);
-        if (!errand->is_a<Reshape>()) return;
+        if (!errand->is_a<SetSlices>()) return;
         constexpr Duration poll_interval = std::chrono::milliseconds{100};
         const bool awaits_workers = !done.warnings.empty();
         ward.sizing = done.tasks > 0   ? Sizing::draining
@@ -132,4 +132,4 @@ std::string Queue::path_of(JobId child) {
                     job != nullptr ? job->options().child->name : std::to_string(raw(child)));
 }
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -8,7 +8,7 @@
 #include "core/queue/queue.hpp"
 #include "core/queue/targets.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 constexpr std::size_t most_warnings = 10;
@@ -314,4 +314,4 @@ void Queue::on_withdrawn(Serial serial) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 using namespace std::chrono_literals;
@@ -71,4 +71,4 @@ void deal(std::span<Taker> takers, std::int64_t available, std::int64_t depth) {
   if (available == 0) recall_for_the_idle(takers, depth);
 }
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -6,7 +6,7 @@
 
 #include "core/model/time.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 /// A child, as one spread job sees it.
 struct Taker {
@@ -33,4 +33,4 @@ std::int64_t depth_for(Duration ran);
 /// tasks that wait.
 void deal(std::span<Taker> takers, std::int64_t available, std::int64_t depth);
 
-}  // namespace rota
+}  // namespace rota::queue

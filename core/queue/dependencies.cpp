@@ -8,7 +8,7 @@
 #include "core/model/text.hpp"
 #include "core/queue/targets.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 enum class Standing : std::uint8_t { open, met, broken };
@@ -146,4 +146,4 @@ std::string check_dependency(const JobOptions& options, const Dependency& depend
   return {};
 }
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -3,7 +3,7 @@
 
 #include "core/queue/jobs.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 struct Review {
   TaskSet met;
@@ -24,4 +24,4 @@ std::vector<JobRef> open_dependencies(Jobs& jobs, const Job& job, Position posit
 std::string check_dependency(const JobOptions& options, const Dependency& dependency,
                              const Indices& theirs);
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -1,6 +1,6 @@
 #include "core/queue/dependency_reporter.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 void DependencyReporter::on_blocked(Jobs& jobs, const Job& job) {
   if (job.flags.blocked.empty()) return;
@@ -25,4 +25,4 @@ void DependencyReporter::on_reviewed(const DependencyNews& ends) {
   news_.finished.insert(news_.finished.end(), ends.finished.begin(), ends.finished.end());
 }
 
-}  // namespace rota
+}  // namespace rota::queue

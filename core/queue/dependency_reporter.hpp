@@ -3,7 +3,7 @@
 #include "core/messages/scheduling.hpp"
 #include "core/queue/jobs.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 /// Tells the policy which jobs wait for which, so that it can keep a dependant's turn.
 /// Invariant: for as long as the policy knows a job as a prerequisite, it hears of the review of
@@ -30,4 +30,4 @@ class DependencyReporter {
   DependencyNews news_;
 };
 
-}  // namespace rota
+}  // namespace rota::queue

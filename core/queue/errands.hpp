@@ -4,7 +4,7 @@
 
 #include "core/messages/message.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 /// The queue's requests to its children. Each is sent again until it is answered, so a child must
 /// take no harm from a repeat.
@@ -55,7 +55,7 @@ class Errands {
     auto wake = never;
     for (auto& [number, errand] : errands_) {
       if (now >= errand.due || errand.due > now + patience) {
-        out.envelopes().push_back({{Role::queue}, {Role::family}, number, errand.message});
+        out.envelopes().push_back({{Role::queue}, {Role::child_router}, number, errand.message});
         if (auto* submit = std::get_if<Submit>(&errand.message.request)) submit->repeat = true;
         errand.due = now + patience;
       }
@@ -68,4 +68,4 @@ class Errands {
   std::map<std::uint64_t, Errand> errands_;
 };
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -2,7 +2,7 @@
 // are looked for only as its tasks become ready.
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 bool Queue::awaits_inputs(const Job& job) {
   const auto& options = job.options();
@@ -22,7 +22,7 @@ void Queue::look_for_inputs(const Job& job, Outbox& out) {
     for (auto& input : inputs_of(job.program, job.id, position))
       question.paths.push_back(std::move(input.path));
   });
-  out.send(Role::depot, std::move(question));
+  out.send(Role::file_server, std::move(question));
 }
 
 void Queue::on_inputs_found(const InputsFound& answer, Outbox& out) {
@@ -69,4 +69,4 @@ bool Queue::seek_larger_disk(Job& job, const Request& granted, const Result& res
   return true;
 }
 
-}  // namespace rota
+}  // namespace rota::queue

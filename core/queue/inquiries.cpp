@@ -6,7 +6,7 @@
 #include "core/queue/queue.hpp"
 #include "core/queue/targets.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 using namespace std::chrono_literals;
@@ -58,7 +58,7 @@ JobRef Queue::ref_of(const TaskId& task) {
 
 void Queue::explain(const Caller& caller, const Explain& request, Outbox& out) {
   Inquiry inquiry{caller, now_ + (request.brief ? brief_patience : full_patience), Explanations{}};
-  Examine question{++inquiries_made_, {}, request.brief};
+  ExplainTasks question{++inquiries_made_, {}, request.brief};
   for (const auto& ref : request.tasks) {
     auto& answer = inquiry.answers->list.emplace_back();
     const auto* job = jobs_.find(ref.job);
@@ -80,7 +80,7 @@ void Queue::explain(const Caller& caller, const Explain& request, Outbox& out) {
   out.send(Role::policy, std::move(question));
 }
 
-void Queue::on_findings(Findings& findings, Outbox& out) {
+void Queue::on_findings(TaskExplanations& findings, Outbox& out) {
   auto node = inquiries_.extract(findings.number);
   if (!node) return;
   auto& inquiry = node.mapped();
@@ -140,4 +140,4 @@ TimePoint Queue::give_up_on_inquiries(Outbox& out) {
   return wake;
 }
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -1,6 +1,6 @@
 #include "core/queue/jobs.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 constexpr std::size_t most_expected_records = 1000;
@@ -213,4 +213,4 @@ std::optional<std::pair<JobId, TaskSet>> Jobs::take_ended() {
   return std::pair{node.key(), std::move(node.mapped())};
 }
 
-}  // namespace rota
+}  // namespace rota::queue

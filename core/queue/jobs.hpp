@@ -6,7 +6,7 @@
 
 #include "core/messages/journalling.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 /// A job in memory. Each of its tasks is in exactly one of the five sets.
 struct Job {
@@ -132,4 +132,4 @@ class Jobs {
   Totals totals_;
 };
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -4,7 +4,7 @@
 
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 using namespace std::chrono_literals;
@@ -212,4 +212,4 @@ Explanation Queue::explain_spread(const Job& job, Position position) {
   return {Reason::children};
 }
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -7,7 +7,7 @@
 
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 /// The mean run time follows about this many tasks.
@@ -284,4 +284,4 @@ void Queue::drop_closed_portions(Job& job) {
   });
 }
 
-}  // namespace rota
+}  // namespace rota::queue

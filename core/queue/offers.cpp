@@ -1,7 +1,7 @@
 // Tells the policy and the resource actor which tasks may start.
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 bool Queue::could_exceed_its_limit(const Job& job) const {
   const auto& options = job.options();
@@ -138,4 +138,4 @@ TimePoint Queue::make_offers(Outbox& out) {
   return wake;
 }
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -7,7 +7,7 @@
 
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 constexpr Duration longest_wait = std::chrono::seconds{60};
@@ -87,7 +87,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   now_ = now;
   if (recovery_) begin(out);
   const auto caller = envelope.caller();
-  handle(
+  handle_as<Role::queue>(
       envelope.message, [&](Progress& progress) { on_progress(progress, out); },
       [&](const Written& written) { on_written(written.batch, out); },
       [&](const Stalled& stalled) { on_stalled(stalled, out); },
@@ -102,7 +102,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](const GetStatus& request) { on_status(caller, request, out); },
       [&](SetDrained& request) { on_set_drained(caller, request, out); },
       [&](Explain& request) { explains_.emplace_back(caller, std::move(request)); },
-      [&](Findings& findings) { on_findings(findings, out); },
+      [&](TaskExplanations& findings) { on_findings(findings, out); },
       [&](UsePreset& request) { on_use_preset(caller, request, out); },
       [&](Trial& trial) { on_trial(trial, out); },
       [&](PolicyState& state) {
@@ -133,9 +133,9 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       },
       [&](FromChild& answer) { on_from_child(envelope.request, answer, out); },
       [&](const InputsFound& answer) { on_inputs_found(answer, out); },
-      [&](const Reached& news) { on_reached(news.child); },
+      [&](const ChildConnected& news) { on_reached(news.child); },
       [&](const Resize& request) { on_resize(caller, request, out); },
-      [&](Reshape& shape) { on_reshape(caller, shape, out); },
+      [&](SetSlices& shape) { on_reshape(caller, shape, out); },
       [&](const Disconnected& event) {
         if (event.peer == parent_as_client) on_parent_gone(out);
         std::erase_if(waiters_,
@@ -366,4 +366,4 @@ void Queue::on_set_drained(const Caller& caller, SetDrained& request, Outbox& ou
   next_.mail.pass_on(caller, Role::resource, std::move(request));
 }
 
-}  // namespace rota
+}  // namespace rota::queue

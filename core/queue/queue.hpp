@@ -12,7 +12,7 @@
 #include "core/queue/jobs.hpp"
 #include "core/queue/wards.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 /// The queue actor's logic: jobs, their order, and clients' requests. It never picks a worker.
 /// Invariant: nothing that a crash could take back is promised to a client or acted on. Such
@@ -155,7 +155,7 @@ class Queue : public Machine {
   void explain(const Caller& caller, const Explain& request, Outbox& out);
   /// Its reason is `none` if nothing on the queue's side holds the task up.
   Explanation explain_unready(const Job& job, Position position, bool brief);
-  void on_findings(Findings& findings, Outbox& out);
+  void on_findings(TaskExplanations& findings, Outbox& out);
   TimePoint give_up_on_inquiries(Outbox& out);
   JobRef ref_of(const TaskId& task);
 
@@ -188,12 +188,12 @@ class Queue : public Machine {
   void on_resize(const Caller& caller, const Resize& request, Outbox& out);
   void set_size(const Caller& caller, Job& job, const Resize& request, Outbox& out);
   void regrant(Ward& ward, const Resources& each, std::uint32_t nodes, Outbox& out);
-  void on_regranted(Regranted& news, Outbox& out);
+  void on_regranted(AllocationResized& news, Outbox& out);
   TimePoint advance_size(Ward& ward, Outbox& out);
   /// What the child may use: no more than it is to have, nor than it holds.
   Request usable_by(const Ward& ward);
-  Reshape shape_of(const Ward& ward);
-  void on_reshape(const Caller& caller, Reshape& shape, Outbox& out);
+  SetSlices shape_of(const Ward& ward);
+  void on_reshape(const Caller& caller, SetSlices& shape, Outbox& out);
 
   // lending.cpp
   /// Whether a child that runs, or is about to, is large enough for such a task.
@@ -316,7 +316,7 @@ class Queue : public Machine {
   Errands errands_;
   std::uint64_t last_number_;
   std::vector<ParkedReply> parked_;
-  std::map<std::uint64_t, std::pair<Caller, Resize>> resizes_;  ///< By their `Regrant`.
+  std::map<std::uint64_t, std::pair<Caller, Resize>> resizes_;  ///< By their `ResizeAllocation`.
   std::uint64_t shape_serial_ = 0;                              ///< Of the parent's latest.
 
   Categories categories_;
@@ -362,4 +362,4 @@ class Queue : public Machine {
   RunningTime running_time_;
 };
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -4,13 +4,13 @@
 #include "core/model/text.hpp"
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 /// While a child has less than it is to have, as after the loss of a worker.
 constexpr Duration regrant_interval = std::chrono::seconds{1};
 
-bool holds_all(const Reshape& shape, const std::vector<std::string>& workers) {
+bool holds_all(const SetSlices& shape, const std::vector<std::string>& workers) {
   return std::ranges::all_of(
       workers, [&](const auto& name) { return std::ranges::count(shape.held, name) > 0; });
 }
@@ -56,11 +56,11 @@ void Queue::set_size(const Caller& caller, Job& job, const Resize& request, Outb
 void Queue::regrant(Ward& ward, const Resources& each, std::uint32_t nodes, Outbox& out) {
   ++ward.regrants;
   ward.next_regrant = now_ + regrant_interval;
-  out.send(Role::resource,
-           Regrant{take_numbers(), *ward.attempt, each, nodes, jobs_.find(ward.id.job)->program});
+  out.send(Role::resource, ResizeAllocation{take_numbers(), *ward.attempt, each, nodes,
+                                            jobs_.find(ward.id.job)->program});
 }
 
-void Queue::on_regranted(Regranted& news, Outbox& out) {
+void Queue::on_regranted(AllocationResized& news, Outbox& out) {
   const auto running = running_.find(news.attempt.id);
   const auto found =
       running != running_.end() ? wards_.find(running->second.task.job) : wards_.end();
@@ -94,9 +94,9 @@ Request Queue::usable_by(const Ward& ward) {
 }
 
 // It keeps the cores that it holds until it has drained, so that its tasks are not squeezed.
-Reshape Queue::shape_of(const Ward& ward) {
+SetSlices Queue::shape_of(const Ward& ward) {
   const auto size = usable_by(ward);
-  Reshape shape{0, ward.id.attempt, {size.each, size.nodes}};
+  SetSlices shape{0, ward.id.attempt, {size.each, size.nodes}};
   for (const auto& part : running_.at(*ward.attempt).row.parts) {
     const auto worker = workers_.find(part.worker);
     if (worker == workers_.end()) continue;
@@ -117,7 +117,7 @@ TimePoint Queue::advance_size(Ward& ward, Outbox& out) {
     if (!ward.shape || shape.size != ward.shape->size || shape.slices != ward.shape->slices ||
         !holds_all(shape, ward.shape->held)) {
       errands_.drop([&](const Errands::Errand& errand) {
-        return errand.message.child == ward.id && errand.is_a<Reshape>();
+        return errand.message.child == ward.id && errand.is_a<SetSlices>();
       });
       shape.serial = take_numbers();
       ward.shape = std::move(shape);
@@ -153,7 +153,7 @@ TimePoint Queue::advance_size(Ward& ward, Outbox& out) {
   return never;
 }
 
-void Queue::on_reshape(const Caller& caller, Reshape& shape, Outbox& out) {
+void Queue::on_reshape(const Caller& caller, SetSlices& shape, Outbox& out) {
   if (shape.serial < shape_serial_ || shape.attempt != site_.attempt) return;
   if (std::exchange(shape_serial_, shape.serial) < shape.serial) {
     site_.slice = shape.size;
@@ -168,4 +168,4 @@ void Queue::on_reshape(const Caller& caller, Reshape& shape, Outbox& out) {
   next_.mail.pass_on(caller, Role::resource, std::move(shape));
 }
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -1,7 +1,7 @@
 // `--size`: what the policy is asked for, and what the end of an attempt teaches.
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 /// What a task has run out of, if that was Rota's guess.
@@ -118,4 +118,4 @@ void Queue::learn_from(Job& job, Position position, const Result& result) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::queue

@@ -2,7 +2,7 @@
 #include "core/model/text.hpp"
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 void Queue::on_stop(const Caller& caller, const Stop& request, Outbox& out) {
   if (site_.slice && request.mode == StopMode::keep_running) {
@@ -55,4 +55,4 @@ void Queue::on_parent_gone(Outbox& out) {
     out.send(Role::process, Quit{Quit::restart, "the parent has gone in the middle of a drain"});
 }
 
-}  // namespace rota
+}  // namespace rota::queue

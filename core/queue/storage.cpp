@@ -3,7 +3,7 @@
 
 #include "core/queue/queue.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 void Queue::on_stalled(const Stalled& stalled, Outbox& out) {
   if (std::exchange(storage_problem_, stalled.problem).empty()) {
@@ -92,4 +92,4 @@ void Queue::purge(const Lookup& lookup, const Purge& request) {
   next_.mail.reply(lookup.caller, reply);
 }
 
-}  // namespace rota
+}  // namespace rota::queue

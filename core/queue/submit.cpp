@@ -7,7 +7,7 @@
 #include "core/queue/queue.hpp"
 #include "core/queue/targets.hpp"
 
-namespace rota {
+namespace rota::queue {
 namespace {
 
 /// Enough to catch a repeat that overtakes the journal's record of the first.
@@ -215,4 +215,4 @@ std::string Queue::describe_misfit(const Request& request) const {
                                         : "none is taking work");
 }
 
-}  // namespace rota
+}  // namespace rota::queue

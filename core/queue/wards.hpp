@@ -3,7 +3,7 @@
 
 #include "core/messages/journalling.hpp"
 
-namespace rota {
+namespace rota::queue {
 
 /// An attempt of a child's job, while it runs and until it has accounted for all that it was lent.
 struct Ward {
@@ -19,8 +19,8 @@ struct Ward {
   bool caught_up = false;  ///< In this epoch, its outbox has been read to the end.
 
   bool must_review_shape = false;
-  std::optional<Reshape> shape;  ///< The last that it was sent.
-  Batch shaped_in = 0;           ///< That is sent once this is durable.
+  std::optional<SetSlices> shape;  ///< The last that it was sent.
+  Batch shaped_in = 0;             ///< That is sent once this is durable.
   Sizing sizing = Sizing::steady;
   std::size_t regrants = 0;  ///< Those that the resource actor has yet to answer.
   TimePoint next_regrant{};
@@ -65,4 +65,4 @@ struct Spreading {
       false;  ///< Of a portion: it fits neither a child nor what the children leave.
 };
 
-}  // namespace rota
+}  // namespace rota::queue

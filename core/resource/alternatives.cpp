@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "core/model/text.hpp"
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 
-namespace rota {
+namespace rota::resource {
 
-std::string Inventory::program_of(JobId id) {
+std::string Allocator::program_of(JobId id) {
   const auto* job = ready_.find(id);
   if (job == nullptr) return {};
   const auto& program = job->program;
@@ -17,7 +17,7 @@ std::string Inventory::program_of(JobId id) {
   return usual_category(first_word.substr(first_word.rfind('/') + 1), program.command);
 }
 
-Alternative Inventory::find_alternative(JobId id, const Suspicion& suspicion,
+Alternative Allocator::find_alternative(JobId id, const Suspicion& suspicion,
                                         const std::set<std::string>& programs) {
   const auto* job = ready_.find(id);
   if (job == nullptr && id != every_job) return Alternative::none;
@@ -51,7 +51,7 @@ Alternative Inventory::find_alternative(JobId id, const Suspicion& suspicion,
   return idle >= request.nodes ? Alternative::idle : Alternative::busy;
 }
 
-void Inventory::review_health(Outbox& out) {
+void Allocator::review_health(Outbox& out) {
   if (now_ < health_.next_review()) return;
   const auto search = [this](const auto&... question) { return find_alternative(question...); };
   for (const auto id : health_.review(now_, search, changes_)) {
@@ -66,4 +66,4 @@ void Inventory::review_health(Outbox& out) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::resource

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace rota {
+namespace rota::resource {
 
 void Barriers::on_gather(const Caller& caller, Gather request) {
   auto& meeting = meetings_[request.attempt];
@@ -46,4 +46,4 @@ void Barriers::answer(Outbox& out) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::resource

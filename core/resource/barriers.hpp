@@ -5,7 +5,7 @@
 
 #include "core/messages/message.hpp"
 
-namespace rota {
+namespace rota::resource {
 
 /// Where the nodes of each MPI attempt meet.
 class Barriers {
@@ -35,4 +35,4 @@ class Barriers {
   std::set<AttemptId> changed_;
 };
 
-}  // namespace rota
+}  // namespace rota::resource

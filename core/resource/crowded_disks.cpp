@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::resource {
 namespace {
 
 using namespace std::chrono_literals;
@@ -69,4 +69,4 @@ TimePoint CrowdedDisks::next_review() const {
   return next;
 }
 
-}  // namespace rota
+}  // namespace rota::resource

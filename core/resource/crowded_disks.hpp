@@ -4,7 +4,7 @@
 
 #include "core/messages/scheduling.hpp"
 
-namespace rota {
+namespace rota::resource {
 
 /// Follows the workers that have handed a staged task back because other tasks fill their disk.
 /// Such a worker takes two more staged tasks for each that ends, so it soon takes as many as ever
@@ -36,4 +36,4 @@ class CrowdedDisks {
   std::vector<DiskCrowded> news_;
 };
 
-}  // namespace rota
+}  // namespace rota::resource

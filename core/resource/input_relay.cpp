@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace rota {
+namespace rota::resource {
 namespace {
 
 /// A client that lives calls again each second, for example after a restart of the instance.
@@ -53,4 +53,4 @@ InputRelay::Deliveries InputRelay::take_deliveries(TimePoint now) {
   return std::exchange(deliveries_, {});
 }
 
-}  // namespace rota
+}  // namespace rota::resource

@@ -4,7 +4,7 @@
 
 #include "core/messages/message.hpp"
 
-namespace rota {
+namespace rota::resource {
 
 /// Brings together a task that wants its standard input and the `rota run` that has it.
 /// If that client has gone, the task gets the end of its input, as from a pipe.
@@ -30,4 +30,4 @@ class InputRelay {
   Deliveries deliveries_;
 };
 
-}  // namespace rota
+}  // namespace rota::resource

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "core/model/text.hpp"
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 
-namespace rota {
+namespace rota::resource {
 namespace {
 
 using namespace std::chrono_literals;
@@ -17,22 +17,22 @@ constexpr Duration timeout_when_stopping = 5s;
 
 }  // namespace
 
-Inventory::Worker* Inventory::find(WorkerId worker) {
+Allocator::Worker* Allocator::find(WorkerId worker) {
   const auto found = workers_.find(worker);
   return found == workers_.end() ? nullptr : &found->second;
 }
 
-Orders& Inventory::orders_for(Worker& worker) {
+Orders& Allocator::orders_for(Worker& worker) {
   if (!std::exchange(worker.has_orders, true)) with_orders_.push_back(worker.info.id);
   return worker.orders;
 }
 
-bool Inventory::is_open(const Worker& worker) const {
+bool Allocator::is_open(const Worker& worker) const {
   return worker.in_session && worker.admitted && !worker.info.drained && !worker.leaving &&
          !worker.shrinking && !halting_;
 }
 
-void Inventory::announce(Worker& worker) {
+void Allocator::announce(Worker& worker) {
   const bool open = is_open(worker);
   if (std::exchange(worker.announced_open, open) == open) return;
   const auto& info = worker.info;
@@ -43,7 +43,7 @@ void Inventory::announce(Worker& worker) {
   health_.on_worker_closed();
 }
 
-void Inventory::set_overcommit(std::int64_t factor_milli) {
+void Allocator::set_overcommit(std::int64_t factor_milli) {
   const auto before = std::exchange(mem_overcommit_milli_, factor_milli);
   if (before == factor_milli) return;
   for (const auto& [name, id] : names_) {
@@ -55,7 +55,7 @@ void Inventory::set_overcommit(std::int64_t factor_milli) {
   }
 }
 
-Inventory::Worker& Inventory::add_worker(WorkerInfo info) {
+Allocator::Worker& Allocator::add_worker(WorkerInfo info) {
   auto& worker = workers_[info.id];
   names_[info.name] = info.id;
   worker.ledger = Ledger{room_of(info)};
@@ -68,18 +68,18 @@ Inventory::Worker& Inventory::add_worker(WorkerInfo info) {
   return worker;
 }
 
-Inventory::Worker* Inventory::register_worker(const Hello& hello, Outbox& out) {
+Allocator::Worker* Allocator::register_worker(const Hello& hello, Outbox& out) {
   auto info = hello.worker;
   const auto address = Address::of(info.id);
   if (!hello.held.empty()) {
-    out.send(address, Rebuff{hello.session, Rebuff::Kind::disowned, {}});
+    out.send(address, Rejected{hello.session, Rejected::Kind::disowned, {}});
     return nullptr;
   }
   if (halting_) return nullptr;
   if (path_.size() > 1 && !info.is_slice) {
     out.send(address,
-             Rebuff{hello.session, Rebuff::Kind::refused,
-                    path_ + " has only what its own job asked for: `rota resize` gives it more"});
+             Rejected{hello.session, Rejected::Kind::refused,
+                      path_ + " has only what its own job asked for: `rota resize` gives it more"});
     return nullptr;
   }
   if (info.name_is_default) {
@@ -89,11 +89,11 @@ Inventory::Worker* Inventory::register_worker(const Hello& hello, Outbox& out) {
   } else if (const auto taken = names_.find(info.name); taken != names_.end()) {
     const auto& holder = *find(taken->second);
     if (holder.in_session) {
-      out.send(address, Rebuff{hello.session, Rebuff::Kind::refused,
-                               fmt::format("the worker name {} is taken by process {} on {}: "
-                                           "choose another with --name",
-                                           in_quotes(info.name), holder.info.pid,
-                                           printable(holder.info.host))});
+      out.send(address, Rejected{hello.session, Rejected::Kind::refused,
+                                 fmt::format("the worker name {} is taken by process {} on {}: "
+                                             "choose another with --name",
+                                             in_quotes(info.name), holder.info.pid,
+                                             printable(holder.info.host))});
       return nullptr;
     }
     // After a restart its holder may be about to reconnect. The newcomer will call again.
@@ -116,13 +116,13 @@ Inventory::Worker* Inventory::register_worker(const Hello& hello, Outbox& out) {
   return &worker;
 }
 
-void Inventory::on_hello(Hello& hello, Outbox& out) {
+void Allocator::on_hello(Hello& hello, Outbox& out) {
   auto* worker = find(hello.worker.id);
   if (worker == nullptr) worker = register_worker(hello, out);
   if (worker == nullptr || hello.session < worker->session) return;
   worker->last_heard = worker->last_alive = now_;
   if (hello.session == worker->session && !worker->in_session) {
-    out.send(Address::of(worker->info.id), Rebuff{hello.session, Rebuff::Kind::rejoin, {}});
+    out.send(Address::of(worker->info.id), Rejected{hello.session, Rejected::Kind::rejoin, {}});
     return;
   }
   if (hello.session > worker->session) {
@@ -145,7 +145,7 @@ void Inventory::on_hello(Hello& hello, Outbox& out) {
 
 // While the worker's exits are on their way, the ledger may count both a task and its successor.
 // That errs on the safe side.
-void Inventory::reconcile(Worker& worker, std::span<Hello::Held> held) {
+void Allocator::reconcile(Worker& worker, std::span<Hello::Held> held) {
   std::set missing(worker.attempts.begin(), worker.attempts.end());
   for (auto& entry : held) {
     missing.erase(entry.attempt.id);
@@ -162,7 +162,7 @@ void Inventory::reconcile(Worker& worker, std::span<Hello::Held> held) {
   }
 }
 
-void Inventory::adopt(Worker& worker, Hello::Held& held) {
+void Allocator::adopt(Worker& worker, Hello::Held& held) {
   const auto id = held.attempt.id;
   auto* allocation = find(id);
   if (allocation == nullptr) {
@@ -196,7 +196,7 @@ void Inventory::adopt(Worker& worker, Hello::Held& held) {
   if (limit != held.attempt.request.limit) orders_for(worker).limits.emplace_back(id, limit);
 }
 
-void Inventory::on_report(WorkerId id, Report& report, Outbox& out) {
+void Allocator::on_report(WorkerId id, Report& report, Outbox& out) {
   auto* worker = find(id);
   if (worker != nullptr && worker->in_session && report.session == worker->session) {
     const auto arrival = worker->received.accept(report.sequence);
@@ -204,7 +204,7 @@ void Inventory::on_report(WorkerId id, Report& report, Outbox& out) {
     if (arrival == Sequence::Arrival::gap) end_session(*worker);
   }
   if (worker == nullptr || !worker->in_session || report.session != worker->session) {
-    out.send(Address::of(id), Rebuff{report.session, Rebuff::Kind::rejoin, {}});
+    out.send(Address::of(id), Rejected{report.session, Rejected::Kind::rejoin, {}});
     return;
   }
   worker->last_heard = worker->last_alive = now_;
@@ -227,12 +227,12 @@ void Inventory::on_report(WorkerId id, Report& report, Outbox& out) {
   remove_worker(id, "left", out);
 }
 
-void Inventory::end_session(Worker& worker) {
+void Allocator::end_session(Worker& worker) {
   worker.in_session = false;
   announce(worker);
 }
 
-void Inventory::on_disconnected(const Disconnected& event, Outbox& out) {
+void Allocator::on_disconnected(const Disconnected& event, Outbox& out) {
   if (event.peer.role == Role::client) {
     input_.on_client_gone(event.peer);
     barriers_.on_client_gone(event.peer,
@@ -248,7 +248,7 @@ void Inventory::on_disconnected(const Disconnected& event, Outbox& out) {
   }
 }
 
-void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
+void Allocator::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
   const auto name = find(id)->info.name;
   Result lost{.outcome = Outcome::lost,
               .message = fmt::format("worker {} {}", name, why),
@@ -269,7 +269,7 @@ void Inventory::remove_worker(WorkerId id, std::string_view why, Outbox& out) {
   progress_.left.push_back(id);
 }
 
-void Inventory::time_out_workers(Outbox& out) {
+void Allocator::time_out_workers(Outbox& out) {
   // If this check is late, the scheduler slept or the clock jumped: that silence was not theirs.
   const auto gap = now_ - std::exchange(last_check_, now_);
   // Nor is it while the queue's process, which under `--split` relays their reports, is silent too.
@@ -289,7 +289,7 @@ void Inventory::time_out_workers(Outbox& out) {
   for (const auto id : silent) remove_worker(id, "was silent for " + duration_text(timeout), out);
 }
 
-void Inventory::on_set_drained(const Caller& caller, const SetDrained& request) {
+void Allocator::on_set_drained(const Caller& caller, const SetDrained& request) {
   PendingWithdrawal pending{0, {}, now_ + recall_patience, caller};
   for (const auto& name : request.names) {
     if (const auto found = names_.find(name); found != names_.end()) {
@@ -302,7 +302,7 @@ void Inventory::on_set_drained(const Caller& caller, const SetDrained& request) 
   withdrawals_.push_back(std::move(pending));
 }
 
-WorkerList Inventory::list_workers(const ListWorkers& request) const {
+WorkerList Allocator::list_workers(const ListWorkers& request) const {
   WorkerList list;
   const auto bad = health_.failures();
   if (request.only_failing && bad.empty()) return list;
@@ -331,4 +331,4 @@ WorkerList Inventory::list_workers(const ListWorkers& request) const {
   return list;
 }
 
-}  // namespace rota
+}  // namespace rota::resource

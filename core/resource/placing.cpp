@@ -3,9 +3,9 @@
 #include <span>
 #include <utility>
 
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 
-namespace rota {
+namespace rota::resource {
 namespace {
 
 Staged merged(const Staged& one, const Staged& other) {
@@ -54,7 +54,7 @@ void merge(std::optional<Result>& total, const Result& part) {
 
 }  // namespace
 
-void Inventory::on_proposal(Proposal& proposal) {
+void Allocator::on_proposal(Proposal& proposal) {
   bool refusing = false;
   std::int64_t started = 0;
   for (auto& placement : proposal.placements) {
@@ -78,13 +78,13 @@ void Inventory::on_proposal(Proposal& proposal) {
   }
 }
 
-void Inventory::count_delay(std::int64_t tasks, TimePoint since) {
+void Allocator::count_delay(std::int64_t tasks, TimePoint since) {
   if (tasks == 0 || since >= now_) return;
   delays_.of_tasks += tasks * (now_ - since);
   delays_.elapsed += now_ - std::clamp(std::exchange(delays_counted_until_, now_), since, now_);
 }
 
-std::optional<Refusal> Inventory::check(const Proposal::Placement& placement,
+std::optional<Refusal> Allocator::check(const Proposal::Placement& placement,
                                         const Proposal& proposal) {
   const auto* job = ready_.find(placement.task.job);
   if (job == nullptr || !job->tasks.contains(placement.task.position) ||
@@ -125,17 +125,17 @@ std::optional<Refusal> Inventory::check(const Proposal::Placement& placement,
   return std::nullopt;
 }
 
-bool Inventory::may_host(const Worker& worker, const Rules& rules) const {
+bool Allocator::may_host(const Worker& worker, const Rules& rules) const {
   const auto& info = worker.info;
   return rules.admits(info.labels, info.taints) && neighbours_.allow(rules, info.labels);
 }
 
-void Inventory::refuse(const Refused& refusal) {
+void Allocator::refuse(const Refused& refusal) {
   ++placements_.at(raw(refusal.why) + 1U);
   changes_.events.emplace_back(refusal);
 }
 
-void Inventory::commit(Proposal::Placement& placement) {
+void Allocator::commit(Proposal::Placement& placement) {
   const auto position = placement.task.position;
   auto& job = *ready_.find(placement.task.job);
   const auto& options = *job.program.options;
@@ -167,7 +167,7 @@ void Inventory::commit(Proposal::Placement& placement) {
   }
 }
 
-Inventory::Allocation& Inventory::remember(Attempt attempt, Phase phase) {
+Allocator::Allocation& Allocator::remember(Attempt attempt, Phase phase) {
   auto& allocation = allocations_[attempt.id];
   by_task_.emplace(attempt.task, attempt.id);
   for (const auto& part : attempt.parts) {
@@ -179,7 +179,7 @@ Inventory::Allocation& Inventory::remember(Attempt attempt, Phase phase) {
   return allocation;
 }
 
-void Inventory::forget(AttemptId attempt) {
+void Allocator::forget(AttemptId attempt) {
   const auto node = allocations_.extract(attempt);
   if (node.mapped().phase == Phase::finished) --unrecorded_;
   by_task_.erase({node.mapped().attempt.task, attempt});
@@ -189,12 +189,12 @@ void Inventory::forget(AttemptId attempt) {
   }
 }
 
-Inventory::Allocation* Inventory::find(AttemptId attempt) {
+Allocator::Allocation* Allocator::find(AttemptId attempt) {
   const auto found = allocations_.find(attempt);
   return found == allocations_.end() ? nullptr : &found->second;
 }
 
-void Inventory::hold_resources(const Attempt& attempt, std::int64_t sign) {
+void Allocator::hold_resources(const Attempt& attempt, std::int64_t sign) {
   const auto& need = attempt.request.each;
   for (const auto& part : attempt.parts) {
     auto* worker = find(part.worker);
@@ -206,12 +206,12 @@ void Inventory::hold_resources(const Attempt& attempt, std::int64_t sign) {
   }
 }
 
-void Inventory::hold_place(const Attempt& attempt, const Worker& worker, std::int64_t sign) {
+void Allocator::hold_place(const Attempt& attempt, const Worker& worker, std::int64_t sign) {
   if (const auto& rules = attempt.request.rules)
     neighbours_.book(*rules, worker.info.labels, Neighbours::running, never, sign);
 }
 
-void Inventory::launch(Allocation& allocation, const Program& program, std::size_t first_rank) {
+void Allocator::launch(Allocation& allocation, const Program& program, std::size_t first_rank) {
   allocation.phase = Phase::launched;
   std::vector<std::string> hosts;
   hosts.reserve(allocation.attempt.parts.size());
@@ -221,7 +221,7 @@ void Inventory::launch(Allocation& allocation, const Program& program, std::size
   }
 }
 
-void Inventory::promote(Allocation& allocation) {
+void Allocator::promote(Allocation& allocation) {
   if (allocation.phase == Phase::lent) {
     ++placements_[0];
     ++starts_[raw(StartKind::successor)];
@@ -234,7 +234,7 @@ void Inventory::promote(Allocation& allocation) {
   if (std::exchange(allocation.stopping, false) || halting_ == StopMode::requeue) stop(allocation);
 }
 
-void Inventory::take_back(AttemptId attempt) {
+void Allocator::take_back(AttemptId attempt) {
   const auto* allocation = find(attempt);
   if (allocation == nullptr || allocation->phase != Phase::lent) return;
   auto* job = allocation->withdrawn ? nullptr : ready_.find(allocation->attempt.task.job);
@@ -243,7 +243,7 @@ void Inventory::take_back(AttemptId attempt) {
   forget(attempt);
 }
 
-void Inventory::stop(Allocation& allocation) {
+void Allocator::stop(Allocation& allocation) {
   if (allocation.phase == Phase::finished || std::exchange(allocation.stopping, true)) return;
   if (allocation.phase == Phase::gated) {
     allocation.result = Result{.outcome = Outcome::unstarted, .end = now_};
@@ -256,7 +256,7 @@ void Inventory::stop(Allocation& allocation) {
   }
 }
 
-void Inventory::set_limit(Allocation& allocation, Duration limit) {
+void Allocator::set_limit(Allocation& allocation, Duration limit) {
   if (allocation.phase == Phase::finished) return;
   auto& attempt = allocation.attempt;
   attempt.request.limit = limit;
@@ -268,14 +268,14 @@ void Inventory::set_limit(Allocation& allocation, Duration limit) {
   }
 }
 
-void Inventory::on_vacated(WorkerId worker, AttemptId attempt) {
+void Allocator::on_vacated(WorkerId worker, AttemptId attempt) {
   auto* allocation = find(attempt);
   if (allocation == nullptr || allocation->phase != Phase::launched) return;
   if (std::ranges::count(allocation->vacated, worker) == 0) allocation->vacated.push_back(worker);
   release_if_vacated(*allocation);
 }
 
-void Inventory::release_if_vacated(Allocation& allocation) {
+void Allocator::release_if_vacated(Allocation& allocation) {
   for (std::size_t rank = 0; const auto& part : allocation.attempt.parts) {
     if (!allocation.done[rank++] && std::ranges::count(allocation.vacated, part.worker) == 0)
       return;
@@ -283,14 +283,14 @@ void Inventory::release_if_vacated(Allocation& allocation) {
   release(allocation, now_);
 }
 
-void Inventory::release(Allocation& allocation, TimePoint end) {
+void Allocator::release(Allocation& allocation, TimePoint end) {
   if (std::exchange(allocation.released, true)) return;
   hold_resources(allocation.attempt, -1);
   changes_.events.emplace_back(Freed{allocation.attempt.id, end - allocation.attempt.start,
                                      allocation.failed_on.has_value()});
 }
 
-bool Inventory::honours(const Warrant& warrant) {
+bool Allocator::honours(const AttemptRef& warrant) {
   const auto counts = [](const Allocation* allocation) {
     return allocation != nullptr && allocation->phase == Phase::launched && !allocation->discarded;
   };
@@ -304,8 +304,8 @@ bool Inventory::honours(const Warrant& warrant) {
   return false;
 }
 
-Vouch::OtherRanks Inventory::other_ranks_of(AttemptId attempt) {
-  using enum Vouch::OtherRanks;
+CheckAttempt::OtherRanks Allocator::other_ranks_of(AttemptId attempt) {
+  using enum CheckAttempt::OtherRanks;
   const auto* allocation = find(attempt);
   if (allocation == nullptr) return succeeded;
   if (allocation->result && !allocation->result->succeeded()) return failed;
@@ -313,7 +313,7 @@ Vouch::OtherRanks Inventory::other_ranks_of(AttemptId attempt) {
   return std::count(done.begin() + 1, done.end(), false) > 0 ? running : succeeded;
 }
 
-void Inventory::on_exit(WorkerId worker, Report::Exit& exit) {
+void Allocator::on_exit(WorkerId worker, Report::Exit& exit) {
   auto* allocation = find(exit.attempt);
   if (allocation == nullptr) return;
   const bool was_launched = allocation->phase == Phase::launched;
@@ -330,7 +330,7 @@ void Inventory::on_exit(WorkerId worker, Report::Exit& exit) {
   }
 }
 
-void Inventory::end_part(Allocation& allocation, WorkerId worker, const Result& result) {
+void Allocator::end_part(Allocation& allocation, WorkerId worker, const Result& result) {
   if (allocation.phase == Phase::gated) stop(allocation);
   const auto& parts = allocation.attempt.parts;
   const auto rank =
@@ -354,7 +354,7 @@ void Inventory::end_part(Allocation& allocation, WorkerId worker, const Result& 
   release_if_vacated(allocation);
 }
 
-void Inventory::finish(Allocation& allocation) {
+void Allocator::finish(Allocation& allocation) {
   const auto& attempt = allocation.attempt;
   auto result = allocation.result.value_or(Result{});
   result.end = std::max(result.end, attempt.start);
@@ -378,4 +378,4 @@ void Inventory::finish(Allocation& allocation) {
   progress_.ended.push_back({attempt.id, attempt.task, std::move(result), allocation.failed_on});
 }
 
-}  // namespace rota
+}  // namespace rota::resource

@@ -5,7 +5,7 @@
 #include "core/messages/requests.hpp"
 #include "core/messages/working.hpp"
 
-namespace rota {
+namespace rota::resource {
 
 /// The resource actor's own record of which tasks may start, and how to run them.
 class ReadyTasks {
@@ -85,4 +85,4 @@ class ReadyTasks {
   std::unordered_map<JobId, Job> jobs_;
 };
 
-}  // namespace rota
+}  // namespace rota::resource

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "core/model/text.hpp"
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 
-namespace rota {
+namespace rota::resource {
 namespace {
 
 std::string shortage_text(const std::string& worker, const Resources& free, const Resources& need) {
@@ -21,7 +21,7 @@ std::string shortage_text(const std::string& worker, const Resources& free, cons
 }  // namespace
 
 // Scattered fractions can leave no core whole; the task then runs unpinned.
-DeviceIds Inventory::cores_for(const Worker& worker, const Request& request,
+DeviceIds Allocator::cores_for(const Worker& worker, const Request& request,
                                const DeviceIds& before) {
   if (!request.pin || !worker.info.can_pin) return {};
   const auto amount = request.each.cpus_milli;
@@ -29,7 +29,7 @@ DeviceIds Inventory::cores_for(const Worker& worker, const Request& request,
   return kept ? *kept : worker.cores.pick(amount).value_or(DeviceIds{});
 }
 
-void Inventory::on_regrant(const Regrant& request) {
+void Allocator::on_regrant(const ResizeAllocation& request) {
   auto* allocation = find(request.attempt);
   if (allocation == nullptr || allocation->phase != Phase::launched || allocation->stopping ||
       std::ranges::count(allocation->done, true) > 0) {
@@ -58,7 +58,7 @@ void Inventory::on_regrant(const Regrant& request) {
     orders_for(*find(attempt.parts[rank].worker)).stops.push_back(attempt.id);
 }
 
-std::string Inventory::refit_parts(Attempt& attempt, const Resources& each) {
+std::string Allocator::refit_parts(Attempt& attempt, const Resources& each) {
   const bool grows = !attempt.request.each.covers(each);
   attempt.request.each = each;
   for (auto& part : attempt.parts) {
@@ -74,7 +74,7 @@ std::string Inventory::refit_parts(Attempt& attempt, const Resources& each) {
   return {};
 }
 
-std::string Inventory::add_parts(Attempt& attempt, std::uint32_t nodes) {
+std::string Allocator::add_parts(Attempt& attempt, std::uint32_t nodes) {
   const auto had = attempt.parts.size();
   for (auto name = names_.begin(); name != names_.end() && attempt.parts.size() < nodes; ++name) {
     const auto& worker = *find(name->second);
@@ -95,7 +95,7 @@ std::string Inventory::add_parts(Attempt& attempt, std::uint32_t nodes) {
                      resources_text(attempt.request.each), attempt.parts.size() - had);
 }
 
-void Inventory::drop_part(Allocation& allocation, std::size_t rank) {
+void Allocator::drop_part(Allocation& allocation, std::size_t rank) {
   auto& attempt = allocation.attempt;
   const auto place = static_cast<std::ptrdiff_t>(rank);
   hold_resources(attempt, -1);
@@ -107,7 +107,7 @@ void Inventory::drop_part(Allocation& allocation, std::size_t rank) {
   publish(attempt);
 }
 
-void Inventory::publish(const Attempt& attempt, std::uint64_t number) {
+void Allocator::publish(const Attempt& attempt, std::uint64_t number) {
   for (const auto& part : attempt.parts) {
     if (auto* worker = find(part.worker)) orders_for(*worker).regrants.push_back(attempt);
   }
@@ -115,4 +115,4 @@ void Inventory::publish(const Attempt& attempt, std::uint64_t number) {
   progress_.regranted.push_back({number, attempt, {}});
 }
 
-}  // namespace rota
+}  // namespace rota::resource

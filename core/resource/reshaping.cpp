@@ -2,29 +2,29 @@
 // slice, and only then has another capacity, so no allocation ever exceeds one.
 #include <algorithm>
 
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 
-namespace rota {
+namespace rota::resource {
 
-void Inventory::on_reshape(Reshape& shape) {
+void Allocator::on_reshape(SetSlices& shape) {
   shape_ = std::move(shape);
   settle_slices();
 }
 
-void Inventory::drop_lost_slices(Outbox& out) {
+void Allocator::drop_lost_slices(Outbox& out) {
   for (const auto& [name, id] : std::map{names_}) {
     if (!find(id)->in_session && std::ranges::count(shape_->held, name) == 0)
       remove_worker(id, "was lost by the parent", out);
   }
 }
 
-const Slice* Inventory::slice_of(const std::string& worker) const {
+const Slice* Allocator::slice_of(const std::string& worker) const {
   if (!shape_) return nullptr;
   const auto found = std::ranges::find(shape_->slices, worker, &Slice::worker);
   return found == shape_->slices.end() ? nullptr : &*found;
 }
 
-std::vector<Inventory::Allocation*> Inventory::holders_on(const Worker& worker) {
+std::vector<Allocator::Allocation*> Allocator::holders_on(const Worker& worker) {
   std::vector<Allocation*> holders;
   for (const auto id : std::set(worker.attempts.begin(), worker.attempts.end())) {
     auto* allocation = find(id);
@@ -35,7 +35,7 @@ std::vector<Inventory::Allocation*> Inventory::holders_on(const Worker& worker) 
   return holders;
 }
 
-std::int64_t Inventory::settle_slices() {
+std::int64_t Allocator::settle_slices() {
   std::int64_t in_the_way = 0;
   for (const auto& [name, id] : names_) {
     auto& worker = *find(id);
@@ -66,7 +66,7 @@ std::int64_t Inventory::settle_slices() {
   return in_the_way;
 }
 
-std::vector<std::string> Inventory::absent_workers() const {
+std::vector<std::string> Allocator::absent_workers() const {
   std::vector<std::string> absent;
   for (const auto& slice : shape_->slices) {
     const auto found = names_.find(slice.worker);
@@ -76,7 +76,7 @@ std::vector<std::string> Inventory::absent_workers() const {
   return absent;
 }
 
-void Inventory::take_slice(Worker& worker, const Slice& slice) {
+void Allocator::take_slice(Worker& worker, const Slice& slice) {
   auto info = worker.info;
   info.become(slice);
   const auto holders = holders_on(worker);
@@ -104,4 +104,4 @@ void Inventory::take_slice(Worker& worker, const Slice& slice) {
   }
 }
 
-}  // namespace rota
+}  // namespace rota::resource

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace rota {
+namespace rota::resource {
 namespace {
 
 using namespace std::chrono_literals;
@@ -177,4 +177,4 @@ std::vector<WorkerId> Suspicion::proven_bad() const {
   return workers;
 }
 
-}  // namespace rota
+}  // namespace rota::resource

@@ -6,7 +6,7 @@
 
 #include "core/messages/scheduling.hpp"
 
-namespace rota {
+namespace rota::resource {
 
 /// For this long, a task that has completed elsewhere shows that failures are the worker's fault.
 /// After that, the job may have come to tasks that would fail anywhere.
@@ -85,4 +85,4 @@ class Suspicion {
   bool has_news_ = false;
 };
 
-}  // namespace rota
+}  // namespace rota::resource

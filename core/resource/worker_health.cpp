@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace rota {
+namespace rota::resource {
 namespace {
 
 using namespace std::chrono_literals;
@@ -187,4 +187,4 @@ std::map<WorkerId, WorkerFailures> WorkerHealth::failures() const {
   return all;
 }
 
-}  // namespace rota
+}  // namespace rota::resource

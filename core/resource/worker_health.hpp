@@ -6,7 +6,7 @@
 #include "core/resource/crowded_disks.hpp"
 #include "core/resource/suspicion.hpp"
 
-namespace rota {
+namespace rota::resource {
 
 /// Decides which workers are to be kept from which tasks: from a job whose tasks keep failing
 /// there, from all jobs if one after another fails there, and from staged tasks while the disk is
@@ -62,4 +62,4 @@ class WorkerHealth {
   TimePoint next_review_ = never;
 };
 
-}  // namespace rota
+}  // namespace rota::resource

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace rota {
+namespace rota::sim {
 
 Archive::Archive(const Workload& workload, const Arrivals& arrivals) {
   for (const auto& job : workload.jobs) {
@@ -43,4 +43,4 @@ std::optional<Written> Archive::take_confirmation() {
   return Written{confirmed_ = written_};
 }
 
-}  // namespace rota
+}  // namespace rota::sim

@@ -3,7 +3,7 @@
 #include "core/messages/journalling.hpp"
 #include "core/sim/arrivals.hpp"
 
-namespace rota {
+namespace rota::sim {
 
 /// A replay's journal. It keeps only what the queue may ask for again: how the jobs ended that
 /// others depend on.
@@ -23,4 +23,4 @@ class Archive {
   bool urgent_ = false;
 };
 
-}  // namespace rota
+}  // namespace rota::sim

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace rota {
+namespace rota::sim {
 
 Arrivals::Arrivals(const Workload& workload)
     : workload_(workload), places_(workload.jobs.size()), ids_(workload.jobs.size()) {
@@ -39,4 +39,4 @@ std::optional<Submit> Arrivals::take(TimePoint now) {
   return request;
 }
 
-}  // namespace rota
+}  // namespace rota::sim

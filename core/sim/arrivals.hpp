@@ -3,7 +3,7 @@
 #include "core/messages/requests.hpp"
 #include "core/sim/workload.hpp"
 
-namespace rota {
+namespace rota::sim {
 
 /// A replay's client. It submits the jobs in order of time, so the nth has the id n.
 class Arrivals {
@@ -32,4 +32,4 @@ class Arrivals {
   Shared<Words> no_environment_ = share(Words{});
 };
 
-}  // namespace rota
+}  // namespace rota::sim

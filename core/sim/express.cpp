@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace rota {
+namespace rota::sim {
 namespace {
 
 constexpr std::size_t verdicts_at_once = 8;
@@ -46,4 +46,4 @@ void Express::send(TimePoint now, Outbox& out) {
   out.send(Role::policy, std::move(ready));
 }
 
-}  // namespace rota
+}  // namespace rota::sim

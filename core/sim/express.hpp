@@ -3,7 +3,7 @@
 #include "core/messages/message.hpp"
 #include "core/sim/arrivals.hpp"
 
-namespace rota {
+namespace rota::sim {
 
 /// Whether the queue has anything to decide about the job: when its tasks become ready, or stop.
 bool needs_the_queue(const Workload::Job& job);
@@ -28,4 +28,4 @@ class Express {
   std::vector<JobId> retired_;
 };
 
-}  // namespace rota
+}  // namespace rota::sim

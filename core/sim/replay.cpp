@@ -4,12 +4,12 @@
 
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 #include "core/sim/archive.hpp"
 #include "core/sim/express.hpp"
 #include "core/sim/stand_ins.hpp"
 
-namespace rota {
+namespace rota::sim {
 namespace {
 
 /// A plugin may ask for pass after pass and never start anything.
@@ -182,9 +182,9 @@ class Replay {
   Archive archive_{workload_, arrivals_};
   std::vector<Envelope> from_outside_;  ///< From the workers and the journal.
 
-  Queue queue_;
-  Policy policy_;
-  Inventory inventory_{Workload::most_tasks};  ///< There is no disk to wait for.
+  queue::Queue queue_;
+  policy::Policy policy_;
+  resource::Allocator inventory_{Workload::most_tasks};  ///< There is no disk to wait for.
   Actor queue_actor_{queue_, Outbox{{Role::queue}}, Work::bookkeeping};
   Actor policy_actor_{policy_, Outbox{{Role::policy}}, Work::match};
   Actor resource_actor_{inventory_, Outbox{{Role::resource}}, Work::match};
@@ -200,4 +200,4 @@ Replayed replay(const Workload& workload, const ReplaySetup& setup) {
   return Replay{workload, setup}.run();
 }
 
-}  // namespace rota
+}  // namespace rota::sim

@@ -3,11 +3,11 @@
 #include "core/policy/policy.hpp"
 #include "core/sim/workload.hpp"
 
-namespace rota {
+namespace rota::sim {
 
 struct ReplaySetup {
   Settings settings;
-  PluginSource plugins;
+  policy::PluginSource plugins;
   Duration until = endless;  ///< It stops after the pass at this time.
   /// Reads a real clock. Passes are timed by it, and nothing else depends on it.
   std::function<Duration()> stopwatch = [] { return Duration{}; };
@@ -29,4 +29,4 @@ struct Replayed {
 /// refuses.
 Replayed replay(const Workload& workload, const ReplaySetup& setup);
 
-}  // namespace rota
+}  // namespace rota::sim

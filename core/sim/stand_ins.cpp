@@ -5,7 +5,7 @@
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::sim {
 namespace {
 
 constexpr std::uint64_t session = 1;
@@ -101,4 +101,4 @@ void StandIns::report(std::vector<Envelope>& mail) {
   reporting_.clear();
 }
 
-}  // namespace rota
+}  // namespace rota::sim

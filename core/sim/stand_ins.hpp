@@ -5,7 +5,7 @@
 #include "core/messages/message.hpp"
 #include "core/sim/arrivals.hpp"
 
-namespace rota {
+namespace rota::sim {
 
 /// A replay's workers. They take orders and report as real ones do, and write down the schedule.
 class StandIns {
@@ -54,4 +54,4 @@ class StandIns {
   std::map<AttemptId, std::pair<std::uint32_t, std::vector<Part>>> stoppable_;
 };
 
-}  // namespace rota
+}  // namespace rota::sim

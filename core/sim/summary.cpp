@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace rota {
+namespace rota::sim {
 namespace {
 
 constexpr double slowdown_threshold_s = 10;
@@ -61,4 +61,4 @@ Summary summarise(const Workload& workload, const Schedule& schedule) {
   return summary;
 }
 
-}  // namespace rota
+}  // namespace rota::sim

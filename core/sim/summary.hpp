@@ -4,7 +4,7 @@
 
 #include "core/sim/workload.hpp"
 
-namespace rota {
+namespace rota::sim {
 
 /// A schedule in figures. Each task of an array counts as a job, and waits are of those that
 /// started.
@@ -25,4 +25,4 @@ struct Summary {
 
 Summary summarise(const Workload& workload, const Schedule& schedule);
 
-}  // namespace rota
+}  // namespace rota::sim

@@ -7,7 +7,7 @@
 #include "core/model/job.hpp"
 #include "core/model/worker_info.hpp"
 
-namespace rota {
+namespace rota::sim {
 
 struct Workload {
   struct Job {
@@ -50,4 +50,4 @@ struct Schedule {
   Duration until = endless;  ///< When the replay was cut short, if it was.
 };
 
-}  // namespace rota
+}  // namespace rota::sim

@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-namespace rota {
+namespace rota::worker {
 namespace {
 
 /// What Slurm gives for `%a` outside an array.
@@ -114,4 +114,4 @@ std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
   return variables;
 }
 
-}  // namespace rota
+}  // namespace rota::worker

@@ -3,7 +3,7 @@
 
 #include "core/messages/working.hpp"
 
-namespace rota {
+namespace rota::worker {
 
 /// One process of an `srun`.
 struct SlurmStep {
@@ -25,4 +25,4 @@ std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const 
 std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
                                          const WorkerInfo& worker, const std::string& gpus);
 
-}  // namespace rota
+}  // namespace rota::worker

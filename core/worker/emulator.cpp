@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace rota {
+namespace rota::worker {
 namespace {
 
 /// As if by SIGTERM.
@@ -133,4 +133,4 @@ void Emulator::end(std::size_t nth, AttemptId attempt, Outcome outcome, TimePoin
   member.events.push_back(std::move(event));
 }
 
-}  // namespace rota
+}  // namespace rota::worker

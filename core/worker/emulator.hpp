@@ -5,7 +5,7 @@
 
 #include "core/worker/worker.hpp"
 
-namespace rota {
+namespace rota::worker {
 
 /// Many real workers whose tasks only wait for their run time. It stands in for their keepers, so
 /// all that the instance sees of them is what it sees of any other worker.
@@ -55,4 +55,4 @@ class Emulator : public Machine {
   std::set<std::tuple<TimePoint, std::size_t, AttemptId>> ends_;
 };
 
-}  // namespace rota
+}  // namespace rota::worker

@@ -13,7 +13,7 @@
 #include "core/worker/thread_variables.hpp"
 #include "core/worker/variables.hpp"
 
-namespace rota {
+namespace rota::worker {
 namespace {
 
 /// Linux refuses to start a program with a longer variable.
@@ -211,4 +211,4 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   return spawn;
 }
 
-}  // namespace rota
+}  // namespace rota::worker

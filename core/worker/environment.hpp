@@ -3,7 +3,7 @@
 #include "core/messages/launching.hpp"
 #include "core/messages/working.hpp"
 
-namespace rota {
+namespace rota::worker {
 
 /// A worker's machine, as detection and its options describe it.
 struct Hardware {
@@ -28,4 +28,4 @@ std::string gpu_names(const WorkerInfo& worker, const DeviceIds& gpus);
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
                        const Welcome& instance, Duration time_left);
 
-}  // namespace rota
+}  // namespace rota::worker

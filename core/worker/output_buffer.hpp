@@ -4,7 +4,7 @@
 
 #include "core/messages/scheduling.hpp"
 
-namespace rota {
+namespace rota::worker {
 
 /// One attempt's output, from when it is printed until the instance has made it durable.
 class OutputBuffer {
@@ -56,4 +56,4 @@ class OutputBuffer {
   StreamBytes offsets_{};
 };
 
-}  // namespace rota
+}  // namespace rota::worker

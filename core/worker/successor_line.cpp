@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace rota {
+namespace rota::worker {
 namespace {
 
 /// Successors go back if none starts in this time.
@@ -44,4 +44,4 @@ std::vector<AttemptId> SuccessorLine::finish_recall() {
   return unstarted;
 }
 
-}  // namespace rota
+}  // namespace rota::worker

@@ -6,7 +6,7 @@
 
 #include "core/model/attempt.hpp"
 
-namespace rota {
+namespace rota::worker {
 
 /// The successors that a worker has given to its launcher, and that are not known to have started.
 /// Invariant: the line expires only while it has successors and no recall is under way.
@@ -42,4 +42,4 @@ class SuccessorLine {
   TimePoint expiry_ = never;
 };
 
-}  // namespace rota
+}  // namespace rota::worker

@@ -3,7 +3,7 @@
 #include "core/model/staging.hpp"
 #include "core/worker/as_slurm.hpp"
 
-namespace rota {
+namespace rota::worker {
 namespace {
 
 OutputFile::Sharing sharing_of(const JobOptions& options, Stream stream, const JobRef& id) {
@@ -102,4 +102,4 @@ Shared<Sandbox> describe_sandbox(const Launch& launch, std::uint32_t rank, const
       .known_disk_bytes = options.request.guess_disk ? 0 : attempt.request.each.disk_bytes});
 }
 
-}  // namespace rota
+}  // namespace rota::worker

@@ -5,7 +5,7 @@
 #include "core/messages/working.hpp"
 #include "core/model/placeholders.hpp"
 
-namespace rota {
+namespace rota::worker {
 
 /// Whether the path names a device, or a descriptor that the worker has open.
 bool is_device_path(std::string_view path);
@@ -23,4 +23,4 @@ std::array<OutputFile, 2> describe_output_files(const Launch& launch, std::uint3
 Shared<Sandbox> describe_sandbox(const Launch& launch, std::uint32_t rank, const TaskValues& values,
                                  const WorkerInfo& worker);
 
-}  // namespace rota
+}  // namespace rota::worker

@@ -6,7 +6,7 @@
 
 #include "core/worker/variables.hpp"
 
-namespace rota {
+namespace rota::worker {
 namespace {
 
 struct ThreadVariable {
@@ -73,4 +73,4 @@ bool is_default_thread_variable(std::string_view variable, std::string_view envi
          variable == known->with_value(threads);
 }
 
-}  // namespace rota
+}  // namespace rota::worker

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace rota {
+namespace rota::worker {
 
 /// The variables that hold libraries to a number of threads, less those that a task's environment
 /// already settles.
@@ -28,4 +28,4 @@ class ThreadDefaults {
 /// unchanged.
 bool is_default_thread_variable(std::string_view variable, std::string_view environment);
 
-}  // namespace rota
+}  // namespace rota::worker

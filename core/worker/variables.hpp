@@ -8,7 +8,7 @@
 
 #include "core/model/job.hpp"
 
-namespace rota {
+namespace rota::worker {
 
 inline std::string_view variable_name(std::string_view variable) {
   return variable.substr(0, variable.find('='));
@@ -33,4 +33,4 @@ inline bool names_temporary_folder(std::string_view name) {
   return std::ranges::count(temporary_folder_variables, name) > 0;
 }
 
-}  // namespace rota
+}  // namespace rota::worker

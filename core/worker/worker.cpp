@@ -5,7 +5,7 @@
 
 #include "core/model/text.hpp"
 
-namespace rota {
+namespace rota::worker {
 namespace {
 
 using namespace std::chrono_literals;
@@ -46,7 +46,7 @@ void Worker::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       envelope.message, [&](FromKeeper& event) { on_keeper_event(event, out); },
       [&](Orders& orders) { on_orders(orders, out); },
       [&](Welcome& welcome) { on_welcome(welcome, out); },
-      [&](const Rebuff& rebuff) { on_rebuff(rebuff, out); }, [&](const Leave&) { leave(out); },
+      [&](const Rejected& rebuff) { on_rebuff(rebuff, out); }, [&](const Leave&) { leave(out); },
       [&](const Connected&) {
         if (phase_ != Phase::disowned) open_session(out);
       },
@@ -56,7 +56,7 @@ void Worker::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
         recall_successors(out);
       },
       [&](const Failure& failure) {
-        on_rebuff({session_, Rebuff::Kind::refused, failure.message}, out);
+        on_rebuff({session_, Rejected::Kind::refused, failure.message}, out);
       });
 }
 
@@ -128,14 +128,14 @@ void Worker::on_welcome(Welcome& welcome, Outbox& out) {
   }
 }
 
-void Worker::on_rebuff(const Rebuff& rebuff, Outbox& out) {
+void Worker::on_rebuff(const Rejected& rebuff, Outbox& out) {
   if (rebuff.session != session_ || phase_ == Phase::disowned) return;
   // It answers a greeting. If that has since been welcomed, to obey would be to forget tasks that
   // the instance counts on, and it would then start them again as if they had never run.
-  if (rebuff.kind == Rebuff::Kind::disowned && phase_ != Phase::greeting) return;
-  if (rebuff.kind == Rebuff::Kind::rejoin) {
+  if (rebuff.kind == Rejected::Kind::disowned && phase_ != Phase::greeting) return;
+  if (rebuff.kind == Rejected::Kind::rejoin) {
     open_session(out);
-  } else if (rebuff.kind == Rebuff::Kind::refused) {
+  } else if (rebuff.kind == Rejected::Kind::refused) {
     phase_ = Phase::gone;
     out.send(Role::process, Quit{1, rebuff.message});
   } else {
@@ -431,4 +431,4 @@ TimePoint Worker::continue_leaving(Outbox& out) {
   return never;
 }
 
-}  // namespace rota
+}  // namespace rota::worker

@@ -7,7 +7,7 @@
 #include "core/worker/output_buffer.hpp"
 #include "core/worker/successor_line.hpp"
 
-namespace rota {
+namespace rota::worker {
 
 /// A worker's logic. It runs what it is told to, and keeps each attempt's output and result until
 /// the instance says that they are durable. Without a session it starts nothing, and stops nothing.
@@ -45,7 +45,7 @@ class Worker : public Machine {
   void open_session(Outbox& out);
   void greet(Outbox& out);
   void on_welcome(Welcome& welcome, Outbox& out);
-  void on_rebuff(const Rebuff& rebuff, Outbox& out);
+  void on_rebuff(const Rejected& rebuff, Outbox& out);
   void on_orders(Orders& orders, Outbox& out);
   void on_input(Input& input, Outbox& out);
   void on_keeper_event(FromKeeper& event, Outbox& out);
@@ -104,4 +104,4 @@ class Worker : public Machine {
   TimePoint report_due_ = never;
 };
 
-}  // namespace rota
+}  // namespace rota::worker

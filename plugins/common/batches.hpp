@@ -3,7 +3,7 @@
 
 #include <queue>
 
-#include "patient.hpp"
+#include "backfill_overdue.hpp"
 #include "sizes.hpp"
 
 namespace rota::plugin {

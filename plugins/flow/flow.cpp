@@ -24,10 +24,10 @@ std::vector<std::vector<Item*>> by_priority(std::vector<Item>& items) {
   return levels;
 }
 
-class Flow : public Patient {
+class Flow : public BackfillOverdue {
  public:
   explicit Flow(const Parameters& parameters)
-      : Patient(parameters),
+      : BackfillOverdue(parameters),
         tolerance_(static_cast<double>(parameters.number("tolerance")) / 1000),
         topology_(parameters.text("topology")),
         most_arcs_(static_cast<std::size_t>(parameters.number("max-arcs"))) {}

@@ -6,21 +6,21 @@
 #include "core/policy/array_plan.hpp"
 #include "os/meter.hpp"
 
-namespace rota {
+namespace rota::plugin_host {
 namespace {
 
 using plugin::Job;
 
-Waiting& inside(Job* job) {
+policy::Waiting& inside(Job* job) {
   if (job == nullptr) throw Error("a null Job* was given to the pass");
-  return *reinterpret_cast<Waiting*>(job);
+  return *reinterpret_cast<policy::Waiting*>(job);
 }
 
 /// Finding resources is no part of the plugin's own time.
-constexpr Busy::Within matching{Work::match};
+constexpr os::Busy::Within matching{Work::match};
 
-Slot inside(const plugin::Slot& slot) {
-  Slot result{slot.start, {}};
+policy::Slot inside(const plugin::Slot& slot) {
+  policy::Slot result{slot.start, {}};
   for (const auto worker : slot.workers) result.workers.emplace_back(WorkerId{raw(worker)});
   return result;
 }
@@ -33,7 +33,7 @@ std::vector<plugin::Worker> outside_all(const Ids& ids) {
   return workers;
 }
 
-std::optional<plugin::Slot> outside(const std::optional<Slot>& slot) {
+std::optional<plugin::Slot> outside(const std::optional<policy::Slot>& slot) {
   if (!slot) return std::nullopt;
   return plugin::Slot{slot->start, outside_all(slot->workers)};
 }
@@ -45,7 +45,7 @@ plugin::Amounts outside(const Resources& amounts) {
 
 class PlannerPass : public plugin::Pass {
  public:
-  explicit PlannerPass(Planner& planner)
+  explicit PlannerPass(policy::Planner& planner)
       : planner_(planner), timeline_(planner.timeline()), backlog_(planner.backlog()) {}
 
   plugin::Time now() const override { return planner_.now(); }
@@ -53,7 +53,7 @@ class PlannerPass : public plugin::Pass {
   Job* first() override { return show(backlog_.first()); }
   Job* next(Job* job) override { return show(backlog_.within_depth(backlog_.next(inside(job)))); }
   Job* next_to_fit(Job* job, plugin::Also also) override {
-    const Busy busy{matching};
+    const os::Busy busy{matching};
     return show(backlog_.next_to_fit(inside(job), {also.with_slot, also.without_slot}));
   }
   Job* next_priority(Job* job) override {
@@ -137,24 +137,24 @@ class PlannerPass : public plugin::Pass {
   }
 
   std::optional<plugin::Slot> fit_now(Job* job) override {
-    const Busy busy{matching};
+    const os::Busy busy{matching};
     return near_inputs(job, timeline_.fit_now(*inside(job).shape));
   }
   std::optional<plugin::Slot> fit_near_inputs(Job* job) override {
-    const Busy busy{matching};
+    const os::Busy busy{matching};
     auto slot = timeline_.fit_now(*inside(job).shape);
     return slot && planner_.move_near_inputs(inside(job), *slot) ? outside(slot) : std::nullopt;
   }
   std::optional<plugin::Slot> fit_now_among(
       Job* job, const std::function<bool(plugin::Worker)>& is_wanted) override {
-    const Busy busy{matching};
-    const Holdings::WorkerTest test = [&](WorkerId id) {
+    const os::Busy busy{matching};
+    const policy::InputLocations::WorkerTest test = [&](WorkerId id) {
       return is_wanted(plugin::Worker{raw(id)});
     };
     return near_inputs(job, timeline_.fit_now_among(*inside(job).shape, test), test);
   }
   std::optional<plugin::Slot> earliest(Job* job) override {
-    const Busy busy{matching};
+    const os::Busy busy{matching};
     return near_inputs(job, timeline_.earliest(*inside(job).shape));
   }
   bool has_no_slot(Job* job) override { return timeline_.has_no_slot(*inside(job).shape); }
@@ -163,7 +163,7 @@ class PlannerPass : public plugin::Pass {
     return planner_.start(inside(job), inside(slot));
   }
   bool start_on(Job* job, plugin::Worker worker, std::optional<std::uint32_t> gpu) override {
-    Slot slot{now()};
+    policy::Slot slot{now()};
     slot.workers.emplace_back(WorkerId{raw(worker)});
     return planner_.start(inside(job), slot, gpu);
   }
@@ -179,8 +179,8 @@ class PlannerPass : public plugin::Pass {
   void release_next(Job* job) override { backlog_.reservations().release_next(inside(job)); }
   std::int64_t plan_later_tasks(Job* job, std::int64_t most) override {
     if (inside(job).tasks() <= 1) return 0;
-    const Busy busy{matching};
-    return rota::plan_later_tasks(planner_, inside(job), most);
+    const os::Busy busy{matching};
+    return rota::policy::plan_later_tasks(planner_, inside(job), most);
   }
   std::vector<Job*> reserved() override {
     std::vector<Job*> jobs;
@@ -195,39 +195,41 @@ class PlannerPass : public plugin::Pass {
   }
 
   void allow_successors(bool strict_order) override {
-    planner_.allow_successors(strict_order ? Succession::in_order : Succession::any_worker);
+    planner_.allow_successors(strict_order ? policy::Succession::in_order
+                                           : policy::Succession::any_worker);
   }
   void request_pass(plugin::Time time) override { planner_.request_pass(time); }
 
  private:
-  Job* show(Waiting* job) { return reinterpret_cast<Job*>(planner_.examine(job)); }
+  Job* show(policy::Waiting* job) { return reinterpret_cast<Job*>(planner_.examine(job)); }
 
-  std::optional<plugin::Slot> near_inputs(Job* job, std::optional<Slot> slot,
-                                          const Holdings::WorkerTest& is_wanted = {}) const {
+  std::optional<plugin::Slot> near_inputs(
+      Job* job, std::optional<policy::Slot> slot,
+      const policy::InputLocations::WorkerTest& is_wanted = {}) const {
     if (slot && inside(job).ticket.inputs) planner_.move_near_inputs(inside(job), *slot, is_wanted);
     return outside(slot);
   }
 
-  const Timeline::Worker& find(plugin::Worker id) const {
+  const policy::Timeline::Worker& find(plugin::Worker id) const {
     const auto* worker = timeline_.find(WorkerId{raw(id)});
     if (worker == nullptr) throw Error("an unknown Worker was given to the pass");
     return *worker;
   }
-  plugin::WorkerInfo describe(const Timeline::Worker& worker) const {
+  plugin::WorkerInfo describe(const policy::Timeline::Worker& worker) const {
     return {plugin::Worker{raw(worker.id)}, worker.kind, outside(timeline_.capacity_of(worker)),
             outside(worker.ledger.free()), worker.ledger.gpus().used_milli()};
   }
 
-  Planner& planner_;
-  Timeline& timeline_;
-  Backlog& backlog_;
+  policy::Planner& planner_;
+  policy::Timeline& timeline_;
+  policy::Backlog& backlog_;
 };
 
-class PluginStrategy : public Strategy {
+class PluginStrategy : public policy::Strategy {
  public:
   explicit PluginStrategy(std::unique_ptr<plugin::Policy> policy) : policy_(std::move(policy)) {}
 
-  void run_pass(Planner& planner) override {
+  void run_pass(policy::Planner& planner) override {
     PlannerPass pass{planner};
     policy_->run(pass);
   }
@@ -239,8 +241,8 @@ class PluginStrategy : public Strategy {
 
 }  // namespace
 
-std::unique_ptr<Strategy> adapt(std::unique_ptr<plugin::Policy> policy) {
+std::unique_ptr<policy::Strategy> adapt(std::unique_ptr<plugin::Policy> policy) {
   return std::make_unique<PluginStrategy>(std::move(policy));
 }
 
-}  // namespace rota
+}  // namespace rota::plugin_host

@@ -5,9 +5,9 @@
 
 #include "core/policy/planner.hpp"
 
-namespace rota {
+namespace rota::plugin_host {
 
 /// Gives a plugin's policy the core's planner, behind the public interface.
-std::unique_ptr<Strategy> adapt(std::unique_ptr<plugin::Policy> policy);
+std::unique_ptr<policy::Strategy> adapt(std::unique_ptr<plugin::Policy> policy);
 
-}  // namespace rota
+}  // namespace rota::plugin_host

@@ -11,7 +11,7 @@
 #include "os/files.hpp"
 #include "plugins/host/adapter.hpp"
 
-namespace rota {
+namespace rota::plugin_host {
 namespace {
 
 template <class Function>
@@ -27,18 +27,18 @@ void find_symbol(void* library, const std::string& plugin, const char* name, Fun
 /// were overwritten. Null if that cannot be done, as for a plugin that finds libraries by its path.
 void* open_copy(const Path& path) {
   struct Copy {
-    Fd file;
+    os::Fd file;
     void* library = nullptr;
   };
   static std::mutex mutex;
   static std::map<std::string, Copy> by_content;
-  auto content = std::filesystem::is_regular_file(path) ? try_read_file(path) : std::nullopt;
+  auto content = std::filesystem::is_regular_file(path) ? os::try_read_file(path) : std::nullopt;
   if (!content) return nullptr;
   const std::lock_guard lock{mutex};
   if (const auto known = by_content.find(*content); known != by_content.end())
     return known->second.library;
-  Fd file{memfd_create(path.filename().c_str(), MFD_CLOEXEC)};
-  if (!file || !write_all(file.get(), *content)) return nullptr;
+  os::Fd file{memfd_create(path.filename().c_str(), MFD_CLOEXEC)};
+  if (!file || !os::write_all(file.get(), *content)) return nullptr;
   void* library =
       dlopen(fmt::format("/proc/self/fd/{}", file.get()).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library != nullptr) by_content[std::move(*content)] = {std::move(file), library};
@@ -99,7 +99,7 @@ plugin::Description PluginLibrary::describe() const {
   return description;
 }
 
-std::unique_ptr<Strategy> PluginLibrary::create(const Settings& settings) const {
+std::unique_ptr<policy::Strategy> PluginLibrary::create(const Settings& settings) const {
   std::unique_ptr<plugin::Policy> policy;
   try {
     create_(SettingsView{settings}, policy);
@@ -109,4 +109,4 @@ std::unique_ptr<Strategy> PluginLibrary::create(const Settings& settings) const 
   return adapt(std::move(policy));
 }
 
-}  // namespace rota
+}  // namespace rota::plugin_host

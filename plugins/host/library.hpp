@@ -7,9 +7,11 @@
 
 #include "core/model/settings.hpp"
 
-namespace rota {
-
+namespace rota::policy {
 class Strategy;
+}
+
+namespace rota::plugin_host {
 
 /// A loaded plugin file. It stays loaded for the life of the process. A user's file is read
 /// afresh each time, so a plugin can be rebuilt while an instance runs it.
@@ -21,7 +23,7 @@ class PluginLibrary {
 
   /// These throw `InputError` for whatever the plugin throws.
   plugin::Description describe() const;
-  std::unique_ptr<Strategy> create(const Settings& settings) const;
+  std::unique_ptr<policy::Strategy> create(const Settings& settings) const;
 
  private:
   std::string name_;
@@ -29,4 +31,4 @@ class PluginLibrary {
   void (*create_)(const plugin::Parameters&, std::unique_ptr<plugin::Policy>&) = nullptr;
 };
 
-}  // namespace rota
+}  // namespace rota::plugin_host

@@ -4,16 +4,16 @@
 #include <queue>
 #include <unordered_set>
 
-#include "patient.hpp"
+#include "backfill_overdue.hpp"
 
 namespace {
 
 using namespace rota::plugin;
 
-class Multilevel : public Patient {
+class Multilevel : public BackfillOverdue {
  public:
   explicit Multilevel(const Parameters& parameters)
-      : Patient(parameters),
+      : BackfillOverdue(parameters),
         high_memory_(parameters.number("high-memory")),
         free_memory_(parameters.number("free-memory")),
         ageing_(parameters.duration("ageing")) {}

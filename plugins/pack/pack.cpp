@@ -20,10 +20,10 @@ Size weights_from(const Parameters& parameters) {
   return weights;
 }
 
-class Pack : public Patient {
+class Pack : public BackfillOverdue {
  public:
   explicit Pack(const Parameters& parameters)
-      : Patient(parameters), mix_(weights_from(parameters)) {}
+      : BackfillOverdue(parameters), mix_(weights_from(parameters)) {}
 
   static Description describe() {
     const auto weight = [](std::size_t kind, const char* usual, const std::string& what) {
@@ -44,7 +44,7 @@ class Pack : public Patient {
       const auto info = pass.describe(job);
       mix_.add(sizer_.of(info), info.tasks * info.nodes);
     }
-    Patient::run(pass);
+    BackfillOverdue::run(pass);
     fitter_.reset();
     is_reviewed_ = false;
   }

@@ -69,7 +69,7 @@ class Emulated {
     const auto have_joined = [&] {
       return number_after("\"workers\":", must(shell, command() + " status --json")) == workers;
     };
-    if (!wait_until(have_joined, std::chrono::seconds{60}))
+    if (!os::wait_until(have_joined, std::chrono::seconds{60}))
       throw Error("the emulated workers did not join");
   }
 
@@ -77,7 +77,7 @@ class Emulated {
 
  private:
   Instance instance_;
-  Child workers_;
+  os::Child workers_;
 };
 
 void measure_peers();

@@ -13,7 +13,7 @@ double cpu_seconds_below() {
   for (const pid_t process : living_descendants()) {
     for (const auto& thread :
          std::filesystem::directory_iterator{fmt::format("/proc/{}/task", process)}) {
-      const auto counters = try_read_file(thread.path() / "schedstat");
+      const auto counters = os::try_read_file(thread.path() / "schedstat");
       if (!counters) throw Error("this kernel does not give threads' CPU time in /proc");
       nanoseconds += std::stod(*counters);
     }

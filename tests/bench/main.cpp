@@ -33,7 +33,7 @@ int main(int argc, char** argv) {
     }
     return 0;
   } catch (const std::exception& error) {
-    rota::write_all(STDERR_FILENO, std::string{"bench: "} + error.what() + "\n");
+    rota::os::write_all(STDERR_FILENO, std::string{"bench: "} + error.what() + "\n");
     return 1;
   }
 }

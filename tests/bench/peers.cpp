@@ -46,10 +46,10 @@ struct Contender {
 
 /// Its tasks get the environment that those of the others get.
 double spawn_loop(const std::vector<std::string>& environment) {
-  const auto variables = c_strings(environment);
+  const auto variables = os::c_strings(environment);
   const std::vector<std::string> command{"/bin/true"};
-  const auto arguments = c_strings(command);
-  const auto began = steady_time();
+  const auto arguments = os::c_strings(command);
+  const auto began = os::steady_time();
   std::vector<pid_t> running;
   for (int started = 0; started < many || !running.empty();) {
     if (started < many && running.size() < slots) {
@@ -61,7 +61,7 @@ double spawn_loop(const std::vector<std::string>& environment) {
       std::erase(running, wait(nullptr));
     }
   }
-  return in_seconds(steady_time() - began);
+  return in_seconds(os::steady_time() - began);
 }
 
 Contender loop_in(const Shell& shell) {
@@ -120,7 +120,7 @@ void measure_throughput() {
 void measure_peers() {
   const Shell shell;
   // The shell's PATH is bare, and TaskVine is usually in a conda environment.
-  const auto users_path = "PATH=$PATH:" + environment_variable("PATH").value_or("") + "; ";
+  const auto users_path = "PATH=$PATH:" + os::environment_variable("PATH").value_or("") + "; ";
   const auto has = [&](const std::string& program) {
     return shell.run(users_path + "type " + program).status == 0;
   };

@@ -20,7 +20,7 @@ double status_field(const Shell& shell, const Instance& instance, const std::str
 double resident_bytes(const Shell& shell, const Instance& instance,
                       const std::string& field = "VmRSS") {
   const auto file = fmt::format("/proc/{:.0f}/status", status_field(shell, instance, "pid"));
-  return 1024 * number_after(field + ":", try_read_file(file).value_or(""));
+  return 1024 * number_after(field + ":", os::try_read_file(file).value_or(""));
 }
 
 /// The median times of two commands that take turns. The shell that runs them is not timed.
@@ -49,7 +49,7 @@ LongRun run_long(int tasks, std::size_t workers) {
   const Instance instance{shell, "long", "--no-worker"};
   auto emulator = shell.start(
       fmt::format("exec {} worker --emulate {} --cpus 16", instance.command(), workers));
-  if (!wait_until(
+  if (!os::wait_until(
           [&] { return status_field(shell, instance, "workers") == static_cast<double>(workers); },
           std::chrono::seconds{60})) {
     throw Error("the emulated workers did not join: " + shell.read("background.log"));
@@ -139,10 +139,10 @@ void measure_deep_queue() {
                on_deep, 1e3 * much, much / little);
   }
   deep.reset();
-  const auto start = wall_clock();
+  const auto start = os::wall_clock();
   deep.emplace(shell, "deep", "--cpus 2");
   fmt::print("  A restart takes {:.1f} s, and leaves {:.0f} bytes each\n",
-             in_seconds(wall_clock() - start), bytes_each("VmRSS"));
+             in_seconds(os::wall_clock() - start), bytes_each("VmRSS"));
 }
 
 void measure_restart() {

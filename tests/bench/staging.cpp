@@ -52,16 +52,17 @@ class StagingCluster {
     const auto have_joined = [&] {
       return number_after("\"workers\":", must(shell_, "rota status --json")) == workers;
     };
-    if (!wait_until(have_joined, std::chrono::seconds{60})) throw Error("the workers did not join");
+    if (!os::wait_until(have_joined, std::chrono::seconds{60}))
+      throw Error("the workers did not join");
   }
 
   StagedRun sweep(int tasks, const std::string& options = "") {
-    const auto start = steady_time();
+    const auto start = os::steady_time();
     const auto id = must(
         shell_, fmt::format("rota submit --wait --array 1-{} {} --size proportional --stage-in "
                             "shared --stage-out result:out/{{index}} -- cp shared result",
                             tasks, options));
-    StagedRun run{in_seconds(steady_time() - start)};
+    StagedRun run{in_seconds(os::steady_time() - start)};
     std::istringstream lines{must(shell_, "rota show --json " + id)};
     for (std::string line; std::getline(lines, line);) {
       const auto task = nlohmann::json::parse(line);
@@ -86,12 +87,12 @@ class StagingCluster {
   /// end.
   void freeze_in_mid_transfer() {
     must(shell_, "truncate -s 1G large; rota submit --require name=w1 --stage-in large -- true");
-    if (!wait_until([&] { return !must(shell_, "find work/*/cache -size +1M").empty(); },
-                    std::chrono::seconds{60}))
+    if (!os::wait_until([&] { return !must(shell_, "find work/*/cache -size +1M").empty(); },
+                        std::chrono::seconds{60}))
       throw Error("the input did not begin to arrive");
     must(shell_, "rota submit --require name=w1 --stage-out x:stuck/x -- truncate -s 9G x");
-    if (!wait_until([&] { return !shell_.run("find stuck -type f -size +1M").out.empty(); },
-                    std::chrono::seconds{60}))
+    if (!os::wait_until([&] { return !shell_.run("find stuck -type f -size +1M").out.empty(); },
+                        std::chrono::seconds{60}))
       throw Error("the output did not begin to arrive");
     workers_.front().signal(SIGSTOP);
   }
@@ -99,7 +100,7 @@ class StagingCluster {
 
  private:
   Shell shell_;
-  std::list<Child> workers_;
+  std::list<os::Child> workers_;
   Instance instance_;
 };
 

@@ -65,7 +65,7 @@ TEST_F(WithSnakemake, AFailingRuleIsReportedAndAnInterruptCancels) {
 }
 
 TEST_F(Program, DaskScalesUpComputesAndScalesToZero) {
-  const auto python = environment_variable("ROTA_CLIENT_PYTHON").value_or("python3");
+  const auto python = os::environment_variable("ROTA_CLIENT_PYTHON").value_or("python3");
   if (run(python + " -c 'import dask_jobqueue'").status != 0)
     GTEST_SKIP() << "needs dask-jobqueue: set ROTA_CLIENT_PYTHON to a Python that has it";
   write("sum.py", R"(
@@ -91,7 +91,7 @@ with SLURMCluster(cores=1, memory="1GB", queue="main", account="lab", walltime="
 }
 
 TEST_F(Program, ParslFollowsItsBlockComputesAndEndsIt) {
-  const auto python = environment_variable("ROTA_CLIENT_PYTHON").value_or("python3");
+  const auto python = os::environment_variable("ROTA_CLIENT_PYTHON").value_or("python3");
   if (run(python + " -c 'import parsl'").status != 0)
     GTEST_SKIP() << "needs parsl: set ROTA_CLIENT_PYTHON to a Python that has it";
   write("squares.py", R"(

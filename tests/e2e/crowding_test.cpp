@@ -15,7 +15,7 @@ class Crowd : public Program {
   }
 
   /// Returns once they have filled the instance. The child fails if any of them does.
-  Child& gather(const std::string& command) {
+  os::Child& gather(const std::string& command) {
     auto& crowd = in_background("for n in {1..100}; do " + command +
                                 " >out.$n & pids+=($!); done; for p in ${pids[@]}; do wait $p || "
                                 "exit; done");

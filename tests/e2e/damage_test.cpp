@@ -1,7 +1,7 @@
 // Damage to what an instance has stored: that it is noticed, and what `rota salvage` rescues.
 #include <set>
 
-#include "actors/queue/database.hpp"
+#include "actors/journal/database.hpp"
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -18,11 +18,11 @@ class Damaged : public Program {
     write(file, bytes);
   }
   void change_rows(const std::string& sql) const {
-    Database{path() / "instance/journal.db"}.execute(sql.c_str());
+    actors::Database{path() / "instance/journal.db"}.execute(sql.c_str());
   }
   /// Zeroes the pages of a table that the condition on SQLite's `dbstat` chooses.
   void zero_pages(const std::string& table, const std::string& which = "") const {
-    const auto pages = Database{path() / "instance/journal.db"}.first_value(
+    const auto pages = actors::Database{path() / "instance/journal.db"}.first_value(
         "SELECT group_concat(pageno, ' ') FROM (SELECT pageno FROM dbstat WHERE name = '" + table +
         "' " + which + ")");
     ASSERT_THAT(pages.value_or(""), Not(IsEmpty()));

@@ -7,7 +7,7 @@ namespace {
 
 class Emulated : public Instance {
  protected:
-  Child& emulate(std::size_t count, const std::string& options) {
+  os::Child& emulate(std::size_t count, const std::string& options) {
     ok(std::string{"rota start --no-worker"} + (GetParam() == Layout::split ? " --split" : "") +
        (GetParam() == Layout::tcp ? " --listen 127.0.0.1:0" : ""));
     auto& child =

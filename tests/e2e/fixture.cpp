@@ -23,13 +23,14 @@ void Program::TearDown() {
   run("timeout 30 rota stop");
   if (HasFailure())
     std::cerr << "The instance's log:\n" << read("instance/log") << read("background.log");
-  wait_until([] { return living_descendants().empty(); }, 10s);
+  os::wait_until([] { return living_descendants().empty(); }, 10s);
   // A process in the background that a sanitizer has stopped may pass for one that the test killed.
   EXPECT_THAT(read("instance/log") + read("background.log"),
               AllOf(Not(HasSubstr("SUMMARY: ")), Not(HasSubstr("runtime error:"))));
   for (const pid_t process : living_descendants()) {
-    ADD_FAILURE() << "left behind: "
-                  << try_read_file("/proc/" + std::to_string(process) + "/cmdline").value_or("");
+    ADD_FAILURE()
+        << "left behind: "
+        << os::try_read_file("/proc/" + std::to_string(process) + "/cmdline").value_or("");
     kill(process, SIGKILL);
   }
 }
@@ -68,7 +69,7 @@ std::vector<std::string> Program::column(const std::string& field,
 }
 
 void Program::await(const std::string& what, const std::function<bool()>& condition) {
-  if (!wait_until(condition, 40s)) throw Error("gave up waiting for " + what);
+  if (!os::wait_until(condition, 40s)) throw Error("gave up waiting for " + what);
 }
 
 void Program::await_state(const std::string& id, const std::string& state) const {
@@ -91,7 +92,7 @@ void Program::kill_and_await(pid_t process) {
   await("a killed process to end", [&] { return !is_alive(process); });
 }
 
-Child& Program::in_background(const std::string& script, const Path& log) {
+os::Child& Program::in_background(const std::string& script, const Path& log) {
   return background_.emplace_back(Shell::start(script, log));
 }
 
@@ -122,7 +123,7 @@ void Instance::start_one(const std::string& worker_options, const std::string& o
 
 void Instance::restart() { ok(start_command_); }
 
-Child& Instance::add_worker(const std::string& name, const std::string& options) {
+os::Child& Instance::add_worker(const std::string& name, const std::string& options) {
   const std::string access = GetParam() == Layout::tcp ? " --access instance/access " : " ";
   auto& worker = in_background("exec rota worker --name " + name + access + options);
   await(name + " to join", [&] { return pid_of_worker(name) == worker.pid(); });

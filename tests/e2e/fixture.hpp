@@ -45,10 +45,10 @@ class Program : public testing::Test, public Shell {
   pid_t await_file(const std::string& name) const;
   void open_gate(const std::string& name, int exit_code = 0) const;
   static void kill_and_await(pid_t process);
-  Child& in_background(const std::string& script, const Path& log = "background.log");
+  os::Child& in_background(const std::string& script, const Path& log = "background.log");
 
  private:
-  std::list<Child> background_;
+  std::list<os::Child> background_;
 };
 
 enum class Layout { one_process, split, tcp };
@@ -62,7 +62,7 @@ class Instance : public Program, public testing::WithParamInterface<Layout> {
   void start_one(const std::string& worker_options, const std::string& options = "");
   /// `rota start` again, on the same folder.
   void restart();
-  Child& add_worker(const std::string& name, const std::string& options);
+  os::Child& add_worker(const std::string& name, const std::string& options);
   pid_t pid_of_worker(const std::string& name) const;
   void kill_scheduler() const { kill_and_await(lines("status").at(0).at("pid")); }
 

@@ -17,7 +17,7 @@ class TwoGpus : public Program {
     ok("chmod +x use");
   }
 
-  Child& run_privately(const std::string& arguments) {
+  os::Child& run_privately(const std::string& arguments) {
     return in_background(both + "exec rota run --private " + arguments);
   }
   std::string gpus_of(const std::string& name) const {
@@ -30,8 +30,8 @@ class TwoGpus : public Program {
     });
   }
 
-  const std::string first = "GPU-" + std::to_string(random_id());
-  const std::string second = "GPU-" + std::to_string(random_id());
+  const std::string first = "GPU-" + std::to_string(os::random_id());
+  const std::string second = "GPU-" + std::to_string(os::random_id());
   const std::string both = "export CUDA_VISIBLE_DEVICES=" + first + "," + second + "; ";
 };
 

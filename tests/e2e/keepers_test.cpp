@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "actors/worker/task_timer.hpp"
+#include "keeper/task_timer.hpp"
 #include "os/files.hpp"
 #include "tests/e2e/fixture.hpp"
 
@@ -13,9 +13,9 @@ namespace {
 class Keepers : public Program {};
 
 TEST(KeeperTimer, HoldsCenturiesAndFollowsANewLimit) {
-  EXPECT_EQ(TaskTimer(5s, longest_length, {}).next_deadline(), longest_length + 5s);
-  EXPECT_EQ(TaskTimer(5s, endless - 1s, {}).next_deadline(), endless);
-  TaskTimer timer{5s, 10s, Forewarning{SIGUSR1, 60s}};
+  EXPECT_EQ(keeper::TaskTimer(5s, longest_length, {}).next_deadline(), longest_length + 5s);
+  EXPECT_EQ(keeper::TaskTimer(5s, endless - 1s, {}).next_deadline(), endless);
+  keeper::TaskTimer timer{5s, 10s, Forewarning{SIGUSR1, 60s}};
   EXPECT_EQ(timer.next_deadline(), 6s);
   EXPECT_TRUE(timer.take_warning());
   EXPECT_EQ(timer.next_deadline(), 15s);
@@ -90,7 +90,7 @@ TEST_F(Keepers, SayWhenTheyCannotUseTheirControlGroup) {
 class CgroupV2 : public Program {
  protected:
   void SetUp() override {
-    const auto enabled = try_read_file("/sys/fs/cgroup/cgroup.subtree_control").value_or("");
+    const auto enabled = os::try_read_file("/sys/fs/cgroup/cgroup.subtree_control").value_or("");
     if (enabled.find("memory") == std::string::npos || run("mkdir " + group).status != 0)
       GTEST_SKIP() << "this needs root, and the memory controller on cgroup v2";
   }

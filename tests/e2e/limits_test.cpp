@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <zmq.hpp>
 
+#include "os/folder.hpp"
 #include "tests/e2e/fixture.hpp"
-#include "transport/folder.hpp"
 #include "transport/sockets.hpp"
 #include "transport/wire.hpp"
 
@@ -120,36 +120,39 @@ TEST_P(BadMessages, AreDroppedAndCounted) {
   start();
   ok("rota submit -- ./gate g");
   await_file("g");
-  const Folder folder{path() / "instance"};
+  const os::Folder folder{path() / "instance"};
   zmq::context_t context;
   int sent = 0;
   const auto send_as = [&](Address self, std::vector<std::string> frames) {
-    auto socket = make_socket(context, zmq::socket_type::dealer);
-    socket.set(zmq::sockopt::routing_id, routing_id(self));
+    auto socket = transport::make_socket(context, zmq::socket_type::dealer);
+    socket.set(zmq::sockopt::routing_id, transport::routing_id(self));
     socket.connect(folder.endpoint());
     sent += static_cast<int>(frames.size());
-    for (auto& frame : frames) socket.send(to_message(std::move(frame)), zmq::send_flags::none);
+    for (auto& frame : frames)
+      socket.send(transport::to_message(std::move(frame)), zmq::send_flags::none);
     await("the count", [&] { return lines("status").at(0)["dropped"] == sent; });
   };
   const Address client{Role::client, 5};
-  const auto good = to_frame({client, {Role::queue}, 1, GetStatus{}});
-  send_as(
-      client,
-      {"", "junk", "\xdd\xff\xff\xff\xff", std::string(100'000, '\x91'),
-       good.substr(0, good.size() - 1), to_frame({{Role::resource}, {Role::queue}, 0, Halted{}}),
-       to_frame({client, {Role::queue}, 0, Halted{}}),
-       to_frame({client, {Role::policy}, 0, Retune{}}),
-       to_frame({client, {Role::resource}, 0, Halt{}}),
-       to_frame({client, {Role::queue}, 1, Control{.verb = Verb::update, .limit = -1s}})});
+  const auto good = transport::to_frame({client, {Role::queue}, 1, GetStatus{}});
+  send_as(client, {"", "junk", "\xdd\xff\xff\xff\xff", std::string(100'000, '\x91'),
+                   good.substr(0, good.size() - 1),
+                   transport::to_frame({{Role::resource}, {Role::queue}, 0, Halted{}}),
+                   transport::to_frame({client, {Role::queue}, 0, Halted{}}),
+                   transport::to_frame({client, {Role::policy}, 0, Retune{}}),
+                   transport::to_frame({client, {Role::resource}, 0, Halt{}}),
+                   transport::to_frame(
+                       {client, {Role::queue}, 1, Control{.verb = Verb::update, .limit = -1s}})});
   const auto worker = Address::of(WorkerId{1});
-  send_as(worker, {to_frame({worker,
-                             {Role::resource},
-                             0,
-                             Hello{1, {.id = WorkerId{1}, .capacity = {1, 0, unlimited}}, {}}})});
-  send_as({Role::queue}, {to_frame({{Role::queue}, {Role::resource}, 0, Halt{}})});
+  send_as(
+      worker,
+      {transport::to_frame({worker,
+                            {Role::resource},
+                            0,
+                            Hello{1, {.id = WorkerId{1}, .capacity = {1, 0, unlimited}}, {}}})});
+  send_as({Role::queue}, {transport::to_frame({{Role::queue}, {Role::resource}, 0, Halt{}})});
   if (GetParam() == Layout::one_process) {
     std::vector<std::string> oversize(1);
-    oversize[0].resize(max_frame_bytes + 1);
+    oversize[0].resize(transport::max_frame_bytes + 1);
     send_as({Role::client, 6}, std::move(oversize));
   }
   EXPECT_THAT(read("instance/log"), HasSubstr("dropped a message (8 so far)"));

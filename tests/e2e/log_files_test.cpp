@@ -21,7 +21,7 @@ class LogFiles : public Program, public testing::WithParamInterface<LogRoute> {
     ok("mkdir logs");
     if (GetParam() == LogRoute::without_attributes &&
         mount("ramfs", (path() / "logs").c_str(), "ramfs", 0, "") != 0)
-      GTEST_SKIP() << "cannot mount a file system, which needs root: " << system_error_text();
+      GTEST_SKIP() << "cannot mount a file system, which needs root: " << os::system_error_text();
     ok("rota start --cpus 4 --workdir work");
   }
   void TearDown() override {

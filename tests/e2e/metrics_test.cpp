@@ -135,7 +135,7 @@ class WithPrometheus : public Program {
   }
 
  private:
-  Child* server_ = nullptr;
+  os::Child* server_ = nullptr;
   std::string address_;
 };
 
@@ -169,7 +169,7 @@ TEST_F(WithPrometheus, AServerFindsTheTrueCountsAndAnswersEveryQueryOfTheDashboa
   start_prometheus();
 
   const auto dashboard =
-      Json::parse(try_read_file(ROTA_SOURCE_DIR "/deploy/grafana/rota.json").value());
+      Json::parse(os::try_read_file(ROTA_SOURCE_DIR "/deploy/grafana/rota.json").value());
   int queries = 0;
   for (const auto& panel : dashboard["panels"]) {
     for (const auto& target : panel["targets"]) {

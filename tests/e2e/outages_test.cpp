@@ -5,10 +5,10 @@
 #include <csignal>
 #include <random>
 
+#include "client/client.hpp"
 #include "os/files.hpp"
 #include "tests/e2e/fixture.hpp"
 #include "tests/support/dice.hpp"
-#include "transport/client.hpp"
 
 namespace rota::test {
 namespace {
@@ -34,9 +34,9 @@ class Outages : public Instance {
 
   pid_t pid_of_actor(const std::string& role) const {
     const pid_t queue = lines("status").at(0).at("pid");
-    for (const pid_t child : children_of(queue)) {
+    for (const pid_t child : os::children_of(queue)) {
       const auto command =
-          try_read_file("/proc/" + std::to_string(child) + "/cmdline").value_or("");
+          os::try_read_file("/proc/" + std::to_string(child) + "/cmdline").value_or("");
       if (command.find(std::string{"actor"} + '\0' + role) != std::string::npos) return child;
     }
     if (role != "queue") throw Error("there is no process for the " + role);
@@ -87,8 +87,8 @@ TEST_P(Outages, WhileAnActorIsFrozenATaskEndsWithItsTrueResultAndAClientWaits) {
     auto& client = in_background("exec rota submit --wait -- true");
     open_gate(role, 7);
     // Past the workers' timeout, which must not count against them.
-    const auto thaw = wall_clock() + 2500ms;
-    await("the task to end", [&] { return !is_alive(process) && wall_clock() > thaw; });
+    const auto thaw = os::wall_clock() + 2500ms;
+    await("the task to end", [&] { return !is_alive(process) && os::wall_clock() > thaw; });
     kill(actor, SIGCONT);
     EXPECT_EQ(client.wait(), 0);
     await_state(id, "failed");
@@ -124,19 +124,19 @@ TEST_P(Outages, ASubmissionWhoseReplyIsLostExistsOnce) {
   start();
   // `tell` ignores the reply, as if it had been lost.
   const Path folder = path() / "instance";
-  Client client{{folder, {}}};
+  client::Client client{{folder, {}}};
   client.await_connection();
   Submit request{
       "a-token",
       false,
       false,
       {{"once", {join_words({"true"}), share(JobOptions{.hold = true}), share(Words{}), {}}}}};
-  client.tell(request, Role::queue);
+  client.tell(request);
   await("the job", [&] { return lines("jobs").size() == 1; });
   kill_scheduler();
   restart();
   request.repeat = true;
-  EXPECT_EQ(client.ask<Submitted>(request).first, JobId{1});
+  EXPECT_EQ(client.ask(request).first, JobId{1});
 
   // The real client does the same by itself, whenever the kill comes.
   auto& submitter = in_background(

@@ -77,7 +77,7 @@ TEST_P(InjectedDelay, AppearsInItsOwnTermAndInNoOther) {
 double charged_seconds() {
   double ticks = 0;
   for (const pid_t process : living_descendants()) {
-    const auto stat = try_read_file("/proc/" + std::to_string(process) + "/stat").value_or(")");
+    const auto stat = os::try_read_file("/proc/" + std::to_string(process) + "/stat").value_or(")");
     std::istringstream text{stat.substr(stat.rfind(')') + 1)};
     const std::vector<std::string> fields{std::istream_iterator<std::string>{text}, {}};
     ticks += std::stod(fields.at(11)) + std::stod(fields.at(12));
@@ -146,7 +146,7 @@ TEST_F(Program, OverheadOutlastsARestartAndSinceLeavesOutWhatIsOlder) {
   ok("rota start --cpus 2 && rota submit --wait --array 1-30 -- true");
   const auto first = lines("overhead").at(0);
   ok("rota stop");
-  const auto between = wall_clock();
+  const auto between = os::wall_clock();
   ok("rota start --cpus 2");
   await("those tasks to be old", [&] { return lines("overhead --since 1s").at(0)["tasks"] == 0; });
   ok("rota submit --wait --array 1-7 -- true");
@@ -154,7 +154,8 @@ TEST_F(Program, OverheadOutlastsARestartAndSinceLeavesOutWhatIsOlder) {
   EXPECT_EQ(all["tasks"], 37);
   EXPECT_EQ(all["since"], first["since"]);
   EXPECT_GT(all["total_s"], first["total_s"]);
-  const auto age = std::chrono::duration_cast<std::chrono::milliseconds>(wall_clock() - between);
+  const auto age =
+      std::chrono::duration_cast<std::chrono::milliseconds>(os::wall_clock() - between);
   EXPECT_EQ(lines("overhead --since " + std::to_string(age.count()) + "ms").at(0)["tasks"], 7);
 
   ok("rota stop; echo damaged >instance/overhead; rota start --cpus 2");

@@ -39,7 +39,7 @@ esac
        "--no-worker; rota submit --array 1-9 -- true");
   }
 
-  Child& provision(const std::string& variables, const std::string& options) {
+  os::Child& provision(const std::string& variables, const std::string& options) {
     return in_background("PATH=$PWD/mock:$PATH SLURM_JWT=secret " + variables +
                          " exec rota provision slurm --interval 100ms " + options);
   }

@@ -183,10 +183,11 @@ TEST_F(Program, UnderSplitEachActorHasAProcessAndAnyCanBeKilled) {
   await_file("g");
   for (const std::string role : {"policy", "resource"}) {
     ok("rota submit --wait -- true");
-    auto actors = children_of(lines("status")[0]["pid"]);
+    auto actors = os::children_of(lines("status")[0]["pid"]);
     std::erase_if(actors, [&](pid_t pid) {
-      return try_read_file("/proc/" + std::to_string(pid) + "/cmdline").value_or("").find(role) ==
-             std::string::npos;
+      return os::try_read_file("/proc/" + std::to_string(pid) + "/cmdline")
+                 .value_or("")
+                 .find(role) == std::string::npos;
     });
     ASSERT_EQ(actors.size(), 1U);
     kill_and_await(actors[0]);
@@ -200,7 +201,7 @@ TEST_F(Program, AnAttemptThatIsLostWithItsWholeInstanceEndsWhenItWasLastHeardOf)
   ok("rota start --cpus 1 && rota submit --no-requeue -- ./gate g");
   await_file("g");
   const double start = task("1")["start"];
-  const auto seconds = [] { return in_seconds(wall_clock().time_since_epoch()); };
+  const auto seconds = [] { return in_seconds(os::wall_clock().time_since_epoch()); };
   await("the task to have run for a while",
         [&] { return std::stod("0" + read("instance/locks/alive")) / 1e6 > start + 1; });
   const pid_t worker = lines("workers").at(0)["pid"];

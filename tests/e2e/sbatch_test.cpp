@@ -71,7 +71,7 @@ TEST_F(AsSlurm, SqueueAndScancelAnswerAsClientsExpect) {
   EXPECT_EQ(slurm("squeue --noheader -o '%i %t' -t all -u $(id -un)"),
             "1 CD\n2_0 R\n2_1 R\n2_[2-5%2] PD\n3 PD");
   EXPECT_EQ(slurm("squeue --noheader --format='%i %t %R' --job 2_1,3,99"),
-            "2_1 R " + host_name() + "\n3 PD (Dependency)");
+            "2_1 R " + os::host_name() + "\n3 PD (Dependency)");
   EXPECT_EQ(slurm("squeue -j 3 -O jobid:4 -O name:.8"), "JOBI    NAME\n3       a\\nb");
   EXPECT_EQ(slurm("squeue -h -u somebody"), "");
   EXPECT_THAT(refused("squeue -h -j 99"), HasSubstr("Invalid job id"));
@@ -98,7 +98,7 @@ TEST_F(AsSlurm, SacctGivesWhatCameOfEachJob) {
   EXPECT_EQ(slurm("sacct -X --noheader --format=jobid,state%20 --job 2,99 | tr -s ' ' ."),
             "2.FAILED.");
   EXPECT_EQ(slurm("sacct -p -j 1 -o timelimit,node,AllocTRES,reqmem"),
-            "Timelimit|NodeList|AllocTRES|ReqMem|\n01:30:00|" + host_name() +
+            "Timelimit|NodeList|AllocTRES|ReqMem|\n01:30:00|" + os::host_name() +
                 "|cpu=2,mem=1024M,node=1|1G|");
   EXPECT_EQ(slurm("sacct -nP -S now-1hour -s CA,PD -o start,elapsed"),
             "None|00:00:00\nUnknown|00:00:00");

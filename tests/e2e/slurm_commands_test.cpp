@@ -12,13 +12,14 @@ TEST(SlurmNumbers, FitShellArithmeticAndLeadBackToTheirTask) {
     for (const auto index :
          std::vector<std::optional<std::uint32_t>>{std::nullopt, 0, 16'180, 16'181, INT32_MAX}) {
       const JobRef id{JobId{job}, index};
-      EXPECT_LE(slurm_number(id), std::uint64_t{INT64_MAX});
-      EXPECT_EQ(job_with_slurm_number(slurm_number(id)).text(), id.text());
+      EXPECT_LE(worker::slurm_number(id), std::uint64_t{INT64_MAX});
+      EXPECT_EQ(worker::job_with_slurm_number(worker::slurm_number(id)).text(), id.text());
     }
   }
-  EXPECT_LE(slurm_number({JobId{69'999}, 16'180}), std::uint64_t{INT32_MAX});
-  EXPECT_NE(slurm_number({JobId{12}, 7}) % 1000, slurm_number({JobId{13}, 7}) % 1000);
-  EXPECT_FALSE(job_with_slurm_number(5'000'000'000).index) << "no task has two numbers";
+  EXPECT_LE(worker::slurm_number({JobId{69'999}, 16'180}), std::uint64_t{INT32_MAX});
+  EXPECT_NE(worker::slurm_number({JobId{12}, 7}) % 1000,
+            worker::slurm_number({JobId{13}, 7}) % 1000);
+  EXPECT_FALSE(worker::job_with_slurm_number(5'000'000'000).index) << "no task has two numbers";
 }
 
 TEST_F(AsSlurm, ATaskHasANumberThatEveryCommandTakesAndThatOutlastsARestart) {
@@ -79,7 +80,7 @@ TEST_F(AsSlurm, SqueueForgetsAJobThatEndedLongAgoAndSacctDoesNot) {
 
 TEST_F(AsSlurm, ANodeIsAHostWhateverItsWorkerIsCalled) {
   ok("rota start --cpus 1 --name n1");
-  const auto host = host_name();
+  const auto host = os::host_name();
   slurm(
       "sbatch -W -w $HOSTNAME -o %N.out --wrap 'echo $SLURM_JOB_NODELIST $SLURMD_NODENAME "
       "$(srun printenv SLURM_STEP_NODELIST) $(scontrol show hostnames)'");

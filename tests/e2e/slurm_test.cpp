@@ -35,7 +35,7 @@ class InSlurm : public Program {
     return slurm("squeue -h -o %i -S i -t pending,running | xargs");
   }
   /// `./bin` comes first on its PATH.
-  Child& provision(const std::string& options) {
+  os::Child& provision(const std::string& options) {
     return *(provisioner_ = &in_background(slurm_->with(
                  "PATH=$PWD/bin:$PATH exec rota provision slurm --interval 200ms " + options)));
   }
@@ -45,21 +45,21 @@ class InSlurm : public Program {
 
  private:
   std::optional<Slurm> slurm_;
-  Child* provisioner_ = nullptr;
+  os::Child* provisioner_ = nullptr;
 };
 
 TEST_F(InSlurm, TheBatchScriptRunsAnInstanceUntilItsQueueIsEmpty) {
   write("work", R"(rota workers --json >workers
 rota submit --array 1-20 -- sh -c 'echo $ROTA_INDEX ${SLURM_JOB_ID:-none} >>ran'
 rota submit --after-ok 1 -- rota submit -- touch last)");
-  const auto before = in_seconds(wall_clock().time_since_epoch());
+  const auto before = in_seconds(os::wall_clock().time_since_epoch());
   EXPECT_EQ(sbatch("sh work"), 0);
   ok("sort -n ran | cmp - <(seq -f '%g none' 20) && test -e last");
   const auto worker = Json::parse(read("workers"));
   EXPECT_EQ(worker["cpus"], std::min(3, std::stoi(ok("nproc"))));
   EXPECT_EQ(worker["mem"], 1 << 30);
   EXPECT_GT(worker["end"], before + 600 - 30 - 2);
-  EXPECT_LT(worker["end"], in_seconds(wall_clock().time_since_epoch()) + 600 - 30 + 2);
+  EXPECT_LT(worker["end"], in_seconds(os::wall_clock().time_since_epoch()) + 600 - 30 + 2);
   EXPECT_EQ(lines("instances").at(0)["state"], "stopped");
 
   EXPECT_EQ(sbatch("sh -c 'exit 7'"), 7);
@@ -164,7 +164,7 @@ TEST_F(Program, AWorkerLeavesBeforeItsAllocationEndsAndThatCostsNoRetry) {
 TEST_F(Program, ASignalToAWholeAllocationIsNoFailureOfItsTasks) {
   ok("rota start --cpus 1 && rota submit -- ./gate open");
   const pid_t process = await_file("open");
-  const pid_t keeper = children_of(lines("workers").at(0)["pid"]).at(0);
+  const pid_t keeper = os::children_of(lines("workers").at(0)["pid"]).at(0);
   kill(keeper, SIGTERM);
   kill(process, SIGTERM);
   await("a second attempt", [&] { return task("1")["attempts"] == 2; });
@@ -179,7 +179,7 @@ TEST_F(Program, ATaskOutlastsAnyNumberOfCancelledAllocations) {
     auto& worker = in_background("exec rota worker --cpus 1");
     await("the next attempt", [&] { return std::ranges::count(read("open"), '\n') == round; });
     // `scancel` signals every process, and the worker may be the last to run after that.
-    const auto processes = descendants_of(worker.pid());
+    const auto processes = os::descendants_of(worker.pid());
     const pid_t running = std::stoi(ok("tail -n 1 open"));
     worker.signal(SIGSTOP);
     worker.signal(SIGTERM);

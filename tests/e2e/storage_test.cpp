@@ -3,7 +3,7 @@
 
 #include <csignal>
 
-#include "actors/queue/database.hpp"
+#include "actors/journal/database.hpp"
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -21,7 +21,7 @@ class FullDisk : public Program {
   void SetUp() override {
     ok("mkdir instance");
     if (mount("tmpfs", (path() / "instance").c_str(), "tmpfs", 0, "size=24m,mode=700") != 0) {
-      GTEST_SKIP() << "cannot mount a small disk, which needs root: " << system_error_text();
+      GTEST_SKIP() << "cannot mount a small disk, which needs root: " << os::system_error_text();
     }
   }
   void TearDown() override {
@@ -170,7 +170,9 @@ TEST_F(Program, AClaimToTheFolderIsSeenBeforeTheNextSubmissionIsAcknowledged) {
 
 class Journal : public Program {
  protected:
-  void tamper(const char* sql) const { Database{path() / "instance/journal.db"}.execute(sql); }
+  void tamper(const char* sql) const {
+    actors::Database{path() / "instance/journal.db"}.execute(sql);
+  }
 };
 
 TEST_F(Journal, ThatIsDamagedIsReportedAndLeftAsItIs) {

@@ -125,7 +125,7 @@ class SmallDisk : public Program {
   void SetUp() override {
     ok("mkdir small");
     if (mount("tmpfs", (path() / "small").c_str(), "tmpfs", 0, "size=12m") != 0)
-      GTEST_SKIP() << "cannot mount a small disk, which needs root: " << system_error_text();
+      GTEST_SKIP() << "cannot mount a small disk, which needs root: " << os::system_error_text();
   }
   void TearDown() override {
     Program::TearDown();

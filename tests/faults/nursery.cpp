@@ -1,6 +1,6 @@
 #include "tests/faults/nursery.hpp"
 
-#include "actors/family/records.hpp"
+#include "actors/tree/records.hpp"
 #include "core/worker/worker.hpp"
 
 namespace rota::test {
@@ -52,18 +52,20 @@ void Nursery::begin(Address machine, AttemptId attempt, const Spawn& spawn) {
     }
     const auto folder = world_.folder_of(id.job);
     std::filesystem::create_directories(folder.path());
-    Birth{{id.job, Path{path}.filename(), "", spawn.request, id.attempt}, path}.write(folder);
+    actors::ChildInfo{{id.job, Path{path}.filename(), "", spawn.request, id.attempt}, path}.write(
+        folder);
     world_.start_scheduler(instance);
   }
   auto keepers = std::make_unique<Keepers>(rank.worker, machine, dice_, ledger_);
   rank.keepers = keepers.get();
   world_.add({{Role::launcher, raw(worker)}, instance}, std::move(keepers));
-  world_.add(rank.worker, std::make_unique<Worker>(Hardware{{.id = worker,
-                                                             .name = option_in(spawn, "name"),
-                                                             .capacity = spawn.request.each,
-                                                             .can_pin = true,
-                                                             .cpus = spawn.cpus,
-                                                             .is_slice = true}}));
+  world_.add(rank.worker,
+             std::make_unique<worker::Worker>(worker::Hardware{{.id = worker,
+                                                                .name = option_in(spawn, "name"),
+                                                                .capacity = spawn.request.each,
+                                                                .can_pin = true,
+                                                                .cpus = spawn.cpus,
+                                                                .is_slice = true}}));
 }
 
 void Nursery::terminate(Rank& rank, bool at_once) {

@@ -123,12 +123,12 @@ class Story {
                std::make_unique<Keepers>(
                    Spot{address}, address, dice_, ledger_,
                    [=, this](const ToKeeper& order) { return nursery_.obey(address, order); }));
-    world_.add({address},
-               std::make_unique<Worker>(Hardware{{.id = id,
-                                                  .name = "w" + std::to_string(address.id),
-                                                  .capacity = {cpus, 4_gb},
-                                                  .can_pin = true,
-                                                  .cpus = {0, 1, 2, 3}}}));
+    world_.add({address}, std::make_unique<worker::Worker>(
+                              worker::Hardware{{.id = id,
+                                                .name = "w" + std::to_string(address.id),
+                                                .capacity = {cpus, 4_gb},
+                                                .can_pin = true,
+                                                .cpus = {0, 1, 2, 3}}}));
   }
 
   Request size_of_a_child() {
@@ -295,11 +295,11 @@ class Story {
 std::vector<std::string> broken_promises(unsigned seed) {
   try {
     Story story{seed};
-    if (environment_variable("ROTA_SEED"))
+    if (os::environment_variable("ROTA_SEED"))
       story.trace([](const std::string& line) { fmt::print("{}\n", line); });
     const auto ledger = story.tell();
     // A change that only moves or renames code must leave these lines as they were.
-    if (environment_variable("ROTA_FINGERPRINTS"))
+    if (os::environment_variable("ROTA_FINGERPRINTS"))
       fmt::print("seed {} fingerprint {:x}\n", seed, story.fingerprint());
     return faults::broken_promises(ledger);
   } catch (const std::exception& error) {
@@ -311,11 +311,11 @@ class Faults : public testing::TestWithParam<unsigned> {};
 INSTANTIATE_TEST_SUITE_P(Seeds, Faults, testing::Range(0U, shards));
 
 TEST_P(Faults, BreakNoPromise) {
-  const auto only = environment_variable("ROTA_SEED");
+  const auto only = os::environment_variable("ROTA_SEED");
   if (only && GetParam() > 0) GTEST_SKIP() << "the first shard runs ROTA_SEED";
   const auto count =
       only ? 1
-           : static_cast<unsigned>(std::stoul(environment_variable("ROTA_SEEDS_PER_SHARD")
+           : static_cast<unsigned>(std::stoul(os::environment_variable("ROTA_SEEDS_PER_SHARD")
                                                   .value_or(std::to_string(seeds_in_a_shard))));
   for (unsigned nth = 0; nth < count; ++nth) {
     const auto seed =

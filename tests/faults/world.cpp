@@ -5,12 +5,12 @@
 
 #include <csignal>
 
-#include "actors/family/family.hpp"
-#include "actors/queue/journal.hpp"
+#include "actors/journal/journal.hpp"
+#include "actors/tree/child_router.hpp"
 #include "core/messages/screening.hpp"
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 #include "tests/support/scenario.hpp"
 #include "transport/wire.hpp"
 
@@ -18,7 +18,7 @@ namespace rota::test {
 namespace {
 
 constexpr std::array scheduler_roles{Role::queue, Role::journal, Role::policy, Role::resource,
-                                     Role::family};
+                                     Role::child_router};
 
 bool is_peer(const Address& address) {
   return address.role == Role::worker || address.role == Role::client;
@@ -36,7 +36,7 @@ std::string name_of(const Spot& spot) {
 /// A journal whose disk takes no write while `is_stalled` is set.
 class JournalOnDisk : public Machine {
  public:
-  JournalOnDisk(std::unique_ptr<Journal> journal, const bool& is_stalled)
+  JournalOnDisk(std::unique_ptr<actors::Journal> journal, const bool& is_stalled)
       : journal_(std::move(journal)), is_stalled_(is_stalled) {}
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override {
@@ -70,14 +70,14 @@ class JournalOnDisk : public Machine {
     rlimit before_{};
   };
 
-  std::unique_ptr<Journal> journal_;
+  std::unique_ptr<actors::Journal> journal_;
   const bool& is_stalled_;
 };
 
 }  // namespace
 
 World::World(Dice& dice, const Path& folder, Settings settings) : dice_(dice) {
-  instances_.emplace(0, Instance{Folder{folder}, std::move(settings)});
+  instances_.emplace(0, Instance{os::Folder{folder}, std::move(settings)});
 }
 
 void World::note(const std::string& text) const {
@@ -116,6 +116,7 @@ void World::with_node(Spot spot, TimePoint time, Step step) {
 void World::take_step(Spot spot, Node& node, const Step& step) {
   Outbox out{spot.address};
   step(node, out);
+  node.machine->check_invariants();
   for (auto& envelope : out.envelopes()) send(spot.instance, std::move(envelope));
 }
 
@@ -151,11 +152,13 @@ void World::tell(Spot spot, Message message) {
 std::uint64_t World::pass_between_instances(std::uint64_t instance, Envelope& envelope) {
   if (envelope.to.role == Role::child) {
     envelope.from = parent_as_client;
-    return std::exchange(envelope.to, {Role::family}).id;
+    return std::exchange(envelope.to, {Role::child_router}).id;
   }
   if (instance == 0 || envelope.to != parent_as_client) return instance;
-  envelope = {
-      {Role::child, instance}, {Role::family}, 0, Relay{{}, parent_as_client, to_frame(envelope)}};
+  envelope = {{Role::child, instance},
+              {Role::child_router},
+              0,
+              Relay{{}, parent_as_client, transport::to_frame(envelope)}};
   return 0;
 }
 
@@ -186,10 +189,10 @@ void World::send(std::uint64_t instance, Envelope envelope) {
   }
   if (const auto fault = fault_in(envelope); !fault.empty())
     throw Error("a good message was screened out: " + std::string{fault});
-  const auto frame = to_frame(envelope);
+  const auto frame = transport::to_frame(envelope);
   const auto late = [&] { return last + 2us * dice_.from(0, 1'500'000); };
-  deliver_at(chance(weather_.late_percent) ? late() : last, target, from_frame(frame));
-  if (chance(weather_.repeat_percent)) deliver_at(late(), target, from_frame(frame));
+  deliver_at(chance(weather_.late_percent) ? late() : last, target, transport::from_frame(frame));
+  if (chance(weather_.repeat_percent)) deliver_at(late(), target, transport::from_frame(frame));
 }
 
 void World::add(Spot spot, std::unique_ptr<Machine> machine) {
@@ -208,7 +211,7 @@ void World::connect_child(std::uint64_t instance) {
   const Address child{Role::child, instance};
   if (has_scheduler(instance) && !partitioned_.contains(child))
     deliver_at(now_ + 2us * dice_.from(0, 50'000), 0,
-               {child, {Role::family}, 0, ChildHello{instances_.at(instance).id}});
+               {child, {Role::child_router}, 0, ChildHello{instances_.at(instance).id}});
 }
 
 void World::remove(Spot worker, bool noticed) {
@@ -230,18 +233,19 @@ void World::start_scheduler(std::uint64_t instance) {
   if (has_scheduler(instance)) return;
   note("started " + name_of({{Role::queue}, instance}));
   auto& state = instances_.at(instance);
-  auto journal = std::make_unique<Journal>(
+  auto journal = std::make_unique<actors::Journal>(
       state.folder, state.settings,
       [&state](const UsePreset& change) { state.settings = change.settings; });
   auto recovery = journal->recover(state.epoch);
   state.epoch = recovery.epoch;
   add({{Role::journal}, instance},
       std::make_unique<JournalOnDisk>(std::move(journal), state.is_disk_stalled));
-  add({{Role::policy}, instance}, std::make_unique<Policy>(built_plugins()));
-  add({{Role::resource}, instance}, std::make_unique<Inventory>());
-  add({{Role::family}, instance}, std::make_unique<Family>(state.folder, state.site.path));
+  add({{Role::policy}, instance}, std::make_unique<policy::Policy>(built_plugins()));
+  add({{Role::resource}, instance}, std::make_unique<resource::Allocator>());
+  add({{Role::child_router}, instance},
+      std::make_unique<actors::ChildRouter>(state.folder, state.site.path));
   add({{Role::queue}, instance},
-      std::make_unique<Queue>(std::move(recovery), state.settings, state.site));
+      std::make_unique<queue::Queue>(std::move(recovery), state.settings, state.site));
   for (const auto& [spot, node] : nodes_) {
     if (spot.instance == instance && is_peer(spot.address)) connect(spot);
   }
@@ -263,7 +267,7 @@ void World::crash_scheduler(std::uint64_t instance) {
     if (instance == 0 && spot.address.role == Role::queue)
       tell(spot, Disconnected{parent_as_client});
   }
-  if (instance > 0) tell({{Role::family}}, Disconnected{{Role::child, instance}});
+  if (instance > 0) tell({{Role::child_router}}, Disconnected{{Role::child, instance}});
 }
 
 void World::freeze(Spot spot, Duration length) {
@@ -284,7 +288,7 @@ void World::set_disk_stalled(bool is_stalled) {
 }
 
 std::size_t World::job_entries() const {
-  return dynamic_cast<const Queue&>(*nodes_.at({{Role::queue}}).machine).job_entries();
+  return dynamic_cast<const queue::Queue&>(*nodes_.at({{Role::queue}}).machine).job_entries();
 }
 
 void World::set_partitioned(Address peer, bool is_cut) {
@@ -299,7 +303,7 @@ void World::set_partitioned(Address peer, bool is_cut) {
     is_child ? tell({{Role::queue}, peer.id}, Disconnected{parent_as_client})
              : tell({peer}, Disconnected{});
   if (dice_.one_in(2))
-    tell({{is_child ? Role::family : Role::resource}}, Disconnected{peer, false});
+    tell({{is_child ? Role::child_router : Role::resource}}, Disconnected{peer, false});
 }
 
 }  // namespace rota::test

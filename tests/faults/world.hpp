@@ -7,8 +7,8 @@
 #include <set>
 
 #include "core/messages/message.hpp"
+#include "os/folder.hpp"
 #include "tests/support/dice.hpp"
-#include "transport/folder.hpp"
 
 namespace rota::test {
 
@@ -48,7 +48,7 @@ class World {
 
   /// Makes a child of the root known, without starting it.
   void add_child(std::uint64_t instance, ChildId id, Site site);
-  Folder folder_of(JobId child) const { return instances_.at(0).folder.child(child); }
+  os::Folder folder_of(JobId child) const { return instances_.at(0).folder.child(child); }
   void start_scheduler(std::uint64_t instance = 0);
   /// The journal loses its open transaction, and all that was on its way to the scheduler is lost.
   void crash_scheduler(std::uint64_t instance = 0);
@@ -86,7 +86,7 @@ class World {
     TimePoint wake = never;
   };
   struct Instance {
-    Folder folder;
+    os::Folder folder;
     Settings settings;
     Site site;
     ChildId id;

@@ -5,17 +5,17 @@
 #include <cstdlib>
 #include <map>
 
-#include "config/gzip.hpp"
-#include "config/job_files.hpp"
-#include "config/place_options.hpp"
-#include "config/presets.hpp"
+#include "config/job/job_files.hpp"
+#include "config/job/place_options.hpp"
+#include "config/job/snakemake_job.hpp"
+#include "config/presets/presets.hpp"
 #include "config/slurm/batch_job.hpp"
 #include "config/slurm/foreign_directives.hpp"
 #include "config/slurm/ids.hpp"
 #include "config/slurm/script.hpp"
 #include "config/slurm/values.hpp"
-#include "config/snakemake_job.hpp"
 #include "config/units.hpp"
+#include "config/workloads/gzip.hpp"
 #include "config/workloads/workloads.hpp"
 #include "core/messages/screening.hpp"
 #include "core/model/errors.hpp"
@@ -49,62 +49,70 @@ void each(Steps... steps) {
 }
 
 void fuzz_messages(Bytes bytes) {
-  const auto envelope = from_frame(bytes);
+  const auto envelope = transport::from_frame(bytes);
   fault_in(envelope);
-  const auto frame = to_frame(envelope);
-  must(to_frame(from_frame(frame)) == frame);
+  const auto frame = transport::to_frame(envelope);
+  must(transport::to_frame(transport::from_frame(frame)) == frame);
 }
 
 void fuzz_units(Bytes text) {
   Resources counts;
   each(
       [&] {
-        const auto length = parse_duration("x", text);
-        must(parse_duration("x", duration_text(length)) == length);
+        const auto length = config::parse_duration("x", text);
+        must(config::parse_duration("x", duration_text(length)) == length);
       },
-      [&] { must(parse_size("x", text) >= 0); },
-      [&] { must(parse_milli("x", milli_text(parse_milli("x", text))) == parse_milli("x", text)); },
-      [&] { must(parse_array("x", text).indices.is_valid()); }, [&] { parse_job_ref(text); },
-      [&] { parse_priority("x", text); }, [&] { parse_named_count("x", text, counts); },
-      [&] { HostPort::parse(text); });
+      [&] { must(config::parse_size("x", text) >= 0); },
+      [&] {
+        must(config::parse_milli("x", milli_text(config::parse_milli("x", text))) ==
+             config::parse_milli("x", text));
+      },
+      [&] { must(config::parse_array("x", text).indices.is_valid()); },
+      [&] { config::parse_job_ref(text); }, [&] { config::parse_priority("x", text); },
+      [&] { config::parse_named_count("x", text, counts); },
+      [&] { transport::HostPort::parse(text); });
 }
 
 void fuzz_rules(Bytes text) {
   for (const char* name : {"require", "prefer", "tolerate", "tag", "with", "apart"}) {
-    Options options;
+    config::Options options;
     options.add(name, text);
-    each([&] { must(parse_rules(options)->options().size() == 1); });
+    each([&] { must(config::parse_rules(options)->options().size() == 1); });
   }
 }
 
 void fuzz_staging(Bytes text) {
   for (const char* name : {"stage-in", "stage-out", "size", "category"}) {
-    Options options;
+    config::Options options;
     options.add(name, text);
     options.add("array", "1-2");
-    Warnings warnings;
-    each([&] { make_job(make_template(options, {"/home"}), {"true"}, warnings); });
+    config::Warnings warnings;
+    each([&] { config::make_job(config::make_template(options, {"/home"}), {"true"}, warnings); });
   }
   if (fault_in_name(text).empty())
     must((Path{"/box"} / text).lexically_normal().string().starts_with("/box/"));
 }
 
 void fuzz_batch_scripts(Bytes text) {
-  const BatchContext context{{"/home", 022, share(Words{})},
-                             "host",
-                             "user",
-                             {},
-                             [] { return std::vector<WorkerInfo>{{.capacity = {whole}}}; },
-                             [](const std::string&) { return std::vector<JobId>{}; }};
+  const config::BatchContext context{{"/home", 022, share(Words{})},
+                                     "host",
+                                     "user",
+                                     {},
+                                     [] { return std::vector<WorkerInfo>{{.capacity = {whole}}}; },
+                                     [](const std::string&) { return std::vector<JobId>{}; }};
   each([&] {
-    const auto job = make_batch_job(read_directives("script", text), {"script", text}, context);
+    const auto job =
+        config::make_batch_job(config::read_directives("script", text), {"script", text}, context);
     must(job.program.options->request.is_sound());
-    expand_slurm_path(job.program.options->output, {JobId{1}, 2}, "node");
+    worker::expand_slurm_path(job.program.options->output, {JobId{1}, 2}, "node");
   });
-  each([&] { options_of_snakemake_job("script", "# properties = " + text); });
-  each([&] { parse_slurm_time("--time", text); });
-  each([&] { make_batch_job(read_foreign_directives("script", text), {"script", text}, context); });
-  each([&] { parse_slurm_ids({text}); });
+  each([&] { config::options_of_snakemake_job("script", "# properties = " + text); });
+  each([&] { config::parse_slurm_time("--time", text); });
+  each([&] {
+    config::make_batch_job(config::read_foreign_directives("script", text), {"script", text},
+                           context);
+  });
+  each([&] { config::parse_slurm_ids({text}); });
 }
 
 void fuzz_text(Bytes text) {
@@ -119,10 +127,10 @@ void fuzz_text(Bytes text) {
 void fuzz_tables(Bytes bytes) {
   each(
       [&] {
-        read_lines({"f", bytes}, false);
+        config::read_lines({"f", bytes}, false);
       },
       [&] {
-        const auto table = read_rows({"f", bytes});
+        const auto table = config::read_rows({"f", bytes});
         must(table.cells.size() % table.width() == 0);
       });
 }
@@ -136,45 +144,46 @@ bool may_name_a_file(std::string bytes) {
 
 void fuzz_job_files(Bytes bytes) {
   if (may_name_a_file(bytes)) return;
-  Warnings warnings;
+  config::Warnings warnings;
   each(
       [&] {
-        read_replay_file({"f", bytes}, {4, {}});
+        config::read_replay_file({"f", bytes}, {4, {}});
       },
       [&] {
-        for (const auto& job : read_job_file({"f", bytes}, {}, {}, warnings))
+        for (const auto& job : config::read_job_file({"f", bytes}, {}, {}, warnings))
           must(job.program.options->request.is_sound());
       });
 }
 
 void fuzz_logs(Bytes bytes) {
-  const Hosts cluster{{}, Cluster(3, {.capacity = {8 * whole, ample_bytes, whole}})};
+  const config::Hosts cluster{{},
+                              config::Cluster(3, {.capacity = {8 * whole, ample_bytes, whole}})};
   each(
       [&] {
-        read_swf({"f", bytes}, {});
+        config::read_swf({"f", bytes}, {});
       },
       [&] {
-        read_sacct({"f", bytes}, {});
+        config::read_sacct({"f", bytes}, {});
       },
       [&] {
-        read_sacct({"f", bytes}, cluster);
+        config::read_sacct({"f", bytes}, cluster);
       },
       [&] {
-        gunzipped({"f", bytes});
+        config::gunzipped({"f", bytes});
       });
 }
 
 void fuzz_toml(Bytes bytes) {
   each(
       [&] {
-        read_cluster({"f", bytes});
+        config::read_cluster({"f", bytes});
       },
       [&] {
-        Catalogue catalogue;
+        config::Catalogue catalogue;
         catalogue.read({"f", bytes});
         for (const auto& name : catalogue.names())
-          resolve(catalogue.choose(name),
-                  {.uses = {"queue-depth", "reservation-depth", "max-wait"}});
+          config::resolve(catalogue.choose(name),
+                          {.uses = {"queue-depth", "reservation-depth", "max-wait"}});
       });
 }
 
@@ -185,7 +194,7 @@ void (*chosen_target())(Bytes) {
       {"job-files", fuzz_job_files}, {"logs", fuzz_logs},
       {"toml", fuzz_toml},           {"rules", fuzz_rules},
       {"staging", fuzz_staging},     {"batch-scripts", fuzz_batch_scripts}};
-  if (const auto found = targets.find(environment_variable("ROTA_FUZZ").value_or(""));
+  if (const auto found = targets.find(os::environment_variable("ROTA_FUZZ").value_or(""));
       found != targets.end())
     return found->second;
   for (const auto& target : targets) fmt::print("{}\n", target.first);

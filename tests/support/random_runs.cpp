@@ -16,12 +16,12 @@ Resources random_resources(Dice& dice, std::int64_t most_cpus, std::int64_t rari
   return resources;
 }
 
-class Observed : public Strategy {
+class Observed : public policy::Strategy {
  public:
-  Observed(std::unique_ptr<Strategy> inner, Observer before, Observer after)
+  Observed(std::unique_ptr<policy::Strategy> inner, Observer before, Observer after)
       : inner_(std::move(inner)), before_(std::move(before)), after_(std::move(after)) {}
 
-  void run_pass(Planner& planner) override {
+  void run_pass(policy::Planner& planner) override {
     if (before_) before_(planner);
     inner_->run_pass(planner);
     after_(planner);
@@ -29,7 +29,7 @@ class Observed : public Strategy {
   Counters counters() const override { return {}; }
 
  private:
-  std::unique_ptr<Strategy> inner_;
+  std::unique_ptr<policy::Strategy> inner_;
   Observer before_;
   Observer after_;
 };
@@ -77,7 +77,7 @@ Rules random_rules(Dice& dice, Mix mix) {
 
 }  // namespace
 
-void add_random_rules(Dice& dice, Mix mix, Workload& workload) {
+void add_random_rules(Dice& dice, Mix mix, sim::Workload& workload) {
   for (auto& worker : workload.workers) {
     if (!dice.one_in(5)) worker.labels["rack"] = dice.among({"a", "b", "c"});
     if (dice.one_in(5)) worker.taints.emplace_back("slow");
@@ -91,8 +91,8 @@ void add_random_rules(Dice& dice, Mix mix, Workload& workload) {
   }
 }
 
-Workload random_workload(Dice& dice, Mix mix) {
-  Workload workload;
+sim::Workload random_workload(Dice& dice, Mix mix) {
+  sim::Workload workload;
   for (auto count = dice.from(1, 7); count > 0; --count) {
     workload.workers.push_back(
         {.name = std::to_string(count), .capacity = random_resources(dice, 16, 1)});
@@ -130,7 +130,7 @@ Values random_values(Dice& dice, const std::string& preset) {
   return values;
 }
 
-checker::Run run_of(const Workload& workload, const std::string& preset, const Values& values,
+checker::Run run_of(const sim::Workload& workload, const std::string& preset, const Values& values,
                     const Observer& before_each_pass) {
   checker::Run run;
   for (const auto& worker : workload.workers) {
@@ -146,7 +146,7 @@ checker::Run run_of(const Workload& workload, const std::string& preset, const V
                      {job.submit.count(), job.options->priority, plain(request.each), request.nodes,
                       job.runtime.count(), request.limit.count(), plain(*request.rules)});
   }
-  const auto note_promises = [&](Planner& planner) {
+  const auto note_promises = [&](policy::Planner& planner) {
     for (const auto& [rank, job] : planner.backlog().reserved()) {
       auto* tasks = &run.tasks[first_task[raw(rank.job) - 1]];
       std::uint32_t nth = 0;
@@ -156,12 +156,12 @@ checker::Run run_of(const Workload& workload, const std::string& preset, const V
       });
     }
   };
-  ReplaySetup setup{settings_of(preset, values), built_plugins()};
+  sim::ReplaySetup setup{settings_of(preset, values), built_plugins()};
   setup.plugins.load = [&](const Settings& settings) {
     return std::make_unique<Observed>(built_plugins().load(settings), before_each_pass,
                                       note_promises);
   };
-  const auto replayed = replay(workload, setup);
+  const auto replayed = sim::replay(workload, setup);
   EXPECT_EQ(replayed.policy.refused, 0U) << replayed.policy.last_refusal;
   for (std::size_t nth = 0; nth < run.tasks.size(); ++nth) {
     const auto& [start, end, first_seat, seats, backfilled] = replayed.schedule.tasks.at(nth);
@@ -170,7 +170,7 @@ checker::Run run_of(const Workload& workload, const std::string& preset, const V
     task.end = end.count();
     for (const auto& seat : std::span{replayed.schedule.seats}.subspan(first_seat, seats)) {
       auto& gpus = task.gpus_by_worker[seat.worker];
-      if (seat.gpu != Schedule::Seat::no_gpu) gpus.push_back(seat.gpu);
+      if (seat.gpu != sim::Schedule::Seat::no_gpu) gpus.push_back(seat.gpu);
     }
   }
   return run;

@@ -8,19 +8,19 @@
 namespace rota::test {
 
 using Values = std::map<std::string, std::string>;
-using Observer = std::function<void(Planner&)>;
+using Observer = std::function<void(policy::Planner&)>;
 
 /// A higher priority may put a reservation off, and so may the end of a task that another must be
 /// with.
 enum class Mix : std::uint8_t { everything, promises_hold };
 
-Workload random_workload(Dice& dice, Mix mix);
+sim::Workload random_workload(Dice& dice, Mix mix);
 /// Gives the workers labels and taints, and the jobs Place options.
-void add_random_rules(Dice& dice, Mix mix, Workload& workload);
+void add_random_rules(Dice& dice, Mix mix, sim::Workload& workload);
 Values random_values(Dice& dice, const std::string& preset);
 
 /// The jobs must be in order of submission, so that their ids are their places.
-checker::Run run_of(const Workload& workload, const std::string& preset, const Values& values,
+checker::Run run_of(const sim::Workload& workload, const std::string& preset, const Values& values,
                     const Observer& before_each_pass = {});
 /// Odd seeds have no rules.
 checker::Run random_run(unsigned seed, const std::string& preset, Mix mix = Mix::everything,

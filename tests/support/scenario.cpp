@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "config/place_options.hpp"
-#include "config/presets.hpp"
+#include "config/job/place_options.hpp"
+#include "config/presets/presets.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "core/policy/policy.hpp"
 #include "core/queue/queue.hpp"
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 #include "core/worker/worker.hpp"
 #include "plugins/host/library.hpp"
 #include "transport/wire.hpp"
@@ -16,7 +16,9 @@
 namespace rota::test {
 namespace {
 
-PluginLibrary built_in(const std::string& plugin) { return {plugin, ROTA_LIB_DIR "/plugins"}; }
+plugin_host::PluginLibrary built_in(const std::string& plugin) {
+  return {plugin, ROTA_LIB_DIR "/plugins"};
+}
 
 std::string worker_name(const Address& worker) { return "w" + std::to_string(worker.id); }
 
@@ -30,14 +32,14 @@ std::string value_in(const Words& environment, const std::string& name) {
 }  // namespace
 
 Settings settings_of(const std::string& preset, const std::map<std::string, std::string>& values) {
-  Catalogue catalogue;
-  catalogue.read(Source::read(ROTA_LIB_DIR "/presets.toml"));
+  config::Catalogue catalogue;
+  catalogue.read(config::Source::read(ROTA_LIB_DIR "/presets.toml"));
   auto choice = catalogue.choose(preset);
   for (const auto& [name, value] : values) choice.values[name] = {value, {}};
-  return resolve(choice, built_in(choice.plugin).describe()).settings;
+  return config::resolve(choice, built_in(choice.plugin).describe()).settings;
 }
 
-PluginSource built_plugins() {
+policy::PluginSource built_plugins() {
   return {[](const Settings& settings) { return built_in(settings.plugin).create(settings); },
           [](const Settings& settings, const std::string& what) -> Settings {
             throw Error(settings.plugin + " " + what);
@@ -69,11 +71,11 @@ JobSketch& JobSketch::mem(std::int64_t gigabytes) {
 }
 
 JobSketch& JobSketch::place(const std::string& words) {
-  Options given;
-  const auto parts = split(words, ' ');
+  config::Options given;
+  const auto parts = config::split(words, ' ');
   for (std::size_t nth = 0; nth < parts.size(); nth += 2)
     given.add(std::string{parts[nth].substr(2)}, std::string{parts.at(nth + 1)});
-  options.request.rules = parse_rules(given);
+  options.request.rules = config::parse_rules(given);
   return *this;
 }
 
@@ -104,9 +106,9 @@ JobSketch& JobSketch::after(After kind, std::uint64_t job) {
 
 Scenario::Scenario(const std::string& preset, const std::map<std::string, std::string>& values) {
   machines_[{Role::queue}] =
-      std::make_unique<Queue>(Recovery{}, settings_of(preset, values), Site{});
-  machines_[{Role::resource}] = std::make_unique<Inventory>();
-  machines_[{Role::policy}] = std::make_unique<Policy>(built_plugins());
+      std::make_unique<queue::Queue>(Recovery{}, settings_of(preset, values), Site{});
+  machines_[{Role::resource}] = std::make_unique<resource::Allocator>();
+  machines_[{Role::policy}] = std::make_unique<policy::Policy>(built_plugins());
   settle();
 }
 
@@ -154,7 +156,7 @@ void Scenario::deliver(Envelope& envelope) {
       (envelope.from.role == Role::worker && envelope.to.role == Role::resource) ||
       (envelope.from.role == Role::resource && envelope.to.role == Role::worker);
   for (int copies = crosses_network && network_ ? network_(envelope) : 1; copies > 0; --copies) {
-    auto copy = crosses_network ? from_frame(to_frame(envelope)) : envelope;
+    auto copy = crosses_network ? transport::from_frame(transport::to_frame(envelope)) : envelope;
     Outbox out{machine->first};
     machine->second->on_message(copy, now_, out);
     std::ranges::move(out.envelopes(), std::back_inserter(mail_));
@@ -211,7 +213,7 @@ std::string Scenario::name_of(JobId job, Position position) const {
 }
 
 Scenario& Scenario::worker(Resources capacity, Duration lifetime) {
-  Hardware hardware{{.capacity = std::move(capacity)}};
+  worker::Hardware hardware{{.capacity = std::move(capacity)}};
   hardware.lifetime = lifetime;
   return add(std::move(hardware));
 }
@@ -222,10 +224,10 @@ Scenario& Scenario::worker(Resources capacity, Labels labels, Taints taints) {
                .taints = std::move(taints)}});
 }
 
-Scenario& Scenario::add(Hardware hardware) {
+Scenario& Scenario::add(worker::Hardware hardware) {
   const auto address = Address::of(hardware.info.id = WorkerId{++workers_});
   hardware.info.name = worker_name(address);
-  machines_[address] = std::make_unique<Worker>(std::move(hardware));
+  machines_[address] = std::make_unique<worker::Worker>(std::move(hardware));
   mail_.push_back({address, address, 0, Connected{}});
   settle();
   return *this;
@@ -341,7 +343,7 @@ std::string Scenario::workers_of(const std::string& task) const {
   for (const auto& process : processes_) {
     if (process.task == task) names.push_back(worker_name(process.worker));
   }
-  return join(names, "+");
+  return config::join(names, "+");
 }
 
 std::string Scenario::variable(const std::string& task, const std::string& name) const {

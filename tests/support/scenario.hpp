@@ -101,7 +101,7 @@ class Scenario {
     Spawn spawn;
   };
 
-  Scenario& add(Hardware hardware);
+  Scenario& add(worker::Hardware hardware);
   JobId id_of(const std::string& job) const;
   void settle();
   void deliver(Envelope& envelope);
@@ -130,7 +130,7 @@ class Scenario {
 };
 
 /// The built plugin files. One that fails is not replaced: it fails the test.
-PluginSource built_plugins();
+policy::PluginSource built_plugins();
 /// The settings of a built-in preset.
 Settings settings_of(const std::string& preset, const std::map<std::string, std::string>& values);
 

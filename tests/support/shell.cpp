@@ -15,7 +15,7 @@ Scratch::Scratch(const Path& preferred) {
   const auto parent =
       access(preferred.c_str(), W_OK) == 0 ? preferred : std::filesystem::temp_directory_path();
   auto name = (parent / "rota-test-XXXXXX").string();
-  if (mkdtemp(name.data()) == nullptr) throw_system_error("cannot make " + name);
+  if (mkdtemp(name.data()) == nullptr) os::throw_system_error("cannot make " + name);
   path_ = std::filesystem::canonical(name);
 }
 
@@ -26,11 +26,11 @@ Scratch::~Scratch() {
 
 void Scratch::write(const Path& name, std::string_view content) const {
   std::filesystem::create_directories((path_ / name).parent_path());
-  write_all(open_file(path_ / name, O_WRONLY | O_CREAT | O_TRUNC).get(), content);
+  os::write_all(os::open_file(path_ / name, O_WRONLY | O_CREAT | O_TRUNC).get(), content);
 }
 
 std::string Scratch::read(const Path& name) const {
-  return try_read_file(path_ / name).value_or("");
+  return os::try_read_file(path_ / name).value_or("");
 }
 
 Shell::Shell() {
@@ -44,10 +44,10 @@ std::vector<std::string> Shell::environment() const {
           "TMPDIR=" + here + "/tmp", "ROTA_DIR=" + here + "/instance", "LC_ALL=C"};
 }
 
-Child Shell::spawn(const std::string& script, const Path& out, const Path& err) const {
-  const auto out_file = open_file(path() / out, O_WRONLY | O_CREAT | O_APPEND);
-  const auto err_file = open_file(path() / err, O_WRONLY | O_CREAT | O_APPEND);
-  return Child{
+os::Child Shell::spawn(const std::string& script, const Path& out, const Path& err) const {
+  const auto out_file = os::open_file(path() / out, O_WRONLY | O_CREAT | O_APPEND);
+  const auto err_file = os::open_file(path() / err, O_WRONLY | O_CREAT | O_APPEND);
+  return os::Child{
       {{"/bin/bash", "-c", script}, {-1, out_file.get(), err_file.get()}, environment(), path()}};
 }
 
@@ -57,13 +57,13 @@ Finished Shell::run(const std::string& script) const {
   return {status, read(".out"), read(".err")};
 }
 
-Child Shell::start(const std::string& script, const Path& log) const {
+os::Child Shell::start(const std::string& script, const Path& log) const {
   return spawn(script, log, log);
 }
 
 bool is_alive(pid_t process) {
   const auto folder = "/proc/" + std::to_string(process);
-  const auto status = try_read_file(folder + "/status").value_or("");
+  const auto status = os::try_read_file(folder + "/status").value_or("");
   // Its first thread can be a zombie while the others are still on their way out.
   const bool is_zombie = status.find("State:\tZ") != std::string::npos &&
                          status.find("Threads:\t1\n") != std::string::npos;
@@ -74,11 +74,11 @@ bool is_alive(pid_t process) {
 
 std::vector<pid_t> living_descendants() {
   // A scan misses a process whose parent dies under it, so "none" counts only if the next agrees.
-  for (auto seen = descendants_of(getpid());;) {
+  for (auto seen = os::descendants_of(getpid());;) {
     auto living = seen;
     std::erase_if(living, [](pid_t process) { return !is_alive(process); });
     if (!living.empty()) return living;
-    auto again = descendants_of(getpid());
+    auto again = os::descendants_of(getpid());
     if (again == seen) return living;
     seen = std::move(again);
   }

@@ -41,10 +41,10 @@ class Shell : public Scratch {
   std::vector<std::string> environment() const;
   Finished run(const std::string& script) const;
   /// The script's last command should be an `exec`. Its output goes to the file `log`.
-  Child start(const std::string& script, const Path& log = "background.log") const;
+  os::Child start(const std::string& script, const Path& log = "background.log") const;
 
  private:
-  Child spawn(const std::string& script, const Path& out, const Path& err) const;
+  os::Child spawn(const std::string& script, const Path& out, const Path& err) const;
 };
 
 /// The live processes below this one. A `Shell` makes it a subreaper, so daemons are among them.

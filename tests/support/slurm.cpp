@@ -33,8 +33,8 @@ namespace {
 /// A job's orphans come to this process, and Slurm takes the job to run while one is a zombie.
 /// Every `Child` leads a session, and is left to its owner.
 void reap_orphans(const std::stop_token& stop) {
-  wait_until([&] {
-    for (const pid_t child : children_of(getpid())) {
+  os::wait_until([&] {
+    for (const pid_t child : os::children_of(getpid())) {
       if (getsid(child) != child && getsid(child) != getsid(0)) waitpid(child, nullptr, WNOHANG);
     }
     return stop.stop_requested();
@@ -45,7 +45,7 @@ void reap_orphans(const std::stop_token& stop) {
 
 Slurm::Slurm(const Shell& shell, int cpus) : shell_(shell), reaper_(reap_orphans) {
   const auto folder = (shell.path() / "slurm").string();
-  const auto host = host_name().substr(0, host_name().find('.'));
+  const auto host = os::host_name().substr(0, os::host_name().find('.'));
   shell.write("slurm/slurm.conf",
               fmt::format(R"(ClusterName=test
 SlurmctldHost={1}(127.0.0.1)
@@ -73,7 +73,7 @@ PartitionName=main Nodes=ALL Default=YES State=UP
     daemons_.push_front(shell.start(with("exec " + command), "slurm/log"));
   };
   const auto await = [&](const std::string& condition) {
-    if (!wait_until([&] { return shell.run(with(condition)).status == 0; }, 60s))
+    if (!os::wait_until([&] { return shell.run(with(condition)).status == 0; }, 60s))
       throw Error("Slurm did not start: " + shell.read("slurm/log"));
   };
   shell.run("cd slurm; mkdir state spool; umask 077; head -c 128 /dev/urandom >munge.key");
@@ -95,7 +95,7 @@ Slurm::~Slurm() {
       .wait();
   for (auto& daemon : daemons_) {
     daemon.signal(SIGTERM);
-    wait_until([&] { return daemon.poll().has_value(); }, 5s);
+    os::wait_until([&] { return daemon.poll().has_value(); }, 5s);
   }
 }
 

@@ -27,7 +27,7 @@ class Slurm {
 
  private:
   const Shell& shell_;
-  std::list<Child> daemons_;
+  std::list<os::Child> daemons_;
   std::jthread reaper_;
 };
 

@@ -1,7 +1,7 @@
 // Linked in place of the meter, for the baseline against which the benchmark weighs the accounting.
 #include "os/meter.hpp"
 
-namespace rota {
+namespace rota::os {
 
 Busy::Busy(Work /*work*/, Lane /*lane*/) {}
 Busy::Busy(Work /*work*/) {}
@@ -13,4 +13,4 @@ void count_activity(const std::function<void(Activity&)>& /*change*/) {}
 Costs take_costs() { return {}; }
 Activity take_activity() { return {}; }
 
-}  // namespace rota
+}  // namespace rota::os

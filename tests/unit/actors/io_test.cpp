@@ -1,5 +1,5 @@
-#include "actors/queue/purge.hpp"
-#include "actors/queue/store.hpp"
+#include "actors/journal/purge.hpp"
+#include "actors/journal/store.hpp"
 #include "actors/worker/detect.hpp"
 #include "os/system.hpp"
 #include "tests/support/matchers.hpp"
@@ -14,27 +14,28 @@ TEST(Detect, TakesTheTightestLimitOfAGroupAndItsAncestors) {
   mounts.write("slurm/memory.max", "max\n");
   mounts.write("slurm/job/cpu.max", "max 100000\n");
   mounts.write("slurm/job/memory.max", "4096\n");
-  const auto version2 = read_cgroup_limits("0::/slurm/job\n", mounts.path());
+  const auto version2 = actors::read_cgroup_limits("0::/slurm/job\n", mounts.path());
   EXPECT_EQ(version2.cpus_milli, 2500);
   EXPECT_EQ(version2.mem_bytes, 4096);
 
   mounts.write("cpu/a/cpu.cfs_quota_us", "-1\n");
   mounts.write("cpu/a/cpu.cfs_period_us", "100000\n");
   mounts.write("memory/b/memory.limit_in_bytes", "8192\n");
-  const auto version1 = read_cgroup_limits("4:cpu,cpuacct:/a\n3:memory:/b\n", mounts.path());
+  const auto version1 =
+      actors::read_cgroup_limits("4:cpu,cpuacct:/a\n3:memory:/b\n", mounts.path());
   EXPECT_EQ(version1.cpus_milli, std::nullopt);
   EXPECT_EQ(version1.mem_bytes, 8192);
 }
 
 TEST(Detect, ReadsVisibleGpusAsCudaDoes) {
-  EXPECT_THAT(parse_visible_gpus("2, GPU-8932f937,-1,3"), ElementsAre("2", "GPU-8932f937"));
-  EXPECT_THAT(parse_visible_gpus(""), IsEmpty());
-  EXPECT_THAT(parse_visible_gpus("NoDevFiles"), IsEmpty());
+  EXPECT_THAT(actors::parse_visible_gpus("2, GPU-8932f937,-1,3"), ElementsAre("2", "GPU-8932f937"));
+  EXPECT_THAT(actors::parse_visible_gpus(""), IsEmpty());
+  EXPECT_THAT(actors::parse_visible_gpus("NoDevFiles"), IsEmpty());
 }
 
 TEST(Store, ReopeningTasksSplitsTheRangeThatTheyEndedIn) {
   const Scratch folder;
-  Store store{folder.path() / "journal.db"};
+  actors::Store store{folder.path() / "journal.db"};
   const JobId job{1};
   store.write(record::TasksEnded{job, {0, 10}, State::cancelled});
   store.write(record::TasksEnded{job, {10, 11}, State::failed});
@@ -49,7 +50,7 @@ TEST(Store, EachRecoveryIsANewEpochAndForgetsWhatWasNotCommitted) {
   const auto file = folder.path() / "journal.db";
   const NewJob job{"job", {"", share(JobOptions{}), share(Words{}), {}}};
   {
-    Store store{file};
+    actors::Store store{file};
     EXPECT_EQ(store.recover().epoch, 1U);
     store.database().begin();
     store.write(record::Submission{"a", {}, JobId{1}, {}, {job, job}});
@@ -57,7 +58,7 @@ TEST(Store, EachRecoveryIsANewEpochAndForgetsWhatWasNotCommitted) {
     store.database().begin();
     store.write(record::Submission{"b", {}, JobId{3}, {}, {job}});
   }
-  const auto recovery = Store{file}.recover();
+  const auto recovery = actors::Store{file}.recover();
   EXPECT_EQ(recovery.epoch, 2U);
   EXPECT_EQ(recovery.next_job, JobId{3});
   ASSERT_EQ(recovery.jobs.size(), 2U);
@@ -66,13 +67,13 @@ TEST(Store, EachRecoveryIsANewEpochAndForgetsWhatWasNotCommitted) {
 
 TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeftAndForADay) {
   const Scratch folder;
-  Store store{folder.path() / "journal.db"};
+  actors::Store store{folder.path() / "journal.db"};
   const NewJob job{"job", {"", share(JobOptions{}), share(Words{}), {}}};
   store.write(record::Submission{"partly purged", {}, JobId{1}, {}, {job, job}});
   store.write(record::Submission{"purged", {}, JobId{3}, {}, {job, job}});
   store.write(record::Submission{"whole", {}, JobId{5}, {}, {job}});
-  store.write(record::Submission{"purged at once", {}, JobId{6}, wall_clock(), {job}});
-  erase_jobs(store, {{JobId{1}, JobId{3}, JobId{4}, JobId{6}}});
+  store.write(record::Submission{"purged at once", {}, JobId{6}, os::wall_clock(), {job}});
+  actors::erase_jobs(store, {{JobId{1}, JobId{3}, JobId{4}, JobId{6}}});
   store.database().commit();
   store.reclaim();
   const auto first_of = [&](const char* token) {
@@ -89,8 +90,8 @@ TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeftAndForADay) {
 TEST(Store, RefusesANewerFormat) {
   const Scratch folder;
   const auto file = folder.path() / "journal.db";
-  Database{file}.execute("PRAGMA user_version = 999");
-  EXPECT_THAT([&] { const Store store{file}; },
+  actors::Database{file}.execute("PRAGMA user_version = 999");
+  EXPECT_THAT([&] { const actors::Store store{file}; },
               testing::ThrowsMessage<Error>(HasSubstr("has format 999")));
 }
 

@@ -1,5 +1,5 @@
-#include "config/job_files.hpp"
-#include "config/sweep_files.hpp"
+#include "config/job/job_files.hpp"
+#include "config/sweep/sweep_files.hpp"
 #include "config/units.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -14,35 +14,38 @@ TEST(Units, ReadsDurations) {
       {"250ms", 250ms}, {"90s", 90s},        {"1h30m", 90min},         {"1.5 h", 90min},
       {"2d", 48h},      {"01:02:03", 3723s}, {"2-00:00:01", 48h + 1s}, {"0", 0s}};
   for (const auto& [text, length] : cases)
-    EXPECT_EQ(parse_duration("--time", text), length) << text;
+    EXPECT_EQ(config::parse_duration("--time", text), length) << text;
 }
 
 TEST(Units, RefusesAmbiguousOnesAndShowsBothSpellings) {
-  EXPECT_EQ(refusal([] { parse_duration("--time", "30"); }),
+  EXPECT_EQ(refusal([] { config::parse_duration("--time", "30"); }),
             "--time 30 is ambiguous: write 30s or 30m");
-  EXPECT_THAT(refusal([] { parse_duration("--time", "4:00"); }), HasSubstr("4h or 4m"));
-  EXPECT_THAT(refusal([] { parse_duration("--time", "4:30"); }), HasSubstr("4h30m or 4m30s"));
-  EXPECT_EQ(refusal([] { parse_size("--mem", "4"); }), "--mem 4 is ambiguous: write 4M or 4G");
+  EXPECT_THAT(refusal([] { config::parse_duration("--time", "4:00"); }), HasSubstr("4h or 4m"));
+  EXPECT_THAT(refusal([] { config::parse_duration("--time", "4:30"); }),
+              HasSubstr("4h30m or 4m30s"));
+  EXPECT_EQ(refusal([] { config::parse_size("--mem", "4"); }),
+            "--mem 4 is ambiguous: write 4M or 4G");
 }
 
 TEST(Units, RefusesWhatIsNoQuantity) {
   for (const char* text :
        {"", "-5s", "5x", "1m1h", "1h30", "1:99:00", "nan", "1e9s", "99999999999d", "1..2s"}) {
-    EXPECT_THAT(refusal([&] { parse_duration("--time", text); }), HasSubstr("--time")) << text;
+    EXPECT_THAT(refusal([&] { config::parse_duration("--time", text); }), HasSubstr("--time"))
+        << text;
   }
   for (const char* text : {"", "G", "-1G", "4X", "4GG", "1,5G", "99999999P"}) {
-    EXPECT_THAT(refusal([&] { parse_size("--mem", text); }), HasSubstr("--mem")) << text;
+    EXPECT_THAT(refusal([&] { config::parse_size("--mem", text); }), HasSubstr("--mem")) << text;
   }
 }
 
 TEST(Units, ReadsSizesInPowersOf1024) {
-  EXPECT_EQ(parse_size("", "512M"), 512 << 20);
-  EXPECT_EQ(parse_size("", "1.5 GB"), 1536 << 20);
-  EXPECT_EQ(parse_size("", "4gib"), std::int64_t{4} << 30);
+  EXPECT_EQ(config::parse_size("", "512M"), 512 << 20);
+  EXPECT_EQ(config::parse_size("", "1.5 GB"), 1536 << 20);
+  EXPECT_EQ(config::parse_size("", "4gib"), std::int64_t{4} << 30);
 }
 
 TEST(Units, ReadsArrays) {
-  const auto array = parse_array("", "20,1-10:3%8");
+  const auto array = config::parse_array("", "20,1-10:3%8");
   EXPECT_EQ(array.indices.text(), "1-10:3,20");
   EXPECT_EQ(array.max_running, 8U);
   EXPECT_EQ(array.indices.index_at(4), 20U);
@@ -50,16 +53,18 @@ TEST(Units, ReadsArrays) {
   EXPECT_EQ(array.indices.position_of(8), std::nullopt);
   for (const char* text :
        {"", "5-1", "1-5,3", "1-", "a", "1-5:0", "1-5%0", "0-2000000000", "1-9999999999"}) {
-    EXPECT_THAT(refusal([&] { parse_array("--array", text); }), HasSubstr("--array")) << text;
+    EXPECT_THAT(refusal([&] { config::parse_array("--array", text); }), HasSubstr("--array"))
+        << text;
   }
 }
 
 TEST(Lines, LoseOnlyAMarkAClosingReturnAndEmptyLines) {
-  EXPECT_THAT(read_lines({"f", "\xef\xbb\xbf a \r\n\n\r\n\"b\"\n\xff"}, false).cells,
+  EXPECT_THAT(config::read_lines({"f", "\xef\xbb\xbf a \r\n\n\r\n\"b\"\n\xff"}, false).cells,
               ElementsAre(" a ", "\"b\"", "\xff"));
-  EXPECT_THAT(read_lines({"f", "a\r\n\0\0b\0"s}, true).cells, ElementsAre("a\r\n", "", "b"));
+  EXPECT_THAT(config::read_lines({"f", "a\r\n\0\0b\0"s}, true).cells,
+              ElementsAre("a\r\n", "", "b"));
   EXPECT_EQ(refusal([] {
-              read_lines({"f", "a\nb\0"s}, false);
+              config::read_lines({"f", "a\nb\0"s}, false);
             }),
             "f:2: a NUL byte (add -0 if NULs separate the items)");
 }
@@ -76,36 +81,39 @@ TEST(Rows, AreTheSameHoweverTheyWereSaved) {
                            "\"a\"\t\"b\"\r1\t\"x y\"\r\t\r"s, " a , b \n 1 , x y \n,\n"s,
                            utf16("a,b\n1,x y\n"), "Runs of May\n\na;b\n1;x y"s,
                            "\"Runs, May\",\n,\nDraft,\na,b\n1,x y"s, "sep=;\na;b\n1;x y"s}) {
-    const auto table = read_rows({"f", text});
+    const auto table = config::read_rows({"f", text});
     EXPECT_THAT(table.columns, ElementsAre("a", "b")) << text;
     EXPECT_THAT(table.cells, ElementsAre("1", "x y")) << text;
   }
-  EXPECT_THAT(read_rows({"f", "a\n\" x,\"\"y\"\"\n\"\n\"\"\n"}).cells,
+  EXPECT_THAT(config::read_rows({"f", "a\n\" x,\"\"y\"\"\n\"\n\"\"\n"}).cells,
               ElementsAre(" x,\"y\"\n", ""));
 }
 
 TEST(Rows, AHeaderIsNotTakenForATitle) {
-  EXPECT_THAT(read_rows({"f", ",a\n0,x\n1,y\n"}).columns, ElementsAre("", "a"));
-  EXPECT_THAT(read_rows({"f", "a\nx\ny\n"}).columns, ElementsAre("a"));
-  EXPECT_THAT(read_rows({"f", "a,b\nx,\ny,2\nz,3\n"}).columns, ElementsAre("a", "b"));
-  EXPECT_THAT(read_rows({"f", "a;b\n1,5;2,5\n"}).cells, ElementsAre("1,5", "2,5"));
+  EXPECT_THAT(config::read_rows({"f", ",a\n0,x\n1,y\n"}).columns, ElementsAre("", "a"));
+  EXPECT_THAT(config::read_rows({"f", "a\nx\ny\n"}).columns, ElementsAre("a"));
+  EXPECT_THAT(config::read_rows({"f", "a,b\nx,\ny,2\nz,3\n"}).columns, ElementsAre("a", "b"));
+  EXPECT_THAT(config::read_rows({"f", "a;b\n1,5;2,5\n"}).cells, ElementsAre("1,5", "2,5"));
 }
 
 TEST(Rows, AMistakeNamesItsLine) {
   EXPECT_EQ(refusal([] {
-              read_rows({"f", "a,b\n\"1\n\",2\n3\n"});
+              config::read_rows({"f", "a,b\n\"1\n\",2\n3\n"});
             }),
             "f:4: 1 field, but the header has 2 (is a comma missing?)");
-  EXPECT_EQ(refusal([] { read_rows({"f", "a,b\n1,\"2\n"}); }), "f:2: a quote is never closed");
-  EXPECT_EQ(refusal([] { read_rows({"f", "a,a\n"}); }), "f:1: two columns are named 'a'");
+  EXPECT_EQ(refusal([] {
+              config::read_rows({"f", "a,b\n1,\"2\n"});
+            }),
+            "f:2: a quote is never closed");
+  EXPECT_EQ(refusal([] { config::read_rows({"f", "a,a\n"}); }), "f:1: two columns are named 'a'");
 }
 
-std::vector<NewJob> jobs_in(const std::string& text, Warnings* warnings = nullptr) {
-  Options defaults;
+std::vector<NewJob> jobs_in(const std::string& text, config::Warnings* warnings = nullptr) {
+  config::Options defaults;
   defaults.add("priority", "3");
-  Warnings ignored;
-  return read_job_file({"f", text}, defaults, {"/here", 022, share(Words{})},
-                       warnings != nullptr ? *warnings : ignored);
+  config::Warnings ignored;
+  return config::read_job_file({"f", text}, defaults, {"/here", 022, share(Words{})},
+                               warnings != nullptr ? *warnings : ignored);
 }
 
 TEST(JobFiles, KeysAreTheLongOptions) {
@@ -146,7 +154,7 @@ TEST(JobFiles, AMistakeNamesItsLineAndCause) {
 
 TEST(JobFiles, PlaceholdersThatMisleadDrawAWarning) {
   const auto warnings_of = [](const std::string& command) {
-    Warnings warnings;
+    config::Warnings warnings;
     jobs_in(R"({"array": "1-2", "command": )" + command + "}", &warnings);
     return warnings;
   };

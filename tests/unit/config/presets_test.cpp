@@ -1,4 +1,4 @@
-#include "config/presets.hpp"
+#include "config/presets/presets.hpp"
 
 #include "plugins/host/library.hpp"
 #include "tests/support/matchers.hpp"
@@ -7,12 +7,13 @@
 namespace rota::test {
 namespace {
 
-Resolved own_preset(const std::string& toml) {
-  Catalogue catalogue;
-  catalogue.read(Source::read(ROTA_LIB_DIR "/presets.toml"));
+config::Resolved own_preset(const std::string& toml) {
+  config::Catalogue catalogue;
+  catalogue.read(config::Source::read(ROTA_LIB_DIR "/presets.toml"));
   catalogue.read({"mine.toml", "[presets.mine]\n" + toml});
   const auto choice = catalogue.choose("mine");
-  return resolve(choice, PluginLibrary{choice.plugin, ROTA_LIB_DIR "/plugins"}.describe());
+  return config::resolve(
+      choice, plugin_host::PluginLibrary{choice.plugin, ROTA_LIB_DIR "/plugins"}.describe());
 }
 
 TEST(Presets, TheBuiltInOnesHaveTheirDepths) {

@@ -9,9 +9,9 @@ namespace {
 using namespace std::chrono_literals;
 
 /// What each is given, or less what it is to give back.
-std::vector<std::int64_t> dealt(std::vector<Taker> takers, std::int64_t available,
+std::vector<std::int64_t> dealt(std::vector<queue::Taker> takers, std::int64_t available,
                                 Duration ran = {}) {
-  deal(takers, available, depth_for(ran));
+  queue::deal(takers, available, queue::depth_for(ran));
   std::vector<std::int64_t> changes;
   changes.reserve(takers.size());
   for (const auto& taker : takers) changes.push_back(taker.give - taker.recall);
@@ -37,7 +37,7 @@ TEST(Dealing, RoomIsFilledBeforeAnyStock) {
 }
 
 TEST(Dealing, AChildThatIsIdleGetsWhatWaitsInOneThatIsBusy) {
-  const Taker busy{.slots = 4, .waiting = 6, .overdue = 6};
+  const queue::Taker busy{.slots = 4, .waiting = 6, .overdue = 6};
   EXPECT_THAT(dealt({busy, {4, 4, 2}}, 0), ElementsAre(-2, 0));
   EXPECT_THAT(dealt({busy, {4, 4, 4}}, 0), ElementsAre(0, 0));
   EXPECT_THAT(dealt({busy, busy}, 0), ElementsAre(0, 0));

@@ -66,7 +66,7 @@ class HandOver : public testing::Test {
   }
 
  private:
-  Worker worker_{Hardware{{.id = id, .capacity = {2 * whole}, .cpus = {10, 11}}}};
+  worker::Worker worker_{worker::Hardware{{.id = id, .capacity = {2 * whole}, .cpus = {10, 11}}}};
   Outbox out_{Address::of(id)};
   Sequence sequence_;
 };

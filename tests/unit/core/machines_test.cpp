@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <random>
 
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 
@@ -251,8 +251,8 @@ TEST(Sessions, EveryTaskRunsOnceThoughMessagesAreLostAndRepeated) {
   }
 }
 
-TEST(Inventory, RefusesWhatAPolicyMustNotDo) {
-  Inventory inventory;
+TEST(Allocator, RefusesWhatAPolicyMustNotDo) {
+  resource::Allocator inventory;
   Outbox out{{Role::resource}};
   const auto send = [&](Message message) {
     Envelope envelope{.message = std::move(message)};
@@ -294,7 +294,7 @@ TEST(Inventory, RefusesWhatAPolicyMustNotDo) {
 }
 
 TEST(Backpressure, AStalledJournalHoldsBackNewStartsOnceManyResultsAwaitIt) {
-  constexpr auto bound = Inventory::usual_most_unrecorded;
+  constexpr auto bound = resource::Allocator::usual_most_unrecorded;
   Scenario cluster{"easy"};
   cluster.worker(1_cpus).submit("sweep", JobSketch{1_cpus}.array(2 * bound)).stall_journal(true);
   while (!cluster.running().empty()) cluster.finish(cluster.running().front());

@@ -57,7 +57,7 @@ TEST(Devices, PacksFractionsAndKeepsOthersWhole) {
 
 TEST(Profile, FindsTheFirstGapThatIsLongEnough) {
   const auto at = [](int seconds) { return TimePoint{1s * seconds}; };
-  Profile profile{{4, 8}};
+  policy::Profile profile{{4, 8}};
   profile.book(at(0), at(10), {{0, 3}}, 1);
   profile.book(at(15), at(30), {{1, 8}}, 1);
   EXPECT_EQ(profile.earliest(at(0), 5s, {{0, 2}, {1, 1}}), at(10));

@@ -1,4 +1,4 @@
-#include "core/overhead/chronicle.hpp"
+#include "core/overhead/cost_history.hpp"
 #include "core/overhead/model.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -15,8 +15,8 @@ Account costing(Duration busy, std::int64_t tasks = 0) {
   return account;
 }
 
-TEST(Chronicle, KeepsAYearInLittleRoomAndAnswersToWithinATenthOfTheSpan) {
-  Chronicle chronicle;
+TEST(CostHistory, KeepsAYearInLittleRoomAndAnswersToWithinATenthOfTheSpan) {
+  overhead::CostHistory chronicle;
   auto now = origin;
   for (int minute = 0; minute < 100'000; ++minute) chronicle.add(costing({}, 1), now += 5min);
   EXPECT_LE(chronicle.size(), 1024U);
@@ -28,8 +28,8 @@ TEST(Chronicle, KeepsAYearInLittleRoomAndAnswersToWithinATenthOfTheSpan) {
   }
 }
 
-TEST(Chronicle, PredictsFromItsBusiestIntervalsWithAllThatTheirBeatBrought) {
-  Chronicle chronicle;
+TEST(CostHistory, PredictsFromItsBusiestIntervalsWithAllThatTheirBeatBrought) {
+  overhead::CostHistory chronicle;
   chronicle.add(costing(100s), origin);
   chronicle.add(costing(50s, 30), origin + 1s);
   chronicle.add(costing(1s), origin + 2s);
@@ -56,9 +56,9 @@ TEST(Histogram, ABucketIncludesItsBound) {
 TEST(Verdict, TurnsAtTenTimesTheOverhead) {
   auto account = costing(1s);
   account.compute = 9999ms;
-  EXPECT_STREQ(verdict_of(account), "scheduling-bound");
+  EXPECT_STREQ(overhead::verdict_of(account), "scheduling-bound");
   account.compute = 10s;
-  EXPECT_STREQ(verdict_of(account), "compute-bound");
+  EXPECT_STREQ(overhead::verdict_of(account), "compute-bound");
 }
 
 /// A thousand tasks. Each took 1 ms of a slot and 1 ms to load, 0.1 ms of the policy, and 1.5 ms of
@@ -78,7 +78,7 @@ Account measured() {
 }
 
 TEST(Prediction, LongTasksRunInWaves) {
-  const auto result = predict(measured(), {101, 10s, 10}, 10);
+  const auto result = overhead::predict(measured(), {101, 10s, 10}, 10);
   EXPECT_NEAR(result.makespan_s, 11 * 10.002 + 0.1, 1e-9);
   EXPECT_NEAR(result.efficiency, 101 / result.makespan_s, 1e-9);
   EXPECT_EQ(result.term, std::nullopt);
@@ -86,27 +86,28 @@ TEST(Prediction, LongTasksRunInWaves) {
 }
 
 TEST(Prediction, EmptyTasksWaitForTheirSlotOrForACore) {
-  const auto few = predict(measured(), {10'000, {}, 2}, 2);
+  const auto few = overhead::predict(measured(), {10'000, {}, 2}, 2);
   EXPECT_NEAR(few.makespan_s, 10.1, 1e-9);
   EXPECT_EQ(std::pair(few.limit, few.term),
             std::pair(std::string_view{"slots"}, std::optional{Term::execution}));
-  const auto crowded = predict(measured(), {10'000, {}, 16}, 2);
+  const auto crowded = overhead::predict(measured(), {10'000, {}, 16}, 2);
   EXPECT_NEAR(crowded.makespan_s, 7.6, 1e-9);
   EXPECT_EQ(crowded.limit, "cpu");
 }
 
 TEST(Prediction, ManySlotsWaitForTheSlowestActorButNotForCommits) {
-  const auto result = predict(measured(), {10'000'000, 100ms, 10'000}, 10'000);
+  const auto result = overhead::predict(measured(), {10'000'000, 100ms, 10'000}, 10'000);
   EXPECT_NEAR(result.makespan_s, 1000.2, 1e-6);
   EXPECT_EQ(std::pair(result.limit, result.term),
             std::pair(std::string_view{"policy"}, std::optional{Term::schedule}));
   const Duration shortest{std::llround(result.shortest_task_s * 1e6)};
-  EXPECT_NEAR(predict(measured(), {10'000'000, shortest, 10'000}, 10'000).efficiency, 0.9, 0.002);
+  EXPECT_NEAR(overhead::predict(measured(), {10'000'000, shortest, 10'000}, 10'000).efficiency, 0.9,
+              0.002);
 }
 
 TEST(Prediction, ChildrenShareThePlacingUntilTheirParentCannotRecordFaster) {
   const auto spread = [](std::int64_t children) {
-    return predict(measured(), {10'000'000, {}, 10'000, children}, 10'000);
+    return overhead::predict(measured(), {10'000'000, {}, 10'000, children}, 10'000);
   };
   const double waits_s = 5 * 0.05 + 0.025;
   EXPECT_NEAR(spread(4).makespan_s, 250 + waits_s, 1e-6);
@@ -118,9 +119,9 @@ TEST(Prediction, ChildrenShareThePlacingUntilTheirParentCannotRecordFaster) {
 TEST(Prediction, WorkersOfOneHostShareItsCores) {
   const WorkerInfo worker{
       .host = "a", .capacity = {.cpus_milli = 8 * whole}, .cores_milli = 2 * whole};
-  EXPECT_EQ(cores_behind(4, {worker, worker}), 2);
-  EXPECT_EQ(cores_behind(160, {worker, worker}), 20);
-  EXPECT_EQ(cores_behind(5, {}), 5);
+  EXPECT_EQ(overhead::cores_behind(4, {worker, worker}), 2);
+  EXPECT_EQ(overhead::cores_behind(160, {worker, worker}), 20);
+  EXPECT_EQ(overhead::cores_behind(5, {}), 5);
 }
 
 }  // namespace

@@ -7,12 +7,12 @@ namespace rota::test {
 namespace {
 
 using namespace std::chrono_literals;
-using Phase = Pilot::Phase;
+using Phase = provision::Pilot::Phase;
 
 /// Up to 5 workers of 4 CPUs and an hour, which go after a minute's idleness.
 class Pooling : public testing::Test {
  protected:
-  Pool::Moves review() { return pool.review(pilots, workers, demand, now); }
+  provision::Pool::Moves review() { return pool.review(pilots, workers, demand, now); }
   void want(std::int64_t tasks, std::int64_t cpus = 1, Duration limit = endless,
             std::uint32_t nodes = 1) {
     demand.groups.emplace_back(Request{{cpus * whole}, nodes, limit}, tasks);
@@ -27,9 +27,9 @@ class Pooling : public testing::Test {
                             idle});
   }
 
-  Pool pool{{"p", 5, {4 * whole, unlimited}, 1h, 1min, 10s}};
+  provision::Pool pool{{"p", 5, {4 * whole, unlimited}, 1h, 1min, 10s}};
   TimePoint now{1000h};
-  std::vector<Pilot> pilots;
+  std::vector<provision::Pilot> pilots;
   WorkerList workers;
   Demand demand;
 };
@@ -117,14 +117,14 @@ TEST_F(Pooling, ReplacesAnAllocationThatIsForgottenOrBringsNoWorker) {
 }
 
 TEST(SlurmEnd, IsReadAsSqueuePrintsIt) {
-  EXPECT_EQ(parse_time_left("0:59\n"), 59s);
-  EXPECT_EQ(parse_time_left("59:07\n"), 59min + 7s);
-  EXPECT_EQ(parse_time_left("3:00:01\n"), 3h + 1s);
-  EXPECT_EQ(parse_time_left("2-01:00:00\n"), 49h);
-  EXPECT_EQ(usable_part(parse_time_left("UNLIMITED\n")), endless);
-  EXPECT_THROW(parse_time_left(""), Error);
-  EXPECT_EQ(usable_part(1min), 50s);
-  EXPECT_EQ(usable_part(1h), 1h - 30s);
+  EXPECT_EQ(actors::parse_time_left("0:59\n"), 59s);
+  EXPECT_EQ(actors::parse_time_left("59:07\n"), 59min + 7s);
+  EXPECT_EQ(actors::parse_time_left("3:00:01\n"), 3h + 1s);
+  EXPECT_EQ(actors::parse_time_left("2-01:00:00\n"), 49h);
+  EXPECT_EQ(actors::usable_part(actors::parse_time_left("UNLIMITED\n")), endless);
+  EXPECT_THROW(actors::parse_time_left(""), Error);
+  EXPECT_EQ(actors::usable_part(1min), 50s);
+  EXPECT_EQ(actors::usable_part(1h), 1h - 30s);
 }
 
 }  // namespace

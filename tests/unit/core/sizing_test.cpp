@@ -121,16 +121,17 @@ TEST(Categories, AnInterpretersIsThatOfItsScript) {
 }
 
 TEST(Categories, ForgetAnOutlierAfterTwoWindowsAndTheLeastUsedOfTooMany) {
-  Categories known;
+  queue::Categories known;
   known.observe("c", {8_gb}, {});
-  for (std::uint32_t nth = 1; nth < 2 * Categories::window; ++nth) known.observe("c", {4_gb}, {});
+  for (std::uint32_t nth = 1; nth < 2 * queue::Categories::window; ++nth)
+    known.observe("c", {4_gb}, {});
   EXPECT_EQ(known.need_of("c").mem_bytes, 10_gb);
   EXPECT_EQ(known.observe("c", {4_gb}, {}).size(), 1U);
   EXPECT_EQ(known.need_of("c").mem_bytes, 5_gb);
-  for (std::size_t nth = 0; nth < Categories::most; ++nth)
+  for (std::size_t nth = 0; nth < queue::Categories::most; ++nth)
     known.observe(std::to_string(nth), {1}, TimePoint{1s});
   EXPECT_EQ(known.need_of("c"), Footprint{});
-  EXPECT_EQ(known.need_of("0").mem_bytes, Categories::smallest.mem_bytes);
+  EXPECT_EQ(known.need_of("0").mem_bytes, queue::Categories::smallest.mem_bytes);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace rota::test {
 namespace {
 
-Workload with_single_tasks(Workload workload) {
+sim::Workload with_single_tasks(sim::Workload workload) {
   for (const auto& job : std::exchange(workload.jobs, {})) {
     auto options = *job.options;
     options.indices = {};
@@ -51,8 +51,8 @@ TEST(Arrays, AreNotPassedByALongWideJobOfALowerPriority) {
   JobOptions array{.request = {{1_cpus}, 1, 10min, {}}, .priority = 100};
   array.indices.append(1, 1, 320);
   const JobOptions wide{.request = {{31_cpus}, 1, 10h, {}}, .priority = -100};
-  const Workload workload{{{{}, 0s, share(array), 10min}, {{}, 0s, share(wide), 10h}},
-                          {{.name = "one", .capacity = {32_cpus}}}};
+  const sim::Workload workload{{{{}, 0s, share(array), 10min}, {{}, 0s, share(wide), 10h}},
+                               {{.name = "one", .capacity = {32_cpus}}}};
   const auto starts = starts_of(run_of(workload, "conservative", {}));
   EXPECT_EQ(Duration{starts[319]}, 90min);
   EXPECT_EQ(Duration{starts[320]}, 100min);

@@ -1,5 +1,5 @@
 // The Place options and `mem-overcommit`, under every plugin.
-#include "core/resource/inventory.hpp"
+#include "core/resource/allocator.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 
@@ -179,7 +179,7 @@ TEST_P(PlaceAndReservations, OneForCompanyGoesWithThatCompany) {
 TEST(Constraints, TheResourceActorRefusesWhatBreaksAConstraint) {
   const auto is_refused = [](const std::string& first, const std::string& second,
                              const Taints& taints = {}) {
-    Inventory inventory;
+    resource::Allocator inventory;
     Outbox out{{Role::resource}};
     const auto tell = [&](Message message) {
       Envelope envelope{{Role::queue}, {Role::resource}, 0, std::move(message)};

@@ -44,7 +44,7 @@ TEST_P(AnyPreset, GivesTheSameScheduleWhetherOrNotTheJobsPassThroughTheQueue) {
 TEST(Properties, DependantsRunAfterTheirPrerequisitesHoweverLongAgoThoseEnded) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     Dice dice{seed};
-    Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
+    sim::Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
     std::vector<std::pair<std::size_t, std::size_t>> edges;  // Between tasks.
     std::vector<std::size_t> first_task{0};
     for (Duration submit{}; workload.jobs.size() < 40; submit += dice.among({0s, 2s, 100s})) {
@@ -97,7 +97,8 @@ TEST(Properties, NoReservationMovesLater) {
 TEST(Properties, NorDoesOneAmongFractionsOfGpus) {
   for (unsigned seed = 1; seed <= 2 * seeds; ++seed) {
     Dice dice{seed};
-    Workload workload{{}, {{.name = "one", .capacity = {64 * whole, 0, dice.from(2, 4) * whole}}}};
+    sim::Workload workload{{},
+                           {{.name = "one", .capacity = {64 * whole, 0, dice.from(2, 4) * whole}}}};
     for (Duration submit{}; workload.jobs.size() < 40; submit += dice.among({0s, 0s, 1s, 9s})) {
       const auto milli = dice.among<std::int64_t>({200, 300, 500, 600, 700, 1000, 2000});
       const Request request{{whole, 0, milli}, 1, dice.from(1, 40) * 1s, {}};
@@ -114,10 +115,10 @@ TEST(Properties, NorDoesOneAmongFractionsOfGpus) {
 TEST(Backfill, AJobThatFitsOnlyTheSumOfTheGpusHoldsUpNoOther) {
   const auto job = [](std::int64_t cpus, std::int64_t milli, Duration length) {
     const Request request{{cpus * whole, 0, milli}, 1, length, {}};
-    return decltype(Workload::jobs)::value_type{{}, {}, share(JobOptions{request}), length};
+    return decltype(sim::Workload::jobs)::value_type{{}, {}, share(JobOptions{request}), length};
   };
-  const Workload workload{{job(1, 600, 1h), job(1, 600, 1h), job(2, 500, 1h), job(1, 0, 1min)},
-                          {{.name = "one", .capacity = {4 * whole, 0, 2 * whole}}}};
+  const sim::Workload workload{{job(1, 600, 1h), job(1, 600, 1h), job(2, 500, 1h), job(1, 0, 1min)},
+                               {{.name = "one", .capacity = {4 * whole, 0, 2 * whole}}}};
   for (const char* preset : {"easy", "conservative"}) {
     const auto run = run_of(workload, preset, {});
     EXPECT_EQ(run.tasks[3].start, run.tasks[0].start) << preset;
@@ -129,7 +130,7 @@ TEST(Properties, BackfillFollowsTheRuleAtAnyDepth) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     Dice dice{seed};
     const auto cpus = dice.from(4, 40);
-    Workload workload{{}, {{.name = "one", .capacity = {cpus * whole}}}};
+    sim::Workload workload{{}, {{.name = "one", .capacity = {cpus * whole}}}};
     for (Duration submit{}; workload.jobs.size() < 120; submit += dice.among({0s, 0s, 1s, 9s})) {
       const Request request{
           {dice.from(1, dice.among({cpus / 4, cpus})) * whole}, 1, dice.from(1, 40) * 1s, {}};
@@ -149,14 +150,14 @@ TEST(Properties, BackfillFollowsTheRuleAtAnyDepth) {
 
 TEST(Properties, TheIndexAndTheMemosFindWhatAPlainWalkFinds) {
   std::size_t skips = 0;
-  const auto compare = [&](Planner& planner) {
+  const auto compare = [&](policy::Planner& planner) {
     auto& backlog = planner.backlog();
     if (backlog.first() == nullptr) return;
-    for (const auto also : {Backlog::Also{false, false}, {true, false}, {false, true}}) {
+    for (const auto also : {policy::Backlog::Also{false, false}, {true, false}, {false, true}}) {
       auto* expected = backlog.next(*backlog.first());
       for (; expected != nullptr && !expected->reservation;
            expected = backlog.next(*expected), ++skips) {
-        Shape unknown{expected->shape->request, expected->shape->need};
+        policy::Shape unknown{expected->shape->request, expected->shape->need};
         if (planner.timeline().has_room_now(unknown)) break;
         if (planner.timeline().has_no_slot(unknown) ? also.without_slot : also.with_slot) break;
       }
@@ -171,7 +172,7 @@ TEST(Properties, TheIndexAndTheMemosFindWhatAPlainWalkFinds) {
 }
 
 TEST(Checker, FindsEachKindOfFault) {
-  Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
+  sim::Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
   for (const auto cpus : {3_cpus, 4_cpus, 1_cpus})
     workload.jobs.push_back({{}, 0s, share(JobOptions{{{cpus}, 1, 10s, {}}}), 10s});
   auto run = run_of(workload, "easy", {});
@@ -185,7 +186,7 @@ TEST(Checker, FindsEachKindOfFault) {
 }
 
 TEST(Checker, FindsEachKindOfBrokenConstraint) {
-  Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
+  sim::Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
   workload.jobs.assign(2, {{}, 0s, share(JobOptions{}), 10s});
   auto good = run_of(workload, "easy", {});
   good.tasks[0].place.tags = {"a=1"};
@@ -209,9 +210,9 @@ TEST(Profile, AgreesWithAnArrayOfSecondsThroughManyBookings) {
   constexpr std::int64_t span = 1500;
   constexpr std::int64_t capacity = 400;
   Dice dice{1};
-  Profile profile{{capacity, capacity}};
+  policy::Profile profile{{capacity, capacity}};
   std::vector<std::array<std::int64_t, 2>> used(2 * span);
-  std::vector<std::tuple<std::int64_t, std::int64_t, Need>> bookings;
+  std::vector<std::tuple<std::int64_t, std::int64_t, policy::Need>> bookings;
   const auto book = [&](const auto& booking, std::int64_t sign) {
     const auto& [from, to, need] = booking;
     profile.book(TimePoint{1s * from}, TimePoint{1s * to}, need, sign);
@@ -227,12 +228,12 @@ TEST(Profile, AgreesWithAnArrayOfSecondsThroughManyBookings) {
     } else {
       const auto from = dice.from(0, span - 1);
       book(bookings.emplace_back(from, dice.from(from + 1, span),
-                                 Need{{dice.among({0U, 1U}), dice.from(1, 8)}}),
+                                 policy::Need{{dice.among({0U, 1U}), dice.from(1, 8)}}),
            1);
     }
     const auto from = dice.from(0, span);
     const auto length = dice.from(1, 300);
-    const Need need{{0, dice.from(1, capacity)}, {1, dice.from(1, capacity)}};
+    const policy::Need need{{0, dice.from(1, capacity)}, {1, dice.from(1, capacity)}};
     auto start = from;
     for (auto time = from; time < start + length; ++time) {
       const auto& there = used[static_cast<std::size_t>(time)];

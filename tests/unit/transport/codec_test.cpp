@@ -26,9 +26,9 @@ Envelope many_jobs() {
 }
 
 TEST(Codec, WritesASharedValueOnceAndReadsItBackShared) {
-  const auto frame = to_frame(many_jobs());
+  const auto frame = transport::to_frame(many_jobs());
   EXPECT_LT(frame.size(), 13'000U);
-  const auto envelope = from_frame(frame);
+  const auto envelope = transport::from_frame(frame);
   const auto& jobs = std::get<Submit>(envelope.message).jobs;
   EXPECT_EQ(envelope.request, 9U);
   EXPECT_EQ(jobs.at(99).name, "\xff name");
@@ -37,21 +37,21 @@ TEST(Codec, WritesASharedValueOnceAndReadsItBackShared) {
 }
 
 TEST(Codec, FormsCanGrowAtTheEnd) {
-  EXPECT_EQ(decode<Newer>(encode(Older{"a"})).added, 7);
-  EXPECT_EQ(decode<Older>(encode(Newer{"a", 1})).name, "a");
+  EXPECT_EQ(transport::decode<Newer>(transport::encode(Older{"a"})).added, 7);
+  EXPECT_EQ(transport::decode<Older>(transport::encode(Newer{"a", 1})).name, "a");
 }
 
 TEST(Codec, RefusesWhatIsOutOfRangeOrTooLargeToBeTrue) {
-  EXPECT_THROW(decode<std::uint8_t>(encode(256)), DecodeError);
-  EXPECT_THROW(decode<std::uint32_t>(encode(-1)), DecodeError);
-  EXPECT_THROW(decode<State>(encode(99)), DecodeError);
-  EXPECT_THROW(decode<std::vector<int>>("\xdd\x7f\xff\xff\xff"), DecodeError);
+  EXPECT_THROW(transport::decode<std::uint8_t>(transport::encode(256)), transport::DecodeError);
+  EXPECT_THROW(transport::decode<std::uint32_t>(transport::encode(-1)), transport::DecodeError);
+  EXPECT_THROW(transport::decode<State>(transport::encode(99)), transport::DecodeError);
+  EXPECT_THROW(transport::decode<std::vector<int>>("\xdd\x7f\xff\xff\xff"), transport::DecodeError);
 }
 
 TEST(Codec, EveryTruncatedFrameIsRefused) {
-  const auto frame = to_frame(many_jobs());
+  const auto frame = transport::to_frame(many_jobs());
   for (std::size_t length = 0; length < frame.size(); length += 7) {
-    EXPECT_THROW(from_frame(frame.substr(0, length)), DecodeError) << length;
+    EXPECT_THROW(transport::from_frame(frame.substr(0, length)), transport::DecodeError) << length;
   }
 }
 

@@ -1,0 +1,247 @@
+#include "actors/files/file_client.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "core/model/staging.hpp"
+#include "os/meter.hpp"
+
+namespace rota::actors {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Of one courier. More than one hides the round trip.
+constexpr std::size_t most_under_way = 4;
+constexpr int most_tries = 5;
+constexpr Duration first_retry_pause = 200ms;
+constexpr Duration first_busy_pause = 10ms;
+constexpr Duration longest_busy_pause = 500ms;
+
+struct FileSpan {
+  std::size_t file = 0;
+  std::int64_t offset = 0;
+  std::int64_t bytes = 0;
+};
+
+/// Cuts files into the spans of one request after another. An empty file has one empty span.
+class Cutter {
+ public:
+  explicit Cutter(std::vector<std::int64_t> sizes) : sizes_(std::move(sizes)) {}
+
+  bool is_done() const { return file_ == sizes_.size(); }
+  std::vector<FileSpan> next() {
+    std::vector<FileSpan> spans;
+    for (auto room = most_bytes_at_once;
+         !is_done() && room > 0 && spans.size() < most_files_at_once;) {
+      const auto bytes = std::min(room, sizes_[file_] - offset_);
+      spans.push_back({file_, offset_, bytes});
+      room -= bytes;
+      offset_ += bytes;
+      if (offset_ < sizes_[file_]) continue;
+      ++file_;
+      offset_ = 0;
+    }
+    return spans;
+  }
+
+ private:
+  std::vector<std::int64_t> sizes_;
+  std::size_t file_ = 0;
+  std::int64_t offset_ = 0;
+};
+
+std::vector<Upload::Piece> read_pieces(const std::vector<FileSpan>& spans,
+                                       const std::vector<Path>& files) {
+  std::vector<Upload::Piece> pieces;
+  for (const auto& [file, offset, bytes] : spans) {
+    auto content = read_extent(open_to_read(files[file]), files[file], offset, bytes);
+    auto digest = Digester::of(content);
+    pieces.push_back(
+        {static_cast<std::uint32_t>(file), offset, std::move(content), std::move(digest)});
+  }
+  return pieces;
+}
+
+}  // namespace
+
+void count_moved(Moved what, std::int64_t amount) {
+  os::count_activity([&](Activity& all) { all.staging().counts[raw(what)] += amount; });
+}
+
+std::optional<TransferFailure> persist(const Leash& leash, const std::function<void(bool)>& step) {
+  auto patience = first_retry_pause;
+  for (int broken = 0;;) {
+    TransferFailure setback;
+    try {
+      step(broken > 0);
+      return std::nullopt;
+    } catch (const DiskShortage&) {
+      throw;
+    } catch (const std::exception&) {
+      leash.check();
+      setback = current_setback();
+    }
+    if (setback.kind == TransferFailure::Kind::busy) continue;
+    if (setback.kind != TransferFailure::Kind::broken) return setback;
+    if (++broken == most_tries) {
+      count_moved(Moved::failures);
+      setback.message += fmt::format(" (tried {} times)", most_tries);
+      return setback;
+    }
+    count_moved(Moved::retries);
+    FileClient::pause(std::exchange(patience, 2 * patience), leash);
+  }
+}
+
+FileClient::~FileClient() {
+  for (const auto& errand : under_way_) line_.withdraw(errand.number);
+  try {
+    if (open_transfer_)
+      line_.send(Upload{.home = home_, .transfer = *open_transfer_, .abandon = true},
+                 [](const Message&) {});
+  } catch (const std::exception&) {
+    // Then the depot has never heard of it.
+  }
+}
+
+void FileClient::pause(Duration length, const Leash& leash) {
+  const os::Busy idle{std::nullopt};
+  for (; length > Duration{}; length -= Leash::interval) {
+    std::this_thread::sleep_for(std::min(length, Leash::interval));
+    leash.check();
+  }
+}
+
+void FileClient::send(std::function<Message()> make) {
+  transmit(under_way_.emplace_back(std::move(make)));
+}
+
+void FileClient::transmit(Errand& errand) {
+  leash_.check();
+  const auto promise = std::make_shared<std::promise<Message>>();
+  errand.reply = promise->get_future();
+  errand.number =
+      line_.send(errand.make(), [promise](Message reply) { promise->set_value(std::move(reply)); });
+}
+
+template <class Reply>
+Reply FileClient::receive() {
+  auto& errand = under_way_.front();
+  for (auto patience = first_busy_pause;; patience = std::min(2 * patience, longest_busy_pause)) {
+    for (const os::Busy idle{std::nullopt};
+         errand.reply.wait_for(Leash::interval) != std::future_status::ready;)
+      leash_.check();
+    auto reply = errand.reply.get();
+    if (auto* wanted = std::get_if<Reply>(&reply)) {
+      under_way_.pop_front();
+      leash_.note_progress();
+      return std::move(*wanted);
+    }
+    const auto* setback = std::get_if<TransferFailure>(&reply);
+    if (setback == nullptr) throw Error("the instance gave an answer of the wrong kind");
+    if (setback->kind != TransferFailure::Kind::busy)
+      throw TransferError{setback->kind, setback->message};
+    pause(patience, leash_);
+    transmit(errand);
+  }
+}
+
+InputList FileClient::list(const std::vector<TaskFile>& inputs, bool afresh) {
+  if (inputs.empty()) return {};
+  send([&] { return ListInputs{home_, inputs, afresh}; });
+  auto answer = receive<InputList>();
+  if (std::ranges::any_of(answer.inputs, [&](const auto& input) {
+        return input.asked >= inputs.size() || !fault_in_name(input.name).empty();
+      }))
+    throw Error("the instance listed other inputs");
+  return answer;
+}
+
+void FileClient::fetch(const std::vector<Wanted>& files,
+                       const std::function<void(const Wanted&, const os::Fd&)>& on_whole) {
+  std::vector<std::int64_t> sizes(files.size());
+  std::ranges::transform(files, sizes.begin(),
+                         [](const Wanted& file) { return file.entry->bytes; });
+  std::deque<std::vector<FileSpan>> asked;
+  os::Fd open;
+  Digester digester;
+  const auto take = [&](const FileSpan& span, const std::string& bytes) {
+    const auto& file = files[span.file];
+    if (span.offset == 0) {
+      open = os::try_open(file.destination, O_WRONLY | O_CREAT | O_EXCL);
+      if (!open) throw_file_error("cannot store the input", file.source);
+      digester = {};
+    }
+    if (!os::write_all(open.get(), bytes)) throw_file_error("cannot store the input", file.source);
+    digester.add(bytes);
+    count_moved(Moved::bytes_in, std::ssize(bytes));
+    if (span.offset + span.bytes < file.entry->bytes) return;
+    if (digester.finish() != file.entry->digest)
+      throw Error(quoted_path(file.source) +
+                  " has changed while it was being sent, or was damaged on the way");
+    count_moved(Moved::files_in);
+    on_whole(file, open);
+  };
+  for (Cutter cutter{std::move(sizes)}; !cutter.is_done() || !asked.empty(); asked.pop_front()) {
+    while (!cutter.is_done() && asked.size() < most_under_way) {
+      Fetch request{home_};
+      for (const auto& [file, offset, bytes] : asked.emplace_back(cutter.next()))
+        request.extents.push_back({files[file].source, offset, bytes});
+      send([request = std::move(request)] { return request; });
+    }
+    const auto pieces = receive<Fetched>().pieces;
+    if (pieces.size() != asked.front().size()) throw Error("the instance sent other pieces");
+    for (std::size_t nth = 0; nth < pieces.size(); ++nth) take(asked.front()[nth], pieces[nth]);
+  }
+}
+
+void FileClient::await_other_ranks(AttemptId attempt) {
+  send([&] { return Upload{.home = home_, .warrant = AttemptRef{attempt}, .awaits_ranks = true}; });
+  receive<Done>();
+}
+
+void FileClient::settle_logs(std::vector<std::uint64_t> ids) {
+  try {
+    line_.send(Upload{.home = home_, .abandon = true, .settled_logs = std::move(ids)},
+               [](const Message&) {});
+  } catch (const std::exception&) {
+    // The depot then forgets them when they are old.
+  }
+}
+
+std::int64_t FileClient::deliver(Upload step, const std::vector<Path>& sources, AttemptId attempt) {
+  const auto& outputs = step.outputs;
+  if (outputs.empty()) return 0;
+  std::vector<Path> files;
+  std::vector<std::int64_t> sizes;
+  for (std::size_t nth = 0; nth < outputs.size(); ++nth) {
+    for (const auto& entry : outputs[nth].entries) {
+      if (entry.is_folder) continue;
+      files.push_back(path_of_entry(sources[nth], entry));
+      sizes.push_back(entry.bytes);
+    }
+  }
+  const auto total = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{});
+  step.home = home_;
+  step.transfer = open_transfer_.emplace(os::random_id());
+  Cutter cutter{std::move(sizes)};
+  for (bool is_last = false; !is_last; step.outputs.clear()) {
+    auto spans = cutter.next();
+    is_last = cutter.is_done();
+    if (is_last) step.warrant = {attempt};
+    while (under_way_.size() >= (is_last ? 1 : most_under_way)) receive<Done>();
+    send([&files, step, spans = std::move(spans)] {
+      auto request = step;
+      request.pieces = read_pieces(spans, files);
+      return request;
+    });
+    if (is_last || !step.outputs.empty()) receive<Done>();
+  }
+  open_transfer_.reset();
+  count_moved(Moved::bytes_out, total);
+  count_moved(Moved::files_out, std::ssize(files));
+  return total;
+}
+
+}  // namespace rota::actors

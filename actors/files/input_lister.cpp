@@ -1,0 +1,112 @@
+#include "actors/files/input_lister.hpp"
+
+#include <unistd.h>
+
+#include "os/files.hpp"
+#include "os/log_file.hpp"
+
+namespace rota::actors {
+namespace {
+
+constexpr std::size_t most_known_digests = 2 * most_staged_files;
+/// While one thread reads such a file, no other waits for it: there are only a few.
+constexpr std::int64_t large_file_bytes = std::int64_t{4} << 20U;
+
+/// A file that changes twice within a tick of its file system's clock keeps its stamp.
+bool has_settled(const Stamp& stamp) {
+  using namespace std::chrono_literals;
+  const std::chrono::nanoseconds changed{stamp.changed_ns};
+  const Duration tick = changed % 1s == 0s ? 2s : 20ms;
+  return std::chrono::abs(os::wall_clock().time_since_epoch() - changed) > tick;
+}
+
+std::string read_digest(const Path& path, const Stamp& stamp, const Leash& leash) {
+  const auto file = open_to_read(path);
+  Digester digester;
+  for (std::int64_t offset = 0; offset < stamp.bytes; offset += most_bytes_at_once) {
+    leash.check();
+    digester.add(
+        read_extent(file, path, offset, std::min(most_bytes_at_once, stamp.bytes - offset)));
+  }
+  if (Stamp::of(file) != stamp)
+    throw Error(quoted_path(path) + " has changed while it was being read");
+  return digester.finish();
+}
+
+}  // namespace
+
+InputList InputLister::list(const ListInputs& request, const Leash& leash) {
+  InputList answer;
+  std::size_t count = 0;
+  for (std::uint32_t asked = 0; asked < request.inputs.size(); ++asked) {
+    const auto& wanted = request.inputs[asked];
+    const auto paths = paths_of_input(wanted.path, wanted.pattern);
+    if (paths.empty())
+      throw TransferError{TransferFailure::Kind::lasting,
+                          problem_with_input(wanted.path, wanted.pattern)};
+    for (const auto& top : paths) {
+      const bool is_match = top.native() != wanted.path;
+      auto& input = answer.inputs.emplace_back(
+          asked, top,
+          is_match ? (wanted.folder_for_matches / top.filename()).string() : wanted.name);
+      for (auto& [entry, stamp] : list_files(top, {}, count, leash)) {
+        if (!entry.is_folder)
+          entry.digest = digest_of(path_of_entry(top, entry), stamp, request.afresh, leash);
+        input.entries.push_back(std::move(entry));
+      }
+    }
+  }
+  return answer;
+}
+
+std::string InputLister::digest_of(const Path& path, const Stamp& stamp, bool afresh,
+                                   const Leash& leash) {
+  const Identity identity{stamp.device, stamp.inode};
+  std::unique_lock lock{mutex_};
+  if (const auto found = known_.find(identity);
+      !afresh && found != known_.end() && found->second.stamp == stamp)
+    return found->second.digest;
+  if (stamp.bytes >= large_file_bytes && !being_read_.insert(identity).second)
+    throw TransferError{TransferFailure::Kind::busy, "it is being read"};
+  lock.unlock();
+  const bool is_safe_to_keep = has_settled(stamp);
+  std::string digest;
+  try {
+    digest = read_digest(path, stamp, leash);
+  } catch (...) {
+    lock.lock();
+    being_read_.erase(identity);
+    throw;
+  }
+  lock.lock();
+  being_read_.erase(identity);
+  if (known_.size() >= most_known_digests) known_.clear();
+  if (is_safe_to_keep) known_[identity] = {stamp, digest};
+  return digest;
+}
+
+std::vector<Path> paths_of_input(const Path& path, const std::string& pattern) {
+  if (pattern.empty() || os::is_taken(path)) return {path};
+  auto paths = os::matching_paths(pattern);
+  // What a failed attempt has left must not pass for a result.
+  if (Path{pattern}.filename().string().find("attempt") == std::string::npos)
+    std::erase_if(paths, [](const Path& match) { return !os::final_path_of(match).empty(); });
+  return paths;
+}
+
+std::string problem_with_input(const Path& path, const std::string& pattern) {
+  if (!pattern.empty() && !os::is_taken(path))
+    return paths_of_input(path, pattern).empty()
+               ? "the input " + quoted_path(path) + " matches nothing"
+               : "";
+  struct stat facts {};
+  std::string problem;
+  if (stat(path.c_str(), &facts) != 0 || access(path.c_str(), R_OK) != 0) {
+    problem = errno == ENOENT ? "is missing" : "cannot be read: " + os::system_error_text();
+  } else if (!S_ISDIR(facts.st_mode) && !S_ISREG(facts.st_mode)) {
+    problem = "is neither a file nor a folder";
+  }
+  return problem.empty() ? "" : "the input " + quoted_path(path) + " " + problem;
+}
+
+}  // namespace rota::actors

@@ -1,0 +1,52 @@
+#include "actors/journal/blobs.hpp"
+
+#include "actors/files/contents.hpp"
+#include "transport/codec.hpp"
+
+namespace rota::actors {
+
+std::int64_t Blobs::store(const std::string& bytes) {
+  const auto hash = Digester::of(bytes);
+  if (auto rows = database_.query("SELECT id, data FROM blobs WHERE hash = ?", hash); rows.next()) {
+    const auto id = rows.get<std::int64_t>(0);
+    // A new job must not inherit the damage of an old one with the same options or environment.
+    if (rows.bytes(1) != bytes) database_.run("UPDATE blobs SET data = ? WHERE id = ?", bytes, id);
+    return id;
+  }
+  database_.run("INSERT INTO blobs(hash, data) VALUES(?, ?)", hash, bytes);
+  return database_.last_row_id();
+}
+
+template <class T>
+Shared<T> Blobs::read(std::int64_t id) {
+  constexpr std::size_t kept_alive = 16;
+  if (id == 0) return nullptr;
+  if (known_.size() > prune_at_) {
+    std::erase_if(known_, [](const auto& entry) { return entry.second.second.expired(); });
+    prune_at_ = 2 * known_.size() + kept_alive;
+  }
+  auto& known = known_[id];
+  if (const auto alive = known.second.lock())
+    return *known.first == typeid(T) ? std::static_pointer_cast<const T>(alive) : nullptr;
+  std::optional<T> decoded;
+  try {
+    auto rows = database_.query("SELECT data, hash FROM blobs WHERE id = ?", id);
+    // The hash also finds damage that would still decode, and so would run something else.
+    if (rows.next() && Digester::of(rows.bytes(0)) == rows.bytes(1))
+      decoded = transport::try_decode<T>(rows.bytes(0));
+  } catch (const Damage&) {
+    if (!passes_over_broken_pages_) throw;
+  }
+  if (!decoded) return nullptr;
+  auto value = share(std::move(*decoded));
+  known = {&typeid(T), value};
+  recent_.push_back(value);
+  if (recent_.size() > kept_alive) recent_.pop_front();
+  return value;
+}
+
+template Shared<JobOptions> Blobs::read(std::int64_t id);
+template Shared<Words> Blobs::read(std::int64_t id);
+template Shared<Table> Blobs::read(std::int64_t id);
+
+}  // namespace rota::actors

@@ -1,0 +1,245 @@
+#include "actors/journal/output_store.hpp"
+
+#include "actors/journal/checksum.hpp"
+#include "actors/journal/compaction.hpp"
+#include "actors/journal/schema.hpp"
+#include "transport/codec.hpp"
+
+namespace rota::actors {
+namespace {
+
+/// Spooling stops when the disk has less than this free.
+constexpr std::int64_t disk_reserve_bytes = std::int64_t{1} << 30U;
+
+constexpr std::int64_t most_unpunched_bytes = std::int64_t{128} << 20U;
+
+constexpr std::string_view end_key = "output-end";
+
+/// Joins it to the last one if they touch: a hole frees only the blocks that lie wholly within it.
+void add_extent(std::vector<Packs::Extent>& extents, const Packs::Extent& extent) {
+  if (!extents.empty() && extents.back().pack == extent.pack &&
+      extents.back().start + extents.back().length == extent.start) {
+    extents.back().length += extent.length;
+  } else {
+    extents.push_back(extent);
+  }
+}
+
+}  // namespace
+
+OutputStore::OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes)
+    : store_(store), packs_(folder), limit_bytes_(limit_bytes) {
+  std::filesystem::create_directories(folder);
+  const auto bytes = store_.meta_bytes(end_key);
+  if (!bytes) return;
+  if (const auto end = transport::try_decode<std::pair<std::int64_t, std::int64_t>>(*bytes))
+    packs_.go_on_after({end->first, end->second});
+}
+
+OutputStore::Writer& OutputStore::writer_of(const Chunk& chunk) {
+  const auto [entry, is_new] = writers_.try_emplace(chunk.attempt);
+  auto& writer = entry->second;
+  if (!is_new) return writer;
+  // After a restart, its worker sends again whatever it has no receipt for.
+  auto rows = store_.database().query(
+      "SELECT serial, rank, sequence FROM chunks WHERE attempt = ? ORDER BY serial", chunk.attempt);
+  while (rows.next()) {
+    writer.serial = rows.get<std::int64_t>(0);
+    writer.sequences[rows.get<std::uint32_t>(1)] = rows.get<std::uint64_t>(2);
+  }
+  return writer;
+}
+
+void OutputStore::set_owner(JobId job, Address client) {
+  spools_[job].owner = client;
+  if (heard_of_) heard_of_->insert(job);
+}
+
+void OutputStore::add(const Chunk& chunk) {
+  auto& writer = writer_of(chunk);
+  Unread unread{chunk.attempt,
+                chunk.task.position,
+                writer.serial,
+                {},
+                OutputReceipt{chunk.worker, chunk.attempt, chunk.sequence},
+                next_commit_};
+  const bool past_limit = chunk.offset >= static_cast<std::uint64_t>(limit_bytes_);
+  if (past_limit && !writer.options) {
+    const auto job = store_.job(chunk.task.job);
+    writer.options = job ? job->options : share(JobOptions{});
+  }
+  const bool spooled = past_limit && writer.options->streamed;
+  const bool is_sweep = spooled && writer.options->indices.is_array();
+  if (spooled && heard_of_ && !heard_of_->contains(chunk.task.job))
+    spools_.try_emplace(chunk.task.job);
+  const auto spool = spools_.find(chunk.task.job);
+  const bool lacks_room = is_sweep && (was_refused_ || packs_.free_bytes() < disk_reserve_bytes);
+  if (spooled && (spool == spools_.end() || lacks_room)) {
+    writer.cut = true;
+  }
+
+  auto& last = writer.sequences[chunk.rank];
+  if (chunk.sequence > last && chunk.bytes && !(spooled && writer.cut)) {
+    last = chunk.sequence;
+    unread.serial = ++writer.serial;
+    const auto extent = packs_.append(*chunk.bytes);
+    uncommitted_bytes_ += chunk.bytes->size();
+    store_.database().run(
+        "INSERT INTO chunks VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, "
+        "checksum_of(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9))",
+        chunk.attempt, writer.serial, chunk.rank, chunk.sequence, chunk.stream, extent.pack,
+        extent.start, extent.length, checksum_of(*chunk.bytes));
+    if (spooled) unread.spooled = extent;
+  }
+  // A receipt covers all earlier chunks, so once one is held back, the later ones are too.
+  writer.waits_for_reader = writer.waits_for_reader || (spooled && !is_sweep);
+  if (!writer.waits_for_reader || spool == spools_.end()) {
+    release({.receipt = std::exchange(unread.receipt, std::nullopt)});
+  }
+  if (unread.receipt || unread.spooled) spool->second.unread.push_back(unread);
+}
+
+void OutputStore::release(const Unread& unread) {
+  if (unread.receipt) {
+    auto& sequence = receipts_[{unread.receipt->attempt, unread.receipt->worker}];
+    sequence = std::max(sequence, unread.receipt->sequence);
+  }
+  if (unread.spooled) discards_.push_back(unread);
+}
+
+void OutputStore::on_read(JobId job, const ReadOutput::Cursor& cursor) {
+  if (!cursor.remaining) return;
+  std::erase_if(spools_[job].unread, [&](const Unread& unread) {
+    const bool was_read =
+        !cursor.remaining->contains(unread.position) ||
+        (cursor.task == unread.position &&
+         std::pair{unread.attempt, unread.serial} <= std::pair{cursor.attempt, cursor.chunk});
+    if (was_read) release(unread);
+    return was_read;
+  });
+}
+
+template <class Condition>
+void OutputStore::drop_spools(Condition condition) {
+  std::erase_if(spools_, [&](const auto& entry) {
+    if (!condition(entry.second)) return false;
+    for (const auto& unread : entry.second.unread) release(unread);
+    return true;
+  });
+}
+
+void OutputStore::on_client_gone(Address client) {
+  drop_spools([&](const Spool& spool) { return spool.owner == client; });
+}
+
+void OutputStore::drop_unowned() {
+  heard_of_.reset();
+  drop_spools([](const Spool& spool) { return !spool.owner; });
+}
+
+void OutputStore::record_end() {
+  packs_.sync();
+  if (!packs_.has_grown()) return;
+  const auto end = packs_.end();
+  store_.set_meta(end_key, transport::encode(std::pair{end.pack, end.start}));
+}
+
+void OutputStore::before_commit() {
+  record_end();
+  for (const auto& unread : discards_) {
+    store_.database().begin();
+    store_.database().run("UPDATE chunks SET length = 0, " UPDATED_CHECKSUM(
+                              CHUNK_COLUMNS,
+                              "attempt, serial, rank, sequence, stream, pack, start, 0, "
+                              "bytes_checksum") "WHERE attempt = ? AND serial = ?",
+                          unread.attempt, unread.serial);
+  }
+}
+
+void OutputStore::roll_back() {
+  const auto is_undone = [&](const Unread& unread) { return unread.commit == next_commit_; };
+  for (auto& [job, spool] : spools_) std::erase_if(spool.unread, is_undone);
+  std::erase_if(discards_, is_undone);
+  writers_.clear();
+  was_refused_ = true;
+  uncommitted_bytes_ = 0;
+  packs_.roll_back();
+}
+
+bool OutputStore::has_much_to_reclaim() const { return unpunched_bytes_ > most_unpunched_bytes; }
+
+void OutputStore::reclaim(const std::function<void()>& commit) {
+  unpunched_bytes_ = 0;
+  std::map<std::int64_t, std::vector<Packs::Extent>> used;
+  for (auto rows =
+           store_.database().query("SELECT pack, start, length FROM chunks WHERE length > 0 AND "
+                                   "is_intact(checksum, " CHUNK_COLUMNS ") ORDER BY pack, start");
+       rows.next();) {
+    const Packs::Extent extent{rows.get<std::int64_t>(0), rows.get<std::int64_t>(1),
+                               rows.get<std::int64_t>(2)};
+    add_extent(used[extent.pack], extent);
+  }
+  try {
+    for (const auto pack : packs_.keep_only(used)) {
+      compact_pack(store_.database(), packs_, pack, [&] {
+        record_end();
+        commit();
+        packs_.on_committed();
+      });
+    }
+  } catch (const std::exception&) {
+    packs_.roll_back();
+    throw;
+  }
+}
+
+OutputStored OutputStore::after_commit() {
+  ++next_commit_;
+  was_refused_ = false;
+  packs_.on_committed();
+  uncommitted_bytes_ = 0;
+  std::vector<Packs::Extent> holes;
+  for (const auto& unread : std::exchange(discards_, {}))
+    add_extent(holes, unread.spooled.value_or(Packs::Extent{}));
+  for (const auto& hole : holes) {
+    if (!packs_.discard(hole)) unpunched_bytes_ += hole.length;
+  }
+  OutputStored stored;
+  for (const auto& [key, sequence] : std::exchange(receipts_, {})) {
+    stored.receipts.push_back({key.second, key.first, sequence});
+  }
+  return stored;
+}
+
+bool OutputStore::read(const std::array<bool, 2>& streams, ReadOutput::Cursor& cursor,
+                       OutputPage& page, std::int64_t& budget_bytes) {
+  constexpr std::int64_t cost_of_a_row = 64;
+  auto rows = store_.database().query(
+      "SELECT serial, stream, pack, start, length, bytes_checksum, "
+      "is_intact(checksum, " CHUNK_COLUMNS
+      ") "
+      "FROM chunks WHERE attempt = ? AND serial > ? "
+      "ORDER BY serial",
+      cursor.attempt, std::int64_t{cursor.chunk});
+  while (rows.next()) {
+    if (budget_bytes <= 0) return false;
+    if (!rows.get<bool>(6) || rows.get<std::int64_t>(0) != ++cursor.chunk)
+      store_.database().fail("it cannot tell where some of that output lies");
+    const auto stream = rows.get<int>(1) == 0 ? Stream::out : Stream::err;
+    const Packs::Extent extent{rows.get<std::int64_t>(2), rows.get<std::int64_t>(3),
+                               rows.get<std::int64_t>(4)};
+    budget_bytes -= cost_of_a_row;
+    if (!streams[raw(stream)] || extent.length == 0) continue;
+    auto* text = page.pieces.empty() ? nullptr : std::get_if<OutputPage::Text>(&page.pieces.back());
+    if (text == nullptr || text->stream != stream) {
+      text = &std::get<OutputPage::Text>(page.pieces.emplace_back(OutputPage::Text{stream, {}}));
+    }
+    packs_.read(extent, rows.is_null(5) ? std::nullopt : std::optional{rows.get<std::int32_t>(5)},
+                text->bytes);
+    cursor.bytes[raw(stream)] += static_cast<std::uint64_t>(extent.length);
+    budget_bytes -= extent.length;
+  }
+  return true;
+}
+
+}  // namespace rota::actors

@@ -1,0 +1,145 @@
+#include "actors/journal/schema.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace rota::actors {
+namespace {
+
+constexpr int format_version = 3;
+
+// Structured values are msgpack, in the forms of `ROTA_FIELDS`.
+constexpr const char* first_schema = R"(
+  CREATE TABLE meta(key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+  -- Options, environments and sweep tables, each stored once.
+  CREATE TABLE blobs(id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
+  CREATE TABLE submissions(token BLOB PRIMARY KEY, first_job INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE jobs(id INTEGER PRIMARY KEY, name BLOB, command BLOB, options INTEGER,
+                    environment INTEGER, items INTEGER, submitted INTEGER, counts BLOB, flags BLOB,
+                    unfinished INTEGER);
+  CREATE INDEX unfinished_jobs ON jobs(id) WHERE unfinished;
+  CREATE TABLE dependencies(prerequisite INTEGER, job INTEGER,
+                            PRIMARY KEY(prerequisite, job)) WITHOUT ROWID;
+  -- The tasks from position `first` up to `past` ended together. A task in no row is unfinished.
+  CREATE TABLE ends(job INTEGER, first INTEGER, past INTEGER, state INTEGER, reason INTEGER,
+                    time INTEGER, PRIMARY KEY(job, first)) WITHOUT ROWID;
+  CREATE TABLE attempts(job INTEGER, position INTEGER, number INTEGER, succeeded INTEGER,
+                        failures INTEGER, losses INTEGER, details BLOB,
+                        PRIMARY KEY(job, position, number)) WITHOUT ROWID;
+  -- Where each piece of output lies in the pack files.
+  CREATE TABLE chunks(attempt INTEGER, serial INTEGER, rank INTEGER, sequence INTEGER,
+                      stream INTEGER, pack INTEGER, start INTEGER, length INTEGER,
+                      PRIMARY KEY(attempt, serial)) WITHOUT ROWID;
+  CREATE TABLE workers(id INTEGER PRIMARY KEY, info BLOB NOT NULL);
+)";
+
+/// Each makes the next format, from 2 on.
+constexpr std::array<const char*, format_version - 1> migrations{
+    // In a child: the news of its portions, until the parent has made it durable.
+    "CREATE TABLE outbox(place INTEGER PRIMARY KEY, news BLOB NOT NULL)",
+    R"(
+  ALTER TABLE meta ADD checksum INTEGER;
+  ALTER TABLE submissions ADD time INTEGER;
+  ALTER TABLE submissions ADD checksum INTEGER;
+  ALTER TABLE jobs ADD checksum INTEGER;
+  ALTER TABLE jobs ADD state_checksum INTEGER;
+  ALTER TABLE dependencies ADD checksum INTEGER;
+  ALTER TABLE ends ADD checksum INTEGER;
+  ALTER TABLE attempts ADD checksum INTEGER;
+  ALTER TABLE chunks ADD bytes_checksum INTEGER;
+  ALTER TABLE chunks ADD checksum INTEGER;
+  ALTER TABLE workers ADD checksum INTEGER;
+  ALTER TABLE outbox ADD checksum INTEGER;
+  -- Jobs that have ended badly, until a client has told the user.
+  CREATE TABLE unreported(job INTEGER PRIMARY KEY, checksum INTEGER);
+)"};
+
+struct ChecksumColumn {
+  const char* table = nullptr;
+  const char* covers = nullptr;
+  const char* name = "checksum";
+};
+
+constexpr std::array checksum_columns{ChecksumColumn{"meta", META_COLUMNS},
+                                      ChecksumColumn{"submissions", SUBMISSION_COLUMNS},
+                                      ChecksumColumn{"jobs", JOB_PROGRAM_COLUMNS},
+                                      ChecksumColumn{"jobs", JOB_STATE_COLUMNS, "state_checksum"},
+                                      ChecksumColumn{"dependencies", DEPENDENCY_COLUMNS},
+                                      ChecksumColumn{"ends", END_COLUMNS},
+                                      ChecksumColumn{"attempts", ATTEMPT_COLUMNS},
+                                      ChecksumColumn{"chunks", CHUNK_COLUMNS},
+                                      ChecksumColumn{"workers", WORKER_COLUMNS},
+                                      ChecksumColumn{"outbox", OUTBOX_COLUMNS},
+                                      ChecksumColumn{"unreported", "job"}};
+
+/// The key in `meta` that stands there while some rows have no checksum.
+#define LACKS_CHECKSUMS "CAST('lacks-checksums' AS BLOB)"
+
+/// Runs one of SQLite's own checks, whose only row is `ok` or else describes the first fault.
+void run_check(Database& database, const char* pragma) {
+  const auto verdict = database.first_value(pragma).value_or("");
+  if (verdict != "ok") database.fail(verdict.substr(verdict.rfind('\n') + 1));
+}
+
+}  // namespace
+
+void prepare_tables(Database& database) {
+  // Exclusive, so that the log needs no shared memory, which network file systems lack.
+  database.execute("PRAGMA locking_mode = EXCLUSIVE");
+  int version = 0;
+  if (auto rows = database.query("PRAGMA user_version"); rows.next()) version = rows.get<int>(0);
+  if (version > format_version) {
+    throw Error(
+        fmt::format("the journal {} has format {}, and this Rota reads up to {}: use a newer Rota",
+                    database.file().string(), version, format_version));
+  }
+  const bool is_new = version <= 0;
+  if (is_new) database.execute("PRAGMA auto_vacuum = INCREMENTAL");
+  database.execute(
+      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; PRAGMA "
+      "synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+  if (version == format_version) return;
+  database.begin();
+  if (is_new) database.execute(first_schema);
+  for (int from = std::max(version, 1); from < format_version; ++from)
+    database.execute(migrations.at(static_cast<std::size_t>(from) - 1));
+  if (!is_new && version < 3)
+    database.execute("INSERT INTO meta VALUES(" LACKS_CHECKSUMS ", x'', NULL)");
+  database.execute(fmt::format("PRAGMA user_version = {}", format_version).c_str());
+}
+
+void add_missing_checksums(Database& database) {
+  if (!database.first_value("SELECT 1 FROM meta WHERE key = " LACKS_CHECKSUMS)) return;
+  try {
+    database.begin();
+    for (const auto& [table, covers, name] : checksum_columns) {
+      database.execute(fmt::format("UPDATE {0} SET {1} = checksum_of({2}) WHERE {1} IS NULL", table,
+                                   name, covers)
+                           .c_str());
+    }
+    database.execute("DELETE FROM meta WHERE key = " LACKS_CHECKSUMS);
+    database.commit();
+  } catch (const Error&) {
+    database.roll_back();  // The instance must still start, so that `rota purge` can make room.
+  }
+}
+
+bool is_quick_to_check(const Database& database) {
+  constexpr std::uintmax_t most_bytes = std::uintmax_t{16} << 20U;
+  std::error_code missing;
+  return file_size(database.file(), missing) <= most_bytes;
+}
+
+void check_pages(Database& database) { run_check(database, "PRAGMA quick_check(1)"); }
+
+void check_pages_and_rows(Database& database) {
+  run_check(database, "PRAGMA integrity_check(1)");
+  for (const auto& [table, covers, name] : checksum_columns) {
+    if (database.first_value(
+            fmt::format("SELECT 1 FROM {} WHERE NOT is_intact({}, {})", table, name, covers)))
+      database.fail(fmt::format("a record in its table of {} has changed", table));
+  }
+}
+
+}  // namespace rota::actors

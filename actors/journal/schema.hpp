@@ -1,0 +1,43 @@
+// The journal's tables, and the migrations between their formats.
+//
+// Each row carries a checksum of its columns, which `is_intact` tests when the row is read. A blob
+// has its hash instead. The checksum is null only in a row that format 2 wrote, until
+// `add_missing_checksums` has run.
+#pragma once
+
+#include "actors/journal/database.hpp"
+
+// The columns that each checksum covers. They are macros because a statement must be a literal.
+#define META_COLUMNS "key, value"
+#define SUBMISSION_COLUMNS "token, first_job, time"
+#define JOB_PROGRAM_COLUMNS "id, name, command, options, environment, items, submitted"
+#define JOB_STATE_COLUMNS "id, counts, flags, unfinished"
+#define DEPENDENCY_COLUMNS "prerequisite, job"
+#define END_COLUMNS "job, first, past, state, reason, time"
+#define ATTEMPT_COLUMNS "job, position, number, succeeded, failures, losses, details"
+#define CHUNK_COLUMNS "attempt, serial, rank, sequence, stream, pack, start, length, bytes_checksum"
+#define WORKER_COLUMNS "id, info"
+#define OUTBOX_COLUMNS "place, news"
+
+/// For a `SELECT`: the columns, and then whether they still match the row's checksum.
+#define CHECKED(columns) columns ", is_intact(checksum, " columns ") "
+/// For an `UPDATE`: the checksum of the new values. A damaged row stays recognisably damaged.
+#define UPDATED_CHECKSUM(columns, values) \
+  "checksum = iif(is_intact(checksum, " columns "), checksum_of(" values "), checksum) "
+
+namespace rota::actors {
+
+/// Makes the tables of a new file, or migrates those of an older format, in a transaction that it
+/// leaves open. Refuses a newer format.
+void prepare_tables(Database& database);
+/// Gives the rows that format 2 wrote their checksums. If the disk has no room for that, the next
+/// call tries again. Needs no open transaction.
+void add_missing_checksums(Database& database);
+/// Whether the journal is so small that a check of all of it holds up no commit for long.
+bool is_quick_to_check(const Database& database);
+/// Reads every page, and throws `Damage` if the file's structure is broken.
+void check_pages(Database& database);
+/// Also compares each index with its table, and each row with its checksum.
+void check_pages_and_rows(Database& database);
+
+}  // namespace rota::actors

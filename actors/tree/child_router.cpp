@@ -1,0 +1,276 @@
+#include "actors/tree/child_router.hpp"
+
+#include <fmt/core.h>
+
+#include "actors/answering.hpp"
+#include "actors/tree/archive.hpp"
+#include "core/messages/screening.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/files.hpp"
+#include "os/meter.hpp"
+#include "transport/wire.hpp"
+
+namespace rota::actors {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Duration noticeable_absence = std::chrono::seconds{1};
+
+/// The envelope in a relay, held to the same rules as one that came by itself.
+Envelope unwrap(const Relay& relay) {
+  auto envelope = transport::from_frame(relay.frame);
+  envelope.from = relay.client;
+  if (!is_of_the_scheduler(envelope.to.role) || is_one_of<Relay>(envelope.message) ||
+      !fault_in(envelope).empty())
+    throw InputError("the request is malformed");
+  return envelope;
+}
+
+}  // namespace
+
+void ChildRouter::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
+  now_ = now;
+  if (!unfinished_ && !is_one_of<Children>(envelope.message)) {
+    early_.push_back(std::move(envelope));
+    return;
+  }
+  dispatch(envelope, out);
+  for (auto& early : std::exchange(early_, {})) dispatch(early, out);
+}
+
+void ChildRouter::dispatch(Envelope& envelope, Outbox& out) {
+  const auto caller = envelope.caller();
+  try_to_answer(caller, out, [&] {
+    handle_as<Role::child_router>(
+        envelope.message, [&](Children& children) { on_children(children, out); },
+        [&](ChildHello& hello) { on_hello(envelope.from, hello, out); },
+        [&](const Disconnected& event) { on_disconnected(event.peer, out); },
+        [&](Relay& relay) {
+          envelope.from.role == Role::child ? pass_up(envelope.from, relay, out)
+                                            : pass_down(caller, std::move(relay), out);
+        },
+        [&](ToChild& message) { on_to_child(envelope.request, message, out); },
+        [&](const ListChildren&) { out.reply(caller, listing_of(all_children())); },
+        [&](const GetChildAccess& request) { out.reply(caller, access_of(request.child)); },
+        [&](const GetRecords& request) {
+          out.reply(caller, read_records(folder_.child(request.child.job).path(), request.name,
+                                         request.offset));
+        },
+        [&](const PutRecords& request) {
+          keep(request);
+          out.reply(caller, Done{});
+        });
+  });
+}
+
+TimePoint ChildRouter::on_idle(TimePoint now, Outbox& out) {
+  auto wake = never;
+  for (auto& [client, guest] : guests_) {
+    if (now >= guest.tell_at) {
+      guest.tell_at = never;
+      out.send(client, ChildAway{});
+    }
+    wake = std::min(wake, guest.tell_at);
+  }
+  return wake;
+}
+
+const ChildRow* ChildRouter::find(const ChildId& child) const {
+  const auto found = unfinished_->find(child.job);
+  return found != unfinished_->end() && found->second.attempt == child.attempt ? &found->second
+                                                                               : nullptr;
+}
+
+const ChildRouter::Connection* ChildRouter::connection_of(JobId child) const {
+  const auto row = unfinished_->find(child);
+  if (row == unfinished_->end()) return nullptr;
+  const auto found = connections_.find({child, row->second.attempt});
+  return found != connections_.end() ? &found->second : nullptr;
+}
+
+std::vector<ChildRow> ChildRouter::all_children() const {
+  auto children = children_in(folder_);
+  std::erase_if(children, [&](const ChildRow& child) { return unfinished_->contains(child.job); });
+  // Last, so that one which is retried gets its name back.
+  for (const auto& [job, child] : *unfinished_)
+    children.emplace_back(child).connected = connection_of(job) != nullptr;
+  return children;
+}
+
+void ChildRouter::on_children(Children& children, Outbox& out) {
+  const auto before =
+      std::exchange(unfinished_, std::map<JobId, ChildRow>{}).value_or(std::map<JobId, ChildRow>{});
+  for (auto& child : children.rows) unfinished_->emplace(child.job, std::move(child));
+  for (const auto& entry : before) {
+    if (!unfinished_->contains(entry.first)) ask_again(entry.first, out);
+  }
+  // A child can be quicker than the news that it has started.
+  for (const auto& [job, child] : *unfinished_) {
+    const auto earlier = before.find(job);
+    const bool is_new = earlier == before.end() || !earlier->second.running ||
+                        earlier->second.attempt != child.attempt;
+    if (is_new && connection_of(job) != nullptr) welcome(child, out);
+  }
+}
+
+void ChildRouter::on_hello(const Address& from, ChildHello& hello, Outbox& out) {
+  const auto id = hello.child;
+  connections_[id] = {from, std::move(hello)};
+  if (const auto* child = find(id)) welcome(*child, out);
+}
+
+void ChildRouter::welcome(const ChildRow& child, Outbox& out) {
+  out.send(Role::queue, ChildConnected{{child.job, child.attempt}});
+  ask_again(child.job, out);
+  // So that a child on another machine is still known of, should it be lost.
+  const auto folder = folder_.child(child.job);
+  if (ChildInfo::read(folder)) return;
+  fs::create_directories(folder.path());
+  ChildInfo{{child.job, child.name, child.preset, child.request, child.attempt},
+            path_below(path_, child.name)}
+      .write(folder);
+}
+
+void ChildRouter::on_disconnected(const Address& peer, Outbox& out) {
+  std::erase_if(connections_, [&](const auto& entry) { return entry.second.address == peer; });
+  const auto guest = guests_.extract(peer);
+  if (const auto* connection = guest ? connection_of(guest.mapped().child) : nullptr)
+    out.send(connection->address, Relay{{}, peer, {}});
+}
+
+void ChildRouter::pass_down(const Caller& caller, Relay relay, Outbox& out) {
+  relay.client = caller.client;
+  if (relay.path.starts_with('/') && path_ != "/") {
+    if (!(relay.path + "/").starts_with(path_ + "/"))
+      throw InputError(
+          fmt::format("{} is not below this instance, {}: address the root with --dir, or leave "
+                      "out the first /",
+                      in_quotes(relay.path), path_));
+    relay.path.erase(0, path_.size());
+  }
+  const auto [name, rest] = first_step(relay.path);
+  if (name.empty()) {
+    out.envelopes().push_back(unwrap(relay));
+    return;
+  }
+  if (caller.client == parent_as_client) throw InputError("the request is malformed");
+  relay.path = rest;
+  const auto live = std::ranges::find(unfinished_->rbegin(), unfinished_->rend(), name,
+                                      [](const auto& entry) { return entry.second.name; });
+  send_to(live != unfinished_->rend() ? live->first : find_child(all_children(), name, path_).job,
+          caller, std::move(relay), out);
+}
+
+void ChildRouter::send_to(JobId child, const Caller& caller, Relay relay, Outbox& out) {
+  if (!unfinished_->contains(child)) {
+    guests_.erase(caller.client);
+    if (caller.request != 0)
+      out.reply(caller,
+                answer_from_records(folder_.child(child), relay.path, unwrap(relay).message));
+    return;
+  }
+  const auto* connection = connection_of(child);
+  auto& guest = guests_[caller.client];
+  guest.child = child;
+  if (caller.request != 0)
+    guest = {child, caller.request, relay,
+             connection != nullptr ? never : now_ + noticeable_absence};
+  if (connection != nullptr)
+    out.envelopes().push_back(
+        {{Role::child_router}, connection->address, caller.request, std::move(relay)});
+}
+
+void ChildRouter::ask_again(JobId child, Outbox& out) {
+  std::vector<std::pair<Caller, Relay>> open;
+  for (auto& [client, guest] : guests_) {
+    if (guest.child == child && guest.unanswered)
+      open.emplace_back(Caller{client, guest.request}, *guest.unanswered);
+  }
+  for (auto& entry : open) {
+    try_to_answer(entry.first, out, [&] {
+      auto envelope = transport::from_frame(entry.second.frame);
+      if (auto* submit = std::get_if<Submit>(&envelope.message)) submit->repeat = true;
+      entry.second.frame = transport::to_frame(envelope);
+      send_to(child, entry.first, std::move(entry.second), out);
+    });
+  }
+}
+
+void ChildRouter::on_to_child(std::uint64_t number, ToChild& message, Outbox& out) {
+  if (message.has_ended) {
+    out.envelopes().push_back(
+        {{Role::child_router},
+         {Role::queue},
+         number,
+         FromChild{message.child,
+                   collect_from_records(folder_.child(message.child.job), message.child.attempt,
+                                        std::get<Collect>(message.request))}});
+    return;
+  }
+  const auto connection = connections_.find(message.child);
+  if (connection == connections_.end()) return;
+  const os::Busy busy{Work::codec};
+  const Envelope inner{
+      parent_as_client,
+      {Role::queue},
+      number,
+      std::visit([](auto& request) { return Message{std::move(request)}; }, message.request)};
+  out.envelopes().push_back({{Role::child_router},
+                             connection->second.address,
+                             number,
+                             Relay{{}, parent_as_client, transport::to_frame(inner)}});
+}
+
+void ChildRouter::pass_up(const Address& from, const Relay& relay, Outbox& out) {
+  if (relay.client == parent_as_client) {
+    const auto child = std::ranges::find(connections_, from,
+                                         [](const auto& entry) { return entry.second.address; });
+    if (child == connections_.end()) return;
+    const os::Busy busy{Work::codec};
+    auto envelope = transport::from_frame(relay.frame);
+    const auto* page = std::get_if<Collected>(&envelope.message);
+    if (page != nullptr && !std::ranges::all_of(page->news, is_sound)) return;
+    handle(
+        envelope.message, [&]<class Reply>(Reply & reply) requires std::is_constructible_v<
+                              decltype(FromChild::reply), std::in_place_type_t<Reply>> {
+          out.envelopes().push_back({{Role::child_router},
+                                     {Role::queue},
+                                     envelope.request,
+                                     FromChild{child->first, std::move(reply)}});
+        });
+    return;
+  }
+  const auto guest = guests_.find(relay.client);
+  if (guest == guests_.end()) return;
+  auto envelope = transport::from_frame(relay.frame);
+  envelope.to = relay.client;
+  if (envelope.request == guest->second.request) guest->second.unanswered.reset();
+  out.envelopes().push_back(std::move(envelope));
+}
+
+ChildAccess ChildRouter::access_of(const ChildId& child) const {
+  const auto birth = ChildInfo::read(folder_.child(child.job));
+  if (find(child) == nullptr || (birth && birth->ended && birth->row.attempt == child.attempt))
+    return {.ended = true};
+  const auto* connection = connection_of(child.job);
+  return connection != nullptr ? connection->hello.access : ChildAccess{};
+}
+
+// Beside the folder until it is whole, so that an earlier attempt's records last until then.
+void ChildRouter::keep(const PutRecords& request) {
+  if (find(request.child) == nullptr) throw Error("the parent has given this attempt up");
+  const auto folder = folder_.child(request.child.job).path();
+  const auto partial = Path{folder} += fmt::format(".{}", request.child.attempt);
+  if (!request.part.name.empty()) {
+    write_records(partial, request.part);
+  } else if (exists(partial)) {
+    os::sync_folder(partial);
+    fs::remove_all(folder);
+    fs::rename(partial, folder);
+    os::sync_folder(folder.parent_path());
+  }
+}
+
+}  // namespace rota::actors

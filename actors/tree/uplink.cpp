@@ -1,0 +1,89 @@
+#include "actors/tree/uplink.hpp"
+
+#include <sys/eventfd.h>
+
+#include "core/model/errors.hpp"
+#include "os/files.hpp"
+#include "os/meter.hpp"
+#include "os/system.hpp"
+#include "transport/wire.hpp"
+
+namespace rota::actors {
+
+Uplink::Uplink(transport::Router& router, const ChildInfo& birth, const os::Folder& folder)
+    : router_(router),
+      parent_(birth.parent()),
+      self_{Role::child, os::random_id()},
+      hello_{{birth.row.job, birth.row.attempt},
+             {os::try_read_file(folder.access()).value_or(""), parent_.is_local()}},
+      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (!wakeup_) os::throw_system_error("cannot make an eventfd");
+  router.set_detour([this](const Envelope& envelope) { return take(envelope); });
+}
+
+void Uplink::start() {
+  thread_ = std::thread{[this] {
+    try {
+      serve();
+    } catch (const std::exception& error) {
+      router_.post(Role::process, Quit{1, std::string{"cannot reach the parent: "} + error.what()});
+    }
+  }};
+}
+
+void Uplink::finish() {
+  if (const std::lock_guard lock{mutex_}; std::exchange(finishing_, true)) return;
+  eventfd_write(wakeup_.get(), 1);
+  if (thread_.joinable()) thread_.join();
+}
+
+bool Uplink::take(const Envelope& envelope) {
+  const std::lock_guard lock{mutex_};
+  if (!clients_.contains(envelope.to)) return false;
+  const os::Busy busy{Work::codec};
+  outgoing_.push_back(transport::to_frame(
+      {self_, {Role::child_router}, 0, Relay{{}, envelope.to, transport::to_frame(envelope)}}));
+  eventfd_write(wakeup_.get(), 1);
+  return true;
+}
+
+void Uplink::forget(const Address& client) {
+  if (const std::lock_guard lock{mutex_}; clients_.erase(client) == 0) return;
+  for (const auto role : {Role::queue, Role::resource, Role::child_router})
+    router_.post(role, Disconnected{client});
+}
+
+void Uplink::receive(Envelope& envelope, transport::Link& link) {
+  if (is_one_of<Connected>(envelope.message))
+    link.send({Role::child_router}, transport::to_frame({self_, {Role::child_router}, 0, hello_}));
+  if (is_one_of<Disconnected>(envelope.message)) {
+    // Only this thread changes the set. Its clients will ask again once the parent is back.
+    for (const auto& client : std::set{clients_}) forget(client);
+  }
+  auto* relay = std::get_if<Relay>(&envelope.message);
+  if (relay == nullptr || relay->client.role != Role::client) return;
+  const auto client = relay->client;
+  if (relay->frame.empty()) return forget(client);
+  std::unique_lock lock{mutex_};
+  clients_.insert(client);
+  lock.unlock();
+  router_.post({client, {Role::child_router}, envelope.request, std::move(*relay)});
+}
+
+void Uplink::serve() {
+  const auto link = transport::dial(self_, client::locator(parent_));
+  const os::Busy busy{Work::transport, Lane::other};
+  for (bool is_last = false; !is_last;) {
+    std::array<pollfd, 1> watched{{{wakeup_.get(), POLLIN}}};
+    link->wait(watched, endless, [&](Envelope& envelope) { receive(envelope, *link); });
+    eventfd_t count = 0;
+    eventfd_read(wakeup_.get(), &count);
+    std::unique_lock lock{mutex_};
+    auto outgoing = std::exchange(outgoing_, {});
+    is_last = finishing_;
+    lock.unlock();
+    for (auto& frame : outgoing) link->send({Role::child_router}, std::move(frame));
+  }
+}
+
+}  // namespace rota::actors

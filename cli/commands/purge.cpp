@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/output/json.hpp"
+#include "cli/output/terminal.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+
+namespace rota::cli {
+namespace {
+
+Purge parse_purge(const Invocation& call) {
+  const auto& options = call.options;
+  Purge request{.output_only = options.has("output-only"), .dry_run = options.has("dry-run")};
+  std::set<JobId> jobs;
+  for (const auto& target : parse_targets(call.operands)) {
+    if (target.index)
+      throw InputError(fmt::format("an array is purged as a whole: write {}", raw(target.first)));
+    jobs.insert(target.first);
+  }
+  request.jobs.assign(jobs.begin(), jobs.end());
+  if (const auto age = options.get("older-than"))
+    request.ended_before = os::wall_clock() - config::parse_duration("--older-than", *age);
+  if (const auto keep = options.get("keep"))
+    request.keep = config::parse_integer("--keep", *keep, 0, unlimited);
+  const bool by_rule = options.has("older-than") || options.has("keep") || options.has("all");
+  if (by_rule == !request.jobs.empty()) {
+    throw InputError(by_rule ? "give ids, or --all, --older-than and --keep, but not both"
+                             : "say what to purge: ids, --older-than DURATION, --keep N, or --all");
+  }
+  return request;
+}
+
+}  // namespace
+
+int purge_command(const Invocation& call) {
+  auto request = parse_purge(call);
+  const auto client = connect(call.destination());
+  Purged total;
+  for (bool more = true; more;) {
+    const auto page = client->ask(request);
+    total.jobs += page.jobs;
+    total.tasks += page.tasks;
+    total.kept += page.kept;
+    more = page.more.has_value();
+    request.from = page.more.value_or(JobId{});
+  }
+  if (total.kept > 0)
+    warn("kept " + counted(total.kept, "job") + " that unfinished jobs depend on");
+  if (call.json()) {
+    print_json(total);
+  } else {
+    complain(fmt::format("{} {}{} ({})", request.dry_run ? "would purge" : "purged",
+                         request.output_only ? "the output of " : "", counted(total.jobs, "job"),
+                         counted(total.tasks, "task")));
+  }
+  return total.kept > 0 && !request.jobs.empty() ? 1 : 0;
+}
+
+}  // namespace rota::cli

@@ -1,0 +1,58 @@
+#include "cli/commands/rank_nodes.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/output/terminal.hpp"
+#include "core/model/rank_layout.hpp"
+
+namespace rota::cli {
+namespace {
+
+/// With those that a child has been granted, and that have yet to join it.
+WorkerList expected_workers(client::Client& client) {
+  auto workers = client.ask(ListWorkers{});
+  if (const auto slice = client.ask(GetStatus{}).site.slice;
+      slice && workers.rows.size() < slice->nodes)
+    workers.rows.resize(slice->nodes, {{.capacity = slice->each}});
+  return workers;
+}
+
+JobOptions on_fewest_nodes(JobOptions options, const WorkerList& workers) {
+  options.may_add_nodes = false;
+  auto request = options.request;
+  const auto could_hold = [&](const WorkerList::Row& worker) {
+    const auto& info = worker.info;
+    return !info.drained && info.capacity.covers(request.each) &&
+           request.rules->admits(info.labels, info.taints);
+  };
+  for (request.nodes = 1;
+       request.nodes <= std::min<std::size_t>(options.ranks, workers.rows.size());
+       ++request.nodes) {
+    request.each.cpus_milli = whole * RankLayout{options.ranks, request.nodes}.count_on(0);
+    if (std::ranges::count_if(workers.rows, could_hold) < request.nodes) continue;
+    options.request = request;
+    return options;
+  }
+  warn(
+      fmt::format("the present workers cannot hold {} ranks, so they wait for one that holds them "
+                  "all: give --nodes to spread them over workers that are yet to join",
+                  options.ranks));
+  return options;
+}
+
+}  // namespace
+
+void choose_nodes(client::Client& client, std::vector<NewJob>& jobs) {
+  std::optional<WorkerList> workers;
+  std::map<Shared<JobOptions>, Shared<JobOptions>> chosen;
+  for (auto& job : jobs) {
+    auto& options = job.program.options;
+    if (!options->may_add_nodes) continue;
+    if (!workers) workers = expected_workers(client);
+    auto& known = chosen[options];
+    if (!known) known = share(on_fewest_nodes(*options, *workers));
+    options = known;
+  }
+}
+
+}  // namespace rota::cli

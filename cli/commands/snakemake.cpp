@@ -1,0 +1,59 @@
+#include "cli/commands/snakemake.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/slurm/commands.hpp"
+#include "config/job/job_options.hpp"
+#include "config/job/snakemake_job.hpp"
+#include "config/slurm/script.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+
+namespace rota::cli {
+namespace {
+
+/// Any failure would end the whole workflow, so this waits for an instance that has ever run.
+std::unique_ptr<client::Client> connect_patiently(const client::Destination& destination) {
+  if (!destination.access_file && !os::Folder{destination.folder}.owner())
+    return connect(destination);
+  auto client = std::make_unique<client::Client>(destination, client::Client::Waits::for_ever);
+  client->on_absence([place = destination.text()] {
+    complain("waiting for the instance at " + place + ": `rota start` resumes it");
+  });
+  return client;
+}
+
+}  // namespace
+
+int snakemake_submit_command(const Invocation& call) {
+  const auto& path = call.operands[0];
+  auto script = read_script(path);
+  config::check_script(path, script);
+  auto common = config::make_template(config::options_of_snakemake_job(path, script),
+                                      config::Submitter::current());
+  auto options = *common.options;
+  options.script = share(std::move(script));
+  common.options = share(std::move(options));
+  config::Warnings warnings;
+  const auto id = submit_jobs(*connect_patiently(call.destination()),
+                              {config::make_job(common, {path}, warnings)}, false);
+  print(fmt::format("{}\n", raw(id)));
+  return 0;
+}
+
+int snakemake_status_command(const Invocation& call) {
+  const Wait question{parse_targets(call.operands)};
+  const auto client = connect_patiently(call.destination());
+  try {
+    const auto tasks = client->ask(question).tasks;
+    print(tasks.unfinished() > 0                                     ? "running\n"
+          : tasks[State::completed] > 0 && tasks.unsuccessful() == 0 ? "success\n"
+                                                                     : "failed\n");
+  } catch (const InputError&) {
+    print("failed\n");  // It was purged, or is another instance's.
+  }
+  return 0;
+}
+
+}  // namespace rota::cli

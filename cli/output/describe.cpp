@@ -1,0 +1,129 @@
+#include "cli/output/describe.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "config/spelling.hpp"
+#include "core/model/text.hpp"
+
+namespace rota::cli {
+
+const AttemptRow* current_attempt(const TaskRow& task) {
+  if (task.attempts.empty() || task.state < State::running) return nullptr;
+  const auto& last = task.attempts.back();
+  // One that ended earlier than the task belongs to the time before a retry or a requeue.
+  return !last.result || last.result->end == task.end ? &last : nullptr;
+}
+
+const Result* final_result(const TaskRow& task) {
+  const auto* attempt = current_attempt(task);
+  return attempt != nullptr && attempt->result ? &*attempt->result : nullptr;
+}
+
+const Request& request_of(const TaskRow& task) {
+  const auto* attempt = current_attempt(task);
+  return attempt != nullptr ? attempt->request : task.options->request;
+}
+
+State state_of(const TaskRow& task) {
+  if (!task.folded) return task.state;
+  for (const auto state : {State::running, State::pending, State::held, State::failed,
+                           State::timeout, State::cancelled}) {
+    if ((*task.folded)[state] > 0) return state;
+  }
+  return State::completed;
+}
+
+std::string result_text(const Result& result) {
+  const int signal = result.exit_code - signal_exit_base;
+  switch (result.outcome) {
+    case Outcome::exited:
+      return fmt::format("exit code {}{}", result.exit_code,
+                         result.staged && !result.message.empty() ? "; " + result.message : "");
+    case Outcome::signalled:
+      return fmt::format("killed by signal {} ({})", signal, strsignal(signal));
+    case Outcome::out_of_memory: return "out of memory: it went over what it was granted";
+    case Outcome::out_of_disk: return "out of disk: its sandbox grew by more than it was granted";
+    case Outcome::timeout: return "reached its time limit";
+    case Outcome::stopped: return "stopped by Rota";
+    case Outcome::launch_failed:
+      return fmt::format("exit code {}, {}", result.exit_code, result.message);
+    default: return result.message.empty() ? "lost with its worker" : result.message;
+  }
+}
+
+std::string reason_text(const TaskRow& task) {
+  switch (task.reason) {
+    case Reason::none:
+    case Reason::held: return {};
+    case Reason::returned: return "given back to the parent";
+    case Reason::user: return "on request";
+    case Reason::damaged: return "its record in the journal cannot be read";
+    case Reason::cancelling: return "being cancelled";
+    case Reason::fail_fast: return "another task failed, under --fail-fast";
+    case Reason::interrupted: return "its worker or instance was stopped, under --no-requeue";
+    case Reason::dependency:
+      return task.state == State::cancelled ? "a dependency can no longer hold"
+                                            : "awaits a dependency";
+    default: break;
+  }
+  const auto* result = final_result(task);
+  return result != nullptr ? result_text(*result) : std::string{name_of(task.reason)};
+}
+
+std::string ending_text(const TaskRow& task) {
+  const char* verb = task.state == State::timeout ? "timed out" : "failed";
+  return fmt::format("{} {}{} {}: {}", task.id.index ? "task" : "job", task.id.text(),
+                     task.row ? " (" + in_quotes(task.row->item(0)) + ")" : "",
+                     task.state == State::cancelled ? "was cancelled" : verb, reason_text(task));
+}
+
+std::string command_text(const Words& command) {
+  std::vector<std::string> words;
+  for (const auto word : split_words(command)) {
+    if (!word.empty() &&
+        word.find_first_of(" \t\n'\"\\$`|&;<>()*?[#~!") == std::string_view::npos) {
+      words.emplace_back(word);
+      continue;
+    }
+    const auto parts = config::split(word, '\'');
+    words.push_back("'" + config::join({parts.begin(), parts.end()}, "'\\''") + "'");
+  }
+  return config::join(words, " ");
+}
+
+std::string folder_text(const JobOptions& options) {
+  return options.cwd.empty()
+             ? options.submit_folder
+             : (std::filesystem::path{options.submit_folder} / options.cwd).string();
+}
+
+std::vector<std::string> staged_text(const JobOptions& options, bool inputs) {
+  std::vector<std::string> texts;
+  if (!options.staging) return texts;
+  for (const auto& [path, name] : inputs ? options.staging->inputs : options.staging->outputs) {
+    const auto& [first, second] = inputs ? std::tie(path, name) : std::tie(name, path);
+    texts.push_back(second.empty() ? first : fmt::format("{}:{}", first, second));
+  }
+  return texts;
+}
+
+std::string category_of(const TaskRow& task) {
+  const auto& size = task.options->size;
+  return !size                    ? ""
+         : size->category.empty() ? usual_category(task.name, task.command)
+                                  : size->category;
+}
+
+std::vector<std::string> dependencies_text(const JobOptions& options) {
+  static constexpr std::array kinds{"ok", "any", "fail", "each"};
+  std::vector<std::string> texts;
+  texts.reserve(options.dependencies.size());
+  for (const auto& [kind, on, is_local] : options.dependencies)
+    texts.push_back(fmt::format("after-{} {}", kinds.at(raw(kind)), on.text()));
+  return texts;
+}
+
+}  // namespace rota::cli

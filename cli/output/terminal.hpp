@@ -1,0 +1,72 @@
+// Data goes to stdout; warnings, errors and progress go to stderr.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/attempt.hpp"
+
+namespace rota::cli {
+
+inline constexpr int bad_input_status = 2;
+
+void print(std::string_view text);
+/// Throws if stdout could not take all that was printed.
+void flush_output();
+/// `rota: text` on stderr.
+void complain(std::string_view text);
+void warn(std::string_view text);
+
+/// `14:03:59`, with the date if that is not today's.
+std::string time_text(TimePoint time);
+/// A measured length, rounded to what is worth reading.
+std::string elapsed_text(Duration length);
+/// `2 running, 90 pending`.
+std::string counts_text(const Counts& counts);
+std::string counts_text(const JobCounts& counts);
+
+/// Columns of users' text, aligned and made safe. Coloured only on a terminal.
+class TextTable {
+ public:
+  struct Cell {
+    Cell(std::string_view text, const char* colour = nullptr);       // NOLINT(*-explicit-*)
+    Cell(const std::string& text) : Cell(std::string_view{text}) {}  // NOLINT(*-explicit-*)
+    Cell(const char* text) : Cell(std::string_view{text}) {}         // NOLINT(*-explicit-*)
+    Cell(State state);                                               // NOLINT(*-explicit-*)
+
+    std::string text;
+    const char* colour;
+  };
+
+  /// Without a header, it is a list of labels and values.
+  explicit TextTable(const std::vector<std::string>& header = {});
+  void add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }
+  void print() const;
+
+ private:
+  std::vector<std::vector<Cell>> rows_;
+};
+
+/// One line on stderr that shows how far some tasks are, if that is a terminal.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { clear(); }
+
+  bool is_visible() const { return visible_; }
+  void show(const Counts& tasks);
+  /// Before anything else is written to the terminal.
+  void clear();
+
+ private:
+  bool visible_;
+  bool drawn_ = false;
+  TimePoint started_;
+  std::optional<std::int64_t> ended_at_start_;
+};
+
+}  // namespace rota::cli

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "cli/commands.hpp"
-
-namespace rota {
-
-int salvage_command(const Invocation& call);
-
-}  // namespace rota

@@ -1,0 +1,1 @@
+add_folder(rota_client client rota_transport)

@@ -1,0 +1,209 @@
+#include "client/client.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "os/files.hpp"
+#include "os/system.hpp"
+#include "transport/wire.hpp"
+
+namespace rota::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// For an instance that is away when the command begins, and for one that goes away later.
+constexpr Duration first_patience = 10s;
+constexpr Duration default_patience = 60s;
+constexpr Duration noticeable_absence = 1s;
+
+std::string not_running(const os::Folder& folder) {
+  return "no instance is running in " + printable(folder.path().string()) +
+         (folder.own_worker() ? ", but its worker is: `rota start` resumes it"
+                              : ": start one with `rota start`");
+}
+
+void check_permitted(const os::Folder& folder) {
+  if (access(folder.path().c_str(), R_OK | X_OK) != 0 && errno != ENOENT) {
+    os::throw_system_error("cannot use the folder " + printable(folder.path().string()));
+  }
+}
+
+void check_reachable(const Destination& destination) {
+  if (destination.access_file) {
+    if (transport::read_access(*destination.access_file)) return;
+    throw InputError("there is no access file " + printable(destination.text()) +
+                     ": `rota start --listen HOST:PORT` writes one in the instance's folder");
+  }
+  const os::Folder folder{destination.folder};
+  check_permitted(folder);
+  const auto owner = folder.owner();
+  if ((!owner || owner->stopped) && !folder.is_running()) throw Error(not_running(folder));
+  if (const auto host = folder.other_host(); host && !transport::read_access(folder.access())) {
+    throw Error("the instance in " + printable(folder.path().string()) + " runs on " +
+                printable(*host) +
+                " and has no TCP port: run this there, or start it with --listen");
+  }
+}
+
+}  // namespace
+
+std::function<std::optional<transport::Access>()> locator(const Destination& destination) {
+  if (destination.access_file)
+    return [file = *destination.access_file] { return transport::read_access(file); };
+  return [folder = std::make_shared<os::Folder>(
+              destination.folder)]() -> std::optional<transport::Access> {
+    check_permitted(*folder);
+    if (folder->other_host()) return transport::read_access(folder->access());
+    if (std::error_code ignored; !exists(folder->socket(), ignored)) return std::nullopt;
+    return transport::Access{folder->endpoint()};
+  };
+}
+
+Client::Client(const Destination& destination, Waits waits)
+    : destination_(destination),
+      self_{Role::client, os::random_id()},
+      away_since_(os::wall_clock()),
+      patience_(default_patience),
+      waits_(waits) {
+  if (waits == Waits::a_while) check_reachable(destination);
+  link_ = transport::dial(self_, locator(destination));
+}
+
+void Client::send_to(Role to, Message request) {
+  pending_ = Envelope{self_, {to}, ++requests_, std::move(request)};
+  if (connected_) transmit();
+}
+
+Duration Client::time_left() const {
+  if (deadline_ == never) return endless;
+  const auto left = deadline_ - os::wall_clock();
+  if (left <= Duration{}) throw Error("the instance did not answer in time");
+  return left;
+}
+
+void Client::put(const Envelope& envelope) {
+  auto frame = transport::to_frame(envelope);
+  if (destination_.at.empty()) return link_->send(envelope.to, std::move(frame));
+  link_->send({Role::child_router},
+              transport::to_frame({self_,
+                                   {Role::child_router},
+                                   envelope.request,
+                                   Relay{destination_.at, self_, std::move(frame)}}));
+}
+
+void Client::transmit() {
+  if (!pending_) return;
+  put(*pending_);
+  if (auto* submit = std::get_if<Submit>(&pending_->message)) submit->repeat = true;
+}
+
+std::optional<Message> Client::await_unless_crowded(Message request, Role to) {
+  std::optional<Message> reply;
+  if (was_ever_crowded_) {
+    step_aside();
+    return reply;
+  }
+  send_to(to, std::move(request));
+  while (!reply && !was_ever_crowded_) reply = wait({}, time_left());
+  return reply;
+}
+
+void Client::await_lasting_connection() {
+  for (bool is_first = true;; is_first = false) {
+    ask(GetStatus{});
+    if (!is_crowded_) return;
+    if (is_first && on_absence_) on_absence_();
+    step_aside();
+  }
+}
+
+void Client::step_aside() {
+  constexpr int mean_pause_ms = 1000;
+  link_.reset();
+  connected_ = false;
+  poll(nullptr, 0, mean_pause_ms / 2 + static_cast<int>(os::random_id() % mean_pause_ms));
+  away_since_ = os::wall_clock();
+  link_ = transport::dial(self_, locator(destination_));
+}
+
+std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) {
+  std::optional<Message> reply;
+  link_->wait(others, timeout, [&](Envelope& envelope) {
+    auto& message = envelope.message;
+    if (std::holds_alternative<Connected>(message)) {
+      if (waits_ == Waits::a_while) check_identity();
+      connected_ = ever_connected_ = true;
+      absence_noted_ = is_crowded_ = false;
+      transmit();
+    } else if (std::holds_alternative<Crowded>(message)) {
+      is_crowded_ = was_ever_crowded_ = true;
+      if (!connected_) turned_away_at_ = os::wall_clock();
+    } else if (std::holds_alternative<Disconnected>(message)) {
+      connected_ = false;
+      away_since_ = os::wall_clock();
+    } else if ((pending_ && envelope.request == pending_->request) ||
+               (envelope.request == 0 && std::holds_alternative<Failure>(message))) {
+      pending_.reset();
+      reply = std::move(message);
+    } else if (is_one_of<ChildAway>(message)) {
+      if (!std::exchange(absence_noted_, true) && on_absence_) on_absence_();
+    } else if (envelope.request == 0 && on_news_) {
+      on_news_(message);
+    }
+  });
+  if (const auto* failure = reply ? std::get_if<Failure>(&*reply) : nullptr) {
+    if (failure->bad_input) throw InputError(failure->message);
+    throw Error(failure->message);
+  }
+  if (!reply && !connected_) check_absence();
+  return reply;
+}
+
+// A new instance gives the same ids to other jobs.
+void Client::check_identity() {
+  bool is_same = true;
+  if (destination_.access_file) {
+    const auto key =
+        transport::read_access(*destination_.access_file).value_or(transport::Access{}).server_key;
+    if (first_key_.empty()) first_key_ = key;
+    is_same = key.empty() || key == first_key_;
+  } else {
+    const auto locks = os::Folder{destination_.folder}.locks();
+    if (!first_locks_) first_locks_ = os::try_open(locks, O_PATH);
+    is_same = !first_locks_ || os::leads_to(locks, first_locks_);
+  }
+  if (is_same) return;
+  throw Error("the instance at " + printable(destination_.text()) +
+              " was replaced by a new one while this command waited");
+}
+
+void Client::check_absence() {
+  const auto now = os::wall_clock();
+  if (now - away_since_ >= noticeable_absence && !std::exchange(absence_noted_, true) &&
+      on_absence_)
+    on_absence_();
+  const auto away = now - std::max(away_since_, turned_away_at_);
+  if (waits_ == Waits::for_ever ||
+      away < (ever_connected_ ? patience_ : std::min(patience_, first_patience)))
+    return;
+  if (destination_.access_file) {
+    const auto access = transport::read_access(*destination_.access_file);
+    throw Error("no instance answers at " +
+                printable(access ? access->endpoint : destination_.text()));
+  }
+  const os::Folder folder{destination_.folder};
+  if (const auto host = folder.other_host()) {
+    throw Error("the instance in " + printable(destination_.text()) + " runs on " +
+                printable(*host) + " and does not answer");
+  }
+  if (!folder.is_running()) throw Error(not_running(folder));
+  // It holds its lock, so it is still reading its journal, or is frozen.
+  if (away > default_patience) {
+    throw Error("the instance does not answer: see " + printable(folder.log().string()));
+  }
+}
+
+}  // namespace rota::client

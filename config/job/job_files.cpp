@@ -1,0 +1,205 @@
+#include "config/job/job_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+
+namespace rota::config {
+namespace {
+
+using Json = nlohmann::json;
+
+/// Calls `read` with each line that is neither blank nor a comment, and adds the place to its
+/// errors.
+template <class Reader>
+void for_each_line(Source& source, Reader read) {
+  Lines lines{source.as_text()};
+  while (const auto line = lines.next()) {
+    if (line->starts_with('#')) continue;
+    try {
+      read(*line);
+    } catch (const InputError& error) {
+      lines.fail(error.what());
+    }
+  }
+}
+
+Json parse_object(std::string_view line) {
+  std::set<std::string> keys;
+  const auto refuse_repeats = [&](int depth, Json::parse_event_t event, const Json& value) {
+    if (depth > 2) throw InputError("lists and objects are nested too deeply");
+    if (depth == 1 && event == Json::parse_event_t::key &&
+        !keys.insert(lower_case(trimmed(value.get<std::string>()))).second) {
+      throw InputError("the key " + in_quotes(value.get<std::string>()) + " stands twice");
+    }
+    return true;
+  };
+  const char* example = R"(each line is one object, such as {"command": ["echo", "hi"]})";
+  try {
+    auto object = Json::parse(line, refuse_repeats);
+    if (!object.is_object()) throw InputError(fmt::format("not an object: {}", example));
+    return object;
+  } catch (const Json::parse_error& error) {
+    throw InputError(fmt::format("not valid JSON at column {}: {}", error.byte, example));
+  } catch (const Json::out_of_range&) {
+    throw InputError("a number is too large");
+  }
+}
+
+std::string text_of(const std::string& key, const Json& value) {
+  if (value.is_number()) return value.dump();
+  if (!value.is_string()) {
+    throw InputError(fmt::format("\"{}\" takes text or a number, not {}", key, value.type_name()));
+  }
+  auto text = value.get<std::string>();
+  if (text.find('\0') != std::string::npos)
+    throw InputError(fmt::format("\"{}\" holds a NUL", key));
+  return text;
+}
+
+const OptionSpec& spec_of(const std::string& key) {
+  const auto& specs = job_option_specs();
+  const auto found = std::ranges::find_if(specs, [&](const auto& spec) {
+    return spec.name == key || (spec.letter != 0 && key == std::string{spec.letter});
+  });
+  if (found != specs.end()) return *found;
+  std::vector<std::string> known{"command", "ref", "submit", "runtime"};
+  for (const auto& spec : specs) known.push_back(spec.name);
+  throw InputError(unknown_name("key", key, known));
+}
+
+void add_option(const std::string& key, const Json& value, Options& options) {
+  const auto& spec = spec_of(key);
+  if (spec.is_flag()) {
+    if (!value.is_boolean()) throw InputError(fmt::format("\"{}\" takes true or false", key));
+    value.get<bool>() ? options.add(spec.name, "") : options.remove(spec.name);
+  } else if (spec.repeatable && value.is_structured()) {
+    for (const auto& item : value.items()) {
+      options.add(spec.name,
+                  (value.is_object() ? item.key() + "=" : "") + text_of(key, item.value()));
+    }
+  } else {
+    options.add(spec.name, text_of(key, value));
+  }
+}
+
+std::vector<std::string> command_of(const Json& value) {
+  if (!value.is_array()) {
+    throw InputError(
+        R"("command" must be a list, such as ["gzip", "a.txt"] or ["sh", "-c", "..."])");
+  }
+  std::vector<std::string> command;
+  for (const auto& word : value) command.push_back(text_of("command", word));
+  return command;
+}
+
+/// Each entry of the lists of a line's own dependencies.
+std::vector<std::pair<After, std::string>> dependencies_in(const Options& own) {
+  static constexpr std::array kinds{
+      std::pair{"after-ok", After::ok}, std::pair{"after-any", After::any},
+      std::pair{"after-fail", After::fail}, std::pair{"after-each", After::each}};
+  std::vector<std::pair<After, std::string>> dependencies;
+  for (const auto& [name, kind] : kinds) {
+    for (const auto& list : own.all(name)) {
+      for (const auto entry : split(list, ',')) dependencies.emplace_back(kind, entry);
+    }
+  }
+  return dependencies;
+}
+
+}  // namespace
+
+void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
+                       const Submitter& submitter, Warnings& warnings,
+                       const std::function<void(JobLine&)>& visit) {
+  std::map<std::vector<Options::Entry>, JobTemplate> templates;  // Equal lines share their options.
+  JobReferences references{use};
+  Shared<JobOptions> last_options;
+  for_each_line(source, [&](std::string_view text) {
+    JobLine line;
+    auto options = defaults;
+    Options order;
+    std::optional<std::string> ref;
+    std::vector<std::string> command;
+    const auto object = parse_object(text);
+    for (const auto& [typed, value] : object.items()) {
+      const auto key = typed.size() > 1 ? lower_case(trimmed(typed)) : typed;
+      if (value.is_null()) continue;
+      if (key == "command") {
+        command = command_of(value);
+        line.has_command = true;
+      } else if (key == "submit" || key == "runtime") {
+        (key == "submit" ? line.submit : line.runtime) =
+            parse_duration('"' + key + '"', text_of(key, value));
+      } else if (key == "ref") {
+        ref = text_of(key, value);
+      } else {
+        add_option(key, value, key.starts_with("after-") ? order : options);
+      }
+    }
+    if (!line.has_command)
+      command = {"sleep", fmt::format("{}", in_seconds(line.runtime.value_or(Duration{})))};
+    auto name = options.get("name").value_or("");
+    options.remove("name");
+    auto known = templates.find(options.entries());
+    if (known == templates.end()) {
+      known = templates.emplace(options.entries(), make_template(options, submitter)).first;
+    }
+    known->second.name = std::move(name);
+    if (!known->second.is_empty()) line.job = make_job(known->second, command, warnings);
+    auto job_options = line.job ? line.job->program.options : known->second.options;
+    if (const auto dependencies = dependencies_in(order); !dependencies.empty()) {
+      auto changed = *job_options;
+      for (const auto& [kind, entry] : dependencies) references.resolve(kind, entry, changed);
+      if (!last_options || *last_options != changed) last_options = share(std::move(changed));
+      job_options = last_options;
+    }
+    if (line.job) line.job->program.options = job_options;
+    references.add_line(ref, std::move(job_options), line.job.has_value());
+    visit(line);
+  });
+}
+
+std::vector<NewJob> read_job_file(Source source, const Options& defaults,
+                                  const Submitter& submitter, Warnings& warnings) {
+  std::vector<NewJob> jobs;
+  std::map<std::tuple<const JobOptions*, Duration, Duration>, Shared<JobOptions>> timed;
+  for_each_job_line(
+      std::move(source), JobFileUse::live, defaults, submitter, warnings, [&](JobLine& line) {
+        if (!line.has_command && !line.runtime)
+          throw InputError(
+              R"(no "command": add one, such as "command": ["echo", "hi"], or a "runtime" to wait for)");
+        if (!line.job) return;
+        auto& options = jobs.emplace_back(std::move(*line.job)).program.options;
+        if (!line.submit && !line.runtime) return;
+        auto changed = *options;
+        changed.delay = line.submit.value_or(Duration{});
+        changed.runtime = line.runtime.value_or(Duration{});
+        auto& known = timed[{options.get(), changed.delay, changed.runtime}];
+        if (!known) known = share(std::move(changed));
+        options = known;
+      });
+  return jobs;
+}
+
+std::vector<NewJob> read_command_file(Source source, JobTemplate common, Warnings& warnings) {
+  constexpr std::size_t longest_name = 100;
+  std::vector<NewJob> jobs;
+  const bool is_named = !common.name.empty();
+  for_each_line(source, [&](std::string_view line) {
+    const auto program = line.substr(0, line.find_first_of(" \t"));
+    if (!is_named) common.name = program.substr(program.rfind('/') + 1, longest_name);
+    if (!common.is_empty())
+      jobs.push_back(make_job(common, {"/bin/sh", "-c", std::string{line}}, warnings));
+  });
+  return jobs;
+}
+
+}  // namespace rota::config

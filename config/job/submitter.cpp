@@ -1,0 +1,47 @@
+#include "config/job/submitter.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "config/job/outer_jobs.hpp"
+#include "core/model/errors.hpp"
+#include "core/worker/variables.hpp"
+#include "os/limits.hpp"
+#include "os/system.hpp"
+
+namespace rota::config {
+namespace {
+
+bool lies_in_folder(std::string_view path, const std::string& folder) {
+  return path == folder || path.starts_with(folder + "/");
+}
+
+}  // namespace
+
+Submitter Submitter::current(InSandbox in_sandbox) {
+  std::error_code error;
+  auto cwd = std::filesystem::current_path(error).string();
+  if (error) throw InputError("the current folder is gone: change to another");
+  const auto job_folder = os::environment_variable("ROTA_JOB_DIR");
+  const auto sandbox =
+      in_sandbox == InSandbox::leave ? os::environment_variable("ROTA_SANDBOX") : std::nullopt;
+  if (sandbox && job_folder && lies_in_folder(cwd, *sandbox)) cwd = *job_folder;
+
+  Words environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    // A worker would make a temporary folder again, and with it the sandbox, which nobody removes.
+    const bool is_temporary_in_sandbox =
+        sandbox && worker::names_temporary_folder(worker::variable_name(variable)) &&
+        lies_in_folder(variable.substr(variable.find('=') + 1), *sandbox);
+    if (!is_temporary_in_sandbox) environment.append(variable).push_back('\0');
+  }
+  const auto mask = ::umask(0);
+  ::umask(mask);
+  return {std::move(cwd), mask, share(without_job_variables(environment)),
+          share(os::own_soft_limits())};
+}
+
+}  // namespace rota::config

@@ -1,0 +1,94 @@
+#include "config/sweep/sweep_files.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "config/spelling.hpp"
+#include "config/sweep/csv.hpp"
+#include "core/model/text.hpp"
+
+namespace rota::config {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+/// A title is text in the first cell alone. Excel's `sep=;` counts as one.
+bool looks_like_a_title(const Cells& cells) {
+  return !cells.empty() && !cells[0].empty() &&
+         std::all_of(cells.begin() + 1, cells.end(), [](const auto& cell) { return cell.empty(); });
+}
+
+/// How many records stand above the header. A table of one column has none: no line tells it apart.
+std::size_t count_titles(CsvReader reader) {
+  constexpr std::size_t most_titles = 20;
+  std::size_t titles = 0;
+  auto cells = reader.next();
+  for (; looks_like_a_title(cells) && titles < most_titles; cells = reader.next()) ++titles;
+  const bool is_header =
+      cells.size() > 1 && !looks_like_a_title(cells) && reader.next().size() == cells.size();
+  return is_header ? titles : 0;
+}
+
+const char* name_of_separator(char separator) {
+  if (separator == ',') return "comma";
+  return separator == ';' ? "semicolon" : "tab";
+}
+
+}  // namespace
+
+Table read_lines(Source source, bool nul_separated) {
+  if (!nul_separated) source.as_text("add -0 if NULs separate the items");
+  const char line_end = source.bytes().find('\n') == std::string_view::npos ? '\r' : '\n';
+  auto items = split(source.bytes(), nul_separated ? '\0' : line_end);
+  if (items.back().empty()) items.pop_back();
+  Table table;
+  for (auto item : items) {
+    if (!nul_separated && item.ends_with('\r')) item.remove_suffix(1);
+    if (nul_separated || !item.empty()) table.cells.emplace_back(item);
+  }
+  return table;
+}
+
+Table read_rows(Source source, std::vector<Title>* titles) {
+  const char separator = find_separator(source.as_text().bytes(), ",;\t");
+  CsvReader reader{source, separator};
+  for (auto count = count_titles(reader); count > 0; --count) {
+    auto text = reader.next().at(0);
+    if (titles != nullptr)
+      titles->push_back({std::move(text), fmt::format("{}:{}", source.name(), reader.line())});
+  }
+  Table table{reader.next(), {}};
+  const auto header_line = reader.line();
+  std::set<std::string> seen;
+  for (const auto& column : table.columns) {
+    if (!column.empty() && !seen.insert(column).second) {
+      source.fail(reader.line(), fmt::format("two columns are named {}", in_quotes(column)));
+    }
+  }
+  for (auto cells = reader.next(); !cells.empty(); cells = reader.next()) {
+    if (table.cells.empty() && cells.size() > table.columns.size() &&
+        CsvReader{reader}.next().size() == cells.size()) {
+      source.fail(
+          header_line,
+          fmt::format(
+              "{}, but the lines below have {} (if this is a title, remove it or put it in quotes)",
+              counted(std::ssize(table.columns), "field"), cells.size()));
+    }
+    if (cells.size() != table.columns.size()) {
+      source.fail(
+          reader.line(),
+          fmt::format(
+              cells.size() < table.columns.size()
+                  ? fmt::runtime("{}, but the header has {} (is a {} missing?)")
+                  : fmt::runtime("{}, but the header has {} (a value with a {} needs quotes)"),
+              counted(std::ssize(cells), "field"), table.columns.size(),
+              name_of_separator(separator)));
+    }
+    std::ranges::move(cells, std::back_inserter(table.cells));
+  }
+  return table;
+}
+
+}  // namespace rota::config

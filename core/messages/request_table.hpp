@@ -1,0 +1,136 @@
+// Every request that a client may send, with its reply, its addressee and its checks.
+//
+// The kinds of message, the screening of what clients send, the types of `Client::ask` and each
+// actor's duty to answer all come from this table.
+#pragma once
+
+#include <optional>
+
+#include "core/messages/accounting.hpp"
+#include "core/messages/address.hpp"
+#include "core/messages/explaining.hpp"
+#include "core/messages/gathering.hpp"
+#include "core/messages/nesting.hpp"
+#include "core/messages/requests.hpp"
+#include "core/messages/resizing.hpp"
+#include "core/messages/spreading.hpp"
+#include "core/messages/switching.hpp"
+#include "core/messages/transferring.hpp"
+#include "core/messages/working.hpp"
+
+namespace rota::inline messages {
+
+/// One row of the table. Any request may be answered with a `Failure` in place of its `Reply`, and
+/// a `Reply` of `void` means that the request has none of its own.
+template <class Request, class Reply>
+struct RequestRow {
+  Role addressee = Role::queue;
+  /// The addressee hands the request to this actor, which answers it.
+  std::optional<Role> passed_on_to;
+  /// Only a parent's queue may send the request, to its child.
+  bool only_from_parent = false;
+  /// The scheduler drops a request that fails this check, before any actor sees it. The check is
+  /// for values that no real client sends. A user's mistake needs a `Failure` from the addressee.
+  bool (*is_in_range)(const Request&) = [](const Request&) { return true; };
+};
+
+template <class... Rows>
+struct RequestTable : Rows... {};
+template <class... Rows>
+RequestTable(Rows...) -> RequestTable<Rows...>;
+
+inline constexpr RequestTable request_table{
+    // These change jobs.
+    RequestRow<Submit, Submitted>{.addressee = Role::queue},
+    RequestRow<Control, Done>{
+        .addressee = Role::queue,
+        .is_in_range =
+            [](const Control& request) {
+              const Resources each{1, request.mem_bytes.value_or(0)};
+              return Request{each, 1, request.limit.value_or(endless)}.is_sound();
+            }},
+    RequestRow<Purge, Purged>{
+        .addressee = Role::queue,
+        .is_in_range = [](const Purge& request) { return request.keep >= 0; }},
+    RequestRow<Reported, Done>{.addressee = Role::queue},
+    RequestRow<Input, void>{.addressee = Role::resource},
+
+    // These ask about jobs.
+    RequestRow<Wait, Tally>{
+        .addressee = Role::queue,
+        .is_in_range = [](const Wait& request) { return request.patience >= Duration{}; }},
+    RequestRow<ListTasks, TaskList>{.addressee = Role::queue},
+    RequestRow<ListUnreported, Unreported>{.addressee = Role::queue},
+    RequestRow<ReadOutput, OutputPage>{.addressee = Role::queue},
+    RequestRow<Explain, Explanations>{.addressee = Role::queue},
+    RequestRow<GetDemand, Demand>{.addressee = Role::resource},
+
+    // These concern the instance and its workers.
+    RequestRow<GetStatus, Status>{.addressee = Role::queue},
+    RequestRow<Stop, Done>{.addressee = Role::queue},
+    RequestRow<UsePreset, Done>{.addressee = Role::queue},
+    RequestRow<SetDrained, Done>{.addressee = Role::queue, .passed_on_to = Role::resource},
+    RequestRow<ListWorkers, WorkerList>{.addressee = Role::resource},
+    RequestRow<GetAccounts, Accounts>{
+        .addressee = Role::metrics,
+        .is_in_range = [](const GetAccounts& request) { return request.span >= Duration{}; }},
+
+    // The starter of a job's MPI ranks sends this.
+    RequestRow<Gather, Gathered>{
+        .addressee = Role::resource,
+        .is_in_range = [](const Gather& request) { return request.node < request.nodes; }},
+
+    // These move files. They may also be answered with a `TransferFailure`.
+    RequestRow<FindInputs, InputsFound>{.addressee = Role::file_server},
+    RequestRow<ListInputs, InputList>{.addressee = Role::file_server},
+    RequestRow<Fetch, Fetched>{.addressee = Role::file_server},
+    RequestRow<Upload, Done>{.addressee = Role::file_server},
+
+    // These concern children.
+    RequestRow<Resize, Done>{.addressee = Role::queue,
+                             .is_in_range =
+                                 [](const Resize& request) {
+                                   return Request{request.each, request.nodes}.is_sound();
+                                 }},
+    RequestRow<Relay, void>{.addressee = Role::child_router},
+    RequestRow<ListChildren, Children>{.addressee = Role::child_router},
+    RequestRow<GetChildAccess, ChildAccess>{.addressee = Role::child_router},
+    RequestRow<PutRecords, Done>{.addressee = Role::child_router},
+    RequestRow<GetRecords, RecordsPart>{.addressee = Role::child_router},
+    RequestRow<Collect, Collected>{.addressee = Role::queue, .only_from_parent = true},
+    RequestRow<SetSlices, Done>{
+        .addressee = Role::queue,
+        .passed_on_to = Role::resource,
+        .only_from_parent = true,
+        .is_in_range = [](const SetSlices& request) { return request.is_sound(); }},
+};
+
+/// Picks a request's row out of the table, whose base classes the rows are.
+template <class Request, class Reply>
+constexpr const RequestRow<Request, Reply>& pick_row(const RequestRow<Request, Reply>& row) {
+  return row;
+}
+template <class Request, class Reply>
+Reply reply_in_row(const RequestRow<Request, Reply>& row);
+
+/// A kind of message that has a row in the table.
+template <class Kind>
+concept ClientRequest = requires { pick_row<Kind>(request_table); };
+
+template <ClientRequest Request>
+inline constexpr auto row_of = pick_row<Request>(request_table);
+
+template <ClientRequest Request>
+using ReplyTo = decltype(reply_in_row<Request>(request_table));
+
+/// Says whether the table makes the actor with that role handle this kind of message.
+template <class Kind>
+constexpr bool is_request_for(Role role) {
+  if constexpr (ClientRequest<Kind>) {
+    return row_of<Kind>.addressee == role || row_of<Kind>.passed_on_to == role;
+  } else {
+    return false;
+  }
+}
+
+}  // namespace rota::inline messages

@@ -1,0 +1,139 @@
+#include "daemon/commands/sim.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/commands/commands.hpp"
+#include "cli/output/terminal.hpp"
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+#include "config/workloads/workloads.hpp"
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "daemon/commands/choose.hpp"
+#include "daemon/commands/comparison.hpp"
+#include "daemon/commands/schedule_file.hpp"
+#include "daemon/report/command.hpp"
+
+namespace rota::daemon {
+namespace {
+
+constexpr std::int64_t most_procs = 1'000'000'000;
+
+config::Hosts read_hosts(const config::Options& options) {
+  if (options.has("procs") && options.has("cluster"))
+    throw InputError("give --procs or --cluster, not both");
+  config::Hosts hosts;
+  if (const auto procs = options.get("procs"))
+    hosts.procs = config::parse_integer("--procs", *procs, 1, most_procs);
+  if (const auto file = options.get("cluster"))
+    hosts.cluster = config::read_cluster(config::Source::read(*file));
+  return hosts;
+}
+
+config::ReadWorkload read_history(const client::Destination& destination,
+                                  const config::Hosts& hosts) {
+  const auto client = cli::connect(destination);
+  auto cluster = hosts.chosen().value_or(config::Cluster{});
+  if (cluster.empty()) {
+    for (auto& worker : client->ask(ListWorkers{}).rows) cluster.push_back(std::move(worker.info));
+  }
+  if (cluster.empty())
+    throw InputError(
+        "the instance has no workers to replay on: add --procs N or --cluster FILE.toml");
+  config::HistoryReader reader;
+  cli::for_each_task(*client, {}, [&](const TaskRow& task) { reader.add(task); });
+  return reader.finish(std::move(cluster));
+}
+
+void check_outputs(const cli::Invocation& call) {
+  const auto& options = call.options;
+  std::vector<std::string> taken{call.operands.empty() ? "" : call.operands[0],
+                                 options.get("cluster").value_or(""),
+                                 options.get("config").value_or("")};
+  std::string on_stdout = call.json() ? "--json" : "";
+  for (const std::string option : {"schedule", "report"}) {
+    const auto output = options.get(option);
+    if (!output) continue;
+    if (output == "-") {
+      if (!on_stdout.empty())
+        throw InputError(
+            fmt::format("--{} - and {} would both go to stdout: name a file", option, on_stdout));
+      on_stdout = "--" + option + " -";
+      continue;
+    }
+    for (const auto& other : taken) {
+      if (std::error_code missing;
+          !other.empty() &&
+          (other == output || std::filesystem::equivalent(other, *output, missing)))
+        throw InputError(
+            fmt::format("--{} would overwrite {}: name another file", option, in_quotes(other)));
+    }
+    taken.push_back(*output);
+  }
+}
+
+config::ReadWorkload read_input(const cli::Invocation& call) {
+  const bool history = call.options.has("history");
+  if (history != call.operands.empty()) {
+    throw InputError(
+        history ? "give a WORKLOAD or --history, not both"
+                : "WORKLOAD is missing: write `rota sim WORKLOAD` or `rota sim --history`");
+  }
+  check_outputs(call);
+  const auto hosts = read_hosts(call.options);
+  auto read = history ? read_history(call.destination(), hosts)
+                      : config::read_workload(config::Source::read(call.operands[0]), hosts);
+  for (const auto& warning : read.warnings) cli::warn(warning);
+  std::vector<std::string> skipped;
+  skipped.reserve(read.skipped.size());
+  for (const auto& [why, count] : read.skipped) skipped.push_back(fmt::format("{} {}", count, why));
+  if (!skipped.empty()) cli::complain("skipped " + config::join(skipped, ", "));
+  if (read.workload.jobs.empty()) cli::warn("there are no jobs to replay");
+  return read;
+}
+
+void print_table(const std::vector<std::vector<std::string>>& rows) {
+  cli::TextTable table{rows[0]};
+  for (auto row = rows.begin() + 1; row != rows.end(); ++row) table.add({row->begin(), row->end()});
+  table.print();
+}
+
+}  // namespace
+
+int sim_command(const cli::Invocation& call) {
+  const auto& options = call.options;
+  const auto presets = choose_presets(options, {unnamed_preset(options)});
+  auto setup = usual_replay_setup();
+  if (const auto until = options.get("until"))
+    setup.until = config::parse_duration("--until", *until);
+  const auto read = read_input(call);
+  const auto path = options.get("schedule");
+  auto file = path ? std::optional<ScheduleFile>{*path} : std::nullopt;
+  const auto page_path = options.get("report");
+  auto page_file = page_path ? std::optional<PageFile>{*page_path} : std::nullopt;
+  setup.times_actors = page_file.has_value();
+  Page page{"Rota: replay of " +
+            (call.operands.empty() ? "the instance's history" : call.operands[0])};
+
+  std::vector<cli::ReplayRow> rows;
+  for (const auto& settings : presets) {
+    setup.settings = settings;
+    auto [row, replayed] = replay_preset(read.workload, read.skipped_in_all(), setup);
+    if (file) file->add(read.workload, replayed.schedule, settings.preset);
+    if (page_file) add_to_page(chart_of_replay(read.workload, replayed, settings.preset), page);
+    if (call.json()) cli::print_json(row);
+    rows.push_back(std::move(row));
+    cli::flush_output();
+  }
+  page.comparison = comparison_table(rows);
+  page.comparison_note = "The same workload under each preset.";
+  if (page_file) page_file->write(page);
+  if (!call.json() && path != "-" && page_path != "-") print_table(page.comparison);
+  // Those figures are not the plugin's own.
+  return std::ranges::all_of(rows,
+                             [](const auto& row) { return row.policy.settings.fault.empty(); })
+             ? 0
+             : 1;
+}
+
+}  // namespace rota::daemon

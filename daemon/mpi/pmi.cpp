@@ -1,0 +1,97 @@
+#include "daemon/mpi/pmi.hpp"
+
+#include <fmt/core.h>
+
+#include "config/spelling.hpp"
+#include "config/units.hpp"
+
+namespace rota::mpi {
+namespace {
+
+using PmiFields = std::map<std::string_view, std::string_view>;
+
+/// `cmd=put key=a value=b c`: a value takes the rest of its line.
+PmiFields fields_of(std::string_view line) {
+  PmiFields fields;
+  while (!(line = config::trimmed(line)).empty()) {
+    const auto field = line.starts_with("value=") ? line : line.substr(0, line.find(' '));
+    const auto equals = std::min(field.find('='), field.size());
+    fields[field.substr(0, equals)] = field.substr(std::min(equals + 1, field.size()));
+    line.remove_prefix(field.size());
+  }
+  return fields;
+}
+
+/// Blocks of a first node, a number of nodes, and the ranks on each.
+std::string process_mapping(const RankLayout& layout) {
+  const auto larger = layout.ranks % layout.nodes;
+  return fmt::format("(vector,{}({},{},{}))",
+                     larger > 0 ? fmt::format("(0,{},{}),", larger, layout.count_on(0)) : "",
+                     larger, layout.nodes - larger, layout.ranks / layout.nodes);
+}
+
+}  // namespace
+
+PmiServer::PmiServer(RankLayout layout, std::uint32_t node, std::string space)
+    : layout_(layout),
+      space_(std::move(space)),
+      states_(layout.count_on(node)),
+      known_{{"PMI_process_mapping", process_mapping(layout)}} {}
+
+PmiServer::Answer PmiServer::on_line(std::size_t local, std::string_view line) {
+  auto fields = fields_of(line);
+  const auto command = fields["cmd"];
+  if (command == "init") {
+    states_[local] = State::working;
+    return {fmt::format("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={}\n",
+                        fields["pmi_version"] == "1" ? 0 : -1)};
+  }
+  if (command == "get_maxes")
+    return {"cmd=maxes kvsname_max=256 keylen_max=64 vallen_max=1024 rc=0\n"};
+  if (command == "get_appnum") return {"cmd=appnum appnum=0 rc=0\n"};
+  if (command == "get_my_kvsname") return {fmt::format("cmd=my_kvsname kvsname={} rc=0\n", space_)};
+  if (command == "get_universe_size")
+    return {fmt::format("cmd=universe_size size={} rc=0\n", layout_.ranks)};
+  if (command == "put") {
+    const std::string key{fields["key"]};
+    known_[key] = own_[key] = fields["value"];
+    return {"cmd=put_result rc=0 msg=success\n"};
+  }
+  if (command == "get") {
+    const auto found = known_.find(std::string{fields["key"]});
+    if (found == known_.end()) return {"cmd=get_result rc=-1 msg=not_found value=unknown\n"};
+    return {fmt::format("cmd=get_result rc=0 msg=success value={}\n", found->second)};
+  }
+  if (command == "barrier_in") {
+    states_[local] = State::waiting;
+    return {};
+  }
+  if (command == "finalize") {
+    states_[local] = State::finished;
+    return {"cmd=finalize_ack rc=0\n"};
+  }
+  if (command == "abort") {
+    constexpr int statuses = 256;
+    const auto status = static_cast<int>(
+        (config::whole_number(fields["exitcode"]).value_or(1) % statuses + statuses) % statuses);
+    return {{}, status == 0 ? 1 : status, "aborted"};
+  }
+  return {{},
+          1,
+          "asked for " + in_quotes(line.substr(0, line.find(' '))) +
+              ", which Rota's PMI lacks, as it does MPI_Comm_spawn and the name service"};
+}
+
+bool PmiServer::is_at_barrier() const {
+  return std::ranges::all_of(states_, [](State state) { return state == State::waiting; });
+}
+
+bool PmiServer::has_waiters() const { return std::ranges::count(states_, State::waiting) > 0; }
+
+void PmiServer::pass_barrier(RankValues from_all) {
+  from_all.merge(known_);
+  known_ = std::move(from_all);
+  std::ranges::fill(states_, State::working);
+}
+
+}  // namespace rota::mpi

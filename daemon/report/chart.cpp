@@ -1,0 +1,141 @@
+#include "daemon/report/chart.hpp"
+
+#include <span>
+
+namespace rota::daemon {
+namespace {
+
+void add_bar(Chart& chart, Chart::Bar bar, const std::string& name) {
+  if (chart.names.empty() || chart.names.back() != name) chart.names.push_back(name);
+  bar.name = static_cast<std::uint32_t>(chart.names.size() - 1);
+  chart.bars.push_back(std::move(bar));
+  if (chart.bars.size() <= Chart::most_bars) return;
+  chart.bars.pop_front();
+  ++chart.left_out;
+}
+
+/// `to` is `endless` for a task that still waits.
+void add_wait(Chart& chart, Duration from, Duration to) {
+  if (to <= std::max(from, chart.from)) return;
+  ++chart.queue_changes[std::max(from, chart.from)];
+  if (to != endless) --chart.queue_changes[to];
+}
+
+/// Narrows the chart to the time in which anything happened, and of which no bar is missing.
+void fit_span(Chart& chart) {
+  auto first = chart.queue_changes.empty() ? endless : chart.queue_changes.begin()->first;
+  auto last = chart.queue_changes.empty() ? Duration{} : chart.queue_changes.rbegin()->first;
+  if (chart.left_out > 0) first = endless;
+  for (const auto& bar : chart.bars) {
+    first = std::min(first, bar.start);
+    last = std::max(last, bar.end + bar.output_time);
+  }
+  std::int64_t waiting = 0;
+  for (const auto& change : chart.queue_changes) waiting += change.second;
+  if (chart.to == endless || (waiting == 0 && first != endless)) chart.to = last;
+  chart.from = first == endless ? chart.to : std::max(first, chart.from);
+  while (chart.queue_changes.size() > 1 &&
+         std::next(chart.queue_changes.begin())->first <= chart.from) {
+    const auto early = chart.queue_changes.extract(chart.queue_changes.begin());
+    chart.queue_changes.begin()->second += early.mapped();
+  }
+}
+
+Chart::Fate fate_of(const std::optional<Result>& result) {
+  if (!result) return Chart::Fate::running;
+  if (result->succeeded()) return Chart::Fate::completed;
+  if (result->outcome == Outcome::timeout) return Chart::Fate::timeout;
+  return result->is_failure() ? Chart::Fate::failed : Chart::Fate::stopped;
+}
+
+Chart::Fate fate_of(const sim::Schedule::Task& task, Duration runtime, Duration limit) {
+  if (task.end == endless) return Chart::Fate::running;
+  if (task.end - task.start < std::min(runtime, limit)) return Chart::Fate::stopped;
+  return runtime > limit ? Chart::Fate::timeout : Chart::Fate::completed;
+}
+
+}  // namespace
+
+Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replayed,
+                      const std::string& label) {
+  const auto& schedule = replayed.schedule;
+  Chart chart{.label = label, .to = schedule.until, .account = {replayed.costs}};
+  for (const auto& worker : workload.workers)
+    chart.workers.push_back({worker.name, worker.capacity.cpus_milli, worker.capacity.gpus_milli});
+  auto task = schedule.tasks.begin();
+  for (const auto& job : workload.jobs) {
+    const auto& [request, indices] = std::tie(job.options->request, job.options->indices);
+    for (Position position = 0; position < indices.tasks(); ++position, ++task) {
+      if (job.submit <= schedule.until) add_wait(chart, job.submit, task->start);
+      if (task->start == endless) continue;
+      ++chart.account.tasks;
+      const auto index = indices.index_at(position);
+      const auto seats = std::span{schedule.seats}.subspan(task->first_seat, task->seats);
+      for (const auto& seat : seats) {
+        if (&seat != seats.data() && seat.worker == (&seat - 1)->worker) continue;
+        add_bar(chart,
+                {index ? job.name + "_" + std::to_string(*index) : job.name, 0, seat.worker,
+                 task->start, std::min(task->end, schedule.until), task->start - job.submit,
+                 request.each.cpus_milli, request.each.gpus_milli,
+                 fate_of(*task, job.runtime_of(position), request.limit), task->backfilled},
+                "");
+      }
+    }
+  }
+  fit_span(chart);
+  chart.overhead_notes = {
+      "This is the real time that the replay's queue, policy and resource actors took. A replay "
+      "has no journal, "
+      "sends no message and starts no process, so it has no execution or framework term."};
+  return chart;
+}
+
+LiveChart::LiveChart(const WorkerList& workers, TimePoint from, TimePoint now)
+    : chart_{.is_live = true, .from = from.time_since_epoch(), .to = now.time_since_epoch()} {
+  for (const auto& row : workers.rows) {
+    const auto& info = row.info;
+    chart_.workers[place_of_worker(info.name)] = {info.name, info.capacity.cpus_milli,
+                                                  info.capacity.gpus_milli};
+  }
+}
+
+std::uint32_t LiveChart::place_of_worker(const std::string& name) {
+  const auto [entry, is_new] =
+      workers_.try_emplace(name, static_cast<std::uint32_t>(chart_.workers.size()));
+  if (is_new) chart_.workers.push_back({name});
+  return entry->second;
+}
+
+void LiveChart::add(const TaskRow& task) {
+  auto waiting_since = task.submitted.time_since_epoch();
+  if (waiting_since > chart_.to && task.attempts.empty()) return;
+  for (const auto& attempt : task.attempts) {
+    const auto start = attempt.start.time_since_epoch();
+    const auto end =
+        std::max(start, attempt.result ? attempt.result->end.time_since_epoch() : chart_.to);
+    add_wait(chart_, waiting_since, start);
+    const auto wait = std::max(start - std::exchange(waiting_since, end), Duration{});
+    // One that ran in a child is within that child's bar.
+    if (end < chart_.from || !attempt.instance.empty()) continue;
+    const auto staged =
+        attempt.result && attempt.result->staged ? *attempt.result->staged : Staged{};
+    const auto vacated = std::max(start, end - staged.output_time);
+    for (const auto& worker : attempt.workers) {
+      add_bar(chart_,
+              {task.id.text(), 0, place_of_worker(worker), start, vacated, wait,
+               attempt.request.each.cpus_milli, attempt.request.each.gpus_milli,
+               fate_of(attempt.result), attempt.backfilled, staged.input_time, end - vacated,
+               staged.fetched_bytes, staged.cached_bytes, staged.sent_bytes},
+              task.name);
+    }
+  }
+  if (task.state != State::running)
+    add_wait(chart_, waiting_since, task.end ? task.end->time_since_epoch() : endless);
+}
+
+Chart LiveChart::finish() {
+  fit_span(chart_);
+  return std::move(chart_);
+}
+
+}  // namespace rota::daemon

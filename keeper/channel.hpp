@@ -1,0 +1,52 @@
+// The stream between a worker and a keeper: msgpack values, each after its length.
+#pragma once
+
+#include <cstring>
+
+#include "os/fd.hpp"
+#include "transport/codec.hpp"
+
+namespace rota::keeper {
+
+/// A keeper finds its end of the stream here.
+inline constexpr int keeper_descriptor = 3;
+
+template <class T>
+void append_frame(std::string& to, const T& value) {
+  std::uint32_t length = 0;
+  const auto start = to.size();
+  to.append(sizeof length, '\0');
+  transport::Encoder{to}.put(value);
+  length = static_cast<std::uint32_t>(to.size() - start - sizeof length);
+  std::memcpy(&to[start], &length, sizeof length);
+}
+
+template <class T>
+class FrameReader {
+ public:
+  /// Reads once, and passes on each whole value. Returns false when the other side is gone.
+  template <class Handler>
+  bool read(int descriptor, Handler handle) {
+    const auto count = os::read_some(descriptor, buffer_, SIZE_MAX);
+    if (count <= 0) return count < 0 && errno == EAGAIN;
+    bytes_read_ += static_cast<std::size_t>(count);
+    std::string_view rest = buffer_;
+    std::uint32_t length = 0;
+    while (rest.size() >= sizeof length) {
+      std::memcpy(&length, rest.data(), sizeof length);
+      if (rest.size() < sizeof length + length) break;
+      handle(transport::decode<T>(rest.substr(sizeof length, length)));
+      rest.remove_prefix(sizeof length + length);
+    }
+    buffer_.erase(0, buffer_.size() - rest.size());
+    return true;
+  }
+
+  std::size_t bytes_read() const { return bytes_read_; }
+
+ private:
+  std::string buffer_;
+  std::size_t bytes_read_ = 0;
+};
+
+}  // namespace rota::keeper

@@ -1,0 +1,193 @@
+#include "keeper/spawn.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+
+#include "core/model/errors.hpp"
+#include "core/model/text.hpp"
+#include "keeper/output_file.hpp"
+#include "keeper/task_environment.hpp"
+#include "os/limits.hpp"
+#include "os/process.hpp"
+
+namespace rota::keeper {
+namespace {
+
+/// What the child needs. It shares the keeper's memory until it calls exec.
+struct Plan {
+  std::vector<char*> arguments;
+  char** variables = nullptr;
+  std::array<int, 3> descriptors{};
+  std::vector<cpu_set_t> cpus;
+  const SoftLimits* limits = nullptr;
+  int group = -1;
+  int group_error = 0;
+  int error = 0;
+};
+
+std::vector<cpu_set_t> mask_of(const std::vector<std::uint32_t>& cpus) {
+  std::vector<cpu_set_t> mask;
+  for (const auto cpu : cpus) {
+    mask.resize(std::max<std::size_t>(mask.size(), cpu / CPU_SETSIZE + 1));
+    CPU_SET_S(cpu, mask.size() * sizeof(cpu_set_t), mask.data());
+  }
+  return mask;
+}
+
+void pin(pid_t thread, const std::vector<cpu_set_t>& mask) {
+  if (!mask.empty()) sched_setaffinity(thread, mask.size() * sizeof(cpu_set_t), mask.data());
+}
+
+int become_task(void* argument) {
+  auto& plan = *static_cast<Plan*>(argument);
+  setpgid(0, 0);  // Not a session: the kernel would build a scheduling group for each one.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (plan.group >= 0 && write(plan.group, "0", 1) < 0) {
+    plan.group_error = errno;
+    _exit(cannot_execute);
+  }
+  for (int target = 0; const int source : plan.descriptors) dup2(source, target++);
+  pin(0, plan.cpus);
+  os::set_soft_limits(*plan.limits);  // The keeper's own stay as they are, for its next task.
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  execvpe(plan.arguments[0], plan.arguments.data(), plan.variables);
+  plan.error = errno;
+  _exit(not_found);
+}
+
+/// Returns what `clone` does, once the process has called exec or has failed to.
+pid_t clone_task(Plan& plan, MemoryWatch& memory) {
+  // Large, because execvpe copies the arguments onto it for a script without `#!`. Untouched, it is
+  // free.
+  alignas(16) static std::array<char, std::size_t{8} << 20U> stack;
+  for (;;) {
+    plan.group = memory.entrance();
+    // execvpe searches the caller's PATH, and the task's is the one that counts.
+    char** const own_variables = std::exchange(environ, plan.variables);
+    const pid_t process =
+        clone(become_task, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
+    environ = own_variables;
+    if (plan.group_error == 0) return process;
+    waitpid(process, nullptr, 0);
+    memory.on_entry_refused(std::exchange(plan.group_error, 0));
+  }
+}
+
+std::string explain_exec_failure(const char* name, const char* program, int error) {
+  errno = error;
+  auto reason = os::system_error_text();
+  if (error == ENOENT && std::string_view{program}.find('/') == std::string_view::npos) {
+    reason = "no such program on the PATH";
+  } else if (error == ENOENT && access(program, F_OK) == 0) {
+    reason = "its interpreter is missing (check its #! line, and for CRLF line ends)";
+  }
+  if (error == ENOENT && std::string_view{program}.find(' ') != std::string_view::npos) {
+    reason += " (no shell reads a command: use sh -c '...')";
+  }
+  return "cannot run " + in_quotes(name) + ": " + reason;
+}
+
+/// So that nothing is left behind, and no file system's `noexec` matters. Returns its path.
+std::string keep_in_memory(std::string_view content, os::Fd& file) {
+  file = os::Fd{memfd_create("script", MFD_CLOEXEC)};
+  if (!file || !os::write_all(file.get(), content))
+    os::throw_system_error("cannot keep the job's script");
+  return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file.get());
+}
+
+void start(const Spawn& spawn, MemoryWatch& memory, Spawned& spawned) {
+  umask(spawn.umask);
+  if (chdir(spawn.cwd.c_str()) != 0)
+    os::throw_system_error("cannot enter the folder " + in_quotes(spawn.cwd));
+  TaskEnvironment environment{spawn};
+  Plan plan{.arguments = pointers_into(spawn.command),
+            .descriptors = {STDIN_FILENO},
+            .limits = &spawn.limits};
+  if (plan.arguments[0] == nullptr) throw Error("the command is empty");
+  char* const name = plan.arguments[0];
+  std::string script_path;
+  if (spawn.script) {
+    script_path = keep_in_memory(*spawn.script, spawned.script);
+    plan.arguments[0] = script_path.data();
+    environment.set("ROTA_STEPS", keep_in_memory("", spawned.steps));
+  }
+  plan.variables = environment.list();
+  if (!spawn.gpu_locks.empty()) spawned.gpus.emplace();
+  for (const auto lock : spawn.gpu_locks) spawned.gpus->share(lock);
+
+  os::Fd input;
+  if (spawn.takes_input) {
+    auto pipe = os::make_pipe();
+    input = std::move(pipe.read);
+    spawned.input = std::move(pipe.write);
+    os::set_nonblocking(spawned.input.get());
+    plan.descriptors[0] = input.get();
+  }
+  os::Fd output_file;
+  for (std::size_t stream = 0; stream < 2; ++stream) {
+    if (spawn.files[stream].path.empty()) {
+      auto& pipe = spawned.output[stream] = os::make_pipe();
+      os::set_nonblocking(pipe.read.get());
+      plan.descriptors[stream + 1] = pipe.write.get();
+    } else {
+      auto& file = stream == 0 ? output_file : spawned.error_file;
+      file = open_output(spawn.files[stream]);
+      plan.descriptors[stream + 1] = file.get();
+    }
+  }
+  plan.cpus = mask_of(spawn.cpus);
+
+  spawned.pid = clone_task(plan, memory);
+  if (spawned.pid < 0) {
+    spawned.failure = {Outcome::unstarted, 0, "cannot start a process: " + os::system_error_text()};
+    return;
+  }
+  if (plan.error != 0) {
+    waitpid(spawned.pid, nullptr, 0);
+    spawned.failure = {Outcome::launch_failed,
+                       plan.error == ENOENT || plan.error == ENOTDIR ? not_found : cannot_execute,
+                       explain_exec_failure(name, plan.arguments[0], plan.error)};
+    if (spawn.input_bytes && plan.error == ENOENT && plan.arguments[0][0] == '.')
+      spawned.failure->message += " (it runs in a sandbox, which has only what --stage-in brings)";
+  }
+}
+
+}  // namespace
+
+void move_task(const std::vector<std::uint32_t>& cpus) {
+  const auto mask = mask_of(cpus);
+  for (auto rest = os::children_of(getpid()); !rest.empty();) {
+    const pid_t process = rest.back();
+    rest.pop_back();
+    for (const pid_t thread : os::threads_of(process)) pin(thread, mask);
+    std::error_code gone;
+    if (!std::filesystem::equivalent("/proc/self/exe", "/proc/" + std::to_string(process) + "/exe",
+                                     gone))
+      std::ranges::copy(os::children_of(process), std::back_inserter(rest));
+  }
+}
+
+Spawned spawn_task(const Spawn& spawn, MemoryWatch& memory) {
+  Spawned spawned;
+  try {
+    start(spawn, memory, spawned);
+  } catch (const Error& error) {
+    spawned.failure = {Outcome::launch_failed, cannot_execute, error.what()};
+  }
+  // An idle keeper must not hold a user's folder, or it could not be unmounted.
+  std::ignore = chdir("/");
+  return spawned;
+}
+
+}  // namespace rota::keeper
