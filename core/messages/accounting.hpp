@@ -1,4 +1,5 @@
-// Messages to and from the accountant, which sums what all the processes of an instance have done.
+// These messages go to and from the accountant, which sums what all the processes of an instance
+// have done.
 #pragma once
 
 #include "core/model/activity.hpp"
@@ -9,30 +10,32 @@ namespace rota::inline messages {
 /// Processes report when their clocks pass a multiple of this, so all cover the same intervals.
 inline constexpr Duration usage_beat = std::chrono::milliseconds{250};
 
-/// From a process's router: what is new since its last one.
+/// A process's router sends this, with what is new since its last one.
 struct Usage {
-  Shared<Activity> activity;  ///< Apart, so that it does not make every message larger.
-  std::uint64_t round = 0;    ///< The latest `ReadMeter` that it has had.
+  /// It is behind a pointer, so that it does not make every message larger.
+  Shared<Activity> activity;
+  /// This is the round of the latest `ReadMeter` that the process has had.
+  std::uint64_t round = 0;
   ROTA_FIELDS(activity, round)
 };
 
-/// To a process's router, which sends a `Usage` at once.
+/// Asks a process's router to send a `Usage` at once.
 struct ReadMeter {
   std::uint64_t round = 0;
   ROTA_FIELDS(round)
 };
 
 struct GetAccounts {
-  Duration span = endless;  ///< How far back to go.
+  Duration span = endless;  ///< The answer covers this much time, back from now.
   ROTA_FIELDS(span)
 };
 
-/// A stretch of an instance's life, up to now.
+/// Describes a stretch of an instance's life, up to now.
 struct Period {
   TimePoint from{};
   Account all;
-  /// Only of the intervals with the most tasks. A task costs less the busier Rota is, and it is at
-  /// full speed that the costs bound a run.
+  /// This covers only the intervals with the most tasks. A task costs less the busier Rota is, and
+  /// the costs bound a run only at full speed.
   Account busiest;
   std::int64_t peak_tasks_per_s = 0;
   ROTA_FIELDS(from, all, busiest, peak_tasks_per_s)
@@ -40,8 +43,10 @@ struct Period {
 
 struct Accounts {
   Shared<Period> period;
-  Shared<Activity> activity;  ///< Since the scheduler last started, whatever the span.
-  std::uint64_t silent = 0;  ///< Processes that did not answer, and whose latest costs are missing.
+  /// This covers the time since the scheduler last started, whatever the span.
+  Shared<Activity> activity;
+  /// This counts the processes that did not answer, whose latest costs are missing.
+  std::uint64_t silent = 0;
 
   bool is_valid() const { return period && activity; }
   ROTA_FIELDS(period, activity, silent)

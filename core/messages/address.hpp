@@ -4,7 +4,8 @@
 
 namespace rota::inline messages {
 
-/// `journal` and `launcher` are the I/O halves of the queue and of a worker, in their processes.
+/// Names the kinds of sender and addressee. `journal` does the I/O of the queue and `launcher` that
+/// of a worker, each in the same process.
 enum class Role : std::uint8_t {
   queue,
   policy,
@@ -20,13 +21,13 @@ enum class Role : std::uint8_t {
   process
 };
 
-/// Whether workers, children and clients can send to it.
+/// Says whether workers, children and clients can send to an actor with this role.
 constexpr bool is_of_the_scheduler(Role role) { return role <= Role::file_server; }
 constexpr bool is_an_outsider(Role role) { return role >= Role::worker && role <= Role::client; }
 
 struct Address {
   Role role = Role::queue;
-  std::uint64_t id = 0;  ///< Which worker or client.
+  std::uint64_t id = 0;  ///< This tells workers apart, and clients too.
 
   static Address of(WorkerId worker) { return {Role::worker, raw(worker)}; }
 
@@ -34,7 +35,7 @@ struct Address {
   ROTA_FIELDS(role, id)
 };
 
-/// A client's request, for addressing its reply.
+/// Identifies a client's request, so that its reply can be addressed.
 struct Caller {
   Address client;
   std::uint64_t request = 0;

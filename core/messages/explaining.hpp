@@ -1,4 +1,5 @@
-// Why tasks wait: a client asks the queue, which asks the policy about those that are ready.
+// These messages say why tasks wait. A client asks the queue, which asks the policy about the tasks
+// that are ready.
 #pragma once
 
 #include "core/model/attempt.hpp"
@@ -10,37 +11,46 @@ namespace rota::inline messages {
 inline constexpr std::size_t most_blockers = 100;
 
 struct Explanation {
-  Reason reason = Reason::none;  ///< `none`: it is starting, or no longer waits.
+  Reason reason = Reason::none;  ///< With `none`, the task is starting or no longer waits.
 
-  std::string worker;                ///< The one closest to fitting it.
-  Resources available;               ///< What is free there; under `no_worker_fits`, all of it.
-  std::vector<std::string> lacking;  ///< `cpus`, `mem`, `gpus`, `disk` or a named count.
+  std::string worker;  ///< This worker is the closest to fitting the task.
+  /// This is what is free on that worker. Under `no_worker_fits`, it is all that the worker has.
+  Resources available;
+  /// Each is `cpus`, `mem`, `gpus`, `disk` or the name of a count.
+  std::vector<std::string> lacking;
   std::uint64_t workers_with_room = 0;
-  std::vector<std::string> closed_workers;  ///< Large enough, but they take no tasks.
-  std::int64_t depth = 0;                   ///< Under `queue_depth`.
+  std::vector<std::string> closed_workers;  ///< These are large enough, but take no tasks.
+  /// This is the depth, under `queue_depth`.
+  std::int64_t depth = 0;
 
   std::vector<JobRef> blocked_by;
   std::optional<TimePoint> start;
-  bool reserved = false;  ///< Otherwise `start` is an estimate.
+  bool reserved = false;  ///< If this is false, `start` is an estimate.
 
-  bool needs_own_limit = false;       ///< With a short enough time limit, it could be backfilled.
-  std::vector<JobRef> without_limit;  ///< In its way for as long as they like.
+  bool needs_own_limit = false;  ///< With a short enough time limit, the task could be backfilled.
+  /// These are in the task's way, and have no time limit.
+  std::vector<JobRef> without_limit;
 
-  std::string ending_worker;  ///< Large enough, but it ends before the job's limit would.
+  /// This worker is large enough, but it ends before the job's limit would.
+  std::string ending_worker;
 
-  std::string child;              ///< Under `children`: the path of the one that has the task...
-  std::optional<JobRef> portion;  ///< ...and its id there.
+  std::string child;  ///< Under `children`, this is the path of the child that has the task.
+  /// This is the task's id in that child.
+  std::optional<JobRef> portion;
 
-  /// What keeps it off a worker that would otherwise do, such as `--require zone=a`.
+  /// This rule, such as `--require zone=a`, keeps the task off `barred_worker`, which would
+  /// otherwise do.
   std::string constraint;
   std::string barred_worker;
-  bool is_shunned = false;  ///< That is another job's `--apart`.
+  bool is_shunned = false;  ///< The rule is another job's `--apart`.
 
-  std::optional<Request> request;  ///< If Rota sizes the job: the least that it waits for.
-  std::string rule;                ///< Under `order`: the plugin's own words for it.
+  /// If Rota sizes the job, this is the least that the task waits for.
+  std::optional<Request> request;
+  std::string rule;  ///< Under `order`, these are the plugin's own words for its rule.
 
-  std::vector<std::string> avoided_workers;  ///< Tasks keep failing there, or this one has failed.
-  bool is_disk_crowded = false;              ///< Other tasks' files fill the disk of `worker`.
+  /// Tasks keep failing on these workers, or this task has failed there.
+  std::vector<std::string> avoided_workers;
+  bool is_disk_crowded = false;  ///< Other tasks' files fill the disk of `worker`.
 
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
               blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker, child,
@@ -48,20 +58,21 @@ struct Explanation {
               is_disk_crowded)
 };
 
-/// A whole array stands for its next task.
+/// Asks why tasks wait. A whole array stands for its next task.
 struct Explain {
   std::vector<JobRef> tasks;
-  bool brief = false;  ///< Without the jobs in the way or an estimate, which cost the most.
+  /// A brief answer leaves out the jobs in the way and the estimate, which cost the most.
+  bool brief = false;
   ROTA_FIELDS(tasks, brief)
 };
 
-/// One for each task that was asked about.
+/// Holds one explanation for each task that was asked about.
 struct Explanations {
   std::vector<Explanation> list;
   ROTA_FIELDS(list)
 };
 
-/// From the queue to the policy, which answers with `TaskExplanations` after its next pass.
+/// The queue sends this to the policy, which answers with `TaskExplanations` after its next pass.
 struct ExplainTasks {
   std::uint64_t number = 0;
   std::vector<TaskId> tasks;

@@ -1,4 +1,4 @@
-// Messages between the queue and its journal. They never leave the process.
+// These messages go between the queue and its journal. They never leave the process.
 #pragma once
 
 #include "core/messages/address.hpp"
@@ -10,12 +10,13 @@ namespace rota::inline messages {
 /// Numbers the queue's batches of records.
 using Batch = std::uint64_t;
 
-/// What a task's ended attempts add up to.
+/// Sums up a task's ended attempts.
 struct History {
   std::uint32_t attempts = 0;
-  std::uint32_t failures = 0;  ///< Since the last `rota retry`, like `losses`.
+  std::uint32_t failures = 0;  ///< This and `losses` count from the last `rota retry`.
   std::uint32_t losses = 0;
-  std::vector<std::string> failed_on;  ///< The last few workers on which it failed, in order.
+  /// These are the last few workers on which the task failed, in order.
+  std::vector<std::string> failed_on;
 
   static constexpr std::size_t most_workers = 8;
   void add_failure_on(const std::string& worker) {
@@ -25,10 +26,10 @@ struct History {
   }
 };
 
-/// Tasks in each state, over all the jobs that have not been purged.
+/// Counts the tasks in each state, over all the jobs that have not been purged.
 struct Totals {
   Counts all;
-  Counts borrowed;  ///< Those of portions, which the parent counts too.
+  Counts borrowed;  ///< These are the tasks of portions, which the parent counts too.
 
   template <class Count>
   void add(const BasicCounts<Count>& tasks, bool are_borrowed, std::int64_t sign = 1) {
@@ -41,20 +42,23 @@ struct Totals {
   }
 };
 
-/// The state of a job that its tasks' ends and attempts do not give.
+/// Holds the part of a job's state that does not follow from its tasks' ends and attempts.
 struct JobFlags {
-  TaskSet held;  ///< Also tasks that run, or that a dependency cancelled, should they wait again.
-  TaskSet blocked;     ///< By a dependency.
-  TaskSet cancelling;  ///< Cancelled, and perhaps still running.
+  /// This may include tasks that run or that a dependency cancelled. They are held if they wait
+  /// again.
+  TaskSet held;
+  TaskSet blocked;  ///< These tasks wait for a dependency.
+  /// These tasks have been cancelled, and may still be running.
+  TaskSet cancelling;
   Reason cancel_reason = Reason::user;
-  std::vector<Portion> portions;  ///< Those with tasks that are still open.
-  /// What each unfinished task that has outgrown a guess is to get next.
+  std::vector<Portion> portions;  ///< These are the portions with tasks that a child still has.
+  /// This has the next size of each unfinished task that has outgrown a guess.
   std::vector<std::pair<Position, Footprint>> raised;
   ROTA_FIELDS(held, blocked, cancelling, cancel_reason, portions, raised)
 };
 
-// A job's state when it is submitted. The queue and the journal each derive it, so that it needs no
-// record of its own.
+// These two give a job's state when it is submitted. The queue and the journal each derive that
+// state, so it needs no record of its own.
 
 inline JobFlags first_flags(const JobOptions& options) {
   const TaskSet all{0, options.indices.tasks()};
@@ -89,7 +93,7 @@ struct OptionsChanged {
   Shared<JobOptions> options;
 };
 
-/// Written when an attempt starts, and again when it ends.
+/// The queue writes this when an attempt starts, and again when it ends.
 struct AttemptChanged {
   TaskId task;
   AttemptRow row;
@@ -111,7 +115,7 @@ struct TasksReopened {
 
 struct CategoryChanged {
   std::string name;
-  std::optional<Category> category;  ///< Unset once it is forgotten.
+  std::optional<Category> category;  ///< It is unset once the category is forgotten.
 };
 
 struct WorkerLeft {
@@ -120,12 +124,14 @@ struct WorkerLeft {
 
 struct Purged {
   std::vector<JobId> jobs;
-  Totals tasks;  ///< What leaves the totals.
+  Totals tasks;  ///< These tasks leave the totals.
   bool output_only = false;
-  bool is_last = false;  ///< Of its `rota purge`, so the room can now be given back.
+  /// This is the last page of its `rota purge`, so the journal can now give the room back.
+  bool is_last = false;
 };
 
-/// The answer to `Stalled`, alone in its batch: the jobs from `first` on were never submitted.
+/// This answers `Stalled`, and is alone in its batch. The jobs from `first` on were never
+/// submitted.
 struct Retraction {
   JobId first{};
 };
@@ -143,7 +149,8 @@ struct Write {
   Batch batch = 0;
   std::vector<Record> records;
   Totals totals;
-  bool urgent = false;  ///< Somebody waits for it; otherwise it may wait to share a commit.
+  /// Somebody waits for the batch. Any other batch may wait to share a commit.
+  bool urgent = false;
 };
 
 struct Written {
@@ -154,10 +161,11 @@ struct Written {
 /// once it has a `Retraction`.
 struct Stalled {
   std::string problem;
-  bool purges_are_done = true;  ///< Those among the batches, which need no more than the reserve.
+  /// The purges among the batches are durable, since they need no more room than the reserve.
+  bool purges_are_done = true;
 };
 
-/// A job as the journal has it.
+/// Describes a job as the journal has it.
 struct StoredJob {
   struct Ends {
     State state = State::completed;
@@ -170,13 +178,15 @@ struct StoredJob {
   JobFlags flags;
   JobCounts counts;
   std::vector<Ends> ends;
-  std::map<Position, History> histories;  ///< Of tasks that have run but not completed.
+  /// This covers the tasks that have run but not completed.
+  std::map<Position, History> histories;
   std::vector<record::AttemptChanged> running;
-  bool damaged = false;  ///< Part of it cannot be read, so it must not run.
+  bool damaged = false;  ///< Part of the job cannot be read, so it must not run.
   std::string name;
 };
 
-/// A request that needs jobs which may have left memory. The journal fills it in and sends it back.
+/// Carries a request that needs jobs which may have left memory. The journal fills in the jobs and
+/// sends it back.
 struct Lookup {
   struct Purgeable {
     JobId job{};
@@ -186,30 +196,34 @@ struct Lookup {
   Caller caller;
   std::variant<Submit, Control, Purge> request;
   std::vector<JobId> ids;
-  bool with_dependants = false;  ///< All the way down, and with what else those depend on.
+  /// The journal also adds all their dependants, however indirect, and whatever else those depend
+  /// on.
+  bool with_dependants = false;
 
-  std::vector<StoredJob> jobs;          ///< By id.
-  std::optional<JobId> first_of_token;  ///< If the submission was made before.
+  std::vector<StoredJob> jobs;  ///< These are in the order of their ids.
+  /// This is set if the submission was made before.
+  std::optional<JobId> first_of_token;
   std::vector<Purgeable> purgeable;
-  std::optional<JobId> more;  ///< Where a purge goes on.
+  std::optional<JobId> more;  ///< A purge goes on from this job.
 };
 
-/// A request that the journal answers itself, once all earlier records are durable.
+/// Carries a request that the journal answers itself, once all earlier records are durable.
 struct Query {
   Caller caller;
   std::variant<Wait, ListTasks, ReadOutput, Collect, ListUnreported> request;
 };
 
-/// All that a queue starts from.
+/// Holds all that a queue starts from.
 struct Recovery {
   std::uint64_t epoch = 1;
   JobId next_job{1};
   Totals totals;
-  std::vector<StoredJob> jobs;  ///< The unfinished ones and what they depend on, by id.
+  /// These are the unfinished jobs and those that they depend on, in the order of their ids.
+  std::vector<StoredJob> jobs;
   std::vector<WorkerInfo> workers;
-  std::optional<SetSlices> shape;  ///< The last from the parent.
+  std::optional<SetSlices> shape;  ///< These are the last slices that the parent has sent.
   std::map<std::string, Category> categories;
-  TimePoint last_alive{};  ///< When the last epoch's scheduler is last known to have run.
+  TimePoint last_alive{};  ///< The last epoch's scheduler is known to have run until then.
 };
 
 }  // namespace rota::inline messages

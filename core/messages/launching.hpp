@@ -1,4 +1,5 @@
-// Messages between a worker and the keepers, the small processes that each run one task at a time.
+// These messages go between a worker and its keepers, the small processes that each run one task at
+// a time.
 #pragma once
 
 #include <variant>
@@ -10,7 +11,7 @@
 
 namespace rota::inline messages {
 
-/// It decides which variables tell a task its GPUs.
+/// The vendor decides which variables tell a task its GPUs.
 enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
 
 /// An empty `ZE_AFFINITY_MASK` means every GPU, so a task without one gets a number that none has.
@@ -22,24 +23,31 @@ struct Spawn {
   std::string cwd;
   std::uint32_t umask = 0;
   std::array<OutputFile, 2> files;
-  std::vector<std::uint32_t> cpus;  ///< The system's numbers; empty when not pinned.
-  std::string visible_gpus;         ///< Their names, joined by commas.
+  /// These are the system's numbers. The list is empty unless the task is pinned.
+  std::vector<std::uint32_t> cpus;
+  std::string visible_gpus;  ///< These are the GPUs' names, joined by commas.
   Request request;
-  std::uint64_t output_limit_bytes = 0;  ///< For each stream; the rest is counted and dropped.
-  std::uint64_t credit_bytes = 0;        ///< Output that may be sent before more credit comes.
+  /// The limit is for each stream. The rest is counted and dropped.
+  std::uint64_t output_limit_bytes = 0;
+  /// The keeper may send this much output before more credit comes.
+  std::uint64_t credit_bytes = 0;
   bool takes_input = false;
-  bool fail_fast = false;  ///< If it fails, no successor may start.
-  /// It waits in line, and starts when a task with the same request ends, on that one's CPUs and
-  /// GPUs.
+  bool fail_fast = false;  ///< If the task fails, no successor may start.
+  /// The task is queued on the worker. It starts when a task with the same request ends, on that
+  /// task's CPUs and GPUs.
   bool successor = false;
-  std::string cgroup;       ///< In which the keeper may make a group to limit memory; often empty.
-  Duration runtime{};       ///< Only an emulated worker reads it.
-  bool supervises = false;  ///< Only its first process gets the TERM, and stops the rest in order.
-  Shared<Sandbox> sandbox;  ///< The stager takes it, and gives the keeper this in its place:
-  std::optional<std::int64_t> input_bytes;  ///< Of what is in `cwd`, which counts against its disk.
+  /// The keeper may make a group below this one to limit memory. It is often empty.
+  std::string cgroup;
+  Duration runtime{};  ///< Only an emulated worker reads this.
+  /// Only the task's first process gets the TERM, and that process stops the rest in order.
+  bool supervises = false;
+  /// The stager takes this, and gives the keeper `input_bytes` in its place.
+  Shared<Sandbox> sandbox;
+  /// This is the size of what is in `cwd`, which counts against the task's disk.
+  std::optional<std::int64_t> input_bytes;
   Shared<std::string> script;
   std::optional<Forewarning> forewarning;
-  SoftLimits limits;  ///< Only those that differ from the keeper's own.
+  SoftLimits limits;  ///< These are only the limits that differ from the keeper's own.
   GpuVendor gpu_vendor = GpuVendor::nvidia;
   std::vector<std::int64_t> gpu_locks;  ///< The keeper holds these too, in case its worker dies.
   bool is_slurm_job = false;
@@ -50,7 +58,7 @@ struct Spawn {
 };
 
 struct Terminate {
-  bool at_once = false;  ///< Without the grace period.
+  bool at_once = false;  ///< The task gets no grace period.
   ROTA_FIELDS(at_once)
 };
 
@@ -59,7 +67,8 @@ struct SetLimit {
   ROTA_FIELDS(limit)
 };
 
-/// What a running task may use from now on. Less memory counts once it uses no more than that.
+/// Says what a running task may use from now on. A smaller amount of memory applies once the task
+/// uses no more than that.
 struct Confine {
   std::vector<std::uint32_t> cpus;
   std::int64_t mem_bytes = 0;
@@ -73,11 +82,11 @@ struct Credit {
 };
 
 struct Feed {
-  std::string bytes;  ///< Empty closes the standard input.
+  std::string bytes;  ///< An empty string closes the standard input.
   ROTA_FIELDS(bytes)
 };
 
-/// Starts none of the successors that wait. Answered with `Recalled`.
+/// Takes back the successors that have not started. The answer is `Recalled`.
 struct Recall {
   ROTA_FIELDS()
 };
@@ -94,31 +103,35 @@ struct Printed {
   ROTA_FIELDS(stream, bytes)
 };
 
-/// The last `Feed` is in the task's pipe.
+/// Says that the last `Feed` is in the task's pipe.
 struct Fed {
   ROTA_FIELDS()
 };
 
-/// Every successor that has started has been reported.
+/// Says that every successor that has started has been reported.
 struct Recalled {
   ROTA_FIELDS()
 };
 
-/// From the stager: the process has ended, and the `Result` follows when the outputs are in place.
+/// The stager sends this when the process has ended. The `Result` follows when the outputs are in
+/// place.
 struct Vacated {
   ROTA_FIELDS()
 };
 
-/// A task that has printed more than this is followed by no successor: its result could have to
-/// wait for its output to be sent, and the instance must hear of the hand-over in order.
+/// No successor follows a task that has printed more than this. Its result could have to wait for
+/// its output to be sent, and the instance must hear of the result and the successor's start in
+/// order.
 inline constexpr std::uint64_t most_output_before_successor = std::uint64_t{1} << 20U;
 
 /// A `Result` comes last, when no process of the task is left.
 struct FromKeeper {
   AttemptId attempt{};
   std::variant<Printed, Fed, Result, Recalled, Vacated, CacheNews> event;
-  std::optional<AttemptId> successor;  ///< With a `Result`: it starts at that result's end.
-  Shared<Costs> costs;                 ///< With a `Result`: the keeper's own, since its last.
+  /// With a `Result`, this successor has started at that result's end.
+  std::optional<AttemptId> successor;
+  /// With a `Result`, these are the keeper's own costs since its last result.
+  Shared<Costs> costs;
   ROTA_FIELDS(attempt, event, successor, costs)
 };
 

@@ -1,4 +1,4 @@
-// The one set of messages, and what a state machine is.
+// This file defines the one set of messages, and the `Machine` that takes and sends them.
 #pragma once
 
 #include <variant>
@@ -12,35 +12,35 @@
 
 namespace rota::inline messages {
 
-/// Raised whenever a message changes other than by gaining members at its end.
+/// Raise this whenever a message changes other than by gaining members at its end.
 inline constexpr std::uint32_t protocol_version = 2;
 
-/// From the router: the connection to the instance is up, for the first time or again.
+/// The router says that the connection to the instance is up, for the first time or again.
 struct Connected {};
 
-/// From the router: a connection has closed.
+/// The router says that a connection has closed.
 struct Disconnected {
   Address peer;
   bool certainly_dead = false;  ///< Only a local socket tells a dead process from a cut link.
   ROTA_FIELDS(peer, certainly_dead)
 };
 
-/// The instance is short of descriptors: from the hub to its clients, or from a link that was
-/// turned away.
+/// Says that the instance is short of descriptors. The hub sends it to its clients, and a link
+/// makes it when the hub has turned it away.
 struct Crowded {
   ROTA_FIELDS()
 };
 
-/// From a router to the queue, which counts them.
+/// A router tells the queue of a message that it has dropped, and the queue counts them.
 struct Dropped {
   std::string why;
   ROTA_FIELDS(why)
 };
 
-/// To a worker from its process: give back the tasks, and go.
+/// A worker's process tells the worker to give back its tasks and go.
 struct Leave {};
 
-/// From a machine to its process: the work is over.
+/// A machine tells its process that the work is over.
 struct Quit {
   static constexpr int restart = -1;  ///< This status asks for a new epoch.
 
@@ -49,7 +49,7 @@ struct Quit {
   bool keep_workers = false;
 };
 
-/// From a machine to its process's log.
+/// A machine sends this to have a line written to its process's log.
 struct Notice {
   std::string text;
 };
@@ -94,21 +94,22 @@ bool is_one_of(const Message& message) {
 struct Envelope {
   Address from;
   Address to;
-  std::uint64_t request = 0;  ///< A client's number for it, which the reply repeats.
+  /// This is a client's number for its request, which the reply repeats.
+  std::uint64_t request = 0;
   Message message;
 
   Caller caller() const { return {from, request}; }
 };
 
-/// Where a machine puts what it sends. Whoever drives the machine delivers it, in order.
+/// Collects what a machine sends. Whoever drives the machine delivers the messages, in order.
 class Outbox {
  public:
   explicit Outbox(Address self) : self_(self) {}
 
   void send(Address to, Message&& message);
   void send(Role to, Message&& message) { send(Address{to}, std::move(message)); }
-  /// Sends a reply to a client, or hands its request to another actor to answer.
   void reply(const Caller& caller, Message message);
+  /// Hands a client's request to another actor, which answers it.
   void pass_on(const Caller& caller, Role to, Message message);
   void notice(std::string text);
 
@@ -119,7 +120,8 @@ class Outbox {
   std::vector<Envelope> envelopes_;
 };
 
-/// The logic of one actor. Those in `core` are pure: events and the time go in, messages come out.
+/// Holds the logic of one actor. The machines in `core` are pure: messages and the time go in, and
+/// messages come out.
 class Machine {
  public:
   Machine() = default;
@@ -128,17 +130,17 @@ class Machine {
   virtual ~Machine() = default;
 
   virtual void on_message(Envelope& envelope, TimePoint now, Outbox& out) = 0;
-  /// Called first, then after each run of messages, and at the time that it last returned.
-  /// Whatever can be batched is sent from here.
+  /// The driver calls this first, then after each run of messages, and at the time that it last
+  /// returned. A machine sends from here whatever it can batch.
   virtual TimePoint on_idle(TimePoint now, Outbox& out) = 0;
-  /// Adds what it has counted since the last call.
+  /// Adds to `to` what the machine has counted since the last call.
   virtual void give_counts(Activity& /*to*/) {}
   /// Asserts all that must hold between two calls. It may take time in proportion to the state, so
   /// only tests call it.
   virtual void check_invariants() const {}
 };
 
-/// A visitor made of lambdas.
+/// Makes one visitor of several lambdas.
 template <class... Handlers>
 struct Overloaded : Handlers... {
   using Handlers::operator()...;

@@ -1,5 +1,5 @@
-// Messages between an instance and its children. The *family* is the actor that keeps track of
-// them.
+// These messages go between an instance and its children. The child router is the actor that keeps
+// track of the children's connections.
 #pragma once
 
 #include <optional>
@@ -9,25 +9,27 @@
 
 namespace rota::inline messages {
 
-/// How far a change of size has come.
+/// Says how far a change of a child's size has come.
 enum class Sizing : std::uint8_t { steady, changing, draining };
 
 struct ChildRow {
   JobId job{};
-  std::string name;  ///< In a listing, the job's id if a later child has taken the name.
+  std::string name;  ///< In a listing, this is the job's id if a later child has taken the name.
   std::string preset;
   Request request;
-  std::uint32_t attempt = 0;  ///< The one that runs, or else the next.
+  std::uint32_t attempt = 0;  ///< This is the attempt that runs, or else the next one.
   bool running = false;
   bool connected = false;
-  std::optional<Request> held;  ///< While it runs. It differs from `request` only for a time.
+  /// This is set while the child runs. It differs from `request` only during a change of size.
+  std::optional<Request> held;
   Sizing sizing = Sizing::steady;
 
   bool operator==(const ChildRow&) const = default;
   ROTA_FIELDS(job, name, preset, request, attempt, running, connected, held, sizing)
 };
 
-/// From the queue to the family, the unfinished ones; to a client that sends `ListChildren`, all.
+/// The queue sends the child router the unfinished children. A client that sends `ListChildren`
+/// gets all of them.
 struct Children {
   std::vector<ChildRow> rows;
   ROTA_FIELDS(rows)
@@ -37,20 +39,21 @@ struct ListChildren {
   ROTA_FIELDS()
 };
 
-/// A client's envelope on its way down the tree, or one for that client on its way up.
+/// Wraps a client's envelope on its way down the tree, or an envelope for that client on its way
+/// up.
 struct Relay {
-  std::string path;  ///< What is left of the way down.
+  std::string path;  ///< This is what is left of the way down.
   Address client;
-  std::string frame;  ///< Empty: the client has gone.
+  std::string frame;  ///< An empty frame says that the client has gone.
   ROTA_FIELDS(path, client, frame)
 };
 
-/// To a client whose request waits for a child that has yet to start, or is away.
+/// Tells a client that its request waits for a child that has yet to start, or is away.
 struct ChildAway {
   ROTA_FIELDS()
 };
 
-/// One attempt of a child's job. A parent ignores all but the latest.
+/// Names one attempt of a child's job. A parent ignores all but the latest attempt.
 struct ChildId {
   JobId job{};
   std::uint32_t attempt = 0;
@@ -59,15 +62,17 @@ struct ChildId {
   ROTA_FIELDS(job, attempt)
 };
 
-/// What a child's workers on other machines need in order to join it.
+/// Holds what a child's workers on other machines need in order to join it.
 struct ChildAccess {
-  std::string file;            ///< Its access file; empty while the parent has none.
-  bool beside_parent = false;  ///< So it is at whatever address the parent is.
+  /// This is the text of the child's access file. It is empty while the parent has none.
+  std::string file;
+  /// The child runs on its parent's machine, so it has the parent's address.
+  bool beside_parent = false;
   bool ended = false;
   ROTA_FIELDS(file, beside_parent, ended)
 };
 
-/// From a child's scheduler, on each new connection.
+/// A child's scheduler sends this on each new connection.
 struct ChildHello {
   ChildId child;
   ChildAccess access;
@@ -79,15 +84,15 @@ struct GetChildAccess {
   ROTA_FIELDS(child)
 };
 
-/// A piece of a child's records, and the answer to `GetRecords`. One without a name is the last.
+/// Holds a piece of a child's records. A piece without a name is the last.
 struct RecordsPart {
-  std::string name;  ///< Of a file, within the child's folder.
+  std::string name;  ///< This names a file within the child's folder.
   std::uint64_t offset = 0;
   std::string bytes;
   ROTA_FIELDS(name, offset, bytes)
 };
 
-/// From the supervisor of a child on another machine, as it ends. Answered with `Done`.
+/// The supervisor of a child on another machine sends these as the child ends.
 struct PutRecords {
   ChildId child;
   RecordsPart part;

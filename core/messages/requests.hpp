@@ -1,4 +1,5 @@
-// What clients ask, each with its reply. Any request may be answered with a `Failure` instead.
+// These are the requests of clients about jobs and the instance, and their replies.
+// request_table.hpp pairs them.
 #pragma once
 
 #include "core/messages/scheduling.hpp"
@@ -11,7 +12,7 @@ struct Failure {
   ROTA_FIELDS(message, bad_input)
 };
 
-/// The jobs from `first` to `last`, or one task of `first`.
+/// Names the jobs from `first` to `last`, or one task of `first`.
 struct Target {
   JobId first{};
   JobId last{};
@@ -21,7 +22,7 @@ struct Target {
   ROTA_FIELDS(first, last, index)
 };
 
-// Changing jobs.
+// These requests change jobs.
 
 struct NewJob {
   std::string name;
@@ -30,16 +31,17 @@ struct NewJob {
 };
 
 struct Submit {
-  std::string token;    ///< Random, or empty in a replay. A submission with a known token is
-                        ///< answered, not made again.
-  bool repeat = false;  ///< It may have been received before.
+  /// The token is random, or empty in a replay. The queue answers a submission with a known token,
+  /// and does not make its jobs again.
+  std::string token;
+  bool repeat = false;  ///< The instance may have received this request before.
   bool must_fit = false;
   std::vector<NewJob> jobs;
   ROTA_FIELDS(token, repeat, must_fit, jobs)
 };
 
 struct Submitted {
-  JobId first{};  ///< The rest follow without gaps.
+  JobId first{};  ///< The ids of the other jobs follow without gaps.
   std::vector<std::string> warnings;
   ROTA_FIELDS(first, warnings)
 };
@@ -49,7 +51,8 @@ enum class Verb : std::uint8_t { cancel, hold, release, retry, update };
 struct Control {
   Verb verb = Verb::cancel;
   std::vector<JobRef> jobs;
-  std::vector<State> states;  ///< To retry; empty for all that did not complete.
+  /// A retry takes the tasks in these states. With none, it takes all that did not complete.
+  std::vector<State> states;
   std::optional<Duration> limit;
   std::optional<std::int64_t> mem_bytes;
   std::optional<std::int32_t> priority;
@@ -57,16 +60,17 @@ struct Control {
 };
 
 struct Done {
-  std::int64_t tasks = 0;  ///< How many it changed.
+  std::int64_t tasks = 0;  ///< The request has changed this many tasks.
   std::vector<std::string> warnings;
   ROTA_FIELDS(tasks, warnings)
 };
 
-/// Removes ended jobs, a page at a time: those named, or else all that the other members allow.
+/// Removes ended jobs, a page at a time. It removes the named jobs, or else all that the other
+/// members allow.
 struct Purge {
   std::vector<JobId> jobs;
   std::optional<TimePoint> ended_before;
-  std::int64_t keep = 0;  ///< The newest so many stay.
+  std::int64_t keep = 0;  ///< This many of the newest jobs stay.
   bool output_only = false;
   bool dry_run = false;
   JobId from{};
@@ -76,19 +80,19 @@ struct Purge {
 struct Purged {
   std::int64_t jobs = 0;
   std::int64_t tasks = 0;
-  std::int64_t kept = 0;  ///< Jobs that are still needed.
+  std::int64_t kept = 0;  ///< This many jobs stay because they are still needed.
   std::optional<JobId> more;
   ROTA_FIELDS(jobs, tasks, kept, more)
 };
 
-// The instance and its workers.
+// These requests concern the instance and its workers.
 
 struct GetStatus {
   bool with_unfinished = false;
   ROTA_FIELDS(with_unfinished)
 };
 
-/// What the queue's process knows of itself.
+/// Holds what the queue's process knows of itself.
 struct Site {
   std::string folder;
   std::string host;
@@ -97,8 +101,9 @@ struct Site {
   bool split = false;
   std::string metrics;
   std::string path = "/";
-  std::optional<Request> slice;  ///< A child's job.
-  std::uint32_t attempt = 0;     ///< Of that job.
+  std::optional<Request> slice;  ///< In a child, this is the request of the child's job.
+  /// In a child, this is the attempt of the child's job.
+  std::uint32_t attempt = 0;
   ROTA_FIELDS(folder, host, pid, listen, split, metrics, path, slice, attempt)
 };
 
@@ -109,19 +114,21 @@ struct Status {
   Counts tasks;
   std::uint64_t workers = 0;
   std::vector<Target> unfinished;
-  std::uint64_t refused = 0;  ///< The plugin's impossible proposals.
-  std::uint64_t dropped = 0;  ///< Malformed, oversize or misplaced messages.
+  std::uint64_t refused = 0;  ///< This counts the plugin's impossible proposals.
+  /// This counts the malformed, oversize and misplaced messages.
+  std::uint64_t dropped = 0;
   std::string storage_problem;
-  Counts borrowed;  ///< Among `tasks`, those of portions.
+  Counts borrowed;  ///< These are the tasks of portions, which `tasks` includes.
   ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused, dropped, storage_problem,
               borrowed)
 };
 
-/// Answered with `Done` just before the instance exits.
+/// Stops the instance, which answers just before it exits.
 struct Stop {
   StopMode mode = StopMode::requeue;
-  bool when_empty = false;  ///< Only once no task is unfinished.
-  bool stays = false;       ///< It is answered, but the instance waits for its parent to stop it.
+  bool when_empty = false;  ///< The instance stops only once no task is unfinished.
+  /// The instance answers, but then waits for its parent to stop it.
+  bool stays = false;
   ROTA_FIELDS(mode, when_empty, stays)
 };
 
@@ -136,11 +143,12 @@ struct ListWorkers {
   ROTA_FIELDS(only_failing)
 };
 
-/// What is known of a worker on which tasks keep failing while they do well elsewhere.
+/// Describes a worker on which tasks keep failing while they do well elsewhere.
 struct WorkerFailures {
-  std::vector<JobId> jobs;        ///< The first few whose tasks failed.
-  bool is_for_every_job = false;  ///< Otherwise the worker still takes the tasks of other jobs.
-  std::int64_t tasks = 0;         ///< That have failed in a row.
+  std::vector<JobId> jobs;  ///< These are the first few jobs whose tasks failed.
+  /// If this is false, the worker still takes the tasks of other jobs.
+  bool is_for_every_job = false;
+  std::int64_t tasks = 0;  ///< This many tasks have failed in a row.
   ROTA_FIELDS(jobs, is_for_every_job, tasks)
 };
 
@@ -150,13 +158,14 @@ struct WorkerList {
     std::string state;
     Resources allocated;
     std::uint64_t tasks = 0;
-    Duration idle{};  ///< Since it last had a task.
+    Duration idle{};  ///< The worker has had no task for this long.
     std::int64_t cache_bytes = 0;
     std::optional<WorkerFailures> failures;
     ROTA_FIELDS(info, state, allocated, tasks, idle, cache_bytes, failures)
   };
   std::vector<Row> rows;
-  std::optional<std::uint32_t> due;  ///< How many a child is to have, if it has been resized.
+  /// A child that has been resized is to have this many workers.
+  std::optional<std::uint32_t> due;
   ROTA_FIELDS(rows, due)
 };
 
@@ -164,15 +173,15 @@ struct GetDemand {
   ROTA_FIELDS()
 };
 
-/// The tasks that wait only for a place, by their request.
+/// Counts the tasks that wait only for a place, by their request.
 struct Demand {
   std::vector<std::pair<Request, std::int64_t>> groups;
   ROTA_FIELDS(groups)
 };
 
-// Reading the journal.
+// These requests read the journal.
 
-/// Answered with a `Tally` when the targets have ended, or after `patience`.
+/// The answer comes when the targets have ended, or after `patience`.
 struct Wait {
   std::vector<Target> targets;
   Duration patience{};
@@ -184,18 +193,18 @@ struct Tally {
   ROTA_FIELDS(tasks)
 };
 
-/// Answered with `Unreported`.
 struct ListUnreported {
   ROTA_FIELDS()
 };
 
-/// The jobs with a task that has ended badly, where no client has told the user so.
+/// Lists the jobs with a task that has ended badly, where no client has told the user so.
 struct Unreported {
   std::vector<Target> jobs;
   ROTA_FIELDS(jobs)
 };
 
-/// The user has been told how these have ended. It is a record too, and is answered with `Done`.
+/// Says that the user has been told how these jobs have ended. The journal stores it as a record
+/// too.
 struct Reported {
   std::vector<Target> targets;
   ROTA_FIELDS(targets)
@@ -204,17 +213,18 @@ struct Reported {
 struct AttemptRow {
   AttemptId id{};
   std::uint32_t number = 0;
-  Request request;  ///< The job's may have changed since.
+  Request request;  ///< The job's own request may have changed since this attempt.
   std::vector<std::string> workers;
   std::vector<Part> parts;
   TimePoint start{};
   bool backfilled = false;
   std::optional<Result> result;
-  std::string instance;  ///< The path of the descendant that ran it; empty if this one did.
+  /// This is the path of the descendant that ran the attempt. It is empty if this instance did.
+  std::string instance;
   ROTA_FIELDS(id, number, request, workers, parts, start, backfilled, result, instance)
 };
 
-/// One task, or a whole array when folded.
+/// Describes one task, or a whole array if the listing is folded.
 struct TaskRow {
   JobRef id;
   std::string name;
@@ -226,24 +236,24 @@ struct TaskRow {
   Reason reason = Reason::none;
   std::optional<TimePoint> end;
   std::vector<AttemptRow> attempts;
-  Words command;  ///< Only with `ListTasks::commands`.
+  Words command;  ///< This is set only if `ListTasks::commands` asks for it.
   ROTA_FIELDS(id, name, options, submitted, folded, row, state, reason, end, attempts, command)
 };
 
 struct ListTasks {
-  /// Where a listing goes on.
+  /// Says where a listing goes on.
   struct Cursor {
     std::uint64_t target = 0;
     TaskId task;
     ROTA_FIELDS(target, task)
   };
-  std::vector<Target> targets;  ///< Empty for every job.
+  std::vector<Target> targets;  ///< An empty list stands for every job.
   std::vector<State> states;
   bool fold = false;
   bool commands = false;
   std::uint32_t most = 5000;
   Cursor from;
-  TimePoint since{};  ///< Tasks that ended before then are left out.
+  TimePoint since{};  ///< The listing leaves out the tasks that ended before this time.
   bool portions = true;
   ROTA_FIELDS(targets, states, fold, commands, most, from, since, portions)
 };
@@ -255,25 +265,28 @@ struct TaskList {
 };
 
 struct ReadOutput {
-  /// All that the reader has had. The client keeps it, so reading outlasts a restart.
+  /// Says how much the reader has had. The client keeps it, so reading outlasts a restart.
   struct Cursor {
-    std::optional<TaskSet> remaining;  ///< Unset before the first page.
-    std::optional<Position> task;      ///< The one that is partly read...
+    std::optional<TaskSet> remaining;  ///< It is unset before the first page.
+    /// This task's output has been partly read.
+    std::optional<Position> task;
     AttemptId attempt{};
-    std::int64_t chunk = 0;  ///< ...up to this chunk.
+    std::int64_t chunk = 0;  ///< The reader has had that output up to this chunk.
     StreamBytes bytes{};
     bool operator==(const Cursor&) const = default;
     ROTA_FIELDS(remaining, task, attempt, chunk, bytes)
   };
   JobRef job;
   std::array<bool, 2> streams{true, true};
-  std::optional<std::uint32_t> attempt;  ///< The latest, if unset.
-  bool follow = false;                   ///< Wait for more, until the tasks have ended.
-  bool whole = false;                    ///< A task's output comes only once the task has ended.
+  std::optional<std::uint32_t> attempt;  ///< If this is unset, the latest attempt is read.
+  /// The journal waits for more output, until the tasks have ended.
+  bool follow = false;
+  bool whole = false;  ///< A task's output comes only once the task has ended.
   bool unordered = false;
-  bool owner = false;  ///< This is the `rota run` for which output past the limit is kept.
+  bool owner = false;  ///< The reader is the `rota run` for which output past the limit is kept.
   Cursor from;
-  std::int64_t unfinished = 0;  ///< As the last page had it. A follower is told of any change.
+  /// The last page had this count. A reader that follows is told when it changes.
+  std::int64_t unfinished = 0;
   ROTA_FIELDS(job, streams, attempt, follow, whole, unordered, owner, from, unfinished)
 };
 
@@ -283,13 +296,14 @@ struct OutputPage {
     std::string bytes;
     ROTA_FIELDS(stream, bytes)
   };
-  /// What follows is from a later attempt.
+  /// Says that what follows is from a later attempt.
   struct Restart {
     JobRef task;
     std::uint32_t attempt = 0;
     ROTA_FIELDS(task, attempt)
   };
-  /// A task's output is over. In a sweep, it comes only for a task that there is more to say of.
+  /// Says that a task's output is over. In a sweep, it comes only for a task about which there is
+  /// more to say.
   struct Close {
     TaskRow task;
     std::uint64_t cut_bytes = 0;

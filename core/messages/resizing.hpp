@@ -1,6 +1,7 @@
-// Changing the size of a child while it runs. Its job's request is what it is to have, and its
-// attempt's is what it holds. The parent takes more before it tells the child, and gives up any
-// only once the child has stopped using it.
+// These messages change the size of a running child. The request of the child's job is what the
+// child is to have, and the request of its attempt is what it holds. The parent takes more
+// resources before it tells the child, and gives up resources only once the child has stopped using
+// them.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 
 namespace rota::inline messages {
 
-/// From a client. Answered with `Done` once any growth is granted, and the new size is durable.
+/// A client sends this. The answer comes once any growth is granted and the new size is durable.
 struct Resize {
   JobId child{};
   Resources each;
@@ -19,33 +20,37 @@ struct Resize {
   ROTA_FIELDS(child, each, nodes)
 };
 
-/// From the queue to the resource actor: let the attempt hold this from now on. With fewer nodes,
-/// the last parts are stopped, and each goes when it has ended.
+/// The queue asks the resource actor to let the attempt hold this from now on. With fewer nodes,
+/// the last parts are stopped, and each is dropped when it has ended.
 struct ResizeAllocation {
   std::uint64_t number = 0;
   AttemptId attempt{};
   Resources each;
   std::uint32_t nodes = 1;
-  Program program;  ///< For new parts.
+  Program program;  ///< New parts run this program.
   ROTA_FIELDS(number, attempt, each, nodes, program)
 };
 
-/// The answer, or with the number 0, news that an attempt has lost a part or has other cores.
+/// Answers `ResizeAllocation`. With the number 0, it says instead that an attempt has lost a part
+/// or has other cores.
 struct AllocationResized {
   std::uint64_t number = 0;
   Attempt attempt;
-  std::string problem;  ///< If there is one, nothing has changed.
+  std::string problem;  ///< If there is a problem, nothing has changed.
   ROTA_FIELDS(number, attempt, problem)
 };
 
-/// From a parent's queue to a child's, and on to its resource actor: what its workers may use. One
-/// without a slice gets no more tasks. Answered with `Done`, whose `tasks` is 0 once all fit.
+/// Says what a child's workers may use. A parent's queue sends it to the child's queue, which
+/// passes it on to its resource actor. A worker without a slice gets no more tasks. In the answer,
+/// `tasks` is 0 once all the running tasks fit.
 struct SetSlices {
-  std::uint64_t serial = 0;   ///< A child ignores one that is older than its latest.
-  std::uint32_t attempt = 0;  ///< Of the child's job.
+  std::uint64_t serial = 0;  ///< A child ignores a message that is older than its latest.
+  /// This is the attempt of the child's job.
+  std::uint32_t attempt = 0;
   Request size;
   std::vector<Slice> slices;
-  /// The workers that its job holds, also those that are draining. Any other is lost for good.
+  /// The child's job holds these workers, including any that are draining. Any other worker is lost
+  /// for good.
   std::vector<std::string> held;
 
   bool is_sound() const {

@@ -1,5 +1,5 @@
-// Messages between the queue, the policy and the resource actor. The three start an epoch together,
-// and within it each one's messages reach another in order.
+// These messages go between the queue, the policy and the resource actor. The three start an epoch
+// together. Within an epoch, the messages from one of them to another arrive in order.
 #pragma once
 
 #include <variant>
@@ -17,7 +17,7 @@ namespace rota::inline messages {
 /// Numbers the queue's offers and withdrawals, so that the others can say how much they have seen.
 using Serial = std::uint64_t;
 
-// From the queue.
+// The queue sends these.
 
 /// Opens an epoch, with what the journal knows of the last one.
 struct Begin {
@@ -28,89 +28,99 @@ struct Begin {
   std::vector<Attempt> running;
   std::string path;
   std::optional<SetSlices> shape;
-  TimePoint last_alive{};  ///< When the last epoch's scheduler is last known to have run.
+  TimePoint last_alive{};  ///< The last epoch's scheduler is known to have run until then.
   ROTA_FIELDS(epoch, settings, folder, workers, running, path, shape, last_alive)
 };
 
-/// To the policy: these tasks may start.
+/// Tells the policy that these tasks may start.
 struct Ready {
   struct Job {
     JobId id{};
     std::int32_t priority = 0;
     TimePoint submitted{};
     Request request;
-    bool may_succeed = true;  ///< Its tasks can be queued on a worker as successors.
+    bool may_succeed = true;  ///< The job's tasks can be queued on a worker as successors.
     TaskSet tasks;
-    Shared<Program> inputs;              ///< If it stages any: its options, and at first its table.
-    std::vector<std::string> failed_on;  ///< Workers, the latest last. Only for a retry.
+    /// If the job stages inputs, this has its options, and in the first offer its table.
+    Shared<Program> inputs;
+    /// A retried task has failed on these workers. The latest is last.
+    std::vector<std::string> failed_on;
     ROTA_FIELDS(id, priority, submitted, request, may_succeed, tasks, inputs, failed_on)
   };
   Serial serial = 0;
   std::vector<Job> jobs;
-  TimePoint since = never;  ///< When the queue sent it. `never` if nobody measures the delay.
+  /// The queue sent the message then. It is `never` if nobody measures the delay.
+  TimePoint since = never;
   ROTA_FIELDS(serial, jobs, since)
 };
 
-/// To the policy, after any `Ready` that it speaks of: which jobs wait for which.
+/// Tells the policy which jobs wait for which. It follows any `Ready` for the jobs that it names.
 struct DependencyNews {
   struct Link {
     JobId prerequisite{};
     JobId dependant{};
-    std::int32_t priority = 0;  ///< The dependant's, like `submitted`.
+    std::int32_t priority = 0;  ///< This and `submitted` are the dependant's.
     TimePoint submitted{};
     ROTA_FIELDS(prerequisite, dependant, priority, submitted)
   };
   std::vector<Link> links;
-  /// Attempts that have ended, and whose dependants have been offered if they can start.
+  /// These attempts have ended, and their dependants have been offered if they can start.
   std::vector<AttemptId> reviewed;
-  std::vector<JobId> finished;  ///< Prerequisites that have no task left.
+  std::vector<JobId> finished;  ///< These prerequisites have no task left.
   bool empty() const { return links.empty() && reviewed.empty() && finished.empty(); }
   ROTA_FIELDS(links, reviewed, finished)
 };
 
-/// To the resource actor: the same tasks, and how to run them.
+/// Tells the resource actor of the same tasks as `Ready`, and how to run them.
 struct Offer {
   struct Job {
     JobId id{};
-    std::optional<Program> program;  ///< In a job's first offer, and when it has changed.
+    /// This is set in a job's first offer, and when it has changed.
+    std::optional<Program> program;
     TaskSet tasks;
-    std::map<Position, std::uint32_t>
-        numbers;  ///< Of the attempts that are not their task's first.
+    /// This has the number of the next attempt, for each task where that is not 1.
+    std::map<Position, std::uint32_t> numbers;
     ROTA_FIELDS(id, program, tasks, numbers)
   };
   Serial serial = 0;
   std::vector<Job> jobs;
-  std::vector<JobId> retired;  ///< Finished: their programs are no longer needed.
+  /// These jobs have finished, so their programs are no longer needed.
+  std::vector<JobId> retired;
   ROTA_FIELDS(serial, jobs, retired)
 };
 
-/// To both: these tasks may no longer start. The resource actor answers with `Withdrawn`.
+/// Tells the policy and the resource actor that these tasks may no longer start. The resource actor
+/// answers with `Withdrawn`.
 struct Withdraw {
   Serial serial = 0;
   std::vector<std::pair<JobId, TaskSet>> tasks;
-  bool stop = false;              ///< Also stop those that run.
-  std::optional<Duration> limit;  ///< A new time limit for those that run.
+  bool stop = false;  ///< The tasks that already run are stopped too.
+  /// The tasks that already run get this new time limit.
+  std::optional<Duration> limit;
   ROTA_FIELDS(serial, tasks, stop, limit)
 };
 
-/// The queue's answers to `Progress`.
+/// Holds the queue's answers to `Progress`.
 struct Verdicts {
-  std::vector<WorkerId> admitted;    ///< The registration is durable.
-  std::vector<AttemptId> permitted;  ///< The attempt is durable, so it may launch.
-  std::vector<AttemptId> discarded;  ///< The task does not await this attempt.
-  std::vector<AttemptId> recorded;   ///< The result is durable.
+  std::vector<WorkerId> admitted;  ///< The registrations of these workers are durable.
+  /// These attempts are durable, so they may launch.
+  std::vector<AttemptId> permitted;
+  std::vector<AttemptId> discarded;  ///< The tasks of these attempts do not await them.
+  /// The results of these attempts are durable.
+  std::vector<AttemptId> recorded;
   ROTA_FIELDS(admitted, permitted, discarded, recorded)
 };
 
 enum class StopMode : std::uint8_t { keep_running, drain, requeue };
 
-/// Start nothing more; answer with `Halted` once the mode's work is done.
+/// Tells an actor to start nothing more. The resource actor answers with `Halted` once it has done
+/// what the mode asks.
 struct Halt {
   StopMode mode = StopMode::requeue;
   ROTA_FIELDS(mode)
 };
 
-// From the policy.
+// The policy sends this to the resource actor.
 
 struct Proposal {
   struct Placement {
@@ -118,24 +128,26 @@ struct Proposal {
     TaskId task;
     std::vector<Part> parts;
     bool backfilled = false;
-    bool successor = false;            ///< It waits on the worker for a task of its shape to end.
-    std::optional<Footprint> granted;  ///< If the request leaves any of it to be guessed.
+    bool successor = false;  ///< The task is queued on the worker until a task of its shape ends.
+    /// This is set if the request leaves an amount to be guessed.
+    std::optional<Footprint> granted;
     ROTA_FIELDS(attempt, task, parts, backfilled, successor, granted)
   };
   Serial seen = 0;
   std::vector<Placement> placements;
-  std::vector<WorkerId> recalls;    ///< Take back the successors that wait on these workers.
-  std::uint64_t warnings_seen = 0;  ///< The `Changes::warnings` that the pass knew of.
-  TimePoint since = never;          ///< When the oldest news that led to this pass was sent.
+  std::vector<WorkerId> recalls;  ///< These workers are to give back their queued successors.
+  /// The pass knew of this value of `Changes::warnings`.
+  std::uint64_t warnings_seen = 0;
+  TimePoint since = never;  ///< The oldest news that led to this pass was sent then.
   ROTA_FIELDS(seen, placements, recalls, warnings_seen, since)
 };
 
-// From the resource actor to the policy.
+// The resource actor sends these to the policy.
 
 struct WorkerChanged {
   WorkerId worker{};
   Resources capacity;
-  bool open = false;  ///< It takes new tasks.
+  bool open = false;  ///< The worker takes new tasks.
   std::string name;
   TimePoint ends = never;
   Labels labels;
@@ -148,7 +160,8 @@ struct WorkerGone {
   ROTA_FIELDS(worker)
 };
 
-/// An allocation that is news to the policy: a successor, a survivor, or one with a new limit.
+/// Describes an allocation that is news to the policy: a successor that has started, an attempt
+/// from an earlier epoch, or an attempt with a new limit.
 struct Allocated {
   Attempt attempt;
   ROTA_FIELDS(attempt)
@@ -161,10 +174,11 @@ struct Freed {
   ROTA_FIELDS(attempt, ran, has_failed)
 };
 
-/// Stands in place of a job's id for what holds for all jobs.
+/// This id stands for all jobs.
 inline constexpr JobId every_job{};
 
-/// The workers on which a job's tasks keep failing. It replaces the last such list of that job.
+/// Lists the workers on which a job's tasks keep failing. It replaces the last such list of that
+/// job.
 struct Avoided {
   JobId job = every_job;
   std::vector<WorkerId> workers;
@@ -179,11 +193,13 @@ struct DiskCrowded {
   ROTA_FIELDS(worker, is_crowded)
 };
 
-/// What has changed in a worker's cache.
+/// Says what has changed in a worker's cache.
 struct CacheNews {
-  std::map<InputKey, std::int64_t> inputs;  ///< The size of each, or 0 if it has gone.
-  std::int64_t bytes = 0;                   ///< Of the whole cache.
-  bool is_all = false;                      ///< It replaces whatever was known.
+  /// This has the size of each input, or 0 if the input has gone.
+  std::map<InputKey, std::int64_t> inputs;
+  std::int64_t bytes = 0;  ///< This is the size of the whole cache.
+  /// The news replaces whatever was known.
+  bool is_all = false;
   ROTA_FIELDS(inputs, bytes, is_all)
 };
 
@@ -194,12 +210,14 @@ struct Cached {
 };
 
 enum class Refusal : std::uint8_t {
-  not_ready,      ///< Withdrawn, or already allocated.
-  stale,          ///< Planned from another version of the job.
-  worker_closed,  ///< Gone, drained or unreachable.
+  not_ready,  ///< The task has been withdrawn, or is already allocated.
+  /// The placement was planned from another version of the job.
+  stale,
+  worker_closed,  ///< The worker is gone, drained or unreachable.
   no_room,
-  after_refusal,  ///< An earlier placement of its pass was refused.
-  taken_back,     ///< A successor that did not start.
+  after_refusal,  ///< An earlier placement of the same pass was refused.
+  /// The task was a successor, and did not start.
+  taken_back,
   constraint,
 };
 
@@ -214,28 +232,29 @@ struct Changes {
   using Event = std::variant<WorkerChanged, WorkerGone, Allocated, Freed, Refused, Cached, Avoided,
                              DiskCrowded>;
   std::vector<Event> events;
-  /// Counts the times so far that the policy was told to keep tasks off a worker.
+  /// This counts the times so far that the policy was told to keep tasks off a worker.
   std::uint64_t warnings = 0;
-  TimePoint since = never;  ///< When the first of the events happened.
+  TimePoint since = never;  ///< The first of the events happened then.
   ROTA_FIELDS(events, warnings, since)
 };
 
-// From the resource actor to the queue.
+// The resource actor sends these to the queue.
 
-/// A piece of what one rank of an attempt printed.
+/// Holds a piece of what one rank of an attempt has printed.
 struct Chunk {
   AttemptId attempt{};
   TaskId task;
   WorkerId worker{};
   std::uint32_t rank = 0;
-  std::uint64_t sequence = 0;  ///< From 1, over both streams.
+  std::uint64_t sequence = 0;  ///< This counts from 1, over both streams.
   Stream stream = Stream::out;
-  std::uint64_t offset = 0;  ///< In its stream.
+  std::uint64_t offset = 0;  ///< This is the chunk's place in its own stream.
   Shared<std::string> bytes;
   ROTA_FIELDS(attempt, task, worker, rank, sequence, stream, offset, bytes)
 };
 
-/// Its lists apply in the order in which they are declared.
+/// Tells the queue what has happened on the workers. The lists apply in the order in which they are
+/// declared.
 struct Progress {
   struct Started {
     Attempt attempt;
@@ -246,7 +265,7 @@ struct Progress {
     AttemptId attempt{};
     TaskId task;
     Result result;
-    std::optional<WorkerId> failed_on;  ///< The worker of the rank that failed first.
+    std::optional<WorkerId> failed_on;  ///< This is the worker of the rank that failed first.
     ROTA_FIELDS(attempt, task, result, failed_on)
   };
   std::vector<WorkerInfo> joined;
@@ -259,7 +278,7 @@ struct Progress {
   ROTA_FIELDS(joined, started, output, ended, left, recovered, regranted)
 };
 
-/// Every start that came before the withdrawal has been reported.
+/// Says that every start that came before the withdrawal has been reported.
 struct Withdrawn {
   Serial serial = 0;
   ROTA_FIELDS(serial)

@@ -6,8 +6,9 @@
 
 namespace rota::inline messages {
 
-/// Why the scheduler must drop what a client or a worker has sent it; empty if it need not. Its
-/// actors trust each other's messages, so those must not come from anybody else.
+/// Returns why the scheduler must drop what a client, a worker or a child has sent it. The text is
+/// empty if the message may pass. The scheduler's actors trust each other's messages, so nobody
+/// else may send those.
 std::string_view fault_in(const Envelope& envelope);
 
 bool is_sound(const PortionNews& news);

@@ -1,6 +1,6 @@
-// A parent's queue as a client of its children. It lends tasks with `Submit`, and asks them back,
-// cancels and updates them with `Control`, as any client would. What comes of them, the child
-// writes to an outbox in its journal, and the parent collects it from there.
+// A parent's queue is a client of its children. It spreads tasks to them with `Submit`, and it
+// takes back, cancels and updates those tasks with `Control`, as any client would. A child writes
+// what becomes of the tasks to an outbox in its journal, and the parent collects that from there.
 #pragma once
 
 #include "core/messages/nesting.hpp"
@@ -8,21 +8,23 @@
 
 namespace rota::inline messages {
 
-/// The address by which a child knows its parent's queue.
+/// A child knows its parent's queue by this address.
 inline constexpr Address parent_as_client{Role::client, 0};
 
-/// Tasks of a spread job that have been lent to a child, where they are a job of their own.
+/// Describes tasks of a spread job that have been sent to a child, where they are a job of their
+/// own.
 struct Portion {
-  AttemptId id{};  ///< Also that of its first task's attempt; the others follow.
+  /// The attempt of the first task has the same id, and the other attempts follow it.
+  AttemptId id{};
   ChildId child;
-  JobId there{};  ///< Its id in the child, or 0 until that is known.
+  JobId there{};  ///< This is the portion's id in the child, or 0 until that is known.
   TaskSet tasks;
-  TaskSet open;  ///< Those that are still the child's.
+  TaskSet open;  ///< These tasks are still the child's.
   ROTA_FIELDS(id, child, there, tasks, open)
 };
 
-/// What one batch of the child's records says of a portion. Positions are within the portion.
-/// Taking it in twice changes nothing.
+/// Holds what one batch of the child's records says of a portion. Its positions count within the
+/// portion. Applying it twice changes nothing.
 struct PortionNews {
   struct Ends {
     TaskSet::Range tasks;
@@ -38,10 +40,10 @@ struct PortionNews {
   ROTA_FIELDS(portion, job, attempts, output, ends)
 };
 
-/// Asks for the news that follows `after`. The parent has made all until then durable.
+/// Asks for the news that follows `after`. The parent has made all earlier news durable.
 struct Collect {
   std::uint64_t after = 0;
-  bool waits = false;  ///< Until there is any.
+  bool waits = false;  ///< The answer waits until there is news.
   ROTA_FIELDS(after, waits)
 };
 
@@ -49,18 +51,20 @@ struct Collected {
   std::vector<PortionNews> news;
   std::uint64_t last = 0;
   bool more = false;
-  bool records_lost = false;  ///< So nobody can say what else has happened.
+  /// The child's records are lost, so nobody can say what else has happened.
+  bool records_lost = false;
   ROTA_FIELDS(news, last, more, records_lost)
 };
 
-// These three are between the queue and the family, and never leave their process.
+// The next three go between the queue and the child router, and never leave their process.
 
-/// It is dropped if the child is away. The envelope's number comes back with the reply.
+/// Carries a request to a child, and is dropped if the child is away. The envelope's number comes
+/// back with the reply.
 struct ToChild {
   using Request = std::variant<Submit, Control, Collect, Stop, SetSlices>;
   ChildId child;
   Request request;
-  bool has_ended = false;  ///< So its records answer.
+  bool has_ended = false;  ///< The child has ended, so the answer comes from its records.
 };
 
 struct FromChild {
@@ -68,7 +72,7 @@ struct FromChild {
   std::variant<Failure, Submitted, Done, Collected> reply;
 };
 
-/// The child has connected, for the first time or again.
+/// Says that the child has connected, for the first time or again.
 struct ChildConnected {
   ChildId child;
 };

@@ -1,5 +1,5 @@
-// A change of preset: the policy tries the plugin, the journal keeps the choice, and only then does
-// anything change.
+// These messages change the preset. The policy tries the plugin, the journal stores the choice, and
+// only then does anything change.
 #pragma once
 
 #include "core/messages/address.hpp"
@@ -7,31 +7,31 @@
 
 namespace rota::inline messages {
 
-/// From a client, and then a record of the journal. Answered with `Done`.
+/// A client sends this, and the journal then stores it as a record.
 struct UsePreset {
   Choice choice;
   Settings settings;
   ROTA_FIELDS(choice, settings)
 };
 
-/// From the queue to the policy, which sends it back.
+/// The queue asks the policy to try a preset, and the policy sends the message back.
 struct Trial {
   std::uint64_t number = 0;
   UsePreset request;
-  std::string problem;  ///< Why the plugin cannot be used, if it cannot.
+  std::string problem;  ///< If the plugin cannot be used, this says why.
   ROTA_FIELDS(number, request, problem)
 };
 
-/// From the queue to the policy and the resource actor.
+/// The queue gives the policy and the resource actor the new settings.
 struct Retune {
   Settings settings;
   ROTA_FIELDS(settings)
 };
 
-/// From the policy to the queue, whenever it has changed.
+/// The policy sends this to the queue whenever it has changed.
 struct PolicyState {
   Settings settings;
-  std::uint64_t refused = 0;  ///< Impossible proposals of this plugin.
+  std::uint64_t refused = 0;  ///< This counts the impossible proposals of this plugin.
   std::string last_refusal;
   ROTA_FIELDS(settings, refused, last_refusal)
 };

@@ -1,8 +1,8 @@
-// Messages between the resource actor and a worker.
+// These messages go between the resource actor and a worker.
 //
-// They talk in a session, which the worker opens with a `Hello` that lists all that it holds.
-// Within it, `Orders` and `Report`s are numbered: a repeat is dropped, and a gap ends the session.
-// So a lost message, a new connection and a restarted scheduler are all mended in the same way.
+// The two talk in a session, which the worker opens with a `Hello` that lists all the attempts that
+// it holds. Within a session, `Orders` and `Report`s are numbered: a repeat is dropped, and a gap
+// ends the session. So one path repairs a lost message, a new connection and a restarted scheduler.
 #pragma once
 
 #include "core/messages/scheduling.hpp"
@@ -15,14 +15,14 @@ struct Hello {
     bool ended = false;
     ROTA_FIELDS(attempt, ended)
   };
-  std::uint64_t session = 0;  ///< Rises with each new one.
+  std::uint64_t session = 0;  ///< Each new session has a higher number.
   WorkerInfo worker;
   std::vector<Held> held;
   Duration time_left = endless;
   ROTA_FIELDS(session, worker, held, time_left)
 };
 
-/// What the instance's settings mean for a worker.
+/// Holds what the instance's settings mean for a worker.
 struct WorkerSettings {
   Duration heartbeat{};
   std::int64_t output_limit_bytes = 0;
@@ -41,12 +41,14 @@ struct Welcome {
   ROTA_FIELDS(session, name, folder, now, terms, path)
 };
 
-/// The instance does not follow this session.
+/// Tells a worker that the instance does not accept its session.
 struct Rejected {
   enum class Kind : std::uint8_t {
-    rejoin,    ///< Open a new one.
-    disowned,  ///< Its tasks were given up: kill them all, then open a new one.
-    refused,   ///< Go away.
+    rejoin,  ///< The worker should open a new session.
+    /// The instance has given up the worker's tasks. The worker should kill them all, and then open
+    /// a new session.
+    disowned,
+    refused,  ///< The worker should exit.
   };
   std::uint64_t session = 0;
   Kind kind = Kind::rejoin;
@@ -56,12 +58,13 @@ struct Rejected {
 
 struct Launch {
   Attempt attempt;
-  Program program;                 ///< Its table is the task's row alone.
-  std::vector<std::string> hosts;  ///< By rank.
+  Program program;  ///< The program's table has only the task's own row.
+  /// This has the host of each rank.
+  std::vector<std::string> hosts;
   ROTA_FIELDS(attempt, program, hosts)
 };
 
-/// An attempt's chunks up to `sequence` need not be kept any longer.
+/// Says that the worker need no longer keep an attempt's chunks up to `sequence`.
 struct OutputReceipt {
   WorkerId worker{};
   AttemptId attempt{};
@@ -69,13 +72,14 @@ struct OutputReceipt {
   ROTA_FIELDS(worker, attempt, sequence)
 };
 
-/// From the journal to the resource actor, which passes each receipt on.
+/// The journal sends this to the resource actor, which passes each receipt on.
 struct OutputStored {
   std::vector<OutputReceipt> receipts;
   ROTA_FIELDS(receipts)
 };
 
-/// A task is ready for its standard input from `offset` on. It travels on to `rota run`.
+/// Says that a task is ready for its standard input from `offset` on. The message travels on to
+/// `rota run`.
 struct InputWanted {
   JobId job{};
   AttemptId attempt{};
@@ -83,19 +87,21 @@ struct InputWanted {
   ROTA_FIELDS(job, attempt, offset)
 };
 
-/// The answer of `rota run`. Without an attempt, it only says who feeds the job.
+/// `rota run` answers `InputWanted` with this. Without an attempt, it only says which client feeds
+/// the job.
 struct Input {
   InputWanted place;
-  std::string bytes;  ///< Empty at the end of the input.
+  std::string bytes;  ///< An empty string marks the end of the input.
   ROTA_FIELDS(place, bytes)
 };
 
-/// Its lists apply in the order in which they are declared.
+/// Tells a worker what to do. The lists apply in the order in which they are declared.
 struct Orders {
   std::uint64_t session = 0;
   std::uint64_t sequence = 0;
-  std::optional<Slice> slice;     ///< When the child whose worker this is has been resized.
-  std::vector<Attempt> regrants;  ///< Running ones, with what they now hold.
+  /// This is set when the worker belongs to a child that has been resized.
+  std::optional<Slice> slice;
+  std::vector<Attempt> regrants;  ///< These running attempts now hold other resources.
   std::vector<Launch> launches;
   std::vector<Launch> successors;
   bool recall = false;
@@ -105,17 +111,19 @@ struct Orders {
   std::vector<OutputReceipt> receipts;
   std::vector<AttemptId> recorded;
   bool dismissed = false;
-  std::optional<WorkerSettings> terms;  ///< When they have changed.
+  std::optional<WorkerSettings> terms;  ///< This is set when the settings have changed.
   ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,
               recorded, dismissed, terms, slice, regrants)
 };
 
-/// An empty one is a heartbeat, and is answered.
+/// Tells the resource actor what has happened on a worker. An empty report is a heartbeat, and is
+/// answered.
 struct Report {
   struct Exit {
     AttemptId attempt{};
     Result result;
-    std::optional<AttemptId> successor;  ///< It took over the allocation, at the result's end.
+    /// This successor took over the allocation at the result's end.
+    std::optional<AttemptId> successor;
     ROTA_FIELDS(attempt, result, successor)
   };
   enum class Presence : std::uint8_t { working, leaving, gone };
@@ -127,13 +135,13 @@ struct Report {
   std::vector<AttemptId> returned;
   std::vector<InputWanted> wants;
   Presence presence = Presence::working;
-  std::vector<AttemptId>
-      vacated;  ///< They need their resources no more. It applies before `exits`.
+  /// These attempts need their resources no more. This list applies before `exits`.
+  std::vector<AttemptId> vacated;
   std::optional<CacheNews> cache;
   ROTA_FIELDS(session, sequence, output, exits, returned, wants, presence, vacated, cache)
 };
 
-/// Counts one direction of a session.
+/// Numbers the messages in one direction of a session.
 class Sequence {
  public:
   enum class Arrival { next, repeat, gap };

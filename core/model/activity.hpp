@@ -1,4 +1,5 @@
-// What the actors count. It all adds up, so each process sends only what is new.
+// What the actors count, for the overhead model and the metrics. The counts add up, so each process
+// sends only what is new.
 #pragma once
 
 #include <algorithm>
@@ -11,11 +12,12 @@
 
 namespace rota::inline model {
 
-/// The time that ready tasks have waited beside free room: from when the scheduler knew of both,
-/// until it started them. Waiting that the policy has chosen is no part of it.
+/// Holds the time that ready tasks have waited beside free room: from when the scheduler knew of
+/// both until it started them. Waiting that the policy has chosen is not counted.
 struct Delays {
-  Duration of_tasks{};  ///< Summed over the tasks.
-  Duration elapsed{};   ///< During which any task waited.
+  Duration of_tasks{};  ///< This is the sum over the tasks.
+  /// This is the time during which at least one task waited.
+  Duration elapsed{};
 
   void add(const Delays& other, std::int64_t sign = 1) {
     of_tasks += sign * other.of_tasks;
@@ -24,15 +26,16 @@ struct Delays {
   ROTA_FIELDS(of_tasks, elapsed)
 };
 
-/// All that the overhead model needs.
+/// Holds all that the overhead model needs.
 struct Account {
   Costs costs;
   std::int64_t starts = 0;
-  std::int64_t tasks = 0;  ///< Attempts that ran and have ended.
+  std::int64_t tasks = 0;  ///< This counts the attempts that ran and have ended.
   Duration compute{};
-  /// Tasks that computed next to nothing, and so show what a program takes to load and exit.
+  /// This counts the tasks that computed next to nothing. They show how long a program takes to
+  /// load and exit.
   std::int64_t light_tasks = 0;
-  Duration start_up{};  ///< Of those.
+  Duration start_up{};  ///< This is the run time of the light tasks.
   Duration start_up_cpu{};
   std::int64_t commits = 0;
   Duration commit_time{};
@@ -56,7 +59,7 @@ struct Account {
 };
 
 struct Histogram {
-  /// Two for each power of ten, from 10 µs to a day.
+  /// There are two bounds for each power of ten, from 10 µs to a day.
   static constexpr auto bounds = [] {
     std::array<Duration, 21> all{};
     for (std::size_t nth = 0; nth < all.size(); ++nth)
@@ -64,7 +67,8 @@ struct Histogram {
     return all;
   }();
 
-  Sums<bounds.size() + 1> counts{};  ///< Of those over the bound before, and up to this one.
+  /// Each bucket counts the lengths that are over the bound before it, and up to its own bound.
+  Sums<bounds.size() + 1> counts{};
   Duration sum{};
 
   void observe(Duration length) {
@@ -79,14 +83,14 @@ struct Histogram {
   ROTA_FIELDS(counts, sum)
 };
 
-/// The run time so far of the attempts that have yet to end.
+/// Sums the run time so far of the attempts that have yet to end.
 struct RunningTime {
   TimePoint at{};
   std::int64_t attempts = 0;
   Duration so_far{};
 
   Duration until(TimePoint now) const { return so_far + attempts * (now - at); }
-  /// Takes in an attempt that began at `start`, or lets it go when `sign` is -1.
+  /// Adds an attempt that began at `start`, or removes it when `sign` is -1.
   void add(TimePoint start, TimePoint now, std::int64_t sign) {
     *this = {now, attempts + sign, until(now) + sign * (now - start)};
   }
@@ -96,12 +100,12 @@ struct RunningTime {
 
 enum class StartKind : std::uint8_t { in_order, backfill, successor };
 inline constexpr std::array start_kind_names{"in_order", "backfill", "successor"};
-/// A placement is committed, or else meets one of the `Refusal`s, in their order.
+/// A placement is either committed or refused. The refusals are in the order of `Refusal`.
 inline constexpr std::array placement_result_names{"committed",     "not_ready", "stale",
                                                    "worker_closed", "no_room",   "after_refusal",
                                                    "taken_back",    "constraint"};
 
-/// What workers count of staging.
+/// Names the amounts that workers count as they stage files.
 enum class Moved : std::uint8_t {
   bytes_in,
   bytes_out,
@@ -129,23 +133,24 @@ struct Traffic {
   ROTA_FIELDS(counts, input_times, output_times)
 };
 
-/// A plugin's own figures.
+/// Holds a plugin's own figures, by name.
 using Counters = std::map<std::string, double>;
 
 struct Activity {
   Account account;
   Sums<start_kind_names.size()> starts{};
   Sums<placement_result_names.size()> placements{};
-  std::int64_t examined = 0;  ///< Jobs that passes have looked at.
-  std::int64_t failures = 0;  ///< Among `account.tasks`.
+  std::int64_t examined = 0;  ///< This counts the jobs that passes have looked at.
+  /// This counts the failed attempts among `account.tasks`.
+  std::int64_t failures = 0;
   Histogram waits;
   Histogram passes;
   Histogram commits;
-  // These three are states, so a later one replaces an earlier.
+  // The next three members are states and not counts, so a later value replaces an earlier one.
   std::optional<RunningTime> running;
   std::optional<std::int64_t> reservations;
   std::optional<Counters> plugin_counters;
-  std::optional<Traffic> traffic;  ///< Unset while nothing is staged.
+  std::optional<Traffic> traffic;  ///< It is unset while nothing is staged.
 
   Traffic& staging() { return traffic ? *traffic : traffic.emplace(); }
 

@@ -1,4 +1,5 @@
-// One run of a task, and how runs and tasks end. Journals store these enums by number: append only.
+// An attempt is one run of a task. This file says how attempts and tasks end. Journals store its
+// enums by number, so new values go at the end.
 #pragma once
 
 #include <array>
@@ -21,7 +22,7 @@ inline constexpr std::array all_states{State::pending,   State::held,   State::r
 
 constexpr bool has_ended(State state) { return state >= State::completed; }
 
-/// Tasks in each state.
+/// Counts the tasks in each state.
 template <class Count>
 struct BasicCounts {
   std::array<Count, all_states.size()> by_state{};
@@ -42,7 +43,7 @@ struct BasicCounts {
 using JobCounts = BasicCounts<std::int32_t>;
 using Counts = BasicCounts<std::int64_t>;
 
-/// Why a task is in its state.
+/// Says why a task is in its state.
 enum class Reason : std::uint8_t {
   none,
   exit_code,
@@ -58,12 +59,13 @@ enum class Reason : std::uint8_t {
   cancelling,
   out_of_memory,
   damaged,
-  returned,  ///< Of a portion: the task is its parent's again.
+  returned,  ///< A child has given this task of a portion back to its parent.
   out_of_disk,
   missing_input,
   missing_output,
   transfer_failed,
-  // These are never stored: they hold for a moment, and are found when somebody asks.
+  // The remaining reasons are never stored. They hold for a moment, and Rota works them out when
+  // somebody asks.
   resources,
   order,
   reservation,
@@ -85,9 +87,11 @@ enum class Outcome : std::uint8_t {
   launch_failed,
   timeout,
   out_of_memory,
-  stopped,    ///< By Rota: cancelled, or its instance or worker was stopped.
-  lost,       ///< With its worker.
-  unstarted,  ///< The launch never arrived, so this was no attempt at all.
+  /// Rota stopped the attempt, because it was cancelled or because its instance or worker stopped.
+  stopped,
+  lost,  ///< The attempt was lost with its worker.
+  /// The launch never arrived, so the attempt does not count.
+  unstarted,
   out_of_disk,
   missing_input,
   missing_output,
@@ -101,21 +105,24 @@ std::string_view name_of(Outcome outcome);
 enum class Stream : std::uint8_t { out, err };
 using StreamBytes = std::array<std::uint64_t, 2>;
 
-// As shells give them.
+// These exit codes are the ones that shells give.
 inline constexpr int cannot_execute = 126;
 inline constexpr int not_found = 127;
 inline constexpr int signal_exit_base = 128;
 
 struct Result {
   Outcome outcome = Outcome::exited;
-  std::int32_t exit_code = 0;  ///< 128 + N for signal N.
+  std::int32_t exit_code = 0;  ///< Signal N gives 128 + N.
   std::string message;
   TimePoint end{};
-  StreamBytes printed{};            ///< Kept or not.
-  std::int64_t peak_mem_bytes = 0;  ///< Of the largest rank.
-  Duration cpu_time{};              ///< Of all the ranks.
-  Duration ran{};  ///< From the program's start to its end, without Rota's part; 0 if unknown.
-  std::shared_ptr<const Staged> staged;  ///< Null without a sandbox.
+  StreamBytes printed{};  ///< This includes the output that was not kept.
+  /// This is the peak of the largest rank.
+  std::int64_t peak_mem_bytes = 0;
+  Duration cpu_time{};  ///< This is the sum over all the ranks.
+  /// This is the time from the program's start to its end, without Rota's own work. It is 0 if
+  /// unknown.
+  Duration ran{};
+  std::shared_ptr<const Staged> staged;  ///< It is null if the attempt had no sandbox.
 
   bool succeeded() const { return outcome == Outcome::exited && exit_code == 0; }
   bool has_exit_code() const {
@@ -124,20 +131,20 @@ struct Result {
   bool was_cut_short() const {
     return outcome >= Outcome::stopped && outcome <= Outcome::unstarted;
   }
-  /// The task itself went wrong, rather than what it ran on.
+  /// Says whether the task itself went wrong, rather than what it ran on.
   bool is_failure() const { return !was_cut_short() && !succeeded(); }
   Footprint used() const { return {peak_mem_bytes, staged ? staged->peak_disk_bytes : 0}; }
-  /// When its process ended, and so its CPUs were free.
+  /// Returns when the attempt's process ended, which freed its CPUs.
   TimePoint vacated() const { return staged ? end - staged->output_time : end; }
 
   ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time, ran, staged)
 };
 
-/// An attempt's share of one worker. Its rank is its place in `Attempt::parts`.
+/// Describes an attempt's share of one worker. A part's rank is its place in `Attempt::parts`.
 struct Part {
   WorkerId worker{};
   DeviceIds gpus;
-  DeviceIds cores;  ///< Empty when not pinned.
+  DeviceIds cores;  ///< It is empty unless the task is pinned.
 
   bool operator==(const Part&) const = default;
   ROTA_FIELDS(worker, gpus, cores)
@@ -146,12 +153,13 @@ struct Part {
 struct Attempt {
   AttemptId id{};
   TaskId task;
-  std::uint32_t number = 1;  ///< Among its task's attempts.
+  std::uint32_t number = 1;  ///< A task's attempts count from 1.
   Request request;
   std::vector<Part> parts;
   TimePoint start{};
   bool backfilled = false;
-  bool elastic = false;  ///< A child's: it goes on without any part but the first.
+  /// The attempt runs a child, so it survives the loss of any part but the first.
+  bool elastic = false;
 
   const Part* part_on(WorkerId worker) const;
 

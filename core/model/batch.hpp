@@ -1,4 +1,4 @@
-// What a job from `sbatch` has that others lack.
+// The options that only a job from `sbatch` has.
 #pragma once
 
 #include <optional>
@@ -9,18 +9,19 @@
 
 namespace rota::inline model {
 
-/// A signal that comes some time before the limit.
+/// Asks for a signal some time before the job's time limit.
 struct Forewarning {
   std::int32_t signal = 0;
   Duration lead{};
-  bool for_script = false;  ///< Otherwise it is for what `srun` has started.
+  bool for_script = false;  ///< If this is false, the signal goes to what `srun` has started.
   ROTA_FIELDS(signal, lead, for_script)
 };
 
-/// Its tasks get Slurm's variables, its paths take Slurm's patterns, and braces are plain text.
+/// Marks a job from `sbatch`. Its tasks get Slurm's variables, its paths take Slurm's patterns, and
+/// braces in them are plain text.
 struct SlurmJob {
   std::optional<Forewarning> forewarning;
-  bool appends = false;  ///< To its output files.
+  bool appends = false;  ///< The job appends to its output files.
   ROTA_FIELDS(forewarning, appends)
 };
 

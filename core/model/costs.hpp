@@ -1,4 +1,5 @@
-// Where Rota's own time goes. An instance stores these arrays, so the enums only grow at the end.
+// These types say where Rota's own time goes. An instance stores the arrays, so new values go at
+// the end of each enum.
 #pragma once
 
 #include <array>
@@ -14,7 +15,7 @@ namespace rota::inline model {
 
 enum class Term : std::uint8_t { queue, schedule, execution, framework };
 
-/// A part of a term.
+/// Names the kinds of work, each of which belongs to one `Term`.
 enum class Work : std::uint8_t {
   submit,
   bookkeeping,
@@ -29,15 +30,17 @@ enum class Work : std::uint8_t {
   control,
 };
 
-/// What does one thing at a time, so that its time for each task bounds the rate.
+/// Names the units that do one thing at a time. The time that such a unit spends on each task
+/// bounds the rate of tasks.
 enum class Lane : std::uint8_t {
   other,
   queue,
   journal,
   policy,
   resource,
-  hub,   ///< The thread that serves the instance's sockets.
-  slot,  ///< A keeper, between the end of one task and the start of the next.
+  hub,  ///< This is the thread that serves the instance's sockets.
+  /// This is a keeper, between the end of one task and the start of the next.
+  slot,
 };
 
 inline constexpr std::array all_terms{Term::queue, Term::schedule, Term::execution,
@@ -45,7 +48,7 @@ inline constexpr std::array all_terms{Term::queue, Term::schedule, Term::executi
 inline constexpr std::array all_work{Work::submit,   Work::bookkeeping, Work::policy, Work::match,
                                      Work::dispatch, Work::launch,      Work::reap,   Work::staging,
                                      Work::codec,    Work::transport,   Work::control};
-/// Those of which an instance has only one.
+/// An instance has only one of each of these units.
 inline constexpr std::array actor_lanes{Lane::queue, Lane::journal, Lane::policy, Lane::resource,
                                         Lane::hub};
 inline constexpr std::size_t lane_count = raw(Lane::slot) + 1;
@@ -78,9 +81,10 @@ void add_sums(Sums<size>& to, const Sums<size>& from, std::int64_t sign = 1) {
 }
 
 struct Costs {
-  Sums<all_work.size()> busy_ns{};  ///< Elapsed time, so it includes waits for the disk.
+  Sums<all_work.size()> busy_ns{};  ///< This is elapsed time, so it includes waits for the disk.
   Sums<all_terms.size()> cpu_ns{};
-  Sums<lane_count> lane_ns{};  ///< The same time as `busy_ns`, by who spent it.
+  /// This is the same time as `busy_ns`, divided by the unit that spent it.
+  Sums<lane_count> lane_ns{};
 
   void add(const Costs& other, std::int64_t sign = 1) {
     add_sums(busy_ns, other.busy_ns, sign);

@@ -1,4 +1,4 @@
-// The Data options: the files that travel with a task, and sizes that Rota chooses.
+// The options about data: the files that travel with a task, and the sizes that Rota chooses.
 #pragma once
 
 #include <algorithm>
@@ -11,41 +11,47 @@
 
 namespace rota::inline model {
 
-/// A file or a folder. In a job's options both may have placeholders.
+/// Names a file or a folder to stage. In a job's options, both members may have placeholders.
 struct StagedFile {
-  std::string path;  ///< On the machine of the instance that is the job's home.
-  std::string name;  ///< In the sandbox. For an input, empty means the path's last part.
+  std::string path;  ///< The path is on the machine of the job's home instance.
+  /// This is the name in the sandbox. An input without one takes the last part of its path.
+  std::string name;
   ROTA_FIELDS(path, name)
 };
 
 struct Staging {
   std::vector<StagedFile> inputs;
   std::vector<StagedFile> outputs;
-  /// The path of the instance that the submitter reached. Empty in a replay, which moves nothing.
+  /// This is the path in the tree of the instance to which the job was submitted. It is empty in a
+  /// replay, which moves no files.
   std::string home;
   ROTA_FIELDS(inputs, outputs, home)
 };
 
-/// An input or an output of one task, with its placeholders replaced.
+/// Names an input or an output of one task, with its placeholders replaced.
 struct TaskFile {
-  std::string path;  ///< Absolute.
+  std::string path;  ///< The path is absolute.
   std::string name;
-  /// For glob(3), if the input's path or the output's name has wildcards. It applies only if no
-  /// file has that very path or name.
+  /// This is a pattern for glob(3), if the input's path or the output's name has wildcards. It
+  /// applies only if no file has that very path or name.
   std::string pattern;
   std::string folder_for_matches;
-  bool keeps_subfolders = false;  ///< Otherwise a match is named by its last part.
+  bool keeps_subfolders = false;  ///< If this is false, a match is named by its last part.
   ROTA_FIELDS(path, name, pattern, folder_for_matches, keeps_subfolders)
 };
 
-/// What the submitter has worked out about the files that a job writes, from its whole submission.
+/// Holds what the submitter has worked out, from its whole submission, about the files that a job
+/// writes.
 struct FilePlan {
-  using IndexRanges = std::vector<std::pair<std::uint32_t, std::uint32_t>>;  ///< First and last.
-  /// The tasks whose staged outputs a task must not replace.
+  /// Each range has its first and its last index.
+  using IndexRanges = std::vector<std::pair<std::uint32_t, std::uint32_t>>;
+  /// Says whose staged outputs a task must not replace.
   enum class Rivals : std::uint8_t { none, job, submission };
 
-  std::uint64_t submission = 0;  ///< Random, and the same for all the jobs of one submission.
-  /// For each stream, the tasks whose file another task writes too. A single job has index 0.
+  /// This random number is the same for all the jobs of one submission.
+  std::uint64_t submission = 0;
+  /// For each stream, this lists the tasks whose file another task writes too. A single job has
+  /// index 0.
   std::array<IndexRanges, 2> shared_logs;
   bool spans_machines = false;  ///< The instance accepts workers from other machines.
   Rivals rivals = Rivals::none;
@@ -53,7 +59,7 @@ struct FilePlan {
   ROTA_FIELDS(submission, shared_logs, spans_machines, rivals, takes_turns)
 };
 
-/// The two amounts that can be guessed and measured.
+/// Holds the two amounts that Rota can guess and measure.
 struct Footprint {
   std::int64_t mem_bytes = 0;
   std::int64_t disk_bytes = 0;
@@ -65,7 +71,7 @@ struct Footprint {
     resources.mem_bytes = mem_bytes;
     resources.disk_bytes = disk_bytes;
   }
-  /// The request, with these amounts and nothing left to guess.
+  /// Returns the request with these amounts, and with nothing left to guess.
   Request given_to(Request request) const {
     put_in(request.each);
     request.guess_mem = request.guess_disk = false;
@@ -83,39 +89,43 @@ enum class SizeMode : std::uint8_t { stated, proportional, learn };
 inline constexpr std::array size_mode_names{"stated", "proportional", "learn"};
 
 struct AutoSize {
-  SizeMode mode = SizeMode::stated;  ///< With `stated`, its tasks only teach their category.
-  std::string category;              ///< Empty for `usual_category`.
-  Footprint least;                   ///< Of a portion: what the parent knows its tasks to need.
+  SizeMode mode = SizeMode::stated;  ///< With `stated`, the job's tasks only teach their category.
+  /// If it is empty, `usual_category` gives it.
+  std::string category;
+  Footprint least;  ///< For a portion, this is what the parent knows its tasks to need.
 
   bool is_valid() const { return mode <= SizeMode::learn; }
   ROTA_FIELDS(mode, category, least)
 };
 
-/// What the completed tasks of a category have used. An outlier is forgotten after two windows.
+/// Holds what the completed tasks of a category have used. Tasks are counted in windows, so an
+/// outlier is forgotten after two windows.
 struct Category {
-  Footprint peak;  ///< In this window.
+  Footprint peak;  ///< This is the peak in the current window.
   Footprint earlier_peak;
-  std::uint32_t tasks = 0;  ///< In this window.
+  std::uint32_t tasks = 0;  ///< This counts the tasks in the current window.
   TimePoint last_used{};
   ROTA_FIELDS(peak, earlier_peak, tasks, last_used)
 };
 
-/// Why a worker could not give an attempt the disk that it needs.
+/// Says why a worker could not give an attempt the disk that it needs.
 enum class DiskTrouble : std::uint8_t {
   none,
   crowded,  ///< Other tasks hold the room for now. The outcome is `unstarted`.
   full,     ///< No task's end would make room. The attempt has failed through no fault of its own.
 };
 
-/// What an attempt with a sandbox has moved and used.
+/// Holds what an attempt with a sandbox has moved and used.
 struct Staged {
-  Duration input_time{};   ///< From its launch to its process's start.
-  Duration output_time{};  ///< From its process's end until its outputs were in place.
+  Duration input_time{};  ///< This is the time from the launch to the start of the process.
+  /// This is the time from the end of the process until the outputs were in place.
+  Duration output_time{};
   std::int64_t fetched_bytes = 0;
-  std::int64_t cached_bytes = 0;  ///< Of inputs that the worker had already.
+  std::int64_t cached_bytes = 0;  ///< The worker had this much of the inputs already.
   std::int64_t sent_bytes = 0;
-  std::int64_t peak_disk_bytes = 0;  ///< Beyond its inputs.
-  std::int64_t oversize_bytes = 0;   ///< What its inputs take, if the worker has less disk.
+  std::int64_t peak_disk_bytes = 0;  ///< This does not include the inputs.
+  /// If the inputs exceed the worker's disk, this is their size.
+  std::int64_t oversize_bytes = 0;
   DiskTrouble disk_trouble = DiskTrouble::none;
   ROTA_FIELDS(input_time, output_time, fetched_bytes, cached_bytes, sent_bytes, peak_disk_bytes,
               oversize_bytes, disk_trouble)

@@ -17,7 +17,7 @@ class InputError : public Error {
   using Error::Error;
 };
 
-/// The words of the exception that is being handled, of whatever type it is.
+/// Returns the message of the exception that is being handled, whatever its type.
 inline std::string current_exception_text() {
   try {
     throw;

@@ -8,16 +8,18 @@
 
 namespace rota::inline model {
 
-/// Counts from 1 and is never reused.
+/// A job's id counts from 1, and is never reused.
 enum class JobId : std::uint64_t {};
-/// Drawn at random by each worker process, so a restarted worker is a new worker.
+/// Each worker process draws its id at random, so a restarted worker is a new worker.
 enum class WorkerId : std::uint64_t {};
-/// The workers of one process, which are many only under `--emulate`, differ in these low bits.
+/// One process runs many workers under `--emulate`, and their ids differ only in these low bits.
 inline constexpr unsigned sibling_bits = 20;
-/// The epoch in the high bits and a counter in the low ones: unique over all restarts.
+/// An attempt's id has the epoch in its high bits and a counter in its low ones, so it is unique
+/// over all restarts.
 enum class AttemptId : std::uint64_t {};
 
-/// A task's place in its job, from 0. Users see its index instead: see `Indices`.
+/// A position is a task's place in its job, from 0. Users see the task's index instead: see
+/// `Indices`.
 using Position = std::uint32_t;
 
 template <class Enum>
@@ -25,7 +27,7 @@ constexpr auto raw(Enum value) {
   return static_cast<std::underlying_type_t<Enum>>(value);
 }
 
-/// What a worker's id has in common with those of the others in its process.
+/// Returns the part of a worker's id that it shares with the other workers of its process.
 constexpr std::uint64_t family_of(WorkerId worker) { return raw(worker) >> sibling_bits; }
 
 constexpr AttemptId attempt_id(std::uint64_t epoch, std::uint64_t counter) {

@@ -7,8 +7,9 @@
 
 namespace rota::inline model {
 
-/// A vector of small, plain values that nearly always has one or none. It takes 16 bytes, and
-/// allocates only for a second value. The usual small vectors take twice that, and a job has eight.
+/// This is a vector for small, plain values, of which there is nearly always one or none. It takes
+/// 16 bytes, and allocates only for a second value. The small vectors of libraries take twice that,
+/// and each job has eight of them.
 template <class T>
 class InlineVector {
   static_assert(std::is_trivially_copyable_v<T> && sizeof(T) <= sizeof(T*));

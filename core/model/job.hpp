@@ -1,4 +1,4 @@
-// What a user asks for.
+// A job is what a user submits: a command, its options, and for a sweep the items of its tasks.
 #pragma once
 
 #include <map>
@@ -16,7 +16,8 @@
 
 namespace rota::inline model {
 
-/// Immutable, and shared by all who hold it. The codec writes it once in each message.
+/// Points to an immutable value that several holders share. The codec writes the value once in each
+/// message.
 template <class T>
 using Shared = std::shared_ptr<const T>;
 
@@ -25,20 +26,20 @@ Shared<T> share(T value) {
   return std::make_shared<const T>(std::move(value));
 }
 
-/// Strings that each end in a NUL, in one allocation: an argument list or an environment.
+/// Holds an argument list or an environment in one allocation. Each word ends in a NUL.
 using Words = std::string;
 Words join_words(const std::vector<std::string>& words);
 std::vector<std::string_view> split_words(std::string_view words);
 
 inline constexpr std::uint32_t max_tasks_per_job = 100'000'000;
 
-/// The indices of an array, in ascending order. A single job has none.
+/// Holds the indices of an array, in ascending order. A single job has none.
 struct Indices {
   struct Run {
     std::uint32_t first = 0;
     std::uint32_t step = 1;
     std::uint32_t count = 0;
-    Position position = 0;  ///< Of `first`.
+    Position position = 0;  ///< This is the position of the task with the index `first`.
 
     std::uint32_t last() const { return first + (count - 1) * step; }
     bool operator==(const Run&) const = default;
@@ -46,21 +47,21 @@ struct Indices {
   };
   std::vector<Run> runs;
 
-  /// `first` must be above every index so far.
+  /// Adds indices. `first` must be above every index so far.
   void append(std::uint32_t first, std::uint32_t step, std::uint32_t count);
   bool is_valid() const;
   bool is_array() const { return !runs.empty(); }
   std::uint32_t tasks() const { return is_array() ? runs.back().position + runs.back().count : 1; }
   std::optional<std::uint32_t> index_at(Position position) const;
   std::optional<Position> position_of(std::uint32_t index) const;
-  /// As `--array` takes it.
+  /// Returns the indices as `--array` takes them.
   std::string text() const;
 
   bool operator==(const Indices&) const = default;
   ROTA_FIELDS(runs)
 };
 
-/// A job, or one task of an array, as users name it.
+/// Names a job, or one task of an array, as users do.
 struct JobRef {
   JobId job{};
   std::optional<std::uint32_t> index;
@@ -75,45 +76,49 @@ enum class After : std::uint8_t { ok, any, fail, each };
 struct Dependency {
   After kind = After::ok;
   JobRef on;
-  /// `on.job` is the position, from 1, of an earlier job of the same submission. The queue puts the
-  /// real id in its place when it accepts the submission.
+  /// If this is true, `on.job` is the position, from 1, of an earlier job of the same submission.
+  /// The queue puts the real id in its place when it accepts the submission.
   bool is_local = false;
 
   bool operator==(const Dependency&) const = default;
   ROTA_FIELDS(kind, on, is_local)
 };
 
-/// The items of a sweep: a row for each task. A sweep over lines has one cell a row and no columns.
+/// Holds the items of a sweep, with a row for each task. A sweep over lines has one cell in each
+/// row, and no columns.
 struct Table {
   std::vector<std::string> columns;
   std::vector<std::string> cells;
 
   std::size_t width() const { return columns.empty() ? 1 : columns.size(); }
-  /// A table of that row alone.
+  /// Returns a table of that row alone.
   Table row(Position position) const;
-  /// The line, or the row's cells joined by commas.
+  /// Returns the line, or the row's cells joined by commas.
   std::string item(Position position) const;
 
   ROTA_FIELDS(columns, cells)
 };
 
-/// What makes a job an instance of its own.
+/// Marks a job that runs a child instance.
 struct Nesting {
   std::string name;
   Choice choice;
   bool has_command = false;
 
-  /// It goes into paths, where a number stands for a job's id.
+  /// Says whether a child may have that name. Names go into paths, where a number stands for a
+  /// job's id.
   static bool is_name(std::string_view name);
   ROTA_FIELDS(name, choice, has_command)
 };
 
-/// What makes a job a *portion*: some tasks of a spread job, which the parent has lent this child.
-/// Each runs here at most once, and whatever comes of that is for the parent to judge.
+/// Marks a job as a portion: some tasks of a spread job, which the parent has sent to this child.
+/// Each of them runs here at most once, and the parent decides what follows from its result.
 struct Origin {
-  AttemptId portion{};         ///< The parent's name for it.
-  std::uint32_t borrower = 0;  ///< The attempt of the child's job to which it was lent.
-  // The spread job, which may be several levels up, as its tasks are to see it.
+  AttemptId portion{};  ///< The parent knows the portion by this id.
+  /// The portion was sent to this attempt of the child's job.
+  std::uint32_t borrower = 0;
+  // The remaining members describe the spread job as its tasks are to see it. That job may be
+  // several levels up.
   JobId job{};
   std::string path;
   std::string folder;
@@ -122,51 +127,57 @@ struct Origin {
   ROTA_FIELDS(portion, borrower, job, path, folder, tasks, attempt)
 };
 
-/// The path of an instance's child.
+/// Returns the path of an instance's child.
 inline std::string path_below(const std::string& parent, const std::string& name) {
   return parent + (parent.ends_with('/') ? "" : "/") + name;
 }
 
-/// The soft limits of a process, as `ulimit` shows them, by the kernel's number for each.
+/// Holds the soft limits of a process, which `ulimit` shows, by the kernel's number for each.
 using SoftLimits = std::map<std::int32_t, std::uint64_t>;
 
-/// Everything about a job but its name and command, so that the jobs of a file can share it.
+/// Holds everything about a job but its name and command, so that the jobs of a file can share it.
 struct JobOptions {
   Request request;
   std::int32_t priority = 0;
   bool hold = false;
   std::string submit_folder;
-  std::string cwd;               ///< From `submit_folder`; often empty.
-  std::vector<std::string> env;  ///< `K=V`, on top of the submitter's environment.
+  std::string cwd;  ///< This starts from `submit_folder`, and is often empty.
+  /// These `K=V` pairs add to the submitter's environment.
+  std::vector<std::string> env;
   std::string output;
   std::string error;
   std::uint32_t umask = 022;
   std::uint32_t retries = 0;
   bool requeue = true;
   Indices indices;
-  std::uint32_t max_running = 0;  ///< 0 for any number.
+  std::uint32_t max_running = 0;  ///< Any number of tasks may run if this is 0.
   bool fail_fast = false;
   std::vector<Dependency> dependencies;
   bool streamed = false;     ///< `rota run` reads the output, so it is not cut.
   bool takes_input = false;  ///< `rota run` feeds the standard input.
 
-  // For replay and emulation.
-  Duration delay{};    ///< It counts as submitted this much later.
-  Duration runtime{};  ///< How long each task takes on an emulated worker.
+  /// The next two members are for replay and emulation. The job counts as submitted this much
+  /// later.
+  Duration delay{};
+  Duration runtime{};  ///< Each task takes this long on an emulated worker.
 
-  Shared<Nesting> child;  ///< Null for an ordinary job, like `origin`.
+  Shared<Nesting> child;  ///< It is null unless the job runs a child instance.
   bool spread = false;
+  /// It is null unless the job is a portion.
   Shared<Origin> origin;
-  Shared<Staging> staging;  ///< Null unless its tasks have sandboxes.
-  Shared<AutoSize> size;    ///< Null without `--size` and `--category`.
+  Shared<Staging> staging;  ///< It is null unless the tasks have sandboxes.
+  /// It is null without `--size` and `--category`.
+  Shared<AutoSize> size;
 
-  /// It runs in place of the command's first word, which only names it.
+  /// The script runs in place of the command's first word, which only names it.
   Shared<std::string> script;
   Shared<SlurmJob> slurm;
-  std::uint32_t ranks = 0;     ///< Of an MPI program, on all its nodes. 0 for one process on each.
-  Shared<SoftLimits> limits;   ///< The submitter's. Null leaves the worker's own.
-  Shared<FilePlan> file_plan;  ///< Null unless it has `output`, `error` or staged outputs.
-  bool may_add_nodes = false;  ///< The submitter has yet to choose them for the ranks.
+  /// An MPI program has this many ranks on all its nodes. With 0, one process runs on each node.
+  std::uint32_t ranks = 0;
+  Shared<SoftLimits> limits;  ///< These are the submitter's limits. Null leaves the worker's own.
+  /// It is null unless the job has `output`, `error` or staged outputs.
+  Shared<FilePlan> file_plan;
+  bool may_add_nodes = false;  ///< The submitter has yet to choose how many nodes the ranks need.
 
   bool is_sized_by_rota() const { return size && size->mode != SizeMode::stated; }
 
@@ -177,15 +188,16 @@ struct JobOptions {
               file_plan, may_add_nodes)
 };
 
-/// That of a job without `--category`: its name, and if that is an interpreter's, its script.
+/// Returns the category of a job without `--category`. That is the job's name, followed by its
+/// script if the name is an interpreter's.
 std::string usual_category(const std::string& name, const Words& command);
 
-/// All that is needed to run a job's tasks.
+/// Holds all that a worker needs to run a job's tasks.
 struct Program {
   Words command;
   Shared<JobOptions> options;
   Shared<Words> environment;
-  Shared<Table> table;  ///< Null, except in a sweep over lines or rows.
+  Shared<Table> table;  ///< It is null, except in a sweep over lines or rows.
 
   ROTA_FIELDS(command, options, environment, table)
 };

@@ -10,7 +10,7 @@ std::size_t devices_for(std::int64_t amount_milli) {
   return static_cast<std::size_t>((amount_milli + whole - 1) / whole);
 }
 
-/// Every device but the last is taken whole; the last takes the remainder.
+/// Returns how much of the amount lies on the nth device. Every device but the last is taken whole.
 std::int64_t share(std::size_t nth, std::int64_t amount_milli) {
   return std::min(whole, amount_milli - static_cast<std::int64_t>(nth) * whole);
 }

@@ -7,15 +7,16 @@
 
 namespace rota::inline model {
 
-/// Thousandths in use on each of a worker's cores or GPUs.
-/// A fraction lives on one device, and whole devices are never shared.
+/// Tracks the thousandths that are in use on each of a worker's cores or GPUs. A fraction lies on
+/// one device, and a whole device is never shared.
 class Devices {
  public:
   explicit Devices(std::size_t count = 0) : used_milli_(count) {}
 
-  /// The devices that would hold `amount_milli`, or nothing if it does not fit.
+  /// Returns the devices that would hold `amount_milli`, or nothing if it does not fit.
   std::optional<DeviceIds> pick(std::int64_t amount_milli) const;
-  /// Like `pick`, but each of those keeps its place for as far as the amount reaches.
+  /// Does the same as `pick`, but keeps the devices `ids` in their places, as far as the amount
+  /// reaches.
   std::optional<DeviceIds> pick_after(DeviceIds ids, std::int64_t amount_milli) const;
   bool can_take(const DeviceIds& ids, std::int64_t amount_milli) const;
   const std::vector<std::int64_t>& used_milli() const { return used_milli_; }
@@ -26,7 +27,7 @@ class Devices {
   std::vector<std::int64_t> used_milli_;
 };
 
-/// What is free on one worker at this moment.
+/// Tracks what is free on one worker at this moment.
 class Ledger {
  public:
   Ledger() = default;
@@ -35,12 +36,12 @@ class Ledger {
 
   const Resources& free() const { return free_; }
   const Devices& gpus() const { return gpus_; }
-  /// The GPUs that `need` would get (none, if it needs none), or nothing if it does not fit.
+  /// Returns the GPUs that `need` would get, which may be none. Returns nothing if it does not fit.
   std::optional<DeviceIds> fit(const Resources& need) const;
   bool can_take(const Resources& need, const DeviceIds& gpus) const;
   void take(const Resources& need, const DeviceIds& gpus);
   void give_back(const Resources& need, const DeviceIds& gpus);
-  /// Less can leave it overdrawn.
+  /// Changes the worker's memory. A negative amount can leave less than nothing free.
   void add_memory(std::int64_t bytes) { free_.mem_bytes += bytes; }
 
  private:

@@ -106,7 +106,8 @@ TimePoint Neighbours::company_until(const Rules& rules, const Tie& tie,
   const auto* spans = tagged(tie, worker);
   const auto until = spans != nullptr ? spans->running_until() : running;
   if (!rules.has_tag(tie.tag)) return until;
-  // One of a group that keeps together may be its first, and so can outlast the others too.
+  // The task has the tag that it must be with. It may then be the first of its group to start, and
+  // it may also outlast the others.
   const auto tag = tags_.find(tie.tag);
   return until != running || tag == tags_.end() || tag->second.running_tasks == 0 ? never : running;
 }

@@ -8,30 +8,31 @@
 
 namespace rota::inline model {
 
-/// Where and when tasks have tags, and where they shun them: all that `--with` and `--apart` ask
-/// about. A worker is known by its labels, which must stay in place while anything is booked on it.
+/// Tracks where and when tasks have tags, and where and when tasks must be apart from a tag. That
+/// is all that `--with` and `--apart` ask about. The class knows a worker by the address of its
+/// labels, which must stay in place while anything is booked on that worker.
 class Neighbours {
  public:
-  /// A booking from this time is of a task that runs, and any other is a reservation.
+  /// A booking that starts at this time is of a running task. Any other booking is a reservation.
   static constexpr TimePoint running = TimePoint::min();
 
-  /// Books a task on the worker, or takes that back when `sign` is -1.
+  /// Books a task on the worker, or removes that booking when `sign` is -1.
   void book(const Rules& rules, const Labels& worker, TimePoint from, TimePoint to,
             std::int64_t sign);
 
-  /// Whether the tasks that run let such a task start on the worker.
+  /// Says whether the running tasks let a task with these rules start on the worker.
   bool allow(const Rules& rules, const Labels& worker) const;
-  /// The first time from `from` on at which it would neither shun a booking nor be shunned by one
-  /// for `length`, or `never`.
+  /// Returns the first time, from `from` on, at which the task could run for `length` without
+  /// breaking its own `--apart` or that of a booking. Returns `never` if there is no such time.
   TimePoint earliest(const Rules& rules, const Labels& worker, TimePoint from,
                      Duration length) const;
-  /// Until when the tasks that it must be with are planned to run there: `running` if there is
-  /// none, and `never` if it needs none.
+  /// Returns until when the tasks that this task's `--with` names are planned to run there. Returns
+  /// `running` if there is no such task, and `never` if this task needs none.
   TimePoint company_until(const Rules& rules, const Labels& worker) const;
   TimePoint company_until(const Rules& rules, const Tie& tie, const Labels& worker) const;
 
  private:
-  /// How many bookings there are of each span of time.
+  /// Counts the bookings of each span of time.
   struct Spans : std::map<std::pair<TimePoint, TimePoint>, std::int64_t> {
     void add(const key_type& span, std::int64_t count);
     TimePoint running_until() const;
@@ -44,9 +45,9 @@ class Neighbours {
   using Domains = std::unordered_map<std::string, Domain>;
   struct Tag {
     std::map<const Labels*, Spans> by_worker;
-    mutable std::map<std::string, Domains>
-        by_label;               ///< For the labels that have been asked about.
-    std::int64_t bookings = 0;  ///< Of either kind.
+    /// This has only the labels that a rule has asked about.
+    mutable std::map<std::string, Domains> by_label;
+    std::int64_t bookings = 0;  ///< This counts both the tagged tasks and those that must be apart.
     std::int64_t running_tasks = 0;
 
     Domains& domains(const std::string& label) const;
@@ -55,7 +56,7 @@ class Neighbours {
   static void book(Domains& domains, const std::string& name, Spans Domain::*kind,
                    const Spans::key_type& span, std::int64_t sign);
   const Spans* tagged(const Tie& tie, const Labels& worker) const;
-  /// Visits the bookings that such a task must not meet there.
+  /// Visits the bookings that a task with these rules must not meet on the worker.
   template <class Visit>
   void for_each_conflict(const Rules& rules, const Labels& worker, Visit visit) const;
 

@@ -29,7 +29,7 @@ bool is_word(std::string_view name) {
   });
 }
 
-/// The name in the `{name}` that opens `text`.
+/// Returns the name in the `{name}` that opens `text`.
 std::optional<std::string_view> opening_name(std::string_view text) {
   if (!text.starts_with('{')) return std::nullopt;
   const auto end = text.find_first_of("{}", 1);
@@ -37,7 +37,7 @@ std::optional<std::string_view> opening_name(std::string_view text) {
   return text.substr(1, end - 1);
 }
 
-/// The name in the `{{name}}` that opens `text`.
+/// Returns the name in the `{{name}}` that opens `text`.
 std::optional<std::string_view> escaped_name(std::string_view text) {
   if (!text.starts_with("{{")) return std::nullopt;
   const auto name = opening_name(text.substr(1));
@@ -54,7 +54,8 @@ std::optional<std::string> percent_value(char letter, const JobRef& id) {
   }
 }
 
-/// Appends the value of the placeholder that opens `text`, and returns how much of it that used.
+/// Appends the value of the placeholder that opens `text`, or else its first character. Returns how
+/// many characters of `text` it has used.
 std::size_t replace_one(std::string_view text, const TaskValues& values, bool percents,
                         std::string& result) {
   if (percents && text.size() > 1 && text[0] == '%') {

@@ -5,7 +5,8 @@
 
 namespace rota::inline model {
 
-/// How an MPI program's ranks lie on its nodes: in blocks, the larger first.
+/// Says how an MPI program's ranks lie on its nodes. They lie in blocks, and the larger blocks come
+/// first.
 struct RankLayout {
   std::uint32_t ranks = 1;
   std::uint32_t nodes = 1;

@@ -1,4 +1,4 @@
-// The Place options: where a task may run, and beside which others.
+// The options about place say where a task may run, and beside which other tasks.
 #pragma once
 
 #include <compare>
@@ -11,14 +11,15 @@
 
 namespace rota::inline model {
 
-/// A worker's. In an instance they include `name`.
+/// Holds a worker's labels. In an instance, they include `name`.
 using Labels = std::map<std::string, std::string>;
 using Taints = std::vector<std::string>;
 
-/// `zone=a|b` or `name!=n7`. A worker without the label matches only the second kind.
+/// Tests one label, as in `zone=a|b` or `name!=n7`. A worker without the label matches only the
+/// second kind.
 struct Selector {
   std::string label;
-  std::vector<std::string> values;  ///< Sorted.
+  std::vector<std::string> values;  ///< These are sorted.
   bool negated = false;
 
   bool matches(const Labels& labels) const;
@@ -28,9 +29,10 @@ struct Selector {
   ROTA_FIELDS(label, values, negated)
 };
 
-/// About the other tasks that have a tag, within one value of a label: its *domain*.
+/// Names the other tasks that a `--with` or an `--apart` is about: those that have the tag, on
+/// workers with the same value of the label. Such a set of workers is a domain.
 struct Tie {
-  std::string tag;  ///< `K=V`.
+  std::string tag;  ///< A tag has the form `K=V`.
   std::string label = "name";
 
   std::string text() const;
@@ -39,10 +41,10 @@ struct Tie {
   ROTA_FIELDS(tag, label)
 };
 
-/// A worker without the label is a domain of its own.
+/// Returns the name of the worker's domain. A worker without the label is a domain of its own.
 std::string domain_of(const Labels& worker, const std::string& label);
 
-/// Each list is sorted, so that equal rules compare equal.
+/// Holds a job's rules about place. Each list is sorted, so that equal rules compare equal.
 struct Rules {
   std::vector<Selector> require;
   std::vector<Selector> prefer;
@@ -51,38 +53,41 @@ struct Rules {
   std::vector<Tie> with;
   std::vector<Tie> apart;
 
-  // Each of these two gives the first, or null.
+  // These two return the first selector or taint that keeps the task off the worker, or null.
   const Selector* unmet(const Labels& labels) const;
   const std::string* untolerated(const Taints& taints) const;
-  /// Whether the worker may have the task, whatever else runs.
+  /// Says whether the worker may have the task, whatever else runs.
   bool admits(const Labels& labels, const Taints& taints) const {
     return unmet(labels) == nullptr && untolerated(taints) == nullptr;
   }
-  /// Why not, such as `--require zone=a` or `the taint slow`. Empty if it may.
+  /// Returns why the worker may not have the task, such as `--require zone=a` or `the taint slow`.
+  /// The text is empty if the worker may have it.
   std::string objection(const Labels& labels, const Taints& taints) const;
-  /// How many of the preferences the worker meets.
+  /// Returns how many of the preferences the worker meets.
   int preference(const Labels& labels) const;
 
   bool has_tag(const std::string& tag) const;
-  /// Whether other tasks can matter to it, or it to them.
+  /// Says whether other tasks can matter to this task's place, or this task to theirs.
   bool has_ties() const { return !tags.empty() || !with.empty() || !apart.empty(); }
-  /// The first `apart` that a task with these rules would break beside that other one, or null.
+  /// Returns the first `--apart` that a task with these rules would break beside the other task, or
+  /// null.
   const Tie* shuns(const Labels& here, const Rules& other, const Labels& there) const;
 
-  /// Each rule as its option's name and value.
+  /// Returns each rule as its option's name and value.
   std::vector<std::pair<const char*, std::string>> options() const;
-  /// `--require zone=a --tag app=db`.
+  /// Returns the rules as options, such as `--require zone=a --tag app=db`.
   std::string text() const;
 
   auto operator<=>(const Rules&) const = default;
   ROTA_FIELDS(require, prefer, tolerate, tags, with, apart)
 };
 
-/// Rules that compare by value, and cost a null pointer where there are none.
+/// Shares a set of rules, and compares them by value. A job without rules costs only a null
+/// pointer.
 class SharedRules {
  public:
   SharedRules() = default;
-  /// Sorts them, and drops repeats.
+  /// Sorts the rules, and drops repeats.
   explicit SharedRules(Rules rules);
 
   explicit operator bool() const { return rules_ != nullptr; }

@@ -11,26 +11,29 @@
 
 namespace rota::inline model {
 
-/// The depth `all`.
+/// This is the value of a depth of `all`.
 inline constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
 
-/// A checked value of a parameter.
+/// Holds a parameter's value, which has been checked.
 struct Value {
   enum class Form : std::uint8_t { text, number, flag, ratio };
 
-  std::string text;         ///< As a user would write it.
-  std::int64_t number = 0;  ///< A count, bytes, µs, thousandths, 0 or 1, or a choice's place.
-  Form form = Form::text;   ///< Its type in JSON.
+  std::string text;  ///< This is the value as a user would write it.
+  /// This is a count, bytes, microseconds, thousandths, 0 or 1 for a flag, or the place of a choice
+  /// in its list.
+  std::int64_t number = 0;
+  Form form = Form::text;  ///< This decides the value's type in JSON.
 
   ROTA_FIELDS(text, number, form)
 };
 
-/// A preset with every parameter at its effective value.
+/// Holds a preset with every parameter at its effective value.
 struct Settings {
   std::string preset;
   std::string plugin;
   std::map<std::string, Value, std::less<>> values;
-  std::string fault;  ///< If these stand in for a preset whose plugin has failed: what happened.
+  /// If these settings stand in for a preset whose plugin has failed, this says what happened.
+  std::string fault;
 
   std::int64_t number(std::string_view name, std::int64_t otherwise = 0) const {
     const auto found = values.find(name);
@@ -45,15 +48,16 @@ struct Settings {
   ROTA_FIELDS(preset, plugin, values, fault)
 };
 
-/// A parameter's value as it was written.
+/// Holds a parameter's value as it was written.
 struct Assignment {
   std::string text;
-  std::string place;  ///< `FILE:LINE`, or empty for the command line.
+  std::string place;  ///< This is `FILE:LINE`, or empty for the command line.
   ROTA_FIELDS(text, place)
 };
 using Assignments = std::map<std::string, Assignment>;
 
-/// A preset with what it extends and the user's own values folded in. An instance keeps this.
+/// Holds the preset that a user has chosen, with the values that it inherits and the user's own. An
+/// instance stores this.
 struct Choice {
   std::string preset;
   std::string plugin;

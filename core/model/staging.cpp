@@ -25,7 +25,8 @@ std::string plain_name(std::string_view name) {
   return text;
 }
 
-/// The text as a pattern, or nothing if it has no wildcards outside its placeholders.
+/// Returns the text as a pattern, or an empty string if it has no wildcards outside its
+/// placeholders.
 std::string pattern_in(const std::string& text, const TaskValues& values) {
   constexpr std::string_view wildcards = "*?[";
   if (text.find_first_of(wildcards) == std::string::npos) return {};
@@ -123,7 +124,7 @@ std::string fault_in_inputs(const std::vector<TaskFile>& inputs) {
 }
 
 InputKey key_of_input(std::string_view path) {
-  // FNV-1a, because workers and the policy must agree whatever they were built with.
+  // The hash is FNV-1a, because workers and the policy must agree whatever they were built with.
   InputKey key = 0xcbf29ce484222325U;
   for (const char letter : plain_name(path))
     key = (key ^ static_cast<unsigned char>(letter)) * 0x100000001b3U;

@@ -7,10 +7,10 @@
 
 namespace rota::inline model {
 
-/// A set of one job's tasks, kept as ranges: a million untouched tasks are one range.
+/// Holds a set of one job's tasks as ranges, so that a million untouched tasks are one range.
 class TaskSet {
  public:
-  /// The positions from `begin` up to, but not including, `end`.
+  /// Holds the positions from `begin` up to, but not including, `end`.
   struct Range {
     Position begin = 0;
     Position end = 0;
@@ -27,10 +27,10 @@ class TaskSet {
   std::uint32_t size() const;
   Position front() const { return ranges_.front().begin; }
   bool contains(Position position) const;
-  /// The decoder asks this.
+  /// Says whether the ranges are in order. The decoder calls it.
   bool is_valid() const;
   const InlineVector<Range>& ranges() const { return ranges_; }
-  /// The lowest `count` positions.
+  /// These two return the lowest, or the highest, `count` positions.
   TaskSet first(std::uint32_t count) const;
   TaskSet last(std::uint32_t count) const;
 
@@ -52,7 +52,7 @@ class TaskSet {
   ROTA_FIELDS(ranges_)
 
  private:
-  InlineVector<Range> ranges_;  ///< Ascending; no two touch.
+  InlineVector<Range> ranges_;  ///< The ranges ascend, and no two of them touch.
 };
 
 inline TaskSet operator+(TaskSet left, const TaskSet& right) {
@@ -63,7 +63,7 @@ inline TaskSet operator-(TaskSet left, const TaskSet& right) {
   left -= right;
   return left;
 }
-/// The tasks that are in both.
+/// Returns the tasks that are in both sets.
 TaskSet operator&(const TaskSet& left, const TaskSet& right);
 
 }  // namespace rota::inline model

@@ -9,7 +9,7 @@
 namespace rota::inline model {
 namespace {
 
-/// The length of the printable UTF-8 character that opens `text`, or 0.
+/// Returns the length of the printable UTF-8 character that opens `text`, or 0.
 std::size_t printable_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
@@ -20,9 +20,9 @@ std::size_t printable_length(std::string_view text) {
     if ((static_cast<unsigned char>(byte) & 0xc0U) != 0x80) return 0;
     code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3fU);
   }
-  // Below these are the C1 controls and the overlong forms.
+  // The code points below these bounds are C1 controls or overlong forms.
   constexpr std::array<std::uint32_t, 5> least{0, 0, 0xa0, 0x800, 0x10000};
-  // These reverse the text that follows them, on the terminals that obey them.
+  // These code points reverse the text that follows them, on the terminals that obey them.
   const bool is_override = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
   return code >= least[length] && !is_override ? length : 0;
 }

@@ -1,4 +1,4 @@
-// Quantities and users' text, as people read them.
+// These functions write quantities and users' text as people read them.
 #pragma once
 
 #include <string>
@@ -8,25 +8,27 @@
 
 namespace rota::inline model {
 
-/// `2` or `0.5`.
+/// Returns a text such as `2` or `0.5`.
 std::string milli_text(std::int64_t amount_milli);
-/// `512M` or `1.5G`.
+/// Returns a text such as `512M` or `1.5G`.
 std::string size_text(std::int64_t bytes);
-/// `250ms` or `1h30m`.
+/// Returns a text such as `250ms` or `1h30m`.
 std::string duration_text(Duration length);
-/// `2 CPUs` or `4G of memory`, for a name of `Resources::amount_of`.
+/// Returns a text such as `2 CPUs` or `4G of memory`. `name` is one that `Resources::amount_of`
+/// takes.
 std::string amount_text(std::string_view name, std::int64_t amount);
-/// `2 CPUs, 4G of memory, 1 licence`.
+/// Returns a text such as `2 CPUs, 4G of memory, 1 licence`.
 std::string resources_text(const Resources& resources);
-/// The same, with `on each of 2 workers` if it has several.
+/// Returns the same as `resources_text`, with `on each of 2 workers` if the request is for several.
 std::string request_text(const Request& request);
-/// Only ASCII letters change.
+/// Changes only ASCII letters.
 std::string lower_case(std::string_view text);
-/// `1 task` or `2 tasks`.
+/// Returns a text such as `1 task` or `2 tasks`.
 std::string counted(std::int64_t count, std::string_view noun);
-/// The text with control characters and bytes that are not UTF-8 spelled out: safe on a terminal.
+/// Spells out control characters and bytes that are not UTF-8, so that the text is safe on a
+/// terminal.
 std::string printable(std::string_view text);
-/// The printable text in quotes, cut if long.
+/// Returns the printable text in quotes, and cuts it if it is long.
 std::string in_quotes(std::string_view text);
 
 }  // namespace rota::inline model

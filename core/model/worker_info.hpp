@@ -8,7 +8,7 @@
 
 namespace rota::inline model {
 
-/// What a child's worker has of the parent's worker of that name.
+/// Describes what a child's worker has of the parent's worker with that name.
 struct Slice {
   std::string worker;
   Resources capacity;
@@ -19,11 +19,12 @@ struct Slice {
   ROTA_FIELDS(worker, capacity, cpus, gpus)
 };
 
-/// A worker's registration.
+/// Describes a worker as it registers with an instance.
 struct WorkerInfo {
   WorkerId id{};
   std::string name;
-  bool name_is_default = false;  ///< Then the instance adds a number to make it unique.
+  /// The instance adds a number to a default name to make it unique.
+  bool name_is_default = false;
   std::string host;
   std::int32_t pid = 0;
   Resources capacity;
@@ -31,17 +32,21 @@ struct WorkerInfo {
   Labels labels;
   bool drained = false;
   bool emulated = false;
-  std::int64_t cores_milli = 0;  ///< What it may really use, whatever it declares.
+  /// The worker may really use this many cores, whatever it declares.
+  std::int64_t cores_milli = 0;
 
-  TimePoint ends = never;  ///< When it will leave, by the instance's clock.
+  TimePoint ends = never;  ///< The worker will leave at this time, by the instance's clock.
 
-  std::vector<std::uint32_t> cpus;  ///< The system's number for each core id.
-  std::vector<std::string> gpus;    ///< What CUDA calls each GPU id.
+  std::vector<std::uint32_t> cpus;  ///< This has the system's number for each core id.
+  /// This has CUDA's name for each GPU id.
+  std::vector<std::string> gpus;
   Taints taints;
-  bool is_slice = false;      ///< Of a parent's worker. A child takes no other.
-  std::string memory_method;  ///< How it enforces `--mem`, as `rota workers` shows it.
+  /// The worker is a slice of a parent's worker. A child takes no other kind.
+  bool is_slice = false;
+  /// This says how the worker enforces `--mem`, as `rota workers` shows it.
+  std::string memory_method;
 
-  /// The system's numbers for those cores.
+  /// Returns the system's numbers for those cores.
   std::vector<std::uint32_t> cpus_of(const DeviceIds& ids) const {
     std::vector<std::uint32_t> numbers;
     for (const auto id : ids) {
