@@ -136,6 +136,8 @@ inline std::string path_below(const std::string& parent, const std::string& name
 using SoftLimits = std::map<std::int32_t, std::uint64_t>;
 
 /// Holds everything about a job but its name and command, so that the jobs of a file can share it.
+/// Journals store the members as one list, so a new one goes at the end. It also needs a row in
+/// option_rules.cpp.
 struct JobOptions {
   Request request;
   std::int32_t priority = 0;

@@ -1,4 +1,4 @@
-// What the measurements share.
+// The parts of the benchmark share these helpers.
 #pragma once
 
 #include <fmt/core.h>
@@ -32,14 +32,14 @@ inline double median_of(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// The first number that follows the key in that text.
+/// Returns the first number that follows the key in that text.
 inline double number_after(const std::string& key, const std::string& text) {
   const auto place = text.find(key);
   if (place == std::string::npos) throw Error(fmt::format("there is no {} in: {}", key, text));
   return std::stod(text.substr(place + key.size(), 32));
 }
 
-/// An instance for as long as this lives.
+/// Runs an instance for as long as the object lives.
 class Instance {
  public:
   Instance(const Shell& shell, const std::string& name, const std::string& options,
@@ -58,7 +58,7 @@ class Instance {
   std::string command_;
 };
 
-/// An instance with only emulated workers, all of which have joined.
+/// Runs an instance that has only emulated workers, and waits until all of them have joined.
 class Emulated {
  public:
   Emulated(const Shell& shell, const std::string& name, int workers, int cpus,

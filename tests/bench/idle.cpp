@@ -1,4 +1,4 @@
-// The cost of doing nothing.
+// This part measures what an idle instance costs.
 #include <thread>
 
 #include "os/files.hpp"
@@ -7,7 +7,7 @@
 namespace rota::test {
 namespace {
 
-/// The CPU time of every thread of every process below this one.
+/// Returns the CPU time of every thread of every process below this one.
 double cpu_seconds_below() {
   double nanoseconds = 0;
   for (const pid_t process : living_descendants()) {

@@ -1,4 +1,5 @@
-// Measures the built program in turn with a baseline, and prints ratios. It judges nothing.
+// The benchmark measures the built program in turn with a baseline, and prints ratios. It judges
+// nothing.
 #include <unistd.h>
 
 #include <cstdio>

@@ -1,4 +1,4 @@
-// The overhead model on trial: what its accounting costs, and how well it predicts.
+// These parts measure what the overhead model's accounting costs, and how well the model predicts.
 #include <fmt/format.h>
 
 #include "tests/bench/harness.hpp"

@@ -1,4 +1,5 @@
-// Rota beside a bare loop of `posix_spawn`, and beside whichever other schedulers are installed.
+// These parts measure Rota beside a bare loop of `posix_spawn`, and beside whichever other
+// schedulers are installed.
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,7 +16,8 @@ namespace {
 constexpr int slots = 2;
 constexpr int many = 10'000;
 
-/// Prints the seconds from its first submission to the last end, with the worker already there.
+/// This script prints the seconds from its first submission to the last end, with the worker
+/// already there.
 constexpr const char* taskvine_manager = R"(
 import subprocess, sys, time
 import ndcctools.taskvine as vine
@@ -44,7 +46,8 @@ struct Contender {
   std::vector<double> rates = {};
 };
 
-/// Its tasks get the environment that those of the others get.
+/// Times a bare loop of `posix_spawn`. Its tasks get the same environment as those of the
+/// schedulers.
 double spawn_loop(const std::vector<std::string>& environment) {
   const auto variables = os::c_strings(environment);
   const std::vector<std::string> command{"/bin/true"};
@@ -72,7 +75,7 @@ Contender script_in(const Shell& shell, std::string name, int tasks, const std::
   return {std::move(name), tasks, [&shell, script] { return seconds_for(shell, script); }};
 }
 
-/// The first is the baseline.
+/// Times the contenders in turn. The first is the baseline.
 void race(std::vector<Contender> contenders) {
   for (int round = 0; round < rounds; ++round) {
     for (auto& contender : contenders) contender.rates.push_back(contender.tasks / contender.run());
@@ -86,7 +89,7 @@ void race(std::vector<Contender> contenders) {
   }
 }
 
-/// Says why, if a peer is left out.
+/// Says whether the peer can run here, and prints the reason if it cannot.
 bool can_run(const char* peer, bool is_installed, bool listens) {
   static const bool is_private = enter_private_network();
   if (is_installed && (is_private || !listens)) return true;

@@ -1,4 +1,4 @@
-// The time of a pass that places a whole batch, beside LEMON alone and beside a smaller batch.
+// This part times a pass that places a whole batch, beside LEMON alone and beside a smaller batch.
 #include "plugins/flow/network.hpp"
 #include "tests/bench/harness.hpp"
 #include "tests/support/cases.hpp"
@@ -8,10 +8,12 @@ namespace rota::test {
 namespace {
 
 constexpr std::size_t some_workers = 800;
-/// More than usual, because a pass is short and its time varies by half.
+/// This part takes more rounds than the others, because a pass is short and its time varies by
+/// half.
 constexpr int placement_rounds = 15;
 
-/// 1,000 sources of 15 units, each with arcs of random cost to 99 of 1,000 places that take 16.
+/// Times LEMON on 1,000 sources of 15 units. Each source has arcs of random cost to 99 of 1,000
+/// places that take 16 units.
 double seconds_of_lemon() {
   constexpr int nodes = 1000;
   Dice dice{1};

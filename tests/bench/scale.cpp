@@ -1,4 +1,5 @@
-// Whether cost follows change and not size: long logs, large arrays, deep queues and long runs.
+// These parts show whether cost follows change and not size. They use long logs, large arrays, deep
+// queues and long runs.
 #include <sstream>
 #include <thread>
 
@@ -16,14 +17,15 @@ double status_field(const Shell& shell, const Instance& instance, const std::str
   return number_after('"' + name + "\":", must(shell, instance.command() + " status --json"));
 }
 
-/// Of the scheduler's process. `VmRSS` is what it holds now, and `VmHWM` the most that it has held.
+/// Returns the memory of the scheduler's process. `VmRSS` is what it holds now, and `VmHWM` is the
+/// most that it has held.
 double resident_bytes(const Shell& shell, const Instance& instance,
                       const std::string& field = "VmRSS") {
   const auto file = fmt::format("/proc/{:.0f}/status", status_field(shell, instance, "pid"));
   return 1024 * number_after(field + ":", os::try_read_file(file).value_or(""));
 }
 
-/// The median times of two commands that take turns. The shell that runs them is not timed.
+/// Returns the median times of two commands that take turns. The shell that runs them is not timed.
 std::pair<double, double> in_turn(const Shell& shell, const std::string& first,
                                   const std::string& second, int rounds) {
   std::istringstream times{must(shell, fmt::format(R"(set -e; for _ in {{1..{}}}; do
@@ -95,7 +97,7 @@ void measure_replay() {
 
 void measure_array() {
   const Shell shell;
-  // With no worker, so that the tasks wait and their running is not measured.
+  // The instance has no worker, so the tasks wait and their running is not measured.
   const Instance instance{shell, "array", "--no-worker"};
   const auto one = instance.command() + " submit -- true";
   const auto array = fmt::format("{} submit --array 1-{} -- true", instance.command(), million);

@@ -1,4 +1,4 @@
-// A long sweep of short tasks with files, on large workers and on small ones.
+// This part runs a long sweep of short tasks with files, on large workers and on small ones.
 #include <csignal>
 #include <list>
 #include <nlohmann/json.hpp>

@@ -1,4 +1,4 @@
-// A spread array beside the same array on one flat instance.
+// This part measures a spread array beside the same array on one flat instance.
 #include "tests/bench/harness.hpp"
 
 namespace rota::test {
@@ -17,7 +17,7 @@ struct Comparison {
   }
 };
 
-/// Both have a slot for each child.
+/// Compares a tree with the flat instance. Both have one slot for each child.
 Comparison compare(const Shell& shell, const Instance& flat, const std::string& policy,
                    int children, int tasks, const std::string& size = "--cpus 1") {
   const Instance root{shell, "root", fmt::format("--cpus {} {}", children, policy)};

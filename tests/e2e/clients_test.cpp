@@ -1,4 +1,4 @@
-// Snakemake, Dask, Parsl and MPICH, as they come.
+// These tests run unchanged Snakemake, Dask, Parsl and MPICH on Rota.
 #include <csignal>
 
 #include "tests/e2e/slurm_fixture.hpp"

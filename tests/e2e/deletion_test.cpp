@@ -8,7 +8,7 @@ namespace {
 
 class Deletion : public Program {
  protected:
-  /// It stays frozen while `change` runs, and so never sees the steps between.
+  /// Freezes the process while `change` runs, so that it never sees the steps in between.
   static void behind_the_back_of(pid_t process, const std::function<void()>& change) {
     ASSERT_THAT(living_descendants(), Contains(process));
     kill(process, SIGSTOP);
@@ -42,7 +42,7 @@ TEST_F(Deletion, OfTheFolderEndsTheSchedulerItsWorkerAndItsChildren) {
      "rota --at /a submit -- ./gate h");
   await_file("g");
   await_file("h");
-  // Moved first, so that nothing can make a file in it while it goes.
+  // The folder is moved first, so that nothing can make a file in it while it is removed.
   ok("mv instance gone; rm -rf gone");
   await("every process to end", [] { return living_descendants().empty(); });
   EXPECT_FALSE(has("instance/journal.db"));

@@ -1,4 +1,4 @@
-// What a task gets, and how it ends.
+// These tests cover what a task gets and how it ends.
 #include <sched.h>
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 namespace rota::test {
 namespace {
 
-/// Leaves a process that ignores TERM, in a session of its own, whose parent has gone.
+/// This script leaves a process that ignores TERM, in a session of its own, whose parent has gone.
 constexpr const char* escape =
     R"sh((setsid sh -c 'trap "" TERM; echo $$ >escaped; exec sleep 600' &)
 until [ -s escaped ]; do sleep 0.01; done

@@ -27,15 +27,15 @@ class Program : public testing::Test, public Shell {
   Program();
   void TearDown() override;
 
-  /// The script's output without its last newline. It must succeed.
+  /// Runs a script that must succeed, and returns its output without the last newline.
   std::string ok(const std::string& script) const;
-  /// Its error output. It must fail with that status, and print no data.
+  /// Runs a script that must fail with that status and print no data, and returns its stderr.
   std::string fails(int status, const std::string& script) const;
-  /// What `rota ARGUMENTS --json` prints.
+  /// Returns what `rota ARGUMENTS --json` prints.
   std::vector<Json> lines(const std::string& arguments) const;
   Json task(const std::string& id) const { return lines("show " + id).at(0); }
   Json status() const { return lines("status").at(0); }
-  /// One field of each task that `rota jobs ARGUMENTS` lists.
+  /// Returns one field of each task that `rota jobs ARGUMENTS` lists.
   std::vector<std::string> column(const std::string& field, const std::string& arguments) const;
 
   /// Fails the test if the condition does not come true.
@@ -58,9 +58,9 @@ std::ostream& operator<<(std::ostream& stream, Layout layout);
 class Instance : public Program, public testing::WithParamInterface<Layout> {
  protected:
   void start(const std::string& worker_options = "--cpus 2", const std::string& options = "");
-  /// With any second worker drained.
+  /// Does the same as `start`, and drains the second worker if there is one.
   void start_one(const std::string& worker_options, const std::string& options = "");
-  /// `rota start` again, on the same folder.
+  /// Runs `rota start` again on the same folder.
   void restart();
   os::Child& add_worker(const std::string& name, const std::string& options);
   pid_t pid_of_worker(const std::string& name) const;

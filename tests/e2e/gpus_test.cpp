@@ -1,4 +1,5 @@
-// Finding GPUs, and sharing them among instances. Files in a mount namespace stand in for drivers.
+// These tests cover how workers find GPUs, and how instances share them. Files in a mount namespace
+// stand in for the drivers.
 #include <unistd.h>
 
 #include <csignal>
@@ -8,8 +9,8 @@
 namespace rota::test {
 namespace {
 
-/// Two GPUs, whose names no other test uses. `./use NAME` writes its GPUs to NAME.gpus, and then
-/// waits at the gate NAME.
+/// Provides two GPUs whose names no other test uses. `./use NAME` writes its GPUs to NAME.gpus, and
+/// then waits at the gate NAME.
 class TwoGpus : public Program {
  protected:
   TwoGpus() {
@@ -131,7 +132,7 @@ TEST_F(TwoGpus, CannotBeDeclaredToBeMore) {
 
 class GpuVariables : public Program {
  protected:
-  /// What a task gets on a worker that has those variables, from a submitter who has others.
+  /// Returns what a task gets on a worker that has those variables, when its submitter has others.
   std::string on_worker(const std::string& variables, int gpus) const {
     return ok(variables + R"( rota start >/dev/null 2>&1
       export ROCR_VISIBLE_DEVICES=9 HIP_VISIBLE_DEVICES=9 ZE_AFFINITY_MASK=9 CUDA_DEVICE_ORDER=9

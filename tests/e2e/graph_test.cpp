@@ -1,4 +1,4 @@
-// Whole graphs in one job file, and what a bare `rota wait` covers.
+// These tests cover graphs in one job file, and which jobs a bare `rota wait` reports.
 #include <fmt/core.h>
 
 #include "tests/e2e/fixture.hpp"
@@ -121,7 +121,7 @@ TEST_P(Instance, ABareWaitReportsEachEarlierFailureOnce) {
   EXPECT_THAT(fails(1, "rota wait"), AllOf(HasSubstr("no-such-program"), HasSubstr("job 2")));
   ok("rota wait");
 
-  // These are known to the user already.
+  // The user has already been told of these failures.
   EXPECT_EQ(run("rota run -- false").status, 1);
   EXPECT_EQ(run("rota run --array 1-2 -- false").status, 1);
   EXPECT_EQ(run("rota submit --wait -- false").status, 1);

@@ -1,4 +1,4 @@
-// The command line, folders, presets and access.
+// These tests cover the command line, instance folders, presets and access.
 #include <csignal>
 
 #include "tests/e2e/fixture.hpp"

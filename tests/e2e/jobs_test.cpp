@@ -1,4 +1,4 @@
-// Submitting, ordering and changing jobs.
+// These tests submit, order and change jobs.
 #include <algorithm>
 
 #include "tests/e2e/fixture.hpp"

@@ -1,4 +1,4 @@
-// What keepers promise: timers, clean-up, control groups and measurements.
+// These tests cover the keepers' timers, clean-up, control groups and measurements.
 #include <unistd.h>
 
 #include <csignal>
@@ -44,7 +44,7 @@ wait)");
     return run("ls -l /proc/" + std::to_string(keeper) + "/fd | grep -c socket").out == "5\n";
   });
   const pid_t worker = lines("workers").at(0).at("pid");
-  kill(worker, SIGSTOP);  // So that neither can react to the other's death.
+  kill(worker, SIGSTOP);  // Neither process can then react to the other's death.
   kill_and_await(keeper);
   kill_and_await(worker);
   for (const pid_t process : left) await("an orphan to end", [&] { return !is_alive(process); });

@@ -1,4 +1,5 @@
-// What lasts from one `rota start` to the next, and the local worker's return after a kill.
+// These tests cover the options that last from one `rota start` to the next, and the local worker's
+// return after a kill.
 #include <csignal>
 
 #include "tests/e2e/fixture.hpp"

@@ -1,4 +1,4 @@
-// Memory limits, shortages, and strangers.
+// These tests cover memory limits, shortages, and other Unix users.
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,11 +12,11 @@
 namespace rota::test {
 namespace {
 
-/// With `--cgroup none`, and with whatever this machine offers.
+/// Runs each test with `--cgroup none`, and with whatever this machine offers.
 class Memory : public Program, public testing::WithParamInterface<const char*> {
  protected:
   Memory() {
-    // `./hog N` holds N megabytes in a few processes' worth of shell, until the gate opens.
+    // `./hog N` holds N megabytes in a few shell processes, until the gate opens.
     write("hog", R"(#!/bin/bash
 { head -c "$1"M /dev/zero; ./gate "$2" >/dev/null; } | tail -c "$1"M >/dev/null)");
     ok(std::string{"chmod +x hog; rota start --cpus 2 --mem 8G "} + GetParam());
@@ -29,7 +29,7 @@ TEST_P(Memory, ATaskOverItsLimitFailsWithThatReason) {
               HasSubstr("out of memory"));
   EXPECT_EQ(task("1")["state"], "failed");
   EXPECT_EQ(task("1")["reason"], "out-of-memory");
-  // No one of these is over it, and one hides in a session of its own.
+  // None of these processes is over the limit alone, and one hides in a session of its own.
   fails(1,
         "rota submit --wait --mem 100M -- sh -c './hog 40 b & setsid ./hog 40 b & ./hog 40 b' "
         ">/dev/null");

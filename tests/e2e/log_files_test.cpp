@@ -1,4 +1,5 @@
-// The files of `--output` and `--error`: who empties them, who appends, and what a retry keeps.
+// These tests cover the files of `--output` and `--error`: who empties them, who appends, and what
+// a retry keeps.
 #include <sys/mount.h>
 
 #include "tests/e2e/fixture.hpp"

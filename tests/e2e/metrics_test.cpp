@@ -6,7 +6,7 @@
 namespace rota::test {
 namespace {
 
-/// The value of each series, by its name and labels less `path`.
+/// Returns the value of each series, by its name and its labels other than `path`.
 std::map<std::string, double> series_in(const std::string& text) {
   std::map<std::string, double> all;
   std::istringstream lines{text};

@@ -1,4 +1,4 @@
-// Slips that would give a wrong result in silence.
+// These tests cover users' mistakes that could give a wrong result without a message.
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -44,7 +44,7 @@ TEST_F(Slips, LogsDoesNotPassALaterJobsTextOffAsAnEarlierOnes) {
 TEST_F(Slips, AStartBesideAWorkerOfTheFirstReleaseChangesNothing) {
   ok("rota start --cpus 1 && rota submit -- ./gate g");
   const pid_t process = await_file("g");
-  // That release wrote no claim.
+  // The first release wrote no claim in the file `instance`.
   ok("rota stop --keep-running && sed -i /^claim/d instance/instance && cp instance/journal.db "
      "before");
   EXPECT_THAT(fails(1, "rota start"), HasSubstr("earlier version"));

@@ -1,4 +1,5 @@
-// Trees of instances. Over TCP, a child's worker is not beside its parent, so its records travel.
+// These tests cover trees of instances. Over TCP, a child's worker is not on its parent's machine,
+// so the child's records must travel.
 #include <unistd.h>
 
 #include <csignal>
@@ -51,7 +52,7 @@ TEST_P(Nest, AChildHasExactlyItsJobsResourcesAndRefusesMore) {
 TEST_P(Nest, WithACommandItLastsUntilTheQueueHasDrainedAndFailsIfEitherFailed) {
   start_one("--cpus 1");
   ok("rota nest --name a -- rota submit -- ./gate inner");
-  await_file("inner");  // On the only CPU, which the command therefore does not hold.
+  await_file("inner");  // It runs on the only CPU, so the command does not hold that CPU.
   EXPECT_EQ(task("1")["state"], "running");
   open_gate("inner");
   ok("rota wait 1");
@@ -252,11 +253,10 @@ nsenter --net=/run/netns/${ns}1 rota start --no-worker --listen 10.78.0.1:0 --pr
     run(prelude_ + "for n in 1 2 3; do ip netns delete $ns$n; done");
   }
 
-  /// On each worker, with the time in hours:
-  ///   1  2 CPUs until 1    2  3 CPUs for 1    3  4 CPUs for 1    4  1 CPU for 9    5  1 CPU for
-  ///   0.1
-  /// FCFS starts only the first. EASY also starts the fourth, which delays the third. Conservative
-  /// backfill does not, and like EASY starts the fifth.
+  /// Returns the jobs that the instance starts at once. Each worker gets five jobs: 2 CPUs for 1
+  /// hour, 3 CPUs for 1 hour, 4 CPUs for 1 hour, 1 CPU for 9 hours, and 1 CPU for 0.1 hours. FCFS
+  /// starts only the first. EASY also starts the fourth, which delays the third. Conservative
+  /// backfill does not start the fourth, but like EASY it starts the fifth.
   std::vector<std::string> started_at(const std::string& path) const {
     const std::string name = "gate" + std::to_string(path.size());
     std::string jobs;

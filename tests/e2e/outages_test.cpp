@@ -1,4 +1,4 @@
-// Kills at random moments, frozen processes, and a cut link.
+// These tests kill processes at random moments, freeze them, and cut a link.
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,8 +15,8 @@ namespace {
 
 class Outages : public Instance {
  protected:
-  /// 10,000 tasks that each append their index. Those of the last hundred wait for the gate, so the
-  /// sweep outlasts every kill. `strike` is called 20 times, at random points of its progress.
+  /// Runs 10,000 tasks that each append their index. The last hundred wait for the gate, so the
+  /// sweep outlasts every kill. `strike` is called 20 times, at random points of the sweep.
   void sweep_through(const std::function<void(int)>& strike) {
     const auto seed = std::random_device{}();
     std::cout << "The moments are from the seed " << seed << "\n";
@@ -86,7 +86,7 @@ TEST_P(Outages, WhileAnActorIsFrozenATaskEndsWithItsTrueResultAndAClientWaits) {
     kill(actor, SIGSTOP);
     auto& client = in_background("exec rota submit --wait -- true");
     open_gate(role, 7);
-    // Past the workers' timeout, which must not count against them.
+    // The freeze lasts past the workers' timeout, and must not count against them.
     const auto thaw = os::wall_clock() + 2500ms;
     await("the task to end", [&] { return !is_alive(process) && os::wall_clock() > thaw; });
     kill(actor, SIGCONT);
@@ -151,7 +151,7 @@ TEST_P(Outages, ASubmissionWhoseReplyIsLostExistsOnce) {
   EXPECT_EQ(lines("jobs").size(), 151U);
 }
 
-/// Two network namespaces, joined to each other and to nothing else.
+/// Makes two network namespaces that are joined to each other and to nothing else.
 class Partition : public Program {
  protected:
   void SetUp() override {

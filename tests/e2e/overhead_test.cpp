@@ -37,7 +37,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST_P(InjectedDelay, AppearsInItsOwnTermAndInNoOther) {
   const auto& [delay, split] = GetParam();
-  const Scratch memory{"/dev/shm"};  // So that a busy disk adds no delay of its own.
+  const Scratch memory{"/dev/shm"};  // A busy disk then adds no delay of its own.
   std::filesystem::create_directory_symlink(memory.path(), path() / "instance");
   write("sleepy.toml", "[presets.sleepy]\nplugin = '" TEST_BUILD_DIR "/sleepy.so'\n");
   ok("cp -rL " TEST_BUILD_DIR
@@ -73,7 +73,8 @@ TEST_P(InjectedDelay, AppearsInItsOwnTermAndInNoOther) {
   ok("rota stop");
 }
 
-/// What the kernel has charged the processes below this one, without their children.
+/// Returns the CPU time that the kernel has charged the processes below this one, without their
+/// children.
 double charged_seconds() {
   double ticks = 0;
   for (const pid_t process : living_descendants()) {

@@ -1,4 +1,5 @@
-// The hard cases of placement in replay, judged by the checker, and the Place options live.
+// These tests replay hard cases of placement for the checker to judge, and try the options about
+// place on a live instance.
 #include <sstream>
 
 #include "tests/e2e/fixture.hpp"

@@ -1,4 +1,4 @@
-// `rota preset use`, and users' own plugins.
+// These tests cover `rota preset use` and users' own plugins.
 #include <csignal>
 
 #include "tests/e2e/fixture.hpp"
@@ -183,7 +183,7 @@ TEST_F(OwnPlugin, TheExampleBuildsAgainstAnInstalledRotaAndRunsLiveAndInReplay) 
   ok(rota + "start --cpus 1 --preset sjf && rota submit --wait --file jobs");
   EXPECT_EQ(read("order"), "short\nmiddle\nlong\n");
 
-  // Rebuilt in place, it takes over at the next switch.
+  // A plugin that is rebuilt in place takes over at the next switch.
   ok("sed -i 's/return pass.describe/return -pass.describe/' sjf/sjf.cpp && cmake --build "
      "sjf/build");
   ok(rota + "preset use sjf && rm order && rota submit --wait --file jobs");

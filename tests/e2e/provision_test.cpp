@@ -1,5 +1,5 @@
-// `rota provision slurm` and `instance.sbatch`, against a stand-in for what the tests' real Slurm
-// lacks: several clusters, and the behaviour of later versions.
+// These tests run `rota provision slurm` and `instance.sbatch` against a stand-in for Slurm. It has
+// what the tests' real Slurm lacks: several clusters, and the behaviour of later versions.
 #include <csignal>
 
 #include "tests/e2e/fixture.hpp"

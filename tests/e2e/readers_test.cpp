@@ -1,4 +1,5 @@
-// Inputs that could be misread in silence: logs of other schedulers, TOML, options and commands.
+// These tests cover input that Rota could misread without a message: other schedulers' logs, TOML,
+// options and commands.
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -6,7 +7,8 @@ namespace {
 
 class Readers : public Program {
  protected:
-  /// Each job of the log as `ID:CPUSxSECONDS`. Its CPUs are the least machine on which it fits.
+  /// Returns each job of the log as `ID:CPUSxSECONDS`. The CPUs are those of the smallest machine
+  /// on which the job fits.
   std::string jobs_of(const std::string& log) const {
     write("log", log);
     return ok(R"(for cpus in 1 2 4 8 1000; do rota sim log --procs $cpus --schedule - |
@@ -14,7 +16,7 @@ class Readers : public Program {
         awk -F: '!seen[$1]++' | sort -n | paste -sd' ')");
   }
   std::string warnings() const { return run("rota sim log --procs 8").err; }
-  /// What `rota submit` prints on stderr.
+  /// Returns what `rota submit` prints on stderr.
   std::string said_of(const std::string& arguments) const {
     return run("rota submit " + arguments).err;
   }

@@ -1,4 +1,4 @@
-// Stops, crashes and workers that come and go.
+// These tests cover stops, crashes, and workers that come and go.
 #include <algorithm>
 #include <csignal>
 

@@ -9,7 +9,7 @@ class InChromium : public Program {
     if (run("command -v chromium").status != 0) GTEST_SKIP() << "needs chromium";
   }
 
-  /// What `report_probe.js` finds on the page. The browser can look up no host.
+  /// Returns what `report_probe.js` finds on the page. The browser can look up no host.
   Json look_at(const std::string& page) const {
     return Json::parse(ok(
         "{ cat " + page +

@@ -1,4 +1,4 @@
-// `rota resize`.
+// These tests cover `rota resize`.
 #include <csignal>
 
 #include "tests/e2e/fixture.hpp"

@@ -1,4 +1,4 @@
-// `rota run` as a filter.
+// These tests cover `rota run`, which works as a filter.
 #include <csignal>
 
 #include "tests/e2e/fixture.hpp"

@@ -1,4 +1,4 @@
-// Rota's own sbatch, squeue, scancel, sacct and srun.
+// These tests cover Rota's own sbatch, squeue, scancel, sacct and srun.
 #include "tests/e2e/slurm_fixture.hpp"
 #include "tests/support/slurm.hpp"
 
@@ -113,7 +113,7 @@ TEST_F(AsSlurm, ALoginShellAChildAndRanksFindThemToo) {
   ok("rota start --cpus 1");
   slurm("sbatch -W job");
   EXPECT_EQ(read("said"), "step\n");
-  // In place of a real one, which may be installed.
+  // This decoy takes the place of a real command, which may be installed.
   const std::string decoy =
       "mkdir -p decoy; ln -sf /bin/false decoy/sbatch; PATH=$(rota slurm-path):$PWD/decoy:$PATH; ";
   ok(decoy + "rota nest --name a --wait -- sbatch -o inner --wrap 'echo inside'");

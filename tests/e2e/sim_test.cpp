@@ -5,7 +5,7 @@ namespace {
 
 class Sim : public Program {
  protected:
-  /// Those columns of the schedule, with a space after each row and no header.
+  /// Returns those columns of the schedule, with a space after each row and no header.
   std::string schedule(const std::string& arguments, const std::string& columns = "1-4") const {
     return ok("rota sim --schedule - " + arguments + " | tail -n +2 | cut -d, -f" + columns +
               " | paste -sd' '");
@@ -16,7 +16,7 @@ class Sim : public Program {
   }
 };
 
-/// The five jobs of the manual, for 4 CPUs.
+/// These are the five jobs of the manual, for 4 CPUs.
 constexpr const char* five_jobs = R"({"cpus": 2, "time": "30s"}
 {"cpus": 3, "time": "10s"}
 {"cpus": 4, "time": "10s"}
@@ -122,8 +122,8 @@ resource = ["licence=1"]
 TEST_F(Sim, ReadsSwfLogsPlainOrGzipped) {
   write("log",
         "; MaxNodes: 1\r\n;MaxProcs:  4\r\n"
-        "7 5.9 0 10.9 2 -1 -1 -1 -1 0\r\n"  // Decimals are cut; no request.
-        "3 0 0 50 1 -1 -1 4 20 0\r\n"       // Out of order; ends at its limit.
+        "7 5.9 0 10.9 2 -1 -1 -1 -1 0\r\n"  // This job has decimals, and no request.
+        "3 0 0 50 1 -1 -1 4 20 0\r\n"       // This job is out of order, and ends at its limit.
         "8 -1 0 10 1 -1 -1 1 10 0\r\n9 6 0 0 1 -1 -1 1 10 0\r\n10 6 0 5 0 -1 -1 -1 10 0\r\n11 6 0 "
         "5 5 -1 -1 5 10 0");
   EXPECT_EQ(schedule("log"), "7,5,20,30 3,0,0,20");

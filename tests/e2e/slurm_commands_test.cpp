@@ -1,5 +1,5 @@
-// What scripts and tools rely on in Rota's stand-ins for Slurm's commands: ids, lists, variables,
-// whole nodes, and steps.
+// These tests cover what scripts and tools rely on in Rota's stand-ins for Slurm's commands: ids,
+// lists, variables, whole nodes, and steps.
 #include "core/worker/as_slurm.hpp"
 #include "tests/e2e/slurm_fixture.hpp"
 

@@ -1,4 +1,4 @@
-// Rota inside a real Slurm, and the other files of `deploy/` that start it.
+// These tests run Rota inside a real Slurm, and try the other files of `deploy/` that start it.
 #include "tests/support/slurm.hpp"
 
 #include <csignal>
@@ -34,7 +34,7 @@ class InSlurm : public Program {
   std::string allocations() const {
     return slurm("squeue -h -o %i -S i -t pending,running | xargs");
   }
-  /// `./bin` comes first on its PATH.
+  /// Starts `rota provision`, with `./bin` first on its PATH.
   os::Child& provision(const std::string& options) {
     return *(provisioner_ = &in_background(slurm_->with(
                  "PATH=$PWD/bin:$PATH exec rota provision slurm --interval 200ms " + options)));

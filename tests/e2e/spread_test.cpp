@@ -1,4 +1,4 @@
-// `submit --spread`.
+// These tests cover `rota submit --spread`.
 #include <csignal>
 
 #include "tests/e2e/fixture.hpp"

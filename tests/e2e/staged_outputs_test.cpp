@@ -1,4 +1,5 @@
-// What comes back from a sandbox, and under which name. Also the patterns of both staging options.
+// These tests cover what comes back from a sandbox and under which name, and the patterns of both
+// staging options.
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -8,7 +9,7 @@ class StagedOutputs : public Program {
  protected:
   void SetUp() override { ok("rota start --name first --cpus 2 --workdir work"); }
 
-  /// Its files and their contents, on one line.
+  /// Returns the folder's files and their contents, on one line.
   std::string contents_of(const std::string& folder) const {
     return ok("cd " + folder + "; grep -r '' . | cut -c3- | LC_ALL=C sort | xargs");
   }

@@ -1,4 +1,5 @@
-// Sandboxes, the cache, and sizes that Rota chooses. `transfers_test.cpp` breaks the transfers.
+// These tests cover sandboxes, the cache, and the sizes that Rota chooses. `transfers_test.cpp`
+// breaks the transfers.
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {

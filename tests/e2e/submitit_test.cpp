@@ -1,4 +1,4 @@
-// submitit, as it comes, on Rota's stand-ins for Slurm's commands.
+// These tests run unchanged submitit on Rota's stand-ins for Slurm's commands.
 #include "tests/e2e/slurm_fixture.hpp"
 
 namespace rota::test {
@@ -12,7 +12,7 @@ class WithSubmitit : public AsSlurm {
     ok("rota start --cpus 4");
   }
 
-  /// What the Python lines print.
+  /// Returns what the Python lines print.
   std::string with_submitit(const std::string& lines) const {
     write("main.py", R"py(
 import os, signal, subprocess, sys, time, submitit

@@ -1,4 +1,4 @@
-// What a task inherits from its submitter, and what it must not.
+// These tests cover what a task inherits from its submitter, and what it must not inherit.
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {

@@ -1,4 +1,4 @@
-// Transfers that are cut off, frozen or short of room.
+// These tests cover transfers that are cut off, frozen or short of room.
 #include <sys/mount.h>
 
 #include <csignal>
@@ -10,7 +10,8 @@ namespace {
 
 class Transfers : public Instance {
  protected:
-  /// Its first attempt has an output so large that it is still on its way when the test acts.
+  /// Submits a job whose first attempt has an output so large that it is still on its way when the
+  /// test acts.
   void submit_endless_output(const std::string& options = "") {
     ok("rota submit --stage-out x:out/x " + options +
        " -- sh -c 'echo $ROTA_WORKER >x; [ $ROTA_ATTEMPT != 1 ] || truncate -s 30G x'");

@@ -17,7 +17,7 @@ class Why : public Instance {
   }
   Json why(const std::string& id) const { return lines("why " + id).at(0); }
   std::string message(const std::string& id) const { return why(id)["message"]; }
-  /// In seconds from the start of job 1.
+  /// Returns the job's expected start, in seconds from the start of job 1.
   double expected_start(const std::string& id) const {
     return why(id)["expected_start"].get<double>() - task("1")["start"].get<double>();
   }

@@ -7,10 +7,10 @@
 
 namespace rota::test {
 
-/// A new folder that is removed with this object.
+/// Makes a new folder, and removes it when the object ends.
 class Scratch {
  public:
-  /// Inside `preferred` if that is writable, and otherwise in the temporary folder.
+  /// The folder is inside `preferred` if that is writable, and otherwise in the temporary folder.
   explicit Scratch(const Path& preferred = {});
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -18,7 +18,7 @@ class Scratch {
 
   const Path& path() const { return path_; }
   void write(const Path& name, std::string_view content) const;
-  /// Empty if there is no such file.
+  /// Returns an empty string if there is no such file.
   std::string read(const Path& name) const;
   bool has(const Path& name) const { return std::filesystem::exists(path_ / name); }
 
@@ -47,7 +47,8 @@ class Shell : public Scratch {
   os::Child spawn(const std::string& script, const Path& out, const Path& err) const;
 };
 
-/// The live processes below this one. A `Shell` makes it a subreaper, so daemons are among them.
+/// Returns the live processes below this one. A `Shell` makes this process a subreaper, so daemons
+/// are among them.
 std::vector<pid_t> living_descendants();
 bool is_alive(pid_t process);
 

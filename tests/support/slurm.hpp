@@ -11,8 +11,8 @@ namespace rota::test {
 /// listen on every interface. Returns false if it may not.
 bool enter_private_network();
 
-/// A real Slurm of one node, with its own munge, that runs as this user in the shell's folder.
-/// It takes the usual ports, so enter a private network first.
+/// Runs a real Slurm of one node, with its own munge, as this user in the shell's folder. It takes
+/// the usual ports, so enter a private network first.
 class Slurm {
  public:
   static bool is_installed(const Shell& shell);
@@ -22,7 +22,7 @@ class Slurm {
   Slurm& operator=(const Slurm&) = delete;
   ~Slurm();
 
-  /// The script, for a shell in which Slurm's commands find this one.
+  /// Returns the script with the settings by which Slurm's commands find this Slurm.
   std::string with(const std::string& script) const;
 
  private:
