@@ -1,0 +1,114 @@
+#include "core/model/option_rules.hpp"
+
+#include <tuple>
+
+namespace rota::inline model {
+namespace {
+
+/// A keeper starts a successor without asking the scheduler or the worker. So a successor can need
+/// nothing that those two prepare for each start.
+enum class Successor : std::uint8_t { allowed, only_if_unset, only_if_set };
+
+/// Says what a child is told of an option, when it gets a portion of a spread job.
+enum class InChild : std::uint8_t {
+  kept,
+  cleared,  ///< The parent applies the option, and the child gets its default.
+};
+
+template <class Value>
+struct OptionRule {
+  Value JobOptions::*option;
+  Successor successor;
+  InChild in_child;
+};
+template <class Value>
+OptionRule(Value JobOptions::*, Successor, InChild) -> OptionRule<Value>;
+
+using enum Successor;
+using enum InChild;
+
+constexpr std::tuple option_rules{
+    OptionRule{&JobOptions::request, allowed, kept},
+    OptionRule{&JobOptions::priority, allowed, kept},
+    OptionRule{&JobOptions::hold, allowed, cleared},
+    OptionRule{&JobOptions::submit_folder, allowed, kept},
+    OptionRule{&JobOptions::cwd, allowed, kept},
+    OptionRule{&JobOptions::env, allowed, kept},
+    OptionRule{&JobOptions::output, allowed, kept},
+    OptionRule{&JobOptions::error, allowed, kept},
+    OptionRule{&JobOptions::umask, allowed, kept},
+    OptionRule{&JobOptions::retries, allowed, cleared},
+    // With `--no-requeue`, each start must be durable before the launch.
+    OptionRule{&JobOptions::requeue, only_if_set, kept},
+    // The spreader puts in the indices of the portion's own tasks.
+    OptionRule{&JobOptions::indices, allowed, cleared},
+    OptionRule{&JobOptions::max_running, allowed, cleared},
+    OptionRule{&JobOptions::fail_fast, allowed, kept},
+    OptionRule{&JobOptions::dependencies, allowed, cleared},
+    OptionRule{&JobOptions::streamed, allowed, kept},
+    OptionRule{&JobOptions::takes_input, only_if_unset, cleared},
+    OptionRule{&JobOptions::delay, allowed, cleared},
+    OptionRule{&JobOptions::runtime, allowed, kept},
+    OptionRule{&JobOptions::child, allowed, kept},
+    OptionRule{&JobOptions::spread, allowed, kept},
+    OptionRule{&JobOptions::origin, allowed, kept},
+    OptionRule{&JobOptions::staging, only_if_unset, kept},
+    OptionRule{&JobOptions::size, allowed, kept},
+    OptionRule{&JobOptions::script, allowed, kept},
+    OptionRule{&JobOptions::slurm, only_if_unset, kept},
+    OptionRule{&JobOptions::ranks, only_if_unset, kept},
+    OptionRule{&JobOptions::limits, allowed, kept},
+    OptionRule{&JobOptions::file_plan, allowed, kept},
+    OptionRule{&JobOptions::may_add_nodes, allowed, kept},
+};
+
+[[maybe_unused]] void check_that_every_option_has_a_rule(const JobOptions& options) {
+  options.with_fields([](const auto&... members) {
+    static_assert(sizeof...(members) == std::tuple_size_v<decltype(option_rules)>,
+                  "each member of JobOptions needs a row in option_rules");
+  });
+}
+
+/// Calls `visit` with the number of each row as a constant, so that the compiler drops the rows
+/// that have nothing to say.
+template <class Visit>
+void for_each_option_rule(Visit visit) {
+  [&]<std::size_t... rows>(std::index_sequence<rows...>) {
+    (visit(std::integral_constant<std::size_t, rows>{}), ...);
+  }(std::make_index_sequence<std::tuple_size_v<decltype(option_rules)>>{});
+}
+
+}  // namespace
+
+bool shape_allows_successors(const Request& request) {
+  return request.nodes == 1 && request.rules->with.empty() && !request.guess_mem &&
+         !request.guess_disk;
+}
+
+bool may_be_successor(const JobOptions& options, const Request& request) {
+  bool may = shape_allows_successors(request);
+  for_each_option_rule([&](auto row) {
+    constexpr auto rule = std::get<decltype(row)::value>(option_rules);
+    if constexpr (rule.successor != allowed) {
+      const auto is_set = static_cast<bool>(options.*rule.option);
+      may = may && is_set == (rule.successor == only_if_set);
+    }
+  });
+  return may;
+}
+
+bool may_be_spread(const JobOptions& options) { return !options.request.rules->has_ties(); }
+
+JobOptions options_for_child(JobOptions options) {
+  // A failure is not final while the parent may retry the task or give it more room, so the child
+  // must then not cancel the rest.
+  options.fail_fast = options.fail_fast && options.retries == 0 && !options.is_sized_by_rota();
+  const JobOptions defaults;
+  for_each_option_rule([&](auto row) {
+    constexpr auto rule = std::get<decltype(row)::value>(option_rules);
+    if constexpr (rule.in_child == cleared) options.*rule.option = defaults.*rule.option;
+  });
+  return options;
+}
+
+}  // namespace rota::inline model
