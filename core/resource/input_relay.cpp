@@ -5,7 +5,8 @@
 namespace rota::resource {
 namespace {
 
-/// A client that lives calls again each second, for example after a restart of the instance.
+/// A task waits this long for a client that is not known yet, as after a restart of the instance. A
+/// client that is alive calls again each second.
 constexpr Duration client_patience = std::chrono::seconds{60};
 
 }  // namespace
@@ -25,6 +26,7 @@ void InputRelay::on_input(Input& input, Address client, Outbox& out) {
   feed.client = client;
   feed.give_up_at = never;
   if (input.place.attempt == AttemptId{}) {
+    // The client only says that it feeds the job.
     if (feed.wanted) out.send(client, *feed.wanted);
     return;
   }
@@ -43,10 +45,10 @@ void InputRelay::on_client_gone(Address client) {
   }
 }
 
-InputRelay::Deliveries InputRelay::take_deliveries(TimePoint now) {
+std::vector<Input> InputRelay::take_deliveries(TimePoint now) {
   for (auto& [job, feed] : feeds_) {
     if (feed.wanted && feed.give_up_at <= now) {
-      deliveries_.push_back({*feed.wanted, {}});
+      deliveries_.push_back({.place = *feed.wanted});  // No bytes mean the end of the input.
       feed.wanted.reset();
     }
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <map>
 #include <unordered_map>
 
 #include "core/messages/requests.hpp"
@@ -7,82 +9,93 @@
 
 namespace rota::resource {
 
-/// The resource actor's own record of which tasks may start, and how to run them.
-class ReadyTasks {
+/// A job that the queue has offered: how to run it, and which of its tasks may start.
+class ReadyJob {
  public:
-  struct Job {
-    Program program;
-    Serial changed = 0;  ///< When its options last changed.
-    TaskSet tasks;
-    std::map<Position, std::uint32_t> numbers;  ///< 1 where absent.
-    /// The last two workers on which a task has completed, and when.
-    std::array<std::pair<WorkerId, TimePoint>, 2> completions{};
+  /// Adds the offered tasks, and takes the job's new program if the offer has one.
+  void add(Offer::Job& offered, Serial serial);
+  void withdraw(const TaskSet& tasks) { tasks_ -= tasks; }
+  void withdraw_all() { tasks_ = {}; }
+  /// Removes a task that has been placed.
+  void take(Position position) {
+    tasks_.erase(position);
+    attempt_numbers_.erase(position);
+  }
+  /// Undoes `take`, for an attempt that never started.
+  void put_back(Position position, std::uint32_t attempt_number);
 
-    std::uint32_t number_of(Position position) const {
-      const auto found = numbers.find(position);
-      return found == numbers.end() ? 1 : found->second;
-    }
-    /// What a worker needs to run one task.
-    Program program_of(Position position) const {
-      auto result = program;
-      if (result.table) result.table = share(result.table->row(position));
-      return result;
-    }
-    void on_completed(WorkerId worker, TimePoint now) {
-      if (completions[0].first != worker) completions[1] = completions[0];
-      completions[0] = {worker, now};
-    }
-    bool has_completed_on(WorkerId worker, TimePoint since) const {
-      return std::ranges::any_of(
-          completions, [&](const auto& one) { return one.first == worker && one.second >= since; });
-    }
-    void take(Position position) {
-      tasks.erase(position);
-      numbers.erase(position);
-    }
-    void put_back(Position position, std::uint32_t number) {
-      tasks.insert(position);
-      if (number > 1) numbers[position] = number;
-    }
+  const TaskSet& tasks() const { return tasks_; }
+  const JobOptions& options() const { return *program_.options; }
+  /// Returns the serial of the offer that last changed the job's program or options.
+  Serial last_change() const { return last_change_; }
+  /// Returns which of its attempts the task's next one is, from 1.
+  std::uint32_t attempt_number_of(Position position) const {
+    const auto found = attempt_numbers_.find(position);
+    return found == attempt_numbers_.end() ? 1 : found->second;
+  }
+  /// Returns what a worker needs to run one task. Of a sweep's table, that is only the task's row.
+  Program program_of(Position position) const;
+  /// Returns a name that is equal for jobs that run the same program.
+  std::string program_name() const;
+
+  void on_completed(WorkerId worker, TimePoint now) {
+    if (completions_[0].worker != worker) completions_[1] = completions_[0];
+    completions_[0] = {.worker = worker, .time = now};
+  }
+  /// Only the last two workers on which a task has completed are remembered.
+  bool has_completed_on(WorkerId worker, TimePoint since) const;
+
+ private:
+  struct Completion {
+    WorkerId worker{};
+    TimePoint time{};
   };
 
-  /// Null for an offer of a job that came without its program.
-  Job* add(Offer::Job& offered, Serial serial) {
-    if (offered.program) {
-      auto& job = jobs_[offered.id];
-      job.program = std::move(*offered.program);
-      job.changed = serial;
-    }
-    auto* job = find(offered.id);
-    if (job == nullptr) return nullptr;
-    job->tasks += offered.tasks;
-    for (const auto& [position, number] : offered.numbers) job->numbers[position] = number;
-    return job;
-  }
-  Job* find(JobId job) {
+  Program program_;
+  Serial last_change_ = 0;
+  TaskSet tasks_;
+  std::map<Position, std::uint32_t> attempt_numbers_;  ///< First attempts are left out.
+  std::array<Completion, 2> completions_{};            ///< The latest is first.
+};
+
+/// The resource actor's own record of which tasks may start, against which it checks the policy's
+/// proposals.
+/// Invariant: a task is here from its offer until it is placed or withdrawn, and its job has a
+/// program.
+class ReadyTasks {
+ public:
+  /// Adds one job of an offer. Returns null, and adds nothing, for an unknown job that comes
+  /// without its program.
+  ReadyJob* add(Offer::Job& offered, Serial serial);
+  void withdraw(const Withdraw& withdraw);
+  /// Forgets a job that has finished.
+  void retire(JobId job) { jobs_.erase(job); }
+
+  /// Returns null for a job that was never offered, or has been retired.
+  ReadyJob* find(JobId job) {
     const auto found = jobs_.find(job);
     return found == jobs_.end() ? nullptr : &found->second;
   }
-  void retire(JobId job) { jobs_.erase(job); }
-
-  /// From no more jobs than any pool of workers could need, so that the answer is quick.
-  Demand demand() const {
-    constexpr std::size_t most_jobs = 100'000;
-    std::map<Request, std::int64_t> groups;
-    std::size_t seen = 0;
-    for (const auto& [id, job] : jobs_) {
-      if (job.tasks.empty()) continue;
-      if (++seen > most_jobs) break;
-      const auto& options = *job.program.options;
-      groups[options.request] += options.max_running > 0
-                                     ? std::min<std::int64_t>(job.tasks.size(), options.max_running)
-                                     : job.tasks.size();
-    }
-    return {{groups.begin(), groups.end()}};
+  const ReadyJob* find(JobId job) const {
+    const auto found = jobs_.find(job);
+    return found == jobs_.end() ? nullptr : &found->second;
   }
+  /// Returns `ReadyJob::program_name`, or an empty name for an unknown job.
+  std::string program_name_of(JobId job) const;
+
+  /// Returns the serial of the queue's latest offer or withdrawal.
+  Serial latest_serial() const { return latest_serial_; }
+  void set_latest_serial(Serial serial) { latest_serial_ = serial; }
+
+  /// Counts the ready tasks by their request. So that the answer is quick, it looks at no more jobs
+  /// than any pool of workers could run.
+  Demand demand() const;
+
+  void check_invariants() const;
 
  private:
-  std::unordered_map<JobId, Job> jobs_;
+  std::unordered_map<JobId, ReadyJob> jobs_;
+  Serial latest_serial_ = 0;
 };
 
 }  // namespace rota::resource

@@ -1,6 +1,10 @@
 #include "core/resource/suspicion.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "core/model/assert.hpp"
 
 namespace rota::resource {
 namespace {
@@ -10,7 +14,8 @@ using namespace std::chrono_literals;
 constexpr Duration first_trial_interval = 1s;
 constexpr Duration longest_trial_interval = 15min;
 constexpr int trial_interval_growth = 3;
-/// A trial passes once it has outlasted the longest failure by this factor, within these bounds.
+/// A trial passes once it has outlasted the longest failure by this factor, within these
+/// bounds.
 constexpr int passing_trial_factor = 10;
 constexpr Duration shortest_passing_trial = 10s;
 constexpr Duration longest_passing_trial = 5min;
@@ -18,6 +23,7 @@ constexpr Duration longest_passing_trial = 5min;
 constexpr Duration judging_interval = 2s;
 /// Some tasks fail anywhere. A streak is suspicious once it is this unlikely at their usual rate.
 constexpr double suspicious_chance = 1e-4;
+/// After this many ends the counts are halved, so that the rate follows the recent ones.
 constexpr double remembered_ends = 1000;
 /// The rate of failure starts as if this many tasks had completed.
 constexpr double assumed_successes = 10;
@@ -33,21 +39,25 @@ std::int64_t Suspicion::failures_for_suspicion() const {
 
 void Suspicion::on_failure(WorkerId worker, const Attempt& attempt, TimePoint now, bool counts) {
   if (!counts && !streaks_.contains(worker)) return;
-  auto& streak = streaks_.try_emplace(worker, Streak{.began = attempt.start}).first->second;
-  streak.longest = std::max(streak.longest, now - attempt.start);
+  auto& streak = streaks_.try_emplace(worker, Streak{.first_start = attempt.start}).first->second;
+  streak.longest_failure = std::max(streak.longest_failure, now - attempt.start);
   if (streak.trial == attempt.id) {
     streak.trial.reset();
-    streak.interval = std::min(streak.interval * trial_interval_growth, longest_trial_interval);
-    streak.due = now + streak.interval;
+    streak.trial_interval =
+        std::min(streak.trial_interval * trial_interval_growth, longest_trial_interval);
+    streak.due = now + streak.trial_interval;
   }
   if (!counts) return;
   ++streak.failures;
   if (!streak.is_suspect && streak.failures >= failures_for_suspicion()) {
-    streak.is_suspect = must_review_ = has_new_suspect_ = true;
-    streak.interval = first_trial_interval;
+    streak.is_suspect = true;
+    has_new_suspect_ = true;
+    must_review_ = true;
+    streak.trial_interval = first_trial_interval;
     has_news_ = has_news_ || is_enforced_;
   }
-  // A review looks at every worker, so tasks that fail everywhere bring ever fewer of them.
+  // A review looks at every worker. So that tasks that fail everywhere stay cheap, a long streak
+  // brings a review only now and then.
   constexpr std::int64_t always_reviewed = 64;
   if (streak.is_suspect && !is_enforced_ &&
       (streak.failures <= always_reviewed || streak.failures % always_reviewed == 0))
@@ -59,7 +69,7 @@ void Suspicion::on_success(WorkerId worker, TimePoint now) {
   ++sound_ends_;
   is_proven_ = is_proven_ || is_enforced_;
   if (const auto found = streaks_.find(worker); found != streaks_.end()) {
-    // A worker that has been mended says nothing of how often sound ones fail.
+    // A longer streak is from a worker that has been mended, and says nothing of sound ones.
     const auto failures =
         static_cast<double>(std::min(found->second.failures, failures_for_suspicion()));
     sound_failures_ += failures;
@@ -73,16 +83,19 @@ void Suspicion::on_success(WorkerId worker, TimePoint now) {
 
 void Suspicion::forget(WorkerId worker) {
   const auto node = streaks_.extract(worker);
-  if (node && node.mapped().is_suspect && is_enforced_) has_news_ = must_review_ = true;
+  if (!node || !node.mapped().is_suspect || !is_enforced_) return;
+  has_news_ = true;
+  must_review_ = true;
 }
 
 bool Suspicion::on_start(WorkerId worker, AttemptId attempt, TimePoint now) {
-  const auto found = is_enforced_ ? streaks_.find(worker) : streaks_.end();
-  if (found == streaks_.end() || !std::exchange(found->second.is_trial_open, false)) return false;
+  const auto found = streaks_.find(worker);
+  if (!is_enforced_ || found == streaks_.end() || !found->second.is_trial_open) return false;
   auto& streak = found->second;
+  streak.is_trial_open = false;
   streak.trial = attempt;
-  streak.due = now + std::clamp(streak.longest * passing_trial_factor, shortest_passing_trial,
-                                longest_passing_trial);
+  streak.due = now + std::clamp(streak.longest_failure * passing_trial_factor,
+                                shortest_passing_trial, longest_passing_trial);
   has_news_ = true;
   return true;
 }
@@ -95,26 +108,26 @@ void Suspicion::on_interruption(WorkerId worker, AttemptId attempt) {
 }
 
 void Suspicion::judge(Alternative alternative, TimePoint now) {
-  const bool has_suspects = began() != never;
-  const bool has_completed_elsewhere =
-      has_suspects && last_success_ >= began() && now < last_success_ + span_of_a_success;
-  const auto enough = has_completed_elsewhere ? Alternative::busy : Alternative::idle;
+  const bool has_suspects = first_failed_start() != never;
+  const bool has_completed_elsewhere = has_suspects && last_success_ >= first_failed_start() &&
+                                       now < last_success_ + span_of_a_success;
+  const auto least_alternative = has_completed_elsewhere ? Alternative::busy : Alternative::idle;
   // The workers that did well may be away for a moment. That says nothing new of the suspects.
-  const bool stands = is_proven_ && !has_new_suspect_ && alternative == Alternative::none;
+  const bool proof_stands = is_proven_ && !has_new_suspect_ && alternative == Alternative::none;
   has_new_suspect_ = false;
-  const bool enforces = has_suspects && (alternative >= enough || stands);
+  const bool enforces = has_suspects && (alternative >= least_alternative || proof_stands);
   has_news_ = has_news_ || enforces != is_enforced_;
   is_enforced_ = enforces;
   last_judged_ = now;
   is_proven_ =
-      enforces && (stands || has_completed_elsewhere || alternative == Alternative::proven);
+      enforces && (proof_stands || has_completed_elsewhere || alternative == Alternative::proven);
   for (auto& [worker, streak] : streaks_) {
     if (!enforces) {
       streak.is_trial_open = false;
       streak.trial.reset();
       streak.due = never;
     } else if (streak.is_suspect && !streak.is_trial_open && streak.due == never) {
-      streak.due = now + streak.interval;
+      streak.due = now + streak.trial_interval;
     }
   }
 }
@@ -125,7 +138,8 @@ void Suspicion::review(TimePoint now, const std::function<Alternative()>& find_a
   for (auto& [worker, streak] : streaks_) {
     if (now < streak.due) continue;
     if (streak.trial) passed.push_back(worker);
-    streak.is_trial_open = has_news_ = true;
+    streak.is_trial_open = true;
+    has_news_ = true;
     streak.due = never;
   }
   for (const auto worker : passed) forget(worker);
@@ -145,8 +159,9 @@ std::optional<Avoided> Suspicion::take_news() {
   if (!std::exchange(has_news_, false)) return std::nullopt;
   Avoided news;
   for (const auto& [worker, streak] : streaks_) {
-    if (is_enforced_ && streak.is_suspect)
-      (streak.is_trial_open ? news.on_trial : news.workers).push_back(worker);
+    if (!is_enforced_ || !streak.is_suspect) continue;
+    auto& list = streak.is_trial_open ? news.on_trial : news.workers;
+    list.push_back(worker);
   }
   return news;
 }
@@ -161,10 +176,10 @@ std::int64_t Suspicion::failures_on(WorkerId worker) const {
   return found == streaks_.end() ? 0 : found->second.failures;
 }
 
-TimePoint Suspicion::began() const {
+TimePoint Suspicion::first_failed_start() const {
   auto first = never;
   for (const auto& [worker, streak] : streaks_) {
-    if (streak.is_suspect) first = std::min(first, streak.began);
+    if (streak.is_suspect) first = std::min(first, streak.first_start);
   }
   return first;
 }
@@ -175,6 +190,15 @@ std::vector<WorkerId> Suspicion::proven_bad() const {
     if (is_proven_ && streak.is_suspect) workers.push_back(worker);
   }
   return workers;
+}
+
+void Suspicion::check_invariants() const {
+  ROTA_ASSERT(is_enforced_ || !is_proven_);
+  for (const auto& [worker, streak] : streaks_) {
+    ROTA_ASSERT(!streak.is_suspect || streak.failures >= least_failures_);
+    const bool has_trial = streak.is_trial_open || streak.trial.has_value();
+    ROTA_ASSERT(!has_trial || (is_enforced_ && streak.is_suspect));
+  }
 }
 
 }  // namespace rota::resource

@@ -1,16 +1,21 @@
 #include "core/resource/worker_health.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "core/model/assert.hpp"
 
 namespace rota::resource {
 namespace {
 
 using namespace std::chrono_literals;
 
+// A worker is a suspect after so many tasks of one job, or so many jobs, have failed there in a
+// row.
 constexpr std::int64_t suspicious_tasks = 3;
 constexpr std::int64_t suspicious_jobs = 4;
-/// Unlike jobs that fail more slowly than this eat no queue, and have more likely failed by
-/// themselves.
+/// A slower failure is not held against the worker for other jobs. It cannot use up the queue, and
+/// is more likely the job's own fault.
 constexpr Duration slowest_telling_failure = 1min;
 constexpr std::size_t most_named_jobs = 10;
 constexpr std::size_t most_failed_programs = 32;
@@ -39,7 +44,7 @@ void WorkerHealth::warn_of(WorkerId worker) {
   newly_warned_of_.push_back(worker);
 }
 
-bool WorkerHealth::is_warned_of_since(WorkerId worker, std::uint64_t warnings) const {
+bool WorkerHealth::has_warned_of_since(WorkerId worker, std::uint64_t warnings) const {
   if (warnings == warnings_) return false;
   const auto found = last_warning_.find(worker);
   return found != last_warning_.end() && found->second > warnings;
@@ -53,24 +58,23 @@ void WorkerHealth::on_start(const Attempt& attempt, bool stages_files, TimePoint
   for (const auto job : {attempt.task.job, every_job}) {
     if (!watched_.contains(job)) continue;
     for (const auto& part : attempt.parts) {
-      if (!suspicions_.at(job).on_start(part.worker, attempt.id, now)) continue;
-      warn_of(part.worker);  // So the rest of this pass gets no second trial.
+      if (!existing(suspicions_, job).on_start(part.worker, attempt.id, now)) continue;
+      warn_of(part.worker);  // This keeps the rest of the pass from starting a second trial.
       watch(job);
     }
   }
 }
 
 void WorkerHealth::on_end(const Attempt& attempt, const Result& result,
-                          std::optional<WorkerId> failed_on,
-                          const std::function<std::string()>& program, TimePoint now) {
+                          std::optional<WorkerId> failed_on, std::string&& program, TimePoint now) {
   const bool is_blamed = failed_on && may_be_the_workers_fault(result);
-  if (is_blamed) on_failure(attempt, *failed_on, program(), now);
+  if (is_blamed) on_failure(attempt, *failed_on, std::move(program), now);
   for (const auto& part : attempt.parts) {
     if (result.staged && disks_.on_end(part.worker, result.staged->disk_trouble, now))
       warn_of(part.worker);
     if (suspicions_.empty() || (is_blamed && part.worker == failed_on)) continue;
     if (result.succeeded()) {
-      past_.erase(part.worker);
+      proved_by_retired_.erase(part.worker);
       failed_jobs_.erase(part.worker);
     }
     for (const auto job : {attempt.task.job, every_job}) {
@@ -87,17 +91,18 @@ void WorkerHealth::on_end(const Attempt& attempt, const Result& result,
   }
 }
 
-void WorkerHealth::on_failure(const Attempt& attempt, WorkerId worker, std::string program,
+void WorkerHealth::on_failure(const Attempt& attempt, WorkerId worker, std::string&& program,
                               TimePoint now) {
   const auto job = attempt.task.job;
-  auto& own = suspicions_.try_emplace(job, suspicious_tasks).first->second;
-  own.on_failure(worker, attempt, now, true);
+  auto& of_job = suspicions_.try_emplace(job, suspicious_tasks).first->second;
+  of_job.on_failure(worker, attempt, now, /*counts=*/true);
   // However many tasks of one job fail, that is one sign that the worker is bad for other jobs.
-  auto& all = suspicions_.try_emplace(every_job, suspicious_jobs).first->second;
-  all.on_failure(worker, attempt, now,
-                 own.failures_on(worker) == 1 && now < attempt.start + slowest_telling_failure);
-  if (own.suspects(worker)) watch(job);
-  if (all.suspects(worker)) watch(every_job);
+  const bool counts =
+      of_job.failures_on(worker) == 1 && now < attempt.start + slowest_telling_failure;
+  auto& of_all_jobs = suspicions_.try_emplace(every_job, suspicious_jobs).first->second;
+  of_all_jobs.on_failure(worker, attempt, now, counts);
+  if (of_job.suspects(worker)) watch(job);
+  if (of_all_jobs.suspects(worker)) watch(every_job);
   if (failed_jobs_.empty() || failed_programs_.size() == most_failed_programs)
     failed_programs_.clear();
   failed_programs_.insert(std::move(program));
@@ -105,14 +110,14 @@ void WorkerHealth::on_failure(const Attempt& attempt, WorkerId worker, std::stri
 }
 
 void WorkerHealth::on_worker_closed() {
-  for (const auto job : watched_) suspicions_.at(job).doubt();
+  for (const auto job : watched_) existing(suspicions_, job).on_worker_closed();
   if (!watched_.empty()) next_review_ = TimePoint::min();
 }
 
 void WorkerHealth::on_worker_gone(WorkerId worker) {
   for (auto& [job, suspicion] : suspicions_) suspicion.forget(worker);
   failed_jobs_.erase(worker);
-  past_.erase(worker);
+  proved_by_retired_.erase(worker);
   disks_.forget(worker);
   last_warning_.erase(worker);
   on_worker_closed();
@@ -122,69 +127,81 @@ void WorkerHealth::retire(JobId job) {
   const auto node = suspicions_.extract(job);
   if (!node) return;
   for (const auto worker : node.mapped().proven_bad()) {
-    auto& failures = past_[worker];
+    auto& failures = proved_by_retired_[worker];
     add_job(failures.jobs, job);
     failures.tasks += node.mapped().failures_on(worker);
   }
   if (watched_.erase(job) == 0) return;
-  events_.emplace_back(Avoided{job});
+  unsent_.push_back({.job = job});  // Empty lists end the avoidance.
   next_review_ = TimePoint::min();
 }
 
-bool WorkerHealth::suspects_a_known_one(JobId job, const Suspicion& suspicion) const {
+bool WorkerHealth::suspects_a_known_bad_worker(JobId job, const Suspicion& suspicion) const {
   const auto is_suspected = [&](WorkerId worker) { return suspicion.suspects(worker); };
-  return std::ranges::any_of(past_, is_suspected, [](const auto& entry) { return entry.first; }) ||
+  return std::ranges::any_of(proved_by_retired_, is_suspected,
+                             [](const auto& entry) { return entry.first; }) ||
          std::ranges::any_of(watched_, [&](JobId other) {
            return other != job &&
-                  std::ranges::any_of(suspicions_.at(other).proven_bad(), is_suspected);
+                  std::ranges::any_of(existing(suspicions_, other).proven_bad(), is_suspected);
          });
 }
 
 std::vector<WorkerId> WorkerHealth::review(TimePoint now, const FindAlternative& find_alternative,
-                                           Changes& changes) {
+                                           News& news) {
   next_review_ = never;
   for (const auto job : std::vector(watched_.begin(), watched_.end())) {
-    auto& suspicion = suspicions_.at(job);
+    auto& suspicion = existing(suspicions_, job);
     suspicion.review(now, [&] {
       const auto found = find_alternative(job, suspicion, failed_programs_);
-      // A worker that one job has had to leave is then the only free one for the next.
-      const bool is_proven = found != Alternative::none && suspects_a_known_one(job, suspicion);
+      // A worker that one job avoids is often the only free one for the next job, which then has no
+      // task elsewhere to compare with.
+      const bool is_proven =
+          found != Alternative::none && suspects_a_known_bad_worker(job, suspicion);
       return is_proven ? Alternative::proven : found;
     });
-    if (auto news = suspicion.take_news()) {
-      news->job = job;
-      for (const auto worker : news->workers) warn_of(worker);
-      events_.emplace_back(std::move(*news));
+    if (auto avoided = suspicion.take_news()) {
+      avoided->job = job;
+      for (const auto worker : avoided->workers) warn_of(worker);
+      unsent_.push_back(std::move(*avoided));
     }
     next_review_ = std::min(next_review_, suspicion.next_review());
     if (!suspicion.is_enforced()) watched_.erase(job);
   }
-  disks_.review(now, changes);
-  for (auto& event : std::exchange(events_, {})) changes.events.push_back(std::move(event));
+  disks_.review(now, news);
+  for (auto& avoided : std::exchange(unsent_, {})) news.tell_policy(std::move(avoided));
   return std::exchange(newly_warned_of_, {});
 }
 
-std::map<WorkerId, WorkerFailures> WorkerHealth::failures() const {
-  auto all = past_;
+std::map<WorkerId, WorkerFailures> WorkerHealth::bad_workers() const {
+  auto bad = proved_by_retired_;
   for (const auto job : watched_) {
     if (job == every_job) continue;
-    const auto& suspicion = suspicions_.at(job);
+    const auto& suspicion = existing(suspicions_, job);
     for (const auto worker : suspicion.proven_bad()) {
-      add_job(all[worker].jobs, job);
-      all[worker].tasks += suspicion.failures_on(worker);
+      add_job(bad[worker].jobs, job);
+      bad[worker].tasks += suspicion.failures_on(worker);
     }
   }
-  if (!watched_.contains(every_job)) return all;
-  const auto& suspicion = suspicions_.at(every_job);
+  if (!watched_.contains(every_job)) return bad;
+  const auto& suspicion = existing(suspicions_, every_job);
   for (const auto worker : suspicion.proven_bad()) {
-    auto& failures = all[worker];
+    auto& failures = bad[worker];
     failures.is_for_every_job = true;
     failures.tasks = std::max(failures.tasks, suspicion.failures_on(worker));
     if (const auto failed = failed_jobs_.find(worker); failed != failed_jobs_.end()) {
       for (const auto job : failed->second) add_job(failures.jobs, job);
     }
   }
-  return all;
+  return bad;
+}
+
+void WorkerHealth::check_invariants() const {
+  for (const auto job : watched_) ROTA_ASSERT(suspicions_.contains(job));
+  for (const auto& [job, suspicion] : suspicions_) {
+    suspicion.check_invariants();
+    ROTA_ASSERT(!suspicion.is_enforced() || watched_.contains(job));
+  }
+  disks_.check_invariants();
 }
 
 }  // namespace rota::resource

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "core/model/job.hpp"
+#include "core/model/neighbours.hpp"
+#include "core/model/task_set.hpp"
+#include "core/resource/rank_results.hpp"
+#include "core/resource/room.hpp"
+
+namespace rota::resource {
+
+/// The resource actor's record of one attempt, from its placement until its result is durable.
+struct Allocation {
+  enum class Phase : std::uint8_t {
+    queued,           ///< It is a successor that waits on its worker.
+    awaiting_permit,  ///< It may not run twice, so it is launched only once its start is durable.
+    launched,
+    finished,  ///< Its result is on its way to the journal.
+  };
+
+  /// While it is booked, only `Allocations` may change its parts and its amounts.
+  Attempt attempt;
+  Phase phase = Phase::launched;
+  /// Its resources are taken on its workers. Only `Allocations` may change this.
+  bool is_booked = false;
+  /// Its room was found to be free. An attempt that the journal or a `Hello` lists was not checked.
+  bool was_checked = false;
+  bool stopping = false;
+  bool withdrawn = false;  ///< If it is taken back, its task is not ready again.
+  bool discarded = false;  ///< The queue does not await it, so its result will not count.
+  bool fails_job = false;  ///< If it fails, no other task of its job may start.
+  RankResults ranks;
+  std::vector<WorkerId> vacated;  ///< On these its process has ended, and only outputs are left.
+  Program program;                ///< It is kept here only while the permit is awaited.
+};
+
+/// Owns the allocations, finds them by attempt, task or worker, and books their resources.
+/// Invariants: what is free on a worker is its capacity less the sum of the allocations that are
+/// booked there. The checked ones among those fit together, so they never share a whole GPU or
+/// core. Memory is exempt from that, because `mem-overcommit` can be lowered at any time.
+class Allocations {
+ public:
+  /// Returns null if there is no such allocation.
+  Allocation* find(AttemptId id) {
+    const auto found = allocations_.find(id);
+    return found == allocations_.end() ? nullptr : &found->second;
+  }
+  const Allocation* find(AttemptId id) const {
+    const auto found = allocations_.find(id);
+    return found == allocations_.end() ? nullptr : &found->second;
+  }
+  /// Returns an allocation that must exist.
+  Allocation& at(AttemptId id);
+  const Allocation& at(AttemptId id) const;
+  const std::unordered_map<AttemptId, Allocation>& by_id() const { return allocations_; }
+
+  /// Visits the allocations of those tasks in order. The visitor must not add or remove any.
+  template <class Visitor>
+  void for_each_of(JobId job, const TaskSet& tasks, Visitor visit) {
+    if (tasks.empty()) return;
+    const TaskId past_last{job, tasks.ranges().back().end};
+    for (auto entry = by_task_.lower_bound({TaskId{job, tasks.front()}, AttemptId{}});
+         entry != by_task_.end() && entry->first < past_last; ++entry) {
+      if (tasks.contains(entry->first.position)) visit(at(entry->second));
+    }
+  }
+
+  /// Adds an allocation that is not booked yet. A part on an unknown worker is never booked.
+  Allocation& add(Attempt&& attempt, Allocation::Phase phase);
+  /// Removes an allocation that is not booked.
+  void remove(AttemptId id);
+  void book(Allocation& allocation, TimePoint now);
+  void unbook(Allocation& allocation, TimePoint now);
+  /// Gives an allocation that is not booked other amounts and devices, and any further parts.
+  void resize(Allocation& allocation, Attempt&& resized);
+  /// Takes away one part of the allocation, and frees what that part held.
+  void drop_part(Allocation& allocation, std::size_t rank, TimePoint now);
+
+  /// `allocatable` takes the place of the capacity that the worker declares.
+  void add_worker(const WorkerInfo& info, const Resources& allocatable, TimePoint now);
+  /// Allocations that have a part on the worker keep it, and stay booked on their other workers.
+  void remove_worker(WorkerId worker);
+  void set_memory(WorkerId worker, std::int64_t bytes);
+  /// Gives the worker another capacity, which its allocations must fit. Returns the attempts that
+  /// have had to move to other cores.
+  std::vector<const Attempt*> set_capacity(WorkerId worker, const Resources& allocatable,
+                                           bool can_pin, TimePoint now);
+
+  std::size_t worker_count() const { return sites_.size(); }
+  const Room& room_on(WorkerId worker) const;
+  /// Returns the attempts that have a part on the worker, in any phase.
+  const std::unordered_set<AttemptId>& attempts_on(WorkerId worker) const;
+  /// Returns the same attempts in order of id, as a copy that stays valid while they end.
+  std::vector<AttemptId> sorted_attempts_on(WorkerId worker) const;
+  /// Returns when anything was last booked or freed on the worker.
+  TimePoint last_busy(WorkerId worker) const;
+  /// Returns whether a task with those rules may start on the worker, beside the booked tasks.
+  bool may_host(const WorkerInfo& worker, const Rules& rules) const {
+    return rules.admits(worker.labels, worker.taints) && neighbours_.allow(rules, worker.labels);
+  }
+
+  void check_invariants() const;
+
+ private:
+  /// This is what the allocations have of one worker.
+  struct Site {
+    Room room;
+    std::unordered_set<AttemptId> attempts;
+    Labels labels;  ///< `Neighbours` knows the worker by the address of these.
+    TimePoint last_busy{};
+  };
+
+  /// Returns null if the part's worker has gone, even if it has joined again since.
+  Site* site_of(const Attempt& attempt, const Part& part);
+  void book_rules(const Attempt& attempt, const Site& site, std::int64_t sign);
+  void check_site(WorkerId worker, const Site& site) const;
+
+  std::unordered_map<AttemptId, Allocation> allocations_;
+  std::set<std::pair<TaskId, AttemptId>> by_task_;
+  std::unordered_map<WorkerId, Site> sites_;
+  Neighbours neighbours_;
+};
+
+}  // namespace rota::resource

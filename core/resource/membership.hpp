@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/resource/slices.hpp"
+#include "core/resource/successors.hpp"
+
+namespace rota::resource {
+
+/// Lets workers join, come back and leave, and settles what that means for their attempts. Every
+/// kind of recovery takes the same path: the worker lists what it holds in a `Hello`, and
+/// `reconcile` compares that with the allocations.
+/// Invariants: `Workers` and `Allocations` know the same workers with the same capacities, and no
+/// rank is left running on a worker that has gone.
+class Membership {
+ public:
+  Membership(Sessions& sessions, Workers& workers, Allocations& allocations, Attempts& attempts,
+             Successors& successors, const Slices& slices)
+      : sessions_(sessions),
+        workers_(workers),
+        allocations_(allocations),
+        attempts_(attempts),
+        successors_(successors),
+        slices_(slices) {}
+
+  /// Applies the settings, and takes over the workers of the last epoch.
+  void begin(const Begin& begin, TimePoint now);
+  void configure(const Settings& settings, TimePoint now);
+
+  /// Decides whether an unknown worker may join, and returns its registration if it may. A worker
+  /// that has the same name and is not in session is removed to make way.
+  std::optional<WorkerInfo> consider(const Hello& hello, TimePoint now, Outbox& out);
+  /// Registers a worker that `consider` has accepted.
+  void join(const WorkerInfo& info, TimePoint now, Outbox& out);
+  /// Answers a registered worker's `Hello`. If that opens a session, it is reconciled first.
+  void on_hello(Hello& hello, TimePoint now, Outbox& out);
+
+  /// Returns whether the report is the next of the worker's session, and so must be applied.
+  bool accept_report(WorkerId id, const Report& report, TimePoint now, Outbox& out);
+  void on_presence(WorkerId id, Report::Presence presence, TimePoint now, Outbox& out);
+  void on_disconnected(WorkerId id, bool certainly_dead, TimePoint now, Outbox& out);
+  /// The caller is answered once the drained workers have returned their successors.
+  void set_drained(const Caller& caller, const SetDrained& request, TimePoint now);
+
+  void remove_silent_workers(TimePoint now, Outbox& out);
+  /// In a child, removes the unreachable workers whose slices the parent has lost.
+  void remove_lost_slices(TimePoint now, Outbox& out);
+
+  void check_invariants() const;
+
+ private:
+  /// Makes sure that the worker's name is free, and returns false if it cannot be had now.
+  bool claim_name(WorkerInfo& info, std::uint64_t session, TimePoint now, Outbox& out);
+  void reconcile(WorkerId id, std::span<Hello::Held> held, TimePoint now);
+  void adopt_unknown(WorkerId id, Attempt&& attempt, TimePoint now);
+  /// Repeats the orders about a known attempt that the worker has missed.
+  void catch_up(WorkerId id, Allocation& allocation, const Hello::Held& held, TimePoint now);
+  /// `why` completes a sentence for the log that begins with the worker's name.
+  void remove(WorkerId id, std::string_view why, TimePoint now, Outbox& out);
+
+  Sessions& sessions_;
+  Workers& workers_;
+  Allocations& allocations_;
+  Attempts& attempts_;
+  Successors& successors_;
+  const Slices& slices_;
+
+  std::string folder_;
+  std::string path_;  ///< This is the instance's place in the tree, which is `/` for the root.
+};
+
+}  // namespace rota::resource

@@ -1,0 +1,123 @@
+#include "core/resource/proposals.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/model/assert.hpp"
+
+namespace rota::resource {
+namespace {
+
+/// Returns whether the grant changes only the amounts that were left to be guessed, and lowers none
+/// of those.
+bool is_fair_grant(const Request& asked, const Footprint& granted) {
+  const auto is_fair = [](bool is_guess, std::int64_t least, std::int64_t amount) {
+    return is_guess ? amount >= least : amount == least;
+  };
+  return is_fair(asked.guess_mem, asked.each.mem_bytes, granted.mem_bytes) &&
+         is_fair(asked.guess_disk, asked.each.disk_bytes, granted.disk_bytes);
+}
+
+/// Returns whether a task with those options could be placed like that on any workers at all.
+bool suits_the_job(const Proposal::Placement& placement, const JobOptions& options) {
+  const bool may_be_successor = options.request.nodes == 1 && options.requeue && !options.staging;
+  return placement.parts.size() == options.request.nodes &&
+         (!placement.successor || may_be_successor) &&
+         (!placement.granted || is_fair_grant(options.request, *placement.granted));
+}
+
+}  // namespace
+
+void Proposals::place(Proposal& proposal, TimePoint now) {
+  bool has_refused = false;
+  std::int64_t started = 0;
+  for (auto& placement : proposal.placements) {
+    auto* job = ready_.find(placement.task.job);
+    const auto refusal =
+        has_refused ? Refusal::after_refusal : check(placement, job, proposal, now);
+    if (!refusal) {
+      if (!placement.successor) ++started;
+      commit(placement, not_null(job), now);
+      continue;
+    }
+    has_refused = true;
+    // The policy may have heard of an offer that is still on its way here. If the job has changed
+    // since the pass, the policy learns of the task again along with that change.
+    const bool still_ready = proposal.seen > ready_.latest_serial() ||
+                             (job != nullptr && job->last_change() <= proposal.seen &&
+                              job->tasks().contains(placement.task.position));
+    news_.refuse({.attempt = placement.attempt, .why = *refusal, .still_ready = still_ready});
+  }
+  count_delay(started, proposal.since, now);
+}
+
+std::optional<Refusal> Proposals::check(const Proposal::Placement& placement, const ReadyJob* job,
+                                        const Proposal& proposal, TimePoint now) const {
+  if (job == nullptr || !job->tasks().contains(placement.task.position) ||
+      allocations_.find(placement.attempt) != nullptr)
+    return Refusal::not_ready;
+  if (job->last_change() > proposal.seen) return Refusal::stale;
+  if (!suits_the_job(placement, job->options())) return Refusal::no_room;
+
+  const auto& request = job->options().request;
+  const auto& rules = *request.rules;
+  std::optional<Resources> granted;
+  if (placement.granted) granted = placement.granted->given_to(request).each;
+  const auto& need = granted ? *granted : request.each;
+  std::set<WorkerId> used;
+  for (const auto& part : placement.parts) {
+    const auto* worker = workers_.find(part.worker);
+    if (worker == nullptr || !worker->is_open ||
+        health_.has_warned_of_since(part.worker, proposal.warnings_seen))
+      return Refusal::worker_closed;
+    const auto& info = worker->info;
+    if (now > request.latest_start(info.ends)) return Refusal::no_room;
+    if (placement.successor) {
+      // A successor needs no room, since it takes the place of a task with the same request. It may
+      // not have `--with`, because the tasks that it must be with could have gone by then.
+      if (!rules.admits(info.labels, info.taints) || !rules.with.empty())
+        return Refusal::constraint;
+      continue;
+    }
+    if (!allocations_.may_host(info, rules)) return Refusal::constraint;
+    if (!allocations_.room_on(part.worker).can_take(need, part.gpus)) return Refusal::no_room;
+    const bool is_used_twice = request.nodes > 1 && !used.insert(part.worker).second;
+    if (is_used_twice) return Refusal::no_room;
+  }
+  return std::nullopt;
+}
+
+void Proposals::commit(Proposal::Placement& placement, ReadyJob& job, TimePoint now) {
+  const auto position = placement.task.position;
+  const auto& options = job.options();
+  auto& allocation = allocations_.add(
+      {.id = placement.attempt,
+       .task = placement.task,
+       .number = job.attempt_number_of(position),
+       .request =
+           placement.granted ? placement.granted->given_to(options.request) : options.request,
+       .parts = std::move(placement.parts),
+       .start = now,
+       .backfilled = placement.backfilled,
+       .elastic = options.child != nullptr},
+      placement.successor ? Allocation::Phase::queued : Allocation::Phase::awaiting_permit);
+  allocation.fails_job = options.fail_fast && options.retries == 0 && !options.is_sized_by_rota();
+  job.take(position);
+  if (placement.successor) {
+    const auto& worker = workers_.at(allocation.attempt.parts[0].worker);
+    successors_.queue(allocation, job.program_of(position), worker.info.host);
+  } else {
+    attempts_.start(allocation, job.program_of(position), now);
+  }
+}
+
+void Proposals::count_delay(std::int64_t tasks, TimePoint since, TimePoint now) {
+  if (tasks == 0 || since >= now) return;
+  delays_.of_tasks += tasks * (now - since);
+  // The waits of two proposals can overlap, and no instant may count twice.
+  delays_.elapsed += now - std::clamp(delays_counted_until_, since, now);
+  delays_counted_until_ = now;
+}
+
+}  // namespace rota::resource

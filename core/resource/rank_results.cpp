@@ -1,0 +1,66 @@
+#include "core/resource/rank_results.hpp"
+
+#include "core/model/assert.hpp"
+#include "core/model/job.hpp"
+
+namespace rota::resource {
+namespace {
+
+Staged merged(const Staged& one, const Staged& other) {
+  return {.input_time = std::max(one.input_time, other.input_time),
+          .output_time = std::max(one.output_time, other.output_time),
+          .fetched_bytes = one.fetched_bytes + other.fetched_bytes,
+          .cached_bytes = one.cached_bytes + other.cached_bytes,
+          .sent_bytes = one.sent_bytes + other.sent_bytes,
+          .peak_disk_bytes = std::max(one.peak_disk_bytes, other.peak_disk_bytes),
+          .disk_trouble = std::max(one.disk_trouble, other.disk_trouble)};
+}
+
+/// Returns the result that says how the attempt went, given that of the earlier ranks and the next.
+Result deciding(const Result& earlier, const Result& next) {
+  if ((earlier.outcome == Outcome::unstarted) != (next.outcome == Outcome::unstarted)) {
+    // Some ranks ran and some never did. The attempt is lost, unless it had already failed.
+    return earlier.is_failure() ? earlier : Result{.outcome = Outcome::lost};
+  }
+  // After a restart, a rank that was stopped may report before the one whose failure stopped it.
+  const bool caused_the_stop =
+      earlier.outcome == Outcome::stopped && next.is_failure() && next.end <= earlier.end;
+  return earlier.succeeded() || caused_the_stop ? next : earlier;
+}
+
+}  // namespace
+
+void RankResults::erase(std::size_t rank) {
+  ROTA_ASSERT(rank < size() && !has_ended(rank));
+  ended_.erase(ended_.begin() + rank, ended_.begin() + rank + 1);
+}
+
+void RankResults::on_end(std::size_t rank, WorkerId worker, const Result& result) {
+  ROTA_ASSERT(rank < size() && !has_ended(rank));
+  ended_[rank] = true;
+  if (result.is_failure() && !failed_on_) failed_on_ = worker;
+  if (result_) {
+    merge(result);
+  } else {
+    result_ = result;
+  }
+}
+
+void RankResults::on_never_launched(TimePoint now) {
+  ROTA_ASSERT(!result_);
+  result_ = Result{.outcome = Outcome::unstarted, .end = now};
+}
+
+void RankResults::merge(const Result& next) {
+  const auto& earlier = *result_;
+  auto total = deciding(earlier, next);
+  total.end = std::max(earlier.end, next.end);
+  total.peak_mem_bytes = std::max(earlier.peak_mem_bytes, next.peak_mem_bytes);
+  total.ran = std::max(earlier.ran, next.ran);
+  total.cpu_time = earlier.cpu_time + next.cpu_time;
+  if (earlier.staged && next.staged) total.staged = share(merged(*earlier.staged, *next.staged));
+  total.printed = {earlier.printed[0] + next.printed[0], earlier.printed[1] + next.printed[1]};
+  result_ = std::move(total);
+}
+
+}  // namespace rota::resource

@@ -1,0 +1,83 @@
+#include "core/resource/ready_tasks.hpp"
+
+#include <algorithm>
+
+#include "core/model/assert.hpp"
+
+namespace rota::resource {
+
+void ReadyJob::add(Offer::Job& offered, Serial serial) {
+  if (offered.program) {
+    program_ = std::move(*offered.program);
+    last_change_ = serial;
+  }
+  ROTA_ASSERT(program_.options != nullptr);
+  tasks_ += offered.tasks;
+  for (const auto& [position, number] : offered.numbers) attempt_numbers_[position] = number;
+}
+
+void ReadyJob::put_back(Position position, std::uint32_t attempt_number) {
+  tasks_.insert(position);
+  if (attempt_number > 1) attempt_numbers_[position] = attempt_number;
+}
+
+Program ReadyJob::program_of(Position position) const {
+  auto program = program_;
+  if (program.table) program.table = share(program.table->row(position));
+  return program;
+}
+
+std::string ReadyJob::program_name() const {
+  const auto& command = program_.command;
+  const auto first_word = command.substr(0, command.find('\0'));
+  return usual_category(first_word.substr(first_word.rfind('/') + 1), command);
+}
+
+bool ReadyJob::has_completed_on(WorkerId worker, TimePoint since) const {
+  return std::ranges::any_of(completions_, [&](const Completion& completion) {
+    return completion.worker == worker && completion.time >= since;
+  });
+}
+
+ReadyJob* ReadyTasks::add(Offer::Job& offered, Serial serial) {
+  auto* job = offered.program ? &jobs_[offered.id] : find(offered.id);
+  if (job != nullptr) job->add(offered, serial);
+  return job;
+}
+
+void ReadyTasks::withdraw(const Withdraw& withdraw) {
+  latest_serial_ = withdraw.serial;
+  for (const auto& [id, tasks] : withdraw.tasks) {
+    if (auto* job = find(id)) job->withdraw(tasks);
+  }
+}
+
+std::string ReadyTasks::program_name_of(JobId job) const {
+  const auto* found = find(job);
+  return found == nullptr ? std::string{} : found->program_name();
+}
+
+Demand ReadyTasks::demand() const {
+  constexpr std::size_t most_jobs = 100'000;
+  std::map<Request, std::int64_t> tasks_by_request;
+  std::size_t jobs_counted = 0;
+  for (const auto& [id, job] : jobs_) {
+    if (job.tasks().empty()) continue;
+    if (++jobs_counted > most_jobs) break;
+    const auto& options = job.options();
+    const auto ready = job.tasks().size();
+    tasks_by_request[options.request] +=
+        options.max_running > 0 ? std::min(ready, options.max_running) : ready;
+  }
+  return {.groups = {tasks_by_request.begin(), tasks_by_request.end()}};
+}
+
+void ReadyTasks::check_invariants() const {
+  for (const auto& [id, job] : jobs_) {
+    ROTA_ASSERT(job.last_change() <= latest_serial_);
+    ROTA_ASSERT(job.tasks().empty() ||
+                job.tasks().ranges().back().end <= job.options().indices.tasks());
+  }
+}
+
+}  // namespace rota::resource

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/model/attempt.hpp"
+#include "core/model/ledger.hpp"
+
+namespace rota::resource {
+
+/// The room on one worker: which amounts are free, and which fraction of each GPU and each core.
+/// Invariant: what is free is the capacity less all that has been taken and not given back. It can
+/// be negative, because a task that already runs is counted whether it fits or not.
+class Room {
+ public:
+  /// Cores have ids only if the worker can pin tasks to them.
+  Room(const Resources& capacity, bool can_pin);
+
+  const Resources& capacity() const { return capacity_; }
+  const Resources& free() const { return amounts_.free(); }
+  Resources allocated() const;
+  /// Returns the same worker with nothing taken.
+  Room when_idle() const { return {capacity_, !cores_.used_milli().empty()}; }
+
+  /// Returns the GPUs that `need` would get, or nothing if it does not fit.
+  std::optional<DeviceIds> fit(const Resources& need) const { return amounts_.fit(need); }
+  bool can_take(const Resources& need, const DeviceIds& gpus) const {
+    return amounts_.can_take(need, gpus);
+  }
+  /// Picks GPUs for the amount, and keeps the `present` ones as far as it reaches. Returns nothing
+  /// if that is impossible.
+  std::optional<DeviceIds> pick_gpus(std::int64_t amount_milli, const DeviceIds& present) const {
+    return amounts_.gpus().pick_after(present, amount_milli);
+  }
+  /// Picks the cores to pin a task to, and keeps it on its `present` ones as far as they reach.
+  /// Returns none if the task is not to be pinned, or if fractions of other tasks leave too few
+  /// cores whole. The task then runs unpinned.
+  DeviceIds pick_cores(const Request& request, const DeviceIds& present = {}) const;
+  /// Returns whether the cores that the part is pinned to, if any, have room for `need`.
+  bool has_cores_for(const Resources& need, const Part& part) const;
+
+  void take(const Resources& need, const Part& part);
+  void give_back(const Resources& need, const Part& part);
+  /// Changes the memory of the capacity. Less memory can leave the worker overdrawn.
+  void set_memory(std::int64_t bytes);
+
+  bool operator==(const Room& other) const;
+
+ private:
+  Resources capacity_;
+  Ledger amounts_;
+  Devices cores_;
+};
+
+}  // namespace rota::resource

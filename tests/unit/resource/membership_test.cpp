@@ -1,0 +1,83 @@
+#include "core/resource/membership.hpp"
+
+#include "tests/unit/resource/fixture.hpp"
+
+namespace rota::resource {
+namespace {
+
+class ResourceMembership : public ResourceParts {
+ protected:
+  ResourceMembership() {
+    membership.begin({.path = "/"}, now);
+    add_worker(w1, cpus(2));
+  }
+  void TearDown() override {
+    membership.check_invariants();
+    ResourceParts::TearDown();
+  }
+  /// Lets `w1` open its second session.
+  void come_back_with(std::vector<Hello::Held> held) {
+    Hello hello{.session = 2, .worker = worker_with(w1, cpus(2)), .held = std::move(held)};
+    membership.on_hello(hello, now, out);
+  }
+
+  Successors successors{ready, sessions, allocations, attempts, health, news};
+  Slices slices{sessions, workers, allocations, resizer};
+  Membership membership{sessions, workers, allocations, attempts, successors, slices};
+};
+
+TEST_F(ResourceMembership, ANameIsFreeOnlyOnceItsHolderIsUnreachable) {
+  Hello hello{.session = 1, .worker = {.id = w2, .name = "w1", .name_is_default = true}};
+  EXPECT_EQ(membership.consider(hello, now, out).value().name, "w1-2");
+  hello.worker.name_is_default = false;
+  EXPECT_FALSE(membership.consider(hello, now, out));
+  EXPECT_THAT(take_sent<Rejected>(out).at(0).message, HasSubstr("is taken"));
+  membership.on_disconnected(w1, /*certainly_dead=*/false, now, out);
+  EXPECT_NE(workers.find(w1), nullptr);
+  EXPECT_TRUE(membership.consider(hello, now, out));
+  EXPECT_EQ(workers.find(w1), nullptr);
+}
+
+TEST_F(ResourceMembership, AnUnknownWorkerMustGiveUpItsTasksBeforeItJoins) {
+  const Hello hello{
+      .session = 1, .worker = worker_with(w2, cpus(1)), .held = {{attempt_on(1, {w2})}}};
+  EXPECT_FALSE(membership.consider(hello, now, out));
+  EXPECT_EQ(take_sent<Rejected>(out).at(0).kind, Rejected::Kind::disowned);
+}
+
+TEST_F(ResourceMembership, ANewSessionAdoptsWhatTheWorkerHoldsAndEndsWhatItNeverGot) {
+  start(attempt_on(1, {w1}));
+  drop_news();
+  come_back_with({{attempt_on(2, {w1}, cpus(2))}});
+  const auto progress = take_progress();
+  EXPECT_EQ(progress.started.at(0).attempt.id, AttemptId{2});
+  EXPECT_EQ(progress.ended.at(0).attempt, AttemptId{1});
+  EXPECT_EQ(progress.ended.at(0).result.outcome, Outcome::unstarted);
+  EXPECT_EQ(free_cpus(w1), 0);
+  EXPECT_EQ(take_sent<Welcome>(out).size(), 1U);
+}
+
+TEST_F(ResourceMembership, ANewSessionRepeatsTheOrdersThatTheWorkerHasMissed) {
+  const auto held = attempt_on(1, {w1});
+  auto& allocation = start(held);
+  attempts.set_limit(allocation, 1h);
+  attempts.stop(allocation, now);
+  drop_news();
+  come_back_with({{held}});
+  EXPECT_THAT(orders(w1).stops, ElementsAre(held.id));
+  EXPECT_THAT(orders(w1).limits, ElementsAre(testing::Pair(held.id, Duration{1h})));
+}
+
+TEST_F(ResourceMembership, ADeadWorkerLosesItsTasksAndReturnsItsSuccessors) {
+  start(attempt_on(1, {w1}));
+  allocations.add(attempt_on(2, {w1}), Allocation::Phase::queued);
+  membership.on_disconnected(w1, /*certainly_dead=*/true, now, out);
+  const auto progress = take_progress();
+  ASSERT_EQ(progress.ended.size(), 1U);
+  EXPECT_EQ(progress.ended[0].result.message, "worker w1 has ended");
+  EXPECT_THAT(progress.left, ElementsAre(w1));
+  EXPECT_EQ(take_events<Refused>(news).at(0).why, Refusal::taken_back);
+}
+
+}  // namespace
+}  // namespace rota::resource
