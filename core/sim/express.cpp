@@ -25,11 +25,11 @@ void Express::on_progress(const Progress& progress) {
 void Express::send(TimePoint now, Outbox& out) {
   if (recorded_.size() >= verdicts_at_once) {
     out.send(Role::resource, Verdicts{.recorded = recorded_});
-    out.send(Role::resource, Offer{serial_, {}, retired_});
+    out.send(Role::resource, Offer{.serial = serial_, .retired = retired_});
     recorded_.clear();
     retired_.clear();
   }
-  const auto count = arrivals_.arrived_by(now) - unfinished_.size();
+  const auto count = client_.arrived_by(now) - unfinished_.size();
   if (count == 0) return;
   Offer offer{++serial_};
   Ready ready{serial_};
@@ -37,10 +37,14 @@ void Express::send(TimePoint now, Outbox& out) {
   ready.jobs.reserve(count);
   while (offer.jobs.size() < count) {
     const JobId id{unfinished_.size() + 1};
-    const auto& options = workload_.jobs[arrivals_.place_of(id)].options;
+    const auto& options = workload_.jobs[client_.index_of(id)].options;
     const TaskSet tasks{0, unfinished_.emplace_back(options->indices.tasks())};
-    offer.jobs.push_back({id, Program{.options = options}, tasks, {}});
-    ready.jobs.push_back({id, options->priority, now, options->request, true, tasks});
+    offer.jobs.push_back({.id = id, .program = Program{.options = options}, .tasks = tasks});
+    ready.jobs.push_back({.id = id,
+                          .priority = options->priority,
+                          .submitted = now,
+                          .request = options->request,
+                          .tasks = tasks});
   }
   out.send(Role::resource, std::move(offer));
   out.send(Role::policy, std::move(ready));

@@ -1,19 +1,19 @@
 #pragma once
 
 #include "core/messages/message.hpp"
-#include "core/sim/arrivals.hpp"
+#include "core/sim/client.hpp"
 
 namespace rota::sim {
 
-/// Whether the queue has anything to decide about the job: when its tasks become ready, or stop.
+/// Returns whether the queue has to decide when the job's tasks become ready, or are stopped.
 bool needs_the_queue(const Workload::Job& job);
 
-/// Offers jobs that do not need the queue, as it would: all their tasks at once, as they arrive.
-/// The queue's records of them, which nobody would read, are a third of the cost of a replay.
+/// Stands in for the queue if no job needs it, and offers all of a job's tasks as the job arrives.
+/// That saves the queue's records, which nobody would read and which are a third of a replay's
+/// cost.
 class Express {
  public:
-  Express(const Workload& workload, Arrivals& arrivals)
-      : workload_(workload), arrivals_(arrivals) {}
+  Express(const Workload& workload, ReplayClient& client) : workload_(workload), client_(client) {}
 
   void on_progress(const Progress& progress);
   /// Sends the jobs that have arrived, and now and then the verdicts on those that have ended.
@@ -21,8 +21,8 @@ class Express {
 
  private:
   const Workload& workload_;
-  Arrivals& arrivals_;
-  std::vector<std::uint32_t> unfinished_;  ///< Tasks of each job that was offered, by id.
+  ReplayClient& client_;
+  std::vector<std::uint32_t> unfinished_;  ///< It counts the tasks of each offered job, by id.
   Serial serial_ = 0;
   std::vector<AttemptId> recorded_;
   std::vector<JobId> retired_;

@@ -5,14 +5,14 @@
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
 #include "core/resource/allocator.hpp"
-#include "core/sim/archive.hpp"
 #include "core/sim/express.hpp"
-#include "core/sim/stand_ins.hpp"
+#include "core/sim/journal.hpp"
+#include "core/sim/workers.hpp"
 
 namespace rota::sim {
 namespace {
 
-/// A plugin may ask for pass after pass and never start anything.
+/// A plugin may ask for pass after pass and never start anything. After so many the replay ends.
 constexpr std::size_t most_fruitless_passes = 1'000'000;
 
 Settings without_heartbeats(Settings settings) {
@@ -26,23 +26,23 @@ class Replay {
   Replay(const Workload& workload, const ReplaySetup& setup)
       : workload_(workload),
         setup_(setup),
-        arrivals_(workload),
-        workers_(workload, arrivals_),
+        client_(workload),
+        workers_(workload, client_),
         queue_({}, without_heartbeats(setup.settings), {}),
-        policy_(setup.plugins, false) {}
+        policy_(setup.plugins, /*is_live=*/false) {}
 
   Replayed run() {
     workers_.greet(from_outside_);
     settle();
-    if (std::ranges::none_of(workload_.jobs, needs_the_queue))
-      express_.emplace(workload_, arrivals_);
-    for (auto next = arrivals_.next_after(TimePoint::min()); next != never; next = next_instant()) {
+    if (std::ranges::none_of(workload_.jobs, needs_the_queue)) express_.emplace(workload_, client_);
+    for (auto next = client_.next_arrival_after(TimePoint::min()); next != never;
+         next = next_instant()) {
       if (next.time_since_epoch() > setup_.until) {
         workers_.schedule().until = setup_.until;
         break;
       }
       now_ = next;
-      workers_.end_tasks(now_);
+      workers_.end_due_tasks(now_);
       submit_jobs();
       run_policy();
     }
@@ -62,13 +62,17 @@ class Replay {
   struct Actor {
     Machine& machine;
     Outbox out;
-    Work work = Work::control;
-    bool stirred = true;
+    Work work = Work::control;  ///< Its time is booked to this.
+    bool has_new_input = true;  ///< Its `on_idle` is due.
   };
 
+  /// Takes the step, and books its time if the actors are timed.
   template <class Step>
-  void book(Work work, Step step) {
-    if (!setup_.times_actors) return step();
+  void timed(Work work, Step step) {
+    if (!setup_.times_actors) {
+      step();
+      return;
+    }
     const auto began = setup_.stopwatch();
     step();
     book(work, setup_.stopwatch() - began);
@@ -78,8 +82,9 @@ class Replay {
     result_.costs.busy_ns[raw(work)] += std::chrono::nanoseconds{length}.count();
   }
 
+  /// Returns the next time at which anything happens, or `never` if the replay is over.
   TimePoint next_instant() {
-    const auto event = std::min(arrivals_.next_after(now_), workers_.next_end());
+    const auto event = std::min(client_.next_arrival_after(now_), workers_.next_end());
     fruitless_passes_ = event == never ? fruitless_passes_ + 1 : 0;
     const bool is_over = event == never &&
                          (fruitless_passes_ > most_fruitless_passes || !policy_.has_waiting_jobs());
@@ -88,82 +93,87 @@ class Replay {
 
   void submit_jobs() {
     if (express_) {
-      book(Work::submit, [&] { express_->send(now_, queue_actor_.out); });
+      timed(Work::submit, [&] { express_->send(now_, queue_actor_.out); });
       forward(queue_actor_.out.envelopes());
       settle();
       return;
     }
     settle();
-    while (auto request = arrivals_.take(now_)) {
-      Envelope envelope{{Role::client}, {Role::queue}, 0, std::move(*request)};
-      give(queue_actor_, envelope);
+    while (auto request = client_.take_submission(now_)) {
+      Envelope envelope{
+          .from = {Role::client}, .to = {Role::queue}, .message = std::move(*request)};
+      deliver(queue_actor_, envelope);
       settle();
     }
   }
 
   /// Runs the queue and the resource actor until they have nothing more to say.
   void settle() {
-    for (workers_.report(from_outside_);
-         resource_actor_.stirred || queue_actor_.stirred || !from_outside_.empty();
-         workers_.report(from_outside_)) {
+    workers_.report(from_outside_);
+    while (resource_actor_.has_new_input || queue_actor_.has_new_input || !from_outside_.empty()) {
       forward(from_outside_);
       for (auto* actor : {&resource_actor_, &queue_actor_}) {
-        if (!std::exchange(actor->stirred, false)) continue;
-        book(actor->work, [&] { actor->machine.on_idle(now_, actor->out); });
+        if (!std::exchange(actor->has_new_input, false)) continue;
+        timed(actor->work, [&] { actor->machine.on_idle(now_, actor->out); });
         forward(actor->out.envelopes());
       }
-      if (const auto written = archive_.take_confirmation()) {
-        Envelope envelope{{Role::journal}, {Role::queue}, 0, *written};
-        give(queue_actor_, envelope);
+      if (const auto written = journal_.take_confirmation()) {
+        Envelope envelope{.from = {Role::journal}, .to = {Role::queue}, .message = *written};
+        deliver(queue_actor_, envelope);
       }
+      workers_.report(from_outside_);
     }
   }
 
+  /// Runs passes until the last one has brought the policy no news.
   void run_policy() {
     do {
       const auto began = setup_.stopwatch();
-      policy_actor_.stirred = false;
+      policy_actor_.has_new_input = false;
       policy_wake_ = policy_.on_idle(now_, policy_actor_.out);
       const auto length = setup_.stopwatch() - began;
       result_.slowest_pass = std::max(result_.slowest_pass, length);
       book(Work::policy, length);
       forward(policy_actor_.out.envelopes());
       settle();
-    } while (policy_actor_.stirred);
+    } while (policy_actor_.has_new_input);
   }
 
-  void give(Actor& actor, Envelope& envelope) {
-    book(is_one_of<Submit>(envelope.message) ? Work::submit : actor.work,
-         [&] { actor.machine.on_message(envelope, now_, actor.out); });
-    actor.stirred = true;
+  void deliver(Actor& actor, Envelope& envelope) {
+    timed(is_one_of<Submit>(envelope.message) ? Work::submit : actor.work,
+          [&] { actor.machine.on_message(envelope, now_, actor.out); });
+    actor.has_new_input = true;
   }
 
-  void give_queue(Envelope& envelope) {
+  void deliver_to_queue(Envelope& envelope) {
     if (auto* state = std::get_if<PolicyState>(&envelope.message)) {
       result_.policy = std::move(*state);
     } else if (express_) {
-      book(Work::bookkeeping, [&] { express_->on_progress(std::get<Progress>(envelope.message)); });
+      timed(Work::bookkeeping,
+            [&] { express_->on_progress(std::get<Progress>(envelope.message)); });
     } else {
-      give(queue_actor_, envelope);
+      deliver(queue_actor_, envelope);
     }
   }
 
+  /// Hands each envelope to its machine or stand-in, and empties the mail.
   void forward(std::vector<Envelope>& mail) {
     for (auto& envelope : mail) {
       auto& message = envelope.message;
       if (envelope.to.role == Role::queue) {
-        give_queue(envelope);
+        deliver_to_queue(envelope);
       } else if (envelope.to.role == Role::resource) {
-        give(resource_actor_, envelope);
+        deliver(resource_actor_, envelope);
       } else if (envelope.to.role == Role::policy) {
-        give(policy_actor_, envelope);
+        deliver(policy_actor_, envelope);
       } else if (const auto* orders = std::get_if<Orders>(&message)) {
-        workers_.obey(WorkerId{envelope.to.id}, *orders, now_);
+        workers_.on_orders(WorkerId{envelope.to.id}, *orders, now_);
       } else if (const auto* write = std::get_if<Write>(&message)) {
-        archive_.on_write(*write);
+        journal_.on_write(*write);
       } else if (auto* lookup = std::get_if<Lookup>(&message)) {
-        archive_.fill(*lookup);
-        from_outside_.push_back({{Role::journal}, {Role::queue}, 0, std::move(*lookup)});
+        journal_.answer(*lookup);
+        from_outside_.push_back(
+            {.from = {Role::journal}, .to = {Role::queue}, .message = std::move(*lookup)});
       } else if (const auto* failure = std::get_if<Failure>(&message)) {
         throw InputError(failure->message);
       } else if (envelope.to.role == Role::journal) {
@@ -177,17 +187,18 @@ class Replay {
   const ReplaySetup& setup_;
   Replayed result_;
   TimePoint now_{};
-  Arrivals arrivals_;
-  StandIns workers_;
-  Archive archive_{workload_, arrivals_};
-  std::vector<Envelope> from_outside_;  ///< From the workers and the journal.
+  ReplayClient client_;
+  ReplayWorkers workers_;
+  ReplayJournal journal_{workload_, client_};
+  std::vector<Envelope> from_outside_;  ///< This is the mail of the workers and the journal.
 
   queue::Queue queue_;
   policy::Policy policy_;
-  resource::Allocator inventory_{Workload::most_tasks};  ///< There is no disk to wait for.
+  /// There is no disk to wait for, so any number of results may be unrecorded.
+  resource::Allocator allocator_{/*most_unrecorded=*/Workload::most_tasks};
   Actor queue_actor_{queue_, Outbox{{Role::queue}}, Work::bookkeeping};
   Actor policy_actor_{policy_, Outbox{{Role::policy}}, Work::match};
-  Actor resource_actor_{inventory_, Outbox{{Role::resource}}, Work::match};
+  Actor resource_actor_{allocator_, Outbox{{Role::resource}}, Work::match};
   TimePoint policy_wake_ = never;
   std::size_t fruitless_passes_ = 0;
 

@@ -1,3 +1,4 @@
+// The replay behind `rota sim`.
 #pragma once
 
 #include "core/policy/policy.hpp"
@@ -8,25 +9,25 @@ namespace rota::sim {
 struct ReplaySetup {
   Settings settings;
   policy::PluginSource plugins;
-  Duration until = endless;  ///< It stops after the pass at this time.
+  Duration until = endless;  ///< The replay stops after the pass at this time.
   /// Reads a real clock. Passes are timed by it, and nothing else depends on it.
   std::function<Duration()> stopwatch = [] { return Duration{}; };
-  bool times_actors = false;  ///< For `Replayed::costs`.
+  bool times_actors = false;  ///< This makes the replay measure all of `Replayed::costs`.
 };
 
 struct Replayed {
   Schedule schedule;
-  PolicyState policy;  ///< At the end.
+  PolicyState policy;  ///< This is the policy's state at the end.
   Counters counters;
   std::uint64_t passes = 0;
   Duration slowest_pass{};
-  Costs costs;  ///< Only of the queue and schedule terms, and only `busy_ns`.
+  Costs costs;  ///< Only `busy_ns` is set, and only for the queue and schedule terms.
 };
 
 /// Runs the workload through the live queue, policy and resource machines, on a virtual clock. It
-/// stands in for the client, the journal and the workers, which all take no time. Each instant has
-/// its ends, then its arrivals, then one pass. Throws `InputError` for a job that the queue
-/// refuses.
+/// stands in for the client, the journal and the workers, which all take no time. At each instant
+/// tasks end first, then jobs arrive, and then comes one pass. Throws `InputError` for a job that
+/// the queue refuses.
 Replayed replay(const Workload& workload, const ReplaySetup& setup);
 
 }  // namespace rota::sim

@@ -18,28 +18,31 @@ Summary summarise(const Workload& workload, const Schedule& schedule) {
   double slowdowns = 0;
   double cpu_seconds = 0;
   double gpu_seconds = 0;
-  auto first = endless;
-  auto last = schedule.until == endless ? Duration{} : schedule.until;
+  auto first_submit = endless;
+  auto last_end = schedule.until == endless ? Duration{} : schedule.until;
   auto task = schedule.tasks.begin();
   for (const auto& job : workload.jobs) {
     const auto& request = job.options->request;
-    first = std::min(first, job.submit);
+    first_submit = std::min(first_submit, job.submit);
     for (Position position = 0; position < job.options->indices.tasks(); ++position, ++task) {
       if (task->start == endless && job.submit <= schedule.until) ++unstarted;
       if (task->start == endless) continue;
       const auto end = std::min(task->end, schedule.until);
+      // A task that still ran when the replay was cut short counts with the run time it would have
+      // had.
       const auto run = task->end != endless ? task->end - task->start
                                             : std::min(job.runtime_of(position), request.limit);
-      const auto wait = waits.emplace_back(in_seconds(task->start - job.submit));
+      const auto wait = in_seconds(task->start - job.submit);
+      waits.push_back(wait);
       slowdowns +=
           std::max(1.0, (wait + in_seconds(run)) / std::max(in_seconds(run), slowdown_threshold_s));
       const auto node_seconds = in_seconds(end - task->start) * request.nodes;
       cpu_seconds += node_seconds * static_cast<double>(request.each.cpus_milli);
       gpu_seconds += node_seconds * static_cast<double>(request.each.gpus_milli);
-      last = std::max(last, end);
+      last_end = std::max(last_end, end);
     }
   }
-  Summary summary{schedule.tasks.size(), waits.size(), unstarted};
+  Summary summary{.jobs = schedule.tasks.size(), .started = waits.size(), .unstarted = unstarted};
   if (waits.empty()) return summary;
 
   const auto started = static_cast<double>(waits.size());
@@ -49,7 +52,7 @@ Summary summarise(const Workload& workload, const Schedule& schedule) {
   std::ranges::nth_element(waits, p95);
   summary.p95_wait_s = *p95;
   summary.max_wait_s = *std::max_element(p95, waits.end());
-  summary.makespan_s = in_seconds(last - first);
+  summary.makespan_s = in_seconds(last_end - first_submit);
   double cpus_milli = 0;
   double gpus_milli = 0;
   for (const auto& worker : workload.workers) {

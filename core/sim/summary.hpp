@@ -6,21 +6,21 @@
 
 namespace rota::sim {
 
-/// A schedule in figures. Each task of an array counts as a job, and waits are of those that
-/// started.
+/// The figures by which `rota sim` compares schedules. Each task of an array counts as a job, and
+/// only the jobs that started have a wait.
 struct Summary {
   std::size_t jobs = 0;
   std::size_t started = 0;
-  std::size_t unstarted = 0;  ///< Of those that had been submitted.
+  std::size_t unstarted = 0;  ///< These had been submitted, and never started.
   double mean_wait_s = 0;
-  double p95_wait_s = 0;  ///< By nearest rank.
+  double p95_wait_s = 0;  ///< This is one of the waits, and is not interpolated.
   double max_wait_s = 0;
-  /// Of `max(1, (wait + run) / max(run, 10 s))`.
+  /// A job's bounded slowdown is `max(1, (wait + run) / max(run, 10 s))`.
   double mean_bounded_slowdown = 0;
-  /// From the first submission to the last end, or to where the replay was cut short.
+  /// This runs from the first submission to the last end, or to where the replay was cut short.
   double makespan_s = 0;
-  double utilization = 0;  ///< The share of all CPU time in the makespan that was allocated.
-  std::optional<double> gpu_utilization;
+  double utilization = 0;  ///< This share of all CPU time in the makespan was allocated.
+  std::optional<double> gpu_utilization;  ///< It is unset if no worker has a GPU.
 };
 
 Summary summarise(const Workload& workload, const Schedule& schedule);

@@ -1,4 +1,5 @@
-// What a replay is given, and what it gives back. Times count from 0 on the workload's own clock.
+// A replay is given a `Workload` and returns a `Schedule`. Their times count from 0 on the
+// workload's own clock.
 #pragma once
 
 #include <string>
@@ -11,12 +12,12 @@ namespace rota::sim {
 
 struct Workload {
   struct Job {
-    std::string name;  ///< As the schedule calls it.
+    std::string name;  ///< The schedule's file calls it this.
     Duration submit{};
-    /// A dependency's id is a place in `jobs`, from 1, of a job that is submitted before this one.
+    /// A dependency names its job by its number in `jobs`, from 1. That job is submitted earlier.
     Shared<JobOptions> options;
     Duration runtime{};
-    std::vector<Duration> runtimes;  ///< By position, if its tasks differ.
+    std::vector<Duration> runtimes;  ///< If its tasks differ, this has one for each position.
 
     Duration runtime_of(Position position) const {
       return runtimes.empty() ? runtime : runtimes[position];
@@ -26,28 +27,31 @@ struct Workload {
   /// A replay keeps a record of each task in memory.
   static constexpr std::size_t most_tasks = 20'000'000;
 
-  std::vector<Job> jobs;  ///< Those submitted at the same time keep this order.
+  std::vector<Job> jobs;  ///< Jobs that are submitted at the same time keep this order.
   std::vector<WorkerInfo> workers;
 };
 
 struct Schedule {
   struct Task {
-    Duration start = endless;  ///< `endless` for what did not happen, like `end`.
+    // Each of these two is `endless` if it did not happen.
+    Duration start = endless;
     Duration end = endless;
+    // These two give the task's range in `Schedule::seats`.
     std::uint32_t first_seat = 0;
     std::uint32_t seats = 0;
     bool backfilled = false;
   };
-  /// A worker that a task ran on, or one more GPU of that worker.
+  /// Says where a task ran. A task has a seat for each of its GPUs, or without any, for each
+  /// worker.
   struct Seat {
     static constexpr std::uint32_t no_gpu = ~0U;
-    std::uint32_t worker = 0;  ///< Its place in the workload's workers.
+    std::uint32_t worker = 0;  ///< This is an index in `Workload::workers`.
     std::uint32_t gpu = no_gpu;
   };
 
-  std::vector<Task> tasks;  ///< Job by job, in the workload's order.
+  std::vector<Task> tasks;  ///< They come job by job, in the workload's order.
   std::vector<Seat> seats;
-  Duration until = endless;  ///< When the replay was cut short, if it was.
+  Duration until = endless;  ///< The replay was cut short at this time, if at all.
 };
 
 }  // namespace rota::sim

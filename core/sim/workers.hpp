@@ -1,0 +1,68 @@
+#pragma once
+
+#include <queue>
+
+#include "core/messages/message.hpp"
+#include "core/sim/client.hpp"
+
+namespace rota::sim {
+
+/// Stands in for the workers in a replay. They take orders and report as real ones do, but run
+/// nothing, and they write down the schedule.
+/// Invariant: a task ends after its run time or at its limit, unless it is stopped before.
+class ReplayWorkers {
+ public:
+  /// Throws `InputError` if the workload has too many tasks.
+  ReplayWorkers(const Workload& workload, const ReplayClient& client);
+
+  /// Adds each worker's `Hello` to the mail.
+  void greet(std::vector<Envelope>& mail) const;
+  /// Throws `InputError` if a task would end too far in the future.
+  void on_orders(WorkerId worker, const Orders& orders, TimePoint now);
+  /// Returns when the next task ends, or `never`.
+  TimePoint next_end();
+  void end_due_tasks(TimePoint now);
+  /// Adds to the mail the reports of the tasks that have ended since the last call.
+  void report(std::vector<Envelope>& mail);
+
+  Schedule& schedule() { return schedule_; }
+
+ private:
+  struct Worker {
+    Sequence sent;
+    std::vector<Report::Exit> unreported_exits;
+  };
+  /// This is the end of one rank of an attempt.
+  struct End {
+    TimePoint time{};
+    AttemptId attempt{};
+    std::uint32_t task = 0;    ///< This is an index in `Schedule::tasks`.
+    std::uint32_t worker = 0;  ///< This is an index in `Workload::workers`.
+    Outcome outcome = Outcome::exited;
+
+    bool operator>(const End& other) const {
+      return std::tie(time, attempt, worker) > std::tie(other.time, other.attempt, other.worker);
+    }
+  };
+  struct Stoppable {
+    std::uint32_t task = 0;
+    std::vector<Part> parts;
+  };
+
+  void launch(WorkerId worker, const Launch& order, TimePoint now);
+  void stop(AttemptId attempt, TimePoint now);
+  void record_start(std::uint32_t task, const Attempt& attempt);
+  void end_task(const End& end);
+
+  const Workload& workload_;
+  const ReplayClient& client_;
+  Schedule schedule_;
+  std::vector<std::uint32_t> first_task_;  ///< Each job's tasks begin here in the schedule.
+  std::vector<Worker> workers_;
+  std::vector<std::uint32_t> with_exits_;  ///< These workers have something to report.
+  std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
+  /// These are the running attempts with `--fail-fast`. Nothing else stops a task in a replay.
+  std::map<AttemptId, Stoppable> stoppable_;
+};
+
+}  // namespace rota::sim
