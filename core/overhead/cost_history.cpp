@@ -10,68 +10,72 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Reports of one beat come within this time, and share a mark.
+/// The processes' reports of one `usage_beat` come within this time, and share a snapshot.
 constexpr Duration finest_step = 100ms;
-/// Once thinned, marks are about this share of their age apart, which leaves 700 for ten years.
+/// After thinning, the gap between two snapshots is about their age divided by this. That leaves
+/// 700 snapshots for ten years.
 constexpr std::int64_t steps_in_an_age = 32;
-constexpr std::size_t most_marks = 1024;
+constexpr std::size_t most_snapshots = 1024;
 /// Intervals count as busy down to this fraction of the highest rate.
-constexpr double least_busy = 1.0 / 3;
+constexpr double least_busy_share = 1.0 / 3;
 
 }  // namespace
 
 void CostHistory::add(const Account& news, TimePoint now, std::optional<Duration> running) {
-  if (marks_.empty()) marks_.push_back({now, {}});
-  auto next = marks_.back();
-  next.time = now = std::max(now, next.time);
+  if (snapshots_.empty()) snapshots_.push_back({.time = now});
+  auto next = snapshots_.back();
+  now = std::max(now, next.time);
+  next.time = now;
   next.total.add(news);
   if (running) next.total.compute += *running - std::exchange(running_, *running);
-  if (now < last_mark_opened_ + finest_step) {
-    marks_.back() = next;
+  if (now < last_snapshot_opened_ + finest_step) {
+    snapshots_.back() = next;
     return;
   }
-  last_mark_opened_ = now;
-  if (marks_.size() >= most_marks) thin_out();
-  marks_.push_back(next);
+  last_snapshot_opened_ = now;
+  if (snapshots_.size() >= most_snapshots) thin_out();
+  snapshots_.push_back(next);
 }
 
 void CostHistory::thin_out() {
-  const auto now = marks_.back().time;
-  std::vector<Mark> kept{marks_.front()};
-  for (auto mark = marks_.begin() + 1; mark + 1 != marks_.end(); ++mark) {
-    if (mark->time - kept.back().time >=
-        std::max(finest_step, (now - mark->time) / steps_in_an_age))
-      kept.push_back(*mark);
+  const auto now = snapshots_.back().time;
+  std::vector<Snapshot> kept{snapshots_.front()};
+  for (auto snapshot = snapshots_.begin() + 1; snapshot + 1 != snapshots_.end(); ++snapshot) {
+    if (snapshot->time - kept.back().time >=
+        std::max(finest_step, (now - snapshot->time) / steps_in_an_age))
+      kept.push_back(*snapshot);
   }
-  kept.push_back(marks_.back());
-  marks_ = std::move(kept);
+  kept.push_back(snapshots_.back());
+  snapshots_ = std::move(kept);
 }
 
 Period CostHistory::since(TimePoint from) const {
-  if (marks_.empty()) return {};
-  auto first = std::ranges::upper_bound(marks_, from, {}, &Mark::time);
-  if (first != marks_.begin()) --first;
-  Period period{first->time, marks_.back().total};
+  if (snapshots_.empty()) return {};
+  auto first = std::ranges::upper_bound(snapshots_, from, {}, &Snapshot::time);
+  if (first != snapshots_.begin()) --first;
+  Period period{first->time, snapshots_.back().total};
   period.all.add(first->total, -1);
-  // A task that seemed to run may prove to have been lost.
+  // The run time can fall, since a task that seemed to run may prove to have been lost.
   period.all.compute = std::max(period.all.compute, Duration{});
 
-  // Half of a task's costs go with its start, and half with its end.
-  const auto seconds_after = [](auto mark) {
-    return in_seconds(std::max((mark + 1)->time - mark->time, usage_beat));
+  const auto seconds_after = [](auto snapshot) {
+    return in_seconds(std::max((snapshot + 1)->time - snapshot->time, usage_beat));
   };
-  const auto rate_after = [&](auto mark) {
-    const auto& [before, after] = std::tie(mark->total, (mark + 1)->total);
+  // Half of a task's costs go with its start, and half with its end.
+  const auto rate_after = [&](auto snapshot) {
+    const auto& [before, after] = std::tie(snapshot->total, (snapshot + 1)->total);
     return static_cast<double>(after.starts + after.tasks - before.starts - before.tasks) / 2 /
-           seconds_after(mark);
+           seconds_after(snapshot);
   };
   double peak = 0;
-  for (auto mark = first; mark + 1 != marks_.end(); ++mark) peak = std::max(peak, rate_after(mark));
-  for (auto mark = first; peak > 0 && mark + 1 != marks_.end(); ++mark) {
-    if (rate_after(mark) < least_busy * peak) continue;
-    period.busiest.add((mark + 1)->total);
-    period.busiest.add(mark->total, -1);
+  for (auto snapshot = first; snapshot + 1 != snapshots_.end(); ++snapshot)
+    peak = std::max(peak, rate_after(snapshot));
+  for (auto snapshot = first; peak > 0 && snapshot + 1 != snapshots_.end(); ++snapshot) {
+    if (rate_after(snapshot) < least_busy_share * peak) continue;
+    period.busiest.add((snapshot + 1)->total);
+    period.busiest.add(snapshot->total, -1);
   }
+  // As in the rate, a start and an end each count as half a task.
   period.busiest.tasks = (period.busiest.starts + period.busiest.tasks + 1) / 2;
   // A long pass starts its tasks only at its end, so its cost lies in intervals that look idle.
   if (const auto actor = saturated_actor(period.all); actor && period.all.starts > 0) {

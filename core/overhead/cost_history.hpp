@@ -6,23 +6,27 @@
 
 namespace rota::overhead {
 
-/// An instance's running totals over its whole life, in bounded room: the older the marks, the
-/// further apart they stand.
+/// Keeps snapshots of an instance's running totals, so that it can give the costs of any period up
+/// to now.
+/// Invariant: its room is bounded over the instance's whole life, because the older the snapshots
+/// are, the further apart they stand.
 class CostHistory {
  public:
   /// Adds what has happened by `now`. `running` is the run time so far of the attempts that have
-  /// yet
-  /// to end: it takes the place of the last such figure, also of one from before a restart.
+  /// yet to end. It replaces the last such figure, even one from before a restart.
   void add(const Account& news, TimePoint now, std::optional<Duration> running = {});
-  Duration compute() const { return marks_.empty() ? Duration{} : marks_.back().total.compute; }
-  /// It begins at the last mark that is no later than `from`.
+  /// Returns the tasks' total run time.
+  Duration compute() const {
+    return snapshots_.empty() ? Duration{} : snapshots_.back().total.compute;
+  }
+  /// Returns the period that begins at the last snapshot that is no later than `from`.
   Period since(TimePoint from) const;
-  std::size_t size() const { return marks_.size(); }
+  std::size_t size() const { return snapshots_.size(); }
 
-  ROTA_FIELDS(marks_, running_, last_mark_opened_)
+  ROTA_FIELDS(snapshots_, running_, last_snapshot_opened_)
 
  private:
-  struct Mark {
+  struct Snapshot {
     TimePoint time{};
     Account total;
     ROTA_FIELDS(time, total)
@@ -30,9 +34,9 @@ class CostHistory {
 
   void thin_out();
 
-  std::vector<Mark> marks_;  ///< The first is all zeros, and the last is the present.
+  std::vector<Snapshot> snapshots_;  ///< The first is all zeros, and the last is the present.
   Duration running_{};
-  TimePoint last_mark_opened_ = TimePoint::min();
+  TimePoint last_snapshot_opened_ = TimePoint::min();
 };
 
 }  // namespace rota::overhead

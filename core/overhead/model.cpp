@@ -6,10 +6,11 @@
 namespace rota::overhead {
 namespace {
 
+/// Work is compute-bound if its tasks run for this many times as long as Rota works or delays them.
 constexpr double compute_bound_ratio = 10;
 constexpr double wanted_efficiency = 0.9;
-/// A spread job's first tasks wait for two more commits. Its last results wait for one in the
-/// child, and to share one in the parent.
+// A spread job's first tasks wait for two more commits, and its last results for one in the child.
+// Those results also wait for a while in the parent, in order to share a commit there.
 constexpr double commits_of_a_spread = 3;
 constexpr double delay_of_a_spread_s = 0.025;
 
@@ -17,7 +18,7 @@ double mean_s(Duration total, std::int64_t count) {
   return count > 0 ? in_seconds(total) / static_cast<double>(count) : 0;
 }
 
-/// Something that lets a task through no more often than this.
+/// A step that every task must pass, and that lets one through every `each_s` seconds at most.
 struct Gate {
   std::string_view name;
   Term term = Term::queue;
@@ -28,17 +29,18 @@ Lane busiest_actor(const Account& account) {
   return std::ranges::max(actor_lanes, {}, [&](Lane actor) { return busy_s_of(actor, account); });
 }
 
+Gate gate_of(Lane actor, const Account& measured) {
+  return {.name = name_of(actor),
+          .term = term_of(actor),
+          .each_s = busy_s_of(actor, measured) / static_cast<double>(measured.tasks)};
+}
+
 /// A parent records each spread task as it would one of its own, but places and launches none.
-Gate slowest_lane(const Account& measured, bool as_parent) {
-  const auto gate_of = [&](Lane actor) {
-    return Gate{name_of(actor), term_of(actor),
-                busy_s_of(actor, measured) / static_cast<double>(measured.tasks)};
-  };
-  if (as_parent) {
-    return {"parent", Term::queue,
-            std::max(gate_of(Lane::queue).each_s, gate_of(Lane::journal).each_s)};
-  }
-  return gate_of(busiest_actor(measured));
+Gate gate_of_a_parent(const Account& measured) {
+  return {.name = "parent",
+          .term = Term::queue,
+          .each_s = std::max(gate_of(Lane::queue, measured).each_s,
+                             gate_of(Lane::journal, measured).each_s)};
 }
 
 }  // namespace
@@ -90,6 +92,7 @@ Work largest_part(const Costs& costs, Term term) {
 }
 
 double cores_behind(std::int64_t slots, const std::vector<WorkerInfo>& workers) {
+  // The workers of one host share its cores.
   std::map<std::string_view, std::int64_t> by_host;
   double declared = 0;
   for (const auto& worker : workers) {
@@ -109,37 +112,40 @@ Prediction predict(const Account& measured, const Campaign& work, double cores) 
   const auto slots = static_cast<double>(work.slots);
   const double runtime_s = in_seconds(work.runtime);
   const double start_up_s = mean_s(measured.start_up, measured.light_tasks);
+  // A slot stands empty for this long between two tasks.
   const double gap_s = costs.busy_s(Lane::slot) / measured_tasks + start_up_s;
 
   const bool is_spread = work.fan_out > 0;
-  auto lane = slowest_lane(measured, false);
+  auto unit = gate_of(busiest_actor(measured), measured);
   if (is_spread) {
-    lane.each_s /= static_cast<double>(work.fan_out);
-    lane = std::ranges::max(lane, slowest_lane(measured, true), {}, &Gate::each_s);
+    unit.each_s /= static_cast<double>(work.fan_out);
+    unit = std::ranges::max(unit, gate_of_a_parent(measured), {}, &Gate::each_s);
   }
   const double cpu_s = costs.cpu_s() + (is_spread ? costs.cpu_s(Term::queue) : 0);
   const Gate cpu{
-      "cpu", std::ranges::max(all_terms, {}, [&](Term term) { return costs.cpu_s(term); }),
-      (cpu_s / measured_tasks + mean_s(measured.start_up_cpu, measured.light_tasks)) / cores};
-  const auto& gate = cpu.each_s > lane.each_s ? cpu : lane;
+      .name = "cpu",
+      .term = std::ranges::max(all_terms, {}, [&](Term term) { return costs.cpu_s(term); }),
+      .each_s =
+          (cpu_s / measured_tasks + mean_s(measured.start_up_cpu, measured.light_tasks)) / cores};
+  const auto& gate = cpu.each_s > unit.each_s ? cpu : unit;
 
+  // The run takes as long as the slots need for their waves of tasks, or as the slowest gate needs.
   const auto waves = (work.tasks + work.slots - 1) / work.slots;
   const double by_slots_s = static_cast<double>(waves) * (runtime_s + gap_s);
   const double by_gate_s = tasks * gate.each_s + runtime_s;
   const double commit_s = mean_s(measured.commit_time, measured.commits);
-  Prediction result{std::max(by_slots_s, by_gate_s) + 2 * commit_s +
-                    (is_spread ? commits_of_a_spread * commit_s + delay_of_a_spread_s : 0)};
+  Prediction result{.makespan_s =
+                        std::max(by_slots_s, by_gate_s) + 2 * commit_s +
+                        (is_spread ? commits_of_a_spread * commit_s + delay_of_a_spread_s : 0)};
   result.efficiency = result.makespan_s > 0 ? tasks * runtime_s / (slots * result.makespan_s) : 0;
-  result.limit = by_gate_s > by_slots_s ? gate.name : "slots";
-  if (static_cast<double>(waves) * runtime_s <
-      wanted_efficiency * std::max(by_slots_s, by_gate_s)) {
-    result.term = by_gate_s > by_slots_s ? gate.term : Term::execution;
-  } else {
-    result.limit = "slots";
-  }
+  const bool overhead_matters =
+      static_cast<double>(waves) * runtime_s < wanted_efficiency * std::max(by_slots_s, by_gate_s);
+  const bool is_gated = overhead_matters && by_gate_s > by_slots_s;
+  result.limit = is_gated ? gate.name : "slots";
+  if (overhead_matters) result.term = is_gated ? gate.term : Term::execution;
   result.shortest_task_s = std::max(gap_s * wanted_efficiency / (1 - wanted_efficiency),
                                     wanted_efficiency * slots * gate.each_s);
-  result.most_tasks_per_s = lane.each_s > 0 ? 1 / lane.each_s : 0;
+  result.most_tasks_per_s = unit.each_s > 0 ? 1 / unit.each_s : 0;
   return result;
 }
 

@@ -1,4 +1,5 @@
-// A worker that fails tasks quickly must not eat the queue.
+// A worker that fails tasks quickly must not use up the queue. These tests run the real machines
+// and plugins, and also cover the other cases in which a task is kept from free room for a while.
 #include "tests/support/dice.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
@@ -11,7 +12,8 @@ JobSketch with_retries(JobSketch job, std::uint32_t retries) {
   return job;
 }
 
-/// Tasks take 2 seconds, and fail at once on the bad workers. Returns how many attempts failed.
+/// Runs the cluster for `length`, and returns how many attempts have failed. Tasks take 2 seconds,
+/// but fail at once on the bad workers.
 int run_beside_bad_workers(Scenario& cluster, const std::set<std::string>& bad, Duration length) {
   int failures = 0;
   const auto fail_one = [&] {
@@ -24,8 +26,9 @@ int run_beside_bad_workers(Scenario& cluster, const std::set<std::string>& bad, 
   };
   for (Duration time = 1s; time <= length; time += 1s) {
     while (fail_one()) ++failures;
-    for (const auto& task : time % 2s == 0s ? cluster.running() : std::vector<std::string>{})
-      cluster.finish(task);
+    if (time % 2s == 0s) {
+      for (const auto& task : cluster.running()) cluster.finish(task);
+    }
     while (fail_one()) ++failures;
     cluster.advance(1s);
   }
@@ -48,14 +51,14 @@ INSTANTIATE_TEST_SUITE_P(Each, BadWorker,
                          testing::Values("fcfs", "fcfs-relaxed", "easy", "conservative", "gpu",
                                          "multilevel", "flow"));
 
-TEST_P(BadWorker, FailsFewOfASweep) {
+TEST_P(BadWorker, FailsFewTasksOfASweep) {
   cluster.submit("a", JobSketch{1_cpus, 1h}.array(200));
   const int failures = run_beside_bad_workers(cluster, {"w1"}, 40s);
   EXPECT_THAT(failures, AllOf(Ge(5), Le(16)));
   EXPECT_EQ(tasks_in_state(cluster, "a", 200, State::completed), 200 - failures);
 }
 
-TEST_P(BadWorker, FailsNoneWithOneRetry) {
+TEST_P(BadWorker, FailsNoTaskThatHasOneRetry) {
   cluster.submit("a", with_retries(JobSketch{1_cpus}.array(200), 1));
   run_beside_bad_workers(cluster, {"w3"}, 40s);
   EXPECT_EQ(tasks_in_state(cluster, "a", 200, State::completed), 200);
@@ -68,20 +71,20 @@ TEST_P(BadWorker, FailsFewOfManySingleJobs) {
   EXPECT_EQ(tasks_in_state(cluster, "job", 200, State::completed), 200 - failures);
 }
 
-TEST_P(BadWorker, FailsFewOfASweepThatItCouldHoldAlone) {
+TEST_P(BadWorker, FailsFewTasksOfASweepThatItCouldHoldAlone) {
   auto job = JobSketch{1_cpus}.array(60);
   job.options.max_running = 2;
   cluster.submit("a", job);
   EXPECT_THAT(run_beside_bad_workers(cluster, {"w1"}, 80s), Le(10));
 }
 
-TEST_P(BadWorker, FailsFewOfASecondSweepThatFindsOnlyItFree) {
+TEST_P(BadWorker, FailsFewTasksOfASecondSweepThatFindsNoOtherWorkerFree) {
   cluster.submit("a", JobSketch{1_cpus}.array(100)).submit("b", JobSketch{1_cpus}.array(100));
   run_beside_bad_workers(cluster, {"w1"}, 40s);
   EXPECT_THAT(tasks_in_state(cluster, "b", 100, State::completed), Ge(88));
 }
 
-TEST_P(BadWorker, EatsNothingWhileTheGoodOnesAreAway) {
+TEST_P(BadWorker, GetsOnlyTrialsWhileTheGoodWorkersAreAway) {
   for (int nth = 1; nth <= 30; ++nth) cluster.submit("early_" + std::to_string(nth), 1_cpus);
   cluster.submit("a", with_retries(JobSketch{1_cpus}.array(100), 2));
   for (int nth = 1; nth <= 50; ++nth) cluster.submit("job_" + std::to_string(nth), 1_cpus);
@@ -125,7 +128,7 @@ TEST(FailingJob, DoesNotWaitForWorkersThatAreFullOfOtherWork) {
   EXPECT_EQ(failures, 70);
 }
 
-TEST(FailingJob, ThatHadDoneWellWaitsOnlyBrieflyForSuchWorkers) {
+TEST(FailingJob, ThatHadDoneWellWaitsOnlyBrieflyForWorkersFullOfOtherWork) {
   Scenario cluster{"easy"};
   cluster.worker(1_cpus).worker(1_cpus).submit("a", JobSketch{1_cpus}.array(50));
   cluster.submit("service", JobSketch{1_cpus}.priority(1)).finish("a_2");

@@ -1,3 +1,4 @@
+// These tests drive the history of an instance's costs, and the model that predicts from them.
 #include "core/overhead/cost_history.hpp"
 #include "core/overhead/model.hpp"
 #include "tests/support/matchers.hpp"
@@ -15,30 +16,31 @@ Account costing(Duration busy, std::int64_t tasks = 0) {
   return account;
 }
 
-TEST(CostHistory, KeepsAYearInLittleRoomAndAnswersToWithinATenthOfTheSpan) {
-  overhead::CostHistory chronicle;
+TEST(CostHistory, KeepsAYearInLittleRoomAndAnswersWithinATenthOfTheSpan) {
+  overhead::CostHistory history;
   auto now = origin;
-  for (int minute = 0; minute < 100'000; ++minute) chronicle.add(costing({}, 1), now += 5min);
-  EXPECT_LE(chronicle.size(), 1024U);
-  EXPECT_EQ(chronicle.since(TimePoint::min()).all.tasks, 100'000);
+  for (int minute = 0; minute < 100'000; ++minute) history.add(costing({}, 1), now += 5min);
+  EXPECT_LE(history.size(), 1024U);
+  EXPECT_EQ(history.since(TimePoint::min()).all.tasks, 100'000);
   for (const std::int64_t steps : {1, 30, 1000, 50'000}) {
-    const auto period = chronicle.since(now - steps * 5min);
-    EXPECT_EQ(period.all.tasks, (now - period.from) / 5min) << "it says where it really begins";
+    const auto period = history.since(now - steps * 5min);
+    EXPECT_EQ(period.all.tasks, (now - period.from) / 5min)
+        << "the period says where it really begins";
     EXPECT_THAT(period.all.tasks, AllOf(Ge(steps), Le(steps + steps / 10)));
   }
 }
 
-TEST(CostHistory, PredictsFromItsBusiestIntervalsWithAllThatTheirBeatBrought) {
-  overhead::CostHistory chronicle;
-  chronicle.add(costing(100s), origin);
-  chronicle.add(costing(50s, 30), origin + 1s);
-  chronicle.add(costing(1s), origin + 2s);
-  chronicle.add(costing(2s, 100), origin + 2s + 1ms);
-  chronicle.add(costing(4s), origin + 2s + 2ms);
-  chronicle.add(costing(8s, 50), origin + 3s);
-  chronicle.add(costing(100s), origin + 2h);
-  chronicle.add(costing(100s), origin);  // The clock was set back.
-  const auto period = chronicle.since(TimePoint::min());
+TEST(CostHistory, FindsItsBusiestIntervalsAndJoinsReportsThatComeTogether) {
+  overhead::CostHistory history;
+  history.add(costing(100s), origin);
+  history.add(costing(50s, 30), origin + 1s);
+  history.add(costing(1s), origin + 2s);
+  history.add(costing(2s, 100), origin + 2s + 1ms);
+  history.add(costing(4s), origin + 2s + 2ms);
+  history.add(costing(8s, 50), origin + 3s);
+  history.add(costing(100s), origin + 2h);
+  history.add(costing(100s), origin);  // The clock was set back.
+  const auto period = history.since(TimePoint::min());
   EXPECT_EQ(period.all.costs.busy_s(), 365);
   EXPECT_EQ(period.busiest.costs.busy_s(), 15);
   EXPECT_EQ(period.busiest.tasks, 150);
@@ -61,8 +63,8 @@ TEST(Verdict, TurnsAtTenTimesTheOverhead) {
   EXPECT_STREQ(overhead::verdict_of(account), "compute-bound");
 }
 
-/// A thousand tasks. Each took 1 ms of a slot and 1 ms to load, 0.1 ms of the policy, and 1.5 ms of
-/// CPU.
+/// Returns the account of a thousand tasks. Each took 1 ms of a slot and 1 ms to load, 0.1 ms of
+/// the policy, and 1.5 ms of CPU.
 Account measured() {
   Account account{.tasks = 1000,
                   .light_tasks = 1000,
@@ -78,7 +80,8 @@ Account measured() {
 }
 
 TEST(Prediction, LongTasksRunInWaves) {
-  const auto result = overhead::predict(measured(), {101, 10s, 10}, 10);
+  const auto result =
+      overhead::predict(measured(), {.tasks = 101, .runtime = 10s, .slots = 10}, 10);
   EXPECT_NEAR(result.makespan_s, 11 * 10.002 + 0.1, 1e-9);
   EXPECT_NEAR(result.efficiency, 101 / result.makespan_s, 1e-9);
   EXPECT_EQ(result.term, std::nullopt);
@@ -86,28 +89,30 @@ TEST(Prediction, LongTasksRunInWaves) {
 }
 
 TEST(Prediction, EmptyTasksWaitForTheirSlotOrForACore) {
-  const auto few = overhead::predict(measured(), {10'000, {}, 2}, 2);
+  const auto few = overhead::predict(measured(), {.tasks = 10'000, .slots = 2}, 2);
   EXPECT_NEAR(few.makespan_s, 10.1, 1e-9);
   EXPECT_EQ(std::pair(few.limit, few.term),
             std::pair(std::string_view{"slots"}, std::optional{Term::execution}));
-  const auto crowded = overhead::predict(measured(), {10'000, {}, 16}, 2);
+  const auto crowded = overhead::predict(measured(), {.tasks = 10'000, .slots = 16}, 2);
   EXPECT_NEAR(crowded.makespan_s, 7.6, 1e-9);
   EXPECT_EQ(crowded.limit, "cpu");
 }
 
 TEST(Prediction, ManySlotsWaitForTheSlowestActorButNotForCommits) {
-  const auto result = overhead::predict(measured(), {10'000'000, 100ms, 10'000}, 10'000);
+  const auto result = overhead::predict(
+      measured(), {.tasks = 10'000'000, .runtime = 100ms, .slots = 10'000}, 10'000);
   EXPECT_NEAR(result.makespan_s, 1000.2, 1e-6);
   EXPECT_EQ(std::pair(result.limit, result.term),
             std::pair(std::string_view{"policy"}, std::optional{Term::schedule}));
   const Duration shortest{std::llround(result.shortest_task_s * 1e6)};
-  EXPECT_NEAR(overhead::predict(measured(), {10'000'000, shortest, 10'000}, 10'000).efficiency, 0.9,
-              0.002);
+  const overhead::Campaign longer{.tasks = 10'000'000, .runtime = shortest, .slots = 10'000};
+  EXPECT_NEAR(overhead::predict(measured(), longer, 10'000).efficiency, 0.9, 0.002);
 }
 
 TEST(Prediction, ChildrenShareThePlacingUntilTheirParentCannotRecordFaster) {
   const auto spread = [](std::int64_t children) {
-    return overhead::predict(measured(), {10'000'000, {}, 10'000, children}, 10'000);
+    return overhead::predict(measured(),
+                             {.tasks = 10'000'000, .slots = 10'000, .fan_out = children}, 10'000);
   };
   const double waits_s = 5 * 0.05 + 0.025;
   EXPECT_NEAR(spread(4).makespan_s, 250 + waits_s, 1e-6);

@@ -1,3 +1,4 @@
+// These tests drive the decisions of `rota provision`, without a batch system.
 #include "core/provision/pool.hpp"
 
 #include "actors/worker/slurm_end.hpp"
@@ -9,57 +10,62 @@ namespace {
 using namespace std::chrono_literals;
 using Phase = provision::Pilot::Phase;
 
-/// Up to 5 workers of 4 CPUs and an hour, which go after a minute's idleness.
-class Pooling : public testing::Test {
+/// The pool has up to 5 workers. Each has 4 CPUs for an hour, and goes after an idle minute.
+class ProvisionPool : public testing::Test {
  protected:
   provision::Pool::Moves review() { return pool.review(pilots, workers, demand, now); }
   void want(std::int64_t tasks, std::int64_t cpus = 1, Duration limit = endless,
             std::uint32_t nodes = 1) {
-    demand.groups.emplace_back(Request{{cpus * whole}, nodes, limit}, tasks);
+    demand.groups.emplace_back(Request{.each = {cpus * whole}, .nodes = nodes, .limit = limit},
+                               tasks);
   }
   void add_worker(const std::string& id, std::uint64_t tasks, Duration idle = {},
                   Duration left = 1h) {
     pilots.push_back({id, Phase::running});
-    workers.rows.push_back({{.name = "p-" + id, .capacity = {4 * whole, 1000}, .ends = now + left},
-                            "up",
-                            {},
-                            tasks,
-                            idle});
+    const WorkerInfo info{.name = "p-" + id,
+                          .capacity = {.cpus_milli = 4 * whole, .mem_bytes = 1000},
+                          .ends = now + left};
+    workers.rows.push_back({.info = info, .state = "up", .tasks = tasks, .idle = idle});
   }
 
-  provision::Pool pool{{"p", 5, {4 * whole, unlimited}, 1h, 1min, 10s}};
+  provision::Pool pool{{.name = "p",
+                        .most = 5,
+                        .size = {.cpus_milli = 4 * whole, .mem_bytes = unlimited},
+                        .lifetime = 1h,
+                        .idle = 1min,
+                        .first_backoff = 10s}};
   TimePoint now{1000h};
   std::vector<provision::Pilot> pilots;
   WorkerList workers;
   Demand demand;
 };
 
-TEST_F(Pooling, AsksForWhatWaitingTasksNeedBeyondWhatIsOnItsWay) {
+TEST_F(ProvisionPool, AsksForWhatWaitingTasksNeedBeyondWhatIsOnItsWay) {
   EXPECT_EQ(review().requests, 0);
   want(2, 3);
   want(5);
-  EXPECT_EQ(review().requests, 4) << "one for each of the wide ones, and 1.25 for the rest";
+  EXPECT_EQ(review().requests, 4) << "each task of 3 CPUs needs a worker, and the rest need 1.25";
   pilots = {{"1", Phase::queued}, {"2", Phase::running}};
   EXPECT_EQ(review().requests, 2);
   add_worker("3", 4);
   pilots.push_back({"4", Phase::ending});
   want(1'000'000);
-  EXPECT_EQ(review().requests, 1) << "the maximum counts every allocation";
+  EXPECT_EQ(review().requests, 1) << "the maximum counts every pilot";
 }
 
-TEST_F(Pooling, AsksForNothingThatItsWorkersCouldNotRun) {
+TEST_F(ProvisionPool, AsksForNothingThatItsWorkersCouldNotRun) {
   want(1, 5);
   want(1, 1, 2h);
   want(1, 1, endless, 6);
   EXPECT_THAT(review().notices, ElementsAre(HasSubstr("5 CPUs")));
   EXPECT_EQ(review().requests, 0);
-  demand.groups.emplace_back(Request{{whole, 2000}}, 1);
+  demand.groups.emplace_back(Request{.each = {.cpus_milli = whole, .mem_bytes = 2000}}, 1);
   EXPECT_EQ(review().requests, 1);
   add_worker("1", 4);
   EXPECT_EQ(review().requests, 0) << "it has learned how much memory they get";
 }
 
-TEST_F(Pooling, LearnsHowLongItsWorkersReallyLast) {
+TEST_F(ProvisionPool, LearnsHowLongItsWorkersReallyLast) {
   want(1, 1, 50min);
   EXPECT_EQ(review().requests, 1);
   pool.on_requested("1");
@@ -69,7 +75,7 @@ TEST_F(Pooling, LearnsHowLongItsWorkersReallyLast) {
   EXPECT_THAT(moves.notices, ElementsAre(HasSubstr("time limit 50m")));
 }
 
-TEST_F(Pooling, LetsGoOfWhatIsIdleUnlessAWideJobNeedsIt) {
+TEST_F(ProvisionPool, LetsGoOfWhatIsIdleUnlessAWideJobNeedsIt) {
   add_worker("1", 1);
   add_worker("2", 0, 59s);
   add_worker("3", 0, 60s);
@@ -81,17 +87,17 @@ TEST_F(Pooling, LetsGoOfWhatIsIdleUnlessAWideJobNeedsIt) {
   EXPECT_THAT(review().releases, ElementsAre("3")) << "too little of its time is left";
 }
 
-TEST_F(Pooling, CancelsTheNewestQueuedAllocationsOnceTheyHaveLongBeenNeedless) {
+TEST_F(ProvisionPool, CancelsTheNewestQueuedPilotsOnceTheyHaveLongBeenNeedless) {
   pilots = {{"1", Phase::queued}, {"2", Phase::queued}, {"3", Phase::queued}};
   want(1);
   EXPECT_THAT(review().cancels, IsEmpty());
   now += 1min;
   EXPECT_THAT(review().cancels, ElementsAre("3", "2"));
   pilots.resize(1);
-  EXPECT_THAT(review().notices, IsEmpty()) << "that is no failure";
+  EXPECT_THAT(review().notices, IsEmpty()) << "a pilot that the pool has cancelled is no failure";
 }
 
-TEST_F(Pooling, BacksOffUntilAWorkerJoins) {
+TEST_F(ProvisionPool, BacksOffUntilAWorkerJoins) {
   want(100);
   for (const Duration pause : {10s, 20s, 40s, 80s, 160s, 320s, 600s, 600s}) {
     EXPECT_EQ(pool.on_failure(now), pause);
@@ -104,7 +110,7 @@ TEST_F(Pooling, BacksOffUntilAWorkerJoins) {
   EXPECT_EQ(review().requests, 4);
 }
 
-TEST_F(Pooling, ReplacesAnAllocationThatIsForgottenOrBringsNoWorker) {
+TEST_F(ProvisionPool, ReplacesAPilotThatVanishesOrBringsNoWorker) {
   want(1);
   pool.on_requested("1");
   EXPECT_THAT(review().notices, ElementsAre(HasSubstr("ended before its worker joined")));
