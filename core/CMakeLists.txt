@@ -4,7 +4,9 @@ add_folder(rota_messages core/messages rota_model)
 target_compile_options(rota_messages PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -mno-constructor-aliases>")
 
 # The four machines know each other only by their messages.
-add_folder(rota_queue core/queue rota_messages)
+add_folder(rota_jobs core/jobs rota_messages)
+add_folder(rota_tree core/tree rota_jobs)
+add_folder(rota_queue core/queue rota_jobs rota_tree)
 
 add_folder(rota_policy core/policy rota_messages)
 

@@ -6,364 +6,349 @@
 #include <bit>
 
 #include "core/model/text.hpp"
+#include "core/queue/purge.hpp"
 
 namespace rota::queue {
 namespace {
 
-constexpr Duration longest_wait = std::chrono::seconds{60};
-/// Past this many, `wait` is answered at once, and its client asks again.
-constexpr std::size_t most_waiters = 10'000;
-/// The policy has the lower half of each epoch's attempt ids.
-constexpr std::uint64_t first_own_number = std::uint64_t{1} << 39U;
+/// Returns the ids of the unfinished jobs, as ranges.
+std::vector<Target> unfinished_ranges(const jobs::JobTable& jobs) {
+  std::vector<Target> ranges;
+  for (const auto& [id, job] : jobs.all()) {
+    if (job.is_finished()) continue;
+    if (ranges.empty() || raw(ranges.back().last) + 1 != raw(id)) ranges.push_back({.first = id});
+    ranges.back().last = id;
+  }
+  return ranges;
+}
 
 }  // namespace
 
-bool Queue::Commitment::is_awaited() {
-  return !verdicts.admitted.empty() || !verdicts.permitted.empty() || !settling.empty() ||
-         !mail.envelopes().empty();
-}
-
-bool Queue::Commitment::is_empty() {
-  return !is_awaited() && reviewed.empty() && verdicts.recorded.empty() &&
-         dropped_output.receipts.empty();
-}
-
 Queue::Queue(Recovery recovery, Settings settings, Site site)
-    : settings_(std::move(settings)),
-      site_(std::move(site)),
-      last_number_(raw(attempt_id(recovery.epoch, first_own_number))),
-      categories_(std::move(recovery.categories)),
-      jobs_(recovery.totals),
-      next_job_(recovery.next_job) {
-  if (recovery.shape && recovery.shape->attempt != site_.attempt) recovery.shape.reset();
-  if (recovery.shape) {
-    site_.slice = recovery.shape->size;
-    shape_serial_ = recovery.shape->serial;
-  }
-  recovery_ = std::move(recovery);
-}
-
-void Queue::begin(Outbox& out) {
-  auto recovery = std::exchange(recovery_, std::nullopt).value_or(Recovery{});
-  Begin begin{recovery.epoch, settings_,      site_.folder,       recovery.workers, {},
-              site_.path,     recovery.shape, recovery.last_alive};
-  for (auto& worker : recovery.workers) add_worker(std::move(worker));
-  Withdrawal unfinished_cancels{.message = {.stop = true}};
-  for (auto& stored : recovery.jobs) {
-    auto& job = jobs_.load(stored);
-    last_submitted_ = std::max(last_submitted_, job.submitted);
-    for (auto& attempt : stored.running) {
-      const auto& row = attempt.row;
-      const bool is_child = job.options().child != nullptr;
-      mark_running(job, attempt.task.position);
-      const auto& running = running_[row.id] = {attempt.task, row};
-      if (!running.is_here()) continue;
-      begin.running.push_back({row.id, attempt.task, row.number, row.request, row.parts, row.start,
-                               row.backfilled, is_child});
-      running_time_.add(row.start, now_, 1);
-      if (is_child) on_child_started(running, true);
-    }
-    if (!job.flags.cancelling.empty()) {
-      unfinished_cancels.message.tasks.emplace_back(job.id, job.flags.cancelling);
-    }
-    jobs_.stir(job);
-  }
-  // Once their dependants are in memory too.
-  for (const auto& stored : recovery.jobs) {
-    auto& job = *jobs_.find(stored.id);
-    if (stored.damaged) job.flags.portions.clear();
-    for (const auto& portion : job.flags.portions) add_loan(job, portion, 0);
-    dependency_reporter_.on_blocked(jobs_, job);
-    if (!stored.damaged || job.is_finished()) continue;
-    out.notice(fmt::format("job {} cannot be read from the journal, and fails", raw(job.id)));
-    jobs_.end(job, job.waiting(), State::failed, Reason::damaged, now_);
-  }
-  out.send(Role::policy, Begin{begin.epoch, settings_, site_.folder, {}, {}});
-  out.send(Role::resource, std::move(begin));
-  withdraw(std::move(unfinished_cancels), out);
-}
+    : numbers_(recovery.epoch),
+      jobs_(recovery.next_job, recovery.totals),
+      commits_(jobs_),
+      attempts_(jobs_),
+      dependants_(jobs_, commits_),
+      withdrawals_(jobs_, commits_, attempts_, phase_),
+      sizer_(jobs::Categories{std::move(recovery.categories)}, jobs_, workers_, withdrawals_),
+      outcomes_(jobs_, commits_, workers_, withdrawals_, sizer_),
+      readiness_(jobs_, commits_, outcomes_, numbers_),
+      tree_(std::move(site), recovery.shape, jobs_, commits_, workers_, attempts_, dependants_,
+            withdrawals_, sizer_, outcomes_, readiness_, numbers_, phase_),
+      reports_(jobs_, commits_, workers_, attempts_, dependants_, outcomes_),
+      offers_(jobs_, workers_, withdrawals_, sizer_, readiness_, phase_, tree_),
+      policy_(std::move(settings), jobs_, commits_, workers_, sizer_, phase_, tree_),
+      submissions_(jobs_, commits_, workers_, dependants_, phase_, tree_, policy_.settings()),
+      controls_(jobs_, commits_, workers_, dependants_, withdrawals_, tree_),
+      queries_(jobs_, commits_),
+      shutdown_(jobs_, commits_, withdrawals_, phase_, tree_),
+      recovery_(std::move(recovery)) {}
 
 void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
-  now_ = now;
-  if (recovery_) begin(out);
+  if (recovery_) begin(now, out);
   const auto caller = envelope.caller();
-  handle_as<Role::queue>(
-      envelope.message, [&](Progress& progress) { on_progress(progress, out); },
-      [&](const Written& written) { on_written(written.batch, out); },
-      [&](const Stalled& stalled) { on_stalled(stalled, out); },
-      [&](const Dropped& dropped) { on_dropped(dropped, out); },
-      [&](Purge& request) {
-        look_up({caller, std::move(request)}, out);
-      },
-      [&](const Withdrawn& withdrawn) { on_withdrawn(withdrawn.serial); },
-      [&](Submit& request) { on_submit(caller, request, out); },
-      [&](Control& request) { on_control(caller, request, out); },
-      [&](Lookup& lookup) { on_lookup(lookup, out); },
-      [&](const GetStatus& request) { on_status(caller, request, out); },
-      [&](SetDrained& request) { on_set_drained(caller, request, out); },
-      [&](Explain& request) { explains_.emplace_back(caller, std::move(request)); },
-      [&](TaskExplanations& findings) { on_findings(findings, out); },
-      [&](UsePreset& request) { on_use_preset(caller, request, out); },
-      [&](Trial& trial) { on_trial(trial, out); },
-      [&](PolicyState& state) {
-        settings_ = std::move(state.settings);
-        refused_ = state.refused;
-        must_review_all_sizes_ = true;
-      },
-      [&](ListTasks& request) {
-        queries_.push_back({caller, std::move(request)});
-      },
-      [&](const ListUnreported& request) {
-        queries_.push_back({caller, request});
-      },
-      [&](Reported& news) {
-        jobs_.record(std::move(news));
-        next_.mail.reply(caller, Done{});
-      },
-      [&](ReadOutput& request) {
-        queries_.push_back({caller, std::move(request)});
-      },
-      [&](Wait& request) {
-        const auto patience = waiters_.size() < most_waiters ? longest_wait : Duration{};
-        const auto deadline = now + std::min(request.patience, patience);
-        waiters_.push_back({caller, std::move(request), deadline});
-      },
-      [&](Collect& request) {
-        queries_.push_back({caller, request});
-      },
-      [&](FromChild& answer) { on_from_child(envelope.request, answer, out); },
-      [&](const InputsFound& answer) { on_inputs_found(answer, out); },
-      [&](const ChildConnected& news) { on_reached(news.child); },
-      [&](const Resize& request) { on_resize(caller, request, out); },
-      [&](SetSlices& shape) { on_reshape(caller, shape, out); },
-      [&](const Disconnected& event) {
-        if (event.peer == parent_as_client) on_parent_gone(out);
-        std::erase_if(waiters_,
-                      [&](const auto& waiter) { return waiter.caller.client == event.peer; });
-        std::erase_if(inquiries_,
-                      [&](const auto& entry) { return entry.second.caller.client == event.peer; });
-        out.send(Role::journal, event);
-      },
-      [&](const Stop& request) { on_stop(caller, request, out); },
-      [&](const Halted&) { halted_ = true; });
+  // clang-format off
+  handle_as<Role::queue>(envelope.message,
+      // These are the clients' requests.
+      [&](Submit& request) { on_submit(caller, std::move(request), now, out); },
+      [&](Control& request) { on_control(caller, std::move(request), now, out); },
+      [&](Purge& request) { look_up({caller, std::move(request)}, now, out); },
+      [&](Reported& request) { on_reported(caller, std::move(request)); },
+      [&](Wait& request) { queries_.add_waiter(caller, std::move(request), now); },
+      [&](ListTasks& request) { queries_.add({caller, std::move(request)}); },
+      [&](ListUnreported& request) { queries_.add({caller, request}); },
+      [&](ReadOutput& request) { queries_.add({caller, std::move(request)}); },
+      [&](Explain& request) { policy_.on_explain(caller, std::move(request)); },
+      [&](GetStatus& request) { on_get_status(caller, request, now, out); },
+      [&](Stop& request) { shutdown_.on_stop(caller, request, out); },
+      [&](UsePreset& request) { policy_.on_use_preset(caller, std::move(request), now, out); },
+      [&](SetDrained& request) { on_set_drained(caller, std::move(request), out); },
+      [&](Resize& request) { tree_.on_resize(caller, request, now, out); },
+      [&](Collect& request) { queries_.add({caller, request}); },
+      [&](SetSlices& request) { on_set_slices(caller, std::move(request), out); },
+
+      // These come from the resource actor.
+      [&](Progress& news) { on_progress(news, now, out); },
+      [&](Withdrawn& news) { on_withdrawn(news.serial, now); },
+      [&](Halted&) { shutdown_.on_halted(); },
+
+      // These come from the policy.
+      [&](PolicyState& news) { policy_.on_policy_state(std::move(news)); },
+      [&](TaskExplanations& news) { policy_.on_task_explanations(std::move(news), out); },
+      [&](Trial& news) { policy_.on_trial(std::move(news), out); },
+
+      // These come from the journal.
+      [&](Written& news) { on_written(news.batch, now, out); },
+      [&](Stalled& news) { on_stalled(news, now, out); },
+      [&](Lookup& news) { on_looked_up(news, now, out); },
+
+      // These come from the file server and the routers.
+      [&](InputsFound& news) { on_inputs_found(news, now, out); },
+      [&](ChildConnected& news) { tree_.on_child_connected(news.child); },
+      [&](FromChild& news) { tree_.on_child_answered(caller.request, std::move(news), now, out); },
+      [&](Disconnected& news) { on_disconnected(news, out); },
+      [&](Dropped& news) { on_dropped(news, out); });
+  // clang-format on
 }
 
 TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
-  now_ = now;
-  if (recovery_) begin(out);
-  if (!discards_.empty())
-    out.send(Role::resource, Verdicts{.discarded = std::exchange(discards_, {})});
-  review_dependants();
-  review_sizes(out);
-  const auto for_children = tend_children(out);
-  give_back(out);
-  write(out);
-  advance_stop(out);
-  const auto arrival = make_offers(out);
-  if (auto news = dependency_reporter_.take_news(); !news.empty())
-    out.send(Role::policy, std::move(news));
-  // After the offers, so that the policy knows every task that it is asked about.
-  for (const auto& [caller, request] : std::exchange(explains_, {})) explain(caller, request, out);
-  // After the records, so that the journal answers from all that has happened.
-  for (auto& query : std::exchange(queries_, {})) out.send(Role::journal, std::move(query));
-  return std::min({arrival, for_children, answer_waiters(out), give_up_on_inquiries(out)});
+  if (recovery_) begin(now, out);
+  // These steps may still change jobs, so they come before the batch is closed.
+  reports_.send_discards(out);
+  dependants_.review_ended_prerequisites(now);
+  sizer_.review(out);
+  auto wake = tree_.advance(now, out);
+  write(now, out);
+  if (shutdown_.advance(out)) write(now, out);
+
+  // The policy hears of tasks first, and only then of their dependencies or of questions on them.
+  wake = std::min(wake, offers_.make(now, out));
+  dependants_.send_news(out);
+  policy_.explain_all(now, out);
+
+  wake = std::min(wake, queries_.send_due(now, out));
+  return std::min(wake, policy_.give_up_on_overdue(now, out));
 }
 
-void Queue::apply(Job& job, const Review& review) {
-  // One that a child has is looked at again when it comes back.
-  jobs_.end(job, review.broken - job.lent(), State::cancelled, Reason::dependency, now_);
-  if (review.met.empty()) return;
-  jobs_.touch(job);
-  job.flags.blocked -= review.met;
-  next_.settling[job.id] += review.met;
+void Queue::begin(TimePoint now, Outbox& out) {
+  auto recovery = std::move(*recovery_);
+  recovery_.reset();
+  const auto& site = tree_.site();
+  Begin begin{.epoch = recovery.epoch,
+              .settings = policy_.settings(),
+              .folder = site.folder,
+              .workers = recovery.workers,
+              .path = site.path,
+              .last_alive = recovery.last_alive};
+  if (recovery.shape && recovery.shape->attempt == site.attempt) begin.shape = recovery.shape;
+  for (auto& worker : recovery.workers) workers_.add(std::move(worker));
+  for (const auto& stored : recovery.jobs) recover_job(stored, begin.running, now);
+  auto cancellations = withdrawals_.unfinished_cancellations();
+  for (const auto& stored : recovery.jobs) resume_job(stored, now, out);
+  out.send(Role::policy,
+           Begin{.epoch = begin.epoch, .settings = begin.settings, .folder = begin.folder});
+  out.send(Role::resource, std::move(begin));
+  withdrawals_.send(std::move(cancellations), out);
 }
 
-void Queue::review_dependants() {
-  while (const auto ended = jobs_.take_ended()) {
-    const auto* dependants = jobs_.dependants_of(ended->first);
-    if (dependants == nullptr) continue;
-    const auto& prerequisite = *jobs_.find(ended->first);
-    if (prerequisite.is_finished()) dependency_reporter_.on_finished(prerequisite.id);
-    for (const auto id : *dependants) {
-      auto& job = *jobs_.find(id);
-      apply(job, review_dependencies(jobs_, job, prerequisite, ended->second));
+void Queue::recover_job(const StoredJob& stored, std::vector<Attempt>& running, TimePoint now) {
+  auto& job = jobs_.load(stored);
+  submissions_.on_job_recovered(job);
+  const bool is_child = job.options().child != nullptr;
+  for (const auto& stored_attempt : stored.running) {
+    const auto& attempt = reports_.restore(job, stored_attempt, now);
+    if (!attempt.runs_here()) continue;
+    const auto& row = attempt.row;
+    running.push_back({.id = row.id,
+                       .task = attempt.task,
+                       .number = row.number,
+                       .request = row.request,
+                       .parts = row.parts,
+                       .start = row.start,
+                       .backfilled = row.backfilled,
+                       .elastic = is_child});
+    if (is_child) tree_.on_child_started(attempt, /*is_recovered=*/true);
+  }
+  jobs_.mark_offerable(job);
+}
+
+void Queue::resume_job(const StoredJob& stored, TimePoint now, Outbox& out) {
+  auto& job = jobs_.at(stored.id);
+  if (stored.damaged) job.flags.portions.clear();
+  tree_.on_job_recovered(job, now);
+  dependants_.on_blocked(job);
+  if (!stored.damaged || job.is_finished()) return;
+  out.notice(fmt::format("job {} cannot be read from the journal, and fails", raw(job.id)));
+  jobs_.end_tasks(job, job.waiting(), State::failed, Reason::damaged, now);
+}
+
+void Queue::on_submit(const Caller& caller, Submit&& request, TimePoint now, Outbox& out) {
+  if (auto lookup = submissions_.on_submit(caller, std::move(request), now, out))
+    look_up(std::move(*lookup), now, out);
+}
+
+void Queue::on_control(const Caller& caller, Control&& request, TimePoint now, Outbox& out) {
+  if (auto lookup = controls_.on_control(caller, std::move(request), now, out))
+    look_up(std::move(*lookup), now, out);
+}
+
+void Queue::on_get_status(const Caller& caller, const GetStatus& request, TimePoint now,
+                          Outbox& out) {
+  write(now, out);  // This brings the totals up to date.
+  Status status{.site = tree_.site(),
+                .settings = policy_.settings(),
+                .phase = phase_.name(),
+                .tasks = jobs_.totals().all,
+                .workers = workers_.all().size(),
+                .refused = policy_.refused_proposals(),
+                .dropped = dropped_messages_,
+                .storage_problem = commits_.storage_problem(),
+                .borrowed = jobs_.totals().borrowed};
+  if (request.with_unfinished) status.unfinished = unfinished_ranges(jobs_);
+  out.reply(caller, std::move(status));
+}
+
+void Queue::on_set_drained(const Caller& caller, SetDrained&& request, Outbox& out) {
+  std::vector<WorkerId> chosen;
+  for (const auto& name : request.names) {
+    const auto* worker = workers_.find_by_name(name);
+    if (worker == nullptr) {
+      out.reply(caller, Failure{.message = "there is no worker " + in_quotes(name) +
+                                           " (`rota workers` lists the workers)",
+                                .bad_input = true});
+      return;
     }
+    chosen.push_back(worker->id);
+  }
+  for (const auto id : chosen) jobs_.record(workers_.set_drained(id, request.drained));
+  commits_.after_commit().pass_on(caller, Role::resource, std::move(request));
+}
+
+void Queue::on_reported(const Caller& caller, Reported&& request) {
+  jobs_.record(std::move(request));
+  commits_.after_commit().reply(caller, Done{});
+}
+
+void Queue::on_set_slices(const Caller& caller, SetSlices&& request, Outbox& out) {
+  if (tree_.on_set_slices(caller, std::move(request))) offers_.restore_limits(out);
+}
+
+void Queue::on_progress(Progress& progress, TimePoint now, Outbox& out) {
+  const auto is_child = [&](JobId job) { return jobs_.children().contains(job); };
+  for (auto& worker : progress.joined) on_worker_joined(std::move(worker));
+  if (!progress.joined.empty()) offers_.restore_limits(out);
+  for (auto& started : progress.started) {
+    const auto* attempt = reports_.on_started(std::move(started), now);
+    if (attempt != nullptr && is_child(attempt->task.job))
+      tree_.on_child_started(*attempt, /*is_recovered=*/!phase_.has_recovered());
+  }
+  for (auto& news : progress.regranted) tree_.on_allocation_resized(std::move(news), out);
+  for (auto& chunk : progress.output) reports_.on_output(std::move(chunk));
+  for (const auto& ended : progress.ended) {
+    const auto job = reports_.on_ended(ended, now, out);
+    if (job && is_child(*job)) tree_.on_child_ended(*job);
+  }
+  for (const auto worker : progress.left) on_worker_left(worker);
+  if (progress.recovered && !phase_.has_recovered()) {
+    phase_.finish_recovery();
+    withdrawals_.send(withdrawals_.unfinished_cancellations(), out);
   }
 }
 
-void Queue::write(Outbox& out) {
-  review_dependants();
-  record_starts();
-  report_to_parent();
-  if (next_.settling.empty()) {
-    dependency_reporter_.on_reviewed(dependency_reporter_.take_ends());
-  } else {
-    next_.reviewed = dependency_reporter_.take_ends();
-  }
-  if (!jobs_.has_records() && next_.is_empty()) return;
-  auto write = jobs_.take_write(next_.finished);
-  write.urgent = std::exchange(has_news_for_children_, false) || next_.is_awaited() ||
-                 stopping_.has_value() || std::ranges::any_of(next_.finished, [&](JobId id) {
-                   const auto* job = jobs_.find(id);
-                   return job != nullptr && (job->options().streamed || job->options().origin);
-                 });
-  next_.batch = write.batch;
-  committing_.push_back(std::exchange(next_, {}));
-  out.send(Role::journal, std::move(write));
+void Queue::on_worker_joined(WorkerInfo&& worker) {
+  const auto* known = workers_.find(worker.id);
+  if (known != nullptr && known->cpus != worker.cpus) tree_.on_worker_cpus_changed();
+  commits_.admit_after_commit(worker.id);
+  jobs_.record(worker);
+  workers_.add(std::move(worker));
+  sizer_.on_capacity_changed();
+}
+
+void Queue::on_worker_left(WorkerId worker) {
+  if (workers_.remove(worker)) sizer_.on_capacity_changed();
+  jobs_.record(record::WorkerLeft{worker});
+}
+
+void Queue::on_withdrawn(Serial serial, TimePoint now) {
+  for (auto& reply : withdrawals_.on_withdrawn(serial, now))
+    tree_.delay_reply(std::move(reply), now);
+}
+
+void Queue::on_inputs_found(const InputsFound& answer, TimePoint now, Outbox& out) {
+  auto* job = jobs_.find(answer.job);
+  if (job != nullptr && readiness_.on_inputs_found(*job, answer, tree_.withheld(*job), now, out))
+    tree_.reconsider_spreading();
+}
+
+void Queue::on_disconnected(const Disconnected& event, Outbox& out) {
+  if (event.peer == parent_as_client) shutdown_.on_parent_gone(out);
+  queries_.on_disconnected(event.peer);
+  policy_.on_disconnected(event.peer);
+  out.send(Role::journal, event);
 }
 
 void Queue::on_dropped(const Dropped& dropped, Outbox& out) {
-  // Ever more seldom, so that a flood cannot fill the log.
-  if (!std::has_single_bit(++dropped_)) return;
-  out.notice(fmt::format("dropped a message ({} so far): {}", dropped_, printable(dropped.why)));
+  ++dropped_messages_;
+  // The notices come ever more seldom, so that a flood cannot fill the log.
+  if (!std::has_single_bit(dropped_messages_)) return;
+  out.notice(
+      fmt::format("dropped a message ({} so far): {}", dropped_messages_, printable(dropped.why)));
 }
 
-void Queue::on_written(Batch batch, Outbox& out) {
-  if (!std::exchange(storage_problem_, {}).empty()) out.notice("the journal is written again");
-  review_dependants();  // Before any job that they would look at can leave memory.
-  durable_ = batch;
-  Verdicts verdicts;
-  const auto append = [](auto& to, auto& from) { std::ranges::move(from, std::back_inserter(to)); };
-  for (; !committing_.empty() && committing_.front().batch <= batch; committing_.pop_front()) {
-    auto& done = committing_.front();
-    append(verdicts.admitted, done.verdicts.admitted);
-    append(verdicts.permitted, done.verdicts.permitted);
-    append(verdicts.recorded, done.verdicts.recorded);
-    append(out.envelopes(), done.mail.envelopes());
-    for (const auto id : done.purged) purging_.erase(id);
-    if (done.settings) {
-      settings_ = std::move(*done.settings);
-      refused_ = 0;
-    }
-    if (!done.dropped_output.receipts.empty())
-      out.send(Role::resource, std::move(done.dropped_output));
-    for (const auto& entry : done.settling) {
-      if (auto* job = jobs_.find(entry.first)) jobs_.stir(*job);
-    }
-    dependency_reporter_.on_reviewed(done.reviewed);
-    for (const auto finished : done.finished) {
-      for (const auto id : jobs_.evict(finished, batch, retired_)) forget(id);
-    }
-  }
-  if (!verdicts.admitted.empty() || !verdicts.permitted.empty() || !verdicts.recorded.empty()) {
-    out.send(Role::resource, std::move(verdicts));
-  }
+void Queue::write(TimePoint now, Outbox& out) {
+  dependants_.review_ended_prerequisites(now);
+  attempts_.record_changes();
+  tree_.before_write();
+  dependants_.before_write();
+  commits_.write(phase_.is_stopping(), out);
 }
 
-void Queue::forget(JobId job) {
-  offered_past_limit_.erase(job);
-  spreadings_.erase(job);
-  input_searches_.erase(job);
-  dependency_reporter_.on_finished(job);
-}
-
-std::size_t Queue::job_entries() const {
-  return jobs_.all().size() + offered_past_limit_.size() + spreadings_.size() +
-         input_searches_.size() + dependency_reporter_.size();
-}
-
-bool Queue::has_ended(Waiter& waiter) {
-  const auto& all = jobs_.all();
-  for (; waiter.target < waiter.request.targets.size(); ++waiter.target) {
-    const auto& target = waiter.request.targets[waiter.target];
-    if (target.last >= next_job_) return true;  // The journal names the mistake.
-    for (auto entry = all.lower_bound(target.first);
-         entry != all.end() && entry->first <= target.last; ++entry) {
-      const auto& job = entry->second;
-      if (job.is_finished()) continue;
-      if (!target.index) return false;
-      const auto position = job.options().indices.position_of(*target.index);
-      if (!position) return true;
-      if (!job.completed.contains(*position) && !job.unsuccessful.contains(*position)) return false;
-    }
-  }
-  return true;
-}
-
-TimePoint Queue::answer_waiters(Outbox& out) {
-  auto wake = never;
-  std::erase_if(waiters_, [&](Waiter& waiter) {
-    // A stalled journal would say that they have not ended, and be asked again at once.
-    if (now_ < waiter.deadline && (!storage_problem_.empty() || !has_ended(waiter))) {
-      wake = std::min(wake, waiter.deadline);
-      return false;
-    }
-    out.send(Role::journal, Query{waiter.caller, std::move(waiter.request)});
-    return true;
-  });
-  return wake;
-}
-
-std::optional<JobId> Queue::find_unknown(const std::vector<JobId>& ids) const {
-  const auto found =
-      std::ranges::find_if(ids, [&](JobId id) { return id == JobId{} || id >= next_job_; });
-  return found == ids.end() ? std::nullopt : std::optional{*found};
-}
-
-bool Queue::in_memory(const std::vector<JobId>& ids) {
-  return std::ranges::all_of(ids, [&](JobId id) { return jobs_.find(id) != nullptr; });
-}
-
-void Queue::look_up(Lookup lookup, Outbox& out) {
-  write(out);
+void Queue::look_up(Lookup lookup, TimePoint now, Outbox& out) {
+  write(now, out);
   out.send(Role::journal, std::move(lookup));
 }
 
 // A job that is not in memory now has not changed since the journal read it: it leaves memory only
 // after `Written`, and the journal sends its answers in order.
-void Queue::on_lookup(Lookup& lookup, Outbox& out) {
-  std::erase_if(lookup.jobs, [&](const StoredJob& stored) { return purging_.contains(stored.id); });
-  for (auto& stored : lookup.jobs) jobs_.load(stored);
+void Queue::on_looked_up(Lookup& lookup, TimePoint now, Outbox& out) {
+  std::erase_if(lookup.jobs, [&](const auto& job) { return commits_.is_being_purged(job.id); });
+  for (const auto& stored : lookup.jobs) jobs_.load(stored);
   handle(
       lookup.request,
-      [&](Submit& request) { submit(lookup.caller, request, lookup.first_of_token, out); },
-      [&](const Purge& request) { purge(lookup, request); },
-      [&](const Control& request) { control(lookup.caller, request, lookup.jobs, out); });
+      [&](Submit& request) {
+        submissions_.submit(lookup.caller, std::move(request), lookup.first_of_token, now, out);
+      },
+      [&](const Control& request) {
+        controls_.apply(lookup.caller, request, lookup.jobs, now, out);
+      },
+      [&](const Purge& request) { purge_jobs(lookup, request, jobs_, commits_); });
 }
 
-void Queue::on_status(const Caller& caller, const GetStatus& request, Outbox& out) {
-  write(out);  // It brings the totals up to date.
-  const char* running = recovered_ ? "running" : "recovering";
-  Status status{site_,
-                settings_,
-                stopping_ ? "stopping" : running,
-                jobs_.totals().all,
-                workers_.size(),
-                {},
-                refused_,
-                dropped_,
-                storage_problem_,
-                jobs_.totals().borrowed};
-  if (request.with_unfinished) {
-    for (const auto& [id, job] : jobs_.all()) {
-      if (job.is_finished()) continue;
-      if (status.unfinished.empty() || raw(status.unfinished.back().last) + 1 != raw(id)) {
-        status.unfinished.push_back({id, id, {}});
-      }
-      status.unfinished.back().last = id;
-    }
-  }
-  out.reply(caller, std::move(status));
+void Queue::on_written(Batch batch, TimePoint now, Outbox& out) {
+  // Dependants are reviewed before any job that they would look at can leave memory.
+  dependants_.review_ended_prerequisites(now);
+  auto released = commits_.on_written(batch, out);
+  if (released.settings) policy_.on_preset_committed(std::move(*released.settings));
+  dependants_.on_committed(released.dependency_news);
+  for (const auto id : released.evicted.jobs) forget(id);
+  offers_.retire(released.evicted.once_offered);
 }
 
-void Queue::on_set_drained(const Caller& caller, SetDrained& request, Outbox& out) {
-  std::vector<WorkerInfo*> chosen;
-  for (const auto& name : request.names) {
-    const auto found =
-        std::ranges::find(workers_, name, [](const auto& entry) { return entry.second.name; });
-    if (found == workers_.end()) {
-      out.reply(caller, Failure{"there is no worker " + in_quotes(name) +
-                                    " (`rota workers` lists the workers)",
-                                true});
-      return;
-    }
-    chosen.push_back(&found->second);
-  }
-  for (auto* worker : chosen) {
-    worker->drained = request.drained;
-    jobs_.record(*worker);
-  }
-  next_.mail.pass_on(caller, Role::resource, std::move(request));
+void Queue::on_stalled(const Stalled& stalled, TimePoint now, Outbox& out) {
+  commits_.on_stalled(stalled, out);
+  write(now, out);
+  const auto first = commits_.first_unconfirmed_job();
+  for (auto id = raw(first); id < raw(jobs_.next_id()); ++id) forget(JobId{id});
+  submissions_.retract(first);
+  withdrawals_.retract(first);
+  commits_.retract(first, stalled, phase_.is_stopping(), out);
+  write(now, out);
+  shutdown_.on_stalled(stalled, out);
+}
+
+void Queue::forget(JobId job) {
+  dependants_.on_finished(job);
+  readiness_.forget(job);
+  tree_.forget(job);
+  offers_.forget(job);
+}
+
+std::size_t Queue::job_entries() const {
+  return jobs_.all().size() + dependants_.job_entries() + readiness_.job_entries() +
+         tree_.job_entries() + offers_.job_entries();
+}
+
+void Queue::check_invariants() const {
+  if (recovery_) return;  // The jobs have yet to be loaded.
+  workers_.check_invariants();
+  jobs_.check_invariants();
+  commits_.check_invariants();
+  attempts_.check_invariants();
+  withdrawals_.check_invariants();
+  readiness_.check_invariants();
+  tree_.check_invariants();
+  offers_.check_invariants();
 }
 
 }  // namespace rota::queue

@@ -1,4 +1,4 @@
-// From the ids that users type to tasks.
+// These functions turn the ids that users type into tasks, and word the errors for wrong ids.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@
 
 namespace rota::queue {
 
-/// Nothing if the job has no such task.
+/// Returns the tasks that the reference names, or nothing if the job has no such task.
 inline std::optional<TaskSet> tasks_of(const JobRef& ref, const Indices& indices) {
   if (!ref.index) return TaskSet{0, indices.tasks()};
   const auto position = indices.position_of(*ref.index);

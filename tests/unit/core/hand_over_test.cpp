@@ -1,5 +1,5 @@
-// Orders that reach a worker just as a keeper starts a successor. The test is both the instance and
-// the launcher, so it decides what comes first.
+// These tests check the orders that reach a worker just as a keeper starts a successor. Each test
+// plays both the instance and the launcher, so it decides what comes first.
 #include "core/worker/worker.hpp"
 #include "tests/support/matchers.hpp"
 
@@ -37,7 +37,8 @@ class HandOver : public testing::Test {
     tell(std::move(orders));
   }
 
-  /// The launcher drops all orders for a successor until it has heard of this.
+  /// Reports that the keeper has started the successor. Earlier orders for the successor are
+  /// dropped, as the launcher would drop them.
   void hand_over() {
     out_.envelopes().clear();
     tell(FromKeeper{running, Result{}, successor});
@@ -55,7 +56,7 @@ class HandOver : public testing::Test {
     return last;
   }
 
-  std::vector<std::uint32_t> successors_new_cpus() {
+  std::vector<std::uint32_t> new_cpus_of_successor() {
     return last_order_to_successor<Confine>().value_or(Confine{}).cpus;
   }
 
@@ -71,7 +72,7 @@ class HandOver : public testing::Test {
   Sequence sequence_;
 };
 
-TEST_F(HandOver, AloneCostsNoOrder) {
+TEST_F(HandOver, CostsNoOrderIfNothingHasChanged) {
   hand_over();
   EXPECT_FALSE(last_order_to_successor<SetLimit>());
   EXPECT_FALSE(last_order_to_successor<Confine>());
@@ -86,19 +87,19 @@ TEST_F(HandOver, KeepsANewLimit) {
 TEST_F(HandOver, KeepsANewSlice) {
   order({.slice = Slice{"w", {whole}, {11}, {}}});
   hand_over();
-  EXPECT_THAT(successors_new_cpus(), ElementsAre(11));
+  EXPECT_THAT(new_cpus_of_successor(), ElementsAre(11));
 }
 
 TEST_F(HandOver, KeepsNewCoresThatCameJustBefore) {
   order(move_to_second_core());
   hand_over();
-  EXPECT_THAT(successors_new_cpus(), ElementsAre(11));
+  EXPECT_THAT(new_cpus_of_successor(), ElementsAre(11));
 }
 
 TEST_F(HandOver, KeepsNewCoresThatWereMeantForTheTaskBefore) {
   hand_over();
   order(move_to_second_core());
-  EXPECT_THAT(successors_new_cpus(), ElementsAre(11));
+  EXPECT_THAT(new_cpus_of_successor(), ElementsAre(11));
 }
 
 TEST_F(HandOver, KeepsASecondRequestToLeave) {

@@ -1,4 +1,4 @@
-// The queue, the resource actor and the worker, together.
+// These tests run the queue, the policy, the resource actor and the workers together.
 #include <algorithm>
 #include <random>
 
@@ -140,7 +140,7 @@ TEST(Gpus, AFractionLivesOnOneDeviceAndAWholeOneIsNotShared) {
   EXPECT_EQ(cluster.finish("part_2").variable("whole", "CUDA_VISIBLE_DEVICES"), "1");
 }
 
-/// After a short task, the worker holds successors.
+/// One short task has ended, so the worker has successors queued.
 class Successors : public testing::Test {
  protected:
   Successors() { cluster.worker(1_cpus).submit("a", JobSketch{1_cpus}.array(50)).finish("a_1"); }
@@ -215,7 +215,7 @@ TEST(StrictOrder, HoldsForShortTasksWhicheverEndsFirst) {
                      random() % 9 == 0 ? 2_cpus : 1_cpus);
     for (auto running = cluster.running(); !running.empty(); running = cluster.running()) {
       cluster.finish(running[random() % running.size()]).advance(1ms * (random() % 15));
-      // Two workers may be told at one instant, so the rule is that those started are a prefix.
+      // Two workers may be told at one instant, so the started tasks need only be the first ones.
       const auto& started = cluster.started();
       ASSERT_TRUE(std::is_permutation(started.begin(), started.end(), order.begin()))
           << "seed " << seed;
@@ -240,8 +240,11 @@ TEST(Sessions, EveryTaskRunsOnceThoughMessagesAreLostAndRepeated) {
     for (int step = 0; step < 100'000 && !std::ranges::all_of(all, is_done); ++step) {
       const auto running = cluster.running();
       ASSERT_LE(running.size(), 5U) << "seed " << seed;
-      running.empty() ? cluster.advance(100ms)
-                      : cluster.finish(running[random() % running.size()]).advance(1ms);
+      if (running.empty()) {
+        cluster.advance(100ms);
+      } else {
+        cluster.finish(running[random() % running.size()]).advance(1ms);
+      }
     }
     auto started = cluster.started();
     std::ranges::sort(started);
@@ -252,16 +255,16 @@ TEST(Sessions, EveryTaskRunsOnceThoughMessagesAreLostAndRepeated) {
 }
 
 TEST(Allocator, RefusesWhatAPolicyMustNotDo) {
-  resource::Allocator inventory;
+  resource::Allocator allocator;
   Outbox out{{Role::resource}};
   const auto send = [&](Message message) {
     Envelope envelope{.message = std::move(message)};
-    inventory.on_message(envelope, {}, out);
-    inventory.on_idle({}, out);
+    allocator.on_message(envelope, {}, out);
+    allocator.on_idle({}, out);
   };
   const auto refusals = [&](std::vector<Proposal::Placement> placements) {
     out.envelopes().clear();
-    send(Proposal{1, std::move(placements), {}});
+    send(Proposal{.seen = 1, .placements = std::move(placements)});
     std::vector<Refusal> reasons;
     for (const auto& envelope : out.envelopes()) {
       if (const auto* changes = std::get_if<Changes>(&envelope.message)) {
@@ -272,18 +275,16 @@ TEST(Allocator, RefusesWhatAPolicyMustNotDo) {
   };
   std::uint64_t attempts = 0;
   const auto place = [&](Position position, std::uint64_t worker = 1) {
-    return Proposal::Placement{
-        AttemptId{++attempts}, {JobId{1}, position}, {{WorkerId{worker}, {}, {}}}};
+    return Proposal::Placement{.attempt = AttemptId{++attempts},
+                               .task = {JobId{1}, position},
+                               .parts = {{.worker = WorkerId{worker}}}};
   };
   send(Begin{});
   send(Hello{1, {.id = WorkerId{1}, .name = "w", .capacity = {2_cpus}}, {}});
   send(Verdicts{.admitted = {WorkerId{1}}});
-  send(Offer{1,
-             {{JobId{1},
-               Program{{}, share(JobSketch{1_cpus}.array(9).options), share(Words{}), {}},
-               {0, 4},
-               {}}},
-             {}});
+  const Program program{.options = share(JobSketch{1_cpus}.array(9).options),
+                        .environment = share(Words{})};
+  send(Offer{.serial = 1, .jobs = {{.id = JobId{1}, .program = program, .tasks = {0, 4}}}});
 
   EXPECT_THAT(refusals({place(0)}), IsEmpty());
   EXPECT_THAT(refusals({place(0)}), ElementsAre(Refusal::not_ready));

@@ -1,5 +1,5 @@
-// Sizes that Rota chooses, and placement near cached inputs.
-#include "core/queue/categories.hpp"
+// These tests run the machines together, to check the sizes that Rota chooses for tasks and the
+// placement of tasks near their cached inputs.
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 
@@ -112,26 +112,6 @@ TEST(Learn, ANeedThatNoWorkerHasAnyMoreKeepsNoJobWaiting) {
       .submit("sweep", learning().array(3))
       .finish("sweep_1", Outcome::exited, 8_gb);
   EXPECT_EQ(cluster.worker({1_cpus, 2_gb}).kill_worker("w1").granted_to("sweep_2").mem_bytes, 2_gb);
-}
-
-TEST(Categories, AnInterpretersIsThatOfItsScript) {
-  EXPECT_EQ(usual_category("python3.11", join_words({"python3.11", "-u", "fit.py", "7"})),
-            "python3.11 fit.py");
-  EXPECT_EQ(usual_category("fit", join_words({"python3", "fit.py"})), "fit");
-}
-
-TEST(Categories, ForgetAnOutlierAfterTwoWindowsAndTheLeastUsedOfTooMany) {
-  queue::Categories known;
-  known.observe("c", {8_gb}, {});
-  for (std::uint32_t nth = 1; nth < 2 * queue::Categories::window; ++nth)
-    known.observe("c", {4_gb}, {});
-  EXPECT_EQ(known.need_of("c").mem_bytes, 10_gb);
-  EXPECT_EQ(known.observe("c", {4_gb}, {}).size(), 1U);
-  EXPECT_EQ(known.need_of("c").mem_bytes, 5_gb);
-  for (std::size_t nth = 0; nth < queue::Categories::most; ++nth)
-    known.observe(std::to_string(nth), {1}, TimePoint{1s});
-  EXPECT_EQ(known.need_of("c"), Footprint{});
-  EXPECT_EQ(known.need_of("0").mem_bytes, queue::Categories::smallest.mem_bytes);
 }
 
 }  // namespace

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "core/jobs/job.hpp"
+#include "core/model/assert.hpp"
+
+namespace rota::jobs {
+
+/// Holds the unfinished jobs and the jobs that they depend on, and collects the records of the open
+/// batch. Any other job lives in the journal only.
+/// Invariant: a job leaves memory only when it has finished, its last change is durable, and no job
+/// in memory depends on it. The totals follow the counts of every job that has not been purged.
+class JobTable {
+ public:
+  /// Describes a job with `--size` or `--category`.
+  struct SizedJob {
+    std::string category;
+    Request offered_request;  ///< The job's tasks were last offered with this request.
+  };
+  /// Lists the jobs that have left memory.
+  struct Evicted {
+    std::vector<JobId> jobs;
+    std::vector<JobId> once_offered;  ///< The resource actor still has the programs of these.
+  };
+  struct EndedTasks {
+    JobId job{};
+    TaskSet tasks;
+  };
+
+  explicit JobTable(JobId next_id = JobId{1}, Totals totals = {})
+      : next_id_(next_id), totals_(totals) {}
+  JobTable(const JobTable&) = delete;
+  JobTable& operator=(const JobTable&) = delete;
+
+  // These functions find jobs.
+
+  /// Returns null unless the job is in memory.
+  const Job* find(JobId id) const;
+  Job* find(JobId id) { return const_cast<Job*>(std::as_const(*this).find(id)); }
+  /// Returns a job that must be in memory.
+  const Job& at(JobId id) const { return not_null(find(id)); }
+  Job& at(JobId id) { return not_null(find(id)); }
+  bool has_all(const std::vector<JobId>& ids) const;
+  /// Returns the first of the ids that has never been given out.
+  std::optional<JobId> first_unknown(const std::vector<JobId>& ids) const;
+  JobId next_id() const { return next_id_; }
+  const Totals& totals() const { return totals_; }
+
+  const std::map<JobId, Job>& all() const { return jobs_; }
+  /// Returns the jobs that are child instances.
+  const std::set<JobId>& children() const { return children_; }
+  /// Returns the jobs with `--spread`, each with the name that its portions get.
+  const std::map<JobId, std::string>& spread_jobs() const { return spread_jobs_; }
+  /// Returns the jobs that are portions of a job of the parent.
+  const std::set<JobId>& received_portions() const { return received_portions_; }
+  const std::map<JobId, SizedJob>& sized_jobs() const { return sized_jobs_; }
+  std::vector<JobId> of_category(const std::string& name) const;
+  /// Returns null if no job in memory depends on this one.
+  const std::set<JobId>* dependants_of(JobId id) const;
+
+  // These functions bring jobs into memory and take them out.
+
+  /// Adds a new job under the next id. The caller records the submission.
+  Job& add(TimePoint submitted, const NewJob& submission);
+  /// Brings a job back from the journal, unless it is in memory already. Its dependencies are not
+  /// reviewed, and its running tasks are taken as idle.
+  Job& load(const StoredJob& stored);
+  /// Drops the job from memory if nothing needs it, and likewise the jobs that it depended on.
+  void evict(JobId id, Batch durable, Evicted& evicted);
+  /// Forgets the jobs from `first` on, which were never durable, and frees their ids. The open
+  /// batch must be empty.
+  void retract(JobId first);
+  void purge(record::Purged purged);
+
+  // These functions change jobs.
+
+  /// Has the job's counts and flags written in the open batch. It must accompany every change to
+  /// the job that is to outlast a restart.
+  void mark_changed(Job& job);
+  /// Notes that the job may have tasks to offer.
+  void mark_offerable(Job& job);
+  void end_tasks(Job& job, const TaskSet& tasks, State state, Reason reason, TimePoint now);
+  /// Makes tasks wait again that had ended in the state `from`.
+  void reopen_tasks(Job& job, const TaskSet& tasks, State from);
+  void change_options(Job& job, Shared<JobOptions> options);
+  void set_offered_request(JobId id, Request request);
+
+  History history(const TaskId& task) const;
+  void set_history(const TaskId& task, History history) { histories_[task] = std::move(history); }
+  /// Returns the number of the next attempt of each of the tasks that has run before.
+  std::map<Position, std::uint32_t> next_attempt_numbers(JobId job, const TaskSet& tasks) const;
+
+  /// Returns the ids that `mark_offerable` has noted. Some of them may have left memory since.
+  const std::vector<JobId>& offerable() const { return offerable_; }
+  /// Empties that list. The caller clears `is_marked_offerable` as it visits each job.
+  std::vector<JobId> take_offerable() { return std::exchange(offerable_, {}); }
+  /// Returns the tasks of one prerequisite that have ended since its dependants were last
+  /// reviewed. The job with the lowest id comes first.
+  std::optional<EndedTasks> take_ended_prerequisite();
+
+  // These functions fill and close the open batch.
+
+  template <class Kind>
+  void record(Kind&& record) {
+    records_.emplace_back(std::forward<Kind>(record));
+  }
+  Batch open_batch() const { return open_batch_; }
+  const std::vector<Record>& records() const { return records_; }
+  bool has_changes() const {
+    return !records_.empty() || !changed_.empty() || !eviction_candidates_.empty();
+  }
+  /// Closes the batch. `finished` gets the jobs to pass to `evict` once the batch is durable.
+  Write close_batch(std::vector<JobId>& finished);
+
+  void check_invariants() const;
+
+ private:
+  Job& insert(JobId id, TimePoint submitted, const std::string& name, Program program);
+  /// Takes the job out of every index. `unneeded` gets the jobs whose last dependant it was.
+  void remove_from_indexes(const Job& job, std::vector<JobId>& unneeded);
+  /// Adds the job's counts to the totals, or takes them away when `sign` is -1.
+  void add_to_totals(const Job& job, std::int64_t sign) {
+    totals_.add(job.counts, job.options().origin != nullptr, sign);
+  }
+
+  std::map<JobId, Job> jobs_;
+  /// This speeds up `find`, since a job is mostly wanted again, or right after the one before it.
+  mutable std::map<JobId, Job>::const_iterator last_found_ = jobs_.end();
+  JobId next_id_;
+  Totals totals_;
+  std::map<TaskId, History> histories_;  ///< It has the unfinished tasks that have run before.
+
+  std::set<JobId> children_;
+  std::map<JobId, std::string> spread_jobs_;
+  std::set<JobId> received_portions_;
+  std::map<JobId, SizedJob> sized_jobs_;
+  std::set<std::pair<std::string, JobId>> by_category_;
+  std::map<JobId, std::set<JobId>> dependants_;
+
+  std::map<JobId, TaskSet> ended_prerequisites_;
+  std::vector<JobId> offerable_;
+
+  Batch open_batch_ = 1;
+  std::vector<Record> records_;
+  std::vector<JobId> changed_;
+  /// These jobs have not changed, but may be able to leave memory after the open batch.
+  std::vector<JobId> eviction_candidates_;
+};
+
+}  // namespace rota::jobs

@@ -1,0 +1,95 @@
+#include "core/jobs/worker_table.hpp"
+
+#include <fmt/core.h>
+
+#include "core/model/assert.hpp"
+#include "core/model/text.hpp"
+
+namespace rota::jobs {
+
+void WorkerTable::add(WorkerInfo worker) {
+  const auto id = worker.id;
+  remove(id);
+  cpus_milli_ += worker.capacity.cpus_milli;
+  if (worker.emulated) ++emulated_;
+  workers_.emplace(id, std::move(worker));
+}
+
+bool WorkerTable::remove(WorkerId id) {
+  const auto node = workers_.extract(id);
+  if (!node) return false;
+  cpus_milli_ -= node.mapped().capacity.cpus_milli;
+  if (node.mapped().emulated) --emulated_;
+  return true;
+}
+
+const WorkerInfo& WorkerTable::set_drained(WorkerId id, bool is_drained) {
+  auto& worker = existing(workers_, id);
+  worker.drained = is_drained;
+  return worker;
+}
+
+const WorkerInfo* WorkerTable::find(WorkerId id) const {
+  const auto found = workers_.find(id);
+  return found == workers_.end() ? nullptr : &found->second;
+}
+
+const WorkerInfo* WorkerTable::find_by_name(const std::string& name) const {
+  for (const auto& [id, worker] : workers_) {
+    if (worker.name == name) return &worker;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> WorkerTable::names_of(const std::vector<Part>& parts) const {
+  std::vector<std::string> names;
+  for (const auto& part : parts) {
+    const auto* worker = find(part.worker);
+    names.push_back(worker == nullptr ? "?" : worker->name);
+  }
+  return names;
+}
+
+std::string WorkerTable::describe_misfit(const Request& request) const {
+  std::uint32_t fitting = 0;
+  const WorkerInfo* largest = nullptr;
+  std::string objection;
+  for (const auto& [id, worker] : workers_) {
+    if (worker.drained) continue;
+    if (request.suits(overcommitted(worker.capacity))) {
+      if (!request.rules->admits(worker.labels, worker.taints)) {
+        if (objection.empty() || request.rules->unmet(worker.labels) == nullptr)
+          objection = request.rules->objection(worker.labels, worker.taints);
+      } else if (++fitting == request.nodes) {
+        return {};
+      }
+    }
+    if (largest == nullptr || worker.capacity > largest->capacity) largest = &worker;
+  }
+  const auto need = resources_text(request.least_worker());
+  if (!objection.empty()) {
+    return fmt::format("a job needs {}, and {} keeps it off {} workers that could hold that",
+                       request_text(request), printable(objection),
+                       fitting > 0 ? "too many of the" : "the");
+  }
+  if (fitting > 0) {
+    return fmt::format("a job needs {} workers with {} each, but only {} can hold that",
+                       request.nodes, need, counted(fitting, "worker"));
+  }
+  return fmt::format("no worker can hold a job that needs {} ({})", need,
+                     largest != nullptr ? "the largest has " + resources_text(largest->capacity)
+                                        : "none is taking work");
+}
+
+void WorkerTable::check_invariants() const {
+  std::int64_t cpus_milli = 0;
+  std::size_t emulated = 0;
+  for (const auto& [id, worker] : workers_) {
+    ROTA_ASSERT(worker.id == id);
+    cpus_milli += worker.capacity.cpus_milli;
+    if (worker.emulated) ++emulated;
+  }
+  ROTA_ASSERT(cpus_milli == cpus_milli_ && emulated == emulated_);
+}
+
+}  // namespace rota::jobs

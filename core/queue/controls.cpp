@@ -1,0 +1,224 @@
+#include "core/queue/controls.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/model/text.hpp"
+#include "core/queue/targets.hpp"
+
+namespace rota::queue {
+namespace {
+
+Failure wrong_control(std::string message) {
+  return {.message = std::move(message), .bad_input = true};
+}
+
+JobOptions with_changes(JobOptions options, const Control& request) {
+  options.request.limit = request.limit.value_or(options.request.limit);
+  options.request.each.mem_bytes = request.mem_bytes.value_or(options.request.each.mem_bytes);
+  options.priority = request.priority.value_or(options.priority);
+  return options;
+}
+
+}  // namespace
+
+std::optional<Lookup> Controls::on_control(const Caller& caller, Control&& request, TimePoint now,
+                                           Outbox& out) {
+  std::vector<JobId> ids;
+  ids.reserve(request.jobs.size());
+  for (const auto& ref : request.jobs) ids.push_back(ref.job);
+  if (const auto unknown = jobs_.first_unknown(ids)) {
+    out.reply(caller, wrong_control(no_such_job(*unknown)));
+    return std::nullopt;
+  }
+  // Only the journal knows how each task ended, and which ended jobs depend on which.
+  const bool is_retry = request.verb == Verb::retry;
+  if (is_retry || !jobs_.has_all(ids)) {
+    return Lookup{.caller = caller,
+                  .request = std::move(request),
+                  .ids = std::move(ids),
+                  .with_dependants = is_retry};
+  }
+  apply(caller, request, {}, now, out);
+  return std::nullopt;
+}
+
+void Controls::apply(const Caller& caller, const Control& request,
+                     const std::vector<StoredJob>& stored, TimePoint now, Outbox& out) {
+  std::vector<Selection> selections;
+  for (const auto& ref : request.jobs) {
+    if (auto failure = check(ref, request.verb, stored)) {
+      out.reply(caller, std::move(*failure));
+      return;
+    }
+    auto& job = jobs_.at(ref.job);
+    selections.push_back({&job, *tasks_of(ref, job.options().indices)});
+  }
+  jobs::Withdrawal withdrawal{.verb = request.verb, .caller = caller};
+  if (request.verb == Verb::retry) retry(selections, request, stored, now, withdrawal);
+  for (const auto& [job, tasks] : selections) {
+    switch (request.verb) {
+      case Verb::cancel: withdrawals_.cancel(*job, tasks, Reason::user, withdrawal); break;
+      case Verb::hold: hold(*job, tasks, withdrawal); break;
+      case Verb::release: release(*job, tasks, withdrawal); break;
+      case Verb::update: update(*job, request, withdrawal); break;
+      case Verb::retry: break;  // It takes all the selections together, above.
+    }
+  }
+  withdrawals_.send(std::move(withdrawal), out);
+}
+
+std::optional<Failure> Controls::check(const JobRef& ref, Verb verb,
+                                       const std::vector<StoredJob>& stored) const {
+  const auto* job = jobs_.find(ref.job);
+  if (job == nullptr) return wrong_control(no_such_job(ref.job));
+  const auto& indices = job->options().indices;
+  const auto tasks = tasks_of(ref, indices);
+  if (!tasks) return wrong_control(no_such_task(ref, indices));
+  if (verb == Verb::retry) return check_retry(*job, stored);
+  if (verb == Verb::update && tasks->size() != indices.tasks()) {
+    return wrong_control(
+        fmt::format("the tasks of an array share their options: update {} instead of {}",
+                    raw(ref.job), ref.text()));
+  }
+  return std::nullopt;
+}
+
+std::optional<Failure> Controls::check_retry(const jobs::Job& job,
+                                             const std::vector<StoredJob>& stored) const {
+  const auto& options = job.options();
+  if (std::ranges::any_of(stored, [&](const auto& one) { return one.id == job.id && one.damaged; }))
+    return Failure{fmt::format("job {} is damaged in the journal: submit it anew", raw(job.id))};
+  if (options.origin) {
+    return wrong_control(fmt::format("job {} is a portion of job {} of {}: retry that one",
+                                     raw(job.id), raw(options.origin->job), options.origin->path));
+  }
+  if (options.child && job.is_finished() && !tree_.check_job(options).empty()) {
+    return wrong_control(fmt::format("job {} cannot run again while another child is named {}",
+                                     raw(job.id), options.child->name));
+  }
+  return std::nullopt;
+}
+
+void Controls::hold(jobs::Job& job, const TaskSet& tasks, jobs::Withdrawal& withdrawal) {
+  jobs_.mark_changed(job);
+  job.flags.held += tasks - job.completed - job.unsuccessful;
+  withdrawal.take_back(job, tasks);
+}
+
+void Controls::release(jobs::Job& job, const TaskSet& tasks, jobs::Withdrawal& withdrawal) {
+  const auto held = tasks & job.flags.held;
+  if (held.empty()) withdrawal.warn(job.id, "not held");
+  jobs_.mark_changed(job);
+  job.flags.held -= held;
+  commits_.offer_after_commit(job.id, held);
+  withdrawal.done.tasks += held.size();
+}
+
+void Controls::update(jobs::Job& job, const Control& request, jobs::Withdrawal& withdrawal) {
+  if (job.is_finished()) {
+    withdrawal.warn(job.id, "already ended (`rota retry` runs it again with a new limit)");
+    return;
+  }
+  withdrawals_.change_options(job, with_changes(job.options(), request), withdrawal);
+  if (request.priority) dependants_.on_blocked(job);
+  if (request.limit) {
+    withdrawal.message.limit = request.limit;
+    withdrawal.message.tasks.emplace_back(job.id, job.running);
+  }
+  withdrawal.done.tasks += job.waiting().size() + job.running.size();
+}
+
+void Controls::retry(const std::vector<Selection>& selections, const Control& request,
+                     const std::vector<StoredJob>& stored, TimePoint now,
+                     jobs::Withdrawal& withdrawal) {
+  std::map<JobId, TaskSet> named_tasks;
+  for (const auto& [job, tasks] : selections) named_tasks[job->id] += tasks;
+  std::set<JobId> revived;
+  // The jobs are in order of id, so each comes after all that it depends on.
+  for (const auto& record : stored) {
+    if (record.damaged) continue;
+    auto& job = jobs_.at(record.id);
+    const auto named = named_tasks.find(job.id);
+    const bool is_named = named != named_tasks.end();
+    TaskSet reopened;
+    if (is_named) reopened = retry_named(job, record, named->second, request, withdrawal);
+    const auto& dependencies = job.options().dependencies;
+    const bool follows_revived = std::ranges::any_of(
+        dependencies, [&](const auto& dependency) { return revived.contains(dependency.on.job); });
+    if (follows_revived) reopened += reopen(job, record, job.all_tasks(), {}, Reason::dependency);
+    // A dependency that was met is open again, for all the tasks that have yet to start.
+    const auto undecided = follows_revived ? job.waiting() : reopened;
+    if (!dependencies.empty() && !undecided.empty()) {
+      if (follows_revived && !job.offered.empty()) withdrawal.take_back(job, undecided);
+      const auto cancelled = block_again(job, undecided, now);
+      if (is_named && !cancelled.empty()) {
+        withdrawal.warn(job.id,
+                        "its dependency still cannot hold: retry that job instead, or if it was "
+                        "purged, submit this one again");
+      }
+      reopened -= cancelled;
+    }
+    if (!reopened.empty()) revived.insert(job.id);
+    withdrawal.done.tasks += reopened.size();
+  }
+}
+
+TaskSet Controls::retry_named(jobs::Job& job, const StoredJob& stored, const TaskSet& tasks,
+                              const Control& request, jobs::Withdrawal& withdrawal) {
+  const bool was_finished = job.is_finished();
+  const auto others = job.waiting().size();
+  auto reopened = reopen(job, stored, tasks, request.states, std::nullopt);
+  if (reopened.empty()) {
+    withdrawal.warn(job.id, "nothing to retry");
+    return reopened;
+  }
+  auto options = with_changes(job.options(), request);
+  if (others > 0 && options != job.options()) {
+    withdrawal.warn(job.id,
+                    "the change also applies to " + counted(others, "task") + " yet to start");
+  }
+  if (const auto misfit = workers_.describe_misfit(options.request); !misfit.empty())
+    withdrawal.warn(job.id, misfit);
+  // If `rota run` submitted the job, that client left when the job finished.
+  if (was_finished) {
+    if (options.takes_input)
+      withdrawal.warn(job.id, "it runs again without the input of `rota run`");
+    options.streamed = false;
+    options.takes_input = false;
+  }
+  withdrawals_.change_options(job, std::move(options), withdrawal);
+  return reopened;
+}
+
+TaskSet Controls::reopen(jobs::Job& job, const StoredJob& stored, const TaskSet& among,
+                         const std::vector<State>& states, std::optional<Reason> reason) {
+  TaskSet reopened;
+  for (const auto& ends : stored.ends) {
+    if (!states.empty() && std::ranges::count(states, ends.state) == 0) continue;
+    if (reason && ends.reason != reason) continue;
+    const auto tasks = ends.tasks & among & job.unsuccessful;
+    if (!tasks.empty()) jobs_.reopen_tasks(job, tasks, ends.state);
+    reopened += tasks;
+  }
+  // A retried task has all its retries and losses again.
+  for (const auto& [position, history] : stored.histories) {
+    if (!reopened.contains(position)) continue;
+    jobs_.set_history({job.id, position},
+                      {.attempts = history.attempts, .failed_on = history.failed_on});
+  }
+  if (!reopened.empty()) commits_.offer_after_commit(job.id, reopened);
+  return reopened;
+}
+
+TaskSet Controls::block_again(jobs::Job& job, const TaskSet& tasks, TimePoint now) {
+  jobs_.mark_changed(job);
+  job.flags.blocked += tasks;
+  auto review = jobs::review_dependencies(jobs_, job);
+  dependants_.apply(job, review, now);
+  dependants_.on_blocked(job);
+  return std::move(review.broken);
+}
+
+}  // namespace rota::queue

@@ -1,0 +1,188 @@
+#include "core/queue/policy_link.hpp"
+
+#include <algorithm>
+
+#include "core/model/text.hpp"
+#include "core/queue/targets.hpp"
+
+namespace rota::queue {
+namespace {
+
+/// A listing must not hang on a slow plugin, and `rota why` should say that the plugin is slow.
+constexpr Duration brief_explain_patience = std::chrono::seconds{1};
+constexpr Duration full_explain_patience = std::chrono::seconds{5};
+/// This is long enough for `--split` to replace a plugin that hangs.
+constexpr Duration trial_patience = std::chrono::seconds{15};
+
+/// Returns the waiting task that stands for these: one that is offered, or else is closest to it.
+std::optional<Position> representative_of(const jobs::Job& job, const TaskSet& tasks) {
+  const auto idle = job.idle & tasks;
+  for (const auto& group : {job.offered & tasks, idle - job.flags.held - job.flags.blocked,
+                            idle - job.flags.held, idle}) {
+    if (!group.empty()) return group.front();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+PolicyLink::PolicyLink(Settings settings, jobs::JobTable& jobs, jobs::Commits& commits,
+                       jobs::WorkerTable& workers, jobs::Sizer& sizer, const jobs::Phase& phase,
+                       const tree::Tree& tree)
+    : jobs_(jobs), commits_(commits), workers_(workers), sizer_(sizer), phase_(phase), tree_(tree) {
+  use_settings(std::move(settings));
+}
+
+void PolicyLink::use_settings(Settings settings) {
+  settings_ = std::move(settings);
+  workers_.set_overcommit(settings_.mem_overcommit_milli());
+}
+
+void PolicyLink::on_policy_state(PolicyState&& state) {
+  use_settings(std::move(state.settings));
+  refused_proposals_ = state.refused;
+  sizer_.on_capacity_changed();
+}
+
+void PolicyLink::on_use_preset(const Caller& caller, UsePreset&& request, TimePoint now,
+                               Outbox& out) {
+  const auto number = ++questions_asked_;
+  questions_.emplace(number, Question{.caller = caller, .deadline = now + trial_patience});
+  out.send(Role::policy, Trial{.number = number, .request = std::move(request)});
+}
+
+void PolicyLink::on_trial(Trial&& trial, Outbox& out) {
+  const auto question = questions_.extract(trial.number);
+  if (!question) return;
+  const auto& caller = question.mapped().caller;
+  if (!trial.problem.empty()) {
+    out.reply(caller, Failure{.message = std::move(trial.problem), .bad_input = true});
+    return;
+  }
+  const auto& settings = trial.request.settings;
+  commits_.switch_settings_after_commit(settings);
+  auto& mail = commits_.after_commit();
+  // The reply goes first, so that a plugin that crashes at once cannot make the client ask again.
+  mail.reply(caller, Done{});
+  mail.send(Role::resource, Retune{settings});
+  mail.send(Role::policy, Retune{settings});
+  mail.notice("switched to preset " + printable(settings.preset));
+  jobs_.record(std::move(trial.request));
+}
+
+void PolicyLink::on_preset_committed(Settings settings) {
+  use_settings(std::move(settings));
+  refused_proposals_ = 0;
+}
+
+void PolicyLink::on_explain(const Caller& caller, Explain&& request) {
+  new_explains_.emplace_back(caller, std::move(request));
+}
+
+void PolicyLink::explain_all(TimePoint now, Outbox& out) {
+  for (const auto& [caller, request] : std::exchange(new_explains_, {}))
+    explain(caller, request, now, out);
+}
+
+void PolicyLink::explain(const Caller& caller, const Explain& request, TimePoint now, Outbox& out) {
+  const auto patience = request.brief ? brief_explain_patience : full_explain_patience;
+  Question question{.caller = caller, .deadline = now + patience, .answers = Explanations{}};
+  ExplainTasks message{.number = ++questions_asked_, .brief = request.brief};
+  for (const auto& ref : request.tasks) {
+    auto& answer = question.answers->list.emplace_back();
+    const auto* job = jobs_.find(ref.job);
+    if (job == nullptr) continue;
+    const auto tasks = tasks_of(ref, job->options().indices);
+    const auto position = tasks ? representative_of(*job, *tasks) : std::nullopt;
+    if (!position) continue;
+    answer = explain_unready(*job, *position, request.brief, now);
+    if (answer.reason != Reason::none) continue;
+    answer.reason = Reason::policy_busy;  // This stays unless the policy answers in time.
+    if (job->options().is_sized_by_rota()) answer.request = sizer_.request_of(*job);
+    question.asked.push_back(question.answers->list.size() - 1);
+    message.tasks.push_back({job->id, *position});
+  }
+  if (message.tasks.empty()) {
+    out.reply(caller, std::move(*question.answers));
+    return;
+  }
+  questions_.emplace(message.number, std::move(question));
+  out.send(Role::policy, std::move(message));
+}
+
+Explanation PolicyLink::explain_unready(const jobs::Job& job, Position position, bool is_brief,
+                                        TimePoint now) const {
+  if (job.flags.cancelling.contains(position)) return {.reason = Reason::cancelling};
+  if (job.flags.held.contains(position)) return {.reason = Reason::held};
+  if (job.flags.blocked.contains(position)) {
+    Explanation why{.reason = Reason::dependency};
+    if (!is_brief) why.blocked_by = jobs::open_dependencies(jobs_, job, position);
+    return why;
+  }
+  if (job.arrival() > now) return {.reason = Reason::submit_time, .start = job.arrival()};
+  if (phase_.is_stopping()) return {.reason = Reason::stopping};
+  if (!phase_.has_recovered()) return {.reason = Reason::recovering};
+  if (job.offered.contains(position)) return {};
+  if (job.options().spread) {
+    auto why = tree_.spreader().explain(job, position, now);
+    if (why.reason != Reason::none) return why;
+  }
+  const auto limit = job.options().max_running;
+  if (limit == 0 || job.offered.size() + job.running.size() < limit) return {};
+  Explanation why{.reason = Reason::max_running, .depth = limit};
+  (job.running + job.offered).first(is_brief ? 0 : most_blockers).for_each([&](Position other) {
+    why.blocked_by.push_back(ref_of({job.id, other}));
+  });
+  return why;
+}
+
+JobRef PolicyLink::ref_of(const TaskId& task) const {
+  const auto* job = jobs_.find(task.job);
+  return {task.job, job != nullptr ? job->options().indices.index_at(task.position) : std::nullopt};
+}
+
+void PolicyLink::on_task_explanations(TaskExplanations&& answer, Outbox& out) {
+  auto node = questions_.extract(answer.number);
+  if (!node) return;
+  auto& question = node.mapped();
+  ROTA_ASSERT(question.answers && answer.list.size() <= question.asked.size());
+  for (std::size_t nth = 0; nth < answer.list.size(); ++nth) {
+    auto& [explanation, running, running_without_limit] = answer.list[nth];
+    for (const auto& task : running) explanation.blocked_by.push_back(ref_of(task));
+    for (const auto& task : running_without_limit)
+      explanation.without_limit.push_back(ref_of(task));
+    auto& placeholder = question.answers->list[question.asked[nth]];
+    explanation.request = std::move(placeholder.request);
+    placeholder = std::move(explanation);
+  }
+  out.reply(question.caller, std::move(*question.answers));
+}
+
+void PolicyLink::on_disconnected(const Address& client) {
+  std::erase_if(questions_,
+                [&](const auto& entry) { return entry.second.caller.client == client; });
+}
+
+TimePoint PolicyLink::give_up_on_overdue(TimePoint now, Outbox& out) {
+  auto wake = never;
+  for (auto entry = questions_.begin(); entry != questions_.end();) {
+    auto& question = entry->second;
+    if (now < question.deadline) {
+      wake = std::min(wake, question.deadline);
+      ++entry;
+      continue;
+    }
+    if (question.answers) {
+      out.reply(question.caller, std::move(*question.answers));
+    } else {
+      out.reply(
+          question.caller,
+          Failure{"nothing was changed, because the present plugin is in a long pass, or hangs: "
+                  "run `rota stop --keep-running`, then `rota start --preset P`"});
+    }
+    entry = questions_.erase(entry);
+  }
+  return wake;
+}
+
+}  // namespace rota::queue

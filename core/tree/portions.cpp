@@ -1,0 +1,237 @@
+#include "core/tree/portions.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace rota::tree {
+namespace {
+
+/// Returns the request that applies the verb to these tasks of the portion, in its child.
+Control control_of(Verb verb, const jobs::Job& job, const Portion& portion, const TaskSet& tasks) {
+  Control request{.verb = verb};
+  if (tasks == portion.open) {
+    request.jobs.push_back({.job = portion.there});
+    return request;
+  }
+  tasks.for_each([&](Position position) {
+    request.jobs.push_back({portion.there, job.options().indices.index_at(position)});
+  });
+  return request;
+}
+
+}  // namespace
+
+void Portions::assign(jobs::Job& job, const ChildId& child, TaskSet tasks) {
+  // The tasks of one portion share the number of their attempt.
+  std::map<std::uint32_t, TaskSet> by_number;
+  for (const auto& [position, number] : jobs_.next_attempt_numbers(job.id, tasks)) {
+    by_number[number].insert(position);
+    tasks.erase(position);
+  }
+  if (!tasks.empty()) by_number[1] += tasks;
+  for (const auto& [number, group] : by_number) {
+    jobs_.mark_changed(job);
+    job.flags.portions.push_back({.id = AttemptId{numbers_.take(group.size())},
+                                  .child = child,
+                                  .tasks = group,
+                                  .open = group});
+    add_state(job, job.flags.portions.back(), jobs_.open_batch());
+    commits_.make_urgent();
+  }
+}
+
+void Portions::restore(const jobs::Job& job, TimePoint now) {
+  for (const auto& portion : job.flags.portions) {
+    children_.expect_news_from(portion.child);
+    auto& state = add_state(job, portion, 0);
+    if (portion.there == JobId{}) continue;
+    state.is_sent = true;
+    state.accepted_at = now;
+  }
+}
+
+PortionState& Portions::add_state(const jobs::Job& job, const Portion& portion, Batch batch) {
+  auto& state = states_[portion.id];
+  state = {.job = job.id, .batch = batch};
+  portion.tasks.for_each([&](Position position) { state.positions.push_back(position); });
+  ++count_by_child_[portion.child.job];
+  return state;
+}
+
+// The latest tasks are chosen first, so that the others keep their places in the child's queue.
+void Portions::want_back(const jobs::Job& job, JobId child, std::int64_t count, TimePoint now) {
+  for (auto portion = job.flags.portions.rbegin();
+       portion != job.flags.portions.rend() && count > 0; ++portion) {
+    auto& state = existing(states_, portion->id);
+    if (portion->child.job != child || state.accepted_at == never) continue;
+    const auto tasks =
+        (portion->open - job.running - state.wanted_back - state.recalled - state.cancelled)
+            .last(static_cast<std::uint32_t>(count));
+    if (!tasks.empty()) state.wanted_back_at = now;
+    state.wanted_back += tasks;
+    count -= tasks.size();
+  }
+}
+
+Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, bool is_repeat) const {
+  const auto& whole_job = job.options();
+  auto options = whole_job;
+  auto origin =
+      whole_job.origin
+          ? *whole_job.origin
+          : Origin{.job = job.id,
+                   .path = parent_.site().path,
+                   .folder = parent_.site().folder,
+                   .tasks = whole_job.indices.tasks(),
+                   .attempt = jobs_.history({job.id, portion.tasks.front()}).attempts + 1};
+  origin.portion = portion.id;
+  origin.borrower = portion.child.attempt;
+  options.origin = share(std::move(origin));
+  // The parent decides when a task may start and whether it runs again, so the child must not.
+  options.hold = false;
+  options.takes_input = false;
+  options.dependencies.clear();
+  options.delay = {};
+  options.max_running = 0;
+  options.retries = 0;
+  options.fail_fast =
+      whole_job.fail_fast && whole_job.retries == 0 && !whole_job.is_sized_by_rota();
+  if (const auto& size = whole_job.size)
+    options.size = share(AutoSize{size->mode, size->category, sizer_.known_need(job)});
+
+  options.indices = {};
+  const auto& items = job.program.table;
+  Table table;
+  if (items) table.columns = items->columns;
+  portion.tasks.for_each([&](Position position) {
+    if (const auto index = whole_job.indices.index_at(position))
+      options.indices.append(*index, 1, 1);
+    if (items) std::ranges::move(items->row(position).cells, std::back_inserter(table.cells));
+  });
+  Submit submit{.token = fmt::format("portion-{}-{:x}", portion.child.attempt, raw(portion.id)),
+                .repeat = is_repeat};
+  submit.jobs.push_back({.name = existing(jobs_.spread_jobs(), job.id),
+                         .program = {.command = job.program.command,
+                                     .options = share(std::move(options)),
+                                     .environment = job.program.environment,
+                                     .table = items ? share(std::move(table)) : nullptr}});
+  return submit;
+}
+
+void Portions::instruct_children(const jobs::Job& job) {
+  for (const auto& portion : job.flags.portions) {
+    auto& state = existing(states_, portion.id);
+    const auto& child = children_.at(portion.child.job);
+    if (!child.is_running()) continue;
+    // After a restart, the child's news may yet show that it has had the portion and purged it.
+    if (!state.is_sent && commits_.is_durable(state.batch) && child.is_caught_up) {
+      const bool is_of_earlier_epoch = state.batch == 0;
+      state.is_sent = true;
+      if (!is_of_earlier_epoch) state.options_in_child = job.program.options;
+      children_.ask(child, submission_of(job, portion, is_of_earlier_epoch), portion.id);
+    }
+    if (portion.there != JobId{}) send_changes(job, portion, state, child);
+  }
+}
+
+void Portions::send_changes(const jobs::Job& job, const Portion& portion, PortionState& state,
+                            const RunningChild& child) {
+  const auto to_cancel = (portion.open & job.flags.cancelling) - state.cancelled;
+  if (!to_cancel.empty()) {
+    state.cancelled += to_cancel;
+    children_.ask(child, control_of(Verb::cancel, job, portion, to_cancel), portion.id);
+  }
+
+  const bool wants_all = phase_.is_stopping() && !phase_.is_stopping(StopMode::keep_running);
+  const auto wanted =
+      wants_all ? portion.open
+                : job.flags.held + job.flags.blocked + state.wanted_back + parent_.unwanted(job);
+  const auto to_recall = (portion.open & wanted) - job.running - state.recalled - state.cancelled;
+  if (!to_recall.empty()) {
+    state.recalled += to_recall;
+    // A child gives back the tasks of a portion that are held.
+    children_.ask(child, control_of(Verb::hold, job, portion, to_recall), portion.id);
+  }
+
+  if (state.options_in_child != job.program.options) {
+    state.options_in_child = job.program.options;
+    children_.ask(child,
+                  Control{.verb = Verb::update,
+                          .jobs = {{.job = portion.there}},
+                          .limit = job.options().request.limit,
+                          .priority = job.options().priority},
+                  portion.id);
+  }
+}
+
+Portion* Portions::find(AttemptId id) {
+  const auto state = states_.find(id);
+  if (state == states_.end()) return nullptr;
+  auto& portions = jobs_.at(state->second.job).flags.portions;
+  const auto found = std::ranges::find(portions, id, &Portion::id);
+  ROTA_ASSERT(found != portions.end());
+  return &*found;
+}
+
+bool Portions::on_accepted(AttemptId id, JobId id_in_child, TimePoint now) {
+  auto* portion = find(id);
+  if (portion == nullptr || portion->there != JobId{}) return false;
+  auto& state = existing(states_, id);
+  jobs_.mark_changed(jobs_.at(state.job));
+  portion->there = id_in_child;
+  state.is_sent = true;
+  state.accepted_at = now;
+  return true;
+}
+
+void Portions::drop_closed(jobs::Job& job) {
+  std::erase_if(job.flags.portions, [&](const Portion& portion) {
+    if (!portion.open.empty()) return false;
+    const auto count = find_existing(count_by_child_, portion.child.job);
+    if (--count->second == 0) count_by_child_.erase(count);
+    states_.erase(portion.id);
+    requests_.drop_if([&](const auto& request) { return request.portion == portion.id; });
+    return true;
+  });
+}
+
+bool Portions::are_any_ready_to_send() const {
+  return std::ranges::any_of(states_, [&](const auto& entry) {
+    return !entry.second.is_sent && commits_.is_durable(entry.second.batch);
+  });
+}
+
+bool Portions::await_a_child(const std::set<JobId>& jobs) const {
+  for (const auto& [number, request] : requests_.pending()) {
+    const auto state = states_.find(request.portion);
+    if (state != states_.end() && jobs.contains(state->second.job)) return true;
+  }
+  return std::ranges::any_of(states_, [&](const auto& entry) {
+    return !entry.second.is_sent && jobs.contains(entry.second.job);
+  });
+}
+
+void Portions::check_invariants() const {
+  std::map<JobId, std::size_t> counts;
+  std::size_t all = 0;
+  for (const auto& [id, name] : jobs_.spread_jobs()) {
+    const auto& job = jobs_.at(id);
+    if (job.flags.portions.empty()) continue;
+    auto unassigned = job.idle + job.running;
+    for (const auto& portion : job.flags.portions) {
+      const auto& state = state_of(portion.id);
+      ROTA_ASSERT(state.job == id && state.positions.size() == portion.tasks.size());
+      ROTA_ASSERT(!state.is_sent || commits_.is_durable(state.batch));
+      ROTA_ASSERT(children_.at(portion.child.job).id == portion.child);
+      // An open task is unfinished, is not on offer here, and is in no other portion.
+      ROTA_ASSERT(!portion.open.empty() && (portion.open - unassigned).empty());
+      unassigned -= portion.open;
+      ++counts[portion.child.job];
+      ++all;
+    }
+  }
+  ROTA_ASSERT(all == states_.size() && counts == count_by_child_);
+}
+
+}  // namespace rota::tree

@@ -1,0 +1,190 @@
+#include "core/tree/spreader.hpp"
+
+#include <algorithm>
+
+namespace rota::tree {
+namespace {
+
+/// A child that has not started a task in this time is taken to have no room for it.
+constexpr Duration start_patience = std::chrono::milliseconds{200};
+
+}  // namespace
+
+bool Spreader::take_reason_for_round(TimePoint now) {
+  const bool was_asked = std::exchange(must_reconsider_, false);
+  const bool has_withdrawn =
+      std::exchange(withdrawals_seen_, withdrawals_.revision()) != withdrawals_.revision();
+  const bool is_due =
+      now >= next_round_ || (next_round_ != never && next_round_ > now + start_patience);
+  const auto is_spread = [&](JobId id) { return jobs_.spread_jobs().contains(id); };
+  return was_asked || has_withdrawn || is_due ||
+         std::ranges::any_of(jobs_.offerable(), is_spread) || portions_.are_any_ready_to_send();
+}
+
+std::vector<jobs::Job*> Spreader::jobs_by_priority() {
+  std::vector<jobs::Job*> unfinished;
+  for (const auto& [id, name] : jobs_.spread_jobs()) {
+    if (id >= commits_.first_job_of_open_batch()) break;  // Such a job may yet be retracted.
+    auto& job = jobs_.at(id);
+    if (!job.is_finished()) unfinished.push_back(&job);
+  }
+  std::ranges::stable_sort(unfinished, std::greater{},
+                           [](const jobs::Job* job) { return job->options().priority; });
+  return unfinished;
+}
+
+Spreader::FreeCpus Spreader::cpus_of_children() const {
+  FreeCpus cpus;
+  if (!phase_.has_recovered() || phase_.is_stopping()) return cpus;
+  for (const auto& [id, child] : children_.all()) {
+    if (child.is_running() && jobs_.at(id).flags.cancelling.empty())
+      cpus[id] = children_.usable_by(child).all_cpus_milli();
+  }
+  return cpus;
+}
+
+TimePoint Spreader::advance(TimePoint now, Outbox& out) {
+  if (!take_reason_for_round(now)) return next_round_;
+  const auto spread_jobs = jobs_by_priority();
+  auto free_cpus = cpus_of_children();
+  jobs::Withdrawal withdrawal;
+  for (auto* job : spread_jobs) {
+    const auto& request = job->options().request;
+    // Such a portion would wait for a child to end, and hold up the jobs behind it meanwhile.
+    parent_.set_unplaceable(job->id, job->options().origin && !children_.all().empty() &&
+                                         !has_child_for(request, job->id, now) &&
+                                         spare_slots(request) == 0);
+    // Too many tasks are on offer here if the job was submitted before any child, for example.
+    if (job->offered.size() > own_share(*job, now)) withdrawal.take_back_offered(*job);
+    const bool has_room =
+        std::ranges::any_of(free_cpus, [](const auto& entry) { return entry.second > 0; });
+    if (job->arrival() <= now && (has_room || !job->flags.portions.empty()))
+      spread(*job, free_cpus, now);
+    portions_.instruct_children(*job);
+    jobs_.mark_offerable(*job);
+  }
+  withdrawals_.send(std::move(withdrawal), out);
+  const bool may_change = !spread_jobs.empty() && (!jobs_.children().empty() || !portions_.empty());
+  next_round_ = may_change ? now + start_patience : never;
+  return next_round_;
+}
+
+TaskSet Spreader::ready_tasks(const jobs::Job& job) const {
+  return readiness_.ready_tasks(job, job.options().max_running, parent_.unwanted(job));
+}
+
+void Spreader::spread(jobs::Job& job, FreeCpus& free_cpus, TimePoint now) {
+  auto available = ready_tasks(job);
+  if (available.empty() && job.flags.portions.empty()) return;
+  const auto per_slot = tasks_per_slot(history_.mean_run_time(job.id));
+  std::vector<ChildLoad> loads;
+  loads.reserve(free_cpus.size());
+  for (const auto& [child, cpus] : free_cpus)
+    loads.push_back(load_of(job, children_.at(child), cpus, now));
+  balance(loads, available.size(), per_slot);
+
+  auto load = loads.begin();
+  for (auto& [child, cpus] : free_cpus) {
+    const auto tasks = available.first(static_cast<std::uint32_t>(load->give));
+    available -= tasks;
+    portions_.assign(job, children_.at(child).id, tasks);
+    if (load->recall > 0) {
+      portions_.want_back(job, child, load->recall, now);
+      history_.on_recalled(job.id, child, load->running, now);
+    }
+    const auto slots_taken = (load->running + load->waiting + load->give + per_slot - 1) / per_slot;
+    cpus = std::max<std::int64_t>(cpus - slots_taken * job.options().request.all_cpus_milli(), 0);
+    ++load;
+  }
+}
+
+ChildLoad Spreader::load_of(const jobs::Job& job, const RunningChild& child, std::int64_t free_cpus,
+                            TimePoint now) const {
+  const auto& request = job.options().request;
+  const auto record = history_.record_of(job.id, child.id.job);
+  ChildLoad load{.slots = std::min(usable_for(child, request).slots_for(request),
+                                   free_cpus / request.all_cpus_milli()),
+                 .is_reachable = child.has_connected && child.is_caught_up,
+                 .is_crowded = record.is_crowded(now),
+                 .has_just_started_one = now < record.last_start + start_patience};
+  for (const auto& portion : job.flags.portions) {
+    if (portion.child != child.id) continue;
+    const auto& state = portions_.state_of(portion.id);
+    const auto unstarted = portion.open - job.running;
+    const auto waiting = (unstarted - state.wanted_back - state.recalled - state.cancelled).size();
+    load.running += portion.open.size() - unstarted.size();
+    load.waiting += waiting;
+    // A child that does not answer must not keep the others from being asked.
+    if (now < state.wanted_back_at + start_patience)
+      load.returning += (unstarted & state.wanted_back).size();
+    if (now >= after(state.accepted_at, start_patience)) load.overdue += waiting;
+  }
+  const auto proven = std::max(load.running, load.is_crowded ? record.room_while_crowded : 0);
+  load.room = load.is_crowded || load.overdue > 0 ? std::min(load.slots, proven) : load.slots;
+  return load;
+}
+
+bool Spreader::has_child_for(const Request& request, JobId job, TimePoint now) const {
+  return std::ranges::any_of(jobs_.children(), [&](JobId id) {
+    const auto record = history_.record_of(job, id);
+    if (record.has_refused && record.is_crowded(now)) return false;
+    const auto& child_job = jobs_.at(id);
+    const auto& size = child_job.options().request;
+    const auto& flags = child_job.flags;
+    if (child_job.is_finished() || !size.holds(request) || !flags.cancelling.empty()) return false;
+    if (const auto* child = children_.find_running(id))
+      return usable_for(*child, request).nodes >= request.nodes;
+    return flags.held.empty() && flags.blocked.empty() && workers_.describe_misfit(size).empty();
+  });
+}
+
+Request Spreader::usable_for(const RunningChild& child, const Request& task) const {
+  auto size = children_.usable_by(child);
+  if (task.rules->require.empty()) return size;
+  const auto allowed = std::ranges::count_if(children_.row_of(child).parts, [&](const Part& part) {
+    const auto* worker = workers_.find(part.worker);
+    return worker != nullptr && task.rules->unmet(worker->labels) == nullptr;
+  });
+  size.nodes = std::min(size.nodes, static_cast<std::uint32_t>(allowed));
+  return size;
+}
+
+std::int64_t Spreader::spare_slots(const Request& request) const {
+  std::map<WorkerId, Resources> spare;
+  for (const auto& [id, worker] : workers_.all())
+    spare[id] = workers_.overcommitted(worker.capacity);
+  for (const auto& [id, child] : children_.all()) {
+    if (!child.is_running()) continue;
+    const auto& row = children_.row_of(child);
+    for (const auto& part : row.parts) spare[part.worker].add(row.request.each, -1);
+  }
+  std::int64_t slots = 0;
+  for (const auto& [id, room] : spare)
+    slots += Request{.each = room}.slots_for({.each = request.each});
+  return slots / request.nodes;
+}
+
+std::int64_t Spreader::own_share(const jobs::Job& job, TimePoint now) const {
+  const auto& request = job.options().request;
+  if (!has_child_for(request, job.id, now)) return unlimited;
+  if (!job.options().origin) return 0;
+  // The parent counts on all of this instance, so a portion also runs on what the children leave.
+  return spare_slots(request) * least_tasks_per_slot;
+}
+
+Explanation Spreader::explain(const jobs::Job& job, Position position, TimePoint now) const {
+  const auto& options = job.options();
+  for (const auto& portion : job.flags.portions) {
+    if (!portion.open.contains(position)) continue;
+    Explanation why{.reason = Reason::children,
+                    .child = path_below(parent_.site().path, children_.name_of(portion.child.job))};
+    if (portion.there != JobId{}) why.portion = {portion.there, options.indices.index_at(position)};
+    return why;
+  }
+  if (!has_child_for(options.request, job.id, now)) return {};
+  if (options.max_running > 0 && ready_tasks(job).empty())
+    return {.reason = Reason::max_running, .depth = options.max_running};
+  return {.reason = Reason::children};
+}
+
+}  // namespace rota::tree

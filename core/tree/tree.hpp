@@ -1,0 +1,90 @@
+#pragma once
+
+#include "core/tree/collector.hpp"
+#include "core/tree/delayed_replies.hpp"
+#include "core/tree/resizer.hpp"
+#include "core/tree/spreader.hpp"
+
+namespace rota::tree {
+
+/// Is the queue's one way to everything about its parent, its children and `--spread`. It owns the
+/// other classes of this folder, and passes each event to those that it concerns.
+class Tree {
+ public:
+  /// `stored_slices` is the last message of that kind in the journal.
+  Tree(Site site, const std::optional<SetSlices>& stored_slices, jobs::JobTable& jobs,
+       jobs::Commits& commits, const jobs::WorkerTable& workers, jobs::RunningAttempts& attempts,
+       jobs::Dependants& dependants, jobs::Withdrawals& withdrawals, const jobs::Sizer& sizer,
+       jobs::Outcomes& outcomes, const jobs::Readiness& readiness, jobs::UniqueNumbers& numbers,
+       const jobs::Phase& phase);
+  Tree(const Tree&) = delete;
+  Tree& operator=(const Tree&) = delete;
+
+  // The queue asks these questions.
+
+  const Site& site() const { return parent_.site(); }
+  /// Says why a job with these options cannot be this instance's. The text is empty if it can.
+  std::string check_job(const JobOptions& options) const;
+  /// Returns the job's tasks that must not be offered here.
+  TaskSet withheld(const jobs::Job& job) const;
+  /// Returns the part that answers questions about spread jobs.
+  const Spreader& spreader() const { return spreader_; }
+  bool has_portions_in_children() const { return !portions_.empty(); }
+
+  // The queue reports these events.
+
+  /// `is_recovered` says that an earlier epoch started the attempt.
+  void on_child_started(const jobs::RunningAttempt& attempt, bool is_recovered);
+  void on_child_ended(JobId child);
+  void on_child_connected(const ChildId& child);
+  /// `number` is that of the request which the child has answered.
+  void on_child_answered(std::uint64_t number, FromChild&& answer, TimePoint now, Outbox& out);
+  void on_job_recovered(const jobs::Job& job, TimePoint now) { portions_.restore(job, now); }
+  void on_worker_cpus_changed() { resizer_.on_worker_cpus_changed(); }
+  void on_resize(const Caller& caller, const Resize& request, TimePoint now, Outbox& out) {
+    resizer_.on_resize(caller, request, now, out);
+  }
+  void on_allocation_resized(AllocationResized&& news, Outbox& out) {
+    resizer_.on_allocation_resized(std::move(news), out);
+  }
+  /// Returns whether the parent has given this instance a new size.
+  bool on_set_slices(const Caller& caller, SetSlices&& slices) {
+    return parent_.on_set_slices(caller, std::move(slices));
+  }
+  /// Notes that other tasks may be ready to spread, or must come back.
+  void reconsider_spreading() { spreader_.reconsider(); }
+  void delay_reply(jobs::ReplyAwaitingChildren reply, TimePoint now) {
+    delayed_replies_.add(std::move(reply), now);
+  }
+
+  /// Does all the work that the events have left. It returns when it must be called again.
+  TimePoint advance(TimePoint now, Outbox& out);
+  /// Must be called as a batch closes, after every record of an attempt has been added to it.
+  void before_write() { parent_.record_news(); }
+
+  /// Drops all that is kept for a job that has left memory.
+  void forget(JobId job);
+  std::size_t job_entries() const { return parent_.job_entries() + history_.job_entries(); }
+  void check_invariants() const;
+
+ private:
+  void remove_ended_children();
+  void announce_children(Outbox& out);
+  void on_child_drained(JobId child, Outbox& out);
+
+  jobs::Withdrawals& withdrawals_;
+  const jobs::Phase& phase_;
+
+  // Each part refers only to those above it.
+  ParentLink parent_;
+  ChildRequests requests_;
+  Children children_;
+  Resizer resizer_;
+  SpreadHistory history_;
+  Portions portions_;
+  Collector collector_;
+  DelayedReplies delayed_replies_;
+  Spreader spreader_;
+};
+
+}  // namespace rota::tree
