@@ -19,7 +19,7 @@ bool is_well_formed(const Program& program) {
   if (!program.options || !program.environment) return false;
   const auto& options = *program.options;
   return options.request.is_sound() && options.indices.is_valid() && options.delay >= Duration{} &&
-         options.delay <= longest_length &&
+         options.delay <= longest_length && !(options.child && options.origin) &&
          (options.ranks == 0 || options.ranks >= options.request.nodes) &&
          (!program.table ||
           program.table->cells.size() == program.table->width() * options.indices.tasks());

@@ -29,6 +29,14 @@ TEST_F(SubmissionsTest, OneJobThatDoesNotFitRefusesTheWholeSubmission) {
   EXPECT_THAT(table.all(), IsEmpty());
 }
 
+TEST_F(SubmissionsTest, APortionCannotBeAChild) {
+  auto sketch = JobSketch{1_cpus}.array(2);
+  sketch.options.child = share(Nesting{.name = "c"});
+  sketch.options.origin = share(Origin{});
+  submit({.jobs = {new_job(sketch)}});
+  EXPECT_EQ(sent<Failure>().at(0).message, "the submission is malformed");
+}
+
 TEST_F(SubmissionsTest, APrerequisiteThatHasLeftMemoryIsLookedUp) {
   run(add_job(1_cpus), 0, {});
   commit();
