@@ -62,6 +62,20 @@ class JobTable {
   /// Returns null if no job in memory depends on this one.
   const std::set<JobId>* dependants_of(JobId id) const;
 
+  // These functions fill and close the open batch.
+
+  template <class Kind>
+  void record(Kind&& record) {
+    records_.emplace_back(std::forward<Kind>(record));
+  }
+  Batch open_batch() const { return open_batch_; }
+  const std::vector<Record>& records() const { return records_; }
+  bool has_changes() const {
+    return !records_.empty() || !changed_.empty() || !eviction_candidates_.empty();
+  }
+  /// Closes the batch. `finished` gets the jobs to pass to `evict` once the batch is durable.
+  Write close_batch(std::vector<JobId>& finished);
+
   // These functions bring jobs into memory and take them out.
 
   /// Adds a new job under the next id. The caller records the submission.
@@ -101,20 +115,6 @@ class JobTable {
   /// Returns the tasks of one prerequisite that have ended since its dependants were last
   /// reviewed. The job with the lowest id comes first.
   std::optional<EndedTasks> take_ended_prerequisite();
-
-  // These functions fill and close the open batch.
-
-  template <class Kind>
-  void record(Kind&& record) {
-    records_.emplace_back(std::forward<Kind>(record));
-  }
-  Batch open_batch() const { return open_batch_; }
-  const std::vector<Record>& records() const { return records_; }
-  bool has_changes() const {
-    return !records_.empty() || !changed_.empty() || !eviction_candidates_.empty();
-  }
-  /// Closes the batch. `finished` gets the jobs to pass to `evict` once the batch is durable.
-  Write close_batch(std::vector<JobId>& finished);
 
   void check_invariants() const;
 

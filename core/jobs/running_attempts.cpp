@@ -5,7 +5,8 @@ namespace rota::jobs {
 const RunningAttempt& RunningAttempts::add(Job& job, Position position, AttemptRow row) {
   job.mark_running(position);
   auto& attempt = attempts_[row.id];
-  attempt = {.task = {job.id, position}, .row = std::move(row)};
+  attempt.task = {job.id, position};
+  attempt.row = std::move(row);
   return attempt;
 }
 

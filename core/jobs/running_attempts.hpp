@@ -15,8 +15,7 @@ struct RunningAttempt {
 };
 
 /// Holds the attempts that have started and not ended, here or in a child.
-/// Invariant: each task in a job's `running` set has exactly one attempt here, and no other has
-/// any.
+/// Invariant: each task in a job's `running` set has exactly one attempt here. No other has one.
 class RunningAttempts {
  public:
   explicit RunningAttempts(JobTable& jobs) : jobs_(jobs) {}

@@ -9,8 +9,7 @@ namespace {
 
 constexpr std::size_t most_warnings = 10;
 
-/// Counts the held tasks for the reply. Only after the acknowledgement is it known which still
-/// wait.
+/// Counts the held tasks for the reply. Until the acknowledgement, any of them could start.
 void count_held(Withdrawal& withdrawal, const Job& job, const TaskSet& tasks) {
   const auto held = (tasks & job.flags.held & job.idle).size();
   const auto running = (tasks & job.running).size();

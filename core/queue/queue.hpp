@@ -11,7 +11,7 @@
 
 namespace rota::queue {
 
-/// Is the queue actor's logic: it keeps the jobs and answers clients, and never picks a worker. The
+/// Runs the queue actor, which keeps the jobs and answers clients, and never picks a worker. The
 /// work is done by its parts. This class owns them, hands each message to those that it concerns,
 /// and fixes the order in which they act.
 /// Invariant: nothing that a crash could take back is promised to a client or acted on. Such

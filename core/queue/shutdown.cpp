@@ -63,8 +63,7 @@ void Shutdown::on_stalled(const Stalled& stalled, Outbox& out) const {
   out.send(Role::process, Quit{.keep_workers = true});
 }
 
-// A parent that has crashed while it was stopping will never finish that, so this child starts
-// anew.
+// A parent that has crashed while stopping will never finish that, so this child starts anew.
 void Shutdown::on_parent_gone(Outbox& out) const {
   if (phase_.is_stopping() && stoppers_.empty())
     out.send(Role::process, Quit{Quit::restart, "the parent has gone in the middle of a drain"});

@@ -9,7 +9,7 @@ namespace rota::tree {
 
 /// Decides which child gets which tasks of the jobs with `--spread`. Those tasks bypass this
 /// instance's policy and resource actor, since each child has its own.
-/// Invariant: only ready tasks of durable jobs are spread, and jobs of higher priority get the
+/// Invariant: only ready tasks are spread, and jobs of higher priority get the
 /// children's room first.
 class Spreader {
  public:
@@ -34,7 +34,7 @@ class Spreader {
   TimePoint advance(TimePoint now, Outbox& out);
 
   /// Returns whether a child that runs, or is about to, is large enough for such a task. A child
-  /// that has lately refused tasks of `job` does not count.
+  /// that has lately refused tasks of `job` does not count. For a new job, `job` is 0.
   bool has_child_for(const Request& request, JobId job, TimePoint now) const;
   /// Returns how many of a spread job's tasks may be offered or run on this instance's own workers.
   std::int64_t own_share(const jobs::Job& job, TimePoint now) const;

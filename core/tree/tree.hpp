@@ -7,8 +7,8 @@
 
 namespace rota::tree {
 
-/// Is the queue's one way to everything about its parent, its children and `--spread`. It owns the
-/// other classes of this folder, and passes each event to those that it concerns.
+/// Gives the queue its one way to everything about its parent, its children and `--spread`. It owns
+/// the other classes of this folder, and passes each event to those that it concerns.
 class Tree {
  public:
   /// `stored_slices` is the last message of that kind in the journal.
