@@ -1,63 +1,61 @@
 #include "core/policy/allocations.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace rota::policy {
+namespace {
 
-void Allocations::book(AttemptId attempt, const Entry& entry, std::int64_t sign) {
-  const auto& need = entry.shape->request.each;
-  for (const auto& part : entry.parts) {
-    if (auto* worker = timeline_.find(part.worker)) {
-      const auto left = worker->running[entry.shape] += sign;
-      if (left == 0) worker->running.erase(entry.shape);
-      timeline_.book(*entry.shape, *worker, TimePoint::min(), entry.until, sign);
-      worker->gpus.run(part.gpus, need.gpus_milli, timeline_.now(), entry.until, sign);
-      sign > 0 ? worker->ledger.take(need, part.gpus) : worker->ledger.give_back(need, part.gpus);
-    }
-  }
-  if (entry.until == never) return;
+bool has_part_on(const Allocation& allocation, WorkerId worker) {
+  return std::ranges::count(allocation.parts, worker, &Part::worker) > 0;
+}
+
+}  // namespace
+
+void Allocations::book(AttemptId attempt, const Allocation& allocation, std::int64_t sign) {
+  for (const auto& part : allocation.parts)
+    timeline_.book_running(*allocation.shape, part, allocation.until, sign);
+  if (allocation.until == never) return;
   if (sign > 0) {
-    by_end_.emplace(entry.until, attempt);
+    by_end_.emplace(allocation.until, attempt);
   } else {
-    by_end_.erase({entry.until, attempt});
+    by_end_.erase({allocation.until, attempt});
   }
 }
 
-void Allocations::add(AttemptId attempt, Entry entry) {
-  ++entry.shape->users;
+void Allocations::add(AttemptId attempt, Allocation allocation) {
   remove(attempt);
-  std::erase_if(entry.parts,
-                [&](const Part& part) { return timeline_.find(part.worker) == nullptr; });
-  book(attempt, entry, 1);
-  entries_.emplace(attempt, std::move(entry));
+  std::erase_if(allocation.parts,
+                [&](const Part& part) { return timeline_.workers().find(part.worker) == nullptr; });
+  book(attempt, allocation, 1);
+  allocations_.emplace(attempt, std::move(allocation));
 }
 
-const Allocations::Entry* Allocations::find(AttemptId attempt) const {
-  const auto found = entries_.find(attempt);
-  return found == entries_.end() ? nullptr : &found->second;
+const Allocation* Allocations::find(AttemptId attempt) const {
+  const auto found = allocations_.find(attempt);
+  return found == allocations_.end() ? nullptr : &found->second;
 }
 
 void Allocations::remove(AttemptId attempt) {
-  const auto node = entries_.extract(attempt);
+  const auto node = allocations_.extract(attempt);
   if (!node) return;
   book(attempt, node.mapped(), -1);
-  timeline_.drop(*node.mapped().shape);
+  timeline_.shapes().release(*node.mapped().shape);
 }
 
-void Allocations::strip(WorkerId worker) {
-  const auto is_there = [&](const Part& part) { return part.worker == worker; };
-  for (auto& [attempt, entry] : entries_) {
-    if (std::ranges::none_of(entry.parts, is_there)) continue;
-    book(attempt, entry, -1);
-    std::erase_if(entry.parts, is_there);
-    book(attempt, entry, 1);
+void Allocations::remove_parts_on(WorkerId worker) {
+  for (auto& [attempt, allocation] : allocations_) {
+    if (!has_part_on(allocation, worker)) continue;
+    book(attempt, allocation, -1);
+    std::erase_if(allocation.parts, [&](const Part& part) { return part.worker == worker; });
+    book(attempt, allocation, 1);
   }
 }
 
-void Allocations::resize(Timeline::Worker& worker, const Resources& capacity) {
+void Allocations::resize_worker(WorkerId worker, const Resources& capacity) {
   const auto book_all = [&](std::int64_t sign) {
-    for (const auto& [attempt, entry] : entries_) {
-      if (std::ranges::count(entry.parts, worker.id, &Part::worker) > 0) book(attempt, entry, sign);
+    for (const auto& [attempt, allocation] : allocations_) {
+      if (has_part_on(allocation, worker)) book(attempt, allocation, sign);
     }
   };
   book_all(-1);
@@ -66,16 +64,29 @@ void Allocations::resize(Timeline::Worker& worker, const Resources& capacity) {
 }
 
 bool Allocations::extend_overruns(TimePoint now) {
-  bool lasting = false;
+  bool has_overrun_again = false;
   while (next_planned_end() <= now) {
     const auto attempt = by_end_.begin()->second;
-    auto& entry = entries_.at(attempt);
-    book(attempt, entry, -1);
-    entry.until = now + std::chrono::seconds{1};
-    book(attempt, entry, 1);
-    lasting = std::exchange(entry.overrunning, true) || lasting;
+    auto& allocation = existing(allocations_, attempt);
+    book(attempt, allocation, -1);
+    allocation.until = now + std::chrono::seconds{1};
+    book(attempt, allocation, 1);
+    if (allocation.has_overrun) has_overrun_again = true;
+    allocation.has_overrun = true;
   }
-  return lasting;
+  return has_overrun_again;
+}
+
+void Allocations::check_invariants() const {
+  std::size_t ending = 0;
+  for (const auto& [attempt, allocation] : allocations_) {
+    for (const auto& part : allocation.parts)
+      ROTA_ASSERT(timeline_.workers().at(part.worker).running.contains(allocation.shape));
+    if (allocation.until != never) ++ending;
+  }
+  ROTA_ASSERT(ending == by_end_.size());
+  for (const auto& [until, attempt] : by_end_)
+    ROTA_ASSERT(existing(allocations_, attempt).until == until);
 }
 
 }  // namespace rota::policy

@@ -3,48 +3,61 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/policy/backlog.hpp"
+#include "core/policy/waiting.hpp"
 
 namespace rota::policy {
 
-/// The tasks that the policy believes to be running, booked on the timeline to their limits.
+/// An allocation is the room of one task that the policy believes to be running.
+struct Allocation {
+  JobEntry job;  ///< This puts the task back in the backlog if the resource actor refuses it.
+  Position position = 0;
+  Shape* shape = nullptr;
+  std::vector<Part> parts;
+  TimePoint start{};
+  TimePoint until{};
+  bool has_overrun = false;
+  /// This is set if the task was granted a guessed amount, so that its shape has more than it
+  /// asked.
+  Shared<Request> stated_request;
+
+  TaskId task() const { return {job.order_key.job, position}; }
+  /// Returns the request with which the task waited.
+  const Request& request() const { return stated_request ? *stated_request : shape->request; }
+};
+
+/// Holds the allocations, and books each on the timeline up to its limit.
+/// Invariant: every part is on a known worker, and `by_end_` lists the allocations that will end.
 class Allocations {
  public:
-  struct Entry {
-    JobEntry ticket;  ///< To put the task back, should the resource actor refuse it.
-    Position position = 0;
-    Shape* shape = nullptr;
-    std::vector<Part> parts;
-    TimePoint until{};
-    bool overrunning = false;
-    Shared<Request> asked;  ///< If the shape has more than that, by a guess.
-    TimePoint start{};
-
-    TaskId task() const { return {ticket.rank.job, position}; }
-  };
-
   explicit Allocations(Timeline& timeline) : timeline_(timeline) {}
 
-  void add(AttemptId attempt, Entry entry);
-  const Entry* find(AttemptId attempt) const;
-  const std::unordered_map<AttemptId, Entry>& all() const { return entries_; }
+  /// Adds the attempt's allocation, in place of any that it had. The caller has acquired the shape,
+  /// and `remove` will release it. Parts on workers that have left are dropped.
+  void add(AttemptId attempt, Allocation allocation);
+  /// Does nothing if the attempt has no allocation.
   void remove(AttemptId attempt);
-  /// Must come before the worker leaves the timeline.
-  void strip(WorkerId worker);
-  /// Gives the worker another capacity, and closes it. It must have no reservation.
-  void resize(Timeline::Worker& worker, const Resources& capacity);
+  const Allocation* find(AttemptId attempt) const;
+  const std::unordered_map<AttemptId, Allocation>& all() const { return allocations_; }
 
-  /// Plans each task that has outlived its plan to end in a second. Says whether one has done so
-  /// twice running: once is no more than the time that a kill takes.
+  /// This must be called before the worker leaves the timeline.
+  void remove_parts_on(WorkerId worker);
+  /// Gives the worker another capacity, and closes it. It must have no reservation.
+  void resize_worker(WorkerId worker, const Resources& capacity);
+
+  /// Plans each task that has outlived its plan to end in a second. Returns whether one of them had
+  /// overrun before, since the first second is no more than the time that a kill takes.
   bool extend_overruns(TimePoint now);
   TimePoint next_planned_end() const { return by_end_.empty() ? never : by_end_.begin()->first; }
 
+  void check_invariants() const;
+
  private:
-  void book(AttemptId attempt, const Entry& entry, std::int64_t sign);
+  /// Books the allocation, or takes it back when `sign` is -1.
+  void book(AttemptId attempt, const Allocation& allocation, std::int64_t sign);
 
   Timeline& timeline_;
-  std::unordered_map<AttemptId, Entry> entries_;
-  std::set<std::pair<TimePoint, AttemptId>> by_end_;  ///< Those with a limit.
+  std::unordered_map<AttemptId, Allocation> allocations_;
+  std::set<std::pair<TimePoint, AttemptId>> by_end_;
 };
 
 }  // namespace rota::policy

@@ -10,11 +10,12 @@ constexpr std::size_t most_bookings = 4096;
 constexpr std::size_t most_tasks_alone = 1000;
 constexpr std::size_t most_pairs_alone = 20'000;
 
+/// Plans the later tasks of one array, once.
 class ArrayPlan {
  public:
-  ArrayPlan(Planner& planner, Waiting& job)
+  ArrayPlan(Planner& planner, WaitingJob& job)
       : planner_(planner),
-        timeline_(planner.timeline()),
+        matcher_(planner.timeline().matcher()),
         reservations_(planner.backlog().reservations()),
         job_(job) {}
 
@@ -25,7 +26,7 @@ class ArrayPlan {
       const bool deserves_one = held_ < most;
       if (deserves_one && job_.later.size() >= most_bookings) return most;
       const auto slot =
-          deserves_one ? timeline_.earliest(*job_.shape) : timeline_.fit_now(*job_.shape);
+          deserves_one ? matcher_.earliest(*job_.shape) : matcher_.fit_now(*job_.shape);
       if (!slot) break;
       if (start(*slot)) {
         --left;
@@ -39,12 +40,14 @@ class ArrayPlan {
   }
 
  private:
-  /// On a single worker, reservations that are made later, when another job comes, are the same.
+  /// Returns whether the array waits alone, and reservations would cost too much or decide nothing.
+  /// On a single worker, they come out the same if they are made only when another job arrives.
   bool is_alone_and_needs_none() const {
     if (planner_.backlog().order().size() > 1) return false;
     const std::size_t tasks = job_.tasks();
     if (tasks > most_tasks_alone) return true;
-    const auto workers = timeline_.candidates(*job_.shape, most_pairs_alone / tasks + 1);
+    const auto workers =
+        planner_.timeline().workers().count_candidates(*job_.shape, most_pairs_alone / tasks + 1);
     return workers == 1 || tasks * workers > most_pairs_alone;
   }
 
@@ -57,10 +60,14 @@ class ArrayPlan {
     }
     reservations_.give_up(job_, old);
     for (auto left = old.tasks; left > 0;) {
-      auto slot = planner_.freed() ? timeline_.earliest(*job_.shape) : std::nullopt;
+      auto slot = planner_.freed() ? matcher_.earliest(*job_.shape) : std::nullopt;
       // A later slot means that a task has started a moment late. The promise then stands.
       if (!slot || slot->start > old.from) slot = old.slot;
-      left -= start(*slot) ? 1U : reserve(*slot, left);
+      if (start(*slot)) {
+        --left;
+      } else {
+        left -= reserve(*slot, left);
+      }
     }
   }
 
@@ -72,22 +79,22 @@ class ArrayPlan {
 
   /// Returns how many tasks have got the slot.
   std::uint32_t reserve(const Slot& slot, std::uint32_t most) {
-    const auto tasks = timeline_.tasks_for(*job_.shape, slot, most);
+    const auto tasks = matcher_.tasks_for(*job_.shape, slot, most);
     reservations_.reserve_later(job_, slot, tasks);
     held_ += tasks;
     return tasks;
   }
 
   Planner& planner_;
-  Timeline& timeline_;
+  Matcher& matcher_;
   Reservations& reservations_;
-  Waiting& job_;
-  std::uint32_t held_ = 0;  ///< The later tasks so far that are left waiting with a reservation.
+  WaitingJob& job_;
+  std::uint32_t held_ = 0;  ///< So many later tasks have been left waiting with a reservation.
 };
 
 }  // namespace
 
-std::int64_t plan_later_tasks(Planner& planner, Waiting& job, std::int64_t most) {
+std::int64_t plan_later_tasks(Planner& planner, WaitingJob& job, std::int64_t most) {
   if (!job.reservation || (job.later.empty() && job.tasks() <= 1)) return 0;
   const auto held = ArrayPlan{planner, job}.run(most);
   planner.follow_starts(job);

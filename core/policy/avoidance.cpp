@@ -3,9 +3,10 @@
 namespace rota::policy {
 namespace {
 
-/// Tasks without a limit may hold the other workers for ever.
-constexpr Duration retry_patience = std::chrono::minutes{10};
+/// Tasks without a limit may hold the other workers for ever, so a retry waits only this long.
+constexpr Duration longest_wait_for_other_worker = std::chrono::minutes{10};
 
+/// Returns the request with one more `--require`, which excludes the workers of those names.
 Request kept_off(Request request, std::vector<std::string> workers) {
   std::ranges::sort(workers);
   workers.erase(std::unique(workers.begin(), workers.end()), workers.end());
@@ -31,13 +32,14 @@ void Avoidance::on_news(const Avoided& news) {
 
 void Avoidance::add_names(const std::vector<WorkerId>& workers, Names& to) const {
   for (const auto id : workers) {
-    if (const auto* worker = timeline_.find(id)) to.push_back(worker->name);
+    if (const auto* worker = timeline_.workers().find(id)) to.push_back(worker->name);
   }
 }
 
-Shape& Avoidance::shape_for(const Waiting& job, TimePoint since) const {
-  const auto& failed_on = job.ticket.failed_on;
-  const auto& request = job.stated->request;
+Shape& Avoidance::acquire_shape_for(const WaitingJob& job, TimePoint since) const {
+  const auto& failed_on = job.entry.failed_on;
+  const auto& request = job.stated_shape->request;
+  auto& shapes = timeline_.shapes();
   Names failing;
   Names on_trial;
   if (const auto found = by_job_.find(job.id()); found != by_job_.end()) {
@@ -45,33 +47,35 @@ Shape& Avoidance::shape_for(const Waiting& job, TimePoint since) const {
     add_names(found->second.on_trial, on_trial);
   }
   if (failed_on) {
-    // A trial is for a task that has all its retries left.
+    // A retry is never used as a trial, which is for a task that has all its retries left.
     add_names(for_every_job_.on_trial, on_trial);
     const auto both = [](Names one, const Names& other) {
       one.insert(one.end(), other.begin(), other.end());
       return one;
     };
     const auto suspects = both(failing, on_trial);
-    const bool has_waited_long = timeline_.now() >= after(since, retry_patience);
+    const bool has_waited_long = timeline_.now() >= after(since, longest_wait_for_other_worker);
+    // The retry avoids every worker on which it has failed, or else the latest, or else none.
     for (const auto& names :
          {both(suspects, *failed_on), both(suspects, {failed_on->back()}), suspects}) {
       if (names.empty()) continue;
-      auto& shape = timeline_.use(kept_off(request, names));
-      if (shape.placeable && !(has_waited_long && timeline_.has_no_slot(shape))) return shape;
-      timeline_.drop(shape);
+      auto& shape = shapes.acquire(kept_off(request, names));
+      if (shape.placeable && !(has_waited_long && timeline_.matcher().has_no_slot(shape)))
+        return shape;
+      shapes.release(shape);
     }
   }
-  return timeline_.use(failing.empty() ? request : kept_off(request, std::move(failing)));
+  return shapes.acquire(failing.empty() ? request : kept_off(request, std::move(failing)));
 }
 
-std::vector<std::string> Avoidance::avoided_by(const Waiting& job) const {
+std::vector<std::string> Avoidance::avoided_by(const WaitingJob& job) const {
   constexpr std::size_t most_names = 20;
   Names names;
-  if (job.shape == job.stated && !job.shape->avoids_failing_workers) return names;
-  const auto now = timeline_.now();
-  for (const auto& worker : timeline_.workers()) {
-    if (timeline_.suits(*worker, *job.stated, now) &&
-        !timeline_.could_hold(*worker, *job.shape, now))
+  if (job.shape == job.stated_shape && !job.shape->avoids_failing_workers) return names;
+  const auto& workers = timeline_.workers();
+  for (const auto& worker : workers.all()) {
+    if (workers.suits(*worker, *job.stated_shape, workers.now()) &&
+        !workers.could_hold_now(*worker, *job.shape))
       names.push_back(worker->name);
     if (names.size() == most_names) break;
   }

@@ -5,26 +5,29 @@
 namespace rota::policy {
 
 /// Knows on which workers each job keeps failing, and narrows the shapes of waiting jobs to keep
-/// them off those. A retry also avoids the workers on which it has failed, while enough
-/// others could hold it.
+/// them off those. A retry also avoids the workers on which it has failed, while enough others
+/// could hold it.
+///
+/// Invariant: `by_job_` has only jobs for which some worker is avoided or on trial.
 class Avoidance {
  public:
   explicit Avoidance(Timeline& timeline) : timeline_(timeline) {}
 
   void on_news(const Avoided& news);
-  bool concerns(const Waiting& job) const {
-    return job.ticket.failed_on || (!by_job_.empty() && by_job_.contains(job.id()));
+  /// Returns whether the job may have to keep off some worker that its request allows.
+  bool concerns(const WaitingJob& job) const {
+    return job.entry.failed_on || (!by_job_.empty() && by_job_.contains(job.id()));
   }
-  /// The shape by which to look for room. The caller must `drop` it. A retry that has waited
-  /// `since` then for too long takes a shape only if that has a start to look forward to.
-  Shape& shape_for(const Waiting& job, TimePoint since) const;
-  /// The names of the first few workers that could hold the job, and that it is kept off.
-  std::vector<std::string> avoided_by(const Waiting& job) const;
+  /// Returns the shape by which the job looks for room, which the caller must release. A retry that
+  /// has waited too long `since` that time is narrowed only as far as it would still have a slot.
+  Shape& acquire_shape_for(const WaitingJob& job, TimePoint since) const;
+  /// Returns the names of the first few workers that could hold the job, and that it is kept off.
+  std::vector<std::string> avoided_by(const WaitingJob& job) const;
 
  private:
   using Names = std::vector<std::string>;
 
-  /// Adds the names of those that are still there.
+  /// Adds the names of those workers that have not left.
   void add_names(const std::vector<WorkerId>& workers, Names& to) const;
 
   Timeline& timeline_;

@@ -4,64 +4,67 @@
 
 namespace rota::policy {
 
-Waiting& Backlog::add(const JobEntry& ticket, const Request& request, const TaskSet& tasks) {
-  auto& job = jobs_[{ticket.rank.job, ticket.rank.group}];
-  if (ticket.offer >= job.ticket.offer) {
-    if (job.stated != nullptr &&
-        (job.ticket.rank != ticket.rank || job.stated->request != request)) {
+WaitingJob& Backlog::add(const JobEntry& entry, const Request& request, const TaskSet& tasks) {
+  auto& job = jobs_[{entry.order_key.job, entry.order_key.group}];
+  if (entry.offer >= job.entry.offer) {
+    if (job.stated_shape != nullptr &&
+        (job.order_key() != entry.order_key || job.stated_shape->request != request)) {
       leave(job);
-      drop_shapes(job);
+      release_shapes(job);
     }
-    job.ticket = ticket;
+    job.entry = entry;
   }
   job.ready += tasks;
-  if (job.stated == nullptr) {
-    job.shape = job.stated = &timeline_.use(request);
-    ++job.shape->users;
+  if (job.stated_shape == nullptr) {
+    job.stated_shape = &timeline_.shapes().acquire(request);
+    job.shape = &ShapeTable::acquire(*job.stated_shape);
     if (avoidance_.concerns(job)) narrow(job);
   }
-  if (request.rules && !request.rules->with.empty()) companions_.insert(job.key());
+  if (request.rules && !request.rules->with.empty()) needing_company_.insert(job.key());
   if (!job.place && job.shape->placeable && job.has_tasks()) enter(job);
   leave_if_empty(job);
   return job;
 }
 
-void Backlog::drop_shapes(Waiting& job) {
-  timeline_.drop(*std::exchange(job.shape, nullptr));
-  timeline_.drop(*std::exchange(job.stated, nullptr));
+void Backlog::release_shapes(WaitingJob& job) {
+  timeline_.shapes().release(*std::exchange(job.shape, nullptr));
+  timeline_.shapes().release(*std::exchange(job.stated_shape, nullptr));
 }
 
-void Backlog::narrow(Waiting& job) {
-  auto& shape = avoidance_.shape_for(job, avoiding_.try_emplace(job.key(), never).first->second);
-  if (!avoidance_.concerns(job)) avoiding_.erase(job.key());
+void Backlog::narrow(WaitingJob& job) {
+  const auto since = avoiding_since_.try_emplace(job.key(), never).first->second;
+  auto& shape = avoidance_.acquire_shape_for(job, since);
+  if (!avoidance_.concerns(job)) avoiding_since_.erase(job.key());
   if (&shape != job.shape) leave(job);
-  timeline_.drop(*std::exchange(job.shape, &shape));
+  timeline_.shapes().release(*std::exchange(job.shape, &shape));
 }
 
 void Backlog::on_avoided(const Avoided& news) {
   avoidance_.on_news(news);
-  if (const auto* job = find(news.job)) avoiding_.try_emplace(job->key(), never);
+  if (const auto* job = find(news.job)) avoiding_since_.try_emplace(job->key(), never);
 }
 
 void Backlog::review_avoidance() {
-  for (auto entry = avoiding_.begin(); entry != avoiding_.end();) {
-    auto& [key, since] = *entry++;  // The review may remove it.
+  for (auto next = avoiding_since_.begin(); next != avoiding_since_.end();) {
+    auto& [key, since] = *next;
+    ++next;  // The review may erase this job's entry.
     since = std::min(since, timeline_.now());
-    review(jobs_.at(key));
+    review(existing(jobs_, key));
   }
 }
 
-Waiting* Backlog::find(const Waiting::Key& key) {
+WaitingJob* Backlog::find(const WaitingJob::Key& key) {
   const auto found = jobs_.find(key);
   return found == jobs_.end() ? nullptr : &found->second;
 }
 
-std::vector<Waiting*> Backlog::groups_of(JobId job) {
-  std::vector<Waiting*> groups;
-  if (auto* rest = find(job)) groups.push_back(rest);
-  for (auto entry = avoiding_.lower_bound({job, 1});
-       entry != avoiding_.end() && entry->first.first == job; ++entry)
-    groups.push_back(find(entry->first));
+std::vector<WaitingJob*> Backlog::groups_of(JobId job) {
+  std::vector<WaitingJob*> groups;
+  if (auto* never_failed = find(job)) groups.push_back(never_failed);
+  // Every other group holds retries, and a retry always avoids some worker.
+  for (auto retry = avoiding_since_.lower_bound({job, 1});
+       retry != avoiding_since_.end() && retry->first.first == job; ++retry)
+    groups.push_back(&existing(jobs_, retry->first));
   std::ranges::reverse(groups);
   return groups;
 }
@@ -74,41 +77,44 @@ void Backlog::withdraw(JobId job, const TaskSet& tasks) {
   }
 }
 
-void Backlog::leave_if_empty(Waiting& job) {
+void Backlog::leave_if_empty(WaitingJob& job) {
   if (job.has_tasks()) return;
   leave(job);
   emptied_.push_back(job.key());
 }
 
-void Backlog::sweep() {
+void Backlog::erase_emptied() {
   for (const auto& key : emptied_) {
+    // A job may be listed twice, or have got new tasks since.
     const auto found = jobs_.find(key);
     if (found == jobs_.end() || found->second.has_tasks()) continue;
-    drop_shapes(found->second);
-    companions_.erase(key);
-    avoiding_.erase(key);
+    ROTA_ASSERT(!found->second.place && !found->second.has_reservations());
+    release_shapes(found->second);
+    needing_company_.erase(key);
+    avoiding_since_.erase(key);
     jobs_.erase(found);
   }
   emptied_.clear();
 }
 
-bool Backlog::review(Waiting& job) {
-  if (avoiding_.contains(job.key())) narrow(job);
+bool Backlog::review(WaitingJob& job) {
+  if (avoiding_since_.contains(job.key())) narrow(job);
   if (!job.shape->placeable) leave(job);
   const bool enters = job.shape->placeable && !job.place && job.has_tasks();
   if (enters) enter(job);
   return enters;
 }
 
-void Backlog::review() {
-  for (auto& [id, job] : jobs_) review(job);
+void Backlog::review_all() {
+  for (auto& [key, job] : jobs_) review(job);
 }
 
 std::optional<OrderKey> Backlog::review_company() {
   std::optional<OrderKey> foremost;
-  for (const auto& key : companions_) {
-    auto& job = jobs_.at(key);
-    if (review(job) && (!foremost || job.ticket.rank < *foremost)) foremost = job.ticket.rank;
+  for (const auto& key : needing_company_) {
+    auto& job = existing(jobs_, key);
+    const bool has_entered = review(job);
+    if (has_entered && (!foremost || job.order_key() < *foremost)) foremost = job.order_key();
   }
   return foremost;
 }
@@ -116,73 +122,79 @@ std::optional<OrderKey> Backlog::review_company() {
 const ShapeIndex& Backlog::by_shape() {
   if (by_shape_) return *by_shape_;
   auto& index = by_shape_.emplace();
-  for (const auto& [rank, job] : order_) index.insert(*job);
+  for (const auto& [key, job] : order_) index.insert(*job);
   return index;
 }
 
-std::vector<Waiting*> Backlog::take_arrivals() {
-  std::vector<Waiting*> jobs;
+std::vector<WaitingJob*> Backlog::take_arrivals() {
+  std::vector<WaitingJob*> jobs;
   if (arrivals_) {
-    for (const auto& key : *arrivals_) jobs.push_back(find(key));
+    for (const auto& key : *arrivals_) jobs.push_back(&existing(jobs_, key));
   } else {
-    for (const auto& [rank, job] : order_) jobs.push_back(job);
+    for (const auto& [key, job] : order_) jobs.push_back(job);
   }
   arrivals_.emplace();
   return jobs;
 }
 
-void Backlog::forget_shapes_and_arrivals() {
+void Backlog::drop_optional_indexes() {
   by_shape_.reset();
   arrivals_.reset();
 }
 
-void Backlog::enter(Waiting& job) {
-  const auto rank = job.ticket.rank;
-  job.place = order_.emplace_hint(order_.end(), rank, &job);
-  index_.insert(job);
+void Backlog::enter(WaitingJob& job) {
+  ROTA_ASSERT(!job.place);
+  const auto key = job.order_key();
+  job.place = order_.emplace_hint(order_.end(), key, &job);
+  by_size_.insert(job);
   if (by_shape_) by_shape_->insert(job);
   if (arrivals_) arrivals_->insert(job.key());
-  if (is_before_mark(rank)) ++before_mark_;
-  reservations_.drop_from(rank);
-  if (!foremost_entry_ || rank < *foremost_entry_) foremost_entry_ = rank;
+  if (is_before_mark(key)) ++before_mark_;
+  reservations_.drop_from(key);
+  if (!foremost_entry_ || key < *foremost_entry_) foremost_entry_ = key;
 }
 
-void Backlog::leave(Waiting& job) {
+void Backlog::leave(WaitingJob& job) {
   reservations_.drop(job);
   if (!job.place) return;
-  if (is_before_mark(job.ticket.rank)) --before_mark_;
+  if (is_before_mark(job.order_key())) --before_mark_;
   if (mark_ == *job.place) ++mark_;
-  index_.erase(job);
+  by_size_.erase(job);
   if (by_shape_) by_shape_->erase(job);
   if (arrivals_) arrivals_->erase(job.key());
   order_.erase(*job.place);
   job.place.reset();
 }
 
-Waiting* Backlog::next(const Waiting& job) const {
-  const auto place = job.place ? std::next(*job.place) : order_.upper_bound(job.ticket.rank);
+WaitingJob* Backlog::next(const WaitingJob& job) const {
+  const auto place = job.place ? std::next(*job.place) : order_.upper_bound(job.order_key());
   return place == order_.end() ? nullptr : place->second;
 }
 
-Waiting* Backlog::next_priority(const Waiting& job) const {
-  const auto place = order_.upper_bound({job.ticket.rank.priority, 0, never, JobId{UINT64_MAX}});
+WaitingJob* Backlog::next_priority(const WaitingJob& job) const {
+  const OrderKey last_of_priority{
+      .priority = job.order_key().priority, .submitted = never, .job = JobId{UINT64_MAX}};
+  const auto place = order_.upper_bound(last_of_priority);
   return place == order_.end() ? nullptr : place->second;
 }
 
-Waiting* Backlog::within_depth(Waiting* job) {
+WaitingJob* Backlog::within_depth(WaitingJob* job) {
   if (job == nullptr || std::ssize(order_) <= depth_) return job;
-  std::advance(mark_, depth_ - std::exchange(before_mark_, depth_));
-  return is_before_mark(job->ticket.rank) ? job : nullptr;
+  std::advance(mark_, depth_ - before_mark_);
+  before_mark_ = depth_;
+  return is_before_mark(job->order_key()) ? job : nullptr;
 }
 
-Waiting* Backlog::next_to_fit(const Waiting& job, Also also) {
-  const auto fits = [this, also](Shape& shape) {
-    return also.with_slot ? !timeline_.has_no_slot(shape) : timeline_.has_room_now(shape);
+WaitingJob* Backlog::next_to_fit(const WaitingJob& job, Also also) {
+  auto& matcher = timeline_.matcher();
+  const auto fits = [&matcher, also](Shape& shape) {
+    return also.with_slot ? !matcher.has_no_slot(shape) : matcher.has_room_now(shape);
   };
-  const auto is_stuck = [this](Shape& shape) { return timeline_.has_no_slot(shape); };
-  // A search costs a step for each size, so first walk for a part of that: it may be enough.
-  const Waiting* last = &job;
-  for (auto steps = index_.sizes() / 8 + 1; steps > 0; --steps) {
+  const auto is_stuck = [&matcher](Shape& shape) { return matcher.has_no_slot(shape); };
+  // A search of the index costs a step for each size, so a short walk comes first and may be
+  // enough.
+  const WaitingJob* last = &job;
+  for (auto steps = by_size_.sizes() / 8 + 1; steps > 0; --steps) {
     auto* one = within_depth(next(*last));
     if (one == nullptr || one->reservation || (also.with_slot && also.without_slot) ||
         fits(*one->shape) || (also.without_slot && is_stuck(*one->shape))) {
@@ -190,14 +202,40 @@ Waiting* Backlog::next_to_fit(const Waiting& job, Also also) {
     }
     last = one;
   }
-  const auto& rank = last->ticket.rank;
-  const auto holder = reserved().upper_bound(rank);
+  const auto& key = last->order_key();
+  const auto holder = reserved().upper_bound(key);
   auto* best = holder == reserved().end() ? nullptr : holder->second;
-  best = index_.first_behind(rank, fits, SizeIndex::Also::shorter, best);
-  if (also.without_slot && timeline_.has_endless_bookings()) {
-    best = index_.first_behind(rank, is_stuck, SizeIndex::Also::longer, best);
+  best = by_size_.first_behind(key, fits, SizeIndex::AlsoPasses::shorter, best);
+  if (also.without_slot && timeline_.workers().endless_bookings() > 0) {
+    best = by_size_.first_behind(key, is_stuck, SizeIndex::AlsoPasses::longer, best);
   }
   return within_depth(best);
+}
+
+void Backlog::check_invariants() const {
+  std::size_t in_order = 0;
+  std::size_t holders = 0;
+  for (const auto& [key, job] : jobs_) {
+    ROTA_ASSERT(job.key() == key && job.shape != nullptr && job.stated_shape != nullptr);
+    ROTA_ASSERT(job.place.has_value() == (job.has_tasks() && job.shape->placeable));
+    if (job.place) {
+      ROTA_ASSERT((*job.place)->first == job.order_key() && (*job.place)->second == &job);
+      ++in_order;
+    }
+    if (job.has_reservations()) ++holders;
+    if (job.shape != job.stated_shape || job.entry.failed_on)
+      ROTA_ASSERT(avoiding_since_.contains(key));
+  }
+  ROTA_ASSERT(in_order == order_.size() && in_order == by_size_.jobs());
+  ROTA_ASSERT(!by_shape_ || in_order == by_shape_->jobs());
+  ROTA_ASSERT(std::distance(order_.begin(), Order::const_iterator{mark_}) == before_mark_);
+  ROTA_ASSERT(holders == reserved().size());
+  for (const auto& [key, since] : avoiding_since_) ROTA_ASSERT(jobs_.contains(key));
+  for (const auto& key : needing_company_) ROTA_ASSERT(jobs_.contains(key));
+  if (arrivals_) {
+    for (const auto& key : *arrivals_) ROTA_ASSERT(existing(jobs_, key).place);
+  }
+  reservations_.check_invariants();
 }
 
 }  // namespace rota::policy

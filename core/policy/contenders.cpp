@@ -7,6 +7,7 @@ namespace rota::policy {
 TimePoint Contender::earliest(const Request& request, const Neighbours& neighbours, TimePoint from,
                               TimePoint by) const {
   by = std::min(by, latest);
+  // The amounts, the GPUs and the neighbours each put the time off, until all three accept it.
   for (;;) {
     const auto room = profile->earliest(from, request.planned(), *need, by);
     if (room == never) return never;

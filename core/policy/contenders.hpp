@@ -1,4 +1,4 @@
-// The search for the time at which enough workers have room together.
+// Searches for the time at which enough workers have room together.
 #pragma once
 
 #include "core/model/neighbours.hpp"
@@ -8,23 +8,24 @@
 
 namespace rota::policy {
 
-/// One worker's part in it.
+/// A contender is one worker in that search. It points to the worker's own plans, or to copies.
 struct Contender {
   const Profile* profile = nullptr;
   const GpuPlan* gpus = nullptr;
   const Need* need = nullptr;
   const Labels* labels = nullptr;
-  std::size_t worker = 0;
-  TimePoint latest = never;  ///< After which the job cannot start there.
-  TimePoint start = TimePoint::min();
+  std::size_t worker = 0;              ///< This is its place in the order of joining.
+  TimePoint latest = never;            ///< After this time, the job cannot start there.
+  TimePoint start = TimePoint::min();  ///< The search writes its result here.
 
-  /// When it first has room, and no task that it must be apart from. It gives up past `by`.
+  /// Returns the first time from `from` on at which the worker has room, and no task that the job
+  /// must be apart from. Returns `never` if that is after `by`.
   TimePoint earliest(const Request& request, const Neighbours& neighbours, TimePoint from,
                      TimePoint by = never) const;
 };
 
-/// The first time from `from` on at which a contender for each node can start, or `never`. Those
-/// that can then are left with that time as their `start`.
+/// Returns the first time from `from` on at which a contender for each node can start, or `never`.
+/// Those that can start then are left with that time as their `start`.
 TimePoint earliest_together(std::vector<Contender>& contenders, const Request& request,
                             const Neighbours& neighbours, TimePoint from);
 

@@ -6,48 +6,60 @@
 namespace rota::policy {
 
 /// Says why tasks wait, from what the last pass left behind: its depth, reservations, claims and
-/// fences. So it serves every plugin. One examiner serves one request.
+/// fences. So it serves every plugin. One explainer serves one question.
 class Explainer {
  public:
-  Explainer(Planner& planner, TimePoint now, bool brief)
+  /// A brief explanation names no jobs in the way and has no estimate, which cost the most.
+  Explainer(View& view, const Planner& planner, TimePoint now, bool brief)
       : planner_(planner),
-        timeline_(planner.timeline()),
-        backlog_(planner.backlog()),
+        workers_(view.timeline().workers()),
+        claims_(view.timeline().claims()),
+        matcher_(view.timeline().matcher()),
+        allocations_(view.allocations()),
+        backlog_(view.backlog()),
         now_(now),
         brief_(brief) {}
 
-  TaskExplanation examine(const TaskId& task);
+  TaskExplanation explain(const TaskId& task);
 
  private:
-  using Workers = std::vector<const Timeline::Worker*>;
+  using Workers = std::vector<const WorkerView*>;
 
-  /// The reason as if the job were within the depth.
-  TaskExplanation diagnose(const Waiting& job);
+  /// Gives the reason as if the job were within the depth, by one of the four functions below.
+  TaskExplanation diagnose(const WaitingJob& job);
+  /// Too few workers could hold the shape, even if they were idle.
   TaskExplanation explain_misfit(const Shape& shape) const;
-  TaskExplanation explain_shortage(const Waiting& job, const Workers& able) const;
-  TaskExplanation explain_conflict(const Shape& shape, const Workers& crowded) const;
-  TaskExplanation explain_room(const Waiting& job, const Workers& roomy) const;
+  /// Enough workers could hold the job, but too few have the room free.
+  TaskExplanation explain_shortage(const WaitingJob& job, const Workers& able) const;
+  /// Enough workers have the room free, but a running task keeps the shape off these.
+  TaskExplanation explain_conflict(const Shape& shape, const Workers& shunned) const;
+  /// The job could start on these workers, so a reservation, a claim or the plugin holds it back.
+  TaskExplanation explain_room(const WaitingJob& job, const Workers& roomy) const;
   /// Names the rule that keeps the shape off a worker that passes the test, if one does.
   template <class Test>
   void add_objection(const Shape& shape, Test would_do, Explanation& to) const;
-  /// Names the `--apart` that parts the shape there from that other one, and says whether one does.
-  bool add_tie(const Shape& shape, const Timeline::Worker& worker, const Shape& other,
-               WorkerId place, Explanation& to) const;
+  /// Names the `--apart` that keeps the shape off the worker while `other` is on the worker
+  /// `place`. Returns whether there is one.
+  bool add_tie(const Shape& shape, const WorkerView& worker, const Shape& other, WorkerId place,
+               Explanation& to) const;
   /// Adds the jobs whose reservations on those workers begin before the job would end.
-  void add_reservations(const Waiting& job, const Workers& workers, Explanation& to) const;
-  void add_jobs_ahead(const Waiting& job, Explanation& to) const;
+  void add_reservations(const WaitingJob& job, const Workers& workers, Explanation& to) const;
+  void add_jobs_ahead(const WaitingJob& job, Explanation& to) const;
   /// Adds the running tasks on those workers that hold any of what the job lacks there.
   void add_holders(const Shape& shape, const Workers& workers, TaskExplanation& to) const;
   /// Adds whatever keeps the job from having an estimate.
-  void add_endless(const Waiting& job, TaskExplanation& to) const;
+  void add_endless(const WaitingJob& job, TaskExplanation& to) const;
 
-  Planner& planner_;
-  Timeline& timeline_;
+  const Planner& planner_;
+  const WorkerTable& workers_;
+  const Claims& claims_;
+  const Matcher& matcher_;
+  const Allocations& allocations_;
   Backlog& backlog_;
   TimePoint now_;
   bool brief_;
-  std::unordered_map<const Shape*, TaskExplanation>
-      known_;  ///< Brief ones, of jobs without a reservation.
+  /// Jobs of one shape that have no reservation share their brief explanation.
+  std::unordered_map<const Shape*, TaskExplanation> brief_by_shape_;
 };
 
 }  // namespace rota::policy

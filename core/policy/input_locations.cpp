@@ -24,7 +24,7 @@ void InputLocations::forget(WorkerId worker) {
 }
 
 void InputLocations::unlist(InputKey key, WorkerId worker) {
-  auto& holders = holders_.at(key);
+  auto& holders = existing(holders_, key);
   std::erase(holders, worker);
   if (holders.empty()) holders_.erase(key);
 }
@@ -45,26 +45,26 @@ std::int64_t InputLocations::bytes_held(WorkerId worker, const std::vector<Input
   return bytes;
 }
 
-std::vector<InputKey> InputLocations::known_keys(const Waiting& job) const {
+std::vector<InputKey> InputLocations::known_keys(const WaitingJob& job) const {
   constexpr std::size_t most_keys = 64;
   if (holders_.empty() || job.ready.empty()) return {};
   std::vector<InputKey> keys;
-  for (const auto& input : inputs_of(*job.ticket.inputs, job.id(), job.ready.front())) {
+  for (const auto& input : inputs_of(*job.entry.inputs, job.id(), job.ready.front())) {
     const auto key = key_of_input(input.path);
     if (keys.size() < most_keys && holders_.contains(key)) keys.push_back(key);
   }
   return keys;
 }
 
-std::optional<WorkerId> InputLocations::best_for(const Waiting& job, WorkerId rival,
-                                                 const WorkerTest& will_do) const {
+std::optional<WorkerId> InputLocations::best_for(const WaitingJob& job, WorkerId rival,
+                                                 const Matcher::WorkerTest& will_do) const {
   const auto keys = known_keys(job);
   std::optional<WorkerId> best;
   auto most = bytes_held(rival, keys);
   for (const auto key : keys) {
-    // A worker that has more has one that the best so far lacks.
+    // A worker with more bytes than the best so far must have an input that the best one lacks.
     if (bytes_held(best.value_or(rival), {key}) > 0) continue;
-    for (const auto worker : holders_.at(key)) {
+    for (const auto worker : existing(holders_, key)) {
       if (!will_do(worker)) continue;
       if (const auto bytes = bytes_held(worker, keys); bytes > most) {
         best = worker;
@@ -74,6 +74,18 @@ std::optional<WorkerId> InputLocations::best_for(const Waiting& job, WorkerId ri
     }
   }
   return best;
+}
+
+void InputLocations::check_invariants() const {
+  std::size_t listed = 0;
+  for (const auto& [key, workers] : holders_) {
+    ROTA_ASSERT(!workers.empty());
+    for (const auto worker : workers) ROTA_ASSERT(existing(caches_, worker).inputs.contains(key));
+    listed += workers.size();
+  }
+  std::size_t cached = 0;
+  for (const auto& [worker, cache] : caches_) cached += cache.inputs.size();
+  ROTA_ASSERT(listed == cached);
 }
 
 }  // namespace rota::policy

@@ -6,31 +6,33 @@
 
 namespace rota::policy {
 
-/// Which workers have which inputs in their caches. A search costs a step for each holder of the
-/// task's own inputs, however many others are known.
+/// Knows which workers have which inputs in their caches. A search costs a step for each holder of
+/// the task's own inputs, however many others are known.
+///
+/// Invariant: `holders_` lists a worker under an input exactly while its cache has that input.
 class InputLocations {
  public:
-  using WorkerTest = std::function<bool(WorkerId)>;
-
   void on_news(WorkerId worker, const CacheNews& news);
   void forget(WorkerId worker);
   std::int64_t cache_bytes(WorkerId worker) const;
-  /// Of the workers that pass the test, the one with the most of the next task's inputs, if that is
-  /// more than `rival` has.
-  std::optional<WorkerId> best_for(const Waiting& job, WorkerId rival,
-                                   const WorkerTest& will_do) const;
-  bool has_any_for(const Waiting& job, WorkerId worker) const {
+  /// Among the workers that pass the test, returns the one with the most bytes of the next task's
+  /// inputs, if that is more than `rival` has. The job must stage inputs.
+  std::optional<WorkerId> best_for(const WaitingJob& job, WorkerId rival,
+                                   const Matcher::WorkerTest& will_do) const;
+  bool has_any_for(const WaitingJob& job, WorkerId worker) const {
     return bytes_held(worker, known_keys(job)) > 0;
   }
 
+  void check_invariants() const;
+
  private:
   struct Cache {
-    std::unordered_map<InputKey, std::int64_t> inputs;
+    std::unordered_map<InputKey, std::int64_t> inputs;  ///< This has the size of each input.
     std::int64_t bytes = 0;
   };
 
-  /// Those inputs of the next task that some worker has.
-  std::vector<InputKey> known_keys(const Waiting& job) const;
+  /// Returns those inputs of the next task that some worker has.
+  std::vector<InputKey> known_keys(const WaitingJob& job) const;
   void unlist(InputKey key, WorkerId worker);
   std::int64_t bytes_held(WorkerId worker, const std::vector<InputKey>& keys) const;
 

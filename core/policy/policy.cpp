@@ -11,7 +11,7 @@
 namespace rota::policy {
 
 void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
-  planner_.set_time(now);
+  view_.set_event_time(now);
   handle(
       envelope.message,
       [&](const Begin& begin) {
@@ -22,23 +22,25 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](Trial& trial) { on_trial(trial, out); },
       [&](ExplainTasks& question) { questions_.push_back(std::move(question)); },
       [&](const Ready& ready) {
-        changed_ = true;
+        needs_pass_ = true;
         seen_ = ready.serial;
         news_since_ = std::min(news_since_, ready.since);
-        for (const auto& job : ready.jobs) planner_.on_ready(job, ready.serial);
+        for (const auto& job : ready.jobs) view_.on_ready(job, ready.serial);
       },
-      [&](const DependencyNews& news) { changed_ = planner_.on_dependencies(news) || changed_; },
+      [&](const DependencyNews& news) {
+        if (view_.on_dependencies(news)) needs_pass_ = true;
+      },
       [&](const Withdraw& withdraw) {
-        changed_ = true;
+        needs_pass_ = true;
         seen_ = withdraw.serial;
-        for (const auto& [job, tasks] : withdraw.tasks) planner_.on_withdrawn(job, tasks);
+        for (const auto& [job, tasks] : withdraw.tasks) view_.on_withdrawn(job, tasks);
       },
       [&](const Changes& changes) {
-        changed_ = true;
+        needs_pass_ = true;
         warnings_seen_ = changes.warnings;
         news_since_ = std::min(news_since_, changes.since);
         for (const auto& event : changes.events) {
-          std::visit([&](const auto& change) { planner_.on_event(change); }, event);
+          std::visit([&](const auto& change) { view_.on_event(change); }, event);
         }
       });
 }
@@ -53,17 +55,18 @@ void Policy::on_trial(Trial& trial, Outbox& out) const {
 }
 
 void Policy::adopt(const Settings& settings, Outbox& out) {
-  state_ = {settings, 0};
+  state_ = {.settings = settings};
   try {
     strategy_ = plugins_.load(settings);
   } catch (...) {
     replace_plugin(out);
     return;
   }
-  planner_.begin_afresh(settings);
+  view_.on_new_plugin(settings);
+  planner_.on_new_plugin(settings);
   batch_window_ = settings.duration("batch-window");
   quiet_until_ = TimePoint::min();
-  changed_ = true;
+  needs_pass_ = true;
   out.send(Role::queue, state_);
 }
 
@@ -77,7 +80,7 @@ void Policy::replace_plugin(Outbox& out) {
 
 TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
   if (!strategy_) return never;
-  const bool is_due = changed_ || now >= planner_.next_pass();
+  const bool is_due = needs_pass_ || now >= planner_.next_pass();
   const bool is_quiet = now < quiet_until_ && quiet_until_ <= now + batch_window_;
   if (is_due && !is_quiet) run_pass(now, out);
   answer_questions(now, out);
@@ -86,20 +89,21 @@ TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
 
 void Policy::give_counts(Activity& to) {
   to.examined += planner_.take_examined();
-  to.reservations = std::ssize(planner_.backlog().reserved());
+  to.reservations = std::ssize(view_.backlog().reserved());
   if (counters_) to.plugin_counters = std::exchange(counters_, {});
 }
 
 void Policy::run_pass(TimePoint now, Outbox& out) {
-  // What a plugin proposed before it threw has been checked, and stands.
-  for (changed_ = true; std::exchange(changed_, false); ++passes_) {
+  do {
+    ++passes_;
     try {
-      changed_ = planner_.run_pass(*strategy_, now);
+      needs_pass_ = planner_.run_pass(*strategy_, now);
       if (is_live_) counters_ = strategy_->counters();
     } catch (...) {
+      // What the plugin proposed before it threw has been checked, and stands.
       replace_plugin(out);
     }
-  }
+  } while (needs_pass_);
   quiet_until_ = now + batch_window_;
   auto proposal = planner_.take_proposal();
   proposal.since = std::exchange(news_since_, never);
@@ -117,7 +121,7 @@ void Policy::report_refusals(Outbox& out) {
   if (count == before) return;
   state_.last_refusal = latest;
   out.send(Role::queue, state_);
-  // Ever more seldom, so that a plugin cannot fill the log.
+  // A notice is written only when the count has doubled, so that a plugin cannot fill the log.
   if (std::bit_width(count) == std::bit_width(before)) return;
   out.notice(fmt::format("refused an impossible proposal of plugin {} ({} so far): {}",
                          printable(state_.settings.plugin), count, latest));
@@ -125,15 +129,16 @@ void Policy::report_refusals(Outbox& out) {
 
 void Policy::answer_questions(TimePoint now, Outbox& out) {
   for (const auto& question : std::exchange(questions_, {})) {
-    Explainer examiner{planner_, now, question.brief};
-    TaskExplanations findings{question.number, {}};
-    findings.list.reserve(question.tasks.size());
+    Explainer explainer{view_, planner_, now, question.brief};
+    TaskExplanations answers{.number = question.number};
+    answers.list.reserve(question.tasks.size());
     for (const auto& task : question.tasks) {
-      auto& why = findings.list.emplace_back(examiner.examine(task)).explanation;
-      if (changed_ && why.reason == Reason::order)
+      auto& why = answers.list.emplace_back(explainer.explain(task)).explanation;
+      // If a pass is pending, a job that fits waits for that, and not for its turn.
+      if (needs_pass_ && why.reason == Reason::order)
         why = {.reason = Reason::batch_window, .start = quiet_until_};
     }
-    out.send(Role::queue, std::move(findings));
+    out.send(Role::queue, std::move(answers));
   }
 }
 

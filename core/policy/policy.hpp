@@ -8,37 +8,41 @@
 
 namespace rota::policy {
 
-/// How the policy comes by its plugins.
+/// The policy gets its plugins through these functions, so that the core does no I/O.
 struct PluginSource {
-  /// Throws if the plugin cannot be used.
+  /// This throws if the plugin cannot be used.
   std::function<std::unique_ptr<Strategy>(const Settings&)> load;
-  /// The settings that take over from those whose plugin has done `what`, such as "crashed".
+  /// This gives the settings that take over from those whose plugin has done `what`, such as
+  /// "crashed".
   std::function<Settings(const Settings&, const std::string& what)> fall_back;
 };
 
-/// The policy actor's logic: keeps a view, runs the plugin's pass when the view has changed, and
-/// proposes. Events that arrive during a pass are merged into the next.
+/// This is the logic of the policy actor. It hands news to its `View`, has its `Planner` run a pass
+/// of the plugin when the view has changed, and sends the proposal to the resource actor. One pass
+/// serves all the news that has arrived since the last.
 class Policy : public Machine {
  public:
-  /// Successors only save round trips, so a replay, whose round trips take no time, has none.
-  /// Nor does it ask for the plugin's counters until its end.
+  /// A replay is not live. Its round trips take no time, so it has no use for successors, and it
+  /// asks for the plugin's counters only at its end.
   explicit Policy(PluginSource plugins, bool is_live = true)
-      : plugins_(std::move(plugins)), planner_(is_live), is_live_(is_live) {}
+      : plugins_(std::move(plugins)), planner_(view_, is_live), is_live_(is_live) {}
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
 
   void give_counts(Activity& to) override;
+  void check_invariants() const override { view_.check_invariants(); }
 
   std::uint64_t passes() const { return passes_; }
-  bool has_waiting_jobs() { return planner_.backlog().first() != nullptr; }
-  /// Throws what the plugin throws.
+  bool has_waiting_jobs() const { return view_.backlog().first() != nullptr; }
+  /// Returns the plugin's own figures, and throws what the plugin throws.
   Counters counters() const { return strategy_ ? strategy_->counters() : Counters{}; }
 
  private:
+  /// Tells the queue whether a plugin can be loaded, before the queue switches to it.
   void on_trial(Trial& trial, Outbox& out) const;
   void adopt(const Settings& settings, Outbox& out);
-  /// Call it while the plugin's exception is being handled.
+  /// Falls back on another plugin. It must be called while the plugin's exception is being handled.
   void replace_plugin(Outbox& out);
   void run_pass(TimePoint now, Outbox& out);
   void report_refusals(Outbox& out);
@@ -46,16 +50,17 @@ class Policy : public Machine {
 
   PluginSource plugins_;
   std::unique_ptr<Strategy> strategy_;
+  View view_;
   Planner planner_;
   PolicyState state_;
   Duration batch_window_{};
-  TimePoint quiet_until_ = TimePoint::min();
-  Serial seen_ = 0;
+  TimePoint quiet_until_ = TimePoint::min();  ///< The batch window allows no pass before this time.
+  Serial seen_ = 0;  ///< This is the serial of the queue's latest offer or withdrawal.
   std::uint64_t warnings_seen_ = 0;
-  TimePoint news_since_ = never;  ///< Of the oldest news that no pass has seen.
-  bool changed_ = false;
+  TimePoint news_since_ = never;  ///< The oldest news that no pass has seen was sent then.
+  bool needs_pass_ = false;
   std::uint64_t passes_ = 0;
-  std::optional<Counters> counters_;  ///< Of the last pass, until `give_counts`.
+  std::optional<Counters> counters_;  ///< The last pass left these for `give_counts`.
   bool is_live_;
   std::vector<ExplainTasks> questions_;
 };

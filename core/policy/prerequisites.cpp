@@ -10,16 +10,17 @@ constexpr Duration longest_keeping = std::chrono::seconds{1};
 
 void Prerequisites::on_news(const DependencyNews& news, const Allocations& allocations) {
   for (const auto& link : news.links) {
-    const OrderKey rank{
+    const OrderKey key{
         .priority = link.priority, .submitted = link.submitted, .job = link.dependant};
-    auto& foremost = dependants_.try_emplace(link.prerequisite, rank).first->second;
-    if (rank < foremost) foremost = rank;
+    auto& foremost = dependants_.try_emplace(link.prerequisite, key).first->second;
+    if (key < foremost) foremost = key;
   }
   for (const auto job : news.finished) dependants_.erase(job);
   for (const auto attempt : news.reviewed) {
-    if (!unreviewed_.contains(attempt) && allocations.find(attempt) != nullptr &&
-        std::ranges::count(ends_, attempt, &End::attempt) == 0)
-      reviewed_early_.insert(attempt);
+    const bool seems_to_run = !unreviewed_.contains(attempt) &&
+                              allocations.find(attempt) != nullptr &&
+                              std::ranges::count(ends_, attempt, &End::attempt) == 0;
+    if (seems_to_run) reviewed_early_.insert(attempt);
     stop_expecting(attempt);
   }
 }
@@ -33,18 +34,22 @@ const OrderKey* Prerequisites::dependant_of(JobId job) const {
   return found == dependants_.end() ? nullptr : &found->second;
 }
 
-const std::pair<OrderKey, JobId>* Prerequisites::foremost_expected() const {
+const Prerequisites::Link* Prerequisites::foremost_expected() const {
   return expected_.empty() ? nullptr : &*expected_.begin();
 }
 
-bool Prerequisites::keep_room(AttemptId attempt, JobId job, const Waiting* first, TimePoint now) {
-  const auto* dependant = reviewed_early_.erase(attempt) > 0 ? nullptr : dependant_of(job);
-  if (dependant != nullptr) unreviewed_[attempt] = expected_.emplace(*dependant, job);
+bool Prerequisites::keep_room(AttemptId attempt, JobId job, const WaitingJob* first,
+                              TimePoint now) {
+  const bool is_reviewed = reviewed_early_.erase(attempt) > 0;
+  const auto* dependant = is_reviewed ? nullptr : dependant_of(job);
+  if (dependant != nullptr)
+    unreviewed_[attempt] = expected_.insert(Link{.dependant = *dependant, .prerequisite = job});
   const auto* foremost = foremost_expected();
-  const bool keeps =
-      foremost != nullptr && (first == nullptr || foremost->first < first->ticket.rank);
-  if (keeps || dependant != nullptr) ends_.push_back({attempt, now, keeps});
-  return keeps;
+  const bool keeps_room =
+      foremost != nullptr && (first == nullptr || foremost->dependant < first->order_key());
+  if (keeps_room || dependant != nullptr)
+    ends_.push_back({.attempt = attempt, .time = now, .keeps_room = keeps_room});
+  return keeps_room;
 }
 
 std::vector<AttemptId> Prerequisites::take_released(TimePoint now) {
@@ -61,6 +66,12 @@ std::vector<AttemptId> Prerequisites::take_released(TimePoint now) {
 
 TimePoint Prerequisites::next_deadline() const {
   return ends_.empty() ? never : ends_.front().time + longest_keeping;
+}
+
+void Prerequisites::check_invariants() const {
+  ROTA_ASSERT(expected_.size() == unreviewed_.size());
+  const auto is_unreviewed = [&](const End& end) { return unreviewed_.contains(end.attempt); };
+  ROTA_ASSERT(std::ranges::count_if(ends_, is_unreviewed) == std::ssize(unreviewed_));
 }
 
 }  // namespace rota::policy

@@ -7,6 +7,7 @@
 namespace rota::policy {
 namespace {
 
+/// A block with more steps than this is split.
 constexpr std::size_t most_steps = 48;
 
 template <class Vector>
@@ -14,8 +15,8 @@ auto at(Vector& items, std::size_t place) {
   return items.begin() + static_cast<std::ptrdiff_t>(place);
 }
 
-/// The place of the last of the times that is not after `time`; the first one never is. It has no
-/// branch to mispredict, as `upper_bound` has at every level.
+/// Returns the place of the last of the times that is not after `time`. The first must not be after
+/// it. Unlike `upper_bound`, this search has no branch to mispredict.
 std::size_t last_until(const TimePoint* times, std::size_t count, TimePoint time) {
   std::size_t first = 0;
   for (; count > 1; count -= count / 2) first += times[first + count / 2] <= time ? count / 2 : 0;
@@ -29,7 +30,7 @@ Profile::Profile(const std::vector<std::int64_t>& capacity)
       begins_{TimePoint::min(), never},
       blocks_{{{TimePoint::min()}, capacity}} {
   summaries_.reserve(width_);
-  for (const auto amount : capacity) summaries_.push_back({0, amount, amount});
+  for (const auto amount : capacity) summaries_.push_back({.least = amount, .most = amount});
 }
 
 std::size_t Profile::block_at(TimePoint time) const {
@@ -81,7 +82,8 @@ void Profile::summarise(std::size_t block, std::size_t kind) {
     most = std::max(most, free[place]);
   }
   auto& summary = summaries_[block * width_ + kind];
-  summary = {summary.shift, least, most};
+  summary.least = least;
+  summary.most = most;
 }
 
 void Profile::add_within(std::size_t block, std::size_t from, std::size_t to, Amount change) {
@@ -123,17 +125,17 @@ void Profile::balance(std::size_t block) {
     blocks_.erase(at(blocks_, block));
     summaries_.erase(at(summaries_, block * width_), at(summaries_, (block + 1) * width_));
     if (steps == 0) return;
-    begins_[block - 1] = times.front();  // It may have been left empty too.
+    begins_[block - 1] = times.front();  // That block may have been empty until now.
     for (std::size_t kind = 0; kind < width_; ++kind) summarise(block - 1, kind);
   }
 }
 
-void Profile::book(TimePoint from, TimePoint to, const Need& need, std::int64_t sign) {
+void Profile::book(TimePoint from, TimePoint to, const Need& need, std::int64_t times) {
   if (from >= to) return;
   const auto first = split_at(from);
   const auto last = split_at(to);
   for (const auto& [kind, amount] : need) {
-    const Amount change{kind, -sign * amount};
+    const Amount change{kind, -times * amount};
     if (first.block == last.block) {
       add_within(first.block, first.nth, last.nth, change);
       continue;
@@ -145,7 +147,7 @@ void Profile::book(TimePoint from, TimePoint to, const Need& need, std::int64_t 
     }
     add_within(last.block, 0, last.nth, change);
   }
-  // The later one first each time, which leaves the earlier one's place as it is.
+  // The later step is dealt with first, so that the earlier one keeps its place.
   merge_at(last);
   merge_at(first);
   if (last.block != first.block) balance(last.block);
@@ -155,7 +157,7 @@ void Profile::book(TimePoint from, TimePoint to, const Need& need, std::int64_t 
 template <class Amounts>
 TimePoint Profile::search(TimePoint from, Duration length, Amounts need, TimePoint latest) const {
   auto start = from;
-  // Whether the search is over, given what holds until `until`.
+  // Takes in whether the need is covered until `until`, and returns whether the search is over.
   const auto is_settled = [&](bool covers, TimePoint until) {
     if (covers) return until == never || until - start >= length;
     start = until > latest ? never : until;

@@ -7,42 +7,45 @@
 
 namespace rota::policy {
 
-/// Some of one resource. `kind` is its place among those that a class of workers has.
+/// This is an amount of one resource. `kind` is its place among those that a class of workers has.
 struct Amount {
   std::size_t kind = 0;
   std::int64_t amount = 0;
 };
-/// Only the resources of which something is needed.
+/// A need lists only the resources of which something is needed.
 using Need = std::vector<Amount>;
 
-/// What is free on one worker over time, as a step function. An amount may go below zero, when a
-/// task holds on past its plan.
+/// Records what is free on one worker over time, as a step function. An amount may go below zero,
+/// when a task holds on past its plan.
 ///
 /// A large worker has a step for each of thousands of tasks, so steps are kept in blocks, and
 /// bookings and searches pass over a whole block by its summary.
+///
+/// Invariant: the steps cover all time, and no two neighbouring steps have equal amounts.
 class Profile {
  public:
   explicit Profile(const std::vector<std::int64_t>& capacity);
 
-  /// Takes `need` from `from` until `to`, or gives it back when `sign` is -1.
-  void book(TimePoint from, TimePoint to, const Need& need, std::int64_t sign);
+  /// Takes `need` so many times from `from` until `to`. A negative number gives it back.
+  void book(TimePoint from, TimePoint to, const Need& need, std::int64_t times);
   bool fits(TimePoint from, Duration length, const Need& need) const {
     return earliest(from, length, need, from) == from;
   }
-  /// The first time from `from` on at which `need` is free for `length`, or `never`. The search
-  /// gives up past `latest`.
+  /// Returns the first time from `from` on at which `need` is free for `length`, or `never`. The
+  /// search gives up past `latest`.
   TimePoint earliest(TimePoint from, Duration length, const Need& need,
                      TimePoint latest = never) const;
-  /// How much of `need` is missing once every task with a limit has ended: the sum, over the
-  /// resources, of the missing fraction.
+  /// Returns how much of `need` is missing once every task with a limit has ended. That is the sum,
+  /// over the resources, of the missing fraction.
   double lasting_shortfall(const Need& need) const;
 
  private:
   struct Block {
-    std::vector<TimePoint> times;    ///< When each step begins. No two neighbours are equal.
-    std::vector<std::int64_t> free;  ///< `width_` amounts for each step, less the block's `shift`.
+    std::vector<TimePoint> times;    ///< Each step begins at its time here.
+    std::vector<std::int64_t> free;  ///< Each step has `width_` amounts, to which `shift` is added.
   };
-  /// Of one resource in one block. All its steps lie between `least` and `most`, less `shift`.
+  /// This sums up one resource in one block. Before `shift` is added to them, all the block's
+  /// amounts lie between `least` and `most`.
   struct Summary {
     std::int64_t shift = 0;
     std::int64_t least = 0;
@@ -53,23 +56,25 @@ class Profile {
     std::size_t nth = 0;
   };
 
-  /// `Amounts` is an array where there is only one, which is the usual case and twice as fast.
+  /// `Amounts` is an array if only one resource is needed, which is usual and twice as fast.
   template <class Amounts>
   TimePoint search(TimePoint from, Duration length, Amounts need, TimePoint latest) const;
   std::size_t block_at(TimePoint time) const;
   Step step_at(TimePoint time) const;
   std::int64_t free_at(Step step, std::size_t kind) const;
+  /// Returns the step that begins at that time, which it makes if there is none.
   Step split_at(TimePoint time);
+  /// Removes the step if it equals the one before it.
   void merge_at(Step step);
   void add_within(std::size_t block, std::size_t from, std::size_t to, Amount change);
   void summarise(std::size_t block, std::size_t kind);
   /// Splits a block that is too large, or joins a small one to the one before.
   void balance(std::size_t block);
 
-  std::size_t width_;
-  std::vector<TimePoint> begins_;  ///< Of each block, and then `never`.
+  std::size_t width_;              ///< The worker has so many kinds of resource.
+  std::vector<TimePoint> begins_;  ///< This has the start of each block, and then `never`.
   std::vector<Block> blocks_;
-  std::vector<Summary> summaries_;  ///< `width_` for each block.
+  std::vector<Summary> summaries_;  ///< Each block has `width_` of these.
 };
 
 }  // namespace rota::policy

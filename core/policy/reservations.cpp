@@ -2,42 +2,45 @@
 
 namespace rota::policy {
 
-void Reservations::book(const Waiting& job, const Reservation& reservation, std::int64_t sign) {
-  const auto& request = job.shape->request;
-  const auto until = after(reservation.from, request.planned());
-  for (const auto id : reservation.slot.workers) {
-    auto& worker = *timeline_.find(id);
-    timeline_.book(*job.shape, worker, reservation.from, until, sign * reservation.tasks);
-    worker.gpus.reserve(reservation.serial, request.each.gpus_milli * reservation.tasks,
-                        reservation.from, until, sign);
-  }
+void Reservations::book(const WaitingJob& job, const Reservation& reservation, std::int64_t sign) {
+  const Booking booking{.from = reservation.from,
+                        .until = after(reservation.from, job.shape->request.planned()),
+                        .tasks = sign * reservation.tasks};
+  for (const auto id : reservation.slot.workers)
+    timeline_.book_reserved(*job.shape, id, booking, reservation.serial);
 }
 
-Reservation Reservations::make(const Waiting& job, const Slot& slot, std::uint32_t tasks) {
-  Reservation reservation{slot, std::max(slot.start, timeline_.now()), tasks, ++serials_};
+Reservation Reservations::make(const WaitingJob& job, const Slot& slot, std::uint32_t tasks) {
+  ROTA_ASSERT(tasks > 0);
+  Reservation reservation{.slot = slot,
+                          .from = std::max(slot.start, timeline_.now()),
+                          .tasks = tasks,
+                          .serial = ++latest_serial_};
   book(job, reservation, 1);
   return reservation;
 }
 
-void Reservations::reserve_next(Waiting& job, const Slot& slot) {
+void Reservations::reserve_next(WaitingJob& job, const Slot& slot) {
   if (job.reservation) book(job, *job.reservation, -1);
   job.reservation = make(job, slot, 1);
-  holders_.emplace(job.ticket.rank, &job);
+  holders_.emplace(job.order_key(), &job);
 }
 
-void Reservations::release_next(Waiting& job) {
+void Reservations::release_next(WaitingJob& job) {
   if (!job.reservation) return;
   book(job, *job.reservation, -1);
   job.reservation.reset();
-  if (job.later.empty()) holders_.erase(job.ticket.rank);
+  if (job.later.empty()) holders_.erase(job.order_key());
 }
 
-void Reservations::reserve_later(Waiting& job, const Slot& slot, std::uint32_t tasks) {
+void Reservations::reserve_later(WaitingJob& job, const Slot& slot, std::uint32_t tasks) {
+  ROTA_ASSERT(job.reservation);
   put_back(job, make(job, slot, tasks));
 }
 
-void Reservations::put_back(Waiting& job, Reservation reservation) {
-  // A fraction of a GPU is booked in a lane of its own, so it cannot share a booking.
+void Reservations::put_back(WaitingJob& job, Reservation reservation) {
+  // Each fraction of a GPU is planned onto a device by itself, and each task with ties changes
+  // where the next may go. Such tasks cannot share a booking.
   const auto& request = job.shape->request;
   const bool may_join = request.each.gpus_milli % whole == 0 && !request.rules->has_ties();
   if (may_join && !job.later.empty() && job.later.back().slot == reservation.slot) {
@@ -47,7 +50,7 @@ void Reservations::put_back(Waiting& job, Reservation reservation) {
   }
 }
 
-void Reservations::advance(Waiting& job) {
+void Reservations::advance(WaitingJob& job) {
   release_next(job);
   if (job.later.empty()) return;
   auto& first = job.later.front();
@@ -56,20 +59,21 @@ void Reservations::advance(Waiting& job) {
   if (--first.tasks == 0) job.later.erase(job.later.begin());
 }
 
-void Reservations::release(Waiting& job) {
-  if (!job.reservation && job.later.empty()) return;
+void Reservations::release(WaitingJob& job) {
+  if (!job.has_reservations()) return;
   for (const auto& reservation : take_later(job)) book(job, reservation, -1);
   if (job.reservation) book(job, *job.reservation, -1);
   job.reservation.reset();
-  holders_.erase(job.ticket.rank);
+  holders_.erase(job.order_key());
 }
 
-void Reservations::drop(Waiting& job) {
-  dropped_ = dropped_ || job.reservation || !job.later.empty();
+void Reservations::drop(WaitingJob& job) {
+  if (job.has_reservations()) dropped_ = true;
   release(job);
 }
 
-void Reservations::keep_only(Waiting& job, std::uint32_t tasks) {
+void Reservations::keep_only(WaitingJob& job, std::uint32_t tasks) {
+  ROTA_ASSERT(tasks > 0);
   for (auto reserved = job.reserved_tasks(); reserved > tasks;) {
     auto& last = job.later.back();
     auto excess = last;
@@ -86,40 +90,41 @@ void Reservations::drop_all() {
   while (!holders_.empty()) drop(*holders_.rbegin()->second);
 }
 
-void Reservations::drop_from(const OrderKey& rank) {
-  while (!holders_.empty() && !(holders_.rbegin()->first < rank)) drop(*holders_.rbegin()->second);
+void Reservations::drop_from(const OrderKey& key) {
+  while (!holders_.empty() && !(holders_.rbegin()->first < key)) drop(*holders_.rbegin()->second);
 }
 
 template <class Test>
 void Reservations::drop_from_first(Test test) {
-  for (const auto& [rank, job] : holders_) {
-    const auto is_it = [&, &holder = *job](const Reservation& one) { return test(holder, one); };
-    if (job->has_reservation(is_it)) {
-      drop_from(OrderKey{rank});
+  for (const auto& [key, job] : holders_) {
+    const auto passes = [&, &holder = *job](const Reservation& one) { return test(holder, one); };
+    if (job->any_reservation(passes)) {
+      drop_from(OrderKey{key});  // This passes a copy, because the key is about to be erased.
       return;
     }
   }
 }
 
 void Reservations::drop_from(WorkerId worker) {
-  drop_from_first([&](const Waiting& /*job*/, const Reservation& reservation) {
+  drop_from_first([&](const WaitingJob& /*job*/, const Reservation& reservation) {
     return std::ranges::count(reservation.slot.workers, worker) > 0;
   });
 }
 
 void Reservations::drop_impossible() {
-  drop_from_first([&](const Waiting& job, const Reservation& reservation) {
+  const auto& workers = timeline_.workers();
+  drop_from_first([&](const WaitingJob& job, const Reservation& reservation) {
     const auto start = std::max(reservation.from, timeline_.now());
     return std::ranges::any_of(reservation.slot.workers, [&](WorkerId id) {
-      return !timeline_.could_hold(*timeline_.find(id), *job.shape, start);
+      return !workers.could_hold(workers.at(id), *job.shape, start);
     });
   });
 }
 
-TimePoint Reservations::slide() {
+TimePoint Reservations::move_due_to_now() {
   const auto now = timeline_.now();
   auto next_start = never;
-  const auto slide_one = [&](const Waiting& job, Reservation& reservation) {
+  const auto move_if_due = [&](const WaitingJob& job, Reservation& reservation) {
     if (reservation.from < now) {
       book(job, reservation, -1);
       reservation.from = now;
@@ -128,16 +133,27 @@ TimePoint Reservations::slide() {
       next_start = std::min(next_start, reservation.from);
     }
   };
-  for (const auto& [rank, job] : holders_) {
-    if (job->reservation) slide_one(*job, *job->reservation);
-    for (auto& reservation : job->later) slide_one(*job, reservation);
+  for (const auto& [key, job] : holders_) {
+    if (job->reservation) move_if_due(*job, *job->reservation);
+    for (auto& reservation : job->later) move_if_due(*job, reservation);
   }
   return next_start;
 }
 
-bool Reservations::are_all_for(const Shape& stated) const {
-  return std::ranges::all_of(holders_,
-                             [&](const auto& entry) { return entry.second->stated == &stated; });
+bool Reservations::are_all_for(const Shape& stated_shape) const {
+  return std::ranges::all_of(
+      holders_, [&](const auto& entry) { return entry.second->stated_shape == &stated_shape; });
+}
+
+void Reservations::check_invariants() const {
+  for (const auto& [key, job] : holders_) {
+    ROTA_ASSERT(key == job->order_key() && job->has_reservations());
+    ROTA_ASSERT(job->reserved_tasks() <= job->tasks());
+    const auto is_malformed = [nodes = job->shape->request.nodes](const Reservation& one) {
+      return one.tasks == 0 || one.slot.workers.size() != nodes || one.from < one.slot.start;
+    };
+    ROTA_ASSERT(!job->any_reservation(is_malformed));
+  }
 }
 
 }  // namespace rota::policy

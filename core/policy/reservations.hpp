@@ -1,10 +1,15 @@
 #pragma once
 
+#include <utility>
+
 #include "core/policy/waiting.hpp"
 
 namespace rota::policy {
 
 /// Books the reservations of waiting jobs on the timeline, and drops them when they cannot hold.
+/// A reservation is *released* when the plugin or a start ends it. It is *dropped* when it ends for
+/// a reason that the plugin does not know of, and the next pass is then told that room was freed.
+///
 /// Invariant: `holders` lists exactly the jobs that have any reservation.
 class Reservations {
  public:
@@ -13,47 +18,56 @@ class Reservations {
   const Order& holders() const { return holders_; }
 
   /// Keeps the slot for the job's next task, in place of any that the task had.
-  void reserve_next(Waiting& job, const Slot& slot);
-  void release_next(Waiting& job);
-  /// Keeps the slot for that many more tasks, behind those of the job that have one.
-  void reserve_later(Waiting& job, const Slot& slot, std::uint32_t tasks);
+  void reserve_next(WaitingJob& job, const Slot& slot);
+  void release_next(WaitingJob& job);
+  /// Keeps the slot for that many more tasks. The job's next task must have a reservation.
+  void reserve_later(WaitingJob& job, const Slot& slot, std::uint32_t tasks);
   /// Takes the job's later reservations from it, but leaves them booked. The caller hands each one
   /// to `give_up` or to `put_back`.
-  static std::vector<Reservation> take_later(Waiting& job) { return std::exchange(job.later, {}); }
-  void give_up(const Waiting& job, const Reservation& reservation) { book(job, reservation, -1); }
-  static void put_back(Waiting& job, Reservation reservation);
-  /// The job's next task has started, so the task behind it is now the next.
-  void advance(Waiting& job);
+  static std::vector<Reservation> take_later(WaitingJob& job) {
+    return std::exchange(job.later, {});
+  }
+  void give_up(const WaitingJob& job, const Reservation& reservation) {
+    book(job, reservation, -1);
+  }
+  static void put_back(WaitingJob& job, Reservation reservation);
+  /// Releases the reservation of a task that starts, so that the task behind it becomes the next.
+  void advance(WaitingJob& job);
+  /// Releases all the job's reservations.
+  void release(WaitingJob& job);
 
-  void release(Waiting& job);
-
-  // A reservation is *dropped* when it is released for a reason that the plugin does not know of.
-  void drop(Waiting& job);
-  /// Drops those of all but the job's first so many tasks, which must be at least one.
-  void keep_only(Waiting& job, std::uint32_t tasks);
+  void drop(WaitingJob& job);
+  /// Drops the reservations of all but the job's first `tasks` tasks, which must be at least one.
+  void keep_only(WaitingJob& job, std::uint32_t tasks);
   void drop_all();
-  /// Drops the reservations from that place in the order onwards.
-  void drop_from(const OrderKey& rank);
+  /// Drops the reservations from that key in the order onwards.
+  void drop_from(const OrderKey& key);
   /// Drops the reservations from the first one on that worker onwards.
   void drop_from(WorkerId worker);
-  /// Drops the reservations from the first one whose worker can no longer hold its job.
+  /// Drops the reservations from the first one whose worker can no longer hold its job onwards.
   void drop_impossible();
-  /// Whether a reservation was dropped since the last call.
+  /// Returns whether a reservation was dropped since the last call.
   bool take_dropped() { return std::exchange(dropped_, false); }
 
-  /// Keeps the room of reservations whose time has come, and returns the start of the next other.
-  TimePoint slide();
-  bool are_all_for(const Shape& stated) const;
+  /// Books each reservation whose time has passed from now on, so that it keeps its whole length.
+  /// Returns the start of the next one that is still to come.
+  TimePoint move_due_to_now();
+  /// Returns whether every job that holds a reservation has this stated shape.
+  bool are_all_for(const Shape& stated_shape) const;
+
+  void check_invariants() const;
 
  private:
-  Reservation make(const Waiting& job, const Slot& slot, std::uint32_t tasks);
-  void book(const Waiting& job, const Reservation& reservation, std::int64_t sign);
+  Reservation make(const WaitingJob& job, const Slot& slot, std::uint32_t tasks);
+  /// Books the reservation, or takes it back when `sign` is -1.
+  void book(const WaitingJob& job, const Reservation& reservation, std::int64_t sign);
+  /// Drops the reservations from the first one that passes the test onwards.
   template <class Test>
   void drop_from_first(Test test);
 
   Timeline& timeline_;
   Order holders_;
-  std::uint32_t serials_ = 0;
+  std::uint32_t latest_serial_ = 0;
   bool dropped_ = false;
 };
 

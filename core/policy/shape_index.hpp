@@ -4,31 +4,40 @@
 
 namespace rota::policy {
 
-/// The waiting jobs of each shape, in order. Only for plugins that ask, since it costs memory.
+/// Keeps the waiting jobs of each shape in order, for plugins that choose among shapes.
+/// Invariant: only shapes that have a job are listed.
 class ShapeIndex {
  public:
-  void insert(Waiting& job) { lines_[job.shape->serial].emplace(job.ticket.rank, &job); }
-  void erase(const Waiting& job) {
-    const auto line = lines_.find(job.shape->serial);
-    line->second.erase(job.ticket.rank);
-    if (line->second.empty()) lines_.erase(line);
+  void insert(WaitingJob& job) { by_serial_[job.shape->serial].emplace(job.order_key(), &job); }
+  void erase(const WaitingJob& job) {
+    const auto alike = find_existing(by_serial_, job.shape->serial);
+    alike->second.erase(job.order_key());
+    if (alike->second.empty()) by_serial_.erase(alike);
   }
 
-  std::vector<Waiting*> fronts() const {
-    std::vector<Waiting*> all;
-    all.reserve(lines_.size());
-    for (const auto& [shape, line] : lines_) all.push_back(line.begin()->second);
+  /// Returns the first job of each shape.
+  std::vector<WaitingJob*> fronts() const {
+    std::vector<WaitingJob*> all;
+    all.reserve(by_serial_.size());
+    for (const auto& [serial, alike] : by_serial_) all.push_back(alike.begin()->second);
     return all;
   }
-  Waiting* next(const Waiting& job) const {
-    const auto line = lines_.find(job.shape->serial);
-    if (line == lines_.end()) return nullptr;
-    const auto found = line->second.upper_bound(job.ticket.rank);
-    return found == line->second.end() ? nullptr : found->second;
+  /// Returns the next job of the same shape, or null. The given job need not wait any more.
+  WaitingJob* next(const WaitingJob& job) const {
+    const auto alike = by_serial_.find(job.shape->serial);
+    if (alike == by_serial_.end()) return nullptr;
+    const auto found = alike->second.upper_bound(job.order_key());
+    return found == alike->second.end() ? nullptr : found->second;
+  }
+  /// Counts the jobs, at the cost of a step for each shape.
+  std::size_t jobs() const {
+    std::size_t count = 0;
+    for (const auto& [serial, alike] : by_serial_) count += alike.size();
+    return count;
   }
 
  private:
-  std::map<std::uint64_t, Order> lines_;  ///< By the shape's serial.
+  std::map<std::uint64_t, Order> by_serial_;
 };
 
 }  // namespace rota::policy

@@ -5,7 +5,7 @@
 namespace rota::policy {
 namespace {
 
-/// The largest fraction of the worker that the request states.
+/// Returns the largest fraction of the worker that the request states.
 double stated_share(const Request& request, const Resources& capacity) {
   double share = 0;
   const auto consider = [&](std::int64_t asked, std::int64_t all) {
@@ -20,20 +20,25 @@ double stated_share(const Request& request, const Resources& capacity) {
   return share;
 }
 
-/// The most, from `least` to `wanted`, of one amount that is free for as long as the task may run.
+/// Returns the most of one resource, up to `wanted`, that is free for as long as the task may run.
+/// It is never less than the request has.
 std::int64_t cut_to_fit(std::int64_t Resources::*kind, double wanted, const Request& request,
-                        const Timeline::Worker& worker, const Timeline& timeline) {
+                        const WorkerView& worker, const Matcher& matcher) {
   const auto fits = [&](std::int64_t amount) {
     Resources need;
     need.*kind = amount;
-    return timeline.plan_has_room(need, request.planned(), worker);
+    return matcher.plan_has_room(need, request.planned(), worker);
   };
   auto least = request.each.*kind;
-  auto most = std::min(static_cast<std::int64_t>(wanted), worker.ledger.free().*kind);
+  auto most = std::min(static_cast<std::int64_t>(wanted), worker.resources.free().*kind);
   if (most <= least || fits(most)) return std::max(least, most);
   while (most - least > 1) {
     const auto middle = least + (most - least) / 2;
-    (fits(middle) ? least : most) = middle;
+    if (fits(middle)) {
+      least = middle;
+    } else {
+      most = middle;
+    }
   }
   return least;
 }
@@ -41,23 +46,23 @@ std::int64_t cut_to_fit(std::int64_t Resources::*kind, double wanted, const Requ
 }  // namespace
 
 Footprint share_on(const Slot& slot, const Request& request, const Timeline& timeline,
-                   const InputLocations& holdings, std::int64_t disk_share_milli) {
+                   const InputLocations& locations, std::int64_t disk_share_milli) {
   std::optional<Resources> granted;
   for (const auto id : slot.workers) {
-    const auto& worker = *timeline.find(id);
-    const auto& capacity = timeline.capacity_of(worker);
+    const auto& worker = timeline.workers().at(id);
+    const auto& capacity = timeline.workers().capacity_of(worker);
     const auto share = stated_share(request, capacity);
     auto here = request.each;
     if (request.guess_mem) {
       here.mem_bytes =
           cut_to_fit(&Resources::mem_bytes, share * static_cast<double>(capacity.mem_bytes),
-                     request, worker, timeline);
+                     request, worker, timeline.matcher());
     }
     if (request.guess_disk) {
-      const auto base = static_cast<double>(capacity.disk_bytes - holdings.cache_bytes(id));
+      const auto base = static_cast<double>(capacity.disk_bytes - locations.cache_bytes(id));
       here.disk_bytes = cut_to_fit(&Resources::disk_bytes,
                                    share * base * static_cast<double>(disk_share_milli) / whole,
-                                   request, worker, timeline);
+                                   request, worker, timeline.matcher());
     }
     granted = granted ? least_of(*granted, here) : here;
   }

@@ -7,141 +7,176 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Beside a longer task, a round trip is lost in the noise.
+/// Beside a task that is longer than this, a round trip is lost in the noise.
 constexpr Duration longest_short_task = 100ms;
-/// A worker that could not start a task this much later is lent none.
-constexpr Duration longest_loan = 10s;
-/// A pool is sized to last this long...
-constexpr Duration pool_span = 50ms;
-/// ...up to this many successors for each allocation.
+/// A worker gets successors only if it could still start them this much later.
+constexpr Duration longest_stay_in_queue = 10s;
+/// A worker's queue is sized to last this long.
+constexpr Duration queue_span = 50ms;
 constexpr std::int64_t most_per_allocation = 64;
-/// ...and this many in all. With more tasks running, the scheduler is never idle in a round trip.
+/// With more tasks than this running, the scheduler is never idle during a round trip anyway.
 constexpr std::int64_t most_in_all = 4096;
 
 }  // namespace
 
-void Successors::on_task_ended(const Allocations::Entry& task, Duration ran) {
+void Successors::on_task_ended(const Allocation& task, Duration ran) {
   if (task.parts.size() != 1 || ran > longest_short_task) return;
-  short_tasks_[task.parts[0].worker] = {task.shape, ran};
+  short_tasks_[task.parts[0].worker] = {.shape = task.shape, .ran = ran};
 }
 
-void Successors::settle(AttemptId attempt, bool started, bool put_back) {
-  const auto node = loans_.extract(attempt);
+void Successors::settle(AttemptId attempt, Fate fate) {
+  const auto node = queued_.extract(attempt);
   if (!node) return;
   const auto& [task, worker] = node.mapped();
-  auto& pool = pools_.at(worker);
-  if (--pool.loans_by_job.at(task.job) == 0) pool.loans_by_job.erase(task.job);
-  pool.spoiled = pool.spoiled || !started;
-  if (--pool.size == 0) pools_.erase(worker);
-  if (loans_.empty()) hindmost_loan_.reset();
+  auto& queue = existing(queues_, worker);
+  if (--existing(queue.tasks_by_job, task.job) == 0) queue.tasks_by_job.erase(task.job);
+  if (fate != Fate::started) queue.has_gap = true;
+  if (--queue.size == 0) queues_.erase(worker);
+  if (queued_.empty()) hindmost_queued_.reset();
 
-  auto& job = *backlog_.find(task.job);
-  --job.lent;
-  if (started) backlog_.reservations().release(job);
-  if (put_back) job.ready.insert(task.position);
+  auto& job = not_null(backlog_.find(task.job));
+  ROTA_ASSERT(job.queued > 0);
+  --job.queued;
+  if (fate == Fate::started) backlog_.reservations().release(job);
+  if (fate == Fate::ready_again) job.ready.insert(task.position);
   if (job.has_tasks()) backlog_.reservations().keep_only(job, job.tasks());
   backlog_.leave_if_empty(job);
 }
 
-void Successors::recall(WorkerId worker, Pool& pool, Draft& draft) {
-  if (!std::exchange(pool.recalled, true)) draft.proposal.recalls.push_back(worker);
+void Successors::recall(WorkerId worker, WorkerQueue& queue, ProposalBuilder& proposal) {
+  if (queue.is_recalled) return;
+  queue.is_recalled = true;
+  proposal.recall(worker);
 }
 
-bool Successors::must_recall(const Waiting& job, Draft& draft) {
-  if (job.lent == 0) return false;
-  // Among several workers, a later task may start instead: recalls would never cease otherwise.
+bool Successors::recall_if_needed(const WaitingJob& job, ProposalBuilder& proposal) {
+  if (job.queued == 0) return false;
+  // With several workers, a later task may start instead. Otherwise recalls would never cease.
   if (!job.ready.empty() && allowed_ != Succession::in_order &&
-      timeline_.candidates(*job.shape, 2) > 1)
+      workers_.count_candidates(*job.shape, 2) > 1)
     return false;
-  const auto fullest = std::ranges::max_element(pools_, {}, [&](const auto& entry) {
-    return entry.second.loans_by_job.contains(job.ticket.rank.job) ? entry.second.size : 0;
+  ROTA_ASSERT(!queues_.empty());
+  const auto longest = std::ranges::max_element(queues_, {}, [&](const auto& entry) {
+    return entry.second.tasks_by_job.contains(job.id()) ? entry.second.size : 0;
   });
-  recall(fullest->first, fullest->second, draft);
+  recall(longest->first, longest->second, proposal);
   return true;
 }
 
 void Successors::lower_bound_for(JobId prerequisite) {
   const auto* dependant = prerequisites_.dependant_of(prerequisite);
-  if (dependant != nullptr && (!bound_ || *dependant < bound_->first))
-    bound_ = {*dependant, prerequisite};
+  if (dependant != nullptr && (!bound_ || *dependant < bound_->dependant))
+    bound_ = Prerequisites::Link{.dependant = *dependant, .prerequisite = prerequisite};
 }
 
 void Successors::find_bound(const Shape& shape) {
   bound_.reset();
-  // Past `most_in_all`, nothing is lent.
+  // With more than `most_in_all` tasks running, nothing is queued, so no bound is needed.
   if (prerequisites_.empty() || std::ssize(allocations_.all()) > most_in_all) return;
   if (const auto* expected = prerequisites_.foremost_expected()) bound_ = *expected;
-  for (const auto& [attempt, entry] : allocations_.all()) {
+  for (const auto& [attempt, allocation] : allocations_.all()) {
     // The dependant of a long task loses only a moment if a few short ones slip in.
-    if (entry.shape == &shape && timeline_.now() <= entry.start + longest_short_task)
-      lower_bound_for(entry.task().job);
+    if (allocation.shape == &shape && workers_.now() <= allocation.start + longest_short_task)
+      lower_bound_for(allocation.task().job);
   }
-  for (const auto& [worker, pool] : pools_) {
-    for (const auto& [job, count] : pool.loans_by_job) lower_bound_for(job);
+  for (const auto& [worker, queue] : queues_) {
+    for (const auto& [job, count] : queue.tasks_by_job) lower_bound_for(job);
   }
 }
 
-bool Successors::is_within_bound(const OrderKey& rank) const {
-  return !bound_ || rank < bound_->first || rank.job == bound_->second;
+bool Successors::is_within_bound(const OrderKey& key) const {
+  return !bound_ || key < bound_->dependant || key.job == bound_->prerequisite;
 }
 
-void Successors::update(Succession allowed, Draft& draft) {
+bool Successors::may_queue(const Shape& shape,
+                           const std::optional<OrderKey>& foremost_entry) const {
+  if (allowed_ == Succession::none) return false;
+  if (hindmost_queued_) {
+    const bool is_overtaken = foremost_entry && *foremost_entry < *hindmost_queued_;
+    if (is_overtaken || !is_within_bound(*hindmost_queued_)) return false;
+  }
+  return shape.request.nodes == 1 && shape.request.rules->with.empty() &&
+         backlog_.reservations().are_all_for(shape) &&
+         (allowed_ != Succession::in_order || workers_.count_candidates(shape, 2) == 1);
+}
+
+void Successors::update(Succession allowed, ProposalBuilder& proposal) {
   allowed_ = allowed;
   const auto short_tasks = std::exchange(short_tasks_, {});
-  const auto entry = backlog_.take_foremost_entry();
-  if (pools_.empty() && short_tasks.empty()) return;
+  const auto foremost_entry = backlog_.take_foremost_entry();
+  if (queues_.empty() && short_tasks.empty()) return;
 
   auto* job = backlog_.first();
-  const Shape* shape = job != nullptr ? job->stated : nullptr;
+  const Shape* shape = job != nullptr ? job->stated_shape : nullptr;
   if (shape != nullptr) find_bound(*shape);
-  const bool overtaken =
-      hindmost_loan_ && ((entry && *entry < *hindmost_loan_) || !is_within_bound(*hindmost_loan_));
-  const bool may_lend = allowed != Succession::none && shape != nullptr && !overtaken &&
-                        shape->request.nodes == 1 && shape->request.rules->with.empty() &&
-                        backlog_.reservations().are_all_for(*shape) &&
-                        (allowed != Succession::in_order || timeline_.candidates(*shape, 2) == 1);
-  for (auto& [worker, pool] : pools_) {
-    if (!may_lend || pool.shape != shape || pool.spoiled) recall(worker, pool, draft);
+  const bool is_queueing = shape != nullptr && may_queue(*shape, foremost_entry);
+  for (auto& [worker, queue] : queues_) {
+    if (!is_queueing || queue.shape != shape || queue.has_gap) recall(worker, queue, proposal);
   }
-  if (!may_lend) return;
+  if (!is_queueing) return;
   for (const auto& [worker, task] : short_tasks) {
-    if (task.shape == shape) job = top_up(worker, task.ran, *shape, job, draft);
+    if (task.shape == shape) job = fill_queue(worker, task.ran, *shape, job, proposal);
   }
 }
 
-Waiting* Successors::top_up(WorkerId worker, Duration ran, const Shape& shape, Waiting* job,
-                            Draft& draft) {
-  const auto* view = timeline_.find(worker);
-  if (view == nullptr || !timeline_.could_hold(*view, shape, timeline_.now() + longest_loan))
+WaitingJob* Successors::fill_queue(WorkerId worker, Duration ran, const Shape& shape,
+                                   WaitingJob* job, ProposalBuilder& proposal) {
+  const auto* view = workers_.find(worker);
+  if (view == nullptr || !workers_.could_hold(*view, shape, workers_.now() + longest_stay_in_queue))
     return job;
-  const auto depth = std::min(
-      std::clamp<std::int64_t>(pool_span / std::max<Duration>(ran, 1us), 1, most_per_allocation),
+  const auto per_allocation = std::min(
+      std::clamp<std::int64_t>(queue_span / std::max<Duration>(ran, 1us), 1, most_per_allocation),
       most_in_all / std::max<std::int64_t>(std::ssize(allocations_.all()), 1));
   const auto running = view->running.find(&shape);
-  const auto target =
-      static_cast<std::size_t>(running == view->running.end() ? 0 : running->second * depth);
-  auto& pool = pools_[worker];
-  while (!pool.recalled && pool.size < target && job != nullptr && job->stated == &shape &&
-         job->ticket.may_succeed && is_within_bound(job->ticket.rank) &&
-         timeline_.could_hold(*view, *job->shape, timeline_.now())) {
+  const auto wanted_size = static_cast<std::size_t>(
+      running == view->running.end() ? 0 : running->second * per_allocation);
+  const auto may_follow = [&](const WaitingJob& next) {
+    return next.stated_shape == &shape && next.entry.may_be_successor &&
+           is_within_bound(next.order_key()) && workers_.could_hold_now(*view, *next.shape);
+  };
+
+  auto& queue = queues_[worker];
+  while (!queue.is_recalled && queue.size < wanted_size && job != nullptr && may_follow(*job)) {
     if (job->ready.empty()) {
       job = backlog_.next(*job);
       continue;
     }
-    const auto rank = job->ticket.rank;
-    const TaskId task{rank.job, job->ready.front()};
-    const auto attempt = draft.next_attempt();
+    const TaskId task{job->id(), job->ready.front()};
     job->ready.erase(task.position);
-    if (++job->lent == 1) lower_bound_for(task.job);
-    pool.shape = &shape;
-    ++pool.size;
-    ++pool.loans_by_job[task.job];
-    loans_.emplace(attempt, Loan{task, worker});
-    if (!hindmost_loan_ || *hindmost_loan_ < rank) hindmost_loan_ = rank;
-    draft.proposal.placements.push_back({attempt, task, {{worker, {}, {}}}, false, true});
+    if (++job->queued == 1) lower_bound_for(task.job);
+    queue.shape = &shape;
+    ++queue.size;
+    ++queue.tasks_by_job[task.job];
+    if (!hindmost_queued_ || *hindmost_queued_ < job->order_key())
+      hindmost_queued_ = job->order_key();
+    const auto attempt =
+        proposal.place({.task = task, .parts = {Part{.worker = worker}}, .successor = true});
+    queued_.emplace(attempt, QueuedTask{.task = task, .worker = worker});
   }
-  if (pool.size == 0) pools_.erase(worker);
+  if (queue.size == 0) queues_.erase(worker);
   return job;
+}
+
+void Successors::check_invariants() const {
+  std::map<JobId, std::size_t> by_job;
+  std::size_t in_all = 0;
+  for (const auto& [worker, queue] : queues_) {
+    std::size_t size = 0;
+    for (const auto& [job, count] : queue.tasks_by_job) {
+      by_job[job] += count;
+      size += count;
+    }
+    ROTA_ASSERT(size > 0 && size == queue.size);
+    in_all += size;
+  }
+  ROTA_ASSERT(in_all == queued_.size() && hindmost_queued_.has_value() == (in_all > 0));
+  std::size_t jobs = 0;
+  for (const auto& [key, job] : backlog_.all()) {
+    if (job.queued == 0) continue;
+    ROTA_ASSERT(job.order_key().group == 0 && existing(by_job, job.id()) == job.queued);
+    ++jobs;
+  }
+  ROTA_ASSERT(jobs == by_job.size());
 }
 
 }  // namespace rota::policy

@@ -1,87 +1,91 @@
-// Short tasks do not wait for a round trip: the tasks at the head of the order are lent to a worker
-// that runs their shape, and it starts them in order as its tasks of that shape end.
-//
-// A lent task still counts as waiting, so plugins plan as if nothing were lent. Whenever that plan
-// would not hand the next free allocation to a lent task, the loans are recalled.
+// Short tasks do not wait for a round trip. The tasks at the head of the order are queued as
+// *successors* on a worker that runs their shape, which starts one whenever such a task ends.
 #pragma once
 
 #include <map>
 
-#include "core/messages/scheduling.hpp"
-#include "core/policy/allocations.hpp"
+#include "core/policy/backlog.hpp"
 #include "core/policy/prerequisites.hpp"
+#include "core/policy/proposal_builder.hpp"
 
 namespace rota::policy {
 
-/// A pass's proposal, and the source of its attempt ids.
-struct Draft {
-  Proposal proposal;
-  AttemptId last_attempt{};
-
-  AttemptId next_attempt() { return last_attempt = AttemptId{raw(last_attempt) + 1}; }
-};
-
-/// What a plugin allows.
+/// This says where a plugin allows successors.
 enum class Succession : std::uint8_t {
   none,
   any_worker,
-  in_order,  ///< Only where no task can start before one that is ahead of it.
+  in_order,  ///< They are allowed only where no task can start before one that is ahead of it.
 };
 
+/// Decides which tasks to queue on which workers, and when to recall them. A queued task still
+/// counts as waiting, so plugins plan as if none were queued. Whenever that plan would not give the
+/// next free allocation to a queued task, the queued tasks are recalled.
+///
+/// Invariant: each queued task is counted once in its worker's queue and once in its job's
+/// `queued`, and no worker's queue is empty.
 class Successors {
  public:
-  Successors(Timeline& timeline, Backlog& backlog, const Allocations& allocations,
+  /// This says how a task has left its worker's queue.
+  enum class Fate : std::uint8_t { started, ready_again, withdrawn };
+
+  Successors(const WorkerTable& workers, Backlog& backlog, const Allocations& allocations,
              const Prerequisites& prerequisites)
-      : timeline_(timeline),
+      : workers_(workers),
         backlog_(backlog),
         allocations_(allocations),
         prerequisites_(prerequisites) {}
 
-  /// A short task earns its worker a loan in the next pass.
-  void on_task_ended(const Allocations::Entry& task, Duration ran);
-  /// Ends the loan, if the attempt is one. `put_back` makes its task ready again.
-  void settle(AttemptId attempt, bool started, bool put_back);
-  /// Whether the job can start only once its loans are back. If so, they are recalled.
-  bool must_recall(const Waiting& job, Draft& draft);
-  /// Recalls and lends, at the end of a pass.
-  void update(Succession allowed, Draft& draft);
+  /// If the task was short, its worker may get successors at the end of the next pass.
+  void on_task_ended(const Allocation& task, Duration ran);
+  /// Takes the attempt out of its worker's queue. An attempt that is not queued is ignored.
+  void settle(AttemptId attempt, Fate fate);
+  /// Returns whether the job can start a task only once queued ones are back, and recalls some if
+  /// so.
+  bool recall_if_needed(const WaitingJob& job, ProposalBuilder& proposal);
+  /// Recalls and queues tasks, at the end of a pass.
+  void update(Succession allowed, ProposalBuilder& proposal);
+
+  void check_invariants() const;
 
  private:
-  struct Loan {
+  struct QueuedTask {
     TaskId task;
     WorkerId worker{};
   };
-  struct Pool {
-    const Shape* shape = nullptr;  ///< Only compared.
-    std::map<JobId, std::size_t> loans_by_job;
+  struct WorkerQueue {
+    const Shape* shape = nullptr;  ///< The shape may be gone, so this is only ever compared.
+    std::map<JobId, std::size_t> tasks_by_job;
     std::size_t size = 0;
-    bool recalled = false;
-    bool spoiled = false;  ///< Part of it came back, so the rest is out of order.
+    bool is_recalled = false;
+    bool has_gap = false;  ///< A task has left without starting, so the rest are out of order.
   };
   struct ShortTask {
-    const Shape* shape = nullptr;  ///< Only compared.
+    const Shape* shape = nullptr;  ///< The shape may be gone, so this is only ever compared.
     Duration ran{};
   };
 
-  static void recall(WorkerId worker, Pool& pool, Draft& draft);
-  /// Sets `bound_` by the tasks of the shape that run or are lent.
+  static void recall(WorkerId worker, WorkerQueue& queue, ProposalBuilder& proposal);
+  /// Returns whether the plan would give the next free allocations to tasks of that shape.
+  bool may_queue(const Shape& shape, const std::optional<OrderKey>& foremost_entry) const;
+  /// Sets `bound_` from the tasks of the shape that run, and from those that are queued.
   void find_bound(const Shape& shape);
   void lower_bound_for(JobId prerequisite);
-  bool is_within_bound(const OrderKey& rank) const;
-  /// Lends from `job` on, and returns the job to go on from.
-  Waiting* top_up(WorkerId worker, Duration ran, const Shape& shape, Waiting* job, Draft& draft);
+  bool is_within_bound(const OrderKey& key) const;
+  /// Fills the worker's queue with tasks from `job` on, and returns the job to go on from.
+  WaitingJob* fill_queue(WorkerId worker, Duration ran, const Shape& shape, WaitingJob* job,
+                         ProposalBuilder& proposal);
 
-  Timeline& timeline_;
+  const WorkerTable& workers_;
   Backlog& backlog_;
   const Allocations& allocations_;
   const Prerequisites& prerequisites_;
-  /// The foremost dependant that a task's end could release, and the job of that task. No other
-  /// job's task that is behind the dependant is lent, for it would take the dependant's turn.
-  std::optional<std::pair<OrderKey, JobId>> bound_;
-  std::unordered_map<AttemptId, Loan> loans_;
-  std::map<WorkerId, Pool> pools_;
-  std::map<WorkerId, ShortTask> short_tasks_;  ///< Since the last pass.
-  std::optional<OrderKey> hindmost_loan_;
+  /// This is the foremost dependant that the end of a task could release. A task behind it would
+  /// take its turn, so none is queued, unless it belongs to the prerequisite itself.
+  std::optional<Prerequisites::Link> bound_;
+  std::unordered_map<AttemptId, QueuedTask> queued_;
+  std::map<WorkerId, WorkerQueue> queues_;
+  std::map<WorkerId, ShortTask> short_tasks_;  ///< These have ended since the last pass.
+  std::optional<OrderKey> hindmost_queued_;
   Succession allowed_ = Succession::none;
 };
 

@@ -1,3 +1,4 @@
+// What the policy knows of a job whose tasks wait.
 #pragma once
 
 #include <algorithm>
@@ -9,11 +10,11 @@
 
 namespace rota::policy {
 
-/// A job's place in the order: by priority, then by submission.
+/// This key sorts the waiting jobs into *the order*: by priority, and then by submission.
 struct OrderKey {
   std::int32_t priority = 0;
   /// Tasks that have failed on the same workers wait as a group, just ahead of the rest of their
-  /// job, which is group 0.
+  /// job. The tasks that have never failed are group 0.
   std::uint32_t group = 0;
   TimePoint submitted{};
   JobId job{};
@@ -26,61 +27,66 @@ struct OrderKey {
   bool operator==(const OrderKey&) const = default;
 };
 
-/// What the policy needs in order to put a job in the backlog.
+/// Together with a request, this is all that is needed to put a job's tasks in the backlog.
 struct JobEntry {
-  OrderKey rank;
-  bool may_succeed = false;
-  Shared<Program> inputs;                      ///< Null unless it stages some.
-  Shared<std::vector<std::string>> failed_on;  ///< Null in group 0.
-  std::uint64_t offer = 0;  ///< The serial of the offer from which this and the request come.
+  OrderKey order_key;
+  bool may_be_successor = false;
+  Shared<Program> inputs;                      ///< This is null unless the job stages inputs.
+  Shared<std::vector<std::string>> failed_on;  ///< This is null in group 0.
+  Serial offer = 0;                            ///< The entry and the request come from this offer.
 };
 
-struct Waiting;
-using Order = std::map<OrderKey, Waiting*>;
+struct WaitingJob;
+using Order = std::map<OrderKey, WaitingJob*>;
 
-/// Room that is kept for one task, or for several equal tasks that are to start together.
+/// A reservation keeps room for one task, or for several equal tasks that are to start together.
 struct Reservation {
   Slot slot;
-  TimePoint from{};  ///< Later than the slot's start, once that has passed.
+  TimePoint from{};  ///< The room is booked from this time, which moves on once the slot is due.
   std::uint32_t tasks = 1;
-  std::uint32_t serial = 0;  ///< The plans of GPUs know it by this.
+  std::uint32_t serial = 0;  ///< A `GpuPlan` knows the reservation by this number.
 };
 
-/// A job with tasks that wait. In the order, an array counts as one job.
-struct Waiting {
+/// This is one group of a job's waiting tasks, which for most jobs is all of them. It counts as one
+/// job in the order. `Backlog` owns it, and `Reservations` writes its reservations.
+struct WaitingJob {
   using Key = std::pair<JobId, std::uint32_t>;
 
-  JobEntry ticket;
-  Shape* stated = nullptr;  ///< The shape of its request, which its running tasks have.
-  Shape* shape = nullptr;   ///< The same, less any workers that it avoids.
+  JobEntry entry;
+  Shape* stated_shape = nullptr;  ///< This is the shape of the request, which running tasks have.
+  Shape* shape = nullptr;         ///< Searches use this one, which leaves out avoided workers.
   TaskSet ready;
-  std::uint32_t lent = 0;  ///< Tasks queued on workers as successors. They still wait.
-  std::optional<Reservation> reservation;  ///< Of its next task.
-  std::vector<Reservation> later;          ///< Of the tasks that follow that one, in their order.
-  /// Unset while no worker could hold it, and once it has run out of tasks.
+  /// So many more tasks are queued on workers as successors. They still count as waiting.
+  std::uint32_t queued = 0;
+  std::optional<Reservation> reservation;  ///< This belongs to the next task.
+  std::vector<Reservation> later;          ///< These belong to the tasks behind it, in their order.
+  /// The job has no place in the order while no worker could hold it, or once it has no task left.
   std::optional<Order::iterator> place;
 
-  JobId id() const { return ticket.rank.job; }
-  Key key() const { return {id(), ticket.rank.group}; }
-  bool has_tasks() const { return !ready.empty() || lent > 0; }
-  std::uint32_t tasks() const { return ready.size() + lent; }
+  JobId id() const { return entry.order_key.job; }
+  Key key() const { return {id(), entry.order_key.group}; }
+  const OrderKey& order_key() const { return entry.order_key; }
+  bool has_tasks() const { return !ready.empty() || queued > 0; }
+  std::uint32_t tasks() const { return ready.size() + queued; }
 
+  bool has_reservations() const { return reservation || !later.empty(); }
   std::uint32_t reserved_tasks() const {
     std::uint32_t count = reservation ? 1 : 0;
     for (const auto& one : later) count += one.tasks;
     return count;
   }
-  /// Whether any of its reservations passes the test.
+  /// Returns whether any of the job's reservations passes the test.
   template <class Test>
-  bool has_reservation(Test test) const {
+  bool any_reservation(Test test) const {
     return (reservation && test(*reservation)) || std::ranges::any_of(later, test);
   }
-  /// That of the nth task that waits, from 0. Null if it has none.
+  /// Returns the reservation of the nth waiting task, counted from 0, or null if it has none.
   const Reservation* reservation_of(std::uint32_t nth) const {
-    if (nth-- == 0) return reservation ? &*reservation : nullptr;
+    if (nth == 0) return reservation ? &*reservation : nullptr;
+    auto between = nth - 1;
     for (const auto& one : later) {
-      if (nth < one.tasks) return &one;
-      nth -= one.tasks;
+      if (between < one.tasks) return &one;
+      between -= one.tasks;
     }
     return nullptr;
   }

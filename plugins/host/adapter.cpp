@@ -11,53 +11,67 @@ namespace {
 
 using plugin::Job;
 
-policy::Waiting& inside(Job* job) {
+/// A plugin's `Job*` is an opaque pointer to the core's waiting job.
+policy::WaitingJob& to_core(Job* job) {
   if (job == nullptr) throw Error("a null Job* was given to the pass");
-  return *reinterpret_cast<policy::Waiting*>(job);
+  return *reinterpret_cast<policy::WaitingJob*>(job);
 }
 
-/// Finding resources is no part of the plugin's own time.
-constexpr os::Busy::Within matching{Work::match};
+Job* to_plugin(policy::WaitingJob* job) { return reinterpret_cast<Job*>(job); }
 
-policy::Slot inside(const plugin::Slot& slot) {
-  policy::Slot result{slot.start, {}};
+policy::Slot to_core(const plugin::Slot& slot) {
+  policy::Slot result{.start = slot.start};
   for (const auto worker : slot.workers) result.workers.emplace_back(WorkerId{raw(worker)});
   return result;
 }
 
 template <class Ids>
-std::vector<plugin::Worker> outside_all(const Ids& ids) {
+std::vector<plugin::Worker> to_plugin_workers(const Ids& ids) {
   std::vector<plugin::Worker> workers;
   workers.reserve(ids.size());
   for (const auto id : ids) workers.push_back(plugin::Worker{raw(id)});
   return workers;
 }
 
-std::optional<plugin::Slot> outside(const std::optional<policy::Slot>& slot) {
+std::optional<plugin::Slot> to_plugin(const std::optional<policy::Slot>& slot) {
   if (!slot) return std::nullopt;
-  return plugin::Slot{slot->start, outside_all(slot->workers)};
+  return plugin::Slot{slot->start, to_plugin_workers(slot->workers)};
 }
 
-plugin::Amounts outside(const Resources& amounts) {
-  return {amounts.cpus_milli, amounts.mem_bytes, amounts.gpus_milli, amounts.disk_bytes,
-          amounts.named};
+plugin::Amounts to_plugin(const Resources& amounts) {
+  return {.cpus_milli = amounts.cpus_milli,
+          .mem_bytes = amounts.mem_bytes,
+          .gpus_milli = amounts.gpus_milli,
+          .disk_bytes = amounts.disk_bytes,
+          .counts = amounts.named};
 }
 
+/// The time of a search for room counts as matching, and not as the plugin's own.
+constexpr os::Busy::Within matching{Work::match};
+
+/// Carries out a plugin's calls during one pass. A null job or an unknown worker is answered with
+/// an exception, and the planner checks every slot, so no mistake reaches an assertion.
 class PlannerPass : public plugin::Pass {
  public:
   explicit PlannerPass(policy::Planner& planner)
-      : planner_(planner), timeline_(planner.timeline()), backlog_(planner.backlog()) {}
+      : planner_(planner),
+        workers_(planner.timeline().workers()),
+        shapes_(planner.timeline().shapes()),
+        claims_(planner.timeline().claims()),
+        matcher_(planner.timeline().matcher()),
+        backlog_(planner.backlog()) {}
 
   plugin::Time now() const override { return planner_.now(); }
   bool freed() const override { return planner_.freed(); }
   Job* first() override { return show(backlog_.first()); }
-  Job* next(Job* job) override { return show(backlog_.within_depth(backlog_.next(inside(job)))); }
+  Job* next(Job* job) override { return show(backlog_.within_depth(backlog_.next(to_core(job)))); }
   Job* next_to_fit(Job* job, plugin::Also also) override {
     const os::Busy busy{matching};
-    return show(backlog_.next_to_fit(inside(job), {also.with_slot, also.without_slot}));
+    return show(backlog_.next_to_fit(
+        to_core(job), {.with_slot = also.with_slot, .without_slot = also.without_slot}));
   }
   Job* next_priority(Job* job) override {
-    return show(backlog_.within_depth(backlog_.next_priority(inside(job))));
+    return show(backlog_.within_depth(backlog_.next_priority(to_core(job))));
   }
   std::vector<Job*> fronts() override {
     std::vector<Job*> jobs;
@@ -67,47 +81,48 @@ class PlannerPass : public plugin::Pass {
     return jobs;
   }
   Job* next_alike(Job* job) override {
-    return show(backlog_.within_depth(backlog_.by_shape().next(inside(job))));
+    return show(backlog_.within_depth(backlog_.by_shape().next(to_core(job))));
   }
   std::vector<Job*> arrivals() override {
     std::vector<Job*> jobs;
-    for (auto* job : backlog_.take_arrivals()) jobs.push_back(reinterpret_cast<Job*>(job));
+    for (auto* job : backlog_.take_arrivals()) jobs.push_back(to_plugin(job));
     return jobs;
   }
   void limit_depth(std::int64_t depth) override {
     backlog_.set_depth(std::max<std::int64_t>(depth, 1));
   }
-  bool is_waiting(Job* job) const override { return inside(job).has_tasks(); }
+  bool is_waiting(Job* job) const override { return to_core(job).has_tasks(); }
 
   plugin::JobInfo describe(Job* job) const override {
-    const auto& ticket = inside(job).ticket;
-    const auto& shape = *inside(job).shape;
+    const auto& waiting = to_core(job);
+    const auto& key = waiting.order_key();
+    const auto& shape = *waiting.shape;
     const auto& request = shape.request;
     const auto& rules = *request.rules;
-    return {raw(ticket.rank.job),
-            ticket.rank.priority,
-            ticket.rank.submitted,
-            request.planned(),
-            request.nodes,
-            request.each.cpus_milli,
-            request.each.mem_bytes,
-            request.each.gpus_milli,
-            request.each.disk_bytes,
-            request.each.named,
-            request.grace,
-            std::int64_t{inside(job).ready.size()} + inside(job).lent,
-            shape.serial,
-            shape.rules_hash,
-            !rules.prefer.empty(),
-            !rules.with.empty() || !rules.apart.empty(),
-            ticket.inputs != nullptr,
-            timeline_.has_company(shape)};
+    return {.id = raw(key.job),
+            .priority = key.priority,
+            .submitted = key.submitted,
+            .limit = request.planned(),
+            .nodes = request.nodes,
+            .cpus_milli = request.each.cpus_milli,
+            .mem_bytes = request.each.mem_bytes,
+            .gpus_milli = request.each.gpus_milli,
+            .disk_bytes = request.each.disk_bytes,
+            .counts = request.each.named,
+            .grace = request.grace,
+            .tasks = waiting.tasks(),
+            .shape = shape.serial,
+            .rules = shape.rules_hash,
+            .has_preferences = !rules.prefer.empty(),
+            .has_ties = !rules.with.empty() || !rules.apart.empty(),
+            .has_inputs = waiting.entry.inputs != nullptr,
+            .has_company = shapes_.is_company(shape)};
   }
 
   std::vector<plugin::WorkerInfo> workers() const override {
     std::vector<plugin::WorkerInfo> all;
-    all.reserve(timeline_.workers().size());
-    for (const auto& worker : timeline_.workers()) {
+    all.reserve(workers_.all().size());
+    for (const auto& worker : workers_.all()) {
       if (worker->open) all.push_back(describe(*worker));
     }
     return all;
@@ -121,77 +136,77 @@ class PlannerPass : public plugin::Pass {
     return found == labels.end() ? std::string_view{} : found->second;
   }
   std::optional<std::vector<plugin::Worker>> shortlist(Job* job) const override {
-    const auto& list = inside(job).shape->shortlist;
-    return list ? std::optional{outside_all(*list)} : std::nullopt;
+    const auto& list = to_core(job).shape->shortlist;
+    return list ? std::optional{to_plugin_workers(*list)} : std::nullopt;
   }
   std::vector<plugin::Worker> favourites(Job* job) const override {
-    return outside_all(timeline_.favourites(*inside(job).shape));
+    return to_plugin_workers(workers_.favourites(*to_core(job).shape->request.rules));
   }
   int preference(Job* job, plugin::Worker worker) const override {
-    return inside(job).shape->request.rules->preference(find(worker).labels);
+    return to_core(job).shape->request.rules->preference(find(worker).labels);
   }
 
-  bool has_room(Job* job) override { return timeline_.has_room_now(*inside(job).shape); }
+  bool has_room(Job* job) override { return matcher_.has_room_now(*to_core(job).shape); }
   bool has_room(Job* job, plugin::Worker worker) const override {
-    return timeline_.has_room_now(find(worker), *inside(job).shape);
+    return matcher_.has_room_now(find(worker), *to_core(job).shape);
   }
 
   std::optional<plugin::Slot> fit_now(Job* job) override {
     const os::Busy busy{matching};
-    return near_inputs(job, timeline_.fit_now(*inside(job).shape));
+    return near_inputs(job, matcher_.fit_now(*to_core(job).shape));
   }
   std::optional<plugin::Slot> fit_near_inputs(Job* job) override {
     const os::Busy busy{matching};
-    auto slot = timeline_.fit_now(*inside(job).shape);
-    return slot && planner_.move_near_inputs(inside(job), *slot) ? outside(slot) : std::nullopt;
+    auto slot = matcher_.fit_now(*to_core(job).shape);
+    return slot && planner_.move_near_inputs(to_core(job), *slot) ? to_plugin(slot) : std::nullopt;
   }
   std::optional<plugin::Slot> fit_now_among(
       Job* job, const std::function<bool(plugin::Worker)>& is_wanted) override {
     const os::Busy busy{matching};
-    const policy::InputLocations::WorkerTest test = [&](WorkerId id) {
+    const policy::Matcher::WorkerTest test = [&](WorkerId id) {
       return is_wanted(plugin::Worker{raw(id)});
     };
-    return near_inputs(job, timeline_.fit_now_among(*inside(job).shape, test), test);
+    return near_inputs(job, matcher_.fit_now_among(*to_core(job).shape, test), test);
   }
   std::optional<plugin::Slot> earliest(Job* job) override {
     const os::Busy busy{matching};
-    return near_inputs(job, timeline_.earliest(*inside(job).shape));
+    return near_inputs(job, matcher_.earliest(*to_core(job).shape));
   }
-  bool has_no_slot(Job* job) override { return timeline_.has_no_slot(*inside(job).shape); }
+  bool has_no_slot(Job* job) override { return matcher_.has_no_slot(*to_core(job).shape); }
 
   bool start(Job* job, const plugin::Slot& slot) override {
-    return planner_.start(inside(job), inside(slot));
+    return planner_.start(to_core(job), to_core(slot));
   }
   bool start_on(Job* job, plugin::Worker worker, std::optional<std::uint32_t> gpu) override {
-    policy::Slot slot{now()};
+    policy::Slot slot{.start = now()};
     slot.workers.emplace_back(WorkerId{raw(worker)});
-    return planner_.start(inside(job), slot, gpu);
+    return planner_.start(to_core(job), slot, gpu);
   }
   std::optional<plugin::Slot> reservation(Job* job) const override {
-    const auto& held = inside(job).reservation;
+    const auto& held = to_core(job).reservation;
     if (!held) return std::nullopt;
-    return plugin::Slot{held->slot.start, outside_all(held->slot.workers)};
+    return plugin::Slot{held->slot.start, to_plugin_workers(held->slot.workers)};
   }
   bool reserve(Job* job, const plugin::Slot& slot) override {
-    return planner_.reserve(inside(job), inside(slot));
+    return planner_.reserve(to_core(job), to_core(slot));
   }
-  void release(Job* job) override { backlog_.reservations().release(inside(job)); }
-  void release_next(Job* job) override { backlog_.reservations().release_next(inside(job)); }
+  void release(Job* job) override { backlog_.reservations().release(to_core(job)); }
+  void release_next(Job* job) override { backlog_.reservations().release_next(to_core(job)); }
   std::int64_t plan_later_tasks(Job* job, std::int64_t most) override {
-    if (inside(job).tasks() <= 1) return 0;
+    if (to_core(job).tasks() <= 1) return 0;
     const os::Busy busy{matching};
-    return rota::policy::plan_later_tasks(planner_, inside(job), most);
+    return policy::plan_later_tasks(planner_, to_core(job), most);
   }
   std::vector<Job*> reserved() override {
     std::vector<Job*> jobs;
-    for (const auto& [rank, job] : backlog_.reserved()) jobs.push_back(reinterpret_cast<Job*>(job));
+    for (const auto& [key, job] : backlog_.reserved()) jobs.push_back(to_plugin(job));
     return jobs;
   }
-  void claim(Job* job) override { timeline_.claim(*inside(job).shape, inside(job).id()); }
-  bool fence(Job* job) override { return timeline_.fence(*inside(job).shape, inside(job).id()); }
+  void claim(Job* job) override { claims_.claim(*to_core(job).shape, to_core(job).id()); }
+  bool fence(Job* job) override { return claims_.fence(*to_core(job).shape, to_core(job).id()); }
 
   void withhold(Job* job, std::string why) override {
-    timeline_.withhold(*inside(job).shape, std::move(why));
+    claims_.withhold(*to_core(job).shape, std::move(why));
   }
 
   void allow_successors(bool strict_order) override {
@@ -201,27 +216,34 @@ class PlannerPass : public plugin::Pass {
   void request_pass(plugin::Time time) override { planner_.request_pass(time); }
 
  private:
-  Job* show(policy::Waiting* job) { return reinterpret_cast<Job*>(planner_.examine(job)); }
+  /// Hands the plugin a job of its walk, and counts that.
+  Job* show(policy::WaitingJob* job) { return to_plugin(planner_.examine(job)); }
 
-  std::optional<plugin::Slot> near_inputs(
-      Job* job, std::optional<policy::Slot> slot,
-      const policy::InputLocations::WorkerTest& is_wanted = {}) const {
-    if (slot && inside(job).ticket.inputs) planner_.move_near_inputs(inside(job), *slot, is_wanted);
-    return outside(slot);
+  std::optional<plugin::Slot> near_inputs(Job* job, std::optional<policy::Slot> slot,
+                                          const policy::Matcher::WorkerTest& is_wanted = {}) const {
+    if (slot && to_core(job).entry.inputs)
+      planner_.move_near_inputs(to_core(job), *slot, is_wanted);
+    return to_plugin(slot);
   }
 
-  const policy::Timeline::Worker& find(plugin::Worker id) const {
-    const auto* worker = timeline_.find(WorkerId{raw(id)});
+  const policy::WorkerView& find(plugin::Worker id) const {
+    const auto* worker = workers_.find(WorkerId{raw(id)});
     if (worker == nullptr) throw Error("an unknown Worker was given to the pass");
     return *worker;
   }
-  plugin::WorkerInfo describe(const policy::Timeline::Worker& worker) const {
-    return {plugin::Worker{raw(worker.id)}, worker.kind, outside(timeline_.capacity_of(worker)),
-            outside(worker.ledger.free()), worker.ledger.gpus().used_milli()};
+  plugin::WorkerInfo describe(const policy::WorkerView& worker) const {
+    return {.id = plugin::Worker{raw(worker.id)},
+            .kind = worker.class_index,
+            .capacity = to_plugin(workers_.capacity_of(worker)),
+            .free = to_plugin(worker.resources.free()),
+            .gpus_used_milli = worker.resources.gpus().used_milli()};
   }
 
   policy::Planner& planner_;
-  policy::Timeline& timeline_;
+  const policy::WorkerTable& workers_;
+  const policy::ShapeTable& shapes_;
+  policy::Claims& claims_;
+  policy::Matcher& matcher_;
   policy::Backlog& backlog_;
 };
 

@@ -28,6 +28,8 @@ bool could_hold(const Worker& worker, const Task& task) {
   return holds(worker.capacity, task.each) && admits(worker, task);
 }
 
+/// Returns whether `other` has the tag, and runs on the worker or on one with its value of the
+/// label.
 bool is_beside(const Run& run, const Task& task, std::size_t worker, const Task& other,
                const std::string& tag, const std::string& label) {
   const auto& here = run.workers[worker].labels;
@@ -39,20 +41,22 @@ bool is_beside(const Run& run, const Task& task, std::size_t worker, const Task&
          });
 }
 
-/// The first of a group that keeps together needs none.
+/// Returns whether the task's `--with` held as it started. The first of a group that keeps together
+/// needs no company.
 bool has_company(const Run& run, const Task& task, std::size_t worker, const std::string& tag,
                  const std::string& label) {
   bool is_first = task.place.tags.contains(tag);
   for (const auto& other : run.tasks) {
     if (&other == &task || other.start > task.start || other.end <= task.start) continue;
     if (is_beside(run, task, worker, other, tag, label)) return true;
-    // Of those that start together, any may be the first, but for all its ranks at once.
+    // Of tasks that start together, any may have been the first, and then on all its nodes at once.
     const bool may_follow = other.start == task.start && task.nodes > 1;
     is_first = is_first && (may_follow || !other.place.tags.contains(tag));
   }
   return is_first;
 }
 
+/// Returns the tasks that ever run on each worker.
 std::vector<std::vector<const Task*>> residents_of(const Run& run) {
   std::vector<std::vector<const Task*>> residents(run.workers.size());
   for (const auto& task : run.tasks) {
@@ -61,7 +65,7 @@ std::vector<std::vector<const Task*>> residents_of(const Run& run) {
   return residents;
 }
 
-/// In all, and of each GPU.
+/// Returns what is in use on the worker at that time, both in all and of each GPU.
 std::pair<Amounts, std::map<std::size_t, std::int64_t>> use_of(
     const std::vector<const Task*>& residents, std::size_t worker, std::int64_t time) {
   Amounts used;
@@ -91,14 +95,15 @@ std::string blame(const Run& run, const Task& task, const std::string& what) {
          std::to_string(task.start) + ") " + what;
 }
 
-/// The first task for which `is_wrong` holds with a task ahead that still waited when it started.
+/// Blames the first task for which `is_wrong` holds with a task ahead that still waited as it
+/// started.
 template <class Test>
 std::string passed_wrongly(const Run& run, const std::string& what, Test is_wrong) {
   for (const auto& task : run.tasks) {
     for (const auto& other : run.tasks) {
       if (other.submit <= task.start && other.start > task.start && is_ahead(other, task) &&
           other.place.with.empty() && can_run(run, other) && is_wrong(task, other)) {
-        return blame(run, task, what + blame(run, other, "of higher rank"));
+        return blame(run, task, what + blame(run, other, "that was ahead of it"));
       }
     }
   }
@@ -157,11 +162,10 @@ std::string idle_room(const Run& run, const std::vector<std::size_t>& tasks) {
       auto [used, by_device] = use_of(residents[worker], worker, task.submit);
       for (const auto& [name, count] : task.each) used[name] += count;
       std::int64_t devices = 0;
-      for (std::int64_t gpu = 0; gpu * 1000 < amount(run.workers[worker].capacity, "gpus"); ++gpu)
-        devices +=
-            by_device[static_cast<std::size_t>(gpu)] + std::min<std::int64_t>(milli, 1000) <= 1000
-                ? 1
-                : 0;
+      const auto on_each_device = std::min<std::int64_t>(milli, 1000);
+      for (std::int64_t gpu = 0; gpu * 1000 < amount(run.workers[worker].capacity, "gpus"); ++gpu) {
+        if (by_device[static_cast<std::size_t>(gpu)] + on_each_device <= 1000) ++devices;
+      }
       if (holds(run.workers[worker].capacity, used) && devices * 1000 >= milli)
         return blame(run, task, "had room when it arrived");
     }
@@ -205,56 +209,6 @@ std::string broken_promise(const Run& run) {
     if (!std::ranges::is_sorted(times, std::greater{})) return blame(run, task, "was put off");
   }
   return {};
-}
-
-std::vector<std::int64_t> starts_by_the_rule(const Run& run, std::int64_t queue_depth,
-                                             std::int64_t reservation_depth) {
-  const auto& tasks = run.tasks;
-  std::vector<std::int64_t> starts(tasks.size(), not_yet);
-  std::map<std::size_t, std::int64_t> planned;  // The start of each running or reserved task.
-  const auto earliest = [&](const Task& task, std::int64_t now) {
-    std::map<std::int64_t, std::int64_t> changes{{now, 0}};
-    for (const auto& [other, start] : planned) {
-      changes[std::max(start, now)] += tasks[other].each.at("cpus");
-      changes[start + tasks[other].limit] -= tasks[other].each.at("cpus");
-    }
-    std::int64_t used = 0;
-    auto start = not_yet;
-    for (const auto& [time, change] : changes) {
-      if (start != not_yet && time >= start + task.limit) break;
-      used += change;
-      start = used + task.each.at("cpus") > run.workers[0].capacity.at("cpus")
-                  ? not_yet
-                  : std::min(start, time);
-    }
-    return start;
-  };
-  std::set<std::int64_t> instants;
-  for (const auto& task : tasks) instants.insert(task.submit);
-  for (const auto now : instants) {
-    const bool freed = std::erase_if(planned, [&](const auto& entry) {
-                         const auto& task = tasks[entry.first];
-                         return starts[entry.first] != not_yet &&
-                                entry.second + std::min(task.runtime, task.limit) == now;
-                       }) > 0;
-    std::int64_t left_waiting = 0;
-    for (std::size_t nth = 0;
-         nth < tasks.size() && tasks[nth].submit <= now && left_waiting < queue_depth; ++nth) {
-      if (starts[nth] != not_yet) continue;
-      if (freed) planned.erase(nth);
-      if (!planned.contains(nth)) {
-        const auto start = earliest(tasks[nth], now);
-        if (start == now || left_waiting < reservation_depth) planned[nth] = start;
-      }
-      if (planned.contains(nth) && planned[nth] == now) {
-        starts[nth] = now;
-        instants.insert(now + std::min(tasks[nth].runtime, tasks[nth].limit));
-      } else {
-        ++left_waiting;
-      }
-    }
-  }
-  return starts;
 }
 
 }  // namespace rota::test::checker

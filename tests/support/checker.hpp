@@ -1,5 +1,5 @@
 // Judges schedules from plain numbers. It includes nothing of Rota's, so it can share no mistake
-// with the plugins. Each check returns what is wrong, or nothing.
+// with the plugins. Each check returns what is wrong, or an empty text.
 #pragma once
 
 #include <cstdint>
@@ -10,12 +10,13 @@
 
 namespace rota::test::checker {
 
-/// By name. `gpus` counts thousandths of devices.
+/// This has an amount for each resource's name. `gpus` counts thousandths of devices.
 using Amounts = std::map<std::string, std::int64_t>;
 inline constexpr std::int64_t not_yet = INT64_MAX;
 
 using Labels = std::map<std::string, std::string>;
 
+/// These are a task's Place options.
 struct Place {
   struct Among {
     std::string label;
@@ -25,7 +26,7 @@ struct Place {
   std::vector<Among> require;
   std::set<std::string> tolerate;
   std::set<std::string> tags;
-  std::map<std::string, std::string> with;  ///< The label for each tag, like `apart`.
+  std::map<std::string, std::string> with;  ///< This and `apart` have the label for each tag.
   std::map<std::string, std::string> apart;
 };
 
@@ -44,11 +45,12 @@ struct Task {
   std::int64_t limit = not_yet;
   Place place;
 
+  // The rest says what happened to the task.
   std::int64_t start = not_yet;
   std::int64_t end = not_yet;
   std::map<std::size_t, std::vector<std::size_t>>
-      gpus_by_worker;                  ///< An entry for each of its workers.
-  std::vector<std::int64_t> promises;  ///< Its reserved start, pass by pass.
+      gpus_by_worker;                  ///< Each of its workers has an entry.
+  std::vector<std::int64_t> promises;  ///< This has its reserved start after each pass.
 };
 
 struct Run {
@@ -56,21 +58,21 @@ struct Run {
   std::vector<Task> tasks;  ///< Of those with equal priority and submission, the first goes first.
 };
 
+/// Finds a worker or a GPU that holds more than it has.
 std::string overcommitment(const Run& run);
+/// Finds a task that runs where its Place options or a taint forbid it.
 std::string broken_constraint(const Run& run);
-/// One of those tasks, each of one node and without ties, had room as it arrived and did not start.
+/// Finds one among those tasks that had room as it arrived, and did not start. Each of them must
+/// have one node, and neither `--with` nor `--apart`.
 std::string idle_room(const Run& run, const std::vector<std::size_t>& tasks);
-/// Exactly the tasks that idle workers could hold run, not before their time, and for their time.
-/// One that must be with others may never run.
+/// Checks that exactly the tasks which idle workers could hold have run, not before their
+/// submission, and for their run time. A task that must be with others is allowed never to run.
 std::string lost_work(const Run& run);
+/// Finds a task that started while one ahead of it waited.
 std::string broken_order(const Run& run);
+/// Finds a task whose reservation moved later, or that started after it.
 std::string broken_promise(const Run& run);
-/// A task started on a worker that a waiting task ahead of it could have used.
+/// Finds a task that started on a worker which a waiting task ahead of it could have used.
 std::string stolen_worker(const Run& run);
-
-/// The backfill rule, word for word and with no short cuts, on one worker that has only `cpus`.
-/// The tasks must be in order of submission, and have limits.
-std::vector<std::int64_t> starts_by_the_rule(const Run& run, std::int64_t queue_depth,
-                                             std::int64_t reservation_depth);
 
 }  // namespace rota::test::checker

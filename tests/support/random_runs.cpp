@@ -3,7 +3,6 @@
 #include <span>
 
 #include "tests/support/matchers.hpp"
-#include "tests/support/scenario.hpp"
 
 namespace rota::test {
 namespace {
@@ -16,6 +15,7 @@ Resources random_resources(Dice& dice, std::int64_t most_cpus, std::int64_t rari
   return resources;
 }
 
+/// Lets a test look at the planner before and after each pass of another strategy.
 class Observed : public policy::Strategy {
  public:
   Observed(std::unique_ptr<policy::Strategy> inner, Observer before, Observer after)
@@ -42,8 +42,8 @@ checker::Amounts plain(const Resources& resources) {
 }
 
 checker::Place plain(const Rules& rules) {
-  checker::Place place{
-      {}, {rules.tolerate.begin(), rules.tolerate.end()}, {rules.tags.begin(), rules.tags.end()}};
+  checker::Place place{.tolerate = {rules.tolerate.begin(), rules.tolerate.end()},
+                       .tags = {rules.tags.begin(), rules.tags.end()}};
   for (const auto& [label, values, negated] : rules.require)
     place.require.push_back({label, {values.begin(), values.end()}, negated});
   for (const auto& tie : rules.with) place.with[tie.tag] = tie.label;
@@ -77,6 +77,14 @@ Rules random_rules(Dice& dice, Mix mix) {
 
 }  // namespace
 
+sim::Workload on_one_worker(Resources capacity) {
+  return {.workers = {{.name = "one", .capacity = std::move(capacity)}}};
+}
+
+void add_job(sim::Workload& workload, Duration submit, const JobSketch& job, Duration runtime) {
+  workload.jobs.push_back({.submit = submit, .options = share(job.options), .runtime = runtime});
+}
+
 void add_random_rules(Dice& dice, Mix mix, sim::Workload& workload) {
   for (auto& worker : workload.workers) {
     if (!dice.one_in(5)) worker.labels["rack"] = dice.among({"a", "b", "c"});
@@ -106,14 +114,15 @@ sim::Workload random_workload(Dice& dice, Mix mix) {
   Duration submit{};
   for (auto count = dice.from(30, 100); count > 0; --count) {
     JobOptions options{
-        .request = {sizes[static_cast<std::size_t>(dice.from(0, std::ssize(sizes) - 1))],
-                    dice.among({1U, 1U, 1U, 2U, 3U}),
-                    dice.one_in(endless_one_in) ? endless : dice.from(1, 100) * 1s,
-                    {}}};
+        .request = {.each = sizes[static_cast<std::size_t>(dice.from(0, std::ssize(sizes) - 1))],
+                    .nodes = dice.among({1U, 1U, 1U, 2U, 3U}),
+                    .limit = dice.one_in(endless_one_in) ? endless : dice.from(1, 100) * 1s,
+                    .grace = {}}};
     if (mix == Mix::everything && dice.one_in(6)) options.priority = dice.among({-1, 1, 2});
     if (dice.one_in(8)) options.indices.append(1, 1, dice.among({2U, 6U}));
     if (dice.one_in(2)) submit += dice.from(1, 12) * 1s;
-    workload.jobs.push_back({{}, submit, share(std::move(options)), dice.from(1, 70) * 1s});
+    workload.jobs.push_back(
+        {.submit = submit, .options = share(std::move(options)), .runtime = dice.from(1, 70) * 1s});
   }
   return workload;
 }
@@ -143,12 +152,17 @@ checker::Run run_of(const sim::Workload& workload, const std::string& preset, co
     const auto& request = job.options->request;
     first_task.push_back(run.tasks.size());
     run.tasks.insert(run.tasks.end(), job.options->indices.tasks(),
-                     {job.submit.count(), job.options->priority, plain(request.each), request.nodes,
-                      job.runtime.count(), request.limit.count(), plain(*request.rules)});
+                     {.submit = job.submit.count(),
+                      .priority = job.options->priority,
+                      .each = plain(request.each),
+                      .nodes = request.nodes,
+                      .runtime = job.runtime.count(),
+                      .limit = request.limit.count(),
+                      .place = plain(*request.rules)});
   }
   const auto note_promises = [&](policy::Planner& planner) {
-    for (const auto& [rank, job] : planner.backlog().reserved()) {
-      auto* tasks = &run.tasks[first_task[raw(rank.job) - 1]];
+    for (const auto& [key, job] : planner.backlog().reserved()) {
+      auto* tasks = &run.tasks[first_task[raw(key.job) - 1]];
       std::uint32_t nth = 0;
       job->ready.for_each([&, &waiting = *job](Position position) {
         if (const auto* reservation = waiting.reservation_of(nth++))

@@ -1,4 +1,4 @@
-// The rules for arrays and for claims.
+// Tests the rules of docs/policies.md for arrays and for claims.
 #include "tests/support/matchers.hpp"
 #include "tests/support/random_runs.hpp"
 #include "tests/support/scenario.hpp"
@@ -10,8 +10,9 @@ sim::Workload with_single_tasks(sim::Workload workload) {
   for (const auto& job : std::exchange(workload.jobs, {})) {
     auto options = *job.options;
     options.indices = {};
-    workload.jobs.insert(workload.jobs.end(), job.options->indices.tasks(),
-                         {{}, job.submit, share(std::move(options)), job.runtime});
+    workload.jobs.insert(
+        workload.jobs.end(), job.options->indices.tasks(),
+        {.submit = job.submit, .options = share(std::move(options)), .runtime = job.runtime});
   }
   return workload;
 }
@@ -48,11 +49,9 @@ TEST(Arrays, GetTheSameStartsAsTheirTasksSubmittedSingly) {
 }
 
 TEST(Arrays, AreNotPassedByALongWideJobOfALowerPriority) {
-  JobOptions array{.request = {{1_cpus}, 1, 10min, {}}, .priority = 100};
-  array.indices.append(1, 1, 320);
-  const JobOptions wide{.request = {{31_cpus}, 1, 10h, {}}, .priority = -100};
-  const sim::Workload workload{{{{}, 0s, share(array), 10min}, {{}, 0s, share(wide), 10h}},
-                               {{.name = "one", .capacity = {32_cpus}}}};
+  auto workload = on_one_worker({32_cpus});
+  add_job(workload, 0s, JobSketch{1_cpus, 10min}.priority(100).array(320), 10min);
+  add_job(workload, 0s, JobSketch{31_cpus, 10h}.priority(-100), 10h);
   const auto starts = starts_of(run_of(workload, "conservative", {}));
   EXPECT_EQ(Duration{starts[319]}, 90min);
   EXPECT_EQ(Duration{starts[320]}, 100min);
@@ -79,7 +78,7 @@ INSTANTIATE_TEST_SUITE_P(Claims, ClaimingPreset, testing::Values("easy", "conser
 
 TEST_P(ClaimingPreset, ProtectsAmountsAndNotTheWholeWorker) {
   Scenario cluster{GetParam()};
-  cluster.worker(Resources{64_cpus, 0, 4 * whole})
+  cluster.worker(Resources{.cpus_milli = 64_cpus, .gpus_milli = 4 * whole})
       .submit("gpu", JobSketch{1_cpus}.gpus(whole).array(20));
   cluster.submit("cpu", JobSketch{16_cpus}.array(3));
   EXPECT_EQ(cluster.running().size(), 7U);
@@ -100,7 +99,7 @@ TEST_P(ClaimingPreset, LetsNothingWithoutALimitTakeWhatTheJobLacks) {
 
 TEST_P(ClaimingPreset, KeepsFractionsOffTheDevicesThatAWholeGpuNeeds) {
   Scenario cluster{GetParam()};
-  cluster.worker(Resources{16_cpus, 0, 4 * whole})
+  cluster.worker(Resources{.cpus_milli = 16_cpus, .gpus_milli = 4 * whole})
       .submit("parts", JobSketch{1_cpus}.gpus(600).array(4));
   cluster.submit("whole", JobSketch{1_cpus}.gpus(whole))
       .submit("small", JobSketch{1_cpus}.gpus(200));

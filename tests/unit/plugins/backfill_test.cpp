@@ -1,9 +1,11 @@
+// Tests which jobs the presets `fcfs`, `easy` and `conservative` start, and where.
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 
 namespace rota::test {
 namespace {
 
+/// Submits the five jobs of the example in docs/policies.md, and returns those that run.
 std::vector<std::string> running_of_five(const std::string& preset,
                                          const std::map<std::string, std::string>& values = {}) {
   Scenario cluster{preset, values};
@@ -56,7 +58,7 @@ TEST(Conservative, MovesReservationsForwardWhenAJobEndsEarly) {
 TEST(Presets, JobsThatNeedADrainedWorkerHideNoRunnableJob) {
   for (const char* preset : {"fcfs", "fcfs-relaxed", "easy", "htc", "hybrid", "conservative"}) {
     Scenario cluster{preset};
-    cluster.worker(2_cpus).worker(Resources{2_cpus, 0, whole}).drain("w2");
+    cluster.worker(2_cpus).worker(Resources{.cpus_milli = 2_cpus, .gpus_milli = whole}).drain("w2");
     for (int nth = 0; nth < 2000; ++nth)
       cluster.submit("gpu" + std::to_string(nth), JobSketch{1_cpus, 1h}.gpus(whole));
     EXPECT_THAT(cluster.submit("plain", 1_cpus).running(), ElementsAre("plain")) << preset;

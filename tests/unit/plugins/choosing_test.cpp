@@ -1,4 +1,4 @@
-// The plugins that choose among the waiting jobs: `multilevel`, `pack` and `flow`.
+// Tests the plugins that choose among the waiting jobs: `multilevel`, `pack` and `flow`.
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 
@@ -22,6 +22,7 @@ std::int64_t running_of(const Scenario& cluster, const std::string& job) {
 
 TEST(Multilevel, TheLowestScoreGoesFirstAfterPriority) {
   Scenario cluster{"multilevel"};
+  // Each job is named for its score, and the single `turn` lets only one run at a time.
   auto on_disk = JobSketch{1_cpus}.needs("turn", 1);
   on_disk.options.request.each.disk_bytes = 5_gb;
   auto graceful = JobSketch{1_cpus, 30min}.needs("turn", 1);
@@ -30,7 +31,8 @@ TEST(Multilevel, TheLowestScoreGoesFirstAfterPriority) {
   cluster.submit("4", JobSketch{1_cpus}.mem(3).needs("turn", 1))
       .submit("3", JobSketch{3_cpus}.needs("turn", 1));
   cluster.submit("1.5", graceful).submit("urgent", JobSketch{8_cpus}.priority(1).needs("turn", 1));
-  cluster.worker({8_cpus, 8_gb, 0, 8_gb, {{"turn", 1}}});
+  cluster.worker(
+      {.cpus_milli = 8_cpus, .mem_bytes = 8_gb, .disk_bytes = 8_gb, .named = {{"turn", 1}}});
   EXPECT_THAT(order_of_starts(cluster), ElementsAre("urgent", "1.5", "3", "4", "5", "6"));
 }
 
@@ -119,7 +121,8 @@ TEST(Pack, ProtectsWhateverIsScarceOrWhatTheWeightsSay) {
     Scenario cluster{"gpu", values};
     cluster.submit("wide", JobSketch{4_cpus}.mem(6).array(2))
         .submit("licensed", JobSketch{1_cpus}.mem(6).needs("licence", 1).array(2));
-    return cluster.worker({4_cpus, 8_gb, 0, 0, {{"licence", 1}}}).running();
+    return cluster.worker({.cpus_milli = 4_cpus, .mem_bytes = 8_gb, .named = {{"licence", 1}}})
+        .running();
   };
   EXPECT_THAT(chosen({}), ElementsAre("licensed_1"));
   EXPECT_THAT(chosen({{"resource-weight", "0.1"}}), ElementsAre("wide_1"));
@@ -215,7 +218,7 @@ TEST_P(MaxWait, AnUrgentJobDoesNotWaitBehindOverdueOnes) {
   EXPECT_THAT(order_of_starts(cluster), ElementsAre("first", "urgent", "overdue"));
 }
 
-TEST_P(MaxWait, PriorityOutranksABetterFit) {
+TEST_P(MaxWait, PriorityCountsForMoreThanABetterFit) {
   Scenario cluster{GetParam()};
   cluster.submit("low", JobSketch{1_cpus}.mem(1).array(4))
       .submit("high", JobSketch{1_cpus}.mem(3).priority(1));

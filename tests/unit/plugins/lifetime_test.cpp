@@ -1,4 +1,4 @@
-// Workers that end at a known time, as those in a Slurm allocation do.
+// Tests the plugins on workers that end at a known time, as those in a Slurm allocation do.
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 

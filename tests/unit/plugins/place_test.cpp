@@ -1,4 +1,4 @@
-// The Place options and `mem-overcommit`, under every plugin.
+// Tests the Place options and `mem-overcommit`, under every plugin.
 #include "core/resource/allocator.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
@@ -10,7 +10,7 @@ JobSketch placed(const std::string& words, Duration limit = 1h, std::int64_t cpu
   return JobSketch{cpus, limit}.place(words);
 }
 
-/// w1 and w2 are in rack a, and w3 in rack b.
+/// Starts three workers: w1 and w2 in rack a, and w3 in rack b.
 class Place : public testing::TestWithParam<const char*> {
  protected:
   Place() {
@@ -81,7 +81,7 @@ TEST_P(Place, ApartAlsoKeepsLaterJobsAway) {
   EXPECT_EQ(cluster.finish("shy").workers_of("near"), "w2");
 }
 
-TEST_P(Place, WithWaitsForItsCompanyAndThenKeepsItsPlaceInTheOrder) {
+TEST_P(Place, WithWaitsForTheTaggedTaskAndThenKeepsItsPlaceInTheOrder) {
   cluster.submit("client", placed("--with app=db", 1h, 2_cpus))
       .submit("racked", placed("--with app=db@rack", 1h, 4_cpus));
   EXPECT_EQ(cluster.why("client").reason, Reason::constraint);
@@ -123,8 +123,8 @@ TEST_P(Place, MemOvercommitScalesEachWorkersMemoryAndCanChangeLive) {
   EXPECT_THAT(cluster.finish("huge").running(), ElementsAre("none", "some"));
 }
 
-/// The same workers, where every job that waits gets a reservation at once. `running` has all of w1
-/// but one CPU, for 10 minutes.
+/// Has the same workers, and gives the first waiting job a reservation at once. `running` has all
+/// of w1 but one CPU, for 10 minutes.
 class PlaceAndReservations : public Place {
  protected:
   PlaceAndReservations() {
@@ -146,7 +146,7 @@ class PlaceAndReservations : public Place {
 INSTANTIATE_TEST_SUITE_P(Presets, PlaceAndReservations,
                          testing::Values("easy", "conservative", "gpu", "multilevel", "flow"));
 
-TEST_P(PlaceAndReservations, OneIsMadeOnAWorkerThatTheJobMayUse) {
+TEST_P(PlaceAndReservations, AReservationIsMadeOnAWorkerThatTheJobMayUse) {
   cluster.drain("w2").drain("w3").worker({4_cpus}, {}, {"slow"}).worker(4_cpus);
   cluster.submit("head", placed("--require name!=w5 --prefer name=w4", 1h, 4_cpus));
   expect_backfill_only_if_short("--require name=w1");
@@ -157,18 +157,18 @@ TEST_P(PlaceAndReservations, ATagDoesNotBackfillIntoTheRackOfOneThatShunsIt) {
   expect_backfill_only_if_short("--require name=w2 --tag app=noisy");
 }
 
-TEST_P(PlaceAndReservations, NorDoesAJobThatShunsTheReservedOnesTag) {
+TEST_P(PlaceAndReservations, AJobDoesNotBackfillIntoTheRackOfOneWhoseTagItShuns) {
   cluster.submit("head", placed("--require name=w1 --tag app=noisy", 1h, 4_cpus));
   expect_backfill_only_if_short("--require name=w2 --apart app=noisy@rack");
 }
 
-TEST_P(PlaceAndReservations, OneBeginsWhenTheShunnedTaskEnds) {
+TEST_P(PlaceAndReservations, AReservationBeginsWhenTheShunnedTaskEnds) {
   cluster.submit("head", placed("--require name=w2 --apart app=db@rack", 1h, 4_cpus));
   EXPECT_EQ(cluster.why("head").start, TimePoint{1h + 10min});
   expect_backfill_only_if_short("--require name=w2");
 }
 
-TEST_P(PlaceAndReservations, OneForCompanyGoesWithThatCompany) {
+TEST_P(PlaceAndReservations, AReservationEndsWithTheTaskThatItsJobMustBeWith) {
   cluster.submit("busy", placed("--require name=w2", 5min, 3_cpus))
       .submit("head", placed("--with app=db@rack", 1h, 4_cpus));
   EXPECT_EQ(cluster.why("head").start, TimePoint{1h + 5min});
@@ -179,11 +179,11 @@ TEST_P(PlaceAndReservations, OneForCompanyGoesWithThatCompany) {
 TEST(Constraints, TheResourceActorRefusesWhatBreaksAConstraint) {
   const auto is_refused = [](const std::string& first, const std::string& second,
                              const Taints& taints = {}) {
-    resource::Allocator inventory;
+    resource::Allocator allocator;
     Outbox out{{Role::resource}};
     const auto tell = [&](Message message) {
       Envelope envelope{{Role::queue}, {Role::resource}, 0, std::move(message)};
-      inventory.on_message(envelope, {}, out);
+      allocator.on_message(envelope, {}, out);
     };
     tell(Begin{1});
     for (const auto id : {1U, 2U})
@@ -201,7 +201,7 @@ TEST(Constraints, TheResourceActorRefusesWhatBreaksAConstraint) {
       ++id;
     }
     Activity counts;
-    inventory.give_counts(counts);
+    allocator.give_counts(counts);
     EXPECT_EQ(counts.placements[0] + counts.placements[raw(Refusal::constraint) + 1U], 2);
     return counts.placements[0] == 1;
   };

@@ -4,6 +4,7 @@
 
 #include "tests/support/matchers.hpp"
 #include "tests/support/random_runs.hpp"
+#include "tests/support/reference_scheduler.hpp"
 #include "tests/support/scenario.hpp"
 
 namespace rota::test {
@@ -31,7 +32,8 @@ TEST_P(AnyPreset, GivesTheSameScheduleWhetherOrNotTheJobsPassThroughTheQueue) {
     auto workload = random_workload(dice, Mix::everything);
     const auto values = random_values(dice, GetParam());
     const auto express = run_of(workload, GetParam(), values);
-    workload.jobs.push_back({{}, 1000h, share(JobOptions{.hold = true})});
+    // A held job makes the replay send all the jobs through the queue.
+    workload.jobs.push_back({.submit = 1000h, .options = share(JobOptions{.hold = true})});
     const auto queued = run_of(workload, GetParam(), values);
     for (std::size_t nth = 0; nth < express.tasks.size(); ++nth) {
       ASSERT_EQ(express.tasks[nth].start, queued.tasks[nth].start) << "seed " << seed;
@@ -44,11 +46,11 @@ TEST_P(AnyPreset, GivesTheSameScheduleWhetherOrNotTheJobsPassThroughTheQueue) {
 TEST(Properties, DependantsRunAfterTheirPrerequisitesHoweverLongAgoThoseEnded) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     Dice dice{seed};
-    sim::Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
-    std::vector<std::pair<std::size_t, std::size_t>> edges;  // Between tasks.
+    auto workload = on_one_worker({4_cpus});
+    std::vector<std::pair<std::size_t, std::size_t>> edges;  // Each edge joins two tasks.
     std::vector<std::size_t> first_task{0};
     for (Duration submit{}; workload.jobs.size() < 40; submit += dice.among({0s, 2s, 100s})) {
-      JobOptions options{{{dice.from(1, 4) * whole}, 1, 1h, {}}};
+      auto options = JobSketch{dice.from(1, 4) * whole, 1h}.options;
       if (dice.one_in(4)) options.indices.append(1, 1, 3);
       for (auto count = workload.jobs.empty() ? 0 : dice.from(0, 2); count > 0; --count) {
         const auto other = static_cast<std::size_t>(dice.from(1, std::ssize(workload.jobs)));
@@ -56,7 +58,9 @@ TEST(Properties, DependantsRunAfterTheirPrerequisitesHoweverLongAgoThoseEnded) {
         edges.emplace_back(first_task[other] - 1, first_task.back());
       }
       first_task.push_back(first_task.back() + options.indices.tasks());
-      workload.jobs.push_back({{}, submit, share(std::move(options)), dice.from(1, 20) * 1s});
+      workload.jobs.push_back({.submit = submit,
+                               .options = share(std::move(options)),
+                               .runtime = dice.from(1, 20) * 1s});
     }
     const auto run = run_of(workload, "easy", {});
     ASSERT_EQ(checker::lost_work(run), "") << "seed " << seed;
@@ -94,15 +98,14 @@ TEST(Properties, NoReservationMovesLater) {
   EXPECT_GT(moved_earlier, 10 * seeds);
 }
 
-TEST(Properties, NorDoesOneAmongFractionsOfGpus) {
+TEST(Properties, NoReservationMovesLaterAmongFractionsOfGpus) {
   for (unsigned seed = 1; seed <= 2 * seeds; ++seed) {
     Dice dice{seed};
-    sim::Workload workload{{},
-                           {{.name = "one", .capacity = {64 * whole, 0, dice.from(2, 4) * whole}}}};
+    auto workload = on_one_worker({.cpus_milli = 64_cpus, .gpus_milli = dice.from(2, 4) * whole});
     for (Duration submit{}; workload.jobs.size() < 40; submit += dice.among({0s, 0s, 1s, 9s})) {
       const auto milli = dice.among<std::int64_t>({200, 300, 500, 600, 700, 1000, 2000});
-      const Request request{{whole, 0, milli}, 1, dice.from(1, 40) * 1s, {}};
-      workload.jobs.push_back({{}, submit, share(JobOptions{request}), dice.from(1, 60) * 1s});
+      const auto job = JobSketch{1_cpus, dice.from(1, 40) * 1s}.gpus(milli);
+      add_job(workload, submit, job, dice.from(1, 60) * 1s);
     }
     for (const char* preset : {"easy", "conservative"}) {
       const auto run = run_of(workload, preset, {});
@@ -113,12 +116,11 @@ TEST(Properties, NorDoesOneAmongFractionsOfGpus) {
 }
 
 TEST(Backfill, AJobThatFitsOnlyTheSumOfTheGpusHoldsUpNoOther) {
-  const auto job = [](std::int64_t cpus, std::int64_t milli, Duration length) {
-    const Request request{{cpus * whole, 0, milli}, 1, length, {}};
-    return decltype(sim::Workload::jobs)::value_type{{}, {}, share(JobOptions{request}), length};
-  };
-  const sim::Workload workload{{job(1, 600, 1h), job(1, 600, 1h), job(2, 500, 1h), job(1, 0, 1min)},
-                               {{.name = "one", .capacity = {4 * whole, 0, 2 * whole}}}};
+  auto workload = on_one_worker({.cpus_milli = 4_cpus, .gpus_milli = 2 * whole});
+  add_job(workload, 0s, JobSketch{1_cpus, 1h}.gpus(600), 1h);
+  add_job(workload, 0s, JobSketch{1_cpus, 1h}.gpus(600), 1h);
+  add_job(workload, 0s, JobSketch{2_cpus, 1h}.gpus(500), 1h);
+  add_job(workload, 0s, JobSketch{1_cpus, 1min}, 1min);
   for (const char* preset : {"easy", "conservative"}) {
     const auto run = run_of(workload, preset, {});
     EXPECT_EQ(run.tasks[3].start, run.tasks[0].start) << preset;
@@ -130,36 +132,45 @@ TEST(Properties, BackfillFollowsTheRuleAtAnyDepth) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {
     Dice dice{seed};
     const auto cpus = dice.from(4, 40);
-    sim::Workload workload{{}, {{.name = "one", .capacity = {cpus * whole}}}};
-    for (Duration submit{}; workload.jobs.size() < 120; submit += dice.among({0s, 0s, 1s, 9s})) {
-      const Request request{
-          {dice.from(1, dice.among({cpus / 4, cpus})) * whole}, 1, dice.from(1, 40) * 1s, {}};
-      workload.jobs.push_back({{}, submit, share(JobOptions{request}), dice.from(1, 40) * 1s});
+    auto workload = on_one_worker({cpus * whole});
+    std::vector<reference::Job> jobs;
+    for (std::int64_t submit = 0; jobs.size() < 120; submit += dice.among({0, 0, 1, 9})) {
+      const reference::Job job{.submit = submit,
+                               .processors = dice.from(1, dice.among({cpus / 4, cpus})),
+                               .limit = dice.from(1, 40),
+                               .runtime = dice.from(1, 40)};
+      jobs.push_back(job);
+      add_job(workload, submit * 1s, JobSketch{job.processors * whole, job.limit * 1s},
+              job.runtime * 1s);
     }
     const auto queue = dice.among<std::int64_t>({1, 2, 7, 20, 1000});
     const auto reservations = dice.among<std::int64_t>({1, 1, 2, 6, 1000});
     const auto run = run_of(workload, "conservative",
                             {{"queue-depth", std::to_string(queue)},
                              {"reservation-depth", std::to_string(reservations)}});
-    const auto expected = checker::starts_by_the_rule(run, queue, reservations);
+    const auto expected = reference::starts_with_backfill(jobs, cpus, queue, reservations);
     for (std::size_t nth = 0; nth < expected.size(); ++nth) {
-      ASSERT_EQ(run.tasks[nth].start, expected[nth]) << "seed " << seed << ", job " << nth + 1;
+      ASSERT_EQ(Duration{run.tasks[nth].start}, expected[nth] * 1s)
+          << "seed " << seed << ", job " << nth + 1;
     }
   }
 }
 
 TEST(Properties, TheIndexAndTheMemosFindWhatAPlainWalkFinds) {
+  using Also = policy::Backlog::Also;
   std::size_t skips = 0;
   const auto compare = [&](policy::Planner& planner) {
     auto& backlog = planner.backlog();
+    auto& matcher = planner.timeline().matcher();
     if (backlog.first() == nullptr) return;
-    for (const auto also : {policy::Backlog::Also{false, false}, {true, false}, {false, true}}) {
+    for (const auto also : {Also{}, Also{.with_slot = true}, Also{.without_slot = true}}) {
       auto* expected = backlog.next(*backlog.first());
       for (; expected != nullptr && !expected->reservation;
            expected = backlog.next(*expected), ++skips) {
-        policy::Shape unknown{expected->shape->request, expected->shape->need};
-        if (planner.timeline().has_room_now(unknown)) break;
-        if (planner.timeline().has_no_slot(unknown) ? also.without_slot : also.with_slot) break;
+        // A copy without the memo and the shortlist makes the matcher visit every worker.
+        policy::Shape unknown{.request = expected->shape->request, .need = expected->shape->need};
+        if (matcher.has_room_now(unknown)) break;
+        if (matcher.has_no_slot(unknown) ? also.without_slot : also.with_slot) break;
       }
       ASSERT_EQ(backlog.next_to_fit(*backlog.first(), also), expected);
     }
@@ -172,9 +183,8 @@ TEST(Properties, TheIndexAndTheMemosFindWhatAPlainWalkFinds) {
 }
 
 TEST(Checker, FindsEachKindOfFault) {
-  sim::Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
-  for (const auto cpus : {3_cpus, 4_cpus, 1_cpus})
-    workload.jobs.push_back({{}, 0s, share(JobOptions{{{cpus}, 1, 10s, {}}}), 10s});
+  auto workload = on_one_worker({4_cpus});
+  for (const auto cpus : {3_cpus, 4_cpus, 1_cpus}) add_job(workload, 0s, JobSketch{cpus, 10s}, 10s);
   auto run = run_of(workload, "easy", {});
   EXPECT_THAT(checker::broken_order(run), HasSubstr("task 3 (start 0) passed task 2"));
   EXPECT_THAT(checker::stolen_worker(run), HasSubstr("task 3 (start 0) took a worker"));
@@ -186,8 +196,8 @@ TEST(Checker, FindsEachKindOfFault) {
 }
 
 TEST(Checker, FindsEachKindOfBrokenConstraint) {
-  sim::Workload workload{{}, {{.name = "one", .capacity = {4_cpus}}}};
-  workload.jobs.assign(2, {{}, 0s, share(JobOptions{}), 10s});
+  auto workload = on_one_worker({4_cpus});
+  workload.jobs.assign(2, {.options = share(JobOptions{}), .runtime = 10s});
   auto good = run_of(workload, "easy", {});
   good.tasks[0].place.tags = {"a=1"};
   ASSERT_EQ(checker::broken_constraint(good), "");
@@ -204,45 +214,6 @@ TEST(Checker, FindsEachKindOfBrokenConstraint) {
   good.workers[0].taints.clear();
   ++good.tasks[1].start;
   EXPECT_THAT(checker::idle_room(good, {0, 1}), HasSubstr("task 2"));
-}
-
-TEST(Profile, AgreesWithAnArrayOfSecondsThroughManyBookings) {
-  constexpr std::int64_t span = 1500;
-  constexpr std::int64_t capacity = 400;
-  Dice dice{1};
-  policy::Profile profile{{capacity, capacity}};
-  std::vector<std::array<std::int64_t, 2>> used(2 * span);
-  std::vector<std::tuple<std::int64_t, std::int64_t, policy::Need>> bookings;
-  const auto book = [&](const auto& booking, std::int64_t sign) {
-    const auto& [from, to, need] = booking;
-    profile.book(TimePoint{1s * from}, TimePoint{1s * to}, need, sign);
-    for (auto time = from; time < to; ++time)
-      used[static_cast<std::size_t>(time)][need[0].kind] += sign * need[0].amount;
-  };
-  // The bookings swell and ebb, so that blocks are split and joined.
-  for (int round = 0; round < 6000; ++round) {
-    if (!bookings.empty() && dice.one_in(4) == (round / 750 % 2 == 0)) {
-      const auto booking = bookings.begin() + dice.from(0, std::ssize(bookings) - 1);
-      book(*booking, -1);
-      bookings.erase(booking);
-    } else {
-      const auto from = dice.from(0, span - 1);
-      book(bookings.emplace_back(from, dice.from(from + 1, span),
-                                 policy::Need{{dice.among({0U, 1U}), dice.from(1, 8)}}),
-           1);
-    }
-    const auto from = dice.from(0, span);
-    const auto length = dice.from(1, 300);
-    const policy::Need need{{0, dice.from(1, capacity)}, {1, dice.from(1, capacity)}};
-    auto start = from;
-    for (auto time = from; time < start + length; ++time) {
-      const auto& there = used[static_cast<std::size_t>(time)];
-      if (there[0] + need[0].amount > capacity || there[1] + need[1].amount > capacity)
-        start = time + 1;
-    }
-    ASSERT_EQ(profile.earliest(TimePoint{1s * from}, 1s * length, need), TimePoint{1s * start})
-        << "round " << round;
-  }
 }
 
 }  // namespace

@@ -1,0 +1,148 @@
+#include "core/policy/shape_table.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rota::policy {
+namespace {
+
+bool has_with_or_apart(const Shape& shape) {
+  const auto& rules = *shape.request.rules;
+  return !rules.with.empty() || !rules.apart.empty();
+}
+
+}  // namespace
+
+Shape& ShapeTable::acquire(const Request& request) {
+  auto [place, is_new] = shapes_.try_emplace(request);
+  auto& shape = place->second;
+  if (is_new) {
+    shape.request = request;
+    shape.serial = ++latest_serial_;
+    shape.excludable = bits_excludable_by(*request.rules);
+    add_needs(shape);
+    if (request.rules) {
+      shape.rules_hash = std::hash<std::string>{}(request.rules->text()) | 1U;
+      register_ties(shape);
+      renew_shortlist(shape);
+    }
+    review(shape);
+  }
+  return acquire(shape);
+}
+
+void ShapeTable::release(Shape& shape) {
+  ROTA_ASSERT(shape.users > 0);
+  if (--shape.users > 0) return;
+  if (shape.request.rules) forget_ties(shape);
+  shapes_.erase(find_existing(shapes_, shape.request));
+}
+
+void ShapeTable::add_needs(Shape& shape) const {
+  const auto& request = shape.request;
+  const auto& classes = workers_.classes();
+  for (auto nth = shape.need.size(); nth < classes.size(); ++nth) {
+    const auto& capacity = classes[nth].capacity;
+    const bool could_hold =
+        request.suits(capacity) && request.rules->untolerated(classes[nth].taints) == nullptr;
+    shape.need.push_back(could_hold ? need_on(capacity, request.each) : Need{});
+  }
+}
+
+void ShapeTable::add_new_classes() {
+  if (known_classes_ == workers_.classes().size()) return;
+  known_classes_ = workers_.classes().size();
+  for (auto& [request, shape] : shapes_) add_needs(shape);
+}
+
+void ShapeTable::renew_shortlist(Shape& shape) const {
+  shape.shortlist = workers_.shortlist(*shape.request.rules);
+  shape.memo.scanned_at = 0;  // `scanned` counts places in the old list.
+}
+
+bool ShapeTable::review(Shape& shape) {
+  const auto nodes = shape.request.nodes;
+  const auto has_enough_workers = [&] { return workers_.count_candidates(shape, nodes) >= nodes; };
+
+  // The count depends on this flag, so the flag is set on trial first.
+  const bool avoided = std::exchange(shape.avoids_failing_workers, workers_.has_failing_workers());
+  if (shape.avoids_failing_workers)
+    shape.avoids_failing_workers = has_enough_workers() || workers_.has_only_failing_workers();
+  if (avoided != shape.avoids_failing_workers) shape.memo = {};
+
+  for (const auto* worker : workers_.ending()) {
+    if (workers_.suits(*worker, shape, workers_.now()))
+      next_review_ = std::min(next_review_, shape.request.latest_start(worker->ends) + Duration{1});
+  }
+  const bool placeable = has_enough_workers();
+  return std::exchange(shape.placeable, placeable) != placeable;
+}
+
+bool ShapeTable::review_all() {
+  bool changed = false;
+  next_review_ = never;
+  for (auto& [request, shape] : shapes_) {
+    renew_shortlist(shape);
+    if (review(shape)) changed = true;
+  }
+  return changed;
+}
+
+void ShapeTable::register_ties(Shape& shape) {
+  if (has_with_or_apart(shape)) ++tied_shapes_;
+  for (const auto& tie : shape.request.rules->with) shapes_by_with_tag_[tie.tag].insert(&shape);
+}
+
+void ShapeTable::forget_ties(Shape& shape) {
+  if (has_with_or_apart(shape)) --tied_shapes_;
+  for (const auto& tie : shape.request.rules->with) {
+    // Two ties may have one tag, and then the first of them has removed the shape.
+    const auto shapes = shapes_by_with_tag_.find(tie.tag);
+    if (shapes == shapes_by_with_tag_.end()) continue;
+    shapes->second.erase(&shape);
+    if (shapes->second.empty()) shapes_by_with_tag_.erase(shapes);
+  }
+}
+
+bool ShapeTable::is_company(const Shape& shape) const {
+  return std::ranges::any_of(shape.request.rules->tags,
+                             [&](const auto& tag) { return shapes_by_with_tag_.contains(tag); });
+}
+
+bool ShapeTable::on_started_or_ended(const Shape& shape) {
+  bool is_wanted = false;
+  for (const auto& tag : shape.request.rules->tags) {
+    if (!shapes_by_with_tag_.contains(tag)) continue;
+    changed_tags_.insert(tag);
+    is_wanted = true;
+  }
+  return is_wanted;
+}
+
+bool ShapeTable::review_company() {
+  bool changed = false;
+  for (const auto& tag : std::exchange(changed_tags_, {})) {
+    const auto shapes = shapes_by_with_tag_.find(tag);
+    if (shapes == shapes_by_with_tag_.end()) continue;
+    for (auto* shape : shapes->second) {
+      if (review(*shape)) changed = true;
+    }
+  }
+  return changed;
+}
+
+void ShapeTable::check_invariants() const {
+  std::size_t tied = 0;
+  for (const auto& [request, shape] : shapes_) {
+    ROTA_ASSERT(shape.users > 0 && shape.need.size() == workers_.classes().size());
+    if (!request.rules) continue;
+    if (has_with_or_apart(shape)) ++tied;
+    for (const auto& tie : request.rules->with)
+      ROTA_ASSERT(std::ranges::count(existing(shapes_by_with_tag_, tie.tag), &shape) == 1);
+  }
+  ROTA_ASSERT(tied == tied_shapes_);
+  for (const auto& [tag, shapes] : shapes_by_with_tag_)
+    ROTA_ASSERT(!shapes.empty() && shapes.size() <= tied);
+}
+
+}  // namespace rota::policy

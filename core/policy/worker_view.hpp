@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/model/inline_vector.hpp"
+#include "core/model/ledger.hpp"
+#include "core/policy/gpu_plan.hpp"
+#include "core/policy/shape.hpp"
+
+namespace rota::policy {
+
+/// A slot is a start time, with a worker for each of a job's nodes.
+struct Slot {
+  TimePoint start{};
+  InlineVector<WorkerId> workers;
+
+  bool operator==(const Slot&) const = default;
+};
+
+/// A restriction keeps jobs off a worker during one pass, for the sake of `job`.
+struct Restriction {
+  std::uint64_t pass = 0;
+  JobId job{};
+};
+
+/// This is what the policy knows of one worker. `WorkerTable` owns it and keeps it true, and
+/// `Claims` writes `claim`, `claimed` and `fence`.
+struct WorkerView {
+  WorkerId id{};
+  std::string name;
+  std::size_t class_index = 0;   ///< Workers with equal capacities and taints share a class.
+  bool open = false;             ///< The worker takes new tasks.
+  bool is_failing = false;       ///< The tasks of one job after another have failed on it.
+  bool is_disk_crowded = false;  ///< For now, it takes no task that stages files.
+  LabelBits label_bits = 0;
+  TimePoint ends = never;
+  std::int64_t reserved_tasks = 0;
+  Restriction claim;  ///< This stops a job without a limit that would leave less than `claimed`.
+  Resources claimed;
+  Restriction fence;  ///< This stops every job.
+  Ledger resources;   ///< This has what is free at this moment, whatever is reserved.
+  Profile profile;    ///< This has what is free over time, beside the reservations.
+  GpuPlan gpus;
+  Labels labels;
+  std::uint64_t serial = 0;                      ///< A worker that joined later has a larger one.
+  std::map<const Shape*, std::int64_t> running;  ///< This counts the running tasks of each shape.
+
+  /// Returns whether the worker refuses the shape for now, because it has no room for staged files.
+  bool is_too_crowded_for(const Shape& shape) const {
+    return is_disk_crowded && shape.request.stages_files;
+  }
+};
+
+}  // namespace rota::policy
