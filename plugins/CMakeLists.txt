@@ -21,7 +21,7 @@ foreach(name fcfs easy conservative multilevel)
 endforeach()
 add_built_in(pack bundles.cpp fitter.cpp mix.cpp)
 add_built_in(flow graph.cpp groups.cpp starting.cpp wiring.cpp)
-# The benchmark times it alone too.
+# The solver is a library of its own, because the benchmark also times it alone.
 add_library(flow_network STATIC flow/network.cpp)
 set_target_properties(flow_network PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(flow_network PRIVATE lemon)

@@ -1,4 +1,5 @@
-// The backfill rule. EASY, hybrid and conservative backfill differ only in its two depths.
+// This is the backfill rule of docs/policies.md. EASY, hybrid and conservative backfill differ only
+// in its two depths.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +7,8 @@
 
 namespace rota::plugin {
 
+/// Walks the waiting jobs in order. It starts each task that delays no reservation, and gives the
+/// first `reservation_depth` tasks that must wait a reservation each.
 class Backfill : public Policy {
  public:
   Backfill(std::int64_t queue_depth, std::int64_t reservation_depth)
@@ -18,28 +21,29 @@ class Backfill : public Policy {
   }
 
  protected:
-  /// Applies the rule to the jobs in order. Returns the first that fails the test, if one does.
+  /// Applies the rule to the jobs in order. Stops at the first that fails the test, and returns it.
   template <class Test>
   Job* walk(Pass& pass, Test is_served) {
     reservations_ = 0;
-    claimed_ = false;
+    has_claimed_ = false;
 
     for (Job* job = pass.first(); job != nullptr; job = pass.next_to_fit(job, of_interest())) {
       if (!is_served(job)) return job;
-      while (pass.is_waiting(job) && start_or_plan(pass, job)) {
+      while (pass.is_waiting(job)) {
+        if (!start_or_plan(pass, job)) break;
       }
     }
     return nullptr;
   }
   std::int64_t queue_depth() const { return queue_depth_; }
   bool has_reservations_left() const { return reservations_ < reservation_depth_; }
-  /// For a slot whose time has come.
+  /// Starts the job's next task in a slot whose time has come. A subclass may find a better place.
   virtual bool start(Pass& pass, Job* job, const Slot& slot) { return pass.start(job, slot); }
 
  private:
   /// A job that cannot start matters only while there is a reservation or the claim to give out.
   Also of_interest() const {
-    return {.with_slot = has_reservations_left(), .without_slot = !claimed_};
+    return {.with_slot = has_reservations_left(), .without_slot = !has_claimed_};
   }
 
   /// Returns whether the job's next task started.
@@ -67,14 +71,15 @@ class Backfill : public Policy {
   void plan_later_tasks(Pass& pass, Job* job) {
     const auto held = pass.plan_later_tasks(job, reservation_depth_ - reservations_);
     reservations_ += held;
-    if (!claimed_ && pass.describe(job).tasks > held + 1) claim_if_stuck(pass, job);
+    if (!has_claimed_ && pass.describe(job).tasks > held + 1) claim_if_stuck(pass, job);
   }
 
-  /// Nothing can be reserved behind jobs without a limit, so this stops more of them from coming.
+  /// Nothing can be reserved behind jobs without a limit. So the first job that they leave without
+  /// a slot claims its room, which keeps more of them from taking it.
   void claim_if_stuck(Pass& pass, Job* job) {
-    if (claimed_ || !pass.has_no_slot(job)) return;
+    if (has_claimed_ || !pass.has_no_slot(job)) return;
     pass.claim(job);
-    claimed_ = true;
+    has_claimed_ = true;
   }
 
   /// Gives the reservation up for the earliest slot. That is later than the old one only if a task
@@ -90,8 +95,8 @@ class Backfill : public Policy {
 
   std::int64_t queue_depth_;
   std::int64_t reservation_depth_;
-  std::int64_t reservations_ = 0;  ///< Held by the tasks so far in this pass.
-  bool claimed_ = false;
+  std::int64_t reservations_ = 0;  ///< So many of the tasks that this pass has visited hold one.
+  bool has_claimed_ = false;
 };
 
 }  // namespace rota::plugin

@@ -1,4 +1,5 @@
-// For policies that choose freely among the waiting jobs, and so could pass one over for ever.
+// This is the base of the policies that choose freely among the waiting jobs. Without it, they
+// could pass one job over for ever.
 #pragma once
 
 #include <tuple>
@@ -7,8 +8,8 @@
 
 namespace rota::plugin {
 
-/// Sorts as the queue does.
-inline auto rank_of(const JobInfo& job) {
+/// Returns a key that sorts jobs as the queue does.
+inline auto order_key_of(const JobInfo& job) {
   return std::tuple{-std::int64_t{job.priority}, job.submitted, job.id};
 }
 
@@ -20,10 +21,14 @@ class BackfillOverdue : public Backfill {
       : Backfill(parameters.number("queue-depth"), parameters.number("overdue-depth")),
         max_wait_(parameters.duration("max-wait")) {}
 
+  /// Returns a description with this class's parameters and the subclass's own.
   static Description describe_with(std::vector<Parameter> own) {
-    own.push_back({"overdue-depth", Parameter::Type::depth, "100",
-                   "How many jobs past max-wait hold a reservation at once", 1});
-    return {{"queue-depth", "max-wait"}, std::move(own)};
+    own.push_back({.name = "overdue-depth",
+                   .type = Parameter::Type::depth,
+                   .default_value = "100",
+                   .meaning = "How many jobs past max-wait hold a reservation at once",
+                   .least = 1});
+    return {.uses = {"queue-depth", "max-wait"}, .declares = std::move(own)};
   }
 
   void run(Pass& pass) override {
@@ -35,10 +40,11 @@ class BackfillOverdue : public Backfill {
   }
 
  protected:
+  /// Starts whichever of the remaining jobs the policy chooses.
   virtual void place(Pass& pass) = 0;
 
  private:
-  /// Asks for a pass at the time when it will be, if it is not.
+  /// If the job is not overdue yet, this also asks for a pass at the time when it will be.
   bool is_overdue(Pass& pass, const JobInfo& job) const {
     if (max_wait_ == no_limit) return false;
     const auto due = job.submitted + max_wait_;
@@ -47,7 +53,7 @@ class BackfillOverdue : public Backfill {
   }
 
   void serve_overdue(Pass& pass) {
-    std::optional<std::int32_t> lowest;  // Of the priorities that have an overdue job.
+    std::optional<std::int32_t> lowest;  // This is the lowest priority that has an overdue job.
     for (Job* job = max_wait_ == no_limit ? nullptr : pass.first(); job != nullptr;
          job = pass.next_priority(job)) {
       if (const auto info = pass.describe(job); is_overdue(pass, info)) lowest = info.priority;
@@ -58,9 +64,9 @@ class BackfillOverdue : public Backfill {
       return info.priority > *lowest || is_overdue(pass, info);
     });
     if (rest == nullptr) return;
-    // Nothing would start these at their time.
+    // The walk has not reached these jobs, so nothing would start them at their reserved time.
     for (Job* job : pass.reserved()) {
-      if (rank_of(pass.describe(job)) >= rank_of(pass.describe(rest))) pass.release(job);
+      if (order_key_of(pass.describe(job)) >= order_key_of(pass.describe(rest))) pass.release(job);
     }
   }
 

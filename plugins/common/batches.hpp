@@ -1,4 +1,5 @@
-// The waiting jobs that could start now, a batch at a time, for policies that place many together.
+// Gathers the waiting jobs that could start now into batches, for policies that place many
+// together.
 #pragma once
 
 #include <queue>
@@ -8,21 +9,23 @@
 
 namespace rota::plugin {
 
+/// An item is one job in a batch.
 struct Item {
   Job* job = nullptr;
   JobInfo info;
-  Size size;                ///< On each node.
-  std::int64_t tasks = 0;   ///< Yet to be placed. No more of a shape than could fit.
-  bool within_room = true;  ///< In sum, it and all that are ahead of it fit.
+  Size size;                ///< A task takes this on each of its nodes.
+  std::int64_t tasks = 0;   ///< So many are left to place, but hardly more of a shape than fit.
+  bool within_room = true;  ///< The summed free room covers this item and all ahead of it.
 };
 
 struct Batch {
-  std::vector<Item> items;  ///< In order.
+  std::vector<Item> items;  ///< They are in the queue's order, and there is at least one.
 
+  /// Returns whether the items ask for more than is free in sum.
   bool is_contended() const { return !items.back().within_room; }
 
-  /// Starts the tasks of the first priority for which a worker with their inputs has room, and says
-  /// whether there was any.
+  /// Starts the tasks of the first priority for which a worker with their inputs has room. Returns
+  /// whether any has started.
   bool start_near_inputs(Pass& pass) {
     bool has_started = false;
     for (auto& item : items) {
@@ -37,19 +40,20 @@ struct Batch {
   }
 };
 
-/// Priorities share a batch for as long as there is room for them all, so a job competes for room
-/// only with its equals.
+/// Makes the batches of one pass. Priorities share a batch for as long as there is room for them
+/// all, so a job competes for room only with its equals.
 class Batches {
  public:
   Batches(Pass& pass, Sizer& sizer) : pass_(pass), sizer_(sizer) {}
 
-  /// All that fits of the last one must have been started.
+  /// Returns the next batch, if there is one. All that fits of the last one must have been started.
   std::optional<Batch> next() {
+    if (is_over_) return std::nullopt;
     Fronts fronts{is_behind};
-    for (Job* job : is_over_ ? std::vector<Job*>{} : pass_.fronts()) {
+    for (Job* job : pass_.fronts()) {
       if (!pass_.has_room(job)) continue;
       const auto info = pass_.describe(job);
-      if (info.priority < below_) fronts.push({job, info, sizer_.of(info)});
+      if (info.priority < below_) fronts.push({.job = job, .info = info, .size = sizer_.of(info)});
     }
     if (fronts.empty()) return std::nullopt;
     Size room;
@@ -64,21 +68,24 @@ class Batches {
 
  private:
   static bool is_behind(const Item& one, const Item& other) {
-    return rank_of(one.info) > rank_of(other.info);
+    return order_key_of(one.info) > order_key_of(other.info);
   }
-  /// Here `tasks` counts those of its shape that are in the batch already.
+  /// This has the next job of each shape. Here an item's `tasks` counts the tasks of its shape that
+  /// are in the batch already.
   using Fronts = std::priority_queue<Item, std::vector<Item>, decltype(&is_behind)>;
 
+  /// Takes jobs in order. It stops before a lower priority that does not fit beside the higher
+  /// ones.
   Batch gather(Fronts& fronts, const Size& room) {
     Batch batch;
     auto& items = batch.items;
     items.reserve(fronts.size());
     Size demand;
-    for (std::size_t level_begins = 0; !fronts.empty();) {
+    for (std::size_t priority_begins = 0; !fronts.empty();) {
       auto item = fronts.top();
       fronts.pop();
       if (!items.empty() && item.info.priority != items.back().info.priority) {
-        level_begins = items.size();
+        priority_begins = items.size();
       }
       const auto taken = item.tasks;
       const auto most = item.size.times_in(room) / item.info.nodes + 1;
@@ -86,21 +93,24 @@ class Batches {
       item.within_room =
           room.covers(demand.add(item.size, static_cast<double>(item.tasks * item.info.nodes)));
       if (!item.within_room) is_over_ = false;
-      if (!item.within_room && level_begins > 0) {
-        items.resize(level_begins);
+      if (!item.within_room && priority_begins > 0) {
+        items.resize(priority_begins);
         break;
       }
       items.push_back(item);
       if (Job* next = taken + item.tasks < most ? pass_.next_alike(item.job) : nullptr)
-        fronts.push({next, pass_.describe(next), item.size, taken + item.tasks});
+        fronts.push({.job = next,
+                     .info = pass_.describe(next),
+                     .size = item.size,
+                     .tasks = taken + item.tasks});
     }
     return batch;
   }
 
   Pass& pass_;
   Sizer& sizer_;
-  std::int64_t below_ = all;  ///< The priorities that are left.
-  bool is_over_ = false;
+  std::int64_t below_ = all;  ///< Only the priorities below this one are left.
+  bool is_over_ = false;      ///< The last batch had room for all, so no job is left.
 };
 
 }  // namespace rota::plugin

@@ -1,4 +1,4 @@
-// Resources as plain vectors, for weighing choices. Whether a task really fits, the pass says.
+// Holds resources as plain vectors, for weighing choices. Only the pass says whether a task fits.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,8 @@
 
 namespace rota::plugin {
 
-/// CPUs and GPUs in thousandths, memory and disk in bytes, and then the first few named counts.
+/// A size has CPUs and GPUs in thousandths, memory and disk in bytes, and the first few named
+/// counts.
 struct Size : std::array<double, 8> {
   static constexpr std::size_t cpus = 0;
   static constexpr std::size_t mem = 1;
@@ -34,8 +35,7 @@ struct Size : std::array<double, 8> {
     }
     return true;
   }
-  /// The largest fraction of any of the room's resources that this is. It skips those that the room
-  /// lacks.
+  /// Returns the largest fraction that this size takes of any resource which the room has.
   double share_of(const Size& room) const {
     double most = 0;
     for (std::size_t kind = 0; kind < kinds; ++kind) {
@@ -43,7 +43,7 @@ struct Size : std::array<double, 8> {
     }
     return most;
   }
-  /// How many of these fit.
+  /// Returns how many tasks of this size fit in the room.
   std::int64_t times_in(const Size& room) const {
     constexpr double rounding = 1e-9;
     return room.covers(*this) ? static_cast<std::int64_t>(1 / share_of(room) + rounding) : 0;
@@ -58,7 +58,11 @@ class Sizer {
       if (names_.size() < Size::kinds - Size::counts && std::ranges::count(names_, name) == 0)
         names_.push_back(name);
     }
-    return of(Amounts{job.cpus_milli, job.mem_bytes, job.gpus_milli, job.disk_bytes, job.counts});
+    return of(Amounts{.cpus_milli = job.cpus_milli,
+                      .mem_bytes = job.mem_bytes,
+                      .gpus_milli = job.gpus_milli,
+                      .disk_bytes = job.disk_bytes,
+                      .counts = job.counts});
   }
   Size of(const Amounts& amounts) const {
     const auto plain = [](std::int64_t amount) {

@@ -1,4 +1,4 @@
-// Conservative backfill: a job may start early only if that delays none of the reserved jobs.
+// Under conservative backfill, a job may start early only if that delays none of the reserved jobs.
 #include "backfill.hpp"
 
 namespace {

@@ -1,4 +1,4 @@
-// EASY backfill: any job may start early, if that cannot delay the first one that waits.
+// Under EASY backfill, any job may start early if that cannot delay the first one that waits.
 #include "backfill.hpp"
 
 namespace {

@@ -1,4 +1,4 @@
-# A project of its own: copy this folder anywhere to begin a plugin.
+# This is a project of its own. Copy its folder anywhere to begin a plugin.
 cmake_minimum_required(VERSION 3.22)
 project(ShortestFirst LANGUAGES CXX)
 

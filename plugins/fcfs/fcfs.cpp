@@ -1,4 +1,5 @@
-// First come, first served.
+// Starts jobs in their order: first come, first served. Unless it is strict, a job may pass the
+// waiting jobs ahead of it onto workers that none of them could use.
 #include <rota/plugin.hpp>
 
 namespace {
@@ -12,24 +13,31 @@ class Fcfs : public Policy {
 
   static Description describe() {
     return {.uses = {"queue-depth"},
-            .declares = {{"strict", Parameter::Type::flag, "true",
-                          "If false, a job may pass onto workers that no job ahead could use"}}};
+            .declares = {
+                {.name = "strict",
+                 .type = Parameter::Type::flag,
+                 .default_value = "true",
+                 .meaning = "If false, a job may pass onto workers that no job ahead could use"}}};
   }
 
   void run(Pass& pass) override {
     if (!strict_) pass.limit_depth(depth_);
     for (Job* job = pass.first(); job != nullptr; job = pass.next(job)) {
-      while (pass.is_waiting(job) && start_now(pass, job)) {
-      }
-      if (pass.is_waiting(job) && (strict_ || !pass.fence(job))) break;
+      start_what_fits(pass, job);
+      if (!pass.is_waiting(job)) continue;
+      if (strict_) break;
+      const bool is_any_worker_left = pass.fence(job);
+      if (!is_any_worker_left) break;
     }
     pass.allow_successors(true);
   }
 
  private:
-  static bool start_now(Pass& pass, Job* job) {
-    const auto slot = pass.fit_now(job);
-    return slot && pass.start(job, *slot);
+  static void start_what_fits(Pass& pass, Job* job) {
+    while (pass.is_waiting(job)) {
+      const auto slot = pass.fit_now(job);
+      if (!slot || !pass.start(job, *slot)) return;
+    }
   }
 
   bool strict_;

@@ -1,5 +1,6 @@
 // Places a whole batch as a min-cost flow. The graph only approximates sizes, so what does not
-// really fit is placed in further rounds.
+// really fit is placed in further rounds. Each round takes four steps: groups.hpp makes the nodes,
+// wiring.hpp chooses the arcs, graph.hpp solves the flow, and starting.hpp starts the tasks.
 #include <utility>
 
 #include "starting.hpp"
@@ -7,11 +8,12 @@
 namespace rota::plugin {
 namespace {
 
+/// At first a group reaches this many workers for each task. Each further try multiplies that.
 constexpr std::int64_t first_width = 2;
 constexpr std::int64_t widening = 4;
-/// Of those that had all the batch's groups. What is left then is placed singly.
+/// Only rounds whose graph had all the groups count here. What is left then is placed singly.
 constexpr int most_rounds = 16;
-/// With more priorities than this in a batch, only the large ones get a graph.
+/// A *level* is the items of one priority. With more levels than this, only large ones get a graph.
 constexpr std::size_t most_levels = 16;
 
 std::vector<std::vector<Item*>> by_priority(std::vector<Item>& items) {
@@ -35,11 +37,21 @@ class Flow : public BackfillOverdue {
   static Description describe() {
     using Type = Parameter::Type;
     return describe_with(
-        {{"tolerance", Type::ratio, "0.1",
-          "Requests that differ by less than this fraction may share a group", 0, 10'000},
-         {"topology", Type::text, "rack", "The label by which equal workers are aggregated"},
-         {"max-arcs", Type::count, "100000",
-          "The most arcs in one graph; a larger batch takes several", 1000, 100'000'000}});
+        {{.name = "tolerance",
+          .type = Type::ratio,
+          .default_value = "0.1",
+          .meaning = "Requests that differ by less than this fraction may share a group",
+          .most = 10'000},
+         {.name = "topology",
+          .type = Type::text,
+          .default_value = "rack",
+          .meaning = "The label by which equal workers are aggregated"},
+         {.name = "max-arcs",
+          .type = Type::count,
+          .default_value = "100000",
+          .meaning = "The most arcs in one graph; a larger batch takes several",
+          .least = 1000,
+          .most = 100'000'000}});
   }
 
   std::map<std::string, double> counters() const override { return counters_; }
@@ -51,40 +63,44 @@ class Flow : public BackfillOverdue {
       if (!batch->is_contended()) batch->start_near_inputs(pass);
       // Each priority goes before the next, or a lower one could take a job's only place.
       const auto levels = by_priority(batch->items);
-      std::vector<Item*> few;
+      std::vector<Item*> small_levels;
       for (const auto& level : levels) {
         if (levels.size() > most_levels && level.size() * most_levels < batch->items.size()) {
-          few.insert(few.end(), level.begin(), level.end());
+          small_levels.insert(small_levels.end(), level.begin(), level.end());
           continue;
         }
-        start_singly(pass, sizer_, std::exchange(few, {}));
+        start_singly(pass, sizer_, std::exchange(small_levels, {}));
         place_level(pass, level);
       }
-      start_singly(pass, sizer_, few);
+      start_singly(pass, sizer_, small_levels);
     }
-    raise("max_rounds", rounds_);
+    keep_maximum("max_rounds", rounds_);
   }
 
   void place_level(Pass& pass, const std::vector<Item*>& items) {
     // The graph knows nothing of several nodes, nor of what one task's place means for another's.
+    // So such items start singly: before the graph if they have room or are ahead, or else after
+    // it.
     std::vector<Item*> early;
     std::vector<Item*> plain;
     std::vector<Item*> late;
     for (auto* item : items) {
-      const bool is_ahead = item->within_room || plain.empty();
-      (item->info.nodes == 1 && !item->info.has_ties ? plain
-       : is_ahead                                    ? early
-                                                     : late)
-          .push_back(item);
+      if (item->info.nodes == 1 && !item->info.has_ties) {
+        plain.push_back(item);
+      } else if (item->within_room || plain.empty()) {
+        early.push_back(item);
+      } else {
+        late.push_back(item);
+      }
     }
     start_singly(pass, sizer_, early);
     solve_in_rounds(pass, plain, *items.front());
     late.insert(late.end(), plain.begin(), plain.end());
-    std::ranges::sort(late);
+    std::ranges::sort(late);  // The items lie in one vector, so their addresses give their order.
     start_singly(pass, sizer_, late);
   }
 
-  /// Leaves the items that could still start.
+  /// Starts what the graphs place, and leaves in `items` those that may still have room.
   void solve_in_rounds(Pass& pass, std::vector<Item*>& items, const Item& first) {
     for (int rounds = 0; rounds < most_rounds;) {
       std::erase_if(
@@ -95,7 +111,7 @@ class Flow : public BackfillOverdue {
       auto wiring = wire(pass, groups, cells, first_width, most_arcs_);
       auto best = solve_and_count(wiring, groups, cells, first);
       if (wiring.groups == groups.size()) ++rounds;
-      // A task may be left only because it, or one in its way, had too few arcs.
+      // A task may be left only because it, or one in its way, had too small_levels arcs.
       for (auto width = first_width * widening;
            wiring.is_sample && best.left_waiting > 0 && best.has_idle_room; width *= widening) {
         const auto had = std::pair{wiring.groups, wiring.routes.size()};
@@ -118,12 +134,12 @@ class Flow : public BackfillOverdue {
     ++counters_["graphs"];
     counters_["arcs"] += arcs;
     counters_["solve_s"] += seconds;
-    raise("max_arcs", arcs);
-    raise("max_solve_s", seconds);
+    keep_maximum("max_arcs", arcs);
+    keep_maximum("max_solve_s", seconds);
     return solution;
   }
 
-  void raise(const char* counter, double value) {
+  void keep_maximum(const char* counter, double value) {
     counters_[counter] = std::max(counters_[counter], value);
   }
 
@@ -131,7 +147,7 @@ class Flow : public BackfillOverdue {
   std::string topology_;
   std::size_t most_arcs_;
   Sizer sizer_;
-  int rounds_ = 0;  ///< Of this pass.
+  int rounds_ = 0;  ///< This pass has taken so many rounds.
   std::map<std::string, double> counters_{{"arcs", 0},       {"graphs", 0},      {"max_arcs", 0},
                                           {"max_rounds", 0}, {"max_solve_s", 0}, {"rounds", 0},
                                           {"solve_s", 0}};

@@ -11,8 +11,8 @@ constexpr std::int64_t cost_of_an_age = 100 * worth_of_a_preference;
 constexpr std::int64_t cost_of_waiting = 10'000 * cost_of_an_age;
 constexpr std::int64_t most_load_steps = 256;
 
-/// From the place of an item in its batch. The first few each have their own, and then ever more
-/// share one, so that there are few arcs for it.
+/// Returns an item's age from its place in the order. The first few items each have an age of their
+/// own, and then ever more share one, so that waiting needs few arcs.
 std::int64_t age_of(std::ptrdiff_t place) {
   constexpr double exact_places = 12;
   constexpr auto oldest = static_cast<std::int64_t>(most_waiting_arcs) - 1;
@@ -21,13 +21,13 @@ std::int64_t age_of(std::ptrdiff_t place) {
   return std::max<std::int64_t>(oldest - static_cast<std::int64_t>(steps), 0);
 }
 
-/// A cell that some route leads to.
+/// A target is a cell as the graph sees it. Its `node` is 0 if no route leads to it.
 struct Target {
   int node = 0;
-  int first_member = 0;   ///< Of the nodes of its workers, or 0 if it is not split.
-  Size asked;             ///< By the tasks that are expected here...
-  double expected = 0;    ///< ...and their number.
-  std::int64_t most = 0;  ///< That could come.
+  int first_member = 0;   ///< Its workers' nodes begin here. This is 0 if it is not split.
+  Size asked;             ///< The tasks that are expected here ask for this in sum.
+  double expected = 0;    ///< So many tasks are expected here.
+  std::int64_t most = 0;  ///< At most so many tasks could come.
 };
 
 class Graph {
@@ -44,7 +44,7 @@ class Graph {
     }
     std::vector<double> routes_of(nodes.size());
     for (const auto& route : wiring_.routes) ++routes_of[route.group];
-    // These come first, so that each arc has the number of its route.
+    // The routes' arcs come first, so that each arc has the number of its route.
     for (const auto& route : wiring_.routes)
       add_route(nodes[route.group], route, routes_of[route.group]);
     for (std::size_t nth = 0; nth < nodes.size(); ++nth)
@@ -89,6 +89,7 @@ class Graph {
     target.most += capacity;
   }
 
+  /// Adds an arc for each age among the group's tasks, by which they stay waiting.
   void add_waiting(int from, const Group& group, const Item& first) {
     for (auto item = group.items.begin(); item != group.items.end();) {
       const auto age = age_of(*item - &first);
@@ -99,6 +100,7 @@ class Graph {
     }
   }
 
+  /// Adds the arcs from the cells and the workers to the sink, within what is left of `most_arcs`.
   void add_loads(std::size_t most_arcs) {
     std::size_t outlets = 0;
     for (std::size_t nth = 0; nth < targets_.size(); ++nth) {
@@ -148,7 +150,7 @@ class Graph {
   const Cells& cells_;
   std::vector<Target> targets_;
   Network network_;
-  std::int64_t slots_ = 0;
+  std::int64_t slots_ = 0;  ///< The targets have room for so many tasks.
 };
 
 }  // namespace

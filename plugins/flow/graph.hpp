@@ -1,8 +1,8 @@
-// The flow problem of a wiring. A unit of flow is a task:
+// Builds and solves the flow problem of a wiring. A unit of flow is a task:
 //
-//   group ──▶ cell ──▶ sink     at a cost that rises with the load of the cell's workers
-//   group ──▶ worker ──▶ sink   for a cell that is split; it then flows through its workers too
-//   group ──▶ sink              it stays waiting, which costs the more the longer it has waited
+//   group ──▶ cell ──▶ sink     The cost rises with the load of the cell's workers.
+//   group ──▶ worker ──▶ sink   In a split cell, the cell's own flow takes this way too.
+//   group ──▶ sink              The task stays waiting, which costs more the older it is.
 //
 // Starting a task outweighs waiting time, that outweighs preferences, and those outweigh load.
 #pragma once
@@ -12,6 +12,7 @@
 namespace rota::plugin {
 
 struct Solution {
+  /// So many tasks take this route.
   struct Share {
     Route route;
     std::int64_t tasks = 0;
@@ -24,7 +25,7 @@ struct Solution {
   Duration solve_time{};
 };
 
-/// `first` is the first item of the batch.
+/// An item's age is counted from its place behind `first`, which is the first of its priority.
 Solution solve(const Wiring& wiring, const std::vector<Group>& groups, const Cells& cells,
                const Item& first, std::size_t most_arcs);
 

@@ -5,6 +5,7 @@
 namespace rota::plugin {
 
 std::vector<Group> group_items(const std::vector<Item*>& items, double tolerance) {
+  // Amounts in one band differ by less than the tolerance.
   const auto band = [width = std::log1p(tolerance)](double amount) {
     return width > 0 && amount > 0 ? std::floor(std::log(amount) / width) + 1 : amount;
   };
@@ -36,10 +37,10 @@ Cells::Cells(const Pass& pass, const Sizer& sizer, const std::string& topology) 
     if (is_new || all[place->second].workers.size() == most_members) {
       place->second = all.size();
       const auto capacity = sizer.of(worker.capacity);
-      all.push_back({{}, capacity, Size{capacity}.add(free, -1)});
+      all.push_back({.capacity = capacity, .used = Size{capacity}.add(free, -1)});
     }
     auto& members = all[place->second].workers;
-    seats[worker.id] = {place->second, members.size()};
+    seats[worker.id] = {.cell = place->second, .member = members.size()};
     members.push_back(worker.id);
   }
 }

@@ -1,4 +1,4 @@
-// The two sides of the graph: tasks that are nearly equal, and workers that are equal.
+// Makes the two sides of the graph: groups of nearly equal tasks, and cells of equal workers.
 #pragma once
 
 #include <unordered_map>
@@ -7,29 +7,31 @@
 
 namespace rota::plugin {
 
-/// Jobs with the same Place options, whose sizes and limits differ by less than the tolerance.
+/// A group has jobs with equal Place options, whose sizes and limits differ by less than the
+/// tolerance.
 struct Group {
-  std::vector<Item*> items;  ///< In order. The first speaks for all.
+  std::vector<Item*> items;  ///< They are in order, and the first stands for all.
   std::int64_t tasks = 0;
-  Size size;  ///< Their mean.
+  Size size;  ///< This is the mean size of the tasks.
 
   Job* job() const { return items.front()->job; }
 };
 
-/// In the order of their first items.
+/// Returns the groups in the order of their first items.
 std::vector<Group> group_items(const std::vector<Item*>& items, double tolerance);
 
-/// Workers of one class, with the same room and the same value of the topology label.
+/// A cell has workers of one class, with the same room and the same value of the topology label.
 struct Cell {
-  std::vector<Worker> workers;
-  Size capacity;  ///< Of each, like `used`.
+  std::vector<Worker> workers = {};
+  Size capacity;  ///< This and `used` hold for each of the workers.
   Size used;
 
   Size free() const { return Size{capacity}.add(used, -1); }
 };
 
-/// The workers that have a CPU free.
+/// Sorts the workers that have any CPU free into cells.
 struct Cells {
+  /// A seat says in which cell a worker is, and which member of it.
   struct Seat {
     std::size_t cell = 0;
     std::size_t member = 0;

@@ -14,7 +14,7 @@ int Network::add_node(std::int64_t supply) {
 }
 
 std::size_t Network::add_arc(int from, int to, std::int64_t capacity, std::int64_t cost) {
-  arcs_.push_back({from, to, capacity, cost});
+  arcs_.push_back({.from = from, .to = to, .capacity = capacity, .cost = cost});
   return arcs_.size() - 1;
 }
 

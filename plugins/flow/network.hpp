@@ -5,7 +5,7 @@
 
 namespace rota::plugin {
 
-/// A min-cost flow problem, in which all supplies flow to one sink.
+/// Holds a min-cost flow problem in which all supplies flow to one sink, and solves it with LEMON.
 class Network {
  public:
   static constexpr int sink = 0;
@@ -14,7 +14,7 @@ class Network {
   /// Returns the arc's number.
   std::size_t add_arc(int from, int to, std::int64_t capacity, std::int64_t cost);
   std::size_t arcs() const { return arcs_.size(); }
-  /// The flow on each arc. There must be a way for all of it.
+  /// Returns the flow on each arc. Throws if some supply has no way to the sink.
   std::vector<std::int64_t> solve() const;
 
  private:

@@ -5,13 +5,13 @@
 namespace rota::plugin {
 namespace {
 
-/// What the workers of a cell use, as tasks start there.
+/// Starts tasks in one cell, and follows how loaded each of its workers becomes.
 class Loads {
  public:
   explicit Loads(const Cell& cell)
       : cell_(cell), used_(cell.workers.size(), cell.used), loads_(cell.workers.size()) {}
 
-  /// On that member, or else on the least loaded one with room.
+  /// Starts a task on the member `only`, or without one on the least loaded member that has room.
   bool start(Pass& pass, const Item& item, std::optional<std::size_t> only) {
     for (std::uint32_t tried = 0;;) {
       auto best = only;
@@ -33,12 +33,13 @@ class Loads {
  private:
   const Cell& cell_;
   std::vector<Size> used_;
-  std::vector<double> loads_;  ///< 0 until one gets a task.
+  std::vector<double> loads_;  ///< A member's load counts as 0 until it gets a task.
 };
 
-class Spreader {
+/// Starts single tasks on the least loaded workers.
+class LeastLoaded {
  public:
-  Spreader(Pass& pass, const Sizer& sizer) : pass_(pass), sizer_(sizer) {
+  LeastLoaded(Pass& pass, const Sizer& sizer) : pass_(pass), sizer_(sizer) {
     for (const auto& worker : pass.workers()) {
       if (worker.free.cpus_milli > 0) by_load_.insert(entry_of(worker));
     }
@@ -46,7 +47,7 @@ class Spreader {
 
   bool start(const Item& item) {
     if (!pass_.has_room(item.job)) return false;
-    Slot slot{pass_.now()};
+    Slot slot{.start = pass_.now()};
     const auto is_complete_with = [&](Worker worker) {
       if (pass_.has_room(item.job, worker) && std::ranges::count(slot.workers, worker) == 0)
         slot.workers.push_back(worker);
@@ -69,14 +70,15 @@ class Spreader {
     return {Size{capacity}.add(sizer_.of(worker.free), -1).share_of(capacity), worker.id};
   }
 
+  /// Returns the workers that the job prefers: the best liked first, and of those the least loaded.
   std::vector<Worker> favourites_of(const Item& item) const {
     if (!item.info.has_preferences) return {};
-    std::vector<std::pair<int, Entry>> ranked;
+    std::vector<std::pair<int, Entry>> sorted;
     for (const auto worker : pass_.favourites(item.job))
-      ranked.emplace_back(-pass_.preference(item.job, worker), entry_of(pass_.describe(worker)));
-    std::ranges::sort(ranked);
-    std::vector<Worker> workers(ranked.size());
-    std::ranges::transform(ranked, workers.begin(),
+      sorted.emplace_back(-pass_.preference(item.job, worker), entry_of(pass_.describe(worker)));
+    std::ranges::sort(sorted);
+    std::vector<Worker> workers(sorted.size());
+    std::ranges::transform(sorted, workers.begin(),
                            [](const auto& one) { return one.second.second; });
     return workers;
   }
@@ -93,7 +95,7 @@ std::int64_t carry_out(Pass& pass, Solution solution, const std::vector<Group>& 
   const auto share_of = [&](const Solution::Share& share) {
     return groups[share.route.group].size.share_of(cells.all[share.route.cell].capacity);
   };
-  // Those with one worker to go to come before those with a cell, and large tasks before small.
+  // Shares for one worker go before shares for a whole cell, and large tasks go before small ones.
   std::ranges::stable_sort(solution.shares, std::greater{}, [&](const Solution::Share& share) {
     return std::pair{share.route.member.has_value(), share_of(share)};
   });
@@ -105,7 +107,8 @@ std::int64_t carry_out(Pass& pass, Solution solution, const std::vector<Group>& 
     // Far smaller tasks would scatter over the room that the misfit needs in the next round.
     if (2 * share_of(share) < largest_misfit) continue;
     const auto& [group, cell, member, preference] = share.route;
-    auto& load = loads[cell] ? *loads[cell] : loads[cell].emplace(cells.all[cell]);
+    if (!loads[cell]) loads[cell].emplace(cells.all[cell]);
+    auto& load = *loads[cell];
     for (auto tasks = share.tasks; tasks > 0; --tasks, ++started) {
       auto& item = *groups[group].items[next_items[group]];
       if (!load.start(pass, item, member)) {
@@ -120,9 +123,9 @@ std::int64_t carry_out(Pass& pass, Solution solution, const std::vector<Group>& 
 
 void start_singly(Pass& pass, const Sizer& sizer, const std::vector<Item*>& items) {
   if (items.empty()) return;
-  Spreader spreader{pass, sizer};
+  LeastLoaded least_loaded{pass, sizer};
   for (auto* item : items) {
-    while (item->tasks > 0 && spreader.start(*item)) --item->tasks;
+    while (item->tasks > 0 && least_loaded.start(*item)) --item->tasks;
   }
 }
 

@@ -9,26 +9,32 @@ namespace {
 
 /// However few its tasks, a group gets this many arcs for each unit of width.
 constexpr std::int64_t least_arcs = 3;
-/// What a cell or a worker needs at least, for its load to have a rising cost.
+/// A cell or a worker needs at least this many arcs for its load to have a rising cost.
 constexpr std::size_t arcs_of_a_target = 4;
 
-/// The workers of a cell on which a group fits, and which it likes equally.
+/// An opening is the workers of a cell on which a group fits, and which it likes equally.
 struct Opening {
   std::size_t cell = 0;
-  std::uint32_t members = 0;  ///< A bit for each.
+  std::uint32_t members = 0;  ///< This has a bit for each of them.
   int preference = 0;
 };
 static_assert(Cells::most_members <= 32);
 
+/// This says how many arcs a group has, and how many workers those lead to.
 struct Reach {
   std::int64_t arcs = 0;
   std::int64_t workers = 0;
 
+  void add_arc_to(std::int64_t more_workers) {
+    ++arcs;
+    workers += more_workers;
+  }
   bool meets(const Reach& wanted, std::int64_t times = 1) const {
     return arcs >= times * wanted.arcs && workers >= times * wanted.workers;
   }
 };
 
+/// Makes one wiring, a group at a time.
 class Wirer {
  public:
   Wirer(Pass& pass, const Cells& cells, std::int64_t width, std::size_t most_arcs)
@@ -56,13 +62,13 @@ class Wirer {
 
  private:
   struct State {
-    double load = 0;  ///< With a guess at what the groups so far will add.
-    std::size_t turn = 0;
+    double load = 0;       ///< This includes a guess at what the groups so far will add.
+    std::size_t turn = 0;  ///< This member gets the next arc to a single worker.
     bool is_target = false;
     bool is_split = false;  ///< Some arc goes to a single worker, so each needs a node.
   };
 
-  /// With enough to spare for the last to split a cell.
+  /// Returns whether so many more arcs fit, with enough to spare for the last one to split a cell.
   bool has_arcs_for(std::size_t more) const {
     return arcs_ + more + (Cells::most_members + 1) * (arcs_of_a_target + 1) <= most_arcs_;
   }
@@ -73,7 +79,7 @@ class Wirer {
   void add(const Group& group) {
     const auto& info = group.items.front()->info;
     const auto first = wiring_.routes.size();
-    wanted_ = {least_arcs * width_, group.tasks * width_};
+    wanted_ = {.arcs = least_arcs * width_, .workers = group.tasks * width_};
     if (const auto few = pass_.shortlist(group.job())) {
       take(group, openings_among(group, *few));
     } else {
@@ -91,7 +97,7 @@ class Wirer {
     const int preference =
         group.items.front()->info.has_preferences ? pass_.preference(group.job(), worker) : 0;
     while (first < openings.size() && openings[first].preference != preference) ++first;
-    if (first == openings.size()) openings.push_back({seat.cell, 0, preference});
+    if (first == openings.size()) openings.push_back({.cell = seat.cell, .preference = preference});
     openings[first].members |= 1U << seat.member;
   }
 
@@ -112,12 +118,13 @@ class Wirer {
   }
 
   std::vector<Opening> least_loaded_openings(const Group& group) {
-    constexpr std::int64_t patience = 8;  // For whole cells, which take fewer arcs.
+    // Whole cells take fewer arcs, so the search goes on for them up to this many times as far.
+    constexpr std::int64_t overshoot = 8;
     std::vector<Opening> openings;
     Reach whole;
     Reach any;
     for (const auto& [load, cell] : by_load_) {
-      if (whole.meets(wanted_) || any.meets(wanted_, patience)) {
+      if (whole.meets(wanted_) || any.meets(wanted_, overshoot)) {
         wiring_.is_sample = true;
         break;
       }
@@ -127,14 +134,14 @@ class Wirer {
         try_worker(group, {cell, member}, openings, first);
       for (const auto& opening : std::span{openings}.subspan(first)) {
         const auto workers = std::popcount(opening.members);
-        any = {any.arcs + 1, any.workers + workers};
-        if (is_whole(opening)) whole = {whole.arcs + 1, whole.workers + workers};
+        any.add_arc_to(workers);
+        if (is_whole(opening)) whole.add_arc_to(workers);
       }
     }
     return openings;
   }
 
-  /// Takes the best of them, until the group reaches far enough.
+  /// Adds routes to the best of the openings, until the group reaches far enough.
   void take(const Group& group, std::vector<Opening> openings) {
     std::ranges::stable_sort(openings, {}, [&](const Opening& opening) {
       const auto handicap =
@@ -143,11 +150,17 @@ class Wirer {
     });
     Reach reach;
     const auto add_route = [&](const Opening& opening, std::optional<std::size_t> member) {
-      if (reach.meets(wanted_) || !has_arcs_for(1)) return void(wiring_.is_sample = true);
+      if (reach.meets(wanted_) || !has_arcs_for(1)) {
+        wiring_.is_sample = true;
+        return;
+      }
       auto& state = states_[opening.cell];
       const auto members = cells_.all[opening.cell].workers.size();
-      wiring_.routes.push_back({wiring_.groups, opening.cell, member, opening.preference});
-      reach = {reach.arcs + 1, reach.workers + (member ? 1 : static_cast<std::int64_t>(members))};
+      wiring_.routes.push_back({.group = wiring_.groups,
+                                .cell = opening.cell,
+                                .member = member,
+                                .preference = opening.preference});
+      reach.add_arc_to(member ? 1 : static_cast<std::int64_t>(members));
       arcs_ += std::exchange(state.is_target, true) ? 1 : 1 + arcs_of_a_target;
       if (member && !std::exchange(state.is_split, true)) arcs_ += members * (arcs_of_a_target + 1);
       if (member) state.turn = *member + 1;
@@ -165,7 +178,8 @@ class Wirer {
     }
   }
 
-  /// So that the next groups sample other cells.
+  /// Raises the loads by what the group will probably add, so that the next groups sample other
+  /// cells.
   void guess_loads(const Group& group, std::span<const Route> routes) {
     const auto workers_of = [&](const Route& route) {
       return static_cast<double>(route.member ? 1 : cells_.all[route.cell].workers.size());
@@ -191,7 +205,7 @@ class Wirer {
   std::set<std::pair<double, std::size_t>> by_load_;
   Wiring wiring_;
   std::size_t arcs_ = 0;
-  Reach wanted_;  ///< By the present group.
+  Reach wanted_;  ///< The group that is being wired should reach this far.
 };
 
 }  // namespace

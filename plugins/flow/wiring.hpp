@@ -1,11 +1,13 @@
-// Which cells and workers each group gets an arc to. It gets a sample, in proportion to its tasks.
+// Chooses the cells and workers to which each group gets an arc. A group gets only a sample of
+// those on which it fits, in proportion to its tasks.
 #pragma once
 
 #include "groups.hpp"
 
 namespace rota::plugin {
 
-/// From a group to a whole cell, or to one worker of it. The group's first job fits on all of them.
+/// A route leads from a group to a whole cell, or to one member of it. The group's first job fits
+/// on every worker that the route reaches.
 struct Route {
   std::size_t group = 0;
   std::size_t cell = 0;
@@ -14,8 +16,8 @@ struct Route {
 };
 
 struct Wiring {
-  std::vector<Route> routes;  ///< By group.
-  std::size_t groups = 0;     ///< The first so many are in it; there were no arcs left for more.
+  std::vector<Route> routes;  ///< They are sorted by group.
+  std::size_t groups = 0;     ///< Only the first so many groups are wired, if the arcs ran out.
   bool is_sample = false;     ///< Some group could go elsewhere too.
 };
 

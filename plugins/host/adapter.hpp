@@ -7,7 +7,8 @@
 
 namespace rota::plugin_host {
 
-/// Gives a plugin's policy the core's planner, behind the public interface.
+/// Wraps a plugin's policy as a strategy of the core. In each pass, the policy sees the core's
+/// planner through the public interface `plugin::Pass`.
 std::unique_ptr<policy::Strategy> adapt(std::unique_ptr<plugin::Policy> policy);
 
 }  // namespace rota::plugin_host

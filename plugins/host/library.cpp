@@ -23,8 +23,9 @@ void find_symbol(void* library, const std::string& plugin, const char* name, Fun
   }
 }
 
-/// Loads a copy in memory. The loader would not look at a path again, and would crash if its file
-/// were overwritten. Null if that cannot be done, as for a plugin that finds libraries by its path.
+/// Loads a copy of the file that is made in memory. The loader would not read a path a second time,
+/// and the process would crash if a loaded file were overwritten. Returns null if the copy cannot
+/// be loaded, as happens to a plugin that finds libraries by its own path.
 void* open_copy(const Path& path) {
   struct Copy {
     os::Fd file;
@@ -45,6 +46,7 @@ void* open_copy(const Path& path) {
   return library;
 }
 
+/// Shows the settings to a plugin as its parameters.
 class SettingsView : public plugin::Parameters {
  public:
   explicit SettingsView(const Settings& settings) : settings_(settings) {}

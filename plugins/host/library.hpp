@@ -13,15 +13,15 @@ class Strategy;
 
 namespace rota::plugin_host {
 
-/// A loaded plugin file. It stays loaded for the life of the process. A user's file is read
-/// afresh each time, so a plugin can be rebuilt while an instance runs it.
+/// Loads a plugin's file, which then stays loaded for the life of the process. A user's file is
+/// read afresh each time, so a plugin can be rebuilt while an instance runs it.
 class PluginLibrary {
  public:
   /// `plugin` is the name of a plugin in `folder`, or a path. Throws `InputError` if it is missing,
   /// is no plugin, or was built for another version of the interface.
   PluginLibrary(const std::string& plugin, const std::filesystem::path& folder);
 
-  /// These throw `InputError` for whatever the plugin throws.
+  // These two throw `InputError` for whatever the plugin throws.
   plugin::Description describe() const;
   std::unique_ptr<policy::Strategy> create(const Settings& settings) const;
 

@@ -1,5 +1,5 @@
-// IceProd's scheme for pilots: queues for GPU jobs, high-memory jobs and the rest, in each of which
-// small jobs go first and waiting makes a job count as smaller.
+// Follows IceProd's scheme for pilots. It has queues for GPU jobs, high-memory jobs and the rest.
+// In each of them small jobs go first, and waiting makes a job count as smaller.
 #include <cmath>
 #include <queue>
 #include <unordered_set>
@@ -20,27 +20,37 @@ class Multilevel : public BackfillOverdue {
 
   static Description describe() {
     using Type = Parameter::Type;
-    return describe_with(
-        {{"high-memory", Type::size, "4G", "A job with this much memory or more is high-memory", 1},
-         {"free-memory", Type::size, "4G", "What a worker must have free to take such a job"},
-         {"ageing", Type::limit, "10m", "Each wait of this length takes 1 off a job's score",
-          1000}});
+    return describe_with({{.name = "high-memory",
+                           .type = Type::size,
+                           .default_value = "4G",
+                           .meaning = "A job with this much memory or more is high-memory",
+                           .least = 1},
+                          {.name = "free-memory",
+                           .type = Type::size,
+                           .default_value = "4G",
+                           .meaning = "What a worker must have free to take such a job"},
+                          {.name = "ageing",
+                           .type = Type::limit,
+                           .default_value = "10m",
+                           .meaning = "Each wait of this length takes 1 off a job's score",
+                           .least = 1000}});
   }
 
  private:
   struct Entry {
+    /// Jobs go by priority, then by the lowest score, and then in the order of submission.
     std::tuple<std::int64_t, double, Time, std::uint64_t> key;
     Job* job = nullptr;
 
     bool operator<(const Entry& other) const { return key > other.key; }
   };
-  /// It holds the first job of each shape, since those behind it have no lower score.
+  /// A queue holds only the first job of each shape, since those behind it have no lower score.
   using Queue = std::priority_queue<Entry>;
   using Workers = std::unordered_set<Worker>;
 
   void place(Pass& pass) override {
-    while (take_turns(pass)) {
-    }
+    bool may_start_more = true;
+    while (may_start_more) may_start_more = take_turns(pass);
   }
 
   /// Each worker takes GPU jobs or one high-memory job, and then default ones. Returns whether
@@ -52,10 +62,13 @@ class Multilevel : public BackfillOverdue {
     for (Job* job : pass.fronts()) {
       if (!pass.has_room(job)) continue;
       const auto info = pass.describe(job);
-      (info.gpus_milli > 0              ? gpu
-       : info.mem_bytes >= high_memory_ ? high
-                                        : rest)
-          .push(entry_of(pass, job));
+      if (info.gpus_milli > 0) {
+        gpu.push(entry_of(pass, job));
+      } else if (info.mem_bytes >= high_memory_) {
+        high.push(entry_of(pass, job));
+      } else {
+        rest.push(entry_of(pass, job));
+      }
     }
     const bool has_high = !high.empty();
     auto takers = has_high ? takers_of_high_memory(pass) : Workers{};
@@ -75,6 +88,8 @@ class Multilevel : public BackfillOverdue {
     return has_high && started + more > 0;
   }
 
+  /// Returns the workers that may take a high-memory job: they have the memory free, and no idle
+  /// GPU.
   Workers takers_of_high_memory(Pass& pass) const {
     Workers takers;
     for (const auto& worker : pass.workers()) {
@@ -85,15 +100,18 @@ class Multilevel : public BackfillOverdue {
     return takers;
   }
 
-  /// Starts what fits, lowest first, and strikes off the workers that it uses. Returns how many.
+  /// Starts the queue's tasks that fit, the lowest score first, and removes their workers from
+  /// `takers`. Returns how many have started.
   template <class Find>
   std::int64_t drain(Pass& pass, Queue& queue, Find find, Workers& takers) const {
     std::int64_t started = 0;
     while (!queue.empty()) {
       Job* job = queue.top().job;
       queue.pop();
-      for (std::optional<Slot> slot;
-           pass.is_waiting(job) && (slot = find(job)) && pass.start(job, *slot); ++started) {
+      while (pass.is_waiting(job)) {
+        const std::optional<Slot> slot = find(job);
+        if (!slot || !pass.start(job, *slot)) break;
+        ++started;
         for (const auto worker : slot->workers) takers.erase(worker);
       }
       if (Job* next = pass.is_waiting(job) ? nullptr : pass.next_alike(job))
@@ -111,7 +129,7 @@ class Multilevel : public BackfillOverdue {
     const auto score = static_cast<double>(info.cpus_milli + info.gpus_milli) / 1000 +
                        static_cast<double>(info.mem_bytes + info.disk_bytes) / gigabyte +
                        limit.count() - static_cast<double>(steps);
-    // Rounded, so that equal scores are equal however they were summed.
+    // The score is rounded, so that equal scores are equal however they were summed.
     return {{-std::int64_t{info.priority}, std::round(std::max(score, 0.0) * 1e9), info.submitted,
              info.id},
             job};

@@ -11,25 +11,27 @@ constexpr std::size_t oldest_shapes = 4;
 constexpr std::size_t most_shapes = 64;
 constexpr int most_steps = 4000;
 
-/// The items of one shape.
-struct Line {
+/// This has the items of one shape, in their order.
+struct ShapeItems {
   std::deque<Item*> items;
   std::int64_t tasks = 0;
-  int preference = 0;  ///< The best that it could have.
-  std::optional<Worker> refused_by;
+  int preference = 0;                ///< No worker with room meets more of the shape's preferences.
+  std::optional<Worker> refused_by;  ///< The latest start that failed was on this worker.
 
   const Item& front() const { return *items.front(); }
 };
 
+/// This is one shape that a bundle could have tasks of.
 struct Choice {
-  Line* line = nullptr;
-  double worth = 0;    ///< Of one task.
-  double density = 0;  ///< That, for the share of the free room that it takes.
-  std::int64_t count = 0;
-  std::int64_t best_count = 0;
+  ShapeItems* shape = nullptr;
+  double worth = 0;             ///< One task is worth this much.
+  double density = 0;           ///< This is its worth divided by its share of the free room.
+  std::int64_t count = 0;       ///< The bundle that is being tried has so many.
+  std::int64_t best_count = 0;  ///< The best bundle so far has so many.
 };
 
-/// Branch and bound. Its first answer is the greedy one, so cutting it short loses little.
+/// Finds the best bundle by branch and bound. Its first answer is the greedy one, so cutting it
+/// short loses little.
 class Knapsack {
  public:
   Knapsack(std::vector<Choice>& choices, const Size& unit_worth)
@@ -43,11 +45,12 @@ class Knapsack {
     }
     if (nth == choices_.size() || worth + free.dot(unit_worth_) <= best_ + rounding) return;
     auto& choice = choices_[nth];
-    const auto& item = choice.line->front();
+    const auto& item = choice.shape->front();
     for (auto count =
-             std::min(item.size.times_in(free), item.info.has_ties ? 1 : choice.line->tasks);
+             std::min(item.size.times_in(free), item.info.has_ties ? 1 : choice.shape->tasks);
          count >= 0 && ++steps_ <= most_steps; --count) {
-      const auto times = static_cast<double>(choice.count = count);
+      choice.count = count;
+      const auto times = static_cast<double>(count);
       search(nth + 1, Size{free}.add(item.size, -times), worth + times * choice.worth);
     }
     choice.count = 0;
@@ -60,6 +63,7 @@ class Knapsack {
   int steps_ = 0;
 };
 
+/// Chooses and starts the bundles of one batch.
 class Bundler {
  public:
   Bundler(Pass& pass, const Sizer& sizer, const Size& weights, Batch& batch)
@@ -67,19 +71,19 @@ class Bundler {
     std::map<std::uint64_t, std::size_t> places;
     for (auto& item : batch.items) {
       if (item.info.nodes > 1 || item.tasks == 0) continue;
-      const auto [place, is_new] = places.try_emplace(item.info.shape, lines_.size());
-      auto& line = is_new ? lines_.emplace_back() : lines_[place->second];
-      line.items.push_back(&item);
-      line.tasks += item.tasks;
-      if (const auto slot =
-              is_new && item.info.has_preferences ? pass.fit_now(item.job) : std::nullopt)
-        line.preference = pass.preference(item.job, slot->workers[0]);
+      const auto [place, is_new] = places.try_emplace(item.info.shape, shapes_.size());
+      auto& shape = is_new ? shapes_.emplace_back() : shapes_[place->second];
+      shape.items.push_back(&item);
+      shape.tasks += item.tasks;
+      if (!is_new || !item.info.has_preferences) continue;
+      if (const auto slot = pass.fit_now(item.job))
+        shape.preference = pass.preference(item.job, slot->workers[0]);
     }
   }
 
-  bool has_a_choice() const { return lines_.size() > 1; }
+  bool has_a_choice() const { return shapes_.size() > 1; }
 
-  /// Returns whether it is worth trying again.
+  /// Starts one bundle on the worker, and returns whether it is worth trying for another.
   bool fill(Worker id) {
     const auto worker = pass_.describe(id);
     const auto free = sizer_.of(worker.free);
@@ -89,12 +93,13 @@ class Bundler {
     auto choices = choices_for(id, free, unit_worth);
     Knapsack{choices, unit_worth}.search(0, free, 0);
     std::erase_if(choices, [](const Choice& choice) { return choice.best_count == 0; });
-    // The larger fractions of a GPU first, which fit the devices better.
+    // The larger fractions of a GPU start first, since they then fit the devices better.
     std::ranges::stable_sort(choices, std::greater{}, [](const Choice& choice) {
-      return choice.line->front().info.gpus_milli;
+      return choice.shape->front().info.gpus_milli;
     });
     for (auto& choice : choices) {
-      while (choice.best_count-- > 0 && start(*choice.line, id)) {
+      for (auto left = choice.best_count; left > 0; --left) {
+        if (!start(*choice.shape, id)) break;
       }
     }
     return !choices.empty();
@@ -103,13 +108,15 @@ class Bundler {
  private:
   std::vector<Choice> choices_for(Worker worker, const Size& free, const Size& unit_worth) {
     std::vector<Choice> able;
-    for (auto& line : lines_) {
-      if (line.tasks == 0 || line.refused_by == worker || !free.covers(line.front().size)) continue;
-      const auto worth = line.front().size.dot(unit_worth);
-      able.push_back({&line, worth, worth / line.front().size.share_of(free)});
+    for (auto& shape : shapes_) {
+      if (shape.tasks == 0 || shape.refused_by == worker || !free.covers(shape.front().size))
+        continue;
+      const auto worth = shape.front().size.dot(unit_worth);
+      able.push_back(
+          {.shape = &shape, .worth = worth, .density = worth / shape.front().size.share_of(free)});
     }
     const auto is_older = [](const Choice& one, const Choice& other) {
-      return &one.line->front() < &other.line->front();
+      return &one.shape->front() < &other.shape->front();
     };
     const auto is_denser = [&](const Choice& one, const Choice& other) {
       return one.density != other.density ? one.density > other.density : is_older(one, other);
@@ -122,7 +129,7 @@ class Bundler {
       for (std::ranges::make_heap(able, is_worse); chosen.size() < most && !able.empty();
            able.pop_back()) {
         std::ranges::pop_heap(able, is_worse);
-        if (may_go(*able.back().line, worker)) chosen.push_back(able.back());
+        if (may_go(*able.back().shape, worker)) chosen.push_back(able.back());
       }
     };
     choose(oldest_shapes, is_older);
@@ -131,27 +138,27 @@ class Bundler {
     return chosen;
   }
 
-  bool may_go(const Line& line, Worker worker) const {
-    Job* job = line.front().job;
+  bool may_go(const ShapeItems& shape, Worker worker) const {
+    Job* job = shape.front().job;
     return pass_.has_room(job, worker) &&
-           (line.preference == 0 || pass_.preference(job, worker) >= line.preference);
+           (shape.preference == 0 || pass_.preference(job, worker) >= shape.preference);
   }
 
-  bool start(Line& line, Worker worker) {
-    auto& item = *line.items.front();
+  bool start(ShapeItems& shape, Worker worker) {
+    auto& item = *shape.items.front();
     if (!pass_.has_room(item.job, worker) || !pass_.start_on(item.job, worker, std::nullopt)) {
-      line.refused_by = worker;
+      shape.refused_by = worker;
       return false;
     }
-    --line.tasks;
-    if (--item.tasks == 0) line.items.pop_front();
+    --shape.tasks;
+    if (--item.tasks == 0) shape.items.pop_front();
     return true;
   }
 
   Pass& pass_;
   const Sizer& sizer_;
   const Size& weights_;
-  std::deque<Line> lines_;
+  std::deque<ShapeItems> shapes_;
 };
 
 }  // namespace
@@ -161,13 +168,13 @@ void start_bundles(Pass& pass, const Sizer& sizer, const Size& weights, Batch& b
   if (!bundler.has_a_choice()) return;
   auto workers = pass.workers();
   std::erase_if(workers, [](const WorkerInfo& worker) { return worker.free.cpus_milli <= 0; });
-  // Those without GPUs or counts first, so that they take the tasks that need none.
+  // Workers without GPUs or counts go first, so that they take the tasks that need none.
   std::ranges::stable_sort(workers, {}, [](const WorkerInfo& worker) {
     return std::pair{worker.free.gpus_milli, worker.capacity.counts.size()};
   });
   for (const auto& worker : workers) {
-    while (bundler.fill(worker.id)) {
-    }
+    bool may_take_more = true;
+    while (may_take_more) may_take_more = bundler.fill(worker.id);
   }
 }
 

@@ -7,7 +7,7 @@ namespace {
 constexpr std::int64_t thorough_judgements = 100'000;
 constexpr std::int64_t hasty_judgements = 8;
 
-/// Equal for equal rooms, and hardly ever for others.
+/// Returns a number that is equal for equal rooms, and hardly ever for others.
 double digest_of(const Room& room) {
   constexpr double golden = 1.618033988749895;
   double digest = 0;
@@ -51,8 +51,9 @@ std::optional<Fitter::Option> Fitter::judge(Alike& alike, const Size& size) {
     if (!alike.usable) alike.usable = mix_.usable(alike.room);
     scratch_ = alike.room;
     scratch_.take(size, device);
-    const Option option{0, *alike.usable - mix_.usable(scratch_), mix_.worth(scratch_.free),
-                        is_fraction ? gpus[device] : 0};
+    const Option option{.loss = *alike.usable - mix_.usable(scratch_),
+                        .left = mix_.worth(scratch_.free),
+                        .device = is_fraction ? gpus[device] : 0};
     if (!best || option < *best) best = option;
   }
   return best;
@@ -77,13 +78,17 @@ std::vector<Fitter::Option> Fitter::best_options(Job* job, const JobInfo& info, 
     const auto alike = next++;
     auto option = alike->room.free.covers(size) ? judge(*alike, size) : std::nullopt;
     if (!option) {
+      // A room that does not fit goes to the back, so that later hasty searches meet it last.
       if (is_hasty) alikes_.splice(alikes_.end(), alikes_, alike);
       continue;
     }
     ++judgements_;
     option->alike = alike;
-    // Its company will want the room beside it.
-    if (info.has_company) std::tie(option->loss, option->left) = std::pair{0.0, -option->left};
+    // Jobs that must be `--with` this one will want room beside it, so the emptiest worker is best.
+    if (info.has_company) {
+      option->loss = 0;
+      option->left = -option->left;
+    }
     for (const auto worker : alike->workers) {
       option->worker = worker;
       if (info.has_preferences) option->preference = pass_.preference(job, worker);
@@ -100,11 +105,11 @@ std::vector<Fitter::Option> Fitter::best_options(Job* job, const JobInfo& info, 
 bool Fitter::start(Job* job, const JobInfo& info, const Size& size) {
   const auto best = best_options(job, info, size);
   if (best.size() < info.nodes) return false;
-  Slot slot{pass_.now()};
+  Slot slot{.start = pass_.now()};
   for (const auto& option : best) slot.workers.push_back(option.worker);
-  if (!(info.nodes == 1 ? start_on_device(job, best[0].worker, best[0].device)
-                        : pass_.start(job, slot)))
-    return false;
+  const bool has_started = info.nodes == 1 ? start_on_device(job, best[0].worker, best[0].device)
+                                           : pass_.start(job, slot);
+  if (!has_started) return false;
   for (const auto& option : best) move(option);
   return true;
 }

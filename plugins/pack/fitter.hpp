@@ -11,24 +11,26 @@ namespace rota::plugin {
 /// are judged once.
 class Fitter {
  public:
-  /// For as long as no task starts but through this.
+  /// The fitter stays valid only for as long as every task is started through it.
   Fitter(Pass& pass, const Sizer& sizer, const Mix& mix);
 
   /// Starts the job's next task, if it fits anywhere.
   bool start(Job* job, const JobInfo& info, const Size& size);
 
  private:
+  /// These workers all have the same room.
   struct Alike {
     Room room;
-    std::vector<Worker> workers;
-    std::optional<double> usable;
+    std::vector<Worker> workers = {};
+    std::optional<double> usable = {};  ///< This remembers `Mix::usable` of the room.
   };
   using Alikes = std::list<Alike>;
+  /// An option is one place for a task. Of two options, the lesser is the better.
   struct Option {
     int preference = 0;
-    double loss = 0;
-    double left = 0;    ///< Of equal losses, the tighter fit wins.
-    double device = 0;  ///< What is free of the GPU that a fraction is to go on.
+    double loss = 0;    ///< The task would make this much worth unusable.
+    double left = 0;    ///< This much worth stays free. Of equal losses, the tighter fit wins.
+    double device = 0;  ///< This much is free of the GPU that a fraction is to go on.
     Alikes::iterator alike = {};
     Worker worker{};
 
@@ -36,11 +38,11 @@ class Fitter {
   };
 
   void add(const WorkerInfo& worker, Alikes::iterator before);
-  /// After a task has started there.
+  /// Files the worker under its new room, after a task has started there.
   void move(const Option& taken);
-  /// One for each node if there are enough, the best first.
+  /// Returns an option for each node if there are enough, with the best first.
   std::vector<Option> best_options(Job* job, const JobInfo& info, const Size& size);
-  /// Without its worker. Nothing, if no GPUs there could take the task.
+  /// Returns the best option in that room, without a worker, or nothing if its GPUs do not suffice.
   std::optional<Option> judge(Alike& alike, const Size& size);
   bool start_on_device(Job* job, Worker worker, double device);
 
@@ -50,7 +52,7 @@ class Fitter {
   Alikes alikes_;
   std::unordered_map<double, Alikes::iterator> by_digest_;
   std::int64_t judgements_ = 0;
-  Room scratch_{{}, {}};
+  Room scratch_{{}, {}};  ///< This is kept so that `judge` need not allocate.
 };
 
 }  // namespace rota::plugin

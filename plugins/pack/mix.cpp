@@ -57,7 +57,8 @@ void Mix::review(const Size& capacity) {
   }
   common_.clear();
   for (const auto& [size, count] : seen_) {
-    auto& one = common_.emplace_back(Common{size, {}, worth(size) * count / tasks_});
+    auto& one = common_.emplace_back(
+        Common{.size = size, .inverse = {}, .worth = worth(size) * count / tasks_});
     std::ranges::transform(size, one.inverse.begin(),
                            [](double amount) { return amount > 0 ? 1 / amount : 0; });
   }

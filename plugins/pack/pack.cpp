@@ -27,12 +27,11 @@ class Pack : public BackfillOverdue {
 
   static Description describe() {
     const auto weight = [](std::size_t kind, const char* usual, const std::string& what) {
-      return Parameter{weight_names.at(kind),
-                       Parameter::Type::ratio,
-                       usual,
-                       "How much it matters to keep " + what + " busy",
-                       0,
-                       1'000'000};
+      return Parameter{.name = weight_names.at(kind),
+                       .type = Parameter::Type::ratio,
+                       .default_value = usual,
+                       .meaning = "How much it matters to keep " + what + " busy",
+                       .most = 1'000'000};
     };
     return describe_with({weight(Size::cpus, "1", "CPUs"), weight(Size::mem, "1", "memory"),
                           weight(Size::gpus, "10", "GPUs"), weight(Size::disk, "1", "disk space"),
@@ -50,6 +49,7 @@ class Pack : public BackfillOverdue {
   }
 
  private:
+  /// Returns the mix, which it reviews once in each pass.
   const Mix& mix(Pass& pass) {
     if (std::exchange(is_reviewed_, true)) return mix_;
     Size capacity;
@@ -59,9 +59,11 @@ class Pack : public BackfillOverdue {
   }
 
   Fitter& fitter(Pass& pass) {
-    return fitter_ ? *fitter_ : fitter_.emplace(pass, sizer_, mix(pass));
+    if (!fitter_) fitter_.emplace(pass, sizer_, mix(pass));
+    return *fitter_;
   }
 
+  /// An overdue job that holds no reservation also goes where it spoils the least room.
   bool start(Pass& pass, Job* job, const Slot& slot) override {
     if (const auto info = pass.describe(job);
         !pass.reservation(job) && fitter(pass).start(job, info, sizer_.of(info)))
@@ -75,7 +77,8 @@ class Pack : public BackfillOverdue {
     for (Batches batches{pass, sizer_}; auto batch = batches.next();) {
       auto& items = batch->items;
       if (batch->is_contended()) {
-        // No bundle holds them, and none would leave them room.
+        // These go first. No bundle holds a job of several nodes, or leaves room beside a job that
+        // others must be `--with`.
         for (auto& item : items) {
           if ((item.info.nodes > 1 || item.info.has_company) && item.within_room) fit(pass, item);
         }
@@ -99,7 +102,7 @@ class Pack : public BackfillOverdue {
 
   Sizer sizer_;
   Mix mix_;
-  // Within a pass.
+  // These two last for one pass. The fitter is also dropped when a task starts without it.
   bool is_reviewed_ = false;
   std::optional<Fitter> fitter_;
 };
