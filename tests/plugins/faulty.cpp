@@ -1,4 +1,4 @@
-// A plugin that goes wrong in the way that its parameter says, once a job waits.
+// This plugin goes wrong in the way that its parameter says, once a job waits.
 #include <unistd.h>
 
 #include <csignal>
@@ -34,8 +34,14 @@ class Faulty : public Policy {
   void run(Pass& pass) override {
     Job* job = pass.first();
     if (job == nullptr) return;
-    if (fault_ == "overcommits") return overcommit(pass, job);
-    if (fault_ == "dithers") return pass.request_pass(pass.now() + std::chrono::hours{1});
+    if (fault_ == "overcommits") {
+      overcommit(pass, job);
+      return;
+    }
+    if (fault_ == "dithers") {
+      pass.request_pass(pass.now() + std::chrono::hours{1});
+      return;
+    }
     // What it starts before it fails must be neither lost nor repeated.
     if (const auto slot = pass.fit_now(job)) pass.start(job, *slot);
     if (fault_ == "throws") throw std::runtime_error("out of ideas");
@@ -52,7 +58,7 @@ class Faulty : public Policy {
   static void overcommit(Pass& pass, Job* job) {
     const auto slot = pass.fit_now(job);
     for (; slot && job != nullptr; job = pass.next(job)) {
-      pass.start(job, {pass.now(), {Worker{0}}});
+      pass.start(job, {.start = pass.now(), .workers = {Worker{0}}});
       pass.start(job, *slot);
     }
   }

@@ -1,4 +1,4 @@
-// A shared object that claims a version of the plugin interface, and has nothing else of it.
+// This shared object claims a version of the plugin interface, and has nothing else of it.
 #include <rota/plugin.hpp>
 
 extern "C" std::uint32_t rota_plugin_version() {

@@ -1,5 +1,5 @@
-// First come, first served, with a delay for each task that it places: a fixed one, or else one
-// that a test can switch on.
+// This plugin starts jobs in order, and sleeps after each task that it places. The delay is
+// `EACH_TASK_MS` if that is defined, and otherwise one that a test can switch on.
 #include <rota/plugin.hpp>
 
 #include "tests/variants/delay.hpp"

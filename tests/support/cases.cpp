@@ -61,7 +61,7 @@ void PlacementCase::add_job(const checker::Task& task, std::size_t count) {
                   task.submit, task.runtime);
   if (count > 1) jobs += fmt::format(R"(, "array": "1-{}")", count);
   if (task.limit != checker::not_yet) jobs += fmt::format(R"(, "time": "{}s")", task.limit);
-  // None of these cases has two of a kind.
+  // No case has two options of one kind, so each list has a single item.
   for (const auto& [label, values, negated] : task.place.require)
     jobs += fmt::format(R"(, "require": ["{}{}={}"])", label, negated ? "!" : "",
                         fmt::join(values, "|"));
@@ -98,8 +98,10 @@ PlacementCase gpu_pilot() {
   PlacementCase pilot;
   pilot.add_worker({{"cpus", 10'000}, {"gpus", 8000}, {"mem", 40 * one_gb}});
   const auto add = [&](std::int64_t gigabytes, std::int64_t submit) {
-    pilot.add_job(
-        {submit, 0, {{"cpus", 1000}, {"gpus", 1000}, {"mem", gigabytes * one_gb}}, 1, 600, 600});
+    pilot.add_job({.submit = submit,
+                   .each = {{"cpus", 1000}, {"gpus", 1000}, {"mem", gigabytes * one_gb}},
+                   .runtime = 600,
+                   .limit = 600});
   };
   add(25, 0);
   add(12, 0);
@@ -118,8 +120,9 @@ PlacementCase tight_fit(unsigned seed, std::size_t workers, std::size_t choices)
     for (auto more = choices - 1; more > 0; --more)
       names.insert(name_of_worker(
           static_cast<std::size_t>(dice.from(0, std::ssize(tight.run.workers) - 1))));
-    tight.add_job(
-        {.each = {{"cpus", 1000}, {"mem", one_gb}}, .runtime = hour, .place = {{{"name", names}}}});
+    tight.add_job({.each = {{"cpus", 1000}, {"mem", one_gb}},
+                   .runtime = hour,
+                   .place = {.require = {{.label = "name", .values = names}}}});
   }
   return tight;
 }
@@ -130,7 +133,9 @@ PlacementCase shunning_groups(unsigned seed, std::size_t workers) {
   for (const auto worker : shuffled(dice, workers))
     racks.add_job({.each = {{"cpus", 1000}, {"mem", 4 * one_gb}},
                    .runtime = hour,
-                   .place = {{{"name", {name_of_worker(worker)}, true}}}},
+                   .place = {.require = {{.label = "name",
+                                          .values = {name_of_worker(worker)},
+                                          .negated = true}}}},
                   19);
   return racks;
 }

@@ -1,5 +1,5 @@
-// Clusters and jobs that other schedulers place badly, as files for `rota sim` and in the checker's
-// terms. Times are in seconds.
+// Builds clusters and jobs that are hard to place well, both as files for `rota sim` and in the
+// checker's terms. Times are in seconds.
 #pragma once
 
 #include "tests/support/checker.hpp"
@@ -11,7 +11,7 @@ struct PlacementCase {
   checker::Run run;
   std::string cluster;
   std::string jobs;
-  std::vector<std::size_t> first_tasks;  ///< Of each job.
+  std::vector<std::size_t> first_tasks;  ///< This has the place in `run` of each job's first task.
 
   /// Workers are named n0, n1 and so on.
   void add_worker(const checker::Amounts& capacity, const checker::Labels& labels = {});
@@ -19,18 +19,20 @@ struct PlacementCase {
 
   /// Writes `cluster.toml` and `jobs.jsonl`, and returns the arguments of `rota sim` for them.
   std::string write_to(const Scratch& folder) const;
+  /// Fills in `run` from the file that `rota sim --schedule` has written.
   void read_schedule(const std::string& csv);
 };
 
-/// One worker with 8 GPUs. Two jobs that need much memory head six hours of small ones.
+/// Makes one worker with 8 GPUs. Two jobs that need much memory come before six hours of small
+/// ones.
 PlacementCase gpu_pilot();
-/// As many tasks as CPUs, each allowed on a few workers. All can be placed.
+/// Makes as many tasks as CPUs, each of which is allowed on a few workers. All can be placed.
 PlacementCase tight_fit(unsigned seed, std::size_t workers, std::size_t choices);
-/// A group of 19 tasks for each worker, which shuns that one.
+/// Makes a group of 19 tasks for each worker. The group may run on any worker but that one.
 PlacementCase shunning_groups(unsigned seed, std::size_t workers);
-/// 19 tasks for each worker, in groups of 5, each with a request of its own.
+/// Makes 19 tasks for each worker, in groups of 5. Each group has a request of its own.
 PlacementCase small_groups(unsigned seed, std::size_t workers);
-/// Tasks that keep apart from each other, submitted along with the others.
+/// Adds tasks that keep apart from each other, and that are submitted along with the others.
 void add_loners(PlacementCase& to, std::size_t count);
 
 }  // namespace rota::test

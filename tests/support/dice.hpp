@@ -6,11 +6,13 @@
 
 namespace rota::test {
 
+/// Gives random numbers that depend only on the seed. The standard's distributions are not used,
+/// because they differ from one library to another.
 class Dice {
  public:
   explicit Dice(unsigned seed) : engine_(seed) {}
 
-  /// The standard's distributions differ from one library to another, and this does not.
+  /// Returns a number from `least` to `most`, both included.
   std::int64_t from(std::int64_t least, std::int64_t most) {
     return least +
            static_cast<std::int64_t>(engine_() % static_cast<std::uint64_t>(most - least + 1));

@@ -22,7 +22,7 @@ using testing::Pair;
 using testing::StartsWith;
 using testing::UnorderedElementsAre;
 
-/// The text of the `InputError` that the step throws.
+/// Returns the text of the `InputError` that the step throws.
 inline std::string refusal(const std::function<void()>& step) {
   try {
     step();

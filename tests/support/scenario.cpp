@@ -124,12 +124,23 @@ void Scenario::settle() {
       std::ranges::move(out.envelopes(), std::back_inserter(mail_));
     }
     if (unconfirmed_ && !journal_stalled_) {
-      mail_.push_back({{Role::journal},
-                       {Role::queue},
-                       0,
-                       Written{std::exchange(unconfirmed_, {}).value_or(0)}});
+      post({Role::journal}, {Role::queue}, Written{*unconfirmed_});
+      unconfirmed_.reset();
     }
+    check_machines();
   } while (!mail_.empty());
+}
+
+void Scenario::check_machines() {
+  // A check takes time in proportion to the state, so a long scenario is only sampled.
+  constexpr std::uint64_t always_checked_rounds = 300;
+  constexpr std::uint64_t later_interval = 101;
+  if (++rounds_ > always_checked_rounds && rounds_ % later_interval != 0) return;
+  for (const auto& [address, machine] : machines_) machine->check_invariants();
+}
+
+void Scenario::post(Address from, Address to, Message message) {
+  mail_.push_back({.from = from, .to = to, .message = std::move(message)});
 }
 
 void Scenario::deliver(Envelope& envelope) {
@@ -165,13 +176,19 @@ void Scenario::deliver(Envelope& envelope) {
 
 void Scenario::on_keeper_order(Address worker, const ToKeeper& order) {
   if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
-    Process process{std::string{split_words(spawn->command)[0]}, worker, order.attempt, *spawn};
-    spawn->successor ? successors_[worker].push_back(std::move(process))
-                     : begin(std::move(process));
+    Process process{.task = std::string{split_words(spawn->command)[0]},
+                    .worker = worker,
+                    .attempt = order.attempt,
+                    .spawn = *spawn};
+    if (spawn->successor) {
+      successors_[worker].push_back(std::move(process));
+    } else {
+      begin(std::move(process));
+    }
   }
   if (std::holds_alternative<Recall>(order.order)) {
     successors_.erase(worker);
-    mail_.push_back({{Role::launcher}, worker, 0, FromKeeper{{}, Recalled{}}});
+    post({Role::launcher}, worker, FromKeeper{{}, Recalled{}});
   }
   if (!std::holds_alternative<Terminate>(order.order)) return;
   for (auto nth = processes_.size(); nth-- > 0;) {
@@ -190,20 +207,23 @@ void Scenario::end(std::size_t process, Result result) {
   const auto ending = processes_[process];
   processes_.erase(processes_.begin() + static_cast<std::ptrdiff_t>(process));
   FromKeeper news{ending.attempt, result};
-  auto& line = successors_[ending.worker];
-  if (ending.spawn.fail_fast && result.exit_code != 0) line.clear();
-  if (result.outcome == Outcome::exited && !line.empty() &&
-      line.front().spawn.request == ending.spawn.request) {
-    news.successor = line.front().attempt;
-    line.front().spawn.visible_gpus = ending.spawn.visible_gpus;
-    begin(line.front());
-    line.pop_front();
+  auto& queued = successors_[ending.worker];
+  if (ending.spawn.fail_fast && result.exit_code != 0) queued.clear();
+  if (result.outcome == Outcome::exited && !queued.empty() &&
+      queued.front().spawn.request == ending.spawn.request) {
+    news.successor = queued.front().attempt;
+    queued.front().spawn.visible_gpus = ending.spawn.visible_gpus;
+    begin(queued.front());
+    queued.pop_front();
   }
-  mail_.push_back({{Role::launcher}, ending.worker, 0, std::move(news)});
+  post({Role::launcher}, ending.worker, std::move(news));
 }
 
 void Scenario::ask(Message request) {
-  mail_.push_back({{Role::client, 1}, {Role::queue}, 1, std::move(request)});
+  mail_.push_back({.from = {Role::client, 1},
+                   .to = {Role::queue},
+                   .request = 1,
+                   .message = std::move(request)});
   settle();
 }
 
@@ -228,7 +248,7 @@ Scenario& Scenario::add(worker::Hardware hardware) {
   const auto address = Address::of(hardware.info.id = WorkerId{++workers_});
   hardware.info.name = worker_name(address);
   machines_[address] = std::make_unique<worker::Worker>(std::move(hardware));
-  mail_.push_back({address, address, 0, Connected{}});
+  post(address, address, Connected{});
   settle();
   return *this;
 }
@@ -296,9 +316,9 @@ Scenario& Scenario::finish(const std::string& task, Result result) {
 
 Scenario& Scenario::tell(const std::string& worker, CacheNews news) {
   const auto address = Address::of(WorkerId{std::stoull(worker.substr(1))});
-  mail_.push_back({{Role::launcher}, address, 0, FromKeeper{{}, std::move(news)}});
+  post({Role::launcher}, address, FromKeeper{{}, std::move(news)});
   settle();
-  return advance(50ms);  // The worker is in no hurry with it.
+  return advance(50ms);  // The worker passes such news on only after a delay.
 }
 
 Resources Scenario::granted_to(const std::string& task) const {
@@ -311,7 +331,7 @@ Scenario& Scenario::kill_worker(const std::string& worker) {
   const auto address = Address::of(WorkerId{std::stoull(worker.substr(1))});
   machines_.erase(address);
   std::erase_if(processes_, [&](const Process& process) { return process.worker == address; });
-  mail_.push_back({{}, {Role::resource}, 0, Disconnected{address, true}});
+  post({}, {Role::resource}, Disconnected{address, true});
   settle();
   return *this;
 }

@@ -21,7 +21,7 @@ constexpr std::int64_t operator""_gb(unsigned long long count) {
   return static_cast<std::int64_t>(count << 30U);
 }
 
-/// A job for a `Scenario`. It has no grace period, and runs until the test ends it.
+/// Describes a job for a `Scenario`. The job has no grace period, and runs until the test ends it.
 struct JobSketch {
   JobOptions options;
 
@@ -30,7 +30,7 @@ struct JobSketch {
   JobSketch& nodes(std::uint32_t count);
   JobSketch& gpus(std::int64_t milli);
   JobSketch& mem(std::int64_t gigabytes);
-  /// Such as `--require zone=a --tag app=db`.
+  /// Sets the Place options from words such as `--require zone=a --tag app=db`.
   JobSketch& place(const std::string& words);
   JobSketch& needs(const std::string& name, std::int64_t count);
   JobSketch& sized(SizeMode mode, const std::string& category = "");
@@ -39,9 +39,9 @@ struct JobSketch {
   JobSketch& after(After kind, std::uint64_t job);
 };
 
-/// The real queue, policy, resource and worker machines and a real plugin file, on a virtual clock.
-/// The test stands in for the journal, the keepers and the network. Every step runs until all is
-/// quiet.
+/// Runs the real queue, policy, resource and worker machines and a real plugin file, on a virtual
+/// clock. It stands in for the journal, the keepers and the network. Each call delivers messages
+/// until none is left, and checks the machines' invariants on the way.
 class Scenario {
  public:
   explicit Scenario(const std::string& preset,
@@ -63,11 +63,11 @@ class Scenario {
   Scenario& drain(const std::string& worker, bool drained = true);
   /// Ends the task's process on every worker, or on one.
   Scenario& finish(const std::string& task, int exit_code = 0, const std::string& worker = "");
-  /// Ends it with that outcome, having used that much memory.
+  /// Ends the task with that outcome and that peak of memory.
   Scenario& finish(const std::string& task, Outcome outcome, std::int64_t peak_mem_bytes);
-  /// Ends it with that result, at the present time.
+  /// Ends the task with that result, at the present time.
   Scenario& finish(const std::string& task, Result result);
-  /// As if from that worker's stager.
+  /// Gives the worker news of its cache, as its staging of files would.
   Scenario& tell(const std::string& worker, CacheNews news);
   Scenario& kill_worker(const std::string& worker);
   Scenario& advance(Duration length);
@@ -78,19 +78,19 @@ class Scenario {
   /// The filter gives how many copies of a message arrive: 0 loses it, and 2 repeats it.
   void set_network(std::function<int(const Envelope&)> copies) { network_ = std::move(copies); }
 
-  /// In the order in which they started.
+  /// Returns the running tasks in the order in which they started.
   std::vector<std::string> running() const;
   const std::vector<std::string>& started() const { return started_; }
-  /// Such as `w1+w3`.
+  /// Returns the task's workers as a text such as `w1+w3`.
   std::string workers_of(const std::string& task) const;
   Resources granted_to(const std::string& task) const;
-  /// The value of a variable in the task's first process.
+  /// Returns the value of a variable in the task's first process.
   std::string variable(const std::string& task, const std::string& name) const;
-  /// As journalled; `pending` for any task that has not ended.
+  /// Returns the state in the journal, which is `pending` for any task that has not ended.
   State state_of(const std::string& task) const;
   Explanation why(const std::string& job);
   std::size_t replies() const { return replies_; }
-  /// How many the policy has proposed.
+  /// Returns how many placements the policy has proposed.
   std::size_t placements() const { return placements_; }
 
  private:
@@ -104,6 +104,8 @@ class Scenario {
   Scenario& add(worker::Hardware hardware);
   JobId id_of(const std::string& job) const;
   void settle();
+  void check_machines();
+  void post(Address from, Address to, Message message);
   void deliver(Envelope& envelope);
   void on_keeper_order(Address worker, const ToKeeper& order);
   void begin(Process process);
@@ -118,6 +120,7 @@ class Scenario {
   TimePoint next_wake_ = never;
   std::optional<Batch> unconfirmed_;
   bool journal_stalled_ = false;
+  std::uint64_t rounds_ = 0;  ///< `settle` has gone round the machines so many times.
   std::uint64_t workers_ = 0;
   std::vector<std::pair<std::string, Indices>> jobs_;
   std::vector<Process> processes_;
@@ -129,9 +132,9 @@ class Scenario {
   Explanation explanation_;
 };
 
-/// The built plugin files. One that fails is not replaced: it fails the test.
+/// Loads plugins from the build. One that fails is not replaced, so it fails the test.
 policy::PluginSource built_plugins();
-/// The settings of a built-in preset.
+/// Returns the settings of a built-in preset, with these values set.
 Settings settings_of(const std::string& preset, const std::map<std::string, std::string>& values);
 
 }  // namespace rota::test
