@@ -1,5 +1,5 @@
 // Replays real workload logs, and compares every start with a reference schedule. The logs are not
-// part of the project, so this skips without them.
+// part of the project, so this skips without them. generated_logs_test.cpp needs no such log.
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
