@@ -7,19 +7,19 @@
 namespace rota::worker {
 namespace {
 
-/// What Slurm gives for `%a` outside an array.
+/// Slurm gives this value for `%a` outside an array.
 constexpr std::uint32_t no_index = 4'294'967'294;
 constexpr std::size_t widest_number = 10;
 
-// A task's number is `first + job * stride + index`. Scripts make seeds of it, so it is short
-// enough for 32 bits where the job and the index are small. They also make ports of its last
-// digits, so each stride ends in 6181, which sets the arrays that run at one time far apart there.
+// A task's number is `first + job * stride + index`. Scripts use it as a random seed, so it fits in
+// 32 bits while the job and the index are small. Scripts also derive ports from its last digits.
+// Each stride ends in 6181, so that arrays that run at the same time get ports that are far apart.
 constexpr std::uint64_t first_short_number = 1'000'000'000;
 constexpr std::uint64_t short_stride = 16'181;
 constexpr std::uint64_t jobs_with_short_numbers = 70'000;
 constexpr std::uint64_t first_long_number = 10'000'000'000;
 constexpr std::uint64_t long_stride = 2'147'486'181;
-/// In place of an index, for a job whose id is so high that it would read as a task's number.
+/// This stands for the index of a job whose id is so high that it would read as a task's number.
 constexpr std::uint32_t whole_job_index = 1U << 31U;
 
 }  // namespace
@@ -100,7 +100,7 @@ std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
     set("SLURM_ARRAY_JOB_ID", slurm_number({id.job, {}}));
     set("SLURM_ARRAY_TASK_ID", *id.index);
   }
-  // A script whose #PBS lines are honoured counts on these too.
+  // A script with #PBS lines expects the variables of PBS too.
   if (const auto& options = *launch.program.options;
       options.script && options.script->find("\n#PBS") != std::string::npos) {
     set("PBS_JOBID", slurm_number(id));

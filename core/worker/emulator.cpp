@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/model/assert.hpp"
+
 namespace rota::worker {
 namespace {
 
-/// As if by SIGTERM.
+/// A task that is stopped gets the exit code of a process that SIGTERM has killed.
 constexpr int terminated = signal_exit_base + 15;
 
 }  // namespace
@@ -17,15 +19,15 @@ Emulator::Emulator(const Hardware& model, std::size_t count) : first_id_(raw(mod
     hardware.info.id = WorkerId{first_id_ + nth};
     hardware.info.name += "-" + std::to_string(nth + 1);
     hardware.info.emulated = true;
-    members_.emplace_back(std::move(hardware));
+    workers_.emplace_back(std::move(hardware));
   }
 }
 
 void Emulator::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
-  // What comes from this process is about its connection, or tells it to leave.
+  // A message from this process is about the connection or says to leave, so every worker gets it.
   if (envelope.from.role != Role::resource) {
-    for (std::size_t nth = 0; nth < members_.size(); ++nth) deliver(nth, envelope, now, out);
-  } else if (const auto nth = envelope.to.id - first_id_; nth < members_.size()) {
+    for (std::size_t nth = 0; nth < workers_.size(); ++nth) deliver(nth, envelope, now, out);
+  } else if (const auto nth = envelope.to.id - first_id_; nth < workers_.size()) {
     deliver(nth, envelope, now, out);
   }
 }
@@ -34,103 +36,123 @@ TimePoint Emulator::on_idle(TimePoint now, Outbox& out) {
   for (std::vector<std::size_t> due;; due.clear()) {
     while (!ends_.empty() && std::get<TimePoint>(*ends_.begin()) <= now) {
       const auto [time, nth, attempt] = *ends_.begin();
-      const bool timed_out = members_[nth].tasks.at(attempt).times_out();
-      end(nth, attempt, timed_out ? Outcome::timeout : Outcome::exited, now);
-      empty_mail(nth, now, out);
+      const bool timed_out = existing(workers_[nth].tasks, attempt).times_out();
+      end_task(nth, attempt, timed_out ? Outcome::timeout : Outcome::exited, now);
+      drain_outbox(nth, now, out);
     }
     for (auto wake = wakes_.begin(); wake != wakes_.end() && wake->first <= now; ++wake) {
       due.push_back(wake->second);
     }
     if (due.empty()) break;
     for (const auto nth : due) {
-      set_wake(nth,
-               std::max(members_[nth].worker.on_idle(now, members_[nth].mail), now + Duration{1}));
-      empty_mail(nth, now, out);
+      set_wake(nth, std::max(workers_[nth].worker.on_idle(now, workers_[nth].outbox),
+                             now + Duration{1}));
+      drain_outbox(nth, now, out);
     }
   }
   return std::min(ends_.empty() ? never : std::get<TimePoint>(*ends_.begin()),
                   wakes_.empty() ? never : wakes_.begin()->first);
 }
 
+void Emulator::check_invariants() const {
+  std::size_t tasks = 0;
+  for (std::size_t nth = 0; nth < workers_.size(); ++nth) {
+    const auto& emulated = workers_[nth];
+    emulated.worker.check_invariants();
+    ROTA_ASSERT(emulated.wake == never || wakes_.contains({emulated.wake, nth}));
+    for (const auto& [attempt, task] : emulated.tasks)
+      ROTA_ASSERT(ends_.contains({task.end(), nth, attempt}));
+    tasks += emulated.tasks.size();
+  }
+  ROTA_ASSERT(ends_.size() == tasks);
+}
+
 void Emulator::set_wake(std::size_t nth, TimePoint time) {
-  wakes_.erase({std::exchange(members_[nth].wake, time), nth});
+  wakes_.erase({std::exchange(workers_[nth].wake, time), nth});
   if (time != never) wakes_.emplace(time, nth);
 }
 
 void Emulator::deliver(std::size_t nth, Envelope& envelope, TimePoint now, Outbox& out) {
-  members_[nth].worker.on_message(envelope, now, members_[nth].mail);
+  workers_[nth].worker.on_message(envelope, now, workers_[nth].outbox);
   set_wake(nth, TimePoint::min());
-  empty_mail(nth, now, out);
+  drain_outbox(nth, now, out);
 }
 
-void Emulator::empty_mail(std::size_t nth, TimePoint now, Outbox& out) {
-  auto& member = members_[nth];
-  for (auto& envelope : std::exchange(member.mail.envelopes(), {})) {
+void Emulator::drain_outbox(std::size_t nth, TimePoint now, Outbox& out) {
+  auto& emulated = workers_[nth];
+  for (auto& envelope : std::exchange(emulated.outbox.envelopes(), {})) {
     const auto* quit = std::get_if<Quit>(&envelope.message);
     if (const auto* order = std::get_if<ToKeeper>(&envelope.message)) {
-      obey(nth, *order, now);
-    } else if (quit != nullptr && quit->status == 0 && ++gone_ < members_.size()) {
-      continue;
+      on_order(nth, *order, now);
+    } else if (quit != nullptr && quit->status == 0 && ++quit_count_ < workers_.size()) {
+      continue;  // The process quits only when its last worker has.
     } else if (nth == 0 || !std::holds_alternative<Notice>(envelope.message)) {
-      out.envelopes().push_back(std::move(envelope));  // One worker speaks for all in the log.
+      // Only the first worker's notices are logged, because the others would repeat them.
+      out.envelopes().push_back(std::move(envelope));
     }
   }
-  for (auto& event : std::exchange(member.events, {})) {
-    Envelope envelope{{Role::launcher}, {}, 0, std::move(event)};
+  for (auto& event : std::exchange(emulated.events, {})) {
+    Envelope envelope{.from = {Role::launcher}, .message = std::move(event)};
     deliver(nth, envelope, now, out);
   }
 }
 
-void Emulator::obey(std::size_t nth, const ToKeeper& order, TimePoint now) {
-  auto& member = members_[nth];
-  const auto running = member.tasks.find(order.attempt);
+void Emulator::on_order(std::size_t nth, const ToKeeper& order, TimePoint now) {
+  auto& emulated = workers_[nth];
+  const auto running = emulated.tasks.find(order.attempt);
   handle(
       order.order,
       [&](const Spawn& spawn) {
-        Task task{order.attempt, spawn.request, spawn.runtime};
-        spawn.successor ? member.successors.push_back(std::move(task))
-                        : begin(nth, std::move(task), now);
+        Task task{.attempt = order.attempt, .request = spawn.request, .runtime = spawn.runtime};
+        if (spawn.successor) {
+          emulated.successors.push_back(std::move(task));
+        } else {
+          start_task(nth, std::move(task), now);
+        }
       },
       [&](const Terminate&) {
-        if (running != member.tasks.end()) end(nth, order.attempt, Outcome::stopped, now);
+        if (running != emulated.tasks.end()) end_task(nth, order.attempt, Outcome::stopped, now);
       },
       [&](const SetLimit& change) {
-        if (running == member.tasks.end()) return;
+        if (running == emulated.tasks.end()) return;
         auto& task = running->second;
         ends_.erase({task.end(), nth, task.attempt});
         task.request.limit = change.limit;
         ends_.emplace(task.end(), nth, task.attempt);
       },
       [&](const Feed& feed) {
-        if (!feed.bytes.empty()) member.events.push_back({order.attempt, Fed{}});
+        if (!feed.bytes.empty()) emulated.events.push_back({order.attempt, Fed{}});
       },
       [&](const Recall&) {
-        member.successors.clear();
-        member.events.push_back({{}, Recalled{}});
+        emulated.successors.clear();
+        emulated.events.push_back({.event = Recalled{}});
       });
 }
 
-void Emulator::begin(std::size_t nth, Task task, TimePoint now) {
+void Emulator::start_task(std::size_t nth, Task task, TimePoint now) {
   task.start = now;
   ends_.emplace(task.end(), nth, task.attempt);
   const auto attempt = task.attempt;
-  members_[nth].tasks.emplace(attempt, std::move(task));
+  workers_[nth].tasks.emplace(attempt, std::move(task));
 }
 
-void Emulator::end(std::size_t nth, AttemptId attempt, Outcome outcome, TimePoint now) {
-  auto& member = members_[nth];
-  const auto node = member.tasks.extract(attempt);
+void Emulator::end_task(std::size_t nth, AttemptId attempt, Outcome outcome, TimePoint now) {
+  auto& emulated = workers_[nth];
+  const auto node = emulated.tasks.extract(find_existing(emulated.tasks, attempt));
   const auto& task = node.mapped();
   ends_.erase({task.end(), nth, attempt});
-  FromKeeper event{attempt, Result{outcome, outcome == Outcome::exited ? 0 : terminated, {}, now}};
-  std::get<Result>(event.event).ran = std::min(task.end(), now) - task.start;
-  auto& line = member.successors;
-  if (outcome == Outcome::exited && !line.empty() && line.front().request == task.request) {
-    event.successor = line.front().attempt;
-    begin(nth, std::move(line.front()), now);
-    line.pop_front();
+  FromKeeper event{.attempt = attempt,
+                   .event = Result{.outcome = outcome,
+                                   .exit_code = outcome == Outcome::exited ? 0 : terminated,
+                                   .end = now,
+                                   .ran = std::min(task.end(), now) - task.start}};
+  auto& queued = emulated.successors;
+  if (outcome == Outcome::exited && !queued.empty() && queued.front().request == task.request) {
+    event.successor = queued.front().attempt;
+    start_task(nth, std::move(queued.front()), now);
+    queued.pop_front();
   }
-  member.events.push_back(std::move(event));
+  emulated.events.push_back(std::move(event));
 }
 
 }  // namespace rota::worker

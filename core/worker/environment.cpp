@@ -27,6 +27,7 @@ std::string joined(const Items& items, Name name) {
   return result;
 }
 
+/// Returns the variables that Rota and `--env` set, as opposed to those of the submitter.
 std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
                                        const TaskValues& values, const Hardware& hardware,
                                        const Welcome& instance) {
@@ -63,7 +64,7 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
       variables.push_back(column_variable(name) + "=" + values.row->cells[nth]);
     };
     add(column);
-    // So that a script works however the table's author has written the header.
+    // The name in lower case lets a script work however the table's header is capitalised.
     const auto lower = lower_case(column);
     if (lower != column && std::ranges::count(values.row->columns, lower, lower_case) == 1)
       add(lower);
@@ -77,7 +78,7 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
   return variables;
 }
 
-/// The task's whole CPUs, divided among the processes that it is known to run side by side.
+/// Divides the task's whole CPUs among the processes that it is known to run side by side.
 std::int64_t threads_per_process(const Launch& launch, const Words& environment) {
   const auto& options = *launch.program.options;
   const auto nodes = std::ssize(launch.attempt.parts);
@@ -90,7 +91,7 @@ std::int64_t threads_per_process(const Launch& launch, const Words& environment)
   return std::max<std::int64_t>(cpus / std::max<std::int64_t>(processes, 1), 1);
 }
 
-/// The submitter's variables, with `own` on top, and the defaults for threads.
+/// Returns the submitter's variables, overridden by `own`, followed by the defaults for threads.
 Words merge_variables(const Launch& launch, const std::vector<std::string>& own) {
   constexpr std::size_t usual_additions_bytes = 1024;
   const Words& inherited = *launch.program.environment;
@@ -100,20 +101,21 @@ Words merge_variables(const Launch& launch, const std::vector<std::string>& own)
   std::vector<std::string_view> names;
   names.reserve(own.size());
   for (const auto& variable : own) {
-    thread_defaults.notice(names.emplace_back(variable_name(variable)));
+    thread_defaults.note_variable(names.emplace_back(variable_name(variable)));
     result.append(variable).push_back('\0');
   }
   for (const auto variable : split_words(inherited)) {
     const auto name = variable_name(variable);
     if (std::ranges::find(names, name) != names.end()) continue;
-    thread_defaults.notice(name);
+    thread_defaults.note_variable(name);
     result.append(variable).push_back('\0');
   }
   thread_defaults.append_to(result, threads_per_process(launch, result));
   return result;
 }
 
-/// Usually there are none, and then the keeper makes no system call for them.
+/// Returns the job's limits that differ from the keeper's. Usually none do, and the keeper then
+/// makes no system call for them.
 SoftLimits limits_to_change(const JobOptions& options, const SoftLimits& inherited) {
   SoftLimits changes;
   if (options.limits)
@@ -122,7 +124,8 @@ SoftLimits limits_to_change(const JobOptions& options, const SoftLimits& inherit
   return changes;
 }
 
-/// The supervisor, and what it must know of the child and of its slice of this worker.
+/// Returns the command of a child's supervisor, with options that describe the child and its slice
+/// of this worker.
 Words supervisor_command(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
                          const Welcome& instance, Duration time_left) {
   const auto& attempt = launch.attempt;
@@ -198,7 +201,7 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.limits = limits_to_change(options, hardware.limits);
   spawn.cwd = working_folder(options, values);
   spawn.umask = options.umask;
-  spawn.files = describe_output_files(launch, rank, values, hardware.info);
+  spawn.files = describe_output_files(launch, values, hardware.info);
   spawn.cpus = hardware.info.cpus_of(attempt.parts[rank].cores);
   spawn.request = attempt.request;
   spawn.fail_fast = options.fail_fast;

@@ -1,3 +1,4 @@
+// These functions turn a launch from the instance into the process that a keeper starts.
 #pragma once
 
 #include "core/messages/launching.hpp"
@@ -5,26 +6,27 @@
 
 namespace rota::worker {
 
-/// A worker's machine, as detection and its options describe it.
+/// Describes a worker's machine, as detection and the worker's options have found it.
 struct Hardware {
   WorkerInfo info;
 
-  std::string cgroup;  ///< The folder in which groups with a memory limit can be made, if any.
-  Duration lifetime =
-      endless;  ///< After which it leaves, and so does it after being idle this long:
-  Duration idle_timeout = endless;
-  Words supervisor;    ///< The beginning of the command for a job that is an instance.
-  Words rank_starter;  ///< And for one with `--ranks`.
-  SoftLimits limits;   ///< Those with which its keepers run.
+  /// Keepers may make control groups with a memory limit in this folder. It may be empty.
+  std::string cgroup;
+  Duration lifetime = endless;      ///< The worker leaves when it has existed for this long.
+  Duration idle_timeout = endless;  ///< The worker leaves when it has been idle for this long.
+  Words supervisor;    ///< These words begin the command of a job that is a child instance.
+  Words rank_starter;  ///< These words begin the command of a job with `--ranks`.
+  SoftLimits limits;   ///< The worker's keepers run with these limits.
   GpuVendor gpu_vendor = GpuVendor::nvidia;
-  std::vector<std::string> gpu_numbering;  ///< Variables that give its GPUs' names their meaning.
+  /// Tasks get these variables, which decide what device each GPU's name refers to.
+  std::vector<std::string> gpu_numbering;
 };
 
-/// The names of those GPUs of the worker, joined by commas.
+/// Returns the names of those GPUs of the worker, joined by commas.
 std::string gpu_names(const WorkerInfo& worker, const DeviceIds& gpus);
 
-/// The process that one rank of an attempt runs: arguments, variables, files and cores. `time_left`
-/// is the worker's.
+/// Describes the process that one rank of an attempt runs: its arguments, variables, files and
+/// cores. `time_left` is the time until the worker leaves.
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
                        const Welcome& instance, Duration time_left);
 

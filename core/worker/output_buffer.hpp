@@ -3,13 +3,15 @@
 #include <deque>
 
 #include "core/messages/scheduling.hpp"
+#include "core/model/assert.hpp"
 
 namespace rota::worker {
 
-/// One attempt's output, from when it is printed until the instance has made it durable.
+/// Keeps one attempt's output from when it is printed until the instance has made it durable.
+/// Invariant: the chunks are numbered without a gap, and those that were sent come first.
 class OutputBuffer {
  public:
-  /// The most that is on its way to the instance at once.
+  /// No further chunk is sent while this much has been sent and not confirmed.
   static constexpr std::size_t window_bytes = std::size_t{4} << 20U;
 
   /// Numbers the chunk and keeps it.
@@ -20,7 +22,7 @@ class OutputBuffer {
     chunks_.push_back(std::move(chunk));
   }
 
-  /// Appends the chunks that the window allows, and returns their size.
+  /// Appends to `to` the unsent chunks that the window allows, and returns their size.
   std::size_t send(std::vector<Chunk>& to) {
     const auto before = bytes_sent_;
     for (; sent_ < chunks_.size() && bytes_sent_ < window_bytes; ++sent_) {
@@ -45,12 +47,22 @@ class OutputBuffer {
   }
 
   bool all_sent() const { return sent_ == chunks_.size(); }
-  /// For a new session.
+  /// Counts every chunk as unsent again, because a new session has begun.
   void rewind() { sent_ = bytes_sent_ = 0; }
+
+  void check_invariants() const {
+    ROTA_ASSERT(sent_ <= chunks_.size());
+    std::size_t bytes_sent = 0;
+    for (std::size_t nth = 0; nth < chunks_.size(); ++nth) {
+      ROTA_ASSERT(chunks_[nth].sequence + chunks_.size() - nth == count_ + 1);
+      if (nth < sent_) bytes_sent += chunks_[nth].bytes->size();
+    }
+    ROTA_ASSERT(bytes_sent == bytes_sent_);
+  }
 
  private:
   std::deque<Chunk> chunks_;
-  std::size_t sent_ = 0;
+  std::size_t sent_ = 0;  ///< This many of `chunks_` have been sent in this session.
   std::size_t bytes_sent_ = 0;
   std::uint64_t count_ = 0;
   StreamBytes offsets_{};

@@ -15,7 +15,7 @@ OutputFile::Sharing sharing_of(const JobOptions& options, Stream stream, const J
   return options.request.nodes > 1 ? OutputFile::Sharing::other_ranks : OutputFile::Sharing::nobody;
 }
 
-/// Whether a path of `sbatch` has `%j`, `%J` or `%A`, with or without a width.
+/// Returns whether a path of `sbatch` has `%j`, `%J` or `%A`, with or without a width.
 bool names_the_job(std::string_view pattern) {
   for (auto place = pattern.find('%'); place != std::string_view::npos;
        place = pattern.find('%', place + 1)) {
@@ -35,7 +35,8 @@ std::uint32_t attempt_number_of(const Launch& launch) {
   return origin ? origin->attempt : launch.attempt.number;
 }
 
-std::uint64_t group_of_rivals(const Shared<FilePlan>& plan, JobId job) {
+/// Returns the id of the group of tasks that must not replace each other's outputs, or 0.
+std::uint64_t writer_group_of(const Shared<FilePlan>& plan, JobId job) {
   if (!plan || plan->rivals == FilePlan::Rivals::none) return 0;
   return plan->submission + (plan->rivals == FilePlan::Rivals::job ? raw(job) : 0);
 }
@@ -63,7 +64,7 @@ OutputFile describe_log(const JobOptions& options, Stream stream, const TaskValu
   if (file.path.empty() || !plan || is_device_path(file.path) ||
       (options.slurm && options.slurm->appends))
     return file;
-  file.writer = {plan->submission, values.id, attempt};
+  file.writer = {.group = plan->submission, .task = values.id, .attempt = attempt};
   file.sharing = sharing_of(options, stream, values.id);
   file.spans_machines = plan->spans_machines;
   // Slurm's users count on a new file for each job, but every instance numbers its jobs from 1.
@@ -71,8 +72,7 @@ OutputFile describe_log(const JobOptions& options, Stream stream, const TaskValu
   return file;
 }
 
-std::array<OutputFile, 2> describe_output_files(const Launch& launch, std::uint32_t /*rank*/,
-                                                const TaskValues& values,
+std::array<OutputFile, 2> describe_output_files(const Launch& launch, const TaskValues& values,
                                                 const WorkerInfo& worker) {
   std::array<OutputFile, 2> files;
   for (const auto stream : {Stream::out, Stream::err}) {
@@ -93,7 +93,9 @@ Shared<Sandbox> describe_sandbox(const Launch& launch, std::uint32_t rank, const
       .home = options.staging->home,
       .inputs = inputs_of(options, values),
       .outputs = rank == 0 ? outputs_of(options, values) : std::vector<TaskFile>{},
-      .writer = {group_of_rivals(plan, values.id.job), values.id, attempt_number_of(launch)},
+      .writer = {.group = writer_group_of(plan, values.id.job),
+                 .task = values.id,
+                 .attempt = attempt_number_of(launch)},
       .takes_turns = plan && plan->takes_turns,
       .worker_disk_bytes = worker.capacity.disk_bytes,
       .worker_cpus = worker.capacity.cpus_milli / whole,

@@ -13,7 +13,7 @@ struct ThreadVariable {
   std::string_view name;
   /// The library also reads these, and a default must not overrule the user's value in one of them.
   std::array<std::string_view, 2> alternatives{};
-  std::int64_t most = INT64_MAX;  ///< The library rejects more.
+  std::int64_t most = INT64_MAX;  ///< The library rejects a higher value.
 
   std::string with_value(std::int64_t threads) const {
     return std::string{name} + "=" + std::to_string(std::min(threads, most));
@@ -33,7 +33,7 @@ constexpr std::array<ThreadVariable, 10> known_thread_variables{
      {"POLARS_MAX_THREADS"},
      {"GOMAXPROCS"}}};
 
-Words defaults_beside(const std::vector<std::string_view>& stated, std::int64_t threads) {
+Words thread_defaults_without(const std::vector<std::string_view>& stated, std::int64_t threads) {
   const auto is_stated = [&](std::string_view name) {
     return std::ranges::find(stated, name) != stated.end();
   };
@@ -52,12 +52,12 @@ Words defaults_beside(const std::vector<std::string_view>& stated, std::int64_t 
 }  // namespace
 
 void ThreadDefaults::append_to(std::string& environment, std::int64_t threads) const {
-  // Most tasks state none and have one CPU, and this is on the path of every start.
-  static const std::string usual = defaults_beside({}, 1);
+  // Most tasks have one CPU and set none of the variables, so their defaults are built only once.
+  static const std::string usual = thread_defaults_without({}, 1);
   if (stated_.empty() && threads == 1) {
     environment += usual;
   } else {
-    environment += defaults_beside(stated_, threads);
+    environment += thread_defaults_without(stated_, threads);
   }
 }
 

@@ -1,5 +1,5 @@
 // Numerical libraries start a thread for each core of the machine, unless a variable says
-// otherwise.
+// otherwise. Rota sets those variables to the task's number of CPUs.
 #pragma once
 
 #include <cstdint>
@@ -9,23 +9,24 @@
 
 namespace rota::worker {
 
-/// The variables that hold libraries to a number of threads, less those that a task's environment
-/// already settles.
+/// Sets the variables that limit libraries to a number of threads, except for those that the task's
+/// environment already settles.
 class ThreadDefaults {
  public:
-  /// Takes the name of each variable that the task has. The name must outlive this.
-  void notice(std::string_view name) {
+  /// Notes the name of a variable that the task has. The name must outlive this object.
+  void note_variable(std::string_view name) {
     if (name.ends_with("_THREADS") || name == "GOMAXPROCS") stated_.push_back(name);
   }
-  /// `ROTA_THREADS` and `ROTA_THREAD_VARIABLES` record the number and the names.
+  /// Appends the defaults. `ROTA_THREADS` and `ROTA_THREAD_VARIABLES` record their value and their
+  /// names.
   void append_to(std::string& environment, std::int64_t threads) const;
 
  private:
   std::vector<std::string_view> stated_;
 };
 
-/// Whether `ThreadDefaults` put this `NAME=VALUE` into the environment, and it is still
-/// unchanged.
+/// Returns whether `ThreadDefaults` put this `NAME=VALUE` into the environment, and nobody has
+/// changed it since.
 bool is_default_thread_variable(std::string_view variable, std::string_view environment);
 
 }  // namespace rota::worker

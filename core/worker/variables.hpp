@@ -1,4 +1,4 @@
-// Reading an environment, which is `Words` of the form `NAME=VALUE`.
+// These functions read an environment, which is `Words` of the form `NAME=VALUE`.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ inline std::string_view variable_name(std::string_view variable) {
   return variable.substr(0, variable.find('='));
 }
 
-/// The variable's value, which points into `environment`.
+/// Returns the variable's value, which points into `environment`.
 inline std::optional<std::string_view> find_variable(std::string_view environment,
                                                      std::string_view name) {
   for (const auto variable : split_words(environment)) {
@@ -24,7 +24,7 @@ inline std::optional<std::string_view> find_variable(std::string_view environmen
   return std::nullopt;
 }
 
-/// Programs expect the folders that these name to exist.
+/// Programs expect the folders that these variables name to exist.
 inline constexpr std::array<std::string_view, 7> temporary_folder_variables{
     "TMPDIR",         "TMP", "TEMP", "TEMPDIR", "APPTAINER_TMPDIR", "SINGULARITY_TMPDIR",
     "XDG_RUNTIME_DIR"};

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "core/model/time.hpp"
+
+namespace rota::worker {
+
+/// Keeps the times that decide when a worker leaves, and how long it then waits before it quits.
+/// Invariant: a worker that has begun to leave never stops leaving.
+class Lifetime {
+ public:
+  Lifetime(Duration length, Duration idle_timeout) : length_(length), idle_timeout_(idle_timeout) {}
+
+  /// Starts the lifetime. Only the first call counts.
+  void begin(TimePoint now) {
+    if (!start_) start_ = last_busy_ = now;
+  }
+  void on_busy(TimePoint now) { last_busy_ = now; }
+  TimePoint end() const { return start_ ? after(*start_, length_) : never; }
+  /// Returns when the idle timeout runs out, unless the worker gets something to do.
+  TimePoint idle_end() const { return after(last_busy_, idle_timeout_); }
+  Duration time_left(TimePoint now) const {
+    const auto ends = after(start_.value_or(now), length_);
+    return ends == never ? endless : std::max(ends - now, Duration{});
+  }
+
+  void begin_leaving(TimePoint now) {
+    is_urgent_ = is_leaving();
+    quit_deadline_ = now + patience_for_results;
+  }
+  void on_task_ended(TimePoint now) {
+    if (is_leaving()) quit_deadline_ = now + patience_for_results;
+  }
+  bool is_leaving() const { return quit_deadline_ != never; }
+  /// Returns whether the worker was told to leave twice, so that its tasks get no grace period.
+  bool is_urgent() const { return is_urgent_; }
+  /// Returns when a worker that is leaving stops waiting for its results to be recorded.
+  TimePoint quit_deadline() const { return quit_deadline_; }
+
+ private:
+  static constexpr Duration patience_for_results = std::chrono::seconds{5};
+
+  Duration length_;
+  Duration idle_timeout_;
+  std::optional<TimePoint> start_;
+  TimePoint last_busy_{};
+  TimePoint quit_deadline_ = never;
+  bool is_urgent_ = false;
+};
+
+}  // namespace rota::worker
