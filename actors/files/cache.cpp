@@ -7,34 +7,29 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#include <unordered_set>
-
 #include "actors/files/file_client.hpp"
+#include "core/model/assert.hpp"
 #include "core/model/text.hpp"
 #include "os/meter.hpp"
 
 namespace rota::actors {
 namespace {
 
-constexpr std::int64_t least_vacated = 4;
-/// Most outputs are gone sooner than this, and sooner than the task could be offered again.
-constexpr Duration patience_for_outputs = std::chrono::milliseconds{250};
-constexpr std::size_t most_cached_files = 2 * most_staged_files;
-constexpr std::size_t most_announced_inputs = 100'000;
-constexpr std::size_t most_keys_of_a_file = 16;
+/// A sandbox that waits for room tries again this often, because the budget's patience runs out and
+/// other programs change the free space without a word.
+constexpr Duration room_retry_interval = std::chrono::milliseconds{250};
 
-/// The rest is for what tasks write without having said so.
-std::int64_t share_for_inputs(std::int64_t disk_bytes) { return disk_bytes - disk_bytes / 8; }
-
-/// Where the file system can, the two share their blocks until one is written.
-bool copy_content(const os::Fd& from, const os::Fd& to, std::int64_t bytes, const Leash& leash) {
+/// Copies a file's content. Where the file system can, the two share their blocks until one of them
+/// is written.
+bool copy_content(const os::Fd& from, const os::Fd& to, std::int64_t bytes,
+                  const std::stop_token& stop) {
   constexpr std::int64_t step_bytes = std::int64_t{16} << 20U;
   if (ioctl(to.get(), FICLONE, from.get()) == 0) return true;
   while (bytes > 0) {
-    leash.check();
+    throw_if_stopped(stop);
     const auto count = sendfile(to.get(), from.get(), nullptr,
                                 static_cast<std::size_t>(std::min(bytes, step_bytes)));
-    if (count <= 0) return count == 0;  // A file that was cut short shows by its stamp.
+    if (count <= 0) return count == 0;  // The caller sees by its stamp that a file was cut short.
     bytes -= count;
   }
   return true;
@@ -51,267 +46,148 @@ std::string too_large_text(std::int64_t input_bytes, std::int64_t disk_bytes) {
                      size_text(disk_bytes));
 }
 
-Cache::Lease::~Lease() {
+Cache::Space::Space(Cache& cache, worker::DiskBudget::Needs needs) : cache_(cache) {
+  for (const auto* input : needs.inputs) input_bytes_ += input->bytes;
   const std::lock_guard lock{cache_.mutex_};
-  cache_.line_.remove(this);
-  cache_.changed_.notify_all();
-  if (phase_ == Phase::none) return;
-  if (phase_ == Phase::copying) stop_reading();
-  for (const auto& [digest, entry] : entries_) --entry->users;
-  cache_.held_bytes_ -= held_bytes_;
-  cache_.promised_bytes_ -= promised_bytes_;
-  cache_.expected_bytes_ -= expected_bytes_;
-  --cache_.leases_;
-  if (phase_ != Phase::copying) --cache_.started_;
-  if (phase_ == Phase::vacated) --cache_.vacated_;
-  cache_.settle();
+  id_ = cache_.budget_.join_line(std::move(needs));
 }
 
-void Cache::Lease::take(const std::vector<const FileEntry*>& files, std::int64_t grant_bytes,
-                        const Sandbox& sandbox, const Leash& leash) {
+Cache::Space::~Space() {
+  const std::lock_guard lock{cache_.mutex_};
+  cache_.budget_.release(id_);
+  cache_.apply_changes();
+  cache_.wake_line();
+  cache_.fetch_ended_.notify_all();
+}
+
+void Cache::Space::await_room(const std::stop_token& stop) {
+  using Verdict = worker::DiskBudget::Verdict;
+  auto& budget = cache_.budget_;
   std::unique_lock lock{cache_.mutex_};
-  cache_.most_vacated_ = std::max(sandbox.worker_cpus, least_vacated);
-  cache_.line_.push_back(this);
-  for (const auto began = os::steady_time();;) {
-    if (files.empty() || sandbox.has_other_ranks || cache_.line_.front() == this) {
-      cache_.measure_disk(sandbox.worker_disk_bytes);
-      const auto obstacle = try_to_take(files, grant_bytes, sandbox);
-      if (obstacle == Obstacle::none) break;
-      if (obstacle == Obstacle::running_tasks ||
-          (obstacle == Obstacle::outputs && os::steady_time() - began >= patience_for_outputs))
-        throw disk_is_crowded();
-    }
+  const auto began = os::steady_time();
+  for (;;) {
+    const auto verdict = budget.may_try(id_) ? budget.try_reserve(id_, cache_.free_bytes(),
+                                                                  os::steady_time() - began)
+                                             : Verdict::wait;
+    if (verdict == Verdict::reserved) break;
+    if (verdict == Verdict::crowded) throw disk_is_crowded();
+    if (verdict == Verdict::too_large)
+      throw DiskShortage{DiskTrouble::full, too_large_text(input_bytes_, budget.disk_bytes()) +
+                                                " free in its --workdir"};
     const os::Busy idle{std::nullopt};
-    cache_.changed_.wait_for(lock, Leash::interval);
-    leash.check();
+    const auto seen = cache_.room_changes_;
+    cache_.room_changed_.wait_for(lock, stop, room_retry_interval,
+                                  [&] { return cache_.room_changes_ != seen; });
+    throw_if_stopped(stop);
   }
-  cache_.line_.remove(this);
-  if (!cache_.line_.empty()) cache_.changed_.notify_all();
-  cache_.settle();
+  bypasses_cache_ = budget.bypasses_cache(id_);
+  cache_.apply_changes();
+  cache_.wake_line();
 }
 
-Cache::Lease::Obstacle Cache::Lease::try_to_take(const std::vector<const FileEntry*>& files,
-                                                 std::int64_t grant_bytes, const Sandbox& sandbox) {
-  auto& cache = cache_;
-  std::int64_t copies = 0;
-  std::int64_t originals = 0;  // That nobody else is reading.
-  std::unordered_set<std::string_view> seen;
-  for (const auto* file : files) {
-    copies += file->bytes;
-    const auto known = cache.by_digest_.find(file->digest);
-    if (seen.insert(file->digest).second &&
-        (known == cache.by_digest_.end() || known->second->readers == 0))
-      originals += file->bytes;
-  }
-  const auto room =
-      std::min(share_for_inputs(cache.disk_bytes_), cache.real_disk_bytes_ - cache.expected_bytes_);
-  const auto expected = sandbox.known_disk_bytes > 0 ? sandbox.known_disk_bytes : copies;
-  if (cache.leases_ == 0 && copies > cache.disk_bytes_)
-    throw DiskShortage{DiskTrouble::full,
-                       too_large_text(copies, cache.disk_bytes_) + " free in its --workdir"};
-  // `read_bytes` is what others are copying out of the cache. That is soon over, and waiting for it
-  // may spare this task the bypass.
-  const auto obstacle_with = [&](std::int64_t read_bytes) {
-    const auto needed = read_bytes + cache.held_bytes_ + copies;
-    const bool lacks_room =
-        cache.leases_ > 0 &&
-        ((copies > 0 && needed + (read_bytes > 0 ? originals : 0) > room) ||
-         (expected > 0 && needed + cache.expected_bytes_ + expected > cache.real_disk_bytes_));
-    if (lacks_room) return cache.vacated_ > 0 ? Obstacle::outputs : Obstacle::running_tasks;
-    const bool outputs_are_in_the_way =
-        cache.vacated_ >= cache.most_vacated_ ||
-        (cache.vacated_ > 0 && needed + cache.promised_bytes_ + grant_bytes > cache.disk_bytes_);
-    return outputs_are_in_the_way ? Obstacle::outputs : Obstacle::none;
-  };
-  // Ranks go ahead regardless, since one that is sent back would stop those that have started.
-  if (!sandbox.has_other_ranks) {
-    if (const auto obstacle = obstacle_with(0); obstacle != Obstacle::none) return obstacle;
-    if (obstacle_with(cache.read_bytes_) != Obstacle::none) return Obstacle::copying;
-  }
-  if (cache.read_bytes_ + cache.held_bytes_ + copies + originals > room) bypasses_cache_ = true;
-
-  phase_ = Phase::copying;
-  ++cache.leases_;
-  cache.held_bytes_ += held_bytes_ = copies;
-  cache.promised_bytes_ += promised_bytes_ = grant_bytes;
-  cache.expected_bytes_ += expected_bytes_ = expected;
-  for (const auto* file : files) {
-    if (!bypasses_cache_ && !entries_.contains(file->digest))
-      entries_[file->digest] = cache.use(*file);
-  }
-  return Obstacle::none;
-}
-
-std::optional<Path> Cache::Lease::claim(const FileEntry& file) {
+std::optional<Path> Cache::Space::begin_fetch(const FileEntry& file) {
   const std::lock_guard lock{cache_.mutex_};
-  auto& entry = *entries_.at(file.digest);
-  if (entry.state != Entry::State::unclaimed) return std::nullopt;
-  entry.state = Entry::State::fetching;
-  entry.fetcher = this;
-  return cache_.path_of(entry);
+  if (!cache_.budget_.begin_fetch(id_, file.digest)) return std::nullopt;
+  return cache_.path_of(file.digest);
 }
 
-void Cache::Lease::on_fetched(const FileEntry& file, const os::Fd& written) {
-  // With a time long past, even a write in this same tick changes the stamp.
+void Cache::Space::on_fetched(const FileEntry& file, const os::Fd& written) {
+  // The file gets a time long past, so that even a write in this tick of the clock changes its
+  // stamp.
   const std::array<timespec, 2> long_ago{};
   futimens(written.get(), long_ago.data());
   fchmod(written.get(), S_IRUSR);
-  const auto stamp = Stamp::of(written);
+  const auto stamp = FileStamp::of(written);
   const std::lock_guard lock{cache_.mutex_};
-  auto& entry = *entries_.at(file.digest);
-  entry.stamp = stamp;
-  entry.state = Entry::State::whole;
-  entry.fetcher = nullptr;
-  if (entry.readers > 1) cache_.changed_.notify_all();
+  cache_.stamps_[file.digest] = stamp;
+  cache_.budget_.on_fetched(id_, file.digest);
+  cache_.fetch_ended_.notify_all();
 }
 
-void Cache::Lease::copy(const FileEntry& file, const Path& to, const Leash& leash) {
-  auto& entry = *entries_.at(file.digest);
+FileStamp Cache::Space::await_file(const FileEntry& file, const std::stop_token& stop) {
+  using State = worker::CacheIndex::File::State;
+  const auto state = [&] { return cache_.budget_.state_of(id_, file.digest); };
   std::unique_lock lock{cache_.mutex_};
-  for (const os::Busy idle{std::nullopt}; entry.state == Entry::State::fetching; leash.check())
-    cache_.changed_.wait_for(lock, Leash::interval);
-  if (entry.state != Entry::State::whole)
+  const os::Busy idle{std::nullopt};
+  if (!cache_.fetch_ended_.wait(lock, stop, [&] { return state() != State::fetching; }))
+    throw TransferStopped{};
+  if (state() != State::whole)
     throw TransferError{TransferFailure::Kind::busy, "its fetcher gave up"};
-  lock.unlock();
-  const auto from = os::try_open(cache_.path_of(entry), O_RDONLY);
+  return existing(cache_.stamps_, file.digest);
+}
+
+void Cache::Space::copy(const FileEntry& file, const Path& to, const std::stop_token& stop) {
+  const auto stamp = await_file(file, stop);
+  const auto from = os::try_open(cache_.path_of(file.digest), O_RDONLY);
   if (!from && errno != ENOENT && errno != EACCES) throw_file_error("cannot copy", to);
   if (from) {
     const auto copy = os::try_open(to, O_WRONLY | O_CREAT | O_EXCL);
-    if (!copy || !copy_content(from, copy, file.bytes, leash)) throw_file_error("cannot write", to);
+    if (!copy || !copy_content(from, copy, file.bytes, stop)) throw_file_error("cannot write", to);
     fchmod(copy.get(), file.mode & ACCESSPERMS);
+    if (FileStamp::of(from) == stamp) return;
   }
-  if (from && Stamp::of(from) == entry.stamp) return;
-  lock.lock();
-  cache_.drop(entry);
+  const std::lock_guard lock{cache_.mutex_};
+  cache_.budget_.on_damaged(id_, file.digest);
+  cache_.apply_changes();
   throw TransferError{TransferFailure::Kind::busy, "something has changed the cache"};
 }
 
-void Cache::Lease::announce(InputKey key, const FileEntry& file, std::int64_t input_bytes) {
+void Cache::Space::announce(InputKey key, const FileEntry& file, std::int64_t input_bytes) {
   const std::lock_guard lock{cache_.mutex_};
-  auto& entry = *entries_.at(file.digest);
-  if (entry.state != Entry::State::whole || std::ranges::count(entry.keys, key) > 0) return;
-  cache_.forget_key(key);
-  if (entry.keys.size() == most_keys_of_a_file) cache_.forget_key(entry.keys.front());
-  if (cache_.by_key_.size() == most_announced_inputs) return;
-  entry.keys.push_back(key);
-  cache_.by_key_[key] = &entry;
-  cache_.news_.inputs[key] = input_bytes;
+  cache_.budget_.announce(id_, file.digest, key, input_bytes);
 }
 
-void Cache::Lease::stop_reading() {
-  for (const auto& [digest, entry] : entries_) {
-    const bool is_last = --entry->readers == 0;
-    if (is_last) cache_.read_bytes_ -= entry->bytes;
-    if (entry->fetcher == this || (is_last && entry->state == Entry::State::unclaimed))
-      cache_.drop(*entry);
-  }
-}
-
-void Cache::Lease::on_copied() {
+void Cache::Space::on_copied() {
   const std::lock_guard lock{cache_.mutex_};
-  stop_reading();
-  phase_ = Phase::running;
-  ++cache_.started_;
-  cache_.settle();
-  if (!cache_.line_.empty()) cache_.changed_.notify_all();
+  cache_.budget_.on_copied(id_);
+  cache_.apply_changes();
+  cache_.wake_line();
 }
 
-void Cache::Lease::on_vacated(std::int64_t bytes) {
+void Cache::Space::on_vacated(std::int64_t bytes) {
   const std::lock_guard lock{cache_.mutex_};
-  phase_ = Phase::vacated;
-  ++cache_.vacated_;
-  cache_.held_bytes_ += bytes - std::exchange(held_bytes_, bytes);
-  cache_.promised_bytes_ -= std::exchange(promised_bytes_, 0);
-  cache_.expected_bytes_ -= std::exchange(expected_bytes_, 0);
+  cache_.budget_.on_vacated(id_, bytes);
 }
 
-Path Cache::path_of(const Entry& entry) const {
-  std::string name;
-  for (const char byte : entry.digest)
-    name += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return folder_ / name;
-}
-
-std::shared_ptr<Cache::Entry> Cache::use(const FileEntry& file) {
-  auto& entry = by_digest_[file.digest];
-  if (entry) {
-    by_use_.splice(by_use_.end(), by_use_, entry->place);
-  } else {
-    entry = std::make_shared<Entry>(Entry{file.digest, file.bytes});
-    entry->place = by_use_.insert(by_use_.end(), entry);
-    cached_bytes_ += file.bytes;
-  }
-  if (entry->readers++ == 0) read_bytes_ += entry->bytes;
-  ++entry->users;
-  return entry;
-}
-
-void Cache::drop(Entry& entry) {
-  if (std::exchange(entry.state, Entry::State::dropped) == Entry::State::dropped) return;
-  unlink(path_of(entry).c_str());
-  while (!entry.keys.empty()) forget_key(entry.keys.back());
-  cached_bytes_ -= entry.bytes;
-  const auto keep_alive = *entry.place;
-  by_use_.erase(entry.place);
-  by_digest_.erase(entry.digest);
-}
-
-void Cache::forget_all() {
+void Cache::clear() {
   const std::lock_guard lock{mutex_};
-  for (const auto& entry : Entries{by_use_}) {
-    if (entry->state == Entry::State::whole) drop(*entry);
-  }
-  settle();
+  budget_.clear_cache();
+  apply_changes();
 }
 
 bool Cache::has_started_tasks() {
   const std::lock_guard lock{mutex_};
-  return started_ > 0;
+  return budget_.has_started_tasks();
 }
 
-void Cache::forget_key(InputKey key) {
-  const auto node = by_key_.extract(key);
-  if (!node) return;
-  std::erase(node.mapped()->keys, key);
-  news_.inputs[key] = 0;
+Path Cache::path_of(const std::string& digest) const {
+  std::string name;
+  for (const char byte : digest) name += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return folder_ / name;
 }
 
-void Cache::measure_disk(std::int64_t declared_bytes) {
+std::optional<std::int64_t> Cache::free_bytes() const {
   std::error_code error;
-  const auto free = static_cast<std::int64_t>(std::filesystem::space(folder_, error).available);
-  const auto real = error ? declared_bytes : free + cached_bytes_ + held_bytes_;
-  // What is promised to files under way is both counted and still free, so only a lull shows more.
-  const auto known = read_bytes_ > 0 && disk_bytes_ > 0 ? std::min(real, disk_bytes_) : real;
-  disk_bytes_ = declared_bytes > 0 ? std::min(declared_bytes, known) : known;
-  // Any part of what the tasks hold, read or will write may be on the disk by now.
-  real_disk_bytes_ =
-      std::clamp(real_disk_bytes_, real - held_bytes_ - read_bytes_, real + expected_bytes_);
+  const auto space = std::filesystem::space(folder_, error);
+  if (error) return std::nullopt;
+  return static_cast<std::int64_t>(space.available);
 }
 
-void Cache::settle() {
-  const auto evict = [&](const auto& is_too_full, const auto& is_needed) {
-    for (auto next = by_use_.begin(); next != by_use_.end() && is_too_full();) {
-      auto& entry = **next++;
-      if (is_needed(entry)) continue;
-      drop(entry);
-      count_moved(Moved::evictions);
-    }
+void Cache::apply_changes() {
+  auto changes = budget_.take_changes();
+  const auto remove = [this](const std::string& digest) {
+    unlink(path_of(digest).c_str());
+    stamps_.erase(digest);
   };
-  const auto crowds_sandboxes = [&] {
-    return cached_bytes_ + held_bytes_ >
-           std::min(share_for_inputs(disk_bytes_), real_disk_bytes_ - expected_bytes_);
-  };
-  evict(
-      [&] {
-        return crowds_sandboxes() || cached_bytes_ > disk_bytes_ / 2 ||
-               by_use_.size() > most_cached_files ||
-               cached_bytes_ + held_bytes_ + promised_bytes_ > disk_bytes_;
-      },
-      [](const Entry& entry) { return entry.users > 0; });
-  // A task that runs has its own copy, so this takes nothing from it.
-  evict(crowds_sandboxes, [](const Entry& entry) { return entry.readers > 0; });
-  if (std::exchange(news_.bytes, cached_bytes_) == cached_bytes_ && news_.inputs.empty()) return;
-  on_news_(std::exchange(news_, {.bytes = cached_bytes_}));
+  std::ranges::for_each(changes.discarded, remove);
+  std::ranges::for_each(changes.evicted, remove);
+  if (!changes.evicted.empty()) count_moved(Moved::evictions, std::ssize(changes.evicted));
+  for (auto& news : changes.news) on_news_(std::move(news));
+}
+
+void Cache::wake_line() {
+  ++room_changes_;
+  room_changed_.notify_all();
 }
 
 }  // namespace rota::actors

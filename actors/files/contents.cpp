@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/model/text.hpp"
+#include "core/worker/disk_budget.hpp"
 #include "os/files.hpp"
 #include "os/log_file.hpp"
 
@@ -15,9 +16,9 @@ namespace fs = std::filesystem;
 
 class FileLister {
  public:
-  FileLister(const Path& top, const Path& bounds, std::size_t& count, const Leash& leash,
+  FileLister(const Path& top, const Path& bounds, std::size_t& count, const std::stop_token& stop,
              BadFiles bad_files)
-      : top_(top), bounds_(bounds), count_(count), leash_(leash), bad_files_(bad_files) {}
+      : top_(top), bounds_(bounds), count_(count), stop_(stop), bad_files_(bad_files) {}
 
   std::vector<ListedFile> list() {
     add("");
@@ -39,40 +40,44 @@ class FileLister {
       refuse(path, "leaves the sandbox by a link");
   }
 
-  struct stat look_at(const Path& path, bool is_top) const {
-    struct stat facts {};
-    const bool exists = lstat(path.c_str(), &facts) == 0;
-    const bool is_link = exists && S_ISLNK(facts.st_mode);
+  struct stat status_of(const Path& path, bool is_top) const {
+    struct stat status {};
+    const bool exists = lstat(path.c_str(), &status) == 0;
+    const bool is_link = exists && S_ISLNK(status.st_mode);
     if (!bounds_.empty() && (is_link || is_top)) check_bounds(path);
-    if ((!exists || is_link) && stat(path.c_str(), &facts) != 0) {
+    if ((!exists || is_link) && stat(path.c_str(), &status) != 0) {
       if (errno != ENOENT) refuse(path, "cannot be read: " + os::system_error_text());
       refuse(path, is_link ? "is a link to nothing" : "is missing");
     }
-    if (!S_ISDIR(facts.st_mode) && !S_ISREG(facts.st_mode))
+    if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
       refuse(path, "is neither a file nor a folder");
     if (access(path.c_str(), R_OK) != 0) refuse(path, "cannot be read: " + os::system_error_text());
-    return facts;
+    return status;
   }
 
-  /// In an input, what a failed attempt has left must not pass for a second result.
+  /// Returns whether a file in an input was left by a failed attempt, and lies beside the result of
+  /// a later one. It must not pass for a second result.
   bool is_superseded(const Path& path) const {
     const auto result = bounds_.empty() ? os::final_path_of(path) : Path{};
     return !result.empty() && os::is_taken(result);
   }
 
   void add(const std::string& name) {
-    leash_.check();
+    throw_if_stopped(stop_);
     const auto path = name.empty() ? top_ : top_ / name;
-    const auto facts = look_at(path, name.empty());
-    if (++count_ > most_staged_files)
+    const auto status = status_of(path, name.empty());
+    if (++count_ > worker::most_staged_files)
       refuse(top_, fmt::format("brings the task to over {} files: pack them into an archive",
-                               most_staged_files));
-    const std::pair self{facts.st_dev, facts.st_ino};
+                               worker::most_staged_files));
+    const std::pair self{status.st_dev, status.st_ino};
     if (std::ranges::count(ancestors_, self) > 0)
       refuse(path, "is a link to a folder that holds it");
-    const bool is_folder = S_ISDIR(facts.st_mode);
-    files_.push_back({{name, is_folder, facts.st_mode & ACCESSPERMS, is_folder ? 0 : facts.st_size},
-                      Stamp::of(facts)});
+    const bool is_folder = S_ISDIR(status.st_mode);
+    files_.push_back({.entry = {.name = name,
+                                .is_folder = is_folder,
+                                .mode = status.st_mode & ACCESSPERMS,
+                                .bytes = is_folder ? 0 : status.st_size},
+                      .stamp = FileStamp::of(status)});
     if (!is_folder) return;
     ancestors_.push_back(self);
     std::vector<std::string> children;
@@ -80,7 +85,7 @@ class FileLister {
       children.push_back(child.path().filename());
     for (const auto& child : children) {
       try {
-        if (!child.starts_with(draft_prefix) && !is_superseded(path / child))
+        if (!child.starts_with(partial_name_prefix) && !is_superseded(path / child))
           add(Path{name} / child);
       } catch (const TransferError&) {
         if (bad_files_ == BadFiles::refuse) throw;
@@ -92,7 +97,7 @@ class FileLister {
   const Path& top_;
   const Path& bounds_;
   std::size_t& count_;
-  const Leash& leash_;
+  const std::stop_token& stop_;
   BadFiles bad_files_;
   std::vector<std::pair<dev_t, ino_t>> ancestors_;
   std::vector<ListedFile> files_;
@@ -101,7 +106,8 @@ class FileLister {
 }  // namespace
 
 Digester::Digester() {
-  static const bool is_ready = sodium_init() >= 0;  // It picks the fastest instructions.
+  // `sodium_init` picks the fastest instructions that this CPU has.
+  static const bool is_ready = sodium_init() >= 0;
   if (!is_ready) throw Error("cannot initialise libsodium");
   crypto_generichash_init(&state_, nullptr, 0, crypto_generichash_BYTES);
 }
@@ -123,25 +129,30 @@ std::string Digester::of(std::string_view bytes) {
   return digester.finish();
 }
 
-Stamp Stamp::of(const struct stat& facts) {
+FileStamp FileStamp::of(const struct stat& status) {
   const auto in_ns = [](const timespec& time) {
     return time.tv_sec * 1'000'000'000 + time.tv_nsec;
   };
-  return {facts.st_dev, facts.st_ino, facts.st_size, in_ns(facts.st_mtim), in_ns(facts.st_ctim)};
+  return {.device = status.st_dev,
+          .inode = status.st_ino,
+          .bytes = status.st_size,
+          .modified_ns = in_ns(status.st_mtim),
+          .changed_ns = in_ns(status.st_ctim)};
 }
 
-Stamp Stamp::of(const os::Fd& file) {
-  struct stat facts {};
-  return fstat(file.get(), &facts) == 0 ? of(facts) : Stamp{};
+FileStamp FileStamp::of(const os::Fd& file) {
+  struct stat status {};
+  return fstat(file.get(), &status) == 0 ? of(status) : FileStamp{};
 }
 
 std::vector<ListedFile> list_files(const Path& top, const Path& bounds, std::size_t& count,
-                                   const Leash& leash, BadFiles bad_files) {
-  return FileLister{top, bounds, count, leash, bad_files}.list();
+                                   const std::stop_token& stop, BadFiles bad_files) {
+  return FileLister{top, bounds, count, stop, bad_files}.list();
 }
 
 os::Fd open_to_read(const Path& path) {
-  auto file = os::try_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);  // It may have become a FIFO.
+  // The path may have become a FIFO since it was listed, and opening that must not block.
+  auto file = os::try_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   if (!file) throw_file_error("cannot read", path);
   return file;
 }
@@ -168,7 +179,8 @@ void write_extent(const os::Fd& file, const Path& path, std::int64_t offset,
 std::int64_t count_equal_bytes(const Path& part, const Path& whole, std::int64_t offset) {
   const auto part_file = open_to_read(part);
   const auto whole_file = open_to_read(whole);
-  const auto most = std::min(Stamp::of(part_file).bytes, Stamp::of(whole_file).bytes - offset);
+  const auto most =
+      std::min(FileStamp::of(part_file).bytes, FileStamp::of(whole_file).bytes - offset);
   std::int64_t equal = 0;
   while (equal < most) {
     const auto bytes = std::min(most - equal, most_bytes_at_once);

@@ -1,19 +1,18 @@
-// Lists, reads and checksums the files of an input or an output.
+// These functions list, read and checksum the files of an input or an output.
 #pragma once
 
 #include <sodium.h>
 #include <sys/stat.h>
 
+#include "actors/files/stopping.hpp"
 #include "actors/files/transfer_error.hpp"
 
 namespace rota::actors {
 
-/// Of all the inputs, or all the outputs, of a task.
-inline constexpr std::size_t most_staged_files = 500'000;
 /// An output has a name that begins like this until it is whole.
-inline constexpr std::string_view draft_prefix = ".rota-part-";
+inline constexpr std::string_view partial_name_prefix = ".rota-part-";
 
-/// BLAKE2b, of 256 bits.
+/// Computes the digest of a file's content, which is BLAKE2b of 256 bits.
 class Digester {
  public:
   Digester();
@@ -26,47 +25,49 @@ class Digester {
   crypto_generichash_state state_{};
 };
 
-/// What changes whenever a file does.
-struct Stamp {
+/// Holds the parts of a file's status that change whenever its content does.
+struct FileStamp {
   dev_t device = 0;
   ino_t inode = 0;
   std::int64_t bytes = 0;
   std::int64_t modified_ns = 0;
   std::int64_t changed_ns = 0;
 
-  static Stamp of(const struct stat& facts);
-  static Stamp of(const os::Fd& file);
-  bool operator==(const Stamp&) const = default;
+  static FileStamp of(const struct stat& status);
+  static FileStamp of(const os::Fd& file);
+  bool operator==(const FileStamp&) const = default;
 };
 
 struct ListedFile {
-  FileEntry entry;  ///< Without a digest.
-  Stamp stamp;
+  FileEntry entry;  ///< Its digest is empty.
+  FileStamp stamp;
 };
 
-/// What a listing does with a file below the top that cannot be sent, such as a broken link.
+/// Says what a listing does when a file inside a folder cannot be sent, such as a broken link.
 enum class BadFiles : std::uint8_t { refuse, leave_out };
 
-/// The file, or the folder and all below it. Links are followed, but not out of `bounds`, if that
-/// is given. `count` is of the task's files so far. Throws `lasting` trouble.
+/// Lists the file, or the folder and all that is below it. Links are followed, but not out of
+/// `bounds`, which is the sandbox for an output and empty for an input. `count` counts the task's
+/// files across calls. Throws a `lasting` `TransferError`.
 std::vector<ListedFile> list_files(const Path& top, const Path& bounds, std::size_t& count,
-                                   const Leash& leash, BadFiles bad_files = BadFiles::refuse);
+                                   const std::stop_token& stop,
+                                   BadFiles bad_files = BadFiles::refuse);
 
 inline Path path_of_entry(const Path& top, const FileEntry& entry) {
   return entry.name.empty() ? top : top / entry.name;
 }
 
-/// These throw an `Error` that names the file.
+/// These three throw an `Error` that names the file.
 os::Fd open_to_read(const Path& path);
 std::string read_extent(const os::Fd& file, const Path& path, std::int64_t offset,
                         std::int64_t bytes);
 void write_extent(const os::Fd& file, const Path& path, std::int64_t offset,
                   std::string_view bytes);
 
-/// How many bytes at the start of `part` are in `whole` from that offset on.
+/// Returns how many bytes at the start of `part` equal those of `whole` from that offset on.
 std::int64_t count_equal_bytes(const Path& part, const Path& whole, std::int64_t offset);
 
-/// An operation on a file has failed.
+/// Says that an operation on a file has failed, and keeps its `errno`.
 class FileError : public Error {
  public:
   FileError(int code, const std::string& message) : Error(message), code_(code) {}
@@ -76,14 +77,14 @@ class FileError : public Error {
  private:
   int code_;
 };
-/// The `errno` behind the exception that is being handled, or 0.
+/// Returns the `errno` behind the exception that is being handled, or 0.
 int current_error_code();
-/// A full quota counts too.
+/// Returns whether the `errno` means a full disk or a full quota.
 inline bool means_disk_is_full(int code) { return code == ENOSPC || code == EDQUOT; }
 
-/// Throws a `FileError` of `WHAT 'PATH': ` and the system's words.
+/// Throws a `FileError` with the text `WHAT 'PATH': `, followed by the description of `errno`.
 [[noreturn]] void throw_file_error(const std::string& what, const Path& path);
-/// Whole, unlike `in_quotes`, since the end of a path says the most.
+/// Quotes the path. Unlike `in_quotes` it never shortens it, because its end says the most.
 std::string quoted_path(const Path& path);
 
 }  // namespace rota::actors

@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <numeric>
+
+#include "core/model/assert.hpp"
 #include "core/model/staging.hpp"
 #include "os/meter.hpp"
 
@@ -11,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Of one courier. More than one hides the round trip.
+/// One client has this many requests under way. Having more than one hides the round trip.
 constexpr std::size_t most_under_way = 4;
 constexpr int most_tries = 5;
 constexpr Duration first_retry_pause = 200ms;
@@ -24,10 +27,10 @@ struct FileSpan {
   std::int64_t bytes = 0;
 };
 
-/// Cuts files into the spans of one request after another. An empty file has one empty span.
-class Cutter {
+/// Splits files into the spans of one request after another. An empty file has one empty span.
+class SpanSplitter {
  public:
-  explicit Cutter(std::vector<std::int64_t> sizes) : sizes_(std::move(sizes)) {}
+  explicit SpanSplitter(std::vector<std::int64_t> sizes) : sizes_(std::move(sizes)) {}
 
   bool is_done() const { return file_ == sizes_.size(); }
   std::vector<FileSpan> next() {
@@ -35,7 +38,7 @@ class Cutter {
     for (auto room = most_bytes_at_once;
          !is_done() && room > 0 && spans.size() < most_files_at_once;) {
       const auto bytes = std::min(room, sizes_[file_] - offset_);
-      spans.push_back({file_, offset_, bytes});
+      spans.push_back({.file = file_, .offset = offset_, .bytes = bytes});
       room -= bytes;
       offset_ += bytes;
       if (offset_ < sizes_[file_]) continue;
@@ -57,8 +60,10 @@ std::vector<Upload::Piece> read_pieces(const std::vector<FileSpan>& spans,
   for (const auto& [file, offset, bytes] : spans) {
     auto content = read_extent(open_to_read(files[file]), files[file], offset, bytes);
     auto digest = Digester::of(content);
-    pieces.push_back(
-        {static_cast<std::uint32_t>(file), offset, std::move(content), std::move(digest)});
+    pieces.push_back({.file = static_cast<std::uint32_t>(file),
+                      .offset = offset,
+                      .bytes = std::move(content),
+                      .digest = std::move(digest)});
   }
   return pieces;
 }
@@ -69,47 +74,40 @@ void count_moved(Moved what, std::int64_t amount) {
   os::count_activity([&](Activity& all) { all.staging().counts[raw(what)] += amount; });
 }
 
-std::optional<TransferFailure> persist(const Leash& leash, const std::function<void(bool)>& step) {
+std::optional<TransferFailure> retry_transfer(const std::stop_token& stop,
+                                              const std::function<void(bool)>& step) {
   auto patience = first_retry_pause;
   for (int broken = 0;;) {
-    TransferFailure setback;
+    TransferFailure failure;
     try {
       step(broken > 0);
       return std::nullopt;
     } catch (const DiskShortage&) {
       throw;
     } catch (const std::exception&) {
-      leash.check();
-      setback = current_setback();
+      throw_if_stopped(stop);
+      failure = current_transfer_failure();
     }
-    if (setback.kind == TransferFailure::Kind::busy) continue;
-    if (setback.kind != TransferFailure::Kind::broken) return setback;
+    if (failure.kind == TransferFailure::Kind::busy) continue;
+    if (failure.kind != TransferFailure::Kind::broken) return failure;
     if (++broken == most_tries) {
       count_moved(Moved::failures);
-      setback.message += fmt::format(" (tried {} times)", most_tries);
-      return setback;
+      failure.message += fmt::format(" (tried {} times)", most_tries);
+      return failure;
     }
     count_moved(Moved::retries);
-    FileClient::pause(std::exchange(patience, 2 * patience), leash);
+    sleep_unless_stopped(std::exchange(patience, 2 * patience), stop);
   }
 }
 
 FileClient::~FileClient() {
-  for (const auto& errand : under_way_) line_.withdraw(errand.number);
+  for (const auto& request : under_way_) connection_.withdraw(request.number);
   try {
     if (open_transfer_)
-      line_.send(Upload{.home = home_, .transfer = *open_transfer_, .abandon = true},
-                 [](const Message&) {});
+      connection_.send(Upload{.home = home_, .transfer = *open_transfer_, .abandon = true},
+                       [](const Message&) {});
   } catch (const std::exception&) {
-    // Then the depot has never heard of it.
-  }
-}
-
-void FileClient::pause(Duration length, const Leash& leash) {
-  const os::Busy idle{std::nullopt};
-  for (; length > Duration{}; length -= Leash::interval) {
-    std::this_thread::sleep_for(std::min(length, Leash::interval));
-    leash.check();
+    // The connection could never start, so the server has not heard of the transfer.
   }
 }
 
@@ -117,39 +115,48 @@ void FileClient::send(std::function<Message()> make) {
   transmit(under_way_.emplace_back(std::move(make)));
 }
 
-void FileClient::transmit(Errand& errand) {
-  leash_.check();
-  const auto promise = std::make_shared<std::promise<Message>>();
-  errand.reply = promise->get_future();
-  errand.number =
-      line_.send(errand.make(), [promise](Message reply) { promise->set_value(std::move(reply)); });
+void FileClient::transmit(Request& request) {
+  throw_if_stopped(stop_);
+  request.slot = std::make_shared<ReplySlot>();
+  request.number = connection_.send(request.make(), [slot = request.slot](Message reply) {
+    std::unique_lock lock{slot->mutex};
+    slot->reply = std::move(reply);
+    lock.unlock();
+    slot->filled.notify_one();
+  });
+}
+
+Message FileClient::await_reply(ReplySlot& slot) {
+  const os::Busy idle{std::nullopt};
+  std::unique_lock lock{slot.mutex};
+  if (!slot.filled.wait(lock, stop_, [&] { return slot.reply.has_value(); }))
+    throw TransferStopped{};
+  return std::move(*slot.reply);
 }
 
 template <class Reply>
 Reply FileClient::receive() {
-  auto& errand = under_way_.front();
+  ROTA_ASSERT(!under_way_.empty());
+  auto& request = under_way_.front();
   for (auto patience = first_busy_pause;; patience = std::min(2 * patience, longest_busy_pause)) {
-    for (const os::Busy idle{std::nullopt};
-         errand.reply.wait_for(Leash::interval) != std::future_status::ready;)
-      leash_.check();
-    auto reply = errand.reply.get();
+    auto reply = await_reply(*request.slot);
     if (auto* wanted = std::get_if<Reply>(&reply)) {
       under_way_.pop_front();
-      leash_.note_progress();
+      if (progress_ != nullptr) *progress_ = os::steady_time();
       return std::move(*wanted);
     }
-    const auto* setback = std::get_if<TransferFailure>(&reply);
-    if (setback == nullptr) throw Error("the instance gave an answer of the wrong kind");
-    if (setback->kind != TransferFailure::Kind::busy)
-      throw TransferError{setback->kind, setback->message};
-    pause(patience, leash_);
-    transmit(errand);
+    const auto* failure = std::get_if<TransferFailure>(&reply);
+    if (failure == nullptr) throw Error("the instance gave an answer of the wrong kind");
+    if (failure->kind != TransferFailure::Kind::busy)
+      throw TransferError{failure->kind, failure->message};
+    sleep_unless_stopped(patience, stop_);
+    transmit(request);
   }
 }
 
 InputList FileClient::list(const std::vector<TaskFile>& inputs, bool afresh) {
   if (inputs.empty()) return {};
-  send([&] { return ListInputs{home_, inputs, afresh}; });
+  send([&] { return ListInputs{.home = home_, .inputs = inputs, .afresh = afresh}; });
   auto answer = receive<InputList>();
   if (std::ranges::any_of(answer.inputs, [&](const auto& input) {
         return input.asked >= inputs.size() || !fault_in_name(input.name).empty();
@@ -166,7 +173,7 @@ void FileClient::fetch(const std::vector<Wanted>& files,
   std::deque<std::vector<FileSpan>> asked;
   os::Fd open;
   Digester digester;
-  const auto take = [&](const FileSpan& span, const std::string& bytes) {
+  const auto store = [&](const FileSpan& span, const std::string& bytes) {
     const auto& file = files[span.file];
     if (span.offset == 0) {
       open = os::try_open(file.destination, O_WRONLY | O_CREAT | O_EXCL);
@@ -183,16 +190,18 @@ void FileClient::fetch(const std::vector<Wanted>& files,
     count_moved(Moved::files_in);
     on_whole(file, open);
   };
-  for (Cutter cutter{std::move(sizes)}; !cutter.is_done() || !asked.empty(); asked.pop_front()) {
-    while (!cutter.is_done() && asked.size() < most_under_way) {
-      Fetch request{home_};
-      for (const auto& [file, offset, bytes] : asked.emplace_back(cutter.next()))
-        request.extents.push_back({files[file].source, offset, bytes});
+  SpanSplitter splitter{std::move(sizes)};
+  while (!splitter.is_done() || !asked.empty()) {
+    while (!splitter.is_done() && asked.size() < most_under_way) {
+      Fetch request{.home = home_};
+      for (const auto& [file, offset, bytes] : asked.emplace_back(splitter.next()))
+        request.extents.push_back({.path = files[file].source, .offset = offset, .bytes = bytes});
       send([request = std::move(request)] { return request; });
     }
     const auto pieces = receive<Fetched>().pieces;
     if (pieces.size() != asked.front().size()) throw Error("the instance sent other pieces");
-    for (std::size_t nth = 0; nth < pieces.size(); ++nth) take(asked.front()[nth], pieces[nth]);
+    for (std::size_t nth = 0; nth < pieces.size(); ++nth) store(asked.front()[nth], pieces[nth]);
+    asked.pop_front();
   }
 }
 
@@ -201,12 +210,12 @@ void FileClient::await_other_ranks(AttemptId attempt) {
   receive<Done>();
 }
 
-void FileClient::settle_logs(std::vector<std::uint64_t> ids) {
+void FileClient::release_logs(std::vector<std::uint64_t> ids) {
   try {
-    line_.send(Upload{.home = home_, .abandon = true, .settled_logs = std::move(ids)},
-               [](const Message&) {});
+    connection_.send(Upload{.home = home_, .abandon = true, .settled_logs = std::move(ids)},
+                     [](const Message&) {});
   } catch (const std::exception&) {
-    // The depot then forgets them when they are old.
+    // The server then forgets the logs when they are old.
   }
 }
 
@@ -225,10 +234,12 @@ std::int64_t FileClient::deliver(Upload step, const std::vector<Path>& sources, 
   const auto total = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{});
   step.home = home_;
   step.transfer = open_transfer_.emplace(os::random_id());
-  Cutter cutter{std::move(sizes)};
-  for (bool is_last = false; !is_last; step.outputs.clear()) {
-    auto spans = cutter.next();
-    is_last = cutter.is_done();
+  SpanSplitter splitter{std::move(sizes)};
+  // The first step lists the outputs, and must be answered before any other is sent. The last step
+  // names the attempt, and is sent only when all the others have been answered.
+  for (bool is_last = false; !is_last;) {
+    auto spans = splitter.next();
+    is_last = splitter.is_done();
     if (is_last) step.warrant = {attempt};
     while (under_way_.size() >= (is_last ? 1 : most_under_way)) receive<Done>();
     send([&files, step, spans = std::move(spans)] {
@@ -237,6 +248,7 @@ std::int64_t FileClient::deliver(Upload step, const std::vector<Path>& sources, 
       return request;
     });
     if (is_last || !step.outputs.empty()) receive<Done>();
+    step.outputs.clear();
   }
   open_transfer_.reset();
   count_moved(Moved::bytes_out, total);

@@ -1,70 +1,86 @@
 #pragma once
 
+#include <condition_variable>
 #include <deque>
-#include <future>
 
 #include "actors/files/contents.hpp"
-#include "actors/files/line.hpp"
+#include "actors/files/file_connection.hpp"
 #include "core/model/activity.hpp"
 
 namespace rota::actors {
 
+/// Adds to one of this process's counters for staging.
 void count_moved(Moved what, std::int64_t amount = 1);
 
-/// Takes the step again after each break, a few times, and returns the setback at which it gave up.
-/// It tells the step whether an earlier try has broken. A `DiskShortage` passes through it.
-std::optional<TransferFailure> persist(const Leash& leash, const std::function<void(bool)>& step);
+/// Runs the step, and runs it again after a failure that may pass: a few times if it was `broken`,
+/// and any number of times if `busy`. The step is told whether an earlier try has broken. Returns
+/// the failure at which it gave up. `DiskShortage` and `TransferStopped` pass through.
+std::optional<TransferFailure> retry_transfer(const std::stop_token& stop,
+                                              const std::function<void(bool)>& step);
 
-/// Carries one task's files to or from the depot, and waits as it does. It throws trouble, or
-/// `Leash::Pulled`.
+/// Moves one task's files to or from the file server, and blocks while it does. Its methods throw
+/// an `Error` if the transfer fails, and `TransferStopped` once a stop is requested.
 class FileClient {
  public:
-  /// A file that is to be fetched.
+  /// Describes a file that is to be fetched.
   struct Wanted {
     Path source;
     const FileEntry* entry = nullptr;
     Path destination;
   };
 
-  FileClient(DepotLine& line, std::string home, const Leash& leash)
-      : line_(line), home_(std::move(home)), leash_(leash) {}
+  /// `progress`, if it is given, is set whenever the server has carried out a request.
+  FileClient(FileConnection& connection, std::string home, std::stop_token stop,
+             LastProgress* progress = nullptr)
+      : connection_(connection),
+        home_(std::move(home)),
+        stop_(std::move(stop)),
+        progress_(progress) {}
   FileClient(const FileClient&) = delete;
   FileClient& operator=(const FileClient&) = delete;
   ~FileClient();
 
+  /// Lists the files of the inputs. With `afresh`, the server trusts no digest that it remembers.
   InputList list(const std::vector<TaskFile>& inputs, bool afresh);
-  /// Calls `on_whole` for each file once it has been checked, while it is still open.
+  /// Calls `on_whole` for each file once its digest has been checked, while it is still open.
   void fetch(const std::vector<Wanted>& files,
              const std::function<void(const Wanted&, const os::Fd&)>& on_whole);
-  /// Takes a first step that lists the outputs, and the top of each. Returns the bytes sent, once
-  /// all are in place.
+  /// Uploads the outputs that `step` lists. `sources` has the path of each on this machine. Returns
+  /// the number of bytes sent, once all the outputs are in place.
   std::int64_t deliver(Upload step, const std::vector<Path>& sources, AttemptId attempt);
-  /// Returns once the attempt's other ranks have succeeded. Throws `refused` trouble if one fails.
+  /// Returns once the attempt's other ranks have succeeded. Throws a `refused` `TransferError` if
+  /// one has failed.
   void await_other_ranks(AttemptId attempt);
-  /// Lets the depot forget that it has had those logs. It does not wait, and never throws.
-  void settle_logs(std::vector<std::uint64_t> ids);
-
-  /// Sleeps, unless the leash is pulled.
-  static void pause(Duration length, const Leash& leash);
+  /// Tells the server that these logs will not be sent again. It neither waits nor throws.
+  void release_logs(std::vector<std::uint64_t> ids);
 
  private:
-  /// A request under way. It is made again if the depot is busy, so that it need not be kept.
-  struct Errand {
+  /// Passes a reply from the connection's thread to the thread that waits for it.
+  struct ReplySlot {
+    std::mutex mutex;
+    std::condition_variable_any filled;
+    std::optional<Message> reply;
+  };
+  /// Tracks a request that is under way. If the server is busy, `make` builds the message again, so
+  /// that its data need not be kept.
+  struct Request {
     std::function<Message()> make;
     std::uint64_t number = 0;
-    std::future<Message> reply;
+    std::shared_ptr<ReplySlot> slot;
   };
 
   void send(std::function<Message()> make);
-  void transmit(Errand& errand);
-  /// The reply to the oldest.
+  void transmit(Request& request);
+  Message await_reply(ReplySlot& slot);
+  /// Waits until the oldest request has been carried out, and returns its reply.
   template <class Reply>
   Reply receive();
 
-  DepotLine& line_;
+  FileConnection& connection_;
   std::string home_;
-  const Leash& leash_;
-  std::deque<Errand> under_way_;
+  std::stop_token stop_;
+  LastProgress* progress_;
+  std::deque<Request> under_way_;
   std::optional<std::uint64_t> open_transfer_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "actors/files/file_connection.hpp"
 #include "actors/files/input_lister.hpp"
-#include "actors/files/line.hpp"
 #include "actors/files/pending_outputs.hpp"
 #include "actors/files/thread_pool.hpp"
 #include "actors/tree/records.hpp"
@@ -9,79 +9,87 @@
 
 namespace rota::actors {
 
-/// Reads inputs and writes outputs for the workers, on threads of its own. It keeps nothing for a
-/// reader and no thread for anybody, so a worker that freezes holds up no other.
+/// Reads inputs and writes outputs for the workers, on threads of its own. It keeps no state
+/// between the requests of a reader, and no thread waits for a worker, so a frozen worker holds up
+/// no other. The server of a child passes requests for its ancestors' files to its parent.
+///
+/// Invariant: an output gets its final name only after the resource actor has confirmed that its
+/// attempt still counts.
 class FileServer {
  public:
-  /// `birth` is null unless the instance is a child.
+  /// `child_info` is null unless the instance is a child.
   FileServer(transport::Router& router, const os::Folder& folder, std::string path,
-             const ChildInfo* birth);
+             const ChildInfo* child_info);
   FileServer(const FileServer&) = delete;
   FileServer& operator=(const FileServer&) = delete;
   ~FileServer() { finish(); }
 
-  /// It posts nothing after this.
+  /// Ends the server's threads. It posts no message after this.
   void finish();
 
  private:
   struct Transfer {
-    std::shared_ptr<PendingOutputs> drafts;
+    std::shared_ptr<PendingOutputs> outputs;
     Address client;
     Duration last_heard{};
   };
-  struct Arrived {
+  /// Describes an upload whose files are durable, and whose attempt has been confirmed.
+  struct CompleteUpload {
     Caller caller;
     std::uint64_t transfer = 0;
-    std::shared_ptr<PendingOutputs> drafts;
+    std::shared_ptr<PendingOutputs> outputs;
   };
-  /// Counts a request's bytes for as long as it lives. Null if the depot has too many.
+  /// Counts a request's bytes in `load_bytes_` until its last copy is destroyed.
   using Load = std::shared_ptr<void>;
-  using OnVouched = std::function<void(const CheckAttempt&)>;
+  using OnConfirmed = std::function<void(const CheckAttempt&)>;
 
   void on_message(Envelope& envelope);
-  Load take_load(std::int64_t bytes);
+  /// Returns null if the server has too much to do already.
+  Load try_to_add_load(std::int64_t bytes);
   bool is_home(const std::string& path) const { return path.empty() || path == path_ || !parent_; }
   void reply(const Caller& caller, Message message);
-  /// The work replies, or throws.
-  void assign(ThreadPool& crew, const Caller& caller, std::function<void()> work);
+  /// Runs the work on one of the pool's threads. The work replies, or throws what is to be replied.
+  void run_on(ThreadPool& pool, const Caller& caller, std::function<void()> work);
   void forward(const Caller& caller, Message request, Load load = {});
 
   void on_find(const Caller& caller, FindInputs& request);
   InputsFound find(const FindInputs& request) const;
+  void on_list(const Caller& caller, ListInputs& request);
   void on_fetch(const Caller& caller, Fetch& request);
   void on_upload(const Caller& caller, Upload& step);
-  void on_await_ranks(const Caller& caller, const AttemptRef& warrant);
-  void take_step(const Caller& caller, const Upload& step);
-  std::shared_ptr<PendingOutputs> drafts_for(const Caller& caller, const Upload& step);
+  void on_await_ranks(const Caller& caller, const AttemptRef& attempt);
+  void apply_upload_step(const Caller& caller, const Upload& step);
+  std::shared_ptr<PendingOutputs> pending_outputs_for(const Caller& caller, const Upload& step);
   void drop_transfers(const std::function<bool(std::uint64_t, const Transfer&)>& is_over);
-  /// Calls `then` if the resource actor vouches for it, and otherwise has the caller ask again.
-  void when_vouched(const Caller& caller, const AttemptRef& warrant, OnVouched then);
-  void on_vouch(const CheckAttempt& answer);
+  /// Asks the resource actor whether the attempt still counts. If it does, `then` is called.
+  /// Otherwise the caller is told to ask again.
+  void when_confirmed(const Caller& caller, const AttemptRef& attempt, OnConfirmed then);
+  void on_attempt_checked(const CheckAttempt& answer);
   void put_in_place();
 
   transport::Router& router_;
-  Path ledger_;
+  Path links_folder_;  ///< This folder has a link to each unfinished output.
   std::string path_;
   std::mutex placing_mutex_;
-  OutputOwners owners_;  ///< Under that mutex.
+  OutputOwners owners_;  ///< `placing_mutex_` guards it.
   LogDeliveries logs_;
   ChildId self_;
-  Leash leash_;
+  std::stop_source stop_source_;
   InputLister input_lister_;
   std::atomic<std::int64_t> load_bytes_ = 0;
 
-  std::mutex mutex_;
+  std::mutex mutex_;  ///< It guards the four members below.
   std::map<std::uint64_t, Transfer> transfers_;
-  std::map<std::uint64_t, std::pair<Caller, OnVouched>> unvouched_;
-  std::uint64_t last_vouch_ = 0;
-  std::vector<Arrived> arrived_;
+  std::map<std::uint64_t, std::pair<Caller, OnConfirmed>> pending_checks_;
+  std::uint64_t last_check_ = 0;
+  std::vector<CompleteUpload> complete_uploads_;
 
-  std::optional<DepotLine> parent_;
-  // Apart, so that reading a large file for its digest delays no transfer.
-  ThreadPool listers_{4};
-  ThreadPool porters_{8};
-  ThreadPool renamer_{
-      1};  ///< One, so that outputs appear in the order in which they were vouched for.
+  std::optional<FileConnection> parent_;
+  // Listing has its own threads, so that reading a large file for its digest delays no transfer.
+  ThreadPool listing_threads_{4};
+  ThreadPool transfer_threads_{8};
+  // There is one such thread, so that outputs appear in the order in which they were confirmed.
+  ThreadPool renaming_thread_{1};
 };
 
 }  // namespace rota::actors

@@ -8,30 +8,31 @@
 
 namespace rota::actors {
 
-/// Lists inputs with their digests. It reads a file again only if its stamp has changed.
-/// For any number of threads.
+/// Lists inputs with their digests. It remembers each digest, and reads a file again only if its
+/// stamp has changed. Any number of threads may use it at once.
 class InputLister {
  public:
-  InputList list(const ListInputs& request, const Leash& leash);
+  InputList list(const ListInputs& request, const std::stop_token& stop);
 
  private:
   using Identity = std::pair<dev_t, ino_t>;
   struct Known {
-    Stamp stamp;
+    FileStamp stamp;
     std::string digest;
   };
 
-  std::string digest_of(const Path& path, const Stamp& stamp, bool afresh, const Leash& leash);
+  std::string digest_of(const Path& path, const FileStamp& stamp, bool afresh,
+                        const std::stop_token& stop);
 
   std::mutex mutex_;
   std::map<Identity, Known> known_;
-  std::set<Identity> being_read_;  ///< Only large ones.
+  std::set<Identity> large_files_being_read_;
 };
 
-/// The path itself, unless there is a pattern and nothing has that very path. Then it is the
-/// matches.
+/// Returns the paths that an input names. That is the path itself, unless there is a pattern and no
+/// file has that very path.
 std::vector<Path> paths_of_input(const Path& path, const std::string& pattern);
-/// Empty if it could be staged, as far as can be told without listing a folder.
+/// Returns why the input cannot be staged, or nothing. It does not look inside a folder.
 std::string problem_with_input(const Path& path, const std::string& pattern);
 
 }  // namespace rota::actors

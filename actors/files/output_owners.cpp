@@ -24,14 +24,14 @@ void remove_older_than(const Path& folder, Duration age) {
   const auto now = os::wall_clock().time_since_epoch();
   std::error_code error;
   for (const auto& entry : fs::directory_iterator{folder, error}) {
-    struct stat facts {};
-    if (lstat(entry.path().c_str(), &facts) == 0 &&
-        now - std::chrono::seconds{facts.st_mtime} > age)
+    struct stat status {};
+    if (lstat(entry.path().c_str(), &status) == 0 &&
+        now - std::chrono::seconds{status.st_mtime} > age)
       unlink(entry.path().c_str());
   }
 }
 
-bool OutputOwners::has_rival(const Path& target, const FileWriter& writer) {
+bool OutputOwners::is_owned_by_another_task(const Path& target, const FileWriter& writer) {
   if (writer.group == 0 || !os::is_taken(target)) return false;
   const auto& owners = load(writer.group).task_by_path;
   const auto found = owners.find(key_of_input(target.native()));
@@ -56,7 +56,7 @@ void OutputOwners::claim(const std::vector<Path>& targets, const FileWriter& wri
   const auto file = os::try_open(path, O_WRONLY | O_CREAT);
   if (!file) throw_file_error("cannot write", path);
   // A full disk may have cut the last claim short.
-  const auto bytes = Stamp::of(file).bytes;
+  const auto bytes = FileStamp::of(file).bytes;
   write_extent(file, path, bytes - bytes % std::int64_t{sizeof(Claim)},
                {reinterpret_cast<const char*>(claims.data()), claims.size() * sizeof(Claim)});
 }

@@ -12,14 +12,15 @@ void remove_older_than(const Path& folder, Duration age);
 
 /// Remembers which task of a group has put each output in place, so that no other task of the group
 /// replaces it. Each group has a file of claims, which outlasts restarts and is removed a month
-/// after its last claim. For one thread at a time.
+/// after its last claim. Only one thread at a time may use it.
 class OutputOwners {
  public:
   explicit OutputOwners(Path folder) : folder_(std::move(folder)) {}
 
-  /// Whether something is at that path, and another task of the writer's group has put it there.
-  bool has_rival(const Path& target, const FileWriter& writer);
-  /// Throws if it cannot be recorded, and the outputs must then stay out of their places.
+  /// Returns whether something is at that path that another task of the writer's group put there.
+  bool is_owned_by_another_task(const Path& target, const FileWriter& writer);
+  /// Records the writer as the owner of the paths. If it throws, the outputs must not be put in
+  /// place.
   void claim(const std::vector<Path>& targets, const FileWriter& writer);
 
  private:
@@ -36,7 +37,7 @@ class OutputOwners {
   const Group& load(std::uint64_t group);
 
   Path folder_;
-  std::list<Group> loaded_;  ///< A few, with the latest used first.
+  std::list<Group> loaded_;  ///< It holds a few groups, the most recently used first.
   std::optional<Duration> last_cleaned_;
 };
 

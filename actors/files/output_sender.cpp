@@ -18,17 +18,17 @@ std::vector<FileEntry> entries_of(std::vector<ListedFile> files) {
 
 }  // namespace
 
-OutputSender::OutputSender(DepotLine& line, AttemptId attempt, const Sandbox& files, Path folder,
-                           std::uint32_t umask, const Leashes& leashes)
-    : line_(line),
+OutputSender::OutputSender(FileConnection& connection, AttemptId attempt, const Sandbox& files,
+                           Path folder, std::uint32_t umask, const TransferStops& stops)
+    : connection_(connection),
       attempt_(attempt),
       files_(files),
       folder_(std::move(folder)),
       umask_(umask),
-      leashes_(leashes) {}
+      stops_(stops) {}
 
 void OutputSender::add_log(const Path& source, const OutputFile& log) {
-  if (os::is_taken(source)) logs_.push_back({source, log});
+  if (os::is_taken(source)) logs_.push_back({.source = source, .file = log});
 }
 
 Result OutputSender::send(Result result) {
@@ -39,84 +39,90 @@ Result OutputSender::send(Result result) {
   if (had_succeeded) rest = send_results(result);
   try {
     const bool has_broken = had_succeeded && result.outcome == Outcome::transfer_failed;
-    const auto setback = rest ? send_remains(*rest, has_broken) : std::nullopt;
-    if (setback && !result.message.starts_with(setback->message))
-      result.message += (result.message.empty() ? "" : "; ") + setback->message;
-  } catch (const Leash::Pulled&) {
+    const auto failure = rest ? send_leftovers(*rest, has_broken) : std::nullopt;
+    if (failure && !result.message.starts_with(failure->message))
+      result.message += (result.message.empty() ? "" : "; ") + failure->message;
+  } catch (const TransferStopped&) {
     // The attempt has not succeeded, and its result already says why.
   }
   if (!logs_.empty()) {
     std::vector<std::uint64_t> ids(logs_.size());
     std::ranges::transform(logs_, ids.begin(), &Log::id);
-    FileClient{line_, files_.home, leashes_.remains}.settle_logs(std::move(ids));
+    client_for_leftovers().release_logs(std::move(ids));
   }
   return result;
 }
 
+FileClient OutputSender::client_for_leftovers() const {
+  return {connection_, files_.home, stops_.leftovers.get_token(), stops_.leftovers_progress.get()};
+}
+
 std::optional<OutputSender::Contents> OutputSender::send_results(Result& result) {
-  std::optional<TransferFailure> setback;
+  std::optional<TransferFailure> failure;
   try {
     if (files_.has_other_ranks && !files_.outputs.empty()) {
-      setback = persist(leashes_.remains, [this](bool) {
-        FileClient{line_, files_.home, leashes_.remains}.await_other_ranks(attempt_);
+      failure = retry_transfer(stops_.leftovers.get_token(), [this](bool) {
+        client_for_leftovers().await_other_ranks(attempt_);
       });
-      // The result of the rank that failed is the attempt's.
-      if (setback && setback->kind == TransferFailure::Kind::refused) return Contents::unfinished;
+      // The attempt's result will be that of the rank that failed, so this one's stays as it is.
+      if (failure && failure->kind == TransferFailure::Kind::refused) return Contents::unfinished;
     }
-    if (!setback)
-      setback = persist(leashes_.work, [this](bool) { deliver(Contents::results, leashes_.work); });
-  } catch (const Leash::Pulled&) {
+    if (!failure)
+      failure =
+          retry_transfer(stops_.work.get_token(), [this](bool) { deliver(Contents::results); });
+  } catch (const TransferStopped&) {
     result.outcome = Outcome::stopped;
     return Contents::only_logs;
   }
-  if (!setback) return std::nullopt;
-  result.outcome = setback->kind == TransferFailure::Kind::lasting ? Outcome::missing_output
+  if (!failure) return std::nullopt;
+  result.outcome = failure->kind == TransferFailure::Kind::lasting ? Outcome::missing_output
                                                                    : Outcome::transfer_failed;
-  result.message = setback->message;
+  result.message = failure->message;
   return Contents::unfinished;
 }
 
-std::optional<TransferFailure> OutputSender::send_remains(Contents contents, bool has_broken) {
-  const auto& leash = leashes_.remains;
-  std::optional<TransferFailure> first_setback;
+std::optional<TransferFailure> OutputSender::send_leftovers(Contents contents, bool has_broken) {
+  const auto stop = stops_.leftovers.get_token();
+  std::optional<TransferFailure> first_failure;
   if (contents == Contents::unfinished && !files_.outputs.empty()) {
-    first_setback = persist(leash, [&](bool) {
+    first_failure = retry_transfer(stop, [&](bool) {
       try {
-        deliver(contents, leash);
+        deliver(contents);
       } catch (const Error& error) {
         // These same files have been tried often enough.
         if (has_broken) throw TransferError{TransferFailure::Kind::lasting, error.what()};
         throw;
       }
     });
-    if (!first_setback) return std::nullopt;
+    if (!first_failure) return std::nullopt;
   }
-  const auto setback = persist(leash, [&](bool) { deliver(Contents::only_logs, leash); });
-  return setback ? setback : first_setback;
+  const auto failure = retry_transfer(stop, [&](bool) { deliver(Contents::only_logs); });
+  return failure ? failure : first_failure;
 }
 
-void OutputSender::deliver(Contents contents, const Leash& leash) {
-  Parcel parcel{{.writer = files_.writer, .umask = umask_}};
+void OutputSender::deliver(Contents contents) {
+  const bool are_results = contents == Contents::results;
+  const auto stop = (are_results ? stops_.work : stops_.leftovers).get_token();
+  Batch batch{.step = {.writer = files_.writer, .umask = umask_}};
   // Logs go first, so that no result is in place if one of them cannot be written.
   for (const auto& [source, file, id] : logs_) {
-    parcel.step.outputs.push_back(
-        {.kind = Upload::Output::Kind::log,
-         .path = file.path,
-         .name = source.filename(),
-         .entries = entries_of(list_files(source, {}, parcel.files, leash)),
-         .log = file,
-         .log_id = id});
-    parcel.sources.push_back(source);
+    batch.step.outputs.push_back({.kind = Upload::Output::Kind::log,
+                                  .path = file.path,
+                                  .name = source.filename(),
+                                  .entries = entries_of(list_files(source, {}, batch.files, stop)),
+                                  .log = file,
+                                  .log_id = id});
+    batch.sources.push_back(source);
   }
   if (contents != Contents::only_logs) {
-    for (const auto& output : files_.outputs) pack_output(output, contents, parcel, leash);
+    for (const auto& output : files_.outputs) add_output(output, contents, batch, stop);
   }
-  sent_bytes_ = FileClient{line_, files_.home, leash}.deliver(std::move(parcel.step),
-                                                              parcel.sources, attempt_);
+  auto client = are_results ? FileClient{connection_, files_.home, stop} : client_for_leftovers();
+  sent_bytes_ = client.deliver(std::move(batch.step), batch.sources, attempt_);
 }
 
-void OutputSender::pack_output(const TaskFile& output, Contents contents, Parcel& parcel,
-                               const Leash& leash) const {
+void OutputSender::add_output(const TaskFile& output, Contents contents, Batch& batch,
+                              const std::stop_token& stop) const {
   using Kind = Upload::Output::Kind;
   const bool are_results = contents == Contents::results;
   if (const auto fault = fault_in_name(output.name); !fault.empty()) {
@@ -136,31 +142,33 @@ void OutputSender::pack_output(const TaskFile& output, Contents contents, Parcel
         files_.takes_turns && std::ranges::any_of(files_.inputs, [&](const auto& input) {
           return key_of_input(input.path) == key_of_input(match.path);
         });
-    Upload::Output packed{is_update ? Kind::update : Kind::result, match.path, source.filename()};
-    if (!are_results) packed.kind = Kind::unfinished;
+    Upload::Output upload{.kind = is_update ? Kind::update : Kind::result,
+                          .path = match.path,
+                          .name = source.filename()};
+    if (!are_results) upload.kind = Kind::unfinished;
     try {
-      packed.entries = entries_of(list_files(source, folder_, parcel.files, leash,
+      upload.entries = entries_of(list_files(source, folder_, batch.files, stop,
                                              are_results ? BadFiles::refuse : BadFiles::leave_out));
     } catch (const TransferError&) {
       if (are_results) throw;
       continue;  // An attempt that did not succeed need not have written it.
     }
-    parcel.step.outputs.push_back(std::move(packed));
-    parcel.sources.push_back(std::move(source));
+    batch.step.outputs.push_back(std::move(upload));
+    batch.sources.push_back(std::move(source));
   }
 }
 
 std::vector<StagedFile> OutputSender::matches_of(const TaskFile& output) const {
   if (output.pattern.empty() || os::is_taken(folder_ / output.name))
-    return {{output.path, output.name}};
+    return {{.path = output.path, .name = output.name}};
   std::vector<StagedFile> matches;
   for (const auto& path :
        os::matching_paths(escape_wildcards(folder_.native()) + "/" + output.pattern)) {
     const auto name = path.lexically_relative(folder_);
     if (!fault_in_name(name.native()).empty()) continue;  // A pattern such as `.*/x` matches `..`.
-    const auto at_home =
+    const auto destination =
         output.folder_for_matches / (output.keeps_subfolders ? name : name.filename());
-    matches.push_back({at_home, name});
+    matches.push_back({.path = destination, .name = name});
   }
   return matches;
 }

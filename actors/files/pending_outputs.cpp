@@ -20,14 +20,15 @@ bool is_a_folder(const Path& path) {
   return fs::is_directory(path, ignored);
 }
 
-/// Through links, as the task itself would have written it.
+/// Returns where the output goes. Links are followed, as if the task had written the file itself.
 Path target_of(const Upload::Output& output) {
   Path target = output.path;
   const bool is_folder = output.entries.front().is_folder;
   if (output.path.ends_with('/') || (!is_folder && is_a_folder(target))) target /= output.name;
   target = os::real_path_of(target);
   if (!target.has_filename()) target = target.parent_path();
-  // A folder such as `.` may have no place beside it that is the user's.
+  // An unfinished output goes beside its target. If the target is `.` or its parent folder cannot
+  // be written, the output goes inside the target instead.
   const bool has_no_place_beside =
       output.kind == Upload::Output::Kind::unfinished && is_a_folder(target) &&
       (Path{output.path}.filename() == "." || access(target.parent_path().c_str(), W_OK) != 0);
@@ -43,15 +44,16 @@ void check_room_for(bool is_folder, const Path& target) {
   }
 }
 
-/// A folder that is there already keeps whatever the draft does not replace.
-void move_into_place(const Path& draft, const Path& target, std::set<Path>& changed_folders) {
-  if (is_a_folder(draft) && is_a_folder(target)) {
-    const std::vector<Path> children(fs::directory_iterator{draft}, fs::directory_iterator{});
+/// Renames a partial output. A folder that is there already keeps whatever the output does not
+/// replace.
+void move_into_place(const Path& partial, const Path& target, std::set<Path>& changed_folders) {
+  if (is_a_folder(partial) && is_a_folder(target)) {
+    const std::vector<Path> children(fs::directory_iterator{partial}, fs::directory_iterator{});
     for (const auto& child : children)
       move_into_place(child, target / child.filename(), changed_folders);
     return;
   }
-  if (rename(draft.c_str(), target.c_str()) != 0) throw_file_error("cannot write", target);
+  if (rename(partial.c_str(), target.c_str()) != 0) throw_file_error("cannot write", target);
   changed_folders.insert(target.parent_path());
 }
 
@@ -63,13 +65,13 @@ bool have_same_content(const Path& one, const Path& other) {
 
 }  // namespace
 
-PendingOutputs::Draft::~Draft() {
+PendingOutputs::PartialOutput::~PartialOutput() {
   os::remove_tree(path);
-  unlink(ledger_entry.c_str());
+  unlink(link.c_str());
 }
 
-PendingOutputs::PendingOutputs(const Upload& first_step, Path ledger)
-    : ledger_(std::move(ledger)), writer_(first_step.writer) {
+PendingOutputs::PendingOutputs(const Upload& first_step, Path links_folder)
+    : links_folder_(std::move(links_folder)), writer_(first_step.writer) {
   for (const auto& output : first_step.outputs) add(output, first_step.umask);
 }
 
@@ -95,32 +97,38 @@ void PendingOutputs::add(const Upload::Output& output, mode_t umask) {
   const bool merges = output.kind != Kind::unfinished && is_a_folder(target);
   const auto beside = merges ? target : target.parent_path();
   make_folders(beside, umask);
-  const auto name = fmt::format("{}{:016x}", draft_prefix, os::random_id());
-  auto& draft = drafts_.emplace_back(beside / name, ledger_ / name);
-  draft.target = target;
-  draft.kind = output.kind;
-  draft.log = is_second_stream ? OutputFile{} : output.log;
-  draft.log.path = target;
-  draft.log_id = output.log_id;
-  // At worst, a crash leaves a hidden file behind.
-  if (symlink(draft.path.c_str(), draft.ledger_entry.c_str()) != 0 &&
-      mkdir(ledger_.c_str(), S_IRWXU) == 0)
-    std::ignore = symlink(draft.path.c_str(), draft.ledger_entry.c_str());
+  const auto name = fmt::format("{}{:016x}", partial_name_prefix, os::random_id());
+  auto& partial = partials_.emplace_back(beside / name, links_folder_ / name);
+  partial.target = target;
+  partial.kind = output.kind;
+  partial.log = is_second_stream ? OutputFile{} : output.log;
+  partial.log.path = target;
+  partial.log_id = output.log_id;
+  // If the link cannot be made, the worst result is that a crash leaves a hidden file behind.
+  if (symlink(partial.path.c_str(), partial.link.c_str()) != 0 &&
+      mkdir(links_folder_.c_str(), S_IRWXU) == 0)
+    std::ignore = symlink(partial.path.c_str(), partial.link.c_str());
   for (const auto& entry : entries) {
-    const auto path = path_of_entry(draft.path, entry);
+    const auto path = path_of_entry(partial.path, entry);
     const mode_t mode = entry.mode & ACCESSPERMS;
     const bool is_made =
         entry.is_folder
             ? mkdir(path.c_str(), S_IRWXU) == 0 && chmod(path.c_str(), mode | S_IRWXU) == 0
             : static_cast<bool>(os::try_open(path, O_WRONLY | O_CREAT | O_EXCL));
     if (!is_made) throw_file_error("cannot write", path_of_entry(target, entry));
-    entry.is_folder
-        ? folders_.push_back(path)
-        : files_.push_back({path, path_of_entry(target, entry), entry.bytes, mode, output.kind});
+    if (entry.is_folder) {
+      folders_.push_back(path);
+    } else {
+      files_.push_back({.partial = path,
+                        .target = path_of_entry(target, entry),
+                        .bytes = entry.bytes,
+                        .mode = mode,
+                        .kind = output.kind});
+    }
   }
 }
 
-// Before any byte is sent, so that no output is put in place if another cannot be.
+// This runs before any byte is sent, so that no output is put in place if another one cannot be.
 void PendingOutputs::check_targets(const Upload::Output& output, const Path& target) {
   const auto& entries = output.entries;
   for (const auto& entry : std::span{entries}.first(is_a_folder(target) ? entries.size() : 1))
@@ -136,33 +144,35 @@ void PendingOutputs::check_targets(const Upload::Output& output, const Path& tar
 
 void PendingOutputs::write(const Upload::Piece& piece) const {
   if (piece.file >= files_.size()) throw Error("an output is malformed");
-  const auto& [draft, target, bytes, mode, kind] = files_[piece.file];
+  const auto& [partial, target, bytes, mode, kind] = files_[piece.file];
   if (piece.offset < 0 || piece.offset > bytes - std::ssize(piece.bytes) ||
       Digester::of(piece.bytes) != piece.digest)
     throw Error("a piece of " + quoted_path(target) + " has arrived damaged");
-  const auto file = os::try_open(draft, O_WRONLY);
+  const auto file = os::try_open(partial, O_WRONLY);
   if (!file) throw_file_error("cannot write", target);
   write_extent(file, target, piece.offset, piece.bytes);
 }
 
 void PendingOutputs::make_durable() const {
-  // For so many, one flush of the whole file system is quicker.
+  // For this many files, one flush of the whole file system is quicker than one for each.
   constexpr std::size_t many_files = 64;
   const bool are_many = files_.size() >= many_files;
-  for (const auto& [draft, target, bytes, mode, kind] : files_) {
-    const auto file = os::try_open(draft, O_RDONLY);
+  for (const auto& [partial, target, bytes, mode, kind] : files_) {
+    const auto file = os::try_open(partial, O_RDONLY);
     if (!file || (!are_many && fsync(file.get()) != 0)) throw_file_error("cannot write", target);
-    if (Stamp::of(file).bytes != bytes)
+    if (FileStamp::of(file).bytes != bytes)
       throw Error(quoted_path(target) + " has arrived incomplete");
-    fchmod(file.get(), mode);  // Some file systems have no modes.
+    fchmod(file.get(), mode);  // A failure is ignored, because some file systems have no modes.
   }
-  if (!are_many) std::ranges::for_each(folders_, os::sync_folder);
+  if (!are_many) {
+    std::ranges::for_each(folders_, os::sync_folder);
+    return;
+  }
   std::set<dev_t> flushed;
-  for (const auto& draft : drafts_) {
-    if (!are_many) break;
-    const auto folder = open_to_read(draft.path.parent_path());
-    if (flushed.insert(Stamp::of(folder).device).second && syncfs(folder.get()) != 0)
-      throw_file_error("cannot write", draft.target);
+  for (const auto& partial : partials_) {
+    const auto folder = open_to_read(partial.path.parent_path());
+    if (flushed.insert(FileStamp::of(folder).device).second && syncfs(folder.get()) != 0)
+      throw_file_error("cannot write", partial.target);
   }
 }
 
@@ -172,8 +182,8 @@ void PendingOutputs::claim_results(OutputOwners& owners) const {
   for (const auto& file : files_) {
     if (file.kind != Kind::result) continue;
     const auto& target = file.target;
-    if (owners.has_rival(target, writer_)) {
-      if (have_same_content(file.draft, target)) continue;
+    if (owners.is_owned_by_another_task(target, writer_)) {
+      if (have_same_content(file.partial, target)) continue;
       throw TransferError{
           TransferFailure::Kind::refused,
           fmt::format("another task has put a different file at {}: give each task its "
@@ -185,44 +195,46 @@ void PendingOutputs::claim_results(OutputOwners& owners) const {
   owners.claim(claimed, writer_);
 }
 
-// What an earlier job left under that name may be its only checkpoint, so it is moved aside.
-void PendingOutputs::keep_unfinished(const Draft& draft, OutputOwners& owners,
+// What an earlier job has left under the same name may be its only checkpoint, so it is moved
+// aside.
+void PendingOutputs::keep_unfinished(const PartialOutput& partial, OutputOwners& owners,
                                      std::set<Path>& changed_folders) const {
-  auto target = os::path_of_attempt(draft.target, writer_.attempt);
-  if (owners.has_rival(target, writer_))
+  auto target = os::path_of_attempt(partial.target, writer_.attempt);
+  if (owners.is_owned_by_another_task(target, writer_))
     target =
-        os::path_of_attempt(draft.target.string() + "." + writer_.task.text(), writer_.attempt);
+        os::path_of_attempt(partial.target.string() + "." + writer_.task.text(), writer_.attempt);
   owners.claim({target}, writer_);
   if (os::is_taken(target) &&
-      (is_a_folder(target) || is_a_folder(draft.path) || !have_same_content(draft.path, target)) &&
+      (is_a_folder(target) || is_a_folder(partial.path) ||
+       !have_same_content(partial.path, target)) &&
       rename(target.c_str(), os::free_earlier_path(target).c_str()) != 0)
     throw_file_error("cannot move aside", target);
-  move_into_place(draft.path, target, changed_folders);
+  move_into_place(partial.path, target, changed_folders);
 }
 
 void PendingOutputs::put_in_place(OutputOwners& owners, const LogDeliveries& logs,
                                   std::set<Path>& changed_folders) {
   if (is_in_place_) return;
   claim_results(owners);
-  for (const auto& draft : drafts_) {
-    if (draft.kind == Kind::log) {
-      logs.deliver(draft.log_id, draft.path, draft.log);
-      changed_folders.insert(draft.target.parent_path());
-    } else if (draft.kind == Kind::unfinished) {
-      keep_unfinished(draft, owners, changed_folders);
+  for (const auto& partial : partials_) {
+    if (partial.kind == Kind::log) {
+      logs.deliver(partial.log_id, partial.path, partial.log);
+      changed_folders.insert(partial.target.parent_path());
+    } else if (partial.kind == Kind::unfinished) {
+      keep_unfinished(partial, owners, changed_folders);
     } else {
-      move_into_place(draft.path, draft.target, changed_folders);
+      move_into_place(partial.path, partial.target, changed_folders);
     }
   }
   is_in_place_ = true;
 }
 
-void PendingOutputs::remove_leftovers(const Path& ledger) {
+void PendingOutputs::remove_leftovers(const Path& links_folder) {
   std::error_code error;
-  for (const auto& entry : fs::directory_iterator{ledger, error}) {
+  for (const auto& entry : fs::directory_iterator{links_folder, error}) {
     if (!entry.is_symlink(error)) continue;
-    const auto draft = fs::read_symlink(entry, error);
-    if (draft.filename().string().starts_with(draft_prefix)) os::remove_tree(draft);
+    const auto partial = fs::read_symlink(entry, error);
+    if (partial.filename().string().starts_with(partial_name_prefix)) os::remove_tree(partial);
     fs::remove(entry, error);
   }
 }

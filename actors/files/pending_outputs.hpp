@@ -9,42 +9,46 @@
 
 namespace rota::actors {
 
-/// An attempt's outputs on their way to their places. Each is built under a hidden name on the same
-/// file system, and renamed once all are whole and durable. What is not renamed is removed.
+/// Holds an attempt's outputs while they arrive. Each output is built under a hidden name on the
+/// file system of its target, and is renamed once all of them are whole and durable. Whatever has
+/// not been renamed is removed with this object.
 class PendingOutputs {
  public:
-  /// Makes every file, empty. `ledger` gets a link to each draft, for `remove_leftovers`.
-  PendingOutputs(const Upload& first_step, Path ledger);
+  /// Creates every file, empty. `links_folder` gets a link to each hidden name, which
+  /// `remove_leftovers` follows after a crash.
+  PendingOutputs(const Upload& first_step, Path links_folder);
 
-  /// From any number of threads.
+  /// Any number of threads may call this at once.
   void write(const Upload::Piece& piece) const;
   void make_durable() const;
-  /// Adds the folders that must then be made durable. A second call does nothing. Throws `refused`
-  /// trouble, before anything is in place, if a result would change another task's.
+  /// Renames the outputs, and adds to `changed_folders` the folders that the caller must then
+  /// flush. A second call does nothing. If a result would replace another task's, it throws a
+  /// `refused` `TransferError` before anything is in place.
   void put_in_place(OutputOwners& owners, const LogDeliveries& logs,
                     std::set<Path>& changed_folders);
 
-  /// Those of a process that was killed.
-  static void remove_leftovers(const Path& ledger);
+  /// Removes the partial outputs of a server that was killed.
+  static void remove_leftovers(const Path& links_folder);
 
  private:
   using Kind = Upload::Output::Kind;
-  /// Removes itself.
-  struct Draft {
-    Draft(Path draft, Path note) : path(std::move(draft)), ledger_entry(std::move(note)) {}
-    Draft(const Draft&) = delete;
-    Draft& operator=(const Draft&) = delete;
-    ~Draft();
+  /// Owns one output under its hidden name, and removes it when it is destroyed.
+  struct PartialOutput {
+    PartialOutput(Path hidden, Path link_to_it)
+        : path(std::move(hidden)), link(std::move(link_to_it)) {}
+    PartialOutput(const PartialOutput&) = delete;
+    PartialOutput& operator=(const PartialOutput&) = delete;
+    ~PartialOutput();
 
     Path path;
-    Path ledger_entry;
+    Path link;
     Path target;
     Kind kind = Kind::result;
     OutputFile log;
     std::uint64_t log_id = 0;
   };
   struct File {
-    Path draft;
+    Path partial;
     Path target;
     std::int64_t bytes = 0;
     mode_t mode = 0;
@@ -54,16 +58,16 @@ class PendingOutputs {
   void add(const Upload::Output& output, mode_t umask);
   void check_targets(const Upload::Output& output, const Path& target);
   void claim_results(OutputOwners& owners) const;
-  void keep_unfinished(const Draft& draft, OutputOwners& owners,
+  void keep_unfinished(const PartialOutput& partial, OutputOwners& owners,
                        std::set<Path>& changed_folders) const;
   void make_folders(const Path& folder, mode_t umask);
 
-  Path ledger_;
+  Path links_folder_;
   FileWriter writer_;
-  std::deque<Draft> drafts_;
-  std::map<Path, Kind> targets_;  ///< Of the outputs that are files.
+  std::deque<PartialOutput> partials_;
+  std::map<Path, Kind> targets_;  ///< It has the target of each file, to detect a clash.
   std::vector<File> files_;
-  std::vector<Path> folders_;  ///< Those that have new entries before any rename.
+  std::vector<Path> folders_;  ///< These got new entries before any rename.
   bool is_in_place_ = false;
 };
 

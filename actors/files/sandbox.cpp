@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "actors/files/file_client.hpp"
+#include "core/model/assert.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/task_files.hpp"
 #include "os/files.hpp"
@@ -15,13 +16,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Whether a FIFO or a device is there, which only a direct writer can serve.
+/// Returns whether the path is a FIFO or a device, which the task must write directly.
 bool is_special_file(const std::string& path) {
   std::error_code ignored;
   return worker::is_device_path(path) || fs::is_other(fs::status(path, ignored));
 }
 
-/// The files of the inputs, each with its place in the sandbox. Makes the folders.
+/// Creates the inputs' folders in the sandbox, and returns their files, each with its place there.
 std::vector<FileClient::Wanted> lay_out(const InputList& list, const Path& sandbox) {
   std::vector<FileClient::Wanted> files;
   std::map<Path, const FileEntry*> taken;
@@ -37,6 +38,7 @@ std::vector<FileClient::Wanted> lay_out(const InputList& list, const Path& sandb
         make_own_folder(place, entry.mode);
         continue;
       }
+      // The files of a single input cannot clash, so they need no entries in the map.
       const auto* other =
           list.inputs.size() == 1 ? &entry : taken.try_emplace(place, &entry).first->second;
       if (other->digest != entry.digest)
@@ -44,15 +46,19 @@ std::vector<FileClient::Wanted> lay_out(const InputList& list, const Path& sandb
             TransferFailure::Kind::lasting,
             "two inputs would both be named " + quoted_path(place.lexically_relative(sandbox))};
       if (other == &entry) {
-        files.push_back({path_of_entry(input.path, entry), &entry, std::move(place)});
+        files.push_back({.source = path_of_entry(input.path, entry),
+                         .entry = &entry,
+                         .destination = std::move(place)});
       }
     }
   }
   return files;
 }
 
+/// Tells the scheduler that the worker has each input, for as long as it has the largest of its
+/// files.
 void announce_inputs(const std::vector<TaskFile>& inputs, const InputList& list,
-                     Cache::Lease& lease, const std::set<const FileEntry*>& copied) {
+                     Cache::Space& space, const std::set<const FileEntry*>& copied) {
   struct Total {
     const FileEntry* largest = nullptr;
     std::int64_t bytes = 0;
@@ -68,22 +74,22 @@ void announce_inputs(const std::vector<TaskFile>& inputs, const InputList& list,
   }
   for (std::size_t nth = 0; nth < inputs.size(); ++nth) {
     const auto& [largest, bytes] = totals[nth];
-    if (bytes > 0) lease.announce(key_of_input(inputs[nth].path), *largest, bytes);
+    if (bytes > 0) space.announce(key_of_input(inputs[nth].path), *largest, bytes);
   }
 }
 
 }  // namespace
 
-SandboxFolder::SandboxFolder(Workspace& workspace, DepotLine& line, AttemptId attempt,
-                             const Spawn& spawn, const Leashes& leashes)
+SandboxFolder::SandboxFolder(Workspace& workspace, FileConnection& connection, AttemptId attempt,
+                             const Spawn& spawn, const TransferStops& stops)
     : workspace_(workspace),
-      line_(line),
+      connection_(connection),
       attempt_(attempt),
       files_(spawn.sandbox),
       logs_(spawn.files),
       umask_(spawn.umask),
       grant_bytes_(spawn.request.each.disk_bytes),
-      leashes_(leashes),
+      stops_(stops),
       path_(workspace.path() / fmt::format("task-{:x}", raw(attempt))) {
   for (auto& log : logs_) {
     if (!log.path.empty() && is_special_file(log.path)) log = {};
@@ -95,7 +101,7 @@ void SandboxFolder::clear() {
   for (std::size_t stream = 0; stream < logs_.size(); ++stream) {
     if (!logs_[stream].path.empty()) unlink(log_of(stream).c_str());
   }
-  lease_.reset();
+  space_.reset();
 }
 
 Path SandboxFolder::log_of(std::size_t stream) const {
@@ -106,7 +112,7 @@ std::optional<Result> SandboxFolder::fill() {
   if (auto fault = fault_in_inputs(files_->inputs); !fault.empty())
     return Result{.outcome = Outcome::missing_input, .message = std::move(fault)};
   int last_error = 0;
-  const auto setback = persist(leashes_.work, [&](bool afresh) {
+  const auto failure = retry_transfer(stops_.work.get_token(), [&](bool afresh) {
     try {
       try_to_fill(afresh);
     } catch (...) {
@@ -116,30 +122,30 @@ std::optional<Result> SandboxFolder::fill() {
       throw;
     }
   });
-  if (!setback) return std::nullopt;
-  if (means_disk_is_full(last_error)) throw unusable_workdir(setback->message);
+  if (!failure) return std::nullopt;
+  if (means_disk_is_full(last_error)) throw unusable_workdir(failure->message);
   const bool is_missing =
-      setback->kind == TransferFailure::Kind::lasting && figures_.oversize_bytes == 0;
+      failure->kind == TransferFailure::Kind::lasting && statistics_.oversize_bytes == 0;
   return Result{.outcome = is_missing ? Outcome::missing_input : Outcome::transfer_failed,
-                .message = setback->message};
+                .message = failure->message};
 }
 
 void SandboxFolder::on_disk_error(int code, const std::string& message) {
   if (code == EROFS || code == EIO) throw unusable_workdir(message);
   if (!means_disk_is_full(code)) return;
-  // The disk has less room than it says, as under a quota. The next try does without the cache.
+  // The disk has less room than it reports, as under a quota. The next try bypasses the cache.
   if (!std::exchange(has_met_full_disk_, true)) {
-    workspace_.cache().forget_all();
+    workspace_.cache().clear();
   } else if (!files_->has_other_ranks && workspace_.cache().has_started_tasks()) {
     throw disk_is_crowded();
   }
 }
 
 void SandboxFolder::try_to_fill(bool afresh) {
-  const auto& leash = leashes_.work;
+  const auto stop = stops_.work.get_token();
   workspace_.prepare(!files_->has_other_ranks);
-  FileClient courier{line_, files_->home, leash};
-  const auto list = courier.list(files_->inputs, afresh);
+  FileClient client{connection_, files_->home, stop};
+  const auto list = client.list(files_->inputs, afresh);
   make_own_folder(path_, 0);
   const auto files = lay_out(list, path_);
   std::vector<const FileEntry*> entries(files.size());
@@ -147,35 +153,45 @@ void SandboxFolder::try_to_fill(bool afresh) {
   input_bytes_ = 0;
   for (const auto* entry : entries) input_bytes_ += entry->bytes;
   if (const auto disk = files_->worker_disk_bytes; disk > 0 && input_bytes_ > disk) {
-    figures_.oversize_bytes = input_bytes_;
+    statistics_.oversize_bytes = input_bytes_;
     throw TransferError{TransferFailure::Kind::lasting, too_large_text(input_bytes_, disk)};
   }
-  auto& lease = lease_.emplace(workspace_.cache());
-  if (has_met_full_disk_) lease.bypass_cache();
-  lease.take(entries, grant_bytes_, *files_, leash);
+  auto& space = space_.emplace(
+      workspace_.cache(), worker::DiskBudget::Needs{.inputs = entries,
+                                                    .granted_bytes = grant_bytes_,
+                                                    .known_bytes = files_->known_disk_bytes,
+                                                    .has_other_ranks = files_->has_other_ranks,
+                                                    .bypasses_cache = has_met_full_disk_,
+                                                    .worker_disk_bytes = files_->worker_disk_bytes,
+                                                    .worker_cpus = files_->worker_cpus});
+  space.await_room(stop);
 
   std::vector<FileClient::Wanted> wanted;
-  figures_.fetched_bytes = 0;
+  statistics_.fetched_bytes = 0;
   for (const auto& file : files) {
-    const auto place = lease.bypasses_cache() ? file.destination : lease.claim(*file.entry);
-    if (place) wanted.push_back({file.source, file.entry, *place});
-    figures_.fetched_bytes += place ? file.entry->bytes : 0;
+    const auto place = space.bypasses_cache() ? file.destination : space.begin_fetch(*file.entry);
+    if (!place) continue;
+    wanted.push_back({.source = file.source, .entry = file.entry, .destination = *place});
+    statistics_.fetched_bytes += file.entry->bytes;
   }
-  courier.fetch(wanted, [&](const FileClient::Wanted& file, const os::Fd& written) {
-    lease.bypasses_cache() ? void(fchmod(written.get(), file.entry->mode & ACCESSPERMS))
-                           : lease.on_fetched(*file.entry, written);
+  client.fetch(wanted, [&](const FileClient::Wanted& file, const os::Fd& written) {
+    if (space.bypasses_cache()) {
+      fchmod(written.get(), file.entry->mode & ACCESSPERMS);
+    } else {
+      space.on_fetched(*file.entry, written);
+    }
   });
-  if (!lease.bypasses_cache()) {
-    for (const auto& file : files) lease.copy(*file.entry, file.destination, leash);
-    announce_inputs(files_->inputs, list, lease, {entries.begin(), entries.end()});
+  if (!space.bypasses_cache()) {
+    for (const auto& file : files) space.copy(*file.entry, file.destination, stop);
+    announce_inputs(files_->inputs, list, space, {entries.begin(), entries.end()});
   }
-  lease.on_copied();
-  figures_.cached_bytes = input_bytes_ - figures_.fetched_bytes;
+  space.on_copied();
+  statistics_.cached_bytes = input_bytes_ - statistics_.fetched_bytes;
   count_moved(Moved::hits, std::ssize(files) - std::ssize(wanted));
-  count_moved(Moved::hit_bytes, figures_.cached_bytes);
+  count_moved(Moved::hit_bytes, statistics_.cached_bytes);
 }
 
-void SandboxFolder::point(Spawn& spawn) const {
+void SandboxFolder::adapt_spawn(Spawn& spawn) const {
   spawn.sandbox = nullptr;
   spawn.input_bytes = input_bytes_;
   spawn.cwd = path_;
@@ -185,40 +201,41 @@ void SandboxFolder::point(Spawn& spawn) const {
   }
   spawn.environment = std::move(environment);
   for (std::size_t stream = 0; stream < logs_.size(); ++stream) {
-    if (!logs_[stream].path.empty()) spawn.files[stream] = {log_of(stream)};
+    if (!logs_[stream].path.empty()) spawn.files[stream] = {.path = log_of(stream)};
   }
 }
 
-// A task that fails beside a full disk has most likely failed because of it. That is the worker's
-// fault, unless the task has taken most of the disk itself.
+// A task that fails while the disk is full has most likely failed because of that. This counts as
+// the worker's fault, unless the task has taken most of the disk itself.
 void SandboxFolder::blame_a_full_disk(Result& result) {
   const bool has_failed_by_itself = result.outcome <= Outcome::signalled && !result.succeeded();
   if (!has_failed_by_itself || !files_->may_run_again || !workspace_.is_nearly_full()) return;
   std::error_code unknown;
   const auto disk_bytes = std::filesystem::space(path_, unknown).capacity;
-  if (std::cmp_greater(figures_.peak_disk_bytes, disk_bytes / 2)) return;
+  if (std::cmp_greater(statistics_.peak_disk_bytes, disk_bytes / 2)) return;
   result.outcome = Outcome::transfer_failed;
   result.message = unusable_workdir("it was full when the task failed").what();
-  figures_.disk_trouble = DiskTrouble::full;
+  statistics_.disk_trouble = DiskTrouble::full;
 }
 
-Result SandboxFolder::empty(Result result, Duration output_began) {
+Result SandboxFolder::send_outputs(Result result, Duration output_began) {
+  ROTA_ASSERT(space_.has_value());
   const auto bytes = os::bytes_below(path_);
-  lease_->on_vacated(bytes);
-  figures_.peak_disk_bytes = std::max(result.used().disk_bytes, bytes - input_bytes_);
-  if (grant_bytes_ > 0 && figures_.peak_disk_bytes > grant_bytes_ &&
+  space_->on_vacated(bytes);
+  statistics_.peak_disk_bytes = std::max(result.used().disk_bytes, bytes - input_bytes_);
+  if (grant_bytes_ > 0 && statistics_.peak_disk_bytes > grant_bytes_ &&
       result.outcome <= Outcome::signalled)
     result.outcome = Outcome::out_of_disk;
   blame_a_full_disk(result);
-  OutputSender sender{line_, attempt_, *files_, path_, umask_, leashes_};
+  OutputSender sender{connection_, attempt_, *files_, path_, umask_, stops_};
   for (std::size_t stream = 0; stream < logs_.size(); ++stream) {
-    const bool is_the_same = stream > 0 && logs_[stream].path == logs_[0].path;
-    if (!logs_[stream].path.empty() && !is_the_same) sender.add_log(log_of(stream), logs_[stream]);
+    const bool is_same_file = stream > 0 && logs_[stream].path == logs_[0].path;
+    if (!logs_[stream].path.empty() && !is_same_file) sender.add_log(log_of(stream), logs_[stream]);
   }
   result = sender.send(std::move(result));
-  figures_.sent_bytes = sender.sent_bytes();
+  statistics_.sent_bytes = sender.sent_bytes();
   clear();
-  figures_.output_time = os::steady_time() - output_began;
+  statistics_.output_time = os::steady_time() - output_began;
   return result;
 }
 

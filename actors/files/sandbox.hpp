@@ -5,48 +5,51 @@
 
 namespace rota::actors {
 
-/// One attempt's folder, from fetching its inputs to sending its outputs. For one thread at a time.
+/// Manages one attempt's folder, from fetching its inputs to sending its outputs. Only one thread
+/// at a time may use it.
 class SandboxFolder {
  public:
-  SandboxFolder(Workspace& workspace, DepotLine& line, AttemptId attempt, const Spawn& spawn,
-                const Leashes& leashes);
+  SandboxFolder(Workspace& workspace, FileConnection& connection, AttemptId attempt,
+                const Spawn& spawn, const TransferStops& stops);
   SandboxFolder(const SandboxFolder&) = delete;
   SandboxFolder& operator=(const SandboxFolder&) = delete;
   ~SandboxFolder() { clear(); }
 
-  /// Returns the attempt's result if its inputs keep it from starting. Throws `DiskShortage` if
-  /// the worker's disk does.
+  /// Fetches the inputs. Returns the attempt's result if they keep it from starting, and throws
+  /// `DiskShortage` if the worker's disk does.
   std::optional<Result> fill();
-  /// Has the process run here.
-  void point(Spawn& spawn) const;
-  /// Sends what is due, and returns the attempt's result in place of its process's.
-  Result empty(Result result, Duration output_began);
-  /// Whether `empty` may wait for as long as another worker's process runs.
+  /// Changes the spawn so that its process runs in the sandbox.
+  void adapt_spawn(Spawn& spawn) const;
+  /// Sends the outputs and logs, and removes the sandbox. It takes the result of the process, and
+  /// returns the result of the attempt.
+  Result send_outputs(Result result, Duration output_began);
+  /// Returns whether `send_outputs` may wait for as long as another worker's process runs.
   bool awaits_other_ranks() const { return files_->has_other_ranks && !files_->outputs.empty(); }
-  /// Of the whole attempt, so far.
-  const Staged& figures() const { return figures_; }
+  /// Returns what the attempt has moved and used so far.
+  const Staged& statistics() const { return statistics_; }
 
  private:
   void try_to_fill(bool afresh);
-  /// For a disk that has refused a write. Throws `DiskShortage` if another try would not help.
+  /// Handles a write that the disk has refused. Throws `DiskShortage` if another try would not
+  /// help.
   void on_disk_error(int code, const std::string& message);
   void blame_a_full_disk(Result& result);
   Path log_of(std::size_t stream) const;
   void clear();
 
   Workspace& workspace_;
-  DepotLine& line_;
+  FileConnection& connection_;
   AttemptId attempt_;
   Shared<Sandbox> files_;
-  std::array<OutputFile, 2> logs_;  ///< Of `--output`, which travel too.
+  std::array<OutputFile, 2> logs_;  ///< These are the files of `--output` and `--error`.
   std::uint32_t umask_;
   std::int64_t grant_bytes_;
-  const Leashes& leashes_;
+  const TransferStops& stops_;
   Path path_;
-  std::optional<Cache::Lease> lease_;
+  std::optional<Cache::Space> space_;
   std::int64_t input_bytes_ = 0;
   bool has_met_full_disk_ = false;
-  Staged figures_;
+  Staged statistics_;
 };
 
 }  // namespace rota::actors

@@ -6,11 +6,14 @@
 namespace rota::actors {
 namespace {
 
+/// A worker has this many requests with data under way to its instance.
 constexpr std::size_t window_to_instance = 8;
-/// A task that has succeeded and is then stopped has its grace, and this, to deliver its results.
+/// A task that has succeeded and is then stopped has its grace period plus this to send its
+/// results.
 constexpr Duration results_patience = std::chrono::seconds{2};
-/// What a stopped task wrote is given up only if its transfer stands still for its grace, and this.
-constexpr Duration remains_patience = std::chrono::seconds{30};
+/// What a stopped task wrote is given up only if its transfer makes no progress for the grace
+/// period plus this.
+constexpr Duration leftovers_patience = std::chrono::seconds{30};
 
 Result without_a_thread() {
   return {.outcome = Outcome::lost, .message = "its worker could start no thread for its files"};
@@ -24,27 +27,27 @@ Stager::Stager(client::Destination instance, Path workdir,
     : workdir_(std::move(workdir)),
       to_launcher_(std::move(to_launcher)),
       to_worker_(std::move(to_worker)),
-      line_(std::move(instance), window_to_instance) {
+      connection_(std::move(instance), window_to_instance) {
   for (auto& folder : abandoned_workspaces(workdir_))
-    emptiers_.post([folder = std::move(folder)] { os::remove_tree(folder); });
+    output_threads_.post([folder = std::move(folder)] { os::remove_tree(folder); });
 }
 
 void Stager::silence() {
   is_silent_ = true;
   std::unique_lock lock{mutex_};
-  for (const auto& [attempt, task] : tasks_) task->leashes.pull();
+  for (const auto& [attempt, task] : tasks_) task->stops.stop_all();
   lock.unlock();
-  fillers_.finish();
-  emptiers_.finish();
-  first_ranks_.finish();
-  line_.finish();
+  input_threads_.finish();
+  output_threads_.finish();
+  first_rank_threads_.finish();
+  connection_.finish();
 }
 
 Workspace& Stager::workspace() {
   const std::lock_guard lock{workspace_mutex_};
   if (workspace_) return *workspace_;
   return workspace_.emplace(workdir_, [this](CacheNews news) {
-    if (!is_silent_) to_worker_({{}, std::move(news)});
+    if (!is_silent_) to_worker_({.event = std::move(news)});
   });
 }
 
@@ -55,19 +58,16 @@ void Stager::obey(ToKeeper order) {
     task->attempt = order.attempt;
     task->grace = spawn->request.grace;
     task->spawn = std::move(*spawn);
-    if (is_silent_) task->leashes.pull();
+    if (is_silent_) task->stops.stop_all();
     lock.unlock();
-    if (!fillers_.post([this, task] { fill(task); })) finish(task, without_a_thread());
+    if (!stop_timer_.start() || !input_threads_.post([this, task] { fill(task); }))
+      finish(task, without_a_thread());
     return;
   }
   if (const auto found = tasks_.find(order.attempt); found != tasks_.end()) {
     auto& task = *found->second;
-    if (const auto* stop = std::get_if<Terminate>(&order.order)) {
-      const bool has_no_results = task.phase == Task::Phase::filling;
-      task.leashes.work.pull_within(has_no_results ? Duration{} : task.grace + results_patience);
-      task.leashes.remains.pull_when_idle_for(task.grace + remains_patience);
-      if (stop->at_once) task.leashes.pull();
-    }
+    if (const auto* terminate = std::get_if<Terminate>(&order.order))
+      on_terminate(task, *terminate);
     if (task.phase == Task::Phase::filling) task.orders.push_back(order);
     if (task.phase != Task::Phase::running) return;
   }
@@ -75,13 +75,29 @@ void Stager::obey(ToKeeper order) {
   to_launcher_(order);
 }
 
-void Stager::fill(const Held& task) {
+void Stager::on_terminate(Task& task, const Terminate& order) {
+  auto& stops = task.stops;
+  if (order.at_once) {
+    stops.stop_all();
+    return;
+  }
+  if (task.phase == Task::Phase::filling) {
+    stops.work.request_stop();  // The task has no results to wait for.
+  } else {
+    stop_timer_.stop_after(stops.work, task.grace + results_patience);
+  }
+  stop_timer_.stop_after(stops.leftovers, task.grace + leftovers_patience,
+                         stops.leftovers_progress);
+}
+
+void Stager::fill(const TaskPointer& task) {
   std::optional<Result> failure;
   try {
     failure =
-        task->sandbox.emplace(workspace(), line_, task->attempt, task->spawn, task->leashes).fill();
-    task->leashes.work.check();
-  } catch (const Leash::Pulled&) {
+        task->sandbox.emplace(workspace(), connection_, task->attempt, task->spawn, task->stops)
+            .fill();
+    throw_if_stopped(task->stops.work.get_token());
+  } catch (const TransferStopped&) {
     failure = {.outcome = Outcome::unstarted};
   } catch (const DiskShortage& shortage) {
     task->disk_trouble = shortage.kind();
@@ -92,15 +108,19 @@ void Stager::fill(const Held& task) {
     failure = {.outcome = Outcome::transfer_failed, .message = error.what()};
   }
   task->input_time = os::steady_time() - task->launched;
-  failure ? finish(task, std::move(*failure)) : start(task);
+  if (failure) {
+    finish(task, std::move(*failure));
+  } else {
+    start(task);
+  }
 }
 
-void Stager::start(const Held& task) {
+void Stager::start(const TaskPointer& task) {
   os::count_activity([&](Activity& all) { all.staging().input_times.observe(task->input_time); });
-  task->sandbox->point(task->spawn);
+  task->sandbox->adapt_spawn(task->spawn);
   std::vector<ToKeeper> orders;
   orders.push_back({task->attempt, std::move(task->spawn)});
-  // Those that come meanwhile must not overtake these.
+  // The task stays in `filling` until no order is left, so that a new one cannot overtake these.
   while (!orders.empty()) {
     for (const auto& order : orders) to_launcher_(order);
     const std::lock_guard lock{mutex_};
@@ -111,39 +131,43 @@ void Stager::start(const Held& task) {
 
 void Stager::on_event(FromKeeper event) {
   auto* result = std::get_if<Result>(&event.event);
-  Held task;
+  TaskPointer task;
   if (result != nullptr) {
     const std::lock_guard lock{mutex_};
     if (const auto found = tasks_.find(event.attempt); found != tasks_.end()) task = found->second;
-    if (task) task->phase = Task::Phase::emptying;
+    if (task) task->phase = Task::Phase::sending_outputs;
   }
-  if (!task) return to_worker_(std::move(event));
+  if (!task) {
+    to_worker_(std::move(event));
+    return;
+  }
   const auto began = os::steady_time();
   to_worker_({event.attempt, Vacated{}});
-  auto& crew = task->sandbox->awaits_other_ranks() ? first_ranks_ : emptiers_;
-  if (!crew.post([this, task, began, result = *result] { empty(task, result, began); }))
+  auto& pool = task->sandbox->awaits_other_ranks() ? first_rank_threads_ : output_threads_;
+  if (!pool.post([this, task, began, result = *result] { send_outputs(task, result, began); }))
     finish(task, without_a_thread());
 }
 
-void Stager::empty(const Held& task, Result result, Duration began) {
+void Stager::send_outputs(const TaskPointer& task, Result result, Duration began) {
   try {
-    result = task->sandbox->empty(std::move(result), began);
+    result = task->sandbox->send_outputs(std::move(result), began);
   } catch (const std::exception& error) {
     result = {.outcome = Outcome::transfer_failed, .message = error.what()};
   }
   os::count_activity([&](Activity& all) {
-    all.staging().output_times.observe(task->sandbox->figures().output_time);
+    all.staging().output_times.observe(task->sandbox->statistics().output_time);
   });
   finish(task, std::move(result));
 }
 
-void Stager::finish(const Held& task, Result result) {
-  auto figures = task->sandbox ? task->sandbox->figures() : Staged{};
-  figures.input_time = task->input_time;
-  if (task->disk_trouble != DiskTrouble::none) figures.disk_trouble = task->disk_trouble;
-  result.staged = share(figures);
+void Stager::finish(const TaskPointer& task, Result result) {
+  auto statistics = task->sandbox ? task->sandbox->statistics() : Staged{};
+  statistics.input_time = task->input_time;
+  if (task->disk_trouble != DiskTrouble::none) statistics.disk_trouble = task->disk_trouble;
+  result.staged = share(statistics);
   result.end = os::wall_clock();
   task->sandbox.reset();
+  task->stops.stop_all();  // This lets the timer forget the task.
   std::unique_lock lock{mutex_};
   tasks_.erase(task->attempt);
   lock.unlock();

@@ -6,8 +6,9 @@
 namespace rota::actors {
 
 /// Stands between a worker and its launcher. It holds back the start of a task with a sandbox until
-/// its inputs are there, and its result until its outputs are in place. All else goes straight
-/// through. It never calls either side with its lock held, since they may call back at once.
+/// the inputs are there, and the task's result until the outputs are in place. Every other message
+/// goes straight through.
+/// Invariant: it never calls either side with its lock held, because they may call back at once.
 class Stager {
  public:
   Stager(client::Destination instance, Path workdir,
@@ -17,48 +18,52 @@ class Stager {
   Stager& operator=(const Stager&) = delete;
   ~Stager() { silence(); }
 
-  /// Both from any thread.
+  /// Any thread may call these two.
   void obey(ToKeeper order);
   void on_event(FromKeeper event);
-  /// Abandons every transfer, and calls neither side for one any more.
+  /// Abandons every transfer, and reports nothing more about them to either side.
   void silence();
 
  private:
   struct Task {
-    enum class Phase : std::uint8_t { filling, running, emptying };
+    enum class Phase : std::uint8_t { filling, running, sending_outputs };
     AttemptId attempt{};
     Spawn spawn;
     Duration grace{};
     Duration launched = os::steady_time();
     Duration input_time{};
-    DiskTrouble disk_trouble = DiskTrouble::none;  ///< That kept it from starting.
+    DiskTrouble disk_trouble = DiskTrouble::none;  ///< This is what kept it from starting.
     Phase phase = Phase::filling;
-    std::vector<ToKeeper> orders;  ///< For its keeper, once it has one.
-    Leashes leashes;
+    std::vector<ToKeeper> orders;  ///< These wait until the task has a keeper.
+    TransferStops stops;
     std::optional<SandboxFolder> sandbox;
   };
-  using Held = std::shared_ptr<Task>;
+  using TaskPointer = std::shared_ptr<Task>;
 
   Workspace& workspace();
-  void fill(const Held& task);
-  void start(const Held& task);
-  void empty(const Held& task, Result result, Duration began);
-  void finish(const Held& task, Result result);
+  void on_terminate(Task& task, const Terminate& order);
+  void fill(const TaskPointer& task);
+  void start(const TaskPointer& task);
+  void send_outputs(const TaskPointer& task, Result result, Duration began);
+  void finish(const TaskPointer& task, Result result);
 
   Path workdir_;
   std::function<void(const ToKeeper&)> to_launcher_;
   std::function<void(FromKeeper)> to_worker_;
   std::atomic<bool> is_silent_ = false;
-  DepotLine line_;
+  FileConnection connection_;
   std::mutex workspace_mutex_;
   std::optional<Workspace> workspace_;
 
+  StopTimer stop_timer_;
+
   std::mutex mutex_;
-  std::unordered_map<AttemptId, Held> tasks_;
-  // Apart, because the threads of one may be waiting for the work of another.
-  ThreadPool fillers_{32};
-  ThreadPool emptiers_{16};
-  ThreadPool first_ranks_{1024};  ///< They wait for the other ranks, for as long as those run.
+  std::unordered_map<AttemptId, TaskPointer> tasks_;
+  // The pools are separate, because the threads of one may be waiting for the work of another.
+  ThreadPool input_threads_{32};
+  ThreadPool output_threads_{16};
+  /// Each of these sends the outputs of a rank 0, after waiting for as long as the other ranks run.
+  ThreadPool first_rank_threads_{1024};
 };
 
 }  // namespace rota::actors

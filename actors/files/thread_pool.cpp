@@ -8,7 +8,7 @@ namespace rota::actors {
 
 bool ThreadPool::post(std::function<void()> work) {
   std::unique_lock lock{mutex_};
-  if (finishing_) return true;
+  if (stop_source_.stop_requested()) return true;
   if (waiting_.size() >= idle_ && threads_.size() < most_threads_) {
     try {
       threads_.emplace_back([this] { serve(); });
@@ -18,27 +18,27 @@ bool ThreadPool::post(std::function<void()> work) {
   }
   waiting_.push_back(std::move(work));
   lock.unlock();
-  wake_.notify_one();
+  work_posted_.notify_one();
   return true;
 }
 
 void ThreadPool::finish() {
   std::unique_lock lock{mutex_};
-  finishing_ = true;
-  auto threads = std::exchange(threads_, {});
+  stop_source_.request_stop();
   const auto dropped = std::exchange(waiting_, {});
+  auto threads = std::exchange(threads_, {});
   lock.unlock();
-  wake_.notify_all();
-  for (auto& thread : threads) thread.join();
+  threads.clear();  // This joins them.
 }
 
 void ThreadPool::serve() {
+  const auto stop = stop_source_.get_token();
   for (;;) {
     std::unique_lock lock{mutex_};
     ++idle_;
-    wake_.wait(lock, [this] { return finishing_ || !waiting_.empty(); });
+    work_posted_.wait(lock, stop, [this] { return !waiting_.empty(); });
     --idle_;
-    if (finishing_) return;
+    if (stop.stop_requested()) return;
     const os::Busy busy{Work::staging, Lane::other};
     const auto work = std::move(waiting_.front());
     waiting_.pop_front();

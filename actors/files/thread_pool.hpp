@@ -4,13 +4,14 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
 namespace rota::actors {
 
-/// Threads for work that waits for a disk or the network. It has none until there is work, and
-/// books their time to `staging`.
+/// Runs work that waits for a disk or the network. It starts threads only as the work needs them,
+/// and counts their time as `staging`.
 class ThreadPool {
  public:
   explicit ThreadPool(std::size_t most_threads) : most_threads_(most_threads) {}
@@ -18,9 +19,10 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() { finish(); }
 
-  /// The work must not throw. Returns false if there is no thread, and none can be had.
+  /// Queues the work, which must not throw. Returns false if there is no thread and none can be
+  /// started.
   bool post(std::function<void()> work);
-  /// Waits for the work that has begun, and drops the rest, now and from now on.
+  /// Waits for the work that has begun. The rest is dropped, and so is all that is posted later.
   void finish();
 
  private:
@@ -28,11 +30,11 @@ class ThreadPool {
 
   std::size_t most_threads_;
   std::mutex mutex_;
-  std::condition_variable wake_;
+  std::condition_variable_any work_posted_;
   std::deque<std::function<void()>> waiting_;
-  std::vector<std::thread> threads_;
   std::size_t idle_ = 0;
-  bool finishing_ = false;
+  std::stop_source stop_source_;
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace rota::actors

@@ -16,12 +16,12 @@ constexpr std::size_t least_room_bytes = std::size_t{16} << 10U;
 /// A write that has failed for lack of room may leave about this much free.
 constexpr std::size_t leftover_room_bytes = std::size_t{256} << 10U;
 
-/// It has the host, because a lock on a network file system may not be seen from another machine.
+/// The name includes the host, because other machines may not see a lock on a network file system.
 std::string workspace_prefix() { return "rota-worker-" + os::host_name() + "-"; }
 
 bool is_own_folder(const Path& path) {
-  struct stat facts {};
-  return lstat(path.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) && facts.st_uid == getuid();
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == getuid();
 }
 
 Path make_workspace(const Path& workdir) {
@@ -68,7 +68,8 @@ Workspace::Workspace(const Path& workdir, std::function<void(CacheNews)> on_news
     : path_(make_workspace(workdir)), cache_(path_ / "cache", std::move(on_news)) {
   try {
     lock_ = os::try_lock(path_ / "lock");
-    make_own_folder(path_ / "cache", 0);  // Only now can another worker take it for abandoned.
+    // Other workers ignore a workspace without this folder, so it is made after the lock is taken.
+    make_own_folder(path_ / "cache", 0);
   } catch (const Error& error) {
     os::remove_tree(path_);
     throw unusable_workdir(error.what());
@@ -77,20 +78,21 @@ Workspace::Workspace(const Path& workdir, std::function<void(CacheNews)> on_news
 
 Workspace::~Workspace() { os::remove_tree(path_); }
 
-void Workspace::prepare(bool may_defer) {
+void Workspace::prepare(bool may_hand_back) {
   try {
-    mend();
+    repair();
   } catch (const std::exception& error) {
     throw unusable_workdir(error.what());
   }
   int code = try_writing(least_room_bytes);
   if (means_disk_is_full(code)) {
-    cache_.forget_all();
+    cache_.clear();
     code = try_writing(least_room_bytes);
   }
-  // A lack of descriptors is no fault of the disk, and the transfer will wait for them.
+  // A lack of descriptors is not the disk's fault, and the transfer will be retried.
   if (code == 0 || code == EMFILE || code == ENFILE) return;
-  if (means_disk_is_full(code) && may_defer && cache_.has_started_tasks()) throw disk_is_crowded();
+  if (means_disk_is_full(code) && may_hand_back && cache_.has_started_tasks())
+    throw disk_is_crowded();
   throw unusable_workdir(fmt::format("cannot write in {}: {}", quoted_path(path_.parent_path()),
                                      std::generic_category().message(code)));
 }
@@ -99,7 +101,7 @@ bool Workspace::is_nearly_full() const {
   return means_disk_is_full(try_writing(leftover_room_bytes));
 }
 
-void Workspace::mend() {
+void Workspace::repair() {
   const std::lock_guard lock{mutex_};
   const auto has = [this](const char* name) { return access((path_ / name).c_str(), F_OK) == 0; };
   if (has("lock") && has("cache")) return;
@@ -109,7 +111,7 @@ void Workspace::mend() {
     throw Error("the folder " + quoted_path(path_) + " is gone, and cannot be made again");
   if (!has("lock")) lock_ = os::try_lock(path_ / "lock");
   make_own_folder(path_ / "cache", 0);
-  cache_.forget_all();
+  cache_.clear();
 }
 
 int Workspace::try_writing(std::size_t bytes) const {

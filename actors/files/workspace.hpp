@@ -4,18 +4,18 @@
 
 namespace rota::actors {
 
-/// The folders that killed workers of this machine have left in a `--workdir`.
+/// Returns the folders that killed workers of this machine have left in a `--workdir`.
 std::vector<Path> abandoned_workspaces(const Path& workdir);
-/// Its owner can always write it.
+/// Creates a folder with that mode, except that its owner always gets full access.
 void make_own_folder(const Path& path, mode_t mode);
-/// The attempt is to run on another worker.
+/// Returns the error by which an attempt is sent to another worker.
 DiskShortage unusable_workdir(const std::string& why);
 
-/// Where a worker keeps its cache and its sandboxes. It is removed with this object, and is locked
-/// until then, so that others can tell if its worker was killed.
+/// Owns the folder in which a worker keeps its cache and its sandboxes. The folder is removed with
+/// this object. Until then it is locked, so that others can tell whether its worker was killed.
 class Workspace {
  public:
-  /// Throws `DiskShortage`.
+  /// Throws `DiskShortage` if the folder cannot be made.
   Workspace(const Path& workdir, std::function<void(CacheNews)> on_news);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
@@ -23,15 +23,15 @@ class Workspace {
 
   const Path& path() const { return path_; }
   Cache& cache() { return cache_; }
-  /// Checks that a task could write here, and gives up the cache for that if it must. Throws
-  /// `DiskShortage`, which is of the kind `crowded` only with `may_defer`.
-  void prepare(bool may_defer);
+  /// Checks that a task could write here, and clears the cache if that makes the room. Otherwise it
+  /// throws `DiskShortage`, whose kind is `crowded` only with `may_hand_back`.
+  void prepare(bool may_hand_back);
   bool is_nearly_full() const;
 
  private:
   /// Makes the folder again if something has removed it, such as whatever cleans `/tmp`.
-  void mend();
-  /// Returns the `errno` of writing that much, or 0. Only a write shows a full quota.
+  void repair();
+  /// Writes that much, and returns the `errno` or 0. Only a write reveals a full quota.
   int try_writing(std::size_t bytes) const;
 
   Path path_;
