@@ -1,4 +1,4 @@
-// The stream between a worker and a keeper: msgpack values, each after its length.
+// A worker and a keeper talk over a stream of frames. A frame is a length and a msgpack value.
 #pragma once
 
 #include <cstring>
@@ -8,7 +8,7 @@
 
 namespace rota::keeper {
 
-/// A keeper finds its end of the stream here.
+/// A keeper inherits its end of the stream as this descriptor.
 inline constexpr int keeper_descriptor = 3;
 
 template <class T>
@@ -21,6 +21,7 @@ void append_frame(std::string& to, const T& value) {
   std::memcpy(&to[start], &length, sizeof length);
 }
 
+/// Collects the bytes of a stream, and decodes each frame once it is whole.
 template <class T>
 class FrameReader {
  public:

@@ -11,9 +11,9 @@
 namespace rota::keeper {
 namespace {
 
-/// Enough tickets for 13 years without a reboot. After that, all that wait are equal.
+/// This gives places for 13 years without a reboot. After that, all who wait are equal.
 constexpr std::int64_t bytes_per_gpu = std::int64_t{1} << 32U;
-constexpr Duration ticket_interval = std::chrono::milliseconds{100};
+constexpr Duration place_interval = std::chrono::milliseconds{100};
 constexpr std::size_t gpu_ranges = std::size_t{1} << 30U;
 
 }  // namespace
@@ -23,23 +23,24 @@ GpuLock gpu_lock_for(const std::string& device, const std::string& scope) {
   return static_cast<std::int64_t>(hash % gpu_ranges) * bytes_per_gpu;
 }
 
-GpuTicket gpu_ticket_for_now() {
-  return std::min<GpuTicket>(1 + os::steady_time() / ticket_interval, bytes_per_gpu - 1);
+PlaceInLine place_in_line_for_now() {
+  return std::min<PlaceInLine>(1 + os::steady_time() / place_interval, bytes_per_gpu - 1);
 }
 
 GpuLocks::GpuLocks() : root_(os::open_file("/", O_RDONLY | O_DIRECTORY)) {}
 
-bool GpuLocks::is_free(GpuLock gpu, GpuTicket ticket) const {
-  return !is_locked_by_others(gpu, ticket);
+bool GpuLocks::is_free(GpuLock gpu, PlaceInLine place) const {
+  return !is_locked_by_others(gpu, place);
 }
 
 bool GpuLocks::is_awaited(GpuLock gpu) const {
   return is_locked_by_others(gpu + 1, bytes_per_gpu - 1);
 }
 
-bool GpuLocks::try_take(GpuLock gpu, GpuTicket ticket) {
-  // Read locks do not exclude each other. But of two that lock and then look, one sees the other.
-  if (set(F_RDLCK, gpu, 1) && is_free(gpu, ticket)) return true;
+bool GpuLocks::try_take(GpuLock gpu, PlaceInLine place) {
+  // Read locks do not exclude each other. But if two owners each lock and then look, at least one
+  // of them sees the other.
+  if (set(F_RDLCK, gpu, 1) && is_free(gpu, place)) return true;
   release(gpu);
   return false;
 }
@@ -48,7 +49,7 @@ void GpuLocks::share(GpuLock gpu) { set(F_RDLCK, gpu, 1); }
 
 void GpuLocks::release(GpuLock gpu) { set(F_UNLCK, gpu, 1); }
 
-void GpuLocks::join_line(GpuLock gpu, GpuTicket ticket) { set(F_RDLCK, gpu + ticket, 1); }
+void GpuLocks::join_line(GpuLock gpu, PlaceInLine place) { set(F_RDLCK, gpu + place, 1); }
 
 void GpuLocks::leave_line(GpuLock gpu) { set(F_UNLCK, gpu + 1, bytes_per_gpu - 1); }
 

@@ -1,4 +1,4 @@
-// How one user's workers on a machine keep off each other's GPUs.
+// These locks keep one user's workers on a machine off each other's GPUs.
 //
 // Each GPU has a range of bytes, and processes put read locks on those bytes of the root folder.
 // Unlike a lock file, that folder is the same whatever `TMPDIR` and `HOME` say, and no cleaner
@@ -13,31 +13,32 @@
 
 namespace rota::keeper {
 
-/// The first byte of a GPU's range.
+/// Names a GPU by the first byte of its range.
 using GpuLock = std::int64_t;
-/// A place in the line. Lower ones are served first.
-using GpuTicket = std::int64_t;
+/// Orders those who wait for a GPU. A lower place is served first.
+using PlaceInLine = std::int64_t;
 
-/// `device` names the GPU in the same way in every process. Only workers with the same `scope`
-/// exclude each other.
+/// Returns a GPU's lock. `device` must name the GPU in the same way in every process. Only workers
+/// with the same `scope` exclude each other.
 GpuLock gpu_lock_for(const std::string& device, const std::string& scope);
-GpuTicket gpu_ticket_for_now();
+PlaceInLine place_in_line_for_now();
 
-/// The locks of one owner. They never stand in that owner's own way, and go with this object.
+/// Holds the locks of one owner. They never block that owner, and are released with this object.
 class GpuLocks {
  public:
-  /// Throws `Error`.
+  /// Throws `Error` if the root folder cannot be opened.
   GpuLocks();
 
-  /// Whether nobody else uses the GPU, or has waited longer for it.
-  bool is_free(GpuLock gpu, GpuTicket ticket) const;
+  /// Returns whether nobody else uses the GPU or has waited longer for it.
+  bool is_free(GpuLock gpu, PlaceInLine place) const;
+  /// Returns whether somebody else waits for the GPU.
   bool is_awaited(GpuLock gpu) const;
   /// Marks the GPU as in use if it is free.
-  bool try_take(GpuLock gpu, GpuTicket ticket);
+  bool try_take(GpuLock gpu, PlaceInLine place);
   /// Marks as in use a GPU that this process's worker has taken.
   void share(GpuLock gpu);
   void release(GpuLock gpu);
-  void join_line(GpuLock gpu, GpuTicket ticket);
+  void join_line(GpuLock gpu, PlaceInLine place);
   void leave_line(GpuLock gpu);
 
  private:

@@ -26,7 +26,7 @@ void OrphanGuard::cover(const std::vector<pid_t>& processes) {
   groups.erase(-1);  // That process has ended.
   groups.erase(getpgrp());
 
-  // A scan can miss a living process, so a group that seems to have gone must not be killed.
+  // A scan can miss a living process, so a group that seems to have gone is disarmed, not killed.
   std::erase_if(groups_, [&](const auto& entry) {
     if (groups.contains(entry.first)) return false;
     fcntl(entry.second.first.get(), F_SETFL, 0);
@@ -34,7 +34,7 @@ void OrphanGuard::cover(const std::vector<pid_t>& processes) {
     return true;
   });
 
-  // The keeper needs the other half of its descriptors itself.
+  // Each group takes two descriptors, and the keeper needs half of its limit for itself.
   const auto most_groups = os::descriptor_limit() / 4;
   for (const pid_t group : groups) {
     if (groups_.contains(group) || groups_.size() >= most_groups) continue;

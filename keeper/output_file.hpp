@@ -1,4 +1,4 @@
-// The keeper's side of `--output` and `--error`.
+// This is the keeper's side of `--output` and `--error`.
 #pragma once
 
 #include "core/messages/task_files.hpp"

@@ -10,10 +10,11 @@ namespace rota::keeper {
 /// Estimates the most memory that one task has needed, without the files that it has mapped.
 ///
 /// Samples are exact, but miss a peak between two of them. The kernel's own peak for a process
-/// misses nothing, but counts mapped files. So that peak counts only as far as it cannot be files.
+/// misses nothing, but counts mapped files. So the kernel's peak counts only as far as mapped files
+/// cannot explain it.
 class PeakMemory {
  public:
-  /// `own_bytes` is for all of the task's processes. `file_bytes` is the most that one has mapped.
+  /// `own_bytes` is the sum for the task's processes. `file_bytes` is the most that one has mapped.
   void add_sample(std::int64_t own_bytes, std::int64_t file_bytes);
   void add_ended_process(const rusage& usage);
 
@@ -23,7 +24,7 @@ class PeakMemory {
  private:
   struct FirstSample {
     std::int64_t own_bytes = 0;
-    std::int64_t huge_pages = 0;  ///< That the whole machine had handed out by then.
+    std::int64_t huge_pages = 0;  ///< The whole machine had handed out this many by then.
   };
 
   std::optional<FirstSample> first_;

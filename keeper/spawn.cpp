@@ -22,8 +22,9 @@
 namespace rota::keeper {
 namespace {
 
-/// What the child needs. It shares the keeper's memory until it calls exec.
-struct Plan {
+/// Holds what the new process needs. That process shares the keeper's memory until it calls exec,
+/// and writes its errors here.
+struct ExecPlan {
   std::vector<char*> arguments;
   char** variables = nullptr;
   std::array<int, 3> descriptors{};
@@ -48,8 +49,9 @@ void pin(pid_t thread, const std::vector<cpu_set_t>& mask) {
 }
 
 int become_task(void* argument) {
-  auto& plan = *static_cast<Plan*>(argument);
-  setpgid(0, 0);  // Not a session: the kernel would build a scheduling group for each one.
+  auto& plan = *static_cast<ExecPlan*>(argument);
+  // A new session would cost more, because the kernel builds a scheduling group for each one.
+  setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (plan.group >= 0 && write(plan.group, "0", 1) < 0) {
     plan.group_error = errno;
@@ -57,7 +59,7 @@ int become_task(void* argument) {
   }
   for (int target = 0; const int source : plan.descriptors) dup2(source, target++);
   pin(0, plan.cpus);
-  os::set_soft_limits(*plan.limits);  // The keeper's own stay as they are, for its next task.
+  os::set_soft_limits(*plan.limits);  // The keeper's own limits stay as they are.
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -67,12 +69,12 @@ int become_task(void* argument) {
 }
 
 /// Returns what `clone` does, once the process has called exec or has failed to.
-pid_t clone_task(Plan& plan, MemoryWatch& memory) {
-  // Large, because execvpe copies the arguments onto it for a script without `#!`. Untouched, it is
-  // free.
+pid_t clone_task(ExecPlan& plan, MemoryWatch& memory) {
+  // The stack is large, because execvpe copies the arguments onto it for a script without `#!`. Its
+  // pages cost nothing until they are touched.
   alignas(16) static std::array<char, std::size_t{8} << 20U> stack;
   for (;;) {
-    plan.group = memory.entrance();
+    plan.group = memory.join_descriptor();
     // execvpe searches the caller's PATH, and the task's is the one that counts.
     char** const own_variables = std::exchange(environ, plan.variables);
     const pid_t process =
@@ -80,7 +82,7 @@ pid_t clone_task(Plan& plan, MemoryWatch& memory) {
     environ = own_variables;
     if (plan.group_error == 0) return process;
     waitpid(process, nullptr, 0);
-    memory.on_entry_refused(std::exchange(plan.group_error, 0));
+    memory.on_join_refused(std::exchange(plan.group_error, 0));
   }
 }
 
@@ -98,7 +100,8 @@ std::string explain_exec_failure(const char* name, const char* program, int erro
   return "cannot run " + in_quotes(name) + ": " + reason;
 }
 
-/// So that nothing is left behind, and no file system's `noexec` matters. Returns its path.
+/// Puts the content in a file in memory, and returns that file's path. Such a file leaves nothing
+/// behind, and no file system's `noexec` applies to it.
 std::string keep_in_memory(std::string_view content, os::Fd& file) {
   file = os::Fd{memfd_create("script", MFD_CLOEXEC)};
   if (!file || !os::write_all(file.get(), content))
@@ -106,14 +109,14 @@ std::string keep_in_memory(std::string_view content, os::Fd& file) {
   return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file.get());
 }
 
-void start(const Spawn& spawn, MemoryWatch& memory, Spawned& spawned) {
+void start_process(const Spawn& spawn, MemoryWatch& memory, SpawnedProcess& spawned) {
   umask(spawn.umask);
   if (chdir(spawn.cwd.c_str()) != 0)
     os::throw_system_error("cannot enter the folder " + in_quotes(spawn.cwd));
   TaskEnvironment environment{spawn};
-  Plan plan{.arguments = pointers_into(spawn.command),
-            .descriptors = {STDIN_FILENO},
-            .limits = &spawn.limits};
+  ExecPlan plan{.arguments = pointers_into(spawn.command),
+                .descriptors = {STDIN_FILENO},
+                .limits = &spawn.limits};
   if (plan.arguments[0] == nullptr) throw Error("the command is empty");
   char* const name = plan.arguments[0];
   std::string script_path;
@@ -130,14 +133,14 @@ void start(const Spawn& spawn, MemoryWatch& memory, Spawned& spawned) {
   if (spawn.takes_input) {
     auto pipe = os::make_pipe();
     input = std::move(pipe.read);
-    spawned.input = std::move(pipe.write);
-    os::set_nonblocking(spawned.input.get());
+    spawned.pipes.input = std::move(pipe.write);
+    os::set_nonblocking(spawned.pipes.input.get());
     plan.descriptors[0] = input.get();
   }
   os::Fd output_file;
   for (std::size_t stream = 0; stream < 2; ++stream) {
     if (spawn.files[stream].path.empty()) {
-      auto& pipe = spawned.output[stream] = os::make_pipe();
+      auto& pipe = spawned.pipes.output[stream] = os::make_pipe();
       os::set_nonblocking(pipe.read.get());
       plan.descriptors[stream + 1] = pipe.write.get();
     } else {
@@ -150,14 +153,16 @@ void start(const Spawn& spawn, MemoryWatch& memory, Spawned& spawned) {
 
   spawned.pid = clone_task(plan, memory);
   if (spawned.pid < 0) {
-    spawned.failure = {Outcome::unstarted, 0, "cannot start a process: " + os::system_error_text()};
+    spawned.failure = {.outcome = Outcome::unstarted,
+                       .message = "cannot start a process: " + os::system_error_text()};
     return;
   }
   if (plan.error != 0) {
     waitpid(spawned.pid, nullptr, 0);
-    spawned.failure = {Outcome::launch_failed,
-                       plan.error == ENOENT || plan.error == ENOTDIR ? not_found : cannot_execute,
-                       explain_exec_failure(name, plan.arguments[0], plan.error)};
+    spawned.failure = {
+        .outcome = Outcome::launch_failed,
+        .exit_code = plan.error == ENOENT || plan.error == ENOTDIR ? not_found : cannot_execute,
+        .message = explain_exec_failure(name, plan.arguments[0], plan.error)};
     if (spawn.input_bytes && plan.error == ENOENT && plan.arguments[0][0] == '.')
       spawned.failure->message += " (it runs in a sandbox, which has only what --stage-in brings)";
   }
@@ -178,14 +183,15 @@ void move_task(const std::vector<std::uint32_t>& cpus) {
   }
 }
 
-Spawned spawn_task(const Spawn& spawn, MemoryWatch& memory) {
-  Spawned spawned;
+SpawnedProcess spawn_task(const Spawn& spawn, MemoryWatch& memory) {
+  SpawnedProcess spawned;
   try {
-    start(spawn, memory, spawned);
+    start_process(spawn, memory, spawned);
   } catch (const Error& error) {
-    spawned.failure = {Outcome::launch_failed, cannot_execute, error.what()};
+    spawned.failure = {
+        .outcome = Outcome::launch_failed, .exit_code = cannot_execute, .message = error.what()};
   }
-  // An idle keeper must not hold a user's folder, or it could not be unmounted.
+  // An idle keeper must not stay in a user's folder, or that folder could not be unmounted.
   std::ignore = chdir("/");
   return spawned;
 }

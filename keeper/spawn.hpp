@@ -10,27 +10,32 @@
 
 namespace rota::keeper {
 
-/// A task's first process, and this side of its pipes.
-struct Spawned {
-  pid_t pid = 0;
-  os::Fd input;  ///< Empty unless the task takes input.
-  std::array<os::Pipe, 2>
-      output;  ///< Empty for a stream that goes to a file. The write ends stay
-               ///< open, so that an exit wakes the keeper once, not three times.
-  os::Fd error_file;
-  // The task reaches these through this process's entry in `/proc`.
-  os::Fd script;
-  os::Fd steps;  ///< Where a script's `srun` commands share out its CPUs.
-  std::optional<GpuLocks> gpus;
-  std::optional<Result> failure;  ///< If it could not be started.
+/// Holds the keeper's side of a task's standard streams.
+struct TaskPipes {
+  os::Fd input;  ///< It is empty unless the task takes input.
+  /// The pipe of a stream that goes to a file is empty. The keeper keeps the write ends open, so
+  /// that an exit wakes it once and not three times.
+  std::array<os::Pipe, 2> output;
 };
 
-/// Starts the process in a process group of its own. For a process with one thread.
-/// The process joins the control group of `memory`, if that has one.
-Spawned spawn_task(const Spawn& spawn, MemoryWatch& memory);
+/// Holds a task's first process, and what must stay open while the task runs.
+struct SpawnedProcess {
+  pid_t pid = 0;
+  TaskPipes pipes;
+  os::Fd error_file;
+  // The task reaches these two through the keeper's entry in `/proc`.
+  os::Fd script;
+  os::Fd steps;  ///< A script's `srun` commands share out its CPUs in this file.
+  std::optional<GpuLocks> gpus;
+  std::optional<Result> failure;  ///< It is set if the process could not be started.
+};
 
-/// Moves all that this keeper's task has started to those CPUs. The tasks of a child are left to
-/// their own keepers.
+/// Starts the process in a process group of its own, and in the control group of `memory` if that
+/// has one. The calling process must have only one thread.
+SpawnedProcess spawn_task(const Spawn& spawn, MemoryWatch& memory);
+
+/// Moves all the processes of this keeper's task to those CPUs. If the task is a child instance,
+/// that child's tasks are left to their own keepers.
 void move_task(const std::vector<std::uint32_t>& cpus);
 
 }  // namespace rota::keeper

@@ -22,7 +22,7 @@ struct SuccessorQueue::Layout {
 class SuccessorQueue::Lock {
  public:
   explicit Lock(Layout& shared) : mutex_(shared.mutex) {
-    // A keeper that died holding it has at worst taken an item that it never started.
+    // A keeper that died with the lock has at worst taken an item that it never started.
     if (pthread_mutex_lock(&mutex_) == EOWNERDEAD) pthread_mutex_consistent(&mutex_);
   }
   Lock(const Lock&) = delete;
@@ -63,7 +63,8 @@ SuccessorQueue::~SuccessorQueue() { munmap(shared_, sizeof(Layout)); }
 void SuccessorQueue::put(std::string_view item) {
   const Lock lock{*shared_};
   auto& [mutex, head, tail, overflowed, bytes] = *shared_;
-  if (head > tail - head) {  // Moving down once half is used up keeps the pages few.
+  // The items move to the front once more has been taken than is left, so few pages are touched.
+  if (head > tail - head) {
     std::memcpy(bytes.data(), bytes.data() + head, tail - head);
     tail -= std::exchange(head, 0);
   }
@@ -87,7 +88,7 @@ bool SuccessorQueue::take(const std::function<bool(std::string_view)>& accept) {
   if (start >= shared_->tail) return false;
   std::size_t length = 0;
   std::memcpy(&length, shared_->bytes.data() + start, sizeof length);
-  // Taken first, so that a keeper that is killed in `accept` cannot leave it to be started twice.
+  // The item is removed first, so that it cannot start twice if this keeper is killed in `accept`.
   shared_->head += sizeof length + length;
   if (accept({shared_->bytes.data() + start + sizeof length, length})) return true;
   shared_->head = start;

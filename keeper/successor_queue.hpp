@@ -7,11 +7,12 @@
 
 namespace rota::keeper {
 
-/// The successors of one worker, in memory that it shares with its keepers. A keeper whose task has
-/// ended takes the next from here and starts it, without waking anyone.
+/// Queues the successors of one worker in memory that the worker shares with its keepers. A keeper
+/// whose task has ended takes the next successor from here and starts it, without waking anybody.
+/// Invariant: each item is taken at most once, even if a keeper is killed while it takes one.
 class SuccessorQueue {
  public:
-  /// A keeper finds the shelf here.
+  /// A keeper inherits the shared memory as this descriptor.
   static constexpr int inherited_descriptor = 4;
 
   static SuccessorQueue create();
@@ -21,11 +22,11 @@ class SuccessorQueue {
   ~SuccessorQueue();
 
   int descriptor() const { return memory_.get(); }
-  /// An item that does not fit is left off, and so are all later ones until the shelf is cleared.
+  /// Appends an item. One that does not fit is dropped, and so are all later ones until `clear`.
   void put(std::string_view item);
   void clear();
-  /// Offers the first item, which stays if `accept` returns false. Once `clear` has returned, no
-  /// `accept` is under way.
+  /// Offers the first item to `accept`, and removes it if that returns true. Once `clear` has
+  /// returned, no `accept` is under way.
   bool take(const std::function<bool(std::string_view)>& accept);
 
  private:

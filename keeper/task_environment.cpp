@@ -12,8 +12,8 @@
 namespace rota::keeper {
 namespace {
 
-/// `0,1` for a list of two.
-std::string places_in_list(std::string_view list) {
+/// Returns the positions in a list with commas, such as `0,1` for a list of two.
+std::string positions_in_list(std::string_view list) {
   std::string places = list.empty() ? "" : "0";
   for (std::ptrdiff_t place = 1; place <= std::ranges::count(list, ','); ++place)
     places += "," + std::to_string(place);
@@ -68,10 +68,10 @@ void TaskEnvironment::set_default(std::string_view name, std::string_view value)
 void TaskEnvironment::name_gpus(const Spawn& spawn) {
   const std::string_view gpus = spawn.visible_gpus;
   if (spawn.gpu_vendor == GpuVendor::amd) {
-    // HIP reads either of the other two, and counts within what ROCR's list leaves.
+    // HIP reads either of the last two variables, and numbers the GPUs that ROCR's list leaves.
     set_default("ROCR_VISIBLE_DEVICES", gpus);
-    set_default("HIP_VISIBLE_DEVICES", places_in_list(gpus));
-    set_default("CUDA_VISIBLE_DEVICES", places_in_list(gpus));
+    set_default("HIP_VISIBLE_DEVICES", positions_in_list(gpus));
+    set_default("CUDA_VISIBLE_DEVICES", positions_in_list(gpus));
   } else {
     set_default("CUDA_VISIBLE_DEVICES", gpus);
   }
@@ -93,7 +93,8 @@ void TaskEnvironment::make_temporary_folders() {
     if (folder.empty() || (is_ambiguous && !folder.starts_with('/'))) continue;
     if (provide_temporary_folder(folder) || is_ambiguous) continue;
     if (name == "XDG_RUNTIME_DIR") {
-      list_.erase(find(name));  // It must be private, so no shared folder can stand in for it.
+      // This folder must be private, so no shared folder can stand in for it.
+      list_.erase(find(name));
     } else {
       set(name, "/tmp");
     }

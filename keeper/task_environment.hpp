@@ -1,4 +1,3 @@
-// The part of a task's environment that only its keeper can settle, just before the task starts.
 #pragma once
 
 #include <list>
@@ -7,7 +6,9 @@
 
 namespace rota::keeper {
 
-/// The null-terminated list that `exec` takes. It points into the `Spawn`, which must outlive it.
+/// Builds the null-terminated list of variables that `exec` takes. It adds those that only the
+/// keeper can settle, just before the task starts. The list points into the `Spawn`, which must
+/// outlive it.
 class TaskEnvironment {
  public:
   /// Adds the variables for the task's GPUs, and makes the temporary folders that it names. The
@@ -21,8 +22,9 @@ class TaskEnvironment {
   char** list() { return list_.data(); }
 
  private:
+  /// Returns the variable's place, or the place of the final null if it is missing.
   std::vector<char*>::iterator find(std::string_view name);
-  /// A value from `--env` stays.
+  /// Sets the variable unless it has a value, such as one from `--env`.
   void set_default(std::string_view name, std::string_view value);
   void name_gpus(const Spawn& spawn);
   void make_temporary_folders();
@@ -31,7 +33,7 @@ class TaskEnvironment {
   std::list<std::string> added_;
 };
 
-/// The null-terminated list of the words. It points into them.
+/// Returns a null-terminated list of pointers into the words.
 std::vector<char*> pointers_into(const Words& words);
 
 }  // namespace rota::keeper

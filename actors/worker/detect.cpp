@@ -18,7 +18,7 @@ namespace {
 
 using Limit = std::optional<std::int64_t>;
 
-/// The positive number that opens the text.
+/// Returns the number at the start of the text, if it is positive.
 Limit number_in(std::string_view text) {
   std::int64_t number = 0;
   std::from_chars(text.data(), text.data() + text.size(), number);
@@ -31,7 +31,7 @@ Limit number_in_variable(const char* name) {
   return number_in(os::environment_variable(name).value_or(""));
 }
 
-void tighten(Limit& limit, Limit other) {
+void lower_to(Limit& limit, Limit other) {
   if (other && (!limit || *other < *limit)) limit = other;
 }
 
@@ -39,18 +39,18 @@ Limit cpu_share(Limit quota, Limit period) {
   return quota && period ? Limit{*quota * whole / *period} : std::nullopt;
 }
 
-void tighten_by_group(CgroupLimits& limits, const Path& group) {
+void apply_group_limits(CgroupLimits& limits, const Path& group) {
   const auto quota_and_period = os::try_read_file(group / "cpu.max").value_or("");
   const auto fields = config::split(quota_and_period, ' ');
-  tighten(limits.cpus_milli, cpu_share(number_in(fields.front()), number_in(fields.back())));
-  tighten(limits.cpus_milli, cpu_share(number_in_file(group / "cpu.cfs_quota_us"),
-                                       number_in_file(group / "cpu.cfs_period_us")));
-  tighten(limits.mem_bytes, number_in_file(group / "memory.max"));
-  tighten(limits.mem_bytes, number_in_file(group / "memory.limit_in_bytes"));
+  lower_to(limits.cpus_milli, cpu_share(number_in(fields.front()), number_in(fields.back())));
+  lower_to(limits.cpus_milli, cpu_share(number_in_file(group / "cpu.cfs_quota_us"),
+                                        number_in_file(group / "cpu.cfs_period_us")));
+  lower_to(limits.mem_bytes, number_in_file(group / "memory.max"));
+  lower_to(limits.mem_bytes, number_in_file(group / "memory.limit_in_bytes"));
 }
 
-/// The hardware threads that this process may run on. Neighbours in the list share a core or a
-/// cache.
+/// Returns the hardware threads that this process may run on. Neighbours in the list share a core
+/// or a cache.
 std::vector<std::uint32_t> usable_cpus() {
   // hwloc's plugins probe for devices, which is slow, and can wake GPUs and connect to displays.
   setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 1);
@@ -78,28 +78,27 @@ Resources usable_resources(const worker::Hardware& hardware, const Path& workdir
   constexpr std::int64_t mib = std::int64_t{1} << 20U;
   auto limits =
       read_cgroup_limits(os::try_read_file("/proc/self/cgroup").value_or(""), "/sys/fs/cgroup");
-  tighten(limits.cpus_milli, std::ssize(hardware.info.cpus) * whole);
-  tighten(limits.mem_bytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  lower_to(limits.cpus_milli, std::ssize(hardware.info.cpus) * whole);
+  lower_to(limits.mem_bytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const auto granted_cpus = number_in_variable("SLURM_CPUS_ON_NODE");
-  if (granted_cpus) tighten(limits.cpus_milli, *granted_cpus * whole);
+  if (granted_cpus) lower_to(limits.cpus_milli, *granted_cpus * whole);
   if (const auto per_node = number_in_variable("SLURM_MEM_PER_NODE"))
-    tighten(limits.mem_bytes, *per_node * mib);
+    lower_to(limits.mem_bytes, *per_node * mib);
   if (const auto per_cpu = number_in_variable("SLURM_MEM_PER_CPU"); per_cpu && granted_cpus) {
-    tighten(limits.mem_bytes, *per_cpu * *granted_cpus * mib);
+    lower_to(limits.mem_bytes, *per_cpu * *granted_cpus * mib);
   }
   if (const auto per_gpu = number_in_variable("SLURM_MEM_PER_GPU")) {
     const auto gpus =
         number_in_variable("SLURM_GPUS_ON_NODE").value_or(std::ssize(hardware.info.gpus));
-    if (gpus > 0) tighten(limits.mem_bytes, *per_gpu * gpus * mib);
+    if (gpus > 0) lower_to(limits.mem_bytes, *per_gpu * gpus * mib);
   }
   std::error_code error;
   const auto space = std::filesystem::space(workdir, error);
   // A quota of half a CPU must still run a job of the default size.
-  return {std::max(limits.cpus_milli.value_or(0), whole),
-          limits.mem_bytes.value_or(0),
-          std::ssize(hardware.info.gpus) * whole,
-          error ? 0 : static_cast<std::int64_t>(space.available),
-          {}};
+  return {.cpus_milli = std::max(limits.cpus_milli.value_or(0), whole),
+          .mem_bytes = limits.mem_bytes.value_or(0),
+          .gpus_milli = std::ssize(hardware.info.gpus) * whole,
+          .disk_bytes = error ? 0 : static_cast<std::int64_t>(space.available)};
 }
 
 }  // namespace
@@ -107,14 +106,14 @@ Resources usable_resources(const worker::Hardware& hardware, const Path& workdir
 CgroupLimits read_cgroup_limits(std::string_view membership, const Path& mounts) {
   CgroupLimits limits;
   for (const auto line : config::split(membership, '\n')) {
-    const auto fields = config::split(line, ':');  // A number, the controllers, the group.
+    const auto fields = config::split(line, ':');  // A line reads NUMBER:CONTROLLERS:GROUP.
     if (fields.size() != 3) continue;
     for (const auto controller : config::split(fields[1], ',')) {
       if (!controller.empty() && controller != "cpu" && controller != "memory") continue;
       auto group = mounts / controller;
-      tighten_by_group(limits, group);
+      apply_group_limits(limits, group);
       for (const auto& step : Path{fields[2]}.relative_path())
-        tighten_by_group(limits, group /= step);
+        apply_group_limits(limits, group /= step);
     }
   }
   return limits;
@@ -139,13 +138,14 @@ worker::Hardware detect_hardware(const config::Declared& declared, const Visible
   info.labels = declared.labels;
   info.taints = declared.taints;
   info.is_slice = declared.is_slice;
-  info.capacity = {declared.cpus_milli.value_or(usable.cpus_milli),
-                   declared.mem_bytes.value_or(usable.mem_bytes),
-                   declared.gpus_milli.value_or(usable.gpus_milli),
-                   declared.disk_bytes.value_or(usable.disk_bytes), declared.counts.named};
+  info.capacity = {.cpus_milli = declared.cpus_milli.value_or(usable.cpus_milli),
+                   .mem_bytes = declared.mem_bytes.value_or(usable.mem_bytes),
+                   .gpus_milli = declared.gpus_milli.value_or(usable.gpus_milli),
+                   .disk_bytes = declared.disk_bytes.value_or(usable.disk_bytes),
+                   .named = declared.counts.named};
   info.cores_milli = usable.cpus_milli;
   info.can_pin = info.capacity.cpus_milli <= std::ssize(info.cpus) * whole;
-  // GPUs that are only declared still get names of their own.
+  // GPUs that were declared but not detected still get names of their own.
   for (int next = 0; std::ssize(info.gpus) * whole < info.capacity.gpus_milli; ++next) {
     if (std::ranges::count(info.gpus, std::to_string(next)) == 0)
       info.gpus.push_back(std::to_string(next));

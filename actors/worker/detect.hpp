@@ -1,4 +1,4 @@
-// What this process may really use, as opposed to what the machine has.
+// These functions find what this process may really use, which can be less than the machine has.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,8 @@
 
 namespace rota::actors {
 
-/// `cgroup` is where the keepers may make control groups, or is empty.
+/// Describes the worker. What the user has declared overrides what is detected. `cgroup` is where
+/// the keepers may make control groups, and may be empty.
 worker::Hardware detect_hardware(const config::Declared& declared, const VisibleGpus& visible,
                                  const Path& cgroup);
 
@@ -19,8 +20,8 @@ struct CgroupLimits {
   std::optional<std::int64_t> cpus_milli;
   std::optional<std::int64_t> mem_bytes;
 };
-/// The tightest limits of the groups in `membership`, which reads as /proc/self/cgroup does, and of
-/// their ancestors. Versions 1 and 2 both count.
+/// Returns the tightest limits of the groups in `membership`, and of their ancestors. `membership`
+/// has the format of /proc/self/cgroup. Both cgroup v1 and v2 count.
 CgroupLimits read_cgroup_limits(std::string_view membership, const Path& mounts);
 
 }  // namespace rota::actors

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "core/model/assert.hpp"
 #include "os/files.hpp"
 #include "transport/codec.hpp"
 
 namespace rota::actors {
 
-std::vector<GpuDevice> GpuBindings::free_devices(keeper::GpuTicket ticket) const {
+std::vector<GpuDevice> GpuBindings::free_devices(keeper::PlaceInLine place) const {
   auto devices = supply_.detected;
   if (is_for_child()) {
     const auto list = os::try_read_file(supply_.parents_list);
@@ -16,46 +17,48 @@ std::vector<GpuDevice> GpuBindings::free_devices(keeper::GpuTicket ticket) const
   std::erase_if(devices, [&](const GpuDevice& device) {
     const auto uses_it = [&](const auto& entry) { return entry.second.device.name == device.name; };
     return std::ranges::any_of(bound_, uses_it) ||
-           (!is_for_child() && !locks_.is_free(device.lock, ticket));
+           (!is_for_child() && !locks_.is_free(device.lock, place));
   });
   return devices;
 }
 
-bool GpuBindings::lock_all(const std::map<std::string, Binding>& chosen, keeper::GpuTicket ticket) {
+bool GpuBindings::lock_all(const std::map<std::string, Binding>& chosen,
+                           keeper::PlaceInLine place) {
   const auto take = [&](const auto& entry) {
-    return locks_.try_take(entry.second.device.lock, ticket);
+    return locks_.try_take(entry.second.device.lock, place);
   };
   if (is_for_child() || std::ranges::all_of(chosen, take)) return true;
-  // Two workers that each kept a part could wait for each other for ever.
+  // If two workers each kept some of the devices, they could wait for each other for ever.
   for (const auto& [slot, binding] : chosen) locks_.release(binding.device.lock);
   return false;
 }
 
-bool GpuBindings::bind(const Slots& slots, keeper::GpuTicket ticket) {
+bool GpuBindings::bind(const Slots& slots, keeper::PlaceInLine place) {
   if (!are_bound(slots)) {
-    auto devices = free_devices(ticket);
+    auto devices = free_devices(place);
     std::map<std::string, Binding> chosen;
-    for (const bool only_namesakes : {true, false}) {
+    for (const bool only_same_names : {true, false}) {
       for (const auto& slot : slots) {
         if (bound_.contains(slot) || chosen.contains(slot)) continue;
         if (devices.empty()) return false;
         const auto device =
-            only_namesakes ? std::ranges::find(devices, slot, &GpuDevice::name) : devices.begin();
+            only_same_names ? std::ranges::find(devices, slot, &GpuDevice::name) : devices.begin();
         if (device == devices.end()) continue;
         chosen[slot].device = *device;
         devices.erase(device);
       }
     }
-    if (!lock_all(chosen, ticket)) return false;
+    if (!lock_all(chosen, place)) return false;
     bound_.merge(chosen);
   }
-  for (const auto& slot : slots) ++bound_.at(slot).users;
+  for (const auto& slot : slots) ++existing(bound_, slot).users;
   return true;
 }
 
 void GpuBindings::unbind(const Slots& slots) {
   for (const auto& slot : slots) {
-    auto& binding = bound_.at(slot);
+    auto& binding = existing(bound_, slot);
+    ROTA_ASSERT(binding.users > 0);
     if (--binding.users > 0) continue;
     locks_.release(binding.device.lock);
     bound_.erase(slot);
@@ -69,15 +72,15 @@ bool GpuBindings::are_bound(const Slots& slots) const {
 std::vector<GpuDevice> GpuBindings::devices_of(const Slots& slots) const {
   std::vector<GpuDevice> devices;
   devices.reserve(slots.size());
-  for (const auto& slot : slots) devices.push_back(bound_.at(slot).device);
+  for (const auto& slot : slots) devices.push_back(existing(bound_, slot).device);
   return devices;
 }
 
-void GpuBindings::wait_in_line(std::optional<keeper::GpuTicket> ticket) {
-  if (std::exchange(place_in_line_, ticket) == ticket) return;
+void GpuBindings::wait_in_line(std::optional<keeper::PlaceInLine> place) {
+  if (std::exchange(place_in_line_, place) == place) return;
   for (const auto& device : supply_.detected) {
     locks_.leave_line(device.lock);
-    if (ticket) locks_.join_line(device.lock, *ticket);
+    if (place) locks_.join_line(device.lock, *place);
   }
 }
 

@@ -16,8 +16,8 @@
 namespace rota::actors {
 namespace {
 
-/// A GPU that this process can open. Runtimes number those from 0, so under a device cgroup the
-/// same number means different GPUs in different jobs.
+/// Describes a GPU that this process can open. Runtimes number such GPUs from 0, so under a device
+/// cgroup the same number means different GPUs in different jobs.
 struct GpuFile {
   std::string path;
   std::string uuid;
@@ -25,7 +25,7 @@ struct GpuFile {
 
 bool can_open_device(const Path& path) { return access(path.c_str(), R_OK | W_OK) == 0; }
 
-/// The entries of a folder that are the prefix and a number, by that number.
+/// Returns the entries of a folder whose names are the prefix and a number, keyed by that number.
 std::map<std::int64_t, Path> numbered_entries(const Path& folder, std::string_view prefix) {
   std::map<std::int64_t, Path> entries;
   std::error_code error;
@@ -38,7 +38,7 @@ std::map<std::int64_t, Path> numbered_entries(const Path& folder, std::string_vi
   return entries;
 }
 
-/// The value in a line such as `Device Minor:   0`.
+/// Returns the value in a line such as `Device Minor:   0`.
 std::string nvidia_field(const std::string& information, std::string_view label) {
   for (const auto line : config::split(information, '\n')) {
     if (line.starts_with(label)) return std::string{config::trimmed(line.substr(label.size()))};
@@ -46,27 +46,29 @@ std::string nvidia_field(const std::string& information, std::string_view label)
   return {};
 }
 
-/// In the order of their PCI addresses, in which CUDA numbers GPUs of one model.
+/// Returns NVIDIA's GPUs by PCI address, which is the order in which CUDA numbers GPUs of one
+/// model.
 std::vector<GpuFile> nvidia_files() {
   std::map<std::string, GpuFile> by_address;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator{"/proc/driver/nvidia/gpus", error}) {
     const auto information = os::try_read_file(entry.path() / "information").value_or("");
     by_address[entry.path().filename()] = {
-        "/dev/nvidia" + nvidia_field(information, "Device Minor:"),
-        nvidia_field(information, "GPU UUID:")};
+        .path = "/dev/nvidia" + nvidia_field(information, "Device Minor:"),
+        .uuid = nvidia_field(information, "GPU UUID:")};
   }
   std::vector<GpuFile> files;
   files.reserve(by_address.size());
   for (const auto& [address, file] : by_address) files.push_back(file);
   for (const auto& [minor, path] : numbered_entries("/dev", "nvidia")) {
-    if (std::ranges::count(files, path.string(), &GpuFile::path) == 0) files.push_back({path, {}});
+    if (std::ranges::count(files, path.string(), &GpuFile::path) == 0)
+      files.push_back({.path = path});
   }
   std::erase_if(files, [](const GpuFile& file) { return !can_open_device(file.path); });
   return files;
 }
 
-/// The nodes of the compute driver that have SIMD units. The others are CPUs.
+/// Returns AMD's GPUs, which are the compute driver's nodes with SIMD units. The others are CPUs.
 std::vector<GpuFile> amd_files() {
   std::vector<GpuFile> files;
   if (!can_open_device("/dev/kfd")) return files;
@@ -89,7 +91,7 @@ std::vector<std::string> first_gpu_numbers(std::size_t count) {
 
 bool is_gpu_variable_set(const char* name) { return std::getenv(name) != nullptr; }
 
-/// Slurm sets every vendor's variable by default, so the hardware decides where there is any.
+/// Slurm sets every vendor's variable by default, so the hardware decides if there is any.
 GpuVendor choose_vendor(bool has_nvidia, bool has_amd) {
   const bool names_amd =
       is_gpu_variable_set("ROCR_VISIBLE_DEVICES") || is_gpu_variable_set("HIP_VISIBLE_DEVICES");
@@ -111,7 +113,7 @@ std::optional<GpuSelection> selection_in(const char* variable) {
   return GpuSelection{parse_visible_gpus(list), variable};
 }
 
-/// ROCR's list applies first, and HIP's counts within what that leaves.
+/// ROCR's list applies first, and HIP's list numbers the GPUs that ROCR's leaves.
 std::optional<GpuSelection> amd_selection() {
   auto outer = selection_in("ROCR_VISIBLE_DEVICES");
   auto inner = selection_in("HIP_VISIBLE_DEVICES");
@@ -122,7 +124,7 @@ std::optional<GpuSelection> amd_selection() {
   if (!outer) return inner;
   // Slurm writes the same list into both.
   if (!inner || inner->names == outer->names) return outer;
-  GpuSelection both{{}, outer->source + " with " + inner->source};
+  GpuSelection both{.source = outer->source + " with " + inner->source};
   for (const auto& name : inner->names) {
     const auto place = config::whole_number(name);
     if (place ? *place >= std::ssize(outer->names) : std::ranges::count(outer->names, name) == 0)
@@ -148,7 +150,7 @@ std::optional<GpuSelection> selection_by_slurm(std::size_t files) {
                              .value_or(os::environment_variable("SLURM_JOB_GPUS").value_or("")));
   const auto count =
       config::whole_number(os::environment_variable("SLURM_GPUS_ON_NODE").value_or(""));
-  // Those are the node's numbers. If a device cgroup hides the others, runtimes count from 0.
+  // Slurm gives the node's numbers. If a device cgroup hides the other GPUs, runtimes count from 0.
   if (files > 0 && std::cmp_equal(files, names.empty() ? count.value_or(0) : std::ssize(names)))
     names = first_gpu_numbers(files);
   return GpuSelection{std::move(names), "the Slurm job's grant"};
@@ -157,7 +159,7 @@ std::optional<GpuSelection> selection_by_slurm(std::size_t files) {
 std::string device_named(const std::string& name, const std::vector<GpuFile>& files) {
   if (const auto place = config::whole_number(name); place && *place < std::ssize(files))
     return files[static_cast<std::size_t>(*place)].path;
-  // A UUID may be cut short.
+  // A variable may give only the beginning of a UUID.
   const auto file =
       std::ranges::find_if(files, [&](const GpuFile& one) { return one.uuid.starts_with(name); });
   return file == files.end() ? name : file->path;
@@ -205,8 +207,7 @@ void check_declared_gpus(const config::Declared& declared) {
   if (visible.source.empty() || wanted <= std::ssize(visible.gpus)) return;
   throw InputError(fmt::format(
       "--gpus {} is more than the {} visible in {}: give at most that, or list the GPUs to offer "
-      "in "
-      "CUDA_VISIBLE_DEVICES or its vendor's like. Jobs can share a GPU with `--gpus 0.5`",
+      "in CUDA_VISIBLE_DEVICES or its vendor's like. Jobs can share a GPU with `--gpus 0.5`",
       wanted, counted(std::ssize(visible.gpus), "GPU"), visible.source));
 }
 

@@ -1,4 +1,5 @@
-// Which GPUs this process may use. It reads files and variables, and loads no vendor's library.
+// These functions find the GPUs that this process may use. They read files and variables, and load
+// no vendor's library.
 #pragma once
 
 #include "config/worker_options.hpp"
@@ -7,26 +8,27 @@
 namespace rota::actors {
 
 struct VisibleGpu {
-  std::string name;    ///< As a task's variable names it.
-  std::string device;  ///< The same for this GPU in every process, whatever that one can see.
+  std::string name;    ///< A task's variable names the GPU like this.
+  std::string device;  ///< This is the same in every process, whichever GPUs that process can see.
 };
 
 struct VisibleGpus {
   GpuVendor vendor = GpuVendor::nvidia;
   std::vector<VisibleGpu> gpus;
-  /// What limits them, such as `CUDA_VISIBLE_DEVICES`. Empty if nothing speaks of any GPU.
+  /// This names what limits the GPUs, such as `CUDA_VISIBLE_DEVICES`. It is empty if no device file
+  /// and no variable mentions a GPU.
   std::string source;
-  /// This process's variables that decide how GPUs are numbered, as `NAME=VALUE`.
+  /// These variables of this process decide how GPUs are numbered. Each reads `NAME=VALUE`.
   std::vector<std::string> numbering;
 };
 
 VisibleGpus find_visible_gpus();
 
-/// Throws `InputError` if `--gpus` would hand out a GPU that is hidden or missing. Where nothing
-/// speaks of any GPU, the user may declare some.
+/// Throws `InputError` if `--gpus` would hand out a GPU that is hidden or missing. Where no device
+/// file and no variable mentions a GPU, the user may declare any number.
 void check_declared_gpus(const config::Declared& declared);
 
-/// The GPUs that a value of CUDA_VISIBLE_DEVICES, or of its kin, leaves visible.
+/// Returns the GPUs that a value of CUDA_VISIBLE_DEVICES, or of a similar variable, leaves visible.
 std::vector<std::string> parse_visible_gpus(std::string_view list);
 
 }  // namespace rota::actors

@@ -8,13 +8,14 @@
 #include <algorithm>
 
 #include "actors/worker/gpu_detection.hpp"
+#include "core/model/assert.hpp"
 #include "os/system.hpp"
 #include "transport/codec.hpp"
 
 namespace rota::actors {
 namespace {
 
-/// Nothing announces that another process has dropped a lock.
+/// The gate polls this often, because nothing announces that another process has dropped a lock.
 constexpr Duration gpu_retry_interval = std::chrono::milliseconds{50};
 constexpr Duration unexplained_gpu_wait = std::chrono::seconds{2};
 constexpr std::string_view gpu_wait_explanation =
@@ -27,37 +28,47 @@ GpuGate::GpuGate(GpuSupply supply, std::function<void(const ToKeeper&)> to_launc
     : to_launcher_(std::move(to_launcher)), to_worker_(std::move(to_worker)) {
   if (supply.detected.empty() && supply.parents_list.empty()) return;
   bindings_.emplace(std::move(supply));
-  server_ = std::thread{[this] { serve_waiting(); }};
+  thread_ = std::jthread{[this](const std::stop_token& stop) { serve_waiting(stop); }};
 }
 
 void GpuGate::silence() {
-  Lock lock{mutex_};
-  is_silent_ = true;
-  lock.unlock();
+  thread_.request_stop();
+  if (thread_.joinable()) thread_.join();
+}
+
+void GpuGate::wake_thread() {
+  has_changed_ = true;
   changed_.notify_all();
-  if (server_.joinable()) server_.join();
 }
 
 void GpuGate::obey(const ToKeeper& order) {
-  if (!bindings_) return to_launcher_(order);
+  if (!bindings_) {
+    to_launcher_(order);
+    return;
+  }
   Lock lock{mutex_};
   if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
-    if (spawn->successor && holds_back(*spawn)) return;
-    if (!spawn->successor && (spawn->supervises || !spawn->visible_gpus.empty()))
-      return admit(order, lock);
+    if (spawn->successor && holds_back_successor(*spawn)) return;
+    if (!spawn->successor && (spawn->supervises || !spawn->visible_gpus.empty())) {
+      admit(order, lock);
+      return;
+    }
   } else if (std::holds_alternative<Recall>(order.order)) {
     holds_back_successors_ = false;
   } else if (const auto found = tasks_.find(order.attempt); found != tasks_.end()) {
     auto& task = found->second;
     if (const auto* bounds = std::get_if<Confine>(&order.order); bounds != nullptr && task.is_child)
-      regrant(order.attempt, task, parse_visible_gpus(bounds->visible_gpus));
+      on_child_resized(order.attempt, task, parse_visible_gpus(bounds->visible_gpus));
     if (task.phase == Task::Phase::waiting && std::holds_alternative<Terminate>(order.order)) {
       forget(order.attempt, std::nullopt);
       lock.unlock();
-      return to_worker_(
-          {order.attempt, Result{.outcome = Outcome::unstarted, .end = os::wall_clock()}});
+      to_worker_({order.attempt, Result{.outcome = Outcome::unstarted, .end = os::wall_clock()}});
+      return;
     }
-    if (task.phase != Task::Phase::running) return task.orders.push_back(order);
+    if (task.phase != Task::Phase::running) {
+      task.orders.push_back(order);
+      return;
+    }
   }
   lock.unlock();
   to_launcher_(order);
@@ -68,29 +79,33 @@ void GpuGate::admit(const ToKeeper& order, Lock& lock) {
   auto& task = tasks_[order.attempt];
   task.is_child = spawn.supervises;
   task.missing = parse_visible_gpus(spawn.visible_gpus);
-  task.ticket = keeper::gpu_ticket_for_now();
+  task.place = keeper::place_in_line_for_now();
   task.explain_at = os::steady_time() + unexplained_gpu_wait;
   task.orders.push_back(order);
-  if (acquire(task, waiting_.empty())) return start(order.attempt, lock);
-  waiting_.push_back(order.attempt);
-  changed_.notify_all();
+  if (acquire(task, waiting_.empty())) {
+    start(order.attempt, lock);
+  } else {
+    waiting_.push_back(order.attempt);
+    wake_thread();
+  }
 }
 
-/// A successor takes over the devices of the task before it, so a line of them would never let go.
-/// One that is held back is recalled, and then comes as a launch of its own. So do those behind it,
-/// to keep their order.
-bool GpuGate::holds_back(const Spawn& successor) {
+// A successor takes over the devices of the task before it, so a chain of successors would never
+// release them to somebody who waits. A successor that is held back is later recalled, and then
+// comes as a launch of its own. The successors behind it are held back too, to keep their order.
+bool GpuGate::holds_back_successor(const Spawn& successor) {
   const bool is_in_the_way =
       successor.request.each.gpus_milli > 0 && (!waiting_.empty() || bindings_->is_awaited());
   holds_back_successors_ = holds_back_successors_ || successor.supervises || is_in_the_way;
   return holds_back_successors_;
 }
 
-void GpuGate::regrant(AttemptId attempt, Task& child, const Slots& slots) {
+void GpuGate::on_child_resized(AttemptId attempt, Task& child, const Slots& slots) {
   Slots kept;
   Slots lost;
-  for (const auto& slot : child.bound)
-    (std::ranges::count(slots, slot) > 0 ? kept : lost).push_back(slot);
+  std::ranges::partition_copy(
+      child.bound, std::back_inserter(kept), std::back_inserter(lost),
+      [&](const auto& slot) { return std::ranges::count(slots, slot) > 0; });
   bindings_->unbind(lost);
   child.bound = kept;
   child.missing = slots;
@@ -98,16 +113,17 @@ void GpuGate::regrant(AttemptId attempt, Task& child, const Slots& slots) {
                 [&](const auto& slot) { return std::ranges::count(kept, slot) > 0; });
   if (child.device_list) list_devices(child);
   if (std::ranges::count(waiting_, attempt) == 0) {
-    child.ticket = keeper::gpu_ticket_for_now();
+    child.place = keeper::place_in_line_for_now();
     waiting_.push_back(attempt);
   }
-  changed_.notify_all();
+  wake_thread();
 }
 
 bool GpuGate::acquire(Task& task, bool is_first_in_line) {
-  // A fraction of a device that this worker already has takes nothing from those ahead of it.
+  // A task may pass the line if it shares devices that this worker has already, because that takes
+  // nothing from the tasks ahead of it.
   if (!is_first_in_line && !bindings_->are_bound(task.missing)) return false;
-  if (!bindings_->bind(task.missing, task.ticket)) return false;
+  if (!bindings_->bind(task.missing, task.place)) return false;
   std::ranges::move(std::exchange(task.missing, {}), std::back_inserter(task.bound));
   return !task.is_child || list_devices(task);
 }
@@ -116,14 +132,15 @@ bool GpuGate::list_devices(Task& child) const {
   os::Fd list{memfd_create("rota-gpus", MFD_CLOEXEC)};
   if (!list || !os::write_all(list.get(), transport::encode(bindings_->devices_of(child.bound))))
     return false;
-  // The new file takes the old one's number, so a reader finds one or the other, whole.
+  // The new file takes the old one's descriptor, so a reader finds one or the other, whole.
   if (child.device_list) return dup3(list.get(), child.device_list.get(), O_CLOEXEC) >= 0;
   child.device_list = std::move(list);
   return true;
 }
 
 void GpuGate::start(AttemptId attempt, Lock& lock) {
-  auto& task = tasks_.at(attempt);
+  auto& task = existing(tasks_, attempt);
+  ROTA_ASSERT(task.phase == Task::Phase::waiting && task.missing.empty());
   task.phase = Task::Phase::starting;
   auto& spawn = std::get<Spawn>(task.orders.front().order);
   spawn.visible_gpus.clear();
@@ -136,7 +153,7 @@ void GpuGate::start(AttemptId attempt, Lock& lock) {
     spawn.environment +=
         join_words({fmt::format("ROTA_GPU_LIST=/proc/{}/fd/{}", getpid(), task.device_list.get())});
   }
-  // More orders may come while the lock is open, and the task may even end.
+  // While the lock is released, more orders may come and the task may even end.
   for (auto found = tasks_.find(attempt); found != tasks_.end(); found = tasks_.find(attempt)) {
     const auto orders = std::exchange(found->second.orders, {});
     if (orders.empty()) {
@@ -166,31 +183,34 @@ std::size_t GpuGate::forget(AttemptId attempt, std::optional<AttemptId> successo
   } else {
     bindings_->unbind(task.bound);
   }
-  if (!waiting_.empty()) changed_.notify_all();
+  if (!waiting_.empty()) wake_thread();
   std::erase(waiting_, attempt);
   return task.explained_bytes;
 }
 
-void GpuGate::serve_waiting() {
-  for (Lock lock{mutex_}; !is_silent_;) {
+void GpuGate::serve_waiting(const std::stop_token& stop) {
+  const auto has_changed = [this] { return has_changed_; };
+  Lock lock{mutex_};
+  while (!stop.stop_requested()) {
     if (serve_one(lock)) continue;
+    has_changed_ = false;
     if (waiting_.empty()) {
       bindings_->wait_in_line(std::nullopt);
-      changed_.wait(lock);
+      changed_.wait(lock, stop, has_changed);
     } else {
-      bindings_->wait_in_line(tasks_.at(waiting_.front()).ticket);
-      changed_.wait_for(lock, gpu_retry_interval);
+      bindings_->wait_in_line(existing(tasks_, waiting_.front()).place);
+      changed_.wait_for(lock, stop, gpu_retry_interval, has_changed);
     }
   }
 }
 
 bool GpuGate::serve_one(Lock& lock) {
-  for (auto place = waiting_.begin(); place != waiting_.end(); ++place) {
-    const auto attempt = *place;
-    auto& task = tasks_.at(attempt);
+  for (auto next = waiting_.begin(); next != waiting_.end(); ++next) {
+    const auto attempt = *next;
+    auto& task = existing(tasks_, attempt);
     const bool is_unstarted = task.phase == Task::Phase::waiting;
-    if (acquire(task, place == waiting_.begin())) {
-      waiting_.erase(place);
+    if (acquire(task, next == waiting_.begin())) {
+      waiting_.erase(next);
       if (is_unstarted) start(attempt, lock);
       return true;
     }

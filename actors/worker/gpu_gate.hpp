@@ -26,7 +26,7 @@ class GpuGate {
 
   void obey(const ToKeeper& order);
   void on_event(FromKeeper event);
-  /// Starts no task that is still waiting.
+  /// Ends the gate's thread, so that no task that is still waiting will start.
   void silence();
 
  private:
@@ -37,39 +37,42 @@ class GpuGate {
     enum class Phase : std::uint8_t { waiting, starting, running };
     Phase phase = Phase::waiting;
     bool is_child = false;
-    Slots bound;
-    Slots missing;
-    keeper::GpuTicket ticket = 0;
-    Duration explain_at = endless;  ///< By `steady_time`: when to tell the user why it waits.
+    Slots bound;    ///< The task has devices for these slots.
+    Slots missing;  ///< It still needs devices for these.
+    keeper::PlaceInLine place = 0;
+    Duration explain_at = endless;  ///< At this `steady_time` the user is told why the task waits.
     std::size_t explained_bytes = 0;
-    std::vector<ToKeeper> orders;  ///< Those that are held back, from its `Spawn` on.
+    std::vector<ToKeeper> orders;  ///< These are held back, beginning with the task's `Spawn`.
     os::Fd device_list;            ///< A child's worker reads its devices from this file.
   };
 
   void admit(const ToKeeper& order, Lock& lock);
-  bool holds_back(const Spawn& successor);
-  void regrant(AttemptId attempt, Task& child, const Slots& slots);
-  /// Returns whether the task has all of its devices.
+  bool holds_back_successor(const Spawn& successor);
+  void on_child_resized(AttemptId attempt, Task& child, const Slots& slots);
+  /// Binds the task's missing slots if it can. Returns whether the task has all of its devices.
   bool acquire(Task& task, bool is_first_in_line);
+  /// Writes a child's `device_list`. Returns false if the system refuses.
   bool list_devices(Task& child) const;
   void start(AttemptId attempt, Lock& lock);
-  /// Returns what it has added to the task's output.
+  /// Frees the task's devices, or passes them to its successor. Returns how many bytes the gate has
+  /// added to the task's output.
   std::size_t forget(AttemptId attempt, std::optional<AttemptId> successor);
-  void serve_waiting();
+  void wake_thread();
+  void serve_waiting(const std::stop_token& stop);
   /// Starts one waiting task, or explains one wait. Returns false if there is nothing to do.
   bool serve_one(Lock& lock);
 
   std::function<void(const ToKeeper&)> to_launcher_;
   std::function<void(FromKeeper)> to_worker_;
-  std::optional<GpuBindings> bindings_;  ///< Empty if there are no GPUs to guard.
+  std::optional<GpuBindings> bindings_;  ///< It is empty if there are no GPUs to guard.
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
+  bool has_changed_ = false;
   std::map<AttemptId, Task> tasks_;
-  std::deque<AttemptId> waiting_;  ///< Tasks that have not started, and children that grow.
+  std::deque<AttemptId> waiting_;  ///< These are unstarted tasks, and children that were resized.
   bool holds_back_successors_ = false;
-  bool is_silent_ = false;
-  std::thread server_;
+  std::jthread thread_;
 };
 
 }  // namespace rota::actors

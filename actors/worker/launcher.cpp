@@ -11,8 +11,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/model/assert.hpp"
 #include "keeper/channel.hpp"
-#include "keeper/memory_watch.hpp"
+#include "keeper/memory_group.hpp"
 #include "os/meter.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
@@ -21,9 +22,10 @@
 namespace rota::actors {
 namespace {
 
-/// While keepers serve themselves from the shelf, their news can wait, and is read in batches.
-constexpr int nap_ms = 5;
-/// Each keeper takes one. These are left for the worker's connection and files.
+/// While keepers start successors by themselves, their news can wait this long and be read in
+/// batches.
+constexpr int batching_pause_ms = 5;
+/// Each keeper takes a descriptor. This many are left for the worker's connections and files.
 constexpr std::size_t spare_descriptors = 64;
 
 void watch(const os::Fd& events, const os::Fd& descriptor) {
@@ -33,7 +35,7 @@ void watch(const os::Fd& events, const os::Fd& descriptor) {
   }
 }
 
-/// A keeper needs no other variables than those by which it finds its libraries.
+/// Returns the variables by which a keeper finds its libraries. It needs no others.
 std::vector<std::string> loader_variables() {
   std::vector<std::string> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {
@@ -60,16 +62,16 @@ Launcher::Launcher(transport::Router& router, std::function<void(FromKeeper)> re
       events_(epoll_create1(EPOLL_CLOEXEC)),
       stop_(os::make_pipe()),
       recalls_(os::make_pipe()) {
-  // So that the processes of a keeper that is killed come to this one, not to init.
+  // This makes the processes of a killed keeper children of this process, and not of init.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   watch(events_, stop_.read);
   watch(events_, recalls_.read);
-  listener_ = std::thread{[this] { listen(); }};
+  listener_ = std::jthread{[this] { listen(); }};
 }
 
 Launcher::~Launcher() {
   silence();
-  shelf_.clear();
+  successors_.clear();
   for (auto& [descriptor, keeper] : keepers_) keeper->socket.close();
   for (auto& [descriptor, keeper] : keepers_) keeper->process.wait();
 }
@@ -79,7 +81,7 @@ void Launcher::silence() {
   if (listener_.joinable()) listener_.join();
 }
 
-bool Launcher::have_idle_keeper(std::string& problem) {
+bool Launcher::ensure_idle_keeper(std::string& problem) {
   if (!idle_.empty()) return true;
   if (!keepers_.empty() && (keepers_.size() >= most_keepers_ ||
                             keepers_.size() + spare_descriptors >= os::descriptor_limit()))
@@ -88,10 +90,11 @@ bool Launcher::have_idle_keeper(std::string& problem) {
     const os::Busy busy{Work::launch};
     auto [ours, theirs] = os::make_socket_pair();
     os::Child process{{{program_, std::to_string(users_descriptor_limit_)},
-                       {-1, -1, STDERR_FILENO, theirs.get(), shelf_.descriptor()},
+                       {-1, -1, STDERR_FILENO, theirs.get(), successors_.descriptor()},
                        loader_variables(),
                        "/"}};
-    auto keeper = std::make_shared<Keeper>(Keeper{std::move(ours), std::move(process), {}, {}});
+    auto keeper =
+        std::make_shared<Keeper>(Keeper{.socket = std::move(ours), .process = std::move(process)});
     watch(events_, keeper->socket);
     keepers_[keeper->socket.get()] = keeper;
     idle_.push_back(std::move(keeper));
@@ -105,25 +108,30 @@ bool Launcher::have_idle_keeper(std::string& problem) {
 void Launcher::send(const Keeper& keeper, const ToKeeper& order) {
   std::string frame;
   keeper::append_frame(frame, order);
-  os::write_all(keeper.socket.get(), frame);  // If it has died, the listener will say so.
+  os::write_all(keeper.socket.get(), frame);  // If the keeper has died, the listener will notice.
 }
 
 void Launcher::start_waiting(Lock& lock) {
-  for (std::string problem; !waiting_.empty();) {
-    if (!have_idle_keeper(problem) && !keepers_.empty()) return;
+  std::string problem;
+  while (!waiting_.empty()) {
+    if (!ensure_idle_keeper(problem) && !keepers_.empty()) return;
     const auto orders = std::move(waiting_.front());
     waiting_.pop_front();
     const auto attempt = orders.front().attempt;
     if (idle_.empty()) {  // With no keeper at all, none will ever become free.
       lock.unlock();
-      report_({attempt, Result{Outcome::launch_failed, cannot_execute, problem, os::wall_clock()}});
+      report_({attempt, Result{.outcome = Outcome::launch_failed,
+                               .exit_code = cannot_execute,
+                               .message = problem,
+                               .end = os::wall_clock()}});
       lock.lock();
       continue;
     }
     const auto keeper = busy_[attempt] = std::move(idle_.back());
     idle_.pop_back();
     keeper->attempt = attempt;
-    // Under the lock, so that no later order overtakes these. An idle keeper reads at once.
+    // These are sent under the lock, so that no later order overtakes them. An idle keeper reads at
+    // once, so the write does not block.
     for (const auto& order : orders) send(*keeper, order);
   }
 }
@@ -131,7 +139,7 @@ void Launcher::start_waiting(Lock& lock) {
 void Launcher::obey(const ToKeeper& order) {
   const os::Busy busy{Work::dispatch};
   if (std::holds_alternative<Recall>(order.order)) {
-    shelf_.clear();
+    successors_.clear();
     os::write_all(recalls_.write.get(), "+");
     return;
   }
@@ -140,9 +148,11 @@ void Launcher::obey(const ToKeeper& order) {
     if (!spawn->successor) {
       waiting_.emplace_back().push_back(order);
       start_waiting(lock);
-    } else if (waiting_.empty()) {  // Otherwise it would pass those, so it is left to be recalled.
+    } else if (waiting_.empty()) {
+      // A successor must not overtake waiting tasks. If there are any, it is dropped here, and the
+      // worker recalls it later.
       lock.unlock();
-      shelf_.put(transport::encode(order));
+      successors_.put(transport::encode(order));
     }
     return;
   }
@@ -171,7 +181,7 @@ void Launcher::listen() {
     const int count = epoll_wait(events_.get(), ready.data(), ready.size(), -1);
     const os::Busy busy{Work::reap, Lane::other};
     bool recalled = false;
-    saw_hand_over_ = false;
+    saw_successor_start_ = false;
     saw_urgent_ = count == std::ssize(ready);
     for (const auto& event :
          std::span{ready.data(), static_cast<std::size_t>(std::max(count, 0))}) {
@@ -182,16 +192,16 @@ void Launcher::listen() {
         continue;
       }
       std::unique_lock lock{mutex_};
-      const auto keeper = keepers_.at(descriptor);
+      const auto keeper = existing(keepers_, descriptor);
       lock.unlock();
       read_from(keeper);
     }
     if (recalled) {
       finish_recall();
-    } else if (saw_hand_over_ && !saw_urgent_) {
+    } else if (saw_successor_start_ && !saw_urgent_) {
       const os::Busy idle{std::nullopt};
       pollfd recall{recalls_.read.get(), POLLIN, 0};
-      poll(&recall, 1, nap_ms);
+      poll(&recall, 1, batching_pause_ms);
     }
   }
 }
@@ -209,20 +219,20 @@ void Launcher::finish_recall() {
   std::unique_lock lock{mutex_};
   const auto keepers = keepers_;
   lock.unlock();
-  // All that is in the sockets now, and no more: a task may print without end.
+  // This reads what is in the sockets now and no more, because a task may print without end.
   for (const auto& [descriptor, keeper] : keepers) {
     int waiting = 0;
     ioctl(descriptor, FIONREAD, &waiting);
     const auto target = keeper->reader.bytes_read() + static_cast<std::size_t>(waiting);
     while (keeper->reader.bytes_read() < target && !keeper->process.has_ended()) read_from(keeper);
   }
-  report_({{}, Recalled{}});
+  report_({.event = Recalled{}});
 }
 
 void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event) {
   constexpr std::size_t much_output_bytes = 16384;
   const auto* printed = std::get_if<Printed>(&event.event);
-  saw_hand_over_ = saw_hand_over_ || event.successor;
+  saw_successor_start_ = saw_successor_start_ || event.successor;
   saw_urgent_ = saw_urgent_ ||
                 (printed != nullptr ? printed->bytes.size() > much_output_bytes : !event.successor);
   const auto* result = std::get_if<Result>(&event.event);
@@ -235,7 +245,7 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
     if (event.successor) {
       busy_[*event.successor] = keeper;
     } else if (result->outcome == Outcome::unstarted) {
-      // Keepers are processes too, so one goes, to leave room for tasks.
+      // The system is short of processes. This keeper is ended, to leave room for a task.
       if (most_keepers_ == SIZE_MAX)
         router_.post(Role::process, Notice{result->message + "; running fewer tasks at once"});
       most_keepers_ = std::max<std::size_t>(busy_.size() / 2, 1);
@@ -249,29 +259,38 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
   report_(std::move(event));
 }
 
+// A child of this process that is not a keeper is an orphan of a dead keeper's task. Killing it may
+// leave further orphans.
+void Launcher::kill_orphans() const {
+  const auto is_keeper = [this](pid_t child) {
+    return std::ranges::any_of(
+        keepers_, [&](const auto& entry) { return entry.second->process.pid() == child; });
+  };
+  for (bool has_killed = true; has_killed;) {
+    has_killed = false;
+    for (const pid_t child : os::children_of(getpid())) {
+      if (!is_keeper(child) && kill(child, SIGKILL) == 0 && waitpid(child, nullptr, 0) == child)
+        has_killed = true;
+    }
+  }
+}
+
 void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
   std::unique_lock lock{mutex_};
   epoll_ctl(events_.get(), EPOLL_CTL_DEL, keeper->socket.get(), nullptr);
   keeper->process.wait();
   keepers_.erase(keeper->socket.get());
   std::erase(idle_, keeper);
-  // Any child that is not a keeper is an orphan of that one's task, and each death may bring more.
-  for (bool found = true; std::exchange(found, false);) {
-    for (const pid_t child : os::children_of(getpid())) {
-      if (std::ranges::any_of(
-              keepers_, [&](const auto& entry) { return entry.second->process.pid() == child; })) {
-        continue;
-      }
-      if (kill(child, SIGKILL) == 0 && waitpid(child, nullptr, 0) == child) found = true;
-    }
-  }
+  kill_orphans();
   if (!cgroup_.empty())
     keeper::remove_control_group(keeper::keepers_group(cgroup_, keeper->process.pid()));
   start_waiting(lock);
   if (const auto attempt = keeper->attempt) {
     busy_.erase(*attempt);
     lock.unlock();
-    report_({*attempt, Result{Outcome::lost, 0, "its keeper was killed", os::wall_clock()}});
+    report_({*attempt, Result{.outcome = Outcome::lost,
+                              .message = "its keeper was killed",
+                              .end = os::wall_clock()}});
   }
 }
 

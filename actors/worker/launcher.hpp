@@ -18,19 +18,20 @@ class Router;
 
 namespace rota::actors {
 
-/// A worker's hands: gives each attempt to a keeper, and reports what the keepers say.
+/// Starts a worker's keepers, gives each attempt to one of them, and reports what they say.
 /// Destroying it kills whatever still runs.
+/// Invariant: an attempt's orders reach its keeper in the order in which they came.
 class Launcher {
  public:
-  /// `cgroup` is where its keepers may make control groups; often empty.
+  /// `cgroup` is where the keepers may make control groups. It may be empty.
   Launcher(transport::Router& router, std::function<void(FromKeeper)> report, Path cgroup);
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
 
-  /// From the worker actor, on whichever thread runs it.
+  /// Takes an order from the worker actor, on whichever thread runs that.
   void obey(const ToKeeper& order);
-  /// Reports nothing more.
+  /// Ends the listening thread, so that nothing more is reported.
   void silence();
 
  private:
@@ -38,15 +39,16 @@ class Launcher {
 
   using Lock = std::unique_lock<std::mutex>;
 
-  /// Makes sure of an idle keeper, unless descriptors or processes are short.
-  bool have_idle_keeper(std::string& problem);
-  /// Gives the waiting attempts to keepers, as far as there are any. It may let go of the lock.
+  /// Starts a keeper unless one is idle. Returns false if descriptors or processes are short.
+  bool ensure_idle_keeper(std::string& problem);
+  /// Gives the waiting attempts to keepers, as far as there are any. It may release the lock.
   void start_waiting(Lock& lock);
   static void send(const Keeper& keeper, const ToKeeper& order);
   void listen();
   void read_from(const std::shared_ptr<Keeper>& keeper);
   void finish_recall();
   void on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event);
+  void kill_orphans() const;
   void on_keeper_died(const std::shared_ptr<Keeper>& keeper);
 
   transport::Router& router_;
@@ -55,21 +57,23 @@ class Launcher {
   Path cgroup_;
   std::uint64_t users_descriptor_limit_;
   os::Fd events_;
-  os::Pipe stop_;
-  os::Pipe recalls_;  ///< A byte for each recall.
-  keeper::SuccessorQueue shelf_ = keeper::SuccessorQueue::create();
-  // What the listener has seen in this round.
-  bool saw_hand_over_ = false;
+  os::Pipe stop_;     ///< Closing this pipe ends the listening thread.
+  os::Pipe recalls_;  ///< It carries one byte for each recall.
+  keeper::SuccessorQueue successors_ = keeper::SuccessorQueue::create();
+  // These two say what the listening thread has seen since it last woke.
+  bool saw_successor_start_ = false;
   bool saw_urgent_ = false;
 
   std::mutex mutex_;
-  std::map<int, std::shared_ptr<Keeper>> keepers_;  ///< By descriptor.
+  std::map<int, std::shared_ptr<Keeper>> keepers_;  ///< The key is the socket's descriptor.
   std::vector<std::shared_ptr<Keeper>> idle_;
   std::unordered_map<AttemptId, std::shared_ptr<Keeper>> busy_;
-  /// For each attempt that has no keeper yet, its orders. A shortage makes tasks wait, not fail.
+  /// It holds the orders of each attempt that has no keeper yet. When keepers are short, tasks wait
+  /// here and do not fail.
   std::deque<std::vector<ToKeeper>> waiting_;
-  std::size_t most_keepers_ = SIZE_MAX;  ///< Falls when processes run out, and then creeps back.
-  std::thread listener_;
+  /// This limit falls when the system runs out of processes, and rises again as tasks end.
+  std::size_t most_keepers_ = SIZE_MAX;
+  std::jthread listener_;
 };
 
 }  // namespace rota::actors

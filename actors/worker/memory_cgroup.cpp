@@ -11,7 +11,7 @@
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
-#include "keeper/memory_watch.hpp"
+#include "keeper/memory_group.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
 
@@ -43,7 +43,7 @@ bool could_limit_its_children(const Path& group) {
                                  access((group / "cgroup.procs").c_str(), W_OK) == 0);
 }
 
-/// A process that has ended meanwhile is in nobody's way either.
+/// Returns whether the process is not one of Rota's. A process that has ended does not count.
 bool runs_another_program(const std::string& process) {
   std::error_code gone;
   const auto program = std::filesystem::read_symlink("/proc/" + process + "/exe", gone);
@@ -98,10 +98,10 @@ Path own_memory_cgroup() {
   Path group;
   const auto membership = os::try_read_file("/proc/self/cgroup").value_or("");
   for (const auto line : config::split(membership, '\n')) {
-    const auto fields = config::split(line, ':');  // A number, the controllers, the group.
+    const auto fields = config::split(line, ':');  // A line reads NUMBER:CONTROLLERS:GROUP.
     if (fields.size() != 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
     group = Path{"/sys/fs/cgroup"} / fields[1] / Path{fields[2]}.relative_path();
-    if (fields[1] == "memory") break;  // Then version 2 cannot have that controller.
+    if (fields[1] == "memory") break;  // If v1 has the controller, v2 cannot have it.
   }
   return group.filename() == cgroup_leaf ? group.parent_path() : group;
 }

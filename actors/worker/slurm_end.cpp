@@ -21,8 +21,8 @@ Duration usable_part(Duration time_left) {
 Duration parse_time_left(std::string_view text) {
   text = config::trimmed(text.substr(0, text.find('\n')));
   if (text == "UNLIMITED" || text == "NOT_SET") return endless;
-  if (text == "INVALID") return {};  // It is past its limit.
-  if (text == "0:00") return {};     // As a limit, that would be none.
+  if (text == "INVALID") return {};  // The job is past its limit.
+  if (text == "0:00") return {};     // `parse_slurm_time` would read this as no limit.
   return config::parse_slurm_time("the time left", text);
 }
 
@@ -39,7 +39,7 @@ Duration time_left_in_slurm() {
   }
   // The shell of `salloc` on a login node has the job's id too, but does not end with the job.
   if (!os::environment_variable("SLURMD_NODENAME")) return endless;
-  // These would hide the job, or ask another cluster about its id.
+  // Some variables would make `squeue` hide the job, or ask another cluster about its id.
   std::vector<std::string> environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;

@@ -1,0 +1,98 @@
+#include "keeper/memory_group.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "os/files.hpp"
+
+namespace rota::keeper {
+namespace {
+
+bool write_number(const Path& file, std::int64_t value) {
+  return write_to_cgroup(file, std::to_string(value));
+}
+
+}  // namespace
+
+Path keepers_group(const Path& parent, pid_t keeper) {
+  return parent / ("rota-" + std::to_string(keeper));
+}
+
+bool write_to_cgroup(const Path& file, std::string_view text) {
+  const auto opened = os::try_open(file, O_WRONLY);
+  return opened && os::write_all(opened.get(), text);
+}
+
+void remove_control_group(const Path& group) {
+  if (rmdir(group.c_str()) == 0) return;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator{group, error}) {
+    if (entry.is_directory(error)) remove_control_group(entry);
+  }
+  rmdir(group.c_str());
+}
+
+std::optional<std::int64_t> number_after(const std::string& text, const std::string& key) {
+  const auto place = ("\n" + text).find("\n" + key);
+  if (place == std::string::npos) return std::nullopt;
+  return std::strtoll(text.c_str() + place + key.size(), nullptr, 10);
+}
+
+bool MemoryGroup::prepare(const Path& parent, std::int64_t limit_bytes,
+                          std::int64_t most_leftover_bytes) {
+  if (!path_.empty() && limit_bytes_ == limit_bytes) {
+    const auto used =
+        os::try_read_file(path_ / (is_version_2_ ? "memory.current" : "memory.usage_in_bytes"));
+    if (used && number_after(*used, "") <= most_leftover_bytes) return true;
+  }
+  remove();
+  const auto group = keepers_group(parent, getpid());
+  if (mkdir(group.c_str(), S_IRWXU) != 0) return false;
+  path_ = group;
+  is_version_2_ = access((path_ / "memory.max").c_str(), F_OK) == 0;
+  members_file_ = os::try_open(path_ / (is_version_2_ ? "cgroup.procs" : "tasks"), O_WRONLY);
+  if (!members_file_ || !set_limit(limit_bytes)) {
+    remove();
+    return false;
+  }
+  // A task at its limit must be stopped, and must not swap. Not every kernel has these files.
+  write_number(path_ / (is_version_2_ ? "memory.swap.max" : "memory.swappiness"), 0);
+  return true;
+}
+
+bool MemoryGroup::set_limit(std::int64_t bytes) {
+  const auto value = bytes > 0 ? bytes : INT64_MAX;
+  // In cgroup v1 the limit that includes swap may never be below the other. So it is set first if
+  // the limit rises, and last if the limit falls.
+  const auto set_limit_with_swap = [&] {
+    return is_version_2_ || write_number(path_ / "memory.memsw.limit_in_bytes", value);
+  };
+  const bool has_limited_swap = set_limit_with_swap();
+  if (!write_number(path_ / (is_version_2_ ? "memory.max" : "memory.limit_in_bytes"), value))
+    return false;
+  if (!has_limited_swap) set_limit_with_swap();
+  limit_bytes_ = bytes;
+  return true;
+}
+
+void MemoryGroup::remove() {
+  members_file_.close();
+  if (!path_.empty()) remove_control_group(path_);
+  path_.clear();
+}
+
+std::int64_t MemoryGroup::kills(bool is_a_child) const {
+  // In cgroup v2, `memory.events` also counts the kills in the groups below this one.
+  if (is_version_2_ && is_a_child) {
+    const auto events = os::try_read_file(path_ / "memory.events.local");
+    return number_after(events.value_or(""), "oom ").value_or(0);
+  }
+  const auto events =
+      os::try_read_file(path_ / (is_version_2_ ? "memory.events" : "memory.oom_control"));
+  return number_after(events.value_or(""), "oom_kill ").value_or(0);
+}
+
+}  // namespace rota::keeper

@@ -1,0 +1,146 @@
+#include "keeper/task_processes.hpp"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "core/model/assert.hpp"
+#include "os/files.hpp"
+#include "os/meter.hpp"
+#include "os/process.hpp"
+#include "os/system.hpp"
+
+namespace rota::keeper {
+namespace {
+
+/// The kill is repeated this often, because a process can fork after the tree has been listed.
+constexpr Duration kill_interval = std::chrono::milliseconds{20};
+
+}  // namespace
+
+TaskProcesses::TaskProcesses(Spawn spawn, SpawnedProcess first, MemoryWatch& memory)
+    : spawn_(std::move(spawn)),
+      first_(std::move(first)),
+      memory_(memory),
+      timer_(os::steady_time(), spawn_.request.limit, spawn_.forewarning),
+      next_sample_(timer_.started() + memory.interval()) {}
+
+void TaskProcesses::reap() {
+  const auto now = os::steady_time();
+  int status = 0;
+  pid_t child = 0;
+  rusage usage{};
+  while ((child = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+    for (const auto& time : {usage.ru_utime, usage.ru_stime})
+      cpu_time_ += std::chrono::seconds{time.tv_sec} + Duration{time.tv_usec};
+    memory_.on_process_ended(usage);
+    if (child != first_.pid) continue;
+    wait_status_ = status;
+    exited_at_ = now;
+  }
+  has_children_ = child == 0;
+  // What the first process leaves behind gets no grace period, because the task is done.
+  if (wait_status_ && !kill_at_) kill_at_ = os::steady_time();
+}
+
+void TaskProcesses::terminate(Outcome why, Duration grace) {
+  if (!kill_at_) reap();  // If the task has just ended by itself, that is its result.
+  if (!kill_at_) {
+    ended_by_ = why;
+    const bool is_urgent = why == Outcome::out_of_memory || why == Outcome::out_of_disk;
+    if (spawn_.supervises && !is_urgent) {
+      kill(first_.pid, SIGTERM);
+    } else {
+      signal_all(is_urgent ? SIGKILL : SIGTERM);
+    }
+    signal_all(SIGCONT);
+  }
+  kill_at_ = std::min(kill_at_.value_or(endless), TaskTimer::add_time(os::steady_time(), grace));
+  if (!has_children_) kill_at_ = os::steady_time();
+}
+
+void TaskProcesses::set_time_limit(Duration limit) {
+  spawn_.request.limit = limit;
+  timer_.set_limit(limit);
+}
+
+void TaskProcesses::confine(Confine bounds) {
+  spawn_.cpus = std::move(bounds.cpus);
+  move_task(spawn_.cpus);
+  memory_.change_limit(bounds.mem_bytes);
+  next_sample_ = os::steady_time();
+}
+
+void TaskProcesses::enforce_limits() {
+  if (os::steady_time() >= next_sample_) {
+    const auto processes = os::descendants_of(getpid());
+    orphan_guard_.cover(processes);
+    if (memory_.sample(processes)) terminate(Outcome::out_of_memory, Duration{});
+    if (is_out_of_disk()) terminate(Outcome::out_of_disk, Duration{});
+    next_sample_ = os::steady_time() + memory_.interval();
+  }
+  if (os::steady_time() < next_deadline()) return;
+  if (kill_at_) {
+    signal_all(SIGKILL);
+    kill_at_ = os::steady_time() + kill_interval;
+  } else if (const auto warning = timer_.take_warning()) {
+    forewarn(*warning);
+  } else {
+    terminate(Outcome::timeout, spawn_.request.grace);
+  }
+}
+
+Result TaskProcesses::conclude() {
+  ROTA_ASSERT(is_over());
+  const int status = wait_status_.value_or(0);
+  const auto own_outcome = WIFSIGNALED(status) ? Outcome::signalled : Outcome::exited;
+  if (!ended_by_ && memory_.was_stopped_by_the_kernel()) ended_by_ = Outcome::out_of_memory;
+  Result result{
+      .outcome = ended_by_.value_or(own_outcome),
+      .exit_code = os::exit_code_of(status),
+      .end = os::wall_clock(),
+      .peak_mem_bytes = memory_.peak_bytes(),
+      .cpu_time = cpu_time_,
+      .ran = std::max(exited_at_.value_or(os::steady_time()) - timer_.started(), Duration{1})};
+  if (spawn_.input_bytes) result.staged = share(Staged{.peak_disk_bytes = peak_disk_bytes_});
+  return result;
+}
+
+void TaskProcesses::signal_all(int signal) const {
+  // The process group is signalled first, because that is atomic. Its id is safe to use only until
+  // its leader has been reaped.
+  const pid_t group = wait_status_ ? -1 : first_.pid;
+  const auto descendants = os::descendants_of(getpid());
+  if (group > 0) kill(-group, signal);
+  for (const pid_t process : descendants) {
+    if (getpgid(process) != group) kill(process, signal);
+  }
+}
+
+void TaskProcesses::forewarn(const Forewarning& warning) const {
+  if (warning.for_script) {
+    kill(first_.pid, warning.signal);
+    return;
+  }
+  for (const pid_t process : os::descendants_of(getpid())) {
+    if (os::try_read_file("/proc/" + std::to_string(process) + "/comm") == "srun\n")
+      kill(process, warning.signal);
+  }
+}
+
+// The stager measures the sandbox once more when the task has ended.
+bool TaskProcesses::is_out_of_disk() {
+  // The pause after a measurement is this many times its cost, so a large tree cannot take a core.
+  constexpr int pause_factor = 20;
+  const auto began = os::steady_time();
+  if (!spawn_.input_bytes || began < next_disk_sample_) return false;
+  const os::Busy busy{Work::staging};
+  peak_disk_bytes_ = std::max(peak_disk_bytes_, os::bytes_below(spawn_.cwd) - *spawn_.input_bytes);
+  next_disk_sample_ = began + pause_factor * (os::steady_time() - began);
+  const auto limit = spawn_.request.each.disk_bytes;
+  return limit > 0 && peak_disk_bytes_ > limit;
+}
+
+}  // namespace rota::keeper

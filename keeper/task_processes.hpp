@@ -1,0 +1,61 @@
+#pragma once
+
+#include "keeper/orphan_guard.hpp"
+#include "keeper/spawn.hpp"
+#include "keeper/task_timer.hpp"
+
+namespace rota::keeper {
+
+/// Watches the processes of one task. It holds them to the task's limits on time, memory and disk,
+/// ends them when asked, and says how the task ended. Its times are those of `steady_time`.
+///
+/// The keeper is a subreaper, so all that a task spawns stays below it, even after `setsid` or a
+/// double fork.
+/// Invariant: the task is over exactly when the keeper has no child left.
+class TaskProcesses {
+ public:
+  TaskProcesses(Spawn spawn, SpawnedProcess first, MemoryWatch& memory);
+
+  /// Returns the task's spawn, with its current time limit and CPUs.
+  Spawn& spawn() { return spawn_; }
+  bool is_over() const { return !has_children_; }
+  /// Returns whether a limit or an order has ended the task.
+  bool was_ended() const { return ended_by_.has_value(); }
+
+  /// Collects the processes that have exited.
+  void reap();
+  /// Signals the task to end, and kills what is left of it after `grace`.
+  void terminate(Outcome why, Duration grace);
+  void set_time_limit(Duration limit);
+  void confine(Confine bounds);
+
+  /// Returns when `enforce_limits` next has something to do.
+  Duration next_check() const { return std::min(next_sample_, next_deadline()); }
+  void enforce_limits();
+  /// Returns the result of a task that is over, except for how much it has printed.
+  Result conclude();
+
+ private:
+  Duration next_deadline() const { return kill_at_ ? *kill_at_ : timer_.next_deadline(); }
+  void signal_all(int signal) const;
+  void forewarn(const Forewarning& warning) const;
+  /// Measures the task's sandbox, if it has one and a measurement is due.
+  bool is_out_of_disk();
+
+  Spawn spawn_;
+  SpawnedProcess first_;
+  MemoryWatch& memory_;
+  TaskTimer timer_;
+  bool has_children_ = true;
+  std::optional<int> wait_status_;  ///< It is set once the first process has been reaped.
+  std::optional<Duration> exited_at_;
+  std::optional<Outcome> ended_by_;
+  std::optional<Duration> kill_at_;
+  Duration cpu_time_{};
+  Duration next_sample_;  ///< The processes and their memory are sampled at this time.
+  Duration next_disk_sample_{};
+  std::int64_t peak_disk_bytes_ = 0;
+  OrphanGuard orphan_guard_;
+};
+
+}  // namespace rota::keeper
