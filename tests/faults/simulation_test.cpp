@@ -1,10 +1,10 @@
-// Each seed is a cluster, a workload and a storm of faults. ROTA_SEED=N runs that seed alone, and
-// prints all that happens in it.
+// Each seed makes a cluster, a workload and a series of faults. ROTA_SEED=N runs that seed alone,
+// and prints all that happens in it.
 #include <fmt/core.h>
 
 #include "core/worker/worker.hpp"
 #include "os/system.hpp"
-#include "tests/faults/nursery.hpp"
+#include "tests/faults/supervisors.hpp"
 #include "tests/faults/user.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
@@ -13,89 +13,96 @@
 namespace rota::test {
 namespace {
 
-constexpr Duration storm = 8s;
+/// Jobs are submitted and faults are injected for this long. Then the cluster is left to settle.
+constexpr Duration fault_period = 8s;
 constexpr unsigned seeds_in_a_shard = 125;
 constexpr unsigned shards = 12;
+/// In the seeds after this one, most jobs stage inputs. It is a multiple of `shards`.
+constexpr unsigned last_seed_without_inputs = 1'200'000;
+constexpr unsigned seeds_with_inputs_in_a_shard = 25;
 
 /// The shards past the eighth have children, to which most jobs are spread.
 bool has_children(unsigned seed) { return (seed - 1) % shards >= 8; }
 
-class Story {
+/// Runs one seed: it builds the cluster, schedules the user's requests and the faults, and collects
+/// the observations.
+class Simulation {
  public:
-  explicit Story(unsigned seed)
+  explicit Simulation(unsigned seed)
       : dice_(seed),
         is_tree_(has_children(seed)),
         spreads_all_(is_tree_ && dice_.one_in(2)),
-        ledger_{.workers_may_be_lost = dice_.one_in(2), .children_may_be_stopped = is_tree_},
+        observed_{.workers_may_be_lost = dice_.one_in(2),
+                  .children_may_be_stopped = is_tree_,
+                  .has_inputs = seed > last_seed_without_inputs},
         world_(dice_, scratch_.path(), random_settings()) {
-    if (dice_.one_in(4)) ledger_.bad_worker = static_cast<std::uint64_t>(dice_.from(1, 2));
-    ledger_.is_connected_throughout =
-        ledger_.bad_worker > 0 && !is_tree_ && !ledger_.workers_may_be_lost && !dice_.one_in(3);
+    if (dice_.one_in(4)) observed_.bad_worker = static_cast<std::uint64_t>(dice_.from(1, 2));
+    observed_.is_connected_throughout =
+        observed_.bad_worker > 0 && !is_tree_ && !observed_.workers_may_be_lost && !dice_.one_in(3);
   }
 
-  /// Gets all that happens, and at the end all that ran and all that is recorded.
+  /// `print` gets all that happens, and at the end all that ran and all that is recorded.
   void trace(std::function<void(const std::string&)> print) { world_.trace = std::move(print); }
 
-  faults::Ledger tell() {
-    auto client = std::make_unique<PatientClient>();
+  faults::Observations run() {
+    auto client = std::make_unique<RetryingClient>();
     client_ = client.get();
     world_.add({{Role::client, 1}}, std::move(client));
     const auto spreads = is_tree_ ? User::Spreads::most : User::Spreads::none;
-    user_.emplace(world_, dice_, ledger_, *client_, spreads_all_ ? User::Spreads::all : spreads);
+    user_.emplace(world_, dice_, observed_, *client_, spreads_all_ ? User::Spreads::all : spreads);
     world_.start_scheduler();
     for (auto count = dice_.from(2, 4); count > 0; --count) add_worker();
-    if (ledger_.is_connected_throughout) {
-      world_.run_until([] { return false; }, world_.now() + 2s);  // So that all have joined.
+    if (observed_.is_connected_throughout) {
+      world_.run_for(2s);  // This lets every worker join.
     } else {
-      world_.set_weather(
-          {dice_.among({0, 1, 5, 15}), dice_.among({0, 5, 20}), dice_.among({0, 2, 10})});
+      world_.set_network_faults({.loss_percent = dice_.among({0, 1, 5, 15}),
+                                 .repeat_percent = dice_.among({0, 5, 20}),
+                                 .late_percent = dice_.among({0, 2, 10})});
     }
-    for (auto count = is_tree_ ? dice_.from(1, 3) : 0; count > 0; --count) nest();
+    for (auto count = is_tree_ ? dice_.from(1, 3) : 0; count > 0; --count) submit_child();
     for (auto count = is_tree_ ? dice_.from(1, 10) : 0; count > 0; --count)
-      world_.at(sometime(), [this] { strike_a_child(); });
+      world_.at(random_time(), [this] { disturb_a_child(); });
     for (auto count = dice_.from(3, 9); count > 0; --count)
-      world_.at(sometime(), [this] { user_->submit(); });
+      world_.at(random_time(), [this] { user_->submit(); });
     for (auto count = dice_.from(0, 8); count > 0; --count)
-      world_.at(sometime(), [this] { user_->change_a_job(); });
-    if (dice_.one_in(2)) world_.at(sometime(), [this] { switch_preset(); });
+      world_.at(random_time(), [this] { user_->change_a_job(); });
+    if (dice_.one_in(2)) world_.at(random_time(), [this] { switch_preset(); });
     for (auto count = dice_.from(1, 12); count > 0; --count)
-      world_.at(sometime(), [this] { strike(); });
-    world_.run_until([] { return false; }, world_.now() + storm);
+      world_.at(random_time(), [this] { inject_fault(); });
+    world_.run_for(fault_period);
 
-    world_.set_weather({});
+    world_.set_network_faults({});
     world_.run_until([&] { return client_->is_done(); }, world_.now() + 5min);
-    // Other jobs may need the room that children hold.
-    world_.run_until([] { return false; }, world_.now() + 4s);  // For late copies of `retry`.
+    world_.run_for(4s);  // This lets late copies of a `retry` arrive.
     if (spreads_all_) await_the_end(std::ssize(children_));
+    // The children are cancelled, because other jobs may need the room that they hold.
     for (const auto child : children_)
       client_->ask(
-          [=]() -> Message {
-            return Control{Verb::cancel, {{child, {}}}};
-          },
+          [=]() -> Message { return Control{.verb = Verb::cancel, .jobs = {{.job = child}}}; },
           expect_reply<Done>);
     await_the_end(0);
-    // Long enough for a worker that was given up to return and stop what it ran, and for late mail.
-    world_.run_until([] { return false; }, world_.now() + 10s);
+    // This lets late messages arrive, and a worker that was given up return and stop what it ran.
+    world_.run_for(10s);
     await_the_end(0);
-    ledger_.job_entries = world_.job_entries();
+    observed_.job_entries = world_.job_entries();
     if (dice_.one_in(2)) world_.crash_scheduler();
     world_.start_scheduler();
     read_records();
-    if (world_.trace) print_ledger();
-    return std::move(ledger_);
+    if (world_.trace) print_observations();
+    return std::move(observed_);
   }
 
   std::uint64_t fingerprint() const { return world_.fingerprint(); }
 
  private:
-  void print_ledger() const {
+  void print_observations() const {
     const auto seconds = [](std::int64_t time) { return in_seconds(Duration{time} - 1h); };
-    for (const auto& one : ledger_.processes) {
+    for (const auto& one : observed_.processes) {
       world_.trace(fmt::format("{} ran as {:x} on worker {} from {:.6f} to {:.6f}, exit code {}",
                                one.task, one.attempt, one.worker, seconds(one.start),
                                seconds(one.end.value_or(0)), one.exit_code.value_or(-1)));
     }
-    for (const auto& task : ledger_.tasks) {
+    for (const auto& task : observed_.tasks) {
       for (const auto& attempt : task.attempts)
         world_.trace(
             fmt::format("{} is recorded with {:x}: {}", task.task, attempt.id, attempt.outcome));
@@ -105,65 +112,76 @@ class Story {
   Settings random_settings() {
     return settings_of(dice_.among({"easy", "conservative", "fcfs", "fcfs-relaxed", "htc", "gpu",
                                     "multilevel", "flow"}),
-                       {{"worker-timeout", ledger_.workers_may_be_lost ? "2s" : "1h"}});
+                       {{"worker-timeout", observed_.workers_may_be_lost ? "2s" : "1h"}});
   }
-  TimePoint sometime() {
-    return world_.now() + 1us * dice_.from(0, storm.count() / dice_.among({1, 4}));
+  TimePoint random_time() {
+    return world_.now() + 1us * dice_.from(0, fault_period.count() / dice_.among({1, 4}));
   }
-  Duration a_while() { return 1ms * dice_.from(0, dice_.among({20, 500, 5000})); }
+  Duration random_length() { return 1ms * dice_.from(0, dice_.among({20, 500, 5000})); }
   Address some_worker() {
     return workers_[static_cast<std::size_t>(dice_.from(0, std::ssize(workers_) - 1))];
   }
 
   void add_worker() {
-    const WorkerId id{ledger_.cpus_by_worker.size() + 1};
-    const auto cpus = ledger_.cpus_by_worker[raw(id)] = dice_.from(2, 4) * whole;
+    const WorkerId id{observed_.cpus_by_worker.size() + 1};
+    const auto cpus = observed_.cpus_by_worker[raw(id)] = dice_.from(2, 4) * whole;
+    const auto disk_bytes = observed_.has_inputs ? dice_.from(1, 2) * smallest_disk_bytes : 0;
     const auto address = workers_.emplace_back(Address::of(id));
     world_.add({{Role::launcher, address.id}},
-               std::make_unique<Keepers>(
-                   Spot{address}, address, dice_, ledger_,
-                   [=, this](const ToKeeper& order) { return nursery_.obey(address, order); }));
-    world_.add({address}, std::make_unique<worker::Worker>(
-                              worker::Hardware{{.id = id,
-                                                .name = "w" + std::to_string(address.id),
-                                                .capacity = {cpus, 4_gb},
-                                                .can_pin = true,
-                                                .cpus = {0, 1, 2, 3}}}));
+               std::make_unique<Keepers>(NodeAddress{address}, address, dice_, observed_,
+                                         [=, this](const ToKeeper& order) {
+                                           return supervisors_.on_order(address, order);
+                                         }));
+    world_.add({address},
+               std::make_unique<worker::Worker>(worker::Hardware{
+                   {.id = id,
+                    .name = "w" + std::to_string(address.id),
+                    .capacity = {.cpus_milli = cpus, .mem_bytes = 4_gb, .disk_bytes = disk_bytes},
+                    .can_pin = true,
+                    .cpus = {0, 1, 2, 3}}}));
   }
 
   Request size_of_a_child() {
-    return {{dice_.among({1_cpus, 1_cpus, 2_cpus})}, dice_.among({1U, 1U, 2U}), endless, 10s, true};
+    return {.each = {dice_.among({1_cpus, 1_cpus, 2_cpus})},
+            .nodes = dice_.among({1U, 1U, 2U}),
+            .limit = endless,
+            .grace = 10s,
+            .pin = true};
   }
 
-  void nest() {
-    const auto name = "child" + std::to_string(++nests_);
+  void submit_child() {
+    const auto name = "child" + std::to_string(++children_submitted_);
     const auto options =
         share(JobOptions{.request = size_of_a_child(), .child = share(Nesting{name})});
     client_->ask(
         [=]() -> Message {
-          return Submit{
-              name, false, false, {{name, {join_words({name}), options, share(Words{}), {}}}}};
+          return Submit{.token = name,
+                        .jobs = {{name,
+                                  {.command = join_words({name}),
+                                   .options = options,
+                                   .environment = share(Words{})}}}};
         },
         [this](Message& reply) { children_.push_back(expect_reply<Submitted>(reply).first); });
   }
 
-  void strike_a_child() {
-    const auto instance = nursery_.some_child();
+  void disturb_a_child() {
+    const auto instance = supervisors_.some_child();
     if (!instance || children_.empty()) return;
     const auto job = children_[static_cast<std::size_t>(dice_.from(0, std::ssize(children_) - 1))];
-    const auto kind = dice_.from(1, ledger_.workers_may_be_lost ? 10 : 8);
+    const auto kind = dice_.from(1, observed_.workers_may_be_lost ? 10 : 8);
     if (kind <= 2) {
       world_.crash_scheduler(*instance);
-      world_.at(world_.now() + a_while(), [=, this] { nursery_.restart(*instance); });
+      world_.at(world_.now() + random_length(), [=, this] { supervisors_.restart(*instance); });
     } else if (kind == 3) {
       world_.freeze({{dice_.among({Role::queue, Role::journal, Role::policy})}, *instance},
-                    a_while() / 4);
+                    random_length() / 4);
     } else if (kind == 4) {
       const Address child{Role::child, *instance};
       world_.set_partitioned(child, true);
-      world_.at(world_.now() + a_while(), [=, this] { world_.set_partitioned(child, false); });
+      world_.at(world_.now() + random_length(),
+                [=, this] { world_.set_partitioned(child, false); });
     } else if (kind <= 7) {
-      // It is refused if there is no room.
+      // The resize is refused if there is no room.
       client_->ask(
           [job, size = size_of_a_child()]() -> Message {
             return Resize{job, size.each, size.nodes};
@@ -171,17 +189,15 @@ class Story {
           [](Message&) {});
     } else if (kind == 8) {
       client_->ask(
-          [=]() -> Message {
-            return Control{Verb::cancel, {{job, {}}}};
-          },
+          [=]() -> Message { return Control{.verb = Verb::cancel, .jobs = {{.job = job}}}; },
           expect_reply<Done>);
     } else {
-      nursery_.lose(*instance);
+      supervisors_.lose(*instance);
     }
   }
 
   void switch_preset() {
-    // It may be refused, if the policy is frozen for long.
+    // The switch may be refused, if the policy is frozen for long.
     client_->ask(
         [settings = random_settings()]() -> Message {
           return UsePreset{{}, settings};
@@ -189,29 +205,30 @@ class Story {
         [](Message&) {});
   }
 
-  void strike() {
-    const auto kind = ledger_.is_connected_throughout
+  void inject_fault() {
+    const auto kind = observed_.is_connected_throughout
                           ? dice_.among<std::int64_t>({0, 3, 4})
-                          : dice_.from(0, ledger_.workers_may_be_lost ? 7 : 5);
+                          : dice_.from(0, observed_.workers_may_be_lost ? 7 : 5);
     const auto worker = some_worker();
     if (kind == 0) {
       world_.set_disk_stalled(true);
-      world_.at(world_.now() + a_while(), [this] { world_.set_disk_stalled(false); });
+      world_.at(world_.now() + random_length(), [this] { world_.set_disk_stalled(false); });
     } else if (kind <= 2) {
       world_.crash_scheduler();
-      world_.at(world_.now() + a_while(), [this] { world_.start_scheduler(); });
+      world_.at(world_.now() + random_length(), [this] { world_.start_scheduler(); });
     } else if (kind == 3) {
       world_.freeze({{dice_.among({Role::queue, Role::journal, Role::policy, Role::resource})}},
-                    a_while());
+                    random_length());
     } else if (kind == 4) {
-      world_.freeze({worker}, a_while());
+      world_.freeze({worker}, random_length());
     } else if (kind == 5) {
       world_.set_partitioned(worker, true);
-      world_.at(world_.now() + a_while(), [=, this] { world_.set_partitioned(worker, false); });
+      world_.at(world_.now() + random_length(),
+                [=, this] { world_.set_partitioned(worker, false); });
     } else {
       world_.remove({worker}, dice_.one_in(2));
-      nursery_.on_machine_killed(worker);
-      for (auto& process : ledger_.processes) {
+      supervisors_.on_machine_killed(worker);
+      for (auto& process : observed_.processes) {
         if (process.worker == worker.id && !process.end)
           process.end = world_.now().time_since_epoch().count();
       }
@@ -220,7 +237,7 @@ class Story {
     }
   }
 
-  /// Of all but the children, if there may be any.
+  /// Runs until every job has ended, except for the first `children` jobs.
   void await_the_end(std::int64_t children) {
     for (const auto deadline = world_.now() + 5min; world_.now() < deadline;) {
       Status status;
@@ -232,7 +249,7 @@ class Story {
         return children > 0 && raw(jobs.last) <= static_cast<std::uint64_t>(children);
       };
       if (std::ranges::all_of(status.unfinished, is_over)) return;
-      world_.run_until([] { return false; }, world_.now() + 100ms);
+      world_.run_for(100ms);
       // A copy of a `hold` may have arrived after its `release`.
       if (status.tasks[State::held] > 0) user_->release_all();
     }
@@ -244,25 +261,32 @@ class Story {
         []() -> Message { return ListTasks{}; },
         [this](Message& reply) {
           for (const auto& row : expect_reply<TaskList>(reply).rows) {
-            auto& task = ledger_.tasks.emplace_back(faults::Recorded{
-                raw(row.id.job), row.name, fmt::format("{}_{}", row.name, row.id.index.value_or(0)),
-                std::string{name_of(row.state)}, std::string{name_of(row.reason)}});
+            auto& task = observed_.tasks.emplace_back(
+                faults::Recorded{.job = raw(row.id.job),
+                                 .name = row.name,
+                                 .task = fmt::format("{}_{}", row.name, row.id.index.value_or(0)),
+                                 .state = std::string{name_of(row.state)},
+                                 .reason = std::string{name_of(row.reason)}});
             for (const auto& attempt : row.attempts) {
               const bool in_child = !attempt.instance.empty();
               const bool has_exited = attempt.result && attempt.result->outcome == Outcome::exited;
               task.attempts.push_back(
-                  {in_child && has_exited ? std::stoull(attempt.result->message) : raw(attempt.id),
-                   attempt.result ? std::string{name_of(attempt.result->outcome)} : "running",
-                   attempt.result.value_or(Result{}).exit_code, in_child,
-                   attempt.start.time_since_epoch().count(), attempt.request.limit.count()});
+                  {.id = in_child && has_exited ? std::stoull(attempt.result->message)
+                                                : raw(attempt.id),
+                   .outcome =
+                       attempt.result ? std::string{name_of(attempt.result->outcome)} : "running",
+                   .exit_code = attempt.result.value_or(Result{}).exit_code,
+                   .in_child = in_child,
+                   .start = attempt.start.time_since_epoch().count(),
+                   .limit = attempt.request.limit.count()});
             }
             client_->ask([id = row.id]() -> Message { return ReadOutput{id}; },
-                         [this, nth = ledger_.tasks.size() - 1](Message& page) {
+                         [this, nth = observed_.tasks.size() - 1](Message& page) {
                            for (const auto& piece : expect_reply<OutputPage>(page).pieces) {
                              if (const auto* text = std::get_if<OutputPage::Text>(&piece))
-                               ledger_.tasks[nth].output += text->bytes;
+                               observed_.tasks[nth].output += text->bytes;
                              if (const auto* close = std::get_if<OutputPage::Close>(&piece))
-                               ledger_.tasks[nth].is_output_cut = close->cut_bytes > 0;
+                               observed_.tasks[nth].is_output_cut = close->cut_bytes > 0;
                            }
                          });
           }
@@ -270,7 +294,7 @@ class Story {
     client_->ask([]() -> Message { return GetStatus{}; },
                  [this](Message& reply) {
                    for (const auto state : all_states)
-                     ledger_.totals[std::string{name_of(state)}] =
+                     observed_.totals[std::string{name_of(state)}] =
                          expect_reply<Status>(reply).tasks[state];
                  });
     if (!world_.run_until([&] { return client_->is_done(); }, world_.now() + 1min))
@@ -280,31 +304,46 @@ class Story {
   Dice dice_;
   bool is_tree_;
   bool spreads_all_;
-  /// In memory where that can be had: the journal syncs hundreds of times for each seed.
+  /// The folder is in memory where possible, because the journal syncs hundreds of times for each
+  /// seed.
   Scratch scratch_{"/dev/shm"};
-  faults::Ledger ledger_;
+  faults::Observations observed_;
   World world_;
-  Nursery nursery_{world_, dice_, ledger_};
-  PatientClient* client_ = nullptr;
+  Supervisors supervisors_{world_, dice_, observed_};
+  RetryingClient* client_ = nullptr;
   std::optional<User> user_;
-  int nests_ = 0;
-  std::vector<JobId> children_;  ///< They have the first ids.
+  int children_submitted_ = 0;
+  std::vector<JobId> children_;  ///< The children's jobs have the first ids.
   std::vector<Address> workers_;
 };
 
 std::vector<std::string> broken_promises(unsigned seed) {
   try {
-    Story story{seed};
+    Simulation simulation{seed};
     if (os::environment_variable("ROTA_SEED"))
-      story.trace([](const std::string& line) { fmt::print("{}\n", line); });
-    const auto ledger = story.tell();
+      simulation.trace([](const std::string& line) { fmt::print("{}\n", line); });
+    const auto observed = simulation.run();
     // A change that only moves or renames code must leave these lines as they were.
     if (os::environment_variable("ROTA_FINGERPRINTS"))
-      fmt::print("seed {} fingerprint {:x}\n", seed, story.fingerprint());
-    return faults::broken_promises(ledger);
+      fmt::print("seed {} fingerprint {:x}\n", seed, simulation.fingerprint());
+    return faults::broken_promises(observed);
   } catch (const std::exception& error) {
     return {error.what()};
   }
+}
+
+void expect_no_broken_promise(unsigned seed) {
+  EXPECT_THAT(broken_promises(seed), IsEmpty())
+      << "replay it with: ROTA_SEED=" << seed
+      << " build/tests/fault-tests --gtest_filter='Seeds/*'";
+}
+
+/// Runs the shard's part of the seeds that follow `base`.
+void run_shard(unsigned shard, unsigned base, unsigned usual_count) {
+  const auto count = std::stoul(
+      os::environment_variable("ROTA_SEEDS_PER_SHARD").value_or(std::to_string(usual_count)));
+  for (unsigned nth = 0; nth < count; ++nth)
+    expect_no_broken_promise(base + 1 + shard + nth * shards);
 }
 
 class Faults : public testing::TestWithParam<unsigned> {};
@@ -313,27 +352,43 @@ INSTANTIATE_TEST_SUITE_P(Seeds, Faults, testing::Range(0U, shards));
 TEST_P(Faults, BreakNoPromise) {
   const auto only = os::environment_variable("ROTA_SEED");
   if (only && GetParam() > 0) GTEST_SKIP() << "the first shard runs ROTA_SEED";
-  const auto count =
-      only ? 1
-           : static_cast<unsigned>(std::stoul(os::environment_variable("ROTA_SEEDS_PER_SHARD")
-                                                  .value_or(std::to_string(seeds_in_a_shard))));
-  for (unsigned nth = 0; nth < count; ++nth) {
-    const auto seed =
-        only ? static_cast<unsigned>(std::stoul(*only)) : 1 + GetParam() + nth * shards;
-    EXPECT_THAT(broken_promises(seed), IsEmpty())
-        << "replay it with: ROTA_SEED=" << seed
-        << " build/tests/fault-tests --gtest_filter='Seeds/*'";
+  if (only) {
+    expect_no_broken_promise(static_cast<unsigned>(std::stoul(*only)));
+  } else {
+    run_shard(GetParam(), 0, seeds_in_a_shard);
   }
+}
+
+class FaultsWithInputs : public testing::TestWithParam<unsigned> {};
+INSTANTIATE_TEST_SUITE_P(SeedsWithInputs, FaultsWithInputs, testing::Range(0U, shards));
+
+TEST_P(FaultsWithInputs, BreakNoPromiseAndNoRuleOfTheDisk) {
+  run_shard(GetParam(), last_seed_without_inputs, seeds_with_inputs_in_a_shard);
+}
+
+TEST(FaultSimulation, ItsSeedsWithInputsReachEvictionsAndEachOtherDecisionOfTheBudget) {
+  using Kind = faults::DiskEvent::Kind;
+  std::set<Kind> seen;
+  const std::set all{Kind::reserved,  Kind::bypassed, Kind::handed_back, Kind::stored,
+                     Kind::copied,    Kind::vacated,  Kind::removed,     Kind::evicted,
+                     Kind::discarded, Kind::settled};
+  for (unsigned nth = 1; nth <= 5 * shards && seen != all; ++nth) {
+    for (const auto& disk : Simulation{last_seed_without_inputs + nth}.run().disks) {
+      for (const auto& event : disk.events) seen.insert(event.kind);
+    }
+  }
+  EXPECT_TRUE(seen.contains(Kind::evicted));
+  EXPECT_EQ(seen, all);
 }
 
 TEST(FaultSimulation, ASeedReplaysExactlyWithItsTrace) {
   const auto fingerprint = [](unsigned seed, bool is_traced) {
-    Story story{seed};
+    Simulation simulation{seed};
     std::string trace;
-    if (is_traced) story.trace([&](const std::string& line) { trace += line + "\n"; });
-    story.tell();
+    if (is_traced) simulation.trace([&](const std::string& line) { trace += line + "\n"; });
+    simulation.run();
     EXPECT_EQ(trace.find("keepers") != std::string::npos, is_traced);
-    return story.fingerprint();
+    return simulation.fingerprint();
   };
   std::set<std::uint64_t> seen;
   for (unsigned seed = 417; seed < 417 + shards; ++seed) {
@@ -346,8 +401,8 @@ TEST(FaultSimulation, ASeedReplaysExactlyWithItsTrace) {
 TEST(FaultSimulation, ItsTreesRunTasksInChildrenAndLoseSome) {
   std::set<std::string> outcomes;
   for (unsigned seed = 1; seed <= 20 * shards; ++seed) {
-    for (const auto& task :
-         has_children(seed) ? Story{seed}.tell().tasks : std::vector<faults::Recorded>{}) {
+    if (!has_children(seed)) continue;
+    for (const auto& task : Simulation{seed}.run().tasks) {
       for (const auto& attempt : task.attempts) {
         if (attempt.in_child && attempt.outcome != "timeout") outcomes.insert(attempt.outcome);
       }
@@ -360,18 +415,19 @@ TEST(FaultSimulation, ItsTreesRunTasksInChildrenAndLoseSome) {
 TEST(FaultSimulation, ItsSeedsReachEachKindOfChangeAndFault) {
   std::set<std::string> seen;
   for (unsigned seed = 1; seed <= 20 * shards && seen.size() < 7; ++seed) {
-    const auto ledger = Story{seed}.tell();
-    if (ledger.stalls > 0) seen.insert("stalled disk");
-    for (const auto& job : ledger.jobs) {
+    const auto observed = Simulation{seed}.run();
+    if (observed.stalls > 0) seen.insert("stalled disk");
+    for (const auto& job : observed.jobs) {
       if (job.is_purged) seen.insert("purge");
       if (job.max_running > 0 && job.tasks > job.max_running) seen.insert("-j");
-      for (const auto& task : ledger.tasks) {
+      for (const auto& task : observed.tasks) {
         if (task.name != job.name) continue;
         if (task.reason == "fail-fast" || task.reason == "time-limit") seen.insert(task.reason);
         const auto exits = static_cast<std::size_t>(
             std::ranges::count(task.attempts, "exited", &faults::Recorded::Attempt::outcome));
         if (exits > 1 + job.retries) seen.insert("retry");
-        if (exits > 1 && job.is_sound && ledger.is_connected_throughout) seen.insert("bad worker");
+        if (exits > 1 && job.fails_only_on_bad_worker && observed.is_connected_throughout)
+          seen.insert("bad worker");
       }
     }
   }
@@ -380,54 +436,63 @@ TEST(FaultSimulation, ItsSeedsReachEachKindOfChangeAndFault) {
 }
 
 TEST(FaultSimulation, ItsCheckerFindsEachKindOfBrokenPromise) {
-  faults::Ledger good{{{1, 1}},
-                      {{"a_1", 7, 1, 0, 1, 0, 5, 0, "hi"}},
-                      {{.name = "a", .requeue = false, .id = 1}},
-                      false,
-                      false,
-                      {{1, "a", "a_1", "completed", "", {{7, "exited", 0}}, "hi"}},
-                      {{"completed", 1}}};
+  const faults::Observations good{.cpus_by_worker = {{1, 1}},
+                                  .processes = {{.task = "a_1",
+                                                 .attempt = 7,
+                                                 .worker = 1,
+                                                 .cpus = 1,
+                                                 .end = 5,
+                                                 .exit_code = 0,
+                                                 .output = "hi"}},
+                                  .jobs = {{.name = "a", .requeue = false, .id = 1}},
+                                  .tasks = {{.job = 1,
+                                             .name = "a",
+                                             .task = "a_1",
+                                             .state = "completed",
+                                             .attempts = {{.id = 7, .outcome = "exited"}},
+                                             .output = "hi"}},
+                                  .totals = {{"completed", 1}}};
   ASSERT_THAT(faults::broken_promises(good), IsEmpty());
-  using Change = void (*)(faults::Ledger&);
+  using Change = void (*)(faults::Observations&);
   for (const auto& [words, change] : std::initializer_list<std::pair<const char*, Change>>{
-           {"is lost", [](auto& ledger) { ledger.tasks.clear(); }},
-           {"outlived", [](auto& ledger) { ledger.processes[0].end.reset(); }},
-           {"exit code", [](auto& ledger) { ledger.processes[0].exit_code = 1; }},
-           {"output", [](auto& ledger) { ledger.tasks[0].output = "hihi"; }},
-           {"overcommitted", [](auto& ledger) { ledger.processes[0].cpus = 2; }},
+           {"is lost", [](auto& observed) { observed.tasks.clear(); }},
+           {"outlived", [](auto& observed) { observed.processes[0].end.reset(); }},
+           {"exit code", [](auto& observed) { observed.processes[0].exit_code = 1; }},
+           {"output", [](auto& observed) { observed.tasks[0].output = "hihi"; }},
+           {"overcommitted", [](auto& observed) { observed.processes[0].cpus = 2; }},
            {"started twice",
-            [](auto& ledger) {
-              ledger.processes.push_back({"a_1", 8, 1, 0, 1, 6, 7});
+            [](auto& observed) {
+              observed.processes.push_back({.task = "a_1", .attempt = 8, .worker = 1, .cpus = 1, .start = 6, .end = 7});
             }},
-           {"purged", [](auto& ledger) { ledger.jobs[0].is_purged = true; }},
-           {"keeps memory", [](auto& ledger) { ledger.job_entries = 1; }},
+           {"purged", [](auto& observed) { observed.jobs[0].is_purged = true; }},
+           {"keeps memory", [](auto& observed) { observed.job_entries = 1; }},
            {"old limit",
-            [](auto& ledger) {
-              ledger.jobs[0].updated_at = -1;
-              ledger.jobs[0].new_limit = 5;
+            [](auto& observed) {
+              observed.jobs[0].updated_at = -1;
+              observed.jobs[0].new_limit = 5;
             }},
            {"--fail-fast",
-            [](auto& ledger) {
-              ledger.jobs[0].fail_fast = true;
-              ledger.jobs[0].failed_at[0] = -1;
+            [](auto& observed) {
+              observed.jobs[0].fail_fast = true;
+              observed.jobs[0].failed_at[0] = -1;
             }},
            {"its -j",
-            [](auto& ledger) {
-              ledger.jobs[0].max_running = 1;
-              ledger.processes.push_back({"a_2", 8, 1, 0, 0, 1, 2});
+            [](auto& observed) {
+              observed.jobs[0].max_running = 1;
+              observed.processes.push_back({.task = "a_2", .attempt = 8, .worker = 1, .start = 1, .end = 2});
             }},
            {"has eaten",
-            [](auto& ledger) {
-              ledger.bad_worker = 2;
-              ledger.cpus_by_worker[2] = 1;
-ledger.is_connected_throughout = ledger.jobs[0].is_sound = true;
-              ledger.processes.resize(20, {"a_2", 8, 2, 0, 0, 1, 2});
+            [](auto& observed) {
+              observed.bad_worker = 2;
+              observed.cpus_by_worker[2] = 1;
+observed.is_connected_throughout = observed.jobs[0].fails_only_on_bad_worker = true;
+              observed.processes.resize(20, {.task = "a_2", .attempt = 8, .worker = 2, .start = 1, .end = 2});
             }},
-           {"not ended", [](auto& ledger) { ledger.tasks[0].state = "pending"; }},
-           {"total", [](auto& ledger) { ledger.totals["failed"] = 1; }}}) {
-    auto ledger = good;
-    change(ledger);
-    EXPECT_THAT(faults::broken_promises(ledger), Contains(HasSubstr(words)));
+           {"not ended", [](auto& observed) { observed.tasks[0].state = "pending"; }},
+           {"total", [](auto& observed) { observed.totals["failed"] = 1; }}}) {
+    auto observed = good;
+    change(observed);
+    EXPECT_THAT(faults::broken_promises(observed), Contains(HasSubstr(words)));
   }
 }
 

@@ -24,16 +24,17 @@ bool is_peer(const Address& address) {
   return address.role == Role::worker || address.role == Role::client;
 }
 
-std::string name_of(const Spot& spot) {
-  const auto& [address, instance] = spot;
-  constexpr std::array names{"queue",  "policy", "resource", "metrics", "family",  "depot",
-                             "worker", "child",  "client",   "journal", "keepers", "process"};
+std::string name_of(const NodeAddress& node_address) {
+  const auto& [address, instance] = node_address;
+  constexpr std::array names{"queue",        "policy",      "resource", "metrics",
+                             "child router", "file server", "worker",   "child",
+                             "client",       "journal",     "keepers",  "process"};
   static_assert(names.size() == raw(Role::process) + 1, "each role needs a name");
   return names.at(raw(address.role)) + (address.id > 0 ? " " + std::to_string(address.id) : "") +
          (instance > 0 ? " of child " + std::to_string(instance) : "");
 }
 
-/// A journal whose disk takes no write while `is_stalled` is set.
+/// Wraps a journal whose disk takes no write while `is_stalled` is set.
 class JournalOnDisk : public Machine {
  public:
   JournalOnDisk(std::unique_ptr<actors::Journal> journal, const bool& is_stalled)
@@ -47,6 +48,7 @@ class JournalOnDisk : public Machine {
     const NoWrites guard{is_stalled_};
     return journal_->on_idle(now, out);
   }
+  void check_invariants() const override { journal_->check_invariants(); }
 
  private:
   /// While one is in force, the kernel fails each of this process's writes to a file.
@@ -101,37 +103,45 @@ bool World::run_until(const std::function<bool()>& condition, TimePoint deadline
   return true;
 }
 
-void World::with_node(Spot spot, TimePoint time, Step step) {
-  const auto target = nodes_.find(spot);
+void World::run_for(Duration length) {
+  run_until([] { return false; }, now_ + length);
+}
+
+void World::with_node(NodeAddress node_address, TimePoint time, Step step) {
+  const auto target = nodes_.find(node_address);
   if (target == nodes_.end()) return;
-  at(time, [this, spot, life = target->second.life, step = std::move(step)]() mutable {
-    const auto found = nodes_.find(spot);
-    if (found == nodes_.end() || found->second.life != life) return;
+  at(time, [this, node_address, incarnation = target->second.incarnation,
+            step = std::move(step)]() mutable {
+    const auto found = nodes_.find(node_address);
+    if (found == nodes_.end() || found->second.incarnation != incarnation) return;
     auto& node = found->second;
-    if (node.is_frozen) return node.put_off.push_back(std::move(step));
-    take_step(spot, node, step);
+    if (node.is_frozen) {
+      node.deferred.push_back(std::move(step));
+    } else {
+      take_step(node_address, node, step);
+    }
   });
 }
 
-void World::take_step(Spot spot, Node& node, const Step& step) {
-  Outbox out{spot.address};
+void World::take_step(NodeAddress node_address, Node& node, const Step& step) {
+  Outbox out{node_address.address};
   step(node, out);
   node.machine->check_invariants();
-  for (auto& envelope : out.envelopes()) send(spot.instance, std::move(envelope));
+  for (auto& envelope : out.envelopes()) send(node_address.instance, std::move(envelope));
 }
 
-void World::wake_at(Spot spot, TimePoint time) {
-  if (time >= nodes_.at(spot).wake) return;
-  nodes_.at(spot).wake = time;
-  with_node(spot, time, [this, spot, time](Node& node, Outbox& out) {
+void World::wake_at(NodeAddress node_address, TimePoint time) {
+  if (time >= nodes_.at(node_address).wake) return;
+  nodes_.at(node_address).wake = time;
+  with_node(node_address, time, [this, node_address, time](Node& node, Outbox& out) {
     if (node.wake != time) return;
     node.wake = never;
-    wake_at(spot, std::max(node.machine->on_idle(now_, out), now_ + 2us));
+    wake_at(node_address, std::max(node.machine->on_idle(now_, out), now_ + 2us));
   });
 }
 
 void World::deliver_at(TimePoint time, std::uint64_t instance, Envelope envelope) {
-  const Spot to{envelope.to, instance};
+  const NodeAddress to{envelope.to, instance};
   with_node(to, time, [this, to, envelope = std::move(envelope)](Node& node, Outbox& out) mutable {
     fingerprint_ = fingerprint_ * 1'000'003 + envelope.message.index() +
                    static_cast<std::uint64_t>(now_.time_since_epoch().count());
@@ -144,11 +154,11 @@ void World::deliver_at(TimePoint time, std::uint64_t instance, Envelope envelope
   });
 }
 
-void World::tell(Spot spot, Message message) {
-  deliver_at(now_, spot.instance, {{Role::process}, spot.address, 0, std::move(message)});
+void World::post_to(NodeAddress node_address, Message message) {
+  deliver_at(now_, node_address.instance,
+             {{Role::process}, node_address.address, 0, std::move(message)});
 }
 
-// What a child's uplink does.
 std::uint64_t World::pass_between_instances(std::uint64_t instance, Envelope& envelope) {
   if (envelope.to.role == Role::child) {
     envelope.from = parent_as_client;
@@ -163,7 +173,7 @@ std::uint64_t World::pass_between_instances(std::uint64_t instance, Envelope& en
 }
 
 void World::send(std::uint64_t instance, Envelope envelope) {
-  const Spot from{envelope.from, instance};
+  const NodeAddress from{envelope.from, instance};
   if (instance == 0 && on_send) on_send(envelope);
   if (const auto* notice = std::get_if<Notice>(&envelope.message))
     note(name_of(from) + ": " + notice->text);
@@ -179,29 +189,36 @@ void World::send(std::uint64_t instance, Envelope envelope) {
   const auto chance = [&](std::int64_t percent) { return dice_.from(1, 100) <= percent; };
   auto& last = last_arrival_[{{envelope.from, instance}, {envelope.to, target}}];
   last = std::max(
-      last, now_ + 2us * dice_.from(5, chance(weather_.late_percent) && !is_local ? 20'000 : 300));
-  if (!crosses) return deliver_at(last, target, std::move(envelope));
+      last,
+      now_ + 2us * dice_.from(5, chance(network_faults_.late_percent) && !is_local ? 20'000 : 300));
+  if (!crosses) {
+    deliver_at(last, target, std::move(envelope));
+    return;
+  }
 
   if (partitioned_.contains(envelope.from) || partitioned_.contains(envelope.to) ||
-      partitioned_.contains({Role::child, target}) || chance(weather_.loss_percent)) {
-    return note(fmt::format("lost {} -> {}: kind {}", name_of(from), name_of({envelope.to, target}),
-                            envelope.message.index()));
+      partitioned_.contains({Role::child, target}) || chance(network_faults_.loss_percent)) {
+    note(fmt::format("lost {} -> {}: kind {}", name_of(from), name_of({envelope.to, target}),
+                     envelope.message.index()));
+    return;
   }
   if (const auto fault = fault_in(envelope); !fault.empty())
     throw Error("a good message was screened out: " + std::string{fault});
   const auto frame = transport::to_frame(envelope);
   const auto late = [&] { return last + 2us * dice_.from(0, 1'500'000); };
-  deliver_at(chance(weather_.late_percent) ? late() : last, target, transport::from_frame(frame));
-  if (chance(weather_.repeat_percent)) deliver_at(late(), target, transport::from_frame(frame));
+  deliver_at(chance(network_faults_.late_percent) ? late() : last, target,
+             transport::from_frame(frame));
+  if (chance(network_faults_.repeat_percent))
+    deliver_at(late(), target, transport::from_frame(frame));
 }
 
-void World::add(Spot spot, std::unique_ptr<Machine> machine) {
-  nodes_[spot] = {std::move(machine), ++lives_};
-  wake_at(spot, now_);
-  if (is_peer(spot.address)) connect(spot);
+void World::add(NodeAddress node_address, std::unique_ptr<Machine> machine) {
+  nodes_[node_address] = {.machine = std::move(machine), .incarnation = ++last_incarnation_};
+  wake_at(node_address, now_);
+  if (is_peer(node_address.address)) connect(node_address);
 }
 
-void World::connect(Spot peer) {
+void World::connect(NodeAddress peer) {
   if (has_scheduler(peer.instance) && !partitioned_.contains(peer.address))
     deliver_at(now_ + 2us * dice_.from(0, 100'000), peer.instance,
                {peer.address, peer.address, 0, Connected{}});
@@ -214,7 +231,7 @@ void World::connect_child(std::uint64_t instance) {
                {child, {Role::child_router}, 0, ChildHello{instances_.at(instance).id}});
 }
 
-void World::remove(Spot worker, bool noticed) {
+void World::remove(NodeAddress worker, bool noticed) {
   note("killed " + name_of(worker));
   nodes_.erase(worker);
   nodes_.erase({{Role::launcher, worker.address.id}, worker.instance});
@@ -225,8 +242,10 @@ void World::remove(Spot worker, bool noticed) {
 }
 
 void World::add_child(std::uint64_t instance, ChildId id, Site site) {
-  instances_.emplace(instance,
-                     Instance{folder_of(id.job), instances_.at(0).settings, std::move(site), id});
+  instances_.emplace(instance, Instance{.folder = folder_of(id.job),
+                                        .settings = instances_.at(0).settings,
+                                        .site = std::move(site),
+                                        .id = id});
 }
 
 void World::start_scheduler(std::uint64_t instance) {
@@ -246,11 +265,11 @@ void World::start_scheduler(std::uint64_t instance) {
       std::make_unique<actors::ChildRouter>(state.folder, state.site.path));
   add({{Role::queue}, instance},
       std::make_unique<queue::Queue>(std::move(recovery), state.settings, state.site));
-  for (const auto& [spot, node] : nodes_) {
-    if (spot.instance == instance && is_peer(spot.address)) connect(spot);
+  for (const auto& [node_address, node] : nodes_) {
+    if (node_address.instance == instance && is_peer(node_address.address)) connect(node_address);
   }
   for (const auto& worker : state.dead_workers)
-    tell({{Role::resource}, instance}, Disconnected{worker, true});
+    post_to({{Role::resource}, instance}, Disconnected{worker, true});
   for (const auto& entry : instances_) {
     if (entry.first > 0 && (instance == 0 || entry.first == instance)) connect_child(entry.first);
   }
@@ -260,25 +279,26 @@ void World::crash_scheduler(std::uint64_t instance) {
   if (!has_scheduler(instance)) return;
   note("killed " + name_of({{Role::queue}, instance}));
   for (const auto role : scheduler_roles) nodes_.erase({{role}, instance});
-  for (const auto& [spot, node] : nodes_) {
-    // One whose machine has lost power closes no socket.
-    if (spot.instance == instance && is_peer(spot.address) && !dice_.one_in(4))
-      tell(spot, Disconnected{});
-    if (instance == 0 && spot.address.role == Role::queue)
-      tell(spot, Disconnected{parent_as_client});
+  for (const auto& [node_address, node] : nodes_) {
+    // A scheduler whose machine has lost power closes no socket, so some peers are not told.
+    if (node_address.instance == instance && is_peer(node_address.address) && !dice_.one_in(4))
+      post_to(node_address, Disconnected{});
+    if (instance == 0 && node_address.address.role == Role::queue)
+      post_to(node_address, Disconnected{parent_as_client});
   }
-  if (instance > 0) tell({{Role::child_router}}, Disconnected{{Role::child, instance}});
+  if (instance > 0) post_to({{Role::child_router}}, Disconnected{{Role::child, instance}});
 }
 
-void World::freeze(Spot spot, Duration length) {
-  const auto found = nodes_.find(spot);
+void World::freeze(NodeAddress node_address, Duration length) {
+  const auto found = nodes_.find(node_address);
   if (found == nodes_.end() || std::exchange(found->second.is_frozen, true)) return;
-  note(fmt::format("froze {} for {:.3f} s", name_of(spot), in_seconds(length)));
-  at(now_ + length, [this, spot, life = found->second.life] {
-    const auto node = nodes_.find(spot);
-    if (node == nodes_.end() || node->second.life != life) return;
+  note(fmt::format("froze {} for {:.3f} s", name_of(node_address), in_seconds(length)));
+  at(now_ + length, [this, node_address, incarnation = found->second.incarnation] {
+    const auto node = nodes_.find(node_address);
+    if (node == nodes_.end() || node->second.incarnation != incarnation) return;
     node->second.is_frozen = false;
-    for (auto& step : std::exchange(node->second.put_off, {})) take_step(spot, node->second, step);
+    for (auto& step : std::exchange(node->second.deferred, {}))
+      take_step(node_address, node->second, step);
   });
 }
 
@@ -295,15 +315,24 @@ void World::set_partitioned(Address peer, bool is_cut) {
   note((is_cut ? "cut off " : "reconnected ") + name_of({peer}));
   const bool is_child = peer.role == Role::child;
   if (!is_cut) {
-    if (partitioned_.erase(peer) > 0) is_child ? connect_child(peer.id) : connect({peer});
+    if (partitioned_.erase(peer) == 0) return;
+    if (is_child) {
+      connect_child(peer.id);
+    } else {
+      connect({peer});
+    }
     return;
   }
   partitioned_.insert(peer);
+  if (dice_.one_in(2)) {
+    if (is_child) {
+      post_to({{Role::queue}, peer.id}, Disconnected{parent_as_client});
+    } else {
+      post_to({peer}, Disconnected{});
+    }
+  }
   if (dice_.one_in(2))
-    is_child ? tell({{Role::queue}, peer.id}, Disconnected{parent_as_client})
-             : tell({peer}, Disconnected{});
-  if (dice_.one_in(2))
-    tell({{is_child ? Role::child_router : Role::resource}}, Disconnected{peer, false});
+    post_to({{is_child ? Role::child_router : Role::resource}}, Disconnected{peer, false});
 }
 
 }  // namespace rota::test

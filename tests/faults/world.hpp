@@ -1,5 +1,5 @@
-// The real machines, with the real journal on real files, on a virtual clock and a hostile network.
-// All chance comes from one seed.
+// The world runs the real machines, with the real journal on real files, on a virtual clock and an
+// unreliable network. All chance comes from one seed.
 #pragma once
 
 #include <functional>
@@ -12,21 +12,24 @@
 
 namespace rota::test {
 
-/// An address within an instance. The root is 0, and each attempt of a child has another number.
-struct Spot {
+/// Names a machine by its address within one instance. The root is instance 0, and each attempt of
+/// a child has another number.
+struct NodeAddress {
   Address address;
   std::uint64_t instance = 0;
 
-  auto operator<=>(const Spot&) const = default;
+  auto operator<=>(const NodeAddress&) const = default;
 };
 
-/// The root's messages to and from workers, clients and children may be lost, repeated and
-/// overtaken, and are encoded. Those among a scheduler's actors are only delayed: their sockets
-/// lose nothing without closing, and that, like the death of any of them, restarts them all from
-/// the journal. Those within a child are only delayed too.
+/// Delivers messages among the machines, and injects faults.
+///
+/// The root's messages to and from workers, clients and children are encoded, and may be lost,
+/// repeated and overtaken. Messages among a scheduler's actors are only delayed. Their sockets lose
+/// nothing without closing, and that restarts them all from the journal, as does the death of any
+/// one. Messages within a child are only delayed too.
 class World {
  public:
-  struct Weather {
+  struct NetworkFaults {
     std::int64_t loss_percent = 0;
     std::int64_t repeat_percent = 0;
     std::int64_t late_percent = 0;
@@ -38,51 +41,55 @@ class World {
   void at(TimePoint time, std::function<void()> event);
   /// Returns false if the condition is still false at the deadline.
   bool run_until(const std::function<bool()>& condition, TimePoint deadline);
+  void run_for(Duration length);
 
-  /// A worker, its keepers, or a client. Keepers have the address of their worker, as a launcher.
-  void add(Spot spot, std::unique_ptr<Machine> machine);
+  /// Adds a worker, its keepers or a client. Keepers have their worker's id, with the role
+  /// `launcher`.
+  void add(NodeAddress node_address, std::unique_ptr<Machine> machine);
   /// With `noticed`, the scheduler sees at once that the worker's process has died.
-  void remove(Spot worker, bool noticed);
-  /// As its own process would.
-  void tell(Spot spot, Message message);
+  void remove(NodeAddress worker, bool noticed);
+  /// Delivers a message to a machine as if its own process had sent it.
+  void post_to(NodeAddress node_address, Message message);
 
   /// Makes a child of the root known, without starting it.
   void add_child(std::uint64_t instance, ChildId id, Site site);
   os::Folder folder_of(JobId child) const { return instances_.at(0).folder.child(child); }
   void start_scheduler(std::uint64_t instance = 0);
-  /// The journal loses its open transaction, and all that was on its way to the scheduler is lost.
+  /// Kills a scheduler. Its journal loses the open transaction, and all that was on its way to it
+  /// is lost.
   void crash_scheduler(std::uint64_t instance = 0);
   bool has_scheduler(std::uint64_t instance = 0) const {
     return nodes_.contains({{Role::queue}, instance});
   }
-  /// As SIGSTOP would.
-  void freeze(Spot spot, Duration length);
-  /// Cuts one of the root's workers off, or a child, whose address has its number.
+  /// Stops a machine for that long, as SIGSTOP would.
+  void freeze(NodeAddress node_address, Duration length);
+  /// Cuts off one of the root's workers or children, or reconnects it. A child's address has the
+  /// number of its instance.
   void set_partitioned(Address peer, bool is_cut);
   /// While its disk is stalled, every write of the root's journal fails.
   void set_disk_stalled(bool is_stalled);
-  void set_weather(Weather weather) { weather_ = weather; }
+  void set_network_faults(NetworkFaults network_faults) { network_faults_ = network_faults; }
 
-  /// How much the root's queue keeps in memory for jobs.
+  /// Returns how many entries for jobs the root's queue keeps in memory.
   std::size_t job_entries() const;
-  /// Changes with every message that is delivered, and with its time.
+  /// Returns a hash of the kind and the time of every message that was delivered.
   std::uint64_t fingerprint() const { return fingerprint_; }
-  /// Gets each message that is delivered, and each fault.
+  /// This gets each message that is delivered, and each fault.
   std::function<void(const std::string&)> trace;
   /// These two get each message within the root, as it is sent and as it arrives.
   std::function<void(const Envelope&)> on_send;
   std::function<void(const Envelope&)> on_delivery;
-  /// Gets each scheduler and worker of a child that has done.
-  std::function<void(Spot)> on_quit;
+  /// This gets each scheduler and worker of a child that has quit.
+  std::function<void(NodeAddress)> on_quit;
 
  private:
   struct Node;
   using Step = std::function<void(Node&, Outbox&)>;
   struct Node {
     std::unique_ptr<Machine> machine;
-    std::uint64_t life = 0;  ///< Tells it from another at the same address.
+    std::uint64_t incarnation = 0;  ///< This tells it from another at the same address.
     bool is_frozen = false;
-    std::vector<Step> put_off;
+    std::vector<Step> deferred;
     TimePoint wake = never;
   };
   struct Instance {
@@ -91,19 +98,21 @@ class World {
     Site site;
     ChildId id;
     std::uint64_t epoch = 0;
-    std::vector<Address> dead_workers;  ///< A child's, whose locks would tell.
+    /// A real child would see by their locks that these have died.
+    std::vector<Address> dead_workers;
     bool is_disk_stalled = false;
   };
 
   void send(std::uint64_t instance, Envelope envelope);
-  /// Returns the instance that it is now for.
+  /// Does what a child's link to its parent does. Returns the instance that the envelope is now
+  /// for.
   static std::uint64_t pass_between_instances(std::uint64_t instance, Envelope& envelope);
   void deliver_at(TimePoint time, std::uint64_t instance, Envelope envelope);
-  void wake_at(Spot spot, TimePoint time);
+  void wake_at(NodeAddress node_address, TimePoint time);
   /// Runs the step at that time, or when the node thaws, unless the node has died.
-  void with_node(Spot spot, TimePoint time, Step step);
-  void take_step(Spot spot, Node& node, const Step& step);
-  void connect(Spot peer);
+  void with_node(NodeAddress node_address, TimePoint time, Step step);
+  void take_step(NodeAddress node_address, Node& node, const Step& step);
+  void connect(NodeAddress peer);
   void connect_child(std::uint64_t instance);
   void note(const std::string& text) const;
 
@@ -111,11 +120,11 @@ class World {
   std::map<std::uint64_t, Instance> instances_;
   TimePoint now_{std::chrono::hours{1}};
   std::multimap<TimePoint, std::function<void()>> events_;
-  std::map<Spot, Node> nodes_;
-  std::uint64_t lives_ = 0;
-  std::map<std::pair<Spot, Spot>, TimePoint> last_arrival_;
+  std::map<NodeAddress, Node> nodes_;
+  std::uint64_t last_incarnation_ = 0;
+  std::map<std::pair<NodeAddress, NodeAddress>, TimePoint> last_arrival_;
   std::set<Address> partitioned_;
-  Weather weather_;
+  NetworkFaults network_faults_;
   std::uint64_t fingerprint_ = 0;
 };
 

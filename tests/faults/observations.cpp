@@ -1,4 +1,4 @@
-#include "tests/faults/ledger.hpp"
+#include "tests/faults/observations.hpp"
 
 #include <algorithm>
 #include <set>
@@ -8,18 +8,22 @@ namespace {
 
 class Checker {
  public:
-  explicit Checker(const Ledger& ledger) : ledger_(ledger) {
-    for (const auto& process : ledger.processes) processes_[process.task].push_back(&process);
+  explicit Checker(const Observations& observed) : observed_(observed) {
+    for (const auto& process : observed.processes) processes_[process.task].push_back(&process);
   }
 
   std::vector<std::string> run() {
-    for (const auto& process : ledger_.processes) check_process(process);
-    for (const auto& job : ledger_.jobs) check_job(job);
+    for (const auto& process : observed_.processes) check_process(process);
+    for (const auto& job : observed_.jobs) check_job(job);
     std::map<std::string, std::int64_t> totals;
-    for (const auto& task : ledger_.tasks) ++totals[task.state];
-    for (const auto& [state, count] : ledger_.totals)
+    for (const auto& task : observed_.tasks) ++totals[task.state];
+    for (const auto& [state, count] : observed_.totals)
       expect(totals[state] == count, state, "the total is not the sum of the tasks");
-    expect(ledger_.job_entries == 0, "the queue", "it keeps memory for jobs that have ended");
+    expect(observed_.job_entries == 0, "the queue", "it keeps memory for jobs that have ended");
+    for (const auto& disk : observed_.disks) {
+      for (const auto& rule : broken_disk_rules(disk))
+        broken_.push_back("a worker's disk: " + rule);
+    }
     return std::move(broken_);
   }
 
@@ -31,20 +35,20 @@ class Checker {
   void check_process(const Process& process) {
     expect(process.end.has_value(), process.task, "a process outlived its job");
     std::int64_t cpus = 0;
-    for (const auto& other : ledger_.processes) {
+    for (const auto& other : observed_.processes) {
       if (other.worker == process.worker && other.start <= process.start &&
           other.end.value_or(INT64_MAX) > process.start)
         cpus += other.cpus;
       expect(&other == &process || other.attempt != process.attempt || other.rank != process.rank,
              process.task, "an attempt was launched twice");
     }
-    expect(cpus <= ledger_.cpus_by_worker.at(process.worker), process.task,
+    expect(cpus <= observed_.cpus_by_worker.at(process.worker), process.task,
            "its worker was overcommitted");
   }
 
   void check_job(const Submitted& job) {
     std::size_t found = 0;
-    for (const auto& task : ledger_.tasks) {
+    for (const auto& task : observed_.tasks) {
       if (task.name != job.name) continue;
       ++found;
       expect(task.job == job.id, task.task, "it does not have the id that was acknowledged");
@@ -65,12 +69,13 @@ class Checker {
 
   void check_processes_of(const Submitted& job) {
     std::vector<const Process*> own;
-    for (const auto& process : ledger_.processes) {
+    for (const auto& process : observed_.processes) {
       if (process.task.starts_with(job.name + "_")) own.push_back(&process);
     }
-    // A lost worker's tasks may run in two places.
-    for (const auto* process :
-         job.max_running > 0 && !ledger_.workers_may_be_lost ? own : decltype(own){}) {
+    // A lost worker's tasks may run in two places, so the limit is checked only if none is lost.
+    const bool has_limit = job.max_running > 0 && !observed_.workers_may_be_lost;
+    for (const auto* process : own) {
+      if (!has_limit) break;
       std::set<std::string> running;
       for (const auto* other : own) {
         if (other->start <= process->start && other->end > process->start)
@@ -78,21 +83,21 @@ class Checker {
       }
       expect(running.size() <= job.max_running, job.name, "it ran more tasks at once than its -j");
     }
-    // Three failures, the three that may have started meanwhile, and the trials of four minutes.
+    // This allows for three failures, three tasks that start meanwhile, and four minutes of trials.
     constexpr std::size_t most_on_a_bad_worker = 3 + 3 + 6;
     // Until one of its tasks has run elsewhere, the job may be one that fails everywhere.
     const auto first_elsewhere = std::ranges::find_if(
-        own, [&](const Process* one) { return one->worker != ledger_.bad_worker; });
+        own, [&](const Process* one) { return one->worker != observed_.bad_worker; });
     const auto on_bad =
-        std::ranges::count(first_elsewhere, own.end(), ledger_.bad_worker, &Process::worker);
-    expect(!is_protected(job) ||
+        std::ranges::count(first_elsewhere, own.end(), observed_.bad_worker, &Process::worker);
+    expect(!can_avoid_bad_worker(job) ||
                static_cast<std::size_t>(on_bad) <= most_on_a_bad_worker * (1 + job.reruns),
            job.name, "the bad worker has eaten its tasks");
   }
 
-  /// Whether a good worker could always have taken its tasks from the bad one.
-  bool is_protected(const Submitted& job) const {
-    return ledger_.is_connected_throughout && job.is_sound && job.nodes == 1;
+  /// Returns whether a good worker could always have taken the job's tasks from the bad one.
+  bool can_avoid_bad_worker(const Submitted& job) const {
+    return observed_.is_connected_throughout && job.fails_only_on_bad_worker && job.nodes == 1;
   }
 
   void check_attempts(const Submitted& job, const Recorded& task) {
@@ -113,7 +118,7 @@ class Checker {
     expect(count([](const auto& one) { return one.outcome == "exited"; }) <= runs, task.task,
            "it has more results than it may");
     // A launch on several workers that reaches only some of them is begun again.
-    if (!ledger_.workers_may_be_lost && job.nodes == 1) {
+    if (!observed_.workers_may_be_lost && job.nodes == 1) {
       expect(losses == 0, task.task, "it was taken as lost, though no worker was");
       expect(launched.size() == task.attempts.size(), task.task,
              "it did not run exactly once for each attempt");
@@ -123,11 +128,11 @@ class Checker {
                  attempt.limit == job.new_limit,
              task.task, "it started with its old limit after an update");
       if (attempt.outcome != "exited") continue;
-      const auto truly =
+      const auto matching_processes =
           static_cast<std::size_t>(std::ranges::count_if(processes, [&](const Process* process) {
             return process->attempt == attempt.id && process->exit_code == attempt.exit_code;
           }));
-      expect(truly >= (attempt.exit_code == 0 ? job.nodes : 1), task.task,
+      expect(matching_processes >= (attempt.exit_code == 0 ? job.nodes : 1), task.task,
              "its exit code is not its process's");
     }
   }
@@ -136,23 +141,23 @@ class Checker {
     const bool is_explained =
         task.state == "completed" ||
         (task.reason == "exit-code" &&
-         !(is_protected(job) && job.retries > 0 && !job.was_cancelled && !job.fail_fast)) ||
+         !(can_avoid_bad_worker(job) && job.retries > 0 && !job.was_cancelled && !job.fail_fast)) ||
         (task.reason == "time-limit" && job.new_limit) ||
         (task.reason == "fail-fast" && job.fail_fast && !job.failed_at.empty()) ||
         (task.reason == "user" && job.was_cancelled) ||
-        (task.reason == "interrupted" && !job.requeue && ledger_.children_may_be_stopped) ||
+        (task.reason == "interrupted" && !job.requeue && observed_.children_may_be_stopped) ||
         (task.reason == "dependency" && !job.after_ok.empty()) ||
-        (task.reason == "worker-lost" && (ledger_.workers_may_be_lost || job.nodes > 1));
+        (task.reason == "worker-lost" && (observed_.workers_may_be_lost || job.nodes > 1));
     expect(is_explained, task.task + " (" + task.state + ", " + task.reason + ")",
            "it ended for no good reason, or has not ended");
     for (const auto* process : processes_[task.task]) {
       const bool is_last = !task.attempts.empty() && task.attempts.back().id == process->attempt &&
                            task.attempts.back().outcome == "exited";
-      // The output of a cancelled task gives way on a stalled disk, and the reader is told so.
-      const bool has_given_way = job.was_cancelled && ledger_.stalls > 0 && task.is_output_cut;
-      expect(!is_last || job.nodes > 1 || task.output == process->output || has_given_way,
-             task.task, "its output is not what it printed");
-      for (const auto& other : ledger_.tasks) {
+      // On a stalled disk the output of a cancelled task may be cut, and the reader is told so.
+      const bool was_cut = job.was_cancelled && observed_.stalls > 0 && task.is_output_cut;
+      expect(!is_last || job.nodes > 1 || task.output == process->output || was_cut, task.task,
+             "its output is not what it printed");
+      for (const auto& other : observed_.tasks) {
         if (other.name != job.after_ok) continue;
         const bool was_done =
             other.state == "completed" &&
@@ -164,7 +169,7 @@ class Checker {
     }
   }
 
-  const Ledger& ledger_;
+  const Observations& observed_;
   std::map<std::string, std::vector<const Process*>> processes_;
   std::set<std::uint64_t> ids_;
   std::vector<std::string> broken_;
@@ -172,6 +177,8 @@ class Checker {
 
 }  // namespace
 
-std::vector<std::string> broken_promises(const Ledger& ledger) { return Checker{ledger}.run(); }
+std::vector<std::string> broken_promises(const Observations& observed) {
+  return Checker{observed}.run();
+}
 
 }  // namespace rota::test::faults

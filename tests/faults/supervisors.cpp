@@ -1,6 +1,7 @@
-#include "tests/faults/nursery.hpp"
+#include "tests/faults/supervisors.hpp"
 
 #include "actors/tree/records.hpp"
+#include "core/model/assert.hpp"
 #include "core/worker/worker.hpp"
 
 namespace rota::test {
@@ -13,12 +14,12 @@ std::string option_in(const Spawn& spawn, const std::string& name) {
 
 }  // namespace
 
-Nursery::Nursery(World& world, Dice& dice, faults::Ledger& ledger)
-    : world_(world), dice_(dice), ledger_(ledger) {
-  world.on_quit = [this](Spot spot) { on_quit(spot); };
+Supervisors::Supervisors(World& world, Dice& dice, faults::Observations& observed)
+    : world_(world), dice_(dice), observed_(observed) {
+  world.on_quit = [this](NodeAddress node_address) { on_quit(node_address); };
 }
 
-bool Nursery::obey(Address machine, const ToKeeper& order) {
+bool Supervisors::on_order(Address machine, const ToKeeper& order) {
   const auto* spawn = std::get_if<Spawn>(&order.order);
   if (spawn != nullptr && spawn->supervises) begin(machine, order.attempt, *spawn);
   if (const auto* terminating = std::get_if<Terminate>(&order.order)) {
@@ -30,7 +31,7 @@ bool Nursery::obey(Address machine, const ToKeeper& order) {
   return instances_.contains(order.attempt);
 }
 
-void Nursery::begin(Address machine, AttemptId attempt, const Spawn& spawn) {
+void Supervisors::begin(Address machine, AttemptId attempt, const Spawn& spawn) {
   const ChildId id{JobId{std::stoul(option_in(spawn, "job"))},
                    static_cast<std::uint32_t>(std::stoul(option_in(spawn, "attempt")))};
   const auto [entry, is_new] = instances_.try_emplace(attempt, instances_.size() + 1);
@@ -41,11 +42,17 @@ void Nursery::begin(Address machine, AttemptId attempt, const Spawn& spawn) {
         instance, id,
         {.listen = "here", .path = path, .slice = spawn.request, .attempt = id.attempt});
   const WorkerId worker{1000 + ranks_.size()};
-  auto& rank = ranks_.emplace_back(Rank{
-      machine, attempt, id.job, option_in(spawn, "rank") == "0", {Address::of(worker), instance}});
-  if (ended_.contains(instance)) return end(rank, Outcome::exited);
+  auto& rank = ranks_.emplace_back(Rank{.machine = machine,
+                                        .attempt = attempt,
+                                        .job = id.job,
+                                        .is_first = option_in(spawn, "rank") == "0",
+                                        .worker = {Address::of(worker), instance}});
+  if (ended_.contains(instance)) {
+    end(rank, Outcome::exited);
+    return;
+  }
   if (rank.is_first) {
-    // An earlier attempt that the root has given up works in a folder of its own, really.
+    // A real attempt has a folder of its own. Here they share one, so an earlier attempt must end.
     for (auto& other : ranks_) {
       if (&other != &rank && other.is_first && other.job == id.job && !other.has_ended)
         end(other, Outcome::lost);
@@ -56,7 +63,7 @@ void Nursery::begin(Address machine, AttemptId attempt, const Spawn& spawn) {
         folder);
     world_.start_scheduler(instance);
   }
-  auto keepers = std::make_unique<Keepers>(rank.worker, machine, dice_, ledger_);
+  auto keepers = std::make_unique<Keepers>(rank.worker, machine, dice_, observed_);
   rank.keepers = keepers.get();
   world_.add({{Role::launcher, raw(worker)}, instance}, std::move(keepers));
   world_.add(rank.worker,
@@ -68,61 +75,66 @@ void Nursery::begin(Address machine, AttemptId attempt, const Spawn& spawn) {
                                                                 .is_slice = true}}));
 }
 
-void Nursery::terminate(Rank& rank, bool at_once) {
-  if (at_once || (!rank.is_first && rank.keepers == nullptr)) return end(rank, Outcome::stopped);
+void Supervisors::terminate(Rank& rank, bool at_once) {
+  if (at_once || (!rank.is_first && rank.keepers == nullptr)) {
+    end(rank, Outcome::stopped);
+    return;
+  }
   if (std::exchange(rank.terminated, true)) return;
-  world_.tell(rank.worker, Leave{});
+  world_.post_to(rank.worker, Leave{});
   if (!rank.is_first) return;
   world_.start_scheduler(rank.worker.instance);
-  world_.tell({{Role::queue}, rank.worker.instance}, Stop{});
+  world_.post_to({{Role::queue}, rank.worker.instance}, Stop{});
 }
 
-void Nursery::on_quit(Spot spot) {
+void Supervisors::on_quit(NodeAddress node_address) {
   for (auto& rank : ranks_) {
     if (rank.has_ended) continue;
-    if (rank.worker == spot) {
-      rank.terminated && !rank.is_first ? end(rank, Outcome::stopped) : end_worker(rank);
-    } else if (spot.address.role == Role::queue && rank.is_first &&
-               rank.worker.instance == spot.instance) {
+    const bool worker_quit = rank.worker == node_address;
+    const bool scheduler_quit = node_address.address.role == Role::queue && rank.is_first &&
+                                rank.worker.instance == node_address.instance;
+    if (scheduler_quit || (worker_quit && rank.terminated && !rank.is_first)) {
       end(rank, Outcome::stopped);
+    } else if (worker_quit) {
+      end_worker(rank);
     }
   }
 }
 
-void Nursery::end_worker(Rank& rank) {
+void Supervisors::end_worker(Rank& rank) {
   if (rank.keepers == nullptr) return;
   std::exchange(rank.keepers, nullptr)->die(world_.now());
   world_.remove(rank.worker, true);
 }
 
-void Nursery::end(Rank& rank, Outcome outcome) {
+void Supervisors::end(Rank& rank, Outcome outcome) {
   rank.has_ended = true;
   end_worker(rank);
   if (rank.is_first) {
     ended_.insert(rank.worker.instance);
     world_.crash_scheduler(rank.worker.instance);
-    // On another machine, it would have had no time to hand them over.
+    // A child on another machine would have had no time to hand its records over.
     if (outcome == Outcome::lost && dice_.one_in(2))
       std::filesystem::remove_all(world_.folder_of(rank.job).path());
   }
-  world_.tell({rank.machine},
-              FromKeeper{rank.attempt, Result{.outcome = outcome, .end = world_.now()}});
+  world_.post_to({rank.machine},
+                 FromKeeper{rank.attempt, Result{.outcome = outcome, .end = world_.now()}});
 }
 
-void Nursery::on_machine_killed(Address machine) {
+void Supervisors::on_machine_killed(Address machine) {
   for (auto& rank : ranks_) {
     if (rank.machine == machine && !rank.has_ended) end(rank, Outcome::lost);
   }
 }
 
-Nursery::Rank* Nursery::first_of(std::uint64_t instance) {
+Supervisors::Rank* Supervisors::first_of(std::uint64_t instance) {
   const auto found = std::ranges::find_if(ranks_, [&](const Rank& rank) {
     return rank.is_first && rank.worker.instance == instance && !rank.has_ended && !rank.terminated;
   });
   return found == ranks_.end() ? nullptr : &*found;
 }
 
-std::optional<std::uint64_t> Nursery::some_child() {
+std::optional<std::uint64_t> Supervisors::some_child() {
   std::vector<std::uint64_t> running;
   for (const auto& [attempt, instance] : instances_) {
     if (first_of(instance) != nullptr) running.push_back(instance);
@@ -131,10 +143,10 @@ std::optional<std::uint64_t> Nursery::some_child() {
   return running[static_cast<std::size_t>(dice_.from(0, std::ssize(running) - 1))];
 }
 
-void Nursery::restart(std::uint64_t instance) {
+void Supervisors::restart(std::uint64_t instance) {
   if (first_of(instance) != nullptr) world_.start_scheduler(instance);
 }
 
-void Nursery::lose(std::uint64_t instance) { end(*first_of(instance), Outcome::lost); }
+void Supervisors::lose(std::uint64_t instance) { end(not_null(first_of(instance)), Outcome::lost); }
 
 }  // namespace rota::test
