@@ -1,12 +1,12 @@
 # `rotad` links to this library too, for the commands that it runs.
 find_sources(output output/*.cpp)
 add_library(rota_cli STATIC
-  command_specs.cpp parser.cpp commands/inputs.cpp commands/rank_nodes.cpp commands/resize.cpp
+  command_specs.cpp help.cpp parser.cpp commands/inputs.cpp commands/rank_nodes.cpp commands/resize.cpp
   commands/shared.cpp commands/wait.cpp ${output})
 share_headers(rota_cli cli)
 target_link_libraries(rota_cli
   PUBLIC rota_client rota_config rota_overhead rota_sim
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(rota_cli PUBLIC ROTA_VERSION="${PROJECT_VERSION}")
 
 find_sources(sources commands/*.cpp slurm/*.cpp)

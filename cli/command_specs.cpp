@@ -330,6 +330,13 @@ const std::vector<CommandSpec>& command_specs() {
   return specs;
 }
 
+const CommandSpec* find_command(std::string_view name) {
+  const auto found = std::ranges::find(command_specs(), name, &CommandSpec::name);
+  return found != command_specs().end() ? &*found : nullptr;
+}
+
+config::OptionSpecs CommandSpec::all_options() const { return options + global_option_specs(); }
+
 client::Destination Invocation::destination() const {
   const auto folder = options.get("dir");
   const auto access = options.get("access");

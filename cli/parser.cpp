@@ -1,11 +1,16 @@
-// The only file that includes CLI11.
+// Turns a command line into an `Invocation`, by the commands' specs.
+//
+// No parsing library is used, because three things need a pass over the words in any case. A job's
+// own command must never be taken for Rota's options, a slip should get a suggestion, and every
+// error should say what to write.
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "cli/command_specs.hpp"
+#include "cli/help.hpp"
 #include "cli/output/terminal.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
@@ -17,145 +22,143 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-/// Thrown to end the program with this text on stdout.
-struct Help {
+/// The parser throws this to end the program successfully, with the text on stdout.
+struct HelpRequest {
   std::string text;
 };
 
 bool is_option(const std::string& word) { return word.size() > 1 && word[0] == '-'; }
+bool is_help_option(const std::string& word) { return word == "--help" || word == "-h"; }
 
-std::string overview(std::string_view prefix = "") {
-  std::string text =
-      prefix.empty() ? "Rota: a job scheduler that one person starts without root.\n\n" : "";
-  text += "Usage: rota [--dir DIR | --access FILE] [--at PATH] COMMAND [OPTIONS]\n";
-  std::string group;
-  std::string example;
-  for (const auto& spec : command_specs()) {
-    if (spec.group.empty() || !spec.name.starts_with(prefix)) continue;
-    if (std::exchange(group, spec.group) != spec.group) text += "\n" + spec.group + ":\n";
-    example = spec.example;
-    text += fmt::format("  {:<19}{}\n", spec.name, spec.summary);
+/// Returns the first word, from `word` on, that is neither an option nor a global option's value.
+Arguments::iterator skip_options(Arguments::iterator word, Arguments::iterator end) {
+  while (word != end && is_option(*word) && *word != "--") {
+    const bool takes_value = std::ranges::any_of(global_option_specs(), [&](const auto& option) {
+      return !option.is_flag() && *word == "--" + option.name;
+    });
+    ++word;
+    if (takes_value && word != end) ++word;
   }
-  return text +
-         fmt::format("\nExample:\n  {}\n\n`rota COMMAND --help` gives a command's options.\n",
-                     prefix.empty() ? "rota run --array 1-3 -- echo task {index}" : example);
+  return word;
 }
 
-/// Removes the command's name, which only options of every command may precede.
+/// Returns how to write each command whose name has two words and begins with this one.
+std::vector<std::string> subcommand_usages(const std::string& first_word) {
+  std::vector<std::string> usages;
+  for (const auto& command : command_specs()) {
+    if (command.name.starts_with(first_word + " "))
+      usages.push_back(fmt::format("`rota {}{}`", command.name,
+                                   command.needs_operand() ? " " + command.operands : ""));
+  }
+  return usages;
+}
+
+[[noreturn]] void refuse_command(const std::string& name) {
+  std::set<std::string> first_words;
+  std::vector<std::string> known;
+  for (const auto& command : command_specs()) {
+    if (command.is_hidden()) continue;
+    known.push_back(command.name);
+    if (const auto space = command.name.find(' '); space != std::string::npos)
+      first_words.insert(command.name.substr(0, space));
+  }
+  // A slip such as `preset ls` is closer to the bare word than to the command that was meant.
+  if (name.starts_with("preset ")) first_words.erase("preset");
+  known.insert(known.begin(), first_words.begin(), first_words.end());
+  throw InputError(config::unknown_name("command", name, known) +
+                   (config::closest(name, known) ? "" : ": `rota --help` lists them"));
+}
+
+/// Removes the command's name from the arguments, and returns its spec. Options may stand before
+/// the name, and between its two words.
 const CommandSpec& take_command(Arguments& arguments) {
-  auto word = arguments.begin();
-  const auto skip_options = [&] {
-    while (word != arguments.end() && is_option(*word) && *word != "--") {
-      word += (*word == "--dir" || *word == "--access" || *word == "--at") &&
-                      word + 1 != arguments.end()
-                  ? 2
-                  : 1;
-    }
-  };
-  const auto has = [&](const char* flag) { return std::ranges::count(arguments, flag) > 0; };
-  skip_options();
+  auto word = skip_options(arguments.begin(), arguments.end());
   if (word != arguments.end() && *word == "help") {
     arguments.erase(word);
     arguments.emplace_back("--help");
     return take_command(arguments);
   }
+  const bool wants_help = std::ranges::any_of(arguments, is_help_option);
   if (word == arguments.end()) {
-    if (has("--version")) throw Help{"rota " ROTA_VERSION "\n"};
-    if (has("--help") || has("-h")) throw Help{overview()};
+    if (std::ranges::count(arguments, "--version") > 0)
+      throw HelpRequest{"rota " ROTA_VERSION "\n"};
+    if (wants_help) throw HelpRequest{overview_help()};
     throw InputError("no command was given: `rota --help` lists them");
   }
   std::string name = *word;
   word = arguments.erase(word);
-  std::vector<std::string> forms;  // Of a command whose name has two words.
-  for (const auto& spec : command_specs()) {
-    if (spec.name.starts_with(name + " "))
-      forms.push_back(
-          "`rota " + spec.name +
-          (spec.operands.empty() || spec.operands[0] == '[' ? "" : " " + spec.operands) + "`");
-  }
-  if (!forms.empty()) {
-    skip_options();
-    if (word == arguments.end() && (has("--help") || has("-h"))) throw Help{overview(name)};
+  if (const auto usages = subcommand_usages(name); !usages.empty()) {
+    word = skip_options(word, arguments.end());
+    if (word == arguments.end() && wants_help) throw HelpRequest{overview_help(name)};
     if (word == arguments.end() || *word == "--")
-      throw InputError("write " + config::join(forms, " or "));
+      throw InputError("write " + config::join(usages, " or "));
     name += " " + *word;
     arguments.erase(word);
   }
-  std::vector<std::string> known{"preset", "provision", "snakemake"};
-  for (const auto& spec : command_specs()) {
-    if (spec.name == name) return spec;
-    if (!spec.group.empty()) known.push_back(spec.name);
-  }
-  if (name.starts_with("preset ")) known.erase(known.begin());
-  throw InputError(config::unknown_name("command", name, known) +
-                   (config::closest(name, known) ? "" : ": `rota --help` lists them"));
+  const auto* command = find_command(name);
+  if (command == nullptr) refuse_command(name);
+  return *command;
 }
 
-/// Separates the operands, and writes each option as `--name` or `--name` and its value. It is done
-/// here so that a user's command is never taken for options, and a slip gets a suggestion.
-Arguments take_options(const CommandSpec& command, const config::OptionSpecs& specs,
-                       const Arguments& arguments, Invocation& invocation) {
-  Arguments options;
-  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
-    if (*word == "--" || (command.takes_command && !is_option(*word))) {
-      invocation.operands.insert(invocation.operands.end(), word + (*word == "--" ? 1 : 0),
-                                 arguments.end());
-      break;
-    }
-    (is_option(*word) ? options : invocation.operands).push_back(*word);
-    if (!is_option(*word) || *word == "--help" || *word == "-h") continue;
-    const bool is_long = word->starts_with("--");
-    const auto name = is_long ? word->substr(0, word->find('=')) : word->substr(0, 2);
-    const auto spec = std::ranges::find_if(specs, [&](const auto& one) {
-      return is_long ? "--" + one.name == name : one.letter == name[1];
-    });
-    if (spec == specs.end() || (!is_long && spec->is_flag() && name != *word)) {
-      std::vector<std::string> known;
-      for (const auto& one : specs) {
-        if (!one.group.empty()) known.push_back(one.name);
-      }
-      const auto typed = is_long ? name : *word;
-      const auto near = config::closest(typed.substr(is_long ? 2 : 1), known);
+/// `typed` is the option with its dashes.
+[[noreturn]] void refuse_option(const CommandSpec& command, const std::string& typed) {
+  std::vector<std::string> known;
+  for (const auto& option : command.all_options()) {
+    if (!option.is_hidden()) known.push_back(option.name);
+  }
+  const auto near = config::closest(typed.substr(typed.starts_with("--") ? 2 : 1), known);
+  throw InputError(
+      fmt::format("unknown option {} for `rota {}`: {}", in_quotes(typed), command.name,
+                  near ? "did you mean '--" + *near + "'?" : "--help lists the options"));
+}
+
+/// Reads the option at `word`, and moves `word` on if the option's value is the next word. An
+/// option is written as `--name`, `--name VALUE`, `--name=VALUE`, `-n`, `-n VALUE` or `-nVALUE`.
+config::Options::Entry take_option(const CommandSpec& command, const config::OptionSpecs& specs,
+                                   Arguments::const_iterator& word, Arguments::const_iterator end) {
+  const bool is_long = word->starts_with("--");
+  const auto name = word->substr(0, is_long ? word->find('=') : 2);
+  const auto rest = word->substr(name.size());
+  const auto spec = std::ranges::find_if(specs, [&](const config::OptionSpec& option) {
+    return is_long ? option.name == name.substr(2) : option.letter == name[1];
+  });
+  if (spec == specs.end() || (!is_long && spec->is_flag() && !rest.empty()))
+    refuse_option(command, is_long ? name : *word);
+  if (spec->is_flag()) {
+    if (!rest.empty()) throw InputError(name + " takes no value");
+    return {spec->name, ""};
+  }
+  if (rest.empty()) {
+    ++word;
+    if (word != end && !word->starts_with("--")) return {spec->name, *word};
+  } else if (rest != "=") {
+    return {spec->name, is_long ? rest.substr(1) : rest};
+  }
+  throw InputError(fmt::format("{0} needs a value: write {0} {1}", name, spec->value));
+}
+
+/// Returns the options in the order of their specs, so that what a command does and says never
+/// depends on the order in which they were typed. Refuses a repeated option that takes one value.
+config::Options in_order_of_specs(const config::Options& typed, const config::OptionSpecs& specs) {
+  config::Options options;
+  for (const auto& spec : specs) {
+    auto values = typed.all(spec.name);
+    if (values.size() > 1 && !spec.is_flag() && !spec.repeatable) {
       throw InputError(
-          fmt::format("unknown option {} for `rota {}`: {}", in_quotes(typed), command.name,
-                      near ? "did you mean '--" + *near + "'?" : "--help lists the options"));
+          fmt::format("--{} takes one value, but is given twice ({} and {}): remove one", spec.name,
+                      in_quotes(values[0]), in_quotes(values[1])));
     }
-    if (spec->is_flag() && name != *word) throw InputError(name + " takes no value");
-    if (!spec->is_flag() && name == *word) {
-      if (++word == arguments.end() || word->starts_with("--")) {
-        throw InputError(fmt::format("{0} needs a value: write {0} {1}", name, spec->value));
-      }
-      options.push_back(*word);
-    } else if (word->size() == name.size() + 1 && word->back() == '=') {
-      throw InputError(fmt::format("{0} needs a value: write {0} {1}", name, spec->value));
-    }
+    for (auto& value : values) options.add(spec.name, std::move(value));
   }
   return options;
 }
 
-class Formatter : public CLI::Formatter {
- public:
-  explicit Formatter(const CommandSpec& command) : command_(command) { column_width(26); }
-
-  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
-    return fmt::format("\nUsage: rota {} [OPTIONS]{}{}\n", command_.name,
-                       command_.operands.empty() ? "" : " ", command_.operands);
-  }
-  std::string make_option_opts(const CLI::Option* option) const override {
-    return option->get_option_text().empty() ? "" : " " + option->get_option_text();
-  }
-
- private:
-  const CommandSpec& command_;
-};
-
-void check_operands(const CommandSpec& command, const Invocation& invocation) {
+void check_operands(const CommandSpec& command, const std::vector<std::string>& given) {
   if (command.takes_command) return;
   const auto& form = command.operands;
-  const auto& given = invocation.operands;
   const auto usage =
       fmt::format("write `rota {} {}`", command.name, form.empty() ? "[OPTIONS]" : form);
-  if (given.empty() && !form.empty() && !form.starts_with('[')) {
+  if (given.empty() && command.needs_operand()) {
     throw InputError(fmt::format("{} is missing: {}", form.substr(0, form.find('.')), usage));
   }
   const std::size_t most = form.empty() ? 0 : 1;
@@ -164,60 +167,49 @@ void check_operands(const CommandSpec& command, const Invocation& invocation) {
   }
 }
 
-Invocation parse(Arguments arguments) {
-  Invocation invocation{.arguments = arguments};
+Invocation parse_command_line(Arguments arguments) {
+  Invocation call{.arguments = arguments};
   const auto& command = take_command(arguments);
-  invocation.command = command.name;
-  auto specs = command.options;
-  specs.insert(specs.end(), global_option_specs().begin(), global_option_specs().end());
-
-  CLI::App app{command.summary, "rota " + command.name};
-  app.formatter(std::make_shared<Formatter>(command));
-  app.footer("Example:\n  " + command.example);
-  for (const auto& spec : specs) {
-    const auto names =
-        (spec.letter != 0 ? std::string{'-', spec.letter, ','} : "") + "--" + spec.name;
-    auto* option =
-        spec.is_flag()
-            ? app.add_flag(names, spec.help)
-            : app.add_option(names, spec.help)->option_text(spec.value)->allow_extra_args(false);
-    option->group(spec.group)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  }
-  try {
-    auto options = take_options(command, specs, arguments, invocation);
-    std::ranges::reverse(options);
-    app.parse(options);
-  } catch (const CLI::CallForHelp&) {
-    throw Help{app.help()};
-  } catch (const CLI::ParseError& error) {
-    throw InputError(printable(error.what()));
-  }
-  for (const auto& spec : specs) {
-    const auto& values = app.get_option("--" + spec.name)->results();
-    if (values.size() > 1 && !spec.is_flag() && !spec.repeatable) {
-      throw InputError(
-          fmt::format("--{} takes one value, but is given twice ({} and {}): remove one", spec.name,
-                      in_quotes(values[0]), in_quotes(values[1])));
-    }
-    for (const auto& value : values) {
-      invocation.options.add(spec.name, spec.is_flag() ? "" : value);
+  call.command = command.name;
+  const auto specs = command.all_options();
+  config::Options typed;
+  bool wants_help = false;
+  auto word = arguments.cbegin();
+  for (; word != arguments.cend() && *word != "--"; ++word) {
+    if (is_help_option(*word)) {
+      wants_help = true;
+    } else if (is_option(*word)) {
+      auto [name, value] = take_option(command, specs, word, arguments.cend());
+      typed.add(std::move(name), std::move(value));
+    } else if (command.takes_command) {
+      break;
+    } else {
+      call.operands.push_back(*word);
     }
   }
-  check_operands(command, invocation);
-  return invocation;
+  if (word != arguments.cend() && *word == "--") ++word;
+  call.operands.insert(call.operands.end(), word, arguments.cend());
+  if (wants_help) throw HelpRequest{command_help(command)};
+  call.options = in_order_of_specs(typed, specs);
+  check_operands(command, call.operands);
+  return call;
 }
 
 }  // namespace
 
-int run_program(int argc, char** argv, const std::function<int(const Invocation&)>& run) {
+void prepare_process() {
   os::fill_standard_descriptors();
-  // Ignored, as some launchers leave it, it would hide the exit status of every child.
+  // Some launchers leave SIGCHLD ignored, which would hide the exit status of every child.
   std::ignore = std::signal(SIGCHLD, SIG_DFL);
+}
+
+int run_program(int argc, char** argv, const std::function<int(const Invocation&)>& run) {
+  prepare_process();
   try {
     int status = 0;
     try {
-      status = run(parse({argv + 1, argv + argc}));
-    } catch (const Help& help) {
+      status = run(parse_command_line({argv + 1, argv + argc}));
+    } catch (const HelpRequest& help) {
       print(help.text);
     }
     flush_output();

@@ -1,3 +1,4 @@
+// Options as they are declared and as they are given, on a command line or in a file.
 #pragma once
 
 #include <algorithm>
@@ -8,20 +9,21 @@
 
 namespace rota::config {
 
-/// An option, declared once for the command line, its help, and files that use its name as a key.
+/// Declares an option once: for the command line, its help, and files that use its name as a key.
 struct OptionSpec {
-  std::string name;   ///< Without the dashes.
-  std::string value;  ///< What the help calls its value; empty for a flag.
+  std::string name;   ///< The long name, without its dashes.
+  std::string value;  ///< The help calls the value this. It is empty for a flag.
   std::string help;
-  std::string group = "Options";
+  std::string group = "Options";  ///< The help lists the option here. An empty group hides it.
   bool repeatable = false;
-  char letter = 0;
+  char letter = 0;  ///< The short name, if the option has one.
 
   bool is_flag() const { return value.empty(); }
+  bool is_hidden() const { return group.empty(); }
 };
 using OptionSpecs = std::vector<OptionSpec>;
 
-/// The options that were given, by long name. A flag has an empty value.
+/// Holds the options that were given, by their long names. A flag has an empty value.
 class Options {
  public:
   using Entry = std::pair<std::string, std::string>;
@@ -34,7 +36,7 @@ class Options {
   }
   const std::vector<Entry>& entries() const { return entries_; }
   bool has(std::string_view name) const { return get(name).has_value(); }
-  /// The last one given.
+  /// Returns the last value that was given.
   std::optional<std::string> get(std::string_view name) const {
     auto values = all(name);
     return values.empty() ? std::nullopt : std::optional{std::move(values.back())};

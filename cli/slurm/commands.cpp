@@ -5,8 +5,6 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "cli/commands/commands.hpp"
 #include "config/slurm/script.hpp"
 #include "config/spelling.hpp"
@@ -39,8 +37,7 @@ std::optional<int> run_as_slurm(int argc, char** argv) {
   const std::string_view path = argc > 0 ? argv[0] : "";
   const auto name = path.substr(path.rfind('/') + 1);
   if (std::ranges::count(config::split(ROTA_SLURM_COMMANDS, ','), name) == 0) return std::nullopt;
-  os::fill_standard_descriptors();
-  std::ignore = std::signal(SIGCHLD, SIG_DFL);
+  prepare_process();
   try {
     const int status = run_slurm_command(name, {argv + 1, argv + argc});
     flush_output();
