@@ -1,17 +1,14 @@
-# `rotad` links to this library too, for the commands that it runs.
-find_sources(output output/*.cpp)
-add_library(rota_cli STATIC
-  command_specs.cpp help.cpp parser.cpp commands/inputs.cpp commands/rank_nodes.cpp commands/resize.cpp
-  commands/shared.cpp commands/wait.cpp ${output})
+# The library has the parser, the commands and their output. `rotad` links to it too.
+find_sources(sources commands/*.cpp output/*.cpp)
+add_library(rota_cli STATIC command_specs.cpp help.cpp invocation.cpp parser.cpp ${sources})
 share_headers(rota_cli cli)
 target_link_libraries(rota_cli
   PUBLIC rota_client rota_config rota_overhead rota_sim
   PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(rota_cli PUBLIC ROTA_VERSION="${PROJECT_VERSION}")
 
-find_sources(sources commands/*.cpp slurm/*.cpp)
-get_target_property(in_library rota_cli SOURCES)
-list(REMOVE_ITEM sources ${in_library})
+# The program adds Slurm's stand-ins, whose `srun` starts MPI ranks in its own process.
+find_sources(sources slurm/*.cpp)
 add_executable(rota main.cpp ${sources})
 target_link_libraries(rota PRIVATE rota_cli rota_mpi)
 if(ROTA_STATIC_CLIENT AND NOT ROTA_SANITIZE)
@@ -21,8 +18,8 @@ set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_BIN_DIR})
 add_dependencies(rota rotad rota-keeper rota_http rota_plugins)
 
 file(MAKE_DIRECTORY ${ROTA_LIB_DIR}/slurm ${PROJECT_BINARY_DIR}/share/man/man1)
-# Those that Rota does not serve have links too, and fail by name. Otherwise a script would reach
-# Slurm's own, which would take the ids of Rota's jobs for those of other jobs.
+# Each of Slurm's commands is a link to `rota`, and those that Rota does not serve fail by name.
+# Otherwise a script would reach Slurm's own, which would take Rota's ids for those of other jobs.
 set(slurm_commands
   sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol scrontab scrun sdiag seff sgather sh5util
   sinfo sjobexitmod sjstat sprio squeue sreport srun sshare sstat strigger sview)

@@ -1,33 +1,29 @@
-// Every command, as data: the parser and the help are made from this.
+// Every command of `rota`, as data. The parser, the help, the manual page, the shell's completion
+// and the choice of a handler are all made from this table.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "client/client.hpp"
+#include "cli/invocation.hpp"
 #include "config/options.hpp"
 
 namespace rota::cli {
 
-/// A command as it was typed.
-struct Invocation {
-  std::string command;  ///< Such as `jobs` or `preset show`.
-  config::Options options;
-  std::vector<std::string> operands;
-  std::vector<std::string> arguments;  ///< All that followed the program's name.
-
-  bool json() const { return options.has("json"); }
-  client::Destination destination() const;
-};
+/// A handler runs a command, and returns the exit status.
+using CommandHandler = int(const Invocation& call);
 
 struct CommandSpec {
   std::string name;
-  std::string group;  ///< Empty for one that only Rota itself calls.
+  /// It is a reference, so that a spec without a handler does not compile. A command that needs
+  /// actors or plugins has `run_in_rotad`.
+  CommandHandler& handler;
+  std::string group;  ///< The help lists the command here. An empty group hides it.
   std::string summary;
   std::string example;
-  config::OptionSpecs options = {};
-  std::string operands = {};   ///< As the usage line has them: `ID...`, `[ID...]`, `ID` or none.
+  config::OptionSpecs options;
+  std::string operands;  ///< The parser checks this form: `ID...`, `[ID...]`, `ID`, `[ID]` or none.
   bool takes_command = false;  ///< The operands are a command, whose own options are not Rota's.
 
   bool is_hidden() const { return group.empty(); }
@@ -39,12 +35,12 @@ struct CommandSpec {
 const std::vector<CommandSpec>& command_specs();
 /// Returns null if no command has that name.
 const CommandSpec* find_command(std::string_view name);
-/// Those that every command takes, before or after its name.
+/// Returns the options that every command takes, before or after its name.
 const config::OptionSpecs& global_option_specs();
 
-/// Undoes what a launcher may have left in a bad state: closed standard descriptors, and SIGCHLD.
+/// Opens any standard descriptor that is closed, and restores the default handling of SIGCHLD.
 void prepare_process();
 /// Parses the arguments, calls `run`, and turns what it throws into a message and an exit status.
-int run_program(int argc, char** argv, const std::function<int(const Invocation&)>& run);
+int run_program(int argc, char** argv, const std::function<CommandHandler>& run);
 
 }  // namespace rota::cli

@@ -203,7 +203,7 @@ void prepare_process() {
   std::ignore = std::signal(SIGCHLD, SIG_DFL);
 }
 
-int run_program(int argc, char** argv, const std::function<int(const Invocation&)>& run) {
+int run_program(int argc, char** argv, const std::function<CommandHandler>& run) {
   prepare_process();
   try {
     int status = 0;

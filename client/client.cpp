@@ -1,7 +1,6 @@
 #include "client/client.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -14,53 +13,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// For an instance that is away when the command begins, and for one that goes away later.
+/// A client waits this long for an instance that it has never reached.
 constexpr Duration first_patience = 10s;
+/// A client waits this long for an instance that goes away later, as in a restart.
 constexpr Duration default_patience = 60s;
+/// After this long, an absence is worth telling the user of.
 constexpr Duration noticeable_absence = 1s;
 
-std::string not_running(const os::Folder& folder) {
-  return "no instance is running in " + printable(folder.path().string()) +
-         (folder.own_worker() ? ", but its worker is: `rota start` resumes it"
-                              : ": start one with `rota start`");
-}
-
-void check_permitted(const os::Folder& folder) {
-  if (access(folder.path().c_str(), R_OK | X_OK) != 0 && errno != ENOENT) {
-    os::throw_system_error("cannot use the folder " + printable(folder.path().string()));
-  }
-}
-
-void check_reachable(const Destination& destination) {
-  if (destination.access_file) {
-    if (transport::read_access(*destination.access_file)) return;
-    throw InputError("there is no access file " + printable(destination.text()) +
-                     ": `rota start --listen HOST:PORT` writes one in the instance's folder");
-  }
-  const os::Folder folder{destination.folder};
-  check_permitted(folder);
-  const auto owner = folder.owner();
-  if ((!owner || owner->stopped) && !folder.is_running()) throw Error(not_running(folder));
-  if (const auto host = folder.other_host(); host && !transport::read_access(folder.access())) {
-    throw Error("the instance in " + printable(folder.path().string()) + " runs on " +
-                printable(*host) +
-                " and has no TCP port: run this there, or start it with --listen");
-  }
-}
-
 }  // namespace
-
-std::function<std::optional<transport::Access>()> locator(const Destination& destination) {
-  if (destination.access_file)
-    return [file = *destination.access_file] { return transport::read_access(file); };
-  return [folder = std::make_shared<os::Folder>(
-              destination.folder)]() -> std::optional<transport::Access> {
-    check_permitted(*folder);
-    if (folder->other_host()) return transport::read_access(folder->access());
-    if (std::error_code ignored; !exists(folder->socket(), ignored)) return std::nullopt;
-    return transport::Access{folder->endpoint()};
-  };
-}
 
 Client::Client(const Destination& destination, Waits waits)
     : destination_(destination),
@@ -73,8 +33,9 @@ Client::Client(const Destination& destination, Waits waits)
 }
 
 void Client::send_to(Role to, Message request) {
-  pending_ = Envelope{self_, {to}, ++requests_, std::move(request)};
-  if (connected_) transmit();
+  pending_ = Envelope{
+      .from = self_, .to = {to}, .request = ++latest_request_, .message = std::move(request)};
+  if (connected_) send_pending();
 }
 
 Duration Client::time_left() const {
@@ -84,19 +45,23 @@ Duration Client::time_left() const {
   return left;
 }
 
-void Client::put(const Envelope& envelope) {
+void Client::send_envelope(const Envelope& envelope) {
   auto frame = transport::to_frame(envelope);
-  if (destination_.at.empty()) return link_->send(envelope.to, std::move(frame));
-  link_->send({Role::child_router},
-              transport::to_frame({self_,
-                                   {Role::child_router},
-                                   envelope.request,
-                                   Relay{destination_.at, self_, std::move(frame)}}));
+  if (destination_.at.empty()) {
+    link_->send(envelope.to, std::move(frame));
+    return;
+  }
+  const Envelope relayed{.from = self_,
+                         .to = {Role::child_router},
+                         .request = envelope.request,
+                         .message = Relay{destination_.at, self_, std::move(frame)}};
+  link_->send(relayed.to, transport::to_frame(relayed));
 }
 
-void Client::transmit() {
+void Client::send_pending() {
   if (!pending_) return;
-  put(*pending_);
+  send_envelope(*pending_);
+  // If the request must be sent again, the instance may already have received it.
   if (auto* submit = std::get_if<Submit>(&pending_->message)) submit->repeat = true;
 }
 
@@ -137,7 +102,7 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
       if (waits_ == Waits::a_while) check_identity();
       connected_ = ever_connected_ = true;
       absence_noted_ = is_crowded_ = false;
-      transmit();
+      send_pending();
     } else if (std::holds_alternative<Crowded>(message)) {
       is_crowded_ = was_ever_crowded_ = true;
       if (!connected_) turned_away_at_ = os::wall_clock();
@@ -149,7 +114,7 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
       pending_.reset();
       reply = std::move(message);
     } else if (is_one_of<ChildAway>(message)) {
-      if (!std::exchange(absence_noted_, true) && on_absence_) on_absence_();
+      note_absence();
     } else if (envelope.request == 0 && on_news_) {
       on_news_(message);
     }
@@ -162,29 +127,30 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
   return reply;
 }
 
-// A new instance gives the same ids to other jobs.
 void Client::check_identity() {
   bool is_same = true;
   if (destination_.access_file) {
     const auto key =
         transport::read_access(*destination_.access_file).value_or(transport::Access{}).server_key;
-    if (first_key_.empty()) first_key_ = key;
-    is_same = key.empty() || key == first_key_;
+    if (first_server_key_.empty()) first_server_key_ = key;
+    is_same = key.empty() || key == first_server_key_;
   } else {
     const auto locks = os::Folder{destination_.folder}.locks();
-    if (!first_locks_) first_locks_ = os::try_open(locks, O_PATH);
-    is_same = !first_locks_ || os::leads_to(locks, first_locks_);
+    if (!first_locks_folder_) first_locks_folder_ = os::try_open(locks, O_PATH);
+    is_same = !first_locks_folder_ || os::leads_to(locks, first_locks_folder_);
   }
   if (is_same) return;
   throw Error("the instance at " + printable(destination_.text()) +
               " was replaced by a new one while this command waited");
 }
 
+void Client::note_absence() {
+  if (!std::exchange(absence_noted_, true) && on_absence_) on_absence_();
+}
+
 void Client::check_absence() {
   const auto now = os::wall_clock();
-  if (now - away_since_ >= noticeable_absence && !std::exchange(absence_noted_, true) &&
-      on_absence_)
-    on_absence_();
+  if (now - away_since_ >= noticeable_absence) note_absence();
   const auto away = now - std::max(away_since_, turned_away_at_);
   if (waits_ == Waits::for_ever ||
       away < (ever_connected_ ? patience_ : std::min(patience_, first_patience)))
@@ -199,8 +165,8 @@ void Client::check_absence() {
     throw Error("the instance in " + printable(destination_.text()) + " runs on " +
                 printable(*host) + " and does not answer");
   }
-  if (!folder.is_running()) throw Error(not_running(folder));
-  // It holds its lock, so it is still reading its journal, or is frozen.
+  if (!folder.is_running()) throw_not_running(folder);
+  // The scheduler holds its lock, so it is still reading its journal, or is frozen.
   if (away > default_patience) {
     throw Error("the instance does not answer: see " + printable(folder.log().string()));
   }

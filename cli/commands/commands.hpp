@@ -1,8 +1,13 @@
-// The commands that the small `rota` program runs itself. Each returns the exit status.
+// The handlers of the commands that `rota` runs itself, and the steps that they share with Slurm's
+// stand-ins and with the commands of `rotad`.
+//
+// A handler reads its options, calls the client library, and prints. To add a command, declare its
+// handler here, write it in this folder, and give it a spec in `cli/command_specs.cpp`.
 #pragma once
 
-#include "cli/command_specs.hpp"
+#include "cli/invocation.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/listing.hpp"
 
 namespace rota::cli {
 
@@ -13,37 +18,47 @@ int show_command(const Invocation& call);
 int why_command(const Invocation& call);
 int logs_command(const Invocation& call);
 int wait_command(const Invocation& call);
+int cancel_command(const Invocation& call);
+int hold_command(const Invocation& call);
+int release_command(const Invocation& call);
+int retry_command(const Invocation& call);
+int update_command(const Invocation& call);
 int purge_command(const Invocation& call);
-int control_command(const Invocation& call, Verb verb);
 
 int start_command(const Invocation& call);
 int stop_command(const Invocation& call);
 int status_command(const Invocation& call);
 int instances_command(const Invocation& call);
 int workers_command(const Invocation& call);
-int drain_command(const Invocation& call, bool drained);
+int drain_command(const Invocation& call);
+int resume_command(const Invocation& call);
 
-// What several of them share.
+int resize_command(const Invocation& call);
+int tree_command(const Invocation& call);
 
-/// Says on stderr when the instance is away.
+int slurm_path_command(const Invocation& call);
+int snakemake_profile_command(const Invocation& call);
+int snakemake_submit_command(const Invocation& call);
+int snakemake_status_command(const Invocation& call);
+int manual_command(const Invocation& call);
+int complete_command(const Invocation& call);
+
+/// Replaces this process by `rotad`, with the same arguments. `rotad` has its own handler for each
+/// command whose spec names this one.
+int run_in_rotad(const Invocation& call);
+
+// These call the client library, and tell the user on stderr what happens meanwhile.
+
+/// Returns a client that says so when it has to wait for the instance.
 std::unique_ptr<client::Client> connect(const client::Destination& destination);
-std::vector<Target> parse_targets(const std::vector<std::string>& ids);
-std::vector<State> parse_states(const std::vector<std::string>& lists);
-void for_each_page(client::Client& client, ListTasks request,
-                   const std::function<void(std::vector<TaskRow>&)>& visit);
-void for_each_task(client::Client& client, const ListTasks& request,
-                   const std::function<void(const TaskRow&)>& visit);
-/// Gives each task that waits its reason. An explanation's reason is `none` for any other task.
-void for_each_explained(client::Client& client, const ListTasks& request, bool brief,
-                        const std::function<void(const TaskRow&, const Explanation&)>& visit);
-void add_explanation(const TaskRow& task, const Explanation& why, TextTable& table);
-/// Prints the instance's warnings, and returns the first id.
+/// Prints the warnings, and returns the first job's id. With `must_fit`, a job that no present
+/// worker could hold is refused.
 JobId submit_jobs(client::Client& client, std::vector<NewJob> jobs, bool must_fit);
-/// Names the workers on which those jobs' tasks kept failing.
-void name_bad_workers(client::Client& client, const std::vector<Target>& targets);
-/// Says that the user knows how those have ended, so that a `rota wait` with no id leaves them out.
-void mark_reported(client::Client& client, const std::vector<Target>& targets);
-/// Shows progress, and names what did not complete.
+/// Shows progress until the targets have ended, and names the tasks that did not complete.
 Counts wait_for(client::Client& client, const std::vector<Target>& targets);
+/// Names the workers on which the targets' tasks kept failing.
+void name_bad_workers(client::Client& client, const std::vector<Target>& targets);
+
+using client::for_each_task;
 
 }  // namespace rota::cli

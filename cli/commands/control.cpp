@@ -1,18 +1,21 @@
-// cancel, hold, release, retry and update.
+// `rota cancel`, `hold`, `release`, `retry` and `update`.
 #include <algorithm>
 
 #include "cli/commands/commands.hpp"
+#include "cli/commands/selection.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/control.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
 namespace rota::cli {
+namespace {
 
-int control_command(const Invocation& call, Verb verb) {
+Control parse_control(const Invocation& call, Verb verb) {
   const auto targets = parse_targets(call.operands);
-  Control request{verb, {}, parse_states(call.options.all("state"))};
+  Control request{.verb = verb, .states = parse_states(call.options.all("state"))};
   for (const auto& target : targets) request.jobs.push_back({target.first, target.index});
   if (const auto time = call.options.get("time"))
     request.limit = config::parse_limit("--time", *time);
@@ -26,11 +29,12 @@ int control_command(const Invocation& call, Verb verb) {
   if (std::ranges::any_of(request.states, [](State state) { return state <= State::completed; })) {
     throw InputError("only tasks that are failed, timeout or cancelled can be retried");
   }
+  return request;
+}
 
-  const auto client = connect(call.destination());
-  const auto done = client->ask(std::move(request));
-  // Most tasks die of their TERM at once, and a user expects to find those cancelled.
-  if (verb == Verb::cancel) client->ask(Wait{targets, std::chrono::seconds{1}});
+int control_jobs(const Invocation& call, Verb verb) {
+  const auto request = parse_control(call, verb);
+  const auto done = client::control(*connect(call.destination()), request);
   for (const auto& warning : done.warnings) warn(warning);
   if (call.json()) {
     print_json(done);
@@ -39,5 +43,13 @@ int control_command(const Invocation& call, Verb verb) {
   }
   return done.tasks == 0 && (verb == Verb::hold || verb == Verb::update) ? 1 : 0;
 }
+
+}  // namespace
+
+int cancel_command(const Invocation& call) { return control_jobs(call, Verb::cancel); }
+int hold_command(const Invocation& call) { return control_jobs(call, Verb::hold); }
+int release_command(const Invocation& call) { return control_jobs(call, Verb::release); }
+int retry_command(const Invocation& call) { return control_jobs(call, Verb::retry); }
+int update_command(const Invocation& call) { return control_jobs(call, Verb::update); }
 
 }  // namespace rota::cli

@@ -1,28 +1,19 @@
-// start, stop, status and instances.
+// `rota start`, `stop`, `status` and `instances`.
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
 #include "cli/commands/instance_starter.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/instances.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "os/system.hpp"
 
 namespace rota::cli {
 namespace {
 
-InstanceRow describe(const os::Folder& folder, const os::Folder::Owner& owner) {
-  InstanceRow row{folder.path().filename(), folder.path(), owner.host, "stopped", {}};
-  if (owner.stopped) return row;
-  row.state = folder.is_running() ? "running" : "crashed";
-  if (folder.other_host()) row.state = "elsewhere";
-  if (row.state != "crashed") row.pid = owner.pid;
-  return row;
-}
-
-/// For those commands that are about the instance as it is now, and so do not wait for a restart.
+/// Connects for a command that is about the instance as it is now, and so awaits no restart.
 std::unique_ptr<client::Client> connect_now(const client::Destination& destination) {
   auto client = connect(destination);
   if (!destination.access_file && !os::Folder{destination.folder}.other_host())
@@ -30,9 +21,9 @@ std::unique_ptr<client::Client> connect_now(const client::Destination& destinati
   return client;
 }
 
-/// A worker outlives a crash and `--keep-running`, but a user who then stops the instance means it
-/// too.
-bool end_survivor(const os::Folder& folder) {
+/// A worker outlives a crash and `--keep-running`, but a user who then stops the instance means the
+/// worker too. Returns whether there was such a worker.
+bool stop_surviving_worker(const os::Folder& folder) {
   if (folder.other_host() || folder.is_running() || !folder.own_worker()) return false;
   complain("the scheduler is not running; stopping its local worker");
   folder.end_own_worker(Duration{});
@@ -42,9 +33,10 @@ bool end_survivor(const os::Folder& folder) {
 }  // namespace
 
 int start_command(const Invocation& call) {
+  if (call.options.has("foreground")) return run_in_rotad(call);
   const auto destination = call.destination();
-  Daemon daemon{call.arguments, Daemon::Kind::detached};
-  if (const int status = daemon.await_ready(os::Folder{destination.folder})) return status;
+  InstanceStarter starter{call.arguments, InstanceStarter::Kind::detached};
+  if (const int status = starter.await_ready(os::Folder{destination.folder})) return status;
   const auto status = connect(destination)->ask(GetStatus{});
   if (call.json()) {
     print_json(status);
@@ -70,27 +62,16 @@ int stop_command(const Invocation& call) {
   if (drain && keep) throw InputError("give --drain or --keep-running, not both");
   const auto destination = call.destination();
   if (!destination.access_file && destination.at.empty() && !keep && !drain &&
-      end_survivor(os::Folder{destination.folder}))
+      stop_surviving_worker(os::Folder{destination.folder}))
     return 0;
   const auto client = connect_now(destination);
   const auto status = client->ask(GetStatus{});
   if (const auto running = status.tasks[State::running]; drain && running > 0)
     complain("waiting for " + counted(running, "running task"));
-  const auto otherwise = keep ? StopMode::keep_running : StopMode::requeue;
-  for (const auto& warning : client->ask(Stop{drain ? StopMode::drain : otherwise}).warnings)
-    warn(warning);
-  if (status.site.slice && !destination.at.empty()) {
-    // Only its records can answer this once its scheduler has gone, and so only once its job has
-    // ended.
-    os::wait_until([&] { return client->ask(GetStatus{}).phase == "ended"; });
-  }
-  if (destination.access_file || (status.site.path != "/" && !destination.at.empty())) return 0;
-  // Until it has let go of the folder, so that a `rota start` may follow at once.
-  const os::Folder folder{destination.folder};
-  os::wait_until([&] {
-    return folder.other_host() || !folder.is_running() ||
-           folder.owner().value_or(os::Folder::Owner{}).pid != status.site.pid;
-  });
+  auto mode = StopMode::requeue;
+  if (drain) mode = StopMode::drain;
+  if (keep) mode = StopMode::keep_running;
+  client::stop_instance(*client, status, mode, warn);
   return 0;
 }
 
@@ -105,7 +86,8 @@ int status_command(const Invocation& call) {
     print_json(status);
     return 0;
   }
-  const auto& [site, settings] = std::tie(status.site, status.settings);
+  const auto& site = status.site;
+  const auto& settings = status.settings;
   std::vector<std::string> parameters;
   parameters.reserve(settings.values.size());
   for (const auto& [name, value] : settings.values) parameters.push_back(name + "=" + value.text);
@@ -132,25 +114,20 @@ int status_command(const Invocation& call) {
 }
 
 int instances_command(const Invocation& call) {
-  std::set<Path> paths;
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator{os::Folder::home(), ignored})
-    paths.insert(os::Folder{entry}.path());
-  if (const auto named = call.destination(); !named.access_file) paths.insert(named.folder);
-  TextTable table{{"NAME", "STATE", "HOST", "PID", "DIR"}};
-  bool found = false;
-  for (const auto& path : paths) {
-    const os::Folder folder{path};
-    const auto owner = folder.owner();
-    if (!owner) continue;
-    found = true;
-    const auto row = describe(folder, *owner);
-    call.json() ? print_json(row)
-                : table.add({row.name, row.state, row.host,
-                             row.pid ? std::to_string(*row.pid) : "-", row.folder});
+  const auto instances = client::list_instances(call.destination());
+  if (call.json()) {
+    for (const auto& instance : instances) print_json(instance);
+    return 0;
   }
-  if (!call.json())
-    found ? table.print() : complain("no instances in " + os::Folder::home().string());
+  if (instances.empty()) {
+    complain("no instances in " + os::Folder::home().string());
+    return 0;
+  }
+  TextTable table{{"NAME", "STATE", "HOST", "PID", "DIR"}};
+  for (const auto& row : instances)
+    table.add(
+        {row.name, row.state, row.host, row.pid ? std::to_string(*row.pid) : "-", row.folder});
+  table.print();
   return 0;
 }
 

@@ -1,8 +1,8 @@
 #include "cli/commands/instance_starter.hpp"
 
-#include <algorithm>
-
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "client/client.hpp"
 #include "core/model/errors.hpp"
@@ -20,34 +20,35 @@ std::string last_line_of(const Path& log) {
 
 }  // namespace
 
-Daemon::Daemon(std::vector<std::string> arguments, Kind kind) : kind_(kind) {
+InstanceStarter::InstanceStarter(std::vector<std::string> arguments, Kind kind) : kind_(kind) {
   auto [ours, theirs] = os::make_socket_pair();
-  line_ = std::move(ours);
+  ready_socket_ = std::move(ours);
   arguments.insert(arguments.begin(),
                    {os::library_folder() / "rotad",
                     kind == Kind::detached ? "--child=detached" : "--child=private"});
-  child_.emplace(os::ChildSetup{
-      arguments, {kind == Kind::detached ? STDIN_FILENO : -1, -1, STDERR_FILENO, theirs.get()}});
+  child_.emplace(os::ChildSetup{.command = arguments,
+                                .descriptors = {kind == Kind::detached ? STDIN_FILENO : -1, -1,
+                                                STDERR_FILENO, theirs.get()}});
 }
 
-Daemon::~Daemon() {
-  line_.close();
+InstanceStarter::~InstanceStarter() {
+  ready_socket_.close();
   if (!child_) return;
   if (kind_ == Kind::private_run) child_->wait();
   child_->detach();
 }
 
-int Daemon::await_ready(const os::Folder& folder) {
+int InstanceStarter::await_ready(const os::Folder& folder) {
   std::string byte;
-  if (os::read_some(line_.get(), byte, 1) != 1) return std::max(child_->wait(), 1);
+  if (os::read_some(ready_socket_.get(), byte, 1) != 1) return std::max(child_->wait(), 1);
   const bool has_worker = byte == "+";
-  client::Client client{{folder.path(), {}}};
+  client::Client client{{.folder = folder.path()}};
   client.set_patience(std::chrono::seconds{5});
   const auto is_ready = [&] {
     const auto workers = client.ask(ListWorkers{}).rows;
     const auto pid = folder.own_worker();
     if (has_worker && !pid) {
-      client.ask(Stop{StopMode::keep_running});
+      client.ask(Stop{.mode = StopMode::keep_running});
       child_->wait();
       throw Error("the local worker could not start; see " + folder.log().string());
     }

@@ -5,31 +5,31 @@
 
 namespace rota::cli {
 
-/// An instance that this process starts. `rotad` shares its stderr until it is ready, so errors and
-/// warnings reach the user directly; it then writes a byte to descriptor 3, which is `+` if it has
-/// a local worker.
-class Daemon {
+/// Starts an instance in a new `rotad` process. That process shares this one's stderr until it is
+/// ready, so its errors and warnings reach the user directly. It then writes one byte to its
+/// descriptor 3, which is `+` if it has a local worker.
+class InstanceStarter {
  public:
   enum class Kind {
-    detached,
-    private_run,  ///< It stops, and removes its folder, when this object or this process ends.
+    detached,     ///< The instance outlives this process.
+    private_run,  ///< It stops and removes its folder when this object or this process ends.
   };
 
   /// `arguments` are those of a `rota start`.
-  Daemon(std::vector<std::string> arguments, Kind kind);
-  Daemon(const Daemon&) = delete;
-  Daemon& operator=(const Daemon&) = delete;
-  ~Daemon();
+  InstanceStarter(std::vector<std::string> arguments, Kind kind);
+  InstanceStarter(const InstanceStarter&) = delete;
+  InstanceStarter& operator=(const InstanceStarter&) = delete;
+  ~InstanceStarter();
 
-  /// Returns 0 once the instance, and its worker if it has one, take jobs; or the status with which
-  /// it gave up.
+  /// Returns 0 once the instance takes jobs and its local worker, if it has one, has joined. If
+  /// `rotad` gives up first, returns its exit status.
   int await_ready(const os::Folder& folder);
-  /// Does not wait for a private instance to end.
+  /// Keeps the destructor from waiting for a private instance to end.
   void abandon() { child_->detach(); }
 
  private:
   Kind kind_;
-  os::Fd line_;
+  os::Fd ready_socket_;
   std::optional<os::Child> child_;
 };
 

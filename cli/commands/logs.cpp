@@ -1,76 +1,79 @@
+// `rota logs`.
 #include <fcntl.h>
 #include <fmt/core.h>
 
 #include <set>
 
 #include "cli/commands/commands.hpp"
-#include "cli/output/terminal.hpp"
+#include "client/output.hpp"
 #include "config/units.hpp"
-#include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "core/worker/task_files.hpp"
-#include "os/log_file.hpp"
 
 namespace rota::cli {
 namespace {
 
-/// Finds the hosts of workers, which `%N` in a path of `sbatch` stands for.
-class WorkerHosts {
+/// Prints one stream of a job's output, whether the instance has it or it went to files.
+class LogPrinter {
  public:
-  explicit WorkerHosts(client::Client& client) : client_(client) {}
+  LogPrinter(client::Client& client, Stream stream, std::optional<std::uint32_t> attempt)
+      : client_(client), stream_(stream), attempt_(attempt) {}
 
-  /// For a worker that has left, the best guess is its name.
-  std::string host_of(const std::string& name) {
-    if (!workers_) workers_ = client_.ask(ListWorkers{});
-    for (const auto& worker : workers_->rows) {
-      if (worker.info.name == name) return worker.info.host;
+  void print_page(const OutputPage& page) {
+    for (const auto& piece : page.pieces) {
+      handle(
+          piece,
+          [&](const OutputPage::Text& text) {
+            print(text.bytes);
+            printed_text_ = true;
+          },
+          [](const OutputPage::Restart& restart) {
+            complain(
+                fmt::format("{} runs again: attempt {}", restart.task.text(), restart.attempt));
+          },
+          [&](const OutputPage::Close& close) { on_task_closed(close); });
     }
-    return name;
+    flush_output();
   }
 
+  bool has_found_output() const { return printed_text_ || !printed_files_.empty(); }
+
  private:
+  void on_task_closed(const OutputPage::Close& close) {
+    const auto& task = close.task;
+    if (task.attempts.empty()) {
+      complain(fmt::format("{} has no output: it is {}, and has not run", task.id.text(),
+                           name_of(task.state)));
+      return;
+    }
+    const auto path = client::output_file_of(client_, task, stream_, attempt_, hosts_);
+    if (!path.empty() && printed_files_.insert(path).second) print_file(task, path);
+    if (close.cut_bytes > 0) {
+      warn(fmt::format(
+          "the output of {} is cut here: {} more was purged, or printed past the output-limit "
+          "(--output keeps all)",
+          task.id.text(), size_text(static_cast<std::int64_t>(close.cut_bytes))));
+    }
+  }
+
+  static void print_file(const TaskRow& task, const std::string& path) {
+    const auto file =
+        std::filesystem::is_regular_file(path) ? os::try_open(path, O_RDONLY) : os::Fd{};
+    if (!file) {
+      warn(fmt::format("the output of {} went to {}, which cannot be read from here",
+                       task.id.text(), printable(path)));
+      return;
+    }
+    for (std::string bytes; os::read_some(file.get(), bytes, SIZE_MAX) > 0; bytes.clear())
+      print(bytes);
+  }
+
   client::Client& client_;
-  std::optional<WorkerList> workers_;
+  Stream stream_;
+  std::optional<std::uint32_t> attempt_;
+  client::WorkerHosts hosts_;
+  std::set<std::string> printed_files_;  ///< Several tasks may have written to one file.
+  bool printed_text_ = false;
 };
-
-/// The file that has a stream of that attempt, or of the latest. Empty if the instance has it.
-std::string log_path_of(const TaskRow& task, Stream stream, std::optional<std::uint32_t> number,
-                        WorkerHosts& hosts) {
-  const auto& latest = task.attempts.back();
-  const auto found =
-      std::ranges::find(task.attempts, number.value_or(latest.number), &AttemptRow::number);
-  if (found == task.attempts.end()) return {};
-  const auto& origin = task.options->origin;
-  const bool needs_host = task.options->slurm && !found->workers.empty();
-  const auto log = worker::describe_log(
-      *task.options, stream, {{origin ? origin->job : task.id.job, task.id.index}, task.row.get()},
-      origin ? origin->attempt : found->number,
-      needs_host ? hosts.host_of(found->workers.front()) : "");
-  if (log.path.empty()) return {};
-  auto path = found->number == latest.number ? log.path : os::find_earlier_log(log).string();
-  if (!os::is_replaced(log, path)) return path;
-  throw Error(fmt::format("the output of {} went to {}, which a later job has {}", task.id.text(),
-                          printable(path),
-                          log.keeps_earlier ? "renamed to end in .earlier-N"
-                                            : "emptied: put %j in the path to keep each job's"));
-}
-
-void print_file(const TaskRow& task, const std::string& path) {
-  const auto file =
-      std::filesystem::is_regular_file(path) ? os::try_open(path, O_RDONLY) : os::Fd{};
-  if (!file)
-    warn(fmt::format("the output of {} went to {}, which cannot be read from here", task.id.text(),
-                     printable(path)));
-  for (std::string bytes; file && os::read_some(file.get(), bytes, SIZE_MAX) > 0; bytes.clear())
-    print(bytes);
-}
-
-OutputPage next_page(client::Client& client, const ReadOutput& request) {
-  if (!request.follow) return client.ask(request);
-  auto at_once = request;
-  at_once.unfinished = -1;  // Any count is then news.
-  return client.await(request, std::move(at_once));
-}
 
 }  // namespace
 
@@ -84,45 +87,10 @@ int logs_command(const Invocation& call) {
         static_cast<std::uint32_t>(config::parse_integer("--attempt", *attempt, 1, INT32_MAX));
   }
   const auto client = connect(call.destination());
-  WorkerHosts hosts{*client};
-  std::set<std::string> printed_files;
-  bool printed = false;
-  do {
-    const auto page = next_page(*client, request);
-    for (const auto& piece : page.pieces) {
-      handle(
-          piece,
-          [&](const OutputPage::Text& text) {
-            print(text.bytes);
-            printed = true;
-          },
-          [](const OutputPage::Restart& restart) {
-            complain(
-                fmt::format("{} runs again: attempt {}", restart.task.text(), restart.attempt));
-          },
-          [&](const OutputPage::Close& close) {
-            const auto& task = close.task;
-            if (task.attempts.empty()) {
-              complain(fmt::format("{} has no output: it is {}, and has not run", task.id.text(),
-                                   name_of(task.state)));
-              return;
-            }
-            const auto path = log_path_of(task, stream, request.attempt, hosts);
-            if (!path.empty() && printed_files.insert(path).second) print_file(task, path);
-            if (close.cut_bytes > 0) {
-              warn(fmt::format(
-                  "the output of {} is cut here: {} more was purged, or printed past the "
-                  "output-limit "
-                  "(--output keeps all)",
-                  task.id.text(), size_text(static_cast<std::int64_t>(close.cut_bytes))));
-            }
-          });
-    }
-    flush_output();
-    request.from = page.next;
-    request.unfinished = page.tasks.unfinished();
-  } while (request.from.remaining != TaskSet{});
-  if (request.attempt && !printed && printed_files.empty())
+  LogPrinter printer{*client, stream, request.attempt};
+  client::for_each_output_page(*client, request,
+                               [&](const OutputPage& page) { printer.print_page(page); });
+  if (request.attempt && !printer.has_found_output())
     complain(fmt::format("{} has no output from attempt {}", request.job.text(), *request.attempt));
   return 0;
 }

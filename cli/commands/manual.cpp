@@ -1,14 +1,11 @@
-#include "cli/commands/manual.hpp"
-
+// `rota manual` prints the source of the manual page, which it makes from the commands' specs.
 #include <fmt/core.h>
 
-#include <set>
+#include <algorithm>
 
-#include "cli/output/terminal.hpp"
+#include "cli/command_specs.hpp"
+#include "cli/commands/commands.hpp"
 #include "config/job/job_options.hpp"
-#include "config/spelling.hpp"
-#include "os/files.hpp"
-#include "os/system.hpp"
 
 namespace rota::cli {
 namespace {
@@ -35,10 +32,14 @@ void print_option(const config::OptionSpec& option) {
       as_roff(option.value), as_roff(option.help)));
 }
 
+bool is_job_option(const config::OptionSpec& option) {
+  return std::ranges::count(config::job_option_specs(), option.name, &config::OptionSpec::name) > 0;
+}
+
 void print_commands() {
   std::string group;
   for (const auto& command : command_specs()) {
-    if (command.group.empty()) continue;
+    if (command.is_hidden()) continue;
     if (std::exchange(group, command.group) != command.group)
       print(".SH \"COMMANDS: " + command.group + "\"\n");
     print(fmt::format(".SS \"{}\"\n{}.\n.PP\n.EX\n{}\n.EE\n",
@@ -47,74 +48,10 @@ void print_commands() {
     const bool takes_job_options = command.name == "submit" || command.name == "run";
     if (takes_job_options) print(".PP\nIt takes the JOB OPTIONS, and:\n");
     for (const auto& option : command.options) {
-      if (!option.group.empty() &&
-          (!takes_job_options || std::ranges::count(config::job_option_specs(), option.name,
-                                                    &config::OptionSpec::name) == 0))
-        print_option(option);
+      if (option.is_hidden() || (takes_job_options && is_job_option(option))) continue;
+      print_option(option);
     }
   }
-}
-
-std::set<std::string> preset_names() {
-  constexpr std::string_view opening = "[presets.";
-  const auto text = os::try_read_file(os::library_folder() / "presets.toml").value_or("");
-  std::set<std::string> names;
-  for (const auto line : config::split(text, '\n')) {
-    if (line.starts_with(opening))
-      names.emplace(line.substr(opening.size(), line.find(']') - opening.size()));
-  }
-  return names;
-}
-
-std::set<std::string> values_of(const config::OptionSpec& option) {
-  if (option.name == "preset") return preset_names();
-  std::set<std::string> values;
-  if (option.name == "state") {
-    for (const auto state : all_states) values.emplace(name_of(state));
-  } else if (option.value.find('|') != std::string::npos) {
-    for (const auto choice : config::split(option.value, '|')) {
-      if (choice == lower_case(choice)) values.emplace(choice);
-    }
-  }
-  return values;
-}
-
-/// `words` are those before the one that is being typed.
-std::set<std::string> completions_after(const std::vector<std::string>& words, bool wants_option) {
-  auto options = global_option_specs();
-  const CommandSpec* command = nullptr;
-  std::string name;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const auto option = std::ranges::find(
-        options, *word, [](const config::OptionSpec& one) { return "--" + one.name; });
-    if (option != options.end() && !option->is_flag() && ++word == words.end())
-      return values_of(*option);
-    if (option != options.end() || (word->starts_with('-') && *word != "--")) continue;
-    if (*word == "--" || (command != nullptr && command->takes_command)) return {};
-    if (command != nullptr) continue;
-    name += *word;
-    const auto found = std::ranges::find(command_specs(), name, &CommandSpec::name);
-    name += ' ';
-    if (found == command_specs().end()) continue;
-    command = &*found;
-    options.insert(options.end(), command->options.begin(), command->options.end());
-  }
-  std::set<std::string> choices;
-  if (wants_option) {
-    choices.emplace("--help");
-    for (const auto& option : options) {
-      if (!option.group.empty()) choices.insert("--" + option.name);
-    }
-  } else if (command == nullptr) {
-    for (const auto& spec : command_specs()) {
-      if (!spec.group.empty() && spec.name.starts_with(name))
-        choices.emplace(
-            config::split(std::string_view{spec.name}.substr(name.size()), ' ').front());
-    }
-  } else if (command->operands == "PRESET") {
-    choices = preset_names();
-  }
-  return choices;
 }
 
 }  // namespace
@@ -158,18 +95,6 @@ Your own presets. The default is \fI\(ti/.config/rota/presets.toml\fR.
 .SH "SEE ALSO"
 The full manual is in \fIshare/doc/rota\fR under the prefix of the installation, such as \fI/usr\fR.
 )");
-  return 0;
-}
-
-int complete_command(const Invocation& call) {
-  auto words = call.operands;
-  std::erase(words, "=");  // Bash makes a word of it.
-  const bool is_after_equals = !call.operands.empty() && call.operands.back() == "=";
-  const auto typed = words.empty() || is_after_equals ? "" : words.back();
-  if (!words.empty() && !is_after_equals) words.pop_back();
-  for (const auto& choice : completions_after(words, typed.starts_with('-'))) {
-    if (choice.starts_with(typed)) print(choice + "\n");
-  }
   return 0;
 }
 

@@ -1,8 +1,13 @@
+// `rota purge`.
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cli/commands/commands.hpp"
+#include "cli/commands/selection.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/control.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -36,17 +41,8 @@ Purge parse_purge(const Invocation& call) {
 }  // namespace
 
 int purge_command(const Invocation& call) {
-  auto request = parse_purge(call);
-  const auto client = connect(call.destination());
-  Purged total;
-  for (bool more = true; more;) {
-    const auto page = client->ask(request);
-    total.jobs += page.jobs;
-    total.tasks += page.tasks;
-    total.kept += page.kept;
-    more = page.more.has_value();
-    request.from = page.more.value_or(JobId{});
-  }
+  const auto request = parse_purge(call);
+  const auto total = client::purge(*connect(call.destination()), request);
   if (total.kept > 0)
     warn("kept " + counted(total.kept, "job") + " that unfinished jobs depend on");
   if (call.json()) {

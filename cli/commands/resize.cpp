@@ -1,25 +1,20 @@
+// `rota resize`.
 #include "cli/commands/resize.hpp"
 
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
 #include "cli/output/json.hpp"
+#include "client/resize.hpp"
+#include "client/tree.hpp"
 #include "config/job/job_options.hpp"
-#include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "os/system.hpp"
 
 namespace rota::cli {
 namespace {
 
-constexpr Duration child_patience = std::chrono::seconds{5};
-
-std::vector<ChildRow> children_of(client::Client& parent) {
-  return parent.ask(ListChildren{}).rows;
-}
-
-/// Where the parent is, and the child's name there.
+/// Returns where the parent of the child at `path` is, and the child's name there.
 std::pair<client::Destination, std::string> split_path(client::Destination top, std::string path) {
   if (!path.starts_with('/') && !top.at.empty()) path = top.at + "/" + path;
   path.erase(path.find_last_not_of('/') + 1);
@@ -31,56 +26,23 @@ std::pair<client::Destination, std::string> split_path(client::Destination top, 
   return {top, path.substr(slash + 1)};
 }
 
-ChildRow find_child(client::Client& parent, const std::string& parent_path,
-                    const std::string& name) {
-  std::vector<std::string> names;
-  for (auto& child : children_of(parent)) {
-    if (child.name == name || std::to_string(raw(child.job)) == name) return std::move(child);
-    names.push_back(child.name);
-  }
-  throw InputError(config::no_such_child(parent_path, name, names));
-}
-
-/// They are among its tasks, and may never end.
-void warn_of_its_children(const client::Destination& where, const std::string& path,
-                          const Request& size) {
-  Resources room;
-  room.add(size.each, size.nodes);
-  for (const auto& inner : children_of(*connect(where))) {
-    if (!inner.held) continue;
-    const auto& due = inner.request;
-    room.add(due.each, -std::int64_t{due.nodes});
-    if (size.holds(due) && room.covers({})) continue;
-    warn(fmt::format("{} has {}, so {} cannot drain until that child is resized or ends",
-                     path_below(path, inner.name), request_text(due), path));
-  }
-}
-
 }  // namespace
-
-bool is_settled(const ChildRow& child) {
-  return !child.held || (child.sizing == Sizing::steady && child.held->holds(child.request) &&
-                         child.request.holds(*child.held));
-}
 
 ChildRow resize_child(const client::Destination& where, const std::string& path, JobId child,
                       const Request& size, bool waits) {
   const auto parent = connect(where);
-  for (const auto& warning : parent->ask(Resize{child, size.each, size.nodes}).warnings)
-    warn(warning);
-  ChildRow row;
-  const auto has_settled = [&] {
-    const auto children = children_of(*parent);
-    const auto found = std::ranges::find(children, child, &ChildRow::job);
-    if (found == children.end()) throw Error(path + " has ended");
-    return is_settled(row = *found);
-  };
-  os::wait_until([&] { return has_settled() || row.sizing == Sizing::draining; }, child_patience);
-  if (row.sizing == Sizing::draining) warn_of_its_children(where.below(child), path, size);
-  if (!waits || is_settled(row)) return row;
-  complain("waiting for " + path + (row.sizing == Sizing::draining ? " to drain" : ""));
-  os::wait_until(has_settled, endless);
-  return row;
+  client::Resizing resizing{*parent, child, path, size, warn};
+  auto row = resizing.await_answer();
+  const bool is_draining = row.sizing == Sizing::draining;
+  if (is_draining) {
+    for (const auto& inner : client::children_in_the_way(*connect(where.below(child)), size)) {
+      warn(fmt::format("{} has {}, so {} cannot drain until that child is resized or ends",
+                       path_below(path, inner.name), request_text(inner.request), path));
+    }
+  }
+  if (!waits || client::is_settled(row)) return row;
+  complain("waiting for " + path + (is_draining ? " to drain" : ""));
+  return resizing.await_settled();
 }
 
 int resize_command(const Invocation& call) {
@@ -89,19 +51,21 @@ int resize_command(const Invocation& call) {
   if (std::ranges::none_of(config::job_option_specs(), is_given))
     throw InputError(
         "nothing to change: give --cpus, --mem, --gpus, --disk, --resource, --nodes or --time");
-  config::with_size_options({}, options);  // For its errors, which should come first.
+  // A bad size is reported before anything is asked of the instance.
+  config::with_size_options({}, options);
   const auto [where, name] = split_path(call.destination(), call.operands[0]);
   const auto parent = connect(where);
   const auto parent_path = parent->ask(GetStatus{}).site.path;
-  auto child = find_child(*parent, parent_path, name);
+  auto child = client::find_child(*parent, parent_path, name);
   const auto path = path_below(parent_path, child.name);
   const auto size = config::with_size_options(child.request, options);
 
   child = resize_child(where, path, child.job, size, options.has("wait"));
-  if (options.has("time")) parent->ask(Control{Verb::update, {{child.job, {}}}, {}, size.limit});
+  if (options.has("time"))
+    parent->ask(Control{.verb = Verb::update, .jobs = {{.job = child.job}}, .limit = size.limit});
   if (call.json()) {
-    print_json(ResizeRow{path, size, !is_settled(child)});
-  } else if (is_settled(child)) {
+    print_json(ResizeRow{.path = path, .size = size, .pending = !client::is_settled(child)});
+  } else if (client::is_settled(child)) {
     complain(
         fmt::format("{} {} {}", path, child.held ? "has" : "will start with", request_text(size)));
   } else {

@@ -1,4 +1,4 @@
-// `rota run`: submits, streams the output, and ends as its job does.
+// `rota run` submits a job, streams its output, and ends as the job does.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -6,10 +6,13 @@
 #include <cstdlib>
 
 #include "cli/commands/commands.hpp"
-#include "cli/commands/input_feeder.hpp"
 #include "cli/commands/instance_starter.hpp"
 #include "cli/output/describe.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/input_feeder.hpp"
+#include "client/output.hpp"
+#include "client/task_rows.hpp"
+#include "client/waiting.hpp"
 #include "config/job/job_options.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -18,12 +21,14 @@
 namespace rota::cli {
 namespace {
 
+/// A single job's run ends with this status if Rota failed, and not the job.
 constexpr int own_failure_status = 125;
 
-/// Follows one submitted job to its end.
-class Run {
+/// Follows one submitted job to its end. Meanwhile it feeds the job's input, and turns a signal or
+/// a closed stdout into a cancellation.
+class JobFollower {
  public:
-  Run(client::Client& client, const os::Fd& signals, ReadOutput request, bool takes_input)
+  JobFollower(client::Client& client, const os::Fd& signals, ReadOutput request, bool takes_input)
       : client_(client), signals_(signals), request_(std::move(request)) {
     if (!takes_input) return;
     feeder_.emplace(client, request_.job.job);
@@ -33,24 +38,28 @@ class Run {
     });
   }
 
-  /// Returns the exit status.
+  /// Returns the exit status, once the job has ended or the user has stopped waiting for it.
   int follow() {
     client_.send(request_);
     while (!left_) {
       serve_input(false);
-      std::array<pollfd, 3> watched{{{signals_.get(), POLLIN},
-                                     {feeder_ ? feeder_->descriptor() : -1, POLLIN},
-                                     {interruption_ == 0 && can_close_ ? STDOUT_FILENO : -1, 0}}};
-      const auto reply = client_.wait(watched, feeder_ ? InputFeeder::call_interval : endless);
+      std::array<pollfd, 3> watched{
+          {{signals_.get(), POLLIN},
+           {feeder_ ? feeder_->descriptor() : -1, POLLIN},
+           {interruption_ == 0 && watches_stdout_ ? STDOUT_FILENO : -1, 0}}};
+      const auto reply =
+          client_.wait(watched, feeder_ ? client::InputFeeder::reminder_interval : endless);
       if (const auto* page = reply ? std::get_if<OutputPage>(&*reply) : nullptr) {
-        const bool is_last = take(*page);
-        if (is_last) return conclude(page->tasks);
+        show_page(*page);
+        const bool has_more = client::advance_past(*page, request_);
+        if (!has_more || (stdout_closed_ && page->tasks.unfinished() == 0))
+          return conclude(page->tasks);
       }
       if (watched[0].revents != 0) on_signal(os::take_signal(signals_));
       if (watched[1].revents != 0) serve_input(true);
       if (watched[2].revents != 0) on_stdout_closed();
       if (std::exchange(must_cancel_, false)) {
-        client_.send(Control{Verb::cancel, {request_.job}});
+        client_.send(cancellation());
       } else if (reply) {
         client_.send(request_);
       }
@@ -58,24 +67,29 @@ class Run {
     return signal_exit_base + interruption_;
   }
 
-  /// It did not wait for the job to end.
+  /// Says whether `follow` returned before the job had ended.
   bool has_left() const { return left_; }
 
  private:
+  Control cancellation() const { return {.verb = Verb::cancel, .jobs = {request_.job}}; }
+
   void serve_input(bool readable) {
     try {
       if (feeder_) feeder_->serve(readable);
     } catch (const Error&) {
-      client_.ask(Control{Verb::cancel, {request_.job}});
+      client_.ask(cancellation());
       throw;
     }
   }
 
   void interrupt(int signal) {
-    must_cancel_ = must_cancel_ || interruption_ == 0;
-    if (interruption_ == 0) interruption_ = signal;
+    if (interruption_ != 0) return;
+    interruption_ = signal;
+    must_cancel_ = true;
   }
 
+  /// The first INT or TERM cancels the job. A second one, a HUP, or one that comes while the
+  /// instance is away ends the run without waiting.
   void on_signal(int signal) {
     if (signal != SIGINT && signal != SIGTERM && signal != SIGHUP) return;
     bar_.clear();
@@ -88,8 +102,8 @@ class Run {
     interrupt(signal);
   }
 
-  /// With nothing to write, this shows only by polling. A task that would write no more is still
-  /// cancelled, because a filter whose reader has gone has no further use.
+  /// While there is nothing to write, only polling shows that stdout has closed. Even a task that
+  /// would write no more is cancelled, because a filter whose reader has gone has no further use.
   void on_stdout_closed() {
     stdout_closed_ = true;
     interrupt(SIGPIPE);
@@ -111,7 +125,7 @@ class Run {
 
   void on_task_closed(const OutputPage::Close& close) {
     const auto& task = close.task;
-    const auto* result = final_result(task);
+    const auto* result = client::final_result(task);
     bar_.clear();
     if (close.cut_bytes > 0 && interruption_ == 0) {
       output_lost_ = true;
@@ -122,7 +136,7 @@ class Run {
     const bool has_status = result != nullptr && result->has_exit_code();
     status_ = has_status ? result->exit_code : own_failure_status;
     if (task.state == State::completed) return;
-    if (status_ == 0) status_ = 1;  // It was stopped, and caught the signal.
+    if (status_ == 0) status_ = 1;  // The task was stopped, and caught the signal.
     // A single job's own failure speaks for itself, as it would in a shell.
     const bool is_plain = !request_.whole && (task.reason == Reason::exit_code ||
                                               task.reason == Reason::launch_failed);
@@ -130,8 +144,7 @@ class Run {
       complain(ending_text(task));
   }
 
-  /// Returns whether it was the last.
-  bool take(const OutputPage& page) {
+  void show_page(const OutputPage& page) {
     for (const auto& piece : page.pieces) {
       handle(
           piece, [&](const OutputPage::Text& text) { write(text.stream, text.bytes); },
@@ -140,10 +153,7 @@ class Run {
           },
           [&](const OutputPage::Close& close) { on_task_closed(close); });
     }
-    request_.from = page.next;
-    request_.unfinished = page.tasks.unfinished();
     if (request_.whole && !mid_line_) bar_.show(page.tasks);
-    return page.next.remaining == TaskSet{} || (stdout_closed_ && page.tasks.unfinished() == 0);
   }
 
   int conclude(const Counts& tasks) {
@@ -158,16 +168,16 @@ class Run {
   client::Client& client_;
   const os::Fd& signals_;
   ReadOutput request_;
-  std::optional<InputFeeder> feeder_;
+  std::optional<client::InputFeeder> feeder_;
   ProgressBar bar_;
   int status_ = own_failure_status;
-  int interruption_ = 0;  ///< The signal that this run ends by.
-  bool can_close_ = request_.whole && isatty(STDOUT_FILENO) == 0;
+  int interruption_ = 0;  ///< This run ends by that signal, unless it is 0.
+  bool watches_stdout_ = request_.whole && isatty(STDOUT_FILENO) == 0;
   bool must_cancel_ = false;
   bool left_ = false;
   bool stdout_closed_ = false;
   bool output_lost_ = false;
-  bool mid_line_ = false;
+  bool mid_line_ = false;  ///< The progress bar would overwrite an unfinished line.
 };
 
 bool names_an_instance(const Invocation& call) {
@@ -192,7 +202,7 @@ bool wants_private_instance(const Invocation& call) {
 
 Path make_private_folder() {
   const Path parent = os::environment_variable("TMPDIR").value_or("/tmp");
-  std::error_code ignored;  // `mkdtemp` reports it.
+  std::error_code ignored;  // `mkdtemp` reports a failure.
   std::filesystem::create_directories(parent, ignored);
   auto name = (parent / "rota-XXXXXX").string();
   if (mkdtemp(name.data()) == nullptr) os::throw_system_error("cannot make the folder " + name);
@@ -206,12 +216,12 @@ int submit_and_follow(const Invocation& call, NewJob job) {
     throw InputError("--hold and --after-* need a running instance: start one with `rota start`");
   }
   const auto destination =
-      is_private ? client::Destination{make_private_folder(), {}} : call.destination();
-  std::optional<Daemon> daemon;
+      is_private ? client::Destination{.folder = make_private_folder()} : call.destination();
+  std::optional<InstanceStarter> private_instance;
   if (is_private) {
-    daemon.emplace(std::vector<std::string>{"start", "--dir", destination.folder},
-                   Daemon::Kind::private_run);
-    if (daemon->await_ready(os::Folder{destination.folder}) != 0)
+    private_instance.emplace(std::vector<std::string>{"start", "--dir", destination.folder},
+                             InstanceStarter::Kind::private_run);
+    if (private_instance->await_ready(os::Folder{destination.folder}) != 0)
       throw Error("the private instance did not start");
   }
   const auto client = connect(destination);
@@ -223,24 +233,28 @@ int submit_and_follow(const Invocation& call, NewJob job) {
         "--private");
   }
   // Signals end this process until it has reached the instance. From the submission on, they
-  // cancel.
-  is_private ? client->await_connection() : client->await_lasting_connection();
+  // cancel the job.
+  if (is_private) {
+    client->await_connection();
+  } else {
+    client->await_lasting_connection();
+  }
   const auto signals = os::catch_signals({SIGINT, SIGTERM, SIGHUP, SIGPIPE});
   const auto id = submit_jobs(*client, {std::move(job)}, is_private);
-  Run run{*client,
-          signals,
-          {.job = {id, {}},
-           .follow = true,
-           .whole = options->indices.is_array(),
-           .unordered = call.options.has("unordered") && options->indices.is_array(),
-           .owner = true},
-          options->takes_input};
+  JobFollower follower{*client,
+                       signals,
+                       {.job = {.job = id},
+                        .follow = true,
+                        .whole = options->indices.is_array(),
+                        .unordered = call.options.has("unordered") && options->indices.is_array(),
+                        .owner = true},
+                       options->takes_input};
   try {
-    const int status = run.follow();
-    if (daemon && run.has_left()) daemon->abandon();
-    if (daemon || run.has_left()) return status;
-    if (options->indices.is_array()) name_bad_workers(*client, {{id, id, {}}});
-    if (status != 0) mark_reported(*client, {{id, id, {}}});
+    const int status = follower.follow();
+    if (private_instance && follower.has_left()) private_instance->abandon();
+    if (private_instance || follower.has_left()) return status;
+    if (options->indices.is_array()) name_bad_workers(*client, {client::whole_job(id)});
+    if (status != 0) client::mark_reported(*client, {client::whole_job(id)});
     return status;
   } catch (const Error&) {
     if (is_private && !client->is_connected())
@@ -261,7 +275,7 @@ int run_command(const Invocation& call) {
   auto options = *common.options;
   const bool is_sweep = options.indices.is_array();
   options.streamed = true;
-  options.takes_input = !is_sweep && InputFeeder::has_input();
+  options.takes_input = !is_sweep && client::InputFeeder::has_input();
   common.options = share(std::move(options));
   config::Warnings warnings;
   auto job = config::make_job(common, call.operands, warnings);

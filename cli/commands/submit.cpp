@@ -1,8 +1,10 @@
+// `rota submit`.
 #include <algorithm>
 
 #include "cli/commands/commands.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/submit.hpp"
 #include "config/job/job_files.hpp"
 #include "core/model/errors.hpp"
 
@@ -19,7 +21,8 @@ std::vector<NewJob> read_jobs(const Invocation& call, config::Warnings& warnings
   if (sources > 1) throw InputError("give only one of a command, --file and --commands");
   const auto submitter = config::Submitter::current();
   if (file) {
-    // So that a bad option is not blamed on the file's first line.
+    // The options are checked by themselves, so that a bad one is not blamed on the file's first
+    // line.
     auto common = call.options;
     for (const char* name : {"each-line", "each-row", "null"}) common.remove(name);
     config::make_template(common, submitter);
@@ -32,6 +35,11 @@ std::vector<NewJob> read_jobs(const Invocation& call, config::Warnings& warnings
 }
 
 }  // namespace
+
+JobId submit_jobs(client::Client& client, std::vector<NewJob> jobs, bool must_fit) {
+  return client::submit(client, std::move(jobs),
+                        must_fit ? client::IfTooLarge::refuse : client::IfTooLarge::wait, warn);
+}
 
 int submit_command(const Invocation& call) {
   config::Warnings warnings;
@@ -46,11 +54,15 @@ int submit_command(const Invocation& call) {
   const auto first = submit_jobs(*client, std::move(jobs), false);
   const JobId last{raw(first) + count - 1};
   for (auto id = raw(first); id <= raw(last); ++id) {
-    call.json() ? print_json(JobId{id}) : print(std::to_string(id) + "\n");
+    if (call.json()) {
+      print_json(JobId{id});
+    } else {
+      print(std::to_string(id) + "\n");
+    }
   }
   flush_output();
-  return call.options.has("wait") && wait_for(*client, {{first, last, {}}}).unsuccessful() > 0 ? 1
-                                                                                               : 0;
+  if (!call.options.has("wait")) return 0;
+  return wait_for(*client, {{.first = first, .last = last}}).unsuccessful() > 0 ? 1 : 0;
 }
 
 }  // namespace rota::cli

@@ -1,4 +1,4 @@
-// workers, drain and resume.
+// `rota workers`, `drain` and `resume`.
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
@@ -15,40 +15,55 @@ std::string used_of(std::int64_t used, std::int64_t total, std::string (*text)(s
   return total == 0 ? "-" : text(used) + "/" + text(total);
 }
 
+/// Returns whatever is worth knowing of the worker and has no column of its own.
+std::string worker_notes(const WorkerList::Row& worker) {
+  const auto& info = worker.info;
+  std::vector<std::string> notes;
+  notes.reserve(info.capacity.named.size() + info.labels.size());
+  if (worker.failures) notes.push_back(failures_text(*worker.failures));
+  if (info.ends != never) notes.push_back("until " + time_text(info.ends));
+  for (const auto& [name, count] : info.capacity.named)
+    notes.push_back(fmt::format("{} {}/{}", name, worker.allocated.count(name), count));
+  for (const auto& [key, value] : info.labels) {
+    if (key != "name") notes.push_back(fmt::format("{}={}", key, value));
+  }
+  if (!info.memory_method.empty()) notes.push_back("--mem by " + info.memory_method);
+  for (const auto& taint : info.taints) notes.push_back("taint " + taint);
+  return config::join(notes, ", ");
+}
+
+int set_drained(const Invocation& call, bool drained) {
+  connect(call.destination())->ask(SetDrained{.names = call.operands, .drained = drained});
+  return 0;
+}
+
 }  // namespace
 
 int workers_command(const Invocation& call) {
   const auto workers = connect(call.destination())->ask(ListWorkers{}).rows;
+  if (call.json()) {
+    for (const auto& worker : workers) print_json(worker);
+    return 0;
+  }
+  if (workers.empty()) {
+    complain("no workers: `rota worker` runs one");
+    return 0;
+  }
   TextTable table{{"NAME", "STATE", "TASKS", "CPUS", "MEM", "GPUS", "HOST", "PID", "OTHER"}};
   for (const auto& worker : workers) {
-    if (call.json()) print_json(worker);
-    const auto& [used, total] = std::tie(worker.allocated, worker.info.capacity);
-    std::vector<std::string> other;
-    other.reserve(total.named.size() + worker.info.labels.size());
-    if (worker.failures) other.push_back(failures_text(*worker.failures));
-    if (worker.info.ends != never) other.push_back("until " + time_text(worker.info.ends));
-    for (const auto& [name, count] : total.named)
-      other.push_back(fmt::format("{} {}/{}", name, used.count(name), count));
-    for (const auto& [key, value] : worker.info.labels) {
-      if (key != "name") other.push_back(fmt::format("{}={}", key, value));
-    }
-    if (!worker.info.memory_method.empty())
-      other.push_back("--mem by " + worker.info.memory_method);
-    for (const auto& taint : worker.info.taints) other.push_back("taint " + taint);
+    const auto& used = worker.allocated;
+    const auto& total = worker.info.capacity;
     table.add({worker.info.name, worker.state, std::to_string(worker.tasks),
                used_of(used.cpus_milli, total.cpus_milli, milli_text),
                used_of(used.mem_bytes, total.mem_bytes, size_text),
                used_of(used.gpus_milli, total.gpus_milli, milli_text), worker.info.host,
-               std::to_string(worker.info.pid), config::join(other, ", ")});
+               std::to_string(worker.info.pid), worker_notes(worker)});
   }
-  if (!call.json())
-    workers.empty() ? complain("no workers: `rota worker` runs one") : table.print();
+  table.print();
   return 0;
 }
 
-int drain_command(const Invocation& call, bool drained) {
-  connect(call.destination())->ask(SetDrained{call.operands, drained});
-  return 0;
-}
+int drain_command(const Invocation& call) { return set_drained(call, true); }
+int resume_command(const Invocation& call) { return set_drained(call, false); }
 
 }  // namespace rota::cli

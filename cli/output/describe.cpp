@@ -5,36 +5,11 @@
 #include <cstring>
 #include <filesystem>
 
+#include "client/task_rows.hpp"
 #include "config/spelling.hpp"
 #include "core/model/text.hpp"
 
 namespace rota::cli {
-
-const AttemptRow* current_attempt(const TaskRow& task) {
-  if (task.attempts.empty() || task.state < State::running) return nullptr;
-  const auto& last = task.attempts.back();
-  // One that ended earlier than the task belongs to the time before a retry or a requeue.
-  return !last.result || last.result->end == task.end ? &last : nullptr;
-}
-
-const Result* final_result(const TaskRow& task) {
-  const auto* attempt = current_attempt(task);
-  return attempt != nullptr && attempt->result ? &*attempt->result : nullptr;
-}
-
-const Request& request_of(const TaskRow& task) {
-  const auto* attempt = current_attempt(task);
-  return attempt != nullptr ? attempt->request : task.options->request;
-}
-
-State state_of(const TaskRow& task) {
-  if (!task.folded) return task.state;
-  for (const auto state : {State::running, State::pending, State::held, State::failed,
-                           State::timeout, State::cancelled}) {
-    if ((*task.folded)[state] > 0) return state;
-  }
-  return State::completed;
-}
 
 std::string result_text(const Result& result) {
   const int signal = result.exit_code - signal_exit_base;
@@ -69,7 +44,7 @@ std::string reason_text(const TaskRow& task) {
                                             : "awaits a dependency";
     default: break;
   }
-  const auto* result = final_result(task);
+  const auto* result = client::final_result(task);
   return result != nullptr ? result_text(*result) : std::string{name_of(task.reason)};
 }
 
@@ -100,21 +75,26 @@ std::string folder_text(const JobOptions& options) {
              : (std::filesystem::path{options.submit_folder} / options.cwd).string();
 }
 
-std::vector<std::string> staged_text(const JobOptions& options, bool inputs) {
+std::vector<std::string> stage_in_text(const JobOptions& options) {
   std::vector<std::string> texts;
   if (!options.staging) return texts;
-  for (const auto& [path, name] : inputs ? options.staging->inputs : options.staging->outputs) {
-    const auto& [first, second] = inputs ? std::tie(path, name) : std::tie(name, path);
-    texts.push_back(second.empty() ? first : fmt::format("{}:{}", first, second));
-  }
+  for (const auto& file : options.staging->inputs)
+    texts.push_back(file.name.empty() ? file.path : file.path + ":" + file.name);
+  return texts;
+}
+
+std::vector<std::string> stage_out_text(const JobOptions& options) {
+  std::vector<std::string> texts;
+  if (!options.staging) return texts;
+  for (const auto& file : options.staging->outputs)
+    texts.push_back(file.path.empty() ? file.name : file.name + ":" + file.path);
   return texts;
 }
 
 std::string category_of(const TaskRow& task) {
   const auto& size = task.options->size;
-  return !size                    ? ""
-         : size->category.empty() ? usual_category(task.name, task.command)
-                                  : size->category;
+  if (!size) return {};
+  return size->category.empty() ? usual_category(task.name, task.command) : size->category;
 }
 
 std::vector<std::string> dependencies_text(const JobOptions& options) {

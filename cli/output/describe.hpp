@@ -1,33 +1,27 @@
-// A task in words, for tables and messages.
+// Describes a task in words, for tables and messages.
 #pragma once
 
 #include "core/messages/requests.hpp"
 
 namespace rota::cli {
 
-/// The attempt that runs now or that ended the task; null for a task that waits or never ran.
-const AttemptRow* current_attempt(const TaskRow& task);
-const Result* final_result(const TaskRow& task);
-/// That attempt's, or else the one that the next attempt will have.
-const Request& request_of(const TaskRow& task);
-
-/// For an array, the state that says most about it.
-State state_of(const TaskRow& task);
-
-/// `exit code 3`, `killed by signal 9 (Killed)`.
+/// Says how an attempt ended, such as `exit code 3` or `killed by signal 9 (Killed)`.
 std::string result_text(const Result& result);
-/// Why the task is in its state; empty if there is nothing to add.
+/// Says why the task is in its state. It is empty if there is nothing to add to the state.
 std::string reason_text(const TaskRow& task);
-/// `task 12_7 (a.txt) failed: exit code 3`.
+/// Reports a task that did not complete, such as `task 12_7 (a.txt) failed: exit code 3`.
 std::string ending_text(const TaskRow& task);
-/// The words as a shell would need them.
+/// Quotes the words as a shell would need them.
 std::string command_text(const Words& command);
+/// Returns the folder in which the job runs.
 std::string folder_text(const JobOptions& options);
-/// Such as `after-ok 12`.
+/// Returns a text such as `after-ok 12` for each dependency.
 std::vector<std::string> dependencies_text(const JobOptions& options);
-/// As `--stage-in`, or else `--stage-out`, took them.
-std::vector<std::string> staged_text(const JobOptions& options, bool inputs);
-/// Empty for a job that has none.
+/// Returns the inputs as `--stage-in` took them.
+std::vector<std::string> stage_in_text(const JobOptions& options);
+/// Returns the outputs as `--stage-out` took them.
+std::vector<std::string> stage_out_text(const JobOptions& options);
+/// Returns the category within which the job learns its size. It is empty if the job has none.
 std::string category_of(const TaskRow& task);
 
 }  // namespace rota::cli

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/tree.hpp"
 #include "cli/output/describe.hpp"
 #include "cli/output/reasons.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/task_rows.hpp"
 
 namespace rota::cli {
 namespace {
@@ -77,7 +77,7 @@ Json usage_of(const Result* result) {
           {"cpu_time", is_known ? Json(in_seconds(result->cpu_time)) : Json()}};
 }
 
-/// What is neither stated nor granted is null.
+/// An amount of zero is unknown, and becomes null.
 Json json_of(const Footprint& amounts) {
   const auto bytes = [](std::int64_t count) { return count > 0 ? Json(count) : Json(); };
   return {{"mem", bytes(amounts.mem_bytes)}, {"disk", bytes(amounts.disk_bytes)}};
@@ -147,22 +147,20 @@ void add_details(Json& object, const TaskRow& task) {
   for (const auto& [option, value] : options.request.rules->options())
     object[option].push_back(value);
   object["ranks"] = options.ranks > 0 ? Json(options.ranks) : Json();
-  object["stage_in"] = staged_text(options, true);
-  object["stage_out"] = staged_text(options, false);
+  object["stage_in"] = stage_in_text(options);
+  object["stage_out"] = stage_out_text(options);
   object["size"] = size_mode_names.at(raw(options.size ? options.size->mode : SizeMode::stated));
   object["category"] = text_or_null(category_of(task));
   object["stated"] = json_of(Footprint::of(options.request.each));
-  object.update(grant_and_use_of(current_attempt(task)));
+  object.update(grant_and_use_of(client::current_attempt(task)));
   auto& history = object["history"] = Json::array();
   for (const auto& attempt : task.attempts) history.push_back(json_of(attempt));
 }
 
-}  // namespace
-
-void print_json(const TaskRow& task, bool details, const std::string& path) {
-  const auto& request = request_of(task);
-  const auto* attempt = current_attempt(task);
-  const auto* result = final_result(task);
+Json json_of(const TaskRow& task) {
+  const auto& request = client::request_of(task);
+  const auto* attempt = client::current_attempt(task);
+  const auto* result = client::final_result(task);
   Json object{{"id", task.id.text()},
               {"index", or_null(task.id.index)},
               {"item", task.row ? Json(task.row->item(0)) : Json()},
@@ -184,14 +182,26 @@ void print_json(const TaskRow& task, bool details, const std::string& path) {
               {"time", request.limit == endless ? Json() : Json(in_seconds(request.limit))}};
   object.update(json_of(request.each));
   object.update(usage_of(result));
-  if (details) add_details(object, task);
+  return object;
+}
+
+}  // namespace
+
+void print_json(const TaskRow& task, const std::string& path) {
+  auto object = json_of(task);
   if (!path.empty()) object["path"] = path;
+  print_line(object);
+}
+
+void print_json_with_details(const TaskRow& task) {
+  auto object = json_of(task);
+  add_details(object, task);
   print_line(object);
 }
 
 void print_json(const TaskRow& task, const Explanation& why) {
   print_line({{"id", task.id.text()},
-              {"state", name_of(state_of(task))},
+              {"state", name_of(client::state_of(task))},
               {"reason", text_or_null(name_of(task.reason))},
               {"message", message_of(task, why)},
               {"short", why.lacking},
@@ -272,7 +282,7 @@ void print_json(const WorkerList::Row& worker) {
   print_line(object);
 }
 
-void print_json(const TreeRow& instance) {
+void print_json(const client::TreeRow& instance) {
   print_line({{"path", instance.path},
               {"state", instance.state},
               {"preset", instance.preset},
@@ -293,7 +303,7 @@ void print_json(const ResizeRow& child) {
   print_line(object);
 }
 
-void print_json(const InstanceRow& instance) {
+void print_json(const client::InstanceRow& instance) {
   print_line({{"name", instance.name},
               {"dir", instance.folder},
               {"host", instance.host},

@@ -1,6 +1,9 @@
-// What `--json` prints: one object a line. Scripts rely on these fields, so none is ever renamed.
+// With `--json`, a command prints one object a line. Scripts rely on the fields, so none is ever
+// renamed.
 #pragma once
 
+#include "client/instances.hpp"
+#include "client/tree.hpp"
 #include "core/messages/accounting.hpp"
 #include "core/messages/explaining.hpp"
 #include "core/messages/requests.hpp"
@@ -10,30 +13,21 @@
 
 namespace rota::cli {
 
-struct TreeRow;
-
-struct InstanceRow {
-  std::string name;
-  std::string folder;
-  std::string host;
-  std::string state;
-  std::optional<int> pid;
-};
-
+/// Reports the outcome of `rota resize`.
 struct ResizeRow {
   std::string path;
   Request size;
   bool pending = false;
 };
 
-/// One step of `rota deploy`.
+/// Describes one step of `rota deploy`.
 struct DeployRow {
   std::string action;
   std::string path;
   std::string details;
 };
 
-/// One preset's replay.
+/// Holds the figures of one preset's replay.
 struct ReplayRow {
   Settings asked;
   PolicyState policy;
@@ -44,16 +38,18 @@ struct ReplayRow {
   std::map<std::string, double> counters;
 };
 
-/// With `details`, also the job's options and the task's attempts. `path` is its instance's.
-void print_json(const TaskRow& task, bool details, const std::string& path = "");
-void print_json(const TreeRow& instance);
+/// `path` names the task's instance, and is left out if it is empty.
+void print_json(const TaskRow& task, const std::string& path);
+/// Prints the job's options and the task's attempts too.
+void print_json_with_details(const TaskRow& task);
+void print_json(const client::TreeRow& instance);
 void print_json(const DeployRow& step);
 void print_json(const ResizeRow& child);
 void print_json(const TaskRow& task, const Explanation& why);
 void print_json(const ReplayRow& row);
 void print_json(const Status& status);
 void print_json(const WorkerList::Row& worker);
-void print_json(const InstanceRow& instance);
+void print_json(const client::InstanceRow& instance);
 void print_json(const Settings& settings, const std::string& description);
 void print_json(const Counts& tasks);
 void print_json(JobId submitted);

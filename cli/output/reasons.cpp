@@ -4,6 +4,7 @@
 
 #include "cli/output/describe.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/task_rows.hpp"
 #include "config/spelling.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
@@ -95,7 +96,7 @@ std::string misfit_text(const Request& request, const Explanation& why) {
 }
 
 std::string state_text(const TaskRow& task) {
-  const auto state = state_of(task);
+  const auto state = client::state_of(task);
   if (state == State::running) return "it is running";
   if (!has_ended(state)) return "it is starting";
   const auto reason = reason_text(task);

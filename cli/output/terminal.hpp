@@ -43,6 +43,10 @@ class TextTable {
   /// Without a header, it is a list of labels and values.
   explicit TextTable(const std::vector<std::string>& header = {});
   void add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }
+  /// Adds a label and its value, unless the value is empty.
+  void add_field(std::string_view label, std::string_view value) {
+    if (!value.empty()) add({label, value});
+  }
   void print() const;
 
  private:

@@ -8,6 +8,7 @@
 
 #include "cli/output/describe.hpp"
 #include "cli/slurm/commands.hpp"
+#include "client/task_rows.hpp"
 #include "config/slurm/ids.hpp"
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
@@ -60,12 +61,12 @@ std::string stamp_text(std::optional<TimePoint> time) {
 }
 
 std::optional<TimePoint> start_of(Line line) {
-  const auto* attempt = current_attempt(line.task);
+  const auto* attempt = client::current_attempt(line.task);
   return attempt != nullptr ? attempt->start : line.why.start;
 }
 
 std::string nodes_text(Line line) {
-  const auto* attempt = current_attempt(line.task);
+  const auto* attempt = client::current_attempt(line.task);
   return attempt != nullptr ? config::join(attempt->workers, ",") : "";
 }
 
@@ -99,7 +100,7 @@ std::string place_or_reason(Line line) {
 }
 
 std::string memory_text(Line line) {
-  const auto mebibytes = (request_of(line.task).each.mem_bytes + (1 << 20) - 1) >> 20;
+  const auto mebibytes = (client::request_of(line.task).each.mem_bytes + (1 << 20) - 1) >> 20;
   if (mebibytes == 0) return "0";
   return mebibytes % 1024 == 0 ? fmt::format("{}G", mebibytes / 1024)
                                : fmt::format("{}M", mebibytes);
@@ -134,10 +135,10 @@ constexpr std::array<QueueFormat::Column, 30> queue_columns{{
      [](Line line) -> std::string { return slurm_state_of(line.task).full; }},
     {'M', "timeused", "TIME", [](Line line) { return config::slurm_time_text(time_used(line)); }},
     {'l', "timelimit", "TIME_LIMIT",
-     [](Line line) { return config::slurm_time_text(request_of(line.task).limit); }},
+     [](Line line) { return config::slurm_time_text(client::request_of(line.task).limit); }},
     {'L', "timeleft", "TIME_LEFT",
      [](Line line) {
-       const auto limit = request_of(line.task).limit;
+       const auto limit = client::request_of(line.task).limit;
        return config::slurm_time_text(limit == endless ? endless : limit - time_used(line));
      }},
     {'V', "submittime", "SUBMIT_TIME", [](Line line) { return stamp_text(line.task.submitted); }},
@@ -145,19 +146,20 @@ constexpr std::array<QueueFormat::Column, 30> queue_columns{{
     {'e', "endtime", "END_TIME",
      [](Line line) {
        const auto start = start_of(line);
-       return stamp_text(line.task.end || !start ? line.task.end
-                                                 : after(*start, request_of(line.task).limit));
+       return stamp_text(line.task.end || !start
+                             ? line.task.end
+                             : after(*start, client::request_of(line.task).limit));
      }},
     {'D', "numnodes", "NODES",
-     [](Line line) { return std::to_string(request_of(line.task).nodes); }},
+     [](Line line) { return std::to_string(client::request_of(line.task).nodes); }},
     {'C', "numcpus", "CPUS",
-     [](Line line) { return cpus_text(request_of(line.task).all_cpus_milli()); }},
+     [](Line line) { return cpus_text(client::request_of(line.task).all_cpus_milli()); }},
     {'c', "mincpus", "MIN_CPUS",
-     [](Line line) { return cpus_text(request_of(line.task).each.cpus_milli); }},
+     [](Line line) { return cpus_text(client::request_of(line.task).each.cpus_milli); }},
     {'m', "minmemory", "MIN_MEMORY", memory_text},
     {'b', "tres-per-node", "TRES_PER_NODE",
      [](Line line) {
-       const auto milli = request_of(line.task).each.gpus_milli;
+       const auto milli = client::request_of(line.task).each.gpus_milli;
        return milli > 0 ? "gres:gpu:" + milli_text(milli) : "N/A";
      }},
     {'N', "nodelist", "NODELIST", nodes_text},
@@ -194,7 +196,7 @@ std::string queue_value(char letter, Line line) {
 }
 
 Duration time_used(Line line) {
-  const auto* attempt = current_attempt(line.task);
+  const auto* attempt = client::current_attempt(line.task);
   return attempt == nullptr ? Duration{}
                             : line.task.end.value_or(os::wall_clock()) - attempt->start;
 }

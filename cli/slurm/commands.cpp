@@ -1,12 +1,10 @@
 #include "cli/slurm/commands.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <pwd.h>
 #include <unistd.h>
 
-#include "cli/commands/commands.hpp"
-#include "config/slurm/script.hpp"
+#include "cli/output/terminal.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "os/system.hpp"
@@ -76,19 +74,6 @@ void refuse_unserved(std::string_view command) {
 std::string user_name() {
   const auto* entry = getpwuid(getuid());
   return entry != nullptr ? entry->pw_name : std::to_string(getuid());
-}
-
-std::string read_script(const std::string& path) {
-  const auto file = path.empty() ? os::Fd{dup(STDIN_FILENO)} : os::try_open(path, O_RDONLY);
-  std::string text;
-  auto count = file ? ssize_t{1} : -1;
-  while (count > 0 && text.size() <= config::largest_script_bytes)
-    count = os::read_some(file.get(), text, SIZE_MAX);
-  if (count < 0)
-    throw InputError(fmt::format("cannot read {}: {}",
-                                 path.empty() ? "the script" : in_quotes(path),
-                                 os::system_error_text()));
-  return text;
 }
 
 }  // namespace rota::cli

@@ -28,7 +28,5 @@ bool answers_help(const config::Options& options, std::string_view usage,
 /// Throws the `InputError` for a command of Slurm's that Rota does not have.
 [[noreturn]] void refuse_unserved(std::string_view command);
 std::string user_name();
-/// An empty path is the standard input.
-std::string read_script(const std::string& path);
 
 }  // namespace rota::cli

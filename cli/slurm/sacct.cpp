@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
-#include "cli/output/describe.hpp"
 #include "cli/slurm/columns.hpp"
 #include "cli/slurm/commands.hpp"
+#include "client/task_rows.hpp"
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
@@ -26,11 +26,6 @@ std::string as_in_squeue(const QueueLine& line) {
   return queue_value(Letter, line);
 }
 
-const Result* last_result(const QueueLine& line) {
-  const auto* attempt = current_attempt(line.task);
-  return attempt != nullptr && attempt->result ? &*attempt->result : nullptr;
-}
-
 std::string seconds_text(Duration length) {
   return std::to_string(length / std::chrono::seconds{1});
 }
@@ -49,7 +44,7 @@ Duration cpu_time_held(const QueueLine& line) {
 
 /// `STATUS:SIGNAL`.
 std::string exit_text(const QueueLine& line) {
-  const auto* result = last_result(line);
+  const auto* result = client::final_result(line.task);
   if (result == nullptr || !result->has_exit_code()) return "0:0";
   return result->outcome != Outcome::exited && result->exit_code > signal_exit_base
              ? fmt::format("0:{}", result->exit_code - signal_exit_base)
@@ -62,7 +57,7 @@ std::string account_state(const QueueLine& line) {
 }
 
 std::string resources_text(const QueueLine& line) {
-  const auto& request = request_of(line.task);
+  const auto& request = client::request_of(line.task);
   auto text = "cpu=" + queue_value('C', line);
   if (request.each.gpus_milli > 0)
     text += ",gres/gpu=" + milli_text(request.each.gpus_milli * request.nodes);
@@ -72,7 +67,7 @@ std::string resources_text(const QueueLine& line) {
   return text + ",node=" + queue_value('D', line);
 }
 
-bool has_begun(const QueueLine& line) { return current_attempt(line.task) != nullptr; }
+bool has_begun(const QueueLine& line) { return client::current_attempt(line.task) != nullptr; }
 std::string blank(const QueueLine& /*line*/) { return {}; }
 
 /// A shortened name stands for the first that begins so.
@@ -94,7 +89,7 @@ constexpr std::array<AccountColumn, 36> account_columns{{
     {"JobName", 10, as_in_squeue<'j'>},
     {"MaxRSS", 10,
      [](const QueueLine& line) {
-       const auto* result = last_result(line);
+       const auto* result = client::final_result(line.task);
        return result != nullptr ? fmt::format("{}K", result->peak_mem_bytes >> 10) : "";
      }},
     {"MaxVMSize", 10, blank},
@@ -122,10 +117,10 @@ constexpr std::array<AccountColumn, 36> account_columns{{
     {"State", 10, account_state},
     {"Submit", 19, as_in_squeue<'V'>},
     {"Timelimit", 10,
-     [](const QueueLine& line) { return clock_text(request_of(line.task).limit); }},
+     [](const QueueLine& line) { return clock_text(client::request_of(line.task).limit); }},
     {"TotalCPU", 10,
      [](const QueueLine& line) {
-       const auto* result = last_result(line);
+       const auto* result = client::final_result(line.task);
        return clock_text(result != nullptr ? result->cpu_time : Duration{});
      }},
     {"UID", 6, as_in_squeue<'U'>},
@@ -245,7 +240,7 @@ int sacct_command(const std::vector<std::string>& words) {
   const auto until = options.has("endtime") ? moment("endtime", "") : never;
   TaskFilter filter{options, "all", moment("starttime", ids.empty() ? "today" : "1970-01-01")};
 
-  const auto client = connect(Invocation{}.destination());
+  const auto client = connect(client::Destination::from_environment());
   if (!options.has("noheader")) print(table.header());
   filter.for_each_line(*client, false, true, [&](const QueueLine& line) {
     if (line.task.submitted <= until) print(table.text(line));

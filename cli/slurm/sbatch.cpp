@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
-#include "cli/output/describe.hpp"
+#include "cli/commands/script.hpp"
 #include "cli/slurm/commands.hpp"
+#include "client/task_rows.hpp"
 #include "config/slurm/batch_job.hpp"
 #include "config/slurm/foreign_directives.hpp"
 #include "config/slurm/ids.hpp"
@@ -64,10 +65,11 @@ config::BatchContext context_of(client::Client& client) {
   };
   const auto unfinished_named = [&client](const std::string& name) {
     std::vector<JobId> ids;
-    for_each_task(client, {.states = {State::pending, State::held, State::running}, .fold = true},
-                  [&](const TaskRow& job) {
-                    if (job.name == name) ids.push_back(job.id.job);
-                  });
+    client::for_each_task(client,
+                          {.states = {State::pending, State::held, State::running}, .fold = true},
+                          [&](const TaskRow& job) {
+                            if (job.name == name) ids.push_back(job.id.job);
+                          });
     return ids;
   };
   return {batch_submitter(),
@@ -93,13 +95,13 @@ os::Fd await_turn(const config::Options& options, const client::Destination& ins
 
 /// The highest exit code of its tasks, and 1 for one that ended in another way.
 int await_status(client::Client& client, JobId job) {
-  const std::vector<Target> targets{{job, job, {}}};
+  const std::vector<Target> targets{client::whole_job(job)};
   int status = 0;
   if (wait_for(client, targets).unsuccessful() == 0) return status;
-  for_each_task(
-      client, {targets, {State::failed, State::timeout, State::cancelled}},
+  client::for_each_task(
+      client, {.targets = targets, .states = {State::failed, State::timeout, State::cancelled}},
       [&](const TaskRow& task) {
-        const auto* result = final_result(task);
+        const auto* result = client::final_result(task);
         status = std::max(
             {status, 1,
              result != nullptr && result->outcome == Outcome::exited ? result->exit_code : 0});
@@ -118,7 +120,7 @@ int sbatch_command(const std::vector<std::string>& words) {
   config::check_script(script.name, script.text);
   const auto options = all_options(script, typed);
 
-  const auto client = connect(Invocation{}.destination());
+  const auto client = connect(client::Destination::from_environment());
   auto turn = await_turn(options, client->destination());
   const auto id = submit_jobs(
       *client, {config::make_batch_job(options, std::move(script), context_of(*client))}, false);

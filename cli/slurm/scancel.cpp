@@ -35,7 +35,7 @@ int scancel_command(const std::vector<std::string>& words) {
     throw InputError(
         "no job was given: write `scancel ID...`, or choose by --name, --state or --me");
 
-  const auto client = connect(Invocation{}.destination());
+  const auto client = connect(client::Destination::from_environment());
   if (filter.is_by_id_alone() && !filter.ids().empty()) {
     try {
       client->ask(Control{Verb::cancel, filter.ids()});

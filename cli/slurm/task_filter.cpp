@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "cli/commands/commands.hpp"
 #include "cli/slurm/commands.hpp"
 #include "config/slurm/ids.hpp"
 #include "config/slurm/values.hpp"
@@ -71,20 +70,10 @@ TaskFilter::TaskFilter(const config::Options& options, std::string_view usual_st
   }
 }
 
-std::string TaskFilter::host_of(client::Client& client, const std::string& worker) {
-  if (!hosts_) {
-    hosts_.emplace();
-    for (const auto& row : client.ask(ListWorkers{}).rows)
-      hosts_->emplace(row.info.name, row.info.host);
-  }
-  const auto found = hosts_->find(worker);
-  return found != hosts_->end() ? found->second : worker;
-}
-
 bool TaskFilter::takes(client::Client& client, const TaskRow& task) {
   const auto is_named = [&](const std::string& worker) {
     return std::ranges::count(nodes_, worker) > 0 ||
-           std::ranges::count(nodes_, host_of(client, worker)) > 0;
+           std::ranges::count(nodes_, hosts_.host_of(client, worker)) > 0;
   };
   return is_own_user_ && std::ranges::count(states_, slurm_state_of(task).brief) > 0 &&
          (names_.empty() || std::ranges::count(names_, task.name) > 0) &&
@@ -94,19 +83,14 @@ bool TaskFilter::takes(client::Client& client, const TaskRow& task) {
 
 bool TaskFilter::is_recent(client::Client& client, const JobRef& id) const {
   try {
-    for (ListTasks request{.targets = {Target::of(id)}, .most = 1, .since = since_};;) {
-      const auto page = client.ask(request);
-      if (!page.rows.empty() || !page.more) return !page.rows.empty();
-      request.from = *page.more;
-    }
+    return !client::first_tasks(client, {.targets = {Target::of(id)}, .since = since_}, 1).empty();
   } catch (const InputError&) {
     return false;
   }
 }
 
-std::vector<JobRef> TaskFilter::for_each(
-    client::Client& client, bool with_reasons,
-    const std::function<void(const TaskRow&, const Explanation&)>& visit) {
+std::vector<JobRef> TaskFilter::for_each(client::Client& client, bool with_reasons,
+                                         const client::VisitExplained& visit) {
   ListTasks request{.commands = true, .since = since_};
   if (std::ranges::all_of(states_, [](const auto& state) {
         return state == "PD" || state == "R" || state == "CG";
@@ -117,9 +101,9 @@ std::vector<JobRef> TaskFilter::for_each(
       if (takes(client, task)) visit(task, why);
     };
     if (with_reasons) {
-      for_each_explained(client, request, true, filtered);
+      client::for_each_explained(client, request, client::Detail::brief, filtered);
     } else {
-      for_each_task(client, request, [&](const TaskRow& task) { filtered(task, {}); });
+      client::for_each_task(client, request, [&](const TaskRow& task) { filtered(task, {}); });
     }
   };
   if (ids_.empty()) list();
@@ -150,7 +134,8 @@ void TaskFilter::for_each_line(client::Client& client, bool with_reasons, bool f
     }
     QueueLine line{task, why, {}};
     if (!task.attempts.empty()) {
-      for (auto& worker : line.task.attempts.back().workers) worker = host_of(client, worker);
+      for (auto& worker : line.task.attempts.back().workers)
+        worker = hosts_.host_of(client, worker);
     }
     visit(line);
   });

@@ -1,9 +1,8 @@
 // The tasks that `squeue`, `sacct` and `scancel` act on.
 #pragma once
 
-#include <map>
-
-#include "cli/command_specs.hpp"
+#include "client/listing.hpp"
+#include "config/options.hpp"
 
 namespace rota::cli {
 
@@ -29,9 +28,8 @@ class TaskFilter {
   TaskFilter(const config::Options& options, std::string_view usual_states, TimePoint since);
 
   /// Returns the ids that the instance does not know.
-  std::vector<JobRef> for_each(
-      client::Client& client, bool with_reasons,
-      const std::function<void(const TaskRow&, const Explanation&)>& visit);
+  std::vector<JobRef> for_each(client::Client& client, bool with_reasons,
+                               const client::VisitExplained& visit);
   /// The same, but with `fold` the pending tasks of an array share a line, as in Slurm.
   void for_each_line(client::Client& client, bool with_reasons, bool fold,
                      const std::function<void(const QueueLine&)>& visit);
@@ -44,8 +42,6 @@ class TaskFilter {
 
  private:
   bool takes(client::Client& client, const TaskRow& task);
-  /// The worker's name, if it has left.
-  std::string host_of(client::Client& client, const std::string& worker);
 
   std::vector<JobRef> ids_;
   std::vector<std::string> names_;
@@ -54,7 +50,7 @@ class TaskFilter {
   TimePoint since_;
   bool has_states_;
   bool is_own_user_ = true;
-  std::optional<std::map<std::string, std::string>> hosts_;  ///< By worker, once they are needed.
+  client::WorkerHosts hosts_;
 };
 
 }  // namespace rota::cli

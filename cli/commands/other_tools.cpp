@@ -1,19 +1,22 @@
-#include "cli/commands/snakemake.hpp"
-
+// The commands that the profile in `deploy/snakemake` calls, and those that print where other tools
+// find Rota's files.
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
-#include "cli/slurm/commands.hpp"
+#include "cli/commands/script.hpp"
+#include "cli/commands/selection.hpp"
 #include "config/job/job_options.hpp"
 #include "config/job/snakemake_job.hpp"
 #include "config/slurm/script.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
+#include "os/system.hpp"
 
 namespace rota::cli {
 namespace {
 
-/// Any failure would end the whole workflow, so this waits for an instance that has ever run.
+/// Any failure would end the whole workflow, so this client waits for ever for an instance that has
+/// ever run.
 std::unique_ptr<client::Client> connect_patiently(const client::Destination& destination) {
   if (!destination.access_file && !os::Folder{destination.folder}.owner())
     return connect(destination);
@@ -24,7 +27,22 @@ std::unique_ptr<client::Client> connect_patiently(const client::Destination& des
   return client;
 }
 
+const char* snakemake_state(const Counts& tasks) {
+  if (tasks.unfinished() > 0) return "running\n";
+  return tasks[State::completed] > 0 && tasks.unsuccessful() == 0 ? "success\n" : "failed\n";
+}
+
 }  // namespace
+
+int slurm_path_command(const Invocation& /*call*/) {
+  print((os::library_folder() / "slurm").string() + "\n");
+  return 0;
+}
+
+int snakemake_profile_command(const Invocation& /*call*/) {
+  print((os::library_folder() / "snakemake").string() + "\n");
+  return 0;
+}
 
 int snakemake_submit_command(const Invocation& call) {
   const auto& path = call.operands[0];
@@ -43,15 +61,12 @@ int snakemake_submit_command(const Invocation& call) {
 }
 
 int snakemake_status_command(const Invocation& call) {
-  const Wait question{parse_targets(call.operands)};
+  const Wait question{.targets = parse_targets(call.operands)};
   const auto client = connect_patiently(call.destination());
   try {
-    const auto tasks = client->ask(question).tasks;
-    print(tasks.unfinished() > 0                                     ? "running\n"
-          : tasks[State::completed] > 0 && tasks.unsuccessful() == 0 ? "success\n"
-                                                                     : "failed\n");
+    print(snakemake_state(client->ask(question).tasks));
   } catch (const InputError&) {
-    print("failed\n");  // It was purged, or is another instance's.
+    print("failed\n");  // The job was purged, or is another instance's.
   }
   return 0;
 }

@@ -1,23 +1,22 @@
-#include "cli/commands/rank_nodes.hpp"
+#include "client/rank_nodes.hpp"
 
 #include <fmt/core.h>
 
-#include "cli/output/terminal.hpp"
 #include "core/model/rank_layout.hpp"
 
-namespace rota::cli {
+namespace rota::client {
 namespace {
 
-/// With those that a child has been granted, and that have yet to join it.
-WorkerList expected_workers(client::Client& client) {
+/// Lists the instance's workers. For a child, it adds those that are granted but have yet to join.
+WorkerList expected_workers(Client& client) {
   auto workers = client.ask(ListWorkers{});
   if (const auto slice = client.ask(GetStatus{}).site.slice;
       slice && workers.rows.size() < slice->nodes)
-    workers.rows.resize(slice->nodes, {{.capacity = slice->each}});
+    workers.rows.resize(slice->nodes, {.info = {.capacity = slice->each}});
   return workers;
 }
 
-JobOptions on_fewest_nodes(JobOptions options, const WorkerList& workers) {
+JobOptions on_fewest_nodes(JobOptions options, const WorkerList& workers, const Warn& warn) {
   options.may_add_nodes = false;
   auto request = options.request;
   const auto could_hold = [&](const WorkerList::Row& worker) {
@@ -42,7 +41,7 @@ JobOptions on_fewest_nodes(JobOptions options, const WorkerList& workers) {
 
 }  // namespace
 
-void choose_nodes(client::Client& client, std::vector<NewJob>& jobs) {
+void choose_nodes(Client& client, std::vector<NewJob>& jobs, const Warn& warn) {
   std::optional<WorkerList> workers;
   std::map<Shared<JobOptions>, Shared<JobOptions>> chosen;
   for (auto& job : jobs) {
@@ -50,9 +49,9 @@ void choose_nodes(client::Client& client, std::vector<NewJob>& jobs) {
     if (!options->may_add_nodes) continue;
     if (!workers) workers = expected_workers(client);
     auto& known = chosen[options];
-    if (!known) known = share(on_fewest_nodes(*options, *workers));
+    if (!known) known = share(on_fewest_nodes(*options, *workers, warn));
     options = known;
   }
 }
 
-}  // namespace rota::cli
+}  // namespace rota::client

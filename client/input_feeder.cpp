@@ -1,4 +1,4 @@
-#include "cli/commands/input_feeder.hpp"
+#include "client/input_feeder.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include "core/model/text.hpp"
 #include "os/system.hpp"
 
-namespace rota::cli {
+namespace rota::client {
 namespace {
 
 constexpr std::size_t piece_bytes = std::size_t{64} << 10U;
@@ -40,6 +40,7 @@ void InputFeeder::serve(bool readable) {
                 " of its standard input cannot be repeated: have it read a file instead");
   }
   if (wanted_ && readable && wanted_->offset == kept_from_ + kept_.size()) {
+    // Once the beginning has been dropped, no attempt can start over, so nothing more is kept.
     if (kept_.size() > (kept_from_ == 0 ? most_kept_bytes : 0))
       kept_from_ += std::exchange(kept_, {}).size();
     const auto count = os::read_some(STDIN_FILENO, kept_, piece_bytes);
@@ -48,13 +49,13 @@ void InputFeeder::serve(bool readable) {
   const auto now = os::wall_clock();
   if (wanted_ && (at_end_ || wanted_->offset < kept_from_ + kept_.size())) {
     const auto start = std::min<std::size_t>(wanted_->offset - kept_from_, kept_.size());
-    client_.tell(Input{*wanted_, kept_.substr(start, piece_bytes)});
+    client_.tell(Input{.place = *wanted_, .bytes = kept_.substr(start, piece_bytes)});
     wanted_.reset();
-    last_call_ = now;
-  } else if (client_.is_connected() && std::chrono::abs(now - last_call_) >= call_interval) {
-    client_.tell(Input{{job_, {}, 0}, {}});
-    last_call_ = now;
+    last_sent_ = now;
+  } else if (client_.is_connected() && std::chrono::abs(now - last_sent_) >= reminder_interval) {
+    client_.tell(Input{.place = {.job = job_}});
+    last_sent_ = now;
   }
 }
 
-}  // namespace rota::cli
+}  // namespace rota::client

@@ -1,0 +1,207 @@
+#include "cli/output/task_tables.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/output/describe.hpp"
+#include "cli/output/reasons.hpp"
+#include "client/task_rows.hpp"
+#include "config/spelling.hpp"
+#include "core/model/text.hpp"
+#include "os/system.hpp"
+
+namespace rota::cli {
+namespace {
+
+/// Cuts the text to at most `longest` bytes, and never within a UTF-8 character.
+std::string shortened(const std::string& text, std::size_t longest) {
+  if (text.size() <= longest) return text;
+  auto end = longest - 3;
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
+  return text.substr(0, end) + "...";
+}
+
+std::string size_column(const Request& request) {
+  return (request.nodes > 1 ? fmt::format("{}x", request.nodes) : "") +
+         milli_text(request.each.cpus_milli);
+}
+
+std::string run_time(const AttemptRow& attempt) {
+  return elapsed_text((attempt.result ? attempt.result->end : os::wall_clock()) - attempt.start);
+}
+
+std::string attempt_text(const AttemptRow& attempt) {
+  if (attempt.workers.empty() && attempt.result)
+    return "not started: " + result_text(*attempt.result);
+  std::vector<std::string> places;
+  for (std::size_t rank = 0; rank < attempt.workers.size(); ++rank) {
+    std::vector<std::string> gpus;
+    for (const auto gpu : attempt.parts.at(rank).gpus) gpus.push_back(std::to_string(gpu));
+    places.push_back(attempt.workers[rank] +
+                     (gpus.empty() ? "" : " (GPU " + config::join(gpus, ",") + ")"));
+  }
+  return fmt::format(
+      "started {} {} on {}; {}", time_text(attempt.start),
+      attempt.backfilled ? "by backfill" : "in order",
+      config::join(places, ", ") + (attempt.instance.empty() ? "" : ", in " + attempt.instance),
+      attempt.result ? result_text(*attempt.result) + " after " + run_time(attempt)
+                     : "running for " + run_time(attempt));
+}
+
+std::string footprint_text(const Footprint& amounts) {
+  std::vector<std::string> texts;
+  if (amounts.mem_bytes > 0) texts.push_back(amount_text("mem", amounts.mem_bytes));
+  if (amounts.disk_bytes > 0) texts.push_back(amount_text("disk", amounts.disk_bytes));
+  return config::join(texts, ", ");
+}
+
+std::string transfers_text(const Staged& staged) {
+  return fmt::format("{} fetched and {} from the cache in {}; {} sent in {}",
+                     size_text(staged.fetched_bytes), size_text(staged.cached_bytes),
+                     elapsed_text(staged.input_time), size_text(staged.sent_bytes),
+                     elapsed_text(staged.output_time));
+}
+
+void add_explanation(const TaskRow& task, const Explanation& why, TextTable& table) {
+  table.add_field("Reason", std::string{name_of(why.reason)} + ": " + cause_text(task, why));
+  table.add_field("In the way", ids_text(why.blocked_by));
+  table.add_field("Avoids", avoidance_text(why));
+  table.add_field("Start", start_text(why));
+  table.add_field("Time limits", limits_text(why));
+}
+
+/// Adds what the task is part of, and what it runs.
+void add_work(const TaskRow& task, TextTable& table) {
+  const auto& options = *task.options;
+  if (task.folded) {
+    table.add_field(
+        "Indices",
+        options.indices.text() +
+            (options.max_running > 0 ? fmt::format(", {} at once", options.max_running) : ""));
+    table.add_field("Tasks", counts_text(*task.folded));
+  }
+  if (task.row) table.add_field("Item", task.row->item(0));
+  if (options.child)
+    table.add_field("Instance",
+                    options.child->name + ", with preset " + options.child->choice.preset);
+  if (const auto& origin = options.origin) {
+    table.add_field("Portion of", fmt::format("job {} of {}", raw(origin->job), origin->path));
+  } else if (options.spread) {
+    table.add_field("Spread", "among the children");
+  }
+  table.add_field("Command", command_text(task.command));
+  table.add_field("Folder", folder_text(options));
+  table.add_field("Variables", config::join(options.env, " "));
+  table.add_field("Stage in", config::join(stage_in_text(options), ", "));
+  table.add_field("Stage out", config::join(stage_out_text(options), ", "));
+}
+
+/// Adds what the task asks of the scheduler.
+void add_request(const TaskRow& task, TextTable& table) {
+  const auto& options = *task.options;
+  const auto& request = client::request_of(task);
+  if (options.is_sized_by_rota()) {
+    table.add_field("Sizing", size_mode_names.at(raw(options.size->mode)));
+    table.add_field("Stated", request_text(options.request));
+    if (client::current_attempt(task) != nullptr) table.add_field("Granted", request_text(request));
+    if (const auto* result = client::final_result(task))
+      table.add_field("Used", footprint_text(result->used()));
+  } else {
+    table.add_field("Size", request_text(request));
+  }
+  if (options.ranks > 0) table.add_field("Ranks", std::to_string(options.ranks));
+  table.add_field("Category", category_of(task));
+  table.add_field("Place", request.rules->text());
+  table.add_field("Time limit",
+                  duration_text(request.limit) + ", grace " + duration_text(request.grace));
+  table.add_field("Priority", std::to_string(options.priority));
+  if (options.retries > 0) table.add_field("Retries", std::to_string(options.retries));
+  table.add_field("Depends on", config::join(dependencies_text(options), ", "));
+  table.add_field("Output", options.output);
+  table.add_field("Errors", options.error);
+}
+
+void add_history(const TaskRow& task, TextTable& table) {
+  table.add_field("Submitted", time_text(task.submitted));
+  for (const auto& attempt : task.attempts) {
+    auto text = attempt_text(attempt);
+    if (task.options->is_sized_by_rota())
+      text += ", with " + footprint_text(Footprint::of(attempt.request.each));
+    table.add_field(fmt::format("Attempt {}", attempt.number), text);
+  }
+  const auto* result = client::final_result(task);
+  if (result != nullptr && result->peak_mem_bytes > 0) {
+    table.add_field("Peak memory", size_text(result->peak_mem_bytes));
+    table.add_field("CPU time", elapsed_text(result->cpu_time));
+  }
+  if (result != nullptr && result->staged) {
+    table.add_field("Peak disk", size_text(result->staged->peak_disk_bytes));
+    table.add_field("Transfers", transfers_text(*result->staged));
+  }
+  if (task.end) table.add_field("Ended", time_text(*task.end));
+}
+
+}  // namespace
+
+std::vector<std::string> listing_header() {
+  return {"ID", "NAME", "STATE", "CPUS", "LIMIT", "START", "RAN", "WORKER", "NOTE"};
+}
+
+std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation& why) {
+  const auto& request = client::request_of(task);
+  const auto* attempt = client::current_attempt(task);
+  auto id = task.id.text();
+  std::vector<std::string> notes;
+  if (task.folded) {
+    id += "_[" + shortened(task.options->indices.text(), 20) + "]";
+    notes.push_back(counts_text(*task.folded));
+  }
+  if (task.row) notes.push_back(shortened(task.row->item(0), 40));
+  if (const auto& origin = task.options->origin)
+    notes.push_back(fmt::format("of job {} of {}", raw(origin->job), origin->path));
+  if (attempt != nullptr && !attempt->instance.empty()) notes.push_back("in " + attempt->instance);
+  if (attempt != nullptr && attempt->backfilled) notes.emplace_back("backfilled");
+  if (task.attempts.size() > 1) notes.push_back(counted(std::ssize(task.attempts), "attempt"));
+  const bool says_more = why.reason != Reason::none && why.reason != Reason::held;
+  if (auto reason = says_more ? brief_reason(why) : reason_text(task); !reason.empty())
+    notes.push_back(shortened(reason, 80));
+  return {id,
+          shortened(task.name, 24),
+          client::state_of(task),
+          size_column(request),
+          request.limit == endless ? "-" : duration_text(request.limit),
+          attempt != nullptr ? time_text(attempt->start) : "-",
+          attempt != nullptr ? run_time(*attempt) : "-",
+          attempt != nullptr ? shortened(config::join(attempt->workers, "+"), 24) : "-",
+          config::join(notes, "; ")};
+}
+
+TextTable details_table(const TaskRow& task, const Explanation& why) {
+  TextTable table;
+  table.add_field(task.id.index ? "Task" : "Job", task.id.text());
+  table.add_field("Name", task.name);
+  table.add({"State", client::state_of(task)});
+  if (why.reason != Reason::none) {
+    add_explanation(task, why, table);
+  } else {
+    table.add_field("Reason", reason_text(task));
+  }
+  add_work(task, table);
+  add_request(task, table);
+  add_history(task, table);
+  return table;
+}
+
+TextTable explanation_table(const TaskRow& task, const Explanation& why) {
+  TextTable table;
+  table.add({task.id.index ? "Task" : "Job", task.id.text() + " (" + task.name + ")"});
+  table.add({"State", client::state_of(task)});
+  if (task.folded) table.add({"Tasks", counts_text(*task.folded)});
+  if (why.reason != Reason::none) {
+    add_explanation(task, why, table);
+  } else {
+    table.add({"Not waiting", cause_text(task, why)});
+  }
+  return table;
+}
+
+}  // namespace rota::cli

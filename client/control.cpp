@@ -1,0 +1,30 @@
+#include "client/control.hpp"
+
+#include <vector>
+
+namespace rota::client {
+
+Done control(Client& client, const Control& request) {
+  auto done = client.ask(request);
+  if (request.verb == Verb::cancel) {
+    Wait until_ended{.patience = std::chrono::seconds{1}};
+    until_ended.targets.reserve(request.jobs.size());
+    for (const auto& job : request.jobs) until_ended.targets.push_back(Target::of(job));
+    client.ask(std::move(until_ended));
+  }
+  return done;
+}
+
+Purged purge(Client& client, Purge request) {
+  Purged total;
+  for (;;) {
+    const auto page = client.ask(request);
+    total.jobs += page.jobs;
+    total.tasks += page.tasks;
+    total.kept += page.kept;
+    if (!page.more) return total;
+    request.from = *page.more;
+  }
+}
+
+}  // namespace rota::client

@@ -1,0 +1,80 @@
+#include "client/listing.hpp"
+
+#include <algorithm>
+
+namespace rota::client {
+namespace {
+
+void for_each_page(Client& client, ListTasks request,
+                   const std::function<void(std::vector<TaskRow>&)>& visit) {
+  for (;;) {
+    auto page = client.ask(request);
+    visit(page.rows);
+    if (!page.more) return;
+    request.from = *page.more;
+  }
+}
+
+bool is_waiting(const TaskRow& task) {
+  if (!task.folded) return task.state < State::running;
+  return (*task.folded)[State::pending] + (*task.folded)[State::held] > 0;
+}
+
+/// If the journal has a single task's reason, that is all that a brief explanation would say.
+bool needs_asking(const TaskRow& task, Detail detail) {
+  return is_waiting(task) && (detail == Detail::full || task.folded || task.reason == Reason::none);
+}
+
+}  // namespace
+
+void for_each_task(Client& client, const ListTasks& request, const VisitTask& visit) {
+  for_each_page(client, request, [&](const std::vector<TaskRow>& tasks) {
+    for (const auto& task : tasks) visit(task);
+  });
+}
+
+void for_each_explained(Client& client, const ListTasks& request, Detail detail,
+                        const VisitExplained& visit) {
+  for_each_page(client, request, [&](std::vector<TaskRow>& tasks) {
+    Explain question{.brief = detail == Detail::brief};
+    for (const auto& task : tasks) {
+      if (needs_asking(task, detail)) question.tasks.push_back(task.id);
+    }
+    auto answers = question.tasks.empty() ? Explanations{} : client.ask(std::move(question));
+    std::size_t next_answer = 0;
+    for (auto& task : tasks) {
+      Explanation why;
+      if (needs_asking(task, detail)) {
+        why = std::move(answers.list.at(next_answer++));
+        task.reason = why.reason;
+      } else if (is_waiting(task)) {
+        why.reason = task.reason;
+      }
+      visit(task, why);
+    }
+  });
+}
+
+std::vector<TaskRow> first_tasks(Client& client, ListTasks request, std::size_t count) {
+  std::vector<TaskRow> tasks;
+  while (tasks.size() < count) {
+    request.most = static_cast<std::uint32_t>(count - tasks.size());
+    auto page = client.ask(request);
+    std::ranges::move(page.rows, std::back_inserter(tasks));
+    if (!page.more) break;
+    request.from = *page.more;
+  }
+  return tasks;
+}
+
+std::string WorkerHosts::host_of(Client& client, const std::string& worker) {
+  if (!hosts_) {
+    hosts_.emplace();
+    for (const auto& row : client.ask(ListWorkers{}).rows)
+      hosts_->emplace(row.info.name, row.info.host);
+  }
+  const auto found = hosts_->find(worker);
+  return found != hosts_->end() ? found->second : worker;
+}
+
+}  // namespace rota::client

@@ -1,0 +1,62 @@
+#include "client/resize.hpp"
+
+#include <algorithm>
+
+#include "core/model/errors.hpp"
+#include "os/system.hpp"
+
+namespace rota::client {
+
+bool is_settled(const ChildRow& child) {
+  return !child.held || (child.sizing == Sizing::steady && child.held->holds(child.request) &&
+                         child.request.holds(*child.held));
+}
+
+Resizing::Resizing(Client& parent, JobId child, std::string path, const Request& size,
+                   const Warn& warn)
+    : parent_(parent), child_(child), path_(std::move(path)) {
+  const auto done = parent.ask(Resize{.child = child, .each = size.each, .nodes = size.nodes});
+  for (const auto& warning : done.warnings) warn(warning);
+}
+
+ChildRow Resizing::await_answer() {
+  constexpr Duration patience = std::chrono::seconds{5};
+  ChildRow child;
+  os::wait_until(
+      [&] {
+        child = read_child();
+        return is_settled(child) || child.sizing == Sizing::draining;
+      },
+      patience);
+  return child;
+}
+
+ChildRow Resizing::await_settled() {
+  ChildRow child;
+  os::wait_until([&] {
+    child = read_child();
+    return is_settled(child);
+  });
+  return child;
+}
+
+ChildRow Resizing::read_child() {
+  const auto children = parent_.ask(ListChildren{}).rows;
+  const auto found = std::ranges::find(children, child_, &ChildRow::job);
+  if (found == children.end()) throw Error(path_ + " has ended");
+  return *found;
+}
+
+std::vector<ChildRow> children_in_the_way(Client& instance, const Request& size) {
+  Resources room;
+  room.add(size.each, size.nodes);
+  std::vector<ChildRow> in_the_way;
+  for (auto& child : instance.ask(ListChildren{}).rows) {
+    if (!child.held) continue;
+    room.add(child.request.each, -std::int64_t{child.request.nodes});
+    if (!size.holds(child.request) || !room.covers({})) in_the_way.push_back(std::move(child));
+  }
+  return in_the_way;
+}
+
+}  // namespace rota::client
