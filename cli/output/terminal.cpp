@@ -33,17 +33,11 @@ const char* colour_of(State state) {
   return nullptr;
 }
 
+/// Returns how many columns of a terminal the text fills. fmt tells that only by how much it pads,
+/// and no text has more columns than bytes.
 std::size_t width_of(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; }));
-}
-
-std::string local_time(TimePoint time, const char* format) {
-  const auto seconds = std::chrono::system_clock::to_time_t(time);
-  std::tm parts{};
-  localtime_r(&seconds, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+  const auto padding = fmt::formatted_size("{:<{}}", text, text.size()) - text.size();
+  return text.size() - padding;
 }
 
 }  // namespace
@@ -63,6 +57,14 @@ void complain(std::string_view text) {
 }
 
 void warn(std::string_view text) { complain("warning: " + std::string{text}); }
+
+std::string local_time(TimePoint time, const char* format) {
+  const auto seconds = std::chrono::system_clock::to_time_t(time);
+  std::tm parts{};
+  localtime_r(&seconds, &parts);
+  std::array<char, 256> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+}
 
 std::string time_text(TimePoint time) {
   const bool is_today = local_time(time, "%F") == local_time(os::wall_clock(), "%F");

@@ -19,6 +19,8 @@ void flush_output();
 void complain(std::string_view text);
 void warn(std::string_view text);
 
+/// Writes the time in the local time zone, by a format of `strftime`.
+std::string local_time(TimePoint time, const char* format);
 /// `14:03:59`, with the date if that is not today's.
 std::string time_text(TimePoint time);
 /// A measured length, rounded to what is worth reading.

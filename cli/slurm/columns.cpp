@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <charconv>
-#include <ctime>
 
 #include "cli/output/describe.hpp"
+#include "cli/output/terminal.hpp"
 #include "cli/slurm/commands.hpp"
 #include "client/task_rows.hpp"
 #include "config/slurm/ids.hpp"
@@ -50,14 +50,10 @@ std::string number_text(Line line) {
 
 std::string stamp_text(std::optional<TimePoint> time) {
   if (!time || *time == never) return "N/A";
-  const std::time_t seconds = time->time_since_epoch() / std::chrono::seconds{1};
-  std::tm local{};
-  localtime_r(&seconds, &local);
   // Slurm also has the names `standard` and `relative`, which are for people.
   static const auto chosen = os::environment_variable("SLURM_TIME_FORMAT").value_or("");
   const char* format = chosen.find('%') != std::string::npos ? chosen.c_str() : "%Y-%m-%dT%H:%M:%S";
-  std::array<char, 256> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
+  return local_time(*time, format);
 }
 
 std::optional<TimePoint> start_of(Line line) {

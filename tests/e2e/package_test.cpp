@@ -34,6 +34,14 @@ TEST_F(Program, TheCommandLoadsNoLibraryButCs) {
             "libc.so.6");
 }
 
+TEST_F(Program, TablesAlignWideCharacters) {
+  ok("rota start --no-worker");
+  for (const char* name : {"abcdef", "日本語", "naïve"})
+    ok(std::string{"rota submit --hold --name "} + name + " -- true");
+  EXPECT_THAT(ok("rota jobs"), AllOf(HasSubstr("abcdef  held"), HasSubstr("日本語  held"),
+                                     HasSubstr("naïve   held")));
+}
+
 TEST_F(Program, TheManualPageHasEveryCommandAndRendersCleanly) {
   if (run("command -v man").status != 0) GTEST_SKIP() << "needs man";
   const auto page =
