@@ -63,6 +63,7 @@ std::string command_text(const Words& command) {
       words.emplace_back(word);
       continue;
     }
+    // Within single quotes, only a single quote needs an escape.
     const auto parts = config::split(word, '\'');
     words.push_back("'" + config::join({parts.begin(), parts.end()}, "'\\''") + "'");
   }

@@ -139,7 +139,7 @@ void add_details(Json& object, const TaskRow& task) {
   object["retries"] = options.retries;
   object["spread"] = options.spread && !options.origin;
   object["portion_of"] = options.origin ? Json{{"path", options.origin->path},
-                                               {"id", JobRef{options.origin->job, {}}.text()}}
+                                               {"id", JobRef{.job = options.origin->job}.text()}}
                                         : Json();
   object["dependencies"] = dependencies_text(options);
   for (const char* option : {"require", "prefer", "tolerate", "tag", "with", "apart"})
@@ -272,7 +272,7 @@ void print_json(const WorkerList::Row& worker) {
   object["failing"] = nullptr;
   if (const auto& failures = worker.failures) {
     std::vector<JobRef> jobs;
-    for (const auto job : failures->jobs) jobs.push_back({job, {}});
+    for (const auto job : failures->jobs) jobs.push_back({.job = job});
     object["failing"] = {{"jobs", json_of(jobs)},
                          {"every_job", failures->is_for_every_job},
                          {"tasks", failures->tasks}};
@@ -289,7 +289,7 @@ void print_json(const client::TreeRow& instance) {
               {"cpus", amount(instance.cpus_milli)},
               {"resizing_to", instance.due_cpus_milli ? amount(*instance.due_cpus_milli) : Json()},
               {"jobs", instance.tasks ? json_of(*instance.tasks) : Json()},
-              {"id", instance.job ? Json(JobRef{*instance.job, {}}.text()) : Json()}});
+              {"id", instance.job ? Json(JobRef{.job = *instance.job}.text()) : Json()}});
 }
 
 void print_json(const DeployRow& step) {
@@ -319,7 +319,9 @@ void print_json(const Settings& settings, const std::string& description) {
 
 void print_json(const Counts& tasks) { print_line(json_of(tasks)); }
 
-void print_json(JobId submitted) { print("{\"id\":\"" + JobRef{submitted, {}}.text() + "\"}\n"); }
+void print_json(JobId submitted) {
+  print("{\"id\":\"" + JobRef{.job = submitted}.text() + "\"}\n");
+}
 
 void print_json(const Purged& purged) {
   print_line({{"jobs", purged.jobs}, {"tasks", purged.tasks}, {"kept", purged.kept}});

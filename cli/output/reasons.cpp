@@ -20,12 +20,13 @@ std::string amounts_text(const Resources& resources, const std::vector<std::stri
   return config::join(texts, " and ");
 }
 
-/// `job 3` or `jobs 3, 5`.
+/// Returns a text such as `job 3` or `jobs 3, 5`.
 std::string jobs_text(const std::vector<JobRef>& ids) {
-  return ids.empty() ? "another job" : (ids.size() == 1 ? "job " : "jobs ") + ids_text(ids);
+  if (ids.empty()) return "another job";
+  return (ids.size() == 1 ? "job " : "jobs ") + ids_text(ids);
 }
 
-/// With the way out, if that is not plain.
+/// Names the constraint, with the way out if that is not obvious.
 std::string constraint_text(const Explanation& why) {
   constexpr std::string_view taint = "the taint ";
   if (!why.constraint.starts_with(taint)) return why.constraint;
@@ -206,7 +207,7 @@ std::string avoidance_text(const Explanation& why) {
 std::string failures_text(const WorkerFailures& failures) {
   std::vector<JobRef> jobs;
   jobs.reserve(failures.jobs.size());
-  for (const auto job : failures.jobs) jobs.push_back({job, {}});
+  for (const auto job : failures.jobs) jobs.push_back({.job = job});
   return fmt::format("failed {} in a row, of {}", counted(failures.tasks, "task"), jobs_text(jobs));
 }
 

@@ -81,9 +81,9 @@ std::string elapsed_text(Duration length) {
 }
 
 std::string counts_text(const JobCounts& counts) {
-  Counts wide;
-  wide.add(counts);
-  return counts_text(wide);
+  Counts widened;
+  widened.add(counts);
+  return counts_text(widened);
 }
 
 std::string counts_text(const Counts& counts) {
@@ -133,8 +133,8 @@ void ProgressBar::show(const Counts& tasks) {
   constexpr std::int64_t cells = 24;
   const auto elapsed = os::wall_clock() - started_;
   const auto ended = tasks.total() - tasks.unfinished();
-  const auto ended_here = ended - ended_at_start_.value_or(ended);
   if (!ended_at_start_) ended_at_start_ = ended;
+  const auto ended_here = ended - *ended_at_start_;
   if (!visible_ || tasks.total() == 0) return;
   const auto filled = static_cast<std::size_t>(cells * ended / tasks.total());
   auto line = fmt::format("[{:<{}}] {}/{}, {} running", std::string(filled, '#'), cells, ended,

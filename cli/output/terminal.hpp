@@ -1,4 +1,4 @@
-// Data goes to stdout; warnings, errors and progress go to stderr.
+// Writes to the terminal. Data goes to stdout, and warnings, errors and progress go to stderr.
 #pragma once
 
 #include <optional>
@@ -15,21 +15,22 @@ inline constexpr int bad_input_status = 2;
 void print(std::string_view text);
 /// Throws if stdout could not take all that was printed.
 void flush_output();
-/// `rota: text` on stderr.
+/// Writes `rota: text` to stderr.
 void complain(std::string_view text);
 void warn(std::string_view text);
 
 /// Writes the time in the local time zone, by a format of `strftime`.
 std::string local_time(TimePoint time, const char* format);
-/// `14:03:59`, with the date if that is not today's.
+/// Returns a text such as `14:03:59`, with the date if that is not today's.
 std::string time_text(TimePoint time);
-/// A measured length, rounded to what is worth reading.
+/// Rounds a measured length to what is worth reading.
 std::string elapsed_text(Duration length);
-/// `2 running, 90 pending`.
+/// Returns a text such as `2 running, 90 pending`.
 std::string counts_text(const Counts& counts);
 std::string counts_text(const JobCounts& counts);
 
-/// Columns of users' text, aligned and made safe. Coloured only on a terminal.
+/// Prints users' text in aligned columns, with its control characters spelled out. It uses colour
+/// only on a terminal.
 class TextTable {
  public:
   struct Cell {
@@ -39,10 +40,10 @@ class TextTable {
     Cell(State state);                                               // NOLINT(*-explicit-*)
 
     std::string text;
-    const char* colour;
+    const char* colour;  ///< The parameter of an ANSI escape sequence, or null.
   };
 
-  /// Without a header, it is a list of labels and values.
+  /// A table without a header is a list of labels and values.
   explicit TextTable(const std::vector<std::string>& header = {});
   void add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }
   /// Adds a label and its value, unless the value is empty.
@@ -55,7 +56,7 @@ class TextTable {
   std::vector<std::vector<Cell>> rows_;
 };
 
-/// One line on stderr that shows how far some tasks are, if that is a terminal.
+/// Shows how far some tasks are, in one line on stderr. It shows nothing unless that is a terminal.
 class ProgressBar {
  public:
   ProgressBar();
@@ -65,7 +66,7 @@ class ProgressBar {
 
   bool is_visible() const { return visible_; }
   void show(const Counts& tasks);
-  /// Before anything else is written to the terminal.
+  /// Erases the line. Call it before anything else is written to the terminal.
   void clear();
 
  private:

@@ -36,7 +36,7 @@ std::string index_text(Line line) {
   return line.task.id.index ? std::to_string(*line.task.id.index) : "N/A";
 }
 
-std::string job_text(Line line) { return config::slurm_id_text({line.task.id.job, {}}); }
+std::string job_text(Line line) { return config::slurm_id_text({.job = line.task.id.job}); }
 
 std::string id_text(Line line) {
   return line.folded.is_array() ? fmt::format("{}_[{}]", job_text(line), index_text(line))
@@ -48,9 +48,9 @@ std::string number_text(Line line) {
                                 : std::to_string(worker::slurm_number(line.task.id));
 }
 
-std::string stamp_text(std::optional<TimePoint> time) {
+std::string timestamp_text(std::optional<TimePoint> time) {
   if (!time || *time == never) return "N/A";
-  // Slurm also has the names `standard` and `relative`, which are for people.
+  // Slurm also takes the names `standard` and `relative` here. Both get the standard form.
   static const auto chosen = os::environment_variable("SLURM_TIME_FORMAT").value_or("");
   const char* format = chosen.find('%') != std::string::npos ? chosen.c_str() : "%Y-%m-%dT%H:%M:%S";
   return local_time(*time, format);
@@ -111,7 +111,7 @@ std::string dependency_text(Line line) {
 }
 
 std::string cpus_text(std::int64_t milli) { return std::to_string((milli + whole - 1) / whole); }
-std::string nothing(Line /*line*/) { return "(null)"; }
+std::string null_text(Line /*line*/) { return "(null)"; }
 
 constexpr std::array<QueueFormat::Column, 30> queue_columns{{
     {'i', "jobarrayid", "JOBID", id_text},
@@ -137,14 +137,15 @@ constexpr std::array<QueueFormat::Column, 30> queue_columns{{
        const auto limit = client::request_of(line.task).limit;
        return config::slurm_time_text(limit == endless ? endless : limit - time_used(line));
      }},
-    {'V', "submittime", "SUBMIT_TIME", [](Line line) { return stamp_text(line.task.submitted); }},
-    {'S', "starttime", "START_TIME", [](Line line) { return stamp_text(start_of(line)); }},
+    {'V', "submittime", "SUBMIT_TIME",
+     [](Line line) { return timestamp_text(line.task.submitted); }},
+    {'S', "starttime", "START_TIME", [](Line line) { return timestamp_text(start_of(line)); }},
     {'e', "endtime", "END_TIME",
      [](Line line) {
        const auto start = start_of(line);
-       return stamp_text(line.task.end || !start
-                             ? line.task.end
-                             : after(*start, client::request_of(line.task).limit));
+       return timestamp_text(line.task.end || !start
+                                 ? line.task.end
+                                 : after(*start, client::request_of(line.task).limit));
      }},
     {'D', "numnodes", "NODES",
      [](Line line) { return std::to_string(client::request_of(line.task).nodes); }},
@@ -167,11 +168,12 @@ constexpr std::array<QueueFormat::Column, 30> queue_columns{{
     {'o', "command", "COMMAND", [](Line line) { return command_text(line.task.command); }},
     {'Z', "workdir", "WORK_DIR", [](Line line) { return folder_text(*line.task.options); }},
     {'P', "partition", "PARTITION", [](Line) -> std::string { return "rota"; }},
-    {'a', "account", "ACCOUNT", nothing},
-    {'q', "qos", "QOS", nothing},
+    {'a', "account", "ACCOUNT", null_text},
+    {'q', "qos", "QOS", null_text},
 }};
 
-/// Reads `[.]WIDTH` from the start of the text, and leaves the rest.
+/// Reads `[.]WIDTH` from the start of the text, and leaves the rest. Returns whether the value
+/// stands on the right, and the width.
 std::pair<bool, std::size_t> take_width(std::string_view& text) {
   constexpr std::size_t widest = 10'000;
   const bool is_on_the_right = text.starts_with('.');
@@ -215,7 +217,8 @@ QueueFormat QueueFormat::from_letters(std::string_view format) {
           "the field " +
           in_quotes("%" + std::string{format.substr(0, format.starts_with("all") ? 3 : 1)}) +
           " of --format is not supported by Rota");
-    result.fields_.push_back({column, width, is_on_the_right, {}});
+    result.fields_.push_back(
+        {.column = column, .width = width, .is_on_the_right = is_on_the_right});
     format.remove_prefix(1);
   }
   return result;
@@ -231,8 +234,10 @@ QueueFormat QueueFormat::from_names(std::string_view format) {
       throw InputError("the field " + in_quotes(name) + " of --Format is not supported by Rota");
     auto rest = entry.substr(std::min(name.size() + 1, entry.size()));
     const auto [is_on_the_right, width] = take_width(rest);
-    result.fields_.push_back(
-        {column, name == entry ? usual_width : width, is_on_the_right, std::string{rest}});
+    result.fields_.push_back({.column = column,
+                              .width = name == entry ? usual_width : width,
+                              .is_on_the_right = is_on_the_right,
+                              .suffix = std::string{rest}});
   }
   return result;
 }

@@ -1,21 +1,24 @@
-// The formats of `squeue`.
+// The fields of `squeue`, and the formats that arrange them. `sacct` uses many of the same fields.
 #pragma once
 
 #include "cli/slurm/task_filter.hpp"
 
 namespace rota::cli {
 
-/// What `squeue` prints for `%` and that letter. Throws `InputError` if Rota lacks the field.
+/// Returns what `squeue` prints for `%` and that letter. Throws `InputError` if Rota lacks it.
 std::string queue_value(char letter, const QueueLine& line);
+/// Returns how long the task's current attempt has run.
 Duration time_used(const QueueLine& line);
 
+/// Holds a parsed `--format` or `--Format`, and prints lines by it.
 class QueueFormat {
  public:
-  /// Such as `%.18i %t`. Both throw `InputError`.
+  /// Parses a format such as `%.18i %t`. Throws `InputError`.
   static QueueFormat from_letters(std::string_view format);
-  /// Such as `jobid:10,state`.
+  /// Parses a format such as `jobid:10,state`. Throws `InputError`.
   static QueueFormat from_names(std::string_view format);
 
+  /// Says whether a field needs the explanation of why a task waits.
   bool needs_reasons() const;
   std::string header() const;
   std::string text(const QueueLine& line) const;
@@ -24,8 +27,8 @@ class QueueFormat {
 
  private:
   struct Field {
-    const Column* column = nullptr;  ///< Null for the text before the first.
-    std::size_t width = 0;
+    const Column* column = nullptr;  ///< It is null for the text before the first field.
+    std::size_t width = 0;           ///< With 0, the value is neither padded nor cut.
     bool is_on_the_right = false;
     std::string suffix;
   };

@@ -1,4 +1,4 @@
-// Slurm's commands, which `rota` is when it is called by their names.
+// The stand-ins for Slurm's commands. `rota` acts as one when it is called by that command's name.
 #pragma once
 
 #include "cli/command_specs.hpp"
@@ -6,7 +6,8 @@
 
 namespace rota::cli {
 
-/// Nothing if the program has no such name. Otherwise the exit status.
+/// Runs the stand-in that `argv[0]` names, and returns its exit status. Returns nothing if that is
+/// not one of Slurm's commands.
 std::optional<int> run_as_slurm(int argc, char** argv);
 
 // Each takes the words after its name, and returns the exit status.
@@ -17,9 +18,9 @@ int scancel_command(const std::vector<std::string>& words);
 int srun_command(const std::vector<std::string>& words);
 int scontrol_command(const std::vector<std::string>& words);
 
-// What they share.
+// The stand-ins share these.
 
-/// The words that are not options count as values of `jobs`.
+/// Parses the words, and takes those that are not options as values of the option `jobs`.
 config::Options parse_options_and_ids(const config::SlurmFlags& flags,
                                       const std::vector<std::string>& words);
 /// Prints what `--help` or `--version` asks for, and says whether either was given.

@@ -1,5 +1,5 @@
-// Clients such as Parsl prefer `sacct` to `squeue`. Without this one they would find a cluster's
-// own, and take its jobs for Rota's jobs with the same ids.
+// The stand-in for `sacct`, which clients such as Parsl prefer to `squeue`. Without it they would
+// find a cluster's own, and take its jobs for Rota's jobs with the same ids.
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
@@ -17,7 +17,7 @@ namespace {
 
 struct AccountColumn {
   const char* name;
-  int width;  ///< Negative on the left.
+  int width;  ///< A negative width puts the value on the left.
   std::string (*value)(const QueueLine&);
 };
 
@@ -30,7 +30,7 @@ std::string seconds_text(Duration length) {
   return std::to_string(length / std::chrono::seconds{1});
 }
 
-/// `[D-]HH:MM:SS`.
+/// Writes the length as `[D-]HH:MM:SS`.
 std::string clock_text(Duration length) {
   const auto text = config::slurm_time_text(length);
   constexpr std::string_view zero = "00:00:00";
@@ -42,7 +42,7 @@ Duration cpu_time_held(const QueueLine& line) {
          std::stoll(queue_value('C', line));
 }
 
-/// `STATUS:SIGNAL`.
+/// Writes how the task ended as `STATUS:SIGNAL`.
 std::string exit_text(const QueueLine& line) {
   const auto* result = client::final_result(line.task);
   if (result == nullptr || !result->has_exit_code()) return "0:0";
@@ -70,7 +70,7 @@ std::string resources_text(const QueueLine& line) {
 bool has_begun(const QueueLine& line) { return client::current_attempt(line.task) != nullptr; }
 std::string blank(const QueueLine& /*line*/) { return {}; }
 
-/// A shortened name stands for the first that begins so.
+/// A shortened name stands for the first column whose name begins with it.
 constexpr std::array<AccountColumn, 36> account_columns{{
     {"Account", 10, blank},
     {"AllocCPUS", 10, as_in_squeue<'C'>},
@@ -128,7 +128,7 @@ constexpr std::array<AccountColumn, 36> account_columns{{
     {"WorkDir", 20, as_in_squeue<'Z'>},
 }};
 
-/// `state` or `JobName%-30`.
+/// Parses one entry of a format, such as `state` or `JobName%-30`.
 AccountColumn account_column(std::string_view entry) {
   constexpr int widest = 10'000;
   const auto name = entry.substr(0, entry.find('%'));
@@ -144,6 +144,7 @@ AccountColumn account_column(std::string_view entry) {
   throw InputError(config::unknown_name("field", name, known));
 }
 
+/// Prints lines by the options that choose the columns and their layout.
 class AccountTable {
  public:
   explicit AccountTable(const config::Options& options)
@@ -197,7 +198,7 @@ class AccountTable {
   std::string separator_;
 };
 
-/// `12.0,13.batch` names steps. Rota has a line for each job, so it lists those.
+/// Turns a list of steps, such as `12.0,13.batch`, into their jobs. Rota keeps no record of a step.
 std::string without_steps(std::string list) {
   for (auto dot = list.find('.'); dot != std::string::npos; dot = list.find('.'))
     list.erase(dot, list.find(',', dot) - dot);
@@ -242,7 +243,7 @@ int sacct_command(const std::vector<std::string>& words) {
 
   const auto client = connect(client::Destination::from_environment());
   if (!options.has("noheader")) print(table.header());
-  filter.for_each_line(*client, false, true, [&](const QueueLine& line) {
+  filter.for_each_line(*client, {.fold_arrays = true}, [&](const QueueLine& line) {
     if (line.task.submitted <= until) print(table.text(line));
   });
   return 0;

@@ -1,3 +1,4 @@
+// The stand-in for `sbatch`.
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
@@ -17,8 +18,8 @@
 namespace rota::cli {
 namespace {
 
-/// From the weakest to the strongest: `#SBATCH` lines, those for PBS or LSF, variables, and
-/// `typed`.
+/// Merges the options. From the weakest to the strongest, they come from `#SBATCH` lines, lines for
+/// PBS or LSF, variables, and the command line.
 config::Options all_options(const config::BatchScript& script, const config::Options& typed) {
   const auto stronger = config::with_defaults(config::read_sbatch_variables(), typed);
   auto options = config::read_directives(script.name, script.text);
@@ -28,8 +29,8 @@ config::Options all_options(const config::BatchScript& script, const config::Opt
   return config::with_defaults(options, stronger);
 }
 
-/// The submitter's variables hold none of Slurm's, since most describe an outer job. These are
-/// settings for `srun`.
+/// A submitter's environment leaves out Slurm's variables, since most describe an outer job. This
+/// puts back the few that are the user's own settings.
 config::Submitter batch_submitter() {
   auto submitter = config::Submitter::current();
   auto environment = *submitter.environment;
@@ -46,15 +47,16 @@ config::BatchScript find_script(const config::Options& options,
                                 const std::vector<std::string>& operands) {
   if (const auto line = options.get("wrap")) {
     if (!operands.empty()) throw InputError("give --wrap or a script, not both");
-    return {"wrap", "#!/bin/sh\n" + *line + "\n"};
+    return {.name = "wrap", .text = "#!/bin/sh\n" + *line + "\n"};
   }
-  if (operands.empty()) return {"sbatch", read_script("")};
+  if (operands.empty()) return {.name = "sbatch", .text = read_script("")};
   auto path = operands[0];
   if (std::error_code error;
       path.find('/') == std::string::npos && !std::filesystem::exists(path, error))
     path = os::find_program(path).value_or(path);
   if (path.empty()) throw InputError("the script's name is empty");
-  return {path, read_script(path), {operands.begin() + 1, operands.end()}};
+  return {
+      .name = path, .text = read_script(path), .arguments = {operands.begin() + 1, operands.end()}};
 }
 
 config::BatchContext context_of(client::Client& client) {
@@ -72,28 +74,30 @@ config::BatchContext context_of(client::Client& client) {
                           });
     return ids;
   };
-  return {batch_submitter(),
-          os::host_name(),
-          user_name(),
-          os::wall_clock(),
-          workers,
-          unfinished_named,
-          {std::filesystem::directory_iterator{os::library_folder() / "slurm"},
-           std::filesystem::directory_iterator{}}};
+  return {.submitter = batch_submitter(),
+          .host = os::host_name(),
+          .user = user_name(),
+          .now = os::wall_clock(),
+          .workers = workers,
+          .unfinished_named = unfinished_named,
+          .stand_ins = {std::filesystem::directory_iterator{os::library_folder() / "slurm"},
+                        std::filesystem::directory_iterator{}}};
 }
 
-/// Or two jobs that are submitted together would each find no other of their name.
+/// Returns a lock that makes submissions with `--dependency=singleton` take turns. Without it, two
+/// that are made together would each find no other job of their name.
 os::Fd await_turn(const config::Options& options, const client::Destination& instance) {
   os::Fd lock;
-  if (options.get("dependency").value_or("").find("singleton") != std::string::npos)
-    os::wait_until([&] {
-      return static_cast<bool>(lock =
-                                   os::try_lock(os::Folder{instance.folder}.locks() / "singleton"));
-    });
+  if (options.get("dependency").value_or("").find("singleton") == std::string::npos) return lock;
+  os::wait_until([&] {
+    lock = os::try_lock(os::Folder{instance.folder}.locks() / "singleton");
+    return static_cast<bool>(lock);
+  });
   return lock;
 }
 
-/// The highest exit code of its tasks, and 1 for one that ended in another way.
+/// Waits for the job, and returns the highest exit code of its tasks. A task that ended in another
+/// way counts as 1.
 int await_status(client::Client& client, JobId job) {
   const std::vector<Target> targets{client::whole_job(job)};
   int status = 0;
@@ -127,7 +131,7 @@ int sbatch_command(const std::vector<std::string>& words) {
   turn.close();
   if (options.has("parsable") || !options.has("quiet"))
     print(fmt::format("{}{}\n", options.has("parsable") ? "" : "Submitted batch job ",
-                      config::slurm_id_text({id, {}})));
+                      config::slurm_id_text({.job = id})));
   flush_output();
   return options.has("wait") ? await_status(*client, id) : 0;
 }

@@ -1,3 +1,4 @@
+// The stand-in for `scancel`.
 #include <csignal>
 
 #include "cli/commands/commands.hpp"
@@ -16,7 +17,7 @@ int scancel_command(const std::vector<std::string>& words) {
       "help jobname>name= me name/n= nodelist/w= quiet/Q signal/s= state/t= user/u= version/V");
   config::add_flags(flags, config::SlurmFlag::Use::ignored,
                     "batch/b clusters/M= ctld full/f hurry/H verbose/v");
-  // Without these filters, it would cancel more than was meant.
+  // To ignore one of these filters would cancel more than was meant.
   config::add_flags(flags, config::SlurmFlag::Use::refused,
                     "account/A= interactive/i partition/p= qos/q= reservation/R= wckey=");
   const auto typed = parse_options_and_ids(flags, words);
@@ -38,15 +39,15 @@ int scancel_command(const std::vector<std::string>& words) {
   const auto client = connect(client::Destination::from_environment());
   if (filter.is_by_id_alone() && !filter.ids().empty()) {
     try {
-      client->ask(Control{Verb::cancel, filter.ids()});
+      client->ask(Control{.verb = Verb::cancel, .jobs = filter.ids()});
       return 0;
     } catch (const InputError&) {
-      // One is unknown, and the rest must still be cancelled.
+      // One of the ids is unknown, and the rest must still be cancelled.
     }
   }
-  Control request{Verb::cancel};
+  Control request{.verb = Verb::cancel};
   const auto unknown = filter.for_each(
-      *client, false,
+      *client, /*with_reasons=*/false,
       [&](const TaskRow& task, const Explanation&) { request.jobs.push_back(task.id); });
   if (!request.jobs.empty()) client->ask(std::move(request));
   if (!unknown.empty() && !options.has("quiet"))

@@ -1,4 +1,4 @@
-// Of `scontrol`, only what asks no scheduler is served.
+// The stand-in for `scontrol`. It serves only `show hostnames`, which needs no instance.
 #include "cli/output/terminal.hpp"
 #include "cli/slurm/commands.hpp"
 #include "config/slurm/values.hpp"

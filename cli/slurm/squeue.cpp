@@ -1,3 +1,4 @@
+// The stand-in for `squeue`.
 #include <cstring>
 
 #include "cli/commands/commands.hpp"
@@ -12,7 +13,7 @@
 namespace rota::cli {
 namespace {
 
-/// How long Slurm knows a job after its end, by default. Scripts poll until it no longer does.
+/// By default Slurm knows a job for this long after its end. Scripts poll until it no longer does.
 constexpr Duration ended_job_age = std::chrono::minutes{5};
 
 std::optional<QueueFormat> format_in(const config::Options& options) {
@@ -24,7 +25,7 @@ std::optional<QueueFormat> format_in(const config::Options& options) {
   return std::nullopt;
 }
 
-/// Negative if the first value of that field comes before the second.
+/// Compares two values of the field with that letter, as `strcmp` does.
 int compare_field(char letter, const std::string& one, const std::string& other) {
   if (const auto first = config::whole_number(one), second = config::whole_number(other);
       first && second)
@@ -35,17 +36,18 @@ int compare_field(char letter, const std::string& one, const std::string& other)
   return strverscmp(one.c_str(), other.c_str());
 }
 
-/// `order` is such as `t,-S`: the letters of fields, of which a minus reverses one.
+/// `order` lists the letters of fields, such as `t,-S`. A minus reverses the field after it.
 void sort_lines(std::vector<QueueLine>& lines, std::string order) {
-  std::ranges::replace(order, 'p', 'Q');  // Both are the priority.
+  std::ranges::replace(order, 'p', 'Q');  // Both letters stand for the priority.
   std::erase_if(order, [](char letter) { return letter == ',' || letter == '+'; });
   std::ranges::stable_sort(lines, [&](const QueueLine& one, const QueueLine& other) {
     bool is_reversed = false;
     for (const char letter : order) {
-      const int difference = letter == '-' ? 0
-                                           : compare_field(letter, queue_value(letter, one),
-                                                           queue_value(letter, other));
-      if (difference != 0) return (difference < 0) != is_reversed;
+      if (letter != '-') {
+        const int difference =
+            compare_field(letter, queue_value(letter, one), queue_value(letter, other));
+        if (difference != 0) return (difference < 0) != is_reversed;
+      }
       is_reversed = letter == '-';
     }
     return false;
@@ -85,14 +87,15 @@ int squeue_command(const std::vector<std::string>& words) {
   if (!options.has("noheader")) print(format->header());
   const auto order = config::join(options.all("sort"), ",");
   std::vector<QueueLine> unsorted;
-  filter.for_each_line(*client, format->needs_reasons(), !options.has("array"),
-                       [&](const QueueLine& line) {
-                         if (order.empty()) {
-                           print(format->text(line));
-                         } else {
-                           unsorted.push_back(line);
-                         }
-                       });
+  filter.for_each_line(
+      *client, {.with_reasons = format->needs_reasons(), .fold_arrays = !options.has("array")},
+      [&](const QueueLine& line) {
+        if (order.empty()) {
+          print(format->text(line));
+        } else {
+          unsorted.push_back(line);
+        }
+      });
   sort_lines(unsorted, order);
   for (const auto& line : unsorted) print(format->text(line));
   return 0;

@@ -1,5 +1,5 @@
-// Scripts for `sbatch` are full of `srun`, and Slurm's own would take the job's id for one of its
-// jobs.
+// The stand-in for `srun`. Scripts for `sbatch` are full of it, and Slurm's own would take the
+// job's id for that of one of its own jobs.
 #include <unistd.h>
 
 #include "cli/slurm/commands.hpp"
@@ -37,8 +37,8 @@ config::SlurmFlags srun_flags() {
   return flags;
 }
 
-/// This is how a step inherits from its job. Slurm's other variables are for options that are
-/// ignored.
+/// Reads the variables by which a step inherits options from its job. Slurm's other variables are
+/// for options that Rota ignores.
 config::Options read_srun_variables(const config::SlurmFlags& flags) {
   return config::read_slurm_variables(
       flags,
@@ -57,7 +57,7 @@ config::Options read_srun_variables(const config::SlurmFlags& flags) {
       "SRUN_ERROR=error SRUN_EXPORT_ENV=export SRUN_INPUT=input SRUN_OUTPUT=output");
 }
 
-/// The job of Rota's `sbatch` that this process is in, if any.
+/// Returns the job of Rota's `sbatch` that this process is in, if any.
 std::optional<JobRef> own_batch_job() {
   const auto number = os::environment_variable("SLURM_JOB_ID");
   const auto id = os::environment_variable("ROTA_JOB_ID");
@@ -66,8 +66,9 @@ std::optional<JobRef> own_batch_job() {
   return job == config::parse_job_ref(*id) ? std::optional{job} : std::nullopt;
 }
 
-/// Outside Rota's jobs it is Slurm's own, so that a real allocation works with the stand-ins on the
-/// PATH. Returns if there is none, or if it might be given one of Rota's ids.
+/// Replaces this process by Slurm's own `srun`, so that a real allocation works with the stand-ins
+/// on the PATH. Returns if there is none, or if Slurm's variables describe a job of Rota's. Throws
+/// if an option may name one of Rota's jobs.
 void become_real_srun(std::vector<std::string> words) {
   const auto real = os::find_program("srun", os::OwnCommands::do_not_count);
   if (!real || os::environment_variable("SLURM_CLUSTER_NAME") == "rota") return;

@@ -29,6 +29,7 @@ std::vector<std::string> items_of_variable(const char* name) {
   return {items.begin(), items.end()};
 }
 
+/// Returns a list such as `0,1,2`.
 std::string numbers_below(std::size_t count) {
   std::vector<std::string> numbers(count);
   for (std::size_t number = 0; number < count; ++number) numbers[number] = std::to_string(number);
@@ -58,7 +59,7 @@ void apply_export(const std::string& list) {
   }
 }
 
-/// The variables in which a step's tasks differ from the script.
+/// Works out the variables in which a step's tasks differ from the script.
 class StepVariables {
  public:
   StepVariables(const config::Options& options, const StepSize& size, const StepSlots& slots)
@@ -108,13 +109,15 @@ class StepVariables {
     if (!gpus.empty()) variables.push_back("SLURM_STEP_GPUS=" + config::join(gpus, ","));
     // On AMD's GPUs, the other variables count within the devices that this one names.
     if (gpus.size() < job_gpus_.size())
-      show_only(config::join(os::environment_variable("ROCR_VISIBLE_DEVICES") ? places : gpus, ","),
-                variables);
+      set_visible_gpus(
+          config::join(os::environment_variable("ROCR_VISIBLE_DEVICES") ? places : gpus, ","),
+          variables);
     return variables;
   }
 
  private:
-  /// The worker has set the thread counts for the job's tasks. What a user has set stays.
+  /// Replaces the thread counts that the worker has set for the whole job by those for one task of
+  /// the step. A count that the user has changed stays.
   void share_threads() {
     const auto of_job = os::environment_variable("ROTA_THREADS");
     auto names = items_of_variable("ROTA_THREAD_VARIABLES");
@@ -126,7 +129,7 @@ class StepVariables {
     }
   }
 
-  static void show_only(const std::string& gpus, std::vector<std::string>& variables) {
+  static void set_visible_gpus(const std::string& gpus, std::vector<std::string>& variables) {
     variables.push_back("CUDA_VISIBLE_DEVICES=" + gpus);
     // For these two an empty list means every GPU, so they get a device that does not exist.
     for (const auto& [name, none] :
@@ -138,7 +141,7 @@ class StepVariables {
 
   const StepSize& size_;
   std::vector<std::string> job_gpus_;
-  std::vector<std::size_t> step_gpus_;  ///< Places among the job's.
+  std::vector<std::size_t> step_gpus_;  ///< These are positions in `job_gpus_`.
   std::vector<std::string> common_;
 };
 
@@ -147,11 +150,11 @@ class StepVariables {
 int run_step(std::vector<std::string> command, const config::Options& typed,
              const config::Options& inherited, const Path& meeting_place) {
   const auto options = config::with_defaults(inherited, typed);
-  // These two describe the whole job, even within another step.
+  // These two variables describe the whole job, even within another step.
   const auto cpus = os::environment_variable("SLURM_JOB_CPUS_PER_NODE").value_or("1");
-  const StepSlots::Amounts of_job{static_cast<std::size_t>(config::parse_integer(
+  const StepSlots::Amounts of_job{.cpus = static_cast<std::size_t>(config::parse_integer(
                                       "SLURM_JOB_CPUS_PER_NODE", cpus, 1, 1'000'000)),
-                                  items_of_variable("SLURM_JOB_GPUS").size()};
+                                  .gpus = items_of_variable("SLURM_JOB_GPUS").size()};
   const StepSize size{typed, inherited, of_job};
   if (const auto folder = options.get("chdir")) {
     if (chdir(folder->c_str()) != 0) os::throw_system_error("cannot enter " + in_quotes(*folder));
@@ -165,7 +168,7 @@ int run_step(std::vector<std::string> command, const config::Options& typed,
   const StepVariables variables{options, size, slots};
   StepStreams streams{options, slots.step(), size.tasks()};
   return mpi::run_ranks({.command = std::move(command),
-                         .layout = {static_cast<std::uint32_t>(size.tasks()), 1},
+                         .layout = {.ranks = static_cast<std::uint32_t>(size.tasks()), .nodes = 1},
                          .attempt = static_cast<AttemptId>(os::random_id()),
                          .grace = std::chrono::seconds{30},
                          .passes_signals_on = true,

@@ -1,3 +1,4 @@
+// Runs a step, which is what one call of `srun` starts within a job.
 #pragma once
 
 #include "config/options.hpp"
@@ -6,7 +7,8 @@
 namespace rota::cli {
 
 /// Runs one step of the job that this process is in, and returns its exit status. `inherited` has
-/// the options that variables give, and `meeting_place` is for `StepSlots`.
+/// the options that variables give, and `meeting_place` is the file in which the job's steps
+/// share out its CPUs and GPUs.
 int run_step(std::vector<std::string> command, const config::Options& typed,
              const config::Options& inherited, const Path& meeting_place);
 

@@ -34,7 +34,7 @@ StepCount gpus_given(const config::Options& options, const std::string& name) {
   return value ? StepCount{config::parse_gpu_count("--" + name, *value)} : std::nullopt;
 }
 
-/// For the whole step, by any of the three options that can say so.
+/// Returns the GPUs of the whole step, which any of three options can give.
 StepCount all_gpus_given(const config::Options& options) {
   auto gpus = std::max(gpus_given(options, "gpus"), gpus_given(options, "gpus-per-node"));
   if (const auto list = options.get("gres"))
@@ -91,14 +91,15 @@ void StepSize::bind_gpus(std::string_view binding) {
   if (binding.starts_with("verbose,")) binding.remove_prefix(binding.find(',') + 1);
   const auto kind = binding.substr(0, binding.find(':'));
   const auto value = binding.substr(std::min(kind.size() + 1, binding.size()));
-  if (kind == "closest" || kind == "verbose") return;  // Rota knows no distances.
+  if (kind == "closest" || kind == "verbose") return;  // Rota knows no GPU's distance.
   gpus_per_task_ = 0;
   if (kind == "per_task") {
     gpus_per_task_ = std::min(parse_step_count("gpu-bind", value), usable_.gpus);
   } else if (kind == "single") {
     tasks_per_gpu_ = parse_step_count("gpu-bind", value);
   } else if (kind == "map_gpu") {
-    for (const auto entry : config::split(value, ',')) {  // Such as `3`, or `3*2` for two tasks.
+    for (const auto entry : config::split(value, ',')) {
+      // An entry is such as `3`, or `3*2` for two tasks.
       const auto parts = config::split(entry, '*');
       const auto place = config::parse_integer("--gpu-bind", parts[0], 0,
                                                static_cast<std::int64_t>(usable_.gpus) - 1);

@@ -5,7 +5,7 @@
 
 namespace rota::cli {
 
-/// How many tasks a step of `srun` has, and what they get of their job.
+/// Works out how many tasks a step of `srun` has, and what they get of their job.
 class StepSize {
  public:
   /// `inherited` has the options that variables give, which are mostly the job's own. Throws
@@ -14,12 +14,13 @@ class StepSize {
            StepSlots::Amounts of_job);
 
   std::size_t tasks() const { return tasks_; }
-  /// What no other step may have meanwhile. A step that asks for no GPUs shares all the job's.
+  /// Returns what no other step may have meanwhile. A step that asks for no GPUs holds none, and
+  /// shares all the job's.
   StepSlots::Amounts held() const { return held_; }
-  /// What its tasks may use.
+  /// Returns what the step's tasks may use.
   StepSlots::Amounts usable() const { return usable_; }
   std::size_t cpus_of_a_task() const { return cpus_of_a_task_; }
-  /// Places among the step's usable GPUs.
+  /// Returns that task's GPUs, as positions among the step's usable ones.
   std::vector<std::size_t> gpus_of(std::uint32_t rank) const;
 
  private:

@@ -9,8 +9,10 @@ namespace rota::cli {
 
 StepSlots::StepSlots(const Path& meeting_place, Amounts wanted, Amounts of_job)
     : file_(os::open_file(meeting_place, O_RDWR)) {
+  // The lock on this byte guards the next step's number, which is the file's content.
   constexpr std::size_t counter = 0;
-  constexpr std::size_t turn = 1;  // One step gathers at a time, so that no two each hold half.
+  // Only the step with this lock gathers slots, so that no two steps each hold half of theirs.
+  constexpr std::size_t turn = 1;
   constexpr std::size_t first_slot = 2;
   lock(counter, F_OFD_SETLKW, F_WRLCK);
   std::ignore = pread(file_.get(), &step_, sizeof step_, 0);

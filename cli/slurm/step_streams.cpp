@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* own_input = "/proc/self/fd/0";
 
-/// Whether the script writes there, so that to empty the file would erase the job's log.
+/// Says whether the script writes there, so that to empty the file would erase the job's log.
 bool is_log_of_the_job(const Path& path) {
   std::error_code absent;
   return equivalent(path, "/proc/self/fd/1", absent) || equivalent(path, "/proc/self/fd/2", absent);
@@ -55,7 +55,8 @@ os::Fd StepStreams::input_of(std::uint32_t rank) const {
     return os::open_file(path_for(input_, rank), O_RDONLY);
   if (reader && *reader != rank) return {};
   if (std::error_code error; !reader && tasks_ > 1 && is_regular_file(Path{own_input}, error)) {
-    auto file = os::open_file(own_input, O_RDONLY);  // So that each task has a position of its own.
+    // The file is opened anew, so that each task has a position of its own.
+    auto file = os::open_file(own_input, O_RDONLY);
     lseek(file.get(), lseek(STDIN_FILENO, 0, SEEK_CUR), SEEK_SET);
     return file;
   }

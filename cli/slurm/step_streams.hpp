@@ -8,17 +8,18 @@
 
 namespace rota::cli {
 
-/// The standard streams of a step's tasks, by `--input`, `--output`, `--error` and `--open-mode`.
-/// Each of the first three is `all`, `none`, a task's number, or the pattern of a file.
+/// Opens the standard streams of a step's tasks, by `--input`, `--output`, `--error` and
+/// `--open-mode`. Each of the first three is `all`, `none`, a task's number, or the pattern of a
+/// file.
 class StepStreams {
  public:
   StepStreams(const config::Options& options, std::uint32_t step, std::size_t tasks);
 
-  /// Whether several tasks are to read a stream that can be read only once.
+  /// Says whether several tasks are to read a stream that can be read only once.
   bool must_copy_input() const;
-  /// Empty for none.
+  /// Returns no descriptor if the task gets no input.
   os::Fd input_of(std::uint32_t rank) const;
-  /// Empty for that stream of this process.
+  /// Returns no descriptor if the task writes to this process's own stream.
   os::Fd output_of(std::uint32_t rank, Stream stream);
 
  private:
@@ -29,7 +30,7 @@ class StepStreams {
   std::size_t tasks_;
   std::string input_;
   bool appends_;
-  std::set<std::string> opened_;
+  std::set<std::string> opened_;  ///< A file is emptied only when it is first opened.
 };
 
 }  // namespace rota::cli

@@ -11,7 +11,7 @@
 namespace rota::cli {
 namespace {
 
-/// A task of Rota's can have the first nine. A client may ask for any.
+/// A task of Rota's can have only the first nine states, but a client may ask for any.
 constexpr std::array<SlurmState, 24> slurm_states{
     {{"PD", "PENDING"},       {"R", "RUNNING"},         {"CG", "COMPLETING"},
      {"CD", "COMPLETED"},     {"F", "FAILED"},          {"TO", "TIMEOUT"},
@@ -119,20 +119,21 @@ std::vector<JobRef> TaskFilter::for_each(client::Client& client, bool with_reaso
   return unknown;
 }
 
-void TaskFilter::for_each_line(client::Client& client, bool with_reasons, bool fold,
+void TaskFilter::for_each_line(client::Client& client, Listing listing,
                                const std::function<void(const QueueLine&)>& visit) {
   std::optional<QueueLine> pending;
   const auto flush = [&] {
     if (pending) visit(*std::exchange(pending, std::nullopt));
   };
-  for_each(client, with_reasons, [&](const TaskRow& task, const Explanation& why) {
+  for_each(client, listing.with_reasons, [&](const TaskRow& task, const Explanation& why) {
     if (pending && pending->task.id.job != task.id.job) flush();
-    if (fold && task.id.index && task.state < State::running && task.attempts.empty()) {
-      if (!pending) pending = {task, why, {}};
+    if (listing.fold_arrays && task.id.index && task.state < State::running &&
+        task.attempts.empty()) {
+      if (!pending) pending = QueueLine{.task = task, .why = why};
       pending->folded.append(*task.id.index, 1, 1);
       return;
     }
-    QueueLine line{task, why, {}};
+    QueueLine line{.task = task, .why = why};
     if (!task.attempts.empty()) {
       for (auto& worker : line.task.attempts.back().workers)
         worker = hosts_.host_of(client, worker);

@@ -1,4 +1,4 @@
-// The tasks that `squeue`, `sacct` and `scancel` act on.
+// Selects the tasks that `squeue`, `sacct` and `scancel` act on.
 #pragma once
 
 #include "client/listing.hpp"
@@ -6,34 +6,41 @@
 
 namespace rota::cli {
 
+/// Holds Slurm's two names for a state, such as `PD` and `PENDING`.
 struct SlurmState {
   const char* brief;
   const char* full;
 };
 SlurmState slurm_state_of(const TaskRow& task);
 
-/// A task, or the pending tasks of an array. Its last attempt has hosts in place of workers' names.
+/// Stands for a task, or for the pending tasks of an array. The task's last attempt has hosts in
+/// place of workers' names.
 struct QueueLine {
   TaskRow task;
   Explanation why;
-  Indices folded;
+  Indices folded;  ///< These are the pending tasks, if the line stands for those.
 };
 
-/// Chooses by the options `jobs`, `state`, `name`, `user`, `me` and `nodelist`. Each is a list, and
-/// one that is given several times adds up.
+/// Chooses tasks by the options `jobs`, `state`, `name`, `user`, `me` and `nodelist`. Each but `me`
+/// is a list, and one that is given several times adds up.
 class TaskFilter {
  public:
+  struct Listing {
+    bool with_reasons = false;
+    bool fold_arrays = false;  ///< The pending tasks of an array share a line, as in Slurm.
+  };
+
   /// `usual_states` is a list such as `PD,running` or `all`, for when the options name no state.
   /// Tasks that ended before `since` are left out.
   TaskFilter(const config::Options& options, std::string_view usual_states, TimePoint since);
 
-  /// Returns the ids that the instance does not know.
+  /// Visits each chosen task, and returns the ids that the instance does not know.
   std::vector<JobRef> for_each(client::Client& client, bool with_reasons,
                                const client::VisitExplained& visit);
-  /// The same, but with `fold` the pending tasks of an array share a line, as in Slurm.
-  void for_each_line(client::Client& client, bool with_reasons, bool fold,
+  /// Visits the chosen tasks as the lines of a listing.
+  void for_each_line(client::Client& client, Listing listing,
                      const std::function<void(const QueueLine&)>& visit);
-  /// Whether the instance has a task of that id, in any state, that has not ended before `since`.
+  /// Says whether the instance has a task of that id that had not ended before `since`.
   bool is_recent(client::Client& client, const JobRef& id) const;
   bool is_by_id_alone() const {
     return names_.empty() && nodes_.empty() && is_own_user_ && !has_states_;
@@ -46,7 +53,7 @@ class TaskFilter {
   std::vector<JobRef> ids_;
   std::vector<std::string> names_;
   std::vector<std::string> nodes_;
-  std::vector<std::string> states_;  ///< By their short names.
+  std::vector<std::string> states_;  ///< These are the brief names.
   TimePoint since_;
   bool has_states_;
   bool is_own_user_ = true;

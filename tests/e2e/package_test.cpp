@@ -1,4 +1,5 @@
-// The Debian package, the manual page, and the shell's completion.
+// Tests the program as it is delivered: the Debian package, the manual page, the help, the tables
+// and the shell's completion.
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -13,7 +14,7 @@ TEST_F(Program, FromThePackageAnOrdinaryUserRunsTheReadmesExamples) {
               AllOf(HasSubstr("libcaf-core"), HasSubstr("libzmq5"), HasSubstr("libsqlite3-0"),
                     HasSubstr("libcpp-httplib"), Not(HasSubstr("-dev"))));
   EXPECT_EQ(ok("find root ! -perm -o=r; find -L root -type l"), "");
-  // Each block of the section, as one session.
+  // The script is all the examples of that section, so that they run in one shell.
   write(
       "examples",
       "set -eo pipefail\n" +
@@ -27,8 +28,8 @@ TEST_F(Program, FromThePackageAnOrdinaryUserRunsTheReadmesExamples) {
                              HasSubstr("Submitted batch job 2\nhello")));
 }
 
-// One more, with the C++ library that it would bring, adds a tenth to `rota run`.
-TEST_F(Program, TheCommandLoadsNoLibraryButCs) {
+// One more library, with the C++ library that it would bring, makes `rota run` a tenth slower.
+TEST_F(Program, TheCommandLoadsOnlyTheCLibrary) {
   if (ROTA_IS_STATIC == 0) GTEST_SKIP() << "it was built with shared libraries";
   EXPECT_EQ(ok("ldd '" ROTA_BIN_DIR "/rota' | awk '/=>/ && $1 != \"libm.so.6\" { print $1 }'"),
             "libc.so.6");
@@ -49,6 +50,15 @@ TEST_F(Program, TheManualPageHasEveryCommandAndRendersCleanly) {
   EXPECT_EQ(page.err, "");
   EXPECT_THAT(page.out, AllOf(HasSubstr("rota provision slurm"),
                               HasSubstr("--stage-in PATH[:NAME]"), Not(HasSubstr("supervise"))));
+}
+
+TEST_F(Program, TheHelpListsOptionsInTheirGroupsAndLeavesOutHiddenOnes) {
+  EXPECT_THAT(ok("rota start --help"),
+              AllOf(HasSubstr("\n\nOptions:\n  -h,--help               Print this help"),
+                    HasSubstr("\n\nWorker:\n  --name NAME             The worker's name"),
+                    Not(HasSubstr("--child"))));
+  EXPECT_THAT(ok("rota help run"),
+              HasSubstr("  --size proportional|learn\n                          Guess"));
 }
 
 TEST_F(Program, BashCompletesCommandsOptionsAndValues) {
