@@ -1,5 +1,10 @@
-# Loading shared libraries, most of them for ZeroMQ transports that Rota never uses, is half of the
-# CPU time of a short command. So `rota` carries its libraries, where their archives are installed.
+# `rota` carries its libraries, where their archives are installed, because scripts call it in loops
+# and loading the shared ones is half of a short command's CPU time.
+#
+# Nothing simpler gives that. The shared ZeroMQ brings the shared C++ library and Kerberos with it,
+# so `-static-libstdc++` alone gains nothing. The archives alone, without the stand-ins for Kerberos
+# and PGM below, give about two thirds of the gain. A wholly static program could not look up users
+# and hosts through the C library's plugins.
 option(ROTA_STATIC_CLIENT "Link the `rota` command statically, but for the C library" ON)
 
 function(link_statically target)
@@ -11,12 +16,13 @@ function(link_statically target)
     endif()
     list(APPEND archives ${${name}_archive})
   endforeach()
+  # fmt has no archive, and `static_link.cpp` instantiates templates that are particular to version 9.
   if(NOT fmt_VERSION MATCHES "^9\\.")
     return()
   endif()
   list(POP_FRONT archives zmq)
   target_sources(${target} PRIVATE static_link.cpp)
-  # Whole, so that the shared ZeroMQ later on the line is not needed.
+  # The whole archive is linked, so that the shared ZeroMQ later on the line is not needed.
   target_link_libraries(${target} PRIVATE -Wl,--whole-archive ${zmq} -Wl,--no-whole-archive ${archives})
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
   # Kerberos has no archive. ZeroMQ calls it only for a socket that asks for it, which none does.
