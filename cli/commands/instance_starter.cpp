@@ -42,7 +42,7 @@ int InstanceStarter::await_ready(const os::Folder& folder) {
   std::string byte;
   if (os::read_some(ready_socket_.get(), byte, 1) != 1) return std::max(child_->wait(), 1);
   const bool has_worker = byte == "+";
-  client::Client client{{.folder = folder.path()}};
+  client::Client client{client::Destination{.folder = folder.path()}};
   client.set_patience(std::chrono::seconds{5});
   const auto is_ready = [&] {
     const auto workers = client.ask(ListWorkers{}).rows;

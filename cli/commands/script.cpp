@@ -6,7 +6,6 @@
 
 #include "config/slurm/script.hpp"
 #include "core/model/errors.hpp"
-#include "core/model/job.hpp"
 #include "core/model/text.hpp"
 #include "os/fd.hpp"
 
