@@ -29,7 +29,7 @@ class InstanceStarter {
 
  private:
   Kind kind_;
-  os::Fd ready_socket_;
+  os::Fd ready_socket_;  ///< A private instance also takes its closing as the order to stop.
   std::optional<os::Child> child_;
 };
 
