@@ -4,6 +4,7 @@
 
 #include "cli/output/describe.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/task_rows.hpp"
 #include "config/spelling.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
@@ -19,12 +20,13 @@ std::string amounts_text(const Resources& resources, const std::vector<std::stri
   return config::join(texts, " and ");
 }
 
-/// `job 3` or `jobs 3, 5`.
+/// Returns a text such as `job 3` or `jobs 3, 5`.
 std::string jobs_text(const std::vector<JobRef>& ids) {
-  return ids.empty() ? "another job" : (ids.size() == 1 ? "job " : "jobs ") + ids_text(ids);
+  if (ids.empty()) return "another job";
+  return (ids.size() == 1 ? "job " : "jobs ") + ids_text(ids);
 }
 
-/// With the way out, if that is not plain.
+/// Names the constraint, with the way out if that is not obvious.
 std::string constraint_text(const Explanation& why) {
   constexpr std::string_view taint = "the taint ";
   if (!why.constraint.starts_with(taint)) return why.constraint;
@@ -95,7 +97,7 @@ std::string misfit_text(const Request& request, const Explanation& why) {
 }
 
 std::string state_text(const TaskRow& task) {
-  const auto state = state_of(task);
+  const auto state = client::state_of(task);
   if (state == State::running) return "it is running";
   if (!has_ended(state)) return "it is starting";
   const auto reason = reason_text(task);
@@ -205,7 +207,7 @@ std::string avoidance_text(const Explanation& why) {
 std::string failures_text(const WorkerFailures& failures) {
   std::vector<JobRef> jobs;
   jobs.reserve(failures.jobs.size());
-  for (const auto job : failures.jobs) jobs.push_back({job, {}});
+  for (const auto job : failures.jobs) jobs.push_back({.job = job});
   return fmt::format("failed {} in a row, of {}", counted(failures.tasks, "task"), jobs_text(jobs));
 }
 

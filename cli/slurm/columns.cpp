@@ -4,10 +4,11 @@
 #include <unistd.h>
 
 #include <charconv>
-#include <ctime>
 
 #include "cli/output/describe.hpp"
+#include "cli/output/terminal.hpp"
 #include "cli/slurm/commands.hpp"
+#include "client/task_rows.hpp"
 #include "config/slurm/ids.hpp"
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
@@ -35,7 +36,7 @@ std::string index_text(Line line) {
   return line.task.id.index ? std::to_string(*line.task.id.index) : "N/A";
 }
 
-std::string job_text(Line line) { return config::slurm_id_text({line.task.id.job, {}}); }
+std::string job_text(Line line) { return config::slurm_id_text({.job = line.task.id.job}); }
 
 std::string id_text(Line line) {
   return line.folded.is_array() ? fmt::format("{}_[{}]", job_text(line), index_text(line))
@@ -47,25 +48,21 @@ std::string number_text(Line line) {
                                 : std::to_string(worker::slurm_number(line.task.id));
 }
 
-std::string stamp_text(std::optional<TimePoint> time) {
+std::string timestamp_text(std::optional<TimePoint> time) {
   if (!time || *time == never) return "N/A";
-  const std::time_t seconds = time->time_since_epoch() / std::chrono::seconds{1};
-  std::tm local{};
-  localtime_r(&seconds, &local);
-  // Slurm also has the names `standard` and `relative`, which are for people.
+  // Slurm also takes the names `standard` and `relative` here. Both get the standard form.
   static const auto chosen = os::environment_variable("SLURM_TIME_FORMAT").value_or("");
   const char* format = chosen.find('%') != std::string::npos ? chosen.c_str() : "%Y-%m-%dT%H:%M:%S";
-  std::array<char, 256> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
+  return local_time(*time, format);
 }
 
 std::optional<TimePoint> start_of(Line line) {
-  const auto* attempt = current_attempt(line.task);
+  const auto* attempt = client::current_attempt(line.task);
   return attempt != nullptr ? attempt->start : line.why.start;
 }
 
 std::string nodes_text(Line line) {
-  const auto* attempt = current_attempt(line.task);
+  const auto* attempt = client::current_attempt(line.task);
   return attempt != nullptr ? config::join(attempt->workers, ",") : "";
 }
 
@@ -99,7 +96,7 @@ std::string place_or_reason(Line line) {
 }
 
 std::string memory_text(Line line) {
-  const auto mebibytes = (request_of(line.task).each.mem_bytes + (1 << 20) - 1) >> 20;
+  const auto mebibytes = (client::request_of(line.task).each.mem_bytes + (1 << 20) - 1) >> 20;
   if (mebibytes == 0) return "0";
   return mebibytes % 1024 == 0 ? fmt::format("{}G", mebibytes / 1024)
                                : fmt::format("{}M", mebibytes);
@@ -114,7 +111,7 @@ std::string dependency_text(Line line) {
 }
 
 std::string cpus_text(std::int64_t milli) { return std::to_string((milli + whole - 1) / whole); }
-std::string nothing(Line /*line*/) { return "(null)"; }
+std::string null_text(Line /*line*/) { return "(null)"; }
 
 constexpr std::array<QueueFormat::Column, 30> queue_columns{{
     {'i', "jobarrayid", "JOBID", id_text},
@@ -134,30 +131,32 @@ constexpr std::array<QueueFormat::Column, 30> queue_columns{{
      [](Line line) -> std::string { return slurm_state_of(line.task).full; }},
     {'M', "timeused", "TIME", [](Line line) { return config::slurm_time_text(time_used(line)); }},
     {'l', "timelimit", "TIME_LIMIT",
-     [](Line line) { return config::slurm_time_text(request_of(line.task).limit); }},
+     [](Line line) { return config::slurm_time_text(client::request_of(line.task).limit); }},
     {'L', "timeleft", "TIME_LEFT",
      [](Line line) {
-       const auto limit = request_of(line.task).limit;
+       const auto limit = client::request_of(line.task).limit;
        return config::slurm_time_text(limit == endless ? endless : limit - time_used(line));
      }},
-    {'V', "submittime", "SUBMIT_TIME", [](Line line) { return stamp_text(line.task.submitted); }},
-    {'S', "starttime", "START_TIME", [](Line line) { return stamp_text(start_of(line)); }},
+    {'V', "submittime", "SUBMIT_TIME",
+     [](Line line) { return timestamp_text(line.task.submitted); }},
+    {'S', "starttime", "START_TIME", [](Line line) { return timestamp_text(start_of(line)); }},
     {'e', "endtime", "END_TIME",
      [](Line line) {
        const auto start = start_of(line);
-       return stamp_text(line.task.end || !start ? line.task.end
-                                                 : after(*start, request_of(line.task).limit));
+       return timestamp_text(line.task.end || !start
+                                 ? line.task.end
+                                 : after(*start, client::request_of(line.task).limit));
      }},
     {'D', "numnodes", "NODES",
-     [](Line line) { return std::to_string(request_of(line.task).nodes); }},
+     [](Line line) { return std::to_string(client::request_of(line.task).nodes); }},
     {'C', "numcpus", "CPUS",
-     [](Line line) { return cpus_text(request_of(line.task).all_cpus_milli()); }},
+     [](Line line) { return cpus_text(client::request_of(line.task).all_cpus_milli()); }},
     {'c', "mincpus", "MIN_CPUS",
-     [](Line line) { return cpus_text(request_of(line.task).each.cpus_milli); }},
+     [](Line line) { return cpus_text(client::request_of(line.task).each.cpus_milli); }},
     {'m', "minmemory", "MIN_MEMORY", memory_text},
     {'b', "tres-per-node", "TRES_PER_NODE",
      [](Line line) {
-       const auto milli = request_of(line.task).each.gpus_milli;
+       const auto milli = client::request_of(line.task).each.gpus_milli;
        return milli > 0 ? "gres:gpu:" + milli_text(milli) : "N/A";
      }},
     {'N', "nodelist", "NODELIST", nodes_text},
@@ -169,11 +168,12 @@ constexpr std::array<QueueFormat::Column, 30> queue_columns{{
     {'o', "command", "COMMAND", [](Line line) { return command_text(line.task.command); }},
     {'Z', "workdir", "WORK_DIR", [](Line line) { return folder_text(*line.task.options); }},
     {'P', "partition", "PARTITION", [](Line) -> std::string { return "rota"; }},
-    {'a', "account", "ACCOUNT", nothing},
-    {'q', "qos", "QOS", nothing},
+    {'a', "account", "ACCOUNT", null_text},
+    {'q', "qos", "QOS", null_text},
 }};
 
-/// Reads `[.]WIDTH` from the start of the text, and leaves the rest.
+/// Reads `[.]WIDTH` from the start of the text, and leaves the rest. Returns whether the value
+/// stands on the right, and the width.
 std::pair<bool, std::size_t> take_width(std::string_view& text) {
   constexpr std::size_t widest = 10'000;
   const bool is_on_the_right = text.starts_with('.');
@@ -194,7 +194,7 @@ std::string queue_value(char letter, Line line) {
 }
 
 Duration time_used(Line line) {
-  const auto* attempt = current_attempt(line.task);
+  const auto* attempt = client::current_attempt(line.task);
   return attempt == nullptr ? Duration{}
                             : line.task.end.value_or(os::wall_clock()) - attempt->start;
 }
@@ -217,7 +217,8 @@ QueueFormat QueueFormat::from_letters(std::string_view format) {
           "the field " +
           in_quotes("%" + std::string{format.substr(0, format.starts_with("all") ? 3 : 1)}) +
           " of --format is not supported by Rota");
-    result.fields_.push_back({column, width, is_on_the_right, {}});
+    result.fields_.push_back(
+        {.column = column, .width = width, .is_on_the_right = is_on_the_right});
     format.remove_prefix(1);
   }
   return result;
@@ -233,8 +234,10 @@ QueueFormat QueueFormat::from_names(std::string_view format) {
       throw InputError("the field " + in_quotes(name) + " of --Format is not supported by Rota");
     auto rest = entry.substr(std::min(name.size() + 1, entry.size()));
     const auto [is_on_the_right, width] = take_width(rest);
-    result.fields_.push_back(
-        {column, name == entry ? usual_width : width, is_on_the_right, std::string{rest}});
+    result.fields_.push_back({.column = column,
+                              .width = name == entry ? usual_width : width,
+                              .is_on_the_right = is_on_the_right,
+                              .suffix = std::string{rest}});
   }
   return result;
 }

@@ -1,11 +1,11 @@
-// Clients such as Parsl prefer `sacct` to `squeue`. Without this one they would find a cluster's
-// own, and take its jobs for Rota's jobs with the same ids.
+// The stand-in for `sacct`, which clients such as Parsl prefer to `squeue`. Without it they would
+// find a cluster's own, and take its jobs for Rota's jobs with the same ids.
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
-#include "cli/output/describe.hpp"
 #include "cli/slurm/columns.hpp"
 #include "cli/slurm/commands.hpp"
+#include "client/task_rows.hpp"
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
@@ -17,7 +17,7 @@ namespace {
 
 struct AccountColumn {
   const char* name;
-  int width;  ///< Negative on the left.
+  int width;  ///< A negative width puts the value on the left.
   std::string (*value)(const QueueLine&);
 };
 
@@ -26,16 +26,11 @@ std::string as_in_squeue(const QueueLine& line) {
   return queue_value(Letter, line);
 }
 
-const Result* last_result(const QueueLine& line) {
-  const auto* attempt = current_attempt(line.task);
-  return attempt != nullptr && attempt->result ? &*attempt->result : nullptr;
-}
-
 std::string seconds_text(Duration length) {
   return std::to_string(length / std::chrono::seconds{1});
 }
 
-/// `[D-]HH:MM:SS`.
+/// Writes the length as `[D-]HH:MM:SS`.
 std::string clock_text(Duration length) {
   const auto text = config::slurm_time_text(length);
   constexpr std::string_view zero = "00:00:00";
@@ -47,9 +42,9 @@ Duration cpu_time_held(const QueueLine& line) {
          std::stoll(queue_value('C', line));
 }
 
-/// `STATUS:SIGNAL`.
+/// Writes how the task ended as `STATUS:SIGNAL`.
 std::string exit_text(const QueueLine& line) {
-  const auto* result = last_result(line);
+  const auto* result = client::final_result(line.task);
   if (result == nullptr || !result->has_exit_code()) return "0:0";
   return result->outcome != Outcome::exited && result->exit_code > signal_exit_base
              ? fmt::format("0:{}", result->exit_code - signal_exit_base)
@@ -62,7 +57,7 @@ std::string account_state(const QueueLine& line) {
 }
 
 std::string resources_text(const QueueLine& line) {
-  const auto& request = request_of(line.task);
+  const auto& request = client::request_of(line.task);
   auto text = "cpu=" + queue_value('C', line);
   if (request.each.gpus_milli > 0)
     text += ",gres/gpu=" + milli_text(request.each.gpus_milli * request.nodes);
@@ -72,10 +67,10 @@ std::string resources_text(const QueueLine& line) {
   return text + ",node=" + queue_value('D', line);
 }
 
-bool has_begun(const QueueLine& line) { return current_attempt(line.task) != nullptr; }
+bool has_begun(const QueueLine& line) { return client::current_attempt(line.task) != nullptr; }
 std::string blank(const QueueLine& /*line*/) { return {}; }
 
-/// A shortened name stands for the first that begins so.
+/// A shortened name stands for the first column whose name begins with it.
 constexpr std::array<AccountColumn, 36> account_columns{{
     {"Account", 10, blank},
     {"AllocCPUS", 10, as_in_squeue<'C'>},
@@ -94,7 +89,7 @@ constexpr std::array<AccountColumn, 36> account_columns{{
     {"JobName", 10, as_in_squeue<'j'>},
     {"MaxRSS", 10,
      [](const QueueLine& line) {
-       const auto* result = last_result(line);
+       const auto* result = client::final_result(line.task);
        return result != nullptr ? fmt::format("{}K", result->peak_mem_bytes >> 10) : "";
      }},
     {"MaxVMSize", 10, blank},
@@ -122,10 +117,10 @@ constexpr std::array<AccountColumn, 36> account_columns{{
     {"State", 10, account_state},
     {"Submit", 19, as_in_squeue<'V'>},
     {"Timelimit", 10,
-     [](const QueueLine& line) { return clock_text(request_of(line.task).limit); }},
+     [](const QueueLine& line) { return clock_text(client::request_of(line.task).limit); }},
     {"TotalCPU", 10,
      [](const QueueLine& line) {
-       const auto* result = last_result(line);
+       const auto* result = client::final_result(line.task);
        return clock_text(result != nullptr ? result->cpu_time : Duration{});
      }},
     {"UID", 6, as_in_squeue<'U'>},
@@ -133,7 +128,7 @@ constexpr std::array<AccountColumn, 36> account_columns{{
     {"WorkDir", 20, as_in_squeue<'Z'>},
 }};
 
-/// `state` or `JobName%-30`.
+/// Parses one entry of a format, such as `state` or `JobName%-30`.
 AccountColumn account_column(std::string_view entry) {
   constexpr int widest = 10'000;
   const auto name = entry.substr(0, entry.find('%'));
@@ -149,6 +144,7 @@ AccountColumn account_column(std::string_view entry) {
   throw InputError(config::unknown_name("field", name, known));
 }
 
+/// Prints lines by the options that choose the columns and their layout.
 class AccountTable {
  public:
   explicit AccountTable(const config::Options& options)
@@ -202,7 +198,7 @@ class AccountTable {
   std::string separator_;
 };
 
-/// `12.0,13.batch` names steps. Rota has a line for each job, so it lists those.
+/// Turns a list of steps, such as `12.0,13.batch`, into their jobs. Rota keeps no record of a step.
 std::string without_steps(std::string list) {
   for (auto dot = list.find('.'); dot != std::string::npos; dot = list.find('.'))
     list.erase(dot, list.find(',', dot) - dot);
@@ -245,9 +241,9 @@ int sacct_command(const std::vector<std::string>& words) {
   const auto until = options.has("endtime") ? moment("endtime", "") : never;
   TaskFilter filter{options, "all", moment("starttime", ids.empty() ? "today" : "1970-01-01")};
 
-  const auto client = connect(Invocation{}.destination());
+  const auto client = connect(client::Destination::from_environment());
   if (!options.has("noheader")) print(table.header());
-  filter.for_each_line(*client, false, true, [&](const QueueLine& line) {
+  filter.for_each_line(*client, {.fold_arrays = true}, [&](const QueueLine& line) {
     if (line.task.submitted <= until) print(table.text(line));
   });
   return 0;
