@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/fd.hpp"
@@ -59,14 +59,16 @@ Source& Source::as_text(std::string_view advice_on_nul) {
   return *this;
 }
 
+char Source::line_ending() const { return bytes_.find('\n') == std::string::npos ? '\r' : '\n'; }
+
+std::string Source::place(std::size_t line) const { return fmt::format("{}:{}", name_, line); }
+
 void Source::fail(std::size_t line, std::string_view message) const {
-  throw InputError(fmt::format("{}:{}: {}", name_, line, message));
+  throw InputError(fmt::format("{}: {}", place(line), message));
 }
 
 Lines::Lines(const Source& source)
-    : source_(source),
-      rest_(source.bytes()),
-      ending_(rest_.find('\n') == std::string_view::npos ? '\r' : '\n') {}
+    : source_(source), rest_(source.bytes()), ending_(source.line_ending()) {}
 
 std::optional<std::string_view> Lines::next() {
   while (!rest_.empty()) {

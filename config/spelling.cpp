@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 
 #include "core/model/text.hpp"
@@ -11,8 +10,10 @@
 namespace rota::config {
 namespace {
 
-/// Insertions, deletions, changes, and swaps of neighbours.
+/// Counts the insertions, deletions, changes and swaps of neighbours that turn one text into the
+/// other.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
+  // Only the last three rows of the usual table of distances are kept.
   std::vector<std::size_t> older(to.size() + 1);
   auto old = older;
   auto row = older;
@@ -34,32 +35,11 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
-    parts.push_back(text.substr(0, end));
-    text.remove_prefix(end + 1);
-  }
-  parts.push_back(text);
-  return parts;
-}
-
-std::string join(const std::vector<std::string>& words, std::string_view separator) {
-  std::string result;
-  for (const auto& word : words) result.append(&word == words.data() ? "" : separator).append(word);
-  return result;
-}
-
 std::optional<std::string> closest(std::string_view typed, const std::vector<std::string>& known) {
   constexpr std::size_t longest = 100;
   const auto lower = lower_case(typed.substr(0, longest));
   std::optional<std::string> best;
+  // A name is near if it differs in at most a third of the letters, but in no more than three.
   std::size_t least = std::clamp<std::size_t>(lower.size() / 3, 1, 3) + 1;
   for (const auto& name : known) {
     const auto other = lower_case(std::string_view{name}.substr(0, longest));

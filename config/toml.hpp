@@ -1,4 +1,5 @@
-// What the readers of TOML files share. Every failure is an `InputError` that names the line.
+// Holds what the readers of TOML files share. Every failure is an `InputError` that names the line.
+// This is only a header, so that `rota_config` does not link to toml++.
 #pragma once
 
 #include <fmt/core.h>
@@ -24,7 +25,7 @@ inline toml::table parse_toml(Source& source) {
   }
 }
 
-/// The value as it would be written on the command line.
+/// Returns the value as it would be written on the command line.
 inline std::string text_of(const Source& source, std::string_view key, const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
   if (const auto* integer = node.as_integer()) return std::to_string(integer->get());

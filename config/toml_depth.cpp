@@ -8,7 +8,7 @@
 namespace rota::config {
 namespace {
 
-/// The place of the last character of the string that opens at `start`.
+/// Returns the offset of the last character of the string that opens at `start`.
 std::size_t end_of_toml_string(std::string_view text, std::size_t start) {
   const char quote = text[start];
   const std::string three(3, quote);
@@ -25,7 +25,8 @@ std::size_t end_of_toml_string(std::string_view text, std::size_t start) {
   return text.size();
 }
 
-/// Follows how many tables and arrays enclose each character outside strings and comments.
+/// Follows how many tables and arrays enclose each character. It must be given only the characters
+/// outside strings and comments.
 class TomlDepth {
  public:
   std::size_t depth() const { return depth_; }
@@ -39,12 +40,12 @@ class TomlDepth {
     } else if (letter == '.' && !is_in_value_) {
       ++depth_;
     } else if (letter == '[' && open_.empty() && !is_in_value_) {
-      depth_ = 1;  // A table's header.
+      depth_ = 1;  // A table's header begins.
     } else if (letter == ']' && open_.empty() && !is_in_value_) {
       table_depth_ = depth_;
     } else if (letter == '[' || letter == '{') {
       is_in_value_ = letter == '[';
-      open_.push_back({++depth_, is_in_value_});
+      open_.push_back({.depth = ++depth_, .is_array = is_in_value_});
     } else if (letter == ',' && !open_.empty()) {
       depth_ = open_.back().depth;
       is_in_value_ = open_.back().is_array;
@@ -57,12 +58,12 @@ class TomlDepth {
 
  private:
   struct Bracket {
-    std::size_t depth = 0;  ///< Inside it.
+    std::size_t depth = 0;  ///< This is the depth inside the bracket.
     bool is_array = false;
   };
 
   std::vector<Bracket> open_;
-  std::size_t table_depth_ = 0;  ///< Below the last header.
+  std::size_t table_depth_ = 0;  ///< This is the depth of the keys below the last header.
   std::size_t depth_ = 0;
   bool is_in_value_ = false;
 };
@@ -70,7 +71,7 @@ class TomlDepth {
 }  // namespace
 
 void check_toml_depth(const Source& source) {
-  constexpr std::size_t most_levels = 256;  // The file itself is the first.
+  constexpr std::size_t most_levels = 256;  // The file itself is the first level.
   const auto text = source.bytes();
   TomlDepth nesting;
   for (std::size_t place = 0; place < text.size(); ++place) {

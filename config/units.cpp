@@ -8,14 +8,14 @@
 #include <limits>
 #include <map>
 
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
 namespace rota::config {
 namespace {
 
-// Far beyond real use, and small enough that no sum of them overflows.
+// These limits are far beyond real use, and small enough that no sum of values overflows.
 constexpr double longest_us = 100 * 365 * 86400e6;
 constexpr double largest_bytes = 0x1p60;
 constexpr double most_devices = 1e6;
@@ -30,7 +30,7 @@ constexpr std::int64_t largest_index = std::numeric_limits<std::int32_t>::max();
       fmt::format("{} {} {}", what, is_plain ? printable(text) : in_quotes(text), why));
 }
 
-/// Takes a decimal number without sign or exponent off the front.
+/// Takes a decimal number without sign or exponent off the front of the text.
 std::optional<double> take_number(std::string_view& text) {
   const auto length = std::min(text.find_first_not_of("0123456789."), text.size());
   double value = 0;
@@ -40,7 +40,7 @@ std::optional<double> take_number(std::string_view& text) {
   return value;
 }
 
-/// Microseconds in `HH:MM:SS` or `D-HH:MM:SS`.
+/// Reads `HH:MM:SS` or `D-HH:MM:SS`, and returns microseconds.
 std::optional<double> clock_time(std::string_view what, std::string_view text) {
   const auto dash = text.find('-');
   const bool has_days = dash != std::string_view::npos;
@@ -62,7 +62,7 @@ std::optional<double> clock_time(std::string_view what, std::string_view text) {
   return (((numbers[0] * 24 + numbers[1]) * 60 + numbers[2]) * 60 + numbers[3]) * 1e6;
 }
 
-/// Microseconds in `1h30m`.
+/// Reads a length such as `1h30m`, whose units must descend, and returns microseconds.
 std::optional<double> time_with_units(std::string_view what, std::string_view text) {
   static const std::map<std::string, double, std::less<>> units{
       {"us", 1},     {"ms", 1e3},   {"s", 1e6},     {"sec", 1e6},  {"m", 60e6},
@@ -86,6 +86,7 @@ std::optional<double> time_with_units(std::string_view what, std::string_view te
   return text.empty() ? std::nullopt : std::optional{total};
 }
 
+/// Reads one part of a list of indices, such as `0-99:3`. Messages quote `whole_text`.
 Indices::Run parse_run(std::string_view what, std::string_view whole_text, std::string_view text) {
   const auto step_parts = split(text, ':');
   const auto ends = split(step_parts[0], '-');
@@ -98,8 +99,9 @@ Indices::Run parse_run(std::string_view what, std::string_view whole_text, std::
   if (last < first) refuse(what, whole_text, fmt::format("counts down: write {}-{}", last, first));
   if (std::max(last, step) > largest_index)
     refuse(what, whole_text, fmt::format("goes past {}", largest_index));
-  return {static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(step),
-          static_cast<std::uint32_t>((last - first) / step + 1)};
+  return {.first = static_cast<std::uint32_t>(first),
+          .step = static_cast<std::uint32_t>(step),
+          .count = static_cast<std::uint32_t>((last - first) / step + 1)};
 }
 
 }  // namespace
@@ -117,7 +119,7 @@ Duration parse_duration(std::string_view what, std::string_view text) {
                                                                : time_with_units(what, text);
   if (!length) refuse(what, text, "is not a duration: write 90s, 5m, 1h30m, 2d or HH:MM:SS");
   if (*length > longest_us) refuse(what, text, "is over 100 years");
-  // It would round to 0, which often means no limit.
+  // Such a length would round to 0, which often means no limit.
   if (*length > 0 && *length < 0.5) refuse(what, text, "is too short: the least is 1us");
   return Duration{std::llround(*length)};
 }
@@ -202,8 +204,9 @@ JobRef parse_job_ref(std::string_view text) {
     throw InputError(in_quotes(text) +
                      " is not a job id: write 12, or 12_7 for one task of an array");
   }
-  return {JobId{static_cast<std::uint64_t>(job)},
-          parts.size() > 1 ? std::optional{static_cast<std::uint32_t>(index)} : std::nullopt};
+  return {
+      .job = JobId{static_cast<std::uint64_t>(job)},
+      .index = parts.size() > 1 ? std::optional{static_cast<std::uint32_t>(index)} : std::nullopt};
 }
 
 ArraySpec parse_array(std::string_view what, std::string_view text) {

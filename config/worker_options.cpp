@@ -43,7 +43,7 @@ std::vector<std::string> worker_arguments(const Options& options) {
 }
 
 Declared parse_worker_options(const Options& options) {
-  Declared declared{options.get("name")};
+  Declared declared{.name = options.get("name")};
   if (declared.name && (declared.name->empty() || printable(*declared.name) != *declared.name)) {
     throw InputError("--name " + in_quotes(*declared.name) +
                      " is empty or holds control characters");

@@ -1,4 +1,4 @@
-// What a user states about a worker, on the command line or in a cluster file.
+// Reads the options of a worker. Commands, cluster files and pools all take them.
 #pragma once
 
 #include <optional>
@@ -9,26 +9,27 @@
 
 namespace rota::config {
 
+/// Holds what a user has declared about a worker. The worker detects whatever is unset.
 struct Declared {
   std::optional<std::string> name;
   std::optional<std::int64_t> cpus_milli;
   std::optional<std::int64_t> mem_bytes;
   std::optional<std::int64_t> gpus_milli;
   std::optional<std::int64_t> disk_bytes;
-  Resources counts;
+  Resources counts;  ///< Only its named counts are used.
   Labels labels;
   Taints taints;
-  bool is_slice = false;
+  bool is_slice = false;  ///< The worker serves a child, on a slice of one of the parent's workers.
   Path workdir;
-  std::optional<Path> cgroup;  ///< Empty for none.
+  std::optional<Path> cgroup;  ///< An empty path means that no control group may be used.
   std::optional<Duration> lifetime;
   Duration idle_timeout = endless;
 };
 
 const OptionSpecs& worker_option_specs();
-/// Those of the options that are a worker's, for its command line.
+/// Picks the worker's options out of `options`, and returns them as words for its command line.
 std::vector<std::string> worker_arguments(const Options& options);
-/// Throws `InputError`.
+/// Ignores the options that are not a worker's. Throws `InputError`.
 Declared parse_worker_options(const Options& options);
 
 }  // namespace rota::config

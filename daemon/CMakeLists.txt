@@ -1,4 +1,4 @@
-# `rota` links to this library too, because `srun` starts ranks in its own process.
+# `rota` links to this library too, because `srun` starts MPI ranks in its own process.
 add_folder(rota_mpi daemon/mpi rota_cli)
 
 # This is an object library because the tests link variants of the program from it.

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <utility>
 
 #include "actors/host.hpp"
 #include "actors/log.hpp"
@@ -15,22 +16,25 @@
 namespace rota::daemon {
 namespace {
 
-// A plugin that calls `exit` is unlikely to choose these.
+// The process ends with these statuses of its own accord. A plugin that calls `exit` is unlikely to
+// choose them.
 constexpr int own_failure_status = 113;
 constexpr int hung_status = 114;
 
 constexpr Duration watch_interval = std::chrono::milliseconds{500};
 
-/// Ends the process if one call of the plugin outlasts its timeout. It counts ticks, not time, so a
-/// process that was stopped or a machine that slept is not taken for a hung plugin.
+/// Ends the process if one call of the plugin outlasts its timeout. The watch counts ticks and does
+/// not read a clock, so a stopped process or a sleeping machine is not taken for a hung plugin.
 void watch_plugin(const actors::PluginPulse& pulse, const os::Fd& ticker,
                   transport::Router& router) {
-  router.watch(ticker.get(), [&, seen = std::uint64_t{}, stuck = Duration{}]() mutable {
+  router.watch(ticker.get(), [&, last_crossings = std::uint64_t{}, stuck = Duration{}]() mutable {
     os::take_ticks(ticker);
+    // The count rises when a call of the plugin begins and when it ends, so it is odd during a
+    // call.
     const auto crossings = pulse.crossings.load();
-    stuck = std::exchange(seen, crossings) == crossings && crossings % 2 == 1
-                ? stuck + watch_interval
-                : Duration{};
+    const bool is_in_same_call = crossings == last_crossings && crossings % 2 == 1;
+    last_crossings = crossings;
+    stuck = is_in_same_call ? stuck + watch_interval : Duration{};
     if (stuck >= pulse.timeout.load()) std::_Exit(hung_status);
     return true;
   });
@@ -39,32 +43,37 @@ void watch_plugin(const actors::PluginPulse& pulse, const os::Fd& ticker,
 }  // namespace
 
 int serve_as_actor(Role role, const os::Folder& folder, const os::Fd& lifeline) {
-  // A signal to a whole service reaches the queue too, which needs this actor in order to stop.
+  // A signal to a whole service also reaches the queue, which needs this actor in order to stop. So
+  // this process ignores such signals.
   const auto ignored = os::catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
   const Address self{role};
   const auto link =
       transport::dial(self, [&] { return std::optional{transport::Access{folder.endpoint()}}; });
   const auto log = actors::log_as(role == Role::policy ? "policy" : "resource");
   transport::Router router{*link, self, log};
-  // It has nothing to save, and to wait for its actor could be to wait for a hung plugin.
+  // The process exits at once. It has nothing to save, and its actor may be stuck in a hung plugin.
   router.watch(lifeline.get(), []() -> bool { std::_Exit(0); });
-  // A second connection is to another epoch's queue, or follows a gap in this one's messages.
+  // A second connection leads to the queue of another epoch, or follows a gap in the messages. In
+  // both cases this actor's state is out of date.
   router.on_connected([&, connections = 0]() mutable {
     if (++connections > 1) throw Error("lost the connection to the queue");
   });
   actors::PluginPulse pulse;
   const auto ticker = role == Role::policy ? os::make_ticker(watch_interval) : os::Fd{};
   if (ticker) watch_plugin(pulse, ticker, router);
-  actors::ActorHost::Machines cast;
-  cast.emplace_back(self, role == Role::policy ? actors::make_policy(pulse)
-                                               : std::make_unique<resource::Allocator>());
-  const actors::ActorHost stage{router, std::move(cast)};
+  actors::ActorHost::Machines machines;
+  if (role == Role::policy) {
+    machines.emplace_back(self, actors::make_policy(pulse));
+  } else {
+    machines.emplace_back(self, std::make_unique<resource::Allocator>());
+  }
+  const actors::ActorHost host{router, std::move(machines)};
   log(router.run().message);
   return own_failure_status;
 }
 
 std::optional<std::string> plugin_fault(int status) {
-  // Only somebody else sends KILL.
+  // A KILL comes from outside the process, so it does not show a fault in the plugin.
   if (status == own_failure_status || status == signal_exit_base + SIGKILL) return std::nullopt;
   if (status == hung_status) return "hung for longer than plugin-timeout";
   if (status > signal_exit_base)

@@ -1,3 +1,4 @@
+// The process that runs one actor of an instance that was started with `--split`.
 #pragma once
 
 #include <optional>
@@ -7,11 +8,12 @@
 
 namespace rota::daemon {
 
-/// Runs the policy or the resource actor of `rota start --split` in this process, and returns its
-/// exit status. It ends when the lifeline, which the queue's process holds, closes.
+/// Runs the policy actor or the resource actor in this process, and returns the exit status. The
+/// process ends when the scheduler's process closes the other end of `lifeline`.
 int serve_as_actor(Role role, const os::Folder& folder, const os::Fd& lifeline);
 
-/// What the plugin did, if it is to blame that the policy's process ended with this status.
+/// Describes what the plugin did wrong, given the exit status of the policy's process. Returns
+/// nothing if the status does not point to the plugin.
 std::optional<std::string> plugin_fault(int status);
 
 }  // namespace rota::daemon

@@ -1,5 +1,7 @@
 #include "daemon/worker_process.hpp"
 
+#include <fmt/core.h>
+
 #include <csignal>
 
 #include "actors/files/stager.hpp"
@@ -17,6 +19,7 @@
 namespace rota::daemon {
 namespace {
 
+/// Says which GPUs the worker may give to tasks. The worker of a child gets them from its parent.
 actors::GpuSupply gpu_supply_of(const WorkerSetup& setup, const actors::VisibleGpus& visible) {
   if (setup.emulated > 0) return {};
   if (setup.declared.is_slice)
@@ -28,22 +31,15 @@ actors::GpuSupply gpu_supply_of(const WorkerSetup& setup, const actors::VisibleG
   return supply;
 }
 
-}  // namespace
-
-void serve_as_worker(const WorkerSetup& setup) {
-  const auto signals = os::catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
-  if (setup.emulated == 0 && !setup.declared.is_slice) actors::check_declared_gpus(setup.declared);
-  // The default is `TMPDIR`, which this machine may lack. Only tasks that need it fail without it.
-  std::error_code ignored;
-  std::filesystem::create_directories(setup.declared.workdir, ignored);
-  const auto gpus = actors::find_visible_gpus();
+/// Finds what the worker offers, and applies what its user has declared.
+worker::Hardware describe_hardware(const WorkerSetup& setup, const actors::VisibleGpus& gpus) {
+  const bool is_emulated = setup.emulated > 0;
   auto hardware = actors::detect_hardware(
-      setup.declared, gpus,
-      setup.emulated > 0 ? Path{} : actors::prepare_memory_cgroup(setup.declared));
-  if (setup.emulated > 0) hardware.info.memory_method.clear();
-  if (setup.emulated > 0 && !setup.declared.name) hardware.info.name = "emulated";
-  const auto self = Address::of(hardware.info.id);
-  const auto name = "worker " + hardware.info.name;
+      setup.declared, gpus, is_emulated ? Path{} : actors::prepare_memory_cgroup(setup.declared));
+  if (is_emulated) {
+    hardware.info.memory_method.clear();
+    if (!setup.declared.name) hardware.info.name = "emulated";
+  }
   hardware.supervisor =
       join_words({os::library_folder() / "rotad", "supervise", setup.instance.option(),
                   "--workdir=" + absolute(setup.declared.workdir).string()});
@@ -54,12 +50,82 @@ void serve_as_worker(const WorkerSetup& setup) {
     hardware.lifetime = setup.declared.lifetime ? *setup.declared.lifetime
                                                 : actors::usable_part(actors::time_left_in_slurm());
   } catch (const Error& error) {
-    actors::log_as(name)("cannot tell when the Slurm allocation ends (" + printable(error.what()) +
-                         "): --lifetime would say");
+    actors::log_as("worker " + hardware.info.name)("cannot tell when the Slurm allocation ends (" +
+                                                   printable(error.what()) +
+                                                   "): --lifetime would say");
+  }
+  return hardware;
+}
+
+/// Carries out the worker's orders. An order passes the stager, which fetches the task's files, and
+/// then the gate, which locks its GPUs, and reaches the launcher, which starts it. Events pass the
+/// other way, and are posted to the worker.
+class OrderChain {
+ public:
+  OrderChain(const WorkerSetup& setup, const actors::VisibleGpus& gpus, const Path& cgroup,
+             transport::Router& router, Address self)
+      : stager_(
+            setup.instance, absolute(setup.declared.workdir),
+            [this](const ToKeeper& order) { gate_->obey(order); },
+            [&router, self](FromKeeper event) {
+              router.post(
+                  Envelope{.from = {Role::launcher}, .to = self, .message = std::move(event)});
+            }) {
+    gate_.emplace(
+        gpu_supply_of(setup, gpus), [this](const ToKeeper& order) { launcher_->obey(order); },
+        [this](FromKeeper event) { stager_.on_event(std::move(event)); });
+    launcher_.emplace(
+        router, [this](FromKeeper event) { gate_->on_event(std::move(event)); }, cgroup);
+  }
+  OrderChain(const OrderChain&) = delete;
+  OrderChain& operator=(const OrderChain&) = delete;
+  // Even after an exception, the gate's thread must not call a launcher that has gone.
+  ~OrderChain() { gate_->silence(); }
+
+  void obey(ToKeeper order) { stager_.obey(std::move(order)); }
+  /// Stops the parts from calling each other and the router.
+  void silence() {
+    stager_.silence();
+    gate_->silence();
+    launcher_->silence();
   }
 
-  // It lets a restarted instance on this machine see at once whether this worker is still alive.
-  os::Fd life_sign;
+ private:
+  // The launcher is destroyed first, so that no task is left in a sandbox that is being removed, or
+  // on a GPU that has been released.
+  std::optional<actors::GpuGate> gate_;
+  actors::Stager stager_;
+  std::optional<actors::Launcher> launcher_;
+};
+
+}  // namespace
+
+config::Declared prepare_worker(const config::Options& options) {
+  auto declared = config::parse_worker_options(options);
+  // The look-up throws if the control group cannot be used.
+  if (declared.cgroup) actors::find_memory_cgroup(declared);
+  std::error_code error;
+  if (options.has("workdir")) create_directories(declared.workdir, error);
+  if (error)
+    throw InputError(fmt::format("cannot use --workdir {}: {}",
+                                 in_quotes(declared.workdir.string()), error.message()));
+  return declared;
+}
+
+void serve_as_worker(const WorkerSetup& setup) {
+  const auto signals = os::catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
+  if (setup.emulated == 0 && !setup.declared.is_slice) actors::check_declared_gpus(setup.declared);
+  // The default folder is `TMPDIR`, which this machine may lack. If it cannot be made, only the
+  // tasks that need it fail.
+  std::error_code ignored;
+  create_directories(setup.declared.workdir, ignored);
+  const auto gpus = actors::find_visible_gpus();
+  auto hardware = describe_hardware(setup, gpus);
+  const auto self = Address::of(hardware.info.id);
+  const auto log = actors::log_as("worker " + hardware.info.name);
+
+  // This lock lets a restarted instance on this machine see at once that the worker is alive.
+  os::Fd worker_lock;
   const auto check_folder = [&] {
     if (os::is_deleted(setup.own_lock)) throw Error("the instance's folder has been deleted");
   };
@@ -67,34 +133,17 @@ void serve_as_worker(const WorkerSetup& setup) {
     check_folder();
     return locate();
   });
-  transport::Router router{*link, self, actors::log_as(name)};
-  // Orders pass the stager and the gate on their way to the launcher. The launcher is destroyed
-  // first, so that no task is left in a sandbox that is being removed, or on a GPU that is
-  // released.
-  std::optional<actors::GpuGate> gate;
-  actors::Launcher* hands = nullptr;
-  actors::Stager stager{setup.instance, absolute(setup.declared.workdir),
-                        [&](const ToKeeper& order) { gate->obey(order); },
-                        [&](FromKeeper event) {
-                          router.post({{Role::launcher}, self, 0, std::move(event)});
-                        }};
-  gate.emplace(
-      gpu_supply_of(setup, gpus), [&](const ToKeeper& order) { hands->obey(order); },
-      [&](FromKeeper event) { stager.on_event(std::move(event)); });
-  actors::Launcher launcher{router, [&](FromKeeper event) { gate->on_event(std::move(event)); },
-                            hardware.cgroup};
-  hands = &launcher;
-  // Even after an exception, the gate's thread must not call a launcher that has gone.
-  const std::unique_ptr<actors::GpuGate, void (*)(actors::GpuGate*)> gate_silencer{
-      &*gate, [](actors::GpuGate* silenced) { silenced->silence(); }};
+  transport::Router router{*link, self, log};
+  OrderChain orders{setup, gpus, hardware.cgroup, router, self};
   router.attach(Role::launcher, [&](Envelope&& envelope) {
-    stager.obey(std::get<ToKeeper>(std::move(envelope.message)));
+    orders.obey(std::get<ToKeeper>(std::move(envelope.message)));
   });
   router.on_connected([&, id = hardware.info.id] {
-    check_folder();  // This may be a new instance in its place, which has a worker of its own.
-    if (life_sign || setup.instance.access_file) return;
+    // The connection may lead to a new instance in the same place, which has a worker of its own.
+    check_folder();
+    if (worker_lock || setup.instance.access_file) return;
     const os::Folder folder{setup.instance.folder};
-    if (!folder.other_host()) life_sign = os::try_lock(folder.worker_lock(id));
+    if (!folder.other_host()) worker_lock = os::try_lock(folder.worker_lock(id));
   });
   router.watch(signals.get(), [&] {
     if (os::take_signal(signals) != SIGPIPE) router.post(Role::worker, Leave{});
@@ -106,19 +155,17 @@ void serve_as_worker(const WorkerSetup& setup) {
       return false;
     });
   }
-  actors::log_as(name)("waiting for the instance at " + setup.instance.text());
+  log("waiting for the instance at " + setup.instance.text());
 
-  actors::ActorHost::Machines cast;
+  actors::ActorHost::Machines machines;
   if (setup.emulated > 0) {
-    cast.emplace_back(self, std::make_unique<worker::Emulator>(hardware, setup.emulated));
+    machines.emplace_back(self, std::make_unique<worker::Emulator>(hardware, setup.emulated));
   } else {
-    cast.emplace_back(self, std::make_unique<worker::Worker>(std::move(hardware)));
+    machines.emplace_back(self, std::make_unique<worker::Worker>(std::move(hardware)));
   }
-  const actors::ActorHost stage{router, std::move(cast)};
+  const actors::ActorHost host{router, std::move(machines)};
   const auto quit = router.run();
-  stager.silence();
-  gate->silence();
-  launcher.silence();
+  orders.silence();
   if (quit.status != 0) throw Error(quit.message);
 }
 

@@ -1,3 +1,4 @@
+// The worker's process, which wires the worker's machine to its instance and to its tasks.
 #pragma once
 
 #include "actors/worker/detect.hpp"
@@ -8,13 +9,21 @@ namespace rota::daemon {
 struct WorkerSetup {
   client::Destination instance;
   config::Declared declared;
-  std::size_t emulated = 0;  ///< So many workers whose tasks only wait, in place of a real one.
-  os::Fd lifeline;           ///< If there is one, the worker exits when it closes.
-  os::Fd own_lock;  ///< If there is one, the worker exits when it finds that file, and so its
-                    ///< folder, deleted.
+  /// If this is not 0, so many emulated workers run in place of a real one. Their tasks only wait.
+  std::size_t emulated = 0;
+  /// The worker of a private instance has this pipe, and exits when its other end closes.
+  os::Fd lifeline;
+  /// An instance's own worker has this lock file. It exits when it finds that the file, and so the
+  /// instance's folder, has been deleted.
+  os::Fd own_lock;
 };
 
-/// Runs a worker in this process until it is dismissed or told to leave. Throws if it is refused.
+/// Parses and checks a worker's options, and makes the folder that `--workdir` names. Throws
+/// `InputError`.
+config::Declared prepare_worker(const config::Options& options);
+
+/// Runs a worker in this process until it is dismissed or told to leave. Throws if the instance
+/// refuses it.
 void serve_as_worker(const WorkerSetup& setup);
 
 }  // namespace rota::daemon

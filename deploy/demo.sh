@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Checksums real files as a sweep beside a few wide jobs, on an instance of its own, and shows how
-# EASY backfill fitted the small tasks in. Usage: demo.sh PATH-TO-ROTA
+# Shows EASY backfill on an instance of its own. It checksums real files as a sweep beside a few wide
+# jobs, and shows how the small tasks were fitted in. Usage: demo.sh PATH-TO-ROTA
 set -euo pipefail
 
 program=$(readlink -f "$1")
@@ -14,7 +14,7 @@ clean_up() {
 trap clean_up EXIT
 
 say() { printf '\n# %s\n' "$*"; }
-# Shows the command on stderr, so that its output can still be captured.
+# Runs Rota, and shows the command on stderr, so that the command's output can still be captured.
 rota() {
   local word line=rota
   for word in "$@"; do

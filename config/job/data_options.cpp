@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t most_staged_paths = 100'000;
 constexpr std::size_t longest_category = 1000;
 
-/// Those outside braces, since `{col:NAME}` has one of its own.
+/// Returns the offsets of the colons in the text, except for the colon of each `{col:NAME}`.
 std::vector<std::size_t> colons_in(std::string_view text) {
   std::vector<std::size_t> places;
   for (std::size_t place = 0; place < text.size(); ++place) {
@@ -24,7 +24,8 @@ std::vector<std::size_t> colons_in(std::string_view text) {
   return places;
 }
 
-/// The colon is the one beside the name, so that a path may have others.
+/// Reads `PATH[:NAME]`, or `NAME[:PATH]` unless `name_is_last`. It splits at the colon beside the
+/// name, so a path may have other colons.
 StagedFile parse_staged(const std::string& flag, const std::string& value, bool name_is_last) {
   if (is_url(value)) throw InputError(url_refusal(flag, value));
   const auto colons = colons_in(value);
@@ -42,12 +43,12 @@ StagedFile parse_staged(const std::string& flag, const std::string& value, bool 
   // No shell expands a ~ after a colon, so the output would go to a new folder named ~.
   if (!name_is_last && (second == "~" || second.starts_with("~/")))
     throw InputError(fmt::format("{} {}: write $HOME in place of ~", flag, in_quotes(value)));
-  // `user@host:/path`, as scp takes it, is no local path either.
+  // A path such as `user@host:/path`, as scp takes it, is not local either.
   const auto& path = name_is_last ? first : second;
   const auto start = path.substr(0, path.find('/'));
   if (start.find('@') < start.find(':') && start.find(':') != std::string::npos)
     throw InputError(url_refusal(flag, value));
-  return name_is_last ? StagedFile{first, second} : StagedFile{second, first};
+  return {.path = path, .name = name_is_last ? second : first};
 }
 
 }  // namespace
@@ -76,14 +77,15 @@ Shared<AutoSize> parse_auto_size(const Options& options) {
   if (found == size_mode_names.end())
     throw InputError(unknown_name("--size value", mode.value_or(""),
                                   {size_mode_names.begin(), size_mode_names.end()}));
-  return share(
-      AutoSize{static_cast<SizeMode>(found - size_mode_names.begin()), category.value_or("")});
+  return share(AutoSize{.mode = static_cast<SizeMode>(found - size_mode_names.begin()),
+                        .category = category.value_or("")});
 }
 
 void check_staging(const JobTemplate& job) {
   const auto& options = *job.options;
   const auto row = job.table ? std::optional{job.table->row(0)} : std::nullopt;
-  const TaskValues first_task{{JobId{1}, options.indices.index_at(0)}, row ? &*row : nullptr};
+  const TaskValues first_task{.id = {JobId{1}, options.indices.index_at(0)},
+                              .row = row ? &*row : nullptr};
   if (const auto fault = fault_in_inputs(inputs_of(options, first_task)); !fault.empty())
     throw InputError(fault);
   std::set<std::string> paths;

@@ -15,18 +15,20 @@
 namespace rota::config {
 namespace {
 
-// These bounds keep a huge submission quick. Sharing that they hide is still found when the tasks
-// open their files, if the file system has extended attributes.
-/// The later tasks of a plain array are taken to be like the last of these.
+// The next two bounds keep a huge submission quick. If they hide that a file is shared, the tasks
+// still find that out when they open it, provided that the file system has extended attributes.
+
+/// The later tasks of a plain array are taken to be like the last one that is examined.
 constexpr std::uint32_t most_examined_indices = 10'000;
-/// Later paths are compared by their spelling alone.
+/// Paths beyond this many are compared by their spelling alone.
 constexpr std::size_t most_resolved_paths = 20'000;
-/// The ranges travel with every launch. Past this many, the last range takes in the gaps.
+/// The ranges of tasks with shared logs travel with every launch. Beyond this many, the last range
+/// grows to cover the gaps.
 constexpr std::size_t most_shared_ranges = 256;
-/// The ids are not known yet, so the jobs get numbers that no path has by chance.
+/// The jobs have no ids yet, so they get numbers from here on, which no path holds by chance.
 constexpr std::uint64_t first_stand_in_id = 3'141'592'653;
 
-/// A task of the submission.
+/// Names a task of the submission, by its job's index and its position in that job.
 struct PlannedTask {
   std::size_t job = 0;
   Position position = 0;
@@ -42,7 +44,8 @@ class FileWriters {
     bool is_shared = false;
   };
 
-  /// The result lives as long as this object, and later calls may change it.
+  /// Records that the task writes to the path. The result lives as long as this object, and later
+  /// calls may change it.
   const File& add(const std::string& path, const PlannedTask& task) {
     auto*& file = by_spelling_[path];
     if (file == nullptr) file = &by_identity_.try_emplace(identity_of(path), task).first->second;
@@ -66,6 +69,8 @@ bool stages_outputs(const JobOptions& options) {
   return options.staging && !options.staging->outputs.empty();
 }
 
+/// Expands the paths that the tasks of a submission write, and finds those that several tasks
+/// share.
 class FilePlanner {
  public:
   explicit FilePlanner(const std::vector<NewJob>& jobs) : jobs_(jobs), logs_by_job_(jobs.size()) {
@@ -90,6 +95,7 @@ class FilePlanner {
   const Warnings& warnings() const { return warnings_; }
 
  private:
+  /// Holds the log that each examined task of a job writes, for one stream.
   using LogsByPosition = std::vector<const FileWriters::File*>;
 
   static FilePlan::IndexRanges shared_ranges(const Indices& indices, const LogsByPosition& logs) {
@@ -115,8 +121,9 @@ class FilePlanner {
     const auto count = program.table ? tasks : std::min(tasks, most_examined_indices);
     for (Position position = 0; position < count; ++position) {
       const auto row = program.table ? std::optional{program.table->row(position)} : std::nullopt;
-      const TaskValues values{{JobId{first_stand_in_id + job}, options.indices.index_at(position)},
-                              row ? &*row : nullptr};
+      const TaskValues values{
+          .id = {JobId{first_stand_in_id + job}, options.indices.index_at(position)},
+          .row = row ? &*row : nullptr};
       if (!options.output.empty()) add_log(options, Stream::out, values, {job, position});
       if (!options.error.empty()) add_log(options, Stream::err, values, {job, position});
       if (stages_outputs(options)) add_outputs(options, values, {job, position});
@@ -138,7 +145,7 @@ class FilePlanner {
         if (!options.dependencies.empty()) replacing_jobs_.insert(task.job);
         continue;
       }
-      // Different names may go to one folder.
+      // Outputs of different names may go to one folder without a clash.
       const auto place = output.path.ends_with('/') ? output.path + output.name : output.path;
       const auto& file = outputs_.add(place, task);
       auto& last_writer = last_writers_.try_emplace(&file, task).first->second;
@@ -157,7 +164,7 @@ class FilePlanner {
     }
   }
 
-  /// Whether the one job of the submission depends on the other, by way of any others.
+  /// Says whether `job` depends on `earlier`, directly or through other jobs of the submission.
   bool waits_for(std::size_t job, std::size_t earlier) const {
     for (std::set<std::size_t> open{job}; !open.empty();) {
       const auto latest = open.extract(std::prev(open.end())).value();
@@ -173,7 +180,7 @@ class FilePlanner {
   FileWriters logs_;
   FileWriters outputs_;
   std::unordered_map<const FileWriters::File*, PlannedTask> last_writers_;
-  /// Those that may be meant to replace what a job that they wait for has made.
+  /// These jobs may be meant to replace an output of a job that they wait for.
   std::set<std::size_t> replacing_jobs_;
   std::vector<std::array<LogsByPosition, 2>> logs_by_job_;
   Warnings warnings_;

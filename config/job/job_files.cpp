@@ -31,6 +31,7 @@ void for_each_line(Source& source, Reader read) {
   }
 }
 
+/// Parses one line as a JSON object. It refuses a repeated key, which the parser would overwrite.
 Json parse_object(std::string_view line) {
   std::set<std::string> keys;
   const auto refuse_repeats = [&](int depth, Json::parse_event_t event, const Json& value) {
@@ -75,11 +76,17 @@ const OptionSpec& spec_of(const std::string& key) {
   throw InputError(unknown_name("key", key, known));
 }
 
+/// Adds one key of a line to the options. A repeatable option may have a list or an object as its
+/// value.
 void add_option(const std::string& key, const Json& value, Options& options) {
   const auto& spec = spec_of(key);
   if (spec.is_flag()) {
     if (!value.is_boolean()) throw InputError(fmt::format("\"{}\" takes true or false", key));
-    value.get<bool>() ? options.add(spec.name, "") : options.remove(spec.name);
+    if (value.get<bool>()) {
+      options.add(spec.name, "");
+    } else {
+      options.remove(spec.name);
+    }
   } else if (spec.repeatable && value.is_structured()) {
     for (const auto& item : value.items()) {
       options.add(spec.name,
@@ -100,7 +107,7 @@ std::vector<std::string> command_of(const Json& value) {
   return command;
 }
 
-/// Each entry of the lists of a line's own dependencies.
+/// Returns each entry in the lists of a line's `after-` keys.
 std::vector<std::pair<After, std::string>> dependencies_in(const Options& own) {
   static constexpr std::array kinds{
       std::pair{"after-ok", After::ok}, std::pair{"after-any", After::any},
@@ -119,13 +126,14 @@ std::vector<std::pair<After, std::string>> dependencies_in(const Options& own) {
 void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
                        const Submitter& submitter, Warnings& warnings,
                        const std::function<void(JobLine&)>& visit) {
-  std::map<std::vector<Options::Entry>, JobTemplate> templates;  // Equal lines share their options.
+  // Lines with equal options share one template, and so one copy of the options.
+  std::map<std::vector<Options::Entry>, JobTemplate> templates;
   JobReferences references{use};
   Shared<JobOptions> last_options;
   for_each_line(source, [&](std::string_view text) {
     JobLine line;
     auto options = defaults;
-    Options order;
+    Options dependency_options;
     std::optional<std::string> ref;
     std::vector<std::string> command;
     const auto object = parse_object(text);
@@ -135,13 +143,14 @@ void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
       if (key == "command") {
         command = command_of(value);
         line.has_command = true;
-      } else if (key == "submit" || key == "runtime") {
-        (key == "submit" ? line.submit : line.runtime) =
-            parse_duration('"' + key + '"', text_of(key, value));
+      } else if (key == "submit") {
+        line.submit = parse_duration(R"("submit")", text_of(key, value));
+      } else if (key == "runtime") {
+        line.runtime = parse_duration(R"("runtime")", text_of(key, value));
       } else if (key == "ref") {
         ref = text_of(key, value);
       } else {
-        add_option(key, value, key.starts_with("after-") ? order : options);
+        add_option(key, value, key.starts_with("after-") ? dependency_options : options);
       }
     }
     if (!line.has_command)
@@ -155,7 +164,7 @@ void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
     known->second.name = std::move(name);
     if (!known->second.is_empty()) line.job = make_job(known->second, command, warnings);
     auto job_options = line.job ? line.job->program.options : known->second.options;
-    if (const auto dependencies = dependencies_in(order); !dependencies.empty()) {
+    if (const auto dependencies = dependencies_in(dependency_options); !dependencies.empty()) {
       auto changed = *job_options;
       for (const auto& [kind, entry] : dependencies) references.resolve(kind, entry, changed);
       if (!last_options || *last_options != changed) last_options = share(std::move(changed));
@@ -170,6 +179,7 @@ void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
 std::vector<NewJob> read_job_file(Source source, const Options& defaults,
                                   const Submitter& submitter, Warnings& warnings) {
   std::vector<NewJob> jobs;
+  // Jobs that shared their options go on sharing them if their times are equal too.
   std::map<std::tuple<const JobOptions*, Duration, Duration>, Shared<JobOptions>> timed;
   for_each_job_line(
       std::move(source), JobFileUse::live, defaults, submitter, warnings, [&](JobLine& line) {

@@ -1,4 +1,5 @@
-// Files of many jobs. One bad line is an `InputError` that names it, and gives no job at all.
+// Reads files of many jobs. A single bad line throws an `InputError` that names it, so no job is
+// submitted.
 #pragma once
 
 #include <functional>
@@ -10,21 +11,22 @@
 namespace rota::config {
 
 struct JobLine {
-  std::optional<NewJob> job;  ///< Nothing for a sweep over no items.
-  bool has_command = false;   ///< Without one, the job sleeps for its run time.
-  std::optional<Duration> submit;
+  std::optional<NewJob> job;       ///< This is unset for a sweep over no items.
+  bool has_command = false;        ///< A job without a command sleeps for its run time.
+  std::optional<Duration> submit;  ///< The job arrives this long after the file's start.
   std::optional<Duration> runtime;
 };
 
-/// A JSON object a line, whose keys are the long options, `command`, `ref`, `submit` and `runtime`.
-/// They override `defaults`. An `InputError` from `visit` is given the line's place.
+/// Calls `visit` with each line of a job file. A line is a JSON object whose keys are the long
+/// options, `command`, `ref`, `submit` and `runtime`. Its options override `defaults`. The line's
+/// place is added to an `InputError` that `visit` throws.
 void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
                        const Submitter& submitter, Warnings& warnings,
                        const std::function<void(JobLine&)>& visit);
-/// Those jobs, to be submitted.
+/// Returns the jobs of such a file, ready to be submitted.
 std::vector<NewJob> read_job_file(Source source, const Options& defaults,
                                   const Submitter& submitter, Warnings& warnings);
-/// A shell command a line. Blank lines and comments are skipped.
+/// Makes a job of each line, which is a shell command. Blank lines and comments are skipped.
 std::vector<NewJob> read_command_file(Source source, JobTemplate common, Warnings& warnings);
 
 }  // namespace rota::config

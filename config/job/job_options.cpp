@@ -24,9 +24,10 @@ constexpr std::int64_t most_nodes = 100'000;
 constexpr std::int64_t most_ranks = 1'000'000;
 constexpr std::int64_t most_retries = 1'000'000;
 
+/// Declares one option of a job, and says how its value changes the job.
 struct JobOption {
   OptionSpec spec;
-  /// Null where `make_template` reads the option itself.
+  /// This is null if `make_template` reads the option itself.
   std::function<void(JobOptions& job, Text flag, Text value)> apply;
 };
 
@@ -36,7 +37,7 @@ std::uint32_t parse_count(Text flag, Text value, std::int64_t least, std::int64_
 
 std::string path_value(Text flag, Text value) {
   if (value.empty()) throw InputError(flag + " needs a path");
-  // In quotes or in a job file no shell expands it, so it would be a new folder named ~.
+  // No shell expands a ~ in quotes or in a job file, so it would name a new folder.
   if (value.starts_with("~/"))
     throw InputError(flag + " " + in_quotes(value) +
                      ": write the home folder's path in place of ~");
@@ -50,7 +51,8 @@ void set_cpus(JobOptions& job, Text flag, Text value) {
 }
 
 void set_gpus(JobOptions& job, Text flag, Text value) {
-  const auto milli = job.request.each.gpus_milli = parse_milli(flag, value);
+  const auto milli = parse_milli(flag, value);
+  job.request.each.gpus_milli = milli;
   if (milli > whole && milli % whole != 0) {
     throw InputError(fmt::format(
         "{} {} would split a GPU: ask for whole GPUs, or a fraction of one", flag, value));
@@ -63,13 +65,17 @@ void set_array(JobOptions& job, Text flag, Text value) {
   if (array.max_running > 0) job.max_running = array.max_running;
 }
 
+/// Declares one of the `--after-` options.
 JobOption dependency(const char* name, After kind, const char* help) {
-  return {{name, "ID", help, "Order", true}, [kind](JobOptions& job, Text /*flag*/, Text value) {
+  return {.spec = {.name = name, .value = "ID", .help = help, .group = "Order", .repeatable = true},
+          .apply = [kind](JobOptions& job, Text /*flag*/, Text value) {
             for (const auto id : split(value, ','))
-              job.dependencies.push_back({kind, parse_job_ref(id)});
+              job.dependencies.push_back({.kind = kind, .on = parse_job_ref(id)});
           }};
 }
 
+/// Returns the table of all job options. Each row begins with the option's name, the name of its
+/// value, its help and its group, and may go on with whether it repeats and its letter.
 const std::vector<JobOption>& job_options() {
   using J = JobOptions;
   static const std::vector<JobOption> options{
@@ -134,7 +140,6 @@ const std::vector<JobOption>& job_options() {
        }},
       {{"fail-fast", "", "Cancel the other tasks when one fails", "Sweeps"},
        [](J& job, Text, Text) { job.fail_fast = true; }},
-
       {{"spread", "", "Share the tasks among the instance's children, as they have room", "Sweeps"},
        [](J& job, Text, Text) { job.spread = true; }},
 
@@ -184,6 +189,7 @@ void apply_all(const Options& options, JobOptions& job) {
   }
 }
 
+/// Checks `--ranks`, and gives each rank a CPU unless `--cpus` is given.
 void make_room_for_ranks(const Options& options, JobOptions& job) {
   const auto nodes = job.request.nodes;
   if (job.ranks < nodes)
@@ -194,6 +200,8 @@ void make_room_for_ranks(const Options& options, JobOptions& job) {
   job.may_add_nodes = !options.has("nodes");
 }
 
+/// Reads the file of `--each-line` or `--each-row`, and gives the job a task for each item. Returns
+/// null if there is no such file.
 Shared<Table> read_sweep(const Options& options, JobOptions& job, std::vector<Title>& titles) {
   const auto lines = options.get("each-line");
   const auto rows = options.get("each-row");
@@ -244,16 +252,16 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
   const bool states_size = std::ranges::any_of(
       std::array{"cpus", "gpus", "mem", "disk", "resource", "nodes", "ranks", "size"},
       [&](const char* name) { return options.has(name); });
-  return {options.get("name").value_or(""),
-          share(std::move(job)),
-          submitter.environment,
-          std::move(table),
-          std::move(titles),
-          states_size};
+  return {.name = options.get("name").value_or(""),
+          .options = share(std::move(job)),
+          .environment = submitter.environment,
+          .table = std::move(table),
+          .titles = std::move(titles),
+          .states_size = states_size};
 }
 
 Request with_size_options(const Request& request, const Options& options) {
-  JobOptions job{request};
+  JobOptions job{.request = request};
   apply_all(options, job);
   return job.request;
 }
@@ -270,7 +278,11 @@ NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command
   if (from.options->staging) check_staging(from);
   auto name =
       from.name.empty() ? command[0].substr(command[0].rfind('/') + 1, longest_name) : from.name;
-  return {std::move(name), {join_words(command), from.options, from.environment, from.table}};
+  return {.name = std::move(name),
+          .program = {.command = join_words(command),
+                      .options = from.options,
+                      .environment = from.environment,
+                      .table = from.table}};
 }
 
 }  // namespace rota::config

@@ -1,4 +1,4 @@
-// From options and a command to a job. The command line and job files share all of it.
+// Turns options and a command into a job. The command line and job files both use this code.
 #pragma once
 
 #include <set>
@@ -10,30 +10,32 @@
 
 namespace rota::config {
 
-/// Those of every group: Size, Running, Sweeps, Place, Data and Order.
+/// Returns the job options of every group: Size, Running, Sweeps, Place, Data and Order.
 const OptionSpecs& job_option_specs();
 
-/// A job but for its command.
+/// Holds all of a job except its command.
 struct JobTemplate {
   std::string name;
   Shared<JobOptions> options;
   Shared<Words> environment;
   Shared<Table> table;
-  std::vector<Title> titles;
-  bool states_size = false;  ///< An option says what each task needs.
+  std::vector<Title> titles;  ///< These lines stood above the header of the sweep's table.
+  bool states_size = false;   ///< Some option says what each task needs.
 
-  /// A sweep over no items.
+  /// Says whether the job is a sweep over no items.
   bool is_empty() const { return table && table->cells.empty(); }
 };
 
-/// Reads a sweep's file, too. Options that are not a job's are ignored. Throws `InputError`.
+/// Reads the job options, and the file of a sweep if they name one. Options that are not a job's
+/// are ignored. Throws `InputError`.
 JobTemplate make_template(const Options& options, const Submitter& submitter);
 
-/// The request, with whichever Size options are given in place of its own.
+/// Returns the request, with the values of any Size options in place of its own.
 Request with_size_options(const Request& request, const Options& options);
 
 using Warnings = std::set<std::string>;
-/// Throws `InputError`, and warns of placeholders that will not do what they seem to.
+/// Adds the command to the template. It throws `InputError`, and warns of placeholders that will
+/// not do what they seem to.
 NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command,
                 Warnings& warnings);
 

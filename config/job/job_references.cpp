@@ -21,7 +21,8 @@ bool looks_like_an_id(std::string_view text) {
 
 void JobReferences::add_line(const std::optional<std::string>& ref, Shared<JobOptions> options,
                              bool is_a_job) {
-  lines_.push_back({std::move(options), is_a_job ? ++jobs_ : 0});
+  if (is_a_job) ++jobs_;
+  lines_.push_back({.options = std::move(options), .job_number = is_a_job ? jobs_ : 0});
   if (!ref) return;
   const auto name = trimmed(*ref);
   if (looks_like_an_id(name) || name.starts_with(id_prefix) ||
@@ -42,12 +43,13 @@ void JobReferences::resolve(After kind, std::string_view text, JobOptions& job) 
           R"({} is a job of an instance, which a replay lacks: name a line by its "ref")",
           in_quotes(text)));
     }
-    job.dependencies.push_back({kind, parse_job_ref(text.substr(id_prefix.size()))});
+    job.dependencies.push_back({.kind = kind, .on = parse_job_ref(text.substr(id_prefix.size()))});
   } else if (looks_like_an_id(text)) {
     resolve_number(kind, text, job);
   } else if (const auto named = positions_.find(text); named != positions_.end()) {
-    depend_on(named->second, {kind}, text, job);
+    depend_on(named->second, {.kind = kind}, text, job);
   } else {
+    // The text may name one task of a sweep, such as `prep_7`.
     const auto cut = std::min(text.rfind('_'), text.size());
     const auto sweep = positions_.find(text.substr(0, cut));
     if (sweep == positions_.end() || !looks_like_an_id(text.substr(cut))) {
@@ -59,8 +61,8 @@ void JobReferences::resolve(After kind, std::string_view text, JobOptions& job) 
                                    near ? "did you mean " + in_quotes(*near) + "?"
                                         : "a job must stand after those that it waits for"));
     }
-    depend_on(sweep->second, {kind, parse_job_ref(fmt::format("0{}", text.substr(cut)))}, text,
-              job);
+    const auto task = parse_job_ref(fmt::format("0{}", text.substr(cut)));
+    depend_on(sweep->second, {.kind = kind, .on = task}, text, job);
   }
 }
 
@@ -75,9 +77,9 @@ void JobReferences::resolve_number(After kind, std::string_view text, JobOptions
         text, number));
   }
   if (use_ == JobFileUse::live) {
-    job.dependencies.push_back({kind, ref});
+    job.dependencies.push_back({.kind = kind, .on = ref});
   } else if (is_a_position) {
-    depend_on(number, {kind, ref}, text, job);
+    depend_on(number, {.kind = kind, .on = ref}, text, job);
   } else {
     throw InputError(fmt::format(
         "cannot wait for job {}: in a replay a number is a position in this file, of a job that "
@@ -89,22 +91,23 @@ void JobReferences::resolve_number(After kind, std::string_view text, JobOptions
 void JobReferences::depend_on(std::size_t position, Dependency dependency, std::string_view text,
                               JobOptions& job) const {
   const auto& line = lines_[position - 1];
-  if (line.place == 0) {
+  if (line.job_number == 0) {
     if (dependency.kind == After::fail || dependency.on.index)
       throw InputError(fmt::format("cannot wait for {}: that sweep has no items", in_quotes(text)));
-    // A sweep over no items completes as soon as it could start.
+    // A sweep over no items completes as soon as it could start, so the job inherits its
+    // dependencies.
     for (auto inherited : line.options->dependencies) {
       if (inherited.kind == After::each) inherited.kind = After::ok;
       job.dependencies.push_back(inherited);
     }
     return;
   }
-  dependency.on.job = JobId{line.place};
+  dependency.on.job = JobId{line.job_number};
   dependency.is_local = true;
   if (const auto problem = queue::check_dependency(job, dependency, line.options->indices);
       !problem.empty()) {
     throw InputError(fmt::format("cannot wait for {}, which is job {} of this file: {}",
-                                 in_quotes(text), line.place, problem));
+                                 in_quotes(text), line.job_number, problem));
   }
   job.dependencies.push_back(dependency);
 }

@@ -1,4 +1,4 @@
-// What the dependencies of a job file's lines name.
+// Works out which jobs the dependencies in a job file refer to.
 #pragma once
 
 #include <map>
@@ -7,33 +7,38 @@
 
 namespace rota::config {
 
+/// Says whether a job file is submitted to an instance or replayed by `rota sim`.
 enum class JobFileUse : std::uint8_t { live, replay };
 
-/// Knows the lines of a job file so far, and the names that `"ref"` has given them.
+/// Remembers the lines of a job file so far, and the names that `"ref"` has given them.
 class JobReferences {
  public:
   explicit JobReferences(JobFileUse use) : use_(use) {}
 
-  /// Adds what one entry of a dependency's list stands for to the job's options. That is a name, a
-  /// task of one such as `prep_7`, `job:12`, or a bare number. Throws `InputError`.
+  /// Adds one entry of a dependency list to the job's options. The entry is a line's name, a task
+  /// of a named line such as `prep_7`, a job of the instance such as `job:12`, or a bare number.
+  /// Throws `InputError`.
   void resolve(After kind, std::string_view text, JobOptions& job) const;
-  /// Takes note of the next line. `is_a_job` is false for a sweep over no items.
+  /// Records the next line. `is_a_job` is false for a sweep over no items.
   void add_line(const std::optional<std::string>& ref, Shared<JobOptions> options, bool is_a_job);
 
  private:
   struct Line {
     Shared<JobOptions> options;
-    std::size_t place = 0;  ///< Among the file's jobs, from 1. It is 0 if the line gave none.
+    /// The file's jobs are numbered from 1. This is 0 if the line gave no job.
+    std::size_t job_number = 0;
   };
 
   void resolve_number(After kind, std::string_view text, JobOptions& job) const;
+  /// Makes the job wait for the line at `position`. Messages quote `text`.
   void depend_on(std::size_t position, Dependency dependency, std::string_view text,
                  JobOptions& job) const;
 
   JobFileUse use_;
   std::vector<Line> lines_;
   std::size_t jobs_ = 0;
-  std::map<std::string, std::size_t, std::less<>> positions_;  ///< By name, from 1.
+  /// This maps each name to the position of its line. Positions count from 1.
+  std::map<std::string, std::size_t, std::less<>> positions_;
 };
 
 }  // namespace rota::config

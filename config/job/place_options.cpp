@@ -4,20 +4,21 @@
 
 #include <algorithm>
 
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
 namespace rota::config {
 namespace {
 
-/// Each attempt's record has its own copy.
+/// The rules are limited, because the record of each attempt has its own copy of them.
 constexpr std::size_t most_bytes_of_rules = std::size_t{1} << 20U;
 
 [[noreturn]] void refuse_rule(std::string_view what, std::string_view text, std::string_view why) {
   throw InputError(fmt::format("{} {} {}", what, in_quotes(text), why));
 }
 
+/// Reads `LABEL=A|B` or `LABEL!=A|B`.
 Selector parse_selector(std::string_view what, std::string_view text) {
   constexpr auto form = "is not LABEL=VALUE: write zone=a, 'zone=a|b' or 'name!=n7'";
   const auto equals = text.find('=');
@@ -38,6 +39,8 @@ Selector parse_selector(std::string_view what, std::string_view text) {
   return selector;
 }
 
+/// Reads `KEY=VALUE`, and returns it without spaces around either part. Messages quote
+/// `whole_text`.
 std::string parse_tag(std::string_view what, std::string_view whole_text, std::string_view text) {
   const auto equals = text.find('=');
   const auto key = trimmed(text.substr(0, equals));
@@ -50,6 +53,7 @@ std::string parse_tag(std::string_view what, std::string_view whole_text, std::s
   return fmt::format("{}={}", key, value);
 }
 
+/// Reads `KEY=VALUE[@LABEL]`, the value of `--with` and `--apart`.
 Tie parse_tie(std::string_view what, std::string_view text) {
   const auto at = text.rfind('@');
   Tie tie{parse_tag(what, text, text.substr(0, at))};
@@ -86,7 +90,8 @@ SharedRules parse_rules(const Options& options) {
   read("with", rules.with, parse_tie);
   read("apart", rules.apart, parse_tie);
   for (const auto& tie : rules.with) {
-    // The first of a group needs no company, so such tasks would run one at a time.
+    // A job that has the tag itself is allowed, because the first task of a group needs no other
+    // beside it. Such tasks run one at a time.
     if (std::ranges::count(rules.apart, tie) > 0 && std::ranges::count(rules.tags, tie.tag) == 0)
       throw InputError(
           fmt::format("--with and --apart {} cannot both hold", in_quotes(tie.text())));

@@ -1,4 +1,5 @@
-// The values of the Place options. `what` names the option in an `InputError`.
+// Reads the job options of the group Place. Each function throws `InputError` for a bad value, and
+// `what` names the option in that message.
 #pragma once
 
 #include <string_view>
@@ -9,7 +10,7 @@
 namespace rota::config {
 
 std::string parse_taint(std::string_view what, std::string_view text);
-/// From `--require`, `--prefer`, `--tolerate`, `--tag`, `--with` and `--apart`.
+/// Reads `--require`, `--prefer`, `--tolerate`, `--tag`, `--with` and `--apart`.
 SharedRules parse_rules(const Options& options);
 
 }  // namespace rota::config

@@ -8,7 +8,7 @@
 #include <sstream>
 #include <unordered_set>
 
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/placeholders.hpp"
 #include "os/command.hpp"
@@ -17,8 +17,8 @@
 namespace rota::config {
 namespace {
 
-/// The word that names the file which the command runs: after `env`, `nice` and their kin, and
-/// after an interpreter and its options, or else the first of a shell's `-c`.
+/// Returns the word that names the file which the command really runs. It skips wrappers such as
+/// `env` and `nice`, interpreters and their options, and looks inside a shell's `-c`.
 std::string script_word(const std::vector<std::string>& command) {
   static const std::set<std::string, std::less<>> shells{"sh",  "bash", "dash", "zsh",
                                                          "ksh", "csh",  "tcsh"};
@@ -47,14 +47,15 @@ std::string script_word(const std::vector<std::string>& command) {
   return "";
 }
 
-/// The first directive before the file's first command, if it is a script that has one.
+/// Returns the first scheduler directive above the file's first command, if the file is a script
+/// that has one.
 std::optional<std::string> first_directive(const Path& file) {
   constexpr std::size_t most_bytes = 65'536;
   std::error_code unreadable;
   if (!is_regular_file(file, unreadable)) return std::nullopt;
   const auto script = os::try_open(file, O_RDONLY);
   std::string start;
-  // One block shows that a file is no script, as most are.
+  // One block is enough to show that a file is binary, as most programs are.
   constexpr std::size_t block_bytes = 512;
   os::read_some(script.get(), start, block_bytes);
   if (start.find('\0') != std::string::npos) return std::nullopt;
@@ -70,8 +71,9 @@ std::optional<std::string> first_directive(const Path& file) {
   return std::nullopt;
 }
 
+/// Throws if the program that `word` names, in `folder` or on the PATH, has a directive.
 void check_program_file(const Path& folder, const std::string& word) {
-  // A job file may run one program a million times.
+  // A job file may run one program a million times, so each file is read only once.
   thread_local std::unordered_set<std::string> checked;
   const auto file = folder / word;
   if (word.empty() || checked.contains(file.string())) return;
@@ -106,11 +108,12 @@ void refuse_unread_directives(const JobTemplate& job, const std::vector<std::str
     check_program_file(folder / options.cwd, word);
     return;
   }
-  // A sweep may run a script for each item.
+  // A sweep may run a different script for each item.
   constexpr std::uint32_t most_tasks = 1000;
   for (Position task = 0; task < std::min(options.indices.tasks(), most_tasks); ++task) {
     const auto row = job.table ? std::optional{job.table->row(task)} : std::nullopt;
-    const TaskValues values{{JobId{}, options.indices.index_at(task)}, row ? &*row : nullptr};
+    const TaskValues values{.id = {.index = options.indices.index_at(task)},
+                            .row = row ? &*row : nullptr};
     check_program_file(folder / expand_path(options.cwd, values), expand(word, values));
   }
 }

@@ -4,8 +4,8 @@
 
 namespace rota::config {
 
-/// Throws `InputError` if the command runs a script whose `#SBATCH` or `#PBS` lines nobody would
-/// read, so that it would run without what they ask for.
+/// Throws `InputError` if the command runs a script with `#SBATCH`, `#PBS`, `#BSUB` or `#$` lines
+/// that nobody would read. The script would otherwise run without what those lines ask for.
 void refuse_unread_directives(const JobTemplate& job, const std::vector<std::string>& command);
 
 }  // namespace rota::config

@@ -6,17 +6,18 @@
 #include <nlohmann/json.hpp>
 
 #include "config/slurm/values.hpp"
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "core/model/errors.hpp"
 
 namespace rota::config {
 namespace {
 
+/// Finds and parses the line in which a job script describes its rule.
 nlohmann::json properties_of(const std::string& name, std::string_view script) {
   constexpr std::string_view mark = "# properties = ";
   for (const auto line : split(script, '\n')) {
     if (!line.starts_with(mark)) continue;
-    // Python writes these three for a rule's parameters, and JSON has no such numbers.
+    // Python may write these three words among a rule's parameters, and JSON has no such numbers.
     std::string text{line.substr(mark.size())};
     for (const std::string_view word : {"-Infinity", "Infinity", "NaN"}) {
       for (auto place = text.find(word); place != std::string::npos;
@@ -33,7 +34,8 @@ nlohmann::json properties_of(const std::string& name, std::string_view script) {
                    " is no job script of Snakemake's: it has no line `# properties = {...}`");
 }
 
-/// The first of those that the rule sets. Empty for none, for 0, and for one that is not known yet.
+/// Returns the value of the first of `names` that the rule sets. It skips 0 and values that are not
+/// known yet, and returns an empty text if none is left.
 std::string first_set(const nlohmann::json& values, std::initializer_list<const char*> names) {
   for (const char* name : names) {
     const auto value = values.is_object() ? values.value(name, nlohmann::json{}) : nlohmann::json{};
@@ -60,7 +62,7 @@ Options options_of_snakemake_job(const std::string& name, std::string_view scrip
   add("name", first_set(properties, {"rule", "groupid"}));
   add("cpus", first_set(properties, {"threads"}));
   const auto gpus = first_set(resources, {"gpu", "gpus", "nvidia_gpu"});
-  add("gpus", gpus.substr(gpus.rfind(':') + 1));  // Less any type.
+  add("gpus", gpus.substr(gpus.rfind(':') + 1));  // A type, as in `a100:2`, is dropped.
   add("mem", first_set(resources, {"mem_gb"}), "G");
   add("mem", first_set(resources, {"mem", "mem_mb", "mem_mib"}), "M");
   add("disk", first_set(resources, {"disk", "disk_mb", "disk_mib"}), "M");

@@ -4,8 +4,8 @@
 
 namespace rota::config {
 
-/// The job options for the rule that a job script of Snakemake's describes in its `properties`
-/// line. Throws `InputError`.
+/// Returns the job options for the rule that one of Snakemake's job scripts describes in its
+/// `properties` line. `name` is what messages call the script. Throws `InputError`.
 Options options_of_snakemake_job(const std::string& name, std::string_view script);
 
 }  // namespace rota::config

@@ -32,7 +32,8 @@ Submitter Submitter::current(InSandbox in_sandbox) {
   Words environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
-    // A worker would make a temporary folder again, and with it the sandbox, which nobody removes.
+    // The job must not inherit a temporary folder inside the sandbox. Its worker would make that
+    // folder again, and with it the sandbox, which nobody would remove.
     const bool is_temporary_in_sandbox =
         sandbox && worker::names_temporary_folder(worker::variable_name(variable)) &&
         lies_in_folder(variable.substr(variable.find('=') + 1), *sandbox);
@@ -40,8 +41,10 @@ Submitter Submitter::current(InSandbox in_sandbox) {
   }
   const auto mask = ::umask(0);
   ::umask(mask);
-  return {std::move(cwd), mask, share(without_job_variables(environment)),
-          share(os::own_soft_limits())};
+  return {.cwd = std::move(cwd),
+          .umask = mask,
+          .environment = share(without_job_variables(environment)),
+          .limits = share(os::own_soft_limits())};
 }
 
 }  // namespace rota::config

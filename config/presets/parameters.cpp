@@ -17,40 +17,70 @@ using Type = Parameter::Type;
 
 constexpr std::int64_t in_us(Duration length) { return length.count(); }
 
-/// A plugin reads these, if it says so.
-const std::vector<Parameter>& offered() {
+/// Returns the parameters that any plugin may read, if it lists them in `uses`.
+const std::vector<Parameter>& shared_parameters() {
   static const std::vector<Parameter> parameters{
-      {"queue-depth", Type::depth, "1000", "A pass stops when this many jobs are left waiting", 1},
-      {"reservation-depth", Type::depth, "all", "How many waiting jobs get a reservation", 1},
-      {"max-wait", Type::limit, "1h", "A job that has waited this long gets a reservation"}};
+      {.name = "queue-depth",
+       .type = Type::depth,
+       .default_value = "1000",
+       .meaning = "A pass stops when this many jobs are left waiting",
+       .least = 1},
+      {.name = "reservation-depth",
+       .type = Type::depth,
+       .default_value = "all",
+       .meaning = "How many waiting jobs get a reservation",
+       .least = 1},
+      {.name = "max-wait",
+       .type = Type::limit,
+       .default_value = "1h",
+       .meaning = "A job that has waited this long gets a reservation"}};
   return parameters;
 }
 
-/// Rota applies these around any plugin.
-const std::vector<Parameter>& applied() {
+/// Returns the parameters that Rota itself applies, whichever plugin is loaded.
+const std::vector<Parameter>& host_parameters() {
   static const std::vector<Parameter> parameters{
-      {"batch-window", Type::duration, "0s", "Least time between passes", 0, in_us(1h)},
-      {"placement",
-       Type::choice,
-       "first-fit",
-       "Which of the fitting workers is chosen",
-       0,
-       plugin::all,
-       {"first-fit", "best-fit", "spread", "random"}},
-      {"mem-overcommit", Type::ratio, "1", "A factor on each worker's memory", whole / 10,
-       100 * whole},
-      {"disk-share", Type::ratio, "0.5",
-       "A factor on the disk that --size guesses, to leave the cache room", 0, whole}};
+      {.name = "batch-window",
+       .type = Type::duration,
+       .default_value = "0s",
+       .meaning = "Least time between passes",
+       .most = in_us(1h)},
+      {.name = "placement",
+       .type = Type::choice,
+       .default_value = "first-fit",
+       .meaning = "Which of the fitting workers is chosen",
+       .choices = {"first-fit", "best-fit", "spread", "random"}},
+      {.name = "mem-overcommit",
+       .type = Type::ratio,
+       .default_value = "1",
+       .meaning = "A factor on each worker's memory",
+       .least = whole / 10,
+       .most = 100 * whole},
+      {.name = "disk-share",
+       .type = Type::ratio,
+       .default_value = "0.5",
+       .meaning = "A factor on the disk that --size guesses, to leave the cache room",
+       .most = whole}};
   return parameters;
 }
 
+/// Returns the parameters that belong to the instance and not to its preset.
 const std::vector<Parameter>& instance_settings() {
   static const std::vector<Parameter> parameters{
-      {"worker-timeout", Type::duration, "60s", "Silence after which a worker is lost",
-       in_us(100ms)},
-      {"plugin-timeout", Type::duration, "10s", "With --split, a pass this long counts as hung",
-       in_us(500ms)},
-      {"output-limit", Type::size, "64M", "Output kept of each stream of each task"}};
+      {.name = "worker-timeout",
+       .type = Type::duration,
+       .default_value = "60s",
+       .meaning = "Silence after which a worker is lost",
+       .least = in_us(100ms)},
+      {.name = "plugin-timeout",
+       .type = Type::duration,
+       .default_value = "10s",
+       .meaning = "With --split, a pass this long counts as hung",
+       .least = in_us(500ms)},
+      {.name = "output-limit",
+       .type = Type::size,
+       .default_value = "64M",
+       .meaning = "Output kept of each stream of each task"}};
   return parameters;
 }
 
@@ -58,6 +88,8 @@ bool has(const std::vector<Parameter>& parameters, std::string_view name) {
   return std::ranges::find(parameters, name, &Parameter::name) != parameters.end();
 }
 
+/// Returns the value, or throws if it is outside the parameter's range. `show` writes a bound for
+/// the message.
 Value in_range(const Parameter& parameter, std::string_view text, std::int64_t number,
                std::string (*show)(std::int64_t)) {
   if (number < parameter.least || number > parameter.most) {
@@ -66,12 +98,12 @@ Value in_range(const Parameter& parameter, std::string_view text, std::int64_t n
                                  low ? "small" : "large", low ? "least" : "most",
                                  show(low ? parameter.least : parameter.most)));
   }
-  return {std::string{text}, number};
+  return {.text = std::string{text}, .number = number};
 }
 
 Value parse_number(const Parameter& parameter, std::string_view text) {
   const auto number = parse_integer(parameter.name, text, parameter.least, parameter.most);
-  return {std::to_string(number), number, Value::Form::number};
+  return {.text = std::to_string(number), .number = number, .form = Value::Form::number};
 }
 
 Value parse_choice(const Parameter& parameter, const std::vector<std::string>& choices,
@@ -79,25 +111,26 @@ Value parse_choice(const Parameter& parameter, const std::vector<std::string>& c
   const auto found = std::ranges::find(choices, lower_case(text), lower_case);
   if (found == choices.end())
     throw InputError(unknown_name(parameter.name + " value", text, choices));
-  return {*found, found - choices.begin(),
-          parameter.type == Type::flag ? Value::Form::flag : Value::Form::text};
+  return {.text = *found,
+          .number = found - choices.begin(),
+          .form = parameter.type == Type::flag ? Value::Form::flag : Value::Form::text};
 }
 
 }  // namespace
 
 std::vector<Parameter> parameters_of(const plugin::Description& plugin) {
   std::vector<Parameter> parameters;
-  std::ranges::copy_if(offered(), std::back_inserter(parameters), [&](const auto& parameter) {
-    return std::ranges::count(plugin.uses, parameter.name) > 0;
-  });
+  std::ranges::copy_if(
+      shared_parameters(), std::back_inserter(parameters),
+      [&](const auto& parameter) { return std::ranges::count(plugin.uses, parameter.name) > 0; });
   for (const auto& name : plugin.uses) {
-    if (has(offered(), name)) continue;
+    if (is_shared_parameter(name)) continue;
     throw InputError(
         "the plugin uses " + in_quotes(name) +
         ", but only queue-depth, reservation-depth and max-wait are shared: its own parameters "
         "go in `declares`");
   }
-  for (const auto* more : {&plugin.declares, &applied(), &instance_settings()}) {
+  for (const auto* more : {&plugin.declares, &host_parameters(), &instance_settings()}) {
     for (const auto& parameter : *more) {
       if (has(parameters, parameter.name))
         throw InputError("the plugin declares the parameter " + in_quotes(parameter.name) +
@@ -108,7 +141,7 @@ std::vector<Parameter> parameters_of(const plugin::Description& plugin) {
   return parameters;
 }
 
-bool is_shared_parameter(std::string_view name) { return has(offered(), name); }
+bool is_shared_parameter(std::string_view name) { return has(shared_parameters(), name); }
 
 bool is_instance_setting(std::string_view name) { return has(instance_settings(), name); }
 
@@ -117,7 +150,7 @@ Value parse_value(const Parameter& parameter, std::string_view text) {
   switch (parameter.type) {
     case Type::count: return parse_number(parameter, text);
     case Type::depth:
-      if (lower_case(text) == "all") return {"all", unlimited};
+      if (lower_case(text) == "all") return {.text = "all", .number = unlimited};
       try {
         return parse_number(parameter, text);
       } catch (const InputError& error) {
@@ -126,10 +159,10 @@ Value parse_value(const Parameter& parameter, std::string_view text) {
     case Type::ratio: {
       const auto milli =
           in_range(parameter, text, parse_milli(parameter.name, text), milli_text).number;
-      return {milli_text(milli), milli, Value::Form::ratio};
+      return {.text = milli_text(milli), .number = milli, .form = Value::Form::ratio};
     }
     case Type::limit:
-      if (lower_case(text) == "never") return {"never", endless.count()};
+      if (lower_case(text) == "never") return {.text = "never", .number = endless.count()};
       try {
         parse_duration(parameter.name, text);
       } catch (const InputError& error) {
@@ -141,7 +174,7 @@ Value parse_value(const Parameter& parameter, std::string_view text) {
                       [](std::int64_t number) { return duration_text(Duration{number}); });
     case Type::size: return in_range(parameter, text, parse_size(parameter.name, text), size_text);
     case Type::flag: return parse_choice(parameter, {"false", "true"}, text);
-    case Type::text: return {std::string{text}};
+    case Type::text: return {.text = std::string{text}};
     case Type::choice: break;
   }
   return parse_choice(parameter, parameter.choices, text);

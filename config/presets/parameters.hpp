@@ -1,4 +1,4 @@
-// The parameters that all plugins share, each declared once.
+// Declares the parameters that do not belong to one plugin, and reads the value of any parameter.
 #pragma once
 
 #include <rota/plugin.hpp>
@@ -9,14 +9,15 @@ namespace rota::config {
 
 using Parameter = plugin::Parameter;
 
-/// All that apply with this plugin: those that it uses or declares, and Rota's own.
+/// Returns all the parameters that apply with this plugin: those that it uses or declares, and
+/// Rota's own.
 std::vector<Parameter> parameters_of(const plugin::Description& plugin);
-/// Whether some plugin may use it.
+/// Says whether the parameter is one that plugins may list in `uses`.
 bool is_shared_parameter(std::string_view name);
-/// These belong to the instance, and are kept when the preset changes.
+/// Says whether the parameter belongs to the instance, and so is kept when the preset changes.
 bool is_instance_setting(std::string_view name);
 
-/// Throws `InputError`.
+/// Reads a value of the parameter's type, and checks its range. Throws `InputError`.
 Value parse_value(const Parameter& parameter, std::string_view text);
 
 }  // namespace rota::config

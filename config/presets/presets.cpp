@@ -19,7 +19,7 @@ namespace {
 }
 
 std::string place_of(const Source& source, const toml::node& node) {
-  return fmt::format("{}:{}", source.name(), node.source().begin.line);
+  return source.place(node.source().begin.line);
 }
 
 Assignment assignment_of(const Source& source, std::string_view key, const toml::node& node) {
@@ -29,10 +29,10 @@ Assignment assignment_of(const Source& source, std::string_view key, const toml:
                         "at the top or under [parameters]",
                         in_quotes(key), printable(key)));
   }
-  return {text_of(source, key, node), place_of(source, node)};
+  return {.text = text_of(source, key, node), .place = place_of(source, node)};
 }
 
-/// A table's keys, and those of its `parameters` table.
+/// Returns the values of a table's own keys and of the keys in its `parameters` table.
 Assignments assignments_in(const Source& source, const toml::table& table) {
   Assignments values;
   const auto* nested = table.get_as<toml::table>("parameters");
@@ -45,6 +45,7 @@ Assignments assignments_in(const Source& source, const toml::table& table) {
   return values;
 }
 
+/// Removes a key, and returns its text. The text is empty if the key is missing.
 std::string take(Assignments& values, const std::string& key) {
   const auto node = values.extract(key);
   return node ? node.mapped().text : "";
@@ -54,9 +55,12 @@ Preset preset_of(const Source& source, const toml::node& node) {
   const auto place = place_of(source, node);
   if (!node.is_table()) fail_at(place, "a preset is a table: write [presets.NAME]");
   auto values = assignments_in(source, *node.as_table());
-  Preset preset{
-      take(values, "plugin"), take(values, "extends"), take(values, "description"), place, {}};
+  Preset preset{.plugin = take(values, "plugin"),
+                .extends = take(values, "extends"),
+                .description = take(values, "description"),
+                .place = place};
   preset.values = std::move(values);
+  // The path of a user's plugin starts from the folder of the file that names it.
   if (preset.plugin.find('/') != std::string::npos || preset.plugin.ends_with(".so")) {
     const auto folder = std::filesystem::absolute(source.name()).parent_path();
     preset.plugin = (folder / preset.plugin).lexically_normal().string();
@@ -64,6 +68,7 @@ Preset preset_of(const Source& source, const toml::node& node) {
   return preset;
 }
 
+/// Lowers `reservation-depth` to `queue-depth`, because a pass sees no more jobs than that.
 void limit_reservation_depth(Resolved& resolved) {
   auto& values = resolved.settings.values;
   const auto queue = values.find("queue-depth");
@@ -85,6 +90,7 @@ void limit_reservation_depth(Resolved& resolved) {
 Config Catalogue::read(Source source) {
   auto file = parse_toml(source);
   if (const auto* presets = file.get_as<toml::table>("presets")) {
+    // toml++ sorts the keys by name, so the order of the file is restored from their lines.
     std::vector<std::pair<std::size_t, std::string>> by_line;
     for (const auto& [key, node] : *presets) {
       const std::string name{key.str()};
@@ -96,13 +102,13 @@ Config Catalogue::read(Source source) {
     for (const auto& entry : by_line) names_.push_back(entry.second);
     file.erase("presets");
   }
-  Config config{{}, assignments_in(source, file)};
+  Config config{.values = assignments_in(source, file)};
   if (config.values.contains("preset")) config.preset = take(config.values, "preset");
   return config;
 }
 
 Choice Catalogue::choose(const std::string& name) const {
-  Choice choice{name, {}, {}};
+  Choice choice{.preset = name};
   std::set<std::string> seen;
   std::string place;
   auto next = name;
@@ -122,13 +128,14 @@ Choice Catalogue::choose(const std::string& name) const {
 }
 
 Resolved resolve(const Choice& choice, const plugin::Description& plugin) {
-  Resolved resolved{{choice.preset, choice.plugin, {}}, parameters_of(plugin), {}};
+  Resolved resolved{.settings = {.preset = choice.preset, .plugin = choice.plugin},
+                    .parameters = parameters_of(plugin)};
   std::vector<std::string> names;
   for (const auto& parameter : resolved.parameters) {
     names.push_back(parameter.name);
     const auto given = choice.values.find(parameter.name);
     const auto value =
-        given != choice.values.end() ? given->second : Assignment{parameter.default_value, {}};
+        given != choice.values.end() ? given->second : Assignment{.text = parameter.default_value};
     try {
       resolved.settings.values[parameter.name] = parse_value(parameter, value.text);
     } catch (const InputError& error) {

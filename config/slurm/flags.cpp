@@ -13,6 +13,7 @@ namespace {
 
 using Takes = SlurmFlag::Takes;
 
+/// Returns the option with that name, or the only one whose name begins with it.
 const SlurmFlag& flag_named(const SlurmFlags& flags, std::string_view name) {
   std::vector<const SlurmFlag*> matches;
   std::vector<std::string> names;
@@ -30,6 +31,8 @@ const SlurmFlag& flag_named(const SlurmFlags& flags, std::string_view name) {
   throw InputError("unknown option " + typed + (near ? ": did you mean '--" + *near + "'?" : ""));
 }
 
+/// Reads the words of one command line. It does not call `getopt_long`, which keeps global state
+/// and can suggest nothing for a mistyped option.
 class FlagReader {
  public:
   FlagReader(const SlurmFlags& flags, const std::vector<std::string>& words, Options& into)
@@ -41,7 +44,11 @@ class FlagReader {
       const std::string_view word = *next_++;
       const bool is_option = word.size() > 1 && word[0] == '-' && word != "--";
       if (is_option) {
-        word[1] == '-' ? read_long(word.substr(2)) : read_letters(word.substr(1));
+        if (word[1] == '-') {
+          read_long(word.substr(2));
+        } else {
+          read_letters(word.substr(1));
+        }
         continue;
       }
       if (word != "--") others.emplace_back(word);
@@ -55,7 +62,10 @@ class FlagReader {
   void read_long(std::string_view word) {
     const auto equals = word.find('=');
     const auto& flag = flag_named(flags_, word.substr(0, equals));
-    if (equals == std::string_view::npos) return take(flag, std::nullopt);
+    if (equals == std::string_view::npos) {
+      take(flag, std::nullopt);
+      return;
+    }
     if (flag.takes == Takes::nothing) throw InputError("--" + flag.name + " takes no value");
     take(flag, word.substr(equals + 1));
   }
@@ -65,12 +75,15 @@ class FlagReader {
       const auto flag = std::ranges::find(flags_, letters[0], &SlurmFlag::letter);
       if (flag == flags_.end() || letters[0] == '\0')
         throw InputError("unknown option " + in_quotes(std::string{'-', letters[0]}));
-      if (flag->takes != Takes::nothing && letters.size() > 1)
-        return take(*flag, letters.substr(1));
+      if (flag->takes != Takes::nothing && letters.size() > 1) {
+        take(*flag, letters.substr(1));
+        return;
+      }
       take(*flag, std::nullopt);
     }
   }
 
+  /// Adds the option. If it needs a value and has none attached, the next word is its value.
   void take(const SlurmFlag& flag, std::optional<std::string_view> value) {
     if (flag.use == SlurmFlag::Use::refused) {
       throw InputError(
@@ -126,9 +139,9 @@ Options read_slurm_variables(const SlurmFlags& flags, std::string_view table) {
     const std::string value = setting;
     // As in Slurm, an empty variable turns a switch on.
     const bool is_a_switch = flag.takes == Takes::nothing;
-    if (is_a_switch ? value == "0" || lower_case(value) == "no"
-                    : value.empty() && flag.takes == Takes::value)
-      continue;
+    const bool is_off = is_a_switch && (value == "0" || lower_case(value) == "no");
+    const bool lacks_its_value = flag.takes == Takes::value && value.empty();
+    if (is_off || lacks_its_value) continue;
     options.remove(flag.name);
     try {
       parse_slurm_flags(flags, {"--" + flag.name + (is_a_switch ? "" : "=" + value)}, true,
@@ -144,6 +157,14 @@ Options with_defaults(Options defaults, const Options& typed) {
   for (const auto& [name, value] : typed.entries()) defaults.remove(name);
   for (const auto& [name, value] : typed.entries()) defaults.add(name, value);
   return defaults;
+}
+
+Options::Entry last_of(const Options& options, std::initializer_list<std::string_view> names) {
+  const auto& entries = options.entries();
+  const auto found = std::find_if(entries.rbegin(), entries.rend(), [&](const auto& entry) {
+    return std::ranges::count(names, entry.first) > 0;
+  });
+  return found == entries.rend() ? Options::Entry{} : *found;
 }
 
 std::vector<std::string> listed_items(const Options& options, std::string_view name) {

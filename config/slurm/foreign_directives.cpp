@@ -5,14 +5,16 @@
 #include <map>
 
 #include "config/slurm/script.hpp"
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
+#include "core/model/text.hpp"
 
 namespace rota::config {
 namespace {
 
-/// An option with a counterpart has the name of that. The rest are translated below.
+/// Reads the options of one PBS or LSF line, and drops the ignored ones. An option with a direct
+/// counterpart in `sbatch` is declared under that name. The callers translate the rest.
 Options parse_foreign_words(const std::vector<std::string>& words, std::string_view honoured,
                             std::string_view ignored) {
   SlurmFlags flags;
@@ -27,7 +29,7 @@ Options parse_foreign_words(const std::vector<std::string>& words, std::string_v
   return options;
 }
 
-/// One resource of `#PBS -l`, such as `walltime=1:00:00` or `ppn=4`.
+/// Translates one resource of `#PBS -l`, such as `walltime=1:00:00` or `ppn=4`.
 void add_pbs_resource(std::string_view resource, Options& into) {
   static const std::map<std::string, std::string> counterparts{{"cput", "time"},
                                                                {"file", "tmp"},
@@ -63,7 +65,8 @@ void translate_pbs(const std::vector<std::string>& words, Options& into) {
   for (const auto& [option, value] : options.entries()) {
     if (option == "resources") {
       for (const auto entry : split(value, ',')) {
-        // In these two, colons part the properties of a node. Elsewhere they belong to a time.
+        // In these two resources, colons separate the properties of a node. Elsewhere they belong
+        // to a time.
         const bool has_parts = entry.starts_with("nodes=") || entry.starts_with("select=");
         for (const auto part : has_parts ? split(entry, ':') : std::vector{entry})
           add_pbs_resource(part, into);
@@ -93,9 +96,11 @@ void translate_bsub(const std::vector<std::string>& words, Options& into) {
     if (option == "job-name" && value.ends_with(']'))
       throw InputError(
           "an array in -J is not supported by Rota: give --array, and use $SLURM_ARRAY_TASK_ID");
-    if (option == "ntasks") value.erase(0, value.find(',') + 1);  // Of `LEAST,MOST`, the most.
+    // LSF takes a range `LEAST,MOST`, and the job gets the most.
+    if (option == "ntasks") value.erase(0, value.find(',') + 1);
     if (option == "nodelist") std::ranges::replace(value, ' ', ',');
-    if (option == "time" && std::ranges::count(value, ':') == 1) value += ":00";  // It is H:M.
+    // LSF reads `H:M`, which Slurm would take for minutes and seconds.
+    if (option == "time" && std::ranges::count(value, ':') == 1) value += ":00";
     into.add(option, value);
   }
 }

@@ -10,6 +10,7 @@
 namespace rota::config {
 namespace {
 
+/// Adds the ids of one list. A comma inside brackets, as in `12_[1,3]`, does not end an id.
 void add_slurm_ids(std::string_view list, std::vector<JobRef>& ids) {
   constexpr std::uint32_t most_named_tasks = 1'000'000;
   if (list.empty()) throw InputError("a job's id is empty");
@@ -34,7 +35,7 @@ void add_slurm_ids(std::string_view list, std::vector<JobRef>& ids) {
 }  // namespace
 
 std::string slurm_id_text(const JobRef& id) {
-  return JobRef{JobId{worker::slurm_number({id.job, {}})}, id.index}.text();
+  return JobRef{.job = JobId{worker::slurm_number({.job = id.job})}, .index = id.index}.text();
 }
 
 JobRef parse_slurm_id(std::string_view text) {
@@ -50,7 +51,7 @@ JobRef parse_slurm_id(std::string_view text) {
 std::vector<JobRef> parse_slurm_ids(const std::vector<std::string>& lists) {
   std::vector<JobRef> named;
   for (const auto& list : lists) add_slurm_ids(list, named);
-  // A whole job comes before its tasks.
+  // A whole job sorts before its tasks, which are then dropped.
   std::ranges::sort(named, {}, [](const JobRef& id) { return std::pair{id.job, id.index}; });
   std::vector<JobRef> ids;
   for (const auto& id : named) {

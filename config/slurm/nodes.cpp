@@ -24,7 +24,9 @@ SharedRules rules_for_nodes(const Options& options, const std::vector<WorkerInfo
         names.push_back(worker.name);
     }
     std::ranges::sort(names);
-    if (!names.empty()) rules.require.push_back({"name", std::move(names), is_excluded});
+    if (!names.empty())
+      rules.require.push_back(
+          {.label = "name", .values = std::move(names), .negated = is_excluded});
   }
   return rules.require.empty() ? SharedRules{} : SharedRules{std::move(rules)};
 }

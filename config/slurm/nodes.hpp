@@ -1,4 +1,4 @@
-// Slurm's nodes, as Rota's workers.
+// Translates the options that speak of Slurm's nodes into terms of Rota's workers.
 #pragma once
 
 #include "config/options.hpp"
@@ -6,14 +6,15 @@
 
 namespace rota::config {
 
-/// The rules for `--nodelist` and `--exclude`. A node is a worker's name, or a host, which stands
-/// for the workers on it. Throws `InputError`.
+/// Returns the placement rules for `--nodelist` and `--exclude`. A node is either a worker's name
+/// or a host, which stands for the workers on it. Throws `InputError`.
 SharedRules rules_for_nodes(const Options& options, const std::vector<WorkerInfo>& workers);
 
-/// What a job takes whole.
+/// Says which resources of a node a job takes in full.
 enum class WholeOf : bool { cpus_and_gpus, memory };
-/// The capacity of the worker that has the most of that, among those that could run the request. A
-/// job that asks for so much gets all of it wherever it runs. Throws `InputError` if there is none.
+/// Returns the capacity of the worker that has the most of those resources, among the workers that
+/// could run the request. A job that asks for so much gets all of it wherever it runs. Throws
+/// `InputError` if there is no such worker.
 Resources whole_node(WholeOf part, const Request& request, const std::vector<WorkerInfo>& workers);
 
 }  // namespace rota::config

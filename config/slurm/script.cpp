@@ -4,8 +4,9 @@
 
 #include <utility>
 
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "core/model/errors.hpp"
+#include "core/model/text.hpp"
 
 namespace rota::config {
 
@@ -60,7 +61,7 @@ const SlurmFlags& sbatch_flags() {
 }
 
 Options read_sbatch_variables() {
-  // Slurm's other variables are for options that are ignored here.
+  // Slurm's other variables are for options that Rota ignores.
   return read_slurm_variables(
       sbatch_flags(),
       "SBATCH_ACCOUNT=account SBATCH_ARRAY_INX=array SBATCH_BATCH=batch SBATCH_BURST_BUFFER=bb "
@@ -95,8 +96,7 @@ void check_script(const std::string& name, std::string_view script) {
   if (script.find("\r\n") != std::string_view::npos || script.find('\r') < script.find('\n'))
     refuse(
         "the script has DOS line breaks (CR), which a shell takes for part of each line: convert "
-        "it "
-        "with dos2unix");
+        "it with dos2unix");
 }
 
 Options read_directives(const std::string& name, std::string_view script) {

@@ -1,3 +1,4 @@
+// Reads what `sbatch` takes its options from: the `#SBATCH` lines of a script, and the environment.
 #pragma once
 
 #include "config/slurm/flags.hpp"
@@ -6,16 +7,18 @@ namespace rota::config {
 
 inline constexpr std::size_t largest_script_bytes = std::size_t{4} << 20U;
 
+/// Returns every option of `sbatch` that Rota knows.
 const SlurmFlags& sbatch_flags();
-/// The options that the `SBATCH_*` variables give. Throws `InputError`.
+/// Returns the options that the `SBATCH_*` variables give. Throws `InputError`.
 Options read_sbatch_variables();
 
 /// Throws `InputError` for a script that could not run. `name` is what messages call it.
 void check_script(const std::string& name, std::string_view script);
-/// The `#SBATCH` lines before the first command. Throws `InputError`, which names the line.
+/// Returns the options of the `#SBATCH` lines above the first command. Throws `InputError`, which
+/// names the line.
 Options read_directives(const std::string& name, std::string_view script);
-/// Splits what follows the mark of a directive. Quotes and backslashes work as in a shell, and `#`
-/// begins a comment. Throws `InputError`.
+/// Splits the text that follows a directive's mark into words. Quotes and backslashes work as in a
+/// shell, and `#` begins a comment. Throws `InputError`.
 std::vector<std::string> words_of_directive(std::string_view text);
 
 }  // namespace rota::config

@@ -6,9 +6,10 @@
 #include <cstring>
 #include <ctime>
 
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
+#include "core/model/text.hpp"
 
 namespace rota::config {
 
@@ -24,7 +25,9 @@ Duration parse_slurm_time(std::string_view what, std::string_view text) {
   const auto dash = plain.find('-');
   const bool has_days = dash != std::string::npos;
   auto fields = split(std::string_view{plain}.substr(has_days ? dash + 1 : 0), ':');
-  const std::size_t first_unit = has_days ? 0 : fields.size() == 3 ? 1 : 2;
+  // The first field counts days if there is a dash, hours in `H:M:S`, and otherwise minutes.
+  std::size_t first_unit = fields.size() == 3 ? 1 : 2;
+  if (has_days) first_unit = 0;
   if (has_days) fields.insert(fields.begin(), std::string_view{plain}.substr(0, dash));
   constexpr std::array<std::int64_t, 4> unit_s{86'400, 3600, 60, 1};
   constexpr std::int64_t most_s = longest_slurm_time / 1s;
@@ -42,8 +45,9 @@ Duration parse_slurm_time(std::string_view what, std::string_view text) {
 std::string slurm_time_text(Duration length) {
   if (length == endless) return "UNLIMITED";
   const auto seconds = std::max(length, Duration{}) / std::chrono::seconds{1};
-  const auto [days, hours, minutes] =
-      std::array{seconds / 86'400, seconds / 3600 % 24, seconds / 60 % 60};
+  const auto days = seconds / 86'400;
+  const auto hours = seconds / 3600 % 24;
+  const auto minutes = seconds / 60 % 60;
   if (days > 0) return fmt::format("{}-{:02}:{:02}:{:02}", days, hours, minutes, seconds % 60);
   if (hours > 0) return fmt::format("{}:{:02}:{:02}", hours, minutes, seconds % 60);
   return fmt::format("{}:{:02}", minutes, seconds % 60);
@@ -140,12 +144,13 @@ std::int64_t parse_gpu_count(std::string_view what, std::string_view text) {
 
 Resources parse_gres(std::string_view list) {
   Resources resources;
-  for (const auto entry :
-       lower_case(list) == "none" ? std::vector<std::string_view>{} : split(list, ',')) {
+  if (lower_case(list) == "none") return resources;
+  for (const auto entry : split(list, ',')) {
     const auto parts = split(entry, ':');
     const auto last = parts.back();
     const auto digits = std::min(last.find_first_not_of("0123456789"), last.size());
-    // What is neither a number nor one with a unit is a type, such as `2080ti`.
+    // The last part is a count if it is a number, with or without a unit. Otherwise it is a type,
+    // such as `2080ti`.
     const bool is_count =
         parts.size() > 1 && digits > 0 &&
         (digits == last.size() ||
@@ -153,12 +158,15 @@ Resources parse_gres(std::string_view list) {
           std::string_view{"KMGTkmgt"}.find(last.back()) != std::string_view::npos));
     if (parts.size() > 2 && !is_count)
       refuse_value("gres", entry, "is not of the form NAME[:TYPE][:COUNT]");
-    const auto count = !is_count               ? "1"
-                       : digits == last.size() ? std::string{last}
-                                               : std::to_string(parse_size("--gres", last));
-    parts[0] == "gpu"
-        ? void(resources.gpus_milli += whole * parse_gpu_count("--gres", count))
-        : parse_named_count("--gres", fmt::format("{}={}", parts[0], count), resources);
+    std::string count = "1";
+    if (is_count)
+      count =
+          digits == last.size() ? std::string{last} : std::to_string(parse_size("--gres", last));
+    if (parts[0] == "gpu") {
+      resources.gpus_milli += whole * parse_gpu_count("--gres", count);
+    } else {
+      parse_named_count("--gres", fmt::format("{}={}", parts[0], count), resources);
+    }
   }
   return resources;
 }
@@ -182,7 +190,11 @@ std::vector<std::string> split_export(std::string_view list) {
   for (const char letter : list) {
     if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote)
       quote = quote == 0 ? letter : '\0';
-    letter == ',' && quote == 0 ? void(entries.emplace_back()) : entries.back().push_back(letter);
+    if (letter == ',' && quote == 0) {
+      entries.emplace_back();
+    } else {
+      entries.back().push_back(letter);
+    }
   }
   return entries;
 }
@@ -195,7 +207,8 @@ std::string settle_slurm_path(std::string_view pattern, const std::string& job_n
     for (const char letter : literal) escaped.append(letter == '%' ? 2 : 1, letter);
     return escaped;
   };
-  if (pattern.find('\\') != std::string_view::npos) {  // That turns every pattern off.
+  // In Slurm, a backslash anywhere in the path turns every pattern off.
+  if (pattern.find('\\') != std::string_view::npos) {
     std::string literal{pattern};
     std::erase(literal, '\\');
     return as_text(literal);
@@ -205,9 +218,13 @@ std::string settle_slurm_path(std::string_view pattern, const std::string& job_n
     const auto last = pattern[0] == '%' ? pattern.find_first_not_of("0123456789", 1) : 0;
     const auto next = pattern.substr(0, std::min(last, pattern.size() - 1) + 1);
     const char letter = next.size() > 1 ? next.back() : '\0';
-    settled += letter == 'x'   ? as_text(job_name)
-               : letter == 'u' ? as_text(user)
-                               : std::string{next};
+    if (letter == 'x') {
+      settled += as_text(job_name);
+    } else if (letter == 'u') {
+      settled += as_text(user);
+    } else {
+      settled += next;
+    }
     pattern.remove_prefix(next.size());
   }
   return settled;

@@ -1,5 +1,6 @@
-// Slurm's ways of writing quantities and lists. They hold only in its commands. Each throws
-// `InputError`, in which `what` or `option` names the option.
+// Reads quantities and lists as Slurm writes them. These forms apply only in the stand-ins for
+// Slurm's commands. A function that finds a bad value throws an `InputError`, in which `what` or
+// `option` names the option.
 #pragma once
 
 #include <string_view>
@@ -9,40 +10,42 @@
 
 namespace rota::config {
 
-/// The longest length that is read here. Timers count nanoseconds in 64 bits, which is 292 years.
+/// No longer time is read here, because timers count nanoseconds in 64 bits, which last 292 years.
 inline constexpr Duration longest_slurm_time = std::chrono::days{100 * 365};
 
-/// `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. 0, `unlimited` and anything over
-/// `longest_slurm_time` are endless.
+/// Reads `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`. Returns `endless` for 0, for `unlimited`
+/// and for anything over `longest_slurm_time`.
 Duration parse_slurm_time(std::string_view what, std::string_view text);
-/// As `squeue` shows one.
+/// Writes a length of time as `squeue` does.
 std::string slurm_time_text(Duration length);
-/// A bare number is in MiB.
+/// Reads a size as bytes. A bare number is in MiB.
 std::int64_t parse_slurm_size(std::string_view what, std::string_view text);
-/// `USR1`, `SIGUSR1` or `10`.
+/// Reads `USR1`, `SIGUSR1` or `10`.
 int parse_signal(std::string_view what, std::string_view text);
 
-/// `4` or `a100:4`. Rota knows no types of GPU.
+/// Reads `4` or `a100:4`. The type is dropped, because Rota knows no types of GPU.
 std::int64_t parse_gpu_count(std::string_view what, std::string_view text);
-/// `gpu:a100:2,licence`, as GPUs and named counts.
+/// Reads a list such as `gpu:a100:2,licence` as GPUs and named counts.
 Resources parse_gres(std::string_view list);
-/// `a,b` or `n[01-03,7]`.
+/// Returns each host in a list such as `a,b` or `n[01-03,7]`.
 std::vector<std::string> expand_hosts(std::string_view option, std::string_view list);
-/// `now`, `now+90`, `now-2hours`, `today`, `midnight`, `tomorrow`, today's `HH:MM[:SS]` or
+/// Reads `now`, `now+90`, `now-2hours`, `today`, `midnight`, `tomorrow`, today's `HH:MM[:SS]` or
 /// `YYYY-MM-DD[THH:MM[:SS]]`.
 TimePoint parse_slurm_moment(std::string_view option, const std::string& text, TimePoint now);
-/// For `--begin`, where a time of day that has passed is tomorrow's.
+/// Returns how long `--begin` makes a job wait. A time of day that has passed means tomorrow.
 Duration delay_until(const std::string& text, TimePoint now);
-/// Whether `--open-mode` says to append. Slurm goes by the first letter.
+/// Says whether `--open-mode` asks to append. Slurm goes by the first letter.
 bool parse_open_mode(std::string_view text);
-/// Whether `--export` passes a variable on even if its list does not name it.
+/// Says whether `--export` passes the variable on even if its list does not name it.
 bool is_login_variable(std::string_view name);
-/// At the commas that are not in quotes, which stay.
+/// Splits the list of `--export` at the commas that are not in quotes. The quotes stay.
 std::vector<std::string> split_export(std::string_view list);
-/// Fills in `%x` and `%u`, and leaves the rest to `expand_slurm_path`.
+/// Fills in `%x` and `%u` in an output path. `expand_slurm_path` fills in the rest when the task
+/// starts.
 std::string settle_slurm_path(std::string_view pattern, const std::string& job_name,
                               const std::string& user);
 
+/// Throws an `InputError` that reads `--OPTION=VALUE WHY`.
 [[noreturn]] void refuse_value(std::string_view option, std::string_view value,
                                std::string_view why);
 

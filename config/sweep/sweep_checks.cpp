@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The script of `sh -c SCRIPT`, or null.
+/// Returns the script of a command such as `sh -c SCRIPT`, or null for any other command.
 const std::string* shell_script(const std::vector<std::string>& command) {
   static const std::set<fs::path> shells{"sh", "bash", "dash", "zsh", "ksh"};
   if (!shells.contains(fs::path{command[0]}.filename())) return nullptr;
@@ -30,6 +30,8 @@ const std::string* shell_script(const std::vector<std::string>& command) {
   return nullptr;
 }
 
+/// Says whether the name is a cell in one of the table's first rows, which suggests that the real
+/// header is there.
 bool stands_below_the_header(const Table* table, std::string_view name) {
   constexpr std::size_t rows = 3;
   if (table == nullptr || table->columns.empty() || name.starts_with("col:")) return false;
@@ -39,17 +41,18 @@ bool stands_below_the_header(const Table* table, std::string_view name) {
                      [&](const auto& cell) { return lower_case(cell) == lower_case(name); });
 }
 
-/// Whether `{name}`, which stands in the text, was more likely meant as a placeholder than as part
-/// of a program in another language. `name` is a view into `text`.
+/// Says whether `{name}` was more likely meant as a placeholder than as part of a program in
+/// another language. `name` must be a view into `text`.
 bool looks_like_a_placeholder(std::string_view text, std::string_view name) {
   const auto brace = static_cast<std::size_t>(name.data() - text.data()) - 1;
   const char before = brace == 0 ? ' ' : text[brace - 1];
   if (before == '$' || before == '%' || before == '@' || before == '\\') return false;
-  if (name == "#" || name == "%") return true;  // GNU Parallel's, like {1} and {2.}.
+  // GNU Parallel has these two placeholders, as well as {1} and {2.}.
+  if (name == "#" || name == "%") return true;
   name = trimmed(name);
   if (name.empty() || name.find("..") != std::string_view::npos) return false;
   if (std::isdigit(static_cast<unsigned char>(name[0])) != 0) {
-    // After anything else it is a count in a regular expression.
+    // After any other character, a number in braces is a count in a regular expression.
     return name.find_first_not_of("0123456789./") == std::string_view::npos &&
            std::string_view{" =/_"}.find(before) != std::string_view::npos;
   }
@@ -62,6 +65,7 @@ bool looks_like_a_placeholder(std::string_view text, std::string_view name) {
          });
 }
 
+/// Lists the placeholders that a sweep over the table has, for a message.
 std::string placeholders_text(const Table* table) {
   constexpr std::size_t most_columns = 30;
   std::string text;
@@ -86,7 +90,7 @@ void for_each_expanded_option(const JobOptions& options, Visitor visit) {
   }
 }
 
-/// Whether the command runs a program that has placeholders, or `:::`, of its own.
+/// Says whether the command runs a program that has placeholders, or `:::`, of its own.
 bool has_own_placeholders(const std::vector<std::string>& command) {
   static const std::set<std::string_view> programs{"find", "fd", "xargs", "parallel", "rota"};
   return std::ranges::any_of(command, [](const std::string& text) {
@@ -96,12 +100,13 @@ bool has_own_placeholders(const std::vector<std::string>& command) {
   });
 }
 
+/// Warns of placeholders in a job that is not a sweep.
 void check_for_a_missing_sweep(const JobTemplate& job, const std::vector<std::string>& command,
                                Warnings& warnings) {
   const auto check = [&](const std::string& text) {
     if (text.find('{') == std::string::npos) return;
     for (const auto name : braced_names(text)) {
-      // In a script, {} may be anything, and ${index} is the shell's.
+      // In a script, {} may mean anything, and ${index} is a variable of the shell.
       if (!TaskValues{}.look_up(name) || (name.empty() && &text == shell_script(command)) ||
           (name == "index" && !looks_like_a_placeholder(text, name)) ||
           has_own_placeholders(command))
@@ -127,13 +132,15 @@ void check_for_parallels_syntax(const std::vector<std::string>& command, Warning
   }
 }
 
+/// Warns of a sweep's placeholders that are unknown or unsafe, and throws for those that show a
+/// misread table.
 void check_placeholders(const JobTemplate& job, const std::vector<std::string>& command,
                         Warnings& warnings) {
   const auto row = job.table ? std::optional{job.table->row(0)} : std::nullopt;
-  const TaskValues values{{JobId{}, 0}, row ? &*row : nullptr};
+  const TaskValues values{.id = {.index = 0}, .row = row ? &*row : nullptr};
   auto names = row ? row->columns : std::vector<std::string>{};
   names.emplace_back("index");
-  // A program given by its path may be the user's own, and read the variables.
+  // A program that is given by its path may be the user's own, and may read the variables.
   bool uses_items = !row || command[0].find('/') != std::string::npos;
   const auto check = [&](const std::string& text, bool is_script) {
     uses_items = uses_items || text.find("ROTA_") != std::string::npos;
@@ -158,8 +165,8 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
       } else if (stands_below_the_header(job.table.get(), name)) {
         throw InputError(
             fmt::format("{{{0}}} is no column of the table, but stands in one of its first rows: "
-                        "remove the lines above "
-                        "the header, or write {{{{{0}}}}} for the text itself",
+                        "remove the lines above the header, or write {{{{{0}}}}} for the text "
+                        "itself",
                         printable(name)));
       } else if (name.starts_with("col:")) {
         names.pop_back();
@@ -181,6 +188,7 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
     warnings.insert("the command has no {}, so its tasks get their items only as $ROTA_ITEM");
 }
 
+/// Warns of lines of the table that a spreadsheet's user may not have meant as data or as a header.
 void check_table(const Table& table, const std::vector<Title>& titles, Warnings& warnings) {
   for (const auto& title : titles) {
     if (!title.text.starts_with("sep="))

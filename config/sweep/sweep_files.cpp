@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
-#include "config/spelling.hpp"
-#include "config/sweep/csv.hpp"
+#include "config/csv.hpp"
+#include "config/strings.hpp"
 #include "core/model/text.hpp"
 
 namespace rota::config {
@@ -14,18 +14,22 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-/// A title is text in the first cell alone. Excel's `sep=;` counts as one.
+/// Says whether only the record's first cell has text. Excel's line `sep=;` counts as a title too.
 bool looks_like_a_title(const Cells& cells) {
   return !cells.empty() && !cells[0].empty() &&
          std::all_of(cells.begin() + 1, cells.end(), [](const auto& cell) { return cell.empty(); });
 }
 
-/// How many records stand above the header. A table of one column has none: no line tells it apart.
+/// Counts the titles above the header. A table of one column has none, because there a title looks
+/// like any other line.
 std::size_t count_titles(CsvReader reader) {
   constexpr std::size_t most_titles = 20;
   std::size_t titles = 0;
   auto cells = reader.next();
-  for (; looks_like_a_title(cells) && titles < most_titles; cells = reader.next()) ++titles;
+  while (looks_like_a_title(cells) && titles < most_titles) {
+    ++titles;
+    cells = reader.next();
+  }
   const bool is_header =
       cells.size() > 1 && !looks_like_a_title(cells) && reader.next().size() == cells.size();
   return is_header ? titles : 0;
@@ -40,8 +44,7 @@ const char* name_of_separator(char separator) {
 
 Table read_lines(Source source, bool nul_separated) {
   if (!nul_separated) source.as_text("add -0 if NULs separate the items");
-  const char line_end = source.bytes().find('\n') == std::string_view::npos ? '\r' : '\n';
-  auto items = split(source.bytes(), nul_separated ? '\0' : line_end);
+  auto items = split(source.bytes(), nul_separated ? '\0' : source.line_ending());
   if (items.back().empty()) items.pop_back();
   Table table;
   for (auto item : items) {
@@ -57,9 +60,9 @@ Table read_rows(Source source, std::vector<Title>* titles) {
   for (auto count = count_titles(reader); count > 0; --count) {
     auto text = reader.next().at(0);
     if (titles != nullptr)
-      titles->push_back({std::move(text), fmt::format("{}:{}", source.name(), reader.line())});
+      titles->push_back({.text = std::move(text), .place = source.place(reader.line())});
   }
-  Table table{reader.next(), {}};
+  Table table{.columns = reader.next()};
   const auto header_line = reader.line();
   std::set<std::string> seen;
   for (const auto& column : table.columns) {

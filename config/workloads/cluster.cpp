@@ -14,7 +14,7 @@ namespace {
 constexpr std::int64_t most_workers = 1'000'000;
 constexpr const char* default_name = "worker";
 
-/// Runs `step`, and blames the node's line for what it throws.
+/// Runs `step`, and adds the node's line to any `InputError` that it throws.
 template <class Step>
 auto at_line_of(const Source& source, const toml::node& node, Step step) {
   try {
@@ -24,6 +24,7 @@ auto at_line_of(const Source& source, const toml::node& node, Step step) {
   }
 }
 
+/// Checks one key of a `[[worker]]` table, and adds it to the options under the option's own name.
 void add_option(const Source& source, const std::string& key, const toml::node& node,
                 Options& options) {
   std::vector<std::string> known{"count", "labels", "resources", "taints"};
@@ -59,7 +60,8 @@ void add_option(const Source& source, const std::string& key, const toml::node& 
 
 Cluster machine_of(std::int64_t procs) {
   return {{.name = std::string{default_name} + "-1",
-           .capacity = {procs * whole, ample_bytes, 0, ample_bytes}}};
+           .capacity = {
+               .cpus_milli = procs * whole, .mem_bytes = ample_bytes, .disk_bytes = ample_bytes}}};
 }
 
 Cluster read_cluster(Source source) {
@@ -71,7 +73,7 @@ Cluster read_cluster(Source source) {
     }
   }
   Cluster cluster;
-  std::map<std::string, int> numbered;
+  std::map<std::string, int> numbered;  // This counts the numbered workers of each name so far.
   std::set<std::string> names;
   const auto add_workers = [&](const Options& options) {
     const auto declared = parse_worker_options(options);
@@ -84,13 +86,14 @@ Cluster read_cluster(Source source) {
     for (std::int64_t nth = 0; nth < count; ++nth) {
       auto name = declared.name && count == 1 ? base : fmt::format("{}-{}", base, ++numbered[base]);
       if (!names.insert(name).second) throw InputError("two workers are named " + in_quotes(name));
-      cluster.push_back(
-          {.name = std::move(name),
-           .capacity = {*declared.cpus_milli, declared.mem_bytes.value_or(ample_bytes),
-                        declared.gpus_milli.value_or(0), declared.disk_bytes.value_or(ample_bytes),
-                        declared.counts.named},
-           .labels = declared.labels,
-           .taints = declared.taints});
+      cluster.push_back({.name = std::move(name),
+                         .capacity = {.cpus_milli = *declared.cpus_milli,
+                                      .mem_bytes = declared.mem_bytes.value_or(ample_bytes),
+                                      .gpus_milli = declared.gpus_milli.value_or(0),
+                                      .disk_bytes = declared.disk_bytes.value_or(ample_bytes),
+                                      .named = declared.counts.named},
+                         .labels = declared.labels,
+                         .taints = declared.taints});
     }
   };
   if (const auto* tables = file.get_as<toml::array>("worker")) {

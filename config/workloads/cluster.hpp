@@ -7,15 +7,16 @@
 
 namespace rota::config {
 
-/// The workers of a replay.
+/// A cluster is the set of workers on which a workload is replayed.
 using Cluster = std::vector<WorkerInfo>;
 
-/// Memory or disk that a worker of a replay does not state never runs short.
+/// A worker of a replay that states no memory or no disk has this much, which never runs short.
 inline constexpr std::int64_t ample_bytes = std::int64_t{1} << 61U;
 
-/// One worker with that many CPUs.
+/// Returns a cluster of one worker with that many CPUs.
 Cluster machine_of(std::int64_t procs);
-/// `[[worker]]` tables, whose keys are the worker options, `labels` and `count`.
+/// Reads a TOML file of `[[worker]]` tables. Their keys are the worker options, `labels`,
+/// `resources`, `taints` and `count`.
 Cluster read_cluster(Source source);
 
 }  // namespace rota::config

@@ -22,7 +22,8 @@ Source gunzipped(Source source) {
   if (inflateInit2(&stream, gzip_format) != Z_OK) throw Error("cannot initialise zlib");
   const std::unique_ptr<z_stream, int (*)(z_stream*)> closer{&stream, inflateEnd};
   std::string text;
-  text.reserve(std::min(Source::max_bytes, 16 * packed.size()));  // Untouched pages cost nothing.
+  // The guess is generous, because pages that are never touched cost nothing.
+  text.reserve(std::min(Source::max_bytes, 16 * packed.size()));
   std::string piece(std::size_t{1} << 18U, '\0');
   for (;;) {
     stream.next_out = reinterpret_cast<Bytef*>(piece.data());
@@ -36,7 +37,7 @@ Source gunzipped(Source source) {
     const auto rest = packed.substr(packed.size() - stream.avail_in);
     if (status == Z_STREAM_END && rest.find_first_not_of('\0') == std::string_view::npos) break;
     if (status == Z_STREAM_END) {
-      inflateReset(&stream);  // Several gzipped files, one after another, are one.
+      inflateReset(&stream);  // Several gzipped files, one after another, count as one.
     } else if (status != Z_OK) {
       throw InputError(fmt::format("{} is a damaged gzip file: {}", source.name(),
                                    stream.msg != nullptr ? stream.msg : "it is cut short"));

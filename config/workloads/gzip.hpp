@@ -4,7 +4,7 @@
 
 namespace rota::config {
 
-/// The source's contents if it is gzipped, whatever its name; otherwise the source itself.
+/// Unpacks the source if it is gzipped, whatever its name. Any other source is returned as it is.
 Source gunzipped(Source source);
 
 }  // namespace rota::config

@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "config/workloads/history.hpp"
 
-#include "config/workloads/workloads.hpp"
+#include <algorithm>
 
 namespace rota::config {
 
@@ -15,7 +15,7 @@ void HistoryReader::add(const TaskRow& task) {
     return;
   }
   if (jobs_.empty() || jobs_.back().id != task.id.job) {
-    jobs_.push_back({task.id.job, task.submitted, task.options});
+    jobs_.push_back({.id = task.id.job, .submitted = task.submitted, .options = task.options});
   }
   auto& job = jobs_.back();
   if (task.id.index) job.ran.append(*task.id.index, 1, 1);
@@ -28,7 +28,7 @@ ReadWorkload HistoryReader::finish(Cluster cluster) {
   auto& jobs = result_.workload.jobs;
   const auto origin = jobs_.empty()
                           ? TimePoint{}
-                          : std::ranges::min_element(jobs_, {}, &Past::submitted)->submitted;
+                          : std::ranges::min_element(jobs_, {}, &PastJob::submitted)->submitted;
   for (auto& past : jobs_) {
     JobOptions options{.request = past.options->request,
                        .priority = past.options->priority,
@@ -37,7 +37,7 @@ ReadWorkload HistoryReader::finish(Cluster cluster) {
     options.request.grace = {};
     auto submit = past.submitted - origin;
     for (const auto& [kind, on, is_local] : past.options->dependencies) {
-      const auto other = std::ranges::lower_bound(jobs_, on.job, {}, &Past::id);
+      const auto other = std::ranges::lower_bound(jobs_, on.job, {}, &PastJob::id);
       if (other == jobs_.end() || other->id != on.job ||
           (on.index && !other->ran.position_of(*on.index)))
         continue;
@@ -48,15 +48,14 @@ ReadWorkload HistoryReader::finish(Cluster cluster) {
       }
       const auto place = static_cast<std::size_t>(other - jobs_.begin());
       options.dependencies.push_back(
-          {is_paired ? After::each : After::any, {JobId{place + 1}, on.index}});
+          {.kind = is_paired ? After::each : After::any, .on = {JobId{place + 1}, on.index}});
       submit = std::max(submit, jobs.at(place).submit);
     }
     const bool is_as_before = !jobs.empty() && *jobs.back().options == options;
-    jobs.push_back({std::to_string(raw(past.id)),
-                    submit,
-                    is_as_before ? jobs.back().options : share(std::move(options)),
-                    {},
-                    std::move(past.runtimes)});
+    jobs.push_back({.name = std::to_string(raw(past.id)),
+                    .submit = submit,
+                    .options = is_as_before ? jobs.back().options : share(std::move(options)),
+                    .runtimes = std::move(past.runtimes)});
   }
   return std::move(result_);
 }

@@ -5,26 +5,33 @@
 namespace rota::config {
 namespace {
 
-using Classes = std::map<Resources, std::uint32_t>;
+/// Counts the workers of each size.
+using WorkerSizes = std::map<Resources, std::uint32_t>;
 
 std::int64_t share_of(std::int64_t total, std::int64_t nodes) {
   return (total + nodes - 1) / nodes;
 }
 
-std::optional<Request> spread(const LoggedJob& job, std::uint32_t nodes, const Classes& classes) {
-  const Resources each{share_of(job.cpus * whole, nodes), share_of(job.mem_bytes, nodes),
-                       share_of(job.gpus, nodes) * whole};
+/// Divides the job evenly among that many nodes. Returns nothing if too few workers are large
+/// enough.
+std::optional<Request> request_on(const LoggedJob& job, std::uint32_t nodes,
+                                  const WorkerSizes& sizes) {
+  const Resources each{.cpus_milli = share_of(job.cpus * whole, nodes),
+                       .mem_bytes = share_of(job.mem_bytes, nodes),
+                       .gpus_milli = share_of(job.gpus, nodes) * whole};
   std::uint32_t able = 0;
-  for (const auto& [capacity, count] : classes) able += capacity.covers(each) ? count : 0;
-  return able >= nodes ? std::optional{Request{each, nodes, job.limit, {}}} : std::nullopt;
+  for (const auto& [capacity, count] : sizes) able += capacity.covers(each) ? count : 0;
+  if (able < nodes) return std::nullopt;
+  return Request{.each = each, .nodes = nodes, .limit = job.limit, .grace = Duration{}};
 }
 
 }  // namespace
 
 void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
   auto& workload = result.workload;
-  Classes classes;
-  for (const auto& worker : workload.workers) ++classes[worker.capacity];
+  WorkerSizes sizes;
+  for (const auto& worker : workload.workers) ++sizes[worker.capacity];
+  // Jobs of one size and limit share their options, which are null if such a job does not fit.
   using Key = std::array<std::int64_t, 5>;
   std::map<Key, Shared<JobOptions>> known;
   auto entry = known.end();
@@ -35,11 +42,11 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
     if (entry == known.end() || entry->first != key)
       std::tie(entry, is_new) = known.try_emplace(key);
     if (is_new) {
-      auto request = spread(job, job.nodes, classes);
-      // Each node has a CPU of its own.
+      auto request = request_on(job, job.nodes, sizes);
+      // A job has no more nodes than CPUs.
       const auto most = std::min(std::ssize(workload.workers), job.cpus);
       for (std::uint32_t nodes = 1; !request && nodes <= most; ++nodes)
-        request = spread(job, nodes, classes);
+        request = request_on(job, nodes, sizes);
       if (request && job.gpus % request->nodes != 0) {
         result.warnings.insert(
             "some jobs' GPUs do not divide evenly among their nodes, and are rounded up on each");
@@ -47,8 +54,10 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
       if (request) entry->second = share(JobOptions{.request = *request});
     }
     if (entry->second) {
-      workload.jobs.push_back(
-          {std::move(job.name), job.submit, entry->second, std::min(job.runtime, job.limit)});
+      workload.jobs.push_back({.name = std::move(job.name),
+                               .submit = job.submit,
+                               .options = entry->second,
+                               .runtime = std::min(job.runtime, job.limit)});
     } else {
       ++result.skipped["larger than the machine"];
     }

@@ -4,22 +4,23 @@
 
 namespace rota::config {
 
-/// A job in another scheduler's log.
+/// Describes a job in another scheduler's log.
 struct LoggedJob {
   std::string name;
   Duration submit{};
   Duration runtime{};
   Duration limit{};
-  // Over all its nodes.
+  // These three amounts are totals over all the job's nodes.
   std::int64_t cpus = 0;
   std::int64_t gpus = 0;
   std::int64_t mem_bytes = 0;
   std::uint32_t nodes = 1;
 };
 
-/// Adds the jobs to the result's workload, whose workers are set. A job keeps its number of nodes
-/// if the workers allow that, and otherwise is shared evenly among the fewest that can hold it. One
-/// that is larger than the cluster is skipped. A run that is longer than its limit ends there.
+/// Adds the jobs to the result's workload, whose workers must be set already. A job keeps its
+/// number of nodes if the workers allow that, and is otherwise divided evenly among the fewest that
+/// can hold it. A job that is larger than the cluster is skipped. A run that is longer than its
+/// limit ends at the limit.
 void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result);
 
 }  // namespace rota::config

@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
+#include "core/model/text.hpp"
 
 namespace rota::config {
 namespace {
@@ -18,7 +19,7 @@ bool begins_with_digit(std::string_view text) {
   return !text.empty() && text[0] >= '0' && text[0] <= '9';
 }
 
-/// `2024-03-01T08:00:00`, or with a space for the `T`.
+/// Says whether the text looks like `2024-03-01T08:00:00`, which may have a space for the `T`.
 bool is_date_and_time(std::string_view text) {
   constexpr std::string_view example = "2024-03-01T08:00:00";
   return text.size() == example.size() && text[4] == '-' && consists_of(text, "0123456789-:T ");
@@ -32,27 +33,27 @@ SacctRecords::Column SacctRecords::column_named(std::string_view name) {
     const auto add = [&](Column column, std::string_view names) {
       for (const auto one : split(names, ' ')) columns[one] = column;
     };
-    add({Form::id, true}, "jobid jobidraw");
-    add({Form::time, true}, "submit start end");
-    add({Form::length, true}, "elapsed timelimit");
-    add({Form::amount, true},
+    add({.form = Form::id, .is_used = true}, "jobid jobidraw");
+    add({.form = Form::time, .is_used = true}, "submit start end");
+    add({.form = Form::length, .is_used = true}, "elapsed timelimit");
+    add({.form = Form::amount, .is_used = true},
         "elapsedraw timelimitraw alloccpus ncpus reqcpus allocnodes nnodes reqnodes reqmem");
-    add({Form::resources, true}, "alloctres reqtres");
-    add({Form::state, true}, "state");
-    add({Form::word, true}, "nodelist");
+    add({.form = Form::resources, .is_used = true}, "alloctres reqtres");
+    add({.form = Form::state, .is_used = true}, "state");
+    add({.form = Form::word, .is_used = true}, "nodelist");
     add({Form::time}, "eligible");
     add({Form::length},
         "cputime totalcpu usercpu systemcpu suspended reserved resvcpu planned plannedcpu avecpu "
         "mincpu exitcode derivedexitcode");
     add({Form::amount},
         "priority uid gid associd dbindex ntasks cputimeraw resvcpuraw plannedcpuraw qosraw "
-        "wckeyid "
-        "reservationid consumedenergy consumedenergyraw restarts");
+        "wckeyid reservationid consumedenergy consumedenergyraw restarts");
     add({Form::word}, "user group partition qos cluster layout flags reason blockid failednode");
     return columns;
   }();
   if (const auto found = known.find(name); found != known.end()) return found->second;
-  // Measurements of steps. Any other column may hold whatever a user has written.
+  // These prefixes mark the measurements of steps. Any other column may hold whatever a user has
+  // written.
   for (const std::string_view prefix : {"ave", "max", "min", "tresusage", "reqcpufreq"}) {
     if (name.starts_with(prefix)) return {Form::word};
   }
@@ -85,8 +86,7 @@ bool SacctRecords::is_rule(std::string_view line) {
 }
 
 SacctRecords::SacctRecords(const Source& source) : source_(source) {
-  const char ending = source.bytes().find('\n') == std::string_view::npos ? '\r' : '\n';
-  for (std::size_t number = 0; const auto text : split(source.bytes(), ending)) {
+  for (std::size_t number = 0; const auto text : split(source.bytes(), source.line_ending())) {
     ++number;
     if (header_.number > 0) {
       if (!trimmed(text).empty()) lines_.push_back({number, text});
@@ -104,7 +104,8 @@ SacctRecords::SacctRecords(const Source& source) : source_(source) {
     }
   }
   for (const auto name : names) {
-    columns_.push_back(column_named(names_.emplace_back(lower_case(trimmed(name)))));
+    names_.push_back(lower_case(trimmed(name)));
+    columns_.push_back(column_named(names_.back()));
     has_free_text_ = has_free_text_ || columns_.back().form == Form::free;
   }
 }
@@ -135,7 +136,8 @@ std::optional<SacctRecords::Reading> SacctRecords::read(std::string_view text) c
   if (!can_finish[0]) return std::nullopt;
 
   Reading reading;
-  std::vector<std::size_t> possible{0};  // The shifts of the present column, ascending.
+  // These are the shifts that the present column may have, in ascending order.
+  std::vector<std::size_t> possible{0};
   for (std::size_t column = 0; column < count; ++column) {
     const auto cell = cells[column + possible.front()];
     reading.cells.push_back(cell);
@@ -143,8 +145,9 @@ std::optional<SacctRecords::Reading> SacctRecords::read(std::string_view text) c
     if (columns_[column].is_used && std::ranges::any_of(possible, differs))
       reading.is_ambiguous = true;
     if (columns_[column].form != Form::free) continue;
-    auto shift = possible.front();
-    for (possible.clear(); shift < shifts; ++shift) {
+    const auto least_shift = possible.front();
+    possible.clear();
+    for (auto shift = least_shift; shift < shifts; ++shift) {
       if (can_finish[(column + 1) * shifts + shift]) possible.push_back(shift);
     }
   }
@@ -163,7 +166,8 @@ std::string_view SacctRecords::text_of_lines(std::size_t first, std::size_t last
 }
 
 std::optional<SacctRecords::Record> SacctRecords::next() {
-  // Exports may have been joined.
+  // Several exports may have been joined, so headers are skipped, as are a spreadsheet's empty
+  // rows.
   while (next_ < lines_.size() &&
          (trimmed(lines_[next_].text) == trimmed(header_.text) || is_rule(lines_[next_].text) ||
           consists_of(lines_[next_].text, "| \r")))
@@ -180,14 +184,16 @@ SacctRecords::Record SacctRecords::next_separated() {
     return trimmed(lines_[nth].text) == trimmed(header_.text) || read(lines_[nth].text);
   };
   auto reading = has_free_text_ ? read(line.text) : std::nullopt;
-  // Free text in the first column belongs to the record below it, and any other to the one above.
+  // A line of free text belongs to the record below it if the first column is free text, and
+  // otherwise to the record above.
   const bool takes_later_text = columns_[0].form != Form::free;
   const auto past = has_free_text_ ? std::min(first + most_lines, lines_.size()) : first;
   for (auto last = first + 1; last < past; ++last) {
     if (reading && (!takes_later_text || begins_a_record(lines_[last].text))) break;
     // A line that is a whole record by itself is never taken for the end of another.
     if (is_whole(last) && (takes_later_text || begins_a_record(line.text))) break;
-    // Nor is a spreadsheet's empty row or total, unless the last column can take all of it.
+    // A spreadsheet's empty row or total does not end a record either, unless the last column can
+    // take all of it.
     const bool is_wide = std::ranges::count(lines_[last].text, '|') + 1 >= std::ssize(columns_);
     auto longer = read(text_of_lines(first, last));
     const bool leaves_the_values =
@@ -200,12 +206,12 @@ SacctRecords::Record SacctRecords::next_separated() {
       break;
     }
   }
-  Record record{line.number, trimmed(text_of_lines(first, next_ - 1)), {}};
+  Record record{.line = line.number, .text = trimmed(text_of_lines(first, next_ - 1))};
   if (reading) {
     if (!reading->is_ambiguous) record.cells = std::move(reading->cells);
     return record;
   }
-  // The caller names the cell that has the wrong form, if a replay needs it.
+  // Some cell has the wrong form. The caller names that cell if a replay needs it.
   auto cells = split(line.text, '|');
   if (cells.size() == columns_.size()) {
     record.cells = std::move(cells);
@@ -217,7 +223,7 @@ SacctRecords::Record SacctRecords::next_separated() {
 }
 
 SacctRecords::Record SacctRecords::cut_by_width(const Line& line) {
-  Record record{line.number, trimmed(line.text), {}};
+  Record record{.line = line.number, .text = trimmed(line.text)};
   std::vector<std::string_view> cells;
   auto rest = line.text;
   for (std::size_t nth = 0; nth < widths_.size(); ++nth) {
@@ -227,7 +233,7 @@ SacctRecords::Record SacctRecords::cut_by_width(const Line& line) {
     rest.remove_prefix(std::min(width + 1, rest.size()));
     const auto [form, is_used] = columns_[nth];
     if (form == Form::id && !begins_with_digit(cell)) return record;
-    // A `+` stands for what did not fit. A step's id may have lost its dot that way.
+    // A `+` stands for the text that did not fit. A step's id may have lost its dot that way.
     if (cell.ends_with('+') && form == Form::resources) {
       has_cut_resources_ = true;
       cell = {};

@@ -1,4 +1,5 @@
-// The Standard Workload Format: a header of `; Key: value` comments, then a line of numbers a job.
+// Reads the Standard Workload Format, which has a header of `; Key: value` comments and then a line
+// of numbers for each job.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 #include <sstream>
 #include <unordered_map>
 
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "config/workloads/logged_jobs.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -16,7 +17,8 @@
 namespace rota::config {
 namespace {
 
-/// The fields that matter, from 0. A line may end after `limit`, though the format has 18.
+/// Numbers the fields that a replay uses, from 0. The format has 18, but a line may end after
+/// `limit`.
 enum Field : std::size_t {
   number = 0,
   submit = 1,
@@ -28,10 +30,10 @@ enum Field : std::size_t {
   fields
 };
 
-/// Three centuries, as seconds. It is also more than any machine's processors.
+/// As seconds, this is three centuries. It is also more than any machine has processors.
 constexpr std::int64_t largest_value = 10'000'000'000;
 
-/// Decimals are cut.
+/// Reads a number, and drops its decimals.
 std::optional<std::int64_t> number_in(std::string_view word) {
   const char* end = word.data() + word.size();
   double real = 0;
@@ -74,14 +76,14 @@ std::ptrdiff_t words_in(std::string_view line) {
   return std::distance(std::istream_iterator<std::string>{text}, {});
 }
 
-/// A preempted job has a line for each time that it ran, with the status 2, and 3 or 4 for the
-/// last.
+/// Says whether the line is one run of a preempted job. Each run has the status 2, except for the
+/// last, which has 3 or 4.
 bool is_a_part(const SwfLine& line) { return line[status] >= 2 && line[status] <= 4; }
 
-/// Leaves one line for each preempted job: its summary, or else its first part with the run time of
-/// all. Returns how many lines it has removed.
+/// Leaves one line for each preempted job. That is its summary line, or else its first part with
+/// the run time of all parts. Returns how many lines it has removed.
 std::size_t merge_parts(std::vector<SwfLine>& lines) {
-  std::unordered_map<std::int64_t, SwfLine*> kept;  // By job number.
+  std::unordered_map<std::int64_t, SwfLine*> kept;  // The key is the job's number.
   for (auto& line : lines) {
     if (is_a_part(line)) kept.try_emplace(line[number], &line);
   }
@@ -92,20 +94,20 @@ std::size_t merge_parts(std::vector<SwfLine>& lines) {
   }
   std::vector<SwfLine> merged;
   for (const auto& line : lines) {
-    auto* whole_job = is_a_part(line) ? kept.at(line[number]) : nullptr;
+    auto* whole_job = is_a_part(line) ? existing(kept, line[number]) : nullptr;
     if (whole_job == nullptr || whole_job == &line || !is_a_part(*whole_job) || line[runtime] <= 0)
       continue;
     (*whole_job)[runtime] =
         std::min(std::max<std::int64_t>((*whole_job)[runtime], 0) + line[runtime], largest_value);
   }
   std::ranges::copy_if(lines, std::back_inserter(merged), [&](const SwfLine& line) {
-    return !is_a_part(line) || kept.at(line[number]) == &line;
+    return !is_a_part(line) || existing(kept, line[number]) == &line;
   });
   merged.swap(lines);
   return merged.size() - lines.size();
 }
 
-/// The first positive value that a header line gives that key.
+/// Sets `value` if it is still unset, and this header line gives the key a positive number.
 void read_header(std::string_view comment, std::string_view key,
                  std::optional<std::int64_t>& value) {
   const auto colon = comment.find(':');
@@ -155,9 +157,11 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
     } else if (cpus <= 0) {
       ++result.skipped["without processors"];
     } else {
-      jobs.push_back({std::to_string(value[number]), seconds{value[submit]},
-                      seconds{value[runtime]}, seconds{value[value[limit] > 0 ? limit : runtime]},
-                      cpus});
+      jobs.push_back({.name = std::to_string(value[number]),
+                      .submit = seconds{value[submit]},
+                      .runtime = seconds{value[runtime]},
+                      .limit = seconds{value[limit] > 0 ? value[limit] : value[runtime]},
+                      .cpus = cpus});
     }
   }
   const auto cluster = hosts.chosen();

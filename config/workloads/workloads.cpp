@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "config/job/job_files.hpp"
-#include "config/spelling.hpp"
 #include "config/workloads/gzip.hpp"
+#include "config/workloads/sacct_export.hpp"
 #include "core/model/errors.hpp"
 
 namespace rota::config {
@@ -29,8 +29,9 @@ ReadWorkload read_workload(Source source, const Hosts& hosts) {
   if (line->starts_with('{') || line->starts_with('['))
     return read_replay_file(std::move(source), hosts);
   if (line->starts_with(';')) return read_swf(source, hosts);
-  // Some logs have fields of their own after the standard ones, so only the first words tell.
-  constexpr std::size_t shortest_line = 17;  // Nine numbers.
+  // Some logs have fields of their own after the standard ones, so only the start of a line is
+  // judged. The shortest line has nine numbers of one digit.
+  constexpr std::size_t shortest_line = 17;
   const auto first_text = line->find_first_not_of("0123456789.-+eE \t");
   if (first_text >= shortest_line && line->find_first_of(" \t") < first_text &&
       !find_sacct_header(source))
@@ -52,9 +53,9 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
   result.workload.workers = *cluster;
   auto& jobs = result.workload.jobs;
   std::size_t position = 0;
-  std::map<Shared<JobOptions>, Shared<JobOptions>>
-      made;  // So that equal lines still share options.
-  Warnings about_commands;
+  // Lines that shared their options go on sharing them.
+  std::map<Shared<JobOptions>, Shared<JobOptions>> made;
+  Warnings about_commands;  // A replay runs no command, so these warnings are dropped.
   for_each_job_line(
       std::move(source), JobFileUse::replay, {}, Submitter::current(), about_commands,
       [&](JobLine& line) {
@@ -75,8 +76,10 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
           for (auto& dependency : options.dependencies) dependency.is_local = false;
           replayed = share(std::move(options));
         }
-        jobs.push_back({std::to_string(position), submit, replayed,
-                        line.runtime.value_or(read->request.limit)});
+        jobs.push_back({.name = std::to_string(position),
+                        .submit = submit,
+                        .options = replayed,
+                        .runtime = line.runtime.value_or(read->request.limit)});
       });
   return result;
 }

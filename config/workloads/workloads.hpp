@@ -1,4 +1,4 @@
-// The workloads of `rota sim`. Every mistake is an `InputError` that names its file and line.
+// Reads the workloads of `rota sim`. Every mistake is an `InputError` that names its file and line.
 #pragma once
 
 #include <map>
@@ -10,7 +10,7 @@
 
 namespace rota::config {
 
-/// What the user says to replay on: at most one of these.
+/// Holds the machines that the user has chosen to replay on. At most one member is set.
 struct Hosts {
   std::optional<std::int64_t> procs;
   std::optional<Cluster> cluster;
@@ -18,43 +18,25 @@ struct Hosts {
   std::optional<Cluster> chosen() const { return procs ? machine_of(*procs) : cluster; }
 };
 
+/// Holds a workload, and what its reader has to say about the file.
 struct ReadWorkload {
   sim::Workload workload;
-  std::map<std::string, std::int64_t> skipped;  ///< By a phrase that follows the count.
+  /// This counts the skipped jobs by reason. The key is a phrase that follows the count in a
+  /// message.
+  std::map<std::string, std::int64_t> skipped;
   Warnings warnings;
 
   std::int64_t skipped_in_all() const;
 };
 
-/// Any of the three kinds below, plain or gzipped. It is told by the contents.
+/// Reads any of the three kinds below, plain or gzipped. It tells the kind by the content.
 ReadWorkload read_workload(Source source, const Hosts& hosts);
 
-/// The Standard Workload Format.
+/// Reads the Standard Workload Format.
 ReadWorkload read_swf(const Source& source, const Hosts& hosts);
-/// The line near the top that names a job id among its columns.
-std::optional<std::string_view> find_sacct_header(const Source& source);
-/// The output of Slurm's `sacct --parsable2`, also as a spreadsheet has saved it again.
+/// Reads the output of Slurm's `sacct`, also as a spreadsheet has saved it again.
 ReadWorkload read_sacct(const Source& saved, const Hosts& hosts);
-/// A job file, whose dependencies are positions in that file.
+/// Reads a job file, in which a number in a dependency is a position in that file.
 ReadWorkload read_replay_file(Source source, const Hosts& hosts);
-
-/// Builds a workload from an instance's tasks, which must come in the order of their ids.
-class HistoryReader {
- public:
-  void add(const TaskRow& task);
-  ReadWorkload finish(Cluster cluster);
-
- private:
-  struct Past {
-    JobId id{};
-    TimePoint submitted{};
-    Shared<JobOptions> options;
-    Indices ran;
-    std::vector<Duration> runtimes;
-  };
-
-  std::vector<Past> jobs_;
-  ReadWorkload result_;
-};
 
 }  // namespace rota::config

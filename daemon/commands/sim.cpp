@@ -1,18 +1,19 @@
-#include "daemon/commands/sim.hpp"
-
+// `rota sim` replays a workload under one or more presets, and compares the results.
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
 #include "cli/output/terminal.hpp"
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "config/units.hpp"
+#include "config/workloads/history.hpp"
 #include "config/workloads/workloads.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "daemon/commands/choose.hpp"
-#include "daemon/commands/comparison.hpp"
-#include "daemon/commands/schedule_file.hpp"
-#include "daemon/report/command.hpp"
+#include "daemon/choose_settings.hpp"
+#include "daemon/commands/commands.hpp"
+#include "daemon/replay/comparison.hpp"
+#include "daemon/replay/schedule_file.hpp"
+#include "daemon/report/page.hpp"
 
 namespace rota::daemon {
 namespace {
@@ -30,6 +31,7 @@ config::Hosts read_hosts(const config::Options& options) {
   return hosts;
 }
 
+/// Makes a workload of the tasks that have ended in an instance.
 config::ReadWorkload read_history(const client::Destination& destination,
                                   const config::Hosts& hosts) {
   const auto client = cli::connect(destination);
@@ -45,6 +47,7 @@ config::ReadWorkload read_history(const client::Destination& destination,
   return reader.finish(std::move(cluster));
 }
 
+/// Refuses outputs that would overwrite an input or each other, or that would share stdout.
 void check_outputs(const cli::Invocation& call) {
   const auto& options = call.options;
   std::vector<std::string> taken{call.operands.empty() ? "" : call.operands[0],
@@ -62,8 +65,8 @@ void check_outputs(const cli::Invocation& call) {
       continue;
     }
     for (const auto& other : taken) {
-      if (std::error_code missing;
-          !other.empty() &&
+      std::error_code missing;
+      if (!other.empty() &&
           (other == output || std::filesystem::equivalent(other, *output, missing)))
         throw InputError(
             fmt::format("--{} would overwrite {}: name another file", option, in_quotes(other)));
@@ -72,6 +75,7 @@ void check_outputs(const cli::Invocation& call) {
   }
 }
 
+/// Reads the workload that the command names, and reports what was left out of it.
 config::ReadWorkload read_input(const cli::Invocation& call) {
   const bool history = call.options.has("history");
   if (history != call.operands.empty()) {
@@ -102,24 +106,26 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
 
 int sim_command(const cli::Invocation& call) {
   const auto& options = call.options;
-  const auto presets = choose_presets(options, {unnamed_preset(options)});
+  const auto presets = choose_presets(options, {implied_preset(options)});
   auto setup = usual_replay_setup();
   if (const auto until = options.get("until"))
     setup.until = config::parse_duration("--until", *until);
   const auto read = read_input(call);
-  const auto path = options.get("schedule");
-  auto file = path ? std::optional<ScheduleFile>{*path} : std::nullopt;
+  const auto schedule_path = options.get("schedule");
+  std::optional<ScheduleFile> schedule_file;
+  if (schedule_path) schedule_file.emplace(*schedule_path);
   const auto page_path = options.get("report");
-  auto page_file = page_path ? std::optional<PageFile>{*page_path} : std::nullopt;
+  std::optional<PageFile> page_file;
+  if (page_path) page_file.emplace(*page_path);
   setup.times_actors = page_file.has_value();
-  Page page{"Rota: replay of " +
-            (call.operands.empty() ? "the instance's history" : call.operands[0])};
+  Page page{.title = "Rota: replay of " +
+                     (call.operands.empty() ? "the instance's history" : call.operands[0])};
 
   std::vector<cli::ReplayRow> rows;
   for (const auto& settings : presets) {
     setup.settings = settings;
     auto [row, replayed] = replay_preset(read.workload, read.skipped_in_all(), setup);
-    if (file) file->add(read.workload, replayed.schedule, settings.preset);
+    if (schedule_file) schedule_file->add(read.workload, replayed.schedule, settings.preset);
     if (page_file) add_to_page(chart_of_replay(read.workload, replayed, settings.preset), page);
     if (call.json()) cli::print_json(row);
     rows.push_back(std::move(row));
@@ -128,12 +134,11 @@ int sim_command(const cli::Invocation& call) {
   page.comparison = comparison_table(rows);
   page.comparison_note = "The same workload under each preset.";
   if (page_file) page_file->write(page);
-  if (!call.json() && path != "-" && page_path != "-") print_table(page.comparison);
-  // Those figures are not the plugin's own.
-  return std::ranges::all_of(rows,
-                             [](const auto& row) { return row.policy.settings.fault.empty(); })
-             ? 0
-             : 1;
+  if (!call.json() && schedule_path != "-" && page_path != "-") print_table(page.comparison);
+  // The figures of a plugin that has failed are partly those of its replacement.
+  const bool has_failed_plugin =
+      std::ranges::any_of(rows, [](const auto& row) { return !row.policy.settings.fault.empty(); });
+  return has_failed_plugin ? 1 : 0;
 }
 
 }  // namespace rota::daemon

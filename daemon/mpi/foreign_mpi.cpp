@@ -13,7 +13,7 @@
 namespace rota::mpi {
 namespace {
 
-/// Empty unless the file has that many bytes there.
+/// Reads an array of records from the file. The result is empty if the file ends before them.
 template <class Record>
 std::vector<Record> read_records(const os::Fd& file, std::uint64_t offset, std::uint64_t bytes) {
   constexpr std::uint64_t most_bytes = std::uint64_t{64} << 20U;
@@ -35,7 +35,7 @@ bool is_mpi_init(std::string_view symbol) {
 }  // namespace
 
 ForeignMpiAlarm::ForeignMpiAlarm() : poller_(epoll_create1(EPOLL_CLOEXEC)) {
-  const int room = fcntl(pipe_.write.get(), F_SETPIPE_SZ, 1);  // That gives one page.
+  const int room = fcntl(pipe_.write.get(), F_SETPIPE_SZ, 1);  // The kernel rounds up to one page.
   epoll_event has_room{.events = EPOLLOUT, .data = {}};
   if (room < 0 ||
       !os::write_all(pipe_.write.get(), std::string(static_cast<std::size_t>(room), '\n')) ||
@@ -45,7 +45,7 @@ ForeignMpiAlarm::ForeignMpiAlarm() : poller_(epoll_create1(EPOLL_CLOEXEC)) {
 
 std::vector<std::string> ForeignMpiAlarm::variables() const {
   const auto path = fmt::format("/proc/{}/fd/{}", getpid(), pipe_.read.get());
-  // Up to version 4, Open MPI can run alone without PMIx, and then reads the second.
+  // Up to version 4, Open MPI can run alone without PMIx, and then reads the second variable.
   return {"PMIX_MCA_mca_base_param_files=" + path, "OMPI_MCA_ess_singleton_server=file:" + path};
 }
 

@@ -1,5 +1,5 @@
-// An MPI that does not speak PMI-1 runs each rank as rank 0 of 1, and seems to succeed. These are
-// the two ways in which Rota notices one.
+// An MPI library that does not speak PMI-1 runs each rank as rank 0 of 1, and seems to succeed.
+// This file has the two ways in which Rota notices such a library.
 #pragma once
 
 #include <vector>
@@ -8,18 +8,19 @@
 
 namespace rota::mpi {
 
-/// Goes off when a process begins to initialise Open MPI or PMIx, whatever language it is in and
-/// however it was started. Other programs are not touched.
+/// Goes off when a process begins to initialise Open MPI or PMIx, whatever language it is written
+/// in and however it was started. Other programs are not affected.
 ///
-/// Both libraries then read a file that a variable names. That file is a full pipe here, so the
-/// reader makes room in it, which is the alarm, and then waits before it has done any work.
+/// Both libraries begin by reading a file that a variable names, and here that file is a full pipe.
+/// The read makes room in the pipe, which sets the alarm off. The process then waits for more
+/// input, before it has done any work.
 class ForeignMpiAlarm {
  public:
   ForeignMpiAlarm();
 
-  /// For the ranks' environment.
+  /// Returns the variables that each rank's environment must have.
   std::vector<std::string> variables() const;
-  /// It becomes readable when the alarm goes off.
+  /// Returns a descriptor that becomes readable when the alarm goes off.
   int descriptor() const { return poller_.get(); }
 
  private:
@@ -27,7 +28,8 @@ class ForeignMpiAlarm {
   os::Fd poller_;
 };
 
-/// Whether the file is an executable that takes `MPI_Init`, or one of its kin, from a library.
+/// Says whether the file is an executable that takes `MPI_Init`, or a variant of it, from a shared
+/// library.
 bool imports_mpi_init(const Path& program);
 
 }  // namespace rota::mpi

@@ -36,7 +36,7 @@ void InputCopier::serve(std::span<const pollfd> events) {
 }
 
 void InputCopier::read_more() {
-  // Once every rank has had all that is there, the file is used again from its start.
+  // Once every rank has received all that the file holds, the file is used again from its start.
   if (std::ranges::all_of(readers_, [&](const Reader& reader) {
         return !reader.pipe || reader.sent == spooled_;
       })) {

@@ -9,21 +9,21 @@
 
 namespace rota::mpi {
 
-/// Gives several ranks each a copy of this process's standard input. What a slow rank has yet to
-/// read waits in a temporary file, so one that never reads holds up no other.
+/// Gives each of several ranks a copy of this process's standard input. What a slow rank has yet to
+/// read waits in a temporary file, so a rank that never reads holds up no other.
 class InputCopier {
  public:
   InputCopier();
 
-  /// The standard input for one more rank.
+  /// Returns the standard input for one more rank.
   os::Fd add_reader();
-  /// Appends what it waits for. `serve` takes the same entries after the poll.
+  /// Appends the descriptors to poll. After the poll, pass the same entries to `serve`.
   void watch(std::vector<pollfd>& watched) const;
   void serve(std::span<const pollfd> events);
 
  private:
   struct Reader {
-    os::Fd pipe;  ///< Closed once the rank has had it all, or has closed its end.
+    os::Fd pipe;  ///< It is closed once the rank has had all the input, or has closed its end.
     off_t sent = 0;
   };
 

@@ -6,10 +6,10 @@
 
 namespace rota::mpi {
 
-/// Copies what one stream of a rank prints, with a label before each line.
+/// Copies one output stream of a rank, and puts a label before each line.
 class Labeller {
  public:
-  /// `file` may be empty, for `descriptor` of this process.
+  /// The lines go to `file`, or to this process's `descriptor` if `file` is empty.
   Labeller(os::Fd pipe, os::Fd file, int descriptor, std::string label)
       : pipe_(std::move(pipe)),
         file_(std::move(file)),
@@ -20,7 +20,7 @@ class Labeller {
 
   int descriptor() const { return pipe_.get(); }
 
-  /// Returns whether it has read any.
+  /// Copies the whole lines that have arrived, and returns whether it has read any bytes.
   bool copy_some() {
     constexpr std::size_t longest_line = std::size_t{1} << 20U;
     const auto count = pipe_ ? os::read_some(pipe_.get(), unwritten_, SIZE_MAX) : 0;
@@ -30,10 +30,12 @@ class Labeller {
     return count > 0;
   }
 
-  /// What the rank has left in the pipe, which whatever it left running may keep open.
+  /// Copies what an ended rank has left in the pipe. The reads are limited, because a process that
+  /// the rank left running may go on writing.
   void finish() {
     constexpr int most_reads = 32;
-    for (int reads = 0; reads < most_reads && copy_some();) ++reads;
+    int reads = 0;
+    while (reads < most_reads && copy_some()) ++reads;
     write_lines(unwritten_.size());
   }
 

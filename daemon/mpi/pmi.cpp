@@ -2,18 +2,19 @@
 
 #include <fmt/core.h>
 
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "config/units.hpp"
+#include "core/model/text.hpp"
 
 namespace rota::mpi {
 namespace {
 
 using PmiFields = std::map<std::string_view, std::string_view>;
 
-/// `cmd=put key=a value=b c`: a value takes the rest of its line.
+/// Splits a line such as `cmd=put key=a value=b c`. The field `value` takes the rest of the line.
 PmiFields fields_of(std::string_view line) {
   PmiFields fields;
-  while (!(line = config::trimmed(line)).empty()) {
+  for (line = config::trimmed(line); !line.empty(); line = config::trimmed(line)) {
     const auto field = line.starts_with("value=") ? line : line.substr(0, line.find(' '));
     const auto equals = std::min(field.find('='), field.size());
     fields[field.substr(0, equals)] = field.substr(std::min(equals + 1, field.size()));
@@ -22,7 +23,8 @@ PmiFields fields_of(std::string_view line) {
   return fields;
 }
 
-/// Blocks of a first node, a number of nodes, and the ranks on each.
+/// Describes where the ranks run, in PMI's notation. Each block gives a first node, a number of
+/// nodes, and the number of ranks on each.
 std::string process_mapping(const RankLayout& layout) {
   const auto larger = layout.ranks % layout.nodes;
   return fmt::format("(vector,{}({},{},{}))",
@@ -32,9 +34,9 @@ std::string process_mapping(const RankLayout& layout) {
 
 }  // namespace
 
-PmiServer::PmiServer(RankLayout layout, std::uint32_t node, std::string space)
+PmiServer::PmiServer(RankLayout layout, std::uint32_t node, std::string store_name)
     : layout_(layout),
-      space_(std::move(space)),
+      store_name_(std::move(store_name)),
       states_(layout.count_on(node)),
       known_{{"PMI_process_mapping", process_mapping(layout)}} {}
 
@@ -49,7 +51,8 @@ PmiServer::Answer PmiServer::on_line(std::size_t local, std::string_view line) {
   if (command == "get_maxes")
     return {"cmd=maxes kvsname_max=256 keylen_max=64 vallen_max=1024 rc=0\n"};
   if (command == "get_appnum") return {"cmd=appnum appnum=0 rc=0\n"};
-  if (command == "get_my_kvsname") return {fmt::format("cmd=my_kvsname kvsname={} rc=0\n", space_)};
+  if (command == "get_my_kvsname")
+    return {fmt::format("cmd=my_kvsname kvsname={} rc=0\n", store_name_)};
   if (command == "get_universe_size")
     return {fmt::format("cmd=universe_size size={} rc=0\n", layout_.ranks)};
   if (command == "put") {
@@ -74,12 +77,11 @@ PmiServer::Answer PmiServer::on_line(std::size_t local, std::string_view line) {
     constexpr int statuses = 256;
     const auto status = static_cast<int>(
         (config::whole_number(fields["exitcode"]).value_or(1) % statuses + statuses) % statuses);
-    return {{}, status == 0 ? 1 : status, "aborted"};
+    return {.abort_status = status == 0 ? 1 : status, .complaint = "aborted"};
   }
-  return {{},
-          1,
-          "asked for " + in_quotes(line.substr(0, line.find(' '))) +
-              ", which Rota's PMI lacks, as it does MPI_Comm_spawn and the name service"};
+  return {.abort_status = 1,
+          .complaint = "asked for " + in_quotes(line.substr(0, line.find(' '))) +
+                       ", which Rota's PMI lacks, as it does MPI_Comm_spawn and the name service"};
 }
 
 bool PmiServer::is_at_barrier() const {

@@ -5,33 +5,34 @@
 #include <vector>
 
 #include "core/messages/gathering.hpp"
-
 #include "core/model/rank_layout.hpp"
 
 namespace rota::mpi {
 
-/// The server's side of PMI-1, the line protocol by which MPICH's ranks find each other, for the
-/// ranks of one node. It does no I/O.
+/// Serves PMI-1 to the ranks of one node. PMI-1 is the line protocol by which MPICH's ranks find
+/// each other. This class does no I/O.
 class PmiServer {
  public:
   struct Answer {
-    std::string line;  ///< Empty for none, as while a barrier waits.
-    std::optional<int> abort_status;
-    std::string complaint;
+    std::string line;                 ///< This is empty if no reply is due yet, as at a barrier.
+    std::optional<int> abort_status;  ///< If this is set, the job must end with that status.
+    std::string complaint;            ///< This says what the rank did to end the job.
   };
   static constexpr std::size_t longest_line = 4096;
   static constexpr std::string_view barrier_passed = "cmd=barrier_out\n";
 
-  PmiServer(RankLayout layout, std::uint32_t node, std::string space);
+  /// `store_name` is the name that the ranks are told for their store of keys and values.
+  PmiServer(RankLayout layout, std::uint32_t node, std::string store_name);
 
-  /// `local` counts this node's ranks from 0.
+  /// Answers one line from a rank. Here and below, `local` counts this node's ranks from 0.
   Answer on_line(std::size_t local, std::string_view line);
-  /// Whether all this node's ranks wait at a barrier.
+  /// Says whether all of this node's ranks wait at a barrier.
   bool is_at_barrier() const;
-  /// Every rank is then to be sent `barrier_passed`.
+  /// Takes the values that all nodes have published. The caller must then send `barrier_passed` to
+  /// every rank.
   void pass_barrier(RankValues from_all);
   const RankValues& own_values() const { return own_; }
-  /// It has begun to use MPI, and not finished.
+  /// Says whether the rank has begun to use MPI and has not finished, so that the others need it.
   bool is_needed(std::size_t local) const {
     return states_[local] == State::working || states_[local] == State::waiting;
   }
@@ -42,10 +43,10 @@ class PmiServer {
   enum class State : std::uint8_t { unheard, working, waiting, finished };
 
   RankLayout layout_;
-  std::string space_;
+  std::string store_name_;
   std::vector<State> states_;
-  RankValues own_;
-  RankValues known_;
+  RankValues own_;    ///< This node's ranks have published these values.
+  RankValues known_;  ///< This node's ranks can look these values up.
 };
 
 }  // namespace rota::mpi

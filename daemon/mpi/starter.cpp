@@ -8,7 +8,6 @@
 #include <list>
 
 #include "cli/output/terminal.hpp"
-#include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "daemon/mpi/foreign_mpi.hpp"
@@ -28,6 +27,7 @@ constexpr const char* about_foreign_mpi =
     "that speaks it, or run it on one worker with its own launcher, as in `rota run --cpus N -- "
     "mpirun -n N PROGRAM`";
 
+/// Returns the variables `own`, followed by those of this process that `own` does not set.
 std::vector<std::string> environment_with(std::vector<std::string> own) {
   const auto count = std::ssize(own);
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -40,6 +40,8 @@ std::vector<std::string> environment_with(std::vector<std::string> own) {
   return own;
 }
 
+/// Starts the ranks of one node, serves them PMI, and ends them all when one fails. With several
+/// nodes, the barriers go through the instance's resource actor.
 class RankStarter {
  public:
   RankStarter(const RankSetup& setup, bool must_join)
@@ -55,8 +57,9 @@ class RankStarter {
   int run(const std::vector<std::string>& command) {
     for (std::uint32_t local = 0; local < setup_.layout.count_on(setup_.node); ++local)
       start(command, local);
-    // The later ranks have missed any signal that came meanwhile.
-    for (int signal = 0; (signal = os::take_signal(signals_)) != 0;) on_signal(signal, true);
+    // The ranks that started late have missed any signal that came meanwhile.
+    for (int signal = os::take_signal(signals_); signal != 0; signal = os::take_signal(signals_))
+      on_signal(signal, /*pass_it_on=*/true);
     while (
         std::ranges::any_of(ranks_, [](const Rank& rank) { return !rank.process.has_ended(); })) {
       if (os::steady_time() >= kill_at_) break;
@@ -78,14 +81,15 @@ class RankStarter {
     return setup_.layout.first_on(setup_.node) + local;
   }
 
-  /// Empty for none.
+  /// Returns the rank's standard input. An empty descriptor stands for /dev/null.
   os::Fd input_for(std::uint32_t number) {
     if (input_copier_) return input_copier_->add_reader();
     if (setup_.input) return setup_.input(number);
     return number == 0 ? os::Fd{fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)} : os::Fd{};
   }
 
-  /// Empty for this process's own stream.
+  /// Returns where a stream of the rank goes. An empty descriptor stands for this process's own
+  /// stream.
   os::Fd output_for(std::uint32_t number, Stream stream) {
     auto file = setup_.output ? setup_.output(number, stream) : os::Fd{};
     if (!setup_.labels_lines) return file;
@@ -111,21 +115,22 @@ class RankStarter {
     const auto in = input_for(number);
     const auto out = output_for(number, Stream::out);
     const auto err = output_for(number, Stream::err);
-    os::Child process{
-        {command,
-         {in.get(), out ? out.get() : STDOUT_FILENO, err ? err.get() : STDERR_FILENO, theirs.get()},
-         environment_with(std::move(variables))}};
-    ranks_.push_back({local, std::move(ours), std::move(process), {}});
+    os::Child process{{.command = command,
+                       .descriptors = {in.get(), out ? out.get() : STDOUT_FILENO,
+                                       err ? err.get() : STDERR_FILENO, theirs.get()},
+                       .environment = environment_with(std::move(variables))}};
+    ranks_.push_back({.local = local, .socket = std::move(ours), .process = std::move(process)});
   }
 
+  /// Waits for the next events, and handles them.
   void serve() {
     std::vector<pollfd> watched{{signals_.get(), POLLIN, 0}};
     for (const auto& rank : ranks_) watched.push_back({rank.socket.get(), POLLIN, 0});
     for (const auto& labeller : labellers_) watched.push_back({labeller.descriptor(), POLLIN, 0});
-    watched.push_back({alarm_ && kill_at_ == endless ? alarm_->descriptor() : -1, POLLIN, 0});
+    watched.push_back({alarm_ && !has_failed() ? alarm_->descriptor() : -1, POLLIN, 0});
     if (input_copier_) input_copier_->watch(watched);
     const auto timeout =
-        kill_at_ == endless ? endless : std::max(kill_at_ - os::steady_time(), Duration{});
+        has_failed() ? std::max(kill_at_ - os::steady_time(), Duration{}) : endless;
     if (client_) {
       auto reply = client_->wait(watched, timeout);
       if (auto* gathered = reply ? std::get_if<Gathered>(&*reply) : nullptr)
@@ -133,6 +138,7 @@ class RankStarter {
     } else {
       poll(watched.data(), watched.size(), os::poll_timeout_ms(timeout));
     }
+    // The events are in the order in which their descriptors were added above.
     auto event = watched.begin();
     for (auto& rank : ranks_) {
       if ((++event)->revents != 0) read_from(rank);
@@ -144,30 +150,47 @@ class RankStarter {
       fail(1, std::string{"the ranks use Open MPI or PMIx, "} + about_foreign_mpi);
     if (input_copier_) input_copier_->serve({++event, watched.end()});
     if (watched[0].revents != 0) on_signal(os::take_signal(signals_), setup_.passes_signals_on);
-    if (pmi_.is_at_barrier() && reached_ == passed_) {
-      ++reached_;
-      client_ ? gather() : pass_barrier({});
+    check_barrier();
+  }
+
+  void check_barrier() {
+    if (pmi_.is_at_barrier() && barriers_reached_ == barriers_passed_) {
+      ++barriers_reached_;
+      if (client_) {
+        gather();
+      } else {
+        pass_barrier({});
+      }
     }
     for (const auto& rank : ranks_) {
-      if (rank.process.has_ended() && pmi_.has_waiters() && reached_ == passed_)
+      if (rank.process.has_ended() && pmi_.has_waiters() && barriers_reached_ == barriers_passed_)
         fail(rank, 1, "has ended, and the others wait for it");
     }
   }
 
+  /// Tells the instance how far this node is, and asks to hear when all nodes reach the next
+  /// barrier.
   void gather() {
-    client_->send(Gather{setup_.attempt, setup_.node, setup_.layout.nodes, reached_, passed_ + 1,
-                         pmi_.own_values()});
+    client_->send(Gather{.attempt = setup_.attempt,
+                         .node = setup_.node,
+                         .nodes = setup_.layout.nodes,
+                         .reached = barriers_reached_,
+                         .awaits = barriers_passed_ + 1,
+                         .values = pmi_.own_values()});
   }
 
   void pass_barrier(RankValues values) {
-    passed_ = reached_;
+    barriers_passed_ = barriers_reached_;
     pmi_.pass_barrier(std::move(values));
     for (const auto& rank : ranks_) os::write_all(rank.socket.get(), PmiServer::barrier_passed);
-    if (client_) gather();  // Another node may yet need to hear how far this one is.
+    if (client_) gather();  // Another node may still need to hear how far this one is.
   }
 
   void read_from(Rank& rank) {
-    if (os::read_some(rank.socket.get(), rank.unread, SIZE_MAX) <= 0) return rank.socket.close();
+    if (os::read_some(rank.socket.get(), rank.unread, SIZE_MAX) <= 0) {
+      rank.socket.close();
+      return;
+    }
     for (auto end = rank.unread.find('\n'); end != std::string::npos;
          end = rank.unread.find('\n')) {
       const auto answer = pmi_.on_line(rank.local, rank.unread.substr(0, end));
@@ -180,7 +203,8 @@ class RankStarter {
     fail(rank, 1, "wrote something other than PMI to PMI_FD");
   }
 
-  /// Under a keeper, a signal for the whole task reaches each rank by itself.
+  /// Passes the signal on if asked to, and reaps the ranks that have ended. Under a keeper there is
+  /// no need to pass it on, because the keeper signals every process of the task.
   void on_signal(int signal, bool pass_it_on) {
     was_told_to_end_ = was_told_to_end_ || signal == SIGTERM;
     for (auto& rank : ranks_) {
@@ -198,7 +222,7 @@ class RankStarter {
       fail(rank, 1, "ended without MPI_Finalize");
     } else if (status == 0 && must_join_ && !pmi_.has_joined(rank.local)) {
       fail(rank, 1, std::string{"uses MPI, but never joined the others, "} + about_foreign_mpi);
-    } else if (kill_at_ == endless) {
+    } else if (!has_failed()) {
       status_ = std::max(status_, status);
     }
   }
@@ -207,14 +231,16 @@ class RankStarter {
     fail(status, fmt::format("rank {} {}", number_of(culprit.local), what));
   }
 
-  /// The first failure ends the rest, and is the result.
+  bool has_failed() const { return kill_at_ != endless; }
+
+  /// Ends the remaining ranks. Only the first failure counts, and it gives the exit status.
   void fail(int status, const std::string& message) {
-    if (kill_at_ != endless) return;
+    if (has_failed()) return;
     status_ = status;
     kill_at_ = os::steady_time() + setup_.grace;
     if (was_told_to_end_) return;
     cli::complain(message);
-    // Each rank leads a process group, which has the program if the rank is a script.
+    // Each rank leads a process group. If the rank is a script, the real program is in that group.
     for (const auto& rank : ranks_) {
       if (!rank.process.has_ended()) kill(-rank.process.pid(), SIGTERM);
     }
@@ -230,9 +256,10 @@ class RankStarter {
   std::optional<InputCopier> input_copier_;
   std::list<Rank> ranks_;
   std::list<Labeller> labellers_;
-  std::uint64_t reached_ = 0;
-  std::uint64_t passed_ = 0;
+  std::uint64_t barriers_reached_ = 0;
+  std::uint64_t barriers_passed_ = 0;
   int status_ = 0;
+  /// After a failure, the ranks that still run at this reading of `steady_time` are killed.
   Duration kill_at_ = endless;
   bool was_told_to_end_ = false;
 };
@@ -251,30 +278,15 @@ int run_ranks(const RankSetup& setup) {
   }
   command[0] = *program;
   command.insert(command.begin(), setup.launcher.begin(), setup.launcher.end());
-  // The ranks inherit the limit, so it stays the submitter's unless they are too many for that.
+  // The ranks inherit the limit on open files, so it stays the submitter's unless there are too
+  // many ranks for it.
   constexpr std::uint64_t descriptors_of_a_rank = 6;
   constexpr std::uint64_t own_descriptors = 64;
   if (own_descriptors + descriptors_of_a_rank * setup.layout.count_on(setup.node) >
       os::descriptor_limit())
     os::raise_descriptor_limit();
-  return RankStarter{setup, setup.layout.ranks > 1 && imports_mpi_init(*program)}.run(command);
-}
-
-int ranks_command(const cli::Invocation& call) {
-  const auto number = [&](const char* name) {
-    return config::parse_integer(name, call.options.get(name).value_or(""), 0, INT64_MAX);
-  };
-  const auto ranks = static_cast<std::uint32_t>(number("ranks"));
-  return run_ranks(
-      {.command = call.operands,
-       .layout = {ranks, std::max(static_cast<std::uint32_t>(number("nodes")), 1U)},
-       .node = static_cast<std::uint32_t>(number("node")),
-       .attempt = static_cast<AttemptId>(number("attempt")),
-       .instance = call.destination(),
-       .grace = config::parse_duration("--grace", call.options.get("grace").value_or("")),
-       .variables = [ranks](std::uint32_t rank) {
-         return std::vector{fmt::format("ROTA_RANK={}", rank), fmt::format("ROTA_SIZE={}", ranks)};
-       }});
+  const bool must_join = setup.layout.ranks > 1 && imports_mpi_init(*program);
+  return RankStarter{setup, must_join}.run(command);
 }
 
 }  // namespace rota::mpi

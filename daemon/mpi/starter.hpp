@@ -1,8 +1,9 @@
+// Runs the MPI ranks of one node, for `--ranks` and for `srun`.
 #pragma once
 
 #include <functional>
 
-#include "cli/command_specs.hpp"
+#include "client/client.hpp"
 #include "daemon/mpi/pmi.hpp"
 
 namespace rota::mpi {
@@ -12,27 +13,25 @@ struct RankSetup {
   RankLayout layout;
   std::uint32_t node = 0;
   AttemptId attempt{};
-  std::optional<client::Destination> instance;  ///< Where the nodes meet, if there are several.
+  /// If there are several nodes, they meet through this instance.
+  std::optional<client::Destination> instance;
   Duration grace{};
   bool passes_signals_on = false;
-  bool ends_together = true;  ///< Otherwise a rank that uses no MPI may fail alone.
+  bool ends_together = true;  ///< If this is false, a rank that uses no MPI may fail alone.
   bool labels_lines = false;
-  /// Each rank gets a copy of the standard input. Only for one node.
+  /// If this is true, each rank gets a copy of the standard input. That works only on one node.
   bool copies_input = false;
-  /// The words that go before the command, if another program is to run it.
+  /// These words go before the command, if another program is to run it.
   std::vector<std::string> launcher;
-  /// Further `K=V` for a rank, by its number.
+  /// This gives further `K=V` variables for a rank, by its number.
   std::function<std::vector<std::string>(std::uint32_t)> variables;
-  /// If it is set, it gives each rank's standard input. Otherwise the first has this process's.
+  /// If this is set, it gives each rank's standard input. Otherwise rank 0 gets this process's.
   std::function<os::Fd(std::uint32_t)> input;
-  /// If it is set, and gives a file, a stream of a rank goes there.
+  /// If this is set and returns a file, that stream of that rank goes to the file.
   std::function<os::Fd(std::uint32_t, Stream)> output;
 };
 
 /// Runs one node's ranks to their end, and serves them PMI. Returns the exit status.
 int run_ranks(const RankSetup& setup);
-
-/// What a worker runs for a job with `--ranks`.
-int ranks_command(const cli::Invocation& call);
 
 }  // namespace rota::mpi

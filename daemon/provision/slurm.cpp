@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "config/job/job_options.hpp"
-#include "config/spelling.hpp"
+#include "config/strings.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -15,8 +15,10 @@
 namespace rota::daemon {
 namespace {
 
-constexpr Duration patience = std::chrono::seconds{60};
+/// A Slurm command that takes longer than this counts as failed.
+constexpr Duration slurm_patience = std::chrono::seconds{60};
 
+/// Joins the words into one line, each in the shell's single quotes.
 std::string for_a_shell(const std::vector<std::string>& words) {
   std::string text;
   for (const auto& word : words) {
@@ -28,7 +30,8 @@ std::string for_a_shell(const std::vector<std::string>& words) {
   return text;
 }
 
-/// A state that is not known here counts as running, so that such an allocation is left alone.
+/// Translates Slurm's state of a job. An unknown state counts as running, so that the allocation is
+/// left alone.
 provision::Pilot::Phase phase_of(const std::string& state) {
   if (state == "PENDING" || state == "CONFIGURING" || state == "RESV_DEL_HOLD" ||
       state == "SPECIAL_EXIT" || state.starts_with("REQUEUE"))
@@ -42,7 +45,8 @@ bool is_ordinary_wait(std::string_view reason) {
   return reason == "None" || reason == "Priority" || reason == "Resources" || reason == "Prolog";
 }
 
-/// Sites add options of their own to `sbatch`, so the words are searched and not parsed.
+/// Refuses the options with which `sbatch` would not queue exactly one worker and return. Sites add
+/// options of their own, so the words are searched and not parsed.
 void check_pilot_options(const std::vector<std::string>& words) {
   for (const std::string_view word : words) {
     const auto name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
@@ -54,8 +58,8 @@ void check_pilot_options(const std::vector<std::string>& words) {
   }
 }
 
-/// Those of the last `-M` or `--clusters`, or else of the variables. An empty name is the local
-/// one.
+/// Returns the clusters that the last `-M` or `--clusters` names, or else those that the
+/// environment names. The empty name stands for the local cluster.
 std::set<std::string> clusters_named(const std::vector<std::string>& words) {
   auto list = os::environment_variable("SLURM_CLUSTERS")
                   .value_or(os::environment_variable("SBATCH_CLUSTERS").value_or(""));
@@ -74,8 +78,9 @@ std::set<std::string> clusters_named(const std::vector<std::string>& words) {
   return {names.begin(), names.end()};
 }
 
-/// This process's variables, with those that say how to reach Slurm, but without those of an outer
-/// allocation, or any that would change what is submitted, listed or cancelled.
+/// Returns the environment for Slurm's commands. It keeps the variables that say how to reach
+/// Slurm. It drops those of an outer allocation, and any that would change what is submitted,
+/// listed or cancelled.
 std::vector<std::string> environment_for_slurm() {
   std::vector<std::string> environment;
   for (const char* name : {"SLURM_CLUSTERS", "SLURM_JWT", "SLURM_SACK_KEY", "SLURM_SACK_SOCKET"}) {
@@ -104,14 +109,15 @@ SlurmPilots::SlurmPilots(std::string job_name, const std::vector<std::string>& s
               (names_several_clusters_ ? "\"$SLURM_CLUSTER_NAME\"-" : "") + "\"$SLURM_JOB_ID\"\n") {
   check_pilot_options(sbatch_options);
   sbatch_.insert(sbatch_.end(), sbatch_options.begin(), sbatch_options.end());
-  // Last, so that no option of the user's undoes them.
+  // These options come last, so that no option of the user's overrides them.
   sbatch_.insert(sbatch_.end(), {"--parsable", "--job-name=" + job_name_, "--nodes=1", "--ntasks=1",
                                  "--no-requeue"});
 }
 
 std::string SlurmPilots::run_on(const std::string& cluster, std::vector<std::string> words) const {
   if (!cluster.empty()) words.insert(words.begin() + 1, "--clusters=" + cluster);
-  return os::output_of({std::move(words), "", environment_, patience});
+  return os::output_of(
+      {.words = std::move(words), .environment = environment_, .patience = slurm_patience});
 }
 
 std::string SlurmPilots::remember(const Job& job) {
@@ -138,10 +144,12 @@ std::vector<provision::Pilot> SlurmPilots::list() {
       if (!config::whole_number(id))
         throw Error("squeue printed " + in_quotes(id) + " in place of a job's id");
       const auto known = jobs_.size();
-      provision::Pilot pilot{remember({cluster, id}), phase_of(state), {}};
+      provision::Pilot pilot{.id = remember({.cluster = cluster, .id = id}),
+                             .phase = phase_of(state)};
       if (pilot.phase == provision::Pilot::Phase::queued && !is_ordinary_wait(reason))
         pilot.obstacle = reason;
-      // The local cluster may be asked twice, if `sbatch` has given its name.
+      // The local cluster is listed twice once `sbatch` has given its name, so a job may be known
+      // already.
       if (jobs_.size() > known) pilots.push_back(std::move(pilot));
     }
   }
@@ -149,15 +157,19 @@ std::vector<provision::Pilot> SlurmPilots::list() {
 }
 
 std::string SlurmPilots::request() {
-  const auto output = os::output_of({sbatch_, script_, environment_, patience});
-  // A site's wrapper may print lines of its own first, or choose a cluster, whose name follows the
-  // id.
+  const auto output = os::output_of({.words = sbatch_,
+                                     .input = script_,
+                                     .environment = environment_,
+                                     .patience = slurm_patience});
+  // A site's wrapper may print lines of its own first. It may also choose a cluster, whose name
+  // then follows the id.
   Job job;
   for (const auto line : config::split(output, '\n')) {
     const auto parts = config::split(line, ';');
     if (config::whole_number(parts[0]))
-      job = {parts.size() > 1 ? std::string{config::trimmed(parts[1])} : *clusters_.begin(),
-             std::string{parts[0]}};
+      job = {
+          .cluster = parts.size() > 1 ? std::string{config::trimmed(parts[1])} : *clusters_.begin(),
+          .id = std::string{parts[0]}};
   }
   if (job.id.empty())
     throw Error("sbatch printed " + in_quotes(output) + " in place of a job's id");

@@ -5,6 +5,7 @@
 namespace rota::daemon {
 namespace {
 
+/// Adds a bar with its job's name, and drops the earliest bar if there are too many.
 void add_bar(Chart& chart, Chart::Bar bar, const std::string& name) {
   if (chart.names.empty() || chart.names.back() != name) chart.names.push_back(name);
   bar.name = static_cast<std::uint32_t>(chart.names.size() - 1);
@@ -14,14 +15,14 @@ void add_bar(Chart& chart, Chart::Bar bar, const std::string& name) {
   ++chart.left_out;
 }
 
-/// `to` is `endless` for a task that still waits.
+/// Records that a task waited from `from` until `to`, which is `endless` if it still waits.
 void add_wait(Chart& chart, Duration from, Duration to) {
   if (to <= std::max(from, chart.from)) return;
   ++chart.queue_changes[std::max(from, chart.from)];
   if (to != endless) --chart.queue_changes[to];
 }
 
-/// Narrows the chart to the time in which anything happened, and of which no bar is missing.
+/// Narrows the chart to the time in which anything happened and from which no bar is missing.
 void fit_span(Chart& chart) {
   auto first = chart.queue_changes.empty() ? endless : chart.queue_changes.begin()->first;
   auto last = chart.queue_changes.empty() ? Duration{} : chart.queue_changes.rbegin()->first;
@@ -59,12 +60,15 @@ Chart::Fate fate_of(const sim::Schedule::Task& task, Duration runtime, Duration 
 Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replayed,
                       const std::string& label) {
   const auto& schedule = replayed.schedule;
-  Chart chart{.label = label, .to = schedule.until, .account = {replayed.costs}};
+  Chart chart{.label = label, .to = schedule.until, .account = {.costs = replayed.costs}};
   for (const auto& worker : workload.workers)
-    chart.workers.push_back({worker.name, worker.capacity.cpus_milli, worker.capacity.gpus_milli});
+    chart.workers.push_back({.name = worker.name,
+                             .cpus_milli = worker.capacity.cpus_milli,
+                             .gpus_milli = worker.capacity.gpus_milli});
   auto task = schedule.tasks.begin();
   for (const auto& job : workload.jobs) {
-    const auto& [request, indices] = std::tie(job.options->request, job.options->indices);
+    const auto& request = job.options->request;
+    const auto& indices = job.options->indices;
     for (Position position = 0; position < indices.tasks(); ++position, ++task) {
       if (job.submit <= schedule.until) add_wait(chart, job.submit, task->start);
       if (task->start == endless) continue;
@@ -72,12 +76,18 @@ Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replay
       const auto index = indices.index_at(position);
       const auto seats = std::span{schedule.seats}.subspan(task->first_seat, task->seats);
       for (const auto& seat : seats) {
+        // A task has a seat for each of its GPUs, but only one bar on each worker.
         if (&seat != seats.data() && seat.worker == (&seat - 1)->worker) continue;
         add_bar(chart,
-                {index ? job.name + "_" + std::to_string(*index) : job.name, 0, seat.worker,
-                 task->start, std::min(task->end, schedule.until), task->start - job.submit,
-                 request.each.cpus_milli, request.each.gpus_milli,
-                 fate_of(*task, job.runtime_of(position), request.limit), task->backfilled},
+                {.id = index ? job.name + "_" + std::to_string(*index) : job.name,
+                 .worker = seat.worker,
+                 .start = task->start,
+                 .end = std::min(task->end, schedule.until),
+                 .wait = task->start - job.submit,
+                 .cpus_milli = request.each.cpus_milli,
+                 .gpus_milli = request.each.gpus_milli,
+                 .fate = fate_of(*task, job.runtime_of(position), request.limit),
+                 .backfilled = task->backfilled},
                 "");
       }
     }
@@ -85,8 +95,8 @@ Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replay
   fit_span(chart);
   chart.overhead_notes = {
       "This is the real time that the replay's queue, policy and resource actors took. A replay "
-      "has no journal, "
-      "sends no message and starts no process, so it has no execution or framework term."};
+      "has no journal, sends no message and starts no process, so it has no execution or "
+      "framework term."};
   return chart;
 }
 
@@ -94,8 +104,10 @@ LiveChart::LiveChart(const WorkerList& workers, TimePoint from, TimePoint now)
     : chart_{.is_live = true, .from = from.time_since_epoch(), .to = now.time_since_epoch()} {
   for (const auto& row : workers.rows) {
     const auto& info = row.info;
-    chart_.workers[place_of_worker(info.name)] = {info.name, info.capacity.cpus_milli,
-                                                  info.capacity.gpus_milli};
+    const auto place = place_of_worker(info.name);
+    chart_.workers[place] = {.name = info.name,
+                             .cpus_milli = info.capacity.cpus_milli,
+                             .gpus_milli = info.capacity.gpus_milli};
   }
 }
 
@@ -114,18 +126,29 @@ void LiveChart::add(const TaskRow& task) {
     const auto end =
         std::max(start, attempt.result ? attempt.result->end.time_since_epoch() : chart_.to);
     add_wait(chart_, waiting_since, start);
-    const auto wait = std::max(start - std::exchange(waiting_since, end), Duration{});
-    // One that ran in a child is within that child's bar.
+    const auto wait = std::max(start - waiting_since, Duration{});
+    waiting_since = end;
+    // An attempt that ran in a child lies within that child's own bar.
     if (end < chart_.from || !attempt.instance.empty()) continue;
     const auto staged =
         attempt.result && attempt.result->staged ? *attempt.result->staged : Staged{};
     const auto vacated = std::max(start, end - staged.output_time);
     for (const auto& worker : attempt.workers) {
       add_bar(chart_,
-              {task.id.text(), 0, place_of_worker(worker), start, vacated, wait,
-               attempt.request.each.cpus_milli, attempt.request.each.gpus_milli,
-               fate_of(attempt.result), attempt.backfilled, staged.input_time, end - vacated,
-               staged.fetched_bytes, staged.cached_bytes, staged.sent_bytes},
+              {.id = task.id.text(),
+               .worker = place_of_worker(worker),
+               .start = start,
+               .end = vacated,
+               .wait = wait,
+               .cpus_milli = attempt.request.each.cpus_milli,
+               .gpus_milli = attempt.request.each.gpus_milli,
+               .fate = fate_of(attempt.result),
+               .backfilled = attempt.backfilled,
+               .input_time = staged.input_time,
+               .output_time = end - vacated,
+               .fetched_bytes = staged.fetched_bytes,
+               .cached_bytes = staged.cached_bytes,
+               .sent_bytes = staged.sent_bytes},
               task.name);
     }
   }

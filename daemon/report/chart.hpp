@@ -1,4 +1,4 @@
-// What a report draws of one run, live or replayed.
+// Collects what a report draws of one run, which is either live or replayed.
 #pragma once
 
 #include <deque>
@@ -11,23 +11,25 @@
 
 namespace rota::daemon {
 
-/// Times count from 1970 in a live run, and from 0 in a replay.
+/// Holds the bars and curves of one run. Its times count from 1970 in a live run, and from 0 in a
+/// replay.
 struct Chart {
-  /// A browser holds this many with ease. The earliest go to make room.
+  /// A browser holds this many bars with ease. Beyond that, the earliest bars are dropped.
   static constexpr std::size_t most_bars = 500'000;
 
-  /// In the order of `FATES` in the page's script.
+  /// The order must match that of `FATES` in page.js.
   enum class Fate : std::uint8_t { completed, running, failed, timeout, stopped };
 
   struct Worker {
     std::string name;
-    std::int64_t cpus_milli = 0;  ///< 0 for one that has left; the page then takes its peak.
+    /// This is 0 for a worker that has left. The page then takes the most that it ever used.
+    std::int64_t cpus_milli = 0;
     std::int64_t gpus_milli = 0;
   };
-  /// An attempt on one worker.
+  /// A bar shows one attempt on one worker.
   struct Bar {
     std::string id;
-    std::uint32_t name = 0;  ///< A place in `names`.
+    std::uint32_t name = 0;  ///< This is an index into `names`.
     std::uint32_t worker = 0;
     Duration start{};
     Duration end{};
@@ -36,8 +38,8 @@ struct Chart {
     std::int64_t gpus_milli = 0;
     Fate fate = Fate::completed;
     bool backfilled = false;
-    Duration input_time{};   ///< From `start`.
-    Duration output_time{};  ///< From `end`, when it held no CPU any more.
+    Duration input_time{};   ///< Staging in took this long, from `start`.
+    Duration output_time{};  ///< Staging out took this long, from `end`, and held no CPU.
     std::int64_t fetched_bytes = 0;
     std::int64_t cached_bytes = 0;
     std::int64_t sent_bytes = 0;
@@ -50,8 +52,9 @@ struct Chart {
   std::vector<Worker> workers;
   std::vector<std::string> names;
   std::deque<Bar> bars;
-  std::map<Duration, std::int64_t> queue_changes;  ///< To the number of tasks that wait.
-  std::size_t left_out = 0;                        ///< Bars.
+  /// At each of these times, the number of waiting tasks changed by so much.
+  std::map<Duration, std::int64_t> queue_changes;
+  std::size_t left_out = 0;  ///< So many bars have been dropped.
 
   Account account;
   std::vector<std::string> overhead_notes;
@@ -63,12 +66,13 @@ Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replay
 /// Builds a chart from an instance's tasks.
 class LiveChart {
  public:
-  /// Leaves out what ended before `from`.
+  /// The chart leaves out the attempts that ended before `from`.
   LiveChart(const WorkerList& workers, TimePoint from, TimePoint now);
   void add(const TaskRow& task);
   Chart finish();
 
  private:
+  /// Returns the worker's index in the chart, and adds the worker if it is new.
   std::uint32_t place_of_worker(const std::string& name);
 
   Chart chart_;

@@ -1,19 +1,20 @@
-// From a chart's columns to what is drawn: rectangles on workers, and curves. It touches no element.
-// Times are microseconds, and CPUs and GPUs thousandths.
+// Turns a chart's columns into the shapes that page.js draws: rectangles on workers, and curves. This file touches no
+// element of the page. Times are in microseconds, and CPUs and GPUs are in thousandths.
 /* exported layOut, curveOver */
 'use strict';
 
-/** Undoes the file's form of a column of times, in which each counts from the one before. */
+/** Restores a column of times, which the page stores as the step from each time to the next. */
 function runningSum(steps) {
   let sum = 0;
   return Float64Array.from(steps, (step) => (sum += step));
 }
 
+/** Returns the indices of `keys` in the order of their values. Equal values keep their order. */
 function sortedPlaces(keys) {
   return Uint32Array.from(keys, (_, place) => place).sort((a, b) => keys[a] - keys[b] || a - b);
 }
 
-/** The CPUs of one worker as a line, from which tasks take stretches. It has no upper end. */
+/** Treats the CPUs of one worker as a line with no upper end, from which each running task takes stretches. */
 class Band {
   constructor() {
     this.free = [[0, Infinity]];
@@ -21,7 +22,7 @@ class Band {
     this.peak = 0;
   }
 
-  /** One stretch if there is one below `capacity`, and otherwise the lowest pieces. */
+  /** Takes a single stretch if one fits below `capacity`, and otherwise the lowest free pieces. Returns what it took. */
   take(amount, capacity) {
     const taken = [];
     let place = this.free.findIndex(([low, high]) => low + amount <= Math.min(high, capacity));
@@ -39,18 +40,22 @@ class Band {
     return taken;
   }
 
+  /** Frees the stretches, and joins each to the free stretches that it touches. */
   giveBack(stretches) {
     for (const [low, high] of stretches) {
-      let place = this.free.findIndex((gap) => gap[0] >= high);
+      const place = this.free.findIndex((gap) => gap[0] >= high);
       if (this.free[place][0] === high) this.free[place][0] = low;
       else this.free.splice(place, 0, [low, high]);
-      if (place > 0 && this.free[--place][1] === low) this.free.splice(place, 2, [this.free[place][0], this.free[place + 1][1]]);
+      if (place > 0 && this.free[place - 1][1] === low) {
+        this.free[place - 1][1] = this.free[place][1];
+        this.free.splice(place, 1);
+      }
       this.used -= high - low;
     }
   }
 }
 
-/** A step function: `value[i]` holds from `time[i]` on. */
+/** Records a step function, in which `value[i]` holds from `time[i]` on. */
 class Curve {
   constructor() {
     this.time = [];
@@ -65,7 +70,7 @@ class Curve {
   }
 }
 
-/** The curve's mean in each of `count` equal parts of the time from `from` to `to`. */
+/** Cuts the time from `from` to `to` into `count` equal parts, and returns the curve's mean in each. */
 function curveOver(curve, from, to, count) {
   const means = new Float64Array(count);
   const scale = count / (to - from);
@@ -80,19 +85,24 @@ function curveOver(curve, from, to, count) {
   return means;
 }
 
+/** Gives each bar its pieces of its worker's band, and builds the curves of CPUs, GPUs and waiting tasks. */
 function layOut(chart) {
   const start = runningSum(chart.start);
   const end = start.map((time, bar) => time + chart.length[bar]);
   const bands = chart.workerNames.map(() => new Band());
   const pieces = {bar: [], low: [], high: []};
-  const [cpus, gpus, queue] = [new Curve(), new Curve(), new Curve()];
+  const cpus = new Curve();
+  const gpus = new Curve();
+  const queue = new Curve();
   const held = new Map();
-  const [gpusUsed, gpusPeak] = [bands.map(() => 0), bands.map(() => 0)];
+  const gpusUsed = bands.map(() => 0);
+  const gpusPeak = bands.map(() => 0);
   const account = (bar, time, sign) => {
     cpus.add(time, sign * chart.cpus[bar]);
     gpus.add(time, sign * chart.gpus[bar]);
     const worker = chart.worker[bar];
-    gpusPeak[worker] = Math.max(gpusPeak[worker], gpusUsed[worker] += sign * chart.gpus[bar]);
+    gpusUsed[worker] += sign * chart.gpus[bar];
+    gpusPeak[worker] = Math.max(gpusPeak[worker], gpusUsed[worker]);
   };
 
   const byEnd = sortedPlaces(end).filter((bar) => end[bar] > start[bar]);
@@ -124,7 +134,7 @@ function layOut(chart) {
   endUpTo(Infinity);
   runningSum(chart.queueTime).forEach((time, step) => queue.add(time, chart.queueChange[step]));
 
-  // A worker that has left is taken to have had what it once used.
+  // The size of a worker that has left is not known, so it is taken to be the most that the worker ever used.
   const capacity = bands.map((band, worker) => chart.workerCpus[worker] || band.peak);
   const gpuCapacity = gpusPeak.map((peak, worker) => Math.max(chart.workerGpus[worker], peak));
   const height = capacity.slice();

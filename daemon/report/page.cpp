@@ -4,9 +4,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "cli/output/terminal.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "daemon/commands/overhead.hpp"
+#include "daemon/overhead/advice.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
 
@@ -25,8 +26,10 @@ std::string as_html(std::string_view text) {
   return html;
 }
 
-/// JSON for a script element, which a `<` could end.
-class Data {
+/// Builds the JSON that goes into the page's script element. It escapes `<`, which could end that
+/// element. It writes text directly, because a JSON library's document would take several times the
+/// memory for half a million bars.
+class ScriptData {
  public:
   void raw(std::string_view json) { text_ += json; }
   void put(std::int64_t number) { text_ += fmt::format_int{number}.c_str(); }
@@ -43,7 +46,7 @@ class Data {
     text_ += '"';
   }
 
-  /// `"name":[...],`
+  /// Appends `"name":[...],` with one field of each item.
   template <class Items, class Field = std::identity>
   void column(std::string_view name, const Items& items, Field field = {}) {
     text_.append("\"").append(name).append("\":[");
@@ -61,8 +64,9 @@ class Data {
   std::string text_;
 };
 
-/// Times are microseconds, and those of a column are each counted from the one before.
-void add_chart(const Chart& chart, Data& data) {
+/// Appends one chart as a JSON object. Times are in microseconds, and a column of times holds the
+/// step from each to the next.
+void add_chart(const Chart& chart, ScriptData& data) {
   using Bar = Chart::Bar;
   const auto steps = [](auto field) {
     return [field, last = Duration{}](const auto& item) mutable {
@@ -101,6 +105,7 @@ void add_chart(const Chart& chart, Data& data) {
                        chart.to.count()));
 }
 
+/// Escapes each text, and puts it in an element of its own.
 std::string cells(const char* tag, const std::vector<std::string>& texts) {
   std::string html;
   for (const auto& text : texts) html += fmt::format("<{0}>{1}</{0}>", tag, as_html(text));
@@ -140,6 +145,7 @@ std::string comparison_html(const Page& page) {
   return html + "</table>";
 }
 
+/// Reads one of the page's parts, which are installed beside `rotad`.
 std::string installed(const char* name) {
   const auto path = os::library_folder() / "report" / name;
   auto text = os::try_read_file(path);
@@ -148,7 +154,7 @@ std::string installed(const char* name) {
 }
 
 std::string render(const Page& page) {
-  Data data;
+  ScriptData data;
   std::string choices;
   std::string overheads;
   for (const auto& chart : page.charts) {
@@ -158,7 +164,7 @@ std::string render(const Page& page) {
     overheads += fmt::format("<div class=\"of-chart\"{}>{}</div>\n",
                              overheads.empty() ? "" : " hidden", overhead_html(chart));
   }
-  // One pass over the template, so that nothing which goes into it is read again.
+  // The template is filled in one pass, so a user's text is never taken for a field of it.
   return fmt::format(fmt::runtime(installed("page.html")), fmt::arg("title", as_html(page.title)),
                      fmt::arg("notes", cells("p", page.notes)), fmt::arg("choices", choices),
                      fmt::arg("overheads", overheads),
@@ -168,6 +174,16 @@ std::string render(const Page& page) {
 }
 
 }  // namespace
+
+void add_to_page(Chart chart, Page& page) {
+  if (chart.left_out > 0) {
+    page.notes.push_back(
+        fmt::format("{}: the charts show the last {} starts, and leave out the {} before them.",
+                    chart.label, chart.bars.size(), chart.left_out));
+    cli::warn(page.notes.back());
+  }
+  page.charts.push_back(std::move(chart));
+}
 
 PageFile::PageFile(const std::string& path)
     : name_(printable(path)),
@@ -179,7 +195,8 @@ PageFile::PageFile(const std::string& path)
 
 void PageFile::write(const Page& page) {
   const auto html = render(page);
-  if (!is_stdout_) std::ignore = ftruncate(file_.get(), 0);  // A pipe or a device has no length.
+  // The truncation fails for a pipe or a device, which has no length.
+  if (!is_stdout_) std::ignore = ftruncate(file_.get(), 0);
   if (!os::write_all(file_.get(), html)) os::throw_system_error("cannot write " + name_);
 }
 

@@ -1,4 +1,5 @@
-// The page of `rota report` and `rota sim --report`: one file, which needs nothing but a browser.
+// Writes the page of `rota report` and `rota sim --report`. It is one file, which needs nothing but
+// a browser.
 #pragma once
 
 #include "daemon/report/chart.hpp"
@@ -9,16 +10,19 @@ namespace rota::daemon {
 struct Page {
   std::string title;
   std::vector<std::string> notes;
-  std::vector<Chart> charts;  ///< The reader chooses among them.
+  std::vector<Chart> charts;  ///< The reader chooses which of them is shown.
   std::string comparison_note;
   std::vector<std::vector<std::string>> comparison;  ///< The first row is the header.
 };
 
-/// The file for a page. It is opened first, so that a wrong path costs no replay, and what it held
-/// stays until the page is ready.
+/// Adds the chart. If the chart had to leave tasks out, the page and stderr both say so.
+void add_to_page(Chart chart, Page& page);
+
+/// Owns the file for a page. The file is opened before the work, so that a wrong path costs no
+/// replay. Its old content stays until the page is ready.
 class PageFile {
  public:
-  /// `-` is the standard output.
+  /// The path `-` means the standard output.
   explicit PageFile(const std::string& path);
   void write(const Page& page);
 

@@ -1,20 +1,31 @@
-// Draws the charts, and answers the pointer. Users' text reaches the page only as `textContent`, or
-// on a canvas.
+// Draws the report's charts, and responds to the pointer and the controls. A user's text reaches the page only as
+// `textContent` or on a canvas, so it can never run as HTML.
 /* global layOut, curveOver */
 'use strict';
 
+// The order must match that of `Chart::Fate` in chart.hpp.
 const FATES = ['completed', 'running', 'failed', 'timeout', 'stopped'];
 const COLOURS = {
   completed: '#3572b0', backfilled: '#f09a1a', running: '#35a58c', failed: '#cc3344', timeout: '#8e4bb5',
   stopped: '#8a949f',
 };
 const TRANSFER_COLOURS = {'staging in': '#7fd0e8', 'staging out': '#e87fc0'};
-const [INK, RULE, GPU_COLOUR] = ['#5a6675', '#dde2e8', '#35a58c'];
-const [LEFT, RIGHT, TOP, AXIS] = [130, 12, 8, 22];
-const [SECOND, DAY] = [1e6, 86400e6];
+const INK = '#5a6675';
+const RULE = '#dde2e8';
+const GPU_COLOUR = '#35a58c';
+// These are the margins around a plot, in pixels. AXIS is the bottom one.
+const LEFT = 130;
+const RIGHT = 12;
+const TOP = 8;
+const AXIS = 22;
+// Times are in microseconds.
+const SECOND = 1e6;
+const DAY = 86400e6;
 
 const element = (id) => document.getElementById(id);
 const charts = JSON.parse(element('data').textContent);
+// The view holds the chosen chart and the span of time that is shown. Each drawing leaves the two functions by which the
+// tooltip looks up a position.
 const view = {chart: null, layout: null, from: 0, to: 1, barAt: null, loadText: null};
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
@@ -31,7 +42,7 @@ function sizeText(bytes) {
   return `${Number((bytes / 1024 ** power).toPrecision(4))}${'BKMGT'[power]}`;
 }
 
-/** A time of day in a live run, or one on the workload's clock; exact enough to tell `step` apart. */
+/** Writes a time of day in a live run, or a time on the workload's clock in a replay. Times `step` apart read differently. */
 function timeText(time, step) {
   const pad = (number) => String(Math.floor(number)).padStart(2, '0');
   const date = new Date(time / 1e3);
@@ -45,11 +56,13 @@ function timeText(time, step) {
   return `${hasDays ? day + ' ' : ''}${pad(clock / 3600e6 % 24)}:${pad(clock / 60e6 % 60)}${seconds}`;
 }
 
+/** Returns the smallest of 1, 2 or 5 times a power of ten that is at least `least`. */
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step >= least);
 }
 
+/** Returns a round length of time that is at least `least`, for the ticks of an axis. */
 function timeStep(least) {
   if (least <= 10 * SECOND) return roundStep(Math.max(least, 1));
   const steps = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
@@ -58,7 +71,7 @@ function timeStep(least) {
 
 const plotWidth = (canvas) => Math.max(canvas.clientWidth - LEFT - RIGHT, 1);
 
-/** Sizes and clears the canvas, draws the axis of time, and returns its context. */
+/** Sizes and clears the canvas, draws the time axis, and returns the canvas's drawing context. */
 function frame(canvas, height) {
   const ratio = window.devicePixelRatio;
   canvas.style.height = `${TOP + height + AXIS}px`;
@@ -83,7 +96,7 @@ function frame(canvas, height) {
   return pen;
 }
 
-/** Each of `series` has a value for each pixel across. */
+/** Draws filled curves on a scale from 0 to `top`, which `text` labels. Each series has a value for each pixel across. */
 function drawCurves(canvas, series, top, text) {
   const height = 90;
   const pen = frame(canvas, height);
@@ -105,6 +118,7 @@ function drawCurves(canvas, series, top, text) {
   }
 }
 
+/** Draws the two upper charts: the use of CPUs and GPUs, and the number of waiting tasks. */
 function drawLoad() {
   const {layout} = view;
   const across = (curve) => curveOver(curve, view.from, view.to, plotWidth(element('queue')));
@@ -130,12 +144,16 @@ function setLegend(id, entries) {
   }));
 }
 
+/** Packs a colour such as '#3572b0' into one pixel of an ImageData. */
 function pixelOf(colour, opacity) {
   const bytes = [1, 3, 5].map((place) => parseInt(colour.substr(place, 2), 16));
   return new Uint32Array(Uint8Array.of(...bytes, opacity).buffer)[0];
 }
 
-/** Fills pixels itself: that costs the same for any number of bars, and records which is where. */
+/**
+ * Paints the bars pixel by pixel, which stays quick for any number of bars. Returns the image, the bar that owns each pixel,
+ * and the set of bars in view.
+ */
 function paintBars(rowOf, bandHeight, width, height) {
   const {chart, layout} = view;
   const wanted = element('task-filter').value.trim();
@@ -148,8 +166,9 @@ function paintBars(rowOf, bandHeight, width, height) {
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
   const owners = new Int32Array(width * height).fill(-1);
-  // Where bars share a pixel, the one that says most keeps it.
-  const ranks = new Uint8Array(width * height);
+  // Where bars share a pixel, the one of the highest precedence keeps it. Marked bars come first, then those that did not
+  // succeed, and then backfilled ones.
+  const precedences = new Uint8Array(width * height);
   const scale = width / (view.to - view.from);
   const drawn = new Set();
   const room = bandHeight >= 8 ? bandHeight - 2 : bandHeight;
@@ -167,14 +186,14 @@ function paintBars(rowOf, bandHeight, width, height) {
     const [top, bottom] = span(y(layout.pieces.low[piece]), y(layout.pieces.high[piece]), height);
     const [fate, backfilled, marked] = [chart.fate[bar], chart.backfilled[bar], isMarked(bar)];
     const colours = marked ? strong : faint;
-    const rank = 1 + backfilled + (fate > 1 ? 2 : 0) + (marked ? 4 : 0);
-    const paint = (firstRow, firstX, pastX, ownRank, colourAt) => {
+    const precedence = 1 + backfilled + (fate > 1 ? 2 : 0) + (marked ? 4 : 0);
+    const paint = (firstRow, firstX, pastX, ownPrecedence, colourAt) => {
       for (let row = firstRow; row < bottom; row++) {
         for (let x = firstX, place = row * width + firstX; x < pastX; x++, place++) {
-          if (ranks[place] >= ownRank) continue;
+          if (precedences[place] >= ownPrecedence) continue;
           pixels[place] = colours[colourAt(x, row)];
           owners[place] = bar;
-          ranks[place] = ownRank;
+          precedences[place] = ownPrecedence;
         }
       }
     };
@@ -182,15 +201,16 @@ function paintBars(rowOf, bandHeight, width, height) {
     const started = Math.min(xOf(layout.start[bar] + inputTime), right - 1);
     // A backfilled task that did not complete is striped in both colours.
     const ownColour = (x, row) => (backfilled && (fate === 0 || (x + row) % 10 >= 5) ? BACKFILLED : fate);
-    if (layout.end[bar] >= view.from) paint(top, left, right, 2 * rank, (x, row) => (x < started ? STAGING_IN : ownColour(x, row)));
-    // Its CPUs may be the next task's by then, so this is a strip along the edge.
+    if (layout.end[bar] >= view.from) paint(top, left, right, 2 * precedence, (x, row) => (x < started ? STAGING_IN : ownColour(x, row)));
+    // While a task stages out, its CPUs may already be the next task's. So that time is only a strip along the lower edge.
     const strip = bottom - Math.floor((bottom - top) / 4);
-    if (outputTime > 0) paint(strip, xOf(layout.end[bar]), xOf(layout.end[bar] + outputTime), 2 * rank + 1, () => STAGING_OUT);
+    if (outputTime > 0) paint(strip, xOf(layout.end[bar]), xOf(layout.end[bar] + outputTime), 2 * precedence + 1, () => STAGING_OUT);
     drawn.add(bar);
   });
   return {image, owners, drawn};
 }
 
+/** Draws a band for each worker that passes the filter, with its tasks as bars, and updates the summary. */
 function drawTimeline() {
   const {chart} = view;
   const canvas = element('timeline');
@@ -218,13 +238,14 @@ function drawTimeline() {
   pen.imageSmoothingEnabled = false;
   pen.drawImage(layer, LEFT, TOP);
   view.barAt = (x, y) => (y >= 0 && y < height ? owners[y * image.width + x] : -1);
-  // An attempt on several workers has a bar on each.
+  // An attempt on several workers has a bar on each, but counts as one start.
   const starts = [...drawn].filter((bar) => !(drawn.has(bar - 1) && chart.start[bar] === 0 && chart.id[bar] === chart.id[bar - 1]));
   const backfilled = starts.filter((bar) => chart.backfilled[bar]).length;
   element('summary').textContent = `In view: ${lengthText(view.to - view.from)}; workers: ${count(rows.length)}; ` +
     `starts: ${count(starts.length)}, of which backfilled: ${count(backfilled)}.`;
 }
 
+/** Returns the tooltip of a bar. */
 function barText(bar) {
   const {chart, layout} = view;
   const gpus = chart.gpus[bar] > 0 ? `, GPUs: ${chart.gpus[bar] / 1000}` : '';
@@ -239,6 +260,7 @@ function barText(bar) {
   ].join('\n');
 }
 
+/** Draws all charts for that span of time, as far as the chosen chart covers it. */
 function show(from, to) {
   view.from = Math.max(from, view.chart.from);
   view.to = Math.max(Math.min(to, view.chart.to), view.from + 100);
@@ -248,17 +270,20 @@ function show(from, to) {
 
 const redraw = () => show(view.from, view.to);
 
+/** Shows the chart of the chosen preset, and keeps the zoom if that chart reaches it. */
 function choose() {
   const chosen = element('choice').selectedIndex;
   const isZoomed = view.chart && (view.from > view.chart.from || view.to < view.chart.to);
   view.chart = charts[chosen];
-  view.layout = view.chart.layout = view.chart.layout || layOut(view.chart);
+  view.chart.layout = view.chart.layout || layOut(view.chart);
+  view.layout = view.chart.layout;
   setLegend('timeline-legend', Object.entries({...COLOURS, ...(view.chart.inputTime.length > 0 ? TRANSFER_COLOURS : {})}));
   document.querySelectorAll('.of-chart').forEach((part, nth) => (part.hidden = nth !== chosen));
   if (isZoomed && view.from < view.chart.to) redraw();
   else show(-Infinity, Infinity);
 }
 
+/** Shows a tooltip under the pointer, and zooms in on a span that is dragged across the canvas. */
 function followPointer(canvas) {
   const [tip, selection] = [element('tip'), element('selection')];
   const edge = () => canvas.getBoundingClientRect();
@@ -291,7 +316,8 @@ function followPointer(canvas) {
   for (const kind of ['pointerup', 'pointercancel', 'pointerleave']) {
     canvas.addEventListener(kind, () => {
       anchor = null;
-      tip.hidden = selection.hidden = true;
+      tip.hidden = true;
+      selection.hidden = true;
     });
   }
 }

@@ -1,4 +1,4 @@
-# Completion of `rota` for bash. Where it has nothing to offer, bash completes file names.
+# Completes `rota` commands in bash. Where Rota has nothing to offer, bash completes file names.
 # shellcheck shell=bash
 _rota() {
   mapfile -t COMPREPLY < <("$1" complete -- "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)

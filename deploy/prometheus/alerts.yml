@@ -1,4 +1,4 @@
-# `promtool test rules alerts_test.yml` tests these.
+# These rules raise alerts about Rota's instances. `promtool test rules alerts_test.yml` tests them.
 groups:
   - name: rota
     rules:
@@ -52,8 +52,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Tasks keep failing on worker {{ $labels.worker }}, and do well on others. Mend it, or run `rota drain`."
-      # Either one actor is busy for most of the time in which ready tasks wait beside free room, or Rota's time as
-      # a whole is too much. An idle instance has no compute either, so each needs a tenth of the time.
+
+      # This alert fires in two cases. One actor may be busy for most of the time in which ready tasks wait beside free room,
+      # or Rota's time as a whole may be over a tenth of the tasks' time. An idle instance has no task time either, so each
+      # case must also last for a tenth of the elapsed time.
       - alert: RotaSchedulingBound
         expr: |
           (
@@ -71,6 +73,7 @@ groups:
           summary: >-
             {{ if $labels.actor }}Ready tasks wait beside free room while the {{ $labels.actor }} actor is busy.
             {{- else }}Rota's own time is over a tenth of the tasks'.{{ end }} `rota overhead` gives advice.
+
       - alert: RotaCommitsSlow
         expr: histogram_quantile(0.9, rate(rota_journal_commit_duration_seconds_bucket[5m])) > 0.3
         for: 10m

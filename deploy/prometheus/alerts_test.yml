@@ -1,4 +1,4 @@
-# Each alert fires for the instance `sick`, not too early, and for none of the others.
+# Each test checks that an alert fires for the instance `sick`, not too early, and for no other instance.
 rule_files: [alerts.yml]
 evaluation_interval: 1m
 

@@ -17,28 +17,31 @@
 set -euo pipefail
 
 say() { echo "instance.sbatch: $*" >&2; }
-# One field of Slurm's record of this job, or nothing.
+# Prints one field of Slurm's record of this job, or nothing.
 job_field() {
   { env -u SLURM_CLUSTERS scontrol --details show job "$SLURM_JOB_ID" 2>/dev/null || true; } |
     sed -n "s/^ *$1=//p"
 }
 
-# With --export=NONE the PATH may lack Rota. It is then in the installation that this file came from.
+# With --export=NONE the PATH may lack Rota. The installation that this file came from is then used.
 if ! command -v rota >/dev/null; then
-  here=$(job_field Command) # Some versions add the arguments.
+  here=$(job_field Command) # Some versions of Slurm add the arguments to the script's path.
   here=${here%%/instance.sbatch*}
   for folder in "$here/../../../../../bin" "$here/../../build/bin"; do
-    [[ ! -x $folder/rota ]] || PATH=$(readlink -f "$folder"):$PATH
+    if [[ -x $folder/rota ]]; then PATH=$(readlink -f "$folder"):$PATH; fi
   done
-  command -v rota >/dev/null || { say "rota is not on the job's PATH: add --export=PATH" && exit 1; }
+  if ! command -v rota >/dev/null; then
+    say "rota is not on the job's PATH: add --export=PATH"
+    exit 1
+  fi
 fi
 export PATH
-state=~/.local/state # Unlike HOME, the tilde outlasts --export.
+state=~/.local/state # The tilde works even if --export has dropped HOME.
 export ROTA_DIR=${ROTA_DIR:-${XDG_STATE_HOME:-$state}/rota/slurm-$SLURM_JOB_ID}
 read -ra options <<<"${ROTA_START:-}"
-[[ ${ROTA_START:-} == *--listen* ]] || options+=(--listen 0.0.0.0:0)
-# Slurm has ended the earlier run, which may have been on another node.
-((${SLURM_RESTART_COUNT:-0} == 0)) || [[ ${ROTA_START:-} == *--take-over* ]] || options+=(--take-over)
+if [[ ${ROTA_START:-} != *--listen* ]]; then options+=(--listen 0.0.0.0:0); fi
+# If the allocation was requeued, Slurm has ended the earlier run, which may have been on another node.
+if ((${SLURM_RESTART_COUNT:-0} > 0)) && [[ ${ROTA_START:-} != *--take-over* ]]; then options+=(--take-over); fi
 rota start --no-worker "${options[@]}"
 trap 'rota stop 2>/dev/null || true; wait' EXIT
 
@@ -72,7 +75,8 @@ if (($# == 0)); then
 fi
 
 # Runs the command, unless an earlier run of this allocation has. The record holds the number of jobs
-# from before the command, and then its exit status. A status above 128 is a signal, such as Slurm's.
+# from before the command, and then the command's exit status. A status above 128 means a signal, such
+# as Slurm's, and is not recorded.
 run_once() {
   local record=$ROTA_DIR/slurm-$SLURM_JOB_ID.command jobs jobs_before='' status=''
   jobs=$(rota jobs --all --json | wc -l) || return
@@ -89,7 +93,8 @@ run_once() {
   return "$status"
 }
 
-drain() {
+# Runs the command, and waits until the queue is empty. Fails if the command or any job has failed.
+run_and_wait() {
   local status=0
   run_once "$@" || status=$?
   until [[ $(rota status --json) == *'"pending":0,"held":0,"running":0,'* ]]; do
@@ -101,11 +106,11 @@ drain() {
   fi
   return "$status"
 }
-drain "$@" &
+run_and_wait "$@" &
 work=$!
 while kill -0 "$work" 2>/dev/null; do
   if ! kill -0 "$step" 2>/dev/null; then
-    # They do so shortly before the time limit, and what they ran is requeued.
+    # The workers leave shortly before the time limit, and the tasks that they ran are requeued.
     say "the workers have left; $ROTA_DIR holds what is unfinished"
     kill "$work" 2>/dev/null || true
     exit 1

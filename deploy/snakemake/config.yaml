@@ -1,4 +1,4 @@
-# Runs each rule as a job of Rota's:
+# This profile runs each of Snakemake's rules as a Rota job:
 #
 #   snakemake --profile "$(rota snakemake profile)"
 #
@@ -9,5 +9,5 @@ cluster-cancel: rota-cancel
 jobs: 100
 max-jobs-per-second: 100
 max-status-checks-per-second: 100
-# Snakemake would give every rule 1,000 MB, and Rota enforces what is stated.
+# Snakemake would otherwise give every rule 1,000 MB, and Rota enforces a stated size.
 default-resources: [mem_mb=0, disk_mb=0]

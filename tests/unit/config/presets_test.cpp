@@ -7,6 +7,7 @@
 namespace rota::test {
 namespace {
 
+/// Resolves a preset named `mine` whose table holds that text.
 config::Resolved own_preset(const std::string& toml) {
   config::Catalogue catalogue;
   catalogue.read(config::Source::read(ROTA_LIB_DIR "/presets.toml"));
@@ -16,7 +17,7 @@ config::Resolved own_preset(const std::string& toml) {
       choice, plugin_host::PluginLibrary{choice.plugin, ROTA_LIB_DIR "/plugins"}.describe());
 }
 
-TEST(Presets, TheBuiltInOnesHaveTheirDepths) {
+TEST(Presets, TheBuiltInPresetsHaveTheirDepths) {
   EXPECT_EQ(settings_of("easy", {}).number("queue-depth"), 1000);
   EXPECT_EQ(settings_of("htc", {}).number("queue-depth"), 32);
   EXPECT_EQ(settings_of("hybrid", {}).number("reservation-depth"), 64);
@@ -25,13 +26,29 @@ TEST(Presets, TheBuiltInOnesHaveTheirDepths) {
   EXPECT_EQ(settings_of("fcfs-relaxed", {}).number("strict", 1), 0);
 }
 
-TEST(Presets, QueueDepthCutsANumberWithAWarningAndAllWithout) {
+TEST(Presets, QueueDepthLimitsReservationDepthAndWarnsUnlessThatWasAll) {
   const auto cut = own_preset("extends = 'hybrid'\nqueue-depth = 8");
   EXPECT_EQ(cut.settings.number("reservation-depth"), 8);
   EXPECT_THAT(cut.warnings, ElementsAre(HasSubstr("queue-depth 8 overrides reservation-depth 64")));
   const auto follows = own_preset("extends = 'conservative'\nqueue-depth = 8");
   EXPECT_EQ(follows.settings.number("reservation-depth"), 8);
   EXPECT_THAT(follows.warnings, IsEmpty());
+}
+
+TEST(Presets, AreNamedInTheOrderOfTheirFileHoweverTheirTablesAreWritten) {
+  config::Catalogue catalogue;
+  catalogue.read({"f", R"(
+[presets]
+inline = { plugin = "easy" }
+dotted.plugin = "easy"
+  [ presets . "quoted" ]
+description = """
+[presets.text]
+"""
+[presets.plain.parameters]
+queue-depth = 5
+)"});
+  EXPECT_THAT(catalogue.names(), ElementsAre("inline", "dotted", "quoted", "plain"));
 }
 
 TEST(Presets, AMistakeNamesItsLineAndCause) {

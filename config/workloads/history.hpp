@@ -1,0 +1,27 @@
+#pragma once
+
+#include "config/workloads/workloads.hpp"
+
+namespace rota::config {
+
+/// Builds a workload from the tasks that have ended in an instance, with their measured run times.
+class HistoryReader {
+ public:
+  /// Takes the next task. The tasks must come in the order of their ids.
+  void add(const TaskRow& task);
+  ReadWorkload finish(Cluster cluster);
+
+ private:
+  struct PastJob {
+    JobId id{};
+    TimePoint submitted{};
+    Shared<JobOptions> options;
+    Indices ran;  ///< These are the indices of the tasks that are replayed.
+    std::vector<Duration> runtimes;
+  };
+
+  std::vector<PastJob> jobs_;
+  ReadWorkload result_;
+};
+
+}  // namespace rota::config

@@ -1,0 +1,27 @@
+#include "daemon/instance/split_actors.hpp"
+
+#include <unistd.h>
+
+#include "os/system.hpp"
+
+namespace rota::daemon {
+
+void SplitActors::start(const os::Folder& folder) {
+  lifeline_ = os::make_pipe();
+  for (const char* role : {"policy", "resource"}) {
+    processes_.emplace(
+        role, os::ChildSetup{.command = {os::library_folder() / "rotad", "actor", role, "--dir",
+                                         folder.path()},
+                             .descriptors = {-1, -1, STDERR_FILENO, lifeline_.read.get()}});
+  }
+}
+
+std::map<std::string, int> SplitActors::ended() {
+  std::map<std::string, int> statuses;
+  for (auto& [role, process] : processes_) {
+    if (const auto status = process.poll()) statuses.emplace(role, *status);
+  }
+  return statuses;
+}
+
+}  // namespace rota::daemon
