@@ -1,5 +1,7 @@
 // A worker runs `rotad supervise` on each node of a child's job. The options describe the child and
 // its slice of that worker.
+#include <csignal>
+
 #include "actors/tree/supervisor.hpp"
 #include "config/units.hpp"
 #include "config/worker_options.hpp"
