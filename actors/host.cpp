@@ -10,6 +10,7 @@
 
 #include "actors/booking.hpp"
 #include "actors/memory.hpp"
+#include "os/happens_before.hpp"
 #include "os/meter.hpp"
 #include "os/system.hpp"
 
@@ -37,10 +38,47 @@ constexpr Duration longest_sleep = std::chrono::seconds{5};
 /// Work that takes this long, such as a submission of a million jobs, leaves much memory unused.
 constexpr Duration heavy_work = std::chrono::milliseconds{200};
 
-class Shell : public Handle::base {
+#ifdef ROTA_SANITIZE_THREADS
+/// Shows ThreadSanitizer the orderings that CAF's lock-free mailbox provides: a message is sent
+/// before it is handled or dropped, and an actor handles one message at a time.
+class ActorBase : public Handle::base {
+ public:
+  explicit ActorBase(caf::actor_config& config) : Handle::base(config) {}
+
+  using Handle::base::enqueue;
+  void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* unit) override {
+    os::annotate_release(message.get());
+    os::annotate_release(&any_message_);
+    Handle::base::enqueue(std::move(message), unit);
+  }
+
+  caf::invoke_message_result consume(caf::mailbox_element& message) override {
+    os::annotate_acquire(&message);
+    os::annotate_acquire(&last_handler_);
+    const auto result = Handle::base::consume(message);
+    os::annotate_release(&last_handler_);
+    return result;
+  }
+
+  /// CAF calls this when the actor ends, and drops the messages that are left.
+  bool cleanup(caf::error&& reason, caf::execution_unit* unit) override {
+    os::annotate_acquire(&any_message_);
+    return Handle::base::cleanup(std::move(reason), unit);
+  }
+
+ private:
+  // Only the addresses of these matter.
+  char any_message_ = 0;
+  char last_handler_ = 0;
+};
+#else
+using ActorBase = Handle::base;
+#endif
+
+class Shell : public ActorBase {
  public:
   Shell(caf::actor_config& config, Address self, Machine* machine, transport::Router* router)
-      : Handle::base(config), role_(self.role), machine_(*machine), router_(*router), out_(self) {}
+      : ActorBase(config), role_(self.role), machine_(*machine), router_(*router), out_(self) {}
 
   behavior_type make_behavior() override {
     return {

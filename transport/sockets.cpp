@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "os/happens_before.hpp"
 #include "os/meter.hpp"
 #include "os/system.hpp"
 #include "transport/wire.hpp"
@@ -12,6 +13,12 @@ namespace {
 /// For each peer and direction. Senders are bounded well below it by their own windows.
 constexpr int most_queued_frames = 10'000;
 constexpr int linger_ms = 500;
+
+/// ZeroMQ calls this, usually on its own thread, once it has sent a frame that it did not copy.
+void free_frame(void* /*bytes*/, void* frame) {
+  os::annotate_acquire(frame);
+  delete static_cast<std::string*>(frame);
+}
 
 }  // namespace
 
@@ -65,8 +72,9 @@ zmq::message_t to_message(std::string frame) {
   constexpr std::size_t worth_sharing = 4096;
   if (frame.size() < worth_sharing) return {frame.data(), frame.size()};
   auto* kept = new std::string{std::move(frame)};
-  return {kept->data(), kept->size(),
-          [](void*, void* owner) { delete static_cast<std::string*>(owner); }, kept};
+  zmq::message_t message{kept->data(), kept->size(), free_frame, kept};
+  os::annotate_release(kept);
+  return message;
 }
 
 std::vector<bool> poll_all(std::initializer_list<zmq::socket_t*> sockets, std::span<pollfd> others,
