@@ -7,10 +7,14 @@
 namespace rota::actors {
 namespace {
 
-constexpr int format_version = 3;
+/// This is the format of the first release. No release wrote an older one.
+constexpr int oldest_format = 2;
+constexpr int current_format = 3;
 
-// Structured values are msgpack, in the forms of `ROTA_FIELDS`.
-constexpr const char* first_schema = R"(
+/// A new journal gets these tables of the oldest format, and then goes through every migration. So
+/// each table has its root on the same page in every journal, which `rota salvage` relies on.
+/// Structured values are stored as msgpack, in the forms that `ROTA_FIELDS` gives.
+constexpr const char* oldest_schema = R"(
   CREATE TABLE meta(key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
   -- Options, environments and sweep tables, each stored once.
   CREATE TABLE blobs(id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
@@ -32,13 +36,12 @@ constexpr const char* first_schema = R"(
                       stream INTEGER, pack INTEGER, start INTEGER, length INTEGER,
                       PRIMARY KEY(attempt, serial)) WITHOUT ROWID;
   CREATE TABLE workers(id INTEGER PRIMARY KEY, info BLOB NOT NULL);
+  -- A child keeps the news of its portions here, until its parent has made that news durable.
+  CREATE TABLE outbox(place INTEGER PRIMARY KEY, news BLOB NOT NULL);
 )";
 
-/// Each makes the next format, from 2 on.
-constexpr std::array<const char*, format_version - 1> migrations{
-    // In a child: the news of its portions, until the parent has made it durable.
-    "CREATE TABLE outbox(place INTEGER PRIMARY KEY, news BLOB NOT NULL)",
-    R"(
+/// The first of these turns the oldest format into the next one, and so on.
+constexpr std::array<const char*, current_format - oldest_format> migrations{R"(
   ALTER TABLE meta ADD checksum INTEGER;
   ALTER TABLE submissions ADD time INTEGER;
   ALTER TABLE submissions ADD checksum INTEGER;
@@ -82,31 +85,42 @@ void run_check(Database& database, const char* pragma) {
   if (verdict != "ok") database.fail(verdict.substr(verdict.rfind('\n') + 1));
 }
 
+/// Returns the journal's format, or 0 for a new file. Throws if this Rota cannot read that format.
+int readable_format_of(Database& database) {
+  // Reading the format creates an empty log, so this must look for the log first.
+  const bool has_log = exists(Path{database.file()} += "-wal");
+  int format = 0;
+  if (auto rows = database.query("PRAGMA user_version"); rows.next()) format = rows.get<int>(0);
+  if (format <= 0) return 0;
+  if (format >= oldest_format && format <= current_format) return format;
+
+  if (has_log) database.leave_untouched();
+  const auto fact = fmt::format("the journal {} has format {}", database.file().string(), format);
+  if (format > current_format) {
+    throw Error(
+        fmt::format("{}, and this Rota reads up to {}: use a newer Rota", fact, current_format));
+  }
+  throw Error(fact + ", which is older than Rota's first release: give --dir a new folder");
+}
+
 }  // namespace
 
 void prepare_tables(Database& database) {
-  // Exclusive, so that the log needs no shared memory, which network file systems lack.
+  // With an exclusive lock, SQLite's log needs no shared memory, which network file systems lack.
   database.execute("PRAGMA locking_mode = EXCLUSIVE");
-  int version = 0;
-  if (auto rows = database.query("PRAGMA user_version"); rows.next()) version = rows.get<int>(0);
-  if (version > format_version) {
-    throw Error(
-        fmt::format("the journal {} has format {}, and this Rota reads up to {}: use a newer Rota",
-                    database.file().string(), version, format_version));
-  }
-  const bool is_new = version <= 0;
+  const int format = readable_format_of(database);
+  const bool is_new = format == 0;
   if (is_new) database.execute("PRAGMA auto_vacuum = INCREMENTAL");
   database.execute(
       "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; PRAGMA "
       "synchronous = FULL; PRAGMA journal_size_limit = 16777216");
-  if (version == format_version) return;
+  if (format == current_format) return;
   database.begin();
-  if (is_new) database.execute(first_schema);
-  for (int from = std::max(version, 1); from < format_version; ++from)
-    database.execute(migrations.at(static_cast<std::size_t>(from) - 1));
-  if (!is_new && version < 3)
-    database.execute("INSERT INTO meta VALUES(" LACKS_CHECKSUMS ", x'', NULL)");
-  database.execute(fmt::format("PRAGMA user_version = {}", format_version).c_str());
+  if (is_new) database.execute(oldest_schema);
+  for (int from = is_new ? oldest_format : format; from < current_format; ++from)
+    database.execute(migrations.at(static_cast<std::size_t>(from - oldest_format)));
+  if (format == 2) database.execute("INSERT INTO meta VALUES(" LACKS_CHECKSUMS ", x'', NULL)");
+  database.execute(fmt::format("PRAGMA user_version = {}", current_format).c_str());
 }
 
 void add_missing_checksums(Database& database) {

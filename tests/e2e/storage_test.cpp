@@ -236,6 +236,15 @@ TEST_F(Journal, OfANewerFormatIsRefusedAndLeftAsItIs) {
   ok("cmp before instance/journal.db");
 }
 
+TEST_F(Journal, OfFormat1IsRefusedAndLeftAsItIs) {
+  ok("rota start && rota submit --wait -- echo kept && rota stop");
+  tamper("PRAGMA user_version = 1");
+  const std::string checksums = "find instance -type f ! -name log | sort | xargs cksum";
+  const auto before = ok(checksums);
+  EXPECT_THAT(fails(1, "rota start"), AllOf(HasSubstr("has format 1"), HasSubstr("a new folder")));
+  EXPECT_EQ(ok(checksums), before);
+}
+
 // `tests/stored/make.sh` wrote each of these folders, with the Rota of its day.
 TEST_F(Journal, OfEachStoredFormatOpensWhole) {
   std::size_t formats = 0;
@@ -252,16 +261,12 @@ TEST_F(Journal, OfEachStoredFormatOpensWhole) {
     EXPECT_EQ(task("2")["exit_code"], 3);
     EXPECT_EQ(task("4")["mem"], 256 << 20);
     EXPECT_EQ(ok("rota release 4 && rota wait 5 && rota logs 4"), "kept");
-    const bool is_the_first = stored.path().filename() == "format-1";
-    if (!is_the_first) {
-      EXPECT_EQ(ok("rota release 7 8 && rota wait 7 && rota logs 7 && rota --at /child logs 1"),
-                "in\nbelow");
-      EXPECT_THAT(ok("rota show 7"),
-                  testing::AllOf(HasSubstr("name!=other"), HasSubstr("32M of memory")));
-      await_state("8", "failed");
-      EXPECT_EQ(task("8")["exit_code"], 2);
-    }
-    EXPECT_EQ(ok("rota submit --hold -- true"), is_the_first ? "6" : "10");
+    EXPECT_EQ(ok("rota release 7 8 && rota wait 7 && rota logs 7 && rota --at /child logs 1"),
+              "in\nbelow");
+    EXPECT_THAT(ok("rota show 7"), AllOf(HasSubstr("name!=other"), HasSubstr("32M of memory")));
+    await_state("8", "failed");
+    EXPECT_EQ(task("8")["exit_code"], 2);
+    EXPECT_EQ(ok("rota submit --hold -- true"), "10");
     ok("rota stop");
   }
   EXPECT_GE(formats, 2U);

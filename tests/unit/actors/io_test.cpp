@@ -87,12 +87,25 @@ TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeftAndForADay) {
   EXPECT_EQ(first_of("purged at once"), JobId{6});
 }
 
-TEST(Store, RefusesANewerFormat) {
-  const Scratch folder;
-  const auto file = folder.path() / "journal.db";
-  actors::Database{file}.execute("PRAGMA user_version = 999");
-  EXPECT_THAT([&] { const actors::Store store{file}; },
-              testing::ThrowsMessage<Error>(HasSubstr("has format 999")));
+TEST(Store, RefusesAFormatThatItCannotReadAndChangesNeitherTheFileNorItsLog) {
+  for (const std::string format : {"1", "999"}) {
+    const Scratch folder;
+    const auto file = folder.path() / "journal.db";
+    {
+      actors::Database crashed{file};
+      crashed.execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL");
+      crashed.execute(("PRAGMA user_version = " + format).c_str());
+      crashed.leave_untouched();
+    }
+    const auto both_files = [&] {
+      return std::pair{folder.read("journal.db"), folder.read("journal.db-wal")};
+    };
+    const auto before = both_files();
+    ASSERT_THAT(before.second, Not(IsEmpty()));
+    EXPECT_THAT([&] { const actors::Store store{file}; },
+                testing::ThrowsMessage<Error>(HasSubstr("has format " + format + ",")));
+    EXPECT_TRUE(both_files() == before) << format;
+  }
 }
 
 }  // namespace
