@@ -2,39 +2,136 @@
 
 #include "actors/answering.hpp"
 #include "actors/journal/listing.hpp"
-#include "actors/journal/output_reader.hpp"
+#include "actors/journal/loading.hpp"
 #include "actors/journal/purge.hpp"
+#include "actors/journal/schema.hpp"
 #include "actors/journal/unreported.hpp"
 #include "os/meter.hpp"
 
 namespace rota::actors {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// No commit is due later than this, unless the clock has been set back.
-constexpr Duration longest_commit_delay = 1s;
-constexpr Duration follower_patience = 5s;
-/// After a restart, the time that each `rota run` has to call again.
-constexpr Duration owner_patience = 60s;
+/// Says whether the submission is that of a `rota run`, which reads the job's output as it comes. A
+/// portion of such a job is not, since no client of the child reads it.
+bool is_read_by_its_client(const record::Submission& submission) {
+  if (submission.jobs.empty()) return false;
+  const auto& options = *submission.jobs.front().program.options;
+  return options.streamed && !options.origin;
+}
 
 }  // namespace
 
 Journal::Journal(const os::Folder& folder, const Settings& settings, KeepPreset keep_preset)
     : folder_(folder),
+      keep_preset_(std::move(keep_preset)),
       store_(folder.journal()),
       output_(store_, folder.output(), settings.number("output-limit")),
-      keep_preset_(std::move(keep_preset)) {}
+      committer_(folder, store_, output_, [this](const Write& batch) {
+        for (const auto& record : batch.records) apply(record);
+      }) {}
+
+Recovery Journal::recover(std::uint64_t reached) {
+  auto& database = store_.database();
+  bool is_new = false;
+  try {
+    const auto found = store_.high_water();
+    is_new = found.epoch == 0;
+    auto acknowledged = HighWaterFile{folder_}.read();
+    acknowledged.epoch = std::max(acknowledged.epoch, reached);
+    if (const auto loss = describe_loss(found, acknowledged)) {
+      if (reached > 0)
+        database.fail(*loss + "; to go on with it as it is, remove the file `instance` beside it");
+      database.begin();
+      store_.raise_to(acknowledged);
+    }
+    auto recovery = recover_queue(store_);
+    committer_.start_at(
+        {.next_job = recovery.next_job, .commits = store_.commits(), .epoch = recovery.epoch});
+    recovery.last_alive = last_alive_.read();
+    return recovery;
+  } catch (const Damage&) {
+    // The log of a new file must not stay, because it would hide a copy that the user then
+    // restores.
+    if (!is_new) database.leave_untouched();
+    throw;
+  }
+}
+
+std::optional<std::string> Journal::look_for_damage() {
+  try {
+    if (is_quick_to_check(store_.database())) check_pages_and_rows(store_.database());
+  } catch (const Damage& damage) {
+    return damage.what();
+  }
+  return std::nullopt;
+}
 
 void Journal::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   handle(
-      envelope.message, [&](Write& write) { on_write(std::move(write), now); },
-      [&](Query& query) { on_query(query, now); }, [&](Lookup& lookup) { on_lookup(lookup, out); },
-      [&](const Disconnected& event) {
-        output_.on_client_gone(event.peer);
-        if (event.peer == parent_as_client) collector_.reset();
-        std::erase_if(followers_,
-                      [&](const auto& entry) { return entry.second.caller.client == event.peer; });
+      envelope.message,  //
+      [&](Write& batch) { on_write(std::move(batch), now); },
+      [&](Query& query) { on_query(query, now); },  //
+      [&](Lookup& lookup) { on_lookup(lookup, out); },
+      [&](const Disconnected& event) { on_disconnected(event.peer); });
+}
+
+template <class Asked, class Answer>
+void Journal::answer_after_commit(const Caller& caller, Asked& request, Answer answer,
+                                  TimePoint now) {
+  committer_.hurry(now);
+  questions_.push_back(
+      {caller, [this, answer, request = std::move(request)] { return answer(store_, request); }});
+}
+
+// The queue passes these requests of clients on. One that has no handler here does not compile.
+void Journal::on_query(Query& query, TimePoint now) {
+  const auto& caller = query.caller;
+  std::visit(
+      Overloaded{[&](Wait& request) { answer_after_commit(caller, request, tally, now); },
+                 [&](ListTasks& request) { answer_after_commit(caller, request, list_tasks, now); },
+                 [&](ListUnreported& request) {
+                   answer_after_commit(caller, request, list_unreported, now);
+                 },
+                 [&](ReadOutput& request) { on_read_output(caller, std::move(request), now); },
+                 [&](const Collect& request) { parent_feed_.on_collect(caller, request); }},
+      query.request);
+}
+
+void Journal::on_read_output(const Caller& caller, ReadOutput request, TimePoint now) {
+  if (!request.follow) committer_.hurry(now);
+  output_requests_.add(caller, std::move(request), now);
+}
+
+void Journal::on_write(Write batch, TimePoint now) {
+  last_alive_.set_tasks_running(batch.totals.all[State::running] > 0);
+  committer_.add(std::move(batch), now);
+}
+
+void Journal::apply(const Record& record) {
+  // The store takes every kind of record that has a row of its own.
+  handle(record, [&](const auto& kind) -> decltype(store_.write(kind)) { store_.write(kind); });
+  // These kinds concern the other parts, instead or as well.
+  handle(
+      record,
+      [&](const record::Submission& submission) {
+        if (is_read_by_its_client(submission))
+          output_.set_owner(submission.first, submission.client);
+      },
+      [&](const record::JobChanged& change) { output_requests_.on_job_changed(change.job); },
+      [&](const record::AttemptChanged& change) {
+        if (change.row.result) output_.on_attempt_ended(change.row.id);
+      },
+      [&](const Chunk& chunk) {
+        output_.add(chunk);
+        output_requests_.on_job_changed(chunk.task.job);
+      },
+      [&](const record::TasksEnded& ended) { note_if_unreported(store_, ended); },
+      [&](const Reported& reported) { remove_reported(store_, reported); },
+      [&](const PortionNews& news) { parent_feed_.add(news); },
+      [&](const record::Purged& purged) { erase_jobs(store_, purged); },
+      [&](const UsePreset& change) {
+        keep_preset_(change);
+        output_.set_limit(change.settings.number("output-limit"));
       });
 }
 
@@ -45,99 +142,37 @@ void Journal::on_lookup(Lookup& lookup, Outbox& out) {
       std::erase_if(lookup.purgeable,
                     [&](const auto& entry) { return output_.has_owner(entry.job); });
     } else {
-      store_.fill(lookup);
+      fill_lookup(store_, lookup);
     }
     out.send(Role::queue, std::move(lookup));
   });
 }
 
-void Journal::notify(JobId job) {
-  const auto [first, last] = followers_.equal_range(job);
-  for (auto entry = first; entry != last; ++entry) entry->second.has_news = true;
+void Journal::on_disconnected(const Address& peer) {
+  output_requests_.on_client_gone(peer);
+  if (peer == parent_as_client) parent_feed_.on_parent_gone();
 }
 
-void Journal::on_query(Query& query, TimePoint now) {
-  if (const auto* collect = std::get_if<Collect>(&query.request)) {
-    if (collector_ && query.caller.request < collector_->first.request)
-      return;  // It is a late copy.
-    collector_ = {query.caller, *collect};
-    collected_ = collect->after;
-    outbox_has_news_ = true;
-    return;
+TimePoint Journal::expire_owners(TimePoint now) {
+  constexpr Duration time_to_return = std::chrono::seconds{60};
+  if (!owners_expected_until_) owners_expected_until_ = now + time_to_return;
+  if (now >= *owners_expected_until_) {
+    owners_expected_until_ = never;
+    output_.drop_unowned();
   }
-  auto* read = std::get_if<ReadOutput>(&query.request);
-  if ((read == nullptr || !read->follow) && !rolled_back_) commit_by_ = now;
-  if (read == nullptr) {
-    queries_.push_back(std::move(query));
-    return;
-  }
-  if (read->owner) {
-    output_.set_owner(read->job.job, query.caller.client);
-    output_.on_read(read->job.job, read->from);
-  }
-  const auto job = read->job.job;
-  const auto deadline = read->follow ? now + follower_patience : now;
-  followers_.emplace(job, Follower{query.caller, std::move(*read), deadline});
+  return *owners_expected_until_;
 }
 
 TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
-  if (!owners_expected_until_) owners_expected_until_ = now + owner_patience;
-  if (owners_expected_ && now >= owners_expected_until_) {
-    owners_expected_ = false;
-    output_.drop_unowned();
-  }
-  const bool is_early =
-      commit_by_ != never && now < commit_by_ && commit_by_ <= now + longest_commit_delay;
-  if (is_early && store_.database().in_transaction()) return commit_by_;
-  if (!awaits_retraction_ && !(is_early && rolled_back_)) try_to_commit(now, out);
-  answer_collector(out);
+  const auto owners_due = expire_owners(now);
+  if (!committer_.commit_if_due(now, out)) return committer_.next_commit();
+  parent_feed_.answer(out);
   os::Busy::turn_to(Work::control);
-  for (const auto& query : std::exchange(queries_, {})) answer(query, out);
-  auto wake = owners_expected_ ? owners_expected_until_.value_or(never) : never;
-  wake = std::min(wake, sign_of_life_.give(now));
-  if (!awaits_retraction_) wake = std::min(wake, commit_by_);
-  for (auto entry = followers_.begin(); entry != followers_.end();) {
-    if (answer(entry->second, now, out)) {
-      entry = followers_.erase(entry);
-    } else {
-      wake = std::min(wake, (entry++)->second.deadline);
-    }
-  }
-  return wake;
-}
-
-void Journal::answer(const Query& query, Outbox& out) {
-  try_to_answer(query.caller, out, [&] {
-    handle(
-        query.request,
-        [&](const Wait& request) { out.reply(query.caller, tally(store_, request.targets)); },
-        [&](const ListUnreported&) { out.reply(query.caller, list_unreported(store_)); },
-        [&](const ListTasks& request) { out.reply(query.caller, list_tasks(store_, request)); });
-  });
-}
-
-bool Journal::answer(Follower& follower, TimePoint now, Outbox& out) {
-  if (!std::exchange(follower.has_news, false) && now < follower.deadline) return false;
-  bool waits_on = false;
-  try_to_answer(follower.caller, out, [&] {
-    auto page = read_output(store_, output_, follower.request);
-    const bool moved = page.next != follower.request.from ||
-                       page.tasks.unfinished() != follower.request.unfinished;
-    waits_on = !moved && now < follower.deadline;
-    if (!waits_on) out.reply(follower.caller, std::move(page));
-  });
-  return !waits_on;
-}
-
-void Journal::answer_collector(Outbox& out) {
-  if (!collector_ || !std::exchange(outbox_has_news_, false)) return;
-  const os::Busy busy{Work::bookkeeping};
-  const auto asker = *std::exchange(collector_, std::nullopt);
-  try_to_answer(asker.first, out, [&] {
-    auto page = store_.read_outbox(asker.second.after);
-    page.news.empty() && asker.second.waits ? void(collector_ = asker)
-                                            : out.reply(asker.first, std::move(page));
-  });
+  for (const auto& question : std::exchange(questions_, {}))
+    try_to_answer(question.caller, out, [&] { out.reply(question.caller, question.make_reply()); });
+  const auto last_alive_due = last_alive_.refresh(now);
+  const auto output_due = output_requests_.answer(now, out);
+  return std::min({owners_due, committer_.next_commit(), last_alive_due, output_due});
 }
 
 }  // namespace rota::actors

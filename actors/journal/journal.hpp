@@ -1,98 +1,76 @@
 #pragma once
 
 #include <functional>
-#include <map>
 
-#include "actors/journal/output_store.hpp"
-#include "actors/journal/sign_of_life.hpp"
-#include "core/messages/message.hpp"
-#include "os/folder.hpp"
+#include "actors/journal/committer.hpp"
+#include "actors/journal/last_alive.hpp"
+#include "actors/journal/output_requests.hpp"
+#include "actors/journal/parent_feed.hpp"
 
 namespace rota::actors {
 
-/// The queue's disk. It runs as an actor of its own, so that the queue never waits for an fsync.
-/// Batches share a transaction until one is urgent or a short time has passed, and queries are
-/// answered only between transactions: no client sees what a crash could take back.
+/// The actor that does the queue's disk work, so that the queue never waits for an fsync. It hands
+/// each record and each request to the part that deals with it.
 ///
-/// If a commit fails, as on a full disk, the journal *stalls*: it keeps the batches, has the queue
-/// retract the submissions among them, and tries the rest again until it can write them.
+/// Invariant: it answers clients only between transactions, so no client sees what a crash could
+/// take back.
 class Journal : public Machine {
  public:
-  /// Makes a change of preset durable. That is kept outside the database, because `rota start`
-  /// reads it before it takes the folder.
+  /// Makes a change of preset durable. The preset is kept outside the database, because `rota
+  /// start` reads it before it takes the folder.
   using KeepPreset = std::function<void(const UsePreset&)>;
 
   Journal(const os::Folder& folder, const Settings& settings, KeepPreset keep_preset);
 
-  /// Throws if the journal is behind the epoch that the folder is known to have `reached`, or lacks
-  /// a commit that it has acknowledged. With 0, it is taken as it is.
+  /// Begins the next epoch, and returns what the queue starts from. Throws if the journal is behind
+  /// the epoch that the folder is known to have `reached`, or lacks a commit that it has
+  /// acknowledged. If `reached` is 0, it accepts the journal as it is.
   Recovery recover(std::uint64_t reached);
-  /// Reads all of a journal that is small enough, and describes any damage that `recover` passed
-  /// by.
+  /// Reads the whole journal if that is quick, and describes any damage that `recover` passed by.
   std::optional<std::string> look_for_damage();
-  /// `check` is called before each commit, and again before the commit is acknowledged. It must not
-  /// return if another scheduler has taken the folder over.
-  void guard_commits(std::function<void()> check) { check_ownership_ = std::move(check); }
+  /// The journal calls `check` before each commit, and again before it acknowledges the commit. The
+  /// call must not return if another scheduler has taken the folder over.
+  void guard_commits(std::function<void()> check) {
+    committer_.set_ownership_check(std::move(check));
+  }
+
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
-  void give_counts(Activity& to) override;
+  void give_counts(Activity& to) override { committer_.give_counts(to); }
+  void check_invariants() const override { committer_.check_invariants(); }
 
  private:
-  struct Follower {
+  struct Question {
     Caller caller;
-    ReadOutput request;
-    TimePoint deadline{};  ///< By which it gets a page, even an empty one.
-    bool has_news = true;
+    std::function<Message()> make_reply;
   };
 
-  // journal.cpp
+  void on_write(Write batch, TimePoint now);
+  void apply(const Record& record);
   void on_lookup(Lookup& lookup, Outbox& out);
-  void on_query(Query& query, TimePoint now);
-  void answer(const Query& query, Outbox& out);
-  bool answer(Follower& follower, TimePoint now, Outbox& out);
-  void answer_collector(Outbox& out);
-  void notify(JobId job);
+  void on_disconnected(const Address& peer);
 
-  // commits.cpp
-  void on_write(Write write, TimePoint now);
-  void apply(const Write& write);
-  void roll_back();
-  void try_to_commit(TimePoint now, Outbox& out);
-  void commit(Outbox& out);
-  /// Commits the open transaction, and raises the high-water mark.
-  void make_durable();
-  /// Commits only the purges, with the folder's reserve of room. Says whether there were any.
-  bool purge_alone();
-  void reclaim(Outbox& out);
-  /// Returns whether there was anything to retract.
-  bool retract(JobId first);
+  void on_query(Query& query, TimePoint now);
+  /// Replies with `answer(store_, request)` once all earlier records are durable.
+  template <class Asked, class Answer>
+  void answer_after_commit(const Caller& caller, Asked& request, Answer answer, TimePoint now);
+  void on_read_output(const Caller& caller, ReadOutput request, TimePoint now);
+
+  /// Gives up on the owners of spooled output who have not returned since the restart, once their
+  /// time is over. Returns when it must be called again.
+  TimePoint expire_owners(TimePoint now);
 
   const os::Folder& folder_;
+  KeepPreset keep_preset_;
   Store store_;
   OutputStore output_;
-  KeepPreset keep_preset_;
-  SignOfLife sign_of_life_{folder_.locks() / "alive"};
-  std::function<void()> check_ownership_ = [] {};
-  HighWaterFile high_water_file_{folder_};
-  HighWater high_water_;
-
-  std::vector<Write> pending_;  ///< Not yet durable.
-  bool rolled_back_ = false;    ///< Otherwise all of those are in the open transaction.
-  bool awaits_retraction_ = false;
-  bool must_reclaim_ = false;
-  TimePoint commit_by_ = never;
-  TimePoint next_reserve_ = TimePoint::min();
-  Histogram commits_;  ///< Since `give_counts`.
-
+  Committer committer_;
+  OutputRequests output_requests_{store_, output_};
+  ParentFeed parent_feed_{store_.database()};
+  LastAliveFile last_alive_{folder_.locks() / "alive"};
+  std::vector<Question> questions_;
+  /// This is unset until the first `on_idle`, and `never` once the time has passed.
   std::optional<TimePoint> owners_expected_until_;
-  bool owners_expected_ = true;
-  std::vector<Query> queries_;
-  std::multimap<JobId, Follower> followers_;
-
-  std::optional<std::pair<Caller, Collect>> collector_;  ///< The parent.
-  bool outbox_has_news_ = false;
-  std::uint64_t collected_ = 0;
-  std::uint64_t trimmed_ = 0;
 };
 
 }  // namespace rota::actors

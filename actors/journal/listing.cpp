@@ -12,7 +12,7 @@ constexpr std::uint32_t most_rows = 5'000;
 constexpr std::int64_t most_looked_at = 50'000;
 
 void check_exists(Store& store, const std::vector<Target>& targets) {
-  const auto next = store.next_id();
+  const auto next = store.meta().next_job();
   for (const auto& target : targets) {
     if (target.first == JobId{}) throw InputError(queue::no_such_job(target.first));
     if (target.last >= next) throw InputError(queue::no_such_job(std::max(target.first, next)));
@@ -151,10 +151,10 @@ TaskRow describe_task(Store& store, const Store::JobRow& job, Position position)
   return task;
 }
 
-Tally tally(Store& store, const std::vector<Target>& targets) {
-  check_exists(store, targets);
+Tally tally(Store& store, const Wait& request) {
+  check_exists(store, request.targets);
   Tally total;
-  for (const auto& target : targets) {
+  for (const auto& target : request.targets) {
     if (target.index) {
       const auto job = find_job(store, {target.first, target.index});
       ++total.tasks[describe_task(store, job.row, job.tasks.front()).state];

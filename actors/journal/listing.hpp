@@ -6,7 +6,7 @@
 
 namespace rota::actors {
 
-Tally tally(Store& store, const std::vector<Target>& targets);
+Tally tally(Store& store, const Wait& request);
 /// One page, whose cost is bounded however large the jobs are.
 TaskList list_tasks(Store& store, const ListTasks& request);
 

@@ -30,7 +30,7 @@ void add_extent(std::vector<Packs::Extent>& extents, const Packs::Extent& extent
 OutputStore::OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes)
     : store_(store), packs_(folder), limit_bytes_(limit_bytes) {
   std::filesystem::create_directories(folder);
-  const auto bytes = store_.meta_bytes(end_key);
+  const auto bytes = store_.meta().find(end_key);
   if (!bytes) return;
   if (const auto end = transport::try_decode<std::pair<std::int64_t, std::int64_t>>(*bytes))
     packs_.go_on_after({end->first, end->second});

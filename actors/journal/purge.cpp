@@ -14,7 +14,7 @@ constexpr int most_jobs_to_judge = 20'000;
 
 /// The first of the `keep` newest ended jobs.
 JobId first_kept(Store& store, std::int64_t keep) {
-  if (keep == 0) return store.next_id();
+  if (keep == 0) return store.meta().next_job();
   auto rows = store.database().query(
       "SELECT id FROM jobs WHERE NOT unfinished ORDER BY id DESC LIMIT 1 OFFSET ?", keep - 1);
   return rows.next() ? rows.get<JobId>(0) : JobId{};

@@ -1,34 +1,34 @@
 #pragma once
 
-#include <map>
-
-#include "actors/journal/blobs.hpp"
-#include "actors/journal/database.hpp"
-#include "actors/journal/high_water.hpp"
-#include "core/messages/journalling.hpp"
+#include "actors/journal/record_writer.hpp"
+#include "core/model/assert.hpp"
 
 namespace rota::actors {
 
-/// The journal's tables: writes the queue's records, and reads jobs back.
+/// An open journal. It owns the database and its transactions, and reads a job's rows back, each
+/// tested against its checksum. `RecordWriter` writes those rows.
+///
+/// Invariant: what is cached in memory never outlives the rows that it came from.
 class Store {
  public:
-  /// A job's own row.
+  /// A job's row in the table `jobs`.
   struct JobRow {
     JobId id{};
     std::string name;
     Words command;
-    Shared<JobOptions> options;
-    std::int64_t environment = 0;  ///< A blob, like `table`; 0 for none.
-    std::int64_t table = 0;
+    Shared<JobOptions> options;    ///< This is never null, even in a damaged job.
+    std::int64_t environment = 0;  ///< This is the id of a blob, or 0 if there is none.
+    std::int64_t table = 0;        ///< This is the blob of a sweep's items, or 0.
     TimePoint submitted{};
     JobCounts counts;
     JobFlags flags;
-    bool damaged = false;  ///< What could not be read has a stand-in.
+    bool damaged = false;  ///< If this is set, each member that could not be read has a stand-in.
 
-    /// A damaged job of that many tasks, of which nothing else is known.
+    /// Returns a damaged job of that many tasks, of which nothing else is known.
     static JobRow stand_in(JobId id, std::int64_t tasks);
   };
 
+  /// A row of the table `ends`: a range of one job's tasks that ended together.
   struct End {
     TaskSet::Range tasks;
     State state = State::completed;
@@ -36,77 +36,61 @@ class Store {
     TimePoint time{};
   };
 
-  /// Makes the tables if the file is new. Refuses a newer format.
+  static constexpr std::string_view category_prefix = MetaTable::category_prefix;
+
+  /// Makes the tables if the file is new, or migrates them, and leaves that transaction open.
+  /// Throws `Error` for a format that this Rota cannot read.
   explicit Store(const Path& file);
+
   Database& database() { return database_; }
-  /// From now on a blob on a broken page only marks its jobs as damaged, and throws nothing.
+  MetaTable& meta() { return meta_; }
+  /// From now on, a blob on a broken page only marks its jobs as damaged, and throws nothing.
   void pass_over_broken_blobs() { blobs_.pass_over_broken_pages(); }
 
-  /// How far the journal has come.
-  HighWater high_water();
-  /// Needs an open transaction. No id below these is then given out again.
+  HighWater high_water() { return meta_.high_water(); }
+  /// Makes sure that no job id or epoch below these is given out again. It needs an open
+  /// transaction.
   void raise_to(const HighWater& reached);
-  /// Reads all that is unfinished, and durably begins the next epoch.
-  Recovery recover();
+  /// Commits the epoch after `reached`, together with any open migration.
+  void begin_next_epoch(const HighWater& reached);
   /// Commits the open transaction, if there is one, and counts it.
   void commit();
   std::uint64_t commits() const { return commits_; }
   void roll_back();
-  /// Removes what no job uses any more, and shrinks the files.
+  /// Removes the rows that no job uses any more, and shrinks the files.
   void reclaim();
-  Totals totals();
-  /// The outbox's rows after that one, up to a page.
-  Collected read_outbox(std::uint64_t after);
-  void fill(Lookup& lookup);
 
-  // These need an open transaction.
-  void write(const record::Submission& submission);
-  void write(const record::JobChanged& change);
-  void write(const record::OptionsChanged& change);
-  void write(const record::AttemptChanged& change);
-  void write(const record::TasksEnded& ended);
-  void write(const record::TasksReopened& reopened);
-  void write(const WorkerInfo& worker);
-  void write(const record::WorkerLeft& left);
-  void write(const SetSlices& shape);
-  void write(const record::CategoryChanged& change);
-  void write(const PortionNews& news);
-  /// The row at that place stays, so that no place is given out twice.
-  void trim_outbox(std::uint64_t collected);
-  void write(const Totals& totals);
-  void set_meta(std::string_view key, const std::string& value);
+  /// Writes one of the queue's records. It needs an open transaction.
+  template <class Kind>
+    requires requires(RecordWriter writer, const Kind& record) { writer.write(record); }
+  void write(const Kind& record) {
+    ROTA_ASSERT(database_.in_transaction());
+    RecordWriter{database_, blobs_, meta_}.write(record);
+  }
+  void set_meta(std::string_view key, const std::string& bytes) { meta_.set(key, bytes); }
 
-  std::optional<std::string> meta_bytes(std::string_view key);
   std::optional<JobRow> job(JobId id);
-  /// The first job from `from` on.
+  /// Returns the first job whose id is at least `from`.
   std::optional<JobRow> next_job(JobId from, bool only_unfinished);
-  /// Summed over the jobs from `first` to `last`.
+  /// Counts the tasks of the jobs from `first` to `last`, both included.
   Counts count_tasks(JobId first, JobId last);
-  JobId next_id();
-  Shared<Table> table_of(const JobRow& job);
-  /// Those that overlap the range, in order, cut to it.
+  /// Returns the ends that overlap the range, in order, and cut to fit it.
   std::vector<End> ends(JobId job, TaskSet::Range range);
   std::vector<AttemptRow> attempts(const TaskId& task);
-  /// A part that cannot be read is null.
+  /// Returns a sweep's items, or null if the job has none or they cannot be read.
+  Shared<Table> table_of(const JobRow& job);
+  /// Returns what the job runs. A part that cannot be read is null.
   Program program_of(const JobRow& job);
-
-  /// The keys in `meta` that begin with this hold what a category is known to need.
-  static constexpr std::string_view category_prefix = "category:";
 
  private:
   std::optional<JobRow> read_job(Database::Rows& rows);
-  /// Of a job whose counts cannot be read.
+  /// Works out the counts of a job whose own counts cannot be read.
   JobCounts count_from_ends(const JobRow& job);
-  StoredJob load(JobRow row);
-  void add_prerequisites(std::map<JobId, StoredJob>& jobs);
-
-  template <class T>
-  T meta(std::string_view key, T otherwise);
 
   Database database_;
-  std::uint64_t commits_ = 0;
-  bool counts_borrowed_ = false;
   Blobs blobs_{database_};
+  MetaTable meta_{database_};
+  std::uint64_t commits_ = 0;
 };
 
 }  // namespace rota::actors

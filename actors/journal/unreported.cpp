@@ -27,7 +27,7 @@ void note_if_unreported(Store& store, const record::TasksEnded& ended) {
   store.database().run("INSERT OR IGNORE INTO unreported VALUES(?1, checksum_of(?1))", ended.job);
 }
 
-void strike_off_reported(Store& store, const Reported& reported) {
+void remove_reported(Store& store, const Reported& reported) {
   auto& database = store.database();
   std::map<JobId, std::set<std::uint32_t>> tasks;
   for (const auto& [first, last, index] : reported.targets) {
@@ -43,7 +43,7 @@ void strike_off_reported(Store& store, const Reported& reported) {
   }
 }
 
-Unreported list_unreported(Store& store) {
+Unreported list_unreported(Store& store, const ListUnreported& /*request*/) {
   Unreported list;
   for (auto rows = store.database().query("SELECT job FROM unreported ORDER BY job");
        rows.next();) {

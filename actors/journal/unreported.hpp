@@ -9,9 +9,9 @@ namespace rota::actors {
 // These two need an open transaction.
 void note_if_unreported(Store& store, const record::TasksEnded& ended);
 /// Strikes off each job of which the targets cover every task that ended badly.
-void strike_off_reported(Store& store, const Reported& reported);
+void remove_reported(Store& store, const Reported& reported);
 
 /// Portions are left out, since the parent reports their tasks.
-Unreported list_unreported(Store& store);
+Unreported list_unreported(Store& store, const ListUnreported& request);
 
 }  // namespace rota::actors

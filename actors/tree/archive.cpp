@@ -4,6 +4,7 @@
 
 #include "actors/journal/listing.hpp"
 #include "actors/journal/output_reader.hpp"
+#include "actors/journal/parent_feed.hpp"
 #include "actors/journal/unreported.hpp"
 #include "actors/metrics/accountant.hpp"
 #include "config/spelling.hpp"
@@ -39,7 +40,7 @@ Status last_status(const os::Folder& folder, const ChildInfo& birth, Store& stor
   return {{.folder = folder.path(), .path = birth.path},
           {choice.preset, choice.plugin},
           "ended",
-          at_rest(store.totals().all)};
+          at_rest(store.meta().totals().all)};
 }
 
 Message read_journal(const os::Folder& folder, const ChildInfo& birth, const Message& request) {
@@ -49,9 +50,9 @@ Message read_journal(const os::Folder& folder, const ChildInfo& birth, const Mes
   Store store{folder.journal()};
   if (is_one_of<GetStatus>(request)) return last_status(folder, birth, store);
   if (const auto* list = std::get_if<ListTasks>(&request)) return at_rest(list_tasks(store, *list));
-  if (is_one_of<ListUnreported>(request)) return list_unreported(store);
+  if (is_one_of<ListUnreported>(request)) return list_unreported(store, {});
   if (const auto* wait = std::get_if<Wait>(&request)) {
-    auto result = tally(store, wait->targets);
+    auto result = tally(store, *wait);
     if (result.tasks.unfinished() == 0) return result;
     throw Error(fmt::format("{} has ended, with {} of those unfinished", birth.path,
                             counted(result.tasks.unfinished(), "task")));
@@ -107,7 +108,7 @@ Collected collect_from_records(const os::Folder& child, std::uint32_t attempt,
   const auto birth = ChildInfo::read(child);
   try {
     if (birth && birth->row.attempt == attempt && exists(child.journal()))
-      return Store{child.journal()}.read_outbox(request.after);
+      return read_portion_news(Store{child.journal()}.database(), request.after);
   } catch (const Error&) {
     // They are damaged, or the child's processes were given up for lost and still have them.
   }

@@ -146,7 +146,7 @@ class Supervisor {
     end_command();
     if (!command_status_) throw Error("the child was stopped before its command had ended");
     if (*command_status_ != 0) return *command_status_;
-    const auto totals = Store{folder_.journal()}.totals();
+    const auto totals = Store{folder_.journal()}.meta().totals();
     auto tasks = totals.all;
     tasks.add(totals.borrowed, -1);  // What comes of those is the parent's business.
     const auto& path = setup_.birth.path;

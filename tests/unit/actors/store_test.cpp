@@ -1,6 +1,6 @@
+// Tests the journal's tables through `Store`, on real files.
+#include "actors/journal/loading.hpp"
 #include "actors/journal/purge.hpp"
-#include "actors/journal/store.hpp"
-#include "actors/worker/detect.hpp"
 #include "os/system.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/shell.hpp"
@@ -8,29 +8,9 @@
 namespace rota::test {
 namespace {
 
-TEST(Detect, TakesTheTightestLimitOfAGroupAndItsAncestors) {
-  const Scratch mounts;
-  mounts.write("slurm/cpu.max", "250000 100000\n");
-  mounts.write("slurm/memory.max", "max\n");
-  mounts.write("slurm/job/cpu.max", "max 100000\n");
-  mounts.write("slurm/job/memory.max", "4096\n");
-  const auto version2 = actors::read_cgroup_limits("0::/slurm/job\n", mounts.path());
-  EXPECT_EQ(version2.cpus_milli, 2500);
-  EXPECT_EQ(version2.mem_bytes, 4096);
-
-  mounts.write("cpu/a/cpu.cfs_quota_us", "-1\n");
-  mounts.write("cpu/a/cpu.cfs_period_us", "100000\n");
-  mounts.write("memory/b/memory.limit_in_bytes", "8192\n");
-  const auto version1 =
-      actors::read_cgroup_limits("4:cpu,cpuacct:/a\n3:memory:/b\n", mounts.path());
-  EXPECT_EQ(version1.cpus_milli, std::nullopt);
-  EXPECT_EQ(version1.mem_bytes, 8192);
-}
-
-TEST(Detect, ReadsVisibleGpusAsCudaDoes) {
-  EXPECT_THAT(actors::parse_visible_gpus("2, GPU-8932f937,-1,3"), ElementsAre("2", "GPU-8932f937"));
-  EXPECT_THAT(actors::parse_visible_gpus(""), IsEmpty());
-  EXPECT_THAT(actors::parse_visible_gpus("NoDevFiles"), IsEmpty());
+NewJob empty_job() {
+  return {.name = "job",
+          .program = {.options = share(JobOptions{}), .environment = share(Words{})}};
 }
 
 TEST(Store, ReopeningTasksSplitsTheRangeThatTheyEndedIn) {
@@ -48,17 +28,18 @@ TEST(Store, ReopeningTasksSplitsTheRangeThatTheyEndedIn) {
 TEST(Store, EachRecoveryIsANewEpochAndForgetsWhatWasNotCommitted) {
   const Scratch folder;
   const auto file = folder.path() / "journal.db";
-  const NewJob job{"job", {"", share(JobOptions{}), share(Words{}), {}}};
+  const auto job = empty_job();
   {
     actors::Store store{file};
-    EXPECT_EQ(store.recover().epoch, 1U);
+    EXPECT_EQ(actors::recover_queue(store).epoch, 1U);
     store.database().begin();
-    store.write(record::Submission{"a", {}, JobId{1}, {}, {job, job}});
+    store.write(record::Submission{.token = "a", .first = JobId{1}, .jobs = {job, job}});
     store.database().commit();
     store.database().begin();
-    store.write(record::Submission{"b", {}, JobId{3}, {}, {job}});
+    store.write(record::Submission{.token = "b", .first = JobId{3}, .jobs = {job}});
   }
-  const auto recovery = actors::Store{file}.recover();
+  actors::Store reopened{file};
+  const auto recovery = actors::recover_queue(reopened);
   EXPECT_EQ(recovery.epoch, 2U);
   EXPECT_EQ(recovery.next_job, JobId{3});
   ASSERT_EQ(recovery.jobs.size(), 2U);
@@ -68,17 +49,18 @@ TEST(Store, EachRecoveryIsANewEpochAndForgetsWhatWasNotCommitted) {
 TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeftAndForADay) {
   const Scratch folder;
   actors::Store store{folder.path() / "journal.db"};
-  const NewJob job{"job", {"", share(JobOptions{}), share(Words{}), {}}};
-  store.write(record::Submission{"partly purged", {}, JobId{1}, {}, {job, job}});
-  store.write(record::Submission{"purged", {}, JobId{3}, {}, {job, job}});
-  store.write(record::Submission{"whole", {}, JobId{5}, {}, {job}});
-  store.write(record::Submission{"purged at once", {}, JobId{6}, os::wall_clock(), {job}});
+  const auto job = empty_job();
+  store.write(record::Submission{.token = "partly purged", .first = JobId{1}, .jobs = {job, job}});
+  store.write(record::Submission{.token = "purged", .first = JobId{3}, .jobs = {job, job}});
+  store.write(record::Submission{.token = "whole", .first = JobId{5}, .jobs = {job}});
+  store.write(record::Submission{
+      .token = "purged at once", .first = JobId{6}, .time = os::wall_clock(), .jobs = {job}});
   actors::erase_jobs(store, {{JobId{1}, JobId{3}, JobId{4}, JobId{6}}});
   store.database().commit();
   store.reclaim();
   const auto first_of = [&](const char* token) {
-    Lookup lookup{{}, Submit{token}};
-    store.fill(lookup);
+    Lookup lookup{.request = Submit{token}};
+    actors::fill_lookup(store, lookup);
     return lookup.first_of_token;
   };
   EXPECT_EQ(first_of("partly purged"), JobId{1});

@@ -1,4 +1,4 @@
-#include "actors/journal/sign_of_life.hpp"
+#include "actors/journal/last_alive.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,21 +9,21 @@
 
 namespace rota::actors {
 
-TimePoint SignOfLife::read() const {
+TimePoint LastAliveFile::read() const {
   return TimePoint{
       Duration{std::strtoll(os::try_read_file(file_).value_or("").c_str(), nullptr, 10)}};
 }
 
-TimePoint SignOfLife::give(TimePoint now) {
+TimePoint LastAliveFile::refresh(TimePoint now) {
   constexpr Duration interval = std::chrono::milliseconds{500};
   if (!are_tasks_running_) return never;
-  if (now >= last_given_ + interval || now < last_given_) {
-    last_given_ = now;
+  if (now >= last_written_ + interval || now < last_written_) {
+    last_written_ = now;
     // The text keeps its length, so a full disk takes it too.
     if (const auto file = os::try_open(file_, O_WRONLY | O_CREAT))
       os::write_all(file.get(), fmt::format("{:020}\n", now.time_since_epoch().count()));
   }
-  return last_given_ + interval;
+  return last_written_ + interval;
 }
 
 }  // namespace rota::actors

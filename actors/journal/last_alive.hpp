@@ -8,20 +8,20 @@ namespace rota::actors {
 /// Notes the time in a file for as long as tasks run. If those are lost along with the scheduler,
 /// the next start knows from it when they were last heard of. The file is never synced, so after a
 /// power failure the time may be some seconds early.
-class SignOfLife {
+class LastAliveFile {
  public:
-  explicit SignOfLife(Path file) : file_(std::move(file)) {}
+  explicit LastAliveFile(Path file) : file_(std::move(file)) {}
 
   /// Zero if there is none.
   TimePoint read() const;
   void set_tasks_running(bool are_running) { are_tasks_running_ = are_running; }
   /// Returns when it is next to be called.
-  TimePoint give(TimePoint now);
+  TimePoint refresh(TimePoint now);
 
  private:
   Path file_;
   bool are_tasks_running_ = false;
-  TimePoint last_given_{};
+  TimePoint last_written_{};
 };
 
 }  // namespace rota::actors

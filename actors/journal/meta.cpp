@@ -1,0 +1,87 @@
+#include "actors/journal/meta.hpp"
+
+#include <fmt/core.h>
+
+#include "actors/journal/schema.hpp"
+#include "transport/codec.hpp"
+
+namespace rota::actors {
+
+void MetaTable::fail_to_read(std::string_view key) const {
+  database_.fail(fmt::format("its {} cannot be read", key));
+}
+
+std::optional<std::string> MetaTable::find(std::string_view key) {
+  auto rows = database_.query("SELECT " CHECKED(META_COLUMNS) "FROM meta WHERE key = ?", key);
+  if (!rows.next()) return std::nullopt;
+  if (!rows.get<bool>(2)) fail_to_read(key);
+  return std::string{rows.bytes(1)};
+}
+
+template <class T>
+T MetaTable::value_or(std::string_view key, T otherwise) {
+  const auto bytes = find(key);
+  if (!bytes) return otherwise;
+  if (auto value = transport::try_decode<T>(*bytes)) return *value;
+  fail_to_read(key);
+}
+
+void MetaTable::set(std::string_view key, const std::string& bytes) {
+  database_.run("INSERT OR REPLACE INTO meta VALUES(?1, ?2, checksum_of(?1, ?2))", key, bytes);
+}
+
+JobId MetaTable::next_job() { return value_or("next-job", JobId{1}); }
+
+void MetaTable::set_next_job(JobId id) { set("next-job", transport::encode(id)); }
+
+HighWater MetaTable::high_water() {
+  return {.next_job = next_job(),
+          .commits = value_or<std::uint64_t>("commits", 0),
+          .epoch = value_or<std::uint64_t>("epoch", 0)};
+}
+
+void MetaTable::set_commits(std::uint64_t commits) { set("commits", transport::encode(commits)); }
+
+void MetaTable::set_epoch(std::uint64_t epoch) { set("epoch", transport::encode(epoch)); }
+
+Totals MetaTable::totals() {
+  const Totals totals{value_or("totals", Counts{}), value_or("borrowed", Counts{})};
+  if (totals.borrowed.total() > 0) has_had_portions_ = true;
+  return totals;
+}
+
+void MetaTable::set_totals(const Totals& totals) {
+  set("totals", transport::encode(totals.all));
+  if (totals.borrowed.total() > 0) has_had_portions_ = true;
+  if (has_had_portions_) set("borrowed", transport::encode(totals.borrowed));
+}
+
+std::optional<SetSlices> MetaTable::slices() {
+  return value_or("shape", std::optional<SetSlices>{});
+}
+
+void MetaTable::set_slices(const SetSlices& slices) {
+  set("shape", transport::encode(std::optional{slices}));
+}
+
+std::map<std::string, Category> MetaTable::categories() {
+  std::map<std::string, Category> categories;
+  for (auto rows = database_.query("SELECT " CHECKED(META_COLUMNS) "FROM meta"); rows.next();) {
+    const auto key = rows.bytes(0);
+    if (!key.starts_with(category_prefix) || !rows.get<bool>(2)) continue;
+    if (const auto category = transport::try_decode<Category>(rows.bytes(1)))
+      categories.emplace(key.substr(category_prefix.size()), *category);
+  }
+  return categories;
+}
+
+void MetaTable::set_category(const std::string& name, const std::optional<Category>& category) {
+  const auto key = std::string{category_prefix} + name;
+  if (category) {
+    set(key, transport::encode(*category));
+  } else {
+    database_.run("DELETE FROM meta WHERE key = ?", key);
+  }
+}
+
+}  // namespace rota::actors

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "actors/journal/database.hpp"
+#include "actors/journal/high_water.hpp"
+#include "core/messages/journalling.hpp"
+
+namespace rota::actors {
+
+/// The journal's table `meta`, which holds the values that belong to the whole instance and not to
+/// one job. Each setter needs an open transaction. A getter throws `Damage` if its value has
+/// changed.
+class MetaTable {
+ public:
+  /// The key of what a category is known to need is this prefix, and then the category's name.
+  static constexpr std::string_view category_prefix = "category:";
+
+  explicit MetaTable(Database& database) : database_(database) {}
+
+  /// Returns the bytes that are stored under the key, if there are any.
+  std::optional<std::string> find(std::string_view key);
+  void set(std::string_view key, const std::string& bytes);
+
+  JobId next_job();
+  void set_next_job(JobId id);
+  HighWater high_water();
+  void set_commits(std::uint64_t commits);
+  void set_epoch(std::uint64_t epoch);
+
+  Totals totals();
+  void set_totals(const Totals& totals);
+
+  /// In a child, this returns the slices that its parent last gave it.
+  std::optional<SetSlices> slices();
+  void set_slices(const SetSlices& slices);
+
+  /// Leaves out each category that cannot be read, since the queue can learn it again.
+  std::map<std::string, Category> categories();
+  /// Stores the category, or forgets it if it is unset.
+  void set_category(const std::string& name, const std::optional<Category>& category);
+
+ private:
+  template <class T>
+  T value_or(std::string_view key, T otherwise);
+  [[noreturn]] void fail_to_read(std::string_view key) const;
+
+  Database& database_;
+  /// Only a child has tasks of portions, so other instances save the write of that total.
+  bool has_had_portions_ = false;
+};
+
+}  // namespace rota::actors

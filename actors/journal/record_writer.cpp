@@ -1,0 +1,111 @@
+#include "actors/journal/record_writer.hpp"
+
+#include "actors/journal/schema.hpp"
+#include "transport/codec.hpp"
+
+namespace rota::actors {
+
+void RecordWriter::write(const record::Submission& submission) {
+  // The jobs of one submission often share their parts, so each part is encoded only once.
+  std::map<const void*, std::int64_t> blob_ids{{nullptr, 0}};
+  const auto id_of = [&](const auto& shared) {
+    const auto [entry, is_new] = blob_ids.try_emplace(shared.get());
+    if (is_new) entry->second = blobs_.store(transport::encode(*shared));
+    return entry->second;
+  };
+  if (!submission.token.empty()) {
+    database_.run("INSERT INTO submissions VALUES(?1, ?2, ?3, checksum_of(?1, ?2, ?3))",
+                  submission.token, submission.first, submission.time);
+  }
+  auto id = raw(submission.first);
+  for (const auto& [name, program] : submission.jobs) {
+    const auto& options = *program.options;
+    database_.run(
+        "INSERT INTO jobs VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 1, "
+        "checksum_of(?1, ?2, ?3, ?4, ?5, ?6, ?7), checksum_of(?1, ?8, ?9, 1))",
+        id, name, program.command, id_of(program.options), id_of(program.environment),
+        id_of(program.table), submission.time, transport::encode(first_counts(options)),
+        transport::encode(first_flags(options)));
+    for (const auto& dependency : options.dependencies) {
+      database_.run("INSERT OR IGNORE INTO dependencies VALUES(?1, ?2, checksum_of(?1, ?2))",
+                    dependency.on.job, id);
+    }
+    ++id;
+  }
+  meta_.set_next_job(JobId{id});
+}
+
+void RecordWriter::write(const record::JobChanged& change) {
+  database_.run(
+      "UPDATE jobs SET counts = ?1, flags = ?2, unfinished = ?3, "
+      "state_checksum = checksum_of(id, ?1, ?2, ?3) WHERE id = ?4",
+      transport::encode(change.counts), transport::encode(change.flags),
+      change.counts.unfinished() > 0, change.job);
+}
+
+void RecordWriter::write(const record::OptionsChanged& change) {
+  database_.run("UPDATE jobs SET options = ?1, " UPDATED_CHECKSUM(
+                    JOB_PROGRAM_COLUMNS,
+                    "id, name, command, ?1, environment, items, submitted") "WHERE id = ?2",
+                blobs_.store(transport::encode(*change.options)), change.job);
+}
+
+void RecordWriter::write(const record::AttemptChanged& change) {
+  const auto& [task, row, history] = change;
+  if (row.result && row.result->outcome == Outcome::unstarted) {
+    database_.run("DELETE FROM attempts WHERE job = ? AND position = ? AND number = ?", task.job,
+                  task.position, row.number);
+    return;
+  }
+  database_.run(
+      "INSERT OR REPLACE INTO attempts VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, "
+      "checksum_of(?1, ?2, ?3, ?4, ?5, ?6, ?7))",
+      task.job, task.position, row.number, row.result && row.result->succeeded(), history.failures,
+      history.losses, transport::encode(row));
+}
+
+void RecordWriter::write(const record::TasksEnded& ended) {
+  database_.run(
+      "INSERT OR REPLACE INTO ends VALUES(?1, ?2, ?3, ?4, ?5, ?6, "
+      "checksum_of(?1, ?2, ?3, ?4, ?5, ?6))",
+      ended.job, ended.tasks.begin, ended.tasks.end, ended.state, ended.reason, ended.time);
+}
+
+void RecordWriter::write(const record::TasksReopened& reopened) {
+  const auto job = reopened.job;
+  for (const auto& range : reopened.tasks.ranges()) {
+    // If a row reaches past the end of the range, that part becomes a row of its own.
+    database_.run(
+        "INSERT INTO ends SELECT job, ?2, past, state, reason, time, "
+        "checksum_of(job, ?2, past, state, reason, time) FROM "
+        "(SELECT * FROM ends WHERE job = ?1 AND first < ?2 ORDER BY first DESC LIMIT 1) "
+        "WHERE past > ?2",
+        job, range.end);
+    // If a row begins before the range, it is cut short.
+    // clang-format off
+    database_.run(
+        "UPDATE ends SET past = min(past, ?2), "
+        UPDATED_CHECKSUM(END_COLUMNS, "job, first, min(past, ?2), state, reason, time")
+        "WHERE job = ?1 AND first = (SELECT max(first) FROM ends WHERE job = ?1 AND first < ?2)",
+        job, range.begin);
+    database_.run("DELETE FROM ends WHERE job = ? AND first >= ? AND first < ?",
+                  job, range.begin, range.end);
+    database_.run(
+        "UPDATE attempts SET failures = 0, losses = 0, "
+        UPDATED_CHECKSUM(ATTEMPT_COLUMNS, "job, position, number, succeeded, 0, 0, details")
+        "WHERE job = ? AND position >= ? AND position < ?",
+        job, range.begin, range.end);
+    // clang-format on
+  }
+}
+
+void RecordWriter::write(const WorkerInfo& worker) {
+  database_.run("INSERT OR REPLACE INTO workers VALUES(?1, ?2, checksum_of(?1, ?2))", worker.id,
+                transport::encode(worker));
+}
+
+void RecordWriter::write(const record::WorkerLeft& left) {
+  database_.run("DELETE FROM workers WHERE id = ?", left.worker);
+}
+
+}  // namespace rota::actors
