@@ -11,10 +11,10 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 
 # Most of a file's time, for the compiler and the linter alike, goes to the same headers. So files are
-# compiled in batches, and two of one target must not give a name two meanings.
+# compiled in batches, and two files of one target must not give a name two meanings.
 option(CMAKE_UNITY_BUILD "Compile source files in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10 CACHE STRING "Files in a batch, or 0 for a whole target")
-# It would take each file of a batch for a header.
+# GCC would give this warning because it takes each file of a batch for a header.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 option(ROTA_TESTS "Build the tests and the benchmark" OFF)

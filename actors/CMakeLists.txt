@@ -7,10 +7,12 @@ target_link_libraries(rota_actors
   PRIVATE ${CAF_CORE} PkgConfig::hwloc PkgConfig::sodium PkgConfig::sqlite spdlog::spdlog_header_only
           PkgConfig::prometheus Threads::Threads)
 
+# A sanitizer brings an allocator of its own.
 if(NOT ROTA_SANITIZE)
   target_link_libraries(rota_actors PRIVATE PkgConfig::jemalloc)
 endif()
 
+# This is a module, so that only an instance which serves metrics loads its libraries.
 add_library(rota_http MODULE metrics/http.cpp)
 target_include_directories(rota_http PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(rota_http PRIVATE PkgConfig::httplib)

@@ -5,8 +5,8 @@
 
 namespace rota::actors {
 
-/// Serves a request, whose failure is its client's to hear of and must not end the instance.
-/// Returns false if it has failed.
+/// Runs a step that serves a client's request. If the step throws, the client gets a `Failure` and
+/// the instance goes on. Returns false in that case.
 template <class Step>
 bool try_to_answer(const Caller& caller, Outbox& out, Step step) {
   try {

@@ -1,4 +1,4 @@
-// The only file that includes CAF, which is slow to compile.
+// This is the only file that includes CAF, which is slow to compile.
 #include "actors/host.hpp"
 
 #include <caf/actor_system.hpp>
@@ -8,31 +8,32 @@
 #include <caf/send.hpp>
 #include <caf/typed_event_based_actor.hpp>
 
-#include "actors/booking.hpp"
 #include "actors/memory.hpp"
+#include "actors/work_kinds.hpp"
 #include "os/happens_before.hpp"
 #include "os/meter.hpp"
 #include "os/system.hpp"
 
 namespace rota::actors {
 
-/// CAF wants to be able to copy a message; this one has a single reader, who may move from it.
-using Parcel = std::shared_ptr<Envelope>;
+/// CAF must be able to copy a message, so an envelope travels by pointer. It has a single reader,
+/// which may move from it.
+using EnvelopePtr = std::shared_ptr<Envelope>;
 
 }  // namespace rota::actors
 
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(rota::actors::Parcel)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(rota::actors::EnvelopePtr)
 
 namespace rota::actors {
 namespace {
 
 using Idle = caf::atom_constant<caf::atom("idle")>;
 using Alarm = caf::atom_constant<caf::atom("alarm")>;
-using Handle = caf::typed_actor<caf::reacts_to<Parcel>, caf::reacts_to<Idle>,
-                                caf::reacts_to<Alarm, std::int64_t>>;
+using ActorHandle = caf::typed_actor<caf::reacts_to<EnvelopePtr>, caf::reacts_to<Idle>,
+                                     caf::reacts_to<Alarm, std::int64_t>>;
 
-/// Alarms cannot be cancelled, so none is set far ahead. This also bounds the harm of a clock's
-/// jump.
+/// An alarm cannot be cancelled, so none is set further ahead than this. That also bounds the harm
+/// that a jump of the clock can do.
 constexpr Duration longest_sleep = std::chrono::seconds{5};
 
 /// Work that takes this long, such as a submission of a million jobs, leaves much memory unused.
@@ -41,21 +42,21 @@ constexpr Duration heavy_work = std::chrono::milliseconds{200};
 #ifdef ROTA_SANITIZE_THREADS
 /// Shows ThreadSanitizer the orderings that CAF's lock-free mailbox provides: a message is sent
 /// before it is handled or dropped, and an actor handles one message at a time.
-class ActorBase : public Handle::base {
+class ActorBase : public ActorHandle::base {
  public:
-  explicit ActorBase(caf::actor_config& config) : Handle::base(config) {}
+  explicit ActorBase(caf::actor_config& config) : ActorHandle::base(config) {}
 
-  using Handle::base::enqueue;
+  using ActorHandle::base::enqueue;
   void enqueue(caf::mailbox_element_ptr message, caf::execution_unit* unit) override {
     os::annotate_release(message.get());
     os::annotate_release(&any_message_);
-    Handle::base::enqueue(std::move(message), unit);
+    ActorHandle::base::enqueue(std::move(message), unit);
   }
 
   caf::invoke_message_result consume(caf::mailbox_element& message) override {
     os::annotate_acquire(&message);
     os::annotate_acquire(&last_handler_);
-    const auto result = Handle::base::consume(message);
+    const auto result = ActorHandle::base::consume(message);
     os::annotate_release(&last_handler_);
     return result;
   }
@@ -63,7 +64,7 @@ class ActorBase : public Handle::base {
   /// CAF calls this when the actor ends, and drops the messages that are left.
   bool cleanup(caf::error&& reason, caf::execution_unit* unit) override {
     os::annotate_acquire(&any_message_);
-    return Handle::base::cleanup(std::move(reason), unit);
+    return ActorHandle::base::cleanup(std::move(reason), unit);
   }
 
  private:
@@ -72,59 +73,70 @@ class ActorBase : public Handle::base {
   char last_handler_ = 0;
 };
 #else
-using ActorBase = Handle::base;
+using ActorBase = ActorHandle::base;
 #endif
 
-class Shell : public ActorBase {
+/// The CAF actor that drives one machine.
+class MachineActor : public ActorBase {
  public:
-  Shell(caf::actor_config& config, Address self, Machine* machine, transport::Router* router)
+  MachineActor(caf::actor_config& config, Address self, Machine* machine, transport::Router* router)
       : ActorBase(config), role_(self.role), machine_(*machine), router_(*router), out_(self) {}
 
   behavior_type make_behavior() override {
-    return {
-        [this](const Parcel& parcel) {
-          const auto work = work_of(role_, parcel->message);
-          const os::Busy busy{work, lane_of(role_)};
-          const auto now = os::wall_clock();
-          if (!idle_due_) busy_since_ = now;
-          only_control_ = work == Work::control && (only_control_ || !idle_due_);
-          guarded([&] {
-            machine_.on_message(*parcel, now, out_);
-            parcel->message = Message{};  // Freeing it is part of the work.
-          });
-          // It goes to the back of the mailbox, so all that has come by then shares one batch.
-          if (!std::exchange(idle_due_, true)) send(this, Idle::value);
-        },
-        [this](Idle) {
-          const os::Busy busy{only_control_ ? Work::control : batch_work_of(role_), lane_of(role_)};
-          idle_due_ = false;
-          run_idle();
-          if (os::wall_clock() - busy_since_ > heavy_work) release_free_memory();
-        },
-        [this](Alarm, std::int64_t number) {
-          const os::Busy busy{batch_work_of(role_), lane_of(role_)};
-          if (number == alarms_) alarm_ = never;
-          if (!idle_due_) run_idle();
-        }};
+    return {[this](const EnvelopePtr& envelope) { on_envelope(*envelope); },
+            [this](Idle) { on_mailbox_drained(); },
+            [this](Alarm, std::int64_t number) { on_alarm(number); }};
   }
 
  private:
+  void on_envelope(Envelope& envelope) {
+    const auto work = work_of(role_, envelope.message);
+    const os::Busy busy{work, lane_of(role_)};
+    const auto now = os::wall_clock();
+    if (!is_idle_queued_) {
+      batch_began_ = now;
+      batch_is_only_control_ = true;
+    }
+    if (work != Work::control) batch_is_only_control_ = false;
+    run_step([&] {
+      machine_.on_message(envelope, now, out_);
+      envelope.message = Message{};  // The time that freeing the message takes is part of the work.
+    });
+    // `Idle` goes to the back of the mailbox, so all that has come by now shares one batch.
+    if (!std::exchange(is_idle_queued_, true)) send(this, Idle::value);
+  }
+
+  void on_mailbox_drained() {
+    const os::Busy busy{batch_is_only_control_ ? Work::control : batch_work_of(role_),
+                        lane_of(role_)};
+    is_idle_queued_ = false;
+    run_idle();
+    if (os::wall_clock() - batch_began_ > heavy_work) release_free_memory();
+  }
+
+  void on_alarm(std::int64_t number) {
+    const os::Busy busy{batch_work_of(role_), lane_of(role_)};
+    if (number == latest_alarm_number_) alarm_at_ = never;
+    if (!is_idle_queued_) run_idle();
+  }
+
   void run_idle() {
-    guarded([&] {
+    run_step([&] {
       const auto now = os::wall_clock();
       const auto wanted = machine_.on_idle(now, out_);
-      // Before its mail goes, so that whoever hears of something finds it counted.
+      // The counts are taken before the messages go, so whoever hears of an event finds it counted.
       os::count_activity([this](Activity& all) { machine_.give_counts(all); });
       const auto wake = std::min(wanted, now + longest_sleep);
-      if (wanted == never || wake >= alarm_) return;
-      alarm_ = wake;
-      delayed_send(this, std::max(wake - now, Duration{}), Alarm::value, ++alarms_);
+      if (wanted == never || wake >= alarm_at_) return;
+      alarm_at_ = wake;
+      delayed_send(this, std::max(wake - now, Duration{}), Alarm::value, ++latest_alarm_number_);
     });
   }
 
+  /// Runs one call of the machine, and posts what it has sent.
   template <class Step>
-  void guarded(Step step) {
-    if (broken_) return;
+  void run_step(Step step) {
+    if (has_failed_) return;
     try {
       step();
       if (out_.envelopes().empty()) return;
@@ -132,7 +144,7 @@ class Shell : public ActorBase {
       for (auto& envelope : out_.envelopes()) router_.post(std::move(envelope));
       out_.envelopes().clear();
     } catch (const std::exception& error) {
-      broken_ = true;
+      has_failed_ = true;
       router_.post(Role::process, Quit{1, error.what()});
     }
   }
@@ -141,23 +153,24 @@ class Shell : public ActorBase {
   Machine& machine_;
   transport::Router& router_;
   Outbox out_;
-  TimePoint alarm_ = never;  ///< Of the latest alarm, which is also the soonest.
-  std::int64_t alarms_ = 0;
-  TimePoint busy_since_ = os::wall_clock();
-  bool idle_due_ = false;
-  bool only_control_ = true;  ///< Of the messages since the last `on_idle`.
-  bool broken_ = false;
+  TimePoint alarm_at_ = never;  ///< The latest alarm to be set is also the soonest.
+  std::int64_t latest_alarm_number_ = 0;
+  TimePoint batch_began_ = os::wall_clock();
+  bool is_idle_queued_ = false;
+  /// This says whether every message since the last `on_idle` was one of `Work::control`.
+  bool batch_is_only_control_ = true;
+  bool has_failed_ = false;
 };
 
-/// Runs an actor that a message has woken on the sender's thread, which saves waking another.
+/// Runs an actor that a message has woken on the sender's own thread, which saves waking another.
 class SendersThread : public caf::execution_unit {
  public:
   using execution_unit::execution_unit;
 
-  void deliver(caf::actor_control_block& actor, Parcel parcel) {
+  void deliver(caf::actor_control_block& actor, EnvelopePtr envelope) {
     // Past this many messages the pool takes over, so that the sender gets back to its own work.
     constexpr std::size_t most_messages = 16;
-    actor.enqueue(nullptr, caf::make_message_id(), caf::make_message(std::move(parcel)), this);
+    actor.enqueue(nullptr, caf::make_message_id(), caf::make_message(std::move(envelope)), this);
     if (woken_ == nullptr) return;
     if (woken_->resume(this, most_messages) == caf::resumable::resume_later) {
       system().scheduler().enqueue(woken_);
@@ -178,8 +191,8 @@ class SendersThread : public caf::execution_unit {
   caf::resumable* woken_ = nullptr;
 };
 
-/// These two are on every task's path, and never take long. A pass or a commit may.
-bool is_quick(Role role) { return role == Role::worker || role == Role::resource; }
+/// These two actors are on every task's path, and never take long. A pass or a commit may.
+bool runs_on_senders_thread(Role role) { return role == Role::worker || role == Role::resource; }
 
 struct SystemConfig : caf::actor_system_config {
   explicit SystemConfig(std::size_t threads) {
@@ -192,27 +205,28 @@ struct SystemConfig : caf::actor_system_config {
 }  // namespace
 
 struct ActorHost::System {
-  explicit System(Machines machines)
-      : cast(std::move(machines)), config(cast.size()), system(config) {}
+  explicit System(Machines hosted)
+      : machines(std::move(hosted)), config(machines.size()), system(config) {}
 
-  Machines cast;
+  Machines machines;
   SystemConfig config;
   caf::actor_system system;
-  std::vector<Handle> actors;
+  std::vector<ActorHandle> actors;
 };
 
-ActorHost::ActorHost(transport::Router& router, Machines cast)
-    : system_(std::make_unique<System>(std::move(cast))) {
-  for (auto& [address, machine] : system_->cast) {
-    auto actor = system_->system.spawn<Shell>(address, machine.get(), &router);
-    // No counted reference: the router outlives the actor system.
+ActorHost::ActorHost(transport::Router& router, Machines machines)
+    : system_(std::make_unique<System>(std::move(machines))) {
+  for (auto& [address, machine] : system_->machines) {
+    auto actor = system_->system.spawn<MachineActor>(address, machine.get(), &router);
+    // The pointer is not a counted reference, because the router outlives the actor system.
     auto* target = caf::actor_cast<caf::actor_control_block*>(actor);
-    router.attach(address.role, [target, quick = is_quick(address.role)](Envelope&& envelope) {
-      auto parcel = std::make_shared<Envelope>(std::move(envelope));
-      if (quick) {
-        SendersThread{target->home_system}.deliver(*target, std::move(parcel));
+    const bool is_direct = runs_on_senders_thread(address.role);
+    router.attach(address.role, [target, is_direct](Envelope&& envelope) {
+      auto shared = std::make_shared<Envelope>(std::move(envelope));
+      if (is_direct) {
+        SendersThread{target->home_system}.deliver(*target, std::move(shared));
       } else {
-        caf::anon_send(caf::actor_cast<Handle>(target), std::move(parcel));
+        caf::anon_send(caf::actor_cast<ActorHandle>(target), std::move(shared));
       }
     });
     system_->actors.push_back(std::move(actor));

@@ -8,14 +8,16 @@
 namespace rota::actors {
 
 /// Runs machines as CAF actors. An actor only delivers: it gives its machine each envelope and the
-/// time, calls `on_idle` when its mailbox has drained, and posts what comes out to the router.
-/// An exception in a machine makes the router quit.
+/// time, calls `on_idle` when its mailbox has drained, and posts what comes out to the router. An
+/// exception in a machine makes the router quit.
+///
+/// Invariant: a machine is never called by two threads at once.
 class ActorHost {
  public:
   using Machines = std::vector<std::pair<Address, std::unique_ptr<Machine>>>;
 
-  /// Each machine gets a thread's worth of room, so one that waits for the disk holds up no other.
-  ActorHost(transport::Router& router, Machines cast);
+  /// Starts one thread for each machine, so a machine that waits for the disk holds up no other.
+  ActorHost(transport::Router& router, Machines machines);
   ActorHost(const ActorHost&) = delete;
   ActorHost& operator=(const ActorHost&) = delete;
   ~ActorHost();

@@ -5,9 +5,10 @@
 
 namespace rota::actors {
 
+/// Writes one line to a process's log. Any thread may call it.
 using Log = std::function<void(const std::string&)>;
 
-/// Writes lines to the standard error, each with the time and the name.
+/// Returns a log that writes to stderr, and begins each line with the time and the name.
 Log log_as(const std::string& name);
 
 }  // namespace rota::actors

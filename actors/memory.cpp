@@ -6,7 +6,8 @@
 
 #include <string>
 
-// One arena: what one actor allocates another frees, and with more each would keep its own reserve.
+// There is only one arena, because what one actor allocates another frees. With more arenas, each
+// would keep a reserve of its own.
 const char* malloc_conf = "narenas:1";
 
 namespace rota::actors {

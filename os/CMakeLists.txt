@@ -1,2 +1,3 @@
 add_folder(rota_os os rota_messages)
-set_source_files_properties(meter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # A test replaces it.
+# The benchmark links a replacement for this file, so it must be an object of its own.
+set_source_files_properties(meter.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -13,7 +13,7 @@
 namespace rota::os {
 namespace {
 
-/// Unlike a pipe, it never blocks its writer.
+/// Returns a file in memory with that content. Unlike a pipe, it never blocks its writer.
 Fd memory_file(std::string_view content) {
   Fd file{memfd_create("stream", MFD_CLOEXEC)};
   if (!file || !write_all(file.get(), content)) throw_system_error("cannot make a file in memory");
@@ -51,15 +51,17 @@ std::string output_of(Command command) {
   command.words[0] = *path;
   const auto [in, out, err] =
       std::array{memory_file(command.input), memory_file(""), memory_file("")};
-  Child child{{command.words, {in.get(), out.get(), err.get()}, command.environment}};
+  Child child{{.command = command.words,
+               .descriptors = {in.get(), out.get(), err.get()},
+               .environment = command.environment}};
   if (!wait_until([&] { return child.poll().has_value(); }, command.patience))
     throw Error(name + " did not answer in time");
   if (child.wait() == 0) return content_of(out);
-  auto words = content_of(err);
-  words.erase(words.find_last_not_of('\n') + 1);
-  std::ranges::replace(words, '\n', ' ');
+  auto complaint = content_of(err);
+  complaint.erase(complaint.find_last_not_of('\n') + 1);
+  std::ranges::replace(complaint, '\n', ' ');
   throw Error(name + " failed with status " + std::to_string(child.wait()) +
-              (words.empty() ? "" : ": " + words));
+              (complaint.empty() ? "" : ": " + complaint));
 }
 
 }  // namespace rota::os

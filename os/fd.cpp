@@ -66,7 +66,8 @@ bool write_all(int fd, std::string_view bytes) {
 }
 
 ssize_t read_some(int fd, std::string& to, std::size_t most) {
-  // Not straight into the string: growing it would clear bytes that are seldom needed.
+  // The bytes go through a buffer, because growing the string first would clear bytes that are
+  // seldom needed.
   std::array<char, std::size_t{1} << 16U> buffer;  // NOLINT(*-member-init)
   ssize_t count = 0;
   do {

@@ -1,3 +1,4 @@
+// File descriptors, and the system calls on them that every program of Rota needs.
 #pragma once
 
 #include <sys/types.h>
@@ -31,6 +32,7 @@ class Fd {
 
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
+  /// Leaves `errno` as it was.
   void close();
 
  private:
@@ -46,14 +48,15 @@ struct Pipe {
 [[noreturn]] void throw_system_error(const std::string& what);
 std::string system_error_text();
 
-/// Opens close-on-exec. The result is empty on failure, and `errno` says why.
+/// Opens the file, with close-on-exec. On failure the result is empty, and `errno` says why.
 Fd try_open(const Path& path, int flags, mode_t mode = 0600);
+/// Does the same, but throws on failure.
 Fd open_file(const Path& path, int flags, mode_t mode = 0600);
 Pipe make_pipe();
-/// Two connected stream sockets.
+/// Returns two connected stream sockets.
 std::pair<Fd, Fd> make_socket_pair();
 void set_nonblocking(int fd);
-/// Returns false, with `errno` set, if not all could be written.
+/// Returns false, with `errno` set, if it could not write all the bytes.
 bool write_all(int fd, std::string_view bytes);
 /// Appends up to `most` bytes, and returns what `read` does.
 ssize_t read_some(int fd, std::string& to, std::size_t most);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <memory>
 #include <set>
 #include <span>
@@ -26,10 +27,10 @@ std::optional<std::string> try_read_file(const Path& path) {
 }
 
 void write_file(const Path& path, std::string_view content) {
-  const auto draft = path.string() + ".new";
-  const auto file = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  const auto temporary = path.string() + ".new";
+  const auto file = open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC);
   if (!write_all(file.get(), content) || fdatasync(file.get()) != 0 ||
-      rename(draft.c_str(), path.c_str()) != 0) {
+      rename(temporary.c_str(), path.c_str()) != 0) {
     throw_system_error("cannot write " + path.string());
   }
 }
@@ -85,13 +86,14 @@ std::int64_t bytes_below(const Path& folder) {
   constexpr std::int64_t block_bytes = 512;
   std::int64_t bytes = 0;
   std::set<ino_t> linked;
-  for (std::vector<Path> rest{folder}; !rest.empty();) {
+  for (std::vector<Path> unvisited{folder}; !unvisited.empty();) {
     std::error_code error;
-    fs::directory_iterator entry{rest.back(), error};
-    for (rest.pop_back(); !error && entry != fs::directory_iterator{}; entry.increment(error)) {
+    fs::directory_iterator entry{unvisited.back(), error};
+    unvisited.pop_back();
+    for (; !error && entry != fs::directory_iterator{}; entry.increment(error)) {
       struct stat facts {};
       if (lstat(entry->path().c_str(), &facts) != 0) continue;
-      if (S_ISDIR(facts.st_mode)) rest.push_back(entry->path());
+      if (S_ISDIR(facts.st_mode)) unvisited.push_back(entry->path());
       if (S_ISREG(facts.st_mode) && (facts.st_nlink == 1 || linked.insert(facts.st_ino).second))
         bytes += std::min(facts.st_size, facts.st_blocks * block_bytes);
     }
@@ -109,6 +111,17 @@ void remove_tree(const Path& path) {
        entry.increment(error))
     remove_tree(entry->path());
   fs::remove(path, error);
+}
+
+TemporaryFolder::TemporaryFolder(const Path& prefix) {
+  auto name = prefix.string() + "XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw_system_error("cannot make the folder " + name);
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
 }
 
 std::optional<Properties> read_properties(const Path& path) {

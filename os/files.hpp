@@ -1,3 +1,4 @@
+// Whole files, folders, paths and locks.
 #pragma once
 
 #include <map>
@@ -8,35 +9,52 @@
 
 namespace rota::os {
 
-/// Nothing if it cannot be read, and `errno` says why.
+/// Returns nothing if the file cannot be read, and then `errno` says why.
 std::optional<std::string> try_read_file(const Path& path);
-/// Replaces the file durably and at once. Only its owner can read it.
+/// Replaces the file durably and atomically. Only its owner can read the new file.
 void write_file(const Path& path, std::string_view content);
 void sync_folder(const Path& folder);
 bool is_deleted(const Fd& file);
-/// Whether the path leads to that open file or folder.
+/// Says whether the path leads to that open file or folder.
 bool leads_to(const Path& path, const Fd& file);
 
-/// The paths that match a pattern of glob(3), in order, without `.` and `..`.
+/// Returns the paths that match a pattern of glob(3), in order, without `.` and `..`.
 std::vector<Path> matching_paths(const std::string& pattern);
-/// Where a file that is written to that path will be: links are followed, even to nothing.
+/// Returns where a file that is written to that path will be. It follows links, even dangling ones.
 Path real_path_of(Path path);
-/// Whether anything has that name, even a link to nothing.
+/// Says whether anything has that name, even a dangling link.
 bool is_taken(const Path& path);
 
-/// The room that the files below it take, without following links. What vanishes meanwhile is 0.
+/// Returns the room that the files below the folder take. It follows no links, and a file that
+/// vanishes meanwhile counts as 0.
 std::int64_t bytes_below(const Path& folder);
-/// Also through folders that may not be written. What cannot be removed stays.
+/// Removes the path and all below it, even through read-only folders. What it cannot remove stays.
 void remove_tree(const Path& path);
 
-/// A small file of `key value` lines.
+/// A new folder, which is removed with this object.
+class TemporaryFolder {
+ public:
+  /// The folder's path is `prefix`, followed by some random letters.
+  explicit TemporaryFolder(const Path& prefix);
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+/// The content of a small file of `key value` lines.
 using Properties = std::map<std::string, std::string, std::less<>>;
 std::optional<Properties> read_properties(const Path& path);
 void write_properties(const Path& path, const Properties& properties);
 
-/// Locks the file for as long as the result lives, or this process does. Empty if another holds it.
+/// Locks the file until the result is closed or this process ends. The result is empty if somebody
+/// else holds the lock.
 Fd try_lock(const Path& path);
-/// Asks without taking the lock, so that it never makes a `try_lock` fail.
+/// Looks without taking the lock, so it never makes a `try_lock` fail.
 bool is_locked(const Path& path);
 
 }  // namespace rota::os

@@ -18,7 +18,7 @@ namespace rota::os {
 namespace fs = std::filesystem;
 
 constexpr std::uintmax_t reserve_bytes = std::uintmax_t{2} << 20U;
-constexpr std::uintmax_t reserve_slice_bytes = reserve_bytes / 16;
+constexpr std::uintmax_t reserve_step_bytes = reserve_bytes / 16;
 
 Folder::Folder(const Path& path) : path_(fs::absolute(path).lexically_normal()) {
   if (!path_.has_filename()) path_ = path_.parent_path();
@@ -78,7 +78,7 @@ bool Folder::can_write(std::size_t bytes) const {
 }
 
 void Folder::make_reserve() const {
-  // It must not take back the room that it has just given, so it needs more than its own size.
+  // The reserve must not take back room that it has just given, so it needs more than its own size.
   constexpr auto needed_bytes = 3 * reserve_bytes;
   std::error_code missing;
   const auto size = fs::file_size(reserve(), missing);
@@ -93,29 +93,29 @@ void Folder::make_reserve() const {
 
 void Folder::drop_reserve() const { fs::remove(reserve()); }
 
-// A slice at a time, because whatever filled the disk may take the room as soon as it is free.
+// The reserve is freed in steps, because whatever filled the disk may take the room at once.
 void Folder::use_reserve() const {
   std::error_code missing;
   const auto size = fs::file_size(reserve(), missing);
-  if (!missing) fs::resize_file(reserve(), size - std::min(size, reserve_slice_bytes), missing);
+  if (!missing) fs::resize_file(reserve(), size - std::min(size, reserve_step_bytes), missing);
 }
 
 void Folder::make_room() const {
   std::error_code missing;
-  if (fs::exists(reserve(), missing) && !can_write(reserve_slice_bytes / 4)) use_reserve();
+  if (fs::exists(reserve(), missing) && !can_write(reserve_step_bytes / 4)) use_reserve();
 }
 
 std::optional<Folder::Owner> Folder::owner() const {
   auto properties = read_properties(path_ / "instance");
   if (!properties || !properties->contains("host")) return std::nullopt;
   auto& values = *properties;
-  return Owner{values["host"],
-               static_cast<int>(std::strtol(values["pid"].c_str(), nullptr, 10)),
-               values["listen"],
-               values["state"] == "stopped",
-               std::strtoull(values["epoch"].c_str(), nullptr, 10),
-               values["metrics"],
-               values["claim"]};
+  return Owner{.host = values["host"],
+               .pid = static_cast<int>(std::strtol(values["pid"].c_str(), nullptr, 10)),
+               .listen = values["listen"],
+               .stopped = values["state"] == "stopped",
+               .epoch = std::strtoull(values["epoch"].c_str(), nullptr, 10),
+               .metrics = values["metrics"],
+               .claim = values["claim"]};
 }
 
 void Folder::set_owner(const Owner& owner) const {
@@ -145,8 +145,9 @@ std::optional<int> Folder::own_worker() const {
 void Folder::end_own_worker(Duration patience) const {
   const auto is_gone = [&] { return !is_locked(own_worker_lock()); };
   for (const int signal : {SIGTERM, SIGKILL}) {
-    if (wait_until(is_gone, std::exchange(patience, std::chrono::seconds{20}))) return;
+    if (wait_until(is_gone, patience)) return;
     if (const auto pid = own_worker()) kill(*pid, signal);
+    patience = std::chrono::seconds{20};
   }
   wait_until(is_gone, patience);
 }
@@ -154,10 +155,11 @@ void Folder::end_own_worker(Duration patience) const {
 std::string Folder::endpoint() const {
   const auto direct = socket().string();
   if (direct.size() < sizeof sockaddr_un{}.sun_path) return "ipc://" + direct;
-  // A socket's path is short, but any folder has a short name through a descriptor.
+  // A socket's path must be short, but any folder has a short path through a descriptor.
   if (!handle_) handle_ = open_file(path_, O_PATH | O_DIRECTORY);
   if (!leads_to(path_, handle_)) {
-    // It has been made anew. The name stays, since a socket may be trying it.
+    // The folder has been made anew. The descriptor keeps its number, since a socket may be trying
+    // to connect through it.
     if (const auto fresh = try_open(path_, O_PATH | O_DIRECTORY))
       dup3(fresh.get(), handle_.get(), O_CLOEXEC);
   }

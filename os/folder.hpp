@@ -12,21 +12,21 @@ namespace rota::os {
 /// An instance's folder: what is in it, and how to reach the instance through it.
 class Folder {
  public:
-  /// Who runs the instance, or ran it last.
+  /// The content of the file `instance`, which says who runs the instance, or ran it last.
   struct Owner {
     std::string host;
     int pid = 0;
     std::string listen;
-    bool stopped = false;     ///< By `rota stop`, not by a crash.
-    std::uint64_t epoch = 0;  ///< The journal has reached it.
+    bool stopped = false;     ///< It was ended by `rota stop`, and not by a crash.
+    std::uint64_t epoch = 0;  ///< The journal has reached this epoch.
     std::string metrics;
-    std::string claim;  ///< Drawn at random by each scheduler process.
+    std::string claim;  ///< Each scheduler process draws this at random.
   };
 
   explicit Folder(const Path& path);
-  /// Where the default folders are.
+  /// Returns the folder that holds the default folders.
   static Path home();
-  /// This host's, or this Slurm allocation's.
+  /// Returns the default folder of this Slurm allocation, or else of this host.
   static Path default_path();
 
   const Path& path() const { return path_; }
@@ -34,21 +34,22 @@ class Folder {
   Path output() const { return path_ / "output"; }
   Path log() const { return path_ / "log"; }
   Path socket() const { return path_ / "socket"; }
-  /// Has a link to each output that is on its way, so that a crash leaves none behind for long.
+  /// This folder has a link to each output that is still arriving, so that what a crash leaves
+  /// behind can be found and removed.
   Path drafts() const { return path_ / "drafts"; }
   Path keys() const { return path_ / "keys"; }
   Path settings() const { return path_ / "settings"; }
-  /// The options of `rota start` that last from one start to the next.
+  /// This file has the options of `rota start` that last from one start to the next.
   Path kept_options() const { return path_ / "start-options"; }
   Path overhead() const { return path_ / "overhead"; }
-  /// It is there if the instance is a child.
+  /// This file exists if the instance is a child.
   Path birth() const { return path_ / "child"; }
   Path children() const { return path_ / "children"; }
   Folder child(JobId job) const { return Folder{children() / std::to_string(raw(job))}; }
-  /// It is there if the instance belongs to one `rota run`.
+  /// This file exists if the instance belongs to one `rota run`.
   Path private_mark() const { return path_ / "private"; }
   Path access() const { return path_ / "access"; }
-  /// Each process holds its lock while it lives.
+  /// Each process of the instance holds a lock in this folder while it lives.
   Path locks() const { return path_ / "locks"; }
   Path scheduler_lock() const { return locks() / "scheduler"; }
   Path own_worker_lock() const { return path_ / "locks" / "own-worker"; }
@@ -56,23 +57,25 @@ class Folder {
 
   /// Makes the folder if need be, and closes it to other users.
   void prepare() const;
-  /// Sets a little room aside, if the disk can spare it, so that on a full one the instance can
+  /// Sets a little room aside, if the disk can spare it, so that on a full disk the instance can
   /// still stop, start and purge.
   void make_reserve() const;
+  /// Frees a sixteenth of the reserve.
   void use_reserve() const;
   void drop_reserve() const;
-  /// Uses a slice of the reserve if the disk, or the user's quota on it, is full.
+  /// Frees part of the reserve if the disk, or the user's quota on it, is full.
   void make_room() const;
   std::optional<Owner> owner() const;
   void set_owner(const Owner& owner) const;
-  /// The owner's host, if that is another one.
+  /// Returns the owner's host, unless that is this host.
   std::optional<std::string> other_host() const;
   bool is_running() const;
-  /// The process of the worker that `rota start` made, if it is alive.
+  /// Returns the process id of the worker that `rota start` made, if it is alive.
   std::optional<int> own_worker() const;
-  /// Tells that worker to leave, unless it does so within `patience`, and waits until it has.
+  /// Waits until that worker has left. If it does not leave within `patience`, it is sent TERM, and
+  /// later KILL.
   void end_own_worker(Duration patience) const;
-  /// The instance's local socket. It stays usable while this object lives.
+  /// Returns the address of the instance's local socket, which is usable while this object lives.
   std::string endpoint() const;
 
  private:
@@ -81,7 +84,7 @@ class Folder {
   bool can_write(std::size_t bytes) const;
 
   Path path_;
-  mutable Fd handle_;
+  mutable Fd handle_;  ///< This is open only if `endpoint` has needed a shorter path.
 };
 
 }  // namespace rota::os

@@ -1,4 +1,4 @@
-// The limits that `ulimit` shows.
+// Reads and sets the limits that `ulimit` shows.
 #pragma once
 
 #include "core/model/job.hpp"

@@ -14,11 +14,12 @@
 namespace rota::os {
 namespace {
 
-/// A log is opened again after each rename, which only ranks of different attempts could repeat.
+/// A log is opened again after each rename. Only ranks of different attempts could keep renaming
+/// it.
 constexpr int most_log_openings = 8;
 
-/// Lets one writer at a time begin a log. It locks a byte that no file has, to keep out of the way
-/// of the task's own locks.
+/// Lets one writer at a time prepare a log. It locks a byte beyond the end of any file, to keep out
+/// of the way of the task's own locks.
 class LogLock {
  public:
   explicit LogLock(const Fd& log) : descriptor_(log.get()) {
@@ -51,11 +52,11 @@ class LogLock {
   bool is_held_ = false;
 };
 
-/// Makes one open log ready for one attempt.
-class LogStart {
+/// Makes one open log ready for one attempt, by emptying it, renaming it or leaving it alone.
+class LogPreparer {
  public:
   /// `inherited` has the marks of the file that had this name until the attempt renamed it.
-  LogStart(const OutputFile& log, const Fd& file, LogMarks& inherited)
+  LogPreparer(const OutputFile& log, const Fd& file, LogMarks& inherited)
       : log_(log),
         writer_(log.writer),
         file_(file),
@@ -75,7 +76,7 @@ class LogStart {
     marks_ = store_.load(writer_.group);
     if (marks_.empty()) marks_ = inherited_;
     auto* mark = own_mark();
-    return mark == nullptr ? begin() : join(*mark);
+    return mark == nullptr ? begin_as_first_writer() : join_earlier_writers(*mark);
   }
 
  private:
@@ -86,8 +87,9 @@ class LogStart {
 
   bool is_for_one_task() const { return log_.sharing != OutputFile::Sharing::other_tasks; }
 
-  /// For the submission's first writer of this file.
-  bool begin() {
+  /// Prepares the log for the first task of its submission to open it. The result is that of
+  /// `prepare`.
+  bool begin_as_first_writer() {
     // An earlier attempt leaves no mark where there are no extended attributes.
     const bool may_be_earlier_attempt =
         writer_.attempt > 1 && is_for_one_task() && (marks_.empty() || log_.spans_machines);
@@ -101,7 +103,8 @@ class LogStart {
     return true;
   }
 
-  bool join(LogMark& mark) {
+  /// Prepares a log that its submission has already begun. The result is that of `prepare`.
+  bool join_earlier_writers(LogMark& mark) {
     if (mark.task != writer_.task_key()) mark.task = LogMark::several_tasks;
     const auto earlier = mark.attempt;
     // If another submission has emptied the file since, its content is not this task's.
@@ -149,7 +152,7 @@ Fd open_log(const OutputFile& log) {
     if (!file || log.writer.group == 0 || openings == most_log_openings) return file;
     struct stat facts {};
     const bool is_regular = fstat(file.get(), &facts) == 0 && S_ISREG(facts.st_mode);
-    if (!is_regular || LogStart{log, file, inherited}.prepare()) return file;
+    if (!is_regular || LogPreparer{log, file, inherited}.prepare()) return file;
   }
 }
 

@@ -1,9 +1,9 @@
-// The files of `--output` and `--error`. Keepers open them, and so does the instance for staged
-// jobs.
+// The *logs* are the files of `--output` and `--error`. Keepers open them, and so does the instance
+// for staged jobs.
 //
-// The first task of a submission to open a file empties it, and all others append. That is decided
-// at the file, under a lock, so it holds whether or not the workers share a folder. A later attempt
-// of a file's only task first renames it to PATH.attempt-N.
+// The first task of a submission to open a log empties it, and all the others append. That is
+// decided at the file, under a lock, so it holds whether or not the workers share a folder. If only
+// one task writes a log, each later attempt first renames the log to PATH.attempt-N.
 #pragma once
 
 #include "core/messages/task_files.hpp"
@@ -11,22 +11,24 @@
 
 namespace rota::os {
 
-/// Opens it for appending, without blocking. On failure the result is empty, and `errno` says why.
+/// Opens the log for appending, without blocking. On failure the result is empty, and `errno` says
+/// why.
 Fd open_log(const OutputFile& log);
 
-/// Where that attempt's log is, now that its task has run again.
+/// Returns where that attempt's log is, now that its task has run again.
 Path find_earlier_log(const OutputFile& log);
 
-/// Whether a later submission has emptied or replaced the file at `path`, which was that log.
+/// Says whether a later submission has emptied or replaced the file at `path`, which was that log.
 bool is_replaced(const OutputFile& log, const Path& path);
 
-/// The first `PATH.earlier-N` that is not taken.
+/// Returns the first `PATH.earlier-N` that is not taken.
 Path free_earlier_path(const Path& path);
 
-/// For `PATH.attempt-N`, also with `.earlier-N` after it, this is PATH. Otherwise it is empty.
+/// Returns PATH for `PATH.attempt-N`, and for `PATH.attempt-N.earlier-M`. For any other path the
+/// result is empty.
 Path final_path_of(const Path& path);
 
-/// `PATH.attempt-N`.
+/// Returns `PATH.attempt-N`.
 Path path_of_attempt(const Path& path, std::uint32_t attempt);
 
 }  // namespace rota::os

@@ -33,7 +33,8 @@ LogMarks parse_log_marks(const std::string& text) {
   return marks;
 }
 
-/// Lines of one length, so that the side file can be rewritten without being emptied first.
+/// The lines all have one length, so that the side file can be rewritten without being emptied
+/// first.
 std::string log_marks_text(const LogMarks& marks) {
   std::ostringstream text;
   text << std::hex << std::setfill('0');
@@ -53,26 +54,27 @@ LogMarks LogMarkStore::load(std::uint64_t group) const {
   const auto knows_group = [&](const LogMarks& marks) {
     return std::ranges::count(marks, group, &LogMark::group) > 0;
   };
-  auto beside = parse_log_marks(try_read_file(side_file_).value_or(""));
-  if (knows_group(beside)) return beside;
-  auto within = parse_log_marks(read_marks_attribute(log_));
-  return beside.empty() || knows_group(within) ? within : beside;
+  auto in_side_file = parse_log_marks(try_read_file(side_file_).value_or(""));
+  if (knows_group(in_side_file)) return in_side_file;
+  auto in_attribute = parse_log_marks(read_marks_attribute(log_));
+  return in_side_file.empty() || knows_group(in_attribute) ? in_attribute : in_side_file;
 }
 
 bool LogMarkStore::save(const LogMarks& marks, SideFile side_file) const {
   constexpr mode_t mode = 0666;
   const auto text = log_marks_text(marks);
-  const bool is_within = fsetxattr(log_.get(), marks_attribute, text.data(), text.size(), 0) == 0;
+  const bool is_in_attribute =
+      fsetxattr(log_.get(), marks_attribute, text.data(), text.size(), 0) == 0;
   const bool needs_file =
-      side_file == SideFile::always || (side_file == SideFile::if_no_attribute && !is_within);
+      side_file == SideFile::always || (side_file == SideFile::if_no_attribute && !is_in_attribute);
   const auto file = try_open(side_file_, O_WRONLY | O_NOFOLLOW | (needs_file ? O_CREAT : 0), mode);
-  const bool is_beside = file && write_all(file.get(), text);
-  return is_beside || (is_within && !needs_file);
+  const bool is_in_side_file = file && write_all(file.get(), text);
+  return is_in_side_file || (is_in_attribute && !needs_file);
 }
 
-void copy_log_marks(const Fd& log, const Path& successor) {
+void copy_log_marks(const Fd& log, const Path& replacement) {
   const auto text = read_marks_attribute(log);
-  if (!text.empty()) setxattr(successor.c_str(), marks_attribute, text.data(), text.size(), 0);
+  if (!text.empty()) setxattr(replacement.c_str(), marks_attribute, text.data(), text.size(), 0);
 }
 
 }  // namespace rota::os

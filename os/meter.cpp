@@ -9,8 +9,8 @@
 namespace rota::os {
 namespace {
 
-/// A thread's CPU clock is a system call, so it is read once for this much work. The CPU time is
-/// then shared among the terms as the elapsed time was.
+/// Reading a thread's CPU clock is a system call, so it is done once for this much work. The CPU
+/// time is then shared among the terms as the elapsed time was.
 constexpr std::int64_t batch_ns = 200'000;
 
 std::int64_t read_clock(clockid_t clock) {
@@ -19,7 +19,7 @@ std::int64_t read_clock(clockid_t clock) {
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
-/// One thread writes it, and any may read it.
+/// A sum that one thread writes, and any thread may read.
 class Total {
  public:
   void add(std::int64_t amount) { value_.store(get() + amount, std::memory_order_relaxed); }
@@ -29,23 +29,24 @@ class Total {
   std::atomic<std::int64_t> value_ = 0;
 };
 
+/// The totals of one thread. Only `add_to` may be called from another thread.
 class alignas(64) ThreadMeter {
  public:
-  const Busy::Booking& booking() const { return booking_; }
+  const Busy::Charge& charge() const { return charge_; }
 
-  void change(const Busy::Booking& next) {
-    if (next.work == booking_.work && (!next.work || next.lane == booking_.lane)) return;
+  void change(const Busy::Charge& next) {
+    if (next.work == charge_.work && (!next.work || next.lane == charge_.lane)) return;
     const auto now = read_clock(CLOCK_MONOTONIC);
-    if (booking_.work) {
+    if (charge_.work) {
       const auto elapsed = now - since_;
-      busy_ns_[raw(*booking_.work)].add(elapsed);
-      lane_ns_[raw(booking_.lane)].add(elapsed);
-      batch_[raw(term_of(*booking_.work))] += elapsed;
+      busy_ns_[raw(*charge_.work)].add(elapsed);
+      lane_ns_[raw(charge_.lane)].add(elapsed);
+      batch_[raw(term_of(*charge_.work))] += elapsed;
       batch_total_ += elapsed;
       if (batch_total_ >= batch_ns) settle_batch();
     }
     since_ = now;
-    booking_ = next;
+    charge_ = next;
   }
 
   void add_to(Costs& costs) const {
@@ -61,14 +62,14 @@ class alignas(64) ThreadMeter {
   void settle_batch() {
     const auto cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
     const auto used = std::min(cpu - std::exchange(cpu_mark_, cpu), batch_total_);
-    const double share =
-        static_cast<double>(used) / static_cast<double>(std::exchange(batch_total_, 0));
+    const double share = static_cast<double>(used) / static_cast<double>(batch_total_);
     for (std::size_t term = 0; term < batch_.size(); ++term)
-      cpu_ns_[term].add(
-          static_cast<std::int64_t>(share * static_cast<double>(std::exchange(batch_[term], 0))));
+      cpu_ns_[term].add(static_cast<std::int64_t>(share * static_cast<double>(batch_[term])));
+    batch_ = {};
+    batch_total_ = 0;
   }
 
-  Busy::Booking booking_;
+  Busy::Charge charge_;
   std::int64_t since_ = 0;
   std::int64_t cpu_mark_ = read_clock(CLOCK_THREAD_CPUTIME_ID);
   Sums<all_terms.size()> batch_{};
@@ -80,46 +81,50 @@ class alignas(64) ThreadMeter {
 
 struct ProcessMeter {
   std::mutex mutex;
-  std::deque<ThreadMeter> threads;  ///< Also those that have ended; a process starts few.
-  Costs taken;
+  /// This keeps the meters of ended threads too, since a process starts few.
+  std::deque<ThreadMeter> threads;
+  Costs taken;  ///< These are the totals as of the last `take_costs`.
   Activity counted;
 };
 
 ProcessMeter& process_meter() {
-  static auto* const meter = new ProcessMeter;  // Never destroyed: threads may outlast `main`.
+  // The meter is never destroyed, because threads may outlast `main`.
+  static auto* const meter = new ProcessMeter;
   return *meter;
 }
 
-thread_local ThreadMeter* known_thread = nullptr;
+thread_local ThreadMeter* this_threads_meter = nullptr;
 
 ThreadMeter& thread_meter() {
-  if (known_thread == nullptr) {
+  if (this_threads_meter == nullptr) {
     auto& process = process_meter();
     const std::lock_guard lock{process.mutex};
-    known_thread = &process.threads.emplace_back();
+    this_threads_meter = &process.threads.emplace_back();
   }
-  return *known_thread;
+  return *this_threads_meter;
 }
 
 }  // namespace
 
-Busy::Busy(Work work, Lane lane) : outer_(thread_meter().booking()) {
-  known_thread->change({work, lane});
+Busy::Busy(Work work, Lane lane) : outer_(thread_meter().charge()) {
+  this_threads_meter->change({work, lane});
 }
 
-Busy::Busy(Work work) : Busy(work, thread_meter().booking().lane) {}
+Busy::Busy(Work work) : Busy(work, thread_meter().charge().lane) {}
 
-Busy::Busy(Within within) : outer_(thread_meter().booking()) {
-  if (outer_.work) known_thread->change({within.work, outer_.lane});
+Busy::Busy(Within within) : outer_(thread_meter().charge()) {
+  if (outer_.work) this_threads_meter->change({within.work, outer_.lane});
 }
 
-Busy::Busy(std::nullopt_t /*idle*/) : outer_(thread_meter().booking()) { known_thread->change({}); }
+Busy::Busy(std::nullopt_t /*idle*/) : outer_(thread_meter().charge()) {
+  this_threads_meter->change({});
+}
 
-Busy::~Busy() { known_thread->change(outer_); }
+Busy::~Busy() { this_threads_meter->change(outer_); }
 
 void Busy::turn_to(Work work) {
   auto& thread = thread_meter();
-  if (thread.booking().work) thread.change({work, thread.booking().lane});
+  if (thread.charge().work) thread.change({work, thread.charge().lane});
 }
 
 void count_activity(const std::function<void(Activity&)>& change) {

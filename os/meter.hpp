@@ -1,4 +1,5 @@
-// Books each busy instant of each thread of this process to exactly one part of the overhead.
+// Measures this process's overhead. Each busy instant of each thread is charged to exactly one kind
+// of work.
 #pragma once
 
 #include <functional>
@@ -7,42 +8,44 @@
 
 namespace rota::os {
 
-/// While one lives, its thread's time goes to `work`, and not to the one that it is inside of.
-/// It costs two readings of the monotonic clock.
+/// While a `Busy` lives, its thread's time is charged to its work, and not to that of any `Busy`
+/// around it. It costs two readings of the monotonic clock.
 class Busy {
  public:
-  struct Booking {
+  /// Says what a thread's time is being charged to. The work is unset while the thread is idle.
+  struct Charge {
     std::optional<Work> work;
     Lane lane = Lane::other;
   };
-  /// Books nothing on a thread that is not being measured, such as a replay's.
+  /// Asks for a `Busy` that counts only inside another. So it measures nothing on a thread that is
+  /// not being measured, such as a replay's.
   struct Within {
     Work work;
   };
 
   Busy(Work work, Lane lane);
-  /// In the lane of the one that it is inside of.
+  /// Changes only the work. The time still goes to the same part of the instance.
   explicit Busy(Work work);
   explicit Busy(Within within);
-  /// For a thread that waits for something to do.
+  /// Charges nothing, for a thread that waits for something to do.
   explicit Busy(std::nullopt_t idle);
   Busy(const Busy&) = delete;
   Busy& operator=(const Busy&) = delete;
   ~Busy();
 
-  /// From now on, the innermost one of this thread books this.
+  /// Makes this thread's innermost `Busy` charge to this work from now on.
   static void turn_to(Work work);
 
  private:
-  Booking outer_;
+  Charge outer_;
 };
 
-/// Lets `change` add to what this process has done. From any thread.
+/// Lets `change` add to the counts of what this process has done. Any thread may call it.
 void count_activity(const std::function<void(Activity&)>& change);
-/// This process's costs since the last call. CPU time that no `Busy` covers, which is that of the
-/// libraries' own threads and of waking up, goes to `framework`.
+/// Returns this process's costs since the last call. CPU time that no `Busy` covers, which is that
+/// of the libraries' own threads and of waking up, goes to `framework`.
 Costs take_costs();
-/// Those, and all that was counted since the last call.
+/// Returns those costs, and all that was counted since the last call.
 Activity take_activity();
 
 }  // namespace rota::os

@@ -1,7 +1,5 @@
 #include "os/process.hpp"
 
-#include "core/model/attempt.hpp"
-
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -12,12 +10,15 @@
 #include <cstdlib>
 #include <map>
 
+#include "core/model/assert.hpp"
+#include "core/model/attempt.hpp"
 #include "os/files.hpp"
 
 namespace rota::os {
 namespace {
 
-/// Calls `visit` with the path of each entry of a folder that is a number. Entries come and go.
+/// Calls `visit` with the path of each entry of the folder whose name is a number. It ignores
+/// errors, because the entries of /proc come and go.
 template <class Visitor>
 void for_each_numbered(const Path& folder, Visitor visit) {
   std::error_code error;
@@ -31,7 +32,8 @@ pid_t parse_pid(const char* text, char** rest = nullptr) {
   return static_cast<pid_t>(std::strtol(text, rest, 10));
 }
 
-/// Finds children through the kernel's lists, or without those, through one scan of all processes.
+/// Finds a process's children through the kernel's lists of them. If the kernel has no such lists,
+/// it scans all processes once.
 class ProcessTree {
  public:
   ProcessTree() {
@@ -40,7 +42,8 @@ class ProcessTree {
     scanned_.emplace();
     for_each_numbered("/proc", [&](const Path& process) {
       const auto stat = try_read_file(process / "stat").value_or("");
-      const auto name_end = stat.rfind(") ");  // Then come the state and the parent.
+      // The process's state and its parent follow its name.
+      const auto name_end = stat.rfind(") ");
       if (name_end != std::string::npos && name_end + 4 < stat.size()) {
         (*scanned_)[parse_pid(&stat[name_end + 4])].push_back(parse_pid(stat.c_str()));
       }
@@ -75,9 +78,10 @@ std::vector<char*> c_strings(const std::vector<std::string>& words) {
 }
 
 Child::Child(const ChildSetup& setup) {
+  ROTA_ASSERT(!setup.command.empty());
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  // By way of high numbers, so that no source is overwritten before it is copied.
+  // Each source is first copied to a high number, so that none is overwritten before it is used.
   const int count = static_cast<int>(setup.descriptors.size());
   std::vector<Fd> copies;
   for (int target = 0; const int source : setup.descriptors) {
@@ -162,11 +166,11 @@ std::vector<pid_t> children_of(pid_t parent) {
 }
 
 std::vector<pid_t> descendants_of(pid_t ancestor) {
-  ProcessTree family;
+  ProcessTree tree;
   std::vector<pid_t> descendants;
-  family.add_children(ancestor, descendants);
+  tree.add_children(ancestor, descendants);
   for (std::size_t next = 0; next < descendants.size(); ++next) {
-    family.add_children(descendants[next], descendants);
+    tree.add_children(descendants[next], descendants);
   }
   return descendants;
 }

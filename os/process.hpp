@@ -1,3 +1,4 @@
+// Starts child processes, and finds the processes below another.
 #pragma once
 
 #include <optional>
@@ -10,14 +11,15 @@ namespace rota::os {
 
 struct ChildSetup {
   std::vector<std::string> command;  ///< The first word is a path.
-  /// The child's descriptors from 0 on; -1 gives /dev/null. It inherits no others.
+  /// These become the child's descriptors from 0 on, and -1 gives /dev/null. It inherits no others.
   std::vector<int> descriptors{-1, 1, 2};
-  std::optional<std::vector<std::string>> environment;  ///< This process's own, if unset.
+  /// If this is unset, the child gets this process's own environment.
+  std::optional<std::vector<std::string>> environment;
   std::string cwd;
 };
 
-/// A child process. It runs in a session of its own, with default signal handling.
-/// Unless it has ended or was detached, destroying this kills it.
+/// A child process. It runs in a session of its own, with default signal handling. Destroying this
+/// object kills the process, unless it has ended or was detached.
 class Child {
  public:
   explicit Child(const ChildSetup& setup);
@@ -29,10 +31,11 @@ class Child {
 
   pid_t pid() const { return pid_; }
   void signal(int number) const;
-  /// The exit code, or 128 + N for signal N.
+  /// Waits for the process to end, and returns its exit code, or 128 + N for signal N.
   int wait();
+  /// Returns the same without waiting, or nothing if the process still runs.
   std::optional<int> poll();
-  /// As far as `wait` and `poll` have found.
+  /// Says whether `wait` or `poll` has found that the process has ended.
   bool has_ended() const { return status_.has_value(); }
   void detach() { pid_ = 0; }
 
@@ -43,9 +46,9 @@ class Child {
   std::optional<int> status_;
 };
 
-/// A wait status as an exit code, or 128 + N for signal N.
+/// Turns a wait status into an exit code, or 128 + N for signal N.
 int exit_code_of(int wait_status);
-/// The null-terminated list that `exec` takes. It points into `words`.
+/// Returns the null-terminated list that `exec` takes. It points into `words`.
 std::vector<char*> c_strings(const std::vector<std::string>& words);
 std::vector<pid_t> threads_of(pid_t process);
 std::vector<pid_t> children_of(pid_t parent);

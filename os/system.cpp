@@ -34,10 +34,9 @@ int poll_timeout_ms(Duration length) {
 
 bool wait_until(const std::function<bool()>& condition, Duration patience) {
   using namespace std::chrono_literals;
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = steady_time();
   while (!condition()) {
-    const auto waited =
-        std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - start);
+    const auto waited = steady_time() - start;
     if (waited >= patience) return false;
     std::this_thread::sleep_for(std::clamp<Duration>(waited / 8, 500us, 50ms));
   }
@@ -123,7 +122,7 @@ int take_signal(const Fd& signals) {
 }
 
 void prefer_quick_wakeups() {
-  // The kernel's `sched_attr`, which the C library does not declare.
+  // This is the kernel's `sched_attr`, which the C library does not declare.
   struct {
     std::uint32_t size, policy;
     std::uint64_t flags;

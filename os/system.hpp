@@ -1,4 +1,4 @@
-// Facts about this process and its machine.
+// Clocks, signals, limits and other facts about this process and its machine.
 #pragma once
 
 #include <cstdint>
@@ -13,32 +13,35 @@
 namespace rota::os {
 
 TimePoint wall_clock();
-/// For measuring lengths: it never jumps, and counts from no particular time.
+/// Returns a time for measuring lengths. It never jumps, and counts from no particular moment.
 Duration steady_time();
-/// A timeout for `poll`, rounded up.
+/// Turns a length into a timeout for `poll`, rounded up.
 int poll_timeout_ms(Duration length);
 /// Polls the condition, at first quickly. Returns false if `patience` runs out.
 bool wait_until(const std::function<bool()>& condition, Duration patience = endless);
 std::string host_name();
-/// Nothing if it is unset or empty.
+/// Returns nothing if the variable is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 std::uint64_t random_id();
-/// The folder with `rotad`, the keeper, the plugins and the presets, found from this program's
-/// path.
+/// Returns the folder with `rotad`, the keeper, the plugins and the presets. It finds that from
+/// this program's own path.
 Path library_folder();
-/// Blocks the signals in this thread and in all that it starts later; the result reads them.
+/// Blocks the signals in this thread and in all that it starts later. `take_signal` reads them from
+/// the result.
 Fd catch_signals(std::initializer_list<int> signals);
-/// The next caught signal, or 0.
+/// Returns the next caught signal, or 0 if there is none.
 int take_signal(const Fd& signals);
 /// Raises the limit on open files as far as it may go, and returns what it was.
 std::uint64_t raise_descriptor_limit();
 std::uint64_t descriptor_limit();
 void set_descriptor_limit(std::uint64_t count);
-/// Becomes readable each time that the interval has passed.
+/// Returns a descriptor that becomes readable each time that the interval has passed.
 Fd make_ticker(Duration interval);
+/// Makes the ticker unreadable until its next tick.
 void take_ticks(const Fd& ticker);
-/// Asks that this thread be run soon after it wakes, even while tasks keep every core busy. It gets
-/// no more CPU time by it, its children do not inherit it, and kernels before 6.12 ignore it.
+/// Asks that this thread be run soon after it wakes, even while tasks keep every core busy. The
+/// thread gets no more CPU time by that, its children do not inherit it, and kernels before 6.12
+/// ignore it.
 void prefer_quick_wakeups();
 /// Opens /dev/null on any of descriptors 0 to 2 that is closed, so that no other file lands there.
 void fill_standard_descriptors();

@@ -38,7 +38,8 @@ add_executable(e2e-tests ${sources})
 target_link_libraries(e2e-tests PRIVATE
   rota_actors rota_test_shell nlohmann_json::nlohmann_json PkgConfig::zmq GTest::gmock_main)
 target_compile_definitions(e2e-tests PRIVATE ROTA_IS_STATIC=$<BOOL:$<TARGET_PROPERTY:rota,ROTA_IS_STATIC>>)
-# Sanitized, these need the whole machine: they start a hundred processes, replay a long log, or weigh delays.
+# Under a sanitizer these need the whole machine. They start a hundred processes, replay a long log,
+# or measure delays.
 set(heavy "Crowd.Of*:Traces.GiveThePublishedSlowdowns:Each/InjectedDelay.*")
 gtest_discover_tests(e2e-tests TEST_FILTER "${heavy}" DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT ${timeout_s} RUN_SERIAL ${ROTA_SANITIZE})
@@ -60,7 +61,7 @@ add_test_plugin(partial foreign VERSIONS_AHEAD=0)
 add_library(network_disk MODULE variants/network_disk.cpp)
 add_dependencies(e2e-tests network_disk)
 
-# A whole installation in the folder `name`, whose `rotad` and keeper each have one more source file.
+# Makes a whole installation in the folder `name`, whose `rotad` and keeper each have one more source file.
 function(add_variant name daemon_source keeper_source)
   set(prefix ${CMAKE_CURRENT_BINARY_DIR}/${name})
   add_executable(${name}-rotad variants/${daemon_source}.cpp)
@@ -87,7 +88,7 @@ target_link_options(slow-rotad PRIVATE LINKER:--wrap=${from_frame})
 add_dependencies(e2e-tests slow)
 add_variant(unmetered no_meter no_meter)
 
-# `./dev fuzz` builds it for libFuzzer. This target only lets the linter see how to compile it.
+# `./dev fuzz` builds this file for libFuzzer. This target only lets the linter see how to compile it.
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE rota_workloads rota_transport)
 

@@ -1,4 +1,4 @@
-# Apart from the sockets, because the keeper must stay small.
+# The codec is a library apart from the sockets, because the keeper must stay small.
 add_library(rota_codec STATIC codec.cpp)
 share_headers(rota_codec transport)
 target_link_libraries(rota_codec PUBLIC rota_messages msgpackc-cxx)
@@ -8,5 +8,5 @@ find_sources(sources *.cpp)
 list(REMOVE_ITEM sources codec.cpp)
 add_library(rota_transport STATIC ${sources})
 target_link_libraries(rota_transport PUBLIC rota_codec rota_os PRIVATE PkgConfig::zmq)
-# A test wraps the calls to it.
+# A test wraps the calls to this file at link time, so it must be an object of its own.
 set_source_files_properties(wire.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

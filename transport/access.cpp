@@ -58,8 +58,8 @@ std::optional<Access> read_access(const Path& file) {
     throw InputError("cannot read the access file " + file.string() + ": " +
                      os::system_error_text());
   }
-  if (!properties || properties->empty())
-    return std::nullopt;  // It may be half way through a copy.
+  // An empty file may be one that somebody is copying right now.
+  if (!properties || properties->empty()) return std::nullopt;
   auto access = access_in(*properties, file);
   if (!access.endpoint.starts_with("tcp://"))
     throw InputError(file.string() + " names no endpoint");
@@ -91,6 +91,7 @@ std::string own_address_towards(const Access& access) {
   if (const int error = getaddrinfo(host.c_str(), "9", &hints, &found); error != 0)
     throw Error("cannot look up " + in_quotes(host) + ": " + gai_strerror(error));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{found, freeaddrinfo};
+  // Connecting a datagram socket only makes the kernel choose a route.
   const os::Fd probe{socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   sockaddr_storage own{};
   socklen_t length = sizeof own;

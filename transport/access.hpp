@@ -8,7 +8,7 @@
 
 namespace rota::transport {
 
-/// Where an instance is, and for a TCP port, the keys that admit the holder.
+/// Says where an instance is. For a TCP port, it also has the keys that admit its holder.
 struct Access {
   std::string endpoint;
   std::string server_key;
@@ -19,29 +19,29 @@ struct Access {
   bool operator==(const Access&) const = default;
 };
 
-/// Nothing if there is no such file. Throws `InputError` if it is no access file.
+/// Returns nothing if the file is missing or empty. Throws `InputError` if it is no access file.
 std::optional<Access> read_access(const Path& file);
 void write_access(const Path& file, const Access& access);
 
-/// This machine's address on its way to that TCP endpoint. It sends nothing.
+/// Returns the address from which this machine would reach that TCP endpoint. It sends nothing.
 std::string own_address_towards(const Access& access);
 
 struct Keys {
   std::string server_secret;
-  Access access;  ///< Without an endpoint.
+  Access access;  ///< Its endpoint is empty.
 };
 
-/// Made once for a folder, so that copies of its access file outlast restarts.
+/// Makes the keys only once for a folder, so that copies of its access file outlast restarts.
 Keys load_or_make_keys(const Path& file);
 
 struct HostPort {
-  std::string host;  ///< Empty for every interface.
+  std::string host;  ///< An empty host means every interface.
   int port = 0;
 
-  /// Throws `InputError`.
+  /// Throws `InputError` unless the text is HOST:PORT.
   static HostPort parse(const std::string& text);
   std::string text() const { return host + ":" + std::to_string(port); }
-  /// Without the brackets of an IPv6 address.
+  /// Returns the host without the brackets of an IPv6 address.
   std::string bare_host() const {
     return host.starts_with('[') ? host.substr(1, host.size() - 2) : host;
   }

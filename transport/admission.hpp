@@ -1,3 +1,4 @@
+// Keeps a crowd of clients from using up the scheduler's descriptors.
 #pragma once
 
 namespace rota::transport {
@@ -6,7 +7,8 @@ namespace rota::transport {
 /// turned away. Their peers see a mismatch of security mechanisms, and try again.
 void limit_connections();
 
-/// Whether a connection has one of the last few places, which are for brief requests.
+/// Says whether a connection has one of the last few descriptors that connections may take. Those
+/// are reserved for brief requests.
 bool is_in_reserve(int descriptor);
 
 }  // namespace rota::transport

@@ -3,8 +3,8 @@
 namespace rota::transport {
 
 const msgpack::object& Decoder::parse_next() {
-  // Five bytes can claim an array of billions. No real one has more items than the message has
-  // bytes.
+  // Five bytes can claim an array of billions of items. No real array has more items than the
+  // message has bytes.
   constexpr std::size_t deepest = 24;
   const msgpack::unpack_limit limit{bytes_.size(), 0, 0, bytes_.size(), 0, deepest};
   const auto in_place = [](msgpack::type::object_type, std::size_t, void*) { return true; };

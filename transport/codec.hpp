@@ -1,7 +1,7 @@
-// The msgpack form of every struct with `ROTA_FIELDS`.
+// Encodes every struct that has `ROTA_FIELDS` as msgpack, and decodes it again.
 //
 // A struct is an array of its members. A reader skips members that it does not know and leaves
-// missing ones at their defaults, so forms can grow at the end. A variant is [kind, value]. A
+// missing ones at their defaults, so a struct can grow at its end. A variant is [kind, value]. A
 // `Shared<T>` is nil, [value], or the number of an earlier one in the same message.
 #pragma once
 
@@ -34,11 +34,18 @@ class DecodeError : public Error {
 template <class T>
 concept HasFields = requires(T value) { value.with_fields(0); };
 
+/// Appends values to a string.
 class Encoder {
  public:
   explicit Encoder(std::string& to) : sink_{to} {}
 
-  void put(bool value) { value ? packer_.pack_true() : packer_.pack_false(); }
+  void put(bool value) {
+    if (value) {
+      packer_.pack_true();
+    } else {
+      packer_.pack_false();
+    }
+  }
   void put(const std::string& value) {
     packer_.pack_bin(length(value.size())).pack_bin_body(value.data(), length(value.size()));
   }
@@ -120,10 +127,12 @@ class Encoder {
 
   Sink sink_;
   msgpack::packer<Sink> packer_{sink_};
+  /// This has the number of each shared value that has been written.
   std::unordered_map<const void*, std::size_t> shared_;
 };
 
-/// Throws `DecodeError` for anything but the expected form.
+/// Reads values from bytes that nobody has checked. It throws `DecodeError` for anything but the
+/// expected form.
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
@@ -169,7 +178,7 @@ class Decoder {
     std::underlying_type_t<T> number{};
     get(from, number);
     to = T{number};
-    // These two index arrays.
+    // These two enums index arrays, so their range must be checked.
     if constexpr (std::is_same_v<T, State>) {
       if (to > all_states.back()) fail();
     } else if constexpr (std::is_same_v<T, Stream>) {
@@ -223,8 +232,10 @@ class Decoder {
     std::size_t kind = 0;
     get(array_of(from, 2).ptr[0], kind);
     std::size_t nth = 0;
-    if (!((nth++ == kind && get_kind<Kinds>(from.via.array.ptr[1], to)) || ...)) fail();
+    const bool is_known = ((nth++ == kind && get_kind<Kinds>(from.via.array.ptr[1], to)) || ...);
+    if (!is_known) fail();
   }
+  /// Returns false for a kind that never leaves its process.
   template <class Kind, class Variant>
   bool get_kind(const Object& from, Variant& to) {
     if constexpr (HasFields<Kind>) get(from, to.template emplace<Kind>());
@@ -241,7 +252,11 @@ class Decoder {
   template <class... T>
   void get_all([[maybe_unused]] const msgpack::object_array& items, T&... members) {
     [[maybe_unused]] std::size_t nth = 0;
-    ((nth < items.size ? get(items.ptr[nth++], members) : void()), ...);
+    (get_if_present(items, nth++, members), ...);
+  }
+  template <class T>
+  void get_if_present(const msgpack::object_array& items, std::size_t nth, T& member) {
+    if (nth < items.size) get(items.ptr[nth], member);
   }
 
   std::string_view bytes_;

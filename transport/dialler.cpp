@@ -1,3 +1,5 @@
+// The link of every process but the hub: one connection to the hub, which is made again when it
+// ends.
 #include <algorithm>
 #include <deque>
 
@@ -15,54 +17,58 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration longest_locate_interval = 200ms;
-/// A wrong server key shows only as a handshake that breaks off, as does a dying server's.
+/// A wrong server key shows only as a handshake that breaks off. So does a server that is dying,
+/// and therefore the key is blamed only after this many.
 constexpr int most_failed_handshakes = 3;
 constexpr int handshake_failures = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |
                                    ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |
                                    ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
 
-/// Clients have nothing to send once they are answered, so they share a context that is never
+/// A client has nothing left to send once it is answered. So clients share a context that is never
 /// ended, and no command waits for ZeroMQ's threads to stop.
 std::shared_ptr<zmq::context_t> context_for(const Address& self) {
   if (self.role != Role::client) return std::make_shared<zmq::context_t>();
-  static auto* const lasting = new zmq::context_t;
-  return {lasting, [](zmq::context_t*) {}};
+  static auto* const shared = new zmq::context_t;
+  return {shared, [](zmq::context_t*) {}};
 }
 
 class Dialler : public Link {
  public:
   Dialler(Address self, std::function<std::optional<Access>()> locate)
       : self_(self), locate_(std::move(locate)) {
-    look_again();
+    locate_again();
   }
 
   void send(const Address& /*to*/, std::string frame) override {
-    // The scheduler's own actors must lose nothing; they end with the connection.
-    const bool keep = self_.role == Role::policy || self_.role == Role::resource;
+    const bool keep = is_split_actor(self_.role);
     if (!connected_ && !keep) return;
-    held_.push_back(to_message(std::move(frame)));
-    send_held();
-    if (!keep) held_.clear();
+    unsent_.push_back(to_message(std::move(frame)));
+    send_unsent();
+    if (!keep) unsent_.clear();
   }
 
   void wait(std::span<pollfd> others, Duration timeout, const Receiver& receive) override {
     if (!connected_) timeout = std::min(timeout, locate_interval());
-    if (!held_.empty()) timeout = std::min<Duration>(timeout, 5ms);
-    const auto readable =
-        poll_all({line_ ? &line_->socket : nullptr, line_ ? &line_->monitor.socket() : nullptr},
-                 others, timeout);
-    const auto events = readable[1] ? line_->monitor.take_events() : std::vector<SocketEvent>{};
+    if (!unsent_.empty()) timeout = std::min<Duration>(timeout, 5ms);
+    const auto readable = poll_all({connection_ ? &connection_->socket : nullptr,
+                                    connection_ ? &connection_->monitor.socket() : nullptr},
+                                   others, timeout);
+    const bool has_frames = readable[0];
+    const bool has_events = readable[1];
+    const auto events =
+        has_events ? connection_->monitor.take_events() : std::vector<SocketEvent>{};
     // A connection's last frames come before the news that it has closed.
-    if (readable[0] || readable[1]) receive_frames(receive);
+    if (has_frames || has_events) receive_frames(receive);
     for (const auto& event : events) on_event(event, receive);
-    send_held();
-    const auto since_look = os::wall_clock() - last_look_;
-    if (!connected_ && (since_look >= locate_interval() || since_look < Duration{})) look_again();
+    send_unsent();
+    const auto since_locate = os::wall_clock() - last_locate_;
+    if (!connected_ && (since_locate >= locate_interval() || since_locate < Duration{}))
+      locate_again();
   }
 
  private:
-  struct Line {
-    Line(zmq::context_t& context, const Address& self, const Access& access)
+  struct Connection {
+    Connection(zmq::context_t& context, const Address& self, const Access& access)
         : socket(make_socket(context, zmq::socket_type::dealer)),
           monitor(context, socket,
                   ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | handshake_failures) {
@@ -84,41 +90,43 @@ class Dialler : public Link {
     Monitor monitor;
   };
 
-  /// Short at first, because a child's worker starts together with its scheduler.
+  /// The interval is short at first, because a child's worker starts together with its scheduler.
   Duration locate_interval() const {
-    if (line_) return longest_locate_interval;
+    if (connection_) return longest_locate_interval;
     return std::clamp<Duration>((os::steady_time() - began_) / 16, 1ms, longest_locate_interval);
   }
 
-  void look_again() {
-    last_look_ = os::wall_clock();
+  /// Asks where the instance is, and connects anew unless the present connection is trying that
+  /// place.
+  void locate_again() {
+    last_locate_ = os::wall_clock();
     const auto access = locate_();
-    if (!access || (line_ && access == access_)) return;
+    if (!access || (connection_ && access == access_)) return;
     access_ = *access;
     hang_up();
     try {
-      line_ = std::make_unique<Line>(*context_, self_, access_);
+      connection_ = std::make_unique<Connection>(*context_, self_, access_);
     } catch (const zmq::error_t& error) {
       throw InputError("cannot connect to " + in_quotes(access_.endpoint) + ": " + error.what());
     }
   }
 
-  /// Drops what is still queued, too: it was for a connection that is over.
+  /// Closes the connection, and drops the frames that ZeroMQ still has queued for it.
   void hang_up() {
-    if (line_) line_->socket.set(zmq::sockopt::linger, 0);
-    line_.reset();
+    if (connection_) connection_->socket.set(zmq::sockopt::linger, 0);
+    connection_.reset();
   }
 
   void on_event(const SocketEvent& event, const Receiver& receive) {
     const auto kind = event.kind;
-    Envelope news{self_, self_, 0, Connected{}};
-    if (!line_) return;
+    Envelope news{.from = self_, .to = self_, .message = Connected{}};
+    if (!connection_) return;
     if (kind == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
       connected_ = ever_connected_ = true;
       receive(news);
     } else if (kind == ZMQ_EVENT_DISCONNECTED && std::exchange(connected_, false)) {
       hang_up();
-      last_look_ = {};
+      last_locate_ = {};
       news.message = Disconnected{};
       receive(news);
     } else if (kind == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL &&
@@ -141,29 +149,34 @@ class Dialler : public Link {
   void receive_frames(const Receiver& receive) {
     zmq::message_t frame;
     for (int count = 0;
-         count < most_frames_at_once && line_->socket.recv(frame, zmq::recv_flags::dontwait);
+         count < most_frames_at_once && connection_->socket.recv(frame, zmq::recv_flags::dontwait);
          ++count) {
-      if (frame.empty()) continue;  // The hub is seeing who is still there.
-      Envelope envelope{self_, {Role::process}, 0, {}};
+      // An empty frame is the hub's probe of who is still connected.
+      if (frame.empty()) continue;
+      Envelope envelope;
       try {
         const os::Busy busy{os::Busy::Within{Work::codec}};
         envelope = from_frame(frame.to_string_view());
       } catch (const Error& error) {
-        const bool is_actor = self_.role == Role::policy || self_.role == Role::resource;
-        envelope = is_actor ? Envelope{self_, {Role::queue}, 0, Dropped{error.what()}}
-                            : Envelope{self_,
-                                       {Role::process},
-                                       0,
-                                       Notice{std::string{"dropped a message: "} + error.what()}};
+        envelope = report_of(error);
       }
       receive(envelope);
     }
   }
 
-  void send_held() {
-    while (connected_ && !held_.empty() &&
-           line_->socket.send(held_.front(), zmq::send_flags::dontwait)) {
-      held_.pop_front();
+  /// Returns the envelope that stands in for a frame which could not be decoded.
+  Envelope report_of(const Error& error) const {
+    if (is_split_actor(self_.role))
+      return {.from = self_, .to = {Role::queue}, .message = Dropped{error.what()}};
+    return {.from = self_,
+            .to = {Role::process},
+            .message = Notice{std::string{"dropped a message: "} + error.what()}};
+  }
+
+  void send_unsent() {
+    while (connected_ && !unsent_.empty() &&
+           connection_->socket.send(unsent_.front(), zmq::send_flags::dontwait)) {
+      unsent_.pop_front();
     }
   }
 
@@ -171,10 +184,10 @@ class Dialler : public Link {
   std::function<std::optional<Access>()> locate_;
   Access access_;
   std::shared_ptr<zmq::context_t> context_ = context_for(self_);
-  std::unique_ptr<Line> line_;
-  std::deque<zmq::message_t> held_;
+  std::unique_ptr<Connection> connection_;
+  std::deque<zmq::message_t> unsent_;
   Duration began_ = os::steady_time();
-  TimePoint last_look_{};
+  TimePoint last_locate_{};
   int failed_handshakes_ = 0;
   bool connected_ = false;
   bool ever_connected_ = false;

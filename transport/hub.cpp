@@ -1,3 +1,4 @@
+// The link of the queue's process: one ZeroMQ router socket, which every other process dials.
 #include <fmt/core.h>
 #include <netdb.h>
 
@@ -21,11 +22,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// After a connection has closed, `find_departed` probes at this interval, for this long.
 constexpr Duration probe_interval = 5ms;
 constexpr Duration probe_span = 250ms;
 constexpr Duration warning_interval = 1s;
 
-/// ZeroMQ binds to numbers only.
+/// Looks the host's name up, because ZeroMQ binds only to numeric addresses.
 std::string numeric_host(const HostPort& address) {
   if (address.host.starts_with('[')) return address.host;
   if (address.is_wildcard()) return "0.0.0.0";
@@ -42,9 +44,9 @@ std::string numeric_host(const HostPort& address) {
   return text.data();
 }
 
-class RouterHub : public Hub {
+class SocketHub : public Hub {
  public:
-  RouterHub(const std::string& endpoint, std::set<Role> local) : local_(std::move(local)) {
+  SocketHub(const std::string& endpoint, std::set<Role> local) : local_roles_(std::move(local)) {
     limit_connections();
     socket_.set(zmq::sockopt::router_mandatory, true);
     socket_.set(zmq::sockopt::router_handover, true);
@@ -64,10 +66,10 @@ class RouterHub : public Hub {
     socket_.set(zmq::sockopt::zap_domain, "rota");
     socket_.set(zmq::sockopt::ipv6, address.host.starts_with('['));
     enable_heartbeats(socket_);
-    if (!gate_) {
-      gate_ = zmq::socket_t{context_, zmq::socket_type::rep};
-      gate_.set(zmq::sockopt::linger, 0);
-      gate_.bind("inproc://zeromq.zap.01");
+    if (!authenticator_) {
+      authenticator_ = zmq::socket_t{context_, zmq::socket_type::rep};
+      authenticator_.set(zmq::sockopt::linger, 0);
+      authenticator_.bind("inproc://zeromq.zap.01");
     }
     const auto host = numeric_host(address);
     try {
@@ -83,22 +85,28 @@ class RouterHub : public Hub {
   }
 
   void wait(std::span<pollfd> others, Duration timeout, const Receiver& receive) override {
-    if (!closed_.empty() || !held_.empty()) timeout = std::min(timeout, probe_interval);
+    if (!closed_descriptors_.empty() || !unsent_.empty())
+      timeout = std::min(timeout, probe_interval);
     const auto readable =
-        poll_all({&socket_, &monitor_.socket(), gate_ ? &gate_ : nullptr}, others, timeout);
-    if (readable[2]) judge_handshake();
-    if (readable[1]) {
-      for (const auto& event : monitor_.take_events()) closed_[event.value] = os::wall_clock();
+        poll_all({&socket_, &monitor_.socket(), authenticator_ ? &authenticator_ : nullptr}, others,
+                 timeout);
+    const bool has_frames = readable[0];
+    const bool has_events = readable[1];
+    const bool has_handshake = readable[2];
+    if (has_handshake) authenticate();
+    if (has_events) {
+      for (const auto& event : monitor_.take_events())
+        closed_descriptors_[event.value] = os::wall_clock();
     }
-    const bool drained = !readable[0] || receive_frames(receive);
-    retry_held();
+    const bool drained = !has_frames || receive_frames(receive);
+    send_unsent();
     if (drained) find_departed(receive);
   }
 
  private:
   struct Peer {
     int descriptor = -1;
-    bool local = false;
+    bool local = false;  ///< The peer came through the folder's socket, not over TCP.
   };
   enum class Sent { yes, full, unreachable };
 
@@ -110,20 +118,22 @@ class RouterHub : public Hub {
     return socket_.send(frame, zmq::send_flags::dontwait) ? Sent::yes : Sent::full;
   }
 
-  /// The scheduler's own actors must miss nothing, even before they have connected.
+  /// Sends the frame. One for an actor under `--split` is kept if it cannot be sent, even if that
+  /// actor has yet to connect.
   void route(const Address& to, zmq::message_t frame) {
-    const bool keep = to.role == Role::policy || to.role == Role::resource;
-    if ((held_.empty() || !keep) && try_send(to, frame) == Sent::yes) return;
-    if (keep) held_.emplace_back(to, std::move(frame));
+    const bool keep = is_split_actor(to.role);
+    if ((unsent_.empty() || !keep) && try_send(to, frame) == Sent::yes) return;
+    if (keep) unsent_.emplace_back(to, std::move(frame));
   }
 
-  void retry_held() {
-    while (!held_.empty() && try_send(held_.front().first, held_.front().second) == Sent::yes) {
-      held_.pop_front();
+  void send_unsent() {
+    while (!unsent_.empty() &&
+           try_send(unsent_.front().first, unsent_.front().second) == Sent::yes) {
+      unsent_.pop_front();
     }
   }
 
-  /// Returns whether it has read all that there was.
+  /// Returns whether it has read every frame that was waiting.
   bool receive_frames(const Receiver& receive) {
     for (int count = 0; count < most_frames_at_once; ++count) {
       std::vector<zmq::message_t> parts;
@@ -133,13 +143,15 @@ class RouterHub : public Hub {
         if (parts.size() != 2) throw Error("a message in several frames");
         dispatch(parts[0].to_string_view(), parts[1], receive);
       } catch (const Error& error) {
-        Envelope dropped{{Role::process}, {Role::queue}, 0, Dropped{error.what()}};
+        Envelope dropped{
+            .from = {Role::process}, .to = {Role::queue}, .message = Dropped{error.what()}};
         receive(dropped);
       }
     }
     return false;
   }
 
+  /// Checks that the sender may send this frame, and then delivers it here or forwards it.
   void dispatch(std::string_view sender, zmq::message_t& frame, const Receiver& receive) {
     if (frame.size() > max_frame_bytes) throw Error("it is over " + size_text(max_frame_bytes));
     const os::Busy busy{Work::codec};
@@ -154,18 +166,18 @@ class RouterHub : public Hub {
                                          protocol_version, header.version)}}));
       return;
     }
+    // Only a peer that `authenticate` has admitted has a user, and all of those came over TCP.
     const char* user = zmq_msg_gets(frame.handle(), "User-Id");
     const bool is_local = user == nullptr || *user == '\0';
     const auto role = header.from.role;
-    const bool is_actor =
-        (role == Role::policy || role == Role::resource) && is_local && !local_.contains(role);
+    const bool is_actor = is_split_actor(role) && is_local && !local_roles_.contains(role);
     if (!is_actor && (!is_an_outsider(role) || !is_of_the_scheduler(header.to.role))) {
       throw Error("a false address");
     }
     const auto descriptor = zmq_msg_get(frame.handle(), ZMQ_SRCFD);
     peers_[header.from] = {descriptor, is_local};
     if (role == Role::client && is_in_reserve(descriptor)) warn_of_crowding(header.from, receive);
-    if (local_.contains(header.to.role)) {
+    if (local_roles_.contains(header.to.role)) {
       auto envelope = from_frame(frame.to_string_view());
       os::Busy::turn_to(Work::transport);
       receive(envelope);
@@ -175,18 +187,20 @@ class RouterHub : public Hub {
     }
   }
 
-  /// That client hears of it ahead of its reply. The others hear now and then, so that those which
-  /// only wait give up their places.
+  /// Tells that client, ahead of its reply, that descriptors are short. It tells the other clients
+  /// now and then, so that those which only wait give up their connections.
   void warn_of_crowding(const Address& client, const Receiver& receive) {
-    const auto warn = [&](const Address& to) { send(to, to_frame({{}, to, 0, Crowded{}})); };
+    const auto warn = [&](const Address& to) {
+      send(to, to_frame({.to = to, .message = Crowded{}}));
+    };
     if (!next_warning_) {
-      Envelope notice{{},
-                      {Role::process},
-                      0,
-                      Notice{"short of descriptors, so clients take turns: raise `ulimit -n`"}};
+      Envelope notice{
+          .to = {Role::process},
+          .message = Notice{"short of descriptors, so clients take turns: raise `ulimit -n`"}};
       receive(notice);
     } else if (os::steady_time() < *next_warning_) {
-      return warn(client);
+      warn(client);
+      return;
     }
     next_warning_ = os::steady_time() + warning_interval;
     for (const auto& [address, peer] : peers_) {
@@ -194,33 +208,40 @@ class RouterHub : public Hub {
     }
   }
 
-  /// The monitor says only which descriptor closed, perhaps before its last frames are read or
-  /// after it has been reused. So for a while, its peers are sent an empty frame to see who is
-  /// gone.
+  /// Reports the peers that have gone. The monitor says only which descriptor has closed, perhaps
+  /// before its last frames are read, or after it has been reused. So for a while each peer of that
+  /// descriptor is sent an empty frame, which fails if the peer has gone.
   void find_departed(const Receiver& receive) {
     const auto now = os::wall_clock();
-    if (closed_.empty() || (now < next_probe_ && next_probe_ <= now + probe_interval)) return;
+    if (closed_descriptors_.empty() || (now < next_probe_ && next_probe_ <= now + probe_interval))
+      return;
     next_probe_ = now + probe_interval;
     std::erase_if(peers_, [&](const auto& entry) {
       const auto& [address, peer] = entry;
       zmq::message_t empty;
-      if (!closed_.contains(peer.descriptor) || try_send(address, empty) != Sent::unreachable)
+      if (!closed_descriptors_.contains(peer.descriptor) ||
+          try_send(address, empty) != Sent::unreachable)
         return false;
-      Envelope gone{{}, {Role::queue}, 0, Disconnected{address, peer.local}};
+      Envelope gone{.to = {Role::queue}, .message = Disconnected{address, peer.local}};
       receive(gone);
       return true;
     });
-    // Only a probe that follows another in good time counts: this process may have been stopped.
+    // After a long gap between probes the span begins again, because this process may have been
+    // stopped.
     if (std::exchange(last_probe_, now) + probe_span < now) {
-      for (auto& [descriptor, since] : closed_) since = now;
+      for (auto& [descriptor, since] : closed_descriptors_) since = now;
     }
-    std::erase_if(closed_, [&](const auto& entry) { return now - entry.second > probe_span; });
+    std::erase_if(closed_descriptors_,
+                  [&](const auto& entry) { return now - entry.second > probe_span; });
   }
 
-  /// ZeroMQ's authentication protocol: the seventh frame of a request is the client's public key.
-  void judge_handshake() {
+  /// Answers one request of ZeroMQ's authentication protocol, ZAP. The request's seventh frame is
+  /// the peer's public key.
+  void authenticate() {
     std::vector<zmq::message_t> request;
-    if (!zmq::recv_multipart(gate_, std::back_inserter(request), zmq::recv_flags::dontwait)) return;
+    if (!zmq::recv_multipart(authenticator_, std::back_inserter(request),
+                             zmq::recv_flags::dontwait))
+      return;
     const bool admitted =
         request.size() == 7 && request[5].to_string_view() == "CURVE" &&
         std::ranges::equal(admitted_key_,
@@ -232,27 +253,28 @@ class RouterHub : public Hub {
                            zmq::str_buffer(""),
                            zmq::str_buffer("access"),
                            zmq::str_buffer("")};
-    zmq::send_multipart(gate_, reply);
+    zmq::send_multipart(authenticator_, reply);
   }
 
   zmq::context_t context_;
   zmq::socket_t socket_ = make_socket(context_, zmq::socket_type::router);
   Monitor monitor_{context_, socket_, ZMQ_EVENT_DISCONNECTED};
-  zmq::socket_t gate_;
+  zmq::socket_t authenticator_;
   std::array<std::uint8_t, 32> admitted_key_{};
-  std::set<Role> local_;
+  std::set<Role> local_roles_;
   std::map<Address, Peer> peers_;
-  std::map<int, TimePoint> closed_;
+  /// This has the time at which each descriptor that is still being probed closed.
+  std::map<int, TimePoint> closed_descriptors_;
   TimePoint next_probe_{};
   TimePoint last_probe_{};
   std::optional<Duration> next_warning_;
-  std::deque<std::pair<Address, zmq::message_t>> held_;
+  std::deque<std::pair<Address, zmq::message_t>> unsent_;
 };
 
 }  // namespace
 
 std::unique_ptr<Hub> open_hub(const std::string& endpoint, std::set<Role> local) {
-  return std::make_unique<RouterHub>(endpoint, std::move(local));
+  return std::make_unique<SocketHub>(endpoint, std::move(local));
 }
 
 }  // namespace rota::transport

@@ -1,5 +1,5 @@
-// A process's connection to the others. The queue's process is the hub; all the rest dial it, and
-// it forwards what they send each other.
+// A process's connection to the others. The queue's process is the *hub*. All the other processes
+// dial the hub, and it forwards what they send to each other.
 #pragma once
 
 #include <poll.h>
@@ -14,10 +14,11 @@
 
 namespace rota::transport {
 
-/// For one thread at a time.
+/// Sends and receives frames. Only one thread may use a link at a time.
 class Link {
  public:
-  /// Also gets `Connected`, `Disconnected` and `Crowded`, and a `Notice` of any trouble.
+  /// Gets each envelope that arrives. It also gets the link's own `Connected`, `Disconnected` and
+  /// `Crowded`, and a `Notice` of any trouble.
   using Receiver = std::function<void(Envelope&)>;
 
   Link() = default;
@@ -25,7 +26,7 @@ class Link {
   Link& operator=(const Link&) = delete;
   virtual ~Link() = default;
 
-  /// Never blocks. A frame for a worker or client that is away is dropped: they ask again.
+  /// Never blocks. It drops a frame for a worker or a client that is away, since they ask again.
   virtual void send(const Address& to, std::string frame) = 0;
   /// Waits for traffic, for one of `others`, or for the timeout, and passes on what has come.
   virtual void wait(std::span<pollfd> others, Duration timeout, const Receiver& receive) = 0;
@@ -37,13 +38,13 @@ class Hub : public Link {
   virtual HostPort listen(const HostPort& address, const Keys& keys) = 0;
 };
 
-/// Lock the folder first: binding an ipc path would take it from a live instance.
-/// Frames for the `local` roles are received here, and the rest forwarded.
+/// Opens the hub, which receives the frames for the `local` roles and forwards the rest. Lock the
+/// folder first, because binding an ipc path would take it from a live instance.
 std::unique_ptr<Hub> open_hub(const std::string& endpoint, std::set<Role> local);
 
-/// Keeps trying to connect. While it is not connected it calls `locate` now and then, so the
-/// instance may appear, or come back on another port. Keys that were never accepted give a
-/// `Failure`.
+/// Returns a link that keeps trying to connect. While it is not connected it calls `locate` now and
+/// then, so the instance may appear later, or come back on another port. If the instance has never
+/// accepted the keys, the receiver gets a `Failure`.
 std::unique_ptr<Link> dial(Address self, std::function<std::optional<Access>()> locate);
 
 }  // namespace rota::transport

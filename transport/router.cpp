@@ -1,7 +1,5 @@
 #include "transport/router.hpp"
 
-#include <sys/eventfd.h>
-
 #include "core/messages/screening.hpp"
 #include "os/meter.hpp"
 #include "os/system.hpp"
@@ -10,15 +8,9 @@
 namespace rota::transport {
 
 Router::Router(Link& link, Address self, std::function<void(const std::string&)> log)
-    : link_(link),
-      self_(self),
-      log_(std::move(log)),
-      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
-      connected_(self.role == Role::process) {
-  if (!wakeup_) os::throw_system_error("cannot make an eventfd");
-  watch(wakeup_.get(), [this] {
-    eventfd_t count = 0;
-    eventfd_read(wakeup_.get(), &count);
+    : link_(link), self_(self), log_(std::move(log)), connected_(self.role == Role::process) {
+  watch(wakeup_.descriptor(), [this] {
+    wakeup_.clear();
     return true;
   });
 }
@@ -27,8 +19,6 @@ void Router::watch(int descriptor, std::function<bool()> on_ready) {
   watched_.push_back({descriptor, POLLIN, 0});
   watchers_.push_back(std::move(on_ready));
 }
-
-void Router::wake() { eventfd_write(wakeup_.get(), 1); }
 
 void Router::post(Envelope&& envelope) {
   const auto role = raw(envelope.to.role);
@@ -44,16 +34,16 @@ void Router::post(Envelope&& envelope) {
     outgoing_.emplace_back(envelope.to, std::move(frame));
     const bool is_first = outgoing_.size() == 1;
     lock.unlock();
-    if (is_first) wake();
+    if (is_first) wakeup_.signal();
   } else if (const auto* notice = std::get_if<Notice>(&envelope.message)) {
     log_(notice->text);
   } else if (const auto* request = std::get_if<ReadMeter>(&envelope.message)) {
     round_asked_ = request->round;
-    wake();
+    wakeup_.signal();
   } else if (const auto* quit = std::get_if<Quit>(&envelope.message)) {
     const std::lock_guard lock{mutex_};
     if (!quit_) quit_ = *quit;
-    wake();
+    wakeup_.signal();
   }
 }
 
@@ -68,18 +58,20 @@ Quit Router::run() {
 void Router::receive(Envelope& envelope) {
   const auto& message = envelope.message;
   if (const auto fault = fault_in(envelope); !fault.empty()) {
-    // A false sender would not pass the hub, so under `--split` this comes from the addressee.
-    post({envelope.to, {Role::queue}, 0, Dropped{std::string{fault}}});
+    // The report comes from the addressee, because under `--split` the hub would refuse any other
+    // sender.
+    post({.from = envelope.to, .to = {Role::queue}, .message = Dropped{std::string{fault}}});
     return;
   }
   if (const auto* request = std::get_if<ReadMeter>(&message)) {
     round_asked_ = request->round;
     return;
   }
+  // Every process reports on the same beat of the wall clock, and only after it has had work.
   if (usage_due_ == endless && !is_one_of<Usage>(message))
     usage_due_ = os::steady_time() + usage_beat - os::wall_clock().time_since_epoch() % usage_beat;
   if (is_one_of<Disconnected>(message) && envelope.to.role == Role::queue) {
-    // They too keep something for those who are connected.
+    // These actors also keep state for each peer that is connected.
     post(Role::resource, message);
     post(Role::metrics, message);
     post(Role::child_router, message);
@@ -90,26 +82,31 @@ void Router::receive(Envelope& envelope) {
     if (on_connected_) on_connected_();
     connected_ = true;
     round_asked_ = 0;
-    usage_due_ = {};  // So that the accountant knows of this process before it does any work.
+    // A report goes at once, so that the accountant knows of this process before it does any work.
+    usage_due_ = {};
   }
   post(std::move(envelope));
+}
+
+Envelope Router::take_usage() const {
+  return {.from = self_,
+          .to = {Role::metrics},
+          .message = Usage{share(os::take_activity()), round_answered_}};
 }
 
 void Router::send_usage() {
   usage_due_ = endless;
   round_answered_ = round_asked_;
-  if (connected_)
-    post({self_, {Role::metrics}, 0, Usage{share(os::take_activity()), round_answered_}});
+  if (connected_) post(take_usage());
 }
 
 Quit Router::serve() {
   const os::Busy busy{Work::transport, self_.role == Role::process ? Lane::hub : Lane::other};
   const Link::Receiver receiver = [this](Envelope& envelope) { receive(envelope); };
   for (;;) {
-    link_.wait(
-        watched_,
-        usage_due_ == endless ? endless : std::max(usage_due_ - os::steady_time(), Duration{}),
-        receiver);
+    const auto timeout =
+        usage_due_ == endless ? endless : std::max(usage_due_ - os::steady_time(), Duration{});
+    link_.wait(watched_, timeout, receiver);
     for (std::size_t nth = 0; nth < watched_.size(); ++nth) {
       if (watched_[nth].revents != 0 && !watchers_[nth]()) watched_[nth].fd = -1;
     }
@@ -119,9 +116,8 @@ Quit Router::serve() {
     const auto quit = quit_;
     lock.unlock();
     if (quit && self_.role != Role::process) {
-      // Ahead of a worker's last report, after which the instance may end.
-      const Envelope usage{
-          self_, {Role::metrics}, 0, Usage{share(os::take_activity()), round_answered_}};
+      // This goes ahead of a worker's last report, after which the instance may end.
+      const auto usage = take_usage();
       link_.send(usage.to, to_frame(usage));
     }
     for (auto& [to, frame] : outgoing) link_.send(to, std::move(frame));

@@ -5,13 +5,15 @@
 #include <functional>
 #include <mutex>
 
-#include "os/fd.hpp"
+#include "os/wakeup.hpp"
 #include "transport/link.hpp"
 
 namespace rota::transport {
 
-/// Delivers envelopes: by hand to the roles of this process, and as frames to all the others.
-/// A sender does not know which. It also tells the accountant what this process has done.
+/// Delivers envelopes: directly to the roles of this process, and as frames to all the others. A
+/// sender does not know which. The router also tells the accountant what this process has done.
+///
+/// Invariant: only the thread in `run` uses the link.
 class Router {
  public:
   using Mailbox = std::function<void(Envelope&&)>;
@@ -19,26 +21,30 @@ class Router {
   /// `self` is the address that this process dials as, or `Role::process` for the hub.
   Router(Link& link, Address self, std::function<void(const std::string&)> log);
 
-  /// Only before any envelope is posted. The mailbox may be called from any thread.
+  /// Delivers the role's envelopes to the mailbox, which any thread may then call. Call this before
+  /// any envelope is posted.
   void attach(Role role, Mailbox mailbox) { mailboxes_.at(raw(role)) = std::move(mailbox); }
-  /// Has `run` call `on_ready` whenever the descriptor can be read, until it returns false.
+  /// Makes `run` call `on_ready` whenever the descriptor can be read, until that returns false.
   void watch(int descriptor, std::function<bool()> on_ready);
-  /// Has `run` call this before it passes on each `Connected`.
+  /// Makes `run` call the handler before it passes on each `Connected`.
   void on_connected(std::function<void()> handler) { on_connected_ = std::move(handler); }
-  /// Only before any envelope is posted. It is offered each one for a client, from any thread, and
-  /// says whether it has taken it.
+  /// Offers each envelope for a client to `detour`, which returns whether it has taken it. Any
+  /// thread may call `detour`. Call this before any envelope is posted.
   void set_detour(std::function<bool(const Envelope&)> detour) { detour_ = std::move(detour); }
-  /// From any thread.
+  /// Any thread may post.
   void post(Envelope&& envelope);
-  void post(Role to, Message message) { post({{Role::process}, {to}, 0, std::move(message)}); }
+  void post(Role to, Message message) {
+    post({.from = {Role::process}, .to = {to}, .message = std::move(message)});
+  }
   /// Serves the link on this thread, until a `Quit` is posted or the link fails.
   Quit run();
 
  private:
   Quit serve();
   void receive(Envelope& envelope);
+  /// Returns the report of what this process has done since the last report.
+  Envelope take_usage() const;
   void send_usage();
-  void wake();
 
   Link& link_;
   Address self_;
@@ -48,13 +54,13 @@ class Router {
   std::vector<std::function<bool()>> watchers_;
   std::function<void()> on_connected_;
   std::function<bool(const Envelope&)> detour_;
-  os::Fd wakeup_;
+  os::Wakeup wakeup_;
   bool connected_;
-  Duration usage_due_ = endless;  ///< By `steady_time`.
+  Duration usage_due_ = endless;  ///< This is by `steady_time`.
   std::atomic<std::uint64_t> round_asked_ = 0;
   std::uint64_t round_answered_ = 0;
 
-  std::mutex mutex_;
+  std::mutex mutex_;  ///< This guards the members below.
   std::vector<std::pair<Address, std::string>> outgoing_;
   std::optional<Quit> quit_;
 };

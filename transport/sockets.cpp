@@ -10,7 +10,7 @@
 namespace rota::transport {
 namespace {
 
-/// For each peer and direction. Senders are bounded well below it by their own windows.
+/// This limit is for each peer and direction. Senders' own windows keep them well below it.
 constexpr int most_queued_frames = 10'000;
 constexpr int linger_ms = 500;
 
@@ -52,7 +52,8 @@ zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type) {
   socket.set(zmq::sockopt::linger, linger_ms);
   socket.set(zmq::sockopt::sndhwm, most_queued_frames);
   socket.set(zmq::sockopt::rcvhwm, most_queued_frames);
-  // Past this, ZeroMQ ends the connection without a word. Below it, the hub can count the frame.
+  // Past this size ZeroMQ silently ends the connection. It is above Rota's own limit, so that the
+  // hub can count a frame that is too large.
   socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(max_frame_bytes) * 2);
   return socket;
 }
@@ -69,11 +70,11 @@ std::string routing_id(const Address& address) {
 }
 
 zmq::message_t to_message(std::string frame) {
-  constexpr std::size_t worth_sharing = 4096;
-  if (frame.size() < worth_sharing) return {frame.data(), frame.size()};
-  auto* kept = new std::string{std::move(frame)};
-  zmq::message_t message{kept->data(), kept->size(), free_frame, kept};
-  os::annotate_release(kept);
+  constexpr std::size_t least_bytes_to_hand_over = 4096;
+  if (frame.size() < least_bytes_to_hand_over) return {frame.data(), frame.size()};
+  auto* owned = new std::string{std::move(frame)};
+  zmq::message_t message{owned->data(), owned->size(), free_frame, owned};
+  os::annotate_release(owned);
   return message;
 }
 

@@ -1,4 +1,4 @@
-// What the hub and the dialler share of ZeroMQ.
+// The helpers for ZeroMQ that the hub and the dialler share.
 #pragma once
 
 #include <poll.h>
@@ -12,12 +12,16 @@
 
 namespace rota::transport {
 
-/// So that sending is never starved by a flood.
+/// A link reads at most this many frames in a row, so that a flood never starves its sending.
 inline constexpr int most_frames_at_once = 256;
+
+/// Says whether the role is one of the actors that `--split` moves to a process of its own. Such an
+/// actor has no way to ask again, so no frame to or from it may be dropped.
+constexpr bool is_split_actor(Role role) { return role == Role::policy || role == Role::resource; }
 
 struct SocketEvent {
   int kind = 0;
-  int value = 0;  ///< The descriptor, for a connection's event.
+  int value = 0;  ///< For an event of a connection, this is its descriptor.
 };
 
 /// Reads a socket's connection events.
@@ -26,7 +30,8 @@ class Monitor {
   Monitor(zmq::context_t& context, zmq::socket_t& watched, int events);
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
-  /// Must come before the watched socket's: events that nobody reads would block its closing.
+  /// The monitor must be destroyed before the watched socket, whose closing would otherwise block
+  /// on events that nobody reads.
   ~Monitor();
 
   zmq::socket_t& socket() { return socket_; }
@@ -38,12 +43,15 @@ class Monitor {
 };
 
 zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type);
-/// Applies to TCP connections made from now on: a cut link is otherwise never noticed.
+/// Turns heartbeats on for the TCP connections that are made from now on. Without them, a cut link
+/// is never noticed.
 void enable_heartbeats(zmq::socket_t& socket);
+/// Returns the name by which the hub's socket knows the connection of that address.
 std::string routing_id(const Address& address);
-/// Takes over the frame's bytes.
+/// Makes a message of the frame. It does not copy a large one.
 zmq::message_t to_message(std::string frame);
-/// Polls both kinds, and returns which sockets can be read.
+/// Waits for the sockets and the other descriptors, and returns which of the sockets can be read. A
+/// null socket is skipped.
 std::vector<bool> poll_all(std::initializer_list<zmq::socket_t*> sockets, std::span<pollfd> others,
                            Duration timeout);
 

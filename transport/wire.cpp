@@ -23,7 +23,7 @@ Envelope from_frame(std::string_view frame) {
   Decoder decoder{frame};
   Header header;
   decoder.next(header);
-  Envelope envelope{header.from, header.to, header.request, {}};
+  Envelope envelope{.from = header.from, .to = header.to, .request = header.request};
   decoder.next<MessageKinds>(envelope.message);
   return envelope;
 }

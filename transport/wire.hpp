@@ -1,5 +1,5 @@
-// An envelope as one frame: a header, which is all that a hub reads to forward it, then the
-// message.
+// Turns an envelope into one frame, and back. A frame is a header, which is all that the hub reads
+// in order to forward it, and then the message.
 #pragma once
 
 #include <string>
@@ -21,7 +21,7 @@ struct Header {
 
 /// Throws `Error` if the frame would be too large.
 std::string to_frame(const Envelope& envelope);
-/// These throw `Error` if the frame is malformed.
+/// This and `from_frame` throw `Error` if the frame is malformed.
 Header header_of(std::string_view frame);
 Envelope from_frame(std::string_view frame);
 

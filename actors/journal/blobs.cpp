@@ -21,13 +21,13 @@ template <class T>
 Shared<T> Blobs::read(std::int64_t id) {
   constexpr std::size_t kept_alive = 16;
   if (id == 0) return nullptr;
-  if (known_.size() > prune_at_) {
-    std::erase_if(known_, [](const auto& entry) { return entry.second.second.expired(); });
-    prune_at_ = 2 * known_.size() + kept_alive;
+  if (cache_.size() > prune_at_) {
+    std::erase_if(cache_, [](const auto& entry) { return entry.second.value.expired(); });
+    prune_at_ = 2 * cache_.size() + kept_alive;
   }
-  auto& known = known_[id];
-  if (const auto alive = known.second.lock())
-    return *known.first == typeid(T) ? std::static_pointer_cast<const T>(alive) : nullptr;
+  auto& cached = cache_[id];
+  if (const auto alive = cached.value.lock())
+    return *cached.type == typeid(T) ? std::static_pointer_cast<const T>(alive) : nullptr;
   std::optional<T> decoded;
   try {
     auto rows = database_.query("SELECT data, hash FROM blobs WHERE id = ?", id);
@@ -39,7 +39,7 @@ Shared<T> Blobs::read(std::int64_t id) {
   }
   if (!decoded) return nullptr;
   auto value = share(std::move(*decoded));
-  known = {&typeid(T), value};
+  cached = {&typeid(T), value};
   recent_.push_back(value);
   if (recent_.size() > kept_alive) recent_.pop_front();
   return value;

@@ -9,28 +9,34 @@
 
 namespace rota::actors {
 
-/// The journal's options, environments and sweep tables. Equal ones are stored once, and stay
-/// shared in memory when they are read.
+/// The journal's table of options, environments and sweep items. Equal values are stored once, and
+/// the jobs that are read back share them in memory too.
 class Blobs {
  public:
   explicit Blobs(Database& database) : database_(database) {}
 
-  /// Returns its id, which is never 0. It needs an open transaction.
+  /// Returns the id of the blob with these bytes, which is never 0. It needs an open transaction.
   std::int64_t store(const std::string& bytes);
-  /// Null for a blob that is missing or cannot be read.
+  /// Returns null for a blob that is missing or cannot be read.
   template <class T>
   Shared<T> read(std::int64_t id);
 
-  /// For when ids may be given out again.
-  void forget() { known_.clear(); }
+  /// Call this whenever rows may have gone, since SQLite then gives their ids out again.
+  void clear_cache() { cache_.clear(); }
   /// From now on, a blob on a broken page counts as missing, and throws nothing.
   void pass_over_broken_pages() { passes_over_broken_pages_ = true; }
 
  private:
+  struct Cached {
+    const std::type_info* type = nullptr;
+    std::weak_ptr<const void> value;
+  };
+
   Database& database_;
-  std::map<std::int64_t, std::pair<const std::type_info*, std::weak_ptr<const void>>> known_;
+  std::map<std::int64_t, Cached> cache_;
+  /// When the cache is larger than this, its expired entries are removed.
   std::size_t prune_at_ = 0;
-  std::deque<std::shared_ptr<const void>> recent_;  ///< It keeps these alive.
+  std::deque<std::shared_ptr<const void>> recent_;  ///< This keeps the latest blobs in the cache.
   bool passes_over_broken_pages_ = false;
 };
 

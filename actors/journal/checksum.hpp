@@ -8,12 +8,13 @@
 
 namespace rota::actors {
 
-/// Stored files hold its results, so the function can never change.
+/// Stored files hold this function's results, so it must never change.
 std::int32_t checksum_of(std::string_view bytes);
 
-/// The content of a small file, followed by its checksum.
+/// Returns the content of a small file, followed by a line with its checksum.
 std::string with_checksum(std::string content);
-/// The content again, or nothing if it has changed. A file without a checksum is taken as it is.
+/// Returns the content without that line, or nothing if the content has changed. A file without a
+/// checksum, as the first release wrote them, is accepted as it is.
 std::optional<std::string_view> checked_content(std::string_view file);
 
 }  // namespace rota::actors

@@ -7,6 +7,7 @@
 namespace rota::actors {
 namespace {
 
+/// Moves the chunks of one pack, always taking the one that lies last in the file.
 class PackCompactor {
  public:
   PackCompactor(Database& database, Packs& packs, std::int64_t pack,
@@ -58,7 +59,7 @@ class PackCompactor {
     Packs::Extent extent;
   };
 
-  /// The file's size, once the chunks that have moved are cut off.
+  /// Returns the size that the file will have once the chunks that have moved are cut off.
   std::int64_t size() const {
     if (chunks_.empty()) return filled_to_;
     return std::max(filled_to_, chunks_.back().extent.start + chunks_.back().extent.length);
@@ -89,10 +90,11 @@ class PackCompactor {
   Packs& packs_;
   std::int64_t pack_;
   const std::function<void()>& commit_;
-  std::vector<StoredChunk> chunks_;  ///< Those that have not moved, in the file's order.
-  std::int64_t filled_to_ = 0;       ///< No gap before this is looked at again.
-  std::int64_t moved_bytes_ = 0;     ///< In this batch.
-  /// The first batch must fit in the folder's reserve. Each gives room for a larger one.
+  /// These chunks have not moved. They are in the order of the file.
+  std::vector<StoredChunk> chunks_;
+  std::int64_t filled_to_ = 0;    ///< No gap before this offset is looked at again.
+  std::int64_t moved_bytes_ = 0;  ///< This counts only the present batch.
+  /// The first batch must fit in the folder's reserve. Each batch frees room for a larger one.
   std::int64_t batch_bytes_ = std::int64_t{64} << 10U;
 };
 

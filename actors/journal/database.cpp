@@ -12,7 +12,8 @@
 namespace rota::actors {
 namespace {
 
-/// Each value counts with its length, so that no byte can pass from one column to the next.
+/// Hashes each value together with its type and length, so that a byte which has passed from one
+/// column to the next changes the checksum.
 std::int32_t checksum_of_values(int count, sqlite3_value** values) {
   thread_local std::string buffer;
   buffer.clear();
@@ -131,12 +132,12 @@ sqlite3_stmt* Database::prepare(const char* sql) {
   return statement;
 }
 
-void Database::bind_integer(sqlite3_stmt* statement, int place, std::int64_t value) {
-  check(sqlite3_bind_int64(statement, place, value));
+void Database::bind_integer(sqlite3_stmt* statement, int parameter, std::int64_t value) {
+  check(sqlite3_bind_int64(statement, parameter, value));
 }
 
-void Database::bind_bytes(sqlite3_stmt* statement, int place, std::string_view value) {
-  check(sqlite3_bind_blob64(statement, place, value.empty() ? "" : value.data(), value.size(),
+void Database::bind_bytes(sqlite3_stmt* statement, int parameter, std::string_view value) {
+  check(sqlite3_bind_blob64(statement, parameter, value.empty() ? "" : value.data(), value.size(),
                             SQLITE_STATIC));
 }
 

@@ -17,19 +17,19 @@ struct sqlite3_stmt;
 
 namespace rota::actors {
 
-/// Stored data is not what was written. Unlike a lack of room, this does not pass.
+/// Means that stored data is not what was written. Unlike a lack of room, waiting does not cure it.
 class Damage : public Error {
  public:
   using Error::Error;
 };
 
-/// A thin layer over SQLite. Every failure is an `Error` that names the file.
+/// A thin layer over one SQLite connection. Every failure is an `Error` that names the file.
 ///
-/// Statements may call `checksum_of(VALUE...)`, and `is_intact(CHECKSUM, VALUE...)`, which is also
-/// true for a null checksum.
+/// Statements may call `checksum_of(VALUE...)` and `is_intact(CHECKSUM, VALUE...)`. The latter is
+/// also true for a null checksum.
 class Database {
  public:
-  /// The rows of one statement. A statement can have only one of these at a time.
+  /// Steps through the rows of one statement. A statement can have only one of these at a time.
   class Rows {
    public:
     Rows(Database& database, sqlite3_stmt* statement)
@@ -38,8 +38,9 @@ class Database {
     Rows& operator=(const Rows&) = delete;
     ~Rows();
 
+    /// Moves to the next row, and returns false if there is none.
     bool next();
-    /// An integer, an enum or a time.
+    /// Reads a column as an integer, an enum or a time.
     template <class T>
     T get(int column) const {
       if constexpr (std::is_same_v<T, TimePoint>) {
@@ -49,7 +50,7 @@ class Database {
       }
     }
     bool is_null(int column) const;
-    /// Valid until the next row.
+    /// The result is valid until the next row.
     std::string_view bytes(int column) const;
 
    private:
@@ -61,48 +62,50 @@ class Database {
 
   explicit Database(const Path& file);
 
-  /// Several statements, not kept for reuse.
+  /// Runs one or more statements, and does not keep them for reuse.
   void execute(const char* sql);
-  /// `sql` must be a literal: its address keys the prepared statement. Strings are not copied.
+  /// Starts a statement. `sql` must be a literal, because its address is the key of the prepared
+  /// statement. Strings are not copied, so they must outlive the result.
   template <class... Values>
   Rows query(const char* sql, const Values&... values) {
     auto* statement = prepare(sql);
-    [[maybe_unused]] int place = 0;
-    (bind(statement, ++place, values), ...);
+    [[maybe_unused]] int parameter = 0;
+    (bind(statement, ++parameter, values), ...);
     return {*this, statement};
   }
   template <class... Values>
   void run(const char* sql, const Values&... values) {
     query(sql, values...).next();
   }
-  /// The first column of the first row, as text. The statement is not kept for reuse.
+  /// Returns the first column of the first row as text. It does not keep the statement for reuse.
   std::optional<std::string> first_value(const std::string& sql);
   std::int64_t last_row_id() const;
   const Path& file() const { return file_; }
-  /// Throws the `Damage` that has that cause.
+  /// Throws a `Damage` that names this cause.
   [[noreturn]] void fail(std::string_view cause) const;
-  /// Closing will not merge the log into the main file, so that both stay as they were found.
+  /// After this, closing does not merge SQLite's log into the main file, so both stay as they are.
   void leave_untouched();
 
   /// Opens a transaction, unless one is open.
   void begin();
   void commit();
-  /// Never throws: the failure that calls for it may already have ended the transaction.
+  /// This never throws, because the failure that calls for it may have ended the transaction
+  /// already.
   void roll_back();
   bool in_transaction() const;
 
  private:
   sqlite3_stmt* prepare(const char* sql);
-  void bind_integer(sqlite3_stmt* statement, int place, std::int64_t value);
-  void bind_bytes(sqlite3_stmt* statement, int place, std::string_view value);
+  void bind_integer(sqlite3_stmt* statement, int parameter, std::int64_t value);
+  void bind_bytes(sqlite3_stmt* statement, int parameter, std::string_view value);
   template <class T>
-  void bind(sqlite3_stmt* statement, int place, const T& value) {
+  void bind(sqlite3_stmt* statement, int parameter, const T& value) {
     if constexpr (std::is_convertible_v<T, std::string_view>) {
-      bind_bytes(statement, place, value);
+      bind_bytes(statement, parameter, value);
     } else if constexpr (std::is_same_v<T, TimePoint>) {
-      bind_integer(statement, place, value.time_since_epoch().count());
+      bind_integer(statement, parameter, value.time_since_epoch().count());
     } else {
-      bind_integer(statement, place, static_cast<std::int64_t>(value));
+      bind_integer(statement, parameter, static_cast<std::int64_t>(value));
     }
   }
   void check(int code);

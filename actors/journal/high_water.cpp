@@ -37,7 +37,7 @@ HighWater HighWaterFile::read() const {
 
 void HighWaterFile::write(const HighWater& reached) {
   if (!file_) file_ = os::try_open(path_, O_WRONLY | O_CREAT);
-  // Of a fixed length, so that it needs no room on a full disk.
+  // The text has a fixed length, so rewriting it needs no room on a full disk.
   const auto text = with_checksum(fmt::format("{:020}\n{:020}\n{:020}\n", raw(reached.next_job),
                                               reached.commits, reached.epoch));
   std::ignore = pwrite(file_.get(), text.data(), text.size(), 0);

@@ -5,17 +5,17 @@
 
 namespace rota::actors {
 
-/// Notes the time in a file for as long as tasks run. If those are lost along with the scheduler,
-/// the next start knows from it when they were last heard of. The file is never synced, so after a
-/// power failure the time may be some seconds early.
+/// Notes the time in a file for as long as tasks run. If those tasks are lost along with the
+/// scheduler, the next start learns from the file when they were last heard of. The file is never
+/// synced, so after a power failure the time may be some seconds early.
 class LastAliveFile {
  public:
   explicit LastAliveFile(Path file) : file_(std::move(file)) {}
 
-  /// Zero if there is none.
+  /// Returns the time that was last noted, or zero if there is none.
   TimePoint read() const;
   void set_tasks_running(bool are_running) { are_tasks_running_ = are_running; }
-  /// Returns when it is next to be called.
+  /// Notes the time if that is due, and returns when it must be called again.
   TimePoint refresh(TimePoint now);
 
  private:

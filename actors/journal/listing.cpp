@@ -8,6 +8,7 @@
 namespace rota::actors {
 namespace {
 
+// A page ends when it has this many rows, or has looked at this many jobs and tasks.
 constexpr std::uint32_t most_rows = 5'000;
 constexpr std::int64_t most_looked_at = 50'000;
 
@@ -27,7 +28,8 @@ TaskRow describe_job(const Store::JobRow& job) {
           .submitted = job.submitted + job.options->delay};
 }
 
-/// All but the item, which costs more.
+/// Describes a task, but for its item of a sweep, which costs more. `end` is null if the task has
+/// not ended.
 TaskRow describe(Store& store, const Store::JobRow& job, Position position, const Store::End* end) {
   auto task = describe_job(job);
   task.id.index = job.options->indices.index_at(position);
@@ -55,12 +57,13 @@ void add_item(Store& store, const Store::JobRow& job, Position position, TaskRow
   if (const auto table = store.table_of(job)) task.row = share(table->row(position));
 }
 
-class Lister {
+/// Fills one page of a listing, starting at the request's cursor.
+class TaskLister {
  public:
-  Lister(Store& store, const ListTasks& request) : store_(store), request_(request) {}
+  TaskLister(Store& store, const ListTasks& request) : store_(store), request_(request) {}
 
   TaskList list() {
-    constexpr Target everything{JobId{1}, JobId{unlimited}, {}};
+    constexpr Target everything{.first = JobId{1}, .last = JobId{unlimited}};
     const auto targets = request_.targets.empty() ? std::vector{everything} : request_.targets;
     const bool only_unfinished =
         !request_.states.empty() && std::ranges::none_of(request_.states, has_ended);
@@ -90,7 +93,8 @@ class Lister {
            looked_at_ >= most_looked_at;
   }
 
-  /// Returns false, with `position` at the first task left out, if the page is full.
+  /// Adds the job's tasks from `position` on. If the page fills up, it returns false and leaves
+  /// `position` at the first task that was left out.
   bool add_job(const Store::JobRow& job, const Target& target, Position& position) {
     ++looked_at_;
     if (job.options->origin && !request_.portions) return true;
@@ -167,7 +171,7 @@ Tally tally(Store& store, const Wait& request) {
 
 TaskList list_tasks(Store& store, const ListTasks& request) {
   check_exists(store, request.targets);
-  return Lister{store, request}.list();
+  return TaskLister{store, request}.list();
 }
 
 }  // namespace rota::actors

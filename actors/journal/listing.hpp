@@ -1,15 +1,17 @@
-// Answers about tasks, from the journal alone: it has the waiting ones as well as the ended.
-// An unknown id is an `InputError`.
+// Answers questions about tasks from the journal alone, which has the waiting tasks as well as the
+// ended ones. Each function throws `InputError` for an unknown id.
 #pragma once
 
 #include "actors/journal/store.hpp"
 
 namespace rota::actors {
 
+/// Counts the tasks that the request names, by their state.
 Tally tally(Store& store, const Wait& request);
-/// One page, whose cost is bounded however large the jobs are.
+/// Returns one page of the listing. Its cost is bounded, however large the jobs are.
 TaskList list_tasks(Store& store, const ListTasks& request);
 
+/// A job, and those of its tasks that a reference names.
 struct FoundJob {
   Store::JobRow row;
   TaskSet tasks;

@@ -12,11 +12,13 @@ namespace rota::actors {
 namespace {
 
 constexpr std::int64_t page_bytes = std::int64_t{2} << 20U;
+/// Each task counts as this many bytes, which bounds a page of tasks that print nothing.
 constexpr std::int64_t cost_of_a_task = 512;
 
-class Reader {
+/// Fills one page of output, starting at the request's cursor.
+class OutputPageReader {
  public:
-  Reader(Store& store, OutputStore& output, const ReadOutput& request)
+  OutputPageReader(Store& store, OutputStore& output, const ReadOutput& request)
       : store_(store),
         output_(output),
         request_(request),
@@ -25,7 +27,9 @@ class Reader {
         remaining_(request.from.remaining.value_or(job_.tasks) & job_.tasks) {}
 
   OutputPage read() {
-    if (!cursor_.task || !remaining_.contains(*cursor_.task) || read_task(*cursor_.task)) {
+    // A task that the last page left partly read must be finished first.
+    const bool is_inside_a_task = cursor_.task && remaining_.contains(*cursor_.task);
+    if (!is_inside_a_task || read_task(*cursor_.task)) {
       for (const auto position : next_tasks()) {
         if (budget_bytes_ <= 0 || !read_task(position)) break;
       }
@@ -37,6 +41,7 @@ class Reader {
   }
 
  private:
+  /// Returns the tasks to read next: in their own order, or in the order in which they ended.
   std::vector<Position> next_tasks() {
     constexpr auto most = static_cast<std::uint32_t>(page_bytes / cost_of_a_task);
     std::vector<Position> positions;
@@ -55,7 +60,7 @@ class Reader {
     return positions;
   }
 
-  /// The attempt to read on from, or null.
+  /// Returns the attempt from which reading continues, or null if there is none.
   const AttemptRow* choose_attempt(const TaskRow& task) const {
     const auto& attempts = task.attempts;
     auto found = std::ranges::find(attempts, cursor_.attempt, &AttemptRow::id);
@@ -73,17 +78,18 @@ class Reader {
     return found == attempts.end() ? nullptr : &*found;
   }
 
-  /// Returns whether the task is done with.
+  /// Adds the task's output to the page. Returns whether the client has now had all of that task.
   bool read_task(Position position) {
     budget_bytes_ -= cost_of_a_task;
     auto task = describe_task(store_, job_.row, position);
     if (request_.whole && !has_ended(task.state)) return false;
     const auto* attempt = choose_attempt(task);
     while (attempt != nullptr) {
-      if (cursor_.attempt != attempt->id) cursor_ = {{}, position, attempt->id};
+      if (cursor_.attempt != attempt->id) cursor_ = {.task = position, .attempt = attempt->id};
       if (!output_.read(request_.streams, cursor_, page_, budget_bytes_)) return false;
       if (!request_.follow || request_.attempt || attempt == &task.attempts.back()) break;
-      page_.pieces.emplace_back(OutputPage::Restart{task.id, (++attempt)->number});
+      ++attempt;
+      page_.pieces.emplace_back(OutputPage::Restart{task.id, attempt->number});
     }
     const bool attempt_over = attempt != nullptr && attempt->result;
     if (request_.follow && !has_ended(task.state) && !(request_.attempt && attempt_over))
@@ -118,7 +124,7 @@ class Reader {
 }  // namespace
 
 OutputPage read_output(Store& store, OutputStore& output, const ReadOutput& request) {
-  return Reader{store, output, request}.read();
+  return OutputPageReader{store, output, request}.read();
 }
 
 }  // namespace rota::actors

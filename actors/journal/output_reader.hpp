@@ -4,8 +4,8 @@
 
 namespace rota::actors {
 
-/// The next page of a job's output, task by task. It may be empty, if the reader has had it all.
-/// An unknown id or attempt is an `InputError`.
+/// Returns the next page of a job's output, task by task. The page is empty if the client has had
+/// all that there is. Throws `InputError` for an unknown id or attempt.
 OutputPage read_output(Store& store, OutputStore& output, const ReadOutput& request);
 
 }  // namespace rota::actors

@@ -13,9 +13,10 @@ constexpr std::int64_t disk_reserve_bytes = std::int64_t{1} << 30U;
 
 constexpr std::int64_t most_unpunched_bytes = std::int64_t{128} << 20U;
 
-constexpr std::string_view end_key = "output-end";
+constexpr std::string_view output_end_key = "output-end";
 
-/// Joins it to the last one if they touch: a hole frees only the blocks that lie wholly within it.
+/// Appends the extent, or joins it to the last one if they touch. Joining matters because a hole
+/// frees only the blocks that lie wholly within it.
 void add_extent(std::vector<Packs::Extent>& extents, const Packs::Extent& extent) {
   if (!extents.empty() && extents.back().pack == extent.pack &&
       extents.back().start + extents.back().length == extent.start) {
@@ -30,76 +31,78 @@ void add_extent(std::vector<Packs::Extent>& extents, const Packs::Extent& extent
 OutputStore::OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes)
     : store_(store), packs_(folder), limit_bytes_(limit_bytes) {
   std::filesystem::create_directories(folder);
-  const auto bytes = store_.meta().find(end_key);
+  const auto bytes = store_.meta().find(output_end_key);
   if (!bytes) return;
   if (const auto end = transport::try_decode<std::pair<std::int64_t, std::int64_t>>(*bytes))
-    packs_.go_on_after({end->first, end->second});
+    packs_.continue_after({end->first, end->second});
 }
 
-OutputStore::Writer& OutputStore::writer_of(const Chunk& chunk) {
-  const auto [entry, is_new] = writers_.try_emplace(chunk.attempt);
-  auto& writer = entry->second;
-  if (!is_new) return writer;
-  // After a restart, its worker sends again whatever it has no receipt for.
+OutputStore::AttemptOutput& OutputStore::output_of_attempt(const Chunk& chunk) {
+  const auto [entry, is_new] = attempts_.try_emplace(chunk.attempt);
+  auto& attempt = entry->second;
+  if (!is_new) return attempt;
+  // After a restart, the worker sends again every chunk for which it has no receipt.
   auto rows = store_.database().query(
       "SELECT serial, rank, sequence FROM chunks WHERE attempt = ? ORDER BY serial", chunk.attempt);
   while (rows.next()) {
-    writer.serial = rows.get<std::int64_t>(0);
-    writer.sequences[rows.get<std::uint32_t>(1)] = rows.get<std::uint64_t>(2);
+    attempt.serial = rows.get<std::int64_t>(0);
+    attempt.sequences[rows.get<std::uint32_t>(1)] = rows.get<std::uint64_t>(2);
   }
-  return writer;
+  return attempt;
 }
 
 void OutputStore::set_owner(JobId job, Address client) {
   spools_[job].owner = client;
-  if (heard_of_) heard_of_->insert(job);
+  if (known_owners_) known_owners_->insert(job);
 }
 
 void OutputStore::add(const Chunk& chunk) {
-  auto& writer = writer_of(chunk);
-  Unread unread{chunk.attempt,
-                chunk.task.position,
-                writer.serial,
-                {},
-                OutputReceipt{chunk.worker, chunk.attempt, chunk.sequence},
-                next_commit_};
+  auto& attempt = output_of_attempt(chunk);
+  UnreadChunk unread{.attempt = chunk.attempt,
+                     .position = chunk.task.position,
+                     .serial = attempt.serial,
+                     .receipt = OutputReceipt{chunk.worker, chunk.attempt, chunk.sequence},
+                     .commit = next_commit_};
   const bool past_limit = chunk.offset >= static_cast<std::uint64_t>(limit_bytes_);
-  if (past_limit && !writer.options) {
+  if (past_limit && !attempt.options) {
     const auto job = store_.job(chunk.task.job);
-    writer.options = job ? job->options : share(JobOptions{});
+    attempt.options = job ? job->options : share(JobOptions{});
   }
-  const bool spooled = past_limit && writer.options->streamed;
-  const bool is_sweep = spooled && writer.options->indices.is_array();
-  if (spooled && heard_of_ && !heard_of_->contains(chunk.task.job))
+  const bool spooled = past_limit && attempt.options->streamed;
+  const bool is_sweep = spooled && attempt.options->indices.is_array();
+  if (spooled && known_owners_ && !known_owners_->contains(chunk.task.job))
     spools_.try_emplace(chunk.task.job);
   const auto spool = spools_.find(chunk.task.job);
-  const bool lacks_room = is_sweep && (was_refused_ || packs_.free_bytes() < disk_reserve_bytes);
+  const bool lacks_room =
+      is_sweep && (last_commit_failed_ || packs_.free_bytes() < disk_reserve_bytes);
   if (spooled && (spool == spools_.end() || lacks_room)) {
-    writer.cut = true;
+    attempt.is_cut_off = true;
   }
 
-  auto& last = writer.sequences[chunk.rank];
-  if (chunk.sequence > last && chunk.bytes && !(spooled && writer.cut)) {
-    last = chunk.sequence;
-    unread.serial = ++writer.serial;
+  auto& last_sequence = attempt.sequences[chunk.rank];
+  if (chunk.sequence > last_sequence && chunk.bytes && !(spooled && attempt.is_cut_off)) {
+    last_sequence = chunk.sequence;
+    unread.serial = ++attempt.serial;
     const auto extent = packs_.append(*chunk.bytes);
     uncommitted_bytes_ += chunk.bytes->size();
     store_.database().run(
         "INSERT INTO chunks VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, "
         "checksum_of(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9))",
-        chunk.attempt, writer.serial, chunk.rank, chunk.sequence, chunk.stream, extent.pack,
+        chunk.attempt, attempt.serial, chunk.rank, chunk.sequence, chunk.stream, extent.pack,
         extent.start, extent.length, checksum_of(*chunk.bytes));
     if (spooled) unread.spooled = extent;
   }
   // A receipt covers all earlier chunks, so once one is held back, the later ones are too.
-  writer.waits_for_reader = writer.waits_for_reader || (spooled && !is_sweep);
-  if (!writer.waits_for_reader || spool == spools_.end()) {
+  attempt.waits_for_reader = attempt.waits_for_reader || (spooled && !is_sweep);
+  if (!attempt.waits_for_reader || spool == spools_.end()) {
     release({.receipt = std::exchange(unread.receipt, std::nullopt)});
   }
-  if (unread.receipt || unread.spooled) spool->second.unread.push_back(unread);
+  if (!unread.receipt && !unread.spooled) return;
+  ROTA_ASSERT(spool != spools_.end());
+  spool->second.unread.push_back(unread);
 }
 
-void OutputStore::release(const Unread& unread) {
+void OutputStore::release(const UnreadChunk& unread) {
   if (unread.receipt) {
     auto& sequence = receipts_[{unread.receipt->attempt, unread.receipt->worker}];
     sequence = std::max(sequence, unread.receipt->sequence);
@@ -109,7 +112,7 @@ void OutputStore::release(const Unread& unread) {
 
 void OutputStore::on_read(JobId job, const ReadOutput::Cursor& cursor) {
   if (!cursor.remaining) return;
-  std::erase_if(spools_[job].unread, [&](const Unread& unread) {
+  std::erase_if(spools_[job].unread, [&](const UnreadChunk& unread) {
     const bool was_read =
         !cursor.remaining->contains(unread.position) ||
         (cursor.task == unread.position &&
@@ -133,7 +136,7 @@ void OutputStore::on_client_gone(Address client) {
 }
 
 void OutputStore::drop_unowned() {
-  heard_of_.reset();
+  known_owners_.reset();
   drop_spools([](const Spool& spool) { return !spool.owner; });
 }
 
@@ -141,7 +144,7 @@ void OutputStore::record_end() {
   packs_.sync();
   if (!packs_.has_grown()) return;
   const auto end = packs_.end();
-  store_.set_meta(end_key, transport::encode(std::pair{end.pack, end.start}));
+  store_.set_meta(output_end_key, transport::encode(std::pair{end.pack, end.start}));
 }
 
 void OutputStore::before_commit() {
@@ -157,11 +160,11 @@ void OutputStore::before_commit() {
 }
 
 void OutputStore::roll_back() {
-  const auto is_undone = [&](const Unread& unread) { return unread.commit == next_commit_; };
+  const auto is_undone = [&](const UnreadChunk& unread) { return unread.commit == next_commit_; };
   for (auto& [job, spool] : spools_) std::erase_if(spool.unread, is_undone);
   std::erase_if(discards_, is_undone);
-  writers_.clear();
-  was_refused_ = true;
+  attempts_.clear();
+  last_commit_failed_ = true;
   uncommitted_bytes_ = 0;
   packs_.roll_back();
 }
@@ -195,7 +198,7 @@ void OutputStore::reclaim(const std::function<void()>& commit) {
 
 OutputStored OutputStore::after_commit() {
   ++next_commit_;
-  was_refused_ = false;
+  last_commit_failed_ = false;
   packs_.on_committed();
   uncommitted_bytes_ = 0;
   std::vector<Packs::Extent> holes;
@@ -206,7 +209,8 @@ OutputStored OutputStore::after_commit() {
   }
   OutputStored stored;
   for (const auto& [key, sequence] : std::exchange(receipts_, {})) {
-    stored.receipts.push_back({key.second, key.first, sequence});
+    const auto [attempt, worker] = key;
+    stored.receipts.push_back({worker, attempt, sequence});
   }
   return stored;
 }
@@ -217,9 +221,7 @@ bool OutputStore::read(const std::array<bool, 2>& streams, ReadOutput::Cursor& c
   auto rows = store_.database().query(
       "SELECT serial, stream, pack, start, length, bytes_checksum, "
       "is_intact(checksum, " CHUNK_COLUMNS
-      ") "
-      "FROM chunks WHERE attempt = ? AND serial > ? "
-      "ORDER BY serial",
+      ") FROM chunks WHERE attempt = ? AND serial > ? ORDER BY serial",
       cursor.attempt, std::int64_t{cursor.chunk});
   while (rows.next()) {
     if (budget_bytes <= 0) return false;

@@ -13,7 +13,8 @@
 namespace rota::actors {
 namespace {
 
-/// Whoever has the file open goes on with the old one. Returns false if the disk has no room.
+/// Replaces the file by a copy, so that a process which has it open writes only to the old one.
+/// Returns false if the disk has no room.
 bool replace_by_a_copy(const Path& file) {
   const Path copy = file.string() + ".new";
   std::error_code error;
@@ -30,11 +31,11 @@ bool replace_by_a_copy(const Path& file) {
 Ownership::Ownership(const os::Folder& folder, Log log)
     : folder_(folder), log_(std::move(log)), claim_(fmt::format("{:x}", os::random_id())) {}
 
-void Ownership::take_over(os::Folder::Owner last) {
-  if (last.host != os::host_name()) last.listen = last.metrics = "";
-  record(std::move(last));
-  // The last owner may be in the middle of a commit, which it will never acknowledge. The main file
-  // goes first, because the log holds all that a checkpoint is writing to it meanwhile.
+void Ownership::take_over(os::Folder::Owner previous) {
+  if (previous.host != os::host_name()) previous.listen = previous.metrics = "";
+  record(std::move(previous));
+  // The previous owner may be in the middle of a commit, which it will never acknowledge. The main
+  // file goes first, because the log holds all that a checkpoint is writing to it meanwhile.
   if (!replace_by_a_copy(folder_.journal()) ||
       !replace_by_a_copy(folder_.journal().string() + "-wal"))
     log_("cannot copy the journal, so a commit that its last owner has under way could harm it");

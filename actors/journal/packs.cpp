@@ -26,11 +26,11 @@ Packs::Packs(Path folder) : folder_(std::move(folder)) {
   }
 }
 
-void Packs::go_on_after(const Extent& end) {
+void Packs::continue_after(const Extent& end) {
   std::error_code missing;
   const auto size = std::filesystem::file_size(path_of(end.pack), missing);
-  pack_ = std::max(pack_,
-                   end.pack + (missing || size < static_cast<std::uintmax_t>(end.start) ? 1 : 0));
+  const bool is_cut_short = missing || size < static_cast<std::uintmax_t>(end.start);
+  pack_ = std::max(pack_, is_cut_short ? end.pack + 1 : end.pack);
 }
 
 void Packs::begin_new_pack() {
@@ -43,7 +43,7 @@ Packs::Extent Packs::append(std::string_view bytes) {
   if (file_ && size_ >= pack_bytes) {
     sync();
     file_.close();
-    committed_.reset();
+    committed_size_.reset();
     ++pack_;
   }
   if (!file_) {
@@ -51,7 +51,7 @@ Packs::Extent Packs::append(std::string_view bytes) {
     size_ = lseek(file_.get(), 0, SEEK_END);
     os::sync_folder(folder_);
   }
-  if (!committed_) committed_ = size_;
+  if (!committed_size_) committed_size_ = size_;
   const Extent extent{pack_, size_, std::ssize(bytes)};
   size_ += extent.length;
   unwritten_ += bytes;
@@ -74,8 +74,8 @@ void Packs::sync() {
 }
 
 void Packs::roll_back() {
-  if (committed_ && file_) std::ignore = ftruncate(file_.get(), *committed_);
-  committed_.reset();
+  if (committed_size_ && file_) std::ignore = ftruncate(file_.get(), *committed_size_);
+  committed_size_.reset();
   unwritten_.clear();
   unsynced_ = false;
   file_.close();  // The next append finds its end afresh.
@@ -130,7 +130,7 @@ void Packs::read(const Extent& extent, std::optional<std::int32_t> checksum, std
 }
 
 bool Packs::discard(const Extent& extent) {
-  // It follows a commit, which must not then seem to have failed.
+  // This throws nothing, because it follows a commit, which must not then seem to have failed.
   const auto file = os::try_open(path_of(extent.pack), O_WRONLY);
   if (!file || fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, extent.start,
                          extent.length) == 0)

@@ -9,10 +9,10 @@ namespace rota::actors {
 namespace {
 
 /// A page is one transaction, which must be short, and on a full disk must fit the reserve.
-constexpr std::int64_t most_tasks = 2'000;
-constexpr int most_jobs_to_judge = 20'000;
+constexpr std::int64_t most_tasks_in_a_page = 2'000;
+constexpr int most_jobs_to_examine = 20'000;
 
-/// The first of the `keep` newest ended jobs.
+/// Returns the oldest of the `keep` newest ended jobs.
 JobId first_kept(Store& store, std::int64_t keep) {
   if (keep == 0) return store.meta().next_job();
   auto rows = store.database().query(
@@ -20,38 +20,43 @@ JobId first_kept(Store& store, std::int64_t keep) {
   return rows.next() ? rows.get<JobId>(0) : JobId{};
 }
 
-TimePoint end_of(Store& store, JobId job) {
+TimePoint end_time_of(Store& store, JobId job) {
   auto rows = store.database().query("SELECT max(time) FROM ends WHERE job = ?", job);
   return rows.next() ? rows.get<TimePoint>(0) : TimePoint{};
+}
+
+Lookup::Purgeable as_purgeable(const Store::JobRow& job) {
+  return {.job = job.id, .tasks = job.counts, .is_portion = job.options->origin != nullptr};
 }
 
 }  // namespace
 
 void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
-  // On a broken page a purge would fail half-way, or could not give the room back.
+  // The first page checks the file, because on a broken page a purge would fail half-way or could
+  // not give the room back.
   if (request.from <= JobId{1} && is_quick_to_check(store.database()))
     check_pages(store.database());
   for (const auto id : request.jobs) {
     const auto job = find_job(store, {id, {}}).row;
     if (job.counts.unfinished() > 0)
       throw InputError("job " + JobRef{id, {}}.text() + " has not ended: cancel it first");
-    lookup.purgeable.push_back({id, job.counts, job.options->origin != nullptr});
+    lookup.purgeable.push_back(as_purgeable(job));
   }
   if (!request.jobs.empty()) return;
 
   const auto past = first_kept(store, request.keep);
   std::int64_t tasks = 0;
-  auto job = store.next_job(request.from, false);
+  auto job = store.next_job(request.from, /*only_unfinished=*/false);
   for (int looked_at = 0; job && job->id < past;
-       job = store.next_job(JobId{raw(job->id) + 1}, false)) {
-    if (tasks >= most_tasks || ++looked_at > most_jobs_to_judge) {
+       job = store.next_job(JobId{raw(job->id) + 1}, /*only_unfinished=*/false)) {
+    if (tasks >= most_tasks_in_a_page || ++looked_at > most_jobs_to_examine) {
       lookup.more = job->id;
       return;
     }
     if (job->counts.unfinished() > 0 ||
-        (request.ended_before && end_of(store, job->id) > *request.ended_before))
+        (request.ended_before && end_time_of(store, job->id) > *request.ended_before))
       continue;
-    lookup.purgeable.push_back({job->id, job->counts, job->options->origin != nullptr});
+    lookup.purgeable.push_back(as_purgeable(*job));
     tasks += job->counts.total();
   }
 }

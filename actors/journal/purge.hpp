@@ -1,13 +1,14 @@
-// `rota purge` in the journal. The queue has the last word between these two steps.
+// The journal's half of `rota purge`. It finds the jobs, the queue decides which of them may go,
+// and then the journal erases those.
 #pragma once
 
 #include "actors/journal/store.hpp"
 
 namespace rota::actors {
 
-/// Fills in the next page of the ended jobs that the request names.
+/// Fills the lookup with the next page of the ended jobs that the request names.
 void find_purgeable(Store& store, const Purge& request, Lookup& lookup);
-/// Needs an open transaction. The room comes back with `reclaim`.
+/// Deletes the jobs' rows, and needs an open transaction. The room comes back only with `reclaim`.
 void erase_jobs(Store& store, const record::Purged& purged);
 
 }  // namespace rota::actors

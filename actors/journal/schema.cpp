@@ -16,7 +16,7 @@ constexpr int current_format = 3;
 /// Structured values are stored as msgpack, in the forms that `ROTA_FIELDS` gives.
 constexpr const char* oldest_schema = R"(
   CREATE TABLE meta(key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
-  -- Options, environments and sweep tables, each stored once.
+  -- Each set of options, environment and sweep table is stored here once.
   CREATE TABLE blobs(id INTEGER PRIMARY KEY, hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL);
   CREATE TABLE submissions(token BLOB PRIMARY KEY, first_job INTEGER NOT NULL) WITHOUT ROWID;
   CREATE TABLE jobs(id INTEGER PRIMARY KEY, name BLOB, command BLOB, options INTEGER,
@@ -31,7 +31,7 @@ constexpr const char* oldest_schema = R"(
   CREATE TABLE attempts(job INTEGER, position INTEGER, number INTEGER, succeeded INTEGER,
                         failures INTEGER, losses INTEGER, details BLOB,
                         PRIMARY KEY(job, position, number)) WITHOUT ROWID;
-  -- Where each piece of output lies in the pack files.
+  -- Each row says where one chunk of output lies in the packs.
   CREATE TABLE chunks(attempt INTEGER, serial INTEGER, rank INTEGER, sequence INTEGER,
                       stream INTEGER, pack INTEGER, start INTEGER, length INTEGER,
                       PRIMARY KEY(attempt, serial)) WITHOUT ROWID;
@@ -54,7 +54,7 @@ constexpr std::array<const char*, current_format - oldest_format> migrations{R"(
   ALTER TABLE chunks ADD checksum INTEGER;
   ALTER TABLE workers ADD checksum INTEGER;
   ALTER TABLE outbox ADD checksum INTEGER;
-  -- Jobs that have ended badly, until a client has told the user.
+  -- A job that has ended badly stays here until a client has told the user.
   CREATE TABLE unreported(job INTEGER PRIMARY KEY, checksum INTEGER);
 )"};
 
@@ -76,7 +76,7 @@ constexpr std::array checksum_columns{ChecksumColumn{"meta", META_COLUMNS},
                                       ChecksumColumn{"outbox", OUTBOX_COLUMNS},
                                       ChecksumColumn{"unreported", "job"}};
 
-/// The key in `meta` that stands there while some rows have no checksum.
+/// This key is in the table `meta` for as long as some rows have no checksum.
 #define LACKS_CHECKSUMS "CAST('lacks-checksums' AS BLOB)"
 
 /// Runs one of SQLite's own checks, whose only row is `ok` or else describes the first fault.
@@ -112,8 +112,8 @@ void prepare_tables(Database& database) {
   const bool is_new = format == 0;
   if (is_new) database.execute("PRAGMA auto_vacuum = INCREMENTAL");
   database.execute(
-      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; PRAGMA "
-      "synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; "
+      "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
   if (format == current_format) return;
   database.begin();
   if (is_new) database.execute(oldest_schema);

@@ -7,7 +7,8 @@
 
 #include "actors/journal/database.hpp"
 
-// The columns that each checksum covers. They are macros because a statement must be a literal.
+// These name the columns that each checksum covers. They are macros because a statement must be a
+// literal.
 #define META_COLUMNS "key, value"
 #define SUBMISSION_COLUMNS "token, first_job, time"
 #define JOB_PROGRAM_COLUMNS "id, name, command, options, environment, items, submitted"
@@ -19,25 +20,26 @@
 #define WORKER_COLUMNS "id, info"
 #define OUTBOX_COLUMNS "place, news"
 
-/// For a `SELECT`: the columns, and then whether they still match the row's checksum.
+/// In a `SELECT`, this gives the columns, and then whether they still match the row's checksum.
 #define CHECKED(columns) columns ", is_intact(checksum, " columns ") "
-/// For an `UPDATE`: the checksum of the new values. A damaged row stays recognisably damaged.
+/// In an `UPDATE`, this sets the checksum of the new values. A damaged row keeps its wrong
+/// checksum.
 #define UPDATED_CHECKSUM(columns, values) \
   "checksum = iif(is_intact(checksum, " columns "), checksum_of(" values "), checksum) "
 
 namespace rota::actors {
 
 /// Makes the tables of a new file, or migrates those of an older format, in a transaction that it
-/// leaves open. Refuses a newer format.
+/// leaves open. For a format that it cannot read, it throws `Error` and changes nothing.
 void prepare_tables(Database& database);
 /// Gives the rows that format 2 wrote their checksums. If the disk has no room for that, the next
-/// call tries again. Needs no open transaction.
+/// call tries again. Call it between transactions.
 void add_missing_checksums(Database& database);
-/// Whether the journal is so small that a check of all of it holds up no commit for long.
+/// Says whether the journal is so small that checking all of it holds up no commit for long.
 bool is_quick_to_check(const Database& database);
 /// Reads every page, and throws `Damage` if the file's structure is broken.
 void check_pages(Database& database);
-/// Also compares each index with its table, and each row with its checksum.
+/// Does the same, and also compares each index with its table, and each row with its checksum.
 void check_pages_and_rows(Database& database);
 
 }  // namespace rota::actors

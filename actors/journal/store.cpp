@@ -46,11 +46,11 @@ void Store::commit() {
 
 void Store::roll_back() {
   database_.roll_back();
-  blobs_.forget();
+  blobs_.clear_cache();
 }
 
 void Store::reclaim() {
-  blobs_.forget();
+  blobs_.clear_cache();
   database_.begin();
   // A submission's jobs reach up to the first job of the next submission. Its token stays while any
   // of those jobs is left.

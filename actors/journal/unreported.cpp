@@ -8,7 +8,7 @@
 namespace rota::actors {
 namespace {
 
-/// Whether the tasks named of one job are all that ended badly.
+/// Says whether the indices name every task of the job that ended badly.
 bool covers_all_failures(Store& store, JobId id, const std::set<std::uint32_t>& indices) {
   const auto job = store.job(id);
   if (!job) return false;
@@ -22,7 +22,7 @@ bool covers_all_failures(Store& store, JobId id, const std::set<std::uint32_t>& 
 }  // namespace
 
 void note_if_unreported(Store& store, const record::TasksEnded& ended) {
-  // Whoever has cancelled a job knows of it.
+  // A user who has cancelled a job needs no report of that.
   if (ended.state == State::completed || ended.reason == Reason::user) return;
   store.database().run("INSERT OR IGNORE INTO unreported VALUES(?1, checksum_of(?1))", ended.job);
 }
@@ -51,7 +51,7 @@ Unreported list_unreported(Store& store, const ListUnreported& /*request*/) {
     const auto job = store.job(id);
     if (!job || job->options->origin || job->counts.unsuccessful() == 0) continue;
     if (list.jobs.empty() || raw(list.jobs.back().last) + 1 != raw(id))
-      list.jobs.push_back({id, id, {}});
+      list.jobs.push_back({.first = id, .last = id});
     list.jobs.back().last = id;
   }
   return list;

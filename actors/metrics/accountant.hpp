@@ -8,12 +8,12 @@
 
 namespace rota::actors {
 
-/// Sums what the instance's processes report. Before it answers a client, it asks each of them for
-/// its latest.
+/// The actor that sums the costs and the activity that the instance's processes report. Before it
+/// answers a client it begins a *round*, in which it asks each process for its latest figures.
 class Accountant : public Machine {
  public:
-  /// The totals outlast a restart in `file`, unless that is empty. They are no part of the journal:
-  /// a crash loses their last seconds.
+  /// The totals outlast a restart in `file`, unless that path is empty. They are no part of the
+  /// journal, so a crash loses their last seconds.
   explicit Accountant(Path file);
   ~Accountant() override;
 
@@ -28,26 +28,28 @@ class Accountant : public Machine {
     TimePoint deadline{};
   };
 
-  void take(const Activity& news, TimePoint now);
-  void ask_round(Outbox& out);
-  /// The processes that have yet to answer that round.
+  void on_get_accounts(const Caller& caller, const GetAccounts& request, TimePoint now);
+  void on_usage(const Address& from, const Usage& usage, TimePoint now);
+  void add_activity(const Activity& news, TimePoint now);
+  void begin_round(Outbox& out);
+  /// Counts the processes that have yet to answer that round.
   std::uint64_t count_behind(std::uint64_t round) const;
   void save();
 
   Path file_;
   std::string load_problem_;
-  overhead::CostHistory chronicle_;
+  overhead::CostHistory history_;
   Activity activity_;
   Duration compute_at_start_{};
   TimePoint save_at_ = never;
 
-  std::map<Address, std::uint64_t> answered_{
-      {{Role::process}, 0}};  ///< Each process's latest round.
+  /// This has the latest round that each process has answered.
+  std::map<Address, std::uint64_t> rounds_answered_{{{Role::process}, 0}};
   std::uint64_t round_ = 0;
   std::vector<Question> questions_;
 };
 
-/// From the file of an instance that has ended.
+/// Reads the accounts of an instance that has ended from its file.
 Accounts stored_accounts(const Path& file, Duration span);
 
 }  // namespace rota::actors

@@ -2,10 +2,7 @@
 
 #include <dlfcn.h>
 
-#include <atomic>
-
 #include "actors/metrics/exposition.hpp"
-#include "actors/metrics/http.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/meter.hpp"
@@ -16,16 +13,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration scrape_patience = 5s;
+constexpr Duration scrape_timeout = 5s;
 
 HttpServer::Answer scrape(const Path& folder) {
   const os::Busy busy{Work::control, Lane::other};
   try {
-    client::Client client{{folder, {}}};
-    client.set_deadline(os::wall_clock() + scrape_patience);
-    return {.text = exposition_of(TreeSnapshot::take(client, {folder, {}}))};
+    const client::Destination instance{.folder = folder};
+    client::Client client{instance};
+    client.set_deadline(os::wall_clock() + scrape_timeout);
+    return {.text = exposition_of(TreeSnapshot::take(client, instance))};
   } catch (const Error& error) {
-    return {503, printable(error.what()) + "\n"};
+    return {.status = 503, .text = printable(error.what()) + "\n"};
   }
 }
 
@@ -39,35 +37,38 @@ std::unique_ptr<HttpServer> load_server(const Path& folder) {
 
 }  // namespace
 
-struct MetricsEndpoint::Server {
-  std::unique_ptr<HttpServer> http;
-  std::atomic<bool> has_ended = false;
-};
-
 MetricsEndpoint::MetricsEndpoint(const os::Folder& folder, const transport::HostPort& address)
-    : address_(address), server_(std::make_shared<Server>()) {
+    : address_(address), server_(load_server(folder.path())) {
   if (address_.host.empty()) address_.host = "127.0.0.1";
   if (address_.host == "*") address_.host = "0.0.0.0";
-  server_->http = load_server(folder.path());
   errno = 0;
-  address_.port = server_->http->bind(address_.bare_host(), address_.port);
+  address_.port = server_->bind(address_.bare_host(), address_.port);
   if (address_.port < 0) {
     const bool is_bind_error = errno == EADDRINUSE || errno == EACCES || errno == EADDRNOTAVAIL;
     throw Error("cannot serve metrics on " + printable(address.text()) + ": " +
                 (is_bind_error ? os::system_error_text() : "that is no address of this machine"));
   }
-  thread_ = std::thread{[server = server_] {
-    server->http->serve();
-    server->has_ended = true;
+  std::promise<void> ended;
+  ended_ = ended.get_future();
+  // The thread shares the server, because it may outlive this object.
+  thread_ = std::thread{[server = server_, ended = std::move(ended)]() mutable {
+    server->serve();
+    ended.set_value();
   }};
-  os::wait_until([&] { return server_->http->is_serving() || server_->has_ended; });
+  os::wait_until([this] { return server_->is_serving() || ends_within(0s); });
 }
 
 MetricsEndpoint::~MetricsEndpoint() {
-  server_->http->stop();
-  // A scraper that has stalled must not keep the instance from ending.
-  os::wait_until([&] { return server_->has_ended.load(); }, 200ms) ? thread_.join()
-                                                                   : thread_.detach();
+  server_->stop();
+  if (ends_within(200ms)) {
+    thread_.join();
+  } else {
+    thread_.detach();  // A scraper that has stalled must not keep the instance from ending.
+  }
+}
+
+bool MetricsEndpoint::ends_within(Duration time) const {
+  return ended_.wait_for(time) == std::future_status::ready;
 }
 
 }  // namespace rota::actors

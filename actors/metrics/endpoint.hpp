@@ -1,8 +1,10 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <thread>
 
+#include "actors/metrics/http.hpp"
 #include "os/folder.hpp"
 #include "transport/access.hpp"
 
@@ -11,7 +13,8 @@ namespace rota::actors {
 /// Serves `/metrics` over HTTP. It asks the instance as any client would, so a scraper that is slow
 /// or hostile holds up nothing but other scrapers.
 ///
-/// prometheus-cpp's own server would add series without a `path`, and take 2 s to stop.
+/// The server of prometheus-cpp is not used, because it would add series without a `path`, and take
+/// 2 s to stop.
 class MetricsEndpoint {
  public:
   /// An empty host means loopback. Throws if it cannot listen.
@@ -23,10 +26,12 @@ class MetricsEndpoint {
   const transport::HostPort& address() const { return address_; }
 
  private:
-  struct Server;
+  /// Waits that long for the server to stop, and returns whether it has.
+  bool ends_within(Duration time) const;
 
   transport::HostPort address_;
-  std::shared_ptr<Server> server_;
+  std::shared_ptr<HttpServer> server_;
+  std::future<void> ended_;
   std::thread thread_;
 };
 

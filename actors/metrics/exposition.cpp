@@ -16,15 +16,17 @@ using namespace std::chrono_literals;
 using prometheus::MetricType;
 using SeriesLabels = std::vector<prometheus::ClientMetric::Label>;
 
-class Families {
+/// Gathers the series of all the instances of a tree. Prometheus wants the series of one metric
+/// together, in what it calls a family, so naming a metric again reopens its family.
+class MetricWriter {
  public:
-  /// For the series that follow.
+  /// Sets the label `path` of the series that follow.
   void set_path(std::string path) { path_ = std::move(path); }
 
-  Families& counter(const char* name, const char* help) {
+  MetricWriter& counter(const char* name, const char* help) {
     return open(name, help, MetricType::Counter);
   }
-  Families& gauge(const char* name, const char* help) {
+  MetricWriter& gauge(const char* name, const char* help) {
     return open(name, help, MetricType::Gauge);
   }
 
@@ -35,7 +37,7 @@ class Families {
     series.counter.value = series.gauge.value = static_cast<double>(value);
   }
 
-  /// Shows only the buckets from `least` to `most`.
+  /// Adds a histogram, and shows only its buckets from `least` to `most`.
   void histogram(const char* name, const char* help, const Histogram& from, Duration least,
                  Duration most) {
     auto& to = open(name, help, MetricType::Histogram).add_series({}).histogram;
@@ -56,15 +58,15 @@ class Families {
   }
 
  private:
-  Families& open(const char* name, const char* help, MetricType type) {
-    const auto [entry, is_new] = places_.try_emplace(name, families_.size());
+  MetricWriter& open(const char* name, const char* help, MetricType type) {
+    const auto [entry, is_new] = family_indices_.try_emplace(name, families_.size());
     if (is_new) families_.push_back({name, help, type, {}});
-    open_ = entry->second;
+    open_family_ = entry->second;
     return *this;
   }
 
   prometheus::ClientMetric& add_series(const SeriesLabels& labels) {
-    auto& series = families_[open_].metric.emplace_back();
+    auto& series = families_[open_family_].metric.emplace_back();
     series.label.push_back({"path", printable(path_)});
     // Prometheus refuses a whole scrape for one byte that is not UTF-8.
     for (const auto& [name, value] : labels) series.label.push_back({name, printable(value)});
@@ -72,12 +74,12 @@ class Families {
   }
 
   std::vector<prometheus::MetricFamily> families_;
-  std::map<std::string_view, std::size_t> places_;
-  std::size_t open_ = 0;
+  std::map<std::string_view, std::size_t> family_indices_;
+  std::size_t open_family_ = 0;
   std::string path_;
 };
 
-void add_status(const Status& status, Families& out) {
+void add_status(const Status& status, MetricWriter& out) {
   const auto& settings = status.settings;
 
   out.gauge("rota_tasks",
@@ -111,7 +113,8 @@ void add_status(const Status& status, Families& out) {
       .add(status.dropped);
 }
 
-/// By name, as doubles: the bytes of many workers that share a large disk overflow an integer.
+/// Holds a sum for each resource's name. The sums are doubles, because the bytes of many workers
+/// that share a large disk overflow an integer.
 using ResourceSums = std::map<std::string, double>;
 
 void add_to(ResourceSums& sums, const Resources& resources) {
@@ -122,13 +125,14 @@ void add_to(ResourceSums& sums, const Resources& resources) {
   for (const auto& [name, count] : resources.named) sums[name] += static_cast<double>(count);
 }
 
-void add_resources(ResourceSums sums, const ResourceSums& all, Families& out) {
+/// Adds a series for each resource in `all`, even if `sums` has none of it.
+void add_resources(ResourceSums sums, const ResourceSums& all, MetricWriter& out) {
   for (const auto& [name, unused] : all)
     out.add(sums[name] / (name == "cpus" || name == "gpus" ? double{whole} : 1.0),
             {{"resource", name}});
 }
 
-void add_workers(const WorkerList& workers, Families& out) {
+void add_workers(const WorkerList& workers, MetricWriter& out) {
   std::map<std::string, std::int64_t> by_state{
       {"up", 0}, {"draining", 0}, {"drained", 0}, {"leaving", 0}, {"unreachable", 0}};
   ResourceSums capacity;
@@ -157,7 +161,7 @@ void add_workers(const WorkerList& workers, Families& out) {
                 out.gauge("rota_resources_allocated", "What tasks hold; mem and disk in bytes."));
 }
 
-void add_activity(const Activity& activity, Families& out) {
+void add_activity(const Activity& activity, MetricWriter& out) {
   out.counter("rota_task_starts_total", "Attempts started, by how they came to their place.");
   for (std::size_t nth = 0; nth < activity.starts.size(); ++nth)
     out.add(activity.starts[nth], {{"kind", start_kind_names[nth]}});
@@ -186,7 +190,7 @@ void add_activity(const Activity& activity, Families& out) {
                 "Those commits, with their wait for the disk.", activity.commits, 100us, 30s);
 }
 
-void add_traffic(const Traffic& traffic, Families& out) {
+void add_traffic(const Traffic& traffic, MetricWriter& out) {
   const auto add_both = [&](const char* label, std::pair<const char*, Moved> one,
                             std::pair<const char*, Moved> other) {
     for (const auto& [value, what] : {one, other}) out.add(traffic[what], {{label, value}});
@@ -212,7 +216,7 @@ void add_traffic(const Traffic& traffic, Families& out) {
                 traffic.output_times, 1ms, 1h);
 }
 
-void add_overhead(const Account& account, Families& out) {
+void add_overhead(const Account& account, MetricWriter& out) {
   out.counter("rota_overhead_seconds_total",
               "Time that Rota itself was busy, over all its processes.");
   for (const auto work : all_work)
@@ -237,28 +241,26 @@ void add_overhead(const Account& account, Families& out) {
 }  // namespace
 
 std::string exposition_of(const TreeSnapshot& tree) {
-  Families families;
+  MetricWriter out;
   const auto add_instance = [&](const std::string& path, bool answers) {
-    families.set_path(path);
-    families
-        .gauge("rota_instance_up",
-               "1 for an instance that answers, and 0 for a child that runs and does not.")
+    out.set_path(path);
+    out.gauge("rota_instance_up",
+              "1 for an instance that answers, and 0 for a child that runs and does not.")
         .add(answers);
   };
   for (const auto& [status, workers, accounts] : tree.instances) {
     add_instance(status.site.path, status.phase != "ended");
-    add_status(status, families);
-    add_workers(workers, families);
-    families
-        .gauge("rota_silent_processes",
-               "Workers and actors that did not answer this scrape within a second.")
+    add_status(status, out);
+    add_workers(workers, out);
+    out.gauge("rota_silent_processes",
+              "Workers and actors that did not answer this scrape within a second.")
         .add(accounts.silent);
-    add_activity(*accounts.activity, families);
-    add_traffic(accounts.activity->traffic.value_or(Traffic{}), families);
-    add_overhead(accounts.activity->account, families);
+    add_activity(*accounts.activity, out);
+    add_traffic(accounts.activity->traffic.value_or(Traffic{}), out);
+    add_overhead(accounts.activity->account, out);
   }
   for (const auto& path : tree.silent) add_instance(path, false);
-  return families.text();
+  return out.text();
 }
 
 }  // namespace rota::actors

@@ -4,7 +4,7 @@
 
 namespace rota::actors {
 
-/// A tree's metrics as Prometheus text. Dashboards rely on the names, so none is ever changed.
+/// Returns a tree's metrics as Prometheus text. Dashboards rely on the names, so none may change.
 std::string exposition_of(const TreeSnapshot& tree);
 
 }  // namespace rota::actors

@@ -11,11 +11,12 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto request_patience = 1s;
-constexpr auto exchange_patience = 30s;
+constexpr auto request_timeout = 1s;
+constexpr auto exchange_timeout = 30s;
 
-/// Accepts no more while it holds a few connections, so they cannot use up the descriptors.
-class FewAtOnce : public httplib::TaskQueue {
+/// Makes the server accept no more connections while it holds a few, so that scrapers cannot use up
+/// the process's descriptors.
+class BoundedTaskQueue : public httplib::TaskQueue {
  public:
   void enqueue(std::function<void()> serve) override {
     room_.acquire();
@@ -27,21 +28,24 @@ class FewAtOnce : public httplib::TaskQueue {
   void shutdown() override { pool_.shutdown(); }
 
  private:
-  static constexpr std::ptrdiff_t most = 4;
-  std::counting_semaphore<most> room_{most};
-  httplib::ThreadPool pool_{most};
+  static constexpr std::ptrdiff_t most_connections = 4;
+  std::counting_semaphore<most_connections> room_{most_connections};
+  httplib::ThreadPool pool_{most_connections};
 };
 
-/// The library's own timeouts are for each read and write, so a peer could stay for ever.
-class HurriedStream : public httplib::Stream {
+/// A connection whose timeouts count from its start. The library's own timeouts are for each read
+/// and write, so a slow peer could stay for ever.
+class DeadlineStream : public httplib::Stream {
  public:
-  explicit HurriedStream(int socket) : socket_(socket) {}
+  explicit DeadlineStream(int socket) : socket_(socket) {}
 
-  bool is_readable() const override { return unread_ > 0 && is_ready(POLLIN, request_patience); }
-  bool is_writable() const override { return is_ready(POLLOUT, exchange_patience); }
+  bool is_readable() const override {
+    return request_bytes_left_ > 0 && is_ready(POLLIN, request_timeout);
+  }
+  bool is_writable() const override { return is_ready(POLLOUT, exchange_timeout); }
   ssize_t read(char* bytes, std::size_t size) override {
     const auto count = is_readable() ? recv(socket_, bytes, size, MSG_DONTWAIT) : -1;
-    unread_ -= count;
+    request_bytes_left_ -= count;
     return count;
   }
   ssize_t write(const char* bytes, std::size_t size) override {
@@ -52,20 +56,21 @@ class HurriedStream : public httplib::Stream {
   int socket() const override { return socket_; }
 
  private:
-  bool is_ready(short event, Clock::duration in_all) const {
-    const auto left = opened_ + in_all - Clock::now();
+  bool is_ready(short event, Clock::duration timeout) const {
+    const auto left = opened_ + timeout - Clock::now();
     pollfd watched{socket_, event};
     return left > 0s && poll(&watched, 1, static_cast<int>(left / 1ms) + 1) > 0;
   }
 
   int socket_;
   Clock::time_point opened_ = Clock::now();
-  ssize_t unread_ = 16384;  ///< Of what a request may have.
+  ssize_t request_bytes_left_ = 16384;
 };
 
-class HurriedServer : public httplib::Server {
+/// Serves one request on each connection, through a `DeadlineStream`.
+class DeadlineServer : public httplib::Server {
   bool process_and_close_socket(int socket) override {
-    HurriedStream stream{socket};
+    DeadlineStream stream{socket};
     bool closed = false;
     const bool served = process_request(stream, true, closed, nullptr);
     close(socket);
@@ -76,7 +81,7 @@ class HurriedServer : public httplib::Server {
 class Server : public HttpServer {
  public:
   explicit Server(const Handler& handler) {
-    http_.new_task_queue = [] { return new FewAtOnce; };
+    http_.new_task_queue = [] { return new BoundedTaskQueue; };
     // The library's default would let a second instance share the port, and half of the scrapes.
     http_.set_socket_options([](int socket) {
       const int yes = 1;
@@ -99,7 +104,7 @@ class Server : public HttpServer {
   void stop() override { http_.stop(); }
 
  private:
-  HurriedServer http_;
+  DeadlineServer http_;
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
-// A small HTTP server, in a module of its own. Its library sets up OpenSSL as it is loaded, which
-// would add 5 ms to the start of every scheduler, worker and child.
+// A small HTTP server, which is loaded as a module only when it is needed. Its library sets up
+// OpenSSL as it is loaded, which would add 5 ms to the start of every scheduler, worker and child.
 #pragma once
 
 #include <functional>
@@ -13,7 +13,7 @@ class HttpServer {
     int status = 200;
     std::string text;
   };
-  /// Called for `/metrics`, from any of a few threads.
+  /// Answers a request for `/metrics`. Any of the server's few threads may call it.
   using Handler = std::function<Answer()>;
 
   HttpServer() = default;
@@ -21,9 +21,9 @@ class HttpServer {
   HttpServer& operator=(const HttpServer&) = delete;
   virtual ~HttpServer() = default;
 
-  /// Returns the port that it got, or -1 and sets `errno`.
+  /// Returns the port that it got. On failure it returns -1 and sets `errno`.
   virtual int bind(const std::string& host, int port) = 0;
-  /// Until `stop`, which does nothing before `is_serving`.
+  /// Serves on this thread until `stop`, which has no effect before `is_serving` is true.
   virtual void serve() = 0;
   virtual bool is_serving() const = 0;
   virtual void stop() = 0;

@@ -6,8 +6,8 @@
 namespace rota::actors {
 namespace {
 
-/// Longer than its accountant waits for a silent worker.
-constexpr Duration child_patience = std::chrono::seconds{2};
+/// This is longer than a child's accountant waits for a silent worker.
+constexpr Duration child_timeout = std::chrono::seconds{2};
 
 void add_tree(client::Client& client, const client::Destination& destination, Duration span,
               TreeSnapshot& tree) {
@@ -20,7 +20,7 @@ void add_tree(client::Client& client, const client::Destination& destination, Du
     try {
       if (!child.connected) throw Error("it is away");
       client::Client inner{destination.below(child.job)};
-      inner.set_deadline(os::wall_clock() + child_patience);
+      inner.set_deadline(os::wall_clock() + child_timeout);
       add_tree(inner, destination.below(child.job), span, tree);
     } catch (const Error&) {
       tree.silent.push_back(path_below(path, child.name));

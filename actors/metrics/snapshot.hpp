@@ -4,22 +4,22 @@
 
 namespace rota::actors {
 
-/// All that the metrics, the overhead model and its advice are made from.
+/// All that one instance's metrics, its overhead model and the model's advice are made from.
 struct Snapshot {
   Status status;
   WorkerList workers;
   Accounts accounts;
 
-  /// The accounts go back by `span`.
+  /// Asks the instance. The accounts cover the last `span` of time.
   static Snapshot take(client::Client& client, Duration span = endless) {
     return {client.ask(GetStatus{}), client.ask(ListWorkers{}), client.ask(GetAccounts{span})};
   }
 };
 
-/// An instance and its running descendants.
+/// The snapshots of an instance and its running descendants.
 struct TreeSnapshot {
   std::vector<Snapshot> instances;
-  std::vector<std::string> silent;  ///< The paths of children that did not answer.
+  std::vector<std::string> silent;  ///< These are the paths of the children that did not answer.
 
   static TreeSnapshot take(client::Client& client, const client::Destination& destination,
                            Duration span = endless);

@@ -10,27 +10,29 @@
 namespace rota::actors {
 namespace {
 
-class Visit {
+/// Shows in the pulse, for as long as it lives, that the plugin is running.
+class InsidePlugin {
  public:
-  Visit(PluginPulse& pulse, Duration timeout) : pulse_(pulse) {
+  InsidePlugin(PluginPulse& pulse, Duration timeout) : pulse_(pulse) {
     pulse_.timeout = timeout;
     ++pulse_.crossings;
   }
-  Visit(const Visit&) = delete;
-  Visit& operator=(const Visit&) = delete;
-  ~Visit() { ++pulse_.crossings; }
+  InsidePlugin(const InsidePlugin&) = delete;
+  InsidePlugin& operator=(const InsidePlugin&) = delete;
+  ~InsidePlugin() { ++pulse_.crossings; }
 
  private:
   PluginPulse& pulse_;
 };
 
-class Watched : public policy::Strategy {
+/// Wraps a plugin's strategy, to show each pass in the pulse and to measure it.
+class WatchedStrategy : public policy::Strategy {
  public:
-  Watched(std::unique_ptr<policy::Strategy> inner, PluginPulse& pulse, Duration timeout)
+  WatchedStrategy(std::unique_ptr<policy::Strategy> inner, PluginPulse& pulse, Duration timeout)
       : inner_(std::move(inner)), pulse_(pulse), timeout_(timeout) {}
 
   void run_pass(policy::Planner& planner) override {
-    const Visit visit{pulse_, timeout_};
+    const InsidePlugin inside{pulse_, timeout_};
     const os::Busy busy{Work::policy};
     const auto began = os::steady_time();
     inner_->run_pass(planner);
@@ -45,7 +47,7 @@ class Watched : public policy::Strategy {
   Duration timeout_;
 };
 
-std::unique_ptr<policy::Strategy> load(const Settings& settings) {
+std::unique_ptr<policy::Strategy> load_strategy(const Settings& settings) {
   return open_plugin(settings.plugin).create(settings);
 }
 
@@ -55,10 +57,10 @@ plugin_host::PluginLibrary open_plugin(const std::string& plugin) {
   return {plugin, os::library_folder() / "plugins"};
 }
 
-policy::PluginSource installed_plugins() { return {load, fall_back}; }
+policy::PluginSource installed_plugins() { return {load_strategy, fall_back}; }
 
 Settings fall_back(const Settings& failed, const std::string& what) {
-  Choice choice{"fcfs", "fcfs", {}};
+  Choice choice{.preset = "fcfs", .plugin = "fcfs"};
   for (const auto& parameter : config::parameters_of({})) {
     const auto value = failed.values.find(parameter.name);
     if (value != failed.values.end()) choice.values[parameter.name].text = value->second.text;
@@ -73,8 +75,8 @@ std::unique_ptr<Machine> make_policy(PluginPulse& pulse) {
   const auto load_watched =
       [&pulse](const Settings& settings) -> std::unique_ptr<policy::Strategy> {
     const auto timeout = settings.duration("plugin-timeout", endless);
-    const Visit visit{pulse, timeout};
-    return std::make_unique<Watched>(load(settings), pulse, timeout);
+    const InsidePlugin inside{pulse, timeout};
+    return std::make_unique<WatchedStrategy>(load_strategy(settings), pulse, timeout);
   };
   return std::make_unique<policy::Policy>(policy::PluginSource{load_watched, fall_back});
 }

@@ -1,3 +1,4 @@
+// Gives the pure policy machine what it needs from the system: plugins, and a watch on their time.
 #pragma once
 
 #include <atomic>
@@ -8,19 +9,21 @@
 
 namespace rota::actors {
 
-/// A built-in plugin by its name, or any other by its path.
+/// Opens a built-in plugin by its name, or any other plugin by its path.
 plugin_host::PluginLibrary open_plugin(const std::string& plugin);
 policy::PluginSource installed_plugins();
-/// `fcfs` with those of the settings that it shares. `what` is what their plugin did: "crashed".
+/// Returns the settings of `fcfs`, with the values that it shares with the failed settings. `what`
+/// says what the failed plugin did, such as "crashed".
 Settings fall_back(const Settings& failed, const std::string& what);
 
-/// Lets another thread see that the policy is inside its plugin.
+/// Lets another thread see that the policy is inside its plugin, and so notice a plugin that hangs.
 struct PluginPulse {
-  std::atomic<std::uint64_t> crossings = 0;  ///< In and out, so it is odd while inside.
-  std::atomic<Duration> timeout = endless;
+  /// This counts each entry and each return, so it is odd while the plugin runs.
+  std::atomic<std::uint64_t> crossings = 0;
+  std::atomic<Duration> timeout = endless;  ///< One call may last this long.
 };
 
-/// The policy machine, with the means to load the plugin that the queue will name.
+/// Returns the policy machine, with the means to load the plugin that the queue will name.
 std::unique_ptr<Machine> make_policy(PluginPulse& pulse);
 
 }  // namespace rota::actors

@@ -18,14 +18,14 @@ namespace {
 
 /// A child that was killed could not record that its tasks were stopped with it.
 template <class Count>
-BasicCounts<Count> at_rest(BasicCounts<Count> counts) {
+BasicCounts<Count> with_nothing_running(BasicCounts<Count> counts) {
   counts[State::pending] += std::exchange(counts[State::running], 0);
   return counts;
 }
 
-TaskList at_rest(TaskList list) {
+TaskList with_nothing_running(TaskList list) {
   for (auto& task : list.rows) {
-    if (task.folded) task.folded = at_rest(*task.folded);
+    if (task.folded) task.folded = with_nothing_running(*task.folded);
     if (task.state != State::running) continue;
     task.state = State::pending;
     task.attempts.back().result = {.outcome = Outcome::lost, .end = task.attempts.back().start};
@@ -33,32 +33,34 @@ TaskList at_rest(TaskList list) {
   return list;
 }
 
-Status last_status(const os::Folder& folder, const ChildInfo& birth, Store& store) {
+Status last_status(const os::Folder& folder, const ChildInfo& info, Store& store) {
   const auto choice =
       transport::try_decode<Choice>(os::try_read_file(folder.settings()).value_or(""))
-          .value_or(Choice{birth.row.preset});
-  return {{.folder = folder.path(), .path = birth.path},
-          {choice.preset, choice.plugin},
-          "ended",
-          at_rest(store.meta().totals().all)};
+          .value_or(Choice{info.row.preset});
+  return {.site = {.folder = folder.path(), .path = info.path},
+          .settings = {choice.preset, choice.plugin},
+          .phase = "ended",
+          .tasks = with_nothing_running(store.meta().totals().all)};
 }
 
-Message read_journal(const os::Folder& folder, const ChildInfo& birth, const Message& request) {
+Message read_journal(const os::Folder& folder, const ChildInfo& info, const Message& request) {
   if (!exists(folder.journal()))
-    throw Error(birth.path +
+    throw Error(info.path +
                 " has ended, and was lost with its records before it could hand them over");
   Store store{folder.journal()};
-  if (is_one_of<GetStatus>(request)) return last_status(folder, birth, store);
-  if (const auto* list = std::get_if<ListTasks>(&request)) return at_rest(list_tasks(store, *list));
+  if (is_one_of<GetStatus>(request)) return last_status(folder, info, store);
+  if (const auto* list = std::get_if<ListTasks>(&request))
+    return with_nothing_running(list_tasks(store, *list));
   if (is_one_of<ListUnreported>(request)) return list_unreported(store, {});
   if (const auto* wait = std::get_if<Wait>(&request)) {
     auto result = tally(store, *wait);
     if (result.tasks.unfinished() == 0) return result;
-    throw Error(fmt::format("{} has ended, with {} of those unfinished", birth.path,
+    throw Error(fmt::format("{} has ended, with {} of those unfinished", info.path,
                             counted(result.tasks.unfinished(), "task")));
   }
   auto read = std::get<ReadOutput>(request);
-  read.follow = read.whole = read.unordered = false;  // Nothing more will come.
+  // No more output will come, so there is nothing to wait for.
+  read.follow = read.whole = read.unordered = false;
   OutputStore output{store, folder.output(), unlimited};
   return read_output(store, output, read);
 }
@@ -69,9 +71,8 @@ std::vector<ChildRow> children_in(const os::Folder& folder) {
   std::vector<ChildRow> children;
   std::error_code missing;
   for (const auto& entry : std::filesystem::directory_iterator{folder.children(), missing}) {
-    const auto birth = ChildInfo::read(os::Folder{entry});
-    if (birth && entry.path() == folder.child(birth->row.job).path())
-      children.push_back(birth->row);
+    const auto info = ChildInfo::read(os::Folder{entry});
+    if (info && entry.path() == folder.child(info->row.job).path()) children.push_back(info->row);
   }
   std::ranges::sort(children, {}, &ChildRow::job);
   return children;
@@ -95,7 +96,7 @@ Children listing_of(std::vector<ChildRow> children) {
   return {std::move(children)};
 }
 
-std::pair<std::string, std::string> first_step(std::string_view path) {
+std::pair<std::string, std::string> split_first_name(std::string_view path) {
   path.remove_prefix(std::min(path.find_first_not_of('/'), path.size()));
   const auto name = path.substr(0, path.find('/'));
   return {
@@ -105,35 +106,35 @@ std::pair<std::string, std::string> first_step(std::string_view path) {
 
 Collected collect_from_records(const os::Folder& child, std::uint32_t attempt,
                                const Collect& request) {
-  const auto birth = ChildInfo::read(child);
+  const auto info = ChildInfo::read(child);
   try {
-    if (birth && birth->row.attempt == attempt && exists(child.journal()))
+    if (info && info->row.attempt == attempt && exists(child.journal()))
       return read_portion_news(Store{child.journal()}.database(), request.after);
   } catch (const Error&) {
-    // They are damaged, or the child's processes were given up for lost and still have them.
+    // The records are damaged, or a process of the child that was given up for lost has them open.
   }
   return {.records_lost = true};
 }
 
 Message answer_from_records(const os::Folder& child, const std::string& path,
                             const Message& request) {
-  const auto birth = ChildInfo::read(child);
-  if (!birth) throw Error("that child ended before it had started, or has been purged");
-  if (const auto [name, rest] = first_step(path); !name.empty())
-    return answer_from_records(child.child(find_child(children_in(child), name, birth->path).job),
+  const auto info = ChildInfo::read(child);
+  if (!info) throw Error("that child ended before it had started, or has been purged");
+  if (const auto [name, rest] = split_first_name(path); !name.empty())
+    return answer_from_records(child.child(find_child(children_in(child), name, info->path).job),
                                rest, request);
 
   if (is_one_of<GetStatus, ListTasks, Wait, ReadOutput, ListUnreported>(request))
-    return read_journal(child, *birth, request);
+    return read_journal(child, *info, request);
   if (is_one_of<ListChildren>(request)) return listing_of(children_in(child));
-  if (is_one_of<Reported>(request)) return Done{};  // Its records are only read.
+  if (is_one_of<Reported>(request)) return Done{};  // The records are never written.
   if (is_one_of<ListWorkers>(request)) return WorkerList{};
-  if (is_one_of<Stop>(request)) return Done{0, {birth->path + " has ended already"}};
+  if (is_one_of<Stop>(request)) return Done{0, {info->path + " has ended already"}};
   if (const auto* question = std::get_if<Explain>(&request))
     return Explanations{std::vector(question->tasks.size(), Explanation{Reason::stopping})};
   if (const auto* question = std::get_if<GetAccounts>(&request))
     return stored_accounts(child.overhead(), question->span);
-  throw Error(birth->path + " has ended, so its jobs and output can only be read");
+  throw Error(info->path + " has ended, so its jobs and output can only be read");
 }
 
 }  // namespace rota::actors

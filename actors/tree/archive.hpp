@@ -1,3 +1,4 @@
+// Answers for children that have ended, from the folders that they have left in their parent's.
 #pragma once
 
 #include "actors/tree/records.hpp"
@@ -5,17 +6,18 @@
 
 namespace rota::actors {
 
-/// The children that have a folder in this one, oldest first.
+/// Returns the children that have a folder in this one, oldest first.
 std::vector<ChildRow> children_in(const os::Folder& folder);
-/// The latest of that name, or the one with that job's id. Throws `InputError` if there is none.
+/// Returns the latest child of that name, or the one whose job has that id. Throws `InputError` if
+/// there is none.
 const ChildRow& find_child(const std::vector<ChildRow>& children, const std::string& name,
                            const std::string& parent_path);
-/// Gives the id as the name of each child whose name a later one has.
+/// Makes the names unique: a child whose name a later child has taken is listed by its job's id.
 Children listing_of(std::vector<ChildRow> children);
-/// The path's first name, and the rest.
-std::pair<std::string, std::string> first_step(std::string_view path);
+/// Splits a path of instances into its first name and the rest.
+std::pair<std::string, std::string> split_first_name(std::string_view path);
 
-/// What is left in the outbox of that attempt, which has ended.
+/// Returns the news of portions that an ended attempt of the child has left for its parent.
 Collected collect_from_records(const os::Folder& child, std::uint32_t attempt,
                                const Collect& request);
 /// Answers from the records of a child that has ended, or of the descendant at `path` below it.

@@ -6,11 +6,11 @@
 
 namespace rota::actors {
 
-/// Routes clients' requests to children, keeps the records of those that have ended, and answers
-/// from them. It carries the queue's own requests to children too.
+/// The actor that routes requests to children, both those of clients and the queue's own. It also
+/// keeps the records of children that have ended, and answers from them.
 ///
-/// A client asks one thing at a time. Its request is kept until the answer has passed, and is sent
-/// again to a child that has restarted, just as the client itself would.
+/// A client asks one thing at a time. The router keeps that request until the answer has passed,
+/// and sends it again to a child that has restarted, just as the client itself would.
 class ChildRouter : public Machine {
  public:
   ChildRouter(const os::Folder& folder, std::string path)
@@ -25,38 +25,45 @@ class ChildRouter : public Machine {
     ChildHello hello;
   };
   /// A client whose requests go to a child.
-  struct Guest {
+  struct RelayedClient {
     JobId child{};
     std::uint64_t request = 0;
     std::optional<Relay> unanswered;
-    TimePoint tell_at = never;  ///< That it waits for the child.
+    TimePoint report_absence_at = never;  ///< The client is then told that the child is away.
   };
 
   void dispatch(Envelope& envelope, Outbox& out);
   void on_children(Children& children, Outbox& out);
   void on_hello(const Address& from, ChildHello& hello, Outbox& out);
   void on_disconnected(const Address& peer, Outbox& out);
+  void on_relay(const Caller& caller, Relay relay, Outbox& out);
+  /// Sends a client's request on towards the instance that its path names, which may be this one.
   void pass_down(const Caller& caller, Relay relay, Outbox& out);
+  /// Hands a child's reply to whoever asked.
   void pass_up(const Address& from, const Relay& relay, Outbox& out);
+  void pass_to_queue(const Address& from, const Relay& relay, Outbox& out);
   void on_to_child(std::uint64_t number, ToChild& message, Outbox& out);
+  /// Tells the queue that the child has connected, and lets its clients' requests go on.
   void welcome(const ChildRow& child, Outbox& out);
-  /// For the child's guests whose requests are unanswered.
-  void ask_again(JobId child, Outbox& out);
+  /// Sends again each request for that child that is still unanswered.
+  void resend_requests(JobId child, Outbox& out);
   void send_to(JobId child, const Caller& caller, Relay relay, Outbox& out);
-  void keep(const PutRecords& request);
+  RecordsPart records_for(const GetRecords& request) const;
+  Done store_records(const PutRecords& request);
   ChildAccess access_of(const ChildId& child) const;
-  /// Null unless that is the attempt which the queue awaits.
-  const ChildRow* find(const ChildId& child) const;
+  /// Returns the child's row, or null unless that is the attempt which the queue awaits.
+  const ChildRow* current_attempt(const ChildId& child) const;
   const Connection* connection_of(JobId child) const;
   std::vector<ChildRow> all_children() const;
 
   const os::Folder& folder_;
   std::string path_;
   TimePoint now_{};
-  std::optional<std::map<JobId, ChildRow>> unfinished_;  ///< Unset until the queue has said.
-  std::vector<Envelope> early_;
+  /// These are the children that have not ended. It is unset until the queue has first listed them.
+  std::optional<std::map<JobId, ChildRow>> unfinished_;
+  std::vector<Envelope> early_envelopes_;  ///< These came before that first list.
   std::map<ChildId, Connection> connections_;
-  std::map<Address, Guest> guests_;
+  std::map<Address, RelayedClient> clients_;
 };
 
 }  // namespace rota::actors

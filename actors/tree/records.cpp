@@ -17,10 +17,11 @@ namespace fs = std::filesystem;
 
 constexpr std::uintmax_t part_bytes = std::uintmax_t{8} << 20U;
 
-/// The rest says who runs the instance and how to reach it, which does not outlast an attempt.
+/// Says whether a file outlasts an attempt. Those that tell who runs the instance, or how to reach
+/// it, do not.
 bool lasts(const Path& file) {
-  static const std::set<Path> passing{"instance", "keys", "access", "socket"};
-  return !passing.contains(file.filename()) && file.parent_path().filename() != "locks";
+  static const std::set<Path> temporary{"instance", "keys", "access", "socket"};
+  return !temporary.contains(file.filename()) && file.parent_path().filename() != "locks";
 }
 
 }  // namespace

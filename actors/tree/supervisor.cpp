@@ -6,6 +6,8 @@
 #include <csignal>
 
 #include "actors/journal/store.hpp"
+#include "actors/tree/restarting_process.hpp"
+#include "actors/tree/slice_worker.hpp"
 #include "actors/tree/watchdog.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -19,9 +21,12 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
+using AfterSuccess = RestartingProcess::AfterSuccess;
 
-/// For a command that has stopped its own instance, and is about to end.
-constexpr Duration command_patience = 2s;
+constexpr const char* temporary_prefix = "rota-child-";
+
+/// A command that has stopped its own instance gets this long to end.
+constexpr Duration command_timeout = 2s;
 
 /// Runs the child from its start until its scheduler has ended.
 class Supervisor {
@@ -30,26 +35,28 @@ class Supervisor {
       : setup_(setup),
         folder_(folder),
         signals_(signals),
-        worker_("worker", Respawned::Zero::is_no_end,
+        worker_("worker", AfterSuccess::restart,
                 [this] {
-                  return start_slice(setup_, "--dir=" + folder_.path().string(), folder_.log());
+                  return start_slice_worker(setup_, "--dir=" + folder_.path().string(),
+                                            folder_.log());
                 }),
-        scheduler_("scheduler", Respawned::Zero::is_the_end, [this] { return start_scheduler(); }),
-        client_({folder.path(), {}}, client::Client::Waits::for_ever),
-        watchdog_({folder.path(), {}}) {}
+        scheduler_("scheduler", AfterSuccess::stay_ended, [this] { return start_scheduler(); }),
+        client_({.folder = folder.path()}, client::Client::Waits::for_ever),
+        watchdog_({.folder = folder.path()}) {}
 
   int run() {
-    if (!setup_.command.empty()) ask_at_ = {};
-    while (!scheduler_.has_ended()) {
-      if (!stopping_) worker_.has_ended();
+    if (!setup_.command.empty()) check_workers_at_ = {};
+    while (scheduler_.keep_running()) {
+      if (!stopping_) worker_.keep_running();
       advance();
-      const auto due = std::min({ask_at_, hurry_at_, worker_.restart_at(), watchdog_.look_at()});
+      const auto due = std::min(
+          {check_workers_at_, kill_tasks_at_, worker_.restart_at(), watchdog_.next_check()});
       std::array<pollfd, 1> watched{{{signals_.get(), POLLIN}}};
       if (const auto reply = client_.wait(watched, std::max(due - os::steady_time(), Duration{})))
         on_reply(*reply);
       if (watched[0].revents != 0 && os::take_signal(signals_) == SIGTERM) stop();
     }
-    return conclude();
+    return exit_status();
   }
 
  private:
@@ -62,34 +69,37 @@ class Supervisor {
                                            "--take-over"};
 
     auto [ours, theirs] = os::make_socket_pair();
-    os::Child process{{command, {-1, -1, STDERR_FILENO, theirs.get()}}};
+    os::Child process{{.command = command, .descriptors = {-1, -1, STDERR_FILENO, theirs.get()}}};
     theirs.close();
     if (std::string ready; os::read_some(ours.get(), ready, 1) != 1 && process.wait() <= 2)
       throw Error("the child's scheduler could not start");
     return process;
   }
 
+  /// Does whatever has become due.
   void advance() {
-    if (watchdog_.barks()) {
+    if (watchdog_.finds_scheduler_hung()) {
       os::write_all(
           STDERR_FILENO,
           "rota: the child's scheduler has been silent for its worker-timeout; killing it\n");
       scheduler_.kill();
     }
-    if (os::steady_time() >= hurry_at_) {
-      hurry_at_ = endless;
-      worker_.terminate();  // It is leaving already, so this kills its tasks.
+    if (os::steady_time() >= kill_tasks_at_) {
+      kill_tasks_at_ = endless;
+      // The worker is leaving already, so this second TERM kills its tasks.
+      worker_.terminate();
     }
     if (stopping_) return;
-    if (os::steady_time() >= ask_at_) {
-      ask_at_ = endless;
+    if (os::steady_time() >= check_workers_at_) {
+      check_workers_at_ = endless;
       client_.send(ListWorkers{});
     }
     if (command_ && !command_status_) command_status_ = command_->poll();
-    if (command_status_ && !std::exchange(awaits_end_, true))
+    if (command_status_ && !std::exchange(has_asked_to_drain_, true))
       client_.send(Stop{StopMode::drain, true});
   }
 
+  /// Starts the command once all the child's workers have joined.
   void on_reply(const Message& reply) {
     const auto* workers = std::get_if<WorkerList>(&reply);
     if (workers == nullptr || stopping_) return;
@@ -97,8 +107,8 @@ class Supervisor {
         workers->due.value_or(setup_.birth.row.request.nodes)) {
       start_command();
     } else {
-      pause_ = std::min<Duration>(pause_ + pause_ / 4, 200ms);
-      ask_at_ = os::steady_time() + pause_;
+      check_interval_ = std::min<Duration>(check_interval_ + check_interval_ / 4, 200ms);
+      check_workers_at_ = os::steady_time() + check_interval_;
     }
   }
 
@@ -106,7 +116,7 @@ class Supervisor {
     auto words = setup_.command;
     std::vector<std::string> variables{"ROTA_DIR=" + folder_.path().string()};
     for (char** entry = environ; *entry != nullptr; ++entry) {
-      // It holds none of the child's slots, so it is none of its tasks.
+      // The command holds none of the child's resources, so it must not pass for one of its tasks.
       if (const std::string_view variable = *entry;
           !variable.starts_with("ROTA_DIR=") && !variable.starts_with("ROTA_JOB_ID="))
         variables.emplace_back(variable);
@@ -116,19 +126,20 @@ class Supervisor {
           words[0].find('/') != std::string::npos ? words[0] : os::find_program(words[0]);
       if (!path) throw Error("cannot run " + in_quotes(words[0]) + ": no such program on the PATH");
       words[0] = *path;
-      command_.emplace(
-          os::ChildSetup{words, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, variables});
+      command_.emplace(os::ChildSetup{.command = words,
+                                      .descriptors = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+                                      .environment = variables});
     } catch (const Error& error) {
       os::write_all(STDERR_FILENO, "rota: " + printable(error.what()) + "\n");
       command_status_ = not_found;
     }
   }
 
-  /// Half of the grace is for the child's tasks, and half for handing its records over.
+  /// Stops the child. Half of the grace is for its tasks, and half for handing its records over.
   void stop() {
     if (std::exchange(stopping_, true)) return;
-    ask_at_ = endless;
-    hurry_at_ = os::steady_time() + setup_.birth.row.request.grace / 2;
+    check_workers_at_ = endless;
+    kill_tasks_at_ = os::steady_time() + setup_.birth.row.request.grace / 2;
     end_command();
     scheduler_.terminate();
     worker_.terminate();
@@ -138,17 +149,18 @@ class Supervisor {
     if (command_ && !command_->poll()) kill(-command_->pid(), SIGTERM);
   }
 
-  int conclude() {
+  int exit_status() {
     if (stopping_) return signal_exit_base + SIGTERM;
     if (setup_.command.empty()) return 0;
-    if (command_ && os::wait_until([&] { return command_->poll().has_value(); }, command_patience))
+    if (command_ && os::wait_until([&] { return command_->poll().has_value(); }, command_timeout))
       command_status_ = command_->poll();
     end_command();
     if (!command_status_) throw Error("the child was stopped before its command had ended");
     if (*command_status_ != 0) return *command_status_;
     const auto totals = Store{folder_.journal()}.meta().totals();
     auto tasks = totals.all;
-    tasks.add(totals.borrowed, -1);  // What comes of those is the parent's business.
+    // The parent answers for the tasks of portions.
+    tasks.add(totals.borrowed, -1);
     const auto& path = setup_.birth.path;
     if (const auto failures = tasks[State::failed] + tasks[State::timeout]; failures > 0)
       throw Error(fmt::format("{} of {} failed or timed out", counted(failures, "task"), path));
@@ -161,22 +173,22 @@ class Supervisor {
   const SupervisorSetup& setup_;
   const os::Folder& folder_;
   const os::Fd& signals_;
-  Respawned worker_;
-  Respawned scheduler_;
+  RestartingProcess worker_;
+  RestartingProcess scheduler_;
   client::Client client_;
   Watchdog watchdog_;
   std::optional<os::Child> command_;
   std::optional<int> command_status_;
 
-  Duration pause_ = 1ms;
-  Duration ask_at_ =
-      endless;  ///< Whether the workers have joined. By `steady_time`, like the next.
-  Duration hurry_at_ = endless;
-  bool awaits_end_ = false;
+  Duration check_interval_ = 1ms;
+  // These two are by `steady_time`.
+  Duration check_workers_at_ = endless;
+  Duration kill_tasks_at_ = endless;
+  bool has_asked_to_drain_ = false;
   bool stopping_ = false;
 };
 
-/// Calls `put` with each piece that `get` gives for the place after the piece before, the last too.
+/// Calls `put` with each piece that `get` gives, including the empty piece that marks the end.
 void copy_records(const std::function<RecordsPart(const std::string&, std::uint64_t)>& get,
                   const std::function<void(const RecordsPart&)>& put) {
   RecordsPart part;
@@ -190,18 +202,20 @@ void copy_records(const std::function<RecordsPart(const std::string&, std::uint6
 
 int supervise_first_rank(const SupervisorSetup& setup) {
   const auto signals = os::catch_signals({SIGTERM, SIGCHLD});
-  auto birth = setup.birth;
-  const ChildId id{birth.row.job, birth.row.attempt};
-  const auto parent = birth.parent();
-  // Beside its parent, it works in the folder in which its records will stay.
-  const auto passing = parent.is_local() ? nullptr : std::make_unique<PassingFolder>(setup.workdir);
+  auto info = setup.birth;
+  const ChildId id{info.row.job, info.row.attempt};
+  const auto parent = info.parent();
+  // If the parent's folder is at hand, the child works where its records will stay.
+  const auto temporary =
+      parent.is_local() ? nullptr
+                        : std::make_unique<os::TemporaryFolder>(setup.workdir / temporary_prefix);
   const os::Folder folder =
-      passing ? os::Folder{passing->path()} : os::Folder{parent.folder}.child(id.job);
+      temporary ? os::Folder{temporary->path()} : os::Folder{parent.folder}.child(id.job);
   // A command submits its jobs anew. Without one, the child goes on where it was stopped.
   const bool resumes = id.attempt > 1 && setup.command.empty();
-  if (!resumes && !passing) fs::remove_all(folder.path());
+  if (!resumes && !temporary) fs::remove_all(folder.path());
   fs::create_directories(folder.locks());
-  if (resumes && passing) {
+  if (resumes && temporary) {
     client::Client client{parent, client::Client::Waits::for_ever};
     copy_records(
         [&](const auto& name, auto offset) {
@@ -213,7 +227,7 @@ int supervise_first_rank(const SupervisorSetup& setup) {
   }
   if (!exists(folder.settings()))
     os::write_file(folder.settings(), transport::encode(setup.choice));
-  birth.write(folder);
+  info.write(folder);
 
   int status = 1;
   try {
@@ -221,10 +235,11 @@ int supervise_first_rank(const SupervisorSetup& setup) {
   } catch (const Error& error) {
     os::write_all(STDERR_FILENO, "rota: " + printable(error.what()) + "\n");
   }
-  folder.drop_reserve();  // Or each ended child would keep 2M.
-  birth.ended = true;
-  birth.write(folder);
-  if (passing) {
+  // Otherwise each ended child would keep 2M of the disk.
+  folder.drop_reserve();
+  info.ended = true;
+  info.write(folder);
+  if (temporary) {
     client::Client client{parent, client::Client::Waits::for_ever};
     client.on_absence([&] {
       os::write_all(
@@ -239,6 +254,48 @@ int supervise_first_rank(const SupervisorSetup& setup) {
         });
   }
   return status;
+}
+
+int supervise_other_rank(const SupervisorSetup& setup) {
+  const auto signals = os::catch_signals({SIGTERM, SIGCHLD});
+  const os::TemporaryFolder folder{setup.workdir / temporary_prefix};
+  const auto access_file = folder.path() / "access";
+  const auto parent = setup.birth.parent();
+  // The worker waits until its access file is there.
+  RestartingProcess worker{"worker", AfterSuccess::restart, [&] {
+                             return start_slice_worker(setup, "--access=" + access_file.string(),
+                                                       folder.path() / "log");
+                           }};
+  std::optional<client::Client> client;
+  std::string known_access;
+  Duration pause = 5ms;
+  bool had_left = false;
+  for (auto ask_at = os::steady_time(); worker.keep_running();) {
+    // If the worker was dismissed, the child is about to end, so the parent is asked at once.
+    const bool has_left = worker.restart_at() != endless;
+    if (!std::exchange(had_left, has_left) && has_left) {
+      ask_at = {};
+      pause = 2ms;
+    }
+    if (os::steady_time() >= ask_at) {
+      if (!client) client.emplace(parent, client::Client::Waits::for_ever);
+      client->send(GetChildAccess{{setup.birth.row.job, setup.birth.row.attempt}});
+      ask_at = endless;
+    }
+    std::array<pollfd, 1> watched{{{signals.get(), POLLIN}}};
+    const auto reply = client->wait(
+        watched, ask_at == endless ? endless : std::max(ask_at - os::steady_time(), Duration{}));
+    if (watched[0].revents != 0 && os::take_signal(signals) == SIGTERM) worker.terminate();
+    const auto* child = reply ? std::get_if<ChildAccess>(&*reply) : nullptr;
+    if (child == nullptr) continue;
+
+    if (child->ended) return 0;
+    if (!child->file.empty() && std::exchange(known_access, child->file) != child->file)
+      write_child_access(*child, parent, access_file);
+    pause = std::min<Duration>(2 * pause, known_access.empty() || has_left ? 200ms : 5s);
+    ask_at = os::steady_time() + pause;
+  }
+  return 0;
 }
 
 }  // namespace rota::actors

@@ -1,7 +1,5 @@
 #include "actors/tree/uplink.hpp"
 
-#include <sys/eventfd.h>
-
 #include "core/model/errors.hpp"
 #include "os/files.hpp"
 #include "os/meter.hpp"
@@ -10,15 +8,14 @@
 
 namespace rota::actors {
 
-Uplink::Uplink(transport::Router& router, const ChildInfo& birth, const os::Folder& folder)
+Uplink::Uplink(transport::Router& router, const ChildInfo& info, const os::Folder& folder)
     : router_(router),
-      parent_(birth.parent()),
+      parent_(info.parent()),
       self_{Role::child, os::random_id()},
-      hello_{{birth.row.job, birth.row.attempt},
-             {os::try_read_file(folder.access()).value_or(""), parent_.is_local()}},
-      wakeup_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  if (!wakeup_) os::throw_system_error("cannot make an eventfd");
-  router.set_detour([this](const Envelope& envelope) { return take(envelope); });
+      hello_{.child = {info.row.job, info.row.attempt},
+             .access = {.file = os::try_read_file(folder.access()).value_or(""),
+                        .beside_parent = parent_.is_local()}} {
+  router.set_detour([this](const Envelope& envelope) { return send_up(envelope); });
 }
 
 void Uplink::start() {
@@ -33,17 +30,22 @@ void Uplink::start() {
 
 void Uplink::finish() {
   if (const std::lock_guard lock{mutex_}; std::exchange(finishing_, true)) return;
-  eventfd_write(wakeup_.get(), 1);
+  wakeup_.signal();
   if (thread_.joinable()) thread_.join();
 }
 
-bool Uplink::take(const Envelope& envelope) {
+std::string Uplink::frame_for_parent(Message message) const {
+  return transport::to_frame(
+      {.from = self_, .to = {Role::child_router}, .message = std::move(message)});
+}
+
+bool Uplink::send_up(const Envelope& envelope) {
   const std::lock_guard lock{mutex_};
   if (!clients_.contains(envelope.to)) return false;
   const os::Busy busy{Work::codec};
-  outgoing_.push_back(transport::to_frame(
-      {self_, {Role::child_router}, 0, Relay{{}, envelope.to, transport::to_frame(envelope)}}));
-  eventfd_write(wakeup_.get(), 1);
+  outgoing_.push_back(
+      frame_for_parent(Relay{.client = envelope.to, .frame = transport::to_frame(envelope)}));
+  wakeup_.signal();
   return true;
 }
 
@@ -55,15 +57,19 @@ void Uplink::forget(const Address& client) {
 
 void Uplink::receive(Envelope& envelope, transport::Link& link) {
   if (is_one_of<Connected>(envelope.message))
-    link.send({Role::child_router}, transport::to_frame({self_, {Role::child_router}, 0, hello_}));
+    link.send({Role::child_router}, frame_for_parent(hello_));
   if (is_one_of<Disconnected>(envelope.message)) {
-    // Only this thread changes the set. Its clients will ask again once the parent is back.
+    // Only this thread changes the set, so it may read it without the lock. The clients will ask
+    // again once the parent is back.
     for (const auto& client : std::set{clients_}) forget(client);
   }
   auto* relay = std::get_if<Relay>(&envelope.message);
   if (relay == nullptr || relay->client.role != Role::client) return;
   const auto client = relay->client;
-  if (relay->frame.empty()) return forget(client);
+  if (relay->frame.empty()) {
+    forget(client);
+    return;
+  }
   std::unique_lock lock{mutex_};
   clients_.insert(client);
   lock.unlock();
@@ -74,10 +80,9 @@ void Uplink::serve() {
   const auto link = transport::dial(self_, client::locator(parent_));
   const os::Busy busy{Work::transport, Lane::other};
   for (bool is_last = false; !is_last;) {
-    std::array<pollfd, 1> watched{{{wakeup_.get(), POLLIN}}};
+    std::array<pollfd, 1> watched{{{wakeup_.descriptor(), POLLIN}}};
     link->wait(watched, endless, [&](Envelope& envelope) { receive(envelope, *link); });
-    eventfd_t count = 0;
-    eventfd_read(wakeup_.get(), &count);
+    wakeup_.clear();
     std::unique_lock lock{mutex_};
     auto outgoing = std::exchange(outgoing_, {});
     is_last = finishing_;

@@ -5,29 +5,31 @@
 
 namespace rota::actors {
 
-/// Finds out that a child's scheduler is there, but has been silent for its `worker-timeout`. It
-/// counts looks and not time, so a job that is suspended as a whole is not taken for that.
+/// Notices a child's scheduler that is alive, but has been silent for its `worker-timeout`. It
+/// counts its own checks and not the time, so it does not blame a scheduler whose whole job was
+/// suspended.
 class Watchdog {
  public:
   explicit Watchdog(client::Destination instance) : instance_(std::move(instance)) {}
 
-  /// When `barks` must be called again, by `steady_time`.
-  Duration look_at() const { return look_at_; }
+  /// Returns when `finds_scheduler_hung` must be called again, by `steady_time`.
+  Duration next_check() const { return next_check_; }
 
-  bool barks();
+  /// Makes a check, if one is due. After it has returned true, the timeout begins again.
+  bool finds_scheduler_hung();
 
  private:
   static constexpr Duration interval = std::chrono::seconds{1};
 
-  static constexpr Duration usual_patience = std::chrono::minutes{1};
+  static constexpr Duration default_timeout = std::chrono::minutes{1};
 
-  /// Nothing if no answer has come. Otherwise it asks again, and gives the timeout.
-  std::optional<Duration> listen();
+  /// If the scheduler has answered, this asks it again and returns its `worker-timeout`.
+  std::optional<Duration> take_answer();
 
   client::Destination instance_;
   std::optional<client::Client> client_;
-  Duration look_at_ = os::steady_time() + interval;
-  Duration patience_ = usual_patience;  ///< What is left of it.
+  Duration next_check_ = os::steady_time() + interval;
+  Duration time_left_ = default_timeout;
 };
 
 }  // namespace rota::actors

@@ -1,4 +1,4 @@
-// An instance that has fewer descriptors than tasks or clients.
+// Tests an instance that has fewer descriptors than it has tasks or clients.
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -6,7 +6,7 @@ namespace {
 
 using testing::HasSubstr;
 
-/// Its job 1 is held.
+/// Starts an instance with 128 descriptors, whose job 1 is a held array of 200 tasks.
 class Crowd : public Program {
  protected:
   void SetUp() override {
@@ -14,8 +14,9 @@ class Crowd : public Program {
     ok("rota submit --array 1-200 --hold -- sh -c 'ulimit -n; sleep 0.2'");
   }
 
-  /// Returns once they have filled the instance. The child fails if any of them does.
-  os::Child& gather(const std::string& command) {
+  /// Runs the command 100 times at once, and returns when those clients have filled the instance.
+  /// The result fails if any of them does.
+  os::Child& start_crowd(const std::string& command) {
     auto& crowd = in_background("for n in {1..100}; do " + command +
                                 " >out.$n & pids+=($!); done; for p in ${pids[@]}; do wait $p || "
                                 "exit; done");
@@ -27,7 +28,7 @@ class Crowd : public Program {
 
 TEST_F(Crowd, OfWaitersLetsOthersInAndItsTasksWaitTheirTurn) {
   const auto pid = status()["pid"];
-  auto& crowd = gather("rota wait 1");
+  auto& crowd = start_crowd("rota wait 1");
   EXPECT_EQ(ok("timeout 30 rota run -- echo in"), "in");
   ok("timeout 30 rota release 1");
 
@@ -37,7 +38,7 @@ TEST_F(Crowd, OfWaitersLetsOthersInAndItsTasksWaitTheirTurn) {
 }
 
 TEST_F(Crowd, OfFollowersLetsOthersInAndMissesNoOutput) {
-  auto& crowd = gather("rota logs --follow 1_7");
+  auto& crowd = start_crowd("rota logs --follow 1_7");
   EXPECT_EQ(ok("timeout 30 rota run -- echo in"), "in");
   ok("timeout 30 rota release 1");
 
@@ -46,7 +47,7 @@ TEST_F(Crowd, OfFollowersLetsOthersInAndMissesNoOutput) {
 }
 
 TEST_F(Crowd, OfRunsLetsBriefCommandsInAndEachRunsOnce) {
-  auto& crowd = gather("echo $n | rota run --after-ok 1 -- cat");
+  auto& crowd = start_crowd("echo $n | rota run --after-ok 1 -- cat");
   ok("timeout 30 rota release 1");
 
   EXPECT_EQ(crowd.wait(), 0);
@@ -55,8 +56,8 @@ TEST_F(Crowd, OfRunsLetsBriefCommandsInAndEachRunsOnce) {
 }
 
 TEST_F(Crowd, AClientThatIsTurnedAwayWaitsAndDoesNotBlameItsKeys) {
-  // Connections that say nothing, and so cannot be asked to leave.
-  auto& mute = in_background(
+  // These connections say nothing, so the instance cannot ask them to leave.
+  auto& silent = in_background(
       "port=$(grep -o '127.0.0.1:[0-9]*' instance/access | cut -d: -f2); for n in {1..100}; do "
       "exec {fd}<>/dev/tcp/127.0.0.1/$port; done; echo $$ >full; exec sleep 600");
   await_file("full");
@@ -64,7 +65,7 @@ TEST_F(Crowd, AClientThatIsTurnedAwayWaitsAndDoesNotBlameItsKeys) {
   await("its complaint", [&] { return read("client.log").ends_with('\n'); });
   EXPECT_THAT(read("client.log"), HasSubstr("waiting for the instance"));
 
-  mute.signal(SIGKILL);
+  silent.signal(SIGKILL);
   EXPECT_EQ(client.wait(), 0) << read("client.log");
   EXPECT_EQ(status()["jobs"]["cancelled"], 200);
 }

@@ -1,4 +1,4 @@
-// Damage to what an instance has stored: that it is noticed, and what `rota salvage` rescues.
+// Tests that damage to what an instance has stored is noticed, and what `rota salvage` rescues.
 #include <set>
 
 #include "actors/journal/database.hpp"
@@ -9,7 +9,7 @@ namespace {
 
 class Damaged : public Program {
  protected:
-  /// Changes the first byte of each place where the text stands in the file.
+  /// Changes the first byte of each occurrence of the text in the file.
   void change_byte(const std::string& file, const std::string& text) const {
     auto bytes = read(file);
     ASSERT_THAT(bytes, HasSubstr(text));

@@ -1,4 +1,4 @@
-// A full disk, a damaged journal, stored formats, and `rota purge`.
+// Tests a full disk, a take-over, a damaged journal, the stored formats, and `rota purge`.
 #include <sys/mount.h>
 
 #include <csignal>
@@ -9,13 +9,15 @@
 namespace rota::test {
 namespace {
 
-/// Begins a command that sees a network file system with those traits: see network_disk.cpp.
+/// Returns the start of a command that sees a network file system with those traits. They are
+/// listed in tests/variants/network_disk.cpp.
 std::string on_network_disk(const std::string& traits) {
   return "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD='" TEST_BUILD_DIR
          "/libnetwork_disk.so' NETWORK_DISK='" +
          traits + "' ";
 }
 
+/// Puts the instance's folder on a disk of 24M, which `fill` fills.
 class FullDisk : public Program {
  protected:
   void SetUp() override {
@@ -170,6 +172,7 @@ TEST_F(Program, AClaimToTheFolderIsSeenBeforeTheNextSubmissionIsAcknowledged) {
 
 class Journal : public Program {
  protected:
+  /// Runs SQL on the journal of the stopped instance.
   void tamper(const char* sql) const {
     actors::Database{path() / "instance/journal.db"}.execute(sql);
   }
@@ -245,7 +248,7 @@ TEST_F(Journal, OfFormat1IsRefusedAndLeftAsItIs) {
   EXPECT_EQ(ok(checksums), before);
 }
 
-// `tests/stored/make.sh` wrote each of these folders, with the Rota of its day.
+// `tests/stored/make.sh` wrote each of these folders, using a Rota that had that format.
 TEST_F(Journal, OfEachStoredFormatOpensWhole) {
   std::size_t formats = 0;
   for (const auto& stored : std::filesystem::directory_iterator{ROTA_SOURCE_DIR "/tests/stored"}) {

@@ -1,5 +1,5 @@
 // A libFuzzer target for the decoder and for each parser of Rota's own. $ROTA_FUZZ chooses one, and
-// without it the program lists them. Bad input must give an `Error`, and nothing worse.
+// without it the program lists them. Bad input require give an `Error`, and nothing worse.
 #include <fmt/core.h>
 
 #include <cstdlib>
@@ -18,6 +18,7 @@
 #include "config/workloads/gzip.hpp"
 #include "config/workloads/workloads.hpp"
 #include "core/messages/screening.hpp"
+#include "core/model/assert.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/staging.hpp"
 #include "core/model/text.hpp"
@@ -31,18 +32,15 @@ namespace {
 
 using Bytes = const std::string&;
 
-void must(bool holds) {
-  if (!holds) std::abort();
-}
-
-/// So that one parser's refusal does not hide the input from the next.
+/// Runs each step and allows it to throw an `Error`, so that one parser's refusal does not hide the
+/// input from the next.
 template <class... Steps>
-void each(Steps... steps) {
+void try_each(Steps... steps) {
   const auto attempt = [](auto step) {
     try {
       step();
     } catch (const Error& error) {
-      must(*error.what() != '\0');
+      ROTA_ASSERT(*error.what() != '\0');
     }
   };
   (attempt(steps), ...);
@@ -52,22 +50,22 @@ void fuzz_messages(Bytes bytes) {
   const auto envelope = transport::from_frame(bytes);
   fault_in(envelope);
   const auto frame = transport::to_frame(envelope);
-  must(transport::to_frame(transport::from_frame(frame)) == frame);
+  ROTA_ASSERT(transport::to_frame(transport::from_frame(frame)) == frame);
 }
 
 void fuzz_units(Bytes text) {
   Resources counts;
-  each(
+  try_each(
       [&] {
         const auto length = config::parse_duration("x", text);
-        must(config::parse_duration("x", duration_text(length)) == length);
+        ROTA_ASSERT(config::parse_duration("x", duration_text(length)) == length);
       },
-      [&] { must(config::parse_size("x", text) >= 0); },
+      [&] { ROTA_ASSERT(config::parse_size("x", text) >= 0); },
       [&] {
-        must(config::parse_milli("x", milli_text(config::parse_milli("x", text))) ==
-             config::parse_milli("x", text));
+        ROTA_ASSERT(config::parse_milli("x", milli_text(config::parse_milli("x", text))) ==
+                    config::parse_milli("x", text));
       },
-      [&] { must(config::parse_array("x", text).indices.is_valid()); },
+      [&] { ROTA_ASSERT(config::parse_array("x", text).indices.is_valid()); },
       [&] { config::parse_job_ref(text); }, [&] { config::parse_priority("x", text); },
       [&] { config::parse_named_count("x", text, counts); },
       [&] { transport::HostPort::parse(text); });
@@ -77,7 +75,7 @@ void fuzz_rules(Bytes text) {
   for (const char* name : {"require", "prefer", "tolerate", "tag", "with", "apart"}) {
     config::Options options;
     options.add(name, text);
-    each([&] { must(config::parse_rules(options)->options().size() == 1); });
+    try_each([&] { ROTA_ASSERT(config::parse_rules(options)->options().size() == 1); });
   }
 }
 
@@ -87,10 +85,11 @@ void fuzz_staging(Bytes text) {
     options.add(name, text);
     options.add("array", "1-2");
     config::Warnings warnings;
-    each([&] { config::make_job(config::make_template(options, {"/home"}), {"true"}, warnings); });
+    try_each(
+        [&] { config::make_job(config::make_template(options, {"/home"}), {"true"}, warnings); });
   }
   if (fault_in_name(text).empty())
-    must((Path{"/box"} / text).lexically_normal().string().starts_with("/box/"));
+    ROTA_ASSERT((Path{"/box"} / text).lexically_normal().string().starts_with("/box/"));
 }
 
 void fuzz_batch_scripts(Bytes text) {
@@ -100,42 +99,44 @@ void fuzz_batch_scripts(Bytes text) {
                                      {},
                                      [] { return std::vector<WorkerInfo>{{.capacity = {whole}}}; },
                                      [](const std::string&) { return std::vector<JobId>{}; }};
-  each([&] {
+  try_each([&] {
     const auto job =
         config::make_batch_job(config::read_directives("script", text), {"script", text}, context);
-    must(job.program.options->request.is_sound());
+    ROTA_ASSERT(job.program.options->request.is_sound());
     worker::expand_slurm_path(job.program.options->output, {JobId{1}, 2}, "node");
   });
-  each([&] { config::options_of_snakemake_job("script", "# properties = " + text); });
-  each([&] { config::parse_slurm_time("--time", text); });
-  each([&] {
+  try_each([&] { config::options_of_snakemake_job("script", "# properties = " + text); });
+  try_each([&] { config::parse_slurm_time("--time", text); });
+  try_each([&] {
     config::make_batch_job(config::read_foreign_directives("script", text), {"script", text},
                            context);
   });
-  each([&] { config::parse_slurm_ids({text}); });
+  try_each([&] { config::parse_slurm_ids({text}); });
 }
 
 void fuzz_text(Bytes text) {
   const Table row{{"a", "B"}, {text, "{a}"}};
   expand_path(text, {{JobId{1}, 2}, &row});
   braced_names(text);
-  must(expand("{a}", {{JobId{1}, 2}, &row}) == text);
-  must(std::ranges::none_of(printable(text) + in_quotes(text),
-                            [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }));
+  ROTA_ASSERT(expand("{a}", {{JobId{1}, 2}, &row}) == text);
+  ROTA_ASSERT(std::ranges::none_of(printable(text) + in_quotes(text), [](unsigned char letter) {
+    return letter < ' ' || letter == 0x7f;
+  }));
 }
 
 void fuzz_tables(Bytes bytes) {
-  each(
+  try_each(
       [&] {
         config::read_lines({"f", bytes}, false);
       },
       [&] {
         const auto table = config::read_rows({"f", bytes});
-        must(table.cells.size() % table.width() == 0);
+        ROTA_ASSERT(table.cells.size() % table.width() == 0);
       });
 }
 
-/// A job file may name other files, which a fuzzer must not open. Keys can be written in escapes.
+/// Says whether a job file may name another file, which a fuzzer must not open. A key may be
+/// written with escapes, so those count too.
 bool may_name_a_file(std::string bytes) {
   std::erase(bytes, '\0');
   return lower_case(bytes).find("each-") != std::string::npos ||
@@ -145,20 +146,20 @@ bool may_name_a_file(std::string bytes) {
 void fuzz_job_files(Bytes bytes) {
   if (may_name_a_file(bytes)) return;
   config::Warnings warnings;
-  each(
+  try_each(
       [&] {
         config::read_replay_file({"f", bytes}, {4, {}});
       },
       [&] {
         for (const auto& job : config::read_job_file({"f", bytes}, {}, {}, warnings))
-          must(job.program.options->request.is_sound());
+          ROTA_ASSERT(job.program.options->request.is_sound());
       });
 }
 
 void fuzz_logs(Bytes bytes) {
   const config::Hosts cluster{{},
                               config::Cluster(3, {.capacity = {8 * whole, ample_bytes, whole}})};
-  each(
+  try_each(
       [&] {
         config::read_swf({"f", bytes}, {});
       },
@@ -174,7 +175,7 @@ void fuzz_logs(Bytes bytes) {
 }
 
 void fuzz_toml(Bytes bytes) {
-  each(
+  try_each(
       [&] {
         config::read_cluster({"f", bytes});
       },
@@ -212,6 +213,6 @@ extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const auto target = rota::chosen_target();
-  rota::each([&] { target({reinterpret_cast<const char*>(data), size}); });
+  rota::try_each([&] { target({reinterpret_cast<const char*>(data), size}); });
   return 0;
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Writes the folder that keeps a format of the journal tested: make.sh ROTA tests/stored/format-N
+# Writes a folder in the present format of the journal, which the tests then open with each later Rota.
+# Usage: make.sh ROTA tests/stored/format-N
 # Run it once for each new format, and never again for one that has been released.
 set -euo pipefail
 program=$(readlink -f "$1")

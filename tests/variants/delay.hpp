@@ -1,5 +1,5 @@
-// A delay that a test switches on by making the file `slow-PLACE` beside the running program. It
-// holds the milliseconds to sleep, and each sleep adds its true nanoseconds to the file `slept`.
+// A delay that a test switches on by making the file `slow-PLACE` beside the running program. That
+// file holds the milliseconds to sleep. Each sleep adds its true nanoseconds to the file `slept`.
 #pragma once
 
 #include <chrono>

@@ -1,5 +1,5 @@
-// For LD_PRELOAD: makes a local file system behave as some network ones do. The words in
-// $NETWORK_DISK choose how.
+// Tests load this with LD_PRELOAD, to make a local file system behave as some network ones do. The
+// words in $NETWORK_DISK choose how.
 //
 //   quota        A write that finds no room fails with EDQUOT, while the disk seems to have plenty.
 //   no-holes     fallocate(2) fails with EOPNOTSUPP, as on NFS before 4.2.

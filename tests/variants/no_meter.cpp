@@ -1,4 +1,4 @@
-// Linked in place of the meter, for the baseline against which the benchmark weighs the accounting.
+// The benchmark links this in place of the meter, to measure what the accounting costs.
 #include "os/meter.hpp"
 
 namespace rota::os {

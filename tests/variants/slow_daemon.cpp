@@ -1,11 +1,11 @@
-// Linked into a copy of `rotad`, to slow the disk under its journal, or its decoder.
+// A test links this into a copy of `rotad`, to slow the disk under its journal, or its decoder.
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/variants/delay.hpp"
 #include "transport/wire.hpp"
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the library's are reserved.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved.
 extern "C" int fdatasync(int descriptor) {
   rota::test::delay_if_asked("journal");
   return static_cast<int>(syscall(SYS_fdatasync, descriptor));

@@ -1,3 +1,4 @@
+// Tests the encoding of messages, and that the decoder refuses what is malformed.
 #include "transport/codec.hpp"
 
 #include "tests/support/matchers.hpp"
@@ -20,9 +21,9 @@ struct Newer {
 Envelope many_jobs() {
   const auto environment = share(Words(10'000, 'e'));
   const auto options = share(JobOptions{.priority = -5});
-  Submit submit{"token", false, false,
-                std::vector<NewJob>(100, {"\xff name", {"cmd", options, environment, {}}})};
-  return {{Role::client, 3}, {Role::queue}, 9, submit};
+  const NewJob job{"\xff name", {.command = "cmd", .options = options, .environment = environment}};
+  const Submit submit{.token = "token", .jobs = std::vector(100, job)};
+  return {.from = {Role::client, 3}, .to = {Role::queue}, .request = 9, .message = submit};
 }
 
 TEST(Codec, WritesASharedValueOnceAndReadsItBackShared) {

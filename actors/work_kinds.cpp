@@ -1,4 +1,4 @@
-#include "actors/booking.hpp"
+#include "actors/work_kinds.hpp"
 
 namespace rota::actors {
 namespace {
