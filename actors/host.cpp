@@ -91,7 +91,7 @@ class MachineActor : public ActorBase {
  private:
   void on_envelope(Envelope& envelope) {
     const auto work = work_of(role_, envelope.message);
-    const os::Busy busy{work, lane_of(role_)};
+    const os::Busy busy{work, serial_unit_of(role_)};
     const auto now = os::wall_clock();
     if (!is_idle_queued_) {
       batch_began_ = now;
@@ -108,14 +108,14 @@ class MachineActor : public ActorBase {
 
   void on_mailbox_drained() {
     const os::Busy busy{batch_is_only_control_ ? Work::control : batch_work_of(role_),
-                        lane_of(role_)};
+                        serial_unit_of(role_)};
     is_idle_queued_ = false;
     run_idle();
     if (os::wall_clock() - batch_began_ > heavy_work) release_free_memory();
   }
 
   void on_alarm(std::int64_t number) {
-    const os::Busy busy{batch_work_of(role_), lane_of(role_)};
+    const os::Busy busy{batch_work_of(role_), serial_unit_of(role_)};
     if (number == latest_alarm_number_) alarm_at_ = never;
     if (!is_idle_queued_) run_idle();
   }

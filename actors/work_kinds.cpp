@@ -14,7 +14,7 @@ bool is_heartbeat(const Message& message) {
 
 }  // namespace
 
-Lane lane_of(Role actor) {
+Lane serial_unit_of(Role actor) {
   switch (actor) {
     case Role::queue: return Lane::queue;
     case Role::journal: return Lane::journal;

@@ -35,12 +35,12 @@ class alignas(64) ThreadMeter {
   const Busy::Charge& charge() const { return charge_; }
 
   void change(const Busy::Charge& next) {
-    if (next.work == charge_.work && (!next.work || next.lane == charge_.lane)) return;
+    if (next.work == charge_.work && (!next.work || next.unit == charge_.unit)) return;
     const auto now = read_clock(CLOCK_MONOTONIC);
     if (charge_.work) {
       const auto elapsed = now - since_;
       busy_ns_[raw(*charge_.work)].add(elapsed);
-      lane_ns_[raw(charge_.lane)].add(elapsed);
+      unit_ns_[raw(charge_.unit)].add(elapsed);
       batch_[raw(term_of(*charge_.work))] += elapsed;
       batch_total_ += elapsed;
       if (batch_total_ >= batch_ns) settle_batch();
@@ -55,7 +55,7 @@ class alignas(64) ThreadMeter {
     };
     add(costs.busy_ns, busy_ns_);
     add(costs.cpu_ns, cpu_ns_);
-    add(costs.lane_ns, lane_ns_);
+    add(costs.lane_ns, unit_ns_);
   }
 
  private:
@@ -76,7 +76,7 @@ class alignas(64) ThreadMeter {
   std::int64_t batch_total_ = 0;
   std::array<Total, all_work.size()> busy_ns_;
   std::array<Total, all_terms.size()> cpu_ns_;
-  std::array<Total, lane_count> lane_ns_;
+  std::array<Total, lane_count> unit_ns_;
 };
 
 struct ProcessMeter {
@@ -106,14 +106,14 @@ ThreadMeter& thread_meter() {
 
 }  // namespace
 
-Busy::Busy(Work work, Lane lane) : outer_(thread_meter().charge()) {
-  this_threads_meter->change({work, lane});
+Busy::Busy(Work work, Lane unit) : outer_(thread_meter().charge()) {
+  this_threads_meter->change({work, unit});
 }
 
-Busy::Busy(Work work) : Busy(work, thread_meter().charge().lane) {}
+Busy::Busy(Work work) : Busy(work, thread_meter().charge().unit) {}
 
 Busy::Busy(Within within) : outer_(thread_meter().charge()) {
-  if (outer_.work) this_threads_meter->change({within.work, outer_.lane});
+  if (outer_.work) this_threads_meter->change({within.work, outer_.unit});
 }
 
 Busy::Busy(std::nullopt_t /*idle*/) : outer_(thread_meter().charge()) {
@@ -124,7 +124,7 @@ Busy::~Busy() { this_threads_meter->change(outer_); }
 
 void Busy::turn_to(Work work) {
   auto& thread = thread_meter();
-  if (thread.charge().work) thread.change({work, thread.charge().lane});
+  if (thread.charge().work) thread.change({work, thread.charge().unit});
 }
 
 void count_activity(const std::function<void(Activity&)>& change) {

@@ -15,7 +15,7 @@ class Busy {
   /// Says what a thread's time is being charged to. The work is unset while the thread is idle.
   struct Charge {
     std::optional<Work> work;
-    Lane lane = Lane::other;
+    Lane unit = Lane::other;
   };
   /// Asks for a `Busy` that counts only inside another. So it measures nothing on a thread that is
   /// not being measured, such as a replay's.
@@ -23,8 +23,8 @@ class Busy {
     Work work;
   };
 
-  Busy(Work work, Lane lane);
-  /// Changes only the work. The time still goes to the same part of the instance.
+  Busy(Work work, Lane unit);
+  /// Changes only the work, and keeps the serial unit of the `Busy` around it.
   explicit Busy(Work work);
   explicit Busy(Within within);
   /// Charges nothing, for a thread that waits for something to do.

@@ -40,7 +40,7 @@ target_link_libraries(e2e-tests PRIVATE
 target_compile_definitions(e2e-tests PRIVATE ROTA_IS_STATIC=$<BOOL:$<TARGET_PROPERTY:rota,ROTA_IS_STATIC>>)
 # Under a sanitizer these need the whole machine. They start a hundred processes, replay a long log,
 # or measure delays.
-set(heavy "Crowd.Of*:Traces.GiveThePublishedSlowdowns:Each/InjectedDelay.*")
+set(heavy "Crowd.Many*:Traces.GiveThePublishedSlowdowns:Each/InjectedDelay.*")
 gtest_discover_tests(e2e-tests TEST_FILTER "${heavy}" DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT ${timeout_s} RUN_SERIAL ${ROTA_SANITIZE})
 gtest_discover_tests(e2e-tests TEST_FILTER "-${heavy}" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})

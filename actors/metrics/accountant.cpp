@@ -91,7 +91,7 @@ void Accountant::add_activity(const Activity& news, TimePoint now) {
   if (const auto& all = activity_.running)
     running = std::max(all->until(now) - all->attempts * uncertain_start, Duration{});
   history_.add(news.account, now, running);
-  // Prometheus would add_activity a counter that falls for one that was reset.
+  // Prometheus would take a counter that falls for one that was reset.
   activity_.account.compute = std::max(counted, history_.compute() - compute_at_start_);
   save_at_ = std::min(save_at_, now + (news.account.tasks > 0 ? save_delay : idle_save_delay));
 }

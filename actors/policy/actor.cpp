@@ -10,29 +10,29 @@
 namespace rota::actors {
 namespace {
 
-/// Shows in the pulse, for as long as it lives, that the plugin is running.
+/// Shows to other threads, for as long as it lives, that the plugin is running.
 class InsidePlugin {
  public:
-  InsidePlugin(PluginPulse& pulse, Duration timeout) : pulse_(pulse) {
-    pulse_.timeout = timeout;
-    ++pulse_.crossings;
+  InsidePlugin(PluginPulse& activity, Duration timeout) : activity_(activity) {
+    activity_.timeout = timeout;
+    ++activity_.crossings;
   }
   InsidePlugin(const InsidePlugin&) = delete;
   InsidePlugin& operator=(const InsidePlugin&) = delete;
-  ~InsidePlugin() { ++pulse_.crossings; }
+  ~InsidePlugin() { ++activity_.crossings; }
 
  private:
-  PluginPulse& pulse_;
+  PluginPulse& activity_;
 };
 
-/// Wraps a plugin's strategy, to show each pass in the pulse and to measure it.
+/// Wraps a plugin's strategy, to show each pass to other threads and to measure it.
 class WatchedStrategy : public policy::Strategy {
  public:
-  WatchedStrategy(std::unique_ptr<policy::Strategy> inner, PluginPulse& pulse, Duration timeout)
-      : inner_(std::move(inner)), pulse_(pulse), timeout_(timeout) {}
+  WatchedStrategy(std::unique_ptr<policy::Strategy> inner, PluginPulse& activity, Duration timeout)
+      : inner_(std::move(inner)), activity_(activity), timeout_(timeout) {}
 
   void run_pass(policy::Planner& planner) override {
-    const InsidePlugin inside{pulse_, timeout_};
+    const InsidePlugin inside{activity_, timeout_};
     const os::Busy busy{Work::policy};
     const auto began = os::steady_time();
     inner_->run_pass(planner);
@@ -43,7 +43,7 @@ class WatchedStrategy : public policy::Strategy {
 
  private:
   std::unique_ptr<policy::Strategy> inner_;
-  PluginPulse& pulse_;
+  PluginPulse& activity_;
   Duration timeout_;
 };
 
@@ -71,12 +71,12 @@ Settings fall_back(const Settings& failed, const std::string& what) {
   return settings;
 }
 
-std::unique_ptr<Machine> make_policy(PluginPulse& pulse) {
+std::unique_ptr<Machine> make_policy(PluginPulse& activity) {
   const auto load_watched =
-      [&pulse](const Settings& settings) -> std::unique_ptr<policy::Strategy> {
+      [&activity](const Settings& settings) -> std::unique_ptr<policy::Strategy> {
     const auto timeout = settings.duration("plugin-timeout", endless);
-    const InsidePlugin inside{pulse, timeout};
-    return std::make_unique<WatchedStrategy>(load_strategy(settings), pulse, timeout);
+    const InsidePlugin inside{activity, timeout};
+    return std::make_unique<WatchedStrategy>(load_strategy(settings), activity, timeout);
   };
   return std::make_unique<policy::Policy>(policy::PluginSource{load_watched, fall_back});
 }

@@ -24,6 +24,6 @@ struct PluginPulse {
 };
 
 /// Returns the policy machine, with the means to load the plugin that the queue will name.
-std::unique_ptr<Machine> make_policy(PluginPulse& pulse);
+std::unique_ptr<Machine> make_policy(PluginPulse& activity);
 
 }  // namespace rota::actors

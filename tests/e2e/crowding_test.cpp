@@ -26,7 +26,7 @@ class Crowd : public Program {
   }
 };
 
-TEST_F(Crowd, OfWaitersLetsOthersInAndItsTasksWaitTheirTurn) {
+TEST_F(Crowd, ManyWaitersLetOthersInAndTasksWaitTheirTurn) {
   const auto pid = status()["pid"];
   auto& crowd = start_crowd("rota wait 1");
   EXPECT_EQ(ok("timeout 30 rota run -- echo in"), "in");
@@ -37,7 +37,7 @@ TEST_F(Crowd, OfWaitersLetsOthersInAndItsTasksWaitTheirTurn) {
   EXPECT_EQ(status()["pid"], pid);
 }
 
-TEST_F(Crowd, OfFollowersLetsOthersInAndMissesNoOutput) {
+TEST_F(Crowd, ManyFollowersLetOthersInAndMissNoOutput) {
   auto& crowd = start_crowd("rota logs --follow 1_7");
   EXPECT_EQ(ok("timeout 30 rota run -- echo in"), "in");
   ok("timeout 30 rota release 1");
@@ -46,7 +46,7 @@ TEST_F(Crowd, OfFollowersLetsOthersInAndMissesNoOutput) {
   EXPECT_EQ(ok("cat out.* | uniq -c | xargs"), "100 128");
 }
 
-TEST_F(Crowd, OfRunsLetsBriefCommandsInAndEachRunsOnce) {
+TEST_F(Crowd, ManyRunsLetBriefCommandsInAndEachRunsOnce) {
   auto& crowd = start_crowd("echo $n | rota run --after-ok 1 -- cat");
   ok("timeout 30 rota release 1");
 

@@ -178,7 +178,7 @@ class Journal : public Program {
   }
 };
 
-TEST_F(Journal, ThatIsDamagedIsReportedAndLeftAsItIs) {
+TEST_F(Journal, ADamagedJournalIsReportedAndLeftAsItIs) {
   ok("rota start --no-worker && rota submit -- true && rota stop && cp instance/journal.db older");
   ok("rota start --no-worker && rota submit -- true && rota stop && cp instance/journal.db good");
   for (const std::string harm :
@@ -197,7 +197,7 @@ TEST_F(Journal, ThatIsDamagedIsReportedAndLeftAsItIs) {
   EXPECT_EQ(lines("jobs").size(), 2U);
 }
 
-TEST_F(Journal, WhoseLogHasLostAcknowledgedJobsIsReported) {
+TEST_F(Journal, ALogThatHasLostAcknowledgedJobsIsReported) {
   ok("rota start --no-worker; for n in 1 2 3 4; do rota submit -- true; done");
   kill_and_await(lines("status").at(0).at("pid"));
   ok("truncate -s -10000 instance/journal.db-wal");
@@ -207,14 +207,14 @@ TEST_F(Journal, WhoseLogHasLostAcknowledgedJobsIsReported) {
   EXPECT_EQ(ok("rota submit -- true"), "5");
 }
 
-TEST_F(Journal, NeverGivesOneJobsOutputForThatOfAnotherWhoseFileIsGone) {
+TEST_F(Journal, AJobWhosePackIsGoneNeverShowsAnotherJobsOutput) {
   ok("rota start && rota submit --wait -- echo first && rota stop && rm instance/output/*");
   EXPECT_EQ(ok("rota start && rota submit --wait -- echo the second && rota logs 2"),
             "2\nthe second");
   EXPECT_THAT(fails(1, "rota logs 1"), HasSubstr("1.pack"));
 }
 
-TEST_F(Journal, WithUnreadableJobsRunsTheRest) {
+TEST_F(Journal, UnreadableJobsFailAndTheRestRun) {
   ok("rota start --no-worker; rota submit --array 1-3 -- touch one; rota submit --time 1h -- touch "
      "two; rota submit --time 2h -- touch three");
   ok("rota submit --after-ok 1 -- touch four; rota submit -- touch five; rota stop");
@@ -231,7 +231,7 @@ TEST_F(Journal, WithUnreadableJobsRunsTheRest) {
   EXPECT_EQ(lines("status").at(0)["jobs"]["pending"], 0);
 }
 
-TEST_F(Journal, OfANewerFormatIsRefusedAndLeftAsItIs) {
+TEST_F(Journal, ANewerFormatIsRefusedAndLeftAsItIs) {
   ok("rota start --no-worker && rota stop");
   tamper("PRAGMA user_version = 1000");
   ok("cp instance/journal.db before");
@@ -239,7 +239,7 @@ TEST_F(Journal, OfANewerFormatIsRefusedAndLeftAsItIs) {
   ok("cmp before instance/journal.db");
 }
 
-TEST_F(Journal, OfFormat1IsRefusedAndLeftAsItIs) {
+TEST_F(Journal, Format1IsRefusedAndLeftAsItIs) {
   ok("rota start && rota submit --wait -- echo kept && rota stop");
   tamper("PRAGMA user_version = 1");
   const std::string checksums = "find instance -type f ! -name log | sort | xargs cksum";
@@ -249,7 +249,7 @@ TEST_F(Journal, OfFormat1IsRefusedAndLeftAsItIs) {
 }
 
 // `tests/stored/make.sh` wrote each of these folders, using a Rota that had that format.
-TEST_F(Journal, OfEachStoredFormatOpensWhole) {
+TEST_F(Journal, EachStoredFormatOpensWhole) {
   std::size_t formats = 0;
   for (const auto& stored : std::filesystem::directory_iterator{ROTA_SOURCE_DIR "/tests/stored"}) {
     if (!stored.is_directory()) continue;

@@ -1,5 +1,5 @@
 // A libFuzzer target for the decoder and for each parser of Rota's own. $ROTA_FUZZ chooses one, and
-// without it the program lists them. Bad input require give an `Error`, and nothing worse.
+// without it the program lists them. Bad input must give an `Error`, and nothing worse.
 #include <fmt/core.h>
 
 #include <cstdlib>
