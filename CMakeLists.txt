@@ -11,21 +11,30 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 
 # Most of a file's time, for the compiler and the linter alike, goes to the same headers. So files are
-# compiled in batches, and two of one target must not give a name two meanings.
+# compiled in batches, and two files of one target must not give a name two meanings.
 option(CMAKE_UNITY_BUILD "Compile source files in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 10 CACHE STRING "Files in a batch, or 0 for a whole target")
-# It would take each file of a batch for a header.
+# GCC would give this warning because it takes each file of a batch for a header.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 option(ROTA_TESTS "Build the tests and the benchmark" OFF)
 
 option(ROTA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ROTA_SANITIZE_THREADS "Build with ThreadSanitizer instead" OFF)
 option(ROTA_FUZZ "Build the libFuzzer targets; needs Clang, and ROTA_SANITIZE" OFF)
+if(ROTA_SANITIZE_THREADS)
+  # Below, and in the code, ROTA_SANITIZE means that any sanitizer is on.
+  set(ROTA_SANITIZE ON)
+  add_compile_definitions(ROTA_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+elseif(ROTA_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 if(ROTA_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
   add_compile_definitions(ROTA_SANITIZE _GLIBCXX_ASSERTIONS)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
 endif()
 if(ROTA_FUZZ)
   add_compile_options(-O1 -fsanitize=fuzzer-no-link -w)
@@ -43,6 +52,11 @@ include(cmake/StaticClient.cmake)
 # The programs find each other, the plugins and the presets by this layout.
 set(ROTA_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(ROTA_LIB_DIR ${PROJECT_BINARY_DIR}/lib/rota)
+
+if(ROTA_SANITIZE_THREADS)
+  add_subdirectory(tests/race)
+  link_libraries(race_runtime)
+endif()
 
 add_subdirectory(core)
 add_subdirectory(os)

@@ -1,4 +1,4 @@
-// A full disk, a damaged journal, stored formats, and `rota purge`.
+// Tests a full disk, a take-over, a damaged journal, the stored formats, and `rota purge`.
 #include <sys/mount.h>
 
 #include <csignal>
@@ -9,13 +9,15 @@
 namespace rota::test {
 namespace {
 
-/// Begins a command that sees a network file system with those traits: see network_disk.cpp.
+/// Returns the start of a command that sees a network file system with those traits. They are
+/// listed in tests/variants/network_disk.cpp.
 std::string on_network_disk(const std::string& traits) {
   return "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD='" TEST_BUILD_DIR
          "/libnetwork_disk.so' NETWORK_DISK='" +
          traits + "' ";
 }
 
+/// Puts the instance's folder on a disk of 24M, which `fill` fills.
 class FullDisk : public Program {
  protected:
   void SetUp() override {
@@ -170,12 +172,13 @@ TEST_F(Program, AClaimToTheFolderIsSeenBeforeTheNextSubmissionIsAcknowledged) {
 
 class Journal : public Program {
  protected:
+  /// Runs SQL on the journal of the stopped instance.
   void tamper(const char* sql) const {
     actors::Database{path() / "instance/journal.db"}.execute(sql);
   }
 };
 
-TEST_F(Journal, ThatIsDamagedIsReportedAndLeftAsItIs) {
+TEST_F(Journal, ADamagedJournalIsReportedAndLeftAsItIs) {
   ok("rota start --no-worker && rota submit -- true && rota stop && cp instance/journal.db older");
   ok("rota start --no-worker && rota submit -- true && rota stop && cp instance/journal.db good");
   for (const std::string harm :
@@ -194,7 +197,7 @@ TEST_F(Journal, ThatIsDamagedIsReportedAndLeftAsItIs) {
   EXPECT_EQ(lines("jobs").size(), 2U);
 }
 
-TEST_F(Journal, WhoseLogHasLostAcknowledgedJobsIsReported) {
+TEST_F(Journal, ALogThatHasLostAcknowledgedJobsIsReported) {
   ok("rota start --no-worker; for n in 1 2 3 4; do rota submit -- true; done");
   kill_and_await(lines("status").at(0).at("pid"));
   ok("truncate -s -10000 instance/journal.db-wal");
@@ -204,14 +207,14 @@ TEST_F(Journal, WhoseLogHasLostAcknowledgedJobsIsReported) {
   EXPECT_EQ(ok("rota submit -- true"), "5");
 }
 
-TEST_F(Journal, NeverGivesOneJobsOutputForThatOfAnotherWhoseFileIsGone) {
+TEST_F(Journal, AJobWhosePackIsGoneNeverShowsAnotherJobsOutput) {
   ok("rota start && rota submit --wait -- echo first && rota stop && rm instance/output/*");
   EXPECT_EQ(ok("rota start && rota submit --wait -- echo the second && rota logs 2"),
             "2\nthe second");
   EXPECT_THAT(fails(1, "rota logs 1"), HasSubstr("1.pack"));
 }
 
-TEST_F(Journal, WithUnreadableJobsRunsTheRest) {
+TEST_F(Journal, UnreadableJobsFailAndTheRestRun) {
   ok("rota start --no-worker; rota submit --array 1-3 -- touch one; rota submit --time 1h -- touch "
      "two; rota submit --time 2h -- touch three");
   ok("rota submit --after-ok 1 -- touch four; rota submit -- touch five; rota stop");
@@ -228,7 +231,7 @@ TEST_F(Journal, WithUnreadableJobsRunsTheRest) {
   EXPECT_EQ(lines("status").at(0)["jobs"]["pending"], 0);
 }
 
-TEST_F(Journal, OfANewerFormatIsRefusedAndLeftAsItIs) {
+TEST_F(Journal, ANewerFormatIsRefusedAndLeftAsItIs) {
   ok("rota start --no-worker && rota stop");
   tamper("PRAGMA user_version = 1000");
   ok("cp instance/journal.db before");
@@ -236,8 +239,17 @@ TEST_F(Journal, OfANewerFormatIsRefusedAndLeftAsItIs) {
   ok("cmp before instance/journal.db");
 }
 
-// `tests/stored/make.sh` wrote each of these folders, with the Rota of its day.
-TEST_F(Journal, OfEachStoredFormatOpensWhole) {
+TEST_F(Journal, Format1IsRefusedAndLeftAsItIs) {
+  ok("rota start && rota submit --wait -- echo kept && rota stop");
+  tamper("PRAGMA user_version = 1");
+  const std::string checksums = "find instance -type f ! -name log | sort | xargs cksum";
+  const auto before = ok(checksums);
+  EXPECT_THAT(fails(1, "rota start"), AllOf(HasSubstr("has format 1"), HasSubstr("a new folder")));
+  EXPECT_EQ(ok(checksums), before);
+}
+
+// `tests/stored/make.sh` wrote each of these folders, using a Rota that had that format.
+TEST_F(Journal, EachStoredFormatOpensWhole) {
   std::size_t formats = 0;
   for (const auto& stored : std::filesystem::directory_iterator{ROTA_SOURCE_DIR "/tests/stored"}) {
     if (!stored.is_directory()) continue;
@@ -252,16 +264,12 @@ TEST_F(Journal, OfEachStoredFormatOpensWhole) {
     EXPECT_EQ(task("2")["exit_code"], 3);
     EXPECT_EQ(task("4")["mem"], 256 << 20);
     EXPECT_EQ(ok("rota release 4 && rota wait 5 && rota logs 4"), "kept");
-    const bool is_the_first = stored.path().filename() == "format-1";
-    if (!is_the_first) {
-      EXPECT_EQ(ok("rota release 7 8 && rota wait 7 && rota logs 7 && rota --at /child logs 1"),
-                "in\nbelow");
-      EXPECT_THAT(ok("rota show 7"),
-                  testing::AllOf(HasSubstr("name!=other"), HasSubstr("32M of memory")));
-      await_state("8", "failed");
-      EXPECT_EQ(task("8")["exit_code"], 2);
-    }
-    EXPECT_EQ(ok("rota submit --hold -- true"), is_the_first ? "6" : "10");
+    EXPECT_EQ(ok("rota release 7 8 && rota wait 7 && rota logs 7 && rota --at /child logs 1"),
+              "in\nbelow");
+    EXPECT_THAT(ok("rota show 7"), AllOf(HasSubstr("name!=other"), HasSubstr("32M of memory")));
+    await_state("8", "failed");
+    EXPECT_EQ(task("8")["exit_code"], 2);
+    EXPECT_EQ(ok("rota submit --hold -- true"), "10");
     ok("rota stop");
   }
   EXPECT_GE(formats, 2U);

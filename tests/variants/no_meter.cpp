@@ -1,9 +1,9 @@
-// Linked in place of the meter, for the baseline against which the benchmark weighs the accounting.
+// The benchmark links this in place of the meter, to measure what the accounting costs.
 #include "os/meter.hpp"
 
 namespace rota::os {
 
-Busy::Busy(Work /*work*/, Lane /*lane*/) {}
+Busy::Busy(Work /*work*/, Lane /*unit*/) {}
 Busy::Busy(Work /*work*/) {}
 Busy::Busy(Within /*within*/) {}
 Busy::Busy(std::nullopt_t /*idle*/) {}
