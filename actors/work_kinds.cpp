@@ -14,13 +14,13 @@ bool is_heartbeat(const Message& message) {
 
 }  // namespace
 
-Lane serial_unit_of(Role actor) {
+SerialUnit serial_unit_of(Role actor) {
   switch (actor) {
-    case Role::queue: return Lane::queue;
-    case Role::journal: return Lane::journal;
-    case Role::policy: return Lane::policy;
-    case Role::resource: return Lane::resource;
-    default: return Lane::other;
+    case Role::queue: return SerialUnit::queue;
+    case Role::journal: return SerialUnit::journal;
+    case Role::policy: return SerialUnit::policy;
+    case Role::resource: return SerialUnit::resource;
+    default: return SerialUnit::other;
   }
 }
 

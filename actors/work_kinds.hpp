@@ -7,7 +7,7 @@
 
 namespace rota::actors {
 
-Lane serial_unit_of(Role actor);
+SerialUnit serial_unit_of(Role actor);
 /// Returns the part for the time that the actor spends on this message.
 Work work_of(Role actor, const Message& message);
 /// Returns the part for the actor's `on_idle`, in which it sends its batches.

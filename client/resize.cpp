@@ -8,8 +8,8 @@
 namespace rota::client {
 
 bool is_settled(const ChildRow& child) {
-  return !child.held || (child.sizing == Sizing::steady && child.held->holds(child.request) &&
-                         child.request.holds(*child.held));
+  return !child.held || (child.resize_state == ResizeState::steady &&
+                         child.held->holds(child.request) && child.request.holds(*child.held));
 }
 
 Resizing::Resizing(Client& parent, JobId child, std::string path, const Request& size,
@@ -25,7 +25,7 @@ ChildRow Resizing::await_answer() {
   os::wait_until(
       [&] {
         child = read_child();
-        return is_settled(child) || child.sizing == Sizing::draining;
+        return is_settled(child) || child.resize_state == ResizeState::draining;
       },
       patience);
   return child;

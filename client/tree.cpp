@@ -54,7 +54,7 @@ std::vector<TreeRow> read_descendants(Client& client, const TreeRow& parent, boo
         row.preset = status.settings.preset;
         row.tasks = status.tasks;
         // A portion's cancelled tasks were given back, or else count where they were submitted.
-        (*row.tasks)[State::cancelled] -= status.borrowed[State::cancelled];
+        (*row.tasks)[State::cancelled] -= status.in_portions[State::cancelled];
         descendants = read_descendants(inner, row, status.phase == "ended", warn);
       }
     } catch (const Error& error) {

@@ -25,7 +25,7 @@ constexpr Duration watch_interval = std::chrono::milliseconds{500};
 
 /// Ends the process if one call of the plugin outlasts its timeout. The watch counts ticks and does
 /// not read a clock, so a stopped process or a sleeping machine is not taken for a hung plugin.
-void watch_plugin(const actors::PluginPulse& pulse, const os::Fd& ticker,
+void watch_plugin(const actors::PluginActivity& pulse, const os::Fd& ticker,
                   transport::Router& router) {
   router.watch(ticker.get(), [&, last_crossings = std::uint64_t{}, stuck = Duration{}]() mutable {
     os::take_ticks(ticker);
@@ -58,7 +58,7 @@ int serve_as_actor(Role role, const os::Folder& folder, const os::Fd& lifeline) 
   router.on_connected([&, connections = 0]() mutable {
     if (++connections > 1) throw Error("lost the connection to the queue");
   });
-  actors::PluginPulse pulse;
+  actors::PluginActivity pulse;
   const auto ticker = role == Role::policy ? os::make_ticker(watch_interval) : os::Fd{};
   if (ticker) watch_plugin(pulse, ticker, router);
   actors::ActorHost::Machines machines;

@@ -280,7 +280,7 @@ class Instance {
   const os::Folder& folder_;
   const InstanceSetup& setup_;
   Settings settings_;  ///< The next epoch begins with these settings.
-  actors::PluginPulse pulse_;
+  actors::PluginActivity pulse_;
   PluginBlame plugin_blame_;
   os::Fd signals_ = os::catch_signals({SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE});
   actors::Log log_ = actors::log_as("instance");

@@ -66,13 +66,13 @@ class OrderChain {
              transport::Router& router, Address self)
       : stager_(
             setup.instance, absolute(setup.declared.workdir),
-            [this](const ToKeeper& order) { gate_->obey(order); },
+            [this](const ToKeeper& order) { gate_->on_order(order); },
             [&router, self](FromKeeper event) {
               router.post(
                   Envelope{.from = {Role::launcher}, .to = self, .message = std::move(event)});
             }) {
     gate_.emplace(
-        gpu_supply_of(setup, gpus), [this](const ToKeeper& order) { launcher_->obey(order); },
+        gpu_supply_of(setup, gpus), [this](const ToKeeper& order) { launcher_->on_order(order); },
         [this](FromKeeper event) { stager_.on_event(std::move(event)); });
     launcher_.emplace(
         router, [this](FromKeeper event) { gate_->on_event(std::move(event)); }, cgroup);
@@ -82,7 +82,7 @@ class OrderChain {
   // Even after an exception, the gate's thread must not call a launcher that has gone.
   ~OrderChain() { gate_->silence(); }
 
-  void obey(ToKeeper order) { stager_.obey(std::move(order)); }
+  void on_order(ToKeeper order) { stager_.on_order(std::move(order)); }
   /// Stops the parts from calling each other and the router.
   void silence() {
     stager_.silence();
@@ -136,7 +136,7 @@ void serve_as_worker(const WorkerSetup& setup) {
   transport::Router router{*link, self, log};
   OrderChain orders{setup, gpus, hardware.cgroup, router, self};
   router.attach(Role::launcher, [&](Envelope&& envelope) {
-    orders.obey(std::get<ToKeeper>(std::move(envelope.message)));
+    orders.on_order(std::get<ToKeeper>(std::move(envelope.message)));
   });
   router.on_connected([&, id = hardware.info.id] {
     // The connection may lead to a new instance in the same place, which has a worker of its own.

@@ -38,7 +38,8 @@ void Keeper::run() {
     poll(watched.data(), watched.size(), timeout_ms);
 
     // While a task runs, nothing that the keeper does keeps the next one waiting.
-    const os::Busy busy{Work::reap, !task_ || signals.revents != 0 ? Lane::slot : Lane::other};
+    const os::Busy busy{Work::reap,
+                        !task_ || signals.revents != 0 ? SerialUnit::slot : SerialUnit::other};
     if (signals.revents != 0) on_signal(os::take_signal(signals_));
     if (task_) {
       task_->streams.on_poll(streams);
@@ -86,7 +87,7 @@ void Keeper::on_signal(int signal) {
 }
 
 void Keeper::start(AttemptId attempt, Spawn spawn) {
-  const os::Busy busy{Work::launch, Lane::slot};
+  const os::Busy busy{Work::launch, SerialUnit::slot};
   if (spawn.input_bytes) workspace_ = Path{spawn.cwd}.parent_path();
   memory_.begin(spawn);
   auto process = spawn_task(spawn, memory_);

@@ -36,7 +36,7 @@ Path Folder::default_path() {
 }
 
 Path Folder::worker_lock(WorkerId worker) const {
-  return path_ / "locks" / ("worker-" + std::to_string(family_of(worker)));
+  return path_ / "locks" / ("worker-" + std::to_string(process_of(worker)));
 }
 
 void Folder::prepare() const {

@@ -36,14 +36,14 @@ class Folder {
   Path socket() const { return path_ / "socket"; }
   /// This folder has a link to each output that is still arriving, so that what a crash leaves
   /// behind can be found and removed.
-  Path drafts() const { return path_ / "drafts"; }
+  Path pending_output_links() const { return path_ / "drafts"; }
   Path keys() const { return path_ / "keys"; }
   Path settings() const { return path_ / "settings"; }
   /// This file has the options of `rota start` that last from one start to the next.
   Path kept_options() const { return path_ / "start-options"; }
   Path overhead() const { return path_ / "overhead"; }
   /// This file exists if the instance is a child.
-  Path birth() const { return path_ / "child"; }
+  Path child_info() const { return path_ / "child"; }
   Path children() const { return path_ / "children"; }
   Folder child(JobId job) const { return Folder{children() / std::to_string(raw(job))}; }
   /// This file exists if the instance belongs to one `rota run`.

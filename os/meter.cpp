@@ -55,7 +55,7 @@ class alignas(64) ThreadMeter {
     };
     add(costs.busy_ns, busy_ns_);
     add(costs.cpu_ns, cpu_ns_);
-    add(costs.lane_ns, unit_ns_);
+    add(costs.unit_ns, unit_ns_);
   }
 
  private:
@@ -76,7 +76,7 @@ class alignas(64) ThreadMeter {
   std::int64_t batch_total_ = 0;
   std::array<Total, all_work.size()> busy_ns_;
   std::array<Total, all_terms.size()> cpu_ns_;
-  std::array<Total, lane_count> unit_ns_;
+  std::array<Total, unit_count> unit_ns_;
 };
 
 struct ProcessMeter {
@@ -106,7 +106,7 @@ ThreadMeter& thread_meter() {
 
 }  // namespace
 
-Busy::Busy(Work work, Lane unit) : outer_(thread_meter().charge()) {
+Busy::Busy(Work work, SerialUnit unit) : outer_(thread_meter().charge()) {
   this_threads_meter->change({work, unit});
 }
 

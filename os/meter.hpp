@@ -15,7 +15,7 @@ class Busy {
   /// Says what a thread's time is being charged to. The work is unset while the thread is idle.
   struct Charge {
     std::optional<Work> work;
-    Lane unit = Lane::other;
+    SerialUnit unit = SerialUnit::other;
   };
   /// Asks for a `Busy` that counts only inside another. So it measures nothing on a thread that is
   /// not being measured, such as a replay's.
@@ -23,7 +23,7 @@ class Busy {
     Work work;
   };
 
-  Busy(Work work, Lane unit);
+  Busy(Work work, SerialUnit unit);
   /// Changes only the work, and keeps the serial unit of the `Busy` around it.
   explicit Busy(Work work);
   explicit Busy(Within within);

@@ -101,7 +101,8 @@ void Router::send_usage() {
 }
 
 Quit Router::serve() {
-  const os::Busy busy{Work::transport, self_.role == Role::process ? Lane::hub : Lane::other};
+  const os::Busy busy{Work::transport,
+                      self_.role == Role::process ? SerialUnit::hub : SerialUnit::other};
   const Link::Receiver receiver = [this](Envelope& envelope) { receive(envelope); };
   for (;;) {
     const auto timeout =

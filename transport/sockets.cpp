@@ -65,7 +65,7 @@ void enable_heartbeats(zmq::socket_t& socket) {
 
 std::string routing_id(const Address& address) {
   // The workers of one process share its connection.
-  const auto id = address.role == Role::worker ? family_of(WorkerId{address.id}) : address.id;
+  const auto id = address.role == Role::worker ? process_of(WorkerId{address.id}) : address.id;
   return std::to_string(raw(address.role)) + "-" + std::to_string(id);
 }
 

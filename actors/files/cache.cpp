@@ -38,7 +38,7 @@ bool copy_content(const os::Fd& from, const os::Fd& to, std::int64_t bytes,
 }  // namespace
 
 DiskShortage disk_is_crowded() {
-  return {DiskTrouble::crowded, "other tasks hold the room in its worker's --workdir"};
+  return {DiskProblem::crowded, "other tasks hold the room in its worker's --workdir"};
 }
 
 std::string too_large_text(std::int64_t input_bytes, std::int64_t disk_bytes) {
@@ -72,7 +72,7 @@ void Cache::Space::await_room(const std::stop_token& stop) {
     if (verdict == Verdict::reserved) break;
     if (verdict == Verdict::crowded) throw disk_is_crowded();
     if (verdict == Verdict::too_large)
-      throw DiskShortage{DiskTrouble::full, too_large_text(input_bytes_, budget.disk_bytes()) +
+      throw DiskShortage{DiskProblem::full, too_large_text(input_bytes_, budget.disk_bytes()) +
                                                 " free in its --workdir"};
     const os::Busy idle{std::nullopt};
     const auto seen = cache_.room_changes_;

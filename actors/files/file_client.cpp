@@ -206,7 +206,9 @@ void FileClient::fetch(const std::vector<Wanted>& files,
 }
 
 void FileClient::await_other_ranks(AttemptId attempt) {
-  send([&] { return Upload{.home = home_, .warrant = AttemptRef{attempt}, .awaits_ranks = true}; });
+  send([&] {
+    return Upload{.home = home_, .attempt_ref = AttemptRef{attempt}, .awaits_ranks = true};
+  });
   receive<Done>();
 }
 
@@ -240,7 +242,7 @@ std::int64_t FileClient::deliver(Upload step, const std::vector<Path>& sources, 
   for (bool is_last = false; !is_last;) {
     auto spans = splitter.next();
     is_last = splitter.is_done();
-    if (is_last) step.warrant = {attempt};
+    if (is_last) step.attempt_ref = {attempt};
     while (under_way_.size() >= (is_last ? 1 : most_under_way)) receive<Done>();
     send([&files, step, spans = std::move(spans)] {
       auto request = step;

@@ -45,7 +45,7 @@ void FileConnection::finish() {
 }
 
 void FileConnection::serve() {
-  const os::Busy busy{Work::staging, Lane::other};
+  const os::Busy busy{Work::staging, SerialUnit::other};
   const transport::Link::Receiver receiver = [this](Envelope& envelope) { receive(envelope); };
   const std::stop_callback wake{stop_source_.get_token(),
                                 [this] { eventfd_write(wakeup_.get(), 1); }};

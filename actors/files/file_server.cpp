@@ -36,7 +36,7 @@ Fetched read_extents(const Fetch& request) {
 FileServer::FileServer(transport::Router& router, const os::Folder& folder, std::string path,
                        const ChildInfo* child_info)
     : router_(router),
-      links_folder_(folder.drafts()),
+      links_folder_(folder.pending_output_links()),
       path_(std::move(path)),
       owners_(links_folder_ / "owners"),
       logs_(links_folder_ / "logs") {
@@ -171,8 +171,8 @@ void FileServer::on_fetch(const Caller& caller, Fetch& request) {
 }
 
 void FileServer::on_upload(const Caller& caller, Upload& step) {
-  if (step.awaits_ranks && step.warrant) {
-    on_await_ranks(caller, *step.warrant);
+  if (step.awaits_ranks && step.attempt_ref) {
+    on_await_ranks(caller, *step.attempt_ref);
     return;
   }
   std::int64_t bytes = 0;
@@ -186,12 +186,12 @@ void FileServer::on_upload(const Caller& caller, Upload& step) {
   if (is_home(kept->home)) {
     run_on(transfer_threads_, caller,
            [this, caller, load, kept] { apply_upload_step(caller, *kept); });
-  } else if (!kept->warrant) {
+  } else if (!kept->attempt_ref) {
     forward(caller, std::move(*kept), std::move(load));
   } else {
     // Only this instance knows the attempt. Its parent then checks that this child still counts.
-    when_confirmed(caller, *kept->warrant, [this, caller, load, kept](const CheckAttempt&) {
-      kept->warrant = {.child = self_};
+    when_confirmed(caller, *kept->attempt_ref, [this, caller, load, kept](const CheckAttempt&) {
+      kept->attempt_ref = {.child = self_};
       forward(caller, std::move(*kept), load);
     });
   }
@@ -218,13 +218,13 @@ void FileServer::apply_upload_step(const Caller& caller, const Upload& step) {
   }
   const auto outputs = pending_outputs_for(caller, step);
   for (const auto& piece : step.pieces) outputs->write(piece);
-  if (!step.warrant) {
+  if (!step.attempt_ref) {
     reply(caller, Done{});
     return;
   }
   outputs->make_durable();
   const CompleteUpload upload{.caller = caller, .transfer = step.transfer, .outputs = outputs};
-  when_confirmed(caller, *step.warrant, [this, upload](const CheckAttempt&) {
+  when_confirmed(caller, *step.attempt_ref, [this, upload](const CheckAttempt&) {
     std::unique_lock lock{mutex_};
     complete_uploads_.push_back(upload);
     const bool is_first = complete_uploads_.size() == 1;

@@ -215,7 +215,7 @@ void SandboxFolder::blame_a_full_disk(Result& result) {
   if (std::cmp_greater(statistics_.peak_disk_bytes, disk_bytes / 2)) return;
   result.outcome = Outcome::transfer_failed;
   result.message = unusable_workdir("it was full when the task failed").what();
-  statistics_.disk_trouble = DiskTrouble::full;
+  statistics_.disk_problem = DiskProblem::full;
 }
 
 Result SandboxFolder::send_outputs(Result result, Duration output_began) {

@@ -51,7 +51,7 @@ Workspace& Stager::workspace() {
   });
 }
 
-void Stager::obey(ToKeeper order) {
+void Stager::on_order(ToKeeper order) {
   std::unique_lock lock{mutex_};
   if (auto* spawn = std::get_if<Spawn>(&order.order); spawn != nullptr && spawn->sandbox) {
     const auto task = tasks_[order.attempt] = std::make_shared<Task>();
@@ -100,8 +100,8 @@ void Stager::fill(const TaskPointer& task) {
   } catch (const TransferStopped&) {
     failure = {.outcome = Outcome::unstarted};
   } catch (const DiskShortage& shortage) {
-    task->disk_trouble = shortage.kind();
-    const bool is_crowded = shortage.kind() == DiskTrouble::crowded;
+    task->disk_problem = shortage.kind();
+    const bool is_crowded = shortage.kind() == DiskProblem::crowded;
     failure = {.outcome = is_crowded ? Outcome::unstarted : Outcome::transfer_failed,
                .message = shortage.what()};
   } catch (const std::exception& error) {
@@ -163,7 +163,7 @@ void Stager::send_outputs(const TaskPointer& task, Result result, Duration began
 void Stager::finish(const TaskPointer& task, Result result) {
   auto statistics = task->sandbox ? task->sandbox->statistics() : Staged{};
   statistics.input_time = task->input_time;
-  if (task->disk_trouble != DiskTrouble::none) statistics.disk_trouble = task->disk_trouble;
+  if (task->disk_problem != DiskProblem::none) statistics.disk_problem = task->disk_problem;
   result.staged = share(statistics);
   result.end = os::wall_clock();
   task->sandbox.reset();

@@ -19,7 +19,7 @@ class Stager {
   ~Stager() { silence(); }
 
   /// Any thread may call these two.
-  void obey(ToKeeper order);
+  void on_order(ToKeeper order);
   void on_event(FromKeeper event);
   /// Abandons every transfer, and reports nothing more about them to either side.
   void silence();
@@ -32,7 +32,7 @@ class Stager {
     Duration grace{};
     Duration launched = os::steady_time();
     Duration input_time{};
-    DiskTrouble disk_trouble = DiskTrouble::none;  ///< This is what kept it from starting.
+    DiskProblem disk_problem = DiskProblem::none;  ///< This is what kept it from starting.
     Phase phase = Phase::filling;
     std::vector<ToKeeper> orders;  ///< These wait until the task has a keeper.
     TransferStops stops;

@@ -39,7 +39,7 @@ void ThreadPool::serve() {
     work_posted_.wait(lock, stop, [this] { return !waiting_.empty(); });
     --idle_;
     if (stop.stop_requested()) return;
-    const os::Busy busy{Work::staging, Lane::other};
+    const os::Busy busy{Work::staging, SerialUnit::other};
     const auto work = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();

@@ -23,12 +23,12 @@ class TransferError : public Error {
 /// Says that the worker's disk cannot take the attempt, so trying again here is of no use.
 class DiskShortage : public Error {
  public:
-  DiskShortage(DiskTrouble kind, const std::string& message) : Error(message), kind_(kind) {}
+  DiskShortage(DiskProblem kind, const std::string& message) : Error(message), kind_(kind) {}
 
-  DiskTrouble kind() const { return kind_; }
+  DiskProblem kind() const { return kind_; }
 
  private:
-  DiskTrouble kind_;
+  DiskProblem kind_;
 };
 
 /// Returns the exception that is being handled, as a `TransferFailure`.

@@ -61,7 +61,7 @@ void make_own_folder(const Path& path, mode_t mode) {
 }
 
 DiskShortage unusable_workdir(const std::string& why) {
-  return {DiskTrouble::full, "its worker's --workdir cannot be used: " + why};
+  return {DiskProblem::full, "its worker's --workdir cannot be used: " + why};
 }
 
 Workspace::Workspace(const Path& workdir, std::function<void(CacheNews)> on_news)

@@ -124,7 +124,7 @@ Recovery recover_queue(Store& store) {
   Recovery recovery{.epoch = reached.epoch + 1,
                     .next_job = reached.next_job,
                     .totals = store.meta().totals(),
-                    .shape = store.meta().slices()};
+                    .slices = store.meta().slices()};
   JobsById jobs;
   JobId from{1};
   while (auto row = store.next_job(from, /*only_unfinished=*/true)) {

@@ -46,14 +46,14 @@ void MetaTable::set_epoch(std::uint64_t epoch) { set("epoch", transport::encode(
 
 Totals MetaTable::totals() {
   const Totals totals{value_or("totals", Counts{}), value_or("borrowed", Counts{})};
-  if (totals.borrowed.total() > 0) has_had_portions_ = true;
+  if (totals.in_portions.total() > 0) has_had_portions_ = true;
   return totals;
 }
 
 void MetaTable::set_totals(const Totals& totals) {
   set("totals", transport::encode(totals.all));
-  if (totals.borrowed.total() > 0) has_had_portions_ = true;
-  if (has_had_portions_) set("borrowed", transport::encode(totals.borrowed));
+  if (totals.in_portions.total() > 0) has_had_portions_ = true;
+  if (has_had_portions_) set("borrowed", transport::encode(totals.in_portions));
 }
 
 std::optional<SetSlices> MetaTable::slices() {

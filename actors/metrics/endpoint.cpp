@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 constexpr Duration scrape_timeout = 5s;
 
 HttpServer::Answer scrape(const Path& folder) {
-  const os::Busy busy{Work::control, Lane::other};
+  const os::Busy busy{Work::control, SerialUnit::other};
   try {
     const client::Destination instance{.folder = folder};
     client::Client client{instance};

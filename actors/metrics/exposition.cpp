@@ -86,7 +86,8 @@ void add_status(const Status& status, MetricWriter& out) {
             "Tasks in each state, less those that were purged. A spread task counts where it was "
             "submitted.");
   for (const auto state : all_states)
-    out.add(status.tasks[state] - status.borrowed[state], {{"state", std::string{name_of(state)}}});
+    out.add(status.tasks[state] - status.in_portions[state],
+            {{"state", std::string{name_of(state)}}});
   out.gauge("rota_preset_info", "The preset in use, and its plugin.")
       .add(1, {{"preset", settings.preset}, {"plugin", settings.plugin}});
   out.gauge("rota_parameter_info", "The effective value of each parameter, as text.");
@@ -226,7 +227,7 @@ void add_overhead(const Account& account, MetricWriter& out) {
   for (const auto term : all_terms) out.add(account.costs.cpu_s(term), {{"term", name_of(term)}});
   out.counter("rota_actor_busy_seconds_total",
               "Time that each actor was busy. The journal's leaves out its commits.");
-  for (const auto actor : actor_lanes)
+  for (const auto actor : actor_units)
     out.add(overhead::busy_s_of(actor, account), {{"actor", name_of(actor)}});
   out.counter("rota_start_delay_seconds_total",
               "Time that ready tasks waited beside free room, summed over the tasks.")

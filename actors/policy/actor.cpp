@@ -13,7 +13,7 @@ namespace {
 /// Shows to other threads, for as long as it lives, that the plugin is running.
 class InsidePlugin {
  public:
-  InsidePlugin(PluginPulse& activity, Duration timeout) : activity_(activity) {
+  InsidePlugin(PluginActivity& activity, Duration timeout) : activity_(activity) {
     activity_.timeout = timeout;
     ++activity_.crossings;
   }
@@ -22,13 +22,14 @@ class InsidePlugin {
   ~InsidePlugin() { ++activity_.crossings; }
 
  private:
-  PluginPulse& activity_;
+  PluginActivity& activity_;
 };
 
 /// Wraps a plugin's strategy, to show each pass to other threads and to measure it.
 class WatchedStrategy : public policy::Strategy {
  public:
-  WatchedStrategy(std::unique_ptr<policy::Strategy> inner, PluginPulse& activity, Duration timeout)
+  WatchedStrategy(std::unique_ptr<policy::Strategy> inner, PluginActivity& activity,
+                  Duration timeout)
       : inner_(std::move(inner)), activity_(activity), timeout_(timeout) {}
 
   void run_pass(policy::Planner& planner) override {
@@ -43,7 +44,7 @@ class WatchedStrategy : public policy::Strategy {
 
  private:
   std::unique_ptr<policy::Strategy> inner_;
-  PluginPulse& activity_;
+  PluginActivity& activity_;
   Duration timeout_;
 };
 
@@ -71,7 +72,7 @@ Settings fall_back(const Settings& failed, const std::string& what) {
   return settings;
 }
 
-std::unique_ptr<Machine> make_policy(PluginPulse& activity) {
+std::unique_ptr<Machine> make_policy(PluginActivity& activity) {
   const auto load_watched =
       [&activity](const Settings& settings) -> std::unique_ptr<policy::Strategy> {
     const auto timeout = settings.duration("plugin-timeout", endless);

@@ -17,13 +17,13 @@ policy::PluginSource installed_plugins();
 Settings fall_back(const Settings& failed, const std::string& what);
 
 /// Lets another thread see that the policy is inside its plugin, and so notice a plugin that hangs.
-struct PluginPulse {
+struct PluginActivity {
   /// This counts each entry and each return, so it is odd while the plugin runs.
   std::atomic<std::uint64_t> crossings = 0;
   std::atomic<Duration> timeout = endless;  ///< One call may last this long.
 };
 
 /// Returns the policy machine, with the means to load the plugin that the queue will name.
-std::unique_ptr<Machine> make_policy(PluginPulse& activity);
+std::unique_ptr<Machine> make_policy(PluginActivity& activity);
 
 }  // namespace rota::actors

@@ -35,11 +35,11 @@ std::string ChildInfo::host_to_listen_on() const {
 }
 
 std::optional<ChildInfo> ChildInfo::read(const os::Folder& folder) {
-  return transport::try_decode<ChildInfo>(os::try_read_file(folder.birth()).value_or(""));
+  return transport::try_decode<ChildInfo>(os::try_read_file(folder.child_info()).value_or(""));
 }
 
 void ChildInfo::write(const os::Folder& folder) const {
-  os::write_file(folder.birth(), transport::encode(*this));
+  os::write_file(folder.child_info(), transport::encode(*this));
 }
 
 RecordsPart read_records(const Path& folder, const std::string& name, std::uint64_t offset) {

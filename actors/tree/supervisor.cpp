@@ -104,7 +104,7 @@ class Supervisor {
     const auto* workers = std::get_if<WorkerList>(&reply);
     if (workers == nullptr || stopping_) return;
     if (std::ranges::count(workers->rows, "up", &WorkerList::Row::state) >=
-        workers->due.value_or(setup_.birth.row.request.nodes)) {
+        workers->due.value_or(setup_.child_info.row.request.nodes)) {
       start_command();
     } else {
       check_interval_ = std::min<Duration>(check_interval_ + check_interval_ / 4, 200ms);
@@ -139,7 +139,7 @@ class Supervisor {
   void stop() {
     if (std::exchange(stopping_, true)) return;
     check_workers_at_ = endless;
-    kill_tasks_at_ = os::steady_time() + setup_.birth.row.request.grace / 2;
+    kill_tasks_at_ = os::steady_time() + setup_.child_info.row.request.grace / 2;
     end_command();
     scheduler_.terminate();
     worker_.terminate();
@@ -160,8 +160,8 @@ class Supervisor {
     const auto totals = Store{folder_.journal()}.meta().totals();
     auto tasks = totals.all;
     // The parent answers for the tasks of portions.
-    tasks.add(totals.borrowed, -1);
-    const auto& path = setup_.birth.path;
+    tasks.add(totals.in_portions, -1);
+    const auto& path = setup_.child_info.path;
     if (const auto failures = tasks[State::failed] + tasks[State::timeout]; failures > 0)
       throw Error(fmt::format("{} of {} failed or timed out", counted(failures, "task"), path));
     if (tasks.unfinished() > 0)
@@ -202,7 +202,7 @@ void copy_records(const std::function<RecordsPart(const std::string&, std::uint6
 
 int supervise_first_rank(const SupervisorSetup& setup) {
   const auto signals = os::catch_signals({SIGTERM, SIGCHLD});
-  auto info = setup.birth;
+  auto info = setup.child_info;
   const ChildId id{info.row.job, info.row.attempt};
   const auto parent = info.parent();
   // If the parent's folder is at hand, the child works where its records will stay.
@@ -260,7 +260,7 @@ int supervise_other_rank(const SupervisorSetup& setup) {
   const auto signals = os::catch_signals({SIGTERM, SIGCHLD});
   const os::TemporaryFolder folder{setup.workdir / temporary_prefix};
   const auto access_file = folder.path() / "access";
-  const auto parent = setup.birth.parent();
+  const auto parent = setup.child_info.parent();
   // The worker waits until its access file is there.
   RestartingProcess worker{"worker", AfterSuccess::restart, [&] {
                              return start_slice_worker(setup, "--access=" + access_file.string(),
@@ -279,7 +279,7 @@ int supervise_other_rank(const SupervisorSetup& setup) {
     }
     if (os::steady_time() >= ask_at) {
       if (!client) client.emplace(parent, client::Client::Waits::for_ever);
-      client->send(GetChildAccess{{setup.birth.row.job, setup.birth.row.attempt}});
+      client->send(GetChildAccess{{setup.child_info.row.job, setup.child_info.row.attempt}});
       ask_at = endless;
     }
     std::array<pollfd, 1> watched{{{signals.get(), POLLIN}}};

@@ -9,7 +9,7 @@
 namespace rota::actors {
 
 struct SupervisorSetup {
-  ChildInfo birth;
+  ChildInfo child_info;
   Choice choice;
   std::uint32_t rank = 0;
   std::vector<std::string> worker_options;

@@ -78,7 +78,7 @@ void Uplink::receive(Envelope& envelope, transport::Link& link) {
 
 void Uplink::serve() {
   const auto link = transport::dial(self_, client::locator(parent_));
-  const os::Busy busy{Work::transport, Lane::other};
+  const os::Busy busy{Work::transport, SerialUnit::other};
   for (bool is_last = false; !is_last;) {
     std::array<pollfd, 1> watched{{{wakeup_.descriptor(), POLLIN}}};
     link->wait(watched, endless, [&](Envelope& envelope) { receive(envelope, *link); });

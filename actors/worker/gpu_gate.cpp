@@ -41,7 +41,7 @@ void GpuGate::wake_thread() {
   changed_.notify_all();
 }
 
-void GpuGate::obey(const ToKeeper& order) {
+void GpuGate::on_order(const ToKeeper& order) {
   if (!bindings_) {
     to_launcher_(order);
     return;

@@ -24,7 +24,7 @@ class GpuGate {
   GpuGate& operator=(const GpuGate&) = delete;
   ~GpuGate() { silence(); }
 
-  void obey(const ToKeeper& order);
+  void on_order(const ToKeeper& order);
   void on_event(FromKeeper event);
   /// Ends the gate's thread, so that no task that is still waiting will start.
   void silence();

@@ -136,7 +136,7 @@ void Launcher::start_waiting(Lock& lock) {
   }
 }
 
-void Launcher::obey(const ToKeeper& order) {
+void Launcher::on_order(const ToKeeper& order) {
   const os::Busy busy{Work::dispatch};
   if (std::holds_alternative<Recall>(order.order)) {
     successors_.clear();
@@ -179,7 +179,7 @@ void Launcher::listen() {
   std::array<epoll_event, 256> ready{};
   for (;;) {
     const int count = epoll_wait(events_.get(), ready.data(), ready.size(), -1);
-    const os::Busy busy{Work::reap, Lane::other};
+    const os::Busy busy{Work::reap, SerialUnit::other};
     bool recalled = false;
     saw_successor_start_ = false;
     saw_urgent_ = count == std::ssize(ready);

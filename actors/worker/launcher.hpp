@@ -30,7 +30,7 @@ class Launcher {
   ~Launcher();
 
   /// Takes an order from the worker actor, on whichever thread runs that.
-  void obey(const ToKeeper& order);
+  void on_order(const ToKeeper& order);
   /// Ends the listening thread, so that nothing more is reported.
   void silence();
 

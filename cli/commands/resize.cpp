@@ -33,7 +33,7 @@ ChildRow resize_child(const client::Destination& where, const std::string& path,
   const auto parent = connect(where);
   client::Resizing resizing{*parent, child, path, size, warn};
   auto row = resizing.await_answer();
-  const bool is_draining = row.sizing == Sizing::draining;
+  const bool is_draining = row.resize_state == ResizeState::draining;
   if (is_draining) {
     for (const auto& inner : client::children_in_the_way(*connect(where.below(child)), size)) {
       warn(fmt::format("{} has {}, so {} cannot drain until that child is resized or ends",
@@ -69,9 +69,10 @@ int resize_command(const Invocation& call) {
     complain(
         fmt::format("{} {} {}", path, child.held ? "has" : "will start with", request_text(size)));
   } else {
-    complain(fmt::format(
-        "{} will have {}, once {} (--wait waits for that)", path, request_text(size),
-        child.sizing == Sizing::draining ? "the tasks in the way have ended" : "it answers"));
+    complain(
+        fmt::format("{} will have {}, once {} (--wait waits for that)", path, request_text(size),
+                    child.resize_state == ResizeState::draining ? "the tasks in the way have ended"
+                                                                : "it answers"));
   }
   return 0;
 }

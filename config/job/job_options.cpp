@@ -243,7 +243,7 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
   job.request.rules = parse_rules(options);
   job.staging = parse_staging(options);
   job.size = parse_auto_size(options);
-  if (job.spread && job.request.rules->has_ties())
+  if (job.spread && job.request.rules->has_tag_rules())
     throw InputError(
         "--spread does not go with --tag, --with or --apart: each instance sees only its own "
         "tasks' tags");

@@ -54,9 +54,9 @@ std::string parse_tag(std::string_view what, std::string_view whole_text, std::s
 }
 
 /// Reads `KEY=VALUE[@LABEL]`, the value of `--with` and `--apart`.
-Tie parse_tie(std::string_view what, std::string_view text) {
+TagRule parse_tie(std::string_view what, std::string_view text) {
   const auto at = text.rfind('@');
-  Tie tie{parse_tag(what, text, text.substr(0, at))};
+  TagRule tie{parse_tag(what, text, text.substr(0, at))};
   if (at != std::string_view::npos) tie.label = trimmed(text.substr(at + 1));
   if (tie.label.empty() || tie.label.find('=') != std::string::npos)
     refuse_rule(what, text, "needs a label's name after the @, as in app=db@rack");

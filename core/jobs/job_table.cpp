@@ -176,7 +176,7 @@ void JobTable::end_tasks(Job& job, const TaskSet& tasks, State state, Reason rea
   ended += tasks;
   job.counts[state] += count_of(tasks);
   totals_.all[state] += count_of(tasks);
-  if (job.options().origin) totals_.borrowed[state] += count_of(tasks);
+  if (job.options().origin) totals_.in_portions[state] += count_of(tasks);
   for (const auto& range : tasks.ranges()) {
     histories_.erase(histories_.lower_bound({job.id, range.begin}),
                      histories_.lower_bound({job.id, range.end}));

@@ -117,7 +117,7 @@ bool Outcomes::seek_larger_disk(Job& job, const Request& granted, const Result& 
 bool Outcomes::may_evade_full_disk(const Job& job, const Result& result, const History& history,
                                    TimePoint now) const {
   const auto& options = job.options();
-  if (!result.staged || result.staged->disk_trouble != DiskTrouble::full || options.origin ||
+  if (!result.staged || result.staged->disk_problem != DiskProblem::full || options.origin ||
       history.failed_on.size() >= History::most_workers)
     return false;
   // A task that has run may have filled the disk itself, so it gets only one more try.

@@ -29,16 +29,16 @@ struct History {
 /// Counts the tasks in each state, over all the jobs that have not been purged.
 struct Totals {
   Counts all;
-  Counts borrowed;  ///< These are the tasks of portions, which the parent counts too.
+  Counts in_portions;  ///< These are the tasks of portions, which the parent counts too.
 
   template <class Count>
-  void add(const BasicCounts<Count>& tasks, bool are_borrowed, std::int64_t sign = 1) {
+  void add(const BasicCounts<Count>& tasks, bool are_in_portions, std::int64_t sign = 1) {
     all.add(tasks, sign);
-    if (are_borrowed) borrowed.add(tasks, sign);
+    if (are_in_portions) in_portions.add(tasks, sign);
   }
   void subtract(const Totals& other) {
     all.add(other.all, -1);
-    borrowed.add(other.borrowed, -1);
+    in_portions.add(other.in_portions, -1);
   }
 };
 
@@ -221,7 +221,7 @@ struct Recovery {
   /// These are the unfinished jobs and those that they depend on, in the order of their ids.
   std::vector<StoredJob> jobs;
   std::vector<WorkerInfo> workers;
-  std::optional<SetSlices> shape;  ///< These are the last slices that the parent has sent.
+  std::optional<SetSlices> slices;  ///< These are the last slices that the parent has sent.
   std::map<std::string, Category> categories;
   TimePoint last_alive{};  ///< The last epoch's scheduler is known to have run until then.
 };

@@ -62,10 +62,10 @@ using MessageKinds = std::variant<
     Ready, Offer, Withdraw, Verdicts, Halt, Proposal, Changes, Progress, Withdrawn, Halted, Hello,
     Welcome, Rejected, Orders, Report, OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup,
     Query, Connected, Disconnected, Leave, Quit, Notice, Explain, Explanations, ExplainTasks,
-    TaskExplanations, UsePreset, Trial, Retune, PolicyState, Purge, Purged, Stalled, Dropped, Usage,
-    ReadMeter, GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren, Relay, ChildAway,
-    ChildHello, GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart, Collect,
-    Collected, ToChild, FromChild, ChildConnected, Resize, ResizeAllocation, SetSlices,
+    TaskExplanations, UsePreset, TryPreset, ApplySettings, PolicyState, Purge, Purged, Stalled,
+    Dropped, Usage, ReadMeter, GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren,
+    Relay, ChildAway, ChildHello, GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart,
+    Collect, Collected, ToChild, FromChild, ChildConnected, Resize, ResizeAllocation, SetSlices,
     TransferFailure, FindInputs, InputsFound, ListInputs, InputList, Fetch, Fetched, Upload,
     CheckAttempt, Gather, Gathered, Crowded, DependencyNews, ListUnreported, Unreported, Reported>;
 

@@ -10,7 +10,7 @@
 namespace rota::inline messages {
 
 /// Says how far a change of a child's size has come.
-enum class Sizing : std::uint8_t { steady, changing, draining };
+enum class ResizeState : std::uint8_t { steady, changing, draining };
 
 struct ChildRow {
   JobId job{};
@@ -22,10 +22,10 @@ struct ChildRow {
   bool connected = false;
   /// This is set while the child runs. It differs from `request` only during a change of size.
   std::optional<Request> held;
-  Sizing sizing = Sizing::steady;
+  ResizeState resize_state = ResizeState::steady;
 
   bool operator==(const ChildRow&) const = default;
-  ROTA_FIELDS(job, name, preset, request, attempt, running, connected, held, sizing)
+  ROTA_FIELDS(job, name, preset, request, attempt, running, connected, held, resize_state)
 };
 
 /// The queue sends the child router the unfinished children. A client that sends `ListChildren`

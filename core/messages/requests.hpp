@@ -118,9 +118,9 @@ struct Status {
   /// This counts the malformed, oversize and misplaced messages.
   std::uint64_t dropped = 0;
   std::string storage_problem;
-  Counts borrowed;  ///< These are the tasks of portions, which `tasks` includes.
+  Counts in_portions;  ///< These are the tasks of portions, which `tasks` includes.
   ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused, dropped, storage_problem,
-              borrowed)
+              in_portions)
 };
 
 /// Stops the instance, which answers just before it exits.

@@ -27,9 +27,9 @@ struct Begin {
   std::vector<WorkerInfo> workers;
   std::vector<Attempt> running;
   std::string path;
-  std::optional<SetSlices> shape;
+  std::optional<SetSlices> slices;
   TimePoint last_alive{};  ///< The last epoch's scheduler is known to have run until then.
-  ROTA_FIELDS(epoch, settings, folder, workers, running, path, shape, last_alive)
+  ROTA_FIELDS(epoch, settings, folder, workers, running, path, slices, last_alive)
 };
 
 /// Tells the policy that these tasks may start.
@@ -39,13 +39,13 @@ struct Ready {
     std::int32_t priority = 0;
     TimePoint submitted{};
     Request request;
-    bool may_succeed = true;  ///< The job's tasks can be queued on a worker as successors.
+    bool may_be_queued = true;  ///< The job's tasks can be queued on a worker as successors.
     TaskSet tasks;
     /// If the job stages inputs, this has its options, and in the first offer its table.
     Shared<Program> inputs;
     /// A retried task has failed on these workers. The latest is last.
     std::vector<std::string> failed_on;
-    ROTA_FIELDS(id, priority, submitted, request, may_succeed, tasks, inputs, failed_on)
+    ROTA_FIELDS(id, priority, submitted, request, may_be_queued, tasks, inputs, failed_on)
   };
   Serial serial = 0;
   std::vector<Job> jobs;
@@ -270,12 +270,12 @@ struct Progress {
   };
   std::vector<WorkerInfo> joined;
   std::vector<Started> started;
-  std::vector<AllocationResized> regranted;
+  std::vector<AllocationResized> resized;
   std::vector<Chunk> output;
   std::vector<Ended> ended;
   std::vector<WorkerId> left;
   bool recovered = false;  ///< Every registered worker has reported or timed out.
-  ROTA_FIELDS(joined, started, output, ended, left, recovered, regranted)
+  ROTA_FIELDS(joined, started, output, ended, left, recovered, resized)
 };
 
 /// Says that every start that came before the withdrawal has been reported.

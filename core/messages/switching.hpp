@@ -15,7 +15,7 @@ struct UsePreset {
 };
 
 /// The queue asks the policy to try a preset, and the policy sends the message back.
-struct Trial {
+struct TryPreset {
   std::uint64_t number = 0;
   UsePreset request;
   std::string problem;  ///< If the plugin cannot be used, this says why.
@@ -23,7 +23,7 @@ struct Trial {
 };
 
 /// The queue gives the policy and the resource actor the new settings.
-struct Retune {
+struct ApplySettings {
   Settings settings;
   ROTA_FIELDS(settings)
 };

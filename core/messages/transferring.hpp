@@ -141,14 +141,14 @@ struct Upload {
   FileWriter writer;
   std::uint32_t umask = 0;
   std::vector<Piece> pieces;
-  std::optional<AttemptRef> warrant;  ///< Only the last step has this.
+  std::optional<AttemptRef> attempt_ref;  ///< Only the last step has this.
   // The remaining members are for steps that send no data.
   bool abandon = false;
   std::vector<std::uint64_t> settled_logs;  ///< With `abandon`, these logs will not be sent again.
   /// The step asks how the attempt's other ranks have ended. The answer is `busy` while one runs,
   /// and `refused` if one has failed.
   bool awaits_ranks = false;
-  ROTA_FIELDS(home, transfer, outputs, writer, umask, pieces, warrant, abandon, settled_logs,
+  ROTA_FIELDS(home, transfer, outputs, writer, umask, pieces, attempt_ref, abandon, settled_logs,
               awaits_ranks)
 };
 
@@ -156,12 +156,12 @@ struct Upload {
 /// replaces no file. The answer is of the same type.
 struct CheckAttempt {
   std::uint64_t number = 0;
-  AttemptRef warrant;
+  AttemptRef attempt_ref;
   bool holds = false;
   /// Says how the attempt's ranks other than 0 stand. With only one rank, they count as succeeded.
   enum class OtherRanks : std::uint8_t { succeeded, running, failed };
   OtherRanks other_ranks = OtherRanks::succeeded;
-  ROTA_FIELDS(number, warrant, holds, other_ranks)
+  ROTA_FIELDS(number, attempt_ref, holds, other_ranks)
 };
 
 }  // namespace rota::inline messages

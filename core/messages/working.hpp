@@ -36,9 +36,9 @@ struct Welcome {
   std::string name;
   std::string folder;
   TimePoint now{};
-  WorkerSettings terms;
+  WorkerSettings worker_settings;
   std::string path;
-  ROTA_FIELDS(session, name, folder, now, terms, path)
+  ROTA_FIELDS(session, name, folder, now, worker_settings, path)
 };
 
 /// Tells a worker that the instance does not accept its session.
@@ -101,7 +101,7 @@ struct Orders {
   std::uint64_t sequence = 0;
   /// This is set when the worker belongs to a child that has been resized.
   std::optional<Slice> slice;
-  std::vector<Attempt> regrants;  ///< These running attempts now hold other resources.
+  std::vector<Attempt> resized_attempts;  ///< These running attempts now hold other resources.
   std::vector<Launch> launches;
   std::vector<Launch> successors;
   bool recall = false;
@@ -111,9 +111,9 @@ struct Orders {
   std::vector<OutputReceipt> receipts;
   std::vector<AttemptId> recorded;
   bool dismissed = false;
-  std::optional<WorkerSettings> terms;  ///< This is set when the settings have changed.
+  std::optional<WorkerSettings> worker_settings;  ///< This is set when the settings have changed.
   ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,
-              recorded, dismissed, terms, slice, regrants)
+              recorded, dismissed, worker_settings, slice, resized_attempts)
 };
 
 /// Tells the resource actor what has happened on a worker. An empty report is a heartbeat, and is

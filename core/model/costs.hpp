@@ -32,7 +32,7 @@ enum class Work : std::uint8_t {
 
 /// Names the units that do one thing at a time. The time that such a unit spends on each task
 /// bounds the rate of tasks.
-enum class Lane : std::uint8_t {
+enum class SerialUnit : std::uint8_t {
   other,
   queue,
   journal,
@@ -49,9 +49,9 @@ inline constexpr std::array all_work{Work::submit,   Work::bookkeeping, Work::po
                                      Work::dispatch, Work::launch,      Work::reap,   Work::staging,
                                      Work::codec,    Work::transport,   Work::control};
 /// An instance has only one of each of these units.
-inline constexpr std::array actor_lanes{Lane::queue, Lane::journal, Lane::policy, Lane::resource,
-                                        Lane::hub};
-inline constexpr std::size_t lane_count = raw(Lane::slot) + 1;
+inline constexpr std::array actor_units{SerialUnit::queue, SerialUnit::journal, SerialUnit::policy,
+                                        SerialUnit::resource, SerialUnit::hub};
+inline constexpr std::size_t unit_count = raw(SerialUnit::slot) + 1;
 
 constexpr Term term_of(Work work) {
   if (work <= Work::bookkeeping) return Term::queue;
@@ -68,8 +68,8 @@ constexpr const char* name_of(Work work) {
                     "reap",   "staging",     "codec",  "transport", "control"}[raw(work)];
 }
 
-constexpr const char* name_of(Lane lane) {
-  return std::array{"other", "queue", "journal", "policy", "resource", "hub", "slot"}[raw(lane)];
+constexpr const char* name_of(SerialUnit unit) {
+  return std::array{"other", "queue", "journal", "policy", "resource", "hub", "slot"}[raw(unit)];
 }
 
 template <std::size_t size>
@@ -84,12 +84,12 @@ struct Costs {
   Sums<all_work.size()> busy_ns{};  ///< This is elapsed time, so it includes waits for the disk.
   Sums<all_terms.size()> cpu_ns{};
   /// This is the same time as `busy_ns`, divided by the unit that spent it.
-  Sums<lane_count> lane_ns{};
+  Sums<unit_count> unit_ns{};
 
   void add(const Costs& other, std::int64_t sign = 1) {
     add_sums(busy_ns, other.busy_ns, sign);
     add_sums(cpu_ns, other.cpu_ns, sign);
-    add_sums(lane_ns, other.lane_ns, sign);
+    add_sums(unit_ns, other.unit_ns, sign);
   }
 
   static double seconds(std::int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
@@ -99,7 +99,7 @@ struct Costs {
     for (const auto work : all_work) sum += term_of(work) == term ? busy_ns[raw(work)] : 0;
     return seconds(sum);
   }
-  double busy_s(Lane lane) const { return seconds(lane_ns[raw(lane)]); }
+  double busy_s(SerialUnit unit) const { return seconds(unit_ns[raw(unit)]); }
   double busy_s() const {
     return seconds(std::accumulate(busy_ns.begin(), busy_ns.end(), std::int64_t{}));
   }
@@ -108,7 +108,7 @@ struct Costs {
     return seconds(std::accumulate(cpu_ns.begin(), cpu_ns.end(), std::int64_t{}));
   }
 
-  ROTA_FIELDS(busy_ns, cpu_ns, lane_ns)
+  ROTA_FIELDS(busy_ns, cpu_ns, unit_ns)
 };
 
 }  // namespace rota::inline model

@@ -109,7 +109,7 @@ struct Category {
 };
 
 /// Says why a worker could not give an attempt the disk that it needs.
-enum class DiskTrouble : std::uint8_t {
+enum class DiskProblem : std::uint8_t {
   none,
   crowded,  ///< Other tasks hold the room for now. The outcome is `unstarted`.
   full,     ///< No task's end would make room. The attempt has failed through no fault of its own.
@@ -126,9 +126,9 @@ struct Staged {
   std::int64_t peak_disk_bytes = 0;  ///< This does not include the inputs.
   /// If the inputs exceed the worker's disk, this is their size.
   std::int64_t oversize_bytes = 0;
-  DiskTrouble disk_trouble = DiskTrouble::none;
+  DiskProblem disk_problem = DiskProblem::none;
   ROTA_FIELDS(input_time, output_time, fetched_bytes, cached_bytes, sent_bytes, peak_disk_bytes,
-              oversize_bytes, disk_trouble)
+              oversize_bytes, disk_problem)
 };
 
 }  // namespace rota::inline model

@@ -28,7 +28,7 @@ constexpr auto raw(Enum value) {
 }
 
 /// Returns the part of a worker's id that it shares with the other workers of its process.
-constexpr std::uint64_t family_of(WorkerId worker) { return raw(worker) >> sibling_bits; }
+constexpr std::uint64_t process_of(WorkerId worker) { return raw(worker) >> sibling_bits; }
 
 constexpr AttemptId attempt_id(std::uint64_t epoch, std::uint64_t counter) {
   constexpr unsigned counter_bits = 40;

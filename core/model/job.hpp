@@ -116,7 +116,7 @@ struct Nesting {
 struct Origin {
   AttemptId portion{};  ///< The parent knows the portion by this id.
   /// The portion was sent to this attempt of the child's job.
-  std::uint32_t borrower = 0;
+  std::uint32_t child_attempt = 0;
   // The remaining members describe the spread job as its tasks are to see it. That job may be
   // several levels up.
   JobId job{};
@@ -124,7 +124,7 @@ struct Origin {
   std::string folder;
   std::uint32_t tasks = 0;
   std::uint32_t attempt = 0;
-  ROTA_FIELDS(portion, borrower, job, path, folder, tasks, attempt)
+  ROTA_FIELDS(portion, child_attempt, job, path, folder, tasks, attempt)
 };
 
 /// Returns the path of an instance's child.

@@ -61,7 +61,7 @@ void Neighbours::book(const Rules& rules, const Labels& worker, TimePoint from, 
   }
 }
 
-const Neighbours::Spans* Neighbours::tagged(const Tie& tie, const Labels& worker) const {
+const Neighbours::Spans* Neighbours::tagged(const TagRule& tie, const Labels& worker) const {
   const auto tag = tags_.find(tie.tag);
   if (tag == tags_.end()) return nullptr;
   const auto& domains = tag->second.domains(tie.label);
@@ -101,7 +101,7 @@ TimePoint Neighbours::earliest(const Rules& rules, const Labels& worker, TimePoi
   return from;
 }
 
-TimePoint Neighbours::company_until(const Rules& rules, const Tie& tie,
+TimePoint Neighbours::company_until(const Rules& rules, const TagRule& tie,
                                     const Labels& worker) const {
   const auto* spans = tagged(tie, worker);
   const auto until = spans != nullptr ? spans->running_until() : running;

@@ -29,7 +29,7 @@ class Neighbours {
   /// Returns until when the tasks that this task's `--with` names are planned to run there. Returns
   /// `running` if there is no such task, and `never` if this task needs none.
   TimePoint company_until(const Rules& rules, const Labels& worker) const;
-  TimePoint company_until(const Rules& rules, const Tie& tie, const Labels& worker) const;
+  TimePoint company_until(const Rules& rules, const TagRule& tie, const Labels& worker) const;
 
  private:
   /// Counts the bookings of each span of time.
@@ -55,7 +55,7 @@ class Neighbours {
 
   static void book(Domains& domains, const std::string& name, Spans Domain::*kind,
                    const Spans::key_type& span, std::int64_t sign);
-  const Spans* tagged(const Tie& tie, const Labels& worker) const;
+  const Spans* tagged(const TagRule& tie, const Labels& worker) const;
   /// Visits the bookings that a task with these rules must not meet on the worker.
   template <class Visit>
   void for_each_conflict(const Rules& rules, const Labels& worker, Visit visit) const;

@@ -97,7 +97,7 @@ bool may_be_successor(const JobOptions& options, const Request& request) {
   return may;
 }
 
-bool may_be_spread(const JobOptions& options) { return !options.request.rules->has_ties(); }
+bool may_be_spread(const JobOptions& options) { return !options.request.rules->has_tag_rules(); }
 
 JobOptions options_for_child(JobOptions options) {
   // A failure is not final while the parent may retry the task or give it more room, so the child

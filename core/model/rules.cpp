@@ -15,7 +15,7 @@ std::string Selector::text() const {
   return result;
 }
 
-std::string Tie::text() const { return label == "name" ? tag : tag + "@" + label; }
+std::string TagRule::text() const { return label == "name" ? tag : tag + "@" + label; }
 
 std::string domain_of(const Labels& worker, const std::string& label) {
   if (const auto found = worker.find(label); found != worker.end()) return found->second;
@@ -48,8 +48,8 @@ int Rules::preference(const Labels& labels) const {
 
 bool Rules::has_tag(const std::string& tag) const { return std::ranges::binary_search(tags, tag); }
 
-const Tie* Rules::shuns(const Labels& here, const Rules& other, const Labels& there) const {
-  const auto found = std::ranges::find_if(apart, [&](const Tie& tie) {
+const TagRule* Rules::shuns(const Labels& here, const Rules& other, const Labels& there) const {
+  const auto found = std::ranges::find_if(apart, [&](const TagRule& tie) {
     return other.has_tag(tie.tag) && domain_of(here, tie.label) == domain_of(there, tie.label);
   });
   return found == apart.end() ? nullptr : &*found;

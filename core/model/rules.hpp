@@ -31,13 +31,13 @@ struct Selector {
 
 /// Names the other tasks that a `--with` or an `--apart` is about: those that have the tag, on
 /// workers with the same value of the label. Such a set of workers is a domain.
-struct Tie {
+struct TagRule {
   std::string tag;  ///< A tag has the form `K=V`.
   std::string label = "name";
 
   std::string text() const;
 
-  auto operator<=>(const Tie&) const = default;
+  auto operator<=>(const TagRule&) const = default;
   ROTA_FIELDS(tag, label)
 };
 
@@ -50,8 +50,8 @@ struct Rules {
   std::vector<Selector> prefer;
   std::vector<std::string> tolerate;
   std::vector<std::string> tags;
-  std::vector<Tie> with;
-  std::vector<Tie> apart;
+  std::vector<TagRule> with;
+  std::vector<TagRule> apart;
 
   // These two return the first selector or taint that keeps the task off the worker, or null.
   const Selector* unmet(const Labels& labels) const;
@@ -68,10 +68,10 @@ struct Rules {
 
   bool has_tag(const std::string& tag) const;
   /// Says whether other tasks can matter to this task's place, or this task to theirs.
-  bool has_ties() const { return !tags.empty() || !with.empty() || !apart.empty(); }
+  bool has_tag_rules() const { return !tags.empty() || !with.empty() || !apart.empty(); }
   /// Returns the first `--apart` that a task with these rules would break beside the other task, or
   /// null.
-  const Tie* shuns(const Labels& here, const Rules& other, const Labels& there) const;
+  const TagRule* shuns(const Labels& here, const Rules& other, const Labels& there) const;
 
   /// Returns each rule as its option's name and value.
   std::vector<std::pair<const char*, std::string>> options() const;

@@ -83,7 +83,7 @@ Period CostHistory::since(TimePoint from) const {
         std::min(period.all.costs.busy_s(*actor), in_seconds(period.all.delays.elapsed));
     const auto share =
         static_cast<double>(period.busiest.tasks) / static_cast<double>(period.all.starts);
-    auto& busy_ns = period.busiest.costs.lane_ns[raw(*actor)];
+    auto& busy_ns = period.busiest.costs.unit_ns[raw(*actor)];
     busy_ns = std::max<std::int64_t>(busy_ns, std::llround(delaying_s * share * 1e9));
   }
   period.peak_tasks_per_s = static_cast<std::int64_t>(peak);

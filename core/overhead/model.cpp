@@ -25,11 +25,12 @@ struct Gate {
   double each_s = 0;
 };
 
-Lane busiest_actor(const Account& account) {
-  return std::ranges::max(actor_lanes, {}, [&](Lane actor) { return busy_s_of(actor, account); });
+SerialUnit busiest_actor(const Account& account) {
+  return std::ranges::max(actor_units, {},
+                          [&](SerialUnit actor) { return busy_s_of(actor, account); });
 }
 
-Gate gate_of(Lane actor, const Account& measured) {
+Gate gate_of(SerialUnit actor, const Account& measured) {
   return {.name = name_of(actor),
           .term = term_of(actor),
           .each_s = busy_s_of(actor, measured) / static_cast<double>(measured.tasks)};
@@ -39,28 +40,28 @@ Gate gate_of(Lane actor, const Account& measured) {
 Gate gate_of_a_parent(const Account& measured) {
   return {.name = "parent",
           .term = Term::queue,
-          .each_s = std::max(gate_of(Lane::queue, measured).each_s,
-                             gate_of(Lane::journal, measured).each_s)};
+          .each_s = std::max(gate_of(SerialUnit::queue, measured).each_s,
+                             gate_of(SerialUnit::journal, measured).each_s)};
 }
 
 }  // namespace
 
-double busy_s_of(Lane actor, const Account& account) {
-  const auto commits_s = actor == Lane::journal ? in_seconds(account.commit_time) : 0;
+double busy_s_of(SerialUnit actor, const Account& account) {
+  const auto commits_s = actor == SerialUnit::journal ? in_seconds(account.commit_time) : 0;
   return std::max(account.costs.busy_s(actor) - commits_s, 0.0);
 }
 
-Term term_of(Lane actor) {
+Term term_of(SerialUnit actor) {
   switch (actor) {
-    case Lane::queue:
-    case Lane::journal: return Term::queue;
-    case Lane::policy: return Term::schedule;
-    case Lane::resource: return Term::execution;
+    case SerialUnit::queue:
+    case SerialUnit::journal: return Term::queue;
+    case SerialUnit::policy: return Term::schedule;
+    case SerialUnit::resource: return Term::execution;
     default: return Term::framework;
   }
 }
 
-std::optional<Lane> saturated_actor(const Account& account) {
+std::optional<SerialUnit> saturated_actor(const Account& account) {
   const auto& delays = account.delays;
   const auto actor = busiest_actor(account);
   const bool delays_matter =
@@ -113,7 +114,7 @@ Prediction predict(const Account& measured, const Campaign& work, double cores) 
   const double runtime_s = in_seconds(work.runtime);
   const double start_up_s = mean_s(measured.start_up, measured.light_tasks);
   // A slot stands empty for this long between two tasks.
-  const double gap_s = costs.busy_s(Lane::slot) / measured_tasks + start_up_s;
+  const double gap_s = costs.busy_s(SerialUnit::slot) / measured_tasks + start_up_s;
 
   const bool is_spread = work.fan_out > 0;
   auto unit = gate_of(busiest_actor(measured), measured);

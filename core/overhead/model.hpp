@@ -11,12 +11,12 @@
 namespace rota::overhead {
 
 /// Returns an actor's busy time. The journal's leaves out its commits, which many tasks can share.
-double busy_s_of(Lane actor, const Account& account);
+double busy_s_of(SerialUnit actor, const Account& account);
 /// Returns the term that most of the actor's time belongs to.
-Term term_of(Lane actor);
+Term term_of(SerialUnit actor);
 /// Returns the actor that was busy for most of the time in which ready tasks waited beside free
 /// room, if that waiting comes to a tenth of the tasks' run time.
-std::optional<Lane> saturated_actor(const Account& account);
+std::optional<SerialUnit> saturated_actor(const Account& account);
 /// Returns whether the tasks' summed run time is under ten times Rota's own.
 bool has_much_overhead(const Account& account);
 /// Returns whether the account shows much overhead, or a saturated actor.

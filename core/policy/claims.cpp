@@ -49,7 +49,7 @@ void Claims::claim(const Shape& shape, JobId job) {
       worker.claimed = request.each;
       impose(worker, worker.claim, job);
     }
-    if (request.rules->has_ties()) tied_claims_.push_back({request.rules, &worker});
+    if (request.rules->has_tag_rules()) tied_claims_.push_back({request.rules, &worker});
   }
 }
 

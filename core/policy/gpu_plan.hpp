@@ -3,8 +3,8 @@
 #include <map>
 #include <optional>
 
+#include "core/model/free_resources.hpp"
 #include "core/model/ids.hpp"
-#include "core/model/ledger.hpp"
 
 namespace rota::policy {
 

@@ -7,7 +7,7 @@ namespace rota::policy {
 
 void Matcher::forget_if_loosened(Shape& shape) const {
   const auto& rules = shape.request.rules;
-  if (!rules || !rules->has_ties()) return;
+  if (!rules || !rules->has_tag_rules()) return;
   auto& memo = shape.memo;
   const auto loosenings = workers_.changes().loosenings();
   if (memo.loosenings_seen == loosenings) return;
@@ -180,7 +180,8 @@ std::uint32_t Matcher::tasks_for(const Shape& shape, const Slot& slot, std::uint
   const auto& request = shape.request;
   // In any of these cases, each booking can change where the next task may go.
   if (request.nodes > 1 || request.limit == endless || request.each.gpus_milli % whole != 0 ||
-      request.rules->has_ties() || placement_ == Placement::random || slot.start <= workers_.now())
+      request.rules->has_tag_rules() || placement_ == Placement::random ||
+      slot.start <= workers_.now())
     return 1;
   const auto& worker = workers_.at(slot.workers.front());
   Need need;
@@ -210,7 +211,7 @@ bool Matcher::has_no_slot(Shape& shape) {
   if (workers_.endless_bookings() == 0 || shape.memo.lasting_room_at == closings) return false;
   if (still_has_no_room_ever(shape)) return true;
   // A shape without ties has a slot if enough workers have room once all limits have passed.
-  if (!shape.request.rules->has_ties()) {
+  if (!shape.request.rules->has_tag_rules()) {
     std::size_t lasting = 0;
     for (const auto& worker : workers_.all()) {
       const bool has_lasting_room =

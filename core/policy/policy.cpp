@@ -18,8 +18,8 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
         planner_.begin_epoch(begin.epoch);
         adopt(begin.settings, out);
       },
-      [&](const Retune& retune) { adopt(retune.settings, out); },
-      [&](Trial& trial) { on_trial(trial, out); },
+      [&](const ApplySettings& retune) { adopt(retune.settings, out); },
+      [&](TryPreset& trial) { on_trial(trial, out); },
       [&](ExplainTasks& question) { questions_.push_back(std::move(question)); },
       [&](const Ready& ready) {
         needs_pass_ = true;
@@ -45,7 +45,7 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       });
 }
 
-void Policy::on_trial(Trial& trial, Outbox& out) const {
+void Policy::on_trial(TryPreset& trial, Outbox& out) const {
   try {
     plugins_.load(trial.request.settings);
   } catch (...) {

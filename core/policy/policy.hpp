@@ -40,7 +40,7 @@ class Policy : public Machine {
 
  private:
   /// Tells the queue whether a plugin can be loaded, before the queue switches to it.
-  void on_trial(Trial& trial, Outbox& out) const;
+  void on_trial(TryPreset& trial, Outbox& out) const;
   void adopt(const Settings& settings, Outbox& out);
   /// Falls back on another plugin. It must be called while the plugin's exception is being handled.
   void replace_plugin(Outbox& out);

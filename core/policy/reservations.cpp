@@ -42,7 +42,7 @@ void Reservations::put_back(WaitingJob& job, Reservation reservation) {
   // Each fraction of a GPU is planned onto a device by itself, and each task with ties changes
   // where the next may go. Such tasks cannot share a booking.
   const auto& request = job.shape->request;
-  const bool may_join = request.each.gpus_milli % whole == 0 && !request.rules->has_ties();
+  const bool may_join = request.each.gpus_milli % whole == 0 && !request.rules->has_tag_rules();
   if (may_join && !job.later.empty() && job.later.back().slot == reservation.slot) {
     job.later.back().tasks += reservation.tasks;
   } else {

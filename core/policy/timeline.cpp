@@ -45,7 +45,7 @@ void Timeline::on_booked(const Shape& shape, const WorkerView& worker, const Boo
   // Any booking on a claimed worker may shut the jobs without a limit out of it.
   if (booking.tasks > 0 && claims_.is_claimed(worker)) workers_.note_closed();
   const auto& rules = shape.request.rules;
-  if (!rules || !rules->has_ties()) return;
+  if (!rules || !rules->has_tag_rules()) return;
   if (booking.tasks < 0 && shapes_.has_tied_shapes()) workers_.note_loosened();
   if (booking.from == Neighbours::running && shapes_.on_started_or_ended(shape))
     workers_.note_loosened();

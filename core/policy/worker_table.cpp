@@ -41,7 +41,7 @@ void WorkerTable::update(const WorkerChanged& event) {
                                                 .class_index = class_of(capacity, event.taints),
                                                 .label_bits = bits_of(event.labels),
                                                 .ends = event.ends,
-                                                .resources = Ledger{capacity},
+                                                .resources = FreeResources{capacity},
                                                 .profile = Profile{amounts_of(capacity, capacity)},
                                                 .gpus = GpuPlan{capacity},
                                                 .labels = event.labels,
@@ -79,7 +79,7 @@ void WorkerTable::resize(WorkerId id, const Resources& capacity) {
   ROTA_ASSERT(worker.running.empty() && worker.reserved_tasks == 0);
   set_open(worker, false);
   worker.class_index = class_of(capacity, taints_of(worker));
-  worker.resources = Ledger{capacity};
+  worker.resources = FreeResources{capacity};
   worker.profile = Profile{amounts_of(capacity, capacity)};
   worker.gpus = GpuPlan{capacity};
 }
@@ -135,7 +135,7 @@ void WorkerTable::book(const Shape& shape, WorkerView& worker, const Booking& bo
     // The task no longer fits its worker, because it started under a larger `mem-overcommit`.
     worker.profile.book(from, until, need_on(capacity_of(worker), shape.request.each), tasks);
   }
-  if (const auto& rules = shape.request.rules; rules && rules->has_ties())
+  if (const auto& rules = shape.request.rules; rules && rules->has_tag_rules())
     neighbours_.book(*rules, worker.labels, from, until, tasks);
 }
 

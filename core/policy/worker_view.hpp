@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
+#include "core/model/free_resources.hpp"
 #include "core/model/inline_vector.hpp"
-#include "core/model/ledger.hpp"
 #include "core/policy/gpu_plan.hpp"
 #include "core/policy/shape.hpp"
 
@@ -38,9 +38,9 @@ struct WorkerView {
   std::int64_t reserved_tasks = 0;
   Restriction claim;  ///< This stops a job without a limit that would leave less than `claimed`.
   Resources claimed;
-  Restriction fence;  ///< This stops every job.
-  Ledger resources;   ///< This has what is free at this moment, whatever is reserved.
-  Profile profile;    ///< This has what is free over time, beside the reservations.
+  Restriction fence;        ///< This stops every job.
+  FreeResources resources;  ///< This has what is free at this moment, whatever is reserved.
+  Profile profile;          ///< This has what is free over time, beside the reservations.
   GpuPlan gpus;
   Labels labels;
   std::uint64_t serial = 0;                      ///< A worker that joined later has a larger one.

@@ -103,9 +103,9 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
   }
   const auto& request =
       options.size ? existing(jobs_.sized_jobs(), job.id).offered_request : options.request;
-  const bool may_succeed = options.requeue && !options.takes_input && !options.staging &&
-                           options.ranks == 0 && !options.slurm && !request.guess_mem &&
-                           !request.guess_disk;
+  const bool may_be_queued = options.requeue && !options.takes_input && !options.staging &&
+                             options.ranks == 0 && !options.slurm && !request.guess_mem &&
+                             !request.guess_disk;
   const bool has_inputs =
       options.staging && !options.staging->inputs.empty() && !options.staging->home.empty();
   // The table goes only with the program, because `-j` can make a separate offer of each task.
@@ -118,7 +118,7 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
                    .priority = options.priority,
                    .submitted = job.arrival(),
                    .request = request,
-                   .may_succeed = may_succeed,
+                   .may_be_queued = may_be_queued,
                    .tasks = std::move(tasks)};
   if (has_inputs) entry.inputs = share(Program{.options = job.program.options, .table = table});
   entry.request.stages_files = options.staging != nullptr;

@@ -48,10 +48,10 @@ void PolicyLink::on_use_preset(const Caller& caller, UsePreset&& request, TimePo
                                Outbox& out) {
   const auto number = ++questions_asked_;
   questions_.emplace(number, Question{.caller = caller, .deadline = now + trial_patience});
-  out.send(Role::policy, Trial{.number = number, .request = std::move(request)});
+  out.send(Role::policy, TryPreset{.number = number, .request = std::move(request)});
 }
 
-void PolicyLink::on_trial(Trial&& trial, Outbox& out) {
+void PolicyLink::on_trial(TryPreset&& trial, Outbox& out) {
   const auto question = questions_.extract(trial.number);
   if (!question) return;
   const auto& caller = question.mapped().caller;
@@ -64,8 +64,8 @@ void PolicyLink::on_trial(Trial&& trial, Outbox& out) {
   auto& mail = commits_.after_commit();
   // The reply goes first, so that a plugin that crashes at once cannot make the client ask again.
   mail.reply(caller, Done{});
-  mail.send(Role::resource, Retune{settings});
-  mail.send(Role::policy, Retune{settings});
+  mail.send(Role::resource, ApplySettings{settings});
+  mail.send(Role::policy, ApplySettings{settings});
   mail.notice("switched to preset " + printable(settings.preset));
   jobs_.record(std::move(trial.request));
 }

@@ -20,7 +20,7 @@ class PolicyLink {
   void on_policy_state(PolicyState&& state);
 
   void on_use_preset(const Caller& caller, UsePreset&& request, TimePoint now, Outbox& out);
-  void on_trial(Trial&& trial, Outbox& out);
+  void on_trial(TryPreset&& trial, Outbox& out);
   void on_preset_committed(Settings settings);
 
   /// Keeps the request for the next `explain_all`.

@@ -34,7 +34,7 @@ Queue::Queue(Recovery recovery, Settings settings, Site site)
       sizer_(jobs::Categories{std::move(recovery.categories)}, jobs_, workers_, withdrawals_),
       outcomes_(jobs_, commits_, workers_, withdrawals_, sizer_),
       readiness_(jobs_, commits_, outcomes_, numbers_),
-      tree_(std::move(site), recovery.shape, jobs_, commits_, workers_, attempts_, dependants_,
+      tree_(std::move(site), recovery.slices, jobs_, commits_, workers_, attempts_, dependants_,
             withdrawals_, sizer_, outcomes_, readiness_, numbers_, phase_),
       reports_(jobs_, commits_, workers_, attempts_, dependants_, outcomes_),
       offers_(jobs_, workers_, withdrawals_, sizer_, readiness_, phase_, tree_),
@@ -76,7 +76,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       // These come from the policy.
       [&](PolicyState& news) { policy_.on_policy_state(std::move(news)); },
       [&](TaskExplanations& news) { policy_.on_task_explanations(std::move(news), out); },
-      [&](Trial& news) { policy_.on_trial(std::move(news), out); },
+      [&](TryPreset& news) { policy_.on_trial(std::move(news), out); },
 
       // These come from the journal.
       [&](Written& news) { on_written(news.batch, now, out); },
@@ -121,7 +121,7 @@ void Queue::begin(TimePoint now, Outbox& out) {
               .workers = recovery.workers,
               .path = site.path,
               .last_alive = recovery.last_alive};
-  if (recovery.shape && recovery.shape->attempt == site.attempt) begin.shape = recovery.shape;
+  if (recovery.slices && recovery.slices->attempt == site.attempt) begin.slices = recovery.slices;
   for (auto& worker : recovery.workers) workers_.add(std::move(worker));
   for (const auto& stored : recovery.jobs) recover_job(stored, begin.running, now);
   auto cancellations = withdrawals_.unfinished_cancellations();
@@ -184,7 +184,7 @@ void Queue::on_get_status(const Caller& caller, const GetStatus& request, TimePo
                 .refused = policy_.refused_proposals(),
                 .dropped = dropped_messages_,
                 .storage_problem = commits_.storage_problem(),
-                .borrowed = jobs_.totals().borrowed};
+                .in_portions = jobs_.totals().in_portions};
   if (request.with_unfinished) status.unfinished = unfinished_ranges(jobs_);
   out.reply(caller, std::move(status));
 }
@@ -223,7 +223,7 @@ void Queue::on_progress(Progress& progress, TimePoint now, Outbox& out) {
     if (attempt != nullptr && is_child(attempt->task.job))
       tree_.on_child_started(*attempt, /*is_recovered=*/!phase_.has_recovered());
   }
-  for (auto& news : progress.regranted) tree_.on_allocation_resized(std::move(news), out);
+  for (auto& news : progress.resized) tree_.on_allocation_resized(std::move(news), out);
   for (auto& chunk : progress.output) reports_.on_output(std::move(chunk));
   for (const auto& ended : progress.ended) {
     const auto job = reports_.on_ended(ended, now, out);

@@ -34,7 +34,7 @@ void Allocator::dispatch(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](const Withdraw& withdraw) { on_withdraw(withdraw, now); },
       [&](const Verdicts& verdicts) { on_verdicts(verdicts, now); },
       [&](const ResizeAllocation& request) { resizer_.resize(request, now); },
-      [&](const Retune& retune) { membership_.configure(retune.settings, now); },
+      [&](const ApplySettings& retune) { membership_.configure(retune.settings, now); },
       [&](const Status&) { sessions_.on_queue_alive(); },
       [&](const Halt& halt) { shutdown_.begin(halt.mode, now); },
       // These come from workers.
@@ -84,7 +84,7 @@ void Allocator::on_begin(Begin& begin, TimePoint now) {
   has_begun_ = true;
   membership_.begin(begin, now);
   for (auto& attempt : begin.running) attempts_.restore(std::move(attempt), now);
-  if (begin.shape) slices_.set(std::move(*begin.shape), now);
+  if (begin.slices) slices_.set(std::move(*begin.slices), now);
 }
 
 void Allocator::on_offer(Offer& offer) {

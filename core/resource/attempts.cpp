@@ -223,8 +223,8 @@ void Attempts::forget(AttemptId id) {
 
 CheckAttempt Attempts::answer(const CheckAttempt& question) const {
   return {.number = question.number,
-          .holds = counts(question.warrant),
-          .other_ranks = other_ranks_of(question.warrant.attempt)};
+          .holds = counts(question.attempt_ref),
+          .other_ranks = other_ranks_of(question.attempt_ref.attempt)};
 }
 
 bool Attempts::counts(const AttemptRef& attempt) const {

@@ -115,7 +115,7 @@ void Membership::on_hello(Hello& hello, TimePoint now, Outbox& out) {
                                     .name = info.name,
                                     .folder = folder_,
                                     .now = now,
-                                    .terms = sessions_.worker_settings(),
+                                    .worker_settings = sessions_.worker_settings(),
                                     .path = path_});
 }
 
@@ -172,7 +172,7 @@ void Membership::catch_up(WorkerId id, Allocation& allocation, const Hello::Held
     sessions_.orders_for(id).stops.push_back(attempt.id);
   }
   if (attempt.request.each != held.attempt.request.each || attempt.parts != held.attempt.parts)
-    sessions_.orders_for(id).regrants.push_back(attempt);
+    sessions_.orders_for(id).resized_attempts.push_back(attempt);
   if (attempt.request.limit != held.attempt.request.limit)
     sessions_.orders_for(id).limits.emplace_back(attempt.id, attempt.request.limit);
 }

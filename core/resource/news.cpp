@@ -29,8 +29,7 @@ void News::hold_back_changes(TimePoint now) {
 void News::send_progress(Outbox& out) {
   const bool is_empty = progress_.joined.empty() && progress_.started.empty() &&
                         progress_.output.empty() && progress_.ended.empty() &&
-                        progress_.left.empty() && progress_.regranted.empty() &&
-                        !progress_.recovered;
+                        progress_.left.empty() && progress_.resized.empty() && !progress_.recovered;
   if (!is_empty) out.send(Role::queue, std::exchange(progress_, {}));
 }
 

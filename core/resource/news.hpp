@@ -27,7 +27,7 @@ class News {
   void attempt_started(const Attempt& attempt, bool awaits_permit) {
     progress_.started.emplace_back(attempt, awaits_permit);
   }
-  void attempt_resized(AllocationResized&& news) { progress_.regranted.push_back(std::move(news)); }
+  void attempt_resized(AllocationResized&& news) { progress_.resized.push_back(std::move(news)); }
   void attempt_printed(Chunk&& chunk) { progress_.output.push_back(std::move(chunk)); }
   void attempt_ended(Progress::Ended&& news) { progress_.ended.push_back(std::move(news)); }
 

@@ -13,7 +13,7 @@ Staged merged(const Staged& one, const Staged& other) {
           .cached_bytes = one.cached_bytes + other.cached_bytes,
           .sent_bytes = one.sent_bytes + other.sent_bytes,
           .peak_disk_bytes = std::max(one.peak_disk_bytes, other.peak_disk_bytes),
-          .disk_trouble = std::max(one.disk_trouble, other.disk_trouble)};
+          .disk_problem = std::max(one.disk_problem, other.disk_problem)};
 }
 
 /// Returns the result that says how the attempt went, given that of the earlier ranks and the next.

@@ -108,7 +108,8 @@ void Resizer::drop_part(Allocation& allocation, std::size_t rank, TimePoint now)
 
 void Resizer::publish(const Attempt& attempt, std::uint64_t request_number) {
   for (const auto& part : attempt.parts) {
-    if (auto* orders = sessions_.find_orders(part.worker)) orders->regrants.push_back(attempt);
+    if (auto* orders = sessions_.find_orders(part.worker))
+      orders->resized_attempts.push_back(attempt);
   }
   news_.tell_policy(Allocated{attempt});
   news_.attempt_resized({.number = request_number, .attempt = attempt});

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/attempt.hpp"
-#include "core/model/ledger.hpp"
+#include "core/model/free_resources.hpp"
 
 namespace rota::resource {
 
@@ -45,7 +45,7 @@ class Room {
 
  private:
   Resources capacity_;
-  Ledger amounts_;
+  FreeResources amounts_;
   Devices cores_;
 };
 

@@ -28,7 +28,7 @@ void Sessions::configure(const Settings& settings, TimePoint now) {
   last_check_ = now;
   for (auto& [worker, session] : sessions_) {
     session.last_heard = now;  // The old settings allowed its silence so far.
-    orders_for(worker, session).terms = wanted;
+    orders_for(worker, session).worker_settings = wanted;
   }
 }
 

@@ -51,7 +51,7 @@ std::vector<const Attempt*> Slices::booked_on(WorkerId worker) const {
 
 bool Slices::fit(const std::vector<const Attempt*>& attempts, WorkerId worker,
                  const Slice& slice) const {
-  Ledger left{workers_.allocatable(slice.capacity)};
+  FreeResources left{workers_.allocatable(slice.capacity)};
   for (const auto* attempt : attempts) {
     const auto& gpus = not_null(attempt->part_on(worker)).gpus;
     if (!left.can_take(attempt->request.each, gpus)) return false;

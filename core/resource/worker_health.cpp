@@ -70,7 +70,7 @@ void WorkerHealth::on_end(const Attempt& attempt, const Result& result,
   const bool is_blamed = failed_on && may_be_the_workers_fault(result);
   if (is_blamed) on_failure(attempt, *failed_on, std::move(program), now);
   for (const auto& part : attempt.parts) {
-    if (result.staged && disks_.on_end(part.worker, result.staged->disk_trouble, now))
+    if (result.staged && disks_.on_end(part.worker, result.staged->disk_problem, now))
       warn_of(part.worker);
     if (suspicions_.empty() || (is_blamed && part.worker == failed_on)) continue;
     if (result.succeeded()) {

@@ -40,7 +40,7 @@ class Children {
   void ask(const RunningChild& child, ToChild::Request request, AttemptId portion = {});
   /// Asks a running child once to finish its tasks and start no more.
   void ask_to_drain(JobId child);
-  /// Returns a row for each unfinished child job. The caller fills in `sizing`.
+  /// Returns a row for each unfinished child job. The caller fills in `resize_state`.
   std::vector<ChildRow> rows() const;
   /// Sends the rows to the child router, and returns true, if they differ from the last ones.
   bool announce(std::vector<ChildRow> rows, Outbox& out);

@@ -53,9 +53,10 @@ void ParentLink::set_unplaceable(JobId portion, bool is_unplaceable) {
 TaskSet ParentLink::unwanted(const jobs::Job& job) const {
   const auto& options = job.options();
   if (!options.origin) return {};
-  const bool takes_none =
-      phase_.is_stopping() || phase_.stops_when_empty() || unplaceable_.contains(job.id) ||
-      options.origin->borrower != site_.attempt || !site_.slice || !has_room_for(options.request);
+  const bool takes_none = phase_.is_stopping() || phase_.stops_when_empty() ||
+                          unplaceable_.contains(job.id) ||
+                          options.origin->child_attempt != site_.attempt || !site_.slice ||
+                          !has_room_for(options.request);
   // The parent recalls tasks by holding them.
   return takes_none ? job.all_tasks() : job.flags.held;
 }

@@ -86,7 +86,7 @@ Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, boo
                    .tasks = whole_job.indices.tasks(),
                    .attempt = jobs_.history({job.id, portion.tasks.front()}).attempts + 1};
   origin.portion = portion.id;
-  origin.borrower = portion.child.attempt;
+  origin.child_attempt = portion.child.attempt;
   options.origin = share(std::move(origin));
   // The parent decides when a task may start and whether it runs again, so the child must not.
   options.hold = false;

@@ -129,13 +129,13 @@ void Resizer::on_allocation_resized(AllocationResized&& news, Outbox& out) {
 void Resizer::on_slices_answered(JobId child, const Done& answer, TimePoint now) {
   auto& state = existing(states_, child);
   if (answer.tasks > 0) {
-    state.progress = Sizing::draining;
+    state.progress = ResizeState::draining;
   } else if (!answer.warnings.empty()) {
-    state.progress = Sizing::changing;  // The child is waiting for workers to join it.
+    state.progress = ResizeState::changing;  // The child is waiting for workers to join it.
   } else {
-    state.progress = Sizing::steady;
+    state.progress = ResizeState::steady;
   }
-  state.next_send = state.progress == Sizing::steady ? never : now + resize_poll_interval;
+  state.next_send = state.progress == ResizeState::steady ? never : now + resize_poll_interval;
   state.next_allocation = {};
 }
 
@@ -165,7 +165,7 @@ void Resizer::review_slices(const RunningChild& child, ResizeState& state, TimeP
   });
   slices.serial = numbers_.take();
   state.slices = std::move(slices);
-  state.progress = Sizing::changing;
+  state.progress = ResizeState::changing;
   state.next_send = now;
   // Were the child told sooner, a crash could leave it with more than it holds.
   attempts_.record_changes();
@@ -183,7 +183,7 @@ TimePoint Resizer::advance(const RunningChild& child, TimePoint now, Outbox& out
     state.next_send = never;
     children_.ask(child, *state.slices);
   }
-  if (state.progress != Sizing::steady) return state.next_send;
+  if (state.progress != ResizeState::steady) return state.next_send;
   return adjust_allocation(child, state, now, out);
 }
 
@@ -210,9 +210,9 @@ TimePoint Resizer::adjust_allocation(const RunningChild& child, ResizeState& sta
   return never;
 }
 
-Sizing Resizer::progress_of(JobId child) const {
+ResizeState Resizer::progress_of(JobId child) const {
   const auto found = states_.find(child);
-  return found == states_.end() ? Sizing::steady : found->second.progress;
+  return found == states_.end() ? ResizeState::steady : found->second.progress;
 }
 
 void Resizer::check_invariants() const {
@@ -220,7 +220,8 @@ void Resizer::check_invariants() const {
     ROTA_ASSERT(states_.contains(id) == child.is_running());
   for (const auto& [id, state] : states_) {
     ROTA_ASSERT(children_.find(id) != nullptr);
-    ROTA_ASSERT(state.slices || (state.progress == Sizing::steady && state.next_send == never));
+    ROTA_ASSERT(state.slices ||
+                (state.progress == ResizeState::steady && state.next_send == never));
   }
 }
 

@@ -37,12 +37,12 @@ class Resizer {
   /// Takes the next step for a running child. It returns when it must be called again.
   TimePoint advance(const RunningChild& child, TimePoint now, Outbox& out);
 
-  Sizing progress_of(JobId child) const;
+  ResizeState progress_of(JobId child) const;
   void check_invariants() const;
 
  private:
   struct ResizeState {
-    Sizing progress = Sizing::steady;
+    ResizeState progress = ResizeState::steady;
     bool must_review_slices = false;
     std::optional<SetSlices> slices;  ///< These are the latest that were chosen for the child.
     Batch slices_batch = 0;           ///< They are sent only once this batch is durable.

@@ -31,7 +31,8 @@ std::string Tree::check_job(const JobOptions& options) const {
     return fmt::format("a job needs {}, but {} has only what its own job asked for: {}",
                        request_text(options.request), site().path, request_text(*site().slice));
   }
-  if (options.spread && options.request.rules->has_ties()) return "the submission is malformed";
+  if (options.spread && options.request.rules->has_tag_rules())
+    return "the submission is malformed";
   if (!options.child) return {};
   const auto& name = options.child->name;
   if (!Nesting::is_name(name) || options.indices.is_array() || options.spread)
@@ -118,7 +119,7 @@ void Tree::remove_ended_children() {
 
 void Tree::announce_children(Outbox& out) {
   auto rows = children_.rows();
-  for (auto& row : rows) row.sizing = resizer_.progress_of(row.job);
+  for (auto& row : rows) row.resize_state = resizer_.progress_of(row.job);
   if (children_.announce(std::move(rows), out)) spreader_.reconsider();
 }
 

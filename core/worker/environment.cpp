@@ -207,8 +207,8 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.fail_fast = options.fail_fast;
   if (attempt.request.each.mem_bytes > 0) spawn.cgroup = hardware.cgroup;
   spawn.runtime = options.runtime;
-  spawn.output_limit_bytes =
-      static_cast<std::uint64_t>(options.streamed ? unlimited : instance.terms.output_limit_bytes);
+  spawn.output_limit_bytes = static_cast<std::uint64_t>(
+      options.streamed ? unlimited : instance.worker_settings.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;
   spawn.sandbox = describe_sandbox(launch, rank, values, hardware.info);
   return spawn;

@@ -62,7 +62,7 @@ TimePoint Worker::on_idle(TimePoint now, Outbox& out) {
     wake = std::min(wake, session_.next_hello());
   } else if (session_.phase() == Phase::in_session) {
     if (now >= successors_.expiry()) recall_successors(out);
-    report_.send_by(now + instance_.terms.heartbeat);
+    report_.send_by(now + instance_.worker_settings.heartbeat);
     if (now >= report_.due()) send_report(out);
     wake = std::min({wake, report_.due(), successors_.expiry()});
   }
@@ -146,7 +146,7 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
   if (arrival != Sequence::Arrival::next) return;
 
   if (orders.slice) on_slice(*orders.slice, out);
-  for (auto& attempt : orders.regrants) on_new_allocation(attempt, out);
+  for (auto& attempt : orders.resized_attempts) on_new_allocation(attempt, out);
   for (auto& launch : orders.launches) on_launch(launch, out);
   on_successors(orders.successors, out);
   if (orders.recall) recall_successors(out);
@@ -165,7 +165,7 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
     if (task != nullptr && task->result) tasks_.erase(attempt);
     lifetime_.on_busy(now_);
   }
-  if (orders.terms) instance_.terms = *orders.terms;
+  if (orders.worker_settings) instance_.worker_settings = *orders.worker_settings;
   if (!orders.dismissed) return;
   out.notice("the instance has been stopped; leaving");
   leave(out);
@@ -363,7 +363,7 @@ Worker::Task* Worker::find(AttemptId attempt) {
 }
 
 void Worker::send_report(Outbox& out) {
-  auto report = report_.take(now_ + instance_.terms.heartbeat);
+  auto report = report_.take(now_ + instance_.worker_settings.heartbeat);
   session_.stamp(report);
   if (lifetime_.is_leaving())
     report.presence = tasks_.empty() ? Report::Presence::gone : Report::Presence::leaving;

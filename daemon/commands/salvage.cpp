@@ -26,7 +26,7 @@ void salvage_folder(const os::Folder& from, const os::Folder& to, const Path& pl
   // A child that was lost before it could hand its records over has no journal.
   if (place.empty() || exists(from.journal())) salvaged = salvage_journal(from, to);
   for (const auto& file :
-       {from.settings(), from.kept_options(), from.keys(), from.overhead(), from.birth()}) {
+       {from.settings(), from.kept_options(), from.keys(), from.overhead(), from.child_info()}) {
     if (!exists(file)) continue;
     if (const auto bytes = os::try_read_file(file); bytes && actors::checked_content(*bytes)) {
       os::write_file(to.path() / file.filename(), *bytes);

@@ -37,7 +37,7 @@ int supervise_command(const cli::Invocation& call) {
                                 .parent_folder = parent.folder,
                                 .parent_access = parent.access_file.value_or("")};
   actors::SupervisorSetup setup{
-      .birth = child,
+      .child_info = child,
       .choice = {.preset = text("preset"), .plugin = text("plugin")},
       .rank = number("rank"),
       .worker_options = config::worker_arguments(worker_options),

@@ -85,7 +85,7 @@ class Flow : public BackfillOverdue {
     std::vector<Item*> plain;
     std::vector<Item*> late;
     for (auto* item : items) {
-      if (item->info.nodes == 1 && !item->info.has_ties) {
+      if (item->info.nodes == 1 && !item->info.has_tag_rules) {
         plain.push_back(item);
       } else if (item->within_room || plain.empty()) {
         early.push_back(item);

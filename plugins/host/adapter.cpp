@@ -114,7 +114,7 @@ class PlannerPass : public plugin::Pass {
             .shape = shape.serial,
             .rules = shape.rules_hash,
             .has_preferences = !rules.prefer.empty(),
-            .has_ties = !rules.with.empty() || !rules.apart.empty(),
+            .has_tag_rules = !rules.with.empty() || !rules.apart.empty(),
             .has_inputs = waiting.entry.inputs != nullptr,
             .has_company = shapes_.is_company(shape)};
   }

@@ -47,7 +47,7 @@ class Knapsack {
     auto& choice = choices_[nth];
     const auto& item = choice.shape->front();
     for (auto count =
-             std::min(item.size.times_in(free), item.info.has_ties ? 1 : choice.shape->tasks);
+             std::min(item.size.times_in(free), item.info.has_tag_rules ? 1 : choice.shape->tasks);
          count >= 0 && ++steps_ <= most_steps; --count) {
       choice.count = count;
       const auto times = static_cast<double>(count);

@@ -23,7 +23,7 @@ class FourWorkers : public Program {
   }
 };
 
-TEST_F(FourWorkers, ABadOneFailsFewTasksAndIsNamedEverywhere) {
+TEST_F(FourWorkers, ABadWorkerFailsFewTasksAndIsNamedEverywhere) {
   ok("rota submit --array 1-200 -- ./task ./gate g");
   await("the worker to be named", [&] { return !lines("workers").at(0)["failing"].is_null(); });
   EXPECT_EQ(lines("workers").at(0)["failing"]["jobs"], Json{"1"});
@@ -38,7 +38,7 @@ TEST_F(FourWorkers, ABadOneFailsFewTasksAndIsNamedEverywhere) {
   EXPECT_EQ(count("failed") + count("completed"), 200U);
 }
 
-TEST_F(FourWorkers, OneRetryOrARerunGoesToAGoodOne) {
+TEST_F(FourWorkers, ARetryOrARerunGoesToAGoodWorker) {
   ok("rota submit --wait --array 1-200 --retries 1 -- ./task sleep 0.05");
   EXPECT_EQ(count("completed"), 200U);
   // A success clears the worker, which is then the first to be chosen.
@@ -55,7 +55,7 @@ TEST_F(FourWorkers, AJobThatFailsEverywhereRunsNoMoreOftenThanItsRetriesAllow) {
   EXPECT_THAT(column("attempts", "1 --tasks --all"), testing::Each("3"));
 }
 
-TEST_F(FourWorkers, OneThatGoesBadAmongShortTasksIsStockedWithNoMore) {
+TEST_F(FourWorkers, AWorkerThatGoesBadAmongShortTasksGetsNoMoreSuccessors) {
   write("late", "#!/bin/sh\n[ \"$ROTA_WORKER\" != n1 ] || [ \"$ROTA_INDEX\" -lt 1500 ]\n");
   ok("chmod +x late");
   EXPECT_EQ(run("rota submit --wait --array 1-4000 -- ./late").status, 1);

@@ -33,11 +33,11 @@ TEST_F(Deletion, AClientDoesNotTakeANewInstancesJobForItsOwn) {
   expect_no_mix_up("rota start", "submit --wait", 1);
 }
 
-TEST_F(Deletion, NorDoesOneWithAnAccessFile) {
+TEST_F(Deletion, AClientWithAnAccessFileDoesNotTakeANewInstancesJobForItsOwn) {
   expect_no_mix_up("rota start --listen 127.0.0.1:0", "--access instance/access run", 125);
 }
 
-TEST_F(Deletion, OfTheFolderEndsTheSchedulerItsWorkerAndItsChildren) {
+TEST_F(Deletion, DeletingTheFolderEndsTheSchedulerItsWorkerAndItsChildren) {
   ok("rota start --split --cpus 2; rota submit -- ./gate g; rota nest --name a\n"
      "rota --at /a submit -- ./gate h");
   await_file("g");
@@ -48,7 +48,7 @@ TEST_F(Deletion, OfTheFolderEndsTheSchedulerItsWorkerAndItsChildren) {
   EXPECT_FALSE(has("instance/journal.db"));
 }
 
-TEST_F(Deletion, OfTheFolderEndsAWorkerThatWasKeptRunningThoughANewInstanceIsThere) {
+TEST_F(Deletion, DeletingTheFolderEndsAKeptWorkerEvenIfANewInstanceIsThere) {
   ok("rota start; rota stop --keep-running");
   const pid_t worker = std::stoi(read("instance/locks/own-worker"));
   behind_the_back_of(worker, [&] { ok("rm -rf instance; rota start"); });
@@ -56,7 +56,7 @@ TEST_F(Deletion, OfTheFolderEndsAWorkerThatWasKeptRunningThoughANewInstanceIsThe
   EXPECT_EQ(status()["workers"], 1);
 }
 
-TEST_F(Deletion, OfTheSocketIsMendedWhileTasksGoOn) {
+TEST_F(Deletion, ADeletedSocketIsMadeAgainWhileTasksGoOn) {
   ok("rota start; rota submit -- ./gate g");
   await_file("g");
   ok("rm instance/socket");

@@ -36,7 +36,7 @@ class TwoGpus : public Program {
   const std::string both = "export CUDA_VISIBLE_DEVICES=" + first + "," + second + "; ";
 };
 
-TEST_F(TwoGpus, GoToDifferentInstancesAndAThirdWaitsWithoutUsingUpItsTime) {
+TEST_F(TwoGpus, TwoInstancesGetOneEachAndAThirdWaitsWithoutUsingUpItsTime) {
   auto& a = run_privately("--gpus 1 -- ./use a");
   auto& b = run_privately("--gpus 1 -- ./use b");
   EXPECT_THAT((std::vector{gpus_of("a"), gpus_of("b")}),
@@ -57,7 +57,7 @@ TEST_F(TwoGpus, GoToDifferentInstancesAndAThirdWaitsWithoutUsingUpItsTime) {
   EXPECT_FALSE(has("never.gpus"));
 }
 
-TEST_F(TwoGpus, AreSharedInFractionsOnlyWithinAnInstance) {
+TEST_F(TwoGpus, AGpuIsSharedInFractionsOnlyWithinAnInstance) {
   auto& other = run_privately("--gpus 0.25 -- ./use other");
   EXPECT_EQ(gpus_of("other"), first);
   ok(both + "rota start --cpus 4; rota submit --gpus 0.5 --array 1-2 -- ./use half{index}");
@@ -71,7 +71,7 @@ TEST_F(TwoGpus, AreSharedInFractionsOnlyWithinAnInstance) {
   EXPECT_EQ(whole.wait(), 0);
 }
 
-TEST_F(TwoGpus, AreTakenInTurnsByShortTasksThatNeverMeet) {
+TEST_F(TwoGpus, ShortTasksOfTwoInstancesNeverHoldOneGpuAtOnce) {
   write("short", "set -e; mkdir $CUDA_VISIBLE_DEVICES; touch began; rmdir $CUDA_VISIBLE_DEVICES");
   ok(both + "rota start --cpus 4; rota submit --gpus 1 --array 1-10000000 -- sh short");
   await("the sweep", [&] { return has("began"); });
@@ -81,7 +81,7 @@ TEST_F(TwoGpus, AreTakenInTurnsByShortTasksThatNeverMeet) {
   ok("rota cancel 1");
 }
 
-TEST_F(TwoGpus, AreFreeAgainAfterACrash) {
+TEST_F(TwoGpus, AGpuIsFreeAgainAfterACrash) {
   ok(both + "rota start; rota submit --no-requeue --gpus 2 -- ./use crashes");
   const pid_t task = await_file("crashes");
   auto& next = run_privately("--gpus 1 -- sh -c '! kill -0 " + std::to_string(task) + "'");
@@ -90,7 +90,7 @@ TEST_F(TwoGpus, AreFreeAgainAfterACrash) {
   EXPECT_EQ(next.wait(), 0);
 }
 
-TEST_F(TwoGpus, AreHeldForAChildAsItGrowsAndShrinks) {
+TEST_F(TwoGpus, AChildHoldsItsGpusAsItGrowsAndShrinks) {
   auto& other = run_privately("--gpus 1 -- ./use other");
   EXPECT_EQ(gpus_of("other"), first);
   ok(both + "rota start --cpus 4; rota nest --name c --cpus 2 --gpus 1");
@@ -111,7 +111,7 @@ TEST_F(TwoGpus, AreHeldForAChildAsItGrowsAndShrinks) {
   EXPECT_NE(ok("rota --at /c run --gpus 1" + show), gpus_of("late"));
 }
 
-TEST_F(TwoGpus, OfATaskAreSharedOutByTheInstancesThatItStarts) {
+TEST_F(TwoGpus, InstancesThatATaskStartsShareOutItsGpus) {
   auto& outer = run_privately(
       "--gpus 2 -- sh -c 'for name in a b; do rota run --private --gpus 1 -- ./use $name & done; "
       "wait'");
@@ -120,7 +120,7 @@ TEST_F(TwoGpus, OfATaskAreSharedOutByTheInstancesThatItStarts) {
   EXPECT_EQ(outer.wait(), 0);
 }
 
-TEST_F(TwoGpus, CannotBeDeclaredToBeMore) {
+TEST_F(TwoGpus, AWorkerCannotDeclareMoreGpusThanItSees) {
   for (const std::string command : {"start", "worker"}) {
     EXPECT_THAT(fails(2, both + "rota " + command + " --gpus 4"),
                 HasSubstr("more than the 2 GPUs visible in CUDA_VISIBLE_DEVICES"));
@@ -143,7 +143,7 @@ class GpuVariables : public Program {
   }
 };
 
-TEST_F(GpuVariables, ComeFromTheWorkerAndTheGrant) {
+TEST_F(GpuVariables, ATasksVariablesComeFromTheWorkerAndTheGrant) {
   EXPECT_EQ(on_worker("", 0), "CUDA=");
   EXPECT_EQ(on_worker("CUDA_VISIBLE_DEVICES=12,13 CUDA_DEVICE_ORDER=PCI_BUS_ID", 1),
             "CUDA=12 CUDA_DEVICE_ORDER=PCI_BUS_ID");
@@ -180,7 +180,7 @@ exec "$@"
   }
 };
 
-TEST_F(GpuDrivers, OfAmdListGpusBesideCpus) {
+TEST_F(GpuDrivers, AmdsDriverListsGpusBesideCpus) {
   const std::string nodes = "class/kfd/kfd/topology/nodes/";
   write(nodes + "0/properties", "cpu_cores_count 64\nsimd_count 0\ndrm_render_minor 0\n");
   for (const std::string node : {"1", "2", "3"}) {
@@ -198,7 +198,7 @@ TEST_F(GpuDrivers, OfAmdListGpusBesideCpus) {
   EXPECT_THAT(fails(2, machine + "rota start --gpus 3"), HasSubstr("2 GPUs visible"));
 }
 
-TEST_F(GpuDrivers, InASlurmJobOfferOnlyWhatWasGranted) {
+TEST_F(GpuDrivers, AWorkerInASlurmJobOffersOnlyWhatWasGranted) {
   const std::string machine = " ./machine nvidia20 nvidia21 nvidia22 nvidiactl --";
   EXPECT_EQ(worker_of(machine)["gpus"], 3);
   EXPECT_EQ(worker_of("SLURM_JOB_ID=5" + machine)["gpus"], 0);
@@ -209,7 +209,7 @@ TEST_F(GpuDrivers, InASlurmJobOfferOnlyWhatWasGranted) {
   EXPECT_EQ(granted["mem"], 200 << 20);
 }
 
-TEST_F(GpuDrivers, TellDevicesApartWhateverTheyAreCalled) {
+TEST_F(GpuDrivers, DevicesAreToldApartWhateverTheyAreCalled) {
   write("driver/nvidia/gpus/0000:3b:00.0/information",
         "Model: \t\t Tesla\nGPU UUID: \t GPU-5ca1ab1e-0000\nDevice Minor: \t 30\n");
   const std::string use = " rota run --private --gpus 1 -- ./gate ";

@@ -9,7 +9,7 @@ namespace {
 
 using Graphs = Program;
 
-TEST_F(Graphs, RunInTheSameOrderLiveAndInReplay) {
+TEST_F(Graphs, AGraphRunsInTheSameOrderLiveAndInReplay) {
   const int jobs = is_sanitized ? 500 : 10'000;
   Dice dice{1};
   std::string text;
@@ -41,7 +41,7 @@ TEST_F(Graphs, RunInTheSameOrderLiveAndInReplay) {
   EXPECT_EQ(ok("tail -n +2 schedule.csv | sort -t, -k3 -g | cut -d, -f1 | diff - live | head"), "");
 }
 
-TEST_F(Graphs, NameLinesTasksAndOldJobsAndAreSubmittedWholeOrNotAtAll) {
+TEST_F(Graphs, AGraphNamesLinesTasksAndOldJobsAndIsSubmittedWholeOrNotAtAll) {
   ok("rota start --cpus 4 && rota submit -- ./gate old && touch nothing");
   const auto refusal = [&](const std::string& second_line) {
     write("bad", R"({"ref": "a", "array": "1-2", "command": ["true"]})"
@@ -98,7 +98,7 @@ TEST_F(Graphs, ALineMayReplaceTheOutputOfItsPrerequisiteButNotOfItsSibling) {
   EXPECT_EQ(ok("cat chain twins twins.attempt-1"), "d\nb\nc");
 }
 
-TEST_F(Graphs, WhatAFailedAttemptLeftIsNoInputOfTheNextStage) {
+TEST_F(Graphs, WhatAFailedAttemptLeftIsNoInputOfItsDependant) {
   write("graph",
         R"({"ref": "sim", "array": "1-3", "retries": 1, "stage-out": "o:parts/{index}", )"
         R"("command": ["sh", "-c", "echo $ROTA_INDEX >o; [ $ROTA_INDEX.$ROTA_ATTEMPT != 2.1 ]"]}

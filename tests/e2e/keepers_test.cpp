@@ -25,12 +25,12 @@ TEST(KeeperTimer, HoldsCenturiesAndFollowsANewLimit) {
   EXPECT_FALSE(timer.take_warning());
 }
 
-TEST_F(Keepers, RunATaskWithALimitOfCenturies) {
+TEST_F(Keepers, AKeeperRunsATaskWithALimitOfCenturies) {
   ok("rota start --cpus 1; $(rota slurm-path)/sbatch --wait -t 120000-0 --wrap 'sleep 0.2'");
   ok("rota run --time 36000d --grace 36000d -- sleep 0.2");
 }
 
-TEST_F(Keepers, ThatAreKilledWithTheirWorkerLeaveNoProcess) {
+TEST_F(Keepers, AKeeperThatIsKilledWithItsWorkerLeavesNoProcess) {
   ok("rota start --cpus 1");
   write("family", R"(echo $PPID >keeper; trap '' TERM HUP IO
 sleep 600 & echo $! >child
@@ -50,7 +50,7 @@ wait)");
   for (const pid_t process : left) await("an orphan to end", [&] { return !is_alive(process); });
 }
 
-TEST_F(Keepers, LeaveMappedFilesOutOfThePeak) {
+TEST_F(Keepers, MappedFilesDoNotCountInThePeak) {
   if (run("command -v python3").status != 0) GTEST_SKIP() << "this needs python3";
   write("reader.py", R"(import mmap, sys, time
 own = b"x" * (40 << 20)
@@ -65,13 +65,13 @@ time.sleep(float(sys.argv[1]))
   EXPECT_THAT(task("1")["peak_mem"].get<double>(), AllOf(testing::Gt(40e6), testing::Lt(150e6)));
 }
 
-TEST_F(Keepers, SayHowTheyEnforceMemory) {
+TEST_F(Keepers, AWorkerSaysHowItEnforcesMemory) {
   ok("rota start --cgroup none");
   EXPECT_EQ(lines("workers").at(0)["memory_method"], "polling");
   EXPECT_THAT(ok("rota workers"), HasSubstr("--mem by polling"));
 }
 
-TEST_F(Keepers, SayWhenTheyCannotUseTheirControlGroup) {
+TEST_F(Keepers, AKeeperSaysWhenItCannotUseItsControlGroup) {
   // A plain folder stands in for a group of version 2. No group can be made in it.
   write("group/cgroup.controllers", "cpu pids\n");
   write("group/cgroup.subtree_control", "");

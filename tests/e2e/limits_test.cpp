@@ -39,7 +39,7 @@ TEST_P(Memory, ATaskOverItsLimitFailsWithThatReason) {
      "./hog 10 c");
 }
 
-TEST_P(Memory, InAChildItIsTheTaskThatIsStopped) {
+TEST_P(Memory, InAChildOnlyTheTaskOverItsLimitIsStopped) {
   if (is_sanitized) GTEST_SKIP() << "the child's own processes would fill its memory";
   open_gate("open");
   ok("rota nest --name c --cpus 1 --mem 200M");
@@ -51,7 +51,7 @@ TEST_P(Memory, InAChildItIsTheTaskThatIsStopped) {
   EXPECT_EQ(task("1")["reason"], "out-of-memory");
 }
 
-TEST_P(Memory, NeitherFilesNorSharedPagesCountAgainstIt) {
+TEST_P(Memory, NeitherFilesNorSharedPagesCountAgainstTheLimit) {
   ok("rota submit --wait --mem 40M -- sh -c 'head -c 120M /dev/zero >big; cat big >/dev/null'");
   ok(R"(rota submit --wait --mem 100M -- bash -c 'printf -v x "%*s" 15000000 ""; for n in {1..12}; do (sleep 0.5; :) & done; wait')");
 }
@@ -92,7 +92,7 @@ class Stranger : public Program {
       "setpriv --reuid " + std::to_string(3'000'000 + getpid()) + " --regid 65534 --clear-groups ";
 };
 
-TEST_F(Stranger, CanNeitherSubmitNorReadNorJoin) {
+TEST_F(Stranger, AnotherUserCanNeitherSubmitNorReadNorJoin) {
   ok("rota start --no-worker --listen 127.0.0.1:0 && rota submit -- echo secret");
   for (const std::string command : {"submit -- true", "jobs", "logs 1", "stop", "start",
                                     "--access instance/access jobs", "worker"}) {
@@ -105,7 +105,7 @@ TEST_F(Stranger, CanNeitherSubmitNorReadNorJoin) {
   EXPECT_THAT(lines("workers"), IsEmpty());
 }
 
-TEST_F(Stranger, WithFewProcessesRunsEveryTaskInTheEnd) {
+TEST_F(Stranger, AUserWithFewProcessesRunsEveryTaskInTheEnd) {
   ok("rota start --no-worker --listen 127.0.0.1:0 && install -m 644 instance/access open/access");
   in_background("ulimit -u 24; exec " + as_stranger +
                 "open/bin/rota worker --access open/access --cpus 60");
@@ -138,7 +138,7 @@ TEST_P(BadMessages, AreDroppedAndCounted) {
                    good.substr(0, good.size() - 1),
                    transport::to_frame({{Role::resource}, {Role::queue}, 0, Halted{}}),
                    transport::to_frame({client, {Role::queue}, 0, Halted{}}),
-                   transport::to_frame({client, {Role::policy}, 0, Retune{}}),
+                   transport::to_frame({client, {Role::policy}, 0, ApplySettings{}}),
                    transport::to_frame({client, {Role::resource}, 0, Halt{}}),
                    transport::to_frame(
                        {client, {Role::queue}, 1, Control{.verb = Verb::update, .limit = -1s}})});

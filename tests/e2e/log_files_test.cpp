@@ -187,7 +187,7 @@ TEST_F(Program, ALinkThatAppearsAfterTheSubmissionStillSharesTheLog) {
   EXPECT_EQ(read("log1"), "1\n2\n");
 }
 
-TEST_F(Program, BatchJobsLoseNoOutputEither) {
+TEST_F(Program, BatchJobsLoseNoOutput) {
   const std::string sbatch = "$(rota slurm-path)/sbatch -QW ";
   ok("rota start --cpus 2; echo old | tee all kept >slurm-3.out");
   ok(sbatch + "-a 1-4 -o all --wrap 'echo $SLURM_ARRAY_TASK_ID'");

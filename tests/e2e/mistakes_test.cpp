@@ -4,14 +4,14 @@
 namespace rota::test {
 namespace {
 
-using Slips = Program;
+using Mistakes = Program;
 
-TEST_F(Slips, APathForAnotherHostOrWithATildeIsRefused) {
+TEST_F(Mistakes, APathForAnotherHostOrWithATildeIsRefused) {
   EXPECT_THAT(fails(2, "rota run --stage-out o:me@host:/data/o -- touch o"), HasSubstr("URL"));
   EXPECT_THAT(fails(2, "rota run --output '~/x.log' -- true"), HasSubstr("in place of ~"));
 }
 
-TEST_F(Slips, ATableWithoutAHeaderOrWithAColumnNamedIndexDrawsAWarning) {
+TEST_F(Mistakes, ATableWithoutAHeaderOrWithAColumnNamedIndexDrawsAWarning) {
   ok("rota start --cpus 1");
   write("bare.csv", "0.1,resnet\n0.2,vgg\n");
   EXPECT_THAT(run("rota run --each-row bare.csv -- echo {}").err, HasSubstr("add a header"));
@@ -20,7 +20,7 @@ TEST_F(Slips, ATableWithoutAHeaderOrWithAColumnNamedIndexDrawsAWarning) {
   EXPECT_EQ(ok("rota run --each-row pandas.csv -- echo {col:index} 2>&1"), "7");
 }
 
-TEST_F(Slips, TheArraysOfOtherSchedulersRunWholeOrAreRefused) {
+TEST_F(Mistakes, TheArraysOfOtherSchedulersRunWholeOrAreRefused) {
   write("pbs", "#!/bin/sh\n#PBS -J 1-2\ncd $PBS_O_WORKDIR && touch part$PBS_ARRAY_INDEX\n");
   write("lsf", "#!/bin/sh\n#BSUB -J \"x[1-3]\"\ntrue\n");
   write("sge", "#!/bin/sh\n#$ -t 1-3\ntrue\n");
@@ -31,7 +31,7 @@ TEST_F(Slips, TheArraysOfOtherSchedulersRunWholeOrAreRefused) {
   EXPECT_THAT(fails(2, "rota submit sh sge"), HasSubstr("Grid Engine"));
 }
 
-TEST_F(Slips, LogsDoesNotPassALaterJobsTextOffAsAnEarlierOnes) {
+TEST_F(Mistakes, LogsDoesNotPassALaterJobsTextOffAsAnEarlierOnes) {
   ok("rota start --cpus 1");
   for (const std::string word : {"first", "second"})
     run("rota submit --wait --retries 1 --output t.log -- sh -c 'echo " + word +
@@ -41,7 +41,7 @@ TEST_F(Slips, LogsDoesNotPassALaterJobsTextOffAsAnEarlierOnes) {
   EXPECT_THAT(fails(1, "rota logs --attempt 1 1"), HasSubstr("a later job has emptied"));
 }
 
-TEST_F(Slips, AStartBesideAWorkerOfTheFirstReleaseChangesNothing) {
+TEST_F(Mistakes, AStartBesideAWorkerOfTheFirstReleaseChangesNothing) {
   ok("rota start --cpus 1 && rota submit -- ./gate g");
   const pid_t process = await_file("g");
   // The first release wrote no claim in the file `instance`.

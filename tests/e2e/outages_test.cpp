@@ -187,7 +187,7 @@ class Partition : public Program {
   std::string far_ = "rota-far-" + std::to_string(getpid());
 };
 
-TEST_F(Partition, AShortOneLosesNoResultAndNoOutput) {
+TEST_F(Partition, AShortPartitionLosesNoResultAndNoOutput) {
   start_across("1h");
   set_link("down");
   open_gate("g1", 5);
@@ -199,7 +199,7 @@ TEST_F(Partition, AShortOneLosesNoResultAndNoOutput) {
   EXPECT_EQ(ok("rota logs 1"), "before\nafter");
 }
 
-TEST_F(Partition, ALongOneRequeuesTheTaskAndStopsTheStaleAttemptOnceItHeals) {
+TEST_F(Partition, ALongPartitionRequeuesTheTaskAndStopsTheStaleAttemptOnceItHeals) {
   start_across("2s");
   const pid_t stale = await_file("g1");
   set_link("down");

@@ -125,7 +125,7 @@ class OwnPlugin : public Program {
   OwnPlugin() { define_presets(*this); }
 };
 
-TEST_F(OwnPlugin, UnderSplitOneThatCrashesOrHangsIsReplacedAndTasksGoOn) {
+TEST_F(OwnPlugin, UnderSplitAPluginThatCrashesOrHangsIsReplacedAndTasksGoOn) {
   ok("rota start --split --cpus 2 --set plugin-timeout=2s && rota submit -- ./gate long");
   const auto pid = await_file("long");
   for (const auto& [fault, words] : {std::pair{"crashes", "crashed (Segmentation fault)"},
@@ -143,7 +143,7 @@ TEST_F(OwnPlugin, UnderSplitOneThatCrashesOrHangsIsReplacedAndTasksGoOn) {
   EXPECT_EQ(task("1")["attempts"], 1);
 }
 
-TEST_F(OwnPlugin, WithoutSplitOneThatHangsStillLetsJobsBeListedAndTheInstanceStop) {
+TEST_F(OwnPlugin, WithoutSplitAPluginThatHangsStillLetsJobsBeListedAndTheInstanceStop) {
   ok("rota start --cpus 2 --preset " + faulty + "hangs && rota submit -- true");
   EXPECT_EQ(task("1")["reason"], "policy-busy");
   EXPECT_THAT(fails(1, "rota preset use easy"), HasSubstr("rota stop --keep-running"));

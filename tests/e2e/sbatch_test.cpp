@@ -108,7 +108,7 @@ TEST_F(AsSlurm, SacctGivesWhatCameOfEachJob) {
   EXPECT_THAT(refused("sacct -S yesterday"), HasSubstr("--starttime"));
 }
 
-TEST_F(AsSlurm, ALoginShellAChildAndRanksFindThemToo) {
+TEST_F(AsSlurm, ALoginShellAChildAndRanksFindTheStandIns) {
   write("job", "#!/bin/bash -l\nPATH=/nowhere\nsrun /bin/echo step >said\n");
   ok("rota start --cpus 1");
   slurm("sbatch -W job");
@@ -149,7 +149,7 @@ srun sh -c '[ $SLURM_PROCID = 0 ] && touch failed && exit 4; until [ -e failed ]
   EXPECT_EQ(task("1")["cpus"], 2);
 }
 
-TEST_F(AsSlurm, ProvisioningNeverCallsThem) {
+TEST_F(AsSlurm, ProvisioningNeverCallsTheStandIns) {
   ok("rota start --no-worker --listen 127.0.0.1:0; mkdir only; ln -s $(command -v rota) $(rota "
      "slurm-path)/* only");
   EXPECT_THAT(run("PATH=$PWD/only rota provision slurm").err,

@@ -27,7 +27,7 @@ class Spread : public Instance {
 INSTANTIATE_TEST_SUITE_P(Layouts, Spread,
                          testing::Values(Layout::one_process, Layout::split, Layout::tcp));
 
-TEST_P(Spread, ItIsOneJobToItsUserAndToItsTasks) {
+TEST_P(Spread, ASpreadJobIsOneJobToItsUserAndToItsTasks) {
   start_two();
   ok(R"(seq 101 140 | sed 's/^/item /' >items
 rota submit --spread --wait --each-line items -- sh -c 'echo "$ROTA_JOB_ID $ROTA_ITEM"; echo $ROTA_DIR >&2')");
@@ -175,7 +175,7 @@ TEST_P(Spread, AStopLosesNoResultAndADrainPassesDownTheTree) {
   EXPECT_EQ(lines_in("h"), 8);
 }
 
-TEST_P(Spread, AChildGivesBackWhatItsOwnChildrenLeaveNoRoomFor) {
+TEST_P(Spread, AChildGivesBackTasksForWhichItsOwnChildrenLeaveNoRoom) {
   start_one("--cpus 8");
   ok("rota nest --name team --cpus 4 && rota --at /team nest --name inner --cpus 2 && rota --at "
      "/team/inner run -- true");
@@ -183,7 +183,7 @@ TEST_P(Spread, AChildGivesBackWhatItsOwnChildrenLeaveNoRoomFor) {
   EXPECT_EQ(lines("tree").at(1)["jobs"]["cancelled"], 0);
 }
 
-TEST_P(Spread, AChildPassesTasksOnAndUsesWhatItsOwnChildrenLeave) {
+TEST_P(Spread, AChildOffersTasksToItsChildrenAndRunsTheRestItself) {
   start_one("--cpus 2");
   ok("rota nest --name a --cpus 2 && rota --at /a nest --name b && rota --at /a/b run -- true");
   ok("rota submit --spread --array 1-8 -- sh -c './gate g; echo $ROTA_JOB_ID'");

@@ -9,9 +9,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Result unstarted(DiskTrouble problem, TimePoint now) {
+Result unstarted(DiskProblem problem, TimePoint now) {
   return {
-      .outcome = Outcome::unstarted, .end = now, .staged = share(Staged{.disk_trouble = problem})};
+      .outcome = Outcome::unstarted, .end = now, .staged = share(Staged{.disk_problem = problem})};
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ void Keepers::on_terminate(AttemptId attempt, TimePoint now, Outbox& out) {
     task.exit_code.reset();
     task.natural_end = std::min(task.natural_end, now + 1ms * dice_.from(0, 300));
   } else if (stager_ && stager_->cancel(attempt)) {
-    out.send(worker_, FromKeeper{attempt, unstarted(DiskTrouble::none, now)});
+    out.send(worker_, FromKeeper{attempt, unstarted(DiskProblem::none, now)});
   }
 }
 
@@ -62,7 +62,7 @@ void Keepers::run_stager(TimePoint now, Outbox& out) {
     if (spawn) {
       start(attempt, *spawn, now, out);
     } else {
-      out.send(worker_, FromKeeper{attempt, unstarted(DiskTrouble::crowded, now)});
+      out.send(worker_, FromKeeper{attempt, unstarted(DiskProblem::crowded, now)});
     }
   }
   for (auto& news : stager_->take_news()) out.send(worker_, FromKeeper{.event = std::move(news)});

@@ -57,7 +57,9 @@ Rules random_rules(Dice& dice, Mix mix) {
                ? Selector{"rack", {dice.among({"a", "b"}), dice.among({"a", "c"})}, dice.one_in(4)}
                : Selector{"name", {std::to_string(dice.from(1, 4))}, !dice.one_in(4)};
   };
-  const auto tie = [&] { return Tie{dice.among({"t=1", "t=2"}), dice.among({"name", "rack"})}; };
+  const auto tie = [&] {
+    return TagRule{dice.among({"t=1", "t=2"}), dice.among({"name", "rack"})};
+  };
   Rules rules;
   if (dice.one_in(3)) rules.require.push_back(selector());
   if (dice.one_in(3)) rules.prefer.push_back(selector());

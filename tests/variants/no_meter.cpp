@@ -3,7 +3,7 @@
 
 namespace rota::os {
 
-Busy::Busy(Work /*work*/, Lane /*unit*/) {}
+Busy::Busy(Work /*work*/, SerialUnit /*unit*/) {}
 Busy::Busy(Work /*work*/) {}
 Busy::Busy(Within /*within*/) {}
 Busy::Busy(std::nullopt_t /*idle*/) {}

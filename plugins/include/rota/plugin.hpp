@@ -61,7 +61,8 @@ struct JobInfo {
   std::uint64_t shape = 0;       ///< Jobs of one shape have the same number.
   std::uint64_t rules = 0;       ///< This is a hash of its Place options, or 0 if it has none.
   bool has_preferences = false;  ///< It has `--prefer`.
-  bool has_ties = false;  ///< It has `--with` or `--apart`, so any start can change where it fits.
+  bool has_tag_rules =
+      false;  ///< It has `--with` or `--apart`, so any start can change where it fits.
   bool has_inputs = false;   ///< It has `--stage-in`, so it prefers a worker that has its inputs.
   bool has_company = false;  ///< Some job must be `--with` one of its tags.
 };

@@ -163,7 +163,7 @@ TEST(FullWorkdir, FailsATaskInTheEndThatNoOtherWorkerTakes) {
   Scenario cluster{"easy"};
   cluster.worker(1_cpus).worker(Resources{1_cpus}, 1h);
   const Result full{.outcome = Outcome::transfer_failed,
-                    .staged = share(Staged{.disk_trouble = DiskTrouble::full})};
+                    .staged = share(Staged{.disk_problem = DiskProblem::full})};
   cluster.submit("long", JobSketch{1_cpus, 2h}.stages("in")).finish("long", full);
   EXPECT_EQ(cluster.state_of("long"), State::failed);
   cluster.submit("short", JobSketch{1_cpus, 1min}.stages("in")).finish("short", full);
@@ -206,12 +206,12 @@ TEST(CrowdedDisk, FreesTheCpusForOtherTasksUntilAStagedTaskEnds) {
   cluster.worker(2_cpus)
       .submit("staged", JobSketch{1_cpus}.stages("in").array(3))
       .submit("plain", 1_cpus);
-  const auto with = [](DiskTrouble trouble) { return share(Staged{.disk_trouble = trouble}); };
+  const auto with = [](DiskProblem trouble) { return share(Staged{.disk_problem = trouble}); };
   cluster.finish("staged_2",
-                 Result{.outcome = Outcome::unstarted, .staged = with(DiskTrouble::crowded)});
+                 Result{.outcome = Outcome::unstarted, .staged = with(DiskProblem::crowded)});
   EXPECT_THAT(cluster.running(), ElementsAre("staged_1", "plain"));
   EXPECT_TRUE(cluster.finish("plain").why("staged").is_disk_crowded);
-  cluster.finish("staged_1", Result{.staged = with(DiskTrouble::none)});
+  cluster.finish("staged_1", Result{.staged = with(DiskProblem::none)});
   EXPECT_THAT(cluster.running(), ElementsAre("staged_2", "staged_3"));
   EXPECT_EQ(cluster.variable("staged_2", "ROTA_ATTEMPT"), "1");
 }

@@ -16,7 +16,7 @@ class HandOver : public testing::Test {
 
   HandOver() {
     tell(Connected{});
-    tell(Welcome{.session = 1, .terms = {.heartbeat = 10s}});
+    tell(Welcome{.session = 1, .worker_settings = {.heartbeat = 10s}});
     order({.launches = {launch_of(running)}, .successors = {launch_of(successor)}});
   }
 
@@ -63,7 +63,7 @@ class HandOver : public testing::Test {
   static Orders move_to_second_core() {
     auto attempt = launch_of(running).attempt;
     attempt.parts[0].cores = {1};
-    return {.regrants = {attempt}};
+    return {.resized_attempts = {attempt}};
   }
 
  private:

@@ -2,7 +2,7 @@
 #include <random>
 #include <set>
 
-#include "core/model/ledger.hpp"
+#include "core/model/free_resources.hpp"
 #include "core/model/placeholders.hpp"
 #include "core/model/task_set.hpp"
 #include "core/model/text.hpp"

@@ -72,9 +72,9 @@ Account measured() {
                   .start_up_cpu = 1s,
                   .commits = 100,
                   .commit_time = 5s};
-  account.costs.lane_ns[raw(Lane::slot)] = 1'000'000'000;
-  account.costs.lane_ns[raw(Lane::policy)] = 100'000'000;
-  account.costs.lane_ns[raw(Lane::journal)] = 5'010'000'000;
+  account.costs.unit_ns[raw(SerialUnit::slot)] = 1'000'000'000;
+  account.costs.unit_ns[raw(SerialUnit::policy)] = 100'000'000;
+  account.costs.unit_ns[raw(SerialUnit::journal)] = 5'010'000'000;
   account.costs.cpu_ns[raw(Term::execution)] = 500'000'000;
   return account;
 }

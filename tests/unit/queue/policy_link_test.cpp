@@ -25,12 +25,12 @@ TEST_F(PolicyLinkTest, ThePolicyIsAskedOnlyAboutReadyTasksAndOnlyUntilTheDeadlin
 
 TEST_F(PolicyLinkTest, APresetTakesEffectOnlyOnceItIsTriedAndDurable) {
   policy.on_use_preset(client, {.settings = {.preset = "fcfs"}}, now, out);
-  policy.on_trial(std::move(sent<Trial>().at(0)), out);
+  policy.on_trial(std::move(sent<TryPreset>().at(0)), out);
   EXPECT_EQ(policy.settings().preset, "easy");
-  EXPECT_THAT(sent<Retune>(), IsEmpty());
+  EXPECT_THAT(sent<ApplySettings>(), IsEmpty());
   policy.on_preset_committed(commit().settings.value());
   EXPECT_EQ(policy.settings().preset, "fcfs");
-  EXPECT_EQ(sent<Retune>().size(), 2U);
+  EXPECT_EQ(sent<ApplySettings>().size(), 2U);
 }
 
 }  // namespace

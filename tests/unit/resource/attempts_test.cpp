@@ -49,7 +49,7 @@ TEST_F(ResourceAttempts, AFailedRankStopsTheOthersAndTheRoomIsHeldUntilAllHaveEn
   EXPECT_THAT(orders(w1).stops, ElementsAre(id));
   EXPECT_THAT(orders(w2).stops, IsEmpty());
   EXPECT_EQ(free_cpus(w2), 1);
-  EXPECT_EQ(attempts.answer({.warrant = {id}}).other_ranks, CheckAttempt::OtherRanks::failed);
+  EXPECT_EQ(attempts.answer({.attempt_ref = {id}}).other_ranks, CheckAttempt::OtherRanks::failed);
   exit(w1, {.outcome = Outcome::stopped, .end = now});
   EXPECT_EQ(free_cpus(w2), 2);
   EXPECT_EQ(take_progress().ended.at(0).failed_on, w2);
@@ -69,9 +69,9 @@ TEST_F(ResourceAttempts, AnAttemptThatHasVacatedHoldsNothingButItsOutputsCount) 
   start(attempt_on(1, {w1}));
   attempts.on_vacated(w1, id, now);
   EXPECT_EQ(free_cpus(w1), 2);
-  EXPECT_TRUE(attempts.answer({.warrant = {id}}).holds);
+  EXPECT_TRUE(attempts.answer({.attempt_ref = {id}}).holds);
   attempts.on_verdicts({.discarded = {id}}, now);
-  EXPECT_FALSE(attempts.answer({.warrant = {id}}).holds);
+  EXPECT_FALSE(attempts.answer({.attempt_ref = {id}}).holds);
   exit(w1);
   EXPECT_EQ(take_events<Freed>(news).size(), 1U);
 }

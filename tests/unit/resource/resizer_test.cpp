@@ -17,7 +17,7 @@ class ResourceResizer : public ResourceParts {
   /// Returns the problem, if there is one.
   std::string resize(std::int64_t each, std::uint32_t nodes) {
     resizer.resize({.number = 9, .attempt = id, .each = cpus(each), .nodes = nodes}, now);
-    const auto answer = take_progress().regranted.at(0);
+    const auto answer = take_progress().resized.at(0);
     EXPECT_EQ(answer.number, 9U);
     return answer.problem;
   }
@@ -30,7 +30,7 @@ TEST_F(ResourceResizer, GrowthTakesWhatIsFreeAndLaunchesOnlyTheNewParts) {
   EXPECT_EQ(free_cpus(w1), 1);
   EXPECT_EQ(free_cpus(w2), 0);
   EXPECT_THAT(orders(w1).launches, IsEmpty());
-  EXPECT_EQ(orders(w1).regrants.size(), 1U);
+  EXPECT_EQ(orders(w1).resized_attempts.size(), 1U);
   EXPECT_EQ(orders(w2).launches.size(), 1U);
   EXPECT_EQ(take_events<Allocated>(news).size(), 1U);
 }
@@ -41,7 +41,7 @@ TEST_F(ResourceResizer, ARefusalChangesNothing) {
   workers.set_drained(w1, true);
   EXPECT_THAT(resize(3, 1), HasSubstr("is drained"));
   EXPECT_EQ(free_cpus(w1), 2);
-  EXPECT_THAT(orders(w1).regrants, IsEmpty());
+  EXPECT_THAT(orders(w1).resized_attempts, IsEmpty());
 }
 
 TEST_F(ResourceResizer, APartThatIsGivenUpIsHeldUntilItHasStopped) {

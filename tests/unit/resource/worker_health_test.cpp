@@ -31,11 +31,11 @@ TEST(CrowdedDisks, AClosedDiskAdmitsTwoTasksForEachThatEnds) {
   CrowdedDisks disks;
   News news;
   EXPECT_FALSE(disks.on_start(w1, {}));
-  EXPECT_TRUE(disks.on_end(w1, DiskTrouble::crowded, {}));
+  EXPECT_TRUE(disks.on_end(w1, DiskProblem::crowded, {}));
   disks.review({}, news);
   EXPECT_TRUE(take_events<DiskCrowded>(news).at(0).is_crowded);
   EXPECT_EQ(disks.next_review(), TimePoint{1s});
-  disks.on_end(w1, DiskTrouble::none, {});
+  disks.on_end(w1, DiskProblem::none, {});
   EXPECT_FALSE(disks.on_start(w1, {}));
   EXPECT_TRUE(disks.on_start(w1, {}));
   disks.check_invariants();

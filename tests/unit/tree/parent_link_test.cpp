@@ -10,7 +10,7 @@ class ParentLinkTest : public JobParts {
  protected:
   jobs::Job& add_portion(std::int64_t cpus_milli) {
     auto sketch = JobSketch{cpus_milli}.array(2);
-    sketch.options.origin = share(Origin{.portion = AttemptId{50}, .borrower = 3});
+    sketch.options.origin = share(Origin{.portion = AttemptId{50}, .child_attempt = 3});
     return add_job(sketch);
   }
 

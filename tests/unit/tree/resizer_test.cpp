@@ -39,7 +39,7 @@ TEST_F(ResizerTest, TheParentGivesUpResourcesOnlyOnceTheChildHasDrained) {
   resizer.advance(child, now, out);
   resizer.on_slices_answered(child.id.job, {.tasks = 1}, now);
   resizer.advance(child, now, out);
-  EXPECT_EQ(resizer.progress_of(child.id.job), Sizing::draining);
+  EXPECT_EQ(resizer.progress_of(child.id.job), ResizeState::draining);
   EXPECT_THAT(sent<ResizeAllocation>(), IsEmpty());
   resizer.on_slices_answered(child.id.job, {}, now);
   resizer.advance(child, now, out);

@@ -37,7 +37,7 @@ class WorkerSession : public testing::Test {
     worker_.check_invariants();
   }
   void welcome(std::uint64_t session) {
-    deliver(Welcome{.session = session, .now = now_, .terms = {.heartbeat = 10s}});
+    deliver(Welcome{.session = session, .now = now_, .worker_settings = {.heartbeat = 10s}});
   }
 
   template <class Kind>
@@ -88,7 +88,7 @@ TEST_F(WorkerSession, ALateRejectionKillsNothing) {
 TEST_F(WorkerSession, OrdersAndEventsForAnUnknownAttemptAreIgnored) {
   deliver(Orders{.session = 1,
                  .sequence = 1,
-                 .regrants = {launch().attempt},
+                 .resized_attempts = {launch().attempt},
                  .limits = {{attempt, 1s}},
                  .input = {{.place = {.attempt = attempt}, .bytes = "x"}},
                  .receipts = {{.worker = id, .attempt = attempt, .sequence = 5}},

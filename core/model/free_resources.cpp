@@ -1,4 +1,4 @@
-#include "core/model/ledger.hpp"
+#include "core/model/free_resources.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -65,22 +65,22 @@ void Devices::take(const DeviceIds& ids, std::int64_t amount_milli, std::int64_t
   }
 }
 
-std::optional<DeviceIds> Ledger::fit(const Resources& need) const {
+std::optional<DeviceIds> FreeResources::fit(const Resources& need) const {
   if (!free_.suffices(need)) return std::nullopt;
   if (need.gpus_milli == 0) return DeviceIds{};
   return gpus_.pick(need.gpus_milli);
 }
 
-bool Ledger::can_take(const Resources& need, const DeviceIds& gpus) const {
+bool FreeResources::can_take(const Resources& need, const DeviceIds& gpus) const {
   return free_.suffices(need) && gpus_.can_take(gpus, need.gpus_milli);
 }
 
-void Ledger::take(const Resources& need, const DeviceIds& gpus) {
+void FreeResources::take(const Resources& need, const DeviceIds& gpus) {
   free_.add(need, -1);
   gpus_.take(gpus, need.gpus_milli, 1);
 }
 
-void Ledger::give_back(const Resources& need, const DeviceIds& gpus) {
+void FreeResources::give_back(const Resources& need, const DeviceIds& gpus) {
   free_.add(need, 1);
   gpus_.take(gpus, need.gpus_milli, -1);
 }

@@ -28,10 +28,10 @@ class Devices {
 };
 
 /// Tracks what is free on one worker at this moment.
-class Ledger {
+class FreeResources {
  public:
-  Ledger() = default;
-  explicit Ledger(const Resources& capacity)
+  FreeResources() = default;
+  explicit FreeResources(const Resources& capacity)
       : free_(capacity), gpus_(static_cast<std::size_t>(capacity.gpus_milli / whole)) {}
 
   const Resources& free() const { return free_; }
