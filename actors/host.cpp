@@ -53,24 +53,28 @@ class ActorBase : public ActorHandle::base {
     ActorHandle::base::enqueue(std::move(message), unit);
   }
 
+  void initialize() override {
+    ActorHandle::base::initialize();
+    os::annotate_release(this);
+  }
+
   caf::invoke_message_result consume(caf::mailbox_element& message) override {
     os::annotate_acquire(&message);
-    os::annotate_acquire(&last_handler_);
+    os::annotate_acquire(this);
     const auto result = ActorHandle::base::consume(message);
-    os::annotate_release(&last_handler_);
+    os::annotate_release(this);
     return result;
   }
 
   /// CAF calls this when the actor ends, and drops the messages that are left.
   bool cleanup(caf::error&& reason, caf::execution_unit* unit) override {
     os::annotate_acquire(&any_message_);
+    os::annotate_acquire(this);
     return ActorHandle::base::cleanup(std::move(reason), unit);
   }
 
  private:
-  // Only the addresses of these matter.
-  char any_message_ = 0;
-  char last_handler_ = 0;
+  char any_message_ = 0;  ///< Only its address matters.
 };
 #else
 using ActorBase = ActorHandle::base;
@@ -81,6 +85,9 @@ class MachineActor : public ActorBase {
  public:
   MachineActor(caf::actor_config& config, Address self, Machine* machine, transport::Router* router)
       : ActorBase(config), role_(self.role), machine_(*machine), router_(*router), out_(self) {}
+
+  /// Whichever thread drops CAF's last reference destroys the actor, after its last handler.
+  ~MachineActor() override { os::annotate_acquire(static_cast<ActorBase*>(this)); }
 
   behavior_type make_behavior() override {
     return {[this](const EnvelopePtr& envelope) { on_envelope(*envelope); },
@@ -206,18 +213,18 @@ struct SystemConfig : caf::actor_system_config {
 
 struct ActorHost::System {
   explicit System(Machines hosted)
-      : machines(std::move(hosted)), config(machines.size()), system(config) {}
+      : machines(std::move(hosted)), config(machines.size()), system(std::in_place, config) {}
 
   Machines machines;
   SystemConfig config;
-  caf::actor_system system;
+  std::optional<caf::actor_system> system;
   std::vector<ActorHandle> actors;
 };
 
 ActorHost::ActorHost(transport::Router& router, Machines machines)
     : system_(std::make_unique<System>(std::move(machines))) {
   for (auto& [address, machine] : system_->machines) {
-    auto actor = system_->system.spawn<MachineActor>(address, machine.get(), &router);
+    auto actor = system_->system->spawn<MachineActor>(address, machine.get(), &router);
     // The pointer is not a counted reference, because the router outlives the actor system.
     auto* target = caf::actor_cast<caf::actor_control_block*>(actor);
     const bool is_direct = runs_on_senders_thread(address.role);
@@ -236,7 +243,12 @@ ActorHost::ActorHost(transport::Router& router, Machines machines)
 
 ActorHost::~ActorHost() {
   for (const auto& actor : system_->actors) caf::anon_send_exit(actor, caf::exit_reason::kill);
-  system_->system.await_all_actors_done();
+  system_->system->await_all_actors_done();
+  // CAF now stops its own internal actors, whose mailboxes the sanitizer cannot see into. No
+  // machine runs any more, and the machines are destroyed only after this scope.
+  [[maybe_unused]] const os::UncheckedForRaces library_only;
+  system_->actors.clear();
+  system_->system.reset();
 }
 
 }  // namespace rota::actors

@@ -6,6 +6,9 @@
 
 #ifdef ROTA_SANITIZE_THREADS
 #include <sanitizer/tsan_interface.h>
+
+extern "C" void AnnotateIgnoreWritesBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
 #endif
 
 namespace rota::os {
@@ -23,5 +26,17 @@ inline void annotate_acquire([[maybe_unused]] void* object) {
   __tsan_acquire(object);
 #endif
 }
+
+/// While one of these lives, the sanitizer ignores this thread's reads and writes. Use it only
+/// around a call into a library that touches none of Rota's data.
+class UncheckedForRaces {
+#ifdef ROTA_SANITIZE_THREADS
+ public:
+  UncheckedForRaces() { AnnotateIgnoreWritesBegin(__FILE__, __LINE__); }
+  UncheckedForRaces(const UncheckedForRaces&) = delete;
+  UncheckedForRaces& operator=(const UncheckedForRaces&) = delete;
+  ~UncheckedForRaces() { AnnotateIgnoreWritesEnd(__FILE__, __LINE__); }
+#endif
+};
 
 }  // namespace rota::os

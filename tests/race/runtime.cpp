@@ -7,12 +7,13 @@
 
 extern "C" {
 
-/// Nobody reads a daemon's stderr or exit status, so each process writes its reports to a file.
-/// By default the sanitizer would also sleep for a second at the end of every command. Threads that
-/// are not joined are no fault: an instance ends without waiting for a scraper that has stalled.
+/// Nobody reads a daemon's stderr, so each process writes its reports to a file. A report must not
+/// change the exit status, or a supervisor would start the process again and hang the test. By
+/// default the sanitizer would also sleep for a second at the end of every command. A thread that
+/// is not joined is no fault: an instance ends without waiting for a scraper that has stalled.
 const char* __tsan_default_options() {
   return "log_path='" REPORT_FOLDER "/report' log_exe_name=1 suppressions='" SUPPRESSIONS
-         "' atexit_sleep_ms=0 second_deadlock_stack=1 report_thread_leaks=0";
+         "' exitcode=0 atexit_sleep_ms=0 report_thread_leaks=0 second_deadlock_stack=1";
 }
 
 int __clone(int (*function)(void*), void* stack, int flags, void* argument, ...);
