@@ -74,7 +74,9 @@ void Reservations::drop(WaitingJob& job) {
 
 void Reservations::keep_only(WaitingJob& job, std::uint32_t tasks) {
   ROTA_ASSERT(tasks > 0);
-  for (auto reserved = job.reserved_tasks(); reserved > tasks;) {
+  if (job.later.empty()) return;
+  // The next task counts even if the plugin has released its reservation, for it may get a new one.
+  for (auto reserved = job.reserved_tasks() + (job.reservation ? 0U : 1U); reserved > tasks;) {
     auto& last = job.later.back();
     auto excess = last;
     excess.tasks = std::min(last.tasks, reserved - tasks);
@@ -84,6 +86,7 @@ void Reservations::keep_only(WaitingJob& job, std::uint32_t tasks) {
     last.tasks -= excess.tasks;
     if (last.tasks == 0) job.later.pop_back();
   }
+  if (!job.has_reservations()) holders_.erase(job.order_key());
 }
 
 void Reservations::drop_all() {

@@ -72,5 +72,15 @@ TEST_F(PolicyBacklog, WithdrawnTasksGiveUpTheirReservations) {
   EXPECT_EQ(workers.at(w1).reserved_tasks, 2);
 }
 
+TEST_F(PolicyBacklog, TheLastTaskKeepsNoLaterReservationEvenIfItsOwnWasReleased) {
+  add_workers({4_cpus});
+  auto& job = offer(1, request_for(1_cpus), 4);
+  backlog.reservations().reserve_next(job, slot_on(w1, TimePoint{1h}));
+  backlog.reservations().reserve_later(job, slot_on(w1, TimePoint{1h}), 3);
+  backlog.reservations().release_next(job);
+  view.on_withdrawn(JobId{1}, TaskSet{0, 3});
+  EXPECT_EQ(workers.at(w1).reserved_tasks, 0);
+}
+
 }  // namespace
 }  // namespace rota::policy::test
