@@ -70,8 +70,9 @@ TimePoint Prerequisites::next_deadline() const {
 
 void Prerequisites::check_invariants() const {
   ROTA_ASSERT(expected_.size() == unreviewed_.size());
-  const auto is_unreviewed = [&](const End& end) { return unreviewed_.contains(end.attempt); };
-  ROTA_ASSERT(std::ranges::count_if(ends_, is_unreviewed) == std::ssize(unreviewed_));
+  // An attempt may be in `ends_` more than once, if its end was reported again.
+  for (const auto& [attempt, link] : unreviewed_)
+    ROTA_ASSERT(std::ranges::count(ends_, attempt, &End::attempt) > 0);
 }
 
 }  // namespace rota::policy
