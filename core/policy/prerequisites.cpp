@@ -69,7 +69,8 @@ TimePoint Prerequisites::next_deadline() const {
 }
 
 void Prerequisites::check_invariants() const {
-  ROTA_ASSERT(expected_.size() == unreviewed_.size());
+  // An end that is reported twice before its review leaves a second link behind.
+  ROTA_ASSERT(expected_.size() >= unreviewed_.size());
   // An attempt may be in `ends_` more than once, if its end was reported again.
   for (const auto& [attempt, link] : unreviewed_)
     ROTA_ASSERT(std::ranges::count(ends_, attempt, &End::attempt) > 0);
