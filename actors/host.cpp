@@ -32,9 +32,12 @@ using Alarm = caf::atom_constant<caf::atom("alarm")>;
 using ActorHandle = caf::typed_actor<caf::reacts_to<EnvelopePtr>, caf::reacts_to<Idle>,
                                      caf::reacts_to<Alarm, std::int64_t>>;
 
-/// An alarm cannot be cancelled, so none is set further ahead than this. That also bounds the harm
-/// that a jump of the clock can do.
+/// An alarm cannot be cancelled, and CAF's timers stop while the machine sleeps. So no alarm is set
+/// further ahead than this.
 constexpr Duration longest_sleep = std::chrono::seconds{5};
+
+/// A machine is not told of a smaller change of the wall clock than this.
+constexpr Duration least_clock_step = std::chrono::milliseconds{1};
 
 /// Work that takes this long, such as a submission of a million jobs, leaves much memory unused.
 constexpr Duration heavy_work = std::chrono::milliseconds{200};
@@ -99,8 +102,9 @@ class MachineActor : public ActorBase {
   void on_envelope(Envelope& envelope) {
     const auto work = work_of(role_, envelope.message);
     const os::Busy busy{work, serial_unit_of(role_)};
-    const auto now = os::wall_clock();
+    const auto now = os::steady_now();
     if (!is_idle_queued_) {
+      follow_wall_clock(now);
       batch_began_ = now;
       batch_is_only_control_ = true;
     }
@@ -118,7 +122,7 @@ class MachineActor : public ActorBase {
                         serial_unit_of(role_)};
     is_idle_queued_ = false;
     run_idle();
-    if (os::wall_clock() - batch_began_ > heavy_work) release_free_memory();
+    if (os::steady_now() - batch_began_ > heavy_work) release_free_memory();
   }
 
   void on_alarm(std::int64_t number) {
@@ -129,7 +133,8 @@ class MachineActor : public ActorBase {
 
   void run_idle() {
     run_step([&] {
-      const auto now = os::wall_clock();
+      const auto now = os::steady_now();
+      follow_wall_clock(now);
       const auto wanted = machine_.on_idle(now, out_);
       // The counts are taken before the messages go, so whoever hears of an event finds it counted.
       os::count_activity([this](Activity& all) { machine_.give_counts(all); });
@@ -138,6 +143,16 @@ class MachineActor : public ActorBase {
       alarm_at_ = wake;
       delayed_send(this, std::max(wake - now, Duration{}), Alarm::value, ++latest_alarm_number_);
     });
+  }
+
+  /// Tells the machine if the wall clock has been set.
+  void follow_wall_clock(TimePoint now) {
+    // The first test is cheap, but also fails if the thread was interrupted since it read `now`.
+    if (std::chrono::abs(os::wall_now() - wall_clock_.at(now)) < least_clock_step) return;
+    const auto clock = os::read_wall_clock();
+    if (std::chrono::abs(clock.lead - wall_clock_.lead) < least_clock_step) return;
+    wall_clock_ = clock;
+    machine_.on_wall_clock_set(clock);
   }
 
   /// Runs one call of the machine, and posts what it has sent.
@@ -160,9 +175,10 @@ class MachineActor : public ActorBase {
   Machine& machine_;
   transport::Router& router_;
   Outbox out_;
+  WallClock wall_clock_;        ///< The machine was last told this.
   TimePoint alarm_at_ = never;  ///< The latest alarm to be set is also the soonest.
   std::int64_t latest_alarm_number_ = 0;
-  TimePoint batch_began_ = os::wall_clock();
+  TimePoint batch_began_ = os::steady_now();
   bool is_idle_queued_ = false;
   /// This says whether every message since the last `on_idle` was one of `Work::control`.
   bool batch_is_only_control_ = true;

@@ -468,7 +468,7 @@ std::vector<CommandSpec> hidden_commands() {
       {.name = "actor",
        .handler = run_in_rotad,
        .summary = "One actor of `rota start --split`",
-       .operands = "ROLE"},
+       .operands = "ROLE CLOCK..."},
   };
 }
 

@@ -25,7 +25,7 @@ constexpr Duration noticeable_absence = 1s;
 Client::Client(const Destination& destination, Waits waits)
     : destination_(destination),
       self_{Role::client, os::random_id()},
-      away_since_(os::wall_clock()),
+      away_since_(os::steady_now()),
       patience_(default_patience),
       waits_(waits) {
   if (waits == Waits::a_while) check_reachable(destination);
@@ -40,7 +40,7 @@ void Client::send_to(Role to, Message request) {
 
 Duration Client::time_left() const {
   if (deadline_ == never) return endless;
-  const auto left = deadline_ - os::wall_clock();
+  const auto left = deadline_ - os::steady_now();
   if (left <= Duration{}) throw Error("the instance did not answer in time");
   return left;
 }
@@ -90,7 +90,7 @@ void Client::step_aside() {
   link_.reset();
   connected_ = false;
   poll(nullptr, 0, mean_pause_ms / 2 + static_cast<int>(os::random_id() % mean_pause_ms));
-  away_since_ = os::wall_clock();
+  away_since_ = os::steady_now();
   link_ = transport::dial(self_, locator(destination_));
 }
 
@@ -105,10 +105,10 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
       send_pending();
     } else if (std::holds_alternative<Crowded>(message)) {
       is_crowded_ = was_ever_crowded_ = true;
-      if (!connected_) turned_away_at_ = os::wall_clock();
+      if (!connected_) turned_away_at_ = os::steady_now();
     } else if (std::holds_alternative<Disconnected>(message)) {
       connected_ = false;
-      away_since_ = os::wall_clock();
+      away_since_ = os::steady_now();
     } else if ((pending_ && envelope.request == pending_->request) ||
                (envelope.request == 0 && std::holds_alternative<Failure>(message))) {
       pending_.reset();
@@ -149,7 +149,7 @@ void Client::note_absence() {
 }
 
 void Client::check_absence() {
-  const auto now = os::wall_clock();
+  const auto now = os::steady_now();
   if (now - away_since_ >= noticeable_absence) note_absence();
   const auto away = now - std::max(away_since_, turned_away_at_);
   if (waits_ == Waits::for_ever ||

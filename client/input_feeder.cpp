@@ -46,7 +46,7 @@ void InputFeeder::serve(bool readable) {
     const auto count = os::read_some(STDIN_FILENO, kept_, piece_bytes);
     at_end_ = count == 0 || (count < 0 && errno != EAGAIN);
   }
-  const auto now = os::wall_clock();
+  const auto now = os::steady_now();
   if (wanted_ && (at_end_ || wanted_->offset < kept_from_ + kept_.size())) {
     const auto start = std::min<std::size_t>(wanted_->offset - kept_from_, kept_.size());
     client_.tell(Input{.place = *wanted_, .bytes = kept_.substr(start, piece_bytes)});

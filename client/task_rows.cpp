@@ -9,7 +9,7 @@ const AttemptRow* current_attempt(const TaskRow& task) {
   return !last.result || last.result->end == task.end ? &last : nullptr;
 }
 
-const Result* final_result(const TaskRow& task) {
+const RecordedResult* final_result(const TaskRow& task) {
   const auto* attempt = current_attempt(task);
   return attempt != nullptr && attempt->result ? &*attempt->result : nullptr;
 }

@@ -9,7 +9,7 @@ namespace rota::client {
 /// ended while it waited.
 const AttemptRow* current_attempt(const TaskRow& task);
 /// Returns the result of the attempt that ended the task, or null.
-const Result* final_result(const TaskRow& task);
+const RecordedResult* final_result(const TaskRow& task);
 /// Returns the current attempt's request, or else the one that the next attempt will have.
 const Request& request_of(const TaskRow& task);
 /// Returns the task's state or, for a whole array, the state that says most about it.

@@ -48,7 +48,7 @@ std::vector<TreeRow> read_descendants(Client& client, const TreeRow& parent, boo
     try {
       if (state >= State::running || parent_has_ended) {
         Client inner{row.destination};
-        inner.set_deadline(os::wall_clock() + patience);
+        inner.set_deadline(os::steady_now() + patience);
         const auto status = inner.ask(GetStatus{});
         inner.set_deadline(never);
         row.preset = status.settings.preset;

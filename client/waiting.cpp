@@ -28,7 +28,7 @@ ReplyTo<Kind> ask_if_there(Client& client, Kind request) {
   constexpr Duration patience = std::chrono::seconds{5};
   ReplyTo<Kind> reply;
   try {
-    client.set_deadline(os::wall_clock() + patience);
+    client.set_deadline(os::steady_now() + patience);
     reply = client.ask(std::move(request));
   } catch (const Error&) {
     reply = {};
@@ -42,14 +42,14 @@ ReplyTo<Kind> ask_if_there(Client& client, Kind request) {
 Counts await_end(Client& client, const std::vector<Target>& targets, const Progress& progress) {
   constexpr Duration longest_interval = std::chrono::seconds{30};
   for (Duration patience = progress.first_interval;;) {
-    const auto asked = os::wall_clock();
+    const auto asked = os::steady_now();
     const auto tasks =
         client.await(Wait{.targets = targets, .patience = patience}, Wait{.targets = targets})
             .tasks;
     if (tasks.unfinished() == 0) return tasks;
     progress.report(tasks, client.ask(GetStatus{}));
     // Counting should take no more than a tenth of the instance's time.
-    const auto cost = os::wall_clock() - asked - patience;
+    const auto cost = os::steady_now() - asked - patience;
     patience = std::max(progress.interval, std::min<Duration>(cost * 10, longest_interval));
   }
 }

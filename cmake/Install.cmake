@@ -16,7 +16,7 @@ install(DIRECTORY ${package_dir} DESTINATION lib/cmake)
 install(DIRECTORY ${ROTA_LIB_DIR}/slurm ${ROTA_LIB_DIR}/snakemake DESTINATION lib/rota USE_SOURCE_PERMISSIONS)
 install(FILES ${PROJECT_BINARY_DIR}/share/man/man1/rota.1.gz DESTINATION share/man/man1)
 install(FILES deploy/packaging/rota.bash DESTINATION share/bash-completion/completions RENAME rota)
-install(FILES README.md LICENSE deploy/packaging/copyright DESTINATION share/doc/rota)
+install(FILES README.md CHANGELOG.md LICENSE deploy/packaging/copyright DESTINATION share/doc/rota)
 install(DIRECTORY docs deploy DESTINATION share/doc/rota USE_SOURCE_PERMISSIONS
   PATTERN packaging EXCLUDE PATTERN snakemake EXCLUDE)
 install(DIRECTORY plugins/example DESTINATION share/doc/rota/plugins)

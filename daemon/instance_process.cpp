@@ -76,7 +76,7 @@ class Instance {
     while (quit.status == Quit::restart) {
       log_(quit.message + "; restarting from the journal");
       replace_plugin_if_to_blame();
-      if (!restart_limit.allows_restart(os::wall_clock()))
+      if (!restart_limit.allows_restart(os::steady_now()))
         throw Error(quit.message + ", again and again");
       quit = run_epoch();
     }

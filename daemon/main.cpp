@@ -2,6 +2,8 @@
 // handing those commands over to it.
 #include <map>
 
+#include "cli/commands/commands.hpp"
+#include "core/model/assert.hpp"
 #include "core/model/errors.hpp"
 #include "daemon/commands/commands.hpp"
 
@@ -27,6 +29,8 @@ int dispatch(const cli::Invocation& call) {
       {"supervise", supervise_command},
       {"ranks", ranks_command},
       {"actor", actor_command}};
+  for (const auto& spec : cli::command_specs())
+    ROTA_ASSERT(&spec.handler != &cli::run_in_rotad || commands.contains(spec.name));
   const auto found = commands.find(call.command);
   if (found == commands.end()) throw InputError("run `rota " + call.command + "` instead");
   return found->second(call);

@@ -24,7 +24,7 @@ GpuLock gpu_lock_for(const std::string& device, const std::string& scope) {
 }
 
 PlaceInLine place_in_line_for_now() {
-  return std::min<PlaceInLine>(1 + os::steady_time() / place_interval, bytes_per_gpu - 1);
+  return std::min<PlaceInLine>(1 + os::awake_time() / place_interval, bytes_per_gpu - 1);
 }
 
 GpuLocks::GpuLocks() : root_(os::open_file("/", O_RDONLY | O_DIRECTORY)) {}

@@ -33,7 +33,7 @@ void Keeper::run() {
     int timeout_ms = -1;
     if (task_) {
       task_->streams.prepare_poll(streams);
-      timeout_ms = os::poll_timeout_ms(task_->processes.next_check() - os::steady_time());
+      timeout_ms = os::poll_timeout_ms(task_->processes.next_check() - os::awake_time());
     }
     poll(watched.data(), watched.size(), timeout_ms);
 
@@ -110,7 +110,7 @@ void Keeper::report_failed_start(AttemptId attempt, Result failure, const os::Fd
     link_.report({attempt, Printed{Stream::err, line}});
     failure.printed[raw(Stream::err)] = line.size();
   }
-  failure.end = os::wall_clock();
+  failure.end = os::steady_now();
   link_.report({.attempt = attempt, .event = std::move(failure), .costs = share(os::take_costs())});
 }
 
@@ -157,7 +157,7 @@ std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
     next = transport::decode<ToKeeper>(item);
     if (std::get<Spawn>(next.order).request != ended.request) return false;
     // This is also the successor's start. The lock keeps the times of the starts in their order.
-    result.end = os::wall_clock();
+    result.end = os::steady_now();
     return link_.send_now({.attempt = task.attempt,
                            .event = result,
                            .successor = next.attempt,

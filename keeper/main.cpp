@@ -9,13 +9,15 @@
 #include "os/process.hpp"
 #include "os/system.hpp"
 
-/// The argument is the limit on open files that the worker had before it raised its own.
+/// The arguments are the limit on open files that the worker had before it raised its own, and the
+/// origin of the worker's steady clock.
 int main(int argc, char** argv) {
   try {
-    if (argc != 2 || fcntl(rota::keeper::keeper_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
+    if (argc != 3 || fcntl(rota::keeper::keeper_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
       throw rota::Error("only a worker starts this program");
     }
     rota::os::set_descriptor_limit(std::strtoull(argv[1], nullptr, 10));
+    rota::os::set_steady_clock_origin(argv[2]);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     rota::os::prefer_quick_wakeups();
     rota::os::set_nonblocking(rota::keeper::keeper_descriptor);

@@ -34,7 +34,7 @@ class SuccessorQueue::Lock {
 };
 
 SuccessorQueue SuccessorQueue::create() {
-  os::Fd memory{memfd_create("rota-shelf", MFD_CLOEXEC)};
+  os::Fd memory{memfd_create("rota-successors", MFD_CLOEXEC)};
   if (!memory || ftruncate(memory.get(), sizeof(Layout)) != 0)
     os::throw_system_error("cannot share memory");
   return {std::move(memory), true};

@@ -24,11 +24,11 @@ TaskProcesses::TaskProcesses(Spawn spawn, SpawnedProcess first, MemoryWatch& mem
     : spawn_(std::move(spawn)),
       first_(std::move(first)),
       memory_(memory),
-      timer_(os::steady_time(), spawn_.request.limit, spawn_.forewarning),
+      timer_(os::awake_time(), spawn_.request.limit, spawn_.forewarning),
       next_sample_(timer_.started() + memory.interval()) {}
 
 void TaskProcesses::reap() {
-  const auto now = os::steady_time();
+  const auto now = os::awake_time();
   int status = 0;
   pid_t child = 0;
   rusage usage{};
@@ -42,7 +42,7 @@ void TaskProcesses::reap() {
   }
   has_children_ = child == 0;
   // What the first process leaves behind gets no grace period, because the task is done.
-  if (wait_status_ && !kill_at_) kill_at_ = os::steady_time();
+  if (wait_status_ && !kill_at_) kill_at_ = os::awake_time();
 }
 
 void TaskProcesses::terminate(Outcome why, Duration grace) {
@@ -57,8 +57,8 @@ void TaskProcesses::terminate(Outcome why, Duration grace) {
     }
     signal_all(SIGCONT);
   }
-  kill_at_ = std::min(kill_at_.value_or(endless), TaskTimer::add_time(os::steady_time(), grace));
-  if (!has_children_) kill_at_ = os::steady_time();
+  kill_at_ = std::min(kill_at_.value_or(endless), TaskTimer::add_time(os::awake_time(), grace));
+  if (!has_children_) kill_at_ = os::awake_time();
 }
 
 void TaskProcesses::set_time_limit(Duration limit) {
@@ -70,21 +70,21 @@ void TaskProcesses::confine(Confine bounds) {
   spawn_.cpus = std::move(bounds.cpus);
   move_task(spawn_.cpus);
   memory_.change_limit(bounds.mem_bytes);
-  next_sample_ = os::steady_time();
+  next_sample_ = os::awake_time();
 }
 
 void TaskProcesses::enforce_limits() {
-  if (os::steady_time() >= next_sample_) {
+  if (os::awake_time() >= next_sample_) {
     const auto processes = os::descendants_of(getpid());
     orphan_guard_.cover(processes);
     if (memory_.sample(processes)) terminate(Outcome::out_of_memory, Duration{});
     if (is_out_of_disk()) terminate(Outcome::out_of_disk, Duration{});
-    next_sample_ = os::steady_time() + memory_.interval();
+    next_sample_ = os::awake_time() + memory_.interval();
   }
-  if (os::steady_time() < next_deadline()) return;
+  if (os::awake_time() < next_deadline()) return;
   if (kill_at_) {
     signal_all(SIGKILL);
-    kill_at_ = os::steady_time() + kill_interval;
+    kill_at_ = os::awake_time() + kill_interval;
   } else if (const auto warning = timer_.take_warning()) {
     forewarn(*warning);
   } else {
@@ -100,10 +100,10 @@ Result TaskProcesses::conclude() {
   Result result{
       .outcome = ended_by_.value_or(own_outcome),
       .exit_code = os::exit_code_of(status),
-      .end = os::wall_clock(),
+      .end = os::steady_now(),
       .peak_mem_bytes = memory_.peak_bytes(),
       .cpu_time = cpu_time_,
-      .ran = std::max(exited_at_.value_or(os::steady_time()) - timer_.started(), Duration{1})};
+      .ran = std::max(exited_at_.value_or(os::awake_time()) - timer_.started(), Duration{1})};
   if (spawn_.input_bytes) result.staged = share(Staged{.peak_disk_bytes = peak_disk_bytes_});
   return result;
 }
@@ -134,11 +134,11 @@ void TaskProcesses::forewarn(const Forewarning& warning) const {
 bool TaskProcesses::is_out_of_disk() {
   // The pause after a measurement is this many times its cost, so a large tree cannot take a core.
   constexpr int pause_factor = 20;
-  const auto began = os::steady_time();
+  const auto began = os::awake_time();
   if (!spawn_.input_bytes || began < next_disk_sample_) return false;
   const os::Busy busy{Work::staging};
   peak_disk_bytes_ = std::max(peak_disk_bytes_, os::bytes_below(spawn_.cwd) - *spawn_.input_bytes);
-  next_disk_sample_ = began + pause_factor * (os::steady_time() - began);
+  next_disk_sample_ = began + pause_factor * (os::awake_time() - began);
   const auto limit = spawn_.request.each.disk_bytes;
   return limit > 0 && peak_disk_bytes_ > limit;
 }

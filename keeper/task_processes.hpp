@@ -7,7 +7,7 @@
 namespace rota::keeper {
 
 /// Watches the processes of one task. It holds them to the task's limits on time, memory and disk,
-/// ends them when asked, and says how the task ended. Its times are those of `steady_time`.
+/// ends them when asked, and says how the task ended. Its times are those of `awake_time`.
 ///
 /// The keeper is a subreaper, so all that a task spawns stays below it, even after `setsid` or a
 /// double fork.

@@ -9,7 +9,7 @@
 
 namespace rota::keeper {
 
-/// Knows when a task must be warned, and when its time is up. Its times are those of `steady_time`,
+/// Knows when a task must be warned, and when its time is up. Its times are those of `awake_time`,
 /// and `endless` means never.
 class TaskTimer {
  public:

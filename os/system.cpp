@@ -18,14 +18,6 @@
 
 namespace rota::os {
 
-TimePoint wall_clock() {
-  return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now());
-}
-
-Duration steady_time() {
-  return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
-}
-
 int poll_timeout_ms(Duration length) {
   if (length == endless) return -1;
   const auto rounded = std::chrono::ceil<std::chrono::milliseconds>(length).count();
@@ -34,9 +26,9 @@ int poll_timeout_ms(Duration length) {
 
 bool wait_until(const std::function<bool()>& condition, Duration patience) {
   using namespace std::chrono_literals;
-  const auto start = steady_time();
+  const auto start = awake_time();
   while (!condition()) {
-    const auto waited = steady_time() - start;
+    const auto waited = awake_time() - start;
     if (waited >= patience) return false;
     std::this_thread::sleep_for(std::clamp<Duration>(waited / 8, 500us, 50ms));
   }

@@ -7,14 +7,11 @@
 #include <optional>
 #include <string>
 
-#include "core/model/time.hpp"
+#include "os/clocks.hpp"
 #include "os/fd.hpp"
 
 namespace rota::os {
 
-TimePoint wall_clock();
-/// Returns a time for measuring lengths. It never jumps, and counts from no particular moment.
-Duration steady_time();
 /// Turns a length into a timeout for `poll`, rounded up.
 int poll_timeout_ms(Duration length);
 /// Polls the condition, at first quickly. Returns false if `patience` runs out.

@@ -20,12 +20,8 @@ foreach(name fcfs easy conservative multilevel)
   add_built_in(${name})
 endforeach()
 add_built_in(pack bundles.cpp fitter.cpp mix.cpp)
-add_built_in(flow graph.cpp groups.cpp starting.cpp wiring.cpp)
-# The solver is a library of its own, because the benchmark also times it alone.
-add_library(flow_network STATIC flow/network.cpp)
-set_target_properties(flow_network PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-target_link_libraries(flow_network PRIVATE lemon)
-target_link_libraries(plugin_flow PRIVATE flow_network)
+add_built_in(flow graph.cpp groups.cpp network.cpp starting.cpp wiring.cpp)
+target_link_libraries(plugin_flow PRIVATE lemon)
 
 # The example is a project of its own. This target only lets the linter see how to compile it.
 add_library(plugin_example OBJECT EXCLUDE_FROM_ALL example/sjf.cpp)

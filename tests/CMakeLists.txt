@@ -59,7 +59,8 @@ add_test_plugin(newer foreign VERSIONS_AHEAD=1)
 add_test_plugin(partial foreign VERSIONS_AHEAD=0)
 
 add_library(network_disk MODULE variants/network_disk.cpp)
-add_dependencies(e2e-tests network_disk)
+add_library(movable_clock MODULE variants/movable_clock.cpp)
+add_dependencies(e2e-tests movable_clock network_disk)
 
 # Makes a whole installation in the folder `name`, whose `rotad` and keeper each have one more source file.
 function(add_variant name daemon_source keeper_source)
@@ -95,5 +96,5 @@ target_link_libraries(fuzz_targets PRIVATE rota_workloads rota_transport)
 add_executable(rota-bench
   bench/idle.cpp bench/main.cpp bench/model.cpp bench/peers.cpp bench/placement.cpp
   bench/scale.cpp bench/staging.cpp bench/tree.cpp)
-target_link_libraries(rota-bench PRIVATE rota_test_shell flow_network nlohmann_json::nlohmann_json)
+target_link_libraries(rota-bench PRIVATE rota_test_shell nlohmann_json::nlohmann_json)
 add_dependencies(rota-bench unmetered ponderous)

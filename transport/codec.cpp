@@ -34,10 +34,4 @@ void Decoder::get(const Object& from, Duration& to) {
   to = Duration{count};
 }
 
-void Decoder::get(const Object& from, TimePoint& to) {
-  Duration since_epoch{};
-  get(from, since_epoch);
-  to = TimePoint{since_epoch};
-}
-
 }  // namespace rota::transport

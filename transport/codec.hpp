@@ -51,7 +51,10 @@ class Encoder {
   }
   void put(double value) { put(std::bit_cast<std::uint64_t>(value)); }
   void put(Duration value) { put(value.count()); }
-  void put(TimePoint value) { put(value.time_since_epoch()); }
+  template <class Clock>
+  void put(std::chrono::time_point<Clock, Duration> value) {
+    put(value.time_since_epoch());
+  }
   template <std::signed_integral T>
   void put(T value) {
     packer_.pack_int64(value);
@@ -161,7 +164,12 @@ class Decoder {
     to = std::bit_cast<double>(bits);
   }
   static void get(const Object& from, Duration& to);
-  static void get(const Object& from, TimePoint& to);
+  template <class Clock>
+  static void get(const Object& from, std::chrono::time_point<Clock, Duration>& to) {
+    Duration since_epoch{};
+    get(from, since_epoch);
+    to = std::chrono::time_point<Clock, Duration>{since_epoch};
+  }
   template <std::integral T>
   static void get(const Object& from, T& to) {
     if (from.type == msgpack::type::POSITIVE_INTEGER && std::in_range<T>(from.via.u64)) {

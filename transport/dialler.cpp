@@ -61,7 +61,7 @@ class Dialler : public Link {
     if (has_frames || has_events) receive_frames(receive);
     for (const auto& event : events) on_event(event, receive);
     send_unsent();
-    const auto since_locate = os::wall_clock() - last_locate_;
+    const auto since_locate = os::steady_now() - last_locate_;
     if (!connected_ && (since_locate >= locate_interval() || since_locate < Duration{}))
       locate_again();
   }
@@ -93,13 +93,13 @@ class Dialler : public Link {
   /// The interval is short at first, because a child's worker starts together with its scheduler.
   Duration locate_interval() const {
     if (connection_) return longest_locate_interval;
-    return std::clamp<Duration>((os::steady_time() - began_) / 16, 1ms, longest_locate_interval);
+    return std::clamp<Duration>((os::awake_time() - began_) / 16, 1ms, longest_locate_interval);
   }
 
   /// Asks where the instance is, and connects anew unless the present connection is trying that
   /// place.
   void locate_again() {
-    last_locate_ = os::wall_clock();
+    last_locate_ = os::steady_now();
     const auto access = locate_();
     if (!access || (connection_ && access == access_)) return;
     access_ = *access;
@@ -186,7 +186,7 @@ class Dialler : public Link {
   std::shared_ptr<zmq::context_t> context_ = context_for(self_);
   std::unique_ptr<Connection> connection_;
   std::deque<zmq::message_t> unsent_;
-  Duration began_ = os::steady_time();
+  Duration began_ = os::awake_time();
   TimePoint last_locate_{};
   int failed_handshakes_ = 0;
   bool connected_ = false;

@@ -96,7 +96,7 @@ class SocketHub : public Hub {
     if (has_handshake) authenticate();
     if (has_events) {
       for (const auto& event : monitor_.take_events())
-        closed_descriptors_[event.value] = os::wall_clock();
+        closed_descriptors_[event.value] = os::steady_now();
     }
     const bool drained = !has_frames || receive_frames(receive);
     send_unsent();
@@ -198,11 +198,11 @@ class SocketHub : public Hub {
           .to = {Role::process},
           .message = Notice{"short of descriptors, so clients take turns: raise `ulimit -n`"}};
       receive(notice);
-    } else if (os::steady_time() < *next_warning_) {
+    } else if (os::awake_time() < *next_warning_) {
       warn(client);
       return;
     }
-    next_warning_ = os::steady_time() + warning_interval;
+    next_warning_ = os::awake_time() + warning_interval;
     for (const auto& [address, peer] : peers_) {
       if (address.role == Role::client) warn(address);
     }
@@ -212,9 +212,8 @@ class SocketHub : public Hub {
   /// before its last frames are read, or after it has been reused. So for a while each peer of that
   /// descriptor is sent an empty frame, which fails if the peer has gone.
   void find_departed(const Receiver& receive) {
-    const auto now = os::wall_clock();
-    if (closed_descriptors_.empty() || (now < next_probe_ && next_probe_ <= now + probe_interval))
-      return;
+    const auto now = os::steady_now();
+    if (closed_descriptors_.empty() || now < next_probe_) return;
     next_probe_ = now + probe_interval;
     std::erase_if(peers_, [&](const auto& entry) {
       const auto& [address, peer] = entry;

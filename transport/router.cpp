@@ -69,7 +69,7 @@ void Router::receive(Envelope& envelope) {
   }
   // Every process reports on the same beat of the wall clock, and only after it has had work.
   if (usage_due_ == endless && !is_one_of<Usage>(message))
-    usage_due_ = os::steady_time() + usage_beat - os::wall_clock().time_since_epoch() % usage_beat;
+    usage_due_ = os::awake_time() + usage_beat - os::wall_now().time_since_epoch() % usage_beat;
   if (is_one_of<Disconnected>(message) && envelope.to.role == Role::queue) {
     // These actors also keep state for each peer that is connected.
     post(Role::resource, message);
@@ -106,12 +106,12 @@ Quit Router::serve() {
   const Link::Receiver receiver = [this](Envelope& envelope) { receive(envelope); };
   for (;;) {
     const auto timeout =
-        usage_due_ == endless ? endless : std::max(usage_due_ - os::steady_time(), Duration{});
+        usage_due_ == endless ? endless : std::max(usage_due_ - os::awake_time(), Duration{});
     link_.wait(watched_, timeout, receiver);
     for (std::size_t nth = 0; nth < watched_.size(); ++nth) {
       if (watched_[nth].revents != 0 && !watchers_[nth]()) watched_[nth].fd = -1;
     }
-    if (round_asked_ != round_answered_ || os::steady_time() >= usage_due_) send_usage();
+    if (round_asked_ != round_answered_ || os::awake_time() >= usage_due_) send_usage();
     std::unique_lock lock{mutex_};
     auto outgoing = std::exchange(outgoing_, {});
     const auto quit = quit_;

@@ -56,7 +56,7 @@ class Router {
   std::function<bool(const Envelope&)> detour_;
   os::Wakeup wakeup_;
   bool connected_;
-  Duration usage_due_ = endless;  ///< This is by `steady_time`.
+  Duration usage_due_ = endless;  ///< This is by `awake_time`.
   std::atomic<std::uint64_t> round_asked_ = 0;
   std::uint64_t round_answered_ = 0;
 

@@ -64,11 +64,11 @@ void Cache::Space::await_room(const std::stop_token& stop) {
   using Verdict = worker::DiskBudget::Verdict;
   auto& budget = cache_.budget_;
   std::unique_lock lock{cache_.mutex_};
-  const auto began = os::steady_time();
+  const auto began = os::awake_time();
   for (;;) {
-    const auto verdict = budget.may_try(id_) ? budget.try_reserve(id_, cache_.free_bytes(),
-                                                                  os::steady_time() - began)
-                                             : Verdict::wait;
+    const auto verdict =
+        budget.may_try(id_) ? budget.try_reserve(id_, cache_.free_bytes(), os::awake_time() - began)
+                            : Verdict::wait;
     if (verdict == Verdict::reserved) break;
     if (verdict == Verdict::crowded) throw disk_is_crowded();
     if (verdict == Verdict::too_large)

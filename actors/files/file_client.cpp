@@ -142,7 +142,7 @@ Reply FileClient::receive() {
     auto reply = await_reply(*request.slot);
     if (auto* wanted = std::get_if<Reply>(&reply)) {
       under_way_.pop_front();
-      if (progress_ != nullptr) *progress_ = os::steady_time();
+      if (progress_ != nullptr) *progress_ = os::awake_time();
       return std::move(*wanted);
     }
     const auto* failure = std::get_if<TransferFailure>(&reply);

@@ -67,7 +67,7 @@ void FileServer::on_message(Envelope& envelope) {
       [&](const Disconnected& event) {
         drop_transfers([&](std::uint64_t, const Transfer& transfer) {
           return transfer.client == event.peer ||
-                 os::steady_time() - transfer.last_heard > longest_silence;
+                 os::awake_time() - transfer.last_heard > longest_silence;
         });
       });
 }
@@ -244,7 +244,7 @@ std::shared_ptr<PendingOutputs> FileServer::pending_outputs_for(const Caller& ca
   const auto found = transfers_.find(step.transfer);
   if (found == transfers_.end()) throw Error("the connection broke, or the instance restarted");
   found->second.client = caller.client;
-  found->second.last_heard = os::steady_time();
+  found->second.last_heard = os::awake_time();
   return found->second.outputs;
 }
 

@@ -20,7 +20,7 @@ bool is_old_enough_to_trust(const FileStamp& stamp) {
   using namespace std::chrono_literals;
   const std::chrono::nanoseconds changed{stamp.changed_ns};
   const Duration tick = changed % 1s == 0s ? 2s : 20ms;
-  return std::chrono::abs(os::wall_clock().time_since_epoch() - changed) > tick;
+  return std::chrono::abs(os::wall_now().time_since_epoch() - changed) > tick;
 }
 
 std::string read_digest(const Path& path, const FileStamp& stamp, const std::stop_token& stop) {

@@ -21,7 +21,7 @@ constexpr Duration claims_cleaning_interval = std::chrono::hours{1};
 }  // namespace
 
 void remove_older_than(const Path& folder, Duration age) {
-  const auto now = os::wall_clock().time_since_epoch();
+  const auto now = os::wall_now().time_since_epoch();
   std::error_code error;
   for (const auto& entry : fs::directory_iterator{folder, error}) {
     struct stat status {};
@@ -40,8 +40,8 @@ bool OutputOwners::is_owned_by_another_task(const Path& target, const FileWriter
 
 void OutputOwners::claim(const std::vector<Path>& targets, const FileWriter& writer) {
   if (writer.group == 0 || targets.empty()) return;
-  if (!last_cleaned_ || os::steady_time() - *last_cleaned_ > claims_cleaning_interval) {
-    last_cleaned_ = os::steady_time();
+  if (!last_cleaned_ || os::awake_time() - *last_cleaned_ > claims_cleaning_interval) {
+    last_cleaned_ = os::awake_time();
     remove_older_than(folder_, claims_lifetime);
   }
   const auto group = std::ranges::find(loaded_, writer.group, &Group::id);

@@ -235,7 +235,7 @@ Result SandboxFolder::send_outputs(Result result, Duration output_began) {
   result = sender.send(std::move(result));
   statistics_.sent_bytes = sender.sent_bytes();
   clear();
-  statistics_.output_time = os::steady_time() - output_began;
+  statistics_.output_time = os::awake_time() - output_began;
   return result;
 }
 

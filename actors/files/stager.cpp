@@ -107,7 +107,7 @@ void Stager::fill(const TaskPointer& task) {
   } catch (const std::exception& error) {
     failure = {.outcome = Outcome::transfer_failed, .message = error.what()};
   }
-  task->input_time = os::steady_time() - task->launched;
+  task->input_time = os::awake_time() - task->launched;
   if (failure) {
     finish(task, std::move(*failure));
   } else {
@@ -141,7 +141,7 @@ void Stager::on_event(FromKeeper event) {
     to_worker_(std::move(event));
     return;
   }
-  const auto began = os::steady_time();
+  const auto began = os::awake_time();
   to_worker_({event.attempt, Vacated{}});
   auto& pool = task->sandbox->awaits_other_ranks() ? first_rank_threads_ : output_threads_;
   if (!pool.post([this, task, began, result = *result] { send_outputs(task, result, began); }))
@@ -165,7 +165,7 @@ void Stager::finish(const TaskPointer& task, Result result) {
   statistics.input_time = task->input_time;
   if (task->disk_problem != DiskProblem::none) statistics.disk_problem = task->disk_problem;
   result.staged = share(statistics);
-  result.end = os::wall_clock();
+  result.end = os::steady_now();
   task->sandbox.reset();
   task->stops.stop_all();  // This lets the timer forget the task.
   std::unique_lock lock{mutex_};

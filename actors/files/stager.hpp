@@ -30,7 +30,7 @@ class Stager {
     AttemptId attempt{};
     Spawn spawn;
     Duration grace{};
-    Duration launched = os::steady_time();
+    Duration launched = os::awake_time();
     Duration input_time{};
     DiskProblem disk_problem = DiskProblem::none;  ///< This is what kept it from starting.
     Phase phase = Phase::filling;

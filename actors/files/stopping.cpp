@@ -35,7 +35,7 @@ void StopTimer::stop_after(std::stop_source source, Duration patience,
                            std::shared_ptr<const LastProgress> progress) {
   const std::lock_guard lock{mutex_};
   timeouts_.push_back({.source = std::move(source),
-                       .began = os::steady_time(),
+                       .began = os::awake_time(),
                        .patience = patience,
                        .progress = std::move(progress)});
   timeout_added_.notify_one();
@@ -46,7 +46,7 @@ void StopTimer::run(const std::stop_token& stop) {
   constexpr Duration longest_wait = std::chrono::days{1};
   std::unique_lock lock{mutex_};
   while (!stop.stop_requested()) {
-    const auto now = os::steady_time();
+    const auto now = os::awake_time();
     auto wait = longest_wait;
     for (auto& timeout : timeouts_) {
       const auto left = timeout.time_left(now);

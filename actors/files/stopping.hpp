@@ -23,7 +23,7 @@ inline void throw_if_stopped(const std::stop_token& stop) {
 /// Sleeps for that long. Throws `TransferStopped` as soon as a stop is requested.
 void sleep_unless_stopped(Duration length, const std::stop_token& stop);
 
-/// Holds the `steady_time` at which a transfer last made progress.
+/// Holds the `awake_time` at which a transfer last made progress.
 using LastProgress = std::atomic<Duration>;
 
 /// Requests stops when their time has come, on one thread for any number of them.

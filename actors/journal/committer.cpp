@@ -17,8 +17,6 @@ using namespace std::chrono_literals;
 /// A batch that nobody waits for may wait this long to share a commit.
 constexpr Duration commit_delay = 25ms;
 constexpr Duration retry_delay = 500ms;
-/// No commit is due later than this, unless the clock has been set back.
-constexpr Duration longest_commit_delay = 1s;
 constexpr Duration reserve_interval = 10s;
 /// Once this much output is uncommitted, its tasks will soon have to wait for receipts.
 constexpr std::size_t pressing_output_bytes = std::size_t{1} << 20U;
@@ -122,8 +120,7 @@ void Committer::hurry(TimePoint now) {
 }
 
 bool Committer::commit_if_due(TimePoint now, Outbox& out) {
-  const bool is_early =
-      commit_by_ != never && now < commit_by_ && commit_by_ <= now + longest_commit_delay;
+  const bool is_early = commit_by_ != never && now < commit_by_;
   if (is_early && store_.database().in_transaction()) return false;
   if (!awaits_retraction_ && !(is_early && rolled_back_)) commit_or_stall(now, out);
   return true;
@@ -171,12 +168,12 @@ void Committer::commit(Outbox& out) {
     for (const auto& batch : pending_) apply(batch);
   }
   if (!pending_.empty() && store_.database().in_transaction()) store_.write(pending_.back().totals);
-  const auto began = os::steady_time();
+  const auto began = os::awake_time();
   if (!pending_.empty()) check_ownership_();
   output_.before_commit();
   if (store_.database().in_transaction()) {
     make_durable();
-    commit_times_.observe(os::steady_time() - began);
+    commit_times_.observe(os::awake_time() - began);
   }
   commit_by_ = never;
   if (auto stored = output_.after_commit(); !stored.receipts.empty())

@@ -43,8 +43,8 @@ class Database {
     /// Reads a column as an integer, an enum or a time.
     template <class T>
     T get(int column) const {
-      if constexpr (std::is_same_v<T, TimePoint>) {
-        return TimePoint{Duration{integer(column)}};
+      if constexpr (std::is_same_v<T, WallTime>) {
+        return WallTime{Duration{integer(column)}};
       } else {
         return static_cast<T>(integer(column));
       }
@@ -102,7 +102,7 @@ class Database {
   void bind(sqlite3_stmt* statement, int parameter, const T& value) {
     if constexpr (std::is_convertible_v<T, std::string_view>) {
       bind_bytes(statement, parameter, value);
-    } else if constexpr (std::is_same_v<T, TimePoint>) {
+    } else if constexpr (std::is_same_v<T, WallTime>) {
       bind_integer(statement, parameter, value.time_since_epoch().count());
     } else {
       bind_integer(statement, parameter, static_cast<std::int64_t>(value));

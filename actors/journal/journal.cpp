@@ -170,7 +170,7 @@ TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
   os::Busy::turn_to(Work::control);
   for (const auto& question : std::exchange(questions_, {}))
     try_to_answer(question.caller, out, [&] { out.reply(question.caller, question.make_reply()); });
-  const auto last_alive_due = last_alive_.refresh(now);
+  const auto last_alive_due = last_alive_.refresh(now, wall_clock_);
   const auto output_due = output_requests_.answer(now, out);
   return std::min({owners_due, committer_.next_commit(), last_alive_due, output_due});
 }

@@ -36,6 +36,7 @@ class Journal : public Machine {
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
+  void on_wall_clock_set(WallClock clock) override { wall_clock_ = clock; }
   void give_counts(Activity& to) override { committer_.give_counts(to); }
   void check_invariants() const override { committer_.check_invariants(); }
 
@@ -67,6 +68,7 @@ class Journal : public Machine {
   Committer committer_;
   OutputRequests output_requests_{store_, output_};
   ParentFeed parent_feed_{store_.database()};
+  WallClock wall_clock_;
   LastAliveFile last_alive_{folder_.locks() / "alive"};
   std::vector<Question> questions_;
   /// This is unset until the first `on_idle`, and `never` once the time has passed.

@@ -13,10 +13,10 @@ class LastAliveFile {
   explicit LastAliveFile(Path file) : file_(std::move(file)) {}
 
   /// Returns the time that was last noted, or zero if there is none.
-  TimePoint read() const;
+  WallTime read() const;
   void set_tasks_running(bool are_running) { are_tasks_running_ = are_running; }
   /// Notes the time if that is due, and returns when it must be called again.
-  TimePoint refresh(TimePoint now);
+  TimePoint refresh(TimePoint now, WallClock clock);
 
  private:
   Path file_;

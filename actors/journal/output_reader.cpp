@@ -98,7 +98,7 @@ class OutputPageReader {
     std::uint64_t cut_bytes = 0;
     for (std::size_t stream = 0; attempt_over && stream < 2; ++stream) {
       const auto printed =
-          request_.streams[stream] ? attempt->result.value_or(Result{}).printed[stream] : 0;
+          request_.streams[stream] ? attempt->result.value_or(RecordedResult{}).printed[stream] : 0;
       cut_bytes += printed - std::min(printed, cursor_.bytes[stream]);
     }
     const bool to_file = !task.options->output.empty() || !task.options->error.empty();

@@ -20,9 +20,9 @@ JobId first_kept(Store& store, std::int64_t keep) {
   return rows.next() ? rows.get<JobId>(0) : JobId{};
 }
 
-TimePoint end_time_of(Store& store, JobId job) {
+WallTime end_time_of(Store& store, JobId job) {
   auto rows = store.database().query("SELECT max(time) FROM ends WHERE job = ?", job);
-  return rows.next() ? rows.get<TimePoint>(0) : TimePoint{};
+  return rows.next() ? rows.get<WallTime>(0) : WallTime{};
 }
 
 Lookup::Purgeable as_purgeable(const Store::JobRow& job) {

@@ -60,7 +60,7 @@ void Store::reclaim() {
                              FROM (SELECT DISTINCT first_job FROM submissions))
       WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id >= first_job AND id < past))
   )",
-                os::wall_clock() - token_life);
+                os::wall_now() - token_life);
   database_.execute(R"(
     DELETE FROM blobs WHERE id NOT IN (SELECT options FROM jobs UNION SELECT environment FROM jobs UNION SELECT items FROM jobs);
     DELETE FROM dependencies WHERE job NOT IN (SELECT id FROM jobs);
@@ -101,7 +101,7 @@ std::optional<Store::JobRow> Store::read_job(Database::Rows& rows) {
              .options = blobs_.read<JobOptions>(rows.get<std::int64_t>(3)),
              .environment = rows.get<std::int64_t>(4),
              .table = rows.get<std::int64_t>(5),
-             .submitted = rows.get<TimePoint>(6)};
+             .submitted = rows.get<WallTime>(6)};
   const bool has_program = rows.get<bool>(7) && job.command.ends_with('\0');
   const auto counts =
       rows.get<bool>(10) ? transport::try_decode<JobCounts>(rows.bytes(8)) : std::nullopt;
@@ -181,7 +181,7 @@ std::vector<Store::End> Store::ends(JobId job, TaskSet::Range range) {
     result.push_back({.tasks = {rows.get<Position>(0), rows.get<Position>(1)},
                       .state = std::clamp(rows.get<State>(2), State::completed, State::cancelled),
                       .reason = rows.get<Reason>(3),
-                      .time = rows.get<TimePoint>(4)});
+                      .time = rows.get<WallTime>(4)});
   }
   return result;
 }

@@ -19,7 +19,7 @@ class Store {
     Shared<JobOptions> options;    ///< This is never null, even in a damaged job.
     std::int64_t environment = 0;  ///< This is the id of a blob, or 0 if there is none.
     std::int64_t table = 0;        ///< This is the blob of a sweep's items, or 0.
-    TimePoint submitted{};
+    WallTime submitted{};
     JobCounts counts;
     JobFlags flags;
     bool damaged = false;  ///< If this is set, each member that could not be read has a stand-in.
@@ -33,7 +33,7 @@ class Store {
     TaskSet::Range tasks;
     State state = State::completed;
     Reason reason = Reason::none;
-    TimePoint time{};
+    WallTime time{};
   };
 
   static constexpr std::string_view category_prefix = MetaTable::category_prefix;

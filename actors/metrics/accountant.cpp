@@ -36,7 +36,7 @@ TimePoint start_of(Duration span, TimePoint now) {
 Accounts stored_accounts(const Path& file, Duration span) {
   return {share(read_history(file)
                     .value_or(overhead::CostHistory{})
-                    .since(start_of(span, os::wall_clock()))),
+                    .since(start_of(span, os::steady_now()), os::read_wall_clock())),
           share(Activity{})};
 }
 
@@ -46,12 +46,12 @@ Accountant::Accountant(Path file) : file_(std::move(file)) {
   } else if (std::error_code error; exists(file_, error)) {
     load_problem_ = file_.string() + " cannot be read, so the overhead is counted from now on";
   }
-  history_.add({}, os::wall_clock());
+  history_.resume(os::steady_now());
   compute_at_start_ = history_.compute();
 }
 
 Accountant::~Accountant() {
-  add_activity(os::take_activity(), os::wall_clock());
+  add_activity(os::take_activity(), os::steady_now());
   save();
 }
 
@@ -112,12 +112,13 @@ TimePoint Accountant::on_idle(TimePoint now, Outbox& out) {
   auto wake = never;
   std::erase_if(questions_, [&](const Question& question) {
     const auto silent = count_behind(question.round);
-    if (silent > 0 && now < question.deadline && question.deadline <= now + longest_wait) {
+    if (silent > 0 && now < question.deadline) {
       wake = std::min(wake, question.deadline);
       return false;
     }
     const auto from = start_of(question.span, now);
-    out.reply(question.caller, Accounts{share(history_.since(from)), share(activity_), silent});
+    out.reply(question.caller,
+              Accounts{share(history_.since(from, wall_clock_)), share(activity_), silent});
     return true;
   });
   if (now >= save_at_) save();

@@ -19,6 +19,7 @@ class Accountant : public Machine {
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
+  void on_wall_clock_set(WallClock clock) override { wall_clock_ = clock; }
 
  private:
   struct Question {
@@ -37,6 +38,7 @@ class Accountant : public Machine {
   void save();
 
   Path file_;
+  WallClock wall_clock_;
   std::string load_problem_;
   overhead::CostHistory history_;
   Activity activity_;

@@ -20,7 +20,7 @@ HttpServer::Answer scrape(const Path& folder) {
   try {
     const client::Destination instance{.folder = folder};
     client::Client client{instance};
-    client.set_deadline(os::wall_clock() + scrape_timeout);
+    client.set_deadline(os::steady_now() + scrape_timeout);
     return {.text = exposition_of(TreeSnapshot::take(client, instance))};
   } catch (const Error& error) {
     return {.status = 503, .text = printable(error.what()) + "\n"};

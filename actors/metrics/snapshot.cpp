@@ -20,7 +20,7 @@ void add_tree(client::Client& client, const client::Destination& destination, Du
     try {
       if (!child.connected) throw Error("it is away");
       client::Client inner{destination.below(child.job)};
-      inner.set_deadline(os::wall_clock() + child_timeout);
+      inner.set_deadline(os::steady_now() + child_timeout);
       add_tree(inner, destination.below(child.job), span, tree);
     } catch (const Error&) {
       tree.silent.push_back(path_below(path, child.name));

@@ -35,10 +35,10 @@ class WatchedStrategy : public policy::Strategy {
   void run_pass(policy::Planner& planner) override {
     const InsidePlugin inside{activity_, timeout_};
     const os::Busy busy{Work::policy};
-    const auto began = os::steady_time();
+    const auto began = os::awake_time();
     inner_->run_pass(planner);
     os::count_activity(
-        [length = os::steady_time() - began](Activity& all) { all.passes.observe(length); });
+        [length = os::awake_time() - began](Activity& all) { all.passes.observe(length); });
   }
   Counters counters() const override { return inner_->counters(); }
 

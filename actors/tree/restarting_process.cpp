@@ -25,7 +25,7 @@ bool RestartingProcess::keep_running() {
   const auto status = process_->poll();
   if (!status) return true;
   if (terminated_ || (status == 0 && after_success_ == AfterSuccess::stay_ended)) return false;
-  const auto now = os::steady_time();
+  const auto now = os::awake_time();
   restart_at_ = std::min(restart_at_, status == 0 ? now + delay_after_success : now);
   if (now < restart_at_) return true;
   restart_at_ = endless;

@@ -20,7 +20,7 @@ class RestartingProcess {
   /// Restarts the process if that is due, and returns false if it has ended for good. Throws if it
   /// crashes again and again.
   bool keep_running();
-  /// Returns when `keep_running` must be called again, by `steady_time`.
+  /// Returns when `keep_running` must be called again, by `awake_time`.
   Duration restart_at() const { return terminated_ ? endless : restart_at_; }
   /// Sends TERM. However the process then ends, it is not started again.
   void terminate();

@@ -26,7 +26,7 @@ os::Child start_slice_worker(const SupervisorSetup& setup, const std::string& in
   constexpr Duration margin = std::chrono::seconds{2};
   const auto lifetime = setup.ends == endless
                             ? endless
-                            : std::max(setup.ends - os::steady_time(), Duration{}) + margin;
+                            : std::max(setup.ends - os::awake_time(), Duration{}) + margin;
   command.push_back("--lifetime=" + duration_text(lifetime));
   const auto file = os::open_file(log, O_WRONLY | O_CREAT | O_APPEND);
   return os::Child{{.command = command, .descriptors = {-1, file.get(), file.get()}}};

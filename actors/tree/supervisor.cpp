@@ -52,7 +52,7 @@ class Supervisor {
       const auto due = std::min(
           {check_workers_at_, kill_tasks_at_, worker_.restart_at(), watchdog_.next_check()});
       std::array<pollfd, 1> watched{{{signals_.get(), POLLIN}}};
-      if (const auto reply = client_.wait(watched, std::max(due - os::steady_time(), Duration{})))
+      if (const auto reply = client_.wait(watched, std::max(due - os::awake_time(), Duration{})))
         on_reply(*reply);
       if (watched[0].revents != 0 && os::take_signal(signals_) == SIGTERM) stop();
     }
@@ -84,13 +84,13 @@ class Supervisor {
           "rota: the child's scheduler has been silent for its worker-timeout; killing it\n");
       scheduler_.kill();
     }
-    if (os::steady_time() >= kill_tasks_at_) {
+    if (os::awake_time() >= kill_tasks_at_) {
       kill_tasks_at_ = endless;
       // The worker is leaving already, so this second TERM kills its tasks.
       worker_.terminate();
     }
     if (stopping_) return;
-    if (os::steady_time() >= check_workers_at_) {
+    if (os::awake_time() >= check_workers_at_) {
       check_workers_at_ = endless;
       client_.send(ListWorkers{});
     }
@@ -108,7 +108,7 @@ class Supervisor {
       start_command();
     } else {
       check_interval_ = std::min<Duration>(check_interval_ + check_interval_ / 4, 200ms);
-      check_workers_at_ = os::steady_time() + check_interval_;
+      check_workers_at_ = os::awake_time() + check_interval_;
     }
   }
 
@@ -139,7 +139,7 @@ class Supervisor {
   void stop() {
     if (std::exchange(stopping_, true)) return;
     check_workers_at_ = endless;
-    kill_tasks_at_ = os::steady_time() + setup_.child_info.row.request.grace / 2;
+    kill_tasks_at_ = os::awake_time() + setup_.child_info.row.request.grace / 2;
     end_command();
     scheduler_.terminate();
     worker_.terminate();
@@ -181,7 +181,7 @@ class Supervisor {
   std::optional<int> command_status_;
 
   Duration check_interval_ = 1ms;
-  // These two are by `steady_time`.
+  // These two are by `awake_time`.
   Duration check_workers_at_ = endless;
   Duration kill_tasks_at_ = endless;
   bool has_asked_to_drain_ = false;
@@ -270,21 +270,21 @@ int supervise_other_rank(const SupervisorSetup& setup) {
   std::string known_access;
   Duration pause = 5ms;
   bool had_left = false;
-  for (auto ask_at = os::steady_time(); worker.keep_running();) {
+  for (auto ask_at = os::awake_time(); worker.keep_running();) {
     // If the worker was dismissed, the child is about to end, so the parent is asked at once.
     const bool has_left = worker.restart_at() != endless;
     if (!std::exchange(had_left, has_left) && has_left) {
       ask_at = {};
       pause = 2ms;
     }
-    if (os::steady_time() >= ask_at) {
+    if (os::awake_time() >= ask_at) {
       if (!client) client.emplace(parent, client::Client::Waits::for_ever);
       client->send(GetChildAccess{{setup.child_info.row.job, setup.child_info.row.attempt}});
       ask_at = endless;
     }
     std::array<pollfd, 1> watched{{{signals.get(), POLLIN}}};
     const auto reply = client->wait(
-        watched, ask_at == endless ? endless : std::max(ask_at - os::steady_time(), Duration{}));
+        watched, ask_at == endless ? endless : std::max(ask_at - os::awake_time(), Duration{}));
     if (watched[0].revents != 0 && os::take_signal(signals) == SIGTERM) worker.terminate();
     const auto* child = reply ? std::get_if<ChildAccess>(&*reply) : nullptr;
     if (child == nullptr) continue;
@@ -293,7 +293,7 @@ int supervise_other_rank(const SupervisorSetup& setup) {
     if (!child->file.empty() && std::exchange(known_access, child->file) != child->file)
       write_child_access(*child, parent, access_file);
     pause = std::min<Duration>(2 * pause, known_access.empty() || has_left ? 200ms : 5s);
-    ask_at = os::steady_time() + pause;
+    ask_at = os::awake_time() + pause;
   }
   return 0;
 }

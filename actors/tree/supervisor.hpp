@@ -14,7 +14,7 @@ struct SupervisorSetup {
   std::uint32_t rank = 0;
   std::vector<std::string> worker_options;
   std::vector<std::string> command;  ///< This is empty for a child that runs until it is stopped.
-  Duration ends = endless;           ///< The parent's worker leaves at this `steady_time`.
+  Duration ends = endless;           ///< The parent's worker leaves at this `awake_time`.
   Path workdir;  ///< The child's folder goes here if the parent's folder cannot be reached.
 };
 

@@ -5,8 +5,8 @@
 namespace rota::actors {
 
 bool Watchdog::finds_scheduler_hung() {
-  if (os::steady_time() < next_check_) return false;
-  next_check_ = os::steady_time() + interval;
+  if (os::awake_time() < next_check_) return false;
+  next_check_ = os::awake_time() + interval;
   const auto timeout = take_answer();
   time_left_ = timeout ? *timeout + interval : time_left_ - interval;
   if (time_left_ > Duration{}) return false;

@@ -12,7 +12,7 @@ class Watchdog {
  public:
   explicit Watchdog(client::Destination instance) : instance_(std::move(instance)) {}
 
-  /// Returns when `finds_scheduler_hung` must be called again, by `steady_time`.
+  /// Returns when `finds_scheduler_hung` must be called again, by `awake_time`.
   Duration next_check() const { return next_check_; }
 
   /// Makes a check, if one is due. After it has returned true, the timeout begins again.
@@ -28,7 +28,7 @@ class Watchdog {
 
   client::Destination instance_;
   std::optional<client::Client> client_;
-  Duration next_check_ = os::steady_time() + interval;
+  Duration next_check_ = os::awake_time() + interval;
   Duration time_left_ = default_timeout;
 };
 

@@ -62,7 +62,7 @@ void GpuGate::on_order(const ToKeeper& order) {
     if (task.phase == Task::Phase::waiting && std::holds_alternative<Terminate>(order.order)) {
       forget(order.attempt, std::nullopt);
       lock.unlock();
-      to_worker_({order.attempt, Result{.outcome = Outcome::unstarted, .end = os::wall_clock()}});
+      to_worker_({order.attempt, Result{.outcome = Outcome::unstarted, .end = os::steady_now()}});
       return;
     }
     if (task.phase != Task::Phase::running) {
@@ -80,7 +80,7 @@ void GpuGate::admit(const ToKeeper& order, Lock& lock) {
   task.is_child = spawn.supervises;
   task.missing = parse_visible_gpus(spawn.visible_gpus);
   task.place = keeper::place_in_line_for_now();
-  task.explain_at = os::steady_time() + unexplained_gpu_wait;
+  task.explain_at = os::awake_time() + unexplained_gpu_wait;
   task.orders.push_back(order);
   if (acquire(task, waiting_.empty())) {
     start(order.attempt, lock);
@@ -214,7 +214,7 @@ bool GpuGate::serve_one(Lock& lock) {
       if (is_unstarted) start(attempt, lock);
       return true;
     }
-    if (is_unstarted && os::steady_time() >= task.explain_at) {
+    if (is_unstarted && os::awake_time() >= task.explain_at) {
       task.explain_at = endless;
       task.explained_bytes = gpu_wait_explanation.size();
       lock.unlock();

@@ -40,7 +40,7 @@ class GpuGate {
     Slots bound;    ///< The task has devices for these slots.
     Slots missing;  ///< It still needs devices for these.
     keeper::PlaceInLine place = 0;
-    Duration explain_at = endless;  ///< At this `steady_time` the user is told why the task waits.
+    Duration explain_at = endless;  ///< At this `awake_time` the user is told why the task waits.
     std::size_t explained_bytes = 0;
     std::vector<ToKeeper> orders;  ///< These are held back, beginning with the task's `Spawn`.
     os::Fd device_list;            ///< A child's worker reads its devices from this file.

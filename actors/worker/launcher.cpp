@@ -89,10 +89,11 @@ bool Launcher::ensure_idle_keeper(std::string& problem) {
   try {
     const os::Busy busy{Work::launch};
     auto [ours, theirs] = os::make_socket_pair();
-    os::Child process{{{program_, std::to_string(users_descriptor_limit_)},
-                       {-1, -1, STDERR_FILENO, theirs.get(), successors_.descriptor()},
-                       loader_variables(),
-                       "/"}};
+    os::Child process{
+        {{program_, std::to_string(users_descriptor_limit_), os::steady_clock_origin()},
+         {-1, -1, STDERR_FILENO, theirs.get(), successors_.descriptor()},
+         loader_variables(),
+         "/"}};
     auto keeper =
         std::make_shared<Keeper>(Keeper{.socket = std::move(ours), .process = std::move(process)});
     watch(events_, keeper->socket);
@@ -123,7 +124,7 @@ void Launcher::start_waiting(Lock& lock) {
       report_({attempt, Result{.outcome = Outcome::launch_failed,
                                .exit_code = cannot_execute,
                                .message = problem,
-                               .end = os::wall_clock()}});
+                               .end = os::steady_now()}});
       lock.lock();
       continue;
     }
@@ -171,7 +172,7 @@ void Launcher::on_order(const ToKeeper& order) {
   }
   waiting_.erase(orders);
   lock.unlock();
-  report_({order.attempt, Result{.outcome = Outcome::unstarted, .end = os::wall_clock()}});
+  report_({order.attempt, Result{.outcome = Outcome::unstarted, .end = os::steady_now()}});
 }
 
 void Launcher::listen() {
@@ -290,7 +291,7 @@ void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
     lock.unlock();
     report_({*attempt, Result{.outcome = Outcome::lost,
                               .message = "its keeper was killed",
-                              .end = os::wall_clock()}});
+                              .end = os::steady_now()}});
   }
 }
 

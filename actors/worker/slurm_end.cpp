@@ -33,9 +33,9 @@ Duration time_left_in_slurm() {
   const auto end =
       config::whole_number(os::environment_variable("SLURM_JOB_END_TIME").value_or(""));
   if (end && *end > 0) {
-    const auto left_s = std::max<std::int64_t>(*end - os::wall_clock().time_since_epoch() / 1s, 0);
+    const auto left_s = std::max<std::int64_t>(*end - os::wall_now().time_since_epoch() / 1s, 0);
     if (left_s > config::longest_slurm_time / 1s) return endless;
-    return std::max(TimePoint{std::chrono::seconds{*end}} - os::wall_clock(), Duration{});
+    return std::max(WallTime{std::chrono::seconds{*end}} - os::wall_now(), Duration{});
   }
   // The shell of `salloc` on a login node has the job's id too, but does not end with the job.
   if (!os::environment_variable("SLURMD_NODENAME")) return endless;

@@ -59,7 +59,4 @@ Counts wait_for(client::Client& client, const std::vector<Target>& targets);
 /// Names the workers on which the targets' tasks kept failing.
 void name_bad_workers(client::Client& client, const std::vector<Target>& targets);
 
-// The commands of `rotad` call it by this name.
-using client::for_each_task;
-
 }  // namespace rota::cli

@@ -27,7 +27,7 @@ Purge parse_purge(const Invocation& call) {
   }
   request.jobs.assign(jobs.begin(), jobs.end());
   if (const auto age = options.get("older-than"))
-    request.ended_before = os::wall_clock() - config::parse_duration("--older-than", *age);
+    request.ended_before = os::wall_now() - config::parse_duration("--older-than", *age);
   if (const auto keep = options.get("keep"))
     request.keep = config::parse_integer("--keep", *keep, 0, unlimited);
   const bool by_rule = options.has("older-than") || options.has("keep") || options.has("all");

@@ -21,7 +21,7 @@ std::string worker_notes(const WorkerList::Row& worker) {
   std::vector<std::string> notes;
   notes.reserve(info.capacity.named.size() + info.labels.size());
   if (worker.failures) notes.push_back(failures_text(*worker.failures));
-  if (info.ends != never) notes.push_back("until " + time_text(info.ends));
+  if (worker.ends) notes.push_back("until " + time_text(*worker.ends));
   for (const auto& [name, count] : info.capacity.named)
     notes.push_back(fmt::format("{} {}/{}", name, worker.allocated.count(name), count));
   for (const auto& [key, value] : info.labels) {

@@ -11,7 +11,7 @@
 
 namespace rota::cli {
 
-std::string result_text(const Result& result) {
+std::string result_text(const RecordedResult& result) {
   const int signal = result.exit_code - signal_exit_base;
   switch (result.outcome) {
     case Outcome::exited:

@@ -34,7 +34,7 @@ Json or_null(const std::optional<T>& value) {
 
 Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
-Json seconds(std::optional<TimePoint> time) {
+Json seconds(std::optional<WallTime> time) {
   return time ? Json(in_seconds(time->time_since_epoch())) : Json();
 }
 
@@ -71,7 +71,7 @@ Json json_of(const Settings& settings) {
   return {{"preset", settings.preset}, {"plugin", settings.plugin}, {"parameters", parameters}};
 }
 
-Json usage_of(const Result* result) {
+Json usage_of(const RecordedResult* result) {
   const bool is_known = result != nullptr && result->peak_mem_bytes > 0;
   return {{"peak_mem", is_known ? Json(result->peak_mem_bytes) : Json()},
           {"cpu_time", is_known ? Json(in_seconds(result->cpu_time)) : Json()}};
@@ -278,7 +278,7 @@ void print_json(const WorkerList::Row& worker) {
                          {"tasks", failures->tasks}};
   }
   object["memory_method"] = info.memory_method;
-  object["end"] = info.ends == never ? Json() : seconds(info.ends);
+  object["end"] = seconds(worker.ends);
   print_line(object);
 }
 

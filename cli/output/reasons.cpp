@@ -179,7 +179,7 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
 
 std::string start_text(const Explanation& why) {
   if (!why.start) return {};
-  const auto wait = *why.start - os::wall_clock();
+  const auto wait = *why.start - os::wall_now();
   const char* label = why.reserved ? "reserved for" : "estimated at";
   return fmt::format(
       "{} {} ({})", why.reason == Reason::submit_time ? "not before" : label, time_text(*why.start),

@@ -26,7 +26,7 @@ std::string size_column(const Request& request) {
 }
 
 std::string run_time(const AttemptRow& attempt) {
-  return elapsed_text((attempt.result ? attempt.result->end : os::wall_clock()) - attempt.start);
+  return elapsed_text((attempt.result ? attempt.result->end : os::wall_now()) - attempt.start);
 }
 
 std::string attempt_text(const AttemptRow& attempt) {

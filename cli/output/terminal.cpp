@@ -58,7 +58,7 @@ void complain(std::string_view text) {
 
 void warn(std::string_view text) { complain("warning: " + std::string{text}); }
 
-std::string local_time(TimePoint time, const char* format) {
+std::string local_time(WallTime time, const char* format) {
   const auto seconds = std::chrono::system_clock::to_time_t(time);
   std::tm parts{};
   localtime_r(&seconds, &parts);
@@ -66,8 +66,8 @@ std::string local_time(TimePoint time, const char* format) {
   return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
 }
 
-std::string time_text(TimePoint time) {
-  const bool is_today = local_time(time, "%F") == local_time(os::wall_clock(), "%F");
+std::string time_text(WallTime time) {
+  const bool is_today = local_time(time, "%F") == local_time(os::wall_now(), "%F");
   return local_time(time, is_today ? "%T" : "%F %T");
 }
 
@@ -127,11 +127,11 @@ void TextTable::print() const {
   }
 }
 
-ProgressBar::ProgressBar() : visible_(is_terminal(STDERR_FILENO)), started_(os::wall_clock()) {}
+ProgressBar::ProgressBar() : visible_(is_terminal(STDERR_FILENO)), started_(os::steady_now()) {}
 
 void ProgressBar::show(const Counts& tasks) {
   constexpr std::int64_t cells = 24;
-  const auto elapsed = os::wall_clock() - started_;
+  const auto elapsed = os::steady_now() - started_;
   const auto ended = tasks.total() - tasks.unfinished();
   if (!ended_at_start_) ended_at_start_ = ended;
   const auto ended_here = ended - *ended_at_start_;

@@ -20,9 +20,9 @@ void complain(std::string_view text);
 void warn(std::string_view text);
 
 /// Writes the time in the local time zone, by a format of `strftime`.
-std::string local_time(TimePoint time, const char* format);
+std::string local_time(WallTime time, const char* format);
 /// Returns a text such as `14:03:59`, with the date if that is not today's.
-std::string time_text(TimePoint time);
+std::string time_text(WallTime time);
 /// Rounds a measured length to what is worth reading.
 std::string elapsed_text(Duration length);
 /// Returns a text such as `2 running, 90 pending`.

@@ -48,15 +48,15 @@ std::string number_text(Line line) {
                                 : std::to_string(worker::slurm_number(line.task.id));
 }
 
-std::string timestamp_text(std::optional<TimePoint> time) {
-  if (!time || *time == never) return "N/A";
+std::string timestamp_text(std::optional<WallTime> time) {
+  if (!time) return "N/A";
   // Slurm also takes the names `standard` and `relative` here. Both get the standard form.
   static const auto chosen = os::environment_variable("SLURM_TIME_FORMAT").value_or("");
   const char* format = chosen.find('%') != std::string::npos ? chosen.c_str() : "%Y-%m-%dT%H:%M:%S";
   return local_time(*time, format);
 }
 
-std::optional<TimePoint> start_of(Line line) {
+std::optional<WallTime> start_of(Line line) {
   const auto* attempt = client::current_attempt(line.task);
   return attempt != nullptr ? attempt->start : line.why.start;
 }
@@ -143,9 +143,9 @@ constexpr std::array<QueueFormat::Column, 30> queue_columns{{
     {'e', "endtime", "END_TIME",
      [](Line line) {
        const auto start = start_of(line);
-       return timestamp_text(line.task.end || !start
-                                 ? line.task.end
-                                 : after(*start, client::request_of(line.task).limit));
+       const auto limit = client::request_of(line.task).limit;
+       if (line.task.end || !start || limit == endless) return timestamp_text(line.task.end);
+       return timestamp_text(*start + limit);
      }},
     {'D', "numnodes", "NODES",
      [](Line line) { return std::to_string(client::request_of(line.task).nodes); }},
@@ -195,8 +195,7 @@ std::string queue_value(char letter, Line line) {
 
 Duration time_used(Line line) {
   const auto* attempt = client::current_attempt(line.task);
-  return attempt == nullptr ? Duration{}
-                            : line.task.end.value_or(os::wall_clock()) - attempt->start;
+  return attempt == nullptr ? Duration{} : line.task.end.value_or(os::wall_now()) - attempt->start;
 }
 
 QueueFormat QueueFormat::from_letters(std::string_view format) {

@@ -236,9 +236,9 @@ int sacct_command(const std::vector<std::string>& words) {
   for (const auto& list : ids) options.add("jobs", without_steps(list));
   const auto moment = [&](const char* option, const char* otherwise) {
     return config::parse_slurm_moment(option, options.get(option).value_or(otherwise),
-                                      os::wall_clock());
+                                      os::wall_now());
   };
-  const auto until = options.has("endtime") ? moment("endtime", "") : never;
+  const auto until = options.has("endtime") ? moment("endtime", "") : WallTime::max();
   TaskFilter filter{options, "all", moment("starttime", ids.empty() ? "today" : "1970-01-01")};
 
   const auto client = connect(client::Destination::from_environment());

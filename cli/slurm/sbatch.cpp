@@ -77,7 +77,7 @@ config::BatchContext context_of(client::Client& client) {
   return {.submitter = batch_submitter(),
           .host = os::host_name(),
           .user = user_name(),
-          .now = os::wall_clock(),
+          .now = os::wall_now(),
           .workers = workers,
           .unfinished_named = unfinished_named,
           .stand_ins = {std::filesystem::directory_iterator{os::library_folder() / "slurm"},

@@ -79,7 +79,7 @@ int squeue_command(const std::vector<std::string>& words) {
   auto format = format_in(typed);
   if (!format) format = format_in(options);
   if (!format) format = QueueFormat::from_letters("%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R");
-  TaskFilter filter{options, "PD,R,CG", os::wall_clock() - ended_job_age};
+  TaskFilter filter{options, "PD,R,CG", os::wall_now() - ended_job_age};
 
   const auto client = connect(client::Destination::from_environment());
   if (const auto& ids = filter.ids(); ids.size() == 1 && !filter.is_recent(*client, ids[0]))

@@ -42,7 +42,7 @@ SlurmState slurm_state_of(const TaskRow& task) {
 }
 
 TaskFilter::TaskFilter(const config::Options& options, std::string_view usual_states,
-                       TimePoint since)
+                       WallTime since)
     : ids_(config::parse_slurm_ids(options.all("jobs"))),
       names_(config::listed_items(options, "name")),
       since_(since),

@@ -32,7 +32,7 @@ class TaskFilter {
 
   /// `usual_states` is a list such as `PD,running` or `all`, for when the options name no state.
   /// Tasks that ended before `since` are left out.
-  TaskFilter(const config::Options& options, std::string_view usual_states, TimePoint since);
+  TaskFilter(const config::Options& options, std::string_view usual_states, WallTime since);
 
   /// Visits each chosen task, and returns the ids that the instance does not know.
   std::vector<JobRef> for_each(client::Client& client, bool with_reasons,
@@ -54,7 +54,7 @@ class TaskFilter {
   std::vector<std::string> names_;
   std::vector<std::string> nodes_;
   std::vector<std::string> states_;  ///< These are the brief names.
-  TimePoint since_;
+  WallTime since_;
   bool has_states_;
   bool is_own_user_ = true;
   client::WorkerHosts hosts_;

@@ -12,6 +12,7 @@
 #include "config/sweep/sweep_checks.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
+#include "core/model/option_rules.hpp"
 #include "core/model/text.hpp"
 
 namespace rota::config {
@@ -243,7 +244,7 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
   job.request.rules = parse_rules(options);
   job.staging = parse_staging(options);
   job.size = parse_auto_size(options);
-  if (job.spread && job.request.rules->has_tag_rules())
+  if (job.spread && !may_be_spread(job))
     throw InputError(
         "--spread does not go with --tag, --with or --apart: each instance sees only its own "
         "tasks' tags");

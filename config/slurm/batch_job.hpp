@@ -21,7 +21,7 @@ struct BatchContext {
   Submitter submitter;
   std::string host;
   std::string user;
-  TimePoint now{};
+  WallTime now{};
   std::function<std::vector<WorkerInfo>()> workers;
   /// This returns the unfinished jobs of a name, for `--dependency=singleton`.
   std::function<std::vector<JobId>(const std::string&)> unfinished_named;

@@ -95,7 +95,7 @@ std::vector<std::string> expand_hosts(std::string_view option, std::string_view 
   return hosts;
 }
 
-TimePoint parse_slurm_moment(std::string_view option, const std::string& text, TimePoint now) {
+WallTime parse_slurm_moment(std::string_view option, const std::string& text, WallTime now) {
   if (text == "now") return now;
   if (text == "tomorrow") return parse_slurm_moment(option, "today", now + 24h);
   if (text.starts_with("now+") || text.starts_with("now-")) {
@@ -123,13 +123,13 @@ TimePoint parse_slurm_moment(std::string_view option, const std::string& text, T
     const char* rest = strptime(text.c_str(), format, &time);
     if (rest == nullptr || *rest != '\0') continue;
     time.tm_isdst = -1;
-    return TimePoint{
+    return WallTime{
         std::chrono::seconds{std::clamp(std::mktime(&time), std::time_t{}, clock + farthest_s)}};
   }
   refuse_value(option, text, "is not supported: write now+30minutes, 16:00 or 2030-01-31T16:00");
 }
 
-Duration delay_until(const std::string& text, TimePoint now) {
+Duration delay_until(const std::string& text, WallTime now) {
   now = std::chrono::floor<std::chrono::seconds>(now);
   const auto delay = parse_slurm_moment("begin", text, now) - now;
   if (delay > longest_slurm_time) refuse_value("begin", text, "is over 100 years away");

@@ -31,9 +31,9 @@ Resources parse_gres(std::string_view list);
 std::vector<std::string> expand_hosts(std::string_view option, std::string_view list);
 /// Reads `now`, `now+90`, `now-2hours`, `today`, `midnight`, `tomorrow`, today's `HH:MM[:SS]` or
 /// `YYYY-MM-DD[THH:MM[:SS]]`.
-TimePoint parse_slurm_moment(std::string_view option, const std::string& text, TimePoint now);
+WallTime parse_slurm_moment(std::string_view option, const std::string& text, WallTime now);
 /// Returns how long `--begin` makes a job wait. A time of day that has passed means tomorrow.
-Duration delay_until(const std::string& text, TimePoint now);
+Duration delay_until(const std::string& text, WallTime now);
 /// Says whether `--open-mode` asks to append. Slurm goes by the first letter.
 bool parse_open_mode(std::string_view text);
 /// Says whether `--export` passes the variable on even if its list does not name it.

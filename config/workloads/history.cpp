@@ -27,7 +27,7 @@ ReadWorkload HistoryReader::finish(Cluster cluster) {
   result_.workload.workers = std::move(cluster);
   auto& jobs = result_.workload.jobs;
   const auto origin = jobs_.empty()
-                          ? TimePoint{}
+                          ? WallTime{}
                           : std::ranges::min_element(jobs_, {}, &PastJob::submitted)->submitted;
   for (auto& past : jobs_) {
     JobOptions options{.request = past.options->request,

@@ -14,7 +14,7 @@ class HistoryReader {
  private:
   struct PastJob {
     JobId id{};
-    TimePoint submitted{};
+    WallTime submitted{};
     Shared<JobOptions> options;
     Indices ran;  ///< These are the indices of the tasks that are replayed.
     std::vector<Duration> runtimes;

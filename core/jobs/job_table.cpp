@@ -100,9 +100,10 @@ Job& JobTable::add(TimePoint submitted, const NewJob& submission) {
   return job;
 }
 
-Job& JobTable::load(const StoredJob& stored) {
+Job& JobTable::load(const StoredJob& stored, TimePoint latest) {
   if (auto* present = find(stored.id)) return *present;
-  auto& job = insert(stored.id, stored.submitted, stored.name, stored.program);
+  const auto submitted = std::min(wall_clock_.to_steady(stored.submitted), latest);
+  auto& job = insert(stored.id, submitted, stored.name, stored.program);
   job.flags = stored.flags;
   job.counts = stored.counts;
   for (const auto& ends : stored.ends) {
@@ -180,7 +181,7 @@ void JobTable::end_tasks(Job& job, const TaskSet& tasks, State state, Reason rea
   for (const auto& range : tasks.ranges()) {
     histories_.erase(histories_.lower_bound({job.id, range.begin}),
                      histories_.lower_bound({job.id, range.end}));
-    record(record::TasksEnded{job.id, range, state, reason, now});
+    record(record::TasksEnded{job.id, range, state, reason, wall_clock_.at(now)});
   }
   if (dependants_.contains(job.id)) ended_prerequisites_[job.id] += tasks;
   mark_offerable(job);

@@ -68,6 +68,9 @@ class JobTable {
   void record(Kind&& record) {
     records_.emplace_back(std::forward<Kind>(record));
   }
+  /// Records take their times from this clock.
+  WallClock wall_clock() const { return wall_clock_; }
+  void set_wall_clock(WallClock clock) { wall_clock_ = clock; }
   Batch open_batch() const { return open_batch_; }
   const std::vector<Record>& records() const { return records_; }
   bool has_changes() const {
@@ -81,8 +84,9 @@ class JobTable {
   /// Adds a new job under the next id. The caller records the submission.
   Job& add(TimePoint submitted, const NewJob& submission);
   /// Brings a job back from the journal, unless it is in memory already. Its dependencies are not
-  /// reviewed, and its running tasks are taken as idle.
-  Job& load(const StoredJob& stored);
+  /// reviewed, and its running tasks are taken as idle. It counts as submitted no later than
+  /// `latest`, because the wall clock may have been set back since the journal got its time.
+  Job& load(const StoredJob& stored, TimePoint latest = never);
   /// Drops the job from memory if nothing needs it, and likewise the jobs that it depended on.
   void evict(JobId id, Batch durable, Evicted& evicted);
   /// Forgets the jobs from `first` on, which were never durable, and frees their ids. The open
@@ -144,6 +148,7 @@ class JobTable {
   std::map<JobId, TaskSet> ended_prerequisites_;
   std::vector<JobId> offerable_;
 
+  WallClock wall_clock_;
   Batch open_batch_ = 1;
   std::vector<Record> records_;
   std::vector<JobId> changed_;

@@ -58,7 +58,8 @@ Fate decide_fate(const Job& job, Position position, const Result& result, Histor
 
 void Outcomes::conclude(RunningAttempt&& attempt, const Result& result,
                         std::optional<WorkerId> failed_on, TimePoint now, Outbox& out) {
-  auto& [task, row] = attempt;
+  const auto task = attempt.task;
+  auto& row = attempt.row;
   auto& job = jobs_.at(task.job);
   ROTA_ASSERT(job.running.contains(task.position));
 
@@ -77,7 +78,7 @@ void Outcomes::conclude(RunningAttempt&& attempt, const Result& result,
   const auto fate = is_excused ? runs_again : decide_fate(job, task.position, result, history);
   if (job.options().size && fate.state != State::pending)
     sizer_.learn_from(job, task.position, result, now);
-  row.result = result;
+  row.result = result.ending_at(jobs_.wall_clock().at(result.end));
   jobs_.record(record::AttemptChanged{task, std::move(row), history});
 
   const auto tasks = TaskSet::of(task.position);

@@ -84,7 +84,8 @@ void Readiness::fail_for_input(Job& job, Position position, std::string problem,
                          .row = {.id = AttemptId{numbers_.take()},
                                  .number = jobs_.history(task).attempts + 1,
                                  .request = job.options().request,
-                                 .start = now}};
+                                 .start = jobs_.wall_clock().at(now)},
+                         .start = now};
   const Result result{.outcome = Outcome::missing_input, .message = std::move(problem), .end = now};
   job.mark_running(position);
   outcomes_.conclude(std::move(attempt), result, std::nullopt, now, out);

@@ -6,8 +6,16 @@ const RunningAttempt& RunningAttempts::add(Job& job, Position position, AttemptR
   job.mark_running(position);
   auto& attempt = attempts_[row.id];
   attempt.task = {job.id, position};
+  attempt.start = jobs_.wall_clock().to_steady(row.start);
   attempt.row = std::move(row);
   return attempt;
+}
+
+void RunningAttempts::on_wall_clock_set() {
+  for (auto& [id, attempt] : attempts_) {
+    attempt.row.start = jobs_.wall_clock().at(attempt.start);
+    mark_changed(id);
+  }
 }
 
 std::optional<RunningAttempt> RunningAttempts::take(AttemptId id) {
@@ -53,6 +61,7 @@ void RunningAttempts::check_invariants() const {
   for (const auto& [id, attempt] : attempts_) {
     auto& tasks = with_attempt[attempt.task.job];
     ROTA_ASSERT(attempt.row.id == id && !attempt.row.result);
+    ROTA_ASSERT(attempt.row.start == jobs_.wall_clock().at(attempt.start));
     ROTA_ASSERT(!tasks.contains(attempt.task.position));
     tasks.insert(attempt.task.position);
   }

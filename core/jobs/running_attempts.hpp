@@ -9,6 +9,7 @@ namespace rota::jobs {
 struct RunningAttempt {
   TaskId task;
   AttemptRow row;
+  TimePoint start{};  ///< `row.start` is this time on the wall clock as it is set at present.
 
   /// Returns whether it runs on this instance's own workers, and not in a descendant.
   bool runs_here() const { return row.instance.empty(); }
@@ -23,6 +24,9 @@ class RunningAttempts {
   /// Moves a waiting task to its job's `running` set. The journal does not hear of the attempt
   /// before `mark_changed` is called for it.
   const RunningAttempt& add(Job& job, Position position, AttemptRow row);
+  /// Writes each attempt's start again, after the wall clock has been set. So an attempt's start
+  /// and end are by the same setting, and their difference is its true run time.
+  void on_wall_clock_set();
   /// Removes an attempt, if it is present. The caller passes it on to `Outcomes::conclude`.
   std::optional<RunningAttempt> take(AttemptId id);
   /// Gives the running attempts of these jobs a new time limit.

@@ -32,7 +32,7 @@ struct GetAccounts {
 
 /// Describes a stretch of an instance's life, up to now.
 struct Period {
-  TimePoint from{};
+  WallTime from{};
   Account all;
   /// This covers only the intervals with the most tasks. A task costs less the busier Rota is, and
   /// the costs bound a run only at full speed.

@@ -24,7 +24,7 @@ struct Explanation {
   std::int64_t depth = 0;
 
   std::vector<JobRef> blocked_by;
-  std::optional<TimePoint> start;
+  std::optional<WallTime> start;
   bool reserved = false;  ///< If this is false, `start` is an estimate.
 
   bool needs_own_limit = false;  ///< With a short enough time limit, the task could be backfilled.
@@ -80,12 +80,14 @@ struct ExplainTasks {
   ROTA_FIELDS(number, tasks, brief)
 };
 
-/// The policy knows positions, not indices, so the queue adds running tasks to the explanation.
+/// The policy knows neither indices nor the wall clock, so the queue completes the explanation from
+/// the other members.
 struct TaskExplanation {
   Explanation explanation;
+  std::optional<TimePoint> start;
   std::vector<TaskId> running;
   std::vector<TaskId> running_without_limit;
-  ROTA_FIELDS(explanation, running, running_without_limit)
+  ROTA_FIELDS(explanation, start, running, running_without_limit)
 };
 
 struct TaskExplanations {

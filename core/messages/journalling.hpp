@@ -78,7 +78,7 @@ struct Submission {
   std::string token;
   Address client;
   JobId first{};
-  TimePoint time{};
+  WallTime time{};
   std::vector<NewJob> jobs;
 };
 
@@ -105,7 +105,7 @@ struct TasksEnded {
   TaskSet::Range tasks;
   State state = State::completed;
   Reason reason = Reason::none;
-  TimePoint time{};
+  WallTime time{};
 };
 
 struct TasksReopened {
@@ -173,7 +173,7 @@ struct StoredJob {
     TaskSet tasks;
   };
   JobId id{};
-  TimePoint submitted{};
+  WallTime submitted{};
   Program program;
   JobFlags flags;
   JobCounts counts;
@@ -223,7 +223,7 @@ struct Recovery {
   std::vector<WorkerInfo> workers;
   std::optional<SetSlices> slices;  ///< These are the last slices that the parent has sent.
   std::map<std::string, Category> categories;
-  TimePoint last_alive{};  ///< The last epoch's scheduler is known to have run until then.
+  WallTime last_alive{};  ///< The last epoch's scheduler is known to have run until then.
 };
 
 }  // namespace rota::inline messages

@@ -12,9 +12,6 @@
 
 namespace rota::inline messages {
 
-/// Raise this whenever a message changes other than by gaining members at its end.
-inline constexpr std::uint32_t protocol_version = 2;
-
 /// The router says that the connection to the instance is up, for the first time or again.
 struct Connected {};
 
@@ -54,20 +51,43 @@ struct Notice {
   std::string text;
 };
 
-/// A message's place here is its kind on the wire, so new ones go at the end. `Failure` is first
-/// for ever: it is how peers of different versions turn each other away.
-using MessageKinds = std::variant<
-    Failure, Submit, Submitted, Control, Done, GetStatus, Status, Stop, SetDrained, ListWorkers,
-    WorkerList, Wait, Tally, ListTasks, TaskList, ReadOutput, OutputPage, Input, InputWanted, Begin,
-    Ready, Offer, Withdraw, Verdicts, Halt, Proposal, Changes, Progress, Withdrawn, Halted, Hello,
-    Welcome, Rejected, Orders, Report, OutputStored, ToKeeper, FromKeeper, Write, Written, Lookup,
-    Query, Connected, Disconnected, Leave, Quit, Notice, Explain, Explanations, ExplainTasks,
-    TaskExplanations, UsePreset, TryPreset, ApplySettings, PolicyState, Purge, Purged, Stalled,
-    Dropped, Usage, ReadMeter, GetAccounts, Accounts, GetDemand, Demand, Children, ListChildren,
-    Relay, ChildAway, ChildHello, GetChildAccess, ChildAccess, PutRecords, GetRecords, RecordsPart,
-    Collect, Collected, ToChild, FromChild, ChildConnected, Resize, ResizeAllocation, SetSlices,
-    TransferFailure, FindInputs, InputsFound, ListInputs, InputList, Fetch, Fetched, Upload,
-    CheckAttempt, Gather, Gathered, Crowded, DependencyNews, ListUnreported, Unreported, Reported>;
+template <class Kind, class... Kinds>
+inline constexpr bool is_among = (std::is_same_v<Kind, Kinds> || ...);
+
+/// Lists kinds of message. Adding a kind that is in the list already, or `void`, changes nothing.
+template <class... Kinds>
+struct KindList {
+  using Variant = std::variant<Kinds...>;
+
+  template <class Kind>
+  using With =
+      std::conditional_t<is_among<Kind, void, Kinds...>, KindList, KindList<Kinds..., Kind>>;
+  template <class Request, class Reply>
+  typename With<Request>::template With<Reply> operator+(RequestRow<Request, Reply> row) const;
+};
+
+/// These are the kinds of message that the request table does not name. `Failure` is first for
+/// ever, because peers of different versions turn each other away with it.
+using OtherKinds =
+    KindList<Failure, InputWanted, Begin, Ready, Offer, Withdraw, Verdicts, Halt, Proposal, Changes,
+             Progress, Withdrawn, Halted, Hello, Welcome, Rejected, Orders, Report, OutputStored,
+             ToKeeper, FromKeeper, Write, Written, Lookup, Query, Connected, Disconnected, Leave,
+             Quit, Notice, ExplainTasks, TaskExplanations, TryPreset, ApplySettings, PolicyState,
+             Stalled, Dropped, Usage, ReadMeter, ChildAway, ChildHello, ToChild, FromChild,
+             ChildConnected, ResizeAllocation, TransferFailure, CheckAttempt, Crowded,
+             DependencyNews>;
+
+template <class... Rows>
+auto list_all_kinds(RequestTable<Rows...> table) -> decltype((OtherKinds{} + ... + Rows{}));
+
+/// A message's place in this variant is its kind on the wire.
+using MessageKinds = decltype(list_all_kinds(request_table))::Variant;
+
+/// Raise this whenever a message changes other than by gaining members at its end.
+inline constexpr std::uint32_t protocol_revision = 3;
+/// Peers talk only if this is equal. A new kind of message changes it, because that moves others.
+inline constexpr std::uint32_t protocol_version =
+    1000 * protocol_revision + std::variant_size_v<MessageKinds>;
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.
@@ -82,9 +102,6 @@ class Message : public MessageKinds {
   Message& operator=(Message&& other) noexcept;
   ~Message();
 };
-
-template <class Kind, class... Kinds>
-inline constexpr bool is_among = (std::is_same_v<Kind, Kinds> || ...);
 
 template <class... Kinds>
 bool is_one_of(const Message& message) {
@@ -133,6 +150,9 @@ class Machine {
   /// The driver calls this first, then after each run of messages, and at the time that it last
   /// returned. A machine sends from here whatever it can batch.
   virtual TimePoint on_idle(TimePoint now, Outbox& out) = 0;
+  /// The driver calls this when somebody has set the wall clock. Until the first call, the wall
+  /// clock agrees with the steady clock. Only a machine that gives times to people needs it.
+  virtual void on_wall_clock_set(WallClock /*clock*/) {}
   /// Adds to `to` what the machine has counted since the last call.
   virtual void give_counts(Activity& /*to*/) {}
   /// Asserts all that must hold between two calls. It may take time in proportion to the state, so

@@ -69,7 +69,7 @@ struct Done {
 /// members allow.
 struct Purge {
   std::vector<JobId> jobs;
-  std::optional<TimePoint> ended_before;
+  std::optional<WallTime> ended_before;
   std::int64_t keep = 0;  ///< This many of the newest jobs stay.
   bool output_only = false;
   bool dry_run = false;
@@ -161,7 +161,9 @@ struct WorkerList {
     Duration idle{};  ///< The worker has had no task for this long.
     std::int64_t cache_bytes = 0;
     std::optional<WorkerFailures> failures;
-    ROTA_FIELDS(info, state, allocated, tasks, idle, cache_bytes, failures)
+    /// This is `info.ends` on the wall clock. A client does not share the instance's steady clock.
+    std::optional<WallTime> ends;
+    ROTA_FIELDS(info, state, allocated, tasks, idle, cache_bytes, failures, ends)
   };
   std::vector<Row> rows;
   /// A child that has been resized is to have this many workers.
@@ -216,9 +218,9 @@ struct AttemptRow {
   Request request;  ///< The job's own request may have changed since this attempt.
   std::vector<std::string> workers;
   std::vector<Part> parts;
-  TimePoint start{};
+  WallTime start{};
   bool backfilled = false;
-  std::optional<Result> result;
+  std::optional<RecordedResult> result;
   /// This is the path of the descendant that ran the attempt. It is empty if this instance did.
   std::string instance;
   ROTA_FIELDS(id, number, request, workers, parts, start, backfilled, result, instance)
@@ -229,12 +231,12 @@ struct TaskRow {
   JobRef id;
   std::string name;
   Shared<JobOptions> options;
-  TimePoint submitted{};
+  WallTime submitted{};
   std::optional<JobCounts> folded;
   Shared<Table> row;
   State state = State::pending;
   Reason reason = Reason::none;
-  std::optional<TimePoint> end;
+  std::optional<WallTime> end;
   std::vector<AttemptRow> attempts;
   Words command;  ///< This is set only if `ListTasks::commands` asks for it.
   ROTA_FIELDS(id, name, options, submitted, folded, row, state, reason, end, attempts, command)
@@ -253,7 +255,7 @@ struct ListTasks {
   bool commands = false;
   std::uint32_t most = 5000;
   Cursor from;
-  TimePoint since{};  ///< The listing leaves out the tasks that ended before this time.
+  WallTime since{};  ///< The listing leaves out the tasks that ended before this time.
   bool portions = true;
   ROTA_FIELDS(targets, states, fold, commands, most, from, since, portions)
 };

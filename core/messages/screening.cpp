@@ -21,12 +21,15 @@ bool may_send(const Address& from, Role to) {
   }
 }
 
-bool is_sound(TimePoint time) {
-  return time >= TimePoint{} && time <= TimePoint{10 * longest_length};
+bool is_length(Duration length) { return length >= Duration{} && length <= 10 * longest_length; }
+
+template <class Clock>
+bool is_sound(std::chrono::time_point<Clock, Duration> time) {
+  return is_length(time.time_since_epoch());
 }
 
-bool is_sound(const Result& result) {
-  const auto is_length = [](Duration length) { return is_sound(TimePoint{length}); };
+template <class Time>
+bool is_sound(const BasicResult<Time>& result) {
   Resources used{whole};
   result.used().put_in(used);
   return is_sound(result.end) && used.is_sound() &&

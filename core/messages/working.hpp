@@ -19,7 +19,8 @@ struct Hello {
   WorkerInfo worker;
   std::vector<Held> held;
   Duration time_left = endless;
-  ROTA_FIELDS(session, worker, held, time_left)
+  TimePoint sent{};  ///< This is by the worker's clock.
+  ROTA_FIELDS(session, worker, held, time_left, sent)
 };
 
 /// Holds what the instance's settings mean for a worker.
@@ -38,7 +39,8 @@ struct Welcome {
   TimePoint now{};
   WorkerSettings worker_settings;
   std::string path;
-  ROTA_FIELDS(session, name, folder, now, worker_settings, path)
+  TimePoint hello_sent{};  ///< This repeats `Hello::sent`.
+  ROTA_FIELDS(session, name, folder, now, worker_settings, path, hello_sent)
 };
 
 /// Tells a worker that the instance does not accept its session.

@@ -110,11 +110,13 @@ inline constexpr int cannot_execute = 126;
 inline constexpr int not_found = 127;
 inline constexpr int signal_exit_base = 128;
 
-struct Result {
+/// Says how an attempt has ended. `Time` is the type of one of the two clocks.
+template <class Time>
+struct BasicResult {
   Outcome outcome = Outcome::exited;
   std::int32_t exit_code = 0;  ///< Signal N gives 128 + N.
   std::string message;
-  TimePoint end{};
+  Time end{};
   StreamBytes printed{};  ///< This includes the output that was not kept.
   /// This is the peak of the largest rank.
   std::int64_t peak_mem_bytes = 0;
@@ -135,10 +137,21 @@ struct Result {
   bool is_failure() const { return !was_cut_short() && !succeeded(); }
   Footprint used() const { return {peak_mem_bytes, staged ? staged->peak_disk_bytes : 0}; }
   /// Returns when the attempt's process ended, which freed its CPUs.
-  TimePoint vacated() const { return staged ? end - staged->output_time : end; }
+  Time vacated() const { return staged ? end - staged->output_time : end; }
+  /// Returns the same result with its end on the other clock.
+  template <class OtherTime>
+  BasicResult<OtherTime> ending_at(OtherTime time) const {
+    // The binding stops this from compiling if a new member is left out.
+    [[maybe_unused]] const auto& [a, b, c, old_end, d, e, f, g, h] = *this;
+    return {a, b, c, time, d, e, f, g, h};
+  }
 
   ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time, ran, staged)
 };
+/// The actors pass this on, from the keeper to the queue.
+using Result = BasicResult<TimePoint>;
+/// The journal stores this, and clients get it.
+using RecordedResult = BasicResult<WallTime>;
 
 /// Describes an attempt's share of one worker. A part's rank is its place in `Attempt::parts`.
 struct Part {

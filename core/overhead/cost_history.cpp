@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/model/assert.hpp"
 #include "core/overhead/model.hpp"
 
 namespace rota::overhead {
@@ -21,10 +22,19 @@ constexpr double least_busy_share = 1.0 / 3;
 
 }  // namespace
 
+void CostHistory::resume(TimePoint now) {
+  if (!snapshots_.empty() && snapshots_.back().time > now) {
+    const auto excess = snapshots_.back().time - now;
+    for (auto& snapshot : snapshots_) snapshot.time -= excess;
+  }
+  last_snapshot_opened_ = TimePoint::min();
+  add({}, now);
+}
+
 void CostHistory::add(const Account& news, TimePoint now, std::optional<Duration> running) {
   if (snapshots_.empty()) snapshots_.push_back({.time = now});
   auto next = snapshots_.back();
-  now = std::max(now, next.time);
+  ROTA_ASSERT(now >= next.time);
   next.time = now;
   next.total.add(news);
   if (running) next.total.compute += *running - std::exchange(running_, *running);
@@ -49,11 +59,11 @@ void CostHistory::thin_out() {
   snapshots_ = std::move(kept);
 }
 
-Period CostHistory::since(TimePoint from) const {
+Period CostHistory::since(TimePoint from, WallClock clock) const {
   if (snapshots_.empty()) return {};
   auto first = std::ranges::upper_bound(snapshots_, from, {}, &Snapshot::time);
   if (first != snapshots_.begin()) --first;
-  Period period{first->time, snapshots_.back().total};
+  Period period{clock.at(first->time), snapshots_.back().total};
   period.all.add(first->total, -1);
   // The run time can fall, since a task that seemed to run may prove to have been lost.
   period.all.compute = std::max(period.all.compute, Duration{});

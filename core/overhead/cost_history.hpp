@@ -12,6 +12,9 @@ namespace rota::overhead {
 /// are, the further apart they stand.
 class CostHistory {
  public:
+  /// Takes the history up in a new process, before anything is added. That process's clock may be
+  /// behind the one that wrote the history, and then the whole history moves back in time.
+  void resume(TimePoint now);
   /// Adds what has happened by `now`. `running` is the run time so far of the attempts that have
   /// yet to end. It replaces the last such figure, even one from before a restart.
   void add(const Account& news, TimePoint now, std::optional<Duration> running = {});
@@ -20,7 +23,7 @@ class CostHistory {
     return snapshots_.empty() ? Duration{} : snapshots_.back().total.compute;
   }
   /// Returns the period that begins at the last snapshot that is no later than `from`.
-  Period since(TimePoint from) const;
+  Period since(TimePoint from, WallClock clock = {}) const;
   std::size_t size() const { return snapshots_.size(); }
 
   ROTA_FIELDS(snapshots_, running_, last_snapshot_opened_)

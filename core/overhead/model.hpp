@@ -1,5 +1,5 @@
 // The overhead model. From an instance's accounts it judges the work so far, and predicts work to
-// come. `docs/overhead.md` has the formula.
+// come. `docs/reference/overhead.md` has the formula.
 #pragma once
 
 #include <string_view>

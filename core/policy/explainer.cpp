@@ -57,12 +57,12 @@ TaskExplanation Explainer::explain(const TaskId& task) {
   if (!explanation.rule.empty()) {
     explanation.blocked_by.clear();
   } else if (reservation != nullptr) {
-    explanation.start = reservation->from;
+    answer.start = reservation->from;
     explanation.reserved = true;
   } else if (!brief_ && planner_.serves_first_job_first()) {
-    explanation.start =
+    answer.start =
         estimate_start(workers_, backlog_, *job, task.position, now_, planner_.keeps_order());
-    if (!explanation.start) add_endless(*job, answer);
+    if (!answer.start) add_endless(*job, answer);
   }
   return answer;
 }

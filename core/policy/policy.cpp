@@ -81,6 +81,7 @@ void Policy::replace_plugin(Outbox& out) {
 TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
   if (!strategy_) return never;
   const bool is_due = needs_pass_ || now >= planner_.next_pass();
+  // A change of preset may have shortened the window since the last pass.
   const bool is_quiet = now < quiet_until_ && quiet_until_ <= now + batch_window_;
   if (is_due && !is_quiet) run_pass(now, out);
   answer_questions(now, out);
@@ -133,10 +134,12 @@ void Policy::answer_questions(TimePoint now, Outbox& out) {
     TaskExplanations answers{.number = question.number};
     answers.list.reserve(question.tasks.size());
     for (const auto& task : question.tasks) {
-      auto& why = answers.list.emplace_back(explainer.explain(task)).explanation;
+      auto& answer = answers.list.emplace_back(explainer.explain(task));
       // If a pass is pending, a job that fits waits for that, and not for its turn.
-      if (needs_pass_ && why.reason == Reason::order)
-        why = {.reason = Reason::batch_window, .start = quiet_until_};
+      if (needs_pass_ && answer.explanation.reason == Reason::order) {
+        answer.explanation = {.reason = Reason::batch_window};
+        answer.start = quiet_until_;
+      }
     }
     out.send(Role::queue, std::move(answers));
   }

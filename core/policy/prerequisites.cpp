@@ -56,7 +56,7 @@ std::vector<AttemptId> Prerequisites::take_released(TimePoint now) {
   std::vector<AttemptId> released;
   for (; !ends_.empty(); ends_.pop_front()) {
     const auto& end = ends_.front();
-    const bool is_overdue = now >= end.time + longest_keeping || now < end.time;
+    const bool is_overdue = now >= end.time + longest_keeping;
     if (unreviewed_.contains(end.attempt) && !is_overdue) break;
     stop_expecting(end.attempt);
     if (end.keeps_room) released.push_back(end.attempt);

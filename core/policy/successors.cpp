@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/model/option_rules.hpp"
+
 namespace rota::policy {
 namespace {
 
@@ -95,8 +97,7 @@ bool Successors::may_queue(const Shape& shape,
     const bool is_overtaken = foremost_entry && *foremost_entry < *hindmost_queued_;
     if (is_overtaken || !is_within_bound(*hindmost_queued_)) return false;
   }
-  return shape.request.nodes == 1 && shape.request.rules->with.empty() &&
-         backlog_.reservations().are_all_for(shape) &&
+  return shape_allows_successors(shape.request) && backlog_.reservations().are_all_for(shape) &&
          (allowed_ != Succession::in_order || workers_.count_candidates(shape, 2) == 1);
 }
 

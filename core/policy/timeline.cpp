@@ -20,8 +20,6 @@ void Timeline::remove_worker(WorkerId id) {
 }
 
 void Timeline::begin_pass(TimePoint now) {
-  // If the clock was set back, a shape may be short enough for an ending worker again.
-  if (now < workers_.now() && !workers_.ending().empty()) shapes_.request_review(now);
   workers_.set_now(now);
   claims_.begin_pass();
 }

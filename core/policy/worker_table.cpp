@@ -119,8 +119,7 @@ void WorkerTable::set_disk_crowded(WorkerId id, bool is_crowded) {
 }
 
 void WorkerTable::set_now(TimePoint now) {
-  // If the clock was set back, nothing that the searches have found holds.
-  if (now < now_) changes_.on_opened_everywhere();
+  ROTA_ASSERT(now >= now_);
   now_ = now;
 }
 

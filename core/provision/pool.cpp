@@ -172,7 +172,7 @@ Pool::Moves Pool::review(const std::vector<Pilot>& pilots, const WorkerList& wor
   wanted -= std::ssize(coming);
   cancel_surplus(-wanted, coming, now, moves);
 
-  if (now < quiet_until_ && quiet_until_ <= now + longest_backoff) return moves;
+  if (now < quiet_until_) return moves;
   auto allowed = rules_.most - std::ssize(pilots);
   // After a failure, one pilot must bring a worker before any others are requested.
   if (failures_ > 0) allowed = std::min(allowed, 1 - std::ssize(coming));

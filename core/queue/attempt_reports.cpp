@@ -13,8 +13,11 @@ constexpr Duration light_task = std::chrono::milliseconds{3};
 const jobs::RunningAttempt& AttemptReports::restore(jobs::Job& job,
                                                     const record::AttemptChanged& stored,
                                                     TimePoint now) {
-  const auto& attempt = attempts_.add(job, stored.task.position, stored.row);
-  if (attempt.runs_here()) running_time_.add(attempt.row.start, now, 1);
+  auto row = stored.row;
+  // The wall clock may have been set back while no scheduler ran.
+  row.start = std::min(row.start, jobs_.wall_clock().at(now));
+  const auto& attempt = attempts_.add(job, stored.task.position, std::move(row));
+  if (attempt.runs_here()) running_time_.add(attempt.start, now, 1);
   return attempt;
 }
 
@@ -48,7 +51,7 @@ const jobs::RunningAttempt* AttemptReports::on_started(Progress::Started&& start
                          .request = std::move(attempt.request),
                          .workers = std::move(worker_names),
                          .parts = std::move(attempt.parts),
-                         .start = attempt.start,
+                         .start = jobs_.wall_clock().at(attempt.start),
                          .backfilled = attempt.backfilled});
 }
 
@@ -67,7 +70,7 @@ std::optional<JobId> AttemptReports::on_ended(const Progress::Ended& ended, Time
   auto attempt = attempts_.take(ended.attempt);
   if (!attempt) return std::nullopt;
   const auto job = attempt->task.job;
-  count_end(attempt->row, ended.result, now);
+  count_end(attempt->start, ended.result, now);
   outcomes_.conclude(std::move(*attempt), ended.result, ended.failed_on, now, out);
   return job;
 }
@@ -77,8 +80,8 @@ void AttemptReports::send_discards(Outbox& out) {
     out.send(Role::resource, Verdicts{.discarded = std::exchange(discards_, {})});
 }
 
-void AttemptReports::count_end(const AttemptRow& attempt, const Result& result, TimePoint now) {
-  running_time_.add(attempt.start, now, -1);
+void AttemptReports::count_end(TimePoint start, const Result& result, TimePoint now) {
+  running_time_.add(start, now, -1);
   if (result.outcome == Outcome::unstarted) return;
   ++account_.tasks;
   account_.compute += std::clamp(result.ran, Duration{}, longest_length);

@@ -37,7 +37,7 @@ class AttemptReports {
 
  private:
   bool awaits(const jobs::Job& job, const Attempt& attempt) const;
-  void count_end(const AttemptRow& attempt, const Result& result, TimePoint now);
+  void count_end(TimePoint start, const Result& result, TimePoint now);
 
   jobs::JobTable& jobs_;
   jobs::Commits& commits_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/model/option_rules.hpp"
+
 namespace rota::queue {
 namespace {
 
@@ -103,9 +105,6 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
   }
   const auto& request =
       options.size ? existing(jobs_.sized_jobs(), job.id).offered_request : options.request;
-  const bool may_be_queued = options.requeue && !options.takes_input && !options.staging &&
-                             options.ranks == 0 && !options.slurm && !request.guess_mem &&
-                             !request.guess_disk;
   const bool has_inputs =
       options.staging && !options.staging->inputs.empty() && !options.staging->home.empty();
   // The table goes only with the program, because `-j` can make a separate offer of each task.
@@ -118,7 +117,7 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
                    .priority = options.priority,
                    .submitted = job.arrival(),
                    .request = request,
-                   .may_be_queued = may_be_queued,
+                   .may_be_queued = may_be_successor(options, request),
                    .tasks = std::move(tasks)};
   if (has_inputs) entry.inputs = share(Program{.options = job.program.options, .table = table});
   entry.request.stages_files = options.staging != nullptr;

@@ -119,7 +119,8 @@ Explanation PolicyLink::explain_unready(const jobs::Job& job, Position position,
     if (!is_brief) why.blocked_by = jobs::open_dependencies(jobs_, job, position);
     return why;
   }
-  if (job.arrival() > now) return {.reason = Reason::submit_time, .start = job.arrival()};
+  if (job.arrival() > now)
+    return {.reason = Reason::submit_time, .start = jobs_.wall_clock().at(job.arrival())};
   if (phase_.is_stopping()) return {.reason = Reason::stopping};
   if (!phase_.has_recovered()) return {.reason = Reason::recovering};
   if (job.offered.contains(position)) return {};
@@ -147,7 +148,8 @@ void PolicyLink::on_task_explanations(TaskExplanations&& answer, Outbox& out) {
   auto& question = node.mapped();
   ROTA_ASSERT(question.answers && answer.list.size() <= question.asked.size());
   for (std::size_t nth = 0; nth < answer.list.size(); ++nth) {
-    auto& [explanation, running, running_without_limit] = answer.list[nth];
+    auto& [explanation, start, running, running_without_limit] = answer.list[nth];
+    if (start) explanation.start = jobs_.wall_clock().at(*start);
     for (const auto& task : running) explanation.blocked_by.push_back(ref_of(task));
     for (const auto& task : running_without_limit)
       explanation.without_limit.push_back(ref_of(task));

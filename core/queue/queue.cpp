@@ -111,6 +111,11 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   return std::min(wake, policy_.give_up_on_overdue(now, out));
 }
 
+void Queue::on_wall_clock_set(WallClock clock) {
+  jobs_.set_wall_clock(clock);
+  attempts_.on_wall_clock_set();
+}
+
 void Queue::begin(TimePoint now, Outbox& out) {
   auto recovery = std::move(*recovery_);
   recovery_.reset();
@@ -119,10 +124,15 @@ void Queue::begin(TimePoint now, Outbox& out) {
               .settings = policy_.settings(),
               .folder = site.folder,
               .workers = recovery.workers,
-              .path = site.path,
-              .last_alive = recovery.last_alive};
+              .path = site.path};
+  if (recovery.last_alive != WallTime{})
+    begin.last_alive = jobs_.wall_clock().to_steady(recovery.last_alive);
   if (recovery.slices && recovery.slices->attempt == site.attempt) begin.slices = recovery.slices;
   for (auto& worker : recovery.workers) workers_.add(std::move(worker));
+  // Jobs wait in the order of their submission, whatever times the wall clock gave them.
+  auto latest = now;
+  for (auto stored = recovery.jobs.rbegin(); stored != recovery.jobs.rend(); ++stored)
+    latest = jobs_.load(*stored, latest).submitted;
   for (const auto& stored : recovery.jobs) recover_job(stored, begin.running, now);
   auto cancellations = withdrawals_.unfinished_cancellations();
   for (const auto& stored : recovery.jobs) resume_job(stored, now, out);
@@ -133,8 +143,7 @@ void Queue::begin(TimePoint now, Outbox& out) {
 }
 
 void Queue::recover_job(const StoredJob& stored, std::vector<Attempt>& running, TimePoint now) {
-  auto& job = jobs_.load(stored);
-  submissions_.on_job_recovered(job);
+  auto& job = jobs_.at(stored.id);
   const bool is_child = job.options().child != nullptr;
   for (const auto& stored_attempt : stored.running) {
     const auto& attempt = reports_.restore(job, stored_attempt, now);
@@ -145,7 +154,7 @@ void Queue::recover_job(const StoredJob& stored, std::vector<Attempt>& running, 
                        .number = row.number,
                        .request = row.request,
                        .parts = row.parts,
-                       .start = row.start,
+                       .start = attempt.start,
                        .backfilled = row.backfilled,
                        .elastic = is_child});
     if (is_child) tree_.on_child_started(attempt, /*is_recovered=*/true);
@@ -293,7 +302,7 @@ void Queue::look_up(Lookup lookup, TimePoint now, Outbox& out) {
 // after `Written`, and the journal sends its answers in order.
 void Queue::on_looked_up(Lookup& lookup, TimePoint now, Outbox& out) {
   std::erase_if(lookup.jobs, [&](const auto& job) { return commits_.is_being_purged(job.id); });
-  for (const auto& stored : lookup.jobs) jobs_.load(stored);
+  for (const auto& stored : lookup.jobs) jobs_.load(stored, now);
   handle(
       lookup.request,
       [&](Submit& request) {

@@ -22,6 +22,7 @@ class Queue : public Machine {
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
+  void on_wall_clock_set(WallClock clock) override;
   void give_counts(Activity& to) override { reports_.give_counts(to); }
   void check_invariants() const override;
   /// Returns how many entries the parts keep for jobs. That is 0 once every job has ended and that
@@ -31,7 +32,7 @@ class Queue : public Machine {
  private:
   /// Loads what the journal has recovered, and opens the epoch for the other two actors.
   void begin(TimePoint now, Outbox& out);
-  /// Loads a job. `running` gets those of its attempts that run on this instance's workers.
+  /// Takes up a job's attempts. `running` gets those that run on this instance's workers.
   void recover_job(const StoredJob& stored, std::vector<Attempt>& running, TimePoint now);
   /// Takes up a job's portions and dependencies. Every recovered job must be in memory by then.
   void resume_job(const StoredJob& stored, TimePoint now, Outbox& out);

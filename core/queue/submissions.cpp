@@ -181,20 +181,19 @@ void Submissions::accept(const Caller& caller, Submit&& request, std::vector<std
   const auto first = jobs_.next_id();
   resolve_references(request, first);
   commits_.note_submission(first);
-  last_submitted_ = std::max(last_submitted_, now);
   if (!request.token.empty()) recent_tokens_.push_back({request.token, first});
   if (recent_tokens_.size() > remembered_tokens) recent_tokens_.pop_front();
 
   std::vector<jobs::Job*> with_dependencies;
   for (const auto& submitted : request.jobs) {
-    auto& job = jobs_.add(last_submitted_, submitted);
+    auto& job = jobs_.add(now, submitted);
     if (!job.options().dependencies.empty()) with_dependencies.push_back(&job);
     if (!job.options().hold) commits_.offer_after_commit(job.id, job.idle);
   }
   jobs_.record(record::Submission{.token = request.token,
                                   .client = caller.client,
                                   .first = first,
-                                  .time = last_submitted_,
+                                  .time = jobs_.wall_clock().at(now),
                                   .jobs = std::move(request.jobs)});
   for (auto* job : with_dependencies) {
     const auto review = jobs::review_dependencies(jobs_, *job);
@@ -207,10 +206,6 @@ void Submissions::accept(const Caller& caller, Submit&& request, std::vector<std
     dependants_.on_blocked(*job);
   }
   commits_.after_commit().reply(caller, Submitted{first, std::move(warnings)});
-}
-
-void Submissions::on_job_recovered(const jobs::Job& job) {
-  last_submitted_ = std::max(last_submitted_, job.submitted);
 }
 
 void Submissions::retract(JobId first) {

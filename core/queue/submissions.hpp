@@ -31,8 +31,6 @@ class Submissions {
   /// token.
   void submit(const Caller& caller, Submit&& request, std::optional<JobId> made_before,
               TimePoint now, Outbox& out);
-  /// Notes a job of an earlier epoch, so that no new job counts as submitted before it.
-  void on_job_recovered(const jobs::Job& job);
   /// Forgets the submissions from `first` on, which were never durable.
   void retract(JobId first);
 
@@ -58,7 +56,6 @@ class Submissions {
   const jobs::Phase& phase_;
   const tree::Tree& tree_;
   const Settings& settings_;
-  TimePoint last_submitted_{};  ///< The order of jobs goes by this time, so it must never go back.
   std::deque<RecentToken> recent_tokens_;
 };
 

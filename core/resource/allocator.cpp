@@ -167,7 +167,11 @@ void Allocator::on_disconnected(const Disconnected& event, TimePoint now, Outbox
 }
 
 WorkerList Allocator::answer(const ListWorkers& request, TimePoint now) const {
-  return list_workers(request, sessions_, workers_, allocations_, health_, slices_, now);
+  auto list = list_workers(request, sessions_, workers_, allocations_, health_, slices_, now);
+  for (auto& row : list.rows) {
+    if (row.info.ends != never) row.ends = wall_clock_.at(row.info.ends);
+  }
+  return list;
 }
 
 Done Allocator::set_slices(SetSlices& request, TimePoint now, Outbox& out) {

@@ -26,6 +26,7 @@ class Allocator : public Machine {
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
+  void on_wall_clock_set(WallClock clock) override { wall_clock_ = clock; }
   void give_counts(Activity& to) override;
   void check_invariants() const override;
 
@@ -50,6 +51,7 @@ class Allocator : public Machine {
   void send_news(TimePoint now, Outbox& out);
 
   std::size_t most_unrecorded_;
+  WallClock wall_clock_;
   bool has_begun_ = false;
   /// These messages came from workers and clients that were quicker than the queue's `Begin`.
   std::vector<Envelope> early_;

@@ -116,7 +116,8 @@ void Membership::on_hello(Hello& hello, TimePoint now, Outbox& out) {
                                     .folder = folder_,
                                     .now = now,
                                     .worker_settings = sessions_.worker_settings(),
-                                    .path = path_});
+                                    .path = path_,
+                                    .hello_sent = hello.sent});
 }
 
 // Until the worker has reported its exits, both a task and its successor may be booked. That errs
@@ -167,7 +168,8 @@ void Membership::catch_up(WorkerId id, Allocation& allocation, const Hello::Held
   }
   if (allocation.phase == Allocation::Phase::queued) {
     // `fault_in` has turned away any `Hello` with an attempt that has no part on its sender.
-    successors_.on_started(allocation, not_null(held.attempt.part_on(id)), held.attempt.start, now);
+    successors_.on_started(allocation, not_null(held.attempt.part_on(id)),
+                           std::min(held.attempt.start, now), now);
   } else if (allocation.stopping && !held.ended) {
     sessions_.orders_for(id).stops.push_back(attempt.id);
   }

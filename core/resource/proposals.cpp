@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/model/assert.hpp"
+#include "core/model/option_rules.hpp"
 
 namespace rota::resource {
 namespace {
@@ -21,9 +22,8 @@ bool is_fair_grant(const Request& asked, const Footprint& granted) {
 
 /// Returns whether a task with those options could be placed like that on any workers at all.
 bool suits_the_job(const Proposal::Placement& placement, const JobOptions& options) {
-  const bool may_be_successor = options.request.nodes == 1 && options.requeue && !options.staging;
   return placement.parts.size() == options.request.nodes &&
-         (!placement.successor || may_be_successor) &&
+         (!placement.successor || may_be_successor(options, options.request)) &&
          (!placement.granted || is_fair_grant(options.request, *placement.granted));
 }
 

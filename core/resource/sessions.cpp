@@ -145,13 +145,12 @@ Duration Sessions::timeout() const {
 
 std::vector<WorkerId> Sessions::find_silent(TimePoint now, Outbox& out) {
   const auto heartbeat = worker_settings_.heartbeat;
-  const bool is_due = now >= last_check_ + heartbeat || now < last_check_;
-  if (timeout_ == endless || !is_due) return {};
-  // If this check is late, the scheduler slept or the clock jumped, so the silence since the last
+  if (timeout_ == endless || now < last_check_ + heartbeat) return {};
+  // If this check is late, the scheduler slept or was stopped, so the silence since the last
   // check is not the workers' fault. Nor is it their fault while the queue is silent too, because
   // under `--split` the queue's process relays their reports.
   const auto gap = now - std::exchange(last_check_, now);
-  const bool is_excused = probing_queue_ || gap > 2 * heartbeat || gap < Duration{};
+  const bool is_excused = probing_queue_ || gap > 2 * heartbeat;
   std::vector<WorkerId> silent;
   for (auto& [worker, session] : sessions_) {
     session.last_heard = std::min(now, session.last_heard + (is_excused ? gap : Duration{}));

@@ -34,7 +34,7 @@ void ChildRequests::hurry(const ChildId& child) {
 TimePoint ChildRequests::send_due(TimePoint now, Outbox& out) {
   auto wake = never;
   for (auto& [number, request] : pending_) {
-    if (now >= request.due || request.due > now + repeat_interval) {
+    if (now >= request.due) {
       out.envelopes().push_back({.from = {Role::queue},
                                  .to = {Role::child_router},
                                  .request = number,

@@ -118,7 +118,9 @@ void Collector::take_in_results(const PortionNews& news, const jobs::Job& job, P
     portion.open.erase(*position);
     auto attempt = attempts_.take(attempt_of(portion, nth));
     ROTA_ASSERT(attempt);
-    outcomes_.conclude(std::move(*attempt), *row.result, std::nullopt, now, out);
+    // The child's wall clock may have been set since the start, so only the run time counts.
+    const auto result = row.result->ending_at(attempt->start + (row.result->end - row.start));
+    outcomes_.conclude(std::move(*attempt), result, std::nullopt, now, out);
   }
 }
 
@@ -147,7 +149,7 @@ void Collector::close(jobs::Job& job, Portion& portion, const TaskSet& tasks, bo
     ROTA_ASSERT(attempt);
     const Result lost{.outcome = Outcome::lost,
                       .message = attempt->row.instance + " was lost",
-                      .end = std::max(now, attempt->row.start)};
+                      .end = std::max(now, attempt->start)};
     outcomes_.conclude(std::move(*attempt), lost, std::nullopt, now, out);
   });
   jobs_.end_tasks(job, unstarted & job.flags.cancelling, State::cancelled, job.flags.cancel_reason,

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/model/option_rules.hpp"
+
 namespace rota::tree {
 namespace {
 
@@ -76,7 +78,7 @@ void Portions::want_back(const jobs::Job& job, JobId child, std::int64_t count, 
 
 Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, bool is_repeat) const {
   const auto& whole_job = job.options();
-  auto options = whole_job;
+  auto options = options_for_child(whole_job);
   auto origin =
       whole_job.origin
           ? *whole_job.origin
@@ -88,19 +90,9 @@ Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, boo
   origin.portion = portion.id;
   origin.child_attempt = portion.child.attempt;
   options.origin = share(std::move(origin));
-  // The parent decides when a task may start and whether it runs again, so the child must not.
-  options.hold = false;
-  options.takes_input = false;
-  options.dependencies.clear();
-  options.delay = {};
-  options.max_running = 0;
-  options.retries = 0;
-  options.fail_fast =
-      whole_job.fail_fast && whole_job.retries == 0 && !whole_job.is_sized_by_rota();
   if (const auto& size = whole_job.size)
     options.size = share(AutoSize{size->mode, size->category, sizer_.known_need(job)});
 
-  options.indices = {};
   const auto& items = job.program.table;
   Table table;
   if (items) table.columns = items->columns;

@@ -157,7 +157,7 @@ SetSlices Resizer::slices_of(const RunningChild& child) const {
   return result;
 }
 
-void Resizer::review_slices(const RunningChild& child, ResizeState& state, TimePoint now) {
+void Resizer::review_slices(const RunningChild& child, ChildResize& state, TimePoint now) {
   auto slices = slices_of(child);
   if (state.slices && !is_news(slices, *state.slices)) return;
   requests_.drop_if([&](const ChildRequests::Pending& request) {
@@ -187,14 +187,13 @@ TimePoint Resizer::advance(const RunningChild& child, TimePoint now, Outbox& out
   return adjust_allocation(child, state, now, out);
 }
 
-TimePoint Resizer::adjust_allocation(const RunningChild& child, ResizeState& state, TimePoint now,
+TimePoint Resizer::adjust_allocation(const RunningChild& child, ChildResize& state, TimePoint now,
                                      Outbox& out) {
   const auto& wanted = jobs_.at(child.id.job).options().request;
   const auto& held = children_.row_of(child).request;
   const bool holds_too_much = !wanted.holds(held);
   if ((!holds_too_much && held.holds(wanted)) || phase_.is_stopping()) return never;
-  if (now < state.next_allocation && state.next_allocation <= now + reallocation_interval)
-    return state.next_allocation;
+  if (now < state.next_allocation) return state.next_allocation;
   if (holds_too_much && !state.slices) {
     // The child was resized as it was starting, so it has yet to hear that it must shrink.
     state.must_review_slices = true;

@@ -41,7 +41,7 @@ class Resizer {
   void check_invariants() const;
 
  private:
-  struct ResizeState {
+  struct ChildResize {
     ResizeState progress = ResizeState::steady;
     bool must_review_slices = false;
     std::optional<SetSlices> slices;  ///< These are the latest that were chosen for the child.
@@ -63,8 +63,8 @@ class Resizer {
   std::uint64_t reallocate(const RunningChild& child, const Resources& each, std::uint32_t nodes,
                            TimePoint now, Outbox& out);
   SetSlices slices_of(const RunningChild& child) const;
-  void review_slices(const RunningChild& child, ResizeState& state, TimePoint now);
-  TimePoint adjust_allocation(const RunningChild& child, ResizeState& state, TimePoint now,
+  void review_slices(const RunningChild& child, ChildResize& state, TimePoint now);
+  TimePoint adjust_allocation(const RunningChild& child, ChildResize& state, TimePoint now,
                               Outbox& out);
   std::string path_of(JobId child) const;
 
@@ -78,7 +78,7 @@ class Resizer {
   const ParentLink& parent_;
   ChildRequests& requests_;
   Children& children_;
-  std::map<JobId, ResizeState> states_;  ///< Each running child has one.
+  std::map<JobId, ChildResize> states_;  ///< Each running child has one.
   /// The key is the number of the `ResizeAllocation` whose answer the client waits for.
   std::map<std::uint64_t, WaitingClient> waiting_clients_;
 };

@@ -14,8 +14,7 @@ bool Spreader::take_reason_for_round(TimePoint now) {
   const bool was_asked = std::exchange(must_reconsider_, false);
   const bool has_withdrawn =
       std::exchange(withdrawals_seen_, withdrawals_.revision()) != withdrawals_.revision();
-  const bool is_due =
-      now >= next_round_ || (next_round_ != never && next_round_ > now + start_patience);
+  const bool is_due = now >= next_round_;
   const auto is_spread = [&](JobId id) { return jobs_.spread_jobs().contains(id); };
   return was_asked || has_withdrawn || is_due ||
          std::ranges::any_of(jobs_.offerable(), is_spread) || portions_.are_any_ready_to_send();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/model/option_rules.hpp"
 #include "core/model/text.hpp"
 
 namespace rota::tree {
@@ -31,8 +32,7 @@ std::string Tree::check_job(const JobOptions& options) const {
     return fmt::format("a job needs {}, but {} has only what its own job asked for: {}",
                        request_text(options.request), site().path, request_text(*site().slice));
   }
-  if (options.spread && options.request.rules->has_tag_rules())
-    return "the submission is malformed";
+  if (options.spread && !may_be_spread(options)) return "the submission is malformed";
   if (!options.child) return {};
   const auto& name = options.child->name;
   if (!Nesting::is_name(name) || options.indices.is_array() || options.spread)

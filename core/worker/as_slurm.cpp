@@ -80,22 +80,23 @@ std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const 
 }
 
 std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
-                                         const WorkerInfo& worker, const std::string& gpus) {
+                                         const WorkerInfo& worker, const std::string& gpus,
+                                         WallTime start) {
   const auto& attempt = launch.attempt;
   std::vector<std::string> variables;
   const auto set = [&](const char* name, const auto& value) {
     variables.push_back(fmt::format("{}={}", name, value));
   };
-  const auto unix_seconds = [](TimePoint time) {
+  const auto unix_seconds = [](WallTime time) {
     return time.time_since_epoch() / std::chrono::seconds{1};
   };
   for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) set(name, slurm_number(id));
   for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURMD_NODENAME"})
     set(name, worker.host);
-  set("SLURM_JOB_START_TIME", unix_seconds(attempt.start));
+  set("SLURM_JOB_START_TIME", unix_seconds(start));
   const auto limit = attempt.request.limit;
   set("SLURM_JOB_END_TIME",
-      unix_seconds(attempt.start + (limit == endless ? std::chrono::days{365} : limit)));
+      unix_seconds(start + (limit == endless ? std::chrono::days{365} : limit)));
   if (id.index) {
     set("SLURM_ARRAY_JOB_ID", slurm_number({id.job, {}}));
     set("SLURM_ARRAY_TASK_ID", *id.index);

@@ -24,6 +24,7 @@ std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const 
 
 /// Returns the `SLURM_` variables that depend on the attempt or the worker, as `NAME=VALUE`.
 std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
-                                         const WorkerInfo& worker, const std::string& gpus);
+                                         const WorkerInfo& worker, const std::string& gpus,
+                                         WallTime start);
 
 }  // namespace rota::worker

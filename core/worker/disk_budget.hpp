@@ -10,8 +10,8 @@ inline constexpr std::size_t most_staged_files = 500'000;
 
 /// Shares a worker's disk between its cache of inputs and its sandboxes. It decides which sandbox
 /// gets room, who fetches each file, which files are evicted, and what the scheduler is told. It
-/// does no I/O: its caller carries out what `take_changes` returns. docs/data.md states the rules
-/// for users.
+/// does no I/O: its caller carries out what `take_changes` returns. docs/reference/staging.md
+/// states the rules for users.
 ///
 /// A sandbox goes through `join_line`, `try_reserve`, `on_copied`, `on_vacated` and `release`, and
 /// may be released at any point.

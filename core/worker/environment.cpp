@@ -172,7 +172,7 @@ std::string gpu_names(const WorkerInfo& worker, const DeviceIds& gpus) {
 }
 
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
-                       const Welcome& instance, Duration time_left) {
+                       const Welcome& instance, WallTime start, Duration time_left) {
   const auto& attempt = launch.attempt;
   const auto& options = *launch.program.options;
   const TaskValues values{{options.origin ? options.origin->job : attempt.task.job,
@@ -192,7 +192,7 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.gpu_vendor = hardware.gpu_vendor;
   auto variables = own_variables(launch, rank, values, hardware, instance);
   if (options.slurm) {
-    std::ranges::move(slurm_variables(launch, values.id, hardware.info, spawn.visible_gpus),
+    std::ranges::move(slurm_variables(launch, values.id, hardware.info, spawn.visible_gpus, start),
                       std::back_inserter(variables));
     spawn.is_slurm_job = true;
     spawn.forewarning = options.slurm->forewarning;

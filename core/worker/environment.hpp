@@ -26,8 +26,9 @@ struct Hardware {
 std::string gpu_names(const WorkerInfo& worker, const DeviceIds& gpus);
 
 /// Describes the process that one rank of an attempt runs: its arguments, variables, files and
-/// cores. `time_left` is the time until the worker leaves.
+/// cores. `start` is the attempt's start on this machine's wall clock, and
+/// `time_left` is the time until the worker leaves.
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
-                       const Welcome& instance, Duration time_left);
+                       const Welcome& instance, WallTime start, Duration time_left);
 
 }  // namespace rota::worker

@@ -16,11 +16,10 @@ void Session::open(TimePoint now) {
   phase_ = Phase::greeting;
   ++number_;
   sent_ = received_ = {};
-  opened_at_ = now;
   last_hello_ = now - hello_interval;
 }
 
-bool Session::is_hello_due(TimePoint now) const { return now >= next_hello() || now < last_hello_; }
+bool Session::is_hello_due(TimePoint now) const { return now >= next_hello(); }
 
 TimePoint Session::next_hello() const { return last_hello_ + hello_interval; }
 
@@ -32,9 +31,11 @@ void Session::on_hello_sent(TimePoint now) {
 bool Session::accept_welcome(const Welcome& welcome, TimePoint now) {
   if (phase_ != Phase::greeting || welcome.session != number_) return false;
   phase_ = Phase::in_session;
-  // The instance read its clock between the first `Hello` and now. If its reading lies outside that
-  // span, the two clocks differ by at least that much.
-  clock_offset_ = welcome.now - std::clamp(welcome.now, std::min(opened_at_, now), now);
+  // The instance read its clock between that `Hello` and now. If the reading lies in that span, the
+  // two clocks agree as far as anybody can tell. Otherwise the `Welcome` is taken to have come at
+  // once, so that no time is reported that lies in the instance's future.
+  const bool clocks_agree = welcome.hello_sent <= welcome.now && welcome.now <= now;
+  clock_offset_ = clocks_agree ? Duration{} : welcome.now - now;
   return true;
 }
 

@@ -44,7 +44,6 @@ class Session {
   std::uint64_t number_ = 0;
   Sequence sent_;
   Sequence received_;
-  TimePoint opened_at_{};
   TimePoint last_hello_{};
   Duration clock_offset_{};
 };

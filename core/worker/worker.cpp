@@ -97,7 +97,8 @@ void Worker::send_hello(Outbox& out) {
   session_.on_hello_sent(now_);
   Hello hello{.session = session_.number(),
               .worker = hardware_.info,
-              .time_left = lifetime_.time_left(now_)};
+              .time_left = lifetime_.time_left(now_),
+              .sent = now_};
   for (const auto& [id, task] : tasks_)
     hello.held.push_back({.attempt = task.attempt, .ended = task.result.has_value()});
   out.send(Role::resource, std::move(hello));
@@ -172,7 +173,9 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
 }
 
 Spawn Worker::describe(const Launch& launch, std::uint32_t rank) const {
-  auto spawn = describe_process(launch, rank, hardware_, instance_, lifetime_.time_left(now_));
+  const auto start = wall_clock_.at(launch.attempt.start - session_.clock_offset());
+  auto spawn =
+      describe_process(launch, rank, hardware_, instance_, start, lifetime_.time_left(now_));
   if (was_resized_ && spawn.cpus.empty()) spawn.cpus = hardware_.info.cpus;
   spawn.credit_bytes = output_credit(hardware_.info.capacity);
   return spawn;

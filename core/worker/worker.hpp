@@ -26,6 +26,7 @@ class Worker : public Machine {
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
+  void on_wall_clock_set(WallClock clock) override { wall_clock_ = clock; }
   void check_invariants() const override;
 
  private:
@@ -41,8 +42,8 @@ class Worker : public Machine {
     std::uint64_t input_offset = 0;
     bool wants_input = false;
     bool is_input_closed = false;
-    bool has_vacated =
-        false;  ///< Its process has ended, but its outputs may still be on their way.
+    /// Its process has ended, but its outputs may still be on their way.
+    bool has_vacated = false;
     /// A `Confine` was sent. It may have reached the keeper too late, so the successor gets one
     /// too.
     bool was_confined = false;
@@ -86,6 +87,7 @@ class Worker : public Machine {
   Hardware hardware_;
   bool was_resized_ = false;  ///< The keepers may be on cores that the worker no longer has.
   TimePoint now_{};
+  WallClock wall_clock_;
   Session session_;
   Welcome instance_;  ///< This is what the instance last said of itself.
   Lifetime lifetime_;

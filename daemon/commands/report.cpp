@@ -62,12 +62,12 @@ int report_command(const cli::Invocation& call) {
   const auto client = cli::connect(call.destination());
   const auto snapshot = take_snapshot(*client, span);
   PageFile file{call.operands[0]};
-  const auto now = os::wall_clock();
-  const auto from = span == endless ? TimePoint{} : now - span;
+  const auto now = os::wall_now();
+  const auto from = span == endless ? WallTime{} : now - span;
 
   LiveChart live{snapshot.workers, from, now};
   config::HistoryReader history;
-  cli::for_each_task(*client, {.since = from}, [&](const TaskRow& task) {
+  client::for_each_task(*client, {.since = from}, [&](const TaskRow& task) {
     live.add(task);
     history.add(task);
   });

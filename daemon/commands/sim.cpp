@@ -43,7 +43,7 @@ config::ReadWorkload read_history(const client::Destination& destination,
     throw InputError(
         "the instance has no workers to replay on: add --procs N or --cluster FILE.toml");
   config::HistoryReader reader;
-  cli::for_each_task(*client, {}, [&](const TaskRow& task) { reader.add(task); });
+  client::for_each_task(*client, {}, [&](const TaskRow& task) { reader.add(task); });
   return reader.finish(std::move(cluster));
 }
 

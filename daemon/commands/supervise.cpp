@@ -36,14 +36,13 @@ int supervise_command(const cli::Invocation& call) {
                                 .path = text("path"),
                                 .parent_folder = parent.folder,
                                 .parent_access = parent.access_file.value_or("")};
-  actors::SupervisorSetup setup{
-      .child_info = child,
-      .choice = {.preset = text("preset"), .plugin = text("plugin")},
-      .rank = number("rank"),
-      .worker_options = config::worker_arguments(worker_options),
-      .command = call.operands,
-      .ends = lifetime == endless ? endless : os::steady_time() + lifetime,
-      .workdir = slice.workdir};
+  actors::SupervisorSetup setup{.child_info = child,
+                                .choice = {.preset = text("preset"), .plugin = text("plugin")},
+                                .rank = number("rank"),
+                                .worker_options = config::worker_arguments(worker_options),
+                                .command = call.operands,
+                                .ends = lifetime == endless ? endless : os::awake_time() + lifetime,
+                                .workdir = slice.workdir};
   for (const auto& assignment : options.all("set")) {
     auto [name, value] = config::parse_pair("--set", assignment);
     setup.choice.values[name].text = std::move(value);

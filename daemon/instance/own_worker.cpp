@@ -30,7 +30,7 @@ bool OwnWorker::restart_if_killed() {
   if (is_alive) return false;
   const bool left_by_itself = os::try_read_file(folder_.own_worker_lock()).value_or("").empty();
   if (left_by_itself) return false;
-  const auto now = os::steady_time();
+  const auto now = os::awake_time();
   if (!restart_at_) {
     const bool died_young = now - started_at_ < longest_pause;
     pause_ = std::clamp(died_young ? 2 * pause_ : Duration{}, shortest_pause, longest_pause);
@@ -44,7 +44,7 @@ bool OwnWorker::restart_if_killed() {
 bool OwnWorker::start() {
   const auto lock = os::try_lock(folder_.own_worker_lock());
   if (!lock) return false;
-  started_at_ = os::steady_time();
+  started_at_ = os::awake_time();
   std::vector<std::string> command{os::library_folder() / "rotad", "worker", "--dir",
                                    folder_.path()};
   command.insert(command.end(), options_.begin(), options_.end());

@@ -36,7 +36,7 @@ class OwnWorker {
   const os::Folder& folder_;
   std::vector<std::string> options_;
   bool ends_with_scheduler_;
-  // These two times are readings of `steady_time`.
+  // These two times are readings of `awake_time`.
   Duration started_at_{};
   std::optional<Duration> restart_at_;
   Duration pause_{};

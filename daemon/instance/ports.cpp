@@ -9,7 +9,7 @@ namespace {
 
 /// Says whether a child instance has several nodes, by its first size or by a later resize.
 bool has_several_nodes(const Recovery& recovery, const Site& site) {
-  const auto& resized = recovery.shape;
+  const auto& resized = recovery.slices;
   return site.slice->nodes > 1 ||
          (resized && resized->attempt == site.attempt && resized->size.nodes > 1);
 }

@@ -10,8 +10,8 @@ void SplitActors::start(const os::Folder& folder) {
   lifeline_ = os::make_pipe();
   for (const char* role : {"policy", "resource"}) {
     processes_.emplace(
-        role, os::ChildSetup{.command = {os::library_folder() / "rotad", "actor", role, "--dir",
-                                         folder.path()},
+        role, os::ChildSetup{.command = {os::library_folder() / "rotad", "actor", role,
+                                         os::steady_clock_origin(), "--dir", folder.path()},
                              .descriptors = {-1, -1, STDERR_FILENO, lifeline_.read.get()}});
   }
 }

@@ -62,7 +62,7 @@ class RankStarter {
       on_signal(signal, /*pass_it_on=*/true);
     while (
         std::ranges::any_of(ranks_, [](const Rank& rank) { return !rank.process.has_ended(); })) {
-      if (os::steady_time() >= kill_at_) break;
+      if (os::awake_time() >= kill_at_) break;
       serve();
     }
     std::ranges::for_each(labellers_, &Labeller::finish);
@@ -129,8 +129,7 @@ class RankStarter {
     for (const auto& labeller : labellers_) watched.push_back({labeller.descriptor(), POLLIN, 0});
     watched.push_back({alarm_ && !has_failed() ? alarm_->descriptor() : -1, POLLIN, 0});
     if (input_copier_) input_copier_->watch(watched);
-    const auto timeout =
-        has_failed() ? std::max(kill_at_ - os::steady_time(), Duration{}) : endless;
+    const auto timeout = has_failed() ? std::max(kill_at_ - os::awake_time(), Duration{}) : endless;
     if (client_) {
       auto reply = client_->wait(watched, timeout);
       if (auto* gathered = reply ? std::get_if<Gathered>(&*reply) : nullptr)
@@ -237,7 +236,7 @@ class RankStarter {
   void fail(int status, const std::string& message) {
     if (has_failed()) return;
     status_ = status;
-    kill_at_ = os::steady_time() + setup_.grace;
+    kill_at_ = os::awake_time() + setup_.grace;
     if (was_told_to_end_) return;
     cli::complain(message);
     // Each rank leads a process group. If the rank is a script, the real program is in that group.
@@ -259,7 +258,7 @@ class RankStarter {
   std::uint64_t barriers_reached_ = 0;
   std::uint64_t barriers_passed_ = 0;
   int status_ = 0;
-  /// After a failure, the ranks that still run at this reading of `steady_time` are killed.
+  /// After a failure, the ranks that still run at this reading of `awake_time` are killed.
   Duration kill_at_ = endless;
   bool was_told_to_end_ = false;
 };

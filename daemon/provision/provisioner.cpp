@@ -17,9 +17,9 @@ using namespace std::chrono_literals;
 /// Waits for that long, and returns true at once if a signal comes.
 bool wait_for_signal(const os::Fd& signals, Duration length) {
   pollfd watched{.fd = signals.get(), .events = POLLIN};
-  const auto end = os::steady_time() + length;
-  while (watched.revents == 0 && os::steady_time() < end)
-    poll(&watched, 1, os::poll_timeout_ms(end - os::steady_time()));
+  const auto end = os::awake_time() + length;
+  while (watched.revents == 0 && os::awake_time() < end)
+    poll(&watched, 1, os::poll_timeout_ms(end - os::awake_time()));
   return watched.revents != 0;
 }
 
@@ -49,14 +49,18 @@ bool Provisioner::is_instance_stopped() const {
 
 void Provisioner::review() {
   try {
-    client_.set_deadline(os::wall_clock() + 5s);
+    client_.set_deadline(os::steady_now() + 5s);
     // The workers are listed first. In that order, a task that starts between the two requests is
     // not counted both as waiting and as keeping a worker busy.
-    const auto workers = client_.ask(ListWorkers{});
+    auto workers = client_.ask(ListWorkers{});
+    // The pool compares each worker's end with this process's own steady clock.
+    for (auto& worker : workers.rows) {
+      if (worker.ends) worker.info.ends = os::read_wall_clock().to_steady(*worker.ends);
+    }
     const auto demand = client_.ask(GetDemand{});
     if (demand.groups.empty() && is_pool_empty_) return;
     const auto pilots = slurm_.list();
-    const auto moves = pool_.review(pilots, workers, demand, os::wall_clock());
+    const auto moves = pool_.review(pilots, workers, demand, os::steady_now());
     is_pool_empty_ = pilots.empty() && moves.requests == 0;
     for (const auto& notice : moves.notices) log_(notice);
     request(moves.requests);
@@ -79,7 +83,7 @@ void Provisioner::request(std::int64_t count) {
     }
   } catch (const Error& error) {
     log_(fmt::format("{}; asking for no other for {}", printable(error.what()),
-                     duration_text(pool_.on_failure(os::wall_clock()))));
+                     duration_text(pool_.on_failure(os::steady_now()))));
   }
 }
 
@@ -92,7 +96,7 @@ void Provisioner::release(const std::vector<std::string>& ids) {
     drain.names.push_back(name);
     ids_by_worker[name] = id;
   }
-  client_.set_deadline(os::wall_clock() + 30s);
+  client_.set_deadline(os::steady_now() + 30s);
   client_.ask(drain);
   SetDrained resume;
   std::vector<std::string> idle;

@@ -115,7 +115,7 @@ std::vector<Settings> choose_presets(const config::Options& options,
 }
 
 sim::ReplaySetup usual_replay_setup() {
-  return {.plugins = actors::installed_plugins(), .stopwatch = os::steady_time};
+  return {.plugins = actors::installed_plugins(), .stopwatch = os::awake_time};
 }
 
 std::pair<cli::ReplayRow, sim::Replayed> replay_preset(const sim::Workload& workload,

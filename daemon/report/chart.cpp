@@ -42,7 +42,7 @@ void fit_span(Chart& chart) {
   }
 }
 
-Chart::Fate fate_of(const std::optional<Result>& result) {
+Chart::Fate fate_of(const std::optional<RecordedResult>& result) {
   if (!result) return Chart::Fate::running;
   if (result->succeeded()) return Chart::Fate::completed;
   if (result->outcome == Outcome::timeout) return Chart::Fate::timeout;
@@ -100,7 +100,7 @@ Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replay
   return chart;
 }
 
-LiveChart::LiveChart(const WorkerList& workers, TimePoint from, TimePoint now)
+LiveChart::LiveChart(const WorkerList& workers, WallTime from, WallTime now)
     : chart_{.is_live = true, .from = from.time_since_epoch(), .to = now.time_since_epoch()} {
   for (const auto& row : workers.rows) {
     const auto& info = row.info;

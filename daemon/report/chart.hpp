@@ -67,7 +67,7 @@ Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replay
 class LiveChart {
  public:
   /// The chart leaves out the attempts that ended before `from`.
-  LiveChart(const WorkerList& workers, TimePoint from, TimePoint now);
+  LiveChart(const WorkerList& workers, WallTime from, WallTime now);
   void add(const TaskRow& task);
   Chart finish();
 

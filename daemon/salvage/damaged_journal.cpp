@@ -146,7 +146,7 @@ std::vector<actors::Store::End> DamagedJournal::ends(JobId job, Position tasks) 
       ends.push_back({.tasks = range,
                       .state = state,
                       .reason = rows.get<Reason>(4),
-                      .time = rows.get<TimePoint>(5)});
+                      .time = rows.get<WallTime>(5)});
       next = range.end;
     }
   });

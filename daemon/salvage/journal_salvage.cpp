@@ -29,7 +29,7 @@ class JobEnds {
   void end_the_rest(State state, Reason reason) {
     const auto rest = open_;
     for (const auto& range : rest.ranges())
-      add({.tasks = range, .state = state, .reason = reason, .time = os::wall_clock()});
+      add({.tasks = range, .state = state, .reason = reason, .time = os::wall_now()});
   }
   bool agree_with(const JobCounts& stored) const {
     return std::ranges::all_of(all_states, [&](State state) {
@@ -249,7 +249,7 @@ class JournalSalvage {
       lack_attempts.erase(position);
       if (!copy_output(attempt)) lack_output.insert(position);
       if (!row.result && !ends.open().contains(position))
-        row.result = Result{.outcome = Outcome::lost, .end = row.start};
+        row.result = RecordedResult{.outcome = Outcome::lost, .end = row.start};
       store_.write(attempt);
       reached_.epoch = std::max(reached_.epoch, raw(row.id) / raw(attempt_id(1, 0)));
     }

@@ -1,5 +1,5 @@
-// This is the backfill rule of docs/policies.md. EASY, hybrid and conservative backfill differ only
-// in its two depths.
+// This is the backfill rule of docs/reference/scheduling.md. EASY, hybrid and conservative backfill
+// differ only in its two depths.
 #pragma once
 
 #include <algorithm>

@@ -19,8 +19,12 @@ policy::WaitingJob& to_core(Job* job) {
 
 Job* to_plugin(policy::WaitingJob* job) { return reinterpret_cast<Job*>(job); }
 
+TimePoint to_core(plugin::Time time) { return TimePoint{time.time_since_epoch()}; }
+
+plugin::Time to_plugin(TimePoint time) { return plugin::Time{time.time_since_epoch()}; }
+
 policy::Slot to_core(const plugin::Slot& slot) {
-  policy::Slot result{.start = slot.start};
+  policy::Slot result{.start = to_core(slot.start)};
   for (const auto worker : slot.workers) result.workers.emplace_back(WorkerId{raw(worker)});
   return result;
 }
@@ -35,7 +39,7 @@ std::vector<plugin::Worker> to_plugin_workers(const Ids& ids) {
 
 std::optional<plugin::Slot> to_plugin(const std::optional<policy::Slot>& slot) {
   if (!slot) return std::nullopt;
-  return plugin::Slot{slot->start, to_plugin_workers(slot->workers)};
+  return plugin::Slot{to_plugin(slot->start), to_plugin_workers(slot->workers)};
 }
 
 plugin::Amounts to_plugin(const Resources& amounts) {
@@ -61,7 +65,7 @@ class PlannerPass : public plugin::Pass {
         matcher_(planner.timeline().matcher()),
         backlog_(planner.backlog()) {}
 
-  plugin::Time now() const override { return planner_.now(); }
+  plugin::Time now() const override { return to_plugin(planner_.now()); }
   bool freed() const override { return planner_.freed(); }
   Job* first() override { return show(backlog_.first()); }
   Job* next(Job* job) override { return show(backlog_.within_depth(backlog_.next(to_core(job)))); }
@@ -101,7 +105,7 @@ class PlannerPass : public plugin::Pass {
     const auto& rules = *request.rules;
     return {.id = raw(key.job),
             .priority = key.priority,
-            .submitted = key.submitted,
+            .submitted = to_plugin(key.submitted),
             .limit = request.planned(),
             .nodes = request.nodes,
             .cpus_milli = request.each.cpus_milli,
@@ -178,14 +182,14 @@ class PlannerPass : public plugin::Pass {
     return planner_.start(to_core(job), to_core(slot));
   }
   bool start_on(Job* job, plugin::Worker worker, std::optional<std::uint32_t> gpu) override {
-    policy::Slot slot{.start = now()};
+    policy::Slot slot{.start = planner_.now()};
     slot.workers.emplace_back(WorkerId{raw(worker)});
     return planner_.start(to_core(job), slot, gpu);
   }
   std::optional<plugin::Slot> reservation(Job* job) const override {
     const auto& held = to_core(job).reservation;
     if (!held) return std::nullopt;
-    return plugin::Slot{held->slot.start, to_plugin_workers(held->slot.workers)};
+    return plugin::Slot{to_plugin(held->slot.start), to_plugin_workers(held->slot.workers)};
   }
   bool reserve(Job* job, const plugin::Slot& slot) override {
     return planner_.reserve(to_core(job), to_core(slot));
@@ -213,7 +217,7 @@ class PlannerPass : public plugin::Pass {
     planner_.allow_successors(strict_order ? policy::Succession::in_order
                                            : policy::Succession::any_worker);
   }
-  void request_pass(plugin::Time time) override { planner_.request_pass(time); }
+  void request_pass(plugin::Time time) override { planner_.request_pass(to_core(time)); }
 
  private:
   /// Hands the plugin a job of its walk, and counts that.

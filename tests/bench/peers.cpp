@@ -52,7 +52,7 @@ double spawn_loop(const std::vector<std::string>& environment) {
   const auto variables = os::c_strings(environment);
   const std::vector<std::string> command{"/bin/true"};
   const auto arguments = os::c_strings(command);
-  const auto began = os::steady_time();
+  const auto began = os::awake_time();
   std::vector<pid_t> running;
   for (int started = 0; started < many || !running.empty();) {
     if (started < many && running.size() < slots) {
@@ -64,7 +64,7 @@ double spawn_loop(const std::vector<std::string>& environment) {
       std::erase(running, wait(nullptr));
     }
   }
-  return in_seconds(os::steady_time() - began);
+  return in_seconds(os::awake_time() - began);
 }
 
 Contender loop_in(const Shell& shell) {

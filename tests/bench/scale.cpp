@@ -141,10 +141,10 @@ void measure_deep_queue() {
                on_deep, 1e3 * much, much / little);
   }
   deep.reset();
-  const auto start = os::wall_clock();
+  const auto start = os::wall_now();
   deep.emplace(shell, "deep", "--cpus 2");
   fmt::print("  A restart takes {:.1f} s, and leaves {:.0f} bytes each\n",
-             in_seconds(os::wall_clock() - start), bytes_each("VmRSS"));
+             in_seconds(os::wall_now() - start), bytes_each("VmRSS"));
 }
 
 void measure_restart() {

@@ -57,12 +57,12 @@ class StagingCluster {
   }
 
   StagedRun sweep(int tasks, const std::string& options = "") {
-    const auto start = os::steady_time();
+    const auto start = os::awake_time();
     const auto id = must(
         shell_, fmt::format("rota submit --wait --array 1-{} {} --size proportional --stage-in "
                             "shared --stage-out result:out/{{index}} -- cp shared result",
                             tasks, options));
-    StagedRun run{in_seconds(os::steady_time() - start)};
+    StagedRun run{in_seconds(os::awake_time() - start)};
     std::istringstream lines{must(shell_, "rota show --json " + id)};
     for (std::string line; std::getline(lines, line);) {
       const auto task = nlohmann::json::parse(line);

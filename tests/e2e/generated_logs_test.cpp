@@ -92,7 +92,8 @@ TEST_P(GeneratedLogs, EveryJobStartsWhenTheReferenceSays) {
   EXPECT_GT(count_backfilled(conservative), log.jobs.size() / 4);
 }
 
-// These are the five jobs of docs/policies.md, whose starts are easy to work out on paper.
+// These are the five jobs of docs/reference/scheduling.md, whose starts are easy to work out on
+// paper.
 TEST(ReferenceScheduler, GivesTheStartsOfTheExampleInTheManual) {
   using reference::all;
   const auto job = [](std::int64_t processors, std::int64_t length) {

@@ -87,8 +87,8 @@ TEST_P(Outages, WhileAnActorIsFrozenATaskEndsWithItsTrueResultAndAClientWaits) {
     auto& client = in_background("exec rota submit --wait -- true");
     open_gate(role, 7);
     // The freeze lasts past the workers' timeout, and must not count against them.
-    const auto thaw = os::wall_clock() + 2500ms;
-    await("the task to end", [&] { return !is_alive(process) && os::wall_clock() > thaw; });
+    const auto thaw = os::wall_now() + 2500ms;
+    await("the task to end", [&] { return !is_alive(process) && os::wall_now() > thaw; });
     kill(actor, SIGCONT);
     EXPECT_EQ(client.wait(), 0);
     await_state(id, "failed");

@@ -147,7 +147,7 @@ TEST_F(Program, OverheadOutlastsARestartAndSinceLeavesOutWhatIsOlder) {
   ok("rota start --cpus 2 && rota submit --wait --array 1-30 -- true");
   const auto first = lines("overhead").at(0);
   ok("rota stop");
-  const auto between = os::wall_clock();
+  const auto between = os::wall_now();
   ok("rota start --cpus 2");
   await("those tasks to be old", [&] { return lines("overhead --since 1s").at(0)["tasks"] == 0; });
   ok("rota submit --wait --array 1-7 -- true");
@@ -155,8 +155,7 @@ TEST_F(Program, OverheadOutlastsARestartAndSinceLeavesOutWhatIsOlder) {
   EXPECT_EQ(all["tasks"], 37);
   EXPECT_EQ(all["since"], first["since"]);
   EXPECT_GT(all["total_s"], first["total_s"]);
-  const auto age =
-      std::chrono::duration_cast<std::chrono::milliseconds>(os::wall_clock() - between);
+  const auto age = std::chrono::duration_cast<std::chrono::milliseconds>(os::wall_now() - between);
   EXPECT_EQ(lines("overhead --since " + std::to_string(age.count()) + "ms").at(0)["tasks"], 7);
 
   ok("rota stop; echo damaged >instance/overhead; rota start --cpus 2");

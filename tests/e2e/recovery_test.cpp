@@ -201,7 +201,7 @@ TEST_F(Program, AnAttemptThatIsLostWithItsWholeInstanceEndsWhenItWasLastHeardOf)
   ok("rota start --cpus 1 && rota submit --no-requeue -- ./gate g");
   await_file("g");
   const double start = task("1")["start"];
-  const auto seconds = [] { return in_seconds(os::wall_clock().time_since_epoch()); };
+  const auto seconds = [] { return in_seconds(os::wall_now().time_since_epoch()); };
   await("the task to have run for a while",
         [&] { return std::stod("0" + read("instance/locks/alive")) / 1e6 > start + 1; });
   const pid_t worker = lines("workers").at(0)["pid"];

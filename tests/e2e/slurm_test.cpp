@@ -52,14 +52,14 @@ TEST_F(InSlurm, TheBatchScriptRunsAnInstanceUntilItsQueueIsEmpty) {
   write("work", R"(rota workers --json >workers
 rota submit --array 1-20 -- sh -c 'echo $ROTA_INDEX ${SLURM_JOB_ID:-none} >>ran'
 rota submit --after-ok 1 -- rota submit -- touch last)");
-  const auto before = in_seconds(os::wall_clock().time_since_epoch());
+  const auto before = in_seconds(os::wall_now().time_since_epoch());
   EXPECT_EQ(sbatch("sh work"), 0);
   ok("sort -n ran | cmp - <(seq -f '%g none' 20) && test -e last");
   const auto worker = Json::parse(read("workers"));
   EXPECT_EQ(worker["cpus"], std::min(3, std::stoi(ok("nproc"))));
   EXPECT_EQ(worker["mem"], 1 << 30);
   EXPECT_GT(worker["end"], before + 600 - 30 - 2);
-  EXPECT_LT(worker["end"], in_seconds(os::wall_clock().time_since_epoch()) + 600 - 30 + 2);
+  EXPECT_LT(worker["end"], in_seconds(os::wall_now().time_since_epoch()) + 600 - 30 + 2);
   EXPECT_EQ(lines("instances").at(0)["state"], "stopped");
 
   EXPECT_EQ(sbatch("sh -c 'exit 7'"), 7);

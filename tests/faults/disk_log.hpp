@@ -1,5 +1,5 @@
 // This log records in plain values what happened on one worker's disk. Its check replays the log
-// against the rules in docs/data.md, and includes no header of Rota's.
+// against the rules in docs/reference/staging.md, and includes no header of Rota's.
 #pragma once
 
 #include <cstdint>

@@ -6,6 +6,9 @@
 namespace rota::test::faults {
 namespace {
 
+/// No attempt runs for so many microseconds, and the large steps of the wall clock are longer.
+constexpr std::int64_t longest_run_time = 600'000'000;
+
 class Checker {
  public:
   explicit Checker(const Observations& observed) : observed_(observed) {
@@ -124,8 +127,12 @@ class Checker {
              "it did not run exactly once for each attempt");
     }
     for (const auto& attempt : task.attempts) {
+      // A scheduler knows when an attempt of its predecessor began only by the wall clock.
+      expect(attempt.run_time >= 0 &&
+                 (attempt.run_time < longest_run_time || observed_.has_a_steady_clock_moved),
+             task.task, "its recorded run time includes a step of the wall clock");
       expect(!job.updated_at || attempt.start <= job.updated_at || attempt.in_child ||
-                 attempt.limit == job.new_limit,
+                 observed_.was_wall_clock_set || attempt.limit == job.new_limit,
              task.task, "it started with its old limit after an update");
       if (attempt.outcome != "exited") continue;
       const auto matching_processes =

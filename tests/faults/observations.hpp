@@ -62,6 +62,7 @@ struct Recorded {
     bool in_child = false;
     std::int64_t start = 0;
     std::int64_t limit = 0;
+    std::int64_t run_time = 0;
   };
   std::uint64_t job = 0;
   std::string name;
@@ -90,6 +91,9 @@ struct Observations {
   bool is_connected_throughout = false;  ///< No worker or scheduler is ever cut off or killed.
   std::size_t stalls = 0;                ///< The journal has stalled this often.
   std::size_t job_entries = 0;  ///< The queue keeps this many entries in memory at the end.
+  bool was_wall_clock_set = false;
+  /// A scheduler has restarted after the wall clock was set.
+  bool has_a_steady_clock_moved = false;
 };
 
 /// Returns each promise that was broken, after the name of its task or job.

@@ -30,6 +30,7 @@ class Simulation {
  public:
   explicit Simulation(unsigned seed)
       : dice_(seed),
+        clock_dice_(~seed),
         is_tree_(has_children(seed)),
         spreads_all_(is_tree_ && dice_.one_in(2)),
         observed_{.workers_may_be_lost = dice_.one_in(2),
@@ -69,6 +70,7 @@ class Simulation {
     if (dice_.one_in(2)) world_.at(random_time(), [this] { switch_preset(); });
     for (auto count = dice_.from(1, 12); count > 0; --count)
       world_.at(random_time(), [this] { inject_fault(); });
+    if (clock_dice_.one_in(3)) schedule_clock_steps();
     world_.run_for(fault_period);
 
     world_.set_network_faults({});
@@ -85,6 +87,7 @@ class Simulation {
     world_.run_for(10s);
     await_the_end(0);
     observed_.job_entries = world_.job_entries();
+    observed_.has_a_steady_clock_moved = world_.has_a_steady_clock_moved();
     if (dice_.one_in(2)) world_.crash_scheduler();
     world_.start_scheduler();
     read_records();
@@ -196,6 +199,15 @@ class Simulation {
     }
   }
 
+  void schedule_clock_steps() {
+    observed_.was_wall_clock_set = true;
+    for (auto count = clock_dice_.from(1, 3); count > 0; --count) {
+      const auto step = clock_dice_.among<Duration>({-15min, -15min, -3s, 3s, 24h});
+      world_.at(world_.now() + 1us * clock_dice_.from(0, fault_period.count() / 2),
+                [this, step] { world_.step_wall_clock(step); });
+    }
+  }
+
   void switch_preset() {
     // The switch may be refused, if the policy is frozen for long.
     client_->ask(
@@ -275,10 +287,11 @@ class Simulation {
                                                 : raw(attempt.id),
                    .outcome =
                        attempt.result ? std::string{name_of(attempt.result->outcome)} : "running",
-                   .exit_code = attempt.result.value_or(Result{}).exit_code,
+                   .exit_code = attempt.result ? attempt.result->exit_code : 0,
                    .in_child = in_child,
                    .start = attempt.start.time_since_epoch().count(),
-                   .limit = attempt.request.limit.count()});
+                   .limit = attempt.request.limit.count(),
+                   .run_time = attempt.result ? (attempt.result->end - attempt.start).count() : 0});
             }
             client_->ask([id = row.id]() -> Message { return ReadOutput{id}; },
                          [this, nth = observed_.tasks.size() - 1](Message& page) {
@@ -302,6 +315,7 @@ class Simulation {
   }
 
   Dice dice_;
+  Dice clock_dice_;
   bool is_tree_;
   bool spreads_all_;
   /// The folder is in memory where possible, because the journal syncs hundreds of times for each
@@ -414,8 +428,10 @@ TEST(FaultSimulation, ItsTreesRunTasksInChildrenAndLoseSome) {
 
 TEST(FaultSimulation, ItsSeedsReachEachKindOfChangeAndFault) {
   std::set<std::string> seen;
-  for (unsigned seed = 1; seed <= 20 * shards && seen.size() < 7; ++seed) {
+  for (unsigned seed = 1; seed <= 20 * shards && seen.size() < 9; ++seed) {
     const auto observed = Simulation{seed}.run();
+    if (observed.was_wall_clock_set)
+      seen.insert(observed.has_a_steady_clock_moved ? "clock step and restart" : "clock step");
     if (observed.stalls > 0) seen.insert("stalled disk");
     for (const auto& job : observed.jobs) {
       if (job.is_purged) seen.insert("purge");
@@ -431,8 +447,8 @@ TEST(FaultSimulation, ItsSeedsReachEachKindOfChangeAndFault) {
       }
     }
   }
-  EXPECT_THAT(seen, ElementsAre("-j", "bad worker", "fail-fast", "purge", "retry", "stalled disk",
-                                "time-limit"));
+  EXPECT_THAT(seen, ElementsAre("-j", "bad worker", "clock step", "clock step and restart",
+                                "fail-fast", "purge", "retry", "stalled disk", "time-limit"));
 }
 
 TEST(FaultSimulation, ItsCheckerFindsEachKindOfBrokenPromise) {
@@ -488,6 +504,7 @@ TEST(FaultSimulation, ItsCheckerFindsEachKindOfBrokenPromise) {
 observed.is_connected_throughout = observed.jobs[0].fails_only_on_bad_worker = true;
               observed.processes.resize(20, {.task = "a_2", .attempt = 8, .worker = 2, .start = 1, .end = 2});
             }},
+           {"run time", [](auto& observed) { observed.tasks[0].attempts[0].run_time = -1; }},
            {"not ended", [](auto& observed) { observed.tasks[0].state = "pending"; }},
            {"total", [](auto& observed) { observed.totals["failed"] = 1; }}}) {
     auto observed = good;

@@ -48,6 +48,7 @@ class JournalOnDisk : public Machine {
     const NoWrites guard{is_stalled_};
     return journal_->on_idle(now, out);
   }
+  void on_wall_clock_set(WallClock clock) override { journal_->on_wall_clock_set(clock); }
   void check_invariants() const override { journal_->check_invariants(); }
 
  private:
@@ -136,7 +137,8 @@ void World::wake_at(NodeAddress node_address, TimePoint time) {
   with_node(node_address, time, [this, node_address, time](Node& node, Outbox& out) {
     if (node.wake != time) return;
     node.wake = never;
-    wake_at(node_address, std::max(node.machine->on_idle(now_, out), now_ + 2us));
+    const auto wanted = node.machine->on_idle(now_ + node.clock_lead, out);
+    if (wanted != never) wake_at(node_address, std::max(wanted - node.clock_lead, now_ + 2us));
   });
 }
 
@@ -149,7 +151,7 @@ void World::deliver_at(TimePoint time, std::uint64_t instance, Envelope envelope
       note(fmt::format("{} -> {}: kind {}", name_of({envelope.from}), name_of(to),
                        envelope.message.index()));
     if (to.instance == 0 && on_delivery) on_delivery(envelope);
-    node.machine->on_message(envelope, now_, out);
+    node.machine->on_message(envelope, now_ + node.clock_lead, out);
     wake_at(to, now_ + 2us * dice_.from(0, 100));
   });
 }
@@ -265,6 +267,11 @@ void World::start_scheduler(std::uint64_t instance) {
       std::make_unique<actors::ChildRouter>(state.folder, state.site.path));
   add({{Role::queue}, instance},
       std::make_unique<queue::Queue>(std::move(recovery), state.settings, state.site));
+  for (const auto role : scheduler_roles)
+    nodes_.at({{role}, instance}).clock_lead = wall_clock_lead_;
+  if (std::exchange(state.clock_lead, wall_clock_lead_).value_or(wall_clock_lead_) !=
+      wall_clock_lead_)
+    has_a_steady_clock_moved_ = true;
   for (const auto& [node_address, node] : nodes_) {
     if (node_address.instance == instance && is_peer(node_address.address)) connect(node_address);
   }
@@ -305,6 +312,13 @@ void World::freeze(NodeAddress node_address, Duration length) {
 void World::set_disk_stalled(bool is_stalled) {
   note(is_stalled ? "the disk has stalled" : "the disk takes writes again");
   instances_.at(0).is_disk_stalled = is_stalled;
+}
+
+void World::step_wall_clock(Duration step) {
+  note(fmt::format("stepped the wall clock by {:.3f} s", in_seconds(step)));
+  wall_clock_lead_ += step;
+  for (auto& [node_address, node] : nodes_)
+    node.machine->on_wall_clock_set({.lead = wall_clock_lead_ - node.clock_lead});
 }
 
 std::size_t World::job_entries() const {

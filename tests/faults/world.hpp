@@ -68,6 +68,11 @@ class World {
   void set_partitioned(Address peer, bool is_cut);
   /// While its disk is stalled, every write of the root's journal fails.
   void set_disk_stalled(bool is_stalled);
+  /// Moves the wall clock of every machine. The steady clock of a scheduler that starts later
+  /// begins at the new time, and so differs from that of its workers and of its predecessor.
+  void step_wall_clock(Duration step);
+  /// Says whether a scheduler has started with another steady clock than its predecessor's.
+  bool has_a_steady_clock_moved() const { return has_a_steady_clock_moved_; }
   void set_network_faults(NetworkFaults network_faults) { network_faults_ = network_faults; }
 
   /// Returns how many entries for jobs the root's queue keeps in memory.
@@ -91,6 +96,7 @@ class World {
     bool is_frozen = false;
     std::vector<Step> deferred;
     TimePoint wake = never;
+    Duration clock_lead{};  ///< The machine's steady clock is this far ahead of the world's.
   };
   struct Instance {
     os::Folder folder;
@@ -101,6 +107,7 @@ class World {
     /// A real child would see by their locks that these have died.
     std::vector<Address> dead_workers;
     bool is_disk_stalled = false;
+    std::optional<Duration> clock_lead;  ///< This is that of its latest scheduler.
   };
 
   void send(std::uint64_t instance, Envelope envelope);
@@ -119,6 +126,8 @@ class World {
   Dice& dice_;
   std::map<std::uint64_t, Instance> instances_;
   TimePoint now_{std::chrono::hours{1}};
+  Duration wall_clock_lead_{};
+  bool has_a_steady_clock_moved_ = false;
   std::multimap<TimePoint, std::function<void()>> events_;
   std::map<NodeAddress, Node> nodes_;
   std::uint64_t last_incarnation_ = 0;

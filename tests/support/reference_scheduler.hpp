@@ -1,6 +1,6 @@
 // Schedules jobs on one pool of processors in the most direct way that the rules of
-// docs/policies.md allow, so that tests can compare Rota's schedules with it. It includes nothing
-// of Rota's, and so can share no mistake with it. Times are whole seconds from 0.
+// docs/reference/scheduling.md allow, so that tests can compare Rota's schedules with it. It
+// includes nothing of Rota's, and so can share no mistake with it. Times are whole seconds from 0.
 #pragma once
 
 #include <algorithm>

@@ -24,6 +24,8 @@ namespace rota::plugin {
 inline constexpr std::uint32_t api_version = 2;
 
 using Duration = std::chrono::microseconds;
+/// Times come from a steady clock, which agrees with the wall clock when the scheduler starts and
+/// never goes back.
 using Time = std::chrono::sys_time<Duration>;
 
 /// This is the limit of a job that has none.

@@ -54,7 +54,7 @@ TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeftAndForADay) {
   store.write(record::Submission{.token = "purged", .first = JobId{3}, .jobs = {job, job}});
   store.write(record::Submission{.token = "whole", .first = JobId{5}, .jobs = {job}});
   store.write(record::Submission{
-      .token = "purged at once", .first = JobId{6}, .time = os::wall_clock(), .jobs = {job}});
+      .token = "purged at once", .first = JobId{6}, .time = os::wall_now(), .jobs = {job}});
   actors::erase_jobs(store, {{JobId{1}, JobId{3}, JobId{4}, JobId{6}}});
   store.database().commit();
   store.reclaim();

@@ -24,7 +24,7 @@ TEST(CostHistory, KeepsAYearInLittleRoomAndAnswersWithinATenthOfTheSpan) {
   EXPECT_EQ(history.since(TimePoint::min()).all.tasks, 100'000);
   for (const std::int64_t steps : {1, 30, 1000, 50'000}) {
     const auto period = history.since(now - steps * 5min);
-    EXPECT_EQ(period.all.tasks, (now - period.from) / 5min)
+    EXPECT_EQ(period.all.tasks, (WallClock{}.at(now) - period.from) / 5min)
         << "the period says where it really begins";
     EXPECT_THAT(period.all.tasks, AllOf(Ge(steps), Le(steps + steps / 10)));
   }
@@ -39,7 +39,9 @@ TEST(CostHistory, FindsItsBusiestIntervalsAndJoinsReportsThatComeTogether) {
   history.add(costing(4s), origin + 2s + 2ms);
   history.add(costing(8s, 50), origin + 3s);
   history.add(costing(100s), origin + 2h);
-  history.add(costing(100s), origin);  // The clock was set back.
+  // The next process's clock is behind, so the history moves back.
+  history.resume(origin);
+  history.add(costing(100s), origin);
   const auto period = history.since(TimePoint::min());
   EXPECT_EQ(period.all.costs.busy_s(), 365);
   EXPECT_EQ(period.busiest.costs.busy_s(), 15);

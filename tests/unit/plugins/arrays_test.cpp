@@ -1,4 +1,4 @@
-// Tests the rules of docs/policies.md for arrays and for claims.
+// Tests the rules of docs/reference/scheduling.md for arrays and for claims.
 #include "tests/support/matchers.hpp"
 #include "tests/support/random_runs.hpp"
 #include "tests/support/scenario.hpp"

@@ -5,7 +5,8 @@
 namespace rota::test {
 namespace {
 
-/// Submits the five jobs of the example in docs/policies.md, and returns those that run.
+/// Submits the five jobs of the example in docs/reference/scheduling.md, and returns those that
+/// run.
 std::vector<std::string> running_of_five(const std::string& preset,
                                          const std::map<std::string, std::string>& values = {}) {
   Scenario cluster{preset, values};

@@ -164,7 +164,7 @@ TEST_P(PlaceAndReservations, AJobDoesNotBackfillIntoTheRackOfOneWhoseTagItShuns)
 
 TEST_P(PlaceAndReservations, AReservationBeginsWhenTheShunnedTaskEnds) {
   cluster.submit("head", placed("--require name=w2 --apart app=db@rack", 1h, 4_cpus));
-  EXPECT_EQ(cluster.why("head").start, TimePoint{1h + 10min});
+  EXPECT_EQ(cluster.why("head").start, WallTime{1h + 10min});
   expect_backfill_only_if_short("--require name=w2");
 }
 

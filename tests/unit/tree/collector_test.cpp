@@ -14,7 +14,7 @@ class CollectorTest : public TreeParts {
   }
 
   /// Returns a page which says that the portion's first task has started, and perhaps ended.
-  Collected page_of_first_task(std::optional<Result> result) {
+  Collected page_of_first_task(std::optional<RecordedResult> result) {
     const AttemptRow row{.result = std::move(result), .instance = "/c1"};
     return {
         .news = {{.portion = job.flags.portions.at(0).id, .job = JobId{9}, .attempts = {{0, row}}}},
@@ -29,7 +29,7 @@ class CollectorTest : public TreeParts {
 
 TEST_F(CollectorTest, AResultThatIsCollectedTwiceCountsOnce) {
   for (int time = 0; time < 2; ++time)
-    collector.on_collected(child, page_of_first_task(Result{}), now, out);
+    collector.on_collected(child, page_of_first_task(RecordedResult{}), now, out);
   EXPECT_EQ(job.completed, TaskSet::of(2));
   EXPECT_EQ(job.counts[State::completed], 1);
   EXPECT_EQ(job.in_children(), TaskSet::of(3));

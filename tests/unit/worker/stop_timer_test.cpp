@@ -16,11 +16,11 @@ TEST(StopTimer, StopsEachSourceWhenItsOwnTimeHasCome) {
   ASSERT_TRUE(timer.start());
   const std::stop_source late;
   const std::stop_source soon;
-  const auto began = os::steady_time();
+  const auto began = os::awake_time();
   timer.stop_after(late, 1h);
   timer.stop_after(soon, 20ms);
   await_stop(soon);
-  EXPECT_GE(os::steady_time() - began, 20ms);
+  EXPECT_GE(os::awake_time() - began, 20ms);
   EXPECT_FALSE(late.stop_requested());
 }
 
@@ -30,12 +30,12 @@ TEST(StopTimer, SparesATransferForAsLongAsItMakesProgress) {
   const std::stop_source busy;
   const std::stop_source idle;
   // A time in the future stands for progress at every moment until then.
-  const auto progress = std::make_shared<actors::LastProgress>(os::steady_time() + 1h);
+  const auto progress = std::make_shared<actors::LastProgress>(os::awake_time() + 1h);
   timer.stop_after(busy, 10ms, progress);
   timer.stop_after(idle, 50ms, std::make_shared<actors::LastProgress>());
   await_stop(idle);
   EXPECT_FALSE(busy.stop_requested());
-  *progress = os::steady_time();
+  *progress = os::awake_time();
   await_stop(busy);
 }
 
