@@ -42,8 +42,10 @@ bool Prerequisites::keep_room(AttemptId attempt, JobId job, const WaitingJob* fi
                               TimePoint now) {
   const bool is_reviewed = reviewed_early_.erase(attempt) > 0;
   const auto* dependant = is_reviewed ? nullptr : dependant_of(job);
-  if (dependant != nullptr)
+  if (dependant != nullptr) {
+    stop_expecting(attempt);  // The end may have been reported before.
     unreviewed_[attempt] = expected_.insert(Link{.dependant = *dependant, .prerequisite = job});
+  }
   const auto* foremost = foremost_expected();
   const bool keeps_room =
       foremost != nullptr && (first == nullptr || foremost->dependant < first->order_key());
@@ -69,8 +71,7 @@ TimePoint Prerequisites::next_deadline() const {
 }
 
 void Prerequisites::check_invariants() const {
-  // An end that is reported twice before its review leaves a second link behind.
-  ROTA_ASSERT(expected_.size() >= unreviewed_.size());
+  ROTA_ASSERT(expected_.size() == unreviewed_.size());
   // An attempt may be in `ends_` more than once, if its end was reported again.
   for (const auto& [attempt, link] : unreviewed_)
     ROTA_ASSERT(std::ranges::count(ends_, attempt, &End::attempt) > 0);

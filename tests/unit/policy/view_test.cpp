@@ -46,6 +46,18 @@ TEST_F(PolicyView, RoomIsKeptForADependantUntilTheQueueHasReviewedTheEnd) {
   EXPECT_TRUE(matcher.has_room_now(later));
 }
 
+TEST(PolicyPrerequisites, AnEndThatIsReportedTwiceLeavesNothingExpectedOnceItIsReviewed) {
+  Timeline timeline;
+  const Allocations allocations{timeline};
+  Prerequisites prerequisites;
+  prerequisites.on_news({.links = {{.prerequisite = JobId{1}, .dependant = JobId{2}}}},
+                        allocations);
+  EXPECT_TRUE(prerequisites.keep_room(AttemptId{1}, JobId{1}, nullptr, {}));
+  EXPECT_TRUE(prerequisites.keep_room(AttemptId{1}, JobId{1}, nullptr, {}));
+  prerequisites.on_news({.reviewed = {AttemptId{1}}}, allocations);
+  EXPECT_EQ(prerequisites.foremost_expected(), nullptr);
+}
+
 TEST_F(PolicyView, AShortTaskGetsItsWorkerSuccessorsUntilAJobOvertakesThem) {
   add_workers({2_cpus});
   const auto request = request_for(1_cpus);
