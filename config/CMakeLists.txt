@@ -4,7 +4,7 @@ find_sources(sources *.cpp job/*.cpp slurm/*.cpp sweep/*.cpp)
 add_library(rota_config STATIC ${sources})
 share_headers(rota_config config)
 target_link_libraries(rota_config
-  PUBLIC rota_os rota_queue rota_worker
+  PUBLIC rota_os rota_worker
   PRIVATE nlohmann_json::nlohmann_json)
 
 # Only `rotad` uses the next two libraries.

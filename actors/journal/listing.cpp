@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/model/errors.hpp"
-#include "core/queue/targets.hpp"
+#include "core/model/targets.hpp"
 
 namespace rota::actors {
 namespace {
@@ -15,8 +15,8 @@ constexpr std::int64_t most_looked_at = 50'000;
 void check_exists(Store& store, const std::vector<Target>& targets) {
   const auto next = store.meta().next_job();
   for (const auto& target : targets) {
-    if (target.first == JobId{}) throw InputError(queue::no_such_job(target.first));
-    if (target.last >= next) throw InputError(queue::no_such_job(std::max(target.first, next)));
+    if (target.first == JobId{}) throw InputError(no_such_job(target.first));
+    if (target.last >= next) throw InputError(no_such_job(std::max(target.first, next)));
     if (target.first == target.last) find_job(store, {target.first, target.index});
   }
 }
@@ -108,7 +108,7 @@ class TaskLister {
       return true;
     }
     const auto range =
-        queue::tasks_of({job.id, target.index}, indices).value_or(TaskSet::of(0)).ranges().front();
+        tasks_of({job.id, target.index}, indices).value_or(TaskSet::of(0)).ranges().front();
     for (position = std::max(position, range.begin); position < range.end;) {
       const auto past = std::min(range.end, position + most_rows);
       const auto ends = store_.ends(job.id, {position, past});
@@ -142,9 +142,9 @@ class TaskLister {
 
 FoundJob find_job(Store& store, const JobRef& ref) {
   auto job = store.job(ref.job);
-  if (!job) throw InputError(queue::no_such_job(ref.job));
-  auto tasks = queue::tasks_of(ref, job->options->indices);
-  if (!tasks) throw InputError(queue::no_such_task(ref, job->options->indices));
+  if (!job) throw InputError(no_such_job(ref.job));
+  auto tasks = tasks_of(ref, job->options->indices);
+  if (!tasks) throw InputError(no_such_task(ref, job->options->indices));
   return {std::move(*job), std::move(*tasks)};
 }
 

@@ -4,9 +4,9 @@
 
 #include "config/spelling.hpp"
 #include "config/units.hpp"
+#include "core/model/dependency_check.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "core/queue/dependencies.hpp"
 
 namespace rota::config {
 namespace {
@@ -104,7 +104,7 @@ void JobReferences::depend_on(std::size_t position, Dependency dependency, std::
   }
   dependency.on.job = JobId{line.job_number};
   dependency.is_local = true;
-  if (const auto problem = queue::check_dependency(job, dependency, line.options->indices);
+  if (const auto problem = check_dependency(job, dependency, line.options->indices);
       !problem.empty()) {
     throw InputError(fmt::format("cannot wait for {}, which is job {} of this file: {}",
                                  in_quotes(text), line.job_number, problem));

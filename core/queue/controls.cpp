@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/model/targets.hpp"
 #include "core/model/text.hpp"
-#include "core/queue/targets.hpp"
 
 namespace rota::queue {
 namespace {

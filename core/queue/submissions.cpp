@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/model/dependency_check.hpp"
+#include "core/model/targets.hpp"
 #include "core/model/text.hpp"
-#include "core/queue/dependencies.hpp"
-#include "core/queue/targets.hpp"
 
 namespace rota::queue {
 namespace {

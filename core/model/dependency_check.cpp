@@ -1,10 +1,10 @@
-#include "core/queue/dependencies.hpp"
+#include "core/model/dependency_check.hpp"
 
 #include <fmt/core.h>
 
-#include "core/queue/targets.hpp"
+#include "core/model/targets.hpp"
 
-namespace rota::queue {
+namespace rota::inline model {
 
 std::string check_dependency(const JobOptions& options, const Dependency& dependency,
                              const Indices& prerequisite) {
@@ -26,4 +26,4 @@ std::string check_dependency(const JobOptions& options, const Dependency& depend
   return {};
 }
 
-}  // namespace rota::queue
+}  // namespace rota::inline model

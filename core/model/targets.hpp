@@ -7,7 +7,7 @@
 #include "core/model/job.hpp"
 #include "core/model/task_set.hpp"
 
-namespace rota::queue {
+namespace rota::inline model {
 
 /// Returns the tasks that the reference names, or nothing if the job has no such task.
 inline std::optional<TaskSet> tasks_of(const JobRef& ref, const Indices& indices) {
@@ -29,4 +29,4 @@ inline std::string no_such_task(const JobRef& ref, const Indices& indices) {
          (text.size() > longest ? "..." : "");
 }
 
-}  // namespace rota::queue
+}  // namespace rota::inline model

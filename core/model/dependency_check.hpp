@@ -5,11 +5,11 @@
 
 #include "core/model/job.hpp"
 
-namespace rota::queue {
+namespace rota::inline model {
 
 /// Says why a job with these options cannot depend in this way on a job with the indices
 /// `prerequisite`. The text is empty if it can.
 std::string check_dependency(const JobOptions& options, const Dependency& dependency,
                              const Indices& prerequisite);
 
-}  // namespace rota::queue
+}  // namespace rota::inline model
