@@ -166,8 +166,8 @@ std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
   if (!is_taken) return std::nullopt;
   auto& spawn = std::get<Spawn>(next.order);
   spawn.cpus = std::move(ended.cpus);
-  spawn.visible_gpus = std::move(ended.visible_gpus);
-  spawn.gpu_locks = std::move(ended.gpu_locks);
+  spawn.gpus.visible = std::move(ended.gpus.visible);
+  spawn.gpus.locks = std::move(ended.gpus.locks);
   return next;
 }
 

@@ -126,8 +126,8 @@ void start_process(const Spawn& spawn, MemoryWatch& memory, SpawnedProcess& spaw
     environment.set("ROTA_STEPS", keep_in_memory("", spawned.steps));
   }
   plan.variables = environment.list();
-  if (!spawn.gpu_locks.empty()) spawned.gpus.emplace();
-  for (const auto lock : spawn.gpu_locks) spawned.gpus->share(lock);
+  if (!spawn.gpus.locks.empty()) spawned.gpus.emplace();
+  for (const auto lock : spawn.gpus.locks) spawned.gpus->share(lock);
 
   os::Fd input;
   if (spawn.takes_input) {
@@ -139,13 +139,13 @@ void start_process(const Spawn& spawn, MemoryWatch& memory, SpawnedProcess& spaw
   }
   os::Fd output_file;
   for (std::size_t stream = 0; stream < 2; ++stream) {
-    if (spawn.files[stream].path.empty()) {
+    if (spawn.output.files[stream].path.empty()) {
       auto& pipe = spawned.pipes.output[stream] = os::make_pipe();
       os::set_nonblocking(pipe.read.get());
       plan.descriptors[stream + 1] = pipe.write.get();
     } else {
       auto& file = stream == 0 ? output_file : spawned.error_file;
-      file = open_output(spawn.files[stream]);
+      file = open_output(spawn.output.files[stream]);
       plan.descriptors[stream + 1] = file.get();
     }
   }

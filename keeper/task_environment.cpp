@@ -66,8 +66,8 @@ void TaskEnvironment::set_default(std::string_view name, std::string_view value)
 }
 
 void TaskEnvironment::name_gpus(const Spawn& spawn) {
-  const std::string_view gpus = spawn.visible_gpus;
-  if (spawn.gpu_vendor == GpuVendor::amd) {
+  const std::string_view gpus = spawn.gpus.visible;
+  if (spawn.gpus.vendor == GpuVendor::amd) {
     // HIP reads either of the last two variables, and numbers the GPUs that ROCR's list leaves.
     set_default("ROCR_VISIBLE_DEVICES", gpus);
     set_default("HIP_VISIBLE_DEVICES", positions_in_list(gpus));
@@ -75,7 +75,7 @@ void TaskEnvironment::name_gpus(const Spawn& spawn) {
   } else {
     set_default("CUDA_VISIBLE_DEVICES", gpus);
   }
-  if (spawn.gpu_vendor == GpuVendor::intel)
+  if (spawn.gpus.vendor == GpuVendor::intel)
     set_default("ZE_AFFINITY_MASK", gpus.empty() ? no_intel_gpu : gpus);
   if (gpus.empty()) return;
   if (spawn.is_slurm_job) set("SLURM_JOB_GPUS", gpus);

@@ -16,8 +16,8 @@ TaskStreams::TaskStreams(AttemptId attempt, TaskPipes pipes, const Spawn& spawn,
     : attempt_(attempt),
       pipes_(std::move(pipes)),
       link_(link),
-      limit_bytes_(spawn.output_limit_bytes),
-      credit_bytes_(static_cast<std::int64_t>(spawn.credit_bytes)) {}
+      limit_bytes_(spawn.output.limit_bytes),
+      credit_bytes_(static_cast<std::int64_t>(spawn.output.credit_bytes)) {}
 
 void TaskStreams::prepare_poll(std::span<pollfd, 3> watched) const {
   const bool has_room = credit_bytes_ > 0 && link_.unsent_bytes() < most_unsent_bytes;

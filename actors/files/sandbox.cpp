@@ -86,7 +86,7 @@ SandboxFolder::SandboxFolder(Workspace& workspace, FileConnection& connection, A
       connection_(connection),
       attempt_(attempt),
       files_(spawn.sandbox),
-      logs_(spawn.files),
+      logs_(spawn.output.files),
       umask_(spawn.umask),
       grant_bytes_(spawn.request.each.disk_bytes),
       stops_(stops),
@@ -201,7 +201,7 @@ void SandboxFolder::adapt_spawn(Spawn& spawn) const {
   }
   spawn.environment = std::move(environment);
   for (std::size_t stream = 0; stream < logs_.size(); ++stream) {
-    if (!logs_[stream].path.empty()) spawn.files[stream] = {.path = log_of(stream)};
+    if (!logs_[stream].path.empty()) spawn.output.files[stream] = {.path = log_of(stream)};
   }
 }
 

@@ -49,7 +49,7 @@ void GpuGate::on_order(const ToKeeper& order) {
   Lock lock{mutex_};
   if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
     if (spawn->successor && holds_back_successor(*spawn)) return;
-    if (!spawn->successor && (spawn->supervises || !spawn->visible_gpus.empty())) {
+    if (!spawn->successor && (spawn->supervises || !spawn->gpus.visible.empty())) {
       admit(order, lock);
       return;
     }
@@ -78,7 +78,7 @@ void GpuGate::admit(const ToKeeper& order, Lock& lock) {
   const auto& spawn = std::get<Spawn>(order.order);
   auto& task = tasks_[order.attempt];
   task.is_child = spawn.supervises;
-  task.missing = parse_visible_gpus(spawn.visible_gpus);
+  task.missing = parse_visible_gpus(spawn.gpus.visible);
   task.place = keeper::place_in_line_for_now();
   task.explain_at = os::awake_time() + unexplained_gpu_wait;
   task.orders.push_back(order);
@@ -143,11 +143,11 @@ void GpuGate::start(AttemptId attempt, Lock& lock) {
   ROTA_ASSERT(task.phase == Task::Phase::waiting && task.missing.empty());
   task.phase = Task::Phase::starting;
   auto& spawn = std::get<Spawn>(task.orders.front().order);
-  spawn.visible_gpus.clear();
+  spawn.gpus.visible.clear();
   for (const auto& device : bindings_->devices_of(task.bound)) {
-    spawn.visible_gpus += (spawn.visible_gpus.empty() ? "" : ",") + device.name;
+    spawn.gpus.visible += (spawn.gpus.visible.empty() ? "" : ",") + device.name;
     // A child may give a device up while it runs, so the keepers of its tasks hold the locks.
-    if (!task.is_child) spawn.gpu_locks.push_back(device.lock);
+    if (!task.is_child) spawn.gpus.locks.push_back(device.lock);
   }
   if (task.is_child) {
     spawn.environment +=

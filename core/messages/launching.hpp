@@ -17,20 +17,32 @@ enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
 /// An empty `ZE_AFFINITY_MASK` means every GPU, so a task without one gets a number that none has.
 inline constexpr std::string_view no_intel_gpu = "4095";
 
+/// Describes the process that a keeper is to start.
 struct Spawn {
+  struct Output {
+    std::array<OutputFile, 2> files;
+    /// The limit is for each stream. The rest is counted and dropped.
+    std::uint64_t limit_bytes = 0;
+    /// The keeper may send this much output before more credit comes.
+    std::uint64_t credit_bytes = 0;
+    ROTA_FIELDS(files, limit_bytes, credit_bytes)
+  };
+  struct Gpus {
+    std::string visible;  ///< These are the GPUs' names, joined by commas.
+    GpuVendor vendor = GpuVendor::nvidia;
+    std::vector<std::int64_t> locks;  ///< The keeper holds these too, in case its worker dies.
+    ROTA_FIELDS(visible, vendor, locks)
+  };
+
   Words command;
   Words environment;
   std::string cwd;
   std::uint32_t umask = 0;
-  std::array<OutputFile, 2> files;
+  Output output;
   /// These are the system's numbers. The list is empty unless the task is pinned.
   std::vector<std::uint32_t> cpus;
-  std::string visible_gpus;  ///< These are the GPUs' names, joined by commas.
+  Gpus gpus;
   Request request;
-  /// The limit is for each stream. The rest is counted and dropped.
-  std::uint64_t output_limit_bytes = 0;
-  /// The keeper may send this much output before more credit comes.
-  std::uint64_t credit_bytes = 0;
   bool takes_input = false;
   bool fail_fast = false;  ///< If the task fails, no successor may start.
   /// The task is queued on the worker. It starts when a task with the same request ends, on that
@@ -48,13 +60,10 @@ struct Spawn {
   Shared<std::string> script;
   std::optional<Forewarning> forewarning;
   SoftLimits limits;  ///< These are only the limits that differ from the keeper's own.
-  GpuVendor gpu_vendor = GpuVendor::nvidia;
-  std::vector<std::int64_t> gpu_locks;  ///< The keeper holds these too, in case its worker dies.
   bool is_slurm_job = false;
-  ROTA_FIELDS(command, environment, cwd, umask, files, cpus, visible_gpus, request,
-              output_limit_bytes, credit_bytes, takes_input, fail_fast, successor, cgroup, runtime,
-              supervises, sandbox, input_bytes, script, forewarning, limits, gpu_vendor, gpu_locks,
-              is_slurm_job)
+  ROTA_FIELDS(command, environment, cwd, umask, output, cpus, gpus, request, takes_input, fail_fast,
+              successor, cgroup, runtime, supervises, sandbox, input_bytes, script, forewarning,
+              limits, is_slurm_job)
 };
 
 struct Terminate {

@@ -188,11 +188,11 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   if (options.ranks > 0)
     spawn.command = rank_starter_command(launch, rank, hardware) + spawn.command;
   spawn.script = options.script;
-  spawn.visible_gpus = gpu_names(hardware.info, attempt.parts[rank].gpus);
-  spawn.gpu_vendor = hardware.gpu_vendor;
+  spawn.gpus.visible = gpu_names(hardware.info, attempt.parts[rank].gpus);
+  spawn.gpus.vendor = hardware.gpu_vendor;
   auto variables = own_variables(launch, rank, values, hardware, instance);
   if (options.slurm) {
-    std::ranges::move(slurm_variables(launch, values.id, hardware.info, spawn.visible_gpus, start),
+    std::ranges::move(slurm_variables(launch, values.id, hardware.info, spawn.gpus.visible, start),
                       std::back_inserter(variables));
     spawn.is_slurm_job = true;
     spawn.forewarning = options.slurm->forewarning;
@@ -201,13 +201,13 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.limits = limits_to_change(options, hardware.limits);
   spawn.cwd = working_folder(options, values);
   spawn.umask = options.umask;
-  spawn.files = describe_output_files(launch, values, hardware.info);
+  spawn.output.files = describe_output_files(launch, values, hardware.info);
   spawn.cpus = hardware.info.cpus_of(attempt.parts[rank].cores);
   spawn.request = attempt.request;
   spawn.fail_fast = options.fail_fast;
   if (attempt.request.each.mem_bytes > 0) spawn.cgroup = hardware.cgroup;
   spawn.runtime = options.runtime;
-  spawn.output_limit_bytes = static_cast<std::uint64_t>(
+  spawn.output.limit_bytes = static_cast<std::uint64_t>(
       options.streamed ? unlimited : instance.worker_settings.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;
   spawn.sandbox = describe_sandbox(launch, rank, values, hardware.info);

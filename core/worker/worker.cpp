@@ -177,7 +177,7 @@ Spawn Worker::describe(const Launch& launch, std::uint32_t rank) const {
   auto spawn =
       describe_process(launch, rank, hardware_, instance_, start, lifetime_.time_left(now_));
   if (was_resized_ && spawn.cpus.empty()) spawn.cpus = hardware_.info.cpus;
-  spawn.credit_bytes = output_credit(hardware_.info.capacity);
+  spawn.output.credit_bytes = output_credit(hardware_.info.capacity);
   return spawn;
 }
 

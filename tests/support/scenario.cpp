@@ -212,7 +212,7 @@ void Scenario::end(std::size_t process, Result result) {
   if (result.outcome == Outcome::exited && !queued.empty() &&
       queued.front().spawn.request == ending.spawn.request) {
     news.successor = queued.front().attempt;
-    queued.front().spawn.visible_gpus = ending.spawn.visible_gpus;
+    queued.front().spawn.gpus.visible = ending.spawn.gpus.visible;
     begin(queued.front());
     queued.pop_front();
   }
@@ -369,7 +369,7 @@ std::string Scenario::workers_of(const std::string& task) const {
 std::string Scenario::variable(const std::string& task, const std::string& name) const {
   const auto process = std::ranges::find(processes_, task, &Process::task);
   if (process == processes_.end()) throw Error(task + " is not running");
-  return name == "CUDA_VISIBLE_DEVICES" ? process->spawn.visible_gpus
+  return name == "CUDA_VISIBLE_DEVICES" ? process->spawn.gpus.visible
                                         : value_in(process->spawn.environment, name);
 }
 
