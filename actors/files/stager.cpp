@@ -142,7 +142,7 @@ void Stager::on_event(FromKeeper event) {
     return;
   }
   const auto began = os::awake_time();
-  to_worker_({event.attempt, Vacated{}});
+  if (vacates_before_result(*result)) to_worker_({event.attempt, Vacated{}});
   auto& pool = task->sandbox->awaits_other_ranks() ? first_rank_threads_ : output_threads_;
   if (!pool.post([this, task, began, result = *result] { send_outputs(task, result, began); }))
     finish(task, without_a_thread());

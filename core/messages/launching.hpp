@@ -128,6 +128,13 @@ struct Vacated {
   ROTA_FIELDS()
 };
 
+/// Says whether the stager sends `Vacated` for a process that has ended like this. A task that has
+/// failed quickly keeps its room until its result is sent. Otherwise a bad worker would get task
+/// after task before the resource actor had heard of any failure.
+inline bool vacates_before_result(const Result& result) {
+  return !result.is_failure() || result.ran >= std::chrono::seconds{10};
+}
+
 /// No successor follows a task that has printed more than this. Its result could have to wait for
 /// its output to be sent, and the instance must hear of the result and the successor's start in
 /// order.

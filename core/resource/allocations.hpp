@@ -8,6 +8,7 @@
 #include "core/model/job.hpp"
 #include "core/model/neighbours.hpp"
 #include "core/model/task_set.hpp"
+#include "core/model/worker_info.hpp"
 #include "core/resource/rank_results.hpp"
 #include "core/resource/room.hpp"
 

@@ -38,6 +38,14 @@ TEST_F(FourWorkers, ABadWorkerFailsFewTasksAndIsNamedEverywhere) {
   EXPECT_EQ(count("failed") + count("completed"), 200U);
 }
 
+TEST_F(FourWorkers, ABadWorkerAlsoFailsFewTasksWhoseOutputsTakeTimeToSend) {
+  write("staged",
+        "#!/bin/sh\nhead -c 4M /dev/zero >out\nexec " + (path() / "task").string() + " true\n");
+  ok("chmod +x staged; rota submit --array 1-60 --stage-out out:results/{index} -- $PWD/staged");
+  fails(1, "rota wait 1");
+  EXPECT_THAT(count("failed"), AllOf(Ge(3U), Le(16U)));
+}
+
 TEST_F(FourWorkers, ARetryOrARerunGoesToAGoodWorker) {
   ok("rota submit --wait --array 1-200 --retries 1 -- ./task sleep 0.05");
   EXPECT_EQ(count("completed"), 200U);

@@ -145,7 +145,7 @@ void Keepers::end_tasks(TimePoint now, Outbox& out) {
         stager_->on_vacated(node.key());
         result.staged = share(Staged{});
       }
-      out.send(worker_, FromKeeper{node.key(), Vacated{}});
+      if (vacates_before_result(result)) out.send(worker_, FromKeeper{node.key(), Vacated{}});
       sending_.emplace(now + 1ms * dice_.from(0, dice_.among({5, 1000})),
                        FromKeeper{node.key(), result});
       continue;

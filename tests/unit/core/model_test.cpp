@@ -31,9 +31,13 @@ TEST(TaskSet, AgreesWithAPlainSet) {
     std::ranges::set_intersection(plain, members(range), std::inserter(common, common.end()));
     ASSERT_EQ(members(tasks & range), common);
     const bool adds = random() % 2 == 0;
-    adds ? tasks += range : tasks -= range;
+    tasks = adds ? tasks + range : tasks - range;
     range.for_each([&](Position position) {
-      adds ? void(plain.insert(position)) : void(plain.erase(position));
+      if (adds) {
+        plain.insert(position);
+      } else {
+        plain.erase(position);
+      }
     });
     ASSERT_EQ(members(tasks), plain);
     ASSERT_EQ(tasks.size(), plain.size());
