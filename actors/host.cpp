@@ -139,7 +139,8 @@ class MachineActor : public ActorBase {
       // The counts are taken before the messages go, so whoever hears of an event finds it counted.
       os::count_activity([this](Activity& all) { machine_.give_counts(all); });
       const auto wake = std::min(wanted, now + longest_sleep);
-      if (wanted == never || wake >= alarm_at_) return;
+      // The queue always wakes now and then, so that its records follow the wall clock.
+      if ((wanted == never && role_ != Role::queue) || wake >= alarm_at_) return;
       alarm_at_ = wake;
       delayed_send(this, std::max(wake - now, Duration{}), Alarm::value, ++latest_alarm_number_);
     });

@@ -31,7 +31,7 @@ std::int64_t bytes_below(const Path& folder);
 /// Removes the path and all below it, even through read-only folders. What it cannot remove stays.
 void remove_tree(const Path& path);
 
-/// A new folder, which is removed with this object.
+/// Makes a new folder, and removes it when the object ends.
 class TemporaryFolder {
  public:
   /// The folder's path is `prefix`, followed by some random letters.

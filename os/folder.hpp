@@ -12,7 +12,7 @@ namespace rota::os {
 /// An instance's folder: what is in it, and how to reach the instance through it.
 class Folder {
  public:
-  /// The content of the file `instance`, which says who runs the instance, or ran it last.
+  /// Holds the content of the file `instance`, which says who runs the instance, or ran it last.
   struct Owner {
     std::string host;
     int pid = 0;

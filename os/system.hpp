@@ -1,4 +1,4 @@
-// Clocks, signals, limits and other facts about this process and its machine.
+// These functions deal with signals, limits and other facts about this process and its machine.
 #pragma once
 
 #include <cstdint>

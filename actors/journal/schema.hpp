@@ -1,4 +1,4 @@
-// The journal's tables, and the migrations between their formats.
+// This file defines the journal's tables, and the migrations between their formats.
 //
 // Each row carries a checksum of its columns, which `is_intact` tests when the row is read. A blob
 // has its hash instead. The checksum is null only in a row that format 2 wrote, until

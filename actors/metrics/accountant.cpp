@@ -23,8 +23,9 @@ constexpr int accounts_format = 1;
 std::optional<overhead::CostHistory> read_history(const Path& file) {
   auto stored = transport::try_decode<std::pair<int, overhead::CostHistory>>(
       os::try_read_file(file).value_or(""));
-  return stored && stored->first == accounts_format ? std::optional{std::move(stored->second)}
-                                                    : std::nullopt;
+  if (!stored || stored->first != accounts_format) return std::nullopt;
+  stored->second.move_by(-os::read_wall_clock().lead);
+  return std::move(stored->second);
 }
 
 TimePoint start_of(Duration span, TimePoint now) {
@@ -128,8 +129,10 @@ TimePoint Accountant::on_idle(TimePoint now, Outbox& out) {
 void Accountant::save() {
   save_at_ = never;
   try {
-    if (!file_.empty())
-      os::write_file(file_, transport::encode(std::pair{accounts_format, history_}));
+    if (file_.empty()) return;
+    std::pair stored{accounts_format, history_};
+    stored.second.move_by(os::read_wall_clock().lead);
+    os::write_file(file_, transport::encode(stored));
   } catch (const std::exception&) {
     // The journal reports a full disk, and the next task brings another try.
   }

@@ -39,13 +39,13 @@ struct Ready {
     std::int32_t priority = 0;
     TimePoint submitted{};
     Request request;
-    bool may_be_queued = true;  ///< The job's tasks can be queued on a worker as successors.
+    bool may_be_successor = true;  ///< The job's tasks can be queued on a worker as successors.
     TaskSet tasks;
     /// If the job stages inputs, this has its options, and in the first offer its table.
     Shared<Program> inputs;
     /// A retried task has failed on these workers. The latest is last.
     std::vector<std::string> failed_on;
-    ROTA_FIELDS(id, priority, submitted, request, may_be_queued, tasks, inputs, failed_on)
+    ROTA_FIELDS(id, priority, submitted, request, may_be_successor, tasks, inputs, failed_on)
   };
   Serial serial = 0;
   std::vector<Job> jobs;
@@ -266,7 +266,9 @@ struct Progress {
     TaskId task;
     Result result;
     std::optional<WorkerId> failed_on;  ///< This is the worker of the rank that failed first.
-    ROTA_FIELDS(attempt, task, result, failed_on)
+    /// The attempt really began then, if the start that the journal had was by another clock.
+    std::optional<TimePoint> true_start;
+    ROTA_FIELDS(attempt, task, result, failed_on, true_start)
   };
   std::vector<WorkerInfo> joined;
   std::vector<Started> started;

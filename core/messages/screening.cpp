@@ -62,7 +62,9 @@ bool is_sound(const Hello& hello, const Address& from) {
            std::ranges::count(attempt.parts, hello.worker.id, &Part::worker) == 1;
   };
   return raw(hello.worker.id) == from.id && hello.worker.capacity.is_sound() &&
-         hello.time_left >= Duration{} && std::ranges::all_of(hello.held, is_its_own);
+         hello.time_left >= Duration{} && is_sound(hello.sent) &&
+         hello.clock_offset >= -longest_length && hello.clock_offset <= longest_length &&
+         std::ranges::all_of(hello.held, is_its_own);
 }
 
 bool is_sound(const AttemptRow& row) {

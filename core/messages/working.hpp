@@ -20,7 +20,10 @@ struct Hello {
   std::vector<Held> held;
   Duration time_left = endless;
   TimePoint sent{};  ///< This is by the worker's clock.
-  ROTA_FIELDS(session, worker, held, time_left, sent)
+  /// The instance's clock was this far ahead in the last session. The starts in `held` are by that
+  /// clock, which a restart of the scheduler may have replaced.
+  Duration clock_offset{};
+  ROTA_FIELDS(session, worker, held, time_left, sent, clock_offset)
 };
 
 /// Holds what the instance's settings mean for a worker.

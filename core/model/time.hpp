@@ -1,5 +1,5 @@
-// Rota has two clocks. Every deadline, order and length of time is by the steady clock. The wall
-// clock is only for the times that people read, and the two types do not mix.
+// The machines know two clocks. Every deadline, order and length of time is by the steady clock.
+// The wall clock is only for the times that people read, and the two types do not mix.
 #pragma once
 
 #include <chrono>

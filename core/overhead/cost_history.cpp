@@ -22,11 +22,12 @@ constexpr double least_busy_share = 1.0 / 3;
 
 }  // namespace
 
+void CostHistory::move_by(Duration step) {
+  for (auto& snapshot : snapshots_) snapshot.time += step;
+}
+
 void CostHistory::resume(TimePoint now) {
-  if (!snapshots_.empty() && snapshots_.back().time > now) {
-    const auto excess = snapshots_.back().time - now;
-    for (auto& snapshot : snapshots_) snapshot.time -= excess;
-  }
+  if (!snapshots_.empty() && snapshots_.back().time > now) move_by(now - snapshots_.back().time);
   last_snapshot_opened_ = TimePoint::min();
   add({}, now);
 }

@@ -12,8 +12,10 @@ namespace rota::overhead {
 /// are, the further apart they stand.
 class CostHistory {
  public:
-  /// Takes the history up in a new process, before anything is added. That process's clock may be
-  /// behind the one that wrote the history, and then the whole history moves back in time.
+  /// Moves the whole history in time. It is stored with the times of the wall clock.
+  void move_by(Duration step);
+  /// Takes the history up in a new process, before anything is added. If the history ends after
+  /// `now`, the wall clock has been set back, and the history moves back too.
   void resume(TimePoint now);
   /// Adds what has happened by `now`. `running` is the run time so far of the attempts that have
   /// yet to end. It replaces the last such figure, even one from before a restart.

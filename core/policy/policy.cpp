@@ -18,7 +18,7 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
         planner_.begin_epoch(begin.epoch);
         adopt(begin.settings, out);
       },
-      [&](const ApplySettings& retune) { adopt(retune.settings, out); },
+      [&](const ApplySettings& change) { adopt(change.settings, out); },
       [&](TryPreset& trial) { on_trial(trial, out); },
       [&](ExplainTasks& question) { questions_.push_back(std::move(question)); },
       [&](const Ready& ready) {
@@ -81,8 +81,7 @@ void Policy::replace_plugin(Outbox& out) {
 TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
   if (!strategy_) return never;
   const bool is_due = needs_pass_ || now >= planner_.next_pass();
-  // A change of preset may have shortened the window since the last pass.
-  const bool is_quiet = now < quiet_until_ && quiet_until_ <= now + batch_window_;
+  const bool is_quiet = now < quiet_until_;
   if (is_due && !is_quiet) run_pass(now, out);
   answer_questions(now, out);
   return is_due && is_quiet ? quiet_until_ : planner_.next_pass();

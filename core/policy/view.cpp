@@ -13,7 +13,7 @@ void View::on_new_plugin(const Settings& settings) {
 
 void View::on_ready(const Ready::Job& job, Serial offer) {
   JobEntry entry{.order_key = {.priority = job.priority, .submitted = job.submitted, .job = job.id},
-                 .may_be_successor = job.may_be_queued,
+                 .may_be_successor = job.may_be_successor,
                  .inputs = job.inputs,
                  .offer = offer};
   if (!job.failed_on.empty()) {

@@ -49,6 +49,8 @@ void WorkerTable::update(const WorkerChanged& event) {
     worker = workers_.back().get();
     by_label_.add(event.worker, event.labels);
   }
+  // After a restart, a worker may correct its end as it comes back.
+  if (!worker->open) worker->ends = event.ends;
   set_open(*worker, event.open);
 }
 

@@ -71,6 +71,10 @@ std::optional<JobId> AttemptReports::on_ended(const Progress::Ended& ended, Time
   if (!attempt) return std::nullopt;
   const auto job = attempt->task.job;
   count_end(attempt->start, ended.result, now);
+  if (ended.true_start) {
+    attempt->start = *ended.true_start;
+    attempt->row.start = jobs_.wall_clock().at(attempt->start);
+  }
   outcomes_.conclude(std::move(*attempt), ended.result, ended.failed_on, now, out);
   return job;
 }

@@ -117,7 +117,7 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
                    .priority = options.priority,
                    .submitted = job.arrival(),
                    .request = request,
-                   .may_be_queued = may_be_successor(options, request),
+                   .may_be_successor = may_be_successor(options, request),
                    .tasks = std::move(tasks)};
   if (has_inputs) entry.inputs = share(Program{.options = job.program.options, .table = table});
   entry.request.stages_files = options.staging != nullptr;

@@ -34,6 +34,7 @@ struct Allocation {
   bool withdrawn = false;  ///< If it is taken back, its task is not ready again.
   bool discarded = false;  ///< The queue does not await it, so its result will not count.
   bool fails_job = false;  ///< If it fails, no other task of its job may start.
+  bool start_was_corrected = false;
   RankResults ranks;
   std::vector<WorkerId> vacated;  ///< On these its process has ended, and only outputs are left.
   Program program;                ///< It is kept here only while the permit is awaited.

@@ -34,7 +34,7 @@ void Allocator::dispatch(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](const Withdraw& withdraw) { on_withdraw(withdraw, now); },
       [&](const Verdicts& verdicts) { on_verdicts(verdicts, now); },
       [&](const ResizeAllocation& request) { resizer_.resize(request, now); },
-      [&](const ApplySettings& retune) { membership_.configure(retune.settings, now); },
+      [&](const ApplySettings& change) { membership_.configure(change.settings, now); },
       [&](const Status&) { sessions_.on_queue_alive(); },
       [&](const Halt& halt) { shutdown_.begin(halt.mode, now); },
       // These come from workers.
@@ -147,7 +147,9 @@ void Allocator::on_report(WorkerId worker, Report& report, TimePoint now, Outbox
   for (auto& chunk : report.output) news_.attempt_printed(std::move(chunk));
   if (report.cache) workers_.on_cache_changed(worker, std::move(*report.cache));
   for (const auto attempt : report.vacated) attempts_.on_vacated(worker, attempt, now);
-  for (const auto& exit : report.exits) {
+  for (auto& exit : report.exits) {
+    // A worker knows this actor's clock only to within the time that a message takes.
+    exit.result.end = std::min(exit.result.end, now);
     if (const auto* ended = attempts_.on_exit(worker, exit, now))
       successors_.take_over(*ended, worker, exit, now);
   }

@@ -98,6 +98,12 @@ void Attempts::set_limit(Allocation& allocation, Duration limit) {
   }
 }
 
+void Attempts::correct_start(Allocation& allocation, TimePoint start) {
+  allocation.attempt.start = start;
+  allocation.start_was_corrected = true;
+  if (allocation.is_booked) news_.tell_policy(Allocated{allocation.attempt});
+}
+
 void Attempts::on_vacated(WorkerId worker, AttemptId id, TimePoint now) {
   auto* allocation = allocations_.find(id);
   if (allocation == nullptr || allocation->phase != Phase::launched) return;
@@ -177,10 +183,12 @@ void Attempts::finish(Allocation& allocation, TimePoint now) {
   auto failed_on = allocation.ranks.failed_on();
   if (failed_on && workers_.find(*failed_on) == nullptr) failed_on.reset();
   health_.on_end(attempt, result, failed_on, failed_on ? ready_.program_name_of(job) : "", now);
-  news_.attempt_ended({.attempt = attempt.id,
-                       .task = attempt.task,
-                       .result = std::move(result),
-                       .failed_on = failed_on});
+  news_.attempt_ended(
+      {.attempt = attempt.id,
+       .task = attempt.task,
+       .result = std::move(result),
+       .failed_on = failed_on,
+       .true_start = allocation.start_was_corrected ? std::optional{attempt.start} : std::nullopt});
 }
 
 void Attempts::withdraw_rest_of(JobId job) {

@@ -42,6 +42,8 @@ class Attempts {
   /// While this is set, each attempt is stopped as soon as it is known to run.
   void set_stopping_all(bool stopping, TimePoint now);
   void set_limit(Allocation& allocation, Duration limit);
+  /// Replaces the start that the journal had. The queue hears of it with the result.
+  void correct_start(Allocation& allocation, TimePoint start);
 
   /// Notes that the attempt's process on that worker has ended, while its outputs are still sent.
   void on_vacated(WorkerId worker, AttemptId id, TimePoint now);

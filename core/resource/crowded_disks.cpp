@@ -42,8 +42,8 @@ bool CrowdedDisks::on_start(WorkerId worker, TimePoint now) {
   return true;
 }
 
-bool CrowdedDisks::on_end(WorkerId worker, DiskProblem trouble, TimePoint now) {
-  if (trouble == DiskProblem::crowded) {
+bool CrowdedDisks::on_end(WorkerId worker, DiskProblem problem, TimePoint now) {
+  if (problem == DiskProblem::crowded) {
     auto& disk = disks_[worker];
     disk.closed_for = std::clamp(2 * disk.closed_for, shortest_closure, longest_closure);
     disk.has_handed_back = true;

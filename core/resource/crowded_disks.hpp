@@ -14,7 +14,7 @@ class CrowdedDisks {
  public:
   // These two are called for staged tasks. Each returns whether it has closed the worker to them.
   bool on_start(WorkerId worker, TimePoint now);
-  bool on_end(WorkerId worker, DiskProblem trouble, TimePoint now);
+  bool on_end(WorkerId worker, DiskProblem problem, TimePoint now);
   void forget(WorkerId worker) { disks_.erase(worker); }
 
   /// Reopens the disks whose time has come, and tells the policy of all that have closed or opened.

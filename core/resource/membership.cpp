@@ -12,6 +12,11 @@
 namespace rota::resource {
 namespace {
 
+/// Says whether two readings of one moment are too far apart for a slow message to explain it.
+bool are_by_different_clocks(TimePoint one, TimePoint other) {
+  return std::chrono::abs(one - other) > std::chrono::seconds{10};
+}
+
 void turn_away(WorkerId worker, std::uint64_t session, std::string why, Outbox& out) {
   out.send(
       Address::of(worker),
@@ -108,6 +113,7 @@ void Membership::on_hello(Hello& hello, TimePoint now, Outbox& out) {
   if (greeting == Sessions::Greeting::new_session) {
     if (slices_.has_been_resized() && !have_same_resources(info, hello.worker))
       sessions_.orders_for(id).slice = info.slice();
+    if (workers_.at(id).awaited) move_to_own_clock(hello, now);
     reconcile(id, hello.held, now);
     workers_.on_session_opened(id);
   }
@@ -118,6 +124,24 @@ void Membership::on_hello(Hello& hello, TimePoint now, Outbox& out) {
                                     .worker_settings = sessions_.worker_settings(),
                                     .path = path_,
                                     .hello_sent = hello.sent});
+}
+
+// Each scheduler's steady clock begins at the wall clock's time. So if the wall clock has been set,
+// the times from the last scheduler are wrong, and only the worker knows how much time has passed.
+void Membership::move_to_own_clock(Hello& hello, TimePoint now) {
+  const auto id = hello.worker.id;
+  const auto ends = after(now, hello.time_left);
+  if (ends != never && are_by_different_clocks(ends, workers_.at(id).info.ends))
+    workers_.set_end(id, ends);
+
+  const auto old_clock = hello.sent + hello.clock_offset;
+  for (auto& [attempt, has_ended] : hello.held) {
+    if (are_by_different_clocks(now, old_clock)) attempt.start += now - old_clock;
+    attempt.start = std::min(attempt.start, now);
+    auto* known = allocations_.find(attempt.id);
+    if (known != nullptr && are_by_different_clocks(attempt.start, known->attempt.start))
+      attempts_.correct_start(*known, attempt.start);
+  }
 }
 
 // Until the worker has reported its exits, both a task and its successor may be booked. That errs
@@ -168,8 +192,7 @@ void Membership::catch_up(WorkerId id, Allocation& allocation, const Hello::Held
   }
   if (allocation.phase == Allocation::Phase::queued) {
     // `fault_in` has turned away any `Hello` with an attempt that has no part on its sender.
-    successors_.on_started(allocation, not_null(held.attempt.part_on(id)),
-                           std::min(held.attempt.start, now), now);
+    successors_.on_started(allocation, not_null(held.attempt.part_on(id)), held.attempt.start, now);
   } else if (allocation.stopping && !held.ended) {
     sessions_.orders_for(id).stops.push_back(attempt.id);
   }

@@ -54,6 +54,8 @@ class Membership {
  private:
   /// Makes sure that the worker's name is free, and returns false if it cannot be had now.
   bool claim_name(WorkerInfo& info, std::uint64_t session, TimePoint now, Outbox& out);
+  /// Corrects the times that an earlier scheduler gave the worker and its attempts.
+  void move_to_own_clock(Hello& hello, TimePoint now);
   void reconcile(WorkerId id, std::span<Hello::Held> held, TimePoint now);
   void adopt_unknown(WorkerId id, Attempt&& attempt, TimePoint now);
   /// Repeats the orders about a known attempt that the worker has missed.

@@ -100,6 +100,13 @@ void Workers::set_shrinking(WorkerId id, bool shrinking) {
   announce_if_changed(worker);
 }
 
+void Workers::set_end(WorkerId id, TimePoint ends) {
+  auto& worker = existing(workers_, id);
+  worker.info.ends = ends;
+  news_.worker_joined(worker.info);  // The queue replaces the registration.
+  announce(worker);
+}
+
 void Workers::take_slice(WorkerId id, const Slice& slice) {
   auto& worker = existing(workers_, id);
   worker.info.become(slice);

@@ -64,6 +64,7 @@ class Workers {
   void set_drained(WorkerId id, bool drained);
   void set_leaving(WorkerId id, bool leaving);
   void set_shrinking(WorkerId id, bool shrinking);
+  void set_end(WorkerId id, TimePoint ends);
   /// Gives the worker the capacity of a slice that its tasks fit.
   void take_slice(WorkerId id, const Slice& slice);
   /// Closes every worker for good, because the instance stops.

@@ -98,13 +98,15 @@ void Worker::send_hello(Outbox& out) {
   Hello hello{.session = session_.number(),
               .worker = hardware_.info,
               .time_left = lifetime_.time_left(now_),
-              .sent = now_};
+              .sent = now_,
+              .clock_offset = session_.clock_offset()};
   for (const auto& [id, task] : tasks_)
     hello.held.push_back({.attempt = task.attempt, .ended = task.result.has_value()});
   out.send(Role::resource, std::move(hello));
 }
 
 void Worker::on_welcome(Welcome& welcome, Outbox& out) {
+  const auto old_offset = session_.clock_offset();
   if (!session_.accept_welcome(welcome, now_)) return;
   instance_ = std::move(welcome);
   out.notice("joined as " + printable(instance_.name) + ", with " +
@@ -112,6 +114,7 @@ void Worker::on_welcome(Welcome& welcome, Outbox& out) {
   if (lifetime_.is_leaving()) report_.send_by(now_);
   report_.add_whole_cache(now_);
   for (auto& [id, task] : tasks_) {
+    task.attempt.start += session_.clock_offset() - old_offset;
     if (task.has_vacated && !task.result) report_.add_vacated(id, now_);
     task.output.rewind();
     task.is_reported = false;

@@ -111,7 +111,7 @@ class Flow : public BackfillOverdue {
       auto wiring = wire(pass, groups, cells, first_width, most_arcs_);
       auto best = solve_and_count(wiring, groups, cells, first);
       if (wiring.groups == groups.size()) ++rounds;
-      // A task may be left only because it, or one in its way, had too small_levels arcs.
+      // A task may be left only because it, or one in its way, had too few arcs.
       for (auto width = first_width * widening;
            wiring.is_sample && best.left_waiting > 0 && best.has_idle_room; width *= widening) {
         const auto had = std::pair{wiring.groups, wiring.routes.size()};

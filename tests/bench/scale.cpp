@@ -42,7 +42,7 @@ std::pair<double, double> in_turn(const Shell& shell, const std::string& first,
 }
 
 struct LongRun {
-  std::vector<double> rates;  ///< For each tenth.
+  std::vector<double> rates;  ///< There is one rate for each tenth of the tasks.
   std::vector<double> bytes;
 };
 

@@ -20,9 +20,9 @@ struct StagedTask {
 
 struct StagedRun {
   double makespan_s = 0;
-  double failed_placements = 0;  ///< As a share of all.
+  double failed_placements = 0;  ///< This is a share of all the placements.
   double fetched_bytes = 0;
-  std::vector<StagedTask> tasks;  ///< In the order of their ends.
+  std::vector<StagedTask> tasks;  ///< These are in the order of their ends.
 
   std::span<const StagedTask> tenth(std::size_t nth) const {
     return std::span{tasks}.subspan((nth - 1) * tasks.size() / 10, tasks.size() / 10);

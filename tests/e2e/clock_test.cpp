@@ -1,4 +1,5 @@
-// These tests set the wall clock while an instance runs. Only the times that people read may change.
+// These tests set the wall clock while an instance runs. Only the times that people read may
+// change.
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -52,6 +53,25 @@ TEST_P(WallClockSteps, AStepForwardStartsNoDelayedJob) {
   ok("rota submit --wait -- true");
   EXPECT_EQ(task("1")["state"], "pending");
   EXPECT_NEAR(ahead_of_now("2", "submit"), day_s, test_length_s);
+}
+
+TEST_P(WallClockSteps, ARestartAfterAStepKeepsTheRunTimeAndTheRecentOverhead) {
+  start_with_movable_clock();
+  ok("rota submit --wait -- true && rota submit -- ./gate g");
+  await_file("g");
+  set_clock_ahead(day_s);
+  ok("rota stop --keep-running");
+  start_with_movable_clock();
+  EXPECT_EQ(lines("overhead --since 1h").at(0).at("tasks"), 1);
+
+  ok("rota stop --keep-running");
+  set_clock_ahead(2 * day_s);
+  start_with_movable_clock();
+  open_gate("g");
+  ok("rota wait 2");
+  const auto ended = task("2");
+  EXPECT_THAT(ended.at("end").get<double>() - ended.at("start").get<double>(),
+              AllOf(testing::Gt(0), Le(test_length_s)));
 }
 
 TEST_P(WallClockSteps, JobsKeepTheirOrderThroughAStepBackAndARestart) {

@@ -15,9 +15,9 @@ class Transfers : public Instance {
   void submit_endless_output(const std::string& options = "") {
     ok("rota submit --stage-out x:out/x " + options +
        " -- sh -c 'echo $ROTA_WORKER >x; [ $ROTA_ATTEMPT != 1 ] || truncate -s 30G x'");
-    await("the transfer to begin", [&] { return has_drafts(); });
+    await("the transfer to begin", [&] { return has_pending_outputs(); });
   }
-  bool has_drafts() const { return !run("find out -name '.rota-part-*'").out.empty(); }
+  bool has_pending_outputs() const { return !run("find out -name '.rota-part-*'").out.empty(); }
 };
 INSTANTIATE_TEST_SUITE_P(Layouts, Transfers,
                          testing::Values(Layout::one_process, Layout::split, Layout::tcp));
@@ -29,7 +29,7 @@ TEST_P(Transfers, TheCpusAreFreeMeanwhileButDependantsWaitAndACancelLeavesNothin
   EXPECT_THAT(column("state", "1 2"), ElementsAre("running", "pending"));
   ok("rota cancel 1; rota wait 2");
   EXPECT_EQ(task("1")["state"], "cancelled");
-  await("the draft to go", [&] { return ok("ls -A out").empty(); });
+  await("the pending output to go", [&] { return ok("ls -A out").empty(); });
 }
 
 TEST_P(Transfers, AKilledWorkerLeavesNoPartialFileAndTheNextRemovesItsFolder) {
@@ -37,7 +37,7 @@ TEST_P(Transfers, AKilledWorkerLeavesNoPartialFileAndTheNextRemovesItsFolder) {
   submit_endless_output();
   const auto folder = "work/" + ok("ls work");
   kill_and_await(pid_of_worker("w1"));
-  await("the draft to go", [&] { return ok("ls -A out").empty(); });
+  await("the pending output to go", [&] { return ok("ls -A out").empty(); });
   ok("rota preset use easy --set worker-timeout=2s");
   add_worker("w3", "--workdir work");
   ok("rota wait 1");
@@ -56,7 +56,7 @@ TEST_P(Transfers, AKilledSchedulerLeavesNoPartialFileAndTheTaskDoesNotRunAgain) 
   ok("rota wait 1");
   EXPECT_EQ(task("1")["attempts"], 1);
   EXPECT_EQ(read("out/x"), "w1\n");
-  await("the drafts to go", [&] { return !has_drafts(); });
+  await("the pending outputs to go", [&] { return !has_pending_outputs(); });
 }
 
 TEST_P(Transfers, AFrozenWorkerDelaysNoOtherAndItsStaleAttemptReplacesNothing) {
@@ -70,8 +70,9 @@ TEST_P(Transfers, AFrozenWorkerDelaysNoOtherAndItsStaleAttemptReplacesNothing) {
   EXPECT_EQ(task("1")["attempts"], 1);
   ok("rota preset use easy --set worker-timeout=2s; rota wait 1; truncate -s 3 work/*/task-*/x");
   kill(frozen, SIGCONT);
-  await("the stale attempt to go",
-        [&] { return ok("find work -maxdepth 2 -name 'task-*'").empty() && !has_drafts(); });
+  await("the stale attempt to go", [&] {
+    return ok("find work -maxdepth 2 -name 'task-*'").empty() && !has_pending_outputs();
+  });
   EXPECT_EQ(read("out/x"), "w3\n");
 }
 
@@ -86,7 +87,7 @@ TEST_P(Transfers, ASweepThroughKillsOfTheSchedulerHasEveryOutputWhole) {
     restart();
   }
   ok("rota wait 1");
-  await("the drafts to go", [&] { return !has_drafts(); });
+  await("the pending outputs to go", [&] { return !has_pending_outputs(); });
   ok("diff -r in out");
   EXPECT_THAT(column("attempts", "1"), testing::Each("1"));
 }
@@ -139,7 +140,7 @@ TEST_F(SmallDisk, AnOutputThatDoesNotFitIsTriedFiveTimesAndSpoilsNoFile) {
   EXPECT_THAT(fails(1, "rota run --stage-out x:small/x -- sh -c 'head -c 13M /dev/zero >x'"),
               AllOf(HasSubstr("small/x': No space left"), HasSubstr("tried 5 times")));
   EXPECT_EQ(task("1")["reason"], "transfer-failed");
-  await("the draft to go", [&] { return ok("ls -A small") == "x"; });
+  await("the pending output to go", [&] { return ok("ls -A small") == "x"; });
   EXPECT_EQ(read("small/x"), "old\n");
   EXPECT_THAT(ok("rota metrics"),
               HasSubstr("rota_transfer_breaks_total{path=\"/\",result=\"retried\"} 4\n"));

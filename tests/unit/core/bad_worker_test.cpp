@@ -206,7 +206,7 @@ TEST(CrowdedDisk, FreesTheCpusForOtherTasksUntilAStagedTaskEnds) {
   cluster.worker(2_cpus)
       .submit("staged", JobSketch{1_cpus}.stages("in").array(3))
       .submit("plain", 1_cpus);
-  const auto with = [](DiskProblem trouble) { return share(Staged{.disk_problem = trouble}); };
+  const auto with = [](DiskProblem problem) { return share(Staged{.disk_problem = problem}); };
   cluster.finish("staged_2",
                  Result{.outcome = Outcome::unstarted, .staged = with(DiskProblem::crowded)});
   EXPECT_THAT(cluster.running(), ElementsAre("staged_1", "plain"));

@@ -38,6 +38,31 @@ TEST_F(ResourceMembership, ANameIsFreeOnlyOnceItsHolderIsUnreachable) {
   EXPECT_EQ(workers.find(w1), nullptr);
 }
 
+TEST_F(ResourceMembership, TimesFromASchedulerWithAnotherClockAreCorrectedByTheWorker) {
+  // The last scheduler's clock was 2 hours behind, and the worker's own is 5 hours behind.
+  const auto old_now = now - 2h;
+  auto info = worker_with(w2, cpus(2));
+  info.ends = old_now + 1h;
+  auto journalled = attempt_on(1, {w2});
+  auto unknown = attempt_on(2, {w2});
+  journalled.start = unknown.start = old_now - 1min;
+  Begin begin{.workers = {info}, .path = "/"};
+  membership.begin(begin, now);
+  attempts.restore(Attempt{journalled}, now);
+
+  Hello hello{.session = 2,
+              .worker = info,
+              .held = {{journalled}, {unknown}},
+              .time_left = 1h,
+              .sent = now - 5h,
+              .clock_offset = 3h};
+  membership.on_hello(hello, now, out);
+  EXPECT_EQ(workers.at(w2).info.ends, now + 1h);
+  EXPECT_EQ(allocations.at(unknown.id).attempt.start, now - 1min);
+  attempts.on_exit(w2, {.attempt = journalled.id, .result = {.end = now}}, now);
+  EXPECT_EQ(take_progress().ended.at(0).true_start, now - 1min);
+}
+
 TEST_F(ResourceMembership, AnUnknownWorkerMustGiveUpItsTasksBeforeItJoins) {
   const Hello hello{
       .session = 1, .worker = worker_with(w2, cpus(1)), .held = {{attempt_on(1, {w2})}}};
