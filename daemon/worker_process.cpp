@@ -82,7 +82,7 @@ class OrderChain {
   // Even after an exception, the gate's thread must not call a launcher that has gone.
   ~OrderChain() { gate_->silence(); }
 
-  void on_order(ToKeeper order) { stager_.on_order(std::move(order)); }
+  void on_order(ToKeeper&& order) { stager_.on_order(std::move(order)); }
   /// Stops the parts from calling each other and the router.
   void silence() {
     stager_.silence();

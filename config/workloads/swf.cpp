@@ -11,6 +11,7 @@
 
 #include "config/strings.hpp"
 #include "config/workloads/logged_jobs.hpp"
+#include "core/model/assert.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
