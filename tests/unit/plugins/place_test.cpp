@@ -171,7 +171,7 @@ TEST_P(PlaceAndReservations, AReservationBeginsWhenTheShunnedTaskEnds) {
 TEST_P(PlaceAndReservations, AReservationEndsWithTheTaskThatItsJobMustBeWith) {
   cluster.submit("busy", placed("--require name=w2", 5min, 3_cpus))
       .submit("head", placed("--with app=db@rack", 1h, 4_cpus));
-  EXPECT_EQ(cluster.why("head").start, TimePoint{1h + 5min});
+  EXPECT_EQ(cluster.why("head").start, WallTime{1h + 5min});
   EXPECT_EQ(cluster.submit("long", placed("--require name=w2")).workers_of("long"), "");
   EXPECT_THAT(cluster.finish("running").running(), ElementsAre("busy", "long"));
 }
