@@ -36,9 +36,6 @@ using ActorHandle = caf::typed_actor<caf::reacts_to<EnvelopePtr>, caf::reacts_to
 /// further ahead than this.
 constexpr Duration longest_sleep = std::chrono::seconds{5};
 
-/// A machine is not told of a smaller change of the wall clock than this.
-constexpr Duration least_clock_step = std::chrono::milliseconds{1};
-
 /// Work that takes this long, such as a submission of a million jobs, leaves much memory unused.
 constexpr Duration heavy_work = std::chrono::milliseconds{200};
 
@@ -149,9 +146,9 @@ class MachineActor : public ActorBase {
   /// Tells the machine if the wall clock has been set.
   void follow_wall_clock(TimePoint now) {
     // The first test is cheap, but also fails if the thread was interrupted since it read `now`.
-    if (std::chrono::abs(os::wall_now() - wall_clock_.at(now)) < least_clock_step) return;
+    if (std::chrono::abs(os::wall_now() - wall_clock_.at(now)) < os::least_clock_step) return;
     const auto clock = os::read_wall_clock();
-    if (std::chrono::abs(clock.lead - wall_clock_.lead) < least_clock_step) return;
+    if (clock.lead == wall_clock_.lead) return;
     wall_clock_ = clock;
     machine_.on_wall_clock_set(clock);
   }

@@ -1,5 +1,6 @@
 #include "os/clocks.hpp"
 
+#include <atomic>
 #include <ctime>
 
 namespace rota::os {
@@ -42,7 +43,12 @@ WallTime wall_now() { return WallTime{read_clock(CLOCK_REALTIME)}; }
 
 Duration awake_time() { return read_clock(CLOCK_MONOTONIC); }
 
-WallClock read_wall_clock() { return {.lead = wall_time_of_boot() - steady_time_of_boot()}; }
+WallClock read_wall_clock() {
+  static std::atomic<Duration> known_lead{};
+  const auto lead = wall_time_of_boot() - steady_time_of_boot();
+  if (std::chrono::abs(lead - known_lead.load()) >= least_clock_step) known_lead = lead;
+  return {.lead = known_lead};
+}
 
 std::string steady_clock_origin() { return std::to_string(steady_time_of_boot().count()); }
 

@@ -14,7 +14,11 @@ WallTime wall_now();
 /// machine's sleep, such as a task's time limit and Rota's own costs.
 Duration awake_time();
 
-/// Returns how the wall clock is set against the steady clock.
+/// A smaller change of the wall clock than this is taken for an error in reading it.
+inline constexpr Duration least_clock_step = std::chrono::milliseconds{1};
+
+/// Returns how the wall clock is set against the steady clock. The result is exactly the same each
+/// time, until somebody sets the wall clock.
 WallClock read_wall_clock();
 
 /// Returns a text that makes another process on this machine share this one's steady clock.

@@ -47,7 +47,7 @@ TEST_P(WallClockSteps, ARunningTaskKeepsItsTrueRunTimeAndEndsAtTheNewTime) {
 
 TEST_P(WallClockSteps, AStepForwardStartsNoDelayedJob) {
   start_with_movable_clock();
-  write("jobs.jsonl", R"({"command": "true", "submit": "1h"})");
+  write("jobs.jsonl", R"({"command": ["true"], "submit": "1h"})");
   ok("rota submit --file jobs.jsonl");
   set_clock_ahead(day_s);
   ok("rota submit --wait -- true");
