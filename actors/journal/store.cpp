@@ -71,7 +71,7 @@ void Store::reclaim() {
 }
 
 Shared<Table> Store::table_of(const JobRow& job) {
-  const auto table = blobs_.read<Table>(job.table);
+  auto table = blobs_.read<Table>(job.table);
   if (!table || table->cells.size() != table->width() * job.options->indices.tasks())
     return nullptr;
   return table;

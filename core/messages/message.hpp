@@ -87,7 +87,7 @@ using MessageKinds = decltype(list_all_kinds(request_table))::Variant;
 inline constexpr std::uint32_t protocol_revision = 3;
 /// Peers talk only if this is equal. A new kind of message changes it, because that moves others.
 inline constexpr std::uint32_t protocol_version =
-    1000 * protocol_revision + std::variant_size_v<MessageKinds>;
+    1000 * protocol_revision + std::uint32_t{std::variant_size_v<MessageKinds>};
 
 /// A variant of so many kinds takes seconds to compile in each file that moves or destroys one.
 /// This class has that done once, in `message.cpp`.

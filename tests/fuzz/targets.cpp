@@ -157,8 +157,8 @@ void fuzz_job_files(Bytes bytes) {
 }
 
 void fuzz_logs(Bytes bytes) {
-  const config::Hosts cluster{{},
-                              config::Cluster(3, {.capacity = {8 * whole, ample_bytes, whole}})};
+  const config::Hosts cluster{
+      {}, config::Cluster(3, {.capacity = {8 * whole, config::ample_bytes, whole}})};
   try_each(
       [&] {
         config::read_swf({"f", bytes}, {});
