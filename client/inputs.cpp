@@ -18,7 +18,7 @@ bool has_placeholders(const std::string& text) {
 
 /// Says whether every task of a job with these options has the same inputs.
 bool tasks_share_inputs(const JobOptions& options) {
-  return !has_placeholders(options.cwd) &&
+  return !has_placeholders(options.process.cwd) &&
          std::ranges::none_of(options.staging->inputs, [](const auto& input) {
            return has_placeholders(input.path) || has_placeholders(input.name);
          });

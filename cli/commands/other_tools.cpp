@@ -51,7 +51,7 @@ int snakemake_submit_command(const Invocation& call) {
   auto common = config::make_template(config::options_of_snakemake_job(path, script),
                                       config::Submitter::current());
   auto options = *common.options;
-  options.script = share(std::move(script));
+  options.process.script = share(std::move(script));
   common.options = share(std::move(options));
   config::Warnings warnings;
   const auto id = submit_jobs(*connect_patiently(call.destination()),

@@ -71,9 +71,9 @@ std::string command_text(const Words& command) {
 }
 
 std::string folder_text(const JobOptions& options) {
-  return options.cwd.empty()
-             ? options.submit_folder
-             : (std::filesystem::path{options.submit_folder} / options.cwd).string();
+  return options.process.cwd.empty()
+             ? options.process.submit_folder
+             : (std::filesystem::path{options.process.submit_folder} / options.process.cwd).string();
 }
 
 std::vector<std::string> stage_in_text(const JobOptions& options) {

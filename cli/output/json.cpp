@@ -132,9 +132,9 @@ void add_details(Json& object, const TaskRow& task) {
   const auto& options = *task.options;
   object["command"] = split_words(task.command);
   object["cwd"] = folder_text(options);
-  object["env"] = options.env;
-  object["output"] = text_or_null(options.output);
-  object["error"] = text_or_null(options.error);
+  object["env"] = options.process.env;
+  object["output"] = text_or_null(options.process.output);
+  object["error"] = text_or_null(options.process.error);
   object["grace"] = in_seconds(options.request.grace);
   object["retries"] = options.retries;
   object["spread"] = options.spread && !options.origin;
@@ -205,7 +205,7 @@ void print_json(const TaskRow& task, const Explanation& why) {
               {"reason", text_or_null(name_of(task.reason))},
               {"message", message_of(task, why)},
               {"short", why.lacking},
-              {"constraint", text_or_null(why.constraint)},
+              {"constraint", text_or_null(why.objection.constraint)},
               {"worker", text_or_null(why.worker)},
               {"instance", text_or_null(why.child)},
               {"blocked_by", json_of(why.blocked_by)},

@@ -29,15 +29,15 @@ std::string jobs_text(const std::vector<JobRef>& ids) {
 /// Names the constraint, with the way out if that is not obvious.
 std::string constraint_text(const Explanation& why) {
   constexpr std::string_view taint = "the taint ";
-  if (!why.constraint.starts_with(taint)) return why.constraint;
-  return fmt::format("{} (see --tolerate)", why.constraint);
+  if (!why.objection.constraint.starts_with(taint)) return why.objection.constraint;
+  return fmt::format("{} (see --tolerate)", why.objection.constraint);
 }
 
 std::string conflict_text(const Explanation& why) {
-  if (why.constraint.starts_with("--with"))
-    return fmt::format("it has {}, and no such task runs where it could start", why.constraint);
-  return fmt::format("it fits on worker {} now, but {} {} keeps it away from {}", why.barred_worker,
-                     why.is_shunned ? "their" : "its", why.constraint,
+  if (why.objection.constraint.starts_with("--with"))
+    return fmt::format("it has {}, and no such task runs where it could start", why.objection.constraint);
+  return fmt::format("it fits on worker {} now, but {} {} keeps it away from {}", why.objection.worker,
+                     why.objection.is_shunned ? "their" : "its", why.objection.constraint,
                      why.blocked_by.empty() ? "tasks that run" : jobs_text(why.blocked_by));
 }
 
@@ -56,9 +56,9 @@ std::string shortage_text(const Request& request, const Explanation& why) {
   if (why.is_disk_crowded)
     return fmt::format("the files of other tasks leave no disk for its own on worker {}",
                        why.worker);
-  if (why.constraint.empty()) return room_text(request, why);
+  if (why.objection.constraint.empty()) return room_text(request, why);
   return fmt::format("{}; worker {} has room, but {} keeps it off", room_text(request, why),
-                     why.barred_worker, constraint_text(why));
+                     why.objection.worker, constraint_text(why));
 }
 
 std::string misfit_text(const Request& request, const Explanation& why) {
@@ -66,11 +66,11 @@ std::string misfit_text(const Request& request, const Explanation& why) {
   if (!why.avoided_workers.empty()) {
     text =
         "too few workers are left that could run it, so only single tasks are tried on the others";
-  } else if (!why.constraint.empty() && why.ending_worker.empty()) {
+  } else if (!why.objection.constraint.empty() && why.ending_worker.empty()) {
     text =
         fmt::format("it needs {}, and {} keeps it off {} workers that could hold that, such as {}",
                     request_text(request), constraint_text(why),
-                    why.workers_with_room > 0 ? "too many of the" : "the", why.barred_worker);
+                    why.workers_with_room > 0 ? "too many of the" : "the", why.objection.worker);
   } else if (why.workers_with_room > 0) {
     text = fmt::format("it needs {} workers with {} each, and only {} can hold that", request.nodes,
                        resources_text(request.least_worker()),
@@ -118,8 +118,8 @@ std::string ids_text(const std::vector<JobRef>& ids) {
 
 std::string brief_reason(const Explanation& why) {
   std::string text{name_of(why.reason)};
-  if (!why.constraint.empty() && why.reason != Reason::resources) {
-    text += " (" + why.constraint + ")";
+  if (!why.objection.constraint.empty() && why.reason != Reason::resources) {
+    text += " (" + why.objection.constraint + ")";
   } else if (why.reason == Reason::resources ||
              (why.reason == Reason::no_worker_fits && !why.lacking.empty() &&
               why.closed_workers.empty())) {
@@ -151,7 +151,7 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
     case Reason::reservation:
       return fmt::format(
           "it fits on worker {} now, but would delay {}, {}", why.worker, jobs_text(why.blocked_by),
-          why.constraint.empty() ? "for which that room is kept" : "because of " + why.constraint);
+          why.objection.constraint.empty() ? "for which that room is kept" : "because of " + why.objection.constraint);
     case Reason::queue_depth:
       return fmt::format("a pass looks at only the first {} (queue-depth){}",
                          counted(why.depth, "waiting job"),

@@ -90,7 +90,7 @@ void add_work(const TaskRow& task, TextTable& table) {
   }
   table.add_field("Command", command_text(task.command));
   table.add_field("Folder", folder_text(options));
-  table.add_field("Variables", config::join(options.env, " "));
+  table.add_field("Variables", config::join(options.process.env, " "));
   table.add_field("Stage in", config::join(stage_in_text(options), ", "));
   table.add_field("Stage out", config::join(stage_out_text(options), ", "));
 }
@@ -116,8 +116,8 @@ void add_request(const TaskRow& task, TextTable& table) {
   table.add_field("Priority", std::to_string(options.priority));
   if (options.retries > 0) table.add_field("Retries", std::to_string(options.retries));
   table.add_field("Depends on", config::join(dependencies_text(options), ", "));
-  table.add_field("Output", options.output);
-  table.add_field("Errors", options.error);
+  table.add_field("Output", options.process.output);
+  table.add_field("Errors", options.process.error);
 }
 
 void add_history(const TaskRow& task, TextTable& table) {

@@ -124,8 +124,8 @@ class FilePlanner {
       const TaskValues values{
           .id = {JobId{first_stand_in_id + job}, options.indices.index_at(position)},
           .row = row ? &*row : nullptr};
-      if (!options.output.empty()) add_log(options, Stream::out, values, {job, position});
-      if (!options.error.empty()) add_log(options, Stream::err, values, {job, position});
+      if (!options.process.output.empty()) add_log(options, Stream::out, values, {job, position});
+      if (!options.process.error.empty()) add_log(options, Stream::err, values, {job, position});
       if (stages_outputs(options)) add_outputs(options, values, {job, position});
     }
   }
@@ -190,7 +190,7 @@ class FilePlanner {
 
 bool writes_files(const NewJob& job) {
   const auto& options = *job.program.options;
-  return !options.output.empty() || !options.error.empty() || stages_outputs(options);
+  return !options.process.output.empty() || !options.process.error.empty() || stages_outputs(options);
 }
 
 Warnings plan_files(std::vector<NewJob>& jobs, bool spans_machines) {
@@ -209,7 +209,7 @@ Warnings plan_files(std::vector<NewJob>& jobs, bool spans_machines) {
     auto& known = planned[{options, plan.shared_logs, plan.rivals}];
     if (!known) {
       auto copy = *options;
-      copy.file_plan = share(std::move(plan));
+      copy.process.file_plan = share(std::move(plan));
       known = share(std::move(copy));
     }
     options = known;

@@ -191,8 +191,8 @@ std::vector<NewJob> read_job_file(Source source, const Options& defaults,
         if (!line.submit && !line.runtime) return;
         auto changed = *options;
         changed.delay = line.submit.value_or(Duration{});
-        changed.runtime = line.runtime.value_or(Duration{});
-        auto& known = timed[{options.get(), changed.delay, changed.runtime}];
+        changed.process.runtime = line.runtime.value_or(Duration{});
+        auto& known = timed[{options.get(), changed.delay, changed.process.runtime}];
         if (!known) known = share(std::move(changed));
         options = known;
       });

@@ -109,16 +109,16 @@ const std::vector<JobOption>& job_options() {
       {{"hold", "", "Wait for `rota release`", "Running"},
        [](J& job, Text, Text) { job.hold = true; }},
       {{"cwd", "DIR", "Run in this folder (default: the current one)", "Running"},
-       [](J& job, Text flag, Text value) { job.cwd = path_value(flag, value); }},
+       [](J& job, Text flag, Text value) { job.process.cwd = path_value(flag, value); }},
       {{"env", "K=V", "Set a variable", "Running", true},
        [](J& job, Text flag, Text value) {
          parse_pair(flag, value);
-         job.env.push_back(value);
+         job.process.env.push_back(value);
        }},
       {{"output", "PATH", "Write stdout and stderr here; %j is 12_7, %A is 12, %a is 7", "Running"},
-       [](J& job, Text flag, Text value) { job.output = path_value(flag, value); }},
+       [](J& job, Text flag, Text value) { job.process.output = path_value(flag, value); }},
       {{"error", "PATH", "Write stderr here", "Running"},
-       [](J& job, Text flag, Text value) { job.error = path_value(flag, value); }},
+       [](J& job, Text flag, Text value) { job.process.error = path_value(flag, value); }},
       {{"retries", "N", "Run a task that fails up to N more times", "Running"},
        [](J& job, Text flag, Text value) {
          job.retries = parse_count(flag, value, 0, most_retries);
@@ -233,8 +233,7 @@ const OptionSpecs& job_option_specs() {
 }
 
 JobTemplate make_template(const Options& options, const Submitter& submitter) {
-  JobOptions job{.submit_folder = submitter.cwd, .umask = submitter.umask};
-  job.limits = submitter.limits;
+  JobOptions job{.process = {.submit_folder = submitter.cwd, .umask = submitter.umask, .limits = submitter.limits}};
   apply_all(options, job);
   const auto bind = options.get("bind").value_or("cores");
   if (bind != "cores" && bind != "none")

@@ -101,11 +101,11 @@ void check_program_file(const Path& folder, const std::string& word) {
 
 void refuse_unread_directives(const JobTemplate& job, const std::vector<std::string>& command) {
   const auto& options = *job.options;
-  if (job.states_size || options.script || options.slurm) return;
+  if (job.states_size || options.process.script || options.slurm) return;
   const auto word = script_word(command);
-  const Path folder{options.submit_folder};
-  if (!options.indices.is_array() || (word + options.cwd).find('{') == std::string::npos) {
-    check_program_file(folder / options.cwd, word);
+  const Path folder{options.process.submit_folder};
+  if (!options.indices.is_array() || (word + options.process.cwd).find('{') == std::string::npos) {
+    check_program_file(folder / options.process.cwd, word);
     return;
   }
   // A sweep may run a different script for each item.
@@ -114,7 +114,7 @@ void refuse_unread_directives(const JobTemplate& job, const std::vector<std::str
     const auto row = job.table ? std::optional{job.table->row(task)} : std::nullopt;
     const TaskValues values{.id = {.index = options.indices.index_at(task)},
                             .row = row ? &*row : nullptr};
-    check_program_file(folder / expand_path(options.cwd, values), expand(word, values));
+    check_program_file(folder / expand_path(options.process.cwd, values), expand(word, values));
   }
 }
 

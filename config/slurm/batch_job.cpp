@@ -39,14 +39,14 @@ class BatchJobMaker {
                                ? "slurm_script"
                                : std::filesystem::path{script.name}.filename();
     name_ = options_.get("job-name").value_or(file_name);
-    job_.submit_folder = context_.submitter.cwd;
-    job_.umask = context_.submitter.umask;
-    job_.limits = context_.submitter.limits;
-    job_.cwd = options_.get("chdir").value_or("");
+    job_.process.submit_folder = context_.submitter.cwd;
+    job_.process.umask = context_.submitter.umask;
+    job_.process.limits = context_.submitter.limits;
+    job_.process.cwd = options_.get("chdir").value_or("");
     job_.hold = options_.has("hold");
     job_.requeue = last_of(options_, {"requeue", "no-requeue"}).first != "no-requeue";
     if (is_for_a_login_shell(script.text)) environment_.add_stand_in_functions();
-    job_.script = share(std::move(script.text));
+    job_.process.script = share(std::move(script.text));
     if (const auto begin = options_.get("begin")) job_.delay = delay_until(*begin, context_.now);
     if (options_.has("nodelist") || options_.has("exclude"))
       job_.request.rules = rules_for_nodes(options_, context_.workers());
@@ -95,10 +95,10 @@ class BatchJobMaker {
   }
 
   void set_output() {
-    job_.output = settle_slurm_path(options_.get("output").value_or(""), name_, context_.user);
-    if (job_.output.empty())
-      job_.output = job_.indices.is_array() ? "slurm-%A_%a.out" : "slurm-%j.out";
-    job_.error = settle_slurm_path(options_.get("error").value_or(""), name_, context_.user);
+    job_.process.output = settle_slurm_path(options_.get("output").value_or(""), name_, context_.user);
+    if (job_.process.output.empty())
+      job_.process.output = job_.indices.is_array() ? "slurm-%A_%a.out" : "slurm-%j.out";
+    job_.process.error = settle_slurm_path(options_.get("error").value_or(""), name_, context_.user);
     const bool appends = parse_open_mode(options_.get("open-mode").value_or("truncate"));
     if (options_.has("open-mode")) environment_.set("OPEN_MODE", appends ? 'a' : 't');
     job_.slurm = share(SlurmJob{.forewarning = forewarning(), .appends = appends});

@@ -79,8 +79,8 @@ std::string placeholders_text(const Table* table) {
 /// Calls `visit` with each text of the job's options in which placeholders are replaced.
 template <class Visitor>
 void for_each_expanded_option(const JobOptions& options, Visitor visit) {
-  for (const auto& variable : options.env) visit(variable);
-  for (const auto* path : {&options.cwd, &options.output, &options.error}) visit(*path);
+  for (const auto& variable : options.process.env) visit(variable);
+  for (const auto* path : {&options.process.cwd, &options.process.output, &options.process.error}) visit(*path);
   if (!options.staging) return;
   for (const auto* files : {&options.staging->inputs, &options.staging->outputs}) {
     for (const auto& [path, name] : *files) {

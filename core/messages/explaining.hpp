@@ -10,6 +10,14 @@ namespace rota::inline messages {
 /// An explanation names at most this many jobs or tasks.
 inline constexpr std::size_t most_blockers = 100;
 
+/// Names a rule that keeps a task off a worker which would otherwise do.
+struct Objection {
+  std::string constraint;  ///< This is the rule, such as `--require zone=a`. It may be empty.
+  std::string worker;
+  bool is_shunned = false;  ///< The rule is another job's `--apart`.
+  ROTA_FIELDS(constraint, worker, is_shunned)
+};
+
 struct Explanation {
   Reason reason = Reason::none;  ///< With `none`, the task is starting or no longer waits.
 
@@ -38,11 +46,7 @@ struct Explanation {
   /// This is the task's id in that child.
   std::optional<JobRef> portion;
 
-  /// This rule, such as `--require zone=a`, keeps the task off `barred_worker`, which would
-  /// otherwise do.
-  std::string constraint;
-  std::string barred_worker;
-  bool is_shunned = false;  ///< The rule is another job's `--apart`.
+  Objection objection;
 
   /// If Rota sizes the job, this is the least that the task waits for.
   std::optional<Request> request;
@@ -54,7 +58,7 @@ struct Explanation {
 
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
               blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker, child,
-              portion, constraint, barred_worker, is_shunned, request, rule, avoided_workers,
+              portion, objection, request, rule, avoided_workers,
               is_disk_crowded)
 };
 

@@ -135,20 +135,33 @@ inline std::string path_below(const std::string& parent, const std::string& name
 /// Holds the soft limits of a process, which `ulimit` shows, by the kernel's number for each.
 using SoftLimits = std::map<std::int32_t, std::uint64_t>;
 
-/// Holds everything about a job but its name and command, so that the jobs of a file can share it.
-/// Journals store the members as one list, so a new one goes at the end. It also needs a row in
-/// option_rules.cpp.
-struct JobOptions {
-  Request request;
-  std::int32_t priority = 0;
-  bool hold = false;
+/// Holds the options that say how a worker runs each task's process. None of them affects where or
+/// when a task is scheduled.
+struct ProcessOptions {
   std::string submit_folder;
   std::string cwd;  ///< This starts from `submit_folder`, and is often empty.
   /// These `K=V` pairs add to the submitter's environment.
   std::vector<std::string> env;
   std::string output;
   std::string error;
+  /// It is null unless the job has `output`, `error` or staged outputs.
+  Shared<FilePlan> file_plan;
   std::uint32_t umask = 022;
+  Shared<SoftLimits> limits;  ///< These are the submitter's limits. Null leaves the worker's own.
+  /// The script runs in place of the command's first word, which only names it.
+  Shared<std::string> script;
+  Duration runtime{};  ///< Each task takes this long on an emulated worker.
+
+  bool operator==(const ProcessOptions&) const = default;
+};
+
+/// Holds everything about a job but its name and command, so that the jobs of a file can share it.
+/// Each member needs a row in option_rules.cpp.
+struct JobOptions {
+  Request request;
+  ProcessOptions process;
+  std::int32_t priority = 0;
+  bool hold = false;
   std::uint32_t retries = 0;
   bool requeue = true;
   Indices indices;
@@ -157,11 +170,7 @@ struct JobOptions {
   std::vector<Dependency> dependencies;
   bool streamed = false;     ///< `rota run` reads the output, so it is not cut.
   bool takes_input = false;  ///< `rota run` feeds the standard input.
-
-  /// The next two members are for replay and emulation. The job counts as submitted this much
-  /// later.
-  Duration delay{};
-  Duration runtime{};  ///< Each task takes this long on an emulated worker.
+  Duration delay{};          ///< The job counts as submitted this much later.
 
   Shared<Nesting> child;  ///< It is null unless the job runs a child instance.
   bool spread = false;
@@ -171,23 +180,20 @@ struct JobOptions {
   /// It is null without `--size` and `--category`.
   Shared<AutoSize> size;
 
-  /// The script runs in place of the command's first word, which only names it.
-  Shared<std::string> script;
   Shared<SlurmJob> slurm;
   /// An MPI program has this many ranks on all its nodes. With 0, one process runs on each node.
   std::uint32_t ranks = 0;
-  Shared<SoftLimits> limits;  ///< These are the submitter's limits. Null leaves the worker's own.
-  /// It is null unless the job has `output`, `error` or staged outputs.
-  Shared<FilePlan> file_plan;
   bool may_add_nodes = false;  ///< The submitter has yet to choose how many nodes the ranks need.
 
   bool is_sized_by_rota() const { return size && size->mode != SizeMode::stated; }
 
   bool operator==(const JobOptions&) const = default;
-  ROTA_FIELDS(request, priority, hold, submit_folder, cwd, env, output, error, umask, retries,
-              requeue, indices, max_running, fail_fast, dependencies, streamed, takes_input, delay,
-              runtime, child, spread, origin, staging, size, script, slurm, ranks, limits,
-              file_plan, may_add_nodes)
+  // Journals store the options of both structs as this one list, so a new one goes at its end.
+  ROTA_FIELD_ORDER(request, priority, hold, process.submit_folder, process.cwd, process.env,
+                   process.output, process.error, process.umask, retries, requeue, indices,
+                   max_running, fail_fast, dependencies, streamed, takes_input, delay,
+                   process.runtime, child, spread, origin, staging, size, process.script, slurm,
+                   ranks, process.limits, process.file_plan, may_add_nodes)
 };
 
 /// Returns the category of a job without `--category`. That is the job's name, followed by its

@@ -29,14 +29,9 @@ using enum InChild;
 
 constexpr std::tuple option_rules{
     OptionRule{&JobOptions::request, allowed, kept},
+    OptionRule{&JobOptions::process, allowed, kept},
     OptionRule{&JobOptions::priority, allowed, kept},
     OptionRule{&JobOptions::hold, allowed, cleared},
-    OptionRule{&JobOptions::submit_folder, allowed, kept},
-    OptionRule{&JobOptions::cwd, allowed, kept},
-    OptionRule{&JobOptions::env, allowed, kept},
-    OptionRule{&JobOptions::output, allowed, kept},
-    OptionRule{&JobOptions::error, allowed, kept},
-    OptionRule{&JobOptions::umask, allowed, kept},
     OptionRule{&JobOptions::retries, allowed, cleared},
     // With `--no-requeue`, each start must be durable before the launch.
     OptionRule{&JobOptions::requeue, only_if_set, kept},
@@ -48,24 +43,40 @@ constexpr std::tuple option_rules{
     OptionRule{&JobOptions::streamed, allowed, kept},
     OptionRule{&JobOptions::takes_input, only_if_unset, cleared},
     OptionRule{&JobOptions::delay, allowed, cleared},
-    OptionRule{&JobOptions::runtime, allowed, kept},
     OptionRule{&JobOptions::child, allowed, kept},
     OptionRule{&JobOptions::spread, allowed, kept},
     OptionRule{&JobOptions::origin, allowed, kept},
     OptionRule{&JobOptions::staging, only_if_unset, kept},
     OptionRule{&JobOptions::size, allowed, kept},
-    OptionRule{&JobOptions::script, allowed, kept},
     OptionRule{&JobOptions::slurm, only_if_unset, kept},
     OptionRule{&JobOptions::ranks, only_if_unset, kept},
-    OptionRule{&JobOptions::limits, allowed, kept},
-    OptionRule{&JobOptions::file_plan, allowed, kept},
     OptionRule{&JobOptions::may_add_nodes, allowed, kept},
 };
 
-[[maybe_unused]] void check_that_every_option_has_a_rule(const JobOptions& options) {
-  options.with_fields([](const auto&... members) {
-    static_assert(sizeof...(members) == std::tuple_size_v<decltype(option_rules)>,
-                  "each member of JobOptions needs a row in option_rules");
+struct AnyMember {
+  template <class T>
+  operator T() const;
+};
+
+/// Counts a struct's members, as the largest number of values that can initialise it.
+template <class Struct, class... Values>
+consteval std::size_t count_members() {
+  if constexpr (requires { Struct{Values{}..., AnyMember{}}; }) {
+    return count_members<Struct, Values..., AnyMember>();
+  } else {
+    return sizeof...(Values);
+  }
+}
+
+static_assert(count_members<JobOptions>() == std::tuple_size_v<decltype(option_rules)>,
+              "each member of JobOptions needs a row in option_rules");
+
+[[maybe_unused]] void check_that_every_option_is_stored(const JobOptions& options) {
+  options.with_fields([](const auto&... stored) {
+    // The members of `process` are stored in its place.
+    static_assert(
+        sizeof...(stored) == count_members<JobOptions>() - 1 + count_members<ProcessOptions>(),
+        "ROTA_FIELD_ORDER must list every member of JobOptions and of ProcessOptions");
   });
 }
 

@@ -40,8 +40,8 @@ std::string pattern_in(const std::string& text, const TaskValues& values) {
 }  // namespace
 
 std::string working_folder(const JobOptions& options, const TaskValues& values) {
-  const auto given = options.slurm ? options.cwd : expand(options.cwd, values);
-  return given.empty() ? options.submit_folder : path_from(options.submit_folder, given);
+  const auto given = options.slurm ? options.process.cwd : expand(options.process.cwd, values);
+  return given.empty() ? options.process.submit_folder : path_from(options.process.submit_folder, given);
 }
 
 std::vector<TaskFile> inputs_of(const JobOptions& options, const TaskValues& values) {

@@ -47,7 +47,7 @@ TaskExplanation Explainer::explain(const TaskId& task) {
     explanation.reason = Reason::queue_depth;
     explanation.depth = backlog_.depth();
     explanation.needs_own_limit = false;
-    if (explanation.lacking.empty()) explanation.constraint.clear();
+    if (explanation.lacking.empty()) explanation.objection.constraint.clear();
     add_jobs_ahead(*job, explanation);
   }
   const auto tasks_ahead = (job->ready & TaskSet{0, task.position}).size();
@@ -121,8 +121,8 @@ void Explainer::add_objection(const Shape& shape, Test would_do, Explanation& to
   const auto note = [&](Check check, const WorkerView& worker, auto text) {
     if (check <= furthest) return;
     furthest = check;
-    to.constraint = text();
-    to.barred_worker = worker.name;
+    to.objection.constraint = text();
+    to.objection.worker = worker.name;
   };
   for (const auto& worker : workers_.all()) {
     if (!worker->open || !would_do(*worker)) continue;
@@ -147,10 +147,10 @@ bool Explainer::add_tie(const Shape& shape, const WorkerView& worker, const Shap
   const auto* own = shape.request.rules->shuns(worker.labels, *other.request.rules, there);
   const auto* tie =
       own != nullptr ? own : other.request.rules->shuns(there, *shape.request.rules, worker.labels);
-  if (tie != nullptr && to.constraint.empty()) {
-    to.constraint = "--apart " + tie->text();
-    to.barred_worker = worker.name;
-    to.is_shunned = own == nullptr;
+  if (tie != nullptr && to.objection.constraint.empty()) {
+    to.objection.constraint = "--apart " + tie->text();
+    to.objection.worker = worker.name;
+    to.objection.is_shunned = own == nullptr;
   }
   return tie != nullptr;
 }
@@ -200,7 +200,7 @@ TaskExplanation Explainer::explain_misfit(const Shape& shape) const {
       shape,
       [&](const WorkerView& worker) { return shape.request.suits(workers_.capacity_of(worker)); },
       result);
-  if (result.constraint.starts_with("--with")) result.reason = Reason::constraint;
+  if (result.objection.constraint.starts_with("--with")) result.reason = Reason::constraint;
   return {.explanation = std::move(result)};
 }
 

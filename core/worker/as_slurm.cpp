@@ -103,9 +103,9 @@ std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
   }
   // A script with #PBS lines expects the variables of PBS too.
   if (const auto& options = *launch.program.options;
-      options.script && options.script->find("\n#PBS") != std::string::npos) {
+      options.process.script && options.process.script->find("\n#PBS") != std::string::npos) {
     set("PBS_JOBID", slurm_number(id));
-    set("PBS_O_WORKDIR", options.submit_folder);
+    set("PBS_O_WORKDIR", options.process.submit_folder);
     for (const char* name : {"PBS_ARRAYID", "PBS_ARRAY_INDEX"}) {
       if (id.index) set(name, *id.index);
     }

@@ -70,7 +70,7 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
       add(lower);
   }
   std::erase_if(variables, [](const auto& variable) { return variable.size() > longest_variable; });
-  for (const auto& variable : launch.program.options->env) {
+  for (const auto& variable : launch.program.options->process.env) {
     const auto name = variable_name(variable);
     std::erase_if(variables, [&](const auto& other) { return variable_name(other) == name; });
     variables.push_back(std::string{name} + expand(variable.substr(name.size()), values));
@@ -118,8 +118,8 @@ Words merge_variables(const Launch& launch, const std::vector<std::string>& own)
 /// makes no system call for them.
 SoftLimits limits_to_change(const JobOptions& options, const SoftLimits& inherited) {
   SoftLimits changes;
-  if (options.limits)
-    std::set_difference(options.limits->begin(), options.limits->end(), inherited.begin(),
+  if (options.process.limits)
+    std::set_difference(options.process.limits->begin(), options.process.limits->end(), inherited.begin(),
                         inherited.end(), std::inserter(changes, changes.end()));
   return changes;
 }
@@ -187,7 +187,7 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
     spawn.command = supervisor_command(launch, rank, hardware, instance, time_left);
   if (options.ranks > 0)
     spawn.command = rank_starter_command(launch, rank, hardware) + spawn.command;
-  spawn.script = options.script;
+  spawn.script = options.process.script;
   spawn.gpus.visible = gpu_names(hardware.info, attempt.parts[rank].gpus);
   spawn.gpus.vendor = hardware.gpu_vendor;
   auto variables = own_variables(launch, rank, values, hardware, instance);
@@ -200,13 +200,13 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.environment = merge_variables(launch, variables);
   spawn.limits = limits_to_change(options, hardware.limits);
   spawn.cwd = working_folder(options, values);
-  spawn.umask = options.umask;
+  spawn.umask = options.process.umask;
   spawn.output.files = describe_output_files(launch, values, hardware.info);
   spawn.cpus = hardware.info.cpus_of(attempt.parts[rank].cores);
   spawn.request = attempt.request;
   spawn.fail_fast = options.fail_fast;
   if (attempt.request.each.mem_bytes > 0) spawn.cgroup = hardware.cgroup;
-  spawn.runtime = options.runtime;
+  spawn.runtime = options.process.runtime;
   spawn.output.limit_bytes = static_cast<std::uint64_t>(
       options.streamed ? unlimited : instance.worker_settings.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;

@@ -7,7 +7,7 @@ namespace rota::worker {
 namespace {
 
 OutputFile::Sharing sharing_of(const JobOptions& options, Stream stream, const JobRef& id) {
-  const auto& ranges = options.file_plan->shared_logs[options.error.empty() ? 0 : raw(stream)];
+  const auto& ranges = options.process.file_plan->shared_logs[options.process.error.empty() ? 0 : raw(stream)];
   const auto index = id.index.value_or(0);
   if (std::ranges::any_of(
           ranges, [&](const auto& range) { return range.first <= index && index <= range.second; }))
@@ -27,7 +27,7 @@ bool names_the_job(std::string_view pattern) {
 }
 
 const std::string& log_pattern_of(const JobOptions& options, Stream stream) {
-  return stream == Stream::err && !options.error.empty() ? options.error : options.output;
+  return stream == Stream::err && !options.process.error.empty() ? options.process.error : options.process.output;
 }
 
 std::uint32_t attempt_number_of(const Launch& launch) {
@@ -60,7 +60,7 @@ std::string output_path(const JobOptions& options, Stream stream, const JobRef& 
 OutputFile describe_log(const JobOptions& options, Stream stream, const TaskValues& values,
                         std::uint32_t attempt, const std::string& host) {
   OutputFile file{output_path(options, stream, values.id, values.row, host)};
-  const auto& plan = options.file_plan;
+  const auto& plan = options.process.file_plan;
   if (file.path.empty() || !plan || is_device_path(file.path) ||
       (options.slurm && options.slurm->appends))
     return file;
@@ -88,7 +88,7 @@ Shared<Sandbox> describe_sandbox(const Launch& launch, std::uint32_t rank, const
   const auto& attempt = launch.attempt;
   const auto& options = *launch.program.options;
   if (!options.staging) return nullptr;
-  const auto& plan = options.file_plan;
+  const auto& plan = options.process.file_plan;
   return share(Sandbox{
       .home = options.staging->home,
       .inputs = inputs_of(options, values),

@@ -103,7 +103,7 @@ void fuzz_batch_scripts(Bytes text) {
     const auto job =
         config::make_batch_job(config::read_directives("script", text), {"script", text}, context);
     ROTA_ASSERT(job.program.options->request.is_sound());
-    worker::expand_slurm_path(job.program.options->output, {JobId{1}, 2}, "node");
+    worker::expand_slurm_path(job.program.options->process.output, {JobId{1}, 2}, "node");
   });
   try_each([&] { config::options_of_snakemake_job("script", "# properties = " + text); });
   try_each([&] { config::parse_slurm_time("--time", text); });

@@ -27,11 +27,11 @@ TEST_P(Place, RequireTakesOnlyWorkersWithTheLabelAndBlocksNobodyMeanwhile) {
   cluster.submit("not", placed("--require name!=w1 --require rack=a"));
   EXPECT_EQ(cluster.workers_of("b") + cluster.workers_of("not"), "w3w2");
   EXPECT_EQ(cluster.why("nowhere").reason, Reason::no_worker_fits);
-  EXPECT_EQ(cluster.why("nowhere").constraint, "--require rack=c|d");
+  EXPECT_EQ(cluster.why("nowhere").objection.constraint, "--require rack=c|d");
   EXPECT_EQ(cluster.worker({1_cpus}, Labels{{"rack", "d"}}).workers_of("nowhere"), "w4");
 
   const auto why = cluster.submit("large", placed("--require rack=b", 1h, 4_cpus)).why("large");
-  EXPECT_EQ(std::tuple(why.reason, why.worker, why.constraint, why.barred_worker),
+  EXPECT_EQ(std::tuple(why.reason, why.worker, why.objection.constraint, why.objection.worker),
             std::tuple(Reason::resources, "w3", "--require rack=b", "w1"));
 }
 
@@ -51,7 +51,7 @@ TEST_P(Place, ATaintKeepsOffAllThatDoNotTolerateIt) {
   cluster.worker({8_cpus}, {}, {"slow", "old"}).submit("plain", 8_cpus);
   cluster.submit("half", placed("--tolerate old", 1h, 8_cpus));
   EXPECT_THAT(cluster.running(), IsEmpty());
-  EXPECT_EQ(cluster.why("half").constraint, "the taint slow");
+  EXPECT_EQ(cluster.why("half").objection.constraint, "the taint slow");
   EXPECT_EQ(cluster.submit("both", placed("--tolerate slow --tolerate old", 1h, 8_cpus))
                 .workers_of("both"),
             "w4");
@@ -61,7 +61,7 @@ TEST_P(Place, ApartSpreadsAnArrayOverWorkersOrRacks) {
   cluster.submit("w", placed("--tag x=1 --apart x=1").array(4));
   EXPECT_THAT(cluster.running(), ElementsAre("w_1", "w_2", "w_3"));
   const auto why = cluster.why("w");
-  EXPECT_EQ(std::tuple(why.reason, why.constraint, why.blocked_by.size()),
+  EXPECT_EQ(std::tuple(why.reason, why.objection.constraint, why.blocked_by.size()),
             std::tuple(Reason::constraint, "--apart x=1", 3U));
   const auto freed = cluster.workers_of("w_2");
   EXPECT_EQ(cluster.finish("w_2").workers_of("w_4"), freed);
@@ -76,7 +76,7 @@ TEST_P(Place, ApartAlsoKeepsLaterJobsAway) {
   EXPECT_EQ(cluster.submit("noisy", placed("--tag app=noisy")).workers_of("noisy"), "w3");
   cluster.submit("near", placed("--tag app=noisy --require name=w2"));
   const auto why = cluster.why("near");
-  EXPECT_EQ(std::tuple(why.constraint, why.is_shunned, why.blocked_by.at(0).text()),
+  EXPECT_EQ(std::tuple(why.objection.constraint, why.objection.is_shunned, why.blocked_by.at(0).text()),
             std::tuple("--apart app=noisy@rack", true, "1"));
   EXPECT_EQ(cluster.finish("shy").workers_of("near"), "w2");
 }
@@ -85,7 +85,7 @@ TEST_P(Place, WithWaitsForTheTaggedTaskAndThenKeepsItsPlaceInTheOrder) {
   cluster.submit("client", placed("--with app=db", 1h, 2_cpus))
       .submit("racked", placed("--with app=db@rack", 1h, 4_cpus));
   EXPECT_EQ(cluster.why("client").reason, Reason::constraint);
-  EXPECT_EQ(cluster.why("client").constraint, "--with app=db");
+  EXPECT_EQ(cluster.why("client").objection.constraint, "--with app=db");
   cluster.drain("w2").submit("db", placed("--tag app=db --require name=w2", 1h, 2_cpus));
   if (const std::string preset = GetParam();
       preset == "fcfs" || preset == "easy" || preset == "conservative")

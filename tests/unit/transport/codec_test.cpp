@@ -42,6 +42,44 @@ TEST(Codec, FormsCanGrowAtTheEnd) {
   EXPECT_EQ(transport::decode<Older>(transport::encode(Newer{"a", 1})).name, "a");
 }
 
+TEST(Codec, ReadsAJobsOptionsInTheOrderInWhichJournalsHoldThem) {
+  const Request request{.nodes = 3};
+  const Shared<int> null;
+  std::string stored;
+  transport::Encoder{stored}.put_all(
+      request, 5, true, std::string{"/home"}, std::string{"sub"}, std::vector<std::string>{"A=1"},
+      std::string{"out"}, std::string{"err"}, 077, 2, false, Indices{}, 4, true,
+      std::vector<Dependency>{}, true, false, Duration{6}, Duration{7}, null, true, null, null,
+      null, share(std::string{"script"}), null, 8, share(SoftLimits{{1, 9}}), share(FilePlan{}));
+  const auto read = transport::decode<JobOptions>(stored);
+  const auto& process = read.process;
+  ASSERT_TRUE(process.script && process.limits && process.file_plan);
+  EXPECT_EQ(std::tuple(*process.script, process.limits->at(1)), std::tuple("script", 9U));
+  const JobOptions expected{.request = read.request,
+                            .process = {.submit_folder = "/home",
+                                        .cwd = "sub",
+                                        .env = {"A=1"},
+                                        .output = "out",
+                                        .error = "err",
+                                        .file_plan = process.file_plan,
+                                        .umask = 077,
+                                        .limits = process.limits,
+                                        .script = process.script,
+                                        .runtime = Duration{7}},
+                            .priority = 5,
+                            .hold = true,
+                            .retries = 2,
+                            .requeue = false,
+                            .max_running = 4,
+                            .fail_fast = true,
+                            .streamed = true,
+                            .delay = Duration{6},
+                            .spread = true,
+                            .ranks = 8};
+  EXPECT_EQ(read, expected);
+  EXPECT_EQ(read.request.nodes, 3U);
+}
+
 TEST(Codec, RefusesWhatIsOutOfRangeOrTooLargeToBeTrue) {
   EXPECT_THROW(transport::decode<std::uint8_t>(transport::encode(256)), transport::DecodeError);
   EXPECT_THROW(transport::decode<std::uint32_t>(transport::encode(-1)), transport::DecodeError);
