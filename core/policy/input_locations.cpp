@@ -61,10 +61,13 @@ std::optional<WorkerId> InputLocations::best_for(const WaitingJob& job, WorkerId
   const auto keys = known_keys(job);
   std::optional<WorkerId> best;
   auto most = bytes_held(rival, keys);
-  for (const auto key : keys) {
-    // A worker with more bytes than the best so far must have an input that the best one lacks.
-    if (bytes_held(best.value_or(rival), {key}) > 0) continue;
-    for (const auto worker : existing(holders_, key)) {
+  // A worker with more bytes than the best so far must have an input that the best one lacks. A new
+  // best may lack an input that an earlier one had, so each round looks at all that are left.
+  const auto best_lacks = [&](InputKey key) { return bytes_held(best.value_or(rival), {key}) == 0; };
+  auto unsearched = keys;
+  for (auto key = std::ranges::find_if(unsearched, best_lacks); key != unsearched.end();
+       key = std::ranges::find_if(unsearched, best_lacks)) {
+    for (const auto worker : existing(holders_, *key)) {
       if (!will_do(worker)) continue;
       if (const auto bytes = bytes_held(worker, keys); bytes > most) {
         best = worker;
@@ -72,6 +75,7 @@ std::optional<WorkerId> InputLocations::best_for(const WaitingJob& job, WorkerId
       }
       if (keys.size() == 1) break;
     }
+    unsearched.erase(key);
   }
   return best;
 }

@@ -39,6 +39,13 @@ TEST_F(PolicyInputLocations, TheBestWorkerHasTheMostBytesOfTheInputsAmongThoseTh
   EXPECT_EQ(locations.best_for(job, w1, [](WorkerId worker) { return worker != w3; }), w2);
 }
 
+TEST_F(PolicyInputLocations, TheBestWorkerIsFoundAlsoIfEachOfItsInputsIsOnALesserOne) {
+  tell(w1, {{"/a", 10}});
+  tell(w2, {{"/b", 5}, {"/c", 10}});
+  tell(w3, {{"/a", 10}, {"/c", 10}});
+  EXPECT_EQ(locations.best_for(job_that_stages({"/a", "/b", "/c"}), w1, any_worker), w3);
+}
+
 TEST_F(PolicyInputLocations, AWorkerMustHaveMoreBytesThanTheRival) {
   const auto job = job_that_stages({"/a", "/b"});
   tell(w1, {{"/a", 10}});
