@@ -101,7 +101,8 @@ class OutputPageReader {
           request_.streams[stream] ? attempt->result.value_or(RecordedResult{}).printed[stream] : 0;
       cut_bytes += printed - std::min(printed, cursor_.bytes[stream]);
     }
-    const bool to_file = !task.options->process.output.empty() || !task.options->process.error.empty();
+    const bool to_file =
+        !task.options->process.output.empty() || !task.options->process.error.empty();
     if (job_.tasks.size() == 1 ||
         (attempt != nullptr && (task.state != State::completed || cut_bytes > 0 || to_file))) {
       page_.pieces.emplace_back(OutputPage::Close{std::move(task), cut_bytes});

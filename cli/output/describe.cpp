@@ -73,7 +73,8 @@ std::string command_text(const Words& command) {
 std::string folder_text(const JobOptions& options) {
   return options.process.cwd.empty()
              ? options.process.submit_folder
-             : (std::filesystem::path{options.process.submit_folder} / options.process.cwd).string();
+             : (std::filesystem::path{options.process.submit_folder} / options.process.cwd)
+                   .string();
 }
 
 std::vector<std::string> stage_in_text(const JobOptions& options) {

@@ -35,9 +35,11 @@ std::string constraint_text(const Explanation& why) {
 
 std::string conflict_text(const Explanation& why) {
   if (why.objection.constraint.starts_with("--with"))
-    return fmt::format("it has {}, and no such task runs where it could start", why.objection.constraint);
-  return fmt::format("it fits on worker {} now, but {} {} keeps it away from {}", why.objection.worker,
-                     why.objection.is_shunned ? "their" : "its", why.objection.constraint,
+    return fmt::format("it has {}, and no such task runs where it could start",
+                       why.objection.constraint);
+  return fmt::format("it fits on worker {} now, but {} {} keeps it away from {}",
+                     why.objection.worker, why.objection.is_shunned ? "their" : "its",
+                     why.objection.constraint,
                      why.blocked_by.empty() ? "tasks that run" : jobs_text(why.blocked_by));
 }
 
@@ -151,7 +153,8 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
     case Reason::reservation:
       return fmt::format(
           "it fits on worker {} now, but would delay {}, {}", why.worker, jobs_text(why.blocked_by),
-          why.objection.constraint.empty() ? "for which that room is kept" : "because of " + why.objection.constraint);
+          why.objection.constraint.empty() ? "for which that room is kept"
+                                           : "because of " + why.objection.constraint);
     case Reason::queue_depth:
       return fmt::format("a pass looks at only the first {} (queue-depth){}",
                          counted(why.depth, "waiting job"),

@@ -190,7 +190,8 @@ class FilePlanner {
 
 bool writes_files(const NewJob& job) {
   const auto& options = *job.program.options;
-  return !options.process.output.empty() || !options.process.error.empty() || stages_outputs(options);
+  return !options.process.output.empty() || !options.process.error.empty() ||
+         stages_outputs(options);
 }
 
 Warnings plan_files(std::vector<NewJob>& jobs, bool spans_machines) {

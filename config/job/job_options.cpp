@@ -233,7 +233,9 @@ const OptionSpecs& job_option_specs() {
 }
 
 JobTemplate make_template(const Options& options, const Submitter& submitter) {
-  JobOptions job{.process = {.submit_folder = submitter.cwd, .umask = submitter.umask, .limits = submitter.limits}};
+  JobOptions job{.process = {.submit_folder = submitter.cwd,
+                             .umask = submitter.umask,
+                             .limits = submitter.limits}};
   apply_all(options, job);
   const auto bind = options.get("bind").value_or("cores");
   if (bind != "cores" && bind != "none")

@@ -95,10 +95,12 @@ class BatchJobMaker {
   }
 
   void set_output() {
-    job_.process.output = settle_slurm_path(options_.get("output").value_or(""), name_, context_.user);
+    job_.process.output =
+        settle_slurm_path(options_.get("output").value_or(""), name_, context_.user);
     if (job_.process.output.empty())
       job_.process.output = job_.indices.is_array() ? "slurm-%A_%a.out" : "slurm-%j.out";
-    job_.process.error = settle_slurm_path(options_.get("error").value_or(""), name_, context_.user);
+    job_.process.error =
+        settle_slurm_path(options_.get("error").value_or(""), name_, context_.user);
     const bool appends = parse_open_mode(options_.get("open-mode").value_or("truncate"));
     if (options_.has("open-mode")) environment_.set("OPEN_MODE", appends ? 'a' : 't');
     job_.slurm = share(SlurmJob{.forewarning = forewarning(), .appends = appends});

@@ -80,7 +80,8 @@ std::string placeholders_text(const Table* table) {
 template <class Visitor>
 void for_each_expanded_option(const JobOptions& options, Visitor visit) {
   for (const auto& variable : options.process.env) visit(variable);
-  for (const auto* path : {&options.process.cwd, &options.process.output, &options.process.error}) visit(*path);
+  for (const auto* path : {&options.process.cwd, &options.process.output, &options.process.error})
+    visit(*path);
   if (!options.staging) return;
   for (const auto* files : {&options.staging->inputs, &options.staging->outputs}) {
     for (const auto& [path, name] : *files) {

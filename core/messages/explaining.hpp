@@ -58,8 +58,7 @@ struct Explanation {
 
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
               blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker, child,
-              portion, objection, request, rule, avoided_workers,
-              is_disk_crowded)
+              portion, objection, request, rule, avoided_workers, is_disk_crowded)
 };
 
 /// Asks why tasks wait. A whole array stands for its next task.

@@ -41,7 +41,8 @@ std::string pattern_in(const std::string& text, const TaskValues& values) {
 
 std::string working_folder(const JobOptions& options, const TaskValues& values) {
   const auto given = options.slurm ? options.process.cwd : expand(options.process.cwd, values);
-  return given.empty() ? options.process.submit_folder : path_from(options.process.submit_folder, given);
+  return given.empty() ? options.process.submit_folder
+                       : path_from(options.process.submit_folder, given);
 }
 
 std::vector<TaskFile> inputs_of(const JobOptions& options, const TaskValues& values) {

@@ -63,7 +63,9 @@ std::optional<WorkerId> InputLocations::best_for(const WaitingJob& job, WorkerId
   auto most = bytes_held(rival, keys);
   // A worker with more bytes than the best so far must have an input that the best one lacks. A new
   // best may lack an input that an earlier one had, so each round looks at all that are left.
-  const auto best_lacks = [&](InputKey key) { return bytes_held(best.value_or(rival), {key}) == 0; };
+  const auto best_lacks = [&](InputKey key) {
+    return bytes_held(best.value_or(rival), {key}) == 0;
+  };
   auto unsearched = keys;
   for (auto key = std::ranges::find_if(unsearched, best_lacks); key != unsearched.end();
        key = std::ranges::find_if(unsearched, best_lacks)) {

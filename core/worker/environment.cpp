@@ -119,8 +119,8 @@ Words merge_variables(const Launch& launch, const std::vector<std::string>& own)
 SoftLimits limits_to_change(const JobOptions& options, const SoftLimits& inherited) {
   SoftLimits changes;
   if (options.process.limits)
-    std::set_difference(options.process.limits->begin(), options.process.limits->end(), inherited.begin(),
-                        inherited.end(), std::inserter(changes, changes.end()));
+    std::set_difference(options.process.limits->begin(), options.process.limits->end(),
+                        inherited.begin(), inherited.end(), std::inserter(changes, changes.end()));
   return changes;
 }
 

@@ -7,7 +7,8 @@ namespace rota::worker {
 namespace {
 
 OutputFile::Sharing sharing_of(const JobOptions& options, Stream stream, const JobRef& id) {
-  const auto& ranges = options.process.file_plan->shared_logs[options.process.error.empty() ? 0 : raw(stream)];
+  const auto& ranges =
+      options.process.file_plan->shared_logs[options.process.error.empty() ? 0 : raw(stream)];
   const auto index = id.index.value_or(0);
   if (std::ranges::any_of(
           ranges, [&](const auto& range) { return range.first <= index && index <= range.second; }))
@@ -27,7 +28,8 @@ bool names_the_job(std::string_view pattern) {
 }
 
 const std::string& log_pattern_of(const JobOptions& options, Stream stream) {
-  return stream == Stream::err && !options.process.error.empty() ? options.process.error : options.process.output;
+  return stream == Stream::err && !options.process.error.empty() ? options.process.error
+                                                                 : options.process.output;
 }
 
 std::uint32_t attempt_number_of(const Launch& launch) {

@@ -26,7 +26,8 @@ JobOptions User::random_options(const faults::Submitted& job) {
                      .requeue = job.requeue,
                      .max_running = static_cast<std::uint32_t>(job.max_running),
                      .fail_fast = job.fail_fast};
-  options.process.runtime = job.tasks > 4 ? dice_.among<Duration>({10ms, 200ms}) : dice_.among<Duration>({10ms, 2s});
+  options.process.runtime =
+      job.tasks > 4 ? dice_.among<Duration>({10ms, 200ms}) : dice_.among<Duration>({10ms, 2s});
   options.spread = spreads_ == Spreads::all || (spreads_ == Spreads::most && !dice_.one_in(3));
   options.indices.append(1, 1, static_cast<std::uint32_t>(job.tasks));
   if (dice_.one_in(4)) options.staging = share(Staging{.outputs = {{.name = "out"}}, .home = "/"});

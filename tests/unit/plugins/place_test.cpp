@@ -76,8 +76,9 @@ TEST_P(Place, ApartAlsoKeepsLaterJobsAway) {
   EXPECT_EQ(cluster.submit("noisy", placed("--tag app=noisy")).workers_of("noisy"), "w3");
   cluster.submit("near", placed("--tag app=noisy --require name=w2"));
   const auto why = cluster.why("near");
-  EXPECT_EQ(std::tuple(why.objection.constraint, why.objection.is_shunned, why.blocked_by.at(0).text()),
-            std::tuple("--apart app=noisy@rack", true, "1"));
+  EXPECT_EQ(
+      std::tuple(why.objection.constraint, why.objection.is_shunned, why.blocked_by.at(0).text()),
+      std::tuple("--apart app=noisy@rack", true, "1"));
   EXPECT_EQ(cluster.finish("shy").workers_of("near"), "w2");
 }
 
