@@ -55,7 +55,7 @@ constexpr std::tuple option_rules{
 
 struct AnyMember {
   template <class T>
-  operator T() const;
+  operator T() const;  // NOLINT(*-explicit-*)
 };
 
 /// Counts a struct's members, as the largest number of values that can initialise it.
