@@ -1,5 +1,6 @@
 #include "tests/faults/world.hpp"
 
+#include <cxxabi.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
 
@@ -32,6 +33,14 @@ std::string name_of(const NodeAddress& node_address) {
   static_assert(names.size() == raw(Role::process) + 1, "each role needs a name");
   return names.at(raw(address.role)) + (address.id > 0 ? " " + std::to_string(address.id) : "") +
          (instance > 0 ? " of child " + std::to_string(instance) : "");
+}
+
+std::string kind_of(const Message& message) {
+  const auto* mangled = std::visit([](const auto& kind) { return typeid(kind).name(); }, message);
+  const std::unique_ptr<char, void (*)(void*)> demangled{
+      abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free};
+  const std::string name{demangled.get()};
+  return name.substr(name.rfind(':') + 1);
 }
 
 /// Wraps a journal whose disk takes no write while `is_stalled` is set.
@@ -148,8 +157,8 @@ void World::deliver_at(TimePoint time, std::uint64_t instance, Envelope envelope
     fingerprint_ = fingerprint_ * 1'000'003 + envelope.message.index() +
                    static_cast<std::uint64_t>(now_.time_since_epoch().count());
     if (trace)
-      note(fmt::format("{} -> {}: kind {}", name_of({envelope.from}), name_of(to),
-                       envelope.message.index()));
+      note(fmt::format("{} -> {}: {}", name_of({envelope.from}), name_of(to),
+                       kind_of(envelope.message)));
     if (to.instance == 0 && on_delivery) on_delivery(envelope);
     node.machine->on_message(envelope, now_ + node.clock_lead, out);
     wake_at(to, now_ + 2us * dice_.from(0, 100));
@@ -200,8 +209,8 @@ void World::send(std::uint64_t instance, Envelope envelope) {
 
   if (partitioned_.contains(envelope.from) || partitioned_.contains(envelope.to) ||
       partitioned_.contains({Role::child, target}) || chance(network_faults_.loss_percent)) {
-    note(fmt::format("lost {} -> {}: kind {}", name_of(from), name_of({envelope.to, target}),
-                     envelope.message.index()));
+    note(fmt::format("lost {} -> {}: {}", name_of(from), name_of({envelope.to, target}),
+                     kind_of(envelope.message)));
     return;
   }
   if (const auto fault = fault_in(envelope); !fault.empty())
