@@ -33,27 +33,29 @@ JobId subject_of(const Record& record) {
   return job;
 }
 
-/// Drops the pending output of cancelled tasks, because that may be what has filled the disk.
-/// Returns whether any task is being cancelled.
+/// Drops the pending output of tasks that a user has cancelled, because that may be what has filled
+/// the disk. The tasks that `--fail-fast` cancels keep theirs, since nobody has chosen to give it
+/// up. Returns whether a user has cancelled any task.
 bool drop_output_of_cancelled(std::vector<Write>& batches, Store& store, Outbox& out) {
   std::map<JobId, TaskSet> cancelled;
+  const auto add_cancelling = [&](JobId job, const JobFlags& flags) {
+    if (!flags.cancelling.empty() && flags.cancel_reason == Reason::user)
+      cancelled[job] += flags.cancelling;
+  };
   std::set<JobId> printing;
   for (const auto& batch : batches) {
     for (const auto& record : batch.records) {
       handle(
           record,
-          [&](const record::JobChanged& change) {
-            if (!change.flags.cancelling.empty()) cancelled[change.job] += change.flags.cancelling;
-          },
+          [&](const record::JobChanged& change) { add_cancelling(change.job, change.flags); },
           [&](const Chunk& chunk) { printing.insert(chunk.task.job); },
           [&](const record::TasksEnded& ended) {
-            if (ended.state == State::cancelled) cancelled[ended.job].insert(ended.tasks);
+            if (ended.reason == Reason::user) cancelled[ended.job].insert(ended.tasks);
           });
     }
   }
   for (const auto id : printing) {
-    const auto job = store.job(id);
-    if (job && !job->flags.cancelling.empty()) cancelled[id] += job->flags.cancelling;
+    if (const auto job = store.job(id)) add_cancelling(id, job->flags);
   }
   // The dropped output still gets receipts, or its worker would never send the task's result.
   OutputStored dropped;

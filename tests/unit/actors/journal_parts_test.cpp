@@ -83,6 +83,26 @@ TEST_F(JournalParts, AStallKeepsEveryRecordButThoseOfTheRetractedJobs) {
   committer_.check_invariants();
 }
 
+TEST_F(JournalParts, AFullDiskDropsOutputOnlyOnceAUserHasCancelledItsTask) {
+  const JobId job{1};
+  const auto cancel_while_printing = [&](Batch batch, Reason reason) {
+    auto write = batch_of(batch, record::Retraction{JobId{2}});
+    write.records.emplace_back(Chunk{.task = {job, 0}, .sequence = batch});
+    write.records.emplace_back(record::JobChanged{
+        .job = job, .flags = {.cancelling = TaskSet::of(0), .cancel_reason = reason}});
+    out_.envelopes().clear();
+    committer_.add(write, start_);
+    committer_.commit_if_due(start_ + 1s, out_);
+    return std::ranges::count_if(out_.envelopes(), [](const Envelope& envelope) {
+      return is_one_of<OutputStored>(envelope.message);
+    });
+  };
+  is_disk_full_ = true;
+  committer_.add(batch_of(1, submission_of(job)), start_);
+  EXPECT_EQ(cancel_while_printing(2, Reason::fail_fast), 0);
+  EXPECT_EQ(cancel_while_printing(3, Reason::user), 1);
+}
+
 TEST_F(JournalParts, AParentThatWaitsIsAnsweredOnceThereIsNewsAndOnlyCollectedNewsIsDeleted) {
   actors::ParentFeed feed{store_.database()};
   feed.on_collect({parent_as_client, 1}, {.after = 0, .waits = true});
