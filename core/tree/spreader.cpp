@@ -46,7 +46,6 @@ TimePoint Spreader::advance(TimePoint now, Outbox& out) {
   if (!take_reason_for_round(now)) return next_round_;
   const auto spread_jobs = jobs_by_priority();
   auto free_cpus = cpus_of_children();
-  jobs::Withdrawal withdrawal;
   for (auto* job : spread_jobs) {
     const auto& request = job->options().request;
     // Such a portion would wait for a child to end, and hold up the jobs behind it meanwhile.
@@ -54,7 +53,12 @@ TimePoint Spreader::advance(TimePoint now, Outbox& out) {
                                          !has_child_for(request, job->id, now) &&
                                          spare_slots(request) == 0);
     // Too many tasks are on offer here if the job was submitted before any child, for example.
-    if (job->offered.size() > own_share(*job, now)) withdrawal.take_back_offered(*job);
+    // They may start here until the withdrawal is acknowledged, so it must be open before `spread`.
+    if (job->offered.size() > own_share(*job, now)) {
+      jobs::Withdrawal withdrawal;
+      withdrawal.take_back_offered(*job);
+      withdrawals_.send(std::move(withdrawal), out);
+    }
     const bool has_room =
         std::ranges::any_of(free_cpus, [](const auto& entry) { return entry.second > 0; });
     if (job->arrival() <= now && (has_room || !job->flags.portions.empty()))
@@ -62,7 +66,6 @@ TimePoint Spreader::advance(TimePoint now, Outbox& out) {
     portions_.instruct_children(*job);
     jobs_.mark_offerable(*job);
   }
-  withdrawals_.send(std::move(withdrawal), out);
   const bool may_change = !spread_jobs.empty() && (!jobs_.children().empty() || !portions_.empty());
   next_round_ = may_change ? now + start_patience : never;
   return next_round_;

@@ -47,5 +47,16 @@ TEST_F(SpreaderTest, TasksOnOfferHereAreTakenBackWhenAChildAppears) {
   EXPECT_EQ(spreader.own_share(job, now), unlimited);
 }
 
+TEST_F(SpreaderTest, ATaskThatWasOnOfferGoesToAChildOnlyOnceItCannotStartHere) {
+  auto& job = add_spread_job(100);
+  offer_all(job);
+  start_child(2_cpus);
+  spread();
+  EXPECT_TRUE(job.in_children().empty());
+  withdrawals.on_withdrawn(sent<Withdraw>().at(0).serial, now);
+  spread();
+  EXPECT_EQ(job.in_children().size(), 4U);
+}
+
 }  // namespace
 }  // namespace rota::test
