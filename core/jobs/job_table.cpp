@@ -21,6 +21,7 @@ void check_task_sets(const Job& job) {
   ROTA_ASSERT(all == job.all_tasks() && count == all.size());
   ROTA_ASSERT(job.counts[State::completed] == count_of(job.completed));
   ROTA_ASSERT(job.counts.unsuccessful() == count_of(job.unsuccessful));
+  for (const auto state : all_states) ROTA_ASSERT(job.counts[state] >= 0);
 }
 
 }  // namespace
@@ -79,6 +80,7 @@ void JobTable::remove_from_indexes(const Job& job, std::vector<JobId>& unneeded)
   children_.erase(job.id);
   spread_jobs_.erase(job.id);
   received_portions_.erase(job.id);
+  ends_since_retry_.erase(job.id);
   if (const auto sized = sized_jobs_.extract(job.id))
     by_category_.erase({sized.mapped().category, job.id});
   for (const auto& dependency : job.options().dependencies) {
@@ -175,6 +177,8 @@ void JobTable::end_tasks(Job& job, const TaskSet& tasks, State state, Reason rea
   std::erase_if(job.flags.raised, [&](const auto& raise) { return tasks.contains(raise.first); });
   auto& ended = state == State::completed ? job.completed : job.unsuccessful;
   ended += tasks;
+  if (const auto retried = ends_since_retry_.find(job.id); retried != ends_since_retry_.end())
+    retried->second[state] += tasks;
   job.counts[state] += count_of(tasks);
   totals_.all[state] += count_of(tasks);
   if (job.options().origin) totals_.in_portions[state] += count_of(tasks);
@@ -192,7 +196,13 @@ void JobTable::reopen_tasks(Job& job, const TaskSet& tasks, State from) {
   job.unsuccessful -= tasks;
   job.idle += tasks;
   add_to_totals(job, -1);
-  job.counts[from] -= count_of(tasks);
+  auto others = tasks;
+  for (auto& [state, ended] : ends_since_retry_[job.id]) {
+    job.counts[state] -= count_of(ended & tasks);
+    others -= ended;
+    ended -= tasks;
+  }
+  job.counts[from] -= count_of(others);
   add_to_totals(job, 1);
   record(record::TasksReopened{job.id, tasks});
 }
@@ -274,6 +284,7 @@ void JobTable::check_invariants() const {
     ROTA_ASSERT(!dependants.empty());
     for (const auto id : dependants) ROTA_ASSERT(id > prerequisite && jobs_.contains(id));
   }
+  for (const auto& [id, ends] : ends_since_retry_) ROTA_ASSERT(jobs_.contains(id));
   for (const auto& [task, history] : histories_) {
     const auto& job = existing(jobs_, task.job);
     ROTA_ASSERT(!job.completed.contains(task.position) &&

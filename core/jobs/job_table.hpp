@@ -102,7 +102,7 @@ class JobTable {
   /// Notes that the job may have tasks to offer.
   void mark_offerable(Job& job);
   void end_tasks(Job& job, const TaskSet& tasks, State state, Reason reason, TimePoint now);
-  /// Makes tasks wait again that had ended in the state `from`.
+  /// Makes tasks wait again that, according to the journal, have ended in the state `from`.
   void reopen_tasks(Job& job, const TaskSet& tasks, State from);
   void change_options(Job& job, Shared<JobOptions> options);
   void set_offered_request(JobId id, Request request);
@@ -137,6 +137,9 @@ class JobTable {
   JobId next_id_;
   Totals totals_;
   std::map<TaskId, History> histories_;  ///< It has the unfinished tasks that have run before.
+  /// This has the tasks that have ended since their job was first retried, by state. The journal's
+  /// answer to a later retry may be older than those ends.
+  std::map<JobId, std::map<State, TaskSet>> ends_since_retry_;
 
   std::set<JobId> children_;
   std::map<JobId, std::string> spread_jobs_;

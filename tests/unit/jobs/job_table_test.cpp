@@ -17,6 +17,18 @@ TEST_F(JobTableTest, TheTotalsFollowTheTasksAsEachBatchCloses) {
   EXPECT_EQ(table.totals().all[State::cancelled], 2);
 }
 
+TEST_F(JobTableTest, ARetryFromAnOutdatedAnswerOfTheJournalKeepsTheTotalsRight) {
+  auto& job = add_job(JobSketch{1_cpus}.array(3));
+  table.end_tasks(job, {0, 3}, State::failed, Reason::exit_code, now);
+  table.reopen_tasks(job, {0, 1}, State::failed);
+  table.end_tasks(job, {0, 1}, State::cancelled, Reason::user, now);
+  table.reopen_tasks(job, {0, 2}, State::failed);
+  commit();
+  EXPECT_EQ(table.totals().all[State::failed], 1);
+  EXPECT_EQ(table.totals().all[State::cancelled], 0);
+  EXPECT_EQ(table.totals().all[State::pending], 2);
+}
+
 TEST_F(JobTableTest, APrerequisiteLeavesMemoryWithItsLastDependant) {
   auto& first = add_job(1_cpus);
   auto& second = add_job(JobSketch{1_cpus}.after(After::ok, 1));
