@@ -97,7 +97,12 @@ void View::on_event(const Avoided& event) {
 
 void View::on_event(const DiskCrowded& event) {
   timeline_.set_disk_crowded(event.worker, event.is_crowded);
-  backlog_.reservations().drop_from(event.worker);
+  if (event.is_crowded) {
+    backlog_.reservations().drop_from(event.worker);
+  } else {
+    // A job that needs this worker had no slot, so later jobs may have reserved its other workers.
+    backlog_.reservations().drop_all();
+  }
   freed_ = true;
 }
 

@@ -22,6 +22,16 @@ TEST_F(PolicyView, AWorkerThatGoesTakesItsReservationsAndItsPartsOfTasks) {
   EXPECT_THAT(not_null(view.allocations().find(AttemptId{1})).parts, IsEmpty());
 }
 
+TEST_F(PolicyView, ADiskThatReopensDropsTheReservationsThatWereMadeWithoutIt) {
+  add_workers({2_cpus, 2_cpus});
+  auto& job = offer(1, request_for(2_cpus));
+  backlog.reservations().reserve_next(job, slot_on(w2, TimePoint{1h}));
+  view.on_event(DiskCrowded{.worker = w1, .is_crowded = true});
+  EXPECT_TRUE(job.reservation);
+  view.on_event(DiskCrowded{.worker = w1, .is_crowded = false});
+  EXPECT_FALSE(job.reservation);
+}
+
 TEST_F(PolicyView, OnlyASecondOverrunDropsTheReservations) {
   add_workers({1_cpus});
   run(1, request_for(1_cpus, 10s), w1);
