@@ -13,7 +13,8 @@ struct Hello {
   struct Held {
     Attempt attempt;
     bool ended = false;
-    ROTA_FIELDS(attempt, ended)
+    bool never_ran = false;  ///< It has ended before any process of it was started here.
+    ROTA_FIELDS(attempt, ended, never_ran)
   };
   std::uint64_t session = 0;  ///< Each new session has a higher number.
   WorkerInfo worker;

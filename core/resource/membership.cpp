@@ -135,7 +135,8 @@ void Membership::move_to_own_clock(Hello& hello, TimePoint now) {
     workers_.set_end(id, ends);
 
   const auto old_clock = hello.sent + hello.clock_offset;
-  for (auto& [attempt, has_ended] : hello.held) {
+  for (auto& held : hello.held) {
+    auto& attempt = held.attempt;
     if (are_by_different_clocks(now, old_clock)) attempt.start += now - old_clock;
     attempt.start = std::min(attempt.start, now);
     auto* known = allocations_.find(attempt.id);
@@ -153,6 +154,10 @@ void Membership::reconcile(WorkerId id, std::span<Hello::Held> held, TimePoint n
     missing.erase(entry.attempt.id);
     if (auto* allocation = allocations_.find(entry.attempt.id)) {
       catch_up(id, *allocation, entry, now);
+    } else if (entry.never_ran) {
+      // Such an attempt leaves no record, and its number goes to the task's next one. So the queue
+      // could not tell the two apart, and would stop the real one.
+      sessions_.orders_for(id).recorded.push_back(entry.attempt.id);
     } else {
       adopt_unknown(id, std::move(entry.attempt), now);
     }

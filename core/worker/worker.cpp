@@ -100,8 +100,11 @@ void Worker::send_hello(Outbox& out) {
               .time_left = lifetime_.time_left(now_),
               .sent = now_,
               .clock_offset = session_.clock_offset()};
-  for (const auto& [id, task] : tasks_)
-    hello.held.push_back({.attempt = task.attempt, .ended = task.result.has_value()});
+  for (const auto& [id, task] : tasks_) {
+    hello.held.push_back({.attempt = task.attempt,
+                          .ended = task.result.has_value(),
+                          .never_ran = task.result && task.result->outcome == Outcome::unstarted});
+  }
   out.send(Role::resource, std::move(hello));
 }
 

@@ -82,6 +82,12 @@ TEST_F(ResourceMembership, ANewSessionAdoptsWhatTheWorkerHoldsAndEndsWhatItNever
   EXPECT_EQ(take_sent<Welcome>(out).size(), 1U);
 }
 
+TEST_F(ResourceMembership, AnUnknownAttemptThatNeverRanIsForgottenAndNotAdopted) {
+  come_back_with({{.attempt = attempt_on(1, {w1}), .ended = true, .never_ran = true}});
+  EXPECT_EQ(allocations.find(AttemptId{1}), nullptr);
+  EXPECT_THAT(orders(w1).recorded, ElementsAre(AttemptId{1}));
+}
+
 TEST_F(ResourceMembership, ANewSessionRepeatsTheOrdersThatTheWorkerHasMissed) {
   const auto held = attempt_on(1, {w1});
   auto& allocation = start(held);
