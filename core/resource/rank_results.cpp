@@ -22,9 +22,11 @@ Result deciding(const Result& earlier, const Result& next) {
     // Some ranks ran and some never did. The attempt is lost, unless it had already failed.
     return earlier.is_failure() ? earlier : Result{.outcome = Outcome::lost};
   }
-  // After a restart, a rank that was stopped may report before the one whose failure stopped it.
+  // After a restart, a rank that was stopped may report before the one whose end stopped it. Nobody
+  // knows when a lost rank ended, so a loss always counts as the cause.
+  const bool has_failed_first = next.is_failure() && next.vacated() <= earlier.end;
   const bool caused_the_stop =
-      earlier.outcome == Outcome::stopped && next.is_failure() && next.end <= earlier.end;
+      earlier.outcome == Outcome::stopped && (has_failed_first || next.outcome == Outcome::lost);
   return earlier.succeeded() || caused_the_stop ? next : earlier;
 }
 

@@ -37,6 +37,20 @@ TEST(RankResults, AFailureThatIsReportedAfterTheStopThatItCausedStillDecides) {
   EXPECT_EQ(outcome_if_it_failed_at(TimePoint{6s}), Outcome::stopped);
 }
 
+TEST(RankResults, AFailureDatesFromItsProcessAndNotFromTheEndOfItsOutputs) {
+  const Result stopped{.outcome = Outcome::stopped, .end = TimePoint{5s}};
+  const Result failed{
+      .exit_code = 1, .end = TimePoint{7s}, .staged = share(Staged{.output_time = 3s})};
+  EXPECT_EQ(ranks_ending_with({stopped, failed}).result()->exit_code, 1);
+}
+
+TEST(RankResults, ALossDecidesWhetherItIsReportedBeforeOrAfterAStop) {
+  const Result stopped{.outcome = Outcome::stopped, .end = TimePoint{5s}};
+  const Result lost{.outcome = Outcome::lost, .end = TimePoint{6s}};
+  EXPECT_EQ(ranks_ending_with({lost, stopped}).result()->outcome, Outcome::lost);
+  EXPECT_EQ(ranks_ending_with({stopped, lost}).result()->outcome, Outcome::lost);
+}
+
 TEST(RankResults, AnAttemptThatStartedOnlyInPartIsLostUnlessItHadFailed) {
   const Result unstarted{.outcome = Outcome::unstarted};
   EXPECT_EQ(ranks_ending_with({unstarted, unstarted}).result()->outcome, Outcome::unstarted);
