@@ -47,7 +47,9 @@ inline constexpr RequestTable request_table{
         .is_in_range =
             [](const Control& request) {
               const Resources each{1, request.mem_bytes.value_or(0)};
-              return Request{each, 1, request.limit.value_or(endless)}.is_sound();
+              return Request{each, 1, request.limit.value_or(endless)}.is_sound() &&
+                     (request.cancel_reason == Reason::user ||
+                      request.cancel_reason == Reason::fail_fast);
             }},
     RequestRow<Purge, Purged>{
         .addressee = Role::queue,

@@ -56,7 +56,9 @@ struct Control {
   std::optional<Duration> limit;
   std::optional<std::int64_t> mem_bytes;
   std::optional<std::int32_t> priority;
-  ROTA_FIELDS(verb, jobs, states, limit, mem_bytes, priority)
+  /// A parent sets this to `fail_fast` when it passes such a cancellation on to a child.
+  Reason cancel_reason = Reason::user;
+  ROTA_FIELDS(verb, jobs, states, limit, mem_bytes, priority, cancel_reason)
 };
 
 struct Done {

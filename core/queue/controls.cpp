@@ -59,7 +59,7 @@ void Controls::apply(const Caller& caller, const Control& request,
   if (request.verb == Verb::retry) retry(selections, request, stored, now, withdrawal);
   for (const auto& [job, tasks] : selections) {
     switch (request.verb) {
-      case Verb::cancel: withdrawals_.cancel(*job, tasks, Reason::user, withdrawal); break;
+      case Verb::cancel: withdrawals_.cancel(*job, tasks, request.cancel_reason, withdrawal); break;
       case Verb::hold: hold(*job, tasks, withdrawal); break;
       case Verb::release: release(*job, tasks, withdrawal); break;
       case Verb::update: update(*job, request, withdrawal); break;

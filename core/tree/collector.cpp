@@ -83,6 +83,10 @@ void Collector::take_in_starts(const PortionNews& news, jobs::Job& job, const Po
     row.id = id;
     row.number = jobs_.history({job.id, *position}).attempts + 1;
     row.result.reset();
+    // The child's wall clock may differ from this one, or may have been set since the start.
+    const auto clock = jobs_.wall_clock();
+    row.start =
+        std::clamp(row.start, clock.at(portions_.state_of(portion.id).assigned_at), clock.at(now));
     attempts_.add(job, *position, std::move(row));
     attempts_.mark_changed(id);
     history_.on_task_started(job.id, portion.child.job, now);

@@ -24,7 +24,7 @@ Control control_of(Verb verb, const jobs::Job& job, const Portion& portion, cons
 
 }  // namespace
 
-void Portions::assign(jobs::Job& job, const ChildId& child, TaskSet tasks) {
+void Portions::assign(jobs::Job& job, const ChildId& child, TaskSet tasks, TimePoint now) {
   // The tasks of one portion share the number of their attempt.
   std::map<std::uint32_t, TaskSet> by_number;
   for (const auto& [position, number] : jobs_.next_attempt_numbers(job.id, tasks)) {
@@ -38,7 +38,7 @@ void Portions::assign(jobs::Job& job, const ChildId& child, TaskSet tasks) {
                                   .child = child,
                                   .tasks = group,
                                   .open = group});
-    add_state(job, job.flags.portions.back(), jobs_.open_batch());
+    add_state(job, job.flags.portions.back(), jobs_.open_batch()).assigned_at = now;
     commits_.make_urgent();
   }
 }
@@ -132,7 +132,9 @@ void Portions::send_changes(const jobs::Job& job, const Portion& portion, Portio
   const auto to_cancel = (portion.open & job.flags.cancelling) - state.cancelled;
   if (!to_cancel.empty()) {
     state.cancelled += to_cancel;
-    children_.ask(child, control_of(Verb::cancel, job, portion, to_cancel), portion.id);
+    auto request = control_of(Verb::cancel, job, portion, to_cancel);
+    request.cancel_reason = job.flags.cancel_reason;
+    children_.ask(child, std::move(request), portion.id);
   }
 
   const bool wants_all = phase_.is_stopping() && !phase_.is_stopping(StopMode::keep_running);

@@ -13,6 +13,8 @@ struct PortionState {
   std::vector<Position> positions;
   /// The portion is sent once this batch is durable. It is 0 for a portion of an earlier epoch.
   Batch batch = 0;
+  /// No task of the portion has started before this. It is 0 for a portion of an earlier epoch.
+  TimePoint assigned_at{};
   bool is_sent = false;
   TimePoint accepted_at = never;
   Shared<JobOptions> options_in_child;  ///< It is null if they are not known.
@@ -41,7 +43,7 @@ class Portions {
         children_(children) {}
 
   /// Gives the tasks to the child, as one or more new portions.
-  void assign(jobs::Job& job, const ChildId& child, TaskSet tasks);
+  void assign(jobs::Job& job, const ChildId& child, TaskSet tasks, TimePoint now);
   /// Takes in the portions that an earlier epoch has made of the job.
   void restore(const jobs::Job& job, TimePoint now);
   /// Chooses up to `count` waiting tasks that the child is to give back.

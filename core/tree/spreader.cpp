@@ -53,7 +53,7 @@ TimePoint Spreader::advance(TimePoint now, Outbox& out) {
                                          !has_child_for(request, job->id, now) &&
                                          spare_slots(request) == 0);
     // Too many tasks are on offer here if the job was submitted before any child, for example.
-    // They may start here until the withdrawal is acknowledged, so it must be open before `spread`.
+    // Those tasks may still start here, so the withdrawal is sent before `spread` picks any task.
     if (job->offered.size() > own_share(*job, now)) {
       jobs::Withdrawal withdrawal;
       withdrawal.take_back_offered(*job);
@@ -89,7 +89,7 @@ void Spreader::spread(jobs::Job& job, FreeCpus& free_cpus, TimePoint now) {
   for (auto& [child, cpus] : free_cpus) {
     const auto tasks = available.first(static_cast<std::uint32_t>(load->give));
     available -= tasks;
-    portions_.assign(job, children_.at(child).id, tasks);
+    portions_.assign(job, children_.at(child).id, tasks, now);
     if (load->recall > 0) {
       portions_.want_back(job, child, load->recall, now);
       history_.on_recalled(job.id, child, load->running, now);

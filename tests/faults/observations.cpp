@@ -127,11 +127,9 @@ class Checker {
              "it did not run exactly once for each attempt");
     }
     for (const auto& attempt : task.attempts) {
-      // Only the worker can correct a start that another scheduler's clock gave.
-      const bool may_have_another_clock =
-          observed_.has_a_steady_clock_moved || (attempt.in_child && observed_.was_wall_clock_set);
-      const bool may_be_inexact =
-          may_have_another_clock && (attempt.outcome == "lost" || attempt.outcome == "unstarted");
+      // Only the worker can correct a start that an earlier scheduler's clock gave.
+      const bool may_be_inexact = observed_.has_a_steady_clock_moved &&
+                                  (attempt.outcome == "lost" || attempt.outcome == "unstarted");
       expect(attempt.run_time >= 0 && (attempt.run_time < longest_run_time || may_be_inexact),
              task.task, "its recorded run time includes a step of the wall clock");
       expect(!job.updated_at || attempt.start <= job.updated_at || attempt.in_child ||

@@ -9,7 +9,7 @@ namespace {
 class CollectorTest : public TreeParts {
  protected:
   CollectorTest() {
-    portions.assign(job, child.id, {2, 4});
+    portions.assign(job, child.id, {2, 4}, now);
     commit();
   }
 
@@ -33,6 +33,20 @@ TEST_F(CollectorTest, AResultThatIsCollectedTwiceCountsOnce) {
   EXPECT_EQ(job.completed, TaskSet::of(2));
   EXPECT_EQ(job.counts[State::completed], 1);
   EXPECT_EQ(job.in_children(), TaskSet::of(3));
+}
+
+TEST_F(CollectorTest, AStartByAnotherClockLiesBetweenTheAssignmentAndTheNews) {
+  const auto portion = job.flags.portions.at(0).id;
+  const auto clock = table.wall_clock();
+  const AttemptRow too_early{.start = clock.at(now - 15min), .instance = "/c1"};
+  const AttemptRow too_late{.start = clock.at(now + 24h), .instance = "/c1"};
+  collector.on_collected(child,
+                         {.news = {{.portion = portion,
+                                    .job = JobId{9},
+                                    .attempts = {{0, too_early}, {1, too_late}}}}},
+                         now + 2s, out);
+  EXPECT_EQ(not_null(attempts.find(portion)).start, now);
+  EXPECT_EQ(not_null(attempts.find(AttemptId{raw(portion) + 1})).start, now + 2s);
 }
 
 TEST_F(CollectorTest, TheNextPageIsAskedForOnlyOnceTheLastIsDurable) {

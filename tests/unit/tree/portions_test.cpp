@@ -8,7 +8,7 @@ class PortionsTest : public TreeParts {
  protected:
   /// Gives the child every task, and has the child accept them as its job 9.
   void hand_over_all() {
-    portions.assign(job, child.id, job.all_tasks());
+    portions.assign(job, child.id, job.all_tasks(), now);
     commit();
     portions.instruct_children(job);
     asked<Submit>();
@@ -20,7 +20,7 @@ class PortionsTest : public TreeParts {
 };
 
 TEST_F(PortionsTest, AChildHearsOfAPortionOnceAndOnlyWhenItIsDurable) {
-  portions.assign(job, child.id, {1, 3});
+  portions.assign(job, child.id, {1, 3}, now);
   portions.instruct_children(job);
   EXPECT_THAT(asked<Submit>(), IsEmpty());
   commit();
@@ -35,7 +35,7 @@ TEST_F(PortionsTest, AChildHearsOfAPortionOnceAndOnlyWhenItIsDurable) {
 
 TEST_F(PortionsTest, TasksThatHaveRunBeforeGoInAPortionOfTheirOwn) {
   run(job, 2, {.outcome = Outcome::lost});
-  portions.assign(job, child.id, job.all_tasks());
+  portions.assign(job, child.id, job.all_tasks(), now);
   ASSERT_EQ(job.flags.portions.size(), 2U);
   EXPECT_EQ(job.flags.portions[1].tasks, TaskSet::of(2));
 }
@@ -47,6 +47,14 @@ TEST_F(PortionsTest, TheLatestTasksAreRecalledByHoldingThemInTheChild) {
   const auto recall = asked<Control>().at(0);
   EXPECT_EQ(recall.verb, Verb::hold);
   EXPECT_THAT(recall.jobs, ElementsAre(JobRef{JobId{9}, 4}));
+}
+
+TEST_F(PortionsTest, AChildIsToldWhyItsTasksAreCancelled) {
+  hand_over_all();
+  job.flags.cancelling = job.all_tasks();
+  job.flags.cancel_reason = Reason::fail_fast;
+  portions.instruct_children(job);
+  EXPECT_EQ(asked<Control>().at(0).cancel_reason, Reason::fail_fast);
 }
 
 TEST_F(PortionsTest, AReplyWaitsForTheChildButNotForEver) {
