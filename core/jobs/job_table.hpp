@@ -137,8 +137,8 @@ class JobTable {
   JobId next_id_;
   Totals totals_;
   std::map<TaskId, History> histories_;  ///< It has the unfinished tasks that have run before.
-  /// This has the tasks that have ended since their job was first retried, by state. The journal's
-  /// answer to a later retry may be older than those ends.
+  /// These tasks have ended since their job was first retried. A later retry takes their states
+  /// from here, because the journal may have answered it before they ended.
   std::map<JobId, std::map<State, TaskSet>> ends_since_retry_;
 
   std::set<JobId> children_;

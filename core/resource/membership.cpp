@@ -155,8 +155,8 @@ void Membership::reconcile(WorkerId id, std::span<Hello::Held> held, TimePoint n
     if (auto* allocation = allocations_.find(entry.attempt.id)) {
       catch_up(id, *allocation, entry, now);
     } else if (entry.never_ran) {
-      // Such an attempt leaves no record, and its number goes to the task's next one. So the queue
-      // could not tell the two apart, and would stop the real one.
+      // An attempt that never ran leaves no record, and the task's next attempt gets its number.
+      // If it were adopted, the queue would confuse the two and stop the one that runs.
       sessions_.orders_for(id).recorded.push_back(entry.attempt.id);
     } else {
       adopt_unknown(id, std::move(entry.attempt), now);
