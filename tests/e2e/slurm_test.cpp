@@ -78,6 +78,9 @@ TEST_F(InSlurm, TheBatchScriptOutlastsExportNoneAndARequeueWithoutSubmittingTwic
   slurm("scontrol requeue 1");
   await("the requeue", [&] { return slurm("squeue -h -j 1 -o %T") == "PENDING"; });
   open_gate("open");
+  // Slurm refuses to launch a job in the same second in which it has revoked its credential.
+  const auto requeued = std::time(nullptr);
+  await("the next second", [&] { return std::time(nullptr) > requeued; });
   slurm("scontrol update JobId=1 StartTime=now");
   await("the second run", [&] { return allocations().empty(); });
   EXPECT_EQ(slurm("squeue -h -t all -j 1 -o %T"), "COMPLETED");
