@@ -47,6 +47,7 @@ void Portions::restore(const jobs::Job& job, TimePoint now) {
   for (const auto& portion : job.flags.portions) {
     children_.expect_news_from(portion.child);
     auto& state = add_state(job, portion, 0);
+    state.assigned_at = std::min(job.submitted, now);
     if (portion.there == JobId{}) continue;
     state.is_sent = true;
     state.accepted_at = now;

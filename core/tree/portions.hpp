@@ -13,7 +13,7 @@ struct PortionState {
   std::vector<Position> positions;
   /// The portion is sent once this batch is durable. It is 0 for a portion of an earlier epoch.
   Batch batch = 0;
-  /// No task of the portion has started before this. It is 0 for a portion of an earlier epoch.
+  /// No task of the portion has started before this. After a restart, it is the job's submission.
   TimePoint assigned_at{};
   bool is_sent = false;
   TimePoint accepted_at = never;

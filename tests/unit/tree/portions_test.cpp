@@ -49,6 +49,14 @@ TEST_F(PortionsTest, TheLatestTasksAreRecalledByHoldingThemInTheChild) {
   EXPECT_THAT(recall.jobs, ElementsAre(JobRef{JobId{9}, 4}));
 }
 
+TEST_F(PortionsTest, ARestoredPortionDatesFromTheSubmissionOfItsJob) {
+  const AttemptId id{7};
+  job.flags.portions.push_back(
+      {.id = id, .child = child.id, .tasks = job.all_tasks(), .open = job.all_tasks()});
+  portions.restore(job, now + 5s);
+  EXPECT_EQ(portions.state_of(id).assigned_at, now);
+}
+
 TEST_F(PortionsTest, AChildIsToldWhyItsTasksAreCancelled) {
   hand_over_all();
   job.flags.cancelling = job.all_tasks();
