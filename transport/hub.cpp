@@ -121,7 +121,7 @@ class SocketHub : public Hub {
   /// Sends the frame. One for an actor under `--split` is kept if it cannot be sent, even if that
   /// actor has yet to connect.
   void route(const Address& to, zmq::message_t frame) {
-    const bool keep = is_split_actor(to.role);
+    const bool keep = is_split_actor(to.role) && !is_of_a_descendant(to);
     if ((unsent_.empty() || !keep) && try_send(to, frame) == Sent::yes) return;
     if (keep) unsent_.emplace_back(to, std::move(frame));
   }
@@ -170,6 +170,10 @@ class SocketHub : public Hub {
     const char* user = zmq_msg_gets(frame.handle(), "User-Id");
     const bool is_local = user == nullptr || *user == '\0';
     const auto role = header.from.role;
+    if (is_of_a_descendant(header.from) || is_of_a_descendant(header.to)) {
+      pass_for_descendant(header, is_local, frame, receive);
+      return;
+    }
     const bool is_actor = is_split_actor(role) && is_local && !local_roles_.contains(role);
     if (!is_actor && (!is_an_outsider(role) || !is_of_the_scheduler(header.to.role))) {
       throw Error("a false address");
@@ -185,6 +189,24 @@ class SocketHub : public Hub {
       os::Busy::turn_to(Work::transport);
       route(header.to, std::move(frame));
     }
+  }
+
+  /// Passes on a frame between a descendant and its workers, its policy or the file server.
+  void pass_for_descendant(const Header& header, bool is_local, zmq::message_t& frame,
+                           const Receiver& receive) {
+    const auto& [version, from, to, request] = header;
+    const bool is_from_the_head = is_local && is_of_the_scheduler(from.role);
+    const bool is_from_its_policy = from.role == Role::policy && from.id == to.id;
+    if (!is_from_the_head && !is_from_its_policy && from.role != Role::worker)
+      throw Error("a false address");
+    if (is_of_the_scheduler(to.role) && to.id == 0) {
+      if (to.role != Role::file_server) throw Error("a false address");
+      auto envelope = from_frame(frame.to_string_view());
+      receive(envelope);
+      return;
+    }
+    os::Busy::turn_to(Work::transport);
+    route(to, std::move(frame));
   }
 
   /// Tells that client, ahead of its reply, that descriptors are short. It tells the other clients

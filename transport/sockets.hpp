@@ -19,6 +19,12 @@ inline constexpr int most_frames_at_once = 256;
 /// actor has no way to ask again, so no frame to or from it may be dropped.
 constexpr bool is_split_actor(Role role) { return role == Role::policy || role == Role::resource; }
 
+/// Says whether the address is that of an actor of a descendant. Such an address has the
+/// descendant's number as its id, and the root's hub forwards its frames.
+constexpr bool is_of_a_descendant(const Address& address) {
+  return is_of_the_scheduler(address.role) && address.id != 0;
+}
+
 struct SocketEvent {
   int kind = 0;
   int value = 0;  ///< For an event of a connection, this is its descriptor.
