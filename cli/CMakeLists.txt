@@ -1,5 +1,5 @@
 # The library has the parser, the commands and their output. `rotad` links to it too.
-find_sources(sources commands/*.cpp output/*.cpp)
+find_sources(sources commands/*.cpp output/*.cpp specs/*.cpp)
 add_library(rota_cli STATIC command_specs.cpp help.cpp invocation.cpp parser.cpp ${sources})
 share_headers(rota_cli cli)
 target_link_libraries(rota_cli

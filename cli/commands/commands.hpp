@@ -2,7 +2,7 @@
 // stand-ins and with the commands of `rotad`.
 //
 // A handler reads its options, calls the client library, and prints. To add a command, declare its
-// handler here, write it in this folder, and give it a spec in `cli/command_specs.cpp`.
+// handler here, write it in this folder, and give it a spec in `cli/specs/`.
 #pragma once
 
 #include "cli/invocation.hpp"

@@ -1,5 +1,5 @@
 // The commands that `rotad` runs. Each returns its exit status, and throws an `InputError` for a
-// user's mistake. Their options and help are declared in `cli/command_specs.cpp`.
+// user's mistake. Their options and help are declared in `cli/specs/`.
 #pragma once
 
 #include "cli/command_specs.hpp"

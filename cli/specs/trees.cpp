@@ -1,0 +1,100 @@
+// The commands that make and show child instances, and those that run their processes.
+#include "cli/commands/commands.hpp"
+#include "cli/specs/groups.hpp"
+#include "cli/specs/option_helpers.hpp"
+#include "config/job/job_options.hpp"
+#include "config/worker_options.hpp"
+
+namespace rota::cli {
+namespace {
+
+/// A child takes a job's options, but for those that concern sweeps, files and MPI.
+config::OptionSpecs nest_options() {
+  config::OptionSpecs options{
+      {"name", "NAME", "The child's name, by which --at /NAME addresses it"},
+      {"preset", "P", "Its policy (default easy)"},
+      repeatable({"set", "K=V", "Set one of its parameters"}),
+      config_option(),
+      {"wait", "", "Then wait until it has ended"}};
+  for (auto option : config::job_option_specs()) {
+    if (option.group == "Sweeps" || option.group == "Data" || option.name == "name" ||
+        option.name == "ranks")
+      continue;
+    if (option.name == "grace")
+      option.help = "Time to stop its tasks and hand over its records (default 30s)";
+    options.push_back(std::move(option));
+  }
+  return options;
+}
+
+config::OptionSpecs resize_options() {
+  config::OptionSpecs options{{"wait", "", "Wait until it has drained to the new size"}};
+  for (auto option : config::job_option_specs()) {
+    if (option.group != "Size" || option.name == "bind") continue;
+    if (option.name == "cpus") option.help = "CPUs on each of its workers";
+    if (option.name == "gpus") option.help = "Whole GPUs";
+    if (option.name == "nodes") option.help = "How many workers it has a slice of";
+    if (option.name == "time") option.help = "A new time limit, or none";
+    options.push_back(std::move(option));
+  }
+  return options;
+}
+
+}  // namespace
+
+CommandSpecs tree_commands() {
+  const char* group = "Trees of instances";
+  return {
+      {.name = "nest",
+       .handler = run_in_rotad,
+       .group = group,
+       .summary = "Queue a job that is a whole instance, with its own preset",
+       .example =
+           "rota nest --name ensemble --cpus 8 --mem 16G --preset htc -- ./submit-members.sh",
+       .options = nest_options(),
+       .operands = "[-- COMMAND...]",
+       .takes_command = true},
+      {.name = "deploy",
+       .handler = run_in_rotad,
+       .group = group,
+       .summary = "Bring up the tree that a file describes, or change what differs from it",
+       .example = "rota deploy tree.toml --dry-run",
+       .options = {{"dry-run", "", "Only show the plan"},
+                   {"prune", "", "Cancel children that the file does not name"},
+                   config_option()},
+       .operands = "FILE.toml"},
+      {.name = "resize",
+       .handler = resize_command,
+       .group = group,
+       .summary = "Grow or shrink a child; shrinking waits for its tasks, and kills none",
+       .example = "rota resize /ensemble --cpus 16 --mem 32G",
+       .options = resize_options(),
+       .operands = "PATH"},
+      {.name = "tree",
+       .handler = tree_command,
+       .group = group,
+       .summary = "List the instance and its descendants",
+       .example = "rota tree"},
+  };
+}
+
+CommandSpecs process_commands() {
+  return {
+      {.name = "supervise",
+       .handler = run_in_rotad,
+       .summary = "One rank of a job of `rota nest`",
+       .options =
+           config::worker_option_specs() +
+           config::OptionSpecs{set_option(), hidden("path", "P"), hidden("job", "ID"),
+                               hidden("attempt", "N"), hidden("rank", "N"), hidden("nodes", "N"),
+                               hidden("grace", "T"), hidden("preset", "P"), hidden("plugin", "P")},
+       .operands = "[-- COMMAND...]",
+       .takes_command = true},
+      {.name = "actor",
+       .handler = run_in_rotad,
+       .summary = "One actor of `rota start --split`",
+       .operands = "ROLE CLOCK..."},
+  };
+}
+
+}  // namespace rota::cli
