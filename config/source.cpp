@@ -2,36 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <iconv.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "config/strings.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/encoding.hpp"
 #include "os/fd.hpp"
 
 namespace rota::config {
-namespace {
-
-std::string from_utf16(std::string& bytes, const std::string& name) {
-  std::string text(bytes.size() * 2, '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  auto from_left = bytes.size();
-  auto to_left = text.size();
-  const std::unique_ptr<void, int (*)(iconv_t)> converter{iconv_open("UTF-8", "UTF-16"),
-                                                          iconv_close};
-  if (iconv(converter.get(), &from, &from_left, &to, &to_left) == static_cast<std::size_t>(-1)) {
-    throw InputError(name + " begins like UTF-16 but is not: save it as UTF-8");
-  }
-  text.resize(text.size() - to_left);
-  return text;
-}
-
-}  // namespace
 
 Source Source::read(const std::string& path) {
   const bool is_stdin = path == "-";
@@ -49,9 +30,7 @@ Source Source::read(const std::string& path) {
 }
 
 Source& Source::as_text(std::string_view advice_on_nul) {
-  if (bytes_.starts_with("\xff\xfe") || bytes_.starts_with("\xfe\xff"))
-    bytes_ = from_utf16(bytes_, name_);
-  if (bytes_.starts_with("\xef\xbb\xbf")) bytes_.erase(0, 3);
+  bytes_ = os::as_utf8(std::move(bytes_), name_);
   if (const auto nul = bytes_.find('\0'); nul != std::string::npos) {
     const auto line = std::ranges::count(bytes().substr(0, nul), '\n') + 1;
     fail(static_cast<std::size_t>(line), fmt::format("a NUL byte ({})", advice_on_nul));
