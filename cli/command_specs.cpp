@@ -23,8 +23,8 @@ const std::vector<CommandSpec>& command_specs() {
     std::vector<CommandSpec> all;
     for (const auto commands :
          {job_commands, instance_commands, worker_commands, operation_commands, preset_commands,
-          replay_commands, tree_commands, measuring_commands, tool_commands, process_commands,
-          hidden_commands})
+          replay_commands, tree_commands, key_commands, measuring_commands, tool_commands,
+          process_commands, hidden_commands})
       std::ranges::move(commands(), std::back_inserter(all));
     return all;
   }();

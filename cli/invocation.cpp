@@ -26,9 +26,12 @@ client::Destination Invocation::destination() const {
                        "slices of its parent's");
     at.clear();
   }
-  if (access) return {.access_file = std::filesystem::absolute(*access), .at = at};
+  if (access) return client::Destination::of_access_file(*access).at_path(at);
   if (folder) return {.folder = os::Folder{Path{*folder}}.path(), .at = at};
-  return {.folder = client::Destination::from_environment().folder, .at = at};
+  const auto usual = client::Destination::from_environment();
+  // Inside a task, these commands must not take the worker's access file for the task's instance.
+  if (is_only_for_a_root(command)) return {.folder = usual.folder};
+  return usual.at_path(at);
 }
 
 }  // namespace rota::cli

@@ -63,7 +63,8 @@ std::vector<std::string> subcommand_usages(const std::string& first_word) {
       first_words.insert(command.name.substr(0, space));
   }
   // A slip such as `preset ls` is closer to the bare word than to the command that was meant.
-  if (name.starts_with("preset ")) first_words.erase("preset");
+  if (name.starts_with("preset ") || name.starts_with("access "))
+    first_words.erase(name.substr(0, name.find(' ')));
   known.insert(known.begin(), first_words.begin(), first_words.end());
   throw InputError(config::unknown_name("command", name, known) +
                    (config::closest(name, known) ? "" : ": `rota --help` lists them"));

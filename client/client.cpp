@@ -46,16 +46,16 @@ Duration Client::time_left() const {
 }
 
 void Client::send_envelope(const Envelope& envelope) {
-  auto frame = transport::to_frame(envelope);
-  if (destination_.at.empty()) {
-    link_->send(envelope.to, std::move(frame));
+  const bool is_for_the_hub = envelope.to.role == Role::process;
+  if (destination_.at.empty() || is_for_the_hub) {
+    link_->send(envelope.to, transport::to_frame(envelope, destination_.task_key));
     return;
   }
   const Envelope relayed{.from = self_,
                          .to = {Role::child_router},
                          .request = envelope.request,
-                         .message = Relay{destination_.at, self_, std::move(frame)}};
-  link_->send(relayed.to, transport::to_frame(relayed));
+                         .message = Relay{destination_.at, self_, transport::to_frame(envelope)}};
+  link_->send(relayed.to, transport::to_frame(relayed, destination_.task_key));
 }
 
 void Client::send_pending() {

@@ -17,11 +17,30 @@ void check_permitted(const os::Folder& folder) {
   }
 }
 
+/// Returns what `Destination::at` is for the instance with that absolute path.
+std::string at_for(const std::string& path) { return path == "/" ? "" : path; }
+
 }  // namespace
 
 Destination Destination::from_environment() {
   const auto named = os::environment_variable("ROTA_DIR");
-  return {.folder = os::Folder{named ? Path{*named} : os::Folder::default_path()}.path()};
+  Destination destination{.folder =
+                              os::Folder{named ? Path{*named} : os::Folder::default_path()}.path()};
+  const auto workers_file = os::environment_variable("ROTA_TASK_ACCESS");
+  // A task that has set its own ROTA_DIR means another instance.
+  if (!workers_file || named != os::environment_variable("ROTA_TASK_DIR")) return destination;
+  const auto path = os::environment_variable("ROTA_TASK_AT").value_or("/");
+  destination.access_file = std::filesystem::absolute(*workers_file);
+  destination.at = at_for(path);
+  if (const auto value = os::environment_variable("ROTA_TASK_KEY"))
+    destination.task_key = {.path = path, .value = *value};
+  return destination;
+}
+
+Destination Destination::of_access_file(const Path& file) {
+  // The file may have yet to appear, since a worker can start before its instance.
+  const auto access = transport::read_access(file).value_or(transport::Access{});
+  return {.access_file = std::filesystem::absolute(file), .at = at_for(access.path)};
 }
 
 std::string Destination::text() const {
@@ -36,11 +55,19 @@ bool Destination::is_local() const {
   return !access_file && at.empty() && !os::Folder{folder}.other_host();
 }
 
-Destination Destination::below(JobId child) const {
-  auto descendant = *this;
-  descendant.at += (at.empty() ? "" : "/") + std::to_string(raw(child));
-  return descendant;
+Destination Destination::at_path(const std::string& path) const {
+  auto other = *this;
+  if (!path.empty()) other.at = at.empty() || path.starts_with('/') ? path : at + "/" + path;
+  return other;
 }
+
+Destination Destination::top() const {
+  auto other = *this;
+  other.at.clear();
+  return other;
+}
+
+Destination Destination::below(JobId child) const { return at_path(std::to_string(raw(child))); }
 
 std::function<std::optional<transport::Access>()> locator(const Destination& destination) {
   if (destination.access_file)
@@ -57,8 +84,9 @@ std::function<std::optional<transport::Access>()> locator(const Destination& des
 void check_reachable(const Destination& destination) {
   if (destination.access_file) {
     if (transport::read_access(*destination.access_file)) return;
-    throw InputError("there is no access file " + printable(destination.text()) +
-                     ": `rota start --listen HOST:PORT` writes one in the instance's folder");
+    throw InputError("there is no access file " + printable(destination.access_file->string()) +
+                     ", or it is empty: `rota start --listen HOST:PORT` writes one in the "
+                     "instance's folder, and `rota access create` prints one");
   }
   const os::Folder folder{destination.folder};
   check_permitted(folder);

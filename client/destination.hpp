@@ -6,6 +6,7 @@
 
 #include "os/folder.hpp"
 #include "transport/link.hpp"
+#include "transport/task_key.hpp"
 
 namespace rota::client {
 
@@ -14,9 +15,14 @@ struct Destination {
   Path folder;
   std::optional<Path> access_file;
   std::string at;  ///< The path of the descendant that is meant. It is empty for the instance.
+  /// Inside a task, the access file is the worker's, and this gives the rights of a client.
+  std::optional<transport::TaskKey> task_key;
 
-  /// Names the instance in `$ROTA_DIR`, or else the one in this host's default folder.
+  /// Names the instance in `$ROTA_DIR`, or else the one in this host's default folder. A task whose
+  /// worker has joined by an access file reaches its own instance by that file.
   static Destination from_environment();
+  /// Names the instance that the file's key is for.
+  static Destination of_access_file(const Path& file);
 
   /// Describes the destination in a message.
   std::string text() const;
@@ -24,6 +30,10 @@ struct Destination {
   std::string option() const;
   /// Says whether the instance is known to have its folder and its processes on this machine.
   bool is_local() const;
+  /// Names the instance at that path, which begins here unless it begins with a slash.
+  Destination at_path(const std::string& path) const;
+  /// Names the instance that is connected to, through which `at` is reached.
+  Destination top() const;
   /// Names the child that runs as that job.
   Destination below(JobId child) const;
 };

@@ -124,8 +124,7 @@ void settle_inputs(Client& client, std::vector<NewJob>& jobs, const Warn& warn) 
   // With `--at`, the files are still where the submitter is.
   const auto& destination = client.destination();
   std::optional<Client> top;
-  if (!destination.at.empty())
-    top.emplace(Destination{.folder = destination.folder, .access_file = destination.access_file});
+  if (!destination.at.empty()) top.emplace(destination.top());
   InputFinder finder{top ? *top : client};
   for (const auto& job : jobs) {
     if (stages(job)) finder.add(job.program);

@@ -25,6 +25,8 @@ function(link_statically target)
   # The whole archive is linked, so that the shared ZeroMQ later on the line is not needed.
   target_link_libraries(${target} PRIVATE -Wl,--whole-archive ${zmq} -Wl,--no-whole-archive ${archives})
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  # `transport/` comes after the archives on the line, and would take this from the shared libsodium.
+  target_link_options(${target} PRIVATE LINKER:--undefined=crypto_generichash)
   # Kerberos has no archive. ZeroMQ calls it only for a socket that asks for it, which none does.
   foreach(symbol GSS_C_NT_HOSTBASED_SERVICE GSS_C_NT_USER_NAME gss_accept_sec_context gss_acquire_cred
       gss_delete_sec_context gss_display_name gss_import_name gss_init_sec_context gss_release_buffer

@@ -24,6 +24,7 @@
 #include "daemon/instance/restarts.hpp"
 #include "daemon/instance/split_actors.hpp"
 #include "os/system.hpp"
+#include "transport/versions.hpp"
 
 namespace rota::daemon {
 namespace {
@@ -32,8 +33,11 @@ using namespace std::chrono_literals;
 
 /// Describes where the instance runs. The addresses of its ports are filled in as they open.
 Site site_of(const os::Folder& folder, const InstanceSetup& setup) {
-  Site site{
-      .folder = folder.path(), .host = os::host_name(), .pid = getpid(), .split = setup.split};
+  Site site{.folder = folder.path(),
+            .host = os::host_name(),
+            .pid = getpid(),
+            .split = setup.split,
+            .version = transport::release()};
   if (setup.child_info) {
     site.path = setup.child_info->path;
     site.slice = setup.child_info->row.request;

@@ -1,5 +1,6 @@
 #include "transport/access.hpp"
 
+#include <fmt/core.h>
 #include <netdb.h>
 #include <zmq.h>
 
@@ -7,9 +8,12 @@
 #include <cerrno>
 #include <charconv>
 #include <memory>
+#include <set>
+#include <sstream>
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/encoding.hpp"
 #include "os/files.hpp"
 
 namespace rota::transport {
@@ -17,69 +21,82 @@ namespace {
 
 constexpr std::size_t key_length = 40;
 
+[[noreturn]] void refuse_access_file(const Path& file, std::string_view fault) {
+  throw InputError(fmt::format(
+      "{} is damaged or no access file ({}): copy the one that `rota start --listen` writes, or "
+      "that `rota access create` prints, without changing it",
+      printable(file.string()), fault));
+}
+
+/// Finds each field's name, and the word after it. People pass these files on by mail, chat and the
+/// shell, so it matters neither how the lines are broken nor what other text stands around them.
+os::Properties fields_in(const std::string& text, const Path& file) {
+  static const std::set<std::string> names{"endpoint", "server-key", "public-key", "secret-key",
+                                           "key-path"};
+  os::Properties fields;
+  std::istringstream words{text};
+  for (std::string name, value; words >> name;) {
+    if (!names.contains(name) || !(words >> value)) continue;
+    if (fields.try_emplace(name, value).first->second != value)
+      refuse_access_file(file, "it has two different lines `" + name + "`");
+  }
+  return fields;
+}
+
+}  // namespace
+
 bool is_key(const std::string& text) {
   std::array<std::uint8_t, 32> bytes{};
-  return text.size() == key_length && zmq_z85_decode(bytes.data(), text.c_str()) != nullptr;
+  return text.size() == key_length && text.find('\0') == std::string::npos &&
+         zmq_z85_decode(bytes.data(), text.c_str()) != nullptr;
 }
 
-Access access_in(os::Properties& properties, const Path& file) {
-  Access access{properties["endpoint"], properties["server-key"], properties["public-key"],
-                properties["secret-key"]};
-  if (!is_key(access.server_key) || !is_key(access.public_key) || !is_key(access.secret_key)) {
-    throw InputError(
-        file.string() +
-        " is damaged or no access file: copy the one that `rota start --listen` writes");
-  }
-  return access;
-}
-
-os::Properties properties_of(const Access& access) {
-  return {{"endpoint", access.endpoint},
-          {"server-key", access.server_key},
-          {"public-key", access.public_key},
-          {"secret-key", access.secret_key}};
-}
-
-void make_key_pair(std::string& public_key, std::string& secret_key) {
+KeyPair make_key_pair() {
   std::array<char, key_length + 1> public_text{};
   std::array<char, key_length + 1> secret_text{};
   if (zmq_curve_keypair(public_text.data(), secret_text.data()) != 0) {
     throw Error("this ZeroMQ was built without CURVE, which --listen needs");
   }
-  public_key = public_text.data();
-  secret_key = secret_text.data();
+  return {.public_key = public_text.data(), .secret_key = secret_text.data()};
 }
 
-}  // namespace
-
 std::optional<Access> read_access(const Path& file) {
-  auto properties = os::read_properties(file);
-  if (!properties && errno != ENOENT) {
+  auto bytes = os::try_read_file(file);
+  if (!bytes && errno != ENOENT) {
     throw InputError("cannot read the access file " + file.string() + ": " +
                      os::system_error_text());
   }
   // An empty file may be one that somebody is copying right now.
-  if (!properties || properties->empty()) return std::nullopt;
-  auto access = access_in(*properties, file);
-  if (!access.endpoint.starts_with("tcp://"))
-    throw InputError(file.string() + " names no endpoint");
-  return access;
+  if (!bytes || bytes->empty()) return std::nullopt;
+  auto fields = fields_in(os::as_utf8(std::move(*bytes), printable(file.string())), file);
+  const auto field = [&](const std::string& name, auto is_sound) {
+    const auto found = fields.find(name);
+    if (found == fields.end()) refuse_access_file(file, "it has no line `" + name + "`");
+    if (!is_sound(found->second)) refuse_access_file(file, "its `" + name + "` is malformed");
+    return found->second;
+  };
+  fields.try_emplace("key-path", "/");
+  return Access{
+      .endpoint = field("endpoint", [](const auto& text) { return text.starts_with("tcp://"); }),
+      .server_key = field("server-key", is_key),
+      .public_key = field("public-key", is_key),
+      .secret_key = field("secret-key", is_key),
+      .path = field("key-path", [](const auto& text) { return text.starts_with('/'); })};
 }
 
 void write_access(const Path& file, const Access& access) {
-  os::write_properties(file, properties_of(access));
+  os::write_properties(file, {{"endpoint", access.endpoint},
+                              {"server-key", access.server_key},
+                              {"public-key", access.public_key},
+                              {"secret-key", access.secret_key}});
 }
 
-Keys load_or_make_keys(const Path& file) {
-  if (auto stored = os::read_properties(file))
-    return {(*stored)["server-secret"], access_in(*stored, file)};
-  Keys keys;
-  make_key_pair(keys.access.server_key, keys.server_secret);
-  make_key_pair(keys.access.public_key, keys.access.secret_key);
-  auto properties = properties_of(keys.access);
-  properties["server-secret"] = keys.server_secret;
-  os::write_properties(file, properties);
-  return keys;
+std::string access_file_text(const KeyInfo& key, const Access& access) {
+  return fmt::format(
+      "key-name {}\nkey-role {}\nkey-path {}\n"
+      "endpoint {}\nserver-key {}\npublic-key {}\nsecret-key {}\n",
+      key.name, name_of(key.role), key.path, access.endpoint, access.server_key, access.public_key,
+      access.secret_key);
 }
 
 std::string own_address_towards(const Access& access) {

@@ -1,9 +1,10 @@
-// The keys of an instance's TCP port, and the file that carries them to other machines.
+// The address of an instance's TCP port, and the file that carries it and a key to other machines.
 #pragma once
 
 #include <optional>
 #include <string>
 
+#include "core/messages/keys.hpp"
 #include "os/fd.hpp"
 
 namespace rota::transport {
@@ -14,6 +15,8 @@ struct Access {
   std::string server_key;
   std::string public_key;
   std::string secret_key;
+  /// The key is for this instance. The hub does not rely on it: it only tells commands where to go.
+  std::string path = "/";
 
   bool is_remote() const { return !server_key.empty(); }
   bool operator==(const Access&) const = default;
@@ -22,17 +25,19 @@ struct Access {
 /// Returns nothing if the file is missing or empty. Throws `InputError` if it is no access file.
 std::optional<Access> read_access(const Path& file);
 void write_access(const Path& file, const Access& access);
+/// Returns the text of the access file of a key that has a name.
+std::string access_file_text(const KeyInfo& key, const Access& access);
+
+struct KeyPair {
+  std::string public_key;
+  std::string secret_key;
+};
+KeyPair make_key_pair();
+/// Says whether the text is one half of a key pair, in ZeroMQ's encoding.
+bool is_key(const std::string& text);
 
 /// Returns the address from which this machine would reach that TCP endpoint. It sends nothing.
 std::string own_address_towards(const Access& access);
-
-struct Keys {
-  std::string server_secret;
-  Access access;  ///< Its endpoint is empty.
-};
-
-/// Makes the keys only once for a folder, so that copies of its access file outlast restarts.
-Keys load_or_make_keys(const Path& file);
 
 struct HostPort {
   std::string host;  ///< An empty host means every interface.

@@ -1,5 +1,7 @@
 // The link of every process but the hub: one connection to the hub, which is made again when it
 // ends.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <deque>
 
@@ -30,6 +32,13 @@ std::shared_ptr<zmq::context_t> context_for(const Address& self) {
   if (self.role != Role::client) return std::make_shared<zmq::context_t>();
   static auto* const shared = new zmq::context_t;
   return {shared, [](zmq::context_t*) {}};
+}
+
+/// Returns the address by which the hub's socket knows the connection. ZeroMQ gives a name to
+/// whoever asked for it last, so the name must be one that no other peer can know. A client's own
+/// address is such a secret, but a worker's is listed.
+Address connection_address_for(const Address& self) {
+  return self.role == Role::client ? self : Address{Role::client, os::random_id()};
 }
 
 class Dialler : public Link {
@@ -68,11 +77,11 @@ class Dialler : public Link {
 
  private:
   struct Connection {
-    Connection(zmq::context_t& context, const Address& self, const Access& access)
+    Connection(zmq::context_t& context, const Address& address, const Access& access)
         : socket(make_socket(context, zmq::socket_type::dealer)),
           monitor(context, socket,
                   ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | handshake_failures) {
-      socket.set(zmq::sockopt::routing_id, routing_id(self));
+      socket.set(zmq::sockopt::routing_id, routing_id(address));
       socket.set(zmq::sockopt::reconnect_ivl, 10);
       socket.set(zmq::sockopt::reconnect_ivl_max, access.is_remote() ? 500 : 100);
       if (access.is_remote()) {
@@ -105,7 +114,7 @@ class Dialler : public Link {
     access_ = *access;
     hang_up();
     try {
-      connection_ = std::make_unique<Connection>(*context_, self_, access_);
+      connection_ = std::make_unique<Connection>(*context_, connection_address_, access_);
     } catch (const zmq::error_t& error) {
       throw InputError("cannot connect to " + in_quotes(access_.endpoint) + ": " + error.what());
     }
@@ -123,6 +132,9 @@ class Dialler : public Link {
     if (!connection_) return;
     if (kind == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
       connected_ = ever_connected_ = true;
+      if (connection_address_ != self_)
+        connection_->socket.send(to_message(introduction(connection_address_, self_)),
+                                 zmq::send_flags::dontwait);
       receive(news);
     } else if (kind == ZMQ_EVENT_DISCONNECTED && std::exchange(connected_, false)) {
       hang_up();
@@ -134,16 +146,33 @@ class Dialler : public Link {
       hang_up();  // ZeroMQ would not try again.
       news.message = Crowded{};
       receive(news);
+    } else if (kind == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
+      on_refused(not_accepted("its key has been revoked, or is another instance's, so ask for a "
+                              "new one, which `rota access create` makes"),
+                 receive);
     } else if ((kind & handshake_failures) != 0 && access_.is_remote()) {
       ++failed_handshakes_;
       if (ever_connected_ || (kind == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL &&
                               failed_handshakes_ < most_failed_handshakes)) {
         return;
       }
-      news.message = Failure{"the instance at " + printable(access_.endpoint) +
-                             " does not accept this access file: copy its current one"};
-      receive(news);
+      on_refused(
+          not_accepted(
+              "copy its current one, or ask for a new one, which `rota access create` makes"),
+          receive);
     }
+  }
+
+  std::string not_accepted(std::string_view why) const {
+    return fmt::format("the instance at {} does not accept this access file: {}",
+                       printable(access_.endpoint), why);
+  }
+
+  /// Passes on that the instance will have nothing to do with this process.
+  void on_refused(const std::string& why, const Receiver& receive) const {
+    if (self_.role != Role::client) throw Error(why);
+    Envelope news{.from = self_, .to = self_, .message = Failure{why}};
+    receive(news);
   }
 
   void receive_frames(const Receiver& receive) {
@@ -153,14 +182,23 @@ class Dialler : public Link {
          ++count) {
       // An empty frame is the hub's probe of who is still connected.
       if (frame.empty()) continue;
+      Header header;
       Envelope envelope;
       try {
         const os::Busy busy{os::Busy::Within{Work::codec}};
-        envelope = from_frame(frame.to_string_view());
+        header = header_of(frame.to_string_view());
+        if (header.version == protocol_version) envelope = from_frame(frame.to_string_view());
       } catch (const Error& error) {
         envelope = report_of(error);
       }
-      receive(envelope);
+      const auto* failure = std::get_if<Failure>(&envelope.message);
+      if (header.version != protocol_version) {
+        on_refused(mismatch_text({header.release, header.version}, own_version()), receive);
+      } else if (failure != nullptr && header.from.role == Role::process && header.request == 0) {
+        on_refused(failure->message, receive);
+      } else {
+        receive(envelope);
+      }
     }
   }
 
@@ -181,6 +219,7 @@ class Dialler : public Link {
   }
 
   Address self_;
+  Address connection_address_ = connection_address_for(self_);
   std::function<std::optional<Access>()> locate_;
   Access access_;
   std::shared_ptr<zmq::context_t> context_ = context_for(self_);

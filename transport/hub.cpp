@@ -13,7 +13,9 @@
 #include "os/meter.hpp"
 #include "os/system.hpp"
 #include "transport/admission.hpp"
+#include "transport/key_requests.hpp"
 #include "transport/link.hpp"
+#include "transport/rights.hpp"
 #include "transport/sockets.hpp"
 #include "transport/wire.hpp"
 
@@ -44,6 +46,11 @@ std::string numeric_host(const HostPort& address) {
   return text.data();
 }
 
+bool is_a_request(const Message& message) {
+  return std::visit([]<class Kind>(const Kind&) { return ClientRequest<Kind>; },
+                    static_cast<const MessageKinds&>(message));
+}
+
 class SocketHub : public Hub {
  public:
   SocketHub(const std::string& endpoint, std::set<Role> local) : local_roles_(std::move(local)) {
@@ -58,11 +65,13 @@ class SocketHub : public Hub {
     }
   }
 
-  HostPort listen(const HostPort& address, const Keys& keys) override {
-    zmq_z85_decode(admitted_key_.data(), keys.access.public_key.c_str());
+  void use_keys(KeyRing& keys) override { keys_ = &keys; }
+
+  HostPort listen(const HostPort& address) override {
+    ROTA_ASSERT(keys_ != nullptr && !keys_->server_secret().empty());
     // Each bind keeps the options as they are then, so the local socket stays without CURVE.
     socket_.set(zmq::sockopt::curve_server, true);
-    socket_.set(zmq::sockopt::curve_secretkey, keys.server_secret);
+    socket_.set(zmq::sockopt::curve_secretkey, keys_->server_secret());
     socket_.set(zmq::sockopt::zap_domain, "rota");
     socket_.set(zmq::sockopt::ipv6, address.host.starts_with('['));
     enable_heartbeats(socket_);
@@ -104,18 +113,49 @@ class SocketHub : public Hub {
   }
 
  private:
+  /// Describes a process, or one client, that has sent something.
   struct Peer {
+    std::string connection;  ///< The socket knows the peer by this name.
     int descriptor = -1;
-    bool local = false;  ///< The peer came through the folder's socket, not over TCP.
+    /// This is empty if the peer came through the folder's socket, and not over TCP.
+    std::string public_key;
+    std::set<Address> addresses;  ///< The root's actors must hear when these have gone.
+  };
+  /// Describes a frame that has come in.
+  struct Arrival {
+    std::string_view connection;
+    std::string_view public_key;
+    Header header;
+    zmq::message_t& frame;
+
+    bool is_local() const { return public_key.empty(); }
+    const Address& sender() const { return header.is_introduction ? header.to : header.from; }
   };
   enum class Sent { yes, full, unreachable };
 
-  Sent try_send(const Address& to, zmq::message_t& frame) {
-    const auto id = routing_id(to);
-    if (zmq_send(socket_.handle(), id.data(), id.size(), ZMQ_SNDMORE | ZMQ_DONTWAIT) < 0) {
+  Sent try_send(std::string_view connection, zmq::message_t& frame) {
+    if (zmq_send(socket_.handle(), connection.data(), connection.size(),
+                 ZMQ_SNDMORE | ZMQ_DONTWAIT) < 0) {
       return zmq_errno() == EHOSTUNREACH ? Sent::unreachable : Sent::full;
     }
     return socket_.send(frame, zmq::send_flags::dontwait) ? Sent::yes : Sent::full;
+  }
+
+  Sent try_send(const Address& to, zmq::message_t& frame) {
+    const auto peer = peers_.find(routing_id(to));
+    return peer != peers_.end() ? try_send(peer->second.connection, frame) : Sent::unreachable;
+  }
+
+  /// Sends a message of the hub's own on that connection, whether or not it is a peer's.
+  void answer(std::string_view connection, const Caller& caller, Message message) {
+    auto frame =
+        to_message(to_frame({{Role::process}, caller.client, caller.request, std::move(message)}));
+    try_send(connection, frame);
+  }
+
+  static void log(std::string text, const Receiver& receive) {
+    Envelope notice{.to = {Role::process}, .message = Notice{std::move(text)}};
+    receive(notice);
   }
 
   /// Sends the frame. One for an actor under `--split` is kept if it cannot be sent, even if that
@@ -151,62 +191,152 @@ class SocketHub : public Hub {
     return false;
   }
 
-  /// Checks that the sender may send this frame, and then delivers it here or forwards it.
-  void dispatch(std::string_view sender, zmq::message_t& frame, const Receiver& receive) {
+  /// Checks the sender's protocol and key. A sender that fails either is told why.
+  void dispatch(std::string_view connection, zmq::message_t& frame, const Receiver& receive) {
     if (frame.size() > max_frame_bytes) throw Error("it is over " + size_text(max_frame_bytes));
     const os::Busy busy{Work::codec};
-    const auto header = header_of(frame.to_string_view());
-    if (sender != routing_id(header.from) || header.to.role > Role::client)
-      throw Error("a false address");
-    if (header.version != protocol_version) {
-      send(header.from,
-           to_frame({header.to, header.from, header.request,
-                     Failure{fmt::format("the instance speaks protocol {} and this program {}: "
-                                         "use the same version of Rota for both",
-                                         protocol_version, header.version)}}));
-      return;
-    }
     // Only a peer that `authenticate` has admitted has a user, and all of those came over TCP.
     const char* user = zmq_msg_gets(frame.handle(), "User-Id");
-    const bool is_local = user == nullptr || *user == '\0';
-    const auto role = header.from.role;
-    if (is_of_a_descendant(header.from) || is_of_a_descendant(header.to)) {
-      pass_for_descendant(header, is_local, frame, receive);
-      return;
+    const Arrival arrival{.connection = connection,
+                          .public_key = user != nullptr ? user : "",
+                          .header = header_of(frame.to_string_view()),
+                          .frame = frame};
+    const auto& header = arrival.header;
+    try {
+      check_protocol(arrival, receive);
+      const auto rights =
+          arrival.is_local() ? Rights{} : Rights{*keys_, arrival.public_key, header.task_key};
+      rights.check_sender(arrival.sender());
+      if (header.is_introduction) {
+        note_peer(arrival, rights);
+      } else if (is_of_a_descendant(header.from) || is_of_a_descendant(header.to)) {
+        pass_for_descendant(arrival, rights, receive);
+      } else {
+        pass_for_root(arrival, rights, receive);
+      }
+    } catch (const Refusal& refusal) {
+      // Only a client's request can be refused alone. Any other peer must leave.
+      const auto request = header.from.role == Role::client ? header.request : 0;
+      answer(connection, {header.from, request}, Failure{refusal.what()});
     }
-    const bool is_actor = is_split_actor(role) && is_local && !local_roles_.contains(role);
-    if (!is_actor && (!is_an_outsider(role) || !is_of_the_scheduler(header.to.role))) {
+  }
+
+  void check_protocol(const Arrival& arrival, const Receiver& receive) {
+    const Version theirs{arrival.header.release, arrival.header.version};
+    if (theirs.protocol == protocol_version) return;
+    // A worker under systemd comes back every few seconds, and must not fill the log.
+    if (std::exchange(last_refused_protocol_, theirs.protocol) != theirs.protocol)
+      log("refused " + version_text(theirs) + ": this is " + version_text(own_version()), receive);
+    throw Refusal(mismatch_text(own_version(), theirs));
+  }
+
+  /// Records on which connection the sender of the frame can be reached.
+  Peer& note_peer(const Arrival& arrival, const Rights& rights) {
+    const auto& sender = arrival.sender();
+    auto name = routing_id(sender);
+    if (sender.role > Role::client || (sender.role == Role::client && name != arrival.connection))
       throw Error("a false address");
+    auto& peer = peers_[std::move(name)];
+    if (peer.connection != arrival.connection) {
+      // A process that has started anew takes over its address. With a worker's key, only a policy
+      // may do so, because it moves from one worker to another.
+      const bool takes_over =
+          arrival.header.is_introduction && (rights.are_all() || sender.role == Role::policy);
+      if (!peer.connection.empty() && !takes_over) throw Error("a false address");
+      peer.connection = arrival.connection;
     }
-    const auto descriptor = zmq_msg_get(frame.handle(), ZMQ_SRCFD);
-    peers_[header.from] = {descriptor, is_local};
-    if (role == Role::client && is_in_reserve(descriptor)) warn_of_crowding(header.from, receive);
-    if (local_roles_.contains(header.to.role)) {
-      auto envelope = from_frame(frame.to_string_view());
-      os::Busy::turn_to(Work::transport);
-      receive(envelope);
+    peer.descriptor = zmq_msg_get(arrival.frame.handle(), ZMQ_SRCFD);
+    peer.public_key = arrival.public_key;
+    return peer;
+  }
+
+  /// Delivers a frame for the root here, or forwards it to an actor under `--split`.
+  void pass_for_root(const Arrival& arrival, const Rights& rights, const Receiver& receive) {
+    const auto& from = arrival.header.from;
+    const auto& to = arrival.header.to;
+    const bool is_client = from.role == Role::client;
+    const bool is_actor = is_split_actor(from.role) && arrival.is_local() &&
+                          !local_roles_.contains(from.role) && to.role <= Role::client;
+    const bool is_about_keys = is_client && to.role == Role::process;
+    if (!is_actor && !is_about_keys &&
+        (!is_an_outsider(from.role) || !is_of_the_scheduler(to.role)))
+      throw Error("a false address");
+    auto& peer = note_peer(arrival, rights);
+    peer.addresses.insert(from);
+    if (is_client && is_in_reserve(peer.descriptor)) warn_of_crowding(from, receive);
+
+    const bool is_for_here = is_about_keys || local_roles_.contains(to.role);
+    std::optional<Envelope> envelope;
+    if (is_for_here || (is_client && !rights.are_all())) {
+      envelope = from_frame(arrival.frame.to_string_view());
+      if (is_client) rights.check_request(*envelope);
+    }
+    os::Busy::turn_to(Work::transport);
+    if (is_about_keys) {
+      serve_key_request(*envelope, arrival, rights, receive);
+    } else if (is_for_here) {
+      receive(*envelope);
     } else {
-      os::Busy::turn_to(Work::transport);
-      route(header.to, std::move(frame));
+      route(to, std::move(arrival.frame));
     }
   }
 
   /// Passes on a frame between a descendant and its workers, its policy or the file server.
-  void pass_for_descendant(const Header& header, bool is_local, zmq::message_t& frame,
-                           const Receiver& receive) {
-    const auto& [version, from, to, request] = header;
-    const bool is_from_the_head = is_local && is_of_the_scheduler(from.role);
-    const bool is_from_its_policy = from.role == Role::policy && from.id == to.id;
-    if (!is_from_the_head && !is_from_its_policy && from.role != Role::worker)
+  void pass_for_descendant(const Arrival& arrival, const Rights& rights, const Receiver& receive) {
+    const auto& from = arrival.header.from;
+    const auto& to = arrival.header.to;
+    const bool is_from_the_head = arrival.is_local() && is_of_the_scheduler(from.role);
+    const bool is_from_its_policy =
+        from.role == Role::policy && from.id == to.id && is_of_a_descendant(to);
+    const bool is_for_the_root = is_of_the_scheduler(to.role) && to.id == 0;
+    if ((!is_from_the_head && !is_from_its_policy && from.role != Role::worker) ||
+        to.role > Role::client || (is_for_the_root && to.role != Role::file_server))
       throw Error("a false address");
-    if (is_of_the_scheduler(to.role) && to.id == 0) {
-      if (to.role != Role::file_server) throw Error("a false address");
-      auto envelope = from_frame(frame.to_string_view());
+    // A scheduler screens what its workers send, but would serve its policy as it does a client.
+    if (is_from_its_policy && !rights.are_all() &&
+        is_a_request(from_frame(arrival.frame.to_string_view()).message))
+      throw Refusal("a worker's key can neither submit nor read, even for a policy");
+    note_peer(arrival, rights);
+    if (is_for_the_root) {
+      auto envelope = from_frame(arrival.frame.to_string_view());
       receive(envelope);
       return;
     }
     os::Busy::turn_to(Work::transport);
-    route(to, std::move(frame));
+    route(to, std::move(arrival.frame));
+  }
+
+  void serve_key_request(Envelope& request, const Arrival& arrival, const Rights& rights,
+                         const Receiver& receive) {
+    if (keys_ == nullptr)
+      throw Refusal("only the root has keys: address it, and name this child with --at");
+    auto [reply, notice] = answer_key_request(request.message, rights, *keys_);
+    if (!notice.empty()) log(std::move(notice), receive);
+    // Nothing reaches the holder of a revoked key once the revoker has been answered.
+    if (is_one_of<RevokeKey>(request.message)) cut_off_revoked(arrival.connection, receive);
+    answer(arrival.connection, request.caller(), std::move(reply));
+  }
+
+  /// Tells the peers whose keys have been revoked, and forgets them, so that nothing more is sent
+  /// to them. ZeroMQ cannot close a single connection, but `dispatch` refuses all that they send.
+  void cut_off_revoked(std::string_view revoker, const Receiver& receive) {
+    std::erase_if(peers_, [&](const auto& entry) {
+      const auto& peer = entry.second;
+      if (peer.public_key.empty() || admits(peer.public_key)) return false;
+      if (peer.connection != revoker)
+        answer(peer.connection, {.client = {Role::client}}, Failure{revocation_text});
+      report_departure(peer, receive);
+      return true;
+    });
+  }
+
+  static void report_departure(const Peer& peer, const Receiver& receive) {
+    for (const auto& address : peer.addresses) {
+      Envelope gone{
+          .to = {Role::queue},
+          .message = Disconnected{.peer = address, .certainly_dead = peer.public_key.empty()}};
+      receive(gone);
+    }
   }
 
   /// Tells that client, ahead of its reply, that descriptors are short. It tells the other clients
@@ -216,17 +346,16 @@ class SocketHub : public Hub {
       send(to, to_frame({.to = to, .message = Crowded{}}));
     };
     if (!next_warning_) {
-      Envelope notice{
-          .to = {Role::process},
-          .message = Notice{"short of descriptors, so clients take turns: raise `ulimit -n`"}};
-      receive(notice);
+      log("short of descriptors, so clients take turns: raise `ulimit -n`", receive);
     } else if (os::awake_time() < *next_warning_) {
       warn(client);
       return;
     }
     next_warning_ = os::awake_time() + warning_interval;
-    for (const auto& [address, peer] : peers_) {
-      if (address.role == Role::client) warn(address);
+    for (const auto& [name, peer] : peers_) {
+      // A client's connection has no other address.
+      const auto first = peer.addresses.begin();
+      if (first != peer.addresses.end() && first->role == Role::client) warn(*first);
     }
   }
 
@@ -238,13 +367,12 @@ class SocketHub : public Hub {
     if (closed_descriptors_.empty() || now < next_probe_) return;
     next_probe_ = now + probe_interval;
     std::erase_if(peers_, [&](const auto& entry) {
-      const auto& [address, peer] = entry;
+      const auto& peer = entry.second;
       zmq::message_t empty;
       if (!closed_descriptors_.contains(peer.descriptor) ||
-          try_send(address, empty) != Sent::unreachable)
+          try_send(peer.connection, empty) != Sent::unreachable)
         return false;
-      Envelope gone{.to = {Role::queue}, .message = Disconnected{address, peer.local}};
-      receive(gone);
+      report_departure(peer, receive);
       return true;
     });
     // After a long gap between probes the span begins again, because this process may have been
@@ -256,23 +384,30 @@ class SocketHub : public Hub {
                   [&](const auto& entry) { return now - entry.second > probe_span; });
   }
 
+  bool admits(std::string_view public_key) const {
+    return public_key == keys_->full_access().public_key || keys_->find(public_key) != nullptr;
+  }
+
   /// Answers one request of ZeroMQ's authentication protocol, ZAP. The request's seventh frame is
-  /// the peer's public key.
+  /// the peer's public key, which becomes the user of each frame from that peer.
   void authenticate() {
     std::vector<zmq::message_t> request;
     if (!zmq::recv_multipart(authenticator_, std::back_inserter(request),
                              zmq::recv_flags::dontwait))
       return;
-    const bool admitted =
-        request.size() == 7 && request[5].to_string_view() == "CURVE" &&
-        std::ranges::equal(admitted_key_,
-                           std::span{request[6].data<std::uint8_t>(), request[6].size()});
+    constexpr std::size_t key_bytes = 32;
+    std::array<char, key_bytes * 5 / 4 + 1> encoded{};
+    if (request.size() == 7 && request[5].to_string_view() == "CURVE" &&
+        request[6].size() == key_bytes)
+      zmq_z85_encode(encoded.data(), request[6].data<std::uint8_t>(), key_bytes);
+    const std::string public_key{encoded.data()};
+    const bool admitted = admits(public_key);
     const auto id = request.size() > 1 ? request[1].to_string() : "";
     const std::array reply{zmq::str_buffer("1.0"),
                            zmq::buffer(id),
                            admitted ? zmq::str_buffer("200") : zmq::str_buffer("400"),
                            zmq::str_buffer(""),
-                           zmq::str_buffer("access"),
+                           zmq::buffer(public_key),
                            zmq::str_buffer("")};
     zmq::send_multipart(authenticator_, reply);
   }
@@ -281,9 +416,11 @@ class SocketHub : public Hub {
   zmq::socket_t socket_ = make_socket(context_, zmq::socket_type::router);
   Monitor monitor_{context_, socket_, ZMQ_EVENT_DISCONNECTED};
   zmq::socket_t authenticator_;
-  std::array<std::uint8_t, 32> admitted_key_{};
+  KeyRing* keys_ = nullptr;
   std::set<Role> local_roles_;
-  std::map<Address, Peer> peers_;
+  /// A peer is found by the `routing_id` of any of its addresses.
+  std::map<std::string, Peer> peers_;
+  std::uint32_t last_refused_protocol_ = protocol_version;
   /// This has the time at which each descriptor that is still being probed closed.
   std::map<int, TimePoint> closed_descriptors_;
   TimePoint next_probe_{};

@@ -11,6 +11,7 @@
 
 #include "core/messages/message.hpp"
 #include "transport/access.hpp"
+#include "transport/key_ring.hpp"
 
 namespace rota::transport {
 
@@ -34,8 +35,10 @@ class Link {
 
 class Hub : public Link {
  public:
-  /// Opens a TCP port to the holders of the keys, and returns the address that it got.
-  virtual HostPort listen(const HostPort& address, const Keys& keys) = 0;
+  /// Lets clients make, list and revoke keys in the ring, which must outlive the hub.
+  virtual void use_keys(KeyRing& keys) = 0;
+  /// Opens a TCP port to the holders of those keys, and returns the address that it got.
+  virtual HostPort listen(const HostPort& address) = 0;
 };
 
 /// Opens the hub, which receives the frames for the `local` roles and forwards the rest. Lock the
@@ -43,8 +46,9 @@ class Hub : public Link {
 std::unique_ptr<Hub> open_hub(const std::string& endpoint, std::set<Role> local);
 
 /// Returns a link that keeps trying to connect. While it is not connected it calls `locate` now and
-/// then, so the instance may appear later, or come back on another port. If the instance has never
-/// accepted the keys, the receiver gets a `Failure`.
+/// then, so the instance may appear later, or come back on another port. If the instance refuses
+/// the key or speaks another protocol, a client's receiver gets a `Failure`. Any other process can
+/// do nothing more, so its `wait` throws an `Error` that says why.
 std::unique_ptr<Link> dial(Address self, std::function<std::optional<Access>()> locate);
 
 }  // namespace rota::transport

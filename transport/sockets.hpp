@@ -52,7 +52,7 @@ zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type);
 /// Turns heartbeats on for the TCP connections that are made from now on. Without them, a cut link
 /// is never noticed.
 void enable_heartbeats(zmq::socket_t& socket);
-/// Returns the name by which the hub's socket knows the connection of that address.
+/// Returns a name that is the same for all the addresses that share a connection.
 std::string routing_id(const Address& address);
 /// Makes a message of the frame. It does not copy a large one.
 zmq::message_t to_message(std::string frame);

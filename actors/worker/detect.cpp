@@ -12,6 +12,7 @@
 #include "os/files.hpp"
 #include "os/limits.hpp"
 #include "os/system.hpp"
+#include "transport/versions.hpp"
 
 namespace rota::actors {
 namespace {
@@ -133,6 +134,7 @@ worker::Hardware detect_hardware(const config::Declared& declared, const Visible
   info.id = WorkerId{os::random_id() >> sibling_bits << sibling_bits};
   info.host = os::host_name();
   info.pid = getpid();
+  info.version = transport::release();
   info.name = declared.name.value_or(info.host);
   info.name_is_default = !declared.name;
   info.labels = declared.labels;

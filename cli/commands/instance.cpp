@@ -96,6 +96,7 @@ int status_command(const Invocation& call) {
   table.add({"State", site.pid == 0 ? status.phase
                                     : fmt::format("{} on {}, pid {}{}", status.phase, site.host,
                                                   site.pid, site.split ? ", split" : "")});
+  table.add_field("Version", site.version);
   table.add({"Preset", fmt::format("{} (plugin {})", settings.preset, settings.plugin)});
   table.add({"Parameters", config::join(parameters, " ")});
   if (status.refused > 0)

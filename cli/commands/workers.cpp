@@ -16,11 +16,13 @@ std::string used_of(std::int64_t used, std::int64_t total, std::string (*text)(s
 }
 
 /// Returns whatever is worth knowing of the worker and has no column of its own.
-std::string worker_notes(const WorkerList::Row& worker) {
+std::string worker_notes(const WorkerList::Row& worker, const std::string& scheduler_version) {
   const auto& info = worker.info;
   std::vector<std::string> notes;
   notes.reserve(info.capacity.named.size() + info.labels.size());
   if (worker.failures) notes.push_back(failures_text(*worker.failures));
+  if (!info.version.empty() && info.version != scheduler_version)
+    notes.push_back("version " + info.version);
   if (worker.ends) notes.push_back("until " + time_text(*worker.ends));
   for (const auto& [name, count] : info.capacity.named)
     notes.push_back(fmt::format("{} {}/{}", name, worker.allocated.count(name), count));
@@ -40,7 +42,8 @@ int set_drained(const Invocation& call, bool drained) {
 }  // namespace
 
 int workers_command(const Invocation& call) {
-  const auto workers = connect(call.destination())->ask(ListWorkers{}).rows;
+  const auto client = connect(call.destination());
+  const auto workers = client->ask(ListWorkers{}).rows;
   if (call.json()) {
     for (const auto& worker : workers) print_json(worker);
     return 0;
@@ -49,6 +52,7 @@ int workers_command(const Invocation& call) {
     complain("no workers: `rota worker` runs one");
     return 0;
   }
+  const auto scheduler_version = client->ask(GetStatus{}).site.version;
   TextTable table{{"NAME", "STATE", "TASKS", "CPUS", "MEM", "GPUS", "HOST", "PID", "OTHER"}};
   for (const auto& worker : workers) {
     const auto& used = worker.allocated;
@@ -57,7 +61,7 @@ int workers_command(const Invocation& call) {
                used_of(used.cpus_milli, total.cpus_milli, milli_text),
                used_of(used.mem_bytes, total.mem_bytes, size_text),
                used_of(used.gpus_milli, total.gpus_milli, milli_text), worker.info.host,
-               std::to_string(worker.info.pid), worker_notes(worker)});
+               std::to_string(worker.info.pid), worker_notes(worker, scheduler_version)});
   }
   table.print();
   return 0;

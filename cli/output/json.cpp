@@ -257,6 +257,7 @@ void print_json(const Status& status) {
   object["refused"] = status.refused;
   object["dropped"] = status.dropped;
   object["storage_problem"] = text_or_null(status.storage_problem);
+  object["version"] = text_or_null(status.site.version);
   print_line(object);
 }
 
@@ -279,6 +280,7 @@ void print_json(const WorkerList::Row& worker) {
   }
   object["memory_method"] = info.memory_method;
   object["end"] = seconds(worker.ends);
+  object["version"] = text_or_null(info.version);
   print_line(object);
 }
 
@@ -309,6 +311,17 @@ void print_json(const client::InstanceRow& instance) {
               {"host", instance.host},
               {"state", instance.state},
               {"pid", or_null(instance.pid)}});
+}
+
+void print_json(const KeyInfo& key, const std::string& access_file) {
+  Json object{{"name", key.name},
+              {"role", name_of(key.role)},
+              {"path", key.path},
+              {"group", text_or_null(key.group)},
+              {"made_by", text_or_null(key.made_by)},
+              {"created", seconds(key.created)}};
+  if (!access_file.empty()) object["access_file"] = access_file;
+  print_line(object);
 }
 
 void print_json(const Settings& settings, const std::string& description) {

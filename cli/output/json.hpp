@@ -6,6 +6,7 @@
 #include "client/tree.hpp"
 #include "core/messages/accounting.hpp"
 #include "core/messages/explaining.hpp"
+#include "core/messages/keys.hpp"
 #include "core/messages/requests.hpp"
 #include "core/messages/switching.hpp"
 #include "core/overhead/model.hpp"
@@ -50,6 +51,8 @@ void print_json(const ReplayRow& row);
 void print_json(const Status& status);
 void print_json(const WorkerList::Row& worker);
 void print_json(const client::InstanceRow& instance);
+/// `access_file` is the text of a new key's file, and is left out if it is empty.
+void print_json(const KeyInfo& key, const std::string& access_file);
 void print_json(const Settings& settings, const std::string& description);
 void print_json(const Counts& tasks);
 void print_json(JobId submitted);

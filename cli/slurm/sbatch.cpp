@@ -89,8 +89,11 @@ config::BatchContext context_of(client::Client& client) {
 os::Fd await_turn(const config::Options& options, const client::Destination& instance) {
   os::Fd lock;
   if (options.get("dependency").value_or("").find("singleton") == std::string::npos) return lock;
+  const auto locks = os::Folder{instance.folder}.locks();
+  // A task may run on a machine that does not see the instance's folder.
+  if (std::error_code ignored; !exists(locks, ignored)) return lock;
   os::wait_until([&] {
-    lock = os::try_lock(os::Folder{instance.folder}.locks() / "singleton");
+    lock = os::try_lock(locks / "singleton");
     return static_cast<bool>(lock);
   });
   return lock;

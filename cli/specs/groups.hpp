@@ -20,6 +20,7 @@ CommandSpecs operation_commands();
 CommandSpecs preset_commands();
 CommandSpecs replay_commands();
 CommandSpecs tree_commands();
+CommandSpecs key_commands();
 CommandSpecs measuring_commands();
 CommandSpecs tool_commands();
 

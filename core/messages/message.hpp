@@ -78,7 +78,8 @@ using OtherKinds =
              DependencyNews>;
 
 template <class... Rows>
-auto list_all_kinds(RequestTable<Rows...> table) -> decltype((OtherKinds{} + ... + Rows{}));
+auto list_all_kinds(RequestTable<Rows...> table)
+    -> decltype((OtherKinds{} + ... + std::declval<Rows>()));
 
 /// A message's place in this variant is its kind on the wire.
 using MessageKinds = decltype(list_all_kinds(request_table))::Variant;

@@ -1,4 +1,5 @@
-// Every request that a client may send, with its reply, its addressee and its checks.
+// Every request that a client may send, with its reply, its addressee, the right that it needs and
+// its checks.
 //
 // The kinds of message, the screening of what clients send, the types of `Client::ask` and each
 // actor's duty to answer all come from this table.
@@ -10,6 +11,7 @@
 #include "core/messages/address.hpp"
 #include "core/messages/explaining.hpp"
 #include "core/messages/gathering.hpp"
+#include "core/messages/keys.hpp"
 #include "core/messages/nesting.hpp"
 #include "core/messages/requests.hpp"
 #include "core/messages/resizing.hpp"
@@ -20,11 +22,23 @@
 
 namespace rota::inline messages {
 
+/// Holds a `Right`. It has no default, so a row that names no right does not compile.
+struct NeededRight {
+  constexpr NeededRight(Right needed) : right(needed) {}  // NOLINT(*-explicit-*)
+  Right right;
+};
+
 /// One row of the table. Any request may be answered with a `Failure` in place of its `Reply`, and
 /// a `Reply` of `void` means that the request has none of its own.
 template <class Request, class Reply>
 struct RequestRow {
+  /// `Role::process` stands for the root's hub.
   Role addressee = Role::queue;
+  NeededRight needs;
+  /// A request for which this is true needs `Right::change`, whatever `needs` says.
+  bool (*changes_something)(const Request&) = [](const Request&) { return false; };
+  /// The request is about the head's files, so a key for any subtree may send it to the root.
+  bool is_for_the_head = false;
   /// The addressee hands the request to this actor, which answers it.
   std::optional<Role> passed_on_to;
   /// Only a parent's queue may send the request, to its child.
@@ -41,9 +55,10 @@ RequestTable(Rows...) -> RequestTable<Rows...>;
 
 inline constexpr RequestTable request_table{
     // These change jobs.
-    RequestRow<Submit, Submitted>{.addressee = Role::queue},
+    RequestRow<Submit, Submitted>{.addressee = Role::queue, .needs = Right::change},
     RequestRow<Control, Done>{
         .addressee = Role::queue,
+        .needs = Right::change,
         .is_in_range =
             [](const Control& request) {
               const Resources each{1, request.mem_bytes.value_or(0)};
@@ -53,55 +68,74 @@ inline constexpr RequestTable request_table{
             }},
     RequestRow<Purge, Purged>{
         .addressee = Role::queue,
+        .needs = Right::change,
         .is_in_range = [](const Purge& request) { return request.keep >= 0; }},
-    RequestRow<Reported, Done>{.addressee = Role::queue},
-    RequestRow<Input, void>{.addressee = Role::resource},
+    RequestRow<Reported, Done>{.addressee = Role::queue, .needs = Right::change},
+    RequestRow<Input, void>{.addressee = Role::resource, .needs = Right::change},
 
     // These ask about jobs.
     RequestRow<Wait, Tally>{
         .addressee = Role::queue,
+        .needs = Right::read,
         .is_in_range = [](const Wait& request) { return request.patience >= Duration{}; }},
-    RequestRow<ListTasks, TaskList>{.addressee = Role::queue},
-    RequestRow<ListUnreported, Unreported>{.addressee = Role::queue},
-    RequestRow<ReadOutput, OutputPage>{.addressee = Role::queue},
-    RequestRow<Explain, Explanations>{.addressee = Role::queue},
-    RequestRow<GetDemand, Demand>{.addressee = Role::resource},
+    RequestRow<ListTasks, TaskList>{.addressee = Role::queue, .needs = Right::read},
+    RequestRow<ListUnreported, Unreported>{.addressee = Role::queue, .needs = Right::read},
+    RequestRow<ReadOutput, OutputPage>{
+        .addressee = Role::queue,
+        .needs = Right::read,
+        .changes_something = [](const ReadOutput& request) { return request.owner; }},
+    RequestRow<Explain, Explanations>{.addressee = Role::queue, .needs = Right::read},
+    RequestRow<GetDemand, Demand>{.addressee = Role::resource, .needs = Right::read},
 
     // These concern the instance and its workers.
-    RequestRow<GetStatus, Status>{.addressee = Role::queue},
-    RequestRow<Stop, Done>{.addressee = Role::queue},
-    RequestRow<UsePreset, Done>{.addressee = Role::queue},
-    RequestRow<SetDrained, Done>{.addressee = Role::queue, .passed_on_to = Role::resource},
-    RequestRow<ListWorkers, WorkerList>{.addressee = Role::resource},
+    RequestRow<GetStatus, Status>{.addressee = Role::queue, .needs = Right::read},
+    RequestRow<Stop, Done>{.addressee = Role::queue, .needs = Right::change},
+    RequestRow<UsePreset, Done>{.addressee = Role::queue, .needs = Right::change},
+    RequestRow<SetDrained, Done>{
+        .addressee = Role::queue, .needs = Right::change, .passed_on_to = Role::resource},
+    RequestRow<ListWorkers, WorkerList>{.addressee = Role::resource, .needs = Right::read},
     RequestRow<GetAccounts, Accounts>{
         .addressee = Role::metrics,
+        .needs = Right::read,
         .is_in_range = [](const GetAccounts& request) { return request.span >= Duration{}; }},
 
     // The starter of a job's MPI ranks sends this.
     RequestRow<Gather, Gathered>{
         .addressee = Role::resource,
+        .needs = Right::work,
         .is_in_range = [](const Gather& request) { return request.node < request.nodes; }},
 
     // These move files. They may also be answered with a `TransferFailure`.
-    RequestRow<FindInputs, InputsFound>{.addressee = Role::file_server},
-    RequestRow<ListInputs, InputList>{.addressee = Role::file_server},
-    RequestRow<Fetch, Fetched>{.addressee = Role::file_server},
-    RequestRow<Upload, Done>{.addressee = Role::file_server},
+    RequestRow<FindInputs, InputsFound>{
+        .addressee = Role::file_server, .needs = Right::change, .is_for_the_head = true},
+    RequestRow<ListInputs, InputList>{.addressee = Role::file_server, .needs = Right::work},
+    RequestRow<Fetch, Fetched>{.addressee = Role::file_server, .needs = Right::work},
+    RequestRow<Upload, Done>{.addressee = Role::file_server, .needs = Right::work},
+
+    // These concern keys.
+    RequestRow<CreateKey, KeyCreated>{.addressee = Role::process, .needs = Right::manage_keys},
+    RequestRow<ListKeys, KeyList>{.addressee = Role::process, .needs = Right::read},
+    RequestRow<RevokeKey, KeyList>{.addressee = Role::process, .needs = Right::manage_keys},
 
     // These concern children.
     RequestRow<Resize, Done>{.addressee = Role::queue,
+                             .needs = Right::change,
                              .is_in_range =
                                  [](const Resize& request) {
                                    return Request{request.each, request.nodes}.is_sound();
                                  }},
-    RequestRow<Relay, void>{.addressee = Role::child_router},
-    RequestRow<ListChildren, Children>{.addressee = Role::child_router},
-    RequestRow<GetChildAccess, ChildAccess>{.addressee = Role::child_router},
-    RequestRow<PutRecords, Done>{.addressee = Role::child_router},
-    RequestRow<GetRecords, RecordsPart>{.addressee = Role::child_router},
-    RequestRow<Collect, Collected>{.addressee = Role::queue, .only_from_parent = true},
+    RequestRow<Relay, void>{.addressee = Role::child_router, .needs = Right::of_content},
+    RequestRow<ListChildren, Children>{.addressee = Role::child_router, .needs = Right::read},
+    RequestRow<GetChildAccess, ChildAccess>{.addressee = Role::child_router,
+                                            .needs = Right::everything},
+    RequestRow<PutRecords, Done>{.addressee = Role::child_router, .needs = Right::everything},
+    RequestRow<GetRecords, RecordsPart>{.addressee = Role::child_router,
+                                        .needs = Right::everything},
+    RequestRow<Collect, Collected>{
+        .addressee = Role::queue, .needs = Right::everything, .only_from_parent = true},
     RequestRow<SetSlices, Done>{
         .addressee = Role::queue,
+        .needs = Right::everything,
         .passed_on_to = Role::resource,
         .only_from_parent = true,
         .is_in_range = [](const SetSlices& request) { return request.is_sound(); }},

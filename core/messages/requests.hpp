@@ -106,7 +106,8 @@ struct Site {
   std::optional<Request> slice;  ///< In a child, this is the request of the child's job.
   /// In a child, this is the attempt of the child's job.
   std::uint32_t attempt = 0;
-  ROTA_FIELDS(folder, host, pid, listen, split, metrics, path, slice, attempt)
+  std::string version;  ///< The scheduler is of this release of Rota.
+  ROTA_FIELDS(folder, host, pid, listen, split, metrics, path, slice, attempt, version)
 };
 
 struct Status {

@@ -45,6 +45,7 @@ struct WorkerInfo {
   bool is_slice = false;
   /// This says how the worker enforces `--mem`, as `rota workers` shows it.
   std::string memory_method;
+  std::string version;  ///< The worker is of this release of Rota.
 
   /// Returns the system's numbers for those cores.
   std::vector<std::uint32_t> cpus_of(const DeviceIds& ids) const {
@@ -67,7 +68,7 @@ struct WorkerInfo {
   }
 
   ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated,
-              cores_milli, ends, cpus, gpus, taints, is_slice, memory_method)
+              cores_milli, ends, cpus, gpus, taints, is_slice, memory_method, version)
 };
 
 }  // namespace rota::inline model

@@ -45,25 +45,27 @@ std::unique_ptr<actors::MetricsEndpoint> open_metrics_port(
 }
 
 void TcpPort::open(transport::Hub& hub, const Recovery& recovery, const Site& site) {
+  hub.use_keys(keys_);
   const auto last = last_address(site);
   const auto wanted = choose_address(recovery, site);
   if (!wanted) {
     std::filesystem::remove(folder_.access());
     return;
   }
-  auto keys = transport::load_or_make_keys(folder_.keys());
+  // Trouble with the keys must not pass for a port that is taken.
+  keys_.make_own_keys();
   // If any port will do, the last one is tried first, because the workers and the copies of the
   // access file know it.
   const transport::HostPort preferred{wanted->host,
                                       wanted->port == 0 && last ? last->port : wanted->port};
   try {
-    address_ = hub.listen(preferred, keys);
+    address_ = hub.listen(preferred);
   } catch (const Error&) {
     if (preferred.port == wanted->port) throw;
-    address_ = hub.listen(*wanted, keys);
+    address_ = hub.listen(*wanted);
   }
-  keys.access.endpoint = "tcp://" + public_address(*address_, site.host);
-  transport::write_access(folder_.access(), keys.access);
+  keys_.set_endpoint("tcp://" + public_address(*address_, site.host));
+  transport::write_access(folder_.access(), keys_.full_access());
 }
 
 std::optional<transport::HostPort> TcpPort::last_address(const Site& site) const {

@@ -29,7 +29,7 @@ class TcpPort {
           std::optional<os::Folder::Owner> last_owner)
       : folder_(folder), setup_(setup), last_owner_(std::move(last_owner)) {}
 
-  /// Lets the hub of a new epoch listen, if a port is needed.
+  /// Gives the hub of a new epoch the keys, and lets it listen if a port is needed.
   void open(transport::Hub& hub, const Recovery& recovery, const Site& site);
   /// Returns the address that is bound, or nothing if the instance does not listen.
   const std::optional<transport::HostPort>& address() const { return address_; }
@@ -45,6 +45,7 @@ class TcpPort {
   const InstanceSetup& setup_;
   std::optional<os::Folder::Owner> last_owner_;
   std::optional<transport::HostPort> address_;
+  transport::KeyRing keys_{folder_.keys()};
 };
 
 }  // namespace rota::daemon
