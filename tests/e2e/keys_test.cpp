@@ -172,7 +172,10 @@ TEST_F(Keys, AWorkersKeyRunsTasksButNeitherSubmitsNorReads) {
   ok("rota submit --wait --stage-in in --stage-out out -- cp in out");
   EXPECT_EQ(read("out"), "hello\n");
   // Each rank waits at a barrier, which needs the instance.
-  write("rank", "echo cmd=barrier_in >&$PMI_FD; read -r answer <&$PMI_FD; echo $answer");
+  write("rank",
+        "for step in barrier_in finalize; do\n"
+        "  echo cmd=$step >&$PMI_FD; read -r answer <&$PMI_FD; echo $answer\n"
+        "done");
   EXPECT_THAT(ok("rota run --nodes 2 --ranks 2 -- bash rank"), HasSubstr("barrier_out"));
   for (const std::string command :
        {"submit -- true", "jobs", "logs 1", "status", "workers", "stop", "status --at /a",
