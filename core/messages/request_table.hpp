@@ -31,7 +31,7 @@ struct NeededRight {
 /// One row of the table. Any request may be answered with a `Failure` in place of its `Reply`, and
 /// a `Reply` of `void` means that the request has none of its own.
 template <class Request, class Reply>
-struct RequestRow {
+struct RequestRow {  // NOLINT(*-member-init): `needs` must be given.
   /// `Role::process` stands for the root's hub.
   Role addressee = Role::queue;
   NeededRight needs;
