@@ -6,7 +6,7 @@ namespace rota::cli {
 namespace {
 
 bool is_only_for_a_root(std::string_view command) {
-  return command == "start" || command == "worker" || command == "provision slurm" ||
+  return command == "start" || command == "worker" || command.starts_with("provision ") ||
          command == "instances";
 }
 

@@ -92,7 +92,7 @@ class Instance {
   Quit run_epoch() {
     auto journal = open_journal();
     auto recovery = recover(*journal);
-    const auto dead_workers = find_dead_workers(folder_, recovery.workers, site_.host);
+    const auto dead_workers = find_dead_workers(folder_, recovery, site_.host);
     remove_stale_worker_locks(folder_, recovery.workers);
 
     const auto hub = transport::open_hub(folder_.endpoint(), roles_in_this_process(setup_.split));
@@ -266,16 +266,17 @@ class Instance {
     ownership_.exit_if_lost();
     // The worker has been dismissed already, unless it had not yet joined or is frozen.
     if (!quit.keep_workers) folder_.end_own_worker(200ms);
-    record_owner(/*stopped=*/true);
+    record_owner(/*stopped=*/true, quit.keep_workers);
     log_("stopped");
   }
 
-  void record_owner(bool stopped) {
+  void record_owner(bool stopped, bool has_kept_workers = false) {
     const auto& address = tcp_port_.address();
     ownership_.record({.listen = address ? address->text() : "",
                        .stopped = stopped,
                        .epoch = epoch_,
-                       .metrics = metrics_ ? metrics_->address().text() : ""});
+                       .metrics = metrics_ ? metrics_->address().text() : "",
+                       .has_kept_workers = has_kept_workers});
   }
 
   /// Says whether the instance belongs to one `rota run`, and ends with it.

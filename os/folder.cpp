@@ -115,7 +115,8 @@ std::optional<Folder::Owner> Folder::owner() const {
                .stopped = values["state"] == "stopped",
                .epoch = std::strtoull(values["epoch"].c_str(), nullptr, 10),
                .metrics = values["metrics"],
-               .claim = values["claim"]};
+               .claim = values["claim"],
+               .has_kept_workers = values["workers"] == "kept"};
 }
 
 void Folder::set_owner(const Owner& owner) const {
@@ -126,6 +127,7 @@ void Folder::set_owner(const Owner& owner) const {
                                         {"listen", owner.listen},
                                         {"metrics", owner.metrics},
                                         {"claim", owner.claim},
+                                        {"workers", owner.has_kept_workers ? "kept" : ""},
                                         {"state", owner.stopped ? "stopped" : "started"}});
 }
 

@@ -20,7 +20,8 @@ class Folder {
     bool stopped = false;     ///< It was ended by `rota stop`, and not by a crash.
     std::uint64_t epoch = 0;  ///< The journal has reached this epoch.
     std::string metrics;
-    std::string claim;  ///< Each scheduler process draws this at random.
+    std::string claim;              ///< Each scheduler process draws this at random.
+    bool has_kept_workers = false;  ///< It was ended by `rota stop --keep-running`.
   };
 
   explicit Folder(const Path& path);
@@ -48,6 +49,8 @@ class Folder {
   Folder child(JobId job) const { return Folder{children() / std::to_string(raw(job))}; }
   /// This file exists if the instance belongs to one `rota run`.
   Path private_mark() const { return path_ / "private"; }
+  /// This file exists if the folder is a backup that has never been started. It names the host.
+  Path backup_mark() const { return path_ / "is-backup"; }
   Path access() const { return path_ / "access"; }
   /// Each process of the instance holds a lock in this folder while it lives.
   Path locks() const { return path_ / "locks"; }

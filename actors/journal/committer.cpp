@@ -204,6 +204,7 @@ void Committer::give_counts(Activity& to) {
 void Committer::commit_or_stall(TimePoint now, Outbox& out) {
   Stalled stalled;
   bool has_dropped_output = false;
+  bool has_reclaimed = false;
   bool has_made_room = true;
   while (has_made_room) {
     try {
@@ -224,8 +225,13 @@ void Committer::commit_or_stall(TimePoint now, Outbox& out) {
                         " (free some room; `rota purge` removes old jobs and their output)";
     }
     try {
-      has_made_room = commit_purges_alone();
-      if (has_made_room) reclaim(out);
+      has_made_room = commit_purges_alone() ||
+                      (output_.has_put_off_reclaim() && !std::exchange(has_reclaimed, true));
+      if (has_made_room) {
+        // The instance needs the room more than a backup does, which then begins again.
+        output_.set_pinned(false);
+        reclaim(out);
+      }
     } catch (const Error&) {
       roll_back();
       stalled.purges_are_done = false;

@@ -36,6 +36,7 @@ class Committer {
   bool commit_if_due(TimePoint now, Outbox& out);
   /// Returns the time by which `commit_if_due` must be called again.
   TimePoint next_commit() const { return awaits_retraction_ ? never : commit_by_; }
+  bool is_stalled() const { return rolled_back_; }
 
   void give_counts(Activity& to);
   void check_invariants() const;

@@ -95,6 +95,8 @@ class Database {
   bool in_transaction() const;
 
  private:
+  friend class DatabaseCopy;
+
   sqlite3_stmt* prepare(const char* sql);
   void bind_integer(sqlite3_stmt* statement, int parameter, std::int64_t value);
   void bind_bytes(sqlite3_stmt* statement, int parameter, std::string_view value);

@@ -70,7 +70,7 @@ void Journal::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   handle(
       envelope.message,  //
       [&](Write& batch) { on_write(std::move(batch), now); },
-      [&](Query& query) { on_query(query, now); },  //
+      [&](Query& query) { on_query(query, now, out); },  //
       [&](Lookup& lookup) { on_lookup(lookup, out); },
       [&](const Disconnected& event) { on_disconnected(event.peer); });
 }
@@ -84,7 +84,7 @@ void Journal::answer_after_commit(const Caller& caller, Asked& request, Answer a
 }
 
 // The queue passes these requests of clients on. One that has no handler here does not compile.
-void Journal::on_query(Query& query, TimePoint now) {
+void Journal::on_query(Query& query, TimePoint now, Outbox& out) {
   const auto& caller = query.caller;
   std::visit(
       Overloaded{[&](Wait& request) { answer_after_commit(caller, request, tally, now); },
@@ -93,6 +93,9 @@ void Journal::on_query(Query& query, TimePoint now) {
                    answer_after_commit(caller, request, list_unreported, now);
                  },
                  [&](ReadOutput& request) { on_read_output(caller, std::move(request), now); },
+                 [&](const BackUp& request) {
+                   out.reply(caller, backups_.on_request(caller.client, request, now));
+                 },
                  [&](const Collect& request) { parent_feed_.on_collect(caller, request); }},
       query.request);
 }
@@ -150,6 +153,7 @@ void Journal::on_lookup(Lookup& lookup, Outbox& out) {
 
 void Journal::on_disconnected(const Address& peer) {
   output_requests_.on_client_gone(peer);
+  backups_.on_client_gone(peer);
   if (peer == parent_as_client) parent_feed_.on_parent_gone();
 }
 
@@ -172,7 +176,8 @@ TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
     try_to_answer(question.caller, out, [&] { out.reply(question.caller, question.make_reply()); });
   const auto last_alive_due = last_alive_.refresh(now, wall_clock_);
   const auto output_due = output_requests_.answer(now, out);
-  return std::min({owners_due, committer_.next_commit(), last_alive_due, output_due});
+  const auto backups_due = backups_.advance(now, committer_.is_stalled());
+  return std::min({owners_due, committer_.next_commit(), last_alive_due, output_due, backups_due});
 }
 
 }  // namespace rota::actors

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "actors/journal/backups.hpp"
 #include "actors/journal/committer.hpp"
 #include "actors/journal/last_alive.hpp"
 #include "actors/journal/output_requests.hpp"
@@ -51,7 +52,7 @@ class Journal : public Machine {
   void on_lookup(Lookup& lookup, Outbox& out);
   void on_disconnected(const Address& peer);
 
-  void on_query(Query& query, TimePoint now);
+  void on_query(Query& query, TimePoint now, Outbox& out);
   /// Replies with `answer(store_, request)` once all earlier records are durable.
   template <class Asked, class Answer>
   void answer_after_commit(const Caller& caller, Asked& request, Answer answer, TimePoint now);
@@ -68,6 +69,7 @@ class Journal : public Machine {
   Committer committer_;
   OutputRequests output_requests_{store_, output_};
   ParentFeed parent_feed_{store_.database()};
+  Backups backups_{folder_, store_.database(), output_};
   WallClock wall_clock_;
   LastAliveFile last_alive_{folder_.locks() / "alive"};
   std::vector<Question> questions_;

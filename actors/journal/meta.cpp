@@ -44,6 +44,12 @@ void MetaTable::set_commits(std::uint64_t commits) { set("commits", transport::e
 
 void MetaTable::set_epoch(std::uint64_t epoch) { set("epoch", transport::encode(epoch)); }
 
+std::uint64_t MetaTable::backup_epoch() { return value_or<std::uint64_t>(backup_epoch_key, 0); }
+
+void MetaTable::set_backup_epoch(std::uint64_t epoch) {
+  set(backup_epoch_key, transport::encode(epoch));
+}
+
 Totals MetaTable::totals() {
   const Totals totals{value_or("totals", Counts{}), value_or("borrowed", Counts{})};
   if (totals.in_portions.total() > 0) has_had_portions_ = true;

@@ -13,6 +13,7 @@ class MetaTable {
  public:
   /// The key of what a category is known to need is this prefix, and then the category's name.
   static constexpr std::string_view category_prefix = "category:";
+  static constexpr std::string_view backup_epoch_key = "backup-epoch";
 
   explicit MetaTable(Database& database) : database_(database) {}
 
@@ -25,6 +26,9 @@ class MetaTable {
   HighWater high_water();
   void set_commits(std::uint64_t commits);
   void set_epoch(std::uint64_t epoch);
+  /// If the journal comes from a backup, this is the epoch in which that was taken. Else it is 0.
+  std::uint64_t backup_epoch();
+  void set_backup_epoch(std::uint64_t epoch);
 
   Totals totals();
   void set_totals(const Totals& totals);

@@ -2,6 +2,7 @@
 
 #include "actors/journal/checksum.hpp"
 #include "actors/journal/compaction.hpp"
+#include "actors/journal/extents.hpp"
 #include "actors/journal/schema.hpp"
 #include "transport/codec.hpp"
 
@@ -14,17 +15,6 @@ constexpr std::int64_t disk_reserve_bytes = std::int64_t{1} << 30U;
 constexpr std::int64_t most_unpunched_bytes = std::int64_t{128} << 20U;
 
 constexpr std::string_view output_end_key = "output-end";
-
-/// Appends the extent, or joins it to the last one if they touch. Joining matters because a hole
-/// frees only the blocks that lie wholly within it.
-void add_extent(std::vector<Packs::Extent>& extents, const Packs::Extent& extent) {
-  if (!extents.empty() && extents.back().pack == extent.pack &&
-      extents.back().start + extents.back().length == extent.start) {
-    extents.back().length += extent.length;
-  } else {
-    extents.push_back(extent);
-  }
-}
 
 }  // namespace
 
@@ -169,21 +159,16 @@ void OutputStore::roll_back() {
   packs_.roll_back();
 }
 
-bool OutputStore::has_much_to_reclaim() const { return unpunched_bytes_ > most_unpunched_bytes; }
+bool OutputStore::has_much_to_reclaim() const {
+  return !is_pinned_ && (has_put_off_reclaim_ || unpunched_bytes_ > most_unpunched_bytes);
+}
 
 void OutputStore::reclaim(const std::function<void()>& commit) {
+  has_put_off_reclaim_ = is_pinned_;
+  if (is_pinned_) return;
   unpunched_bytes_ = 0;
-  std::map<std::int64_t, std::vector<Packs::Extent>> used;
-  for (auto rows =
-           store_.database().query("SELECT pack, start, length FROM chunks WHERE length > 0 AND "
-                                   "is_intact(checksum, " CHUNK_COLUMNS ") ORDER BY pack, start");
-       rows.next();) {
-    const Packs::Extent extent{rows.get<std::int64_t>(0), rows.get<std::int64_t>(1),
-                               rows.get<std::int64_t>(2)};
-    add_extent(used[extent.pack], extent);
-  }
   try {
-    for (const auto pack : packs_.keep_only(used)) {
+    for (const auto pack : packs_.keep_only(used_extents(store_.database()))) {
       compact_pack(store_.database(), packs_, pack, [&] {
         record_end();
         commit();
@@ -205,7 +190,11 @@ OutputStored OutputStore::after_commit() {
   for (const auto& unread : std::exchange(discards_, {}))
     add_extent(holes, unread.spooled.value_or(Packs::Extent{}));
   for (const auto& hole : holes) {
-    if (!packs_.discard(hole)) unpunched_bytes_ += hole.length;
+    if (is_pinned_) {
+      has_put_off_reclaim_ = true;
+    } else if (!packs_.discard(hole)) {
+      unpunched_bytes_ += hole.length;
+    }
   }
   OutputStored stored;
   for (const auto& [key, sequence] : std::exchange(receipts_, {})) {

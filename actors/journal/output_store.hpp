@@ -48,7 +48,12 @@ class OutputStore {
   /// open transaction durable.
   void reclaim(const std::function<void()>& commit);
   /// Where holes cannot be punched, spooled output that has been read stays until `reclaim`.
+  /// So does all that was to be given back while the output was pinned.
   bool has_much_to_reclaim() const;
+  /// While the output is pinned, no stored byte is moved or discarded, so a backup can read it.
+  void set_pinned(bool is_pinned) { is_pinned_ = is_pinned; }
+  bool is_pinned() const { return is_pinned_; }
+  bool has_put_off_reclaim() const { return has_put_off_reclaim_; }
 
   /// Appends the output of the cursor's attempt to the page, while `budget_bytes` lasts. Returns
   /// whether it has reached the end of what is stored.
@@ -100,6 +105,8 @@ class OutputStore {
   std::uint64_t next_commit_ = 0;
   std::size_t uncommitted_bytes_ = 0;
   std::int64_t unpunched_bytes_ = 0;
+  bool is_pinned_ = false;
+  bool has_put_off_reclaim_ = false;
   /// This stands in for a lack of free space, which the disk does not show under a quota.
   bool last_commit_failed_ = false;
 };

@@ -25,6 +25,7 @@ class Packs {
   };
 
   explicit Packs(Path folder);
+  static std::string file_name_of(std::int64_t pack) { return std::to_string(pack) + ".pack"; }
 
   /// Returns the place where the last append ended.
   Extent end() const { return {.pack = pack_, .start = size_}; }
@@ -61,7 +62,7 @@ class Packs {
   std::int64_t free_bytes() const;
 
  private:
-  Path path_of(std::int64_t pack) const { return folder_ / (std::to_string(pack) + ".pack"); }
+  Path path_of(std::int64_t pack) const { return folder_ / file_name_of(pack); }
   int descriptor_of(std::int64_t pack);
   void flush();
 

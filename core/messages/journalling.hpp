@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/messages/address.hpp"
+#include "core/messages/backing_up.hpp"
 #include "core/messages/spreading.hpp"
 #include "core/messages/switching.hpp"
 
@@ -210,7 +211,7 @@ struct Lookup {
 /// Carries a request that the journal answers itself, once all earlier records are durable.
 struct Query {
   Caller caller;
-  std::variant<Wait, ListTasks, ReadOutput, Collect, ListUnreported> request;
+  std::variant<Wait, ListTasks, ReadOutput, Collect, ListUnreported, BackUp> request;
 };
 
 /// Holds all that a queue starts from.
@@ -222,6 +223,9 @@ struct Recovery {
   std::vector<StoredJob> jobs;
   std::vector<WorkerInfo> workers;
   std::optional<SetSlices> slices;  ///< These are the last slices that the parent has sent.
+  /// If the journal comes from a backup, this is the epoch in which that was taken, and else it is
+  /// 0. It stays through all later starts.
+  std::uint64_t backup_epoch = 0;
   std::map<std::string, Category> categories;
   WallTime last_alive{};  ///< The last epoch's scheduler is known to have run until then.
 };

@@ -9,6 +9,7 @@
 
 #include "core/messages/accounting.hpp"
 #include "core/messages/address.hpp"
+#include "core/messages/backing_up.hpp"
 #include "core/messages/explaining.hpp"
 #include "core/messages/gathering.hpp"
 #include "core/messages/keys.hpp"
@@ -93,6 +94,10 @@ inline constexpr RequestTable request_table{
     RequestRow<UsePreset, Done>{.addressee = Role::queue, .needs = Right::change},
     RequestRow<SetDrained, Done>{
         .addressee = Role::queue, .needs = Right::change, .passed_on_to = Role::resource},
+    RequestRow<BackUp, BackupProgress>{
+        .addressee = Role::queue,
+        .needs = Right::everything,
+        .is_in_range = [](const BackUp& request) { return request.step <= BackUp::Step::end; }},
     RequestRow<ListWorkers, WorkerList>{.addressee = Role::resource, .needs = Right::read},
     RequestRow<GetAccounts, Accounts>{
         .addressee = Role::metrics,

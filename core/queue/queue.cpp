@@ -59,6 +59,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](ListTasks& request) { queries_.add({caller, std::move(request)}); },
       [&](ListUnreported& request) { queries_.add({caller, request}); },
       [&](ReadOutput& request) { queries_.add({caller, std::move(request)}); },
+      [&](BackUp& request) { queries_.add({caller, std::move(request)}); },
       [&](Explain& request) { policy_.on_explain(caller, std::move(request)); },
       [&](GetStatus& request) { on_get_status(caller, request, now, out); },
       [&](Stop& request) { shutdown_.on_stop(caller, request, out); },

@@ -10,6 +10,7 @@ namespace rota::daemon {
 int start_command(const cli::Invocation& call);
 int worker_command(const cli::Invocation& call);
 int provision_command(const cli::Invocation& call);
+int provision_ssh_command(const cli::Invocation& call);
 
 // These commands show presets and choose among them.
 int preset_list_command(const cli::Invocation& call);
@@ -28,6 +29,8 @@ int sim_command(const cli::Invocation& call);
 
 /// Copies what can be read of a damaged instance to a new folder.
 int salvage_command(const cli::Invocation& call);
+/// Copies a whole tree, while it runs, to a new folder.
+int backup_command(const cli::Invocation& call);
 
 // Only Rota itself runs the remaining commands.
 
@@ -37,6 +40,9 @@ int actor_command(const cli::Invocation& call);
 int supervise_command(const cli::Invocation& call);
 /// Runs one node's MPI ranks of a job that has `--ranks`.
 int ranks_command(const cli::Invocation& call);
+/// These two run on a host of `rota provision ssh`.
+int ssh_attendant_command(const cli::Invocation& call);
+int ssh_worker_command(const cli::Invocation& call);
 /// Prints the names of the built-in presets, for the shell's completion.
 int preset_names_command(const cli::Invocation& call);
 

@@ -41,6 +41,11 @@ os::Fd claim_folder(const os::Folder& folder, bool take_over) {
                     "runs there, add --take-over",
                     folder.path().string(), *host));
   }
+  if (exists(folder.backup_mark()) && !take_over) {
+    throw Error(folder.path().string() +
+                " is a backup, and starting it would run its jobs and change it: to restore it, "
+                "add --take-over");
+  }
   folder.prepare();
   os::Fd lock;
   const auto take_lock = [&] {
@@ -121,6 +126,12 @@ void serve_folder(const config::Options& options, const os::Folder& folder) {
     cli::complain("kept from the last start: " + options_text(merged.kept) +
                   " (`--forget OPTION` drops one)");
   }
+  if (!merged.original_ports.entries().empty() && options.has("take-over")) {
+    cli::warn(
+        "a backup starts on free ports, so that it gets none of its original's workers: to "
+        "take the original's place, stop this instance and start it with " +
+        options_text(merged.original_ports));
+  }
 
   auto setup = make_instance_setup(options, merged, chosen.resolved.settings, folder);
   setup.store_choice = [&](const Choice& choice) { store_choice(choice, folder); };
@@ -132,6 +143,7 @@ void serve_folder(const config::Options& options, const os::Folder& folder) {
       if (!stored || transport::encode(*stored) != transport::encode(chosen.choice))
         store_choice(chosen.choice, folder);
       if (starter != StartedBy::supervisor) keep_options(merged.stored, folder);
+      if (remove(folder.backup_mark())) os::sync_folder(folder.path());
     }
     if (starter != StartedBy::user) report_ready(folder, setup.worker_options.has_value());
   };

@@ -6,13 +6,14 @@
 
 namespace rota::daemon {
 
-std::vector<WorkerId> find_dead_workers(const os::Folder& folder,
-                                        const std::vector<WorkerInfo>& registered,
+std::vector<WorkerId> find_dead_workers(const os::Folder& folder, const Recovery& recovery,
                                         const std::string& host) {
+  const bool is_restored = recovery.backup_epoch > 0 && recovery.epoch == recovery.backup_epoch + 1;
   std::vector<WorkerId> dead;
-  for (const auto& worker : registered) {
+  for (const auto& worker : recovery.workers) {
     const auto lock = folder.worker_lock(worker.id);
-    if (worker.host == host && exists(lock) && !os::is_locked(lock)) dead.push_back(worker.id);
+    if (is_restored || (worker.host == host && exists(lock) && !os::is_locked(lock)))
+      dead.push_back(worker.id);
   }
   return dead;
 }

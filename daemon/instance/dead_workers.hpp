@@ -4,14 +4,14 @@
 
 #include <vector>
 
-#include "core/model/worker_info.hpp"
+#include "core/messages/journalling.hpp"
 #include "os/folder.hpp"
 
 namespace rota::daemon {
 
-/// Returns the registered workers of the machine `host` that no longer hold their locks.
-std::vector<WorkerId> find_dead_workers(const os::Folder& folder,
-                                        const std::vector<WorkerInfo>& registered,
+/// Returns the registered workers of the machine `host` that no longer hold their locks. At the
+/// first start of a backup it returns them all, because they belong to the original.
+std::vector<WorkerId> find_dead_workers(const os::Folder& folder, const Recovery& recovery,
                                         const std::string& host);
 
 /// Removes the lock files of workers that are neither registered nor alive.

@@ -6,6 +6,8 @@
 #include "config/spelling.hpp"
 #include "config/worker_options.hpp"
 #include "os/files.hpp"
+#include "os/system.hpp"
+#include "transport/access.hpp"
 #include "transport/codec.hpp"
 
 namespace rota::daemon {
@@ -39,10 +41,15 @@ std::set<std::string> forgotten_names(const config::Options& given) {
   return names;
 }
 
+bool is_backup_of_other_host(const os::Folder& folder) {
+  auto mark = os::read_properties(folder.backup_mark());
+  return mark && (*mark)["host"] != os::host_name();
+}
+
 config::Options read_kept_options(const os::Folder& folder) {
   const auto bytes = os::try_read_file(folder.kept_options());
   // The kept sizes and addresses describe the machine on which they were given.
-  if (!bytes || folder.other_host()) return {};
+  if (!bytes || folder.other_host() || is_backup_of_other_host(folder)) return {};
   const auto entries = transport::try_decode<std::vector<config::Options::Entry>>(
       actors::checked_content(*bytes).value_or(""));
   if (!entries) {
@@ -74,6 +81,12 @@ StartOptions merge_with_kept(const config::Options& given, const os::Folder& fol
       // A later start may be in another working folder.
       if (!value.empty() && (name == "workdir" || (name == "cgroup" && value != "none")))
         value = std::filesystem::absolute(value);
+      // A backup has its original's keys, so on the same port it would get the original's workers.
+      if (is_kept && (name == "listen" || name == "metrics") && exists(folder.backup_mark())) {
+        const auto address = transport::HostPort::parse(value);
+        if (address.port != 0) result.original_ports.add(name, value);
+        value = transport::HostPort{address.host, 0}.text();
+      }
       result.stored.add(name, value);
       has_worker = has_worker && name != "no-worker";
       if (is_kept && !has_worker && is_worker_option(name)) continue;

@@ -12,6 +12,8 @@ struct StartOptions {
   /// These options apply to this start. With `--no-worker`, the kept options of the worker do not.
   config::Options in_use;
   config::Options kept;  ///< These options apply although they were not given this time.
+  /// The folder is a backup, whose original had these options. They now ask for any free port.
+  config::Options original_ports;
   bool worker_has_changed = false;
   bool forgets_listen = false;
 };
