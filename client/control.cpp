@@ -22,6 +22,7 @@ Purged purge(Client& client, Purge request) {
     total.jobs += page.jobs;
     total.tasks += page.tasks;
     total.kept += page.kept;
+    total.kept_children.insert(page.kept_children.begin(), page.kept_children.end());
     if (!page.more) return total;
     request.from = *page.more;
   }

@@ -38,9 +38,20 @@ std::vector<InstanceRow> list_instances(const Destination& named) {
 void stop_instance(Client& client, const Status& status, StopMode mode, const Warn& warn) {
   for (const auto& warning : client.ask(Stop{.mode = mode}).warnings) warn(warning);
   const auto& destination = client.destination();
-  if (status.site.slice && !destination.at.empty()) {
-    // The parent answers with this phase, from the child's records, once the child's job has ended.
-    os::wait_until([&] { return client.ask(GetStatus{}).phase == "ended"; });
+  if (status.site.has_command) {
+    // Such a child ends only after its command, which may be this very process.
+    const bool is_inside = os::environment_variable("ROTA_DIR") == status.site.folder;
+    if (is_inside || destination.at.empty()) return;
+  }
+  if (status.site.is_child() && !destination.at.empty()) {
+    // The parent answers with this phase, from the child's folder, once the child's job has ended.
+    // A parent that has crashed before it knew of the stop starts the child again.
+    os::wait_until([&] {
+      const auto later = client.ask(GetStatus{});
+      if (later.phase == "running" && later.site.job == status.site.job && !later.site.has_command)
+        client.ask(Stop{.mode = mode});
+      return later.phase == "ended" || later.site.instance != status.site.instance;
+    });
   }
   if (destination.access_file || (status.site.path != "/" && !destination.at.empty())) return;
   const os::Folder folder{destination.folder};

@@ -10,9 +10,13 @@ namespace {
 /// Lists the instance's workers. For a child, it adds those that are granted but have yet to join.
 WorkerList expected_workers(Client& client) {
   auto workers = client.ask(ListWorkers{});
-  if (const auto slice = client.ask(GetStatus{}).site.slice;
-      slice && workers.rows.size() < slice->nodes)
-    workers.rows.resize(slice->nodes, {.info = {.capacity = slice->each}});
+  const auto size = client.ask(GetStatus{}).site.size;
+  if (size && size->elasticity) {
+    // An elastic child can get any part of the machines that it knows, and perhaps of others.
+    for (auto& worker : workers.rows) worker.info.capacity = worker.info.machine;
+  } else if (size && workers.rows.size() < size->request.nodes) {
+    workers.rows.resize(size->request.nodes, {.info = {.capacity = size->request.each}});
+  }
   return workers;
 }
 

@@ -8,8 +8,11 @@
 namespace rota::client {
 
 bool is_settled(const ChildRow& child) {
-  return !child.held || (child.resize_state == ResizeState::steady &&
-                         child.held->holds(child.request) && child.request.holds(*child.held));
+  if (!child.held) return true;
+  auto held = *child.held;
+  if (child.request.each.mem_bytes == 0) held.each.mem_bytes = 0;
+  return child.resize_state == ResizeState::steady && held.holds(child.request) &&
+         child.request.holds(held);
 }
 
 Resizing::Resizing(Client& parent, JobId child, std::string path, const Request& size,
@@ -43,7 +46,7 @@ ChildRow Resizing::await_settled() {
 ChildRow Resizing::read_child() {
   const auto children = parent_.ask(ListChildren{}).rows;
   const auto found = std::ranges::find(children, child_, &ChildRow::job);
-  if (found == children.end()) throw Error(path_ + " has ended");
+  if (found == children.end() || found->has_ended) throw Error(path_ + " has ended");
   return *found;
 }
 
@@ -54,7 +57,9 @@ std::vector<ChildRow> children_in_the_way(Client& instance, const Request& size)
   for (auto& child : instance.ask(ListChildren{}).rows) {
     if (!child.held) continue;
     room.add(child.request.each, -std::int64_t{child.request.nodes});
-    if (!size.holds(child.request) || !room.covers({})) in_the_way.push_back(std::move(child));
+    if (size.each.mem_bytes == 0) room.mem_bytes = 0;
+    if (!ChildSize{size}.holds(child.request) || !room.covers({}))
+      in_the_way.push_back(std::move(child));
   }
   return in_the_way;
 }

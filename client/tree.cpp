@@ -19,6 +19,25 @@ std::map<JobId, State> job_states_of(Client& parent, const std::vector<ChildRow>
   return states;
 }
 
+/// Sets what the instance holds, and what its own tasks use.
+void read_workers(Client& instance, TreeRow& row) {
+  row.held = {};
+  for (const auto& worker : instance.ask(ListWorkers{}).rows) {
+    row.held.add(Amounts::of(worker.info.capacity));
+    row.used.add(Amounts::of(worker.allocated));
+    row.used.add(Amounts::of(worker.leased), -1);
+  }
+}
+
+void set_terms(const ChildSize& size, TreeRow& row) {
+  row.is_elastic = size.elasticity.has_value();
+  row.share = row.is_elastic ? size.elasticity->share : Amounts::of(size.request);
+  // A fixed child that has stated no memory is sure of what it was given.
+  if (!row.is_elastic && row.share.mem_bytes == 0) row.share.mem_bytes = row.held.mem_bytes;
+  row.limit = row.is_elastic ? size.elasticity->limit : row.share;
+  if (row.is_elastic) row.cpus_milli = row.held.cpus_milli;
+}
+
 /// Returns as much of a child's row as its parent knows.
 TreeRow row_in_parent(const TreeRow& parent, const ChildRow& child, State state) {
   TreeRow row{.path = path_below(parent.path, child.name),
@@ -31,8 +50,9 @@ TreeRow row_in_parent(const TreeRow& parent, const ChildRow& child, State state)
   return row;
 }
 
-/// Returns the rows of all the instances below `parent`, to which `client` is connected.
-std::vector<TreeRow> read_descendants(Client& client, const TreeRow& parent, bool parent_has_ended,
+/// Returns the rows of all the instances below `parent`, to which `client` is connected, and adds
+/// what they use to its row.
+std::vector<TreeRow> read_descendants(Client& client, TreeRow& parent, bool parent_has_ended,
                                       const Warn& warn) {
   // A child that runs is given this long to answer, since it may be starting.
   constexpr Duration patience = std::chrono::seconds{5};
@@ -46,10 +66,11 @@ std::vector<TreeRow> read_descendants(Client& client, const TreeRow& parent, boo
     if (parent_has_ended && !has_ended(state)) row.state = "stopped";
     std::vector<TreeRow> descendants;
     try {
-      if (state >= State::running || parent_has_ended) {
+      if (state >= State::running || child.life != 0 || (parent_has_ended && child.run == 0)) {
         Client inner{row.destination};
         inner.set_deadline(os::steady_now() + patience);
         const auto status = inner.ask(GetStatus{});
+        read_workers(inner, row);
         inner.set_deadline(never);
         row.preset = status.settings.preset;
         row.tasks = status.tasks;
@@ -62,6 +83,9 @@ std::vector<TreeRow> read_descendants(Client& client, const TreeRow& parent, boo
       const std::string text = error.what();
       warn(text.starts_with(row.path + " ") ? text : row.path + ": " + text);
     }
+    if (child.held) row.held = Amounts::of(*child.held);
+    set_terms(child.size(), row);
+    parent.used.add(row.used);
     rows.push_back(std::move(row));
     std::ranges::move(descendants, std::back_inserter(rows));
   }
@@ -77,8 +101,10 @@ std::vector<TreeRow> read_tree(Client& top, const Warn& warn) {
               .state = status.phase,
               .preset = status.settings.preset,
               .tasks = status.tasks};
-  for (const auto& worker : top.ask(ListWorkers{}).rows)
-    row.cpus_milli += worker.info.capacity.cpus_milli;
+  read_workers(top, row);
+  row.cpus_milli = row.held.cpus_milli;
+  row.share = row.limit = row.held;
+  if (status.site.size) set_terms(*status.site.size, row);
   auto rows = read_descendants(top, row, status.phase == "ended", warn);
   rows.insert(rows.begin(), std::move(row));
   return rows;

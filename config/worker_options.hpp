@@ -19,7 +19,6 @@ struct Declared {
   Resources counts;  ///< Only its named counts are used.
   Labels labels;
   Taints taints;
-  bool is_slice = false;  ///< The worker serves a child, on a slice of one of the parent's workers.
   Path workdir;
   std::optional<Path> cgroup;  ///< An empty path means that no control group may be used.
   std::optional<Duration> lifetime;

@@ -13,10 +13,12 @@
 #include "actors/metrics/accountant.hpp"
 #include "actors/policy/actor.hpp"
 #include "actors/tree/child_router.hpp"
+#include "actors/tree/root_link.hpp"
 #include "actors/tree/uplink.hpp"
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
 #include "core/resource/allocator.hpp"
+#include "daemon/instance/child_processes.hpp"
 #include "daemon/instance/dead_workers.hpp"
 #include "daemon/instance/folder_watch.hpp"
 #include "daemon/instance/own_worker.hpp"
@@ -24,6 +26,7 @@
 #include "daemon/instance/restarts.hpp"
 #include "daemon/instance/split_actors.hpp"
 #include "os/system.hpp"
+#include "transport/task_key.hpp"
 #include "transport/versions.hpp"
 
 namespace rota::daemon {
@@ -38,12 +41,23 @@ Site site_of(const os::Folder& folder, const InstanceSetup& setup) {
             .pid = getpid(),
             .split = setup.split,
             .version = transport::release()};
-  if (setup.child_info) {
-    site.path = setup.child_info->path;
-    site.slice = setup.child_info->row.request;
-    site.attempt = setup.child_info->row.attempt;
+  if (const auto& child = setup.child_info) {
+    site.path = child->path;
+    site.size = {child->job.request, child->elasticity};
+    site.instance = child->id().number_below(child->parent);
+    site.parent = child->parent;
+    site.job = child->job.id;
+    site.has_command = child->has_command.value_or(false);
   }
   return site;
+}
+
+/// Returns the task keys of the instance and its ancestors, whose spread jobs run here too.
+std::map<std::string, std::string> task_keys_of(const Site& site, const os::Folder& root) {
+  std::map<std::string, std::string> keys;
+  for (Path path = site.path; !keys.contains("/"); path = path.parent_path())
+    keys[path] = transport::task_key(root.keys(), path);
+  return keys;
 }
 
 /// Returns the roles whose actors run in the scheduler's process and get messages from other
@@ -92,7 +106,9 @@ class Instance {
   Quit run_epoch() {
     auto journal = open_journal();
     auto recovery = recover(*journal);
-    const auto dead_workers = find_dead_workers(folder_, recovery, site_.host);
+    // A child hears from its parent which workers have gone.
+    const auto dead_workers = site_.is_child() ? std::vector<WorkerId>{}
+                                               : find_dead_workers(folder_, recovery, site_.host);
     remove_stale_worker_locks(folder_, recovery.workers);
 
     const auto hub = transport::open_hub(folder_.endpoint(), roles_in_this_process(setup_.split));
@@ -100,6 +116,7 @@ class Instance {
     if (const auto& address = tcp_port_.address())
       site_.listen = public_address(*address, site_.host);
     record_owner(/*stopped=*/false);
+    recovery.task_keys = task_keys_of(site_, root_folder());
 
     auto machines = make_machines(std::move(recovery), std::move(journal));
     if (!has_started_) complete_start();
@@ -149,8 +166,10 @@ class Instance {
     machines.emplace_back(Address{Role::journal}, std::move(journal));
     machines.emplace_back(Address{Role::metrics},
                           std::make_unique<actors::Accountant>(overhead_file));
-    machines.emplace_back(Address{Role::child_router},
-                          std::make_unique<actors::ChildRouter>(folder_, site_.path));
+    machines.emplace_back(
+        Address{Role::child_router},
+        std::make_unique<actors::ChildRouter>(folder_, site_.path,
+                                              start_child_processes(site_, root_folder().path())));
     return machines;
   }
 
@@ -178,26 +197,30 @@ class Instance {
       on_signal(os::take_signal(signals_), router, split_actors);
       return true;
     });
-    if (is_private()) {
+    if (setup_.lifeline) {
       router.watch(setup_.lifeline.get(), [&] {
         begin_stop(router);
         return false;
       });
     }
-    const auto* child_info = setup_.child_info ? &*setup_.child_info : nullptr;
-    std::optional<FolderWatch> folder_watch;
     std::optional<actors::Uplink> uplink;
-    if (child_info != nullptr) {
-      // A child does not watch its folder. It ends with its parent, and its supervisor would only
-      // make the folder again.
-      uplink.emplace(router, *child_info, folder_);
-    } else {
-      folder_watch.emplace(router, folder_, log_, [this] { on_tick(); });
+    std::optional<actors::RootLink> root_link;
+    if (const auto& child = setup_.child_info) {
+      uplink.emplace(router, child->id(), child->parent_folder);
+      root_link.emplace(router, site_.instance, child->root_folder);
     }
-    actors::FileServer file_server{router, folder_, site_.path, child_info};
+    actors::FileServer file_server{router, folder_, site_.path};
+    // A child does not watch its folder, and so costs nothing while it is idle.
+    std::optional<FolderWatch> folder_watch;
+    if (!site_.is_child()) {
+      folder_watch.emplace(router, folder_, log_, [&] {
+        on_tick();
+        file_server.give_up_on_old_checks();
+      });
+    }
     const actors::ActorHost host{router, std::move(machines)};
-
     if (uplink) uplink->start();
+    if (root_link) root_link->start();
     for (const auto worker : dead_workers)
       router.post(Role::resource,
                   Disconnected{.peer = Address::of(worker), .certainly_dead = true});
@@ -206,6 +229,7 @@ class Instance {
 
     file_server.finish();
     if (uplink) uplink->finish();
+    if (root_link) root_link->finish();
     if (quit.status == 0 && is_plugin_hung()) {
       // The destructor of `host` would wait for the plugin for ever.
       finish(quit);
@@ -214,8 +238,14 @@ class Instance {
     return quit;
   }
 
-  /// Asks the queue to stop. If the epoch ends first, the next epoch asks again.
+  /// Asks the queue to stop. If the epoch ends first, the next epoch asks again. A child only
+  /// exits, and leaves its tasks running: its parent decides whether it stops, or starts again.
   void begin_stop(transport::Router& router) {
+    if (site_.is_child()) {
+      router.post(Role::process,
+                  Quit{.status = 1, .message = "the scheduler exits, and its queue stays"});
+      return;
+    }
     is_stopping_ = true;
     router.post(Role::queue, Stop{});
   }
@@ -223,6 +253,7 @@ class Instance {
   /// Stops the instance if the signal asks for that, and looks for child processes that have ended.
   void on_signal(int signal, transport::Router& router, SplitActors& split_actors) {
     if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP) begin_stop(router);
+    if (signal == SIGCHLD) router.post(Role::child_router, CheckSchedulers{});
     const bool has_lost_worker = own_worker_ && own_worker_->has_ended();
     // No other worker will ever join a private instance.
     if (has_lost_worker && is_private() && !is_stopping_)
@@ -262,6 +293,8 @@ class Instance {
 
   /// Marks the folder as stopped, or throws if the last epoch has failed.
   void finish(const Quit& quit) {
+    // Otherwise each ended child would keep 2M of the disk.
+    if (site_.is_child()) folder_.drop_reserve();
     if (quit.status != 0) throw Error(quit.message);
     ownership_.exit_if_lost();
     // The worker has been dismissed already, unless it had not yet joined or is frozen.
@@ -280,7 +313,10 @@ class Instance {
   }
 
   /// Says whether the instance belongs to one `rota run`, and ends with it.
-  bool is_private() const { return static_cast<bool>(setup_.lifeline); }
+  bool is_private() const { return setup_.lifeline && !setup_.child_info; }
+  os::Folder root_folder() const {
+    return os::Folder{setup_.child_info ? Path{setup_.child_info->root_folder} : folder_.path()};
+  }
 
   const os::Folder& folder_;
   const InstanceSetup& setup_;

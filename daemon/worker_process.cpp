@@ -19,16 +19,15 @@
 namespace rota::daemon {
 namespace {
 
-/// Says which GPUs the worker may give to tasks. The worker of a child gets them from its parent.
-actors::GpuSupply gpu_supply_of(const WorkerSetup& setup, const actors::VisibleGpus& visible) {
-  if (setup.emulated > 0) return {};
-  if (setup.declared.is_slice)
-    return {.parents_list = os::environment_variable("ROTA_GPU_LIST").value_or("")};
-  actors::GpuSupply supply;
+/// Returns the GPUs that the worker must lock before it gives them to tasks.
+std::vector<actors::GpuDevice> devices_to_guard(const WorkerSetup& setup,
+                                                const actors::VisibleGpus& visible) {
+  std::vector<actors::GpuDevice> devices;
+  if (setup.emulated > 0) return devices;
   const auto scope = os::environment_variable("ROTA_GPU_SCOPE").value_or("");
   for (const auto& gpu : visible.gpus)
-    supply.detected.push_back({gpu.name, keeper::gpu_lock_for(gpu.device, scope)});
-  return supply;
+    devices.push_back({gpu.name, keeper::gpu_lock_for(gpu.device, scope)});
+  return devices;
 }
 
 /// Finds what the worker offers, and applies what its user has declared.
@@ -40,9 +39,10 @@ worker::Hardware describe_hardware(const WorkerSetup& setup, const actors::Visib
     hardware.info.memory_method.clear();
     if (!setup.declared.name) hardware.info.name = "emulated";
   }
-  hardware.supervisor =
-      join_words({os::library_folder() / "rotad", "supervise", setup.instance.option(),
-                  "--workdir=" + absolute(setup.declared.workdir).string()});
+  hardware.supervisor = join_words({os::library_folder() / "rotad", "supervise"});
+  if (const auto& instance = setup.instance; !instance.is_local())
+    hardware.access_file = absolute(instance.access_file ? *instance.access_file
+                                                         : os::Folder{instance.folder}.access());
   hardware.rank_starter =
       join_words({os::library_folder() / "rotad", "ranks", setup.instance.option()});
   hardware.idle_timeout = setup.declared.idle_timeout;
@@ -72,7 +72,8 @@ class OrderChain {
                   Envelope{.from = {Role::launcher}, .to = self, .message = std::move(event)});
             }) {
     gate_.emplace(
-        gpu_supply_of(setup, gpus), [this](const ToKeeper& order) { launcher_->on_order(order); },
+        devices_to_guard(setup, gpus),
+        [this](const ToKeeper& order) { launcher_->on_order(order); },
         [this](FromKeeper event) { stager_.on_event(std::move(event)); });
     launcher_.emplace(
         router, [this](FromKeeper event) { gate_->on_event(std::move(event)); }, cgroup);
@@ -114,7 +115,7 @@ config::Declared prepare_worker(const config::Options& options) {
 
 void serve_as_worker(const WorkerSetup& setup) {
   const auto signals = os::catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
-  if (setup.emulated == 0 && !setup.declared.is_slice) actors::check_declared_gpus(setup.declared);
+  if (setup.emulated == 0) actors::check_declared_gpus(setup.declared);
   // The default folder is `TMPDIR`, which this machine may lack. If it cannot be made, only the
   // tasks that need it fail.
   std::error_code ignored;
@@ -161,7 +162,8 @@ void serve_as_worker(const WorkerSetup& setup) {
   if (setup.emulated > 0) {
     machines.emplace_back(self, std::make_unique<worker::Emulator>(hardware, setup.emulated));
   } else {
-    machines.emplace_back(self, std::make_unique<worker::Worker>(std::move(hardware)));
+    machines.emplace_back(self, std::make_unique<worker::Host>(
+                                    std::move(hardware), worker::ids_after(WorkerId{self.id}, 1)));
   }
   const actors::ActorHost host{router, std::move(machines)};
   const auto quit = router.run();

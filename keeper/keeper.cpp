@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include <fcntl.h>
 #include "os/files.hpp"
 #include "os/meter.hpp"
 #include "os/process.hpp"
@@ -16,9 +17,9 @@ constexpr int shortage_pause_ms = 100;
 
 }  // namespace
 
-Keeper::Keeper()
-    : signals_(os::catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP})),
-      successors_(os::Fd{SuccessorQueue::inherited_descriptor}) {}
+Keeper::Keeper() : signals_(os::catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP})) {
+  fcntl(shared_memory_.get(), F_SETFD, FD_CLOEXEC);
+}
 
 void Keeper::run() {
   while (link_.is_open() || task_) {
@@ -145,7 +146,9 @@ bool Keeper::was_ended_from_outside(Task& task, const Result& result) {
 // cleared the queue finds in its sockets the news of every successor that has started.
 std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
   auto& ended = task.processes.spawn();
-  if (ended.fail_fast && result.is_failure()) successors_.clear();
+  if (!successors_ || successors_->number() != ended.successor_queue)
+    successors_.emplace(shared_memory_, ended.successor_queue, SuccessorQueue::Use::open);
+  if (ended.fail_fast && result.is_failure()) successors_->clear();
   link_.flush();
   if (task.processes.was_ended() || result.outcome == Outcome::lost || ended.input_bytes ||
       link_.unsent_bytes() > 0 ||
@@ -153,7 +156,7 @@ std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
     return std::nullopt;
   }
   ToKeeper next;
-  const bool is_taken = successors_.take([&](std::string_view item) {
+  const bool is_taken = successors_->take([&](std::string_view item) {
     next = transport::decode<ToKeeper>(item);
     if (std::get<Spawn>(next.order).request != ended.request) return false;
     // This is also the successor's start. The lock keeps the times of the starts in their order.

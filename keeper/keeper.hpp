@@ -37,7 +37,8 @@ class Keeper {
   void remove_abandoned_workspace() const;
 
   os::Fd signals_;
-  SuccessorQueue successors_;
+  os::Fd shared_memory_{SuccessorQueue::inherited_descriptor};
+  std::optional<SuccessorQueue> successors_;  ///< This is the queue of the latest task.
   MemoryWatch memory_;
   WorkerLink link_;
   std::optional<Task> task_;

@@ -84,12 +84,7 @@ void MemoryGroup::remove() {
   path_.clear();
 }
 
-std::int64_t MemoryGroup::kills(bool is_a_child) const {
-  // In cgroup v2, `memory.events` also counts the kills in the groups below this one.
-  if (is_version_2_ && is_a_child) {
-    const auto events = os::try_read_file(path_ / "memory.events.local");
-    return number_after(events.value_or(""), "oom ").value_or(0);
-  }
+std::int64_t MemoryGroup::kills() const {
   const auto events =
       os::try_read_file(path_ / (is_version_2_ ? "memory.events" : "memory.oom_control"));
   return number_after(events.value_or(""), "oom_kill ").value_or(0);

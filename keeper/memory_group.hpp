@@ -39,9 +39,8 @@ class MemoryGroup {
   const Path& path() const { return path_; }
   /// Returns a descriptor to which a process writes "0" to join the group.
   int join_descriptor() const { return members_file_.get(); }
-  /// Returns how often the kernel has killed in this group for lack of memory. With `is_a_child`,
-  /// the groups of that child's own tasks do not count.
-  std::int64_t kills(bool is_a_child) const;
+  /// Returns how often the kernel has killed in this group for lack of memory.
+  std::int64_t kills() const;
 
  private:
   Path path_;

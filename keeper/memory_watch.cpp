@@ -14,13 +14,6 @@ using namespace std::chrono_literals;
 constexpr Duration first_interval = 25ms;
 constexpr Duration interval_with_limit = 100ms;
 constexpr Duration interval_without_limit = 2s;
-/// A child may be over its limit for this many samples, so that its own keepers can stop the task
-/// that is to blame.
-constexpr int samples_for_a_child = 5;
-/// The kernel allows a child this much more than its limit. A task that has all of the child's
-/// memory then meets its own limit first. At the child's limit, the kernel might kill the child's
-/// own processes.
-constexpr std::int64_t slack_for_a_child_bytes = std::int64_t{32} << 20U;
 /// A group is made anew if earlier tasks have left more than this share of the limit charged to it.
 constexpr std::int64_t leftover_divisor = 16;
 
@@ -46,16 +39,14 @@ void MemoryWatch::begin(const Spawn& spawn) {
   lower_limit_bytes_.reset();
   peak_ = {};
   interval_ = first_interval;
-  is_a_child_ = spawn.supervises;
-  samples_over_limit_ = 0;
   uses_group_ = was_refused_ = false;
   if (limit_bytes_ > 0 && !spawn.cgroup.empty()) use_group(spawn.cgroup);
 }
 
 void MemoryWatch::use_group(const Path& parent) {
-  uses_group_ = group_.prepare(parent, kernel_limit_bytes(), limit_bytes_ / leftover_divisor);
+  uses_group_ = group_.prepare(parent, limit_bytes_, limit_bytes_ / leftover_divisor);
   if (uses_group_) {
-    kills_before_ = group_.kills(is_a_child_);
+    kills_before_ = group_.kills();
   } else {
     warn_of_polling("cannot make a control group in " + parent.string());
   }
@@ -80,10 +71,6 @@ void MemoryWatch::warn_of_polling(const std::string& problem) {
                                    "); enforcing --mem by polling\n");
 }
 
-std::int64_t MemoryWatch::kernel_limit_bytes() const {
-  return limit_bytes_ + (is_a_child_ && limit_bytes_ > 0 ? slack_for_a_child_bytes : 0);
-}
-
 void MemoryWatch::change_limit(std::int64_t bytes) {
   lower_limit_bytes_.reset();
   if (bytes > 0 && (limit_bytes_ == 0 || bytes < limit_bytes_)) {
@@ -96,11 +83,11 @@ void MemoryWatch::change_limit(std::int64_t bytes) {
 void MemoryWatch::apply_limit(std::int64_t bytes) {
   lower_limit_bytes_.reset();
   limit_bytes_ = bytes;
-  if (uses_group_) group_.set_limit(kernel_limit_bytes());
+  if (uses_group_) group_.set_limit(limit_bytes_);
 }
 
 bool MemoryWatch::was_stopped_by_the_kernel() const {
-  return uses_group_ && group_.kills(is_a_child_) > kills_before_;
+  return uses_group_ && group_.kills() > kills_before_;
 }
 
 bool MemoryWatch::sample(const std::vector<pid_t>& processes) {
@@ -125,11 +112,7 @@ bool MemoryWatch::sample(const std::vector<pid_t>& processes) {
   }
   peak_.add_sample(bytes, file_bytes);
   if (lower_limit_bytes_ && bytes <= *lower_limit_bytes_) apply_limit(*lower_limit_bytes_);
-  // In a group, a child keeps its slack, however slowly one of its tasks nears its own limit.
-  const auto allowed_bytes = uses_group_ ? kernel_limit_bytes() : limit_bytes_;
-  samples_over_limit_ = limit_bytes_ > 0 && bytes > allowed_bytes ? samples_over_limit_ + 1 : 0;
-  return samples_over_limit_ > (is_a_child_ ? samples_for_a_child : 0) ||
-         was_stopped_by_the_kernel();
+  return (limit_bytes_ > 0 && bytes > limit_bytes_) || was_stopped_by_the_kernel();
 }
 
 }  // namespace rota::keeper

@@ -33,7 +33,6 @@ class MemoryWatch {
 
  private:
   void use_group(const Path& parent);
-  std::int64_t kernel_limit_bytes() const;
   void apply_limit(std::int64_t bytes);
   /// Writes the problem, and the description of `errno`, to the worker's log. It does so only once.
   void warn_of_polling(const std::string& problem);
@@ -42,8 +41,6 @@ class MemoryWatch {
   std::optional<std::int64_t> lower_limit_bytes_;
   PeakMemory peak_;
   Duration interval_{};
-  bool is_a_child_ = false;
-  int samples_over_limit_ = 0;  ///< This many samples in a row were over the limit.
 
   MemoryGroup group_;
   bool uses_group_ = false;

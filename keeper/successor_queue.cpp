@@ -33,23 +33,25 @@ class SuccessorQueue::Lock {
   pthread_mutex_t& mutex_;
 };
 
-SuccessorQueue SuccessorQueue::create() {
+os::Fd SuccessorQueue::make_memory() {
   os::Fd memory{memfd_create("rota-successors", MFD_CLOEXEC)};
-  if (!memory || ftruncate(memory.get(), sizeof(Layout)) != 0)
+  if (!memory) os::throw_system_error("cannot share memory");
+  return memory;
+}
+
+SuccessorQueue::SuccessorQueue(const os::Fd& memory, std::uint32_t number, Use use)
+    : number_(number) {
+  constexpr off_t stride = off_t{17} << 20U;
+  static_assert(sizeof(Layout) <= stride);
+  const off_t offset = stride * number;
+  const bool must_grow = use == Use::create && lseek(memory.get(), 0, SEEK_END) < offset + stride;
+  if (must_grow && ftruncate(memory.get(), offset + stride) != 0)
     os::throw_system_error("cannot share memory");
-  return {std::move(memory), true};
-}
-
-SuccessorQueue::SuccessorQueue(os::Fd memory) : SuccessorQueue(std::move(memory), false) {
-  memory_.close();
-}
-
-SuccessorQueue::SuccessorQueue(os::Fd memory, bool is_new)
-    : memory_(std::move(memory)),
-      shared_(static_cast<Layout*>(
-          mmap(nullptr, sizeof(Layout), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0))) {
-  if (shared_ == MAP_FAILED) os::throw_system_error("cannot share memory");
-  if (!is_new) return;
+  void* mapped =
+      mmap(nullptr, sizeof(Layout), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), offset);
+  if (mapped == MAP_FAILED) os::throw_system_error("cannot share memory");
+  shared_ = static_cast<Layout*>(mapped);
+  if (use == Use::open) return;
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);

@@ -7,21 +7,26 @@
 
 namespace rota::keeper {
 
-/// Queues the successors of one worker in memory that the worker shares with its keepers. A keeper
-/// whose task has ended takes the next successor from here and starts it, without waking anybody.
-/// Invariant: each item is taken at most once, even if a keeper is killed while it takes one.
+/// Queues the successors of one worker, or of one slice, in memory that the worker shares with its
+/// keepers. A keeper whose task has ended takes the next successor from here and starts it, without
+/// waking anybody. Invariant: each item is taken at most once, even if a keeper is killed while it
+/// takes one.
 class SuccessorQueue {
  public:
   /// A keeper inherits the shared memory as this descriptor.
   static constexpr int inherited_descriptor = 4;
 
-  static SuccessorQueue create();
-  explicit SuccessorQueue(os::Fd memory);
+  enum class Use : std::uint8_t { create, open };
+
+  /// Returns the memory that has room for all the queues of one machine.
+  static os::Fd make_memory();
+  /// Maps the queue with that number. The worker must create a queue before a keeper opens it.
+  SuccessorQueue(const os::Fd& memory, std::uint32_t number, Use use);
   SuccessorQueue(const SuccessorQueue&) = delete;
   SuccessorQueue& operator=(const SuccessorQueue&) = delete;
   ~SuccessorQueue();
 
-  int descriptor() const { return memory_.get(); }
+  std::uint32_t number() const { return number_; }
   /// Appends an item. One that does not fit is dropped, and so are all later ones until `clear`.
   void put(std::string_view item);
   void clear();
@@ -33,10 +38,8 @@ class SuccessorQueue {
   struct Layout;
   class Lock;
 
-  SuccessorQueue(os::Fd memory, bool is_new);
-
-  os::Fd memory_;
-  Layout* shared_;
+  std::uint32_t number_;
+  Layout* shared_ = nullptr;
 };
 
 }  // namespace rota::keeper

@@ -50,11 +50,7 @@ void TaskProcesses::terminate(Outcome why, Duration grace) {
   if (!kill_at_) {
     ended_by_ = why;
     const bool is_urgent = why == Outcome::out_of_memory || why == Outcome::out_of_disk;
-    if (spawn_.supervises && !is_urgent) {
-      kill(first_.pid, SIGTERM);
-    } else {
-      signal_all(is_urgent ? SIGKILL : SIGTERM);
-    }
+    signal_all(is_urgent ? SIGKILL : SIGTERM);
     signal_all(SIGCONT);
   }
   kill_at_ = std::min(kill_at_.value_or(endless), TaskTimer::add_time(os::awake_time(), grace));

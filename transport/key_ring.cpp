@@ -202,11 +202,15 @@ std::string KeyRing::task_key_of(const std::string& instance_path) const {
   return fmt::format("{:02x}", fmt::join(hash, ""));
 }
 
+// A child's command is a task of the parent, and has the parent's key for the child's path.
 bool KeyRing::accepts(const TaskKey& key) const {
   if (!is_instance_path(key.path)) return false;
-  const auto wanted = task_key_of(key.path);
-  return !wanted.empty() && key.value.size() == wanted.size() &&
-         sodium_memcmp(key.value.data(), wanted.data(), wanted.size()) == 0;
+  const auto is_key_of = [&](const std::string& path) {
+    const auto wanted = task_key_of(path);
+    return !wanted.empty() && key.value.size() == wanted.size() &&
+           sodium_memcmp(key.value.data(), wanted.data(), wanted.size()) == 0;
+  };
+  return is_key_of(key.path) || is_key_of(Path{key.path}.parent_path());
 }
 
 }  // namespace rota::transport

@@ -3,6 +3,7 @@
 #include "core/messages/screening.hpp"
 #include "os/meter.hpp"
 #include "os/system.hpp"
+#include "transport/sockets.hpp"
 #include "transport/wire.hpp"
 
 namespace rota::transport {
@@ -22,8 +23,11 @@ void Router::watch(int descriptor, std::function<bool()> on_ready) {
 
 void Router::post(Envelope&& envelope) {
   const auto role = raw(envelope.to.role);
-  if (envelope.to.role == Role::client && detour_ && detour_(envelope)) return;
-  if (role < mailboxes_.size() && mailboxes_[role]) {
+  for (const auto& detour : detours_) {
+    if (detour(envelope)) return;
+  }
+  const bool is_foreign = is_of_a_descendant(envelope.to) && envelope.to != self_;
+  if (role < mailboxes_.size() && mailboxes_[role] && !is_foreign) {
     mailboxes_[role](std::move(envelope));
   } else if (role < mailboxes_.size()) {
     auto frame = [&] {

@@ -28,9 +28,10 @@ class Router {
   void watch(int descriptor, std::function<bool()> on_ready);
   /// Makes `run` call the handler before it passes on each `Connected`.
   void on_connected(std::function<void()> handler) { on_connected_ = std::move(handler); }
-  /// Offers each envelope for a client to `detour`, which returns whether it has taken it. Any
-  /// thread may call `detour`. Call this before any envelope is posted.
-  void set_detour(std::function<bool(const Envelope&)> detour) { detour_ = std::move(detour); }
+  /// Offers each envelope to `detour`, which returns whether it has taken it. Any thread may call
+  /// `detour`. Call this before any envelope is posted.
+  void add_detour(std::function<bool(Envelope&)> detour) { detours_.push_back(std::move(detour)); }
+
   /// Any thread may post.
   void post(Envelope&& envelope);
   void post(Role to, Message message) {
@@ -53,7 +54,7 @@ class Router {
   std::vector<pollfd> watched_;
   std::vector<std::function<bool()>> watchers_;
   std::function<void()> on_connected_;
-  std::function<bool(const Envelope&)> detour_;
+  std::vector<std::function<bool(Envelope&)>> detours_;
   os::Wakeup wakeup_;
   bool connected_;
   Duration usage_due_ = endless;  ///< This is by `awake_time`.

@@ -68,7 +68,8 @@ std::string routing_id(const Address& address) {
   if (is_of_a_descendant(address) && address.role != Role::policy)
     return routing_id({Role::child, address.id});
   // The workers of one process share its connection.
-  const auto id = address.role == Role::worker ? process_of(WorkerId{address.id}) : address.id;
+  auto id = address.role == Role::worker ? process_of(WorkerId{address.id}) : address.id;
+  if (is_of_the_scheduler(address.role) && !is_of_a_descendant(address)) id = 0;
   return std::to_string(raw(address.role)) + "-" + std::to_string(id);
 }
 

@@ -22,7 +22,7 @@ constexpr bool is_split_actor(Role role) { return role == Role::policy || role =
 /// Says whether the address is that of an actor of a descendant. Such an address has the
 /// descendant's number as its id, and the root's hub forwards its frames.
 constexpr bool is_of_a_descendant(const Address& address) {
-  return is_of_the_scheduler(address.role) && address.id != 0;
+  return is_of_the_scheduler(address.role) && address.id > raw(root_instance);
 }
 
 struct SocketEvent {

@@ -205,10 +205,8 @@ void FileClient::fetch(const std::vector<Wanted>& files,
   }
 }
 
-void FileClient::await_other_ranks(AttemptId attempt) {
-  send([&] {
-    return Upload{.home = home_, .attempt_ref = AttemptRef{attempt}, .awaits_ranks = true};
-  });
+void FileClient::await_other_ranks(const AttemptRef& attempt) {
+  send([&] { return Upload{.home = home_, .attempt_ref = attempt, .awaits_ranks = true}; });
   receive<Done>();
 }
 
@@ -221,7 +219,8 @@ void FileClient::release_logs(std::vector<std::uint64_t> ids) {
   }
 }
 
-std::int64_t FileClient::deliver(Upload step, const std::vector<Path>& sources, AttemptId attempt) {
+std::int64_t FileClient::deliver(Upload step, const std::vector<Path>& sources,
+                                 const AttemptRef& attempt) {
   const auto& outputs = step.outputs;
   if (outputs.empty()) return 0;
   std::vector<Path> files;
@@ -242,7 +241,7 @@ std::int64_t FileClient::deliver(Upload step, const std::vector<Path>& sources, 
   for (bool is_last = false; !is_last;) {
     auto spans = splitter.next();
     is_last = splitter.is_done();
-    if (is_last) step.attempt_ref = {attempt};
+    if (is_last) step.attempt_ref = attempt;
     while (under_way_.size() >= (is_last ? 1 : most_under_way)) receive<Done>();
     send([&files, step, spans = std::move(spans)] {
       auto request = step;

@@ -47,10 +47,10 @@ class FileClient {
              const std::function<void(const Wanted&, const os::Fd&)>& on_whole);
   /// Uploads the outputs that `step` lists. `sources` has the path of each on this machine. Returns
   /// the number of bytes sent, once all the outputs are in place.
-  std::int64_t deliver(Upload step, const std::vector<Path>& sources, AttemptId attempt);
+  std::int64_t deliver(Upload step, const std::vector<Path>& sources, const AttemptRef& attempt);
   /// Returns once the attempt's other ranks have succeeded. Throws a `refused` `TransferError` if
   /// one has failed.
-  void await_other_ranks(AttemptId attempt);
+  void await_other_ranks(const AttemptRef& attempt);
   /// Tells the server that these logs will not be sent again. It neither waits nor throws.
   void release_logs(std::vector<std::uint64_t> ids);
 

@@ -7,9 +7,7 @@ namespace {
 
 /// While requests of this size in all wait for the disk, workers are told to ask again.
 constexpr std::int64_t most_load_bytes = std::int64_t{64} << 20U;
-/// A child has this many requests with data under way to its parent.
-constexpr std::size_t window_to_parent = 32;
-/// An upload is dropped after this silence. A child's worker can go without its parent noticing.
+/// An upload is dropped after this silence.
 constexpr Duration longest_silence = std::chrono::minutes{30};
 
 TransferFailure ask_again() { return {TransferFailure::Kind::busy, "the instance is busy"}; }
@@ -33,8 +31,7 @@ Fetched read_extents(const Fetch& request) {
 
 }  // namespace
 
-FileServer::FileServer(transport::Router& router, const os::Folder& folder, std::string path,
-                       const ChildInfo* child_info)
+FileServer::FileServer(transport::Router& router, const os::Folder& folder, std::string path)
     : router_(router),
       links_folder_(folder.pending_output_links()),
       path_(std::move(path)),
@@ -42,17 +39,12 @@ FileServer::FileServer(transport::Router& router, const os::Folder& folder, std:
       logs_(links_folder_ / "logs") {
   logs_.recover();
   PendingOutputs::remove_leftovers(links_folder_);
-  if (child_info != nullptr) {
-    self_ = {child_info->row.job, child_info->row.attempt};
-    parent_.emplace(child_info->parent(), window_to_parent);
-  }
   router.attach(Role::file_server, [this](Envelope&& envelope) { on_message(envelope); });
 }
 
 void FileServer::finish() {
   stop_source_.request_stop();
   for (auto* pool : {&listing_threads_, &transfer_threads_, &renaming_thread_}) pool->finish();
-  if (parent_) parent_->finish();
 }
 
 void FileServer::on_message(Envelope& envelope) {
@@ -94,27 +86,11 @@ void FileServer::run_on(ThreadPool& pool, const Caller& caller, std::function<vo
   if (!is_taken) reply(caller, ask_again());
 }
 
-void FileServer::forward(const Caller& caller, Message request, Load load) {
-  try {
-    parent_->send(std::move(request), [this, caller, load = std::move(load)](Message answer) {
-      reply(caller, std::move(answer));
-    });
-  } catch (...) {
-    reply(caller, current_transfer_failure());
-  }
-}
-
 // The queue waits for an `InputsFound`, so a failure is answered with one that lists no problem.
 // That does no harm, because the worker will meet the problem.
 void FileServer::on_find(const Caller& caller, FindInputs& request) {
   const InputsFound none{.home = path_, .job = request.job};
   try {
-    if (!is_home(request.home)) {
-      parent_->send(std::move(request), [this, caller, none](Message answer) {
-        reply(caller, is_one_of<InputsFound>(answer) ? std::move(answer) : none);
-      });
-      return;
-    }
     const bool is_posted = transfer_threads_.post(
         [this, caller, request = std::move(request)] { reply(caller, find(request)); });
     if (!is_posted) reply(caller, none);
@@ -140,10 +116,6 @@ InputsFound FileServer::find(const FindInputs& request) const {
 }
 
 void FileServer::on_list(const Caller& caller, ListInputs& request) {
-  if (!is_home(request.home)) {
-    forward(caller, std::move(request));
-    return;
-  }
   run_on(listing_threads_, caller, [this, caller, request = std::move(request)] {
     reply(caller, input_lister_.list(request, stop_source_.get_token()));
   });
@@ -161,8 +133,6 @@ void FileServer::on_fetch(const Caller& caller, Fetch& request) {
   auto load = try_to_add_load(bytes);
   if (!load) {
     reply(caller, ask_again());
-  } else if (!is_home(request.home)) {
-    forward(caller, std::move(request), std::move(load));
   } else {
     run_on(transfer_threads_, caller, [this, caller, load, request = std::move(request)] {
       reply(caller, read_extents(request));
@@ -183,18 +153,8 @@ void FileServer::on_upload(const Caller& caller, Upload& step) {
     return;
   }
   const auto kept = std::make_shared<Upload>(std::move(step));
-  if (is_home(kept->home)) {
-    run_on(transfer_threads_, caller,
-           [this, caller, load, kept] { apply_upload_step(caller, *kept); });
-  } else if (!kept->attempt_ref) {
-    forward(caller, std::move(*kept), std::move(load));
-  } else {
-    // Only this instance knows the attempt. Its parent then checks that this child still counts.
-    when_confirmed(caller, *kept->attempt_ref, [this, caller, load, kept](const CheckAttempt&) {
-      kept->attempt_ref = {.child = self_};
-      forward(caller, std::move(*kept), load);
-    });
-  }
+  run_on(transfer_threads_, caller,
+         [this, caller, load, kept] { apply_upload_step(caller, *kept); });
 }
 
 void FileServer::on_await_ranks(const Caller& caller, const AttemptRef& attempt) {
@@ -265,11 +225,27 @@ void FileServer::drop_transfers(
 void FileServer::when_confirmed(const Caller& caller, const AttemptRef& attempt, OnConfirmed then) {
   std::unique_lock lock{mutex_};
   const auto number = ++last_check_;
-  pending_checks_[number] = {caller, std::move(then)};
+  pending_checks_[number] = {caller, attempt, std::move(then), os::awake_time()};
   lock.unlock();
-  router_.post({.from = {Role::file_server},
-                .to = {Role::resource},
+  router_.post({.from = Address::of(Role::file_server, root_instance),
+                .to = Address::of(Role::resource, attempt.instance),
                 .message = CheckAttempt{number, attempt}});
+}
+
+// A child's scheduler may be restarting, and then never gets the question.
+void FileServer::give_up_on_old_checks() {
+  constexpr Duration patience = std::chrono::seconds{1};
+  std::vector<Caller> callers;
+  std::unique_lock lock{mutex_};
+  std::erase_if(pending_checks_, [&](const auto& entry) {
+    const auto& check = entry.second;
+    const bool is_old =
+        check.attempt.instance != root_instance && os::awake_time() > check.asked_at + patience;
+    if (is_old) callers.push_back(check.caller);
+    return is_old;
+  });
+  lock.unlock();
+  for (const auto& caller : callers) reply(caller, ask_again());
 }
 
 void FileServer::on_attempt_checked(const CheckAttempt& answer) {
@@ -277,7 +253,7 @@ void FileServer::on_attempt_checked(const CheckAttempt& answer) {
   const auto node = pending_checks_.extract(answer.number);
   lock.unlock();
   if (!node) return;
-  const auto& [caller, then] = node.mapped();
+  const auto& [caller, attempt, then, asked_at] = node.mapped();
   if (answer.holds) {
     then(answer);
   } else {

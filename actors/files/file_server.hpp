@@ -1,29 +1,30 @@
 #pragma once
 
-#include "actors/files/file_connection.hpp"
 #include "actors/files/input_lister.hpp"
 #include "actors/files/pending_outputs.hpp"
 #include "actors/files/thread_pool.hpp"
-#include "actors/tree/records.hpp"
+#include "core/messages/message.hpp"
+#include "os/folder.hpp"
 #include "transport/router.hpp"
 
 namespace rota::actors {
 
 /// Reads inputs and writes outputs for the workers, on threads of its own. It keeps no state
 /// between the requests of a reader, and no thread waits for a worker, so a frozen worker holds up
-/// no other. The server of a child passes requests for its ancestors' files to its parent.
+/// no other. The root's server serves the workers of the whole tree, and that of a child only
+/// looks for inputs.
 ///
 /// Invariant: an output gets its final name only after the resource actor has confirmed that its
 /// attempt still counts.
 class FileServer {
  public:
-  /// `child_info` is null unless the instance is a child.
-  FileServer(transport::Router& router, const os::Folder& folder, std::string path,
-             const ChildInfo* child_info);
+  FileServer(transport::Router& router, const os::Folder& folder, std::string path);
   FileServer(const FileServer&) = delete;
   FileServer& operator=(const FileServer&) = delete;
   ~FileServer() { finish(); }
 
+  /// Tells the workers to ask again whose attempts no child has confirmed. Call it now and then.
+  void give_up_on_old_checks();
   /// Ends the server's threads. It posts no message after this.
   void finish();
 
@@ -43,14 +44,19 @@ class FileServer {
   using Load = std::shared_ptr<void>;
   using OnConfirmed = std::function<void(const CheckAttempt&)>;
 
+  struct PendingCheck {
+    Caller caller;
+    AttemptRef attempt;
+    OnConfirmed then;
+    Duration asked_at{};
+  };
+
   void on_message(Envelope& envelope);
   /// Returns null if the server has too much to do already.
   Load try_to_add_load(std::int64_t bytes);
-  bool is_home(const std::string& path) const { return path.empty() || path == path_ || !parent_; }
   void reply(const Caller& caller, Message message);
   /// Runs the work on one of the pool's threads. The work replies, or throws what is to be replied.
   void run_on(ThreadPool& pool, const Caller& caller, std::function<void()> work);
-  void forward(const Caller& caller, Message request, Load load = {});
 
   void on_find(const Caller& caller, FindInputs& request);
   InputsFound find(const FindInputs& request) const;
@@ -73,18 +79,16 @@ class FileServer {
   std::mutex placing_mutex_;
   OutputOwners owners_;  ///< `placing_mutex_` guards it.
   LogDeliveries logs_;
-  ChildId self_;
   std::stop_source stop_source_;
   InputLister input_lister_;
   std::atomic<std::int64_t> load_bytes_ = 0;
 
   std::mutex mutex_;  ///< It guards the four members below.
   std::map<std::uint64_t, Transfer> transfers_;
-  std::map<std::uint64_t, std::pair<Caller, OnConfirmed>> pending_checks_;
+  std::map<std::uint64_t, PendingCheck> pending_checks_;
   std::uint64_t last_check_ = 0;
   std::vector<CompleteUpload> complete_uploads_;
 
-  std::optional<FileConnection> parent_;
   // Listing has its own threads, so that reading a large file for its digest delays no transfer.
   ThreadPool listing_threads_{4};
   ThreadPool transfer_threads_{8};

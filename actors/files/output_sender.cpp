@@ -18,10 +18,10 @@ std::vector<FileEntry> entries_of(std::vector<ListedFile> files) {
 
 }  // namespace
 
-OutputSender::OutputSender(FileConnection& connection, AttemptId attempt, const Sandbox& files,
-                           Path folder, std::uint32_t umask, const TransferStops& stops)
+OutputSender::OutputSender(FileConnection& connection, const Sandbox& files, Path folder,
+                           std::uint32_t umask, const TransferStops& stops)
     : connection_(connection),
-      attempt_(attempt),
+      attempt_{files.attempt, files.instance},
       files_(files),
       folder_(std::move(folder)),
       umask_(umask),

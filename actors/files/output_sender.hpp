@@ -22,8 +22,8 @@ struct TransferStops {
 /// NAME.attempt-N.
 class OutputSender {
  public:
-  OutputSender(FileConnection& connection, AttemptId attempt, const Sandbox& files, Path folder,
-               std::uint32_t umask, const TransferStops& stops);
+  OutputSender(FileConnection& connection, const Sandbox& files, Path folder, std::uint32_t umask,
+               const TransferStops& stops);
 
   /// Adds a log that lies at `source` on this machine. It is missing if the process never began.
   void add_log(const Path& source, const OutputFile& log);
@@ -57,7 +57,7 @@ class OutputSender {
   std::vector<StagedFile> matches_of(const TaskFile& output) const;
 
   FileConnection& connection_;
-  AttemptId attempt_;
+  AttemptRef attempt_;
   const Sandbox& files_;
   Path folder_;
   std::uint32_t umask_;

@@ -84,7 +84,6 @@ SandboxFolder::SandboxFolder(Workspace& workspace, FileConnection& connection, A
                              const Spawn& spawn, const TransferStops& stops)
     : workspace_(workspace),
       connection_(connection),
-      attempt_(attempt),
       files_(spawn.sandbox),
       logs_(spawn.output.files),
       umask_(spawn.umask),
@@ -227,7 +226,7 @@ Result SandboxFolder::send_outputs(Result result, Duration output_began) {
       result.outcome <= Outcome::signalled)
     result.outcome = Outcome::out_of_disk;
   blame_a_full_disk(result);
-  OutputSender sender{connection_, attempt_, *files_, path_, umask_, stops_};
+  OutputSender sender{connection_, *files_, path_, umask_, stops_};
   for (std::size_t stream = 0; stream < logs_.size(); ++stream) {
     const bool is_same_file = stream > 0 && logs_[stream].path == logs_[0].path;
     if (!logs_[stream].path.empty() && !is_same_file) sender.add_log(log_of(stream), logs_[stream]);

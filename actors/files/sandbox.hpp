@@ -39,7 +39,6 @@ class SandboxFolder {
 
   Workspace& workspace_;
   FileConnection& connection_;
-  AttemptId attempt_;
   Shared<Sandbox> files_;
   std::array<OutputFile, 2> logs_;  ///< These are the files of `--output` and `--error`.
   std::uint32_t umask_;

@@ -271,8 +271,12 @@ void Committer::reclaim(Outbox& out) {
   try {
     std::error_code missing;
     for (const auto& child : std::filesystem::directory_iterator{folder_.children(), missing}) {
-      if (!store_.job(JobId{std::strtoull(child.path().filename().c_str(), nullptr, 10)}))
-        std::filesystem::remove_all(child);
+      if (store_.job(JobId{std::strtoull(child.path().filename().c_str(), nullptr, 10)})) continue;
+      // The folder first loses its name, so that no new child resumes what is left of its queue.
+      const auto doomed = Path{child.path()} += ".purged";
+      std::error_code has_been_resumed;
+      std::filesystem::rename(child, doomed, has_been_resumed);
+      std::filesystem::remove_all(doomed);
     }
     // Another scheduler's journal may refer to the output that this one is about to cut off.
     check_ownership_();

@@ -6,6 +6,7 @@
 #include "actors/journal/purge.hpp"
 #include "actors/journal/schema.hpp"
 #include "actors/journal/unreported.hpp"
+#include "actors/tree/child_folders.hpp"
 #include "os/meter.hpp"
 
 namespace rota::actors {
@@ -48,6 +49,7 @@ Recovery Journal::recover(std::uint64_t reached) {
     committer_.start_at(
         {.next_job = recovery.next_job, .commits = store_.commits(), .epoch = recovery.epoch});
     recovery.last_alive = last_alive_.read();
+    upgrade_child_folders(folder_, store_);
     return recovery;
   } catch (const Damage&) {
     // The log of a new file must not stay, because it would hide a copy that the user then
@@ -141,7 +143,7 @@ void Journal::apply(const Record& record) {
 void Journal::on_lookup(Lookup& lookup, Outbox& out) {
   try_to_answer(lookup.caller, out, [&] {
     if (const auto* purge = std::get_if<Purge>(&lookup.request)) {
-      find_purgeable(store_, *purge, lookup);
+      find_purgeable(store_, folder_, *purge, lookup);
       std::erase_if(lookup.purgeable,
                     [&](const auto& entry) { return output_.has_owner(entry.job); });
     } else {

@@ -40,7 +40,9 @@ void load_attempts(Database& database, StoredJob& job) {
     const auto position = rows.get<Position>(0);
     auto attempt =
         rows.get<bool>(4) ? transport::try_decode<AttemptRow>(rows.bytes(3)) : std::nullopt;
-    if (job.damaged || !attempt || (attempt->parts.empty() && !attempt->result) ||
+    // Only the attempt of a child can run on no worker.
+    if (job.damaged || !attempt ||
+        (attempt->parts.empty() && !attempt->result && !job.program.options->child) ||
         !attempt->request.is_sound()) {
       job.damaged = true;
       job.running.clear();  // The queue then tells their workers to stop those attempts.
@@ -121,10 +123,8 @@ void add_dependants(Database& database, JobId job, std::vector<JobId>& to) {
 
 Recovery recover_queue(Store& store) {
   const auto reached = store.high_water();
-  Recovery recovery{.epoch = reached.epoch + 1,
-                    .next_job = reached.next_job,
-                    .totals = store.meta().totals(),
-                    .slices = store.meta().slices()};
+  Recovery recovery{
+      .epoch = reached.epoch + 1, .next_job = reached.next_job, .totals = store.meta().totals()};
   JobsById jobs;
   JobId from{1};
   while (auto row = store.next_job(from, /*only_unfinished=*/true)) {

@@ -62,14 +62,6 @@ void MetaTable::set_totals(const Totals& totals) {
   if (has_had_portions_) set("borrowed", transport::encode(totals.in_portions));
 }
 
-std::optional<SetSlices> MetaTable::slices() {
-  return value_or("shape", std::optional<SetSlices>{});
-}
-
-void MetaTable::set_slices(const SetSlices& slices) {
-  set("shape", transport::encode(std::optional{slices}));
-}
-
 std::map<std::string, Category> MetaTable::categories() {
   std::map<std::string, Category> categories;
   for (auto rows = database_.query("SELECT " CHECKED(META_COLUMNS) "FROM meta"); rows.next();) {

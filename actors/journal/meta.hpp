@@ -33,10 +33,6 @@ class MetaTable {
   Totals totals();
   void set_totals(const Totals& totals);
 
-  /// In a child, this returns the slices that its parent last gave it.
-  std::optional<SetSlices> slices();
-  void set_slices(const SetSlices& slices);
-
   /// Leaves out each category that cannot be read, since the queue can learn it again.
   std::map<std::string, Category> categories();
   /// Stores the category, or forgets it if it is unset.

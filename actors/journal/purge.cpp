@@ -2,6 +2,7 @@
 
 #include "actors/journal/listing.hpp"
 #include "actors/journal/schema.hpp"
+#include "actors/tree/child_folders.hpp"
 #include "core/model/errors.hpp"
 #include "transport/codec.hpp"
 
@@ -25,13 +26,18 @@ WallTime end_time_of(Store& store, JobId job) {
   return rows.next() ? rows.get<WallTime>(0) : WallTime{};
 }
 
-Lookup::Purgeable as_purgeable(const Store::JobRow& job) {
-  return {.job = job.id, .tasks = job.counts, .is_portion = job.options->origin != nullptr};
+Lookup::Purgeable as_purgeable(const Store::JobRow& job, const os::Folder& folder,
+                               const Purge& request) {
+  const bool loses_a_queue = job.options->child && !request.output_only;
+  return {.job = job.id,
+          .tasks = job.counts,
+          .is_portion = job.options->origin != nullptr,
+          .unfinished_below = loses_a_queue ? unfinished_tasks_in(folder.child(job.id)) : 0};
 }
 
 }  // namespace
 
-void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
+void find_purgeable(Store& store, const os::Folder& folder, const Purge& request, Lookup& lookup) {
   // The first page checks the file, because on a broken page a purge would fail half-way or could
   // not give the room back.
   if (request.from <= JobId{1} && is_quick_to_check(store.database()))
@@ -40,7 +46,7 @@ void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
     const auto job = find_job(store, {id, {}}).row;
     if (job.counts.unfinished() > 0)
       throw InputError("job " + JobRef{id, {}}.text() + " has not ended: cancel it first");
-    lookup.purgeable.push_back(as_purgeable(job));
+    lookup.purgeable.push_back(as_purgeable(job, folder, request));
   }
   if (!request.jobs.empty()) return;
 
@@ -56,7 +62,7 @@ void find_purgeable(Store& store, const Purge& request, Lookup& lookup) {
     if (job->counts.unfinished() > 0 ||
         (request.ended_before && end_time_of(store, job->id) > *request.ended_before))
       continue;
-    lookup.purgeable.push_back(as_purgeable(*job));
+    lookup.purgeable.push_back(as_purgeable(*job, folder, request));
     tasks += job->counts.total();
   }
 }

@@ -23,7 +23,6 @@ class RecordWriter {
   void write(const record::CategoryChanged& change) {
     meta_.set_category(change.name, change.category);
   }
-  void write(const SetSlices& slices) { meta_.set_slices(slices); }
   void write(const Totals& totals) { meta_.set_totals(totals); }
 
  private:

@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "actors/journal/checksum.hpp"
 #include "actors/journal/listing.hpp"
 #include "actors/journal/output_reader.hpp"
-#include "actors/journal/parent_feed.hpp"
 #include "actors/journal/unreported.hpp"
 #include "actors/metrics/accountant.hpp"
+#include "actors/tree/child_folders.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -35,18 +36,20 @@ TaskList with_nothing_running(TaskList list) {
 
 Status last_status(const os::Folder& folder, const ChildInfo& info, Store& store) {
   const auto choice =
-      transport::try_decode<Choice>(os::try_read_file(folder.settings()).value_or(""))
-          .value_or(Choice{info.row.preset});
+      transport::try_decode<Choice>(
+          checked_content(os::try_read_file(folder.settings()).value_or("")).value_or(""))
+          .value_or(Choice{info.job.preset});
   return {.site = {.folder = folder.path(), .path = info.path},
           .settings = {choice.preset, choice.plugin},
           .phase = "ended",
-          .tasks = with_nothing_running(store.meta().totals().all)};
+          .tasks = with_nothing_running(store.meta().totals().all),
+          .in_portions = with_nothing_running(store.meta().totals().in_portions)};
 }
 
 Message read_journal(const os::Folder& folder, const ChildInfo& info, const Message& request) {
   if (!exists(folder.journal()))
-    throw Error(info.path +
-                " has ended, and was lost with its records before it could hand them over");
+    throw Error(info.path + " has ended before its scheduler had ever started");
+  await_exit(folder);
   Store store{folder.journal()};
   if (is_one_of<GetStatus>(request)) return last_status(folder, info, store);
   if (const auto* list = std::get_if<ListTasks>(&request))
@@ -67,23 +70,22 @@ Message read_journal(const os::Folder& folder, const ChildInfo& info, const Mess
 
 }  // namespace
 
-std::vector<ChildRow> children_in(const os::Folder& folder) {
-  std::vector<ChildRow> children;
-  std::error_code missing;
-  for (const auto& entry : std::filesystem::directory_iterator{folder.children(), missing}) {
-    const auto info = ChildInfo::read(os::Folder{entry});
-    if (info && entry.path() == folder.child(info->row.job).path()) children.push_back(info->row);
-  }
-  std::ranges::sort(children, {}, &ChildRow::job);
-  return children;
+std::vector<ChildRow> ended_children_in(const os::Folder& folder) {
+  std::vector<ChildRow> rows;
+  for (const auto& child : children_in(folder)) rows.push_back(child.row());
+  return rows;
 }
 
-const ChildRow& find_child(const std::vector<ChildRow>& children, const std::string& name,
-                           const std::string& parent_path) {
+JobId find_child(const os::Folder& folder, const std::vector<ChildRow>& children,
+                 const std::string& name, const std::string& parent_path) {
+  const auto is_named = [&](JobId job) { return std::to_string(raw(job)) == name; };
   std::vector<std::string> names;
   for (auto child = children.rbegin(); child != children.rend(); ++child) {
-    if (child->name == name || std::to_string(raw(child->job)) == name) return *child;
+    if (child->name == name || is_named(child->job)) return child->job;
     names.push_back(child->name);
+  }
+  for (const auto& child : children_in(folder)) {
+    if (std::ranges::any_of(child.earlier_jobs, is_named)) return child.job.id;
   }
   throw InputError(config::no_such_child(parent_path, name, names));
 }
@@ -104,29 +106,17 @@ std::pair<std::string, std::string> split_first_name(std::string_view path) {
       std::string{path.substr(std::min(path.find_first_not_of('/', name.size()), path.size()))}};
 }
 
-Collected collect_from_records(const os::Folder& child, std::uint32_t attempt,
-                               const Collect& request) {
-  const auto info = ChildInfo::read(child);
-  try {
-    if (info && info->row.attempt == attempt && exists(child.journal()))
-      return read_portion_news(Store{child.journal()}.database(), request.after);
-  } catch (const Error&) {
-    // The records are damaged, or a process of the child that was given up for lost has them open.
-  }
-  return {.records_lost = true};
-}
-
 Message answer_from_records(const os::Folder& child, const std::string& path,
                             const Message& request) {
   const auto info = ChildInfo::read(child);
   if (!info) throw Error("that child ended before it had started, or has been purged");
   if (const auto [name, rest] = split_first_name(path); !name.empty())
-    return answer_from_records(child.child(find_child(children_in(child), name, info->path).job),
-                               rest, request);
+    return answer_from_records(
+        child.child(find_child(child, ended_children_in(child), name, info->path)), rest, request);
 
   if (is_one_of<GetStatus, ListTasks, Wait, ReadOutput, ListUnreported>(request))
     return read_journal(child, *info, request);
-  if (is_one_of<ListChildren>(request)) return listing_of(children_in(child));
+  if (is_one_of<ListChildren>(request)) return listing_of(ended_children_in(child));
   if (is_one_of<Reported>(request)) return Done{};  // The records are never written.
   if (is_one_of<ListWorkers>(request)) return WorkerList{};
   if (is_one_of<Stop>(request)) return Done{0, {info->path + " has ended already"}};
@@ -134,7 +124,9 @@ Message answer_from_records(const os::Folder& child, const std::string& path,
     return Explanations{std::vector(question->tasks.size(), Explanation{Reason::stopping})};
   if (const auto* question = std::get_if<GetAccounts>(&request))
     return stored_accounts(child.overhead(), question->span);
-  throw Error(info->path + " has ended, so its jobs and output can only be read");
+  throw Error(
+      info->path + " has ended, so its jobs and output can only be read" +
+      (info->has_command == false ? ", until a child of the same name resumes its queue" : ""));
 }
 
 }  // namespace rota::actors

@@ -14,9 +14,10 @@
 namespace rota::actors {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr Duration noticeable_absence = std::chrono::seconds{1};
+/// The router asks a child for a sign of life under this number, which the queue never uses.
+constexpr std::uint64_t check_number = 1;
+constexpr Duration usual_timeout = std::chrono::minutes{1};
 
 /// Returns the envelope in a relay, once it has passed the same checks as one that came directly.
 Envelope unwrap(const Relay& relay) {
@@ -37,7 +38,7 @@ concept ReplyOfAChild =
 
 void ChildRouter::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   now_ = now;
-  if (!unfinished_ && !is_one_of<Children>(envelope.message)) {
+  if (!rows_ && !is_one_of<Children>(envelope.message)) {
     early_envelopes_.push_back(std::move(envelope));
     return;
   }
@@ -53,13 +54,11 @@ void ChildRouter::dispatch(Envelope& envelope, Outbox& out) {
         // Clients make these requests.
         [&](Relay& relay) { on_relay(caller, std::move(relay), out); },
         [&](const ListChildren&) { out.reply(caller, listing_of(all_children())); },
-        [&](const GetChildAccess& request) { out.reply(caller, access_of(request.child)); },
-        [&](const GetRecords& request) { out.reply(caller, records_for(request)); },
-        [&](const PutRecords& request) { out.reply(caller, store_records(request)); },
-        // These come from the queue, from children and from the router.
+        // These come from the queue, from children and from the process.
         [&](Children& children) { on_children(children, out); },
         [&](ToChild& message) { on_to_child(envelope.request, message, out); },
         [&](ChildHello& hello) { on_hello(envelope.from, hello, out); },
+        [&](const CheckSchedulers&) { on_schedulers_exited(out); },
         [&](const Disconnected& event) { on_disconnected(event.peer, out); });
   });
 }
@@ -73,7 +72,12 @@ void ChildRouter::on_relay(const Caller& caller, Relay relay, Outbox& out) {
 }
 
 TimePoint ChildRouter::on_idle(TimePoint now, Outbox& out) {
-  auto wake = never;
+  if (std::exchange(must_match_, false) || now >= schedulers_due_) {
+    schedulers_.match(*rows_, now, out);
+    for (const auto child : schedulers_.watch(now, out)) check_on(child, out);
+    schedulers_due_ = schedulers_.next_deadline();
+  }
+  auto wake = schedulers_due_;
   for (auto& [client, relayed] : clients_) {
     if (now >= relayed.report_absence_at) {
       relayed.report_absence_at = never;
@@ -84,71 +88,68 @@ TimePoint ChildRouter::on_idle(TimePoint now, Outbox& out) {
   return wake;
 }
 
-const ChildRow* ChildRouter::current_attempt(const ChildId& child) const {
-  const auto found = unfinished_->find(child.job);
-  return found != unfinished_->end() && found->second.attempt == child.attempt ? &found->second
-                                                                               : nullptr;
-}
-
-const ChildRouter::Connection* ChildRouter::connection_of(JobId child) const {
-  const auto row = unfinished_->find(child);
-  if (row == unfinished_->end()) return nullptr;
-  const auto found = connections_.find({child, row->second.attempt});
+const Address* ChildRouter::connection_of(JobId child) const {
+  const auto row = rows_->find(child);
+  if (row == rows_->end() || row->second.has_ended) return nullptr;
+  const auto found = connections_.find(row->second.id());
   return found != connections_.end() ? &found->second : nullptr;
 }
 
 std::vector<ChildRow> ChildRouter::all_children() const {
-  auto children = children_in(folder_);
-  std::erase_if(children, [&](const ChildRow& child) { return unfinished_->contains(child.job); });
+  auto children = ended_children_in(folder_);
+  const auto is_live = [&](JobId job) { return rows_->contains(job) && !rows_->at(job).has_ended; };
+  std::erase_if(children, [&](const ChildRow& child) { return is_live(child.job); });
   // The unfinished children come last, so that a child which is retried gets its name back.
-  for (const auto& [job, child] : *unfinished_)
-    children.emplace_back(child).connected = connection_of(job) != nullptr;
+  for (const auto& [job, child] : *rows_) {
+    if (is_live(job)) children.emplace_back(child).connected = connection_of(job) != nullptr;
+  }
   return children;
 }
 
 void ChildRouter::on_children(Children& children, Outbox& out) {
   const auto before =
-      std::exchange(unfinished_, std::map<JobId, ChildRow>{}).value_or(std::map<JobId, ChildRow>{});
-  for (auto& child : children.rows) unfinished_->emplace(child.job, std::move(child));
-  for (const auto& entry : before) {
-    if (!unfinished_->contains(entry.first)) resend_requests(entry.first, out);
-  }
-  // A child can be quicker than the news that it has started.
-  for (const auto& [job, child] : *unfinished_) {
-    const auto earlier = before.find(job);
-    const bool is_new = earlier == before.end() || !earlier->second.running ||
-                        earlier->second.attempt != child.attempt;
-    if (is_new && connection_of(job) != nullptr) welcome(child, out);
+      std::exchange(rows_, std::map<JobId, ChildRow>{}).value_or(std::map<JobId, ChildRow>{});
+  for (auto& child : children.rows) rows_->emplace(child.job, std::move(child));
+  must_match_ = true;
+  for (const auto& [job, child] : before) {
+    const auto row = rows_->find(job);
+    if (row != rows_->end() && row->second.life == child.life) continue;
+    connections_.erase(child.id());
+    if (row == rows_->end()) resend_requests(job, out);
   }
 }
 
-void ChildRouter::on_hello(const Address& from, ChildHello& hello, Outbox& out) {
-  const auto id = hello.child;
-  connections_[id] = {from, std::move(hello)};
-  if (const auto* child = current_attempt(id)) welcome(*child, out);
-}
-
-void ChildRouter::welcome(const ChildRow& child, Outbox& out) {
-  out.send(Role::queue, ChildConnected{{child.job, child.attempt}});
+void ChildRouter::on_hello(const Address& from, const ChildHello& hello, Outbox& out) {
+  const auto child = hello.child;
+  const auto row = rows_->find(child.job);
+  if (row == rows_->end() || row->second.id() != child || !schedulers_.is_wanted(row->second))
+    return;
+  connections_[child] = from;
+  out.send(Role::queue, ChildConnected{child});
   resend_requests(child.job, out);
-  // A child on another machine gets a folder here too, so that it is still listed if it is lost.
-  const auto folder = folder_.child(child.job);
-  if (ChildInfo::read(folder)) return;
-  fs::create_directories(folder.path());
-  const ChildInfo info{.row = {.job = child.job,
-                               .name = child.name,
-                               .preset = child.preset,
-                               .request = child.request,
-                               .attempt = child.attempt},
-                       .path = path_below(path_, child.name)};
-  info.write(folder);
+  schedulers_.on_heard(child.job, usual_timeout, now_);
+  must_match_ = true;
+  check_on(child.job, out);
+}
+
+void ChildRouter::check_on(JobId child, Outbox& out) {
+  const auto connection = connections_.lower_bound({child, 0});
+  if (connection != connections_.end() && connection->first.job == child)
+    send_as_parent(connection->second, check_number, GetStatus{}, out);
+}
+
+void ChildRouter::on_schedulers_exited(Outbox& out) {
+  must_match_ = true;
+  for (const auto child : schedulers_.collect_exits(now_, out)) {
+    if (!rows_->contains(child)) resend_requests(child, out);
+  }
 }
 
 void ChildRouter::on_disconnected(const Address& peer, Outbox& out) {
-  std::erase_if(connections_, [&](const auto& entry) { return entry.second.address == peer; });
+  std::erase_if(connections_, [&](const auto& entry) { return entry.second == peer; });
   const auto relayed = clients_.extract(peer);
   if (const auto* connection = relayed ? connection_of(relayed.mapped().child) : nullptr)
-    out.send(connection->address, Relay{.client = peer});
+    out.send(*connection, Relay{.client = peer});
 }
 
 void ChildRouter::pass_down(const Caller& caller, Relay relay, Outbox& out) {
@@ -168,14 +169,17 @@ void ChildRouter::pass_down(const Caller& caller, Relay relay, Outbox& out) {
   }
   if (caller.client == parent_as_client) throw InputError("the request is malformed");
   relay.path = rest;
-  const auto live = std::ranges::find(unfinished_->rbegin(), unfinished_->rend(), name,
-                                      [](const auto& entry) { return entry.second.name; });
-  send_to(live != unfinished_->rend() ? live->first : find_child(all_children(), name, path_).job,
+  const auto live = std::ranges::find_if(*rows_, [&, &name = name](const auto& entry) {
+    return !entry.second.has_ended &&
+           (entry.second.name == name || std::to_string(raw(entry.first)) == name);
+  });
+  send_to(live != rows_->end() ? live->first : find_child(folder_, all_children(), name, path_),
           caller, std::move(relay), out);
 }
 
+// A request for a child that is ending waits until its scheduler has let go of its folder.
 void ChildRouter::send_to(JobId child, const Caller& caller, Relay relay, Outbox& out) {
-  if (!unfinished_->contains(child)) {
+  if (!rows_->contains(child) && !schedulers_.has_process(child)) {
     clients_.erase(caller.client);
     if (caller.request != 0)
       out.reply(caller,
@@ -193,7 +197,7 @@ void ChildRouter::send_to(JobId child, const Caller& caller, Relay relay, Outbox
   }
   if (connection != nullptr)
     out.envelopes().push_back(
-        {{Role::child_router}, connection->address, caller.request, std::move(relay)});
+        {{Role::child_router}, *connection, caller.request, std::move(relay)});
 }
 
 void ChildRouter::resend_requests(JobId child, Outbox& out) {
@@ -215,37 +219,35 @@ void ChildRouter::resend_requests(JobId child, Outbox& out) {
 }
 
 void ChildRouter::on_to_child(std::uint64_t number, ToChild& message, Outbox& out) {
-  if (message.has_ended) {
-    out.envelopes().push_back(
-        {{Role::child_router},
-         {Role::queue},
-         number,
-         FromChild{message.child,
-                   collect_from_records(folder_.child(message.child.job), message.child.attempt,
-                                        std::get<Collect>(message.request))}});
-    return;
-  }
   const auto connection = connections_.find(message.child);
   if (connection == connections_.end()) return;
+  send_as_parent(
+      connection->second, number,
+      std::visit([](auto& request) { return Message{std::move(request)}; }, message.request), out);
+}
+
+void ChildRouter::send_as_parent(const Address& child, std::uint64_t number, Message request,
+                                 Outbox& out) {
   const os::Busy busy{Work::codec};
-  const Envelope inner{
-      parent_as_client,
-      {Role::queue},
-      number,
-      std::visit([](auto& request) { return Message{std::move(request)}; }, message.request)};
+  const Envelope inner{parent_as_client, {Role::queue}, number, std::move(request)};
   out.envelopes().push_back(
       {{Role::child_router},
-       connection->second.address,
+       child,
        number,
        Relay{.client = parent_as_client, .frame = transport::to_frame(inner)}});
 }
 
 void ChildRouter::pass_to_queue(const Address& from, const Relay& relay, Outbox& out) {
   const auto child =
-      std::ranges::find(connections_, from, [](const auto& entry) { return entry.second.address; });
+      std::ranges::find(connections_, from, [](const auto& entry) { return entry.second; });
   if (child == connections_.end()) return;
   const os::Busy busy{Work::codec};
   auto envelope = transport::from_frame(relay.frame);
+  if (const auto* status = std::get_if<Status>(&envelope.message)) {
+    schedulers_.on_heard(child->first.job,
+                         status->settings.duration("worker-timeout", usual_timeout), now_);
+    must_match_ = true;
+  }
   const auto* page = std::get_if<Collected>(&envelope.message);
   if (page != nullptr && !std::ranges::all_of(page->news, is_sound)) return;
   handle(envelope.message, [&](ReplyOfAChild auto& reply) {
@@ -267,37 +269,6 @@ void ChildRouter::pass_up(const Address& from, const Relay& relay, Outbox& out) 
   envelope.to = relay.client;
   if (envelope.request == relayed->second.request) relayed->second.unanswered.reset();
   out.envelopes().push_back(std::move(envelope));
-}
-
-ChildAccess ChildRouter::access_of(const ChildId& child) const {
-  const auto info = ChildInfo::read(folder_.child(child.job));
-  if (current_attempt(child) == nullptr ||
-      (info && info->ended && info->row.attempt == child.attempt))
-    return {.ended = true};
-  const auto* connection = connection_of(child.job);
-  return connection != nullptr ? connection->hello.access : ChildAccess{};
-}
-
-RecordsPart ChildRouter::records_for(const GetRecords& request) const {
-  return read_records(folder_.child(request.child.job).path(), request.name, request.offset);
-}
-
-// The records stay beside the child's folder until they are whole, so that those of an earlier
-// attempt last until then.
-Done ChildRouter::store_records(const PutRecords& request) {
-  if (current_attempt(request.child) == nullptr)
-    throw Error("the parent has given this attempt up");
-  const auto folder = folder_.child(request.child.job).path();
-  const auto partial = Path{folder} += fmt::format(".{}", request.child.attempt);
-  if (!request.part.name.empty()) {
-    write_records(partial, request.part);
-  } else if (exists(partial)) {
-    os::sync_folder(partial);
-    fs::remove_all(folder);
-    fs::rename(partial, folder);
-    os::sync_folder(folder.parent_path());
-  }
-  return {};
 }
 
 }  // namespace rota::actors

@@ -2,48 +2,35 @@
 
 #include <mutex>
 #include <set>
-#include <thread>
 
-#include "actors/tree/records.hpp"
-#include "os/wakeup.hpp"
-#include "transport/router.hpp"
+#include "actors/tree/link_thread.hpp"
 
 namespace rota::actors {
 
-/// A child's connection to its parent, served by a thread of its own. The parent's clients come in
-/// through it as if they were the child's own, and what is sent to them leaves through it.
+/// A child's connection to its parent's child router. The parent's clients come in through it as if
+/// they were the child's own, and what is sent to them leaves through it.
 class Uplink {
  public:
   /// The uplink must outlive every actor that posts to the router.
-  Uplink(transport::Router& router, const ChildInfo& info, const os::Folder& folder);
-  Uplink(const Uplink&) = delete;
-  Uplink& operator=(const Uplink&) = delete;
-  ~Uplink() { finish(); }
+  Uplink(transport::Router& router, const ChildId& child, const Path& parent_folder);
 
-  /// From `start` until `finish`, the router's mailboxes must exist.
-  void start();
-  void finish();
+  void start() { link_.start(); }
+  void finish() { link_.finish(); }
 
  private:
-  std::string frame_for_parent(Message message) const;
+  void send_to_parent(Message message);
   /// Takes the envelope if it is for one of the parent's clients. Any thread may call it.
   bool send_up(const Envelope& envelope);
-  void receive(Envelope& envelope, transport::Link& link);
+  void receive(Envelope& envelope);
   /// Tells the child's actors that a client has gone.
   void forget(const Address& client);
-  void serve();
 
   transport::Router& router_;
-  client::Destination parent_;
+  ChildId child_;
   Address self_;
-  ChildHello hello_;
-  os::Wakeup wakeup_;
-  std::thread thread_;
-
-  std::mutex mutex_;  ///< This guards the members below.
+  std::mutex mutex_;  ///< This guards `clients_`.
   std::set<Address> clients_;
-  std::vector<std::string> outgoing_;
-  bool finishing_ = false;
+  LinkThread link_;
 };
 
 }  // namespace rota::actors

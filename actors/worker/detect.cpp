@@ -139,7 +139,6 @@ worker::Hardware detect_hardware(const config::Declared& declared, const Visible
   info.name_is_default = !declared.name;
   info.labels = declared.labels;
   info.taints = declared.taints;
-  info.is_slice = declared.is_slice;
   info.capacity = {.cpus_milli = declared.cpus_milli.value_or(usable.cpus_milli),
                    .mem_bytes = declared.mem_bytes.value_or(usable.mem_bytes),
                    .gpus_milli = declared.gpus_milli.value_or(usable.gpus_milli),

@@ -3,21 +3,14 @@
 #include <algorithm>
 
 #include "core/model/assert.hpp"
-#include "os/files.hpp"
-#include "transport/codec.hpp"
 
 namespace rota::actors {
 
 std::vector<GpuDevice> GpuBindings::free_devices(keeper::PlaceInLine place) const {
-  auto devices = supply_.detected;
-  if (is_for_child()) {
-    const auto list = os::try_read_file(supply_.parents_list);
-    devices = list ? transport::decode<std::vector<GpuDevice>>(*list) : std::vector<GpuDevice>{};
-  }
+  auto devices = devices_;
   std::erase_if(devices, [&](const GpuDevice& device) {
     const auto uses_it = [&](const auto& entry) { return entry.second.device.name == device.name; };
-    return std::ranges::any_of(bound_, uses_it) ||
-           (!is_for_child() && !locks_.is_free(device.lock, place));
+    return std::ranges::any_of(bound_, uses_it) || !locks_.is_free(device.lock, place);
   });
   return devices;
 }
@@ -27,7 +20,7 @@ bool GpuBindings::lock_all(const std::map<std::string, Binding>& chosen,
   const auto take = [&](const auto& entry) {
     return locks_.try_take(entry.second.device.lock, place);
   };
-  if (is_for_child() || std::ranges::all_of(chosen, take)) return true;
+  if (std::ranges::all_of(chosen, take)) return true;
   // If two workers each kept some of the devices, they could wait for each other for ever.
   for (const auto& [slot, binding] : chosen) locks_.release(binding.device.lock);
   return false;
@@ -78,16 +71,15 @@ std::vector<GpuDevice> GpuBindings::devices_of(const Slots& slots) const {
 
 void GpuBindings::wait_in_line(std::optional<keeper::PlaceInLine> place) {
   if (std::exchange(place_in_line_, place) == place) return;
-  for (const auto& device : supply_.detected) {
+  for (const auto& device : devices_) {
     locks_.leave_line(device.lock);
     if (place) locks_.join_line(device.lock, *place);
   }
 }
 
 bool GpuBindings::is_awaited() const {
-  return !is_for_child() && std::ranges::any_of(bound_, [&](const auto& entry) {
-    return locks_.is_awaited(entry.second.device.lock);
-  });
+  return std::ranges::any_of(
+      bound_, [&](const auto& entry) { return locks_.is_awaited(entry.second.device.lock); });
 }
 
 }  // namespace rota::actors

@@ -12,27 +12,18 @@ namespace rota::actors {
 struct GpuDevice {
   std::string name;
   keeper::GpuLock lock = 0;
-  ROTA_FIELDS(name, lock)
-};
-
-/// Says where a worker finds its GPUs. If both members are empty, it has no GPUs or only declared
-/// ones.
-struct GpuSupply {
-  std::vector<GpuDevice> detected;
-  /// A child's worker reads this file, in which its parent lists the devices that it holds for it.
-  Path parents_list;
 };
 
 /// Binds GPU slots to devices. The scheduler grants *slots*, each named after one of the worker's
 /// GPUs. While tasks use a slot, it is bound to the device of the same name, or to another device
 /// if that one is taken.
-/// Invariants: no two slots share a device, and this worker or its parent has locked each device
+/// Invariants: no two slots share a device, and this worker has locked each device
 /// that is bound.
 class GpuBindings {
  public:
   using Slots = std::vector<std::string>;
 
-  explicit GpuBindings(GpuSupply supply) : supply_(std::move(supply)) {}
+  explicit GpuBindings(std::vector<GpuDevice> devices) : devices_(std::move(devices)) {}
 
   /// Adds a user to all of the slots. It changes nothing, and returns false, if too few devices are
   /// free for that place in the line.
@@ -52,11 +43,10 @@ class GpuBindings {
     std::size_t users = 0;
   };
 
-  bool is_for_child() const { return !supply_.parents_list.empty(); }
   std::vector<GpuDevice> free_devices(keeper::PlaceInLine place) const;
   bool lock_all(const std::map<std::string, Binding>& chosen, keeper::PlaceInLine place);
 
-  GpuSupply supply_;
+  std::vector<GpuDevice> devices_;
   keeper::GpuLocks locks_;
   std::map<std::string, Binding> bound_;  ///< The key is the slot.
   std::optional<keeper::PlaceInLine> place_in_line_;

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +9,6 @@
 #include "actors/worker/gpu_detection.hpp"
 #include "core/model/assert.hpp"
 #include "os/system.hpp"
-#include "transport/codec.hpp"
 
 namespace rota::actors {
 namespace {
@@ -23,11 +21,11 @@ constexpr std::string_view gpu_wait_explanation =
 
 }  // namespace
 
-GpuGate::GpuGate(GpuSupply supply, std::function<void(const ToKeeper&)> to_launcher,
+GpuGate::GpuGate(std::vector<GpuDevice> devices, std::function<void(const ToKeeper&)> to_launcher,
                  std::function<void(FromKeeper)> to_worker)
     : to_launcher_(std::move(to_launcher)), to_worker_(std::move(to_worker)) {
-  if (supply.detected.empty() && supply.parents_list.empty()) return;
-  bindings_.emplace(std::move(supply));
+  if (devices.empty()) return;
+  bindings_.emplace(std::move(devices));
   thread_ = std::jthread{[this](const std::stop_token& stop) { serve_waiting(stop); }};
 }
 
@@ -49,16 +47,14 @@ void GpuGate::on_order(const ToKeeper& order) {
   Lock lock{mutex_};
   if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
     if (spawn->successor && holds_back_successor(*spawn)) return;
-    if (!spawn->successor && (spawn->supervises || !spawn->gpus.visible.empty())) {
+    if (!spawn->successor && !spawn->gpus.visible.empty()) {
       admit(order, lock);
       return;
     }
-  } else if (std::holds_alternative<Recall>(order.order)) {
-    holds_back_successors_ = false;
+  } else if (const auto* recall = std::get_if<Recall>(&order.order)) {
+    held_back_queues_.erase(recall->successor_queue);
   } else if (const auto found = tasks_.find(order.attempt); found != tasks_.end()) {
     auto& task = found->second;
-    if (const auto* bounds = std::get_if<Confine>(&order.order); bounds != nullptr && task.is_child)
-      on_child_resized(order.attempt, task, parse_visible_gpus(bounds->visible_gpus));
     if (task.phase == Task::Phase::waiting && std::holds_alternative<Terminate>(order.order)) {
       forget(order.attempt, std::nullopt);
       lock.unlock();
@@ -77,7 +73,6 @@ void GpuGate::on_order(const ToKeeper& order) {
 void GpuGate::admit(const ToKeeper& order, Lock& lock) {
   const auto& spawn = std::get<Spawn>(order.order);
   auto& task = tasks_[order.attempt];
-  task.is_child = spawn.supervises;
   task.missing = parse_visible_gpus(spawn.gpus.visible);
   task.place = keeper::place_in_line_for_now();
   task.explain_at = os::awake_time() + unexplained_gpu_wait;
@@ -96,27 +91,8 @@ void GpuGate::admit(const ToKeeper& order, Lock& lock) {
 bool GpuGate::holds_back_successor(const Spawn& successor) {
   const bool is_in_the_way =
       successor.request.each.gpus_milli > 0 && (!waiting_.empty() || bindings_->is_awaited());
-  holds_back_successors_ = holds_back_successors_ || successor.supervises || is_in_the_way;
-  return holds_back_successors_;
-}
-
-void GpuGate::on_child_resized(AttemptId attempt, Task& child, const Slots& slots) {
-  Slots kept;
-  Slots lost;
-  std::ranges::partition_copy(
-      child.bound, std::back_inserter(kept), std::back_inserter(lost),
-      [&](const auto& slot) { return std::ranges::count(slots, slot) > 0; });
-  bindings_->unbind(lost);
-  child.bound = kept;
-  child.missing = slots;
-  std::erase_if(child.missing,
-                [&](const auto& slot) { return std::ranges::count(kept, slot) > 0; });
-  if (child.device_list) list_devices(child);
-  if (std::ranges::count(waiting_, attempt) == 0) {
-    child.place = keeper::place_in_line_for_now();
-    waiting_.push_back(attempt);
-  }
-  wake_thread();
+  if (is_in_the_way) held_back_queues_.insert(successor.successor_queue);
+  return held_back_queues_.contains(successor.successor_queue);
 }
 
 bool GpuGate::acquire(Task& task, bool is_first_in_line) {
@@ -125,16 +101,6 @@ bool GpuGate::acquire(Task& task, bool is_first_in_line) {
   if (!is_first_in_line && !bindings_->are_bound(task.missing)) return false;
   if (!bindings_->bind(task.missing, task.place)) return false;
   std::ranges::move(std::exchange(task.missing, {}), std::back_inserter(task.bound));
-  return !task.is_child || list_devices(task);
-}
-
-bool GpuGate::list_devices(Task& child) const {
-  os::Fd list{memfd_create("rota-gpus", MFD_CLOEXEC)};
-  if (!list || !os::write_all(list.get(), transport::encode(bindings_->devices_of(child.bound))))
-    return false;
-  // The new file takes the old one's descriptor, so a reader finds one or the other, whole.
-  if (child.device_list) return dup3(list.get(), child.device_list.get(), O_CLOEXEC) >= 0;
-  child.device_list = std::move(list);
   return true;
 }
 
@@ -146,12 +112,7 @@ void GpuGate::start(AttemptId attempt, Lock& lock) {
   spawn.gpus.visible.clear();
   for (const auto& device : bindings_->devices_of(task.bound)) {
     spawn.gpus.visible += (spawn.gpus.visible.empty() ? "" : ",") + device.name;
-    // A child may give a device up while it runs, so the keepers of its tasks hold the locks.
-    if (!task.is_child) spawn.gpus.locks.push_back(device.lock);
-  }
-  if (task.is_child) {
-    spawn.environment +=
-        join_words({fmt::format("ROTA_GPU_LIST=/proc/{}/fd/{}", getpid(), task.device_list.get())});
+    spawn.gpus.locks.push_back(device.lock);
   }
   // While the lock is released, more orders may come and the task may even end.
   for (auto found = tasks_.find(attempt); found != tasks_.end(); found = tasks_.find(attempt)) {
@@ -208,13 +169,12 @@ bool GpuGate::serve_one(Lock& lock) {
   for (auto next = waiting_.begin(); next != waiting_.end(); ++next) {
     const auto attempt = *next;
     auto& task = existing(tasks_, attempt);
-    const bool is_unstarted = task.phase == Task::Phase::waiting;
     if (acquire(task, next == waiting_.begin())) {
       waiting_.erase(next);
-      if (is_unstarted) start(attempt, lock);
+      start(attempt, lock);
       return true;
     }
-    if (is_unstarted && os::awake_time() >= task.explain_at) {
+    if (os::awake_time() >= task.explain_at) {
       task.explain_at = endless;
       task.explained_bytes = gpu_wait_explanation.size();
       lock.unlock();

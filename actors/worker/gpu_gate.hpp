@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include <set>
 #include "actors/worker/gpu_bindings.hpp"
 #include "core/messages/launching.hpp"
 
@@ -18,7 +19,7 @@ namespace rota::actors {
 /// callback runs under the lock, because each may call back into this class.
 class GpuGate {
  public:
-  GpuGate(GpuSupply supply, std::function<void(const ToKeeper&)> to_launcher,
+  GpuGate(std::vector<GpuDevice> devices, std::function<void(const ToKeeper&)> to_launcher,
           std::function<void(FromKeeper)> to_worker);
   GpuGate(const GpuGate&) = delete;
   GpuGate& operator=(const GpuGate&) = delete;
@@ -36,23 +37,18 @@ class GpuGate {
   struct Task {
     enum class Phase : std::uint8_t { waiting, starting, running };
     Phase phase = Phase::waiting;
-    bool is_child = false;
     Slots bound;    ///< The task has devices for these slots.
     Slots missing;  ///< It still needs devices for these.
     keeper::PlaceInLine place = 0;
     Duration explain_at = endless;  ///< At this `awake_time` the user is told why the task waits.
     std::size_t explained_bytes = 0;
     std::vector<ToKeeper> orders;  ///< These are held back, beginning with the task's `Spawn`.
-    os::Fd device_list;            ///< A child's worker reads its devices from this file.
   };
 
   void admit(const ToKeeper& order, Lock& lock);
   bool holds_back_successor(const Spawn& successor);
-  void on_child_resized(AttemptId attempt, Task& child, const Slots& slots);
   /// Binds the task's missing slots if it can. Returns whether the task has all of its devices.
   bool acquire(Task& task, bool is_first_in_line);
-  /// Writes a child's `device_list`. Returns false if the system refuses.
-  bool list_devices(Task& child) const;
   void start(AttemptId attempt, Lock& lock);
   /// Frees the task's devices, or passes them to its successor. Returns how many bytes the gate has
   /// added to the task's output.
@@ -70,8 +66,8 @@ class GpuGate {
   std::condition_variable_any changed_;
   bool has_changed_ = false;
   std::map<AttemptId, Task> tasks_;
-  std::deque<AttemptId> waiting_;  ///< These are unstarted tasks, and children that were resized.
-  bool holds_back_successors_ = false;
+  std::deque<AttemptId> waiting_;
+  std::set<std::uint32_t> held_back_queues_;  ///< No successor may enter these until a recall.
   std::jthread thread_;
 };
 

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include <bit>
 #include "core/model/assert.hpp"
 #include "keeper/channel.hpp"
 #include "keeper/memory_group.hpp"
@@ -71,7 +72,7 @@ Launcher::Launcher(transport::Router& router, std::function<void(FromKeeper)> re
 
 Launcher::~Launcher() {
   silence();
-  successors_.clear();
+  for (auto& [number, queue] : successors_) queue.clear();
   for (auto& [descriptor, keeper] : keepers_) keeper->socket.close();
   for (auto& [descriptor, keeper] : keepers_) keeper->process.wait();
 }
@@ -91,7 +92,7 @@ bool Launcher::ensure_idle_keeper(std::string& problem) {
     auto [ours, theirs] = os::make_socket_pair();
     os::Child process{
         {{program_, std::to_string(users_descriptor_limit_), os::steady_clock_origin()},
-         {-1, -1, STDERR_FILENO, theirs.get(), successors_.descriptor()},
+         {-1, -1, STDERR_FILENO, theirs.get(), shared_memory_.get()},
          loader_variables(),
          "/"}};
     auto keeper =
@@ -137,15 +138,25 @@ void Launcher::start_waiting(Lock& lock) {
   }
 }
 
+keeper::SuccessorQueue& Launcher::successor_queue(std::uint32_t number) {
+  return successors_
+      .try_emplace(number, shared_memory_, number, keeper::SuccessorQueue::Use::create)
+      .first->second;
+}
+
 void Launcher::on_order(const ToKeeper& order) {
   const os::Busy busy{Work::dispatch};
-  if (std::holds_alternative<Recall>(order.order)) {
-    successors_.clear();
-    os::write_all(recalls_.write.get(), "+");
+  Lock lock{mutex_};
+  if (const auto* recall = std::get_if<Recall>(&order.order)) {
+    auto& queue = successor_queue(recall->successor_queue);
+    lock.unlock();
+    queue.clear();
+    const auto bytes = std::bit_cast<std::array<char, sizeof(std::uint32_t)>>(queue.number());
+    os::write_all(recalls_.write.get(), {bytes.data(), bytes.size()});
     return;
   }
-  Lock lock{mutex_};
   if (const auto* spawn = std::get_if<Spawn>(&order.order)) {
+    auto& queue = successor_queue(spawn->successor_queue);
     if (!spawn->successor) {
       waiting_.emplace_back().push_back(order);
       start_waiting(lock);
@@ -153,7 +164,7 @@ void Launcher::on_order(const ToKeeper& order) {
       // A successor must not overtake waiting tasks. If there are any, it is dropped here, and the
       // worker recalls it later.
       lock.unlock();
-      successors_.put(transport::encode(order));
+      queue.put(transport::encode(order));
     }
     return;
   }
@@ -215,8 +226,8 @@ void Launcher::read_from(const std::shared_ptr<Keeper>& keeper) {
 }
 
 void Launcher::finish_recall() {
-  std::string request;
-  os::read_some(recalls_.read.get(), request, 1);
+  std::uint32_t queue = 0;
+  if (read(recalls_.read.get(), &queue, sizeof queue) != sizeof queue) return;
   std::unique_lock lock{mutex_};
   const auto keepers = keepers_;
   lock.unlock();
@@ -227,7 +238,7 @@ void Launcher::finish_recall() {
     const auto target = keeper->reader.bytes_read() + static_cast<std::size_t>(waiting);
     while (keeper->reader.bytes_read() < target && !keeper->process.has_ended()) read_from(keeper);
   }
-  report_({.event = Recalled{}});
+  report_({.event = Recalled{queue}});
 }
 
 void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event) {
@@ -237,7 +248,9 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
   saw_urgent_ = saw_urgent_ ||
                 (printed != nullptr ? printed->bytes.size() > much_output_bytes : !event.successor);
   const auto* result = std::get_if<Result>(&event.event);
-  if (const auto costs = std::exchange(event.costs, nullptr))
+  // A slice reports the costs of its tasks to its own instance.
+  if (const auto costs =
+          (raw(event.attempt) & of_a_slice) == 0 ? std::exchange(event.costs, nullptr) : nullptr)
     os::count_activity([&](Activity& all) { all.account.costs.add(*costs); });
   if (result != nullptr) {
     Lock lock{mutex_};

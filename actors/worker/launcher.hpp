@@ -44,6 +44,8 @@ class Launcher {
   /// Gives the waiting attempts to keepers, as far as there are any. It may release the lock.
   void start_waiting(Lock& lock);
   static void send(const Keeper& keeper, const ToKeeper& order);
+  /// Creates the queue if this is its first use. The caller holds the lock.
+  keeper::SuccessorQueue& successor_queue(std::uint32_t number);
   void listen();
   void read_from(const std::shared_ptr<Keeper>& keeper);
   void finish_recall();
@@ -58,13 +60,14 @@ class Launcher {
   std::uint64_t users_descriptor_limit_;
   os::Fd events_;
   os::Pipe stop_;     ///< Closing this pipe ends the listening thread.
-  os::Pipe recalls_;  ///< It carries one byte for each recall.
-  keeper::SuccessorQueue successors_ = keeper::SuccessorQueue::create();
+  os::Pipe recalls_;  ///< It carries the queue's number for each recall.
+  os::Fd shared_memory_ = keeper::SuccessorQueue::make_memory();
   // These two say what the listening thread has seen since it last woke.
   bool saw_successor_start_ = false;
   bool saw_urgent_ = false;
 
   std::mutex mutex_;
+  std::map<std::uint32_t, keeper::SuccessorQueue> successors_;
   std::map<int, std::shared_ptr<Keeper>> keepers_;  ///< The key is the socket's descriptor.
   std::vector<std::shared_ptr<Keeper>> idle_;
   std::unordered_map<AttemptId, std::shared_ptr<Keeper>> busy_;

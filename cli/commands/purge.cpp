@@ -18,7 +18,9 @@ namespace {
 
 Purge parse_purge(const Invocation& call) {
   const auto& options = call.options;
-  Purge request{.output_only = options.has("output-only"), .dry_run = options.has("dry-run")};
+  Purge request{.output_only = options.has("output-only"),
+                .dry_run = options.has("dry-run"),
+                .force = options.has("force")};
   std::set<JobId> jobs;
   for (const auto& target : parse_targets(call.operands)) {
     if (target.index)
@@ -45,6 +47,12 @@ int purge_command(const Invocation& call) {
   const auto total = client::purge(*connect(call.destination()), request);
   if (total.kept > 0)
     warn("kept " + counted(total.kept, "job") + " that unfinished jobs depend on");
+  for (const auto& [job, tasks] : total.kept_children) {
+    warn(
+        fmt::format("kept job {0}, a child whose queue has {1} (`rota --at {0} jobs` lists them): "
+                    "--force deletes them",
+                    raw(job), counted(tasks, "unfinished task")));
+  }
   if (call.json()) {
     print_json(total);
   } else {
@@ -52,7 +60,7 @@ int purge_command(const Invocation& call) {
                          request.output_only ? "the output of " : "", counted(total.jobs, "job"),
                          counted(total.tasks, "task")));
   }
-  return total.kept > 0 && !request.jobs.empty() ? 1 : 0;
+  return (total.kept > 0 || !total.kept_children.empty()) && !request.jobs.empty() ? 1 : 0;
 }
 
 }  // namespace rota::cli

@@ -8,6 +8,7 @@
 #include "client/resize.hpp"
 #include "client/tree.hpp"
 #include "config/job/job_options.hpp"
+#include "config/job/share_options.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
@@ -48,9 +49,11 @@ ChildRow resize_child(const client::Destination& where, const std::string& path,
 int resize_command(const Invocation& call) {
   const auto& options = call.options;
   const auto is_given = [&](const config::OptionSpec& spec) { return options.has(spec.name); };
-  if (std::ranges::none_of(config::job_option_specs(), is_given))
+  const bool has_terms = config::has_share_options(options);
+  if (!has_terms && std::ranges::none_of(config::job_option_specs(), is_given))
     throw InputError(
-        "nothing to change: give --cpus, --mem, --gpus, --disk, --resource, --nodes or --time");
+        "nothing to change: give --cpus, --mem, --gpus, --disk, --resource, --nodes or --time, or "
+        "for an elastic child --share, --limit, --weight or --reclaim-after");
   // A bad size is reported before anything is asked of the instance.
   config::with_size_options({}, options);
   const auto [where, name] = split_path(call.destination(), call.operands[0]);
@@ -60,11 +63,24 @@ int resize_command(const Invocation& call) {
   const auto path = path_below(parent_path, child.name);
   const auto size = config::with_size_options(child.request, options);
 
-  child = resize_child(where, path, child.job, size, options.has("wait"));
+  auto terms = child.size().elasticity;
+  if (terms) {
+    terms = config::with_share_options(*terms, options);
+    parent->ask(Resize{.child = child.job, .each = size.each, .elasticity = terms});
+  } else if (has_terms) {
+    throw InputError(path +
+                     " is a fixed child, so it has no share: stop it, and nest one of the same "
+                     "name with --share, which resumes its queue");
+  } else {
+    child = resize_child(where, path, child.job, size, options.has("wait"));
+  }
   if (options.has("time"))
     parent->ask(Control{.verb = Verb::update, .jobs = {{.job = child.job}}, .limit = size.limit});
   if (call.json()) {
-    print_json(ResizeRow{.path = path, .size = size, .pending = !client::is_settled(child)});
+    print_json(
+        ResizeRow{.path = path, .size = {size, terms}, .pending = !client::is_settled(child)});
+  } else if (terms) {
+    complain(path + " has " + terms->text());
   } else if (client::is_settled(child)) {
     complain(
         fmt::format("{} {} {}", path, child.held ? "has" : "will start with", request_text(size)));

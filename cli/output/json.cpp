@@ -52,6 +52,16 @@ Json json_of(const Resources& resources) {
           {"resources", named}};
 }
 
+/// An amount without a limit is null.
+Json json_of(const Amounts& amounts) {
+  const auto if_limited = [](std::int64_t value, Json json) {
+    return value < Amounts::no_limit ? std::move(json) : Json();
+  };
+  return {{"cpus", if_limited(amounts.cpus_milli, amount(amounts.cpus_milli))},
+          {"mem", if_limited(amounts.mem_bytes, amounts.mem_bytes)},
+          {"gpus", if_limited(amounts.gpus_milli, amount(amounts.gpus_milli))}};
+}
+
 Json json_of(const Counts& counts) {
   Json object;
   for (const auto state : all_states) object[std::string{name_of(state)}] = counts[state];
@@ -289,6 +299,11 @@ void print_json(const client::TreeRow& instance) {
               {"state", instance.state},
               {"preset", instance.preset},
               {"cpus", amount(instance.cpus_milli)},
+              {"elastic", instance.is_elastic},
+              {"share", json_of(instance.share)},
+              {"limit", json_of(instance.limit)},
+              {"held", json_of(instance.held)},
+              {"used", json_of(instance.used)},
               {"resizing_to", instance.due_cpus_milli ? amount(*instance.due_cpus_milli) : Json()},
               {"jobs", instance.tasks ? json_of(*instance.tasks) : Json()},
               {"id", instance.job ? Json(JobRef{.job = *instance.job}.text()) : Json()}});
@@ -299,8 +314,15 @@ void print_json(const DeployRow& step) {
 }
 
 void print_json(const ResizeRow& child) {
-  Json object{{"path", child.path}, {"nodes", child.size.nodes}};
-  object.update(json_of(child.size.each));
+  Json object{{"path", child.path}};
+  if (const auto& terms = child.size.elasticity) {
+    object.update(Json{{"share", json_of(terms->share)},
+                       {"limit", json_of(terms->limit)},
+                       {"weight", amount(terms->weight_milli)}});
+  } else {
+    object["nodes"] = child.size.request.nodes;
+    object.update(json_of(child.size.request.each));
+  }
   object["pending"] = child.pending;
   print_line(object);
 }
@@ -337,7 +359,9 @@ void print_json(JobId submitted) {
 }
 
 void print_json(const Purged& purged) {
-  print_line({{"jobs", purged.jobs}, {"tasks", purged.tasks}, {"kept", purged.kept}});
+  print_line({{"jobs", purged.jobs},
+              {"tasks", purged.tasks},
+              {"kept", purged.kept + std::ssize(purged.kept_children)}});
 }
 
 void print_json(const Period& period, const std::string& advice) {

@@ -17,7 +17,7 @@ namespace rota::cli {
 /// Reports the outcome of `rota resize`.
 struct ResizeRow {
   std::string path;
-  Request size;
+  ChildSize size;
   bool pending = false;
 };
 

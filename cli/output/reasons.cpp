@@ -65,6 +65,14 @@ std::string shortage_text(const Request& request, const Explanation& why) {
 
 std::string misfit_text(const Request& request, const Explanation& why) {
   std::string text;
+  if (!why.lasting_children.empty()) {
+    std::vector<JobRef> children;
+    for (const auto job : why.lasting_children) children.push_back({.job = job});
+    return fmt::format(
+        "it needs {}, which does not fit beside the children that have no time limit ({}); it "
+        "holds up no other job",
+        request_text(request), jobs_text(children));
+  }
   if (!why.avoided_workers.empty()) {
     text =
         "too few workers are left that could run it, so only single tasks are tried on the others";
@@ -79,9 +87,11 @@ std::string misfit_text(const Request& request, const Explanation& why) {
                        counted(static_cast<std::int64_t>(why.workers_with_room), "worker"));
   } else if (!why.ending_worker.empty()) {
     text = fmt::format(
-        "it may take {}, with its grace, and every worker that is large enough ends too soon, such "
+        "it may take {}, with its grace, and {}every worker that is large enough ends too soon, "
+        "such "
         "as {}",
-        duration_text(request.planned()), why.ending_worker);
+        duration_text(request.planned()),
+        why.parent ? "the lease of " + why.parent->path + " on " : "", why.ending_worker);
   } else if (!why.worker.empty()) {
     const bool is_for_inputs = why.available.covers(request.each);
     text = fmt::format("{} {}, and the closest worker, {}, has {} in all",
@@ -96,6 +106,40 @@ std::string misfit_text(const Request& request, const Explanation& why) {
   return fmt::format("{}; {} could hold it, but {} drained or unreachable (see `rota workers`)",
                      text, config::join(why.closed_workers, ", "),
                      why.closed_workers.size() == 1 ? "is" : "are");
+}
+
+std::string parent_text(const WaitForParent& wait) {
+  const auto& child = wait.path;
+  const auto parent = Path{child}.parent_path().string();
+  const auto terms = wait.elasticity.value_or(Elasticity{});
+  const auto cause = [&]() -> std::string {
+    switch (wait.why) {
+      case ParentWait::none: return child + " is asking for room";
+      case ParentWait::not_started:
+        return fmt::format("{} is job {} there, which has yet to start{}", child, raw(wait.job),
+                           wait.cause.empty() ? fmt::format(" (`rota --at {} why {}` says why)",
+                                                            parent, raw(wait.job))
+                                              : ": " + wait.cause);
+      case ParentWait::limit:
+        return fmt::format("{} has reached its limit of {}", child,
+                           model::amounts_text(terms.limit));
+      case ParentWait::share_is_lent:
+        return fmt::format("{} is owed its share of {}, which comes back as other tasks end", child,
+                           model::amounts_text(terms.share));
+      case ParentWait::no_idle_room:
+        return fmt::format("{} would have to borrow beyond {}, and no room is idle", child,
+                           terms.share == Amounts{}
+                               ? "what it has"
+                               : "its share of " + model::amounts_text(terms.share));
+      case ParentWait::no_worker_fits:
+        return fmt::format(
+            "no worker that takes tasks there could run the first waiting task of {}", child);
+      case ParentWait::grandparent:
+        return parent + " is elastic too, and is waiting for room itself";
+    }
+    return {};
+  }();
+  return fmt::format("it waits for the parent, {}: {}", parent, cause);
 }
 
 std::string state_text(const TaskRow& task) {
@@ -146,6 +190,7 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
     case Reason::resources: return shortage_text(request, why);
     case Reason::no_worker_fits: return misfit_text(request, why);
     case Reason::constraint: return conflict_text(why);
+    case Reason::parent: return parent_text(why.parent ? *why.parent : WaitForParent{});
     case Reason::order:
       if (!why.rule.empty()) return "it fits now, but " + printable(why.rule);
       return "it fits now, but must wait its turn" +

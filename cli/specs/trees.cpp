@@ -3,6 +3,7 @@
 #include "cli/specs/groups.hpp"
 #include "cli/specs/option_helpers.hpp"
 #include "config/job/job_options.hpp"
+#include "config/job/share_options.hpp"
 #include "config/worker_options.hpp"
 
 namespace rota::cli {
@@ -21,10 +22,10 @@ config::OptionSpecs nest_options() {
         option.name == "ranks")
       continue;
     if (option.name == "grace")
-      option.help = "Time to stop its tasks and hand over its records (default 30s)";
+      option.help = "Time for its tasks to end when it is stopped (default 30s)";
     options.push_back(std::move(option));
   }
-  return options;
+  return options + config::share_option_specs();
 }
 
 config::OptionSpecs resize_options() {
@@ -37,7 +38,7 @@ config::OptionSpecs resize_options() {
     if (option.name == "time") option.help = "A new time limit, or none";
     options.push_back(std::move(option));
   }
-  return options;
+  return options + config::share_option_specs();
 }
 
 }  // namespace
@@ -66,7 +67,7 @@ CommandSpecs tree_commands() {
       {.name = "resize",
        .handler = resize_command,
        .group = group,
-       .summary = "Grow or shrink a child; shrinking waits for its tasks, and kills none",
+       .summary = "Change a child's size or share; shrinking waits for its tasks, and kills none",
        .example = "rota resize /ensemble --cpus 16 --mem 32G",
        .options = resize_options(),
        .operands = "PATH"},
@@ -82,12 +83,7 @@ CommandSpecs process_commands() {
   return {
       {.name = "supervise",
        .handler = run_in_rotad,
-       .summary = "One rank of a job of `rota nest`",
-       .options =
-           config::worker_option_specs() +
-           config::OptionSpecs{set_option(), hidden("path", "P"), hidden("job", "ID"),
-                               hidden("attempt", "N"), hidden("rank", "N"), hidden("nodes", "N"),
-                               hidden("grace", "T"), hidden("preset", "P"), hidden("plugin", "P")},
+       .summary = "The command of a job of `rota nest`",
        .operands = "[-- COMMAND...]",
        .takes_command = true},
       {.name = "actor",

@@ -8,6 +8,7 @@
 #include "config/slurm/values.hpp"
 #include "config/strings.hpp"
 #include "core/model/errors.hpp"
+#include "core/model/text.hpp"
 
 namespace rota::config {
 namespace {

@@ -19,9 +19,10 @@ class TreeReader {
   DescribedInstance read(const toml::table& table, bool is_top) {
     static const std::vector<std::string> top_keys{"preset", "set", "child"};
     static const std::vector<std::string> child_keys{
-        "name",     "count",   "preset",    "set",      "child", "cpus", "mem",
-        "gpus",     "disk",    "resources", "nodes",    "time",  "bind", "grace",
-        "priority", "require", "prefer",    "tolerate", "tag",   "with", "apart"};
+        "name",     "count",   "preset",    "set",          "child", "cpus", "mem",
+        "gpus",     "disk",    "resources", "nodes",        "time",  "bind", "grace",
+        "priority", "require", "prefer",    "tolerate",     "tag",   "with", "apart",
+        "share",    "limit",   "weight",    "reclaim-after"};
     static const std::vector<std::string> lists{"require", "prefer", "tolerate",
                                                 "tag",     "with",   "apart"};
     const auto& known = is_top ? top_keys : child_keys;
@@ -34,12 +35,13 @@ class TreeReader {
           fail(node, "children are tables: write [[child]], and [[child.child]] below one");
         for (const auto& child : *node.as_array())
           add_children(*child.as_table(), instance.children);
-      } else if (key == "set" || key == "resources") {
+      } else if (key == "set" || key == "resources" || key == "share" || key == "limit") {
         if (!node.is_table())
           fail(node, fmt::format("`{0}` is a table: write {0} = {{NAME = VALUE}}", key));
+        if (key == "share" && node.as_table()->empty()) instance.options.add(key, "cpus=0");
         for (const auto& [inner, value] : *node.as_table())
           instance.options.add(
-              key == "set" ? key : "resource",
+              key == "resources" ? "resource" : key,
               std::string{inner.str()} + "=" + text_of(source_, inner.str(), value));
       } else if (node.is_array() && std::ranges::count(lists, key) > 0) {
         for (const auto& value : *node.as_array())

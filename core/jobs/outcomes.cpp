@@ -44,6 +44,8 @@ Fate decide_fate(const Job& job, Position position, const Result& result, Histor
   if (is_cancelled) return {State::cancelled, job.flags.cancel_reason};
   // The parent decides whether a task of a portion runs again.
   if (options.origin) return {State::cancelled, Reason::returned};
+  // A child's queue outlasts any number of machines, and each of its tasks has its own fate.
+  if (options.child && !options.child->has_command) return runs_again;
   if (result.outcome == Outcome::lost) {
     ++history.losses;
     if (history.losses > most_losses || !options.requeue)

@@ -19,17 +19,25 @@ class Phase {
 
   /// Returns the word that `rota status` shows.
   const char* name() const {
-    if (is_stopping()) return "stopping";
+    if (is_stopping()) return has_halted_ && !is_for_parent_ ? "stopped" : "stopping";
     return has_recovered_ ? "running" : "recovering";
   }
 
   void finish_recovery() { has_recovered_ = true; }
-  void stop(StopMode mode) { stop_mode_ = mode; }
+  /// `is_for_parent` says that the parent drains this child, because it is stopping itself.
+  void stop(StopMode mode, bool is_for_parent) {
+    stop_mode_ = mode;
+    is_for_parent_ = is_for_parent;
+  }
+  /// Notes that a child has stopped, and stays until its parent lets it go.
+  void halt() { has_halted_ = true; }
   void stop_when_empty() { stops_when_empty_ = true; }
 
  private:
   bool has_recovered_ = false;
   bool stops_when_empty_ = false;
+  bool is_for_parent_ = false;
+  bool has_halted_ = false;
   std::optional<StopMode> stop_mode_;
 };
 

@@ -36,6 +36,7 @@ void RunningAttempts::resize(Attempt granted, std::vector<std::string> worker_na
   auto& row = existing(attempts_, granted.id).row;
   row.request.each = std::move(granted.request.each);
   row.request.nodes = granted.request.nodes;
+  row.request.guess_mem = granted.request.guess_mem;
   row.parts = std::move(granted.parts);
   row.workers = std::move(worker_names);
   mark_changed(row.id);

@@ -14,6 +14,28 @@ std::int64_t Footprint::*outgrown_guess(const JobOptions& options, Outcome outco
   return nullptr;
 }
 
+/// Finds the room that comes closest to what a task is guessed to need.
+class ClosestRoom {
+ public:
+  ClosestRoom(const Request& stated, const Footprint& wanted)
+      : stated_(stated), need_(stated.each) {
+    wanted.put_in(need_);
+  }
+
+  /// Returns whether the room holds all that is wanted.
+  bool consider(const Resources& room) {
+    if (!stated_.suits(room)) return false;
+    if (!best_ || room.shortfall(need_) < best_->shortfall(need_)) best_ = room;
+    return room.covers(need_);
+  }
+  Footprint cut() const { return Footprint::of(best_ ? least_of(*best_, need_) : need_); }
+
+ private:
+  const Request& stated_;
+  Resources need_;
+  std::optional<Resources> best_;
+};
+
 auto find_raise(Job& job, Position position) {
   return std::ranges::find(job.flags.raised, position,
                            [](const auto& raise) { return raise.first; });
@@ -33,16 +55,16 @@ Footprint Sizer::known_need(const Job& job) const {
 }
 
 Footprint Sizer::cut_to_workers(const Request& stated, const Footprint& wanted) const {
-  std::optional<Resources> best;
-  auto need = stated.each;
-  wanted.put_in(need);
-  for (const auto& [id, worker] : workers_.all()) {
-    const auto room = workers_.overcommitted(worker.capacity);
-    if (!stated.suits(room) || !stated.rules->admits(worker.labels, worker.taints)) continue;
-    if (room.covers(need)) return wanted;
-    if (!best || room.shortfall(need) < best->shortfall(need)) best = room;
+  ClosestRoom machine{stated, wanted};
+  for (const auto& capacity : workers_.machines())
+    machine.consider(workers_.overcommitted(capacity));
+  ClosestRoom worker{stated, machine.cut()};
+  for (const auto& [id, info] : workers_.all()) {
+    if (stated.rules->admits(info.labels, info.taints) &&
+        worker.consider(workers_.overcommitted(info.capacity)))
+      break;
   }
-  return best ? Footprint::of(least_of(*best, need)) : wanted;
+  return worker.cut();
 }
 
 Request Sizer::request_of(const Job& job) const {

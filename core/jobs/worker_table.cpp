@@ -50,6 +50,20 @@ std::vector<std::string> WorkerTable::names_of(const std::vector<Part>& parts) c
   return names;
 }
 
+std::vector<Resources> WorkerTable::largest() const {
+  if (!machines_.empty()) return machines_;
+  std::vector<Resources> largest;
+  for (const auto& [id, worker] : workers_) {
+    const auto& capacity = worker.capacity;
+    if (std::ranges::any_of(largest,
+                            [&](const Resources& other) { return other.covers(capacity); }))
+      continue;
+    std::erase_if(largest, [&](const Resources& other) { return capacity.covers(other); });
+    largest.push_back(capacity);
+  }
+  return largest;
+}
+
 std::string WorkerTable::describe_misfit(const Request& request) const {
   std::uint32_t fitting = 0;
   const WorkerInfo* largest = nullptr;

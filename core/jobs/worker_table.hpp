@@ -23,6 +23,13 @@ class WorkerTable {
   /// Takes the setting `mem-overcommit`, in thousandths.
   void set_overcommit(std::int64_t factor_milli) { overcommit_milli_ = factor_milli; }
 
+  /// In an elastic child, this takes the capacities of the workers from which it could get room.
+  void set_machines(std::vector<Resources> machines) { machines_ = std::move(machines); }
+  const std::vector<Resources>& machines() const { return machines_; }
+  /// Returns the capacities of the largest workers and machines. None covers another.
+  std::vector<Resources> largest() const;
+
+  std::int64_t overcommit_milli() const { return overcommit_milli_; }
   const std::map<WorkerId, WorkerInfo>& all() const { return workers_; }
   const WorkerInfo* find(WorkerId id) const;
   const WorkerInfo* find_by_name(const std::string& name) const;
@@ -43,6 +50,7 @@ class WorkerTable {
 
  private:
   std::map<WorkerId, WorkerInfo> workers_;
+  std::vector<Resources> machines_;
   std::int64_t cpus_milli_ = 0;
   std::size_t emulated_ = 0;
   std::int64_t overcommit_milli_ = whole;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/child.hpp"
 #include "core/model/ids.hpp"
 
 namespace rota::inline messages {
@@ -27,9 +28,12 @@ constexpr bool is_an_outsider(Role role) { return role >= Role::worker && role <
 
 struct Address {
   Role role = Role::queue;
-  std::uint64_t id = 0;  ///< This tells workers apart, and clients too.
+  /// This tells workers apart, and clients too. For an actor of a scheduler it is 0, or the number
+  /// of the actor's instance if the sender is not of that instance.
+  std::uint64_t id = 0;
 
   static Address of(WorkerId worker) { return {Role::worker, raw(worker)}; }
+  static Address of(Role role, InstanceId instance) { return {role, raw(instance)}; }
 
   auto operator<=>(const Address&) const = default;
   ROTA_FIELDS(role, id)

@@ -2,6 +2,7 @@
 // that are ready.
 #pragma once
 
+#include "core/messages/leasing.hpp"
 #include "core/model/attempt.hpp"
 #include "core/model/job.hpp"
 
@@ -16,6 +17,18 @@ struct Objection {
   std::string worker;
   bool is_shunned = false;  ///< The rule is another job's `--apart`.
   ROTA_FIELDS(constraint, worker, is_shunned)
+};
+
+/// Says why a child's task waits for the child's parent.
+struct WaitForParent {
+  ParentWait why = ParentWait::none;
+  std::string path;  ///< This is the child's path.
+  JobId job{};       ///< The child is this job of its parent.
+  std::optional<Elasticity> elasticity;
+
+  std::string cause;  ///< A client that can reach the parent puts here why that job waits.
+
+  ROTA_FIELDS(why, path, job, elasticity, cause)
 };
 
 struct Explanation {
@@ -55,10 +68,16 @@ struct Explanation {
   /// Tasks keep failing on these workers, or this task has failed there.
   std::vector<std::string> avoided_workers;
   bool is_disk_crowded = false;  ///< Other tasks' files fill the disk of `worker`.
+  Shared<WaitForParent>
+      parent;  ///< This is set under `parent`, and in a child with `ending_worker`.
+  /// Under `no_worker_fits`, the task would fit if it were not for these children, which have no
+  /// end.
+  std::vector<JobId> lasting_children;
 
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
               blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker, child,
-              portion, objection, request, rule, avoided_workers, is_disk_crowded)
+              portion, objection, request, rule, avoided_workers, is_disk_crowded, parent,
+              lasting_children)
 };
 
 /// Asks why tasks wait. A whole array stands for its next task.

@@ -139,11 +139,10 @@ struct Retraction {
 
 }  // namespace record
 
-using Record =
-    std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
-                 record::AttemptChanged, record::TasksEnded, record::TasksReopened, Chunk,
-                 WorkerInfo, record::WorkerLeft, UsePreset, record::Purged, record::Retraction,
-                 PortionNews, SetSlices, record::CategoryChanged, Reported>;
+using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
+                            record::AttemptChanged, record::TasksEnded, record::TasksReopened,
+                            Chunk, WorkerInfo, record::WorkerLeft, UsePreset, record::Purged,
+                            record::Retraction, PortionNews, record::CategoryChanged, Reported>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {
@@ -193,6 +192,8 @@ struct Lookup {
     JobId job{};
     JobCounts tasks;
     bool is_portion = false;
+    /// If the job is a child, its queue and those below it have this many unfinished tasks.
+    std::int64_t unfinished_below = 0;
   };
   Caller caller;
   std::variant<Submit, Control, Purge> request;
@@ -222,12 +223,12 @@ struct Recovery {
   /// These are the unfinished jobs and those that they depend on, in the order of their ids.
   std::vector<StoredJob> jobs;
   std::vector<WorkerInfo> workers;
-  std::optional<SetSlices> slices;  ///< These are the last slices that the parent has sent.
   /// If the journal comes from a backup, this is the epoch in which that was taken, and else it is
   /// 0. It stays through all later starts.
   std::uint64_t backup_epoch = 0;
   std::map<std::string, Category> categories;
   WallTime last_alive{};  ///< The last epoch's scheduler is known to have run until then.
+  std::map<std::string, std::string> task_keys;  ///< These are for `Begin`, and are not stored.
 };
 
 }  // namespace rota::inline messages

@@ -51,8 +51,8 @@ struct Spawn {
   /// The keeper may make a group below this one to limit memory. It is often empty.
   std::string cgroup;
   Duration runtime{};  ///< Only an emulated worker reads this.
-  /// Only the task's first process gets the TERM, and that process stops the rest in order.
-  bool supervises = false;
+  /// Each instance that uses the worker has a queue of successors, and this is the task's.
+  std::uint32_t successor_queue = 0;
   /// The stager takes this, and gives the keeper `input_bytes` in its place.
   Shared<Sandbox> sandbox;
   /// This is the size of what is in `cwd`, which counts against the task's disk.
@@ -62,8 +62,8 @@ struct Spawn {
   SoftLimits limits;  ///< These are only the limits that differ from the keeper's own.
   bool is_slurm_job = false;
   ROTA_FIELDS(command, environment, cwd, umask, output, cpus, gpus, request, takes_input, fail_fast,
-              successor, cgroup, runtime, supervises, sandbox, input_bytes, script, forewarning,
-              limits, is_slurm_job)
+              successor, cgroup, runtime, successor_queue, sandbox, input_bytes, script,
+              forewarning, limits, is_slurm_job)
 };
 
 struct Terminate {
@@ -81,8 +81,8 @@ struct SetLimit {
 struct Confine {
   std::vector<std::uint32_t> cpus;
   std::int64_t mem_bytes = 0;
-  std::string visible_gpus;  ///< Only the GPUs of a child can change.
-  ROTA_FIELDS(cpus, mem_bytes, visible_gpus)
+  bool operator==(const Confine&) const = default;
+  ROTA_FIELDS(cpus, mem_bytes)
 };
 
 struct Credit {
@@ -97,7 +97,9 @@ struct Feed {
 
 /// Takes back the successors that have not started. The answer is `Recalled`.
 struct Recall {
-  ROTA_FIELDS()
+  std::uint32_t successor_queue = 0;
+
+  ROTA_FIELDS(successor_queue)
 };
 
 struct ToKeeper {
@@ -105,6 +107,10 @@ struct ToKeeper {
   std::variant<Spawn, Terminate, SetLimit, Credit, Feed, Recall, Confine> order;
   ROTA_FIELDS(attempt, order)
 };
+
+/// The attempts of slices have ids with this bit while they are with the keepers, because each
+/// instance numbers its attempts by itself.
+inline constexpr std::uint64_t of_a_slice = std::uint64_t{1} << 63U;
 
 struct Printed {
   Stream stream = Stream::out;
@@ -119,7 +125,9 @@ struct Fed {
 
 /// Says that every successor that has started has been reported.
 struct Recalled {
-  ROTA_FIELDS()
+  std::uint32_t successor_queue = 0;
+
+  ROTA_FIELDS(successor_queue)
 };
 
 /// The stager sends this when the process has ended. The `Result` follows when the outputs are in

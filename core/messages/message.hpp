@@ -6,6 +6,7 @@
 
 #include "core/messages/journalling.hpp"
 #include "core/messages/launching.hpp"
+#include "core/messages/leasing.hpp"
 #include "core/messages/request_table.hpp"
 #include "core/messages/scheduling.hpp"
 #include "core/model/assert.hpp"
@@ -75,7 +76,7 @@ using OtherKinds =
              Quit, Notice, ExplainTasks, TaskExplanations, TryPreset, ApplySettings, PolicyState,
              Stalled, Dropped, Usage, ReadMeter, ChildAway, ChildHello, ToChild, FromChild,
              ChildConnected, ResizeAllocation, TransferFailure, CheckAttempt, Crowded,
-             DependencyNews>;
+             DependencyNews, LeaseTerms, LeaseNeed, CheckSchedulers, ChildExited>;
 
 template <class... Rows>
 auto list_all_kinds(RequestTable<Rows...> table)
@@ -85,7 +86,7 @@ auto list_all_kinds(RequestTable<Rows...> table)
 using MessageKinds = decltype(list_all_kinds(request_table))::Variant;
 
 /// Raise this whenever a message changes other than by gaining members at its end.
-inline constexpr std::uint32_t protocol_revision = 4;
+inline constexpr std::uint32_t protocol_revision = 5;
 /// Peers talk only if this is equal. A new kind of message changes it, because that moves others.
 inline constexpr std::uint32_t protocol_version =
     1000 * protocol_revision + std::uint32_t{std::variant_size_v<MessageKinds>};

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "core/messages/address.hpp"
+#include "core/model/job.hpp"
 #include "core/model/resources.hpp"
 
 namespace rota::inline messages {
@@ -17,22 +18,38 @@ struct ChildRow {
   std::string name;  ///< In a listing, this is the job's id if a later child has taken the name.
   std::string preset;
   Request request;
-  std::uint32_t attempt = 0;  ///< This is the attempt that runs, or else the next one.
-  bool running = false;
+  std::uint32_t run = 0;  ///< For a child with a command, this is the attempt that runs or is next.
+  bool running = false;   ///< The child's job runs.
   bool connected = false;
-  /// This is set while the child runs. It differs from `request` only during a change of size.
+  /// This is set while a fixed child runs. It differs from `request` only during a change of size.
   std::optional<Request> held;
   ResizeState resize_state = ResizeState::steady;
+  Shared<Nesting> nesting;
+  /// This is 0 unless the queue needs the child's scheduler. Another number calls for a new one.
+  std::uint64_t life = 0;
+  /// The child takes no more requests. Its scheduler stays until it has stopped and has reported on
+  /// spread tasks. If the job has left the queue's memory, only `id` and `life` are known.
+  bool has_ended = false;
+  /// This is set while an elastic child may have leases, and says when they must end.
+  std::optional<TimePoint> borrows_until;
+  std::int32_t priority = 0;
+
+  ChildId id() const { return {job, run}; }
+  ChildSize size() const { return {request, nesting ? nesting->elasticity : std::nullopt}; }
 
   bool operator==(const ChildRow&) const = default;
-  ROTA_FIELDS(job, name, preset, request, attempt, running, connected, held, resize_state)
+  ROTA_FIELDS(job, name, preset, request, run, running, connected, held, resize_state, nesting,
+              life, has_ended, borrows_until, priority)
 };
 
-/// The queue sends the child router the unfinished children. A client that sends `ListChildren`
-/// gets all of them.
+/// The queue sends the unfinished children to the child router and the resource actor. A client
+/// that sends `ListChildren` gets all of them.
 struct Children {
   std::vector<ChildRow> rows;
-  ROTA_FIELDS(rows)
+  bool has_recovered = false;  ///< The queue knows by now which of the children's jobs run.
+
+  bool operator==(const Children&) const = default;
+  ROTA_FIELDS(rows, has_recovered)
 };
 
 struct ListChildren {
@@ -53,58 +70,21 @@ struct ChildAway {
   ROTA_FIELDS()
 };
 
-/// Names one attempt of a child's job. A parent ignores all but the latest attempt.
-struct ChildId {
-  JobId job{};
-  std::uint32_t attempt = 0;
-
-  auto operator<=>(const ChildId&) const = default;
-  ROTA_FIELDS(job, attempt)
-};
-
-/// Holds what a child's workers on other machines need in order to join it.
-struct ChildAccess {
-  /// This is the text of the child's access file. It is empty while the parent has none.
-  std::string file;
-  /// The child runs on its parent's machine, so it has the parent's address.
-  bool beside_parent = false;
-  bool ended = false;
-  ROTA_FIELDS(file, beside_parent, ended)
-};
-
 /// A child's scheduler sends this on each new connection.
 struct ChildHello {
   ChildId child;
-  ChildAccess access;
-  ROTA_FIELDS(child, access)
-};
 
-struct GetChildAccess {
-  ChildId child;
   ROTA_FIELDS(child)
 };
 
-/// Holds a piece of a child's records. A piece without a name is the last.
-struct RecordsPart {
-  std::string name;  ///< This names a file within the child's folder.
-  std::uint64_t offset = 0;
-  std::string bytes;
-  ROTA_FIELDS(name, offset, bytes)
-};
+/// The process tells the child router that a child's scheduler may have exited.
+struct CheckSchedulers {};
 
-/// The supervisor of a child on another machine sends these as the child ends.
-struct PutRecords {
+/// The child router tells the queue that a child's scheduler has ended for good, unasked.
+struct ChildExited {
   ChildId child;
-  RecordsPart part;
-  ROTA_FIELDS(child, part)
-};
-
-/// Asks for the piece of an earlier attempt's records that follows this place.
-struct GetRecords {
-  ChildId child;
-  std::string name;
-  std::uint64_t offset = 0;
-  ROTA_FIELDS(child, name, offset)
+  std::uint64_t life = 0;
+  std::string problem;  ///< This is empty if `rota stop` has ended the scheduler.
 };
 
 }  // namespace rota::inline messages

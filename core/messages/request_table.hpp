@@ -127,15 +127,11 @@ inline constexpr RequestTable request_table{
                              .needs = Right::change,
                              .is_in_range =
                                  [](const Resize& request) {
-                                   return Request{request.each, request.nodes}.is_sound();
+                                   return Request{request.each, request.nodes}.is_sound() &&
+                                          (!request.elasticity || request.elasticity->is_valid());
                                  }},
     RequestRow<Relay, void>{.addressee = Role::child_router, .needs = Right::of_content},
     RequestRow<ListChildren, Children>{.addressee = Role::child_router, .needs = Right::read},
-    RequestRow<GetChildAccess, ChildAccess>{.addressee = Role::child_router,
-                                            .needs = Right::everything},
-    RequestRow<PutRecords, Done>{.addressee = Role::child_router, .needs = Right::everything},
-    RequestRow<GetRecords, RecordsPart>{.addressee = Role::child_router,
-                                        .needs = Right::everything},
     RequestRow<Collect, Collected>{
         .addressee = Role::queue, .needs = Right::everything, .only_from_parent = true},
     RequestRow<SetSlices, Done>{

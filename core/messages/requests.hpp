@@ -2,6 +2,7 @@
 // request_table.hpp pairs them.
 #pragma once
 
+#include <map>
 #include "core/messages/scheduling.hpp"
 
 namespace rota::inline messages {
@@ -76,7 +77,8 @@ struct Purge {
   bool output_only = false;
   bool dry_run = false;
   JobId from{};
-  ROTA_FIELDS(jobs, ended_before, keep, output_only, dry_run, from)
+  bool force = false;  ///< A child goes even if its queue has unfinished tasks.
+  ROTA_FIELDS(jobs, ended_before, keep, output_only, dry_run, from, force)
 };
 
 struct Purged {
@@ -84,7 +86,10 @@ struct Purged {
   std::int64_t tasks = 0;
   std::int64_t kept = 0;  ///< This many jobs stay because they are still needed.
   std::optional<JobId> more;
-  ROTA_FIELDS(jobs, tasks, kept, more)
+  /// This counts the unfinished tasks of each child that stays for their sake.
+  std::map<JobId, std::int64_t> kept_children;
+
+  ROTA_FIELDS(jobs, tasks, kept, more, kept_children)
 };
 
 // These requests concern the instance and its workers.
@@ -92,22 +97,6 @@ struct Purged {
 struct GetStatus {
   bool with_unfinished = false;
   ROTA_FIELDS(with_unfinished)
-};
-
-/// Holds what the queue's process knows of itself.
-struct Site {
-  std::string folder;
-  std::string host;
-  std::int32_t pid = 0;
-  std::string listen;
-  bool split = false;
-  std::string metrics;
-  std::string path = "/";
-  std::optional<Request> slice;  ///< In a child, this is the request of the child's job.
-  /// In a child, this is the attempt of the child's job.
-  std::uint32_t attempt = 0;
-  std::string version;  ///< The scheduler is of this release of Rota.
-  ROTA_FIELDS(folder, host, pid, listen, split, metrics, path, slice, attempt, version)
 };
 
 struct Status {
@@ -130,7 +119,7 @@ struct Status {
 struct Stop {
   StopMode mode = StopMode::requeue;
   bool when_empty = false;  ///< The instance stops only once no task is unfinished.
-  /// The instance answers, but then waits for its parent to stop it.
+  /// A child answers, but then waits for its parent to end it.
   bool stays = false;
   ROTA_FIELDS(mode, when_empty, stays)
 };
@@ -166,10 +155,12 @@ struct WorkerList {
     std::optional<WorkerFailures> failures;
     /// This is `info.ends` on the wall clock. A client does not share the instance's steady clock.
     std::optional<WallTime> ends;
-    ROTA_FIELDS(info, state, allocated, tasks, idle, cache_bytes, failures, ends)
+    Resources leased;  ///< Children hold this much of `allocated`.
+    ROTA_FIELDS(info, state, allocated, tasks, idle, cache_bytes, failures, ends, leased)
   };
   std::vector<Row> rows;
-  /// A child that has been resized is to have this many workers.
+  /// A child is to have this many workers, which for an elastic one is 0. It is unset until the
+  /// parent has said so.
   std::optional<std::uint32_t> due;
   ROTA_FIELDS(rows, due)
 };

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include "core/model/attempt.hpp"
 #include "core/model/job.hpp"
 #include "core/model/worker_info.hpp"
@@ -17,7 +18,11 @@ struct Resize {
   JobId child{};
   Resources each;
   std::uint32_t nodes = 1;
-  ROTA_FIELDS(child, each, nodes)
+  std::optional<Elasticity> elasticity;  ///< An elastic child gets these terms, and no other size.
+
+  std::optional<SharedRules> rules;  ///< These replace the rules by which the child gets workers.
+
+  ROTA_FIELDS(child, each, nodes, elasticity, rules)
 };
 
 /// The queue asks the resource actor to let the attempt hold this from now on. With fewer nodes,
@@ -27,8 +32,9 @@ struct ResizeAllocation {
   AttemptId attempt{};
   Resources each;
   std::uint32_t nodes = 1;
-  Program program;  ///< New parts run this program.
-  ROTA_FIELDS(number, attempt, each, nodes, program)
+  Program program;              ///< New parts run this program.
+  bool guesses_memory = false;  ///< The child has stated no memory, so less than `each` will do.
+  ROTA_FIELDS(number, attempt, each, nodes, program, guesses_memory)
 };
 
 /// Answers `ResizeAllocation`. With the number 0, it says instead that an attempt has lost a part
@@ -37,26 +43,33 @@ struct AllocationResized {
   std::uint64_t number = 0;
   Attempt attempt;
   std::string problem;  ///< If there is a problem, nothing has changed.
-  ROTA_FIELDS(number, attempt, problem)
+  /// A child that has stated no memory could have had another worker with this much on each.
+  std::int64_t mem_for_another_part = 0;
+
+  ROTA_FIELDS(number, attempt, problem, mem_for_another_part)
 };
 
-/// Says what a child's workers may use. A parent's queue sends it to the child's queue, which
-/// passes it on to its resource actor. A worker without a slice gets no more tasks. In the answer,
+/// Gives a child its size. A parent's queue sends it to the child's queue, whenever the child
+/// connects and at each change. That queue passes it on to its resource actor. In the answer,
 /// `tasks` is 0 once all the running tasks fit.
 struct SetSlices {
   std::uint64_t serial = 0;  ///< A child ignores a message that is older than its latest.
-  /// This is the attempt of the child's job.
-  std::uint32_t attempt = 0;
-  Request size;
-  std::vector<Slice> slices;
-  /// The child's job holds these workers, including any that are draining. Any other worker is lost
-  /// for good.
-  std::vector<std::string> held;
+  ChildSize size;
+  /// This says what a fixed child may use of each lease. A worker without a slice gets no tasks.
+  std::map<LeaseRef, Slice> slices;
+  /// The parent counts on the child to run these portions. A child that restarts gives back any
+  /// other that it finds in its journal.
+  std::vector<AttemptId> portions;
+
+  /// An elastic child could get any part of a worker with one of these capacities.
+  std::vector<Resources> machines;
 
   bool is_sound() const {
-    return size.is_sound() && std::ranges::all_of(slices, &Resources::is_sound, &Slice::capacity);
+    return size.request.is_sound() &&
+           std::ranges::all_of(slices, [](const auto& entry) { return entry.second.is_sound(); });
   }
-  ROTA_FIELDS(serial, attempt, size, slices, held)
+
+  ROTA_FIELDS(serial, size, slices, portions, machines)
 };
 
 }  // namespace rota::inline messages

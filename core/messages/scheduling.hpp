@@ -4,7 +4,9 @@
 
 #include <variant>
 
+#include "core/messages/leasing.hpp"
 #include "core/messages/resizing.hpp"
+#include "core/messages/site.hpp"
 #include "core/model/attempt.hpp"
 #include "core/model/job.hpp"
 #include "core/model/settings.hpp"
@@ -23,13 +25,14 @@ using Serial = std::uint64_t;
 struct Begin {
   std::uint64_t epoch = 0;
   Settings settings;
-  std::string folder;
+  Site site;
   std::vector<WorkerInfo> workers;
   std::vector<Attempt> running;
-  std::string path;
-  std::optional<SetSlices> slices;
   TimePoint last_alive{};  ///< The last epoch's scheduler is known to have run until then.
-  ROTA_FIELDS(epoch, settings, folder, workers, running, path, slices, last_alive)
+  /// A task on another machine reaches the instance with each of these paths by that key.
+  std::map<std::string, std::string> task_keys;
+
+  ROTA_FIELDS(epoch, settings, site, workers, running, last_alive, task_keys)
 };
 
 /// Tells the policy that these tasks may start.
@@ -138,8 +141,10 @@ struct Proposal {
   std::vector<WorkerId> recalls;  ///< These workers are to give back their queued successors.
   /// The pass knew of this value of `Changes::warnings`.
   std::uint64_t warnings_seen = 0;
-  TimePoint since = never;  ///< The oldest news that led to this pass was sent then.
-  ROTA_FIELDS(seen, placements, recalls, warnings_seen, since)
+  TimePoint since = never;    ///< The oldest news that led to this pass was sent then.
+  std::uint64_t receipt = 0;  ///< The pass has seen the `Changes` that asked for this receipt.
+
+  ROTA_FIELDS(seen, placements, recalls, warnings_seen, since, receipt)
 };
 
 // The resource actor sends these to the policy.
@@ -152,7 +157,8 @@ struct WorkerChanged {
   TimePoint ends = never;
   Labels labels;
   Taints taints;
-  ROTA_FIELDS(worker, capacity, open, name, ends, labels, taints)
+  DeviceIds gpus;  ///< A slice has these GPUs. For any other worker the list is empty.
+  ROTA_FIELDS(worker, capacity, open, name, ends, labels, taints, gpus)
 };
 
 struct WorkerGone {
@@ -228,14 +234,28 @@ struct Refused {
   ROTA_FIELDS(attempt, why, still_ready)
 };
 
+/// Replaces the requests for leases that the policy is to place as jobs.
+struct LeaseRequests {
+  std::vector<JobId> withdrawn;
+  std::vector<Ready::Job> added;
+
+  ROTA_FIELDS(withdrawn, added)
+};
+
 struct Changes {
   using Event = std::variant<WorkerChanged, WorkerGone, Allocated, Freed, Refused, Cached, Avoided,
-                             DiskCrowded>;
+                             DiskCrowded, LeaseRequests>;
   std::vector<Event> events;
   /// This counts the times so far that the policy was told to keep tasks off a worker.
   std::uint64_t warnings = 0;
   TimePoint since = never;  ///< The first of the events happened then.
-  ROTA_FIELDS(events, warnings, since)
+  /// Unless this is 0, the policy must repeat it in a `Proposal` after its next pass.
+  std::uint64_t receipt = 0;
+
+  /// While an elastic child must give back what its tasks free, no successor may take that room.
+  bool is_yielding = false;
+
+  ROTA_FIELDS(events, warnings, since, receipt, is_yielding)
 };
 
 // The resource actor sends these to the queue.
@@ -277,7 +297,12 @@ struct Progress {
   std::vector<Ended> ended;
   std::vector<WorkerId> left;
   bool recovered = false;  ///< Every registered worker has reported or timed out.
-  ROTA_FIELDS(joined, started, output, ended, left, recovered, resized)
+  /// This is set when it has changed, and lists the elastic children that have leases or may get
+  /// some.
+  std::optional<std::vector<JobId>> borrowers;
+  std::optional<ParentWait> parent_wait;  ///< In a child, this is set when it has changed.
+
+  ROTA_FIELDS(joined, started, output, ended, left, recovered, resized, borrowers, parent_wait)
 };
 
 /// Says that every start that came before the withdrawal has been reported.

@@ -57,11 +57,17 @@ bool is_sound(const Costs& costs) {
 bool is_sound(const Hello& hello, const Address& from) {
   const auto is_its_own = [&](const Hello::Held& held) {
     const auto& attempt = held.attempt;
-    return attempt.request.is_sound() && is_sound(attempt.start) &&
+    const bool has_sound_size =
+        attempt.lease == LeaseKind::elastic
+            ? attempt.parts.size() == 1 && attempt.slice_of(attempt.parts[0]).is_sound()
+            : attempt.request.is_sound();
+    return has_sound_size && is_sound(attempt.start) &&
            attempt.parts.size() == attempt.request.nodes &&
            std::ranges::count(attempt.parts, hello.worker.id, &Part::worker) == 1;
   };
-  return raw(hello.worker.id) == from.id && hello.worker.capacity.is_sound() &&
+  const auto& worker = hello.worker;
+  return raw(worker.id) == from.id &&
+         (worker.is_slice ? worker.slice().is_sound() : worker.capacity.is_sound()) &&
          hello.time_left >= Duration{} && is_sound(hello.sent) &&
          hello.clock_offset >= -longest_length && hello.clock_offset <= longest_length &&
          std::ranges::all_of(hello.held, is_its_own);
@@ -75,7 +81,11 @@ bool is_sound(const AttemptRow& row) {
 bool is_sound(const Report& report) {
   return std::ranges::all_of(report.exits,
                              [](const auto& exit) { return is_sound(exit.result); }) &&
-         (!report.cache || is_sound(*report.cache));
+         (!report.cache || is_sound(*report.cache)) &&
+         std::ranges::all_of(report.given_back,
+                             [](const auto& lease) { return lease.second.is_sound(); }) &&
+         (!report.granted || report.granted->is_sound()) &&
+         (!report.costs || is_sound(*report.costs));
 }
 
 template <class Kind>

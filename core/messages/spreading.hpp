@@ -51,9 +51,8 @@ struct Collected {
   std::vector<PortionNews> news;
   std::uint64_t last = 0;
   bool more = false;
-  /// The child's records are lost, so nobody can say what else has happened.
-  bool records_lost = false;
-  ROTA_FIELDS(news, last, more, records_lost)
+
+  ROTA_FIELDS(news, last, more)
 };
 
 // The next three go between the queue and the child router, and never leave their process.
@@ -64,7 +63,6 @@ struct ToChild {
   using Request = std::variant<Submit, Control, Collect, Stop, SetSlices>;
   ChildId child;
   Request request;
-  bool has_ended = false;  ///< The child has ended, so the answer comes from its records.
 };
 
 struct FromChild {

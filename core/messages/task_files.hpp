@@ -47,8 +47,12 @@ struct Sandbox {
   /// The job states, or Rota has learned, that a task writes this much. It is 0 if the amount is
   /// unknown, or is only a share of the worker.
   std::int64_t known_disk_bytes = 0;
+  // These two name the attempt as its own instance knows it.
+  AttemptId attempt{};
+  InstanceId instance = root_instance;
+
   ROTA_FIELDS(home, inputs, outputs, writer, takes_turns, worker_disk_bytes, worker_cpus,
-              has_other_ranks, may_run_again, known_disk_bytes)
+              has_other_ranks, may_run_again, known_disk_bytes, attempt, instance)
 };
 
 }  // namespace rota::inline messages

@@ -1,9 +1,9 @@
 // These messages go to and from the file server, which reads and writes an instance's files for its
 // workers.
 //
-// A worker asks as a client, on a connection of its own, and may repeat any request. `home` is the
-// path of the instance that has the files. The file server of any other instance passes the request
-// to its parent.
+// A worker asks the root's file server as a client, on a connection of its own, and may repeat any
+// request. Every instance of a tree runs on one machine, so that server has the files of them all.
+
 #pragma once
 
 #include "core/messages/nesting.hpp"
@@ -99,12 +99,12 @@ struct Fetched {
   ROTA_FIELDS(pieces)
 };
 
-/// Says on whose behalf outputs are put in place: an attempt, or else a child that has checked the
-/// attempt itself.
+/// Says on whose behalf outputs are put in place.
 struct AttemptRef {
   AttemptId attempt{};
-  ChildId child;
-  ROTA_FIELDS(attempt, child)
+  InstanceId instance = root_instance;
+
+  ROTA_FIELDS(attempt, instance)
 };
 
 /// Holds one step in sending an attempt's outputs. The first step is answered before any other is

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/messages/scheduling.hpp"
+#include "core/model/costs.hpp"
 
 namespace rota::inline messages {
 
@@ -55,6 +56,10 @@ struct Rejected {
     /// a new session.
     disowned,
     refused,  ///< The worker should exit.
+    /// A child has not heard from a slice, and so knows neither its id nor its session. It sends
+    /// this to the worker that has the lease, and the slice sends its `Hello` or a `Report` at
+    /// once.
+    unheard,
   };
   std::uint64_t session = 0;
   Kind kind = Kind::rejoin;
@@ -67,7 +72,9 @@ struct Launch {
   Program program;  ///< The program's table has only the task's own row.
   /// This has the host of each rank.
   std::vector<std::string> hosts;
-  ROTA_FIELDS(attempt, program, hosts)
+  std::string task_key;  ///< With this key, the task reaches its instance from another machine.
+
+  ROTA_FIELDS(attempt, program, hosts, task_key)
 };
 
 /// Says that the worker need no longer keep an attempt's chunks up to `sequence`.
@@ -105,8 +112,8 @@ struct Input {
 struct Orders {
   std::uint64_t session = 0;
   std::uint64_t sequence = 0;
-  /// This is set when the worker belongs to a child that has been resized.
-  std::optional<Slice> slice;
+  /// Each of these elastic leases grows by that much.
+  std::vector<std::pair<AttemptId, Slice>> grants;
   std::vector<Attempt> resized_attempts;  ///< These running attempts now hold other resources.
   std::vector<Launch> launches;
   std::vector<Launch> successors;
@@ -116,10 +123,14 @@ struct Orders {
   std::vector<Input> input;
   std::vector<OutputReceipt> receipts;
   std::vector<AttemptId> recorded;
+  std::optional<Slice> given_back;  ///< An elastic child gives this much of its slice back.
+  /// A slice is to start its instance's policy actor with these arguments, or to end it if they are
+  /// empty.
+  std::optional<Words> policy;
   bool dismissed = false;
   std::optional<WorkerSettings> worker_settings;  ///< This is set when the settings have changed.
   ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,
-              recorded, dismissed, worker_settings, slice, resized_attempts)
+              recorded, dismissed, worker_settings, grants, resized_attempts, given_back, policy)
 };
 
 /// Tells the resource actor what has happened on a worker. An empty report is a heartbeat, and is
@@ -144,7 +155,14 @@ struct Report {
   /// These attempts need their resources no more. This list applies before `exits`.
   std::vector<AttemptId> vacated;
   std::optional<CacheNews> cache;
-  ROTA_FIELDS(session, sequence, output, exits, returned, wants, presence, vacated, cache)
+  /// Each of these elastic leases has shrunk by that much. This list applies before `exits`.
+  std::vector<std::pair<AttemptId, Slice>> given_back;
+  // Only a slice sets the remaining members.
+  std::optional<Slice> granted;         ///< The slice has grown by this much.
+  Shared<Costs> costs;                  ///< Keepers have spent this on the slice's tasks.
+  std::optional<Result> policy_result;  ///< The process of the policy actor has ended like this.
+  ROTA_FIELDS(session, sequence, output, exits, returned, wants, presence, vacated, cache,
+              given_back, granted, costs, policy_result)
 };
 
 /// Numbers the messages in one direction of a session.

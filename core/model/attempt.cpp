@@ -17,6 +17,15 @@ const Part* Attempt::part_on(WorkerId worker) const {
   return found == parts.end() ? nullptr : &*found;
 }
 
+void Attempt::change_lease(const Slice& change, std::int64_t sign) {
+  auto& part = parts.at(0);
+  auto slice = slice_of(part);
+  slice.add(change, sign);
+  request.each = std::move(slice.capacity);
+  part.gpus = std::move(slice.gpus);
+  part.cores = std::move(slice.cores);
+}
+
 std::string_view name_of(State state) {
   static constexpr std::array names{"pending", "held",    "running",  "completed",
                                     "failed",  "timeout", "cancelled"};
@@ -55,7 +64,8 @@ std::string_view name_of(Reason reason) {
                                     "policy-busy",
                                     "batch-window",
                                     "children",
-                                    "constraint"};
+                                    "constraint",
+                                    "parent"};
   return look_up(names, reason);
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/child.hpp"
 #include "core/model/data.hpp"
 #include "core/model/ids.hpp"
 #include "core/model/resources.hpp"
@@ -79,6 +80,7 @@ enum class Reason : std::uint8_t {
   batch_window,
   children,
   constraint,
+  parent,
 };
 
 enum class Outcome : std::uint8_t {
@@ -171,12 +173,19 @@ struct Attempt {
   std::vector<Part> parts;
   TimePoint start{};
   bool backfilled = false;
-  /// The attempt runs a child, so it survives the loss of any part but the first.
-  bool elastic = false;
+  LeaseKind lease = LeaseKind::none;
+  /// The attempt holds room for this child, or runs its command. It is 0 for any other attempt.
+  InstanceId child{};
+  bool may_run_again = true;  ///< This is false with `--no-requeue`.
 
+  bool is_lease() const { return lease != LeaseKind::none; }
   const Part* part_on(WorkerId worker) const;
+  /// Returns what the attempt holds with one of its parts.
+  Slice slice_of(const Part& part) const { return {request.each, part.gpus, part.cores}; }
+  /// Adds to an elastic lease, or takes from it when `sign` is -1.
+  void change_lease(const Slice& change, std::int64_t sign);
 
-  ROTA_FIELDS(id, task, number, request, parts, start, backfilled, elastic)
+  ROTA_FIELDS(id, task, number, request, parts, start, backfilled, lease, child, may_run_again)
 };
 
 }  // namespace rota::inline model

@@ -17,6 +17,13 @@ std::int64_t share(std::size_t nth, std::int64_t amount_milli) {
 
 }  // namespace
 
+Devices Devices::only(const DeviceIds& ids) {
+  Devices devices;
+  if (!ids.empty()) devices.used_milli_.resize(std::ranges::max(ids) + std::size_t{1}, whole);
+  for (const auto id : ids) devices.used_milli_[id] = 0;
+  return devices;
+}
+
 std::optional<DeviceIds> Devices::pick(std::int64_t amount_milli) const {
   DeviceIds ids;
   const auto wholes = static_cast<std::size_t>(amount_milli / whole);
@@ -57,6 +64,12 @@ bool Devices::can_take(const DeviceIds& ids, std::int64_t amount_milli) const {
     }
   }
   return true;
+}
+
+DeviceIds Devices::used_among(DeviceIds ids) const {
+  std::erase_if(ids,
+                [&](std::uint32_t id) { return id >= used_milli_.size() || used_milli_[id] == 0; });
+  return ids;
 }
 
 void Devices::take(const DeviceIds& ids, std::int64_t amount_milli, std::int64_t sign) {

@@ -12,6 +12,8 @@ namespace rota::inline model {
 class Devices {
  public:
   explicit Devices(std::size_t count = 0) : used_milli_(count) {}
+  /// Returns the devices of a slice. Those that it does not have count as fully used.
+  static Devices only(const DeviceIds& ids);
 
   /// Returns the devices that would hold `amount_milli`, or nothing if it does not fit.
   std::optional<DeviceIds> pick(std::int64_t amount_milli) const;
@@ -19,6 +21,7 @@ class Devices {
   /// reaches.
   std::optional<DeviceIds> pick_after(DeviceIds ids, std::int64_t amount_milli) const;
   bool can_take(const DeviceIds& ids, std::int64_t amount_milli) const;
+  DeviceIds used_among(DeviceIds ids) const;
   const std::vector<std::int64_t>& used_milli() const { return used_milli_; }
   /// Takes the amount from the devices, or gives it back when `sign` is -1.
   void take(const DeviceIds& ids, std::int64_t amount_milli, std::int64_t sign);
@@ -31,8 +34,11 @@ class Devices {
 class FreeResources {
  public:
   FreeResources() = default;
-  explicit FreeResources(const Resources& capacity)
-      : free_(capacity), gpus_(static_cast<std::size_t>(capacity.gpus_milli / whole)) {}
+  /// A slice lists its GPUs in `gpus`. Without that list, the ids count from 0.
+  explicit FreeResources(const Resources& capacity, const DeviceIds& gpus = {})
+      : free_(capacity),
+        gpus_(gpus.empty() ? Devices{static_cast<std::size_t>(capacity.gpus_milli / whole)}
+                           : Devices::only(gpus)) {}
 
   const Resources& free() const { return free_; }
   const Devices& gpus() const { return gpus_; }

@@ -12,7 +12,8 @@ namespace rota::inline model {
 enum class JobId : std::uint64_t {};
 /// Each worker process draws its id at random, so a restarted worker is a new worker.
 enum class WorkerId : std::uint64_t {};
-/// One process runs many workers under `--emulate`, and their ids differ only in these low bits.
+/// One process runs a worker and its slices, or many under `--emulate`. Their ids differ only in
+/// these low bits.
 inline constexpr unsigned sibling_bits = 20;
 /// An attempt's id has the epoch in its high bits and a counter in its low ones, so it is unique
 /// over all restarts.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/model/batch.hpp"
+#include "core/model/child.hpp"
 #include "core/model/data.hpp"
 #include "core/model/ids.hpp"
 #include "core/model/resources.hpp"
@@ -104,19 +105,30 @@ struct Nesting {
   std::string name;
   Choice choice;
   bool has_command = false;
+  std::optional<Elasticity> elasticity;  ///< It is unset for a fixed child.
+  bool has_policy_on_worker = false;
+  bool keeps_preset =
+      false;  ///< Nobody has made the choice, so a queue that resumes keeps its own.
+
+  /// Says what the attempts of the child's job are. Those of an elastic child hold no room.
+  LeaseKind lease_kind() const {
+    if (elasticity) return LeaseKind::none;
+    return has_command ? LeaseKind::fixed_with_command : LeaseKind::fixed;
+  }
+  /// Names the queue that this attempt of the child's job uses.
+  ChildId id_of(JobId job, std::uint32_t attempt) const { return {job, has_command ? attempt : 0}; }
 
   /// Says whether a child may have that name. Names go into paths, where a number stands for a
   /// job's id.
   static bool is_name(std::string_view name);
-  ROTA_FIELDS(name, choice, has_command)
+  ROTA_FIELDS(name, choice, has_command, elasticity, has_policy_on_worker, keeps_preset)
 };
 
 /// Marks a job as a portion: some tasks of a spread job, which the parent has sent to this child.
 /// Each of them runs here at most once, and the parent decides what follows from its result.
 struct Origin {
-  AttemptId portion{};  ///< The parent knows the portion by this id.
-  /// The portion was sent to this attempt of the child's job.
-  std::uint32_t child_attempt = 0;
+  AttemptId portion{};       ///< The parent knows the portion by this id.
+  std::uint32_t unused = 0;  ///< This keeps the places of the other members in a journal.
   // The remaining members describe the spread job as its tasks are to see it. That job may be
   // several levels up.
   JobId job{};
@@ -124,7 +136,7 @@ struct Origin {
   std::string folder;
   std::uint32_t tasks = 0;
   std::uint32_t attempt = 0;
-  ROTA_FIELDS(portion, child_attempt, job, path, folder, tasks, attempt)
+  ROTA_FIELDS(portion, unused, job, path, folder, tasks, attempt)
 };
 
 /// Returns the path of an instance's child.

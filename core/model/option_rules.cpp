@@ -43,7 +43,7 @@ constexpr std::tuple option_rules{
     OptionRule{&JobOptions::streamed, allowed, kept},
     OptionRule{&JobOptions::takes_input, only_if_unset, cleared},
     OptionRule{&JobOptions::delay, allowed, cleared},
-    OptionRule{&JobOptions::child, allowed, kept},
+    OptionRule{&JobOptions::child, only_if_unset, kept},
     OptionRule{&JobOptions::spread, allowed, kept},
     OptionRule{&JobOptions::origin, allowed, kept},
     OptionRule{&JobOptions::staging, only_if_unset, kept},

@@ -3,21 +3,12 @@
 #include <map>
 #include <string>
 
+#include <optional>
+#include "core/model/child.hpp"
 #include "core/model/ids.hpp"
 #include "core/model/resources.hpp"
 
 namespace rota::inline model {
-
-/// Describes what a child's worker has of the parent's worker with that name.
-struct Slice {
-  std::string worker;
-  Resources capacity;
-  std::vector<std::uint32_t> cpus;
-  std::vector<std::string> gpus;
-
-  bool operator==(const Slice&) const = default;
-  ROTA_FIELDS(worker, capacity, cpus, gpus)
-};
 
 /// Describes a worker as it registers with an instance.
 struct WorkerInfo {
@@ -41,11 +32,17 @@ struct WorkerInfo {
   /// This has CUDA's name for each GPU id.
   std::vector<std::string> gpus;
   Taints taints;
-  /// The worker is a slice of a parent's worker. A child takes no other kind.
+  /// The worker is a slice of a parent's worker. A child takes no other kind, and the root none.
   bool is_slice = false;
   /// This says how the worker enforces `--mem`, as `rota workers` shows it.
   std::string memory_method;
   std::string version;  ///< The worker is of this release of Rota.
+  // These four are set only in a slice.
+  LeaseRef lease;
+  DeviceIds slice_gpus;
+  DeviceIds slice_cores;
+  Resources machine;  ///< This is the capacity of the worker that the slice is part of.
+  std::string drain_reason;
 
   /// Returns the system's numbers for those cores.
   std::vector<std::uint32_t> cpus_of(const DeviceIds& ids) const {
@@ -58,17 +55,16 @@ struct WorkerInfo {
   std::string gpu_name(std::uint32_t id) const {
     return id < gpus.size() ? gpus[id] : std::to_string(id);
   }
-  Slice slice() const { return {name, capacity, cpus, gpus}; }
+  Slice slice() const { return {capacity, slice_gpus, slice_cores}; }
   void become(const Slice& slice) {
-    if (slice.cpus != cpus) cores_milli = std::ssize(slice.cpus) * whole;
     capacity = slice.capacity;
-    cpus = slice.cpus;
-    gpus = slice.gpus;
-    can_pin = capacity.cpus_milli <= std::ssize(cpus) * whole;
+    slice_gpus = slice.gpus;
+    slice_cores = slice.cores;
   }
 
   ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated,
-              cores_milli, ends, cpus, gpus, taints, is_slice, memory_method, version)
+              cores_milli, ends, cpus, gpus, taints, is_slice, memory_method, version, lease,
+              slice_gpus, slice_cores, machine, drain_reason)
 };
 
 }  // namespace rota::inline model

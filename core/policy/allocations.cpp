@@ -13,8 +13,10 @@ bool has_part_on(const Allocation& allocation, WorkerId worker) {
 }  // namespace
 
 void Allocations::book(AttemptId attempt, const Allocation& allocation, std::int64_t sign) {
-  for (const auto& part : allocation.parts)
+  for (const auto& part : allocation.parts) {
     timeline_.book_running(*allocation.shape, part, allocation.until, sign);
+    if (allocation.lasts) timeline_.book_lasting(part.worker, allocation.shape->request.each, sign);
+  }
   if (allocation.until == never) return;
   if (sign > 0) {
     by_end_.emplace(allocation.until, attempt);
@@ -52,14 +54,14 @@ void Allocations::remove_parts_on(WorkerId worker) {
   }
 }
 
-void Allocations::resize_worker(WorkerId worker, const Resources& capacity) {
+void Allocations::resize_worker(const WorkerChanged& event) {
   const auto book_all = [&](std::int64_t sign) {
     for (const auto& [attempt, allocation] : allocations_) {
-      if (has_part_on(allocation, worker)) book(attempt, allocation, sign);
+      if (has_part_on(allocation, event.worker)) book(attempt, allocation, sign);
     }
   };
   book_all(-1);
-  timeline_.resize_worker(worker, capacity);
+  timeline_.resize_worker(event);
   book_all(1);
 }
 

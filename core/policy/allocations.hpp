@@ -15,6 +15,7 @@ struct Allocation {
   std::vector<Part> parts;
   TimePoint start{};
   TimePoint until{};
+  bool lasts = false;  ///< It is that of a child with no command and no limit, so it never ends.
   bool has_overrun = false;
   /// This is set if the task was granted a guessed amount, so that its shape has more than it
   /// asked.
@@ -42,7 +43,7 @@ class Allocations {
   /// This must be called before the worker leaves the timeline.
   void remove_parts_on(WorkerId worker);
   /// Gives the worker another capacity, and closes it. It must have no reservation.
-  void resize_worker(WorkerId worker, const Resources& capacity);
+  void resize_worker(const WorkerChanged& event);
 
   /// Plans each task that has outlived its plan to end in a second. Returns whether one of them had
   /// overrun before, since the first second is no more than the time that a kill takes.

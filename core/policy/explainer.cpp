@@ -177,6 +177,23 @@ TaskExplanation Explainer::explain_conflict(const Shape& shape, const Workers& s
   return answer;
 }
 
+std::vector<JobId> Explainer::lasting_in_the_way(const Shape& shape) const {
+  const auto keeps_it_out = [&](const Part& part) {
+    const auto& worker = workers_.at(part.worker);
+    return !shape.need[worker.class_index].empty() &&
+           shape.request.rules->unmet(worker.labels) == nullptr &&
+           !worker.beside_lasting->suffices(shape.request.each);
+  };
+  std::vector<JobId> children;
+  for (const auto& [attempt, allocation] : allocations_.all()) {
+    if (allocation.lasts && std::ranges::any_of(allocation.parts, keeps_it_out))
+      children.push_back(allocation.task().job);
+  }
+  std::ranges::sort(children);
+  children.resize(std::min(children.size(), most_blockers));
+  return children;
+}
+
 TaskExplanation Explainer::explain_misfit(const Shape& shape) const {
   Explanation result{.reason = Reason::no_worker_fits};
   result.workers_with_room = workers_.count_candidates(shape);
@@ -196,6 +213,7 @@ TaskExplanation Explainer::explain_misfit(const Shape& shape) const {
     }
   }
   if (!result.worker.empty()) result.lacking = result.available.lacking(need);
+  result.lasting_children = lasting_in_the_way(shape);
   add_objection(
       shape,
       [&](const WorkerView& worker) { return shape.request.suits(workers_.capacity_of(worker)); },

@@ -29,6 +29,8 @@ class Explainer {
   TaskExplanation diagnose(const WaitingJob& job);
   /// Too few workers could hold the shape, even if they were idle.
   TaskExplanation explain_misfit(const Shape& shape) const;
+  /// Returns the children without an end that keep the shape off workers which could hold it.
+  std::vector<JobId> lasting_in_the_way(const Shape& shape) const;
   /// Enough workers could hold the job, but too few have the room free.
   TaskExplanation explain_shortage(const WaitingJob& job, const Workers& able) const;
   /// Enough workers have the room free, but a running task keeps the shape off these.

@@ -37,6 +37,7 @@ class Planner {
 
   void begin_epoch(std::uint64_t epoch) { proposal_.begin_epoch(epoch); }
   void on_new_plugin(const Settings& settings);
+  void set_with_successors(bool with_successors) { with_successors_ = with_successors; }
 
   /// Returns whether another pass must follow at once. One must also follow if the strategy throws.
   bool run_pass(Strategy& strategy, TimePoint now);

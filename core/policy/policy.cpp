@@ -38,6 +38,8 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](const Changes& changes) {
         needs_pass_ = true;
         warnings_seen_ = changes.warnings;
+        planner_.set_with_successors(is_live_ && !changes.is_yielding);
+        receipt_due_ = std::max(receipt_due_, changes.receipt);
         news_since_ = std::min(news_since_, changes.since);
         for (const auto& event : changes.events) {
           std::visit([&](const auto& change) { view_.on_event(change); }, event);
@@ -108,7 +110,8 @@ void Policy::run_pass(TimePoint now, Outbox& out) {
   auto proposal = planner_.take_proposal();
   proposal.since = std::exchange(news_since_, never);
   proposal.warnings_seen = warnings_seen_;
-  if (!proposal.placements.empty() || !proposal.recalls.empty()) {
+  proposal.receipt = std::exchange(receipt_due_, 0);
+  if (!proposal.placements.empty() || !proposal.recalls.empty() || proposal.receipt > 0) {
     proposal.seen = seen_;
     out.send(Role::resource, std::move(proposal));
   }

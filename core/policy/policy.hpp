@@ -57,7 +57,8 @@ class Policy : public Machine {
   TimePoint quiet_until_ = TimePoint::min();  ///< The batch window allows no pass before this time.
   Serial seen_ = 0;  ///< This is the serial of the queue's latest offer or withdrawal.
   std::uint64_t warnings_seen_ = 0;
-  TimePoint news_since_ = never;  ///< The oldest news that no pass has seen was sent then.
+  std::uint64_t receipt_due_ = 0;  ///< The resource actor wants to hear of the next pass.
+  TimePoint news_since_ = never;   ///< The oldest news that no pass has seen was sent then.
   bool needs_pass_ = false;
   std::uint64_t passes_ = 0;
   std::optional<Counters> counters_;  ///< The last pass left these for `give_counts`.

@@ -11,6 +11,12 @@ bool has_with_or_apart(const Shape& shape) {
   return !rules.with.empty() || !rules.apart.empty();
 }
 
+Need need_in_class(const Request& request, const WorkerTable::Class& workers) {
+  const bool could_hold =
+      request.suits(workers.capacity) && request.rules->untolerated(workers.taints) == nullptr;
+  return could_hold ? need_on(workers.capacity, request.each) : Need{};
+}
+
 }  // namespace
 
 Shape& ShapeTable::acquire(const Request& request) {
@@ -39,17 +45,16 @@ void ShapeTable::release(Shape& shape) {
 }
 
 void ShapeTable::add_needs(Shape& shape) const {
-  const auto& request = shape.request;
   const auto& classes = workers_.classes();
-  for (auto nth = shape.need.size(); nth < classes.size(); ++nth) {
-    const auto& capacity = classes[nth].capacity;
-    const bool could_hold =
-        request.suits(capacity) && request.rules->untolerated(classes[nth].taints) == nullptr;
-    shape.need.push_back(could_hold ? need_on(capacity, request.each) : Need{});
-  }
+  for (auto nth = shape.need.size(); nth < classes.size(); ++nth)
+    shape.need.push_back(need_in_class(shape.request, classes[nth]));
 }
 
-void ShapeTable::add_new_classes() {
+void ShapeTable::add_new_classes(std::optional<std::size_t> replaced) {
+  if (replaced) {
+    for (auto& [request, shape] : shapes_)
+      shape.need[*replaced] = need_in_class(request, workers_.classes()[*replaced]);
+  }
   if (known_classes_ == workers_.classes().size()) return;
   known_classes_ = workers_.classes().size();
   for (auto& [request, shape] : shapes_) add_needs(shape);

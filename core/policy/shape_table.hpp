@@ -27,7 +27,8 @@ class ShapeTable {
   const std::map<Request, Shape>& all() const { return shapes_; }
 
   /// Gives every shape its need on the classes of workers that are new since the last call.
-  void add_new_classes();
+  /// `replaced` is the index of a class that now stands for other workers.
+  void add_new_classes(std::optional<std::size_t> replaced);
   /// Brings every shape up to date with the workers. Returns whether any `placeable` has changed.
   bool review_all();
   /// Returns the time at which some shape becomes too long for a worker that could hold it so far.

@@ -4,12 +4,12 @@ namespace rota::policy {
 
 void Timeline::update_worker(const WorkerChanged& event) {
   workers_.update(event);
-  shapes_.add_new_classes();
+  shapes_.add_new_classes(workers_.take_replaced_class());
 }
 
-void Timeline::resize_worker(WorkerId id, const Resources& capacity) {
-  workers_.resize(id, capacity);
-  shapes_.add_new_classes();
+void Timeline::resize_worker(const WorkerChanged& event) {
+  workers_.resize(event);
+  shapes_.add_new_classes(workers_.take_replaced_class());
 }
 
 void Timeline::remove_worker(WorkerId id) {

@@ -33,7 +33,11 @@ class Timeline {
   // After any of these four, `ShapeTable::review_all` must be called before the next search.
   void update_worker(const WorkerChanged& event);
   /// Gives the worker another capacity, and closes it. Nothing may be booked on it.
-  void resize_worker(WorkerId id, const Resources& capacity);
+  void resize_worker(const WorkerChanged& event);
+  /// Takes room from the worker for good, or gives it back when `sign` is -1.
+  void book_lasting(WorkerId id, const Resources& room, std::int64_t sign) {
+    workers_.book_lasting(id, room, sign);
+  }
   /// Nothing may be booked on the worker. One that is not known is ignored.
   void remove_worker(WorkerId id);
   void set_failing(WorkerId id, bool is_failing) { workers_.set_failing(id, is_failing); }

@@ -40,9 +40,10 @@ bool View::on_dependencies(const DependencyNews& news) {
 void View::on_event(const WorkerChanged& event) {
   const auto& workers = timeline_.workers();
   const auto* known = workers.find(event.worker);
-  const bool is_resized = known != nullptr && workers.capacity_of(*known) != event.capacity;
+  const bool is_resized = known != nullptr && (workers.capacity_of(*known) != event.capacity ||
+                                               known->gpu_ids != event.gpus);
   if (!event.open || is_resized) backlog_.reservations().drop_from(event.worker);
-  if (is_resized) allocations_.resize_worker(event.worker, event.capacity);
+  if (is_resized) allocations_.resize_worker(event);
   timeline_.update_worker(event);
   if (event.open) freed_ = true;
   workers_changed_ = true;
@@ -65,20 +66,26 @@ void View::on_event(const Allocated& event) {
     const bool takes_more = until > before->until || !before->shape->request.holds(attempt.request);
     if (takes_more) backlog_.reservations().drop_all();
     freed_ = true;
+    workers_changed_ = workers_changed_ || before->lasts;
   }
+  const bool lasts = attempt.lease == LeaseKind::fixed && until == never;
+  if (lasts) workers_changed_ = true;
   allocations_.add(attempt.id, {.job = {.order_key = {.job = attempt.task.job}},
                                 .position = attempt.task.position,
                                 .shape = &timeline_.shapes().acquire(attempt.request),
                                 .parts = attempt.parts,
                                 .start = attempt.start,
-                                .until = until});
+                                .until = until,
+                                .lasts = lasts});
 }
 
 void View::on_event(const Freed& event) {
   const auto* allocation = allocations_.find(event.attempt);
   if (allocation == nullptr) return;
   // A worker that fails its tasks quickly must not be given a queue of more.
-  if (!event.has_failed) successors_.on_task_ended(*allocation, event.ran);
+  if (!event.has_failed && !is_lease_request(allocation->task().job))
+    successors_.on_task_ended(*allocation, event.ran);
+  if (allocation->lasts) workers_changed_ = true;
   const auto job = allocation->task().job;
   if (prerequisites_.keep_room(event.attempt, job, backlog_.first(), event_time_)) return;
   allocations_.remove(event.attempt);
@@ -118,6 +125,11 @@ void View::on_event(const Refused& event) {
 }
 
 void View::on_event(const Cached& event) { input_locations_.on_news(event.worker, event.news); }
+
+void View::on_event(const LeaseRequests& event) {
+  for (const auto job : event.withdrawn) backlog_.withdraw(job, {0, max_tasks_per_job});
+  for (const auto& job : event.added) on_ready(job, /*offer=*/0);
+}
 
 void View::free_room(const std::vector<AttemptId>& attempts) {
   for (const auto attempt : attempts) allocations_.remove(attempt);

@@ -33,6 +33,7 @@ class View {
   void on_event(const DiskCrowded& event);
   void on_event(const Refused& event);
   void on_event(const Cached& event);
+  void on_event(const LeaseRequests& event);
 
   /// Catches up with the events and with the time that have passed since the last pass.
   void begin_pass(TimePoint now);

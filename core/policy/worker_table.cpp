@@ -23,12 +23,23 @@ Need need_on(const Resources& capacity, const Resources& resources) {
   return need;
 }
 
+// The slices of an elastic child change their size all the time, so unused classes must not pile
+// up.
 std::size_t WorkerTable::class_of(const Resources& capacity, const Taints& taints) {
-  const auto found = std::ranges::find_if(
+  auto found = std::ranges::find_if(
       classes_, [&](const Class& one) { return one.capacity == capacity && one.taints == taints; });
-  if (found != classes_.end()) return static_cast<std::size_t>(found - classes_.begin());
-  classes_.push_back({.capacity = capacity, .taints = taints});
-  return classes_.size() - 1;
+  if (found == classes_.end()) {
+    Class added{.capacity = capacity, .taints = taints};
+    found = std::ranges::find(classes_, std::size_t{}, &Class::workers);
+    if (found == classes_.end()) {
+      found = classes_.insert(found, std::move(added));
+    } else {
+      *found = std::move(added);
+      replaced_class_ = static_cast<std::size_t>(found - classes_.begin());
+    }
+  }
+  ++found->workers;
+  return static_cast<std::size_t>(found - classes_.begin());
 }
 
 void WorkerTable::update(const WorkerChanged& event) {
@@ -41,11 +52,12 @@ void WorkerTable::update(const WorkerChanged& event) {
                                                 .class_index = class_of(capacity, event.taints),
                                                 .label_bits = bits_of(event.labels),
                                                 .ends = event.ends,
-                                                .resources = FreeResources{capacity},
+                                                .resources = FreeResources{capacity, event.gpus},
                                                 .profile = Profile{amounts_of(capacity, capacity)},
                                                 .gpus = GpuPlan{capacity},
                                                 .labels = event.labels,
-                                                .serial = ++latest_serial_}));
+                                                .serial = ++latest_serial_,
+                                                .gpu_ids = event.gpus}));
     worker = workers_.back().get();
     by_label_.add(event.worker, event.labels);
   }
@@ -76,12 +88,15 @@ void WorkerTable::set_open(WorkerView& worker, bool open) {
   }
 }
 
-void WorkerTable::resize(WorkerId id, const Resources& capacity) {
-  auto& worker = at(id);
+void WorkerTable::resize(const WorkerChanged& event) {
+  auto& worker = at(event.worker);
+  const auto& capacity = event.capacity;
   ROTA_ASSERT(worker.running.empty() && worker.reserved_tasks == 0);
   set_open(worker, false);
-  worker.class_index = class_of(capacity, taints_of(worker));
-  worker.resources = FreeResources{capacity};
+  --classes_[worker.class_index].workers;
+  worker.class_index = class_of(capacity, event.taints);
+  worker.resources = FreeResources{capacity, event.gpus};
+  worker.gpu_ids = event.gpus;
   worker.profile = Profile{amounts_of(capacity, capacity)};
   worker.gpus = GpuPlan{capacity};
 }
@@ -91,6 +106,7 @@ void WorkerTable::remove(WorkerId id) {
   ROTA_ASSERT(worker.running.empty() && worker.reserved_tasks == 0);
   set_open(worker, false);
   set_failing(id, false);
+  --classes_[worker.class_index].workers;
   by_label_.remove(id, worker.labels);
   // The workers behind it move up, so no search can go on from where it stopped.
   changes_.on_opened_everywhere();
@@ -155,6 +171,20 @@ void WorkerTable::book_running(const Shape& shape, WorkerView& worker, const Boo
   }
 }
 
+void WorkerTable::book_lasting(WorkerId id, const Resources& room, std::int64_t sign) {
+  auto& worker = at(id);
+  auto& left = worker.beside_lasting;
+  if (!left) {
+    left = capacity_of(worker);
+    ++workers_with_lasting_;
+  }
+  left->add(room, -sign);
+  if (left->covers(capacity_of(worker))) {
+    left.reset();
+    --workers_with_lasting_;
+  }
+}
+
 void WorkerTable::book_reserved(const Shape& shape, WorkerView& worker, const Booking& booking,
                                 std::uint32_t serial) {
   worker.reserved_tasks += booking.tasks;
@@ -187,7 +217,8 @@ std::size_t WorkerTable::count_candidates(const Shape& shape, std::size_t enough
   const auto& rules = *shape.request.rules;
   if (shape.shortlist) {
     count_among(*shape.shortlist, [&](WorkerId id) { return find(id); });
-  } else if (!rules.require.empty() || !rules.with.empty() || shape.avoids_failing_workers) {
+  } else if (!rules.require.empty() || !rules.with.empty() || shape.avoids_failing_workers ||
+             workers_with_lasting_ > 0) {
     count_among(workers_, [](const auto& worker) { return worker.get(); });
   } else {
     // Nothing but its end can tell one worker of a class from another.

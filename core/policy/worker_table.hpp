@@ -37,12 +37,16 @@ class WorkerTable {
     Resources capacity;
     Taints taints;
     std::size_t lasting_workers = 0;  ///< This counts its workers that are open and have no end.
+    std::size_t workers = 0;
   };
 
   /// Adds the worker if it is new, and opens or closes it.
   void update(const WorkerChanged& event);
   /// Gives the worker another capacity, and closes it. Nothing may be booked on it.
-  void resize(WorkerId id, const Resources& capacity);
+  void resize(const WorkerChanged& event);
+  /// Returns the index that the last of those two calls has given to a new class in place of an
+  /// unused one, if it has.
+  std::optional<std::size_t> take_replaced_class() { return std::exchange(replaced_class_, {}); }
   /// Removes a worker on which nothing is booked.
   void remove(WorkerId id);
   // These two ignore a worker that has left.
@@ -53,6 +57,7 @@ class WorkerTable {
   /// Books a running task on the worker and on those of its GPUs.
   void book_running(const Shape& shape, WorkerView& worker, const Booking& booking,
                     const DeviceIds& gpus);
+  void book_lasting(WorkerId id, const Resources& room, std::int64_t sign);
   /// Books the reservation that has that serial number.
   void book_reserved(const Shape& shape, WorkerView& worker, const Booking& booking,
                      std::uint32_t serial);
@@ -74,7 +79,7 @@ class WorkerTable {
   }
   const WorkerView& at(WorkerId id) const { return *existing(by_id_, id); }
   WorkerView& at(WorkerId id) { return *existing(by_id_, id); }
-  /// Classes are only ever added, at the end.
+  /// A class keeps its index for as long as it has a worker.
   const std::vector<Class>& classes() const { return classes_; }
   const Resources& capacity_of(const WorkerView& worker) const {
     return classes_[worker.class_index].capacity;
@@ -103,7 +108,8 @@ class WorkerTable {
   /// Returns whether the worker is open, large enough and allowed, for a start at that time.
   bool suits(const WorkerView& worker, const Shape& shape, TimePoint start) const {
     return worker.open && !shape.need[worker.class_index].empty() &&
-           start <= latest_start(worker, shape);
+           start <= latest_start(worker, shape) &&
+           (!worker.beside_lasting || worker.beside_lasting->suffices(shape.request.each));
   }
   /// Returns whether the worker suits the shape, and the shape does not avoid it for its failures.
   bool could_hold(const WorkerView& worker, const Shape& shape, TimePoint start) const {
@@ -122,7 +128,7 @@ class WorkerTable {
   void check_invariants() const;
 
  private:
-  /// Returns the index of that class, which it adds if it is new.
+  /// Counts a worker into that class, which it adds if it is new, and returns the index.
   std::size_t class_of(const Resources& capacity, const Taints& taints);
   void set_open(WorkerView& worker, bool open);
   void book(const Shape& shape, WorkerView& worker, const Booking& booking);
@@ -134,6 +140,8 @@ class WorkerTable {
   std::unordered_map<WorkerId, WorkerView*> by_id_;
   LabelIndex by_label_;
   std::vector<Class> classes_;
+  std::optional<std::size_t> replaced_class_;
+  std::size_t workers_with_lasting_ = 0;
   std::vector<const WorkerView*> ending_;
   std::uint64_t latest_serial_ = 0;
   std::size_t open_workers_ = 0;

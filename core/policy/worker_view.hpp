@@ -45,6 +45,9 @@ struct WorkerView {
   Labels labels;
   std::uint64_t serial = 0;                      ///< A worker that joined later has a larger one.
   std::map<const Shape*, std::int64_t> running;  ///< This counts the running tasks of each shape.
+  DeviceIds gpu_ids;                             ///< A slice has these GPUs.
+  /// This is set while children that never end run here, and has what they leave.
+  std::optional<Resources> beside_lasting;
 
   /// Returns whether the worker refuses the shape for now, because it has no room for staged files.
   bool is_too_crowded_for(const Shape& shape) const {

@@ -84,9 +84,11 @@ TaskSet Offers::choose_tasks(const jobs::Job& job, TimePoint now, Outbox& out) {
 bool Offers::could_exceed_its_limit(const jobs::Job& job) const {
   const auto& options = job.options();
   if (options.staging) return true;  // A staged task frees its CPUs before it ends.
+  if (tree_.site().is_elastic()) return true;
   // In a child, the workers grow to a new slice before the queue hears of that.
-  const auto& slice = tree_.site().slice;
-  const auto cpus_milli = std::max(workers_.all_cpus_milli(), slice ? slice->all_cpus_milli() : 0);
+  const auto& size = tree_.site().size;
+  const auto cpus_milli =
+      std::max(workers_.all_cpus_milli(), size ? size->request.all_cpus_milli() : 0);
   return cpus_milli / options.request.all_cpus_milli() > options.max_running;
 }
 
@@ -103,8 +105,17 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
     jobs_.set_offered_request(job.id, sized.request);
     program->options = share(std::move(sized));
   }
-  const auto& request =
+  auto request =
       options.size ? existing(jobs_.sized_jobs(), job.id).offered_request : options.request;
+  // An elastic instance has only the memory that it asks for, also on behalf of a fixed child.
+  if (options.child && !options.child->elasticity && request.each.mem_bytes == 0 &&
+      tree_.site().is_elastic()) {
+    request.each.mem_bytes = jobs::Categories::smallest.mem_bytes;
+    request.guess_mem = true;
+    auto guessed = options;
+    guessed.request = request;
+    if (program) program->options = share(std::move(guessed));
+  }
   const bool has_inputs =
       options.staging && !options.staging->inputs.empty() && !options.staging->home.empty();
   // The table goes only with the program, because `-j` can make a separate offer of each task.

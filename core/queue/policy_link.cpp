@@ -100,6 +100,7 @@ void PolicyLink::explain(const Caller& caller, const Explain& request, TimePoint
     answer.reason = Reason::policy_busy;  // This stays unless the policy answers in time.
     if (job->options().is_sized_by_rota()) answer.request = sizer_.request_of(*job);
     question.asked.push_back(question.answers->list.size() - 1);
+    question.jobs.push_back(job->id);
     message.tasks.push_back({job->id, *position});
   }
   if (message.tasks.empty()) {
@@ -138,11 +139,12 @@ Explanation PolicyLink::explain_unready(const jobs::Job& job, Position position,
 }
 
 JobRef PolicyLink::ref_of(const TaskId& task) const {
+  if (is_lease_request(task.job)) return {job_behind(task.job)};
   const auto* job = jobs_.find(task.job);
   return {task.job, job != nullptr ? job->options().indices.index_at(task.position) : std::nullopt};
 }
 
-void PolicyLink::on_task_explanations(TaskExplanations&& answer, Outbox& out) {
+void PolicyLink::on_task_explanations(TaskExplanations&& answer, TimePoint now, Outbox& out) {
   auto node = questions_.extract(answer.number);
   if (!node) return;
   auto& question = node.mapped();
@@ -155,6 +157,8 @@ void PolicyLink::on_task_explanations(TaskExplanations&& answer, Outbox& out) {
       explanation.without_limit.push_back(ref_of(task));
     auto& placeholder = question.answers->list[question.asked[nth]];
     explanation.request = std::move(placeholder.request);
+    if (const auto* job = jobs_.find(question.jobs[nth]))
+      tree_.blame_parent(job->options().request, explanation, now);
     placeholder = std::move(explanation);
   }
   out.reply(question.caller, std::move(*question.answers));

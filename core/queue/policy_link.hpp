@@ -28,7 +28,7 @@ class PolicyLink {
   /// Answers for the tasks that the queue itself holds up, and asks the policy about the others. It
   /// must be called after the offers are made, so that the policy knows each task in the question.
   void explain_all(TimePoint now, Outbox& out);
-  void on_task_explanations(TaskExplanations&& answer, Outbox& out);
+  void on_task_explanations(TaskExplanations&& answer, TimePoint now, Outbox& out);
 
   void on_disconnected(const Address& client);
   /// Answers the requests for which the policy has taken too long. It returns the next deadline.
@@ -40,6 +40,7 @@ class PolicyLink {
     Caller caller;
     TimePoint deadline{};
     std::optional<Explanations> answers;  ///< It is unset for a `UsePreset`.
+    std::vector<JobId> jobs;              ///< The policy is asked about a task of each of these.
     std::vector<std::size_t> asked;       ///< The policy is to give the answers at these indices.
   };
 

@@ -34,8 +34,8 @@ Queue::Queue(Recovery recovery, Settings settings, Site site)
       sizer_(jobs::Categories{std::move(recovery.categories)}, jobs_, workers_, withdrawals_),
       outcomes_(jobs_, commits_, workers_, withdrawals_, sizer_),
       readiness_(jobs_, commits_, outcomes_, numbers_),
-      tree_(std::move(site), recovery.slices, jobs_, commits_, workers_, attempts_, dependants_,
-            withdrawals_, sizer_, outcomes_, readiness_, numbers_, phase_),
+      tree_(std::move(site), jobs_, commits_, workers_, attempts_, dependants_, withdrawals_,
+            sizer_, outcomes_, readiness_, numbers_, phase_),
       reports_(jobs_, commits_, workers_, attempts_, dependants_, outcomes_),
       offers_(jobs_, workers_, withdrawals_, sizer_, readiness_, phase_, tree_),
       policy_(std::move(settings), jobs_, commits_, workers_, sizer_, phase_, tree_),
@@ -76,7 +76,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
 
       // These come from the policy.
       [&](PolicyState& news) { policy_.on_policy_state(std::move(news)); },
-      [&](TaskExplanations& news) { policy_.on_task_explanations(std::move(news), out); },
+      [&](TaskExplanations& news) { policy_.on_task_explanations(std::move(news), now, out); },
       [&](TryPreset& news) { policy_.on_trial(std::move(news), out); },
 
       // These come from the journal.
@@ -87,6 +87,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       // These come from the file server and the routers.
       [&](InputsFound& news) { on_inputs_found(news, now, out); },
       [&](ChildConnected& news) { tree_.on_child_connected(news.child); },
+      [&](ChildExited& news) { tree_.on_child_exited(news, now, out); },
       [&](FromChild& news) { tree_.on_child_answered(caller.request, std::move(news), now, out); },
       [&](Disconnected& news) { on_disconnected(news, out); },
       [&](Dropped& news) { on_dropped(news, out); });
@@ -99,6 +100,11 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   reports_.send_discards(out);
   dependants_.review_ended_prerequisites(now);
   sizer_.review(out);
+  auto of_children = tree_.take_progress(now);
+  for (auto& started : of_children.started) on_started(std::move(started), now);
+  for (const auto& ended : of_children.ended) {
+    if (reports_.on_ended(ended, now, out)) tree_.on_child_ended(ended.task.job);
+  }
   auto wake = tree_.advance(now, out);
   write(now, out);
   if (shutdown_.advance(out)) write(now, out);
@@ -120,15 +126,13 @@ void Queue::on_wall_clock_set(WallClock clock) {
 void Queue::begin(TimePoint now, Outbox& out) {
   auto recovery = std::move(*recovery_);
   recovery_.reset();
-  const auto& site = tree_.site();
   Begin begin{.epoch = recovery.epoch,
               .settings = policy_.settings(),
-              .folder = site.folder,
+              .site = tree_.site(),
               .workers = recovery.workers,
-              .path = site.path};
+              .task_keys = std::move(recovery.task_keys)};
   if (recovery.last_alive != WallTime{})
     begin.last_alive = jobs_.wall_clock().to_steady(recovery.last_alive);
-  if (recovery.slices && recovery.slices->attempt == site.attempt) begin.slices = recovery.slices;
   for (auto& worker : recovery.workers) workers_.add(std::move(worker));
   // Jobs wait in the order of their submission, whatever times the wall clock gave them.
   auto latest = now;
@@ -136,20 +140,22 @@ void Queue::begin(TimePoint now, Outbox& out) {
     latest = jobs_.load(*stored, latest).submitted;
   for (const auto& stored : recovery.jobs) recover_job(stored, begin.running, now);
   auto cancellations = withdrawals_.unfinished_cancellations();
-  for (const auto& stored : recovery.jobs) resume_job(stored, now, out);
+  for (const auto& stored : recovery.jobs) resume_job(stored, recovery.backup_epoch, now, out);
   out.send(Role::policy,
-           Begin{.epoch = begin.epoch, .settings = begin.settings, .folder = begin.folder});
+           Begin{.epoch = begin.epoch, .settings = begin.settings, .site = begin.site});
   out.send(Role::resource, std::move(begin));
   withdrawals_.send(std::move(cancellations), out);
 }
 
 void Queue::recover_job(const StoredJob& stored, std::vector<Attempt>& running, TimePoint now) {
   auto& job = jobs_.at(stored.id);
-  const bool is_child = job.options().child != nullptr;
+  const auto& options = job.options();
   for (const auto& stored_attempt : stored.running) {
     const auto& attempt = reports_.restore(job, stored_attempt, now);
     if (!attempt.runs_here()) continue;
     const auto& row = attempt.row;
+    if (options.child) tree_.on_child_started(attempt, /*is_recovered=*/true);
+    if (row.parts.empty()) continue;  // The attempt of an elastic child may need no worker.
     running.push_back({.id = row.id,
                        .task = attempt.task,
                        .number = row.number,
@@ -157,16 +163,20 @@ void Queue::recover_job(const StoredJob& stored, std::vector<Attempt>& running, 
                        .parts = row.parts,
                        .start = attempt.start,
                        .backfilled = row.backfilled,
-                       .elastic = is_child});
-    if (is_child) tree_.on_child_started(attempt, /*is_recovered=*/true);
+                       .may_run_again = options.requeue});
+    if (!options.child) continue;
+    running.back().lease = options.child->lease_kind();
+    running.back().child =
+        options.child->id_of(job.id, row.number).number_below(tree_.site().instance);
   }
   jobs_.mark_offerable(job);
 }
 
-void Queue::resume_job(const StoredJob& stored, TimePoint now, Outbox& out) {
+void Queue::resume_job(const StoredJob& stored, std::uint64_t backup_epoch, TimePoint now,
+                       Outbox& out) {
   auto& job = jobs_.at(stored.id);
   if (stored.damaged) job.flags.portions.clear();
-  tree_.on_job_recovered(job, now);
+  tree_.on_job_recovered(job, backup_epoch, now, out);
   dependants_.on_blocked(job);
   if (!stored.damaged || job.is_finished()) return;
   out.notice(fmt::format("job {} cannot be read from the journal, and fails", raw(job.id)));
@@ -221,24 +231,28 @@ void Queue::on_reported(const Caller& caller, Reported&& request) {
 }
 
 void Queue::on_set_slices(const Caller& caller, SetSlices&& request, Outbox& out) {
-  if (tree_.on_set_slices(caller, std::move(request))) offers_.restore_limits(out);
+  if (request.machines != workers_.machines()) {
+    workers_.set_machines(request.machines);
+    sizer_.on_capacity_changed();
+    tree_.on_workers_changed();
+  }
+  // The limits are restored before the resource actor hears of more CPUs.
+  Outbox later{{Role::queue}};
+  tree_.on_set_slices(caller, std::move(request), later);
+  offers_.restore_limits(out);
+  std::ranges::move(later.envelopes(), std::back_inserter(out.envelopes()));
 }
 
 void Queue::on_progress(Progress& progress, TimePoint now, Outbox& out) {
-  const auto is_child = [&](JobId job) { return jobs_.children().contains(job); };
   for (auto& worker : progress.joined) on_worker_joined(std::move(worker));
   if (!progress.joined.empty()) offers_.restore_limits(out);
-  for (auto& started : progress.started) {
-    const auto* attempt = reports_.on_started(std::move(started), now);
-    if (attempt != nullptr && is_child(attempt->task.job))
-      tree_.on_child_started(*attempt, /*is_recovered=*/!phase_.has_recovered());
-  }
+  for (auto& started : progress.started) on_started(std::move(started), now);
   for (auto& news : progress.resized) tree_.on_allocation_resized(std::move(news), out);
   for (auto& chunk : progress.output) reports_.on_output(std::move(chunk));
   for (const auto& ended : progress.ended) {
-    const auto job = reports_.on_ended(ended, now, out);
-    if (job && is_child(*job)) tree_.on_child_ended(*job);
+    if (!tree_.keep_end(ended)) reports_.on_ended(ended, now, out);
   }
+  tree_.on_lease_news(progress);
   for (const auto worker : progress.left) on_worker_left(worker);
   if (progress.recovered && !phase_.has_recovered()) {
     phase_.finish_recovery();
@@ -246,9 +260,14 @@ void Queue::on_progress(Progress& progress, TimePoint now, Outbox& out) {
   }
 }
 
+void Queue::on_started(Progress::Started&& started, TimePoint now) {
+  const auto* attempt = reports_.on_started(std::move(started), now);
+  if (attempt != nullptr && jobs_.children().contains(attempt->task.job))
+    tree_.on_child_started(*attempt, /*is_recovered=*/false);
+}
+
 void Queue::on_worker_joined(WorkerInfo&& worker) {
-  const auto* known = workers_.find(worker.id);
-  if (known != nullptr && known->cpus != worker.cpus) tree_.on_worker_cpus_changed();
+  tree_.on_workers_changed();
   commits_.admit_after_commit(worker.id);
   jobs_.record(worker);
   workers_.add(std::move(worker));
@@ -257,6 +276,7 @@ void Queue::on_worker_joined(WorkerInfo&& worker) {
 
 void Queue::on_worker_left(WorkerId worker) {
   if (workers_.remove(worker)) sizer_.on_capacity_changed();
+  tree_.on_workers_changed();
   jobs_.record(record::WorkerLeft{worker});
 }
 
@@ -272,7 +292,6 @@ void Queue::on_inputs_found(const InputsFound& answer, TimePoint now, Outbox& ou
 }
 
 void Queue::on_disconnected(const Disconnected& event, Outbox& out) {
-  if (event.peer == parent_as_client) shutdown_.on_parent_gone(out);
   queries_.on_disconnected(event.peer);
   policy_.on_disconnected(event.peer);
   out.send(Role::journal, event);
@@ -312,7 +331,7 @@ void Queue::on_looked_up(Lookup& lookup, TimePoint now, Outbox& out) {
       [&](const Control& request) {
         controls_.apply(lookup.caller, request, lookup.jobs, now, out);
       },
-      [&](const Purge& request) { purge_jobs(lookup, request, jobs_, commits_); });
+      [&](const Purge& request) { purge_jobs(lookup, request, tree_, jobs_, commits_); });
 }
 
 void Queue::on_written(Batch batch, TimePoint now, Outbox& out) {

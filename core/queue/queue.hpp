@@ -35,7 +35,7 @@ class Queue : public Machine {
   /// Takes up a job's attempts. `running` gets those that run on this instance's workers.
   void recover_job(const StoredJob& stored, std::vector<Attempt>& running, TimePoint now);
   /// Takes up a job's portions and dependencies. Every recovered job must be in memory by then.
-  void resume_job(const StoredJob& stored, TimePoint now, Outbox& out);
+  void resume_job(const StoredJob& stored, std::uint64_t backup_epoch, TimePoint now, Outbox& out);
 
   // These handle the clients' requests that need more than one part.
   void on_submit(const Caller& caller, Submit&& request, TimePoint now, Outbox& out);
@@ -47,6 +47,7 @@ class Queue : public Machine {
 
   // These handle news from the other actors.
   void on_progress(Progress& progress, TimePoint now, Outbox& out);
+  void on_started(Progress::Started&& started, TimePoint now);
   void on_worker_joined(WorkerInfo&& worker);
   void on_worker_left(WorkerId worker);
   void on_withdrawn(Serial serial, TimePoint now);

@@ -4,9 +4,9 @@
 
 namespace rota::queue {
 
-/// Carries out `rota stop`, and a parent's request that its child drain.
+/// Carries out `rota stop`, and a parent's request that its child drain or stop.
 /// Invariant: the process is told to quit only after the resource actor has halted and the last
-/// batch is durable, unless the journal has stalled or the parent has gone.
+/// batch is durable, unless the journal has stalled.
 class Shutdown {
  public:
   Shutdown(const jobs::JobTable& jobs, jobs::Commits& commits, const jobs::Withdrawals& withdrawals,
@@ -17,12 +17,11 @@ class Shutdown {
   void on_halted() { has_halted_ = true; }
   /// Quits at once if the instance is stopping, since the last batch may never become durable.
   void on_stalled(const Stalled& stalled, Outbox& out) const;
-  void on_parent_gone(Outbox& out) const;
   /// Takes the next step. It returns whether the open batch must now be written.
   bool advance(Outbox& out);
 
  private:
-  void halt(StopMode mode, Outbox& out);
+  void halt(StopMode mode, bool is_for_parent, Outbox& out);
 
   const jobs::JobTable& jobs_;
   jobs::Commits& commits_;
@@ -30,8 +29,7 @@ class Shutdown {
   jobs::Phase& phase_;
   tree::Tree& tree_;
   std::vector<Caller> stoppers_;  ///< These clients wait for the process to end.
-  /// The parent waits for the tasks to end, and then stops this instance itself.
-  std::optional<Caller> draining_parent_;
+  std::vector<Caller> stayers_;   ///< These wait for the tasks to end, and the process stays.
   bool has_halted_ = false;
   bool is_quitting_ = false;
 };

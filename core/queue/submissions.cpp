@@ -110,12 +110,14 @@ void Submissions::submit(const Caller& caller, Submit&& request, std::optional<J
 }
 
 std::vector<std::string> Submissions::describe_misfits(const Submit& request) const {
-  // A child checks a job against its slice instead, since its workers may have yet to join.
-  if (tree_.site().slice) return {};
+  // Until a child has all its workers, it checks a job only against its size.
+  const auto& size = tree_.site().size;
+  if (size && (size->elasticity || workers_.all().size() < size->request.nodes)) return {};
   std::vector<std::string> misfits;
   std::set<std::tuple<Resources, std::uint32_t, SharedRules>> seen;
   for_each_distinct_options(request, [&](const JobOptions& options) {
-    if (misfits.size() == most_submission_warnings ||
+    const bool needs_no_worker = options.child && options.child->elasticity;
+    if (misfits.size() == most_submission_warnings || needs_no_worker ||
         !seen.emplace(options.request.each, options.request.nodes, options.request.rules).second)
       return;
     if (auto misfit = workers_.describe_misfit(options.request); !misfit.empty())
@@ -165,7 +167,15 @@ std::vector<std::string> Submissions::warnings_for(const Submit& request,
     warnings.emplace_back(
         "some workers are emulated, and will report tasks completed without running them");
   }
+  std::set<std::tuple<Resources, std::uint32_t, SharedRules>> seen;
   for_each_distinct_options(request, [&](const JobOptions& options) {
+    const auto& need = options.request;
+    if (!options.spread && !jobs_.children().empty() &&
+        warnings.size() < most_submission_warnings &&
+        seen.emplace(need.each, need.nodes, need.rules).second) {
+      if (auto blockage = tree_.describe_blockage(need); !blockage.empty())
+        warnings.push_back(std::move(blockage));
+    }
     if (options.spread && warnings.size() < most_submission_warnings &&
         !tree_.spreader().has_child_for(options.request, JobId{}, now))
       warnings.push_back("there is no child that can hold a task of " +

@@ -15,6 +15,7 @@ Allocation& Allocations::add(Attempt&& attempt, Allocation::Phase phase) {
   const auto [entry, is_new] = allocations_.try_emplace(attempt.id);
   ROTA_ASSERT(is_new);
   by_task_.emplace(attempt.task, attempt.id);
+  if (attempt.is_lease()) leases_[attempt.child].insert(attempt.id);
   for (const auto& part : attempt.parts) {
     const auto site = sites_.find(part.worker);
     if (site != sites_.end()) site->second.attempts.insert(attempt.id);
@@ -31,6 +32,12 @@ void Allocations::remove(AttemptId id) {
   ROTA_ASSERT(!entry->second.is_booked);
   const auto& attempt = entry->second.attempt;
   by_task_.erase({attempt.task, id});
+  if (attempt.is_lease()) {
+    mark_changed(attempt);
+    const auto leases = find_existing(leases_, attempt.child);
+    leases->second.erase(id);
+    if (leases->second.empty()) leases_.erase(leases);
+  }
   for (const auto& part : attempt.parts) {
     const auto site = sites_.find(part.worker);
     if (site != sites_.end()) site->second.attempts.erase(id);
@@ -49,30 +56,29 @@ void Allocations::book_rules(const Attempt& attempt, const Site& site, std::int6
     neighbours_.book(*rules, site.labels, Neighbours::running, never, sign);
 }
 
-void Allocations::book(Allocation& allocation, TimePoint now) {
-  ROTA_ASSERT(!allocation.is_booked);
-  allocation.is_booked = true;
-  const auto& attempt = allocation.attempt;
+void Allocations::book_parts(const Attempt& attempt, std::int64_t sign, TimePoint now) {
+  mark_changed(attempt);
   for (const auto& part : attempt.parts) {
     auto* site = site_of(attempt, part);
     if (site == nullptr) continue;
     site->last_busy = now;
-    site->room.take(attempt.request.each, part);
-    book_rules(attempt, *site, 1);
+    site->room.book(attempt, part, sign);
+    book_rules(attempt, *site, sign);
+    booked_.add(Amounts::of(attempt.request.each), sign);
+    if (site->is_slice) changed_slices_.insert(part.worker);
   }
+}
+
+void Allocations::book(Allocation& allocation, TimePoint now) {
+  ROTA_ASSERT(!allocation.is_booked);
+  allocation.is_booked = true;
+  book_parts(allocation.attempt, 1, now);
 }
 
 void Allocations::unbook(Allocation& allocation, TimePoint now) {
   ROTA_ASSERT(allocation.is_booked);
   allocation.is_booked = false;
-  const auto& attempt = allocation.attempt;
-  for (const auto& part : attempt.parts) {
-    auto* site = site_of(attempt, part);
-    if (site == nullptr) continue;
-    site->last_busy = now;
-    site->room.give_back(attempt.request.each, part);
-    book_rules(attempt, *site, -1);
-  }
+  book_parts(allocation.attempt, -1, now);
 }
 
 void Allocations::resize(Allocation& allocation, Attempt&& resized) {
@@ -97,7 +103,11 @@ void Allocations::drop_part(Allocation& allocation, std::size_t rank, TimePoint 
 }
 
 void Allocations::add_worker(const WorkerInfo& info, const Resources& allocatable, TimePoint now) {
-  Site site{.room = {allocatable, info.can_pin}, .labels = info.labels, .last_busy = now};
+  Site site{.room = {allocatable, info},
+            .labels = info.labels,
+            .last_busy = now,
+            .is_slice = info.is_slice};
+  if (info.is_slice) changed_slices_.insert(info.id);
   const bool is_new = sites_.try_emplace(info.id, std::move(site)).second;
   ROTA_ASSERT(is_new);
 }
@@ -106,8 +116,11 @@ void Allocations::remove_worker(WorkerId worker) {
   const auto entry = find_existing(sites_, worker);
   for (const auto id : entry->second.attempts) {
     const auto& allocation = at(id);
-    if (allocation.is_booked) book_rules(allocation.attempt, entry->second, -1);
+    if (!allocation.is_booked) continue;
+    book_rules(allocation.attempt, entry->second, -1);
+    booked_.add(Amounts::of(allocation.attempt.request.each), -1);
   }
+  if (entry->second.is_slice) changed_slices_.insert(worker);
   sites_.erase(entry);
 }
 
@@ -115,10 +128,12 @@ void Allocations::set_memory(WorkerId worker, std::int64_t bytes) {
   existing(sites_, worker).room.set_memory(bytes);
 }
 
-std::vector<const Attempt*> Allocations::set_capacity(WorkerId worker, const Resources& allocatable,
-                                                      bool can_pin, TimePoint now) {
+std::vector<const Attempt*> Allocations::set_capacity(const WorkerInfo& info,
+                                                      const Resources& allocatable, TimePoint now) {
+  const auto worker = info.id;
+  changed_slices_.insert(worker);
   auto& site = existing(sites_, worker);
-  site.room = Room{allocatable, can_pin};
+  site.room = Room{allocatable, info};
   site.last_busy = now;
   // The tasks whose cores are gone get new ones only after the others have kept their own.
   std::vector<Attempt*> displaced;
@@ -127,8 +142,9 @@ std::vector<const Attempt*> Allocations::set_capacity(WorkerId worker, const Res
     if (!allocation.is_booked) continue;
     auto& attempt = allocation.attempt;
     const auto& part = not_null(attempt.part_on(worker));
-    if (site.room.has_cores_for(attempt.request.each, part)) {
-      site.room.take(attempt.request.each, part);
+    // An elastic lease keeps its cores, since only its child can give them back.
+    if (attempt.lease == LeaseKind::elastic || site.room.has_cores_for(attempt, part)) {
+      site.room.book(attempt, part, 1);
     } else {
       displaced.push_back(&attempt);
     }
@@ -136,9 +152,15 @@ std::vector<const Attempt*> Allocations::set_capacity(WorkerId worker, const Res
   for (auto* attempt : displaced) {
     auto& part = *std::ranges::find(attempt->parts, worker, &Part::worker);
     part.cores = site.room.pick_cores(attempt->request);
-    site.room.take(attempt->request.each, part);
+    site.room.book(*attempt, part, 1);
   }
   return {displaced.begin(), displaced.end()};
+}
+
+const std::set<AttemptId>& Allocations::leases_of(InstanceId child) const {
+  static const std::set<AttemptId> none;
+  const auto found = leases_.find(child);
+  return found == leases_.end() ? none : found->second;
 }
 
 const Room& Allocations::room_on(WorkerId worker) const { return existing(sites_, worker).room; }
@@ -175,13 +197,13 @@ void Allocations::check_site(WorkerId worker, const Site& site) const {
     const auto& allocation = at(id);
     const auto& part = not_null(allocation.attempt.part_on(worker));
     if (!allocation.is_booked) continue;
-    auto need = allocation.attempt.request.each;
-    beside_all.take(need, part);
+    beside_all.book(allocation.attempt, part, 1);
     if (!allocation.was_checked) continue;
-    need.mem_bytes = 0;
-    ROTA_ASSERT(beside_checked.can_take(need, part.gpus));
-    ROTA_ASSERT(beside_checked.has_cores_for(need, part));
-    beside_checked.take(need, part);
+    auto attempt = allocation.attempt;
+    attempt.request.each.mem_bytes = 0;
+    ROTA_ASSERT(beside_checked.can_take(attempt.request.each, part.gpus));
+    ROTA_ASSERT(attempt.lease == LeaseKind::elastic || beside_checked.has_cores_for(attempt, part));
+    beside_checked.book(attempt, part, 1);
   }
   ROTA_ASSERT(site.room == beside_all);
 }

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <map>
 #include "core/model/job.hpp"
 #include "core/model/neighbours.hpp"
 #include "core/model/task_set.hpp"
@@ -89,8 +90,22 @@ class Allocations {
   void set_memory(WorkerId worker, std::int64_t bytes);
   /// Gives the worker another capacity, which its allocations must fit. Returns the attempts that
   /// have had to move to other cores.
-  std::vector<const Attempt*> set_capacity(WorkerId worker, const Resources& allocatable,
-                                           bool can_pin, TimePoint now);
+  std::vector<const Attempt*> set_capacity(const WorkerInfo& worker, const Resources& allocatable,
+                                           TimePoint now);
+
+  /// Returns the attempts that are leases of the child, in any phase.
+  const std::set<AttemptId>& leases_of(InstanceId child) const;
+  const std::map<InstanceId, std::set<AttemptId>>& leases() const { return leases_; }
+  /// Notes that the child must hear of a change to the attempt, if that is a lease.
+  void mark_changed(const Attempt& attempt) {
+    if (attempt.is_lease()) changed_children_.insert(attempt.child);
+  }
+  /// Returns the children whose leases have changed since the last call.
+  std::set<InstanceId> take_changed_children() { return std::exchange(changed_children_, {}); }
+  /// Returns the slices on which anything was booked or freed since the last call.
+  std::set<WorkerId> take_changed_slices() { return std::exchange(changed_slices_, {}); }
+  /// Returns the sum of all that is booked.
+  const Amounts& booked() const { return booked_; }
 
   std::size_t worker_count() const { return sites_.size(); }
   const Room& room_on(WorkerId worker) const;
@@ -114,10 +129,12 @@ class Allocations {
     std::unordered_set<AttemptId> attempts;
     Labels labels;  ///< `Neighbours` knows the worker by the address of these.
     TimePoint last_busy{};
+    bool is_slice = false;
   };
 
   /// Returns null if the part's worker has gone, even if it has joined again since.
   Site* site_of(const Attempt& attempt, const Part& part);
+  void book_parts(const Attempt& attempt, std::int64_t sign, TimePoint now);
   void book_rules(const Attempt& attempt, const Site& site, std::int64_t sign);
   void check_site(WorkerId worker, const Site& site) const;
 
@@ -125,6 +142,10 @@ class Allocations {
   std::set<std::pair<TaskId, AttemptId>> by_task_;
   std::unordered_map<WorkerId, Site> sites_;
   Neighbours neighbours_;
+  Amounts booked_;
+  std::map<InstanceId, std::set<AttemptId>> leases_;
+  std::set<InstanceId> changed_children_;
+  std::set<WorkerId> changed_slices_;
 };
 
 }  // namespace rota::resource

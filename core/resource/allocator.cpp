@@ -24,9 +24,9 @@ void Allocator::dispatch(Envelope& envelope, TimePoint now, Outbox& out) {
   handle_as<Role::resource>(envelope.message,
       // These are the requests of clients. The queue passes on `SetSlices` and `SetDrained`.
       [&](const ListWorkers& request) { out.reply(caller, answer(request, now)); },
-      [&](const GetDemand&) { out.reply(caller, ready_.demand()); },
+      [&](const GetDemand&) { out.reply(caller, demand()); },
       [&](const SetDrained& request) { membership_.set_drained(caller, request, now); },
-      [&](SetSlices& request) { out.reply(caller, set_slices(request, now, out)); },
+      [&](SetSlices& request) { out.reply(caller, set_slices(request, now)); },
       [&](Gather& request) { on_gather(caller, request); },
       [&](Input& input) { input_.on_input(input, caller.client, out); },
       // These come from the queue.
@@ -37,13 +37,17 @@ void Allocator::dispatch(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](const ApplySettings& change) { membership_.configure(change.settings, now); },
       [&](const Status&) { sessions_.on_queue_alive(); },
       [&](const Halt& halt) { shutdown_.begin(halt.mode, now); },
+      [&](Children& children) { tenancy_.leases().on_children(std::move(children)); },
+      // These come from the resource actors of the children and of the parent.
+      [&](LeaseNeed& need) { tenancy_.on_need(InstanceId{envelope.from.id}, std::move(need)); },
+      [&](LeaseTerms& terms) { on_terms(terms, now, out); },
       // These come from workers.
       [&](Hello& hello) { on_hello(hello, now, out); },
       [&](Report& report) { on_report(WorkerId{envelope.from.id}, report, now, out); },
       // These come from the policy, the journal, the file server and the router.
       [&](Proposal& proposal) { on_proposal(proposal, now); },
       [&](const OutputStored& stored) { on_output_stored(stored); },
-      [&](const CheckAttempt& check) { out.send(Role::file_server, attempts_.answer(check)); },
+      [&](const CheckAttempt& check) { out.send(envelope.from, attempts_.answer(check)); },
       [&](const Disconnected& event) { on_disconnected(event, now, out); });
   // clang-format on
 }
@@ -52,7 +56,8 @@ TimePoint Allocator::on_idle(TimePoint now, Outbox& out) {
   if (!has_begun_) return never;
   membership_.remove_silent_workers(now, out);
   workers_.report_recovery();
-  if (!slices_.is_settled()) slices_.settle(now);
+  const auto lease_deadline = tenancy_.advance(now, out);
+  const auto drain_deadline = membership_.advance_drains(now);
   deliver_input(now);
   barriers_.answer(out);
   // The queue must hear of every start and end before it hears `Withdrawn` or `Halted`.
@@ -60,7 +65,8 @@ TimePoint Allocator::on_idle(TimePoint now, Outbox& out) {
   const auto recall_deadline = successors_.answer_waiters(now, out);
   shutdown_.advance(out);
   sessions_.send_orders(out);
-  return std::min({recall_deadline, health_.next_review(), sessions_.next_check()});
+  return std::min({recall_deadline, lease_deadline, drain_deadline, health_.next_review(),
+                   sessions_.next_check()});
 }
 
 void Allocator::give_counts(Activity& to) {
@@ -84,7 +90,7 @@ void Allocator::on_begin(Begin& begin, TimePoint now) {
   has_begun_ = true;
   membership_.begin(begin, now);
   for (auto& attempt : begin.running) attempts_.restore(std::move(attempt), now);
-  if (begin.slices) slices_.set(std::move(*begin.slices), now);
+  tenancy_.leases().begin(begin.epoch);
 }
 
 void Allocator::on_offer(Offer& offer) {
@@ -146,6 +152,7 @@ void Allocator::on_report(WorkerId worker, Report& report, TimePoint now, Outbox
   if (!membership_.accept_report(worker, report, now, out)) return;
   for (auto& chunk : report.output) news_.attempt_printed(std::move(chunk));
   if (report.cache) workers_.on_cache_changed(worker, std::move(*report.cache));
+  tenancy_.on_report(worker, report, now);
   for (const auto attempt : report.vacated) attempts_.on_vacated(worker, attempt, now);
   for (auto& exit : report.exits) {
     // A worker knows this actor's clock only to within the time that a message takes.
@@ -176,10 +183,25 @@ WorkerList Allocator::answer(const ListWorkers& request, TimePoint now) const {
   return list;
 }
 
-Done Allocator::set_slices(SetSlices& request, TimePoint now, Outbox& out) {
-  slices_.set(std::move(request), now);
+Demand Allocator::demand() {
+  auto demand = ready_.demand();
+  const auto [owed, borrowed] = tenancy_.lender().wanted();
+  for (const auto* list : {&owed, &borrowed}) {
+    for (const auto& [request, count] : *list) demand.groups.emplace_back(request, count);
+  }
+  return demand;
+}
+
+Done Allocator::set_slices(SetSlices& request, TimePoint now) {
+  slices_.set_sizes(std::move(request), now);
+  Done done{.tasks = slices_.settle(now)};
+  if (slices_.awaits_a_worker()) done.warnings.emplace_back("a worker has yet to join");
+  return done;
+}
+
+void Allocator::on_terms(LeaseTerms& terms, TimePoint now, Outbox& out) {
+  tenancy_.on_terms(std::move(terms), now);
   membership_.remove_lost_slices(now, out);
-  return {.tasks = slices_.settle(now), .warnings = slices_.absent_workers()};
 }
 
 void Allocator::on_gather(const Caller& caller, Gather& request) {

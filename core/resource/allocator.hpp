@@ -44,7 +44,9 @@ class Allocator : public Machine {
   void on_disconnected(const Disconnected& event, TimePoint now, Outbox& out);
 
   WorkerList answer(const ListWorkers& request, TimePoint now) const;
-  Done set_slices(SetSlices& request, TimePoint now, Outbox& out);
+  Demand demand();
+  Done set_slices(SetSlices& request, TimePoint now);
+  void on_terms(LeaseTerms& terms, TimePoint now, Outbox& out);
   void on_gather(const Caller& caller, Gather& request);
 
   void deliver_input(TimePoint now);
@@ -71,8 +73,11 @@ class Allocator : public Machine {
   Attempts attempts_{ready_,   sessions_, workers_,  allocations_,
                      resizer_, health_,   barriers_, news_};
   Successors successors_{ready_, sessions_, allocations_, attempts_, health_, news_};
-  Proposals proposals_{ready_, workers_, allocations_, attempts_, successors_, health_, news_};
-  Membership membership_{sessions_, workers_, allocations_, attempts_, successors_, slices_};
+  Tenancy tenancy_{ready_, sessions_, workers_, allocations_, attempts_, slices_, news_};
+  Proposals proposals_{ready_,      workers_,          allocations_, attempts_,
+                       successors_, tenancy_.lender(), health_,      news_};
+  Membership membership_{sessions_,   workers_, allocations_, attempts_,
+                         successors_, slices_,  tenancy_};
   Shutdown shutdown_{sessions_, workers_, allocations_, attempts_};
 };
 

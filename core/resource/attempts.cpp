@@ -32,6 +32,8 @@ void Attempts::start(Allocation& allocation, Program&& program, TimePoint now) {
   }
   allocation.was_checked = true;
   allocations_.book(allocation, now);
+  // The policy does not know that the task is a child, nor how much memory it has got.
+  if (attempt.is_lease()) news_.tell_policy(Allocated{attempt});
   health_.on_start(attempt, options.staging != nullptr, now);
   news_.count_start(attempt.backfilled ? StartKind::backfill : StartKind::in_order);
   const bool awaits_permit = !options.requeue;
@@ -47,8 +49,9 @@ void Attempts::start(Allocation& allocation, Program&& program, TimePoint now) {
 void Attempts::adopt(Allocation& allocation, TimePoint now) {
   allocation.phase = Phase::launched;
   allocations_.book(allocation, now);
-  news_.tell_policy(Allocated{allocation.attempt});
-  news_.attempt_started(allocation.attempt, /*awaits_permit=*/false);
+  const auto& attempt = allocation.attempt;
+  if (attempt.request.each.cpus_milli > 0) news_.tell_policy(Allocated{attempt});
+  if (attempt.lease != LeaseKind::elastic) news_.attempt_started(attempt, /*awaits_permit=*/false);
   // If it was to stop while it was queued, its worker has not been told so yet.
   const bool was_to_stop = std::exchange(allocation.stopping, false);
   if (was_to_stop || stopping_all_) stop(allocation, now);
@@ -68,6 +71,7 @@ void Attempts::restore(Attempt&& attempt, TimePoint now) {
 void Attempts::stop(Allocation& allocation, TimePoint now) {
   if (allocation.phase == Phase::finished || allocation.stopping) return;
   allocation.stopping = true;
+  allocations_.mark_changed(allocation.attempt);
   if (allocation.phase == Phase::awaiting_permit) {
     allocation.ranks.on_never_launched(now);
     finish(allocation, now);
@@ -88,9 +92,10 @@ void Attempts::set_stopping_all(bool stopping, TimePoint now) {
 }
 
 void Attempts::set_limit(Allocation& allocation, Duration limit) {
-  if (allocation.phase == Phase::finished) return;
   auto& attempt = allocation.attempt;
+  if (allocation.phase == Phase::finished || attempt.lease == LeaseKind::elastic) return;
   attempt.request.limit = limit;
+  allocations_.mark_changed(attempt);
   if (allocation.is_booked) news_.tell_policy(Allocated{attempt});
   for (const auto& part : attempt.parts) {
     if (auto* orders = sessions_.find_orders(part.worker))
@@ -101,6 +106,7 @@ void Attempts::set_limit(Allocation& allocation, Duration limit) {
 void Attempts::correct_start(Allocation& allocation, TimePoint start) {
   allocation.attempt.start = start;
   allocation.start_was_corrected = true;
+  allocations_.mark_changed(allocation.attempt);
   if (allocation.is_booked) news_.tell_policy(Allocated{allocation.attempt});
 }
 
@@ -132,10 +138,16 @@ void Attempts::end_rank(Allocation& allocation, WorkerId worker, const Result& r
   const auto rank = static_cast<std::size_t>(part - attempt.parts.data());
   if (allocation.ranks.has_ended(rank)) return;
 
+  const bool runs_command = attempt.lease == LeaseKind::fixed_with_command && rank == 0;
+  const bool only_held_room = attempt.is_lease() && !runs_command && result.was_cut_short();
   const bool goes_on_without_it =
-      attempt.elastic && rank > 0 && !allocation.stopping && result.was_cut_short();
+      only_held_room && !allocation.stopping && attempt.parts.size() > 1;
+  allocations_.mark_changed(attempt);
   if (goes_on_without_it) {
     resizer_.drop_part(allocation, rank, now);
+  } else if (only_held_room && attempt.lease == LeaseKind::fixed_with_command) {
+    // The command's result is the attempt's, however the other parts end.
+    allocation.ranks.on_end(rank, worker, {.end = result.end});
   } else {
     allocation.ranks.on_end(rank, worker, result);
     barriers_.on_node_ended(attempt.id, rank);
@@ -144,7 +156,7 @@ void Attempts::end_rank(Allocation& allocation, WorkerId worker, const Result& r
     finish(allocation, now);
     return;
   }
-  if (!goes_on_without_it && !result.succeeded()) stop(allocation, now);
+  if (!goes_on_without_it && (runs_command || !result.succeeded())) stop(allocation, now);
   release_if_vacated(allocation, now);
 }
 
@@ -174,6 +186,10 @@ void Attempts::finish(Allocation& allocation, TimePoint now) {
   allocation.phase = Phase::finished;
   ++unrecorded_;
   release(allocation, result.end, now);
+  if (attempt.lease == LeaseKind::elastic) {
+    ended_leases_.push_back(attempt.id);
+    return;
+  }
   // The queue will cancel the rest of such a job, but the policy's next pass would come sooner.
   if (allocation.fails_job && result.is_failure()) withdraw_rest_of(job);
 
@@ -224,31 +240,21 @@ void Attempts::on_recorded(AttemptId id) {
   forget(id);
 }
 
+void Attempts::forget_ended_leases() {
+  for (const auto id : std::exchange(ended_leases_, {})) on_recorded(id);
+}
+
 void Attempts::forget(AttemptId id) {
   allocations_.remove(id);
   barriers_.forget(id);
 }
 
 CheckAttempt Attempts::answer(const CheckAttempt& question) const {
+  const auto* allocation = allocations_.find(question.attempt_ref.attempt);
   return {.number = question.number,
-          .holds = counts(question.attempt_ref),
+          .holds = allocation != nullptr && allocation->phase == Phase::launched &&
+                   !allocation->discarded,
           .other_ranks = other_ranks_of(question.attempt_ref.attempt)};
-}
-
-bool Attempts::counts(const AttemptRef& attempt) const {
-  const auto is_awaited = [](const Allocation& allocation) {
-    return allocation.phase == Phase::launched && !allocation.discarded;
-  };
-  if (attempt.child.job == JobId{}) {
-    const auto* allocation = allocations_.find(attempt.attempt);
-    return allocation != nullptr && is_awaited(*allocation);
-  }
-  bool is_found = false;
-  allocations_.for_each_of(attempt.child.job, TaskSet::of(0), [&](const Allocation& allocation) {
-    if (is_awaited(allocation) && allocation.attempt.number == attempt.child.attempt)
-      is_found = true;
-  });
-  return is_found;
 }
 
 CheckAttempt::OtherRanks Attempts::other_ranks_of(AttemptId id) const {

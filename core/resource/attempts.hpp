@@ -54,6 +54,8 @@ class Attempts {
 
   /// Applies the queue's verdicts on attempts. Those on workers are not for this part.
   void on_verdicts(const Verdicts& verdicts, TimePoint now);
+  /// Forgets the elastic leases that have ended. They have no result to record.
+  void forget_ended_leases();
   /// Forgets an allocation that is not booked.
   void forget(AttemptId id);
   /// Returns how many allocations have finished and wait for their result to be durable.
@@ -71,8 +73,6 @@ class Attempts {
   void release(Allocation& allocation, TimePoint end, TimePoint now);
   void finish(Allocation& allocation, TimePoint now);
   void withdraw_rest_of(JobId job);
-  /// Returns whether the attempt, or the child's attempt, is one whose result would count.
-  bool counts(const AttemptRef& attempt) const;
   CheckAttempt::OtherRanks other_ranks_of(AttemptId id) const;
 
   ReadyTasks& ready_;
@@ -85,6 +85,7 @@ class Attempts {
   News& news_;
 
   std::size_t unrecorded_ = 0;
+  std::vector<AttemptId> ended_leases_;
   bool stopping_all_ = false;
 };
 

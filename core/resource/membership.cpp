@@ -23,21 +23,17 @@ void turn_away(WorkerId worker, std::uint64_t session, std::string why, Outbox& 
       Rejected{.session = session, .kind = Rejected::Kind::refused, .message = std::move(why)});
 }
 
-bool have_same_resources(const WorkerInfo& one, const WorkerInfo& other) {
-  return one.capacity == other.capacity && one.cpus == other.cpus && one.gpus == other.gpus;
-}
-
 }  // namespace
 
 void Membership::begin(const Begin& begin, TimePoint now) {
-  folder_ = begin.folder;
-  path_ = begin.path;
+  workers_.begin(begin);
   configure(begin.settings, now);
   const auto last_alive = begin.last_alive == TimePoint{} ? now : std::min(begin.last_alive, now);
   for (const auto& info : begin.workers) {
     workers_.restore(info, last_alive, now);
     allocations_.add_worker(info, workers_.allocatable(info.capacity), now);
   }
+  slices_.settle(now);
 }
 
 void Membership::configure(const Settings& settings, TimePoint now) {
@@ -45,11 +41,13 @@ void Membership::configure(const Settings& settings, TimePoint now) {
     for (const auto& [id, worker] : workers_.by_id())
       allocations_.set_memory(id, workers_.allocatable(worker.info.capacity).mem_bytes);
   }
-  sessions_.configure(settings, now);
+  sessions_.configure(settings, now, workers_.site().is_child());
 }
 
 std::optional<WorkerInfo> Membership::consider(const Hello& hello, TimePoint now, Outbox& out) {
   auto info = hello.worker;
+  // The parent may have yet to tell of the lease. If it does, the slice is asked to call again.
+  if (info.is_slice && !slices_.has_lease(info.lease)) return std::nullopt;
   if (!hello.held.empty()) {
     // The worker was given up for lost, so its tasks may be running elsewhere by now.
     out.send(Address::of(info.id),
@@ -57,17 +55,14 @@ std::optional<WorkerInfo> Membership::consider(const Hello& hello, TimePoint now
     return std::nullopt;
   }
   if (workers_.are_all_closed()) return std::nullopt;
-  const bool is_child = path_.size() > 1;
-  if (is_child && !info.is_slice) {
+  if (const auto& site = workers_.site(); site.is_child() && !info.is_slice) {
     turn_away(info.id, hello.session,
-              path_ + " has only what its own job asked for: `rota resize` gives it more", out);
+              site.path + " gets its workers from its parent: join the root instead", out);
     return std::nullopt;
   }
   if (!claim_name(info, hello.session, now, out)) return std::nullopt;
   info.labels["name"] = info.name;
   info.drained = false;
-  // A child's worker is started with the child's first size, even if that has changed since.
-  if (const auto* slice = slices_.slice_of(info.name)) info.become(*slice);
   info.ends = after(now, hello.time_left);
   return info;
 }
@@ -82,6 +77,12 @@ bool Membership::claim_name(WorkerInfo& info, std::uint64_t session, TimePoint n
   const auto* holder = workers_.find_named(info.name);
   if (holder == nullptr) return true;
   const auto holder_id = holder->info.id;
+  if (info.is_slice) {
+    // A machine gives its slices rising ids, so a lower one is from a late message.
+    if (holder->info.lease == info.lease && holder_id > info.id) return false;
+    remove(holder_id, "was replaced", now, out);
+    return true;
+  }
   if (sessions_.in_session(holder_id)) {
     turn_away(
         info.id, session,
@@ -98,11 +99,13 @@ bool Membership::claim_name(WorkerInfo& info, std::uint64_t session, TimePoint n
 }
 
 void Membership::join(const WorkerInfo& info, TimePoint now, Outbox& out) {
-  out.notice(
-      fmt::format("worker {} joined with {}", printable(info.name), resources_text(info.capacity)));
-  const bool is_to_go = slices_.has_been_resized() && slices_.slice_of(info.name) == nullptr;
-  workers_.add(info, /*shrinking=*/is_to_go, now);
+  // An elastic child's workers come and go with its tasks, and would fill the log.
+  if (!workers_.site().is_elastic())
+    out.notice(fmt::format("worker {} joined with {}", printable(info.name),
+                           resources_text(info.capacity)));
+  workers_.add(info, now);
   allocations_.add_worker(info, workers_.allocatable(info.capacity), now);
+  slices_.on_joined(info.id, now);
 }
 
 void Membership::on_hello(Hello& hello, TimePoint now, Outbox& out) {
@@ -111,18 +114,18 @@ void Membership::on_hello(Hello& hello, TimePoint now, Outbox& out) {
   if (greeting == Sessions::Greeting::refused) return;
   const auto& info = workers_.at(id).info;
   if (greeting == Sessions::Greeting::new_session) {
-    if (slices_.has_been_resized() && !have_same_resources(info, hello.worker))
-      sessions_.orders_for(id).slice = info.slice();
+    if (workers_.site().is_elastic()) tenancy_.borrower().on_listed(id, hello.worker.slice(), now);
     if (workers_.at(id).awaited) move_to_own_clock(hello, now);
     reconcile(id, hello.held, now);
     workers_.on_session_opened(id);
+    slices_.settle(now);
   }
   out.send(Address::of(id), Welcome{.session = hello.session,
                                     .name = info.name,
-                                    .folder = folder_,
+                                    .folder = workers_.site().folder,
                                     .now = now,
                                     .worker_settings = sessions_.worker_settings(),
-                                    .path = path_,
+                                    .path = workers_.site().path,
                                     .hello_sent = hello.sent});
 }
 
@@ -201,6 +204,10 @@ void Membership::catch_up(WorkerId id, Allocation& allocation, const Hello::Held
   } else if (allocation.stopping && !held.ended) {
     sessions_.orders_for(id).stops.push_back(attempt.id);
   }
+  if (attempt.lease == LeaseKind::elastic) {
+    tenancy_.leases().on_listed(allocation, held.attempt, now);
+    return;
+  }
   if (attempt.request.each != held.attempt.request.each || attempt.parts != held.attempt.parts)
     sessions_.orders_for(id).resized_attempts.push_back(attempt);
   if (attempt.request.limit != held.attempt.request.limit)
@@ -241,7 +248,16 @@ void Membership::set_drained(const Caller& caller, const SetDrained& request, Ti
     if (request.drained)
       std::ranges::copy(allocations_.attempts_on(worker->info.id), std::back_inserter(on_drained));
   }
-  successors_.await_recall(caller, std::move(on_drained), now);
+  drains_.push_back({caller, std::move(on_drained), now + Successors::recall_patience});
+}
+
+TimePoint Membership::advance_drains(TimePoint now) {
+  for (; !drains_.empty(); drains_.pop_front()) {
+    auto& [caller, attempts, deadline] = drains_.front();
+    if (now < deadline && !tenancy_.do_children_know_their_leases()) return deadline;
+    successors_.await_recall(caller, std::move(attempts), now);
+  }
+  return never;
 }
 
 void Membership::remove_silent_workers(TimePoint now, Outbox& out) {
@@ -250,18 +266,15 @@ void Membership::remove_silent_workers(TimePoint now, Outbox& out) {
 }
 
 void Membership::remove_lost_slices(TimePoint now, Outbox& out) {
-  std::vector<WorkerId> lost;
-  for (const auto& [name, id] : workers_.by_name()) {
-    if (!sessions_.in_session(id) && slices_.is_lost(name)) lost.push_back(id);
-  }
-  for (const auto id : lost) remove(id, "was lost by the parent", now, out);
+  for (const auto id : slices_.lost_workers()) remove(id, "was lost by the parent", now, out);
 }
 
 void Membership::remove(WorkerId id, std::string_view why, TimePoint now, Outbox& out) {
   Result lost{.outcome = Outcome::lost,
               .message = fmt::format("worker {} {}", workers_.at(id).info.name, why),
               .end = sessions_.last_alive(id)};
-  out.notice(printable(lost.message));
+  if (!workers_.site().is_elastic() || !allocations_.attempts_on(id).empty())
+    out.notice(printable(lost.message));
   for (const auto attempt : allocations_.sorted_attempts_on(id)) {
     auto& allocation = allocations_.at(attempt);
     if (allocation.phase == Allocation::Phase::queued) {

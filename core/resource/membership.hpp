@@ -5,8 +5,10 @@
 #include <string>
 #include <string_view>
 
+#include <deque>
 #include "core/resource/slices.hpp"
 #include "core/resource/successors.hpp"
+#include "core/resource/tenancy.hpp"
 
 namespace rota::resource {
 
@@ -18,13 +20,14 @@ namespace rota::resource {
 class Membership {
  public:
   Membership(Sessions& sessions, Workers& workers, Allocations& allocations, Attempts& attempts,
-             Successors& successors, const Slices& slices)
+             Successors& successors, Slices& slices, Tenancy& tenancy)
       : sessions_(sessions),
         workers_(workers),
         allocations_(allocations),
         attempts_(attempts),
         successors_(successors),
-        slices_(slices) {}
+        slices_(slices),
+        tenancy_(tenancy) {}
 
   /// Applies the settings, and takes over the workers of the last epoch.
   void begin(const Begin& begin, TimePoint now);
@@ -42,16 +45,25 @@ class Membership {
   bool accept_report(WorkerId id, const Report& report, TimePoint now, Outbox& out);
   void on_presence(WorkerId id, Report::Presence presence, TimePoint now, Outbox& out);
   void on_disconnected(WorkerId id, bool certainly_dead, TimePoint now, Outbox& out);
-  /// The caller is answered once the drained workers have returned their successors.
+  /// The caller is answered once the drained workers have returned their successors, at every
+  /// level.
   void set_drained(const Caller& caller, const SetDrained& request, TimePoint now);
 
+  /// Goes on with the drains that all descendants have applied. Returns the next deadline.
+  TimePoint advance_drains(TimePoint now);
   void remove_silent_workers(TimePoint now, Outbox& out);
-  /// In a child, removes the unreachable workers whose slices the parent has lost.
+  /// In a child, removes the workers whose leases have ended.
   void remove_lost_slices(TimePoint now, Outbox& out);
 
   void check_invariants() const;
 
  private:
+  struct PendingDrain {
+    Caller caller;
+    std::vector<AttemptId> attempts;
+    TimePoint deadline{};
+  };
+
   /// Makes sure that the worker's name is free, and returns false if it cannot be had now.
   bool claim_name(WorkerInfo& info, std::uint64_t session, TimePoint now, Outbox& out);
   /// Corrects the times that an earlier scheduler gave the worker and its attempts.
@@ -68,10 +80,10 @@ class Membership {
   Allocations& allocations_;
   Attempts& attempts_;
   Successors& successors_;
-  const Slices& slices_;
-
-  std::string folder_;
-  std::string path_;  ///< This is the instance's place in the tree, which is `/` for the root.
+  Slices& slices_;
+  Tenancy& tenancy_;
+  /// These clients have asked for a drain, which some descendant has yet to apply.
+  std::deque<PendingDrain> drains_;
 };
 
 }  // namespace rota::resource

@@ -19,8 +19,19 @@ class News {
   /// Tells the policy that a placement has come to nothing, and counts the reason.
   void refuse(const Refused& refusal);
   void count_start(StartKind kind);
+  /// Counts what keepers have spent on the tasks of a slice.
+  void count_costs(const Costs& costs) { slice_costs_.add(costs); }
+
+  /// Asks the policy to say when a pass has seen all the news so far, and returns the number of
+  /// that receipt.
+  std::uint64_t ask_for_receipt();
+  void on_receipt(std::uint64_t receipt) { last_receipt_ = std::max(last_receipt_, receipt); }
+  bool has_receipt(std::uint64_t receipt) const { return receipt <= last_receipt_; }
+  void set_yielding(bool is_yielding);
 
   // These go to the queue.
+  void borrowers_changed(std::vector<JobId> jobs) { progress_.borrowers = std::move(jobs); }
+  void parent_wait_changed(ParentWait wait) { progress_.parent_wait = wait; }
   void worker_joined(const WorkerInfo& worker) { progress_.joined.push_back(worker); }
   void worker_left(WorkerId worker) { progress_.left.push_back(worker); }
   void all_workers_recovered() { progress_.recovered = true; }
@@ -42,7 +53,11 @@ class News {
 
  private:
   Changes changes_;
+  std::uint64_t receipts_asked_ = 0;
+  std::uint64_t last_receipt_ = 0;
+  bool is_yielding_ = false;
   Progress progress_;
+  Costs slice_costs_;
   decltype(Activity::starts) starts_{};
   decltype(Activity::placements) placements_{};
 };

@@ -30,6 +30,7 @@ bool suits_the_job(const Proposal::Placement& placement, const JobOptions& optio
 }  // namespace
 
 void Proposals::place(Proposal& proposal, TimePoint now) {
+  news_.on_receipt(proposal.receipt);
   bool has_refused = false;
   std::int64_t started = 0;
   for (auto& placement : proposal.placements) {
@@ -37,14 +38,18 @@ void Proposals::place(Proposal& proposal, TimePoint now) {
     const auto refusal =
         has_refused ? Refusal::after_refusal : check(placement, job, proposal, now);
     if (!refusal) {
-      if (!placement.successor) ++started;
+      if (!placement.successor && !is_lease_request(placement.task.job)) ++started;
       commit(placement, not_null(job), now);
       continue;
     }
     has_refused = true;
     // The policy may have heard of an offer that is still on its way here. If the job has changed
     // since the pass, the policy learns of the task again along with that change.
-    const bool still_ready = proposal.seen > ready_.latest_serial() ||
+    const bool is_lease = is_lease_request(placement.task.job);
+    // A request for a lease that its child may not have would only be proposed again.
+    if (is_lease && job != nullptr && refusal == Refusal::not_ready)
+      job->take(placement.task.position);
+    const bool still_ready = (proposal.seen > ready_.latest_serial() && !is_lease) ||
                              (job != nullptr && job->last_change() <= proposal.seen &&
                               job->tasks().contains(placement.task.position));
     news_.refuse({.attempt = placement.attempt, .why = *refusal, .still_ready = still_ready});
@@ -65,6 +70,10 @@ std::optional<Refusal> Proposals::check(const Proposal::Placement& placement, co
   std::optional<Resources> granted;
   if (placement.granted) granted = placement.granted->given_to(request).each;
   const auto& need = granted ? *granted : request.each;
+  if (is_lease_request(placement.task.job) &&
+      (placement.successor ||
+       !lender_.may_grant(placement.task.job, Amounts::of(need, request.nodes))))
+    return Refusal::not_ready;
   std::set<WorkerId> used;
   for (const auto& part : placement.parts) {
     const auto* worker = workers_.find(part.worker);
@@ -91,24 +100,47 @@ std::optional<Refusal> Proposals::check(const Proposal::Placement& placement, co
 void Proposals::commit(Proposal::Placement& placement, ReadyJob& job, TimePoint now) {
   const auto position = placement.task.position;
   const auto& options = job.options();
-  auto& allocation = allocations_.add(
-      {.id = placement.attempt,
-       .task = placement.task,
-       .number = job.attempt_number_of(position),
-       .request =
-           placement.granted ? placement.granted->given_to(options.request) : options.request,
-       .parts = std::move(placement.parts),
-       .start = now,
-       .backfilled = placement.backfilled,
-       .elastic = options.child != nullptr},
-      placement.successor ? Allocation::Phase::queued : Allocation::Phase::awaiting_permit);
+  auto request = placement.granted ? placement.granted->given_to(options.request) : options.request;
+  if (is_lease_request(placement.task.job)) {
+    job.take(position);
+    lender_.grant(placement, request.each, now);
+    return;
+  }
+  Attempt attempt{.id = placement.attempt,
+                  .task = placement.task,
+                  .number = job.attempt_number_of(position),
+                  .request = std::move(request),
+                  .parts = std::move(placement.parts),
+                  .start = now,
+                  .backfilled = placement.backfilled,
+                  .may_run_again = options.requeue};
+  if (options.child) make_lease(attempt, *options.child);
+  auto& allocation = allocations_.add(std::move(attempt), placement.successor
+                                                              ? Allocation::Phase::queued
+                                                              : Allocation::Phase::awaiting_permit);
   allocation.fails_job = options.fail_fast && options.retries == 0 && !options.is_sized_by_rota();
   job.take(position);
   if (placement.successor) {
     const auto& worker = workers_.at(allocation.attempt.parts[0].worker);
-    successors_.queue(allocation, job.program_of(position), worker.info.host);
+    Launch launch{allocation.attempt, job.program_of(position), {worker.info.host}};
+    launch.task_key = workers_.task_key_for(launch.program);
+    successors_.queue(allocation, std::move(launch));
   } else {
     attempts_.start(allocation, job.program_of(position), now);
+  }
+}
+
+void Proposals::make_lease(Attempt& attempt, const Nesting& child) const {
+  attempt.lease = child.lease_kind();
+  attempt.child =
+      child.id_of(attempt.task.job, attempt.number).number_below(workers_.site().instance);
+  auto& request = attempt.request;
+  if (!attempt.is_lease() || request.each.mem_bytes > 0) return;
+  request.guess_mem = true;
+  request.each.mem_bytes = unlimited;
+  for (const auto& part : attempt.parts) {
+    const auto share = allocations_.room_on(part.worker).share_of_memory(request.each.cpus_milli);
+    request.each.mem_bytes = std::min(request.each.mem_bytes, share);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/resource/lender.hpp"
 #include "core/resource/successors.hpp"
 
 namespace rota::resource {
@@ -14,12 +15,13 @@ namespace rota::resource {
 class Proposals {
  public:
   Proposals(ReadyTasks& ready, const Workers& workers, Allocations& allocations, Attempts& attempts,
-            Successors& successors, const WorkerHealth& health, News& news)
+            Successors& successors, Lender& lender, const WorkerHealth& health, News& news)
       : ready_(ready),
         workers_(workers),
         allocations_(allocations),
         attempts_(attempts),
         successors_(successors),
+        lender_(lender),
         health_(health),
         news_(news) {}
 
@@ -32,6 +34,8 @@ class Proposals {
   std::optional<Refusal> check(const Proposal::Placement& placement, const ReadyJob* job,
                                const Proposal& proposal, TimePoint now) const;
   void commit(Proposal::Placement& placement, ReadyJob& job, TimePoint now);
+  /// Makes the attempt that of a child's job.
+  void make_lease(Attempt& attempt, const Nesting& child) const;
   /// Counts that those tasks have waited since `since`, beside the room that they now get.
   void count_delay(std::int64_t tasks, TimePoint since, TimePoint now);
 
@@ -40,6 +44,7 @@ class Proposals {
   Allocations& allocations_;
   Attempts& attempts_;
   Successors& successors_;
+  Lender& lender_;
   const WorkerHealth& health_;
   News& news_;
 

@@ -41,8 +41,29 @@ bool ReadyJob::has_completed_on(WorkerId worker, TimePoint since) const {
 
 ReadyJob* ReadyTasks::add(Offer::Job& offered, Serial serial) {
   auto* job = offered.program ? &jobs_[offered.id] : find(offered.id);
-  if (job != nullptr) job->add(offered, serial);
+  if (job == nullptr) return nullptr;
+  job->add(offered, serial);
+  note_waiting(offered.id);
   return job;
+}
+
+void ReadyTasks::note_waiting(JobId id) {
+  if (!index_ || is_lease_request(id)) return;
+  const auto& options = existing(jobs_, id).options();
+  index_->add({-std::int64_t{options.priority}, id}, options.request);
+}
+
+std::vector<WaitingTasks> ReadyTasks::first_waiting(std::size_t most_groups) {
+  if (!index_) {
+    index_.emplace();
+    for (const auto& [id, job] : jobs_) note_waiting(id);
+  }
+  return index_->first_groups(most_groups, [&](const auto& key, const Request& request) {
+    const auto* job = find(key.job);
+    const bool is_current = job != nullptr && job->options().priority == -key.negated_priority &&
+                            job->options().request == request;
+    return is_current ? std::int64_t{job->tasks().size()} : 0;
+  });
 }
 
 void ReadyTasks::withdraw(const Withdraw& withdraw) {
@@ -62,7 +83,7 @@ Demand ReadyTasks::demand() const {
   std::map<Request, std::int64_t> tasks_by_request;
   std::size_t jobs_counted = 0;
   for (const auto& [id, job] : jobs_) {
-    if (job.tasks().empty()) continue;
+    if (job.tasks().empty() || is_lease_request(id)) continue;
     if (++jobs_counted > most_jobs) break;
     const auto& options = job.options();
     const auto ready = job.tasks().size();

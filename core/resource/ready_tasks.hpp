@@ -4,8 +4,10 @@
 #include <map>
 #include <unordered_map>
 
+#include <optional>
 #include "core/messages/requests.hpp"
 #include "core/messages/working.hpp"
+#include "core/resource/waiting_index.hpp"
 
 namespace rota::resource {
 
@@ -90,12 +92,18 @@ class ReadyTasks {
   /// Counts the ready tasks by their request. So that the answer is quick, it looks at no more jobs
   /// than any pool of workers could run.
   Demand demand() const;
+  /// Returns the first few requests for which the instance's own tasks wait. Only an instance that
+  /// has ever called this keeps an index for it.
+  std::vector<WaitingTasks> first_waiting(std::size_t most_groups);
+  /// Notes that the job has got a task back.
+  void note_waiting(JobId id);
 
   void check_invariants() const;
 
  private:
   std::unordered_map<JobId, ReadyJob> jobs_;
   Serial latest_serial_ = 0;
+  std::optional<WaitingIndex> index_;
 };
 
 }  // namespace rota::resource

@@ -36,12 +36,14 @@ void Resizer::resize(const ResizeAllocation& request, TimePoint now) {
   // What the attempt holds counts as free while its new size is planned.
   allocations_.unbook(*allocation, now);
   auto planned = attempt;
-  auto problem = refit_parts(planned, request.each);
+  planned.request.guess_mem = request.guesses_memory;
+  planned.request.rules = request.program.options->request.rules;
+  auto problem = refit_parts(planned, with_memory_that_is_free(planned, request.each));
   if (problem.empty()) problem = add_parts(planned, request.nodes);
   if (problem.empty()) allocations_.resize(*allocation, std::move(planned));
   allocations_.book(*allocation, now);
   if (!problem.empty()) {
-    refuse(request, std::move(problem));
+    refuse(request, std::move(problem), memory_for_another_part(attempt));
     return;
   }
 
@@ -49,6 +51,15 @@ void Resizer::resize(const ResizeAllocation& request, TimePoint now) {
   workers_.launch(attempt, request.program, old_nodes);
   for (std::size_t rank = request.nodes; rank < old_nodes; ++rank)
     sessions_.orders_for(attempt.parts[rank].worker).stops.push_back(attempt.id);
+}
+
+Resources Resizer::with_memory_that_is_free(const Attempt& attempt, Resources each) const {
+  if (!attempt.request.guess_mem) return each;
+  for (const auto& part : attempt.parts) {
+    const auto free = allocations_.room_on(part.worker).free().mem_bytes;
+    each.mem_bytes = std::min(each.mem_bytes, std::max(free, attempt.request.each.mem_bytes));
+  }
+  return each;
 }
 
 std::string Resizer::refit_parts(Attempt& attempt, const Resources& each) const {
@@ -95,10 +106,24 @@ bool Resizer::may_get_new_part(const Worker& worker, const Attempt& attempt) con
          allocations_.may_host(worker.info, *attempt.request.rules);
 }
 
-void Resizer::refuse(const ResizeAllocation& request, std::string problem) {
+std::int64_t Resizer::memory_for_another_part(const Attempt& attempt) const {
+  if (!attempt.request.guess_mem) return 0;
+  auto need = attempt.request.each;
+  need.mem_bytes = 0;
+  std::int64_t most = 0;
+  for (const auto& [id, worker] : workers_.by_id()) {
+    const auto& room = allocations_.room_on(id);
+    if (may_get_new_part(worker, attempt) && room.fit(need))
+      most = std::max(most, room.share_of_memory(need.cpus_milli));
+  }
+  return most;
+}
+
+void Resizer::refuse(const ResizeAllocation& request, std::string problem, std::int64_t mem_bytes) {
   news_.attempt_resized({.number = request.number,
                          .attempt = {.id = request.attempt},
-                         .problem = std::move(problem)});
+                         .problem = std::move(problem),
+                         .mem_for_another_part = mem_bytes});
 }
 
 void Resizer::drop_part(Allocation& allocation, std::size_t rank, TimePoint now) {

@@ -33,7 +33,12 @@ class Resizer {
   std::string add_parts(Attempt& attempt, std::uint32_t nodes) const;
 
   bool may_get_new_part(const Worker& worker, const Attempt& attempt) const;
-  void refuse(const ResizeAllocation& request, std::string problem);
+  // These two are for a child that has its share of each worker's memory, and has stated none.
+  /// Cuts the memory by which the attempt is to grow down to what is free.
+  Resources with_memory_that_is_free(const Attempt& attempt, Resources each) const;
+  /// Returns the largest share that any further worker could give, or 0.
+  std::int64_t memory_for_another_part(const Attempt& attempt) const;
+  void refuse(const ResizeAllocation& request, std::string problem, std::int64_t mem_bytes = 0);
 
   Sessions& sessions_;
   Workers& workers_;

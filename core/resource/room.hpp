@@ -2,6 +2,7 @@
 
 #include "core/model/attempt.hpp"
 #include "core/model/free_resources.hpp"
+#include "core/model/worker_info.hpp"
 
 namespace rota::resource {
 
@@ -12,12 +13,14 @@ class Room {
  public:
   /// Cores have ids only if the worker can pin tasks to them.
   Room(const Resources& capacity, bool can_pin);
+  /// `allocatable` takes the place of the capacity that the worker declares.
+  Room(const Resources& allocatable, const WorkerInfo& worker);
 
   const Resources& capacity() const { return capacity_; }
   const Resources& free() const { return amounts_.free(); }
   Resources allocated() const;
   /// Returns the same worker with nothing taken.
-  Room when_idle() const { return {capacity_, !cores_.used_milli().empty()}; }
+  Room when_idle() const;
 
   /// Returns the GPUs that `need` would get, or nothing if it does not fit.
   std::optional<DeviceIds> fit(const Resources& need) const { return amounts_.fit(need); }
@@ -33,11 +36,20 @@ class Room {
   /// Returns none if the task is not to be pinned, or if fractions of other tasks leave too few
   /// cores whole. The task then runs unpinned.
   DeviceIds pick_cores(const Request& request, const DeviceIds& present = {}) const;
-  /// Returns whether the cores that the part is pinned to, if any, have room for `need`.
-  bool has_cores_for(const Resources& need, const Part& part) const;
+  /// Returns whether the cores that the part is pinned to, if any, have room for it.
+  bool has_cores_for(const Attempt& attempt, const Part& part) const;
 
-  void take(const Resources& need, const Part& part);
-  void give_back(const Resources& need, const Part& part);
+  /// Returns the share of the memory that goes with those CPUs, as far as it is free.
+  std::int64_t share_of_memory(std::int64_t cpus_milli) const;
+  // These two return the devices among `ids` of which any part is taken.
+  DeviceIds used_gpus(const DeviceIds& ids) const { return amounts_.gpus().used_among(ids); }
+  DeviceIds used_cores(const DeviceIds& ids) const { return cores_.used_among(ids); }
+  const Devices& gpus() const { return amounts_.gpus(); }
+  /// Returns up to `count` cores that no task is pinned to.
+  DeviceIds free_cores(std::int64_t count) const;
+
+  /// Takes what the part holds, or gives it back when `sign` is -1.
+  void book(const Attempt& attempt, const Part& part, std::int64_t sign);
   /// Changes the memory of the capacity. Less memory can leave the worker overdrawn.
   void set_memory(std::int64_t bytes);
 
@@ -47,6 +59,8 @@ class Room {
   Resources capacity_;
   FreeResources amounts_;
   Devices cores_;
+  DeviceIds slice_gpus_;
+  Devices idle_cores_ = cores_;
 };
 
 }  // namespace rota::resource

@@ -19,8 +19,8 @@ void ask_to_rejoin(WorkerId worker, std::uint64_t session, Outbox& out) {
 
 }  // namespace
 
-void Sessions::configure(const Settings& settings, TimePoint now) {
-  timeout_ = settings.duration("worker-timeout", 60s);
+void Sessions::configure(const Settings& settings, TimePoint now, bool is_child) {
+  timeout_ = is_child ? endless : settings.duration("worker-timeout", 60s);
   const WorkerSettings wanted{.heartbeat = std::min(longest_heartbeat, timeout_ / 4),
                               .output_limit_bytes = settings.number("output-limit")};
   if (wanted == worker_settings_) return;
@@ -74,7 +74,8 @@ Sessions::Receipt Sessions::on_report(WorkerId worker, const Report& report, Tim
   }
   session.last_heard = session.last_alive = now;
   // A heartbeat is answered with a batch of orders, even an empty one.
-  const bool is_heartbeat = report.output.empty() && report.exits.empty() && report.vacated.empty();
+  const bool is_heartbeat = report.output.empty() && report.exits.empty() &&
+                            report.vacated.empty() && report.given_back.empty() && !report.granted;
   if (is_heartbeat) orders_for(worker, session);
   return Receipt::accepted;
 }
@@ -102,11 +103,14 @@ bool Sessions::is_about_to_forget(WorkerId worker, AttemptId attempt) const {
 }
 
 void Sessions::dismiss_all() {
-  for (auto& [worker, session] : sessions_) {
-    if (!session.is_live || session.dismissed) continue;
-    session.dismissed = true;
-    orders_for(worker, session).dismissed = true;
-  }
+  for (const auto& [worker, session] : sessions_) dismiss(worker);
+}
+
+void Sessions::dismiss(WorkerId worker) {
+  auto& session = existing(sessions_, worker);
+  if (!session.is_live || session.dismissed) return;
+  session.dismissed = true;
+  orders_for(worker, session).dismissed = true;
 }
 
 bool Sessions::is_dismissed(WorkerId worker) const { return existing(sessions_, worker).dismissed; }

@@ -27,7 +27,8 @@ class Sessions {
   };
 
   /// Applies the instance's settings, and passes a change on to every worker.
-  void configure(const Settings& settings, TimePoint now);
+  /// A child gives no worker up for its silence, because its parent says which are lost.
+  void configure(const Settings& settings, TimePoint now, bool is_child = false);
   const WorkerSettings& worker_settings() const { return worker_settings_; }
 
   /// Adds a worker that has no session yet. Its silence counts from `now`.
@@ -49,6 +50,7 @@ class Sessions {
   bool is_about_to_forget(WorkerId worker, AttemptId attempt) const;
   /// Tells each worker that is in session to exit, unless it has been told in that session.
   void dismiss_all();
+  void dismiss(WorkerId worker);
   bool is_dismissed(WorkerId worker) const;
   void send_orders(Outbox& out);
 

@@ -14,8 +14,11 @@ void Shutdown::advance(Outbox& out) {
   if (!mode_ || is_complete_) return;
   if (*mode_ != StopMode::keep_running) {
     if (!allocations_.by_id().empty()) return;
-    sessions_.dismiss_all();
-    if (!workers_.by_id().empty()) return;
+    // A child's workers stay until its parent ends their leases.
+    if (!workers_.site().is_child()) {
+      sessions_.dismiss_all();
+      if (!workers_.by_id().empty()) return;
+    }
   }
   is_complete_ = true;
   out.send(Role::queue, Halted{});

@@ -2,17 +2,67 @@
 
 #include <algorithm>
 
+#include <set>
 #include "core/model/assert.hpp"
 
 namespace rota::resource {
 
-void Slices::set(SetSlices&& wanted, TimePoint now) {
+bool Slices::on_terms(LeaseTerms&& terms, TimePoint now) {
+  const bool lacks_list = terms_.serial == 0 && !terms.leases;
+  if (terms.serial <= terms_.serial || lacks_list) return false;
+  const auto list = std::exchange(terms.leases, std::nullopt);
+  terms_ = std::move(terms);
+  if (!list) return true;
+  leases_.clear();
+  reclaimed_.clear();
+  for (const auto& lease : *list) leases_.emplace(lease.lease, lease);
+  listed_at_ = next_call_ = now;
+  for (const auto& [name, id] : workers_.by_name()) {
+    const auto lease = leases_.find(workers_.at(id).info.lease);
+    workers_.set_lease(id, lease == leases_.end() ? LeaseState{} : lease->second, now);
+    if (workers_.at(id).lease.keep_at_most) reclaimed_.push_back(id);
+  }
+  return true;
+}
+
+std::vector<WorkerId> Slices::lost_workers() const {
+  std::vector<WorkerId> lost;
+  for (const auto& [name, id] : workers_.by_name()) {
+    if (terms_.is_complete && !has_lease(workers_.at(id).info.lease)) lost.push_back(id);
+  }
+  return lost;
+}
+
+void Slices::on_joined(WorkerId id, TimePoint now) {
+  const auto& worker = workers_.at(id);
+  if (!worker.info.is_slice) return;
+  workers_.set_lease(id, existing(leases_, worker.info.lease), listed_at_);
+  if (is_fixed()) settle(now);
+}
+
+TimePoint Slices::call_unheard(TimePoint now, Outbox& out) {
+  constexpr Duration interval = std::chrono::seconds{1};
+  if (now < next_call_) return next_call_;
+  next_call_ = never;
+  std::set<LeaseRef> heard;
+  for (const auto& [id, worker] : workers_.by_id()) {
+    if (sessions_.in_session(id)) heard.insert(worker.info.lease);
+  }
+  for (const auto& [lease, state] : leases_) {
+    if (heard.contains(lease) || state.is_unreachable) continue;
+    out.send(Address::of(lease.worker), Rejected{.kind = Rejected::Kind::unheard});
+    next_call_ = now + interval;
+  }
+  return next_call_;
+}
+
+void Slices::set_sizes(SetSlices&& wanted, TimePoint now) {
   wanted_ = std::move(wanted);
   settle(now);
 }
 
 std::int64_t Slices::settle(TimePoint now) {
-  ROTA_ASSERT(has_been_resized());
+  if (!is_fixed()) return 0;
   std::int64_t in_the_way = 0;
   for (const auto& [name, id] : workers_.by_name()) in_the_way += settle(workers_.at(id), now);
   is_settled_ = in_the_way == 0;
@@ -21,7 +71,7 @@ std::int64_t Slices::settle(TimePoint now) {
 
 std::int64_t Slices::settle(const Worker& worker, TimePoint now) {
   const auto id = worker.info.id;
-  const auto* slice = slice_of(worker.info.name);
+  const auto* slice = size_of(worker);
   if (slice != nullptr && *slice == worker.info.slice()) {
     workers_.set_shrinking(id, false);
     return 0;
@@ -51,7 +101,7 @@ std::vector<const Attempt*> Slices::booked_on(WorkerId worker) const {
 
 bool Slices::fit(const std::vector<const Attempt*>& attempts, WorkerId worker,
                  const Slice& slice) const {
-  FreeResources left{workers_.allocatable(slice.capacity)};
+  FreeResources left{workers_.allocatable(slice.capacity), slice.gpus};
   for (const auto* attempt : attempts) {
     const auto& gpus = not_null(attempt->part_on(worker)).gpus;
     if (!left.can_take(attempt->request.each, gpus)) return false;
@@ -62,45 +112,35 @@ bool Slices::fit(const std::vector<const Attempt*>& attempts, WorkerId worker,
 
 void Slices::take_slice(const Worker& worker, const Slice& slice, TimePoint now) {
   const auto id = worker.info.id;
-  sessions_.note_alive(id, now);
-  sessions_.orders_for(id).slice = slice;
   auto resized = worker.info;
   resized.become(slice);
-  const auto moved =
-      allocations_.set_capacity(id, workers_.allocatable(slice.capacity), resized.can_pin, now);
+  const auto moved = allocations_.set_capacity(resized, workers_.allocatable(slice.capacity), now);
   for (const auto* attempt : moved) resizer_.publish(*attempt);
   workers_.take_slice(id, slice);
 }
 
 std::optional<std::uint32_t> Slices::wanted_workers() const {
   if (!wanted_) return std::nullopt;
-  return wanted_->size.nodes;
+  return is_fixed() ? wanted_->size.request.nodes : 0;
 }
 
-const Slice* Slices::slice_of(const std::string& worker) const {
+const Slice* Slices::size_of(const Worker& worker) const {
   if (!wanted_) return nullptr;
-  const auto found = std::ranges::find(wanted_->slices, worker, &Slice::worker);
-  return found == wanted_->slices.end() ? nullptr : &*found;
+  const auto found = wanted_->slices.find(worker.info.lease);
+  return found == wanted_->slices.end() ? nullptr : &found->second;
 }
 
-bool Slices::is_lost(const std::string& worker) const {
-  return wanted_ && std::ranges::count(wanted_->held, worker) == 0;
-}
-
-std::vector<std::string> Slices::absent_workers() const {
-  ROTA_ASSERT(has_been_resized());
-  std::vector<std::string> absent;
-  for (const auto& slice : wanted_->slices) {
-    const auto* worker = workers_.find_named(slice.worker);
-    if (worker == nullptr || !worker->admitted) absent.push_back(slice.worker);
-  }
-  return absent;
+bool Slices::awaits_a_worker() const {
+  const auto joined = std::ranges::count_if(workers_.by_id(), [&](const auto& entry) {
+    return entry.second.admitted && size_of(entry.second) != nullptr;
+  });
+  return wanted_ && joined < std::ssize(wanted_->slices);
 }
 
 void Slices::check_invariants() const {
   for (const auto& [id, worker] : workers_.by_id()) {
-    const auto* slice = slice_of(worker.info.name);
-    const bool has_its_slice = !wanted_ || (slice != nullptr && *slice == worker.info.slice());
+    const auto* slice = size_of(worker);
+    const bool has_its_slice = !is_fixed() || (slice != nullptr && *slice == worker.info.slice());
     ROTA_ASSERT(worker.shrinking != has_its_slice);
     ROTA_ASSERT(has_its_slice || slice == nullptr || !is_settled_);
   }

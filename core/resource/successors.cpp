@@ -13,11 +13,10 @@ Allocation* Successors::find_queued(AttemptId id) const {
   return is_queued ? allocation : nullptr;
 }
 
-void Successors::queue(const Allocation& successor, Program&& program, const std::string& host) {
+void Successors::queue(const Allocation& successor, Launch&& launch) {
   const auto& attempt = successor.attempt;
   ROTA_ASSERT(successor.phase == Allocation::Phase::queued && attempt.parts.size() == 1);
-  sessions_.orders_for(attempt.parts[0].worker)
-      .successors.push_back({.attempt = attempt, .program = std::move(program), .hosts = {host}});
+  sessions_.orders_for(attempt.parts[0].worker).successors.push_back(std::move(launch));
 }
 
 void Successors::take_over(const Allocation& ended, WorkerId worker, const Report::Exit& exit,
@@ -54,7 +53,10 @@ void Successors::take_back(AttemptId id) {
   if (successor == nullptr) return;
   const auto& attempt = successor->attempt;
   auto* job = successor->withdrawn ? nullptr : ready_.find(attempt.task.job);
-  if (job != nullptr) job->put_back(attempt.task.position, attempt.number);
+  if (job != nullptr) {
+    job->put_back(attempt.task.position, attempt.number);
+    ready_.note_waiting(attempt.task.job);
+  }
   news_.refuse({.attempt = id, .why = Refusal::taken_back, .still_ready = job != nullptr});
   attempts_.forget(id);
 }

@@ -29,8 +29,8 @@ class Successors {
         health_(health),
         news_(news) {}
 
-  /// Sends a successor to its worker, which runs on `host`.
-  void queue(const Allocation& successor, Program&& program, const std::string& host);
+  /// Sends a successor to its worker.
+  void queue(const Allocation& successor, Launch&& launch);
   /// Starts the successor that the worker's exit names, in the room of the attempt that has ended.
   void take_over(const Allocation& ended, WorkerId worker, const Report::Exit& exit, TimePoint now);
   /// Notes that the successor has run since `start`, on the GPUs and cores of `part`.

@@ -6,17 +6,31 @@ namespace {
 std::uint64_t count_tasks_on(WorkerId worker, const Allocations& allocations) {
   std::uint64_t tasks = 0;
   for (const auto attempt : allocations.attempts_on(worker)) {
-    const auto phase = allocations.at(attempt).phase;
+    const auto& allocation = allocations.at(attempt);
+    const auto phase = allocation.phase;
+    // An elastic lease that has become empty stays for a moment.
+    if (allocation.attempt.request.each.cpus_milli == 0) continue;
     if (phase == Allocation::Phase::awaiting_permit || phase == Allocation::Phase::launched)
       ++tasks;
   }
   return tasks;
 }
 
+Resources leased_on(WorkerId worker, const Allocations& allocations) {
+  Resources leased;
+  for (const auto id : allocations.attempts_on(worker)) {
+    const auto& allocation = allocations.at(id);
+    if (allocation.is_booked && allocation.attempt.is_lease())
+      leased.add(allocation.attempt.request.each, 1);
+  }
+  return leased;
+}
+
 const char* state_text(const Worker& worker, bool in_session, std::uint64_t tasks) {
-  if (!in_session) return "unreachable";
+  if (!in_session || worker.lease.is_unreachable) return "unreachable";
   if (worker.leaving) return "leaving";
-  if (worker.info.drained || worker.shrinking) return tasks > 0 ? "draining" : "drained";
+  if (worker.info.drained || worker.shrinking || worker.lease.is_drained)
+    return tasks > 0 ? "draining" : "drained";
   return "up";
 }
 
@@ -33,6 +47,7 @@ WorkerList list_workers(const ListWorkers& request, const Sessions& sessions,
     const auto& worker = workers.at(id);
     const auto failures = bad.find(id);
     if (!worker.admitted || (request.only_failing && failures == bad.end())) continue;
+    if (worker.info.is_slice && worker.info.slice().is_empty()) continue;
     const auto tasks = count_tasks_on(id, allocations);
     list.rows.push_back({.info = worker.info,
                          .state = state_text(worker, sessions.in_session(id), tasks),
@@ -40,7 +55,13 @@ WorkerList list_workers(const ListWorkers& request, const Sessions& sessions,
                          .tasks = tasks,
                          .idle = tasks == 0 ? now - allocations.last_busy(id) : Duration{},
                          .cache_bytes = worker.cache_bytes});
-    if (failures != bad.end()) list.rows.back().failures = failures->second;
+    auto& row = list.rows.back();
+    if (failures != bad.end()) row.failures = failures->second;
+    row.leased = leased_on(id, allocations);
+    if (worker.lease.is_drained) {
+      row.info.drained = true;
+      row.info.drain_reason = worker.lease.drain_reason;
+    }
   }
   return list;
 }

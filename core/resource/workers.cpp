@@ -21,6 +21,19 @@ bool Workers::set_overcommit(std::int64_t factor_milli) {
   return true;
 }
 
+void Workers::begin(const Begin& begin) {
+  site_ = begin.site;
+  task_keys_ = begin.task_keys;
+}
+
+// The slice of an elastic child changes with nearly every task. So the queue knows it by the most
+// that it could become, and no change costs a commit.
+void Workers::register_with_queue(const Worker& worker) {
+  auto info = worker.info;
+  if (site_.is_elastic()) info.become({.capacity = info.machine});
+  news_.worker_joined(info);
+}
+
 Worker& Workers::insert(const WorkerInfo& info, TimePoint last_alive, TimePoint now) {
   const auto [entry, is_new] = workers_.try_emplace(info.id, Worker{.info = info});
   ROTA_ASSERT(is_new);
@@ -29,10 +42,9 @@ Worker& Workers::insert(const WorkerInfo& info, TimePoint last_alive, TimePoint 
   return entry->second;
 }
 
-void Workers::add(const WorkerInfo& info, bool shrinking, TimePoint now) {
+void Workers::add(const WorkerInfo& info, TimePoint now) {
   auto& worker = insert(info, now, now);
-  worker.shrinking = shrinking;
-  news_.worker_joined(info);
+  register_with_queue(worker);
   announce(worker);
 }
 
@@ -49,6 +61,7 @@ void Workers::remove(WorkerId id) {
   if (entry->second.awaited) --awaited_count_;
   names_.erase(entry->second.info.name);
   workers_.erase(entry);
+  ++revision_;
   sessions_.remove(id);
   health_.on_worker_gone(id);
   news_.tell_policy(WorkerGone{id});
@@ -58,6 +71,7 @@ void Workers::remove(WorkerId id) {
 void Workers::report_recovery() {
   if (recovery_reported_ || awaited_count_ > 0) return;
   recovery_reported_ = true;
+  ++revision_;
   news_.all_workers_recovered();
 }
 
@@ -96,14 +110,17 @@ void Workers::set_leaving(WorkerId id, bool leaving) {
 
 void Workers::set_shrinking(WorkerId id, bool shrinking) {
   auto& worker = existing(workers_, id);
-  worker.shrinking = shrinking;
-  announce_if_changed(worker);
+  if (std::exchange(worker.shrinking, shrinking) != shrinking) announce_if_changed(worker);
 }
 
 void Workers::set_end(WorkerId id, TimePoint ends) {
   auto& worker = existing(workers_, id);
   worker.info.ends = ends;
-  news_.worker_joined(worker.info);  // The queue replaces the registration.
+  register_with_queue(worker);
+  // The policy takes a new end only from a worker that is closed.
+  const bool was_shrinking = std::exchange(worker.shrinking, true);
+  announce_if_changed(worker);
+  worker.shrinking = was_shrinking;
   announce(worker);
 }
 
@@ -111,8 +128,21 @@ void Workers::take_slice(WorkerId id, const Slice& slice) {
   auto& worker = existing(workers_, id);
   worker.info.become(slice);
   worker.shrinking = false;
-  news_.worker_joined(worker.info);  // The queue replaces the registration.
+  if (!site_.is_elastic()) register_with_queue(worker);
   announce(worker);
+}
+
+void Workers::set_lease(WorkerId id, const LeaseState& lease, TimePoint now) {
+  // The time that the message has taken must not count as a change.
+  constexpr Duration least_change = std::chrono::milliseconds{500};
+  auto& worker = existing(workers_, id);
+  const auto ends = after(now, lease.time_left);
+  const auto old_ends = worker.info.ends;
+  if (ends == never || old_ends == never ? ends != old_ends
+                                         : std::chrono::abs(ends - old_ends) > least_change)
+    set_end(id, ends);
+  worker.lease = lease;
+  announce_if_changed(worker);
 }
 
 void Workers::close_all() {
@@ -125,30 +155,45 @@ void Workers::launch(const Attempt& attempt, const Program& program, std::size_t
   hosts.reserve(attempt.parts.size());
   for (const auto& part : attempt.parts) hosts.push_back(at(part.worker).info.host);
   for (const auto& part : std::span{attempt.parts}.subspan(first_rank))
-    sessions_.orders_for(part.worker).launches.emplace_back(attempt, program, hosts);
+    sessions_.orders_for(part.worker)
+        .launches.emplace_back(attempt, program, hosts, task_key_for(program));
+}
+
+std::string Workers::task_key_for(const Program& program) const {
+  if (task_keys_.empty()) return {};
+  const auto& origin = program.options->origin;
+  const auto found = task_keys_.find(origin ? origin->path : site_.path);
+  return found == task_keys_.end() ? "" : found->second;
+}
+
+bool Workers::is_open_to_children(const Worker& worker) const {
+  return worker.admitted && !worker.info.drained && !worker.leaving &&
+         (!worker.info.is_slice || worker.lease.is_open) && sessions_.in_session(worker.info.id);
 }
 
 bool Workers::should_be_open(const Worker& worker) const {
-  return worker.admitted && !worker.info.drained && !worker.leaving && !worker.shrinking &&
-         !all_closed_ && sessions_.in_session(worker.info.id);
+  return !worker.shrinking && !all_closed_ && is_open_to_children(worker);
 }
 
 void Workers::announce(Worker& worker) {
   const auto& info = worker.info;
   worker.is_open = should_be_open(worker);
+  ++revision_;
   news_.tell_policy(WorkerChanged{.worker = info.id,
                                   .capacity = allocatable(info.capacity),
                                   .open = worker.is_open,
                                   .name = info.name,
                                   .ends = info.ends,
                                   .labels = info.labels,
-                                  .taints = info.taints});
+                                  .taints = info.taints,
+                                  .gpus = info.slice_gpus});
   if (worker.is_open) return;
   sessions_.orders_for(info.id).recall = true;
   health_.on_worker_closed();
 }
 
 void Workers::announce_if_changed(Worker& worker) {
+  ++revision_;
   if (worker.is_open != should_be_open(worker)) announce(worker);
 }
 

@@ -20,6 +20,7 @@ struct Worker {
   bool leaving = false;   ///< It has said that it is about to go.
   bool shrinking = false;  ///< Its tasks do not fit its new slice yet, or it has no slice any more.
   std::int64_t cache_bytes = 0;
+  LeaseState lease;  ///< For a slice, this is what the parent has last said of its lease.
 };
 
 /// The table of registered workers. It decides which of them are *open*, that is, take new tasks.
@@ -48,13 +49,18 @@ class Workers {
   /// Returns whether the factor has changed.
   bool set_overcommit(std::int64_t factor_milli);
 
+  /// Takes in what lasts for the whole epoch.
+  void begin(const Begin& begin);
+  const Site& site() const { return site_; }
+
   /// Registers a new worker. It stays closed until the queue has admitted it.
-  void add(const WorkerInfo& info, bool shrinking, TimePoint now);
+  void add(const WorkerInfo& info, TimePoint now);
   /// Registers a worker of an earlier epoch. It stays closed until it has opened a session.
   void restore(const WorkerInfo& info, TimePoint last_alive, TimePoint now);
   void remove(WorkerId id);
   /// Tells the queue, once, when no worker of an earlier epoch is awaited any longer.
   void report_recovery();
+  bool have_recovered() const { return recovery_reported_; }
 
   /// Notes that the registration is durable, unless the worker has gone meanwhile.
   void admit(WorkerId id);
@@ -67,17 +73,27 @@ class Workers {
   void set_end(WorkerId id, TimePoint ends);
   /// Gives the worker the capacity of a slice that its tasks fit.
   void take_slice(WorkerId id, const Slice& slice);
+  /// Takes in what the parent says of a slice's lease.
+  void set_lease(WorkerId id, const LeaseState& lease, TimePoint now);
+  /// Returns whether children may start tasks on the worker. They may while this instance drains.
+  bool is_open_to_children(const Worker& worker) const;
+  /// Returns a number that grows whenever anything about any worker may have changed.
+  std::uint64_t revision() const { return revision_; }
   /// Closes every worker for good, because the instance stops.
   void close_all();
   bool are_all_closed() const { return all_closed_; }
 
   /// Orders the workers of the attempt's ranks, from `first_rank` on, to start them.
   void launch(const Attempt& attempt, const Program& program, std::size_t first_rank = 0);
+  /// Returns the key by which the program's task reaches its instance from another machine.
+  std::string task_key_for(const Program& program) const;
 
   void check_invariants() const;
 
  private:
   Worker& insert(const WorkerInfo& info, TimePoint last_alive, TimePoint now);
+  /// Has the queue record the worker's registration, or replace it.
+  void register_with_queue(const Worker& worker);
   bool should_be_open(const Worker& worker) const;
   /// Tells the policy the worker's capacity and whether it is open. A closed worker is also told to
   /// return its successors.
@@ -88,6 +104,9 @@ class Workers {
   WorkerHealth& health_;
   News& news_;
 
+  Site site_;
+  std::map<std::string, std::string> task_keys_;
+  std::uint64_t revision_ = 0;
   std::unordered_map<WorkerId, Worker> workers_;
   std::map<std::string, WorkerId, std::less<>> names_;
   std::int64_t mem_overcommit_milli_ = whole;

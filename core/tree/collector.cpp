@@ -11,7 +11,7 @@ AttemptId attempt_of(const Portion& portion, Position nth) {
 
 }  // namespace
 
-void Collector::ask_for_news(const RunningChild& child) {
+void Collector::ask_for_news(const Child& child) {
   if (!portions_.are_any_with(child.id.job)) {
     children_.on_caught_up(child.id.job);
     return;
@@ -28,23 +28,19 @@ bool Collector::is_done_with(JobId child) const {
   return cursor == cursors_.end() || commits_.is_durable(cursor->second.recorded_in);
 }
 
-void Collector::on_collected(const RunningChild& child, Collected&& page, TimePoint now,
-                             Outbox& out) {
+void Collector::on_collected(const Child& child, Collected&& page, TimePoint now, Outbox& out) {
   for (auto& news : page.news) {
     auto* portion = portions_.find(news.portion);
     if (portion != nullptr && portion->child == child.id) take_in(news, *portion, now, out);
   }
-  if (!page.more) {
-    if (!child.is_running()) close_all(child.id, page.records_lost, now, out);
-    children_.on_caught_up(child.id.job);
-  }
+  if (!page.more) children_.on_caught_up(child.id.job);
   auto& cursor = cursors_[child.id.job];
   cursor.is_asking = false;
   cursor.last_collected = std::max(cursor.last_collected, page.last);
   attempts_.record_changes();
   if (jobs_.has_changes()) cursor.recorded_in = jobs_.open_batch();
-  // The next page is ready, and waits only for this batch.
-  if (page.more) commits_.make_urgent();
+  // The next page is ready, or the child is to go, and that waits only for this batch.
+  if (page.more || child.has_ended) commits_.make_urgent();
 }
 
 std::optional<Position> Collector::open_position(const Portion& portion, Position nth) const {
@@ -169,19 +165,26 @@ void Collector::close(jobs::Job& job, Portion& portion, const TaskSet& tasks, bo
     dependants_.apply(job, jobs::review_dependencies(jobs_, job), now);
 }
 
-void Collector::close_all(const ChildId& child, bool are_records_lost, TimePoint now, Outbox& out) {
+void Collector::give_up_on(const ChildId& child, TimePoint now, Outbox& out) {
+  if (!expects_news_from(child.job)) return;
   for (const auto& [id, name] : jobs_.spread_jobs()) {
     auto& job = jobs_.at(id);
     for (auto& portion : job.flags.portions) {
-      if (portion.child != child) continue;
-      // A child that ends in good order gives back every task that it has not started. So any other
-      // task of a portion that it has accepted may have run.
-      const bool may_have_run = are_records_lost || portion.there != JobId{};
-      const auto open = portion.open;
-      close(job, portion, open, may_have_run, now, out);
+      if (portion.child == child) close(job, portion, TaskSet{portion.open}, true, now, out);
     }
     portions_.drop_closed(job);
   }
+  cursors_[child.job] = {.recorded_in = jobs_.open_batch()};
+  commits_.make_urgent();
+}
+
+void Collector::give_up_on_portions_until(std::uint64_t epoch, jobs::Job& job, TimePoint now,
+                                          Outbox& out) {
+  for (auto& portion : job.flags.portions) {
+    if (portion.id < attempt_id(epoch + 1, 0))
+      close(job, portion, TaskSet{portion.open}, true, now, out);
+  }
+  portions_.drop_closed(job);
 }
 
 void Collector::check_invariants() const {

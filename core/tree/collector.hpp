@@ -26,10 +26,15 @@ class Collector {
         history_(history) {}
 
   /// Asks the child for its next page of news, if it has portions and may be asked now.
-  void ask_for_news(const RunningChild& child);
-  void on_collected(const RunningChild& child, Collected&& page, TimePoint now, Outbox& out);
-  /// Notes that the child's open request has been dropped, so that its records are asked instead.
-  void on_child_ended(JobId child) { cursors_[child].is_asking = false; }
+  void ask_for_news(const Child& child);
+  void on_collected(const Child& child, Collected&& page, TimePoint now, Outbox& out);
+  /// Notes that the child's open request has been dropped.
+  void ask_again(JobId child) { cursors_[child].is_asking = false; }
+  /// Closes every portion of a child that cannot report on them. Any of their tasks may have run.
+  void give_up_on(const ChildId& child, TimePoint now, Outbox& out);
+  /// Closes the job's portions that were made in that epoch or before it, in the same way.
+  void give_up_on_portions_until(std::uint64_t epoch, jobs::Job& job, TimePoint now, Outbox& out);
+  bool expects_news_from(JobId child) const { return portions_.are_any_with(child); }
   /// Returns whether the child has no portions, and all that it has reported is durable here.
   bool is_done_with(JobId child) const;
   void forget_child(JobId child) { cursors_.erase(child); }
@@ -59,8 +64,6 @@ class Collector {
   /// Takes back tasks that the child is done with, although it has reported no result for them.
   void close(jobs::Job& job, Portion& portion, const TaskSet& tasks, bool may_have_run,
              TimePoint now, Outbox& out);
-  /// Closes every portion of a child that has ended and has nothing more to report.
-  void close_all(const ChildId& child, bool are_records_lost, TimePoint now, Outbox& out);
 
   jobs::JobTable& jobs_;
   jobs::Commits& commits_;

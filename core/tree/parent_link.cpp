@@ -2,44 +2,50 @@
 
 namespace rota::tree {
 
-ParentLink::ParentLink(Site site, const std::optional<SetSlices>& stored_slices,
-                       jobs::JobTable& jobs, jobs::Commits& commits,
-                       const jobs::WorkerTable& workers, jobs::Withdrawals& withdrawals,
-                       const jobs::Phase& phase)
-    : jobs_(jobs),
-      commits_(commits),
-      workers_(workers),
-      withdrawals_(withdrawals),
-      phase_(phase),
-      site_(std::move(site)) {
-  if (stored_slices && stored_slices->attempt == site_.attempt) {
-    site_.slice = stored_slices->size;
-    latest_resize_serial_ = stored_slices->serial;
-  }
-}
-
 bool ParentLink::has_room_for(const Request& request) const {
-  if (!site_.slice) return true;
-  const Request room{.each = workers_.overcommitted(site_.slice->each),
-                     .nodes = site_.slice->nodes};
-  return room.holds(request);
+  return !site_.size || site_.size->holds(request, workers_.overcommit_milli());
 }
 
-bool ParentLink::on_set_slices(const Caller& caller, SetSlices&& slices) {
-  if (slices.serial < latest_resize_serial_ || slices.attempt != site_.attempt) return false;
-  const bool is_new = slices.serial > latest_resize_serial_;
-  if (is_new) {
-    latest_resize_serial_ = slices.serial;
-    site_.slice = slices.size;
-    jobs_.record(slices);
+void ParentLink::on_set_slices(const Caller& caller, SetSlices&& slices, Outbox& out) {
+  if (!site_.size || slices.serial < latest_resize_serial_) return;
+  latest_resize_serial_ = slices.serial;
+  // A parent that has forgotten this child's job knows no size.
+  if (slices.size.elasticity.has_value() == site_.is_elastic()) site_.size = slices.size;
+  std::erase_if(unconfirmed_, [&](JobId id) {
+    auto& job = jobs_.at(id);
+    jobs_.mark_offerable(job);
+    return std::ranges::count(slices.portions, job.options().origin->portion) > 0;
+  });
+  out.pass_on(caller, Role::resource, std::move(slices));
+}
+
+void ParentLink::on_job_recovered(const jobs::Job& job) {
+  if (job.options().origin) unconfirmed_.insert(job.id);
+}
+
+void ParentLink::blame_parent(const Request& task, Explanation& why, TimePoint now) const {
+  const bool lacks_room = why.reason == Reason::resources || why.reason == Reason::no_worker_fits ||
+                          why.reason == Reason::constraint || why.reason == Reason::order;
+  const bool waits_for_parent =
+      site_.is_elastic() ? wait_ != ParentWait::none || why.reason == Reason::no_worker_fits
+                         : wait_ == ParentWait::not_started;
+  if (!site_.is_child() || !lacks_room) return;
+  const auto wait = share(WaitForParent{wait_, site_.path, site_.job, site_.size->elasticity});
+  if (!why.ending_worker.empty()) why.parent = wait;
+  if (!waits_for_parent) return;
+  // An elastic child keeps an empty slice of each worker on which it could not start the task.
+  const auto ends_too_soon = [&](const auto& entry) {
+    return now > task.latest_start(entry.second.ends);
+  };
+  const auto& workers = workers_.all();
+  if (wait_ == ParentWait::no_worker_fits && !workers.empty() &&
+      std::ranges::all_of(workers, ends_too_soon)) {
+    why = {.reason = Reason::no_worker_fits,
+           .ending_worker = workers.begin()->second.name,
+           .parent = wait};
+    return;
   }
-  auto& mail = commits_.after_commit();
-  if (is_new && slices.size.nodes > 1 && site_.listen.empty()) {
-    mail.send(Role::process, Quit{Quit::restart, "the child needs a port for more workers"});
-  } else {
-    mail.pass_on(caller, Role::resource, std::move(slices));
-  }
-  return is_new;
+  why = {.reason = Reason::parent, .request = std::move(why.request), .parent = wait};
 }
 
 void ParentLink::set_unplaceable(JobId portion, bool is_unplaceable) {
@@ -53,9 +59,9 @@ void ParentLink::set_unplaceable(JobId portion, bool is_unplaceable) {
 TaskSet ParentLink::unwanted(const jobs::Job& job) const {
   const auto& options = job.options();
   if (!options.origin) return {};
+  const bool is_given_up = latest_resize_serial_ > 0 && unconfirmed_.contains(job.id);
   const bool takes_none = phase_.is_stopping() || phase_.stops_when_empty() ||
-                          unplaceable_.contains(job.id) ||
-                          options.origin->child_attempt != site_.attempt || !site_.slice ||
+                          unplaceable_.contains(job.id) || is_given_up || !site_.is_child() ||
                           !has_room_for(options.request);
   // The parent recalls tasks by holding them.
   return takes_none ? job.all_tasks() : job.flags.held;

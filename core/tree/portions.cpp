@@ -43,9 +43,12 @@ void Portions::assign(jobs::Job& job, const ChildId& child, TaskSet tasks, TimeP
   }
 }
 
-void Portions::restore(const jobs::Job& job, TimePoint now) {
-  for (const auto& portion : job.flags.portions) {
-    children_.expect_news_from(portion.child);
+void Portions::restore(jobs::Job& job, TimePoint now) {
+  for (auto& portion : job.flags.portions) {
+    // A journal of format 2 may have the number of an attempt here, for any kind of child.
+    const auto* child_job = jobs_.find(portion.child.job);
+    if (child_job != nullptr && !child_job->options().child->has_command) portion.child.run = 0;
+    children_.add(portion.child, /*is_recovered=*/true).is_caught_up = false;
     auto& state = add_state(job, portion, 0);
     state.assigned_at = std::min(job.submitted, now);
     if (portion.there == JobId{}) continue;
@@ -89,7 +92,6 @@ Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, boo
                    .tasks = whole_job.indices.tasks(),
                    .attempt = jobs_.history({job.id, portion.tasks.front()}).attempts + 1};
   origin.portion = portion.id;
-  origin.child_attempt = portion.child.attempt;
   options.origin = share(std::move(origin));
   if (const auto& size = whole_job.size)
     options.size = share(AutoSize{size->mode, size->category, sizer_.known_need(job)});
@@ -102,8 +104,7 @@ Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, boo
       options.indices.append(*index, 1, 1);
     if (items) std::ranges::move(items->row(position).cells, std::back_inserter(table.cells));
   });
-  Submit submit{.token = fmt::format("portion-{}-{:x}", portion.child.attempt, raw(portion.id)),
-                .repeat = is_repeat};
+  Submit submit{.token = fmt::format("portion-{:x}", raw(portion.id)), .repeat = is_repeat};
   submit.jobs.push_back({.name = existing(jobs_.spread_jobs(), job.id),
                          .program = {.command = job.program.command,
                                      .options = share(std::move(options)),
@@ -116,7 +117,7 @@ void Portions::instruct_children(const jobs::Job& job) {
   for (const auto& portion : job.flags.portions) {
     auto& state = existing(states_, portion.id);
     const auto& child = children_.at(portion.child.job);
-    if (!child.is_running()) continue;
+    if (child.has_exited) continue;
     // After a restart, the child's news may yet show that it has had the portion and purged it.
     if (!state.is_sent && commits_.is_durable(state.batch) && child.is_caught_up) {
       const bool is_of_earlier_epoch = state.batch == 0;
@@ -129,7 +130,7 @@ void Portions::instruct_children(const jobs::Job& job) {
 }
 
 void Portions::send_changes(const jobs::Job& job, const Portion& portion, PortionState& state,
-                            const RunningChild& child) {
+                            const Child& child) {
   const auto to_cancel = (portion.open & job.flags.cancelling) - state.cancelled;
   if (!to_cancel.empty()) {
     state.cancelled += to_cancel;
@@ -138,7 +139,8 @@ void Portions::send_changes(const jobs::Job& job, const Portion& portion, Portio
     children_.ask(child, std::move(request), portion.id);
   }
 
-  const bool wants_all = phase_.is_stopping() && !phase_.is_stopping(StopMode::keep_running);
+  const bool wants_all =
+      !child.is_running() || (phase_.is_stopping() && !phase_.is_stopping(StopMode::keep_running));
   const auto wanted =
       wants_all ? portion.open
                 : job.flags.held + job.flags.blocked + state.wanted_back + parent_.unwanted(job);
@@ -189,6 +191,17 @@ void Portions::drop_closed(jobs::Job& job) {
     requests_.drop_if([&](const auto& request) { return request.portion == portion.id; });
     return true;
   });
+}
+
+std::vector<AttemptId> Portions::with(JobId child) const {
+  std::vector<AttemptId> ids;
+  if (!are_any_with(child)) return ids;
+  for (const auto& [id, name] : jobs_.spread_jobs()) {
+    for (const auto& portion : jobs_.at(id).flags.portions) {
+      if (portion.child.job == child) ids.push_back(portion.id);
+    }
+  }
+  return ids;
 }
 
 bool Portions::are_any_ready_to_send() const {

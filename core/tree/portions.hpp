@@ -45,7 +45,7 @@ class Portions {
   /// Gives the tasks to the child, as one or more new portions.
   void assign(jobs::Job& job, const ChildId& child, TaskSet tasks, TimePoint now);
   /// Takes in the portions that an earlier epoch has made of the job.
-  void restore(const jobs::Job& job, TimePoint now);
+  void restore(jobs::Job& job, TimePoint now);
   /// Chooses up to `count` waiting tasks that the child is to give back.
   void want_back(const jobs::Job& job, JobId child, std::int64_t count, TimePoint now);
   /// Tells the children whatever they have yet to hear about the job's portions.
@@ -60,6 +60,7 @@ class Portions {
   const PortionState& state_of(AttemptId id) const { return existing(states_, id); }
   bool empty() const { return states_.empty(); }
   bool are_any_with(JobId child) const { return count_by_child_.contains(child); }
+  std::vector<AttemptId> with(JobId child) const;
   /// Returns whether a portion has become durable and has yet to be sent.
   bool are_any_ready_to_send() const;
   /// Returns whether some child has yet to get or to answer a request about these jobs.
@@ -72,7 +73,7 @@ class Portions {
   Submit submission_of(const jobs::Job& job, const Portion& portion, bool is_repeat) const;
   /// Passes on cancellations, recalls and new options for a portion that the child has accepted.
   void send_changes(const jobs::Job& job, const Portion& portion, PortionState& state,
-                    const RunningChild& child);
+                    const Child& child);
 
   jobs::JobTable& jobs_;
   jobs::Commits& commits_;

@@ -36,8 +36,12 @@ Spreader::FreeCpus Spreader::cpus_of_children() const {
   FreeCpus cpus;
   if (!phase_.has_recovered() || phase_.is_stopping()) return cpus;
   for (const auto& [id, child] : children_.all()) {
-    if (child.is_running() && jobs_.at(id).flags.cancelling.empty())
-      cpus[id] = children_.usable_by(child).all_cpus_milli();
+    if (!child.is_at_work() || !jobs_.at(id).flags.cancelling.empty()) continue;
+    const auto terms = children_.size_of(id).elasticity;
+    cpus[id] = terms
+                   ? std::min(terms->limit.cpus_milli,
+                              std::max({workers_.all_cpus_milli(), terms->share.cpus_milli, whole}))
+                   : children_.usable_by(child).all_cpus_milli();
   }
   return cpus;
 }
@@ -50,6 +54,7 @@ TimePoint Spreader::advance(TimePoint now, Outbox& out) {
     const auto& request = job->options().request;
     // Such a portion would wait for a child to end, and hold up the jobs behind it meanwhile.
     parent_.set_unplaceable(job->id, job->options().origin && !children_.all().empty() &&
+                                         !parent_.site().is_elastic() &&
                                          !has_child_for(request, job->id, now) &&
                                          spare_slots(request) == 0);
     // Too many tasks are on offer here if the job was submitted before any child, for example.
@@ -72,7 +77,7 @@ TimePoint Spreader::advance(TimePoint now, Outbox& out) {
 }
 
 TaskSet Spreader::ready_tasks(const jobs::Job& job) const {
-  return readiness_.ready_tasks(job, job.options().max_running, parent_.unwanted(job));
+  return readiness_.ready_tasks(job, job.options().max_running, parent_.withheld(job));
 }
 
 void Spreader::spread(jobs::Job& job, FreeCpus& free_cpus, TimePoint now) {
@@ -100,12 +105,11 @@ void Spreader::spread(jobs::Job& job, FreeCpus& free_cpus, TimePoint now) {
   }
 }
 
-ChildLoad Spreader::load_of(const jobs::Job& job, const RunningChild& child, std::int64_t free_cpus,
+ChildLoad Spreader::load_of(const jobs::Job& job, const Child& child, std::int64_t free_cpus,
                             TimePoint now) const {
   const auto& request = job.options().request;
   const auto record = history_.record_of(job.id, child.id.job);
-  ChildLoad load{.slots = std::min(usable_for(child, request).slots_for(request),
-                                   free_cpus / request.all_cpus_milli()),
+  ChildLoad load{.slots = slots_of(child, request, free_cpus, now),
                  .is_reachable = child.has_connected && child.is_caught_up,
                  .is_crowded = record.is_crowded(now),
                  .has_just_started_one = now < record.last_start + start_patience};
@@ -131,16 +135,41 @@ bool Spreader::has_child_for(const Request& request, JobId job, TimePoint now) c
     const auto record = history_.record_of(job, id);
     if (record.has_refused && record.is_crowded(now)) return false;
     const auto& child_job = jobs_.at(id);
-    const auto& size = child_job.options().request;
+    const auto size = children_.size_of(id);
     const auto& flags = child_job.flags;
     if (child_job.is_finished() || !size.holds(request) || !flags.cancelling.empty()) return false;
-    if (const auto* child = children_.find_running(id))
-      return usable_for(*child, request).nodes >= request.nodes;
-    return flags.held.empty() && flags.blocked.empty() && workers_.describe_misfit(size).empty();
+    const auto* child = children_.find_running(id);
+    if (child != nullptr) return slots_of(*child, request, unlimited, now) > 0;
+    return flags.held.empty() && flags.blocked.empty() &&
+           (size.elasticity || parent_.site().is_elastic() ||
+            workers_.describe_misfit(size.request).empty());
   });
 }
 
-Request Spreader::usable_for(const RunningChild& child, const Request& task) const {
+std::int64_t Spreader::slots_of(const Child& child, const Request& task, std::int64_t free_cpus,
+                                TimePoint now) const {
+  if (now > task.latest_start(children_.deadline_of(child))) return 0;
+  const auto size = children_.size_of(child.id.job);
+  const auto most = free_cpus / task.all_cpus_milli();
+  if (!size.elasticity) return std::min(usable_for(child, task).slots_for(task), most);
+  if (!size.holds(task) || free_cpus == 0) return 0;
+  // An elastic child could get any of the room. If this instance is elastic too, it has workers
+  // only once tasks wait for them.
+  std::int64_t slots = 0;
+  for (const auto& [id, worker] : workers_.all()) {
+    if (task.rules->unmet(worker.labels) == nullptr &&
+        size.request.rules->unmet(worker.labels) == nullptr)
+      slots +=
+          Request{.each = workers_.overcommitted(worker.capacity)}.slots_for({.each = task.each});
+  }
+  slots /= task.nodes;
+  if (parent_.site().is_elastic())
+    slots = std::max(
+        {slots, size.elasticity->share.cpus_milli / task.all_cpus_milli(), std::int64_t{1}});
+  return std::min(slots, std::max<std::int64_t>(most, 1));
+}
+
+Request Spreader::usable_for(const Child& child, const Request& task) const {
   auto size = children_.usable_by(child);
   if (task.rules->require.empty()) return size;
   const auto allowed = std::ranges::count_if(children_.row_of(child).parts, [&](const Part& part) {

@@ -51,11 +51,14 @@ class Spreader {
   std::vector<jobs::Job*> jobs_by_priority();
   FreeCpus cpus_of_children() const;
   void spread(jobs::Job& job, FreeCpus& free_cpus, TimePoint now);
-  ChildLoad load_of(const jobs::Job& job, const RunningChild& child, std::int64_t free_cpus,
+  ChildLoad load_of(const jobs::Job& job, const Child& child, std::int64_t free_cpus,
                     TimePoint now) const;
   TaskSet ready_tasks(const jobs::Job& job) const;
-  /// Returns what the child has on the workers that the task's `--require` allows.
-  Request usable_for(const RunningChild& child, const Request& task) const;
+  /// Returns how many such tasks a running child could run at once, with so many CPUs at most.
+  std::int64_t slots_of(const Child& child, const Request& task, std::int64_t free_cpus,
+                        TimePoint now) const;
+  /// Returns what a fixed child has on the workers that the task's `--require` allows.
+  Request usable_for(const Child& child, const Request& task) const;
   /// Returns how many such tasks fit in what the children leave of the workers.
   std::int64_t spare_slots(const Request& request) const;
 

@@ -13,13 +13,18 @@ constexpr int terminated = signal_exit_base + 15;
 
 }  // namespace
 
-Emulator::Emulator(const Hardware& model, std::size_t count) : first_id_(raw(model.info.id)) {
+Emulator::Emulator(const Hardware& model, std::size_t count)
+    : first_id_(raw(model.info.id)), new_slice_id_(ids_after(model.info.id, count)) {
   for (std::size_t nth = 0; nth < count; ++nth) {
     auto hardware = model;
     hardware.info.id = WorkerId{first_id_ + nth};
     hardware.info.name += "-" + std::to_string(nth + 1);
     hardware.info.emulated = true;
-    workers_.emplace_back(std::move(hardware));
+    workers_.emplace_back(std::move(hardware), [this, nth] {
+      const auto id = new_slice_id_();
+      owners_of_slices_[id] = nth;
+      return id;
+    });
   }
 }
 
@@ -29,6 +34,9 @@ void Emulator::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
     for (std::size_t nth = 0; nth < workers_.size(); ++nth) deliver(nth, envelope, now, out);
   } else if (const auto nth = envelope.to.id - first_id_; nth < workers_.size()) {
     deliver(nth, envelope, now, out);
+  } else if (const auto owner = owners_of_slices_.find(WorkerId{envelope.to.id});
+             owner != owners_of_slices_.end()) {
+    deliver(owner->second, envelope, now, out);
   }
 }
 
@@ -103,9 +111,12 @@ void Emulator::on_order(std::size_t nth, const ToKeeper& order, TimePoint now) {
   handle(
       order.order,
       [&](const Spawn& spawn) {
-        Task task{.attempt = order.attempt, .request = spawn.request, .runtime = spawn.runtime};
+        Task task{.attempt = order.attempt,
+                  .request = spawn.request,
+                  .runtime = spawn.runtime,
+                  .successor_queue = spawn.successor_queue};
         if (spawn.successor) {
-          emulated.successors.push_back(std::move(task));
+          emulated.successors[spawn.successor_queue].push_back(std::move(task));
         } else {
           start_task(nth, std::move(task), now);
         }
@@ -123,9 +134,9 @@ void Emulator::on_order(std::size_t nth, const ToKeeper& order, TimePoint now) {
       [&](const Feed& feed) {
         if (!feed.bytes.empty()) emulated.events.push_back({order.attempt, Fed{}});
       },
-      [&](const Recall&) {
-        emulated.successors.clear();
-        emulated.events.push_back({.event = Recalled{}});
+      [&](const Recall& recall) {
+        emulated.successors.erase(recall.successor_queue);
+        emulated.events.push_back({.event = Recalled{recall.successor_queue}});
       });
 }
 
@@ -146,7 +157,7 @@ void Emulator::end_task(std::size_t nth, AttemptId attempt, Outcome outcome, Tim
                                    .exit_code = outcome == Outcome::exited ? 0 : terminated,
                                    .end = now,
                                    .ran = std::min(task.end(), now) - task.start}};
-  auto& queued = emulated.successors;
+  auto& queued = emulated.successors[task.successor_queue];
   if (outcome == Outcome::exited && !queued.empty() && queued.front().request == task.request) {
     event.successor = queued.front().attempt;
     start_task(nth, std::move(queued.front()), now);

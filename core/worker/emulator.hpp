@@ -3,11 +3,12 @@
 #include <deque>
 #include <set>
 
-#include "core/worker/worker.hpp"
+#include <unordered_map>
+#include "core/worker/host.hpp"
 
 namespace rota::worker {
 
-/// Runs many real `Worker` machines whose tasks only wait for their run time to pass. It stands in
+/// Runs many real `Host` machines whose tasks only wait for their run time to pass. It stands in
 /// for their keepers, so the instance cannot tell their messages from those of other workers.
 class Emulator : public Machine {
  public:
@@ -24,19 +25,20 @@ class Emulator : public Machine {
     AttemptId attempt{};
     Request request;
     Duration runtime{};
+    std::uint32_t successor_queue = 0;
     TimePoint start{};
 
     bool times_out() const { return runtime > request.limit; }
     TimePoint end() const { return start + std::min(runtime, request.limit); }
   };
   struct EmulatedWorker {
-    explicit EmulatedWorker(Hardware hardware)
-        : outbox(Address::of(hardware.info.id)), worker(std::move(hardware)) {}
+    EmulatedWorker(Hardware hardware, std::function<WorkerId()> new_id)
+        : outbox(Address::of(hardware.info.id)), worker(std::move(hardware), std::move(new_id)) {}
 
     Outbox outbox;
-    Worker worker;
+    Host worker;
     std::map<AttemptId, Task> tasks;
-    std::deque<Task> successors;
+    std::map<std::uint32_t, std::deque<Task>> successors;  ///< The key is the number of the queue.
     std::vector<FromKeeper> events;  ///< The worker gets these once its outbox is drained.
     TimePoint wake = never;
   };
@@ -51,6 +53,8 @@ class Emulator : public Machine {
 
   std::uint64_t first_id_;
   std::deque<EmulatedWorker> workers_;
+  std::function<WorkerId()> new_slice_id_;
+  std::unordered_map<WorkerId, std::size_t> owners_of_slices_;
   std::size_t quit_count_ = 0;
   /// These two are ordered by time, and name a worker by its place in `workers_`.
   std::set<std::pair<TimePoint, std::size_t>> wakes_;

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <charconv>
 
+#include "core/model/assert.hpp"
 #include "core/model/staging.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/as_slurm.hpp"
@@ -42,9 +43,23 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
     variable.append(start).append(value);
   };
   set("PWD=", working_folder(*launch.program.options, values));
-  set("ROTA_DIR=", origin ? origin->folder : instance.folder);
+  auto folder = origin ? origin->folder : instance.folder;
+  auto path = origin ? origin->path : instance.path;
+  if (const auto& child = launch.program.options->child) {
+    // A child's command talks to the child, and must not pass for one of its tasks.
+    folder += fmt::format("/children/{}", raw(attempt.task.job));
+    path = path_below(path, child->name);
+  } else {
+    set("ROTA_JOB_ID=", values.id.text());
+  }
+  set("ROTA_DIR=", folder);
+  if (!hardware.access_file.empty()) {
+    set("ROTA_TASK_DIR=", folder);
+    set("ROTA_TASK_AT=", path);
+    set("ROTA_TASK_ACCESS=", hardware.access_file);
+    set("ROTA_TASK_KEY=", launch.task_key);
+  }
   set("ROTA_INSTANCE=", instance.path);
-  set("ROTA_JOB_ID=", values.id.text());
   set("ROTA_ATTEMPT=", std::to_string(origin ? origin->attempt : attempt.number));
   set("ROTA_CPUS=", milli_text(attempt.request.each.cpus_milli));
   set("ROTA_WORKER=", instance.name);
@@ -124,41 +139,23 @@ SoftLimits limits_to_change(const JobOptions& options, const SoftLimits& inherit
   return changes;
 }
 
-/// Returns the command of a child's supervisor, with options that describe the child and its slice
-/// of this worker.
-Words supervisor_command(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
-                         const Welcome& instance, Duration time_left) {
-  const auto& attempt = launch.attempt;
-  const auto& child = *launch.program.options->child;
-  const auto& each = attempt.request.each;
-  auto words = hardware.supervisor;
-  const auto add = [&](const char* option, const auto& value) {
-    words.append(fmt::format("--{}={}", option, value)).push_back('\0');
-  };
-  add("path", path_below(instance.path, child.name));
-  add("job", raw(attempt.task.job));
-  add("attempt", attempt.number);
-  add("rank", rank);
-  add("nodes", attempt.parts.size());
-  add("grace", duration_text(attempt.request.grace));
-  add("preset", child.choice.preset);
-  add("plugin", child.choice.plugin);
-  for (const auto& [name, value] : child.choice.values) add("set", name + "=" + value.text);
-  add("name", instance.name);
-  add("lifetime", duration_text(std::max(time_left, Duration{1})));
-  add("cpus", milli_text(each.cpus_milli));
-  add("gpus", each.gpus_milli / whole);
-  add("mem", std::to_string(each.mem_bytes) + "B");
-  add("disk", std::to_string(each.disk_bytes) + "B");
-  for (const auto& [name, count] : each.named) add("resource", fmt::format("{}={}", name, count));
-  for (const auto& [key, value] : hardware.info.labels)
-    add("label", fmt::format("{}={}", key, value));
-  return child.has_command ? words + join_words({"--"}) + launch.program.command : words;
+/// Describes what a child's attempt runs. That is the child's command on the first rank, if it has
+/// one, and otherwise nothing. The command holds none of the child's resources.
+void describe_child(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
+                    Spawn& spawn) {
+  const bool runs_command = launch.program.options->child->has_command && rank == 0 &&
+                            launch.attempt.lease != LeaseKind::elastic;
+  spawn.command =
+      runs_command ? hardware.supervisor + join_words({"--"}) + launch.program.command : Words{};
+  spawn.gpus.visible.clear();
+  spawn.request.each = {.cpus_milli = 1};
+  spawn.cgroup.clear();
 }
 
-Words rank_starter_command(const Launch& launch, std::uint32_t rank, const Hardware& hardware) {
+Words rank_starter_command(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
+                           const Welcome& instance) {
   const auto& attempt = launch.attempt;
-  return hardware.rank_starter +
+  return hardware.rank_starter + (hardware.slice ? join_words({"--at=" + instance.path}) : "") +
          join_words({fmt::format("--attempt={}", raw(attempt.id)), fmt::format("--node={}", rank),
                      fmt::format("--nodes={}", attempt.parts.size()),
                      fmt::format("--ranks={}", launch.program.options->ranks),
@@ -167,12 +164,19 @@ Words rank_starter_command(const Launch& launch, std::uint32_t rank, const Hardw
 
 }  // namespace
 
-std::string gpu_names(const WorkerInfo& worker, const DeviceIds& gpus) {
-  return joined(gpus, [&](std::uint32_t id) { return worker.gpu_name(id); });
+Confine bounds_of(const Attempt& attempt, const Hardware& hardware) {
+  const auto& request = attempt.request;
+  // An elastic lease has just what its tasks ask for, so only a fixed child has bounds of its own.
+  if (attempt.lease == LeaseKind::elastic) return hardware.bounds;
+  const auto cpus = hardware.info.cpus_of(not_null(attempt.part_on(hardware.info.id)).cores);
+  const bool states_memory =
+      request.each.mem_bytes > 0 && !(attempt.is_lease() && request.guess_mem);
+  return {.cpus = cpus.empty() ? hardware.bounds.cpus : cpus,
+          .mem_bytes = states_memory ? request.each.mem_bytes : hardware.bounds.mem_bytes};
 }
 
 Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware& hardware,
-                       const Welcome& instance, WallTime start, Duration time_left) {
+                       const Welcome& instance, WallTime start) {
   const auto& attempt = launch.attempt;
   const auto& options = *launch.program.options;
   const TaskValues values{{options.origin ? options.origin->job : attempt.task.job,
@@ -182,13 +186,11 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   for (const auto word : split_words(launch.program.command)) {
     spawn.command.append(options.slurm ? std::string{word} : expand(word, values)).push_back('\0');
   }
-  spawn.supervises = options.child != nullptr;
-  if (spawn.supervises)
-    spawn.command = supervisor_command(launch, rank, hardware, instance, time_left);
   if (options.ranks > 0)
-    spawn.command = rank_starter_command(launch, rank, hardware) + spawn.command;
+    spawn.command = rank_starter_command(launch, rank, hardware, instance) + spawn.command;
   spawn.script = options.process.script;
-  spawn.gpus.visible = gpu_names(hardware.info, attempt.parts[rank].gpus);
+  spawn.gpus.visible = joined(attempt.parts[rank].gpus,
+                              [&](std::uint32_t id) { return hardware.info.gpu_name(id); });
   spawn.gpus.vendor = hardware.gpu_vendor;
   auto variables = own_variables(launch, rank, values, hardware, instance);
   if (options.slurm) {
@@ -202,15 +204,19 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.cwd = working_folder(options, values);
   spawn.umask = options.process.umask;
   spawn.output.files = describe_output_files(launch, values, hardware.info);
-  spawn.cpus = hardware.info.cpus_of(attempt.parts[rank].cores);
+  auto bounds = bounds_of(attempt, hardware);
+  spawn.cpus = std::move(bounds.cpus);
   spawn.request = attempt.request;
+  spawn.request.each.mem_bytes = bounds.mem_bytes;
+  spawn.successor_queue = hardware.successor_queue;
   spawn.fail_fast = options.fail_fast;
-  if (attempt.request.each.mem_bytes > 0) spawn.cgroup = hardware.cgroup;
+  if (bounds.mem_bytes > 0) spawn.cgroup = hardware.cgroup;
   spawn.runtime = options.process.runtime;
   spawn.output.limit_bytes = static_cast<std::uint64_t>(
       options.streamed ? unlimited : instance.worker_settings.output_limit_bytes);
   spawn.takes_input = options.takes_input && rank == 0;
-  spawn.sandbox = describe_sandbox(launch, rank, values, hardware.info);
+  spawn.sandbox = describe_sandbox(launch, rank, values, hardware.info, hardware.instance);
+  if (options.child) describe_child(launch, rank, hardware, spawn);
   return spawn;
 }
 

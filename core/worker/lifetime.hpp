@@ -11,6 +11,8 @@ namespace rota::worker {
 /// Invariant: a worker that has begun to leave never stops leaving.
 class Lifetime {
  public:
+  static constexpr Duration usual_patience = std::chrono::seconds{5};
+
   Lifetime(Duration length, Duration idle_timeout) : length_(length), idle_timeout_(idle_timeout) {}
 
   /// Starts the lifetime. Only the first call counts.
@@ -28,11 +30,17 @@ class Lifetime {
 
   void begin_leaving(TimePoint now) {
     is_urgent_ = is_leaving();
-    quit_deadline_ = now + patience_for_results;
+    quit_deadline_ = now + patience_for_results_;
   }
   void on_task_ended(TimePoint now) {
-    if (is_leaving()) quit_deadline_ = now + patience_for_results;
+    if (is_leaving()) quit_deadline_ = now + patience_for_results_;
   }
+  /// Sets how long a worker that is leaving waits for its results to be recorded.
+  void set_patience(Duration patience, TimePoint now) {
+    patience_for_results_ = patience;
+    if (is_leaving()) quit_deadline_ = std::min(quit_deadline_, now + patience);
+  }
+
   bool is_leaving() const { return quit_deadline_ != never; }
   /// Returns whether the worker was told to leave twice, so that its tasks get no grace period.
   bool is_urgent() const { return is_urgent_; }
@@ -40,10 +48,9 @@ class Lifetime {
   TimePoint quit_deadline() const { return quit_deadline_; }
 
  private:
-  static constexpr Duration patience_for_results = std::chrono::seconds{5};
-
   Duration length_;
   Duration idle_timeout_;
+  Duration patience_for_results_ = usual_patience;
   std::optional<TimePoint> start_;
   TimePoint last_busy_{};
   TimePoint quit_deadline_ = never;

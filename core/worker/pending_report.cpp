@@ -46,6 +46,22 @@ void PendingReport::add_exit(Report::Exit exit, bool is_urgent, TimePoint now) {
   report_.exits.push_back(std::move(exit));
 }
 
+void PendingReport::add_given_back(AttemptId lease, const Slice& slice, TimePoint now) {
+  report_.given_back.emplace_back(lease, slice);
+  send_by(now);
+}
+
+void PendingReport::add_granted(const Slice& slice, TimePoint now) {
+  if (!report_.granted) report_.granted.emplace();
+  report_.granted->add(slice, 1);
+  send_by(now);
+}
+
+void PendingReport::add_costs(const Costs& costs) {
+  if (!costs_) costs_.emplace();
+  costs_->add(costs);
+}
+
 void PendingReport::add_cache_news(const CacheNews& news, TimePoint now) {
   if (!whole_cache_) whole_cache_ = CacheNews{.is_all = true};
   if (!report_.cache) report_.cache.emplace();
@@ -74,6 +90,7 @@ void PendingReport::count_losses_as_stopped() {
 Report PendingReport::take(TimePoint next_due) {
   output_bytes_ = 0;
   due_ = next_due;
+  if (const auto costs = std::exchange(costs_, std::nullopt)) report_.costs = share(*costs);
   return std::exchange(report_, {});
 }
 

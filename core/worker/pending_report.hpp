@@ -19,6 +19,10 @@ class PendingReport {
   void add_output(OutputBuffer& output, TimePoint now);
   /// `is_urgent` says that the instance should give the worker more work at once.
   void add_exit(Report::Exit exit, bool is_urgent, TimePoint now);
+  void add_given_back(AttemptId lease, const Slice& slice, TimePoint now);
+  void add_granted(const Slice& slice, TimePoint now);
+  /// The costs go with the next report, whenever that is due.
+  void add_costs(const Costs& costs);
   void add_cache_news(const CacheNews& news, TimePoint now);
   /// Adds all that the cache has, because the instance of a new session may know none of it.
   void add_whole_cache(TimePoint now);
@@ -27,6 +31,9 @@ class PendingReport {
   /// Drops the news of a session that has ended. The next session begins by repeating what counts.
   void discard_news() { report_ = {}; }
 
+  /// Returns the sum of all news from the cache, for a slice that has missed it.
+  const std::optional<CacheNews>& whole_cache() const { return whole_cache_; }
+
   void send_by(TimePoint time) { due_ = std::min(due_, time); }
   TimePoint due() const { return due_; }
   /// Returns the report, and begins an empty one that is due at `next_due`.
@@ -34,6 +41,7 @@ class PendingReport {
 
  private:
   Report report_;
+  std::optional<Costs> costs_;
   std::size_t output_bytes_ = 0;  ///< This much was added since the last report was taken.
   TimePoint due_ = never;
   std::optional<CacheNews> whole_cache_;  ///< This is the sum of all news from the cache.

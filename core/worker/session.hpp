@@ -27,6 +27,8 @@ class Session {
   void open(TimePoint now);
   bool is_hello_due(TimePoint now) const;
   TimePoint next_hello() const;
+  /// Makes the `Hello` due at once.
+  void hurry_hello() { last_hello_ = {}; }
   void on_hello_sent(TimePoint now);
   /// Returns false, and changes nothing, if the `Welcome` is late or repeated.
   bool accept_welcome(const Welcome& welcome, TimePoint now);

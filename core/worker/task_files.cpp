@@ -86,24 +86,26 @@ std::array<OutputFile, 2> describe_output_files(const Launch& launch, const Task
 }
 
 Shared<Sandbox> describe_sandbox(const Launch& launch, std::uint32_t rank, const TaskValues& values,
-                                 const WorkerInfo& worker) {
+                                 const WorkerInfo& worker, InstanceId instance) {
   const auto& attempt = launch.attempt;
   const auto& options = *launch.program.options;
   if (!options.staging) return nullptr;
   const auto& plan = options.process.file_plan;
-  return share(Sandbox{
-      .home = options.staging->home,
-      .inputs = inputs_of(options, values),
-      .outputs = rank == 0 ? outputs_of(options, values) : std::vector<TaskFile>{},
-      .writer = {.group = writer_group_of(plan, values.id.job),
-                 .task = values.id,
-                 .attempt = attempt_number_of(launch)},
-      .takes_turns = plan && plan->takes_turns,
-      .worker_disk_bytes = worker.capacity.disk_bytes,
-      .worker_cpus = worker.capacity.cpus_milli / whole,
-      .has_other_ranks = attempt.parts.size() > 1,
-      .may_run_again = options.requeue,
-      .known_disk_bytes = options.request.guess_disk ? 0 : attempt.request.each.disk_bytes});
+  return share(
+      Sandbox{.home = options.staging->home,
+              .inputs = inputs_of(options, values),
+              .outputs = rank == 0 ? outputs_of(options, values) : std::vector<TaskFile>{},
+              .writer = {.group = writer_group_of(plan, values.id.job),
+                         .task = values.id,
+                         .attempt = attempt_number_of(launch)},
+              .takes_turns = plan && plan->takes_turns,
+              .worker_disk_bytes = worker.capacity.disk_bytes,
+              .worker_cpus = worker.capacity.cpus_milli / whole,
+              .has_other_ranks = attempt.parts.size() > 1,
+              .may_run_again = options.requeue,
+              .known_disk_bytes = options.request.guess_disk ? 0 : attempt.request.each.disk_bytes,
+              .attempt = attempt.id,
+              .instance = instance});
 }
 
 }  // namespace rota::worker

@@ -22,6 +22,6 @@ std::array<OutputFile, 2> describe_output_files(const Launch& launch, const Task
 
 /// Returns null if the job stages no files.
 Shared<Sandbox> describe_sandbox(const Launch& launch, std::uint32_t rank, const TaskValues& values,
-                                 const WorkerInfo& worker);
+                                 const WorkerInfo& worker, InstanceId instance);
 
 }  // namespace rota::worker

@@ -62,7 +62,7 @@ TimePoint Worker::on_idle(TimePoint now, Outbox& out) {
     wake = std::min(wake, session_.next_hello());
   } else if (session_.phase() == Phase::in_session) {
     if (now >= successors_.expiry()) recall_successors(out);
-    report_.send_by(now + instance_.worker_settings.heartbeat);
+    report_.send_by(now + heartbeat());
     if (now >= report_.due()) send_report(out);
     wake = std::min({wake, report_.due(), successors_.expiry()});
   }
@@ -100,6 +100,7 @@ void Worker::send_hello(Outbox& out) {
               .time_left = lifetime_.time_left(now_),
               .sent = now_,
               .clock_offset = session_.clock_offset()};
+  if (hardware_.slice) hello.worker.become(*hardware_.slice);
   for (const auto& [id, task] : tasks_) {
     hello.held.push_back({.attempt = task.attempt,
                           .ended = task.result.has_value(),
@@ -112,6 +113,7 @@ void Worker::on_welcome(Welcome& welcome, Outbox& out) {
   const auto old_offset = session_.clock_offset();
   if (!session_.accept_welcome(welcome, now_)) return;
   instance_ = std::move(welcome);
+  last_busy_ = now_;
   out.notice("joined as " + printable(instance_.name) + ", with " +
              resources_text(hardware_.info.capacity));
   if (lifetime_.is_leaving()) report_.send_by(now_);
@@ -128,6 +130,12 @@ void Worker::on_welcome(Welcome& welcome, Outbox& out) {
 }
 
 void Worker::on_rejected(const Rejected& rejection, Outbox& out) {
+  if (rejection.kind == Rejected::Kind::unheard) {
+    last_busy_ = now_;
+    session_.hurry_hello();
+    report_.send_by(now_);
+    return;
+  }
   if (rejection.session != session_.number() || session_.phase() == Phase::disowned) return;
   // `disowned` answers a `Hello`. If a copy of that `Hello` has been welcomed since, the instance
   // counts on the tasks. Were the worker to forget them, they would start again as if they had
@@ -152,9 +160,10 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
   if (arrival == Sequence::Arrival::gap) open_session(out);
   if (arrival != Sequence::Arrival::next) return;
 
-  if (orders.slice) on_slice(*orders.slice, out);
+  if (orders.given_back) on_given_back(*orders.given_back);
   for (auto& attempt : orders.resized_attempts) on_new_allocation(attempt, out);
   for (auto& launch : orders.launches) on_launch(launch, out);
+  for (const auto& [lease, more] : orders.grants) on_grant(lease, more, out);
   on_successors(orders.successors, out);
   if (orders.recall) recall_successors(out);
   for (const auto attempt : orders.stops) out.send(Role::launcher, ToKeeper{attempt, Terminate{}});
@@ -180,9 +189,7 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
 
 Spawn Worker::describe(const Launch& launch, std::uint32_t rank) const {
   const auto start = wall_clock_.at(launch.attempt.start - session_.clock_offset());
-  auto spawn =
-      describe_process(launch, rank, hardware_, instance_, start, lifetime_.time_left(now_));
-  if (was_resized_ && spawn.cpus.empty()) spawn.cpus = hardware_.info.cpus;
+  auto spawn = describe_process(launch, rank, hardware_, instance_, start);
   spawn.output.credit_bytes = output_credit(hardware_.info.capacity);
   return spawn;
 }
@@ -203,17 +210,12 @@ void Worker::on_launch(Launch& launch, Outbox& out) {
     return;
   }
   if (spawn.takes_input) ask_for_input(task);
+  // The command of an elastic child is placed as a task, but keeps no room.
+  task.has_vacated = task.attempt.child != InstanceId{} && !task.attempt.is_lease();
+  if (task.has_vacated) report_.add_vacated(id, now_);
   ++running_;
+  last_busy_ = now_;
   out.send(Role::launcher, ToKeeper{id, std::move(spawn)});
-}
-
-void Worker::on_slice(const Slice& slice, Outbox& out) {
-  const bool moves = slice.cpus != hardware_.info.cpus;
-  hardware_.info.become(slice);
-  if (!moves) return;
-  was_resized_ = true;
-  recall_successors(out);  // Each successor would inherit the old cores of the task before it.
-  for (auto& [id, task] : tasks_) confine(task, out);
 }
 
 void Worker::on_new_allocation(Attempt& attempt, Outbox& out) {
@@ -241,13 +243,9 @@ void Worker::on_new_limit(AttemptId attempt, Duration limit, Outbox& out) {
 void Worker::confine(Task& task, Outbox& out) const {
   if (task.result) return;
   task.was_confined = true;
-  const auto& info = hardware_.info;
-  const auto& part = not_null(task.attempt.part_on(info.id));
-  const auto cpus = info.cpus_of(part.cores);
-  out.send(Role::launcher,
-           ToKeeper{task.attempt.id, Confine{.cpus = cpus.empty() ? info.cpus : cpus,
-                                             .mem_bytes = task.attempt.request.each.mem_bytes,
-                                             .visible_gpus = gpu_names(info, part.gpus)}});
+  auto bounds = bounds_of(task.attempt, hardware_);
+  if (bounds.cpus.empty() && !task.attempt.is_lease()) bounds.cpus = hardware_.info.cpus;
+  out.send(Role::launcher, ToKeeper{task.attempt.id, std::move(bounds)});
 }
 
 void Worker::ask_for_input(Task& task) {
@@ -270,8 +268,10 @@ void Worker::on_input(Input& input, Outbox& out) {
 void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
   if (std::holds_alternative<Recalled>(event.event)) on_recalled();
   if (const auto* news = std::get_if<CacheNews>(&event.event)) report_.add_cache_news(*news, now_);
+  if (event.costs) report_.add_costs(*event.costs);
   auto* task = find(event.attempt);
   if (task == nullptr || task->result) return;
+  last_busy_ = now_;
   handle(
       event.event, [&](const Fed&) { ask_for_input(*task); },
       [&](const Vacated&) {
@@ -350,7 +350,8 @@ void Worker::on_successor_started(Task& task, AttemptId successor, Outbox& out) 
 }
 
 void Worker::recall_successors(Outbox& out) {
-  if (successors_.begin_recall()) out.send(Role::launcher, ToKeeper{.order = Recall{}});
+  if (successors_.begin_recall())
+    out.send(Role::launcher, ToKeeper{.order = Recall{hardware_.successor_queue}});
 }
 
 void Worker::on_recalled() {
@@ -366,13 +367,72 @@ bool Worker::runs_task_with(const Request& request) const {
   });
 }
 
+const Attempt* Worker::find_attempt(AttemptId id) const {
+  const auto found = tasks_.find(id);
+  return found == tasks_.end() ? nullptr : &found->second.attempt;
+}
+
+TimePoint Worker::limit_of(AttemptId id) const {
+  const auto& attempt = existing(tasks_, id).attempt;
+  return after(attempt.start - session_.clock_offset(), attempt.request.limit);
+}
+
+void Worker::on_grant(AttemptId lease, const Slice& more, Outbox& out) {
+  auto* task = find(lease);
+  if (task == nullptr || task->attempt.lease != LeaseKind::elastic) return;
+  task->attempt.change_lease(more, 1);
+  confine(*task, out);
+}
+
+// Each of the next two changes what a `Hello` has said, so a session that is opening begins again.
+
+void Worker::shrink_lease(AttemptId lease, const Slice& given_back, TimePoint now, Outbox& out) {
+  now_ = last_busy_ = now;
+  existing(tasks_, lease).attempt.change_lease(given_back, -1);
+  report_.add_given_back(lease, given_back, now);
+  if (session_.phase() == Phase::greeting) open_session(out);
+}
+
+void Worker::grow_slice_to(const Slice& slice, TimePoint now, Outbox& out) {
+  auto more = slice;
+  more.add(*hardware_.slice, -1);
+  if (more == Slice{}) return;
+  now_ = last_busy_ = now;
+  hardware_.slice = slice;
+  report_.add_granted(more, now);
+  if (session_.phase() == Phase::greeting) open_session(out);
+}
+
+void Worker::on_given_back(const Slice& slice) {
+  if (!hardware_.slice) return;
+  hardware_.slice->add(slice, -1);
+  if (!given_back_) given_back_.emplace();
+  given_back_->add(slice, 1);
+}
+
+void Worker::set_bounds(const Confine& bounds, Outbox& out) {
+  if (bounds == hardware_.bounds) return;
+  hardware_.bounds = bounds;
+  recall_successors(out);  // Each successor would inherit the old bounds of the task before it.
+  for (auto& [id, task] : tasks_) confine(task, out);
+}
+
 Worker::Task* Worker::find(AttemptId attempt) {
   const auto found = tasks_.find(attempt);
   return found == tasks_.end() ? nullptr : &found->second;
 }
 
+// A slice lives as long as its lease does, so its heartbeats only find lost messages. They become
+// rare while nothing happens, and an idle child then costs next to nothing.
+Duration Worker::heartbeat() const {
+  constexpr Duration longest = std::chrono::seconds{30};
+  const auto usual = instance_.worker_settings.heartbeat;
+  if (!hardware_.slice) return usual;
+  return std::clamp(now_ - last_busy_, usual, std::max(usual, longest));
+}
+
 void Worker::send_report(Outbox& out) {
-  auto report = report_.take(now_ + instance_.worker_settings.heartbeat);
+  auto report = report_.take(now_ + heartbeat());
   session_.stamp(report);
   if (lifetime_.is_leaving())
     report.presence = tasks_.empty() ? Report::Presence::gone : Report::Presence::leaving;

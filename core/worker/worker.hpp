@@ -29,6 +29,25 @@ class Worker : public Machine {
   void on_wall_clock_set(WallClock clock) override { wall_clock_ = clock; }
   void check_invariants() const override;
 
+  // The `Host` calls these. It runs each lease as a slice, which is a `Worker` too.
+
+  const Hardware& hardware() const { return hardware_; }
+  /// Returns the name that the instance has given this worker.
+  const std::string& name() const { return instance_.name; }
+  /// Returns null unless this worker holds the attempt.
+  const Attempt* find_attempt(AttemptId id) const;
+  /// Returns when an attempt that this worker holds reaches its limit, by this machine's clock.
+  TimePoint limit_of(AttemptId id) const;
+  const std::optional<CacheNews>& whole_cache() const { return report_.whole_cache(); }
+  /// Takes from an elastic lease what its slice has given back.
+  void shrink_lease(AttemptId lease, const Slice& given_back, TimePoint now, Outbox& out);
+  // The remaining functions are for a slice.
+  void grow_slice_to(const Slice& slice, TimePoint now, Outbox& out);
+  /// Returns what the instance has given back since the last call.
+  std::optional<Slice> take_given_back() { return std::exchange(given_back_, std::nullopt); }
+  void set_bounds(const Confine& bounds, Outbox& out);
+  void set_patience(Duration patience, TimePoint now) { lifetime_.set_patience(patience, now); }
+
  private:
   using Phase = Session::Phase;
   struct Task {
@@ -55,7 +74,8 @@ class Worker : public Machine {
   void on_rejected(const Rejected& rejection, Outbox& out);
 
   void on_orders(Orders& orders, Outbox& out);
-  void on_slice(const Slice& slice, Outbox& out);
+  void on_grant(AttemptId lease, const Slice& more, Outbox& out);
+  void on_given_back(const Slice& slice);
   void on_new_allocation(Attempt& attempt, Outbox& out);
   void on_launch(Launch& launch, Outbox& out);
   void on_successors(std::vector<Launch>& successors, Outbox& out);
@@ -74,18 +94,19 @@ class Worker : public Machine {
   TimePoint continue_leaving(Outbox& out);
 
   Spawn describe(const Launch& launch, std::uint32_t rank) const;
-  /// Tells the task's keeper which CPUs, GPUs and memory the task now has.
+  /// Tells the task's keeper which CPUs and memory the task now has.
   void confine(Task& task, Outbox& out) const;
   void recall_successors(Outbox& out);
   void ask_for_input(Task& task);
   /// Reports as much of the task's output as the window allows. The result follows the last of it.
   void report_progress(Task& task);
   void send_report(Outbox& out);
+  Duration heartbeat() const;
   bool runs_task_with(const Request& request) const;
   Task* find(AttemptId attempt);
 
   Hardware hardware_;
-  bool was_resized_ = false;  ///< The keepers may be on cores that the worker no longer has.
+  std::optional<Slice> given_back_;
   TimePoint now_{};
   WallClock wall_clock_;
   Session session_;
@@ -95,6 +116,7 @@ class Worker : public Machine {
 
   std::map<AttemptId, Task> tasks_;
   std::size_t running_ = 0;
+  TimePoint last_busy_{};  ///< A task or a lease last changed then.
   std::int64_t failures_in_a_row_ = 0;
   QueuedSuccessors successors_;
 };

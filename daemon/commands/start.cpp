@@ -96,7 +96,7 @@ void report_ready(const os::Folder& folder, bool has_worker) {
 InstanceSetup make_instance_setup(const config::Options& given, const StartOptions& merged,
                                   const Settings& settings, const os::Folder& folder) {
   const auto starter = started_by(given);
-  const bool is_child = starter == StartedBy::supervisor;
+  const bool is_child = starter == StartedBy::parent;
   const auto& in_use = merged.in_use;
   InstanceSetup setup{
       .settings = settings,
@@ -105,15 +105,21 @@ InstanceSetup make_instance_setup(const config::Options& given, const StartOptio
       .split = in_use.has("split"),
       .worker_options = own_worker_options(in_use),
       .has_new_worker_options = merged.worker_has_changed,
-      // A supervisor always passes `--take-over`, although its child has seldom moved.
+      // A parent always passes `--take-over`, although its child has seldom moved.
       .takes_over = given.has("take-over") && (!is_child || folder.other_host()),
-      .lifeline = os::Fd{starter == StartedBy::rota_run ? parent_descriptor : -1},
+      .lifeline = os::Fd{starter == StartedBy::rota_run || is_child ? parent_descriptor : -1},
       .warn = cli::warn};
   if (const auto address = in_use.get("listen"))
     setup.listen = transport::HostPort::parse(*address);
   if (const auto address = in_use.get("metrics"))
     setup.metrics = transport::HostPort::parse(*address);
-  if (is_child) setup.child_info = actors::ChildInfo::read(folder);
+  setup.child_info = actors::ChildInfo::read(folder);
+  if (setup.child_info.has_value() != is_child) {
+    throw Error(
+        is_child ? folder.child_info().string() + " is missing or damaged"
+                 : fmt::format("{} holds the queue of the child {}, which only its parent starts",
+                               folder.path().string(), setup.child_info->path));
+  }
   return setup;
 }
 
@@ -142,10 +148,11 @@ void serve_folder(const config::Options& options, const os::Folder& folder) {
     } else {
       if (!stored || transport::encode(*stored) != transport::encode(chosen.choice))
         store_choice(chosen.choice, folder);
-      if (starter != StartedBy::supervisor) keep_options(merged.stored, folder);
+      if (starter != StartedBy::parent) keep_options(merged.stored, folder);
       if (remove(folder.backup_mark())) os::sync_folder(folder.path());
     }
-    if (starter != StartedBy::user) report_ready(folder, setup.worker_options.has_value());
+    if (starter != StartedBy::user && starter != StartedBy::parent)
+      report_ready(folder, setup.worker_options.has_value());
   };
 
   const auto lock = claim_folder(folder, options.has("take-over"));

@@ -16,14 +16,14 @@ enum class StartedBy : std::uint8_t {
   user,        ///< The process runs in the foreground.
   rota_start,  ///< The process runs in the background, for an instance that lasts.
   rota_run,    ///< The process belongs to the private instance of one `rota run`.
-  supervisor,  ///< The process belongs to a child instance.
+  parent,      ///< The process is the scheduler of a child instance.
 };
 
 inline StartedBy started_by(const config::Options& options) {
   const auto child = options.get("child");
   if (!child) return StartedBy::user;
   if (child == "private") return StartedBy::rota_run;
-  if (child == "nested" || child == "slice") return StartedBy::supervisor;
+  if (child == "nested") return StartedBy::parent;
   return StartedBy::rota_start;
 }
 

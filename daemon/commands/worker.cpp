@@ -1,6 +1,8 @@
 // `rota worker` runs a worker, or many emulated ones, in this process.
+#include "actors/tree/child_info.hpp"
 #include "cli/output/terminal.hpp"
 #include "config/units.hpp"
+#include "core/model/errors.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/commands/started_by.hpp"
 #include "daemon/instance/own_worker.hpp"
@@ -30,6 +32,12 @@ class DepartureNotice {
 }  // namespace
 
 int worker_command(const cli::Invocation& call) {
+  if (const auto where = call.destination(); !where.access_file) {
+    if (const auto child = actors::ChildInfo::read(os::Folder{where.folder}))
+      throw Error(child->path +
+                  " gets its workers from its parent: join the root instead, with --dir " +
+                  child->root_folder);
+  }
   const auto emulate = call.options.get("emulate");
   const auto emulated =
       emulate ? config::parse_integer("--emulate", *emulate, 1, most_emulated_workers) : 0;
@@ -44,7 +52,6 @@ int worker_command(const cli::Invocation& call) {
                     .own_lock = os::Fd{is_own_worker ? own_worker_lock_descriptor : -1}};
   const DepartureNotice notice{setup.own_lock};
   setup.declared = prepare_worker(call.options);
-  setup.declared.is_slice = starter == StartedBy::supervisor;
   serve_as_worker(setup);
   return 0;
 }

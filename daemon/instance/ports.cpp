@@ -5,17 +5,6 @@
 #include "core/model/errors.hpp"
 
 namespace rota::daemon {
-namespace {
-
-/// Says whether a child instance has several nodes, by its first size or by a later resize.
-bool has_several_nodes(const Recovery& recovery, const Site& site) {
-  const auto& resized = recovery.slices;
-  return site.slice->nodes > 1 ||
-         (resized && resized->attempt == site.attempt && resized->size.nodes > 1);
-}
-
-}  // namespace
-
 std::string public_address(const transport::HostPort& bound, const std::string& host) {
   return transport::HostPort{bound.is_wildcard() ? host : bound.host, bound.port}.text();
 }
@@ -45,7 +34,7 @@ std::unique_ptr<actors::MetricsEndpoint> open_metrics_port(
 }
 
 void TcpPort::open(transport::Hub& hub, const Recovery& recovery, const Site& site) {
-  hub.use_keys(keys_);
+  if (!setup_.child_info) hub.use_keys(keys_);
   const auto last = last_address(site);
   const auto wanted = choose_address(recovery, site);
   if (!wanted) {
@@ -78,9 +67,7 @@ std::optional<transport::HostPort> TcpPort::choose_address(const Recovery& recov
                                                            const Site& site) const {
   if (address_) return address_;
   if (setup_.listen) return setup_.listen;
-  if (setup_.child_info && has_several_nodes(recovery, site))
-    return transport::HostPort{setup_.child_info->host_to_listen_on(), 0};
-
+  if (setup_.child_info) return std::nullopt;  // Its workers and clients come through the root.
   // Each worker of this machine has a lock file in the instance's folder.
   const auto is_remote = [&](const WorkerInfo& worker) {
     return !exists(folder_.worker_lock(worker.id));

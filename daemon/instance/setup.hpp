@@ -3,9 +3,10 @@
 #include <functional>
 #include <optional>
 
-#include "actors/tree/records.hpp"
+#include "actors/tree/child_info.hpp"
 #include "core/model/settings.hpp"
 #include "os/fd.hpp"
+#include "transport/access.hpp"
 
 namespace rota::daemon {
 
@@ -26,8 +27,8 @@ struct InstanceSetup {
   bool has_new_worker_options = false;  ///< The options differ from those of the last start.
   /// The last scheduler may still run on another host, where this host's locks do not show it.
   bool takes_over = false;
-  /// Only the private instance of `rota run` has this pipe. The instance and its worker stop when
-  /// its other end closes.
+  /// When the other end of this pipe closes, the private instance of `rota run` stops with its
+  /// worker, and a child's scheduler exits. No other instance has the pipe.
   os::Fd lifeline;
   std::function<void(const std::string&)> warn;
   /// The journal's thread calls this to store what `rota preset use` has chosen.

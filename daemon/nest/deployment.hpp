@@ -14,9 +14,16 @@ struct DeployStep {
   std::function<void()> take;
 };
 
-/// Returns the steps in the order in which they must be taken, and changes nothing itself. With
-/// `prunes`, they also cancel the children that the wanted tree lacks.
-std::vector<DeployStep> plan_deployment(const WantedInstance& wanted,
-                                        const client::Destination& top, bool prunes);
+struct DeployPlan {
+  std::vector<DeployStep> steps;  ///< These must be taken in this order.
+  std::vector<std::string> warnings;
+  /// A step resumes a queue, and what lies below that child can be compared only afterwards.
+  bool is_partial = false;
+};
+
+/// Changes nothing itself. With `prunes`, the steps also cancel the children that the wanted tree
+/// lacks. Throws `InputError` if the workers could not honour the shares.
+DeployPlan plan_deployment(const WantedInstance& wanted, const client::Destination& top,
+                           bool prunes);
 
 }  // namespace rota::daemon

@@ -13,11 +13,19 @@ struct WantedInstance {
   std::string place;  ///< The file describes the instance at this `FILE:LINE`.
   /// This is unset for the top instance if the file leaves its preset alone.
   std::optional<ChosenSettings> chosen;
-  NewJob job;  ///< This job would run the instance. The top instance has none.
+  NewJob job;                   ///< This job would run the instance. The top instance has none.
+  bool states_binding = false;  ///< The file has the key `bind`.
   std::vector<WantedInstance> children;
 
   const Request& request() const { return job.program.options->request; }
+  const Nesting& nesting() const { return *job.program.options->child; }
+  ChildSize size() const { return {request(), nesting().elasticity}; }
 };
+
+/// Returns what a child is promised: its share, or all that a fixed child holds.
+Amounts promised_to(const ChildSize& size);
+/// Throws unless `room` covers what the parent's children are promised. `whose` names that room.
+void check_promises(const WantedInstance& parent, const Amounts& room, const std::string& whose);
 
 /// Checks the whole tree. `present` is the choice under which the top instance runs now, and
 /// `given` holds the options of `rota deploy`. Throws `InputError`, which names the line.

@@ -17,7 +17,7 @@ TEST_F(Program, DeployBringsUpATreeAndThenChangesOnlyWhatDiffers) {
 
   ok("sed -i 's/= 8 }/= 9 }/; s/12h/1d/' tree.toml && rota --at /team-1/ensemble stop");
   EXPECT_EQ(ok("rota deploy tree.toml"),
-            "update /team-1: time limit 1d\ncreate /team-1/ensemble: 2 CPUs, preset htc\n"
+            "update /team-1: time limit 1d\nresume /team-1/ensemble: 2 CPUs, preset htc\n"
             "update /team-2: time limit 1d\nswitch /team-2/ensemble: queue-depth=9");
   EXPECT_EQ(lines("show 1 --at /team-2/ensemble").at(0)["attempts"], 1);
 
@@ -90,12 +90,72 @@ TEST_F(Program, DeployChecksTheWholeFileFirst) {
   EXPECT_THAT(refusal("[[child.child]]\nname = 'b'\nset = {depth = 1}"), HasSubstr("depth"));
   EXPECT_THAT(refusal("[[child.child]]\nname = 'b'\ncount = 3"),
               HasSubstr("b-3 needs 1 CPU, and a has no room"));
-  EXPECT_THAT(refusal("[[child.child]]\nname = 'b'\nmem = '1G'"), HasSubstr("has no room"));
+  EXPECT_THAT(refusal("mem = '1G'\n[[child.child]]\nname = 'b'\nmem = '2G'"),
+              HasSubstr("has no room"));
   EXPECT_THAT(refusal("count = 1000\n[[child.child]]\nname = 'b'\ncount = 1000"),
               HasSubstr("at most"));
+  EXPECT_THAT(refusal("[[child.child]]\nname = 'b'\nshare = {cpus = 3}"),
+              AllOf(HasSubstr("t.toml:5: b is to be sure of 3 CPUs"), HasSubstr("the size of a")));
+  EXPECT_THAT(
+      refusal("[[child]]\nname = 'b'\nshare = {cpus = 7}"),
+      AllOf(HasSubstr("t.toml:5:"), HasSubstr("makes 9 CPUs, which is more than all that / has")));
+  EXPECT_THAT(refusal("[[child]]\nname = 'b'\nshare = {cpu = 1}"),
+              HasSubstr("did you mean 'cpus'"));
+  EXPECT_THAT(refusal("[[child]]\nname = 'b'\nshares = {cpus = 1}"),
+              HasSubstr("t.toml:7: unknown key"));
+  EXPECT_THAT(refusal("[[child]]\nname = 'b'\nshare = 1"), HasSubstr("`share` is a table"));
   EXPECT_THAT(refusal("mem = 4"), HasSubstr("ambiguous"));
   EXPECT_EQ(status()["preset"], "easy");
   EXPECT_THAT(lines("jobs --all"), IsEmpty());
+}
+
+TEST_F(Program, DeploySaysWhichChildCannotStartAndAppliesANewRequirement) {
+  ok("rota start --cpus 2 --name w1 --label zone=a");
+  in_background("exec rota worker --cpus 2 --name w2 --label zone=b");
+  await("both workers", [&] { return status()["workers"] == 2; });
+  const auto deploy = [&](const std::string& keys) {
+    write("t.toml", "[[child]]\nname = 'a'\n" + keys);
+    return run("rota deploy t.toml");
+  };
+  const auto too_large = deploy("cpus = 3");
+  EXPECT_EQ(too_large.status, 1);
+  EXPECT_THAT(too_large.err, HasSubstr("/a cannot start: it needs 3 CPUs"));
+  const auto barred = deploy("cpus = 2\nrequire = ['zone=c']");
+  EXPECT_THAT(barred.out, HasSubstr("update /a: --require zone=c"));
+  EXPECT_THAT(barred.err, HasSubstr("--require zone=c keeps it off"));
+
+  ok("rota --at /a submit --hold -- printenv ROTA_WORKER");
+  EXPECT_EQ(deploy("cpus = 2\nrequire = ['zone=a']").status, 0);
+  EXPECT_EQ(ok("rota --at /a run -- printenv ROTA_WORKER"), "w1");
+  EXPECT_THAT(deploy("cpus = 2\nrequire = ['zone=b']").out, HasSubstr("moves it off w1"));
+  EXPECT_EQ(ok("rota --at /a release 1; rota --at /a wait 1; rota --at /a logs 1"), "w2");
+  EXPECT_THAT(deploy("share = {cpus = 1}").out, HasSubstr("it becomes elastic"));
+  EXPECT_EQ(deploy("share = {cpus = 2}\nweight = 3").out,
+            "resize /a: from a share of 1 CPU to a share of 2 CPUs, weight 3\n");
+}
+
+TEST_F(Program, ADeployThatFailsPartWaySaysWhatStands) {
+  ok("rota start --cpus 2; rota nest --name b; rota submit -- ./gate g");
+  await_file("g");
+  write("t.toml", "preset = 'fcfs'\n[[child]]\nname = 'b'\ncpus = 2\n[[child]]\nname = 'c'");
+  const auto result = run("rota deploy t.toml");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, StartsWith("switch /: preset fcfs"));
+  EXPECT_THAT(result.err, AllOf(HasSubstr("cannot resize /b"),
+                                HasSubstr("The 1 step above stands; not done: create /c")));
+}
+
+TEST_F(Program, ATreeRunsOnEmulatedWorkers) {
+  ok("rota start --no-worker");
+  in_background("exec rota worker --emulate 4 --cpus 8");
+  await("the workers", [&] { return status()["workers"] == 4; });
+  write("t.toml",
+        "[[child]]\nname = 'a'\ncpus = 8\n[[child]]\nname = 'b'\nshare = {cpus = 8}\n"
+        "[[child.child]]\nname = 'c'\nshare = {cpus = 4}");
+  ok("rota deploy t.toml");
+  for (const std::string path : {"/a", "/b/c"})
+    ok("rota --at " + path + " submit --array 1-200 --wait -- no-such-program");
+  for (const auto& instance : lines("tree")) EXPECT_EQ(instance["state"], "running");
 }
 
 }  // namespace

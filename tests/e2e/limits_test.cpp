@@ -40,15 +40,14 @@ TEST_P(Memory, ATaskOverItsLimitFailsWithThatReason) {
 }
 
 TEST_P(Memory, InAChildOnlyTheTaskOverItsLimitIsStopped) {
-  if (is_sanitized) GTEST_SKIP() << "the child's own processes would fill its memory";
   open_gate("open");
   ok("rota nest --name c --cpus 1 --mem 200M");
   fails(1, "rota --at /c submit --wait --mem 200M -- ./hog 400 shut >/dev/null");
   EXPECT_EQ(lines("jobs --at /c 1").at(0)["reason"], "out-of-memory");
   ok("rota --at /c submit --wait --mem 100M -- ./hog 20 open");
   run("rota --at /c submit --wait -- ./hog 400 shut");
-  await_state("1", "failed");
-  EXPECT_EQ(task("1")["reason"], "out-of-memory");
+  EXPECT_EQ(lines("jobs --at /c 3").at(0)["reason"], "out-of-memory");
+  EXPECT_EQ(task("1")["state"], "running");
 }
 
 TEST_P(Memory, NeitherFilesNorSharedPagesCountAgainstTheLimit) {

@@ -1,5 +1,5 @@
-// These tests cover trees of instances. Over TCP, a child's worker is not on its parent's machine,
-// so the child's records must travel.
+// These tests cover fixed children, and children with a command.
+
 #include <unistd.h>
 
 #include <csignal>
@@ -102,7 +102,8 @@ TEST_P(Nest, ATreeIsOneViewAlsoOnceItHasEnded) {
     EXPECT_THAT(fails(1, "rota --at /a/b wait " + ids), HasSubstr("/a/b has ended, with 2 tasks"));
   EXPECT_THAT(fails(1, "rota --at /a submit -- true"), HasSubstr("can only be read"));
   EXPECT_LT(std::stoi(ok("du -sk instance/children")), 9000 + 1500);
-  ok("rota purge 1");
+  EXPECT_THAT(run("rota purge 1").err, HasSubstr("a child whose queue has 2 unfinished tasks"));
+  ok("rota purge 1 --force");
   EXPECT_THAT(fails(2, "rota --at /a jobs"), HasSubstr("has no child"));
   EXPECT_EQ(ok("ls instance/children; ls tmp"), "");
 }
@@ -148,22 +149,18 @@ TEST_P(Nest, AChildThatIsStoppedWithItsParentGoesOnWithItsQueue) {
   EXPECT_THAT(column("attempts", "--at /a --all"), ElementsAre("2", "1"));
 }
 
-TEST_P(Nest, ALostChildLeavesNoProcessAndGivesBackItsResources) {
+TEST_P(Nest, AChildWhoseCommandIsKilledLeavesNoProcessAndGivesBackItsResources) {
   start_one("--cpus 2");
-  ok("rota nest --name a --cpus 2 --no-requeue && rota --at /a submit -- ./gate inner");
+  ok("rota nest --name a --cpus 2 -- sh -c 'echo $PPID >wrapper; rota submit -- ./gate inner'");
   const pid_t process = await_file("inner");
-  const pid_t supervisor =
-      std::stoi(ok("sed -n 's/^PPid://p' /proc/" + std::to_string(scheduler_of("/a")) + "/status"));
-  kill_and_await(supervisor);
+  kill_and_await(await_file("wrapper"));
   ok("rota run --cpus 2 -- true");
   EXPECT_FALSE(is_alive(process));
-  EXPECT_THAT(tree("state"), ElementsAre("/ \"running\"", "/a \"failed\""));
-  if (GetParam() != Layout::tcp) {
-    EXPECT_THAT(column("state", "--at /a"), ElementsAre("pending"));
-  }
+  await_state("1", "failed");
+  EXPECT_THAT(column("state", "--at /a"), ElementsAre("pending"));
 }
 
-TEST_P(Nest, AWorkerOfAChildEndsWithItsParentsAndComesBackIfItLeavesSooner) {
+TEST_P(Nest, AWorkerOfAChildEndsWithItsParents) {
   start("--cpus 1 --lifetime 1h");
   const std::size_t nodes = GetParam() == Layout::tcp ? 2 : 1;
   const auto wide = " --nodes " + std::to_string(nodes);
@@ -171,11 +168,6 @@ TEST_P(Nest, AWorkerOfAChildEndsWithItsParentsAndComesBackIfItLeavesSooner) {
      " && rota --at /a submit --time 2h -- true && rota --at /a submit --wait -- true");
   EXPECT_EQ(lines("why 1 --at /a").at(0)["reason"], "no-worker-fits");
   await("its workers", [&] { return lines("workers --at /a").size() == nodes; });
-  for (const auto& worker : lines("workers --at /a")) {
-    const pid_t process = worker["pid"];
-    kill(process, SIGTERM);
-    await("it to leave", [&] { return !is_alive(process); });
-  }
   ok("rota --at /a submit --wait" + wide + " -- true && rota --at /a stop && rota wait 1");
 }
 
@@ -195,7 +187,7 @@ TEST_F(Program, AChildTakesNoWorkerOfItsOwn) {
   ok("rota start --cpus 1");
   EXPECT_THAT(
       ok("rota nest --name a --wait --output log -- sh -c '! rota worker --name extra'; cat log"),
-      HasSubstr("/a has only what its own job asked for"));
+      HasSubstr("/a gets its workers from its parent"));
 }
 
 TEST_F(Program, AChildsSchedulerThatStaysFrozenIsReplaced) {
@@ -205,7 +197,7 @@ TEST_F(Program, AChildsSchedulerThatStaysFrozenIsReplaced) {
   kill(frozen, SIGSTOP);
   ok("timeout 100 rota submit --spread --wait --array 1-4 -- true");
   EXPECT_FALSE(is_alive(frozen));
-  EXPECT_THAT(ok("rota logs 1 --stderr"), HasSubstr("has been silent"));
+  EXPECT_THAT(read("instance/log"), HasSubstr("has been silent"));
 }
 
 TEST_F(Program, ABadChildIsRefusedBeforeItIsQueued) {
@@ -218,12 +210,12 @@ TEST_F(Program, ABadChildIsRefusedBeforeItIsQueued) {
   EXPECT_THAT(fails(2, "rota nest --name b --gpus 0.5"), HasSubstr("whole GPUs"));
   EXPECT_THAT(fails(2, "rota nest --name b --array 1-2"), HasSubstr("--array"));
   EXPECT_THAT(fails(2, "rota --at /a worker"), HasSubstr("takes no --at"));
-  EXPECT_EQ(lines("tree").at(1)["jobs"], nullptr);
-
-  auto& waiter = in_background("exec rota --at /a jobs");
+  ok("rota nest --name b -- true");
+  EXPECT_EQ(lines("tree").at(2)["jobs"], nullptr);
+  auto& waiter = in_background("exec rota --at /b jobs");
   await("it to say that it waits",
         [&] { return read("background.log").find("waiting for") != std::string::npos; });
-  ok("rota cancel 1");
+  ok("rota cancel 2");
   EXPECT_EQ(waiter.wait(), 1);
   EXPECT_THAT(read("background.log"), HasSubstr("ended before it had started"));
 }

@@ -37,8 +37,6 @@ TEST_P(Resizing, GrowthTakesWhatIsFreeOrChangesNothing) {
       "rota --at /a run --cpus 3 --gpus 2 --resource licence=1 -- printenv CUDA_VISIBLE_DEVICES";
   EXPECT_EQ(ok(widest), "0,2");
 
-  // Each of these is started again with the size that the child had at first.
-  kill_and_await(lines("workers --at /a").at(0)["pid"]);
   kill_and_await(lines("status --at /a").at(0)["pid"]);
   kill_scheduler();
   restart();
@@ -116,7 +114,6 @@ TEST_F(Program, AChildLearnsFromItsParentThatAWorkerIsLost) {
 
 TEST_F(Program, AResizedChildHasItsNewCoresAndMemory) {
   if (ok("nproc") == "1") GTEST_SKIP() << "it needs two cores";
-  if (is_sanitized) GTEST_SKIP() << "the child's own processes would fill its memory";
   ok("rota start --cpus 2 --mem 4G && rota nest --name a --cpus 1 --mem 200M");
   const auto cores_of = [&](pid_t process) {
     return ok("taskset -cp " + std::to_string(process) + " | cut -d: -f2");
@@ -140,8 +137,9 @@ TEST_F(Program, AResizedChildHasItsNewCoresAndMemory) {
   await("it to be moved", [&] { return cores_of(second) == one; });
   open_gate("second");
   ok("rota --at /a submit -- " + hog + " doomed");
-  await_state("1", "failed");
-  EXPECT_EQ(task("1")["reason"], "out-of-memory");
+  EXPECT_EQ(run("rota --at /a wait 5").status, 1);
+  EXPECT_EQ(lines("show 5 --at /a").at(0)["reason"], "out-of-memory");
+  EXPECT_EQ(task("1")["state"], "running");
 }
 
 TEST_F(Program, ResizeNamesWhatItCannotDo) {

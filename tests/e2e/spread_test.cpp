@@ -121,29 +121,25 @@ TEST_P(Spread, EachTaskRunsOnceThroughCrashesOfTheParentAndOfAChild) {
   ok("rota wait 3; cmp <(sort -n ran) <(seq 1500); cmp <(rota logs 3) <(seq 1500)");
 }
 
-TEST_P(Spread, TheTasksOfALostChildRunElsewhereAndInTheEndOnTheParentsWorkers) {
+TEST_P(Spread, TheTasksOfACancelledChildRunElsewhereAndInTheEndOnTheParentsWorkers) {
   start_two();
-  const auto lose = [&](const std::string& child) {
-    kill_and_await(std::stoi(ok("sed -n 's/^PPid://p' /proc/" +
-                                lines("status --at " + child).at(0)["pid"].dump() + "/status")));
-  };
   ok("rota submit --spread --array 1-6 -- ./gate g");
   await_running("3", 2);
-  lose("/a");
+  ok("rota cancel 1");
   await_state("3_1", "pending");
-  EXPECT_EQ(task("3_1")["history"][0]["outcome"], "lost");
+  EXPECT_EQ(task("3_1")["history"][0]["outcome"], "stopped");
   open_gate("g");
   ok("rota wait 3");
   EXPECT_THAT(column("instance", "3"), testing::Each("/b"));
 
   ok("rota submit --spread --no-requeue --array 1-4 -- ./gate h");
   await_running("4", 1);
-  lose("/b");
+  ok("rota cancel 2");
   await_state("4_1", "failed");
   open_gate("h");
-  ok("rota wait 4_3 4_4");
+  ok("rota wait 4_2 4_3 4_4");
   EXPECT_EQ(task("4_4")["instance"], nullptr);
-  EXPECT_EQ(lines_in("h"), 3);
+  EXPECT_EQ(lines_in("h"), 4);
   EXPECT_THAT(run("rota submit --spread --wait --array 1-2 -- true").err,
               HasSubstr("no child that can hold"));
 }

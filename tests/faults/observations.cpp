@@ -23,6 +23,7 @@ class Checker {
     for (const auto& [state, count] : observed_.totals)
       expect(totals[state] == count, state, "the total is not the sum of the tasks");
     expect(observed_.job_entries == 0, "the queue", "it keeps memory for jobs that have ended");
+    expect(observed_.cpus_left_allocated == 0, "the root", "room has not come back");
     for (const auto& disk : observed_.disks) {
       for (const auto& rule : broken_disk_rules(disk))
         broken_.push_back("a worker's disk: " + rule);
@@ -62,7 +63,8 @@ class Checker {
            "an acknowledged job is lost, or exists twice");
     expect(found == 0 || !(job.is_purged || job.is_refused), job.name,
            "it exists, though it was purged or refused");
-    expect(!job.id || ids_.insert(*job.id).second, job.name, "its id was given out twice");
+    expect(!job.id || ids_.emplace(job.instance, *job.id).second, job.name,
+           "its id was given out twice");
     for (const auto& [position, time] : job.failed_at) {
       expect(!job.fail_fast || job.reruns > 0 || job.last_offered_at <= time, job.name,
              "it went on after a failure under --fail-fast");
@@ -74,6 +76,11 @@ class Checker {
     std::vector<const Process*> own;
     for (const auto& process : observed_.processes) {
       if (process.task.starts_with(job.name + "_")) own.push_back(&process);
+    }
+    for (const auto* process : own) {
+      expect(!job.cancelled_at || job.reruns > 0 ||
+                 observed_.launched_at.at(process->attempt) <= *job.cancelled_at,
+             process->task, "it was launched after its cancel had returned");
     }
     // A lost worker's tasks may run in two places, so the limit is checked only if none is lost.
     const bool has_limit = job.max_running > 0 && !observed_.workers_may_be_lost;
@@ -122,8 +129,11 @@ class Checker {
            "it has more results than it may");
     // A launch on several workers that reaches only some of them is begun again.
     if (!observed_.workers_may_be_lost && job.nodes == 1) {
-      expect(losses == 0, task.task, "it was taken as lost, though no worker was");
-      expect(launched.size() == task.attempts.size(), task.task,
+      // A launch that crosses the end of a lease never runs, and the child can take it only for
+      // lost.
+      expect(losses == 0 || observed_.children_may_be_stopped, task.task,
+             "it was taken as lost, though no worker was");
+      expect(launched.size() + losses == task.attempts.size(), task.task,
              "it did not run exactly once for each attempt");
     }
     for (const auto& attempt : task.attempts) {
@@ -155,7 +165,8 @@ class Checker {
         (task.reason == "user" && job.was_cancelled) ||
         (task.reason == "interrupted" && !job.requeue && observed_.children_may_be_stopped) ||
         (task.reason == "dependency" && !job.after_ok.empty()) ||
-        (task.reason == "worker-lost" && (observed_.workers_may_be_lost || job.nodes > 1));
+        (task.reason == "worker-lost" && (observed_.workers_may_be_lost || job.nodes > 1 ||
+                                          (!job.requeue && observed_.children_may_be_stopped)));
     expect(is_explained, task.task + " (" + task.state + ", " + task.reason + ")",
            "it ended for no good reason, or has not ended");
     for (const auto* process : processes_[task.task]) {
@@ -179,7 +190,7 @@ class Checker {
 
   const Observations& observed_;
   std::map<std::string, std::vector<const Process*>> processes_;
-  std::set<std::uint64_t> ids_;
+  std::set<std::pair<std::string, std::uint64_t>> ids_;
   std::vector<std::string> broken_;
 };
 

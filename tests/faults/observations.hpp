@@ -30,14 +30,16 @@ struct Process {
 /// Records what the user has asked for a job, and what the instance has answered.
 struct Submitted {
   std::string name;
+  std::string instance = "/";
   std::size_t tasks = 1;
   std::size_t nodes = 1;
   std::size_t retries = 0;
   bool requeue = true;
   std::string after_ok;
   bool was_cancelled = false;
-  std::optional<std::uint64_t> id;  ///< It is set once the job is acknowledged.
-  bool is_refused = false;          ///< Its prerequisite had been purged.
+  std::optional<std::int64_t> cancelled_at;  ///< A `cancel` returned then, and warned of nothing.
+  std::optional<std::uint64_t> id;           ///< It is set once the job is acknowledged.
+  bool is_refused = false;                   ///< Its prerequisite had been purged.
   bool fails_only_on_bad_worker = false;
   bool fail_fast = false;
   std::size_t max_running = 0;
@@ -77,6 +79,7 @@ struct Recorded {
 struct Observations {
   std::map<std::uint64_t, std::int64_t> cpus_by_worker;
   std::vector<Process> processes;
+  std::map<std::uint64_t, std::int64_t> launched_at;  ///< A scheduler first sent each attempt then.
   std::vector<Submitted> jobs;
   bool workers_may_be_lost = false;
   bool children_may_be_stopped = false;
@@ -84,13 +87,14 @@ struct Observations {
   std::deque<DiskLog> disks;  ///< There is one for each worker, if the jobs have inputs.
 
   std::vector<Recorded> tasks;
-  /// This counts the tasks by state, as `status` does.
+  /// This counts the tasks by state, as `status` does, over all the instances.
   std::map<std::string, std::int64_t> totals;
 
   std::uint64_t bad_worker = 0;          ///< This worker fails every task at once; 0 means none.
   bool is_connected_throughout = false;  ///< No worker or scheduler is ever cut off or killed.
   std::size_t stalls = 0;                ///< The journal has stalled this often.
   std::size_t job_entries = 0;  ///< The queue keeps this many entries in memory at the end.
+  std::int64_t cpus_left_allocated = 0;  ///< The root has this much allocated at the end.
   bool was_wall_clock_set = false;
   /// A scheduler has restarted after the wall clock was set.
   bool has_a_steady_clock_moved = false;

@@ -37,6 +37,11 @@ TEST(FaultSimulation, ItsCheckerFindsEachKindOfBrokenPromise) {
     observed.processes.push_back(
         {.task = "a_1", .attempt = 8, .worker = 1, .cpus = 1, .start = 6, .end = 7});
   });
+  expect_found("after its cancel", [](auto& observed) {
+    observed.jobs[0].cancelled_at = 1;
+    observed.launched_at[7] = 2;
+  });
+  expect_found("not come back", [](auto& observed) { observed.cpus_left_allocated = 1; });
   expect_found("purged", [](auto& observed) { observed.jobs[0].is_purged = true; });
   expect_found("keeps memory", [](auto& observed) { observed.job_entries = 1; });
   expect_found("old limit", [](auto& observed) {

@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/worker/worker.hpp"
-#include "tests/faults/supervisors.hpp"
+#include "core/model/text.hpp"
+#include "core/worker/host.hpp"
+#include "tests/faults/operator.hpp"
 #include "tests/faults/user.hpp"
 #include "tests/support/scenario.hpp"
 #include "tests/support/shell.hpp"
@@ -34,9 +35,12 @@ class Simulation {
 
   SeedResult run(Trace trace) {
     world_.trace = std::move(trace);
-    auto client = std::make_unique<RetryingClient>();
-    client_ = client.get();
-    world_.add({{Role::client, 1}}, std::move(client));
+    world_.settings_of_a_child = [this] { return random_settings(); };
+    client_ = add_client(1, /*awaits_children=*/true);
+    if (is_tree_) {
+      operators_client_ = add_client(2, /*awaits_children=*/false);
+      operator_.emplace(world_, dice_, *operators_client_);
+    }
     const auto spreads = is_tree_ ? User::Spreads::most : User::Spreads::none;
     user_.emplace(world_, dice_, observed_, *client_, spreads_all_ ? User::Spreads::all : spreads);
     world_.start_scheduler();
@@ -48,11 +52,11 @@ class Simulation {
                                  .repeat_percent = dice_.among({0, 5, 20}),
                                  .late_percent = dice_.among({0, 2, 10})});
     }
-    for (auto count = is_tree_ ? dice_.from(1, 3) : 0; count > 0; --count) submit_child();
+    if (operator_) operator_->keep_deployed();
     for (auto count = is_tree_ ? dice_.from(1, 10) : 0; count > 0; --count)
       world_.at(random_time(), [this] { disturb_a_child(); });
     for (auto count = dice_.from(3, 9); count > 0; --count)
-      world_.at(random_time(), [this] { user_->submit(); });
+      world_.at(random_time(), [this] { submit_somewhere(); });
     for (auto count = dice_.from(0, 8); count > 0; --count)
       world_.at(random_time(), [this] { user_->change_a_job(); });
     if (dice_.one_in(2)) world_.at(random_time(), [this] { switch_preset(); });
@@ -64,21 +68,26 @@ class Simulation {
     world_.set_network_faults({});
     world_.run_until([&] { return client_->is_done(); }, world_.now() + 5min);
     world_.run_for(4s);  // This lets late copies of a `retry` arrive.
-    if (spreads_all_) await_the_end(std::ssize(children_));
-    // The children are cancelled, because other jobs may need the room that they hold.
-    for (const auto child : children_)
-      client_->ask(
-          [=]() -> Message { return Control{.verb = Verb::cancel, .jobs = {{.job = child}}}; },
-          expect_reply<Done>);
-    await_the_end(0);
+    if (operator_) take_tree_down();
+    await_the_end();
     // This lets late messages arrive, and a worker that was given up return and stop what it ran.
     world_.run_for(10s);
-    await_the_end(0);
+    if (operator_) take_tree_down();
+    await_the_end();
     observed_.job_entries = world_.job_entries();
     observed_.has_a_steady_clock_moved = world_.has_a_steady_clock_moved();
     if (dice_.one_in(2)) world_.crash_scheduler();
     world_.start_scheduler();
-    read_records();
+    read_records("/");
+    if (operator_) {
+      for (const auto& child : operator_->children()) read_records(child.path());
+    }
+    client_->ask([]() -> Message { return ListWorkers{}; },
+                 [this](Message& reply) {
+                   for (const auto& worker : expect_reply<WorkerList>(reply).rows)
+                     observed_.cpus_left_allocated += worker.allocated.cpus_milli;
+                 });
+    await_replies(*client_);
     if (world_.trace) print_observations();
     return {std::move(observed_), world_.fingerprint()};
   }
@@ -111,78 +120,106 @@ class Simulation {
     return workers_[static_cast<std::size_t>(dice_.from(0, std::ssize(workers_) - 1))];
   }
 
+  RetryingClient* add_client(std::uint64_t id, bool awaits_children) {
+    auto client = std::make_unique<RetryingClient>(Address{Role::client, id}, awaits_children);
+    auto* added = client.get();
+    world_.add({{Role::client, id}}, std::move(client));
+    return added;
+  }
+
   void add_worker() {
-    const WorkerId id{observed_.cpus_by_worker.size() + 1};
-    const auto cpus = observed_.cpus_by_worker[raw(id)] = dice_.from(2, 4) * whole;
+    const auto number = observed_.cpus_by_worker.size() + 1;
+    const WorkerId id{number << sibling_bits};
+    const auto cpus = observed_.cpus_by_worker[number] = dice_.from(2, 4) * whole;
     const auto disk_bytes = observed_.has_inputs ? dice_.from(1, 2) * smallest_disk_bytes : 0;
     const auto address = workers_.emplace_back(Address::of(id));
     world_.add({{Role::launcher, address.id}},
-               std::make_unique<Keepers>(NodeAddress{address}, address, dice_, observed_,
-                                         [=, this](const ToKeeper& order) {
-                                           return supervisors_.on_order(address, order);
-                                         }));
+               std::make_unique<Keepers>(address, dice_, observed_));
+    worker::Hardware hardware{
+        {.id = id,
+         .name = "w" + std::to_string(number),
+         .capacity = {.cpus_milli = cpus, .mem_bytes = 4_gb, .disk_bytes = disk_bytes},
+         .can_pin = true,
+         .cpus = {0, 1, 2, 3}}};
     world_.add({address},
-               std::make_unique<worker::Worker>(worker::Hardware{
-                   {.id = id,
-                    .name = "w" + std::to_string(address.id),
-                    .capacity = {.cpus_milli = cpus, .mem_bytes = 4_gb, .disk_bytes = disk_bytes},
-                    .can_pin = true,
-                    .cpus = {0, 1, 2, 3}}}));
+               std::make_unique<worker::Host>(std::move(hardware), worker::ids_after(id, 1)));
   }
 
-  Request size_of_a_child() {
-    return {.each = {dice_.among({1_cpus, 1_cpus, 2_cpus})},
-            .nodes = dice_.among({1U, 1U, 2U}),
-            .limit = endless,
-            .grace = 10s,
-            .pin = true};
-  }
-
-  void submit_child() {
-    const auto name = "child" + std::to_string(++children_submitted_);
-    const auto options =
-        share(JobOptions{.request = size_of_a_child(), .child = share(Nesting{name})});
-    client_->ask(
-        [=]() -> Message {
-          return Submit{.token = name,
-                        .jobs = {{name,
-                                  {.command = join_words({name}),
-                                   .options = options,
-                                   .environment = share(Words{})}}}};
-        },
-        [this](Message& reply) { children_.push_back(expect_reply<Submitted>(reply).first); });
+  void submit_somewhere() {
+    if (!operator_ || dice_.one_in(3)) {
+      user_->submit("/", /*takes_large_tasks=*/true);
+      return;
+    }
+    const auto& children = operator_->children();
+    const auto& child = children[static_cast<std::size_t>(dice_.from(0, std::ssize(children) - 1))];
+    user_->submit(child.path(), child.takes_large_tasks);
   }
 
   void disturb_a_child() {
-    const auto instance = supervisors_.some_child();
-    if (!instance || children_.empty()) return;
-    const auto job = children_[static_cast<std::size_t>(dice_.from(0, std::ssize(children_) - 1))];
-    const auto kind = dice_.from(1, observed_.workers_may_be_lost ? 10 : 8);
-    if (kind <= 2) {
-      world_.crash_scheduler(*instance);
-      world_.at(world_.now() + random_length(), [=, this] { supervisors_.restart(*instance); });
-    } else if (kind == 3) {
-      world_.freeze({{dice_.among({Role::queue, Role::journal, Role::policy})}, *instance},
-                    random_length() / 4);
+    const auto running = world_.descendants();
+    if (running.empty()) return;
+    const auto instance = running[static_cast<std::size_t>(dice_.from(0, std::ssize(running) - 1))];
+    const auto kind = dice_.from(1, 10);
+    if (kind <= 3) {
+      world_.crash_scheduler(instance);
     } else if (kind == 4) {
-      const Address child{Role::child, *instance};
-      world_.set_partitioned(child, true);
-      world_.at(world_.now() + random_length(),
-                [=, this] { world_.set_partitioned(child, false); });
-    } else if (kind <= 7) {
-      // The resize is refused if there is no room.
-      client_->ask(
-          [job, size = size_of_a_child()]() -> Message {
-            return Resize{job, size.each, size.nodes};
-          },
-          [](Message&) {});
-    } else if (kind == 8) {
-      client_->ask(
-          [=]() -> Message { return Control{.verb = Verb::cancel, .jobs = {{.job = job}}}; },
-          expect_reply<Done>);
+      world_.freeze(
+          {{dice_.among({Role::queue, Role::journal, Role::policy, Role::resource})}, instance},
+          random_length());
+    } else if (kind == 5) {
+      world_.post_to({{Role::queue}, instance},
+                     Stop{dice_.among({StopMode::drain, StopMode::requeue})});
     } else {
-      supervisors_.lose(*instance);
+      operator_->change_a_child();
     }
+  }
+
+  void await_replies(const RetryingClient& client) {
+    if (!world_.run_until([&] { return client.is_done(); }, world_.now() + 5min))
+      throw Error("an instance does not answer");
+  }
+
+  /// Traces the workers and the unfinished jobs of the instance and its descendants.
+  void trace_what_is_left(const std::string& instance) {
+    const auto ask = [&](const Message& request) {
+      Message answer;
+      operators_client_->ask([&] { return request; }, [&](Message& reply) { answer = reply; },
+                             instance);
+      await_replies(*operators_client_);
+      return answer;
+    };
+    const auto workers = ask(ListWorkers{});
+    for (const auto& worker : std::get<WorkerList>(workers).rows) {
+      world_.trace(fmt::format("left in {}: worker {} is {}, with {} of {}", instance,
+                               worker.info.name, worker.state, resources_text(worker.allocated),
+                               resources_text(worker.info.capacity)));
+    }
+    const auto tasks =
+        ask(ListTasks{.states = {State::pending, State::held, State::running}, .fold = true});
+    for (const auto& row : std::get<TaskList>(tasks).rows) {
+      const auto why = std::get<Explanations>(ask(Explain{.tasks = {row.id}})).list.at(0);
+      world_.trace(fmt::format("left in {}: job {} ({}{}, {}) is {}: {} {}", instance,
+                               row.id.text(), row.name, row.options->spread ? ", spread" : "",
+                               request_text(row.options->request), name_of(row.state),
+                               name_of(why.reason), why.parent ? raw(why.parent->why) : -1));
+      if (row.options->child && !row.options->child->has_command)
+        trace_what_is_left(path_below(instance, row.options->child->name));
+    }
+  }
+
+  /// Each child goes once it has done its work, because others may need the room that it holds.
+  void take_tree_down() {
+    const auto deadline = world_.now() + 10min;
+    while (
+        operator_->retire_idle_children([this](const auto& path) { user_->release_all(path); })) {
+      await_replies(*operators_client_);
+      await_replies(*client_);
+      world_.run_for(700ms);
+      if (world_.now() <= deadline) continue;
+      if (world_.trace) trace_what_is_left("/");
+      throw Error("a child's tasks are left unfinished");
+    }
+    await_replies(*operators_client_);
   }
 
   void schedule_clock_steps() {
@@ -225,9 +262,8 @@ class Simulation {
                 [=, this] { world_.set_partitioned(worker, false); });
     } else {
       world_.remove({worker}, dice_.one_in(2));
-      supervisors_.on_machine_killed(worker);
       for (auto& process : observed_.processes) {
-        if (process.worker == worker.id && !process.end)
+        if (process.worker == worker.id >> sibling_bits && !process.end)
           process.end = world_.now().time_since_epoch().count();
       }
       std::erase(workers_, worker);
@@ -235,29 +271,24 @@ class Simulation {
     }
   }
 
-  /// Runs until every job has ended, except for the first `children` jobs.
-  void await_the_end(std::int64_t children) {
+  /// Runs until every job of the root has ended.
+  void await_the_end() {
     for (const auto deadline = world_.now() + 5min; world_.now() < deadline;) {
       Status status;
-      client_->ask([]() -> Message { return GetStatus{true}; },
+      client_->ask([]() -> Message { return GetStatus{}; },
                    [&](Message& reply) { status = expect_reply<Status>(reply); });
-      if (!world_.run_until([&] { return client_->is_done(); }, deadline + 1min))
-        throw Error("the instance does not answer");
-      const auto is_over = [&](const Target& jobs) {
-        return children > 0 && raw(jobs.last) <= static_cast<std::uint64_t>(children);
-      };
-      if (std::ranges::all_of(status.unfinished, is_over)) return;
+      await_replies(*client_);
+      if (status.tasks.unfinished() == 0) return;
       world_.run_for(100ms);
       // A copy of a `hold` may have arrived after its `release`.
-      if (status.tasks[State::held] > 0) user_->release_all();
+      if (status.tasks[State::held] > 0) user_->release_all("/");
     }
-    if (children > 0) throw Error("spread tasks are left unfinished");
   }
 
-  void read_records() {
+  void read_records(const std::string& instance) {
     client_->ask(
-        []() -> Message { return ListTasks{}; },
-        [this](Message& reply) {
+        []() -> Message { return ListTasks{.portions = false}; },
+        [this, instance](Message& reply) {
           for (const auto& row : expect_reply<TaskList>(reply).rows) {
             auto& task = observed_.tasks.emplace_back(
                 faults::Recorded{.job = raw(row.id.job),
@@ -269,8 +300,9 @@ class Simulation {
               const bool in_child = !attempt.instance.empty();
               const bool has_exited = attempt.result && attempt.result->outcome == Outcome::exited;
               task.attempts.push_back(
-                  {.id = in_child && has_exited ? std::stoull(attempt.result->message)
-                                                : raw(attempt.id),
+                  {.id = has_exited && !attempt.result->message.empty()
+                             ? std::stoull(attempt.result->message)
+                             : raw(attempt.id),
                    .outcome =
                        attempt.result ? std::string{name_of(attempt.result->outcome)} : "running",
                    .exit_code = attempt.result ? attempt.result->exit_code : 0,
@@ -287,17 +319,19 @@ class Simulation {
                              if (const auto* close = std::get_if<OutputPage::Close>(&piece))
                                observed_.tasks[nth].is_output_cut = close->cut_bytes > 0;
                            }
-                         });
+                         },
+                         instance);
           }
-        });
+        },
+        instance);
     client_->ask([]() -> Message { return GetStatus{}; },
                  [this](Message& reply) {
+                   const auto& status = expect_reply<Status>(reply);
                    for (const auto state : all_states)
-                     observed_.totals[std::string{name_of(state)}] =
-                         expect_reply<Status>(reply).tasks[state];
-                 });
-    if (!world_.run_until([&] { return client_->is_done(); }, world_.now() + 1min))
-      throw Error("the records cannot be read");
+                     observed_.totals[std::string{name_of(state)}] +=
+                         status.tasks[state] - status.in_portions[state];
+                 },
+                 instance);
   }
 
   Dice dice_;
@@ -309,11 +343,10 @@ class Simulation {
   Scratch scratch_{"/dev/shm"};
   faults::Observations observed_;
   World world_;
-  Supervisors supervisors_{world_, dice_, observed_};
   RetryingClient* client_ = nullptr;
   std::optional<User> user_;
-  int children_submitted_ = 0;
-  std::vector<JobId> children_;  ///< The children's jobs have the first ids.
+  RetryingClient* operators_client_ = nullptr;
+  std::optional<Operator> operator_;
   std::vector<Address> workers_;
 };
 

@@ -11,7 +11,7 @@ constexpr unsigned shards = 12;
 /// In the seeds after this one, most jobs stage inputs. It is a multiple of `shards`.
 constexpr unsigned last_seed_without_inputs = 1'200'000;
 
-/// The shards past the eighth have children, to which most jobs are spread.
+/// The shards past the eighth have trees of up to three levels, with fixed and elastic children.
 inline bool has_children(unsigned seed) { return (seed - 1) % shards >= 8; }
 
 struct SeedResult {

@@ -22,8 +22,10 @@ std::vector<std::string> broken_promises(unsigned seed) {
       trace = [](const std::string& line) { fmt::print("{}\n", line); };
     const auto [observed, fingerprint] = run_seed(seed, trace);
     // A change that only moves or renames code must leave these lines as they were.
-    if (os::environment_variable("ROTA_FINGERPRINTS"))
+    if (os::environment_variable("ROTA_FINGERPRINTS")) {
       fmt::print("seed {} fingerprint {:x}\n", seed, fingerprint);
+      std::ignore = std::fflush(stdout);
+    }
     return faults::broken_promises(observed);
   } catch (const std::exception& error) {
     return {error.what()};
@@ -40,7 +42,8 @@ void expect_no_broken_promise(unsigned seed) {
 void run_shard(unsigned shard, unsigned base, unsigned usual_count) {
   const auto count = std::stoul(
       os::environment_variable("ROTA_SEEDS_PER_SHARD").value_or(std::to_string(usual_count)));
-  for (unsigned nth = 0; nth < count; ++nth)
+  const auto skipped = std::stoul(os::environment_variable("ROTA_SEEDS_SKIPPED").value_or("0"));
+  for (auto nth = static_cast<unsigned>(skipped); nth < skipped + count; ++nth)
     expect_no_broken_promise(base + 1 + shard + nth * shards);
 }
 

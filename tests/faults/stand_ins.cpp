@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/model/assert.hpp"
+#include "transport/wire.hpp"
 
 namespace rota::test {
 namespace {
@@ -18,12 +19,11 @@ Result unstarted(DiskProblem problem, TimePoint now) {
 
 void Keepers::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   const auto& [attempt, order] = std::get<ToKeeper>(envelope.message);
-  if (supervise_ && supervise_(std::get<ToKeeper>(envelope.message))) return;
   if (const auto* spawn = std::get_if<Spawn>(&order)) {
     on_spawn(attempt, *spawn, now, out);
-  } else if (std::holds_alternative<Recall>(order)) {
-    successors_.clear();
-    out.send(worker_, FromKeeper{.event = Recalled{}});
+  } else if (const auto* recall = std::get_if<Recall>(&order)) {
+    successors_.erase(recall->successor_queue);
+    out.send(worker_, FromKeeper{.event = Recalled{recall->successor_queue}});
   } else if (std::holds_alternative<Terminate>(order)) {
     on_terminate(attempt, now, out);
   } else if (const auto* change = std::get_if<SetLimit>(&order)) {
@@ -41,7 +41,7 @@ void Keepers::on_spawn(AttemptId attempt, const Spawn& spawn, TimePoint now, Out
     ROTA_ASSERT(!spawn.successor);
     stager_->add(attempt, spawn, now);
   } else if (spawn.successor) {
-    successors_.emplace_back(attempt, spawn);
+    successors_[spawn.successor_queue].emplace_back(attempt, spawn);
   } else {
     start(attempt, spawn, now, out);
   }
@@ -69,16 +69,20 @@ void Keepers::run_stager(TimePoint now, Outbox& out) {
 }
 
 void Keepers::start(AttemptId attempt, const Spawn& spawn, TimePoint now, Outbox& out) {
-  const auto words = split_words(spawn.command);
+  auto words = split_words(spawn.command);
+  std::erase(words, "--");  // That comes before a child's command.
   const int rank = spawn.environment.find("ROTA_RANK=0") == Words::npos ? 1 : 0;
-  // Each instance numbers its attempts by itself, so the instance goes into the high bits.
-  observed_.processes.push_back({.task = std::string{words.at(0)},
-                                 .attempt = raw(attempt) + (instance_ << 52U),
-                                 .worker = machine_.id,
-                                 .rank = rank,
-                                 .cpus = spawn.request.each.cpus_milli,
-                                 .start = now.time_since_epoch().count()});
-  const bool is_bad = machine_.id == observed_.bad_worker;
+  constexpr std::string_view variable{"\0ATTEMPT=", 9};
+  const auto environment = '\0' + spawn.environment;
+  const auto machine = worker_.id >> sibling_bits;
+  observed_.processes.push_back(
+      {.task = std::string{words.at(0)},
+       .attempt = std::stoull(environment.substr(environment.find(variable) + variable.size())),
+       .worker = machine,
+       .rank = rank,
+       .cpus = spawn.request.each.cpus_milli / whole * whole,
+       .start = now.time_since_epoch().count()});
+  const bool is_bad = machine == observed_.bad_worker;
   const int exit_code = is_bad || dice_.one_in(std::stoi(std::string{words.at(1)}))
                             ? static_cast<int>(dice_.from(1, 99))
                             : 0;
@@ -89,14 +93,10 @@ void Keepers::start(AttemptId attempt, const Spawn& spawn, TimePoint now, Outbox
                      .exit_code = exit_code,
                      .has_sandbox = spawn.sandbox != nullptr,
                      .fail_fast = spawn.fail_fast,
-                     .start = now};
+                     .start = now,
+                     .successor_queue = spawn.successor_queue};
   running_[attempt] = task;
   print(attempt, task, out);
-}
-
-void Keepers::die(TimePoint now) {
-  for (const auto& [attempt, task] : running_)
-    observed_.processes[task.entry].end = now.time_since_epoch().count();
 }
 
 void Keepers::print(AttemptId attempt, const Running& task, Outbox& out) {
@@ -150,15 +150,16 @@ void Keepers::end_tasks(TimePoint now, Outbox& out) {
                        FromKeeper{node.key(), result});
       continue;
     }
+    auto& successors = successors_[task.successor_queue];
     const bool starts_successor = task.exit_code && !(task.fail_fast && task.exit_code != 0) &&
-                                  !successors_.empty() &&
-                                  successors_.front().second.request == task.request;
-    out.send(worker_, FromKeeper{node.key(), result,
-                                 starts_successor ? std::optional{successors_.front().first}
-                                                  : std::nullopt});
+                                  !successors.empty() &&
+                                  successors.front().second.request == task.request;
+    out.send(worker_,
+             FromKeeper{node.key(), result,
+                        starts_successor ? std::optional{successors.front().first} : std::nullopt});
     if (!starts_successor) continue;
-    start(successors_.front().first, successors_.front().second, now, out);
-    successors_.pop_front();
+    start(successors.front().first, successors.front().second, now, out);
+    successors.pop_front();
   }
 }
 
@@ -170,6 +171,9 @@ void RetryingClient::on_message(Envelope& envelope, TimePoint /*now*/, Outbox& /
     return failure->message.find(words) != std::string::npos;
   };
   if (failure != nullptr && (says("journal.db") || says("File too large"))) return;
+  if (failure != nullptr && awaits_children_ &&
+      (says(" has ended") || says("has no child") || says("that child ended")))
+    return;
   const auto pending = std::move(requests_.front());
   requests_.pop_front();
   ++number_;
@@ -183,10 +187,17 @@ TimePoint RetryingClient::on_idle(TimePoint now, Outbox& out) {
   if (now < resend_at_) return resend_at_;
   auto& pending = requests_.front();
   if (!pending.request) pending.request = pending.make();
-  out.envelopes().push_back({.from = {Role::client, 1},
-                             .to = {Role::queue},
-                             .request = number_,
-                             .message = *pending.request});
+  const auto addressee = is_one_of<ListChildren>(*pending.request)  ? Role::child_router
+                         : is_one_of<ListWorkers>(*pending.request) ? Role::resource
+                                                                    : Role::queue;
+  Envelope envelope{
+      .from = self_, .to = {addressee}, .request = number_, .message = *pending.request};
+  if (pending.at != "/")
+    envelope = {self_,
+                {Role::child_router},
+                number_,
+                Relay{.path = pending.at, .frame = transport::to_frame(envelope)}};
+  out.envelopes().push_back(std::move(envelope));
   if (auto* submit = std::get_if<Submit>(&*pending.request)) submit->repeat = true;
   resend_at_ = now + interval;
   return resend_at_;

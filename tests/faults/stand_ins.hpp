@@ -13,25 +13,13 @@ namespace rota::test {
 
 /// Stands in for a worker's launcher and keepers. It runs imaginary processes, and records each in
 /// the observations. A task's command has two words: its name, and N if it fails one time in N.
+/// Its variable ATTEMPT tells its attempt from all others in the tree.
 class Keepers : public Machine {
  public:
-  /// Returns whether the order is for a child's supervisor, in which case it has been handled.
-  using Supervise = std::function<bool(const ToKeeper&)>;
-
-  /// `machine` is the root's worker. A child's worker is a slice of that one.
-  Keepers(NodeAddress worker, Address machine, Dice& dice, faults::Observations& observed,
-          Supervise supervise = {})
-      : worker_(worker.address),
-        instance_(worker.instance),
-        machine_(machine),
-        dice_(dice),
-        observed_(observed),
-        supervise_(std::move(supervise)) {
+  Keepers(Address worker, Dice& dice, faults::Observations& observed)
+      : worker_(worker), dice_(dice), observed_(observed) {
     if (observed.has_inputs) stager_.emplace(dice, observed.disks.emplace_back());
   }
-  /// Records that all of its processes have ended with it.
-  void die(TimePoint now);
-
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
   void check_invariants() const override;
@@ -45,6 +33,7 @@ class Keepers : public Machine {
     bool has_sandbox = false;
     bool fail_fast = false;
     TimePoint start{};
+    std::uint32_t successor_queue = 0;
 
     TimePoint end() const { return std::min(natural_end, after(start, request.limit)); }
   };
@@ -58,15 +47,13 @@ class Keepers : public Machine {
   void print(AttemptId attempt, const Running& task, Outbox& out);
 
   Address worker_;
-  std::uint64_t instance_;
-  Address machine_;
   Dice& dice_;
   faults::Observations& observed_;
-  Supervise supervise_;
   std::map<AttemptId, Running> running_;
   /// These results wait for their outputs to be in place.
   std::multimap<TimePoint, FromKeeper> sending_;
-  std::deque<std::pair<AttemptId, Spawn>> successors_;
+  std::map<std::uint32_t, std::deque<std::pair<AttemptId, Spawn>>>
+      successors_;                         ///< Each instance has a queue.
   std::optional<SimulatedStager> stager_;  ///< It exists only for the seeds that have inputs.
 };
 
@@ -76,9 +63,13 @@ class RetryingClient : public Machine {
  public:
   using OnReply = std::function<void(Message&)>;
 
+  /// With `awaits_children`, it also repeats a request until its instance exists, or has resumed.
+  RetryingClient(Address self, bool awaits_children)
+      : self_(self), awaits_children_(awaits_children) {}
+
   /// `make` is called when the request's turn comes, so it can use the replies to earlier ones.
-  void ask(std::function<Message()> make, OnReply on_reply) {
-    requests_.push_back({std::move(make), std::move(on_reply)});
+  void ask(std::function<Message()> make, OnReply on_reply, std::string at = "/") {
+    requests_.push_back({std::move(make), std::move(on_reply), std::move(at)});
   }
   bool is_done() const { return requests_.empty(); }
 
@@ -89,9 +80,12 @@ class RetryingClient : public Machine {
   struct PendingRequest {
     std::function<Message()> make;
     OnReply on_reply;
+    std::string at;
     std::optional<Message> request;
   };
 
+  Address self_;
+  bool awaits_children_;
   std::deque<PendingRequest> requests_;
   std::uint64_t number_ = 1;
   TimePoint resend_at_{};

@@ -12,12 +12,14 @@ User::User(World& world, Dice& dice, faults::Observations& observed, RetryingCli
       client_(client),
       spreads_(spreads),
       purges_(dice.one_in(3)) {
-  world.on_send = [this](const Envelope& envelope) { on_send(envelope); };
-  world.on_delivery = [this](const Envelope& envelope) { on_delivery(envelope); };
+  world.on_send = [this](const Site& site, Envelope& envelope) { on_send(site, envelope); };
+  world.on_delivery = [this](const Site& site, const Envelope& envelope) {
+    on_delivery(site, envelope);
+  };
 }
 
-JobOptions User::random_options(const faults::Submitted& job) {
-  const auto cpus = spreads_ == Spreads::all ? 1_cpus : dice_.among({1_cpus, 1_cpus, 2_cpus});
+JobOptions User::random_options(const faults::Submitted& job, bool may_be_large) {
+  const auto cpus = may_be_large ? dice_.among({1_cpus, 1_cpus, 2_cpus}) : 1_cpus;
   JobOptions options{.request = {.each = {cpus},
                                  .nodes = static_cast<std::uint32_t>(job.nodes),
                                  .limit = dice_.among<Duration>({endless, 1h})},
@@ -46,24 +48,28 @@ void User::add_inputs(const faults::Submitted& job, JobOptions& options) {
   }
   options.staging = share(std::move(staging));
   // The children have no disk to grant.
-  if (!options.spread && dice_.one_in(4)) options.request.each.disk_bytes = smallest_disk_bytes / 4;
+  if (!options.spread && job.instance == "/" && dice_.one_in(4))
+    options.request.each.disk_bytes = smallest_disk_bytes / 4;
 }
 
-void User::submit() {
+void User::submit(const std::string& instance, bool takes_large_tasks) {
+  const bool may_be_large = takes_large_tasks && spreads_ != Spreads::all;
   const auto nth = observed_.jobs.size();
   faults::Submitted job{.name = "job" + std::to_string(nth + 1),
+                        .instance = instance,
                         .tasks = dice_.among({1U, 1U, 4U, 25U}),
-                        .nodes = spreads_ != Spreads::all && dice_.one_in(6) ? 2U : 1U,
+                        .nodes = may_be_large && dice_.one_in(6) ? 2U : 1U,
                         .retries = dice_.among({0U, 0U, 1U, 2U}),
                         .requeue = !dice_.one_in(5),
                         .fails_only_on_bad_worker = !dice_.one_in(3),
                         .fail_fast = dice_.one_in(5),
                         .max_running = dice_.among({0U, 0U, 0U, 0U, 1U, 2U, 5U})};
-  auto options = random_options(job);
+  auto options = random_options(job, may_be_large);
   std::optional<std::size_t> after;
   if (nth > 0 && dice_.one_in(3)) {
     after = static_cast<std::size_t>(dice_.from(0, static_cast<std::int64_t>(nth) - 1));
-    job.after_ok = observed_.jobs[*after].name;
+    if (observed_.jobs[*after].instance != instance) after.reset();
+    if (after) job.after_ok = observed_.jobs[*after].name;
   }
   const auto command =
       join_words({job.name + "_{index}", job.fails_only_on_bad_worker ? "1000000000" : "4"});
@@ -85,7 +91,8 @@ void User::submit() {
         } else {
           on_submitted(nth, reply);
         }
-      });
+      },
+      instance);
 }
 
 void User::on_submitted(std::size_t nth, Message& reply) {
@@ -106,10 +113,12 @@ void User::purge(std::size_t nth) {
       [=, this](Message& reply) {
         const auto* purged = std::get_if<Purged>(&reply);
         observed_.jobs[nth].is_purged = purged != nullptr && purged->jobs > 0;
-      });
+      },
+      observed_.jobs[nth].instance);
 }
 
-void User::control(std::size_t nth, Control request, const std::function<void()>& on_done) {
+void User::control(std::size_t nth, Control request,
+                   const std::function<void(const Done&)>& on_done) {
   client_.ask(
       [=, this]() mutable -> Message {
         request.jobs = {id_of(nth)};
@@ -118,8 +127,9 @@ void User::control(std::size_t nth, Control request, const std::function<void()>
       [=, this](Message& reply) {
         const auto& job = observed_.jobs[nth];
         if (is_one_of<Failure>(reply) && (job.may_be_purged || job.is_refused)) return;
-        if (expect_reply<Done>(reply).tasks > 0 && on_done) on_done();
-      });
+        if (expect_reply<Done>(reply).tasks > 0 && on_done) on_done(std::get<Done>(reply));
+      },
+      observed_.jobs[nth].instance);
 }
 
 void User::update(std::size_t nth) {
@@ -128,7 +138,9 @@ void User::update(std::size_t nth) {
   const auto limit = dice_.among<Duration>({100ms, 1s, 2h});
   observed_.jobs[nth].new_limit = limit.count();
   control(nth, {.verb = Verb::update, .limit = limit, .priority = dice_.among({-1, 0, 2})},
-          [=, this] { observed_.jobs[nth].updated_at = world_.now().time_since_epoch().count(); });
+          [=, this](const Done&) {
+            observed_.jobs[nth].updated_at = world_.now().time_since_epoch().count();
+          });
 }
 
 void User::change_a_job() {
@@ -140,19 +152,25 @@ void User::change_a_job() {
     return;
   }
   if (verb == Verb::cancel) observed_.jobs[nth].was_cancelled = true;
-  control(nth, {verb});
+  control(nth, {verb}, [=, this](const Done& done) {
+    auto& returned_at = observed_.jobs[nth].cancelled_at;
+    if (verb == Verb::cancel && done.warnings.empty() && !returned_at)
+      returned_at = world_.now().time_since_epoch().count();
+  });
   if (verb == Verb::hold) control(nth, {Verb::release});
   if (verb == Verb::cancel && dice_.one_in(3)) control(nth, {Verb::retry});
 }
 
-void User::release_all() {
-  for (std::size_t nth = 0; nth < observed_.jobs.size(); ++nth) control(nth, {Verb::release});
+void User::release_all(const std::string& instance) {
+  for (std::size_t nth = 0; nth < observed_.jobs.size(); ++nth) {
+    if (observed_.jobs[nth].instance == instance) control(nth, {Verb::release});
+  }
 }
 
-void User::on_send(const Envelope& envelope) {
+void User::on_send(const Site& site, Envelope& envelope) {
   const auto now = world_.now().time_since_epoch().count();
   const auto with_job = [&](JobId id, auto change) {
-    if (const auto place = job_positions_.find(id); place != job_positions_.end())
+    if (const auto place = job_positions_.find({site.path, id}); place != job_positions_.end())
       change(observed_.jobs[place->second]);
   };
   const auto on_record = [&](const Record& record) {
@@ -161,9 +179,9 @@ void User::on_send(const Envelope& envelope) {
         [&](const record::Submission& submission) {
           const auto job =
               std::ranges::find(observed_.jobs, submission.token, &faults::Submitted::name);
-          job_positions_.erase(submission.first);
+          job_positions_.erase({site.path, submission.first});
           if (job != observed_.jobs.end())
-            job_positions_[submission.first] =
+            job_positions_[{site.path, submission.first}] =
                 static_cast<std::size_t>(job - observed_.jobs.begin());
         },
         [&](const record::TasksEnded& ended) {
@@ -174,6 +192,15 @@ void User::on_send(const Envelope& envelope) {
   handle(
       envelope.message,
       [&](const Write& write) { std::ranges::for_each(write.records, on_record); },
+      [&](Orders& orders) {
+        for (auto* launches : {&orders.launches, &orders.successors}) {
+          for (auto& launch : *launches) {
+            const auto attempt = raw(launch.attempt.id) + raw(site.instance) - raw(root_instance);
+            observed_.launched_at.emplace(attempt, now);
+            launch.program.environment = share(join_words({fmt::format("ATTEMPT={}", attempt)}));
+          }
+        }
+      },
       [&](const Stalled&) { ++observed_.stalls; },
       [&](const Offer& offer) {
         for (const auto& offered : offer.jobs)
@@ -181,10 +208,11 @@ void User::on_send(const Envelope& envelope) {
       });
 }
 
-void User::on_delivery(const Envelope& envelope) {
+void User::on_delivery(const Site& site, const Envelope& envelope) {
   const auto* request = std::get_if<Control>(&envelope.message);
   if (request == nullptr || request->verb != Verb::retry) return;
-  if (const auto place = job_positions_.find(request->jobs[0].job); place != job_positions_.end())
+  if (const auto place = job_positions_.find({site.path, request->jobs[0].job});
+      place != job_positions_.end())
     ++observed_.jobs[place->second].reruns;
 }
 

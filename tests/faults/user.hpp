@@ -21,22 +21,24 @@ class User {
   User(World& world, Dice& dice, faults::Observations& observed, RetryingClient& client,
        Spreads spreads);
 
-  void submit();
+  /// `takes_large_tasks` says that the instance can hold two CPUs on each of two workers.
+  void submit(const std::string& instance, bool takes_large_tasks);
   /// Cancels, holds, retries or updates a random job.
   void change_a_job();
-  void release_all();
+  void release_all(const std::string& instance);
 
  private:
-  JobOptions random_options(const faults::Submitted& job);
+  JobOptions random_options(const faults::Submitted& job, bool may_be_large);
   void add_inputs(const faults::Submitted& job, JobOptions& options);
   void on_submitted(std::size_t nth, Message& reply);
-  void control(std::size_t nth, Control request, const std::function<void()>& on_done = {});
+  void control(std::size_t nth, Control request,
+               const std::function<void(const Done&)>& on_done = {});
   void update(std::size_t nth);
   void purge(std::size_t nth);
   JobRef id_of(std::size_t nth) const { return {JobId{observed_.jobs[nth].id.value_or(0)}, {}}; }
   /// These two note what the checker needs to know of a message.
-  void on_send(const Envelope& envelope);
-  void on_delivery(const Envelope& envelope);
+  void on_send(const Site& site, Envelope& envelope);
+  void on_delivery(const Site& site, const Envelope& envelope);
 
   World& world_;
   Dice& dice_;
@@ -46,7 +48,7 @@ class User {
   bool purges_;
   /// This maps each id that the queue has given out to its job's position in the observations. The
   /// client may not know the id yet.
-  std::map<JobId, std::size_t> job_positions_;
+  std::map<std::pair<std::string, JobId>, std::size_t> job_positions_;
 };
 
 }  // namespace rota::test

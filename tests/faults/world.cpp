@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "actors/journal/journal.hpp"
+#include "actors/tree/child_folders.hpp"
 #include "actors/tree/child_router.hpp"
 #include "core/messages/screening.hpp"
 #include "core/model/errors.hpp"
@@ -31,8 +32,17 @@ std::string name_of(const NodeAddress& node_address) {
                              "child router", "file server", "worker",   "child",
                              "client",       "journal",     "keepers",  "process"};
   static_assert(names.size() == raw(Role::process) + 1, "each role needs a name");
-  return names.at(raw(address.role)) + (address.id > 0 ? " " + std::to_string(address.id) : "") +
-         (instance > 0 ? " of child " + std::to_string(instance) : "");
+  return names.at(raw(address.role)) +
+         (address.role == Role::worker
+              ? fmt::format(" {}.{}", address.id >> sibling_bits, address.id % (1U << sibling_bits))
+              : "") +
+         (instance > 0 ? fmt::format(" of child {:04x}", instance % 0x10000) : "");
+}
+
+/// Returns the address of the node that takes the messages for that address.
+Address node_for(Address address) {
+  if (address.role == Role::worker) address.id = address.id >> sibling_bits << sibling_bits;
+  return address;
 }
 
 std::string kind_of(const Message& message) {
@@ -88,8 +98,37 @@ class JournalOnDisk : public Machine {
 
 }  // namespace
 
+/// Stands in for the process of a child's scheduler.
+class World::ChildProcess : public actors::SchedulerProcess {
+ public:
+  ChildProcess(World& world, std::uint64_t instance)
+      : world_(world), instance_(instance), status_(world.instances_.at(instance).exit_status) {}
+
+  std::optional<Exit> poll() override {
+    return *status_ ? std::optional{Exit{.status = **status_}} : std::nullopt;
+  }
+  void let_go() override { kill(); }
+  void kill() override {
+    if (*status_ || world_.is_ending_) return;
+    world_.at(world_.now_ + 1ms * world_.dice_.from(0, 20),
+              [&world = world_, instance = instance_, status = status_] {
+                if (!*status) world.end_scheduler(instance, 1);
+              });
+  }
+
+ private:
+  World& world_;
+  std::uint64_t instance_;
+  std::shared_ptr<std::optional<int>> status_;
+};
+
+World::~World() {
+  is_ending_ = true;
+  nodes_.clear();
+}
+
 World::World(Dice& dice, const Path& folder, Settings settings) : dice_(dice) {
-  instances_.emplace(0, Instance{os::Folder{folder}, std::move(settings)});
+  instances_.emplace(0, Instance{os::Folder{folder}, std::move(settings), {.folder = folder}});
 }
 
 void World::note(const std::string& text) const {
@@ -137,7 +176,7 @@ void World::take_step(NodeAddress node_address, Node& node, const Step& step) {
   Outbox out{node_address.address};
   step(node, out);
   node.machine->check_invariants();
-  for (auto& envelope : out.envelopes()) send(node_address.instance, std::move(envelope));
+  for (auto& envelope : out.envelopes()) send(node_address, std::move(envelope));
 }
 
 void World::wake_at(NodeAddress node_address, TimePoint time) {
@@ -152,14 +191,16 @@ void World::wake_at(NodeAddress node_address, TimePoint time) {
 }
 
 void World::deliver_at(TimePoint time, std::uint64_t instance, Envelope envelope) {
-  const NodeAddress to{envelope.to, instance};
+  const NodeAddress to{node_for(envelope.to), instance};
   with_node(to, time, [this, to, envelope = std::move(envelope)](Node& node, Outbox& out) mutable {
     fingerprint_ = fingerprint_ * 1'000'003 + envelope.message.index() +
                    static_cast<std::uint64_t>(now_.time_since_epoch().count());
     if (trace)
-      note(fmt::format("{} -> {}: {}", name_of({envelope.from}), name_of(to),
-                       kind_of(envelope.message)));
-    if (to.instance == 0 && on_delivery) on_delivery(envelope);
+      note(fmt::format(
+          "{} -> {}: {}",
+          name_of({envelope.from, is_of_the_scheduler(envelope.from.role) ? envelope.from.id : 0}),
+          name_of({envelope.to, to.instance}), kind_of(envelope.message)));
+    if (on_delivery) on_delivery(instances_.at(to.instance).site, envelope);
     node.machine->on_message(envelope, now_ + node.clock_lead, out);
     wake_at(to, now_ + 2us * dice_.from(0, 100));
   });
@@ -171,34 +212,50 @@ void World::post_to(NodeAddress node_address, Message message) {
 }
 
 std::uint64_t World::pass_between_instances(std::uint64_t instance, Envelope& envelope) {
-  if (envelope.to.role == Role::child) {
-    envelope.from = parent_as_client;
-    return std::exchange(envelope.to, {Role::child_router}).id;
+  auto& [from, to, request, message] = envelope;
+  auto& sender = instances_.at(instance);
+  if (to.role == Role::child) {
+    const auto child = to.id;
+    const auto& relay = std::get<Relay>(message);
+    from = relay.client;
+    to = {Role::child_router};
+    instances_.at(child).relayed_clients.insert(from);
+    return child;
   }
-  if (instance == 0 || envelope.to != parent_as_client) return instance;
-  envelope = {{Role::child, instance},
-              {Role::child_router},
-              0,
-              Relay{{}, parent_as_client, transport::to_frame(envelope)}};
-  return 0;
+  if (sender.relayed_clients.contains(to)) {
+    envelope = {{Role::child, instance},
+                {Role::child_router},
+                0,
+                Relay{{}, to, transport::to_frame(envelope)}};
+    return sender.parent;
+  }
+  const bool is_foreign = is_of_the_scheduler(to.role) && to.id != 0;
+  if (!is_foreign && to.role != Role::worker) return instance;
+  if (is_of_the_scheduler(from.role)) from.id = instance;
+  if (!is_foreign) return 0;
+  const auto target = std::exchange(to.id, 0);
+  return target == raw(root_instance) ? 0 : target;
 }
 
-void World::send(std::uint64_t instance, Envelope envelope) {
+void World::send(NodeAddress sender, Envelope envelope) {
+  const auto instance = sender.instance;
   const NodeAddress from{envelope.from, instance};
-  if (instance == 0 && on_send) on_send(envelope);
+  if (on_send) on_send(instances_.at(instance).site, envelope);
   if (const auto* notice = std::get_if<Notice>(&envelope.message))
     note(name_of(from) + ": " + notice->text);
-  if (is_one_of<Quit>(envelope.message) && instance > 0)
-    at(now_ + 1ms, [this, from] { on_quit(from); });
+  if (is_one_of<Quit>(envelope.message) && instance > 0) {
+    at(now_ + 5ms, [this, instance, status = instances_.at(instance).exit_status] {
+      if (!*status) end_scheduler(instance, 0);
+    });
+  }
   if (envelope.to.role == Role::process) return;
   if (envelope.to.role == Role::launcher) envelope.to.id = envelope.from.id;
   const bool is_local = envelope.from.role == Role::launcher || envelope.to.role == Role::launcher;
-
   const auto target = pass_between_instances(instance, envelope);
-  const bool crosses = target != instance || (instance == 0 && !is_local &&
-                                              (is_peer(envelope.from) || is_peer(envelope.to)));
+  const bool crosses =
+      !is_local && (is_peer(sender.address) || (target == 0 && is_peer(envelope.to)));
   const auto chance = [&](std::int64_t percent) { return dice_.from(1, 100) <= percent; };
-  auto& last = last_arrival_[{{envelope.from, instance}, {envelope.to, target}}];
+  auto& last = last_arrival_[{sender, {node_for(envelope.to), target}}];
   last = std::max(
       last,
       now_ + 2us * dice_.from(5, chance(network_faults_.late_percent) && !is_local ? 20'000 : 300));
@@ -207,8 +264,8 @@ void World::send(std::uint64_t instance, Envelope envelope) {
     return;
   }
 
-  if (partitioned_.contains(envelope.from) || partitioned_.contains(envelope.to) ||
-      partitioned_.contains({Role::child, target}) || chance(network_faults_.loss_percent)) {
+  if (partitioned_.contains(sender.address) || partitioned_.contains(node_for(envelope.to)) ||
+      chance(network_faults_.loss_percent)) {
     note(fmt::format("lost {} -> {}: {}", name_of(from), name_of({envelope.to, target}),
                      kind_of(envelope.message)));
     return;
@@ -235,13 +292,6 @@ void World::connect(NodeAddress peer) {
                {peer.address, peer.address, 0, Connected{}});
 }
 
-void World::connect_child(std::uint64_t instance) {
-  const Address child{Role::child, instance};
-  if (has_scheduler(instance) && !partitioned_.contains(child))
-    deliver_at(now_ + 2us * dice_.from(0, 50'000), 0,
-               {child, {Role::child_router}, 0, ChildHello{instances_.at(instance).id}});
-}
-
 void World::remove(NodeAddress worker, bool noticed) {
   note("killed " + name_of(worker));
   nodes_.erase(worker);
@@ -249,31 +299,64 @@ void World::remove(NodeAddress worker, bool noticed) {
   if (!noticed) return;
   deliver_at(now_ + 2ms, worker.instance,
              {{Role::process}, {Role::resource}, 0, Disconnected{worker.address, true}});
-  if (worker.instance > 0) instances_.at(worker.instance).dead_workers.push_back(worker.address);
 }
 
-void World::add_child(std::uint64_t instance, ChildId id, Site site) {
-  instances_.emplace(instance, Instance{.folder = folder_of(id.job),
-                                        .settings = instances_.at(0).settings,
-                                        .site = std::move(site),
-                                        .id = id});
+std::unique_ptr<actors::SchedulerProcess> World::start_child(std::uint64_t parent,
+                                                             const ChildRow& row) {
+  const auto above = instances_.at(parent).site;
+  actors::prepare_child_folder(above, instances_.at(0).folder.path(), row);
+  const auto folder = os::Folder{above.folder}.child(row.job);
+  const auto info = *actors::ChildInfo::read(folder);
+  const auto number = raw(row.id().number_below(above.instance));
+  ROTA_ASSERT(!has_scheduler(number));
+  const auto known = instances_.find(number);
+  auto settings = known != instances_.end() ? known->second.settings : settings_of_a_child();
+  instances_.erase(number);
+  const auto status = std::make_shared<std::optional<int>>();
+  instances_.emplace(number, Instance{.folder = os::Folder{folder.path()},
+                                      .settings = std::move(settings),
+                                      .site = {.folder = folder.path(),
+                                               .path = info.path,
+                                               .size = ChildSize{info.job.request, info.elasticity},
+                                               .instance = InstanceId{number},
+                                               .parent = above.instance,
+                                               .job = row.job,
+                                               .has_command = info.has_command.value_or(false)},
+                                      .id = row.id(),
+                                      .parent = parent,
+                                      .exit_status = status});
+  if (wall_clock_lead_ != Duration{}) has_a_steady_clock_moved_ = true;
+  at(now_ + 1ms * dice_.from(1, dice_.among({30, 30, 1000})), [this, number, status] {
+    if (!*status) start_scheduler(number);
+  });
+  return std::make_unique<ChildProcess>(*this, number);
+}
+
+std::vector<std::uint64_t> World::descendants() const {
+  std::vector<std::uint64_t> running;
+  for (const auto& [number, instance] : instances_) {
+    if (number > 0 && has_scheduler(number)) running.push_back(number);
+  }
+  return running;
 }
 
 void World::start_scheduler(std::uint64_t instance) {
   if (has_scheduler(instance)) return;
-  note("started " + name_of({{Role::queue}, instance}));
   auto& state = instances_.at(instance);
+  note("started " + name_of({{Role::queue}, instance}) + " at " + state.site.path);
   auto journal = std::make_unique<actors::Journal>(
       state.folder, state.settings,
       [&state](const UsePreset& change) { state.settings = change.settings; });
   auto recovery = journal->recover(state.epoch);
   state.epoch = recovery.epoch;
   add({{Role::journal}, instance},
-      std::make_unique<JournalOnDisk>(std::move(journal), state.is_disk_stalled));
+      std::make_unique<JournalOnDisk>(std::move(journal), is_disk_stalled_));
   add({{Role::policy}, instance}, std::make_unique<policy::Policy>(built_plugins()));
   add({{Role::resource}, instance}, std::make_unique<resource::Allocator>());
   add({{Role::child_router}, instance},
-      std::make_unique<actors::ChildRouter>(state.folder, state.site.path));
+      std::make_unique<actors::ChildRouter>(
+          state.folder, state.site.path,
+          [this, instance](const ChildRow& row) { return start_child(instance, row); }));
   add({{Role::queue}, instance},
       std::make_unique<queue::Queue>(std::move(recovery), state.settings, state.site));
   for (const auto role : scheduler_roles)
@@ -284,25 +367,31 @@ void World::start_scheduler(std::uint64_t instance) {
   for (const auto& [node_address, node] : nodes_) {
     if (node_address.instance == instance && is_peer(node_address.address)) connect(node_address);
   }
-  for (const auto& worker : state.dead_workers)
-    post_to({{Role::resource}, instance}, Disconnected{worker, true});
-  for (const auto& entry : instances_) {
-    if (entry.first > 0 && (instance == 0 || entry.first == instance)) connect_child(entry.first);
-  }
+  if (instance > 0)
+    deliver_at(now_ + 2us * dice_.from(0, 5'000), state.parent,
+               {{Role::child, instance}, {Role::child_router}, 0, ChildHello{state.id}});
 }
 
 void World::crash_scheduler(std::uint64_t instance) {
-  if (!has_scheduler(instance)) return;
-  note("killed " + name_of({{Role::queue}, instance}));
+  if (has_scheduler(instance)) end_scheduler(instance, signal_exit_base + SIGKILL);
+}
+
+void World::end_scheduler(std::uint64_t instance, int status) {
+  note("ended " + name_of({{Role::queue}, instance}));
+  auto& state = instances_.at(instance);
+  if (state.exit_status) *state.exit_status = status;
+  for (const auto& [number, child] : instances_) {
+    if (number > 0 && child.parent == instance && !*child.exit_status) end_scheduler(number, 1);
+  }
   for (const auto role : scheduler_roles) nodes_.erase({{role}, instance});
   for (const auto& [node_address, node] : nodes_) {
     // A scheduler whose machine has lost power closes no socket, so some peers are not told.
     if (node_address.instance == instance && is_peer(node_address.address) && !dice_.one_in(4))
       post_to(node_address, Disconnected{});
-    if (instance == 0 && node_address.address.role == Role::queue)
-      post_to(node_address, Disconnected{parent_as_client});
   }
-  if (instance > 0) post_to({{Role::child_router}}, Disconnected{{Role::child, instance}});
+  if (instance == 0) return;
+  post_to({{Role::child_router}, state.parent}, Disconnected{{Role::child, instance}});
+  post_to({{Role::child_router}, state.parent}, CheckSchedulers{});
 }
 
 void World::freeze(NodeAddress node_address, Duration length) {
@@ -320,7 +409,7 @@ void World::freeze(NodeAddress node_address, Duration length) {
 
 void World::set_disk_stalled(bool is_stalled) {
   note(is_stalled ? "the disk has stalled" : "the disk takes writes again");
-  instances_.at(0).is_disk_stalled = is_stalled;
+  is_disk_stalled_ = is_stalled;
 }
 
 void World::step_wall_clock(Duration step) {
@@ -336,26 +425,13 @@ std::size_t World::job_entries() const {
 
 void World::set_partitioned(Address peer, bool is_cut) {
   note((is_cut ? "cut off " : "reconnected ") + name_of({peer}));
-  const bool is_child = peer.role == Role::child;
   if (!is_cut) {
-    if (partitioned_.erase(peer) == 0) return;
-    if (is_child) {
-      connect_child(peer.id);
-    } else {
-      connect({peer});
-    }
+    if (partitioned_.erase(peer) > 0) connect({peer});
     return;
   }
   partitioned_.insert(peer);
-  if (dice_.one_in(2)) {
-    if (is_child) {
-      post_to({{Role::queue}, peer.id}, Disconnected{parent_as_client});
-    } else {
-      post_to({peer}, Disconnected{});
-    }
-  }
-  if (dice_.one_in(2))
-    post_to({{is_child ? Role::child_router : Role::resource}}, Disconnected{peer, false});
+  if (dice_.one_in(2)) post_to({peer}, Disconnected{});
+  if (dice_.one_in(2)) post_to({{Role::resource}}, Disconnected{peer, false});
 }
 
 }  // namespace rota::test

@@ -6,14 +6,15 @@
 #include <map>
 #include <set>
 
+#include "actors/tree/schedulers.hpp"
 #include "core/messages/message.hpp"
 #include "os/folder.hpp"
 #include "tests/support/dice.hpp"
 
 namespace rota::test {
 
-/// Names a machine by its address within one instance. The root is instance 0, and each attempt of
-/// a child has another number.
+/// Names a machine by its address within one instance. The root, the workers and the clients are in
+/// instance 0, and a descendant has its own number.
 struct NodeAddress {
   Address address;
   std::uint64_t instance = 0;
@@ -23,10 +24,10 @@ struct NodeAddress {
 
 /// Delivers messages among the machines, and injects faults.
 ///
-/// The root's messages to and from workers, clients and children are encoded, and may be lost,
-/// repeated and overtaken. Messages among a scheduler's actors are only delayed. Their sockets lose
-/// nothing without closing, and that restarts them all from the journal, as does the death of any
-/// one. Messages within a child are only delayed too.
+/// Messages to and from workers and clients are encoded, and may be lost, repeated and overtaken.
+/// Messages on the head are only delayed. Its sockets lose nothing without closing, and that
+/// restarts all of a scheduler's actors from the journal, as does the death of any one. A scheduler
+/// ends with its parent's, and the parent's real child router starts it again.
 class World {
  public:
   struct NetworkFaults {
@@ -36,6 +37,9 @@ class World {
   };
 
   World(Dice& dice, const Path& folder, Settings settings);
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
 
   TimePoint now() const { return now_; }
   void at(TimePoint time, std::function<void()> event);
@@ -51,22 +55,20 @@ class World {
   /// Delivers a message to a machine as if its own process had sent it.
   void post_to(NodeAddress node_address, Message message);
 
-  /// Makes a child of the root known, without starting it.
-  void add_child(std::uint64_t instance, ChildId id, Site site);
-  os::Folder folder_of(JobId child) const { return instances_.at(0).folder.child(child); }
   void start_scheduler(std::uint64_t instance = 0);
   /// Kills a scheduler. Its journal loses the open transaction, and all that was on its way to it
   /// is lost.
   void crash_scheduler(std::uint64_t instance = 0);
+  /// Returns the descendants whose schedulers run.
+  std::vector<std::uint64_t> descendants() const;
   bool has_scheduler(std::uint64_t instance = 0) const {
     return nodes_.contains({{Role::queue}, instance});
   }
   /// Stops a machine for that long, as SIGSTOP would.
   void freeze(NodeAddress node_address, Duration length);
-  /// Cuts off one of the root's workers or children, or reconnects it. A child's address has the
-  /// number of its instance.
+  /// Cuts off a worker, or reconnects it.
   void set_partitioned(Address peer, bool is_cut);
-  /// While its disk is stalled, every write of the root's journal fails.
+  /// While the head's disk is stalled, every write of every journal fails.
   void set_disk_stalled(bool is_stalled);
   /// Moves the wall clock of every machine. The steady clock of a scheduler that starts later
   /// begins at the new time, and so differs from that of its workers and of its predecessor.
@@ -81,13 +83,14 @@ class World {
   std::uint64_t fingerprint() const { return fingerprint_; }
   /// This gets each message that is delivered, and each fault.
   std::function<void(const std::string&)> trace;
-  /// These two get each message within the root, as it is sent and as it arrives.
-  std::function<void(const Envelope&)> on_send;
-  std::function<void(const Envelope&)> on_delivery;
-  /// This gets each scheduler and worker of a child that has quit.
-  std::function<void(NodeAddress)> on_quit;
+  /// These two get each message within a scheduler, as it is sent and as it arrives.
+  std::function<void(const Site&, Envelope&)> on_send;
+  std::function<void(const Site&, const Envelope&)> on_delivery;
+  /// This gives the settings with which a new child starts.
+  std::function<Settings()> settings_of_a_child;
 
  private:
+  class ChildProcess;
   struct Node;
   using Step = std::function<void(Node&, Outbox&)>;
   struct Node {
@@ -103,24 +106,26 @@ class World {
     Settings settings;
     Site site;
     ChildId id;
+    std::uint64_t parent = 0;
     std::uint64_t epoch = 0;
-    /// A real child would see by their locks that these have died.
-    std::vector<Address> dead_workers;
-    bool is_disk_stalled = false;
+    std::set<Address> relayed_clients;  ///< These reach it through its parent.
+    /// This gets the exit status of a child's present process.
+    std::shared_ptr<std::optional<int>> exit_status;
     std::optional<Duration> clock_lead;  ///< This is that of its latest scheduler.
   };
 
-  void send(std::uint64_t instance, Envelope envelope);
-  /// Does what a child's link to its parent does. Returns the instance that the envelope is now
-  /// for.
-  static std::uint64_t pass_between_instances(std::uint64_t instance, Envelope& envelope);
+  void send(NodeAddress sender, Envelope envelope);
+  /// Does what the root's hub and a child's two links do. Returns the instance that the envelope is
+  /// now for.
+  std::uint64_t pass_between_instances(std::uint64_t instance, Envelope& envelope);
+  std::unique_ptr<actors::SchedulerProcess> start_child(std::uint64_t parent, const ChildRow& row);
+  void end_scheduler(std::uint64_t instance, int status);
   void deliver_at(TimePoint time, std::uint64_t instance, Envelope envelope);
   void wake_at(NodeAddress node_address, TimePoint time);
   /// Runs the step at that time, or when the node thaws, unless the node has died.
   void with_node(NodeAddress node_address, TimePoint time, Step step);
   void take_step(NodeAddress node_address, Node& node, const Step& step);
   void connect(NodeAddress peer);
-  void connect_child(std::uint64_t instance);
   void note(const std::string& text) const;
 
   Dice& dice_;
@@ -128,6 +133,8 @@ class World {
   TimePoint now_{std::chrono::hours{1}};
   Duration wall_clock_lead_{};
   bool has_a_steady_clock_moved_ = false;
+  bool is_disk_stalled_ = false;
+  bool is_ending_ = false;
   std::multimap<TimePoint, std::function<void()>> events_;
   std::map<NodeAddress, Node> nodes_;
   std::uint64_t last_incarnation_ = 0;

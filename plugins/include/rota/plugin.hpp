@@ -79,7 +79,8 @@ struct Amounts {
 
 struct WorkerInfo {
   Worker id{};
-  std::uint64_t kind = 0;  ///< Workers with equal capacities and taints have the same number.
+  /// Within one pass, workers with equal capacities and taints have the same number.
+  std::uint64_t kind = 0;
   Amounts capacity;
   Amounts free;                                   ///< This is free now, but may be reserved.
   std::span<const std::int64_t> gpus_used_milli;  ///< This has the use of each device.

@@ -37,6 +37,8 @@ class HandOver : public testing::Test {
     tell(std::move(orders));
   }
 
+  void set_bounds(const Confine& bounds) { worker_.set_bounds(bounds, out_); }
+
   /// Reports that the keeper has started the successor. Earlier orders for the successor are
   /// dropped, as the launcher would drop them.
   void hand_over() {
@@ -84,10 +86,10 @@ TEST_F(HandOver, KeepsANewLimit) {
   EXPECT_EQ(last_order_to_successor<SetLimit>().value_or(SetLimit{}).limit, 5s);
 }
 
-TEST_F(HandOver, KeepsANewSlice) {
-  order({.slice = Slice{"w", {whole}, {11}, {}}});
+TEST_F(HandOver, KeepsTheNewBoundsOfASlice) {
+  set_bounds({.mem_bytes = 500});
   hand_over();
-  EXPECT_THAT(new_cpus_of_successor(), ElementsAre(11));
+  EXPECT_EQ(last_order_to_successor<Confine>().value_or(Confine{}).mem_bytes, 500);
 }
 
 TEST_F(HandOver, KeepsNewCoresThatCameJustBefore) {

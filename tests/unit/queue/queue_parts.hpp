@@ -10,8 +10,8 @@ class QueueParts : public JobParts {
  protected:
   QueueParts() { add_worker({2_cpus}); }
 
-  tree::Tree root{Site{},      std::nullopt, table,    commits,   workers, attempts, dependants,
-                  withdrawals, sizer,        outcomes, readiness, numbers, phase};
+  tree::Tree root{Site{},      table, commits,  workers,   attempts, dependants,
+                  withdrawals, sizer, outcomes, readiness, numbers,  phase};
 };
 
 }  // namespace rota::test

@@ -31,15 +31,13 @@ TEST_F(ShutdownTest, AStopWhenEmptyWaitsForTheLastTask) {
   EXPECT_EQ(sent<Halt>().at(0).mode, StopMode::drain);
 }
 
-TEST_F(ShutdownTest, ADrainedChildStaysAndRestartsIfItsParentGoes) {
+TEST_F(ShutdownTest, ADrainedChildStays) {
   shutdown.on_stop(client, {.mode = StopMode::drain, .stays = true}, out);
   shutdown.on_halted();
   shutdown.advance(out);
   commit();
   EXPECT_EQ(sent<Done>().size(), 1U);
   EXPECT_THAT(sent<Quit>(), IsEmpty());
-  shutdown.on_parent_gone(out);
-  EXPECT_EQ(sent<Quit>().at(0).status, Quit::restart);
 }
 
 }  // namespace

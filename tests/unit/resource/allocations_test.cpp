@@ -77,7 +77,7 @@ TEST_F(ResourceAllocations, ATaskMovesOnlyIfItsCoreIsGivenUp) {
     pinned.parts[0].cores = {id == 1 ? 3U : 0U};
     book(pinned);
   }
-  const auto moved = allocations.set_capacity(w1, cpus(2), /*can_pin=*/true, {});
+  const auto moved = allocations.set_capacity(worker_with(w1, cpus(2)), cpus(2), {});
   ASSERT_EQ(moved.size(), 1U);
   EXPECT_EQ(moved[0]->id, AttemptId{1});
   EXPECT_THAT(moved[0]->parts[0].cores, ElementsAre(1));

@@ -55,9 +55,9 @@ TEST_F(ResourceAttempts, AFailedRankStopsTheOthersAndTheRoomIsHeldUntilAllHaveEn
   EXPECT_EQ(take_progress().ended.at(0).failed_on, w2);
 }
 
-TEST_F(ResourceAttempts, AChildGoesOnWithoutAnyPartButTheFirst) {
+TEST_F(ResourceAttempts, AChildGoesOnWithoutAnyPartButTheLast) {
   auto child = attempt_on(1, {w1, w2});
-  child.elastic = true;
+  child.lease = LeaseKind::fixed;
   const auto& allocation = start(child);
   exit(w2, {.outcome = Outcome::stopped});
   EXPECT_EQ(allocation.attempt.parts.size(), 1U);

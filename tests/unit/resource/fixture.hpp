@@ -77,7 +77,7 @@ class ResourceParts : public testing::Test {
 
   /// Adds a worker that is open, and drops the news and the orders that this brings.
   void add_worker(const WorkerInfo& info) {
-    workers.add(info, /*shrinking=*/false, now);
+    workers.add(info, now);
     allocations.add_worker(info, info.capacity, now);
     sessions.on_hello(info.id, 1, now, out);
     workers.on_session_opened(info.id);

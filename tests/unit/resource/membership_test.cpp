@@ -8,7 +8,7 @@ namespace {
 class ResourceMembership : public ResourceParts {
  protected:
   ResourceMembership() {
-    membership.begin({.path = "/"}, now);
+    membership.begin({}, now);
     add_worker(w1, cpus(2));
   }
   void TearDown() override {
@@ -23,7 +23,8 @@ class ResourceMembership : public ResourceParts {
 
   Successors successors{ready, sessions, allocations, attempts, health, news};
   Slices slices{sessions, workers, allocations, resizer};
-  Membership membership{sessions, workers, allocations, attempts, successors, slices};
+  Tenancy tenancy{ready, sessions, workers, allocations, attempts, slices, news};
+  Membership membership{sessions, workers, allocations, attempts, successors, slices, tenancy};
 };
 
 TEST_F(ResourceMembership, ANameIsFreeOnlyOnceItsHolderIsUnreachable) {
@@ -46,7 +47,7 @@ TEST_F(ResourceMembership, TimesFromASchedulerWithAnotherClockAreCorrectedByTheW
   auto journalled = attempt_on(1, {w2});
   auto unknown = attempt_on(2, {w2});
   journalled.start = unknown.start = old_now - 1min;
-  Begin begin{.workers = {info}, .path = "/"};
+  Begin begin{.workers = {info}};
   membership.begin(begin, now);
   attempts.restore(Attempt{journalled}, now);
 

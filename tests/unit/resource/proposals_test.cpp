@@ -1,5 +1,6 @@
 #include "core/resource/proposals.hpp"
 
+#include "core/resource/tenancy.hpp"
 #include "tests/unit/resource/fixture.hpp"
 
 namespace rota::resource {
@@ -24,7 +25,10 @@ class ResourceProposals : public ResourceParts {
   }
 
   Successors successors{ready, sessions, allocations, attempts, health, news};
-  Proposals proposals{ready, workers, allocations, attempts, successors, health, news};
+  Slices slices{sessions, workers, allocations, resizer};
+  Tenancy tenancy{ready, sessions, workers, allocations, attempts, slices, news};
+  Proposals proposals{ready,      workers,          allocations, attempts,
+                      successors, tenancy.lender(), health,      news};
   std::uint64_t placements = 0;
 };
 

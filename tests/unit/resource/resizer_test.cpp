@@ -16,7 +16,9 @@ class ResourceResizer : public ResourceParts {
   }
   /// Returns the problem, if there is one.
   std::string resize(std::int64_t each, std::uint32_t nodes) {
-    resizer.resize({.number = 9, .attempt = id, .each = cpus(each), .nodes = nodes}, now);
+    resizer.resize(
+        {.number = 9, .attempt = id, .each = cpus(each), .nodes = nodes, .program = program_with()},
+        now);
     const auto answer = take_progress().resized.at(0);
     EXPECT_EQ(answer.number, 9U);
     return answer.problem;

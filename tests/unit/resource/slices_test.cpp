@@ -7,9 +7,17 @@ namespace {
 
 class ResourceSlices : public ResourceParts {
  protected:
-  /// Tasks 1 and 2 each hold one of the 2 CPUs of `w1`.
+  static constexpr LeaseRef lease{AttemptId{90}, WorkerId{9}};
+
+  /// The instance is a fixed child, and tasks 1 and 2 each hold one of the 2 CPUs of `w1`.
   ResourceSlices() {
-    add_worker(w1, cpus(2));
+    workers.begin({.site = {.size = ChildSize{}}});
+    auto slice = worker_with(w1, cpus(2));
+    slice.is_slice = true;
+    slice.lease = lease;
+    add_worker(slice);
+    slices.on_terms({.serial = 1, .leases = {{{.lease = lease, .is_open = true}}}}, now);
+    slices.set_sizes({.slices = {{lease, {cpus(2)}}}}, now);
     start(attempt_on(1, {w1}));
     start(attempt_on(2, {w1}));
   }
@@ -23,15 +31,14 @@ class ResourceSlices : public ResourceParts {
 };
 
 TEST_F(ResourceSlices, ALargerSliceIsTakenAtOnce) {
-  slices.set({.slices = {{.worker = "w1", .capacity = cpus(5)}, {.worker = "w2"}}}, now);
+  slices.set_sizes({.slices = {{lease, {cpus(5)}}, {LeaseRef{}, {cpus(5)}}}}, now);
   EXPECT_TRUE(slices.is_settled());
   EXPECT_EQ(free_cpus(w1), 3);
-  EXPECT_EQ(orders(w1).slice.value().capacity, cpus(5));
-  EXPECT_THAT(slices.absent_workers(), ElementsAre("w2"));
+  EXPECT_TRUE(slices.awaits_a_worker());
 }
 
 TEST_F(ResourceSlices, AWorkerIsClosedUntilItsTasksFitASmallerSlice) {
-  slices.set({.slices = {{.worker = "w1", .capacity = cpus(1)}}}, now);
+  slices.set_sizes({.slices = {{lease, {cpus(1)}}}}, now);
   EXPECT_EQ(slices.settle(now), 2);
   EXPECT_FALSE(workers.at(w1).is_open);
   EXPECT_EQ(workers.at(w1).info.capacity, cpus(2));
@@ -42,15 +49,21 @@ TEST_F(ResourceSlices, AWorkerIsClosedUntilItsTasksFitASmallerSlice) {
 }
 
 TEST_F(ResourceSlices, AWorkerThatIsToGoIsInTheWayUntilItsResultsAreRecorded) {
-  slices.set({.held = {"w1"}}, now);
+  slices.set_sizes({}, now);
   finish(1);
   finish(2);
   EXPECT_EQ(slices.settle(now), 1);
   attempts.on_verdicts({.recorded = {AttemptId{1}, AttemptId{2}}}, now);
   EXPECT_EQ(slices.settle(now), 0);
   EXPECT_FALSE(workers.at(w1).is_open);
-  EXPECT_FALSE(slices.is_lost("w1"));
-  EXPECT_TRUE(slices.is_lost("w2"));
+}
+
+TEST_F(ResourceSlices, AWorkerIsLostOnlyOnceTheParentHasHeardFromAllOfItsOwn) {
+  slices.on_terms({.serial = 2, .leases = std::vector<LeaseState>{}}, now);
+  EXPECT_FALSE(workers.at(w1).is_open);
+  EXPECT_THAT(slices.lost_workers(), IsEmpty());
+  slices.on_terms({.serial = 3, .is_complete = true}, now);
+  EXPECT_THAT(slices.lost_workers(), ElementsAre(w1));
 }
 
 }  // namespace

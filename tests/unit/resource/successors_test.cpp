@@ -16,7 +16,7 @@ class ResourceSuccessors : public ResourceParts {
     start(first);
     ready.find(the_job)->take(2);
     queued = &allocations.add(attempt_on(2, {w1}), Allocation::Phase::queued);
-    successors.queue(*queued, program_with(), "host");
+    successors.queue(*queued, {queued->attempt, program_with(), {"host"}});
   }
   void TearDown() override {
     successors.check_invariants();

@@ -28,7 +28,7 @@ class ResourceWorkers : public testing::Test {
 };
 
 TEST_F(ResourceWorkers, ThePolicyHearsOnlyWhenAWorkerOpensOrCloses) {
-  workers.add(worker_with(w1, cpus(2)), /*shrinking=*/false, {});
+  workers.add(worker_with(w1, cpus(2)), {});
   open_session(w1);
   EXPECT_THAT(announced(), ElementsAre(false)) << "its registration is not durable yet";
   workers.admit(w1);
@@ -61,7 +61,7 @@ TEST_F(ResourceWorkers, RecoveryIsOverOnceEachOldWorkerHasReportedOrGone) {
 }
 
 TEST_F(ResourceWorkers, ANewOvercommitChangesTheCapacityThatThePolicySees) {
-  workers.add(worker_with(w1, {.cpus_milli = whole, .mem_bytes = 100}), /*shrinking=*/false, {});
+  workers.add(worker_with(w1, {.cpus_milli = whole, .mem_bytes = 100}), {});
   announced();
   EXPECT_FALSE(workers.set_overcommit(1000));
   EXPECT_TRUE(workers.set_overcommit(1500));

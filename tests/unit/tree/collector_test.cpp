@@ -23,7 +23,7 @@ class CollectorTest : public TreeParts {
 
   tree::Collector collector{table,    commits,  attempts, dependants,
                             outcomes, children, portions, history};
-  const tree::RunningChild& child = start_child(2_cpus);
+  const tree::Child& child = start_child(2_cpus);
   jobs::Job& job = add_spread_job(4);
 };
 
@@ -59,10 +59,10 @@ TEST_F(CollectorTest, TheNextPageIsAskedForOnlyOnceTheLastIsDurable) {
   EXPECT_THAT(asked<Collect>(), ElementsAre(testing::Field(&Collect::after, 1U)));
 }
 
-TEST_F(CollectorTest, TheTasksOfALostChildComeBackAndAStartedOneCountsAsLost) {
+TEST_F(CollectorTest, TheTasksOfAChildThatCannotReportComeBackAndAStartedOneCountsAsLost) {
   collector.on_collected(child, page_of_first_task(std::nullopt), now, out);
   lose_child(child);
-  collector.on_collected(child, {.records_lost = true}, now, out);
+  collector.give_up_on(child.id, now, out);
   EXPECT_EQ(job.idle, job.all_tasks());
   EXPECT_EQ(table.history({job.id, 2}).losses, 1U);
   EXPECT_EQ(table.history({job.id, 3}).losses, 0U);

@@ -5,31 +5,35 @@
 namespace rota::test {
 namespace {
 
-/// The instance is the third attempt of a child that has 2 CPUs.
+/// The instance is a child that has 2 CPUs.
 class ParentLinkTest : public JobParts {
  protected:
   jobs::Job& add_portion(std::int64_t cpus_milli) {
     auto sketch = JobSketch{cpus_milli}.array(2);
-    sketch.options.origin = share(Origin{.portion = AttemptId{50}, .child_attempt = 3});
+    sketch.options.origin = share(Origin{.portion = AttemptId{50}});
     return add_job(sketch);
   }
 
-  tree::ParentLink parent{{.path = "/c", .slice = Request{.each = {2_cpus}}, .attempt = 3},
-                          std::nullopt,
-                          table,
-                          commits,
-                          workers,
-                          withdrawals,
-                          phase};
+  tree::ParentLink parent{
+      {.path = "/c", .size = ChildSize{{.each = {2_cpus}}}}, table, workers, withdrawals, phase};
 };
 
-TEST_F(ParentLinkTest, OnlyALaterSizeForThisAttemptCounts) {
+TEST_F(ParentLinkTest, OnlyALaterSizeCounts) {
   const Request large{.each = {4_cpus}};
-  EXPECT_FALSE(parent.on_set_slices(client, {.serial = 5, .attempt = 2, .size = large}));
   EXPECT_FALSE(parent.has_room_for(large));
-  EXPECT_TRUE(parent.on_set_slices(client, {.serial = 5, .attempt = 3, .size = large}));
-  EXPECT_FALSE(parent.on_set_slices(client, {.serial = 4, .attempt = 3}));
+  parent.on_set_slices(client, {.serial = 5, .size = {large}}, out);
+  parent.on_set_slices(client, {.serial = 4}, out);
   EXPECT_TRUE(parent.has_room_for(large));
+}
+
+TEST_F(ParentLinkTest, ARecoveredPortionWaitsForTheParentAndGoesBackUnlessThatCountsOnIt) {
+  const auto& portion = add_portion(1_cpus);
+  parent.on_job_recovered(portion);
+  parent.give_back_unwanted(now, out);
+  EXPECT_EQ(parent.withheld(portion), portion.idle);
+  parent.on_set_slices(client, {.serial = 1, .portions = {AttemptId{49}}}, out);
+  parent.give_back_unwanted(now, out);
+  EXPECT_TRUE(portion.is_finished());
 }
 
 TEST_F(ParentLinkTest, TasksThatAreHeldOrTooLargeGoBackToTheParent) {

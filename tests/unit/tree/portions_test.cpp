@@ -15,7 +15,7 @@ class PortionsTest : public TreeParts {
     portions.on_accepted(job.flags.portions.at(0).id, JobId{9}, now);
   }
 
-  const tree::RunningChild& child = start_child(2_cpus);
+  const tree::Child& child = start_child(2_cpus);
   jobs::Job& job = add_spread_job(4);
 };
 

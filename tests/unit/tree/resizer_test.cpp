@@ -7,15 +7,20 @@ namespace {
 
 class ResizerTest : public TreeParts {
  protected:
-  ResizerTest() { resizer.on_child_started(child.id.job, false); }
+  ResizerTest() {
+    commit();
+    resizer.advance(child, now, out);
+    asked<SetSlices>();
+    resizer.on_slices_answered(child.id.job, {}, now);
+  }
 
   void resize_to(std::int64_t cpus_milli) {
     resizer.on_resize(client, {.child = child.id.job, .each = {cpus_milli}}, now, out);
   }
 
-  tree::Resizer resizer{table,   commits, workers, attempts, withdrawals,
-                        numbers, phase,   parent,  requests, children};
-  const tree::RunningChild& child = start_child(2_cpus);
+  tree::Resizer resizer{table, commits, workers,  attempts, withdrawals, numbers,
+                        phase, parent,  requests, children, portions};
+  const tree::Child& child = start_child(2_cpus);
 };
 
 TEST_F(ResizerTest, AChildHearsOfGrowthOnlyOnceItIsGrantedAndDurable) {
@@ -30,7 +35,7 @@ TEST_F(ResizerTest, AChildHearsOfGrowthOnlyOnceItIsGrantedAndDurable) {
   EXPECT_THAT(asked<SetSlices>(), IsEmpty());
   commit();
   resizer.advance(child, now, out);
-  EXPECT_EQ(asked<SetSlices>().at(0).size.each.cpus_milli, 4_cpus);
+  EXPECT_EQ(asked<SetSlices>().at(0).slices.begin()->second.capacity.cpus_milli, 4_cpus);
 }
 
 TEST_F(ResizerTest, TheParentGivesUpResourcesOnlyOnceTheChildHasDrained) {

@@ -19,20 +19,20 @@ class TreeParts : public JobParts {
   }
 
   /// Adds a child that runs and has connected.
-  const tree::RunningChild& start_child(std::int64_t cpus_milli) {
+  const tree::Child& start_child(std::int64_t cpus_milli) {
     JobSketch sketch{cpus_milli};
     sketch.options.child = share(Nesting{.name = "c" + std::to_string(raw(table.next_id()))});
     auto& job = add_job(sketch);
-    children.on_started(start(job), false);
-    children.on_connected({job.id, 1});
+    children.add({job.id, 0}, /*is_recovered=*/false).attempt = start(job).row.id;
+    children.on_connected({job.id, 0});
     return children.at(job.id);
   }
 
   /// Ends the child's attempt as lost, so that its job waits to run again.
-  void lose_child(const tree::RunningChild& child) {
+  void lose_child(const tree::Child& child) {
     outcomes.conclude(attempts.take(child.attempt.value()).value(), {.outcome = Outcome::lost},
                       std::nullopt, now, out);
-    children.on_ended(child.id.job);
+    children.at(child.id.job).attempt.reset();
   }
 
   jobs::Job& add_spread_job(std::uint32_t tasks, std::int32_t priority = 0) {
@@ -52,9 +52,9 @@ class TreeParts : public JobParts {
     return found;
   }
 
-  tree::ParentLink parent{Site{}, std::nullopt, table, commits, workers, withdrawals, phase};
+  tree::ParentLink parent{Site{}, table, workers, withdrawals, phase};
   tree::ChildRequests requests{numbers};
-  tree::Children children{table, attempts, requests};
+  tree::Children children{table, attempts, numbers, requests};
   tree::SpreadHistory history;
   tree::Portions portions{table, commits, sizer, numbers, phase, parent, requests, children};
 };
