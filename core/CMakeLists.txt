@@ -14,6 +14,6 @@ add_folder(rota_resource core/resource rota_messages)
 
 add_folder(rota_worker core/worker rota_messages)
 
-add_folder(rota_sim core/sim rota_queue rota_policy rota_resource)
+add_folder(rota_sim core/sim rota_queue rota_policy rota_resource rota_worker)
 add_folder(rota_overhead core/overhead rota_messages)
 add_folder(rota_provision core/provision rota_messages)

@@ -250,6 +250,12 @@ void print_json(const ReplayRow& row) {
                      {"counters", counters},
                      {"refused", row.policy.refused},
                      {"fault", text_or_null(row.policy.settings.fault)}});
+  if (row.in_tree) {
+    const auto& below_share = row.in_tree->longest_below_share;
+    object.update(Json{{"path", row.in_tree->path},
+                       {"max_below_share_s", below_share ? Json(in_seconds(*below_share)) : Json()},
+                       {"requeued", row.in_tree->requeued}});
+  }
   print_line(object);
 }
 

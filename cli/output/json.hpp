@@ -28,8 +28,14 @@ struct DeployRow {
   std::string details;
 };
 
-/// Holds the figures of one preset's replay.
+/// Holds the figures of one preset's replay, or of one instance in the replay of a tree.
 struct ReplayRow {
+  struct InTree {
+    std::string path;
+    std::optional<Duration> longest_below_share;
+    std::int64_t requeued = 0;
+  };
+
   Settings asked;
   PolicyState policy;
   sim::Summary summary;
@@ -37,6 +43,7 @@ struct ReplayRow {
   std::uint64_t passes = 0;
   Duration slowest_pass{};
   std::map<std::string, double> counters;
+  std::optional<InTree> in_tree;
 };
 
 /// `path` names the task's instance, and is left out if it is empty.

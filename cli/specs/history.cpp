@@ -36,6 +36,7 @@ CommandSpecs replay_commands() {
             {"history", "", "Replay the instance's own ended jobs, in place of a file"},
             {"procs", "N", "Replay on one worker with N CPUs"},
             {"cluster", "FILE.toml", "Replay on these [[worker]] tables"},
+            {"tree", "FILE.toml", "Replay on the tree that this file of `rota deploy` describes"},
             {"until", "DURATION", "Stop after the pass at this time"},
             {"schedule", "OUT.csv", "Write each job's start, end and workers; - is stdout"},
             {"report", "OUT.html", "Write a page with each preset's timeline, and the comparison"}},

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "config/workloads/job_router.hpp"
+
 namespace rota::config {
 namespace {
 
@@ -27,7 +29,7 @@ std::optional<Request> request_on(const LoggedJob& job, std::uint32_t nodes,
 
 }  // namespace
 
-void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
+void add_logged_jobs(std::vector<LoggedJob> jobs, const sim::Tree* tree, ReadWorkload& result) {
   auto& workload = result.workload;
   WorkerSizes sizes;
   for (const auto& worker : workload.workers) ++sizes[worker.capacity];
@@ -35,6 +37,7 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
   using Key = std::array<std::int64_t, 5>;
   std::map<Key, Shared<JobOptions>> known;
   auto entry = known.end();
+  auto router = tree != nullptr ? std::optional<JobRouter>{*tree} : std::nullopt;
   workload.jobs.reserve(jobs.size());
   for (auto& job : jobs) {
     const Key key{job.cpus, job.limit.count(), job.mem_bytes, job.gpus, job.nodes};
@@ -53,15 +56,24 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result) {
       }
       if (request) entry->second = share(JobOptions{.request = *request});
     }
-    if (entry->second) {
-      workload.jobs.push_back({.name = std::move(job.name),
-                               .submit = job.submit,
-                               .options = entry->second,
-                               .runtime = std::min(job.runtime, job.limit)});
-    } else {
+    if (!entry->second) {
       ++result.skipped["larger than the machine"];
+      continue;
     }
+    if (router) {
+      const auto instance = router->instance_of_group(job.group);
+      if (!router->refusal(instance, *entry->second).empty()) {
+        ++result.skipped["larger than their child"];
+        continue;
+      }
+      result.destinations.push_back(instance);
+    }
+    workload.jobs.push_back({.name = std::move(job.name),
+                             .submit = job.submit,
+                             .options = entry->second,
+                             .runtime = std::min(job.runtime, job.limit)});
   }
+  if (router) router->add_warnings(result.warnings);
 }
 
 }  // namespace rota::config

@@ -15,12 +15,13 @@ struct LoggedJob {
   std::int64_t gpus = 0;
   std::int64_t mem_bytes = 0;
   std::uint32_t nodes = 1;
+  std::string group;  ///< In a tree, the job goes to the child of this name.
 };
 
 /// Adds the jobs to the result's workload, whose workers must be set already. A job keeps its
 /// number of nodes if the workers allow that, and is otherwise divided evenly among the fewest that
-/// can hold it. A job that is larger than the cluster is skipped. A run that is longer than its
-/// limit ends at the limit.
-void add_logged_jobs(std::vector<LoggedJob> jobs, ReadWorkload& result);
+/// can hold it. A job that is larger than the cluster, or than its child in `tree`, is skipped. A
+/// run that is longer than its limit ends at the limit.
+void add_logged_jobs(std::vector<LoggedJob> jobs, const sim::Tree* tree, ReadWorkload& result);
 
 }  // namespace rota::config

@@ -152,6 +152,7 @@ ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
                       .gpus = has_cluster ? gpus : 0,
                       .mem_bytes = has_cluster ? memory_of(row, cpus, nodes) : 0,
                       .nodes = static_cast<std::uint32_t>(nodes)});
+      if (hosts.tree != nullptr) jobs.back().group = row["Account"];
       cpu_changes.emplace_back(start.value_or(*submit), cpus);
       cpu_changes.emplace_back(start.value_or(*submit) + *runtime, -cpus);
       widest = std::max(widest, cpus);
@@ -179,7 +180,7 @@ ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
                     "gives the real machine",
                     counted(peak, "CPU")));
   }
-  add_logged_jobs(std::move(jobs), result);
+  add_logged_jobs(std::move(jobs), hosts.tree, result);
   return result;
 }
 

@@ -139,7 +139,9 @@ std::optional<SacctRecords::Reading> SacctRecords::read(std::string_view text) c
   // These are the shifts that the present column may have, in ascending order.
   std::vector<std::size_t> possible{0};
   for (std::size_t column = 0; column < count; ++column) {
-    const auto cell = cells[column + possible.front()];
+    // An extra `|` is far likelier to be in the text before an account than in the account.
+    const auto cell =
+        cells[column + (names_[column] == "account" ? possible.back() : possible.front())];
     reading.cells.push_back(cell);
     const auto differs = [&](std::size_t shift) { return cells[column + shift] != cell; };
     if (columns_[column].is_used && std::ranges::any_of(possible, differs))

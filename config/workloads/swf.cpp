@@ -28,6 +28,7 @@ enum Field : std::size_t {
   requested = 7,
   limit = 8,
   status = 10,
+  group = 12,
   fields
 };
 
@@ -163,6 +164,9 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
                       .runtime = seconds{value[runtime]},
                       .limit = seconds{value[limit] > 0 ? value[limit] : value[runtime]},
                       .cpus = cpus});
+      // A group is a number, and the name of a child must begin with a letter.
+      if (hosts.tree != nullptr && value[group] > 0)
+        jobs.back().group = fmt::format("group-{}", value[group]);
     }
   }
   const auto cluster = hosts.chosen();
@@ -171,7 +175,7 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
   }
   result.workload.workers =
       cluster ? *cluster : machine_of(max_procs.value_or(max_nodes.value_or(0)));
-  add_logged_jobs(std::move(jobs), result);
+  add_logged_jobs(std::move(jobs), hosts.tree, result);
   return result;
 }
 

@@ -6,10 +6,33 @@
 
 #include "config/job/job_files.hpp"
 #include "config/workloads/gzip.hpp"
+#include "config/workloads/job_router.hpp"
 #include "config/workloads/sacct_export.hpp"
 #include "core/model/errors.hpp"
 
 namespace rota::config {
+namespace {
+
+/// Returns the instance that a line of a job file goes to. Throws `InputError` if a live instance
+/// could not take the job.
+std::size_t destination_of(const JobLine& line, const sim::Destinations& earlier,
+                           JobRouter& router) {
+  const auto instance =
+      line.at ? router.instance_at(*line.at) : router.instance_of_group(line.group);
+  const auto& options = *line.job.value().program.options;
+  if (auto refusal = router.refusal(instance, options); !refusal.empty()) throw InputError(refusal);
+  for (const auto& dependency : options.dependencies) {
+    const auto other = earlier[raw(dependency.on.job) - 1];
+    if (other == instance) continue;
+    throw InputError(
+        fmt::format("this job goes to {} and depends on one in {}, but a job can wait only for "
+                    "those of its own instance",
+                    router.path_of(instance), router.path_of(other)));
+  }
+  return instance;
+}
+
+}  // namespace
 
 std::int64_t ReadWorkload::skipped_in_all() const {
   std::int64_t total = 0;
@@ -55,6 +78,7 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
   std::size_t position = 0;
   // Lines that shared their options go on sharing them.
   std::map<Shared<JobOptions>, Shared<JobOptions>> made;
+  auto router = hosts.tree != nullptr ? std::optional<JobRouter>{*hosts.tree} : std::nullopt;
   Warnings about_commands;  // A replay runs no command, so these warnings are dropped.
   for_each_job_line(
       std::move(source), JobFileUse::replay, {}, Submitter::current(), about_commands,
@@ -65,6 +89,8 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
         if (!line.runtime && read->request.limit == endless)
           throw InputError(
               R"(a replay must know how long this job runs: add "runtime", such as "runtime": "5m")");
+        if (router)
+          result.destinations.push_back(destination_of(line, result.destinations, *router));
         // A job cannot be submitted before the jobs that it waits for.
         auto submit = line.submit.value_or(Duration{});
         for (const auto& dependency : read->dependencies)
@@ -81,6 +107,7 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
                         .options = replayed,
                         .runtime = line.runtime.value_or(read->request.limit)});
       });
+  if (router) router->add_warnings(result.warnings);
   return result;
 }
 

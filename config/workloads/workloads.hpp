@@ -6,14 +6,17 @@
 
 #include "config/job/job_options.hpp"
 #include "config/workloads/cluster.hpp"
+#include "core/sim/tree.hpp"
 #include "core/sim/workload.hpp"
 
 namespace rota::config {
 
-/// Holds the machines that the user has chosen to replay on. At most one member is set.
+/// Holds the machines that the user has chosen to replay on. At most one of `procs` and `cluster`
+/// is set.
 struct Hosts {
   std::optional<std::int64_t> procs;
   std::optional<Cluster> cluster;
+  const sim::Tree* tree = nullptr;  ///< If this is set, each job is given one of its instances.
 
   std::optional<Cluster> chosen() const { return procs ? machine_of(*procs) : cluster; }
 };
@@ -21,6 +24,7 @@ struct Hosts {
 /// Holds a workload, and what its reader has to say about the file.
 struct ReadWorkload {
   sim::Workload workload;
+  sim::Destinations destinations;  ///< This is empty without `Hosts::tree`.
   /// This counts the skipped jobs by reason. The key is a phrase that follows the count in a
   /// message.
   std::map<std::string, std::int64_t> skipped;

@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t most_waiting_groups = 64;
 /// A child that has just started calls this often, until its parent answers.
 constexpr Duration greeting_interval = 250ms;
+/// A need is repeated after this long, in case it was lost. The pause doubles while nothing
+/// changes.
 constexpr Duration need_interval = 10s;
 
 }  // namespace
@@ -94,8 +96,9 @@ TimePoint Needs::send(const std::vector<WaitingTasks>& waiting, TimePoint now, O
   if (!is_applied) need.terms_seen = sent_.terms_seen;
   for (const auto& tasks : waiting) ask_for(tasks, now, need);
   if (need == sent_ && now < due_) return due_;
+  if (need != sent_) changed_at_ = now;
   sent_ = need;
-  due_ = need.waiting.empty() ? never : now + need_interval;
+  due_ = need.waiting.empty() ? never : now + std::max(need_interval, now - changed_at_);
   if (need.terms_seen == 0) due_ = now + greeting_interval;
   out.send(Address::of(Role::resource, workers_.site().parent), std::move(need));
   return due_;

@@ -52,6 +52,7 @@ class Needs {
   const ChildTerms& child_terms_;
 
   LeaseNeed sent_;
+  TimePoint changed_at_{};
   TimePoint due_{};
 };
 

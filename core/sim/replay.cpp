@@ -7,6 +7,7 @@
 #include "core/resource/allocator.hpp"
 #include "core/sim/express.hpp"
 #include "core/sim/journal.hpp"
+#include "core/sim/timing.hpp"
 #include "core/sim/workers.hpp"
 
 namespace rota::sim {
@@ -14,11 +15,6 @@ namespace {
 
 /// A plugin may ask for pass after pass and never start anything. After so many the replay ends.
 constexpr std::size_t most_fruitless_passes = 1'000'000;
-
-Settings without_heartbeats(Settings settings) {
-  settings.values["worker-timeout"].number = endless.count();
-  return settings;
-}
 
 /// Delivers the machines' messages, and moves the clock.
 class Replay {
@@ -47,14 +43,7 @@ class Replay {
       run_policy();
     }
     result_.schedule = std::move(workers_.schedule());
-    result_.passes = policy_.passes();
-    try {
-      result_.counters = policy_.counters();
-    } catch (...) {
-      result_.policy.settings.fault =
-          "plugin " + setup_.settings.plugin +
-          " threw an exception for its counters: " + current_exception_text();
-    }
+    result_.take_figures_of(policy_, setup_.settings.plugin);
     return std::move(result_);
   }
 
@@ -206,6 +195,16 @@ class Replay {
 };
 
 }  // namespace
+
+void Replayed::take_figures_of(const rota::policy::Policy& machine, const std::string& plugin) {
+  passes = machine.passes();
+  try {
+    counters = machine.counters();
+  } catch (...) {
+    policy.settings.fault =
+        "plugin " + plugin + " threw an exception for its counters: " + current_exception_text();
+  }
+}
 
 Replayed replay(const Workload& workload, const ReplaySetup& setup) {
   return Replay{workload, setup}.run();

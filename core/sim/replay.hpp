@@ -22,6 +22,9 @@ struct Replayed {
   std::uint64_t passes = 0;
   Duration slowest_pass{};
   Costs costs;  ///< Only `busy_ns` is set, and only for the queue and schedule terms.
+
+  /// Sets `passes` and `counters`, or else the fault of the plugin with that name.
+  void take_figures_of(const rota::policy::Policy& machine, const std::string& plugin);
 };
 
 /// Runs the workload through the live queue, policy and resource machines, on a virtual clock. It

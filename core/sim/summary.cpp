@@ -12,8 +12,10 @@ double ratio(double part, double total) { return total > 0 ? part / total : 0; }
 
 }  // namespace
 
-Summary summarise(const Workload& workload, const Schedule& schedule) {
+Summary summarise(const Workload& workload, const Schedule& schedule,
+                  const std::function<bool(std::size_t)>& covers) {
   std::vector<double> waits;
+  std::size_t tasks = 0;
   std::size_t unstarted = 0;
   double slowdowns = 0;
   double cpu_seconds = 0;
@@ -21,7 +23,13 @@ Summary summarise(const Workload& workload, const Schedule& schedule) {
   auto first_submit = endless;
   auto last_end = schedule.until == endless ? Duration{} : schedule.until;
   auto task = schedule.tasks.begin();
-  for (const auto& job : workload.jobs) {
+  for (std::size_t index = 0; index < workload.jobs.size(); ++index) {
+    const auto& job = workload.jobs[index];
+    if (covers && !covers(index)) {
+      task += job.options->indices.tasks();
+      continue;
+    }
+    tasks += job.options->indices.tasks();
     const auto& request = job.options->request;
     first_submit = std::min(first_submit, job.submit);
     for (Position position = 0; position < job.options->indices.tasks(); ++position, ++task) {
@@ -42,7 +50,7 @@ Summary summarise(const Workload& workload, const Schedule& schedule) {
       last_end = std::max(last_end, end);
     }
   }
-  Summary summary{.jobs = schedule.tasks.size(), .started = waits.size(), .unstarted = unstarted};
+  Summary summary{.jobs = tasks, .started = waits.size(), .unstarted = unstarted};
   if (waits.empty()) return summary;
 
   const auto started = static_cast<double>(waits.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "core/sim/workload.hpp"
@@ -23,6 +24,8 @@ struct Summary {
   std::optional<double> gpu_utilization;  ///< It is unset if no worker has a GPU.
 };
 
-Summary summarise(const Workload& workload, const Schedule& schedule);
+/// If `covers` is set, only the jobs count for whose index in the workload it returns true.
+Summary summarise(const Workload& workload, const Schedule& schedule,
+                  const std::function<bool(std::size_t)>& covers = {});
 
 }  // namespace rota::sim

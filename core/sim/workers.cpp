@@ -2,16 +2,13 @@
 
 #include <utility>
 
-#include "core/model/errors.hpp"
-#include "core/model/text.hpp"
+#include "core/sim/timing.hpp"
 
 namespace rota::sim {
 namespace {
 
 /// No message is lost in a replay, so each worker needs only one session.
 constexpr std::uint64_t only_session = 1;
-/// This is well within what a `TimePoint` can hold, even with long limits on top.
-constexpr TimePoint end_of_time{std::chrono::years{10'000}};
 
 WorkerId id_of(std::size_t index) { return WorkerId{index + 1}; }
 std::uint32_t index_of(WorkerId id) { return static_cast<std::uint32_t>(raw(id) - 1); }
@@ -19,18 +16,7 @@ std::uint32_t index_of(WorkerId id) { return static_cast<std::uint32_t>(raw(id) 
 }  // namespace
 
 ReplayWorkers::ReplayWorkers(const Workload& workload, const ReplayClient& client)
-    : workload_(workload), client_(client), workers_(workload.workers.size()) {
-  std::uint32_t tasks = 0;
-  first_task_.reserve(workload.jobs.size());
-  for (const auto& job : workload.jobs) {
-    first_task_.push_back(tasks);
-    tasks += job.options->indices.tasks();
-    if (tasks > Workload::most_tasks)
-      throw InputError("a replay holds at most " + counted(Workload::most_tasks, "task"));
-  }
-  schedule_.tasks.resize(tasks);
-  schedule_.seats.reserve(tasks);
-}
+    : workload_(workload), client_(client), writer_(workload), workers_(workload.workers.size()) {}
 
 void ReplayWorkers::greet(std::vector<Envelope>& mail) const {
   for (std::size_t index = 0; index < workers_.size(); ++index) {
@@ -49,19 +35,17 @@ void ReplayWorkers::on_orders(WorkerId worker, const Orders& orders, TimePoint n
 void ReplayWorkers::launch(WorkerId worker, const Launch& order, TimePoint now) {
   const auto& attempt = order.attempt;
   const auto job = client_.index_of(attempt.task.job);
-  const auto task = first_task_[job] + attempt.task.position;
+  const auto task = writer_.task_of(job, attempt.task.position);
   const auto runtime = workload_.jobs[job].runtime_of(attempt.task.position);
   const auto limit = attempt.request.limit;
-  const auto end = after(now, std::min(runtime, limit));
-  if (end > end_of_time) throw InputError("this workload would run for over 10,000 years");
-  ends_.push({.time = end,
+  ends_.push({.time = end_of_run(now, std::min(runtime, limit)),
               .attempt = attempt.id,
               .task = task,
               .worker = index_of(worker),
               .outcome = runtime > limit ? Outcome::timeout : Outcome::exited});
   if (order.program.options->fail_fast)
     stoppable_[attempt.id] = {.task = task, .parts = attempt.parts};
-  if (attempt.parts.front().worker == worker) record_start(task, attempt);
+  if (attempt.parts.front().worker == worker) writer_.record_start(task, attempt, index_of);
 }
 
 // The first worker that is told to stop an attempt ends all of its ranks.
@@ -77,23 +61,9 @@ void ReplayWorkers::stop(AttemptId attempt, TimePoint now) {
   }
 }
 
-void ReplayWorkers::record_start(std::uint32_t task, const Attempt& attempt) {
-  auto& seats = schedule_.seats;
-  const auto first_seat = static_cast<std::uint32_t>(seats.size());
-  for (const auto& part : attempt.parts) {
-    const auto worker = index_of(part.worker);
-    if (part.gpus.empty()) seats.push_back({.worker = worker});
-    for (const auto gpu : part.gpus) seats.push_back({.worker = worker, .gpu = gpu});
-  }
-  schedule_.tasks[task] = {.start = attempt.start.time_since_epoch(),
-                           .first_seat = first_seat,
-                           .seats = static_cast<std::uint32_t>(seats.size()) - first_seat,
-                           .backfilled = attempt.backfilled};
-}
-
 TimePoint ReplayWorkers::next_end() {
   // The planned end of a task that was stopped is still among these, and is skipped.
-  while (!ends_.empty() && TimePoint{schedule_.tasks[ends_.top().task].end} < ends_.top().time)
+  while (!ends_.empty() && TimePoint{schedule().tasks[ends_.top().task].end} < ends_.top().time)
     ends_.pop();
   return ends_.empty() ? never : ends_.top().time;
 }
@@ -106,7 +76,7 @@ void ReplayWorkers::end_due_tasks(TimePoint now) {
 }
 
 void ReplayWorkers::end_task(const End& end) {
-  schedule_.tasks[end.task].end = end.time.time_since_epoch();
+  writer_.record_end(end.task, end.time);
   auto& exits = workers_[end.worker].unreported_exits;
   if (exits.empty()) with_exits_.push_back(end.worker);
   exits.push_back({.attempt = end.attempt, .result = {.outcome = end.outcome, .end = end.time}});

@@ -4,6 +4,7 @@
 
 #include "core/messages/message.hpp"
 #include "core/sim/client.hpp"
+#include "core/sim/schedule_writer.hpp"
 
 namespace rota::sim {
 
@@ -25,7 +26,7 @@ class ReplayWorkers {
   /// Adds to the mail the reports of the tasks that have ended since the last call.
   void report(std::vector<Envelope>& mail);
 
-  Schedule& schedule() { return schedule_; }
+  Schedule& schedule() { return writer_.schedule(); }
 
  private:
   struct Worker {
@@ -51,13 +52,11 @@ class ReplayWorkers {
 
   void launch(WorkerId worker, const Launch& order, TimePoint now);
   void stop(AttemptId attempt, TimePoint now);
-  void record_start(std::uint32_t task, const Attempt& attempt);
   void end_task(const End& end);
 
   const Workload& workload_;
   const ReplayClient& client_;
-  Schedule schedule_;
-  std::vector<std::uint32_t> first_task_;  ///< Each job's tasks begin here in the schedule.
+  ScheduleWriter writer_;
   std::vector<Worker> workers_;
   std::vector<std::uint32_t> with_exits_;  ///< These workers have something to report.
   std::priority_queue<End, std::vector<End>, std::greater<>> ends_;

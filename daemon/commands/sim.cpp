@@ -1,4 +1,5 @@
-// `rota sim` replays a workload under one or more presets, and compares the results.
+// `rota sim` replays a workload under one or more presets, and compares the results. It can also
+// replay on a tree.
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
@@ -13,6 +14,8 @@
 #include "daemon/commands/commands.hpp"
 #include "daemon/replay/comparison.hpp"
 #include "daemon/replay/schedule_file.hpp"
+#include "daemon/replay/tree_figures.hpp"
+#include "daemon/replay/tree_input.hpp"
 #include "daemon/report/page.hpp"
 
 namespace rota::daemon {
@@ -44,15 +47,17 @@ config::ReadWorkload read_history(const client::Destination& destination,
         "the instance has no workers to replay on: add --procs N or --cluster FILE.toml");
   config::HistoryReader reader;
   client::for_each_task(*client, {}, [&](const TaskRow& task) { reader.add(task); });
-  return reader.finish(std::move(cluster));
+  auto read = reader.finish(std::move(cluster));
+  if (hosts.tree != nullptr) read.destinations.resize(read.workload.jobs.size());
+  return read;
 }
 
 /// Refuses outputs that would overwrite an input or each other, or that would share stdout.
 void check_outputs(const cli::Invocation& call) {
   const auto& options = call.options;
-  std::vector<std::string> taken{call.operands.empty() ? "" : call.operands[0],
-                                 options.get("cluster").value_or(""),
-                                 options.get("config").value_or("")};
+  std::vector<std::string> taken{
+      call.operands.empty() ? "" : call.operands[0], options.get("cluster").value_or(""),
+      options.get("tree").value_or(""), options.get("config").value_or("")};
   std::string on_stdout = call.json() ? "--json" : "";
   for (const std::string option : {"schedule", "report"}) {
     const auto output = options.get(option);
@@ -76,7 +81,7 @@ void check_outputs(const cli::Invocation& call) {
 }
 
 /// Reads the workload that the command names, and reports what was left out of it.
-config::ReadWorkload read_input(const cli::Invocation& call) {
+config::ReadWorkload read_input(const cli::Invocation& call, const sim::Tree* tree) {
   const bool history = call.options.has("history");
   if (history != call.operands.empty()) {
     throw InputError(
@@ -84,7 +89,8 @@ config::ReadWorkload read_input(const cli::Invocation& call) {
                 : "WORKLOAD is missing: write `rota sim WORKLOAD` or `rota sim --history`");
   }
   check_outputs(call);
-  const auto hosts = read_hosts(call.options);
+  auto hosts = read_hosts(call.options);
+  hosts.tree = tree;
   auto read = history ? read_history(call.destination(), hosts)
                       : config::read_workload(config::Source::read(call.operands[0]), hosts);
   for (const auto& warning : read.warnings) cli::warn(warning);
@@ -102,25 +108,47 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
   table.print();
 }
 
-}  // namespace
+/// Holds the files that the options name. They are opened first, so that a bad path wastes no
+/// replay.
+struct Outputs {
+  explicit Outputs(const cli::Invocation& call)
+      : page{.title = "Rota: replay of " +
+                      (call.operands.empty() ? "the instance's history" : call.operands[0])} {
+    if (const auto path = call.options.get("schedule"))
+      schedule_file.emplace(*path, call.options.has("tree"));
+    if (const auto path = call.options.get("report")) page_file.emplace(*path);
+  }
 
-int sim_command(const cli::Invocation& call) {
-  const auto& options = call.options;
-  const auto presets = choose_presets(options, {implied_preset(options)});
+  std::optional<ScheduleFile> schedule_file;
+  std::optional<PageFile> page_file;
+  Page page;
+};
+
+sim::ReplaySetup read_setup(const config::Options& options) {
   auto setup = usual_replay_setup();
   if (const auto until = options.get("until"))
     setup.until = config::parse_duration("--until", *until);
-  const auto read = read_input(call);
-  const auto schedule_path = options.get("schedule");
-  std::optional<ScheduleFile> schedule_file;
-  if (schedule_path) schedule_file.emplace(*schedule_path);
-  const auto page_path = options.get("report");
-  std::optional<PageFile> page_file;
-  if (page_path) page_file.emplace(*page_path);
-  setup.times_actors = page_file.has_value();
-  Page page{.title = "Rota: replay of " +
-                     (call.operands.empty() ? "the instance's history" : call.operands[0])};
+  setup.times_actors = options.has("report");
+  return setup;
+}
 
+/// Writes the page and its table of figures. Returns the command's exit status.
+int finish(const cli::Invocation& call, const std::vector<cli::ReplayRow>& rows, Outputs& outputs) {
+  if (outputs.page_file) outputs.page_file->write(outputs.page);
+  if (!call.json() && call.options.get("schedule") != "-" && call.options.get("report") != "-")
+    print_table(outputs.page.comparison);
+  // The figures of a plugin that has failed are partly those of its replacement.
+  const bool has_failed_plugin =
+      std::ranges::any_of(rows, [](const auto& row) { return !row.policy.settings.fault.empty(); });
+  return has_failed_plugin ? 1 : 0;
+}
+
+int compare_presets(const cli::Invocation& call) {
+  const auto presets = choose_presets(call.options, {implied_preset(call.options)});
+  auto setup = read_setup(call.options);
+  const auto read = read_input(call, /*tree=*/nullptr);
+  Outputs outputs{call};
+  auto& [schedule_file, page_file, page] = outputs;
   std::vector<cli::ReplayRow> rows;
   for (const auto& settings : presets) {
     setup.settings = settings;
@@ -133,12 +161,40 @@ int sim_command(const cli::Invocation& call) {
   }
   page.comparison = comparison_table(rows);
   page.comparison_note = "The same workload under each preset.";
-  if (page_file) page_file->write(page);
-  if (!call.json() && schedule_path != "-" && page_path != "-") print_table(page.comparison);
-  // The figures of a plugin that has failed are partly those of its replacement.
-  const bool has_failed_plugin =
-      std::ranges::any_of(rows, [](const auto& row) { return !row.policy.settings.fault.empty(); });
-  return has_failed_plugin ? 1 : 0;
+  return finish(call, rows, outputs);
+}
+
+int replay_on_tree(const cli::Invocation& call) {
+  const auto wanted = read_tree_to_replay(call.options);
+  const auto tree = replay_tree_of(wanted);
+  const auto setup = read_setup(call.options);
+  const auto read = read_input(call, &tree);
+  check_room_for_tree(wanted, read.workload.workers);
+  Outputs outputs{call};
+  auto& [schedule_file, page_file, page] = outputs;
+  auto replayed = replay_tree_guarded(read.workload, tree, read.destinations, setup);
+  const auto rows = tree_figures(read, tree, replayed);
+  if (schedule_file) schedule_file->add(read.workload, replayed.schedule, tree, read.destinations);
+  if (page_file) {
+    sim::Replayed all{.schedule = std::move(replayed.schedule)};
+    for (const auto& instance : replayed.instances) {
+      all.costs.add(instance.own.costs);
+      all.passes += instance.own.passes;
+    }
+    add_to_page(chart_of_replay(read.workload, all, "The whole tree"), page);
+  }
+  for (const auto& row : rows) {
+    if (call.json()) cli::print_json(row);
+  }
+  page.comparison = tree_table(rows);
+  page.comparison_note = "Each row covers an instance and its descendants.";
+  return finish(call, rows, outputs);
+}
+
+}  // namespace
+
+int sim_command(const cli::Invocation& call) {
+  return call.options.has("tree") ? replay_on_tree(call) : compare_presets(call);
 }
 
 }  // namespace rota::daemon

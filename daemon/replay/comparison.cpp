@@ -22,28 +22,6 @@ std::pair<std::string, std::string> split_scope(const std::string& assignment) {
   return {assignment.substr(0, colon), assignment.substr(colon + 1)};
 }
 
-/// Warns of whatever makes the figures of a replay misleading.
-void warn_about_replay(const cli::ReplayRow& row, const sim::Replayed& replayed) {
-  const auto preset = "preset " + printable(row.asked.preset) + ": ";
-  if (!row.policy.settings.fault.empty()) cli::warn(row.policy.settings.fault);
-  if (row.policy.refused > 0) {
-    cli::warn(preset +
-              counted(static_cast<std::int64_t>(row.policy.refused), "impossible proposal") +
-              " refused, the last for " + row.policy.last_refusal);
-  }
-  if (row.summary.unstarted > 0 && replayed.schedule.until != endless) {
-    cli::complain(preset + "the waits leave out " +
-                  counted(static_cast<std::int64_t>(row.summary.unstarted), "job") +
-                  " still waiting at --until");
-  } else if (row.summary.unstarted > 0) {
-    cli::warn(
-        fmt::format("{}{} of {} never started (held, cancelled by a dependency, too large for the "
-                    "workers, or left by the plugin)",
-                    preset, row.summary.unstarted,
-                    counted(static_cast<std::int64_t>(row.summary.jobs), "job")));
-  }
-}
-
 /// While this object lives, a call of `exit` ends the process with status 1. Otherwise a plugin
 /// that calls `exit(0)` would pass for a successful replay.
 class ExitGuard {
@@ -129,8 +107,42 @@ std::pair<cli::ReplayRow, sim::Replayed> replay_preset(const sim::Workload& work
                      .passes = replayed.passes,
                      .slowest_pass = replayed.slowest_pass,
                      .counters = replayed.counters};
-  warn_about_replay(row, replayed);
+  const auto subject = "preset " + printable(row.asked.preset) + ": ";
+  warn_about_plugin(row, subject);
+  warn_about_unstarted(row.summary, replayed.schedule, subject);
   return {std::move(row), std::move(replayed)};
+}
+
+sim::ReplayedTree replay_tree_guarded(const sim::Workload& workload, const sim::Tree& tree,
+                                      const sim::Destinations& destinations,
+                                      const sim::ReplaySetup& setup) {
+  const ExitGuard guard;
+  return sim::replay_tree(workload, tree, destinations, setup);
+}
+
+void warn_about_plugin(const cli::ReplayRow& row, const std::string& subject) {
+  // The fault names its plugin, so it needs the subject only in a tree.
+  if (!row.policy.settings.fault.empty())
+    cli::warn((row.in_tree ? subject : "") + row.policy.settings.fault);
+  if (row.policy.refused > 0) {
+    cli::warn(subject +
+              counted(static_cast<std::int64_t>(row.policy.refused), "impossible proposal") +
+              " refused, the last for " + row.policy.last_refusal);
+  }
+}
+
+void warn_about_unstarted(const sim::Summary& summary, const sim::Schedule& schedule,
+                          const std::string& subject) {
+  if (summary.unstarted > 0 && schedule.until != endless) {
+    cli::complain(subject + "the waits leave out " +
+                  counted(static_cast<std::int64_t>(summary.unstarted), "job") +
+                  " still waiting at --until");
+  } else if (summary.unstarted > 0) {
+    cli::warn(fmt::format(
+        "{}{} of {} never started (held, cancelled by a dependency, too large for the "
+        "workers, or left by the plugin)",
+        subject, summary.unstarted, counted(static_cast<std::int64_t>(summary.jobs), "job")));
+  }
 }
 
 std::vector<std::vector<std::string>> comparison_table(const std::vector<cli::ReplayRow>& rows) {

@@ -3,7 +3,7 @@
 
 #include "cli/output/json.hpp"
 #include "config/options.hpp"
-#include "core/sim/replay.hpp"
+#include "core/sim/tree_replay.hpp"
 
 namespace rota::daemon {
 
@@ -19,6 +19,16 @@ sim::ReplaySetup usual_replay_setup();
 std::pair<cli::ReplayRow, sim::Replayed> replay_preset(const sim::Workload& workload,
                                                        std::int64_t skipped,
                                                        const sim::ReplaySetup& setup);
+
+/// Replays a tree. As in `replay_preset`, a plugin that calls `exit` fails the command.
+sim::ReplayedTree replay_tree_guarded(const sim::Workload& workload, const sim::Tree& tree,
+                                      const sim::Destinations& destinations,
+                                      const sim::ReplaySetup& setup);
+
+// Each warning of these two begins with `subject`.
+void warn_about_plugin(const cli::ReplayRow& row, const std::string& subject);
+void warn_about_unstarted(const sim::Summary& summary, const sim::Schedule& schedule,
+                          const std::string& subject);
 
 /// Returns a table with a column for each preset. Its first row names the presets, and each further
 /// row holds a label and one figure for each.

@@ -54,18 +54,34 @@ void append_seats(std::span<const sim::Schedule::Seat> seats, const sim::Workloa
 
 }  // namespace
 
-ScheduleFile::ScheduleFile(const std::string& path)
+ScheduleFile::ScheduleFile(const std::string& path, bool is_of_a_tree)
     : name_(printable(path)),
       file_(path == "-" ? os::Fd{dup(STDOUT_FILENO)}
                         : os::try_open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666)),
-      text_("job,submit,start,end,workers,gpus,preset\n") {
+      text_(fmt::format("job,submit,start,end,workers,gpus,preset{}\n",
+                        is_of_a_tree ? ",path" : "")) {
   if (!file_) throw InputError("cannot write " + name_ + ": " + os::system_error_text());
 }
 
 void ScheduleFile::add(const sim::Workload& workload, const sim::Schedule& schedule,
                        const std::string& preset) {
+  add_rows(workload, schedule, [&](std::size_t) { append_cell(preset, text_); });
+}
+
+void ScheduleFile::add(const sim::Workload& workload, const sim::Schedule& schedule,
+                       const sim::Tree& tree, const sim::Destinations& destinations) {
+  add_rows(workload, schedule, [&](std::size_t job) {
+    const auto& instance = tree.instances[destinations[job]];
+    append_cell(instance.settings.preset, text_);
+    text_.append(",").append(instance.path);
+  });
+}
+
+void ScheduleFile::add_rows(const sim::Workload& workload, const sim::Schedule& schedule,
+                            const std::function<void(std::size_t)>& append_last_cells) {
   auto task = schedule.tasks.begin();
-  for (const auto& job : workload.jobs) {
+  for (std::size_t nth = 0; nth < workload.jobs.size(); ++nth) {
+    const auto& job = workload.jobs[nth];
     const auto& indices = job.options->indices;
     for (Position position = 0; position < indices.tasks(); ++position, ++task) {
       append_cell(job.name, text_);
@@ -80,7 +96,7 @@ void ScheduleFile::add(const sim::Workload& workload, const sim::Schedule& sched
       append_seats(std::span{schedule.seats}.subspan(task->first_seat, task->seats), workload,
                    text_);
       text_ += ',';
-      append_cell(preset, text_);
+      append_last_cells(nth);
       text_ += '\n';
       if (text_.size() >= buffer_bytes) flush();
     }
