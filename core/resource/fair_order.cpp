@@ -11,7 +11,10 @@ namespace {
 /// Each turn is a job for the policy, so there must not be many. The next order follows at once.
 constexpr std::size_t most_turns = 64;
 /// A claimant has at most this many turns for which no room is free.
-constexpr int most_waiting_turns = 16;
+constexpr std::size_t most_waiting_turns = 16;
+/// Of those, it borrows with at most this many for one request. Jobs that differ only in their time
+/// limits would otherwise use up all those turns, and hide the smaller jobs behind them.
+constexpr int most_equal_waiting_turns = 2;
 
 /// This has a bit for each of the `amount_kinds`.
 using Kinds = std::bitset<amount_kinds.size()>;
@@ -34,8 +37,12 @@ class Cursor {
 
   /// Moves on to a task that is within the limit. Returns false if there is none.
   bool find_task() {
-    for (; group_ < claimant_.groups.size() && waiting_turns_ < most_waiting_turns; skip_group()) {
+    for (; group_ < claimant_.groups.size() && waiting_turns_.size() < most_waiting_turns;
+         skip_group()) {
       if (taken_ >= group().count) continue;
+      if (std::ranges::count(waiting_turns_, group().request) >= most_equal_waiting_turns &&
+          !is_in_share())
+        continue;
       const auto over_limit = kinds_past(claimant_.terms.limit, held_) | (needed() & at_limit_);
       if (over_limit.none()) return true;
       // A later task must not take what this one waits for its own child to free.
@@ -70,7 +77,7 @@ class Cursor {
     }
     ++taken_;
     if (has_room) return;
-    ++waiting_turns_;
+    waiting_turns_.push_back(group().request);
     skip_group();
   }
 
@@ -106,7 +113,7 @@ class Cursor {
   Amounts held_;
   std::size_t group_ = 0;
   std::int64_t taken_ = 0;
-  int waiting_turns_ = 0;
+  std::vector<std::size_t> waiting_turns_;  ///< This has the request of each.
   bool has_had_a_turn_ = false;
   // An earlier task has found too little of these resources left in the share, or below the limit.
   Kinds at_share_;

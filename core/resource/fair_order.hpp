@@ -15,6 +15,7 @@ struct Claimant {
     Amounts size;  ///< One task takes this much.
     std::int64_t count = 0;
     bool is_feasible = true;  ///< Some workers could hold such a task if they were idle.
+    std::size_t request = 0;  ///< Groups that ask for equal leases have the same number.
   };
 
   Elasticity terms;
@@ -41,8 +42,9 @@ double borrowing_of(const Elasticity& terms, const Amounts& held, const Amounts&
 
 /// Returns the order in which the claimants' tasks are to get room. Shares come first, and the
 /// child with the least of its share leads. Borrowers follow, and the one that borrows least leads.
-/// No turn takes a child past its limit. Once `free` is used up, each group gets one more turn of
-/// one task, so that the policy can keep room for it.
+/// No turn takes a child past its limit. Once `free` is used up, a group gets one more turn of
+/// one task, so that the policy can keep room for it. Only the first few of equal borrowing groups
+/// do.
 std::vector<Turn> fair_order(std::span<const Claimant> claimants, Amounts free,
                              const Amounts& total);
 

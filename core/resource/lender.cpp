@@ -71,7 +71,11 @@ void Lender::form_line() {
       const auto count =
           waiting.count - (is_feasible ? take_tasks(unused, size, waiting.count) : 0);
       if (count == 0) continue;
-      claimant.groups.push_back({size, count, is_feasible});
+      const auto first_equal = std::ranges::find(requests, request) - requests.begin();
+      claimant.groups.push_back({.size = size,
+                                 .count = count,
+                                 .is_feasible = is_feasible,
+                                 .request = static_cast<std::size_t>(first_equal)});
       requests.push_back(std::move(request));
     }
     if (requests.empty()) continue;

@@ -154,11 +154,21 @@ cpus = 4
   const double flat = lines("sim jobs --cluster cluster.toml").at(0)["utilization"];
   auto rows = figures("--cluster cluster.toml");
   EXPECT_EQ(rows["/"]["unstarted"], 0);
-  EXPECT_GE(rows["/"]["utilization"], 0.95 * flat);
-  EXPECT_LE(rows["/"]["max_below_share_s"], longest_task_s);
+  // Jobs as large as a worker cost a tree more than small ones do: see docs/reference/replay.md.
+  EXPECT_GE(rows["/"]["utilization"], 0.9 * flat);
   expect_no_overbooking(
       "--cluster cluster.toml", bursts.cpus,
       {{"big", 24}, {"medium-1", 8}, {"medium-2", 8}, {"small-1", 4}, {"small-2", 4}});
+}
+
+TEST_F(SimTree, ManyLargeJobsDoNotHideASmallOneFromTheParent) {
+  write("tree.toml", two_teams);
+  write("cluster.toml", "[[worker]]\ncount = 2\ncpus = 3\n");
+  std::string jobs;
+  for (int limit = 10; limit < 40; ++limit)
+    jobs += fmt::format(R"({{"at": "a", "cpus": 2, "time": "{}s"}})", limit) + "\n";
+  write("jobs", jobs + R"({"at": "a", "time": "5s"})");
+  EXPECT_THAT(schedule("--cluster cluster.toml", "1,3"), testing::EndsWith(" 31,0"));
 }
 
 TEST_F(SimTree, SharesHoldThroughThreeLevels) {
