@@ -118,15 +118,18 @@ class TreeReplay {
     return is_over ? never : std::min(event, timer);
   }
 
+  /// All instances get their jobs before any acts on them, so that none is first to ask for room.
   void submit_jobs() {
-    while (const auto index = arrivals_.take_due(now_)) {
-      auto& node = nodes_[*index];
-      while (auto request = node.scheduler.client().take_submission(now_)) {
-        if (node.is_closed) break;
-        submit(*index, std::move(*request));
-        settle();
+    while (arrivals_.next() <= now_) {
+      std::vector<std::size_t> due;
+      while (const auto index = arrivals_.take_due(now_)) due.push_back(*index);
+      for (const auto index : due) {
+        auto& client = nodes_[index].scheduler.client();
+        auto request = client.take_submission(now_);
+        arrivals_.set(index, request ? now_ : client.next_arrival_after(now_));
+        if (request) submit(index, std::move(*request));
       }
-      if (!node.is_closed) arrivals_.set(*index, node.scheduler.client().next_arrival_after(now_));
+      settle();
     }
   }
 
@@ -143,15 +146,14 @@ class TreeReplay {
       hosts_.advance(now_);
       collect_from_hosts();
       if (!mail_.empty()) continue;
-      if (const auto index = turns_.take_due(now_)) {
-        turns_.set(*index, nodes_[*index].scheduler.advance(now_));
-        collect_from(*index);
+      if (const auto place = turns_.take_due(now_)) {
+        turns_.set(*place, nodes_[reversed(*place)].scheduler.advance(now_));
+        collect_from(reversed(*place));
       }
     }
   }
 
-  /// Runs passes until no policy has news. Descendants go first, so that a parent's pass sees what
-  /// its children still need after their own.
+  /// Runs passes until no policy has news.
   void run_policies() {
     settle();
     std::size_t fruitless_passes = 0;
@@ -170,6 +172,7 @@ class TreeReplay {
     }
   }
 
+  /// Descendants take their turns and passes first, so that a parent sees what they all need.
   std::size_t reversed(std::size_t index) const { return count_ - 1 - index; }
 
   void collect_from(std::size_t index) {
@@ -211,7 +214,7 @@ class TreeReplay {
     if (envelope.to.role == Role::policy) {
       passes_.set(reversed(index), now_);
     } else {
-      turns_.set(index, now_);
+      turns_.set(reversed(index), now_);
     }
     recorder_.on_message(index, node.scheduler, envelope, now_);
     node.scheduler.deliver(envelope, now_);
@@ -232,7 +235,7 @@ class TreeReplay {
 
   void start(std::size_t index) {
     nodes_[index].is_up = true;
-    turns_.set(index, now_);
+    turns_.set(reversed(index), now_);
     if (auto children = nodes_[index].scheduler.take_children())
       submit(index, std::move(*children));
   }
@@ -298,8 +301,9 @@ class TreeReplay {
   std::map<InstanceId, std::size_t> by_number_;
   std::deque<Letter> mail_;
   Alarms arrivals_{count_};
+  // These two number the instances in reverse.
   Alarms turns_{count_};   ///< These are for each instance's queue and resource actor.
-  Alarms passes_{count_};  ///< These are for the policies, in reverse order.
+  Alarms passes_{count_};  ///< These are for the policies.
   std::size_t fruitless_instants_ = 0;
 };
 

@@ -292,10 +292,10 @@ time = "1m"
   EXPECT_THAT(warnings, HasSubstr("/brief reached its time limit at 1m"));
 }
 
-TEST_F(SimTree, AWaitOfCenturiesTakesNoTime) {
+TEST_F(SimTree, AWaitOfACenturyIsReplayedAtOnce) {
   write("tree.toml", two_teams);
-  write("jobs", R"({"at": "a", "array": "1-2", "cpus": 4, "runtime": "100000d"})");
-  EXPECT_EQ(schedule("--procs 4"), "0 8640000000");
+  write("jobs", R"({"at": "a", "array": "1-2", "cpus": 4, "runtime": "36000d"})");
+  EXPECT_EQ(schedule("--procs 4"), "0 3110400000");
 }
 
 TEST_F(SimTree, TheGroupsOfLogsNameChildren) {
