@@ -26,6 +26,7 @@
 #include "daemon/instance/restarts.hpp"
 #include "daemon/instance/split_actors.hpp"
 #include "os/system.hpp"
+#include "os/wakeup.hpp"
 #include "transport/task_key.hpp"
 #include "transport/versions.hpp"
 
@@ -62,9 +63,10 @@ std::map<std::string, std::string> task_keys_of(const Site& site, const os::Fold
 
 /// Returns the roles whose actors run in the scheduler's process and get messages from other
 /// processes.
-std::set<Role> roles_in_this_process(bool split) {
+std::set<Role> roles_in_this_process(const std::vector<std::string>& elsewhere) {
   std::set roles{Role::queue, Role::metrics, Role::child_router, Role::file_server};
-  if (!split) roles.insert({Role::policy, Role::resource});
+  if (std::ranges::count(elsewhere, "policy") == 0) roles.insert(Role::policy);
+  if (std::ranges::count(elsewhere, "resource") == 0) roles.insert(Role::resource);
   return roles;
 }
 
@@ -111,7 +113,9 @@ class Instance {
                                                : find_dead_workers(folder_, recovery, site_.host);
     remove_stale_worker_locks(folder_, recovery.workers);
 
-    const auto hub = transport::open_hub(folder_.endpoint(), roles_in_this_process(setup_.split));
+    const auto elsewhere = actors_elsewhere();
+    const auto local_roles = roles_in_this_process(elsewhere);
+    const auto hub = transport::open_hub(folder_.endpoint(), local_roles);
     tcp_port_.open(*hub, recovery, site_);
     if (const auto& address = tcp_port_.address())
       site_.listen = public_address(*address, site_.host);
@@ -121,14 +125,22 @@ class Instance {
     auto machines = make_machines(std::move(recovery), std::move(journal));
     if (!has_started_) complete_start();
     SplitActors split_actors;
-    if (setup_.split) {
-      split_actors.start(folder_);
-    } else {
+    if (!elsewhere.empty()) split_actors.start(folder_, elsewhere);
+    if (local_roles.contains(Role::policy))
       machines.emplace_back(Address{Role::policy}, actors::make_policy(pulse_));
+    if (local_roles.contains(Role::resource))
       machines.emplace_back(Address{Role::resource}, std::make_unique<resource::Allocator>());
-    }
     log_(fmt::format("epoch {} with preset {}", epoch_, settings_.preset));
     return run_actors(*hub, std::move(machines), split_actors, dead_workers);
+  }
+
+  /// Names the actors that get processes of their own. Nobody can give a child `--split`, so a
+  /// child always keeps a user's plugin apart, where its crash or hang does no harm.
+  std::vector<std::string> actors_elsewhere() const {
+    if (setup_.split) return {"policy", "resource"};
+    const bool has_users_plugin = settings_.plugin.find('/') != std::string::npos;
+    if (site_.is_child() && has_users_plugin) return {"policy"};
+    return {};
   }
 
   std::unique_ptr<actors::Journal> open_journal() {
@@ -137,7 +149,9 @@ class Instance {
     // The journal's thread calls this when `rota preset use` has chosen another preset.
     const auto on_new_preset = [this](const UsePreset& change) {
       setup_.store_choice(change.choice);
+      const bool had_all_actors = actors_elsewhere().empty();
       settings_ = change.settings;
+      if (had_all_actors && !actors_elsewhere().empty()) needs_other_processes_.signal();
       plugin_blame_.on_new_preset();
     };
     return std::make_unique<actors::Journal>(folder_, settings_, on_new_preset);
@@ -203,6 +217,11 @@ class Instance {
         return false;
       });
     }
+    router.watch(needs_other_processes_.descriptor(), [&] {
+      needs_other_processes_.clear();
+      router.post(Role::process, Quit{Quit::restart, "the new plugin gets a process of its own"});
+      return true;
+    });
     std::optional<actors::Uplink> uplink;
     std::optional<actors::RootLink> root_link;
     if (const auto& child = setup_.child_info) {
@@ -230,6 +249,8 @@ class Instance {
     file_server.finish();
     if (uplink) uplink->finish();
     if (root_link) root_link->finish();
+    // A child's parent starts it again, with the plugin in a process of its own.
+    if (quit.status != 0 && site_.is_child() && is_plugin_hung()) std::_Exit(1);
     if (quit.status == 0 && is_plugin_hung()) {
       // The destructor of `host` would wait for the plugin for ever.
       finish(quit);
@@ -323,6 +344,7 @@ class Instance {
   Settings settings_;  ///< The next epoch begins with these settings.
   actors::PluginActivity pulse_;
   PluginBlame plugin_blame_;
+  os::Wakeup needs_other_processes_;
   os::Fd signals_ = os::catch_signals({SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE});
   actors::Log log_ = actors::log_as("instance");
   actors::Ownership ownership_{folder_, log_};

@@ -57,7 +57,9 @@ bool Shutdown::advance(Outbox& out) {
 }
 
 void Shutdown::on_stalled(const Stalled& stalled, Outbox& out) const {
-  if (!phase_.is_stopping() || stoppers_.empty()) return;
+  // A child waits for the disk. Its leases end with it, so its workers could not keep their
+  // results.
+  if (!phase_.is_stopping() || tree_.site().is_child()) return;
   const auto warning = stalled.problem +
                        "; changes that were not recorded are undone. Any workers stay, with the "
                        "results that they hold, for the next start; without --drain or "

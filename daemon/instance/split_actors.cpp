@@ -6,9 +6,9 @@
 
 namespace rota::daemon {
 
-void SplitActors::start(const os::Folder& folder) {
+void SplitActors::start(const os::Folder& folder, const std::vector<std::string>& roles) {
   lifeline_ = os::make_pipe();
-  for (const char* role : {"policy", "resource"}) {
+  for (const auto& role : roles) {
     processes_.emplace(
         role, os::ChildSetup{.command = {os::library_folder() / "rotad", "actor", role,
                                          os::steady_clock_origin(), "--dir", folder.path()},

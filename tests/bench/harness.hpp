@@ -89,6 +89,7 @@ void measure_prediction();
 void measure_spread();
 void measure_placement();
 void measure_staging();
+void measure_depth();
 void measure_idleness();
 void measure_replay();
 void measure_array();

@@ -21,15 +21,22 @@ double cpu_seconds_below() {
   return nanoseconds / 1e9;
 }
 
-void measure_idle_instance(const std::string& options) {
+/// `child_size` has the options of each of the children.
+void measure_idle_instance(const std::string& options, int children = 0,
+                           const std::string& child_size = "") {
   constexpr std::chrono::seconds span{10};
   const Shell shell;
-  const Instance instance{shell, "idle", "--cpus 2 " + options};
+  const Instance instance{shell, "idle",
+                          fmt::format("--cpus {} {}", std::max(children, 1) + 1, options)};
   must(shell, instance.command() + " submit --wait --array 1-100 -- true");
+  must(shell, fmt::format("for n in $(seq {1}); do {0} nest --name c$n {2} && {0} --at /c$n run -- "
+                          "true || exit; done",
+                          instance.command(), children, child_size));
   const double before = cpu_seconds_below();
   std::this_thread::sleep_for(span);
   fmt::print("An idle instance and worker{}{}: {:.3f}% of a core over {} s\n",
-             options.empty() ? "" : " with ", options,
+             options.empty() && children == 0 ? "" : " with ",
+             children == 0 ? options : fmt::format("{} children of {}", children, child_size),
              100 * (cpu_seconds_below() - before) / static_cast<double>(span.count()),
              span.count());
 }
@@ -39,6 +46,8 @@ void measure_idle_instance(const std::string& options) {
 void measure_idleness() {
   measure_idle_instance("");
   measure_idle_instance("--split");
+  measure_idle_instance("", 100, "--cpus 1");
+  measure_idle_instance("", 100, "--share cpus=1");
 }
 
 }  // namespace rota::test

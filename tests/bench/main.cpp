@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
       {"staging", measure_staging},       {"idle", measure_idleness},
       {"replay", measure_replay},         {"array", measure_array},
       {"deep-queue", measure_deep_queue}, {"long-run", measure_long_run},
-      {"restart", measure_restart}};
+      {"restart", measure_restart},       {"depth", measure_depth}};
   try {
     const std::vector<std::string> wanted{argv + 1, argv + argc};
     std::string names;

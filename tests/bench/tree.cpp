@@ -35,7 +35,37 @@ Comparison compare(const Shell& shell, const Instance& flat, const std::string& 
   return times;
 }
 
+/// Starts a chain of so many children, each within the last and each with that size.
+void nest_chain(const Shell& shell, const Instance& root, int levels, const std::string& size) {
+  must(shell, fmt::format("at=/; for n in $(seq {1}); do {0} --at $at nest --name c {2} || exit; "
+                          "at=${{at%/}}/c; done; {0} --at $at run -- true",
+                          root.command(), levels, size));
+}
+
 }  // namespace
+
+void measure_depth() {
+  constexpr int tasks = 5000;
+  for (const std::string size : {"--cpus 2 --bind none", "--share cpus=2"}) {
+    const Shell shell;
+    const Instance shallow{shell, "shallow", "--cpus 2"};
+    const Instance deep{shell, "deep", "--cpus 2"};
+    nest_chain(shell, shallow, 1, size);
+    nest_chain(shell, deep, 10, size);
+    const auto work = fmt::format(" submit --spread --wait --array 1-{} -- /bin/true", tasks);
+    std::vector<double> shallow_s;
+    std::vector<double> deep_s;
+    for (int round = 0; round < rounds; ++round) {
+      shallow_s.push_back(seconds_for(shell, shallow.command() + work));
+      deep_s.push_back(seconds_for(shell, deep.command() + work));
+    }
+    fmt::print(
+        "{} x /bin/true, spread over children of {}, in turn, median of {}: one level {:.2f} s, "
+        "ten levels {:.2f} s: {:.2f} x as long\n",
+        tasks, size, rounds, median_of(shallow_s), median_of(deep_s),
+        median_of(deep_s) / median_of(shallow_s));
+  }
+}
 
 void measure_spread() {
   {

@@ -143,6 +143,22 @@ TEST_F(OwnPlugin, UnderSplitAPluginThatCrashesOrHangsIsReplacedAndTasksGoOn) {
   EXPECT_EQ(task("1")["attempts"], 1);
 }
 
+TEST_F(OwnPlugin, AChildsPluginThatCrashesOrHangsIsReplacedAndTasksGoOn) {
+  ok("rota start --cpus 2; rota nest --name a --cpus 2 --set plugin-timeout=2s");
+  ok("rota --at /a submit -- ./gate long");
+  const auto pid = await_file("long");
+  for (const auto& [fault, words] :
+       {std::pair{"crashes", "crashed (Segmentation fault)"}, {"hangs", "hung"}}) {
+    ok("rota --at /a preset use " + faulty + fault +
+       "; rota --at /a submit --wait --array 1-3 -- true");
+    const auto status = lines("status --at /a").at(0);
+    EXPECT_EQ(status["plugin"], "fcfs");
+    EXPECT_THAT(status["fault"], HasSubstr(words));
+  }
+  EXPECT_TRUE(is_alive(pid));
+  EXPECT_EQ(task("1")["attempts"], 1);
+}
+
 TEST_F(OwnPlugin, WithoutSplitAPluginThatHangsStillLetsJobsBeListedAndTheInstanceStop) {
   ok("rota start --cpus 2 --preset " + faulty + "hangs && rota submit -- true");
   EXPECT_EQ(task("1")["reason"], "policy-busy");
