@@ -54,6 +54,8 @@ worker::Hardware describe_hardware(const WorkerSetup& setup, const actors::Visib
                                                    printable(error.what()) +
                                                    "): --lifetime would say");
   }
+  hardware.info.is_transient =
+      is_emulated || hardware.lifetime != endless || hardware.idle_timeout != endless;
   return hardware;
 }
 

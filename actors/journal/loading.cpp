@@ -136,6 +136,7 @@ Recovery recover_queue(Store& store) {
   for (auto& [id, job] : jobs) recovery.jobs.push_back(std::move(job));
   recovery.workers = load_workers(store.database());
   recovery.categories = store.meta().categories();
+  recovery.worker_notes = store.meta().worker_notes();
   recovery.backup_epoch = store.meta().backup_epoch();
   store.begin_next_epoch(reached);
   add_missing_checksums(store.database());

@@ -73,6 +73,27 @@ std::map<std::string, Category> MetaTable::categories() {
   return categories;
 }
 
+std::map<std::string, WorkerNote> MetaTable::worker_notes() {
+  std::map<std::string, WorkerNote> notes;
+  for (auto rows = database_.query("SELECT " CHECKED(META_COLUMNS) "FROM meta"); rows.next();) {
+    const auto key = rows.bytes(0);
+    if (!key.starts_with(worker_prefix)) continue;
+    auto note = rows.get<bool>(2) ? transport::try_decode<WorkerNote>(rows.bytes(1)) : std::nullopt;
+    if (!note) fail_to_read(key);
+    notes.emplace(key.substr(worker_prefix.size()), std::move(*note));
+  }
+  return notes;
+}
+
+void MetaTable::set_worker_note(const std::string& name, const std::optional<WorkerNote>& note) {
+  const auto key = std::string{worker_prefix} + name;
+  if (note) {
+    set(key, transport::encode(*note));
+  } else {
+    database_.run("DELETE FROM meta WHERE key = ?", key);
+  }
+}
+
 void MetaTable::set_category(const std::string& name, const std::optional<Category>& category) {
   const auto key = std::string{category_prefix} + name;
   if (category) {

@@ -3,6 +3,7 @@
 #include "actors/journal/database.hpp"
 #include "actors/journal/high_water.hpp"
 #include "core/messages/journalling.hpp"
+#include "core/model/worker_info.hpp"
 
 namespace rota::actors {
 
@@ -13,6 +14,8 @@ class MetaTable {
  public:
   /// The key of what a category is known to need is this prefix, and then the category's name.
   static constexpr std::string_view category_prefix = "category:";
+  /// The same goes for what is remembered of a worker.
+  static constexpr std::string_view worker_prefix = "worker:";
   static constexpr std::string_view backup_epoch_key = "backup-epoch";
 
   explicit MetaTable(Database& database) : database_(database) {}
@@ -37,6 +40,9 @@ class MetaTable {
   std::map<std::string, Category> categories();
   /// Stores the category, or forgets it if it is unset.
   void set_category(const std::string& name, const std::optional<Category>& category);
+  /// Fails if a note cannot be read, since a drain must not be forgotten.
+  std::map<std::string, WorkerNote> worker_notes();
+  void set_worker_note(const std::string& name, const std::optional<WorkerNote>& note);
 
  private:
   template <class T>

@@ -20,6 +20,7 @@ class RecordWriter {
   void write(const record::TasksReopened& reopened);
   void write(const WorkerInfo& worker);
   void write(const record::WorkerLeft& left);
+  void write(const record::WorkerNoted& change) { meta_.set_worker_note(change.name, change.note); }
   void write(const record::CategoryChanged& change) {
     meta_.set_category(change.name, change.category);
   }

@@ -48,7 +48,6 @@ Accountant::Accountant(Path file) : file_(std::move(file)) {
     load_problem_ = file_.string() + " cannot be read, so the overhead is counted from now on";
   }
   history_.resume(os::steady_now());
-  compute_at_start_ = history_.compute();
 }
 
 Accountant::~Accountant() {
@@ -92,8 +91,12 @@ void Accountant::add_activity(const Activity& news, TimePoint now) {
   if (const auto& all = activity_.running)
     running = std::max(all->until(now) - all->attempts * uncertain_start, Duration{});
   history_.add(news.account, now, running);
-  // Prometheus would take a counter that falls for one that was reset.
-  activity_.account.compute = std::max(counted, history_.compute() - compute_at_start_);
+  // The last epoch's counter has had the past of the tasks that ran then. Prometheus would take a
+  // counter that falls for one that was reset.
+  ended_compute_ += news.account.compute;
+  const auto before_epoch = activity_.running ? activity_.running->before_epoch : Duration{};
+  activity_.account.compute =
+      std::max(counted, ended_compute_ + running.value_or(Duration{}) - before_epoch);
   save_at_ = std::min(save_at_, now + (news.account.tasks > 0 ? save_delay : idle_save_delay));
 }
 

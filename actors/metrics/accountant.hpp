@@ -42,7 +42,7 @@ class Accountant : public Machine {
   std::string load_problem_;
   overhead::CostHistory history_;
   Activity activity_;
-  Duration compute_at_start_{};
+  Duration ended_compute_{};  ///< The attempts that have ended in this epoch ran for this long.
   TimePoint save_at_ = never;
 
   /// This has the latest round that each process has answered.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "client/workers.hpp"
 #include "core/model/text.hpp"
 #include "core/overhead/model.hpp"
 
@@ -133,33 +134,88 @@ void add_resources(ResourceSums sums, const ResourceSums& all, MetricWriter& out
             {{"resource", name}});
 }
 
-void add_workers(const WorkerList& workers, MetricWriter& out) {
-  std::map<std::string, std::int64_t> by_state{
-      {"up", 0}, {"draining", 0}, {"drained", 0}, {"leaving", 0}, {"unreachable", 0}};
+/// Adds a series for each of the first few workers that are not well, so that the number of series
+/// does not grow with the cluster.
+void add_unwell_workers(std::vector<WorkerList::Row> rows, MetricWriter& out) {
+  constexpr std::size_t most_named = 100;
+  std::erase_if(rows, [](const auto& worker) { return worker.state == "up" && !worker.failures; });
+  std::ranges::stable_partition(rows, [](const auto& worker) { return !worker.info.drained; });
+  rows.resize(std::min(rows.size(), most_named));
+  for (const auto& worker : rows) {
+    if (worker.failures) {
+      out.gauge("rota_worker_failing",
+                "Tasks that have failed in a row on a worker, while such tasks do well on others.")
+          .add(worker.failures->tasks, {{"worker", worker.info.name}, {"state", worker.state}});
+    }
+    if (worker.state == "up" || worker.info.is_slice) continue;
+    out.gauge("rota_worker_down", "1 for a worker of the root that takes no tasks.")
+        .add(1, {{"worker", worker.info.name},
+                 {"state", worker.state},
+                 {"drained", worker.info.drained ? "yes" : "no"}});
+  }
+}
+
+void add_terms(const ChildSize& size, MetricWriter& out) {
+  const auto add_amounts = [&](const Amounts& amounts) {
+    for (const auto& [name, amount, unit] : {std::tuple{"cpus", amounts.cpus_milli, whole},
+                                             {"mem", amounts.mem_bytes, 1},
+                                             {"gpus", amounts.gpus_milli, whole}}) {
+      if (amount < Amounts::no_limit)
+        out.add(static_cast<double>(amount) / static_cast<double>(unit), {{"resource", name}});
+    }
+  };
+  out.gauge("rota_resources_share", "What a child is sure of; mem in bytes.");
+  add_amounts(size.elasticity ? size.elasticity->share : Amounts::of(size.request));
+  if (!size.elasticity) return;
+  out.gauge("rota_resources_limit", "What an elastic child may have at most; mem in bytes.");
+  add_amounts(size.elasticity->limit);
+}
+
+void add_waiting(const std::map<std::string, Waiting>& by_reason, MetricWriter& out) {
+  for (const auto& [reason, waiting] : by_reason) {
+    out.gauge("rota_tasks_waiting",
+              "Tasks that wait, by the reason that `rota why` gives for their job.")
+        .add(waiting.tasks, {{"reason", reason}});
+    out.gauge("rota_oldest_wait_seconds", "The time since the oldest of them was submitted.")
+        .add(in_seconds(waiting.oldest), {{"reason", reason}});
+  }
+}
+
+void add_workers(const WorkerList& workers, std::vector<WorkerList::Row> gone, MetricWriter& out) {
+  std::map<std::string, std::int64_t> by_state{{"up", 0},          {"draining", 0},
+                                               {"drained", 0},     {"leaving", 0},
+                                               {"unreachable", 0}, {"gone", std::ssize(gone)}};
   ResourceSums capacity;
   ResourceSums allocated;
+  ResourceSums used;
   add_to(capacity, {});
   std::int64_t cache_bytes = 0;
   for (const auto& worker : workers.rows) {
     ++by_state[worker.state];
     add_to(capacity, worker.info.capacity);
     add_to(allocated, worker.allocated);
-    cache_bytes += worker.cache_bytes;
+    auto own = worker.allocated;
+    own.add(worker.leased, -1);
+    add_to(used, own);
+    // A slice shares its machine's cache, which the root counts.
+    if (!worker.info.is_slice) cache_bytes += worker.cache_bytes;
   }
   out.gauge("rota_cache_bytes", "Inputs that the workers have cached.").add(cache_bytes);
   out.gauge("rota_workers", "Workers in each state.");
   for (const auto& [state, count] : by_state) out.add(count, {{"state", state}});
-  out.gauge("rota_worker_failing",
-            "Tasks that have failed in a row on a worker, while such tasks do well on others.");
-  for (const auto& worker : workers.rows) {
-    if (worker.failures)
-      out.add(worker.failures->tasks, {{"worker", worker.info.name}, {"state", worker.state}});
-  }
+  gone.insert(gone.begin(), workers.rows.begin(), workers.rows.end());
+  add_unwell_workers(std::move(gone), out);
+  add_resources(
+      used, capacity,
+      out.gauge(
+          "rota_resources_used",
+          "What the instance's own tasks hold, without its children; mem and disk in bytes."));
   add_resources(
       capacity, capacity,
       out.gauge("rota_resources_capacity", "What the workers have in all; mem and disk in bytes."));
   add_resources(allocated, capacity,
-                out.gauge("rota_resources_allocated", "What tasks hold; mem and disk in bytes."));
+                out.gauge("rota_resources_allocated",
+                          "What tasks and children hold; mem and disk in bytes."));
 }
 
 void add_activity(const Activity& activity, MetricWriter& out) {
@@ -252,7 +308,10 @@ std::string exposition_of(const TreeSnapshot& tree) {
   for (const auto& [status, workers, accounts] : tree.instances) {
     add_instance(status.site.path, status.phase != "ended");
     add_status(status, out);
-    add_workers(workers, out);
+    add_workers(workers, client::gone_workers_in(status), out);
+    if (status.site.size) add_terms(*status.site.size, out);
+    if (const auto waiting = tree.waiting.find(status.site.path); waiting != tree.waiting.end())
+      add_waiting(waiting->second, out);
     out.gauge("rota_silent_processes",
               "Workers and actors that did not answer this scrape within a second.")
         .add(accounts.silent);
@@ -261,6 +320,11 @@ std::string exposition_of(const TreeSnapshot& tree) {
     add_overhead(accounts.activity->account, out);
   }
   for (const auto& path : tree.silent) add_instance(path, false);
+  for (const auto& path : tree.unstarted) {
+    out.set_path(path);
+    out.gauge("rota_child_waiting", "1 for a child without a command whose own job waits to start.")
+        .add(1);
+  }
   return out.text();
 }
 

@@ -1,12 +1,16 @@
 // `rota workers`, `drain` and `resume`.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include "cli/commands/commands.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/reasons.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/workers.hpp"
 #include "config/spelling.hpp"
+#include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/system.hpp"
 
 namespace rota::cli {
 namespace {
@@ -20,10 +24,12 @@ std::string worker_notes(const WorkerList::Row& worker, const std::string& sched
   const auto& info = worker.info;
   std::vector<std::string> notes;
   notes.reserve(info.capacity.named.size() + info.labels.size());
+  if (!info.drain_reason.empty()) notes.push_back("drained: " + info.drain_reason);
   if (worker.failures) notes.push_back(failures_text(*worker.failures));
   if (!info.version.empty() && info.version != scheduler_version)
     notes.push_back("version " + info.version);
-  if (worker.ends) notes.push_back("until " + time_text(*worker.ends));
+  if (worker.ends)
+    notes.push_back((worker.state == "gone" ? "gone since " : "until ") + time_text(*worker.ends));
   for (const auto& [name, count] : info.capacity.named)
     notes.push_back(fmt::format("{} {}/{}", name, worker.allocated.count(name), count));
   for (const auto& [key, value] : info.labels) {
@@ -34,16 +40,32 @@ std::string worker_notes(const WorkerList::Row& worker, const std::string& sched
   return config::join(notes, ", ");
 }
 
-int set_drained(const Invocation& call, bool drained) {
-  connect(call.destination())->ask(SetDrained{.names = call.operands, .drained = drained});
-  return 0;
+/// Returns once no task runs on those workers, at any level of the tree.
+void await_drain(client::Client& root, const std::vector<std::string>& names) {
+  for (bool has_told = false;; has_told = true) {
+    std::vector<std::string> busy;
+    for (const auto& worker : client::list_workers(root)) {
+      const bool is_idle = worker.state == "drained" || worker.state == "gone";
+      if (is_idle || std::ranges::count(names, worker.info.name) == 0) continue;
+      if (!worker.info.drained)
+        throw Error("the worker " + in_quotes(worker.info.name) + " has been resumed");
+      busy.push_back(printable(worker.info.name));
+    }
+    if (busy.empty()) return;
+    if (!has_told) complain("waiting for the tasks on " + config::join(busy, ", "));
+    root.wait({}, std::chrono::milliseconds{200});
+  }
 }
 
 }  // namespace
 
 int workers_command(const Invocation& call) {
+  if (call.options.has("remove")) {
+    connect(client::root_of(call.destination()))->ask(RemoveWorkers{call.options.all("remove")});
+    return 0;
+  }
   const auto client = connect(call.destination());
-  const auto workers = client->ask(ListWorkers{}).rows;
+  const auto workers = client::list_workers(*client);
   if (call.json()) {
     for (const auto& worker : workers) print_json(worker);
     return 0;
@@ -67,7 +89,20 @@ int workers_command(const Invocation& call) {
   return 0;
 }
 
-int drain_command(const Invocation& call) { return set_drained(call, true); }
-int resume_command(const Invocation& call) { return set_drained(call, false); }
+int drain_command(const Invocation& call) {
+  constexpr std::size_t longest_reason = 1000;
+  const auto reason = call.options.get("reason").value_or("");
+  if (reason.size() > longest_reason)
+    throw InputError(fmt::format("--reason is over {} bytes long", longest_reason));
+  const auto root = connect(client::root_of(call.destination()));
+  root->ask(SetDrained{.names = call.operands, .drained = true, .reason = reason});
+  if (call.options.has("wait")) await_drain(*root, call.operands);
+  return 0;
+}
+
+int resume_command(const Invocation& call) {
+  connect(client::root_of(call.destination()))->ask(SetDrained{.names = call.operands});
+  return 0;
+}
 
 }  // namespace rota::cli

@@ -297,6 +297,7 @@ void print_json(const WorkerList::Row& worker) {
   object["memory_method"] = info.memory_method;
   object["end"] = seconds(worker.ends);
   object["version"] = text_or_null(info.version);
+  object["drain_reason"] = info.drained ? Json(info.drain_reason) : Json();
   print_line(object);
 }
 

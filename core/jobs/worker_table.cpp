@@ -23,9 +23,11 @@ bool WorkerTable::remove(WorkerId id) {
   return true;
 }
 
-const WorkerInfo& WorkerTable::set_drained(WorkerId id, bool is_drained) {
+const WorkerInfo& WorkerTable::set_drained(WorkerId id, bool is_drained,
+                                           const std::string& reason) {
   auto& worker = existing(workers_, id);
   worker.drained = is_drained;
+  worker.drain_reason = reason;
   return worker;
 }
 

@@ -19,7 +19,7 @@ class WorkerTable {
   /// Returns whether the worker was registered.
   bool remove(WorkerId id);
   /// Returns the changed registration of a worker, which must be present.
-  const WorkerInfo& set_drained(WorkerId id, bool is_drained);
+  const WorkerInfo& set_drained(WorkerId id, bool is_drained, const std::string& reason = "");
   /// Takes the setting `mem-overcommit`, in thousandths.
   void set_overcommit(std::int64_t factor_milli) { overcommit_milli_ = factor_milli; }
 

@@ -119,6 +119,11 @@ struct CategoryChanged {
   std::optional<Category> category;  ///< It is unset once the category is forgotten.
 };
 
+struct WorkerNoted {
+  std::string name;
+  std::optional<WorkerNote> note;  ///< It is unset once nothing is remembered.
+};
+
 struct WorkerLeft {
   WorkerId worker{};
 };
@@ -139,10 +144,11 @@ struct Retraction {
 
 }  // namespace record
 
-using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
-                            record::AttemptChanged, record::TasksEnded, record::TasksReopened,
-                            Chunk, WorkerInfo, record::WorkerLeft, UsePreset, record::Purged,
-                            record::Retraction, PortionNews, record::CategoryChanged, Reported>;
+using Record =
+    std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
+                 record::AttemptChanged, record::TasksEnded, record::TasksReopened, Chunk,
+                 WorkerInfo, record::WorkerLeft, UsePreset, record::Purged, record::Retraction,
+                 PortionNews, record::CategoryChanged, Reported, record::WorkerNoted>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {
@@ -227,6 +233,7 @@ struct Recovery {
   /// 0. It stays through all later starts.
   std::uint64_t backup_epoch = 0;
   std::map<std::string, Category> categories;
+  std::map<std::string, WorkerNote> worker_notes;
   WallTime last_alive{};  ///< The last epoch's scheduler is known to have run until then.
   std::map<std::string, std::string> task_keys;  ///< These are for `Begin`, and are not stored.
 };

@@ -94,6 +94,7 @@ inline constexpr RequestTable request_table{
     RequestRow<UsePreset, Done>{.addressee = Role::queue, .needs = Right::change},
     RequestRow<SetDrained, Done>{
         .addressee = Role::queue, .needs = Right::change, .passed_on_to = Role::resource},
+    RequestRow<RemoveWorkers, Done>{.addressee = Role::queue, .needs = Right::change},
     RequestRow<BackUp, BackupProgress>{
         .addressee = Role::queue,
         .needs = Right::everything,

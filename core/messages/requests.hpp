@@ -96,7 +96,8 @@ struct Purged {
 
 struct GetStatus {
   bool with_unfinished = false;
-  ROTA_FIELDS(with_unfinished)
+  bool with_gone_workers = false;
+  ROTA_FIELDS(with_unfinished, with_gone_workers)
 };
 
 struct Status {
@@ -111,8 +112,9 @@ struct Status {
   std::uint64_t dropped = 0;
   std::string storage_problem;
   Counts in_portions;  ///< These are the tasks of portions, which `tasks` includes.
+  std::vector<WorkerNote> gone_workers;
   ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused, dropped, storage_problem,
-              in_portions)
+              in_portions, gone_workers)
 };
 
 /// Stops the instance, which answers just before it exits.
@@ -127,7 +129,17 @@ struct Stop {
 struct SetDrained {
   std::vector<std::string> names;
   bool drained = false;
-  ROTA_FIELDS(names, drained)
+  std::string reason;
+  bool outlasts_worker = true;  ///< A later worker of the same name is drained too.
+
+  ROTA_FIELDS(names, drained, reason, outlasts_worker)
+};
+
+/// Takes workers that have gone off the list, and forgets their drains.
+struct RemoveWorkers {
+  std::vector<std::string> names;
+
+  ROTA_FIELDS(names)
 };
 
 struct ListWorkers {

@@ -296,13 +296,15 @@ struct Progress {
   std::vector<Chunk> output;
   std::vector<Ended> ended;
   std::vector<WorkerId> left;
-  bool recovered = false;  ///< Every registered worker has reported or timed out.
+  std::vector<WorkerId> lost;  ///< These are those of `left` that went without a word.
+  bool recovered = false;      ///< Every registered worker has reported or timed out.
   /// This is set when it has changed, and lists the elastic children that have leases or may get
   /// some.
   std::optional<std::vector<JobId>> borrowers;
   std::optional<ParentWait> parent_wait;  ///< In a child, this is set when it has changed.
 
-  ROTA_FIELDS(joined, started, output, ended, left, recovered, resized, borrowers, parent_wait)
+  ROTA_FIELDS(joined, started, output, ended, left, lost, recovered, resized, borrowers,
+              parent_wait)
 };
 
 /// Says that every start that came before the withdrawal has been reported.

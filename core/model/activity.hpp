@@ -88,14 +88,15 @@ struct RunningTime {
   TimePoint at{};
   std::int64_t attempts = 0;
   Duration so_far{};
+  Duration before_epoch{};  ///< The attempts that this epoch has taken over had run for this long.
 
   Duration until(TimePoint now) const { return so_far + attempts * (now - at); }
   /// Adds an attempt that began at `start`, or removes it when `sign` is -1.
   void add(TimePoint start, TimePoint now, std::int64_t sign) {
-    *this = {now, attempts + sign, until(now) + sign * (now - start)};
+    *this = {now, attempts + sign, until(now) + sign * (now - start), before_epoch};
   }
 
-  ROTA_FIELDS(at, attempts, so_far)
+  ROTA_FIELDS(at, attempts, so_far, before_epoch)
 };
 
 enum class StartKind : std::uint8_t { in_order, backfill, successor };

@@ -43,6 +43,9 @@ struct WorkerInfo {
   DeviceIds slice_cores;
   Resources machine;  ///< This is the capacity of the worker that the slice is part of.
   std::string drain_reason;
+  /// The worker is emulated, or has a lifetime or an idle timeout, so nobody misses it when it
+  /// leaves.
+  bool is_transient = false;
 
   /// Returns the system's numbers for those cores.
   std::vector<std::uint32_t> cpus_of(const DeviceIds& ids) const {
@@ -64,7 +67,16 @@ struct WorkerInfo {
 
   ROTA_FIELDS(id, name, name_is_default, host, pid, capacity, can_pin, labels, drained, emulated,
               cores_milli, ends, cpus, gpus, taints, is_slice, memory_method, version, lease,
-              slice_gpus, slice_cores, machine, drain_reason)
+              slice_gpus, slice_cores, machine, drain_reason, is_transient)
+};
+
+/// Holds what the root remembers under a worker's name, whether or not such a worker is there.
+struct WorkerNote {
+  std::optional<std::string> drain_reason;  ///< This is set while the name is drained.
+  std::optional<WorkerInfo> gone;  ///< This was the last worker of the name, which has gone.
+  WallTime gone_at{};
+
+  ROTA_FIELDS(drain_reason, gone, gone_at)
 };
 
 }  // namespace rota::inline model

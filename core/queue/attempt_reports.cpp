@@ -17,7 +17,10 @@ const jobs::RunningAttempt& AttemptReports::restore(jobs::Job& job,
   // The wall clock may have been set back while no scheduler ran.
   row.start = std::min(row.start, jobs_.wall_clock().at(now));
   const auto& attempt = attempts_.add(job, stored.task.position, std::move(row));
-  if (attempt.runs_here()) running_time_.add(attempt.start, now, 1);
+  if (attempt.runs_here() && !job.options().child) {
+    running_time_.add(attempt.start, now, 1);
+    running_time_.before_epoch += now - attempt.start;
+  }
   return attempt;
 }
 
@@ -41,8 +44,7 @@ const jobs::RunningAttempt* AttemptReports::on_started(Progress::Started&& start
   if (started.awaits_permit) commits_.permit_after_commit(attempt.id);
   ++account_.starts;
   if (attempt.number == 1) waits_.observe(std::max(attempt.start - job->arrival(), Duration{}));
-  running_time_.add(attempt.start, now, 1);
-
+  if (!job->options().child) running_time_.add(attempt.start, now, 1);
   auto worker_names = workers_.names_of(attempt.parts);
   attempts_.mark_changed(attempt.id);
   return &attempts_.add(*job, position,
@@ -70,7 +72,9 @@ std::optional<JobId> AttemptReports::on_ended(const Progress::Ended& ended, Time
   auto attempt = attempts_.take(ended.attempt);
   if (!attempt) return std::nullopt;
   const auto job = attempt->task.job;
-  count_end(attempt->start, ended.result, now);
+  // The run time of a child's tasks counts in the child, so that of its own job counts nowhere.
+  if (!jobs_.at(job).options().child) count_run_time(attempt->start, ended.result, now);
+  count_end(ended.result);
   if (ended.true_start) {
     attempt->start = *ended.true_start;
     attempt->row.start = jobs_.wall_clock().at(attempt->start);
@@ -84,11 +88,15 @@ void AttemptReports::send_discards(Outbox& out) {
     out.send(Role::resource, Verdicts{.discarded = std::exchange(discards_, {})});
 }
 
-void AttemptReports::count_end(TimePoint start, const Result& result, TimePoint now) {
+void AttemptReports::count_run_time(TimePoint start, const Result& result, TimePoint now) {
   running_time_.add(start, now, -1);
+  if (result.outcome != Outcome::unstarted)
+    account_.compute += std::clamp(result.ran, Duration{}, longest_length);
+}
+
+void AttemptReports::count_end(const Result& result) {
   if (result.outcome == Outcome::unstarted) return;
   ++account_.tasks;
-  account_.compute += std::clamp(result.ran, Duration{}, longest_length);
   if (result.is_failure()) ++failures_;
   if (!result.succeeded() || result.cpu_time <= Duration{} || result.cpu_time >= light_task) return;
   ++account_.light_tasks;

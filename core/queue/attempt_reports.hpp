@@ -37,7 +37,8 @@ class AttemptReports {
 
  private:
   bool awaits(const jobs::Job& job, const Attempt& attempt) const;
-  void count_end(TimePoint start, const Result& result, TimePoint now);
+  void count_run_time(TimePoint start, const Result& result, TimePoint now);
+  void count_end(const Result& result);
 
   jobs::JobTable& jobs_;
   jobs::Commits& commits_;

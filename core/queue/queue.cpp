@@ -42,6 +42,8 @@ Queue::Queue(Recovery recovery, Settings settings, Site site)
       submissions_(jobs_, commits_, workers_, dependants_, phase_, tree_, policy_.settings()),
       controls_(jobs_, commits_, workers_, dependants_, withdrawals_, tree_),
       queries_(jobs_, commits_),
+      maintenance_(std::move(recovery.worker_notes), jobs_, commits_, workers_, phase_,
+                   tree_.site()),
       shutdown_(jobs_, commits_, withdrawals_, phase_, tree_),
       recovery_(std::move(recovery)) {}
 
@@ -64,7 +66,8 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](GetStatus& request) { on_get_status(caller, request, now, out); },
       [&](Stop& request) { shutdown_.on_stop(caller, request, out); },
       [&](UsePreset& request) { policy_.on_use_preset(caller, std::move(request), now, out); },
-      [&](SetDrained& request) { on_set_drained(caller, std::move(request), out); },
+      [&](SetDrained& request) { maintenance_.on_set_drained(caller, std::move(request), out); },
+      [&](RemoveWorkers& request) { maintenance_.on_remove(caller, request, out); },
       [&](Resize& request) { tree_.on_resize(caller, request, now, out); },
       [&](Collect& request) { queries_.add({caller, request}); },
       [&](SetSlices& request) { on_set_slices(caller, std::move(request), out); },
@@ -206,23 +209,8 @@ void Queue::on_get_status(const Caller& caller, const GetStatus& request, TimePo
                 .storage_problem = commits_.storage_problem(),
                 .in_portions = jobs_.totals().in_portions};
   if (request.with_unfinished) status.unfinished = unfinished_ranges(jobs_);
+  if (request.with_gone_workers) status.gone_workers = maintenance_.gone_workers();
   out.reply(caller, std::move(status));
-}
-
-void Queue::on_set_drained(const Caller& caller, SetDrained&& request, Outbox& out) {
-  std::vector<WorkerId> chosen;
-  for (const auto& name : request.names) {
-    const auto* worker = workers_.find_by_name(name);
-    if (worker == nullptr) {
-      out.reply(caller, Failure{.message = "there is no worker " + in_quotes(name) +
-                                           " (`rota workers` lists the workers)",
-                                .bad_input = true});
-      return;
-    }
-    chosen.push_back(worker->id);
-  }
-  for (const auto id : chosen) jobs_.record(workers_.set_drained(id, request.drained));
-  commits_.after_commit().pass_on(caller, Role::resource, std::move(request));
 }
 
 void Queue::on_reported(const Caller& caller, Reported&& request) {
@@ -244,7 +232,7 @@ void Queue::on_set_slices(const Caller& caller, SetSlices&& request, Outbox& out
 }
 
 void Queue::on_progress(Progress& progress, TimePoint now, Outbox& out) {
-  for (auto& worker : progress.joined) on_worker_joined(std::move(worker));
+  for (auto& worker : progress.joined) on_worker_joined(std::move(worker), out);
   if (!progress.joined.empty()) offers_.restore_limits(out);
   for (auto& started : progress.started) on_started(std::move(started), now);
   for (auto& news : progress.resized) tree_.on_allocation_resized(std::move(news), out);
@@ -253,7 +241,8 @@ void Queue::on_progress(Progress& progress, TimePoint now, Outbox& out) {
     if (!tree_.keep_end(ended)) reports_.on_ended(ended, now, out);
   }
   tree_.on_lease_news(progress);
-  for (const auto worker : progress.left) on_worker_left(worker);
+  for (const auto worker : progress.left)
+    on_worker_left(worker, std::ranges::count(progress.lost, worker) > 0, now);
   if (progress.recovered && !phase_.has_recovered()) {
     phase_.finish_recovery();
     withdrawals_.send(withdrawals_.unfinished_cancellations(), out);
@@ -266,7 +255,8 @@ void Queue::on_started(Progress::Started&& started, TimePoint now) {
     tree_.on_child_started(*attempt, /*is_recovered=*/false);
 }
 
-void Queue::on_worker_joined(WorkerInfo&& worker) {
+void Queue::on_worker_joined(WorkerInfo&& worker, Outbox& out) {
+  maintenance_.on_joining(worker, out);
   tree_.on_workers_changed();
   commits_.admit_after_commit(worker.id);
   jobs_.record(worker);
@@ -274,8 +264,13 @@ void Queue::on_worker_joined(WorkerInfo&& worker) {
   sizer_.on_capacity_changed();
 }
 
-void Queue::on_worker_left(WorkerId worker) {
-  if (workers_.remove(worker)) sizer_.on_capacity_changed();
+void Queue::on_worker_left(WorkerId worker, bool is_lost, TimePoint now) {
+  if (const auto* known = workers_.find(worker)) {
+    const auto info = *known;
+    workers_.remove(worker);
+    maintenance_.on_left(info, is_lost, now);
+    sizer_.on_capacity_changed();
+  }
   tree_.on_workers_changed();
   jobs_.record(record::WorkerLeft{worker});
 }

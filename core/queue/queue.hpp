@@ -4,6 +4,7 @@
 #include "core/queue/attempt_reports.hpp"
 #include "core/queue/controls.hpp"
 #include "core/queue/journal_queries.hpp"
+#include "core/queue/maintenance.hpp"
 #include "core/queue/offers.hpp"
 #include "core/queue/policy_link.hpp"
 #include "core/queue/shutdown.hpp"
@@ -41,15 +42,14 @@ class Queue : public Machine {
   void on_submit(const Caller& caller, Submit&& request, TimePoint now, Outbox& out);
   void on_control(const Caller& caller, Control&& request, TimePoint now, Outbox& out);
   void on_get_status(const Caller& caller, const GetStatus& request, TimePoint now, Outbox& out);
-  void on_set_drained(const Caller& caller, SetDrained&& request, Outbox& out);
   void on_reported(const Caller& caller, Reported&& request);
   void on_set_slices(const Caller& caller, SetSlices&& request, Outbox& out);
 
   // These handle news from the other actors.
   void on_progress(Progress& progress, TimePoint now, Outbox& out);
   void on_started(Progress::Started&& started, TimePoint now);
-  void on_worker_joined(WorkerInfo&& worker);
-  void on_worker_left(WorkerId worker);
+  void on_worker_joined(WorkerInfo&& worker, Outbox& out);
+  void on_worker_left(WorkerId worker, bool is_lost, TimePoint now);
   void on_withdrawn(Serial serial, TimePoint now);
   void on_inputs_found(const InputsFound& answer, TimePoint now, Outbox& out);
   void on_disconnected(const Disconnected& event, Outbox& out);
@@ -85,6 +85,7 @@ class Queue : public Machine {
   Submissions submissions_;
   Controls controls_;
   JournalQueries queries_;
+  Maintenance maintenance_;
   Shutdown shutdown_;
 
   std::optional<Recovery> recovery_;  ///< It is unset once the epoch has begun.

@@ -244,7 +244,7 @@ void Membership::set_drained(const Caller& caller, const SetDrained& request, Ti
   for (const auto& name : request.names) {
     const auto* worker = workers_.find_named(name);
     if (worker == nullptr) continue;
-    workers_.set_drained(worker->info.id, request.drained);
+    workers_.set_drained(worker->info.id, request.drained, request.reason);
     if (request.drained)
       std::ranges::copy(allocations_.attempts_on(worker->info.id), std::back_inserter(on_drained));
   }

@@ -33,6 +33,7 @@ class News {
   void borrowers_changed(std::vector<JobId> jobs) { progress_.borrowers = std::move(jobs); }
   void parent_wait_changed(ParentWait wait) { progress_.parent_wait = wait; }
   void worker_joined(const WorkerInfo& worker) { progress_.joined.push_back(worker); }
+  void worker_lost(WorkerId worker) { progress_.lost.push_back(worker); }
   void worker_left(WorkerId worker) { progress_.left.push_back(worker); }
   void all_workers_recovered() { progress_.recovered = true; }
   void attempt_started(const Attempt& attempt, bool awaits_permit) {

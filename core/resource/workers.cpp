@@ -59,6 +59,7 @@ void Workers::restore(const WorkerInfo& info, TimePoint last_alive, TimePoint no
 void Workers::remove(WorkerId id) {
   const auto entry = find_existing(workers_, id);
   if (entry->second.awaited) --awaited_count_;
+  if (!entry->second.leaving) news_.worker_lost(id);
   names_.erase(entry->second.info.name);
   workers_.erase(entry);
   ++revision_;
@@ -95,7 +96,8 @@ void Workers::on_cache_changed(WorkerId id, CacheNews&& cache) {
   news_.tell_policy(Cached{.worker = id, .news = std::move(cache)});
 }
 
-void Workers::set_drained(WorkerId id, bool drained) {
+void Workers::set_drained(WorkerId id, bool drained, const std::string& reason) {
+  existing(workers_, id).info.drain_reason = reason;
   auto& worker = existing(workers_, id);
   worker.info.drained = drained;
   announce_if_changed(worker);

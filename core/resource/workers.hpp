@@ -67,7 +67,7 @@ class Workers {
   void on_session_opened(WorkerId id);
   void on_session_ended(WorkerId id);
   void on_cache_changed(WorkerId id, CacheNews&& cache);
-  void set_drained(WorkerId id, bool drained);
+  void set_drained(WorkerId id, bool drained, const std::string& reason = "");
   void set_leaving(WorkerId id, bool leaving);
   void set_shrinking(WorkerId id, bool shrinking);
   void set_end(WorkerId id, TimePoint ends);

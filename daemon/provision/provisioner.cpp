@@ -90,7 +90,8 @@ void Provisioner::request(std::int64_t count) {
 void Provisioner::release(const std::vector<std::string>& ids) {
   if (ids.empty()) return;
   std::map<std::string, std::string> ids_by_worker;
-  SetDrained drain{.drained = true};
+  SetDrained drain{
+      .drained = true, .reason = "its allocation is being released", .outlasts_worker = false};
   for (const auto& id : ids) {
     const auto name = rules_.worker_of(id);
     drain.names.push_back(name);

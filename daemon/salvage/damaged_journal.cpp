@@ -230,7 +230,8 @@ bool DamagedJournal::copy_side_tables(actors::Store& to) {
     for (auto rows = store_->database().query("SELECT " CHECKED(META_COLUMNS) "FROM meta");
          rows.next();) {
       const auto key = rows.bytes(0);
-      if (key != "shape" && key != actors::MetaTable::backup_epoch_key &&
+      if (!key.starts_with(actors::MetaTable::worker_prefix) &&
+          key != actors::MetaTable::backup_epoch_key &&
           !key.starts_with(actors::Store::category_prefix))
         continue;
       const bool has_right_checksum = rows.get<bool>(2);

@@ -23,11 +23,25 @@ groups:
           summary: "The plugin has failed, and fcfs stands in for it. `rota status` says why."
 
       - alert: RotaWorkersUnreachable
-        expr: rota_workers{state="unreachable"} > 0
+        expr: rota_workers{path="/", state="unreachable"} > 0
         for: 30s
         labels: {severity: warning}
         annotations:
           summary: "Workers are cut off, and will be given up after worker-timeout. `rota workers` names them."
+
+      - alert: RotaWorkerGone
+        expr: rota_worker_down{state="gone", drained="no"} == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Worker {{ $labels.worker }} has gone. Start it again, drain it, or run `rota workers --remove`."
+
+      - alert: RotaChildCannotStart
+        expr: rota_child_waiting == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The child {{ $labels.path }} has yet to start. `rota why` in its parent gives the reason."
 
       - alert: RotaQueueStuck
         expr: |
@@ -55,7 +69,8 @@ groups:
 
       # This alert fires in two cases. One actor may be busy for most of the time in which ready tasks wait beside free room,
       # or Rota's time as a whole may be over a tenth of the tasks' time. An idle instance has no task time either, so each
-      # case must also last for a tenth of the elapsed time.
+      # case must also last for a tenth of the elapsed time. The second case is for a whole tree, since a parent works for its
+      # children's tasks.
       - alert: RotaSchedulingBound
         expr: |
           (
@@ -64,9 +79,9 @@ groups:
             and ignoring (actor)
               10 * rate(rota_start_delay_seconds_total[5m]) > rate(rota_compute_seconds_total[5m])
           )
-          or ignoring (actor)
-            10 * (sum without (term, part) (rate(rota_overhead_seconds_total[5m])) > 0.1)
-              > rate(rota_compute_seconds_total[5m])
+          or ignoring (actor, path)
+            10 * (sum without (term, part, path) (rate(rota_overhead_seconds_total[5m])) > 0.1)
+              > sum without (path) (rate(rota_compute_seconds_total[5m]))
         for: 15m
         labels: {severity: info}
         annotations:

@@ -54,7 +54,9 @@ tests:
   - name: RotaWorkersUnreachable
     interval: 1m
     input_series:
-      - series: 'rota_workers{instance="sick", state="unreachable"}'
+      - series: 'rota_workers{instance="sick", path="/", state="unreachable"}'
+        values: 0 2x10
+      - series: 'rota_workers{instance="sick", path="/team", state="unreachable"}'
         values: 0 2x10
       - series: 'rota_workers{instance="well", state="up"}'
         values: 2x10
@@ -63,9 +65,41 @@ tests:
       - alertname: RotaWorkersUnreachable
         eval_time: 2m
         exp_alerts:
-          - exp_labels: {instance: sick, severity: warning, state: unreachable}
+          - exp_labels: {instance: sick, path: /, severity: warning, state: unreachable}
             exp_annotations:
               summary: "Workers are cut off, and will be given up after worker-timeout. `rota workers` names them."
+
+  - name: RotaWorkerGone
+    interval: 1m
+    input_series:
+      - series: 'rota_worker_down{path="/", worker="n1", state="gone", drained="no"}'
+        values: 1x90
+      - series: 'rota_worker_down{path="/", worker="n2", state="gone", drained="yes"}'
+        values: 1x90
+    alert_rule_test:
+      - {alertname: RotaWorkerGone, eval_time: 0m}
+      - alertname: RotaWorkerGone
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: {path: /, worker: n1, state: gone, drained: "no", severity: warning}
+            exp_annotations:
+              summary: "Worker n1 has gone. Start it again, drain it, or run `rota workers --remove`."
+
+  - name: RotaChildCannotStart
+    interval: 1m
+    input_series:
+      - series: 'rota_child_waiting{path="/team/big"}'
+        values: 1x90
+      - series: 'rota_child_waiting{path="/team/late"}'
+        values: 1 1 stale
+    alert_rule_test:
+      - {alertname: RotaChildCannotStart, eval_time: 4m}
+      - alertname: RotaChildCannotStart
+        eval_time: 80m
+        exp_alerts:
+          - exp_labels: {path: /team/big, severity: warning}
+            exp_annotations:
+              summary: "The child /team/big has yet to start. `rota why` in its parent gives the reason."
 
   - name: RotaQueueStuck
     interval: 1m

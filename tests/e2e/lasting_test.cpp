@@ -62,6 +62,13 @@ class Machines : public Program {
     EXPECT_THAT(column("attempts", "--at /a/b 3"), Contains("2")) << "no task was lost";
   }
 
+  Json worker_named(const std::string& name) const {
+    for (const auto& worker : lines("workers")) {
+      if (worker["name"] == name) return worker;
+    }
+    return {};
+  }
+
   std::map<std::string, os::Child*> workers_;
 };
 
@@ -105,6 +112,43 @@ TEST_F(Machines, ADrainReachesEveryLevel) {
                 Not(HasSubstr("n2")));
   }
   ok("rota resume n2; rota --at /f run --require name=n2 -- true");
+}
+
+TEST_F(Machines, ADrainWaitsForEveryLevelAndOutlastsTheWorkerAndTheRoot) {
+  ok("rota nest --name a --nodes 3 && rota --at /a nest --name b --share cpus=1");
+  ok("rota --at /a/b submit --require name=n2 -- ./gate g");
+  await_file("g");
+  auto& drain = in_background("exec rota --at /a drain n2 --reason 'new disk' --wait");
+  await("it to wait", [&] {
+    return read("background.log").find("waiting for the tasks on n2") != std::string::npos;
+  });
+  EXPECT_EQ(worker_named("n2")["state"], "draining");
+  open_gate("g");
+  EXPECT_EQ(drain.wait(), 0);
+  EXPECT_EQ(worker_named("n2")["state"], "drained");
+
+  destroy("n2");
+  await("it to be gone", [&] { return worker_named("n2")["state"] == "gone"; });
+  ok("rota submit --require name=n2 -- true; rota stop --keep-running; rota start");
+  boot("n2");
+  await("it to be back", [&] { return worker_named("n2")["state"] == "drained"; });
+  ok("rota drain n2 --wait; rota run -- true");
+  EXPECT_EQ(worker_named("n2")["drain_reason"], "new disk");
+  EXPECT_EQ(task("2")["state"], "pending");
+  ok("rota resume n2; rota wait 2");
+  EXPECT_EQ(worker_named("n2")["drain_reason"], nullptr);
+}
+
+TEST_F(Machines, OneThatHasGoneStaysListedUntilItIsRemoved) {
+  destroy("n3");
+  await("it to be gone", [&] { return worker_named("n3")["state"] == "gone"; });
+  ok("rota stop --keep-running; rota start");
+  EXPECT_THAT(ok("rota metrics"),
+              HasSubstr(R"(rota_worker_down{path="/",worker="n3",state="gone",drained="no"} 1)"));
+  EXPECT_THAT(fails(2, "rota workers --remove n1"), HasSubstr("has not gone"));
+  ok("rota workers --remove n3");
+  EXPECT_EQ(worker_named("n3"), nullptr);
+  EXPECT_THAT(fails(2, "rota drain n3"), HasSubstr("there is no worker 'n3'"));
 }
 
 TEST_F(Program, AChildTakesWorkBeforeItHasAWorker) {

@@ -1,5 +1,6 @@
 #include <sstream>
 
+#include <regex>
 #include "os/files.hpp"
 #include "tests/e2e/fixture.hpp"
 
@@ -121,6 +122,22 @@ class WithPrometheus : public Program {
     address_ = ok(R"(sed -n 's/.*msg="Listening on" address=\([0-9.:]*\).*/\1/p' prometheus.log)");
   }
 
+  /// Returns the answers to the first query of the dashboard's panel, by the value of that label.
+  std::map<std::string, double> panel(const std::string& title, const std::string& label) const {
+    const auto dashboard =
+        Json::parse(os::try_read_file(ROTA_SOURCE_DIR "/deploy/grafana/rota.json").value());
+    std::map<std::string, double> values;
+    for (const auto& one : dashboard["panels"]) {
+      if (!one["title"].get<std::string>().starts_with(title)) continue;
+      const auto expression = std::regex_replace(one["targets"][0]["expr"].get<std::string>(),
+                                                 std::regex{R"(\$(instance|path))"}, ".*");
+      for (const auto& series : query(expression))
+        values[series["metric"][label]] = std::stod(series["value"][1].get<std::string>());
+      break;
+    }
+    return values;
+  }
+
   Json query(const std::string& expression) const {
     write("query", expression);
     const auto reply = Json::parse(
@@ -166,6 +183,8 @@ TEST_F(WithPrometheus, AServerFindsTheTrueCountsAndAnswersEveryQueryOfTheDashboa
      "--array 1-17 -- true");
   ok("rota submit --wait --array 1-3 -- false || true; rota submit --array 1-10000000 -- sleep "
      "0.01");
+  ok("rota nest --name huge --cpus 99; rota worker --name short --cpus 1 --taint spare & until "
+     "rota workers | grep -q ^short; do sleep 0.05; done; kill $!; wait");
   start_prometheus();
 
   const auto dashboard =
@@ -175,7 +194,7 @@ TEST_F(WithPrometheus, AServerFindsTheTrueCountsAndAnswersEveryQueryOfTheDashboa
     for (const auto& target : panel["targets"]) {
       std::string expression = target["expr"];
       for (const auto& [name, value] : std::map<std::string, std::string>{
-               {"$instance", ".*"}, {"$path", "/"}, {"$__rate_interval", "1m"}}) {
+               {"$instance", ".*"}, {"$path", ".*"}, {"$__rate_interval", "1m"}}) {
         for (auto place = expression.find(name); place != std::string::npos;
              place = expression.find(name))
           expression.replace(place, name.size(), value);
@@ -201,10 +220,42 @@ TEST_F(WithPrometheus, AServerFindsTheTrueCountsAndAnswersEveryQueryOfTheDashboa
   EXPECT_EQ(truth["completed"].get<int>() + truth["held"].get<int>(), 10'000'017);
   await("Prometheus to have " + truth.dump(), [&] {
     Json counts;
-    for (const auto& series : query("rota_tasks"))
+    for (const auto& series : query(R"(rota_tasks{path="/"})"))
       counts[series["metric"]["state"]] = std::stoi(series["value"][1].get<std::string>());
     return counts == truth;
   });
+}
+
+TEST_F(WithPrometheus, TheDashboardCountsEachWorkerAndEachGpuOfATreeOnce) {
+  ok("rota start --cpus 8 --gpus 8 --metrics :0; rota nest --name a --cpus 4 --gpus 4; rota --at "
+     "/a nest --name b --share cpus=1 --limit cpus=1");
+  ok("rota --at /a/b submit --gpus 1 --array 1-3 -- ./gate g; rota submit --hold -- true");
+  await_file("g");
+  start_prometheus();
+  await("a scrape", [&] { return panel("Waiting tasks", "reason").contains("parent"); });
+  EXPECT_EQ(panel("Resources used", "resource")["gpus"], 0.125);
+  EXPECT_EQ(panel("Workers", "state")["up"], 1);
+  using Values = std::map<std::string, double>;
+  EXPECT_EQ(panel("GPUs used", "path"), (Values{{"/", 0}, {"/a", 0}, {"/a/b", 1}}));
+  EXPECT_EQ(panel("Waiting tasks", "reason"), (Values{{"held", 1}, {"parent", 2}}));
+  EXPECT_GT(panel("Age of the oldest", "reason")["parent"], 0);
+}
+
+TEST_F(Program, ASecondOfComputeCountsOnceThroughACrashOfAChildsScheduler) {
+  ok("rota start --cpus 1; rota nest --name a; rota --at /a submit -- ./gate g");
+  const auto counted = [&](const std::string& path) {
+    return std::stod(ok("rota metrics | grep -F 'rota_compute_seconds_total{path=\"" + path +
+                        "\"}' | cut -d' ' -f2"));
+  };
+  await("a second", [&] { return run("rota --at /a status").status == 0 && counted("/a") > 1; });
+  const auto crash = std::chrono::steady_clock::now();
+  kill_and_await(lines("status --at /a").at(0)["pid"]);
+  await("the new scheduler to count",
+        [&] { return run("rota --at /a status").status == 0 && counted("/a") > 0; });
+  const auto since_restart = counted("/a");
+  EXPECT_LE(since_restart,
+            std::chrono::duration<double>{std::chrono::steady_clock::now() - crash}.count());
+  EXPECT_EQ(counted("/"), 0);
 }
 
 }  // namespace
