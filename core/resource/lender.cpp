@@ -36,7 +36,8 @@ std::int64_t take_tasks(Amounts& room, const Amounts& size, std::int64_t count) 
 
 bool Lender::may_grant(JobId request, const Amounts& size) const {
   const auto offered = std::ranges::find(offered_, request, &Offered::id);
-  if (offered == offered_.end()) return false;
+  if (offered == offered_.end() || (!offered->is_in_share && is_share_missing_from_offers_))
+    return false;
   const auto found = leases_.tenants().find(offered->child);
   if (found == leases_.tenants().end() || !found->second.borrows()) return false;
   const auto& tenant = found->second;
@@ -220,7 +221,13 @@ TimePoint Lender::advance(const FromAbove& above, TimePoint now) {
   form_line();
   const auto turns = fair_order(line_.claimants, pool_.free(), pool_.capacity());
   choose_seniors(turns);
-  if (news_.has_receipt(receipt_) && !is_on_offer(turns)) offer(turns, now);
+  const bool is_stale = !is_on_offer(turns);
+  const bool may_offer = news_.has_receipt(receipt_);
+  if (is_stale && may_offer) offer(turns, now);
+  is_share_missing_from_offers_ =
+      is_stale && !may_offer && std::ranges::any_of(turns, [&](const Turn& turn) {
+        return turn.is_in_share && is_feasible(turn);
+      });
   constexpr std::size_t groups_to_look_at = 8;
   do_own_tasks_wait_ =
       std::ranges::any_of(ready_.first_waiting(groups_to_look_at),

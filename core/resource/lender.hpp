@@ -97,6 +97,8 @@ class Lender {
   /// These children lead those that borrow, and those that are owed their share.
   std::array<std::optional<InstanceId>, 2> seniors_;
   bool do_own_tasks_wait_ = false;
+  /// The policy has yet to hear of all that is owed, so it might lend that room to a borrower.
+  bool is_share_missing_from_offers_ = false;
 };
 
 }  // namespace rota::resource

@@ -39,11 +39,15 @@ TEST_P(Elastic, IdleRoomIsLentAndComesBackAsTheBorrowersTasksEnd) {
 
   ok("rota --at /b submit --array 1-3 -- ./gate b{index}");
   await_cause("/b", "1_1", "/b is owed its share of 2 CPUs");
+  // These two answers come after the borrower's policy and resource actor have heard of that.
+  ok("rota --at /a why 1_9; rota --at /a workers");
   // The borrower has tasks that wait, and starts none of them in the room that these two free.
   for (const std::string gate : {"a1", "a2"}) open_gate(gate);
-  await_file("b1");
-  await_file("b2");
-  EXPECT_EQ(read("a5"), "");
+  await("two starts", [&] {
+    return std::ranges::count(read("b1") + read("b2") + read("a5") + read("a6"), '\n') == 2;
+  });
+  EXPECT_EQ(read("a5") + read("a6"), "")
+      << ok("rota --at /a jobs --all --tasks; rota --at /b jobs --tasks");
   const auto row = row_of("/b");
   EXPECT_EQ(
       (Json{row["share"]["cpus"], row["limit"]["cpus"], row["held"]["cpus"], row["used"]["cpus"]}),

@@ -132,7 +132,7 @@ os::Child& Instance::add_worker(const std::string& name, const std::string& opti
 
 pid_t Instance::pid_of_worker(const std::string& name) const {
   for (const auto& worker : lines("workers")) {
-    if (worker.at("name") == name) return worker.at("pid");
+    if (worker.at("name") == name && worker.at("state") != "gone") return worker.at("pid");
   }
   return 0;
 }

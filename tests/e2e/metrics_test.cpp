@@ -59,7 +59,8 @@ TEST_P(Instance, MetricsCountWhatHappened) {
   EXPECT_GE(series["rota_pass_duration_seconds_count{}"], 3);
   EXPECT_GT(series[R"(rota_overhead_seconds_total{term="execution",part="launch"})"], 0);
 
-  const auto before = series.size();
+  // The two series of the reason for which a job waits go with that job.
+  const auto before = series.size() - 2;
   ok("rota cancel 1 2; rota submit --wait --array 1-300 -- true");
   series = series_in(ok("rota metrics"));
   EXPECT_EQ(series.size(), before) << "no series is for a job";

@@ -148,7 +148,8 @@ TEST_P(Instance, WorkersJoinDrainAndLeaveAtAnyTime) {
   EXPECT_EQ(visitor.wait(), 0);
   await("it to be gone", [&] { return pid_of_worker("visitor") == 0; });
   EXPECT_EQ(task("1")["state"], "pending");
-  EXPECT_EQ(lines("workers")[0]["state"], "drained");
+  EXPECT_EQ(lines("workers")[0]["state"], "gone");
+  EXPECT_EQ(lines("workers")[1]["state"], "drained");
   open_gate("g");
   ok("rota resume w1; rota wait 1");
 }

@@ -85,7 +85,7 @@ TEST_F(InChromium, AWideJobIsOneStartAndWorkersThatHaveLeftHadWhatTheyUsed) {
   auto& worker = in_background("exec rota worker --cpus 1 --gpus 1");
   ok("rota wait 1");
   kill_and_await(worker.pid());
-  await("it to be missed", [&] { return lines("workers").size() == 1; });
+  await("it to be missed", [&] { return status()["workers"] == 1; });
   ok("rota report out.html");
   const auto seen = look_at("out.html");
   EXPECT_THAT(seen["summary"], HasSubstr("workers: 2; starts: 1,"));
