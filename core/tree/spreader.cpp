@@ -199,6 +199,16 @@ std::int64_t Spreader::own_share(const jobs::Job& job, TimePoint now) const {
   const auto& request = job.options().request;
   if (!has_child_for(request, job.id, now)) return unlimited;
   if (!job.options().origin) return 0;
+  // An elastic child that may borrow everything leaves nothing, and must not be competed with.
+  const auto takes_all = [&](const auto& entry) {
+    const auto& child = entry.second;
+    return child.is_at_work() && child.borrows_until &&
+           children_.size_of(child.id.job).elasticity->limit.cpus_milli >=
+               workers_.all_cpus_milli() &&
+           !children_.size_of(child.id.job).request.rules &&
+           slots_of(child, request, unlimited, now) > 0;
+  };
+  if (std::ranges::any_of(children_.all(), takes_all)) return 0;
   // The parent counts on all of this instance, so a portion also runs on what the children leave.
   return spare_slots(request) * least_tasks_per_slot;
 }

@@ -428,7 +428,7 @@ Duration Worker::heartbeat() const {
   constexpr Duration longest = std::chrono::seconds{30};
   const auto usual = instance_.worker_settings.heartbeat;
   if (!hardware_.slice) return usual;
-  return std::clamp(now_ - last_busy_, usual, std::max(usual, longest));
+  return std::clamp(8 * (now_ - last_busy_), usual, std::max(usual, longest));
 }
 
 void Worker::send_report(Outbox& out) {

@@ -64,6 +64,7 @@ void measure_depth() {
         "ten levels {:.2f} s: {:.2f} x as long\n",
         tasks, size, rounds, median_of(shallow_s), median_of(deep_s),
         median_of(deep_s) / median_of(shallow_s));
+    std::ignore = std::fflush(stdout);
   }
 }
 
