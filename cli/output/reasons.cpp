@@ -67,6 +67,7 @@ std::string misfit_text(const Request& request, const Explanation& why) {
   std::string text;
   if (!why.lasting_children.empty()) {
     std::vector<JobRef> children;
+    children.reserve(why.lasting_children.size());
     for (const auto job : why.lasting_children) children.push_back({.job = job});
     return fmt::format(
         "it needs {}, which does not fit beside the children that have no time limit ({}); it "

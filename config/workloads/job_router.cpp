@@ -40,6 +40,7 @@ std::size_t JobRouter::instance_at(std::string_view path) const {
   const auto found = by_path_.find(full);
   if (found != by_path_.end() && !path.empty()) return found->second;
   std::vector<std::string> known;
+  known.reserve(tree_.instances.size());
   for (const auto& instance : tree_.instances) known.push_back(instance.path);
   throw InputError(R"("at" names no child of the tree: )" +
                    unknown_name("path", path.empty() ? "" : full, known));

@@ -90,7 +90,7 @@ class Allocations {
   void set_memory(WorkerId worker, std::int64_t bytes);
   /// Gives the worker another capacity, which its allocations must fit. Returns the attempts that
   /// have had to move to other cores.
-  std::vector<const Attempt*> set_capacity(const WorkerInfo& worker, const Resources& allocatable,
+  std::vector<const Attempt*> set_capacity(const WorkerInfo& info, const Resources& allocatable,
                                            TimePoint now);
 
   /// Returns the attempts that are leases of the child, in any phase.

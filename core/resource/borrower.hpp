@@ -28,9 +28,9 @@ class Borrower {
         slices_(slices),
         news_(news) {}
 
-  void on_granted(WorkerId worker, const Slice& more, TimePoint now);
+  void on_granted(WorkerId id, const Slice& more, TimePoint now);
   /// Takes the size of a slice from its `Hello`, since news of a change may have been lost.
-  void on_listed(WorkerId worker, const Slice& slice, TimePoint now);
+  void on_listed(WorkerId id, const Slice& slice, TimePoint now);
 
   /// Stops the tasks whose room is reclaimed. Returns the most that this child's own children may
   /// keep of their leases.

@@ -140,6 +140,7 @@ std::set<InstanceId> Leases::advance(TimePoint now) {
   for (const auto child : changed) review(child, now);
   if (has_queue_recovered_ && std::exchange(must_report_borrowers_, false)) {
     std::vector<JobId> jobs;
+    jobs.reserve(borrowers_.size());
     for (const auto& [child, job] : borrowers_) jobs.push_back(job);
     news_.borrowers_changed(std::move(jobs));
   }

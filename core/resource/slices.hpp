@@ -29,7 +29,7 @@ class Slices {
   /// Returns the workers whose leases have ended.
   std::vector<WorkerId> lost_workers() const;
   /// Applies what the parent has said of a worker that has just joined.
-  void on_joined(WorkerId worker, TimePoint now);
+  void on_joined(WorkerId id, TimePoint now);
   /// Asks the slices that have not opened a session to do so. Returns when to call it again.
   TimePoint call_unheard(TimePoint now, Outbox& out);
 

@@ -101,6 +101,7 @@ void ShareWatch::change(std::size_t instance, const Amounts& used, std::int64_t 
 std::vector<Amounts> ShareWatch::waiting_sizes(std::size_t instance) const {
   const auto& state = states_[instance];
   std::vector<Amounts> sizes;
+  sizes.reserve(state.sizes.size());
   for (const auto& [size, count] : state.sizes) sizes.push_back({size[0], size[1], size[2]});
   for (const auto child : state.elastic_children)
     std::ranges::copy(waiting_sizes(child), std::back_inserter(sizes));

@@ -42,13 +42,13 @@ class ChildLives {
   /// Keeps the end of a child's attempt, until `take_progress` gives it back. Returns false if it
   /// is the end of any other attempt.
   bool keep_end(const Progress::Ended& ended);
-  void on_ended(JobId child);
+  void on_ended(JobId id);
   /// A scheduler that has restarted has forgotten that it was asked to drain.
   void on_connected(JobId child) { lives_[child].is_asked_to_drain = lives_[child].has_drained; }
   void on_borrowers(const std::vector<JobId>& borrowers);
   void on_exited(const ChildExited& news, TimePoint now, Outbox& out);
   /// Takes in the child's answer to a `Stop`.
-  void on_halted(JobId child, const Stop& request, Outbox& out);
+  void on_halted(JobId id, const Stop& request, Outbox& out);
 
   /// Returns whether the child's job must not be offered to the policy.
   bool withholds(const jobs::Job& job) const;

@@ -62,6 +62,7 @@ ChildRow Children::row_for(JobId id) const {
 
 std::vector<ChildRow> Children::rows() const {
   std::vector<ChildRow> rows;
+  rows.reserve(children_.size());
   for (const auto& [id, child] : children_) rows.push_back(row_for(id));
   for (const auto id : jobs_.children()) {
     if (!children_.contains(id) && !jobs_.at(id).is_finished()) rows.push_back(row_for(id));

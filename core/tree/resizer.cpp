@@ -172,11 +172,10 @@ void Resizer::on_allocation_resized(AllocationResized&& news, Outbox& out) {
 
 void Resizer::on_slices_answered(JobId child, const Done& answer, TimePoint now) {
   auto& state = existing(states_, child);
-  if (!children_.at(child).is_running()) {
-    state.progress = ResizeState::steady;
-  } else if (answer.tasks > 0) {
+  const bool runs = children_.at(child).is_running();
+  if (runs && answer.tasks > 0) {
     state.progress = ResizeState::draining;
-  } else if (!answer.warnings.empty()) {
+  } else if (runs && !answer.warnings.empty()) {
     state.progress = ResizeState::changing;  // The child is waiting for workers to join it.
   } else {
     state.progress = ResizeState::steady;

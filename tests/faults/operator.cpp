@@ -59,8 +59,8 @@ void Operator::submit(const Child& child, bool has_command) {
       [](Message&) {}, child.parent);
 }
 
-void Operator::ask_about(const Child& child, std::function<Message(JobId)> make,
-                         std::function<void()> if_ended) {
+void Operator::ask_about(const Child& child, const std::function<Message(JobId)>& make,
+                         const std::function<void()>& if_ended) {
   client_.ask([]() -> Message { return ListChildren{}; },
               [=, this](Message& reply) {
                 const auto* list = std::get_if<Children>(&reply);

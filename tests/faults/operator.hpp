@@ -35,8 +35,8 @@ class Operator {
   Elasticity random_terms();
   void submit(const Child& child, bool has_command);
   /// Sends the request that `make` gives for the child's unfinished job, if there is one.
-  void ask_about(const Child& child, std::function<Message(JobId)> make,
-                 std::function<void()> if_ended = {});
+  void ask_about(const Child& child, const std::function<Message(JobId)>& make,
+                 const std::function<void()>& if_ended = {});
 
   World& world_;
   Dice& dice_;
