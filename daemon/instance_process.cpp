@@ -27,7 +27,7 @@
 #include "daemon/instance/split_actors.hpp"
 #include "os/system.hpp"
 #include "os/wakeup.hpp"
-#include "transport/task_key.hpp"
+#include "transport/key_ring.hpp"
 #include "transport/versions.hpp"
 
 namespace rota::daemon {
@@ -55,9 +55,10 @@ Site site_of(const os::Folder& folder, const InstanceSetup& setup) {
 
 /// Returns the task keys of the instance and its ancestors, whose spread jobs run here too.
 std::map<std::string, std::string> task_keys_of(const Site& site, const os::Folder& root) {
+  const transport::KeyRing ring{root.keys()};
   std::map<std::string, std::string> keys;
   for (Path path = site.path; !keys.contains("/"); path = path.parent_path())
-    keys[path] = transport::task_key(root.keys(), path);
+    keys[path] = ring.task_key_of(path);
   return keys;
 }
 

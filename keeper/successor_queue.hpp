@@ -9,7 +9,8 @@ namespace rota::keeper {
 
 /// Queues the successors of one worker, or of one slice, in memory that the worker shares with its
 /// keepers. A keeper whose task has ended takes the next successor from here and starts it, without
-/// waking anybody. Invariant: each item is taken at most once, even if a keeper is killed while it
+/// waking anybody.
+/// Invariant: each item is taken at most once, even if a keeper is killed while it
 /// takes one.
 class SuccessorQueue {
  public:

@@ -26,6 +26,12 @@ std::optional<std::string> try_read_file(const Path& path) {
   }
 }
 
+std::string last_line_of(const Path& path) {
+  auto text = try_read_file(path).value_or("");
+  text.erase(text.find_last_not_of('\n') + 1);
+  return text.substr(text.rfind('\n') + 1);
+}
+
 void write_file(const Path& path, std::string_view content) {
   const auto temporary = path.string() + ".new";
   const auto file = open_file(temporary, O_WRONLY | O_CREAT | O_TRUNC);

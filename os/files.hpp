@@ -11,6 +11,8 @@ namespace rota::os {
 
 /// Returns nothing if the file cannot be read, and then `errno` says why.
 std::optional<std::string> try_read_file(const Path& path);
+/// Returns the last line that is not empty, or an empty text if the file cannot be read.
+std::string last_line_of(const Path& path);
 /// Replaces the file durably and atomically. Only its owner can read the new file.
 void write_file(const Path& path, std::string_view content);
 void sync_folder(const Path& folder);

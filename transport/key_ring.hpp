@@ -39,7 +39,8 @@ class KeyRing {
   /// Removes the key and all that were made with it, directly or not. Returns them, that one first.
   std::vector<KeyInfo> remove(const KeyInfo& key);
 
-  /// Returns an empty text if the port's own keys have not been made.
+  /// Returns the task key of the instance with that path, such as `/a/b`. It lasts as long as the
+  /// file does, and is empty if the port's own keys have not been made.
   std::string task_key_of(const std::string& instance_path) const;
   bool accepts(const TaskKey& key) const;
 

@@ -17,9 +17,4 @@ struct TaskKey {
   ROTA_FIELDS(path, value)
 };
 
-/// Returns the value of the task key of the instance with that path, such as `/` or `/a/b`.
-/// `keys_file` is the root's `Folder::keys`. The value is empty if the root has never listened, and
-/// otherwise lasts as long as that file.
-std::string task_key(const Path& keys_file, const std::string& instance_path);
-
 }  // namespace rota::transport

@@ -104,8 +104,7 @@ FileClient::~FileClient() {
   for (const auto& request : under_way_) connection_.withdraw(request.number);
   try {
     if (open_transfer_)
-      connection_.send(Upload{.home = home_, .transfer = *open_transfer_, .abandon = true},
-                       [](const Message&) {});
+      connection_.send(Upload{.transfer = *open_transfer_, .abandon = true}, [](const Message&) {});
   } catch (const std::exception&) {
     // The connection could never start, so the server has not heard of the transfer.
   }
@@ -156,7 +155,7 @@ Reply FileClient::receive() {
 
 InputList FileClient::list(const std::vector<TaskFile>& inputs, bool afresh) {
   if (inputs.empty()) return {};
-  send([&] { return ListInputs{.home = home_, .inputs = inputs, .afresh = afresh}; });
+  send([&] { return ListInputs{.inputs = inputs, .afresh = afresh}; });
   auto answer = receive<InputList>();
   if (std::ranges::any_of(answer.inputs, [&](const auto& input) {
         return input.asked >= inputs.size() || !fault_in_name(input.name).empty();
@@ -193,7 +192,7 @@ void FileClient::fetch(const std::vector<Wanted>& files,
   SpanSplitter splitter{std::move(sizes)};
   while (!splitter.is_done() || !asked.empty()) {
     while (!splitter.is_done() && asked.size() < most_under_way) {
-      Fetch request{.home = home_};
+      Fetch request;
       for (const auto& [file, offset, bytes] : asked.emplace_back(splitter.next()))
         request.extents.push_back({.path = files[file].source, .offset = offset, .bytes = bytes});
       send([request = std::move(request)] { return request; });
@@ -206,13 +205,13 @@ void FileClient::fetch(const std::vector<Wanted>& files,
 }
 
 void FileClient::await_other_ranks(const AttemptRef& attempt) {
-  send([&] { return Upload{.home = home_, .attempt_ref = attempt, .awaits_ranks = true}; });
+  send([&] { return Upload{.attempt_ref = attempt, .awaits_ranks = true}; });
   receive<Done>();
 }
 
 void FileClient::release_logs(std::vector<std::uint64_t> ids) {
   try {
-    connection_.send(Upload{.home = home_, .abandon = true, .settled_logs = std::move(ids)},
+    connection_.send(Upload{.abandon = true, .settled_logs = std::move(ids)},
                      [](const Message&) {});
   } catch (const std::exception&) {
     // The server then forgets the logs when they are old.
@@ -233,7 +232,6 @@ std::int64_t FileClient::deliver(Upload step, const std::vector<Path>& sources,
     }
   }
   const auto total = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{});
-  step.home = home_;
   step.transfer = open_transfer_.emplace(os::random_id());
   SpanSplitter splitter{std::move(sizes)};
   // The first step lists the outputs, and must be answered before any other is sent. The last step

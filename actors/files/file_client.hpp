@@ -30,12 +30,8 @@ class FileClient {
   };
 
   /// `progress`, if it is given, is set whenever the server has carried out a request.
-  FileClient(FileConnection& connection, std::string home, std::stop_token stop,
-             LastProgress* progress = nullptr)
-      : connection_(connection),
-        home_(std::move(home)),
-        stop_(std::move(stop)),
-        progress_(progress) {}
+  FileClient(FileConnection& connection, std::stop_token stop, LastProgress* progress = nullptr)
+      : connection_(connection), stop_(std::move(stop)), progress_(progress) {}
   FileClient(const FileClient&) = delete;
   FileClient& operator=(const FileClient&) = delete;
   ~FileClient();
@@ -77,7 +73,6 @@ class FileClient {
   Reply receive();
 
   FileConnection& connection_;
-  std::string home_;
   std::stop_token stop_;
   LastProgress* progress_;
   std::deque<Request> under_way_;

@@ -54,7 +54,7 @@ Result OutputSender::send(Result result) {
 }
 
 FileClient OutputSender::client_for_leftovers() const {
-  return {connection_, files_.home, stops_.leftovers.get_token(), stops_.leftovers_progress.get()};
+  return {connection_, stops_.leftovers.get_token(), stops_.leftovers_progress.get()};
 }
 
 std::optional<OutputSender::Contents> OutputSender::send_results(Result& result) {
@@ -117,7 +117,7 @@ void OutputSender::deliver(Contents contents) {
   if (contents != Contents::only_logs) {
     for (const auto& output : files_.outputs) add_output(output, contents, batch, stop);
   }
-  auto client = are_results ? FileClient{connection_, files_.home, stop} : client_for_leftovers();
+  auto client = are_results ? FileClient{connection_, stop} : client_for_leftovers();
   sent_bytes_ = client.deliver(std::move(batch.step), batch.sources, attempt_);
 }
 

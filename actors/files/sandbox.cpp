@@ -143,7 +143,7 @@ void SandboxFolder::on_disk_error(int code, const std::string& message) {
 void SandboxFolder::try_to_fill(bool afresh) {
   const auto stop = stops_.work.get_token();
   workspace_.prepare(!files_->has_other_ranks);
-  FileClient client{connection_, files_->home, stop};
+  FileClient client{connection_, stop};
   const auto list = client.list(files_->inputs, afresh);
   make_own_folder(path_, 0);
   const auto files = lay_out(list, path_);

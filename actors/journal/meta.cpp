@@ -85,22 +85,21 @@ std::map<std::string, WorkerNote> MetaTable::worker_notes() {
   return notes;
 }
 
-void MetaTable::set_worker_note(const std::string& name, const std::optional<WorkerNote>& note) {
-  const auto key = std::string{worker_prefix} + name;
-  if (note) {
-    set(key, transport::encode(*note));
+template <class T>
+void MetaTable::set_or_erase(const std::string& key, const std::optional<T>& value) {
+  if (value) {
+    set(key, transport::encode(*value));
   } else {
     database_.run("DELETE FROM meta WHERE key = ?", key);
   }
 }
 
+void MetaTable::set_worker_note(const std::string& name, const std::optional<WorkerNote>& note) {
+  set_or_erase(std::string{worker_prefix} + name, note);
+}
+
 void MetaTable::set_category(const std::string& name, const std::optional<Category>& category) {
-  const auto key = std::string{category_prefix} + name;
-  if (category) {
-    set(key, transport::encode(*category));
-  } else {
-    database_.run("DELETE FROM meta WHERE key = ?", key);
-  }
+  set_or_erase(std::string{category_prefix} + name, category);
 }
 
 }  // namespace rota::actors

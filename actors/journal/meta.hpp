@@ -14,7 +14,7 @@ class MetaTable {
  public:
   /// The key of what a category is known to need is this prefix, and then the category's name.
   static constexpr std::string_view category_prefix = "category:";
-  /// The same goes for what is remembered of a worker.
+  /// The key of a worker's note is this prefix, and then the worker's name.
   static constexpr std::string_view worker_prefix = "worker:";
   static constexpr std::string_view backup_epoch_key = "backup-epoch";
 
@@ -47,6 +47,8 @@ class MetaTable {
  private:
   template <class T>
   T value_or(std::string_view key, T otherwise);
+  template <class T>
+  void set_or_erase(const std::string& key, const std::optional<T>& value);
   [[noreturn]] void fail_to_read(std::string_view key) const;
 
   Database& database_;

@@ -10,15 +10,6 @@
 #include "os/system.hpp"
 
 namespace rota::cli {
-namespace {
-
-std::string last_line_of(const Path& log) {
-  auto text = os::try_read_file(log).value_or("");
-  text.erase(text.find_last_not_of('\n') + 1);
-  return text.substr(text.rfind('\n') + 1);
-}
-
-}  // namespace
 
 InstanceStarter::InstanceStarter(std::vector<std::string> arguments, Kind kind) : kind_(kind) {
   auto [ours, theirs] = os::make_socket_pair();
@@ -62,7 +53,7 @@ int InstanceStarter::await_ready(const os::Folder& folder) {
     if (child_->poll().value_or(0) == 0) throw;
     const bool crashed = child_->poll() > signal_exit_base;
     throw Error(
-        "the instance ended as it started: " + last_line_of(folder.log()) +
+        "the instance ended as it started: " + os::last_line_of(folder.log()) +
         (crashed ? " (if a plugin of your own crashed, add --split or `--preset easy`)" : ""));
   }
   throw Error("the instance runs, but its worker does not join; see " + folder.log().string());

@@ -10,20 +10,19 @@ namespace rota::cli {
 
 namespace {
 
-/// Adds why the child's own job waits, if the parent can be asked.
-Explanation with_cause_in_parent(Explanation why, client::Destination where) {
-  if (!why.parent || why.parent->why != ParentWait::not_started || where.at.empty()) return why;
-  auto wait = *why.parent;
+/// Returns why the child's own job waits, or an empty text if the parent cannot be asked.
+std::string cause_in_parent(const WaitForParent& wait, client::Destination where) {
+  if (where.at.empty()) return {};
   where.at = Path{wait.path}.parent_path();
+  std::string cause;
   try {
     client::for_each_explained(
         *connect(where), {.targets = {Target::of({.job = wait.job})}}, client::Detail::full,
-        [&](const TaskRow& job, const Explanation& cause) { wait.cause = message_of(job, cause); });
+        [&](const TaskRow& job, const Explanation& why) { cause = message_of(job, why); });
   } catch (const Error&) {
-    return why;  // The user's key may not reach the parent.
+    return {};  // The user's key may not reach the parent.
   }
-  why.parent = share(std::move(wait));
-  return why;
+  return cause;
 }
 
 }  // namespace
@@ -33,8 +32,14 @@ int why_command(const Invocation& call) {
   ListTasks request{.targets = parse_targets(call.operands), .fold = true, .most = 16};
   if (request.targets.empty()) request.states = {State::pending, State::held};
   bool is_first = true;
-  const auto print_task = [&](const TaskRow& task, const Explanation& found) {
-    const auto why = with_cause_in_parent(found, call.destination());
+  std::optional<std::string> cause;  // All the tasks are in one child, so its parent is asked once.
+  const auto print_task = [&](const TaskRow& task, Explanation why) {
+    if (why.parent && why.parent->why == ParentWait::not_started) {
+      auto wait = *why.parent;
+      if (!cause) cause = cause_in_parent(wait, call.destination());
+      wait.cause = *cause;
+      why.parent = share(std::move(wait));
+    }
     if (call.json()) {
       print_json(task, why);
       return;

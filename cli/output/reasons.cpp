@@ -89,8 +89,7 @@ std::string misfit_text(const Request& request, const Explanation& why) {
   } else if (!why.ending_worker.empty()) {
     text = fmt::format(
         "it may take {}, with its grace, and {}every worker that is large enough ends too soon, "
-        "such "
-        "as {}",
+        "such as {}",
         duration_text(request.planned()),
         why.parent ? "the lease of " + why.parent->path + " on " : "", why.ending_worker);
   } else if (!why.worker.empty()) {

@@ -34,7 +34,6 @@ struct OutputFile {
 
 /// Describes the files of a task that runs in a folder of its own.
 struct Sandbox {
-  std::string home;
   std::vector<TaskFile> inputs;
   std::vector<TaskFile> outputs;
   FileWriter writer;
@@ -51,8 +50,8 @@ struct Sandbox {
   AttemptId attempt{};
   InstanceId instance = root_instance;
 
-  ROTA_FIELDS(home, inputs, outputs, writer, takes_turns, worker_disk_bytes, worker_cpus,
-              has_other_ranks, may_run_again, known_disk_bytes, attempt, instance)
+  ROTA_FIELDS(inputs, outputs, writer, takes_turns, worker_disk_bytes, worker_cpus, has_other_ranks,
+              may_run_again, known_disk_bytes, attempt, instance)
 };
 
 }  // namespace rota::inline messages

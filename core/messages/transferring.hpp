@@ -63,10 +63,9 @@ struct FileEntry {
 };
 
 struct ListInputs {
-  std::string home;
   std::vector<TaskFile> inputs;
   bool afresh = false;  ///< The file server must trust no digest from before.
-  ROTA_FIELDS(home, inputs, afresh)
+  ROTA_FIELDS(inputs, afresh)
 };
 
 struct InputList {
@@ -89,9 +88,8 @@ struct Fetch {
     std::int64_t bytes = 0;
     ROTA_FIELDS(path, offset, bytes)
   };
-  std::string home;
   std::vector<Extent> extents;
-  ROTA_FIELDS(home, extents)
+  ROTA_FIELDS(extents)
 };
 
 struct Fetched {
@@ -134,7 +132,6 @@ struct Upload {
     std::string digest;
     ROTA_FIELDS(file, offset, bytes, digest)
   };
-  std::string home;
   std::uint64_t transfer = 0;  ///< This random number is the same in all the steps.
   /// Only the first step has these.
   std::vector<Output> outputs;
@@ -148,7 +145,7 @@ struct Upload {
   /// The step asks how the attempt's other ranks have ended. The answer is `busy` while one runs,
   /// and `refused` if one has failed.
   bool awaits_ranks = false;
-  ROTA_FIELDS(home, transfer, outputs, writer, umask, pieces, attempt_ref, abandon, settled_logs,
+  ROTA_FIELDS(transfer, outputs, writer, umask, pieces, attempt_ref, abandon, settled_logs,
               awaits_ranks)
 };
 

@@ -96,7 +96,7 @@ struct Slice {
 
   /// Adds `other`, or takes it away when `sign` is -1.
   void add(const Slice& other, std::int64_t sign);
-  bool is_empty() const { return Resources{}.covers(capacity); }
+  bool is_empty() const { return capacity.is_empty(); }
   /// Unlike a worker or a request, a slice may be empty.
   bool is_sound() const;
 

@@ -197,6 +197,8 @@ struct JobOptions {
   std::uint32_t ranks = 0;
   bool may_add_nodes = false;  ///< The submitter has yet to choose how many nodes the ranks need.
 
+  /// Returns the size of the child that this job is. `child` must be set.
+  ChildSize child_size() const { return {request, child->elasticity}; }
   bool is_sized_by_rota() const { return size && size->mode != SizeMode::stated; }
 
   bool operator==(const JobOptions&) const = default;

@@ -37,6 +37,11 @@ Resources most_of(const Resources& one, const Resources& other) {
   return combine(one, other, std::ranges::max);
 }
 
+Resources without(Resources all, const Resources& part) {
+  all.add(part, -1);
+  return most_of(all, {});
+}
+
 std::int64_t Request::slots_for(const Request& task) const {
   if (!holds(task)) return 0;
   auto on_each = each.cpus_milli;

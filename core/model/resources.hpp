@@ -29,6 +29,8 @@ struct Resources {
   /// Adds `other`, or takes it away when `sign` is -1.
   void add(const Resources& other, std::int64_t sign);
   bool covers(const Resources& need) const;
+  /// Says whether no amount is above 0.
+  bool is_empty() const { return Resources{}.covers(*this); }
   /// Does the same as `covers`, but ignores negative memory if `need` has no memory.
   bool suffices(const Resources& need) const;
   /// Returns these resources with the memory multiplied by `mem-overcommit`, which is in
@@ -50,6 +52,8 @@ struct Resources {
 /// These two return the smaller, or the larger, of each amount.
 Resources least_of(const Resources& one, const Resources& other);
 Resources most_of(const Resources& one, const Resources& other);
+/// Returns what is left of `all` once `part` is taken away. No amount goes below 0.
+Resources without(Resources all, const Resources& part);
 
 /// Holds all that a scheduler needs to know to place a task. Equal requests share one shape.
 struct Request {

@@ -124,12 +124,6 @@ std::string fault_in_inputs(const std::vector<TaskFile>& inputs) {
   return {};
 }
 
-InputKey key_of_input(std::string_view path) {
-  // The hash is FNV-1a, because workers and the policy must agree whatever they were built with.
-  InputKey key = 0xcbf29ce484222325U;
-  for (const char letter : plain_name(path))
-    key = (key ^ static_cast<unsigned char>(letter)) * 0x100000001b3U;
-  return key;
-}
+InputKey key_of_input(std::string_view path) { return stable_hash(plain_name(path)); }
 
 }  // namespace rota::inline model

@@ -18,13 +18,6 @@ constexpr Duration longest_pause = 1min;
 /// An empty slice stays this long, because a new one would have to register.
 constexpr Duration longest_empty = 5s;
 
-bool is_nothing(const Resources& resources) { return Resources{}.covers(resources); }
-
-Resources without(Resources all, const Resources& part) {
-  all.add(part, -1);
-  return most_of(all, {});
-}
-
 /// Adds the devices of `all` to `kept` until that has `count`, and returns the rest of `all`.
 DeviceIds fill_up(DeviceIds kept, const DeviceIds& all, std::int64_t count) {
   DeviceIds rest;
@@ -129,11 +122,11 @@ std::optional<TimePoint> Borrower::review(const Worker& worker, SliceState& stat
   if (worker.lease.keep_at_most)
     spare = least_of(spare, without(*worker.lease.keep_at_most, needed.capacity));
   shrink(worker, needed, spare, now);
-  if (!is_nothing(spare) && !could_use(worker, waiting, now)) spare = {};
+  if (!spare.is_empty() && !could_use(worker, waiting, now)) spare = {};
   state.unused = least_of(state.unused, spare);
-  if (is_nothing(state.unused) || !worker.admitted) {
+  if (state.unused.is_empty() || !worker.admitted) {
     state.unused = spare;
-    state.unused_since = is_nothing(spare) || !worker.admitted ? never : now;
+    state.unused_since = spare.is_empty() || !worker.admitted ? never : now;
     if (state.unused_since != never) state.receipt = news_.ask_for_receipt();
   } else if (state.unused_since == never) {
     state.unused_since = now;
@@ -147,7 +140,7 @@ std::optional<TimePoint> Borrower::review(const Worker& worker, SliceState& stat
   }
   shrink(worker, needed, spare, now);
   state.kept_free = spare;
-  if (!is_nothing(spare)) {
+  if (!spare.is_empty()) {
     state.empty_since = never;
     const auto due = after(state.unused_since, longest_unused);
     return due > now ? due : never;  // The policy's receipt is what is awaited then.
@@ -210,7 +203,7 @@ Reclaimer::Caps Borrower::clear_reclaimed_room(TimePoint now) {
     for (auto* allocation : staying) {
       const auto& attempt = allocation->attempt;
       const auto freed = least_of(excess, attempt.request.each);
-      if (is_nothing(freed)) continue;
+      if (freed.is_empty()) continue;
       if (attempt.lease == LeaseKind::elastic) {
         caps.emplace(attempt.id, without(attempt.request.each, freed));
       } else if (attempt.may_run_again && attempt.child == InstanceId{}) {

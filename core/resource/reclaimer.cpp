@@ -43,13 +43,12 @@ bool Reclaimer::make_room(const Claim& claim, WorkerId worker, Plan& plan, TimeP
     const auto* lease = leases_.find(child, worker);
     if (lease == nullptr || !is_overdue(claim.child, borrower, now)) continue;
     const auto cap = plan.caps.find(lease->attempt.id);
-    auto missing = most_of(need, free);
-    missing.add(free, -1);
+    const auto missing = without(need, free);
     const auto taken = cut_to_borrowed(
         least_of(missing, cap == plan.caps.end() ? lease->attempt.request.each : cap->second),
         borrower.terms(), plan.held.try_emplace(child, borrower.held).first->second);
     free.add(taken, 1);
-    if (!Resources{}.covers(taken)) takings.emplace_back(&lease->attempt, taken);
+    if (!taken.is_empty()) takings.emplace_back(&lease->attempt, taken);
   }
   if (!free.covers(need)) return false;
   for (const auto& [lease, taken] : takings) {

@@ -18,9 +18,6 @@ std::int64_t milli_on_cores(const Attempt& attempt, const Part& part) {
 
 }  // namespace
 
-Room::Room(const Resources& capacity, bool can_pin)
-    : capacity_(capacity), amounts_(capacity), cores_(cores_with_ids(capacity, can_pin)) {}
-
 Room::Room(const Resources& allocatable, const WorkerInfo& worker)
     : capacity_(allocatable),
       amounts_(allocatable, worker.slice_gpus),

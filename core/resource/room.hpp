@@ -12,7 +12,6 @@ namespace rota::resource {
 class Room {
  public:
   /// Cores have ids only if the worker can pin tasks to them.
-  Room(const Resources& capacity, bool can_pin);
   /// `allocatable` takes the place of the capacity that the worker declares.
   Room(const Resources& allocatable, const WorkerInfo& worker);
 

@@ -97,8 +97,8 @@ void Workers::on_cache_changed(WorkerId id, CacheNews&& cache) {
 }
 
 void Workers::set_drained(WorkerId id, bool drained, const std::string& reason) {
-  existing(workers_, id).info.drain_reason = reason;
   auto& worker = existing(workers_, id);
+  worker.info.drain_reason = reason;
   worker.info.drained = drained;
   announce_if_changed(worker);
 }

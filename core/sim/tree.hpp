@@ -16,7 +16,7 @@ struct Tree {
     Shared<JobOptions> job;  ///< A child is this job of its parent. It is null for the root.
 
     bool is_elastic() const { return job && job->child->elasticity; }
-    ChildSize size() const { return {job->request, job->child->elasticity}; }
+    ChildSize size() const { return job->child_size(); }
   };
 
   /// The root comes first, and each instance is directly followed by all its descendants.

@@ -18,7 +18,6 @@ constexpr std::size_t most_fruitless_instants = 100'000;
 constexpr std::size_t most_fruitless_tree_passes = 100'000;
 
 constexpr Address user{Role::client, 1};
-constexpr Address parent_as_client{Role::client, 2};
 
 /// Delivers the messages of a tree, and moves the clock. It does the work of the root's hub and of
 /// each child router.

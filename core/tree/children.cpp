@@ -97,10 +97,7 @@ TimePoint Children::deadline_of(const Child& child) const {
   return after(attempts_.at(child.attempt.value()).start, row_of(child).request.limit);
 }
 
-ChildSize Children::size_of(JobId child) const {
-  const auto& options = jobs_.at(child).options();
-  return {options.request, options.child->elasticity};
-}
+ChildSize Children::size_of(JobId child) const { return jobs_.at(child).options().child_size(); }
 
 Request Children::to_hold(const Child& child, Request asked) const {
   if (asked.each.mem_bytes > 0) return asked;

@@ -8,7 +8,8 @@ namespace rota::tree {
 
 /// Tells each child its size, and plays the parent's part in `rota resize`. A child's job says what
 /// the child is to have, and its attempt says what it holds. This class brings the second into line
-/// with the first. Invariant: a child is told of a larger size only when the parent holds it
+/// with the first.
+/// Invariant: a child is told of a larger size only when the parent holds it
 /// durably, and the parent gives up resources only when the child has stopped using them.
 class Resizer {
  public:

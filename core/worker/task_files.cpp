@@ -92,8 +92,7 @@ Shared<Sandbox> describe_sandbox(const Launch& launch, std::uint32_t rank, const
   if (!options.staging) return nullptr;
   const auto& plan = options.process.file_plan;
   return share(
-      Sandbox{.home = options.staging->home,
-              .inputs = inputs_of(options, values),
+      Sandbox{.inputs = inputs_of(options, values),
               .outputs = rank == 0 ? outputs_of(options, values) : std::vector<TaskFile>{},
               .writer = {.group = writer_group_of(plan, values.id.job),
                          .task = values.id,

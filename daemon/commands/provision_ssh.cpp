@@ -48,10 +48,8 @@ std::vector<NamedHost> name_hosts(const cli::Invocation& call) {
 std::string worker_tag_for(const transport::Access& access, const std::optional<Path>& folder,
                            const std::string& worker) {
   const auto place = folder ? folder->string() : access.endpoint;
-  std::uint64_t hash = 14695981039346656037U;  // The hash is FNV-1a.
-  for (const char letter : fmt::format("{} {} {}", access.server_key, place, worker))
-    hash = (hash ^ static_cast<unsigned char>(letter)) * 1099511628211U;
-  return fmt::format("{:016x}", hash);
+  return fmt::format("{:016x}",
+                     stable_hash(fmt::format("{} {} {}", access.server_key, place, worker)));
 }
 
 /// Returns the instance's folder. Under `--access` that is known only if the default folder belongs

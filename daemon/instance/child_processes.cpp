@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <csignal>
-#include <fstream>
 
 #include "actors/tree/child_folders.hpp"
 #include "os/fd.hpp"
@@ -13,15 +12,6 @@
 
 namespace rota::daemon {
 namespace {
-
-std::string last_line_of(const Path& log) {
-  constexpr std::streamoff most_bytes = 1000;
-  std::ifstream file{log, std::ios::ate};
-  file.seekg(std::max<std::streamoff>(std::streamoff{file.tellg()} - most_bytes, 0));
-  std::string last;
-  for (std::string line; std::getline(file, line);) last = line;
-  return last;
-}
 
 class ChildProcess : public actors::SchedulerProcess {
  public:
@@ -38,7 +28,10 @@ class ChildProcess : public actors::SchedulerProcess {
   std::optional<Exit> poll() override {
     const auto status = process_.poll();
     if (!status) return std::nullopt;
-    return Exit{*status, *status == 0 ? "" : last_line_of(log_)};
+    if (*status == 0) return Exit{};
+    constexpr std::size_t most_bytes = 1000;
+    const auto line = os::last_line_of(log_);
+    return Exit{*status, line.substr(line.size() - std::min(line.size(), most_bytes))};
   }
   void let_go() override { lifeline_.write.close(); }
   void kill() override { process_.signal(SIGKILL); }

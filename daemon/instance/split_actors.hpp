@@ -10,8 +10,7 @@
 namespace rota::daemon {
 
 /// Owns the processes that run the policy actor and the resource actor under `--split`, or a
-/// child's policy that has a user's plugin. They end
-/// with this object, or with this process.
+/// child's policy that has a user's plugin. They end with this object, or with this process.
 class SplitActors {
  public:
   void start(const os::Folder& folder, const std::vector<std::string>& roles);

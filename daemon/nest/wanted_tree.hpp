@@ -19,7 +19,7 @@ struct WantedInstance {
 
   const Request& request() const { return job.program.options->request; }
   const Nesting& nesting() const { return *job.program.options->child; }
-  ChildSize size() const { return {request(), nesting().elasticity}; }
+  ChildSize size() const { return job.program.options->child_size(); }
 };
 
 /// Returns what a child is promised: its share, or all that a fixed child holds.

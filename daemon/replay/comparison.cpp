@@ -145,24 +145,39 @@ void warn_about_unstarted(const sim::Summary& summary, const sim::Schedule& sche
   }
 }
 
+std::string preset_cell(const cli::ReplayRow& row) {
+  return row.asked.preset + (row.policy.settings.fault.empty() ? "" : " (failed)");
+}
+
+std::string length_cell(const cli::ReplayRow& row, double sim::Summary::*seconds) {
+  if (row.summary.started == 0) return "-";
+  return cli::elapsed_text(Duration{std::llround(row.summary.*seconds * 1e6)});
+}
+
+std::string slowdown_cell(const cli::ReplayRow& row) {
+  return row.summary.started == 0 ? "-" : fmt::format("{:.2f}", row.summary.mean_bounded_slowdown);
+}
+
+std::string cpu_use_cell(const cli::ReplayRow& row) {
+  return fmt::format("{:.1f}%", 100 * row.summary.utilization);
+}
+
+std::string gpu_use_cell(const cli::ReplayRow& row) {
+  return fmt::format("{:.1f}%", 100 * row.summary.gpu_utilization.value_or(0));
+}
+
 std::vector<std::vector<std::string>> comparison_table(const std::vector<cli::ReplayRow>& rows) {
   using Row = const cli::ReplayRow&;
   std::vector<std::string> header{""};
-  for (const auto& row : rows)
-    header.push_back(row.asked.preset + (row.policy.settings.fault.empty() ? "" : " (failed)"));
+  for (const auto& row : rows) header.push_back(preset_cell(row));
   std::vector<std::vector<std::string>> table{header};
   const auto add = [&](const std::string& label, const std::function<std::string(Row)>& text) {
     auto& cells = table.emplace_back(1, label);
     for (const auto& row : rows) cells.emplace_back(text(row));
   };
   const auto add_length = [&](const char* label, double sim::Summary::*seconds) {
-    add(label, [&](Row row) {
-      return row.summary.started == 0
-                 ? "-"
-                 : cli::elapsed_text(Duration{std::llround(row.summary.*seconds * 1e6)});
-    });
+    add(label, [&](Row row) { return length_cell(row, seconds); });
   };
-  const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
   add("Jobs", [](Row row) { return std::to_string(row.summary.jobs); });
   if (rows[0].skipped > 0) add("Skipped", [](Row row) { return std::to_string(row.skipped); });
   if (std::ranges::any_of(rows, [](Row row) { return row.summary.unstarted > 0; })) {
@@ -171,14 +186,10 @@ std::vector<std::vector<std::string>> comparison_table(const std::vector<cli::Re
   add_length("Mean wait", &sim::Summary::mean_wait_s);
   add_length("95th percentile wait", &sim::Summary::p95_wait_s);
   add_length("Longest wait", &sim::Summary::max_wait_s);
-  add("Mean bounded slowdown", [](Row row) {
-    return row.summary.started == 0 ? "-"
-                                    : fmt::format("{:.2f}", row.summary.mean_bounded_slowdown);
-  });
-  add("CPU utilization", [&](Row row) { return percent(row.summary.utilization); });
+  add("Mean bounded slowdown", slowdown_cell);
+  add("CPU utilization", cpu_use_cell);
   if (rows[0].summary.gpu_utilization) {
-    add("GPU utilization",
-        [&](Row row) { return percent(row.summary.gpu_utilization.value_or(0)); });
+    add("GPU utilization", gpu_use_cell);
   }
   add_length("Makespan", &sim::Summary::makespan_s);
   add("Passes", [](Row row) { return std::to_string(row.passes); });

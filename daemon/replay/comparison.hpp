@@ -30,6 +30,13 @@ void warn_about_plugin(const cli::ReplayRow& row, const std::string& subject);
 void warn_about_unstarted(const sim::Summary& summary, const sim::Schedule& schedule,
                           const std::string& subject);
 
+// These return the cells that the table of presets and the table of a tree have in common.
+std::string preset_cell(const cli::ReplayRow& row);
+std::string length_cell(const cli::ReplayRow& row, double sim::Summary::*seconds);
+std::string slowdown_cell(const cli::ReplayRow& row);
+std::string cpu_use_cell(const cli::ReplayRow& row);
+std::string gpu_use_cell(const cli::ReplayRow& row);
+
 /// Returns a table with a column for each preset. Its first row names the presets, and each further
 /// row holds a label and one figure for each.
 std::vector<std::vector<std::string>> comparison_table(const std::vector<cli::ReplayRow>& rows);

@@ -73,18 +73,11 @@ std::vector<std::vector<std::string>> tree_table(const std::vector<cli::ReplayRo
     for (std::size_t nth = 0; nth < rows.size(); ++nth) table[nth + 1].push_back(text(rows[nth]));
   };
   const auto add_length = [&](const char* heading, double sim::Summary::*seconds) {
-    add(heading, [&](Row row) {
-      return row.summary.started == 0
-                 ? "-"
-                 : cli::elapsed_text(Duration{std::llround(row.summary.*seconds * 1e6)});
-    });
+    add(heading, [&](Row row) { return length_cell(row, seconds); });
   };
-  const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
   const auto& root = rows[0];
   add("PATH", [](Row row) { return row.in_tree.value().path; });
-  add("PRESET", [](Row row) {
-    return row.asked.preset + (row.policy.settings.fault.empty() ? "" : " (failed)");
-  });
+  add("PRESET", preset_cell);
   add("JOBS", [](Row row) { return std::to_string(row.summary.jobs); });
   if (root.summary.unstarted > 0)
     add("NOT STARTED", [](Row row) { return std::to_string(row.summary.unstarted); });
@@ -93,13 +86,9 @@ std::vector<std::vector<std::string>> tree_table(const std::vector<cli::ReplayRo
   add_length("MEAN WAIT", &sim::Summary::mean_wait_s);
   add_length("P95 WAIT", &sim::Summary::p95_wait_s);
   add_length("MAX WAIT", &sim::Summary::max_wait_s);
-  add("SLOWDOWN", [](Row row) {
-    return row.summary.started == 0 ? "-"
-                                    : fmt::format("{:.2f}", row.summary.mean_bounded_slowdown);
-  });
-  add("CPU USE", [&](Row row) { return percent(row.summary.utilization); });
-  if (root.summary.gpu_utilization)
-    add("GPU USE", [&](Row row) { return percent(row.summary.gpu_utilization.value_or(0)); });
+  add("SLOWDOWN", slowdown_cell);
+  add("CPU USE", cpu_use_cell);
+  if (root.summary.gpu_utilization) add("GPU USE", gpu_use_cell);
   add_length("MAKESPAN", &sim::Summary::makespan_s);
   add("BELOW SHARE", [](Row row) {
     const auto& longest = row.in_tree.value().longest_below_share;

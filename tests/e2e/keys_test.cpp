@@ -3,7 +3,7 @@
 
 #include "client/client.hpp"
 #include "tests/e2e/fixture.hpp"
-#include "transport/task_key.hpp"
+#include "transport/key_ring.hpp"
 #include "transport/wire.hpp"
 
 namespace rota::test {
@@ -43,7 +43,7 @@ class Keys : public Program {
   std::string as_task(const std::string& key, const std::string& at) {
     return "ROTA_DIR=$PWD/unshared ROTA_TASK_DIR=$PWD/unshared ROTA_TASK_ACCESS=$PWD/" + key +
            " ROTA_TASK_AT=" + at +
-           " ROTA_TASK_KEY=" + transport::task_key(path() / "instance/keys", at) + " ";
+           " ROTA_TASK_KEY=" + transport::KeyRing{path() / "instance/keys"}.task_key_of(at) + " ";
   }
   /// Returns why the instance refuses the request, or an empty text if it does not.
   template <ClientRequest Kind>
@@ -339,7 +339,7 @@ TEST_F(Keys, BadInputMakesNoKey) {
   ok("rota start --no-worker");
   EXPECT_THAT(fails(1, "rota access create a --role client"), HasSubstr("--listen"));
   EXPECT_THAT(key_names(), IsEmpty());
-  EXPECT_EQ(transport::task_key(path() / "instance/keys", "/"), "");
+  EXPECT_EQ(transport::KeyRing{path() / "instance/keys"}.task_key_of("/"), "");
   ok("rota stop");
   start();
   make("ann", "--role client");
