@@ -36,6 +36,9 @@ using ActorHandle = caf::typed_actor<caf::reacts_to<EnvelopePtr>, caf::reacts_to
 /// further ahead than this.
 constexpr Duration longest_sleep = std::chrono::seconds{5};
 
+/// A machine whose deadlines matter little wakes only this often, so that it costs next to nothing.
+constexpr Duration longest_doze = std::chrono::minutes{1};
+
 /// Work that takes this long, such as a submission of a million jobs, leaves much memory unused.
 constexpr Duration heavy_work = std::chrono::milliseconds{200};
 
@@ -83,8 +86,14 @@ using ActorBase = ActorHandle::base;
 /// The CAF actor that drives one machine.
 class MachineActor : public ActorBase {
  public:
-  MachineActor(caf::actor_config& config, Address self, Machine* machine, transport::Router* router)
-      : ActorBase(config), role_(self.role), machine_(*machine), router_(*router), out_(self) {}
+  MachineActor(caf::actor_config& config, Address self, Machine* machine, transport::Router* router,
+               bool is_in_child)
+      : ActorBase(config),
+        role_(self.role),
+        is_in_child_(is_in_child),
+        machine_(*machine),
+        router_(*router),
+        out_(self) {}
 
   /// Whichever thread drops CAF's last reference destroys the actor, after its last handler.
   ~MachineActor() override { os::annotate_acquire(static_cast<ActorBase*>(this)); }
@@ -135,7 +144,8 @@ class MachineActor : public ActorBase {
       const auto wanted = machine_.on_idle(now, out_);
       // The counts are taken before the messages go, so whoever hears of an event finds it counted.
       os::count_activity([this](Activity& all) { machine_.give_counts(all); });
-      const auto wake = std::min(wanted, now + longest_sleep);
+      const bool may_doze = role_ == Role::metrics || (is_in_child_ && wanted == never);
+      const auto wake = std::min(wanted, now + (may_doze ? longest_doze : longest_sleep));
       // The queue always wakes now and then, so that its records follow the wall clock.
       if ((wanted == never && role_ != Role::queue) || wake >= alarm_at_) return;
       alarm_at_ = wake;
@@ -170,6 +180,7 @@ class MachineActor : public ActorBase {
   }
 
   Role role_;
+  bool is_in_child_;
   Machine& machine_;
   transport::Router& router_;
   Outbox out_;
@@ -235,10 +246,10 @@ struct ActorHost::System {
   std::vector<ActorHandle> actors;
 };
 
-ActorHost::ActorHost(transport::Router& router, Machines machines)
+ActorHost::ActorHost(transport::Router& router, Machines machines, bool is_in_child)
     : system_(std::make_unique<System>(std::move(machines))) {
   for (auto& [address, machine] : system_->machines) {
-    auto actor = system_->system->spawn<MachineActor>(address, machine.get(), &router);
+    auto actor = system_->system->spawn<MachineActor>(address, machine.get(), &router, is_in_child);
     // The pointer is not a counted reference, because the router outlives the actor system.
     auto* target = caf::actor_cast<caf::actor_control_block*>(actor);
     const bool is_direct = runs_on_senders_thread(address.role);

@@ -17,7 +17,8 @@ class ActorHost {
   using Machines = std::vector<std::pair<Address, std::unique_ptr<Machine>>>;
 
   /// Starts one thread for each machine, so a machine that waits for the disk holds up no other.
-  ActorHost(transport::Router& router, Machines machines);
+  /// A head may have hundreds of children, so an idle one looks at the clock less often.
+  ActorHost(transport::Router& router, Machines machines, bool is_in_child = false);
   ActorHost(const ActorHost&) = delete;
   ActorHost& operator=(const ActorHost&) = delete;
   ~ActorHost();

@@ -34,7 +34,8 @@ Work work_of(Role actor, const Message& message) {
   if (is_one_of<Progress, Write, Written, Stalled, Withdrawn, FromChild, Collect>(message))
     return Work::bookkeeping;
   const auto* relay = std::get_if<Relay>(&message);
-  if (is_one_of<ToChild>(message) || (relay != nullptr && relay->client == parent_as_client))
+  if (is_one_of<ToChild, PolicyMail>(message) ||
+      (relay != nullptr && relay->client == parent_as_client))
     return Work::transport;
   if (const auto* lookup = std::get_if<Lookup>(&message);
       lookup != nullptr && std::holds_alternative<Submit>(lookup->request))

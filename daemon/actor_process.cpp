@@ -6,11 +6,14 @@
 #include <cstring>
 #include <utility>
 
+#include <unistd.h>
 #include "actors/host.hpp"
 #include "actors/log.hpp"
 #include "actors/policy/actor.hpp"
+#include "actors/policy/remote_policy.hpp"
 #include "core/model/errors.hpp"
 #include "core/resource/allocator.hpp"
+#include "os/files.hpp"
 #include "os/system.hpp"
 
 namespace rota::daemon {
@@ -70,6 +73,37 @@ int serve_as_actor(Role role, const os::Folder& folder, const os::Fd& lifeline) 
   const actors::ActorHost host{router, std::move(machines)};
   log(router.run().message);
   return own_failure_status;
+}
+
+int serve_as_remote_policy(const client::Destination& root, InstanceId child, WorkerId self) {
+  // A signal to a whole service also reaches the worker, which then ends this process.
+  const auto ignored = os::catch_signals({SIGTERM, SIGINT, SIGHUP, SIGPIPE});
+  const auto log = [](const std::string& line) { os::write_all(STDERR_FILENO, line + "\n"); };
+  try {
+    const auto link = transport::dial(Address::of(self), client::locator(root));
+    transport::Router router{*link, Address::of(self), log};
+    // The one machine here gets the mail, and takes this process's figures to the child.
+    for (const auto role : {Role::worker, Role::metrics})
+      router.attach(role,
+                    [&](Envelope&& sent) { router.post(Role::policy, std::move(sent.message)); });
+    actors::PluginActivity pulse;
+    const auto ticker = os::make_ticker(watch_interval);
+    watch_plugin(pulse, ticker, router);
+    actors::ActorHost::Machines machines;
+    machines.emplace_back(Address{Role::policy},
+                          std::make_unique<actors::RemotePolicy>(child, self, pulse));
+    const actors::ActorHost host{router, std::move(machines)};
+    log(router.run().message);
+    std::_Exit(own_failure_status);  // The destructor of `host` would wait for a hung plugin.
+  } catch (const Error& error) {
+    log(error.what());
+    return own_failure_status;
+  }
+}
+
+bool is_a_crash_or_hang(int status) {
+  return status == hung_status ||
+         (status > signal_exit_base && status != signal_exit_base + SIGKILL);
 }
 
 std::optional<std::string> plugin_fault(int status) {

@@ -12,16 +12,19 @@
 #include "actors/log.hpp"
 #include "actors/metrics/accountant.hpp"
 #include "actors/policy/actor.hpp"
+#include "actors/policy/stand_in.hpp"
 #include "actors/tree/child_router.hpp"
 #include "actors/tree/root_link.hpp"
 #include "actors/tree/uplink.hpp"
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
 #include "core/resource/allocator.hpp"
+#include "daemon/actor_process.hpp"
 #include "daemon/instance/child_processes.hpp"
 #include "daemon/instance/dead_workers.hpp"
 #include "daemon/instance/folder_watch.hpp"
 #include "daemon/instance/own_worker.hpp"
+#include "daemon/instance/policy_mover.hpp"
 #include "daemon/instance/ports.hpp"
 #include "daemon/instance/restarts.hpp"
 #include "daemon/instance/split_actors.hpp"
@@ -75,7 +78,8 @@ std::set<Role> roles_in_this_process(const std::vector<std::string>& elsewhere) 
 /// instance's own worker.
 ///
 /// The actors last for only one epoch. If one of them dies under `--split`, they all begin again
-/// from the journal, as they do after any other crash.
+/// from the journal, as they do after any other crash. So they do when a child's policy actor
+/// moves.
 class Instance {
  public:
   Instance(const os::Folder& folder, const InstanceSetup& setup)
@@ -96,8 +100,13 @@ class Instance {
     auto quit = run_epoch();
     while (quit.status == Quit::restart) {
       log_(quit.message + "; restarting from the journal");
+      const auto& move = quit.policy_move;
+      if (move && move->exit_status && is_a_crash_or_hang(*move->exit_status))
+        plugin_blame_.on_policy_ended(*move->exit_status);
+      policy_mover_.on_epoch_ended(move, os::steady_now());
+      site_.policy_worker = policy_mover_.worker_name();
       replace_plugin_if_to_blame();
-      if (!restart_limit.allows_restart(os::steady_now()))
+      if (!move && !restart_limit.allows_restart(os::steady_now()))
         throw Error(quit.message + ", again and again");
       quit = run_epoch();
     }
@@ -128,9 +137,12 @@ class Instance {
     SplitActors split_actors;
     if (!elsewhere.empty()) split_actors.start(folder_, elsewhere);
     if (local_roles.contains(Role::policy))
-      machines.emplace_back(Address{Role::policy}, actors::make_policy(pulse_));
-    if (local_roles.contains(Role::resource))
-      machines.emplace_back(Address{Role::resource}, std::make_unique<resource::Allocator>());
+      machines.emplace_back(Address{Role::policy}, make_policy());
+    if (local_roles.contains(Role::resource)) {
+      machines.emplace_back(Address{Role::resource},
+                            std::make_unique<resource::Allocator>(
+                                resource::Allocator::usual_most_unrecorded, policy_mover_.place()));
+    }
     log_(fmt::format("epoch {} with preset {}", epoch_, settings_.preset));
     return run_actors(*hub, std::move(machines), split_actors, dead_workers);
   }
@@ -139,9 +151,14 @@ class Instance {
   /// child always keeps a user's plugin apart, where its crash or hang does no harm.
   std::vector<std::string> actors_elsewhere() const {
     if (setup_.split) return {"policy", "resource"};
-    const bool has_users_plugin = settings_.plugin.find('/') != std::string::npos;
-    if (site_.is_child() && has_users_plugin) return {"policy"};
+    if (site_.is_child() && settings_.has_users_plugin() && !policy_mover_.is_on_a_worker())
+      return {"policy"};
     return {};
+  }
+
+  std::unique_ptr<Machine> make_policy() {
+    if (!policy_mover_.is_on_a_worker()) return actors::make_policy(pulse_);
+    return std::make_unique<actors::PolicyStandIn>(policy_mover_.place().address);
   }
 
   std::unique_ptr<actors::Journal> open_journal() {
@@ -238,7 +255,7 @@ class Instance {
         file_server.give_up_on_old_checks();
       });
     }
-    const actors::ActorHost host{router, std::move(machines)};
+    const actors::ActorHost host{router, std::move(machines), site_.is_child()};
     if (uplink) uplink->start();
     if (root_link) root_link->start();
     for (const auto worker : dead_workers)
@@ -345,6 +362,7 @@ class Instance {
   Settings settings_;  ///< The next epoch begins with these settings.
   actors::PluginActivity pulse_;
   PluginBlame plugin_blame_;
+  PolicyMover policy_mover_{setup_.child_info && setup_.child_info->has_policy_on_worker};
   os::Wakeup needs_other_processes_;
   os::Fd signals_ = os::catch_signals({SIGTERM, SIGINT, SIGHUP, SIGCHLD, SIGPIPE});
   actors::Log log_ = actors::log_as("instance");

@@ -32,7 +32,8 @@ int dispatch(const cli::Invocation& call) {
       {"deploy", deploy_command},
       {"supervise", supervise_command},
       {"ranks", ranks_command},
-      {"actor", actor_command}};
+      {"actor", actor_command},
+      {"remote-policy", remote_policy_command}};
   for (const auto& spec : cli::command_specs())
     ROTA_ASSERT(&spec.handler != &cli::run_in_rotad || commands.contains(spec.name));
   const auto found = commands.find(call.command);

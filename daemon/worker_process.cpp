@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include <unistd.h>
 #include "actors/files/stager.hpp"
 #include "actors/host.hpp"
 #include "actors/log.hpp"
@@ -30,6 +31,19 @@ std::vector<actors::GpuDevice> devices_to_guard(const WorkerSetup& setup,
   return devices;
 }
 
+/// The process of a child's policy actor reaches the root as this worker does, and has its
+/// variables.
+Spawn describe_policy_process(const client::Destination& root) {
+  constexpr std::uint32_t private_files = 0077;
+  Spawn spawn{
+      .command = join_words({os::library_folder() / "rotad", "remote-policy", root.option()}),
+      .cwd = "/",
+      .umask = private_files};
+  for (char** variable = environ; *variable != nullptr; ++variable)
+    spawn.environment.append(*variable).push_back('\0');
+  return spawn;
+}
+
 /// Finds what the worker offers, and applies what its user has declared.
 worker::Hardware describe_hardware(const WorkerSetup& setup, const actors::VisibleGpus& gpus) {
   const bool is_emulated = setup.emulated > 0;
@@ -45,6 +59,7 @@ worker::Hardware describe_hardware(const WorkerSetup& setup, const actors::Visib
                                                          : os::Folder{instance.folder}.access());
   hardware.rank_starter =
       join_words({os::library_folder() / "rotad", "ranks", setup.instance.option()});
+  hardware.policy_process = share(describe_policy_process(setup.instance));
   hardware.idle_timeout = setup.declared.idle_timeout;
   try {
     hardware.lifetime = setup.declared.lifetime ? *setup.declared.lifetime

@@ -31,6 +31,12 @@ gtest_discover_tests(unit-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeou
 find_sources(sources faults/*.cpp)
 add_executable(fault-tests ${sources})
 target_link_libraries(fault-tests PRIVATE rota_test_scenario)
+# The fault simulation does compute. The linker may take any inline function from its helpers too.
+if(NOT ROTA_SANITIZE)
+  foreach(target fault-tests rota_test_scenario rota_test_shell)
+    target_compile_options(${target} PRIVATE -O2)
+  endforeach()
+endif()
 gtest_discover_tests(fault-tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
 find_sources(sources e2e/*.cpp)

@@ -46,11 +46,6 @@ std::string numeric_host(const HostPort& address) {
   return text.data();
 }
 
-bool is_a_request(const Message& message) {
-  return std::visit([]<class Kind>(const Kind&) { return ClientRequest<Kind>; },
-                    static_cast<const MessageKinds&>(message));
-}
-
 class SocketHub : public Hub {
  public:
   SocketHub(const std::string& endpoint, std::set<Role> local) : local_roles_(std::move(local)) {
@@ -238,10 +233,8 @@ class SocketHub : public Hub {
       throw Error("a false address");
     auto& peer = peers_[std::move(name)];
     if (peer.connection != arrival.connection) {
-      // A process that has started anew takes over its address. With a worker's key, only a policy
-      // may do so, because it moves from one worker to another.
-      const bool takes_over =
-          arrival.header.is_introduction && (rights.are_all() || sender.role == Role::policy);
+      // A process that has started anew takes over its address, if it has all rights.
+      const bool takes_over = arrival.header.is_introduction && rights.are_all();
       if (!peer.connection.empty() && !takes_over) throw Error("a false address");
       peer.connection = arrival.connection;
     }
@@ -281,23 +274,17 @@ class SocketHub : public Hub {
     }
   }
 
-  /// Passes on a frame between a descendant and its workers, its policy or another instance.
+  /// Passes on a frame between a descendant and its workers or another instance.
   void pass_for_descendant(const Arrival& arrival, const Rights& rights, const Receiver& receive) {
     const auto& from = arrival.header.from;
     const auto& to = arrival.header.to;
     const bool is_from_the_head = arrival.is_local() && is_of_the_scheduler(from.role);
-    const bool is_from_its_policy =
-        from.role == Role::policy && from.id == to.id && is_of_a_descendant(to);
     const bool is_for_the_root = is_of_the_scheduler(to.role) && !is_of_a_descendant(to);
     const bool may_reach_the_root =
         is_from_the_head && (to.role == Role::file_server || to.role == Role::resource);
-    if ((!is_from_the_head && !is_from_its_policy && from.role != Role::worker) ||
-        to.role > Role::client || (is_for_the_root && !may_reach_the_root))
+    if ((!is_from_the_head && from.role != Role::worker) || to.role > Role::client ||
+        (is_for_the_root && !may_reach_the_root))
       throw Error("a false address");
-    // A scheduler screens what its workers send, but would serve its policy as it does a client.
-    if (is_from_its_policy && !rights.are_all() &&
-        is_a_request(from_frame(arrival.frame.to_string_view()).message))
-      throw Refusal("a worker's key can neither submit nor read, even for a policy");
     note_peer(arrival, rights);
     if (is_for_the_root && local_roles_.contains(to.role)) {
       auto envelope = from_frame(arrival.frame.to_string_view());

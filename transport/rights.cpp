@@ -79,7 +79,9 @@ void Rights::refuse() const {
   const auto* rest =
       "is a client's, which cannot do a worker's part: ask for one with --role worker";
   if (role() == KeyRole::reader)
-    rest = "is a reader's, which can only look: ask for one with --role client or --role worker";
+    rest =
+        "is a reader's, which can only look: ask for one with --role client to change jobs, or "
+        "--role worker to run them";
   if (role() == KeyRole::worker)
     rest = "is a worker's, which can neither submit nor read: ask for one with --role client";
   throw Refusal(subject() + " " + rest);
@@ -100,8 +102,7 @@ bool Rights::has(Right right) const {
 
 void Rights::check_sender(const Address& from) const {
   if (are_all() || (from.role == Role::client && from != parent_as_client)) return;
-  const bool is_remote_policy = from.role == Role::policy && is_of_a_descendant(from);
-  if (from.role != Role::worker && !is_remote_policy)
+  if (from.role != Role::worker)
     throw Refusal(subject() + " cannot stand for a child or for a part of the scheduler");
   if (!has(Right::work)) refuse();
 }

@@ -64,9 +64,8 @@ void enable_heartbeats(zmq::socket_t& socket) {
 }
 
 std::string routing_id(const Address& address) {
-  // A descendant's actors share its connection, except for a policy that runs on a worker.
-  if (is_of_a_descendant(address) && address.role != Role::policy)
-    return routing_id({Role::child, address.id});
+  // A descendant's actors share its connection.
+  if (is_of_a_descendant(address)) return routing_id({Role::child, address.id});
   // The workers of one process share its connection.
   auto id = address.role == Role::worker ? process_of(WorkerId{address.id}) : address.id;
   if (is_of_the_scheduler(address.role) && !is_of_a_descendant(address)) id = 0;

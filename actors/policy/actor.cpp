@@ -72,12 +72,14 @@ Settings fall_back(const Settings& failed, const std::string& what) {
   return settings;
 }
 
-std::unique_ptr<Machine> make_policy(PluginActivity& activity) {
-  const auto load_watched =
-      [&activity](const Settings& settings) -> std::unique_ptr<policy::Strategy> {
+std::unique_ptr<Machine> make_policy(PluginActivity& activity,
+                                     std::function<std::string(const std::string&)> locate) {
+  const auto load_watched = [&activity, locate = std::move(locate)](
+                                const Settings& settings) -> std::unique_ptr<policy::Strategy> {
     const auto timeout = settings.duration("plugin-timeout", endless);
     const InsidePlugin inside{activity, timeout};
-    return std::make_unique<WatchedStrategy>(load_strategy(settings), activity, timeout);
+    return std::make_unique<WatchedStrategy>(open_plugin(locate(settings.plugin)).create(settings),
+                                             activity, timeout);
   };
   return std::make_unique<policy::Policy>(policy::PluginSource{load_watched, fall_back});
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 
+#include <functional>
 #include "core/policy/policy.hpp"
 #include "plugins/host/library.hpp"
 
@@ -24,6 +25,9 @@ struct PluginActivity {
 };
 
 /// Returns the policy machine, with the means to load the plugin that the queue will name.
-std::unique_ptr<Machine> make_policy(PluginActivity& activity);
+/// `locate` gives the name or path under which this machine has a plugin.
+std::unique_ptr<Machine> make_policy(
+    PluginActivity& activity,
+    std::function<std::string(const std::string&)> locate = std::identity{});
 
 }  // namespace rota::actors

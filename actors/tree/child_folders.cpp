@@ -46,9 +46,10 @@ void prepare_child_folder(const Site& parent, const Path& root_folder, const Chi
   }
   if (!found && nesting == nullptr) throw Error("its folder is missing");
 
+  // A folder that an earlier release has written, or that somebody has copied, may have no locks.
+  fs::create_directories(folder.locks());
   auto info = found.value_or(ChildInfo{});
   if (nesting != nullptr) {
-    if (!found) fs::create_directories(folder.locks());
     const bool is_new_job = !found || found->job.id != child.job;
     if (is_new_job && (!nesting->keeps_preset || !exists(folder.settings())))
       os::write_file(folder.settings(), with_checksum(transport::encode(nesting->choice)));

@@ -107,9 +107,10 @@ void Schedulers::on_heard(JobId child, Duration timeout, TimePoint now) {
   const auto found = entries_.find(child);
   if (found == entries_.end() || !found->second.process) return;
   auto& entry = found->second;
-  entry.unanswered_checks = 0;
+  // The first check is left out, which halves what a child that always answers costs.
+  entry.unanswered_checks = 1;
   entry.check_interval = timeout == endless ? endless : timeout / checks_in_a_timeout;
-  entry.check_at = after(now, entry.check_interval);
+  entry.check_at = after(after(now, entry.check_interval), entry.check_interval);
 }
 
 std::vector<JobId> Schedulers::watch(TimePoint now, Outbox& out) {

@@ -98,6 +98,7 @@ int status_command(const Invocation& call) {
                                                   site.pid, site.split ? ", split" : "")});
   table.add_field("Version", site.version);
   table.add({"Preset", fmt::format("{} (plugin {})", settings.preset, settings.plugin)});
+  if (!site.policy_worker.empty()) table.add({"Policy on", "worker " + site.policy_worker});
   table.add({"Parameters", config::join(parameters, " ")});
   if (status.refused > 0)
     table.add(

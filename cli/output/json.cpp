@@ -269,6 +269,7 @@ void print_json(const Status& status) {
   object["workers"] = status.workers;
   object["listen"] = text_or_null(status.site.listen);
   object["metrics"] = text_or_null(status.site.metrics);
+  object["policy_worker"] = text_or_null(status.site.policy_worker);
   object["fault"] = text_or_null(status.settings.fault);
   object["refused"] = status.refused;
   object["dropped"] = status.dropped;

@@ -132,8 +132,11 @@ std::string parent_text(const WaitForParent& wait) {
                                ? "what it has"
                                : "its share of " + model::amounts_text(terms.share));
       case ParentWait::no_worker_fits:
+        if (!wait.cause.empty()) return wait.cause;
         return fmt::format(
-            "no worker that takes tasks there could run the first waiting task of {}", child);
+            "no worker that takes tasks there could run the waiting tasks of {}, beside any fixed "
+            "children",
+            child);
       case ParentWait::grandparent:
         return parent + " is elastic too, and is waiting for room itself";
     }

@@ -16,6 +16,7 @@ config::OptionSpecs nest_options() {
       {"preset", "P", "Its policy (default easy)"},
       repeatable({"set", "K=V", "Set one of its parameters"}),
       config_option(),
+      {"policy-on", "head|worker", "Where its policy actor runs (default head)"},
       {"wait", "", "Then wait until it has ended"}};
   for (auto option : config::job_option_specs()) {
     if (option.group == "Sweeps" || option.group == "Data" || option.name == "name" ||
@@ -90,6 +91,10 @@ CommandSpecs process_commands() {
        .handler = run_in_rotad,
        .summary = "One actor of `rota start --split`",
        .operands = "ROLE CLOCK..."},
+      {.name = "remote-policy",
+       .handler = run_in_rotad,
+       .summary = "The policy actor of `rota nest --policy-on worker`",
+       .operands = "INSTANCE ADDRESS..."},
   };
 }
 

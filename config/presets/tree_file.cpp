@@ -19,10 +19,10 @@ class TreeReader {
   DescribedInstance read(const toml::table& table, bool is_top) {
     static const std::vector<std::string> top_keys{"preset", "set", "child"};
     static const std::vector<std::string> child_keys{
-        "name",     "count",   "preset",    "set",          "child", "cpus", "mem",
-        "gpus",     "disk",    "resources", "nodes",        "time",  "bind", "grace",
-        "priority", "require", "prefer",    "tolerate",     "tag",   "with", "apart",
-        "share",    "limit",   "weight",    "reclaim-after"};
+        "name",     "count",   "preset",    "set",           "child",    "cpus", "mem",
+        "gpus",     "disk",    "resources", "nodes",         "time",     "bind", "grace",
+        "priority", "require", "prefer",    "tolerate",      "tag",      "with", "apart",
+        "share",    "limit",   "weight",    "reclaim-after", "policy-on"};
     static const std::vector<std::string> lists{"require", "prefer", "tolerate",
                                                 "tag",     "with",   "apart"};
     const auto& known = is_top ? top_keys : child_keys;

@@ -1,9 +1,7 @@
 #include "core/jobs/worker_table.hpp"
 
-#include <fmt/core.h>
-
 #include "core/model/assert.hpp"
-#include "core/model/text.hpp"
+#include "core/model/misfit.hpp"
 
 namespace rota::jobs {
 
@@ -67,34 +65,11 @@ std::vector<Resources> WorkerTable::largest() const {
 }
 
 std::string WorkerTable::describe_misfit(const Request& request) const {
-  std::uint32_t fitting = 0;
-  const WorkerInfo* largest = nullptr;
-  std::string objection;
+  MisfitCheck check{request, overcommit_milli()};
   for (const auto& [id, worker] : workers_) {
-    if (worker.drained) continue;
-    if (request.suits(overcommitted(worker.capacity))) {
-      if (!request.rules->admits(worker.labels, worker.taints)) {
-        if (objection.empty() || request.rules->unmet(worker.labels) == nullptr)
-          objection = request.rules->objection(worker.labels, worker.taints);
-      } else if (++fitting == request.nodes) {
-        return {};
-      }
-    }
-    if (largest == nullptr || worker.capacity > largest->capacity) largest = &worker;
+    if (check.add(worker)) break;
   }
-  const auto need = resources_text(request.least_worker());
-  if (!objection.empty()) {
-    return fmt::format("a job needs {}, and {} keeps it off {} workers that could hold that",
-                       request_text(request), printable(objection),
-                       fitting > 0 ? "too many of the" : "the");
-  }
-  if (fitting > 0) {
-    return fmt::format("a job needs {} workers with {} each, but only {} can hold that",
-                       request.nodes, need, counted(fitting, "worker"));
-  }
-  return fmt::format("no worker can hold a job that needs {} ({})", need,
-                     largest != nullptr ? "the largest has " + resources_text(largest->capacity)
-                                        : "none is taking work");
+  return check.problem();
 }
 
 void WorkerTable::check_invariants() const {

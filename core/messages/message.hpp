@@ -7,6 +7,7 @@
 #include "core/messages/journalling.hpp"
 #include "core/messages/launching.hpp"
 #include "core/messages/leasing.hpp"
+#include "core/messages/remote_policy.hpp"
 #include "core/messages/request_table.hpp"
 #include "core/messages/scheduling.hpp"
 #include "core/model/assert.hpp"
@@ -45,11 +46,13 @@ struct Quit {
   int status = 0;
   std::string message;
   bool keep_workers = false;
+  std::optional<PolicyMove> policy_move;
 };
 
 /// A machine sends this to have a line written to its process's log.
 struct Notice {
   std::string text;
+  ROTA_FIELDS(text)
 };
 
 template <class Kind, class... Kinds>
@@ -76,7 +79,7 @@ using OtherKinds =
              Quit, Notice, ExplainTasks, TaskExplanations, TryPreset, ApplySettings, PolicyState,
              Stalled, Dropped, Usage, ReadMeter, ChildAway, ChildHello, ToChild, FromChild,
              ChildConnected, ResizeAllocation, TransferFailure, CheckAttempt, Crowded,
-             DependencyNews, LeaseTerms, LeaseNeed, CheckSchedulers, ChildExited>;
+             DependencyNews, LeaseTerms, LeaseNeed, CheckSchedulers, ChildExited, PolicyMail>;
 
 template <class... Rows>
 auto list_all_kinds(RequestTable<Rows...> table)

@@ -12,7 +12,8 @@ bool may_send(const Address& from, Role to) {
     return to == Role::child_router && is_among<Kind, ChildHello, Relay>;
   if (from.role == Role::worker) {
     return (to == Role::resource && is_among<Kind, Hello, Report>) ||
-           (to == Role::metrics && is_among<Kind, Usage>);
+           (to == Role::metrics && is_among<Kind, Usage>) ||
+           (to == Role::policy && is_among<Kind, PolicyMail>);
   }
   if constexpr (ClientRequest<Kind>) {
     return is_request_for<Kind>(to) && (!row_of<Kind>.only_from_parent || from == parent_as_client);
@@ -84,6 +85,7 @@ bool is_sound(const Report& report) {
          (!report.cache || is_sound(*report.cache)) &&
          std::ranges::all_of(report.given_back,
                              [](const auto& lease) { return lease.second.is_sound(); }) &&
+         (!report.policy_result || is_sound(*report.policy_result)) &&
          (!report.granted || report.granted->is_sound()) &&
          (!report.costs || is_sound(*report.costs));
 }

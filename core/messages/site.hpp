@@ -21,13 +21,14 @@ struct Site {
   InstanceId parent{};
   JobId job{};  ///< A child is this job of its parent.
   bool has_command = false;
-  std::string version;  ///< The scheduler is of this release of Rota.
+  std::string version;        ///< The scheduler is of this release of Rota.
+  std::string policy_worker;  ///< This is empty unless the policy actor runs on a worker.
 
   bool is_child() const { return size.has_value(); }
   bool is_elastic() const { return size && size->elasticity; }
 
   ROTA_FIELDS(folder, host, pid, listen, split, metrics, path, size, instance, parent, job,
-              has_command, version)
+              has_command, version, policy_worker)
 };
 
 }  // namespace rota::inline messages

@@ -124,9 +124,8 @@ struct Orders {
   std::vector<OutputReceipt> receipts;
   std::vector<AttemptId> recorded;
   std::optional<Slice> given_back;  ///< An elastic child gives this much of its slice back.
-  /// A slice is to start its instance's policy actor with these arguments, or to end it if they are
-  /// empty.
-  std::optional<Words> policy;
+  /// A slice is to start its instance's policy actor, which dials the hub under this address.
+  std::optional<WorkerId> policy;
   bool dismissed = false;
   std::optional<WorkerSettings> worker_settings;  ///< This is set when the settings have changed.
   ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,

@@ -43,6 +43,8 @@ struct Settings {
     return Duration{number(name, otherwise.count())};
   }
 
+  /// A built-in plugin has a name, and a user's plugin a path.
+  bool has_users_plugin() const { return plugin.find('/') != std::string::npos; }
   std::int64_t mem_overcommit_milli() const { return number("mem-overcommit", 1000); }
 
   ROTA_FIELDS(preset, plugin, values, fault)

@@ -13,6 +13,10 @@ void Planner::on_new_plugin(const Settings& settings) {
   refusals_ = {};
 }
 
+void Planner::set_yielding(bool is_yielding) {
+  if (!std::exchange(is_yielding_, is_yielding) && is_yielding) backlog().reservations().drop_all();
+}
+
 bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   view_.begin_pass(now);
   succession_ = Succession::none;
@@ -27,7 +31,8 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
 
   // A walk that was cut short has not offered the freed room to every job.
   if (!is_overtaken_) view_.clear_freed();
-  view_.successors().update(with_successors_ ? succession_ : Succession::none, proposal_);
+  view_.successors().update(with_successors_ && !is_yielding_ ? succession_ : Succession::none,
+                            proposal_);
   next_pass_ = std::min(next_pass_, view_.end_pass());
   return wants_another_pass_ && has_started_a_task && backlog().first() != nullptr;
 }
@@ -72,7 +77,7 @@ bool Planner::move_near_inputs(const WaitingJob& job, Slot& slot,
 }
 
 bool Planner::reserve(WaitingJob& job, const Slot& slot) {
-  if (!check_slot(job, slot)) return false;
+  if (!check_slot(job, slot) || is_yielding_) return false;
   backlog().reservations().reserve_next(job, slot);
   return true;
 }

@@ -37,7 +37,10 @@ class Planner {
 
   void begin_epoch(std::uint64_t epoch) { proposal_.begin_epoch(epoch); }
   void on_new_plugin(const Settings& settings);
-  void set_with_successors(bool with_successors) { with_successors_ = with_successors; }
+  /// While an elastic child yields, the room that its tasks free goes to its parent. It then plans
+  /// nothing ahead, since a reservation, a claim or a successor would count on that room.
+  void set_yielding(bool is_yielding);
+  bool is_yielding() const { return is_yielding_; }
 
   /// Returns whether another pass must follow at once. One must also follow if the strategy throws.
   bool run_pass(Strategy& strategy, TimePoint now);
@@ -94,6 +97,7 @@ class Planner {
 
   View& view_;
   bool with_successors_;
+  bool is_yielding_ = false;
   std::int64_t disk_share_milli_ = 0;
   ProposalBuilder proposal_;
   Refusals refusals_;

@@ -38,7 +38,7 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](const Changes& changes) {
         needs_pass_ = true;
         warnings_seen_ = changes.warnings;
-        planner_.set_with_successors(is_live_ && !changes.is_yielding);
+        planner_.set_yielding(changes.is_yielding);
         receipt_due_ = std::max(receipt_due_, changes.receipt);
         news_since_ = std::min(news_since_, changes.since);
         for (const auto& event : changes.events) {

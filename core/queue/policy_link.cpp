@@ -47,19 +47,22 @@ void PolicyLink::on_policy_state(PolicyState&& state) {
 void PolicyLink::on_use_preset(const Caller& caller, UsePreset&& request, TimePoint now,
                                Outbox& out) {
   const auto number = ++questions_asked_;
-  questions_.emplace(number, Question{.caller = caller, .deadline = now + trial_patience});
+  questions_.emplace(
+      number, Question{.caller = caller, .deadline = now + trial_patience, .change = request});
   out.send(Role::policy, TryPreset{.number = number, .request = std::move(request)});
 }
 
 void PolicyLink::on_trial(TryPreset&& trial, Outbox& out) {
-  const auto question = questions_.extract(trial.number);
-  if (!question) return;
+  auto question = questions_.extract(trial.number);
+  if (!question || question.mapped().answers) return;
   const auto& caller = question.mapped().caller;
   if (!trial.problem.empty()) {
     out.reply(caller, Failure{.message = std::move(trial.problem), .bad_input = true});
     return;
   }
-  const auto& settings = trial.request.settings;
+  // The policy may run on a worker, which has no say in what the head loads.
+  auto& change = question.mapped().change;
+  const auto& settings = change.settings;
   commits_.switch_settings_after_commit(settings);
   auto& mail = commits_.after_commit();
   // The reply goes first, so that a plugin that crashes at once cannot make the client ask again.
@@ -67,7 +70,7 @@ void PolicyLink::on_trial(TryPreset&& trial, Outbox& out) {
   mail.send(Role::resource, ApplySettings{settings});
   mail.send(Role::policy, ApplySettings{settings});
   mail.notice("switched to preset " + printable(settings.preset));
-  jobs_.record(std::move(trial.request));
+  jobs_.record(std::move(change));
 }
 
 void PolicyLink::on_preset_committed(Settings settings) {
@@ -145,10 +148,10 @@ JobRef PolicyLink::ref_of(const TaskId& task) const {
 }
 
 void PolicyLink::on_task_explanations(TaskExplanations&& answer, TimePoint now, Outbox& out) {
-  auto node = questions_.extract(answer.number);
-  if (!node) return;
-  auto& question = node.mapped();
-  ROTA_ASSERT(question.answers && answer.list.size() <= question.asked.size());
+  const auto found = questions_.find(answer.number);
+  if (found == questions_.end()) return;
+  auto& question = found->second;
+  if (!question.answers || answer.list.size() > question.asked.size()) return;
   for (std::size_t nth = 0; nth < answer.list.size(); ++nth) {
     auto& [explanation, start, running, running_without_limit] = answer.list[nth];
     if (start) explanation.start = jobs_.wall_clock().at(*start);
@@ -162,6 +165,7 @@ void PolicyLink::on_task_explanations(TaskExplanations&& answer, TimePoint now, 
     placeholder = std::move(explanation);
   }
   out.reply(question.caller, std::move(*question.answers));
+  questions_.erase(found);
 }
 
 void PolicyLink::on_disconnected(const Address& client) {

@@ -40,8 +40,9 @@ class PolicyLink {
     Caller caller;
     TimePoint deadline{};
     std::optional<Explanations> answers;  ///< It is unset for a `UsePreset`.
-    std::vector<JobId> jobs;              ///< The policy is asked about a task of each of these.
-    std::vector<std::size_t> asked;       ///< The policy is to give the answers at these indices.
+    UsePreset change;
+    std::vector<JobId> jobs;         ///< The policy is asked about a task of each of these.
+    std::vector<std::size_t> asked;  ///< The policy is to give the answers at these indices.
   };
 
   void use_settings(Settings settings);

@@ -56,6 +56,7 @@ TimePoint Allocator::on_idle(TimePoint now, Outbox& out) {
   if (!has_begun_) return never;
   membership_.remove_silent_workers(now, out);
   workers_.report_recovery();
+  const auto seat_deadline = policy_seat_.advance(now, out);
   const auto lease_deadline = tenancy_.advance(now, out);
   const auto drain_deadline = membership_.advance_drains(now);
   deliver_input(now);
@@ -65,8 +66,8 @@ TimePoint Allocator::on_idle(TimePoint now, Outbox& out) {
   const auto recall_deadline = successors_.answer_waiters(now, out);
   shutdown_.advance(out);
   sessions_.send_orders(out);
-  return std::min({recall_deadline, lease_deadline, drain_deadline, health_.next_review(),
-                   sessions_.next_check()});
+  return std::min({recall_deadline, lease_deadline, drain_deadline, seat_deadline,
+                   health_.next_review(), sessions_.next_check()});
 }
 
 void Allocator::give_counts(Activity& to) {
@@ -106,17 +107,24 @@ void Allocator::on_offer(Offer& offer) {
 void Allocator::on_withdraw(const Withdraw& withdraw, TimePoint now) {
   ready_.withdraw(withdraw);
   std::vector<AttemptId> recalled;
+  bool may_move = false;
   for (const auto& [job, tasks] : withdraw.tasks) {
     allocations_.for_each_of(job, tasks, [&](Allocation& allocation) {
       if (allocation.phase == Allocation::Phase::queued) {
         successors_.withdraw(allocation);
         recalled.push_back(allocation.attempt.id);
+        const auto* ready = ready_.find(allocation.attempt.task.job);
+        if (!withdraw.stop && ready != nullptr &&
+            (ready->options().origin || ready->options().spread))
+          may_move = true;
       }
       if (withdraw.stop) attempts_.stop(allocation, now);
       if (withdraw.limit) attempts_.set_limit(allocation, *withdraw.limit);
     });
   }
-  successors_.await_recall(withdraw.serial, std::move(recalled), now);
+  // A task that moves to another instance must be sure not to have started here.
+  successors_.await_recall(withdraw.serial, std::move(recalled), now,
+                           may_move ? endless : Successors::recall_patience);
 }
 
 void Allocator::on_verdicts(const Verdicts& verdicts, TimePoint now) {
@@ -146,6 +154,7 @@ void Allocator::on_hello(Hello& hello, TimePoint now, Outbox& out) {
     membership_.join(*newcomer, now, out);
   }
   membership_.on_hello(hello, now, out);
+  policy_seat_.on_hello(hello);
 }
 
 void Allocator::on_report(WorkerId worker, Report& report, TimePoint now, Outbox& out) {
@@ -162,6 +171,7 @@ void Allocator::on_report(WorkerId worker, Report& report, TimePoint now, Outbox
   }
   for (const auto attempt : report.returned) successors_.take_back(attempt);
   for (const auto& wanted : report.wants) input_.on_wanted(wanted, now, out);
+  if (report.policy_result) policy_seat_.on_process_ended(worker, *report.policy_result);
   membership_.on_presence(worker, report.presence, now, out);
 }
 

@@ -6,6 +6,7 @@
 #include "core/resource/health_review.hpp"
 #include "core/resource/input_relay.hpp"
 #include "core/resource/membership.hpp"
+#include "core/resource/policy_seat.hpp"
 #include "core/resource/proposals.hpp"
 #include "core/resource/shutdown.hpp"
 
@@ -21,8 +22,11 @@ class Allocator : public Machine {
   /// a slow disk holds back new starts, and does not fill the memory.
   static constexpr std::size_t usual_most_unrecorded = 8192;
 
-  explicit Allocator(std::size_t most_unrecorded = usual_most_unrecorded)
-      : most_unrecorded_(most_unrecorded) {}
+  explicit Allocator(std::size_t most_unrecorded = usual_most_unrecorded,
+                     const PolicyPlace& policy = {})
+      : most_unrecorded_(most_unrecorded), policy_seat_(policy, sessions_, workers_) {
+    if (policy.excuses_unreachable) workers_.excuse_unreachable();
+  }
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
@@ -79,6 +83,7 @@ class Allocator : public Machine {
   Membership membership_{sessions_,   workers_, allocations_, attempts_,
                          successors_, slices_,  tenancy_};
   Shutdown shutdown_{sessions_, workers_, allocations_, attempts_};
+  PolicySeat policy_seat_;
 };
 
 }  // namespace rota::resource

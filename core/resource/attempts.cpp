@@ -51,10 +51,11 @@ void Attempts::adopt(Allocation& allocation, TimePoint now) {
   allocations_.book(allocation, now);
   const auto& attempt = allocation.attempt;
   if (attempt.request.each.cpus_milli > 0) news_.tell_policy(Allocated{attempt});
-  if (attempt.lease != LeaseKind::elastic) news_.attempt_started(attempt, /*awaits_permit=*/false);
+  if (attempt.lease != LeaseKind::elastic && !allocation.discarded)
+    news_.attempt_started(attempt, /*awaits_permit=*/false);
   // If it was to stop while it was queued, its worker has not been told so yet.
   const bool was_to_stop = std::exchange(allocation.stopping, false);
-  if (was_to_stop || stopping_all_) stop(allocation, now);
+  if (was_to_stop || stopping_all_ || allocation.discarded) stop(allocation, now);
 }
 
 void Attempts::restore(Attempt&& attempt, TimePoint now) {

@@ -145,9 +145,11 @@ std::optional<TimePoint> Borrower::review(const Worker& worker, SliceState& stat
     const auto due = after(state.unused_since, longest_unused);
     return due > now ? due : never;  // The policy's receipt is what is awaited then.
   }
-  // While tasks wait, an empty slice stays, because it shows where they cannot start.
+  // While tasks wait, an empty slice that is open stays, because it shows where they cannot start.
   const bool is_empty = worker.info.slice().is_empty() && allocations_.attempts_on(id).empty();
-  state.empty_since = is_empty && waiting.empty() ? std::min(state.empty_since, now) : never;
+  state.empty_since = is_empty && (waiting.empty() || !worker.lease.is_open)
+                          ? std::min(state.empty_since, now)
+                          : never;
   if (now >= after(state.empty_since, longest_empty)) sessions_.dismiss(id);
   if (!worker.info.slice().is_empty()) return std::nullopt;
   return sessions_.is_dismissed(id) ? never : after(state.empty_since, longest_empty);

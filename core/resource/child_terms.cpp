@@ -44,10 +44,12 @@ std::vector<LeaseState> ChildTerms::list_leases(InstanceId child, const Tenant& 
       if (allocation.ranks.has_ended(rank)) continue;
       const auto& worker = workers_.at(attempt.parts[rank].worker);
       const auto& info = worker.info;
+      // A worker that is to shrink needs its room back, and only an elastic child can give that.
+      const bool is_wanted_back = worker.shrinking && attempt.lease == LeaseKind::elastic;
       auto& lease = list.emplace_back(LeaseState{
           .lease = {id, info.id},
           .is_open = workers_.is_open_to_children(worker) && !allocation.stopping &&
-                     tenant.row.request.rules->unmet(info.labels) == nullptr,
+                     !is_wanted_back && tenant.row.request.rules->unmet(info.labels) == nullptr,
           .is_drained = info.drained || worker.lease.is_drained,
           .is_unreachable = !sessions_.in_session(info.id) || worker.lease.is_unreachable,
           .drain_reason = info.drained ? info.drain_reason : worker.lease.drain_reason,

@@ -9,12 +9,9 @@ namespace rota::resource {
 namespace {
 
 /// Each turn is a job for the policy, so there must not be many. The next order follows at once.
-constexpr std::size_t most_turns = 64;
-/// A claimant has at most this many turns for which no room is free.
+constexpr std::size_t most_turns_with_room = 64;
+/// Of a claimant's turns that find no room at all, only this many are listed.
 constexpr std::size_t most_waiting_turns = 16;
-/// Of those, it borrows with at most this many for one request. Jobs that differ only in their time
-/// limits would otherwise use up all those turns, and hide the smaller jobs behind them.
-constexpr int most_equal_waiting_turns = 2;
 
 /// This has a bit for each of the `amount_kinds`.
 using Kinds = std::bitset<amount_kinds.size()>;
@@ -30,94 +27,127 @@ double fraction(std::int64_t part, std::int64_t total) {
   return static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(total, 1));
 }
 
+Kinds kinds_in(const Amounts& amounts) {
+  return kinds_where([&](auto kind) { return amounts.*kind > 0; });
+}
+
+/// Returns the resources of which a task of that size would take its child past the bound.
+Kinds kinds_past(const Amounts& bound, const Amounts& held, const Amounts& size) {
+  return kinds_in(size) &
+         kinds_where([&](auto kind) { return held.*kind + size.*kind > bound.*kind; });
+}
+
+/// A share that names no CPUs or no memory does not bound them, since every task needs some.
+bool fits_into_share(const Amounts& share, const Amounts& held, const Amounts& size) {
+  const auto gpus = kinds_where([](auto kind) { return kind == &Amounts::gpus_milli; });
+  return (kinds_in(size) & kinds_in(share)).any() &&
+         (kinds_past(share, held, size) & (kinds_in(share) | gpus)).none();
+}
+
+bool is_stuck(const Turn& turn) { return turn.kind != Turn::Kind::has_room && !turn.gathering; }
+
 /// Follows one claimant through the order, as if it had got all its turns so far.
 class Cursor {
  public:
-  explicit Cursor(const Claimant& claimant) : claimant_(claimant), held_(claimant.held) {}
+  explicit Cursor(const Claimant& claimant)
+      : claimant_(claimant),
+        held_(claimant.held),
+        favoured_group_(claimant.is_favoured ? claimant.first_group() : std::nullopt) {}
 
-  /// Moves on to a task that is within the limit. Returns false if there is none.
+  /// Moves on to a task that is within the limit. Returns false if there is none. The tasks that
+  /// fit into the share come first, with a favoured one that leaves the other shares their room,
+  /// and the others are visited in a second round.
   bool find_task() {
-    for (; group_ < claimant_.groups.size() && waiting_turns_.size() < most_waiting_turns;
-         skip_group()) {
-      if (taken_ >= group().count) continue;
-      if (std::ranges::count(waiting_turns_, group().request) >= most_equal_waiting_turns &&
-          !is_in_share())
-        continue;
-      const auto over_limit = kinds_past(claimant_.terms.limit, held_) | (needed() & at_limit_);
-      if (over_limit.none()) return true;
-      // A later task must not take what this one waits for its own child to free.
-      if (group().is_feasible && claimant_.terms.limit.covers(group().size))
-        at_limit_ |= over_limit;
+    for (;;) {
+      if (group_ == claimant_.groups.size()) {
+        if (std::exchange(is_borrowing_, true)) return false;
+        group_ = 0;
+        at_limit_.reset();
+      } else if (is_task_due()) {
+        return true;
+      } else {
+        ++group_;
+      }
     }
-    return false;
-  }
-
-  bool is_in_share() const {
-    return could_be_in_share() && (kinds_past_share(held_) | (needed() & at_share_)).none();
   }
 
   /// Returns the claimant's place in the order. A smaller one comes first.
-  std::tuple<bool, bool, double> place(const Amounts& total) const {
+  std::tuple<bool, bool, bool, double> place(const Amounts& total) const {
     const bool is_senior = claimant_.is_senior && !has_had_a_turn_;
-    if (!is_in_share()) return {true, !is_senior, borrowing_of(claimant_.terms, held_, total)};
-    double filled = 0;
+    double need = is_borrowing_ ? borrowing_of(claimant_.terms, held_, total) : 0;
     for (const auto kind : amount_kinds) {
       const auto share = claimant_.terms.share.*kind;
-      if (share > 0) filled = std::max(filled, fraction(held_.*kind, share));
+      if (share > 0 && !is_borrowing_) need = std::max(need, fraction(held_.*kind, share));
     }
-    return {false, !is_senior, filled};
+    return {is_borrowing_, !is_favoured(), !is_senior, need};
   }
 
-  /// Counts the present task as served. If it has no room, the rest of its group is skipped.
-  void take_turn(bool has_room) {
-    if (group().is_feasible) {
-      if (could_be_in_share()) at_share_ |= kinds_past_share(held_);
+  Turn turn(std::size_t claimant) const {
+    return {.claimant = claimant,
+            .group = group_,
+            .count = 1,
+            .is_in_share = !is_borrowing_ && is_owed(),
+            .is_favoured = is_favoured()};
+  }
+
+  /// Says whether the claimant has no task that is smaller than the present one, and could take its
+  /// place.
+  bool is_smallest() const { return !claimant_.has_task_to_pass(group().size); }
+
+  void take_turn(const Turn& turn) {
+    ++taken_[group_];
+    if (turn.kind != Turn::Kind::waits) {
       held_.add(group().size);
       has_had_a_turn_ = true;
     }
-    ++taken_;
-    if (has_room) return;
-    waiting_turns_.push_back(group().request);
-    skip_group();
+    // Once a request has found neither room nor a worker to gather on, its other tasks will not.
+    if (is_stuck(turn)) waiting_requests_.push_back(group().request);
+  }
+  std::size_t stuck_turns() const { return waiting_requests_.size(); }
+
+  /// Says whether room may gather for the present task. Only one borrower gets that without a
+  /// favour.
+  bool may_gather(bool& does_a_borrower_gather) const {
+    if (is_borrowing_ && !claimant_.can_reach(group())) return false;
+    if (is_favoured()) return true;
+    return is_smallest() && (!is_borrowing_ || !std::exchange(does_a_borrower_gather, true));
   }
 
-  std::size_t group_index() const { return group_; }
   const Claimant::Group& group() const { return claimant_.groups[group_]; }
 
  private:
-  void skip_group() {
-    ++group_;
-    taken_ = 0;
+  bool is_favoured() const { return group_ == favoured_group_ && taken_[group_] == 0; }
+
+  bool is_task_due() {
+    if (taken_[group_] >= group().count) return false;
+    const auto& size = group().size;
+    const auto over_limit =
+        kinds_past(claimant_.terms.limit, held_, size) | (kinds_in(size) & at_limit_);
+    // A later task must not take what this one waits for its own child to free.
+    if (group().is_feasible && claimant_.terms.limit.covers(size)) at_limit_ |= over_limit;
+    return over_limit.none() && std::ranges::count(waiting_requests_, group().request) == 0 &&
+           (is_borrowing_ || is_owed() || (is_favoured() && claimant_.can_reach(group())));
   }
-  Kinds needed() const {
-    return kinds_where([&](auto kind) { return group().size.*kind > 0; });
-  }
-  Kinds shared() const {
-    return kinds_where([&](auto kind) { return claimant_.terms.share.*kind > 0; });
-  }
-  Kinds kinds_past(const Amounts& bound, const Amounts& held) const {
-    return needed() &
-           kinds_where([&](auto kind) { return held.*kind + group().size.*kind > bound.*kind; });
-  }
-  /// A share that names no CPUs or no memory does not bound them, since every task needs some.
-  Kinds kinds_past_share(const Amounts& held) const {
-    const auto gpus = kinds_where([](auto kind) { return kind == &Amounts::gpus_milli; });
-    return kinds_past(claimant_.terms.share, held) & (shared() | gpus);
-  }
-  /// Says whether the task would be within the share if the child held nothing else.
-  bool could_be_in_share() const {
-    return (needed() & shared()).any() && kinds_past_share({}).none();
+
+  /// A favoured task is owed its room as soon as its child has less than its share. Were it to wait
+  /// until the whole task fits, the child would stay below its share for twice as long.
+  bool is_owed() const {
+    const auto& share = claimant_.terms.share;
+    if (!is_favoured()) return fits_into_share(share, held_, group().size);
+    const auto used_up = kinds_where([&](auto kind) { return held_.*kind >= share.*kind; });
+    return claimant_.could_be_in_share(group()) &&
+           (used_up & kinds_in(share) & kinds_in(group().size)).none();
   }
 
   const Claimant& claimant_;
   Amounts held_;
+  std::optional<std::size_t> favoured_group_;
   std::size_t group_ = 0;
-  std::int64_t taken_ = 0;
-  std::vector<std::size_t> waiting_turns_;  ///< This has the request of each.
+  bool is_borrowing_ = false;
+  std::vector<std::int64_t> taken_ = std::vector<std::int64_t>(claimant_.groups.size());
+  std::vector<std::size_t> waiting_requests_;
   bool has_had_a_turn_ = false;
-  // An earlier task has found too little of these resources left in the share, or below the limit.
-  Kinds at_share_;
-  Kinds at_limit_;
+  Kinds at_limit_;  ///< An earlier task has found too little of these resources below the limit.
 };
 
 }  // namespace
@@ -134,31 +164,58 @@ double borrowing_of(const Elasticity& terms, const Amounts& held, const Amounts&
   return largest / fraction(terms.weight_milli, whole);
 }
 
-std::vector<Turn> fair_order(std::span<const Claimant> claimants, Amounts free,
+std::optional<std::size_t> Claimant::first_group() const {
+  const auto first = std::ranges::find_if(groups, [&](const Group& group) {
+    return group.is_feasible && terms.limit.covers(group.size);
+  });
+  if (first == groups.end()) return std::nullopt;
+  return static_cast<std::size_t>(first - groups.begin());
+}
+
+bool Claimant::has_task_to_pass(const Amounts& size) const {
+  return std::ranges::any_of(groups, [&](const Group& other) {
+    return other.is_feasible && other.size != size && size.covers(other.size) &&
+           kinds_in(other.size) == kinds_in(size);
+  });
+}
+
+bool Claimant::can_reach(const Group& group) const {
+  return kinds_past(within_reach, {}, group.size).none();
+}
+
+bool Claimant::could_be_in_share(const Group& group) const {
+  return fits_into_share(terms.share, {}, group.size);
+}
+
+std::vector<Turn> fair_order(std::span<const Claimant> claimants, const FreeRoom& room,
                              const Amounts& total) {
   std::vector<Cursor> cursors(claimants.begin(), claimants.end());
-  std::set<std::pair<std::tuple<bool, bool, double>, std::size_t>> line;
+  std::set<std::pair<std::tuple<bool, bool, bool, double>, std::size_t>> line;
   const auto join_line = [&](std::size_t nth) {
     if (cursors[nth].find_task()) line.emplace(cursors[nth].place(total), nth);
   };
   for (std::size_t nth = 0; nth < cursors.size(); ++nth) join_line(nth);
   std::vector<Turn> turns;
+  std::size_t turns_with_room = 0;
+  bool does_a_borrower_gather = false;
   while (!line.empty()) {
     const auto nth = line.extract(line.begin()).value().second;
     auto& cursor = cursors[nth];
-    const auto& group = cursor.group();
-    const Turn turn{nth, cursor.group_index(), 1, cursor.is_in_share()};
-    const bool has_room = group.is_feasible && free.covers(group.size) && turns.size() < most_turns;
-    if (has_room) free.add(group.size, -1);
-    const bool goes_on = !turns.empty() && turns.back().claimant == nth &&
-                         turns.back().group == turn.group &&
-                         turns.back().is_in_share == turn.is_in_share;
-    if (goes_on) {
-      ++turns.back().count;
-    } else {
-      turns.push_back(turn);
+    auto turn = cursor.turn(nth);
+    const bool may_have_room = cursor.group().is_feasible && turns_with_room < most_turns_with_room;
+    if (!may_have_room || !room.take(turn)) {
+      const bool gathers = may_have_room && cursor.may_gather(does_a_borrower_gather);
+      turn.kind = gathers ? Turn::Kind::gathers : Turn::Kind::waits;
+      if (gathers) turn.gathering = room.gather(turn);
     }
-    cursor.take_turn(has_room);
+    cursor.take_turn(turn);
+    if (!turns.empty()) turn.count = turns.back().count;
+    if (!turns.empty() && turns.back() == turn) {
+      ++turns.back().count;
+    } else if (turn.kind != Turn::Kind::waits || cursor.stuck_turns() <= most_waiting_turns) {
+      turns.emplace_back(turn).count = 1;
+      if (!is_stuck(turn)) ++turns_with_room;
+    }
     join_line(nth);
   }
   return turns;

@@ -115,14 +115,19 @@ void Leases::review(InstanceId child, TimePoint now) {
   const bool borrows = tenant != tenants_.end() && tenant->second.borrows();
   std::optional<JobId> job;
   Amounts held;
+  bool is_any_ending = false;
   for (const auto id : allocations_.leases_of(child)) {
     auto& lease = allocations_.at(id);
     if (!is_elastic_and_live(lease)) continue;
     job = lease.attempt.task.job;
     held.add(Amounts::of(lease.attempt.request.each));
     if (!borrows && has_queue_recovered_) attempts_.stop(lease, now);
+    is_any_ending = is_any_ending || lease.stopping;
   }
-  if (tenant != tenants_.end()) tenant->second.held = held;
+  if (tenant != tenants_.end()) {
+    tenant->second.held = held;
+    tenant->second.has_ending_lease = is_any_ending;
+  }
   // The queue takes a child that borrows to have leases, until it hears otherwise.
   if (borrows) job = tenant->second.row.job;
   const bool has_changed =

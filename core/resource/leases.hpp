@@ -12,6 +12,8 @@ struct Tenant {
   ChildRow row;
   LeaseNeed need;
   Amounts held;  ///< For an elastic child, this is the sum of its leases.
+  /// The child gets no more room meanwhile, since it can have only one slice of each worker.
+  bool has_ending_lease = false;
 
   /// Says whether the child is elastic and may have leases now.
   bool borrows() const { return row.borrows_until.has_value(); }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/resource/child_terms.hpp"
-#include "core/resource/fair_order.hpp"
+#include "core/resource/precedence.hpp"
 #include "core/resource/reclaimer.hpp"
 
 namespace rota::resource {
@@ -35,10 +35,14 @@ class Lender {
         terms_(terms),
         news_(news),
         pool_(workers, allocations),
-        reclaimer_(workers, allocations, leases, pool_) {}
+        reclaimer_(workers, allocations, leases, pool_),
+        offers_(ready, news) {}
 
   /// Says whether the child that made the request may still have that much more.
   bool may_grant(JobId request, const Amounts& size) const;
+  /// Cuts down the memory that the policy has guessed for a lease, to what the child may still
+  /// have.
+  void cut_to_limit(JobId request, Footprint& granted) const;
   /// Adds a placement that has passed its checks to the child's leases.
   void grant(const Proposal::Placement& placement, const Resources& each, TimePoint now);
 
@@ -54,29 +58,14 @@ class Lender {
   Wanted wanted() const;
 
  private:
-  /// Holds the children that wait for room. Their places are the same in all three lists.
-  struct Line {
-    std::vector<InstanceId> children;
-    std::vector<Claimant> claimants;
-    std::vector<std::vector<Request>> requests;  ///< These are the requests of each group.
-  };
-  struct Offered {
-    JobId id{};
-    InstanceId child{};
-    bool is_in_share = false;
-  };
-
-  void form_line();
-  std::vector<Turn> order_with_all_room() const;
-  bool is_feasible(const Turn& turn) const {
-    return line_.claimants[turn.claimant].groups[turn.group].is_feasible;
-  }
-  const Request& request_of(const Turn& turn) const {
-    return line_.requests[turn.claimant][turn.group];
-  }
-  void choose_seniors(const std::vector<Turn>& turns);
-  bool is_on_offer(const std::vector<Turn>& turns) const;
-  void offer(const std::vector<Turn>& turns, TimePoint now);
+  /// Finds out whether tasks of this instance's own wait, and whether room is to gather for the
+  /// first.
+  void review_own_tasks();
+  RoomPlan plan_room() const;
+  /// Returns the order for the room that is free now, and uses that room up.
+  std::vector<Turn> order(RoomPlan& room) const;
+  std::vector<LeaseOffers::Wish> wishes_for(const std::vector<Turn>& turns,
+                                            const RoomPlan& plan) const;
   bool must_yield(InstanceId child, const Tenant& tenant, const std::vector<Turn>& turns) const;
   ParentWait wait_of(InstanceId child, const std::vector<Turn>& turns) const;
   Reclaimer::Caps caps_for_shares(TimePoint now);
@@ -90,15 +79,13 @@ class Lender {
   Pool pool_;
   Reclaimer reclaimer_;
 
-  Line line_;
-  std::vector<Offered> offered_;
-  std::uint64_t last_request_ = 0;
-  std::uint64_t receipt_ = 0;  ///< The offers stay until the policy has had a pass over them.
-  /// These children lead those that borrow, and those that are owed their share.
-  std::array<std::optional<InstanceId>, 2> seniors_;
+  LeaseOffers offers_;
+
+  Precedence precedence_;
+
+  WaitingLine line_;
   bool do_own_tasks_wait_ = false;
-  /// The policy has yet to hear of all that is owed, so it might lend that room to a borrower.
-  bool is_share_missing_from_offers_ = false;
+  std::optional<Request> own_gathering_;
 };
 
 }  // namespace rota::resource

@@ -54,7 +54,8 @@ std::optional<WorkerInfo> Membership::consider(const Hello& hello, TimePoint now
              Rejected{.session = hello.session, .kind = Rejected::Kind::disowned});
     return std::nullopt;
   }
-  if (workers_.are_all_closed()) return std::nullopt;
+  if (workers_.are_all_closed() || sessions_.refuses_old_session(info.id, hello.session, out))
+    return std::nullopt;
   if (const auto& site = workers_.site(); site.is_child() && !info.is_slice) {
     turn_away(info.id, hello.session,
               site.path + " gets its workers from its parent: join the root instead", out);
@@ -80,6 +81,8 @@ bool Membership::claim_name(WorkerInfo& info, std::uint64_t session, TimePoint n
   if (info.is_slice) {
     // A machine gives its slices rising ids, so a lower one is from a late message.
     if (holder->info.lease == info.lease && holder_id > info.id) return false;
+    // A slice whose lease is ending may have results to bring. The newcomer will call again.
+    if (holder->info.lease != info.lease && slices_.has_lease(holder->info.lease)) return false;
     remove(holder_id, "was replaced", now, out);
     return true;
   }
@@ -179,6 +182,9 @@ void Membership::reconcile(WorkerId id, std::span<Hello::Held> held, TimePoint n
 // The attempt's start was not journalled. The queue will judge whether its task still awaits it.
 void Membership::adopt_unknown(WorkerId id, Attempt&& attempt, TimePoint now) {
   auto& allocation = allocations_.add(std::move(attempt), Allocation::Phase::launched);
+  // Once the recovery has ended without this worker, the task may have been offered again.
+  allocation.discarded =
+      workers_.have_recovered() && allocation.attempt.lease != LeaseKind::elastic;
   attempts_.adopt(allocation, now);
   // A worker that has already reported did not hold the attempt, or it would have been known.
   const auto parts = allocation.attempt.parts;  // Ending a rank can drop its part.

@@ -1,6 +1,7 @@
 #include "core/resource/needs.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace rota::resource {
 namespace {
@@ -14,12 +15,22 @@ constexpr Duration greeting_interval = 250ms;
 /// changes.
 constexpr Duration need_interval = 10s;
 
+/// Rounds a large count down, so that a long queue does not change the need at every level with
+/// each task that starts. The rest is asked for once the first tasks have their room.
+std::int64_t coarse(std::int64_t count) {
+  constexpr std::int64_t most_exact = 64;
+  return count <= most_exact
+             ? count
+             : static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(count)));
+}
+
 }  // namespace
 
 std::vector<WaitingTasks> Needs::waiting() const {
   if (!workers_.site().is_elastic() || workers_.are_all_closed()) return {};
   auto [all, borrowed] = lender_.wanted();
-  std::ranges::move(ready_.first_waiting(most_waiting_groups), std::back_inserter(all));
+  std::ranges::move(ready_.first_waiting_of_each_size(most_waiting_groups),
+                    std::back_inserter(all));
   std::ranges::move(borrowed, std::back_inserter(all));
   return all;
 }
@@ -86,7 +97,7 @@ void Needs::ask_for(const WaitingTasks& tasks, TimePoint now, LeaseNeed& need) c
     ask_beside_used_gpus(tasks, lease, need);
     count = (count + whole / gpus - 1) / (whole / gpus);
   }
-  need.waiting.push_back({std::move(lease), count});
+  need.waiting.push_back({std::move(lease), coarse(count)});
 }
 
 TimePoint Needs::send(const std::vector<WaitingTasks>& waiting, TimePoint now, Outbox& out) {

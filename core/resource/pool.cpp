@@ -4,7 +4,18 @@ namespace rota::resource {
 
 void Pool::refresh() {
   constexpr std::size_t most_known_requests = 4096;
-  if (known_feasible_.size() > most_known_requests) known_feasible_.clear();
+  std::map<WorkerId, Resources> lasting;
+  for (const auto& [child, leases] : allocations_.leases()) {
+    // All the leases of a child are of one kind.
+    const auto& allocation = allocations_.at(*leases.rbegin());
+    const auto& attempt = allocation.attempt;
+    if (attempt.lease != LeaseKind::fixed || !allocation.is_booked ||
+        attempt.request.limit != endless)
+      continue;
+    for (const auto& part : attempt.parts) lasting[part.worker].add(attempt.request.each, 1);
+  }
+  if (known_feasible_.size() > most_known_requests || lasting != lasting_) known_feasible_.clear();
+  lasting_ = std::move(lasting);
   if (std::exchange(revision_, workers_.revision()) == workers_.revision()) return;
   capacity_ = {};
   closed_.clear();
@@ -26,10 +37,21 @@ Amounts Pool::free() const {
   return free;
 }
 
+Amounts Pool::lasting() const {
+  Amounts sum;
+  for (const auto& [id, held] : lasting_) {
+    if (const auto* worker = workers_.find(id); worker != nullptr && worker->is_open)
+      sum.add(Amounts::of(held));
+  }
+  return sum;
+}
+
 bool Pool::could_hold(const Worker& worker, const Request& request) const {
   const auto& info = worker.info;
-  return worker.is_open && request.suits(workers_.allocatable(info.capacity)) &&
-         request.rules->admits(info.labels, info.taints);
+  auto room = workers_.allocatable(info.capacity);
+  if (const auto held = lasting_.find(info.id); held != lasting_.end())
+    room = without(room, held->second);
+  return worker.is_open && request.suits(room) && request.rules->admits(info.labels, info.taints);
 }
 
 bool Pool::is_feasible(const Request& request) {

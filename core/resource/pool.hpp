@@ -19,7 +19,10 @@ class Pool {
   void refresh();
   const Amounts& capacity() const { return capacity_; }
   Amounts free() const;
-  /// Says whether the worker could hold one node of the request if it were idle.
+  /// Returns what the fixed children without a time limit hold of the open workers.
+  Amounts lasting() const;
+  /// Says whether the worker could hold one node of the request if only the fixed children that
+  /// have no time limit were there.
   bool could_hold(const Worker& worker, const Request& request) const;
   /// Says whether enough workers could.
   bool is_feasible(const Request& request);
@@ -31,6 +34,7 @@ class Pool {
   std::uint64_t revision_ = 0;
   Amounts capacity_;
   std::vector<WorkerId> closed_;
+  std::map<WorkerId, Resources> lasting_;  ///< Those children hold this much.
   std::map<Request, bool> known_feasible_;
 };
 

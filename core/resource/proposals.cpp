@@ -35,6 +35,8 @@ void Proposals::place(Proposal& proposal, TimePoint now) {
   std::int64_t started = 0;
   for (auto& placement : proposal.placements) {
     auto* job = ready_.find(placement.task.job);
+    if (placement.granted && is_lease_request(placement.task.job))
+      lender_.cut_to_limit(placement.task.job, *placement.granted);
     const auto refusal =
         has_refused ? Refusal::after_refusal : check(placement, job, proposal, now);
     if (!refusal) {

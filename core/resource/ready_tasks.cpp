@@ -5,6 +5,14 @@
 #include "core/model/assert.hpp"
 
 namespace rota::resource {
+namespace {
+
+Request without_limit(Request request) {
+  request.limit = endless;
+  return request;
+}
+
+}  // namespace
 
 void ReadyJob::add(Offer::Job& offered, Serial serial) {
   if (offered.program) {
@@ -47,10 +55,21 @@ ReadyJob* ReadyTasks::add(Offer::Job& offered, Serial serial) {
   return job;
 }
 
+void ReadyTasks::retire(JobId job) {
+  const auto node = jobs_.extract(job);
+  if (!node || !index_) return;
+  const auto& options = node.mapped().options();
+  const WaitingIndex::Key key{-std::int64_t{options.priority}, job};
+  index_->remove(key, options.request);
+  if (index_without_limits_) index_without_limits_->remove(key, without_limit(options.request));
+}
+
 void ReadyTasks::note_waiting(JobId id) {
   if (!index_ || is_lease_request(id)) return;
   const auto& options = existing(jobs_, id).options();
-  index_->add({-std::int64_t{options.priority}, id}, options.request);
+  const WaitingIndex::Key key{-std::int64_t{options.priority}, id};
+  index_->add(key, options.request);
+  if (index_without_limits_) index_without_limits_->add(key, without_limit(options.request));
 }
 
 std::vector<WaitingTasks> ReadyTasks::first_waiting(std::size_t most_groups) {
@@ -64,6 +83,34 @@ std::vector<WaitingTasks> ReadyTasks::first_waiting(std::size_t most_groups) {
                             job->options().request == request;
     return is_current ? std::int64_t{job->tasks().size()} : 0;
   });
+}
+
+std::vector<WaitingTasks> ReadyTasks::first_waiting_of_each_size(std::size_t most_groups) {
+  auto first = first_waiting(most_groups);
+  if (!index_without_limits_) {
+    if (first.size() < most_groups) return first;
+    index_without_limits_.emplace();
+    for (const auto& [id, job] : jobs_) note_waiting(id);
+  }
+  std::map<Request, Duration> first_limits;
+  auto sizes =
+      index_without_limits_->first_groups(most_groups, [&](const auto& key, const Request& size) {
+        const auto* job = find(key.job);
+        if (job == nullptr || job->tasks().empty() ||
+            job->options().priority != -key.negated_priority ||
+            without_limit(job->options().request) != size)
+          return std::int64_t{};
+        first_limits.try_emplace(size, job->options().request.limit);
+        return std::int64_t{job->tasks().size()};
+      });
+  std::map<Request, std::int64_t> listed;
+  for (const auto& [request, count] : first) listed[without_limit(request)] += count;
+  for (auto& [request, count] : sizes) {
+    count -= listed[request];
+    request.limit = existing(first_limits, request);
+    if (count > 0) first.push_back({std::move(request), count});
+  }
+  return first;
 }
 
 void ReadyTasks::withdraw(const Withdraw& withdraw) {

@@ -71,7 +71,7 @@ class ReadyTasks {
   ReadyJob* add(Offer::Job& offered, Serial serial);
   void withdraw(const Withdraw& withdraw);
   /// Forgets a job that has finished.
-  void retire(JobId job) { jobs_.erase(job); }
+  void retire(JobId job);
 
   /// Returns null for a job that was never offered, or has been retired.
   ReadyJob* find(JobId job) {
@@ -95,6 +95,9 @@ class ReadyTasks {
   /// Returns the first few requests for which the instance's own tasks wait. Only an instance that
   /// has ever called this keeps an index for it.
   std::vector<WaitingTasks> first_waiting(std::size_t most_groups);
+  /// Does the same, and then adds the later tasks, in groups that ignore their time limits. Many
+  /// jobs that differ only in those would otherwise hide the smaller ones behind them.
+  std::vector<WaitingTasks> first_waiting_of_each_size(std::size_t most_groups);
   /// Notes that the job has got a task back.
   void note_waiting(JobId id);
 
@@ -104,6 +107,7 @@ class ReadyTasks {
   std::unordered_map<JobId, ReadyJob> jobs_;
   Serial latest_serial_ = 0;
   std::optional<WaitingIndex> index_;
+  std::optional<WaitingIndex> index_without_limits_;  ///< It is made when it is first needed.
 };
 
 }  // namespace rota::resource

@@ -38,6 +38,21 @@ void Sessions::add(WorkerId worker, TimePoint last_alive, TimePoint now) {
   session.last_alive = last_alive;
 }
 
+void Sessions::remove(WorkerId worker, bool may_return) {
+  constexpr std::size_t most_remembered = 4096;
+  if (may_return) last_of_lost_.emplace_back(worker, existing(sessions_, worker).number);
+  if (last_of_lost_.size() > most_remembered) last_of_lost_.pop_front();
+  sessions_.erase(worker);
+}
+
+bool Sessions::refuses_old_session(WorkerId worker, std::uint64_t number, Outbox& out) const {
+  const bool is_old = std::ranges::any_of(last_of_lost_, [&](const auto& last) {
+    return last.first == worker && number <= last.second;
+  });
+  if (is_old) ask_to_rejoin(worker, number, out);
+  return is_old;
+}
+
 Sessions::Greeting Sessions::on_hello(WorkerId worker, std::uint64_t number, TimePoint now,
                                       Outbox& out) {
   auto& session = existing(sessions_, worker);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <deque>
 #include "core/messages/message.hpp"
 
 namespace rota::resource {
@@ -33,7 +34,11 @@ class Sessions {
 
   /// Adds a worker that has no session yet. Its silence counts from `now`.
   void add(WorkerId worker, TimePoint last_alive, TimePoint now);
-  void remove(WorkerId worker) { sessions_.erase(worker); }
+  /// `may_return` says that the worker has not said goodbye.
+  void remove(WorkerId worker, bool may_return = false);
+  /// Says whether an unknown worker's `Hello` belongs to a session from before its removal, and if
+  /// so tells it to open a new one. It may have had that session's orders, which no longer count.
+  bool refuses_old_session(WorkerId worker, std::uint64_t number, Outbox& out) const;
   std::size_t size() const { return sessions_.size(); }
 
   // Each of these two tells a worker whose session has ended that it must open a new one.
@@ -87,6 +92,8 @@ class Sessions {
   Orders& orders_for(WorkerId worker, Session& session);
 
   std::unordered_map<WorkerId, Session> sessions_;
+  /// This has the last session of each of the workers that were lost most recently.
+  std::deque<std::pair<WorkerId, std::uint64_t>> last_of_lost_;
   std::vector<WorkerId> with_orders_;  ///< Their batches are sent in this order.
   WorkerSettings worker_settings_;
   Duration timeout_{};  ///< It is `endless` in a replay, whose workers send no heartbeats.

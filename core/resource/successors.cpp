@@ -62,9 +62,9 @@ void Successors::take_back(AttemptId id) {
 }
 
 void Successors::await_recall(const Waiter& waiter, std::vector<AttemptId>&& attempts,
-                              TimePoint now) {
+                              TimePoint now, Duration patience) {
   recalls_.push_back(
-      {.waiter = waiter, .attempts = std::move(attempts), .deadline = now + recall_patience});
+      {.waiter = waiter, .attempts = std::move(attempts), .deadline = after(now, patience)});
 }
 
 TimePoint Successors::answer_waiters(TimePoint now, Outbox& out) {

@@ -41,8 +41,9 @@ class Successors {
   /// withdrawn. It does nothing for any other attempt.
   void take_back(AttemptId id);
 
-  /// Has the waiter answered once none of those attempts is queued, or after `recall_patience`.
-  void await_recall(const Waiter& waiter, std::vector<AttemptId>&& attempts, TimePoint now);
+  /// Has the waiter answered once none of those attempts is queued, or after `patience`.
+  void await_recall(const Waiter& waiter, std::vector<AttemptId>&& attempts, TimePoint now,
+                    Duration patience = recall_patience);
   /// Sends the answers that are due, and returns when the next one is due at the latest.
   TimePoint answer_waiters(TimePoint now, Outbox& out);
 

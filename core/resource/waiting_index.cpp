@@ -21,6 +21,19 @@ void WaitingIndex::add(const Key& key, const Request& request) {
   jobs.insert(key);
 }
 
+void WaitingIndex::remove(const Key& key, const Request& request) {
+  const auto group = groups_.find(request);
+  if (group == groups_.end() || !group->second.contains(key)) return;
+  auto& [stored, jobs] = *group;
+  order_.erase({*jobs.begin(), &stored});
+  jobs.erase(key);
+  if (jobs.empty()) {
+    groups_.erase(group);
+  } else {
+    order_.emplace(*jobs.begin(), &stored);
+  }
+}
+
 std::vector<WaitingTasks> WaitingIndex::first_groups(std::size_t most_groups,
                                                      const CountTasks& count_tasks) {
   std::vector<WaitingTasks> found;

@@ -27,6 +27,7 @@ class WaitingIndex {
   static constexpr std::int64_t most_tasks = 4096;
 
   void add(const Key& key, const Request& request);
+  void remove(const Key& key, const Request& request);
   std::vector<WaitingTasks> first_groups(std::size_t most_groups, const CountTasks& count_tasks);
 
  private:

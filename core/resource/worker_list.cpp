@@ -48,6 +48,8 @@ WorkerList list_workers(const ListWorkers& request, const Sessions& sessions,
     const auto failures = bad.find(id);
     if (!worker.admitted || (request.only_failing && failures == bad.end())) continue;
     if (worker.info.is_slice && worker.info.slice().is_empty()) continue;
+    // After a restart, only the slice itself knows how much an elastic child holds.
+    if (worker.awaited && workers.site().is_elastic()) continue;
     const auto tasks = count_tasks_on(id, allocations);
     list.rows.push_back({.info = worker.info,
                          .state = state_text(worker, sessions.in_session(id), tasks),

@@ -3,6 +3,7 @@
 #include <span>
 #include <utility>
 
+#include <algorithm>
 #include "core/model/assert.hpp"
 
 namespace rota::resource {
@@ -59,18 +60,24 @@ void Workers::restore(const WorkerInfo& info, TimePoint last_alive, TimePoint no
 void Workers::remove(WorkerId id) {
   const auto entry = find_existing(workers_, id);
   if (entry->second.awaited) --awaited_count_;
-  if (!entry->second.leaving) news_.worker_lost(id);
+  const bool is_lost = !entry->second.leaving;
+  if (is_lost) news_.worker_lost(id);
   names_.erase(entry->second.info.name);
   workers_.erase(entry);
   ++revision_;
-  sessions_.remove(id);
+  sessions_.remove(id, is_lost);
   health_.on_worker_gone(id);
   news_.tell_policy(WorkerGone{id});
   news_.worker_left(id);
 }
 
 void Workers::report_recovery() {
-  if (recovery_reported_ || awaited_count_ > 0) return;
+  if (recovery_reported_) return;
+  const auto is_excused = [](const auto& entry) {
+    return !entry.second.awaited || entry.second.lease.is_unreachable;
+  };
+  if (awaited_count_ > 0 && !(excuses_unreachable_ && std::ranges::all_of(workers_, is_excused)))
+    return;
   recovery_reported_ = true;
   ++revision_;
   news_.all_workers_recovered();
@@ -209,7 +216,7 @@ void Workers::check_invariants() const {
     if (worker.awaited) ++awaited;
   }
   ROTA_ASSERT(awaited == awaited_count_);
-  ROTA_ASSERT(!recovery_reported_ || awaited == 0);
+  ROTA_ASSERT(!recovery_reported_ || awaited == 0 || excuses_unreachable_);
 }
 
 }  // namespace rota::resource

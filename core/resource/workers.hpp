@@ -60,6 +60,8 @@ class Workers {
   void remove(WorkerId id);
   /// Tells the queue, once, when no worker of an earlier epoch is awaited any longer.
   void report_recovery();
+  /// Lets the recovery end without the slices that the parent cannot reach.
+  void excuse_unreachable() { excuses_unreachable_ = true; }
   bool have_recovered() const { return recovery_reported_; }
 
   /// Notes that the registration is durable, unless the worker has gone meanwhile.
@@ -111,6 +113,7 @@ class Workers {
   std::map<std::string, WorkerId, std::less<>> names_;
   std::int64_t mem_overcommit_milli_ = whole;
   std::size_t awaited_count_ = 0;
+  bool excuses_unreachable_ = false;
   bool recovery_reported_ = false;
   bool all_closed_ = false;
 };

@@ -8,7 +8,10 @@ namespace {
 
 /// A stock lasts this long and is renewed at half, which leaves time for the commits on both sides.
 constexpr Duration stock_span = std::chrono::milliseconds{300};
-constexpr std::int64_t most_tasks_per_slot = 512;
+/// Each further level through which the tasks pass adds this much.
+constexpr Duration stock_span_for_a_level = std::chrono::milliseconds{150};
+/// A shorter task gets no larger stock.
+constexpr Duration shortest_run_time = stock_span / 512;
 /// A child gets at most this many tasks beyond its slots.
 constexpr std::int64_t most_in_stock = 16'384;
 
@@ -35,9 +38,10 @@ void recall_for_idle_children(std::span<ChildLoad> children, std::int64_t per_sl
 
 }  // namespace
 
-std::int64_t tasks_per_slot(Duration run_time) {
+std::int64_t tasks_per_slot(Duration run_time, std::int64_t levels) {
   if (run_time <= Duration{}) return least_tasks_per_slot;
-  return std::clamp(stock_span / run_time, least_tasks_per_slot, most_tasks_per_slot);
+  const auto span = stock_span + (levels - 1) * stock_span_for_a_level;
+  return std::max(span / std::max(run_time, shortest_run_time), least_tasks_per_slot);
 }
 
 void balance(std::span<ChildLoad> children, std::int64_t available, std::int64_t per_slot) {

@@ -30,8 +30,9 @@ struct ChildLoad {
 inline constexpr std::int64_t least_tasks_per_slot = 2;
 
 /// Returns how many tasks a child should keep for each slot, so that it never waits for its parent.
-/// `run_time` is how long a task takes, or 0 if that is not known.
-std::int64_t tasks_per_slot(Duration run_time);
+/// `run_time` is how long a task takes, or 0 if that is not known. The tasks run `levels` below
+/// the parent, and each level delays their results.
+std::int64_t tasks_per_slot(Duration run_time, std::int64_t levels = 1);
 
 /// Shares out the `available` tasks. If none is left and a child has room, other children are to
 /// give back tasks that wait.

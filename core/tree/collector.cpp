@@ -114,7 +114,8 @@ void Collector::take_in_results(const PortionNews& news, const jobs::Job& job, P
   for (const auto& [nth, row] : news.attempts) {
     const auto position = row.result ? open_position(portion, nth) : std::nullopt;
     if (!position) continue;
-    history_.on_task_ended(job.id, row.result->end - row.start);
+    history_.on_task_ended(job.id, row.result->end - row.start,
+                           std::ranges::count(row.instance, '/') - own_level_);
     portion.open.erase(*position);
     auto attempt = attempts_.take(attempt_of(portion, nth));
     ROTA_ASSERT(attempt);

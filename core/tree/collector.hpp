@@ -15,7 +15,7 @@ class Collector {
  public:
   Collector(jobs::JobTable& jobs, jobs::Commits& commits, jobs::RunningAttempts& attempts,
             jobs::Dependants& dependants, jobs::Outcomes& outcomes, Children& children,
-            Portions& portions, SpreadHistory& history)
+            Portions& portions, SpreadHistory& history, const std::string& path = "/")
       : jobs_(jobs),
         commits_(commits),
         attempts_(attempts),
@@ -23,7 +23,8 @@ class Collector {
         outcomes_(outcomes),
         children_(children),
         portions_(portions),
-        history_(history) {}
+        history_(history),
+        own_level_(path == "/" ? 0 : std::ranges::count(path, '/')) {}
 
   /// Asks the child for its next page of news, if it has portions and may be asked now.
   void ask_for_news(const Child& child);
@@ -73,6 +74,7 @@ class Collector {
   Children& children_;
   Portions& portions_;
   SpreadHistory& history_;
+  std::int64_t own_level_;  ///< This counts the instance's ancestors.
   std::map<JobId, Cursor> cursors_;
 };
 

@@ -15,9 +15,11 @@ void SpreadHistory::on_task_started(JobId job, JobId child, TimePoint now) {
   jobs_[job].by_child[child] = {.last_start = now};
 }
 
-void SpreadHistory::on_task_ended(JobId job, Duration run_time) {
+void SpreadHistory::on_task_ended(JobId job, Duration run_time, std::int64_t levels) {
   run_time = std::max(run_time, Duration{1});  // A mean of 0 would say that nothing is known.
-  auto& mean = jobs_[job].mean_run_time;
+  auto& record = jobs_[job];
+  record.levels = std::max(record.levels, levels);
+  auto& mean = record.mean_run_time;
   mean = mean == Duration{} ? run_time : mean + (run_time - mean) / tasks_in_the_mean;
 }
 
@@ -37,6 +39,11 @@ void SpreadHistory::on_refused(JobId job, JobId child, TimePoint now) {
 Duration SpreadHistory::mean_run_time(JobId job) const {
   const auto found = jobs_.find(job);
   return found == jobs_.end() ? Duration{} : found->second.mean_run_time;
+}
+
+std::int64_t SpreadHistory::levels(JobId job) const {
+  const auto found = jobs_.find(job);
+  return found == jobs_.end() ? 1 : found->second.levels;
 }
 
 SpreadHistory::ChildRecord SpreadHistory::record_of(JobId job, JobId child) const {

@@ -25,7 +25,8 @@ class SpreadHistory {
   };
 
   void on_task_started(JobId job, JobId child, TimePoint now);
-  void on_task_ended(JobId job, Duration run_time);
+  /// The task has run `levels` below this instance.
+  void on_task_ended(JobId job, Duration run_time, std::int64_t levels = 1);
   /// Notes that a child must give back tasks that it has not started beside those `running`.
   void on_recalled(JobId job, JobId child, std::int64_t running, TimePoint now);
   /// Notes that a child has given tasks back unasked.
@@ -33,6 +34,8 @@ class SpreadHistory {
 
   /// Returns 0 until a task of the job has ended in a child.
   Duration mean_run_time(JobId job) const;
+  /// Returns how far below this instance the job's tasks have run, at most.
+  std::int64_t levels(JobId job) const;
   ChildRecord record_of(JobId job, JobId child) const;
 
   void forget(JobId job) { jobs_.erase(job); }
@@ -41,6 +44,7 @@ class SpreadHistory {
  private:
   struct JobRecord {
     Duration mean_run_time{};
+    std::int64_t levels = 1;
     std::map<JobId, ChildRecord> by_child;
   };
 

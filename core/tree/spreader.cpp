@@ -49,7 +49,8 @@ Spreader::FreeCpus Spreader::cpus_of_children() const {
 TimePoint Spreader::advance(TimePoint now, Outbox& out) {
   if (!take_reason_for_round(now)) return next_round_;
   const auto spread_jobs = jobs_by_priority();
-  auto free_cpus = cpus_of_children();
+  const auto all_cpus = cpus_of_children();
+  auto free_cpus = all_cpus;
   for (auto* job : spread_jobs) {
     const auto& request = job->options().request;
     // Such a portion would wait for a child to end, and hold up the jobs behind it meanwhile.
@@ -66,8 +67,9 @@ TimePoint Spreader::advance(TimePoint now, Outbox& out) {
     }
     const bool has_room =
         std::ranges::any_of(free_cpus, [](const auto& entry) { return entry.second > 0; });
-    if (job->arrival() <= now && (has_room || !job->flags.portions.empty()))
-      spread(*job, free_cpus, now);
+    if (job->arrival() <= now &&
+        (has_room || job->options().origin || !job->flags.portions.empty()))
+      spread(*job, all_cpus, free_cpus, now);
     portions_.instruct_children(*job);
     jobs_.mark_offerable(*job);
   }
@@ -80,14 +82,32 @@ TaskSet Spreader::ready_tasks(const jobs::Job& job) const {
   return readiness_.ready_tasks(job, job.options().max_running, parent_.withheld(job));
 }
 
-void Spreader::spread(jobs::Job& job, FreeCpus& free_cpus, TimePoint now) {
+// The parent has sized a portion as a stock for all the levels below it. So the children get their
+// part of it at once, and it does not wait for the results of earlier portions.
+std::int64_t Spreader::stock_per_slot(const jobs::Job& job, std::span<const ChildLoad> loads,
+                                      TimePoint now) const {
+  const auto usual = tasks_per_slot(history_.mean_run_time(job.id), history_.levels(job.id));
+  if (!job.options().origin) return usual;
+  std::int64_t slots = std::min<std::int64_t>(own_share(job, now), job.options().indices.tasks()) /
+                       least_tasks_per_slot;
+  for (const auto& load : loads) slots += load.slots;
+  slots = std::max<std::int64_t>(slots, 1);
+  return std::max(usual, (job.options().indices.tasks() + slots - 1) / slots);
+}
+
+void Spreader::spread(jobs::Job& job, const FreeCpus& all_cpus, FreeCpus& free_cpus,
+                      TimePoint now) {
   auto available = ready_tasks(job);
   if (available.empty() && job.flags.portions.empty()) return;
-  const auto per_slot = tasks_per_slot(history_.mean_run_time(job.id));
   std::vector<ChildLoad> loads;
   loads.reserve(free_cpus.size());
-  for (const auto& [child, cpus] : free_cpus)
-    loads.push_back(load_of(job, children_.at(child), cpus, now));
+  for (const auto& [child, cpus] : job.options().origin ? all_cpus : free_cpus) {
+    auto& load = loads.emplace_back(load_of(job, children_.at(child), cpus, now));
+    // A portion's stock goes to busy children too, but they have only the room that is left.
+    const auto left = existing(free_cpus, child) / job.options().request.all_cpus_milli();
+    if (job.options().origin) load.room = std::min(load.room, std::max(left, load.running));
+  }
+  const auto per_slot = stock_per_slot(job, loads, now);
   balance(loads, available.size(), per_slot);
 
   auto load = loads.begin();

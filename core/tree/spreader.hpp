@@ -50,7 +50,10 @@ class Spreader {
   bool take_reason_for_round(TimePoint now);
   std::vector<jobs::Job*> jobs_by_priority();
   FreeCpus cpus_of_children() const;
-  void spread(jobs::Job& job, FreeCpus& free_cpus, TimePoint now);
+  /// Takes from `free_cpus` what the job's tasks fill. The children have `all_cpus` when idle.
+  void spread(jobs::Job& job, const FreeCpus& all_cpus, FreeCpus& free_cpus, TimePoint now);
+  std::int64_t stock_per_slot(const jobs::Job& job, std::span<const ChildLoad> loads,
+                              TimePoint now) const;
   ChildLoad load_of(const jobs::Job& job, const Child& child, std::int64_t free_cpus,
                     TimePoint now) const;
   TaskSet ready_tasks(const jobs::Job& job) const;

@@ -17,7 +17,9 @@ struct Hardware {
   Duration idle_timeout = endless;  ///< The worker leaves when it has been idle for this long.
   Words supervisor;                 ///< These words come before a child's command.
   Words rank_starter;               ///< These words begin the command of a job with `--ranks`.
-  SoftLimits limits;                ///< The worker's keepers run with these limits.
+  /// This describes the process of a child's policy actor, but for the end of its command.
+  Shared<Spawn> policy_process;
+  SoftLimits limits;  ///< The worker's keepers run with these limits.
   GpuVendor gpu_vendor = GpuVendor::nvidia;
   /// Tasks get these variables, which decide what device each GPU's name refers to.
   std::vector<std::string> gpu_numbering;

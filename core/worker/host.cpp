@@ -69,6 +69,11 @@ void Host::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
 
 TimePoint Host::on_idle(TimePoint now, Outbox& out) {
   now_ = now;
+  // While the head is away, no child can record a result, and nobody could use a lease that ended.
+  const bool was_head_away = std::exchange(is_head_away_, root_.worker.awaits_its_instance());
+  if (was_head_away || is_head_away_) {
+    for (auto& [id, slice] : slices_) slice.worker.renew_patience(now);
+  }
   for (bool has_run = true; std::exchange(has_run, false);) {
     const auto run_if_due = [&](Member& member) {
       if (member.wake > now) return;
@@ -202,9 +207,9 @@ void Host::drain(Member& member, Outbox& out) {
 
 void Host::on_order(Member& member, ToKeeper&& order, Outbox& out) {
   if (auto* spawn = std::get_if<Spawn>(&order.order); spawn != nullptr && !spawn->successor) {
-    const auto& attempt = not_null(member.worker.find_attempt(order.attempt));
-    if (attempt.is_lease()) {
-      open_slice(member, attempt, std::move(*spawn), out);
+    const auto* attempt = member.worker.find_attempt(order.attempt);
+    if (attempt != nullptr && attempt->is_lease()) {
+      open_slice(member, *attempt, std::move(*spawn), out);
       return;
     }
   }
@@ -258,7 +263,7 @@ void Host::on_lease_changed(const Member& holder, Member& slice, const Confine& 
   if (slice.has_quit) return;
   const auto& lease = not_null(holder.worker.find_attempt(slice.lease().attempt));
   if (lease.lease == LeaseKind::elastic)
-    slice.worker.grow_slice_to(lease.slice_of(lease.parts[0]), now_, slice.outbox);
+    slice.worker.grow_slice_to(lease.slice_of(lease.parts[0]), now_);
   slice.worker.set_bounds(bounds, slice.outbox);
   slice.wake = TimePoint::min();
   drain(slice, out);

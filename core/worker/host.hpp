@@ -80,6 +80,7 @@ class Host : public Machine {
   TimePoint now_{};
   WallClock wall_clock_;
   bool is_connected_ = false;
+  bool is_head_away_ = false;
   bool has_ended_slices_ = false;
 };
 

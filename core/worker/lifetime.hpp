@@ -32,7 +32,8 @@ class Lifetime {
     is_urgent_ = is_leaving();
     quit_deadline_ = now + patience_for_results_;
   }
-  void on_task_ended(TimePoint now) {
+  /// Lets a worker that is leaving wait for its results as if it had begun to do so just now.
+  void renew_patience(TimePoint now) {
     if (is_leaving()) quit_deadline_ = now + patience_for_results_;
   }
   /// Sets how long a worker that is leaving waits for its results to be recorded.

@@ -57,6 +57,11 @@ void PendingReport::add_granted(const Slice& slice, TimePoint now) {
   send_by(now);
 }
 
+void PendingReport::add_policy_result(Result result, TimePoint now) {
+  report_.policy_result = std::move(result);
+  send_by(now);
+}
+
 void PendingReport::add_costs(const Costs& costs) {
   if (!costs_) costs_.emplace();
   costs_->add(costs);

@@ -21,6 +21,7 @@ class PendingReport {
   void add_exit(Report::Exit exit, bool is_urgent, TimePoint now);
   void add_given_back(AttemptId lease, const Slice& slice, TimePoint now);
   void add_granted(const Slice& slice, TimePoint now);
+  void add_policy_result(Result result, TimePoint now);
   /// The costs go with the next report, whenever that is due.
   void add_costs(const Costs& costs);
   void add_cache_news(const CacheNews& news, TimePoint now);
@@ -31,6 +32,8 @@ class PendingReport {
   /// Drops the news of a session that has ended. The next session begins by repeating what counts.
   void discard_news() { report_ = {}; }
 
+  /// Returns by how much the slice has grown since the last report, or since the session began.
+  Slice granted() const { return report_.granted.value_or(Slice{}); }
   /// Returns the sum of all news from the cache, for a slice that has missed it.
   const std::optional<CacheNews>& whole_cache() const { return whole_cache_; }
 

@@ -81,7 +81,6 @@ void Worker::check_invariants() const {
     ROTA_ASSERT(task.attempt.id == id && task.attempt.part_on(hardware_.info.id) != nullptr);
     ROTA_ASSERT(!task.is_reported || (task.result && task.output.all_sent()));
     ROTA_ASSERT(!task.successor || task.result);
-    ROTA_ASSERT(!task.wants_input || !task.is_input_closed);
     if (!task.result) ++running;
   }
   ROTA_ASSERT(running == running_);
@@ -90,6 +89,7 @@ void Worker::check_invariants() const {
 void Worker::open_session(Outbox& out) {
   session_.open(now_);
   recall_successors(out);
+  policy_.stop(out);
   report_.discard_news();
 }
 
@@ -100,7 +100,11 @@ void Worker::send_hello(Outbox& out) {
               .time_left = lifetime_.time_left(now_),
               .sent = now_,
               .clock_offset = session_.clock_offset()};
-  if (hardware_.slice) hello.worker.become(*hardware_.slice);
+  if (auto slice = hardware_.slice) {
+    // Every `Hello` of a session gives the same size. Later growth goes in the first report.
+    slice->add(report_.granted(), -1);
+    hello.worker.become(*slice);
+  }
   for (const auto& [id, task] : tasks_) {
     hello.held.push_back({.attempt = task.attempt,
                           .ended = task.result.has_value(),
@@ -124,7 +128,7 @@ void Worker::on_welcome(Welcome& welcome, Outbox& out) {
     task.output.rewind();
     task.is_reported = false;
     task.successor.reset();
-    if (task.wants_input) ask_for_input(task);
+    if (task.input.is_wanted()) ask_for_input(task);
     report_progress(task);
   }
 }
@@ -181,6 +185,8 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
     if (task != nullptr && task->result) tasks_.erase(attempt);
     lifetime_.on_busy(now_);
   }
+  if (orders.policy && hardware_.slice && !lifetime_.is_leaving())
+    policy_.start(*orders.policy, hardware_, out);
   if (orders.worker_settings) instance_.worker_settings = *orders.worker_settings;
   if (!orders.dismissed) return;
   out.notice("the instance has been stopped; leaving");
@@ -249,19 +255,13 @@ void Worker::confine(Task& task, Outbox& out) const {
 }
 
 void Worker::ask_for_input(Task& task) {
-  task.wants_input = !task.is_input_closed && !task.result;
-  if (!task.wants_input) return;
-  report_.add_input_wanted(
-      {.job = task.attempt.task.job, .attempt = task.attempt.id, .offset = task.input_offset},
-      now_);
+  if (task.result) return;
+  if (const auto wanted = task.input.ask(task.attempt)) report_.add_input_wanted(*wanted, now_);
 }
 
 void Worker::on_input(Input& input, Outbox& out) {
   auto* task = find(input.place.attempt);
-  if (task == nullptr || !task->wants_input || input.place.offset != task->input_offset) return;
-  task->wants_input = false;
-  task->is_input_closed = input.bytes.empty();
-  task->input_offset += input.bytes.size();
+  if (task == nullptr || !task->input.accept(input)) return;
   out.send(Role::launcher, ToKeeper{input.place.attempt, Feed{std::move(input.bytes)}});
 }
 
@@ -269,6 +269,8 @@ void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
   if (std::holds_alternative<Recalled>(event.event)) on_recalled();
   if (const auto* news = std::get_if<CacheNews>(&event.event)) report_.add_cache_news(*news, now_);
   if (event.costs) report_.add_costs(*event.costs);
+  if (auto result = policy_.on_keeper_event(event))
+    report_.add_policy_result(std::move(*result), now_);
   auto* task = find(event.attempt);
   if (task == nullptr || task->result) return;
   last_busy_ = now_;
@@ -295,7 +297,7 @@ void Worker::on_keeper_event(FromKeeper& event, Outbox& out) {
         failures_in_a_row_ = task->result->is_failure() ? failures_in_a_row_ + 1 : 0;
         if (failures_in_a_row_ >= (task->fail_fast ? 1 : most_failures_with_successors))
           recall_successors(out);
-        lifetime_.on_task_ended(now_);
+        lifetime_.renew_patience(now_);
       });
   report_progress(*task);
 }
@@ -377,6 +379,11 @@ TimePoint Worker::limit_of(AttemptId id) const {
   return after(attempt.start - session_.clock_offset(), attempt.request.limit);
 }
 
+bool Worker::awaits_its_instance() const {
+  return !lifetime_.is_leaving() &&
+         (session_.phase() == Phase::offline || session_.phase() == Phase::greeting);
+}
+
 void Worker::on_grant(AttemptId lease, const Slice& more, Outbox& out) {
   auto* task = find(lease);
   if (task == nullptr || task->attempt.lease != LeaseKind::elastic) return;
@@ -384,8 +391,7 @@ void Worker::on_grant(AttemptId lease, const Slice& more, Outbox& out) {
   confine(*task, out);
 }
 
-// Each of the next two changes what a `Hello` has said, so a session that is opening begins again.
-
+// This changes what a `Hello` has said, so a session that is opening begins again.
 void Worker::shrink_lease(AttemptId lease, const Slice& given_back, TimePoint now, Outbox& out) {
   now_ = last_busy_ = now;
   existing(tasks_, lease).attempt.change_lease(given_back, -1);
@@ -393,14 +399,13 @@ void Worker::shrink_lease(AttemptId lease, const Slice& given_back, TimePoint no
   if (session_.phase() == Phase::greeting) open_session(out);
 }
 
-void Worker::grow_slice_to(const Slice& slice, TimePoint now, Outbox& out) {
+void Worker::grow_slice_to(const Slice& slice, TimePoint now) {
   auto more = slice;
   more.add(*hardware_.slice, -1);
   if (more == Slice{}) return;
   now_ = last_busy_ = now;
   hardware_.slice = slice;
   report_.add_granted(more, now);
-  if (session_.phase() == Phase::greeting) open_session(out);
 }
 
 void Worker::on_given_back(const Slice& slice) {
@@ -423,11 +428,12 @@ Worker::Task* Worker::find(AttemptId attempt) {
 }
 
 // A slice lives as long as its lease does, so its heartbeats only find lost messages. They become
-// rare while nothing happens, and an idle child then costs next to nothing.
+// rare while it holds nothing or nothing happens, and an idle child then costs next to nothing.
 Duration Worker::heartbeat() const {
   constexpr Duration longest = std::chrono::seconds{30};
   const auto usual = instance_.worker_settings.heartbeat;
-  if (!hardware_.slice) return usual;
+  if (!hardware_.slice || lifetime_.is_leaving()) return usual;
+  if (tasks_.empty()) return std::max(usual, longest);
   return std::clamp(8 * (now_ - last_busy_), usual, std::max(usual, longest));
 }
 
@@ -441,6 +447,7 @@ void Worker::send_report(Outbox& out) {
 
 void Worker::leave(Outbox& out) {
   lifetime_.begin_leaving(now_);
+  policy_.stop(out);
   recall_successors(out);
   report_.send_by(now_);
   for (auto& [id, task] : tasks_) {
@@ -466,7 +473,8 @@ TimePoint Worker::leave_if_due(Outbox& out) {
 }
 
 TimePoint Worker::continue_leaving(Outbox& out) {
-  if (session_.phase() == Phase::gone || running_ > 0 || successors_.is_being_recalled())
+  if (session_.phase() == Phase::gone || running_ > 0 || policy_.is_running() ||
+      successors_.is_being_recalled())
     return never;
   if (!tasks_.empty() && now_ < lifetime_.quit_deadline()) return lifetime_.quit_deadline();
   if (session_.phase() == Phase::in_session) send_report(out);

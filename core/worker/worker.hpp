@@ -7,8 +7,10 @@
 #include "core/worker/lifetime.hpp"
 #include "core/worker/output_buffer.hpp"
 #include "core/worker/pending_report.hpp"
+#include "core/worker/policy_process.hpp"
 #include "core/worker/queued_successors.hpp"
 #include "core/worker/session.hpp"
+#include "core/worker/standard_input.hpp"
 
 namespace rota::worker {
 
@@ -39,14 +41,17 @@ class Worker : public Machine {
   /// Returns when an attempt that this worker holds reaches its limit, by this machine's clock.
   TimePoint limit_of(AttemptId id) const;
   const std::optional<CacheNews>& whole_cache() const { return report_.whole_cache(); }
+  /// Says whether this worker means to stay, and is waiting for its instance to answer.
+  bool awaits_its_instance() const;
   /// Takes from an elastic lease what its slice has given back.
   void shrink_lease(AttemptId lease, const Slice& given_back, TimePoint now, Outbox& out);
   // The remaining functions are for a slice.
-  void grow_slice_to(const Slice& slice, TimePoint now, Outbox& out);
+  void grow_slice_to(const Slice& slice, TimePoint now);
   /// Returns what the instance has given back since the last call.
   std::optional<Slice> take_given_back() { return std::exchange(given_back_, std::nullopt); }
   void set_bounds(const Confine& bounds, Outbox& out);
   void set_patience(Duration patience, TimePoint now) { lifetime_.set_patience(patience, now); }
+  void renew_patience(TimePoint now) { lifetime_.renew_patience(now); }
 
  private:
   using Phase = Session::Phase;
@@ -58,9 +63,7 @@ class Worker : public Machine {
     std::optional<Result> result;
     bool is_reported = false;            ///< The result has been put in a report of this session.
     std::optional<AttemptId> successor;  ///< It took over the allocation in this session.
-    std::uint64_t input_offset = 0;
-    bool wants_input = false;
-    bool is_input_closed = false;
+    StandardInput input;
     /// Its process has ended, but its outputs may still be on their way.
     bool has_vacated = false;
     /// A `Confine` was sent. It may have reached the keeper too late, so the successor gets one
@@ -119,6 +122,7 @@ class Worker : public Machine {
   TimePoint last_busy_{};  ///< A task or a lease last changed then.
   std::int64_t failures_in_a_row_ = 0;
   QueuedSuccessors successors_;
+  PolicyProcess policy_;
 };
 
 }  // namespace rota::worker

@@ -36,7 +36,9 @@ int backup_command(const cli::Invocation& call);
 
 /// Runs one actor of `rota start --split`.
 int actor_command(const cli::Invocation& call);
-/// Runs one node of a child's job.
+/// Runs a child's policy actor on a worker.
+int remote_policy_command(const cli::Invocation& call);
+/// Runs the command of a child's job.
 int supervise_command(const cli::Invocation& call);
 /// Runs one node's MPI ranks of a job that has `--ranks`.
 int ranks_command(const cli::Invocation& call);

@@ -103,7 +103,7 @@ int provision_ssh_command(const cli::Invocation& call) {
   }
   actors::log_as("provision")(fmt::format("keeping a worker on {}, for the instance at {}",
                                           counted(std::ssize(hosts), "host"), access->endpoint));
-  ssh::Provisioner{workers, login, access_file, folder}.run();
+  ssh::Provisioner{workers, login, ssh::access_for_hosts(destination), folder}.run();
   return 0;
 }
 

@@ -23,8 +23,7 @@ std::optional<std::string> PluginBlame::take_fault(const Settings& settings) {
   if (auto fault = plugin_fault(*status)) return fault;
   // Anybody may send one KILL. Repeated ones are the kernel's answer to a plugin that leaks memory.
   constexpr int suspicious_ends = 3;
-  const bool is_users_plugin = settings.plugin.find('/') != std::string::npos;
-  if (policy_ends_ < suspicious_ends || !is_users_plugin) return std::nullopt;
+  if (policy_ends_ < suspicious_ends || !settings.has_users_plugin()) return std::nullopt;
   return "had its process killed again and again (out of memory?)";
 }
 

@@ -20,7 +20,7 @@ class RestartLimit {
   std::deque<TimePoint> recent_restarts_;
 };
 
-/// Judges whether the plugin is to blame when the policy's process ends under `--split`.
+/// Judges whether the plugin is to blame when the policy actor's own process ends.
 class PluginBlame {
  public:
   void on_policy_ended(int status) { policy_status_ = status; }

@@ -22,10 +22,14 @@ NewJob make_child_job(config::Options options, const Choice& choice,
   auto job = *common.options;
   if (job.request.each.gpus_milli % whole != 0)
     throw InputError("a child takes whole GPUs, which its own jobs may then share");
+  const auto policy_place = options.get("policy-on").value_or("head");
+  if (policy_place != "head" && policy_place != "worker")
+    throw InputError("--policy-on " + in_quotes(policy_place) + " must be head or worker");
   Nesting nesting{
       .name = *name,
       .choice = choice,
       .has_command = !command.empty(),
+      .has_policy_on_worker = policy_place == "worker",
       .keeps_preset = !options.has("preset") && !options.has("set") && !options.has("config")};
   if (config::has_share_options(options)) {
     nesting.elasticity = config::with_share_options({}, options);

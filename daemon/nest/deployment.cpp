@@ -7,6 +7,7 @@
 #include "client/instances.hpp"
 #include "client/submit.hpp"
 #include "config/strings.hpp"
+#include "core/model/misfit.hpp"
 #include "core/model/text.hpp"
 
 namespace rota::daemon {
@@ -37,7 +38,7 @@ std::string size_text(const ChildSize& size) {
 
 /// Throws if the file promises more than before, and more than the workers have. An instance
 /// without workers is taken to be awaiting them.
-void check_shares(const WantedInstance& top, client::Client& client) {
+void check_shares(const WantedInstance& top, client::Client& client, bool prunes) {
   if (std::ranges::none_of(
           top.children, [](const auto& child) { return child.nesting().elasticity.has_value(); }))
     return;
@@ -48,11 +49,22 @@ void check_shares(const WantedInstance& top, client::Client& client) {
   if (site.is_elastic()) room = site.size->elasticity->limit;
   if (room == Amounts{}) return;
   Amounts before;
+  Amounts beside_file;
   for (const auto& child : client.ask(ListChildren{}).rows) {
-    if (!child.has_ended) before.add(promised_to(child.size()));
+    if (child.has_ended) continue;
+    before.add(promised_to(child.size()));
+    const bool stays = !prunes && !child.nesting->has_command &&
+                       std::ranges::count(top.children, child.name, &WantedInstance::name) == 0;
+    if (stays) beside_file.add(promised_to(child.size()));
   }
   for (const auto kind : amount_kinds) room.*kind = std::max(room.*kind, before.*kind);
-  check_promises(top, room, "all that " + site.path + " has");
+  room.add(beside_file, -1);
+  check_promises(
+      top, room,
+      "all that " + site.path + " has" +
+          (beside_file == Amounts{}
+               ? ""
+               : " beside the children that are not in the file (--prune would cancel those)"));
 }
 
 /// Names what differs and can change only with a new job. The text is empty if nothing does.
@@ -77,7 +89,8 @@ std::string reason_for_new_job(const WantedInstance& wanted, const ChildRow& chi
 /// Walks the wanted tree and the running one together, and collects a step for each difference.
 class DeployPlanner {
  public:
-  explicit DeployPlanner(bool prunes) : prunes_(prunes) {}
+  /// `workers` are those of the top instance.
+  DeployPlanner(bool prunes, WorkerList workers) : prunes_(prunes), workers_(std::move(workers)) {}
 
   /// Compares a running instance, and all below it, with what is wanted.
   void compare(const WantedInstance& wanted, const client::Destination& where) {
@@ -122,6 +135,12 @@ class DeployPlanner {
   }
 
  private:
+  std::string misfit_of(const Request& request) const {
+    MisfitCheck check{request};
+    for (const auto& row : workers_.rows) check.add(row.info);
+    return check.problem();
+  }
+
   void add_job(const char* action, const WantedInstance& child, const client::Destination& parent,
                const std::string& parent_path) {
     other_steps_.push_back(
@@ -155,6 +174,12 @@ class DeployPlanner {
     if (child.nesting->has_command)
       throw InputError(fmt::format("{}: {} is job {}, which runs a command: choose another name",
                                    wanted.place, path, raw(child.job)));
+    // A mistyped name would take a working child's room away, and give it none.
+    if (const auto problem = misfit_of(wanted.request());
+        !problem.empty() && child.held && !wanted.nesting().elasticity &&
+        !child.size().elasticity && misfit_of(child.request).empty())
+      throw InputError(fmt::format("{}: {} runs now, and could not after this change: {}",
+                                   wanted.place, path, problem));
     if (const auto why = reason_for_new_job(wanted, child, where); !why.empty()) {
       shrinks_.push_back({.row = {"drain", path, why}, .take = [where] { drain_child(where); }});
       add_job("resume", wanted, parent, parent_path);
@@ -238,6 +263,7 @@ class DeployPlanner {
   }
 
   bool prunes_;
+  WorkerList workers_;
   DeployPlan plan_;
   std::vector<DeployStep> cancels_;
   std::vector<DeployStep> shrinks_;  ///< A child shrinks after its own children have.
@@ -248,8 +274,8 @@ class DeployPlanner {
 
 DeployPlan plan_deployment(const WantedInstance& wanted, const client::Destination& top,
                            bool prunes) {
-  check_shares(wanted, *cli::connect(top));
-  DeployPlanner planner{prunes};
+  check_shares(wanted, *cli::connect(top), prunes);
+  DeployPlanner planner{prunes, cli::connect(top)->ask(ListWorkers{})};
   planner.compare(wanted, top);
   return planner.plan();
 }

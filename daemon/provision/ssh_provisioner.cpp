@@ -6,7 +6,6 @@
 #include "config/strings.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "os/files.hpp"
 #include "os/system.hpp"
 
 namespace rota::daemon::ssh {
@@ -19,10 +18,8 @@ constexpr std::ptrdiff_t most_logins_at_once = 32;
 }  // namespace
 
 Provisioner::Provisioner(const std::vector<WantedWorker>& workers, const LoginCommand& login,
-                         Path access_file, std::optional<Path> folder)
-    : access_file_(std::move(access_file)),
-      folder_(std::move(folder)),
-      access_(os::try_read_file(access_file_).value_or("")) {
+                         ReadAccess read_access, std::optional<Path> folder)
+    : read_access_(std::move(read_access)), folder_(std::move(folder)), access_(read_access_()) {
   for (const auto& worker : workers) hosts_.emplace_back(worker, login, access_);
 }
 
@@ -91,7 +88,7 @@ void Provisioner::review_instance() {
     }
     return;
   }
-  const auto access = os::try_read_file(access_file_).value_or("");
+  const auto access = read_access_();
   // The file is empty or cut short while somebody copies it.
   if (access == access_ || !access.ends_with('\n')) return;
   access_ = access;

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "daemon/provision/ssh_access.hpp"
 #include "daemon/provision/ssh_host.hpp"
 #include "os/folder.hpp"
 
@@ -12,8 +13,8 @@ namespace rota::daemon::ssh {
 class Provisioner {
  public:
   /// `folder` is the instance's, if that can be read from here. It tells when the instance stops.
-  Provisioner(const std::vector<WantedWorker>& workers, const LoginCommand& login, Path access_file,
-              std::optional<Path> folder);
+  Provisioner(const std::vector<WantedWorker>& workers, const LoginCommand& login,
+              ReadAccess read_access, std::optional<Path> folder);
 
   /// Runs until a signal comes or the instance is stopped, and the workers have left. Throws if a
   /// worker could not be told to leave, or if other commands have taken over every host.
@@ -27,7 +28,7 @@ class Provisioner {
   void review_instance();
   void throw_if_workers_remain() const;
 
-  Path access_file_;
+  ReadAccess read_access_;
   std::optional<Path> folder_;
   std::string access_;
   std::list<Host> hosts_;

@@ -199,6 +199,7 @@ class PlannerPass : public plugin::Pass {
   std::int64_t plan_later_tasks(Job* job, std::int64_t most) override {
     if (to_core(job).tasks() <= 1) return 0;
     const os::Busy busy{matching};
+    if (planner_.is_yielding()) return 0;
     return policy::plan_later_tasks(planner_, to_core(job), most);
   }
   std::vector<Job*> reserved() override {
@@ -206,7 +207,9 @@ class PlannerPass : public plugin::Pass {
     for (const auto& [key, job] : backlog_.reserved()) jobs.push_back(to_plugin(job));
     return jobs;
   }
-  void claim(Job* job) override { claims_.claim(*to_core(job).shape, to_core(job).id()); }
+  void claim(Job* job) override {
+    if (!planner_.is_yielding()) claims_.claim(*to_core(job).shape, to_core(job).id());
+  }
   bool fence(Job* job) override { return claims_.fence(*to_core(job).shape, to_core(job).id()); }
 
   void withhold(Job* job, std::string why) override {

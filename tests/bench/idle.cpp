@@ -24,7 +24,9 @@ double cpu_seconds_below() {
 /// `child_size` has the options of each of the children.
 void measure_idle_instance(const std::string& options, int children = 0,
                            const std::string& child_size = "") {
-  constexpr std::chrono::seconds span{10};
+  constexpr std::chrono::seconds first_span{10};
+  // This covers a whole round of the heartbeats of idle slices, and of the checks on children.
+  const std::chrono::seconds next_span{children > 0 ? 60 : 10};
   const Shell shell;
   const Instance instance{shell, "idle",
                           fmt::format("--cpus {} {}", std::max(children, 1) + 1, options)};
@@ -32,13 +34,19 @@ void measure_idle_instance(const std::string& options, int children = 0,
   must(shell, fmt::format("for n in $(seq {1}); do {0} nest --name c$n {2} && {0} --at /c$n run -- "
                           "true || exit; done",
                           instance.command(), children, child_size));
-  const double before = cpu_seconds_below();
-  std::this_thread::sleep_for(span);
-  fmt::print("An idle instance and worker{}{}: {:.3f}% of a core over {} s\n",
-             options.empty() && children == 0 ? "" : " with ",
-             children == 0 ? options : fmt::format("{} children of {}", children, child_size),
-             100 * (cpu_seconds_below() - before) / static_cast<double>(span.count()),
-             span.count());
+  const auto percent_of_a_core = [](std::chrono::seconds span) {
+    const double before = cpu_seconds_below();
+    std::this_thread::sleep_for(span);
+    return 100 * (cpu_seconds_below() - before) / static_cast<double>(span.count());
+  };
+  // The first span still has the work that follows the last tasks, such as ending their leases.
+  const double at_first = percent_of_a_core(first_span);
+  fmt::print(
+      "An idle instance and worker{0}{1}: {2:.3f}% of a core over the first {4} s, and {3:.3f}% "
+      "over the next {5} s\n",
+      options.empty() && children == 0 ? "" : " with ",
+      children == 0 ? options : fmt::format("{} children of {}", children, child_size), at_first,
+      percent_of_a_core(next_span), first_span.count(), next_span.count());
 }
 
 }  // namespace

@@ -138,6 +138,17 @@ TEST_F(Backup, TheCopyLosesTheRunningTasksAtOnceAndLeavesTheOriginalItsWorkers) 
   EXPECT_THAT(column("attempts", "1 2"), ElementsAre("1", "1"));
 }
 
+TEST_F(Backup, TheCopyFinishesASpreadSweepWithEachTaskOnce) {
+  ok("rota start --cpus 2; rota nest --name a --cpus 1; rota nest --name b --share cpus=1");
+  ok("rota submit --spread --array 1-8 -- sh -c '[ {index} -le 3 ] || ./gate g >/dev/null; echo "
+     "{index}'");
+  await("two tasks to block", [&] { return std::ranges::count(read("g"), '\n') == 2; });
+  ok("rota backup copy; rota stop");
+  open_gate("g");
+  ok("rota start --dir copy --take-over --cpus 2; rota wait 3 --dir copy");
+  EXPECT_EQ(ok("rota logs 3 --dir copy | xargs"), "1 2 3 4 5 6 7 8");
+}
+
 TEST_F(Backup, OnAnotherHostTheCopyKeepsOnlyItsPreset) {
   ok("rota start --preset fcfs --cpus 77 --listen 127.0.0.1:0; rota backup copy");
   write("copy/is-backup", "host elsewhere\n");

@@ -134,6 +134,19 @@ TEST_F(Program, DeploySaysWhichChildCannotStartAndAppliesANewRequirement) {
             "resize /a: from a share of 1 CPU to a share of 2 CPUs, weight 3\n");
 }
 
+TEST_F(Program, DeployTakesNoRoomFromAWorkingChildForAMistypedName) {
+  const auto tree = [&](const std::string& count, const std::string& elastic) {
+    write("tree.toml", "[[child]]\nname = 'a'\nresources = { " + count +
+                           " = 1 }\n[[child]]\nname = '" + elastic + "'\nshare = { cpus = 2 }\n");
+    return "rota deploy tree.toml";
+  };
+  ok("rota start --cpus 4 --resource licence=1");
+  ok(tree("licence", "bio"));
+  EXPECT_THAT(fails(2, tree("license", "bio")), HasSubstr("/a runs now, and could not after"));
+  EXPECT_THAT(fails(2, tree("licence", "biology")), HasSubstr("--prune would cancel those"));
+  EXPECT_THAT(run(tree("licence", "bio")).err, HasSubstr("nothing differs"));
+}
+
 TEST_F(Program, ADeployThatFailsPartWaySaysWhatStands) {
   ok("rota start --cpus 2; rota nest --name b; rota submit -- ./gate g");
   await_file("g");

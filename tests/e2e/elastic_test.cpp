@@ -84,7 +84,7 @@ TEST_P(Elastic, AGrandchildGetsUnlikeTasksOntoUnlikeWorkers) {
   EXPECT_EQ(row_of("/a")["held"]["gpus"], 2);
   open_gate("half");
   ok("rota --at /a/b submit --cpus 9 -- true");
-  await_cause("/a/b", "7", "/a is elastic too");
+  await_cause("/a/b", "7", "no worker can hold a job that needs 9 CPUs");
 }
 
 TEST_P(Elastic, ReclaimAfterRequeuesOnlyWhatIsBorrowedAndMayRunTwice) {
@@ -140,6 +140,30 @@ TEST_F(Program, AFixedChildInAnElasticOneHasItsShareOfMemory) {
   ok("rota start --cpus 4 --mem 8G; rota nest --name a --share cpus=2; rota --at /a nest --name b "
      "--cpus 2");
   ok("rota --at /a/b run --mem 3G -- true");
+}
+
+TEST_F(Program, WhyInAChildTellsATaskThatFitsNowhereFromOneThatWaitsForRoom) {
+  ok("rota start --cpus 2; rota nest --name a --limit cpus=4; rota --at /a submit --cpus 2 -- "
+     "./gate g");
+  await_file("g");
+  ok("rota --at /a submit --cpus 3 -- true; rota --at /a submit -- true");
+  await("the cause",
+        [&] { return ok("rota --at /a why 3").find("no room is idle") != std::string::npos; });
+  EXPECT_THAT(ok("rota --at /a why 2"), HasSubstr("no worker can hold a job that needs 3 CPUs"));
+}
+
+TEST_F(Program, AFixedChildShrinksAlthoughItsElasticChildIsBusy) {
+  ok("rota start --cpus 4; rota nest --name a --cpus 4; rota --at /a nest --name b --share cpus=1");
+  ok("rota --at /a/b submit --array 1-100000 -- sleep 0.05");
+  await("the sweep to fill the child", [&] { return lines("tree").at(2)["used"]["cpus"] == 4; });
+  ok("timeout 60 rota resize /a --cpus 2 --wait");
+  await("the sweep to go on", [&] { return lines("tree").at(2)["used"]["cpus"] == 2; });
+}
+
+TEST_F(Program, AGuessOfMemoryKeepsToAChildsLimit) {
+  ok("rota start --cpus 2 --mem 8G; rota nest --name a --limit mem=2G");
+  ok("rota --at /a submit --wait --size learn --array 1-3 -- true");
+  EXPECT_LE(lines("show 1_1 --at /a").at(0)["mem"], 2LL << 30);
 }
 
 TEST_F(Program, BadTermsAreRefusedWithTheirCause) {

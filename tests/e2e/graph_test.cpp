@@ -83,9 +83,13 @@ TEST_F(Graphs, AGraphNamesLinesTasksAndOldJobsAndIsSubmittedWholeOrNotAtAll) {
 
 TEST_F(Graphs, ALineMayReplaceTheOutputOfItsPrerequisiteButNotOfItsSibling) {
   ok("rota start --cpus 1");
-  const auto line = [](const std::string& ref, const std::string& after, const std::string& file) {
-    Json object{
-        {"ref", ref}, {"stage-out", file}, {"command", {"sh", "-c", "echo " + ref + " >" + file}}};
+  const auto line = [&](const std::string& ref, const std::string& after, const std::string& file) {
+    // A task frees its CPU before its output has arrived, so c could otherwise overtake b.
+    const auto wait =
+        ref == "c" ? "until [ -e " + (path() / file).string() + " ]; do sleep 0.01; done; " : "";
+    Json object{{"ref", ref},
+                {"stage-out", file},
+                {"command", {"sh", "-c", wait + "echo " + ref + " >" + file}}};
     if (!after.empty()) object["after-ok"] = after;
     return object.dump() + "\n";
   };

@@ -188,7 +188,7 @@ TEST_F(Keys, AWorkersKeyRunsTasksButNeitherSubmitsNorReads) {
   EXPECT_EQ(status()["dropped"], 0);
 }
 
-TEST_F(Keys, OnlyAWorkersKeySpeaksForSlicesAndPolicies) {
+TEST_F(Keys, OnlyAWorkersKeySpeaksForSlices) {
   start("--no-worker");
   make("node", "--role worker");
   make("ann", "--role client");
@@ -205,15 +205,9 @@ TEST_F(Keys, OnlyAWorkersKeySpeaksForSlicesAndPolicies) {
   OwnLink slice{worker, with("node")};
   slice.send(resource, Report{});
   EXPECT_EQ(child.next<Report>().from, worker);
-  OwnLink remote{policy, with("node")};
-  remote.send(resource, Proposal{});
-  EXPECT_EQ(child.next<Proposal>().from, policy);
-  remote.send({Role::queue, 77}, ListTasks{});
-  EXPECT_THAT(remote.refusal(), HasSubstr("neither submit nor read"));
 
-  for (const auto& self : {worker, policy})
-    EXPECT_THAT(OwnLink(self, with("ann")).refusal(), HasSubstr("is a client's"));
-  for (const auto& self : {Address{Role::child, 77}, resource, Address{Role::policy}})
+  EXPECT_THAT(OwnLink(worker, with("ann")).refusal(), HasSubstr("is a client's"));
+  for (const auto& self : {Address{Role::child, 77}, resource, policy, Address{Role::policy}})
     EXPECT_THAT(OwnLink(self, with("node")).refusal(), HasSubstr("cannot stand for"));
   // None of those has taken the child's place.
   slice.send(resource, Hello{});

@@ -82,6 +82,45 @@ TEST_F(Machines, AFixedGrandchildLosesNothingWithAnyOfThem) {
   lose_each_machine_during_a_sweep();
 }
 
+TEST_F(Machines, AGrandchildWhosePolicyRunsOnThemLosesNothingWithAnyOfThem) {
+  ok("rota nest --name a --share cpus=4 --policy-on worker");
+  ok("rota --at /a nest --name b --share cpus=2 --policy-on worker");
+  lose_each_machine_during_a_sweep();
+}
+
+TEST_F(Machines, APolicyMovesAtOnceWhenItsMachineIsLostOrDrained) {
+  const auto await_policy_on = [&](const Json& name) {
+    await("the policy to move to " + name.dump(),
+          [&] { return lines("status --at /a").at(0)["policy_worker"] == name; });
+    if (!name.is_null()) ok("rota --at /a run -- true");
+  };
+  const auto runs_policy = [&](const std::string& name) {
+    return std::ranges::any_of(os::descendants_of(workers_.at(name)->pid()), [&](pid_t process) {
+      return read(fmt::format("/proc/{}/cmdline", process)).find("remote-policy") !=
+             std::string::npos;
+    });
+  };
+  ok("rota preset use easy --set worker-timeout=1h; rota drain n2 n3");
+  ok("rota nest --name a --cpus 2 --policy-on worker");
+  await_policy_on("n1");
+  EXPECT_TRUE(runs_policy("n1"));
+  ok("rota resume n2 n3; rota resize /a --nodes 3");
+  ok("rota --at /a submit --require name=n3 -- ./gate long");
+  const auto long_task = await_file("long");
+
+  destroy("n1");
+  await_policy_on("n2");
+  ok("rota drain n2");
+  await_policy_on("n3");
+  await("the process to leave n2", [&] { return !runs_policy("n2"); });
+  ok("rota drain n3");
+  await_policy_on(nullptr);
+  EXPECT_TRUE(is_alive(long_task));
+  open_gate("long");
+  ok("rota --at /a wait 2");
+  EXPECT_THAT(column("attempts", "--at /a 2"), ElementsAre("1"));
+}
+
 TEST_F(Machines, AWorkerThatLeavesTakesOnlyItsOwnTasksWithIt) {
   ok("rota nest --name a --nodes 3 && rota --at /a submit --array 1-3 -- ./gate g");
   await("three tasks", [&] { return count_lines("g") == 3; });

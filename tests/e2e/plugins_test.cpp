@@ -143,12 +143,20 @@ TEST_F(OwnPlugin, UnderSplitAPluginThatCrashesOrHangsIsReplacedAndTasksGoOn) {
   EXPECT_EQ(task("1")["attempts"], 1);
 }
 
-TEST_F(OwnPlugin, AChildsPluginThatCrashesOrHangsIsReplacedAndTasksGoOn) {
-  ok("rota start --cpus 2; rota nest --name a --cpus 2 --set plugin-timeout=2s");
+/// The parameter says where the child's policy actor runs.
+class ChildsPlugin : public OwnPlugin, public testing::WithParamInterface<std::string> {};
+INSTANTIATE_TEST_SUITE_P(Places, ChildsPlugin, testing::Values("head", "worker"));
+
+TEST_P(ChildsPlugin, IsReplacedIfItCrashesOrHangsAndTasksGoOn) {
+  ok("rota start --cpus 2");
+  ok("rota nest --name a --cpus 2 --set plugin-timeout=2s --policy-on " + GetParam());
   ok("rota --at /a submit -- ./gate long");
   const auto pid = await_file("long");
   for (const auto& [fault, words] :
        {std::pair{"crashes", "crashed (Segmentation fault)"}, {"hangs", "hung"}}) {
+    await("the policy to be in its place", [&] {
+      return lines("status --at /a").at(0)["policy_worker"].is_null() == (GetParam() == "head");
+    });
     ok("rota --at /a preset use " + faulty + fault +
        "; rota --at /a submit --wait --array 1-3 -- true");
     const auto status = lines("status --at /a").at(0);
@@ -157,6 +165,37 @@ TEST_F(OwnPlugin, AChildsPluginThatCrashesOrHangsIsReplacedAndTasksGoOn) {
   }
   EXPECT_TRUE(is_alive(pid));
   EXPECT_EQ(task("1")["attempts"], 1);
+}
+
+TEST_F(OwnPlugin, AWorkerThatCannotSeeItGetsItFromTheHead) {
+  if (run("unshare -rm true").status != 0)
+    GTEST_SKIP() << "this user may have no mounts of its own";
+  ok("mkdir hidden; cp " TEST_BUILD_DIR "/sleepy.so hidden; rota start --no-worker");
+  write("own.toml", "[presets.own]\nplugin = 'hidden/sleepy.so'\n");
+  write("tree.toml", "[[child]]\nname = 'a'\npreset = 'own'\npolicy-on = 'worker'\n");
+  in_background(
+      "exec unshare -rm sh -c 'mount -t tmpfs none hidden && exec rota worker --name far'");
+  ok("rota deploy tree.toml --config own.toml");
+  await("the policy to move",
+        [&] { return lines("status --at /a").at(0)["policy_worker"] == "far"; });
+  ok("rota --at /a submit --wait --array 1-3 -- true");
+  const auto status = lines("status --at /a").at(0);
+  EXPECT_EQ((Json{status["policy_worker"], status["preset"], status["fault"]}),
+            (Json{"far", "own", nullptr}));
+  EXPECT_THAT(fails(2, "rota nest --name b --policy-on moon"), HasSubstr("head or worker"));
+}
+
+TEST_F(OwnPlugin, AWorkerThatCannotLoadItLeavesItOnTheHead) {
+  if (run("unshare -rm true").status != 0)
+    GTEST_SKIP() << "this user may have no mounts of its own";
+  ok("rota start --no-worker; rota nest --name a --policy-on worker --preset hybrid");
+  in_background("exec unshare -rm sh -c 'mount -t tmpfs none " ROTA_LIB_DIR
+                "/plugins && exec rota worker'");
+  await("a failure", [&] {
+    return read("instance/children/1/log").find("ended with status 113") != std::string::npos;
+  });
+  ok("rota --at /a run -- true");
+  EXPECT_EQ(lines("status --at /a").at(0)["preset"], "hybrid");
 }
 
 TEST_F(OwnPlugin, WithoutSplitAPluginThatHangsStillLetsJobsBeListedAndTheInstanceStop) {

@@ -164,8 +164,9 @@ TEST_F(OverSsh, EachHostRunsAWorkerWithAPrivateKeyUntilCtrlC) {
   EXPECT_EQ(await_worker("one").at("cpus"), 3);
   await_worker("two");
   EXPECT_EQ(ok("stat -c %a remote/rota-ssh-* remote/rota-ssh-*/access | xargs"), "700 700 600 600");
-  ok("for file in remote/rota-ssh-*/access; do cmp $file instance/access; done");
-  const auto secret = os::read_properties(path() / "instance/access").value().at("secret-key");
+  ok("for file in remote/rota-ssh-*/access; do cmp $file instance/ssh-access; done");
+  EXPECT_THAT(fails(1, "rota jobs --access instance/ssh-access"), HasSubstr("is a worker's"));
+  const auto secret = os::read_properties(path() / "instance/ssh-access").value().at("secret-key");
   EXPECT_THAT(command_lines_with(secret), IsEmpty());
 
   ok("rota submit --require name=two -- sh -c 'trap \"touch warned; exit\" TERM; ./gate g & wait'");

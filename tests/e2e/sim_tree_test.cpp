@@ -154,8 +154,8 @@ cpus = 4
   const double flat = lines("sim jobs --cluster cluster.toml").at(0)["utilization"];
   auto rows = figures("--cluster cluster.toml");
   EXPECT_EQ(rows["/"]["unstarted"], 0);
-  // Jobs as large as a worker cost a tree more than small ones do: see docs/reference/replay.md.
-  EXPECT_GE(rows["/"]["utilization"], 0.9 * flat);
+  EXPECT_GE(rows["/"]["utilization"], 0.95 * flat);
+  EXPECT_LE(rows["/"]["max_below_share_s"], longest_task_s);
   expect_no_overbooking(
       "--cluster cluster.toml", bursts.cpus,
       {{"big", 24}, {"medium-1", 8}, {"medium-2", 8}, {"small-1", 4}, {"small-2", 4}});
@@ -165,10 +165,73 @@ TEST_F(SimTree, ManyLargeJobsDoNotHideASmallOneFromTheParent) {
   write("tree.toml", two_teams);
   write("cluster.toml", "[[worker]]\ncount = 2\ncpus = 3\n");
   std::string jobs;
-  for (int limit = 10; limit < 40; ++limit)
+  for (int limit = 10; limit < 110; ++limit)
     jobs += fmt::format(R"({{"at": "a", "cpus": 2, "time": "{}s"}})", limit) + "\n";
   write("jobs", jobs + R"({"at": "a", "time": "5s"})");
-  EXPECT_THAT(schedule("--cluster cluster.toml", "1,3"), testing::EndsWith(" 31,0"));
+  EXPECT_THAT(schedule("--cluster cluster.toml", "1,3"), testing::EndsWith(" 101,0"));
+}
+
+TEST_F(SimTree, SmallTasksDoNotStarveALargeOneThatTheyPass) {
+  write("tree.toml", two_teams);
+  std::string jobs;
+  for (int nth = 0; nth < 200; ++nth) {
+    if (nth == 4)
+      jobs += R"({"at": "a", "cpus": 2, "runtime": "10s"})"
+              "\n";
+    for (const char* team : {"a", "b"})
+      jobs += fmt::format(R"({{"at": "{}", "runtime": "{}s"}})", team, 7 + nth % 5 * 3) + "\n";
+  }
+  write("jobs", jobs);
+  const auto start =
+      ok("rota sim jobs --tree tree.toml --procs 4 --schedule - | grep ^9, | cut -d, -f3");
+  EXPECT_LT(std::stod(start), 100) << "the small tasks go on for 1,300 s";
+}
+
+TEST_F(SimTree, NoRoomGathersForATaskThatAShareKeepsOut) {
+  write("tree.toml", two_teams);
+  write("jobs", R"({"at": "a", "array": "1-40", "runtime": "10s"}
+{"at": "b", "cpus": 4, "submit": "1s", "runtime": "10s"})");
+  EXPECT_EQ(figures("--procs 4")["/"]["makespan_s"], 110);
+}
+
+TEST_F(SimTree, ATaskThatAFixedChildKeepsOutHoldsUpNoOther) {
+  write("tree.toml", "[[child]]\nname = 'fixed'\n[[child]]\nname = 'a'\nlimit = { cpus = 4 }\n");
+  write("jobs", R"({"at": "a", "cpus": 4, "submit": "1s", "runtime": "10s"}
+{"at": "a", "array": "1-6", "submit": "1s", "runtime": "10s"})");
+  EXPECT_EQ(figures("--procs 4")["/a"]["unstarted"], 1);
+}
+
+TEST_F(SimTree, ManyJobsThatFitNowhereHoldUpNoOther) {
+  write("tree.toml", two_teams);
+  std::string jobs;
+  for (int mem = 1; mem < 30; ++mem)
+    jobs += fmt::format(R"({{"at": "a", "gpus": 1, "mem": "{}M", "runtime": "5s"}})", mem) + "\n";
+  write("cluster.toml", "[[worker]]\ncpus = 4\nmem = '1G'\ngpus = 1\n");
+  write("jobs", jobs + R"({"at": "a", "runtime": "5s"})");
+  EXPECT_THAT(schedule("--cluster cluster.toml", "1,3"), testing::EndsWith(" 30,0"));
+}
+
+TEST_F(SimTree, SharesMoveAsideForALargeTaskThatTheyLeaveRoomFor) {
+  write(
+      "tree.toml",
+      "[[child]]\nname = 'a'\nshare = { cpus = 4 }\n[[child]]\nname = 'b'\nshare = { cpus = 4 }\n");
+  write("cluster.toml",
+        "[[worker]]\nname = 'big'\ncpus = 8\n[[worker]]\nname = 'small'\ncpus = 4\n");
+  for (const std::string large :
+       {R"({"at": "a", "cpus": 8,)", R"({"cpus": 4, "require": "name=big",)",
+        R"({"cpus": 4, "require": "name=small",)"}) {
+    std::string jobs = large + R"( "submit": "20s", "runtime": "10s", "priority": 1})"
+                               "\n";
+    for (int nth = 0; nth < 300; ++nth) {
+      for (const char* team : {"a", "b"})
+        jobs += fmt::format(R"({{"at": "{}", "runtime": "{}s"}})", team, 7 + nth % 11) + "\n";
+    }
+    write("jobs", jobs);
+    const auto start =
+        ok("rota sim jobs --tree tree.toml --cluster cluster.toml --schedule - | grep ^1, | cut "
+           "-d, -f3");
+    EXPECT_LE(std::stod(start), 20 + 17) << large;
+  }
 }
 
 TEST_F(SimTree, SharesHoldThroughThreeLevels) {

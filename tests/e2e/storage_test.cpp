@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include <fmt/core.h>
 #include "actors/journal/database.hpp"
 #include "tests/e2e/fixture.hpp"
 
@@ -252,7 +253,7 @@ TEST_F(Journal, Format1IsRefusedAndLeftAsItIs) {
 TEST_F(Journal, EachStoredFormatOpensWhole) {
   std::size_t formats = 0;
   for (const auto& stored : std::filesystem::directory_iterator{ROTA_SOURCE_DIR "/tests/stored"}) {
-    if (!stored.is_directory()) continue;
+    if (!stored.path().filename().string().starts_with("format-")) continue;
     ++formats;
     ok("rm -rf instance; cp -r '" + stored.path().string() +
        "' instance; mkdir instance/locks; rota start --cpus 2");
@@ -273,6 +274,22 @@ TEST_F(Journal, EachStoredFormatOpensWhole) {
     ok("rota stop");
   }
   EXPECT_GE(formats, 2U);
+}
+
+// `tests/stored/trees/make.sh` wrote this folder, using the first release.
+TEST_F(Journal, AReleasedTreeGoesOnWithItsChildrensJobs) {
+  ok("cp -r '" ROTA_SOURCE_DIR "/tests/stored/trees/format-2' instance; mkdir instance/locks");
+  ok("rota start --cpus 4; rota nest --name ended");
+  for (const auto& [path, preset, ran, held] : {std::tuple{"/team", "hybrid", 2, 3},
+                                                {"/team/inner", "htc", 1, 2},
+                                                {"/ended", "easy", 1, 2}}) {
+    const auto there = std::string{"rota --at "} + path;
+    EXPECT_EQ(ok(fmt::format("{0} release {2}; {0} wait {2}; {0} logs {1}; {0} logs {2}", there,
+                             ran, held)),
+              fmt::format("ran in {0}\nheld in {0}", path));
+    EXPECT_EQ(lines(std::string{"status --at "} + path).at(0)["preset"], preset);
+    EXPECT_EQ(ok(there + " submit -- true"), std::to_string(held + 1));
+  }
 }
 
 TEST_F(Program, PurgeRemovesOnlyWhatItIsToldToAndNothingThatIsNeeded) {

@@ -90,7 +90,8 @@ struct Observations {
   /// This counts the tasks by state, as `status` does, over all the instances.
   std::map<std::string, std::int64_t> totals;
 
-  std::uint64_t bad_worker = 0;          ///< This worker fails every task at once; 0 means none.
+  std::uint64_t bad_worker = 0;  ///< This worker fails every task at once; 0 means none.
+  bool is_bad_worker_repaired = false;
   bool is_connected_throughout = false;  ///< No worker or scheduler is ever cut off or killed.
   std::size_t stalls = 0;                ///< The journal has stalled this often.
   std::size_t job_entries = 0;  ///< The queue keeps this many entries in memory at the end.

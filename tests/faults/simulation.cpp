@@ -1,6 +1,6 @@
 #include "tests/faults/simulation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/model/text.hpp"
 #include "core/worker/host.hpp"
@@ -36,6 +36,7 @@ class Simulation {
   SeedResult run(Trace trace) {
     world_.trace = std::move(trace);
     world_.settings_of_a_child = [this] { return random_settings(); };
+    world_.has_policy_moved = [this] { return observed_.workers_may_be_lost && dice_.one_in(2); };
     client_ = add_client(1, /*awaits_children=*/true);
     if (is_tree_) {
       operators_client_ = add_client(2, /*awaits_children=*/false);
@@ -67,7 +68,8 @@ class Simulation {
 
     world_.set_network_faults({});
     world_.run_until([&] { return client_->is_done(); }, world_.now() + 5min);
-    world_.run_for(4s);  // This lets late copies of a `retry` arrive.
+    world_.run_for(4s);       // This lets late copies of a `retry` arrive.
+    await_replies(*client_);  // A purge may have come due meanwhile, and its child must not go.
     if (operator_) take_tree_down();
     await_the_end();
     // This lets late messages arrive, and a worker that was given up return and stop what it ran.
@@ -202,6 +204,11 @@ class Simulation {
                                row.id.text(), row.name, row.options->spread ? ", spread" : "",
                                request_text(row.options->request), name_of(row.state),
                                name_of(why.reason), why.parent ? raw(why.parent->why) : -1));
+      world_.trace(fmt::format(
+          "left in {}: it asks for {}, lacks [{}] and avoids [{}]; closed [{}], ending [{}]",
+          instance, request_text(why.request ? *why.request : row.options->request),
+          fmt::join(why.lacking, " "), fmt::join(why.avoided_workers, " "),
+          fmt::join(why.closed_workers, " "), why.ending_worker));
       if (row.options->child && !row.options->child->has_command)
         trace_what_is_left(path_below(instance, row.options->child->name));
     }
@@ -209,12 +216,15 @@ class Simulation {
 
   /// Each child goes once it has done its work, because others may need the room that it holds.
   void take_tree_down() {
+    const auto repair_at = world_.now() + 30s;
     const auto deadline = world_.now() + 10min;
     while (
         operator_->retire_idle_children([this](const auto& path) { user_->release_all(path); })) {
       await_replies(*operators_client_);
       await_replies(*client_);
       world_.run_for(700ms);
+      // A child that has only the bad worker left runs nothing but rare trials there.
+      if (world_.now() > repair_at) observed_.is_bad_worker_repaired = true;
       if (world_.now() <= deadline) continue;
       if (world_.trace) trace_what_is_left("/");
       throw Error("a child's tasks are left unfinished");

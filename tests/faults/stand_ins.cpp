@@ -82,7 +82,7 @@ void Keepers::start(AttemptId attempt, const Spawn& spawn, TimePoint now, Outbox
        .rank = rank,
        .cpus = spawn.request.each.cpus_milli / whole * whole,
        .start = now.time_since_epoch().count()});
-  const bool is_bad = machine == observed_.bad_worker;
+  const bool is_bad = machine == observed_.bad_worker && !observed_.is_bad_worker_repaired;
   const int exit_code = is_bad || dice_.one_in(std::stoi(std::string{words.at(1)}))
                             ? static_cast<int>(dice_.from(1, 99))
                             : 0;

@@ -352,7 +352,10 @@ void World::start_scheduler(std::uint64_t instance) {
   add({{Role::journal}, instance},
       std::make_unique<JournalOnDisk>(std::move(journal), is_disk_stalled_));
   add({{Role::policy}, instance}, std::make_unique<policy::Policy>(built_plugins()));
-  add({{Role::resource}, instance}, std::make_unique<resource::Allocator>());
+  add({{Role::resource}, instance},
+      std::make_unique<resource::Allocator>(
+          resource::Allocator::usual_most_unrecorded,
+          resource::PolicyPlace{.excuses_unreachable = instance > 0 && has_policy_moved()}));
   add({{Role::child_router}, instance},
       std::make_unique<actors::ChildRouter>(
           state.folder, state.site.path,

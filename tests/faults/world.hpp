@@ -88,6 +88,8 @@ class World {
   std::function<void(const Site&, const Envelope&)> on_delivery;
   /// This gives the settings with which a new child starts.
   std::function<Settings()> settings_of_a_child;
+  /// This says whether a child starts as it does after its policy has moved.
+  std::function<bool()> has_policy_moved = [] { return false; };
 
  private:
   class ChildProcess;

@@ -39,6 +39,13 @@ TEST_F(ResourceMembership, ANameIsFreeOnlyOnceItsHolderIsUnreachable) {
   EXPECT_EQ(workers.find(w1), nullptr);
 }
 
+TEST_F(ResourceMembership, ALostWorkerJoinsAgainOnlyInANewSession) {
+  membership.on_disconnected(w1, /*certainly_dead=*/true, now, out);
+  EXPECT_FALSE(membership.consider({.session = 1, .worker = worker_with(w1, cpus(2))}, now, out));
+  EXPECT_EQ(take_sent<Rejected>(out).at(0).kind, Rejected::Kind::rejoin);
+  EXPECT_TRUE(membership.consider({.session = 2, .worker = worker_with(w1, cpus(2))}, now, out));
+}
+
 TEST_F(ResourceMembership, TimesFromASchedulerWithAnotherClockAreCorrectedByTheWorker) {
   // The last scheduler's clock was 2 hours behind, and the worker's own is 5 hours behind.
   const auto old_now = now - 2h;

@@ -1,0 +1,29 @@
+#include "daemon/instance/policy_mover.hpp"
+
+#include <algorithm>
+
+#include "os/system.hpp"
+
+namespace rota::daemon {
+
+void PolicyMover::on_epoch_ended(const std::optional<PolicyMove>& asked, TimePoint now) {
+  constexpr Duration shortest_pause = std::chrono::seconds{1};
+  constexpr Duration longest_pause = std::chrono::hours{1};
+  constexpr Duration long_stay = std::chrono::minutes{5};
+  const auto move = asked.value_or(PolicyMove{});
+  place_.excuses_unreachable = asked.has_value();
+  std::erase_if(place_.not_before, [&](const auto& entry) { return now >= entry.second; });
+  if (is_on_a_worker()) {
+    if (now > arrived_at_ + long_stay) pause_ = {};
+    if (move.has_failed) pause_ = std::clamp(2 * pause_, shortest_pause, longest_pause);
+    place_.stays_until = move.has_failed ? now + pause_ : now;
+    // The other workers get their turns first.
+    place_.not_before[worker_name_] = now + (move.has_failed ? 8 * pause_ : shortest_pause);
+  }
+  place_.slice = move.to;
+  place_.address = WorkerId{os::random_id()};
+  worker_name_ = move.worker_name;
+  arrived_at_ = now;
+}
+
+}  // namespace rota::daemon
