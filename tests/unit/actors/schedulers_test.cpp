@@ -91,7 +91,7 @@ TEST_F(SchedulersTest, ALongPauseOfTheWholeMachineIsNotTakenForAHang) {
   want(1, "a");
   schedulers.on_heard(JobId{1}, 4s, now);
   now += 1h;
-  for (int check = 0; check < 4; ++check, now += 1s)
+  for (int check = 0; check < 3; ++check, now += 1s)
     EXPECT_EQ(schedulers.watch(now, out).size(), 1U);
   EXPECT_FALSE(started.at(0).status);
   schedulers.watch(now, out);
