@@ -14,6 +14,8 @@ void Shutdown::advance(Outbox& out) {
   if (!mode_ || is_complete_) return;
   if (*mode_ != StopMode::keep_running) {
     if (!allocations_.by_id().empty()) return;
+    // A slice that has yet to report may run a task whose start the journal lacks.
+    if (workers_.site().is_child() && !workers_.have_recovered()) return;
     // A child's workers stay until its parent ends their leases.
     if (!workers_.site().is_child()) {
       sessions_.dismiss_all();
