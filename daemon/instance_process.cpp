@@ -18,7 +18,6 @@
 #include "actors/tree/uplink.hpp"
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
-#include "core/resource/allocator.hpp"
 #include "daemon/actor_process.hpp"
 #include "daemon/instance/child_processes.hpp"
 #include "daemon/instance/dead_workers.hpp"
@@ -138,11 +137,8 @@ class Instance {
     if (!elsewhere.empty()) split_actors.start(folder_, elsewhere);
     if (local_roles.contains(Role::policy))
       machines.emplace_back(Address{Role::policy}, make_policy());
-    if (local_roles.contains(Role::resource)) {
-      machines.emplace_back(Address{Role::resource},
-                            std::make_unique<resource::Allocator>(
-                                resource::Allocator::usual_most_unrecorded, policy_mover_.place()));
-    }
+    if (local_roles.contains(Role::resource))
+      machines.emplace_back(Address{Role::resource}, policy_mover_.make_allocator());
     log_(fmt::format("epoch {} with preset {}", epoch_, settings_.preset));
     return run_actors(*hub, std::move(machines), split_actors, dead_workers);
   }

@@ -27,7 +27,12 @@ std::optional<std::string> try_read_file(const Path& path) {
 }
 
 std::string last_line_of(const Path& path) {
-  auto text = try_read_file(path).value_or("");
+  constexpr off_t longest = 4096;
+  const auto file = try_open(path, O_RDONLY);
+  if (!file) return {};
+  lseek(file.get(), -longest, SEEK_END);  // This fails on a shorter file, which is then read whole.
+  std::string text;
+  read_some(file.get(), text, longest);
   text.erase(text.find_last_not_of('\n') + 1);
   return text.substr(text.rfind('\n') + 1);
 }

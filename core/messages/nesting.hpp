@@ -30,6 +30,7 @@ struct ChildRow {
   /// The child takes no more requests. Its scheduler stays until it has stopped and has reported on
   /// spread tasks. If the job has left the queue's memory, only `id` and `life` are known.
   bool has_ended = false;
+  bool has_exited = false;  ///< The scheduler of this life has ended for good.
   /// This is set while an elastic child may have leases, and says when they must end.
   std::optional<TimePoint> borrows_until;
   std::int32_t priority = 0;
@@ -39,7 +40,7 @@ struct ChildRow {
 
   bool operator==(const ChildRow&) const = default;
   ROTA_FIELDS(job, name, preset, request, run, running, connected, held, resize_state, nesting,
-              life, has_ended, borrows_until, priority)
+              life, has_ended, has_exited, borrows_until, priority)
 };
 
 /// The queue sends the unfinished children to the child router and the resource actor. A client

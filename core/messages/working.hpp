@@ -3,6 +3,10 @@
 // The two talk in a session, which the worker opens with a `Hello` that lists all the attempts that
 // it holds. Within a session, `Orders` and `Report`s are numbered: a repeat is dropped, and a gap
 // ends the session. So one path repairs a lost message, a new connection and a restarted scheduler.
+//
+// A slice ends with a goodbye: a `Report` that says `gone`, and stands outside any session. The
+// slice repeats it until its child answers with `Rejected`, which the child does once its journal
+// has no attempt there. So a launch that crosses the end of a lease is known never to have run.
 #pragma once
 
 #include "core/messages/scheduling.hpp"
@@ -119,6 +123,8 @@ struct Orders {
   std::vector<Launch> successors;
   bool recall = false;
   std::vector<AttemptId> stops;
+  /// The children of these leases have no scheduler any more, so their slices say no goodbye.
+  std::vector<AttemptId> orphans;
   std::vector<std::pair<AttemptId, Duration>> limits;
   std::vector<Input> input;
   std::vector<OutputReceipt> receipts;
@@ -129,7 +135,8 @@ struct Orders {
   bool dismissed = false;
   std::optional<WorkerSettings> worker_settings;  ///< This is set when the settings have changed.
   ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,
-              recorded, dismissed, worker_settings, grants, resized_attempts, given_back, policy)
+              recorded, dismissed, worker_settings, grants, resized_attempts, given_back, policy,
+              orphans)
 };
 
 /// Tells the resource actor what has happened on a worker. An empty report is a heartbeat, and is

@@ -91,6 +91,7 @@ void Allocator::on_begin(Begin& begin, TimePoint now) {
   has_begun_ = true;
   membership_.begin(begin, now);
   for (auto& attempt : begin.running) attempts_.restore(std::move(attempt), now);
+  membership_.account_for(std::exchange(holdings_before_, {}));
   tenancy_.leases().begin(begin.epoch);
 }
 
@@ -158,6 +159,10 @@ void Allocator::on_hello(Hello& hello, TimePoint now, Outbox& out) {
 }
 
 void Allocator::on_report(WorkerId worker, Report& report, TimePoint now, Outbox& out) {
+  if (report.presence == Report::Presence::gone && workers_.site().is_child()) {
+    membership_.on_goodbye(worker, report.session, now, out);
+    return;
+  }
   if (!membership_.accept_report(worker, report, now, out)) return;
   for (auto& chunk : report.output) news_.attempt_printed(std::move(chunk));
   if (report.cache) workers_.on_cache_changed(worker, std::move(*report.cache));

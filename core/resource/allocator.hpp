@@ -24,15 +24,19 @@ class Allocator : public Machine {
 
   explicit Allocator(std::size_t most_unrecorded = usual_most_unrecorded,
                      const PolicyPlace& policy = {})
-      : most_unrecorded_(most_unrecorded), policy_seat_(policy, sessions_, workers_) {
-    if (policy.excuses_unreachable) workers_.excuse_unreachable();
-  }
+      : most_unrecorded_(most_unrecorded),
+        holdings_before_(policy.holdings_before),
+        policy_seat_(policy, sessions_, workers_) {}
 
   void on_message(Envelope& envelope, TimePoint now, Outbox& out) override;
   TimePoint on_idle(TimePoint now, Outbox& out) override;
   void on_wall_clock_set(WallClock clock) override { wall_clock_ = clock; }
   void give_counts(Activity& to) override;
   void check_invariants() const override;
+
+  /// Returns what the workers may hold. It is for the next epoch, once this one takes no more
+  /// messages.
+  Holdings holdings() const { return membership_.holdings(); }
 
  private:
   void dispatch(Envelope& envelope, TimePoint now, Outbox& out);
@@ -57,6 +61,7 @@ class Allocator : public Machine {
   void send_news(TimePoint now, Outbox& out);
 
   std::size_t most_unrecorded_;
+  Holdings holdings_before_;
   WallClock wall_clock_;
   bool has_begun_ = false;
   /// These messages came from workers and clients that were quicker than the queue's `Begin`.

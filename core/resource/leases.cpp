@@ -130,9 +130,20 @@ void Leases::review(InstanceId child, TimePoint now) {
   }
   // The queue takes a child that borrows to have leases, until it hears otherwise.
   if (borrows) job = tenant->second.row.job;
+  if (tenant == tenants_.end() || tenant->second.row.has_exited) tell_of_orphans(child);
   const bool has_changed =
       job ? borrowers_.emplace(child, *job).second : borrowers_.erase(child) > 0;
   must_report_borrowers_ = must_report_borrowers_ || has_changed;
+}
+
+void Leases::tell_of_orphans(InstanceId child) {
+  for (const auto id : allocations_.leases_of(child)) {
+    const auto& lease = allocations_.at(id);
+    if (lease.phase != Allocation::Phase::launched || !lease.stopping) continue;
+    for (const auto& part : lease.attempt.parts) {
+      if (auto* orders = sessions_.find_orders(part.worker)) orders->orphans.push_back(id);
+    }
+  }
 }
 
 std::set<InstanceId> Leases::advance(TimePoint now) {

@@ -61,6 +61,8 @@ class Leases {
 
   void change(Allocation& lease, const Slice& slice, std::int64_t sign, TimePoint now);
   void review(InstanceId child, TimePoint now);
+  /// Tells the workers of the child's ending leases that the child has no scheduler.
+  void tell_of_orphans(InstanceId child);
 
   Sessions& sessions_;
   Workers& workers_;

@@ -13,12 +13,17 @@ std::vector<Turn> order_with_all_room(std::span<const Claimant> claimants, const
 
 }  // namespace
 
+const Tenant* Lender::find_borrower(InstanceId child) const {
+  const auto found = leases_.tenants().find(child);
+  return found != leases_.tenants().end() && found->second.borrows() ? &found->second : nullptr;
+}
+
 bool Lender::may_grant(JobId request, const Amounts& size) const {
   const auto* offered = offers_.find(request);
   if (offered == nullptr || (!offered->is_in_share && offers_.is_a_share_missing())) return false;
-  const auto found = leases_.tenants().find(offered->child);
-  if (found == leases_.tenants().end() || !found->second.borrows()) return false;
-  const auto& tenant = found->second;
+  const auto* borrower = find_borrower(offered->child);
+  if (borrower == nullptr) return false;
+  const auto& tenant = *borrower;
   return !tenant.has_ending_lease && std::ranges::all_of(amount_kinds, [&](auto kind) {
     return size.*kind == 0 || tenant.held.*kind + size.*kind <= tenant.terms().limit.*kind;
   });
@@ -26,10 +31,9 @@ bool Lender::may_grant(JobId request, const Amounts& size) const {
 
 void Lender::cut_to_limit(JobId request, Footprint& granted) const {
   const auto* offered = offers_.find(request);
-  const auto found =
-      offered != nullptr ? leases_.tenants().find(offered->child) : leases_.tenants().end();
-  if (found == leases_.tenants().end() || !found->second.borrows()) return;
-  const auto left = found->second.terms().limit.mem_bytes - found->second.held.mem_bytes;
+  const auto* tenant = offered != nullptr ? find_borrower(offered->child) : nullptr;
+  if (tenant == nullptr) return;
+  const auto left = tenant->terms().limit.mem_bytes - tenant->held.mem_bytes;
   granted.mem_bytes = std::min(
       granted.mem_bytes, std::max(left / offered->request.nodes, offered->request.each.mem_bytes));
 }

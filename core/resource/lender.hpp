@@ -58,6 +58,8 @@ class Lender {
   Wanted wanted() const;
 
  private:
+  /// Returns null unless the child may have leases now.
+  const Tenant* find_borrower(InstanceId child) const;
   /// Finds out whether tasks of this instance's own wait, and whether room is to gather for the
   /// first.
   void review_own_tasks();

@@ -36,6 +36,22 @@ void Membership::begin(const Begin& begin, TimePoint now) {
   slices_.settle(now);
 }
 
+Holdings Membership::holdings() const {
+  Holdings all;
+  for (const auto& [id, worker] : workers_.by_id()) {
+    if (!worker.awaited || worker.is_accounted_for) all[id] = allocations_.sorted_attempts_on(id);
+  }
+  return all;
+}
+
+void Membership::account_for(const Holdings& before) {
+  const auto is_known = [&](AttemptId id) { return allocations_.find(id) != nullptr; };
+  for (const auto& [id, attempts] : before) {
+    if (workers_.find(id) != nullptr && std::ranges::all_of(attempts, is_known))
+      workers_.mark_accounted_for(id);
+  }
+}
+
 void Membership::configure(const Settings& settings, TimePoint now) {
   if (workers_.set_overcommit(settings.mem_overcommit_milli())) {
     for (const auto& [id, worker] : workers_.by_id())
@@ -209,6 +225,7 @@ void Membership::catch_up(WorkerId id, Allocation& allocation, const Hello::Held
     successors_.on_started(allocation, not_null(held.attempt.part_on(id)), held.attempt.start, now);
   } else if (allocation.stopping && !held.ended) {
     sessions_.orders_for(id).stops.push_back(attempt.id);
+    allocations_.mark_changed(attempt);  // `Leases` may have an order of its own to repeat.
   }
   if (attempt.lease == LeaseKind::elastic) {
     tenancy_.leases().on_listed(allocation, held.attempt, now);
@@ -232,6 +249,20 @@ void Membership::on_presence(WorkerId id, Report::Presence presence, TimePoint n
   // The worker holds nothing, so a launch that has crossed its last report was no attempt.
   reconcile(id, {}, now);
   remove(id, "left", now, out);
+}
+
+void Membership::on_goodbye(WorkerId id, std::uint64_t session, TimePoint now, Outbox& out) {
+  if (workers_.find(id) != nullptr) {
+    sessions_.end_session(id);
+    workers_.on_session_ended(id);
+    workers_.set_leaving(id, true);
+    reconcile(id, {}, now);
+    // After a crash, only the slice could say that these attempts never ran. It will call again.
+    if (!allocations_.attempts_on(id).empty()) return;
+    remove(id, "left", now, out);
+  }
+  sessions_.refuse_up_to(id, session);
+  turn_away(id, session, "", out);
 }
 
 void Membership::on_disconnected(WorkerId id, bool certainly_dead, TimePoint now, Outbox& out) {

@@ -31,6 +31,10 @@ class Membership {
 
   /// Applies the settings, and takes over the workers of the last epoch.
   void begin(const Begin& begin, TimePoint now);
+  /// Returns what the workers may hold, for those of which this epoch knows it.
+  Holdings holdings() const;
+  /// Finds the workers of which the journal had every attempt that the last epoch knew there.
+  void account_for(const Holdings& before);
   void configure(const Settings& settings, TimePoint now);
 
   /// Decides whether an unknown worker may join, and returns its registration if it may. A worker
@@ -44,6 +48,8 @@ class Membership {
   /// Returns whether the report is the next of the worker's session, and so must be applied.
   bool accept_report(WorkerId id, const Report& report, TimePoint now, Outbox& out);
   void on_presence(WorkerId id, Report::Presence presence, TimePoint now, Outbox& out);
+  /// Lets a slice go that holds nothing, once no attempt there awaits the journal.
+  void on_goodbye(WorkerId id, std::uint64_t session, TimePoint now, Outbox& out);
   void on_disconnected(WorkerId id, bool certainly_dead, TimePoint now, Outbox& out);
   /// The caller is answered once the drained workers have returned their successors, at every
   /// level.

@@ -11,9 +11,9 @@ namespace rota::resource {
 /// Says where the policy actor runs in one epoch, and where it may go next.
 struct PolicyPlace {
   bool wants_a_worker = false;
-  /// The epoch follows a move, so its recovery does not wait for slices that the parent cannot
-  /// reach.
-  bool excuses_unreachable = false;
+  /// After a move, this is what the last epoch knew the slices to hold. The recovery need not wait
+  /// for a slice that the parent cannot reach, if the journal has all of that.
+  Holdings holdings_before;
   WorkerId slice{};         ///< This is 0 while the actor runs on the head.
   WorkerId address{};       ///< The actor's process on the slice dials the hub under this address.
   TimePoint stays_until{};  ///< The actor has failed on a worker, and stays on the head until then.

@@ -39,14 +39,18 @@ void Sessions::add(WorkerId worker, TimePoint last_alive, TimePoint now) {
 }
 
 void Sessions::remove(WorkerId worker, bool may_return) {
-  constexpr std::size_t most_remembered = 4096;
-  if (may_return) last_of_lost_.emplace_back(worker, existing(sessions_, worker).number);
-  if (last_of_lost_.size() > most_remembered) last_of_lost_.pop_front();
+  if (may_return) refuse_up_to(worker, existing(sessions_, worker).number);
   sessions_.erase(worker);
 }
 
+void Sessions::refuse_up_to(WorkerId worker, std::uint64_t number) {
+  constexpr std::size_t most_remembered = 4096;
+  last_of_removed_.emplace_back(worker, number);
+  if (last_of_removed_.size() > most_remembered) last_of_removed_.pop_front();
+}
+
 bool Sessions::refuses_old_session(WorkerId worker, std::uint64_t number, Outbox& out) const {
-  const bool is_old = std::ranges::any_of(last_of_lost_, [&](const auto& last) {
+  const bool is_old = std::ranges::any_of(last_of_removed_, [&](const auto& last) {
     return last.first == worker && number <= last.second;
   });
   if (is_old) ask_to_rejoin(worker, number, out);

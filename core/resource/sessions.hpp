@@ -36,6 +36,8 @@ class Sessions {
   void add(WorkerId worker, TimePoint last_alive, TimePoint now);
   /// `may_return` says that the worker has not said goodbye.
   void remove(WorkerId worker, bool may_return = false);
+  /// Makes `refuses_old_session` refuse the worker's sessions up to that one.
+  void refuse_up_to(WorkerId worker, std::uint64_t number);
   /// Says whether an unknown worker's `Hello` belongs to a session from before its removal, and if
   /// so tells it to open a new one. It may have had that session's orders, which no longer count.
   bool refuses_old_session(WorkerId worker, std::uint64_t number, Outbox& out) const;
@@ -92,8 +94,8 @@ class Sessions {
   Orders& orders_for(WorkerId worker, Session& session);
 
   std::unordered_map<WorkerId, Session> sessions_;
-  /// This has the last session of each of the workers that were lost most recently.
-  std::deque<std::pair<WorkerId, std::uint64_t>> last_of_lost_;
+  /// This has the last session of the latest workers that were lost, and slices that left.
+  std::deque<std::pair<WorkerId, std::uint64_t>> last_of_removed_;
   std::vector<WorkerId> with_orders_;  ///< Their batches are sent in this order.
   WorkerSettings worker_settings_;
   Duration timeout_{};  ///< It is `endless` in a replay, whose workers send no heartbeats.

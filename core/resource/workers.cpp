@@ -74,13 +74,18 @@ void Workers::remove(WorkerId id) {
 void Workers::report_recovery() {
   if (recovery_reported_) return;
   const auto is_excused = [](const auto& entry) {
-    return !entry.second.awaited || entry.second.lease.is_unreachable;
+    const auto& worker = entry.second;
+    return !worker.awaited || (worker.is_accounted_for && worker.lease.is_unreachable);
   };
-  if (awaited_count_ > 0 && !(excuses_unreachable_ && std::ranges::all_of(workers_, is_excused)))
+  if (awaited_count_ > 0 && !(is_any_accounted_for_ && std::ranges::all_of(workers_, is_excused)))
     return;
   recovery_reported_ = true;
   ++revision_;
   news_.all_workers_recovered();
+}
+
+void Workers::mark_accounted_for(WorkerId id) {
+  existing(workers_, id).is_accounted_for = is_any_accounted_for_ = true;
 }
 
 void Workers::admit(WorkerId id) {
@@ -216,7 +221,7 @@ void Workers::check_invariants() const {
     if (worker.awaited) ++awaited;
   }
   ROTA_ASSERT(awaited == awaited_count_);
-  ROTA_ASSERT(!recovery_reported_ || awaited == 0 || excuses_unreachable_);
+  ROTA_ASSERT(!recovery_reported_ || awaited == 0 || is_any_accounted_for_);
 }
 
 }  // namespace rota::resource

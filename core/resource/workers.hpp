@@ -5,11 +5,15 @@
 #include <string_view>
 #include <unordered_map>
 
+#include <vector>
 #include "core/resource/news.hpp"
 #include "core/resource/sessions.hpp"
 #include "core/resource/worker_health.hpp"
 
 namespace rota::resource {
+
+/// This lists, for each worker, every attempt that it may hold.
+using Holdings = std::map<WorkerId, std::vector<AttemptId>>;
 
 /// A registered worker. Only `Workers` can change one.
 struct Worker {
@@ -17,7 +21,9 @@ struct Worker {
   bool is_open = false;   ///< It takes new tasks.
   bool admitted = false;  ///< Its registration is durable.
   bool awaited = false;   ///< It registered in an earlier epoch, and has yet to report in this one.
-  bool leaving = false;   ///< It has said that it is about to go.
+  /// It can hold no attempt that the journal lacks, so its report would show nothing new.
+  bool is_accounted_for = false;
+  bool leaving = false;    ///< It has said that it is about to go.
   bool shrinking = false;  ///< Its tasks do not fit its new slice yet, or it has no slice any more.
   std::int64_t cache_bytes = 0;
   LeaseState lease;  ///< For a slice, this is what the parent has last said of its lease.
@@ -60,8 +66,8 @@ class Workers {
   void remove(WorkerId id);
   /// Tells the queue, once, when no worker of an earlier epoch is awaited any longer.
   void report_recovery();
-  /// Lets the recovery end without the slices that the parent cannot reach.
-  void excuse_unreachable() { excuses_unreachable_ = true; }
+  /// Lets the recovery end without that slice, if the parent cannot reach it.
+  void mark_accounted_for(WorkerId id);
   bool have_recovered() const { return recovery_reported_; }
 
   /// Notes that the registration is durable, unless the worker has gone meanwhile.
@@ -113,7 +119,7 @@ class Workers {
   std::map<std::string, WorkerId, std::less<>> names_;
   std::int64_t mem_overcommit_milli_ = whole;
   std::size_t awaited_count_ = 0;
-  bool excuses_unreachable_ = false;
+  bool is_any_accounted_for_ = false;
   bool recovery_reported_ = false;
   bool all_closed_ = false;
 };

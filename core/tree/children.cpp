@@ -55,6 +55,7 @@ ChildRow Children::row_for(JobId id) const {
   row.life = child->life;
   row.running = child->is_running();
   row.has_ended = child->has_ended;
+  row.has_exited = child->has_exited;
   row.borrows_until = child->borrows_until;
   if (row.running && !row.size().elasticity) row.held = row_of(*child).request;
   return row;

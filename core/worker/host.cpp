@@ -62,7 +62,12 @@ void Host::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       slice.wake = TimePoint::min();
     }
   } else if (auto* member = addressee_of(envelope)) {
+    auto* orders = std::get_if<Orders>(&message);
+    const auto orphans = orders != nullptr ? std::move(orders->orphans) : std::vector<AttemptId>{};
     deliver(*member, std::move(message), out);
+    for (const auto lease : orphans) {
+      if (auto* slice = slice_on(*member, lease)) on_orphaned(*slice);
+    }
   }
   remove_ended_slices(out);
 }
@@ -285,6 +290,15 @@ void Host::end_slice(Member& slice, Result result, bool at_once, Outbox& out) {
   // A worker that is told twice kills its tasks.
   if (is_first) deliver(slice, Leave{}, out);
   if (at_once) deliver(slice, Leave{}, out);
+}
+
+// The schedulers of a child's descendants end with its own.
+void Host::on_orphaned(Member& slice) {
+  slice.worker.on_orphaned();
+  slice.wake = TimePoint::min();
+  for (auto& [id, inner] : slices_) {
+    if (inner.lease().worker == slice.id()) on_orphaned(inner);
+  }
 }
 
 void Host::on_command_ended(Member& slice, Result&& result, Outbox& out) {

@@ -67,6 +67,7 @@ class Host : public Machine {
   void on_lease_changed(const Member& holder, Member& slice, const Confine& bounds, Outbox& out);
   /// Has the slice leave. The lease then gets this result, unless the slice was leaving already.
   void end_slice(Member& slice, Result result, bool at_once, Outbox& out);
+  void on_orphaned(Member& slice);
   void on_command_ended(Member& slice, Result&& result, Outbox& out);
   /// Removes the slices that have left, and gives their leases their results.
   void remove_ended_slices(Outbox& out);

@@ -7,25 +7,25 @@
 namespace rota::worker {
 namespace {
 
-constexpr Duration hello_interval = std::chrono::milliseconds{500};
+constexpr Duration call_interval = std::chrono::milliseconds{500};
 
 }  // namespace
 
 void Session::open(TimePoint now) {
-  ROTA_ASSERT(phase_ != Phase::gone);
+  ROTA_ASSERT(phase_ != Phase::parting && phase_ != Phase::gone);
   phase_ = Phase::greeting;
   ++number_;
   sent_ = received_ = {};
-  last_hello_ = now - hello_interval;
+  last_call_ = now - call_interval;
 }
 
-bool Session::is_hello_due(TimePoint now) const { return now >= next_hello(); }
+bool Session::is_call_due(TimePoint now) const { return now >= next_call(); }
 
-TimePoint Session::next_hello() const { return last_hello_ + hello_interval; }
+TimePoint Session::next_call() const { return last_call_ + call_interval; }
 
-void Session::on_hello_sent(TimePoint now) {
-  ROTA_ASSERT(phase_ == Phase::greeting);
-  last_hello_ = now;
+void Session::on_call_sent(TimePoint now) {
+  ROTA_ASSERT(phase_ == Phase::greeting || phase_ == Phase::parting);
+  last_call_ = now;
 }
 
 bool Session::accept_welcome(const Welcome& welcome, TimePoint now) {

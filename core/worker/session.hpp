@@ -15,6 +15,7 @@ class Session {
     greeting,  ///< The worker repeats its `Hello` until the instance answers.
     in_session,
     disowned,  ///< The worker is killing its tasks, and will then open a new session.
+    parting,   ///< A slice holds nothing, and repeats its goodbye until the instance answers.
     gone,      ///< The worker has told its process to quit.
   };
 
@@ -25,11 +26,12 @@ class Session {
 
   /// Begins a session with a new number. Its first `Hello` is due at once.
   void open(TimePoint now);
-  bool is_hello_due(TimePoint now) const;
-  TimePoint next_hello() const;
-  /// Makes the `Hello` due at once.
-  void hurry_hello() { last_hello_ = {}; }
-  void on_hello_sent(TimePoint now);
+  /// A call is the `Hello` of a worker that greets, or the goodbye of one that parts.
+  bool is_call_due(TimePoint now) const;
+  TimePoint next_call() const;
+  /// Makes the call due at once.
+  void hurry_call() { last_call_ = {}; }
+  void on_call_sent(TimePoint now);
   /// Returns false, and changes nothing, if the `Welcome` is late or repeated.
   bool accept_welcome(const Welcome& welcome, TimePoint now);
   /// Orders that do not belong to the session that is under way count as a repeat.
@@ -39,6 +41,11 @@ class Session {
 
   void on_disconnected() { phase_ = Phase::offline; }
   void on_disowned() { phase_ = Phase::disowned; }
+  /// The first goodbye is due at once.
+  void begin_parting() {
+    phase_ = Phase::parting;
+    hurry_call();
+  }
   void end() { phase_ = Phase::gone; }
 
  private:
@@ -46,7 +53,7 @@ class Session {
   std::uint64_t number_ = 0;
   Sequence sent_;
   Sequence received_;
-  TimePoint last_hello_{};
+  TimePoint last_call_{};
   Duration clock_offset_{};
 };
 

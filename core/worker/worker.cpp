@@ -24,6 +24,10 @@ std::uint64_t output_credit(const Resources& capacity) {
 void Worker::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   if (session_.phase() == Phase::gone) return;
   now_ = now;
+  if (session_.phase() == Phase::parting) {
+    on_message_while_parting(envelope.message, out);
+    return;
+  }
   handle(
       envelope.message, [&](FromKeeper& event) { on_keeper_event(event, out); },
       [&](Orders& orders) { on_orders(orders, out); },
@@ -58,8 +62,8 @@ TimePoint Worker::on_idle(TimePoint now, Outbox& out) {
   if (session_.phase() == Phase::greeting) {
     // The `Hello` must list every task, and a recall may yet show that a successor has started.
     if (successors_.is_being_recalled()) return wake;
-    if (session_.is_hello_due(now)) send_hello(out);
-    wake = std::min(wake, session_.next_hello());
+    if (session_.is_call_due(now)) send_hello(out);
+    wake = std::min(wake, session_.next_call());
   } else if (session_.phase() == Phase::in_session) {
     if (now >= successors_.expiry()) recall_successors(out);
     report_.send_by(now + heartbeat());
@@ -94,7 +98,7 @@ void Worker::open_session(Outbox& out) {
 }
 
 void Worker::send_hello(Outbox& out) {
-  session_.on_hello_sent(now_);
+  session_.on_call_sent(now_);
   Hello hello{.session = session_.number(),
               .worker = hardware_.info,
               .time_left = lifetime_.time_left(now_),
@@ -136,7 +140,7 @@ void Worker::on_welcome(Welcome& welcome, Outbox& out) {
 void Worker::on_rejected(const Rejected& rejection, Outbox& out) {
   if (rejection.kind == Rejected::Kind::unheard) {
     last_busy_ = now_;
-    session_.hurry_hello();
+    session_.hurry_call();
     report_.send_by(now_);
     return;
   }
@@ -441,7 +445,8 @@ void Worker::send_report(Outbox& out) {
   auto report = report_.take(now_ + heartbeat());
   session_.stamp(report);
   if (lifetime_.is_leaving())
-    report.presence = tasks_.empty() ? Report::Presence::gone : Report::Presence::leaving;
+    report.presence =
+        tasks_.empty() && !hardware_.slice ? Report::Presence::gone : Report::Presence::leaving;
   out.send(Role::resource, std::move(report));
 }
 
@@ -476,11 +481,38 @@ TimePoint Worker::continue_leaving(Outbox& out) {
   if (session_.phase() == Phase::gone || running_ > 0 || policy_.is_running() ||
       successors_.is_being_recalled())
     return never;
-  if (!tasks_.empty() && now_ < lifetime_.quit_deadline()) return lifetime_.quit_deadline();
+  const bool has_patience = now_ < lifetime_.quit_deadline();
+  if (!tasks_.empty() && has_patience) return lifetime_.quit_deadline();
   if (session_.phase() == Phase::in_session) send_report(out);
+  if (hardware_.slice && tasks_.empty()) {
+    if (session_.phase() != Phase::parting) session_.begin_parting();
+    if (session_.is_call_due(now_)) send_goodbye(out);
+    if (has_patience && !is_orphan_)
+      return std::min(session_.next_call(), lifetime_.quit_deadline());
+  }
+  quit(out);
+  return never;
+}
+
+void Worker::send_goodbye(Outbox& out) {
+  session_.on_call_sent(now_);
+  out.send(Role::resource,
+           Report{.session = session_.number(), .presence = Report::Presence::gone});
+}
+
+void Worker::on_message_while_parting(const Message& message, Outbox& out) {
+  const auto* answer = std::get_if<Rejected>(&message);
+  if (answer != nullptr && answer->kind == Rejected::Kind::refused) {
+    quit(out);
+  } else if (is_one_of<Connected>(message) ||
+             (answer != nullptr && answer->kind == Rejected::Kind::unheard)) {
+    session_.hurry_call();
+  }
+}
+
+void Worker::quit(Outbox& out) {
   session_.end();
   out.send(Role::process, Quit{});
-  return never;
 }
 
 }  // namespace rota::worker

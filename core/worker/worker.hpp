@@ -52,6 +52,8 @@ class Worker : public Machine {
   void set_bounds(const Confine& bounds, Outbox& out);
   void set_patience(Duration patience, TimePoint now) { lifetime_.set_patience(patience, now); }
   void renew_patience(TimePoint now) { lifetime_.renew_patience(now); }
+  /// Notes that the instance has no scheduler any more, so that nobody will answer a goodbye.
+  void on_orphaned() { is_orphan_ = true; }
 
  private:
   using Phase = Session::Phase;
@@ -92,9 +94,12 @@ class Worker : public Machine {
   void leave(Outbox& out);
   /// Begins to leave if the time has come. Returns when to call it again.
   TimePoint leave_if_due(Outbox& out);
-  /// Quits once nothing runs, and the results are recorded or overdue. Returns when to call it
-  /// again.
+  /// Quits once nothing runs, the results are recorded and a slice's goodbye is answered, or once
+  /// those are overdue. Returns when to call it again.
   TimePoint continue_leaving(Outbox& out);
+  void send_goodbye(Outbox& out);
+  void on_message_while_parting(const Message& message, Outbox& out);
+  void quit(Outbox& out);
 
   Spawn describe(const Launch& launch, std::uint32_t rank) const;
   /// Tells the task's keeper which CPUs and memory the task now has.
@@ -110,6 +115,7 @@ class Worker : public Machine {
 
   Hardware hardware_;
   std::optional<Slice> given_back_;
+  bool is_orphan_ = false;
   TimePoint now_{};
   WallClock wall_clock_;
   Session session_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "core/resource/policy_seat.hpp"
@@ -13,6 +14,8 @@ class PolicyMover {
  public:
   explicit PolicyMover(bool wants_a_worker) : place_{.wants_a_worker = wants_a_worker} {}
 
+  /// Makes the resource actor of the next epoch, which must end before `on_epoch_ended` is called.
+  std::unique_ptr<Machine> make_allocator();
   /// Sets the place for the next epoch. Without a move to a worker, that is the head.
   void on_epoch_ended(const std::optional<PolicyMove>& asked, TimePoint now);
 
@@ -23,6 +26,7 @@ class PolicyMover {
 
  private:
   resource::PolicyPlace place_;
+  resource::Holdings last_holdings_;
   std::string worker_name_;
   TimePoint arrived_at_{};
   Duration pause_{};

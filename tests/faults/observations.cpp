@@ -66,10 +66,21 @@ class Checker {
     expect(!job.id || ids_.emplace(job.instance, *job.id).second, job.name,
            "its id was given out twice");
     for (const auto& [position, time] : job.failed_at) {
-      expect(!job.fail_fast || job.reruns > 0 || job.last_offered_at <= time, job.name,
-             "it went on after a failure under --fail-fast");
+      expect(!job.fail_fast || job.reruns > 0 || job.last_offered_at <= time ||
+                 was_failure_lost(job, position),
+             job.name, "it went on after a failure under --fail-fast");
     }
     check_processes_of(job);
+  }
+
+  /// A crash can drop a failure that is not durable yet. If its worker is lost too, nobody knows of
+  /// it any more, and the task runs again.
+  bool was_failure_lost(const Submitted& job, std::size_t position) const {
+    const auto name = job.name + "_" + std::to_string(position + 1);
+    return observed_.workers_may_be_lost &&
+           std::ranges::none_of(observed_.tasks, [&](const Recorded& task) {
+             return task.task == name && (task.state == "failed" || task.state == "timeout");
+           });
   }
 
   void check_processes_of(const Submitted& job) {
@@ -129,11 +140,8 @@ class Checker {
            "it has more results than it may");
     // A launch on several workers that reaches only some of them is begun again.
     if (!observed_.workers_may_be_lost && job.nodes == 1) {
-      // A launch that crosses the end of a lease never runs, and the child can take it only for
-      // lost.
-      expect(losses == 0 || observed_.children_may_be_stopped, task.task,
-             "it was taken as lost, though no worker was");
-      expect(launched.size() + losses == task.attempts.size(), task.task,
+      expect(losses == 0, task.task, "it was taken as lost, though no worker was");
+      expect(launched.size() == task.attempts.size(), task.task,
              "it did not run exactly once for each attempt");
     }
     for (const auto& attempt : task.attempts) {
@@ -165,8 +173,7 @@ class Checker {
         (task.reason == "user" && job.was_cancelled) ||
         (task.reason == "interrupted" && !job.requeue && observed_.children_may_be_stopped) ||
         (task.reason == "dependency" && !job.after_ok.empty()) ||
-        (task.reason == "worker-lost" && (observed_.workers_may_be_lost || job.nodes > 1 ||
-                                          (!job.requeue && observed_.children_may_be_stopped)));
+        (task.reason == "worker-lost" && (observed_.workers_may_be_lost || job.nodes > 1));
     expect(is_explained, task.task + " (" + task.state + ", " + task.reason + ")",
            "it ended for no good reason, or has not ended");
     for (const auto* process : processes_[task.task]) {

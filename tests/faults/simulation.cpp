@@ -36,7 +36,7 @@ class Simulation {
   SeedResult run(Trace trace) {
     world_.trace = std::move(trace);
     world_.settings_of_a_child = [this] { return random_settings(); };
-    world_.has_policy_moved = [this] { return observed_.workers_may_be_lost && dice_.one_in(2); };
+    world_.has_policy_moved = [this] { return dice_.one_in(2); };
     client_ = add_client(1, /*awaits_children=*/true);
     if (is_tree_) {
       operators_client_ = add_client(2, /*awaits_children=*/false);

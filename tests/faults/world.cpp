@@ -355,7 +355,7 @@ void World::start_scheduler(std::uint64_t instance) {
   add({{Role::resource}, instance},
       std::make_unique<resource::Allocator>(
           resource::Allocator::usual_most_unrecorded,
-          resource::PolicyPlace{.excuses_unreachable = instance > 0 && has_policy_moved()}));
+          resource::PolicyPlace{.holdings_before = std::exchange(handed_over_[instance], {})}));
   add({{Role::child_router}, instance},
       std::make_unique<actors::ChildRouter>(
           state.folder, state.site.path,
@@ -385,6 +385,10 @@ void World::end_scheduler(std::uint64_t instance, int status) {
   if (state.exit_status) *state.exit_status = status;
   for (const auto& [number, child] : instances_) {
     if (number > 0 && child.parent == instance && !*child.exit_status) end_scheduler(number, 1);
+  }
+  if (instance > 0 && has_scheduler(instance) && has_policy_moved()) {
+    const auto& allocator = *nodes_.at({{Role::resource}, instance}).machine;
+    handed_over_[instance] = dynamic_cast<const resource::Allocator&>(allocator).holdings();
   }
   for (const auto role : scheduler_roles) nodes_.erase({{role}, instance});
   for (const auto& [node_address, node] : nodes_) {

@@ -8,6 +8,7 @@
 
 #include "actors/tree/schedulers.hpp"
 #include "core/messages/message.hpp"
+#include "core/resource/workers.hpp"
 #include "os/folder.hpp"
 #include "tests/support/dice.hpp"
 
@@ -88,7 +89,7 @@ class World {
   std::function<void(const Site&, const Envelope&)> on_delivery;
   /// This gives the settings with which a new child starts.
   std::function<Settings()> settings_of_a_child;
-  /// This says whether a child starts as it does after its policy has moved.
+  /// This says whether a child's epoch ends as it does when its policy moves.
   std::function<bool()> has_policy_moved = [] { return false; };
 
  private:
@@ -132,6 +133,7 @@ class World {
 
   Dice& dice_;
   std::map<std::uint64_t, Instance> instances_;
+  std::map<std::uint64_t, resource::Holdings> handed_over_;  ///< These are for the next epochs.
   TimePoint now_{std::chrono::hours{1}};
   Duration wall_clock_lead_{};
   bool has_a_steady_clock_moved_ = false;

@@ -107,6 +107,32 @@ TEST_F(ResourceMembership, ANewSessionRepeatsTheOrdersThatTheWorkerHasMissed) {
   EXPECT_THAT(orders(w1).limits, ElementsAre(testing::Pair(held.id, Duration{1h})));
 }
 
+TEST_F(ResourceMembership, AGoodbyeIsAnsweredOnceTheLaunchThatCrossedItIsRecordedAsUnstarted) {
+  start(attempt_on(1, {w1}));
+  membership.on_goodbye(w1, 1, now, out);
+  EXPECT_EQ(take_progress().ended.at(0).result.outcome, Outcome::unstarted);
+  EXPECT_FALSE(workers.at(w1).is_open);
+  EXPECT_THAT(take_sent<Rejected>(out), IsEmpty());
+  attempts.on_verdicts({.recorded = {AttemptId{1}}}, now);
+  membership.on_goodbye(w1, 1, now, out);
+  EXPECT_EQ(take_sent<Rejected>(out).at(0).kind, Rejected::Kind::refused);
+  EXPECT_EQ(workers.find(w1), nullptr);
+  EXPECT_FALSE(membership.consider({.session = 1, .worker = worker_with(w1, cpus(2))}, now, out));
+}
+
+TEST_F(ResourceMembership, ARecoveryWaitsForAnUnreachableSliceThatMayHoldMoreThanTheJournalHas) {
+  membership.begin({.workers = {worker_with(w2, cpus(2)), worker_with(w3, cpus(2))}}, now);
+  attempts.restore(attempt_on(1, {w2}), now);
+  membership.account_for({{w2, {AttemptId{1}}}, {w3, {AttemptId{2}}}});
+  for (const auto id : {w2, w3}) workers.set_lease(id, {.is_unreachable = true}, now);
+  workers.report_recovery();
+  EXPECT_FALSE(workers.have_recovered());
+  EXPECT_EQ(membership.holdings(), (Holdings{{w1, {}}, {w2, {AttemptId{1}}}}));
+  membership.on_disconnected(w3, /*certainly_dead=*/true, now, out);
+  workers.report_recovery();
+  EXPECT_TRUE(workers.have_recovered());
+}
+
 TEST_F(ResourceMembership, ADeadWorkerLosesItsTasksAndReturnsItsSuccessors) {
   start(attempt_on(1, {w1}));
   allocations.add(attempt_on(2, {w1}), Allocation::Phase::queued);

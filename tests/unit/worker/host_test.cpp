@@ -101,5 +101,31 @@ TEST_F(HostWithALease, AnEndedLeaseKeepsItsResultsWhileTheHeadIsAway) {
   EXPECT_EQ(sent_by<Hello>(slice).at(0).held.at(0).attempt.id, task);
 }
 
+TEST_F(HostWithALease, AnEndedLeaseRepeatsItsGoodbyeUntilItsChildAnswers) {
+  welcome_slice();
+  from_root(Orders{.session = 1, .sequence = 2, .stops = {lease}});
+  EXPECT_EQ(sent_by<Report>(slice).back().presence, Report::Presence::gone);
+  from_child(Orders{.session = 1,
+                    .sequence = 1,
+                    .launches = {launch({.id = task, .parts = {{.worker = slice}}})}});
+  EXPECT_THAT(sent_by<ToKeeper>(machine), IsEmpty());
+  pass(1s);
+  EXPECT_EQ(sent_by<Report>(slice).at(0).presence, Report::Presence::gone);
+  EXPECT_THAT(sent_by<Report>(machine), IsEmpty());
+  from_child(Rejected{.session = 1, .kind = Rejected::Kind::refused});
+  EXPECT_EQ(sent_by<Report>(machine).at(0).exits.at(0).attempt, lease);
+}
+
+TEST_F(HostWithALease, ALeaseEndsAtOnceIfItsChildHasNoScheduler) {
+  from_root(Orders{.session = 1, .sequence = 2, .stops = {lease}, .orphans = {lease}});
+  EXPECT_EQ(sent_by<Report>(machine).at(0).exits.at(0).attempt, lease);
+}
+
+TEST_F(HostWithALease, AGoodbyeThatIsNeverAnsweredDoesNotKeepTheRoom) {
+  from_root(Orders{.session = 1, .sequence = 2, .stops = {lease}});
+  pass(31s);
+  EXPECT_EQ(sent_by<Report>(machine).at(0).exits.at(0).attempt, lease);
+}
+
 }  // namespace
 }  // namespace rota::test
