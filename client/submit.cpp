@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "client/inputs.hpp"
+#include "client/lenders.hpp"
 #include "client/rank_nodes.hpp"
 #include "config/job/file_plan.hpp"
 #include "os/system.hpp"
@@ -18,6 +20,30 @@ bool may_have_remote_workers(Client& client) {
   return !address.empty() && !address.starts_with("127.") && !address.starts_with("localhost:");
 }
 
+/// An elastic child cannot tell that no worker could hold a job, so its ancestors are asked. A job
+/// that needs only one CPU is not worth that time.
+std::set<std::string> misfits_in_elastic_child(Client& client, const std::vector<NewJob>& jobs) {
+  constexpr std::size_t most_requests = 8;
+  if (client.destination().at.empty()) return {};
+  std::set<Request> requests;
+  for (const auto& job : jobs) {
+    const auto& options = *job.program.options;
+    const auto& request = options.request;
+    const bool is_plain = Request{}.holds(request) && request.rules == Request{}.rules;
+    if (!is_plain && !(options.child && options.child->elasticity)) requests.insert(request);
+    if (requests.size() == most_requests) break;
+  }
+  if (requests.empty()) return {};
+  const auto site = client.ask(GetStatus{}).site;
+  const auto lenders =
+      site.is_elastic() ? Lenders::find(client.destination(), site.path) : std::nullopt;
+  if (!lenders) return {};
+  std::set<std::string> misfits;
+  for (const auto& request : requests) misfits.insert(lenders->describe_misfit(request));
+  misfits.erase("");
+  return misfits;
+}
+
 }  // namespace
 
 JobId submit(Client& client, std::vector<NewJob> jobs, IfTooLarge if_too_large, const Warn& warn) {
@@ -27,11 +53,13 @@ JobId submit(Client& client, std::vector<NewJob> jobs, IfTooLarge if_too_large, 
     for (const auto& warning : config::plan_files(jobs, may_have_remote_workers(client)))
       warn(warning);
   }
+  const auto misfits = misfits_in_elastic_child(client, jobs);
   const auto reply =
       client.ask(Submit{.token = fmt::format("{:x}-{:x}", os::random_id(), os::random_id()),
                         .must_fit = if_too_large == IfTooLarge::refuse,
                         .jobs = std::move(jobs)});
   for (const auto& warning : reply.warnings) warn(warning);
+  for (const auto& misfit : misfits) warn(misfit + "; it waits for a worker to join");
   return reply.first;
 }
 

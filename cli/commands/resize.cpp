@@ -6,6 +6,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/output/json.hpp"
 #include "client/resize.hpp"
+#include "client/shares.hpp"
 #include "client/tree.hpp"
 #include "config/job/job_options.hpp"
 #include "config/job/share_options.hpp"
@@ -67,6 +68,7 @@ int resize_command(const Invocation& call) {
   if (terms) {
     terms = config::with_share_options(*terms, options);
     parent->ask(Resize{.child = child.job, .each = size.each, .elasticity = terms});
+    if (options.has("share")) client::warn_if_shares_do_not_fit(*parent, warn);
   } else if (has_terms) {
     throw InputError(path +
                      " is a fixed child, so it has no share: stop it, and nest one of the same "

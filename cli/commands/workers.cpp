@@ -96,6 +96,8 @@ int drain_command(const Invocation& call) {
     throw InputError(fmt::format("--reason is over {} bytes long", longest_reason));
   const auto root = connect(client::root_of(call.destination()));
   root->ask(SetDrained{.names = call.operands, .drained = true, .reason = reason});
+  if (const auto at = call.destination().at; !at.empty() && at != "/")
+    complain("the drain holds for the whole tree, and not only for " + printable(at));
   if (call.options.has("wait")) await_drain(*root, call.operands);
   return 0;
 }

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/shares.hpp"
 #include "daemon/choose_settings.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/nest/child_job.hpp"
@@ -15,6 +16,7 @@ int nest_command(const cli::Invocation& call) {
 
   const auto client = cli::connect(call.destination());
   const auto id = cli::submit_jobs(*client, {std::move(job)}, false);
+  if (options.has("share")) client::warn_if_shares_do_not_fit(*client, cli::warn);
   if (call.json()) {
     cli::print_json(id);
   } else {

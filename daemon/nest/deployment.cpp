@@ -5,6 +5,7 @@
 #include "cli/commands/resize.hpp"
 #include "cli/output/terminal.hpp"
 #include "client/instances.hpp"
+#include "client/shares.hpp"
 #include "client/submit.hpp"
 #include "config/strings.hpp"
 #include "core/model/misfit.hpp"
@@ -38,24 +39,22 @@ std::string size_text(const ChildSize& size) {
 
 /// Throws if the file promises more than before, and more than the workers have. An instance
 /// without workers is taken to be awaiting them.
-void check_shares(const WantedInstance& top, client::Client& client, bool prunes) {
+void check_shares(const WantedInstance& top, client::Client& client, const WorkerList& workers,
+                  bool prunes) {
   if (std::ranges::none_of(
           top.children, [](const auto& child) { return child.nesting().elasticity.has_value(); }))
     return;
   const auto site = client.ask(GetStatus{}).site;
-  Amounts room;
-  for (const auto& worker : client.ask(ListWorkers{}).rows)
-    room.add(Amounts::of(worker.info.capacity));
-  if (site.is_elastic()) room = site.size->elasticity->limit;
+  auto room = client::room_for_children(site, workers);
   if (room == Amounts{}) return;
   Amounts before;
   Amounts beside_file;
   for (const auto& child : client.ask(ListChildren{}).rows) {
     if (child.has_ended) continue;
-    before.add(promised_to(child.size()));
+    before.add(client::promised_to(child.size()));
     const bool stays = !prunes && !child.nesting->has_command &&
                        std::ranges::count(top.children, child.name, &WantedInstance::name) == 0;
-    if (stays) beside_file.add(promised_to(child.size()));
+    if (stays) beside_file.add(client::promised_to(child.size()));
   }
   for (const auto kind : amount_kinds) room.*kind = std::max(room.*kind, before.*kind);
   room.add(beside_file, -1);
@@ -274,8 +273,10 @@ class DeployPlanner {
 
 DeployPlan plan_deployment(const WantedInstance& wanted, const client::Destination& top,
                            bool prunes) {
-  check_shares(wanted, *cli::connect(top), prunes);
-  DeployPlanner planner{prunes, cli::connect(top)->ask(ListWorkers{})};
+  const auto client = cli::connect(top);
+  auto workers = client->ask(ListWorkers{});
+  check_shares(wanted, *client, workers, prunes);
+  DeployPlanner planner{prunes, std::move(workers)};
   planner.compare(wanted, top);
   return planner.plan();
 }

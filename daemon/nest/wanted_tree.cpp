@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "client/shares.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "daemon/nest/child_job.hpp"
@@ -64,14 +65,10 @@ WantedInstance check_instance(const config::DescribedInstance& described,
 
 }  // namespace
 
-Amounts promised_to(const ChildSize& size) {
-  return size.elasticity ? size.elasticity->share : Amounts::of(size.request);
-}
-
 void check_promises(const WantedInstance& parent, const Amounts& room, const std::string& whose) {
   Amounts promised;
   for (const auto& child : parent.children) {
-    const auto own = promised_to(child.size());
+    const auto own = client::promised_to(child.size());
     promised.add(own);
     if (room.covers(promised)) continue;
     throw InputError(fmt::format("{}: {} is to be sure of {}, {}which is more than {}, {}",

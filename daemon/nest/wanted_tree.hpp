@@ -22,8 +22,6 @@ struct WantedInstance {
   ChildSize size() const { return job.program.options->child_size(); }
 };
 
-/// Returns what a child is promised: its share, or all that a fixed child holds.
-Amounts promised_to(const ChildSize& size);
 /// Throws unless `room` covers what the parent's children are promised. `whose` names that room.
 void check_promises(const WantedInstance& parent, const Amounts& room, const std::string& whose);
 

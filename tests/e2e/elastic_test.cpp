@@ -152,6 +152,21 @@ TEST_F(Program, WhyInAChildTellsATaskThatFitsNowhereFromOneThatWaitsForRoom) {
   EXPECT_THAT(ok("rota --at /a why 2"), HasSubstr("no worker can hold a job that needs 3 CPUs"));
 }
 
+TEST_F(Program, AnElasticChildWarnsAtSubmissionOfAJobThatNoWorkerCanHold) {
+  ok("rota start --cpus 2; rota nest --name a --weight 1; rota --at /a nest --name b --weight 1");
+  EXPECT_THAT(ok("rota --at /a/b submit --cpus 3 -- true 2>&1"),
+              HasSubstr("no worker can hold a job that needs 3 CPUs"));
+  EXPECT_EQ(ok("rota --at /a/b submit --cpus 2 -- true 2>&1"), "2");
+}
+
+TEST_F(Program, NestAndResizeWarnOfSharesThatDoNotFit) {
+  ok("rota start --cpus 4");
+  EXPECT_EQ(ok("rota nest --name a --share cpus=3 2>&1"), "1");
+  EXPECT_THAT(ok("rota nest --name b --share cpus=2 2>&1"), HasSubstr("are promised 5 CPUs"));
+  EXPECT_THAT(ok("rota resize /a --share cpus=2 2>&1"), Not(HasSubstr("promised")));
+  EXPECT_THAT(ok("rota resize /b --share cpus=4 2>&1"), HasSubstr("are promised 6 CPUs"));
+}
+
 TEST_F(Program, AFixedChildShrinksAlthoughItsElasticChildIsBusy) {
   ok("rota start --cpus 4; rota nest --name a --cpus 4; rota --at /a nest --name b --share cpus=1");
   ok("rota --at /a/b submit --array 1-100000 -- sleep 0.05");

@@ -161,6 +161,7 @@ TEST_F(Machines, ADrainWaitsForEveryLevelAndOutlastsTheWorkerAndTheRoot) {
   await("it to wait", [&] {
     return read("background.log").find("waiting for the tasks on n2") != std::string::npos;
   });
+  EXPECT_THAT(read("background.log"), HasSubstr("holds for the whole tree"));
   EXPECT_EQ(worker_named("n2")["state"], "draining");
   open_gate("g");
   EXPECT_EQ(drain.wait(), 0);
