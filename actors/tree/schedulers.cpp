@@ -63,13 +63,16 @@ void Schedulers::on_exit(Entry& entry, const SchedulerProcess::Exit& exit, TimeP
 }
 
 bool Schedulers::is_queue_taken(const ChildRow& row) const {
-  if (row.run != 0 || row.has_ended) return false;
-  return std::ranges::any_of(entries_, [&](const auto& entry) {
-    const auto& other = entry.second.row;
-    const bool is_leaving = other.has_ended || !entry.second.is_wanted;
+  if (row.run != 0) return false;
+  return std::ranges::any_of(entries_, [&](const auto& pair) {
+    const auto& entry = pair.second;
+    const auto& other = entry.row;
     // The name of a child whose job has left the queue's memory may not be known.
-    return other.job != row.job && other.run == 0 && is_leaving &&
-           (other.name == row.name || other.name.empty());
+    const bool may_share_queue =
+        other.job != row.job && other.run == 0 && (other.name == row.name || other.name.empty());
+    if (!may_share_queue || (!other.has_ended && entry.is_wanted)) return false;
+    // Children that have all ended take turns, the earlier one first.
+    return !row.has_ended || entry.process || other.job < row.job;
   });
 }
 

@@ -87,6 +87,18 @@ TEST_F(SchedulersTest, AQueueIsResumedOnlyOnceItsLastSchedulerHasExited) {
   EXPECT_THAT(reported(), testing::IsEmpty());
 }
 
+TEST_F(SchedulersTest, AChildThatIsCancelledWhileItAwaitsItsQueueStillWaits) {
+  want(1, "a");
+  rows.at(JobId{1}).has_ended = true;
+  want(2, "a");
+  rows.at(JobId{2}).has_ended = true;
+  schedulers.match(rows, now, out);
+  EXPECT_EQ(started.size(), 1U);
+  rows.erase(JobId{1});
+  exit_with(0, 0);
+  EXPECT_EQ(started.at(1).job, JobId{2});
+}
+
 TEST_F(SchedulersTest, ALongPauseOfTheWholeMachineIsNotTakenForAHang) {
   want(1, "a");
   schedulers.on_heard(JobId{1}, 4s, now);
