@@ -4,8 +4,11 @@ namespace rota::jobs {
 
 void Dependants::apply(Job& job, const DependencyReview& review, TimePoint now) {
   // A task that a child has is reviewed again when it comes back.
-  jobs_.end_tasks(job, review.broken - job.in_children(), State::cancelled, Reason::dependency,
-                  now);
+  const auto broken = review.broken - job.in_children();
+  // A task that is being cancelled keeps that reason, or a retry of its prerequisite would run it.
+  const auto cancelled = broken & job.flags.cancelling;
+  jobs_.end_tasks(job, cancelled, State::cancelled, job.flags.cancel_reason, now);
+  jobs_.end_tasks(job, broken - cancelled, State::cancelled, Reason::dependency, now);
   if (review.met.empty()) return;
   jobs_.mark_changed(job);
   job.flags.blocked -= review.met;

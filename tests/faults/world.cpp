@@ -49,8 +49,12 @@ std::string kind_of(const Message& message) {
   const auto* mangled = std::visit([](const auto& kind) { return typeid(kind).name(); }, message);
   const std::unique_ptr<char, void (*)(void*)> demangled{
       abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free};
-  const std::string name{demangled.get()};
-  return name.substr(name.rfind(':') + 1);
+  std::string name{demangled.get()};
+  name.erase(0, name.rfind(':') + 1);
+  if (const auto* control = std::get_if<Control>(&message))
+    name += fmt::format(" (verb {}, job {})", raw(control->verb), raw(control->jobs.at(0).job));
+  if (const auto* submit = std::get_if<Submit>(&message)) name += " (" + submit->token + ")";
+  return name;
 }
 
 /// Wraps a journal whose disk takes no write while `is_stalled` is set.

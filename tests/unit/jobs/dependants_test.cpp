@@ -37,5 +37,18 @@ TEST_F(DependantsTest, AFailureCancelsAWholeChainInOneReview) {
   EXPECT_EQ(last.counts[State::cancelled], 1);
 }
 
+TEST_F(DependantsTest, ATaskThatIsBeingCancelledDoesNotEndForItsDependency) {
+  dependant.flags.cancelling = TaskSet::of(0);
+  dependant.flags.cancel_reason = Reason::user;
+  run(prerequisite, 0, {.exit_code = 1});
+  dependants.review_ended_prerequisites(now);
+  std::vector<Reason> reasons;
+  for (const auto& record : table.records()) {
+    const auto* ended = std::get_if<record::TasksEnded>(&record);
+    if (ended != nullptr && ended->job == dependant.id) reasons.push_back(ended->reason);
+  }
+  EXPECT_THAT(reasons, ElementsAre(Reason::user));
+}
+
 }  // namespace
 }  // namespace rota::test
