@@ -73,11 +73,11 @@ class Checker {
     check_processes_of(job);
   }
 
-  /// A crash can drop a failure that is not durable yet. If its worker is lost too, nobody knows of
-  /// it any more, and the task runs again.
+  /// A crash can drop a failure that is not durable yet. If its worker is lost too, or the launch
+  /// had reached only some of its workers, the task then runs again.
   bool was_failure_lost(const Submitted& job, std::size_t position) const {
     const auto name = job.name + "_" + std::to_string(position + 1);
-    return observed_.workers_may_be_lost &&
+    return (observed_.workers_may_be_lost || job.nodes > 1) &&
            std::ranges::none_of(observed_.tasks, [&](const Recorded& task) {
              return task.task == name && (task.state == "failed" || task.state == "timeout");
            });
@@ -164,6 +164,11 @@ class Checker {
   }
 
   void check_end(const Submitted& job, const Recorded& task) {
+    // A crash can drop the cause for which a task was stopped, if that was not yet durable.
+    const bool may_have_had_cause =
+        job.was_cancelled || (job.fail_fast && job.tasks > 1) || job.nodes > 1;
+    const bool may_be_interrupted =
+        observed_.children_may_be_stopped || (observed_.has_root_crashed && may_have_had_cause);
     const bool is_explained =
         task.state == "completed" ||
         (task.reason == "exit-code" &&
@@ -171,7 +176,7 @@ class Checker {
         (task.reason == "time-limit" && job.new_limit) ||
         (task.reason == "fail-fast" && job.fail_fast && !job.failed_at.empty()) ||
         (task.reason == "user" && job.was_cancelled) ||
-        (task.reason == "interrupted" && !job.requeue && observed_.children_may_be_stopped) ||
+        (task.reason == "interrupted" && !job.requeue && may_be_interrupted) ||
         (task.reason == "dependency" && !job.after_ok.empty()) ||
         (task.reason == "worker-lost" && (observed_.workers_may_be_lost || job.nodes > 1));
     expect(is_explained, task.task + " (" + task.state + ", " + task.reason + ")",

@@ -83,8 +83,9 @@ struct Observations {
   std::vector<Submitted> jobs;
   bool workers_may_be_lost = false;
   bool children_may_be_stopped = false;
-  bool has_inputs = false;    ///< Most jobs stage inputs, through each worker's cache.
-  std::deque<DiskLog> disks;  ///< There is one for each worker, if the jobs have inputs.
+  bool has_root_crashed = false;  ///< It has done so while jobs may have been running.
+  bool has_inputs = false;        ///< Most jobs stage inputs, through each worker's cache.
+  std::deque<DiskLog> disks;      ///< There is one for each worker, if the jobs have inputs.
 
   std::vector<Recorded> tasks;
   /// This counts the tasks by state, as `status` does, over all the instances.

@@ -259,6 +259,7 @@ class Simulation {
       world_.set_disk_stalled(true);
       world_.at(world_.now() + random_length(), [this] { world_.set_disk_stalled(false); });
     } else if (kind <= 2) {
+      observed_.has_root_crashed = true;
       world_.crash_scheduler();
       world_.at(world_.now() + random_length(), [this] { world_.start_scheduler(); });
     } else if (kind == 3) {
@@ -283,6 +284,10 @@ class Simulation {
 
   /// Runs until every job of the root has ended.
   void await_the_end() {
+    const auto repair_at = world_.now() + 1min;
+    // A job on two workers may need the bad one, which gets ever rarer trials.
+    const bool may_need_bad_worker =
+        std::ranges::any_of(observed_.jobs, [](const auto& job) { return job.nodes > 1; });
     for (const auto deadline = world_.now() + 5min; world_.now() < deadline;) {
       Status status;
       client_->ask([]() -> Message { return GetStatus{}; },
@@ -290,6 +295,7 @@ class Simulation {
       await_replies(*client_);
       if (status.tasks.unfinished() == 0) return;
       world_.run_for(100ms);
+      if (may_need_bad_worker && world_.now() > repair_at) observed_.is_bad_worker_repaired = true;
       // A copy of a `hold` may have arrived after its `release`.
       if (status.tasks[State::held] > 0) user_->release_all("/");
     }
