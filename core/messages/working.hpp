@@ -29,7 +29,8 @@ struct Hello {
   /// The instance's clock was this far ahead in the last session. The starts in `held` are by that
   /// clock, which a restart of the scheduler may have replaced.
   Duration clock_offset{};
-  ROTA_FIELDS(session, worker, held, time_left, sent, clock_offset)
+  bool is_repeat = false;  ///< It is not the first `Hello` of its session.
+  ROTA_FIELDS(session, worker, held, time_left, sent, clock_offset, is_repeat)
 };
 
 /// Holds what the instance's settings mean for a worker.

@@ -147,6 +147,7 @@ void Allocator::on_output_stored(const OutputStored& stored) {
 }
 
 void Allocator::on_hello(Hello& hello, TimePoint now, Outbox& out) {
+  if (hello.worker.is_slice && sessions_.refuses_shared_session(hello, out)) return;
   if (workers_.find(hello.worker.id) == nullptr) {
     const auto newcomer = membership_.consider(hello, now, out);
     if (!newcomer) return;

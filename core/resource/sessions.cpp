@@ -57,6 +57,13 @@ bool Sessions::refuses_old_session(WorkerId worker, std::uint64_t number, Outbox
   return is_old;
 }
 
+bool Sessions::refuses_shared_session(const Hello& hello, Outbox& out) const {
+  const auto known = sessions_.find(hello.worker.id);
+  if (!hello.is_repeat || (known != sessions_.end() && known->second.number > 0)) return false;
+  ask_to_rejoin(hello.worker.id, hello.session, out);
+  return true;
+}
+
 Sessions::Greeting Sessions::on_hello(WorkerId worker, std::uint64_t number, TimePoint now,
                                       Outbox& out) {
   auto& session = existing(sessions_, worker);

@@ -41,6 +41,10 @@ class Sessions {
   /// Says whether an unknown worker's `Hello` belongs to a session from before its removal, and if
   /// so tells it to open a new one. It may have had that session's orders, which no longer count.
   bool refuses_old_session(WorkerId worker, std::uint64_t number, Outbox& out) const;
+  /// Says whether an earlier epoch may have answered that `Hello` already, and if so tells the
+  /// slice to open a new session. Otherwise it could take that epoch's orders for this one's. The
+  /// root has no need of this, since its workers open a session with each new connection.
+  bool refuses_shared_session(const Hello& hello, Outbox& out) const;
   std::size_t size() const { return sessions_.size(); }
 
   // Each of these two tells a worker whose session has ended that it must open a new one.

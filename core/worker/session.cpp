@@ -15,6 +15,7 @@ void Session::open(TimePoint now) {
   ROTA_ASSERT(phase_ != Phase::parting && phase_ != Phase::gone);
   phase_ = Phase::greeting;
   ++number_;
+  has_called_ = false;
   sent_ = received_ = {};
   last_call_ = now - call_interval;
 }
@@ -25,6 +26,7 @@ TimePoint Session::next_call() const { return last_call_ + call_interval; }
 
 void Session::on_call_sent(TimePoint now) {
   ROTA_ASSERT(phase_ == Phase::greeting || phase_ == Phase::parting);
+  has_called_ = true;
   last_call_ = now;
 }
 

@@ -32,6 +32,8 @@ class Session {
   /// Makes the call due at once.
   void hurry_call() { last_call_ = {}; }
   void on_call_sent(TimePoint now);
+  /// Says whether a call has been sent since the session was opened.
+  bool has_called() const { return has_called_; }
   /// Returns false, and changes nothing, if the `Welcome` is late or repeated.
   bool accept_welcome(const Welcome& welcome, TimePoint now);
   /// Orders that do not belong to the session that is under way count as a repeat.
@@ -53,6 +55,7 @@ class Session {
   std::uint64_t number_ = 0;
   Sequence sent_;
   Sequence received_;
+  bool has_called_ = false;
   TimePoint last_call_{};
   Duration clock_offset_{};
 };

@@ -98,12 +98,13 @@ void Worker::open_session(Outbox& out) {
 }
 
 void Worker::send_hello(Outbox& out) {
-  session_.on_call_sent(now_);
   Hello hello{.session = session_.number(),
               .worker = hardware_.info,
               .time_left = lifetime_.time_left(now_),
               .sent = now_,
-              .clock_offset = session_.clock_offset()};
+              .clock_offset = session_.clock_offset(),
+              .is_repeat = session_.has_called()};
+  session_.on_call_sent(now_);
   if (auto slice = hardware_.slice) {
     // Every `Hello` of a session gives the same size. Later growth goes in the first report.
     slice->add(report_.granted(), -1);

@@ -46,6 +46,18 @@ TEST_F(ResourceMembership, ALostWorkerJoinsAgainOnlyInANewSession) {
   EXPECT_TRUE(membership.consider({.session = 2, .worker = worker_with(w1, cpus(2))}, now, out));
 }
 
+TEST_F(ResourceMembership, OnlyAFirstHelloOpensASlicesFirstSessionOfAnEpoch) {
+  membership.begin({.workers = {worker_with(w2, cpus(2))}}, now);
+  Hello hello{.session = 5, .worker = worker_with(w2, cpus(2)), .is_repeat = true};
+  EXPECT_TRUE(sessions.refuses_shared_session(hello, out));
+  EXPECT_EQ(take_sent<Rejected>(out).at(0).kind, Rejected::Kind::rejoin);
+  hello = {.session = 6, .worker = hello.worker};
+  EXPECT_FALSE(sessions.refuses_shared_session(hello, out));
+  membership.on_hello(hello, now, out);
+  hello.is_repeat = true;
+  EXPECT_FALSE(sessions.refuses_shared_session(hello, out));
+}
+
 TEST_F(ResourceMembership, TimesFromASchedulerWithAnotherClockAreCorrectedByTheWorker) {
   // The last scheduler's clock was 2 hours behind, and the worker's own is 5 hours behind.
   const auto old_now = now - 2h;

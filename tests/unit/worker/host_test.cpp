@@ -83,6 +83,7 @@ TEST_F(HostWithALease, AGrantThatCrossesTheWelcomeKeepsTheSession) {
   pass(1s);
   const auto repeated = sent_by<Hello>(slice).at(0);
   EXPECT_EQ(repeated.session, 1U);
+  EXPECT_TRUE(repeated.is_repeat);
   EXPECT_EQ(repeated.worker.capacity.cpus_milli, whole);
   welcome_slice();
   EXPECT_EQ(sent_by<Report>(slice).at(0).granted, Slice{{whole}});
