@@ -29,7 +29,7 @@ struct Hello {
   /// The instance's clock was this far ahead in the last session. The starts in `held` are by that
   /// clock, which a restart of the scheduler may have replaced.
   Duration clock_offset{};
-  bool is_repeat = false;  ///< It is not the first `Hello` of its session.
+  bool is_repeat = false;  ///< The worker has sent a `Hello` for this session before.
   ROTA_FIELDS(session, worker, held, time_left, sent, clock_offset, is_repeat)
 };
 
@@ -124,7 +124,7 @@ struct Orders {
   std::vector<Launch> successors;
   bool recall = false;
   std::vector<AttemptId> stops;
-  /// The children of these leases have no scheduler any more, so their slices say no goodbye.
+  /// The children of these leases have no scheduler any more, so no goodbye will be answered.
   std::vector<AttemptId> orphans;
   std::vector<std::pair<AttemptId, Duration>> limits;
   std::vector<Input> input;

@@ -21,11 +21,10 @@ const Tenant* Lender::find_borrower(InstanceId child) const {
 bool Lender::may_grant(JobId request, const Amounts& size) const {
   const auto* offered = offers_.find(request);
   if (offered == nullptr || (!offered->is_in_share && offers_.is_a_share_missing())) return false;
-  const auto* borrower = find_borrower(offered->child);
-  if (borrower == nullptr) return false;
-  const auto& tenant = *borrower;
-  return !tenant.has_ending_lease && std::ranges::all_of(amount_kinds, [&](auto kind) {
-    return size.*kind == 0 || tenant.held.*kind + size.*kind <= tenant.terms().limit.*kind;
+  const auto* tenant = find_borrower(offered->child);
+  if (tenant == nullptr || tenant->has_ending_lease) return false;
+  return std::ranges::all_of(amount_kinds, [&](auto kind) {
+    return size.*kind == 0 || tenant->held.*kind + size.*kind <= tenant->terms().limit.*kind;
   });
 }
 

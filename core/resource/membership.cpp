@@ -225,7 +225,7 @@ void Membership::catch_up(WorkerId id, Allocation& allocation, const Hello::Held
     successors_.on_started(allocation, not_null(held.attempt.part_on(id)), held.attempt.start, now);
   } else if (allocation.stopping && !held.ended) {
     sessions_.orders_for(id).stops.push_back(attempt.id);
-    allocations_.mark_changed(attempt);  // `Leases` may have an order of its own to repeat.
+    allocations_.mark_changed(attempt);  // `Leases` then repeats its order about an orphan.
   }
   if (attempt.lease == LeaseKind::elastic) {
     tenancy_.leases().on_listed(allocation, held.attempt, now);

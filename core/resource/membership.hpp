@@ -31,9 +31,9 @@ class Membership {
 
   /// Applies the settings, and takes over the workers of the last epoch.
   void begin(const Begin& begin, TimePoint now);
-  /// Returns what the workers may hold, for those of which this epoch knows it.
+  /// Lists the attempts that each worker may hold, and omits a worker that may hold unknown ones.
   Holdings holdings() const;
-  /// Finds the workers of which the journal had every attempt that the last epoch knew there.
+  /// Marks a worker as accounted for if the journal has all that the last epoch listed for it.
   void account_for(const Holdings& before);
   void configure(const Settings& settings, TimePoint now);
 

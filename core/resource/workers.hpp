@@ -21,7 +21,7 @@ struct Worker {
   bool is_open = false;   ///< It takes new tasks.
   bool admitted = false;  ///< Its registration is durable.
   bool awaited = false;   ///< It registered in an earlier epoch, and has yet to report in this one.
-  /// It can hold no attempt that the journal lacks, so its report would show nothing new.
+  /// The journal has every attempt that the worker may hold, so a recovery need not await it.
   bool is_accounted_for = false;
   bool leaving = false;    ///< It has said that it is about to go.
   bool shrinking = false;  ///< Its tasks do not fit its new slice yet, or it has no slice any more.

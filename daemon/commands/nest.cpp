@@ -16,13 +16,13 @@ int nest_command(const cli::Invocation& call) {
 
   const auto client = cli::connect(call.destination());
   const auto id = cli::submit_jobs(*client, {std::move(job)}, false);
-  if (options.has("share")) client::warn_if_shares_do_not_fit(*client, cli::warn);
   if (call.json()) {
     cli::print_json(id);
   } else {
     cli::print(JobRef{.job = id}.text() + "\n");
   }
   cli::flush_output();
+  if (options.has("share")) client::warn_if_shares_do_not_fit(*client, cli::warn);
   if (!options.has("wait")) return 0;
   return cli::wait_for(*client, {Target::of({.job = id})}).unsuccessful() > 0 ? 1 : 0;
 }

@@ -9,8 +9,8 @@ namespace rota::daemon {
 
 namespace {
 
-/// This resource actor says what the workers hold when its epoch ends. Nothing earlier would do,
-/// since it launches tasks until then.
+/// This resource actor lists what the workers hold as it is destroyed. An earlier list would be
+/// incomplete, because the actor launches tasks until its epoch has ended.
 class HandingOver : public resource::Allocator {
  public:
   HandingOver(const resource::PolicyPlace& place, resource::Holdings& to)

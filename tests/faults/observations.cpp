@@ -77,7 +77,8 @@ class Checker {
   /// had reached only some of its workers, the task then runs again.
   bool was_failure_lost(const Submitted& job, std::size_t position) const {
     const auto name = job.name + "_" + std::to_string(position + 1);
-    return (observed_.workers_may_be_lost || job.nodes > 1) &&
+    const bool may_have_crashed = observed_.has_root_crashed || observed_.children_may_be_stopped;
+    return may_have_crashed && (observed_.workers_may_be_lost || job.nodes > 1) &&
            std::ranges::none_of(observed_.tasks, [&](const Recorded& task) {
              return task.task == name && (task.state == "failed" || task.state == "timeout");
            });

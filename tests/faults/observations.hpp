@@ -83,7 +83,7 @@ struct Observations {
   std::vector<Submitted> jobs;
   bool workers_may_be_lost = false;
   bool children_may_be_stopped = false;
-  bool has_root_crashed = false;  ///< It has done so while jobs may have been running.
+  bool has_root_crashed = false;  ///< The root crashed while jobs may have been running.
   bool has_inputs = false;        ///< Most jobs stage inputs, through each worker's cache.
   std::deque<DiskLog> disks;      ///< There is one for each worker, if the jobs have inputs.
 
