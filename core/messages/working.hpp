@@ -124,7 +124,7 @@ struct Orders {
   std::vector<Launch> successors;
   bool recall = false;
   std::vector<AttemptId> stops;
-  /// The children of these leases have no scheduler any more, so no goodbye will be answered.
+  /// The children of these leases have no scheduler any more, or have gone on without them.
   std::vector<AttemptId> orphans;
   std::vector<std::pair<AttemptId, Duration>> limits;
   std::vector<Input> input;

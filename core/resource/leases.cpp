@@ -23,6 +23,8 @@ void Leases::on_children(Children&& children) {
     if (const auto known = before.extract(number)) tenant = std::move(known.mapped());
     tenant.row = std::move(row);
   }
+  for (const auto& [child, tenant] : before) former_tenants_.push_back(child);
+  knows_children_ = true;
   has_queue_recovered_ = children.has_recovered;
   have_children_changed_ = true;
 }
@@ -148,7 +150,9 @@ void Leases::tell_of_orphans(InstanceId child) {
 
 std::set<InstanceId> Leases::advance(TimePoint now) {
   attempts_.forget_ended_leases();
+  if (!knows_children_) return {};  // Every lease would look like an orphan.
   auto changed = allocations_.take_changed_children();
+  for (const auto child : std::exchange(former_tenants_, {})) changed.insert(child);
   if (std::exchange(have_children_changed_, false)) {
     for (const auto& [child, tenant] : tenants_) changed.insert(child);
     for (const auto& [child, job] : borrowers_) changed.insert(child);

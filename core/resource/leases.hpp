@@ -71,7 +71,9 @@ class Leases {
   News& news_;
 
   std::map<InstanceId, Tenant> tenants_;
+  std::vector<InstanceId> former_tenants_;  ///< These have yet to be reviewed.
   std::uint64_t last_lease_ = 0;
+  bool knows_children_ = false;
   bool has_queue_recovered_ = false;
   bool have_children_changed_ = false;
   std::map<InstanceId, JobId> borrowers_;  ///< These children have elastic leases, or may get some.

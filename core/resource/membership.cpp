@@ -62,14 +62,14 @@ void Membership::configure(const Settings& settings, TimePoint now) {
 
 std::optional<WorkerInfo> Membership::consider(const Hello& hello, TimePoint now, Outbox& out) {
   auto info = hello.worker;
-  // The parent may have yet to tell of the lease. If it does, the slice is asked to call again.
-  if (info.is_slice && !slices_.has_lease(info.lease)) return std::nullopt;
   if (!hello.held.empty()) {
     // The worker was given up for lost, so its tasks may be running elsewhere by now.
     out.send(Address::of(info.id),
              Rejected{.session = hello.session, .kind = Rejected::Kind::disowned});
     return std::nullopt;
   }
+  // The parent may have yet to tell of the lease. If it does, the slice is asked to call again.
+  if (info.is_slice && !slices_.has_lease(info.lease)) return std::nullopt;
   if (workers_.are_all_closed() || sessions_.refuses_old_session(info.id, hello.session, out))
     return std::nullopt;
   if (const auto& site = workers_.site(); site.is_child() && !info.is_slice) {
@@ -217,7 +217,10 @@ void Membership::catch_up(WorkerId id, Allocation& allocation, const Hello::Held
   const auto& attempt = allocation.attempt;
   if (attempt.part_on(id) == nullptr) {
     // The attempt is a child's, and has gone on without its part on this worker.
-    if (!held.ended) sessions_.orders_for(id).stops.push_back(attempt.id);
+    if (held.ended) return;
+    auto& orders = sessions_.orders_for(id);
+    orders.stops.push_back(attempt.id);
+    orders.orphans.push_back(attempt.id);
     return;
   }
   if (allocation.phase == Allocation::Phase::queued) {

@@ -8,11 +8,9 @@
 namespace rota::worker {
 namespace {
 
-/// A slice that is killed, or has lost its instance, waits no longer for its results to be
-/// recorded.
+/// A slice whose lease has been given up, or whose machine must go at once, waits no longer for its
+/// results to be recorded.
 constexpr Duration patience_when_killed = std::chrono::seconds{1};
-/// A slice that is told to leave waits at least this long, since its scheduler may be restarting.
-constexpr Duration least_patience = std::chrono::seconds{30};
 
 /// Describes the worker that a child gets for a lease. A taint that the child's own job tolerates
 /// does not apply to the child's tasks.
@@ -57,16 +55,12 @@ void Host::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
     deliver_to_all(message, out);
   } else if (is_one_of<Leave, Failure>(message)) {
     deliver(root_, std::move(message), out);
-    for (auto& [id, slice] : slices_) {
-      slice.worker.set_patience(Lifetime::usual_patience, now);
-      slice.wake = TimePoint::min();
-    }
   } else if (auto* member = addressee_of(envelope)) {
     auto* orders = std::get_if<Orders>(&message);
     const auto orphans = orders != nullptr ? std::move(orders->orphans) : std::vector<AttemptId>{};
     deliver(*member, std::move(message), out);
     for (const auto lease : orphans) {
-      if (auto* slice = slice_on(*member, lease)) on_orphaned(*slice);
+      if (auto* slice = slice_on(*member, lease)) limit_patience(*slice, {});
     }
   }
   remove_ended_slices(out);
@@ -74,11 +68,6 @@ void Host::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
 
 TimePoint Host::on_idle(TimePoint now, Outbox& out) {
   now_ = now;
-  // While the head is away, no child can record a result, and nobody could use a lease that ended.
-  const bool was_head_away = std::exchange(is_head_away_, root_.worker.awaits_its_instance());
-  if (was_head_away || is_head_away_) {
-    for (auto& [id, slice] : slices_) slice.worker.renew_patience(now);
-  }
   for (bool has_run = true; std::exchange(has_run, false);) {
     const auto run_if_due = [&](Member& member) {
       if (member.wake > now) return;
@@ -226,6 +215,8 @@ void Host::on_order(Member& member, ToKeeper&& order, Outbox& out) {
   handle(
       order.order,
       [&](const Terminate& end) {
+        if (member.worker.is_disowned() || (&member == &root_ && member.worker.is_leaving()))
+          limit_patience(*slice, end.at_once ? patience_when_killed : Lifetime::usual_patience);
         end_slice(*slice, {.outcome = Outcome::stopped}, end.at_once, out);
       },
       [&](const SetLimit&) {
@@ -252,7 +243,6 @@ void Host::open_slice(Member& holder, const Attempt& lease, Spawn&& spawn, Outbo
   slice.grace = lease.request.grace;
   slice.limit = holder.worker.limit_of(lease.id);
   slice.worker.on_wall_clock_set(wall_clock_);
-  slice.worker.set_patience(std::max(slice.grace, least_patience), now_);
   slice.runs_command = !spawn.command.empty();
   if (slice.runs_command) {
     spawn.request.limit = endless;  // The limit is the lease's, and ends the whole slice.
@@ -274,15 +264,13 @@ void Host::on_lease_changed(const Member& holder, Member& slice, const Confine& 
   drain(slice, out);
 }
 
-// The tasks get half of the child's grace, and the rest is for recording their results.
+// The tasks get half of the child's grace, so that their results are usually recorded within it.
 void Host::end_slice(Member& slice, Result result, bool at_once, Outbox& out) {
   const bool is_first = !slice.result;
   if (!is_first && !at_once) return;
-  const bool is_grace_over = now_ >= slice.kill_at;
   slice.limit = never;
   slice.kill_at = at_once ? never : now_ + slice.grace / 2;
   if (is_first) slice.result = std::move(result);
-  if (at_once && !is_grace_over) slice.worker.set_patience(patience_when_killed, now_);
   if (slice.runs_command) {
     send_to_keepers(not_null(find(slice.lease().worker)),
                     {slice.lease().attempt, Terminate{at_once}}, out);
@@ -292,12 +280,11 @@ void Host::end_slice(Member& slice, Result result, bool at_once, Outbox& out) {
   if (at_once) deliver(slice, Leave{}, out);
 }
 
-// The schedulers of a child's descendants end with its own.
-void Host::on_orphaned(Member& slice) {
-  slice.worker.on_orphaned();
+void Host::limit_patience(Member& slice, Duration patience) {
+  slice.worker.limit_patience(patience, now_);
   slice.wake = TimePoint::min();
   for (auto& [id, inner] : slices_) {
-    if (inner.lease().worker == slice.id()) on_orphaned(inner);
+    if (inner.lease().worker == slice.id()) limit_patience(inner, patience);
   }
 }
 

@@ -14,7 +14,8 @@ namespace rota::worker {
 /// children. They all share the machine's keepers, cache and connection.
 ///
 /// To the worker that holds it, a lease is a task. This class takes the orders for that task in
-/// place of a keeper, and gives the result once the slice has left.
+/// place of a keeper, and gives the result once the slice has left. A slice leaves only when its
+/// child has recorded all that it holds, unless the lease is an orphan or the machine itself goes.
 ///
 /// Invariant: a slice exists from the launch of its lease until that lease has its result, so no
 /// task outlives the lease on which it runs.
@@ -27,6 +28,8 @@ class Host : public Machine {
   TimePoint on_idle(TimePoint now, Outbox& out) override;
   void on_wall_clock_set(WallClock clock) override;
   void check_invariants() const override;
+
+  std::size_t slice_count() const { return slices_.size(); }
 
  private:
   /// This is the root's worker, or a slice.
@@ -67,7 +70,8 @@ class Host : public Machine {
   void on_lease_changed(const Member& holder, Member& slice, const Confine& bounds, Outbox& out);
   /// Has the slice leave. The lease then gets this result, unless the slice was leaving already.
   void end_slice(Member& slice, Result result, bool at_once, Outbox& out);
-  void on_orphaned(Member& slice);
+  /// Sets how long the slice, and every slice within it, waits for its child when it leaves.
+  void limit_patience(Member& slice, Duration patience);
   void on_command_ended(Member& slice, Result&& result, Outbox& out);
   /// Removes the slices that have left, and gives their leases their results.
   void remove_ended_slices(Outbox& out);
@@ -81,7 +85,6 @@ class Host : public Machine {
   TimePoint now_{};
   WallClock wall_clock_;
   bool is_connected_ = false;
-  bool is_head_away_ = false;
   bool has_ended_slices_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include <utility>
 #include "core/model/time.hpp"
 
 namespace rota::worker {
@@ -13,7 +14,9 @@ class Lifetime {
  public:
   static constexpr Duration usual_patience = std::chrono::seconds{5};
 
-  Lifetime(Duration length, Duration idle_timeout) : length_(length), idle_timeout_(idle_timeout) {}
+  /// `patience` is how long the worker waits for its results to be recorded when it leaves.
+  Lifetime(Duration length, Duration idle_timeout, Duration patience)
+      : length_(length), idle_timeout_(idle_timeout), patience_(patience) {}
 
   /// Starts the lifetime. Only the first call counts.
   void begin(TimePoint now) {
@@ -29,20 +32,19 @@ class Lifetime {
   }
 
   void begin_leaving(TimePoint now) {
-    is_urgent_ = is_leaving();
-    quit_deadline_ = now + patience_for_results_;
+    is_urgent_ = std::exchange(is_leaving_, true);
+    renew_patience(now);
   }
   /// Lets a worker that is leaving wait for its results as if it had begun to do so just now.
   void renew_patience(TimePoint now) {
-    if (is_leaving()) quit_deadline_ = now + patience_for_results_;
+    if (is_leaving_) quit_deadline_ = after(now, patience_);
   }
-  /// Sets how long a worker that is leaving waits for its results to be recorded.
-  void set_patience(Duration patience, TimePoint now) {
-    patience_for_results_ = patience;
-    if (is_leaving()) quit_deadline_ = std::min(quit_deadline_, now + patience);
+  void limit_patience(Duration patience, TimePoint now) {
+    patience_ = std::min(patience_, patience);
+    if (is_leaving_) quit_deadline_ = std::min(quit_deadline_, after(now, patience_));
   }
 
-  bool is_leaving() const { return quit_deadline_ != never; }
+  bool is_leaving() const { return is_leaving_; }
   /// Returns whether the worker was told to leave twice, so that its tasks get no grace period.
   bool is_urgent() const { return is_urgent_; }
   /// Returns when a worker that is leaving stops waiting for its results to be recorded.
@@ -51,10 +53,11 @@ class Lifetime {
  private:
   Duration length_;
   Duration idle_timeout_;
-  Duration patience_for_results_ = usual_patience;
+  Duration patience_;
   std::optional<TimePoint> start_;
   TimePoint last_busy_{};
   TimePoint quit_deadline_ = never;
+  bool is_leaving_ = false;
   bool is_urgent_ = false;
 };
 

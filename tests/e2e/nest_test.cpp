@@ -200,6 +200,18 @@ TEST_F(Program, AChildsSchedulerThatStaysFrozenIsReplaced) {
   EXPECT_THAT(read("instance/log"), HasSubstr("has been silent"));
 }
 
+TEST_F(Program, AResultOutlastsItsLeaseWhileTheChildsSchedulerIsAway) {
+  ok("rota start --cpus 1; rota nest --name a --grace 1s --set worker-timeout=30s");
+  ok("rota --at /a submit --no-requeue -- ./gate inner");
+  const pid_t process = await_file("inner");
+  kill(lines("status --at /a").at(0)["pid"].get<pid_t>(), SIGSTOP);
+  open_gate("inner");
+  await("the task to end", [&] { return !is_alive(process); });
+  EXPECT_EQ(run("rota cancel 1; timeout 100 rota wait 1").status, 1);
+  EXPECT_THAT(column("state", "--all --at /a"), ElementsAre("completed"));
+  EXPECT_EQ(ok("rota --at /a logs 1 | xargs"), "before after");
+}
+
 TEST_F(Program, ABadChildIsRefusedBeforeItIsQueued) {
   ok("rota start --no-worker && rota nest --name a");
   EXPECT_THAT(fails(2, "rota nest --name a"), HasSubstr("job 1 is already the child a"));

@@ -76,6 +76,7 @@ class Simulation {
     world_.run_for(10s);
     if (operator_) take_tree_down();
     await_the_end();
+    await_the_last_slices();
     observed_.job_entries = world_.job_entries();
     observed_.has_a_steady_clock_moved = world_.has_a_steady_clock_moved();
     if (dice_.one_in(2)) world_.crash_scheduler();
@@ -143,8 +144,9 @@ class Simulation {
          .capacity = {.cpus_milli = cpus, .mem_bytes = 4_gb, .disk_bytes = disk_bytes},
          .can_pin = true,
          .cpus = {0, 1, 2, 3}}};
-    world_.add({address},
-               std::make_unique<worker::Host>(std::move(hardware), worker::ids_after(id, 1)));
+    auto host = std::make_unique<worker::Host>(std::move(hardware), worker::ids_after(id, 1));
+    hosts_[address.id] = host.get();
+    world_.add({address}, std::move(host));
   }
 
   void submit_somewhere() {
@@ -301,6 +303,16 @@ class Simulation {
     }
   }
 
+  /// A slice waits for its child without a limit, so one that nobody answers would stay for good.
+  void await_the_last_slices() {
+    const auto has_slices = [this](Address worker) {
+      return hosts_.at(worker.id)->slice_count() > 0;
+    };
+    if (!world_.run_until([&] { return std::ranges::none_of(workers_, has_slices); },
+                          world_.now() + 10s))
+      throw Error("a slice outlasts its child");
+  }
+
   void read_records(const std::string& instance) {
     client_->ask(
         []() -> Message { return ListTasks{.portions = false}; },
@@ -364,6 +376,7 @@ class Simulation {
   RetryingClient* operators_client_ = nullptr;
   std::optional<Operator> operator_;
   std::vector<Address> workers_;
+  std::map<std::uint64_t, const worker::Host*> hosts_;
 };
 
 }  // namespace

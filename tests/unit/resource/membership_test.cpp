@@ -46,6 +46,22 @@ TEST_F(ResourceMembership, ALostWorkerJoinsAgainOnlyInANewSession) {
   EXPECT_TRUE(membership.consider({.session = 2, .worker = worker_with(w1, cpus(2))}, now, out));
 }
 
+// Such a slice would otherwise wait for good to have its results recorded.
+TEST_F(ResourceMembership, AnUnknownSliceWithResultsIsDisownedThoughItsLeaseIsUnknownToo) {
+  Hello hello{.session = 1, .worker = worker_with(w2, cpus(2)), .held = {{attempt_on(1, {w2})}}};
+  hello.worker.is_slice = true;
+  EXPECT_FALSE(membership.consider(hello, now, out));
+  EXPECT_EQ(take_sent<Rejected>(out).at(0).kind, Rejected::Kind::disowned);
+}
+
+TEST_F(ResourceMembership, ALeaseThatItsChildHasGoneOnWithoutIsAnOrphan) {
+  add_worker(w2, cpus(2));
+  const auto id = start(attempt_on(1, {w2})).attempt.id;
+  come_back_with({{attempt_on(1, {w2, w1})}});
+  EXPECT_THAT(orders(w1).stops, ElementsAre(id));
+  EXPECT_THAT(orders(w1).orphans, ElementsAre(id));
+}
+
 TEST_F(ResourceMembership, OnlyAFirstHelloOpensASlicesFirstSessionOfAnEpoch) {
   membership.begin({.workers = {worker_with(w2, cpus(2))}}, now);
   Hello hello{.session = 5, .worker = worker_with(w2, cpus(2)), .is_repeat = true};

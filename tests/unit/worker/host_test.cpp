@@ -45,6 +45,14 @@ class HostWithALease : public testing::Test {
   void welcome_slice() {
     from_child(Welcome{.session = 1, .now = now_, .worker_settings = {.heartbeat = 2s}});
   }
+  void finish_a_task_and_end_the_lease() {
+    welcome_slice();
+    from_child(Orders{.session = 1,
+                      .sequence = 1,
+                      .launches = {launch({.id = task, .parts = {{.worker = slice}}})}});
+    from_root(FromKeeper{sent_by<ToKeeper>(machine).at(0).attempt, Result{}});
+    from_root(Orders{.session = 1, .sequence = 2, .stops = {lease}});
+  }
   void pass(Duration time) {
     out_.envelopes().clear();
     host_.on_idle(now_ += time, out_);
@@ -90,12 +98,7 @@ TEST_F(HostWithALease, AGrantThatCrossesTheWelcomeKeepsTheSession) {
 }
 
 TEST_F(HostWithALease, AnEndedLeaseKeepsItsResultsWhileTheHeadIsAway) {
-  welcome_slice();
-  from_child(Orders{.session = 1,
-                    .sequence = 1,
-                    .launches = {launch({.id = task, .parts = {{.worker = slice}}})}});
-  from_root(FromKeeper{sent_by<ToKeeper>(machine).at(0).attempt, Result{}});
-  from_root(Orders{.session = 1, .sequence = 2, .stops = {lease}});
+  finish_a_task_and_end_the_lease();
   from_root(Disconnected{});
   for (int minute = 0; minute < 10; ++minute) pass(1min);
   from_root(Connected{});
@@ -122,10 +125,29 @@ TEST_F(HostWithALease, ALeaseEndsAtOnceIfItsChildHasNoScheduler) {
   EXPECT_EQ(sent_by<Report>(machine).at(0).exits.at(0).attempt, lease);
 }
 
-TEST_F(HostWithALease, AGoodbyeThatIsNeverAnsweredDoesNotKeepTheRoom) {
-  from_root(Orders{.session = 1, .sequence = 2, .stops = {lease}});
-  pass(31s);
+TEST_F(HostWithALease, AnEndedLeaseKeepsItsResultsForAsLongAsItsChildHasAScheduler) {
+  finish_a_task_and_end_the_lease();
+  for (int minute = 0; minute < 600; ++minute) pass(1min);
+  from_child(Rejected{.session = 1, .kind = Rejected::Kind::rejoin});
+  EXPECT_EQ(sent_by<Hello>(slice).at(0).held.at(0).attempt.id, task);
+  from_root(Orders{.session = 1, .sequence = 3, .orphans = {lease}});
   EXPECT_EQ(sent_by<Report>(machine).at(0).exits.at(0).attempt, lease);
+}
+
+TEST_F(HostWithALease, AWorkerThatLeavesDoesNotWaitLongForASilentChild) {
+  finish_a_task_and_end_the_lease();
+  pass(1min);
+  from_root(Orders{.session = 1, .sequence = 3, .dismissed = true});
+  pass(worker::Lifetime::usual_patience);
+  EXPECT_EQ(sent_by<Report>(machine).at(0).exits.at(0).attempt, lease);
+}
+
+TEST_F(HostWithALease, AWorkerThatIsGivenUpDoesNotWaitLongForASilentChild) {
+  finish_a_task_and_end_the_lease();
+  from_root(Connected{});
+  from_root(Rejected{.session = 2, .kind = Rejected::Kind::disowned});
+  pass(1s);
+  EXPECT_THAT(sent_by<Hello>(machine).at(0).held, IsEmpty());
 }
 
 }  // namespace
