@@ -17,7 +17,6 @@ namespace {
 constexpr Duration noticeable_absence = std::chrono::seconds{1};
 /// The router asks a child for a sign of life under this number, which the queue never uses.
 constexpr std::uint64_t check_number = 1;
-constexpr Duration usual_timeout = std::chrono::minutes{1};
 
 /// Returns the envelope in a relay, once it has passed the same checks as one that came directly.
 Envelope unwrap(const Relay& relay) {
@@ -127,7 +126,7 @@ void ChildRouter::on_hello(const Address& from, const ChildHello& hello, Outbox&
   connections_[child] = from;
   out.send(Role::queue, ChildConnected{child});
   resend_requests(child.job, out);
-  schedulers_.on_heard(child.job, usual_timeout, now_);
+  schedulers_.on_connected(child.job, now_);
   must_match_ = true;
   check_on(child.job, out);
 }
@@ -244,8 +243,7 @@ void ChildRouter::pass_to_queue(const Address& from, const Relay& relay, Outbox&
   const os::Busy busy{Work::codec};
   auto envelope = transport::from_frame(relay.frame);
   if (const auto* status = std::get_if<Status>(&envelope.message)) {
-    schedulers_.on_heard(child->first.job,
-                         status->settings.duration("worker-timeout", usual_timeout), now_);
+    schedulers_.on_answered(child->first.job, status->settings.worker_timeout(), now_);
     must_match_ = true;
   }
   const auto* page = std::get_if<Collected>(&envelope.message);

@@ -16,6 +16,8 @@ constexpr Duration crash_span = 10s;
 /// Each crash within that span delays the next start by this much more.
 constexpr Duration pause_for_each_crash = 20ms;
 constexpr int checks_in_a_timeout = 4;
+/// A scheduler may need this long to read a large journal before it connects.
+constexpr Duration longest_start = 10min;
 
 }  // namespace
 
@@ -45,7 +47,9 @@ void Schedulers::on_exit(Entry& entry, const SchedulerProcess::Exit& exit, TimeP
   std::string problem;
   if (exit.status != 0) {
     auto& crashes = entry.recent_crashes;
-    std::erase_if(crashes, [&](TimePoint time) { return now - time > crash_span; });
+    // The crashes of a scheduler that never gets to answer all count, however long each takes.
+    if (std::exchange(entry.has_answered, false))
+      std::erase_if(crashes, [&](TimePoint time) { return now - time > crash_span; });
     entry.start_at = now + std::ssize(crashes) * pause_for_each_crash;
     crashes.push_back(now);
     if (crashes.size() <= most_crashes) {
@@ -79,6 +83,7 @@ bool Schedulers::is_queue_taken(const ChildRow& row) const {
 void Schedulers::start(Entry& entry, TimePoint now, Outbox& out) {
   try {
     entry.process = start_(entry.row);
+    entry.expect_within(longest_start, now);
   } catch (const std::exception& error) {
     on_exit(entry, {1, error.what()}, now, out);
   }
@@ -106,14 +111,22 @@ void Schedulers::match(const std::map<JobId, ChildRow>& rows, TimePoint now, Out
   }
 }
 
-void Schedulers::on_heard(JobId child, Duration timeout, TimePoint now) {
-  const auto found = entries_.find(child);
-  if (found == entries_.end() || !found->second.process) return;
-  auto& entry = found->second;
+void Schedulers::Entry::expect_within(Duration timeout, TimePoint now) {
   // The first check is left out, which halves what a child that always answers costs.
-  entry.unanswered_checks = 1;
-  entry.check_interval = timeout == endless ? endless : timeout / checks_in_a_timeout;
-  entry.check_at = after(after(now, entry.check_interval), entry.check_interval);
+  unanswered_checks = 1;
+  check_interval = timeout == endless ? endless : timeout / checks_in_a_timeout;
+  check_at = after(after(now, check_interval), check_interval);
+}
+
+void Schedulers::on_connected(JobId child, TimePoint now) {
+  if (has_process(child)) entries_.at(child).expect_within(Settings{}.worker_timeout(), now);
+}
+
+void Schedulers::on_answered(JobId child, Duration timeout, TimePoint now) {
+  if (!has_process(child)) return;
+  auto& entry = entries_.at(child);
+  entry.has_answered = true;
+  entry.expect_within(timeout, now);
 }
 
 std::vector<JobId> Schedulers::watch(TimePoint now, Outbox& out) {
@@ -125,9 +138,9 @@ std::vector<JobId> Schedulers::watch(TimePoint now, Outbox& out) {
       due.push_back(job);
       continue;
     }
-    out.notice(fmt::format(
-        "the scheduler of the child {} has been silent for its worker-timeout; killing it",
-        entry.row.name));
+    out.notice(fmt::format("the scheduler of the child {} has been silent for {}; killing it",
+                           entry.row.name,
+                           duration_text(checks_in_a_timeout * entry.check_interval)));
     entry.process->kill();
   }
   return due;

@@ -48,8 +48,9 @@ class Schedulers {
   std::vector<JobId> collect_exits(TimePoint now, Outbox& out);
   /// Starts and lets go of schedulers, so that they match the rows.
   void match(const std::map<JobId, ChildRow>& rows, TimePoint now, Outbox& out);
-  /// Notes a sign of life from a scheduler, whose `worker-timeout` is that.
-  void on_heard(JobId child, Duration timeout, TimePoint now);
+  void on_connected(JobId child, TimePoint now);
+  /// Notes that a scheduler has told its status. `timeout` is its `worker-timeout`.
+  void on_answered(JobId child, Duration timeout, TimePoint now);
   /// Kills the schedulers that have been silent for their timeout, and returns those from which a
   /// sign of life is due. It counts its own calls, so a suspended machine is not taken for a hang.
   std::vector<JobId> watch(TimePoint now, Outbox& out);
@@ -66,11 +67,15 @@ class Schedulers {
     std::unique_ptr<SchedulerProcess> process;
     bool is_wanted = true;
     bool has_ended_for_good = false;
+    bool has_answered = false;  ///< The present process has told its status.
     std::vector<TimePoint> recent_crashes;
     TimePoint start_at{};
     TimePoint check_at = never;
     Duration check_interval{};
     int unanswered_checks = 0;
+
+    /// Sets by when the process must give its next sign of life.
+    void expect_within(Duration timeout, TimePoint now);
   };
 
   /// Says whether another child of the same name still uses the queue that this one would resume.

@@ -55,7 +55,9 @@ std::unique_ptr<client::Client> connect(const client::Destination& destination);
 /// worker could hold is refused.
 JobId submit_jobs(client::Client& client, std::vector<NewJob> jobs, bool must_fit);
 /// Shows progress until the targets have ended, and names the tasks that did not complete.
-Counts wait_for(client::Client& client, const std::vector<Target>& targets);
+/// `lasting` names the children among the targets that never end by themselves.
+Counts wait_for(client::Client& client, const std::vector<Target>& targets,
+                std::vector<std::string> lasting = {});
 /// Names the workers on which the targets' tasks kept failing.
 void name_bad_workers(client::Client& client, const std::vector<Target>& targets);
 

@@ -7,6 +7,7 @@
 #include "cli/output/json.hpp"
 #include "cli/output/reasons.hpp"
 #include "client/waiting.hpp"
+#include "config/strings.hpp"
 #include "core/model/text.hpp"
 
 namespace rota::cli {
@@ -17,6 +18,8 @@ using namespace std::chrono_literals;
 /// Shows the progress of a wait, and says once what may keep it from ever ending.
 class WaitDisplay {
  public:
+  explicit WaitDisplay(std::vector<std::string> lasting) : lasting_(std::move(lasting)) {}
+
   bool is_visible() const { return bar_.is_visible(); }
 
   void show(const Counts& tasks, const Status& status) {
@@ -24,7 +27,11 @@ class WaitDisplay {
       say_once(said_held_, "all that is left is held: `rota release` lets it run");
     if (!status.storage_problem.empty())
       say_once(said_storage_, status.storage_problem + "; results wait until there is room");
-    if (status.workers == 0)
+    if (!lasting_.empty() && tasks.unfinished() <= std::ssize(lasting_))
+      say_once(said_lasting_,
+               "this also waits for the children, which run until they are stopped (" +
+                   config::join(lasting_, ", ") + "): give the ids of the jobs to wait for");
+    if (status.workers == 0 && !status.site.is_child())
       say_once(said_no_workers_, "the instance has no workers: `rota worker` runs one");
     bar_.show(tasks);
   }
@@ -36,14 +43,26 @@ class WaitDisplay {
     complain(text);
   }
 
+  std::vector<std::string> lasting_;
   ProgressBar bar_;
+  bool said_lasting_ = false;
   bool said_held_ = false;
   bool said_storage_ = false;
   bool said_no_workers_ = false;
 };
 
-Counts await_with_progress(client::Client& client, const std::vector<Target>& targets) {
-  WaitDisplay display;
+std::vector<std::string> lasting_children(client::Client& client) {
+  std::vector<std::string> names;
+  for (const auto& child : client.ask(ListChildren{}).rows) {
+    if (!child.has_ended && !child.nesting->has_command && child.request.limit == endless)
+      names.push_back(child.name);
+  }
+  return names;
+}
+
+Counts await_with_progress(client::Client& client, const std::vector<Target>& targets,
+                           std::vector<std::string> lasting) {
+  WaitDisplay display{std::move(lasting)};
   return client::await_end(
       client, targets,
       {.first_interval = display.is_visible() ? 100ms : 2s,
@@ -69,8 +88,9 @@ void name_bad_workers(client::Client& client, const std::vector<Target>& targets
   }
 }
 
-Counts wait_for(client::Client& client, const std::vector<Target>& targets) {
-  const auto tasks = await_with_progress(client, targets);
+Counts wait_for(client::Client& client, const std::vector<Target>& targets,
+                std::vector<std::string> lasting) {
+  const auto tasks = await_with_progress(client, targets, std::move(lasting));
   if (tasks.unsuccessful() > 0) name_unsuccessful(client, targets, tasks);
   if (tasks.total() > 1) name_bad_workers(client, targets);
   if (tasks.unsuccessful() > 0) client::mark_reported(client, targets);
@@ -81,7 +101,9 @@ int wait_command(const Invocation& call) {
   auto targets = parse_targets(call.operands);
   const auto client = connect(call.destination());
   if (targets.empty()) targets = client::outstanding_jobs(*client);
-  const auto tasks = wait_for(*client, targets);
+  const auto tasks =
+      wait_for(*client, targets,
+               call.operands.empty() ? lasting_children(*client) : std::vector<std::string>{});
   if (call.json()) print_json(tasks);
   return tasks.unsuccessful() > 0 ? 1 : 0;
 }

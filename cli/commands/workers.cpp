@@ -71,7 +71,9 @@ int workers_command(const Invocation& call) {
     return 0;
   }
   if (workers.empty()) {
-    complain("no workers: `rota worker` runs one");
+    complain(client->ask(GetStatus{}).site.is_child()
+                 ? "no workers at present: a child gets them from its parent"
+                 : "no workers: `rota worker` runs one");
     return 0;
   }
   const auto scheduler_version = client->ask(GetStatus{}).site.version;

@@ -84,9 +84,14 @@ void Withdrawals::send(Withdrawal withdrawal, Outbox& out) {
   unacknowledged_.push_back(std::move(withdrawal));
 }
 
-std::vector<ReplyAwaitingChildren> Withdrawals::on_withdrawn(Serial serial, TimePoint now) {
+std::vector<ReplyAwaitingChildren> Withdrawals::on_withdrawn(const Withdrawn& news, TimePoint now) {
+  const auto were_unsettled = std::exchange(unsettled_, {});
+  for (const auto& task : news.unsettled) unsettled_[task.job] += TaskSet::of(task.position);
+  for (const auto& [id, tasks] : were_unsettled) {
+    if (auto* job = jobs_.find(id)) end_cancelled(*job, tasks, now);
+  }
   std::vector<ReplyAwaitingChildren> delayed;
-  while (!unacknowledged_.empty() && unacknowledged_.front().message.serial <= serial) {
+  while (!unacknowledged_.empty() && unacknowledged_.front().message.serial <= news.serial) {
     auto withdrawal = std::move(unacknowledged_.front());
     unacknowledged_.pop_front();
     ++revision_;
@@ -114,13 +119,20 @@ void Withdrawals::finish(Withdrawal& withdrawal, Job& job, const TaskSet& tasks,
   --job.open_withdrawals;
   jobs_.mark_changed(job);
   jobs_.mark_offerable(job);
-  // During recovery a task that seems to wait may have run, so the cancellation is repeated later.
-  if (withdrawal.verb == Verb::cancel && phase_.has_recovered()) {
-    jobs_.end_tasks(job, (tasks & job.flags.cancelling & job.idle) - job.in_children(),
-                    State::cancelled, job.flags.cancel_reason, now);
+  if (withdrawal.verb == Verb::cancel) {
+    end_cancelled(job, tasks, now);
   } else if (withdrawal.verb == Verb::hold) {
     count_held(withdrawal, job, tasks);
   }
+}
+
+void Withdrawals::end_cancelled(Job& job, const TaskSet& tasks, TimePoint now) {
+  // During recovery a task that seems to wait may have run, so the cancellation is repeated later.
+  if (!phase_.has_recovered()) return;
+  auto unstarted = (tasks & job.flags.cancelling & job.idle) - job.in_children();
+  if (const auto found = unsettled_.find(job.id); found != unsettled_.end())
+    unstarted -= found->second;
+  jobs_.end_tasks(job, unstarted, State::cancelled, job.flags.cancel_reason, now);
 }
 
 void Withdrawals::retract(JobId first) {

@@ -50,8 +50,8 @@ class Withdrawals {
 
   /// Sends the withdrawal. If it takes nothing back, its caller waits only for the open batch.
   void send(Withdrawal withdrawal, Outbox& out);
-  /// Finishes every change up to this serial number. It returns the replies that must wait longer.
-  std::vector<ReplyAwaitingChildren> on_withdrawn(Serial serial, TimePoint now);
+  /// Finishes every change up to its serial number. It returns the replies that must wait longer.
+  std::vector<ReplyAwaitingChildren> on_withdrawn(const Withdrawn& news, TimePoint now);
   /// Forgets the jobs from `first` on, whose submissions have been retracted.
   void retract(JobId first);
 
@@ -66,12 +66,15 @@ class Withdrawals {
 
  private:
   void finish(Withdrawal& withdrawal, Job& job, const TaskSet& tasks, TimePoint now);
+  /// Ends those of the tasks that are being cancelled, and are known not to have started.
+  void end_cancelled(Job& job, const TaskSet& tasks, TimePoint now);
 
   JobTable& jobs_;
   Commits& commits_;
   RunningAttempts& attempts_;
   const Phase& phase_;
   std::deque<Withdrawal> unacknowledged_;
+  std::map<JobId, TaskSet> unsettled_;  ///< A silent worker may have started these tasks.
   Serial latest_serial_ = 0;
   std::uint64_t revision_ = 0;
 };

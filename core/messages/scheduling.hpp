@@ -307,10 +307,13 @@ struct Progress {
               parent_wait)
 };
 
-/// Says that every start that came before the withdrawal has been reported.
+/// Says that every start that came before the withdrawal has been reported, but for those of the
+/// `unsettled` tasks. The message is repeated whenever that list gets shorter.
 struct Withdrawn {
   Serial serial = 0;
-  ROTA_FIELDS(serial)
+  /// These tasks were to stop while queued on a worker that has been silent since.
+  std::vector<TaskId> unsettled;
+  ROTA_FIELDS(serial, unsettled)
 };
 
 struct Halted {

@@ -124,7 +124,8 @@ struct Orders {
   std::vector<Launch> successors;
   bool recall = false;
   std::vector<AttemptId> stops;
-  /// The children of these leases have no scheduler any more, or have gone on without them.
+  /// The children of these leases have no scheduler any more, or have gone on without them. Their
+  /// slices drop what they hold, and wait for no answer.
   std::vector<AttemptId> orphans;
   std::vector<std::pair<AttemptId, Duration>> limits;
   std::vector<Input> input;
@@ -159,7 +160,8 @@ struct Report {
   std::vector<AttemptId> returned;
   std::vector<InputWanted> wants;
   Presence presence = Presence::working;
-  /// These attempts need their resources no more. This list applies before `exits`.
+  /// These attempts need their resources no more, or are leases whose command has ended. This list
+  /// applies before `exits`.
   std::vector<AttemptId> vacated;
   std::optional<CacheNews> cache;
   /// Each of these elastic leases has shrunk by that much. This list applies before `exits`.

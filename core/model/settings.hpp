@@ -46,6 +46,7 @@ struct Settings {
   /// A built-in plugin has a name, and a user's plugin a path.
   bool has_users_plugin() const { return plugin.find('/') != std::string::npos; }
   std::int64_t mem_overcommit_milli() const { return number("mem-overcommit", 1000); }
+  Duration worker_timeout() const { return duration("worker-timeout", std::chrono::minutes{1}); }
 
   ROTA_FIELDS(preset, plugin, values, fault)
 };

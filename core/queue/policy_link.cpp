@@ -155,9 +155,12 @@ void PolicyLink::on_task_explanations(TaskExplanations&& answer, TimePoint now, 
   for (std::size_t nth = 0; nth < answer.list.size(); ++nth) {
     auto& [explanation, start, running, running_without_limit] = answer.list[nth];
     if (start) explanation.start = jobs_.wall_clock().at(*start);
-    for (const auto& task : running) explanation.blocked_by.push_back(ref_of(task));
-    for (const auto& task : running_without_limit)
-      explanation.without_limit.push_back(ref_of(task));
+    // The leases of an elastic child are all attempts of the same task.
+    const auto add_once = [&](std::vector<JobRef>& list, TaskId task) {
+      if (const auto ref = ref_of(task); std::ranges::count(list, ref) == 0) list.push_back(ref);
+    };
+    for (const auto& task : running) add_once(explanation.blocked_by, task);
+    for (const auto& task : running_without_limit) add_once(explanation.without_limit, task);
     auto& placeholder = question.answers->list[question.asked[nth]];
     explanation.request = std::move(placeholder.request);
     if (const auto* job = jobs_.find(question.jobs[nth]))

@@ -74,7 +74,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
 
       // These come from the resource actor.
       [&](Progress& news) { on_progress(news, now, out); },
-      [&](Withdrawn& news) { on_withdrawn(news.serial, now); },
+      [&](Withdrawn& news) { on_withdrawn(news, now); },
       [&](Halted&) { shutdown_.on_halted(); },
 
       // These come from the policy.
@@ -111,6 +111,9 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   auto wake = tree_.advance(now, out);
   write(now, out);
   if (shutdown_.advance(out)) write(now, out);
+  if (phase_.is_stopping())
+    wake = std::min(wake,
+                    shutdown_.give_up_on_children(policy_.settings().worker_timeout(), now, out));
 
   // The policy hears of tasks first, and only then of their dependencies or of questions on them.
   wake = std::min(wake, offers_.make(now, out));
@@ -275,9 +278,8 @@ void Queue::on_worker_left(WorkerId worker, bool is_lost, TimePoint now) {
   jobs_.record(record::WorkerLeft{worker});
 }
 
-void Queue::on_withdrawn(Serial serial, TimePoint now) {
-  for (auto& reply : withdrawals_.on_withdrawn(serial, now))
-    tree_.delay_reply(std::move(reply), now);
+void Queue::on_withdrawn(const Withdrawn& news, TimePoint now) {
+  for (auto& reply : withdrawals_.on_withdrawn(news, now)) tree_.delay_reply(std::move(reply), now);
 }
 
 void Queue::on_inputs_found(const InputsFound& answer, TimePoint now, Outbox& out) {

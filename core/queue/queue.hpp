@@ -50,7 +50,7 @@ class Queue : public Machine {
   void on_started(Progress::Started&& started, TimePoint now);
   void on_worker_joined(WorkerInfo&& worker, Outbox& out);
   void on_worker_left(WorkerId worker, bool is_lost, TimePoint now);
-  void on_withdrawn(Serial serial, TimePoint now);
+  void on_withdrawn(const Withdrawn& news, TimePoint now);
   void on_inputs_found(const InputsFound& answer, TimePoint now, Outbox& out);
   void on_disconnected(const Disconnected& event, Outbox& out);
   void on_dropped(const Dropped& dropped, Outbox& out);

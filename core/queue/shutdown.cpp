@@ -1,6 +1,8 @@
 #include "core/queue/shutdown.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "core/model/text.hpp"
 
 namespace rota::queue {
@@ -56,6 +58,34 @@ bool Shutdown::advance(Outbox& out) {
   return true;
 }
 
+TimePoint Shutdown::give_up_on_children(Duration patience, TimePoint now, Outbox& out) {
+  if (tree_.site().is_child() || !phase_.is_stopping(StopMode::requeue) || has_halted_ ||
+      is_quitting_)
+    return never;
+  if (!grace_ends_) {
+    grace_ends_ = now;
+    for (const auto& [id, job] : jobs_.all()) {
+      if (!job.running.empty())
+        grace_ends_ = std::max(*grace_ends_, after(now, job.options().request.grace));
+    }
+  }
+  if (const auto deadline = after(*grace_ends_, patience); now < deadline) return deadline;
+  std::vector<std::string> names;
+  for (const auto id : jobs_.children()) {
+    const auto& job = jobs_.at(id);
+    if (!job.running.empty()) names.push_back(job.options().child->name);
+  }
+  if (names.empty()) return never;
+  is_quitting_ = true;
+  quit_and_keep_workers(
+      fmt::format(
+          "these children have not recorded their last results, perhaps because the disk "
+          "is full: {}. Any workers stay, with the results that they hold, for the next start",
+          fmt::join(names, ", ")),
+      out);
+  return never;
+}
+
 void Shutdown::on_stalled(const Stalled& stalled, Outbox& out) const {
   // A child waits for the disk. Its leases end with it, so its workers could not keep their
   // results.
@@ -64,6 +94,10 @@ void Shutdown::on_stalled(const Stalled& stalled, Outbox& out) const {
                        "; changes that were not recorded are undone. Any workers stay, with the "
                        "results that they hold, for the next start; without --drain or "
                        "--keep-running their tasks are being stopped";
+  quit_and_keep_workers(warning, out);
+}
+
+void Shutdown::quit_and_keep_workers(const std::string& warning, Outbox& out) const {
   for (const auto& stopper : stoppers_) out.reply(stopper, Done{.warnings = {warning}});
   out.send(Role::process, Quit{.keep_workers = true});
 }

@@ -6,7 +6,7 @@ namespace rota::queue {
 
 /// Carries out `rota stop`, and a parent's request that its child drain or stop.
 /// Invariant: the process is told to quit only after the resource actor has halted and the last
-/// batch is durable, unless the journal has stalled.
+/// batch is durable, unless the journal has stalled or a child's cannot record its results.
 class Shutdown {
  public:
   Shutdown(const jobs::JobTable& jobs, jobs::Commits& commits, const jobs::Withdrawals& withdrawals,
@@ -19,9 +19,13 @@ class Shutdown {
   void on_stalled(const Stalled& stalled, Outbox& out) const;
   /// Takes the next step. It returns whether the open batch must now be written.
   bool advance(Outbox& out);
+  /// Has a root quit if a child holds up its stop for `patience` past the grace of its jobs.
+  /// Returns when to call it again.
+  TimePoint give_up_on_children(Duration patience, TimePoint now, Outbox& out);
 
  private:
   void halt(StopMode mode, bool is_for_parent, Outbox& out);
+  void quit_and_keep_workers(const std::string& warning, Outbox& out) const;
 
   const jobs::JobTable& jobs_;
   jobs::Commits& commits_;
@@ -30,6 +34,7 @@ class Shutdown {
   tree::Tree& tree_;
   std::vector<Caller> stoppers_;  ///< These clients wait for the process to end.
   std::vector<Caller> stayers_;   ///< These wait for the tasks to end, and the process stays.
+  std::optional<TimePoint> grace_ends_;  ///< Every task that was stopped is killed by then.
   bool has_halted_ = false;
   bool is_quitting_ = false;
 };

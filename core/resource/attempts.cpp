@@ -114,6 +114,11 @@ void Attempts::correct_start(Allocation& allocation, TimePoint start) {
 void Attempts::on_vacated(WorkerId worker, AttemptId id, TimePoint now) {
   auto* allocation = allocations_.find(id);
   if (allocation == nullptr || allocation->phase != Phase::launched) return;
+  // The process of a lease is its child's command. The child's tasks may still use the room.
+  if (allocation->attempt.is_lease()) {
+    stop(*allocation, now);
+    return;
+  }
   if (std::ranges::count(allocation->vacated, worker) == 0) allocation->vacated.push_back(worker);
   release_if_vacated(*allocation, now);
 }

@@ -48,7 +48,8 @@ void Lender::grant(const Proposal::Placement& placement, const Resources& each, 
 // for, which could otherwise wait for ever for the one worker that suits it.
 void Lender::review_own_tasks() {
   constexpr std::size_t groups_to_look_at = 8;
-  const auto own = ready_.first_waiting(groups_to_look_at);
+  auto own = missing_parts_.waiting();
+  std::ranges::move(ready_.first_waiting(groups_to_look_at), std::back_inserter(own));
   const auto first = std::ranges::find_if(
       own, [&](const auto& tasks) { return pool_.is_feasible(tasks.request); });
   do_own_tasks_wait_ = first != own.end();

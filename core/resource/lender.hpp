@@ -26,9 +26,10 @@ class Lender {
     bool operator==(const FromAbove&) const = default;
   };
 
-  Lender(ReadyTasks& ready, const Workers& workers, const Allocations& allocations, Leases& leases,
-         ChildTerms& terms, News& news)
+  Lender(ReadyTasks& ready, const MissingParts& missing_parts, const Workers& workers,
+         const Allocations& allocations, Leases& leases, ChildTerms& terms, News& news)
       : ready_(ready),
+        missing_parts_(missing_parts),
         workers_(workers),
         allocations_(allocations),
         leases_(leases),
@@ -73,6 +74,7 @@ class Lender {
   Reclaimer::Caps caps_for_shares(TimePoint now);
 
   ReadyTasks& ready_;
+  const MissingParts& missing_parts_;
   const Workers& workers_;
   const Allocations& allocations_;
   Leases& leases_;

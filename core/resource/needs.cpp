@@ -29,6 +29,7 @@ std::int64_t coarse(std::int64_t count) {
 std::vector<WaitingTasks> Needs::waiting() const {
   if (!workers_.site().is_elastic() || workers_.are_all_closed()) return {};
   auto [all, borrowed] = lender_.wanted();
+  std::ranges::move(missing_parts_.waiting(), std::back_inserter(all));
   std::ranges::move(ready_.first_waiting_of_each_size(most_waiting_groups),
                     std::back_inserter(all));
   std::ranges::move(borrowed, std::back_inserter(all));

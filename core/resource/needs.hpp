@@ -16,10 +16,11 @@ namespace rota::resource {
 /// Invariant: the parent's latest message from this child is the one that is kept here.
 class Needs {
  public:
-  Needs(ReadyTasks& ready, const Workers& workers, const Allocations& allocations,
-        const Slices& slices, const Lender& lender, const Borrower& borrower,
-        const ChildTerms& child_terms)
+  Needs(ReadyTasks& ready, const MissingParts& missing_parts, const Workers& workers,
+        const Allocations& allocations, const Slices& slices, const Lender& lender,
+        const Borrower& borrower, const ChildTerms& child_terms)
       : ready_(ready),
+        missing_parts_(missing_parts),
         workers_(workers),
         allocations_(allocations),
         slices_(slices),
@@ -44,6 +45,7 @@ class Needs {
   void ask_for(const WaitingTasks& tasks, TimePoint now, LeaseNeed& need) const;
 
   ReadyTasks& ready_;
+  const MissingParts& missing_parts_;
   const Workers& workers_;
   const Allocations& allocations_;
   const Slices& slices_;

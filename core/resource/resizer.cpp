@@ -25,6 +25,7 @@ bool runs_on_every_worker(const Allocation& allocation) {
 }  // namespace
 
 void Resizer::resize(const ResizeAllocation& request, TimePoint now) {
+  missing_parts_.remove(request.attempt);
   auto* allocation = allocations_.find(request.attempt);
   if (allocation == nullptr || !runs_on_every_worker(*allocation)) {
     refuse(request, "it is starting or ending");
@@ -43,6 +44,9 @@ void Resizer::resize(const ResizeAllocation& request, TimePoint now) {
   if (problem.empty()) allocations_.resize(*allocation, std::move(planned));
   allocations_.book(*allocation, now);
   if (!problem.empty()) {
+    // A client's wish for more workers is not the job's size until it has been granted.
+    if (old_nodes < request.nodes && request.nodes <= request.program.options->request.nodes)
+      missing_parts_.add(attempt, now);
     refuse(request, std::move(problem), memory_for_another_part(attempt));
     return;
   }

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/resource/allocations.hpp"
-#include "core/resource/workers.hpp"
+#include "core/resource/missing_parts.hpp"
 
 namespace rota::resource {
 
@@ -26,6 +26,8 @@ class Resizer {
   /// that of the queue's request, or 0 if the queue has not asked for the change.
   void publish(const Attempt& attempt, std::uint64_t request_number = 0);
 
+  MissingParts& missing_parts() { return missing_parts_; }
+
  private:
   // These two plan a change on a copy of an attempt that is not booked. Each returns why the change
   // is impossible, or an empty text.
@@ -44,6 +46,7 @@ class Resizer {
   Workers& workers_;
   Allocations& allocations_;
   News& news_;
+  MissingParts missing_parts_{workers_};
 };
 
 }  // namespace rota::resource

@@ -20,7 +20,7 @@ void ask_to_rejoin(WorkerId worker, std::uint64_t session, Outbox& out) {
 }  // namespace
 
 void Sessions::configure(const Settings& settings, TimePoint now, bool is_child) {
-  timeout_ = is_child ? endless : settings.duration("worker-timeout", 60s);
+  timeout_ = is_child ? endless : settings.worker_timeout();
   const WorkerSettings wanted{.heartbeat = std::min(longest_heartbeat, timeout_ / 4),
                               .output_limit_bytes = settings.number("output-limit")};
   if (wanted == worker_settings_) return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <functional>
 #include "core/model/assert.hpp"
 
 namespace rota::resource {
@@ -69,6 +70,7 @@ void Successors::await_recall(const Waiter& waiter, std::vector<AttemptId>&& att
 
 TimePoint Successors::answer_waiters(TimePoint now, Outbox& out) {
   const auto is_queued = [&](AttemptId id) { return find_queued(id) != nullptr; };
+  if (std::erase_if(unsettled_, std::not_fn(is_queued)) > 0) acknowledge(acknowledged_, out);
   while (!recalls_.empty()) {
     const auto& recall = recalls_.front();
     if (now < recall.deadline && std::ranges::any_of(recall.attempts, is_queued))
@@ -76,11 +78,21 @@ TimePoint Successors::answer_waiters(TimePoint now, Outbox& out) {
     if (const auto* caller = std::get_if<Caller>(&recall.waiter)) {
       out.reply(*caller, Done{});
     } else {
-      out.send(Role::queue, Withdrawn{std::get<Serial>(recall.waiter)});
+      for (const auto id : recall.attempts) {
+        if (is_queued(id) && allocations_.at(id).stopping) unsettled_.insert(id);
+      }
+      acknowledge(std::get<Serial>(recall.waiter), out);
     }
     recalls_.pop_front();
   }
   return never;
+}
+
+void Successors::acknowledge(Serial serial, Outbox& out) {
+  acknowledged_ = serial;
+  Withdrawn message{.serial = serial};
+  for (const auto id : unsettled_) message.unsettled.push_back(allocations_.at(id).attempt.task);
+  out.send(Role::queue, std::move(message));
 }
 
 void Successors::check_invariants() const {

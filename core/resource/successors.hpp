@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <variant>
 #include <vector>
 
@@ -58,6 +59,7 @@ class Successors {
 
   /// Returns null unless the attempt is a successor that has yet to start.
   Allocation* find_queued(AttemptId id) const;
+  void acknowledge(Serial serial, Outbox& out);
 
   ReadyTasks& ready_;
   Sessions& sessions_;
@@ -67,6 +69,8 @@ class Successors {
   News& news_;
 
   std::deque<Recall> recalls_;
+  std::set<AttemptId> unsettled_;  ///< These are to stop, and their recall is overdue.
+  Serial acknowledged_ = 0;
 };
 
 }  // namespace rota::resource

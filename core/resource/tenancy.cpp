@@ -27,7 +27,8 @@ TimePoint Tenancy::advance(TimePoint now, Outbox& out) {
   const auto& site = workers_.site();
   const auto changed = leases_.advance(now);
   Lender::FromAbove above{borrower_.is_yielding(), borrower_.clear_reclaimed_room(now)};
-  auto wake = lender_.advance(above, now);
+  auto wake = missing_parts_.drop_lapsed(now);
+  wake = std::min(wake, lender_.advance(above, now));
   const auto waiting = needs_.waiting();
   if (site.is_elastic()) {
     wake = std::min(wake, borrower_.give_back(waiting, now));

@@ -10,15 +10,16 @@ namespace rota::resource {
 class Tenancy {
  public:
   Tenancy(ReadyTasks& ready, Sessions& sessions, Workers& workers, Allocations& allocations,
-          Attempts& attempts, Slices& slices, News& news)
+          Attempts& attempts, Slices& slices, MissingParts& missing_parts, News& news)
       : workers_(workers),
         slices_(slices),
+        missing_parts_(missing_parts),
         news_(news),
         leases_(sessions, workers, allocations, attempts, news),
         terms_(sessions, workers, allocations, leases_),
-        lender_(ready, workers, allocations, leases_, terms_, news),
+        lender_(ready, missing_parts, workers, allocations, leases_, terms_, news),
         borrower_(sessions, workers, allocations, attempts, slices, news),
-        needs_(ready, workers, allocations, slices, lender_, borrower_, terms_) {}
+        needs_(ready, missing_parts, workers, allocations, slices, lender_, borrower_, terms_) {}
 
   Leases& leases() { return leases_; }
   Lender& lender() { return lender_; }
@@ -37,6 +38,7 @@ class Tenancy {
  private:
   const Workers& workers_;
   Slices& slices_;
+  MissingParts& missing_parts_;
   News& news_;
 
   // Each part uses only those that are declared before it.

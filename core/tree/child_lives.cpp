@@ -59,8 +59,13 @@ void ChildLives::on_exited(const ChildExited& news, TimePoint now, Outbox& out) 
   life.verdict = {.outcome = news.problem.empty() ? Outcome::exited : Outcome::launch_failed,
                   .message = news.problem,
                   .end = now};
+  stop_job(child, life, out);
+}
+
+void ChildLives::stop_job(const Child& child, Life& life, Outbox& out) {
+  life.stopped_attempt = child.attempt;
   jobs::Withdrawal withdrawal{.message = {.stop = true}};
-  withdrawal.take_back(jobs_.at(id), TaskSet::of(0));
+  withdrawal.take_back(jobs_.at(child.id.job), TaskSet::of(0));
   withdrawals_.send(std::move(withdrawal), out);
 }
 
@@ -198,6 +203,9 @@ TimePoint ChildLives::advance(TimePoint now, Outbox& out) {
     auto& life = lives_[id];
     const auto* job = jobs_.find(id);
     if (child.is_running()) {
+      // After a crash, a worker may bring an attempt that was unknown when the scheduler exited.
+      if (life.verdict && !life.end && life.stopped_attempt != child.attempt)
+        stop_job(child, life, out);
       wake = std::min(wake, advance_running(child, life, now));
       continue;
     }

@@ -68,7 +68,8 @@ class ChildLives {
     bool has_stopped = false;
     std::optional<Progress::Ended> end;  ///< The attempt has ended, but leases may be left.
     std::optional<Result> verdict;  ///< The scheduler has exited, which ends the job like this.
-    bool may_have_news = false;     ///< It exited in good order, so its journal can be read.
+    std::optional<AttemptId> stopped_attempt;  ///< This was stopped because of the verdict.
+    bool may_have_news = false;  ///< It exited in good order, so its journal can be read.
   };
 
   bool is_durable(JobId job) const;
@@ -77,6 +78,7 @@ class ChildLives {
   std::optional<Result> end_of(const Child& child, const Life& life, TimePoint now) const;
   bool may_start_here(const jobs::Job& job, const Life& life, TimePoint now) const;
   void add_lasting_children();
+  void stop_job(const Child& child, Life& life, Outbox& out);
   TimePoint advance_running(Child& child, Life& life, TimePoint now);
   /// Takes the next step with a child that has ended, and returns whether it can be removed.
   bool wind_up(Child& child, Life& life, TimePoint now, Outbox& out);

@@ -56,10 +56,8 @@ void Host::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   } else if (is_one_of<Leave, Failure>(message)) {
     deliver(root_, std::move(message), out);
   } else if (auto* member = addressee_of(envelope)) {
-    auto* orders = std::get_if<Orders>(&message);
-    const auto orphans = orders != nullptr ? std::move(orders->orphans) : std::vector<AttemptId>{};
     deliver(*member, std::move(message), out);
-    for (const auto lease : orphans) {
+    for (const auto lease : member->worker.take_orphans()) {
       if (auto* slice = slice_on(*member, lease)) limit_patience(*slice, {});
     }
   }
@@ -296,6 +294,10 @@ void Host::on_command_ended(Member& slice, Result&& result, Outbox& out) {
     slice.result = std::move(result);
   } else {
     end_slice(slice, std::move(result), false, out);
+    // This slice may hold a rank's result until the parent has stopped the child's other slices.
+    auto& holder = not_null(find(slice.lease().worker));
+    if (not_null(holder.worker.find_attempt(slice.lease().attempt)).parts.size() > 1)
+      deliver(holder, FromKeeper{slice.lease().attempt, Vacated{}}, out);
   }
 }
 

@@ -15,7 +15,8 @@ namespace rota::worker {
 ///
 /// To the worker that holds it, a lease is a task. This class takes the orders for that task in
 /// place of a keeper, and gives the result once the slice has left. A slice leaves only when its
-/// child has recorded all that it holds, unless the lease is an orphan or the machine itself goes.
+/// child has recorded all that it holds, unless the lease is an orphan, its holder is disowned or
+/// the machine itself goes.
 ///
 /// Invariant: a slice exists from the launch of its lease until that lease has its result, so no
 /// task outlives the lease on which it runs.

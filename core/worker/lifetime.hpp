@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <optional>
-
 #include <utility>
+
 #include "core/model/time.hpp"
 
 namespace rota::worker {

@@ -127,6 +127,7 @@ void Worker::on_orders(Orders& orders, Outbox& out) {
 
   if (orders.given_back) on_given_back(*orders.given_back);
   tasks_.on_orders(orders, now_, out);
+  orphans_ = std::move(orders.orphans);
   if (orders.policy && hardware_.slice && !lifetime_.is_leaving())
     policy_.start(*orders.policy, hardware_, out);
   if (orders.worker_settings) instance_.worker_settings = *orders.worker_settings;

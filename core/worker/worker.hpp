@@ -36,6 +36,8 @@ class Worker : public Machine {
   bool is_disowned() const { return session_.phase() == Phase::disowned; }
   /// Takes from an elastic lease what its slice has given back.
   void shrink_lease(AttemptId lease, const Slice& given_back, TimePoint now, Outbox& out);
+  /// Returns the leases that the instance has called orphans since the last call.
+  std::vector<AttemptId> take_orphans() { return std::exchange(orphans_, {}); }
   // The remaining functions are for a slice.
   void grow_slice_to(const Slice& slice, TimePoint now);
   /// Returns what the instance has given back since the last call.
@@ -69,6 +71,7 @@ class Worker : public Machine {
 
   Hardware hardware_;
   std::optional<Slice> given_back_;
+  std::vector<AttemptId> orphans_;
   TimePoint now_{};
   Session session_;
   Welcome instance_;  ///< This is what the instance last said of itself.

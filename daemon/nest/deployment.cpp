@@ -5,6 +5,7 @@
 #include "cli/commands/resize.hpp"
 #include "cli/output/terminal.hpp"
 #include "client/instances.hpp"
+#include "client/listing.hpp"
 #include "client/shares.hpp"
 #include "client/submit.hpp"
 #include "config/strings.hpp"
@@ -14,14 +15,32 @@
 namespace rota::daemon {
 namespace {
 
-/// Cancels a child's job, and waits until it has ended and its room is free.
-void cancel_child(const client::Destination& parent, JobId job) {
+/// Waits until a child's job has ended and its room is free.
+void await_end_of_child(const client::Destination& parent, JobId job) {
   const auto client = cli::connect(parent);
-  client->ask(Control{.verb = Verb::cancel, .jobs = {{.job = job}}});
   const Wait until_ended{.targets = {Target::of({.job = job})}, .patience = endless};
   const Wait at_once{.targets = until_ended.targets};
   bool has_ended = false;
   while (!has_ended) has_ended = client->await(until_ended, at_once).tasks.unfinished() == 0;
+}
+
+void cancel_child(const client::Destination& parent, JobId job) {
+  cli::connect(parent)->ask(Control{.verb = Verb::cancel, .jobs = {{.job = job}}});
+  await_end_of_child(parent, job);
+}
+
+/// Says whether the child has been cancelled or told to stop. A child that drains along with its
+/// parent does not count, because its job goes on after the next start.
+bool is_ending(const client::Destination& parent, JobId job) {
+  const auto client = cli::connect(parent);
+  const auto tasks = client::first_tasks(*client, {.targets = {Target::of({.job = job})}}, 1);
+  if (tasks.empty() || has_ended(tasks[0].state) || tasks[0].reason == Reason::cancelling)
+    return true;
+  const auto is_at_work = [](const Status& status) {
+    return status.phase == "running" || status.phase == "recovering";
+  };
+  return is_at_work(client->ask(GetStatus{})) &&
+         !is_at_work(cli::connect(parent.below(job))->ask(GetStatus{}));
 }
 
 /// Stops a child without harm to its tasks, so that a new job can resume its queue.
@@ -173,6 +192,13 @@ class DeployPlanner {
     if (child.nesting->has_command)
       throw InputError(fmt::format("{}: {} is job {}, which runs a command: choose another name",
                                    wanted.place, path, raw(child.job)));
+    if (is_ending(parent, child.job)) {
+      cancels_.push_back({.row = {"await", path, "it is ending"},
+                          .take = [parent, job = child.job] { await_end_of_child(parent, job); }});
+      add_job("resume", wanted, parent, parent_path);
+      plan_.is_partial = true;
+      return;
+    }
     // A mistyped name would take a working child's room away, and give it none.
     if (const auto problem = misfit_of(wanted.request());
         !problem.empty() && child.held && !wanted.nesting().elasticity &&

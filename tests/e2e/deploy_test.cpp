@@ -64,6 +64,23 @@ TEST_F(Program, DeployWaitsForADrainThatBeganEarlierAndForNewWorkers) {
   EXPECT_EQ(ok("rota deploy tree.toml >/dev/null && rota --at /p/q workers --json | wc -l"), "2");
 }
 
+TEST_F(Program, DeployResumesAChildThatIsStillEnding) {
+  write("tree.toml", "[[child]]\nname = 'a'\ngrace = '10m'");
+  ok("rota start --cpus 1 && rota deploy tree.toml");
+  for (const std::string how : {"cancel 1", "stop --at /a --drain"}) {
+    const auto gate = how.substr(0, 4);
+    ok(R"(rota --at /a submit --no-requeue -- sh -c 'trap "" TERM; ./gate )" + gate + "'");
+    await_file(gate);
+    in_background("exec rota " + how);
+    await("the plan",
+          [&] { return ok("rota deploy tree.toml --dry-run").starts_with("await /a"); });
+    auto& deploying = in_background("exec rota deploy tree.toml", "deploy.log");
+    open_gate(gate);
+    EXPECT_EQ(deploying.wait(), 0);
+    ok("rota --at /a run -- true");
+  }
+}
+
 TEST_F(Program, DeployCallsOffADrainThatTheFileDoesNotWant) {
   ok("rota start --cpus 4");
   for (const std::string cpus : {"2", "3"}) {

@@ -1,6 +1,8 @@
 // These tests cover elastic children: their shares, their limits, and how room is lent and comes
 // back.
 
+#include <csignal>
+
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -102,6 +104,28 @@ TEST_P(Elastic, ReclaimAfterRequeuesOnlyWhatIsBorrowedAndMayRunTwice) {
   });
 }
 
+TEST_P(Elastic, ABorrowerMakesWayForTheWorkerThatAFixedChildHasLost) {
+  start("--cpus 2");
+  if (GetParam() != Layout::tcp) add_worker("w2", "--cpus 2");
+  ok("rota nest --name fixed --cpus 2 --nodes 2 && rota --at /fixed run --nodes 2 -- true");
+  add_worker("w3", "--cpus 2");
+  ok("rota nest --name busy --share cpus=0 && rota --at /busy submit --array 1-9999 -- sleep 0.3");
+  await_use("/busy", 2);
+  kill(pid_of_worker("w2"), SIGTERM);
+  await("another worker", [&] { return task("1")["workers"].back() == "w3"; });
+  ok("rota --at /fixed run --nodes 2 -- true");
+}
+
+TEST_P(Elastic, AnElasticChildAsksForTheWorkerThatItsFixedChildHasLost) {
+  start("--cpus 2");
+  if (GetParam() != Layout::tcp) add_worker("w2", "--cpus 2");
+  ok("rota nest --name a --share cpus=4 && rota --at /a nest --name fixed --cpus 2 --nodes 2");
+  ok("rota --at /a/fixed run --nodes 2 -- true");
+  add_worker("w3", "--cpus 2");
+  kill(pid_of_worker("w2"), SIGTERM);
+  await("another worker", [&] { return lines("show 1 --at /a").at(0)["workers"].back() == "w3"; });
+}
+
 TEST_P(Elastic, AChildWithACommandEndsWithItsWork) {
   start("--cpus 2");
   ok("rota nest --name a --share cpus=1 --wait -- rota submit --array 1-20 -- true");
@@ -179,6 +203,15 @@ TEST_F(Program, AGuessOfMemoryKeepsToAChildsLimit) {
   ok("rota start --cpus 2 --mem 8G; rota nest --name a --limit mem=2G");
   ok("rota --at /a submit --wait --size learn --array 1-3 -- true");
   EXPECT_LE(lines("show 1_1 --at /a").at(0)["mem"], 2LL << 30);
+}
+
+TEST_F(Program, MessagesAboutAnElasticChildGiveNoFalseAdvice) {
+  ok("rota start --cpus 1; rota nest --name a --share cpus=1");
+  EXPECT_THAT(run("rota --at /a workers").err, HasSubstr("from its parent"));
+  in_background("exec rota wait");
+  await("the hint",
+        [&] { return read("background.log").find("stopped (a)") != std::string::npos; });
+  ok("rota cancel 1");
 }
 
 TEST_F(Program, BadTermsAreRefusedWithTheirCause) {

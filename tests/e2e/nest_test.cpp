@@ -160,6 +160,20 @@ TEST_P(Nest, AChildWhoseCommandIsKilledLeavesNoProcessAndGivesBackItsResources) 
   EXPECT_THAT(column("state", "--at /a"), ElementsAre("pending"));
 }
 
+TEST_P(Nest, AKilledCommandEndsATaskWhoseOtherRankHasSucceeded) {
+  start("--cpus 1");
+  if (GetParam() != Layout::tcp) add_worker("w2", "--cpus 1");
+  write("rank", "if grep -qx $ROTA_WORKER first; then echo $$ >ended; else ./gate inner; fi");
+  ok("rota nest --name a --nodes 2 -- sh -c 'echo $ROTA_WORKER >first; echo $PPID >wrapper; "
+     "rota submit --nodes 2 -- sh rank'");
+  const pid_t running = await_file("inner");
+  const pid_t ended = await_file("ended");
+  await("one rank to end", [&] { return !is_alive(ended); });
+  kill_and_await(await_file("wrapper"));
+  await_state("1", "failed");
+  EXPECT_FALSE(is_alive(running));
+}
+
 TEST_P(Nest, AWorkerOfAChildEndsWithItsParents) {
   start("--cpus 1 --lifetime 1h");
   const std::size_t nodes = GetParam() == Layout::tcp ? 2 : 1;

@@ -105,6 +105,19 @@ TEST_F(FullDisk, AStopLeavesUnrecordedResultsWithTheirWorkers) {
   EXPECT_EQ(task("1")["attempts"], 1);
 }
 
+TEST_F(FullDisk, AStopLeavesAChildsUnrecordedResultsWithTheirWorkers) {
+  ok("rota start --cpus 1 --set worker-timeout=3s; rota nest --name a --grace 1s");
+  ok("rota --at /a submit -- sh -c './gate g; head -c 3000000 /dev/zero; touch printed'");
+  await_file("g");
+  fill();
+  open_gate("g");
+  await("the stall", [&] { return !lines("status --at /a").at(0)["storage_problem"].is_null(); });
+  ok("until [ -e printed ]; do sleep 0.02; done");
+  EXPECT_THAT(run("timeout 60 rota stop").err, HasSubstr("workers stay"));
+  ok("rm instance/filler && rota start && rota --at /a wait 1");
+  EXPECT_EQ(ok("rota --at /a logs 1 | wc -c; wc -l <g"), "3000013\n1");
+}
+
 TEST_F(FullDisk, AQuotaIsAFullDisk) {
   const auto start = on_network_disk("quota") + "rota start --no-worker";
   ok(start + " && rota submit -- true && rota submit -- true");

@@ -68,6 +68,24 @@ TEST_F(SchedulersTest, OneThatCrashesStartsAgainUntilItHasDoneSoTooOften) {
   EXPECT_EQ(started.size(), 11U);
 }
 
+TEST_F(SchedulersTest, SlowCrashesCountOnlyUntilItAnswers) {
+  want(1, "a");
+  for (std::size_t nth = 0; nth < 10; ++nth, now += 1min) exit_with(nth, 1);
+  schedulers.on_answered(JobId{1}, 4s, now);
+  for (std::size_t nth = 10; nth < 20; ++nth, now += 1min) exit_with(nth, 1);
+  EXPECT_THAT(reported(), testing::IsEmpty());
+  exit_with(20, 1);
+  EXPECT_EQ(reported().size(), 1U);
+}
+
+TEST_F(SchedulersTest, OneThatHangsBeforeItConnectsIsKilled) {
+  want(1, "a");
+  const auto start = now;
+  while (!started.at(0).status && now < start + 1h) schedulers.watch(now += 1s, out);
+  EXPECT_EQ(started.at(0).status, 137);
+  EXPECT_GE(now, start + 10min);
+}
+
 TEST_F(SchedulersTest, OneThatWasStoppedStaysEnded) {
   want(1, "a");
   exit_with(0, 0);
@@ -101,7 +119,7 @@ TEST_F(SchedulersTest, AChildThatIsCancelledWhileItAwaitsItsQueueStillWaits) {
 
 TEST_F(SchedulersTest, ALongPauseOfTheWholeMachineIsNotTakenForAHang) {
   want(1, "a");
-  schedulers.on_heard(JobId{1}, 4s, now);
+  schedulers.on_answered(JobId{1}, 4s, now);
   now += 1h;
   for (int check = 0; check < 3; ++check, now += 1s)
     EXPECT_EQ(schedulers.watch(now, out).size(), 1U);

@@ -25,21 +25,33 @@ TEST_F(WithdrawalsTest, ACancellationEndsOnlyTheTasksThatStillWaitWhenItIsAcknow
   commit();
   EXPECT_TRUE(job.unsuccessful.empty());
   EXPECT_THAT(sent<Done>(), IsEmpty());
-  withdrawals.on_withdrawn(withdrawals.latest_serial(), now);
+  withdrawals.on_withdrawn({withdrawals.latest_serial()}, now);
   commit();
   EXPECT_EQ(job.unsuccessful, TaskSet(1, 3));
   EXPECT_EQ(job.flags.cancelling, TaskSet::of(0));
   EXPECT_EQ(sent<Done>().at(0).tasks, 3);
 }
 
+TEST_F(WithdrawalsTest, ATaskThatASilentWorkerMayHaveStartedEndsOnlyOnceThatIsSettled) {
+  cancel_all();
+  withdrawals.on_withdrawn({withdrawals.latest_serial(), {{job.id, 0}, {job.id, 1}}}, now);
+  commit();
+  EXPECT_EQ(sent<Done>().at(0).tasks, 3);
+  EXPECT_EQ(job.unsuccessful, TaskSet::of(2));
+  run(job, 0, {});
+  withdrawals.on_withdrawn({withdrawals.latest_serial()}, now);
+  EXPECT_EQ(job.completed, TaskSet::of(0));
+  EXPECT_EQ(job.unsuccessful, TaskSet(1, 3));
+}
+
 TEST_F(WithdrawalsTest, DuringRecoveryACancellationEndsNothingUntilItIsRepeated) {
   phase = {};
   cancel_all();
-  withdrawals.on_withdrawn(withdrawals.latest_serial(), now);
+  withdrawals.on_withdrawn({withdrawals.latest_serial()}, now);
   EXPECT_FALSE(job.is_finished());
   phase.finish_recovery();
   withdrawals.send(withdrawals.unfinished_cancellations(), out);
-  withdrawals.on_withdrawn(withdrawals.latest_serial(), now);
+  withdrawals.on_withdrawn({withdrawals.latest_serial()}, now);
   EXPECT_TRUE(job.is_finished());
 }
 

@@ -20,7 +20,7 @@ TEST_F(ControlsTest, OneWrongIdChangesNothing) {
 TEST_F(ControlsTest, AHoldCountsTheWaitingTasksAndWarnsOfTheRunningOnes) {
   start(job, 0);
   controls.on_control(client, {.verb = Verb::hold, .jobs = {{.job = job.id}}}, now, out);
-  withdrawals.on_withdrawn(withdrawals.latest_serial(), now);
+  withdrawals.on_withdrawn({withdrawals.latest_serial()}, now);
   commit();
   const auto done = sent<Done>().at(0);
   EXPECT_EQ(done.tasks, 2);

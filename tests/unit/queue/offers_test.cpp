@@ -41,7 +41,7 @@ TEST_F(OffersTest, ALimitIsPassedOnlyWhileTheWorkersCouldNotExceedIt) {
   EXPECT_EQ(job.offered.size(), 50U);
   add_worker({1_cpus});
   offers.restore_limits(out);
-  withdrawals.on_withdrawn(withdrawals.latest_serial(), now);
+  withdrawals.on_withdrawn({withdrawals.latest_serial()}, now);
   offer(job);
   EXPECT_EQ(job.offered.size(), 2U);
 }

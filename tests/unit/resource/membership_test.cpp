@@ -23,7 +23,8 @@ class ResourceMembership : public ResourceParts {
 
   Successors successors{ready, sessions, allocations, attempts, health, news};
   Slices slices{sessions, workers, allocations, resizer};
-  Tenancy tenancy{ready, sessions, workers, allocations, attempts, slices, news};
+  Tenancy tenancy{ready, sessions, workers, allocations, attempts, slices, resizer.missing_parts(),
+                  news};
   Membership membership{sessions, workers, allocations, attempts, successors, slices, tenancy};
 };
 

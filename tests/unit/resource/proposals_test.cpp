@@ -26,7 +26,8 @@ class ResourceProposals : public ResourceParts {
 
   Successors successors{ready, sessions, allocations, attempts, health, news};
   Slices slices{sessions, workers, allocations, resizer};
-  Tenancy tenancy{ready, sessions, workers, allocations, attempts, slices, news};
+  Tenancy tenancy{ready, sessions, workers, allocations, attempts, slices, resizer.missing_parts(),
+                  news};
   Proposals proposals{ready,      workers,          allocations, attempts,
                       successors, tenancy.lender(), health,      news};
   std::uint64_t placements = 0;

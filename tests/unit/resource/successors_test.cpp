@@ -69,9 +69,11 @@ TEST_F(ResourceSuccessors, AFrozenWorkerDoesNotHoldUpAWithdrawalAndItsLateStartI
   attempts.stop(*queued, now);
   successors.await_recall(Serial{2}, {id}, now);
   successors.answer_waiters(now + Successors::recall_patience, out);
-  EXPECT_EQ(take_sent<Withdrawn>(out).size(), 1U);
+  EXPECT_THAT(take_sent<Withdrawn>(out).at(0).unsettled, ElementsAre(queued->attempt.task));
   EXPECT_THAT(orders(w1).stops, IsEmpty());
   hand_over(w1, AttemptId{1});
+  successors.answer_waiters(now + Successors::recall_patience, out);
+  EXPECT_THAT(take_sent<Withdrawn>(out).at(0).unsettled, IsEmpty());
   EXPECT_THAT(orders(w1).stops, ElementsAre(id));
 }
 

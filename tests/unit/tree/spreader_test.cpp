@@ -53,7 +53,7 @@ TEST_F(SpreaderTest, ATaskThatWasOnOfferGoesToAChildOnlyOnceItCannotStartHere) {
   start_child(2_cpus);
   spread();
   EXPECT_TRUE(job.in_children().empty());
-  withdrawals.on_withdrawn(sent<Withdraw>().at(0).serial, now);
+  withdrawals.on_withdrawn({sent<Withdraw>().at(0).serial}, now);
   spread();
   EXPECT_EQ(job.in_children().size(), 4U);
 }
