@@ -10,6 +10,7 @@
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/happens_before.hpp"
 #include "os/meter.hpp"
 #include "os/system.hpp"
 #include "transport/admission.hpp"
@@ -186,14 +187,21 @@ class SocketHub : public Hub {
     return false;
   }
 
+  static std::string user_of(zmq::message_t& frame) {
+    // ZeroMQ's own thread has written the text before it handed the frame over.
+    [[maybe_unused]] const os::UncheckedForRaces unchecked;
+    const char* user = zmq_msg_gets(frame.handle(), "User-Id");
+    return user != nullptr ? user : "";
+  }
+
   /// Checks the sender's protocol and key. A sender that fails either is told why.
   void dispatch(std::string_view connection, zmq::message_t& frame, const Receiver& receive) {
     if (frame.size() > max_frame_bytes) throw Error("it is over " + size_text(max_frame_bytes));
     const os::Busy busy{Work::codec};
     // Only a peer that `authenticate` has admitted has a user, and all of those came over TCP.
-    const char* user = zmq_msg_gets(frame.handle(), "User-Id");
+    const auto user = user_of(frame);
     const Arrival arrival{.connection = connection,
-                          .public_key = user != nullptr ? user : "",
+                          .public_key = user,
                           .header = header_of(frame.to_string_view()),
                           .frame = frame};
     const auto& header = arrival.header;
