@@ -47,7 +47,7 @@ void Schedulers::on_exit(Entry& entry, const SchedulerProcess::Exit& exit, TimeP
   std::string problem;
   if (exit.status != 0) {
     auto& crashes = entry.recent_crashes;
-    // The crashes of a scheduler that never gets to answer all count, however long each takes.
+    // Old crashes are forgotten only once the scheduler has answered, so slow ones add up too.
     if (std::exchange(entry.has_answered, false))
       std::erase_if(crashes, [&](TimePoint time) { return now - time > crash_span; });
     entry.start_at = now + std::ssize(crashes) * pause_for_each_crash;

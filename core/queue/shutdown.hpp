@@ -6,7 +6,7 @@ namespace rota::queue {
 
 /// Carries out `rota stop`, and a parent's request that its child drain or stop.
 /// Invariant: the process is told to quit only after the resource actor has halted and the last
-/// batch is durable, unless the journal has stalled or a child's cannot record its results.
+/// batch is durable, unless the journal has stalled or a child cannot record its results.
 class Shutdown {
  public:
   Shutdown(const jobs::JobTable& jobs, jobs::Commits& commits, const jobs::Withdrawals& withdrawals,

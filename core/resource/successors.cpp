@@ -1,9 +1,9 @@
 #include "core/resource/successors.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
-#include <functional>
 #include "core/model/assert.hpp"
 
 namespace rota::resource {

@@ -19,7 +19,7 @@ void ChildLives::on_started(const jobs::RunningAttempt& attempt, bool is_recover
   child.has_ended = false;
   auto& life = lives_[job];
   life.started_in = is_recovered ? jobs_.open_batch() - 1 : jobs_.open_batch();
-  // This attempt only carried a verdict, which was lost with the last scheduler.
+  // An attempt without parts served only to record a verdict, which the last epoch took with it.
   if (is_recovered && attempt.row.parts.empty() && !needs_no_worker(*jobs_.at(job).options().child))
     life.end = {
         attempt.row.id, attempt.task, {.outcome = Outcome::unstarted, .end = attempt.start}};

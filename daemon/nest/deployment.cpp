@@ -126,8 +126,7 @@ class DeployPlanner {
       if (const auto found = present.extract(child.name)) {
         compare_child(child, found.mapped(), where, path);
       } else if (resumable.contains(child.name)) {
-        add_job("resume", child, where, path);
-        plan_.is_partial = true;
+        resume(child, where, path);
       } else {
         create(child, where, path);
       }
@@ -171,6 +170,13 @@ class DeployPlanner {
          }});
   }
 
+  /// The instances below the child can be compared only once its queue has resumed.
+  void resume(const WantedInstance& child, const client::Destination& parent,
+              const std::string& parent_path) {
+    add_job("resume", child, parent, parent_path);
+    plan_.is_partial = true;
+  }
+
   void create(const WantedInstance& child, const client::Destination& parent,
               const std::string& parent_path) {
     add_job("create", child, parent, parent_path);
@@ -195,8 +201,7 @@ class DeployPlanner {
     if (is_ending(parent, child.job)) {
       cancels_.push_back({.row = {"await", path, "it is ending"},
                           .take = [parent, job = child.job] { await_end_of_child(parent, job); }});
-      add_job("resume", wanted, parent, parent_path);
-      plan_.is_partial = true;
+      resume(wanted, parent, parent_path);
       return;
     }
     // A mistyped name would take a working child's room away, and give it none.
@@ -207,8 +212,7 @@ class DeployPlanner {
                                    wanted.place, path, problem));
     if (const auto why = reason_for_new_job(wanted, child, where); !why.empty()) {
       shrinks_.push_back({.row = {"drain", path, why}, .take = [where] { drain_child(where); }});
-      add_job("resume", wanted, parent, parent_path);
-      plan_.is_partial = true;
+      resume(wanted, parent, parent_path);
       return;
     }
     compare_options(wanted, child, parent, path);
