@@ -23,9 +23,11 @@ Purged purge(Client& client, Purge request) {
     total.tasks += page.tasks;
     total.kept += page.kept;
     total.kept_children.insert(page.kept_children.begin(), page.kept_children.end());
-    if (!page.more) return total;
+    if (!page.more) break;
     request.from = *page.more;
   }
+  if (!request.dry_run) client.ask(AwaitCleanup{});
+  return total;
 }
 
 }  // namespace rota::client

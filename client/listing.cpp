@@ -1,17 +1,24 @@
 #include "client/listing.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace rota::client {
 namespace {
 
 void for_each_page(Client& client, ListTasks request,
                    const std::function<void(std::vector<TaskRow>&)>& visit) {
-  for (;;) {
+  // The first page has all the targets checked. Each later one sends only the next few.
+  constexpr std::ptrdiff_t most_targets = 500;
+  const auto targets = request.targets;
+  for (std::size_t skipped = 0;;) {
     auto page = client.ask(request);
     visit(page.rows);
-    if (!page.more) return;
-    request.from = *page.more;
+    skipped += page.more ? page.more->target : request.targets.size();
+    if (!page.more && skipped >= targets.size()) return;
+    request.from = {.task = page.more ? page.more->task : TaskId{}};
+    const auto rest = std::span{targets}.subspan(skipped);
+    request.targets.assign(rest.begin(), rest.begin() + std::min(std::ssize(rest), most_targets));
   }
 }
 
@@ -35,11 +42,13 @@ void for_each_task(Client& client, const ListTasks& request, const VisitTask& vi
 
 void for_each_explained(Client& client, const ListTasks& request, Detail detail,
                         const VisitExplained& visit) {
+  bool has_asked = false;
   for_each_page(client, request, [&](std::vector<TaskRow>& tasks) {
-    Explain question{.brief = detail == Detail::brief};
+    Explain question{.brief = detail == Detail::brief, .is_continued = has_asked};
     for (const auto& task : tasks) {
       if (needs_asking(task, detail)) question.tasks.push_back(task.id);
     }
+    has_asked = has_asked || !question.tasks.empty();
     auto answers = question.tasks.empty() ? Explanations{} : client.ask(std::move(question));
     std::size_t next_answer = 0;
     for (auto& task : tasks) {

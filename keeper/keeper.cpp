@@ -158,7 +158,7 @@ std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
   ToKeeper next;
   const bool is_taken = successors_->take([&](std::string_view item) {
     next = transport::decode<ToKeeper>(item);
-    if (std::get<Spawn>(next.order).request != ended.request) return false;
+    if (!std::get<Spawn>(next.order).may_follow(ended.request)) return false;
     // This is also the successor's start. The lock keeps the times of the starts in their order.
     result.end = os::steady_now();
     return link_.send_now({.attempt = task.attempt,

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "os/files.hpp"
@@ -13,6 +15,18 @@ namespace {
 
 bool write_number(const Path& file, std::int64_t value) {
   return write_to_cgroup(file, std::to_string(value));
+}
+
+bool write_number(const os::Fd& file, std::int64_t value) {
+  const auto text = std::to_string(value);
+  return pwrite(file.get(), text.data(), text.size(), 0) == std::ssize(text);
+}
+
+/// Returns what the file says now. Each file that a group keeps open is a few short lines.
+std::string text_of(const os::Fd& file) {
+  std::array<char, 512> text{};
+  const auto size = pread(file.get(), text.data(), text.size(), 0);
+  return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
 }  // namespace
@@ -43,23 +57,32 @@ std::optional<std::int64_t> number_after(const std::string& text, const std::str
 
 bool MemoryGroup::prepare(const Path& parent, std::int64_t limit_bytes,
                           std::int64_t most_leftover_bytes) {
-  if (!path_.empty() && limit_bytes_ == limit_bytes) {
-    const auto used =
-        os::try_read_file(path_ / (is_version_2_ ? "memory.current" : "memory.usage_in_bytes"));
-    if (used && number_after(*used, "") <= most_leftover_bytes) return true;
+  // A new group costs more than a short task does, so the last task's group gets the new limit.
+  if (!path_.empty()) {
+    const auto used = text_of(files_.usage);
+    if (!used.empty() && number_after(used, "") <= most_leftover_bytes &&
+        (limit_bytes_ == limit_bytes || set_limit(limit_bytes)))
+      return true;
   }
   remove();
   const auto group = keepers_group(parent, getpid());
   if (mkdir(group.c_str(), S_IRWXU) != 0) return false;
   path_ = group;
-  is_version_2_ = access((path_ / "memory.max").c_str(), F_OK) == 0;
-  members_file_ = os::try_open(path_ / (is_version_2_ ? "cgroup.procs" : "tasks"), O_WRONLY);
-  if (!members_file_ || !set_limit(limit_bytes)) {
+  const bool is_version_2 = access((path_ / "memory.max").c_str(), F_OK) == 0;
+  const auto open = [&](const char* in_version_2, const char* in_version_1, int flags) {
+    return os::try_open(path_ / (is_version_2 ? in_version_2 : in_version_1), flags);
+  };
+  files_ = {.members = open("cgroup.procs", "tasks", O_WRONLY),
+            .limit = open("memory.max", "memory.limit_in_bytes", O_WRONLY),
+            .limit_with_swap = os::try_open(path_ / "memory.memsw.limit_in_bytes", O_WRONLY),
+            .usage = open("memory.current", "memory.usage_in_bytes", O_RDONLY),
+            .events = open("memory.events", "memory.oom_control", O_RDONLY)};
+  if (!files_.members || !set_limit(limit_bytes)) {
     remove();
     return false;
   }
   // A task at its limit must be stopped, and must not swap. Not every kernel has these files.
-  write_number(path_ / (is_version_2_ ? "memory.swap.max" : "memory.swappiness"), 0);
+  write_number(path_ / (is_version_2 ? "memory.swap.max" : "memory.swappiness"), 0);
   return true;
 }
 
@@ -68,26 +91,23 @@ bool MemoryGroup::set_limit(std::int64_t bytes) {
   // In cgroup v1 the limit that includes swap may never be below the other. So it is set first if
   // the limit rises, and last if the limit falls.
   const auto set_limit_with_swap = [&] {
-    return is_version_2_ || write_number(path_ / "memory.memsw.limit_in_bytes", value);
+    return !files_.limit_with_swap || write_number(files_.limit_with_swap, value);
   };
   const bool has_limited_swap = set_limit_with_swap();
-  if (!write_number(path_ / (is_version_2_ ? "memory.max" : "memory.limit_in_bytes"), value))
-    return false;
+  if (!write_number(files_.limit, value)) return false;
   if (!has_limited_swap) set_limit_with_swap();
   limit_bytes_ = bytes;
   return true;
 }
 
 void MemoryGroup::remove() {
-  members_file_.close();
+  files_ = {};
   if (!path_.empty()) remove_control_group(path_);
   path_.clear();
 }
 
 std::int64_t MemoryGroup::kills() const {
-  const auto events =
-      os::try_read_file(path_ / (is_version_2_ ? "memory.events" : "memory.oom_control"));
-  return number_after(events.value_or(""), "oom_kill ").value_or(0);
+  return number_after(text_of(files_.events), "oom_kill ").value_or(0);
 }
 
 }  // namespace rota::keeper

@@ -19,7 +19,7 @@ void remove_control_group(const Path& group);
 std::optional<std::int64_t> number_after(const std::string& text, const std::string& key);
 
 /// Owns the control group in which a keeper runs a task with a memory limit, in cgroup v1 or v2.
-/// Making a group is costly, so the next task with the same limit reuses it.
+/// Making a group is costly, so the next task reuses it.
 class MemoryGroup {
  public:
   MemoryGroup() = default;
@@ -38,14 +38,22 @@ class MemoryGroup {
   /// The path is empty while there is no group.
   const Path& path() const { return path_; }
   /// Returns a descriptor to which a process writes "0" to join the group.
-  int join_descriptor() const { return members_file_.get(); }
+  int join_descriptor() const { return files_.members.get(); }
   /// Returns how often the kernel has killed in this group for lack of memory.
   std::int64_t kills() const;
 
  private:
+  /// These stay open, because each short task needs most of them.
+  struct Files {
+    os::Fd members;
+    os::Fd limit;
+    os::Fd limit_with_swap;  ///< Only cgroup v1 has this, and only if it counts swap.
+    os::Fd usage;
+    os::Fd events;
+  };
+
   Path path_;
-  os::Fd members_file_;
-  bool is_version_2_ = false;
+  Files files_;
   std::int64_t limit_bytes_ = 0;
 };
 

@@ -35,7 +35,7 @@ std::int64_t own_resident_bytes(const std::string& status) {
 }  // namespace
 
 void MemoryWatch::begin(const Spawn& spawn) {
-  limit_bytes_ = spawn.request.each.mem_bytes;
+  limit_bytes_ = spawn.mem_limit_bytes;
   lower_limit_bytes_.reset();
   peak_ = {};
   interval_ = first_interval;

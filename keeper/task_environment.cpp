@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/worker/as_slurm.hpp"
 #include "core/worker/variables.hpp"
 #include "os/fd.hpp"
+#include "os/system.hpp"
 
 namespace rota::keeper {
 namespace {
@@ -43,6 +45,10 @@ std::vector<char*> pointers_into(const Words& words) {
 
 TaskEnvironment::TaskEnvironment(const Spawn& spawn) : list_(pointers_into(spawn.environment)) {
   name_gpus(spawn);
+  if (spawn.successor && spawn.is_slurm_job) {
+    for (const auto& [name, value] : worker::slurm_times(os::wall_now(), spawn.request.limit))
+      set(name, value);
+  }
   make_temporary_folders();
 }
 

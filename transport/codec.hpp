@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <map>
 #include <optional>
 #include <typeindex>
@@ -23,6 +24,7 @@
 #include "core/model/attempt.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/job.hpp"
+#include "core/model/task_set.hpp"
 
 namespace rota::transport {
 
@@ -34,7 +36,7 @@ class DecodeError : public Error {
 template <class T>
 concept HasFields = requires(T value) { value.with_fields(0); };
 
-/// Appends values to a string.
+/// Appends values to a string. The string is complete once the encoder is gone.
 class Encoder {
  public:
   explicit Encoder(std::string& to) : sink_{to} {}
@@ -46,7 +48,16 @@ class Encoder {
       packer_.pack_false();
     }
   }
-  void put(const std::string& value) {
+  void put(const std::string& value) { put_bytes(value); }
+  void put(const TaskSet& tasks) { put(tasks.pack()); }
+  void put(const CellList& cells) {
+    // The room is made at once, because a string that grows is in memory twice while it moves.
+    constexpr std::size_t most_bytes_of_a_length = 5;
+    sink_.make_room(cells.bytes() + most_bytes_of_a_length * cells.size());
+    packer_.pack_array(length(cells.size()));
+    cells.for_each(0, cells.size(), [this](std::string_view cell) { put_bytes(cell); });
+  }
+  void put_bytes(std::string_view value) {
     packer_.pack_bin(length(value.size())).pack_bin_body(value.data(), length(value.size()));
   }
   void put(double value) { put(std::bit_cast<std::uint64_t>(value)); }
@@ -56,11 +67,11 @@ class Encoder {
     put(value.time_since_epoch());
   }
   template <std::signed_integral T>
-  void put(T value) {
+  [[gnu::flatten]] void put(T value) {
     packer_.pack_int64(value);
   }
   template <std::unsigned_integral T>
-  void put(T value) {
+  [[gnu::flatten]] void put(T value) {
     packer_.pack_uint64(value);
   }
   template <class T>
@@ -122,9 +133,32 @@ class Encoder {
   }
 
  private:
-  struct Sink {
-    std::string& bytes;
-    void write(const char* data, std::size_t size) { bytes.append(data, size); }
+  /// Gathers the packer's writes of a few bytes each, which a string would be slow to take singly.
+  class Sink {
+   public:
+    explicit Sink(std::string& to)
+        : to_(to) {}  // NOLINT(*-member-init): the buffer needs no value.
+    Sink(const Sink&) = delete;
+    Sink& operator=(const Sink&) = delete;
+    ~Sink() { to_.append(buffer_.data(), used_); }
+
+    /// Once this is inlined, the size is mostly a constant, and the copy takes no call.
+    [[gnu::always_inline]] void write(const char* data, std::size_t size) {
+      if (size <= buffer_.size() - used_) {
+        std::memcpy(buffer_.data() + used_, data, size);
+        used_ += size;
+      } else {
+        write_through(data, size);
+      }
+    }
+    void make_room(std::size_t bytes);
+
+   private:
+    void write_through(const char* data, std::size_t size);
+
+    std::string& to_;
+    std::size_t used_ = 0;
+    std::array<char, 512> buffer_;
   };
   static std::uint32_t length(std::size_t size) { return static_cast<std::uint32_t>(size); }
 
@@ -156,14 +190,23 @@ class Decoder {
     return from.via.array;
   }
 
-  static void get(const Object& from, bool& to);
+  static void get(const Object& from, bool& to) {
+    if (from.type != msgpack::type::BOOLEAN) fail();
+    to = from.via.boolean;
+  }
   static void get(const Object& from, std::string& to);
+  static void get(const Object& from, CellList& to);
+  void get(const Object& from, TaskSet& to);
   static void get(const Object& from, double& to) {
     std::uint64_t bits = 0;
     get(from, bits);
     to = std::bit_cast<double>(bits);
   }
-  static void get(const Object& from, Duration& to);
+  static void get(const Object& from, Duration& to) {
+    Duration::rep count = 0;
+    get(from, count);
+    to = Duration{count};
+  }
   template <class Clock>
   static void get(const Object& from, std::chrono::time_point<Clock, Duration>& to) {
     Duration since_epoch{};

@@ -7,13 +7,15 @@ namespace rota::transport {
 
 std::string to_frame(const Envelope& envelope, const std::optional<TaskKey>& task_key) {
   std::string frame;
-  Encoder encoder{frame};
-  encoder.put(Header{.from = envelope.from,
-                     .to = envelope.to,
-                     .request = envelope.request,
-                     .release = release(),
-                     .task_key = task_key});
-  encoder.put(static_cast<const MessageKinds&>(envelope.message));
+  {
+    Encoder encoder{frame};
+    encoder.put(Header{.from = envelope.from,
+                       .to = envelope.to,
+                       .request = envelope.request,
+                       .release = release(),
+                       .task_key = task_key});
+    encoder.put(static_cast<const MessageKinds&>(envelope.message));
+  }
   if (frame.size() > max_frame_bytes) {
     throw InputError("a message of " + size_text(std::ssize(frame)) + " is over the limit of " +
                      size_text(max_frame_bytes) + ": submit the work in parts");

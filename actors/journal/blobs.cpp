@@ -1,5 +1,7 @@
 #include "actors/journal/blobs.hpp"
 
+#include <algorithm>
+
 #include "actors/files/contents.hpp"
 #include "transport/codec.hpp"
 
@@ -11,10 +13,36 @@ std::int64_t Blobs::store(const std::string& bytes) {
     const auto id = rows.get<std::int64_t>(0);
     // A new job must not inherit the damage of an old one with the same options or environment.
     if (rows.bytes(1) != bytes) database_.run("UPDATE blobs SET data = ? WHERE id = ?", bytes, id);
+    mark(id);
     return id;
   }
   database_.run("INSERT INTO blobs(hash, data) VALUES(?, ?)", hash, bytes);
+  mark(database_.last_row_id());
   return database_.last_row_id();
+}
+
+void Blobs::clear_marks() {
+  constexpr std::int64_t most_ids = std::int64_t{1} << 30U;
+  auto rows = database_.query("SELECT max(id) FROM blobs");
+  const auto last = rows.next() ? rows.get<std::int64_t>(0) : 0;
+  is_marked_.assign(static_cast<std::size_t>(std::clamp<std::int64_t>(last, 0, most_ids)) + 1,
+                    false);
+}
+
+bool Blobs::delete_unmarked(std::int64_t& from, std::int64_t count) {
+  std::vector<std::int64_t> ids;
+  for (auto rows =
+           database_.query("SELECT id FROM blobs WHERE id >= ? AND id < ? ORDER BY id LIMIT ?",
+                           from, std::ssize(is_marked_), count);
+       rows.next();)
+    ids.push_back(rows.get<std::int64_t>(0));
+  for (const auto id : ids) {
+    from = id + 1;
+    if (is_marked_.at(static_cast<std::size_t>(id))) continue;
+    database_.run("DELETE FROM blobs WHERE id = ?", id);
+    cache_.erase(id);
+  }
+  return std::ssize(ids) == count;
 }
 
 template <class T>

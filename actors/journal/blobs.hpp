@@ -21,6 +21,15 @@ class Blobs {
   template <class T>
   Shared<T> read(std::int64_t id);
 
+  /// Begins a search for the blobs that no job uses. From now on, `store` marks what it returns.
+  void clear_marks();
+  void mark(std::int64_t id) {
+    if (id >= 0 && id < std::ssize(is_marked_)) is_marked_[static_cast<std::size_t>(id)] = true;
+  }
+  /// Deletes the unmarked blobs among the next `count` ids from `from` on, and moves `from` past
+  /// them. Returns false once no id is left. It needs an open transaction.
+  bool delete_unmarked(std::int64_t& from, std::int64_t count);
+
   /// Call this whenever rows may have gone, since SQLite then gives their ids out again.
   void clear_cache() { cache_.clear(); }
   /// From now on, a blob on a broken page counts as missing, and throws nothing.
@@ -38,6 +47,7 @@ class Blobs {
   std::size_t prune_at_ = 0;
   std::deque<std::shared_ptr<const void>> recent_;  ///< This keeps the latest blobs in the cache.
   bool passes_over_broken_pages_ = false;
+  std::vector<bool> is_marked_;  ///< This has a place for each id that the search began with.
 };
 
 }  // namespace rota::actors

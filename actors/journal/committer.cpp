@@ -72,9 +72,13 @@ bool drop_output_of_cancelled(std::vector<Write>& batches, Store& store, Outbox&
   return !cancelled.empty();
 }
 
-bool ends_a_purge(const Record& record) {
+/// A cleanup follows a purge's last page. It also follows a page with a large job, whose rows would
+/// otherwise stay if the client went away.
+bool calls_for_cleanup(const Record& record, Store& store) {
   const auto* purged = std::get_if<record::Purged>(&record);
-  return purged != nullptr && purged->is_last;
+  if (purged == nullptr) return false;
+  const auto leftovers = store.meta().leftovers();
+  return purged->is_last || (leftovers && !leftovers->empty());
 }
 
 template <class Kind>
@@ -93,6 +97,16 @@ bool holds_a(const std::vector<Write>& batches) {
 void Committer::start_at(const HighWater& reached) {
   high_water_ = reached;
   high_water_file_.write(high_water_);
+  must_clean_up_ = store_.meta().leftovers().has_value();
+}
+
+void Committer::flush(TimePoint now) {
+  try {
+    store_.flush();
+  } catch (const Error&) {
+    roll_back();  // The commit will apply the batches again, and report the error.
+    commit_by_ = now;
+  }
 }
 
 void Committer::add(Write batch, TimePoint now) {
@@ -154,7 +168,9 @@ void Committer::apply(const Write& batch) {
   if (batch.records.empty()) return;
   store_.database().begin();
   apply_(batch);
-  if (std::ranges::any_of(batch.records, ends_a_purge)) must_reclaim_ = true;
+  for (const auto& record : batch.records) {
+    if (calls_for_cleanup(record, store_)) must_clean_up_ = true;
+  }
 }
 
 void Committer::roll_back() {
@@ -180,7 +196,7 @@ void Committer::commit(Outbox& out) {
   commit_by_ = never;
   if (auto stored = output_.after_commit(); !stored.receipts.empty())
     out.send(Role::resource, std::move(stored));
-  if (std::exchange(must_reclaim_, false) || output_.has_much_to_reclaim()) reclaim(out);
+
   if (!pending_.empty()) out.send(Role::queue, Written{pending_.back().batch});
   pending_.clear();
 }
@@ -225,12 +241,14 @@ void Committer::commit_or_stall(TimePoint now, Outbox& out) {
                         " (free some room; `rota purge` removes old jobs and their output)";
     }
     try {
-      has_made_room = commit_purges_alone() ||
-                      (output_.has_put_off_reclaim() && !std::exchange(has_reclaimed, true));
+      has_made_room =
+          commit_purges_alone() ||
+          ((output_.has_put_off_reclaim() || must_clean_up_ || cleanup_.is_under_way()) &&
+           !std::exchange(has_reclaimed, true));
       if (has_made_room) {
         // The instance needs the room more than a backup does, which then begins again.
         output_.set_pinned(false);
-        reclaim(out);
+        clean_up_at_once(out);
       }
     } catch (const Error&) {
       roll_back();
@@ -249,8 +267,7 @@ void Committer::commit_or_stall(TimePoint now, Outbox& out) {
 
 bool Committer::commit_purges_alone() {
   if (!holds_a<record::Purged>(pending_)) return false;
-  constexpr int slices_for_a_purge = 4;
-  for (int slice = 0; slice < slices_for_a_purge; ++slice) folder_.use_reserve();
+  use_reserve_for_a_purge();
   store_.database().begin();
   auto totals = store_.meta().totals();
   for (const auto& batch : pending_) {
@@ -267,24 +284,43 @@ bool Committer::commit_purges_alone() {
   return true;
 }
 
-void Committer::reclaim(Outbox& out) {
+void Committer::use_reserve_for_a_purge() {
+  constexpr int slices_for_a_purge = 4;
+  for (int slice = 0; slice < slices_for_a_purge; ++slice) folder_.use_reserve();
+}
+
+bool Committer::clean_up_some(Outbox& out) {
+  const bool must_begin =
+      must_clean_up_ || (!cleanup_.is_under_way() && output_.has_much_to_reclaim());
+  if (rolled_back_ || (!must_begin && !cleanup_.is_under_way())) return false;
   try {
-    std::error_code missing;
-    for (const auto& child : std::filesystem::directory_iterator{folder_.children(), missing}) {
-      if (store_.job(JobId{std::strtoull(child.path().filename().c_str(), nullptr, 10)})) continue;
-      // The folder first loses its name, so that no new child resumes what is left of its queue.
-      const auto doomed = Path{child.path()} += ".purged";
-      std::error_code has_been_resumed;
-      std::filesystem::rename(child, doomed, has_been_resumed);
-      std::filesystem::remove_all(doomed);
-    }
+    must_clean_up_ = false;
+    if (must_begin) cleanup_.begin();
     // Another scheduler's journal may refer to the output that this one is about to cut off.
     check_ownership_();
-    output_.reclaim([this] { make_durable(); });
-    store_.reclaim();
-  } catch (const std::exception& error) {
+    cleanup_.step();
+  } catch (const std::exception&) {
     store_.roll_back();
-    out.notice(std::string{"cannot give back all the room that a purge freed: "} + error.what());
+    use_reserve_for_a_purge();
+    clean_up_at_once(out);
+  }
+  return cleanup_.is_under_way();
+}
+
+void Committer::clean_up_at_once(Outbox& out) {
+  must_clean_up_ = false;
+  // On a full disk, SQLite's log cannot grow. It can be used again once it has been merged.
+  for (std::optional<std::uint64_t> failed_at;;) {
+    try {
+      if (failed_at) store_.database().execute("PRAGMA wal_checkpoint(RESTART)");
+      for (cleanup_.begin(); cleanup_.is_under_way(); cleanup_.step()) check_ownership_();
+      return;
+    } catch (const std::exception& error) {
+      store_.roll_back();
+      if (std::exchange(failed_at, cleanup_.progress()) != cleanup_.progress()) continue;
+      out.notice(std::string{"cannot give back all the room that a purge freed: "} + error.what());
+      return;
+    }
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "actors/journal/output_store.hpp"
+#include "actors/journal/cleanup.hpp"
 #include "core/messages/message.hpp"
 #include "os/folder.hpp"
 
@@ -32,11 +32,16 @@ class Committer {
   void add(Write batch, TimePoint now);
   /// Makes the next commit due now, because a client waits for it. A stall keeps its own pace.
   void hurry(TimePoint now);
+  /// Makes every batch so far visible to statements on the open transaction.
+  void flush(TimePoint now);
   /// Commits, or tries to, if that is due. Returns false if a transaction stays open.
   bool commit_if_due(TimePoint now, Outbox& out);
   /// Returns the time by which `commit_if_due` must be called again.
   TimePoint next_commit() const { return awaits_retraction_ ? never : commit_by_; }
   bool is_stalled() const { return rolled_back_; }
+  /// Gives back a little of the room that purges have freed. Returns whether more is to be done.
+  /// Call it between transactions.
+  bool clean_up_some(Outbox& out);
 
   void give_counts(Activity& to);
   void check_invariants() const;
@@ -51,8 +56,9 @@ class Committer {
   void make_durable();
   /// Commits only the pending purges, using the folder's reserve. Returns whether there were any.
   bool commit_purges_alone();
-  /// Gives the file system back the room of all that has been purged.
-  void reclaim(Outbox& out);
+  /// Gives the file system back the room of all that has been purged, without a pause.
+  void clean_up_at_once(Outbox& out);
+  void use_reserve_for_a_purge();
   /// Drops the pending records of the jobs from `first` on. Returns whether there were any.
   bool retract(JobId first);
 
@@ -63,11 +69,12 @@ class Committer {
   std::function<void()> check_ownership_ = [] {};
   HighWaterFile high_water_file_{folder_};
   HighWater high_water_;
+  Cleanup cleanup_{folder_, store_, output_, [this] { make_durable(); }};
 
   std::vector<Write> pending_;  ///< These batches are not yet durable.
   bool rolled_back_ = false;
   bool awaits_retraction_ = false;
-  bool must_reclaim_ = false;
+  bool must_clean_up_ = false;
   TimePoint commit_by_ = never;
   TimePoint next_reserve_check_ = TimePoint::min();
   Histogram commit_times_;  ///< These are of the commits since the last `give_counts`.

@@ -71,6 +71,8 @@ std::string_view Database::Rows::bytes(int column) const {
 }
 
 Database::Database(const Path& file) : file_(file), connection_(nullptr, sqlite3_close) {
+  // Without its statistics, SQLite takes no lock for each allocation.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   sqlite3* connection = nullptr;
   const int code =
       sqlite3_open_v2(file.c_str(), &connection,
@@ -142,6 +144,8 @@ void Database::bind_bytes(sqlite3_stmt* statement, int parameter, std::string_vi
 }
 
 std::int64_t Database::last_row_id() const { return sqlite3_last_insert_rowid(connection_.get()); }
+
+std::int64_t Database::changed_rows() const { return sqlite3_changes(connection_.get()); }
 
 bool Database::in_transaction() const { return sqlite3_get_autocommit(connection_.get()) == 0; }
 

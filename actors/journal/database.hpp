@@ -80,6 +80,8 @@ class Database {
   /// Returns the first column of the first row as text. It does not keep the statement for reuse.
   std::optional<std::string> first_value(const std::string& sql);
   std::int64_t last_row_id() const;
+  /// Returns how many rows the last statement has inserted, updated or deleted.
+  std::int64_t changed_rows() const;
   const Path& file() const { return file_; }
   /// Throws a `Damage` that names this cause.
   [[noreturn]] void fail(std::string_view cause) const;

@@ -73,32 +73,31 @@ void Journal::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       envelope.message,  //
       [&](Write& batch) { on_write(std::move(batch), now); },
       [&](Query& query) { on_query(query, now, out); },  //
-      [&](Lookup& lookup) { on_lookup(lookup, out); },
+      [&](Lookup& lookup) { on_lookup(lookup, now, out); },
       [&](const Disconnected& event) { on_disconnected(event.peer); });
 }
 
 template <class Asked, class Answer>
-void Journal::answer_after_commit(const Caller& caller, Asked& request, Answer answer,
-                                  TimePoint now) {
-  committer_.hurry(now);
+void Journal::answer_after_commit(const Caller& caller, Asked& request, Answer answer) {
   questions_.push_back(
-      {caller, [this, answer, request = std::move(request)] { return answer(store_, request); }});
+      {caller, [this, answer, request = std::move(request)] { return answer(store_, request); },
+       std::is_same_v<Asked, ListTasks>});
 }
 
 // The queue passes these requests of clients on. One that has no handler here does not compile.
 void Journal::on_query(Query& query, TimePoint now, Outbox& out) {
   const auto& caller = query.caller;
   std::visit(
-      Overloaded{[&](Wait& request) { answer_after_commit(caller, request, tally, now); },
-                 [&](ListTasks& request) { answer_after_commit(caller, request, list_tasks, now); },
-                 [&](ListUnreported& request) {
-                   answer_after_commit(caller, request, list_unreported, now);
-                 },
-                 [&](ReadOutput& request) { on_read_output(caller, std::move(request), now); },
-                 [&](const BackUp& request) {
-                   out.reply(caller, backups_.on_request(caller.client, request, now));
-                 },
-                 [&](const Collect& request) { parent_feed_.on_collect(caller, request); }},
+      Overloaded{
+          [&](Wait& request) { answer_after_commit(caller, request, tally); },
+          [&](ListTasks& request) { answer_after_commit(caller, request, list_tasks); },
+          [&](ListUnreported& request) { answer_after_commit(caller, request, list_unreported); },
+          [&](ReadOutput& request) { on_read_output(caller, std::move(request), now); },
+          [&](const BackUp& request) {
+            out.reply(caller, backups_.on_request(caller.client, request, now));
+          },
+          [&](const AwaitCleanup&) { awaiting_cleanup_.push_back(caller); },
+          [&](const Collect& request) { parent_feed_.on_collect(caller, request); }},
       query.request);
 }
 
@@ -131,6 +130,7 @@ void Journal::apply(const Record& record) {
         output_requests_.on_job_changed(chunk.task.job);
       },
       [&](const record::TasksEnded& ended) { note_if_unreported(store_, ended); },
+      [&](const record::TasksReopened& reopened) { erase_leftover_of(store_, reopened.job); },
       [&](const Reported& reported) { remove_reported(store_, reported); },
       [&](const PortionNews& news) { parent_feed_.add(news); },
       [&](const record::Purged& purged) { erase_jobs(store_, purged); },
@@ -140,10 +140,11 @@ void Journal::apply(const Record& record) {
       });
 }
 
-void Journal::on_lookup(Lookup& lookup, Outbox& out) {
+void Journal::on_lookup(Lookup& lookup, TimePoint now, Outbox& out) {
+  committer_.flush(now);
   try_to_answer(lookup.caller, out, [&] {
     if (const auto* purge = std::get_if<Purge>(&lookup.request)) {
-      find_purgeable(store_, folder_, *purge, lookup);
+      purge_search_.find(*purge, lookup);
       std::erase_if(lookup.purgeable,
                     [&](const auto& entry) { return output_.has_owner(entry.job); });
     } else {
@@ -156,6 +157,9 @@ void Journal::on_lookup(Lookup& lookup, Outbox& out) {
 void Journal::on_disconnected(const Address& peer) {
   output_requests_.on_client_gone(peer);
   backups_.on_client_gone(peer);
+  purge_search_.on_client_gone(peer);
+  std::erase_if(questions_, [&](const Question& one) { return one.caller.client == peer; });
+  std::erase_if(awaiting_cleanup_, [&](const Caller& caller) { return caller.client == peer; });
   if (peer == parent_as_client) parent_feed_.on_parent_gone();
 }
 
@@ -169,17 +173,36 @@ TimePoint Journal::expire_owners(TimePoint now) {
   return *owners_expected_until_;
 }
 
+TimePoint Journal::answer_some(TimePoint now, Outbox& out) {
+  // A page of a listing takes a few milliseconds, so the queue's records may come between any two.
+  bool has_listed = false;
+  std::erase_if(questions_, [&](const Question& question) {
+    if (question.is_listing && std::exchange(has_listed, true)) return false;
+    try_to_answer(question.caller, out, [&] { out.reply(question.caller, question.make_reply()); });
+    return true;
+  });
+  return questions_.empty() ? never : now;
+}
+
+TimePoint Journal::clean_up_some(TimePoint now, Outbox& out) {
+  if (committer_.clean_up_some(out)) return now;
+  for (const auto& caller : std::exchange(awaiting_cleanup_, {})) out.reply(caller, Done{});
+  return never;
+}
+
 TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
   const auto owners_due = expire_owners(now);
+  if (!questions_.empty()) committer_.hurry(now);
   if (!committer_.commit_if_due(now, out)) return committer_.next_commit();
   parent_feed_.answer(out);
   os::Busy::turn_to(Work::control);
-  for (const auto& question : std::exchange(questions_, {}))
-    try_to_answer(question.caller, out, [&] { out.reply(question.caller, question.make_reply()); });
+  const auto questions_due = answer_some(now, out);
   const auto last_alive_due = last_alive_.refresh(now, wall_clock_);
   const auto output_due = output_requests_.answer(now, out);
   const auto backups_due = backups_.advance(now, committer_.is_stalled());
-  return std::min({owners_due, committer_.next_commit(), last_alive_due, output_due, backups_due});
+  const auto cleanup_due = clean_up_some(now, out);
+  return std::min({owners_due, questions_due, cleanup_due, committer_.next_commit(), last_alive_due,
+                   output_due, backups_due});
 }
 
 }  // namespace rota::actors

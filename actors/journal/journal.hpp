@@ -7,6 +7,7 @@
 #include "actors/journal/last_alive.hpp"
 #include "actors/journal/output_requests.hpp"
 #include "actors/journal/parent_feed.hpp"
+#include "actors/journal/purge_search.hpp"
 
 namespace rota::actors {
 
@@ -45,19 +46,24 @@ class Journal : public Machine {
   struct Question {
     Caller caller;
     std::function<Message()> make_reply;
+    bool is_listing = false;
   };
 
   void on_write(Write batch, TimePoint now);
   void apply(const Record& record);
-  void on_lookup(Lookup& lookup, Outbox& out);
+  void on_lookup(Lookup& lookup, TimePoint now, Outbox& out);
   void on_disconnected(const Address& peer);
 
   void on_query(Query& query, TimePoint now, Outbox& out);
   /// Replies with `answer(store_, request)` once all earlier records are durable.
   template <class Asked, class Answer>
-  void answer_after_commit(const Caller& caller, Asked& request, Answer answer, TimePoint now);
+  void answer_after_commit(const Caller& caller, Asked& request, Answer answer);
   void on_read_output(const Caller& caller, ReadOutput request, TimePoint now);
 
+  /// Answers the next few questions. Returns when it must be called again.
+  TimePoint answer_some(TimePoint now, Outbox& out);
+  /// Does a step of the cleanup after a purge. Returns when it must be called again.
+  TimePoint clean_up_some(TimePoint now, Outbox& out);
   /// Gives up on the owners of spooled output who have not returned since the restart, once their
   /// time is over. Returns when it must be called again.
   TimePoint expire_owners(TimePoint now);
@@ -72,7 +78,9 @@ class Journal : public Machine {
   Backups backups_{folder_, store_.database(), output_};
   WallClock wall_clock_;
   LastAliveFile last_alive_{folder_.locks() / "alive"};
+  PurgeSearch purge_search_{store_, folder_};
   std::vector<Question> questions_;
+  std::vector<Caller> awaiting_cleanup_;
   /// This is unset until the first `on_idle`, and `never` once the time has passed.
   std::optional<TimePoint> owners_expected_until_;
 };

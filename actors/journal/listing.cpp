@@ -2,24 +2,52 @@
 
 #include <algorithm>
 
+#include "actors/journal/listing_filter.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/targets.hpp"
 
 namespace rota::actors {
 namespace {
 
-// A page ends when it has this many rows, or has looked at this many jobs and tasks.
-constexpr std::uint32_t most_rows = 5'000;
-constexpr std::int64_t most_looked_at = 50'000;
+// A page takes a few milliseconds at most, since commits wait for it. Reading one end costs 1.
+constexpr std::uint32_t most_rows = 200;
+constexpr std::int64_t effort_of_a_page = 5'000;
+constexpr std::int64_t effort_of_a_job = 10;
+constexpr std::int64_t effort_of_a_task = 5;
 
-void check_exists(Store& store, const std::vector<Target>& targets) {
+void check_ids(Store& store, const std::vector<Target>& targets) {
   const auto next = store.meta().next_job();
   for (const auto& target : targets) {
     if (target.first == JobId{}) throw InputError(no_such_job(target.first));
     if (target.last >= next) throw InputError(no_such_job(std::max(target.first, next)));
-    if (target.first == target.last) find_job(store, {target.first, target.index});
   }
 }
+
+/// Finds the tasks that targets name one by one. It reads a job once for a run of its tasks, since
+/// a job with scattered sets of tasks has a large row.
+class TargetFinder {
+ public:
+  explicit TargetFinder(Store& store) : store_(store) {}
+
+  /// Returns null if there is no such job.
+  const Store::JobRow* job(JobId id) {
+    if (!job_ || job_->id != id) job_ = store_.job(id);
+    return job_ ? &*job_ : nullptr;
+  }
+  /// Returns the tasks of a target that lies in one job. Throws `InputError` if there are none.
+  TaskSet tasks(const Target& target) {
+    const JobRef ref{target.first, target.index};
+    const auto* row = job(ref.job);
+    if (row == nullptr) throw InputError(no_such_job(ref.job));
+    auto found = tasks_of(ref, row->options->indices);
+    if (!found) throw InputError(no_such_task(ref, row->options->indices));
+    return std::move(*found);
+  }
+
+ private:
+  Store& store_;
+  std::optional<Store::JobRow> job_;
+};
 
 TaskRow describe_job(const Store::JobRow& job) {
   return {.id = {job.id, {}},
@@ -37,7 +65,9 @@ TaskRow describe(Store& store, const Store::JobRow& job, Position position, cons
   if (end != nullptr) {
     task.state = end->state;
     task.reason = end->reason;
-    task.end = end->time;
+    const auto* last = task.attempts.empty() ? nullptr : &task.attempts.back();
+    task.end = end->state == State::completed && last != nullptr && last->result ? last->result->end
+                                                                                 : end->time;
     return task;
   }
   const bool running = !task.attempts.empty() && !task.attempts.back().result;
@@ -60,69 +90,81 @@ void add_item(Store& store, const Store::JobRow& job, Position position, TaskRow
 /// Fills one page of a listing, starting at the request's cursor.
 class TaskLister {
  public:
-  TaskLister(Store& store, const ListTasks& request) : store_(store), request_(request) {}
+  TaskLister(Store& store, const ListTasks& request)
+      : store_(store), request_(request), filter_(store, request) {}
 
   TaskList list() {
-    constexpr Target everything{.first = JobId{1}, .last = JobId{unlimited}};
-    const auto targets = request_.targets.empty() ? std::vector{everything} : request_.targets;
-    const bool only_unfinished =
-        !request_.states.empty() && std::ranges::none_of(request_.states, has_ended);
+    const std::vector<Target> everything{{.first = JobId{1}, .last = JobId{unlimited}}};
+    const auto& targets = request_.targets.empty() ? everything : request_.targets;
     for (auto cursor = request_.from; cursor.target < targets.size();
          cursor = {cursor.target + 1, {}}) {
-      const auto& target = targets[cursor.target];
-      cursor.task.job = std::max(cursor.task.job, target.first);
-      while (const auto job = store_.next_job(cursor.task.job, only_unfinished)) {
-        if (job->id > target.last) break;
-        if (job->id != cursor.task.job) cursor.task = {job->id, 0};
-        if (is_full() || !add_job(*job, target, cursor.task.position)) {
-          page_.more = cursor;
-          return std::move(page_);
-        }
-        cursor.task = {JobId{raw(job->id) + 1}, 0};
-      }
+      if (add_target(targets[cursor.target], cursor.task)) continue;
+      page_.more = cursor;
+      break;
     }
     return std::move(page_);
   }
 
  private:
-  bool wants(State state) const {
-    return request_.states.empty() || std::ranges::count(request_.states, state) > 0;
-  }
   bool is_full() const {
-    return page_.rows.size() >= std::clamp(request_.most, 1U, most_rows) ||
-           looked_at_ >= most_looked_at;
+    return page_.rows.size() >= std::clamp(request_.most, 1U, most_rows) || effort_ <= 0;
   }
 
-  /// Adds the job's tasks from `position` on. If the page fills up, it returns false and leaves
-  /// `position` at the first task that was left out.
+  // These two add the tasks from the cursor on. If the page fills up, they return false and leave
+  // the cursor at the first task that was left out.
+
+  bool add_target(const Target& target, TaskId& cursor) {
+    auto from = std::max(cursor.job, target.first);
+    // A folded array is listed however old it is.
+    if (target.first != target.last && !request_.fold) from = filter_.skip_old_jobs(from);
+    for (; from <= target.last; from = JobId{raw(cursor.job) + 1}) {
+      const auto next = from < target.last ? filter_.next_job(from) : std::nullopt;
+      const auto* job = from == target.last ? finder_.job(from) : next ? &*next : nullptr;
+      if (job == nullptr || job->id > target.last) break;
+      if (job->id != cursor.job) cursor = {job->id, 0};
+      if (is_full() || !add_job(*job, target, cursor.position)) return false;
+    }
+    return true;
+  }
+
   bool add_job(const Store::JobRow& job, const Target& target, Position& position) {
-    ++looked_at_;
-    if (job.options->origin && !request_.portions) return true;
-    if (std::ranges::none_of(all_states,
-                             [&](State state) { return wants(state) && job.counts[state] > 0; }))
-      return true;
+    effort_ -= effort_of_a_job;
+    if (!filter_.wants(job)) return true;
     const auto& indices = job.options->indices;
     if (request_.fold && indices.is_array() && !target.index) {
       add(job, describe_job(job)).folded = job.counts;
       if (!job.flags.blocked.empty()) page_.rows.back().reason = Reason::dependency;
       return true;
     }
-    const auto range =
-        tasks_of({job.id, target.index}, indices).value_or(TaskSet::of(0)).ranges().front();
+    const auto tasks = tasks_of({job.id, target.index}, indices).value_or(TaskSet::of(0));
+    const auto range = tasks.ranges().front();
     for (position = std::max(position, range.begin); position < range.end;) {
+      if (range.end - position > most_rows) position = filter_.next_task(job, position);
       const auto past = std::min(range.end, position + most_rows);
       const auto ends = store_.ends(job.id, {position, past});
-      for (auto end = ends.begin(); position < past; ++position, ++looked_at_) {
-        if (is_full()) return false;
-        if (end != ends.end() && end->tasks.end <= position) ++end;
-        const bool ended = end != ends.end() && end->tasks.begin <= position;
-        if (ended && (!wants(end->state) || end->time < request_.since)) {
-          position = end->tasks.end - 1;
-          continue;
-        }
-        auto task = describe(store_, job, position, ended ? &*end : nullptr);
-        if (wants(task.state)) add_item(store_, job, position, add(job, std::move(task)));
+      effort_ -= effort_of_a_job + std::ssize(ends);
+      if (!add_tasks(job, ends, position, past)) return false;
+      if (is_full() && position < range.end) return false;
+    }
+    return true;
+  }
+
+  /// Adds the tasks up to `past`, whose ends are given. Returns false if the rows run out first.
+  bool add_tasks(const Store::JobRow& job, const std::vector<Store::End>& ends, Position& position,
+                 Position past) {
+    const auto most = std::clamp(request_.most, 1U, most_rows);
+    for (auto end = ends.begin(); position < past; ++position) {
+      if (page_.rows.size() >= most) return false;
+      if (end != ends.end() && end->tasks.end <= position) ++end;
+      const bool ended = end != ends.end() && end->tasks.begin <= position;
+      if (ended && (!filter_.wants(end->state) || end->time < request_.since)) {
+        position = end->tasks.end - 1;
+        continue;
       }
+      effort_ -= effort_of_a_task;
+      auto task = describe(store_, job, position, ended ? &*end : nullptr);
+      if (filter_.wants(task.state) && task.end.value_or(request_.since) >= request_.since)
+        add_item(store_, job, position, add(job, std::move(task)));
     }
     return true;
   }
@@ -134,18 +176,18 @@ class TaskLister {
 
   Store& store_;
   const ListTasks& request_;
+  ListingFilter filter_;
+  TargetFinder finder_{store_};
   TaskList page_;
-  std::int64_t looked_at_ = 0;
+  std::int64_t effort_ = effort_of_a_page;
 };
 
 }  // namespace
 
 FoundJob find_job(Store& store, const JobRef& ref) {
-  auto job = store.job(ref.job);
-  if (!job) throw InputError(no_such_job(ref.job));
-  auto tasks = tasks_of(ref, job->options->indices);
-  if (!tasks) throw InputError(no_such_task(ref, job->options->indices));
-  return {std::move(*job), std::move(*tasks)};
+  TargetFinder finder{store};
+  auto tasks = finder.tasks(Target::of(ref));
+  return {not_null(finder.job(ref.job)), std::move(tasks)};
 }
 
 TaskRow describe_task(Store& store, const Store::JobRow& job, Position position) {
@@ -156,21 +198,32 @@ TaskRow describe_task(Store& store, const Store::JobRow& job, Position position)
 }
 
 Tally tally(Store& store, const Wait& request) {
-  check_exists(store, request.targets);
+  check_ids(store, request.targets);
+  TargetFinder finder{store};
   Tally total;
   for (const auto& target : request.targets) {
-    if (target.index) {
-      const auto job = find_job(store, {target.first, target.index});
-      ++total.tasks[describe_task(store, job.row, job.tasks.front()).state];
-    } else {
+    const auto tasks = target.first == target.last ? finder.tasks(target) : TaskSet{};
+    if (!target.index) {
       total.tasks.add(store.count_tasks(target.first, target.last));
+      continue;
     }
+    const auto& job = not_null(finder.job(target.first));
+    const auto ends = store.ends(job.id, tasks.ranges().front());
+    ++total.tasks[ends.empty() ? describe(store, job, tasks.front(), nullptr).state
+                               : ends.front().state];
   }
   return total;
 }
 
 TaskList list_tasks(Store& store, const ListTasks& request) {
-  check_exists(store, request.targets);
+  const bool is_first_page = request.from.target == 0 && request.from.task.job == JobId{};
+  if (is_first_page) {
+    check_ids(store, request.targets);
+    TargetFinder finder{store};
+    for (const auto& target : request.targets) {
+      if (target.first == target.last) finder.tasks(target);
+    }
+  }
   return TaskLister{store, request}.list();
 }
 

@@ -140,6 +140,7 @@ Recovery recover_queue(Store& store) {
   recovery.backup_epoch = store.meta().backup_epoch();
   store.begin_next_epoch(reached);
   add_missing_checksums(store.database());
+  add_listing_indexes(store.database());
   return recovery;
 }
 

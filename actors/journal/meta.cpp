@@ -98,6 +98,14 @@ void MetaTable::set_worker_note(const std::string& name, const std::optional<Wor
   set_or_erase(std::string{worker_prefix} + name, note);
 }
 
+std::optional<std::vector<Leftover>> MetaTable::leftovers() {
+  return value_or<std::optional<std::vector<Leftover>>>("leftovers", std::nullopt);
+}
+
+void MetaTable::set_leftovers(const std::optional<std::vector<Leftover>>& leftovers) {
+  set_or_erase("leftovers", leftovers);
+}
+
 void MetaTable::set_category(const std::string& name, const std::optional<Category>& category) {
   set_or_erase(std::string{category_prefix} + name, category);
 }

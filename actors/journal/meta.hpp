@@ -7,6 +7,14 @@
 
 namespace rota::actors {
 
+/// Names the rows of a purged job that are yet to be deleted.
+struct Leftover {
+  JobId job{};
+  bool output_only = false;
+  Position from = 0;  ///< The output of the earlier tasks has gone.
+  ROTA_FIELDS(job, output_only, from)
+};
+
 /// The journal's table `meta`, which holds the values that belong to the whole instance and not to
 /// one job. Each setter needs an open transaction. A getter throws `Damage` if its value has
 /// changed.
@@ -43,6 +51,9 @@ class MetaTable {
   /// Fails if a note cannot be read, since a drain must not be forgotten.
   std::map<std::string, WorkerNote> worker_notes();
   void set_worker_note(const std::string& name, const std::optional<WorkerNote>& note);
+  /// This is set, though it may be empty, from a purge until its room has been given back.
+  std::optional<std::vector<Leftover>> leftovers();
+  void set_leftovers(const std::optional<std::vector<Leftover>>& leftovers);
 
  private:
   template <class T>

@@ -57,6 +57,11 @@ class OutputPageReader {
     for (auto end = ends.begin(); end != ends.end() && positions.size() < most; ++end) {
       TaskSet{end->tasks.begin, end->tasks.end}.first(most).for_each(add);
     }
+    // Tasks that share a row have not ended at quite the same time.
+    std::map<Position, std::optional<WallTime>> times;
+    for (const auto position : positions)
+      times[position] = describe_task(store_, job_.row, position).end;
+    std::ranges::stable_sort(positions, {}, [&](Position position) { return times[position]; });
     return positions;
   }
 

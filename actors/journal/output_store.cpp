@@ -1,7 +1,6 @@
 #include "actors/journal/output_store.hpp"
 
 #include "actors/journal/checksum.hpp"
-#include "actors/journal/compaction.hpp"
 #include "actors/journal/extents.hpp"
 #include "actors/journal/schema.hpp"
 #include "transport/codec.hpp"
@@ -163,22 +162,26 @@ bool OutputStore::has_much_to_reclaim() const {
   return !is_pinned_ && (has_put_off_reclaim_ || unpunched_bytes_ > most_unpunched_bytes);
 }
 
-void OutputStore::reclaim(const std::function<void()>& commit) {
-  has_put_off_reclaim_ = is_pinned_;
-  if (is_pinned_) return;
+void OutputStore::on_reclaim_planned() {
+  has_put_off_reclaim_ = false;
   unpunched_bytes_ = 0;
+}
+
+bool OutputStore::reclaim_some(const std::function<void()>& commit) {
+  if (!sweep_) return false;
+  if (is_pinned_) has_put_off_reclaim_ = true;
   try {
-    for (const auto pack : packs_.keep_only(used_extents(store_.database()))) {
-      compact_pack(store_.database(), packs_, pack, [&] {
-        record_end();
-        commit();
-        packs_.on_committed();
-      });
-    }
+    const auto commit_moves = [&] {
+      record_end();
+      commit();
+      packs_.on_committed();
+    };
+    if (is_pinned_ || !sweep_->step(commit_moves)) sweep_.reset();
   } catch (const std::exception&) {
     packs_.roll_back();
     throw;
   }
+  return sweep_.has_value();
 }
 
 OutputStored OutputStore::after_commit() {

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "actors/journal/packs.hpp"
+#include "actors/journal/output_sweep.hpp"
 #include "actors/journal/store.hpp"
 #include "core/messages/working.hpp"
 
@@ -44,12 +44,16 @@ class OutputStore {
   OutputStored after_commit();
   /// Forgets the chunks since the last commit. They must be added again before the next commit.
   void roll_back();
-  /// Gives back the room of all output that no chunk refers to. `commit` must make the journal's
+  /// Begins to give back the room of all output that no chunk refers to.
+  void begin_reclaim() { sweep_.emplace(store_.database(), packs_); }
+  /// Does a step of that, and returns whether more is to be done. `commit` must make the journal's
   /// open transaction durable.
-  void reclaim(const std::function<void()>& commit);
-  /// Where holes cannot be punched, spooled output that has been read stays until `reclaim`.
+  bool reclaim_some(const std::function<void()>& commit);
+  /// Where holes cannot be punched, spooled output that has been read stays until it is reclaimed.
   /// So does all that was to be given back while the output was pinned.
   bool has_much_to_reclaim() const;
+  /// Notes that a reclaim will follow, so that nothing asks for another meanwhile.
+  void on_reclaim_planned();
   /// While the output is pinned, no stored byte is moved or discarded, so a backup can read it.
   void set_pinned(bool is_pinned) { is_pinned_ = is_pinned; }
   bool is_pinned() const { return is_pinned_; }
@@ -93,6 +97,7 @@ class OutputStore {
 
   Store& store_;
   Packs packs_;
+  std::optional<OutputSweep> sweep_;
   std::int64_t limit_bytes_;
   std::map<AttemptId, AttemptOutput> attempts_;
   std::map<JobId, Spool> spools_;

@@ -81,28 +81,19 @@ void Packs::roll_back() {
   file_.close();  // The next append finds its end afresh.
 }
 
-std::set<std::int64_t> Packs::keep_only(const std::map<std::int64_t, std::vector<Extent>>& used) {
-  std::set<std::int64_t> unpunched;
+std::map<std::int64_t, std::int64_t> Packs::sizes() const {
+  std::map<std::int64_t, std::int64_t> sizes;
   for (const auto& entry : std::filesystem::directory_iterator{folder_}) {
     const std::int64_t pack = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
-    if (entry.path() != path_of(pack)) continue;
-    const auto kept = used.find(pack);
-    if (kept == used.end()) {
-      unlink(entry.path().c_str());
-      continue;
-    }
-    std::int64_t start = 0;
-    for (const auto& extent : kept->second) {
-      if (extent.start > start && !discard({pack, start, extent.start - start}))
-        unpunched.insert(pack);
-      start = extent.start + extent.length;
-    }
-    if (std::cmp_less(start, entry.file_size())) cut(pack, start);
+    if (entry.path() == path_of(pack)) sizes.emplace(pack, size_of(pack));
   }
-  file_.close();
-  older_file_.close();
-  older_pack_ = 0;
-  return unpunched;
+  return sizes;
+}
+
+std::int64_t Packs::size_of(std::int64_t pack) const {
+  std::error_code missing;
+  const auto size = std::filesystem::file_size(path_of(pack), missing);
+  return missing ? 0 : static_cast<std::int64_t>(size);
 }
 
 int Packs::descriptor_of(std::int64_t pack) {

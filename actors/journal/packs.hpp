@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -42,9 +41,10 @@ class Packs {
   void on_committed() { committed_size_.reset(); }
   /// Takes back what was appended since the last commit, as far as the present pack holds it.
   void roll_back();
-  /// Discards all but the `used` extents, which must be in order within each pack. Returns the
-  /// packs in which room stays taken, because the file system cannot punch holes.
-  std::set<std::int64_t> keep_only(const std::map<std::int64_t, std::vector<Extent>>& used);
+  /// Returns the size of each pack's file.
+  std::map<std::int64_t, std::int64_t> sizes() const;
+  /// Returns 0 for a pack that is missing.
+  std::int64_t size_of(std::int64_t pack) const;
   /// Appends the bytes to `to`. Throws `Damage` if they are missing or do not match the checksum.
   void read(const Extent& extent, std::optional<std::int32_t> checksum, std::string& to);
   /// Gives the extent's room back. Returns false if the file system cannot punch holes.

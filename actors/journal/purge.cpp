@@ -1,91 +1,114 @@
 #include "actors/journal/purge.hpp"
 
-#include "actors/journal/listing.hpp"
+#include <algorithm>
+
 #include "actors/journal/schema.hpp"
-#include "actors/tree/child_folders.hpp"
-#include "core/model/errors.hpp"
 #include "transport/codec.hpp"
 
 namespace rota::actors {
 namespace {
 
-/// A page is one transaction, which must be short, and on a full disk must fit the reserve.
-constexpr std::int64_t most_tasks_in_a_page = 2'000;
-constexpr int most_jobs_to_examine = 20'000;
-
-/// Returns the oldest of the `keep` newest ended jobs.
-JobId first_kept(Store& store, std::int64_t keep) {
-  if (keep == 0) return store.meta().next_job();
-  auto rows = store.database().query(
-      "SELECT id FROM jobs WHERE NOT unfinished ORDER BY id DESC LIMIT 1 OFFSET ?", keep - 1);
-  return rows.next() ? rows.get<JobId>(0) : JobId{};
+/// Deletes the output of the next few tasks. Returns false if it has stopped for lack of `budget`.
+bool erase_output(Database& database, Leftover& leftover, std::int64_t& budget) {
+  constexpr std::int64_t chunks_for_a_task = 4;
+  for (auto rows = database.query("SELECT position, details, is_intact(checksum, " ATTEMPT_COLUMNS
+                                  ") FROM attempts WHERE job = ? AND position >= ? "
+                                  "ORDER BY position, number",
+                                  leftover.job, leftover.from);
+       rows.next();) {
+    // A call ends only between tasks, or in a task whose output it has made shorter.
+    const auto position = rows.get<Position>(0);
+    if (std::exchange(leftover.from, position) != position && budget <= 0) return false;
+    --budget;
+    const auto attempt =
+        rows.get<bool>(2) ? transport::try_decode<AttemptRow>(rows.bytes(1)) : std::nullopt;
+    if (!attempt) continue;
+    // The last chunks go first, so that a reader meanwhile finds a shorter output without a gap.
+    constexpr auto most_chunks = chunks_for_a_task * most_tasks_erased_at_once;
+    database.run(
+        "DELETE FROM chunks WHERE attempt = ?1 AND "
+        "serial > (SELECT max(serial) FROM chunks WHERE attempt = ?1) - ?2",
+        attempt->id, most_chunks);
+    budget -= database.changed_rows() / chunks_for_a_task;
+    if (database.changed_rows() > 0 &&
+        database.query("SELECT 1 FROM chunks WHERE attempt = ?", attempt->id).next()) {
+      budget = 0;
+      return false;
+    }
+  }
+  leftover.from = max_tasks_per_job;
+  return true;
 }
 
-WallTime end_time_of(Store& store, JobId job) {
-  auto rows = store.database().query("SELECT max(time) FROM ends WHERE job = ?", job);
-  return rows.next() ? rows.get<WallTime>(0) : WallTime{};
+/// Deletes the next few of a job's rows, as far as `budget` lasts. Returns whether none is left.
+bool erase_rows(Database& database, Leftover& leftover, std::int64_t& budget) {
+  const bool has_no_output = erase_output(database, leftover, budget);
+  if (leftover.output_only) return has_no_output;
+  database.run("DELETE FROM attempts WHERE job = ? AND position < ?", leftover.job, leftover.from);
+  if (!has_no_output) return false;
+  constexpr std::int64_t ends_for_a_task = 4;
+  constexpr auto most_ends = ends_for_a_task * most_tasks_erased_at_once;
+  database.run(
+      "DELETE FROM ends WHERE job = ?1 AND first < "
+      "coalesce((SELECT first FROM ends WHERE job = ?1 ORDER BY first LIMIT 1 OFFSET ?2), 1 << 62)",
+      leftover.job, most_ends);
+  budget -= database.changed_rows() / ends_for_a_task;
+  return database.changed_rows() < most_ends;
 }
 
-Lookup::Purgeable as_purgeable(const Store::JobRow& job, const os::Folder& folder,
-                               const Purge& request) {
-  const bool loses_a_queue = job.options->child && !request.output_only;
-  return {.job = job.id,
-          .tasks = job.counts,
-          .is_portion = job.options->origin != nullptr,
-          .unfinished_below = loses_a_queue ? unfinished_tasks_in(folder.child(job.id)) : 0};
+void erase_job_itself(Store& store, JobId id) {
+  auto& database = store.database();
+  if (const auto job = store.job(id)) {
+    for (const auto& dependency : job->options->dependencies)
+      database.run("DELETE FROM dependencies WHERE prerequisite = ? AND job = ?", dependency.on.job,
+                   id);
+  }
+  database.run("DELETE FROM unreported WHERE job = ?", id);
+  database.run("DELETE FROM dependencies WHERE prerequisite = ?", id);
+  database.run("DELETE FROM jobs WHERE id = ?", id);
+}
+
+std::vector<Leftover> leftovers_in(Store& store) {
+  return store.meta().leftovers().value_or(std::vector<Leftover>{});
 }
 
 }  // namespace
 
-void find_purgeable(Store& store, const os::Folder& folder, const Purge& request, Lookup& lookup) {
-  // The first page checks the file, because on a broken page a purge would fail half-way or could
-  // not give the room back.
-  if (request.from <= JobId{1} && is_quick_to_check(store.database()))
-    check_pages(store.database());
-  for (const auto id : request.jobs) {
-    const auto job = find_job(store, {id, {}}).row;
-    if (job.counts.unfinished() > 0)
-      throw InputError("job " + JobRef{id, {}}.text() + " has not ended: cancel it first");
-    lookup.purgeable.push_back(as_purgeable(job, folder, request));
+void erase_jobs(Store& store, const record::Purged& purged) {
+  if (purged.jobs.empty()) return;
+  store.flush();
+  auto leftovers = leftovers_in(store);
+  auto budget = 2 * most_tasks_erased_at_once;
+  for (const auto job : purged.jobs) {
+    if (!purged.output_only) erase_job_itself(store, job);
+    Leftover leftover{job, purged.output_only};
+    if (budget <= 0 || !erase_rows(store.database(), leftover, budget))
+      leftovers.push_back(leftover);
   }
-  if (!request.jobs.empty()) return;
-
-  const auto past = first_kept(store, request.keep);
-  std::int64_t tasks = 0;
-  auto job = store.next_job(request.from, /*only_unfinished=*/false);
-  for (int looked_at = 0; job && job->id < past;
-       job = store.next_job(JobId{raw(job->id) + 1}, /*only_unfinished=*/false)) {
-    if (tasks >= most_tasks_in_a_page || ++looked_at > most_jobs_to_examine) {
-      lookup.more = job->id;
-      return;
-    }
-    if (job->counts.unfinished() > 0 ||
-        (request.ended_before && end_time_of(store, job->id) > *request.ended_before))
-      continue;
-    lookup.purgeable.push_back(as_purgeable(*job, folder, request));
-    tasks += job->counts.total();
-  }
+  store.meta().set_leftovers(leftovers);
 }
 
-void erase_jobs(Store& store, const record::Purged& purged) {
-  auto& database = store.database();
-  for (const auto job : purged.jobs) {
-    for (auto rows = database.query(
-             "SELECT details FROM attempts WHERE job = ? AND is_intact(checksum, " ATTEMPT_COLUMNS
-             ")",
-             job);
-         rows.next();) {
-      if (const auto attempt = transport::try_decode<AttemptRow>(rows.bytes(0))) {
-        database.run("DELETE FROM chunks WHERE attempt = ?", attempt->id);
-      }
-    }
-    if (purged.output_only) continue;
-    database.run("DELETE FROM attempts WHERE job = ?", job);
-    database.run("DELETE FROM ends WHERE job = ?", job);
-    database.run("DELETE FROM unreported WHERE job = ?", job);
-    database.run("DELETE FROM dependencies WHERE prerequisite = ?", job);
-    database.run("DELETE FROM jobs WHERE id = ?", job);
+bool erase_some_leftovers(Store& store) {
+  auto leftovers = leftovers_in(store);
+  if (leftovers.empty()) return false;
+  store.database().begin();
+  for (auto budget = most_tasks_erased_at_once; budget > 0 && !leftovers.empty(); --budget) {
+    if (erase_rows(store.database(), leftovers.back(), budget)) leftovers.pop_back();
   }
+  store.meta().set_leftovers(leftovers);
+  return !leftovers.empty();
+}
+
+void erase_leftover_of(Store& store, JobId job) {
+  auto leftovers = leftovers_in(store);
+  if (std::erase_if(leftovers, [&](const Leftover& one) { return one.job == job; }) == 0) return;
+  store.flush();
+  Leftover leftover{.job = job, .output_only = true};
+  for (bool is_done = false; !is_done;) {
+    auto budget = most_tasks_erased_at_once;
+    is_done = erase_rows(store.database(), leftover, budget);
+  }
+  store.meta().set_leftovers(leftovers);
 }
 
 }  // namespace rota::actors

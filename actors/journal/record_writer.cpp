@@ -1,5 +1,7 @@
 #include "actors/journal/record_writer.hpp"
 
+#include <algorithm>
+
 #include "actors/journal/schema.hpp"
 #include "transport/codec.hpp"
 
@@ -35,12 +37,21 @@ void RecordWriter::write(const record::Submission& submission) {
   meta_.set_next_job(JobId{id});
 }
 
-void RecordWriter::write(const record::JobChanged& change) {
-  database_.run(
-      "UPDATE jobs SET counts = ?1, flags = ?2, unfinished = ?3, "
-      "state_checksum = checksum_of(id, ?1, ?2, ?3) WHERE id = ?4",
-      transport::encode(change.counts), transport::encode(change.flags),
-      change.counts.unfinished() > 0, change.job);
+void RecordWriter::flush_jobs() {
+  for (const auto& [id, change] : std::exchange(jobs_, {})) {
+    database_.run(
+        "UPDATE jobs SET counts = ?1, flags = ?2, unfinished = ?3, "
+        "state_checksum = checksum_of(id, ?1, ?2, ?3) WHERE id = ?4",
+        transport::encode(change.counts), transport::encode(change.flags),
+        change.counts.unfinished() > 0, id);
+  }
+}
+
+void RecordWriter::discard() {
+  jobs_.clear();
+  attempts_.clear();
+  details_.clear();
+  completions_.clear();
 }
 
 void RecordWriter::write(const record::OptionsChanged& change) {
@@ -52,19 +63,65 @@ void RecordWriter::write(const record::OptionsChanged& change) {
 
 void RecordWriter::write(const record::AttemptChanged& change) {
   const auto& [task, row, history] = change;
-  if (row.result && row.result->outcome == Outcome::unstarted) {
-    database_.run("DELETE FROM attempts WHERE job = ? AND position = ? AND number = ?", task.job,
-                  task.position, row.number);
-    return;
+  const auto start = details_.size();
+  if (!row.result || row.result->outcome != Outcome::unstarted)
+    transport::Encoder{details_}.put(row);
+  attempts_.push_back({.task = task,
+                       .number = row.number,
+                       .has_succeeded = row.result && row.result->succeeded(),
+                       .failures = history.failures,
+                       .losses = history.losses,
+                       .start = start,
+                       .length = details_.size() - start});
+}
+
+void RecordWriter::flush_attempts() {
+  const auto key = [](const HeldAttempt& row) { return std::pair{row.task, row.number}; };
+  auto rows = std::exchange(attempts_, {});
+  const auto details = std::exchange(details_, {});
+  std::ranges::stable_sort(rows, {}, key);
+  for (auto row = rows.begin(); row != rows.end(); ++row) {
+    if (row + 1 != rows.end() && key(row[1]) == key(*row)) continue;
+    if (row->length == 0) {
+      database_.run("DELETE FROM attempts WHERE job = ? AND position = ? AND number = ?",
+                    row->task.job, row->task.position, row->number);
+      continue;
+    }
+    database_.run(
+        "INSERT OR REPLACE INTO attempts VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, "
+        "checksum_of(?1, ?2, ?3, ?4, ?5, ?6, ?7))",
+        row->task.job, row->task.position, row->number, row->has_succeeded, row->failures,
+        row->losses, std::string_view{details}.substr(row->start, row->length));
   }
-  database_.run(
-      "INSERT OR REPLACE INTO attempts VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, "
-      "checksum_of(?1, ?2, ?3, ?4, ?5, ?6, ?7))",
-      task.job, task.position, row.number, row.result && row.result->succeeded(), history.failures,
-      history.losses, transport::encode(row));
 }
 
 void RecordWriter::write(const record::TasksEnded& ended) {
+  if (ended.state == State::completed) {
+    completions_.push_back(ended);
+  } else {
+    insert(ended);
+  }
+}
+
+void RecordWriter::flush_completions() {
+  auto rows = std::exchange(completions_, {});
+  std::ranges::sort(rows, {}, [](const auto& row) { return TaskId{row.job, row.tasks.begin}; });
+  for (auto next = rows.begin(); next != rows.end();) {
+    auto run = *next;
+    for (auto earliest = run.time; ++next != rows.end();) {
+      earliest = std::min(earliest, next->time);
+      const auto latest = std::max(run.time, next->time);
+      if (next->job != run.job || next->tasks.begin != run.tasks.end ||
+          latest - earliest > span_of_an_end)
+        break;
+      run.tasks.end = next->tasks.end;
+      run.time = latest;
+    }
+    insert(run);
+  }
+}
+
+void RecordWriter::insert(const record::TasksEnded& ended) {
   database_.run(
       "INSERT OR REPLACE INTO ends VALUES(?1, ?2, ?3, ?4, ?5, ?6, "
       "checksum_of(?1, ?2, ?3, ?4, ?5, ?6))",
@@ -72,6 +129,7 @@ void RecordWriter::write(const record::TasksEnded& ended) {
 }
 
 void RecordWriter::write(const record::TasksReopened& reopened) {
+  flush();
   const auto job = reopened.job;
   for (const auto& range : reopened.tasks.ranges()) {
     // If a row reaches past the end of the range, that part becomes a row of its own.

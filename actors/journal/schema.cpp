@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "core/model/attempt.hpp"
+
 namespace rota::actors {
 namespace {
 
@@ -113,7 +115,7 @@ void prepare_tables(Database& database) {
   if (is_new) database.execute("PRAGMA auto_vacuum = INCREMENTAL");
   database.execute(
       "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; "
-      "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216");
+      "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -6144");
   if (format == current_format) return;
   database.begin();
   if (is_new) database.execute(oldest_schema);
@@ -134,6 +136,20 @@ void add_missing_checksums(Database& database) {
     }
     database.execute("DELETE FROM meta WHERE key = " LACKS_CHECKSUMS);
     database.commit();
+  } catch (const Error&) {
+    database.roll_back();  // The instance must still start, so that `rota purge` can make room.
+  }
+}
+
+void add_listing_indexes(Database& database) {
+  static_assert(raw(State::completed) == 3);
+  try {
+    database.execute(
+        "CREATE INDEX IF NOT EXISTS bad_ends ON ends(state, job, first) WHERE " ENDED_BADLY
+        ";"
+        "CREATE INDEX IF NOT EXISTS ends_by_day ON ends(" DAY_OF_END
+        ", job);"
+        "CREATE INDEX IF NOT EXISTS jobs_by_name ON jobs(name)");
   } catch (const Error&) {
     database.roll_back();  // The instance must still start, so that `rota purge` can make room.
   }

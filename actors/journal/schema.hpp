@@ -19,6 +19,9 @@
 #define CHUNK_COLUMNS "attempt, serial, rank, sequence, stream, pack, start, length, bytes_checksum"
 #define WORKER_COLUMNS "id, info"
 #define OUTBOX_COLUMNS "place, news"
+// SQLite uses an index on these expressions only for a statement that spells them the same way.
+#define ENDED_BADLY "state > 3"
+#define DAY_OF_END "time / 86400000000"
 
 /// In a `SELECT`, this gives the columns, and then whether they still match the row's checksum.
 #define CHECKED(columns) columns ", is_intact(checksum, " columns ") "
@@ -35,6 +38,9 @@ void prepare_tables(Database& database);
 /// Gives the rows that format 2 wrote their checksums. If the disk has no room for that, the next
 /// call tries again. Call it between transactions.
 void add_missing_checksums(Database& database);
+/// Makes the indexes that only speed up listings, unless they are there. If the disk has no room
+/// for them, the next call tries again. Call it between transactions.
+void add_listing_indexes(Database& database);
 /// Says whether the journal is so small that checking all of it holds up no commit for long.
 bool is_quick_to_check(const Database& database);
 /// Reads every page, and throws `Damage` if the file's structure is broken.

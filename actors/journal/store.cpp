@@ -5,14 +5,10 @@
 #include <algorithm>
 
 #include "actors/journal/schema.hpp"
-#include "os/system.hpp"
 #include "transport/codec.hpp"
 
 namespace rota::actors {
 namespace {
-
-/// A client whose reply was lost may repeat its submission this long after the jobs were purged.
-constexpr Duration token_life = std::chrono::hours{24};
 
 /// `read_job` takes the rows of a statement that begins like this.
 #define SELECT_JOBS                                                          \
@@ -39,6 +35,7 @@ void Store::begin_next_epoch(const HighWater& reached) {
 
 void Store::commit() {
   if (!database_.in_transaction()) return;
+  flush();
   meta_.set_commits(commits_ + 1);
   database_.commit();
   ++commits_;
@@ -46,28 +43,8 @@ void Store::commit() {
 
 void Store::roll_back() {
   database_.roll_back();
+  writer_.discard();
   blobs_.clear_cache();
-}
-
-void Store::reclaim() {
-  blobs_.clear_cache();
-  database_.begin();
-  // A submission's jobs reach up to the first job of the next submission. Its token stays while any
-  // of those jobs is left.
-  database_.run(R"(
-    DELETE FROM submissions WHERE coalesce(time, 0) < ? AND first_job IN (
-      SELECT first_job FROM (SELECT first_job, lead(first_job, 1, 1 << 62) OVER (ORDER BY first_job) AS past
-                             FROM (SELECT DISTINCT first_job FROM submissions))
-      WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE id >= first_job AND id < past))
-  )",
-                os::wall_now() - token_life);
-  database_.execute(R"(
-    DELETE FROM blobs WHERE id NOT IN (SELECT options FROM jobs UNION SELECT environment FROM jobs UNION SELECT items FROM jobs);
-    DELETE FROM dependencies WHERE job NOT IN (SELECT id FROM jobs);
-    COMMIT;
-    PRAGMA incremental_vacuum;
-    PRAGMA wal_checkpoint(TRUNCATE);
-  )");
 }
 
 Shared<Table> Store::table_of(const JobRow& job) {
@@ -140,11 +117,13 @@ JobCounts Store::count_from_ends(const JobRow& job) {
 }
 
 std::optional<Store::JobRow> Store::job(JobId id) {
+  flush();
   auto rows = database_.query(SELECT_JOBS "WHERE id = ?", id);
   return read_job(rows);
 }
 
 std::optional<Store::JobRow> Store::next_job(JobId from, bool only_unfinished) {
+  flush();
   constexpr const char* next_of_any = SELECT_JOBS "WHERE id >= ? ORDER BY id LIMIT 1";
   constexpr const char* next_unfinished =
       SELECT_JOBS "INDEXED BY unfinished_jobs WHERE unfinished AND id >= ? ORDER BY id LIMIT 1";
@@ -155,6 +134,7 @@ std::optional<Store::JobRow> Store::next_job(JobId from, bool only_unfinished) {
 }
 
 Counts Store::count_tasks(JobId first, JobId last) {
+  flush();
   Counts total;
   auto rows = database_.query("SELECT counts, id, is_intact(state_checksum, " JOB_STATE_COLUMNS
                               ") FROM jobs WHERE id BETWEEN ? AND ?",
@@ -168,6 +148,7 @@ Counts Store::count_tasks(JobId first, JobId last) {
 }
 
 std::vector<Store::End> Store::ends(JobId job, TaskSet::Range range) {
+  flush();
   std::vector<End> result;
   auto rows = database_.query(
       "SELECT max(first, ?2), min(past, ?3), state, reason, time, is_intact(checksum, " END_COLUMNS
@@ -187,6 +168,7 @@ std::vector<Store::End> Store::ends(JobId job, TaskSet::Range range) {
 }
 
 std::vector<AttemptRow> Store::attempts(const TaskId& task) {
+  flush();
   std::vector<AttemptRow> result;
   auto rows = database_.query(
       "SELECT " CHECKED(

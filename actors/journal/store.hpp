@@ -33,7 +33,8 @@ class Store {
     TaskSet::Range tasks;
     State state = State::completed;
     Reason reason = Reason::none;
-    WallTime time{};
+    WallTime
+        time{};  ///< The last of them ended then. A completed task has its own time in its attempt.
   };
 
   static constexpr std::string_view category_prefix = MetaTable::category_prefix;
@@ -44,6 +45,7 @@ class Store {
 
   Database& database() { return database_; }
   MetaTable& meta() { return meta_; }
+  Blobs& blobs() { return blobs_; }
   /// From now on, a blob on a broken page only marks its jobs as damaged, and throws nothing.
   void pass_over_broken_blobs() { blobs_.pass_over_broken_pages(); }
 
@@ -57,15 +59,16 @@ class Store {
   void commit();
   std::uint64_t commits() const { return commits_; }
   void roll_back();
-  /// Removes the rows that no job uses any more, and shrinks the files.
-  void reclaim();
+  /// Writes the rows that `RecordWriter` holds back. A commit and this class's own readers do that
+  /// themselves, but any other statement on a job's state or attempts needs this first.
+  void flush() { writer_.flush(); }
 
   /// Writes one of the queue's records. It needs an open transaction.
   template <class Kind>
     requires requires(RecordWriter writer, const Kind& record) { writer.write(record); }
   void write(const Kind& record) {
     ROTA_ASSERT(database_.in_transaction());
-    RecordWriter{database_, blobs_, meta_}.write(record);
+    writer_.write(record);
   }
   void set_meta(std::string_view key, const std::string& bytes) { meta_.set(key, bytes); }
 
@@ -90,6 +93,7 @@ class Store {
   Database database_;
   Blobs blobs_{database_};
   MetaTable meta_{database_};
+  RecordWriter writer_{database_, blobs_, meta_};
   std::uint64_t commits_ = 0;
 };
 

@@ -29,8 +29,8 @@ std::string cause_in_parent(const WaitForParent& wait, client::Destination where
 }  // namespace
 
 int why_command(const Invocation& call) {
-  // A page is short, because the policy makes no pass while it works out an estimate.
-  ListTasks request{.targets = parse_targets(call.operands), .fold = true, .most = 16};
+  // A page is short, because the policy must answer it in time even on a large cluster.
+  ListTasks request{.targets = parse_targets(call.operands), .fold = true, .most = 64};
   if (request.targets.empty()) request.states = {State::pending, State::held};
   bool is_first = true;
   std::optional<std::string> cause;  // All the tasks are in one child, so its parent is asked once.

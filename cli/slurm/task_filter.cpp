@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <set>
+
 #include "cli/slurm/commands.hpp"
 #include "config/slurm/ids.hpp"
 #include "config/slurm/values.hpp"
@@ -30,6 +32,22 @@ const SlurmState& slurm_state_named(std::string_view name) {
     known.emplace_back(state.full);
   }
   throw InputError(config::unknown_name("state", name, known));
+}
+
+/// Returns the states in which a task may have one of these brief names, as `slurm_state_of` gives
+/// them. The list is never empty, since that would stand for every state.
+std::vector<State> possible_states(const std::vector<std::string>& names) {
+  std::set<State> states;
+  for (const auto& name : names) {
+    if (name == "PD" || name == "CG") states.insert({State::pending, State::held});
+    if (name == "R" || name == "CG") states.insert(State::running);
+    if (name == "CD") states.insert(State::completed);
+    if (name == "F" || name == "OOM" || name == "NF") states.insert(State::failed);
+    if (name == "TO") states.insert(State::timeout);
+    if (name == "CA") states.insert(State::cancelled);
+  }
+  if (states.empty()) return {State::running};
+  return {states.begin(), states.end()};
 }
 
 }  // namespace
@@ -91,11 +109,8 @@ bool TaskFilter::is_recent(client::Client& client, const JobRef& id) const {
 
 std::vector<JobRef> TaskFilter::for_each(client::Client& client, bool with_reasons,
                                          const client::VisitExplained& visit) {
-  ListTasks request{.commands = true, .since = since_};
-  if (std::ranges::all_of(states_, [](const auto& state) {
-        return state == "PD" || state == "R" || state == "CG";
-      }))
-    request.states = {State::pending, State::held, State::running};
+  ListTasks request{
+      .states = possible_states(states_), .commands = true, .since = since_, .names = names_};
   const auto list = [&] {
     const auto filtered = [&](const TaskRow& task, const Explanation& why) {
       if (takes(client, task)) visit(task, why);

@@ -35,10 +35,9 @@ const std::string* shell_script(const std::vector<std::string>& command) {
 bool stands_below_the_header(const Table* table, std::string_view name) {
   constexpr std::size_t rows = 3;
   if (table == nullptr || table->columns.empty() || name.starts_with("col:")) return false;
-  const auto past = table->cells.begin() + static_cast<std::ptrdiff_t>(std::min(
-                                               table->cells.size(), rows * table->width()));
-  return std::any_of(table->cells.begin(), past,
-                     [&](const auto& cell) { return lower_case(cell) == lower_case(name); });
+  return std::ranges::any_of(
+      table->cells.texts(0, std::min(table->cells.size(), rows * table->width())),
+      [&](const auto& cell) { return lower_case(cell) == lower_case(name); });
 }
 
 /// Says whether `{name}` was more likely meant as a placeholder than as part of a program in
@@ -211,7 +210,7 @@ void check_table(const Table& table, const std::vector<Title>& titles, Warnings&
     return cell.find_first_not_of('-') == std::string::npos ||
            (cell.starts_with('(') && cell.ends_with(')'));
   };
-  if (std::ranges::all_of(table.row(0).cells, is_unit))
+  if (std::ranges::all_of(table.cells.texts(0, table.width()), is_unit))
     warnings.insert("the table's first row looks like units, and gets a task like any other");
   std::map<std::string, const std::string*> by_variable;
   for (const auto& column : table.columns) {

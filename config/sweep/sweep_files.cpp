@@ -44,12 +44,14 @@ const char* name_of_separator(char separator) {
 
 Table read_lines(Source source, bool nul_separated) {
   if (!nul_separated) source.as_text("add -0 if NULs separate the items");
-  auto items = split(source.bytes(), nul_separated ? '\0' : source.line_ending());
-  if (items.back().empty()) items.pop_back();
+  const char ending = nul_separated ? '\0' : source.line_ending();
   Table table;
-  for (auto item : items) {
+  table.cells.reserve_bytes(source.bytes().size() + 1);
+  for (auto rest = source.bytes(); !rest.empty();) {
+    auto item = rest.substr(0, rest.find(ending));
+    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
     if (!nul_separated && item.ends_with('\r')) item.remove_suffix(1);
-    if (nul_separated || !item.empty()) table.cells.emplace_back(item);
+    if (nul_separated || !item.empty()) table.cells.push_back(item);
   }
   return table;
 }
@@ -63,6 +65,7 @@ Table read_rows(Source source, std::vector<Title>* titles) {
       titles->push_back({.text = std::move(text), .place = source.place(reader.line())});
   }
   Table table{.columns = reader.next()};
+  table.cells.reserve_bytes(source.bytes().size() + 1);
   const auto header_line = reader.line();
   std::set<std::string> seen;
   for (const auto& column : table.columns) {
@@ -89,7 +92,7 @@ Table read_rows(Source source, std::vector<Title>* titles) {
               counted(std::ssize(cells), "field"), table.columns.size(),
               name_of_separator(separator)));
     }
-    std::ranges::move(cells, std::back_inserter(table.cells));
+    for (const auto& cell : cells) table.cells.push_back(cell);
   }
   return table;
 }

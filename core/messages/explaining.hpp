@@ -85,7 +85,9 @@ struct Explain {
   std::vector<JobRef> tasks;
   /// A brief answer leaves out the jobs in the way and the estimate, which cost the most.
   bool brief = false;
-  ROTA_FIELDS(tasks, brief)
+  /// This is a further page of one listing, so the forecast of the earlier pages will do for it.
+  bool is_continued = false;
+  ROTA_FIELDS(tasks, brief, is_continued)
 };
 
 /// Holds one explanation for each task that was asked about.
@@ -99,7 +101,14 @@ struct ExplainTasks {
   std::uint64_t number = 0;
   std::vector<TaskId> tasks;
   bool brief = false;
-  ROTA_FIELDS(number, tasks, brief)
+  bool is_continued = false;
+  ROTA_FIELDS(number, tasks, brief, is_continued)
+};
+
+/// Tells the policy that nobody waits for the answer to that `ExplainTasks` any more.
+struct DropQuestion {
+  std::uint64_t number = 0;
+  ROTA_FIELDS(number)
 };
 
 /// The policy knows neither indices nor the wall clock, so the queue completes the explanation from

@@ -218,7 +218,7 @@ struct Lookup {
 /// Carries a request that the journal answers itself, once all earlier records are durable.
 struct Query {
   Caller caller;
-  std::variant<Wait, ListTasks, ReadOutput, Collect, ListUnreported, BackUp> request;
+  std::variant<Wait, ListTasks, ReadOutput, Collect, ListUnreported, BackUp, AwaitCleanup> request;
 };
 
 /// Holds all that a queue starts from.

@@ -8,6 +8,7 @@
 
 #include "core/messages/task_files.hpp"
 #include "core/model/costs.hpp"
+#include "core/model/succession.hpp"
 
 namespace rota::inline messages {
 
@@ -45,7 +46,7 @@ struct Spawn {
   Request request;
   bool takes_input = false;
   bool fail_fast = false;  ///< If the task fails, no successor may start.
-  /// The task is queued on the worker. It starts when a task with the same request ends, on that
+  /// The task is queued on the worker. It starts when a task that it may follow ends, on that
   /// task's CPUs and GPUs.
   bool successor = false;
   /// The keeper may make a group below this one to limit memory. It is often empty.
@@ -61,9 +62,16 @@ struct Spawn {
   std::optional<Forewarning> forewarning;
   SoftLimits limits;  ///< These are only the limits that differ from the keeper's own.
   bool is_slurm_job = false;
+  bool has_headroom = false;
+  /// This is the request's memory, or else that of the child which the task runs in. 0 is no limit.
+  std::int64_t mem_limit_bytes = 0;
+
+  bool may_follow(const Request& ended) const {
+    return model::may_follow(request, has_headroom, ended);
+  }
   ROTA_FIELDS(command, environment, cwd, umask, output, cpus, gpus, request, takes_input, fail_fast,
               successor, cgroup, runtime, successor_queue, sandbox, input_bytes, script,
-              forewarning, limits, is_slurm_job)
+              forewarning, limits, is_slurm_job, has_headroom, mem_limit_bytes)
 };
 
 struct Terminate {

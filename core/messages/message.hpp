@@ -79,7 +79,8 @@ using OtherKinds =
              Quit, Notice, ExplainTasks, TaskExplanations, TryPreset, ApplySettings, PolicyState,
              Stalled, Dropped, Usage, ReadMeter, ChildAway, ChildHello, ToChild, FromChild,
              ChildConnected, ResizeAllocation, TransferFailure, CheckAttempt, Crowded,
-             DependencyNews, LeaseTerms, LeaseNeed, CheckSchedulers, ChildExited, PolicyMail>;
+             DependencyNews, LeaseTerms, LeaseNeed, CheckSchedulers, ChildExited, PolicyMail,
+             DropQuestion>;
 
 template <class... Rows>
 auto list_all_kinds(RequestTable<Rows...> table)
@@ -89,7 +90,7 @@ auto list_all_kinds(RequestTable<Rows...> table)
 using MessageKinds = decltype(list_all_kinds(request_table))::Variant;
 
 /// Raise this whenever a message changes other than by gaining members at its end.
-inline constexpr std::uint32_t protocol_revision = 7;
+inline constexpr std::uint32_t protocol_revision = 8;
 /// Peers talk only if this is equal. A new kind of message changes it, because that moves others.
 inline constexpr std::uint32_t protocol_version =
     1000 * protocol_revision + std::uint32_t{std::variant_size_v<MessageKinds>};

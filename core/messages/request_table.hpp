@@ -71,6 +71,7 @@ inline constexpr RequestTable request_table{
         .addressee = Role::queue,
         .needs = Right::change,
         .is_in_range = [](const Purge& request) { return request.keep >= 0; }},
+    RequestRow<AwaitCleanup, Done>{.addressee = Role::queue, .needs = Right::change},
     RequestRow<Reported, Done>{.addressee = Role::queue, .needs = Right::change},
     RequestRow<Input, void>{.addressee = Role::resource, .needs = Right::change},
 

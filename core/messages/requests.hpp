@@ -92,6 +92,11 @@ struct Purged {
   ROTA_FIELDS(jobs, tasks, kept, more, kept_children)
 };
 
+/// The answer comes once the journal has given back the room of all that was purged.
+struct AwaitCleanup {
+  ROTA_FIELDS()
+};
+
 // These requests concern the instance and its workers.
 
 struct GetStatus {
@@ -263,7 +268,8 @@ struct ListTasks {
   Cursor from;
   WallTime since{};  ///< The listing leaves out the tasks that ended before this time.
   bool portions = true;
-  ROTA_FIELDS(targets, states, fold, commands, most, from, since, portions)
+  std::vector<std::string> names;  ///< Unless this is empty, only jobs of these names are listed.
+  ROTA_FIELDS(targets, states, fold, commands, most, from, since, portions, names)
 };
 
 struct TaskList {

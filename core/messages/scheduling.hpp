@@ -131,10 +131,12 @@ struct Proposal {
     TaskId task;
     std::vector<Part> parts;
     bool backfilled = false;
-    bool successor = false;  ///< The task is queued on the worker until a task of its shape ends.
+    bool successor =
+        false;  ///< The task is queued on the worker until it can follow one that ends.
     /// This is set if the request leaves an amount to be guessed.
     std::optional<Footprint> granted;
-    ROTA_FIELDS(attempt, task, parts, backfilled, successor, granted)
+    bool has_headroom = false;  ///< Headroom is to be kept for this successor.
+    ROTA_FIELDS(attempt, task, parts, backfilled, successor, granted, has_headroom)
   };
   Serial seen = 0;
   std::vector<Placement> placements;

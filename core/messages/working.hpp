@@ -78,8 +78,9 @@ struct Launch {
   /// This has the host of each rank.
   std::vector<std::string> hosts;
   std::string task_key;  ///< With this key, the task reaches its instance from another machine.
+  bool has_headroom = false;  ///< The instance keeps headroom for this successor.
 
-  ROTA_FIELDS(attempt, program, hosts, task_key)
+  ROTA_FIELDS(attempt, program, hosts, task_key, has_headroom)
 };
 
 /// Says that the worker need no longer keep an attempt's chunks up to `sequence`.

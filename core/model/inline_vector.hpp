@@ -8,8 +8,7 @@
 namespace rota::inline model {
 
 /// This is a vector for small, plain values, of which there is nearly always one or none. It takes
-/// 16 bytes, and allocates only for a second value. The small vectors of libraries take twice that,
-/// and each job has eight of them.
+/// 16 bytes, and allocates only for a second value. The small vectors of libraries take twice that.
 template <class T>
 class InlineVector {
   static_assert(std::is_trivially_copyable_v<T> && sizeof(T) <= sizeof(T*));

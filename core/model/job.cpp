@@ -73,16 +73,22 @@ std::string JobRef::text() const {
   return result;
 }
 
+void Table::add_row(const Table& from, Position position) {
+  from.cells.for_each(position * width(), width(),
+                      [this](std::string_view cell) { cells.push_back(cell); });
+}
+
 Table Table::row(Position position) const {
-  const auto first = cells.begin() + static_cast<std::ptrdiff_t>(position * width());
-  return {columns, {first, first + static_cast<std::ptrdiff_t>(width())}};
+  Table one{.columns = columns};
+  one.add_row(*this, position);
+  return one;
 }
 
 std::string Table::item(Position position) const {
-  std::string result = cells[position * width()];
-  for (std::size_t column = 1; column < width(); ++column) {
-    result.append(",").append(cells[position * width() + column]);
-  }
+  std::string result;
+  cells.for_each(position * width(), width(),
+                 [&](std::string_view cell) { result.append(cell).push_back(','); });
+  result.pop_back();
   return result;
 }
 

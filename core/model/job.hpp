@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/model/batch.hpp"
+#include "core/model/cell_list.hpp"
 #include "core/model/child.hpp"
 #include "core/model/data.hpp"
 #include "core/model/ids.hpp"
@@ -89,9 +90,11 @@ struct Dependency {
 /// row, and no columns.
 struct Table {
   std::vector<std::string> columns;
-  std::vector<std::string> cells;
+  CellList cells;
 
   std::size_t width() const { return columns.empty() ? 1 : columns.size(); }
+  /// Appends a row of a table that has the same columns.
+  void add_row(const Table& from, Position position);
   /// Returns a table of that row alone.
   Table row(Position position) const;
   /// Returns the line, or the row's cells joined by commas.

@@ -48,7 +48,7 @@ constexpr std::tuple option_rules{
     OptionRule{&JobOptions::origin, allowed, kept},
     OptionRule{&JobOptions::staging, only_if_unset, kept},
     OptionRule{&JobOptions::size, allowed, kept},
-    OptionRule{&JobOptions::slurm, only_if_unset, kept},
+    OptionRule{&JobOptions::slurm, allowed, kept},
     OptionRule{&JobOptions::ranks, only_if_unset, kept},
     OptionRule{&JobOptions::may_add_nodes, allowed, kept},
 };

@@ -110,7 +110,7 @@ std::optional<std::string> TaskValues::look_up(std::string_view name) const {
       column = std::ranges::find_if(row->columns, is_alike);
   }
   if (column == row->columns.end()) return std::nullopt;
-  return row->cells[static_cast<std::size_t>(column - row->columns.begin())];
+  return std::string{row->cells[static_cast<std::size_t>(column - row->columns.begin())]};
 }
 
 std::string expand(std::string_view text, const TaskValues& values) {

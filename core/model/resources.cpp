@@ -71,18 +71,9 @@ void Resources::add(const Resources& other, std::int64_t sign) {
   for (const auto& [name, amount] : other.named) set_count(name, count(name) + sign * amount);
 }
 
-bool Resources::covers(const Resources& need) const {
-  return cpus_milli >= need.cpus_milli && mem_bytes >= need.mem_bytes &&
-         gpus_milli >= need.gpus_milli && disk_bytes >= need.disk_bytes &&
-         std::ranges::all_of(need.named,
+bool Resources::covers_counts(const Resources& need) const {
+  return std::ranges::all_of(need.named,
                              [&](const auto& entry) { return count(entry.first) >= entry.second; });
-}
-
-bool Resources::suffices(const Resources& need) const {
-  if (mem_bytes >= 0 || need.mem_bytes > 0) return covers(need);
-  auto rest = *this;
-  rest.mem_bytes = 0;
-  return rest.covers(need);
 }
 
 Resources Resources::overcommitted(std::int64_t factor_milli) const {

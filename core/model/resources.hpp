@@ -28,11 +28,17 @@ struct Resources {
   void set_count(std::string_view name, std::int64_t amount);
   /// Adds `other`, or takes it away when `sign` is -1.
   void add(const Resources& other, std::int64_t sign);
-  bool covers(const Resources& need) const;
+  bool covers(const Resources& need) const { return mem_bytes >= need.mem_bytes && suffices(need); }
+  /// Does the same for only the named counts.
+  bool covers_counts(const Resources& need) const;
   /// Says whether no amount is above 0.
   bool is_empty() const { return Resources{}.covers(*this); }
   /// Does the same as `covers`, but ignores negative memory if `need` has no memory.
-  bool suffices(const Resources& need) const;
+  bool suffices(const Resources& need) const {
+    return cpus_milli >= need.cpus_milli && (mem_bytes >= need.mem_bytes || need.mem_bytes == 0) &&
+           gpus_milli >= need.gpus_milli && disk_bytes >= need.disk_bytes &&
+           (need.named.empty() || covers_counts(need));
+  }
   /// Returns these resources with the memory multiplied by `mem-overcommit`, which is in
   /// thousandths.
   Resources overcommitted(std::int64_t factor_milli) const;

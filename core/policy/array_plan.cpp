@@ -53,7 +53,8 @@ class ArrayPlan {
 
   /// Moves the reservation's tasks to the earliest slots, and starts those whose time has come.
   void renew(Reservation old) {
-    if (!planner_.freed() && old.from > planner_.now()) {
+    if (old.from > planner_.now() &&
+        !(planner_.freed() && matcher_.may_move_up(*job_.shape, old.slot, old.checked_at))) {
       held_ += old.tasks;
       Reservations::put_back(job_, std::move(old));
       return;

@@ -100,6 +100,10 @@ void Backlog::erase_emptied() {
 bool Backlog::review(WaitingJob& job) {
   if (avoiding_since_.contains(job.key())) narrow(job);
   if (!job.shape->placeable) leave(job);
+  if (job.place && job.is_filed_as_avoiding != job.shape->avoids_failing_workers) {
+    remove_from_indexes(job);
+    add_to_indexes(job);
+  }
   const bool enters = job.shape->placeable && !job.place && job.has_tasks();
   if (enters) enter(job);
   return enters;
@@ -119,7 +123,7 @@ std::optional<OrderKey> Backlog::review_company() {
   return foremost;
 }
 
-const ShapeIndex& Backlog::by_shape() {
+ShapeIndex& Backlog::by_shape() {
   if (by_shape_) return *by_shape_;
   auto& index = by_shape_.emplace();
   for (const auto& [key, job] : order_) index.insert(*job);
@@ -142,12 +146,22 @@ void Backlog::drop_optional_indexes() {
   arrivals_.reset();
 }
 
+void Backlog::add_to_indexes(WaitingJob& job) {
+  job.is_filed_as_avoiding = job.shape->avoids_failing_workers;
+  by_size_.insert(job);
+  if (by_shape_) by_shape_->insert(job);
+}
+
+void Backlog::remove_from_indexes(const WaitingJob& job) {
+  by_size_.erase(job);
+  if (by_shape_) by_shape_->erase(job);
+}
+
 void Backlog::enter(WaitingJob& job) {
   ROTA_ASSERT(!job.place);
   const auto key = job.order_key();
   job.place = order_.emplace_hint(order_.end(), key, &job);
-  by_size_.insert(job);
-  if (by_shape_) by_shape_->insert(job);
+  add_to_indexes(job);
   if (arrivals_) arrivals_->insert(job.key());
   if (is_before_mark(key)) ++before_mark_;
   reservations_.drop_from(key);
@@ -159,8 +173,7 @@ void Backlog::leave(WaitingJob& job) {
   if (!job.place) return;
   if (is_before_mark(job.order_key())) --before_mark_;
   if (mark_ == *job.place) ++mark_;
-  by_size_.erase(job);
-  if (by_shape_) by_shape_->erase(job);
+  remove_from_indexes(job);
   if (arrivals_) arrivals_->erase(job.key());
   order_.erase(*job.place);
   job.place.reset();
@@ -178,10 +191,15 @@ WaitingJob* Backlog::next_priority(const WaitingJob& job) const {
   return place == order_.end() ? nullptr : place->second;
 }
 
-WaitingJob* Backlog::within_depth(WaitingJob* job) {
-  if (job == nullptr || std::ssize(order_) <= depth_) return job;
+WaitingJob* Backlog::first_past_depth() {
+  if (std::ssize(order_) <= depth_) return nullptr;
   std::advance(mark_, depth_ - before_mark_);
   before_mark_ = depth_;
+  return mark_->second;
+}
+
+WaitingJob* Backlog::within_depth(WaitingJob* job) {
+  if (job == nullptr || first_past_depth() == nullptr) return job;
   return is_before_mark(job->order_key()) ? job : nullptr;
 }
 
@@ -191,10 +209,10 @@ WaitingJob* Backlog::next_to_fit(const WaitingJob& job, Also also) {
     return also.with_slot ? !matcher.has_no_slot(shape) : matcher.has_room_now(shape);
   };
   const auto is_stuck = [&matcher](Shape& shape) { return matcher.has_no_slot(shape); };
-  // A search of the index costs a step for each size, so a short walk comes first and may be
+  // A search of the index costs a step for each class, so a short walk comes first and may be
   // enough.
   const WaitingJob* last = &job;
-  for (auto steps = by_size_.sizes() / 8 + 1; steps > 0; --steps) {
+  for (auto steps = by_size_.classes() / 8 + 1; steps > 0; --steps) {
     auto* one = within_depth(next(*last));
     if (one == nullptr || one->reservation || (also.with_slot && also.without_slot) ||
         fits(*one->shape) || (also.without_slot && is_stuck(*one->shape))) {
@@ -204,10 +222,12 @@ WaitingJob* Backlog::next_to_fit(const WaitingJob& job, Also also) {
   }
   const auto& key = last->order_key();
   const auto holder = reserved().upper_bound(key);
-  auto* best = holder == reserved().end() ? nullptr : holder->second;
-  best = by_size_.first_behind(key, fits, SizeIndex::AlsoPasses::shorter, best);
+  auto* best = first_past_depth();
+  if (holder != reserved().end() && (best == nullptr || holder->first < best->order_key()))
+    best = holder->second;
+  best = by_size_.first_behind(key, fits, SizeIndex::AlsoPasses::smaller, best);
   if (also.without_slot && timeline_.workers().endless_bookings() > 0) {
-    best = by_size_.first_behind(key, is_stuck, SizeIndex::AlsoPasses::longer, best);
+    best = by_size_.first_behind(key, is_stuck, SizeIndex::AlsoPasses::larger, best);
   }
   return within_depth(best);
 }

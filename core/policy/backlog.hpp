@@ -69,7 +69,7 @@ class Backlog {
 
   // The next two indexes cost memory, so each is kept only from the first time that it is asked
   // for.
-  const ShapeIndex& by_shape();
+  ShapeIndex& by_shape();
   /// Returns the jobs that have entered the order since the last call and are still in it. The
   /// first call returns the whole order.
   std::vector<WaitingJob*> take_arrivals();
@@ -78,6 +78,8 @@ class Backlog {
   /// Lets a walk see only this many of the jobs that are still waiting.
   void set_depth(std::int64_t depth) { depth_ = depth; }
   std::int64_t depth() const { return depth_; }
+  /// Returns null if all the jobs are within the depth.
+  WaitingJob* first_past_depth();
   /// Returns the job, or null if it is past that depth.
   WaitingJob* within_depth(WaitingJob* job);
   /// Returns the next job within the depth at which a walk has something to do, or null.
@@ -97,6 +99,8 @@ class Backlog {
   bool review(WaitingJob& job);
   void enter(WaitingJob& job);
   void leave(WaitingJob& job);
+  void add_to_indexes(WaitingJob& job);
+  void remove_from_indexes(const WaitingJob& job);
   bool is_before_mark(const OrderKey& key) const {
     return mark_ == order_.end() || key < mark_->first;
   }

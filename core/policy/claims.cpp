@@ -10,6 +10,8 @@ void Claims::begin_pass() {
   for (const auto* worker : restricted_) workers_.note_opened(*worker);
   restricted_.clear();
   fenced_workers_ = 0;
+  next_change_ = never;
+  rest_withheld_.clear();
   if (!tied_claims_.empty()) workers_.note_loosened();
   tied_claims_.clear();
 }
@@ -27,6 +29,11 @@ void Claims::impose(WorkerView& worker, Restriction& restriction, JobId job) {
   workers_.note_closed();
 }
 
+void Claims::watch_end(const WorkerView& worker, const Request& request) {
+  if (worker.ends != never)
+    next_change_ = std::min(next_change_, request.latest_start(worker.ends) + Duration{1});
+}
+
 void Claims::claim(const Shape& shape, JobId job) {
   const auto& request = shape.request;
   const auto& workers = workers_.all();
@@ -34,14 +41,14 @@ void Claims::claim(const Shape& shape, JobId job) {
   for (std::size_t nth = 0; nth < workers.size(); ++nth) {
     const auto& worker = *workers[nth];
     if (!workers_.could_hold_now(worker, shape) || worker.is_too_crowded_for(shape)) continue;
-    by_shortfall.emplace_back(worker.profile.lasting_shortfall(shape.need[worker.class_index]),
-                              nth);
+    by_shortfall.emplace_back(worker.profile.lasting_shortfall(worker.need_for(request.each)), nth);
   }
   const auto count = std::min<std::ptrdiff_t>(std::ssize(by_shortfall), request.nodes);
   const auto past = by_shortfall.begin() + count;
   std::ranges::partial_sort(by_shortfall, past);
   for (auto entry = by_shortfall.begin(); entry != past; ++entry) {
     auto& worker = *workers[entry->second];
+    watch_end(worker, request);
     if (is_claimed(worker)) {
       worker.claimed = most_of(worker.claimed, request.each);
       workers_.note_closed();
@@ -63,7 +70,9 @@ bool Claims::fence(Shape& shape, JobId job) {
   if (shape.fenced_in_pass != pass_) {
     shape.fenced_in_pass = pass_;
     for (const auto& worker : workers_.all()) {
-      if (workers_.could_hold_now(*worker, shape)) fence(*worker, job);
+      if (!workers_.could_hold_now(*worker, shape)) continue;
+      fence(*worker, job);
+      watch_end(*worker, shape.request);
     }
   }
   return fenced_workers_ < workers_.open_workers();
@@ -76,11 +85,11 @@ void Claims::fence(const Slot& slot, JobId job) {
 bool Claims::takes_claimed_room(const WorkerView& worker, const Shape& shape) const {
   if (shape.request.limit != endless || !is_claimed(worker)) return false;
   const auto& each = shape.request.each;
-  const auto& capacity = workers_.capacity_of(worker);
+  const auto& capacity = worker.capacity;
   const auto claimed = amounts_of(worker.claimed, capacity);
   const auto free = amounts_of(worker.resources.free(), capacity);
-  auto both = shape.need[worker.class_index];
-  for (auto& [kind, amount] : both) {
+  auto both = worker.need_for(each);
+  for (auto& [kind, amount] : both.amounts()) {
     amount += claimed[kind];
     if (free[kind] < amount) return true;
   }

@@ -34,9 +34,14 @@ class Claims {
     shape.withheld_reason = std::move(reason);
   }
 
+  /// Does the same for every shape that has no reason of its own.
+  void withhold_rest(std::string reason) { rest_withheld_ = std::move(reason); }
+
+  /// Returns when a job becomes too long for a worker that it has claimed or fenced.
+  TimePoint next_change() const { return next_change_; }
   /// Returns an empty text if the plugin has not withheld the shape in this pass.
   std::string_view why_withheld(const Shape& shape) const {
-    return shape.withheld_in_pass == pass_ ? shape.withheld_reason : std::string_view{};
+    return shape.withheld_in_pass == pass_ ? shape.withheld_reason : rest_withheld_;
   }
   bool is_claimed(const WorkerView& worker) const { return worker.claim.pass == pass_; }
   bool is_fenced(const WorkerView& worker) const { return worker.fence.pass == pass_; }
@@ -61,6 +66,7 @@ class Claims {
 
   void impose(WorkerView& worker, Restriction& restriction, JobId job);
   void fence(WorkerView& worker, JobId job);
+  void watch_end(const WorkerView& worker, const Request& request);
   /// Returns whether a task with these rules on this worker must be apart from a claiming job.
   bool repels_a_claimant(const WorkerView& worker, const Rules& rules) const;
 
@@ -69,6 +75,8 @@ class Claims {
   std::vector<const WorkerView*> restricted_;
   std::size_t fenced_workers_ = 0;
   std::vector<TiedClaim> tied_claims_;
+  TimePoint next_change_ = never;
+  std::string rest_withheld_;
 };
 
 }  // namespace rota::policy

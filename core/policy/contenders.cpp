@@ -7,9 +7,10 @@ namespace rota::policy {
 TimePoint Contender::earliest(const Request& request, const Neighbours& neighbours, TimePoint from,
                               TimePoint by) const {
   by = std::min(by, latest);
+  const Need need{*capacity, request.each};
   // The amounts, the GPUs and the neighbours each put the time off, until all three accept it.
   for (;;) {
-    const auto room = profile->earliest(from, request.planned(), *need, by);
+    const auto room = profile->earliest(from, request.planned(), need, by);
     if (room == never) return never;
     from = gpus->earliest(request.each.gpus_milli, room, request.planned(), by);
     if (request.rules && from != never)

@@ -12,7 +12,7 @@ namespace rota::policy {
 struct Contender {
   const Profile* profile = nullptr;
   const GpuPlan* gpus = nullptr;
-  const Need* need = nullptr;
+  const Resources* capacity = nullptr;
   const Labels* labels = nullptr;
   std::size_t worker = 0;              ///< This is its place in the order of joining.
   TimePoint latest = never;            ///< After this time, the job cannot start there.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "core/policy/forecast.hpp"
-
 namespace rota::policy {
 namespace {
 
@@ -13,6 +11,10 @@ constexpr std::size_t most_closed_workers = 5;
 template <class Item>
 void add_once(std::vector<Item>& list, const Item& item) {
   if (list.size() < most_blockers && std::ranges::count(list, item) == 0) list.push_back(item);
+}
+
+std::uint32_t tasks_ahead_of(const TaskId& task, const WaitingJob& job) {
+  return (job.ready & TaskSet{0, task.position}).size();
 }
 
 /// Names what the worker lacks. GPUs may be short although their sum is not, if the free fractions
@@ -25,23 +27,41 @@ std::vector<std::string> lacking_on(const WorkerView& worker, const Resources& n
 
 }  // namespace
 
-TaskExplanation Explainer::explain(const TaskId& task) {
+WaitingJob* Explainer::group_of(const TaskId& task) const {
   const auto groups = backlog_.groups_of(task.job);
   const auto group = std::ranges::find_if(groups, [&](const WaitingJob* one) {
     return one->queued > 0 || one->ready.contains(task.position);
   });
-  if (group == groups.end()) return {};
-  auto* job = *group;
+  return group == groups.end() ? nullptr : *group;
+}
+
+const WaitingJob* Explainer::needs_forecast(const TaskId& task) const {
+  const auto* job = brief_ || !planner_.serves_first_job_first() ? nullptr : group_of(task);
+  const bool needs_one =
+      job != nullptr && job->place && job->reservation_of(tasks_ahead_of(task, *job)) == nullptr;
+  return needs_one ? job : nullptr;
+}
+
+TaskExplanation Explainer::explain(const TaskId& task, Forecast* forecast) {
+  constexpr std::int64_t effort_of_any_task = 20;
+  effort_ += effort_of_any_task;
+  auto* job = group_of(task);
+  if (job == nullptr) return {};
+  if (!brief_) effort_ += std::ssize(allocations_.all()) + std::ssize(backlog_.reserved());
   if (!job->place) {
+    effort_ += 3 * std::ssize(workers_);
     auto misfit = explain_misfit(*job->stated_shape);
     misfit.explanation.avoided_workers = backlog_.avoidance().avoided_by(*job);
     return misfit;
   }
 
-  auto answer = diagnose(*job);
+  const bool is_past_depth = backlog_.within_depth(job) == nullptr;
+  // All that a brief answer would add to the depth is a rule that keeps the job off some worker.
+  auto answer =
+      brief_ && is_past_depth && !job->shape->request.rules ? TaskExplanation{} : diagnose(*job);
   auto& explanation = answer.explanation;
   explanation.avoided_workers = backlog_.avoidance().avoided_by(*job);
-  if (backlog_.within_depth(job) == nullptr) {
+  if (is_past_depth) {
     answer.running.clear();
     explanation.blocked_by.clear();
     explanation.reason = Reason::queue_depth;
@@ -50,7 +70,7 @@ TaskExplanation Explainer::explain(const TaskId& task) {
     if (explanation.lacking.empty()) explanation.objection.constraint.clear();
     add_jobs_ahead(*job, explanation);
   }
-  const auto tasks_ahead = (job->ready & TaskSet{0, task.position}).size();
+  const auto tasks_ahead = tasks_ahead_of(task, *job);
   const auto* reservation = job->reservation_of(tasks_ahead);
   if (explanation.reason == Reason::order && !job->reservation)
     explanation.rule = claims_.why_withheld(*job->shape);
@@ -60,9 +80,10 @@ TaskExplanation Explainer::explain(const TaskId& task) {
     answer.start = reservation->from;
     explanation.reserved = true;
   } else if (!brief_ && planner_.serves_first_job_first()) {
+    const auto ahead = tasks_ahead + job->queued;
     answer.start =
-        estimate_start(workers_, backlog_, *job, task.position, now_, planner_.keeps_order());
-    if (!answer.start) add_endless(*job, answer);
+        not_null(forecast).start_of(*job, ahead - std::min(ahead, job->reserved_tasks()));
+    if (!answer.start) add_endless(*job, *forecast, answer);
   }
   return answer;
 }
@@ -72,6 +93,7 @@ TaskExplanation Explainer::diagnose(const WaitingJob& job) {
   const bool is_shared = brief_ && !job.reservation;
   if (const auto known = brief_by_shape_.find(&shape); is_shared && known != brief_by_shape_.end())
     return known->second;
+  effort_ += 3 * std::ssize(workers_);
   Workers able;
   Workers roomy;
   for (const auto& worker : workers_.all()) {
@@ -127,7 +149,7 @@ void Explainer::add_objection(const Shape& shape, Test would_do, Explanation& to
   for (const auto& worker : workers_.all()) {
     if (!worker->open || !would_do(*worker)) continue;
     const auto& labels = worker->labels;
-    const auto& taints = workers_.taints_of(*worker);
+    const auto& taints = worker->taints;
     if (!rules.admits(labels, taints)) {
       note(rules.unmet(labels) != nullptr ? Check::require : Check::taint, *worker,
            [&] { return rules.objection(labels, taints); });
@@ -180,11 +202,12 @@ TaskExplanation Explainer::explain_conflict(const Shape& shape, const Workers& s
 std::vector<JobId> Explainer::lasting_in_the_way(const Shape& shape) const {
   const auto keeps_it_out = [&](const Part& part) {
     const auto& worker = workers_.at(part.worker);
-    return !shape.need[worker.class_index].empty() &&
-           shape.request.rules->unmet(worker.labels) == nullptr &&
+    return worker.accepts(shape.request) && shape.request.rules->unmet(worker.labels) == nullptr &&
            !worker.beside_lasting->suffices(shape.request.each);
   };
   std::vector<JobId> children;
+  const auto has_lasting = [](const auto& worker) { return worker->beside_lasting.has_value(); };
+  if (std::ranges::none_of(workers_.all(), has_lasting)) return children;
   for (const auto& [attempt, allocation] : allocations_.all()) {
     if (allocation.lasts && std::ranges::any_of(allocation.parts, keeps_it_out))
       children.push_back(allocation.task().job);
@@ -199,9 +222,9 @@ TaskExplanation Explainer::explain_misfit(const Shape& shape) const {
   result.workers_with_room = workers_.count_candidates(shape);
   const auto need = shape.request.least_worker();
   for (const auto& worker : workers_.all()) {
-    const auto& capacity = workers_.capacity_of(*worker);
+    const auto& capacity = worker->capacity;
     if (shape.request.suits(capacity)) {
-      if (!shape.request.rules->admits(worker->labels, workers_.taints_of(*worker))) continue;
+      if (!shape.request.rules->admits(worker->labels, worker->taints)) continue;
       if (worker->open && workers_.now() > shape.request.latest_start(worker->ends))
         result.ending_worker = worker->name;
       if (!worker->open && result.closed_workers.size() < most_closed_workers)
@@ -215,8 +238,7 @@ TaskExplanation Explainer::explain_misfit(const Shape& shape) const {
   if (!result.worker.empty()) result.lacking = result.available.lacking(need);
   result.lasting_children = lasting_in_the_way(shape);
   add_objection(
-      shape,
-      [&](const WorkerView& worker) { return shape.request.suits(workers_.capacity_of(worker)); },
+      shape, [&](const WorkerView& worker) { return shape.request.suits(worker.capacity); },
       result);
   if (result.objection.constraint.starts_with("--with")) result.reason = Reason::constraint;
   return {.explanation = std::move(result)};
@@ -232,11 +254,16 @@ TaskExplanation Explainer::explain_shortage(const WaitingJob& job, const Workers
     for (const auto id : job.reservation->slot.workers) closest.push_back(&workers_.at(id));
   }
   if (std::ranges::all_of(closest, has_room)) {
-    closest = able;
-    std::ranges::stable_sort(closest, {}, [&](const WorkerView* worker) {
-      return std::pair{!has_room(worker), worker->resources.free().shortfall(request.each)};
-    });
-    closest.resize(request.nodes);
+    std::vector<std::tuple<bool, double, std::size_t>> by_distance;
+    by_distance.reserve(able.size());
+    for (const auto* worker : able) {
+      by_distance.emplace_back(!has_room(worker), worker->resources.free().shortfall(request.each),
+                               by_distance.size());
+    }
+    std::ranges::partial_sort(by_distance, by_distance.begin() + request.nodes);
+    closest.clear();
+    for (const auto& one : std::span{by_distance}.first(request.nodes))
+      closest.push_back(able[std::get<std::size_t>(one)]);
   }
   std::erase_if(closest, has_room);
   ROTA_ASSERT(!closest.empty());
@@ -310,7 +337,9 @@ void Explainer::add_jobs_ahead(const WaitingJob& job, Explanation& to) const {
   if (brief_) return;
   for (const auto& [key, other] : backlog_.order()) {
     if (other == &job || to.blocked_by.size() == most_blockers) return;
-    if (key.job != job.id()) add_once(to.blocked_by, JobRef{.job = key.job});
+    // The groups of one job are neighbours in the order.
+    const bool is_listed = !to.blocked_by.empty() && to.blocked_by.back().job == key.job;
+    if (key.job != job.id() && !is_listed) to.blocked_by.push_back({.job = key.job});
   }
 }
 
@@ -333,7 +362,8 @@ void Explainer::add_holders(const Shape& shape, const Workers& workers, TaskExpl
   for (const auto& holder : holders) to.running.push_back(holder.second);
 }
 
-void Explainer::add_endless(const WaitingJob& job, TaskExplanation& to) const {
+void Explainer::add_endless(const WaitingJob& job, const Forecast& forecast,
+                            TaskExplanation& to) const {
   const auto could_use = [&](const Part& part) {
     return workers_.could_hold_now(workers_.at(part.worker), *job.shape);
   };
@@ -345,12 +375,10 @@ void Explainer::add_endless(const WaitingJob& job, TaskExplanation& to) const {
   std::ranges::sort(running);
   running.resize(std::min(running.size(), most_blockers));
   auto& waiting = to.explanation.without_limit;
-  for (const auto& [key, other] : backlog_.order()) {
-    if (!running.empty() || waiting.size() == most_blockers) return;
+  for (const auto& key : forecast.endless_jobs()) {
+    if (!running.empty() || waiting.size() == most_blockers || job.order_key() < key) return;
     // An array's own earlier tasks count only if nothing else does.
-    if (other->shape->request.limit == endless && (other != &job || waiting.empty()))
-      waiting.push_back(JobRef{.job = key.job});
-    if (other == &job) return;
+    if (key != job.order_key() || waiting.empty()) waiting.push_back(JobRef{.job = key.job});
   }
 }
 

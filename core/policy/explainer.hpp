@@ -1,12 +1,13 @@
 #pragma once
 
 #include "core/messages/explaining.hpp"
+#include "core/policy/forecast.hpp"
 #include "core/policy/planner.hpp"
 
 namespace rota::policy {
 
 /// Says why tasks wait, from what the last pass left behind: its depth, reservations, claims and
-/// fences. So it serves every plugin. One explainer serves one question.
+/// fences. So it serves every plugin. No pass may run while one explainer lives.
 class Explainer {
  public:
   /// A brief explanation names no jobs in the way and has no estimate, which cost the most.
@@ -20,11 +21,18 @@ class Explainer {
         now_(now),
         brief_(brief) {}
 
-  TaskExplanation explain(const TaskId& task);
+  /// Returns the task's job if its explanation needs a forecast that has passed that job, or null.
+  const WaitingJob* needs_forecast(const TaskId& task) const;
+  /// `forecast` may be null if the task needs none.
+  TaskExplanation explain(const TaskId& task, Forecast* forecast);
+  /// Returns roughly how many workers and tasks the explanations have visited since the last call.
+  std::int64_t take_effort() { return std::exchange(effort_, 0); }
 
  private:
   using Workers = std::vector<const WorkerView*>;
 
+  /// Returns the group of its job in which the task waits, or null.
+  WaitingJob* group_of(const TaskId& task) const;
   /// Gives the reason as if the job were within the depth, by one of the four functions below.
   TaskExplanation diagnose(const WaitingJob& job);
   /// Too few workers could hold the shape, even if they were idle.
@@ -50,7 +58,7 @@ class Explainer {
   /// Adds the running tasks on those workers that hold any of what the job lacks there.
   void add_holders(const Shape& shape, const Workers& workers, TaskExplanation& to) const;
   /// Adds whatever keeps the job from having an estimate.
-  void add_endless(const WaitingJob& job, TaskExplanation& to) const;
+  void add_endless(const WaitingJob& job, const Forecast& forecast, TaskExplanation& to) const;
 
   const Planner& planner_;
   const WorkerTable& workers_;
@@ -60,6 +68,7 @@ class Explainer {
   Backlog& backlog_;
   TimePoint now_;
   bool brief_;
+  std::int64_t effort_ = 0;
   /// Jobs of one shape that have no reservation share their brief explanation.
   std::unordered_map<const Shape*, TaskExplanation> brief_by_shape_;
 };

@@ -30,11 +30,22 @@ class Matcher {
   bool has_room_now(Shape& shape);
   /// Returns whether one node of the shape could start on the worker now.
   bool has_room_now(const WorkerView& worker, const Shape& shape) const;
+  /// Returns whether enough workers that pass the test have room for the shape now.
+  bool has_room_among(Shape& shape, const WorkerTest& is_wanted);
+  /// Returns all the workers that have room for one node of the shape now, if they are enough. The
+  /// list is valid until the next search.
+  std::span<const WorkerView* const> workers_with_room(Shape& shape);
   /// Returns a slot that starts now, on resources that are really free.
   std::optional<Slot> fit_now(Shape& shape);
   std::optional<Slot> fit_now_among(Shape& shape, const WorkerTest& is_wanted);
   /// Returns the earliest slot, or nothing if tasks without a limit are in the way for ever.
   std::optional<Slot> earliest(Shape& shape);
+  /// Returns the present count of openings if the slot is what `earliest` has just given for the
+  /// shape, and otherwise 0.
+  std::uint64_t earliest_at(const Shape& shape, const Slot& slot) const;
+  /// Returns false if `earliest` is sure to give a booked slot again, once that is given up. The
+  /// slot was the earliest at the opening `checked_at`, which this call brings up to date.
+  bool may_move_up(Shape& shape, const Slot& slot, std::uint64_t& checked_at);
   /// Returns whether tasks without a limit keep the shape from having any slot.
   bool has_no_slot(Shape& shape);
   /// Returns how many tasks in a row, up to `most`, would get this same slot from `earliest`.
@@ -61,6 +72,15 @@ class Matcher {
   /// Leaves workers that have room in `fitting_`, and returns whether they are enough. Without
   /// `wants_all`, it stops as soon as they are.
   bool find_room_now(Shape& shape, bool wants_all);
+  /// Returns the workers that have room and pass the test, up to `enough` of them. It must follow a
+  /// `find_room_now` that has succeeded.
+  std::vector<const WorkerView*> wanted_with_room(const Shape& shape, const WorkerTest& is_wanted,
+                                                  std::size_t enough) const;
+  /// Says whether it is quicker to visit the workers that have opened since then than to scan.
+  bool is_recent(std::uint64_t opening) const;
+  Contender contender_for(const WorkerView& worker, const Shape& shape) const;
+  /// Searches only where room has appeared. Returns `never` if that does not settle the matter.
+  TimePoint find_sooner_start(const Shape& shape);
   bool still_has_no_room_ever(Shape& shape) const;
   /// Returns the shape's earliest start or `never`, and leaves each worker's in `contenders_`.
   TimePoint find_earliest_start(Shape& shape);
@@ -77,6 +97,12 @@ class Matcher {
   // These two mean nothing between searches. They are kept so that a search need not allocate.
   std::vector<const WorkerView*> fitting_;
   std::vector<Contender> contenders_;
+  /// The latest call of `earliest` gave this slot to the shape with that serial, at that opening.
+  struct {
+    std::uint64_t shape = 0;
+    std::uint64_t opening = 0;
+    Slot slot;
+  } latest_earliest_;
 };
 
 }  // namespace rota::policy

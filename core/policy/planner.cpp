@@ -105,8 +105,11 @@ std::optional<std::vector<Part>> Planner::check_start(WaitingJob& job, const Slo
       return std::nullopt;
     }
   }
-  if (view_.successors().recall_if_needed(job, proposal_)) {
-    // The room belongs to this job as soon as its task is back, so no other job may take it.
+  auto& successors = view_.successors();
+  if (successors.recall_if_needed(job, proposal_) ||
+      successors.recall_for_room(job.stated_shape->request, slot, proposal_)) {
+    // The room belongs to this job as soon as the queued tasks are back, so no other job may take
+    // it.
     timeline().claims().fence(slot, job.id());
     return std::nullopt;
   }
@@ -124,7 +127,9 @@ bool Planner::start(WaitingJob& job, const Slot& slot, std::optional<std::uint32
 
 bool Planner::start_later_task(WaitingJob& job, const Slot& slot, std::uint32_t nth) {
   auto parts = timeline().matcher().parts_on(*job.shape, slot);
-  if (!parts || job.queued > 0) return false;
+  if (!parts || job.queued > 0 ||
+      view_.successors().recall_for_room(job.stated_shape->request, slot, proposal_))
+    return false;
   const Position position = job.ready.first(nth + 1).ranges().back().end - 1;
   propose(job, slot, position, std::move(*parts));
   return true;

@@ -6,7 +6,6 @@
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "core/policy/explainer.hpp"
 
 namespace rota::policy {
 
@@ -20,7 +19,8 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       },
       [&](const ApplySettings& change) { adopt(change.settings, out); },
       [&](TryPreset& trial) { on_trial(trial, out); },
-      [&](ExplainTasks& question) { questions_.push_back(std::move(question)); },
+      [&](ExplainTasks& question) { questions_.add(std::move(question)); },
+      [&](const DropQuestion& drop) { questions_.drop(drop.number); },
       [&](const Ready& ready) {
         needs_pass_ = true;
         seen_ = ready.serial;
@@ -85,8 +85,9 @@ TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
   const bool is_due = needs_pass_ || now >= planner_.next_pass();
   const bool is_quiet = now < quiet_until_;
   if (is_due && !is_quiet) run_pass(now, out);
-  answer_questions(now, out);
-  return is_due && is_quiet ? quiet_until_ : planner_.next_pass();
+  const auto next_slice =
+      questions_.answer_some(now, needs_pass_ ? std::optional{quiet_until_} : std::nullopt, out);
+  return std::min(next_slice, is_due && is_quiet ? quiet_until_ : planner_.next_pass());
 }
 
 void Policy::give_counts(Activity& to) {
@@ -128,23 +129,6 @@ void Policy::report_refusals(Outbox& out) {
   if (std::bit_width(count) == std::bit_width(before)) return;
   out.notice(fmt::format("refused an impossible proposal of plugin {} ({} so far): {}",
                          printable(state_.settings.plugin), count, latest));
-}
-
-void Policy::answer_questions(TimePoint now, Outbox& out) {
-  for (const auto& question : std::exchange(questions_, {})) {
-    Explainer explainer{view_, planner_, now, question.brief};
-    TaskExplanations answers{.number = question.number};
-    answers.list.reserve(question.tasks.size());
-    for (const auto& task : question.tasks) {
-      auto& answer = answers.list.emplace_back(explainer.explain(task));
-      // If a pass is pending, a job that fits waits for that, and not for its turn.
-      if (needs_pass_ && answer.explanation.reason == Reason::order) {
-        answer.explanation = {.reason = Reason::batch_window};
-        answer.start = quiet_until_;
-      }
-    }
-    out.send(Role::queue, std::move(answers));
-  }
 }
 
 }  // namespace rota::policy

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "core/messages/message.hpp"
-#include "core/policy/planner.hpp"
+#include "core/policy/questions.hpp"
 
 namespace rota::policy {
 
@@ -46,7 +46,6 @@ class Policy : public Machine {
   void replace_plugin(Outbox& out);
   void run_pass(TimePoint now, Outbox& out);
   void report_refusals(Outbox& out);
-  void answer_questions(TimePoint now, Outbox& out);
 
   PluginSource plugins_;
   std::unique_ptr<Strategy> strategy_;
@@ -63,7 +62,7 @@ class Policy : public Machine {
   std::uint64_t passes_ = 0;
   std::optional<Counters> counters_;  ///< The last pass left these for `give_counts`.
   bool is_live_;
-  std::vector<ExplainTasks> questions_;
+  Questions questions_{view_, planner_};
 };
 
 }  // namespace rota::policy

@@ -134,7 +134,7 @@ void Profile::book(TimePoint from, TimePoint to, const Need& need, std::int64_t 
   if (from >= to) return;
   const auto first = split_at(from);
   const auto last = split_at(to);
-  for (const auto& [kind, amount] : need) {
+  for (const auto& [kind, amount] : need.amounts()) {
     const Amount change{kind, -times * amount};
     if (first.block == last.block) {
       add_within(first.block, first.nth, last.nth, change);
@@ -155,11 +155,12 @@ void Profile::book(TimePoint from, TimePoint to, const Need& need, std::int64_t 
 }
 
 template <class Amounts>
-TimePoint Profile::search(TimePoint from, Duration length, Amounts need, TimePoint latest) const {
+TimePoint Profile::search(TimePoint from, Duration length, Amounts need, TimePoint latest,
+                          TimePoint free_from) const {
   auto start = from;
   // Takes in whether the need is covered until `until`, and returns whether the search is over.
   const auto is_settled = [&](bool covers, TimePoint until) {
-    if (covers) return until == never || until - start >= length;
+    if (covers) return until >= free_from || until - start >= length;
     start = until > latest ? never : until;
     return start == never;
   };
@@ -188,16 +189,27 @@ TimePoint Profile::search(TimePoint from, Duration length, Amounts need, TimePoi
   }
 }
 
+TimePoint Profile::search_for(TimePoint from, Duration length, const Need& need, TimePoint latest,
+                              TimePoint free_from) const {
+  const auto amounts = need.amounts();
+  return amounts.size() == 1 ? search(from, length, std::array{amounts[0]}, latest, free_from)
+                             : search(from, length, amounts, latest, free_from);
+}
+
 TimePoint Profile::earliest(TimePoint from, Duration length, const Need& need,
                             TimePoint latest) const {
-  return need.size() == 1 ? search(from, length, std::array{need[0]}, latest)
-                          : search(from, length, std::span{need}, latest);
+  return search_for(from, length, need, latest, never);
+}
+
+bool Profile::could_move_up(TimePoint from, Duration length, const Need& need,
+                            TimePoint booked) const {
+  return from < booked && search_for(from, length, need, booked - Duration{1}, booked) != never;
 }
 
 double Profile::lasting_shortfall(const Need& need) const {
   const Step last{blocks_.size() - 1, blocks_.back().times.size() - 1};
   double shortfall = 0;
-  for (const auto& [kind, amount] : need) {
+  for (const auto& [kind, amount] : need.amounts()) {
     const auto missing = amount - free_at(last, kind);
     if (missing > 0) shortfall += static_cast<double>(missing) / static_cast<double>(amount);
   }

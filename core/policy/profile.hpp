@@ -4,16 +4,9 @@
 #include <vector>
 
 #include "core/model/time.hpp"
+#include "core/policy/need.hpp"
 
 namespace rota::policy {
-
-/// This is an amount of one resource. `kind` is its place among those that a class of workers has.
-struct Amount {
-  std::size_t kind = 0;
-  std::int64_t amount = 0;
-};
-/// A need lists only the resources of which something is needed.
-using Need = std::vector<Amount>;
 
 /// Records what is free on one worker over time, as a step function. An amount may go below zero,
 /// when a task holds on past its plan.
@@ -35,6 +28,9 @@ class Profile {
   /// search gives up past `latest`.
   TimePoint earliest(TimePoint from, Duration length, const Need& need,
                      TimePoint latest = never) const;
+  /// Says whether a booking of that need and length, which begins at `booked`, could begin at
+  /// `from` or later, but sooner than it does.
+  bool could_move_up(TimePoint from, Duration length, const Need& need, TimePoint booked) const;
   /// Returns how much of `need` is missing once every task with a limit has ended. That is the sum,
   /// over the resources, of the missing fraction.
   double lasting_shortfall(const Need& need) const;
@@ -57,8 +53,12 @@ class Profile {
   };
 
   /// `Amounts` is an array if only one resource is needed, which is usual and twice as fast.
+  /// From the time `free_from` on, the need counts as covered.
   template <class Amounts>
-  TimePoint search(TimePoint from, Duration length, Amounts need, TimePoint latest) const;
+  TimePoint search(TimePoint from, Duration length, Amounts need, TimePoint latest,
+                   TimePoint free_from) const;
+  TimePoint search_for(TimePoint from, Duration length, const Need& need, TimePoint latest,
+                       TimePoint free_from) const;
   std::size_t block_at(TimePoint time) const;
   Step step_at(TimePoint time) const;
   std::int64_t free_at(Step step, std::size_t kind) const;

@@ -15,7 +15,8 @@ Reservation Reservations::make(const WaitingJob& job, const Slot& slot, std::uin
   Reservation reservation{.slot = slot,
                           .from = std::max(slot.start, timeline_.now()),
                           .tasks = tasks,
-                          .serial = ++latest_serial_};
+                          .serial = ++latest_serial_,
+                          .checked_at = timeline_.matcher().earliest_at(*job.shape, slot)};
   book(job, reservation, 1);
   return reservation;
 }
@@ -45,6 +46,7 @@ void Reservations::put_back(WaitingJob& job, Reservation reservation) {
   const bool may_join = request.each.gpus_milli % whole == 0 && !request.rules->has_tag_rules();
   if (may_join && !job.later.empty() && job.later.back().slot == reservation.slot) {
     job.later.back().tasks += reservation.tasks;
+    job.later.back().checked_at = std::min(job.later.back().checked_at, reservation.checked_at);
   } else {
     job.later.push_back(std::move(reservation));
   }
@@ -141,11 +143,6 @@ TimePoint Reservations::move_due_to_now() {
     for (auto& reservation : job->later) move_if_due(*job, reservation);
   }
   return next_start;
-}
-
-bool Reservations::are_all_for(const Shape& stated_shape) const {
-  return std::ranges::all_of(
-      holders_, [&](const auto& entry) { return entry.second->stated_shape == &stated_shape; });
 }
 
 void Reservations::check_invariants() const {

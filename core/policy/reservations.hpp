@@ -52,9 +52,6 @@ class Reservations {
   /// Books each reservation whose time has passed from now on, so that it keeps its whole length.
   /// Returns the start of the next one that is still to come.
   TimePoint move_due_to_now();
-  /// Returns whether every job that holds a reservation has this stated shape.
-  bool are_all_for(const Shape& stated_shape) const;
-
   void check_invariants() const;
 
  private:

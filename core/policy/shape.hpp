@@ -1,8 +1,8 @@
 // A shape is the class of all jobs whose requests are equal. Whatever the policy learns about one
-// of those jobs holds for the rest, so it is kept here once.
+// of those jobs holds for the rest, so it is kept here once. Nothing in it is about any one worker.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -25,6 +25,8 @@ struct SearchMemo {
   std::uint64_t scanned_at = 0;       ///< At this opening, the first `scanned` workers were full.
   std::size_t scanned = 0;
   std::uint64_t lasting_room_at = 0;  ///< At this closing, it was sure to get a slot some day.
+  std::uint64_t none_sooner_at = 0;   ///< At this opening, no worker had a slot before `soonest`.
+  TimePoint soonest{};
   std::uint64_t loosenings_seen = 0;  ///< The stamps above take this many loosenings into account.
 };
 
@@ -32,9 +34,6 @@ struct SearchMemo {
 /// the members that last for one pass.
 struct Shape {
   Request request;
-  /// This has the request's need on each class of workers. It is empty for a class that is too
-  /// small, or that has a taint which the request does not tolerate.
-  std::vector<Need> need;
   bool placeable = false;  ///< Enough open workers could hold the shape if they were idle.
   /// Some workers are failing, and the shape keeps off them. It does so if enough other workers
   /// could hold it, or if no other worker takes tasks at all.
@@ -45,7 +44,7 @@ struct Shape {
   /// The request's rules can exclude only a worker whose labels have one of these bits.
   LabelBits excludable = ~LabelBits{};
   /// If `--require` leaves only a few workers, they are all in this list, in the order of joining.
-  std::optional<std::vector<WorkerId>> shortlist;
+  std::shared_ptr<const std::vector<WorkerId>> shortlist;
 
   SearchMemo memo;
 

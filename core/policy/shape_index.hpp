@@ -1,20 +1,35 @@
 #pragma once
 
-#include "core/policy/waiting.hpp"
+#include "core/policy/size_index.hpp"
 
 namespace rota::policy {
 
 /// Keeps the waiting jobs of each shape in order, for plugins that choose among shapes.
-/// Invariant: only shapes that have a job are listed.
+/// Invariant: only shapes that have a job are listed, and `fronts_` has the first job of each.
 class ShapeIndex {
  public:
-  void insert(WaitingJob& job) { by_serial_[job.shape->serial].emplace(job.order_key(), &job); }
+  void insert(WaitingJob& job) {
+    auto& alike = by_serial_[job.shape->serial];
+    const auto place = alike.emplace_hint(alike.end(), job.order_key(), &job);
+    if (place != alike.begin()) return;
+    if (alike.size() > 1) fronts_.erase(*std::next(place)->second);
+    fronts_.insert(job);
+  }
   void erase(const WaitingJob& job) {
-    const auto alike = find_existing(by_serial_, job.shape->serial);
-    alike->second.erase(job.order_key());
-    if (alike->second.empty()) by_serial_.erase(alike);
+    const auto found = find_existing(by_serial_, job.shape->serial);
+    auto& alike = found->second;
+    const bool was_front = alike.begin()->second == &job;
+    if (was_front) fronts_.erase(job);
+    alike.erase(job.order_key());
+    if (alike.empty()) {
+      by_serial_.erase(found);
+    } else if (was_front) {
+      fronts_.insert(*alike.begin()->second);
+    }
   }
 
+  std::size_t shapes() const { return by_serial_.size(); }
+  SizeIndex& fronts_by_size() { return fronts_; }
   /// Returns the first job of each shape.
   std::vector<WaitingJob*> fronts() const {
     std::vector<WaitingJob*> all;
@@ -33,11 +48,13 @@ class ShapeIndex {
   std::size_t jobs() const {
     std::size_t count = 0;
     for (const auto& [serial, alike] : by_serial_) count += alike.size();
+    ROTA_ASSERT(fronts_.jobs() == shapes());
     return count;
   }
 
  private:
   std::map<std::uint64_t, Order> by_serial_;
+  SizeIndex fronts_;
 };
 
 }  // namespace rota::policy

@@ -11,12 +11,6 @@ bool has_with_or_apart(const Shape& shape) {
   return !rules.with.empty() || !rules.apart.empty();
 }
 
-Need need_in_class(const Request& request, const WorkerTable::Class& workers) {
-  const bool could_hold =
-      request.suits(workers.capacity) && request.rules->untolerated(workers.taints) == nullptr;
-  return could_hold ? need_on(workers.capacity, request.each) : Need{};
-}
-
 }  // namespace
 
 Shape& ShapeTable::acquire(const Request& request) {
@@ -26,7 +20,6 @@ Shape& ShapeTable::acquire(const Request& request) {
     shape.request = request;
     shape.serial = ++latest_serial_;
     shape.excludable = bits_excludable_by(*request.rules);
-    add_needs(shape);
     if (request.rules) {
       shape.rules_hash = std::hash<std::string>{}(request.rules->text()) | 1U;
       register_ties(shape);
@@ -44,50 +37,30 @@ void ShapeTable::release(Shape& shape) {
   shapes_.erase(find_existing(shapes_, shape.request));
 }
 
-void ShapeTable::add_needs(Shape& shape) const {
-  const auto& classes = workers_.classes();
-  for (auto nth = shape.need.size(); nth < classes.size(); ++nth)
-    shape.need.push_back(need_in_class(shape.request, classes[nth]));
-}
-
-void ShapeTable::add_new_classes(std::optional<std::size_t> replaced) {
-  if (replaced) {
-    for (auto& [request, shape] : shapes_)
-      shape.need[*replaced] = need_in_class(request, workers_.classes()[*replaced]);
-  }
-  if (known_classes_ == workers_.classes().size()) return;
-  known_classes_ = workers_.classes().size();
-  for (auto& [request, shape] : shapes_) add_needs(shape);
-}
-
 void ShapeTable::renew_shortlist(Shape& shape) const {
   shape.shortlist = workers_.shortlist(*shape.request.rules);
   shape.memo.scanned_at = 0;  // `scanned` counts places in the old list.
 }
 
 bool ShapeTable::review(Shape& shape) {
-  const auto nodes = shape.request.nodes;
-  const auto has_enough_workers = [&] { return workers_.count_candidates(shape, nodes) >= nodes; };
-
-  // The count depends on this flag, so the flag is set on trial first.
+  // The answer depends on this flag, so the flag is set on trial first.
   const bool avoided = std::exchange(shape.avoids_failing_workers, workers_.has_failing_workers());
-  if (shape.avoids_failing_workers)
-    shape.avoids_failing_workers = has_enough_workers() || workers_.has_only_failing_workers();
-  if (avoided != shape.avoids_failing_workers) shape.memo = {};
-
-  for (const auto* worker : workers_.ending()) {
-    if (workers_.suits(*worker, shape, workers_.now()))
-      next_review_ = std::min(next_review_, shape.request.latest_start(worker->ends) + Duration{1});
+  auto until = workers_.placeable_until(shape);
+  if (shape.avoids_failing_workers && !until && !workers_.has_only_failing_workers()) {
+    shape.avoids_failing_workers = false;
+    until = workers_.placeable_until(shape);
   }
-  const bool placeable = has_enough_workers();
-  return std::exchange(shape.placeable, placeable) != placeable;
+  if (until && *until != never) next_review_ = std::min(next_review_, *until + Duration{1});
+  const bool has_turned = avoided != shape.avoids_failing_workers;
+  if (has_turned) shape.memo = {};
+  return std::exchange(shape.placeable, until.has_value()) != until.has_value() || has_turned;
 }
 
 bool ShapeTable::review_all() {
   bool changed = false;
   next_review_ = never;
   for (auto& [request, shape] : shapes_) {
-    renew_shortlist(shape);
+    if (request.rules) renew_shortlist(shape);
     if (review(shape)) changed = true;
   }
   return changed;
@@ -139,7 +112,7 @@ bool ShapeTable::review_company() {
 void ShapeTable::check_invariants() const {
   std::size_t tied = 0;
   for (const auto& [request, shape] : shapes_) {
-    ROTA_ASSERT(shape.users > 0 && shape.need.size() == workers_.classes().size());
+    ROTA_ASSERT(shape.users > 0);
     if (!request.rules) continue;
     if (has_with_or_apart(shape)) ++tied;
     for (const auto& tie : request.rules->with)

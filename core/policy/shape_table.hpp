@@ -10,8 +10,7 @@ namespace rota::policy {
 /// Holds one `Shape` for each request that a waiting job or a running task has, and knows whether
 /// the workers could hold it. The tasks that a shape must be `--with` are called its *company*.
 ///
-/// Invariant: a shape exists for exactly as long as it has a user, and it has a need for each
-/// class of workers.
+/// Invariant: a shape exists for exactly as long as it has a user.
 class ShapeTable {
  public:
   explicit ShapeTable(const WorkerTable& workers) : workers_(workers) {}
@@ -26,12 +25,11 @@ class ShapeTable {
   void release(Shape& shape);
   const std::map<Request, Shape>& all() const { return shapes_; }
 
-  /// Gives every shape its need on the classes of workers that are new since the last call.
-  /// `replaced` is the index of a class that now stands for other workers.
-  void add_new_classes(std::optional<std::size_t> replaced);
-  /// Brings every shape up to date with the workers. Returns whether any `placeable` has changed.
+  /// Brings every shape up to date with the workers. Returns whether any `placeable` or
+  /// `avoids_failing_workers` has changed.
   bool review_all();
-  /// Returns the time at which some shape becomes too long for a worker that could hold it so far.
+  /// Returns the time at which some shape becomes too long for the workers that could hold it so
+  /// far.
   TimePoint next_review() const { return next_review_; }
   void request_review(TimePoint time) { next_review_ = time; }
 
@@ -48,9 +46,9 @@ class ShapeTable {
   void check_invariants() const;
 
  private:
-  /// Returns whether the shape's `placeable` has changed.
+  /// Returns whether either of those two flags has changed.
   bool review(Shape& shape);
-  void add_needs(Shape& shape) const;
+
   void renew_shortlist(Shape& shape) const;
   void register_ties(Shape& shape);
   void forget_ties(Shape& shape);
@@ -58,7 +56,7 @@ class ShapeTable {
   const WorkerTable& workers_;
   std::map<Request, Shape> shapes_;
   std::uint64_t latest_serial_ = 0;
-  std::size_t known_classes_ = 0;
+
   TimePoint next_review_ = never;
   std::size_t tied_shapes_ = 0;
   std::map<std::string, std::set<Shape*>> shapes_by_with_tag_;

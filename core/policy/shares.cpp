@@ -50,7 +50,7 @@ Footprint share_on(const Slot& slot, const Request& request, const Timeline& tim
   std::optional<Resources> granted;
   for (const auto id : slot.workers) {
     const auto& worker = timeline.workers().at(id);
-    const auto& capacity = timeline.workers().capacity_of(worker);
+    const auto& capacity = worker.capacity;
     const auto share = stated_share(request, capacity);
     auto here = request.each;
     if (request.guess_mem) {

@@ -1,141 +1,151 @@
 #include "core/policy/size_index.hpp"
 
 #include <algorithm>
-#include <ext/pb_ds/assoc_container.hpp>
-#include <ext/pb_ds/tree_policy.hpp>
+#include <bit>
+
+#include "core/policy/size_tree.hpp"
 
 namespace rota::policy {
 namespace {
 
-/// This keeps a shape beside its planned length, so that a search need not follow the pointer.
-struct ShapeLength {
-  Duration planned{};
-  Shape* shape = nullptr;
-};
-
-struct Entry {
-  ShapeLength own;
-  WaitingJob* job = nullptr;
-};
-
-/// Each node of a tree knows the shortest and the longest job in its subtree.
-struct Extremes {
-  ShapeLength shortest;
-  ShapeLength longest;
-};
-
-/// The tree calls this on each node whose subtree has changed.
-template <class ConstNode, class Node, class Less, class Allocator>
-struct KeepExtremes {
-  using metadata_type = Extremes;
-
-  void operator()(Node node, ConstNode none) const {
-    Extremes all{(*node)->second.own, (*node)->second.own};
-    for (const auto& child : {node.get_l_child(), node.get_r_child()}) {
-      if (child == none) continue;
-      const auto& theirs = child.get_metadata();
-      if (theirs.shortest.planned < all.shortest.planned) all.shortest = theirs.shortest;
-      if (theirs.longest.planned > all.longest.planned) all.longest = theirs.longest;
-    }
-    const_cast<Extremes&>(node.get_metadata()) = all;
-  }
-};
-
-using Tree = __gnu_pbds::tree<OrderKey, Entry, std::less<>, __gnu_pbds::rb_tree_tag, KeepExtremes>;
-
-/// Searches one tree once. It asks the test only about limits that its answers so far leave open.
-class Search {
+/// Searches one tree once. It asks the test only about extents that its latest answers leave open.
+class FirstSearch {
  public:
-  Search(const Tree& tree, const OrderKey& key, const SizeIndex::Test& test,
-         SizeIndex::AlsoPasses also, const WaitingJob* best)
+  FirstSearch(SizeTree& tree, const OrderKey& key, const SizeIndex::Test& test,
+              SizeIndex::AlsoPasses also, const WaitingJob* best)
       : tree_(tree),
         key_(key),
         test_(test),
-        shorter_pass_(also == SizeIndex::AlsoPasses::shorter),
+        smaller_pass_(also == SizeIndex::AlsoPasses::smaller),
         best_(best) {}
 
   /// Returns the first job of the subtree that lies between `key_` and `best_`, and passes.
-  WaitingJob* first_in(Tree::node_const_iterator node) {
-    for (; node != tree_.node_end(); node = node.get_r_child()) {
-      const auto& extremes = node.get_metadata();
-      if (!passes(shorter_pass_ ? extremes.shortest : extremes.longest)) break;
+  WaitingJob* first_in(SizeTree::Node node) {
+    for (; !tree_.is_end(node); node = node.get_r_child()) {
+      const auto& summary = node.get_metadata();
+      if (is_too_late(*summary.first) || !passes(smaller_pass_ ? summary.least : summary.most))
+        break;
       const auto& [key, entry] = **node;
       if (!(key_ < key)) continue;
       if (auto* found = first_in(node.get_l_child())) return found;
-      if (best_ != nullptr && best_->order_key() < key) break;
+      if (is_too_late(key)) break;
       if (passes(entry.own)) return entry.job;
     }
     return nullptr;
   }
 
  private:
-  bool passes(const ShapeLength& one) {
-    const auto hardness = shorter_pass_ ? one.planned : -one.planned;
-    if (passed_ && hardness <= *passed_) return true;
-    if (failed_ && hardness >= *failed_) return false;
-    const bool result = test_(*one.shape);
-    if (result) {
-      passed_ = hardness;
-    } else {
-      failed_ = hardness;
-    }
+  bool is_too_late(const OrderKey& key) const {
+    return best_ != nullptr && best_->order_key() < key;
+  }
+  bool is_no_harder(const Extent& one, const Extent& other) const {
+    return smaller_pass_ ? one.is_within(other) : other.is_within(one);
+  }
+  bool passes(const Bound& bound) {
+    if (passed_ && is_no_harder(bound.extent, *passed_)) return true;
+    if (failed_ && is_no_harder(*failed_, bound.extent)) return false;
+    const bool result = test_(tree_.shape_for(bound));
+    auto& latest = result ? passed_ : failed_;
+    latest = bound.extent;
     return result;
   }
 
-  const Tree& tree_;
+  SizeTree& tree_;
   const OrderKey& key_;
   const SizeIndex::Test& test_;
-  bool shorter_pass_;
+  bool smaller_pass_;
   const WaitingJob* best_;
-  std::optional<Duration> passed_;  ///< This is the hardest length that has passed.
-  std::optional<Duration> failed_;  ///< This is the easiest length that has failed.
+  std::optional<Extent> passed_;
+  std::optional<Extent> failed_;
 };
 
-/// Jobs without a limit are a size of their own, because they may start on a worker that ends too
-/// soon for a long job.
-using Size = std::tuple<Resources, std::uint32_t, bool, bool, SharedRules>;
-
-auto size_of(const WaitingJob& job) {
+auto class_of(const WaitingJob& job) {
   const auto& request = job.shape->request;
-  return std::tuple<const Resources&, std::uint32_t, bool, bool, const SharedRules&>{
-      request.each, request.nodes, request.limit == endless, request.stages_files, request.rules};
+  const auto& each = request.each;
+  const auto width = [](std::int64_t bytes) -> std::int64_t {
+    return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(bytes)));
+  };
+  const std::int64_t flags = (request.limit == endless ? 1 : 0) + (request.stages_files ? 2 : 0) +
+                             (job.is_filed_as_avoiding ? 4 : 0);
+  const std::array<std::int64_t, 8> numbers{
+      width(each.mem_bytes), width(each.disk_bytes),    each.cpus_milli, each.gpus_milli,
+      request.nodes,         request.worker_disk_bytes, flags,           request.grace.count()};
+  return std::tuple<std::array<std::int64_t, 8>, const decltype(each.named)&, const SharedRules&>{
+      numbers, each.named, request.rules};
+}
+
+void set_extent(Request& request, const Extent& extent) {
+  request.limit = extent.planned == endless ? endless : extent.planned - request.grace;
+  request.each.mem_bytes = extent.mem_bytes;
+  request.each.disk_bytes = extent.disk_bytes;
 }
 
 }  // namespace
 
-struct SizeIndex::Trees {
-  std::map<Size, Tree, std::less<>> by_size;
-};
+Shape& SizeTree::make_up(const Extent& extent) {
+  const auto& model = any_shape();
+  if (!made_up_) {
+    const Shape like{.request = model.request,
+                     .avoids_failing_workers = model.avoids_failing_workers,
+                     .excludable = model.excludable};
+    made_up_ = std::make_unique<MadeUp>(MadeUp{like, like});
+  }
+  auto& [floor, other] = *made_up_;
+  const auto& least = root().get_metadata().least.extent;
+  if (const auto before = Extent::of(floor.request); before != least) {
+    // Where a shape had no room, a larger one has none either.
+    floor.memo.lasting_room_at = 0;
+    if (!before.is_within(least)) floor.memo = {};
+    set_extent(floor.request, least);
+  }
+  if (floor.shortlist != model.shortlist) {
+    floor.shortlist = other.shortlist = model.shortlist;
+    floor.memo.scanned_at = 0;
+  }
+  if (extent == least) return floor;
+  set_extent(other.request, extent);
+  other.memo = floor.memo;
+  other.memo.lasting_room_at = 0;
+  return other;
+}
 
 SizeIndex::SizeIndex() : trees_(std::make_unique<Trees>()) {}
 
 SizeIndex::~SizeIndex() = default;
 
 void SizeIndex::insert(WaitingJob& job) {
-  auto size = trees_->by_size.find(size_of(job));
-  if (size == trees_->by_size.end()) size = trees_->by_size.try_emplace(Size{size_of(job)}).first;
-  const ShapeLength own{.planned = job.shape->request.planned(), .shape = job.shape};
-  size->second.insert({job.order_key(), Entry{.own = own, .job = &job}});
+  auto& all = trees_->by_class;
+  const auto key = class_of(job);
+  auto tree = all.lower_bound(key);
+  if (tree == all.end() || tree->first != key) tree = all.try_emplace(tree, Trees::Class{key});
+  tree->second.insert(job);
 }
 
 void SizeIndex::erase(const WaitingJob& job) {
-  const auto size = find_existing(trees_->by_size, size_of(job));
-  size->second.erase(job.order_key());
-  if (size->second.empty()) trees_->by_size.erase(size);
+  const auto tree = find_existing(trees_->by_class, class_of(job));
+  tree->second.erase(job);
+  if (tree->second.size() == 0) trees_->by_class.erase(tree);
 }
 
-std::size_t SizeIndex::sizes() const { return trees_->by_size.size(); }
+std::size_t SizeIndex::classes() const { return trees_->by_class.size(); }
 
 std::size_t SizeIndex::jobs() const {
   std::size_t count = 0;
-  for (const auto& [size, tree] : trees_->by_size) count += tree.size();
+  for (const auto& [size_class, tree] : trees_->by_class) count += tree.size();
   return count;
 }
 
+std::vector<SizeTree*> SizeIndex::trees() {
+  std::vector<SizeTree*> all;
+  all.reserve(classes());
+  for (auto& [size_class, tree] : trees_->by_class) all.push_back(&tree);
+  return all;
+}
+
 WaitingJob* SizeIndex::first_behind(const OrderKey& key, const Test& test, AlsoPasses also,
-                                    WaitingJob* best) const {
-  for (const auto& [size, tree] : trees_->by_size) {
-    if (auto* found = Search{tree, key, test, also, best}.first_in(tree.node_begin())) best = found;
+                                    WaitingJob* best) {
+  for (auto& [size_class, tree] : trees_->by_class) {
+    if (auto* found = FirstSearch{tree, key, test, also, best}.first_in(tree.root())) best = found;
   }
   return best;
 }

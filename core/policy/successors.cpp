@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/model/option_rules.hpp"
-
 namespace rota::policy {
 namespace {
 
@@ -11,19 +9,35 @@ using namespace std::chrono_literals;
 
 /// Beside a task that is longer than this, a round trip is lost in the noise.
 constexpr Duration longest_short_task = 100ms;
-/// A worker gets successors only if it could still start them this much later.
-constexpr Duration longest_stay_in_queue = 10s;
 /// A worker's queue is sized to last this long.
 constexpr Duration queue_span = 50ms;
 constexpr std::int64_t most_per_allocation = 64;
 /// With more tasks than this running, the scheduler is never idle during a round trip anyway.
 constexpr std::int64_t most_in_all = 4096;
 
+/// Returns how much the headroom takes beside the tasks that run on the worker.
+Resources kept_on(const WorkerView& worker, const Headroom& headroom) {
+  Resources kept;
+  for (const auto& [shape, tasks] : worker.running)
+    kept.add(headroom.beside(shape->request), tasks);
+  return kept;
+}
+
+/// Raises the headroom for one more successor, and returns whether the worker has that much free.
+bool try_to_add(const Request& successor, const WorkerView& worker, Headroom& headroom) {
+  if (headroom.covers(successor)) return true;
+  auto raised = headroom;
+  raised.add(successor);
+  if (!worker.resources.free().suffices(kept_on(worker, raised))) return false;
+  headroom = std::move(raised);
+  return true;
+}
+
 }  // namespace
 
 void Successors::on_task_ended(const Allocation& task, Duration ran) {
   if (task.parts.size() != 1 || ran > longest_short_task) return;
-  short_tasks_[task.parts[0].worker] = {.shape = task.shape, .ran = ran};
+  short_tasks_[task.parts[0].worker] = {.request = task.shape->request, .ran = ran};
 }
 
 void Successors::settle(AttemptId attempt, Fate fate) {
@@ -65,20 +79,40 @@ bool Successors::recall_if_needed(const WaitingJob& job, ProposalBuilder& propos
   return true;
 }
 
+bool Successors::recall_for_room(const Request& request, const Slot& slot,
+                                 ProposalBuilder& proposal) {
+  bool is_in_the_way = false;
+  for (const auto id : slot.workers) {
+    const auto queue = queues_.find(id);
+    if (queue == queues_.end() || queue->second.headroom.is_empty()) continue;
+    const auto& worker = workers_.at(id);
+    auto need = kept_on(worker, queue->second.headroom);
+    need.add(queue->second.headroom.beside(request), 1);
+    if (need.is_empty()) continue;
+    need.add(request.each, 1);
+    // A guess would be raised to whatever is free.
+    if (!request.guess_mem && !request.guess_disk && worker.resources.free().suffices(need))
+      continue;
+    recall(id, queue->second, proposal);
+    is_in_the_way = true;
+  }
+  return is_in_the_way;
+}
+
 void Successors::lower_bound_for(JobId prerequisite) {
   const auto* dependant = prerequisites_.dependant_of(prerequisite);
   if (dependant != nullptr && (!bound_ || *dependant < bound_->dependant))
     bound_ = Prerequisites::Link{.dependant = *dependant, .prerequisite = prerequisite};
 }
 
-void Successors::find_bound(const Shape& shape) {
+void Successors::find_bound() {
   bound_.reset();
   // With more than `most_in_all` tasks running, nothing is queued, so no bound is needed.
   if (prerequisites_.empty() || std::ssize(allocations_.all()) > most_in_all) return;
   if (const auto* expected = prerequisites_.foremost_expected()) bound_ = *expected;
   for (const auto& [attempt, allocation] : allocations_.all()) {
     // The dependant of a long task loses only a moment if a few short ones slip in.
-    if (allocation.shape == &shape && workers_.now() <= allocation.start + longest_short_task)
+    if (workers_.now() <= allocation.start + longest_short_task)
       lower_bound_for(allocation.task().job);
   }
   for (const auto& [worker, queue] : queues_) {
@@ -90,72 +124,113 @@ bool Successors::is_within_bound(const OrderKey& key) const {
   return !bound_ || key < bound_->dependant || key.job == bound_->prerequisite;
 }
 
-bool Successors::may_queue(const Shape& shape,
-                           const std::optional<OrderKey>& foremost_entry) const {
-  if (allowed_ == Succession::none) return false;
-  if (hindmost_queued_) {
-    const bool is_overtaken = foremost_entry && *foremost_entry < *hindmost_queued_;
-    if (is_overtaken || !is_within_bound(*hindmost_queued_)) return false;
-  }
-  return shape_allows_successors(shape.request) && backlog_.reservations().are_all_for(shape) &&
+bool Successors::is_overtaken(const std::optional<OrderKey>& foremost_entry) const {
+  return hindmost_queued_ && ((foremost_entry && *foremost_entry < *hindmost_queued_) ||
+                              !is_within_bound(*hindmost_queued_));
+}
+
+bool Successors::is_still_next(WorkerId worker, const WorkerQueue& queue,
+                               SuccessionPlan& plan) const {
+  const auto line = queue.has_gap ? std::nullopt : plan.line_for(worker, queue.first);
+  if (!line || !line->has_time_for(queue.longest, workers_.now())) return false;
+  const auto& shape = *line->first->stated_shape;
+  if (line->needs_one_shape && !(queue.has_one_shape && shape.request == queue.first)) return false;
+  // A job that the queue has passed can use the room now.
+  const bool is_passed = line->first->queued == 0 && line->first->order_key() < queue.hindmost;
+  return !is_passed &&
          (allowed_ != Succession::in_order || workers_.count_candidates(shape, 2) == 1);
 }
 
 void Successors::update(Succession allowed, ProposalBuilder& proposal) {
   allowed_ = allowed;
-  const auto short_tasks = std::exchange(short_tasks_, {});
   const auto foremost_entry = backlog_.take_foremost_entry();
-  if (queues_.empty() && short_tasks.empty()) return;
+  if (queues_.empty() && short_tasks_.empty()) return;
+  const auto short_tasks = std::exchange(short_tasks_, {});
 
-  auto* job = backlog_.first();
-  const Shape* shape = job != nullptr ? job->stated_shape : nullptr;
-  if (shape != nullptr) find_bound(*shape);
-  const bool is_queueing = shape != nullptr && may_queue(*shape, foremost_entry);
+  find_bound();
+  const bool may_queue = !is_overtaken(foremost_entry);
+  SuccessionPlan plan{timeline_, backlog_, allowed};
   for (auto& [worker, queue] : queues_) {
-    if (!is_queueing || queue.shape != shape || queue.has_gap) recall(worker, queue, proposal);
+    if (!queue.is_recalled && !(may_queue && is_still_next(worker, queue, plan)))
+      recall(worker, queue, proposal);
   }
-  if (!is_queueing) return;
+  if (!may_queue) return;
+  // Workers that share a line each go on where the one before has stopped.
+  std::map<const WaitingJob*, WaitingJob*> next_in_line;
   for (const auto& [worker, task] : short_tasks) {
-    if (task.shape == shape) job = fill_queue(worker, task.ran, *shape, job, proposal);
+    const auto line = plan.line_for(worker, task.request);
+    if (!line) continue;
+    auto& next = next_in_line.try_emplace(line->first, line->first).first->second;
+    next = fill_queue(*line, task, next, proposal);
   }
 }
 
-WaitingJob* Successors::fill_queue(WorkerId worker, Duration ran, const Shape& shape,
-                                   WaitingJob* job, ProposalBuilder& proposal) {
-  const auto* view = workers_.find(worker);
-  if (view == nullptr || !workers_.could_hold(*view, shape, workers_.now() + longest_stay_in_queue))
-    return job;
-  const auto per_allocation = std::min(
-      std::clamp<std::int64_t>(queue_span / std::max<Duration>(ran, 1us), 1, most_per_allocation),
-      most_in_all / std::max<std::int64_t>(std::ssize(allocations_.all()), 1));
-  const auto running = view->running.find(&shape);
-  const auto wanted_size = static_cast<std::size_t>(
-      running == view->running.end() ? 0 : running->second * per_allocation);
-  const auto may_follow = [&](const WaitingJob& next) {
-    return next.stated_shape == &shape && next.entry.may_be_successor &&
-           is_within_bound(next.order_key()) && workers_.could_hold_now(*view, *next.shape);
-  };
+std::size_t Successors::wanted_size(const WorkerView& worker, const ShortTask& task) const {
+  const auto per_allocation =
+      std::min(std::clamp<std::int64_t>(queue_span / std::max<Duration>(task.ran, 1us), 1,
+                                        most_per_allocation),
+               most_in_all / std::max<std::int64_t>(std::ssize(allocations_.all()), 1));
+  std::int64_t places = 0;
+  for (const auto& [shape, tasks] : worker.running) {
+    if (take_same_place(shape->request, task.request)) places += tasks;
+  }
+  return static_cast<std::size_t>(places * per_allocation);
+}
 
-  auto& queue = queues_[worker];
-  while (!queue.is_recalled && queue.size < wanted_size && job != nullptr && may_follow(*job)) {
+bool Successors::is_in_line(const SuccessionPlan::Line& line, const WaitingJob& job) const {
+  const auto& shape = *job.stated_shape;
+  const auto now = workers_.now();
+  const bool is_like_the_first =
+      &shape == line.first->stated_shape ||
+      (!line.needs_one_shape && take_same_place(shape.request, line.first->stated_shape->request));
+  return is_like_the_first && job.entry.may_be_successor && is_within_bound(job.order_key()) &&
+         line.has_time_for(shape.request.planned(), now) &&
+         workers_.could_hold(*line.worker, *job.shape,
+                             now + SuccessionPlan::longest_stay_in_queue) &&
+         (allowed_ != Succession::in_order || workers_.count_candidates(shape, 2) == 1);
+}
+
+WaitingJob* Successors::fill_queue(const SuccessionPlan::Line& line, const ShortTask& task,
+                                   WaitingJob* job, ProposalBuilder& proposal) {
+  const auto& worker = *line.worker;
+  const auto wanted = wanted_size(worker, task);
+  if (wanted == 0) return job;
+  auto& queue = queues_[worker.id];
+  const bool is_for_this_place = queue.size == 0 || take_same_place(queue.first, task.request);
+  while (is_for_this_place && !queue.is_recalled && queue.size < wanted && job != nullptr &&
+         is_in_line(line, *job)) {
     if (job->ready.empty()) {
       job = backlog_.next(*job);
       continue;
     }
-    const TaskId task{job->id(), job->ready.front()};
-    job->ready.erase(task.position);
-    if (++job->queued == 1) lower_bound_for(task.job);
-    queue.shape = &shape;
-    ++queue.size;
-    ++queue.tasks_by_job[task.job];
-    if (!hindmost_queued_ || *hindmost_queued_ < job->order_key())
-      hindmost_queued_ = job->order_key();
-    const auto attempt =
-        proposal.place({.task = task, .parts = {Part{.worker = worker}}, .successor = true});
-    queued_.emplace(attempt, QueuedTask{.task = task, .worker = worker});
+    const auto& request = job->stated_shape->request;
+    const bool has_headroom = try_to_add(request, worker, queue.headroom);
+    if (!may_follow(request, has_headroom, task.request)) break;
+    if (queue.size == 0) queue.first = request;
+    queue.has_one_shape = queue.has_one_shape && request == queue.first;
+    queue.longest = std::max(queue.longest, request.planned());
+    while (queue.size < wanted && !job->ready.empty() && is_within_bound(job->order_key()))
+      add_to_queue(*job, worker.id, has_headroom, proposal);
   }
-  if (queue.size == 0) queues_.erase(worker);
+  if (queue.size == 0) queues_.erase(worker.id);
   return job;
+}
+
+void Successors::add_to_queue(WaitingJob& job, WorkerId worker, bool has_headroom,
+                              ProposalBuilder& proposal) {
+  const TaskId task{job.id(), job.ready.front()};
+  job.ready.erase(task.position);
+  if (++job.queued == 1) lower_bound_for(task.job);
+  auto& queue = existing(queues_, worker);
+  ++queue.size;
+  if (queue.size == 1 || queue.hindmost < job.order_key()) queue.hindmost = job.order_key();
+  ++queue.tasks_by_job[task.job];
+  if (!hindmost_queued_ || *hindmost_queued_ < job.order_key()) hindmost_queued_ = job.order_key();
+  const auto attempt = proposal.place({.task = task,
+                                       .parts = {Part{.worker = worker}},
+                                       .successor = true,
+                                       .has_headroom = has_headroom});
+  queued_.emplace(attempt, QueuedTask{.task = task, .worker = worker});
 }
 
 void Successors::check_invariants() const {

@@ -1,21 +1,14 @@
 // Short tasks do not wait for a round trip. The tasks at the head of the order are queued as
-// *successors* on a worker that runs their shape, which starts one whenever such a task ends.
+// *successors* on a worker that runs tasks like them, which starts one whenever such a task ends.
 #pragma once
 
 #include <map>
 
-#include "core/policy/backlog.hpp"
 #include "core/policy/prerequisites.hpp"
 #include "core/policy/proposal_builder.hpp"
+#include "core/policy/succession_plan.hpp"
 
 namespace rota::policy {
-
-/// This says where a plugin allows successors.
-enum class Succession : std::uint8_t {
-  none,
-  any_worker,
-  in_order,  ///< They are allowed only where no task can start before one that is ahead of it.
-};
 
 /// Decides which tasks to queue on which workers, and when to recall them. A queued task still
 /// counts as waiting, so plugins plan as if none were queued. Whenever that plan would not give the
@@ -28,9 +21,10 @@ class Successors {
   /// This says how a task has left its worker's queue.
   enum class Fate : std::uint8_t { started, ready_again, withdrawn };
 
-  Successors(const WorkerTable& workers, Backlog& backlog, const Allocations& allocations,
+  Successors(const Timeline& timeline, Backlog& backlog, const Allocations& allocations,
              const Prerequisites& prerequisites)
-      : workers_(workers),
+      : timeline_(timeline),
+        workers_(timeline.workers()),
         backlog_(backlog),
         allocations_(allocations),
         prerequisites_(prerequisites) {}
@@ -42,6 +36,8 @@ class Successors {
   /// Returns whether the job can start a task only once queued ones are back, and recalls some if
   /// so.
   bool recall_if_needed(const WaitingJob& job, ProposalBuilder& proposal);
+  /// Returns whether a task in that slot would take the headroom of queued ones, and recalls those.
+  bool recall_for_room(const Request& request, const Slot& slot, ProposalBuilder& proposal);
   /// Recalls and queues tasks, at the end of a pass.
   void update(Succession allowed, ProposalBuilder& proposal);
 
@@ -53,28 +49,41 @@ class Successors {
     WorkerId worker{};
   };
   struct WorkerQueue {
-    const Shape* shape = nullptr;  ///< The shape may be gone, so this is only ever compared.
+    Request first;  ///< This is the request of the task that was queued first.
+    bool has_one_shape = true;
+    OrderKey hindmost;   ///< No task that has been in the queue is behind this key.
+    Duration longest{};  ///< No task that has been in the queue is planned to take longer.
+    Headroom headroom;
     std::map<JobId, std::size_t> tasks_by_job;
     std::size_t size = 0;
     bool is_recalled = false;
     bool has_gap = false;  ///< A task has left without starting, so the rest are out of order.
   };
   struct ShortTask {
-    const Shape* shape = nullptr;  ///< The shape may be gone, so this is only ever compared.
+    Request request;
     Duration ran{};
   };
 
   static void recall(WorkerId worker, WorkerQueue& queue, ProposalBuilder& proposal);
-  /// Returns whether the plan would give the next free allocations to tasks of that shape.
-  bool may_queue(const Shape& shape, const std::optional<OrderKey>& foremost_entry) const;
-  /// Sets `bound_` from the tasks of the shape that run, and from those that are queued.
-  void find_bound(const Shape& shape);
+  /// Returns whether a job has come, or may come, ahead of a task that is queued.
+  bool is_overtaken(const std::optional<OrderKey>& foremost_entry) const;
+  /// Returns whether the plan would still give the worker's next free places to its queue.
+  bool is_still_next(WorkerId worker, const WorkerQueue& queue, SuccessionPlan& plan) const;
+  /// Sets `bound_` from the tasks that have just started, and from those that are queued.
+  void find_bound();
   void lower_bound_for(JobId prerequisite);
   bool is_within_bound(const OrderKey& key) const;
-  /// Fills the worker's queue with tasks from `job` on, and returns the job to go on from.
-  WaitingJob* fill_queue(WorkerId worker, Duration ran, const Shape& shape, WaitingJob* job,
+  /// Returns how many tasks the worker's queue should have.
+  std::size_t wanted_size(const WorkerView& worker, const ShortTask& task) const;
+  /// Returns whether the job's tasks are next in that line, if the tasks ahead of them are.
+  bool is_in_line(const SuccessionPlan::Line& line, const WaitingJob& job) const;
+  /// Fills the worker's queue with the line's tasks from `job` on, and returns the job to go on
+  /// from.
+  WaitingJob* fill_queue(const SuccessionPlan::Line& line, const ShortTask& task, WaitingJob* job,
                          ProposalBuilder& proposal);
+  void add_to_queue(WaitingJob& job, WorkerId worker, bool has_headroom, ProposalBuilder& proposal);
 
+  const Timeline& timeline_;
   const WorkerTable& workers_;
   Backlog& backlog_;
   const Allocations& allocations_;

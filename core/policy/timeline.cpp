@@ -2,16 +2,6 @@
 
 namespace rota::policy {
 
-void Timeline::update_worker(const WorkerChanged& event) {
-  workers_.update(event);
-  shapes_.add_new_classes(workers_.take_replaced_class());
-}
-
-void Timeline::resize_worker(const WorkerChanged& event) {
-  workers_.resize(event);
-  shapes_.add_new_classes(workers_.take_replaced_class());
-}
-
 void Timeline::remove_worker(WorkerId id) {
   const auto* worker = workers_.find(id);
   if (worker == nullptr) return;

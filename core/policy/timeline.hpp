@@ -31,9 +31,9 @@ class Timeline {
   TimePoint now() const { return workers_.now(); }
 
   // After any of these four, `ShapeTable::review_all` must be called before the next search.
-  void update_worker(const WorkerChanged& event);
+  void update_worker(const WorkerChanged& event) { workers_.update(event); }
   /// Gives the worker another capacity, and closes it. Nothing may be booked on it.
-  void resize_worker(const WorkerChanged& event);
+  void resize_worker(const WorkerChanged& event) { workers_.resize(event); }
   /// Takes room from the worker for good, or gives it back when `sign` is -1.
   void book_lasting(WorkerId id, const Resources& room, std::int64_t sign) {
     workers_.book_lasting(id, room, sign);

@@ -40,8 +40,8 @@ bool View::on_dependencies(const DependencyNews& news) {
 void View::on_event(const WorkerChanged& event) {
   const auto& workers = timeline_.workers();
   const auto* known = workers.find(event.worker);
-  const bool is_resized = known != nullptr && (workers.capacity_of(*known) != event.capacity ||
-                                               known->gpu_ids != event.gpus);
+  const bool is_resized =
+      known != nullptr && (known->capacity != event.capacity || known->gpu_ids != event.gpus);
   if (!event.open || is_resized) backlog_.reservations().drop_from(event.worker);
   if (is_resized) allocations_.resize_worker(event);
   timeline_.update_worker(event);
@@ -150,7 +150,7 @@ void View::begin_pass(TimePoint now) {
     backlog_.review_avoidance();
     next_avoidance_review_ = now + std::chrono::minutes{1};
   }
-  if (std::exchange(failing_workers_changed_, false) || is_review_due)
+  if (std::exchange(failing_workers_changed_, false) || timeline_.workers().has_ending_workers())
     reservations.drop_impossible();
   review_company();
 
@@ -177,6 +177,7 @@ TimePoint View::end_pass() {
   consider(backlog_.reservations().move_due_to_now());
   consider(allocations_.next_planned_end());
   consider(timeline_.shapes().next_review());
+  consider(timeline_.claims().next_change());
   consider(prerequisites_.next_deadline());
   if (backlog_.has_avoiding_jobs()) consider(next_avoidance_review_);
   return next;
@@ -228,7 +229,7 @@ void View::check_bookings() const {
     ROTA_ASSERT(running_tasks == sums.running_tasks);
     ROTA_ASSERT(worker->reserved_tasks == sums.reserved_tasks);
     ROTA_ASSERT(worker->resources.free().cpus_milli + sums.cpus_milli ==
-                workers.capacity_of(*worker).cpus_milli);
+                worker->capacity.cpus_milli);
   }
 }
 

@@ -66,7 +66,7 @@ class View {
   Backlog backlog_{timeline_};
   Allocations allocations_{timeline_};
   Prerequisites prerequisites_;
-  Successors successors_{timeline_.workers(), backlog_, allocations_, prerequisites_};
+  Successors successors_{timeline_, backlog_, allocations_, prerequisites_};
   InputLocations input_locations_;
   TimePoint event_time_{};
   TimePoint next_avoidance_review_{};

@@ -45,6 +45,9 @@ struct Reservation {
   TimePoint from{};  ///< The room is booked from this time, which moves on once the slot is due.
   std::uint32_t tasks = 1;
   std::uint32_t serial = 0;  ///< A `GpuPlan` knows the reservation by this number.
+  /// At this opening, the slot was the earliest that the task could get. It is 0 if that is
+  /// unknown.
+  std::uint64_t checked_at = 0;
 };
 
 /// This is one group of a job's waiting tasks, which for most jobs is all of them. It counts as one
@@ -62,6 +65,8 @@ struct WaitingJob {
   std::vector<Reservation> later;          ///< These belong to the tasks behind it, in their order.
   /// The job has no place in the order while no worker could hold it, or once it has no task left.
   std::optional<Order::iterator> place;
+  /// The indexes have filed the job under this value of its shape's `avoids_failing_workers`.
+  bool is_filed_as_avoiding = false;
 
   JobId id() const { return entry.order_key.job; }
   Key key() const { return {id(), entry.order_key.group}; }

@@ -5,61 +5,40 @@
 
 namespace rota::policy {
 
-std::vector<std::int64_t> amounts_of(const Resources& resources, const Resources& capacity) {
-  std::vector<std::int64_t> amounts{resources.cpus_milli};
-  for (const auto kind : {&Resources::mem_bytes, &Resources::gpus_milli, &Resources::disk_bytes}) {
-    if (capacity.*kind > 0) amounts.push_back(resources.*kind);
-  }
-  for (const auto& entry : capacity.named) amounts.push_back(resources.count(entry.first));
-  return amounts;
+void WorkerTable::set_size(WorkerView& worker, const WorkerChanged& event) {
+  const auto& capacity = event.capacity;
+  worker.capacity = capacity;
+  worker.taints = event.taints;
+  auto& kind = kinds_[{capacity, event.taints}];
+  if (kind.workers++ == 0) kind.number = ++latest_kind_;
+  worker.kind = kind.number;
+  worker.resources = FreeResources{capacity, event.gpus};
+  worker.gpu_ids = event.gpus;
+  worker.profile = Profile{amounts_of(capacity, capacity)};
+  worker.gpus = GpuPlan{capacity};
 }
 
-Need need_on(const Resources& capacity, const Resources& resources) {
-  Need need;
-  const auto amounts = amounts_of(resources, capacity);
-  for (std::size_t kind = 0; kind < amounts.size(); ++kind) {
-    if (amounts[kind] > 0) need.push_back({kind, amounts[kind]});
-  }
-  return need;
-}
-
-// The slices of an elastic child change their size all the time, so unused classes must not pile
-// up.
-std::size_t WorkerTable::class_of(const Resources& capacity, const Taints& taints) {
-  auto found = std::ranges::find_if(
-      classes_, [&](const Class& one) { return one.capacity == capacity && one.taints == taints; });
-  if (found == classes_.end()) {
-    Class added{.capacity = capacity, .taints = taints};
-    found = std::ranges::find(classes_, std::size_t{}, &Class::workers);
-    if (found == classes_.end()) {
-      found = classes_.insert(found, std::move(added));
-    } else {
-      *found = std::move(added);
-      replaced_class_ = static_cast<std::size_t>(found - classes_.begin());
-    }
-  }
-  ++found->workers;
-  return static_cast<std::size_t>(found - classes_.begin());
+void WorkerTable::leave_kind(const WorkerView& worker) {
+  const auto kind = find_existing(kinds_, std::pair{worker.capacity, worker.taints});
+  if (--kind->second.workers == 0) kinds_.erase(kind);
 }
 
 void WorkerTable::update(const WorkerChanged& event) {
   auto*& worker = by_id_[event.worker];
   if (worker == nullptr) {
-    const auto& capacity = event.capacity;
-    workers_.push_back(
-        std::make_unique<WorkerView>(WorkerView{.id = event.worker,
-                                                .name = event.name,
-                                                .class_index = class_of(capacity, event.taints),
-                                                .label_bits = bits_of(event.labels),
-                                                .ends = event.ends,
-                                                .resources = FreeResources{capacity, event.gpus},
-                                                .profile = Profile{amounts_of(capacity, capacity)},
-                                                .gpus = GpuPlan{capacity},
-                                                .labels = event.labels,
-                                                .serial = ++latest_serial_,
-                                                .gpu_ids = event.gpus}));
+    workers_.push_back(std::make_shared<WorkerView>(WorkerView{.id = event.worker,
+                                                               .name = event.name,
+                                                               .place = workers_.size(),
+                                                               .label_bits = bits_of(event.labels),
+                                                               .profile = Profile{{}},
+                                                               .gpus = GpuPlan{{}},
+                                                               .labels = event.labels}));
     worker = workers_.back().get();
+    set_size(*worker, event);
     by_label_.add(event.worker, event.labels);
+    by_free_.push_back();
+    by_capacity_.push_back();
+    changes_.on_list_changed();
   }
   // After a restart, a worker may correct its end as it comes back.
   if (!worker->open) worker->ends = event.ends;
@@ -69,20 +48,20 @@ void WorkerTable::update(const WorkerChanged& event) {
 void WorkerTable::set_open(WorkerView& worker, bool open) {
   if (worker.open == open) return;
   worker.open = open;
+  ++revision_;
+  by_free_.set(worker.place, open ? &worker.resources.free() : nullptr);
+  if (worker.ends == never) {
+    by_capacity_.set(worker.place, open ? &worker.capacity : nullptr);
+  } else if (open) {
+    ending_.insert(
+        std::ranges::upper_bound(ending_, worker.ends, std::greater{}, &WorkerView::ends), &worker);
+  } else {
+    std::erase(ending_, &worker);
+  }
   if (open) {
-    if (worker.ends == never) {
-      ++classes_[worker.class_index].lasting_workers;
-    } else {
-      ending_.push_back(&worker);
-    }
     ++open_workers_;
     note_opened(worker);
   } else {
-    if (worker.ends == never) {
-      --classes_[worker.class_index].lasting_workers;
-    } else {
-      std::erase(ending_, &worker);
-    }
     --open_workers_;
     note_closed();
   }
@@ -90,15 +69,10 @@ void WorkerTable::set_open(WorkerView& worker, bool open) {
 
 void WorkerTable::resize(const WorkerChanged& event) {
   auto& worker = at(event.worker);
-  const auto& capacity = event.capacity;
   ROTA_ASSERT(worker.running.empty() && worker.reserved_tasks == 0);
   set_open(worker, false);
-  --classes_[worker.class_index].workers;
-  worker.class_index = class_of(capacity, event.taints);
-  worker.resources = FreeResources{capacity, event.gpus};
-  worker.gpu_ids = event.gpus;
-  worker.profile = Profile{amounts_of(capacity, capacity)};
-  worker.gpus = GpuPlan{capacity};
+  leave_kind(worker);
+  set_size(worker, event);
 }
 
 void WorkerTable::remove(WorkerId id) {
@@ -106,12 +80,16 @@ void WorkerTable::remove(WorkerId id) {
   ROTA_ASSERT(worker.running.empty() && worker.reserved_tasks == 0);
   set_open(worker, false);
   set_failing(id, false);
-  --classes_[worker.class_index].workers;
+  leave_kind(worker);
   by_label_.remove(id, worker.labels);
-  // The workers behind it move up, so no search can go on from where it stopped.
-  changes_.on_opened_everywhere();
+  changes_.forget(worker);
+  changes_.on_list_changed();
   by_id_.erase(id);
-  std::erase_if(workers_, [&](const auto& one) { return one->id == id; });
+  const auto place = worker.place;
+  by_free_.erase(place);
+  by_capacity_.erase(place);
+  workers_.erase(workers_.begin() + static_cast<std::ptrdiff_t>(place));
+  for (auto nth = place; nth < workers_.size(); ++nth) workers_[nth]->place = nth;
 }
 
 void WorkerTable::set_failing(WorkerId id, bool is_failing) {
@@ -146,12 +124,7 @@ void WorkerTable::book(const Shape& shape, WorkerView& worker, const Booking& bo
   if (until == never) endless_bookings_ += tasks;
   if (tasks > 0 && until == never) note_closed();
   if (tasks < 0) note_opened(worker);
-  if (const auto& need = shape.need[worker.class_index]; !need.empty()) {
-    worker.profile.book(from, until, need, tasks);
-  } else {
-    // The task no longer fits its worker, because it started under a larger `mem-overcommit`.
-    worker.profile.book(from, until, need_on(capacity_of(worker), shape.request.each), tasks);
-  }
+  worker.profile.book(from, until, worker.need_for(shape.request.each), tasks);
   if (const auto& rules = shape.request.rules; rules && rules->has_tag_rules())
     neighbours_.book(*rules, worker.labels, from, until, tasks);
 }
@@ -169,20 +142,15 @@ void WorkerTable::book_running(const Shape& shape, WorkerView& worker, const Boo
   } else {
     worker.resources.give_back(each, gpus);
   }
+  if (worker.open) by_free_.set(worker.place, &worker.resources.free());
 }
 
 void WorkerTable::book_lasting(WorkerId id, const Resources& room, std::int64_t sign) {
   auto& worker = at(id);
   auto& left = worker.beside_lasting;
-  if (!left) {
-    left = capacity_of(worker);
-    ++workers_with_lasting_;
-  }
+  if (!left) left = worker.capacity;
   left->add(room, -sign);
-  if (left->covers(capacity_of(worker))) {
-    left.reset();
-    --workers_with_lasting_;
-  }
+  if (left->covers(worker.capacity)) left.reset();
 }
 
 void WorkerTable::book_reserved(const Shape& shape, WorkerView& worker, const Booking& booking,
@@ -206,44 +174,59 @@ TimePoint WorkerTable::latest_start_by_rules(const WorkerView& worker, const Rul
   return until == never || until == Neighbours::running ? until : until - Duration{1};
 }
 
+// Workers without an end come first, and the others in the order of how long they last.
+template <class Visitor>
+void WorkerTable::visit_candidates(const Shape& shape, Visitor visit) const {
+  const auto goes_on_after = [&](const WorkerView* worker) {
+    return worker == nullptr || !could_hold_now(*worker, shape) || visit(*worker);
+  };
+  if (shape.shortlist) {
+    for (const auto id : *shape.shortlist) {
+      const auto* worker = find(id);
+      if (worker != nullptr && worker->ends == never && !goes_on_after(worker)) return;
+    }
+  } else {
+    const auto& each = shape.request.each;
+    for (auto place = by_capacity_.next(0, each); place < size();
+         place = by_capacity_.next(place + 1, each)) {
+      if (!goes_on_after(workers_[place].get())) return;
+    }
+  }
+  for (const auto* worker : ending_) {
+    if (shape.request.latest_start(worker->ends) < now_ || !goes_on_after(worker)) return;
+  }
+}
+
 std::size_t WorkerTable::count_candidates(const Shape& shape, std::size_t enough) const {
   std::size_t count = 0;
-  const auto count_among = [&](const auto& list, auto worker_of) {
-    for (const auto& entry : list) {
-      const WorkerView* worker = worker_of(entry);
-      if (worker != nullptr && could_hold_now(*worker, shape) && ++count >= enough) return;
-    }
-  };
-  const auto& rules = *shape.request.rules;
-  if (shape.shortlist) {
-    count_among(*shape.shortlist, [&](WorkerId id) { return find(id); });
-  } else if (!rules.require.empty() || !rules.with.empty() || shape.avoids_failing_workers ||
-             workers_with_lasting_ > 0) {
-    count_among(workers_, [](const auto& worker) { return worker.get(); });
-  } else {
-    // Nothing but its end can tell one worker of a class from another.
-    for (std::size_t nth = 0; nth < classes_.size(); ++nth) {
-      if (!shape.need[nth].empty()) count += classes_[nth].lasting_workers;
-    }
-    count_among(ending_, std::identity{});
-  }
+  visit_candidates(shape, [&](const WorkerView& /*worker*/) { return ++count < enough; });
   return count;
 }
 
+std::optional<TimePoint> WorkerTable::placeable_until(const Shape& shape) const {
+  std::optional<TimePoint> until;
+  visit_candidates(shape, [&, missing = shape.request.nodes](const WorkerView& worker) mutable {
+    if (--missing == 0) until = shape.request.latest_start(worker.ends);
+    return missing > 0;
+  });
+  return until;
+}
+
 void WorkerTable::sort_by_joining(std::vector<WorkerId>& workers) const {
-  std::ranges::sort(workers, {}, [&](WorkerId id) { return at(id).serial; });
+  std::ranges::sort(workers, {}, [&](WorkerId id) { return at(id).place; });
   workers.erase(std::unique(workers.begin(), workers.end()), workers.end());
 }
 
-std::optional<std::vector<WorkerId>> WorkerTable::shortlist(const Rules& rules) const {
+std::shared_ptr<const std::vector<WorkerId>> WorkerTable::shortlist(const Rules& rules) const {
   constexpr std::size_t always_short = 64;
   std::optional<std::vector<WorkerId>> shortest;
   for (const auto& selector : rules.require) {
     const auto most = shortest ? shortest->size() : std::max(always_short, workers_.size() / 8);
     if (auto matches = by_label_.matching(selector, most)) shortest = std::move(matches);
   }
-  if (shortest) sort_by_joining(*shortest);
-  return shortest;
+  if (!shortest) return nullptr;
+  sort_by_joining(*shortest);
+  return share(std::move(*shortest));
 }
 
 std::vector<WorkerId> WorkerTable::favourites(const Rules& rules) const {
@@ -262,32 +245,38 @@ std::vector<WorkerId> WorkerTable::favourites(const Rules& rules) const {
 }
 
 void WorkerTable::check_invariants() const {
-  ROTA_ASSERT(by_id_.size() == workers_.size());
-  std::vector<std::size_t> lasting(classes_.size());
+  ROTA_ASSERT(by_id_.size() == size() && by_free_.size() == size() &&
+              by_capacity_.size() == size());
   std::size_t open = 0;
   std::size_t ending = 0;
   std::size_t failing = 0;
   std::size_t labels = 0;
-  std::uint64_t serial_before = 0;
+  std::size_t have_opened = 0;
   for (const auto& worker : workers_) {
-    ROTA_ASSERT(find(worker->id) == worker.get());
-    ROTA_ASSERT(worker->serial > serial_before && worker->class_index < classes_.size());
-    serial_before = worker->serial;
+    const auto place = worker->place;
+    ROTA_ASSERT(find(worker->id) == worker.get() && workers_.at(place) == worker);
+    ROTA_ASSERT(existing(kinds_, std::pair{worker->capacity, worker->taints}).number ==
+                worker->kind);
     labels += worker->labels.size();
     if (worker->is_failing) ++failing;
+    if (worker->opened_at > 0) ++have_opened;
+    ROTA_ASSERT(!worker->open || by_free_.next(place, worker->resources.free()) == place);
+    ROTA_ASSERT((by_capacity_.next(place, worker->capacity) == place) ==
+                (worker->open && worker->ends == never));
     if (!worker->open) continue;
     ++open;
-    if (worker->ends == never) {
-      ++lasting[worker->class_index];
-    } else {
-      ++ending;
-      ROTA_ASSERT(std::ranges::count(ending_, worker.get()) == 1);
-    }
+    if (worker->ends == never) continue;
+    ++ending;
+    ROTA_ASSERT(std::ranges::count(ending_, worker.get()) == 1);
   }
   ROTA_ASSERT(open == open_workers_ && failing == failing_workers_ && ending == ending_.size());
-  for (std::size_t nth = 0; nth < classes_.size(); ++nth)
-    ROTA_ASSERT(classes_[nth].lasting_workers == lasting[nth]);
-  for (const auto* opened : changes_.recently_opened()) ROTA_ASSERT(find(opened->id) == opened);
+  std::size_t of_all_kinds = 0;
+  for (const auto& [description, kind] : kinds_) of_all_kinds += kind.workers;
+  ROTA_ASSERT(of_all_kinds == size() && kinds_.size() <= size());
+  changes_.for_each_opened_since(0, [&](const WorkerView& worker) {
+    ROTA_ASSERT(find(worker.id) == &worker && have_opened-- > 0);
+  });
+  ROTA_ASSERT(have_opened == 0);
   by_label_.check_invariants(labels);
 }
 

@@ -8,15 +8,10 @@
 #include "core/model/assert.hpp"
 #include "core/model/neighbours.hpp"
 #include "core/policy/room_changes.hpp"
+#include "core/policy/worker_index.hpp"
 #include "core/policy/worker_view.hpp"
 
 namespace rota::policy {
-
-/// Returns the amounts in the order that the profile of a worker with that capacity has. Resources
-/// of which the worker has none are left out.
-std::vector<std::int64_t> amounts_of(const Resources& resources, const Resources& capacity);
-/// Returns the same amounts without those that are zero.
-Need need_on(const Resources& capacity, const Resources& resources);
 
 /// A booking takes room on one worker from `from` until `until`.
 struct Booking {
@@ -32,21 +27,10 @@ struct Booking {
 /// event that may have given room to a shape.
 class WorkerTable {
  public:
-  /// A class stands for all the workers with one capacity and one set of taints.
-  struct Class {
-    Resources capacity;
-    Taints taints;
-    std::size_t lasting_workers = 0;  ///< This counts its workers that are open and have no end.
-    std::size_t workers = 0;
-  };
-
   /// Adds the worker if it is new, and opens or closes it.
   void update(const WorkerChanged& event);
   /// Gives the worker another capacity, and closes it. Nothing may be booked on it.
   void resize(const WorkerChanged& event);
-  /// Returns the index that the last of those two calls has given to a new class in place of an
-  /// unused one, if it has.
-  std::optional<std::size_t> take_replaced_class() { return std::exchange(replaced_class_, {}); }
   /// Removes a worker on which nothing is booked.
   void remove(WorkerId id);
   // These two ignore a worker that has left.
@@ -63,14 +47,16 @@ class WorkerTable {
                      std::uint32_t serial);
 
   // Other parts call these when something that they own changes where there is room.
-  void note_opened(const WorkerView& worker) { changes_.on_opened(worker, workers_.size()); }
+  void note_opened(const WorkerView& worker) {
+    changes_.on_opened(*workers_[worker.place], workers_.size());
+  }
   void note_closed() { changes_.on_closed(); }
   void note_loosened() { changes_.on_loosened(); }
 
   /// Returns the time of the current pass, or of the last one.
   TimePoint now() const { return now_; }
   /// Returns the workers in the order in which they joined.
-  const std::vector<std::unique_ptr<WorkerView>>& all() const { return workers_; }
+  const std::vector<std::shared_ptr<WorkerView>>& all() const { return workers_; }
   std::size_t size() const { return workers_.size(); }
   /// Returns null if the worker has left.
   const WorkerView* find(WorkerId id) const {
@@ -79,16 +65,14 @@ class WorkerTable {
   }
   const WorkerView& at(WorkerId id) const { return *existing(by_id_, id); }
   WorkerView& at(WorkerId id) { return *existing(by_id_, id); }
-  /// A class keeps its index for as long as it has a worker.
-  const std::vector<Class>& classes() const { return classes_; }
-  const Resources& capacity_of(const WorkerView& worker) const {
-    return classes_[worker.class_index].capacity;
+  /// Returns a number that grows whenever a worker opens or closes, or its capacity changes.
+  std::uint64_t revision() const { return revision_; }
+  /// Returns the first place in `all()`, from `from` on, whose worker is open and may have that
+  /// much free. Returns `size()` if there is none.
+  std::size_t next_with_free(std::size_t from, const Resources& need) const {
+    return by_free_.next(from, need);
   }
-  const Taints& taints_of(const WorkerView& worker) const {
-    return classes_[worker.class_index].taints;
-  }
-  /// Returns the open workers that end at a known time.
-  const std::vector<const WorkerView*>& ending() const { return ending_; }
+  bool has_ending_workers() const { return !ending_.empty(); }
   std::size_t open_workers() const { return open_workers_; }
   bool has_failing_workers() const { return failing_workers_ > 0; }
   bool has_only_failing_workers() const;
@@ -107,8 +91,7 @@ class WorkerTable {
   }
   /// Returns whether the worker is open, large enough and allowed, for a start at that time.
   bool suits(const WorkerView& worker, const Shape& shape, TimePoint start) const {
-    return worker.open && !shape.need[worker.class_index].empty() &&
-           start <= latest_start(worker, shape) &&
+    return worker.open && worker.accepts(shape.request) && start <= latest_start(worker, shape) &&
            (!worker.beside_lasting || worker.beside_lasting->suffices(shape.request.each));
   }
   /// Returns whether the worker suits the shape, and the shape does not avoid it for its failures.
@@ -120,30 +103,45 @@ class WorkerTable {
   }
   /// Counts the workers that could hold one node of the shape now. It may stop at `enough`.
   std::size_t count_candidates(const Shape& shape, std::size_t enough = SIZE_MAX) const;
-  /// Returns a list that has every worker which `--require` allows, if a short one can be made.
-  std::optional<std::vector<WorkerId>> shortlist(const Rules& rules) const;
+  /// Returns the last time at which enough workers will last to hold the shape, or nothing if too
+  /// few could hold it now.
+  std::optional<TimePoint> placeable_until(const Shape& shape) const;
+  /// Returns a list that has every worker which `--require` allows, or null if it would be long.
+  std::shared_ptr<const std::vector<WorkerId>> shortlist(const Rules& rules) const;
   /// Returns the workers that meet any `--prefer`, in the order of joining.
   std::vector<WorkerId> favourites(const Rules& rules) const;
 
   void check_invariants() const;
 
  private:
-  /// Counts a worker into that class, which it adds if it is new, and returns the index.
-  std::size_t class_of(const Resources& capacity, const Taints& taints);
+  /// This has the number of one kind of worker, and counts the workers of that kind.
+  struct Kind {
+    std::uint64_t number = 0;
+    std::size_t workers = 0;
+  };
+
+  /// Gives a closed worker its capacity and taints, with nothing booked.
+  void set_size(WorkerView& worker, const WorkerChanged& event);
+  void leave_kind(const WorkerView& worker);
+  /// Calls `visit` with the workers that could hold the shape now, until it returns false.
+  template <class Visitor>
+  void visit_candidates(const Shape& shape, Visitor visit) const;
   void set_open(WorkerView& worker, bool open);
   void book(const Shape& shape, WorkerView& worker, const Booking& booking);
   TimePoint latest_start_by_rules(const WorkerView& worker, const Rules& rules) const;
   /// Sorts the workers into the order of joining, and drops repeats.
   void sort_by_joining(std::vector<WorkerId>& workers) const;
 
-  std::vector<std::unique_ptr<WorkerView>> workers_;
+  std::vector<std::shared_ptr<WorkerView>> workers_;
   std::unordered_map<WorkerId, WorkerView*> by_id_;
   LabelIndex by_label_;
-  std::vector<Class> classes_;
-  std::optional<std::size_t> replaced_class_;
-  std::size_t workers_with_lasting_ = 0;
+  WorkerIndex by_free_;      ///< This has what is free on each open worker.
+  WorkerIndex by_capacity_;  ///< This has the capacity of each open worker that has no end.
+  std::map<std::pair<Resources, Taints>, Kind> kinds_;
+  std::uint64_t latest_kind_ = 0;
+  /// These are the open workers that end at a known time. The one that lasts longest is first.
   std::vector<const WorkerView*> ending_;
-  std::uint64_t latest_serial_ = 0;
+  std::uint64_t revision_ = 0;
   std::size_t open_workers_ = 0;
   std::size_t failing_workers_ = 0;
   std::int64_t endless_bookings_ = 0;

@@ -29,7 +29,11 @@ struct Restriction {
 struct WorkerView {
   WorkerId id{};
   std::string name;
-  std::size_t class_index = 0;   ///< Workers with equal capacities and taints share a class.
+  std::size_t place = 0;        ///< This counts the present workers that joined before it.
+  std::uint64_t opened_at = 0;  ///< This was its latest opening.
+  Resources capacity;
+  Taints taints;
+  std::uint64_t kind = 0;        ///< Workers with equal capacities and taints have the same number.
   bool open = false;             ///< The worker takes new tasks.
   bool is_failing = false;       ///< The tasks of one job after another have failed on it.
   bool is_disk_crowded = false;  ///< For now, it takes no task that stages files.
@@ -43,12 +47,17 @@ struct WorkerView {
   Profile profile;          ///< This has what is free over time, beside the reservations.
   GpuPlan gpus;
   Labels labels;
-  std::uint64_t serial = 0;                      ///< A worker that joined later has a larger one.
   std::map<const Shape*, std::int64_t> running;  ///< This counts the running tasks of each shape.
   DeviceIds gpu_ids;                             ///< A slice has these GPUs.
   /// This is set while children that never end run here, and has what they leave.
   std::optional<Resources> beside_lasting;
 
+  Need need_for(const Resources& taken) const { return {capacity, taken}; }
+  /// Returns whether the worker is large enough for the request, which tolerates its taints.
+  bool accepts(const Request& request) const {
+    return request.suits(capacity) &&
+           (taints.empty() || request.rules->untolerated(taints) == nullptr);
+  }
   /// Returns whether the worker refuses the shape for now, because it has no room for staged files.
   bool is_too_crowded_for(const Shape& shape) const {
     return is_disk_crowded && shape.request.stages_files;

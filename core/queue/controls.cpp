@@ -27,7 +27,9 @@ std::optional<Lookup> Controls::on_control(const Caller& caller, Control&& reque
                                            Outbox& out) {
   std::vector<JobId> ids;
   ids.reserve(request.jobs.size());
-  for (const auto& ref : request.jobs) ids.push_back(ref.job);
+  for (const auto& ref : request.jobs) {
+    if (ids.empty() || ids.back() != ref.job) ids.push_back(ref.job);
+  }
   if (const auto unknown = jobs_.first_unknown(ids)) {
     out.reply(caller, wrong_control(no_such_job(*unknown)));
     return std::nullopt;
@@ -46,6 +48,9 @@ std::optional<Lookup> Controls::on_control(const Caller& caller, Control&& reque
 
 void Controls::apply(const Caller& caller, const Control& request,
                      const std::vector<StoredJob>& stored, TimePoint now, Outbox& out) {
+  // The tasks that a request names of one job are changed together, since a change of a scattered
+  // set costs about as much for many tasks as for one.
+  std::map<JobId, std::vector<TaskSet::Range>> named;
   std::vector<Selection> selections;
   for (const auto& ref : request.jobs) {
     if (auto failure = check(ref, request.verb, stored)) {
@@ -53,7 +58,14 @@ void Controls::apply(const Caller& caller, const Control& request,
       return;
     }
     auto& job = jobs_.at(ref.job);
-    selections.push_back({&job, *tasks_of(ref, job.options().indices)});
+    auto& ranges = named[job.id];
+    if (ranges.empty()) selections.push_back({.job = &job});
+    ranges.push_back(tasks_of(ref, job.options().indices)->ranges().front());
+  }
+  for (auto& [job, tasks] : selections) {
+    auto& ranges = existing(named, job->id);
+    std::ranges::sort(ranges, {}, &TaskSet::Range::begin);
+    for (const auto& range : ranges) tasks.insert(range);
   }
   jobs::Withdrawal withdrawal{.verb = request.verb, .caller = caller};
   if (request.verb == Verb::retry) retry(selections, request, stored, now, withdrawal);

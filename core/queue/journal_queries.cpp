@@ -11,6 +11,7 @@ void JournalQueries::add_waiter(const Caller& caller, Wait request, TimePoint no
 }
 
 void JournalQueries::on_disconnected(const Address& client) {
+  std::erase_if(queries_, [&](const Query& query) { return query.caller.client == client; });
   std::erase_if(waiters_, [&](const Waiter& waiter) { return waiter.caller.client == client; });
 }
 

@@ -16,9 +16,10 @@ constexpr Duration trial_patience = std::chrono::seconds{15};
 
 /// Returns the waiting task that stands for these: one that is offered, or else is closest to it.
 std::optional<Position> representative_of(const jobs::Job& job, const TaskSet& tasks) {
+  if (const auto offered = job.offered & tasks; !offered.empty()) return offered.front();
   const auto idle = job.idle & tasks;
-  for (const auto& group : {job.offered & tasks, idle - job.flags.held - job.flags.blocked,
-                            idle - job.flags.held, idle}) {
+  const auto released = idle - job.flags.held;
+  for (const auto& group : {released - job.flags.blocked, released, idle}) {
     if (!group.empty()) return group.front();
   }
   return std::nullopt;
@@ -90,7 +91,8 @@ void PolicyLink::explain_all(TimePoint now, Outbox& out) {
 void PolicyLink::explain(const Caller& caller, const Explain& request, TimePoint now, Outbox& out) {
   const auto patience = request.brief ? brief_explain_patience : full_explain_patience;
   Question question{.caller = caller, .deadline = now + patience, .answers = Explanations{}};
-  ExplainTasks message{.number = ++questions_asked_, .brief = request.brief};
+  ExplainTasks message{
+      .number = ++questions_asked_, .brief = request.brief, .is_continued = request.is_continued};
   for (const auto& ref : request.tasks) {
     auto& answer = question.answers->list.emplace_back();
     const auto* job = jobs_.find(ref.job);
@@ -171,9 +173,14 @@ void PolicyLink::on_task_explanations(TaskExplanations&& answer, TimePoint now, 
   questions_.erase(found);
 }
 
-void PolicyLink::on_disconnected(const Address& client) {
-  std::erase_if(questions_,
-                [&](const auto& entry) { return entry.second.caller.client == client; });
+void PolicyLink::on_disconnected(const Address& client, Outbox& out) {
+  std::erase_if(new_explains_, [&](const auto& entry) { return entry.first.client == client; });
+  std::erase_if(questions_, [&](const auto& entry) {
+    const auto& [number, question] = entry;
+    if (question.caller.client != client) return false;
+    if (question.answers) out.send(Role::policy, DropQuestion{number});
+    return true;
+  });
 }
 
 TimePoint PolicyLink::give_up_on_overdue(TimePoint now, Outbox& out) {
@@ -186,6 +193,7 @@ TimePoint PolicyLink::give_up_on_overdue(TimePoint now, Outbox& out) {
       continue;
     }
     if (question.answers) {
+      out.send(Role::policy, DropQuestion{entry->first});
       out.reply(question.caller, std::move(*question.answers));
     } else {
       out.reply(

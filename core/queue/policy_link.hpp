@@ -30,7 +30,7 @@ class PolicyLink {
   void explain_all(TimePoint now, Outbox& out);
   void on_task_explanations(TaskExplanations&& answer, TimePoint now, Outbox& out);
 
-  void on_disconnected(const Address& client);
+  void on_disconnected(const Address& client, Outbox& out);
   /// Answers the requests for which the policy has taken too long. It returns the next deadline.
   TimePoint give_up_on_overdue(TimePoint now, Outbox& out);
 

@@ -60,6 +60,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](Wait& request) { queries_.add_waiter(caller, std::move(request), now); },
       [&](ListTasks& request) { queries_.add({caller, std::move(request)}); },
       [&](ListUnreported& request) { queries_.add({caller, request}); },
+      [&](AwaitCleanup& request) { queries_.add({caller, request}); },
       [&](ReadOutput& request) { queries_.add({caller, std::move(request)}); },
       [&](BackUp& request) { queries_.add({caller, std::move(request)}); },
       [&](Explain& request) { policy_.on_explain(caller, std::move(request)); },
@@ -290,7 +291,7 @@ void Queue::on_inputs_found(const InputsFound& answer, TimePoint now, Outbox& ou
 
 void Queue::on_disconnected(const Disconnected& event, Outbox& out) {
   queries_.on_disconnected(event.peer);
-  policy_.on_disconnected(event.peer);
+  policy_.on_disconnected(event.peer, out);
   out.send(Role::journal, event);
 }
 

@@ -30,6 +30,7 @@ Allocation& Allocations::add(Attempt&& attempt, Allocation::Phase phase) {
 void Allocations::remove(AttemptId id) {
   const auto entry = find_existing(allocations_, id);
   ROTA_ASSERT(!entry->second.is_booked);
+  give_up_headroom(entry->second);
   const auto& attempt = entry->second.attempt;
   by_task_.erase({attempt.task, id});
   if (attempt.is_lease()) {
@@ -63,6 +64,7 @@ void Allocations::book_parts(const Attempt& attempt, std::int64_t sign, TimePoin
     if (site == nullptr) continue;
     site->last_busy = now;
     site->room.book(attempt, part, sign);
+    if (!site->headroom.is_empty()) site->keep(site->headroom.beside(attempt.request), sign);
     book_rules(attempt, *site, sign);
     booked_.add(Amounts::of(attempt.request.each), sign);
     if (site->is_slice) changed_slices_.insert(part.worker);
@@ -72,6 +74,7 @@ void Allocations::book_parts(const Attempt& attempt, std::int64_t sign, TimePoin
 void Allocations::book(Allocation& allocation, TimePoint now) {
   ROTA_ASSERT(!allocation.is_booked);
   allocation.is_booked = true;
+  give_up_headroom(allocation);
   book_parts(allocation.attempt, 1, now);
 }
 
@@ -100,6 +103,57 @@ void Allocations::drop_part(Allocation& allocation, std::size_t rank, TimePoint 
   attempt.parts.erase(attempt.parts.begin() + static_cast<std::ptrdiff_t>(rank));
   --attempt.request.nodes;
   if (was_booked) book(allocation, now);
+}
+
+Resources Allocations::sum_of(const Headroom& headroom, const Site& site) const {
+  Resources sum;
+  if (headroom.is_empty()) return sum;
+  for (const auto id : site.attempts) {
+    if (const auto& allocation = at(id); allocation.is_booked)
+      sum.add(headroom.beside(allocation.attempt.request), 1);
+  }
+  return sum;
+}
+
+bool Allocations::has_headroom_for(WorkerId worker, const Request& successor) const {
+  const auto& site = existing(sites_, worker);
+  if (!site.headroom.suits(successor)) return false;
+  if (site.headroom.covers(successor)) return true;
+  auto raised = site.headroom;
+  raised.add(successor);
+  return site.room.free().suffices(without(sum_of(raised, site), site.kept));
+}
+
+void Allocations::set_headroom(WorkerId worker, Site& site, const Headroom& headroom) {
+  if (site.is_slice && !(site.headroom.is_empty() && headroom.is_empty()))
+    changed_slices_.insert(worker);
+  site.headroom = headroom;
+  auto change = sum_of(headroom, site);
+  change.add(site.kept, -1);
+  site.keep(change, 1);
+}
+
+void Allocations::keep_headroom_for(Allocation& successor) {
+  const auto& attempt = successor.attempt;
+  const auto worker = attempt.parts.front().worker;
+  auto& site = existing(sites_, worker);
+  successor.has_headroom = true;
+  ++site.with_headroom;
+  if (site.headroom.covers(attempt.request)) return;
+  auto raised = site.headroom;
+  raised.add(attempt.request);
+  set_headroom(worker, site, raised);
+}
+
+void Allocations::give_up_headroom(Allocation& successor) {
+  if (!std::exchange(successor.has_headroom, false)) return;
+  const auto& part = successor.attempt.parts.front();
+  auto* site = site_of(successor.attempt, part);
+  if (site != nullptr && --site->with_headroom == 0) set_headroom(part.worker, *site, {});
+}
+
+Resources Allocations::headroom_beside(WorkerId worker, const Request& request) const {
+  return existing(sites_, worker).headroom.beside(request);
 }
 
 void Allocations::add_worker(const WorkerInfo& info, const Resources& allocatable, TimePoint now) {
@@ -134,6 +188,7 @@ std::vector<const Attempt*> Allocations::set_capacity(const WorkerInfo& info,
   changed_slices_.insert(worker);
   auto& site = existing(sites_, worker);
   site.room = Room{allocatable, info};
+  site.room.keep(site.kept, 1);
   site.last_busy = now;
   // The tasks whose cores are gone get new ones only after the others have kept their own.
   std::vector<Attempt*> displaced;
@@ -193,6 +248,11 @@ void Allocations::check_invariants() const {
 void Allocations::check_site(WorkerId worker, const Site& site) const {
   auto beside_all = site.room.when_idle();
   auto beside_checked = beside_all;
+  ROTA_ASSERT(site.kept == sum_of(site.headroom, site));
+  beside_all.keep(site.kept, 1);
+  ROTA_ASSERT(std::cmp_equal(
+      site.with_headroom,
+      std::ranges::count_if(site.attempts, [&](AttemptId id) { return at(id).has_headroom; })));
   for (const auto id : site.attempts) {
     const auto& allocation = at(id);
     const auto& part = not_null(allocation.attempt.part_on(worker));

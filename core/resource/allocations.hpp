@@ -8,6 +8,7 @@
 #include <map>
 #include "core/model/job.hpp"
 #include "core/model/neighbours.hpp"
+#include "core/model/succession.hpp"
 #include "core/model/task_set.hpp"
 #include "core/model/worker_info.hpp"
 #include "core/resource/rank_results.hpp"
@@ -36,14 +37,16 @@ struct Allocation {
   bool discarded = false;  ///< The queue does not await it, so its result will not count.
   bool fails_job = false;  ///< If it fails, no other task of its job may start.
   bool start_was_corrected = false;
+  /// It is a queued successor for which headroom is kept. Only `Allocations` may change this.
+  bool has_headroom = false;
   RankResults ranks;
   std::vector<WorkerId> vacated;  ///< On these its process has ended, and only outputs are left.
   Program program;                ///< It is kept here only while the permit is awaited.
 };
 
 /// Owns the allocations, finds them by attempt, task or worker, and books their resources.
-/// Invariants: what is free on a worker is its capacity less the sum of the allocations that are
-/// booked there. The checked ones among those fit together, so they never share a whole GPU or
+/// Invariants: what is free on a worker is its capacity, less its headroom and the allocations that
+/// are booked there. The checked ones among those fit together, so they never share a whole GPU or
 /// core. Memory is exempt from that, because `mem-overcommit` can be lowered at any time.
 class Allocations {
  public:
@@ -82,6 +85,13 @@ class Allocations {
   void resize(Allocation& allocation, Attempt&& resized);
   /// Takes away one part of the allocation, and frees what that part held.
   void drop_part(Allocation& allocation, std::size_t rank, TimePoint now);
+
+  /// Returns whether the worker has the headroom that this successor needs, beside the others.
+  bool has_headroom_for(WorkerId worker, const Request& successor) const;
+  /// Keeps that headroom until the successor is booked or removed.
+  void keep_headroom_for(Allocation& successor);
+  /// Returns what a task with that request would add to the worker's headroom.
+  Resources headroom_beside(WorkerId worker, const Request& request) const;
 
   /// `allocatable` takes the place of the capacity that the worker declares.
   void add_worker(const WorkerInfo& info, const Resources& allocatable, TimePoint now);
@@ -130,12 +140,24 @@ class Allocations {
     Labels labels;  ///< `Neighbours` knows the worker by the address of these.
     TimePoint last_busy{};
     bool is_slice = false;
+    Headroom headroom;
+    std::size_t with_headroom = 0;  ///< The headroom is kept for so many successors.
+    Resources kept;                 ///< The headroom takes this much of `room`.
+
+    void keep(const Resources& more, std::int64_t sign) {
+      kept.add(more, sign);
+      room.keep(more, sign);
+    }
   };
 
   /// Returns null if the part's worker has gone, even if it has joined again since.
   Site* site_of(const Attempt& attempt, const Part& part);
   void book_parts(const Attempt& attempt, std::int64_t sign, TimePoint now);
   void book_rules(const Attempt& attempt, const Site& site, std::int64_t sign);
+  /// Returns how much that headroom would take beside the tasks that are booked on the site.
+  Resources sum_of(const Headroom& headroom, const Site& site) const;
+  void set_headroom(WorkerId worker, Site& site, const Headroom& headroom);
+  void give_up_headroom(Allocation& successor);
   void check_site(WorkerId worker, const Site& site) const;
 
   std::unordered_map<AttemptId, Allocation> allocations_;

@@ -19,8 +19,9 @@ namespace rota::resource {
 class Allocator : public Machine {
  public:
   /// While more results than this await the journal, the policy hears of nothing that is freed. So
-  /// a slow disk holds back new starts, and does not fill the memory.
-  static constexpr std::size_t usual_most_unrecorded = 8192;
+  /// a slow disk holds back new starts, and does not fill the memory. With fewer than a large
+  /// cluster has slots, the policy and the journal would take turns, and not work side by side.
+  static constexpr std::size_t usual_most_unrecorded = 32'768;
 
   explicit Allocator(std::size_t most_unrecorded = usual_most_unrecorded,
                      const PolicyPlace& policy = {})

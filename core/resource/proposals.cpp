@@ -85,14 +85,19 @@ std::optional<Refusal> Proposals::check(const Proposal::Placement& placement, co
     const auto& info = worker->info;
     if (now > request.latest_start(info.ends)) return Refusal::no_room;
     if (placement.successor) {
-      // A successor needs no room, since it takes the place of a task with the same request. It may
-      // not have `--with`, because the tasks that it must be with could have gone by then.
+      // A successor needs no room but its headroom, since it takes the place of another task. It
+      // may not have `--with`, because the tasks that it must be with could have gone by then.
       if (!rules.admits(info.labels, info.taints) || !rules.with.empty())
         return Refusal::constraint;
+      if (placement.has_headroom && !allocations_.has_headroom_for(part.worker, request))
+        return Refusal::no_room;
       continue;
     }
     if (!allocations_.may_host(info, rules)) return Refusal::constraint;
-    if (!allocations_.room_on(part.worker).can_take(need, part.gpus)) return Refusal::no_room;
+    auto with_headroom = allocations_.headroom_beside(part.worker, request);
+    with_headroom.add(need, 1);
+    if (!allocations_.room_on(part.worker).can_take(with_headroom, part.gpus))
+      return Refusal::no_room;
     const bool is_used_twice = request.nodes > 1 && !used.insert(part.worker).second;
     if (is_used_twice) return Refusal::no_room;
   }
@@ -126,6 +131,8 @@ void Proposals::commit(Proposal::Placement& placement, ReadyJob& job, TimePoint 
     const auto& worker = workers_.at(allocation.attempt.parts[0].worker);
     Launch launch{allocation.attempt, job.program_of(position), {worker.info.host}};
     launch.task_key = workers_.task_key_for(launch.program);
+    launch.has_headroom = placement.has_headroom;
+    if (placement.has_headroom) allocations_.keep_headroom_for(allocation);
     successors_.queue(allocation, std::move(launch));
   } else {
     attempts_.start(allocation, job.program_of(position), now);

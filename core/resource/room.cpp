@@ -75,6 +75,14 @@ void Room::book(const Attempt& attempt, const Part& part, std::int64_t sign) {
   cores_.take(part.cores, milli_on_cores(attempt, part), sign);
 }
 
+void Room::keep(const Resources& amounts, std::int64_t sign) {
+  if (sign > 0) {
+    amounts_.take(amounts, {});
+  } else {
+    amounts_.give_back(amounts, {});
+  }
+}
+
 void Room::set_memory(std::int64_t bytes) {
   amounts_.add_memory(bytes - capacity_.mem_bytes);
   capacity_.mem_bytes = bytes;

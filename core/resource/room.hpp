@@ -49,6 +49,8 @@ class Room {
 
   /// Takes what the part holds, or gives it back when `sign` is -1.
   void book(const Attempt& attempt, const Part& part, std::int64_t sign);
+  /// Does the same for amounts that lie on no device.
+  void keep(const Resources& amounts, std::int64_t sign);
   /// Changes the memory of the capacity. Less memory can leave the worker overdrawn.
   void set_memory(std::int64_t bytes);
 

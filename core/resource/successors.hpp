@@ -10,7 +10,7 @@
 namespace rota::resource {
 
 /// Follows the *successors*: attempts that are queued on a worker, which starts one by itself when
-/// a task of the same shape ends there. Until then a successor can be recalled.
+/// a task that it may follow ends there. Until then a successor can be recalled.
 /// Invariants: a queued successor has one part, and is not booked. Whoever waits for a recall is
 /// answered in turn, once each of its successors has come back or has started.
 class Successors {

@@ -168,9 +168,16 @@ void Workers::launch(const Attempt& attempt, const Program& program, std::size_t
   std::vector<std::string> hosts;
   hosts.reserve(attempt.parts.size());
   for (const auto& part : attempt.parts) hosts.push_back(at(part.worker).info.host);
-  for (const auto& part : std::span{attempt.parts}.subspan(first_rank))
-    sessions_.orders_for(part.worker)
-        .launches.emplace_back(attempt, program, hosts, task_key_for(program));
+  for (const auto& part : std::span{attempt.parts}.subspan(first_rank)) {
+    auto& launches = sessions_.orders_for(part.worker).launches;
+    auto& launch =
+        launches.emplace_back(attempt, program, std::vector<std::string>{}, task_key_for(program));
+    if (&part == &attempt.parts.back()) {
+      launch.hosts.swap(hosts);
+    } else {
+      launch.hosts = hosts;
+    }
+  }
 }
 
 std::string Workers::task_key_for(const Program& program) const {

@@ -5,8 +5,8 @@
 #include "core/model/errors.hpp"
 #include "core/queue/queue.hpp"
 #include "core/resource/allocator.hpp"
-#include "core/sim/express.hpp"
 #include "core/sim/journal.hpp"
+#include "core/sim/lagging_progress.hpp"
 #include "core/sim/timing.hpp"
 #include "core/sim/workers.hpp"
 
@@ -30,7 +30,6 @@ class Replay {
   Replayed run() {
     workers_.greet(from_outside_);
     settle();
-    if (std::ranges::none_of(workload_.jobs, needs_the_queue)) express_.emplace(workload_, client_);
     for (auto next = client_.next_arrival_after(TimePoint::min()); next != never;
          next = next_instant()) {
       if (next.time_since_epoch() > setup_.until) {
@@ -81,12 +80,6 @@ class Replay {
   }
 
   void submit_jobs() {
-    if (express_) {
-      timed(Work::submit, [&] { express_->send(now_, queue_actor_.out); });
-      forward(queue_actor_.out.envelopes());
-      settle();
-      return;
-    }
     settle();
     while (auto request = client_.take_submission(now_)) {
       Envelope envelope{
@@ -135,12 +128,10 @@ class Replay {
   }
 
   void deliver_to_queue(Envelope& envelope) {
+    auto* report = std::get_if<Progress>(&envelope.message);
     if (auto* state = std::get_if<PolicyState>(&envelope.message)) {
       result_.policy = std::move(*state);
-    } else if (express_) {
-      timed(Work::bookkeeping,
-            [&] { express_->on_progress(std::get<Progress>(envelope.message)); });
-    } else {
+    } else if (report == nullptr || setup_.times_actors || progress_.is_due(*report)) {
       deliver(queue_actor_, envelope);
     }
   }
@@ -179,6 +170,7 @@ class Replay {
   ReplayClient client_;
   ReplayWorkers workers_;
   ReplayJournal journal_{workload_, client_};
+  LaggingProgress progress_{workload_};
   std::vector<Envelope> from_outside_;  ///< This is the mail of the workers and the journal.
 
   queue::Queue queue_;
@@ -190,8 +182,6 @@ class Replay {
   Actor resource_actor_{allocator_, Outbox{{Role::resource}}, Work::match};
   TimePoint policy_wake_ = never;
   std::size_t fruitless_passes_ = 0;
-
-  std::optional<Express> express_;
 };
 
 }  // namespace

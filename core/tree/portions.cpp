@@ -102,7 +102,7 @@ Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, boo
   portion.tasks.for_each([&](Position position) {
     if (const auto index = whole_job.indices.index_at(position))
       options.indices.append(*index, 1, 1);
-    if (items) std::ranges::move(items->row(position).cells, std::back_inserter(table.cells));
+    if (items) table.add_row(*items, position);
   });
   Submit submit{.token = fmt::format("portion-{:x}", raw(portion.id)), .repeat = is_repeat};
   submit.jobs.push_back({.name = existing(jobs_.spread_jobs(), job.id),

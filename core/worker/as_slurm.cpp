@@ -79,6 +79,15 @@ std::string expand_slurm_path(std::string_view pattern, const JobRef& id, const 
   return path;
 }
 
+std::array<std::pair<const char*, std::string>, 2> slurm_times(WallTime start, Duration limit) {
+  const auto unix_seconds = [](WallTime time) {
+    return std::to_string(time.time_since_epoch() / std::chrono::seconds{1});
+  };
+  const auto end = start + (limit == endless ? std::chrono::days{365} : limit);
+  return {
+      {{"SLURM_JOB_START_TIME", unix_seconds(start)}, {"SLURM_JOB_END_TIME", unix_seconds(end)}}};
+}
+
 std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
                                          const WorkerInfo& worker, const std::string& gpus,
                                          WallTime start) {
@@ -87,16 +96,10 @@ std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
   const auto set = [&](const char* name, const auto& value) {
     variables.push_back(fmt::format("{}={}", name, value));
   };
-  const auto unix_seconds = [](WallTime time) {
-    return time.time_since_epoch() / std::chrono::seconds{1};
-  };
   for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) set(name, slurm_number(id));
   for (const char* name : {"SLURM_JOB_NODELIST", "SLURM_NODELIST", "SLURMD_NODENAME"})
     set(name, worker.host);
-  set("SLURM_JOB_START_TIME", unix_seconds(start));
-  const auto limit = attempt.request.limit;
-  set("SLURM_JOB_END_TIME",
-      unix_seconds(start + (limit == endless ? std::chrono::days{365} : limit)));
+  for (const auto& [name, value] : slurm_times(start, attempt.request.limit)) set(name, value);
   if (id.index) {
     set("SLURM_ARRAY_JOB_ID", slurm_number({id.job, {}}));
     set("SLURM_ARRAY_TASK_ID", *id.index);

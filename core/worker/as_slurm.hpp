@@ -27,4 +27,8 @@ std::vector<std::string> slurm_variables(const Launch& launch, const JobRef& id,
                                          const WorkerInfo& worker, const std::string& gpus,
                                          WallTime start);
 
+/// Returns the names and values of those variables that tell the job's start and end. A keeper sets
+/// them anew for a successor, whose start the worker cannot know.
+std::array<std::pair<const char*, std::string>, 2> slurm_times(WallTime start, Duration limit);
+
 }  // namespace rota::worker

@@ -53,8 +53,7 @@ TimePoint Emulator::on_idle(TimePoint now, Outbox& out) {
     }
     if (due.empty()) break;
     for (const auto nth : due) {
-      set_wake(nth, std::max(workers_[nth].worker.on_idle(now, workers_[nth].outbox),
-                             now + Duration{1}));
+      set_wake(nth, std::max(workers_[nth].worker.on_idle(now, outbox_), now + Duration{1}));
       drain_outbox(nth, now, out);
     }
   }
@@ -81,14 +80,14 @@ void Emulator::set_wake(std::size_t nth, TimePoint time) {
 }
 
 void Emulator::deliver(std::size_t nth, Envelope& envelope, TimePoint now, Outbox& out) {
-  workers_[nth].worker.on_message(envelope, now, workers_[nth].outbox);
+  workers_[nth].worker.on_message(envelope, now, outbox_);
   set_wake(nth, TimePoint::min());
   drain_outbox(nth, now, out);
 }
 
 void Emulator::drain_outbox(std::size_t nth, TimePoint now, Outbox& out) {
   auto& emulated = workers_[nth];
-  for (auto& envelope : std::exchange(emulated.outbox.envelopes(), {})) {
+  for (auto& envelope : outbox_.envelopes()) {
     const auto* quit = std::get_if<Quit>(&envelope.message);
     if (const auto* order = std::get_if<ToKeeper>(&envelope.message)) {
       on_order(nth, *order, now);
@@ -99,6 +98,7 @@ void Emulator::drain_outbox(std::size_t nth, TimePoint now, Outbox& out) {
       out.envelopes().push_back(std::move(envelope));
     }
   }
+  outbox_.envelopes().clear();
   for (auto& event : std::exchange(emulated.events, {})) {
     Envelope envelope{.from = {Role::launcher}, .message = std::move(event)};
     deliver(nth, envelope, now, out);
@@ -114,7 +114,8 @@ void Emulator::on_order(std::size_t nth, const ToKeeper& order, TimePoint now) {
         Task task{.attempt = order.attempt,
                   .request = spawn.request,
                   .runtime = spawn.runtime,
-                  .successor_queue = spawn.successor_queue};
+                  .successor_queue = spawn.successor_queue,
+                  .has_headroom = spawn.has_headroom};
         if (spawn.successor) {
           emulated.successors[spawn.successor_queue].push_back(std::move(task));
         } else {
@@ -158,7 +159,8 @@ void Emulator::end_task(std::size_t nth, AttemptId attempt, Outcome outcome, Tim
                                    .end = now,
                                    .ran = std::min(task.end(), now) - task.start}};
   auto& queued = emulated.successors[task.successor_queue];
-  if (outcome == Outcome::exited && !queued.empty() && queued.front().request == task.request) {
+  if (outcome == Outcome::exited && !queued.empty() &&
+      may_follow(queued.front().request, queued.front().has_headroom, task.request)) {
     event.successor = queued.front().attempt;
     start_task(nth, std::move(queued.front()), now);
     queued.pop_front();

@@ -26,6 +26,7 @@ class Emulator : public Machine {
     Request request;
     Duration runtime{};
     std::uint32_t successor_queue = 0;
+    bool has_headroom = false;
     TimePoint start{};
 
     bool times_out() const { return runtime > request.limit; }
@@ -33,9 +34,8 @@ class Emulator : public Machine {
   };
   struct EmulatedWorker {
     EmulatedWorker(Hardware hardware, std::function<WorkerId()> new_id)
-        : outbox(Address::of(hardware.info.id)), worker(std::move(hardware), std::move(new_id)) {}
+        : worker(std::move(hardware), std::move(new_id)) {}
 
-    Outbox outbox;
     Host worker;
     std::map<AttemptId, Task> tasks;
     std::map<std::uint32_t, std::deque<Task>> successors;  ///< The key is the number of the queue.
@@ -52,6 +52,8 @@ class Emulator : public Machine {
   void set_wake(std::size_t nth, TimePoint time);
 
   std::uint64_t first_id_;
+  /// All the workers send through this. A `Host` writes its own address on what it sends.
+  Outbox outbox_{{Role::worker}};
   std::deque<EmulatedWorker> workers_;
   std::function<WorkerId()> new_slice_id_;
   std::unordered_map<WorkerId, std::size_t> owners_of_slices_;

@@ -10,15 +10,12 @@
 #include "core/model/staging.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/as_slurm.hpp"
+#include "core/worker/environment_builder.hpp"
 #include "core/worker/task_files.hpp"
-#include "core/worker/thread_variables.hpp"
 #include "core/worker/variables.hpp"
 
 namespace rota::worker {
 namespace {
-
-/// Linux refuses to start a program with a longer variable.
-constexpr std::size_t longest_variable = 128 * 1024 - 1;
 
 template <class Items, class Name>
 std::string joined(const Items& items, Name name) {
@@ -28,21 +25,13 @@ std::string joined(const Items& items, Name name) {
   return result;
 }
 
-/// Returns the variables that Rota and `--env` set, as opposed to those of the submitter.
-std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
-                                       const TaskValues& values, const Hardware& hardware,
-                                       const Welcome& instance) {
+/// Adds the variables that Rota sets for every task.
+void add_own_variables(const Launch& launch, std::uint32_t rank, const TaskValues& values,
+                       const Hardware& hardware, const Welcome& instance, EnvironmentBuilder& to) {
   const auto& attempt = launch.attempt;
   const auto& origin = launch.program.options->origin;
-  constexpr std::size_t usual_count = 16;
-  std::vector<std::string> variables;
-  variables.reserve(usual_count);
-  const auto set = [&](std::string_view start, std::string_view value) {
-    auto& variable = variables.emplace_back();
-    variable.reserve(start.size() + value.size());
-    variable.append(start).append(value);
-  };
-  set("PWD=", working_folder(*launch.program.options, values));
+  const auto set = [&](std::string_view name, std::string_view value) { to.add_own(name, value); };
+  set("PWD", working_folder(*launch.program.options, values));
   auto folder = origin ? origin->folder : instance.folder;
   auto path = origin ? origin->path : instance.path;
   if (const auto& child = launch.program.options->child) {
@@ -50,33 +39,33 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
     folder += fmt::format("/children/{}", raw(attempt.task.job));
     path = path_below(path, child->name);
   } else {
-    set("ROTA_JOB_ID=", values.id.text());
+    set("ROTA_JOB_ID", values.id.text());
   }
-  set("ROTA_DIR=", folder);
+  set("ROTA_DIR", folder);
   if (!hardware.access_file.empty()) {
-    set("ROTA_TASK_DIR=", folder);
-    set("ROTA_TASK_AT=", path);
-    set("ROTA_TASK_ACCESS=", hardware.access_file);
-    set("ROTA_TASK_KEY=", launch.task_key);
+    set("ROTA_TASK_DIR", folder);
+    set("ROTA_TASK_AT", path);
+    set("ROTA_TASK_ACCESS", hardware.access_file);
+    set("ROTA_TASK_KEY", launch.task_key);
   }
-  set("ROTA_INSTANCE=", instance.path);
-  set("ROTA_ATTEMPT=", std::to_string(origin ? origin->attempt : attempt.number));
-  set("ROTA_CPUS=", milli_text(attempt.request.each.cpus_milli));
-  set("ROTA_WORKER=", instance.name);
-  set("ROTA_RANK=", std::to_string(rank));
-  set("ROTA_SIZE=", std::to_string(attempt.parts.size()));
-  set("ROTA_HOSTS=", joined(launch.hosts, [](const auto& host) { return host; }));
-  std::ranges::copy(hardware.gpu_numbering, std::back_inserter(variables));
+  set("ROTA_INSTANCE", instance.path);
+  set("ROTA_ATTEMPT", std::to_string(origin ? origin->attempt : attempt.number));
+  set("ROTA_CPUS", milli_text(attempt.request.each.cpus_milli));
+  set("ROTA_WORKER", instance.name);
+  set("ROTA_RANK", std::to_string(rank));
+  set("ROTA_SIZE", std::to_string(attempt.parts.size()));
+  set("ROTA_HOSTS", joined(launch.hosts, [](const auto& host) { return host; }));
+  for (const auto& variable : hardware.gpu_numbering) to.add_own(variable);
   if (launch.program.options->staging)
-    set("ROTA_JOB_DIR=", working_folder(*launch.program.options, values));
+    set("ROTA_JOB_DIR", working_folder(*launch.program.options, values));
   if (values.id.index) {
-    set("ROTA_INDEX=", std::to_string(*values.id.index));
-    set("ROTA_ITEM=", values.item());
+    set("ROTA_INDEX", std::to_string(*values.id.index));
+    set("ROTA_ITEM", values.item());
   }
   for (std::size_t nth = 0; values.row != nullptr && nth < values.row->columns.size(); ++nth) {
     const auto& column = values.row->columns[nth];
     const auto add = [&](const std::string& name) {
-      variables.push_back(column_variable(name) + "=" + values.row->cells[nth]);
+      set(column_variable(name), values.row->cells[nth]);
     };
     add(column);
     // The name in lower case lets a script work however the table's header is capitalised.
@@ -84,17 +73,10 @@ std::vector<std::string> own_variables(const Launch& launch, std::uint32_t rank,
     if (lower != column && std::ranges::count(values.row->columns, lower, lower_case) == 1)
       add(lower);
   }
-  std::erase_if(variables, [](const auto& variable) { return variable.size() > longest_variable; });
-  for (const auto& variable : launch.program.options->process.env) {
-    const auto name = variable_name(variable);
-    std::erase_if(variables, [&](const auto& other) { return variable_name(other) == name; });
-    variables.push_back(std::string{name} + expand(variable.substr(name.size()), values));
-  }
-  return variables;
 }
 
 /// Divides the task's whole CPUs among the processes that it is known to run side by side.
-std::int64_t threads_per_process(const Launch& launch, const Words& environment) {
+std::int64_t threads_per_process(const Launch& launch, std::string_view environment) {
   const auto& options = *launch.program.options;
   const auto nodes = std::ssize(launch.attempt.parts);
   std::int64_t processes = (options.ranks + nodes - 1) / nodes;
@@ -106,27 +88,24 @@ std::int64_t threads_per_process(const Launch& launch, const Words& environment)
   return std::max<std::int64_t>(cpus / std::max<std::int64_t>(processes, 1), 1);
 }
 
-/// Returns the submitter's variables, overridden by `own`, followed by the defaults for threads.
-Words merge_variables(const Launch& launch, const std::vector<std::string>& own) {
-  constexpr std::size_t usual_additions_bytes = 1024;
-  const Words& inherited = *launch.program.environment;
-  Words result;
-  result.reserve(inherited.size() + usual_additions_bytes);
-  ThreadDefaults thread_defaults;
-  std::vector<std::string_view> names;
-  names.reserve(own.size());
-  for (const auto& variable : own) {
-    thread_defaults.note_variable(names.emplace_back(variable_name(variable)));
-    result.append(variable).push_back('\0');
+/// Returns all the task's variables. `gpus` has the names of its GPUs.
+Words environment_of(const Launch& launch, std::uint32_t rank, const TaskValues& values,
+                     const Hardware& hardware, const Welcome& instance, const std::string& gpus,
+                     WallTime start) {
+  const auto& options = *launch.program.options;
+  EnvironmentBuilder builder{*launch.program.environment};
+  // Of two `--env` options for one name, the later counts.
+  for (auto stated = options.process.env.rbegin(); stated != options.process.env.rend(); ++stated) {
+    const auto name = variable_name(*stated);
+    builder.add_stated(std::string{name} + expand(stated->substr(name.size()), values));
   }
-  for (const auto variable : split_words(inherited)) {
-    const auto name = variable_name(variable);
-    if (std::ranges::find(names, name) != names.end()) continue;
-    thread_defaults.note_variable(name);
-    result.append(variable).push_back('\0');
+  add_own_variables(launch, rank, values, hardware, instance, builder);
+  if (options.slurm) {
+    for (const auto& variable : slurm_variables(launch, values.id, hardware.info, gpus, start))
+      builder.add_own(variable);
   }
-  thread_defaults.append_to(result, threads_per_process(launch, result));
-  return result;
+  builder.add_inherited();
+  return builder.finish(threads_per_process(launch, builder.so_far()));
 }
 
 /// Returns the job's limits that differ from the keeper's. Usually none do, and the keeper then
@@ -148,7 +127,8 @@ void describe_child(const Launch& launch, std::uint32_t rank, const Hardware& ha
   spawn.command =
       runs_command ? hardware.supervisor + join_words({"--"}) + launch.program.command : Words{};
   spawn.gpus.visible.clear();
-  spawn.request.each = {.cpus_milli = 1};
+  spawn.request.each = {};
+  spawn.mem_limit_bytes = 0;
   spawn.cgroup.clear();
 }
 
@@ -192,14 +172,12 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.gpus.visible = joined(attempt.parts[rank].gpus,
                               [&](std::uint32_t id) { return hardware.info.gpu_name(id); });
   spawn.gpus.vendor = hardware.gpu_vendor;
-  auto variables = own_variables(launch, rank, values, hardware, instance);
   if (options.slurm) {
-    std::ranges::move(slurm_variables(launch, values.id, hardware.info, spawn.gpus.visible, start),
-                      std::back_inserter(variables));
     spawn.is_slurm_job = true;
     spawn.forewarning = options.slurm->forewarning;
   }
-  spawn.environment = merge_variables(launch, variables);
+  spawn.environment =
+      environment_of(launch, rank, values, hardware, instance, spawn.gpus.visible, start);
   spawn.limits = limits_to_change(options, hardware.limits);
   spawn.cwd = working_folder(options, values);
   spawn.umask = options.process.umask;
@@ -207,7 +185,7 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   auto bounds = bounds_of(attempt, hardware);
   spawn.cpus = std::move(bounds.cpus);
   spawn.request = attempt.request;
-  spawn.request.each.mem_bytes = bounds.mem_bytes;
+  spawn.mem_limit_bytes = bounds.mem_bytes;
   spawn.successor_queue = hardware.successor_queue;
   spawn.fail_fast = options.fail_fast;
   if (bounds.mem_bytes > 0) spawn.cgroup = hardware.cgroup;

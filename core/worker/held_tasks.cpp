@@ -194,13 +194,14 @@ void HeldTasks::report_progress(Task& task, TimePoint now) {
 void HeldTasks::on_successors(std::vector<Launch>& successors, TimePoint now, Outbox& out) {
   if (successors.empty()) return;
   if (lifetime_.is_leaving() || failures_in_a_row_ >= most_failures_with_successors ||
-      successors_.is_being_recalled() || !runs_task_with(successors.front().attempt.request)) {
+      successors_.is_being_recalled() || !runs_task_before(successors.front())) {
     for (const auto& launch : successors) report_.add_returned(launch.attempt.id, now);
     return;
   }
   for (auto& launch : successors) {
     auto spawn = describe(launch, 0);
     spawn.successor = true;
+    spawn.has_headroom = launch.has_headroom;
     const auto id = launch.attempt.id;
     successors_.add({.attempt = std::move(launch.attempt), .fail_fast = spawn.fail_fast}, now);
     out.send(Role::launcher, ToKeeper{id, std::move(spawn)});
@@ -273,9 +274,10 @@ std::vector<Hello::Held> HeldTasks::list() const {
   return held;
 }
 
-bool HeldTasks::runs_task_with(const Request& request) const {
+bool HeldTasks::runs_task_before(const Launch& successor) const {
   return std::any_of(tasks_.rbegin(), tasks_.rend(), [&](const auto& entry) {
-    return !entry.second.result && entry.second.attempt.request == request;
+    return !entry.second.result && may_follow(successor.attempt.request, successor.has_headroom,
+                                              entry.second.attempt.request);
   });
 }
 

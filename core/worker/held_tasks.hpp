@@ -90,7 +90,8 @@ class HeldTasks {
   void ask_for_input(Task& task, TimePoint now);
   /// Reports as much of the task's output as the window allows. The result follows the last of it.
   void report_progress(Task& task, TimePoint now);
-  bool runs_task_with(const Request& request) const;
+  /// Returns whether a task runs that the successor may follow.
+  bool runs_task_before(const Launch& successor) const;
   bool is_in_session() const { return session_.phase() == Session::Phase::in_session; }
   Task* find(AttemptId attempt);
 

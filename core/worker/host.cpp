@@ -33,6 +33,13 @@ Hardware hardware_of_slice(const Worker& worker, const Attempt& lease) {
   return hardware;
 }
 
+bool opens_a_slice(const Worker& worker, const ToKeeper& order) {
+  const auto* spawn = std::get_if<Spawn>(&order.order);
+  const auto* attempt =
+      spawn != nullptr && !spawn->successor ? worker.find_attempt(order.attempt) : nullptr;
+  return attempt != nullptr && attempt->is_lease();
+}
+
 }  // namespace
 
 std::function<WorkerId()> ids_after(WorkerId first, std::size_t count) {
@@ -181,7 +188,8 @@ void Host::drain(Member& member, Outbox& out) {
   auto& sent = member.outbox.envelopes();
   auto envelopes = std::exchange(sent, {});
   for (auto& envelope : envelopes) {
-    if (auto* order = std::get_if<ToKeeper>(&envelope.message)) {
+    auto* order = std::get_if<ToKeeper>(&envelope.message);
+    if (order != nullptr && (!slices_.empty() || opens_a_slice(member.worker, *order))) {
       on_order(member, std::move(*order), out);
     } else if (!is_slice) {
       out.envelopes().push_back(std::move(envelope));
@@ -198,12 +206,10 @@ void Host::drain(Member& member, Outbox& out) {
 }
 
 void Host::on_order(Member& member, ToKeeper&& order, Outbox& out) {
-  if (auto* spawn = std::get_if<Spawn>(&order.order); spawn != nullptr && !spawn->successor) {
-    const auto* attempt = member.worker.find_attempt(order.attempt);
-    if (attempt != nullptr && attempt->is_lease()) {
-      open_slice(member, *attempt, std::move(*spawn), out);
-      return;
-    }
+  if (opens_a_slice(member.worker, order)) {
+    open_slice(member, not_null(member.worker.find_attempt(order.attempt)),
+               std::get<Spawn>(std::move(order.order)), out);
+    return;
   }
   auto* slice = slice_on(member, order.attempt);
   if (slice == nullptr || std::holds_alternative<Credit>(order.order)) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "core/messages/scheduling.hpp"
 #include "core/model/assert.hpp"
@@ -35,14 +35,16 @@ class OutputBuffer {
   /// Drops the chunks up to `sequence`, and returns their size.
   std::size_t confirm(std::uint64_t sequence) {
     std::size_t freed = 0;
-    for (; !chunks_.empty() && chunks_.front().sequence <= sequence; chunks_.pop_front()) {
-      const auto size = chunks_.front().bytes->size();
+    auto kept = chunks_.begin();
+    for (; kept != chunks_.end() && kept->sequence <= sequence; ++kept) {
+      const auto size = kept->bytes->size();
       freed += size;
       if (sent_ > 0) {
         --sent_;
         bytes_sent_ -= size;
       }
     }
+    chunks_.erase(chunks_.begin(), kept);
     return freed;
   }
 
@@ -61,7 +63,7 @@ class OutputBuffer {
   }
 
  private:
-  std::deque<Chunk> chunks_;
+  std::vector<Chunk> chunks_;
   std::size_t sent_ = 0;  ///< This many of `chunks_` have been sent in this session.
   std::size_t bytes_sent_ = 0;
   std::uint64_t count_ = 0;

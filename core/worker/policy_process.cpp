@@ -10,7 +10,7 @@ void PolicyProcess::start(WorkerId address, const Hardware& hardware, Outbox& ou
   spawn.command +=
       join_words({std::to_string(raw(hardware.instance)), std::to_string(raw(address))});
   spawn.output = {.limit_bytes = most_output_bytes, .credit_bytes = 2 * most_output_bytes};
-  spawn.request.each = {.cpus_milli = 1};
+  spawn.request.each = {};
   wanted_ = attempt_id(0, ++last_id_);
   running_.insert(*wanted_);
   printed_.clear();

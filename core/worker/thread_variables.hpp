@@ -13,9 +13,13 @@ namespace rota::worker {
 /// environment already settles.
 class ThreadDefaults {
  public:
+  /// Says whether a variable of this name may settle a library's number of threads.
+  static bool concerns(std::string_view name) {
+    return name.ends_with("_THREADS") || name == "GOMAXPROCS";
+  }
   /// Notes the name of a variable that the task has. The name must outlive this object.
   void note_variable(std::string_view name) {
-    if (name.ends_with("_THREADS") || name == "GOMAXPROCS") stated_.push_back(name);
+    if (concerns(name)) stated_.push_back(name);
   }
   /// Appends the defaults. `ROTA_THREADS` and `ROTA_THREAD_VARIABLES` record their value and their
   /// names.

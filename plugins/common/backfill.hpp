@@ -52,7 +52,7 @@ class Backfill : public Policy {
     const bool deserves_one = slot || has_reservations_left();
     if (!slot) {
       slot = deserves_one ? pass.earliest(job) : pass.fit_now(job);
-    } else if (pass.freed()) {
+    } else if (pass.freed() && pass.may_move_up(job)) {
       slot = improve(pass, job, *slot);
     }
     if (slot && slot->start <= pass.now() && start(pass, job, *slot)) return true;

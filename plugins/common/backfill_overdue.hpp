@@ -35,7 +35,7 @@ class BackfillOverdue : public Backfill {
     pass.limit_depth(queue_depth());
     serve_overdue(pass);
     // With a single shape there is no choice to make.
-    if (pass.fronts().size() == 1) pass.allow_successors(false);
+    if (pass.shapes() == 1) pass.allow_successors(false);
     place(pass);
   }
 

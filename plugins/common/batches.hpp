@@ -9,6 +9,16 @@
 
 namespace rota::plugin {
 
+/// Describes those of the workers that have any CPU free.
+inline std::vector<WorkerInfo> describe_free(const Pass& pass, const std::vector<Worker>& workers) {
+  std::vector<WorkerInfo> all;
+  all.reserve(workers.size());
+  for (const auto worker : workers) {
+    if (const auto info = pass.describe(worker); info.free.cpus_milli > 0) all.push_back(info);
+  }
+  return all;
+}
+
 /// An item is one job in a batch.
 struct Item {
   Job* job = nullptr;
@@ -19,7 +29,8 @@ struct Item {
 };
 
 struct Batch {
-  std::vector<Item> items;  ///< They are in the queue's order, and there is at least one.
+  std::vector<Item> items;      ///< They are in the queue's order, and there is at least one.
+  std::vector<Worker> workers;  ///< The items have room on no other workers.
 
   /// Returns whether the items ask for more than is free in sum.
   bool is_contended() const { return !items.back().within_room; }
@@ -41,28 +52,35 @@ struct Batch {
 };
 
 /// Makes the batches of one pass. Priorities share a batch for as long as there is room for them
-/// all, so a job competes for room only with its equals.
+/// all, so a job competes for room only with its equals. Of many similar shapes, a batch has only
+/// as many as could start, and `spare` more to choose from.
 class Batches {
  public:
-  Batches(Pass& pass, Sizer& sizer) : pass_(pass), sizer_(sizer) {}
+  Batches(Pass& pass, Sizer& sizer, std::int64_t spare)
+      : pass_(pass), sizer_(sizer), spare_(spare) {}
 
   /// Returns the next batch, if there is one. All that fits of the last one must have been started.
   std::optional<Batch> next() {
     if (is_over_) return std::nullopt;
+    // A batch that has left jobs out is followed by one with the same priorities, unless it has
+    // started nothing.
+    if (!has_more_ || free_cpus() == free_cpus_before_) below_ = lowest_;
+    auto found = pass_.candidates(below_, spare_);
+    if (found.jobs.empty()) return std::nullopt;
     Fronts fronts{is_behind};
-    for (Job* job : pass_.fronts()) {
-      if (!pass_.has_room(job)) continue;
+    for (Job* job : found.jobs) {
       const auto info = pass_.describe(job);
-      if (info.priority < below_) fronts.push({.job = job, .info = info, .size = sizer_.of(info)});
+      fronts.push({.job = job, .info = info, .size = sizer_.of(info)});
     }
-    if (fronts.empty()) return std::nullopt;
+    has_more_ = found.has_more;
+    workers_ = std::move(found.workers);
+    free_cpus_before_ = free_cpus();
     Size room;
-    for (const auto& worker : pass_.workers()) {
-      if (worker.free.cpus_milli > 0) room.add(sizer_.of(worker.free), 1);
-    }
-    is_over_ = true;
+    for (const auto& worker : describe_free(pass_, workers_)) room.add(sizer_.of(worker.free), 1);
+    is_over_ = !has_more_;
     auto batch = gather(fronts, room);
-    below_ = batch.items.back().info.priority;
+    batch.workers = workers_;
+    lowest_ = batch.items.back().info.priority;
     return batch;
   }
 
@@ -73,6 +91,12 @@ class Batches {
   /// This has the next job of each shape. Here an item's `tasks` counts the tasks of its shape that
   /// are in the batch already.
   using Fronts = std::priority_queue<Item, std::vector<Item>, decltype(&is_behind)>;
+
+  std::int64_t free_cpus() const {
+    std::int64_t sum = 0;
+    for (const auto worker : workers_) sum += pass_.describe(worker).free.cpus_milli;
+    return sum;
+  }
 
   /// Takes jobs in order. It stops before a lower priority that does not fit beside the higher
   /// ones.
@@ -109,8 +133,14 @@ class Batches {
 
   Pass& pass_;
   Sizer& sizer_;
+  std::int64_t spare_;
   std::int64_t below_ = all;  ///< Only the priorities below this one are left.
   bool is_over_ = false;      ///< The last batch had room for all, so no job is left.
+  // These describe the last batch.
+  std::int64_t lowest_ = all;
+  bool has_more_ = false;
+  std::vector<Worker> workers_;
+  std::int64_t free_cpus_before_ = 0;
 };
 
 }  // namespace rota::plugin

@@ -64,6 +64,8 @@ class Sizer {
                       .disk_bytes = job.disk_bytes,
                       .counts = job.counts});
   }
+  /// Returns how many counts have got a place.
+  std::size_t counts() const { return names_.size(); }
   Size of(const Amounts& amounts) const {
     const auto plain = [](std::int64_t amount) {
       return static_cast<double>(std::max<std::int64_t>(amount, 0));

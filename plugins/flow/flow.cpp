@@ -15,6 +15,8 @@ constexpr std::int64_t widening = 4;
 constexpr int most_rounds = 16;
 /// A *level* is the items of one priority. With more levels than this, only large ones get a graph.
 constexpr std::size_t most_levels = 16;
+/// A batch has this many more of any similar shapes than could start.
+constexpr std::int64_t spare_shapes = 4;
 
 std::vector<std::vector<Item*>> by_priority(std::vector<Item>& items) {
   std::vector<std::vector<Item*>> levels;
@@ -59,7 +61,8 @@ class Flow : public BackfillOverdue {
  private:
   void place(Pass& pass) override {
     rounds_ = 0;
-    for (Batches batches{pass, sizer_}; auto batch = batches.next();) {
+    for (Batches batches{pass, sizer_, spare_shapes}; auto batch = batches.next();) {
+      workers_ = batch->workers;
       if (!batch->is_contended()) batch->start_near_inputs(pass);
       // Each priority goes before the next, or a lower one could take a job's only place.
       const auto levels = by_priority(batch->items);
@@ -69,10 +72,10 @@ class Flow : public BackfillOverdue {
           small_levels.insert(small_levels.end(), level.begin(), level.end());
           continue;
         }
-        start_singly(pass, sizer_, std::exchange(small_levels, {}));
+        start_singly(pass, sizer_, workers_, std::exchange(small_levels, {}));
         place_level(pass, level);
       }
-      start_singly(pass, sizer_, small_levels);
+      start_singly(pass, sizer_, workers_, small_levels);
     }
     keep_maximum("max_rounds", rounds_);
   }
@@ -93,11 +96,11 @@ class Flow : public BackfillOverdue {
         late.push_back(item);
       }
     }
-    start_singly(pass, sizer_, early);
+    start_singly(pass, sizer_, workers_, early);
     solve_in_rounds(pass, plain, *items.front());
     late.insert(late.end(), plain.begin(), plain.end());
     std::ranges::sort(late);  // The items lie in one vector, so their addresses give their order.
-    start_singly(pass, sizer_, late);
+    start_singly(pass, sizer_, workers_, late);
   }
 
   /// Starts what the graphs place, and leaves in `items` those that may still have room.
@@ -107,7 +110,7 @@ class Flow : public BackfillOverdue {
           items, [&](const Item* item) { return item->tasks == 0 || !pass.has_room(item->job); });
       if (items.empty()) return;
       const auto groups = group_items(items, tolerance_);
-      const Cells cells{pass, sizer_, topology_};
+      const Cells cells{pass, sizer_, workers_, topology_};
       auto wiring = wire(pass, groups, cells, first_width, most_arcs_);
       auto best = solve_and_count(wiring, groups, cells, first);
       if (wiring.groups == groups.size()) ++rounds;
@@ -147,7 +150,8 @@ class Flow : public BackfillOverdue {
   std::string topology_;
   std::size_t most_arcs_;
   Sizer sizer_;
-  int rounds_ = 0;  ///< This pass has taken so many rounds.
+  std::vector<Worker> workers_;  ///< These are the workers of the present batch.
+  int rounds_ = 0;               ///< This pass has taken so many rounds.
   std::map<std::string, double> counters_{{"arcs", 0},       {"graphs", 0},      {"max_arcs", 0},
                                           {"max_rounds", 0}, {"max_solve_s", 0}, {"rounds", 0},
                                           {"solve_s", 0}};

@@ -28,10 +28,10 @@ std::vector<Group> group_items(const std::vector<Item*>& items, double tolerance
   return groups;
 }
 
-Cells::Cells(const Pass& pass, const Sizer& sizer, const std::string& topology) {
+Cells::Cells(const Pass& pass, const Sizer& sizer, const std::vector<Worker>& workers,
+             const std::string& topology) {
   std::map<std::tuple<std::uint64_t, std::string_view, Size>, std::size_t> places;
-  for (const auto& worker : pass.workers()) {
-    if (worker.free.cpus_milli <= 0) continue;
+  for (const auto& worker : describe_free(pass, workers)) {
     const auto free = sizer.of(worker.free);
     auto [place, is_new] = places.try_emplace({worker.kind, pass.label(worker.id, topology), free});
     if (is_new || all[place->second].workers.size() == most_members) {

@@ -20,7 +20,7 @@ struct Group {
 /// Returns the groups in the order of their first items.
 std::vector<Group> group_items(const std::vector<Item*>& items, double tolerance);
 
-/// A cell has workers of one class, with the same room and the same value of the topology label.
+/// A cell has workers of one kind, with the same room and the same value of the topology label.
 struct Cell {
   std::vector<Worker> workers = {};
   Size capacity;  ///< This and `used` hold for each of the workers.
@@ -39,7 +39,8 @@ struct Cells {
   /// A worker that a job shuns spoils only its own cell for that job, so cells stay small.
   static constexpr std::size_t most_members = 32;
 
-  Cells(const Pass& pass, const Sizer& sizer, const std::string& topology);
+  Cells(const Pass& pass, const Sizer& sizer, const std::vector<Worker>& workers,
+        const std::string& topology);
 
   std::vector<Cell> all;
   std::unordered_map<Worker, Seat> seats;

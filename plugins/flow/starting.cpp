@@ -39,10 +39,9 @@ class Loads {
 /// Starts single tasks on the least loaded workers.
 class LeastLoaded {
  public:
-  LeastLoaded(Pass& pass, const Sizer& sizer) : pass_(pass), sizer_(sizer) {
-    for (const auto& worker : pass.workers()) {
-      if (worker.free.cpus_milli > 0) by_load_.insert(entry_of(worker));
-    }
+  LeastLoaded(Pass& pass, const Sizer& sizer, const std::vector<Worker>& workers)
+      : pass_(pass), sizer_(sizer) {
+    for (const auto& worker : describe_free(pass, workers)) by_load_.insert(entry_of(worker));
   }
 
   bool start(const Item& item) {
@@ -121,9 +120,10 @@ std::int64_t carry_out(Pass& pass, Solution solution, const std::vector<Group>& 
   return started;
 }
 
-void start_singly(Pass& pass, const Sizer& sizer, const std::vector<Item*>& items) {
+void start_singly(Pass& pass, const Sizer& sizer, const std::vector<Worker>& workers,
+                  const std::vector<Item*>& items) {
   if (items.empty()) return;
-  LeastLoaded least_loaded{pass, sizer};
+  LeastLoaded least_loaded{pass, sizer, workers};
   for (auto* item : items) {
     while (item->tasks > 0 && least_loaded.start(*item)) --item->tasks;
   }

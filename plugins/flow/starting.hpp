@@ -10,6 +10,7 @@ namespace rota::plugin {
 std::int64_t carry_out(Pass& pass, Solution solution, const std::vector<Group>& groups,
                        const Cells& cells);
 /// Starts one task at a time, each on the least loaded of the workers that it likes best.
-void start_singly(Pass& pass, const Sizer& sizer, const std::vector<Item*>& items);
+void start_singly(Pass& pass, const Sizer& sizer, const std::vector<Worker>& workers,
+                  const std::vector<Item*>& items);
 
 }  // namespace rota::plugin

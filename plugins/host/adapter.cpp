@@ -4,6 +4,7 @@
 
 #include "core/model/errors.hpp"
 #include "core/policy/array_plan.hpp"
+#include "core/policy/choosing.hpp"
 #include "os/meter.hpp"
 
 namespace rota::plugin_host {
@@ -99,8 +100,12 @@ class PlannerPass : public plugin::Pass {
 
   plugin::JobInfo describe(Job* job) const override {
     const auto& waiting = to_core(job);
-    const auto& key = waiting.order_key();
-    const auto& shape = *waiting.shape;
+    auto info = describe(*waiting.shape, waiting.order_key());
+    info.tasks = waiting.tasks();
+    info.has_inputs = waiting.entry.inputs != nullptr;
+    return info;
+  }
+  plugin::JobInfo describe(const policy::Shape& shape, const policy::OrderKey& key) const {
     const auto& request = shape.request;
     const auto& rules = *request.rules;
     return {.id = raw(key.job),
@@ -114,12 +119,12 @@ class PlannerPass : public plugin::Pass {
             .disk_bytes = request.each.disk_bytes,
             .counts = request.each.named,
             .grace = request.grace,
-            .tasks = waiting.tasks(),
+
             .shape = shape.serial,
             .rules = shape.rules_hash,
             .has_preferences = !rules.prefer.empty(),
             .has_tag_rules = !rules.with.empty() || !rules.apart.empty(),
-            .has_inputs = waiting.entry.inputs != nullptr,
+
             .has_company = shapes_.is_company(shape)};
   }
 
@@ -221,10 +226,59 @@ class PlannerPass : public plugin::Pass {
                                            : policy::Succession::any_worker);
   }
   void request_pass(plugin::Time time) override { planner_.request_pass(to_core(time)); }
+  bool may_move_up(Job* job) override {
+    auto& waiting = to_core(job);
+    auto& held = waiting.reservation;
+    return !held || matcher_.may_move_up(*waiting.shape, held->slot, held->checked_at);
+  }
+  std::int64_t shapes() override { return static_cast<std::int64_t>(backlog_.by_shape().shapes()); }
+  std::uint64_t workers_revision() const override { return workers_.revision(); }
+  plugin::Candidates candidates(std::int64_t below, std::int64_t spare) override {
+    const os::Busy busy{matching};
+    const auto found = find_candidates(planner_.timeline(), backlog_, below, as_count(spare));
+    plugin::Candidates result{.jobs = show(found.jobs), .has_more = found.has_more};
+    for (const auto* worker : found.workers)
+      result.workers.push_back(plugin::Worker{raw(worker->id)});
+    return result;
+  }
+  std::vector<Job*> lowest_scores(const plugin::Ranking& ranking, std::int64_t most,
+                                  const std::function<bool(plugin::Worker)>& is_wanted) override {
+    const os::Busy busy{matching};
+    const auto lowest = [&](const policy::Shape& shape, const policy::Extent& least,
+                            const policy::Extent& largest, const policy::OrderKey& first,
+                            double weight) {
+      auto info = describe(shape, first);
+      info.limit = least.planned;
+      info.mem_bytes = least.mem_bytes;
+      info.disk_bytes = least.disk_bytes;
+      auto amounts = to_plugin(shape.request.each);
+      amounts.mem_bytes = largest.mem_bytes;
+      amounts.disk_bytes = largest.disk_bytes;
+      return ranking.score(info, amounts, weight);
+    };
+    const auto weight = [&](const policy::WaitingJob& job) {
+      return ranking.weight(describe(*job.shape, job.order_key()));
+    };
+    policy::Matcher::WorkerTest test;
+    if (is_wanted) test = [&](WorkerId id) { return is_wanted(plugin::Worker{raw(id)}); };
+    return show(find_lowest_scores(matcher_, backlog_, {weight, lowest}, as_count(most), test));
+  }
+  void withhold_rest(std::string why) override { claims_.withhold_rest(std::move(why)); }
 
  private:
   /// Hands the plugin a job of its walk, and counts that.
   Job* show(policy::WaitingJob* job) { return to_plugin(planner_.examine(job)); }
+  std::vector<Job*> show(const std::vector<policy::WaitingJob*>& jobs) {
+    std::vector<Job*> shown;
+    shown.reserve(jobs.size());
+    for (auto* one : jobs) {
+      if (auto* job = show(one)) shown.push_back(job);
+    }
+    return shown;
+  }
+  static std::size_t as_count(std::int64_t number) {
+    return static_cast<std::size_t>(std::clamp<std::int64_t>(number, 0, INT32_MAX));
+  }
 
   std::optional<plugin::Slot> near_inputs(Job* job, std::optional<policy::Slot> slot,
                                           const policy::Matcher::WorkerTest& is_wanted = {}) const {
@@ -240,8 +294,8 @@ class PlannerPass : public plugin::Pass {
   }
   plugin::WorkerInfo describe(const policy::WorkerView& worker) const {
     return {.id = plugin::Worker{raw(worker.id)},
-            .kind = worker.class_index,
-            .capacity = to_plugin(workers_.capacity_of(worker)),
+            .kind = worker.kind,
+            .capacity = to_plugin(worker.capacity),
             .free = to_plugin(worker.resources.free()),
             .gpus_used_milli = worker.resources.gpus().used_milli()};
   }

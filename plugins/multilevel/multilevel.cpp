@@ -37,6 +37,7 @@ class Multilevel : public BackfillOverdue {
   }
 
  private:
+  enum class Level : std::uint8_t { gpu, high_memory, rest };
   struct Entry {
     /// Jobs go by priority, then by the lowest score, and then in the order of submission.
     std::tuple<std::int64_t, double, Time, std::uint64_t> key;
@@ -44,75 +45,67 @@ class Multilevel : public BackfillOverdue {
 
     bool operator<(const Entry& other) const { return key > other.key; }
   };
-  /// A queue holds only the first job of each shape, since those behind it have no lower score.
-  using Queue = std::priority_queue<Entry>;
-  using Workers = std::unordered_set<Worker>;
+  using WorkerTest = std::function<bool(Worker)>;
 
+  /// In each round, a worker takes GPU jobs or one high-memory job, and then default ones.
   void place(Pass& pass) override {
-    bool may_start_more = true;
-    while (may_start_more) may_start_more = take_turns(pass);
-  }
-
-  /// Each worker takes GPU jobs or one high-memory job, and then default ones. Returns whether
-  /// another round could start more.
-  bool take_turns(Pass& pass) const {
-    Queue gpu;
-    Queue high;
-    Queue rest;
-    for (Job* job : pass.fronts()) {
-      if (!pass.has_room(job)) continue;
-      const auto info = pass.describe(job);
-      if (info.gpus_milli > 0) {
-        gpu.push(entry_of(pass, job));
-      } else if (info.mem_bytes >= high_memory_) {
-        high.push(entry_of(pass, job));
-      } else {
-        rest.push(entry_of(pass, job));
-      }
-    }
-    const bool has_high = !high.empty();
-    auto takers = has_high ? takers_of_high_memory(pass) : Workers{};
-    const auto anywhere = [&](Job* job) { return pass.fit_now(job); };
-    const auto on_a_taker = [&](Job* job) -> std::optional<Slot> {
-      const auto is_taker = [&](Worker worker) { return takers.contains(worker); };
-      auto slot = takers.empty() ? std::nullopt : pass.fit_now_among(job, is_taker);
-      if (!slot)
-        pass.withhold(job,
-                      "under multilevel a worker takes a high-memory job only when it has no free "
-                      "GPU and has free-memory, or once the job has waited for max-wait");
-      return slot;
+    const WorkerTest takes_high_memory = [&](Worker id) {
+      const auto worker = pass.describe(id);
+      return worker.free.mem_bytes >= free_memory_ &&
+             std::ranges::count(worker.gpus_used_milli, 0) == 0 && !served_.contains(id);
     };
-    const auto started = drain(pass, gpu, anywhere, takers);
-    const auto more = drain(pass, high, on_a_taker, takers);
-    drain(pass, rest, anywhere, takers);
-    return has_high && started + more > 0;
-  }
-
-  /// Returns the workers that may take a high-memory job: they have the memory free, and no idle
-  /// GPU.
-  Workers takers_of_high_memory(Pass& pass) const {
-    Workers takers;
-    for (const auto& worker : pass.workers()) {
-      if (worker.free.cpus_milli > 0 && worker.free.mem_bytes >= free_memory_ &&
-          std::ranges::count(worker.gpus_used_milli, 0) == 0)
-        takers.insert(worker.id);
+    for (bool may_start_more = true; may_start_more;) {
+      served_.clear();
+      drain(pass, Level::gpu, {});
+      drain(pass, Level::high_memory, takes_high_memory);
+      may_start_more = !served_.empty();
+      drain(pass, Level::rest, {});
     }
-    return takers;
+    pass.withhold_rest(
+        "under multilevel a worker takes a high-memory job only when it has no free GPU and has "
+        "free-memory, or once the job has waited for max-wait");
   }
 
-  /// Starts the queue's tasks that fit, the lowest score first, and removes their workers from
-  /// `takers`. Returns how many have started.
-  template <class Find>
-  std::int64_t drain(Pass& pass, Queue& queue, Find find, Workers& takers) const {
+  /// Starts the level's tasks that fit, the lowest score first. It asks for a few shapes at a time,
+  /// and for more while most of those start.
+  void drain(Pass& pass, Level level, const WorkerTest& is_wanted) {
+    constexpr std::int64_t fewest_shapes = 2;
+    const auto score = [&](const JobInfo& least, const Amounts& most,
+                           double weight) -> std::optional<double> {
+      const bool is_of_level = (least.gpus_milli > 0) == (level == Level::gpu) &&
+                               (level != Level::high_memory || most.mem_bytes >= high_memory_) &&
+                               (level != Level::rest || least.mem_bytes < high_memory_);
+      return is_of_level ? std::optional{score_of(weight, pass.now() - least.submitted)}
+                         : std::nullopt;
+    };
+    const Ranking ranking{weight_of, score};
+    for (auto wanted = fewest_shapes;;) {
+      const auto fronts = pass.lowest_scores(ranking, wanted, is_wanted);
+      const bool are_all = std::ssize(fronts) < wanted;
+      const auto started = start_in_turn(pass, fronts, are_all, is_wanted);
+      if (are_all || started == 0) return;
+      wanted = std::max(fewest_shapes, 2 * std::min(started, wanted));
+    }
+  }
+
+  /// Starts the jobs and those of their shapes, and returns how many tasks have started. Unless the
+  /// shapes `are_all` that fit, it stops at the last of them, since another shape may be next.
+  std::int64_t start_in_turn(Pass& pass, const std::vector<Job*>& fronts, bool are_all,
+                             const WorkerTest& is_wanted) {
+    if (fronts.empty()) return 0;
+    // The queue holds only the first job of each shape, since those behind it have no lower score.
+    std::priority_queue<Entry> queue;
+    for (Job* job : fronts) queue.push(entry_of(pass, job));
+    const auto last = entry_of(pass, fronts.back()).key;
     std::int64_t started = 0;
-    while (!queue.empty()) {
+    while (!queue.empty() && (are_all || queue.top().key <= last)) {
       Job* job = queue.top().job;
       queue.pop();
       while (pass.is_waiting(job)) {
-        const std::optional<Slot> slot = find(job);
+        const auto slot = is_wanted ? pass.fit_now_among(job, is_wanted) : pass.fit_now(job);
         if (!slot || !pass.start(job, *slot)) break;
         ++started;
-        for (const auto worker : slot->workers) takers.erase(worker);
+        served_.insert(slot->workers.begin(), slot->workers.end());
       }
       if (Job* next = pass.is_waiting(job) ? nullptr : pass.next_alike(job))
         queue.push(entry_of(pass, next));
@@ -120,24 +113,31 @@ class Multilevel : public BackfillOverdue {
     return started;
   }
 
-  Entry entry_of(const Pass& pass, Job* job) const {
+  static double weight_of(const JobInfo& job) {
     constexpr double gigabyte = 1U << 30U;
-    const auto info = pass.describe(job);
     const std::chrono::duration<double, std::ratio<3600>> limit =
-        info.limit == no_limit ? Duration{} : info.limit - info.grace;
-    const auto steps = std::max(pass.now() - info.submitted, Duration{}) / ageing_;
-    const auto score = static_cast<double>(info.cpus_milli + info.gpus_milli) / 1000 +
-                       static_cast<double>(info.mem_bytes + info.disk_bytes) / gigabyte +
-                       limit.count() - static_cast<double>(steps);
+        job.limit == no_limit ? Duration{} : job.limit - job.grace;
+    return static_cast<double>(job.cpus_milli + job.gpus_milli) / 1000 +
+           static_cast<double>(job.mem_bytes + job.disk_bytes) / gigabyte + limit.count();
+  }
+
+  double score_of(double weight, Duration waited) const {
+    const auto steps = std::max(waited, Duration{}) / ageing_;
     // The score is rounded, so that equal scores are equal however they were summed.
-    return {{-std::int64_t{info.priority}, std::round(std::max(score, 0.0) * 1e9), info.submitted,
-             info.id},
+    return std::round(std::max(weight - static_cast<double>(steps), 0.0) * 1e9);
+  }
+
+  Entry entry_of(const Pass& pass, Job* job) const {
+    const auto info = pass.describe(job);
+    return {{-std::int64_t{info.priority}, score_of(weight_of(info), pass.now() - info.submitted),
+             info.submitted, info.id},
             job};
   }
 
   std::int64_t high_memory_;
   std::int64_t free_memory_;
   Duration ageing_;
+  std::unordered_set<Worker> served_;  ///< These workers have taken a task in this round.
 };
 
 }  // namespace

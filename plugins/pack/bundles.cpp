@@ -1,6 +1,7 @@
 #include "bundles.hpp"
 
 #include <deque>
+#include <list>
 #include <map>
 
 namespace rota::plugin {
@@ -10,6 +11,8 @@ namespace {
 constexpr std::size_t oldest_shapes = 4;
 constexpr std::size_t most_shapes = 64;
 constexpr int most_steps = 4000;
+/// Of shapes that are much alike, one search weighs only the oldest few that are left.
+constexpr int most_of_a_size = 16;
 
 /// This has the items of one shape, in their order.
 struct ShapeItems {
@@ -20,6 +23,14 @@ struct ShapeItems {
 
   const Item& front() const { return *items.front(); }
 };
+
+/// Items with equal Place options have the same rough size if only their limits differ, and their
+/// memory and disk by less than a factor of two.
+std::pair<std::uint64_t, Size> rough_size_of(const Item& item) {
+  auto size = item.size;
+  for (const auto kind : {Size::mem, Size::disk}) size[kind] = std::logb(size[kind] + 0.5);
+  return {item.info.rules, size};
+}
 
 /// This is one shape that a bundle could have tasks of.
 struct Choice {
@@ -75,6 +86,7 @@ class Bundler {
       auto& shape = is_new ? shapes_.emplace_back() : shapes_[place->second];
       shape.items.push_back(&item);
       shape.tasks += item.tasks;
+      if (is_new) by_size_[rough_size_of(item)].push_back(&shape);
       if (!is_new || !item.info.has_preferences) continue;
       if (const auto slot = pass.fit_now(item.job))
         shape.preference = pass.preference(item.job, slot->workers[0]);
@@ -108,12 +120,18 @@ class Bundler {
  private:
   std::vector<Choice> choices_for(Worker worker, const Size& free, const Size& unit_worth) {
     std::vector<Choice> able;
-    for (auto& shape : shapes_) {
-      if (shape.tasks == 0 || shape.refused_by == worker || !free.covers(shape.front().size))
-        continue;
-      const auto worth = shape.front().size.dot(unit_worth);
-      able.push_back(
-          {.shape = &shape, .worth = worth, .density = worth / shape.front().size.share_of(free)});
+    for (auto& [rough_size, alike] : by_size_) {
+      auto next = alike.begin();
+      for (int seen = 0; next != alike.end() && seen < most_of_a_size; ++seen) {
+        auto& shape = **next;
+        next = shape.tasks == 0 ? alike.erase(next) : std::next(next);
+        if (shape.tasks == 0 || shape.refused_by == worker || !free.covers(shape.front().size))
+          continue;
+        const auto worth = shape.front().size.dot(unit_worth);
+        able.push_back({.shape = &shape,
+                        .worth = worth,
+                        .density = worth / shape.front().size.share_of(free)});
+      }
     }
     const auto is_older = [](const Choice& one, const Choice& other) {
       return &one.shape->front() < &other.shape->front();
@@ -159,6 +177,7 @@ class Bundler {
   const Sizer& sizer_;
   const Size& weights_;
   std::deque<ShapeItems> shapes_;
+  std::map<std::pair<std::uint64_t, Size>, std::list<ShapeItems*>> by_size_;
 };
 
 }  // namespace
@@ -166,8 +185,7 @@ class Bundler {
 void start_bundles(Pass& pass, const Sizer& sizer, const Size& weights, Batch& batch) {
   Bundler bundler{pass, sizer, weights, batch};
   if (!bundler.has_a_choice()) return;
-  auto workers = pass.workers();
-  std::erase_if(workers, [](const WorkerInfo& worker) { return worker.free.cpus_milli <= 0; });
+  auto workers = describe_free(pass, batch.workers);
   // Workers without GPUs or counts go first, so that they take the tasks that need none.
   std::ranges::stable_sort(workers, {}, [](const WorkerInfo& worker) {
     return std::pair{worker.free.gpus_milli, worker.capacity.counts.size()};

@@ -24,9 +24,10 @@ bool Fitter::Option::operator<(const Option& other) const {
   return std::abs(loss - other.loss) > rounding ? loss < other.loss : left < other.left;
 }
 
-Fitter::Fitter(Pass& pass, const Sizer& sizer, const Mix& mix)
+Fitter::Fitter(Pass& pass, const Sizer& sizer, const Mix& mix,
+               const std::vector<WorkerInfo>& workers)
     : pass_(pass), sizer_(sizer), mix_(mix) {
-  for (const auto& worker : pass.workers()) add(worker, alikes_.end());
+  for (const auto& worker : workers) add(worker, alikes_.end());
 }
 
 void Fitter::add(const WorkerInfo& worker, Alikes::iterator before) {

@@ -12,7 +12,7 @@ namespace rota::plugin {
 class Fitter {
  public:
   /// The fitter stays valid only for as long as every task is started through it.
-  Fitter(Pass& pass, const Sizer& sizer, const Mix& mix);
+  Fitter(Pass& pass, const Sizer& sizer, const Mix& mix, const std::vector<WorkerInfo>& workers);
 
   /// Starts the job's next task, if it fits anywhere.
   bool start(Job* job, const JobInfo& info, const Size& size);

@@ -11,6 +11,9 @@ namespace {
 constexpr std::array weight_names{"cpu-weight", "mem-weight", "gpu-weight", "disk-weight",
                                   "resource-weight"};
 
+/// A batch has this many more of any similar shapes than could start.
+constexpr std::int64_t spare_shapes = 8;
+
 Size weights_from(const Parameters& parameters) {
   Size weights;
   for (std::size_t kind = 0; kind < Size::kinds; ++kind)
@@ -46,20 +49,27 @@ class Pack : public BackfillOverdue {
     BackfillOverdue::run(pass);
     fitter_.reset();
     is_reviewed_ = false;
+    batch_ = nullptr;
   }
 
  private:
   /// Returns the mix, which it reviews once in each pass.
   const Mix& mix(Pass& pass) {
     if (std::exchange(is_reviewed_, true)) return mix_;
-    Size capacity;
-    for (const auto& worker : pass.workers()) capacity.add(sizer_.of(worker.capacity), 1);
-    mix_.review(capacity);
+    // A count has a place in a size only from the time when a job asks for it.
+    if (const std::pair state{pass.workers_revision(), sizer_.counts()}; capacity_state_ != state) {
+      capacity_state_ = state;
+      capacity_ = {};
+      for (const auto& worker : pass.workers()) capacity_.add(sizer_.of(worker.capacity), 1);
+    }
+    mix_.review(capacity_);
     return mix_;
   }
 
   Fitter& fitter(Pass& pass) {
-    if (!fitter_) fitter_.emplace(pass, sizer_, mix(pass));
+    if (!fitter_)
+      fitter_.emplace(pass, sizer_, mix(pass),
+                      batch_ != nullptr ? describe_free(pass, batch_->workers) : pass.workers());
     return *fitter_;
   }
 
@@ -74,7 +84,9 @@ class Pack : public BackfillOverdue {
   }
 
   void place(Pass& pass) override {
-    for (Batches batches{pass, sizer_}; auto batch = batches.next();) {
+    for (Batches batches{pass, sizer_, spare_shapes}; auto batch = batches.next();) {
+      batch_ = &*batch;
+      fitter_.reset();
       auto& items = batch->items;
       if (batch->is_contended()) {
         // These go first. No bundle holds a job of several nodes, or leaves room beside a job that
@@ -102,7 +114,10 @@ class Pack : public BackfillOverdue {
 
   Sizer sizer_;
   Mix mix_;
-  // These two last for one pass. The fitter is also dropped when a task starts without it.
+  Size capacity_;  ///< This is that of all the workers, as it was in that state.
+  std::optional<std::pair<std::uint64_t, std::size_t>> capacity_state_;
+  // These last for one pass. The fitter is also dropped when a task starts without it.
+  const Batch* batch_ = nullptr;
   bool is_reviewed_ = false;
   std::optional<Fitter> fitter_;
 };

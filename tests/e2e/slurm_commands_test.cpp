@@ -209,5 +209,29 @@ srun -i 1 wc -l <lines | sort | xargs
   EXPECT_EQ(read("out"), ok("for n in {1..5}; do cksum <lines; done") + "\n0 0 300000\n");
 }
 
+TEST_F(AsSlurm, FiltersByStateAndNameFindTheirTasksInAnyPage) {
+  ok("rota start --cpus 2; rota submit --wait --name other -- false || true; rota submit --name "
+     "wanted "
+     "--hold -- true;"
+     "rota submit --wait --name wanted --array 1-700 -- sh -c '[ $(({index} % 333)) != 0 ]' || "
+     "true");
+  EXPECT_EQ(slurm("sacct -nP -o jobid -s F,PD --name wanted"), "2\n3_333\n3_666");
+  EXPECT_EQ(slurm("sacct -nP -o jobid -s CD | wc -l"), "698");
+  EXPECT_EQ(slurm("sacct -nP -o jobid -s OOM,S"), "");
+  EXPECT_EQ(ok("rota jobs --json $(seq -f 3_%.0f 700 -1 1) 1 | wc -l"), "701");
+}
+
+TEST_F(AsSlurm, ShortJobsRunAsSuccessorsAndKnowTheirOwnIds) {
+  ok("rota start --cpus 1");
+  slurm(
+      "sbatch -W --array 1-60 -t 5 -o %a.out --wrap 'echo $SLURM_ARRAY_TASK_ID "
+      "$((SLURM_JOB_END_TIME - SLURM_JOB_START_TIME))'");
+  for (int index = 1; index <= 60; ++index)
+    EXPECT_EQ(read(std::to_string(index) + ".out"), std::to_string(index) + " 300\n");
+  await("a start as a successor", [&] {
+    return run("rota metrics | grep -q 'starts_total.*successor.* [1-9]'").status == 0;
+  });
+}
+
 }  // namespace
 }  // namespace rota::test

@@ -153,7 +153,7 @@ void Keepers::end_tasks(TimePoint now, Outbox& out) {
     auto& successors = successors_[task.successor_queue];
     const bool starts_successor = task.exit_code && !(task.fail_fast && task.exit_code != 0) &&
                                   !successors.empty() &&
-                                  successors.front().second.request == task.request;
+                                  successors.front().second.may_follow(task.request);
     out.send(worker_,
              FromKeeper{node.key(), result,
                         starts_successor ? std::optional{successors.front().first} : std::nullopt});

@@ -38,6 +38,7 @@ checker::Amounts plain(const Resources& resources) {
   return {{"cpus", resources.cpus_milli},
           {"mem", resources.mem_bytes},
           {"gpus", resources.gpus_milli},
+          {"disk", resources.disk_bytes},
           {"licence", resources.count("licence")}};
 }
 

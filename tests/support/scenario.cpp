@@ -210,7 +210,7 @@ void Scenario::end(std::size_t process, Result result) {
   auto& queued = successors_[ending.worker];
   if (ending.spawn.fail_fast && result.exit_code != 0) queued.clear();
   if (result.outcome == Outcome::exited && !queued.empty() &&
-      queued.front().spawn.request == ending.spawn.request) {
+      queued.front().spawn.may_follow(ending.spawn.request)) {
     news.successor = queued.front().attempt;
     queued.front().spawn.gpus.visible = ending.spawn.gpus.visible;
     begin(queued.front());

@@ -98,6 +98,26 @@ struct Also {
   bool without_slot = false;  ///< It stops at jobs for which `earliest` gives none.
 };
 
+/// `Pass::candidates` gives this.
+struct Candidates {
+  std::vector<Job*> jobs;       ///< Each is the first of its shape. They are in no special order.
+  std::vector<Worker> workers;  ///< The jobs have room on no other workers than these.
+  bool has_more = false;        ///< Further jobs may have room.
+};
+
+/// A ranking says how `lowest_scores` compares the waiting jobs.
+struct Ranking {
+  /// Returns the part of a job's score that its request decides. Rota remembers the answers, so a
+  /// policy must always give the same.
+  std::function<double(const JobInfo& job)> weight;
+  /// This is asked about many jobs at once, which are equal but for their limits, memory, disk and
+  /// submission. `least` has the least of each of those, `most` the most memory and disk, and
+  /// `weight` their least weight. It must return no more than the lowest score among such jobs, or
+  /// nothing to leave them all out. If it is asked about one job, it gets that job's own values.
+  std::function<std::optional<double>(const JobInfo& least, const Amounts& most, double weight)>
+      score;
+};
+
 /// A policy sees the jobs and the workers, and acts on them, through this interface. Every function
 /// throws if it is given a null `Job*`.
 class Pass {
@@ -126,7 +146,8 @@ class Pass {
   virtual Job* next_to_fit(Job* job, Also also) = 0;
   /// Returns the first job of a lower priority, or null.
   virtual Job* next_priority(Job* job) = 0;
-  /// Returns the first job of each shape, in no special order.
+  /// Returns the first job of each shape, in no special order. That costs a step for each shape,
+  /// which `candidates` and `lowest_scores` spare.
   virtual std::vector<Job*> fronts() = 0;
   /// Returns the next job of the same shape, or null.
   virtual Job* next_alike(Job* job) = 0;
@@ -219,6 +240,25 @@ class Pass {
   /// reservation, as if it were a job of its own. A task that lacks a reservation gets one while
   /// fewer than `most` of these tasks hold one. Returns how many of them do.
   virtual std::int64_t plan_later_tasks(Job* job, std::int64_t most) = 0;
+  /// Returns false if the job's next task holds a reservation that `earliest` would only give it
+  /// again. That costs a step for each worker on which room has appeared since it was last asked.
+  virtual bool may_move_up(Job* job) = 0;
+
+  /// Returns how many shapes the waiting jobs have, whatever the depth.
+  virtual std::int64_t shapes() = 0;
+  /// Returns a number that changes whenever `workers` would give other workers or capacities.
+  virtual std::uint64_t workers_revision() const = 0;
+  /// Returns the first jobs of the shapes that have room now, and a priority below `below`. Shapes
+  /// are *similar* if they differ only in their limits, and in memory or disk by less than a factor
+  /// of two. Of similar shapes it gives only the first in order: as many as could start together,
+  /// and `spare` more. No job that it gives has a lower priority than one that it leaves out.
+  virtual Candidates candidates(std::int64_t below, std::int64_t spare) = 0;
+  /// Returns the first jobs of up to `most` shapes that have room now, on workers that pass the
+  /// test if there is one. They go by priority, then by the lowest score, and then by submission.
+  virtual std::vector<Job*> lowest_scores(const Ranking& ranking, std::int64_t most,
+                                          const std::function<bool(Worker)>& is_wanted) = 0;
+  /// Does what `withhold` does, for every shape that has been given no reason of its own.
+  virtual void withhold_rest(std::string why) = 0;
 };
 
 /// Gives the effective values of the parameters. It throws if it is asked for one that the plugin's

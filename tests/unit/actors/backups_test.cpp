@@ -28,6 +28,8 @@ class JournalBackups : public testing::Test {
   void commit(Record record) {
     committer_.add({.batch = ++batch_, .records = {std::move(record)}, .urgent = true}, now_);
     committer_.commit_if_due(now_, out_);
+    while (committer_.clean_up_some(out_)) {
+    }
   }
   void purge() { commit(record::Purged{.is_last = true}); }
   bool has_output() const { return scratch_.read("output/1.pack") == "output"; }
@@ -46,7 +48,8 @@ class JournalBackups : public testing::Test {
   void idle() {
     do {
       committer_.commit_if_due(now_, out_);
-    } while (backups_.advance(now_, /*is_stalled=*/false) == now_);
+    } while (committer_.clean_up_some(out_) ||
+             backups_.advance(now_, /*is_stalled=*/false) == now_);
   }
 
   TimePoint now_{1h};

@@ -5,12 +5,16 @@
 namespace rota::test {
 namespace {
 
+std::vector<std::string> cells_of(const Table& table) {
+  return table.cells.texts(0, table.cells.size());
+}
+
 using namespace std::string_literals;
 
 TEST(Lines, LoseOnlyAByteOrderMarkAFinalCarriageReturnAndEmptyLines) {
-  EXPECT_THAT(config::read_lines({"f", "\xef\xbb\xbf a \r\n\n\r\n\"b\"\n\xff"}, false).cells,
+  EXPECT_THAT(cells_of(config::read_lines({"f", "\xef\xbb\xbf a \r\n\n\r\n\"b\"\n\xff"}, false)),
               ElementsAre(" a ", "\"b\"", "\xff"));
-  EXPECT_THAT(config::read_lines({"f", "a\r\n\0\0b\0"s}, true).cells,
+  EXPECT_THAT(cells_of(config::read_lines({"f", "a\r\n\0\0b\0"s}, true)),
               ElementsAre("a\r\n", "", "b"));
   EXPECT_EQ(refusal([] {
               config::read_lines({"f", "a\nb\0"s}, false);
@@ -32,9 +36,9 @@ TEST(Rows, AreTheSameHoweverTheyWereSaved) {
                            "\"Runs, May\",\n,\nDraft,\na,b\n1,x y"s, "sep=;\na;b\n1;x y"s}) {
     const auto table = config::read_rows({"f", text});
     EXPECT_THAT(table.columns, ElementsAre("a", "b")) << text;
-    EXPECT_THAT(table.cells, ElementsAre("1", "x y")) << text;
+    EXPECT_THAT(cells_of(table), ElementsAre("1", "x y")) << text;
   }
-  EXPECT_THAT(config::read_rows({"f", "a\n\" x,\"\"y\"\"\n\"\n\"\"\n"}).cells,
+  EXPECT_THAT(cells_of(config::read_rows({"f", "a\n\" x,\"\"y\"\"\n\"\n\"\"\n"})),
               ElementsAre(" x,\"y\"\n", ""));
 }
 
@@ -42,7 +46,7 @@ TEST(Rows, AHeaderIsNotTakenForATitle) {
   EXPECT_THAT(config::read_rows({"f", ",a\n0,x\n1,y\n"}).columns, ElementsAre("", "a"));
   EXPECT_THAT(config::read_rows({"f", "a\nx\ny\n"}).columns, ElementsAre("a"));
   EXPECT_THAT(config::read_rows({"f", "a,b\nx,\ny,2\nz,3\n"}).columns, ElementsAre("a", "b"));
-  EXPECT_THAT(config::read_rows({"f", "a;b\n1,5;2,5\n"}).cells, ElementsAre("1,5", "2,5"));
+  EXPECT_THAT(cells_of(config::read_rows({"f", "a;b\n1,5;2,5\n"})), ElementsAre("1,5", "2,5"));
 }
 
 TEST(Rows, AMistakeNamesItsLine) {

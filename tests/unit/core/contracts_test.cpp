@@ -50,7 +50,7 @@ TEST(OptionRules, OnlyATaskThatNeedsNoPreparationMayBeASuccessor) {
   EXPECT_FALSE(may({.requeue = false}));
   EXPECT_FALSE(may({.takes_input = true}));
   EXPECT_FALSE(may({.staging = share(Staging{})}));
-  EXPECT_FALSE(may({.slurm = share(SlurmJob{})}));
+  EXPECT_TRUE(may({.slurm = share(SlurmJob{})}));
   EXPECT_FALSE(may({.ranks = 2}));
   EXPECT_FALSE(may({.request = {.nodes = 2}}));
   EXPECT_FALSE(may({.request = {.guess_mem = true}}));

@@ -176,6 +176,50 @@ TEST_F(Successors, MoveToAWorkerThatHasRoom) {
   EXPECT_EQ(cluster.worker(100_cpus).running().size(), 49U);
 }
 
+TEST(UnlikeSuccessors, StartWithoutARoundTripWhateverTheirMemoryAndLimit) {
+  Scenario cluster{"easy"};
+  cluster.worker({.cpus_milli = 1_cpus, .mem_bytes = 9_gb});
+  for (int nth = 1; nth <= 9; ++nth)
+    cluster.submit("j" + std::to_string(nth), JobSketch{1_cpus, nth * 1min}.mem(nth));
+  cluster.finish("j1").set_network(lose_all);
+  EXPECT_THAT(cluster.finish("j2").finish("j3").finish("j4").running(), ElementsAre("j5"));
+  EXPECT_EQ(cluster.granted_to("j5").mem_bytes, 5_gb);
+}
+
+TEST(UnlikeSuccessors, NeverOvercommitTheMemoryAndAllRun) {
+  for (unsigned seed = 1; seed <= 60; ++seed) {
+    std::minstd_rand random{seed};
+    Scenario cluster{std::array{"easy", "fcfs", "conservative", "gpu"}.at(seed % 4)};
+    const auto gigabytes = 8 + static_cast<std::int64_t>(random() % 24);
+    cluster.worker({.cpus_milli = 3_cpus, .mem_bytes = gigabytes << 30U});
+    constexpr std::size_t jobs = 60;
+    for (std::size_t nth = 0; nth < jobs; ++nth) {
+      cluster.submit(
+          "j" + std::to_string(nth),
+          JobSketch{random() % 15 == 0 ? 2_cpus : 1_cpus, 1min * (1 + random() % 13)}.mem(
+              1 + static_cast<std::int64_t>(random() % 8)));
+    }
+    for (auto running = cluster.running(); !running.empty(); running = cluster.running()) {
+      Resources used;
+      for (const auto& task : running) used.add(cluster.granted_to(task), 1);
+      ASSERT_LE(used.mem_bytes, gigabytes << 30U) << "seed " << seed;
+      ASSERT_LE(used.cpus_milli, 3_cpus) << "seed " << seed;
+      cluster.finish(running[random() % running.size()]).advance(1ms * (random() % 15));
+    }
+    EXPECT_EQ(cluster.started().size(), jobs) << "seed " << seed;
+  }
+}
+
+TEST(UnlikeSuccessors, GiveTheirHeadroomUpToAnUrgentJob) {
+  Scenario cluster{"easy"};
+  cluster.worker({.cpus_milli = 3_cpus, .mem_bytes = 8_gb});
+  for (int nth = 1; nth <= 5; ++nth)
+    cluster.submit("j" + std::to_string(nth), JobSketch{2_cpus, 1h}.mem(nth <= 2 ? 1 : 8));
+  cluster.finish("j1").submit("urgent", JobSketch{1_cpus, 1h}.mem(7).priority(1));
+  EXPECT_THAT(cluster.running(), ElementsAre("j2", "urgent"));
+  EXPECT_THAT(cluster.finish("j2").running(), ElementsAre("urgent"));
+}
+
 TEST(Hold, KeepsARunningTaskFromRunningAgain) {
   Scenario cluster{"easy"};
   JobSketch job{1_cpus};

@@ -2,6 +2,7 @@
 #include <random>
 #include <set>
 
+#include "core/model/cell_list.hpp"
 #include "core/model/free_resources.hpp"
 #include "core/model/placeholders.hpp"
 #include "core/model/task_set.hpp"
@@ -46,6 +47,54 @@ TEST(TaskSet, AgreesWithAPlainSet) {
         std::ranges::count_if(plain, [&](Position one) { return !plain.contains(one - 1); });
     ASSERT_EQ(std::ssize(tasks.ranges()), starts);
   }
+}
+
+TEST(TaskSet, ScatteredSetsAgreeWithPlainSetsAndSurvivePacking) {
+  std::minstd_rand random{1};
+  const auto scattered = [&] {
+    TaskSet tasks;
+    const auto span = 1 + random() % 400;
+    const auto first = random() % 50;
+    for (auto count = random() % 200; count > 0; --count)
+      tasks.insert(static_cast<Position>(first + random() % span));
+    return tasks;
+  };
+  for (int round = 0; round < 1000; ++round) {
+    auto one = scattered();
+    one -= one.first(static_cast<std::uint32_t>(random() % 9));
+    const auto other = scattered();
+    std::array<std::set<Position>, 3> expected;
+    const auto into = [&](std::size_t nth) {
+      return std::inserter(expected.at(nth), expected.at(nth).end());
+    };
+    std::ranges::set_union(members(one), members(other), into(0));
+    std::ranges::set_difference(members(one), members(other), into(1));
+    std::ranges::set_intersection(members(one), members(other), into(2));
+    const std::array results{one + other, one - other, one & other};
+    for (std::size_t nth = 0; nth < results.size(); ++nth) {
+      ASSERT_EQ(members(results.at(nth)), expected.at(nth)) << round;
+      ASSERT_EQ(results.at(nth).size(), expected.at(nth).size()) << round;
+      ASSERT_EQ(TaskSet::unpack(results.at(nth).pack()), results.at(nth)) << round;
+    }
+  }
+}
+
+TEST(TaskSet, EveryOtherTaskIsPackedAsOneBitEach) {
+  TaskSet tasks;
+  for (Position position = 0; position < 80'000; position += 2) tasks.insert(position);
+  EXPECT_THAT(tasks.pack().ranges, IsEmpty());
+  EXPECT_EQ(tasks.pack().bits.size(), 10'000U);
+  EXPECT_EQ(TaskSet::unpack({.ranges = {{5, 9}, {1, 2}}}), std::nullopt);
+}
+
+TEST(CellList, FindsEachCellWhateverItsLength) {
+  CellList cells;
+  const auto cell = [](std::size_t nth) {
+    return std::string(nth % 7, static_cast<char>('a' + nth % 26));
+  };
+  for (std::size_t nth = 0; nth < 200; ++nth) cells.push_back(cell(nth));
+  for (std::size_t nth = 0; nth < 200; ++nth) ASSERT_EQ(cells[nth], cell(nth));
+  EXPECT_THAT(cells.texts(63, 2), ElementsAre(cell(63), cell(64)));
 }
 
 TEST(Devices, PacksFractionsAndKeepsOthersWhole) {

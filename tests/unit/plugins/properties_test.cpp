@@ -1,6 +1,7 @@
 // Replays random workloads on random clusters, and has the checker judge them. A failure names its
 // seed.
 #include <algorithm>
+#include <numeric>
 
 #include "tests/support/matchers.hpp"
 #include "tests/support/random_runs.hpp"
@@ -26,18 +27,59 @@ TEST_P(AnyPreset, OvercommitsNothingBreaksNoConstraintAndRunsAllThatCanRun) {
   }
 }
 
-TEST_P(AnyPreset, GivesTheSameScheduleWhetherOrNotTheJobsPassThroughTheQueue) {
+/// Returns a deep queue in which hardly any two jobs or workers are equal.
+sim::Workload unlike_workload(Dice& dice) {
+  auto workload = on_one_worker({});
+  workload.workers.resize(static_cast<std::size_t>(dice.from(1, 12)), workload.workers.front());
+  for (auto& worker : workload.workers) {
+    worker.name = worker.labels["name"] = std::to_string(&worker - workload.workers.data());
+    worker.capacity = {dice.from(4, 16) * whole, dice.from(8'000, 32'000) << 20U, 0,
+                       dice.from(1'000, 2'000)};
+  }
+  for (Duration submit{}; workload.jobs.size() < 400; submit += dice.among({0s, 0s, 0s, 1s})) {
+    auto job = JobSketch{dice.among({1_cpus, 1_cpus, 2_cpus, 4_cpus}), dice.from(10, 200) * 1s};
+    job.options.request.each.mem_bytes = dice.from(500, 8'000) << 20U;
+    job.options.request.each.disk_bytes = dice.among<std::int64_t>({0, dice.from(200, 900)});
+    add_job(workload, submit, job.priority(dice.one_in(20) ? 1 : 0), dice.from(1, 100) * 1s);
+  }
+  return workload;
+}
+
+TEST_P(AnyPreset, RunsAllOfADeepQueueOfUnlikeJobs) {
+  for (unsigned seed = 1; seed <= 5; ++seed) {
+    Dice dice{seed};
+    const auto run = run_of(unlike_workload(dice), GetParam(), {});
+    ASSERT_EQ(checker::overcommitment(run), "") << "seed " << seed;
+    ASSERT_EQ(checker::lost_work(run), "") << "seed " << seed;
+  }
+}
+
+TEST(Properties, BatchPluginsStartWhateverHasRoomInADeepQueueOfUnlikeJobs) {
+  std::vector<std::size_t> all(400);
+  std::iota(all.begin(), all.end(), 0);
+  for (unsigned seed = 1; seed <= 5; ++seed) {
+    Dice dice{seed};
+    const auto workload = unlike_workload(dice);
+    for (const char* preset : {"gpu", "flow"}) {
+      const auto run = run_of(workload, preset, {{"max-wait", "never"}, {"batch-window", "0s"}});
+      ASSERT_EQ(checker::idle_room(run, all), "") << preset << ", seed " << seed;
+    }
+  }
+}
+
+TEST_P(AnyPreset, GivesTheSameScheduleWhetherOrNotTheQueueLagsBehind) {
   for (unsigned seed = 1; seed <= seeds / 3; ++seed) {
     Dice dice{seed};
     auto workload = random_workload(dice, Mix::everything);
     const auto values = random_values(dice, GetParam());
-    const auto express = run_of(workload, GetParam(), values);
-    // A held job makes the replay send all the jobs through the queue.
-    workload.jobs.push_back({.submit = 1000h, .options = share(JobOptions{.hold = true})});
-    const auto queued = run_of(workload, GetParam(), values);
-    for (std::size_t nth = 0; nth < express.tasks.size(); ++nth) {
-      ASSERT_EQ(express.tasks[nth].start, queued.tasks[nth].start) << "seed " << seed;
-      ASSERT_EQ(express.tasks[nth].gpus_by_worker, queued.tasks[nth].gpus_by_worker)
+    const auto lagging = run_of(workload, GetParam(), values);
+    // A job with --fail-fast makes the replay tell the queue of every event at once.
+    workload.jobs.push_back(
+        {.submit = 1000h, .options = share(JobOptions{.hold = true, .fail_fast = true})});
+    const auto prompt = run_of(workload, GetParam(), values);
+    for (std::size_t nth = 0; nth < lagging.tasks.size(); ++nth) {
+      ASSERT_EQ(lagging.tasks[nth].start, prompt.tasks[nth].start) << "seed " << seed;
+      ASSERT_EQ(lagging.tasks[nth].gpus_by_worker, prompt.tasks[nth].gpus_by_worker)
           << "seed " << seed;
     }
   }
@@ -168,7 +210,7 @@ TEST(Properties, TheIndexAndTheMemosFindWhatAPlainWalkFinds) {
       for (; expected != nullptr && !expected->reservation;
            expected = backlog.next(*expected), ++skips) {
         // A copy without the memo and the shortlist makes the matcher visit every worker.
-        policy::Shape unknown{.request = expected->shape->request, .need = expected->shape->need};
+        policy::Shape unknown{.request = expected->shape->request};
         if (matcher.has_room_now(unknown)) break;
         if (matcher.has_no_slot(unknown) ? also.without_slot : also.with_slot) break;
       }
@@ -178,6 +220,8 @@ TEST(Properties, TheIndexAndTheMemosFindWhatAPlainWalkFinds) {
   for (unsigned seed = 1; seed <= seeds && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     random_run(seed, "easy", Mix::everything, compare);
+    Dice dice{seed};
+    if (seed <= 5) run_of(unlike_workload(dice), "easy", {}, compare);
   }
   EXPECT_GT(skips, 100 * seeds);
 }

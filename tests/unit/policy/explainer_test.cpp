@@ -9,10 +9,16 @@ class PolicyExplainer : public ViewFixture {
  protected:
   // These explain the first task of the job.
   TaskExplanation explain(std::uint64_t job) {
-    return Explainer{view, planner, timeline.now(), /*brief=*/false}.explain({.job = JobId{job}});
+    Explainer explainer{view, planner, timeline.now(), /*brief=*/false};
+    Forecast forecast{workers, timeline.now(), planner.keeps_order()};
+    std::int64_t effort = unlimited;
+    if (const auto* waiting = explainer.needs_forecast({.job = JobId{job}}))
+      forecast.walk_to(waiting->order_key(), backlog, effort);
+    return explainer.explain({.job = JobId{job}}, &forecast);
   }
   TaskExplanation explain_briefly(std::uint64_t job) {
-    return Explainer{view, planner, timeline.now(), /*brief=*/true}.explain({.job = JobId{job}});
+    return Explainer{view, planner, timeline.now(), /*brief=*/true}.explain({.job = JobId{job}},
+                                                                            nullptr);
   }
 
   Planner planner{view, false};

@@ -15,7 +15,8 @@ TEST(Profile, AgreesWithAnArrayOfSecondsThroughManyBookings) {
     const auto& [from, to, need] = booking;
     profile.book(TimePoint{1s * from}, TimePoint{1s * to}, need, sign);
     for (auto time = from; time < to; ++time)
-      used[static_cast<std::size_t>(time)][need[0].kind] += sign * need[0].amount;
+      used[static_cast<std::size_t>(time)][need.amounts()[0].kind] +=
+          sign * need.amounts()[0].amount;
   };
   // The bookings grow and shrink in number, so that blocks are split and joined.
   for (int round = 0; round < 6000; ++round) {
@@ -35,12 +36,35 @@ TEST(Profile, AgreesWithAnArrayOfSecondsThroughManyBookings) {
     auto start = from;
     for (auto time = from; time < start + length; ++time) {
       const auto& there = used[static_cast<std::size_t>(time)];
-      if (there[0] + need[0].amount > capacity || there[1] + need[1].amount > capacity)
+      if (there[0] + need.amounts()[0].amount > capacity ||
+          there[1] + need.amounts()[1].amount > capacity)
         start = time + 1;
     }
     ASSERT_EQ(profile.earliest(TimePoint{1s * from}, 1s * length, need), TimePoint{1s * start})
         << "round " << round;
   }
+}
+
+TEST(Profile, KnowsWhetherABookingCouldMoveUpWithoutTakingItBack) {
+  Dice dice{1};
+  int moves = 0;
+  for (int round = 0; round < 2000; ++round) {
+    Profile profile{{10}};
+    const auto book_next = [&](Duration length, const Need& need) {
+      const auto start = profile.earliest(TimePoint{1s * dice.from(0, 30)}, length, need);
+      profile.book(start, start + length, need, 1);
+      return start;
+    };
+    for (int nth = 0; nth < 8; ++nth) book_next(1s * dice.from(1, 20), Need{{0, dice.from(1, 10)}});
+    const auto length = 1s * dice.from(1, 20);
+    const Need need{{0, dice.from(1, 10)}};
+    const auto booked = book_next(length, need);
+    const bool could = profile.could_move_up({}, length, need, booked);
+    profile.book(booked, booked + length, need, -1);
+    ASSERT_EQ(could, profile.earliest({}, length, need) < booked) << "round " << round;
+    moves += could ? 1 : 0;
+  }
+  EXPECT_THAT(moves, testing::AllOf(testing::Gt(100), testing::Lt(1900)));
 }
 
 TEST(GpuPlan, HalvesOfTwoDevicesHoldNoWholeGpu) {

@@ -25,7 +25,7 @@ TEST(PolicyShapeTable, AShapeIsPlaceableWhileAWorkerIsLargeEnoughAndLastsLongEno
   auto worker = joined(w1, 2_cpus);
   worker.ends = TimePoint{10min};
   workers.update(worker);
-  shapes.add_new_classes(std::nullopt);
+
   EXPECT_TRUE(shapes.review_all());
   EXPECT_TRUE(shape.placeable);
   ASSERT_EQ(shapes.next_review(), TimePoint{6min + 1us});

@@ -24,23 +24,23 @@ class PolicySizeIndex : public ViewFixture {
       ++shapes_tested;
       return shape.request.limit <= longest;
     };
-    return index.first_behind(key, is_short_enough, AlsoPasses::shorter, best);
+    return index.first_behind(key, is_short_enough, AlsoPasses::smaller, best);
   }
 
   SizeIndex index;
   int shapes_tested = 0;
 };
 
-TEST_F(PolicySizeIndex, JobsThatDifferOnlyInTheirLimitsShareASizeUntilTheLastIsErased) {
+TEST_F(PolicySizeIndex, JobsThatDifferOnlyInTheirLimitsShareAClassUntilTheLastIsErased) {
   const auto* first = insert(1, 1_cpus, 1h);
   const auto* second = insert(2, 1_cpus, 2h);
   insert(3, 2_cpus, 1h);
-  EXPECT_EQ(index.sizes(), 2U);
+  EXPECT_EQ(index.classes(), 2U);
   EXPECT_EQ(index.jobs(), 3U);
   index.erase(*first);
-  EXPECT_EQ(index.sizes(), 2U);
+  EXPECT_EQ(index.classes(), 2U);
   index.erase(*second);
-  EXPECT_EQ(index.sizes(), 1U);
+  EXPECT_EQ(index.classes(), 1U);
   EXPECT_EQ(index.jobs(), 1U);
 }
 
@@ -60,13 +60,29 @@ TEST_F(PolicySizeIndex, ATestMayPassTheLongerJobsInPlaceOfTheShorter) {
   const auto* longest = insert(2, 1_cpus, 3h);
   insert(3, 1_cpus, 2h);
   const auto is_long = [](Shape& shape) { return shape.request.limit >= 2h; };
-  EXPECT_EQ(index.first_behind(front, is_long, AlsoPasses::longer, nullptr), longest);
+  EXPECT_EQ(index.first_behind(front, is_long, AlsoPasses::larger, nullptr), longest);
 }
 
 TEST_F(PolicySizeIndex, ASearchOfAThousandJobsTestsOnlyAFewLimits) {
   // Each job is a minute shorter than the one before it, so job 901 has 100 minutes.
   for (std::uint64_t id = 1; id <= 1000; ++id) insert(id, 1_cpus, std::chrono::minutes{1001 - id});
   EXPECT_EQ(first_within(100min, front), backlog.find(JobId{901}));
+  EXPECT_LE(shapes_tested, 40);
+}
+
+TEST_F(PolicySizeIndex, AThousandAmountsOfMemoryMakeOnlyAFewClasses) {
+  for (std::int64_t id = 1; id <= 1000; ++id) {
+    auto request = request_for(1_cpus);
+    request.each.mem_bytes = (2025 - id) << 20U;
+    index.insert(offer(static_cast<std::uint64_t>(id), request));
+  }
+  EXPECT_EQ(index.classes(), 1U);
+  const auto is_small = [&](Shape& shape) {
+    ++shapes_tested;
+    return shape.request.each.mem_bytes <= std::int64_t{1100} << 20U;
+  };
+  EXPECT_EQ(index.first_behind(front, is_small, AlsoPasses::smaller, nullptr),
+            backlog.find(JobId{925}));
   EXPECT_LE(shapes_tested, 40);
 }
 
