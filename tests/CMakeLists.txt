@@ -99,8 +99,7 @@ add_variant(unmetered no_meter no_meter)
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
 target_link_libraries(fuzz_targets PRIVATE rota_workloads rota_transport)
 
-add_executable(rota-bench
-  bench/idle.cpp bench/main.cpp bench/model.cpp bench/peers.cpp bench/placement.cpp
-  bench/scale.cpp bench/staging.cpp bench/tree.cpp)
+find_sources(sources bench/*.cpp)
+add_executable(rota-bench ${sources})
 target_link_libraries(rota-bench PRIVATE rota_test_shell nlohmann_json::nlohmann_json)
 add_dependencies(rota-bench unmetered ponderous)

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <sstream>
 #include <vector>
 
 #include "core/model/errors.hpp"
+#include "os/files.hpp"
 #include "os/system.hpp"
 #include "tests/support/shell.hpp"
 
@@ -58,6 +60,43 @@ class Instance {
   std::string command_;
 };
 
+inline constexpr int million = 1'000'000;
+inline constexpr double megabyte = 1e6;
+
+inline double status_field(const Shell& shell, const Instance& instance, const std::string& name) {
+  return number_after('"' + name + "\":", must(shell, instance.command() + " status --json"));
+}
+
+/// Returns the memory of the scheduler's process. `VmRSS` is what it holds now, and `VmHWM` is the
+/// most that it has held.
+inline double resident_bytes(const Shell& shell, const Instance& instance,
+                             const std::string& field = "VmRSS") {
+  const auto file = fmt::format("/proc/{:.0f}/status", status_field(shell, instance, "pid"));
+  return 1024 * number_after(field + ":", os::try_read_file(file).value_or(""));
+}
+
+/// Returns the median times of two commands that take turns. The shell that runs them is not timed.
+inline std::pair<double, double> in_turn(const Shell& shell, const std::string& first,
+                                         const std::string& second, int turns) {
+  std::istringstream times{must(shell, fmt::format(R"(set -e; for _ in {{1..{}}}; do
+      a=$EPOCHREALTIME; {} >/dev/null; b=$EPOCHREALTIME; {} >/dev/null; echo $a $b $EPOCHREALTIME
+    done | tr , .; exit ${{PIPESTATUS[0]}})",
+                                                   turns, first, second))};
+  std::vector<double> firsts;
+  std::vector<double> seconds;
+  for (double start = 0, middle = 0, end = 0; times >> start >> middle >> end;) {
+    firsts.push_back(middle - start);
+    seconds.push_back(end - middle);
+  }
+  return {median_of(firsts), median_of(seconds)};
+}
+
+inline void await_workers(const Shell& shell, const Instance& instance, int workers) {
+  if (!os::wait_until([&] { return status_field(shell, instance, "workers") == workers; },
+                      std::chrono::seconds{60}))
+    throw Error("the workers did not join: " + shell.read("background.log"));
+}
+
 /// Runs an instance that has only emulated workers, and waits until all of them have joined.
 class Emulated {
  public:
@@ -66,11 +105,7 @@ class Emulated {
       : instance_(shell, name, "--no-worker", program),
         workers_(shell.start(
             fmt::format("exec {} worker --emulate {} --cpus {}", command(), workers, cpus))) {
-    const auto have_joined = [&] {
-      return number_after("\"workers\":", must(shell, command() + " status --json")) == workers;
-    };
-    if (!os::wait_until(have_joined, std::chrono::seconds{60}))
-      throw Error("the emulated workers did not join");
+    await_workers(shell, instance_, workers);
   }
 
   const std::string& command() const { return instance_.command(); }
@@ -96,5 +131,14 @@ void measure_array();
 void measure_deep_queue();
 void measure_long_run();
 void measure_restart();
+void measure_hyperqueue();
+void measure_unlike_tasks();
+void measure_mixed_replay();
+void measure_churn();
+void measure_polling();
+void measure_why();
+void measure_purge();
+void measure_scattered();
+void measure_sweep_memory();
 
 }  // namespace rota::test

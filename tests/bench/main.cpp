@@ -9,14 +9,31 @@
 int main(int argc, char** argv) {
   using namespace rota::test;
   const std::vector<std::pair<std::string, void (*)()>> parts{
-      {"peers", measure_peers},           {"throughput", measure_throughput},
-      {"emulated", measure_emulated},     {"latency", measure_latency},
-      {"accounting", measure_accounting}, {"prediction", measure_prediction},
-      {"spread", measure_spread},         {"placement", measure_placement},
-      {"staging", measure_staging},       {"idle", measure_idleness},
-      {"replay", measure_replay},         {"array", measure_array},
-      {"deep-queue", measure_deep_queue}, {"long-run", measure_long_run},
-      {"restart", measure_restart},       {"depth", measure_depth}};
+      {"peers", measure_peers},
+      {"throughput", measure_throughput},
+      {"emulated", measure_emulated},
+      {"latency", measure_latency},
+      {"accounting", measure_accounting},
+      {"prediction", measure_prediction},
+      {"spread", measure_spread},
+      {"placement", measure_placement},
+      {"staging", measure_staging},
+      {"idle", measure_idleness},
+      {"replay", measure_replay},
+      {"array", measure_array},
+      {"deep-queue", measure_deep_queue},
+      {"long-run", measure_long_run},
+      {"restart", measure_restart},
+      {"depth", measure_depth},
+      {"hyperqueue", measure_hyperqueue},
+      {"unlike", measure_unlike_tasks},
+      {"mixed", measure_mixed_replay},
+      {"churn", measure_churn},
+      {"polling", measure_polling},
+      {"why", measure_why},
+      {"purge", measure_purge},
+      {"scattered", measure_scattered},
+      {"sweep-memory", measure_sweep_memory}};
   try {
     const std::vector<std::string> wanted{argv + 1, argv + argc};
     std::string names;

@@ -1,20 +1,13 @@
 // These parts measure Rota beside a bare loop of `posix_spawn`, and beside whichever other
 // schedulers are installed.
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <optional>
 
 #include "os/system.hpp"
-#include "tests/bench/harness.hpp"
+#include "tests/bench/race.hpp"
 #include "tests/support/slurm.hpp"
 
 namespace rota::test {
 namespace {
-
-constexpr int slots = 2;
-constexpr int many = 10'000;
 
 /// This script prints the seconds from its first submission to the last end, with the worker
 /// already there.
@@ -38,65 +31,6 @@ finally:
     worker.terminate()
     worker.wait()
 )";
-
-struct Contender {
-  std::string name;
-  int tasks = 0;
-  std::function<double()> run;  ///< Returns its seconds.
-  std::vector<double> rates = {};
-};
-
-/// Times a bare loop of `posix_spawn`. Its tasks get the same environment as those of the
-/// schedulers.
-double spawn_loop(const std::vector<std::string>& environment) {
-  const auto variables = os::c_strings(environment);
-  const std::vector<std::string> command{"/bin/true"};
-  const auto arguments = os::c_strings(command);
-  const auto began = os::awake_time();
-  std::vector<pid_t> running;
-  for (int started = 0; started < many || !running.empty();) {
-    if (started < many && running.size() < slots) {
-      if (posix_spawn(&running.emplace_back(), arguments[0], nullptr, nullptr, arguments.data(),
-                      variables.data()) != 0)
-        throw Error("cannot start /bin/true");
-      ++started;
-    } else {
-      std::erase(running, wait(nullptr));
-    }
-  }
-  return in_seconds(os::awake_time() - began);
-}
-
-Contender loop_in(const Shell& shell) {
-  return {"posix_spawn loop", many, [&shell] { return spawn_loop(shell.environment()); }};
-}
-
-Contender script_in(const Shell& shell, std::string name, int tasks, const std::string& script) {
-  return {std::move(name), tasks, [&shell, script] { return seconds_for(shell, script); }};
-}
-
-/// Times the contenders in turn. The first is the baseline.
-void race(std::vector<Contender> contenders) {
-  for (int round = 0; round < rounds; ++round) {
-    for (auto& contender : contenders) contender.rates.push_back(contender.tasks / contender.run());
-  }
-  fmt::print("{:<44}{:>8}{:>9}{:>16}{:>8}\n", "In turn, median of 5", "tasks", "tasks/s",
-             "least-most", "x loop");
-  for (const auto& [name, tasks, run, rates] : contenders) {
-    fmt::print("{:<44}{:>8}{:>9.0f}{:>16}{:>8.3f}\n", name, tasks, median_of(rates),
-               fmt::format("{:.0f}-{:.0f}", std::ranges::min(rates), std::ranges::max(rates)),
-               median_of(rates) / median_of(contenders[0].rates));
-  }
-}
-
-/// Says whether the peer can run here, and prints the reason if it cannot.
-bool can_run(const char* peer, bool is_installed, bool listens) {
-  static const bool is_private = enter_private_network();
-  if (is_installed && (is_private || !listens)) return true;
-  fmt::print("({} is left out: {})\n", peer,
-             is_installed ? "only root can give it a network of its own" : "it is not installed");
-  return false;
-}
 
 }  // namespace
 
@@ -122,23 +56,19 @@ void measure_throughput() {
 
 void measure_peers() {
   const Shell shell;
-  // The shell's PATH is bare, and TaskVine is usually in a conda environment.
-  const auto users_path = "PATH=$PATH:" + os::environment_variable("PATH").value_or("") + "; ";
-  const auto has = [&](const std::string& program) {
-    return shell.run(users_path + "type " + program).status == 0;
-  };
+
   std::vector<Contender> others{script_in(shell, "xargs -n1 -P2", many,
                                           fmt::format("seq {} | xargs -n1 -P2 /bin/true", many))};
   if (can_run("GNU parallel", shell.run("parallel --version | grep -q GNU").status == 0, false))
     others.push_back(
         script_in(shell, "GNU parallel -j2", 1000, "seq 1000 | parallel -j2 /bin/true"));
-  if (can_run("TaskVine", has("vine_worker"), true)) {
+  if (can_run("TaskVine", is_on_users_path(shell, "vine_worker"), true)) {
     shell.write("manager.py", taskvine_manager);
     others.push_back(
         {"TaskVine", 2000, [&] {
            return std::stod(must(
                shell,
-               users_path +
+               with_users_path() +
                    R"sh(worker=$(command -v vine_worker); "${worker%/*}/python3" manager.py "$worker" 2000)sh"));
          }});
   }

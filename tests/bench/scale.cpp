@@ -10,52 +10,17 @@
 namespace rota::test {
 namespace {
 
-constexpr int million = 1'000'000;
-constexpr double megabyte = 1e6;
-
-double status_field(const Shell& shell, const Instance& instance, const std::string& name) {
-  return number_after('"' + name + "\":", must(shell, instance.command() + " status --json"));
-}
-
-/// Returns the memory of the scheduler's process. `VmRSS` is what it holds now, and `VmHWM` is the
-/// most that it has held.
-double resident_bytes(const Shell& shell, const Instance& instance,
-                      const std::string& field = "VmRSS") {
-  const auto file = fmt::format("/proc/{:.0f}/status", status_field(shell, instance, "pid"));
-  return 1024 * number_after(field + ":", os::try_read_file(file).value_or(""));
-}
-
-/// Returns the median times of two commands that take turns. The shell that runs them is not timed.
-std::pair<double, double> in_turn(const Shell& shell, const std::string& first,
-                                  const std::string& second, int rounds) {
-  std::istringstream times{must(shell, fmt::format(R"(set -e; for _ in {{1..{}}}; do
-      a=$EPOCHREALTIME; {} >/dev/null; b=$EPOCHREALTIME; {} >/dev/null; echo $a $b $EPOCHREALTIME
-    done | tr , .; exit ${{PIPESTATUS[0]}})",
-                                                   rounds, first, second))};
-  std::vector<double> firsts;
-  std::vector<double> seconds;
-  for (double start = 0, middle = 0, end = 0; times >> start >> middle >> end;) {
-    firsts.push_back(middle - start);
-    seconds.push_back(end - middle);
-  }
-  return {median_of(firsts), median_of(seconds)};
-}
-
 struct LongRun {
   std::vector<double> rates;  ///< There is one rate for each tenth of the tasks.
   std::vector<double> bytes;
 };
 
-LongRun run_long(int tasks, std::size_t workers) {
+LongRun run_long(int tasks, int workers) {
   const Shell shell;
   const Instance instance{shell, "long", "--no-worker"};
   auto emulator = shell.start(
       fmt::format("exec {} worker --emulate {} --cpus 16", instance.command(), workers));
-  if (!os::wait_until(
-          [&] { return status_field(shell, instance, "workers") == static_cast<double>(workers); },
-          std::chrono::seconds{60})) {
-    throw Error("the emulated workers did not join: " + shell.read("background.log"));
-  }
+  await_workers(shell, instance, workers);
   must(shell, fmt::format("{} submit --array 1-{} -- true", instance.command(), tasks));
   LongRun run;
   while (run.bytes.size() < 10) {
@@ -173,7 +138,7 @@ void measure_restart() {
 
 void measure_long_run() {
   constexpr int tasks = 500'000;
-  constexpr std::size_t workers = 100;
+  constexpr int workers = 100;
   fmt::print("{} tasks through {} emulated workers of 16 CPUs, journal on, by tenths\n", tasks,
              workers);
   std::vector<double> ratios;
