@@ -24,7 +24,7 @@ struct ShapeItems {
   const Item& front() const { return *items.front(); }
 };
 
-/// Items with equal Place options have the same rough size if only their limits differ, and their
+/// Items with equal placement options have the same rough size if only their limits differ, and their
 /// memory and disk by less than a factor of two.
 std::pair<std::uint64_t, Size> rough_size_of(const Item& item) {
   auto size = item.size;

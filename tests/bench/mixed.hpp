@@ -43,7 +43,7 @@ inline std::vector<os::Child> start_mixed_workers(const Shell& shell, const Inst
   processes.reserve(kinds.size());
   for (const auto* kind : kinds) {
     processes.push_back(
-        shell.start(fmt::format("exec {} worker --name k{}- --emulate {} {}", instance.command(),
+        shell.start(fmt::format("exec {} worker --name k{} --emulate {} {}", instance.command(),
                                 processes.size(), workers / std::ssize(kinds), kind)));
   }
   await_workers(shell, instance, workers);

@@ -92,7 +92,7 @@ void measure_polling() {
   submit_mixed(shell, instance, jobs);
   await_full_workers(shell, instance);
   const auto* urgent =
-      "rota submit --wait --priority 100 --tolerate urgent --require name=spare1 -- true";
+      "rota submit --wait --priority 100 --tolerate urgent --require name=spare-1 -- true";
   const auto usual = time_while(shell, usual_runs, urgent);
   auto polling = shell.start(
       R"(set -e; PATH=$(rota slurm-path):$PATH; until [[ -e enough ]]; do squeue >listing; echo >>polls; done)");

@@ -95,29 +95,32 @@ void measure_churn() {
   constexpr int visitors = 1'000;
   constexpr int at_once = 20;
   constexpr int residents = 50;
-  const auto bytes_after = [&](int comings) {
-    const Shell shell;
-    const Instance instance{shell, "instance", "--no-worker"};
-    const auto workers = start_mixed_workers(shell, instance, residents);
-    submit_mixed(shell, instance, 20'000);
-    await_full_workers(shell, instance);
-    for (int nth = 0; nth < comings;) {
-      std::vector<os::Child> group;
-      for (; group.size() < at_once; ++nth) {
-        group.push_back(shell.start(
-            fmt::format("exec rota worker --name v{}- --emulate 1 --cpus {} --mem {}M --disk {}M",
-                        nth, 4 + nth % 29, 30'000 + 7 * nth, 500'000 + 37 * nth)));
-      }
-      await_workers(shell, instance, residents + at_once);
-      for (const auto& visitor : group) visitor.signal(SIGTERM);
-      for (auto& visitor : group) visitor.wait();
-      await_workers(shell, instance, residents);
+  const Shell shell;
+  const Instance visited{shell, "visited", "--no-worker"};
+  const Instance quiet{shell, "quiet", "--no-worker"};
+  const auto visited_workers = start_mixed_workers(shell, visited, residents);
+  const auto quiet_workers = start_mixed_workers(shell, quiet, residents);
+  for (const auto* instance : {&visited, &quiet}) {
+    submit_mixed(shell, *instance, 20'000);
+    await_full_workers(shell, *instance);
+  }
+  for (int nth = 0; nth < visitors;) {
+    std::vector<os::Child> group;
+    for (; group.size() < at_once; ++nth) {
+      group.push_back(shell.start(
+          fmt::format("exec {} worker --name v{} --emulate 1 --cpus {} --mem {}M --disk {}M",
+                      visited.command(), nth, 4 + nth % 29, 30'000 + 7 * nth, 500'000 + 37 * nth)));
     }
-    await_full_workers(shell, instance);
-    return resident_bytes(shell, instance);
-  };
-  const double none = bytes_after(0);
-  const double churned = bytes_after(visitors);
+    await_workers(shell, visited, residents + at_once);
+    for (const auto& visitor : group) visitor.signal(SIGTERM);
+    for (auto& visitor : group) visitor.wait();
+    await_workers(shell, visited, residents);
+  }
+  // The allocator gives freed pages back over 10 s, and only while it is in use.
+  must(shell, fmt::format("for _ in {{1..300}}; do {} status; {} status; sleep 0.1; done >/dev/null",
+                          visited.command(), quiet.command()));
+  const double none = resident_bytes(shell, quiet);
+  const double churned = resident_bytes(shell, visited);
   fmt::print(
       "With 20,000 unlike jobs, after {} unlike workers have come and gone: {:.1f} MB, {:.2f} x "
       "after none ({:.1f} MB)\n",
