@@ -18,6 +18,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 10 CACHE STRING "Files in a batch, or 0 for a w
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 option(ROTA_TESTS "Build the tests and the benchmark" OFF)
+option(ROTA_FOR_LINT "Give the compiler only options that clang-tidy knows too" OFF)
 
 option(ROTA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(ROTA_SANITIZE_THREADS "Build with ThreadSanitizer instead" OFF)
@@ -46,6 +47,7 @@ add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 
 include(cmake/Dependencies.cmake)
+include(cmake/LinkTime.cmake)
 include(cmake/Sources.cmake)
 include(cmake/StaticClient.cmake)
 

@@ -1,3 +1,5 @@
+add_compile_options(${ROTA_LTO_COMPILE_OPTIONS})
+
 add_folder(rota_model core/model fmt::fmt)
 add_folder(rota_messages core/messages rota_model)
 # Otherwise Clang keeps `Message`'s constructors under a name that other files do not call.

@@ -14,4 +14,4 @@ endforeach()
 
 add_executable(rotad)
 target_link_libraries(rotad PRIVATE rota_daemon)
-set_target_properties(rotad PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})
+set_target_properties(rotad PROPERTIES ROTA_USES_LTO ON RUNTIME_OUTPUT_DIRECTORY ${ROTA_LIB_DIR})

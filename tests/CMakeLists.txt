@@ -94,6 +94,8 @@ target_compile_definitions(slow-rotad PRIVATE FROM_FRAME="${from_frame}")
 target_link_options(slow-rotad PRIVATE LINKER:--wrap=${from_frame})
 add_dependencies(e2e-tests slow)
 add_variant(unmetered no_meter no_meter)
+# `./dev bench` builds this variant, and compares it with `rotad`.
+set_target_properties(unmetered-rotad PROPERTIES ROTA_USES_LTO ON EXCLUDE_FROM_ALL ON)
 
 # `./dev fuzz` builds this file for libFuzzer. This target only lets the linter see how to compile it.
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL fuzz/targets.cpp)
@@ -102,4 +104,4 @@ target_link_libraries(fuzz_targets PRIVATE rota_workloads rota_transport)
 find_sources(sources bench/*.cpp)
 add_executable(rota-bench ${sources})
 target_link_libraries(rota-bench PRIVATE rota_test_shell nlohmann_json::nlohmann_json)
-add_dependencies(rota-bench unmetered ponderous)
+add_dependencies(rota-bench rota ponderous)

@@ -72,13 +72,13 @@ bool drop_output_of_cancelled(std::vector<Write>& batches, Store& store, Outbox&
   return !cancelled.empty();
 }
 
-/// A cleanup follows a purge's last page. It also follows a page with a large job, whose rows would
-/// otherwise stay if the client went away.
+/// A cleanup follows a purge's last page, if any purge has left something to clean up. It also
+/// follows a page with a large job, whose rows would otherwise stay if the client went away.
 bool calls_for_cleanup(const Record& record, Store& store) {
   const auto* purged = std::get_if<record::Purged>(&record);
   if (purged == nullptr) return false;
   const auto leftovers = store.meta().leftovers();
-  return purged->is_last || (leftovers && !leftovers->empty());
+  return leftovers && (purged->is_last || !leftovers->empty());
 }
 
 template <class Kind>
@@ -97,7 +97,7 @@ bool holds_a(const std::vector<Write>& batches) {
 void Committer::start_at(const HighWater& reached) {
   high_water_ = reached;
   high_water_file_.write(high_water_);
-  must_clean_up_ = store_.meta().leftovers().has_value();
+  if (store_.meta().leftovers()) cleanup_.request();
 }
 
 void Committer::flush(TimePoint now) {
@@ -169,7 +169,7 @@ void Committer::apply(const Write& batch) {
   store_.database().begin();
   apply_(batch);
   for (const auto& record : batch.records) {
-    if (calls_for_cleanup(record, store_)) must_clean_up_ = true;
+    if (calls_for_cleanup(record, store_)) cleanup_.request();
   }
 }
 
@@ -242,13 +242,12 @@ void Committer::commit_or_stall(TimePoint now, Outbox& out) {
     }
     try {
       has_made_room =
-          commit_purges_alone() ||
-          ((output_.has_put_off_reclaim() || must_clean_up_ || cleanup_.is_under_way()) &&
-           !std::exchange(has_reclaimed, true));
+          commit_purges_alone() || ((output_.has_put_off_reclaim() || cleanup_.has_work()) &&
+                                    !std::exchange(has_reclaimed, true));
       if (has_made_room) {
         // The instance needs the room more than a backup does, which then begins again.
         output_.set_pinned(false);
-        clean_up_at_once(out);
+        cleanup_.run_at_once(out);
       }
     } catch (const Error&) {
       roll_back();
@@ -290,38 +289,15 @@ void Committer::use_reserve_for_a_purge() {
 }
 
 bool Committer::clean_up_some(Outbox& out) {
-  const bool must_begin =
-      must_clean_up_ || (!cleanup_.is_under_way() && output_.has_much_to_reclaim());
-  if (rolled_back_ || (!must_begin && !cleanup_.is_under_way())) return false;
+  if (rolled_back_) return false;
   try {
-    must_clean_up_ = false;
-    if (must_begin) cleanup_.begin();
-    // Another scheduler's journal may refer to the output that this one is about to cut off.
-    check_ownership_();
-    cleanup_.step();
+    cleanup_.run_step(out);
   } catch (const std::exception&) {
     store_.roll_back();
     use_reserve_for_a_purge();
-    clean_up_at_once(out);
+    cleanup_.run_at_once(out);
   }
-  return cleanup_.is_under_way();
-}
-
-void Committer::clean_up_at_once(Outbox& out) {
-  must_clean_up_ = false;
-  // On a full disk, SQLite's log cannot grow. It can be used again once it has been merged.
-  for (std::optional<std::uint64_t> failed_at;;) {
-    try {
-      if (failed_at) store_.database().execute("PRAGMA wal_checkpoint(RESTART)");
-      for (cleanup_.begin(); cleanup_.is_under_way(); cleanup_.step()) check_ownership_();
-      return;
-    } catch (const std::exception& error) {
-      store_.roll_back();
-      if (std::exchange(failed_at, cleanup_.progress()) != cleanup_.progress()) continue;
-      out.notice(std::string{"cannot give back all the room that a purge freed: "} + error.what());
-      return;
-    }
-  }
+  return cleanup_.has_work();
 }
 
 }  // namespace rota::actors

@@ -42,6 +42,7 @@ class Committer {
   /// Gives back a little of the room that purges have freed. Returns whether more is to be done.
   /// Call it between transactions.
   bool clean_up_some(Outbox& out);
+  const Cleanup& cleanup() const { return cleanup_; }
 
   void give_counts(Activity& to);
   void check_invariants() const;
@@ -56,8 +57,6 @@ class Committer {
   void make_durable();
   /// Commits only the pending purges, using the folder's reserve. Returns whether there were any.
   bool commit_purges_alone();
-  /// Gives the file system back the room of all that has been purged, without a pause.
-  void clean_up_at_once(Outbox& out);
   void use_reserve_for_a_purge();
   /// Drops the pending records of the jobs from `first` on. Returns whether there were any.
   bool retract(JobId first);
@@ -69,12 +68,15 @@ class Committer {
   std::function<void()> check_ownership_ = [] {};
   HighWaterFile high_water_file_{folder_};
   HighWater high_water_;
-  Cleanup cleanup_{folder_, store_, output_, [this] { make_durable(); }};
+  Cleanup cleanup_{
+      folder_,
+      store_,
+      output_,
+      {.commit = [this] { make_durable(); }, .check_ownership = [this] { check_ownership_(); }}};
 
   std::vector<Write> pending_;  ///< These batches are not yet durable.
   bool rolled_back_ = false;
   bool awaits_retraction_ = false;
-  bool must_clean_up_ = false;
   TimePoint commit_by_ = never;
   TimePoint next_reserve_check_ = TimePoint::min();
   Histogram commit_times_;  ///< These are of the commits since the last `give_counts`.

@@ -1,109 +1,90 @@
 #include "actors/journal/compaction.hpp"
 
 #include <algorithm>
-
-#include "actors/journal/schema.hpp"
+#include <utility>
 
 namespace rota::actors {
-namespace {
 
-/// Moves the chunks of one pack, always taking the one that lies last in the file.
-class PackCompactor {
- public:
-  PackCompactor(Database& database, Packs& packs, std::int64_t pack,
-                const std::function<void()>& commit)
-      : database_(database), packs_(packs), pack_(pack), commit_(commit) {
-    auto rows = database.query(
-        "SELECT attempt, serial, start, length FROM chunks WHERE pack = ? AND length > 0 AND "
-        "is_intact(checksum, " CHUNK_COLUMNS ") ORDER BY start",
-        pack);
-    while (rows.next()) {
-      chunks_.push_back({rows.get<std::int64_t>(0),
-                         rows.get<std::int64_t>(1),
-                         {pack, rows.get<std::int64_t>(2), rows.get<std::int64_t>(3)}});
-    }
+PackCompactor::PackCompactor(Database& database, Packs& packs, std::int64_t pack)
+    : database_(database), packs_(packs), pack_(pack) {
+  if (packs.end().pack == pack) packs.begin_new_pack();
+}
+
+bool PackCompactor::step(const std::function<void()>& commit) {
+  constexpr std::int64_t largest_batch_bytes = std::int64_t{4} << 20U;
+  if (phase_ == Phase::reading) {
+    read_chunks();
+  } else if (phase_ == Phase::filling_gaps && after_gap_ < chunks_.size()) {
+    fill_gaps();
+  } else if (phase_ == Phase::filling_gaps) {
+    decide_on_emptying();
+  } else {
+    while (!chunks_.empty() && moved_bytes_ < batch_bytes_)
+      move_last_to(packs_.copy_out(chunks_.back().extent));
+    if (chunks_.empty()) phase_ = Phase::done;
   }
-
-  /// Moves chunks from the end into the gaps, from the first gap on.
-  void fill_gaps() {
-    std::size_t after_gap = 0;
-    while (after_gap < chunks_.size()) {
-      const auto& last = chunks_.back().extent;
-      const auto& next = chunks_[after_gap].extent;
-      if (next.start - filled_to_ < last.length) {
-        filled_to_ = next.start + next.length;
-        ++after_gap;
-        continue;
-      }
-      const auto place = packs_.copy_within(last, filled_to_);
-      filled_to_ += place.length;
-      move_last_to(place);
-    }
-    end_batch();
-  }
-
-  /// Moves every chunk to a later pack, if the gaps that were too small to fill add up to much.
-  void empty_if_fragmented() {
-    constexpr std::int64_t block_bytes = 4096;
-    std::int64_t unused = size();
-    for (const auto& chunk : chunks_) unused -= chunk.extent.length;
-    if (unused <= std::max(size() / 16, block_bytes)) return;
-    while (!chunks_.empty()) move_last_to(packs_.copy_out(chunks_.back().extent));
-    end_batch();
-  }
-
- private:
-  struct StoredChunk {
-    std::int64_t attempt = 0;
-    std::int64_t serial = 0;
-    Packs::Extent extent;
-  };
-
-  /// Returns the size that the file will have once the chunks that have moved are cut off.
-  std::int64_t size() const {
-    if (chunks_.empty()) return filled_to_;
-    return std::max(filled_to_, chunks_.back().extent.start + chunks_.back().extent.length);
-  }
-
-  void move_last_to(const Packs::Extent& place) {
-    constexpr std::int64_t cost_of_a_row = 128;
-    database_.begin();
-    database_.run(
-        "UPDATE chunks SET pack = ?1, start = ?2, checksum = checksum_of(attempt, serial, rank, "
-        "sequence, stream, ?1, ?2, length, bytes_checksum) WHERE attempt = ?3 AND serial = ?4",
-        place.pack, place.start, chunks_.back().attempt, chunks_.back().serial);
-    chunks_.pop_back();
-    moved_bytes_ += place.length + cost_of_a_row;
-    if (moved_bytes_ >= batch_bytes_) end_batch();
-  }
-
-  void end_batch() {
-    constexpr std::int64_t largest_batch_bytes = std::int64_t{32} << 20U;
-    if (std::exchange(moved_bytes_, 0) == 0) return;
+  if (std::exchange(moved_bytes_, 0) > 0) {
     packs_.sync_pack(pack_);
-    commit_();
+    commit();
     packs_.cut(pack_, size());
     batch_bytes_ = std::min(batch_bytes_ + batch_bytes_ / 4, largest_batch_bytes);
   }
+  return phase_ != Phase::done;
+}
 
-  Database& database_;
-  Packs& packs_;
-  std::int64_t pack_;
-  const std::function<void()>& commit_;
-  /// These chunks have not moved. They are in the order of the file.
-  std::vector<StoredChunk> chunks_;
-  std::int64_t filled_to_ = 0;    ///< No gap before this offset is looked at again.
-  std::int64_t moved_bytes_ = 0;  ///< This counts only the present batch.
-  /// The first batch must fit in the folder's reserve. Each batch frees room for a larger one.
-  std::int64_t batch_bytes_ = std::int64_t{64} << 10U;
-};
+void PackCompactor::read_chunks() {
+  for (const auto& chunk : scan_.next(database_)) {
+    if (chunk.extent.pack == pack_) chunks_.push_back(chunk);
+  }
+  if (!scan_.is_done()) return;
+  sort_chunks();
+  phase_ = Phase::filling_gaps;
+}
 
-}  // namespace
+void PackCompactor::fill_gaps() {
+  while (after_gap_ < chunks_.size() && moved_bytes_ < batch_bytes_) {
+    auto last = chunks_.back();
+    const auto& next = chunks_[after_gap_].extent;
+    if (next.start - filled_to_ < last.extent.length) {
+      filled_to_ = next.start + next.length;
+      ++after_gap_;
+      continue;
+    }
+    last.extent = packs_.copy_within(last.extent, filled_to_);
+    filled_to_ += last.extent.length;
+    move_last_to(last.extent);
+    in_gaps_.push_back(last);
+  }
+}
 
-void compact_pack(Database& database, Packs& packs, std::int64_t pack,
-                  const std::function<void()>& commit) {
-  PackCompactor{database, packs, pack, commit}.fill_gaps();
-  PackCompactor{database, packs, pack, commit}.empty_if_fragmented();
+void PackCompactor::decide_on_emptying() {
+  constexpr std::int64_t block_bytes = 4096;
+  chunks_.insert(chunks_.end(), in_gaps_.begin(), in_gaps_.end());
+  sort_chunks();
+  filled_to_ = 0;
+  std::int64_t unused = size();
+  for (const auto& chunk : chunks_) unused -= chunk.extent.length;
+  phase_ = unused > std::max(size() / 16, block_bytes) ? Phase::emptying : Phase::done;
+}
+
+void PackCompactor::move_last_to(const Packs::Extent& place) {
+  constexpr std::int64_t cost_of_a_row = 4096;
+  database_.begin();
+  database_.run(
+      "UPDATE chunks SET pack = ?1, start = ?2, checksum = checksum_of(attempt, serial, rank, "
+      "sequence, stream, ?1, ?2, length, bytes_checksum) WHERE attempt = ?3 AND serial = ?4",
+      place.pack, place.start, chunks_.back().attempt, chunks_.back().serial);
+  chunks_.pop_back();
+  moved_bytes_ += place.length + cost_of_a_row;
+}
+
+std::int64_t PackCompactor::size() const {
+  if (chunks_.empty()) return filled_to_;
+  return std::max(filled_to_, chunks_.back().extent.start + chunks_.back().extent.length);
+}
+
+void PackCompactor::sort_chunks() {
+  std::ranges::sort(chunks_, {}, [](const StoredChunk& chunk) { return chunk.extent.start; });
 }
 
 }  // namespace rota::actors

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <unordered_map>
 
@@ -64,7 +65,7 @@ class Database {
 
   /// Runs one or more statements, and does not keep them for reuse.
   void execute(const char* sql);
-  /// Starts a statement. `sql` must be a literal, because its address is the key of the prepared
+  /// Starts a statement. `sql` must be static, because its address is the key of the prepared
   /// statement. Strings are not copied, so they must outlive the result.
   template <class... Values>
   Rows query(const char* sql, const Values&... values) {
@@ -76,6 +77,18 @@ class Database {
   template <class... Values>
   void run(const char* sql, const Values&... values) {
     query(sql, values...).next();
+  }
+  /// Runs a statement whose parameters are the values of several rows. `values_of` returns those of
+  /// one row as a tuple.
+  template <class Range, class ValuesOf>
+  void run_on_rows(const char* sql, const Range& rows, ValuesOf values_of) {
+    auto* statement = prepare(sql);
+    int parameter = 0;
+    for (const auto& row : rows) {
+      std::apply([&](const auto&... values) { (bind(statement, ++parameter, values), ...); },
+                 values_of(row));
+    }
+    Rows{*this, statement}.next();
   }
   /// Returns the first column of the first row as text. It does not keep the statement for reuse.
   std::optional<std::string> first_value(const std::string& sql);

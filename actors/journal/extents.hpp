@@ -14,4 +14,21 @@ void add_extent(std::vector<Packs::Extent>& extents, const Packs::Extent& extent
 /// Returns the extents that the journal's chunks refer to, in order within each pack.
 ExtentsByPack used_extents(Database& database);
 
+struct StoredChunk {
+  std::int64_t attempt = 0;
+  std::int64_t serial = 0;
+  Packs::Extent extent;
+};
+
+/// Reads the chunks whose bytes are in use, a few at a time. Other transactions may come between.
+class ChunkScan {
+ public:
+  std::vector<StoredChunk> next(Database& database);
+  bool is_done() const { return is_done_; }
+
+ private:
+  StoredChunk last_{.attempt = -1};
+  bool is_done_ = false;
+};
+
 }  // namespace rota::actors

@@ -96,7 +96,9 @@ void Journal::on_query(Query& query, TimePoint now, Outbox& out) {
           [&](const BackUp& request) {
             out.reply(caller, backups_.on_request(caller.client, request, now));
           },
-          [&](const AwaitCleanup&) { awaiting_cleanup_.push_back(caller); },
+          [&](const AwaitCleanup&) {
+            awaiting_cleanup_.push_back({caller, committer_.cleanup().round_to_await()});
+          },
           [&](const Collect& request) { parent_feed_.on_collect(caller, request); }},
       query.request);
 }
@@ -159,7 +161,8 @@ void Journal::on_disconnected(const Address& peer) {
   backups_.on_client_gone(peer);
   purge_search_.on_client_gone(peer);
   std::erase_if(questions_, [&](const Question& one) { return one.caller.client == peer; });
-  std::erase_if(awaiting_cleanup_, [&](const Caller& caller) { return caller.client == peer; });
+  std::erase_if(awaiting_cleanup_,
+                [&](const CleanupWaiter& one) { return one.caller.client == peer; });
   if (peer == parent_as_client) parent_feed_.on_parent_gone();
 }
 
@@ -185,14 +188,19 @@ TimePoint Journal::answer_some(TimePoint now, Outbox& out) {
 }
 
 TimePoint Journal::clean_up_some(TimePoint now, Outbox& out) {
-  if (committer_.clean_up_some(out)) return now;
-  for (const auto& caller : std::exchange(awaiting_cleanup_, {})) out.reply(caller, Done{});
-  return never;
+  const bool goes_on = committer_.clean_up_some(out);
+  std::erase_if(awaiting_cleanup_, [&](const CleanupWaiter& waiter) {
+    if (goes_on && !committer_.cleanup().has_ended(waiter.round)) return false;
+    out.reply(waiter.caller, Done{});
+    return true;
+  });
+  return goes_on ? now : never;
 }
 
 TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
   const auto owners_due = expire_owners(now);
-  if (!questions_.empty()) committer_.hurry(now);
+  // Questions and the cleanup get their turn only between transactions.
+  if (!questions_.empty() || committer_.cleanup().has_work()) committer_.hurry(now);
   if (!committer_.commit_if_due(now, out)) return committer_.next_commit();
   parent_feed_.answer(out);
   os::Busy::turn_to(Work::control);

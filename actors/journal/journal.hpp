@@ -48,6 +48,10 @@ class Journal : public Machine {
     std::function<Message()> make_reply;
     bool is_listing = false;
   };
+  struct CleanupWaiter {
+    Caller caller;
+    std::uint64_t round = 0;
+  };
 
   void on_write(Write batch, TimePoint now);
   void apply(const Record& record);
@@ -80,7 +84,7 @@ class Journal : public Machine {
   LastAliveFile last_alive_{folder_.locks() / "alive"};
   PurgeSearch purge_search_{store_, folder_};
   std::vector<Question> questions_;
-  std::vector<Caller> awaiting_cleanup_;
+  std::vector<CleanupWaiter> awaiting_cleanup_;
   /// This is unset until the first `on_idle`, and `never` once the time has passed.
   std::optional<TimePoint> owners_expected_until_;
 };

@@ -87,6 +87,23 @@ void add_item(Store& store, const Store::JobRow& job, Position position, TaskRow
   if (const auto table = store.table_of(job)) task.row = share(table->row(position));
 }
 
+/// Returns the end of the run of tasks that wait just as this one does, which has never started.
+Position end_of_unstarted(Store& store, const Store::JobRow& job, Position position,
+                          Position past) {
+  for (const auto* sql : {"SELECT min(first) FROM ends WHERE job = ? AND first > ?",
+                          "SELECT min(position) FROM attempts WHERE job = ? AND position > ?"}) {
+    auto rows = store.database().query(sql, job.id, position);
+    if (rows.next() && !rows.is_null(0)) past = std::min(past, rows.get<Position>(0));
+  }
+  for (const auto* set : {&job.flags.held, &job.flags.blocked, &job.flags.cancelling}) {
+    const auto ranges = set->ranges();
+    const auto next = std::ranges::upper_bound(ranges, position, {}, &TaskSet::Range::end);
+    if (next != ranges.end())
+      past = std::min(past, next->begin > position ? next->begin : next->end);
+  }
+  return past;
+}
+
 /// Fills one page of a listing, starting at the request's cursor.
 class TaskLister {
  public:
@@ -143,15 +160,16 @@ class TaskLister {
       const auto past = std::min(range.end, position + most_rows);
       const auto ends = store_.ends(job.id, {position, past});
       effort_ -= effort_of_a_job + std::ssize(ends);
-      if (!add_tasks(job, ends, position, past)) return false;
+      if (!add_tasks(job, ends, position, past, range.end)) return false;
       if (is_full() && position < range.end) return false;
     }
     return true;
   }
 
-  /// Adds the tasks up to `past`, whose ends are given. Returns false if the rows run out first.
+  /// Adds the tasks up to `past`, whose ends are given. A run of unstarted ones may go on
+  /// up to `last_past`. Returns false if the rows run out first.
   bool add_tasks(const Store::JobRow& job, const std::vector<Store::End>& ends, Position& position,
-                 Position past) {
+                 Position past, Position last_past) {
     const auto most = std::clamp(request_.most, 1U, most_rows);
     for (auto end = ends.begin(); position < past; ++position) {
       if (page_.rows.size() >= most) return false;
@@ -163,8 +181,14 @@ class TaskLister {
       }
       effort_ -= effort_of_a_task;
       auto task = describe(store_, job, position, ended ? &*end : nullptr);
+      const auto followers =
+          request_.joins_unstarted && !ended && task.attempts.empty() && position + 1 < last_past
+              ? end_of_unstarted(store_, job, position, last_past) - position - 1
+              : 0;
+      task.followers = followers;
       if (filter_.wants(task.state) && task.end.value_or(request_.since) >= request_.since)
         add_item(store_, job, position, add(job, std::move(task)));
+      position += followers;
     }
     return true;
   }

@@ -168,7 +168,7 @@ void OutputStore::on_reclaim_planned() {
 }
 
 bool OutputStore::reclaim_some(const std::function<void()>& commit) {
-  if (!sweep_) return false;
+  if (!reclaimer_) return false;
   if (is_pinned_) has_put_off_reclaim_ = true;
   try {
     const auto commit_moves = [&] {
@@ -176,12 +176,12 @@ bool OutputStore::reclaim_some(const std::function<void()>& commit) {
       commit();
       packs_.on_committed();
     };
-    if (is_pinned_ || !sweep_->step(commit_moves)) sweep_.reset();
+    if (is_pinned_ || !reclaimer_->step(commit_moves)) reclaimer_.reset();
   } catch (const std::exception&) {
     packs_.roll_back();
     throw;
   }
-  return sweep_.has_value();
+  return reclaimer_.has_value();
 }
 
 OutputStored OutputStore::after_commit() {

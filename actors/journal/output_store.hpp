@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "actors/journal/output_sweep.hpp"
+#include "actors/journal/output_reclaimer.hpp"
 #include "actors/journal/store.hpp"
 #include "core/messages/working.hpp"
 
@@ -45,7 +45,7 @@ class OutputStore {
   /// Forgets the chunks since the last commit. They must be added again before the next commit.
   void roll_back();
   /// Begins to give back the room of all output that no chunk refers to.
-  void begin_reclaim() { sweep_.emplace(store_.database(), packs_); }
+  void begin_reclaim() { reclaimer_.emplace(store_.database(), packs_); }
   /// Does a step of that, and returns whether more is to be done. `commit` must make the journal's
   /// open transaction durable.
   bool reclaim_some(const std::function<void()>& commit);
@@ -97,7 +97,7 @@ class OutputStore {
 
   Store& store_;
   Packs packs_;
-  std::optional<OutputSweep> sweep_;
+  std::optional<OutputReclaimer> reclaimer_;
   std::int64_t limit_bytes_;
   std::map<AttemptId, AttemptOutput> attempts_;
   std::map<JobId, Spool> spools_;

@@ -1,11 +1,28 @@
 #include "actors/journal/record_writer.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "actors/journal/schema.hpp"
 #include "transport/codec.hpp"
 
 namespace rota::actors {
+namespace {
+
+std::string statement_for_attempts(std::size_t rows) {
+  constexpr std::size_t columns = 7;
+  std::string sql = "INSERT OR REPLACE INTO attempts VALUES";
+  for (std::size_t row = 0; row < rows; ++row) {
+    std::string values;
+    for (std::size_t column = 1; column <= columns; ++column)
+      values += fmt::format("{}?{}", column == 1 ? "" : ", ", row * columns + column);
+    sql += fmt::format("{0}({1}, checksum_of({1}))", row == 0 ? "" : ", ", values);
+  }
+  return sql;
+}
+
+}  // namespace
 
 void RecordWriter::write(const record::Submission& submission) {
   // The jobs of one submission often share their parts, so each part is encoded only once.
@@ -80,18 +97,38 @@ void RecordWriter::flush_attempts() {
   auto rows = std::exchange(attempts_, {});
   const auto details = std::exchange(details_, {});
   std::ranges::stable_sort(rows, {}, key);
+  std::vector<HeldAttempt> last_versions;
   for (auto row = rows.begin(); row != rows.end(); ++row) {
     if (row + 1 != rows.end() && key(row[1]) == key(*row)) continue;
-    if (row->length == 0) {
+    if (row->length > 0) {
+      last_versions.push_back(*row);
+    } else {
       database_.run("DELETE FROM attempts WHERE job = ? AND position = ? AND number = ?",
                     row->task.job, row->task.position, row->number);
-      continue;
     }
-    database_.run(
-        "INSERT OR REPLACE INTO attempts VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, "
-        "checksum_of(?1, ?2, ?3, ?4, ?5, ?6, ?7))",
-        row->task.job, row->task.position, row->number, row->has_succeeded, row->failures,
-        row->losses, std::string_view{details}.substr(row->start, row->length));
+  }
+  insert(last_versions, details);
+}
+
+// One statement for many rows spares SQLite its set-up, and its search from the root, for each.
+void RecordWriter::insert(std::span<const HeldAttempt> rows, std::string_view details) {
+  constexpr std::size_t many = 32;
+  static const auto insert_one = statement_for_attempts(1);
+  static const auto insert_many = statement_for_attempts(many);
+  const auto values_of = [&](const HeldAttempt& row) {
+    return std::tuple{row.task.job,
+                      row.task.position,
+                      row.number,
+                      row.has_succeeded,
+                      row.failures,
+                      row.losses,
+                      details.substr(row.start, row.length)};
+  };
+  while (!rows.empty()) {
+    const auto count = rows.size() >= many ? many : 1;
+    database_.run_on_rows((count == many ? insert_many : insert_one).c_str(), rows.first(count),
+                          values_of);
+    rows = rows.subspan(count);
   }
 }
 

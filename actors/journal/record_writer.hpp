@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "actors/journal/blobs.hpp"
 #include "actors/journal/meta.hpp"
 
@@ -57,6 +59,7 @@ class RecordWriter {
   void flush_jobs();
   void flush_attempts();
   void flush_completions();
+  void insert(std::span<const HeldAttempt> rows, std::string_view details);
   void insert(const record::TasksEnded& ended);
 
   Database& database_;

@@ -42,7 +42,8 @@ constexpr const char* oldest_schema = R"(
   CREATE TABLE outbox(place INTEGER PRIMARY KEY, news BLOB NOT NULL);
 )";
 
-/// The first of these turns the oldest format into the next one, and so on.
+/// The first of these turns the oldest format into the next one, and so on. One that adds a table
+/// must first drop the indexes of `add_listing_indexes`, or the table's root would depend on them.
 constexpr std::array<const char*, current_format - oldest_format> migrations{R"(
   ALTER TABLE meta ADD checksum INTEGER;
   ALTER TABLE submissions ADD time INTEGER;

@@ -33,8 +33,8 @@ class Store {
     TaskSet::Range tasks;
     State state = State::completed;
     Reason reason = Reason::none;
-    WallTime
-        time{};  ///< The last of them ended then. A completed task has its own time in its attempt.
+    /// The last of them ended then. A completed task has its own time in its attempt.
+    WallTime time{};
   };
 
   static constexpr std::string_view category_prefix = MetaTable::category_prefix;

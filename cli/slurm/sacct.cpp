@@ -244,7 +244,9 @@ int sacct_command(const std::vector<std::string>& words) {
   const auto client = connect(client::Destination::from_environment());
   if (!options.has("noheader")) print(table.header());
   filter.for_each_line(*client, {.fold_arrays = true}, [&](const QueueLine& line) {
-    if (line.task.submitted <= until) print(table.text(line));
+    // Slurm's times are whole seconds.
+    if (std::chrono::floor<std::chrono::seconds>(line.task.submitted) <= until)
+      print(table.text(line));
   });
   return 0;
 }

@@ -47,7 +47,7 @@ int scancel_command(const std::vector<std::string>& words) {
   }
   Control request{.verb = Verb::cancel};
   const auto unknown = filter.for_each(
-      *client, /*with_reasons=*/false,
+      *client, TaskFilter::Listing{},
       [&](const TaskRow& task, const Explanation&) { request.jobs.push_back(task.id); });
   if (!request.jobs.empty()) client->ask(std::move(request));
   if (!unknown.empty() && !options.has("quiet"))

@@ -50,6 +50,20 @@ std::vector<State> possible_states(const std::vector<std::string>& names) {
   return {states.begin(), states.end()};
 }
 
+/// Appends the indices of all the tasks of an array that the row stands for.
+void append_indices(const TaskRow& task, Indices& to) {
+  const auto& all = task.options->indices;
+  auto position = all.position_of(task.id.index.value_or(0)).value_or(0);
+  const auto past = position + 1 + task.followers;
+  auto run = std::prev(std::ranges::upper_bound(all.runs, position, {}, &Indices::Run::position));
+  for (; run != all.runs.end() && position < past; ++run) {
+    const auto count = std::min(past, run->position + run->count) - position;
+    to.append(run->first + (position - run->position) * run->step, count > 1 ? run->step : 1,
+              count);
+    position += count;
+  }
+}
+
 }  // namespace
 
 SlurmState slurm_state_of(const TaskRow& task) {
@@ -107,15 +121,18 @@ bool TaskFilter::is_recent(client::Client& client, const JobRef& id) const {
   }
 }
 
-std::vector<JobRef> TaskFilter::for_each(client::Client& client, bool with_reasons,
+std::vector<JobRef> TaskFilter::for_each(client::Client& client, Listing listing,
                                          const client::VisitExplained& visit) {
-  ListTasks request{
-      .states = possible_states(states_), .commands = true, .since = since_, .names = names_};
+  ListTasks request{.states = possible_states(states_),
+                    .commands = true,
+                    .since = since_,
+                    .names = names_,
+                    .joins_unstarted = listing.fold_arrays};
   const auto list = [&] {
     const auto filtered = [&](const TaskRow& task, const Explanation& why) {
       if (takes(client, task)) visit(task, why);
     };
-    if (with_reasons) {
+    if (listing.with_reasons) {
       client::for_each_explained(client, request, client::Detail::brief, filtered);
     } else {
       client::for_each_task(client, request, [&](const TaskRow& task) { filtered(task, {}); });
@@ -140,12 +157,12 @@ void TaskFilter::for_each_line(client::Client& client, Listing listing,
   const auto flush = [&] {
     if (pending) visit(*std::exchange(pending, std::nullopt));
   };
-  for_each(client, listing.with_reasons, [&](const TaskRow& task, const Explanation& why) {
+  for_each(client, listing, [&](const TaskRow& task, const Explanation& why) {
     if (pending && pending->task.id.job != task.id.job) flush();
     if (listing.fold_arrays && task.id.index && task.state < State::running &&
         task.attempts.empty()) {
       if (!pending) pending = QueueLine{.task = task, .why = why};
-      pending->folded.append(*task.id.index, 1, 1);
+      append_indices(task, pending->folded);
       return;
     }
     QueueLine line{.task = task, .why = why};

@@ -35,7 +35,7 @@ class TaskFilter {
   TaskFilter(const config::Options& options, std::string_view usual_states, WallTime since);
 
   /// Visits each chosen task, and returns the ids that the instance does not know.
-  std::vector<JobRef> for_each(client::Client& client, bool with_reasons,
+  std::vector<JobRef> for_each(client::Client& client, Listing listing,
                                const client::VisitExplained& visit);
   /// Visits the chosen tasks as the lines of a listing.
   void for_each_line(client::Client& client, Listing listing,

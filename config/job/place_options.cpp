@@ -78,7 +78,7 @@ SharedRules parse_rules(const Options& options) {
       bytes += text.size();
       if (bytes > most_bytes_of_rules)
         throw InputError(
-            "a job's Place options are over 1M long: give the workers a label, and name that");
+            "a job's placement options are over 1M long: give the workers a label, and name that");
       into.push_back(parse("--" + name, text));
     }
   };

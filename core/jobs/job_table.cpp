@@ -5,7 +5,7 @@
 namespace rota::jobs {
 namespace {
 
-constexpr std::size_t most_reserved_records = 1000;
+constexpr std::size_t most_recent_jobs = 65'536;
 
 std::int32_t count_of(const TaskSet& tasks) { return static_cast<std::int32_t>(tasks.size()); }
 
@@ -26,10 +26,13 @@ void check_task_sets(const Job& job) {
 
 }  // namespace
 
-const Job* JobTable::find(JobId id) const {
-  if (last_found_ != jobs_.end() && raw(last_found_->first) + 1 == raw(id)) ++last_found_;
-  if (last_found_ == jobs_.end() || last_found_->first != id) last_found_ = jobs_.find(id);
-  return last_found_ == jobs_.end() ? nullptr : &last_found_->second;
+JobTable::Entry JobTable::search(JobId id) const {
+  // Jobs are often wanted in the order of their ids.
+  const auto before = recent(JobId{raw(id) - 1});
+  auto found = before == jobs_.end() ? before : std::next(before);
+  if (found == jobs_.end() || found->first != id) found = jobs_.find(id);
+  if (found != jobs_.end()) recent(id) = found;
+  return found;
 }
 
 bool JobTable::has_all(const std::vector<JobId>& ids) const {
@@ -57,7 +60,11 @@ const std::set<JobId>* JobTable::dependants_of(JobId id) const {
 }
 
 Job& JobTable::insert(JobId id, TimePoint submitted, const std::string& name, Program program) {
-  auto& job = jobs_.try_emplace(jobs_.end(), id)->second;
+  if (recent_.size() < std::min(2 * jobs_.size(), most_recent_jobs))
+    recent_.assign(4 * recent_.size(), jobs_.end());
+  const auto entry = jobs_.try_emplace(jobs_.end(), id);
+  recent(id) = entry;
+  auto& job = entry->second;
   job.id = id;
   job.submitted = submitted;
   job.program = std::move(program);
@@ -132,8 +139,9 @@ void JobTable::evict(JobId id, Batch durable, Evicted& evicted) {
     remove_from_indexes(*job, candidates);
     evicted.jobs.push_back(job->id);
     if (job->was_ever_offered) evicted.once_offered.push_back(job->id);
-    ROTA_ASSERT(&last_found_->second == job);
-    last_found_ = jobs_.erase(last_found_);
+    const auto entry = std::exchange(recent(job->id), jobs_.end());
+    ROTA_ASSERT(&entry->second == job);
+    jobs_.erase(entry);
   }
 }
 
@@ -144,7 +152,7 @@ void JobTable::retract(JobId first) {
     // A prerequisite may have been in memory for this job alone.
     remove_from_indexes(entry->second, eviction_candidates_);
   }
-  last_found_ = jobs_.end();
+  std::ranges::fill(recent_, jobs_.end());
   next_id_ = first;
 }
 
@@ -254,10 +262,7 @@ Write JobTable::close_batch(std::vector<JobId>& finished) {
     record(record::JobChanged{id, job.counts, job.flags});
     if (job.is_finished()) finished.push_back(id);
   }
-  Write write{.batch = open_batch_++, .records = std::exchange(records_, {}), .totals = totals_};
-  // The next batch will be much like this one, and a vector of records is slow to grow.
-  records_.reserve(std::min(write.records.size(), most_reserved_records));
-  return write;
+  return {.batch = open_batch_++, .records = std::exchange(records_, {}), .totals = totals_};
 }
 
 void JobTable::check_invariants() const {

@@ -39,7 +39,11 @@ class JobTable {
   // These functions find jobs.
 
   /// Returns null unless the job is in memory.
-  const Job* find(JobId id) const;
+  const Job* find(JobId id) const {
+    auto found = recent(id);
+    if (found == jobs_.end() || found->first != id) found = search(id);
+    return found == jobs_.end() ? nullptr : &found->second;
+  }
   Job* find(JobId id) { return const_cast<Job*>(std::as_const(*this).find(id)); }
   /// Returns a job that must be in memory.
   const Job& at(JobId id) const { return not_null(find(id)); }
@@ -72,7 +76,7 @@ class JobTable {
   WallClock wall_clock() const { return wall_clock_; }
   void set_wall_clock(WallClock clock) { wall_clock_ = clock; }
   Batch open_batch() const { return open_batch_; }
-  const std::vector<Record>& records() const { return records_; }
+  const Records& records() const { return records_; }
   bool has_changes() const {
     return !records_.empty() || !changed_.empty() || !eviction_candidates_.empty();
   }
@@ -123,6 +127,10 @@ class JobTable {
   void check_invariants() const;
 
  private:
+  using Entry = std::map<JobId, Job>::const_iterator;
+
+  Entry& recent(JobId id) const { return recent_[raw(id) & (recent_.size() - 1)]; }
+  Entry search(JobId id) const;
   Job& insert(JobId id, TimePoint submitted, const std::string& name, Program program);
   /// Takes the job out of every index. `unneeded` gets the jobs whose last dependant it was.
   void remove_from_indexes(const Job& job, std::vector<JobId>& unneeded);
@@ -132,8 +140,9 @@ class JobTable {
   }
 
   std::map<JobId, Job> jobs_;
-  /// This speeds up `find`, since a job is mostly wanted again, or right after the one before it.
-  mutable std::map<JobId, Job>::const_iterator last_found_ = jobs_.end();
+  /// This speeds up `find`. Its size is a power of two, and each entry is the job that was last
+  /// added or found among those whose ids end in the same bits.
+  mutable std::vector<Entry> recent_ = std::vector<Entry>(4, jobs_.end());
   JobId next_id_;
   Totals totals_;
   std::map<TaskId, History> histories_;  ///< It has the unfinished tasks that have run before.
@@ -153,7 +162,7 @@ class JobTable {
 
   WallClock wall_clock_;
   Batch open_batch_ = 1;
-  std::vector<Record> records_;
+  Records records_;
   std::vector<JobId> changed_;
   /// These jobs have not changed, but may be able to leave memory after the open batch.
   std::vector<JobId> eviction_candidates_;

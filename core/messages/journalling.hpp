@@ -1,6 +1,8 @@
 // These messages go between the queue and its journal. They never leave the process.
 #pragma once
 
+#include <list>
+
 #include "core/messages/address.hpp"
 #include "core/messages/backing_up.hpp"
 #include "core/messages/spreading.hpp"
@@ -149,11 +151,14 @@ using Record =
                  record::AttemptChanged, record::TasksEnded, record::TasksReopened, Chunk,
                  WorkerInfo, record::WorkerLeft, UsePreset, record::Purged, record::Retraction,
                  PortionNews, record::CategoryChanged, Reported, record::WorkerNoted>;
+/// A batch can have tens of thousands of records, and each is large. A vector would copy them as it
+/// grows, into memory that the system must first clear.
+using Records = std::list<Record>;
 
 /// A batch becomes durable as a whole, and is then answered with `Written`.
 struct Write {
   Batch batch = 0;
-  std::vector<Record> records;
+  Records records;
   Totals totals;
   /// Somebody waits for the batch. Any other batch may wait to share a commit.
   bool urgent = false;

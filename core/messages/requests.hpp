@@ -250,7 +250,10 @@ struct TaskRow {
   std::optional<WallTime> end;
   std::vector<AttemptRow> attempts;
   Words command;  ///< This is set only if `ListTasks::commands` asks for it.
-  ROTA_FIELDS(id, name, options, submitted, folded, row, state, reason, end, attempts, command)
+  /// The row also stands for so many of the job's next tasks. See `ListTasks::joins_unstarted`.
+  std::uint32_t followers = 0;
+  ROTA_FIELDS(id, name, options, submitted, folded, row, state, reason, end, attempts, command,
+              followers)
 };
 
 struct ListTasks {
@@ -269,7 +272,9 @@ struct ListTasks {
   WallTime since{};  ///< The listing leaves out the tasks that ended before this time.
   bool portions = true;
   std::vector<std::string> names;  ///< Unless this is empty, only jobs of these names are listed.
-  ROTA_FIELDS(targets, states, fold, commands, most, from, since, portions, names)
+  /// Neighbouring tasks that have never started, and wait in the same way, share one row.
+  bool joins_unstarted = false;
+  ROTA_FIELDS(targets, states, fold, commands, most, from, since, portions, names, joins_unstarted)
 };
 
 struct TaskList {

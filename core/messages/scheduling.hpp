@@ -131,8 +131,8 @@ struct Proposal {
     TaskId task;
     std::vector<Part> parts;
     bool backfilled = false;
-    bool successor =
-        false;  ///< The task is queued on the worker until it can follow one that ends.
+    /// The task is queued on the worker until it can follow one that ends.
+    bool successor = false;
     /// This is set if the request leaves an amount to be guessed.
     std::optional<Footprint> granted;
     bool has_headroom = false;  ///< Headroom is to be kept for this successor.

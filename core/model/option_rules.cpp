@@ -15,42 +15,47 @@ enum class InChild : std::uint8_t {
   cleared,  ///< The parent applies the option, and the child gets its default.
 };
 
+/// Says whether a job that sets the option waits for the queue to act on a task's start or end.
+enum class Queue : std::uint8_t { may_lag, must_be_prompt };
+
 template <class Value>
 struct OptionRule {
   Value JobOptions::*option;
   Successor successor;
   InChild in_child;
+  Queue queue;
 };
 template <class Value>
-OptionRule(Value JobOptions::*, Successor, InChild) -> OptionRule<Value>;
+OptionRule(Value JobOptions::*, Successor, InChild, Queue) -> OptionRule<Value>;
 
 using enum Successor;
 using enum InChild;
+using enum Queue;
 
 constexpr std::tuple option_rules{
-    OptionRule{&JobOptions::request, allowed, kept},
-    OptionRule{&JobOptions::process, allowed, kept},
-    OptionRule{&JobOptions::priority, allowed, kept},
-    OptionRule{&JobOptions::hold, allowed, cleared},
-    OptionRule{&JobOptions::retries, allowed, cleared},
+    OptionRule{&JobOptions::request, allowed, kept, may_lag},
+    OptionRule{&JobOptions::process, allowed, kept, may_lag},
+    OptionRule{&JobOptions::priority, allowed, kept, may_lag},
+    OptionRule{&JobOptions::hold, allowed, cleared, may_lag},
+    OptionRule{&JobOptions::retries, allowed, cleared, may_lag},
     // With `--no-requeue`, each start must be durable before the launch.
-    OptionRule{&JobOptions::requeue, only_if_set, kept},
+    OptionRule{&JobOptions::requeue, only_if_set, kept, must_be_prompt},
     // The spreader puts in the indices of the portion's own tasks.
-    OptionRule{&JobOptions::indices, allowed, cleared},
-    OptionRule{&JobOptions::max_running, allowed, cleared},
-    OptionRule{&JobOptions::fail_fast, allowed, kept},
-    OptionRule{&JobOptions::dependencies, allowed, cleared},
-    OptionRule{&JobOptions::streamed, allowed, kept},
-    OptionRule{&JobOptions::takes_input, only_if_unset, cleared},
-    OptionRule{&JobOptions::delay, allowed, cleared},
-    OptionRule{&JobOptions::child, only_if_unset, kept},
-    OptionRule{&JobOptions::spread, allowed, kept},
-    OptionRule{&JobOptions::origin, allowed, kept},
-    OptionRule{&JobOptions::staging, only_if_unset, kept},
-    OptionRule{&JobOptions::size, allowed, kept},
-    OptionRule{&JobOptions::slurm, allowed, kept},
-    OptionRule{&JobOptions::ranks, only_if_unset, kept},
-    OptionRule{&JobOptions::may_add_nodes, allowed, kept},
+    OptionRule{&JobOptions::indices, allowed, cleared, may_lag},
+    OptionRule{&JobOptions::max_running, allowed, cleared, must_be_prompt},
+    OptionRule{&JobOptions::fail_fast, allowed, kept, must_be_prompt},
+    OptionRule{&JobOptions::dependencies, allowed, cleared, must_be_prompt},
+    OptionRule{&JobOptions::streamed, allowed, kept, may_lag},
+    OptionRule{&JobOptions::takes_input, only_if_unset, cleared, may_lag},
+    OptionRule{&JobOptions::delay, allowed, cleared, may_lag},
+    OptionRule{&JobOptions::child, only_if_unset, kept, may_lag},
+    OptionRule{&JobOptions::spread, allowed, kept, may_lag},
+    OptionRule{&JobOptions::origin, allowed, kept, may_lag},
+    OptionRule{&JobOptions::staging, only_if_unset, kept, may_lag},
+    OptionRule{&JobOptions::size, allowed, kept, must_be_prompt},
+    OptionRule{&JobOptions::slurm, allowed, kept, may_lag},
+    OptionRule{&JobOptions::ranks, only_if_unset, kept, may_lag},
+    OptionRule{&JobOptions::may_add_nodes, allowed, kept, may_lag},
 };
 
 struct AnyMember {
@@ -106,6 +111,17 @@ bool may_be_successor(const JobOptions& options, const Request& request) {
     }
   });
   return may;
+}
+
+bool needs_a_prompt_queue(const JobOptions& options) {
+  static const JobOptions defaults;
+  bool needs = false;
+  for_each_option_rule([&](auto row) {
+    constexpr auto rule = std::get<decltype(row)::value>(option_rules);
+    if constexpr (rule.queue == must_be_prompt)
+      needs = needs || options.*rule.option != defaults.*rule.option;
+  });
+  return needs;
 }
 
 bool may_be_spread(const JobOptions& options) { return !options.request.rules->has_tag_rules(); }

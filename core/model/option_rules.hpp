@@ -13,6 +13,10 @@ bool shape_allows_successors(const Request& request);
 /// request as Rota has sized it.
 bool may_be_successor(const JobOptions& options, const Request& request);
 
+/// Says whether the job's schedule in a replay depends on how soon the queue hears of a start or an
+/// end. No task fails there.
+bool needs_a_prompt_queue(const JobOptions& options);
+
 /// Says whether `--spread` can send the job's tasks to children. An instance sees only the tags of
 /// its own tasks, so it could not keep a rule about tags that reaches across children.
 bool may_be_spread(const JobOptions& options);

@@ -29,9 +29,9 @@ inline bool may_follow(const Request& successor, bool has_headroom, const Reques
                            successor.each.disk_bytes == ended.each.disk_bytes));
 }
 
-/// *Headroom* is memory and disk that is kept free on one worker for its successors. Beside each
-/// running task that takes their place, it is what the largest successor needs more than that task.
-/// So the worker is not overcommitted, whichever successor follows whichever task.
+/// *Headroom* is memory and disk that is kept free on one worker, so that any of its successors can
+/// follow any running task that takes their place. If tasks of 1G and 3G run, and the largest
+/// successor needs 4G, then the headroom is 3G beside the first task and 1G beside the second.
 class Headroom {
  public:
   /// Says whether the successor takes the same place as all that were added.

@@ -12,24 +12,37 @@ bool has_part_on(const Allocation& allocation, WorkerId worker) {
 
 }  // namespace
 
-void Allocations::book(AttemptId attempt, const Allocation& allocation, std::int64_t sign) {
+void Allocations::book(const Allocation& allocation, std::int64_t sign) {
   for (const auto& part : allocation.parts) {
     timeline_.book_running(*allocation.shape, part, allocation.until, sign);
     if (allocation.lasts) timeline_.book_lasting(part.worker, allocation.shape->request.each, sign);
   }
-  if (allocation.until == never) return;
-  if (sign > 0) {
-    by_end_.emplace(allocation.until, attempt);
-  } else {
-    by_end_.erase({allocation.until, attempt});
+}
+
+void Allocations::plan_end(AttemptId attempt, TimePoint until) {
+  if (until != never) ends_.emplace(until, attempt);
+}
+
+bool Allocations::is_stale(const End& end) const {
+  const auto* allocation = find(end.second);
+  return allocation == nullptr || allocation->until != end.first;
+}
+
+void Allocations::drop_stale_ends() {
+  constexpr std::size_t always_few = 1024;
+  if (ends_.size() > always_few + 4 * allocations_.size()) {
+    ends_ = {};
+    for (const auto& [attempt, allocation] : allocations_) plan_end(attempt, allocation.until);
   }
+  while (!ends_.empty() && is_stale(ends_.top())) ends_.pop();
 }
 
 void Allocations::add(AttemptId attempt, Allocation allocation) {
   remove(attempt);
   std::erase_if(allocation.parts,
                 [&](const Part& part) { return timeline_.workers().find(part.worker) == nullptr; });
-  book(attempt, allocation, 1);
+  book(allocation, 1);
+  plan_end(attempt, allocation.until);
   allocations_.emplace(attempt, std::move(allocation));
 }
 
@@ -41,23 +54,24 @@ const Allocation* Allocations::find(AttemptId attempt) const {
 void Allocations::remove(AttemptId attempt) {
   const auto node = allocations_.extract(attempt);
   if (!node) return;
-  book(attempt, node.mapped(), -1);
+  book(node.mapped(), -1);
+  drop_stale_ends();
   timeline_.shapes().release(*node.mapped().shape);
 }
 
 void Allocations::remove_parts_on(WorkerId worker) {
   for (auto& [attempt, allocation] : allocations_) {
     if (!has_part_on(allocation, worker)) continue;
-    book(attempt, allocation, -1);
+    book(allocation, -1);
     std::erase_if(allocation.parts, [&](const Part& part) { return part.worker == worker; });
-    book(attempt, allocation, 1);
+    book(allocation, 1);
   }
 }
 
 void Allocations::resize_worker(const WorkerChanged& event) {
   const auto book_all = [&](std::int64_t sign) {
     for (const auto& [attempt, allocation] : allocations_) {
-      if (has_part_on(allocation, event.worker)) book(attempt, allocation, sign);
+      if (has_part_on(allocation, event.worker)) book(allocation, sign);
     }
   };
   book_all(-1);
@@ -68,11 +82,13 @@ void Allocations::resize_worker(const WorkerChanged& event) {
 bool Allocations::extend_overruns(TimePoint now) {
   bool has_overrun_again = false;
   while (next_planned_end() <= now) {
-    const auto attempt = by_end_.begin()->second;
+    const auto attempt = ends_.top().second;
     auto& allocation = existing(allocations_, attempt);
-    book(attempt, allocation, -1);
+    book(allocation, -1);
     allocation.until = now + std::chrono::seconds{1};
-    book(attempt, allocation, 1);
+    book(allocation, 1);
+    plan_end(attempt, allocation.until);
+    drop_stale_ends();
     if (allocation.has_overrun) has_overrun_again = true;
     allocation.has_overrun = true;
   }
@@ -80,15 +96,13 @@ bool Allocations::extend_overruns(TimePoint now) {
 }
 
 void Allocations::check_invariants() const {
-  std::size_t ending = 0;
+  auto first_end = never;
   for (const auto& [attempt, allocation] : allocations_) {
     for (const auto& part : allocation.parts)
       ROTA_ASSERT(timeline_.workers().at(part.worker).running.contains(allocation.shape));
-    if (allocation.until != never) ++ending;
+    first_end = std::min(first_end, allocation.until);
   }
-  ROTA_ASSERT(ending == by_end_.size());
-  for (const auto& [until, attempt] : by_end_)
-    ROTA_ASSERT(existing(allocations_, attempt).until == until);
+  ROTA_ASSERT(first_end == next_planned_end());
 }
 
 }  // namespace rota::policy

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <queue>
 #include <unordered_map>
 
 #include "core/policy/waiting.hpp"
@@ -27,7 +27,7 @@ struct Allocation {
 };
 
 /// Holds the allocations, and books each on the timeline up to its limit.
-/// Invariant: every part is on a known worker, and `by_end_` lists the allocations that will end.
+/// Invariant: every part is on a known worker, and the top of `ends_` is the first planned end.
 class Allocations {
  public:
   explicit Allocations(Timeline& timeline) : timeline_(timeline) {}
@@ -48,17 +48,23 @@ class Allocations {
   /// Plans each task that has outlived its plan to end in a second. Returns whether one of them had
   /// overrun before, since the first second is no more than the time that a kill takes.
   bool extend_overruns(TimePoint now);
-  TimePoint next_planned_end() const { return by_end_.empty() ? never : by_end_.begin()->first; }
+  TimePoint next_planned_end() const { return ends_.empty() ? never : ends_.top().first; }
 
   void check_invariants() const;
 
  private:
+  using End = std::pair<TimePoint, AttemptId>;
+
   /// Books the allocation, or takes it back when `sign` is -1.
-  void book(AttemptId attempt, const Allocation& allocation, std::int64_t sign);
+  void book(const Allocation& allocation, std::int64_t sign);
+  void plan_end(AttemptId attempt, TimePoint until);
+  bool is_stale(const End& end) const;
+  void drop_stale_ends();
 
   Timeline& timeline_;
   std::unordered_map<AttemptId, Allocation> allocations_;
-  std::set<std::pair<TimePoint, AttemptId>> by_end_;
+  /// Most tasks end early, and their entries stay here until they reach the top or are too many.
+  std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
 };
 
 }  // namespace rota::policy

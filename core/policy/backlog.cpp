@@ -248,6 +248,7 @@ void Backlog::check_invariants() const {
   }
   ROTA_ASSERT(in_order == order_.size() && in_order == by_size_.jobs());
   ROTA_ASSERT(!by_shape_ || in_order == by_shape_->jobs());
+  if (by_shape_) by_shape_->check_invariants();
   ROTA_ASSERT(std::distance(order_.begin(), Order::const_iterator{mark_}) == before_mark_);
   ROTA_ASSERT(holders == reserved().size());
   for (const auto& [key, since] : avoiding_since_) ROTA_ASSERT(jobs_.contains(key));

@@ -72,9 +72,8 @@ class CandidateSearch {
   /// Adds the subtree's jobs in their order. Returns whether the search goes on behind them.
   bool add_from(SizeTree& tree, SizeTree::Node node) {
     for (; !tree.is_end(node); node = node.get_r_child()) {
-      const auto& summary = node.get_metadata();
-      if (!is_within_depth(*summary.first, past_depth_)) return false;
-      if (!matcher_.has_room_now(tree.shape_for(summary.least))) break;
+      if (!is_within_depth(tree.first_in(node), past_depth_)) return false;
+      if (!matcher_.has_room_now(tree.shape_for(tree.least_in(node)))) break;
       const auto& [key, entry] = **node;
       if (key.priority >= below_) continue;
       if (!add_from(tree, node.get_l_child()) || !is_within_depth(key, past_depth_)) return false;
@@ -120,7 +119,7 @@ double weight_of(const SizeTree::Entry& entry, const Ranking& ranking) {
 /// Works the weight out only where the subtree has changed since the last call.
 double least_weight_in(const SizeTree& tree, SizeTree::Node node, const Ranking& ranking) {
   if (tree.is_end(node)) return std::numeric_limits<double>::infinity();
-  auto& known = node.get_metadata().least_weight;
+  auto& known = SizeTree::least_weight_in(node);
   if (!known) {
     known = std::min({weight_of((*node)->second, ranking),
                       least_weight_in(tree, node.get_l_child(), ranking),
@@ -147,15 +146,14 @@ std::vector<WaitingJob*> find_lowest_scores(Matcher& matcher, Backlog& backlog,
   const auto follow = [&](SizeTree& tree, SizeTree::Node node, bool is_one_job) {
     if (tree.is_end(node)) return;
     const auto& [key, entry] = **node;
-    const auto& summary = node.get_metadata();
-    const auto& first = is_one_job ? key : *summary.first;
+    const auto& first = is_one_job ? key : tree.first_in(node);
     if (!is_within_depth(first, past_depth)) return;
-    const auto& [smallest, largest] =
-        is_one_job ? std::tie(entry.own, entry.own) : std::tie(summary.least, summary.most);
+    const auto& [smallest, largest] = is_one_job
+                                          ? std::tie(entry.own, entry.own)
+                                          : std::tie(tree.least_in(node), tree.most_in(node));
     const auto weight =
         is_one_job ? weight_of(entry, ranking) : least_weight_in(tree, node, ranking);
-    const auto lowest =
-        ranking.score(tree.any_shape(), smallest.extent, largest.extent, first, weight);
+    const auto lowest = ranking.score(tree.any_shape(), smallest.size, largest.size, first, weight);
     if (!lowest) return;
     leads.push({.rank = {-std::int64_t{first.priority}, *lowest, first.submitted, first.job},
                 .tree = &tree,
@@ -170,7 +168,7 @@ std::vector<WaitingJob*> find_lowest_scores(Matcher& matcher, Backlog& backlog,
     const auto [rank, tree, node, is_one_job] = leads.top();
     leads.pop();
     const auto& entry = (*node)->second;
-    auto& shape = tree->shape_for(is_one_job ? entry.own : node.get_metadata().least);
+    auto& shape = tree->shape_for(is_one_job ? entry.own : tree->least_in(node));
     if (!(is_wanted ? matcher.has_room_among(shape, is_wanted) : matcher.has_room_now(shape)))
       continue;
     if (is_one_job) {

@@ -22,9 +22,9 @@ Candidates find_candidates(Timeline& timeline, Backlog& backlog, std::int64_t be
 struct Ranking {
   /// Returns the part of a job's score that its shape decides. The index remembers the answers.
   std::function<double(const WaitingJob& job)> weight;
-  /// Returns the lowest score that jobs like `shape` could have, if their extents lie between the
+  /// Returns the lowest score that jobs like `shape` could have, if their sizes lie between the
   /// two, none is ahead of the key, and none weighs less. Returns nothing to leave them all out.
-  std::function<std::optional<double>(const Shape& shape, const Extent& least, const Extent& most,
+  std::function<std::optional<double>(const Shape& shape, const JobSize& least, const JobSize& most,
                                       const OrderKey& first, double weight)>
       score;
 };

@@ -11,7 +11,7 @@ void Claims::begin_pass() {
   restricted_.clear();
   fenced_workers_ = 0;
   next_change_ = never;
-  rest_withheld_.clear();
+  large_withheld_.clear();
   if (!tied_claims_.empty()) workers_.note_loosened();
   tied_claims_.clear();
 }

@@ -34,14 +34,18 @@ class Claims {
     shape.withheld_reason = std::move(reason);
   }
 
-  /// Does the same for every shape that has no reason of its own.
-  void withhold_rest(std::string reason) { rest_withheld_ = std::move(reason); }
+  /// Does the same for every shape with at least that much memory and no reason of its own.
+  void withhold_large(std::int64_t mem_bytes, std::string reason) {
+    large_mem_bytes_ = mem_bytes;
+    large_withheld_ = std::move(reason);
+  }
 
   /// Returns when a job becomes too long for a worker that it has claimed or fenced.
   TimePoint next_change() const { return next_change_; }
   /// Returns an empty text if the plugin has not withheld the shape in this pass.
   std::string_view why_withheld(const Shape& shape) const {
-    return shape.withheld_in_pass == pass_ ? shape.withheld_reason : rest_withheld_;
+    if (shape.withheld_in_pass == pass_) return shape.withheld_reason;
+    return shape.request.each.mem_bytes >= large_mem_bytes_ ? large_withheld_ : std::string_view{};
   }
   bool is_claimed(const WorkerView& worker) const { return worker.claim.pass == pass_; }
   bool is_fenced(const WorkerView& worker) const { return worker.fence.pass == pass_; }
@@ -76,7 +80,8 @@ class Claims {
   std::size_t fenced_workers_ = 0;
   std::vector<TiedClaim> tied_claims_;
   TimePoint next_change_ = never;
-  std::string rest_withheld_;
+  std::int64_t large_mem_bytes_ = 0;
+  std::string large_withheld_;
 };
 
 }  // namespace rota::policy

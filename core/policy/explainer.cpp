@@ -36,7 +36,7 @@ WaitingJob* Explainer::group_of(const TaskId& task) const {
 }
 
 const WaitingJob* Explainer::needs_forecast(const TaskId& task) const {
-  const auto* job = brief_ || !planner_.serves_first_job_first() ? nullptr : group_of(task);
+  const auto* job = is_brief() || !planner_.serves_first_job_first() ? nullptr : group_of(task);
   const bool needs_one =
       job != nullptr && job->place && job->reservation_of(tasks_ahead_of(task, *job)) == nullptr;
   return needs_one ? job : nullptr;
@@ -47,7 +47,7 @@ TaskExplanation Explainer::explain(const TaskId& task, Forecast* forecast) {
   effort_ += effort_of_any_task;
   auto* job = group_of(task);
   if (job == nullptr) return {};
-  if (!brief_) effort_ += std::ssize(allocations_.all()) + std::ssize(backlog_.reserved());
+  if (!is_brief()) effort_ += std::ssize(allocations_.all()) + std::ssize(backlog_.reserved());
   if (!job->place) {
     effort_ += 3 * std::ssize(workers_);
     auto misfit = explain_misfit(*job->stated_shape);
@@ -57,8 +57,8 @@ TaskExplanation Explainer::explain(const TaskId& task, Forecast* forecast) {
 
   const bool is_past_depth = backlog_.within_depth(job) == nullptr;
   // All that a brief answer would add to the depth is a rule that keeps the job off some worker.
-  auto answer =
-      brief_ && is_past_depth && !job->shape->request.rules ? TaskExplanation{} : diagnose(*job);
+  auto answer = is_brief() && is_past_depth && !job->shape->request.rules ? TaskExplanation{}
+                                                                          : diagnose(*job);
   auto& explanation = answer.explanation;
   explanation.avoided_workers = backlog_.avoidance().avoided_by(*job);
   if (is_past_depth) {
@@ -78,8 +78,8 @@ TaskExplanation Explainer::explain(const TaskId& task, Forecast* forecast) {
     explanation.blocked_by.clear();
   } else if (reservation != nullptr) {
     answer.start = reservation->from;
-    explanation.reserved = true;
-  } else if (!brief_ && planner_.serves_first_job_first()) {
+    explanation.reserved = job->promised_at != never;
+  } else if (!is_brief() && planner_.serves_first_job_first()) {
     const auto ahead = tasks_ahead + job->queued;
     answer.start =
         not_null(forecast).start_of(*job, ahead - std::min(ahead, job->reserved_tasks()));
@@ -90,9 +90,8 @@ TaskExplanation Explainer::explain(const TaskId& task, Forecast* forecast) {
 
 TaskExplanation Explainer::diagnose(const WaitingJob& job) {
   const auto& shape = *job.shape;
-  const bool is_shared = brief_ && !job.reservation;
-  if (const auto known = brief_by_shape_.find(&shape); is_shared && known != brief_by_shape_.end())
-    return known->second;
+  const bool is_shared = is_brief() && !job.reservation;
+  if (is_shared && brief_->contains(shape.serial)) return brief_->at(shape.serial);
   effort_ += 3 * std::ssize(workers_);
   Workers able;
   Workers roomy;
@@ -130,7 +129,7 @@ TaskExplanation Explainer::diagnose(const WaitingJob& job) {
     answer = explain_room(job, allowed);
   }
   answer.explanation.workers_with_room = roomy.size();
-  if (is_shared) brief_by_shape_[&shape] = answer;
+  if (is_shared) brief_->emplace(shape.serial, answer);
   return answer;
 }
 
@@ -193,7 +192,7 @@ TaskExplanation Explainer::explain_conflict(const Shape& shape, const Workers& s
       });
     };
     if (!std::ranges::any_of(allocation->parts, is_in_the_way)) continue;
-    if (brief_ || answer.running.size() == most_blockers) break;
+    if (is_brief() || answer.running.size() == most_blockers) break;
     answer.running.push_back(allocation->task());
   }
   return answer;
@@ -275,7 +274,7 @@ TaskExplanation Explainer::explain_shortage(const WaitingJob& job, const Workers
   add_objection(
       *job.stated_shape, [&](const WorkerView& other) { return has_room(&other); },
       answer.explanation);
-  if (!brief_) add_holders(*job.shape, closest, answer);
+  if (!is_brief()) add_holders(*job.shape, closest, answer);
   return answer;
 }
 
@@ -302,7 +301,7 @@ TaskExplanation Explainer::explain_room(const WaitingJob& job, const Workers& ro
     result.needs_own_limit = is_endless;
     for (const auto* worker : claimed)
       add_once(result.blocked_by, JobRef{.job = worker->claim.job});
-    if (!brief_) add_reservations(job, reserved, result);
+    if (!is_brief()) add_reservations(job, reserved, result);
   } else if (roomy.size() - fenced.size() < shape.request.nodes) {
     for (const auto* worker : fenced) {
       if (worker->fence.job != job.id())
@@ -334,7 +333,7 @@ void Explainer::add_reservations(const WaitingJob& job, const Workers& workers,
 }
 
 void Explainer::add_jobs_ahead(const WaitingJob& job, Explanation& to) const {
-  if (brief_) return;
+  if (is_brief()) return;
   for (const auto& [key, other] : backlog_.order()) {
     if (other == &job || to.blocked_by.size() == most_blockers) return;
     // The groups of one job are neighbours in the order.

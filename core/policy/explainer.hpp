@@ -10,8 +10,13 @@ namespace rota::policy {
 /// fences. So it serves every plugin. No pass may run while one explainer lives.
 class Explainer {
  public:
-  /// A brief explanation names no jobs in the way and has no estimate, which cost the most.
-  Explainer(View& view, const Planner& planner, TimePoint now, bool brief)
+  /// Jobs of one shape that have no reservation share their brief explanation. The key is the
+  /// shape's serial.
+  using BriefAnswers = std::unordered_map<std::uint64_t, TaskExplanation>;
+
+  /// With `brief`, an explanation names no jobs in the way and has no estimate, which cost the
+  /// most.
+  Explainer(View& view, const Planner& planner, TimePoint now, BriefAnswers* brief)
       : planner_(planner),
         workers_(view.timeline().workers()),
         claims_(view.timeline().claims()),
@@ -31,6 +36,7 @@ class Explainer {
  private:
   using Workers = std::vector<const WorkerView*>;
 
+  bool is_brief() const { return brief_ != nullptr; }
   /// Returns the group of its job in which the task waits, or null.
   WaitingJob* group_of(const TaskId& task) const;
   /// Gives the reason as if the job were within the depth, by one of the four functions below.
@@ -67,10 +73,8 @@ class Explainer {
   const Allocations& allocations_;
   Backlog& backlog_;
   TimePoint now_;
-  bool brief_;
+  BriefAnswers* brief_;
   std::int64_t effort_ = 0;
-  /// Jobs of one shape that have no reservation share their brief explanation.
-  std::unordered_map<const Shape*, TaskExplanation> brief_by_shape_;
 };
 
 }  // namespace rota::policy

@@ -51,13 +51,17 @@ class Need {
     if (size_ < few_.size()) {
       few_[size_] = one;
     } else {
-      if (many_.empty()) many_.assign(few_.begin(), few_.end());
-      many_.push_back(one);
+      add_to_many(one);
     }
     ++size_;
   }
 
  private:
+  [[gnu::noinline]] void add_to_many(Amount one) {
+    if (many_.empty()) many_.assign(few_.begin(), few_.end());
+    many_.push_back(one);
+  }
+
   std::array<Amount, 4> few_{};
   std::vector<Amount> many_;  ///< This has all the amounts once they are too many for `few_`.
   std::size_t size_ = 0;

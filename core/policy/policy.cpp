@@ -85,9 +85,9 @@ TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
   const bool is_due = needs_pass_ || now >= planner_.next_pass();
   const bool is_quiet = now < quiet_until_;
   if (is_due && !is_quiet) run_pass(now, out);
-  const auto next_slice =
+  const auto next_step =
       questions_.answer_some(now, needs_pass_ ? std::optional{quiet_until_} : std::nullopt, out);
-  return std::min(next_slice, is_due && is_quiet ? quiet_until_ : planner_.next_pass());
+  return std::min(next_step, is_due && is_quiet ? quiet_until_ : planner_.next_pass());
 }
 
 void Policy::give_counts(Activity& to) {

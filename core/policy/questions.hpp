@@ -7,16 +7,15 @@
 
 namespace rota::policy {
 
-/// Holds the questions of why tasks wait, and answers them in turn, a short slice at a time.
-/// Invariant: no call takes much longer than one task's explanation, so no pass waits for a
-/// listing.
+/// Holds the questions of why tasks wait, and answers them in turn, a short step at a time.
+/// Invariant: a step visits each worker only a few times, so no pass waits for a listing.
 class Questions {
  public:
   Questions(View& view, const Planner& planner) : view_(view), planner_(planner) {}
 
   void add(ExplainTasks question);
   void drop(std::uint64_t number);
-  /// Does one slice of the work, and returns when to call it again. `next_pass` is set if a pass is
+  /// Does one step of the work, and returns when to call it again. `next_pass` is set if a pass is
   /// due, and must wait for the batch window until then.
   TimePoint answer_some(TimePoint now, std::optional<TimePoint> next_pass, Outbox& out);
 
@@ -24,6 +23,7 @@ class Questions {
   struct Open {
     ExplainTasks question;
     TaskExplanations answers;
+    Explainer::BriefAnswers brief_answers;
   };
 
   /// Returns whether the question is answered in full.
@@ -34,7 +34,8 @@ class Questions {
   View& view_;
   const Planner& planner_;
   std::deque<Open> open_;
-  /// All the pages of a listing share this. A new listing begins another.
+  /// All the pages of a listing share this. A new listing begins another, unless this one is in
+  /// use.
   std::optional<Forecast> forecast_;
   TimePoint forecast_expiry_ = never;
 };

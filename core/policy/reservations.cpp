@@ -24,6 +24,7 @@ Reservation Reservations::make(const WaitingJob& job, const Slot& slot, std::uin
 void Reservations::reserve_next(WaitingJob& job, const Slot& slot) {
   if (job.reservation) book(job, *job.reservation, -1);
   job.reservation = make(job, slot, 1);
+  if (job.queued == 0) job.promised_at = std::min(job.promised_at, timeline_.now());
   holders_.emplace(job.order_key(), &job);
 }
 

@@ -1,5 +1,5 @@
 // A shape is the class of all jobs whose requests are equal. Whatever the policy learns about one
-// of those jobs holds for the rest, so it is kept here once. Nothing in it is about any one worker.
+// of those jobs holds for the rest, so it is kept here once.
 #pragma once
 
 #include <memory>
@@ -40,10 +40,11 @@ struct Shape {
   bool avoids_failing_workers = false;
   std::size_t users = 0;         ///< This counts the calls of `acquire` that await a `release`.
   std::uint64_t serial = 0;      ///< No other shape has had or will have this number.
-  std::uint64_t rules_hash = 0;  ///< This is 0 if the request has no Place options.
+  std::uint64_t rules_hash = 0;  ///< This is 0 if the request has no placement options.
   /// The request's rules can exclude only a worker whose labels have one of these bits.
   LabelBits excludable = ~LabelBits{};
   /// If `--require` leaves only a few workers, they are all in this list, in the order of joining.
+  /// All the shapes with that `--require` share it.
   std::shared_ptr<const std::vector<WorkerId>> shortlist;
 
   SearchMemo memo;

@@ -48,9 +48,9 @@ class ShapeIndex {
   std::size_t jobs() const {
     std::size_t count = 0;
     for (const auto& [serial, alike] : by_serial_) count += alike.size();
-    ROTA_ASSERT(fronts_.jobs() == shapes());
     return count;
   }
+  void check_invariants() const { ROTA_ASSERT(fronts_.jobs() == shapes()); }
 
  private:
   std::map<std::uint64_t, Order> by_serial_;

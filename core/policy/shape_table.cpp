@@ -23,7 +23,9 @@ Shape& ShapeTable::acquire(const Request& request) {
     if (request.rules) {
       shape.rules_hash = std::hash<std::string>{}(request.rules->text()) | 1U;
       register_ties(shape);
-      renew_shortlist(shape);
+      auto& shared = shortlists_[request.rules->require];
+      if (shared.shapes++ == 0) shared.workers = workers_.shortlist(request.rules->require);
+      shape.shortlist = shared.workers;
     }
     review(shape);
   }
@@ -33,12 +35,16 @@ Shape& ShapeTable::acquire(const Request& request) {
 void ShapeTable::release(Shape& shape) {
   ROTA_ASSERT(shape.users > 0);
   if (--shape.users > 0) return;
-  if (shape.request.rules) forget_ties(shape);
+  if (shape.request.rules) {
+    forget_ties(shape);
+    const auto shared = find_existing(shortlists_, shape.request.rules->require);
+    if (--shared->second.shapes == 0) shortlists_.erase(shared);
+  }
   shapes_.erase(find_existing(shapes_, shape.request));
 }
 
 void ShapeTable::renew_shortlist(Shape& shape) const {
-  shape.shortlist = workers_.shortlist(*shape.request.rules);
+  shape.shortlist = existing(shortlists_, shape.request.rules->require).workers;
   shape.memo.scanned_at = 0;  // `scanned` counts places in the old list.
 }
 
@@ -59,6 +65,7 @@ bool ShapeTable::review(Shape& shape) {
 bool ShapeTable::review_all() {
   bool changed = false;
   next_review_ = never;
+  for (auto& [require, shared] : shortlists_) shared.workers = workers_.shortlist(require);
   for (auto& [request, shape] : shapes_) {
     if (request.rules) renew_shortlist(shape);
     if (review(shape)) changed = true;

@@ -46,6 +46,11 @@ class ShapeTable {
   void check_invariants() const;
 
  private:
+  struct Shortlist {
+    std::shared_ptr<const std::vector<WorkerId>> workers;
+    std::size_t shapes = 0;  ///< So many shapes share it.
+  };
+
   /// Returns whether either of those two flags has changed.
   bool review(Shape& shape);
 
@@ -56,6 +61,7 @@ class ShapeTable {
   const WorkerTable& workers_;
   std::map<Request, Shape> shapes_;
   std::uint64_t latest_serial_ = 0;
+  std::map<std::vector<Selector>, Shortlist> shortlists_;  ///< The key is a `--require`.
 
   TimePoint next_review_ = never;
   std::size_t tied_shapes_ = 0;

@@ -8,7 +8,7 @@
 namespace rota::policy {
 namespace {
 
-/// Searches one tree once. It asks the test only about extents that its latest answers leave open.
+/// Searches one tree once. It asks the test only about sizes that its latest answers leave open.
 class FirstSearch {
  public:
   FirstSearch(SizeTree& tree, const OrderKey& key, const SizeIndex::Test& test,
@@ -22,8 +22,8 @@ class FirstSearch {
   /// Returns the first job of the subtree that lies between `key_` and `best_`, and passes.
   WaitingJob* first_in(SizeTree::Node node) {
     for (; !tree_.is_end(node); node = node.get_r_child()) {
-      const auto& summary = node.get_metadata();
-      if (is_too_late(*summary.first) || !passes(smaller_pass_ ? summary.least : summary.most))
+      if (is_too_late(tree_.first_in(node)) ||
+          !passes(smaller_pass_ ? tree_.least_in(node) : tree_.most_in(node)))
         break;
       const auto& [key, entry] = **node;
       if (!(key_ < key)) continue;
@@ -38,15 +38,15 @@ class FirstSearch {
   bool is_too_late(const OrderKey& key) const {
     return best_ != nullptr && best_->order_key() < key;
   }
-  bool is_no_harder(const Extent& one, const Extent& other) const {
+  bool is_no_harder(const JobSize& one, const JobSize& other) const {
     return smaller_pass_ ? one.is_within(other) : other.is_within(one);
   }
   bool passes(const Bound& bound) {
-    if (passed_ && is_no_harder(bound.extent, *passed_)) return true;
-    if (failed_ && is_no_harder(*failed_, bound.extent)) return false;
+    if (passed_ && is_no_harder(bound.size, *passed_)) return true;
+    if (failed_ && is_no_harder(*failed_, bound.size)) return false;
     const bool result = test_(tree_.shape_for(bound));
     auto& latest = result ? passed_ : failed_;
-    latest = bound.extent;
+    latest = bound.size;
     return result;
   }
 
@@ -55,8 +55,8 @@ class FirstSearch {
   const SizeIndex::Test& test_;
   bool smaller_pass_;
   const WaitingJob* best_;
-  std::optional<Extent> passed_;
-  std::optional<Extent> failed_;
+  std::optional<JobSize> passed_;
+  std::optional<JobSize> failed_;
 };
 
 auto class_of(const WaitingJob& job) {
@@ -74,40 +74,16 @@ auto class_of(const WaitingJob& job) {
       numbers, each.named, request.rules};
 }
 
-void set_extent(Request& request, const Extent& extent) {
-  request.limit = extent.planned == endless ? endless : extent.planned - request.grace;
-  request.each.mem_bytes = extent.mem_bytes;
-  request.each.disk_bytes = extent.disk_bytes;
-}
-
 }  // namespace
 
-Shape& SizeTree::make_up(const Extent& extent) {
-  const auto& model = any_shape();
-  if (!made_up_) {
-    const Shape like{.request = model.request,
-                     .avoids_failing_workers = model.avoids_failing_workers,
-                     .excludable = model.excludable};
-    made_up_ = std::make_unique<MadeUp>(MadeUp{like, like});
-  }
-  auto& [floor, other] = *made_up_;
-  const auto& least = root().get_metadata().least.extent;
-  if (const auto before = Extent::of(floor.request); before != least) {
-    // Where a shape had no room, a larger one has none either.
-    floor.memo.lasting_room_at = 0;
-    if (!before.is_within(least)) floor.memo = {};
-    set_extent(floor.request, least);
-  }
-  if (floor.shortlist != model.shortlist) {
-    floor.shortlist = other.shortlist = model.shortlist;
-    floor.memo.scanned_at = 0;
-  }
-  if (extent == least) return floor;
-  set_extent(other.request, extent);
-  other.memo = floor.memo;
-  other.memo.lasting_room_at = 0;
-  return other;
-}
+struct SizeIndex::Trees {
+  /// Jobs without a limit are a class of their own, because they may start on a worker that ends
+  /// too soon for a long job. The first two numbers are the bit widths of the memory and the disk.
+  using Numbers = std::array<std::int64_t, 8>;
+  using Class = std::tuple<Numbers, decltype(Resources::named), SharedRules>;
+
+  std::map<Class, SizeTree, std::less<>> by_class;
+};
 
 SizeIndex::SizeIndex() : trees_(std::make_unique<Trees>()) {}
 

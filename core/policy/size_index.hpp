@@ -9,20 +9,20 @@ namespace rota::policy {
 
 class SizeTree;
 
-/// An extent is that part of a request in which the jobs of one size class differ.
-struct Extent {
+/// A job size is that part of a request in which the jobs of one size class differ.
+struct JobSize {
   Duration planned{};
   std::int64_t mem_bytes = 0;
   std::int64_t disk_bytes = 0;
 
-  static Extent of(const Request& request) {
+  static JobSize of(const Request& request) {
     return {request.planned(), request.each.mem_bytes, request.each.disk_bytes};
   }
-  bool is_within(const Extent& other) const {
+  bool is_within(const JobSize& other) const {
     return planned <= other.planned && mem_bytes <= other.mem_bytes &&
            disk_bytes <= other.disk_bytes;
   }
-  bool operator==(const Extent&) const = default;
+  bool operator==(const JobSize&) const = default;
 };
 
 /// Keeps waiting jobs by *size class*. The requests of one class are equal but for their limits,

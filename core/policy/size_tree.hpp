@@ -11,17 +11,17 @@ namespace rota::policy {
 
 /// A bound has the least, or the most, that some jobs of one class ask for.
 struct Bound {
-  Extent extent;
-  Shape* shape = nullptr;  ///< One of the jobs has this shape and just that extent. It may be null.
+  JobSize size;
+  Shape* shape = nullptr;  ///< One of the jobs has this shape and just that size. It may be null.
 
   /// Moves the bound so that it takes in the other too. `pick` chooses between two amounts.
   template <class Pick>
   void widen(const Bound& other, Pick pick) {
-    const Extent both{pick(extent.planned, other.extent.planned),
-                      pick(extent.mem_bytes, other.extent.mem_bytes),
-                      pick(extent.disk_bytes, other.extent.disk_bytes)};
-    if (both == extent) return;
-    *this = {both, both == other.extent ? other.shape : nullptr};
+    const JobSize both{pick(size.planned, other.size.planned),
+                       pick(size.mem_bytes, other.size.mem_bytes),
+                       pick(size.disk_bytes, other.size.disk_bytes)};
+    if (both == size) return;
+    *this = {both, both == other.size ? other.shape : nullptr};
   }
 };
 
@@ -31,81 +31,81 @@ class SizeTree {
   struct Entry {
     Bound own;
     WaitingJob* job = nullptr;
-    mutable std::optional<double>
-        weight;  ///< `find_lowest_scores` sets the weights as it needs them.
-  };
-  struct Summary {
-    Bound least;
-    Bound most;
-    const OrderKey* first = nullptr;
-    mutable std::optional<double> least_weight;
+    /// `find_lowest_scores` sets the weights as it needs them.
+    mutable std::optional<double> weight;
   };
 
  private:
+  /// Each part of a summary is worked out when it is first read, so a burst of changes costs
+  /// little.
+  struct Summary {
+    mutable bool knows_least = false;  ///< This is about `first` too.
+    mutable bool knows_most = false;
+    mutable Bound least;
+    mutable const OrderKey* first = nullptr;
+    mutable Bound most;
+    mutable std::optional<double> least_weight;
+  };
   /// The tree calls this on each node whose subtree has changed.
   template <class ConstNode, class MutableNode, class Less, class Allocator>
-  struct KeepSummary {
+  struct ForgetSummary {
     using metadata_type = Summary;
 
-    void operator()(MutableNode node, ConstNode none) const {
-      const auto& [key, entry] = **node;
-      Summary all{.least = entry.own, .most = entry.own, .first = &key};
-      const auto add = [&all](const Summary& below) {
-        all.least.widen(below.least, [](auto one, auto other) { return std::min(one, other); });
-        all.most.widen(below.most, [](auto one, auto other) { return std::max(one, other); });
-      };
-      if (const auto left = node.get_l_child(); left != none) {
-        add(left.get_metadata());
-        all.first = left.get_metadata().first;
-      }
-      if (const auto right = node.get_r_child(); right != none) add(right.get_metadata());
-      const_cast<Summary&>(node.get_metadata()) = all;
+    void operator()(MutableNode node, ConstNode /*none*/) const {
+      const Summary& summary = node.get_metadata();
+      summary.knows_least = summary.knows_most = false;
+      summary.least_weight.reset();
     }
   };
-  using Jobs = __gnu_pbds::tree<OrderKey, Entry, std::less<>, __gnu_pbds::rb_tree_tag, KeepSummary>;
+  using Jobs =
+      __gnu_pbds::tree<OrderKey, Entry, std::less<>, __gnu_pbds::rb_tree_tag, ForgetSummary>;
 
  public:
   using Node = Jobs::node_const_iterator;
 
   std::size_t size() const { return jobs_.size(); }
   void insert(WaitingJob& job) {
-    const Bound own{Extent::of(job.shape->request), job.shape};
+    const Bound own{JobSize::of(job.shape->request), job.shape};
     jobs_.insert({job.order_key(), Entry{.own = own, .job = &job}});
   }
   void erase(const WaitingJob& job) { jobs_.erase(job.order_key()); }
 
   Node root() const { return jobs_.node_begin(); }
   bool is_end(Node node) const { return node == jobs_.node_end(); }
+  // These four are about the jobs of a subtree.
+  const Bound& least_in(Node node) const { return with_least(node).least; }
+  const OrderKey& first_in(Node node) const { return *with_least(node).first; }
+  const Bound& most_in(Node node) const;
+  static std::optional<double>& least_weight_in(Node node) {
+    return node.get_metadata().least_weight;
+  }
+
   /// Returns the shape of one of the jobs. The tree must not be empty.
   const Shape& any_shape() const { return *(*root())->second.own.shape; }
-  /// Returns a shape that has the bound's extent. If no job has one, it is made up, and is valid
+  /// Returns a shape that has the bound's size. If no job has one, it is made up, and is valid
   /// only until the next call.
   Shape& shape_for(const Bound& bound) {
-    return bound.shape != nullptr ? *bound.shape : make_up(bound.extent);
+    return bound.shape != nullptr ? *bound.shape : make_up(bound.size);
   }
   /// Returns the smallest shape of the class, which has room wherever any of its jobs has.
-  Shape& floor() { return shape_for(root().get_metadata().least); }
+  Shape& floor() { return shape_for(least_in(root())); }
 
  private:
   /// These shapes stand for no job.
   struct MadeUp {
-    Shape floor;  ///< It has the least extent of the whole tree, and keeps its memo.
+    Shape floor;  ///< It has the least size of the whole tree, and keeps its memo.
     Shape other;
   };
 
-  Shape& make_up(const Extent& extent);
+  const Summary& with_least(Node node) const {
+    if (!node.get_metadata().knows_least) find_least(node);
+    return node.get_metadata();
+  }
+  void find_least(Node node) const;
+  Shape& make_up(const JobSize& size);
 
   Jobs jobs_;
   std::unique_ptr<MadeUp> made_up_;
-};
-
-struct SizeIndex::Trees {
-  /// Jobs without a limit are a class of their own, because they may start on a worker that ends
-  /// too soon for a long job. The first two numbers are the bit widths of the memory and the disk.
-  using Numbers = std::array<std::int64_t, 8>;
-  using Class = std::tuple<Numbers, decltype(Resources::named), SharedRules>;
-
-  std::map<Class, SizeTree, std::less<>> by_class;
 };
 
 }  // namespace rota::policy

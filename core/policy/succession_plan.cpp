@@ -44,9 +44,11 @@ const std::vector<SuccessionPlan::Holder>& SuccessionPlan::holders_on(WorkerId w
   return all[worker];
 }
 
-// A job of the line is not delayed by the tasks ahead of it, if it is planned just as they are. On
-// a single worker, it is enough that the jobs take one place and are planned to start in their
-// order.
+// A reservation on the worker limits the line in one of three ways:
+// - Not at all, if the worker is the only one, and the jobs take one place and are planned in their
+//   order. The first job's reservation does not count either until it has become a promise.
+// - To one shape, if the reservation is for that shape. Any of its tasks may then use the room.
+// - Otherwise to tasks that will have ended when the reservation begins.
 void SuccessionPlan::respect_reservations(Line& line) {
   if (line.worker->reserved_tasks == 0) return;
   const auto& first = *line.first;
@@ -59,7 +61,7 @@ void SuccessionPlan::respect_reservations(Line& line) {
     }
     is_in_turn = is_in_turn && std::exchange(latest, from) <= from &&
                  take_same_place(job->stated_shape->request, first.stated_shape->request);
-    if (job == &first || is_in_turn) continue;
+    if (is_in_turn || (job == &first && job->promised_at >= workers_.now())) continue;
     if (job->stated_shape == first.stated_shape) {
       line.needs_one_shape = true;
     } else {

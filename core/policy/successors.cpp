@@ -13,7 +13,7 @@ constexpr Duration longest_short_task = 100ms;
 constexpr Duration queue_span = 50ms;
 constexpr std::int64_t most_per_allocation = 64;
 /// With more tasks than this running, the scheduler is never idle during a round trip anyway.
-constexpr std::int64_t most_in_all = 4096;
+constexpr std::int64_t most_in_all = 16'384;
 
 /// Returns how much the headroom takes beside the tasks that run on the worker.
 Resources kept_on(const WorkerView& worker, const Headroom& headroom) {
@@ -56,6 +56,8 @@ void Successors::settle(AttemptId attempt, Fate fate) {
   if (fate == Fate::started) backlog_.reservations().release(job);
   if (fate == Fate::ready_again) job.ready.insert(task.position);
   if (job.has_tasks()) backlog_.reservations().keep_only(job, job.tasks());
+  if (job.queued == 0 && job.reservation)
+    job.promised_at = std::min(job.promised_at, workers_.now());
   backlog_.leave_if_empty(job);
 }
 
@@ -87,7 +89,9 @@ bool Successors::recall_for_room(const Request& request, const Slot& slot,
     if (queue == queues_.end() || queue->second.headroom.is_empty()) continue;
     const auto& worker = workers_.at(id);
     auto need = kept_on(worker, queue->second.headroom);
-    need.add(queue->second.headroom.beside(request), 1);
+    // Once a guess has been granted, the task takes its place like any other.
+    const Footprint least{request.each.mem_bytes, request.each.disk_bytes};
+    need.add(queue->second.headroom.beside(least.given_to(request)), 1);
     if (need.is_empty()) continue;
     need.add(request.each, 1);
     // A guess would be raised to whatever is free.
@@ -221,6 +225,7 @@ void Successors::add_to_queue(WaitingJob& job, WorkerId worker, bool has_headroo
   const TaskId task{job.id(), job.ready.front()};
   job.ready.erase(task.position);
   if (++job.queued == 1) lower_bound_for(task.job);
+  if (job.promised_at == workers_.now()) job.promised_at = never;
   auto& queue = existing(queues_, worker);
   ++queue.size;
   if (queue.size == 1 || queue.hindmost < job.order_key()) queue.hindmost = job.order_key();

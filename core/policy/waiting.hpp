@@ -63,6 +63,9 @@ struct WaitingJob {
   std::uint32_t queued = 0;
   std::optional<Reservation> reservation;  ///< This belongs to the next task.
   std::vector<Reservation> later;          ///< These belong to the tasks behind it, in their order.
+  /// A reservation is a promise from the first pass that leaves the job with one and with no task
+  /// queued. This is the time of that pass.
+  TimePoint promised_at = never;
   /// The job has no place in the order while no worker could hold it, or once it has no task left.
   std::optional<Order::iterator> place;
   /// The indexes have filed the job under this value of its shape's `avoids_failing_workers`.

@@ -217,10 +217,11 @@ void WorkerTable::sort_by_joining(std::vector<WorkerId>& workers) const {
   workers.erase(std::unique(workers.begin(), workers.end()), workers.end());
 }
 
-std::shared_ptr<const std::vector<WorkerId>> WorkerTable::shortlist(const Rules& rules) const {
+std::shared_ptr<const std::vector<WorkerId>> WorkerTable::shortlist(
+    const std::vector<Selector>& require) const {
   constexpr std::size_t always_short = 64;
   std::optional<std::vector<WorkerId>> shortest;
-  for (const auto& selector : rules.require) {
+  for (const auto& selector : require) {
     const auto most = shortest ? shortest->size() : std::max(always_short, workers_.size() / 8);
     if (auto matches = by_label_.matching(selector, most)) shortest = std::move(matches);
   }

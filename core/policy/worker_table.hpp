@@ -107,7 +107,8 @@ class WorkerTable {
   /// few could hold it now.
   std::optional<TimePoint> placeable_until(const Shape& shape) const;
   /// Returns a list that has every worker which `--require` allows, or null if it would be long.
-  std::shared_ptr<const std::vector<WorkerId>> shortlist(const Rules& rules) const;
+  std::shared_ptr<const std::vector<WorkerId>> shortlist(
+      const std::vector<Selector>& require) const;
   /// Returns the workers that meet any `--prefer`, in the order of joining.
   std::vector<WorkerId> favourites(const Rules& rules) const;
 

@@ -14,7 +14,7 @@ const Allocation& Allocations::at(AttemptId id) const { return existing(allocati
 Allocation& Allocations::add(Attempt&& attempt, Allocation::Phase phase) {
   const auto [entry, is_new] = allocations_.try_emplace(attempt.id);
   ROTA_ASSERT(is_new);
-  by_task_.emplace(attempt.task, attempt.id);
+  entry->second.by_task = by_task_.emplace_hint(by_task_.end(), attempt.task, attempt.id);
   if (attempt.is_lease()) leases_[attempt.child].insert(attempt.id);
   for (const auto& part : attempt.parts) {
     const auto site = sites_.find(part.worker);
@@ -32,7 +32,7 @@ void Allocations::remove(AttemptId id) {
   ROTA_ASSERT(!entry->second.is_booked);
   give_up_headroom(entry->second);
   const auto& attempt = entry->second.attempt;
-  by_task_.erase({attempt.task, id});
+  by_task_.erase(entry->second.by_task);
   if (attempt.is_lease()) {
     mark_changed(attempt);
     const auto leases = find_existing(leases_, attempt.child);

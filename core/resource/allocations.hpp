@@ -1,11 +1,11 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
-#include <map>
 #include "core/model/job.hpp"
 #include "core/model/neighbours.hpp"
 #include "core/model/succession.hpp"
@@ -15,6 +15,8 @@
 #include "core/resource/room.hpp"
 
 namespace rota::resource {
+
+using AttemptsByTask = std::set<std::pair<TaskId, AttemptId>>;
 
 /// The resource actor's record of one attempt, from its placement until its result is durable.
 struct Allocation {
@@ -42,6 +44,7 @@ struct Allocation {
   RankResults ranks;
   std::vector<WorkerId> vacated;  ///< On these its process has ended, and only outputs are left.
   Program program;                ///< It is kept here only while the permit is awaited.
+  AttemptsByTask::const_iterator by_task;  ///< Only `Allocations` uses this entry of its index.
 };
 
 /// Owns the allocations, finds them by attempt, task or worker, and books their resources.
@@ -67,7 +70,7 @@ class Allocations {
   /// Visits the allocations of those tasks in order. The visitor must not add or remove any.
   template <class Visitor>
   void for_each_of(JobId job, const TaskSet& tasks, Visitor visit) {
-    if (tasks.empty()) return;
+    if (tasks.empty() || by_task_.empty() || by_task_.rbegin()->first.job < job) return;
     const TaskId past_last{job, tasks.ranges().back().end};
     for (auto entry = by_task_.lower_bound({TaskId{job, tasks.front()}, AttemptId{}});
          entry != by_task_.end() && entry->first < past_last; ++entry) {
@@ -161,7 +164,7 @@ class Allocations {
   void check_site(WorkerId worker, const Site& site) const;
 
   std::unordered_map<AttemptId, Allocation> allocations_;
-  std::set<std::pair<TaskId, AttemptId>> by_task_;
+  AttemptsByTask by_task_;
   std::unordered_map<WorkerId, Site> sites_;
   Neighbours neighbours_;
   Amounts booked_;

@@ -69,9 +69,10 @@ std::optional<Refusal> Proposals::check(const Proposal::Placement& placement, co
 
   const auto& request = job->options().request;
   const auto& rules = *request.rules;
-  std::optional<Resources> granted;
-  if (placement.granted) granted = placement.granted->given_to(request).each;
-  const auto& need = granted ? *granted : request.each;
+  std::optional<Request> granted;
+  if (placement.granted) granted = placement.granted->given_to(request);
+  const auto& booked = granted ? *granted : request;
+  const auto& need = booked.each;
   if (is_lease_request(placement.task.job) &&
       (placement.successor ||
        !lender_.may_grant(placement.task.job, Amounts::of(need, request.nodes))))
@@ -94,7 +95,7 @@ std::optional<Refusal> Proposals::check(const Proposal::Placement& placement, co
       continue;
     }
     if (!allocations_.may_host(info, rules)) return Refusal::constraint;
-    auto with_headroom = allocations_.headroom_beside(part.worker, request);
+    auto with_headroom = allocations_.headroom_beside(part.worker, booked);
     with_headroom.add(need, 1);
     if (!allocations_.room_on(part.worker).can_take(with_headroom, part.gpus))
       return Refusal::no_room;

@@ -23,9 +23,9 @@ TimePoint ReplayClient::next_arrival_after(TimePoint now) {
 }
 
 std::optional<Submit> ReplayClient::take_submission(TimePoint now) {
-  if (submitted_ == arrived_by(now)) return std::nullopt;
+  if (next_submission() > now) return std::nullopt;
   Submit request;
-  for (; submitted_ < arrived_; ++submitted_) {
+  for (; next_submission() <= now; ++submitted_) {
     auto options = workload_.jobs[indices_[submitted_]].options;
     if (!options->dependencies.empty()) {
       // A job may depend only on jobs that the queue already has, so it opens a new submission.

@@ -18,7 +18,11 @@ class ReplayClient {
   std::size_t arrived_by(TimePoint now);
   /// Returns when the next job arrives, or `never`.
   TimePoint next_arrival_after(TimePoint now);
-  /// Returns the next submission, or nothing once every job that has arrived is submitted.
+  /// Returns when the first job arrives that has not been submitted, or `never`.
+  TimePoint next_submission() const {
+    return submitted_ < indices_.size() ? arrival_of(submitted_) : never;
+  }
+  /// Returns the next submission, or nothing once every job that arrives by then is submitted.
   std::optional<Submit> take_submission(TimePoint now);
 
  private:

@@ -6,7 +6,7 @@
 #include "core/queue/queue.hpp"
 #include "core/resource/allocator.hpp"
 #include "core/sim/journal.hpp"
-#include "core/sim/lagging_progress.hpp"
+#include "core/sim/queue_batches.hpp"
 #include "core/sim/timing.hpp"
 #include "core/sim/workers.hpp"
 
@@ -25,7 +25,9 @@ class Replay {
         client_(workload),
         workers_(workload, client_),
         queue_({}, without_heartbeats(setup.settings), {}),
-        policy_(setup.plugins, /*is_live=*/false) {}
+        policy_(setup.plugins, /*is_live=*/false) {
+    if (!setup.times_actors && QueueBatches::suit(workload)) batches_.emplace();
+  }
 
   Replayed run() {
     workers_.greet(from_outside_);
@@ -41,6 +43,7 @@ class Replay {
       submit_jobs();
       run_policy();
     }
+    if (batches_) tell(queue_actor_, Role::resource, batches_->take_rest());
     result_.schedule = std::move(workers_.schedule());
     result_.take_figures_of(policy_, setup_.settings.plugin);
     return std::move(result_);
@@ -50,8 +53,9 @@ class Replay {
   struct Actor {
     Machine& machine;
     Outbox out;
-    Work work = Work::control;  ///< Its time is booked to this.
-    bool has_new_input = true;  ///< Its `on_idle` is due.
+    Work work = Work::control;                ///< Its time is booked to this.
+    bool has_new_input = true;                ///< Its `on_idle` is due.
+    TimePoint not_before = TimePoint::min();  ///< Its clock shows this until the replay's is later.
   };
 
   /// Takes the step, and books its time if the actors are timed.
@@ -81,12 +85,28 @@ class Replay {
 
   void submit_jobs() {
     settle();
+    if (batches_) {
+      if (client_.next_submission() <= now_) submit_batch();
+      if (auto ready = batches_->take_ready(now_))
+        tell(policy_actor_, Role::queue, std::move(*ready));
+      return;
+    }
     while (auto request = client_.take_submission(now_)) {
-      Envelope envelope{
-          .from = {Role::client}, .to = {Role::queue}, .message = std::move(*request)};
-      deliver(queue_actor_, envelope);
+      tell(queue_actor_, Role::client, std::move(*request));
       settle();
     }
+  }
+
+  /// The queue's clock runs ahead, so that each job gets its own time of submission.
+  void submit_batch() {
+    for (std::size_t nth = 0; nth < QueueBatches::size; ++nth) {
+      const auto next = client_.next_submission();
+      if (next == never || next.time_since_epoch() > setup_.until) break;
+      queue_actor_.not_before = next;
+      if (auto request = client_.take_submission(next))
+        tell(queue_actor_, Role::client, std::move(*request));
+    }
+    settle();
   }
 
   /// Runs the queue and the resource actor until they have nothing more to say.
@@ -96,13 +116,11 @@ class Replay {
       forward(from_outside_);
       for (auto* actor : {&resource_actor_, &queue_actor_}) {
         if (!std::exchange(actor->has_new_input, false)) continue;
-        timed(actor->work, [&] { actor->machine.on_idle(now_, actor->out); });
+        timed(actor->work, [&] { actor->machine.on_idle(time_for(*actor), actor->out); });
         forward(actor->out.envelopes());
       }
-      if (const auto written = journal_.take_confirmation()) {
-        Envelope envelope{.from = {Role::journal}, .to = {Role::queue}, .message = *written};
-        deliver(queue_actor_, envelope);
-      }
+      if (const auto written = journal_.take_confirmation())
+        tell(queue_actor_, Role::journal, *written);
       workers_.report(from_outside_);
     }
   }
@@ -121,9 +139,16 @@ class Replay {
     } while (policy_actor_.has_new_input);
   }
 
+  TimePoint time_for(const Actor& actor) const { return std::max(now_, actor.not_before); }
+
+  void tell(Actor& actor, Role from, Message&& message) {
+    Envelope envelope{.from = {from}, .message = std::move(message)};
+    deliver(actor, envelope);
+  }
+
   void deliver(Actor& actor, Envelope& envelope) {
     timed(is_one_of<Submit>(envelope.message) ? Work::submit : actor.work,
-          [&] { actor.machine.on_message(envelope, now_, actor.out); });
+          [&] { actor.machine.on_message(envelope, time_for(actor), actor.out); });
     actor.has_new_input = true;
   }
 
@@ -131,7 +156,7 @@ class Replay {
     auto* report = std::get_if<Progress>(&envelope.message);
     if (auto* state = std::get_if<PolicyState>(&envelope.message)) {
       result_.policy = std::move(*state);
-    } else if (report == nullptr || setup_.times_actors || progress_.is_due(*report)) {
+    } else if (report == nullptr || !batches_ || batches_->is_due(*report)) {
       deliver(queue_actor_, envelope);
     }
   }
@@ -144,6 +169,8 @@ class Replay {
         deliver_to_queue(envelope);
       } else if (envelope.to.role == Role::resource) {
         deliver(resource_actor_, envelope);
+      } else if (auto* ready = batches_ ? std::get_if<Ready>(&message) : nullptr) {
+        batches_->keep(std::move(*ready));
       } else if (envelope.to.role == Role::policy) {
         deliver(policy_actor_, envelope);
       } else if (const auto* orders = std::get_if<Orders>(&message)) {
@@ -170,7 +197,7 @@ class Replay {
   ReplayClient client_;
   ReplayWorkers workers_;
   ReplayJournal journal_{workload_, client_};
-  LaggingProgress progress_{workload_};
+  std::optional<QueueBatches> batches_;
   std::vector<Envelope> from_outside_;  ///< This is the mail of the workers and the journal.
 
   queue::Queue queue_;

@@ -38,16 +38,21 @@ void Emulator::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
              owner != owners_of_slices_.end()) {
     deliver(owner->second, envelope, now, out);
   }
+  end_due_tasks(now, out);
+}
+
+void Emulator::end_due_tasks(TimePoint now, Outbox& out) {
+  while (!ends_.empty() && std::get<TimePoint>(*ends_.begin()) <= now) {
+    const auto [time, nth, attempt] = *ends_.begin();
+    const bool timed_out = existing(workers_[nth].tasks, attempt).times_out();
+    end_task(nth, attempt, timed_out ? Outcome::timeout : Outcome::exited, now);
+    drain_outbox(nth, now, out);
+  }
 }
 
 TimePoint Emulator::on_idle(TimePoint now, Outbox& out) {
   for (std::vector<std::size_t> due;; due.clear()) {
-    while (!ends_.empty() && std::get<TimePoint>(*ends_.begin()) <= now) {
-      const auto [time, nth, attempt] = *ends_.begin();
-      const bool timed_out = existing(workers_[nth].tasks, attempt).times_out();
-      end_task(nth, attempt, timed_out ? Outcome::timeout : Outcome::exited, now);
-      drain_outbox(nth, now, out);
-    }
+    end_due_tasks(now, out);
     for (auto wake = wakes_.begin(); wake != wakes_.end() && wake->first <= now; ++wake) {
       due.push_back(wake->second);
     }
@@ -75,6 +80,7 @@ void Emulator::check_invariants() const {
 }
 
 void Emulator::set_wake(std::size_t nth, TimePoint time) {
+  if (workers_[nth].wake == time) return;
   wakes_.erase({std::exchange(workers_[nth].wake, time), nth});
   if (time != never) wakes_.emplace(time, nth);
 }

@@ -2,8 +2,8 @@
 
 #include <deque>
 #include <set>
-
 #include <unordered_map>
+
 #include "core/worker/host.hpp"
 
 namespace rota::worker {
@@ -49,6 +49,7 @@ class Emulator : public Machine {
   void on_order(std::size_t nth, const ToKeeper& order, TimePoint now);
   void start_task(std::size_t nth, Task task, TimePoint now);
   void end_task(std::size_t nth, AttemptId attempt, Outcome outcome, TimePoint now);
+  void end_due_tasks(TimePoint now, Outbox& out);
   void set_wake(std::size_t nth, TimePoint time);
 
   std::uint64_t first_id_;

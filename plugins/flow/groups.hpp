@@ -7,7 +7,7 @@
 
 namespace rota::plugin {
 
-/// A group has jobs with equal Place options, whose sizes and limits differ by less than the
+/// A group has jobs with equal placement options, whose sizes and limits differ by less than the
 /// tolerance.
 struct Group {
   std::vector<Item*> items;  ///< They are in order, and the first stands for all.

@@ -244,8 +244,8 @@ class PlannerPass : public plugin::Pass {
   std::vector<Job*> lowest_scores(const plugin::Ranking& ranking, std::int64_t most,
                                   const std::function<bool(plugin::Worker)>& is_wanted) override {
     const os::Busy busy{matching};
-    const auto lowest = [&](const policy::Shape& shape, const policy::Extent& least,
-                            const policy::Extent& largest, const policy::OrderKey& first,
+    const auto lowest = [&](const policy::Shape& shape, const policy::JobSize& least,
+                            const policy::JobSize& largest, const policy::OrderKey& first,
                             double weight) {
       auto info = describe(shape, first);
       info.limit = least.planned;
@@ -263,7 +263,9 @@ class PlannerPass : public plugin::Pass {
     if (is_wanted) test = [&](WorkerId id) { return is_wanted(plugin::Worker{raw(id)}); };
     return show(find_lowest_scores(matcher_, backlog_, {weight, lowest}, as_count(most), test));
   }
-  void withhold_rest(std::string why) override { claims_.withhold_rest(std::move(why)); }
+  void withhold_large(std::int64_t mem_bytes, std::string why) override {
+    claims_.withhold_large(mem_bytes, std::move(why));
+  }
 
  private:
   /// Hands the plugin a job of its walk, and counts that.

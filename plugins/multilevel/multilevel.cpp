@@ -61,7 +61,8 @@ class Multilevel : public BackfillOverdue {
       may_start_more = !served_.empty();
       drain(pass, Level::rest, {});
     }
-    pass.withhold_rest(
+    pass.withhold_large(
+        high_memory_,
         "under multilevel a worker takes a high-memory job only when it has no free GPU and has "
         "free-memory, or once the job has waited for max-wait");
   }

@@ -46,11 +46,16 @@ class HyperQueue {
   /// nothing if they are cut off.
   std::optional<double> time(const std::string& commands) const {
     shell_.write("hq.sh", fmt::format("set -e; hq() {{ {} \"$@\"; }}; {}", program_, commands));
-    const auto began = os::awake_time();
-    const auto result = shell_.run(fmt::format("exec timeout {} bash hq.sh", patience_s));
-    if (result.status == timed_out) return std::nullopt;
-    if (result.status != 0) throw Error(fmt::format("`{}` failed: {}", commands, result.err));
-    return in_seconds(os::awake_time() - began);
+    for (;;) {
+      const auto began = os::awake_time();
+      const auto result = shell_.run(fmt::format("exec timeout {} bash hq.sh", patience_s));
+      if (result.status == 0) return in_seconds(os::awake_time() - began);
+      if (result.status != timed_out)
+        throw Error(fmt::format("`{}` failed: {}", commands, result.err));
+      // HyperQueue's client now and then misses the end of its job. That round is run again.
+      if (shell_.run(program_ + " job list | grep -q -e RUNNING -e WAITING").status == 0)
+        return std::nullopt;
+    }
   }
   const std::string& command() const { return program_; }
 
@@ -169,16 +174,20 @@ void compare_one_blocking_job() {
   const Shell shell;
   const Rota rota{shell, {}};
   const HyperQueue hq{shell, {}};
-  // Each command finds its scheduler at rest.
+  // Each command finds its scheduler at rest. HyperQueue's client may miss the end of its job.
   const auto time_of = [&](const std::string& command) {
-    return in_turn(shell, "sleep 0.1", command + " </dev/null", 21).second;
+    return in_turn(shell, "sleep 0.1",
+                   fmt::format("{{ timeout 1 {} </dev/null 2>&1 || (($? == {})); }}", command,
+                               timed_out),
+                   21)
+        .second;
   };
   std::vector<double> ours;
   std::vector<double> theirs;
   for (int round = 0; round < rounds; ++round) {
-    ours.push_back(time_of("2>/dev/null rota submit --wait -- /bin/true"));
-    theirs.push_back(time_of(
-        fmt::format("2>/dev/null {} submit --wait {} -- /bin/true", hq.command(), no_output)));
+    ours.push_back(time_of("rota submit --wait -- /bin/true"));
+    theirs.push_back(
+        time_of(fmt::format("{} submit --wait {} -- /bin/true", hq.command(), no_output)));
   }
   print_row("one blocking job", ours, theirs);
 }

@@ -221,6 +221,20 @@ TEST_F(AsSlurm, FiltersByStateAndNameFindTheirTasksInAnyPage) {
   EXPECT_EQ(ok("rota jobs --json $(seq -f 3_%.0f 700 -1 1) 1 | wc -l"), "701");
 }
 
+TEST_F(AsSlurm, AWaitingArrayIsOneLineThatCostsNothingForEachTask) {
+  ok("rota start --no-worker; rota submit --array 1-90000000 -- true; rota cancel 1_3 1_900;"
+     "rota hold 1_5; rota submit --array 1-9:2,20,21 -- true");
+  const auto* folded = "1_[1-2,4-899,901-90000000]\n2_[1-9:2,20-21]";
+  EXPECT_EQ(slurm("squeue -h -o %i"), folded);
+  EXPECT_EQ(slurm("sacct -nP -o jobid -s PD"), folded);
+  EXPECT_EQ(slurm("squeue -h -r -j 2 -o %K | xargs"), "1 3 5 7 9 20 21");
+}
+
+TEST_F(AsSlurm, TheEndTimeOfSacctTakesInItsWholeSecond) {
+  ok("rota start --no-worker; rota submit -- true");
+  EXPECT_EQ(slurm("t=$(sacct -nP -o submit); sacct -nP -o jobid -S $t -E $t"), "1");
+}
+
 TEST_F(AsSlurm, ShortJobsRunAsSuccessorsAndKnowTheirOwnIds) {
   ok("rota start --cpus 1");
   slurm(

@@ -16,7 +16,7 @@ inline constexpr std::int64_t not_yet = INT64_MAX;
 
 using Labels = std::map<std::string, std::string>;
 
-/// These are a task's Place options.
+/// These are a task's placement options.
 struct Place {
   struct Among {
     std::string label;
@@ -60,7 +60,7 @@ struct Run {
 
 /// Finds a worker or a GPU that holds more than it has.
 std::string overcommitment(const Run& run);
-/// Finds a task that runs where its Place options or a taint forbid it.
+/// Finds a task that runs where its placement options or a taint forbid it.
 std::string broken_constraint(const Run& run);
 /// Finds one among those tasks that had room as it arrived, and did not start. Each of them must
 /// have one node, and neither `--with` nor `--apart`.

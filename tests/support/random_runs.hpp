@@ -20,7 +20,7 @@ sim::Workload on_one_worker(Resources capacity);
 void add_job(sim::Workload& workload, Duration submit, const JobSketch& job, Duration runtime);
 
 sim::Workload random_workload(Dice& dice, Mix mix);
-/// Gives the workers labels and taints, and the jobs Place options.
+/// Gives the workers labels and taints, and the jobs placement options.
 void add_random_rules(Dice& dice, Mix mix, sim::Workload& workload);
 Values random_values(Dice& dice, const std::string& preset);
 
@@ -28,7 +28,7 @@ Values random_values(Dice& dice, const std::string& preset);
 /// places.
 checker::Run run_of(const sim::Workload& workload, const std::string& preset, const Values& values,
                     const Observer& before_each_pass = {});
-/// Replays a random workload with random parameters. Only even seeds have Place options.
+/// Replays a random workload with random parameters. Only even seeds have placement options.
 checker::Run random_run(unsigned seed, const std::string& preset, Mix mix = Mix::everything,
                         const Observer& before_each_pass = {});
 

@@ -30,7 +30,7 @@ struct JobSketch {
   JobSketch& nodes(std::uint32_t count);
   JobSketch& gpus(std::int64_t milli);
   JobSketch& mem(std::int64_t gigabytes);
-  /// Sets the Place options from words such as `--require zone=a --tag app=db`.
+  /// Sets the placement options from words such as `--require zone=a --tag app=db`.
   JobSketch& place(const std::string& words);
   JobSketch& needs(const std::string& name, std::int64_t count);
   JobSketch& sized(SizeMode mode, const std::string& category = "");

@@ -61,7 +61,7 @@ struct JobInfo {
   Duration grace{};
   std::int64_t tasks = 1;        ///< So many of its tasks wait.
   std::uint64_t shape = 0;       ///< Jobs of one shape have the same number.
-  std::uint64_t rules = 0;       ///< This is a hash of its Place options, or 0 if it has none.
+  std::uint64_t rules = 0;       ///< This is a hash of its placement options, or 0 if it has none.
   bool has_preferences = false;  ///< It has `--prefer`.
   bool has_tag_rules =
       false;  ///< It has `--with` or `--apart`, so any start can change where it fits.
@@ -257,8 +257,9 @@ class Pass {
   /// test if there is one. They go by priority, then by the lowest score, and then by submission.
   virtual std::vector<Job*> lowest_scores(const Ranking& ranking, std::int64_t most,
                                           const std::function<bool(Worker)>& is_wanted) = 0;
-  /// Does what `withhold` does, for every shape that has been given no reason of its own.
-  virtual void withhold_rest(std::string why) = 0;
+  /// Does what `withhold` does, for every shape with at least that much memory that has been given
+  /// no reason of its own.
+  virtual void withhold_large(std::int64_t mem_bytes, std::string why) = 0;
 };
 
 /// Gives the effective values of the parameters. It throws if it is asked for one that the plugin's

@@ -61,13 +61,16 @@ class JournalBackups : public testing::Test {
   Batch batch_ = 0;
   /// While this is set, the disk has room only once the output has gone.
   bool is_disk_full_ = false;
-  actors::Committer committer_{
-      folder_, store_, output_, [this](const Write& batch) {
-        if (is_disk_full_ && has_output()) throw Error("the disk is full");
-        handle(
-            batch.records.at(0), [&](const Chunk& chunk) { output_.add(chunk); },
-            [&](const record::Purged&) { store_.database().run("DELETE FROM chunks"); });
-      }};
+  actors::Committer committer_{folder_, store_, output_, [this](const Write& batch) {
+                                 if (is_disk_full_ && has_output()) throw Error("the disk is full");
+                                 handle(
+                                     batch.records.front(),
+                                     [&](const Chunk& chunk) { output_.add(chunk); },
+                                     [&](const record::Purged&) {
+                                       store_.database().run("DELETE FROM chunks");
+                                       store_.meta().set_leftovers(std::vector<actors::Leftover>{});
+                                     });
+                               }};
   actors::Backups backups_{folder_, store_.database(), output_};
 };
 

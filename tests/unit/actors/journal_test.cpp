@@ -1,6 +1,10 @@
 // Tests the journal's actor as a whole, on real files: its listings, and the cleanup after a purge.
 #include "actors/journal/journal.hpp"
 
+#include <fmt/core.h>
+
+#include "actors/journal/checksum.hpp"
+#include "actors/journal/compaction.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"
 #include "tests/support/shell.hpp"
@@ -26,7 +30,7 @@ class JournalActor : public testing::Test {
   }
   /// Returns whether the journal has more to do.
   bool step() { return journal_->on_idle(now_, out_) == now_; }
-  void write(std::vector<Record> records) {
+  void write(Records records) {
     tell(Write{.batch = ++batch_, .records = std::move(records), .urgent = true});
     step();
   }
@@ -44,7 +48,7 @@ class JournalActor : public testing::Test {
     const JobId id{++jobs_};
     JobOptions options{.priority = static_cast<std::int32_t>(tasks)};
     if (tasks > 1) options.indices.append(0, 1, tasks);
-    std::vector<Record> records{record::Submission{
+    Records records{record::Submission{
         .first = id, .jobs = {{name, {join_words({"true"}), share(options), share(Words{})}}}}};
     record::JobChanged change{id};
     for (Position position = 0; position < tasks; ++position) {
@@ -56,7 +60,7 @@ class JournalActor : public testing::Test {
     write(std::move(records));
     return id;
   }
-  void run(std::vector<Record>& records, TaskId task, std::uint32_t number, const std::string& text,
+  void run(Records& records, TaskId task, std::uint32_t number, const std::string& text,
            State state, WallTime end) {
     const AttemptId attempt{++attempts_};
     if (!text.empty())
@@ -174,6 +178,65 @@ TEST_F(JournalActor, OptionsThatANewJobTakesUpDuringACleanupStay) {
   }
 }
 
+TEST_F(JournalActor, ACleanupEndsAlthoughFurtherPurgesKeepComing) {
+  purge(add_job(5'000, "text"));
+  tell(Query{client, AwaitCleanup{}});
+  const auto is_answered = [&] {
+    return std::ranges::any_of(out_.envelopes(),
+                               [](const Envelope& one) { return is_one_of<Done>(one.message); });
+  };
+  for (int nth = 0; nth < 200 && !is_answered(); ++nth) purge(add_job(1));
+  EXPECT_TRUE(is_answered());
+  EXPECT_EQ(count_rows("attempts"), "0");
+}
+
+TEST_F(JournalActor, AChildsFolderGoesInStepsAndItsLinksAreNotFollowed) {
+  const auto child = folder_.children() / "1";
+  const Shell shell;
+  shell.write("precious", "text");
+  ASSERT_EQ(shell
+                .run(fmt::format("mkdir -p {0}/a/b; touch {0}/a/b/{{1..40}}; ln -s $PWD {0}/link",
+                                 child.string()))
+                .status,
+            0);
+  purge(add_job(1));
+  EXPECT_FALSE(exists(child));
+  EXPECT_FALSE(is_empty(folder_.children()));
+  ask<Done>(AwaitCleanup{});
+  EXPECT_TRUE(is_empty(folder_.children()));
+  EXPECT_EQ(shell.read("precious"), "text");
+}
+
+TEST_F(JournalActor, NewOutputMayComeBetweenTheStepsOfACompaction) {
+  constexpr std::size_t bytes = 20'000;
+  for (char letter = 'a'; letter <= 'z'; ++letter) add_job(2, std::string(bytes + jobs_, letter));
+  journal_.reset();
+  std::string appended;
+  {
+    actors::Store store{folder_.journal()};
+    auto& database = store.database();
+    database.execute("DELETE FROM chunks WHERE attempt % 2 = 1");
+    actors::Packs packs{folder_.output()};
+    const auto before = packs.size_of(1);
+    actors::PackCompactor compactor{database, packs, 1};
+    const auto commit = [&] {
+      packs.sync();
+      database.commit();
+    };
+    std::vector<actors::Packs::Extent> added;
+    while (compactor.step(commit)) {
+      added.push_back(packs.append("new"));
+      packs.sync();
+    }
+    EXPECT_GT(added.size(), 3U);
+    EXPECT_LT(packs.size_of(1), before * 6 / 10);
+    for (const auto& extent : added) packs.read(extent, actors::checksum_of("new"), appended);
+  }
+  restart();
+  for (std::uint64_t nth = 0; nth < jobs_; ++nth)
+    EXPECT_EQ(output_of(JobId{nth + 1}, 1), std::string(bytes + nth, static_cast<char>('a' + nth)));
+}
+
 TEST_F(JournalActor, TheNextSchedulerFinishesACleanup) {
   purge(add_job(5'000, "text"));
   EXPECT_THAT(rows_of({}), IsEmpty());
@@ -188,7 +251,7 @@ TEST_F(JournalActor, TheNextSchedulerFinishesACleanup) {
 TEST_F(JournalActor, ATaskThatRunsAgainDuringAPurgeOfItsOutputKeepsItsNewOutput) {
   const auto job = add_job(5'000, "old", TaskSet::of(4'999));
   purge(job, /*output_only=*/true);
-  std::vector<Record> records{record::TasksReopened{job, TaskSet::of(4'999)}};
+  Records records{record::TasksReopened{job, TaskSet::of(4'999)}};
   run(records, {job, 4'999}, 2, "new", State::completed, first_day);
   write(records);
   ask<Done>(AwaitCleanup{});

@@ -1,7 +1,7 @@
 // Tests the journal's tables through `Store`, on real files.
 #include "actors/journal/loading.hpp"
 #include "actors/journal/purge.hpp"
-#include "actors/journal/row_sweep.hpp"
+#include "actors/journal/unused_rows.hpp"
 #include "os/system.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/shell.hpp"
@@ -57,7 +57,7 @@ TEST(Store, ASubmissionsTokenLastsWhileAnyOfItsJobsIsLeftAndForADay) {
   store.write(record::Submission{
       .token = "purged at once", .first = JobId{6}, .time = os::wall_now(), .jobs = {job}});
   actors::erase_jobs(store, {{JobId{1}, JobId{3}, JobId{4}, JobId{6}}});
-  for (actors::RowSweep sweep{store}; sweep.step();) {
+  for (actors::UnusedRows rows{store}; rows.step();) {
   }
   const auto first_of = [&](const char* token) {
     Lookup lookup{.request = Submit{token}};

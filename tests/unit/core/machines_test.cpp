@@ -210,6 +210,29 @@ TEST(UnlikeSuccessors, NeverOvercommitTheMemoryAndAllRun) {
   }
 }
 
+TEST(UnlikeSuccessors, DoNotFollowATaskWhoseGuessedSizeLeavesThemNoRoom) {
+  Scenario cluster{"easy"};
+  cluster.worker({.cpus_milli = 4_cpus, .mem_bytes = 10_gb});
+  cluster.submit("sweep", JobSketch{1_cpus, 1h}.mem(4).array(50)).finish("sweep_1");
+  cluster.submit("guessed", JobSketch{1_cpus, 1min}.sized(SizeMode::proportional));
+  ASSERT_THAT(cluster.running(), ElementsAre("sweep_2", "sweep_3", "guessed"));
+  EXPECT_THAT(cluster.finish("guessed").running(), ElementsAre("sweep_2", "sweep_3"));
+}
+
+TEST(UnlikeSuccessors, LeaveAPromisedReservationItsRoomOnAnotherWorker) {
+  Scenario cluster{"hybrid", {{"reservation-depth", "3"}, {"batch-window", "10ms"}}};
+  cluster.worker(1_cpus).worker(1_cpus).worker(1_cpus).advance(1s);
+  cluster.submit("a", 1_cpus, 1min).submit("b", 1_cpus, 1min).submit("other", 1_cpus, 70s);
+  cluster.submit("c", 1_cpus, 1h).submit("d", 1_cpus, 1min).submit("promised", 1_cpus, 1h);
+  cluster.submit("long", 1_cpus, 24h).advance(10ms);
+  ASSERT_TRUE(cluster.why("promised").reserved);
+  // One pass hears of two tasks of 90 ms, so each of their workers could get one successor.
+  cluster.advance(85ms).submit("last", 1_cpus, 24h).advance(5ms);
+  cluster.finish("a").finish("b").advance(20ms);
+  ASSERT_THAT(cluster.running(), ElementsAre("other", "c", "d"));
+  EXPECT_THAT(cluster.finish("d").advance(50ms).running(), ElementsAre("other", "c", "promised"));
+}
+
 TEST(UnlikeSuccessors, GiveTheirHeadroomUpToAnUrgentJob) {
   Scenario cluster{"easy"};
   cluster.worker({.cpus_milli = 3_cpus, .mem_bytes = 8_gb});

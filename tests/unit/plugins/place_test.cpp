@@ -1,4 +1,4 @@
-// Tests the Place options and `mem-overcommit`, under every plugin.
+// Tests the placement options and `mem-overcommit`, under every plugin.
 #include "core/resource/allocator.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scenario.hpp"

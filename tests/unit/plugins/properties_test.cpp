@@ -209,9 +209,15 @@ TEST(Properties, TheIndexAndTheMemosFindWhatAPlainWalkFinds) {
       auto* expected = backlog.next(*backlog.first());
       for (; expected != nullptr && !expected->reservation;
            expected = backlog.next(*expected), ++skips) {
-        // A copy without the memo and the shortlist makes the matcher visit every worker.
+        // This copy has no memo and no shortlist.
         policy::Shape unknown{.request = expected->shape->request};
-        if (matcher.has_room_now(unknown)) break;
+        const auto roomy = std::ranges::count_if(
+            planner.timeline().workers().all(),
+            [&](const auto& worker) { return matcher.has_room_now(*worker, unknown); });
+        // Ties between the nodes of one task can forbid workers that each have room.
+        const bool has_room = roomy >= unknown.request.nodes &&
+                              (unknown.request.nodes == 1 || matcher.has_room_now(unknown));
+        if (has_room) break;
         if (matcher.has_no_slot(unknown) ? also.without_slot : also.with_slot) break;
       }
       ASSERT_EQ(backlog.next_to_fit(*backlog.first(), also), expected);

@@ -9,7 +9,7 @@ class PolicyExplainer : public ViewFixture {
  protected:
   // These explain the first task of the job.
   TaskExplanation explain(std::uint64_t job) {
-    Explainer explainer{view, planner, timeline.now(), /*brief=*/false};
+    Explainer explainer{view, planner, timeline.now(), /*brief=*/nullptr};
     Forecast forecast{workers, timeline.now(), planner.keeps_order()};
     std::int64_t effort = unlimited;
     if (const auto* waiting = explainer.needs_forecast({.job = JobId{job}}))
@@ -17,8 +17,8 @@ class PolicyExplainer : public ViewFixture {
     return explainer.explain({.job = JobId{job}}, &forecast);
   }
   TaskExplanation explain_briefly(std::uint64_t job) {
-    return Explainer{view, planner, timeline.now(), /*brief=*/true}.explain({.job = JobId{job}},
-                                                                            nullptr);
+    Explainer::BriefAnswers known;
+    return Explainer{view, planner, timeline.now(), &known}.explain({.job = JobId{job}}, nullptr);
   }
 
   Planner planner{view, false};

@@ -14,7 +14,7 @@ inline constexpr WorkerId w1{1};
 inline constexpr WorkerId w2{2};
 inline constexpr WorkerId w3{3};
 
-/// Returns the request of a job without a grace period. `place` has its Place options, if any.
+/// Returns the request of a job without a grace period. `place` has its placement options, if any.
 inline Request request_for(std::int64_t cpus_milli, Duration limit = 1h,
                            const std::string& place = "") {
   JobSketch job{cpus_milli, limit};

@@ -26,13 +26,13 @@ class PolicyQuestions : public ViewFixture {
     questions.add({.number = number, .tasks = {{.job = JobId{job}}}, .is_continued = is_continued});
   }
   /// Returns whether more is to be done.
-  bool do_a_slice() {
+  bool do_a_step() {
     return questions.answer_some(timeline.now(), std::nullopt, out) == timeline.now();
   }
-  int count_slices() {
-    int slices = 1;
-    while (do_a_slice()) ++slices;
-    return slices;
+  int count_steps() {
+    int steps = 1;
+    while (do_a_step()) ++steps;
+    return steps;
   }
   const TaskExplanations& answer(std::size_t nth) {
     return std::get<TaskExplanations>(out.envelopes().at(nth).message);
@@ -43,11 +43,11 @@ class PolicyQuestions : public ViewFixture {
   Outbox out{{Role::policy}};
 };
 
-TEST_F(PolicyQuestions, ALongForecastComesInSlicesAndServesTheLaterPages) {
+TEST_F(PolicyQuestions, ALongForecastComesInStepsAndServesTheLaterPages) {
   ask(1, 1500);
-  EXPECT_GT(count_slices(), 5);
+  EXPECT_GT(count_steps(), 5);
   ask(2, 601, /*is_continued=*/true);
-  EXPECT_EQ(count_slices(), 1);
+  EXPECT_EQ(count_steps(), 1);
   EXPECT_EQ(answer(0).list.at(0).start, TimePoint{5h});
   EXPECT_EQ(answer(1).list.at(0).start, TimePoint{3h});
 }
@@ -55,22 +55,22 @@ TEST_F(PolicyQuestions, ALongForecastComesInSlicesAndServesTheLaterPages) {
 TEST_F(PolicyQuestions, AShortQuestionDoesNotWaitForALongOne) {
   ask(1, 1500);
   questions.add({.number = 2, .tasks = {{.job = JobId{7}}}, .brief = true});
-  count_slices();
+  count_steps();
   EXPECT_EQ(answer(0).number, 2U);
   EXPECT_EQ(answer(1).number, 1U);
 }
 
 TEST_F(PolicyQuestions, AQuestionThatNobodyWaitsForIsDropped) {
   ask(1, 1500);
-  ASSERT_TRUE(do_a_slice());
+  ASSERT_TRUE(do_a_step());
   questions.drop(1);
-  EXPECT_FALSE(do_a_slice());
+  EXPECT_FALSE(do_a_step());
   EXPECT_TRUE(out.envelopes().empty());
 }
 
-TEST_F(PolicyQuestions, WorkersAndJobsMayLeaveBetweenTheSlices) {
+TEST_F(PolicyQuestions, WorkersAndJobsMayLeaveBetweenTheSteps) {
   ask(1, last_job);
-  for (std::uint64_t id = 1; do_a_slice(); ++id) {
+  for (std::uint64_t id = 1; do_a_step(); ++id) {
     finish(last_job + id);
     view.on_event(WorkerGone{WorkerId{id}});
     backlog.withdraw(JobId{100 * id}, TaskSet::of(0));

@@ -16,6 +16,17 @@ TEST(PolicyShapeTable, EqualRequestsShareAShapeUntilItsLastUserReleasesIt) {
   shapes.check_invariants();
 }
 
+TEST(PolicyShapeTable, ShapesThatRequireTheSameShareOneListOfWorkers) {
+  WorkerTable workers;
+  ShapeTable shapes{workers};
+  const auto& one = shapes.acquire(request_for(1_cpus, 1h, "--require rack=a --tag app=one"));
+  const auto& other = shapes.acquire(request_for(2_cpus, 2h, "--require rack=a"));
+  workers.update(joined(w1, 2_cpus, {{"rack", "a"}}));
+  shapes.review_all();
+  EXPECT_EQ(one.shortlist, other.shortlist);
+  EXPECT_THAT(*one.shortlist, ElementsAre(w1));
+}
+
 TEST(PolicyShapeTable, AShapeIsPlaceableWhileAWorkerIsLargeEnoughAndLastsLongEnough) {
   WorkerTable workers;
   ShapeTable shapes{workers};

@@ -37,7 +37,7 @@ TEST_F(PolicyWorkerTable, ShortlistsAndFavouritesAreInTheOrderOfJoining) {
   view.on_event(joined(w2, 1_cpus, {{"rack", "b"}}));
   view.on_event(joined(w1, 1_cpus, {{"rack", "a"}}));
   const auto request = request_for(1_cpus, 1h, "--require rack=a --prefer name!=w3");
-  EXPECT_THAT(*workers.shortlist(*request.rules), ElementsAre(w3, w1));
+  EXPECT_THAT(*workers.shortlist(request.rules->require), ElementsAre(w3, w1));
   EXPECT_THAT(workers.favourites(*request.rules), ElementsAre(w2, w1));
 }
 

@@ -1,60 +1,49 @@
-#include "actors/journal/output_sweep.hpp"
+#include "actors/journal/output_reclaimer.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "actors/journal/compaction.hpp"
-#include "actors/journal/schema.hpp"
-
 namespace rota::actors {
 
-bool OutputSweep::step(const std::function<void()>& commit) {
+bool OutputReclaimer::step(const std::function<void()>& commit) {
   if (sizes_.empty()) return false;
-  if (!has_read_all_) {
-    has_read_all_ = !read_chunks();
+  if (compactor_) {
+    if (compactor_->step(commit)) return true;
+    compactor_.reset();
+    sizes_.erase(sizes_.begin());
+  } else if (!scan_.is_done()) {
+    read_chunks();
   } else if (!std::exchange(has_found_gaps_, true)) {
     find_gaps();
   } else if (!gaps_.empty()) {
     punch_holes();
   } else {
-    finish_pack(commit);
+    finish_pack();
   }
   return !sizes_.empty();
 }
 
-bool OutputSweep::read_chunks() {
-  constexpr int chunks_in_a_step = 2'000;
-  auto& [attempt, serial] = last_chunk_;
-  int count = 0;
-  for (auto rows = database_.query(
-           "SELECT attempt, serial, pack, start, length, is_intact(checksum, " CHUNK_COLUMNS
-           ") FROM chunks WHERE (attempt, serial) > (?, ?) ORDER BY attempt, serial LIMIT ?",
-           attempt, serial, chunks_in_a_step);
-       rows.next(); ++count) {
-    attempt = rows.get<std::int64_t>(0);
-    serial = rows.get<std::int64_t>(1);
-    if (!rows.get<bool>(5) || rows.get<std::int64_t>(4) == 0) continue;
-    const auto pack = rows.get<std::int64_t>(2);
-    const auto start = rows.get<std::int64_t>(3);
-    auto end = start + rows.get<std::int64_t>(4);
+void OutputReclaimer::read_chunks() {
+  for (const auto& chunk : scan_.next(database_)) {
+    const auto [pack, start, length] = chunk.extent;
+    auto end = start + length;
     if (const auto next = used_.extract({pack, end})) end = next.mapped();
     const auto after = used_.lower_bound({pack, start});
     const auto before = after == used_.begin() ? used_.end() : std::prev(after);
     if (before != used_.end() && before->first.first == pack && before->second == start) {
       before->second = end;
     } else {
-      used_.emplace_hint(after, Place{pack, start}, end);
+      used_.emplace_hint(after, PackOffset{pack, start}, end);
     }
   }
-  return count == chunks_in_a_step;
 }
 
-void OutputSweep::find_gaps() {
+void OutputReclaimer::find_gaps() {
   const auto [pack, size] = *sizes_.begin();
 
   used_until_ = 0;
   for (auto run = used_.lower_bound({pack, 0});
-       run != used_.end() && run->first < Place{pack, size}; run = used_.erase(run)) {
+       run != used_.end() && run->first < PackOffset{pack, size}; run = used_.erase(run)) {
     const auto start = run->first.second;
     if (start > used_until_) gaps_.push_back({pack, used_until_, start - used_until_});
     used_until_ = std::max(used_until_, run->second);
@@ -62,7 +51,7 @@ void OutputSweep::find_gaps() {
   if (used_until_ < size) gaps_.push_back({pack, used_until_, size - used_until_});
 }
 
-void OutputSweep::punch_holes() {
+void OutputReclaimer::punch_holes() {
   // The file system takes its time over a large hole. A hole frees only the blocks that lie wholly
   // within it, so a gap is divided only at multiples of this.
   constexpr std::int64_t piece_bytes = std::int64_t{4} << 20U;
@@ -83,13 +72,15 @@ void OutputSweep::punch_holes() {
   }
 }
 
-void OutputSweep::finish_pack(const std::function<void()>& commit) {
+void OutputReclaimer::finish_pack() {
   const auto [pack, size] = *sizes_.begin();
   if (packs_.size_of(pack) == size && (used_until_ < size || size == 0))
     packs_.cut(pack, used_until_);
-  if (std::exchange(has_unpunched_gaps_, false) && packs_.size_of(pack) > 0)
-    compact_pack(database_, packs_, pack, commit);
-  sizes_.erase(pack);
+  if (std::exchange(has_unpunched_gaps_, false) && packs_.size_of(pack) > 0) {
+    compactor_.emplace(database_, packs_, pack);
+  } else {
+    sizes_.erase(pack);
+  }
   has_found_gaps_ = false;
 }
 

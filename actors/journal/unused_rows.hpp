@@ -6,9 +6,9 @@ namespace rota::actors {
 
 /// Deletes the blobs and the submissions' tokens that no job needs any more, a few at a time. Other
 /// transactions may come between its steps, and what they add stays.
-class RowSweep {
+class UnusedRows {
  public:
-  explicit RowSweep(Store& store);
+  explicit UnusedRows(Store& store);
 
   /// Returns whether more is to be done. It may open a transaction, which the caller must commit.
   bool step();
@@ -35,7 +35,7 @@ class RowSweep {
   JobId next_job_{};
   std::int64_t next_blob_ = 0;
   std::string last_token_;
-  std::vector<bool> begins_a_submission_;  ///< This has a place for each job at the sweep's start.
+  std::vector<bool> begins_a_submission_;  ///< This has a place for each job at the start.
 };
 
 }  // namespace rota::actors

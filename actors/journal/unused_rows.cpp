@@ -1,4 +1,4 @@
-#include "actors/journal/row_sweep.hpp"
+#include "actors/journal/unused_rows.hpp"
 
 #include <algorithm>
 
@@ -16,12 +16,12 @@ constexpr std::uint64_t most_jobs = std::uint64_t{1} << 32U;
 
 }  // namespace
 
-RowSweep::RowSweep(Store& store)
+UnusedRows::UnusedRows(Store& store)
     : store_(store), begins_a_submission_(std::min(raw(store.meta().next_job()), most_jobs)) {
   store.blobs().clear_marks();
 }
 
-bool RowSweep::step() {
+bool UnusedRows::step() {
   bool goes_on = false;
   switch (phase_) {
     case Phase::mark_blobs: goes_on = mark_blobs(); break;
@@ -37,7 +37,7 @@ bool RowSweep::step() {
   return phase_ != Phase::done;
 }
 
-bool RowSweep::mark_blobs() {
+bool UnusedRows::mark_blobs() {
   std::size_t count = 0;
   for (auto rows = store_.database().query(
            "SELECT id, options, environment, items FROM jobs WHERE id >= ? ORDER BY id LIMIT ?",
@@ -49,7 +49,7 @@ bool RowSweep::mark_blobs() {
   return count == rows_read_in_a_step;
 }
 
-std::vector<RowSweep::Token> RowSweep::next_tokens(std::size_t count) {
+std::vector<UnusedRows::Token> UnusedRows::next_tokens(std::size_t count) {
   std::vector<Token> tokens;
   for (auto rows = store_.database().query(
            "SELECT token, first_job, time FROM submissions WHERE token > ? ORDER BY token LIMIT ?",
@@ -61,7 +61,7 @@ std::vector<RowSweep::Token> RowSweep::next_tokens(std::size_t count) {
   return tokens;
 }
 
-bool RowSweep::note_tokens() {
+bool UnusedRows::note_tokens() {
   for (const auto& token : next_tokens(rows_read_in_a_step)) {
     if (raw(token.first_job) < begins_a_submission_.size())
       begins_a_submission_[raw(token.first_job)] = true;
@@ -69,14 +69,14 @@ bool RowSweep::note_tokens() {
   return !last_token_.empty();
 }
 
-bool RowSweep::has_jobs(JobId first) {
+bool UnusedRows::has_jobs(JobId first) {
   if (raw(first) >= begins_a_submission_.size()) return true;
   auto past = raw(first) + 1;
   while (past < begins_a_submission_.size() && !begins_a_submission_[past]) ++past;
   return store_.database().query("SELECT 1 FROM jobs WHERE id >= ? AND id < ?", first, past).next();
 }
 
-bool RowSweep::delete_tokens() {
+bool UnusedRows::delete_tokens() {
   const auto oldest_kept = os::wall_now() - token_life;
   for (const auto& token : next_tokens(rows_deleted_in_a_step)) {
     if (token.time >= oldest_kept || has_jobs(token.first_job)) continue;
