@@ -136,8 +136,8 @@ class Encoder {
   /// Gathers the packer's writes of a few bytes each, which a string would be slow to take singly.
   class Sink {
    public:
-    explicit Sink(std::string& to)
-        : to_(to) {}  // NOLINT(*-member-init): the buffer needs no value.
+    // NOLINTNEXTLINE(*-member-init): the buffer needs no value.
+    explicit Sink(std::string& to) : to_(to) {}
     Sink(const Sink&) = delete;
     Sink& operator=(const Sink&) = delete;
     ~Sink() { to_.append(buffer_.data(), used_); }

@@ -10,8 +10,8 @@ namespace rota::actors {
 namespace {
 
 /// The effort counts the ends that are read, and a page takes a millisecond or two.
-constexpr std::int64_t effort_of_a_page = 10'000;
-constexpr std::int64_t effort_of_a_job = 20;
+constexpr std::int64_t search_effort_of_a_page = 10'000;
+constexpr std::int64_t search_effort_of_a_job = 20;
 
 /// Returns the oldest of the `keep` newest ended jobs.
 JobId first_kept(Store& store, std::int64_t keep) {
@@ -63,11 +63,11 @@ void PurgeSearch::find(const Purge& request, Lookup& lookup) {
     searches_[client] = {.first_kept = first_kept(store_, request.keep)};
   auto& search = searches_[client];
   std::int64_t tasks = 0;
-  auto effort = effort_of_a_page;
+  auto effort = search_effort_of_a_page;
   for (auto job = store_.next_job(request.from, /*only_unfinished=*/false);
        job && job->id < search.first_kept;
        job = store_.next_job(JobId{raw(job->id) + 1}, /*only_unfinished=*/false)) {
-    effort -= effort_of_a_job;
+    effort -= search_effort_of_a_job;
     auto age = job->counts.unfinished() > 0 ? Age::recent : Age::old;
     if (tasks >= most_tasks_erased_at_once || effort <= 0) {
       age = Age::unknown;

@@ -80,7 +80,7 @@ TaskSet::Packed TaskSet::pack() const {
 }
 
 std::optional<TaskSet> TaskSet::unpack(Packed packed) {
-  auto& [ranges, first, bits] = packed;
+  auto [ranges, first, bits] = std::move(packed);
   if (bits.size() > (UINT32_MAX - first) / CHAR_BIT || (!bits.empty() && !ranges.empty()))
     return std::nullopt;
   for (Position nth = 0; nth < bits.size() * CHAR_BIT; ++nth) {

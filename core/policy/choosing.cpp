@@ -41,12 +41,18 @@ class CandidateSearch {
     // If very many classes each have room on most workers, it is quicker to list every worker.
     const bool lists_workers = found_.workers.size() <= 2 * workers_.size();
     roomy_.clear();
-    if (lists_workers || tree.size() > spare_) {
+    if (lists_workers) {
       const auto roomy = matcher_.workers_with_room(floor);
       if (roomy.empty()) return;
       roomy_.assign(roomy.begin(), roomy.end());
       for (const auto* worker : roomy)
         wanted_ += times_in(worker->resources.free(), floor.request.each);
+    } else if (tree.size() > spare_) {
+      // The search stops once it has found room for the whole class.
+      matcher_.has_room_among(floor, [&](WorkerId worker) {
+        wanted_ += times_in(workers_.at(worker).resources.free(), floor.request.each);
+        return wanted_ >= tree.size();
+      });
     }
     add_from(tree, tree.root());
     if (lists_workers && found_.jobs.size() > before)

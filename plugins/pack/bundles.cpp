@@ -24,8 +24,8 @@ struct ShapeItems {
   const Item& front() const { return *items.front(); }
 };
 
-/// Items with equal placement options have the same rough size if only their limits differ, and their
-/// memory and disk by less than a factor of two.
+/// Items with equal placement options have the same rough size if only their limits differ, and
+/// their memory and disk by less than a factor of two.
 std::pair<std::uint64_t, Size> rough_size_of(const Item& item) {
   auto size = item.size;
   for (const auto kind : {Size::mem, Size::disk}) size[kind] = std::logb(size[kind] + 0.5);

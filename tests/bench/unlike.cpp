@@ -117,8 +117,9 @@ void measure_churn() {
     await_workers(shell, visited, residents);
   }
   // The allocator gives freed pages back over 10 s, and only while it is in use.
-  must(shell, fmt::format("for _ in {{1..300}}; do {} status; {} status; sleep 0.1; done >/dev/null",
-                          visited.command(), quiet.command()));
+  must(shell,
+       fmt::format("for _ in {{1..300}}; do {} status; {} status; sleep 0.1; done >/dev/null",
+                   visited.command(), quiet.command()));
   const double none = resident_bytes(shell, quiet);
   const double churned = resident_bytes(shell, visited);
   fmt::print(
