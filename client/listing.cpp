@@ -64,6 +64,17 @@ void for_each_explained(Client& client, const ListTasks& request, Detail detail,
   });
 }
 
+std::optional<Duration> RunTimes::of(Client& client, const TaskRow& task) {
+  if (task.folded ? task.folded->unfinished() == 0 : has_ended(task.state)) return std::nullopt;
+  if (!is_offered_) is_offered_ = client.ask(GetStatus{}).expects_run_times;
+  if (!*is_offered_) return std::nullopt;
+  if (std::exchange(job_, task.id.job) != task.id.job) {
+    const auto known = client.ask(Expect{.targets = {{job_, job_}}}).run_times;
+    run_time_ = known.empty() ? std::nullopt : std::optional{known.begin()->second};
+  }
+  return run_time_;
+}
+
 std::vector<TaskRow> first_tasks(Client& client, ListTasks request, std::size_t count) {
   std::vector<TaskRow> tasks;
   while (tasks.size() < count) {

@@ -35,4 +35,16 @@ class WorkerHosts {
   std::optional<std::map<std::string, std::string>> hosts_;
 };
 
+/// Asks how long the plugin expects tasks to run. It asks once for the tasks of one job.
+class RunTimes {
+ public:
+  /// Returns nothing for a task that has ended, or if the plugin cannot tell.
+  std::optional<Duration> of(Client& client, const TaskRow& task);
+
+ private:
+  std::optional<bool> is_offered_;
+  JobId job_{};
+  std::optional<Duration> run_time_;
+};
+
 }  // namespace rota::client

@@ -5,7 +5,10 @@ set(package_dir ${PROJECT_BINARY_DIR}/lib/cmake/Rota)
 configure_file(cmake/RotaConfig.cmake ${package_dir}/RotaConfig.cmake COPYONLY)
 write_basic_package_version_file(${package_dir}/RotaConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
-configure_file(plugins/include/rota/plugin.hpp ${PROJECT_BINARY_DIR}/include/rota/plugin.hpp COPYONLY)
+find_sources(public_headers plugins/include/rota/*.hpp)
+foreach(header ${public_headers})
+  configure_file(${header} ${PROJECT_BINARY_DIR}/include/rota/ COPYONLY)
+endforeach()
 
 install(TARGETS rota DESTINATION bin)
 install(TARGETS rotad rota-keeper rota_http DESTINATION lib/rota)

@@ -17,6 +17,7 @@ int dispatch(const cli::Invocation& call) {
       {"preset list", preset_list_command},
       {"preset show", preset_show_command},
       {"preset use", preset_use_command},
+      {"preset recommend", preset_recommend_command},
       {"preset-names", preset_names_command},
       {"salvage", salvage_command},
       {"backup", backup_command},

@@ -67,8 +67,11 @@ void Keeper::on_order(ToKeeper& message) {
   if (!task_ || task_->attempt != message.attempt) return;
   auto& processes = task_->processes;
   if (const auto* order = std::get_if<Terminate>(&message.order)) {
-    processes.terminate(Outcome::stopped,
-                        order->at_once ? Duration{} : processes.spawn().request.grace);
+    const auto grace = order->at_once ? Duration{} : processes.spawn().request.grace;
+    if (order->warns) processes.warn_of_stop(grace);
+    processes.terminate(Outcome::stopped, grace);
+  } else if (const auto* signal = std::get_if<Signal>(&message.order)) {
+    processes.pass_on(signal->number);
   } else if (const auto* change = std::get_if<SetLimit>(&message.order)) {
     processes.set_time_limit(change->limit);
   } else if (auto* bounds = std::get_if<Confine>(&message.order)) {

@@ -50,11 +50,30 @@ void TaskProcesses::terminate(Outcome why, Duration grace) {
   if (!kill_at_) {
     ended_by_ = why;
     const bool is_urgent = why == Outcome::out_of_memory || why == Outcome::out_of_disk;
-    signal_all(is_urgent ? SIGKILL : SIGTERM);
-    signal_all(SIGCONT);
+    ask_to_end(is_urgent ? SIGKILL : SIGTERM);
   }
   kill_at_ = std::min(kill_at_.value_or(endless), TaskTimer::add_time(os::awake_time(), grace));
   if (!has_children_) kill_at_ = os::awake_time();
+}
+
+void TaskProcesses::warn_of_stop(Duration grace) {
+  if (!kill_at_) reap();
+  if (kill_at_ || !spawn_.forewarning) return;
+  ended_by_ = Outcome::stopped;
+  forewarn(*spawn_.forewarning);
+  // TERM would end a script before its trap for the warning had saved anything.
+  term_at_ = TaskTimer::add_time(os::awake_time(), std::min(spawn_.forewarning->lead, grace / 2));
+  kill_at_ = TaskTimer::add_time(os::awake_time(), grace);
+}
+
+void TaskProcesses::pass_on(int signal) {
+  if (!spawn_.starts_ranks) {
+    signal_all(signal);
+    return;
+  }
+  for (const pid_t process : os::descendants_of(getpid())) {
+    if (process != first_.pid) kill(process, signal);
+  }
 }
 
 void TaskProcesses::set_time_limit(Duration limit) {
@@ -78,7 +97,9 @@ void TaskProcesses::enforce_limits() {
     next_sample_ = os::awake_time() + memory_.interval();
   }
   if (os::awake_time() < next_deadline()) return;
-  if (kill_at_) {
+  if (std::exchange(term_at_, endless) <= os::awake_time()) {
+    ask_to_end(SIGTERM);
+  } else if (kill_at_) {
     signal_all(SIGKILL);
     kill_at_ = os::awake_time() + kill_interval;
   } else if (const auto warning = timer_.take_warning()) {
@@ -113,6 +134,11 @@ void TaskProcesses::signal_all(int signal) const {
   for (const pid_t process : descendants) {
     if (getpgid(process) != group) kill(process, signal);
   }
+}
+
+void TaskProcesses::ask_to_end(int signal) const {
+  signal_all(signal);
+  signal_all(SIGCONT);
 }
 
 void TaskProcesses::forewarn(const Forewarning& warning) const {

@@ -26,6 +26,11 @@ class TaskProcesses {
   void reap();
   /// Signals the task to end, and kills what is left of it after `grace`.
   void terminate(Outcome why, Duration grace);
+  /// Sends the task's warning signal, if it has one, and puts TERM off for a part of the grace. A
+  /// call of `terminate` must follow.
+  void warn_of_stop(Duration grace);
+  /// Sends a user's signal to each of the task's own processes.
+  void pass_on(int signal);
   void set_time_limit(Duration limit);
   void confine(Confine bounds);
 
@@ -36,8 +41,11 @@ class TaskProcesses {
   Result conclude();
 
  private:
-  Duration next_deadline() const { return kill_at_ ? *kill_at_ : timer_.next_deadline(); }
+  Duration next_deadline() const {
+    return kill_at_ ? std::min(*kill_at_, term_at_) : timer_.next_deadline();
+  }
   void signal_all(int signal) const;
+  void ask_to_end(int signal) const;
   void forewarn(const Forewarning& warning) const;
   /// Measures the task's sandbox, if it has one and a measurement is due.
   bool is_out_of_disk();
@@ -50,6 +58,7 @@ class TaskProcesses {
   std::optional<int> wait_status_;  ///< It is set once the first process has been reaped.
   std::optional<Duration> exited_at_;
   std::optional<Outcome> ended_by_;
+  Duration term_at_ = endless;  ///< A task that has been warned gets TERM at this time.
   std::optional<Duration> kill_at_;
   Duration cpu_time_{};
   Duration next_sample_;  ///< The processes and their memory are sampled at this time.

@@ -1,6 +1,7 @@
 #include "os/system.hpp"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sched.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -33,6 +34,11 @@ bool wait_until(const std::function<bool()>& condition, Duration patience) {
     std::this_thread::sleep_for(std::clamp<Duration>(waited / 8, 500us, 50ms));
   }
   return true;
+}
+
+std::string user_name() {
+  const auto* entry = getpwuid(getuid());
+  return entry != nullptr ? entry->pw_name : std::to_string(getuid());
 }
 
 std::string host_name() {

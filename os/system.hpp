@@ -17,6 +17,8 @@ int poll_timeout_ms(Duration length);
 /// Polls the condition, at first quickly. Returns false if `patience` runs out.
 bool wait_until(const std::function<bool()>& condition, Duration patience = endless);
 std::string host_name();
+/// Returns the login of this process's user, or else that user's number.
+std::string user_name();
 /// Returns nothing if the variable is unset or empty.
 std::optional<std::string> environment_variable(const char* name);
 std::uint64_t random_id();

@@ -8,7 +8,6 @@ add_custom_target(rota_plugins)
 function(add_built_in name)
   list(TRANSFORM ARGN PREPEND ${name}/)
   add_library(plugin_${name} MODULE ${name}/${name}.cpp ${ARGN})
-  target_include_directories(plugin_${name} PRIVATE common)
   target_link_libraries(plugin_${name} PRIVATE rota_plugin_api)
   set_target_properties(plugin_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden
@@ -20,9 +19,11 @@ foreach(name fcfs easy conservative multilevel)
   add_built_in(${name})
 endforeach()
 add_built_in(pack bundles.cpp fitter.cpp mix.cpp)
+add_built_in(fair accounts.cpp gathering.cpp weights.cpp)
+add_built_in(adaptive memory.cpp occupancy.cpp placer.cpp protection.cpp ratings.cpp)
 add_built_in(flow graph.cpp groups.cpp network.cpp starting.cpp wiring.cpp)
 target_link_libraries(plugin_flow PRIVATE lemon)
 
 # The example is a project of its own. This target only lets the linter see how to compile it.
-add_library(plugin_example OBJECT EXCLUDE_FROM_ALL example/sjf.cpp)
+add_library(plugin_example OBJECT EXCLUDE_FROM_ALL example/sjf.cpp example/turns.cpp)
 target_link_libraries(plugin_example PRIVATE rota_plugin_api)

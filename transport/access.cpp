@@ -31,8 +31,8 @@ constexpr std::size_t key_length = 40;
 /// Finds each field's name, and the word after it. People pass these files on by mail, chat and the
 /// shell, so it matters neither how the lines are broken nor what other text stands around them.
 os::Properties fields_in(const std::string& text, const Path& file) {
-  static const std::set<std::string> names{"endpoint", "server-key", "public-key", "secret-key",
-                                           "key-path"};
+  static const std::set<std::string> names{"endpoint",   "server-key", "public-key",
+                                           "secret-key", "key-path",   "key-group"};
   os::Properties fields;
   std::istringstream words{text};
   for (std::string name, value; words >> name;) {
@@ -81,7 +81,8 @@ std::optional<Access> read_access(const Path& file) {
       .server_key = field("server-key", is_key),
       .public_key = field("public-key", is_key),
       .secret_key = field("secret-key", is_key),
-      .path = field("key-path", [](const auto& text) { return text.starts_with('/'); })};
+      .path = field("key-path", [](const auto& text) { return text.starts_with('/'); }),
+      .group = fields["key-group"]};
 }
 
 void write_access(const Path& file, const Access& access) {
@@ -93,10 +94,11 @@ void write_access(const Path& file, const Access& access) {
 
 std::string access_file_text(const KeyInfo& key, const Access& access) {
   return fmt::format(
-      "key-name {}\nkey-role {}\nkey-path {}\n"
+      "key-name {}\nkey-role {}\nkey-path {}\n{}"
       "endpoint {}\nserver-key {}\npublic-key {}\nsecret-key {}\n",
-      key.name, name_of(key.role), key.path, access.endpoint, access.server_key, access.public_key,
-      access.secret_key);
+      key.name, name_of(key.role), key.path,
+      key.group.empty() ? "" : "key-group " + key.group + "\n", access.endpoint, access.server_key,
+      access.public_key, access.secret_key);
 }
 
 std::string own_address_towards(const Access& access) {

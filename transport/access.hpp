@@ -17,6 +17,7 @@ struct Access {
   std::string secret_key;
   /// The key is for this instance. The hub does not rely on it: it only tells commands where to go.
   std::string path = "/";
+  std::string group;  ///< Jobs that are submitted with the file go to this group by default.
 
   bool is_remote() const { return !server_key.empty(); }
   bool operator==(const Access&) const = default;

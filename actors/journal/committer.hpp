@@ -43,6 +43,7 @@ class Committer {
   /// Call it between transactions.
   bool clean_up_some(Outbox& out);
   const Cleanup& cleanup() const { return cleanup_; }
+  void request_cleanup() { cleanup_.request(); }
 
   void give_counts(Activity& to);
   void check_invariants() const;

@@ -5,6 +5,7 @@
 #include "actors/journal/loading.hpp"
 #include "actors/journal/purge.hpp"
 #include "actors/journal/schema.hpp"
+#include "actors/journal/state_files.hpp"
 #include "actors/journal/unreported.hpp"
 #include "actors/tree/child_folders.hpp"
 #include "os/meter.hpp"
@@ -49,6 +50,7 @@ Recovery Journal::recover(std::uint64_t reached) {
     committer_.start_at(
         {.next_job = recovery.next_job, .commits = store_.commits(), .epoch = recovery.epoch});
     recovery.last_alive = last_alive_.read();
+    recovery.plugin_states = read_plugin_states(folder_);
     upgrade_child_folders(folder_, store_);
     return recovery;
   } catch (const Damage&) {
@@ -97,6 +99,7 @@ void Journal::on_query(Query& query, TimePoint now, Outbox& out) {
             out.reply(caller, backups_.on_request(caller.client, request, now));
           },
           [&](const AwaitCleanup&) {
+            purgers_.erase(caller.client);
             awaiting_cleanup_.push_back({caller, committer_.cleanup().round_to_await()});
           },
           [&](const Collect& request) { parent_feed_.on_collect(caller, request); }},
@@ -135,7 +138,11 @@ void Journal::apply(const Record& record) {
       [&](const record::TasksReopened& reopened) { erase_leftover_of(store_, reopened.job); },
       [&](const Reported& reported) { remove_reported(store_, reported); },
       [&](const PortionNews& news) { parent_feed_.add(news); },
-      [&](const record::Purged& purged) { erase_jobs(store_, purged); },
+      [&](const record::Purged& purged) {
+        erase_jobs(store_, purged);
+        if (purgers_.empty()) committer_.request_cleanup();  // Its client has gone meanwhile.
+      },
+      [&](const StateNews& news) { store_plugin_state(folder_, news); },
       [&](const UsePreset& change) {
         keep_preset_(change);
         output_.set_limit(change.settings.number("output-limit"));
@@ -147,6 +154,7 @@ void Journal::on_lookup(Lookup& lookup, TimePoint now, Outbox& out) {
   try_to_answer(lookup.caller, out, [&] {
     if (const auto* purge = std::get_if<Purge>(&lookup.request)) {
       purge_search_.find(*purge, lookup);
+      if (!purge->dry_run) purgers_.insert(lookup.caller.client);
       std::erase_if(lookup.purgeable,
                     [&](const auto& entry) { return output_.has_owner(entry.job); });
     } else {
@@ -160,6 +168,7 @@ void Journal::on_disconnected(const Address& peer) {
   output_requests_.on_client_gone(peer);
   backups_.on_client_gone(peer);
   purge_search_.on_client_gone(peer);
+  if (purgers_.erase(peer) > 0) committer_.request_cleanup();
   std::erase_if(questions_, [&](const Question& one) { return one.caller.client == peer; });
   std::erase_if(awaiting_cleanup_,
                 [&](const CleanupWaiter& one) { return one.caller.client == peer; });

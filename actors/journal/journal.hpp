@@ -85,6 +85,8 @@ class Journal : public Machine {
   PurgeSearch purge_search_{store_, folder_};
   std::vector<Question> questions_;
   std::vector<CleanupWaiter> awaiting_cleanup_;
+  /// These clients have begun a purge. If one goes before its last page, a cleanup is still due.
+  std::set<Address> purgers_;
   /// This is unset until the first `on_idle`, and `never` once the time has passed.
   std::optional<TimePoint> owners_expected_until_;
 };

@@ -54,6 +54,7 @@ void load_attempts(Database& database, StoredJob& job) {
     }
     auto& history = job.histories[position];
     history.attempts = attempt->number;
+    history.interruption = attempt->result->interruption;
     history.failures = rows.get<std::uint32_t>(1);
     history.losses = rows.get<std::uint32_t>(2);
     if (attempt->result->is_failure() && attempt->workers.size() == 1)
@@ -136,6 +137,7 @@ Recovery recover_queue(Store& store) {
   for (auto& [id, job] : jobs) recovery.jobs.push_back(std::move(job));
   recovery.workers = load_workers(store.database());
   recovery.categories = store.meta().categories();
+  recovery.groups = store.meta().groups();
   recovery.worker_notes = store.meta().worker_notes();
   recovery.backup_epoch = store.meta().backup_epoch();
   store.begin_next_epoch(reached);

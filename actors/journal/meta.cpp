@@ -62,15 +62,26 @@ void MetaTable::set_totals(const Totals& totals) {
   if (has_had_portions_) set("borrowed", transport::encode(totals.in_portions));
 }
 
-std::map<std::string, Category> MetaTable::categories() {
-  std::map<std::string, Category> categories;
+template <class Map>
+Map MetaTable::readable_with(std::string_view prefix) {
+  Map values;
   for (auto rows = database_.query("SELECT " CHECKED(META_COLUMNS) "FROM meta"); rows.next();) {
     const auto key = rows.bytes(0);
-    if (!key.starts_with(category_prefix) || !rows.get<bool>(2)) continue;
-    if (const auto category = transport::try_decode<Category>(rows.bytes(1)))
-      categories.emplace(key.substr(category_prefix.size()), *category);
+    if (!key.starts_with(prefix) || !rows.get<bool>(2)) continue;
+    if (const auto value = transport::try_decode<typename Map::mapped_type>(rows.bytes(1)))
+      values.emplace(key.substr(prefix.size()), *value);
   }
-  return categories;
+  return values;
+}
+
+std::map<std::string, Category> MetaTable::categories() {
+  return readable_with<std::map<std::string, Category>>(category_prefix);
+}
+
+UseByGroup MetaTable::groups() { return readable_with<UseByGroup>(group_prefix); }
+
+void MetaTable::set_group(const std::string& name, const GroupUse& use) {
+  set(std::string{group_prefix} + name, transport::encode(use));
 }
 
 std::map<std::string, WorkerNote> MetaTable::worker_notes() {

@@ -24,6 +24,8 @@ class MetaTable {
   static constexpr std::string_view category_prefix = "category:";
   /// The key of a worker's note is this prefix, and then the worker's name.
   static constexpr std::string_view worker_prefix = "worker:";
+  /// The key of a group's use is this prefix, and then the group's name.
+  static constexpr std::string_view group_prefix = "group:";
   static constexpr std::string_view backup_epoch_key = "backup-epoch";
 
   explicit MetaTable(Database& database) : database_(database) {}
@@ -48,6 +50,9 @@ class MetaTable {
   std::map<std::string, Category> categories();
   /// Stores the category, or forgets it if it is unset.
   void set_category(const std::string& name, const std::optional<Category>& category);
+  /// Leaves out each group that cannot be read, since no job depends on it.
+  UseByGroup groups();
+  void set_group(const std::string& name, const GroupUse& use);
   /// Fails if a note cannot be read, since a drain must not be forgotten.
   std::map<std::string, WorkerNote> worker_notes();
   void set_worker_note(const std::string& name, const std::optional<WorkerNote>& note);
@@ -58,6 +63,9 @@ class MetaTable {
  private:
   template <class T>
   T value_or(std::string_view key, T otherwise);
+  /// Returns the sound values whose keys begin with the prefix, by the rest of their keys.
+  template <class Map>
+  Map readable_with(std::string_view prefix);
   template <class T>
   void set_or_erase(const std::string& key, const std::optional<T>& value);
   [[noreturn]] void fail_to_read(std::string_view key) const;

@@ -69,6 +69,7 @@ void RecordWriter::discard() {
   attempts_.clear();
   details_.clear();
   completions_.clear();
+  groups_.clear();
 }
 
 void RecordWriter::write(const record::OptionsChanged& change) {

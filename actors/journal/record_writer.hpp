@@ -33,6 +33,7 @@ class RecordWriter {
   void write(const record::CategoryChanged& change) {
     meta_.set_category(change.name, change.category);
   }
+  void write(const record::GroupCharged& change) { groups_[change.name] = change.use; }
   void write(const Totals& totals) { meta_.set_totals(totals); }
 
   /// Writes the rows that are held back. Call it before they are read or committed.
@@ -40,6 +41,7 @@ class RecordWriter {
     if (!jobs_.empty()) flush_jobs();
     if (!attempts_.empty()) flush_attempts();
     if (!completions_.empty()) flush_completions();
+    for (const auto& [name, use] : std::exchange(groups_, {})) meta_.set_group(name, use);
   }
   /// Forgets those rows, because their transaction has been rolled back.
   void discard();
@@ -69,6 +71,7 @@ class RecordWriter {
   std::vector<HeldAttempt> attempts_;
   std::string details_;
   std::vector<record::TasksEnded> completions_;
+  UseByGroup groups_;
 };
 
 }  // namespace rota::actors

@@ -155,20 +155,24 @@ void add_unwell_workers(std::vector<WorkerList::Row> rows, MetricWriter& out) {
   }
 }
 
+/// Adds a series for each amount that has a limit.
+void add_amounts(const Amounts& amounts, SeriesLabels labels, MetricWriter& out) {
+  labels.push_back({"resource", ""});
+  for (const auto& [name, amount, unit] : {std::tuple{"cpus", amounts.cpus_milli, whole},
+                                           {"mem", amounts.mem_bytes, 1},
+                                           {"gpus", amounts.gpus_milli, whole}}) {
+    labels.back().value = name;
+    if (amount < Amounts::no_limit)
+      out.add(static_cast<double>(amount) / static_cast<double>(unit), labels);
+  }
+}
+
 void add_terms(const ChildSize& size, MetricWriter& out) {
-  const auto add_amounts = [&](const Amounts& amounts) {
-    for (const auto& [name, amount, unit] : {std::tuple{"cpus", amounts.cpus_milli, whole},
-                                             {"mem", amounts.mem_bytes, 1},
-                                             {"gpus", amounts.gpus_milli, whole}}) {
-      if (amount < Amounts::no_limit)
-        out.add(static_cast<double>(amount) / static_cast<double>(unit), {{"resource", name}});
-    }
-  };
   out.gauge("rota_resources_share", "What a child is sure of; mem in bytes.");
-  add_amounts(size.elasticity ? size.elasticity->share : Amounts::of(size.request));
+  add_amounts(size.elasticity ? size.elasticity->share : Amounts::of(size.request), {}, out);
   if (!size.elasticity) return;
   out.gauge("rota_resources_limit", "What an elastic child may have at most; mem in bytes.");
-  add_amounts(size.elasticity->limit);
+  add_amounts(size.elasticity->limit, {}, out);
 }
 
 void add_waiting(const std::map<std::string, Waiting>& by_reason, MetricWriter& out) {
@@ -178,6 +182,35 @@ void add_waiting(const std::map<std::string, Waiting>& by_reason, MetricWriter& 
         .add(waiting.tasks, {{"reason", reason}});
     out.gauge("rota_oldest_wait_seconds", "The time since the oldest of them was submitted.")
         .add(in_seconds(waiting.oldest), {{"reason", reason}});
+  }
+}
+
+/// Adds series for the groups that are at work, and then for those that have used the most, so that
+/// the number of series is bounded.
+void add_groups(Groups groups, MetricWriter& out) {
+  constexpr std::size_t most_named = 200;
+  for (const auto& entry : groups.present) groups.use.try_emplace(entry.first);
+  std::vector<std::pair<std::string, GroupUse>> named{groups.use.begin(), groups.use.end()};
+  std::ranges::stable_sort(named, std::greater{}, [&](const auto& entry) {
+    return std::pair{groups.present.contains(entry.first), entry.second.cpu_s};
+  });
+  named.resize(std::min(named.size(), most_named));
+  for (const auto& [name, use] : named) {
+    const prometheus::ClientMetric::Label group{"group", name};
+    const auto& [held, running, waiting] = groups.present[name];
+    out.counter("rota_group_cpu_seconds_total",
+                "CPUs that a group's tasks have held, times seconds.")
+        .add(use.cpu_s, {group});
+    out.counter("rota_group_gpu_seconds_total", "The same for GPUs.").add(use.gpu_s, {group});
+    out.counter("rota_group_started_tasks_total", "A group's tasks that have started.")
+        .add(use.tasks, {group});
+    out.counter("rota_group_wait_seconds_total", "The time that they waited for their first start.")
+        .add(use.wait_s, {group});
+    out.gauge("rota_group_tasks", "A group's tasks that run, and those that wait or are held.");
+    out.add(running, {group, {"state", "running"}});
+    out.add(waiting, {group, {"state", "waiting"}});
+    out.gauge("rota_group_resources_held", "What a group's tasks hold; mem in bytes.");
+    add_amounts(held, {group}, out);
   }
 }
 
@@ -226,6 +259,9 @@ void add_activity(const Activity& activity, MetricWriter& out) {
       .add(activity.account.tasks);
   out.counter("rota_task_failures_total", "Those of them that failed or timed out.")
       .add(activity.failures);
+  out.counter("rota_task_preemptions_total",
+              "Those of them that were stopped to make room for others.")
+      .add(activity.preemptions);
   out.histogram("rota_task_wait_seconds", "From a task's submission to its first start.",
                 activity.waits, 1ms, endless);
   out.histogram("rota_pass_duration_seconds", "Passes of the plugin.", activity.passes, {}, 30s);
@@ -312,6 +348,8 @@ std::string exposition_of(const TreeSnapshot& tree) {
     if (status.site.size) add_terms(*status.site.size, out);
     if (const auto waiting = tree.waiting.find(status.site.path); waiting != tree.waiting.end())
       add_waiting(waiting->second, out);
+    if (const auto groups = tree.groups.find(status.site.path); groups != tree.groups.end())
+      add_groups(groups->second, out);
     out.gauge("rota_silent_processes",
               "Workers and actors that did not answer this scrape within a second.")
         .add(accounts.silent);

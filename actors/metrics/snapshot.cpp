@@ -47,6 +47,7 @@ void add_tree(client::Client& client, const client::Destination& destination, Du
   const auto children = client.ask(ListChildren{}).rows;
   const auto path = own.status.site.path;
   tree.waiting[path] = waiting_in(client, own.status);
+  tree.groups[path] = client.ask(GetGroups{});
   tree.instances.push_back(std::move(own));
   for (const auto& child : children) {
     if (child.has_ended) continue;

@@ -28,6 +28,7 @@ struct TreeSnapshot {
   std::vector<Snapshot> instances;
   /// This says, by the path of each instance and then by reason, what waits there.
   std::map<std::string, std::map<std::string, Waiting>> waiting;
+  std::map<std::string, Groups> groups;  ///< The key is the path of an instance.
   std::vector<std::string> unstarted;  ///< The jobs of the children with these paths wait to start.
   std::vector<std::string> silent;     ///< These are the paths of the children that did not answer.
 

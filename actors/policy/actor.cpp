@@ -42,6 +42,22 @@ class WatchedStrategy : public policy::Strategy {
   }
   Counters counters() const override { return inner_->counters(); }
 
+  Abilities abilities() const override { return inner_->abilities(); }
+  std::string save_state() const override {
+    const InsidePlugin inside{activity_, timeout_};
+    return inner_->save_state();
+  }
+  void restore_state(std::string_view bytes) override {
+    const InsidePlugin inside{activity_, timeout_};
+    inner_->restore_state(bytes);
+  }
+  std::optional<Duration> expected_run_time(const policy::OrderKey& job, const JobFacts& facts,
+                                            const Request& request,
+                                            Duration has_run) const override {
+    const InsidePlugin inside{activity_, timeout_};
+    return inner_->expected_run_time(job, facts, request, has_run);
+  }
+
  private:
   std::unique_ptr<policy::Strategy> inner_;
   PluginActivity& activity_;

@@ -19,7 +19,8 @@ void give_up_on_worker(std::string why, Outbox& out) {
 /// Returns the actor to which a policy sends that kind of message, if it sends any.
 std::optional<Role> addressee_of_policys(const Message& message) {
   if (is_one_of<Proposal>(message)) return Role::resource;
-  if (is_one_of<PolicyState, TryPreset, TaskExplanations>(message)) return Role::queue;
+  if (is_one_of<PolicyState, TryPreset, TaskExplanations, StateNews, ExpectJobs>(message))
+    return Role::queue;
   if (is_one_of<Usage>(message)) return Role::metrics;
   if (is_one_of<Notice>(message)) return Role::process;
   return std::nullopt;

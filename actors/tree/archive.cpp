@@ -54,6 +54,7 @@ Message read_journal(const os::Folder& folder, const ChildInfo& info, const Mess
   if (is_one_of<GetStatus>(request)) return last_status(folder, info, store);
   if (const auto* list = std::get_if<ListTasks>(&request))
     return with_nothing_running(list_tasks(store, *list));
+  if (is_one_of<GetGroups>(request)) return Groups{.use = store.meta().groups()};
   if (is_one_of<ListUnreported>(request)) return list_unreported(store, {});
   if (const auto* wait = std::get_if<Wait>(&request)) {
     auto result = tally(store, *wait);
@@ -114,10 +115,11 @@ Message answer_from_records(const os::Folder& child, const std::string& path,
     return answer_from_records(
         child.child(find_child(child, ended_children_in(child), name, info->path)), rest, request);
 
-  if (is_one_of<GetStatus, ListTasks, Wait, ReadOutput, ListUnreported>(request))
+  if (is_one_of<GetStatus, ListTasks, Wait, ReadOutput, ListUnreported, GetGroups>(request))
     return read_journal(child, *info, request);
   if (is_one_of<ListChildren>(request)) return listing_of(ended_children_in(child));
   if (is_one_of<Reported>(request)) return Done{};  // The records are never written.
+  if (is_one_of<Expect>(request)) return Expected{};
   if (is_one_of<ListWorkers>(request)) return WorkerList{};
   if (is_one_of<Stop>(request)) return Done{0, {info->path + " has ended already"}};
   if (const auto* question = std::get_if<Explain>(&request))

@@ -23,6 +23,9 @@ int hold_command(const Invocation& call);
 int release_command(const Invocation& call);
 int retry_command(const Invocation& call);
 int update_command(const Invocation& call);
+int requeue_command(const Invocation& call);
+int signal_command(const Invocation& call);
+int usage_command(const Invocation& call);
 int purge_command(const Invocation& call);
 
 int start_command(const Invocation& call);

@@ -1,4 +1,4 @@
-// `rota cancel`, `hold`, `release`, `retry` and `update`.
+// `rota cancel`, `hold`, `release`, `retry`, `update`, `requeue` and `signal`.
 #include <algorithm>
 
 #include "cli/commands/commands.hpp"
@@ -6,6 +6,7 @@
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
 #include "client/control.hpp"
+#include "config/slurm/values.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -14,9 +15,15 @@ namespace rota::cli {
 namespace {
 
 Control parse_control(const Invocation& call, Verb verb) {
-  const auto targets = parse_targets(call.operands);
   Control request{.verb = verb, .states = parse_states(call.options.all("state"))};
-  for (const auto& target : targets) request.jobs.push_back({target.first, target.index});
+  auto ids = call.operands;
+  if (verb == Verb::signal) {
+    request.signal = config::parse_signal("SIGNAL", ids.front());
+    ids.erase(ids.begin());
+    if (ids.empty()) throw InputError("ID is missing: write `rota signal USR1 12`");
+  }
+  for (const auto& target : parse_targets(ids))
+    request.jobs.push_back({target.first, target.index});
   if (const auto time = call.options.get("time"))
     request.limit = config::parse_limit("--time", *time);
   if (const auto mem = call.options.get("mem"))
@@ -38,10 +45,13 @@ int control_jobs(const Invocation& call, Verb verb) {
   for (const auto& warning : done.warnings) warn(warning);
   if (call.json()) {
     print_json(done);
-  } else if (verb == Verb::retry && done.tasks > 0) {
+  } else if ((verb == Verb::retry || verb == Verb::requeue) && done.tasks > 0) {
     complain(counted(done.tasks, "task") + " will run again");
+  } else if (verb == Verb::signal && done.tasks > 0) {
+    complain("signalled " + counted(done.tasks, "task"));
   }
-  return done.tasks == 0 && (verb == Verb::hold || verb == Verb::update) ? 1 : 0;
+  const bool may_do_nothing = verb == Verb::cancel || verb == Verb::release || verb == Verb::retry;
+  return done.tasks == 0 && !may_do_nothing ? 1 : 0;
 }
 
 }  // namespace
@@ -51,5 +61,7 @@ int hold_command(const Invocation& call) { return control_jobs(call, Verb::hold)
 int release_command(const Invocation& call) { return control_jobs(call, Verb::release); }
 int retry_command(const Invocation& call) { return control_jobs(call, Verb::retry); }
 int update_command(const Invocation& call) { return control_jobs(call, Verb::update); }
+int requeue_command(const Invocation& call) { return control_jobs(call, Verb::requeue); }
+int signal_command(const Invocation& call) { return control_jobs(call, Verb::signal); }
 
 }  // namespace rota::cli

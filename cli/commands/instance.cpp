@@ -80,6 +80,7 @@ int status_command(const Invocation& call) {
   if (!status.storage_problem.empty())
     warn(status.storage_problem +
          "; meanwhile listings are out of date, and submissions are refused");
+  if (!status.state_warning.empty()) warn(status.state_warning);
   if (!status.settings.fault.empty())
     warn(status.settings.fault + " until `rota preset use` or the next start");
   if (call.json()) {

@@ -65,17 +65,19 @@ int show_command(const Invocation& call) {
   const ListTasks request{
       .targets = parse_targets(call.operands), .fold = !call.json(), .commands = true};
   bool is_first = true;
+  const auto client = connect(call.destination());
+  client::RunTimes run_times;
   const auto print_task = [&](const TaskRow& task, const Explanation& why) {
+    const auto expected = run_times.of(*client, task);
     if (call.json()) {
-      print_json_with_details(task);
+      print_json_with_details(task, expected);
       return;
     }
     if (!std::exchange(is_first, false)) print("\n");
-    details_table(task, why).print();
+    details_table(task, why, expected).print();
   };
-  client::for_each_explained(*connect(call.destination()), request,
-                             call.json() ? client::Detail::brief : client::Detail::full,
-                             print_task);
+  client::for_each_explained(
+      *client, request, call.json() ? client::Detail::brief : client::Detail::full, print_task);
   return 0;
 }
 

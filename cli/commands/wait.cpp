@@ -9,6 +9,7 @@
 #include "client/waiting.hpp"
 #include "config/strings.hpp"
 #include "core/model/text.hpp"
+#include "os/system.hpp"
 
 namespace rota::cli {
 namespace {
@@ -18,7 +19,9 @@ using namespace std::chrono_literals;
 /// Shows the progress of a wait, and says once what may keep it from ever ending.
 class WaitDisplay {
  public:
-  explicit WaitDisplay(std::vector<std::string> lasting) : lasting_(std::move(lasting)) {}
+  WaitDisplay(client::Client& client, const std::vector<Target>& targets,
+              std::vector<std::string> lasting)
+      : client_(client), targets_(targets), lasting_(std::move(lasting)) {}
 
   bool is_visible() const { return bar_.is_visible(); }
 
@@ -33,22 +36,39 @@ class WaitDisplay {
                    config::join(lasting_, ", ") + "): give the ids of the jobs to wait for");
     if (status.workers == 0 && !status.site.is_child())
       say_once(said_no_workers_, "the instance has no workers: `rota worker` runs one");
-    bar_.show(tasks);
+    if (status.expects_run_times) renew_expected_end();
+    bar_.show(tasks, expected_end_);
   }
 
  private:
+  /// Without a terminal, the expected end is given once.
+  void renew_expected_end() {
+    if (said_end_ || os::steady_now() < next_expectation_) return;
+    const auto left = client_.ask(Expect{.targets = targets_, .wants_end = true}).time_left;
+    next_expectation_ = os::steady_now() + 2s;
+    expected_end_ = left ? std::optional{os::wall_now() + *left} : std::nullopt;
+    if (expected_end_ && !is_visible())
+      say_once(said_end_, fmt::format("expected to end at {}, in about {}",
+                                      time_text(*expected_end_), elapsed_text(*left)));
+  }
+
   void say_once(bool& said, std::string_view text) {
     if (std::exchange(said, true)) return;
     bar_.clear();
     complain(text);
   }
 
+  client::Client& client_;
+  const std::vector<Target>& targets_;
   std::vector<std::string> lasting_;
   ProgressBar bar_;
   bool said_lasting_ = false;
   bool said_held_ = false;
   bool said_storage_ = false;
   bool said_no_workers_ = false;
+  bool said_end_ = false;
+  std::optional<WallTime> expected_end_;
+  TimePoint next_expectation_{};
 };
 
 std::vector<std::string> lasting_children(client::Client& client) {
@@ -62,10 +82,10 @@ std::vector<std::string> lasting_children(client::Client& client) {
 
 Counts await_with_progress(client::Client& client, const std::vector<Target>& targets,
                            std::vector<std::string> lasting) {
-  WaitDisplay display{std::move(lasting)};
+  WaitDisplay display{client, targets, std::move(lasting)};
   return client::await_end(
       client, targets,
-      {.first_interval = display.is_visible() ? 100ms : 2s,
+      {.first_interval = display.is_visible() ? 100ms : 500ms,
        .interval = display.is_visible() ? 200ms : 5s,
        .report = [&](const Counts& tasks, const Status& status) { display.show(tasks, status); }});
 }

@@ -11,6 +11,19 @@
 
 namespace rota::cli {
 
+std::string interruption_text(const Interruption& why) {
+  const auto job = JobRef{.job = why.for_job}.text();
+  switch (why.cause) {
+    case Interruption::Cause::preempted: return "preempted by job " + job;
+    case Interruption::Cause::reclaimed:
+      return why.for_job == JobId{} ? "stopped to give borrowed room back to the parent"
+                                    : "preempted by the child that is job " + job;
+    case Interruption::Cause::requeued: return "stopped by `rota requeue`";
+    case Interruption::Cause::none: break;
+  }
+  return "stopped by Rota";
+}
+
 std::string result_text(const RecordedResult& result) {
   const int signal = result.exit_code - signal_exit_base;
   switch (result.outcome) {
@@ -22,7 +35,7 @@ std::string result_text(const RecordedResult& result) {
     case Outcome::out_of_memory: return "out of memory: it went over what it was granted";
     case Outcome::out_of_disk: return "out of disk: its sandbox grew by more than it was granted";
     case Outcome::timeout: return "reached its time limit";
-    case Outcome::stopped: return "stopped by Rota";
+    case Outcome::stopped: return interruption_text(result.interruption);
     case Outcome::launch_failed:
       return fmt::format("exit code {}, {}", result.exit_code, result.message);
     default: return result.message.empty() ? "lost with its worker" : result.message;
@@ -94,9 +107,7 @@ std::vector<std::string> stage_out_text(const JobOptions& options) {
 }
 
 std::string category_of(const TaskRow& task) {
-  const auto& size = task.options->size;
-  if (!size) return {};
-  return size->category.empty() ? usual_category(task.name, task.command) : size->category;
+  return task.options->size ? facts_of(task.name, task.command, *task.options).category : "";
 }
 
 std::vector<std::string> dependencies_text(const JobOptions& options) {

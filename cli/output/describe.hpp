@@ -7,6 +7,8 @@ namespace rota::cli {
 
 /// Says how an attempt ended, such as `exit code 3` or `killed by signal 9 (Killed)`.
 std::string result_text(const RecordedResult& result);
+/// Returns a text such as `preempted by job 12`.
+std::string interruption_text(const Interruption& why);
 /// Says why the task is in its state. It is empty if there is nothing to add to the state.
 std::string reason_text(const TaskRow& task);
 /// Reports a task that did not complete, such as `task 12_7 (a.txt) failed: exit code 3`.

@@ -113,6 +113,18 @@ Json grant_and_use_of(const AttemptRow* attempt) {
   return object;
 }
 
+Json json_of(const std::vector<JobRef>& ids) {
+  auto list = Json::array();
+  for (const auto& id : ids) list.push_back(id.text());
+  return list;
+}
+
+Json json_of(const Interruption& why) {
+  return {
+      {"interruption", text_or_null(name_of(why.cause))},
+      {"preempted_by", why.for_job != JobId{} ? Json(JobRef{.job = why.for_job}.text()) : Json()}};
+}
+
 Json json_of(const AttemptRow& attempt) {
   const auto& result = attempt.result;
   auto gpus = Json::array();
@@ -127,15 +139,11 @@ Json json_of(const AttemptRow& attempt) {
               {"outcome", result ? Json(name_of(result->outcome)) : Json()},
               {"exit_code", result && result->has_exit_code() ? Json(result->exit_code) : Json()},
               {"message", result ? text_or_null(result->message) : Json()}};
+  object.update(json_of(result ? result->interruption : Interruption{}));
+  object["preempted"] = json_of(attempt.preempted);
   object.update(usage_of(result ? &*result : nullptr));
   object.update(grant_and_use_of(&attempt));
   return object;
-}
-
-Json json_of(const std::vector<JobRef>& ids) {
-  auto list = Json::array();
-  for (const auto& id : ids) list.push_back(id.text());
-  return list;
 }
 
 void add_details(Json& object, const TaskRow& task) {
@@ -188,6 +196,8 @@ Json json_of(const TaskRow& task) {
               {"end", seconds(task.end)},
               {"backfilled", attempt != nullptr ? Json(attempt->backfilled) : Json()},
               {"priority", task.options->priority},
+              {"preemptible", task.options->preemptible},
+              {"group", text_or_null(task.options->group)},
               {"nodes", request.nodes},
               {"time", request.limit == endless ? Json() : Json(in_seconds(request.limit))}};
   object.update(json_of(request.each));
@@ -203,14 +213,26 @@ void print_json(const TaskRow& task, const std::string& path) {
   print_line(object);
 }
 
-void print_json_with_details(const TaskRow& task) {
+void print_json_with_details(const TaskRow& task, std::optional<Duration> expected_run_time) {
   auto object = json_of(task);
   add_details(object, task);
+  object["expected_runtime_s"] = expected_run_time ? Json(in_seconds(*expected_run_time)) : Json();
   print_line(object);
 }
 
+void print_json(const client::UsageRow& row) {
+  const auto& use = row.use;
+  print_line(
+      {{"group", text_or_null(row.group)},
+       {"cpu_s", use.cpu_s},
+       {"gpu_s", use.gpu_s},
+       {"tasks", use.tasks},
+       {"mean_wait_s", use.tasks > 0 ? Json(use.wait_s / static_cast<double>(use.tasks)) : Json()},
+       {"share", row.share}});
+}
+
 void print_json(const TaskRow& task, const Explanation& why) {
-  print_line({{"id", task.id.text()},
+  Json object{{"id", task.id.text()},
               {"state", name_of(client::state_of(task))},
               {"reason", text_or_null(name_of(task.reason))},
               {"message", message_of(task, why)},
@@ -223,7 +245,9 @@ void print_json(const TaskRow& task, const Explanation& why) {
               {"expected_start", seconds(why.start)},
               {"start_kind", why.start ? Json(why.reserved ? "reserved" : "estimated") : Json()},
               {"needs_time_limit", why.needs_own_limit},
-              {"without_time_limit", json_of(why.without_limit)}});
+              {"without_time_limit", json_of(why.without_limit)}};
+  object.update(json_of(why.interruption));
+  print_line(object);
 }
 
 void print_json(const ReplayRow& row) {
@@ -238,11 +262,13 @@ void print_json(const ReplayRow& row) {
   object.update(Json{{"jobs", summary.jobs},
                      {"skipped", row.skipped},
                      {"unstarted", summary.unstarted},
+                     {"preempted", summary.preempted},
                      {"mean_wait_s", if_any(summary.mean_wait_s)},
                      {"p95_wait_s", if_any(summary.p95_wait_s)},
                      {"max_wait_s", if_any(summary.max_wait_s)},
                      {"mean_bounded_slowdown", if_any(summary.mean_bounded_slowdown)},
                      {"utilization", summary.utilization},
+                     {"cpu_s", summary.cpu_s},
                      {"gpu_utilization", or_null(summary.gpu_utilization)},
                      {"makespan_s", summary.makespan_s},
                      {"passes", row.passes},
@@ -250,12 +276,35 @@ void print_json(const ReplayRow& row) {
                      {"counters", counters},
                      {"refused", row.policy.refused},
                      {"fault", text_or_null(row.policy.settings.fault)}});
+  if (!row.by.empty()) object[row.by] = or_null(row.part);
   if (row.in_tree) {
     const auto& below_share = row.in_tree->longest_below_share;
     object.update(Json{{"path", row.in_tree->path},
                        {"max_below_share_s", below_share ? Json(in_seconds(*below_share)) : Json()},
                        {"requeued", row.in_tree->requeued}});
   }
+  print_line(object);
+}
+
+void print_json(const Recommendation& advice) {
+  const auto json_of_trial = [](const Recommendation::Trial& trial) {
+    auto object = json_of(trial.settings);
+    object.update(Json{{"earlier", trial.earlier},
+                       {"later", trial.later},
+                       {"later_max_wait_s", trial.later_max_wait_s}});
+    return object;
+  };
+  auto object = json_of(advice.recommended().settings);
+  object.update(Json{{"goal", advice.goal},
+                     {"gain", advice.gain},
+                     {"noise", advice.noise},
+                     {"within_noise", std::abs(advice.gain) <= advice.noise},
+                     {"command", text_or_null(advice.command)},
+                     {"baseline", json_of_trial(advice.baseline)},
+                     {"best_earlier", json_of_trial(advice.best)},
+                     {"earlier_jobs", advice.earlier_jobs},
+                     {"later_jobs", advice.later_jobs},
+                     {"later_from_s", in_seconds(advice.later_from)}});
   print_line(object);
 }
 
@@ -271,6 +320,7 @@ void print_json(const Status& status) {
   object["metrics"] = text_or_null(status.site.metrics);
   object["policy_worker"] = text_or_null(status.site.policy_worker);
   object["fault"] = text_or_null(status.settings.fault);
+  object["state_warning"] = text_or_null(status.state_warning);
   object["refused"] = status.refused;
   object["dropped"] = status.dropped;
   object["storage_problem"] = text_or_null(status.storage_problem);

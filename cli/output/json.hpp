@@ -4,6 +4,7 @@
 
 #include "client/instances.hpp"
 #include "client/tree.hpp"
+#include "client/usage.hpp"
 #include "core/messages/accounting.hpp"
 #include "core/messages/explaining.hpp"
 #include "core/messages/keys.hpp"
@@ -44,17 +45,49 @@ struct ReplayRow {
   Duration slowest_pass{};
   std::map<std::string, double> counters;
   std::optional<InTree> in_tree;
+  std::string label;  ///< This is the preset's name, followed by any values of `--sweep`.
+  /// With `--by`, this is its value, and `part` is the group or size unless the row covers all
+  /// jobs.
+  std::string by;
+  std::optional<std::string> part;
+};
+
+/// Holds the answer of `rota preset recommend`.
+struct Recommendation {
+  /// Says how one choice has done at the goal, on the earlier part and on the later one.
+  struct Trial {
+    Settings settings;
+    std::string label;
+    double earlier = 0;
+    double later = 0;
+    double later_max_wait_s = 0;
+  };
+
+  std::string goal;
+  Trial baseline;
+  Trial best;        ///< This has done best on the earlier part.
+  double gain = 0;   ///< On the later part, `best` beats the baseline by this fraction.
+  double noise = 0;  ///< A gain or a loss up to this may be chance.
+  std::size_t earlier_jobs = 0;
+  std::size_t later_jobs = 0;
+  Duration later_from{};
+  std::string command;  ///< This switches to `best`. It is empty unless that is worth it.
+
+  bool is_worth_a_switch() const { return gain > noise; }
+  const Trial& recommended() const { return is_worth_a_switch() ? best : baseline; }
 };
 
 /// `path` names the task's instance, and is left out if it is empty.
 void print_json(const TaskRow& task, const std::string& path);
 /// Prints the job's options and the task's attempts too.
-void print_json_with_details(const TaskRow& task);
+void print_json_with_details(const TaskRow& task, std::optional<Duration> expected_run_time);
+void print_json(const client::UsageRow& row);
 void print_json(const client::TreeRow& instance);
 void print_json(const DeployRow& step);
 void print_json(const ResizeRow& child);
 void print_json(const TaskRow& task, const Explanation& why);
 void print_json(const ReplayRow& row);
+void print_json(const Recommendation& advice);
 void print_json(const Status& status);
 void print_json(const WorkerList::Row& worker);
 void print_json(const client::InstanceRow& instance);

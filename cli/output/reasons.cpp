@@ -178,6 +178,7 @@ std::string brief_reason(const Explanation& why) {
   if (!why.avoided_workers.empty())
     text += " (avoids " + why.avoided_workers.front() +
             (why.avoided_workers.size() > 1 ? " and more)" : ")");
+  if (why.interruption) text += fmt::format(" (was {})", name_of(why.interruption.cause));
   if (why.needs_own_limit) text += " (no --time)";
   if (!why.ending_worker.empty()) text += " (workers end too soon)";
   if (why.reserved && why.start) text += ", reserved for " + time_text(*why.start);
@@ -220,6 +221,11 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
       if (!why.portion) return "it is on its way to " + why.child;
       return fmt::format("it waits in {0}, and `rota --at {0} why {1}` says why", why.child,
                          why.portion->text());
+    case Reason::preempting:
+      if (why.blocked_by.empty()) return "room has been cleared for it on worker " + why.worker;
+      return fmt::format(
+          "it has preempted {} on worker {}, and starts as soon as that room is free",
+          jobs_text(why.blocked_by), why.worker);
     case Reason::stopping: return "the instance is stopping";
     case Reason::policy_busy:
       return "the policy did not answer in time: its plugin is in a long pass, or hangs (then run "
@@ -264,6 +270,7 @@ std::string failures_text(const WorkerFailures& failures) {
 
 std::string message_of(const TaskRow& task, const Explanation& why) {
   auto text = cause_text(task, why);
+  if (why.interruption) text += "; its last attempt was " + interruption_text(why.interruption);
   if (why.reason == Reason::resources && !why.blocked_by.empty())
     text += "; in its way: " + ids_text(why.blocked_by);
   if (const auto avoidance = avoidance_text(why); !avoidance.empty()) text += "; " + avoidance;

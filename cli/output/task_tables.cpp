@@ -64,6 +64,7 @@ std::string transfers_text(const Staged& staged) {
 void add_explanation(const TaskRow& task, const Explanation& why, TextTable& table) {
   table.add_field("Reason", std::string{name_of(why.reason)} + ": " + cause_text(task, why));
   table.add_field("In the way", ids_text(why.blocked_by));
+  if (why.interruption) table.add_field("Last attempt", interruption_text(why.interruption));
   table.add_field("Avoids", avoidance_text(why));
   table.add_field("Start", start_text(why));
   table.add_field("Time limits", limits_text(why));
@@ -113,7 +114,9 @@ void add_request(const TaskRow& task, TextTable& table) {
   table.add_field("Place", request.rules->text());
   table.add_field("Time limit",
                   duration_text(request.limit) + ", grace " + duration_text(request.grace));
-  table.add_field("Priority", std::to_string(options.priority));
+  table.add_field("Priority",
+                  std::to_string(options.priority) + (options.preemptible ? ", preemptible" : ""));
+  table.add_field("Group", options.group);
   if (options.retries > 0) table.add_field("Retries", std::to_string(options.retries));
   table.add_field("Depends on", config::join(dependencies_text(options), ", "));
   table.add_field("Output", options.process.output);
@@ -126,6 +129,7 @@ void add_history(const TaskRow& task, TextTable& table) {
     auto text = attempt_text(attempt);
     if (task.options->is_sized_by_rota())
       text += ", with " + footprint_text(Footprint::of(attempt.request.each));
+    if (!attempt.preempted.empty()) text += "; it preempted " + ids_text(attempt.preempted);
     table.add_field(fmt::format("Attempt {}", attempt.number), text);
   }
   const auto* result = client::final_result(task);
@@ -175,7 +179,8 @@ std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation&
           config::join(notes, "; ")};
 }
 
-TextTable details_table(const TaskRow& task, const Explanation& why) {
+TextTable details_table(const TaskRow& task, const Explanation& why,
+                        std::optional<Duration> expected_run_time) {
   TextTable table;
   table.add_field(task.id.index ? "Task" : "Job", task.id.text());
   table.add_field("Name", task.name);
@@ -187,6 +192,7 @@ TextTable details_table(const TaskRow& task, const Explanation& why) {
   }
   add_work(task, table);
   add_request(task, table);
+  if (expected_run_time) table.add_field("Expected run time", elapsed_text(*expected_run_time));
   add_history(task, table);
   return table;
 }
@@ -200,6 +206,8 @@ TextTable explanation_table(const TaskRow& task, const Explanation& why) {
     add_explanation(task, why, table);
   } else {
     table.add({"Not waiting", cause_text(task, why)});
+    if (const auto* attempt = client::current_attempt(task))
+      table.add_field("Preempted", ids_text(attempt->preempted));
   }
   return table;
 }

@@ -11,7 +11,8 @@ namespace rota::cli {
 std::vector<std::string> listing_header();
 std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation& why);
 /// Lists the task's options and its attempts.
-TextTable details_table(const TaskRow& task, const Explanation& why);
+TextTable details_table(const TaskRow& task, const Explanation& why,
+                        std::optional<Duration> expected_run_time);
 /// Says why the task waits, or that it does not.
 TextTable explanation_table(const TaskRow& task, const Explanation& why);
 

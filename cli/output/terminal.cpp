@@ -129,7 +129,7 @@ void TextTable::print() const {
 
 ProgressBar::ProgressBar() : visible_(is_terminal(STDERR_FILENO)), started_(os::steady_now()) {}
 
-void ProgressBar::show(const Counts& tasks) {
+void ProgressBar::show(const Counts& tasks, std::optional<WallTime> expected_end) {
   constexpr std::int64_t cells = 24;
   const auto elapsed = os::steady_now() - started_;
   const auto ended = tasks.total() - tasks.unfinished();
@@ -141,8 +141,11 @@ void ProgressBar::show(const Counts& tasks) {
                           tasks.total(), tasks[State::running]);
   if (tasks[State::held] > 0) line += fmt::format(", {} held", tasks[State::held]);
   if (tasks.unsuccessful() > 0) line += fmt::format(", {} not completed", tasks.unsuccessful());
-  if (ended_here > 0 && elapsed > 2s)
+  if (expected_end) {
+    line += ", expected to end at " + time_text(*expected_end);
+  } else if (ended_here > 0 && elapsed > 2s) {
     line += ", about " + elapsed_text(elapsed / ended_here * tasks.unfinished()) + " left";
+  }
   winsize size{};
   if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
     line = line.substr(0, size.ws_col - 1U);

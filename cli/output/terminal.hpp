@@ -65,7 +65,8 @@ class ProgressBar {
   ~ProgressBar() { clear(); }
 
   bool is_visible() const { return visible_; }
-  void show(const Counts& tasks);
+  /// Without an `expected_end`, the time that is left follows from the pace so far.
+  void show(const Counts& tasks, std::optional<WallTime> expected_end = {});
   /// Erases the line. Call it before anything else is written to the terminal.
   void clear();
 

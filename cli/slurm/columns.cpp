@@ -121,7 +121,7 @@ constexpr std::array<QueueFormat::Column, 30> queue_columns{{
     {'j', "name", "NAME", [](Line line) { return line.task.name; }},
     {'u', "username", "USER",
      [](Line) {
-       static const auto user = user_name();
+       static const auto user = os::user_name();
        return user;
      }},
     {'U', "userid", "UID", [](Line) { return std::to_string(getuid()); }},

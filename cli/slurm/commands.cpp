@@ -1,7 +1,6 @@
 #include "cli/slurm/commands.hpp"
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include "cli/output/terminal.hpp"
@@ -69,11 +68,6 @@ void refuse_unserved(std::string_view command) {
       "`{}` is not supported by Rota, and Slurm's own would not know Rota's jobs: `rota --help` "
       "lists what Rota has",
       command));
-}
-
-std::string user_name() {
-  const auto* entry = getpwuid(getuid());
-  return entry != nullptr ? entry->pw_name : std::to_string(getuid());
 }
 
 }  // namespace rota::cli

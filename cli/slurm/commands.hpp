@@ -28,6 +28,5 @@ bool answers_help(const config::Options& options, std::string_view usage,
                   const config::SlurmFlags& flags);
 /// Throws the `InputError` for a command of Slurm's that Rota does not have.
 [[noreturn]] void refuse_unserved(std::string_view command);
-std::string user_name();
 
 }  // namespace rota::cli

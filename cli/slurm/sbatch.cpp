@@ -76,7 +76,7 @@ config::BatchContext context_of(client::Client& client) {
   };
   return {.submitter = batch_submitter(),
           .host = os::host_name(),
-          .user = user_name(),
+          .user = os::user_name(),
           .now = os::wall_now(),
           .workers = workers,
           .unfinished_named = unfinished_named,

@@ -9,14 +9,29 @@
 #include "core/model/errors.hpp"
 
 namespace rota::cli {
+namespace {
+
+/// Returns the request, without its jobs.
+Control request_of(const config::Options& options) {
+  const auto name = options.get("signal");
+  const auto signal = name ? config::parse_signal("--signal", *name) : SIGKILL;
+  if (signal == SIGKILL) return {.verb = Verb::cancel};
+  // Slurm would spare the script, or its steps, and Rota signals all of a task's processes.
+  if (!options.has("full"))
+    throw InputError(
+        "--signal is supported by Rota only with --full, or with KILL, which cancels the job");
+  return {.verb = Verb::signal, .signal = signal};
+}
+
+}  // namespace
 
 int scancel_command(const std::vector<std::string>& words) {
   config::SlurmFlags flags;
-  config::add_flags(
-      flags, config::SlurmFlag::Use::honoured,
-      "help jobname>name= me name/n= nodelist/w= quiet/Q signal/s= state/t= user/u= version/V");
+  config::add_flags(flags, config::SlurmFlag::Use::honoured,
+                    "full/f help jobname>name= me name/n= nodelist/w= quiet/Q signal/s= state/t= "
+                    "user/u= version/V");
   config::add_flags(flags, config::SlurmFlag::Use::ignored,
-                    "batch/b clusters/M= ctld full/f hurry/H verbose/v");
+                    "batch/b clusters/M= ctld hurry/H verbose/v");
   // To ignore one of these filters would cancel more than was meant.
   config::add_flags(flags, config::SlurmFlag::Use::refused,
                     "account/A= interactive/i partition/p= qos/q= reservation/R= wckey=");
@@ -28,10 +43,8 @@ int scancel_command(const std::vector<std::string>& words) {
                                    "SCANCEL_NAME=name SCANCEL_PARTITION=partition SCANCEL_QOS=qos "
                                    "SCANCEL_STATE=state SCANCEL_USER=user SCANCEL_WCKEY=wckey"),
       typed);
-  if (const auto signal = options.get("signal");
-      signal && config::parse_signal("--signal", *signal) != SIGKILL)
-    throw InputError("--signal is supported by Rota only with KILL, which cancels the job");
-  TaskFilter filter{options, "PD,R,CG", {}};
+  auto request = request_of(options);
+  TaskFilter filter{options, request.verb == Verb::cancel ? "PD,R,CG" : "R", {}};
   if (filter.ids().empty() && filter.is_by_id_alone() && !options.has("user") && !options.has("me"))
     throw InputError(
         "no job was given: write `scancel ID...`, or choose by --name, --state or --me");
@@ -39,13 +52,14 @@ int scancel_command(const std::vector<std::string>& words) {
   const auto client = connect(client::Destination::from_environment());
   if (filter.is_by_id_alone() && !filter.ids().empty()) {
     try {
-      client->ask(Control{.verb = Verb::cancel, .jobs = filter.ids()});
+      auto by_id = request;
+      by_id.jobs = filter.ids();
+      client->ask(std::move(by_id));
       return 0;
     } catch (const InputError&) {
       // One of the ids is unknown, and the rest must still be cancelled.
     }
   }
-  Control request{.verb = Verb::cancel};
   const auto unknown = filter.for_each(
       *client, TaskFilter::Listing{},
       [&](const TaskRow& task, const Explanation&) { request.jobs.push_back(task.id); });

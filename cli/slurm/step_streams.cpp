@@ -81,7 +81,7 @@ os::Fd StepStreams::output_of(std::uint32_t rank, Stream stream) {
 std::string StepStreams::path_for(const std::string& pattern, std::uint32_t rank) const {
   const auto text_of = [](const char* name) { return os::environment_variable(name).value_or(""); };
   return worker::expand_slurm_path(
-      config::settle_slurm_path(pattern, options_.get("job-name").value_or(""), user_name()),
+      config::settle_slurm_path(pattern, options_.get("job-name").value_or(""), os::user_name()),
       config::parse_slurm_id(text_of("SLURM_JOB_ID")), text_of("SLURMD_NODENAME"),
       worker::SlurmStep{step_, rank});
 }

@@ -9,6 +9,7 @@
 #include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
+#include "os/system.hpp"
 
 namespace rota::cli {
 namespace {
@@ -89,7 +90,7 @@ TaskFilter::TaskFilter(const config::Options& options, std::string_view usual_st
   if (const auto users = config::listed_items(options, "user");
       !users.empty() && !options.has("me"))
     is_own_user_ = std::ranges::any_of(users, [](const auto& user) {
-      return user == user_name() || user == std::to_string(getuid());
+      return user == os::user_name() || user == std::to_string(getuid());
     });
   const auto states = has_states_ ? config::join(config::listed_items(options, "state"), ",")
                                   : std::string{usual_states};

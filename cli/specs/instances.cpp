@@ -115,6 +115,20 @@ CommandSpecs preset_commands() {
        .example = "rota preset use conservative --set reservation-depth=100",
        .options = {set_option(), config_option()},
        .operands = "PRESET"},
+      {.name = "preset recommend",
+       .handler = run_in_rotad,
+       .group = instances_group,
+       .summary = "Find the best preset by replaying a workload, or else the instance's history",
+       .example = "rota preset recommend --goal wait",
+       .options = {{"goal", "GOAL", "slowdown (the default), wait, utilization or fairness"},
+                   repeatable({"preset", "P", "A preset to try (default: all)"}),
+                   repeatable({"set", "[P:]K=V", "Set a parameter, for all of those or for one"}),
+                   repeatable({"sweep", "[P:]K=a,b,c", "Try each of these values of a parameter"}),
+                   config_option(),
+                   {"procs", "N", "Replay on one worker with N CPUs"},
+                   {"cluster", "FILE.toml", "Replay on these [[worker]] tables"},
+                   {"load", "FACTOR", "Bring the arrivals this many times as close together"}},
+       .operands = "[WORKLOAD]"},
   };
 }
 

@@ -147,14 +147,12 @@ void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
         line.submit = parse_duration(R"("submit")", text_of(key, value));
       } else if (key == "runtime") {
         line.runtime = parse_duration(R"("runtime")", text_of(key, value));
-      } else if ((key == "at" || key == "group") && use != JobFileUse::replay) {
+      } else if (key == "at" && use != JobFileUse::replay) {
         throw InputError(fmt::format(
             R"("{}" is only for `rota sim`: to submit to a child, write `rota --at PATH submit`)",
             key));
       } else if (key == "at") {
         line.at = text_of(key, value);
-      } else if (key == "group") {
-        line.group = text_of(key, value);
       } else if (key == "ref") {
         ref = text_of(key, value);
       } else {

@@ -15,13 +15,11 @@ struct JobLine {
   bool has_command = false;        ///< A job without a command sleeps for its run time.
   std::optional<Duration> submit;  ///< The job arrives this long after the file's start.
   std::optional<Duration> runtime;
-  // These two choose the job's instance in the replay of a tree.
-  std::optional<std::string> at;
-  std::string group;
+  std::optional<std::string> at;  ///< This is the job's instance in the replay of a tree.
 };
 
 /// Calls `visit` with each line of a job file. A line is a JSON object whose keys are the long
-/// options, `command`, `ref`, `submit` and `runtime`, and in a replay `at` and `group`. Its options
+/// options, `command`, `ref`, `submit` and `runtime`, and in a replay `at`. Its options
 /// override `defaults`. The line's place is added to an `InputError` that `visit` throws.
 void for_each_job_line(Source source, JobFileUse use, const Options& defaults,
                        const Submitter& submitter, Warnings& warnings,

@@ -21,6 +21,7 @@ namespace {
 using Text = const std::string&;
 
 constexpr std::size_t longest_name = 1000;
+constexpr std::size_t longest_group = 100;
 constexpr std::int64_t most_nodes = 100'000;
 constexpr std::int64_t most_ranks = 1'000'000;
 constexpr std::int64_t most_retries = 1'000'000;
@@ -57,6 +58,14 @@ void set_gpus(JobOptions& job, Text flag, Text value) {
   if (milli > whole && milli % whole != 0) {
     throw InputError(fmt::format(
         "{} {} would split a GPU: ask for whole GPUs, or a fraction of one", flag, value));
+  }
+}
+
+void set_group(JobOptions& job, Text flag, Text value) {
+  job.group = trimmed(value);
+  if (job.group.empty() || job.group.size() > longest_group || printable(job.group) != job.group) {
+    throw InputError(fmt::format("{} {} is no name of a group: write 1 to {} bytes of plain text",
+                                 flag, in_quotes(value), longest_group));
   }
 }
 
@@ -106,6 +115,12 @@ const std::vector<JobOption>& job_options() {
       {{"name", "NAME", "A name for listings (default: the program's)", "Running"}, {}},
       {{"priority", "N", "Higher goes first (default 0)", "Running"},
        [](J& job, Text flag, Text value) { job.priority = parse_priority(flag, value); }},
+      {{"preemptible", "", "A job of a higher priority may stop its tasks, which then run again",
+        "Running"},
+       [](J& job, Text, Text) { job.preemptible = true; }},
+      {{"group", "G", "Charge its use to this group (default: the access file's, or your login)",
+        "Running"},
+       set_group},
       {{"hold", "", "Wait for `rota release`", "Running"},
        [](J& job, Text, Text) { job.hold = true; }},
       {{"cwd", "DIR", "Run in this folder (default: the current one)", "Running"},
@@ -169,7 +184,8 @@ const std::vector<JobOption>& job_options() {
         "used",
         "Data"},
        {}},
-      {{"category", "C", "The jobs that learn their sizes together (default: those of its name)",
+      {{"category", "C",
+        "The jobs that learn their sizes and run times together (default: those of its name)",
         "Data"},
        {}},
 
@@ -245,6 +261,8 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
   job.request.rules = parse_rules(options);
   job.staging = parse_staging(options);
   job.size = parse_auto_size(options);
+  if (job.preemptible && !job.requeue)
+    throw InputError("--preemptible does not go with --no-requeue: a preempted task starts again");
   if (job.spread && !may_be_spread(job))
     throw InputError(
         "--spread does not go with --tag, --with or --apart: each instance sees only its own "

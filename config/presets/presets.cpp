@@ -23,6 +23,13 @@ std::string place_of(const Source& source, const toml::node& node) {
 }
 
 Assignment assignment_of(const Source& source, std::string_view key, const toml::node& node) {
+  // A table of weights, such as `weights = { ann = 3 }`, stands for its pairs joined by commas.
+  if (const auto* table = node.as_table(); table != nullptr && key == "weights") {
+    std::vector<std::string> pairs;
+    for (const auto& [name, value] : *table)
+      pairs.push_back(std::string{name.str()} + "=" + text_of(source, name.str(), value));
+    return {.text = join(pairs, ","), .place = place_of(source, node)};
+  }
   if (node.is_table()) {
     fail_at(place_of(source, node),
             fmt::format("unknown table {0}: a preset is [presets.{1}], and values go "

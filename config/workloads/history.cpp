@@ -15,7 +15,10 @@ void HistoryReader::add(const TaskRow& task) {
     return;
   }
   if (jobs_.empty() || jobs_.back().id != task.id.job) {
-    jobs_.push_back({.id = task.id.job, .submitted = task.submitted, .options = task.options});
+    jobs_.push_back({.id = task.id.job,
+                     .submitted = task.submitted,
+                     .options = task.options,
+                     .program = programs_.share(task.name, task.command)});
   }
   auto& job = jobs_.back();
   if (task.id.index) job.ran.append(*task.id.index, 1, 1);
@@ -33,7 +36,11 @@ ReadWorkload HistoryReader::finish(Cluster cluster) {
     JobOptions options{.request = past.options->request,
                        .priority = past.options->priority,
                        .indices = past.ran,
-                       .max_running = past.options->max_running};
+                       .max_running = past.options->max_running,
+                       .group = past.options->group,
+                       .preemptible = past.options->preemptible};
+    if (const auto& size = past.options->size; size && !size->category.empty())
+      options.size = share(AutoSize{.category = size->category});
     options.request.grace = {};
     auto submit = past.submitted - origin;
     for (const auto& [kind, on, is_local] : past.options->dependencies) {
@@ -55,7 +62,8 @@ ReadWorkload HistoryReader::finish(Cluster cluster) {
     jobs.push_back({.name = std::to_string(raw(past.id)),
                     .submit = submit,
                     .options = is_as_before ? jobs.back().options : share(std::move(options)),
-                    .runtimes = std::move(past.runtimes)});
+                    .runtimes = std::move(past.runtimes),
+                    .program = past.program});
   }
   return std::move(result_);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/workloads/programs.hpp"
 #include "config/workloads/workloads.hpp"
 
 namespace rota::config {
@@ -7,7 +8,7 @@ namespace rota::config {
 /// Builds a workload from the tasks that have ended in an instance, with their measured run times.
 class HistoryReader {
  public:
-  /// Takes the next task. The tasks must come in the order of their ids.
+  /// Takes the next task. The tasks must come in the order of their ids, with their commands.
   void add(const TaskRow& task);
   ReadWorkload finish(Cluster cluster);
 
@@ -16,11 +17,13 @@ class HistoryReader {
     JobId id{};
     WallTime submitted{};
     Shared<JobOptions> options;
+    Shared<sim::Workload::Program> program;
     Indices ran;  ///< These are the indices of the tasks that are replayed.
     std::vector<Duration> runtimes;
   };
 
   std::vector<PastJob> jobs_;
+  Programs programs_;
   ReadWorkload result_;
 };
 

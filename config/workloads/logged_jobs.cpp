@@ -33,14 +33,15 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, const sim::Tree* tree, ReadWor
   auto& workload = result.workload;
   WorkerSizes sizes;
   for (const auto& worker : workload.workers) ++sizes[worker.capacity];
-  // Jobs of one size and limit share their options, which are null if such a job does not fit.
-  using Key = std::array<std::int64_t, 5>;
+  // Jobs of one size, limit and user share their options, which are null if such a job does not
+  // fit.
+  using Key = std::pair<std::array<std::int64_t, 5>, std::string>;
   std::map<Key, Shared<JobOptions>> known;
   auto entry = known.end();
   auto router = tree != nullptr ? std::optional<JobRouter>{*tree} : std::nullopt;
   workload.jobs.reserve(jobs.size());
   for (auto& job : jobs) {
-    const Key key{job.cpus, job.limit.count(), job.mem_bytes, job.gpus, job.nodes};
+    const Key key{{job.cpus, job.limit.count(), job.mem_bytes, job.gpus, job.nodes}, job.user};
     bool is_new = false;
     if (entry == known.end() || entry->first != key)
       std::tie(entry, is_new) = known.try_emplace(key);
@@ -54,14 +55,14 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, const sim::Tree* tree, ReadWor
         result.warnings.insert(
             "some jobs' GPUs do not divide evenly among their nodes, and are rounded up on each");
       }
-      if (request) entry->second = share(JobOptions{.request = *request});
+      if (request) entry->second = share(JobOptions{.request = *request, .group = job.user});
     }
     if (!entry->second) {
       ++result.skipped["larger than the machine"];
       continue;
     }
     if (router) {
-      const auto instance = router->instance_of_group(job.group);
+      const auto instance = router->instance_of_group(job.child);
       if (!router->refusal(instance, *entry->second).empty()) {
         ++result.skipped["larger than their child"];
         continue;
@@ -71,7 +72,8 @@ void add_logged_jobs(std::vector<LoggedJob> jobs, const sim::Tree* tree, ReadWor
     workload.jobs.push_back({.name = std::move(job.name),
                              .submit = job.submit,
                              .options = entry->second,
-                             .runtime = std::min(job.runtime, job.limit)});
+                             .runtime = std::min(job.runtime, job.limit),
+                             .program = std::move(job.program)});
   }
   if (router) router->add_warnings(result.warnings);
 }

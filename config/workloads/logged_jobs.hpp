@@ -15,7 +15,9 @@ struct LoggedJob {
   std::int64_t gpus = 0;
   std::int64_t mem_bytes = 0;
   std::uint32_t nodes = 1;
-  std::string group;  ///< In a tree, the job goes to the child of this name.
+  std::string user;   ///< This is the job's group in the replay.
+  std::string child;  ///< In a tree, the job goes to the child of this name.
+  Shared<sim::Workload::Program> program;
 };
 
 /// Adds the jobs to the result's workload, whose workers must be set already. A job keeps its

@@ -6,6 +6,7 @@
 
 #include "config/strings.hpp"
 #include "config/workloads/logged_jobs.hpp"
+#include "config/workloads/programs.hpp"
 #include "config/workloads/sacct_export.hpp"
 #include "config/workloads/sacct_row.hpp"
 #include "core/model/text.hpp"
@@ -104,6 +105,7 @@ ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
 
   ReadWorkload result;
   std::vector<LoggedJob> jobs;
+  Programs programs;
   std::vector<std::pair<seconds, std::int64_t>> cpu_changes;
   std::int64_t widest = 1;
   std::set<std::string_view> seen;
@@ -151,8 +153,10 @@ ReadWorkload read_sacct(const Source& saved, const Hosts& hosts) {
                       .cpus = cpus,
                       .gpus = has_cluster ? gpus : 0,
                       .mem_bytes = has_cluster ? memory_of(row, cpus, nodes) : 0,
-                      .nodes = static_cast<std::uint32_t>(nodes)});
-      if (hosts.tree != nullptr) jobs.back().group = row["Account"];
+                      .nodes = static_cast<std::uint32_t>(nodes),
+                      .user = std::string{row["User"]},
+                      .program = programs.share(std::string{row["JobName"]})});
+      if (hosts.tree != nullptr) jobs.back().child = row["Account"];
       cpu_changes.emplace_back(start.value_or(*submit), cpus);
       cpu_changes.emplace_back(start.value_or(*submit) + *runtime, -cpus);
       widest = std::max(widest, cpus);

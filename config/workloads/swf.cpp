@@ -28,6 +28,7 @@ enum Field : std::size_t {
   requested = 7,
   limit = 8,
   status = 10,
+  user = 11,
   group = 12,
   fields
 };
@@ -163,10 +164,11 @@ ReadWorkload read_swf(const Source& source, const Hosts& hosts) {
                       .submit = seconds{value[submit]},
                       .runtime = seconds{value[runtime]},
                       .limit = seconds{value[limit] > 0 ? value[limit] : value[runtime]},
-                      .cpus = cpus});
+                      .cpus = cpus,
+                      .user = value[user] >= 0 ? std::to_string(value[user]) : ""});
       // A group is a number, and the name of a child must begin with a letter.
       if (hosts.tree != nullptr && value[group] > 0)
-        jobs.back().group = fmt::format("group-{}", value[group]);
+        jobs.back().child = fmt::format("group-{}", value[group]);
     }
   }
   const auto cluster = hosts.chosen();

@@ -7,6 +7,7 @@
 #include "config/job/job_files.hpp"
 #include "config/workloads/gzip.hpp"
 #include "config/workloads/job_router.hpp"
+#include "config/workloads/programs.hpp"
 #include "config/workloads/sacct_export.hpp"
 #include "core/model/errors.hpp"
 
@@ -17,9 +18,9 @@ namespace {
 /// could not take the job.
 std::size_t destination_of(const JobLine& line, const sim::Destinations& earlier,
                            JobRouter& router) {
-  const auto instance =
-      line.at ? router.instance_at(*line.at) : router.instance_of_group(line.group);
   const auto& options = *line.job.value().program.options;
+  const auto instance =
+      line.at ? router.instance_at(*line.at) : router.instance_of_group(options.group);
   if (auto refusal = router.refusal(instance, options); !refusal.empty()) throw InputError(refusal);
   for (const auto& dependency : options.dependencies) {
     const auto other = earlier[raw(dependency.on.job) - 1];
@@ -79,6 +80,7 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
   // Lines that shared their options go on sharing them.
   std::map<Shared<JobOptions>, Shared<JobOptions>> made;
   auto router = hosts.tree != nullptr ? std::optional<JobRouter>{*hosts.tree} : std::nullopt;
+  Programs programs;
   Warnings about_commands;  // A replay runs no command, so these warnings are dropped.
   for_each_job_line(
       std::move(source), JobFileUse::replay, {}, Submitter::current(), about_commands,
@@ -105,7 +107,8 @@ ReadWorkload read_replay_file(Source source, const Hosts& hosts) {
         jobs.push_back({.name = std::to_string(position),
                         .submit = submit,
                         .options = replayed,
-                        .runtime = line.runtime.value_or(read->request.limit)});
+                        .runtime = line.runtime.value_or(read->request.limit),
+                        .program = programs.share(line.job->name, line.job->program.command)});
       });
   if (router) router->add_warnings(result.warnings);
   return result;

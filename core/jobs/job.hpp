@@ -10,6 +10,7 @@ struct Job {
   JobId id{};
   TimePoint submitted{};
   Program program;
+  SharedFacts facts;
 
   /// These tasks wait, and the policy does not know them. They include the tasks that are held,
   /// that a dependency blocks, or that wait in a child.

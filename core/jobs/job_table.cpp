@@ -35,6 +35,12 @@ JobTable::Entry JobTable::search(JobId id) const {
   return found;
 }
 
+JobRef JobTable::ref_of(const TaskId& task) const {
+  if (is_lease_request(task.job)) return {job_behind(task.job)};
+  const auto* job = find(task.job);
+  return {task.job, job != nullptr ? job->options().indices.index_at(task.position) : std::nullopt};
+}
+
 bool JobTable::has_all(const std::vector<JobId>& ids) const {
   return std::ranges::all_of(ids, [&](JobId id) { return find(id) != nullptr; });
 }
@@ -70,14 +76,16 @@ Job& JobTable::insert(JobId id, TimePoint submitted, const std::string& name, Pr
   job.program = std::move(program);
   job.idle = job.all_tasks();
   const auto& options = job.options();
+  if (auto facts = facts_of(name, job.program.command, options);
+      !latest_facts_ || *latest_facts_ != facts)
+    latest_facts_ = share(std::move(facts));
+  job.facts = latest_facts_;
   if (options.child) children_.insert(id);
   if (options.spread) spread_jobs_.emplace(id, name);
   if (options.origin) received_portions_.insert(id);
   if (options.size) {
-    auto category = options.size->category;
-    if (category.empty()) category = usual_category(name, job.program.command);
-    by_category_.emplace(category, id);
-    sized_jobs_[id].category = std::move(category);
+    by_category_.emplace(job.facts->category, id);
+    sized_jobs_.try_emplace(id);
   }
   for (const auto& dependency : options.dependencies) dependants_[dependency.on.job].insert(id);
   return job;
@@ -88,8 +96,7 @@ void JobTable::remove_from_indexes(const Job& job, std::vector<JobId>& unneeded)
   spread_jobs_.erase(job.id);
   received_portions_.erase(job.id);
   ends_since_retry_.erase(job.id);
-  if (const auto sized = sized_jobs_.extract(job.id))
-    by_category_.erase({sized.mapped().category, job.id});
+  if (sized_jobs_.erase(job.id) > 0) by_category_.erase({job.facts->category, job.id});
   for (const auto& dependency : job.options().dependencies) {
     const auto dependants = dependants_.find(dependency.on.job);
     if (dependants == dependants_.end()) continue;

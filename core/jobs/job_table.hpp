@@ -18,7 +18,6 @@ class JobTable {
  public:
   /// Describes a job with `--size` or `--category`.
   struct SizedJob {
-    std::string category;
     Request offered_request;  ///< The job's tasks were last offered with this request.
   };
   /// Lists the jobs that have left memory.
@@ -48,6 +47,8 @@ class JobTable {
   /// Returns a job that must be in memory.
   const Job& at(JobId id) const { return not_null(find(id)); }
   Job& at(JobId id) { return not_null(find(id)); }
+  /// Returns the task's id as users write it. Of a job that has left memory, it has no index.
+  JobRef ref_of(const TaskId& task) const;
   bool has_all(const std::vector<JobId>& ids) const;
   /// Returns the first of the ids that has never been given out.
   std::optional<JobId> first_unknown(const std::vector<JobId>& ids) const;
@@ -144,6 +145,7 @@ class JobTable {
   /// added or found among those whose ids end in the same bits.
   mutable std::vector<Entry> recent_ = std::vector<Entry>(4, jobs_.end());
   JobId next_id_;
+  SharedFacts latest_facts_;  ///< The next job shares these if its own are equal.
   Totals totals_;
   std::map<TaskId, History> histories_;  ///< It has the unfinished tasks that have run before.
   /// These tasks have ended since their job was first retried. A later retry takes their states

@@ -66,7 +66,11 @@ void Outcomes::conclude(RunningAttempt&& attempt, const Result& result,
   ROTA_ASSERT(job.running.contains(task.position));
 
   auto history = jobs_.history(task);
-  if (result.outcome != Outcome::unstarted) history.attempts = row.number;
+  if (result.outcome != Outcome::unstarted) {
+    history.attempts = row.number;
+    history.interruption = result.interruption;
+  }
+  groups_.on_ended(job, attempt, result);
   const bool is_cancelled = job.flags.cancelling.contains(task.position);
   // A failure that Rota's choice of size or worker has caused does not use up a retry.
   bool is_excused = sizer_.raise_guess(job, task.position, row.request, result) ||

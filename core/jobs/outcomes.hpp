@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/jobs/group_accounts.hpp"
 #include "core/jobs/sizer.hpp"
 
 namespace rota::jobs {
@@ -10,12 +11,13 @@ namespace rota::jobs {
 class Outcomes {
  public:
   Outcomes(JobTable& jobs, Commits& commits, const WorkerTable& workers, Withdrawals& withdrawals,
-           Sizer& sizer)
+           Sizer& sizer, GroupAccounts& groups)
       : jobs_(jobs),
         commits_(commits),
         workers_(workers),
         withdrawals_(withdrawals),
-        sizer_(sizer) {}
+        sizer_(sizer),
+        groups_(groups) {}
 
   /// Records the attempt's result, and moves its task out of the job's `running` set. `failed_on`
   /// is the worker on which the attempt failed first.
@@ -38,6 +40,7 @@ class Outcomes {
   const WorkerTable& workers_;
   Withdrawals& withdrawals_;
   Sizer& sizer_;
+  GroupAccounts& groups_;
 };
 
 }  // namespace rota::jobs

@@ -34,6 +34,7 @@ class RunningAttempts {
   /// Replaces what a running attempt holds by what `granted` has, on the workers of those names.
   void resize(Attempt granted, std::vector<std::string> worker_names);
 
+  const std::unordered_map<AttemptId, RunningAttempt>& all() const { return attempts_; }
   bool contains(AttemptId id) const { return attempts_.contains(id); }
   const RunningAttempt* find(AttemptId id) const;
   const RunningAttempt& at(AttemptId id) const { return existing(attempts_, id); }

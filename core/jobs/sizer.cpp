@@ -43,12 +43,8 @@ auto find_raise(Job& job, Position position) {
 
 }  // namespace
 
-const std::string& Sizer::category_of(const Job& job) const {
-  return existing(jobs_.sized_jobs(), job.id).category;
-}
-
 Footprint Sizer::known_need(const Job& job) const {
-  auto need = categories_.need_of(category_of(job));
+  auto need = categories_.need_of(job.facts->category);
   need.raise_to(job.options().size->least);
   for (const auto& [position, raised] : job.flags.raised) need.raise_to(raised);
   return need;
@@ -72,7 +68,7 @@ Request Sizer::request_of(const Job& job) const {
   auto request = options.request;
   if (!options.is_sized_by_rota()) return request;
   const bool learns = options.size->mode == SizeMode::learn;
-  const auto learned = categories_.need_of(category_of(job));
+  const auto learned = categories_.need_of(job.facts->category);
   auto least = known_need(job);
   least.raise_to(Categories::smallest);
   auto wanted = Footprint::of(request.each);
@@ -108,12 +104,12 @@ bool Sizer::raise_guess(Job& job, Position position, const Request& granted, con
   } else {
     earlier->second = wanted;
   }
-  changed_categories_.insert(category_of(job));
+  changed_categories_.insert(job.facts->category);
   return true;
 }
 
 void Sizer::learn_from(Job& job, Position position, const Result& result, TimePoint now) {
-  const auto& category = category_of(job);
+  const auto& category = job.facts->category;
   auto used = result.used();
   // A sandbox that stayed empty is a measure too, but 0 would mean that nothing is known.
   if (result.staged) used.raise_to({.disk_bytes = 1});

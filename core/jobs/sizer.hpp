@@ -32,7 +32,6 @@ class Sizer {
   void review(Outbox& out);
 
  private:
-  const std::string& category_of(const Job& job) const;
   /// Returns no more than the worker has that comes closest to what is wanted, so that a guess
   /// never keeps a job waiting.
   Footprint cut_to_workers(const Request& stated, const Footprint& wanted) const;

@@ -73,11 +73,12 @@ struct Explanation {
   /// Under `no_worker_fits`, the task would fit if it were not for these children, which have no
   /// end.
   std::vector<JobId> lasting_children;
+  Interruption interruption;  ///< This has ended the task's last attempt.
 
   ROTA_FIELDS(reason, worker, available, lacking, workers_with_room, closed_workers, depth,
               blocked_by, start, reserved, needs_own_limit, without_limit, ending_worker, child,
               portion, objection, request, rule, avoided_workers, is_disk_crowded, parent,
-              lasting_children)
+              lasting_children, interruption)
 };
 
 /// Asks why tasks wait. A whole array stands for its next task.

@@ -20,6 +20,7 @@ struct History {
   std::uint32_t losses = 0;
   /// These are the last few workers on which the task failed, in order.
   std::vector<std::string> failed_on;
+  Interruption interruption;  ///< This has ended the last attempt.
 
   static constexpr std::size_t most_workers = 8;
   void add_failure_on(const std::string& worker) {
@@ -121,6 +122,11 @@ struct CategoryChanged {
   std::optional<Category> category;  ///< It is unset once the category is forgotten.
 };
 
+struct GroupCharged {
+  std::string name;
+  GroupUse use;  ///< This covers all the group's ended attempts.
+};
+
 struct WorkerNoted {
   std::string name;
   std::optional<WorkerNote> note;  ///< It is unset once nothing is remembered.
@@ -146,11 +152,11 @@ struct Retraction {
 
 }  // namespace record
 
-using Record =
-    std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
-                 record::AttemptChanged, record::TasksEnded, record::TasksReopened, Chunk,
-                 WorkerInfo, record::WorkerLeft, UsePreset, record::Purged, record::Retraction,
-                 PortionNews, record::CategoryChanged, Reported, record::WorkerNoted>;
+using Record = std::variant<record::Submission, record::JobChanged, record::OptionsChanged,
+                            record::AttemptChanged, record::TasksEnded, record::TasksReopened,
+                            Chunk, WorkerInfo, record::WorkerLeft, UsePreset, record::Purged,
+                            record::Retraction, PortionNews, record::CategoryChanged, Reported,
+                            record::WorkerNoted, record::GroupCharged, StateNews>;
 /// A batch can have tens of thousands of records, and each is large. A vector would copy them as it
 /// grows, into memory that the system must first clear.
 using Records = std::list<Record>;
@@ -241,6 +247,8 @@ struct Recovery {
   std::map<std::string, WorkerNote> worker_notes;
   WallTime last_alive{};  ///< The last epoch's scheduler is known to have run until then.
   std::map<std::string, std::string> task_keys;  ///< These are for `Begin`, and are not stored.
+  UseByGroup groups;
+  PluginStates plugin_states;
 };
 
 }  // namespace rota::inline messages

@@ -65,18 +65,25 @@ struct Spawn {
   bool has_headroom = false;
   /// This is the request's memory, or else that of the child which the task runs in. 0 is no limit.
   std::int64_t mem_limit_bytes = 0;
+  bool starts_ranks = false;  ///< The first process is Rota's own, and the others are the task's.
 
   bool may_follow(const Request& ended) const {
     return model::may_follow(request, has_headroom, ended);
   }
   ROTA_FIELDS(command, environment, cwd, umask, output, cpus, gpus, request, takes_input, fail_fast,
               successor, cgroup, runtime, successor_queue, sandbox, input_bytes, script,
-              forewarning, limits, is_slurm_job, has_headroom, mem_limit_bytes)
+              forewarning, limits, is_slurm_job, has_headroom, mem_limit_bytes, starts_ranks)
 };
 
 struct Terminate {
   bool at_once = false;  ///< The task gets no grace period.
-  ROTA_FIELDS(at_once)
+  bool warns = false;    ///< If the task has a warning signal, it gets that first.
+  ROTA_FIELDS(at_once, warns)
+};
+
+struct Signal {
+  std::int32_t number = 0;
+  ROTA_FIELDS(number)
 };
 
 struct SetLimit {
@@ -112,7 +119,7 @@ struct Recall {
 
 struct ToKeeper {
   AttemptId attempt{};
-  std::variant<Spawn, Terminate, SetLimit, Credit, Feed, Recall, Confine> order;
+  std::variant<Spawn, Terminate, SetLimit, Credit, Feed, Recall, Confine, Signal> order;
   ROTA_FIELDS(attempt, order)
 };
 

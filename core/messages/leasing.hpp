@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -41,6 +42,20 @@ enum class ParentWait : std::uint8_t {
   grandparent,     ///< The parent is elastic too, and is waiting for room itself.
 };
 
+/// The parent reclaims a part of a lease, so the child must stop tasks until it needs no more than
+/// `most`.
+struct LeaseCap {
+  Resources most;
+  bool spares_firm_tasks = false;  ///< Only preemptible tasks are to be stopped.
+
+  /// Makes this as strict as both.
+  void tighten(const LeaseCap& other) {
+    *this = {least_of(most, other.most), spares_firm_tasks && other.spares_firm_tasks};
+  }
+  bool operator==(const LeaseCap&) const = default;
+  ROTA_FIELDS(most, spares_firm_tasks)
+};
+
 /// Describes one lease to the child that holds it.
 struct LeaseState {
   LeaseRef lease;
@@ -49,12 +64,10 @@ struct LeaseState {
   bool is_unreachable = false;
   std::string drain_reason;
   Duration time_left = endless;
-  /// The parent reclaims the rest of the lease, so the child must stop tasks until it needs no
-  /// more.
-  std::optional<Resources> keep_at_most;
+  std::optional<LeaseCap> cap;
 
   bool operator==(const LeaseState&) const = default;
-  ROTA_FIELDS(lease, is_open, is_drained, is_unreachable, drain_reason, time_left, keep_at_most)
+  ROTA_FIELDS(lease, is_open, is_drained, is_unreachable, drain_reason, time_left, cap)
 };
 
 /// The parent sends this, until the child has confirmed it.
@@ -87,9 +100,11 @@ struct LeaseNeed {
   /// to the first of the waiting tasks, or back to the parent.
   Amounts used;
   std::vector<WaitingTasks> waiting;  ///< These are the first in the child's order.
+  /// For each lease that has had a preemptible task, this is what the other tasks hold of it.
+  std::map<AttemptId, Resources> firm;
 
   bool operator==(const LeaseNeed&) const = default;
-  ROTA_FIELDS(terms_seen, used, waiting)
+  ROTA_FIELDS(terms_seen, used, waiting, firm)
 };
 
 }  // namespace rota::inline messages

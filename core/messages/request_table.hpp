@@ -10,6 +10,7 @@
 #include "core/messages/accounting.hpp"
 #include "core/messages/address.hpp"
 #include "core/messages/backing_up.hpp"
+#include "core/messages/expecting.hpp"
 #include "core/messages/explaining.hpp"
 #include "core/messages/gathering.hpp"
 #include "core/messages/keys.hpp"
@@ -64,6 +65,8 @@ inline constexpr RequestTable request_table{
             [](const Control& request) {
               const Resources each{1, request.mem_bytes.value_or(0)};
               return Request{each, 1, request.limit.value_or(endless)}.is_sound() &&
+                     request.verb <= Verb::signal && request.signal >= 0 &&
+                     request.signal <= Control::highest_signal &&
                      (request.cancel_reason == Reason::user ||
                       request.cancel_reason == Reason::fail_fast);
             }},
@@ -87,6 +90,8 @@ inline constexpr RequestTable request_table{
         .needs = Right::read,
         .changes_something = [](const ReadOutput& request) { return request.owner; }},
     RequestRow<Explain, Explanations>{.addressee = Role::queue, .needs = Right::read},
+    RequestRow<Expect, Expected>{.addressee = Role::queue, .needs = Right::read},
+    RequestRow<GetGroups, Groups>{.addressee = Role::queue, .needs = Right::read},
     RequestRow<GetDemand, Demand>{.addressee = Role::resource, .needs = Right::read},
 
     // These concern the instance and its workers.

@@ -4,6 +4,7 @@
 
 #include <map>
 #include "core/messages/scheduling.hpp"
+#include "core/model/group_use.hpp"
 
 namespace rota::inline messages {
 
@@ -47,7 +48,7 @@ struct Submitted {
   ROTA_FIELDS(first, warnings)
 };
 
-enum class Verb : std::uint8_t { cancel, hold, release, retry, update };
+enum class Verb : std::uint8_t { cancel, hold, release, retry, update, requeue, signal };
 
 struct Control {
   Verb verb = Verb::cancel;
@@ -59,7 +60,10 @@ struct Control {
   std::optional<std::int32_t> priority;
   /// A parent sets this to `fail_fast` when it passes such a cancellation on to a child.
   Reason cancel_reason = Reason::user;
-  ROTA_FIELDS(verb, jobs, states, limit, mem_bytes, priority, cancel_reason)
+  std::int32_t signal = 0;
+
+  static constexpr std::int32_t highest_signal = 64;
+  ROTA_FIELDS(verb, jobs, states, limit, mem_bytes, priority, cancel_reason, signal)
 };
 
 struct Done {
@@ -118,8 +122,27 @@ struct Status {
   std::string storage_problem;
   Counts in_portions;  ///< These are the tasks of portions, which `tasks` includes.
   std::vector<WorkerNote> gone_workers;
+  std::string state_warning;       ///< This says what has gone wrong with the plugin's state.
+  bool expects_run_times = false;  ///< The plugin can answer `Expect`.
   ROTA_FIELDS(site, settings, phase, tasks, workers, unfinished, refused, dropped, storage_problem,
-              in_portions, gone_workers)
+              in_portions, gone_workers, state_warning, expects_run_times)
+};
+
+struct GetGroups {
+  ROTA_FIELDS()
+};
+
+/// Describes each group that has ever run a task, or has one waiting.
+struct Groups {
+  struct Present {
+    Amounts held;
+    std::int64_t running = 0;
+    std::int64_t waiting = 0;
+    ROTA_FIELDS(held, running, waiting)
+  };
+  UseByGroup use;  ///< This includes the attempts that still run, and the jobs that were purged.
+  std::map<std::string, Present> present;
+  ROTA_FIELDS(use, present)
 };
 
 /// Stops the instance, which answers just before it exits.
@@ -234,7 +257,8 @@ struct AttemptRow {
   std::optional<RecordedResult> result;
   /// This is the path of the descendant that ran the attempt. It is empty if this instance did.
   std::string instance;
-  ROTA_FIELDS(id, number, request, workers, parts, start, backfilled, result, instance)
+  std::vector<JobRef> preempted;  ///< These tasks were stopped to make room for the attempt.
+  ROTA_FIELDS(id, number, request, workers, parts, start, backfilled, result, instance, preempted)
 };
 
 /// Describes one task, or a whole array if the listing is folded.

@@ -9,6 +9,7 @@
 #include "core/messages/site.hpp"
 #include "core/model/attempt.hpp"
 #include "core/model/job.hpp"
+#include "core/model/plugin_state.hpp"
 #include "core/model/settings.hpp"
 #include "core/model/staging.hpp"
 #include "core/model/task_set.hpp"
@@ -31,8 +32,9 @@ struct Begin {
   TimePoint last_alive{};  ///< The last epoch's scheduler is known to have run until then.
   /// A task on another machine reaches the instance with each of these paths by that key.
   std::map<std::string, std::string> task_keys;
+  PluginStates plugin_states;
 
-  ROTA_FIELDS(epoch, settings, site, workers, running, last_alive, task_keys)
+  ROTA_FIELDS(epoch, settings, site, workers, running, last_alive, task_keys, plugin_states)
 };
 
 /// Tells the policy that these tasks may start.
@@ -48,7 +50,8 @@ struct Ready {
     Shared<Program> inputs;
     /// A retried task has failed on these workers. The latest is last.
     std::vector<std::string> failed_on;
-    ROTA_FIELDS(id, priority, submitted, request, may_be_successor, tasks, inputs, failed_on)
+    SharedFacts facts;
+    ROTA_FIELDS(id, priority, submitted, request, may_be_successor, tasks, inputs, failed_on, facts)
   };
   Serial serial = 0;
   std::vector<Job> jobs;
@@ -83,7 +86,8 @@ struct Offer {
     TaskSet tasks;
     /// This has the number of the next attempt, for each task where that is not 1.
     std::map<Position, std::uint32_t> numbers;
-    ROTA_FIELDS(id, program, tasks, numbers)
+    SharedFacts facts;  ///< These come with the program.
+    ROTA_FIELDS(id, program, tasks, numbers, facts)
   };
   Serial serial = 0;
   std::vector<Job> jobs;
@@ -100,7 +104,10 @@ struct Withdraw {
   bool stop = false;  ///< The tasks that already run are stopped too.
   /// The tasks that already run get this new time limit.
   std::optional<Duration> limit;
-  ROTA_FIELDS(serial, tasks, stop, limit)
+  std::optional<std::int32_t> priority;  ///< Those tasks get this new priority.
+  bool requeue = false;                  ///< Those tasks are interrupted, and will run again.
+  std::int32_t signal = 0;               ///< Those tasks get this signal, unless it is 0.
+  ROTA_FIELDS(serial, tasks, stop, limit, priority, requeue, signal)
 };
 
 /// Holds the queue's answers to `Progress`.
@@ -138,6 +145,14 @@ struct Proposal {
     bool has_headroom = false;  ///< Headroom is to be kept for this successor.
     ROTA_FIELDS(attempt, task, parts, backfilled, successor, granted, has_headroom)
   };
+  /// Asks for running tasks to be stopped, so that a task of `job` can start on those workers.
+  struct Preemption {
+    JobId job{};
+    std::vector<WorkerId> workers;
+    std::vector<Resources> free;  ///< The policy believes this to be free on each of the workers.
+    std::vector<AttemptId> victims;
+    ROTA_FIELDS(job, workers, free, victims)
+  };
   Serial seen = 0;
   std::vector<Placement> placements;
   std::vector<WorkerId> recalls;  ///< These workers are to give back their queued successors.
@@ -146,7 +161,12 @@ struct Proposal {
   TimePoint since = never;    ///< The oldest news that led to this pass was sent then.
   std::uint64_t receipt = 0;  ///< The pass has seen the `Changes` that asked for this receipt.
 
-  ROTA_FIELDS(seen, placements, recalls, warnings_seen, since, receipt)
+  std::vector<Preemption> preemptions;  ///< These apply after the placements.
+
+  bool empty() const {
+    return placements.empty() && recalls.empty() && preemptions.empty() && receipt == 0;
+  }
+  ROTA_FIELDS(seen, placements, recalls, warnings_seen, since, receipt, preemptions)
 };
 
 // The resource actor sends these to the policy.
@@ -169,7 +189,7 @@ struct WorkerGone {
 };
 
 /// Describes an allocation that is news to the policy: a successor that has started, an attempt
-/// from an earlier epoch, or an attempt with a new limit.
+/// from an earlier epoch, or an attempt with a new limit or priority.
 struct Allocated {
   Attempt attempt;
   ROTA_FIELDS(attempt)
@@ -179,7 +199,23 @@ struct Freed {
   AttemptId attempt{};
   Duration ran{};
   bool has_failed = false;
-  ROTA_FIELDS(attempt, ran, has_failed)
+  /// This is unset while the task's outputs are still being sent. `Concluded` then follows.
+  std::optional<Ending> ending;
+  ROTA_FIELDS(attempt, ran, has_failed, ending)
+};
+
+/// Says how an attempt has ended, after its room has been freed.
+struct Concluded {
+  AttemptId attempt{};
+  Ending ending = Ending::completed;
+  ROTA_FIELDS(attempt, ending)
+};
+
+/// Says that a preemption has failed its checks, so that these attempts go on.
+struct Spared {
+  JobId job{};
+  std::vector<AttemptId> victims;
+  ROTA_FIELDS(job, victims)
 };
 
 /// This id stands for all jobs.
@@ -246,7 +282,7 @@ struct LeaseRequests {
 
 struct Changes {
   using Event = std::variant<WorkerChanged, WorkerGone, Allocated, Freed, Refused, Cached, Avoided,
-                             DiskCrowded, LeaseRequests>;
+                             DiskCrowded, LeaseRequests, Concluded, Spared>;
   std::vector<Event> events;
   /// This counts the times so far that the policy was told to keep tasks off a worker.
   std::uint64_t warnings = 0;
@@ -281,7 +317,8 @@ struct Progress {
   struct Started {
     Attempt attempt;
     bool awaits_permit = false;
-    ROTA_FIELDS(attempt, awaits_permit)
+    std::vector<TaskId> preempted;  ///< These tasks were stopped to make room for it.
+    ROTA_FIELDS(attempt, awaits_permit, preempted)
   };
   struct Ended {
     AttemptId attempt{};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/messages/address.hpp"
+#include "core/model/plugin_state.hpp"
 #include "core/model/settings.hpp"
 
 namespace rota::inline messages {
@@ -33,7 +34,27 @@ struct PolicyState {
   Settings settings;
   std::uint64_t refused = 0;  ///< This counts the impossible proposals of this plugin.
   std::string last_refusal;
-  ROTA_FIELDS(settings, refused, last_refusal)
+  bool keeps_state = false;
+  bool expects_run_times = false;
+  std::string state_warning;  ///< This says what has gone wrong with the plugin's state.
+  ROTA_FIELDS(settings, refused, last_refusal, keeps_state, expects_run_times, state_warning)
+};
+
+/// The policy sends this to the queue, and the journal then applies it as a record.
+struct StateNews {
+  enum class Kind : std::uint8_t {
+    changed,
+    set_aside,  ///< What is stored for `state.plugin` cannot be used.
+    all_sent,   ///< This answers `SaveState`, and has no state.
+  };
+  Kind kind = Kind::changed;
+  PluginState state;
+  ROTA_FIELDS(kind, state)
+};
+
+/// A queue that is about to quit asks the policy for the plugin's latest state.
+struct SaveState {
+  ROTA_FIELDS()
 };
 
 }  // namespace rota::inline messages

@@ -124,7 +124,9 @@ struct Orders {
   std::vector<Launch> launches;
   std::vector<Launch> successors;
   bool recall = false;
+  std::vector<std::pair<AttemptId, std::int32_t>> signals;
   std::vector<AttemptId> stops;
+  std::vector<AttemptId> warned;  ///< These of `stops` get their warning signal first.
   /// The children of these leases have no scheduler any more, or have gone on without them. Their
   /// slices drop what they hold, and wait for no answer.
   std::vector<AttemptId> orphans;
@@ -139,7 +141,7 @@ struct Orders {
   std::optional<WorkerSettings> worker_settings;  ///< This is set when the settings have changed.
   ROTA_FIELDS(session, sequence, launches, successors, recall, stops, limits, input, receipts,
               recorded, dismissed, worker_settings, grants, resized_attempts, given_back, policy,
-              orphans)
+              orphans, warned, signals)
 };
 
 /// Tells the resource actor what has happened on a worker. An empty report is a heartbeat, and is

@@ -144,6 +144,7 @@ struct Activity {
   std::int64_t examined = 0;  ///< This counts the jobs that passes have looked at.
   /// This counts the failed attempts among `account.tasks`.
   std::int64_t failures = 0;
+  std::int64_t preemptions = 0;
   Histogram waits;
   Histogram passes;
   Histogram commits;
@@ -161,6 +162,7 @@ struct Activity {
     add_sums(placements, later.placements);
     examined += later.examined;
     failures += later.failures;
+    preemptions += later.preemptions;
     waits.add(later.waits);
     passes.add(later.passes);
     commits.add(later.commits);
@@ -171,7 +173,7 @@ struct Activity {
   }
 
   ROTA_FIELDS(account, starts, placements, examined, failures, waits, passes, commits, running,
-              reservations, plugin_counters, traffic)
+              reservations, plugin_counters, traffic, preemptions)
 };
 
 }  // namespace rota::inline model

@@ -65,8 +65,14 @@ std::string_view name_of(Reason reason) {
                                     "batch-window",
                                     "children",
                                     "constraint",
-                                    "parent"};
+                                    "parent",
+                                    "preempting"};
   return look_up(names, reason);
+}
+
+std::string_view name_of(Interruption::Cause cause) {
+  static constexpr std::array names{"", "preempted", "reclaimed", "requeued"};
+  return look_up(names, cause);
 }
 
 std::string_view name_of(Outcome outcome) {

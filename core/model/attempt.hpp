@@ -11,6 +11,7 @@
 #include "core/model/child.hpp"
 #include "core/model/data.hpp"
 #include "core/model/ids.hpp"
+#include "core/model/job_facts.hpp"
 #include "core/model/resources.hpp"
 
 namespace rota::inline model {
@@ -81,6 +82,7 @@ enum class Reason : std::uint8_t {
   children,
   constraint,
   parent,
+  preempting,
 };
 
 enum class Outcome : std::uint8_t {
@@ -89,7 +91,7 @@ enum class Outcome : std::uint8_t {
   launch_failed,
   timeout,
   out_of_memory,
-  /// Rota stopped the attempt, because it was cancelled or because its instance or worker stopped.
+  /// Rota stopped the attempt: it was cancelled or interrupted, or its instance or worker stopped.
   stopped,
   lost,  ///< The attempt was lost with its worker.
   /// The launch never arrived, so the attempt does not count.
@@ -100,6 +102,25 @@ enum class Outcome : std::uint8_t {
   transfer_failed,
 };
 
+/// Says why Rota has stopped an attempt so that its task runs again later.
+struct Interruption {
+  enum class Cause : std::uint8_t {
+    none,
+    preempted,
+    reclaimed,  ///< A child has wanted its share back.
+    requeued,   ///< Somebody has run `rota requeue`.
+  };
+  Cause cause = Cause::none;
+  JobId for_job{};  ///< The room was wanted for this job of the same instance, unless this is 0.
+
+  explicit operator bool() const { return cause != Cause::none; }
+  ROTA_FIELDS(cause, for_job)
+};
+
+/// Sorts the ends of attempts into the kinds that matter to a policy.
+enum class Ending : std::uint8_t { completed, failed, timeout, stopped, unstarted };
+
+std::string_view name_of(Interruption::Cause cause);
 std::string_view name_of(State state);
 std::string_view name_of(Reason reason);
 std::string_view name_of(Outcome outcome);
@@ -127,6 +148,7 @@ struct BasicResult {
   /// unknown.
   Duration ran{};
   std::shared_ptr<const Staged> staged;  ///< It is null if the attempt had no sandbox.
+  Interruption interruption;
 
   bool succeeded() const { return outcome == Outcome::exited && exit_code == 0; }
   bool has_exit_code() const {
@@ -137,6 +159,12 @@ struct BasicResult {
   }
   /// Says whether the task itself went wrong, rather than what it ran on.
   bool is_failure() const { return !was_cut_short() && !succeeded(); }
+  Ending ending() const {
+    if (outcome == Outcome::unstarted) return Ending::unstarted;
+    if (outcome == Outcome::timeout) return Ending::timeout;
+    if (was_cut_short()) return Ending::stopped;
+    return succeeded() ? Ending::completed : Ending::failed;
+  }
   Footprint used() const { return {peak_mem_bytes, staged ? staged->peak_disk_bytes : 0}; }
   /// Returns when the attempt's process ended, which freed its CPUs.
   Time vacated() const { return staged ? end - staged->output_time : end; }
@@ -144,11 +172,12 @@ struct BasicResult {
   template <class OtherTime>
   BasicResult<OtherTime> ending_at(OtherTime time) const {
     // The binding stops this from compiling if a new member is left out.
-    [[maybe_unused]] const auto& [a, b, c, old_end, d, e, f, g, h] = *this;
-    return {a, b, c, time, d, e, f, g, h};
+    [[maybe_unused]] const auto& [a, b, c, old_end, d, e, f, g, h, i] = *this;
+    return {a, b, c, time, d, e, f, g, h, i};
   }
 
-  ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time, ran, staged)
+  ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time, ran, staged,
+              interruption)
 };
 /// The actors pass this on, from the keeper to the queue.
 using Result = BasicResult<TimePoint>;
@@ -177,15 +206,19 @@ struct Attempt {
   /// The attempt holds room for this child, or runs its command. It is 0 for any other attempt.
   InstanceId child{};
   bool may_run_again = true;  ///< This is false with `--no-requeue`.
+  SharedFacts facts;
+  std::int32_t priority = 0;
 
   bool is_lease() const { return lease != LeaseKind::none; }
+  bool is_preemptible() const { return facts && facts->preemptible; }
   const Part* part_on(WorkerId worker) const;
   /// Returns what the attempt holds with one of its parts.
   Slice slice_of(const Part& part) const { return {request.each, part.gpus, part.cores}; }
   /// Adds to an elastic lease, or takes from it when `sign` is -1.
   void change_lease(const Slice& change, std::int64_t sign);
 
-  ROTA_FIELDS(id, task, number, request, parts, start, backfilled, lease, child, may_run_again)
+  ROTA_FIELDS(id, task, number, request, parts, start, backfilled, lease, child, may_run_again,
+              facts, priority)
 };
 
 }  // namespace rota::inline model

@@ -108,6 +108,14 @@ std::string usual_category(const std::string& name, const Words& command) {
   return name;
 }
 
+JobFacts facts_of(const std::string& name, const Words& command, const JobOptions& options) {
+  const bool has_category = options.size && !options.size->category.empty();
+  return {.name = name,
+          .category = has_category ? options.size->category : usual_category(name, command),
+          .group = options.group,
+          .preemptible = options.preemptible};
+}
+
 bool Nesting::is_name(std::string_view name) {
   constexpr std::size_t longest = 64;
   return !name.empty() && name.size() <= longest &&

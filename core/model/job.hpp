@@ -13,6 +13,7 @@
 #include "core/model/child.hpp"
 #include "core/model/data.hpp"
 #include "core/model/ids.hpp"
+#include "core/model/job_facts.hpp"
 #include "core/model/resources.hpp"
 #include "core/model/settings.hpp"
 
@@ -199,10 +200,15 @@ struct JobOptions {
   /// An MPI program has this many ranks on all its nodes. With 0, one process runs on each node.
   std::uint32_t ranks = 0;
   bool may_add_nodes = false;  ///< The submitter has yet to choose how many nodes the ranks need.
+  /// The job's use is charged to this group. The client library fills in the default.
+  std::string group;
+  bool preemptible = false;
 
   /// Returns the size of the child that this job is. `child` must be set.
   ChildSize child_size() const { return {request, child->elasticity}; }
   bool is_sized_by_rota() const { return size && size->mode != SizeMode::stated; }
+  /// Says whether the job's attempts count as its group's use. An elastic child's hold no room.
+  bool is_charged() const { return !child || !child->elasticity; }
 
   bool operator==(const JobOptions&) const = default;
   // Journals store the options of both structs as this one list, so a new one goes at its end.
@@ -210,12 +216,13 @@ struct JobOptions {
                    process.output, process.error, process.umask, retries, requeue, indices,
                    max_running, fail_fast, dependencies, streamed, takes_input, delay,
                    process.runtime, child, spread, origin, staging, size, process.script, slurm,
-                   ranks, process.limits, process.file_plan, may_add_nodes)
+                   ranks, process.limits, process.file_plan, may_add_nodes, group, preemptible)
 };
 
 /// Returns the category of a job without `--category`. That is the job's name, followed by its
 /// script if the name is an interpreter's.
 std::string usual_category(const std::string& name, const Words& command);
+JobFacts facts_of(const std::string& name, const Words& command, const JobOptions& options);
 
 /// Holds all that a worker needs to run a job's tasks.
 struct Program {

@@ -56,6 +56,8 @@ constexpr std::tuple option_rules{
     OptionRule{&JobOptions::slurm, allowed, kept, may_lag},
     OptionRule{&JobOptions::ranks, only_if_unset, kept, may_lag},
     OptionRule{&JobOptions::may_add_nodes, allowed, kept, may_lag},
+    OptionRule{&JobOptions::group, allowed, kept, may_lag},
+    OptionRule{&JobOptions::preemptible, allowed, kept, must_be_prompt},
 };
 
 struct AnyMember {

@@ -1,6 +1,7 @@
 #include "core/policy/allocations.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace rota::policy {
@@ -103,6 +104,12 @@ void Allocations::check_invariants() const {
     first_end = std::min(first_end, allocation.until);
   }
   ROTA_ASSERT(first_end == next_planned_end());
+  std::set<AttemptId> planned;
+  for (auto ends = ends_; !ends.empty(); ends.pop()) {
+    if (!is_stale(ends.top())) planned.insert(ends.top().second);
+  }
+  for (const auto& [attempt, allocation] : allocations_)
+    ROTA_ASSERT(planned.contains(attempt) == (allocation.until != never));
 }
 
 }  // namespace rota::policy

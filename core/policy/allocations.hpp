@@ -17,6 +17,7 @@ struct Allocation {
   TimePoint until{};
   bool lasts = false;  ///< It is that of a child with no command and no limit, so it never ends.
   bool has_overrun = false;
+  bool has_ended = false;  ///< The task is over, and its room is kept for a dependant.
   /// This is set if the task was granted a guessed amount, so that its shape has more than it
   /// asked.
   Shared<Request> stated_request;
@@ -27,7 +28,8 @@ struct Allocation {
 };
 
 /// Holds the allocations, and books each on the timeline up to its limit.
-/// Invariant: every part is on a known worker, and the top of `ends_` is the first planned end.
+/// Invariant: every part is on a known worker, `ends_` has every planned end, and its top is the
+/// first.
 class Allocations {
  public:
   explicit Allocations(Timeline& timeline) : timeline_(timeline) {}
@@ -38,6 +40,7 @@ class Allocations {
   /// Does nothing if the attempt has no allocation.
   void remove(AttemptId attempt);
   const Allocation* find(AttemptId attempt) const;
+  void mark_ended(AttemptId attempt) { existing(allocations_, attempt).has_ended = true; }
   const std::unordered_map<AttemptId, Allocation>& all() const { return allocations_; }
 
   /// This must be called before the worker leaves the timeline.

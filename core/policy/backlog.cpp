@@ -130,6 +130,13 @@ ShapeIndex& Backlog::by_shape() {
   return index;
 }
 
+LineIndex& Backlog::by_line() {
+  if (by_line_) return *by_line_;
+  auto& index = by_line_.emplace();
+  for (const auto& [key, job] : order_) index.insert(*job);
+  return index;
+}
+
 std::vector<WaitingJob*> Backlog::take_arrivals() {
   std::vector<WaitingJob*> jobs;
   if (arrivals_) {
@@ -143,6 +150,8 @@ std::vector<WaitingJob*> Backlog::take_arrivals() {
 
 void Backlog::drop_optional_indexes() {
   by_shape_.reset();
+  if (by_line_) by_line_->clear();
+  by_line_.reset();
   arrivals_.reset();
 }
 
@@ -163,6 +172,7 @@ void Backlog::enter(WaitingJob& job) {
   job.place = order_.emplace_hint(order_.end(), key, &job);
   add_to_indexes(job);
   if (arrivals_) arrivals_->insert(job.key());
+  if (by_line_) by_line_->insert(job);
   if (is_before_mark(key)) ++before_mark_;
   reservations_.drop_from(key);
   if (!foremost_entry_ || key < *foremost_entry_) foremost_entry_ = key;
@@ -175,6 +185,7 @@ void Backlog::leave(WaitingJob& job) {
   if (mark_ == *job.place) ++mark_;
   remove_from_indexes(job);
   if (arrivals_) arrivals_->erase(job.key());
+  if (by_line_) by_line_->erase(job);
   order_.erase(*job.place);
   job.place.reset();
 }
@@ -249,6 +260,7 @@ void Backlog::check_invariants() const {
   ROTA_ASSERT(in_order == order_.size() && in_order == by_size_.jobs());
   ROTA_ASSERT(!by_shape_ || in_order == by_shape_->jobs());
   if (by_shape_) by_shape_->check_invariants();
+  ROTA_ASSERT(!by_line_ || in_order == by_line_->jobs());
   ROTA_ASSERT(std::distance(order_.begin(), Order::const_iterator{mark_}) == before_mark_);
   ROTA_ASSERT(holders == reserved().size());
   for (const auto& [key, since] : avoiding_since_) ROTA_ASSERT(jobs_.contains(key));

@@ -5,6 +5,7 @@
 
 #include "core/model/settings.hpp"
 #include "core/policy/avoidance.hpp"
+#include "core/policy/line_index.hpp"
 #include "core/policy/reservations.hpp"
 #include "core/policy/shape_index.hpp"
 #include "core/policy/size_index.hpp"
@@ -67,9 +68,10 @@ class Backlog {
   /// Returns the first job of a lower priority, or null.
   WaitingJob* next_priority(const WaitingJob& job) const;
 
-  // The next two indexes cost memory, so each is kept only from the first time that it is asked
+  // The next three indexes cost memory, so each is kept only from the first time that it is asked
   // for.
   ShapeIndex& by_shape();
+  LineIndex& by_line();
   /// Returns the jobs that have entered the order since the last call and are still in it. The
   /// first call returns the whole order.
   std::vector<WaitingJob*> take_arrivals();
@@ -115,6 +117,7 @@ class Backlog {
   Reservations reservations_{timeline_};
   SizeIndex by_size_;
   std::optional<ShapeIndex> by_shape_;
+  std::optional<LineIndex> by_line_;
   std::optional<std::set<WaitingJob::Key>> arrivals_;
   std::set<WaitingJob::Key> needing_company_;  ///< These jobs have `--with`.
   std::int64_t depth_ = unlimited;

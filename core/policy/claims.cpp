@@ -36,18 +36,8 @@ void Claims::watch_end(const WorkerView& worker, const Request& request) {
 
 void Claims::claim(const Shape& shape, JobId job) {
   const auto& request = shape.request;
-  const auto& workers = workers_.all();
-  std::vector<std::pair<double, std::size_t>> by_shortfall;
-  for (std::size_t nth = 0; nth < workers.size(); ++nth) {
-    const auto& worker = *workers[nth];
-    if (!workers_.could_hold_now(worker, shape) || worker.is_too_crowded_for(shape)) continue;
-    by_shortfall.emplace_back(worker.profile.lasting_shortfall(worker.need_for(request.each)), nth);
-  }
-  const auto count = std::min<std::ptrdiff_t>(std::ssize(by_shortfall), request.nodes);
-  const auto past = by_shortfall.begin() + count;
-  std::ranges::partial_sort(by_shortfall, past);
-  for (auto entry = by_shortfall.begin(); entry != past; ++entry) {
-    auto& worker = *workers[entry->second];
+  for (const auto id : workers_.closest_to_fitting(shape, request.nodes)) {
+    auto& worker = workers_.at(id);
     watch_end(worker, request);
     if (is_claimed(worker)) {
       worker.claimed = most_of(worker.claimed, request.each);

@@ -54,6 +54,7 @@ TaskExplanation Explainer::explain(const TaskId& task, Forecast* forecast) {
     misfit.explanation.avoided_workers = backlog_.avoidance().avoided_by(*job);
     return misfit;
   }
+  if (auto promised = explain_promise(task, *job)) return std::move(*promised);
 
   const bool is_past_depth = backlog_.within_depth(job) == nullptr;
   // All that a brief answer would add to the depth is a rule that keeps the job off some worker.
@@ -84,6 +85,23 @@ TaskExplanation Explainer::explain(const TaskId& task, Forecast* forecast) {
     answer.start =
         not_null(forecast).start_of(*job, ahead - std::min(ahead, job->reserved_tasks()));
     if (!answer.start) add_endless(*job, *forecast, answer);
+  }
+  return answer;
+}
+
+std::optional<TaskExplanation> Explainer::explain_promise(const TaskId& task,
+                                                          const WaitingJob& job) const {
+  const auto [first, past] = preemptions_.promises().equal_range(job.order_key());
+  if (first == past) return std::nullopt;
+  const auto nth = tasks_ahead_of(task, job);
+  if (nth >= std::distance(first, past)) return std::nullopt;
+  const auto& slot = std::next(first, nth)->second.slot;
+  TaskExplanation answer{.explanation = {.reason = Reason::preempting,
+                                         .worker = workers_.at(slot.workers.front()).name}};
+  for (const auto attempt : preemptions_.stopping_on(slot.workers)) {
+    const auto& victim = not_null(allocations_.find(attempt));
+    if (answer.running.size() < most_blockers) answer.running.push_back(victim.task());
+    answer.start = std::max(answer.start.value_or(now_), slot.start + victim.shape->request.grace);
   }
   return answer;
 }

@@ -23,6 +23,7 @@ class Explainer {
         matcher_(view.timeline().matcher()),
         allocations_(view.allocations()),
         backlog_(view.backlog()),
+        preemptions_(view.preemptions()),
         now_(now),
         brief_(brief) {}
 
@@ -39,6 +40,8 @@ class Explainer {
   bool is_brief() const { return brief_ != nullptr; }
   /// Returns the group of its job in which the task waits, or null.
   WaitingJob* group_of(const TaskId& task) const;
+  /// Returns nothing unless room is being cleared for the task.
+  std::optional<TaskExplanation> explain_promise(const TaskId& task, const WaitingJob& job) const;
   /// Gives the reason as if the job were within the depth, by one of the four functions below.
   TaskExplanation diagnose(const WaitingJob& job);
   /// Too few workers could hold the shape, even if they were idle.
@@ -72,6 +75,7 @@ class Explainer {
   const Matcher& matcher_;
   const Allocations& allocations_;
   Backlog& backlog_;
+  const Preemptions& preemptions_;
   TimePoint now_;
   BriefAnswers* brief_;
   std::int64_t effort_ = 0;

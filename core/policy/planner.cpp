@@ -25,14 +25,19 @@ bool Planner::run_pass(Strategy& strategy, TimePoint now) {
   is_overtaken_ = false;
 
   const auto attempt_before = proposal_.latest_attempt();
+  auto& preemptions = view_.preemptions();
+  if (!preemptions.promises().empty())
+    preemptions.start_promised([&](WaitingJob& job, const Slot& slot) { return start(job, slot); });
+  std::erase_if(wants_to_preempt_since_,
+                [&](const auto& entry) { return backlog().groups_of(entry.first).empty(); });
   strategy.run_pass(*this);
   // Without a start, another pass would see just what this one saw.
   const bool has_started_a_task = proposal_.latest_attempt() != attempt_before;
 
   // A walk that was cut short has not offered the freed room to every job.
   if (!is_overtaken_) view_.clear_freed();
-  view_.successors().update(with_successors_ && !is_yielding_ ? succession_ : Succession::none,
-                            proposal_);
+  const bool may_queue = with_successors_ && !is_yielding_ && preemptions.promises().empty();
+  view_.successors().update(may_queue ? succession_ : Succession::none, proposal_);
   next_pass_ = std::min(next_pass_, view_.end_pass());
   return wants_another_pass_ && has_started_a_task && backlog().first() != nullptr;
 }
@@ -162,7 +167,58 @@ void Planner::propose(WaitingJob& job, const Slot& slot, Position position,
                                         .parts = std::move(parts),
                                         .backfilled = backfilled,
                                         .granted = granted});
-  view_.allocations().add(attempt, std::move(allocation));
+  view_.on_started(attempt, std::move(allocation));
+}
+
+std::string_view Planner::fault_in_preemption(WaitingJob& job, const Slot& slot,
+                                              const std::vector<AttemptId>& victims) {
+  auto& preemptions = view_.preemptions();
+  if (preemptions.promises().count(job.order_key()) >= job.tasks())
+    return "room is being cleared for each of its tasks already";
+  if (timeline().matcher().has_room_now(*job.shape)) return "it needs no preemption to start";
+  if (!std::ranges::all_of(
+          victims, [&](AttemptId one) { return preemptions.may_stop(job, one, slot.workers); }))
+    return "it may stop only preemptible tasks of a lower priority, on the workers that it takes";
+  if (!preemptions.fits_without(job, slot.workers, victims))
+    return "it would have no room even without those tasks";
+  for (const auto victim : victims) {
+    auto others = victims;
+    std::erase(others, victim);
+    if (preemptions.fits_without(job, slot.workers, others))
+      return "it would stop more tasks than it needs";
+  }
+  return {};
+}
+
+bool Planner::has_parent_had_its_turn(JobId job) {
+  constexpr Duration time_for_a_grant = std::chrono::milliseconds{250};
+  if (!is_elastic_) return true;
+  // A request for a lease gets a new id whenever the child's wishes change.
+  if (is_lease_request(job)) return true;
+  const auto due = wants_to_preempt_since_.try_emplace(job, now()).first->second + time_for_a_grant;
+  if (due > now()) request_pass(due);
+  return due <= now();
+}
+
+bool Planner::preempt(WaitingJob& job, const Slot& slot, std::vector<AttemptId> victims) {
+  if (!check_slot(job, slot)) return false;
+  if (const auto fault = fault_in_preemption(job, slot, victims); !fault.empty()) {
+    refuse(job, fault);
+    return false;
+  }
+  auto& preemptions = view_.preemptions();
+  if (victims.empty() && preemptions.stopping_on(slot.workers).empty()) return false;
+  // The job's successors may yet start in the room of short tasks.
+  if (view_.successors().recall_if_needed(job, proposal_) || !has_parent_had_its_turn(job.id()))
+    return false;
+  preemptions.promise(job, slot, victims);
+  Proposal::Preemption preemption{.job = job.id(), .victims = std::move(victims)};
+  for (const auto worker : slot.workers) {
+    preemption.workers.push_back(worker);
+    preemption.free.push_back(timeline().workers().at(worker).resources.free());
+  }
+  proposal_.preempt(std::move(preemption));
+  return true;
 }
 
 void Planner::follow_starts(const WaitingJob& job) {

@@ -1,23 +1,9 @@
 #pragma once
 
-#include "core/model/activity.hpp"
+#include "core/policy/strategy.hpp"
 #include "core/policy/view.hpp"
 
 namespace rota::policy {
-
-class Planner;
-
-/// A strategy decides what a pass does. The plugin host puts a loaded plugin behind this interface.
-class Strategy {
- public:
-  Strategy() = default;
-  Strategy(const Strategy&) = delete;
-  Strategy& operator=(const Strategy&) = delete;
-  virtual ~Strategy() = default;
-
-  virtual void run_pass(Planner& planner) = 0;
-  virtual Counters counters() const = 0;
-};
 
 /// Runs a strategy's passes over the view, checks each start and reservation that the strategy asks
 /// for, and builds the proposal. A task that a pass starts counts as running at once. If the
@@ -35,7 +21,10 @@ class Planner {
 
   Planner(View& view, bool with_successors) : view_(view), with_successors_(with_successors) {}
 
-  void begin_epoch(std::uint64_t epoch) { proposal_.begin_epoch(epoch); }
+  void begin_epoch(std::uint64_t epoch, bool is_elastic = false) {
+    proposal_.begin_epoch(epoch);
+    is_elastic_ = is_elastic;
+  }
   void on_new_plugin(const Settings& settings);
   /// While an elastic child yields, the room that its tasks free goes to its parent. It then plans
   /// nothing ahead, since a reservation, a claim or a successor would count on that room.
@@ -60,6 +49,7 @@ class Planner {
   TimePoint now() const { return view_.timeline().now(); }
   /// Returns whether resources or a reservation were freed since the last pass.
   bool freed() const { return view_.freed(); }
+  View& view() { return view_; }
   Timeline& timeline() { return view_.timeline(); }
   Backlog& backlog() { return view_.backlog(); }
   /// Counts a job that the strategy is to be shown, and returns it. Returns null if the pass must
@@ -80,6 +70,9 @@ class Planner {
   /// Starts the nth waiting task, counted from 0, and leaves the job's reservations as they are.
   /// The slot must be possible, and a call of `follow_starts` must come afterwards.
   bool start_later_task(WaitingJob& job, const Slot& slot, std::uint32_t nth);
+  /// Has the victims stopped, and promises their room on the slot's workers to a task of the job.
+  /// That task starts in the first pass in which the room is free. No victim may be listed twice.
+  bool preempt(WaitingJob& job, const Slot& slot, std::vector<AttemptId> victims);
   /// Lets the jobs that must be `--with` the tasks which have just started enter the order.
   void follow_starts(const WaitingJob& job);
   void allow_successors(Succession succession) { succession_ = succession; }
@@ -93,11 +86,18 @@ class Planner {
   std::optional<std::vector<Part>> check_start(WaitingJob& job, const Slot& slot,
                                                std::optional<std::uint32_t> gpu);
   void propose(WaitingJob& job, const Slot& slot, Position position, std::vector<Part> parts);
+  /// Returns why the rules forbid the preemption, or an empty text if they allow it.
+  std::string_view fault_in_preemption(WaitingJob& job, const Slot& slot,
+                                       const std::vector<AttemptId>& victims);
+  /// Says whether an elastic child's parent has had the time to offer idle room for the job.
+  bool has_parent_had_its_turn(JobId job);
   void refuse(const WaitingJob& job, std::string_view why);
 
   View& view_;
   bool with_successors_;
   bool is_yielding_ = false;
+  bool is_elastic_ = false;
+  std::map<JobId, TimePoint> wants_to_preempt_since_;
   std::int64_t disk_share_milli_ = 0;
   ProposalBuilder proposal_;
   Refusals refusals_;

@@ -6,6 +6,7 @@
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "core/policy/outlook.hpp"
 
 namespace rota::policy {
 
@@ -13,11 +14,17 @@ void Policy::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
   view_.set_event_time(now);
   handle(
       envelope.message,
-      [&](const Begin& begin) {
-        planner_.begin_epoch(begin.epoch);
+      [&](Begin& begin) {
+        planner_.begin_epoch(begin.epoch, begin.site.is_elastic());
+        state_keeper_.begin(std::move(begin.plugin_states));
         adopt(begin.settings, out);
       },
-      [&](const ApplySettings& change) { adopt(change.settings, out); },
+      [&](const ApplySettings& change) {
+        if (strategy_) state_keeper_.save(*strategy_, now, out);
+        adopt(change.settings, out);
+      },
+      [&](const SaveState&) { is_state_awaited_ = true; },
+      [&](ExpectJobs& question) { expectations_.push_back(std::move(question)); },
       [&](TryPreset& trial) { on_trial(trial, out); },
       [&](ExplainTasks& question) { questions_.add(std::move(question)); },
       [&](const DropQuestion& drop) { questions_.drop(drop.number); },
@@ -60,11 +67,17 @@ void Policy::adopt(const Settings& settings, Outbox& out) {
   state_ = {.settings = settings};
   try {
     strategy_ = plugins_.load(settings);
+    if (!state_keeper_.restore(settings.plugin, *strategy_, out))
+      strategy_ = plugins_.load(settings);
   } catch (...) {
     replace_plugin(out);
     return;
   }
-  view_.on_new_plugin(settings);
+  const auto abilities = strategy_->abilities();
+  state_.keeps_state = !abilities.state_format.empty();
+  state_.expects_run_times = abilities.expects_run_times;
+  state_.state_warning = state_keeper_.warning();
+  view_.on_new_plugin(settings, abilities.follows_tasks);
   planner_.on_new_plugin(settings);
   batch_window_ = settings.duration("batch-window");
   quiet_until_ = TimePoint::min();
@@ -85,9 +98,34 @@ TimePoint Policy::on_idle(TimePoint now, Outbox& out) {
   const bool is_due = needs_pass_ || now >= planner_.next_pass();
   const bool is_quiet = now < quiet_until_;
   if (is_due && !is_quiet) run_pass(now, out);
+  if (is_state_awaited_ || now >= state_keeper_.next_save()) save_state(now, out);
+  if (!expectations_.empty()) answer_expectations(now, out);
   const auto next_step =
       questions_.answer_some(now, needs_pass_ ? std::optional{quiet_until_} : std::nullopt, out);
-  return std::min(next_step, is_due && is_quiet ? quiet_until_ : planner_.next_pass());
+  return std::min({next_step, state_keeper_.next_save(),
+                   is_due && is_quiet ? quiet_until_ : planner_.next_pass()});
+}
+
+void Policy::save_state(TimePoint now, Outbox& out) {
+  state_keeper_.save(*strategy_, now, out);
+  if (std::exchange(is_state_awaited_, false))
+    out.send(Role::queue, StateNews{StateNews::Kind::all_sent});
+  if (state_.state_warning == state_keeper_.warning()) return;
+  state_.state_warning = state_keeper_.warning();
+  out.send(Role::queue, state_);
+}
+
+void Policy::answer_expectations(TimePoint now, Outbox& out) {
+  for (const auto& question : std::exchange(expectations_, {})) {
+    ExpectJobs answer{.number = question.number};
+    try {
+      answer.answer = expect(question, view_, *strategy_, now);
+    } catch (...) {
+      replace_plugin(out);
+      run_pass(now, out);
+    }
+    out.send(Role::queue, std::move(answer));
+  }
 }
 
 void Policy::give_counts(Activity& to) {
@@ -107,12 +145,13 @@ void Policy::run_pass(TimePoint now, Outbox& out) {
       replace_plugin(out);
     }
   } while (needs_pass_);
+  if (is_live_) state_keeper_.on_pass();
   quiet_until_ = now + batch_window_;
   auto proposal = planner_.take_proposal();
   proposal.since = std::exchange(news_since_, never);
   proposal.warnings_seen = warnings_seen_;
   proposal.receipt = std::exchange(receipt_due_, 0);
-  if (!proposal.placements.empty() || !proposal.recalls.empty() || proposal.receipt > 0) {
+  if (!proposal.empty()) {
     proposal.seen = seen_;
     out.send(Role::resource, std::move(proposal));
   }

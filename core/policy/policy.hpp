@@ -5,6 +5,7 @@
 
 #include "core/messages/message.hpp"
 #include "core/policy/questions.hpp"
+#include "core/policy/state_keeper.hpp"
 
 namespace rota::policy {
 
@@ -46,6 +47,8 @@ class Policy : public Machine {
   void replace_plugin(Outbox& out);
   void run_pass(TimePoint now, Outbox& out);
   void report_refusals(Outbox& out);
+  void save_state(TimePoint now, Outbox& out);
+  void answer_expectations(TimePoint now, Outbox& out);
 
   PluginSource plugins_;
   std::unique_ptr<Strategy> strategy_;
@@ -63,6 +66,9 @@ class Policy : public Machine {
   std::optional<Counters> counters_;  ///< The last pass left these for `give_counts`.
   bool is_live_;
   Questions questions_{view_, planner_};
+  std::vector<ExpectJobs> expectations_;  ///< These are answered after the next pass.
+  StateKeeper state_keeper_;
+  bool is_state_awaited_ = false;  ///< The queue has sent `SaveState`.
 };
 
 }  // namespace rota::policy

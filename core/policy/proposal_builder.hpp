@@ -21,6 +21,9 @@ class ProposalBuilder {
   }
   /// Asks for the successors that are queued on the worker to be taken back.
   void recall(WorkerId worker) { proposal_.recalls.push_back(worker); }
+  void preempt(Proposal::Preemption&& preemption) {
+    proposal_.preemptions.push_back(std::move(preemption));
+  }
 
   AttemptId latest_attempt() const { return latest_attempt_; }
   Proposal take() { return std::exchange(proposal_, {}); }

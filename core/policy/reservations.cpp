@@ -15,7 +15,7 @@ Reservation Reservations::make(const WaitingJob& job, const Slot& slot, std::uin
   Reservation reservation{.slot = slot,
                           .from = std::max(slot.start, timeline_.now()),
                           .tasks = tasks,
-                          .serial = ++latest_serial_,
+                          .serial = take_serial(),
                           .checked_at = timeline_.matcher().earliest_at(*job.shape, slot)};
   book(job, reservation, 1);
   return reservation;

@@ -46,6 +46,10 @@ class Reservations {
   void drop_from(WorkerId worker);
   /// Drops the reservations from the first one whose worker can no longer hold its job onwards.
   void drop_impossible();
+  /// Books the reservation, or takes it back when `sign` is -1. The job keeps it either way.
+  void book(const WaitingJob& job, const Reservation& reservation, std::int64_t sign);
+  /// Returns a number by which a `GpuPlan` can know a booking.
+  std::uint32_t take_serial() { return ++latest_serial_; }
   /// Returns whether a reservation was dropped since the last call.
   bool take_dropped() { return std::exchange(dropped_, false); }
 
@@ -56,8 +60,6 @@ class Reservations {
 
  private:
   Reservation make(const WaitingJob& job, const Slot& slot, std::uint32_t tasks);
-  /// Books the reservation, or takes it back when `sign` is -1.
-  void book(const WaitingJob& job, const Reservation& reservation, std::int64_t sign);
   /// Drops the reservations from the first one that passes the test onwards.
   template <class Test>
   void drop_from_first(Test test);

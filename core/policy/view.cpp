@@ -4,7 +4,8 @@
 
 namespace rota::policy {
 
-void View::on_new_plugin(const Settings& settings) {
+void View::on_new_plugin(const Settings& settings, bool follows_tasks) {
+  task_events_.begin(follows_tasks, allocations_);
   timeline_.matcher().set_placement(static_cast<Placement>(settings.number("placement")));
   backlog_.reservations().drop_all();
   backlog_.drop_optional_indexes();
@@ -15,7 +16,8 @@ void View::on_ready(const Ready::Job& job, Serial offer) {
   JobEntry entry{.order_key = {.priority = job.priority, .submitted = job.submitted, .job = job.id},
                  .may_be_successor = job.may_be_successor,
                  .inputs = job.inputs,
-                 .offer = offer};
+                 .offer = offer,
+                 .facts = job.facts};
   if (!job.failed_on.empty()) {
     const auto hash = std::hash<std::string>{}(join_words(job.failed_on));
     entry.order_key.group = static_cast<std::uint32_t>(hash) | 1U;
@@ -42,7 +44,10 @@ void View::on_event(const WorkerChanged& event) {
   const auto* known = workers.find(event.worker);
   const bool is_resized =
       known != nullptr && (known->capacity != event.capacity || known->gpu_ids != event.gpus);
-  if (!event.open || is_resized) backlog_.reservations().drop_from(event.worker);
+  if (!event.open || is_resized) {
+    backlog_.reservations().drop_from(event.worker);
+    preemptions_.drop_promises_on(event.worker);
+  }
   if (is_resized) allocations_.resize_worker(event);
   timeline_.update_worker(event);
   if (event.open) freed_ = true;
@@ -51,6 +56,7 @@ void View::on_event(const WorkerChanged& event) {
 
 void View::on_event(const WorkerGone& event) {
   backlog_.reservations().drop_from(event.worker);
+  preemptions_.drop_promises_on(event.worker);
   allocations_.remove_parts_on(event.worker);
   input_locations_.forget(event.worker);
   timeline_.remove_worker(event.worker);
@@ -61,22 +67,45 @@ void View::on_event(const Allocated& event) {
   const auto& attempt = event.attempt;
   successors_.settle(attempt.id, Successors::Fate::started);
   const auto until = after(attempt.start, attempt.request.planned());
-  if (const auto* before = allocations_.find(attempt.id)) {
-    // The task is known, so its limit or its size has changed.
+  const auto* before = allocations_.find(attempt.id);
+  if (before != nullptr) {
+    // The task is known, so its limit, its size or its priority has changed.
     const bool takes_more = until > before->until || !before->shape->request.holds(attempt.request);
     if (takes_more) backlog_.reservations().drop_all();
     freed_ = true;
     workers_changed_ = workers_changed_ || before->lasts;
+    preemptions_.on_ended(attempt.id, *before);
   }
   const bool lasts = attempt.lease == LeaseKind::fixed && until == never;
   if (lasts) workers_changed_ = true;
-  allocations_.add(attempt.id, {.job = {.order_key = {.job = attempt.task.job}},
-                                .position = attempt.task.position,
-                                .shape = &timeline_.shapes().acquire(attempt.request),
-                                .parts = attempt.parts,
-                                .start = attempt.start,
-                                .until = until,
-                                .lasts = lasts});
+  Allocation allocation{
+      .job = {.order_key = {.priority = attempt.priority, .job = attempt.task.job},
+              .facts = attempt.facts},
+      .position = attempt.task.position,
+      .shape = &timeline_.shapes().acquire(attempt.request),
+      .parts = attempt.parts,
+      .start = attempt.start,
+      .until = until,
+      .lasts = lasts};
+  if (before == nullptr || before->has_ended) {
+    on_started(attempt.id, std::move(allocation));
+  } else {
+    preemptions_.on_started(attempt.id, allocation);
+    allocations_.add(attempt.id, std::move(allocation));
+  }
+}
+
+void View::on_started(AttemptId attempt, Allocation allocation) {
+  task_events_.on_started(attempt, allocation);
+  preemptions_.on_started(attempt, allocation);
+  allocations_.add(attempt, std::move(allocation));
+}
+
+void View::on_ended(AttemptId attempt, const Allocation& task, Duration ran,
+                    std::optional<Ending> ending) {
+  if (task.has_ended) return;
+  task_events_.on_ended(attempt, task, ran, ending);
+  preemptions_.on_ended(attempt, task);
 }
 
 void View::on_event(const Freed& event) {
@@ -86,9 +115,18 @@ void View::on_event(const Freed& event) {
   if (!event.has_failed && !is_lease_request(allocation->task().job))
     successors_.on_task_ended(*allocation, event.ran);
   if (allocation->lasts) workers_changed_ = true;
+  on_ended(event.attempt, *allocation, event.ran, event.ending);
   const auto job = allocation->task().job;
-  if (prerequisites_.keep_room(event.attempt, job, backlog_.first(), event_time_)) return;
+  if (prerequisites_.keep_room(event.attempt, job, backlog_.first(), event_time_)) {
+    allocations_.mark_ended(event.attempt);
+    return;
+  }
   allocations_.remove(event.attempt);
+  freed_ = true;
+}
+
+void View::on_event(const Spared& event) {
+  preemptions_.on_spared(event);
   freed_ = true;
 }
 
@@ -120,6 +158,7 @@ void View::on_event(const Refused& event) {
   if (allocation == nullptr) return;
   if (event.still_ready)
     backlog_.add(allocation->job, allocation->request(), TaskSet::of(allocation->position));
+  on_ended(event.attempt, *allocation, {}, Ending::unstarted);
   allocations_.remove(event.attempt);
   freed_ = true;
 }
@@ -132,7 +171,11 @@ void View::on_event(const LeaseRequests& event) {
 }
 
 void View::free_room(const std::vector<AttemptId>& attempts) {
-  for (const auto attempt : attempts) allocations_.remove(attempt);
+  for (const auto attempt : attempts) {
+    // An attempt that was taken as lost may have been found running meanwhile.
+    const auto* allocation = allocations_.find(attempt);
+    if (allocation != nullptr && allocation->has_ended) allocations_.remove(attempt);
+  }
   if (!attempts.empty()) freed_ = true;
 }
 
@@ -153,6 +196,7 @@ void View::begin_pass(TimePoint now) {
   if (std::exchange(failing_workers_changed_, false) || timeline_.workers().has_ending_workers())
     reservations.drop_impossible();
   review_company();
+  if (preemptions_.drop_lapsed()) freed_ = true;
 
   reservations.move_due_to_now();
   if (reservations.take_dropped()) freed_ = true;
@@ -189,6 +233,7 @@ void View::check_invariants() const {
   allocations_.check_invariants();
   prerequisites_.check_invariants();
   successors_.check_invariants();
+  preemptions_.check_invariants();
   input_locations_.check_invariants();
   check_bookings();
   check_shape_users();
@@ -221,6 +266,12 @@ void View::check_bookings() const {
     if (job->reservation) add(*job->reservation);
     for (const auto& reservation : job->later) add(reservation);
   }
+  for (const auto& [key, promise] : preemptions_.promises()) {
+    for (const auto id : promise.slot.workers) {
+      ++by_worker[&workers.at(id)].reserved_tasks;
+      if (promise.until == never) ++endless_bookings;
+    }
+  }
   ROTA_ASSERT(workers.endless_bookings() == endless_bookings);
   for (const auto& worker : workers.all()) {
     const auto& sums = by_worker[worker.get()];
@@ -240,6 +291,7 @@ void View::check_shape_users() const {
     ++users[job.stated_shape];
     ++users[job.shape];
   }
+  for (const auto& [key, promise] : preemptions_.promises()) ++users[promise.shape];
   const auto& shapes = timeline_.shapes().all();
   ROTA_ASSERT(users.size() == shapes.size());
   for (const auto& [request, shape] : shapes) ROTA_ASSERT(existing(users, &shape) == shape.users);

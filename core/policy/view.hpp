@@ -1,7 +1,9 @@
 #pragma once
 
 #include "core/policy/input_locations.hpp"
+#include "core/policy/preemptions.hpp"
 #include "core/policy/successors.hpp"
+#include "core/policy/task_events.hpp"
 
 namespace rota::policy {
 
@@ -9,12 +11,12 @@ namespace rota::policy {
 /// from the queue and the resource actor to it. Work that many events would repeat, such as the
 /// review of every shape, waits until the next pass begins.
 ///
-/// Invariant: the timeline holds exactly the bookings of the allocations and the reservations, and
-/// exactly the shapes of the allocations and the waiting jobs.
+/// Invariant: the timeline holds exactly the bookings of the allocations, reservations and
+/// promises, and exactly the shapes of those and of the waiting jobs.
 class View {
  public:
   /// Prepares for a new plugin, which inherits no reservation.
-  void on_new_plugin(const Settings& settings);
+  void on_new_plugin(const Settings& settings, bool follows_tasks = false);
   /// Sets the time of the events that follow.
   void set_event_time(TimePoint now) { event_time_ = now; }
 
@@ -34,6 +36,11 @@ class View {
   void on_event(const Refused& event);
   void on_event(const Cached& event);
   void on_event(const LeaseRequests& event);
+  void on_event(const Concluded& event) { task_events_.on_concluded(event); }
+  void on_event(const Spared& event);
+
+  /// Adds the allocation of a task that a pass starts.
+  void on_started(AttemptId attempt, Allocation allocation);
 
   /// Catches up with the events and with the time that have passed since the last pass.
   void begin_pass(TimePoint now);
@@ -53,11 +60,15 @@ class View {
   const Backlog& backlog() const { return backlog_; }
   Allocations& allocations() { return allocations_; }
   Successors& successors() { return successors_; }
+  Preemptions& preemptions() { return preemptions_; }
+  TaskEvents& task_events() { return task_events_; }
   const InputLocations& input_locations() const { return input_locations_; }
 
   void check_invariants() const;
 
  private:
+  void on_ended(AttemptId attempt, const Allocation& task, Duration ran,
+                std::optional<Ending> ending);
   void free_room(const std::vector<AttemptId>& attempts);
   void check_bookings() const;
   void check_shape_users() const;
@@ -67,6 +78,8 @@ class View {
   Allocations allocations_{timeline_};
   Prerequisites prerequisites_;
   Successors successors_{timeline_, backlog_, allocations_, prerequisites_};
+  Preemptions preemptions_{timeline_, backlog_, allocations_};
+  TaskEvents task_events_;
   InputLocations input_locations_;
   TimePoint event_time_{};
   TimePoint next_avoidance_review_{};

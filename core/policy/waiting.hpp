@@ -14,7 +14,7 @@ namespace rota::policy {
 struct OrderKey {
   std::int32_t priority = 0;
   /// Tasks that have failed on the same workers wait as a group, just ahead of the rest of their
-  /// job. The tasks that have never failed are group 0.
+  /// job. The tasks that have never failed are group 0. This is not the group of `--group`.
   std::uint32_t group = 0;
   TimePoint submitted{};
   JobId job{};
@@ -34,10 +34,12 @@ struct JobEntry {
   Shared<Program> inputs;                      ///< This is null unless the job stages inputs.
   Shared<std::vector<std::string>> failed_on;  ///< This is null in group 0.
   Serial offer = 0;                            ///< The entry and the request come from this offer.
+  SharedFacts facts;
 };
 
 struct WaitingJob;
 using Order = std::map<OrderKey, WaitingJob*>;
+struct Line;
 
 /// A reservation keeps room for one task, or for several equal tasks that are to start together.
 struct Reservation {
@@ -70,6 +72,7 @@ struct WaitingJob {
   std::optional<Order::iterator> place;
   /// The indexes have filed the job under this value of its shape's `avoids_failing_workers`.
   bool is_filed_as_avoiding = false;
+  Line* line = nullptr;  ///< Only `LineIndex` uses this.
 
   JobId id() const { return entry.order_key.job; }
   Key key() const { return {id(), entry.order_key.group}; }

@@ -7,6 +7,7 @@ namespace rota::policy {
 
 void WorkerTable::set_size(WorkerView& worker, const WorkerChanged& event) {
   const auto& capacity = event.capacity;
+  ++revision_;
   worker.capacity = capacity;
   worker.taints = event.taints;
   auto& kind = kinds_[{capacity, event.taints}];
@@ -84,6 +85,7 @@ void WorkerTable::remove(WorkerId id) {
   by_label_.remove(id, worker.labels);
   changes_.forget(worker);
   changes_.on_list_changed();
+  ++revision_;
   by_id_.erase(id);
   const auto place = worker.place;
   by_free_.erase(place);
@@ -210,6 +212,20 @@ std::optional<TimePoint> WorkerTable::placeable_until(const Shape& shape) const 
     return missing > 0;
   });
   return until;
+}
+
+std::vector<WorkerId> WorkerTable::closest_to_fitting(const Shape& shape, std::size_t most) const {
+  std::vector<std::pair<double, std::size_t>> by_shortfall;
+  for (const auto& worker : workers_) {
+    if (!could_hold_now(*worker, shape) || worker->is_too_crowded_for(shape)) continue;
+    by_shortfall.emplace_back(
+        worker->profile.lasting_shortfall(worker->need_for(shape.request.each)), worker->place);
+  }
+  const auto closest = std::span{by_shortfall}.first(std::min(by_shortfall.size(), most));
+  std::ranges::partial_sort(by_shortfall, by_shortfall.begin() + std::ssize(closest));
+  std::vector<WorkerId> ids;
+  for (const auto& [shortfall, place] : closest) ids.push_back(workers_[place]->id);
+  return ids;
 }
 
 void WorkerTable::sort_by_joining(std::vector<WorkerId>& workers) const {

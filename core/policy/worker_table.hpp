@@ -65,7 +65,8 @@ class WorkerTable {
   }
   const WorkerView& at(WorkerId id) const { return *existing(by_id_, id); }
   WorkerView& at(WorkerId id) { return *existing(by_id_, id); }
-  /// Returns a number that grows whenever a worker opens or closes, or its capacity changes.
+  /// Returns a number that grows whenever a worker joins, leaves, opens, closes or changes its
+  /// size.
   std::uint64_t revision() const { return revision_; }
   /// Returns the first place in `all()`, from `from` on, whose worker is open and may have that
   /// much free. Returns `size()` if there is none.
@@ -106,6 +107,9 @@ class WorkerTable {
   /// Returns the last time at which enough workers will last to hold the shape, or nothing if too
   /// few could hold it now.
   std::optional<TimePoint> placeable_until(const Shape& shape) const;
+  /// Returns up to `most` workers that could hold the shape now. Those come first that lack the
+  /// least once every task with a limit has ended.
+  std::vector<WorkerId> closest_to_fitting(const Shape& shape, std::size_t most) const;
   /// Returns a list that has every worker which `--require` allows, or null if it would be long.
   std::shared_ptr<const std::vector<WorkerId>> shortlist(
       const std::vector<Selector>& require) const;

@@ -47,6 +47,9 @@ const jobs::RunningAttempt* AttemptReports::on_started(Progress::Started&& start
   if (!job->options().child) running_time_.add(attempt.start, now, 1);
   auto worker_names = workers_.names_of(attempt.parts);
   attempts_.mark_changed(attempt.id);
+  std::vector<JobRef> preempted;
+  preempted.reserve(started.preempted.size());
+  for (const auto& task : started.preempted) preempted.push_back(jobs_.ref_of(task));
   return &attempts_.add(*job, position,
                         {.id = attempt.id,
                          .number = attempt.number,
@@ -54,7 +57,8 @@ const jobs::RunningAttempt* AttemptReports::on_started(Progress::Started&& start
                          .workers = std::move(worker_names),
                          .parts = std::move(attempt.parts),
                          .start = jobs_.wall_clock().at(attempt.start),
-                         .backfilled = attempt.backfilled});
+                         .backfilled = attempt.backfilled,
+                         .preempted = std::move(preempted)});
 }
 
 void AttemptReports::on_output(Chunk&& chunk) {
@@ -98,6 +102,8 @@ void AttemptReports::count_end(const Result& result) {
   if (result.outcome == Outcome::unstarted) return;
   ++account_.tasks;
   if (result.is_failure()) ++failures_;
+  if (result.interruption && result.interruption.cause != Interruption::Cause::requeued)
+    ++preemptions_;
   if (!result.succeeded() || result.cpu_time <= Duration{} || result.cpu_time >= light_task) return;
   ++account_.light_tasks;
   account_.start_up +=
@@ -109,6 +115,7 @@ void AttemptReports::give_counts(Activity& to) {
   to.account.add(std::exchange(account_, {}));
   to.waits.add(std::exchange(waits_, {}));
   to.failures += std::exchange(failures_, 0);
+  to.preemptions += std::exchange(preemptions_, 0);
   to.running = running_time_;
 }
 

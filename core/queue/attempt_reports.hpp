@@ -51,6 +51,7 @@ class AttemptReports {
   Account account_;
   Histogram waits_;
   std::int64_t failures_ = 0;
+  std::int64_t preemptions_ = 0;
   RunningTime running_time_;
 };
 

@@ -75,6 +75,8 @@ void Controls::apply(const Caller& caller, const Control& request,
       case Verb::hold: hold(*job, tasks, withdrawal); break;
       case Verb::release: release(*job, tasks, withdrawal); break;
       case Verb::update: update(*job, request, withdrawal); break;
+      case Verb::requeue:
+      case Verb::signal: reach_running(*job, tasks, request, withdrawal); break;
       case Verb::retry: break;  // It takes all the selections together, above.
     }
   }
@@ -89,6 +91,15 @@ std::optional<Failure> Controls::check(const JobRef& ref, Verb verb,
   const auto tasks = tasks_of(ref, indices);
   if (!tasks) return wrong_control(no_such_task(ref, indices));
   if (verb == Verb::retry) return check_retry(*job, stored);
+  if ((verb == Verb::requeue || verb == Verb::signal) && job->options().child) {
+    return wrong_control(fmt::format("job {} is the child {}: name its jobs, with --at",
+                                     raw(ref.job), job->options().child->name));
+  }
+  if (verb == Verb::requeue && !job->options().requeue) {
+    return wrong_control(fmt::format(
+        "job {} has --no-requeue, so none of its tasks starts twice: cancel it, and then retry it",
+        raw(ref.job)));
+  }
   if (verb == Verb::update && tasks->size() != indices.tasks()) {
     return wrong_control(
         fmt::format("the tasks of an array share their options: update {} instead of {}",
@@ -135,11 +146,27 @@ void Controls::update(jobs::Job& job, const Control& request, jobs::Withdrawal& 
   }
   withdrawals_.change_options(job, with_changes(job.options(), request), withdrawal);
   if (request.priority) dependants_.on_blocked(job);
+  withdrawal.message.priority = request.priority;
   if (request.limit) {
     withdrawal.message.limit = request.limit;
     withdrawal.message.tasks.emplace_back(job.id, job.running);
   }
   withdrawal.done.tasks += job.waiting().size() + job.running.size();
+}
+
+void Controls::reach_running(jobs::Job& job, const TaskSet& tasks, const Control& request,
+                             jobs::Withdrawal& withdrawal) {
+  auto running = tasks & job.running;
+  if (request.verb == Verb::requeue) running -= job.flags.cancelling;
+  if (running.empty()) {
+    withdrawal.warn(job.id, "not running");
+    return;
+  }
+  tree_.pass_on(job, running, request);
+  withdrawal.take_back(job, running);
+  withdrawal.message.requeue = request.verb == Verb::requeue;
+  withdrawal.message.signal = request.signal;
+  withdrawal.done.tasks += running.size();
 }
 
 void Controls::retry(const std::vector<Selection>& selections, const Control& request,

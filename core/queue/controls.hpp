@@ -5,14 +5,14 @@
 
 namespace rota::queue {
 
-/// Carries out `cancel`, `hold`, `release`, `update` and `retry`.
+/// Carries out `cancel`, `hold`, `release`, `update`, `retry`, `requeue` and `signal`.
 /// Invariant: a request that names anything wrongly changes nothing. Any other is answered only
 /// when the resource actor has taken it in, so that no task starts against it, and when it is
 /// durable.
 class Controls {
  public:
   Controls(jobs::JobTable& jobs, jobs::Commits& commits, const jobs::WorkerTable& workers,
-           jobs::Dependants& dependants, jobs::Withdrawals& withdrawals, const tree::Tree& tree)
+           jobs::Dependants& dependants, jobs::Withdrawals& withdrawals, tree::Tree& tree)
       : jobs_(jobs),
         commits_(commits),
         workers_(workers),
@@ -43,6 +43,9 @@ class Controls {
   void hold(jobs::Job& job, const TaskSet& tasks, jobs::Withdrawal& withdrawal);
   void release(jobs::Job& job, const TaskSet& tasks, jobs::Withdrawal& withdrawal);
   void update(jobs::Job& job, const Control& request, jobs::Withdrawal& withdrawal);
+  /// Requeues or signals those of the tasks that run.
+  void reach_running(jobs::Job& job, const TaskSet& tasks, const Control& request,
+                     jobs::Withdrawal& withdrawal);
 
   /// Retries the selected tasks, and the tasks that were cancelled for depending on them.
   void retry(const std::vector<Selection>& selections, const Control& request,
@@ -62,7 +65,7 @@ class Controls {
   const jobs::WorkerTable& workers_;
   jobs::Dependants& dependants_;
   jobs::Withdrawals& withdrawals_;
-  const tree::Tree& tree_;
+  tree::Tree& tree_;
 };
 
 }  // namespace rota::queue

@@ -120,16 +120,19 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
       options.staging && !options.staging->inputs.empty() && !options.staging->home.empty();
   // The table goes only with the program, because `-j` can make a separate offer of each task.
   const auto table = program ? job.program.table : nullptr;
+  auto facts = program ? job.facts : nullptr;
   offer.jobs.push_back({.id = job.id,
                         .program = std::move(program),
                         .tasks = tasks,
-                        .numbers = jobs_.next_attempt_numbers(job.id, tasks)});
+                        .numbers = jobs_.next_attempt_numbers(job.id, tasks),
+                        .facts = std::move(facts)});
   Ready::Job entry{.id = job.id,
                    .priority = options.priority,
                    .submitted = job.arrival(),
                    .request = request,
                    .may_be_successor = may_be_successor(options, request),
-                   .tasks = std::move(tasks)};
+                   .tasks = std::move(tasks),
+                   .facts = job.facts};
   if (has_inputs) entry.inputs = share(Program{.options = job.program.options, .table = table});
   entry.request.stages_files = options.staging != nullptr;
   if (workers_.all().size() > 1) split_off_retries(entry, offer.jobs.back(), ready);

@@ -41,7 +41,10 @@ void PolicyLink::use_settings(Settings settings) {
 
 void PolicyLink::on_policy_state(PolicyState&& state) {
   use_settings(std::move(state.settings));
-  refused_proposals_ = state.refused;
+  plugin_ = {.refused = state.refused,
+             .keeps_state = state.keeps_state,
+             .expects_run_times = state.expects_run_times,
+             .state_warning = std::move(state.state_warning)};
   sizer_.on_capacity_changed();
 }
 
@@ -76,7 +79,7 @@ void PolicyLink::on_trial(TryPreset&& trial, Outbox& out) {
 
 void PolicyLink::on_preset_committed(Settings settings) {
   use_settings(std::move(settings));
-  refused_proposals_ = 0;
+  plugin_.refused = 0;
 }
 
 void PolicyLink::on_explain(const Caller& caller, Explain&& request) {
@@ -101,6 +104,7 @@ void PolicyLink::explain(const Caller& caller, const Explain& request, TimePoint
     const auto position = tasks ? representative_of(*job, *tasks) : std::nullopt;
     if (!position) continue;
     answer = explain_unready(*job, *position, request.brief, now);
+    answer.interruption = jobs_.history({job->id, *position}).interruption;
     if (answer.reason != Reason::none) continue;
     answer.reason = Reason::policy_busy;  // This stays unless the policy answers in time.
     if (job->options().is_sized_by_rota()) answer.request = sizer_.request_of(*job);
@@ -138,15 +142,9 @@ Explanation PolicyLink::explain_unready(const jobs::Job& job, Position position,
   if (limit == 0 || job.offered.size() + job.running.size() < limit) return {};
   Explanation why{.reason = Reason::max_running, .depth = limit};
   (job.running + job.offered).first(is_brief ? 0 : most_blockers).for_each([&](Position other) {
-    why.blocked_by.push_back(ref_of({job.id, other}));
+    why.blocked_by.push_back(jobs_.ref_of({job.id, other}));
   });
   return why;
-}
-
-JobRef PolicyLink::ref_of(const TaskId& task) const {
-  if (is_lease_request(task.job)) return {job_behind(task.job)};
-  const auto* job = jobs_.find(task.job);
-  return {task.job, job != nullptr ? job->options().indices.index_at(task.position) : std::nullopt};
 }
 
 void PolicyLink::on_task_explanations(TaskExplanations&& answer, TimePoint now, Outbox& out) {
@@ -159,7 +157,8 @@ void PolicyLink::on_task_explanations(TaskExplanations&& answer, TimePoint now, 
     if (start) explanation.start = jobs_.wall_clock().at(*start);
     // The leases of an elastic child are all attempts of the same task.
     const auto add_once = [&](std::vector<JobRef>& list, TaskId task) {
-      if (const auto ref = ref_of(task); std::ranges::count(list, ref) == 0) list.push_back(ref);
+      if (const auto ref = jobs_.ref_of(task); std::ranges::count(list, ref) == 0)
+        list.push_back(ref);
     };
     for (const auto& task : running) add_once(explanation.blocked_by, task);
     for (const auto& task : running_without_limit) add_once(explanation.without_limit, task);
@@ -167,6 +166,7 @@ void PolicyLink::on_task_explanations(TaskExplanations&& answer, TimePoint now, 
     explanation.request = std::move(placeholder.request);
     if (const auto* job = jobs_.find(question.jobs[nth]))
       tree_.blame_parent(job->options().request, explanation, now);
+    explanation.interruption = placeholder.interruption;
     placeholder = std::move(explanation);
   }
   out.reply(question.caller, std::move(*question.answers));

@@ -10,13 +10,20 @@ namespace rota::queue {
 /// policy has tried it and the journal has it.
 class PolicyLink {
  public:
+  /// Holds what the policy has last said of its plugin.
+  struct PluginNews {
+    std::uint64_t refused = 0;  ///< The plugin has made so many impossible proposals.
+    bool keeps_state = false;
+    bool expects_run_times = false;
+    std::string state_warning;
+  };
+
   PolicyLink(Settings settings, jobs::JobTable& jobs, jobs::Commits& commits,
              jobs::WorkerTable& workers, jobs::Sizer& sizer, const jobs::Phase& phase,
              const tree::Tree& tree);
 
   const Settings& settings() const { return settings_; }
-  /// Returns how many impossible proposals the present plugin has made.
-  std::uint64_t refused_proposals() const { return refused_proposals_; }
+  const PluginNews& plugin() const { return plugin_; }
   void on_policy_state(PolicyState&& state);
 
   void on_use_preset(const Caller& caller, UsePreset&& request, TimePoint now, Outbox& out);
@@ -50,7 +57,6 @@ class PolicyLink {
   /// Says what holds up the task on the queue's side. The reason is `none` if nothing does.
   Explanation explain_unready(const jobs::Job& job, Position position, bool is_brief,
                               TimePoint now) const;
-  JobRef ref_of(const TaskId& task) const;
 
   jobs::JobTable& jobs_;
   jobs::Commits& commits_;
@@ -59,7 +65,7 @@ class PolicyLink {
   const jobs::Phase& phase_;
   const tree::Tree& tree_;
   Settings settings_;
-  std::uint64_t refused_proposals_ = 0;
+  PluginNews plugin_;
   std::vector<std::pair<Caller, Explain>> new_explains_;
   std::map<std::uint64_t, Question> questions_;
   std::uint64_t questions_asked_ = 0;

@@ -32,13 +32,15 @@ Queue::Queue(Recovery recovery, Settings settings, Site site)
       dependants_(jobs_, commits_),
       withdrawals_(jobs_, commits_, attempts_, phase_),
       sizer_(jobs::Categories{std::move(recovery.categories)}, jobs_, workers_, withdrawals_),
-      outcomes_(jobs_, commits_, workers_, withdrawals_, sizer_),
+      groups_(std::move(recovery.groups), jobs_),
+      outcomes_(jobs_, commits_, workers_, withdrawals_, sizer_, groups_),
       readiness_(jobs_, commits_, outcomes_, numbers_),
       tree_(std::move(site), jobs_, commits_, workers_, attempts_, dependants_, withdrawals_,
             sizer_, outcomes_, readiness_, numbers_, phase_),
       reports_(jobs_, commits_, workers_, attempts_, dependants_, outcomes_),
       offers_(jobs_, workers_, withdrawals_, sizer_, readiness_, phase_, tree_),
       policy_(std::move(settings), jobs_, commits_, workers_, sizer_, phase_, tree_),
+      expectations_(jobs_),
       submissions_(jobs_, commits_, workers_, dependants_, phase_, tree_, policy_.settings()),
       controls_(jobs_, commits_, workers_, dependants_, withdrawals_, tree_),
       queries_(jobs_, commits_),
@@ -64,6 +66,8 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](ReadOutput& request) { queries_.add({caller, std::move(request)}); },
       [&](BackUp& request) { queries_.add({caller, std::move(request)}); },
       [&](Explain& request) { policy_.on_explain(caller, std::move(request)); },
+      [&](Expect& request) { on_expect(caller, request, now, out); },
+      [&](GetGroups&) { out.reply(caller, groups_.describe(attempts_, now)); },
       [&](GetStatus& request) { on_get_status(caller, request, now, out); },
       [&](Stop& request) { shutdown_.on_stop(caller, request, out); },
       [&](UsePreset& request) { policy_.on_use_preset(caller, std::move(request), now, out); },
@@ -76,11 +80,13 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       // These come from the resource actor.
       [&](Progress& news) { on_progress(news, now, out); },
       [&](Withdrawn& news) { on_withdrawn(news, now); },
-      [&](Halted&) { shutdown_.on_halted(); },
+      [&](Halted&) { shutdown_.on_halted(policy_.plugin().keeps_state, now, out); },
 
       // These come from the policy.
       [&](PolicyState& news) { policy_.on_policy_state(std::move(news)); },
       [&](TaskExplanations& news) { policy_.on_task_explanations(std::move(news), now, out); },
+      [&](StateNews& news) { on_state_news(std::move(news)); },
+      [&](ExpectJobs& news) { expectations_.on_answer(std::move(news), out); },
       [&](TryPreset& news) { policy_.on_trial(std::move(news), out); },
 
       // These come from the journal.
@@ -111,6 +117,7 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   }
   auto wake = tree_.advance(now, out);
   write(now, out);
+  wake = std::min(wake, shutdown_.give_up_on_state(now));
   if (shutdown_.advance(out)) write(now, out);
   if (phase_.is_stopping())
     wake = std::min(wake,
@@ -122,6 +129,7 @@ TimePoint Queue::on_idle(TimePoint now, Outbox& out) {
   policy_.explain_all(now, out);
 
   wake = std::min(wake, queries_.send_due(now, out));
+  wake = std::min(wake, expectations_.give_up_on_overdue(now, out));
   return std::min(wake, policy_.give_up_on_overdue(now, out));
 }
 
@@ -148,8 +156,10 @@ void Queue::begin(TimePoint now, Outbox& out) {
   for (const auto& stored : recovery.jobs) recover_job(stored, begin.running, now);
   auto cancellations = withdrawals_.unfinished_cancellations();
   for (const auto& stored : recovery.jobs) resume_job(stored, recovery.backup_epoch, now, out);
-  out.send(Role::policy,
-           Begin{.epoch = begin.epoch, .settings = begin.settings, .site = begin.site});
+  out.send(Role::policy, Begin{.epoch = begin.epoch,
+                               .settings = begin.settings,
+                               .site = begin.site,
+                               .plugin_states = std::move(recovery.plugin_states)});
   out.send(Role::resource, std::move(begin));
   withdrawals_.send(std::move(cancellations), out);
 }
@@ -170,7 +180,9 @@ void Queue::recover_job(const StoredJob& stored, std::vector<Attempt>& running, 
                        .parts = row.parts,
                        .start = attempt.start,
                        .backfilled = row.backfilled,
-                       .may_run_again = options.requeue});
+                       .may_run_again = options.requeue,
+                       .facts = job.facts,
+                       .priority = options.priority});
     if (!options.child) continue;
     running.back().lease = options.child->lease_kind();
     running.back().child =
@@ -208,13 +220,23 @@ void Queue::on_get_status(const Caller& caller, const GetStatus& request, TimePo
                 .phase = phase_.name(),
                 .tasks = jobs_.totals().all,
                 .workers = workers_.all().size(),
-                .refused = policy_.refused_proposals(),
+                .refused = policy_.plugin().refused,
                 .dropped = dropped_messages_,
                 .storage_problem = commits_.storage_problem(),
-                .in_portions = jobs_.totals().in_portions};
+                .in_portions = jobs_.totals().in_portions,
+                .state_warning = policy_.plugin().state_warning,
+                .expects_run_times = policy_.plugin().expects_run_times};
   if (request.with_unfinished) status.unfinished = unfinished_ranges(jobs_);
   if (request.with_gone_workers) status.gone_workers = maintenance_.gone_workers();
   out.reply(caller, std::move(status));
+}
+
+void Queue::on_expect(const Caller& caller, const Expect& request, TimePoint now, Outbox& out) {
+  if (policy_.plugin().expects_run_times) {
+    expectations_.on_expect(caller, request, now, out);
+  } else {
+    out.reply(caller, Expected{});
+  }
 }
 
 void Queue::on_reported(const Caller& caller, Reported&& request) {
@@ -283,6 +305,14 @@ void Queue::on_withdrawn(const Withdrawn& news, TimePoint now) {
   for (auto& reply : withdrawals_.on_withdrawn(news, now)) tree_.delay_reply(std::move(reply), now);
 }
 
+void Queue::on_state_news(StateNews&& news) {
+  if (news.kind == StateNews::Kind::all_sent) {
+    shutdown_.on_state_sent();
+  } else {
+    jobs_.record(std::move(news));
+  }
+}
+
 void Queue::on_inputs_found(const InputsFound& answer, TimePoint now, Outbox& out) {
   auto* job = jobs_.find(answer.job);
   if (job != nullptr && readiness_.on_inputs_found(*job, answer, tree_.withheld(*job), now, out))
@@ -306,6 +336,7 @@ void Queue::on_dropped(const Dropped& dropped, Outbox& out) {
 void Queue::write(TimePoint now, Outbox& out) {
   dependants_.review_ended_prerequisites(now);
   attempts_.record_changes();
+  groups_.record_changes();
   tree_.before_write();
   dependants_.before_write();
   commits_.write(phase_.is_stopping(), out);

@@ -3,6 +3,7 @@
 #include "core/messages/message.hpp"
 #include "core/queue/attempt_reports.hpp"
 #include "core/queue/controls.hpp"
+#include "core/queue/expectations.hpp"
 #include "core/queue/journal_queries.hpp"
 #include "core/queue/maintenance.hpp"
 #include "core/queue/offers.hpp"
@@ -42,6 +43,7 @@ class Queue : public Machine {
   void on_submit(const Caller& caller, Submit&& request, TimePoint now, Outbox& out);
   void on_control(const Caller& caller, Control&& request, TimePoint now, Outbox& out);
   void on_get_status(const Caller& caller, const GetStatus& request, TimePoint now, Outbox& out);
+  void on_expect(const Caller& caller, const Expect& request, TimePoint now, Outbox& out);
   void on_reported(const Caller& caller, Reported&& request);
   void on_set_slices(const Caller& caller, SetSlices&& request, Outbox& out);
 
@@ -51,6 +53,7 @@ class Queue : public Machine {
   void on_worker_joined(WorkerInfo&& worker, Outbox& out);
   void on_worker_left(WorkerId worker, bool is_lost, TimePoint now);
   void on_withdrawn(const Withdrawn& news, TimePoint now);
+  void on_state_news(StateNews&& news);
   void on_inputs_found(const InputsFound& answer, TimePoint now, Outbox& out);
   void on_disconnected(const Disconnected& event, Outbox& out);
   void on_dropped(const Dropped& dropped, Outbox& out);
@@ -76,12 +79,14 @@ class Queue : public Machine {
   jobs::Dependants dependants_;
   jobs::Withdrawals withdrawals_;
   jobs::Sizer sizer_;
+  jobs::GroupAccounts groups_;
   jobs::Outcomes outcomes_;
   jobs::Readiness readiness_;
   tree::Tree tree_;
   AttemptReports reports_;
   Offers offers_;
   PolicyLink policy_;
+  Expectations expectations_;
   Submissions submissions_;
   Controls controls_;
   JournalQueries queries_;

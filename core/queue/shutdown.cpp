@@ -31,11 +31,23 @@ void Shutdown::halt(StopMode mode, bool is_for_parent, Outbox& out) {
   out.send(Role::resource, Halt{mode});
 }
 
+void Shutdown::on_halted(bool keeps_state, TimePoint now, Outbox& out) {
+  has_halted_ = true;
+  if (!keeps_state) return;
+  state_deadline_ = now + std::chrono::seconds{2};
+  out.send(Role::policy, SaveState{});
+}
+
+TimePoint Shutdown::give_up_on_state(TimePoint now) {
+  if (now >= state_deadline_) state_deadline_ = never;
+  return state_deadline_;
+}
+
 bool Shutdown::advance(Outbox& out) {
   const auto unfinished = jobs_.totals().all.unfinished();
   if (phase_.stops_when_empty() && !phase_.is_stopping() && unfinished == 0)
     halt(StopMode::drain, /*is_for_parent=*/false, out);
-  if (!has_halted_ || is_quitting_) return false;
+  if (!has_halted_ || state_deadline_ != never || is_quitting_) return false;
   const bool keeps_running = phase_.is_stopping(StopMode::keep_running);
   // The children have stopped, but may have yet to report what they did last.
   if (!keeps_running && (tree_.has_portions_in_children() || !withdrawals_.are_all_acknowledged()))

@@ -14,7 +14,11 @@ class Shutdown {
       : jobs_(jobs), commits_(commits), withdrawals_(withdrawals), phase_(phase), tree_(tree) {}
 
   void on_stop(const Caller& caller, const Stop& request, Outbox& out);
-  void on_halted() { has_halted_ = true; }
+  /// If the plugin keeps state, the stop then waits a moment for the latest.
+  void on_halted(bool keeps_state, TimePoint now, Outbox& out);
+  void on_state_sent() { state_deadline_ = never; }
+  /// Stops waiting for the state of a plugin that hangs. Returns when to call it again.
+  TimePoint give_up_on_state(TimePoint now);
   /// Quits at once if the instance is stopping, since the last batch may never become durable.
   void on_stalled(const Stalled& stalled, Outbox& out) const;
   /// Takes the next step. It returns whether the open batch must now be written.
@@ -35,6 +39,7 @@ class Shutdown {
   std::vector<Caller> stoppers_;  ///< These clients wait for the process to end.
   std::vector<Caller> stayers_;   ///< These wait for the tasks to end, and the process stays.
   std::optional<TimePoint> grace_ends_;  ///< Every task that was stopped is killed by then.
+  TimePoint state_deadline_ = never;     ///< This is set while the plugin's state is awaited.
   bool has_halted_ = false;
   bool is_quitting_ = false;
 };

@@ -20,6 +20,7 @@ bool is_well_formed(const Program& program) {
   const auto& options = *program.options;
   return options.request.is_sound() && options.indices.is_valid() && options.delay >= Duration{} &&
          options.delay <= longest_length && !(options.child && options.origin) &&
+         !(options.preemptible && (options.child || !options.requeue)) &&
          (options.ranks == 0 || options.ranks >= options.request.nodes) &&
          (!program.table ||
           program.table->cells.size() == program.table->width() * options.indices.tasks());

@@ -67,6 +67,11 @@ void Allocations::book_parts(const Attempt& attempt, std::int64_t sign, TimePoin
     if (!site->headroom.is_empty()) site->keep(site->headroom.beside(attempt.request), sign);
     book_rules(attempt, *site, sign);
     booked_.add(Amounts::of(attempt.request.each), sign);
+    if (attempt.is_preemptible()) {
+      has_had_preemptible_ = true;
+      if (!site->preemptible) site->preemptible.emplace();
+      site->preemptible->add(attempt.request.each, sign);
+    }
     if (site->is_slice) changed_slices_.insert(part.worker);
   }
 }
@@ -103,6 +108,11 @@ void Allocations::drop_part(Allocation& allocation, std::size_t rank, TimePoint 
   attempt.parts.erase(attempt.parts.begin() + static_cast<std::ptrdiff_t>(rank));
   --attempt.request.nodes;
   if (was_booked) book(allocation, now);
+}
+
+const Resources* Allocations::preemptible_on(WorkerId worker) const {
+  const auto& held = existing(sites_, worker).preemptible;
+  return held ? &*held : nullptr;
 }
 
 Resources Allocations::sum_of(const Headroom& headroom, const Site& site) const {

@@ -42,6 +42,9 @@ struct Allocation {
   /// It is a queued successor for which headroom is kept. Only `Allocations` may change this.
   bool has_headroom = false;
   RankResults ranks;
+  Interruption interruption;  ///< If this is set, it is why the attempt is stopping.
+  std::vector<std::pair<WorkerId, std::int32_t>>
+      unsent_signals;             ///< These wait for a worker's next session.
   std::vector<WorkerId> vacated;  ///< On these its process has ended, and only outputs are left.
   Program program;                ///< It is kept here only while the permit is awaited.
   AttemptsByTask::const_iterator by_task;  ///< Only `Allocations` uses this entry of its index.
@@ -126,6 +129,9 @@ class Allocations {
   const std::unordered_set<AttemptId>& attempts_on(WorkerId worker) const;
   /// Returns the same attempts in order of id, as a copy that stays valid while they end.
   std::vector<AttemptId> sorted_attempts_on(WorkerId worker) const;
+  /// Returns what the preemptible tasks hold on the worker, or null if it has never had one.
+  const Resources* preemptible_on(WorkerId worker) const;
+  bool has_had_preemptible() const { return has_had_preemptible_; }
   /// Returns when anything was last booked or freed on the worker.
   TimePoint last_busy(WorkerId worker) const;
   /// Returns whether a task with those rules may start on the worker, beside the booked tasks.
@@ -146,6 +152,7 @@ class Allocations {
     Headroom headroom;
     std::size_t with_headroom = 0;  ///< The headroom is kept for so many successors.
     Resources kept;                 ///< The headroom takes this much of `room`.
+    std::optional<Resources> preemptible;
 
     void keep(const Resources& more, std::int64_t sign) {
       kept.add(more, sign);
@@ -168,6 +175,7 @@ class Allocations {
   std::unordered_map<WorkerId, Site> sites_;
   Neighbours neighbours_;
   Amounts booked_;
+  bool has_had_preemptible_ = false;
   std::map<InstanceId, std::set<AttemptId>> leases_;
   std::set<InstanceId> changed_children_;
   std::set<WorkerId> changed_slices_;

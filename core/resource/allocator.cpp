@@ -57,6 +57,7 @@ TimePoint Allocator::on_idle(TimePoint now, Outbox& out) {
   membership_.remove_silent_workers(now, out);
   workers_.report_recovery();
   const auto seat_deadline = policy_seat_.advance(now, out);
+  preemptions_.forget_lapsed();
   const auto lease_deadline = tenancy_.advance(now, out);
   const auto drain_deadline = membership_.advance_drains(now);
   deliver_input(now);
@@ -121,6 +122,9 @@ void Allocator::on_withdraw(const Withdraw& withdraw, TimePoint now) {
       }
       if (withdraw.stop) attempts_.stop(allocation, now);
       if (withdraw.limit) attempts_.set_limit(allocation, *withdraw.limit);
+      if (withdraw.priority) attempts_.set_priority(allocation, *withdraw.priority);
+      if (withdraw.requeue) attempts_.interrupt(allocation, {Interruption::Cause::requeued}, now);
+      if (withdraw.signal != 0) attempts_.signal(allocation, withdraw.signal);
     });
   }
   // A task that moves to another instance must be sure not to have started here.

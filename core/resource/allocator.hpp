@@ -83,11 +83,12 @@ class Allocator : public Machine {
   Attempts attempts_{ready_,   sessions_, workers_,  allocations_,
                      resizer_, health_,   barriers_, news_};
   Successors successors_{ready_, sessions_, allocations_, attempts_, health_, news_};
-  Tenancy tenancy_{
-      ready_, sessions_, workers_, allocations_, attempts_, slices_, resizer_.missing_parts(),
-      news_};
-  Proposals proposals_{ready_,      workers_,          allocations_, attempts_,
-                       successors_, tenancy_.lender(), health_,      news_};
+  Preemptions preemptions_{ready_, workers_, allocations_, attempts_, news_};
+  Tenancy tenancy_{ready_,    sessions_,    workers_, allocations_,
+                   attempts_, preemptions_, slices_,  resizer_.missing_parts(),
+                   news_};
+  Proposals proposals_{ready_,       workers_,          allocations_, attempts_, successors_,
+                       preemptions_, tenancy_.lender(), health_,      news_};
   Membership membership_{sessions_,   workers_, allocations_, attempts_,
                          successors_, slices_,  tenancy_};
   Shutdown shutdown_{sessions_, workers_, allocations_, attempts_};

@@ -21,7 +21,8 @@ void Attempts::on_offer(Offer::Job& offered, Serial serial) {
   });
 }
 
-void Attempts::start(Allocation& allocation, Program&& program, TimePoint now) {
+void Attempts::start(Allocation& allocation, Program&& program, TimePoint now,
+                     std::vector<TaskId> preempted) {
   ROTA_ASSERT(allocation.phase == Phase::awaiting_permit);
   auto& attempt = allocation.attempt;
   const auto& options = *program.options;
@@ -37,7 +38,7 @@ void Attempts::start(Allocation& allocation, Program&& program, TimePoint now) {
   health_.on_start(attempt, options.staging != nullptr, now);
   news_.count_start(attempt.backfilled ? StartKind::backfill : StartKind::in_order);
   const bool awaits_permit = !options.requeue;
-  news_.attempt_started(attempt, awaits_permit);
+  news_.attempt_started(attempt, awaits_permit, std::move(preempted));
   if (awaits_permit) {
     allocation.program = std::move(program);
   } else {
@@ -81,9 +82,43 @@ void Attempts::stop(Allocation& allocation, TimePoint now) {
     for (std::size_t rank = 0; rank < attempt.parts.size(); ++rank) {
       if (allocation.ranks.has_ended(rank)) continue;
       if (auto* orders = sessions_.find_orders(attempt.parts[rank].worker))
-        orders->stops.push_back(attempt.id);
+        order_stop(allocation, *orders);
     }
   }
+}
+
+void Attempts::order_stop(const Allocation& allocation, Orders& orders) {
+  orders.stops.push_back(allocation.attempt.id);
+  if (allocation.interruption) orders.warned.push_back(allocation.attempt.id);
+}
+
+void Attempts::interrupt(Allocation& allocation, Interruption why, TimePoint now) {
+  if (allocation.phase != Phase::launched || allocation.stopping) return;
+  allocation.interruption = why;
+  stop(allocation, now);
+}
+
+void Attempts::signal(Allocation& allocation, std::int32_t number) {
+  if (allocation.phase != Phase::launched) return;
+  for (const auto& part : allocation.attempt.parts) {
+    if (auto* orders = sessions_.find_orders(part.worker)) {
+      orders->signals.emplace_back(allocation.attempt.id, number);
+    } else {
+      allocation.unsent_signals.emplace_back(part.worker, number);
+    }
+  }
+}
+
+void Attempts::repeat_orders(Allocation& allocation, WorkerId worker) {
+  std::erase_if(allocation.unsent_signals, [&](const auto& unsent) {
+    if (unsent.first != worker) return false;
+    sessions_.orders_for(worker).signals.emplace_back(allocation.attempt.id, unsent.second);
+    return true;
+  });
+  if (!allocation.stopping) return;
+  order_stop(allocation, sessions_.orders_for(worker));
+  allocations_.mark_changed(
+      allocation.attempt);  // `Leases` then repeats its order about an orphan.
 }
 
 void Attempts::set_stopping_all(bool stopping, TimePoint now) {
@@ -102,6 +137,13 @@ void Attempts::set_limit(Allocation& allocation, Duration limit) {
     if (auto* orders = sessions_.find_orders(part.worker))
       orders->limits.emplace_back(attempt.id, limit);
   }
+}
+
+void Attempts::set_priority(Allocation& allocation, std::int32_t priority) {
+  auto& attempt = allocation.attempt;
+  if (std::exchange(attempt.priority, priority) != priority && allocation.is_booked &&
+      !attempt.is_lease())
+    news_.tell_policy(Allocated{attempt});
 }
 
 void Attempts::correct_start(Allocation& allocation, TimePoint start) {
@@ -178,9 +220,12 @@ void Attempts::release_if_vacated(Allocation& allocation, TimePoint now) {
 void Attempts::release(Allocation& allocation, TimePoint end, TimePoint now) {
   if (!allocation.is_booked) return;
   allocations_.unbook(allocation, now);
-  news_.tell_policy(Freed{.attempt = allocation.attempt.id,
-                          .ran = end - allocation.attempt.start,
-                          .has_failed = allocation.ranks.failed_on().has_value()});
+  const bool has_finished = allocation.phase == Phase::finished;
+  news_.tell_policy(Freed{
+      .attempt = allocation.attempt.id,
+      .ran = end - allocation.attempt.start,
+      .has_failed = allocation.ranks.failed_on().has_value(),
+      .ending = has_finished ? std::optional{allocation.ranks.result()->ending()} : std::nullopt});
 }
 
 void Attempts::finish(Allocation& allocation, TimePoint now) {
@@ -191,6 +236,8 @@ void Attempts::finish(Allocation& allocation, TimePoint now) {
   result.end = std::max(result.end, attempt.start);
   allocation.phase = Phase::finished;
   ++unrecorded_;
+  if (result.outcome == Outcome::stopped) result.interruption = allocation.interruption;
+  if (!allocation.is_booked) news_.tell_policy(Concluded{attempt.id, result.ending()});
   release(allocation, result.end, now);
   if (attempt.lease == LeaseKind::elastic) {
     ended_leases_.push_back(attempt.id);

@@ -28,8 +28,9 @@ class Attempts {
   void on_offer(Offer::Job& offered, Serial serial);
 
   /// Books and launches a placement that has passed its checks. If its task may not run twice, the
-  /// launch waits for the queue's permit.
-  void start(Allocation& allocation, Program&& program, TimePoint now);
+  /// launch waits for the queue's permit. The `preempted` tasks have made room for it.
+  void start(Allocation& allocation, Program&& program, TimePoint now,
+             std::vector<TaskId> preempted = {});
   /// Books an attempt that a worker has started by itself: a successor, or one that an earlier
   /// epoch launched and did not journal.
   void adopt(Allocation& allocation, TimePoint now);
@@ -39,9 +40,17 @@ class Attempts {
   /// Asks the workers to stop the attempt. A successor is stopped only if it turns out to have
   /// started.
   void stop(Allocation& allocation, TimePoint now);
+  /// Stops the attempt after its warning signal, so that its task runs again at no cost to its
+  /// retries. An attempt that is stopping already keeps its first cause.
+  void interrupt(Allocation& allocation, Interruption why, TimePoint now);
+  /// Sends the signal to each rank that runs. A worker that is away gets it when it is back.
+  void signal(Allocation& allocation, std::int32_t number);
+  /// Repeats the orders about a running attempt that its worker may have missed.
+  void repeat_orders(Allocation& allocation, WorkerId worker);
   /// While this is set, each attempt is stopped as soon as it is known to run.
   void set_stopping_all(bool stopping, TimePoint now);
   void set_limit(Allocation& allocation, Duration limit);
+  void set_priority(Allocation& allocation, std::int32_t priority);
   /// Replaces the start that the journal had. The queue hears of it with the result.
   void correct_start(Allocation& allocation, TimePoint start);
 
@@ -68,6 +77,7 @@ class Attempts {
 
  private:
   void on_recorded(AttemptId id);
+  static void order_stop(const Allocation& allocation, Orders& orders);
   void release_if_vacated(Allocation& allocation, TimePoint now);
   /// Frees what the attempt still holds, and tells the policy that it ran until `end`.
   void release(Allocation& allocation, TimePoint end, TimePoint now);

@@ -116,11 +116,11 @@ std::optional<TimePoint> Borrower::review(const Worker& worker, SliceState& stat
   used_.add(std::exchange(state.used, used), -1);
   used_.add(used);
   // What a slice holds is known for sure only while it is in session.
-  if (!sessions_.in_session(id)) return never;
+  if (!sessions_.in_session(id) || preemptions_.await_room_on(id)) return never;
   const auto free = without(worker.info.capacity, needed.capacity);
   auto spare = is_yielding_ ? least_of(free, state.kept_free) : free;
-  if (worker.lease.keep_at_most)
-    spare = least_of(spare, without(*worker.lease.keep_at_most, needed.capacity));
+  if (const auto& cap = worker.lease.cap)
+    spare = least_of(spare, without(cap->most, needed.capacity));
   shrink(worker, needed, spare, now);
   if (!spare.is_empty() && !could_use(worker, waiting, now)) spare = {};
   state.unused = least_of(state.unused, spare);
@@ -181,42 +181,6 @@ TimePoint Borrower::give_back(const std::vector<WaitingTasks>& waiting, TimePoin
 bool Borrower::has_declined(WorkerId worker, const Request& request) const {
   const auto found = declined_.find(worker);
   return found != declined_.end() && found->second.room.covers(request.each);
-}
-
-// The youngest tasks are stopped first, since they lose the least work. A task that may not run
-// twice is never stopped, and neither is a child's own job.
-Reclaimer::Caps Borrower::clear_reclaimed_room(TimePoint now) {
-  Reclaimer::Caps caps;
-  if (!slices_.terms().must_yield) return caps;
-  for (const auto id : slices_.reclaimed()) {
-    const auto* worker = workers_.find(id);
-    if (worker == nullptr || !worker->lease.keep_at_most) continue;
-    std::vector<Allocation*> staying;
-    Resources excess;
-    for (const auto attempt : allocations_.sorted_attempts_on(id)) {
-      auto& allocation = allocations_.at(attempt);
-      if (!allocation.is_booked || allocation.stopping) continue;
-      staying.push_back(&allocation);
-      excess.add(allocation.attempt.request.each, 1);
-    }
-    excess = without(excess, *worker->lease.keep_at_most);
-    std::ranges::stable_sort(staying, std::greater{},
-                             [](const auto* one) { return one->attempt.start; });
-    for (auto* allocation : staying) {
-      const auto& attempt = allocation->attempt;
-      const auto freed = least_of(excess, attempt.request.each);
-      if (freed.is_empty()) continue;
-      if (attempt.lease == LeaseKind::elastic) {
-        caps.emplace(attempt.id, without(attempt.request.each, freed));
-      } else if (attempt.may_run_again && attempt.child == InstanceId{}) {
-        attempts_.stop(*allocation, now);
-      } else {
-        continue;
-      }
-      excess = without(excess, freed);
-    }
-  }
-  return caps;
 }
 
 }  // namespace rota::resource

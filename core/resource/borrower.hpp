@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "core/resource/lender.hpp"
+#include "core/resource/preemptions.hpp"
 #include "core/resource/slices.hpp"
 
 namespace rota::resource {
 
-/// Gives an elastic child's unused room back to its parent, and stops tasks when the parent
-/// reclaims their room.
+/// Gives an elastic child's unused room back to its parent.
 ///
 /// Free room stays only while a waiting task could use it, and only until the policy has had the
 /// chance. While the child yields, what a task frees goes back before the policy hears of it.
@@ -19,12 +19,12 @@ namespace rota::resource {
 /// Invariant: a slice never becomes smaller than what is booked on it.
 class Borrower {
  public:
-  Borrower(Sessions& sessions, const Workers& workers, Allocations& allocations, Attempts& attempts,
-           Slices& slices, News& news)
+  Borrower(Sessions& sessions, const Workers& workers, Allocations& allocations,
+           const Preemptions& preemptions, Slices& slices, News& news)
       : sessions_(sessions),
         workers_(workers),
         allocations_(allocations),
-        attempts_(attempts),
+        preemptions_(preemptions),
         slices_(slices),
         news_(news) {}
 
@@ -32,9 +32,6 @@ class Borrower {
   /// Takes the size of a slice from its `Hello`, since news of a change may have been lost.
   void on_listed(WorkerId id, const Slice& slice, TimePoint now);
 
-  /// Stops the tasks whose room is reclaimed. Returns the most that this child's own children may
-  /// keep of their leases.
-  Reclaimer::Caps clear_reclaimed_room(TimePoint now);
   /// Gives back what the waiting tasks cannot use, and returns when to call it again.
   TimePoint give_back(const std::vector<WaitingTasks>& waiting, TimePoint now);
 
@@ -76,7 +73,7 @@ class Borrower {
   Sessions& sessions_;
   const Workers& workers_;
   Allocations& allocations_;
-  Attempts& attempts_;
+  const Preemptions& preemptions_;
   Slices& slices_;
   News& news_;
 

@@ -26,7 +26,7 @@ void ChildTerms::on_confirmed(InstanceId child, std::uint64_t serial) {
 void ChildTerms::set_demands(InstanceId child, Demands demands) {
   auto& sent = sent_[child];
   if (demands == sent.demands) return;
-  sent.must_list = sent.must_list || demands.keep_at_most != sent.demands.keep_at_most;
+  sent.must_list = sent.must_list || demands.caps != sent.demands.caps;
   sent.demands = std::move(demands);
   to_review_.insert(child);
 }
@@ -54,8 +54,8 @@ std::vector<LeaseState> ChildTerms::list_leases(InstanceId child, const Tenant& 
           .is_unreachable = !sessions_.in_session(info.id) || worker.lease.is_unreachable,
           .drain_reason = info.drained ? info.drain_reason : worker.lease.drain_reason,
           .time_left = std::min(limit, info.ends).time_since_epoch()});
-      if (const auto most = demands.keep_at_most.find(id); most != demands.keep_at_most.end())
-        lease.keep_at_most = most->second;
+      if (const auto cap = demands.caps.find(id); cap != demands.caps.end())
+        lease.cap = cap->second;
     }
   }
   return list;

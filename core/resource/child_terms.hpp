@@ -16,7 +16,7 @@ class ChildTerms {
   struct Demands {
     bool must_yield = false;
     ParentWait wait = ParentWait::none;
-    std::map<AttemptId, Resources> keep_at_most;
+    std::map<AttemptId, LeaseCap> caps;
 
     bool operator==(const Demands&) const = default;
   };

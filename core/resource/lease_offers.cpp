@@ -46,14 +46,15 @@ void LeaseOffers::offer(std::vector<Wish> wishes, TimePoint now) {
   }
   for (auto& wish : wishes) {
     const auto id = lease_request_id(wish.child_job, ++last_request_);
-    JobOptions options{.request = wish.request};
+    const auto priority = wish.is_in_share ? priority_of_a_share : 0;
+    JobOptions options{.request = wish.request, .priority = priority};
     options.indices.append(1, 1, static_cast<std::uint32_t>(wish.count));
     Offer::Job job{.id = id,
                    .program = Program{.options = share(std::move(options))},
                    .tasks = {0, static_cast<Position>(wish.count)}};
     ready_.add(job, /*serial=*/0);
     news.added.push_back({.id = id,
-                          .priority = wish.is_in_share ? priority_of_a_share : 0,
+                          .priority = priority,
                           .submitted = now,
                           .request = wish.request,
                           .may_be_successor = false,

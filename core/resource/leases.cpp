@@ -35,6 +35,14 @@ bool Leases::on_need(InstanceId child, LeaseNeed&& need) {
   return found != tenants_.end();
 }
 
+Resources Leases::preemptible_part_of(const Attempt& lease) const {
+  const auto tenant = tenants_.find(lease.child);
+  if (tenant == tenants_.end()) return {};
+  const auto& firm = tenant->second.need.firm;
+  const auto found = firm.find(lease.id);
+  return found == firm.end() ? Resources{} : without(lease.request.each, found->second);
+}
+
 Allocation* Leases::find(InstanceId child, WorkerId worker) const {
   const auto& of_child = allocations_.leases_of(child);
   const auto& on_worker = allocations_.attempts_on(worker);

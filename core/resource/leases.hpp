@@ -54,6 +54,8 @@ class Leases {
   bool has_borrowers() const { return !borrowers_.empty(); }
   /// Returns null unless the child has an elastic lease on that worker which is not ending.
   Allocation* find(InstanceId child, WorkerId worker) const;
+  /// Returns how much of an elastic lease its child could give back by stopping preemptible tasks.
+  Resources preemptible_part_of(const Attempt& lease) const;
 
  private:
   /// The policy counts its attempts from 0 and the queue from half way, so this is above both.

@@ -162,7 +162,9 @@ ParentWait Lender::wait_of(InstanceId child, const std::vector<Turn>& turns) con
 
 Reclaimer::Caps Lender::caps_for_shares(TimePoint now) {
   const bool may_reclaim = std::ranges::any_of(leases_.tenants(), [](const auto& entry) {
-    return entry.second.borrows() && entry.second.terms().reclaim_after != endless;
+    const auto& tenant = entry.second;
+    return tenant.borrows() &&
+           (tenant.terms().reclaim_after != endless || !tenant.need.firm.empty());
   });
   std::vector<Reclaimer::Claim> claims;
   // No task is stopped for the sake of a favour, which may take a child past its share.
@@ -196,8 +198,7 @@ TimePoint Lender::advance(const FromAbove& above, TimePoint now) {
   offers_.update(wishes_for(turns, plan), now);
   auto caps = caps_for_shares(now);
   for (const auto& [lease, cap] : above.caps) {
-    const auto [entry, is_new] = caps.try_emplace(lease, cap);
-    entry->second = least_of(entry->second, cap);
+    caps.try_emplace(lease, cap).first->second.tighten(cap);
   }
   for (const auto& [child, tenant] : tenants) {
     if (!tenant.borrows()) continue;
@@ -207,7 +208,7 @@ TimePoint Lender::advance(const FromAbove& above, TimePoint now) {
         .must_yield = has_room && (above.must_yield || must_yield(child, tenant, turns)),
         .wait = wait_of(child, turns)};
     for (const auto& [lease, cap] : caps) {
-      if (allocations_.leases_of(child).contains(lease)) demands.keep_at_most.emplace(lease, cap);
+      if (allocations_.leases_of(child).contains(lease)) demands.caps.emplace(lease, cap);
     }
     terms_.set_demands(child, std::move(demands));
   }

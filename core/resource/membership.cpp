@@ -226,9 +226,8 @@ void Membership::catch_up(WorkerId id, Allocation& allocation, const Hello::Held
   if (allocation.phase == Allocation::Phase::queued) {
     // `fault_in` has turned away any `Hello` with an attempt that has no part on its sender.
     successors_.on_started(allocation, not_null(held.attempt.part_on(id)), held.attempt.start, now);
-  } else if (allocation.stopping && !held.ended) {
-    sessions_.orders_for(id).stops.push_back(attempt.id);
-    allocations_.mark_changed(attempt);  // `Leases` then repeats its order about an orphan.
+  } else if (!held.ended) {
+    attempts_.repeat_orders(allocation, id);
   }
   if (attempt.lease == LeaseKind::elastic) {
     tenancy_.leases().on_listed(allocation, held.attempt, now);

@@ -102,7 +102,8 @@ void Needs::ask_for(const WaitingTasks& tasks, TimePoint now, LeaseNeed& need) c
 }
 
 TimePoint Needs::send(const std::vector<WaitingTasks>& waiting, TimePoint now, Outbox& out) {
-  LeaseNeed need{.terms_seen = slices_.terms().serial, .used = borrower_.used()};
+  LeaseNeed need{
+      .terms_seen = slices_.terms().serial, .used = borrower_.used(), .firm = evictor_.firm_room()};
   const bool is_applied = need.terms_seen == sent_.terms_seen || sent_.terms_seen == 0 ||
                           (child_terms_.are_all_confirmed() && !may_start_on_closed_lease());
   if (!is_applied) need.terms_seen = sent_.terms_seen;

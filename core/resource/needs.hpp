@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/resource/borrower.hpp"
+#include "core/resource/evictor.hpp"
 
 namespace rota::resource {
 
@@ -18,7 +19,7 @@ class Needs {
  public:
   Needs(ReadyTasks& ready, const MissingParts& missing_parts, const Workers& workers,
         const Allocations& allocations, const Slices& slices, const Lender& lender,
-        const Borrower& borrower, const ChildTerms& child_terms)
+        const Borrower& borrower, const Evictor& evictor, const ChildTerms& child_terms)
       : ready_(ready),
         missing_parts_(missing_parts),
         workers_(workers),
@@ -26,6 +27,7 @@ class Needs {
         slices_(slices),
         lender_(lender),
         borrower_(borrower),
+        evictor_(evictor),
         child_terms_(child_terms) {}
 
   /// Returns the first tasks that wait, of this instance and of its elastic children.
@@ -51,6 +53,7 @@ class Needs {
   const Slices& slices_;
   const Lender& lender_;
   const Borrower& borrower_;
+  const Evictor& evictor_;
   const ChildTerms& child_terms_;
 
   LeaseNeed sent_;

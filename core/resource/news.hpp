@@ -36,8 +36,9 @@ class News {
   void worker_lost(WorkerId worker) { progress_.lost.push_back(worker); }
   void worker_left(WorkerId worker) { progress_.left.push_back(worker); }
   void all_workers_recovered() { progress_.recovered = true; }
-  void attempt_started(const Attempt& attempt, bool awaits_permit) {
-    progress_.started.emplace_back(attempt, awaits_permit);
+  void attempt_started(const Attempt& attempt, bool awaits_permit,
+                       std::vector<TaskId> preempted = {}) {
+    progress_.started.emplace_back(attempt, awaits_permit, std::move(preempted));
   }
   void attempt_resized(AllocationResized&& news) { progress_.resized.push_back(std::move(news)); }
   void attempt_printed(Chunk&& chunk) { progress_.output.push_back(std::move(chunk)); }

@@ -56,6 +56,13 @@ void Proposals::place(Proposal& proposal, TimePoint now) {
                               job->tasks().contains(placement.task.position));
     news_.refuse({.attempt = placement.attempt, .why = *refusal, .still_ready = still_ready});
   }
+  for (const auto& preemption : proposal.preemptions) {
+    if (has_refused) {
+      news_.tell_policy(Spared{preemption.job, preemption.victims});
+    } else {
+      preemptions_.on_proposed(preemption, proposal.seen, now);
+    }
+  }
   count_delay(started, proposal.since, now);
 }
 
@@ -111,6 +118,7 @@ void Proposals::commit(Proposal::Placement& placement, ReadyJob& job, TimePoint 
   auto request = placement.granted ? placement.granted->given_to(options.request) : options.request;
   if (is_lease_request(placement.task.job)) {
     job.take(position);
+    preemptions_.on_start(placement.task.job);
     lender_.grant(placement, request.each, now);
     return;
   }
@@ -121,7 +129,9 @@ void Proposals::commit(Proposal::Placement& placement, ReadyJob& job, TimePoint 
                   .parts = std::move(placement.parts),
                   .start = now,
                   .backfilled = placement.backfilled,
-                  .may_run_again = options.requeue};
+                  .may_run_again = options.requeue,
+                  .facts = job.facts(),
+                  .priority = options.priority};
   if (options.child) make_lease(attempt, *options.child);
   auto& allocation = allocations_.add(std::move(attempt), placement.successor
                                                               ? Allocation::Phase::queued
@@ -136,7 +146,8 @@ void Proposals::commit(Proposal::Placement& placement, ReadyJob& job, TimePoint 
     if (placement.has_headroom) allocations_.keep_headroom_for(allocation);
     successors_.queue(allocation, std::move(launch));
   } else {
-    attempts_.start(allocation, job.program_of(position), now);
+    attempts_.start(allocation, job.program_of(position), now,
+                    preemptions_.on_start(placement.task.job));
   }
 }
 

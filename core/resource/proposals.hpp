@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/resource/lender.hpp"
+#include "core/resource/preemptions.hpp"
 #include "core/resource/successors.hpp"
 
 namespace rota::resource {
@@ -15,12 +16,14 @@ namespace rota::resource {
 class Proposals {
  public:
   Proposals(ReadyTasks& ready, const Workers& workers, Allocations& allocations, Attempts& attempts,
-            Successors& successors, Lender& lender, const WorkerHealth& health, News& news)
+            Successors& successors, Preemptions& preemptions, Lender& lender,
+            const WorkerHealth& health, News& news)
       : ready_(ready),
         workers_(workers),
         allocations_(allocations),
         attempts_(attempts),
         successors_(successors),
+        preemptions_(preemptions),
         lender_(lender),
         health_(health),
         news_(news) {}
@@ -44,6 +47,7 @@ class Proposals {
   Allocations& allocations_;
   Attempts& attempts_;
   Successors& successors_;
+  Preemptions& preemptions_;
   Lender& lender_;
   const WorkerHealth& health_;
   News& news_;

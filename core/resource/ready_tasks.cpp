@@ -17,6 +17,7 @@ Request without_limit(Request request) {
 void ReadyJob::add(Offer::Job& offered, Serial serial) {
   if (offered.program) {
     program_ = std::move(*offered.program);
+    facts_ = std::move(offered.facts);
     last_change_ = serial;
   }
   ROTA_ASSERT(program_.options != nullptr);

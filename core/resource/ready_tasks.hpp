@@ -28,6 +28,7 @@ class ReadyJob {
 
   const TaskSet& tasks() const { return tasks_; }
   const JobOptions& options() const { return *program_.options; }
+  const SharedFacts& facts() const { return facts_; }
   /// Returns the serial of the offer that last changed the job's program or options.
   Serial last_change() const { return last_change_; }
   /// Returns which of its attempts the task's next one is, from 1.
@@ -54,6 +55,7 @@ class ReadyJob {
   };
 
   Program program_;
+  SharedFacts facts_;
   Serial last_change_ = 0;
   TaskSet tasks_;
   std::map<Position, std::uint32_t> attempt_numbers_;  ///< First attempts are left out.

@@ -36,23 +36,31 @@ bool Reclaimer::make_room(const Claim& claim, WorkerId worker, Plan& plan, TimeP
   auto& planned_free =
       plan.free.try_emplace(worker, allocations_.room_on(worker).free()).first->second;
   auto free = planned_free;
-  std::vector<std::pair<const Attempt*, Resources>> takings;
+  struct Taking {
+    const Attempt* lease = nullptr;
+    Resources amounts;
+    bool is_overdue = false;
+  };
+  std::vector<Taking> takings;
   for (const auto& [child, borrower] : leases_.tenants()) {
     if (free.covers(need)) break;
     if (child == claim.child || !borrower.borrows()) continue;
-    const auto* lease = leases_.find(child, worker);
-    if (lease == nullptr || !is_overdue(claim.child, borrower, now)) continue;
-    const auto cap = plan.caps.find(lease->attempt.id);
-    const auto missing = without(need, free);
-    const auto taken = cut_to_borrowed(
-        least_of(missing, cap == plan.caps.end() ? lease->attempt.request.each : cap->second),
-        borrower.terms(), plan.held.try_emplace(child, borrower.held).first->second);
+    const auto* found = leases_.find(child, worker);
+    if (found == nullptr) continue;
+    const auto& lease = found->attempt;
+    const bool takes_any = is_overdue(claim.child, borrower, now);
+    auto available = takes_any ? lease.request.each : leases_.preemptible_part_of(lease);
+    if (const auto cap = plan.caps.find(lease.id); cap != plan.caps.end())
+      available = without(available, without(lease.request.each, cap->second.most));
+    const auto taken = cut_to_borrowed(least_of(without(need, free), available), borrower.terms(),
+                                       plan.held.try_emplace(child, borrower.held).first->second);
     free.add(taken, 1);
-    if (!taken.is_empty()) takings.emplace_back(&lease->attempt, taken);
+    if (!taken.is_empty()) takings.push_back({&lease, taken, takes_any});
   }
   if (!free.covers(need)) return false;
-  for (const auto& [lease, taken] : takings) {
-    plan.caps.try_emplace(lease->id, lease->request.each).first->second.add(taken, -1);
+  for (const auto& [lease, taken, takes_any] : takings) {
+    auto& cap = plan.caps.try_emplace(lease->id, LeaseCap{lease->request.each, true}).first->second;
+    cap.tighten({without(cap.most, taken), !takes_any});
     existing(plan.held, lease->child).add(Amounts::of(taken), -1);
   }
   free.add(need, -1);

@@ -8,8 +8,8 @@
 
 namespace rota::resource {
 
-/// Carries out `--reclaim-after`. It chooses the leases from which borrowers must clear their
-/// tasks, so that a child which has waited that long gets its share.
+/// Chooses the leases from which borrowers must clear their tasks, so that a child gets its share.
+/// It takes the room of preemptible tasks at once, and any other once `--reclaim-after` has passed.
 /// Invariant: a borrower is asked for no more than it holds beyond its own share, and only where
 /// that makes room for a task.
 class Reclaimer {
@@ -21,7 +21,7 @@ class Reclaimer {
     std::int64_t count = 0;
   };
   /// Gives the most that each lease may keep.
-  using Caps = std::map<AttemptId, Resources>;
+  using Caps = std::map<AttemptId, LeaseCap>;
 
   Reclaimer(const Workers& workers, const Allocations& allocations, const Leases& leases,
             const Pool& pool)

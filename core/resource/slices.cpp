@@ -20,7 +20,7 @@ bool Slices::on_terms(LeaseTerms&& terms, TimePoint now) {
   for (const auto& [name, id] : workers_.by_name()) {
     const auto lease = leases_.find(workers_.at(id).info.lease);
     workers_.set_lease(id, lease == leases_.end() ? LeaseState{} : lease->second, now);
-    if (workers_.at(id).lease.keep_at_most) reclaimed_.push_back(id);
+    if (workers_.at(id).lease.cap) reclaimed_.push_back(id);
   }
   return true;
 }

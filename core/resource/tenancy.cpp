@@ -26,7 +26,7 @@ void Tenancy::on_report(WorkerId worker, const Report& report, TimePoint now) {
 TimePoint Tenancy::advance(TimePoint now, Outbox& out) {
   const auto& site = workers_.site();
   const auto changed = leases_.advance(now);
-  Lender::FromAbove above{borrower_.is_yielding(), borrower_.clear_reclaimed_room(now)};
+  Lender::FromAbove above{borrower_.is_yielding(), evictor_.clear_reclaimed_room(now)};
   auto wake = missing_parts_.drop_lapsed(now);
   wake = std::min(wake, lender_.advance(above, now));
   const auto waiting = needs_.waiting();

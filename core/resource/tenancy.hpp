@@ -10,7 +10,8 @@ namespace rota::resource {
 class Tenancy {
  public:
   Tenancy(ReadyTasks& ready, Sessions& sessions, Workers& workers, Allocations& allocations,
-          Attempts& attempts, Slices& slices, MissingParts& missing_parts, News& news)
+          Attempts& attempts, const Preemptions& preemptions, Slices& slices,
+          MissingParts& missing_parts, News& news)
       : workers_(workers),
         slices_(slices),
         missing_parts_(missing_parts),
@@ -18,8 +19,10 @@ class Tenancy {
         leases_(sessions, workers, allocations, attempts, news),
         terms_(sessions, workers, allocations, leases_),
         lender_(ready, missing_parts, workers, allocations, leases_, terms_, news),
-        borrower_(sessions, workers, allocations, attempts, slices, news),
-        needs_(ready, missing_parts, workers, allocations, slices, lender_, borrower_, terms_) {}
+        borrower_(sessions, workers, allocations, preemptions, slices, news),
+        evictor_(workers, allocations, attempts, leases_, slices),
+        needs_(ready, missing_parts, workers, allocations, slices, lender_, borrower_, evictor_,
+               terms_) {}
 
   Leases& leases() { return leases_; }
   Lender& lender() { return lender_; }
@@ -46,6 +49,7 @@ class Tenancy {
   ChildTerms terms_;
   Lender lender_;
   Borrower borrower_;
+  Evictor evictor_;
   Needs needs_;
 };
 

@@ -35,8 +35,12 @@ std::optional<Submit> ReplayClient::take_submission(TimePoint now) {
         dependency.on.job = id_at(raw(dependency.on.job) - 1);
       options = share(std::move(with_ids));
     }
-    request.jobs.push_back(
-        {.program = {.options = std::move(options), .environment = no_environment_}});
+    auto& job = request.jobs.emplace_back(
+        NewJob{.program = {.options = std::move(options), .environment = no_environment_}});
+    if (const auto& program = workload_.jobs[indices_[submitted_]].program) {
+      job.name = program->name;
+      job.program.command = program->command;
+    }
   }
   return request;
 }

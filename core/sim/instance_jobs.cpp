@@ -32,7 +32,8 @@ std::vector<InstanceJobs> divide_jobs(const Workload& workload, const Tree& tree
     }
     auto& part = parts[destinations[index]];
     part.origins.push_back(index);
-    part.workload.jobs.push_back({.submit = job.submit, .options = options});
+    part.workload.jobs.push_back(
+        {.submit = job.submit, .options = options, .program = job.program});
     numbers.push_back(JobId{part.workload.jobs.size()});
   }
   return parts;

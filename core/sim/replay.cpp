@@ -77,6 +77,7 @@ class Replay {
   /// Returns the next time at which anything happens, or `never` if the replay is over.
   TimePoint next_instant() {
     const auto event = std::min(client_.next_arrival_after(now_), workers_.next_end());
+    if (pass_ends_) return std::min(event, *pass_ends_);
     fruitless_passes_ = event == never ? fruitless_passes_ + 1 : 0;
     const bool is_over = event == never &&
                          (fruitless_passes_ > most_fruitless_passes || !policy_.has_waiting_jobs());
@@ -127,6 +128,13 @@ class Replay {
 
   /// Runs passes until the last one has brought the policy no news.
   void run_policy() {
+    if (pass_ends_) {
+      if (now_ < *pass_ends_) return;
+      pass_ends_.reset();
+      forward(policy_actor_.out.envelopes());
+      settle();
+      if (!policy_actor_.has_new_input && now_ < policy_wake_) return;
+    }
     do {
       const auto began = setup_.stopwatch();
       policy_actor_.has_new_input = false;
@@ -134,6 +142,10 @@ class Replay {
       const auto length = setup_.stopwatch() - began;
       result_.slowest_pass = std::max(result_.slowest_pass, length);
       book(Work::policy, length);
+      if (setup_.delays_starts) {
+        pass_ends_ = now_ + length;
+        return;
+      }
       forward(policy_actor_.out.envelopes());
       settle();
     } while (policy_actor_.has_new_input);
@@ -208,6 +220,7 @@ class Replay {
   Actor policy_actor_{policy_, Outbox{{Role::policy}}, Work::match};
   Actor resource_actor_{allocator_, Outbox{{Role::resource}}, Work::match};
   TimePoint policy_wake_ = never;
+  std::optional<TimePoint> pass_ends_;  ///< The policy is busy until then, and its mail waits.
   std::size_t fruitless_passes_ = 0;
 };
 

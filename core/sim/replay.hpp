@@ -10,9 +10,12 @@ struct ReplaySetup {
   Settings settings;
   policy::PluginSource plugins;
   Duration until = endless;  ///< The replay stops after the pass at this time.
-  /// Reads a real clock. Passes are timed by it, and nothing else depends on it.
+  /// Reads a real clock. Passes are timed by it, and only `delays_starts` lets it matter.
   std::function<Duration()> stopwatch = [] { return Duration{}; };
   bool times_actors = false;  ///< This makes the replay measure all of `Replayed::costs`.
+  /// A pass takes its measured time on the virtual clock too. Its starts come at its end, and the
+  /// next pass sees all that has happened meanwhile.
+  bool delays_starts = false;
 };
 
 struct Replayed {

@@ -22,10 +22,17 @@ struct Summary {
   double makespan_s = 0;
   double utilization = 0;  ///< This share of all CPU time in the makespan was allocated.
   std::optional<double> gpu_utilization;  ///< It is unset if no worker has a GPU.
+  double cpu_s = 0;
+  std::size_t preempted = 0;  ///< So many runs were preempted. They count in no other figure.
 };
 
 /// If `covers` is set, only the jobs count for whose index in the workload it returns true.
 Summary summarise(const Workload& workload, const Schedule& schedule,
                   const std::function<bool(std::size_t)>& covers = {});
+/// Returns a summary for each of that many parts. `part_of` gives the part of the job with that
+/// index in the workload, or any larger number to leave the job out.
+std::vector<Summary> summarise_parts(const Workload& workload, const Schedule& schedule,
+                                     std::size_t parts,
+                                     const std::function<std::size_t(std::size_t)>& part_of);
 
 }  // namespace rota::sim

@@ -1,5 +1,6 @@
 #include "core/sim/workers.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/sim/timing.hpp"
@@ -29,7 +30,8 @@ void ReplayWorkers::greet(std::vector<Envelope>& mail) const {
 
 void ReplayWorkers::on_orders(WorkerId worker, const Orders& orders, TimePoint now) {
   for (const auto& order : orders.launches) launch(worker, order, now);
-  for (const auto attempt : orders.stops) stop(attempt, now);
+  for (const auto attempt : orders.stops)
+    stop(worker, attempt, std::ranges::count(orders.warned, attempt) > 0, now);
 }
 
 void ReplayWorkers::launch(WorkerId worker, const Launch& order, TimePoint now) {
@@ -43,44 +45,45 @@ void ReplayWorkers::launch(WorkerId worker, const Launch& order, TimePoint now) 
               .task = task,
               .worker = index_of(worker),
               .outcome = runtime > limit ? Outcome::timeout : Outcome::exited});
-  if (order.program.options->fail_fast)
-    stoppable_[attempt.id] = {.task = task, .parts = attempt.parts};
-  if (attempt.parts.front().worker == worker) writer_.record_start(task, attempt, index_of);
+  const bool is_first_rank = attempt.parts.front().worker == worker;
+  if (order.program.options->fail_fast || attempt.is_preemptible())
+    stoppable_[{attempt.id, index_of(worker)}] = {task, is_first_rank};
+  if (is_first_rank) writer_.record_start(task, attempt, index_of);
 }
 
-// The first worker that is told to stop an attempt ends all of its ranks.
-void ReplayWorkers::stop(AttemptId attempt, TimePoint now) {
-  const auto node = stoppable_.extract(attempt);
-  if (!node) return;
-  for (const auto& part : node.mapped().parts) {
-    end_task({.time = now,
-              .attempt = attempt,
-              .task = node.mapped().task,
-              .worker = index_of(part.worker),
-              .outcome = Outcome::stopped});
-  }
+void ReplayWorkers::stop(WorkerId worker, AttemptId attempt, bool is_preempted, TimePoint now) {
+  const auto rank = stoppable_.extract({attempt, index_of(worker)});
+  if (!rank) return;
+  stopped_.insert(rank.key());
+  report_exit(
+      {.time = now, .attempt = attempt, .worker = index_of(worker), .outcome = Outcome::stopped});
+  const auto [task, is_first_rank] = rank.mapped();
+  if (!is_first_rank) return;
+  writer_.record_end(task, now);
+  if (is_preempted)
+    schedule().preempted.emplace_back(task, std::exchange(schedule().tasks[task], {}));
 }
 
 TimePoint ReplayWorkers::next_end() {
-  // The planned end of a task that was stopped is still among these, and is skipped.
-  while (!ends_.empty() && TimePoint{schedule().tasks[ends_.top().task].end} < ends_.top().time)
+  while (!stopped_.empty() && stopped_.erase({ends_.top().attempt, ends_.top().worker}) > 0)
     ends_.pop();
   return ends_.empty() ? never : ends_.top().time;
 }
 
 void ReplayWorkers::end_due_tasks(TimePoint now) {
   while (next_end() <= now) {
-    end_task(ends_.top());
+    const auto& end = ends_.top();
+    writer_.record_end(end.task, end.time);
+    stoppable_.erase({end.attempt, end.worker});
+    report_exit(end);
     ends_.pop();
   }
 }
 
-void ReplayWorkers::end_task(const End& end) {
-  writer_.record_end(end.task, end.time);
+void ReplayWorkers::report_exit(const End& end) {
   auto& exits = workers_[end.worker].unreported_exits;
   if (exits.empty()) with_exits_.push_back(end.worker);
   exits.push_back({.attempt = end.attempt, .result = {.outcome = end.outcome, .end = end.time}});
-  stoppable_.erase(end.attempt);
 }
 
 void ReplayWorkers::report(std::vector<Envelope>& mail) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <queue>
+#include <set>
 
 #include "core/messages/message.hpp"
 #include "core/sim/client.hpp"
@@ -10,7 +11,8 @@ namespace rota::sim {
 
 /// Stands in for the workers in a replay. They take orders and report as real ones do, but run
 /// nothing, and they write down the schedule.
-/// Invariant: a task ends after its run time or at its limit, unless it is stopped before.
+/// Invariant: a task ends after its run time or at its limit, unless it is stopped before. It
+/// then ends at once, and needs none of its grace.
 class ReplayWorkers {
  public:
   /// Throws `InputError` if the workload has too many tasks.
@@ -45,14 +47,15 @@ class ReplayWorkers {
       return std::tie(time, attempt, worker) > std::tie(other.time, other.attempt, other.worker);
     }
   };
+  using Rank = std::pair<AttemptId, std::uint32_t>;  ///< The second is as `End::worker`.
   struct Stoppable {
     std::uint32_t task = 0;
-    std::vector<Part> parts;
+    bool is_first_rank = false;
   };
 
   void launch(WorkerId worker, const Launch& order, TimePoint now);
-  void stop(AttemptId attempt, TimePoint now);
-  void end_task(const End& end);
+  void stop(WorkerId worker, AttemptId attempt, bool is_preempted, TimePoint now);
+  void report_exit(const End& end);
 
   const Workload& workload_;
   const ReplayClient& client_;
@@ -60,8 +63,10 @@ class ReplayWorkers {
   std::vector<Worker> workers_;
   std::vector<std::uint32_t> with_exits_;  ///< These workers have something to report.
   std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
-  /// These are the running attempts with `--fail-fast`. Nothing else stops a task in a replay.
-  std::map<AttemptId, Stoppable> stoppable_;
+  /// These are the running ranks with `--fail-fast` or `--preemptible`. No other is ever stopped.
+  std::map<Rank, Stoppable> stoppable_;
+  /// These ranks have been stopped, and their planned ends are still in `ends_`.
+  std::set<Rank> stopped_;
 };
 
 }  // namespace rota::sim

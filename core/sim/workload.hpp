@@ -11,6 +11,11 @@
 namespace rota::sim {
 
 struct Workload {
+  /// A job's category follows from these two, unless it has `--category`.
+  struct Program {
+    std::string name;
+    Words command;
+  };
   struct Job {
     std::string name;  ///< The schedule's file calls it this.
     Duration submit{};
@@ -18,6 +23,7 @@ struct Workload {
     Shared<JobOptions> options;
     Duration runtime{};
     std::vector<Duration> runtimes;  ///< If its tasks differ, this has one for each position.
+    Shared<Program> program;         ///< This is null if the workload names no programs.
 
     Duration runtime_of(Position position) const {
       return runtimes.empty() ? runtime : runtimes[position];
@@ -51,6 +57,8 @@ struct Schedule {
 
   std::vector<Task> tasks;  ///< They come job by job, in the workload's order.
   std::vector<Seat> seats;
+  /// These runs were preempted, and their work was lost. Each has its index in `tasks`.
+  std::vector<std::pair<std::uint32_t, Task>> preempted;
   Duration until = endless;  ///< The replay was cut short at this time, if at all.
 };
 

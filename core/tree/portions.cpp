@@ -162,6 +162,17 @@ void Portions::send_changes(const jobs::Job& job, const Portion& portion, Portio
   }
 }
 
+void Portions::pass_on(const jobs::Job& job, const TaskSet& tasks, const Control& request) {
+  for (const auto& portion : job.flags.portions) {
+    const auto there = portion.open & tasks;
+    const auto& child = children_.at(portion.child.job);
+    if (there.empty() || portion.there == JobId{} || child.has_exited) continue;
+    auto passed = control_of(request.verb, job, portion, there);
+    passed.signal = request.signal;
+    children_.ask(child, std::move(passed), portion.id);
+  }
+}
+
 Portion* Portions::find(AttemptId id) {
   const auto state = states_.find(id);
   if (state == states_.end()) return nullptr;

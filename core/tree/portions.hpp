@@ -50,6 +50,8 @@ class Portions {
   void want_back(const jobs::Job& job, JobId child, std::int64_t count, TimePoint now);
   /// Tells the children whatever they have yet to hear about the job's portions.
   void instruct_children(const jobs::Job& job);
+  /// Sends the request's verb and signal to each child that has some of the tasks.
+  void pass_on(const jobs::Job& job, const TaskSet& tasks, const Control& request);
   /// Notes the id that the portion has in its child. It returns whether that is news.
   bool on_accepted(AttemptId id, JobId id_in_child, TimePoint now);
   /// Forgets the job's portions that have no open task left.

@@ -49,6 +49,10 @@ class Tree {
   }
   /// Takes in what the resource actor says of the leases, of the children and of this instance.
   void on_lease_news(const Progress& progress);
+  /// Has the children requeue or signal those of the running tasks that they have.
+  void pass_on(const jobs::Job& job, const TaskSet& tasks, const Control& request) {
+    portions_.pass_on(job, tasks, request);
+  }
   void on_child_connected(const ChildId& child);
   /// `number` is that of the request which the child has answered.
   void on_child_answered(std::uint64_t number, FromChild&& answer, TimePoint now, Outbox& out);

@@ -49,6 +49,7 @@ void add_own_variables(const Launch& launch, std::uint32_t rank, const TaskValue
     set("ROTA_TASK_KEY", launch.task_key);
   }
   set("ROTA_INSTANCE", instance.path);
+  set("ROTA_JOB_GROUP", launch.program.options->group);
   set("ROTA_ATTEMPT", std::to_string(origin ? origin->attempt : attempt.number));
   set("ROTA_CPUS", milli_text(attempt.request.each.cpus_milli));
   set("ROTA_WORKER", instance.name);
@@ -168,6 +169,7 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   }
   if (options.ranks > 0)
     spawn.command = rank_starter_command(launch, rank, hardware, instance) + spawn.command;
+  spawn.starts_ranks = options.ranks > 0;
   spawn.script = options.process.script;
   spawn.gpus.visible = joined(attempt.parts[rank].gpus,
                               [&](std::uint32_t id) { return hardware.info.gpu_name(id); });

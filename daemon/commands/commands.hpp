@@ -16,6 +16,7 @@ int provision_ssh_command(const cli::Invocation& call);
 int preset_list_command(const cli::Invocation& call);
 int preset_show_command(const cli::Invocation& call);
 int preset_use_command(const cli::Invocation& call);
+int preset_recommend_command(const cli::Invocation& call);
 
 // These commands make child instances.
 int nest_command(const cli::Invocation& call);

@@ -37,16 +37,14 @@ void add_comparison(const config::Options& options, const actors::Snapshot& snap
   std::vector<std::string> usual{"fcfs", "easy"};
   if (read.workload.jobs.size() <= most_jobs_for_conservative || options.has("set"))
     usual.emplace_back("conservative");
-  auto setup = usual_replay_setup();
   std::vector<cli::ReplayRow> rows;
-  for (const auto& settings : choose_presets(options, usual)) {
-    setup.settings = settings;
-    rows.push_back(replay_preset(read.workload, read.skipped_in_all(), setup).first);
-  }
+  for (const auto& variant : choose_variants(options, usual))
+    rows.push_back(
+        replay_preset(read.workload, read.skipped_in_all(), variant, usual_replay_setup()).first);
   page.comparison = comparison_table(rows);
   page.comparison_note =
       "The tasks that have ended, replayed on the present workers with their measured run times. "
-      "A replay knows nothing of holds, retries or overhead.";
+      "A replay knows nothing of holds, retries or overhead. A * marks the best value.";
 }
 
 }  // namespace
@@ -58,7 +56,7 @@ int report_command(const cli::Invocation& call) {
         "a report is HTML: for JSON, see `rota jobs`, `rota overhead` and `rota sim --history`");
   // The presets are chosen once here, so that a mistake in them is reported before any work is
   // done.
-  choose_presets(call.options, {"fcfs", "easy", "conservative"});
+  choose_variants(call.options, {"fcfs", "easy", "conservative"});
   const auto client = cli::connect(call.destination());
   const auto snapshot = take_snapshot(*client, span);
   PageFile file{call.operands[0]};
@@ -67,7 +65,7 @@ int report_command(const cli::Invocation& call) {
 
   LiveChart live{snapshot.workers, from, now};
   config::HistoryReader history;
-  client::for_each_task(*client, {.since = from}, [&](const TaskRow& task) {
+  client::for_each_task(*client, {.commands = true, .since = from}, [&](const TaskRow& task) {
     live.add(task);
     history.add(task);
   });

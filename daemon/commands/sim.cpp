@@ -4,53 +4,21 @@
 
 #include "cli/commands/commands.hpp"
 #include "cli/output/terminal.hpp"
-#include "config/strings.hpp"
 #include "config/units.hpp"
-#include "config/workloads/history.hpp"
-#include "config/workloads/workloads.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "daemon/choose_settings.hpp"
 #include "daemon/commands/commands.hpp"
+#include "daemon/replay/breakdown.hpp"
 #include "daemon/replay/comparison.hpp"
 #include "daemon/replay/schedule_file.hpp"
 #include "daemon/replay/tree_figures.hpp"
 #include "daemon/replay/tree_input.hpp"
+#include "daemon/replay/workload_input.hpp"
 #include "daemon/report/page.hpp"
 
 namespace rota::daemon {
 namespace {
-
-constexpr std::int64_t most_procs = 1'000'000'000;
-
-config::Hosts read_hosts(const config::Options& options) {
-  if (options.has("procs") && options.has("cluster"))
-    throw InputError("give --procs or --cluster, not both");
-  config::Hosts hosts;
-  if (const auto procs = options.get("procs"))
-    hosts.procs = config::parse_integer("--procs", *procs, 1, most_procs);
-  if (const auto file = options.get("cluster"))
-    hosts.cluster = config::read_cluster(config::Source::read(*file));
-  return hosts;
-}
-
-/// Makes a workload of the tasks that have ended in an instance.
-config::ReadWorkload read_history(const client::Destination& destination,
-                                  const config::Hosts& hosts) {
-  const auto client = cli::connect(destination);
-  auto cluster = hosts.chosen().value_or(config::Cluster{});
-  if (cluster.empty()) {
-    for (auto& worker : client->ask(ListWorkers{}).rows) cluster.push_back(std::move(worker.info));
-  }
-  if (cluster.empty())
-    throw InputError(
-        "the instance has no workers to replay on: add --procs N or --cluster FILE.toml");
-  config::HistoryReader reader;
-  client::for_each_task(*client, {}, [&](const TaskRow& task) { reader.add(task); });
-  auto read = reader.finish(std::move(cluster));
-  if (hosts.tree != nullptr) read.destinations.resize(read.workload.jobs.size());
-  return read;
-}
 
 /// Refuses outputs that would overwrite an input or each other, or that would share stdout.
 void check_outputs(const cli::Invocation& call) {
@@ -80,7 +48,6 @@ void check_outputs(const cli::Invocation& call) {
   }
 }
 
-/// Reads the workload that the command names, and reports what was left out of it.
 config::ReadWorkload read_input(const cli::Invocation& call, const sim::Tree* tree) {
   const bool history = call.options.has("history");
   if (history != call.operands.empty()) {
@@ -89,20 +56,21 @@ config::ReadWorkload read_input(const cli::Invocation& call, const sim::Tree* tr
                 : "WORKLOAD is missing: write `rota sim WORKLOAD` or `rota sim --history`");
   }
   check_outputs(call);
-  auto hosts = read_hosts(call.options);
-  hosts.tree = tree;
-  auto read = history ? read_history(call.destination(), hosts)
-                      : config::read_workload(config::Source::read(call.operands[0]), hosts);
-  for (const auto& warning : read.warnings) cli::warn(warning);
-  std::vector<std::string> skipped;
-  skipped.reserve(read.skipped.size());
-  for (const auto& [why, count] : read.skipped) skipped.push_back(fmt::format("{} {}", count, why));
-  if (!skipped.empty()) cli::complain("skipped " + config::join(skipped, ", "));
+  auto read = read_workload_of(call, tree);
   if (read.workload.jobs.empty()) cli::warn("there are no jobs to replay");
   return read;
 }
 
-void print_table(const std::vector<std::vector<std::string>>& rows) {
+using TableOfFigures = std::vector<std::vector<std::string>>;
+
+bool has_marks(const TableOfFigures& rows) {
+  return std::ranges::any_of(rows, [](const auto& row) {
+    return std::ranges::any_of(row,
+                               [](const std::string& cell) { return cell.ends_with(best_mark); });
+  });
+}
+
+void print_table(const TableOfFigures& rows) {
   cli::TextTable table{rows[0]};
   for (auto row = rows.begin() + 1; row != rows.end(); ++row) table.add({row->begin(), row->end()});
   table.print();
@@ -122,6 +90,7 @@ struct Outputs {
   std::optional<ScheduleFile> schedule_file;
   std::optional<PageFile> page_file;
   Page page;
+  TableOfFigures breakdown;
 };
 
 sim::ReplaySetup read_setup(const config::Options& options) {
@@ -129,14 +98,22 @@ sim::ReplaySetup read_setup(const config::Options& options) {
   if (const auto until = options.get("until"))
     setup.until = config::parse_duration("--until", *until);
   setup.times_actors = options.has("report");
+  setup.delays_starts = options.has("timed-passes");
   return setup;
 }
 
 /// Writes the page and its table of figures. Returns the command's exit status.
 int finish(const cli::Invocation& call, const std::vector<cli::ReplayRow>& rows, Outputs& outputs) {
   if (outputs.page_file) outputs.page_file->write(outputs.page);
-  if (!call.json() && call.options.get("schedule") != "-" && call.options.get("report") != "-")
+  if (!call.json() && call.options.get("schedule") != "-" && call.options.get("report") != "-") {
     print_table(outputs.page.comparison);
+    if (!outputs.breakdown.empty()) {
+      cli::print("\n");
+      print_table(outputs.breakdown);
+    }
+    if (has_marks(outputs.page.comparison) || has_marks(outputs.breakdown))
+      cli::complain("* marks the best value");
+  }
   // The figures of a plugin that has failed are partly those of its replacement.
   const bool has_failed_plugin =
       std::ranges::any_of(rows, [](const auto& row) { return !row.policy.settings.fault.empty(); });
@@ -144,34 +121,47 @@ int finish(const cli::Invocation& call, const std::vector<cli::ReplayRow>& rows,
 }
 
 int compare_presets(const cli::Invocation& call) {
-  const auto presets = choose_presets(call.options, {implied_preset(call.options)});
-  auto setup = read_setup(call.options);
+  const auto variants = choose_variants(call.options, {implied_preset(call.options)});
+  const auto setup = read_setup(call.options);
+  const auto by = call.options.get("by");
+  if (by) Breakdown::check(*by);
   const auto read = read_input(call, /*tree=*/nullptr);
+  const auto breakdown = by ? std::optional{Breakdown{read.workload, *by}} : std::nullopt;
   Outputs outputs{call};
-  auto& [schedule_file, page_file, page] = outputs;
+  auto& [schedule_file, page_file, page, breakdown_table] = outputs;
   std::vector<cli::ReplayRow> rows;
-  for (const auto& settings : presets) {
-    setup.settings = settings;
-    auto [row, replayed] = replay_preset(read.workload, read.skipped_in_all(), setup);
-    if (schedule_file) schedule_file->add(read.workload, replayed.schedule, settings.preset);
-    if (page_file) add_to_page(chart_of_replay(read.workload, replayed, settings.preset), page);
-    if (call.json()) cli::print_json(row);
+  std::vector<std::vector<cli::ReplayRow>> parts;
+  for (const auto& variant : variants) {
+    auto [row, replayed] = replay_preset(read.workload, read.skipped_in_all(), variant, setup);
+    if (schedule_file) schedule_file->add(read.workload, replayed.schedule, variant.label);
+    if (page_file) add_to_page(chart_of_replay(read.workload, replayed, variant.label), page);
+    row.by = by.value_or("");
+    parts.push_back(breakdown ? breakdown->rows_of(row, replayed.schedule)
+                              : std::vector<cli::ReplayRow>{});
+    if (call.json()) {
+      cli::print_json(row);
+      for (const auto& part : parts.back()) cli::print_json(part);
+    }
     rows.push_back(std::move(row));
     cli::flush_output();
   }
+  if (breakdown) breakdown_table = breakdown->table(parts);
   page.comparison = comparison_table(rows);
-  page.comparison_note = "The same workload under each preset.";
+  page.comparison_note = "The same workload under each preset. A * marks the best value.";
   return finish(call, rows, outputs);
 }
 
 int replay_on_tree(const cli::Invocation& call) {
+  for (const std::string option : {"sweep", "by", "timed-passes"}) {
+    if (call.options.has(option)) throw InputError("--" + option + " does not go with --tree");
+  }
   const auto wanted = read_tree_to_replay(call.options);
   const auto tree = replay_tree_of(wanted);
   const auto setup = read_setup(call.options);
   const auto read = read_input(call, &tree);
   check_room_for_tree(wanted, read.workload.workers);
   Outputs outputs{call};
-  auto& [schedule_file, page_file, page] = outputs;
+  auto& [schedule_file, page_file, page, no_breakdown] = outputs;
   auto replayed = replay_tree_guarded(read.workload, tree, read.destinations, setup);
   const auto rows = tree_figures(read, tree, replayed);
   if (schedule_file) schedule_file->add(read.workload, replayed.schedule, tree, read.destinations);

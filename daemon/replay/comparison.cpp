@@ -6,21 +6,12 @@
 
 #include "actors/policy/actor.hpp"
 #include "cli/output/terminal.hpp"
-#include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "daemon/choose_settings.hpp"
 #include "os/system.hpp"
 
 namespace rota::daemon {
 namespace {
-
-/// Splits `PRESET:K=V` into the preset and the assignment. The preset is empty for a plain `K=V`.
-std::pair<std::string, std::string> split_scope(const std::string& assignment) {
-  const auto colon = assignment.substr(0, assignment.find('=')).rfind(':');
-  if (colon == std::string::npos) return {{}, assignment};
-  return {assignment.substr(0, colon), assignment.substr(colon + 1)};
-}
 
 /// While this object lives, a call of `exit` ends the process with status 1. Otherwise a plugin
 /// that calls `exit(0)` would pass for a successful replay.
@@ -44,61 +35,21 @@ class ExitGuard {
   static inline bool is_active = false;
 };
 
-sim::Replayed replay_guarded(const sim::Workload& workload, const sim::ReplaySetup& setup) {
-  const ExitGuard guard;
-  return sim::replay(workload, setup);
-}
-
 }  // namespace
-
-std::vector<Settings> choose_presets(const config::Options& options,
-                                     std::vector<std::string> default_names) {
-  std::vector<std::string> names;
-  for (const auto& list : options.all("preset")) {
-    for (const auto name : config::split(list, ',')) {
-      if (std::ranges::count(names, name) > 0) {
-        throw InputError("preset " + in_quotes(name) +
-                         " is given twice: to compare values, make a preset that extends it");
-      }
-      names.emplace_back(name);
-    }
-  }
-  if (names.empty()) names = std::move(default_names);
-  std::vector<Settings> presets;
-  for (const auto& name : names) {
-    auto own = options;
-    own.remove("set");
-    // The values for this preset alone are added last, so they override the values for all presets.
-    for (const auto& wanted : {std::string{}, name}) {
-      for (const auto& given : options.all("set")) {
-        const auto [scope, assignment] = split_scope(given);
-        if (!scope.empty() && std::ranges::count(names, scope) == 0) {
-          throw InputError(fmt::format("--set {} is for a preset that is not replayed: {}",
-                                       in_quotes(given),
-                                       config::unknown_name("preset", scope, names)));
-        }
-        if (scope == wanted) own.add("set", assignment);
-      }
-    }
-    try {
-      presets.push_back(choose_settings(own, name, std::nullopt).resolved.settings);
-    } catch (const InputError& error) {
-      const bool is_unused =
-          std::string_view{error.what()}.find("does not use") != std::string_view::npos;
-      if (names.size() == 1 || !is_unused) throw;
-      throw InputError(std::string{error.what()} + " (--set PRESET:K=V sets it for one preset)");
-    }
-  }
-  return presets;
-}
 
 sim::ReplaySetup usual_replay_setup() {
   return {.plugins = actors::installed_plugins(), .stopwatch = os::awake_time};
 }
 
+sim::Replayed replay_guarded(const sim::Workload& workload, const sim::ReplaySetup& setup) {
+  const ExitGuard guard;
+  return sim::replay(workload, setup);
+}
+
 std::pair<cli::ReplayRow, sim::Replayed> replay_preset(const sim::Workload& workload,
-                                                       std::int64_t skipped,
-                                                       const sim::ReplaySetup& setup) {
+                                                       std::int64_t skipped, const Variant& variant,
+                                                       sim::ReplaySetup setup) {
+  setup.settings = variant.settings;
   auto replayed = replay_guarded(workload, setup);
   cli::ReplayRow row{.asked = setup.settings,
                      .policy = replayed.policy,
@@ -106,8 +57,9 @@ std::pair<cli::ReplayRow, sim::Replayed> replay_preset(const sim::Workload& work
                      .skipped = skipped,
                      .passes = replayed.passes,
                      .slowest_pass = replayed.slowest_pass,
-                     .counters = replayed.counters};
-  const auto subject = "preset " + printable(row.asked.preset) + ": ";
+                     .counters = replayed.counters,
+                     .label = variant.label};
+  const auto subject = "preset " + printable(row.label) + ": ";
   warn_about_plugin(row, subject);
   warn_about_unstarted(row.summary, replayed.schedule, subject);
   return {std::move(row), std::move(replayed)};
@@ -146,7 +98,8 @@ void warn_about_unstarted(const sim::Summary& summary, const sim::Schedule& sche
 }
 
 std::string preset_cell(const cli::ReplayRow& row) {
-  return row.asked.preset + (row.policy.settings.fault.empty() ? "" : " (failed)");
+  return (row.label.empty() ? row.asked.preset : row.label) +
+         (row.policy.settings.fault.empty() ? "" : " (failed)");
 }
 
 std::string length_cell(const cli::ReplayRow& row, double sim::Summary::*seconds) {
@@ -166,30 +119,61 @@ std::string gpu_use_cell(const cli::ReplayRow& row) {
   return fmt::format("{:.1f}%", 100 * row.summary.gpu_utilization.value_or(0));
 }
 
+void mark_best(const std::vector<cli::ReplayRow>& rows,
+               const std::function<double(const sim::Summary&)>& cost,
+               std::span<std::string> cells) {
+  // A replay that leaves jobs out, or whose plugin has failed, has figures that cannot be compared.
+  const auto fewest = std::ranges::min(rows, {}, [](const auto& row) {
+                        return row.summary.unstarted;
+                      }).summary.unstarted;
+  const auto competes = [&](std::size_t nth) {
+    const auto& row = rows[nth];
+    return row.summary.unstarted == fewest && row.summary.started > 0 &&
+           row.policy.settings.fault.empty();
+  };
+  std::optional<std::size_t> best;
+  for (std::size_t nth = 0; nth < rows.size(); ++nth) {
+    if (competes(nth) && (!best || cost(rows[nth].summary) < cost(rows[*best].summary))) best = nth;
+  }
+  if (!best || std::ranges::count(cells, cells[*best]) == std::ssize(cells)) return;
+  const auto best_text = cells[*best];
+  for (std::size_t nth = 0; nth < rows.size(); ++nth) {
+    if (competes(nth) && cells[nth] == best_text) cells[nth] += best_mark;
+  }
+}
+
 std::vector<std::vector<std::string>> comparison_table(const std::vector<cli::ReplayRow>& rows) {
   using Row = const cli::ReplayRow&;
+  using Summary = const sim::Summary&;
   std::vector<std::string> header{""};
   for (const auto& row : rows) header.push_back(preset_cell(row));
   std::vector<std::vector<std::string>> table{header};
-  const auto add = [&](const std::string& label, const std::function<std::string(Row)>& text) {
+  const auto add = [&](const std::string& label, const std::function<std::string(Row)>& text,
+                       const std::function<double(Summary)>& cost = {}) {
     auto& cells = table.emplace_back(1, label);
     for (const auto& row : rows) cells.emplace_back(text(row));
+    if (cost) mark_best(rows, cost, std::span{cells}.subspan(1));
   };
   const auto add_length = [&](const char* label, double sim::Summary::*seconds) {
-    add(label, [&](Row row) { return length_cell(row, seconds); });
+    add(
+        label, [&](Row row) { return length_cell(row, seconds); }, seconds);
+  };
+  const auto add_if_any = [&](const char* label, std::size_t sim::Summary::*count) {
+    if (std::ranges::any_of(rows, [&](Row row) { return row.summary.*count > 0; }))
+      add(label, [&](Row row) { return std::to_string(row.summary.*count); });
   };
   add("Jobs", [](Row row) { return std::to_string(row.summary.jobs); });
   if (rows[0].skipped > 0) add("Skipped", [](Row row) { return std::to_string(row.skipped); });
-  if (std::ranges::any_of(rows, [](Row row) { return row.summary.unstarted > 0; })) {
-    add("Not started", [](Row row) { return std::to_string(row.summary.unstarted); });
-  }
+  add_if_any("Not started", &sim::Summary::unstarted);
+  add_if_any("Preempted", &sim::Summary::preempted);
   add_length("Mean wait", &sim::Summary::mean_wait_s);
   add_length("95th percentile wait", &sim::Summary::p95_wait_s);
   add_length("Longest wait", &sim::Summary::max_wait_s);
-  add("Mean bounded slowdown", slowdown_cell);
-  add("CPU utilization", cpu_use_cell);
+  add("Mean bounded slowdown", slowdown_cell, &sim::Summary::mean_bounded_slowdown);
+  add("CPU utilization", cpu_use_cell, [](Summary summary) { return -summary.utilization; });
   if (rows[0].summary.gpu_utilization) {
-    add("GPU utilization", gpu_use_cell);
+    add("GPU utilization", gpu_use_cell,
+        [](Summary summary) { return -summary.gpu_utilization.value_or(0); });
   }
   add_length("Makespan", &sim::Summary::makespan_s);
   add("Passes", [](Row row) { return std::to_string(row.passes); });
@@ -201,7 +185,7 @@ std::vector<std::vector<std::string>> comparison_table(const std::vector<cli::Re
   }
   for (const auto& name : counters) {
     add(name, [&](Row row) {
-      return row.counters.contains(name) ? fmt::format("{}", row.counters.at(name)) : "-";
+      return row.counters.contains(name) ? fmt::format("{:.12g}", row.counters.at(name)) : "-";
     });
   }
   return table;

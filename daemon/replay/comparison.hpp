@@ -1,26 +1,25 @@
 // Replays one workload under several presets, for `rota sim` and `rota report`.
 #pragma once
 
+#include <span>
+
 #include "cli/output/json.hpp"
-#include "config/options.hpp"
 #include "core/sim/tree_replay.hpp"
+#include "daemon/replay/variants.hpp"
 
 namespace rota::daemon {
 
-/// Returns the settings of each preset that `--preset` names, or else of each of `default_names`.
-/// It applies `--config` and `--set [PRESET:]K=V` to them.
-std::vector<Settings> choose_presets(const config::Options& options,
-                                     std::vector<std::string> default_names);
-
 /// Returns a setup that uses the installed plugins and a real stopwatch.
 sim::ReplaySetup usual_replay_setup();
+/// Replays the workload. A plugin that calls `exit` fails the command.
+sim::Replayed replay_guarded(const sim::Workload& workload, const sim::ReplaySetup& setup);
 /// Replays the workload, and warns of whatever makes the figures misleading. `skipped` is the
 /// number of jobs that the workload's reader left out.
 std::pair<cli::ReplayRow, sim::Replayed> replay_preset(const sim::Workload& workload,
-                                                       std::int64_t skipped,
-                                                       const sim::ReplaySetup& setup);
+                                                       std::int64_t skipped, const Variant& variant,
+                                                       sim::ReplaySetup setup);
 
-/// Replays a tree. As in `replay_preset`, a plugin that calls `exit` fails the command.
+/// Does the same as `replay_guarded` for a tree.
 sim::ReplayedTree replay_tree_guarded(const sim::Workload& workload, const sim::Tree& tree,
                                       const sim::Destinations& destinations,
                                       const sim::ReplaySetup& setup);
@@ -36,6 +35,13 @@ std::string length_cell(const cli::ReplayRow& row, double sim::Summary::*seconds
 std::string slowdown_cell(const cli::ReplayRow& row);
 std::string cpu_use_cell(const cli::ReplayRow& row);
 std::string gpu_use_cell(const cli::ReplayRow& row);
+
+/// This follows the best value in a line of a table.
+inline constexpr std::string_view best_mark = " *";
+/// Marks the cell of the row with the lowest cost, and those that read the same, unless all do.
+void mark_best(const std::vector<cli::ReplayRow>& rows,
+               const std::function<double(const sim::Summary&)>& cost,
+               std::span<std::string> cells);
 
 /// Returns a table with a column for each preset. Its first row names the presets, and each further
 /// row holds a label and one figure for each.

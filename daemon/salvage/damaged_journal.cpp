@@ -232,6 +232,7 @@ bool DamagedJournal::copy_side_tables(actors::Store& to) {
       const auto key = rows.bytes(0);
       if (!key.starts_with(actors::MetaTable::worker_prefix) &&
           key != actors::MetaTable::backup_epoch_key &&
+          !key.starts_with(actors::MetaTable::group_prefix) &&
           !key.starts_with(actors::Store::category_prefix))
         continue;
       const bool has_right_checksum = rows.get<bool>(2);

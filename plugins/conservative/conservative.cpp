@@ -1,5 +1,5 @@
 // Under conservative backfill, a job may start early only if that delays none of the reserved jobs.
-#include "backfill.hpp"
+#include <rota/backfill.hpp>
 
 namespace {
 

@@ -1,5 +1,5 @@
 // Under EASY backfill, any job may start early if that cannot delay the first one that waits.
-#include "backfill.hpp"
+#include <rota/backfill.hpp>
 
 namespace {
 

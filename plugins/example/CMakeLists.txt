@@ -4,3 +4,4 @@ project(ShortestFirst LANGUAGES CXX)
 
 find_package(Rota REQUIRED)
 rota_add_plugin(sjf sjf.cpp)
+rota_add_plugin(turns turns.cpp)

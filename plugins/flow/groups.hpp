@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "batches.hpp"
+#include <rota/batches.hpp>
 
 namespace rota::plugin {
 

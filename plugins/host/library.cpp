@@ -108,7 +108,7 @@ std::unique_ptr<policy::Strategy> PluginLibrary::create(const Settings& settings
   } catch (...) {
     throw InputError(printable("plugin " + name_ + " cannot start: " + current_exception_text()));
   }
-  return adapt(std::move(policy));
+  return adapt(std::move(policy), describe());
 }
 
 }  // namespace rota::plugin_host

@@ -4,7 +4,7 @@
 #include <queue>
 #include <unordered_set>
 
-#include "backfill_overdue.hpp"
+#include <rota/backfill_overdue.hpp>
 
 namespace {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batches.hpp"
+#include <rota/batches.hpp>
 
 namespace rota::plugin {
 

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "sizes.hpp"
+#include <rota/sizes.hpp>
 
 namespace rota::plugin {
 

@@ -140,5 +140,8 @@ void measure_why();
 void measure_purge();
 void measure_scattered();
 void measure_sweep_memory();
+void measure_adaptive();
+void measure_fair();
+void measure_preemption();
 
 }  // namespace rota::test

@@ -33,7 +33,10 @@ int main(int argc, char** argv) {
       {"why", measure_why},
       {"purge", measure_purge},
       {"scattered", measure_scattered},
-      {"sweep-memory", measure_sweep_memory}};
+      {"sweep-memory", measure_sweep_memory},
+      {"adaptive", measure_adaptive},
+      {"fair", measure_fair},
+      {"preemption", measure_preemption}};
   try {
     const std::vector<std::string> wanted{argv + 1, argv + argc};
     std::string names;

@@ -67,7 +67,8 @@ void measure_mixed_replay() {
   fmt::print("The first hour of mixed.py free, in turn, median of {}\n", rounds);
   fmt::print("{:<14}{:>16}{:>18}{:>8}{:>12}{:>16}\n", "preset", "5,000 on 50", "50,000 on 500",
              "ratio", "peak MB", "x equal disks");
-  for (const auto* preset : {"easy", "hybrid", "conservative", "gpu", "multilevel", "flow"}) {
+  for (const auto* preset :
+       {"easy", "hybrid", "conservative", "gpu", "multilevel", "flow", "fair", "adaptive"}) {
     const auto replay = [&](const char* folder) {
       return cost_of(
           shell,

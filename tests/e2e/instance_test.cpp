@@ -58,7 +58,8 @@ TEST_F(Program, SetBeatsConfigWhichBeatsThePresetAndWhatItExtends) {
       "batch-window":"3ms","worker-timeout":"60s","plugin-timeout":"10s","output-limit":"64M",
       "mem-overcommit":1,"disk-share":0.5})"));
   EXPECT_EQ(ok("rota preset list | cut -d' ' -f1 | xargs"),
-            "PRESET fcfs fcfs-relaxed easy htc hybrid conservative gpu multilevel flow mine");
+            "PRESET fcfs fcfs-relaxed easy htc hybrid conservative fair adaptive gpu multilevel "
+            "flow mine");
 }
 
 TEST_F(Program, StartAndPresetShowWarnWhenQueueDepthCutsReservationDepth) {

@@ -67,7 +67,7 @@ TEST_F(Program, BashCompletesCommandsOptionsAndValues) {
               "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _rota rota; echo \"${COMPREPLY[*]}\"");
   };
   EXPECT_EQ(complete("--dir x st"), "start status stop");
-  EXPECT_EQ(complete("preset ''"), "list show use");
+  EXPECT_EQ(complete("preset ''"), "list recommend show use");
   EXPECT_EQ(complete("preset use fc"), "fcfs fcfs-relaxed");
   EXPECT_EQ(complete("submit --cpus 2 --stage"), "--stage-in --stage-out");
   EXPECT_EQ(complete("run --size ="), "learn proportional");

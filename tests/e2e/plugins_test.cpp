@@ -69,7 +69,7 @@ TEST_P(Switching, ABadChoiceChangesNothing) {
   EXPECT_THAT(refusal("easy --set strict=true"), HasSubstr("does not use"));
   EXPECT_THAT(
       refusal("newer --config presets.toml"),
-      HasSubstr("built for version 3 of the plugin interface, and this Rota has version 2"));
+      HasSubstr("built for version 4 of the plugin interface, and this Rota has version 3"));
   EXPECT_THAT(refusal("partial --config presets.toml"),
               HasSubstr("it has no rota_plugin_describe"));
   EXPECT_THAT(refusal("text --config presets.toml"), HasSubstr("cannot load the plugin"));
@@ -243,6 +243,15 @@ TEST_F(OwnPlugin, TheExampleBuildsAgainstAnInstalledRotaAndRunsLiveAndInReplay) 
      "sjf/build");
   ok(rota + "preset use sjf && rm order && rota submit --wait --file jobs");
   EXPECT_EQ(read("order"), "long\nmiddle\nshort\n");
+
+  // The other example remembers each group's use through a restart.
+  EXPECT_LT(std::stoi(ok("wc -l <sjf/turns.cpp")), 60);
+  ok(rota + "preset use turns && rota submit --wait --group 'a b' -- sleep 0.2 && rota stop");
+  ok(rota + "start && rm order");
+  write("jobs", R"({"group": "a b", "command": ["sh", "-c", "echo heavy >>order"]}
+{"group": "c", "command": ["sh", "-c", "echo light >>order"]})");
+  ok("rota submit --wait --file jobs");
+  EXPECT_EQ(read("order"), "light\nheavy\n");
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ TEST_F(InChromium, AReplaysPageShowsTheScheduleOfEachPreset) {
                                         StartsWith("3 \ncompleted, backfilled")));
   EXPECT_THAT(seen["zoomed"], HasSubstr("starts: 1, of which backfilled: 0"));
   EXPECT_EQ(seen["lastPreset"], "In view: 5 min; workers: 1; starts: 3, of which backfilled: 0.");
-  EXPECT_THAT(seen["tables"], AllOf(HasSubstr("easyfcfs"), HasSubstr("Mean wait33.3s1m40s"),
+  EXPECT_THAT(seen["tables"], AllOf(HasSubstr("easyfcfs"), HasSubstr("Mean wait33.3s *1m40s"),
                                     HasSubstr("bookkeeping")));
 }
 

@@ -35,7 +35,7 @@ TEST_F(Sim, ComparesPresetsSideBySide) {
           "3"),
       "0 30 100 0 0 0 30 40 50 50");
   EXPECT_THAT(ok("rota sim five --procs 4 --preset fcfs --preset easy"),
-              testing::ContainsRegex("fcfs +easy\n.*\nMean wait +34.0s +26.0s\n"));
+              testing::ContainsRegex("fcfs +easy\n.*\nMean wait +34.0s +26.0s \\*\n"));
 
   const auto row = lines("sim five --procs 4").at(0);
   EXPECT_EQ(row["preset"], "easy");

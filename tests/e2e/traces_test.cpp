@@ -46,6 +46,40 @@ TEST_F(Traces, GiveThePublishedSlowdowns) {
   EXPECT_NEAR(rows[2]["mean_bounded_slowdown"].get<double>(), 88.97, 0.005);
 }
 
+TEST_F(Traces, AdaptiveMeetsItsTargets) {
+  for (const auto& [log, slowdown] : std::map<std::string, double>{
+           {"KTH-SP2", 40}, {"RICC", 80}, {"lublin-256", 260}, {"HPC2N-excerpt", 12.5}}) {
+    if (is_sanitized && log == "RICC") continue;
+    const auto rows = lines("sim '" + folder + "/" + log +
+                            ".swf.gz' --preset easy,adaptive --set easy:queue-depth=all");
+    const auto against_easy = [&](const char* field) {
+      return rows.at(1)[field].get<double>() / rows.at(0)[field].get<double>();
+    };
+    EXPECT_LE(rows.at(1)["mean_bounded_slowdown"], slowdown) << log;
+    EXPECT_LE(against_easy("max_wait_s"), 1.5) << log;
+    EXPECT_LE(against_easy("mean_wait_s"), 0.9) << log;
+  }
+}
+
+// With a fixed `max-wait` of three days, the longest wait is over four times that of EASY here.
+TEST_F(Traces, AdaptiveIsLessPatientWhereWaitsAreShort) {
+  const auto rows =
+      lines("sim '" + folder + "/NASA-iPSC.swf.gz' --preset easy,adaptive --load 1.4");
+  EXPECT_LE(rows.at(1)["max_wait_s"], 1.5 * rows.at(0)["max_wait_s"].get<double>());
+}
+
+TEST_F(Traces, TheRecommendationBeatsEasyOnThePartThatItDidNotUse) {
+  if (is_sanitized) GTEST_SKIP() << "it replays every preset";
+  const auto log = "'" + folder + "/KTH-SP2.swf.gz'";
+  const auto advice = lines("preset recommend " + log).at(0);
+  ok("gzip -dc " + log + " | awk '/^;/ || $2 >= " + advice["later_from_s"].dump() + "' >later.swf");
+  const auto rows = lines("sim later.swf --preset easy," + advice["preset"].get<std::string>());
+  const auto gain = 1 - rows.at(1)["mean_bounded_slowdown"].get<double>() /
+                            rows.at(0)["mean_bounded_slowdown"].get<double>();
+  EXPECT_GT(gain, 0.3);
+  EXPECT_NEAR(advice["gain"], gain, 0.02);
+}
+
 std::vector<Case> all_cases() {
   std::vector<Case> cases{{"RICC", "easy"}};
   for (const auto& [queue, reservations] :

@@ -154,6 +154,7 @@ class Checker {
       expect(!job.updated_at || attempt.start <= job.updated_at || attempt.in_child ||
                  observed_.was_wall_clock_set || attempt.limit == job.new_limit,
              task.task, "it started with its old limit after an update");
+      check_interruption(job, task, attempt);
       if (attempt.outcome != "exited") continue;
       const auto matching_processes =
           static_cast<std::size_t>(std::ranges::count_if(processes, [&](const Process* process) {
@@ -161,6 +162,23 @@ class Checker {
           }));
       expect(matching_processes >= (attempt.exit_code == 0 ? job.nodes : 1), task.task,
              "its exit code is not its process's");
+    }
+  }
+
+  void check_interruption(const Submitted& job, const Recorded& task,
+                          const Recorded::Attempt& attempt) {
+    if (attempt.interruption.empty()) return;
+    // A child may have `--reclaim-after`, which stops any task that can run again.
+    const bool is_allowed = attempt.interruption == "requeued"    ? job.was_requeued
+                            : attempt.interruption == "reclaimed" ? job.requeue
+                                                                  : job.preemptible;
+    expect(is_allowed, task.task, "it was interrupted, though nobody had allowed that");
+    for (const auto& other : observed_.jobs) {
+      if (attempt.in_child || other.instance != job.instance || other.id != attempt.preempted_by)
+        continue;
+      // An update changes the priority too.
+      expect(other.priority > job.priority || other.new_limit || job.new_limit, task.task,
+             "it was preempted by a job without a higher priority");
     }
   }
 

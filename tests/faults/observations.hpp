@@ -35,6 +35,9 @@ struct Submitted {
   std::size_t nodes = 1;
   std::size_t retries = 0;
   bool requeue = true;
+  bool preemptible = false;
+  int priority = 0;
+  bool was_requeued = false;  ///< The user has run `rota requeue` on it.
   std::string after_ok;
   bool was_cancelled = false;
   std::optional<std::int64_t> cancelled_at;  ///< A `cancel` returned then, and warned of nothing.
@@ -65,6 +68,8 @@ struct Recorded {
     std::int64_t start = 0;
     std::int64_t limit = 0;
     std::int64_t run_time = 0;
+    std::string interruption;  ///< This says why Rota stopped it, or is empty.
+    std::uint64_t preempted_by = 0;
   };
   std::uint64_t job = 0;
   std::string name;

@@ -112,7 +112,7 @@ class Simulation {
 
   Settings random_settings() {
     return settings_of(dice_.among({"easy", "conservative", "fcfs", "fcfs-relaxed", "htc", "gpu",
-                                    "multilevel", "flow"}),
+                                    "multilevel", "flow", "fair", "adaptive"}),
                        {{"worker-timeout", observed_.workers_may_be_lost ? "2s" : "1h"}});
   }
   TimePoint random_time() {
@@ -327,6 +327,8 @@ class Simulation {
             for (const auto& attempt : row.attempts) {
               const bool in_child = !attempt.instance.empty();
               const bool has_exited = attempt.result && attempt.result->outcome == Outcome::exited;
+              const auto interruption =
+                  attempt.result ? attempt.result->interruption : Interruption{};
               task.attempts.push_back(
                   {.id = has_exited && !attempt.result->message.empty()
                              ? std::stoull(attempt.result->message)
@@ -337,7 +339,9 @@ class Simulation {
                    .in_child = in_child,
                    .start = attempt.start.time_since_epoch().count(),
                    .limit = attempt.request.limit.count(),
-                   .run_time = attempt.result ? (attempt.result->end - attempt.start).count() : 0});
+                   .run_time = attempt.result ? (attempt.result->end - attempt.start).count() : 0,
+                   .interruption = std::string{name_of(interruption.cause)},
+                   .preempted_by = raw(interruption.for_job)});
             }
             client_->ask([id = row.id]() -> Message { return ReadOutput{id}; },
                          [this, nth = observed_.tasks.size() - 1](Message& page) {

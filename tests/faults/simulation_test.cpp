@@ -114,7 +114,7 @@ TEST(FaultSimulation, ItsTreesRunTasksInChildrenAndLoseSome) {
 
 TEST(FaultSimulation, ItsSeedsReachEachKindOfChangeAndFault) {
   std::set<std::string> seen;
-  for (unsigned seed = 1; seed <= 20 * shards && seen.size() < 9; ++seed) {
+  for (unsigned seed = 1; seed <= 20 * shards && seen.size() < 11; ++seed) {
     const auto observed = run_seed(seed).observed;
     if (observed.was_wall_clock_set)
       seen.insert(observed.has_a_steady_clock_moved ? "clock step and restart" : "clock step");
@@ -125,6 +125,10 @@ TEST(FaultSimulation, ItsSeedsReachEachKindOfChangeAndFault) {
       for (const auto& task : observed.tasks) {
         if (task.name != job.name) continue;
         if (task.reason == "fail-fast" || task.reason == "time-limit") seen.insert(task.reason);
+        for (const auto& attempt : task.attempts) {
+          if (attempt.interruption == "preempted" || attempt.interruption == "requeued")
+            seen.insert(attempt.interruption);
+        }
         const auto exits = static_cast<std::size_t>(
             std::ranges::count(task.attempts, "exited", &faults::Recorded::Attempt::outcome));
         if (exits > 1 + job.retries) seen.insert("retry");
@@ -133,8 +137,9 @@ TEST(FaultSimulation, ItsSeedsReachEachKindOfChangeAndFault) {
       }
     }
   }
-  EXPECT_THAT(seen, ElementsAre("-j", "bad worker", "clock step", "clock step and restart",
-                                "fail-fast", "purge", "retry", "stalled disk", "time-limit"));
+  EXPECT_THAT(seen,
+              ElementsAre("-j", "bad worker", "clock step", "clock step and restart", "fail-fast",
+                          "preempted", "purge", "requeued", "retry", "stalled disk", "time-limit"));
 }
 
 }  // namespace

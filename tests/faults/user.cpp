@@ -1,5 +1,7 @@
 #include "tests/faults/user.hpp"
 
+#include <csignal>
+
 #include "tests/support/scenario.hpp"
 
 namespace rota::test {
@@ -23,11 +25,13 @@ JobOptions User::random_options(const faults::Submitted& job, bool may_be_large)
   JobOptions options{.request = {.each = {cpus},
                                  .nodes = static_cast<std::uint32_t>(job.nodes),
                                  .limit = dice_.among<Duration>({endless, 1h})},
-                     .priority = dice_.among({0, 0, 0, 1}),
+                     .priority = job.priority,
                      .retries = static_cast<std::uint32_t>(job.retries),
                      .requeue = job.requeue,
                      .max_running = static_cast<std::uint32_t>(job.max_running),
                      .fail_fast = job.fail_fast};
+  options.group = dice_.among({"a", "b", "c"});
+  options.preemptible = job.preemptible;
   options.process.runtime =
       job.tasks > 4 ? dice_.among<Duration>({10ms, 200ms}) : dice_.among<Duration>({10ms, 2s});
   options.spread = spreads_ == Spreads::all || (spreads_ == Spreads::most && !dice_.one_in(3));
@@ -64,6 +68,8 @@ void User::submit(const std::string& instance, bool takes_large_tasks) {
                         .fails_only_on_bad_worker = !dice_.one_in(3),
                         .fail_fast = dice_.one_in(5),
                         .max_running = dice_.among({0U, 0U, 0U, 0U, 1U, 2U, 5U})};
+  job.preemptible = job.requeue && dice_.one_in(2);
+  job.priority = dice_.among({0, 0, 0, 1, 2});
   auto options = random_options(job, may_be_large);
   std::optional<std::size_t> after;
   if (nth > 0 && dice_.one_in(3)) {
@@ -143,12 +149,24 @@ void User::update(std::size_t nth) {
           });
 }
 
+void User::interrupt(std::size_t nth, Verb verb) {
+  auto& job = observed_.jobs[nth];
+  if (verb == Verb::requeue && !job.requeue) return;
+  job.was_requeued |= verb == Verb::requeue;
+  control(nth, {.verb = verb, .signal = verb == Verb::signal ? SIGUSR1 : 0});
+}
+
 void User::change_a_job() {
   if (observed_.jobs.empty()) return;
   const auto nth = static_cast<std::size_t>(dice_.from(0, std::ssize(observed_.jobs) - 1));
-  const auto verb = dice_.among({Verb::cancel, Verb::hold, Verb::retry, Verb::retry, Verb::update});
+  const auto verb = dice_.among({Verb::cancel, Verb::hold, Verb::retry, Verb::retry, Verb::update,
+                                 Verb::requeue, Verb::signal});
   if (verb == Verb::update) {
     update(nth);
+    return;
+  }
+  if (verb == Verb::requeue || verb == Verb::signal) {
+    interrupt(nth, verb);
     return;
   }
   if (verb == Verb::cancel) observed_.jobs[nth].was_cancelled = true;

@@ -23,7 +23,7 @@ class User {
 
   /// `takes_large_tasks` says that the instance can hold two CPUs on each of two workers.
   void submit(const std::string& instance, bool takes_large_tasks);
-  /// Cancels, holds, retries or updates a random job.
+  /// Cancels, holds, retries, updates, requeues or signals a random job.
   void change_a_job();
   void release_all(const std::string& instance);
 
@@ -34,6 +34,7 @@ class User {
   void control(std::size_t nth, Control request,
                const std::function<void(const Done&)>& on_done = {});
   void update(std::size_t nth);
+  void interrupt(std::size_t nth, Verb verb);
   void purge(std::size_t nth);
   JobRef id_of(std::size_t nth) const { return {JobId{observed_.jobs[nth].id.value_or(0)}, {}}; }
   /// These two note what the checker needs to know of a message.

@@ -211,4 +211,22 @@ std::string broken_promise(const Run& run) {
   return {};
 }
 
+std::string wrong_preemption(const Run& run) {
+  auto all = run;
+  all.tasks.insert(all.tasks.end(), run.preempted.begin(), run.preempted.end());
+  for (auto nth = run.tasks.size(); nth < all.tasks.size(); ++nth) {
+    const auto& victim = all.tasks[nth];
+    const auto takes_its_place = [&](const Task& task) {
+      return task.start == victim.end && task.priority > victim.priority &&
+             std::ranges::any_of(task.gpus_by_worker, [&](const auto& entry) {
+               return victim.gpus_by_worker.contains(entry.first);
+             });
+    };
+    if (!victim.preemptible) return blame(all, victim, "was not preemptible");
+    if (std::ranges::none_of(all.tasks, takes_its_place))
+      return blame(all, victim, "was preempted for nothing");
+  }
+  return overcommitment(all);
+}
+
 }  // namespace rota::test::checker

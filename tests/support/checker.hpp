@@ -44,6 +44,7 @@ struct Task {
   std::int64_t runtime = 0;
   std::int64_t limit = not_yet;
   Place place;
+  bool preemptible = false;
 
   // The rest says what happened to the task.
   std::int64_t start = not_yet;
@@ -56,6 +57,7 @@ struct Task {
 struct Run {
   std::vector<Worker> workers;
   std::vector<Task> tasks;  ///< Of those with equal priority and submission, the first goes first.
+  std::vector<Task> preempted;  ///< These runs were cut short, and their tasks ran again.
 };
 
 /// Finds a worker or a GPU that holds more than it has.
@@ -74,5 +76,8 @@ std::string broken_order(const Run& run);
 std::string broken_promise(const Run& run);
 /// Finds a task that started on a worker which a waiting task ahead of it could have used.
 std::string stolen_worker(const Run& run);
+/// Finds a run that was preempted though it was not preemptible, or though no task of a higher
+/// priority started in its place. It also finds what the preempted runs overcommit.
+std::string wrong_preemption(const Run& run);
 
 }  // namespace rota::test::checker

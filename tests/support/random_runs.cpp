@@ -27,6 +27,9 @@ class Observed : public policy::Strategy {
     after_(planner);
   }
   Counters counters() const override { return {}; }
+  Abilities abilities() const override {
+    return {.follows_tasks = inner_->abilities().follows_tasks};
+  }
 
  private:
   std::unique_ptr<policy::Strategy> inner_;
@@ -122,6 +125,7 @@ sim::Workload random_workload(Dice& dice, Mix mix) {
                     .limit = dice.one_in(endless_one_in) ? endless : dice.from(1, 100) * 1s,
                     .grace = {}}};
     if (mix == Mix::everything && dice.one_in(6)) options.priority = dice.among({-1, 1, 2});
+    options.group = std::to_string(workload.jobs.size() % 3);
     if (dice.one_in(8)) options.indices.append(1, 1, dice.among({2U, 6U}));
     if (dice.one_in(2)) submit += dice.from(1, 12) * 1s;
     workload.jobs.push_back(
@@ -139,6 +143,7 @@ Values random_values(Dice& dice, const std::string& preset) {
     values["max-wait"] = dice.among({"0", "20s", "1h"});
     values["overdue-depth"] = dice.among({"1", "3", "all"});
   }
+  if (preset == "adaptive") values["max-wait"] = dice.among({"0", "20s", "3d", "never"});
   return values;
 }
 
@@ -161,7 +166,8 @@ checker::Run run_of(const sim::Workload& workload, const std::string& preset, co
                       .nodes = request.nodes,
                       .runtime = job.runtime.count(),
                       .limit = request.limit.count(),
-                      .place = plain(*request.rules)});
+                      .place = plain(*request.rules),
+                      .preemptible = job.options->preemptible});
   }
   const auto note_promises = [&](policy::Planner& planner) {
     for (const auto& [key, job] : planner.backlog().reserved()) {
@@ -180,16 +186,19 @@ checker::Run run_of(const sim::Workload& workload, const std::string& preset, co
   };
   const auto replayed = sim::replay(workload, setup);
   EXPECT_EQ(replayed.policy.refused, 0U) << replayed.policy.last_refusal;
-  for (std::size_t nth = 0; nth < run.tasks.size(); ++nth) {
-    const auto& [start, end, first_seat, seats, backfilled] = replayed.schedule.tasks.at(nth);
-    auto& task = run.tasks[nth];
-    task.start = start.count();
-    task.end = end.count();
+  const auto note_run = [&](checker::Task& task, const sim::Schedule::Task& ran) {
+    task.start = ran.start.count();
+    task.end = ran.end.count();
+    const auto& [start, end, first_seat, seats, backfilled] = ran;
     for (const auto& seat : std::span{replayed.schedule.seats}.subspan(first_seat, seats)) {
       auto& gpus = task.gpus_by_worker[seat.worker];
       if (seat.gpu != sim::Schedule::Seat::no_gpu) gpus.push_back(seat.gpu);
     }
-  }
+  };
+  for (const auto& [nth, ran] : replayed.schedule.preempted)
+    note_run(run.preempted.emplace_back(run.tasks.at(nth)), ran);
+  for (std::size_t nth = 0; nth < run.tasks.size(); ++nth)
+    note_run(run.tasks[nth], replayed.schedule.tasks.at(nth));
   return run;
 }
 

@@ -55,6 +55,18 @@ JobSketch& JobSketch::priority(std::int32_t value) {
   return *this;
 }
 
+JobSketch& JobSketch::preemptible() {
+  options.preemptible = true;
+  return *this;
+}
+
+JobSketch& JobSketch::group(const std::string& name) {
+  options.group = name;
+  return *this;
+}
+
+JobSketch& JobSketch::category(const std::string& name) { return sized(SizeMode::stated, name); }
+
 JobSketch& JobSketch::nodes(std::uint32_t count) {
   options.request.nodes = count;
   return *this;
@@ -192,8 +204,10 @@ void Scenario::on_keeper_order(Address worker, const ToKeeper& order) {
   }
   if (!std::holds_alternative<Terminate>(order.order)) return;
   for (auto nth = processes_.size(); nth-- > 0;) {
-    if (processes_[nth].attempt == order.attempt && processes_[nth].worker == worker)
-      end(nth, {Outcome::stopped, 143});
+    const auto& process = processes_[nth];
+    if (process.attempt != order.attempt || process.worker != worker) continue;
+    if (value_in(process.spawn.environment, "ROTA_RANK") == "0") stopped_.push_back(process.task);
+    if (!stops_slowly_) end(nth, {Outcome::stopped, 143});
   }
 }
 
@@ -342,6 +356,15 @@ Scenario& Scenario::advance(Duration length) {
     settle();
   }
   return *this;
+}
+
+Scenario& Scenario::stop_slowly() {
+  stops_slowly_ = true;
+  return *this;
+}
+
+Scenario& Scenario::let_stop(const std::string& task) {
+  return finish(task, Result{Outcome::stopped, 143});
 }
 
 Scenario& Scenario::stall_journal(bool stalled) {

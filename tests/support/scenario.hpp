@@ -27,6 +27,9 @@ struct JobSketch {
 
   JobSketch(std::int64_t cpus_milli, Duration limit = endless);  // NOLINT(*-explicit-*)
   JobSketch& priority(std::int32_t value);
+  JobSketch& preemptible();
+  JobSketch& group(const std::string& name);
+  JobSketch& category(const std::string& name);
   JobSketch& nodes(std::uint32_t count);
   JobSketch& gpus(std::int64_t milli);
   JobSketch& mem(std::int64_t gigabytes);
@@ -73,6 +76,9 @@ class Scenario {
   Scenario& advance(Duration length);
   Scenario& use(const std::string& preset, const std::map<std::string, std::string>& values = {});
 
+  /// From now on, a task that is told to stop goes on until `let_stop`, as if it used its grace.
+  Scenario& stop_slowly();
+  Scenario& let_stop(const std::string& task);
   /// While it is stalled, the journal confirms nothing.
   Scenario& stall_journal(bool stalled);
   /// The filter gives how many copies of a message arrive: 0 loses it, and 2 repeats it.
@@ -80,6 +86,8 @@ class Scenario {
 
   /// Returns the running tasks in the order in which they started.
   std::vector<std::string> running() const;
+  /// Returns the tasks that have been told to stop, in that order.
+  const std::vector<std::string>& stopped() const { return stopped_; }
   const std::vector<std::string>& started() const { return started_; }
   /// Returns the task's workers as a text such as `w1+w3`.
   std::string workers_of(const std::string& task) const;
@@ -126,6 +134,8 @@ class Scenario {
   std::vector<Process> processes_;
   std::map<Address, std::deque<Process>> successors_;
   std::vector<std::string> started_;
+  std::vector<std::string> stopped_;
+  bool stops_slowly_ = false;
   std::map<std::string, State> states_;
   std::size_t replies_ = 0;
   std::size_t placements_ = 0;

@@ -190,6 +190,20 @@ TEST_F(JournalActor, ACleanupEndsAlthoughFurtherPurgesKeepComing) {
   EXPECT_EQ(count_rows("attempts"), "0");
 }
 
+TEST_F(JournalActor, APurgeWhoseClientHasGoneIsCleanedUpAllTheSame) {
+  for (const bool goes_before_the_write : {true, false}) {
+    const auto job = add_job(50, "text");
+    tell(Lookup{.caller = client, .request = Purge{{job}}, .ids = {job}});
+    if (goes_before_the_write) tell(Disconnected{client.client});
+    write({record::Purged{.jobs = {job}}});
+    if (!goes_before_the_write) tell(Disconnected{client.client});
+    while (step()) {
+    }
+    EXPECT_EQ(count_rows("attempts"), "0");
+    restart();
+  }
+}
+
 TEST_F(JournalActor, AChildsFolderGoesInStepsAndItsLinksAreNotFollowed) {
   const auto child = folder_.children() / "1";
   const Shell shell;

@@ -94,7 +94,8 @@ class JobParts : public testing::Test {
   jobs::Dependants dependants{table, commits};
   jobs::Withdrawals withdrawals{table, commits, attempts, phase};
   jobs::Sizer sizer{jobs::Categories{}, table, workers, withdrawals};
-  jobs::Outcomes outcomes{table, commits, workers, withdrawals, sizer};
+  jobs::GroupAccounts groups{{}, table};
+  jobs::Outcomes outcomes{table, commits, workers, withdrawals, sizer, groups};
   jobs::Readiness readiness{table, commits, outcomes, numbers};
 };
 

@@ -16,7 +16,7 @@ constexpr unsigned seeds = 150;
 class AnyPreset : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Properties, AnyPreset,
                          testing::Values("fcfs", "fcfs-relaxed", "easy", "conservative", "gpu",
-                                         "multilevel", "flow"));
+                                         "multilevel", "flow", "fair", "adaptive"));
 
 TEST_P(AnyPreset, OvercommitsNothingBreaksNoConstraintAndRunsAllThatCanRun) {
   for (unsigned seed = 1; seed <= seeds; ++seed) {

@@ -13,11 +13,20 @@ class ShutdownTest : public QueueParts {
 TEST_F(ShutdownTest, TheProcessQuitsOnlyAfterTheHaltAndTheLastCommit) {
   shutdown.on_stop(client, {.mode = StopMode::keep_running}, out);
   EXPECT_FALSE(shutdown.advance(out));
-  shutdown.on_halted();
+  shutdown.on_halted(/*keeps_state=*/false, now, out);
   EXPECT_TRUE(shutdown.advance(out));
   EXPECT_THAT(sent<Quit>(), IsEmpty());
   commit();
   EXPECT_TRUE(sent<Quit>().at(0).keep_workers);
+}
+
+TEST_F(ShutdownTest, AStopWaitsOnlyBrieflyForThePluginsState) {
+  shutdown.on_stop(client, {.mode = StopMode::keep_running}, out);
+  shutdown.on_halted(/*keeps_state=*/true, now, out);
+  const auto deadline = shutdown.give_up_on_state(now);
+  EXPECT_FALSE(shutdown.advance(out));
+  shutdown.give_up_on_state(deadline);
+  EXPECT_TRUE(shutdown.advance(out));
 }
 
 TEST_F(ShutdownTest, AStopWhenEmptyWaitsForTheLastTask) {
@@ -33,7 +42,7 @@ TEST_F(ShutdownTest, AStopWhenEmptyWaitsForTheLastTask) {
 
 TEST_F(ShutdownTest, ADrainedChildStays) {
   shutdown.on_stop(client, {.mode = StopMode::drain, .stays = true}, out);
-  shutdown.on_halted();
+  shutdown.on_halted(/*keeps_state=*/false, now, out);
   shutdown.advance(out);
   commit();
   EXPECT_EQ(sent<Done>().size(), 1U);

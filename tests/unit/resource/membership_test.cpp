@@ -23,7 +23,9 @@ class ResourceMembership : public ResourceParts {
 
   Successors successors{ready, sessions, allocations, attempts, health, news};
   Slices slices{sessions, workers, allocations, resizer};
-  Tenancy tenancy{ready, sessions, workers, allocations, attempts, slices, resizer.missing_parts(),
+  Preemptions preemptions{ready, workers, allocations, attempts, news};
+  Tenancy tenancy{ready,    sessions,    workers, allocations,
+                  attempts, preemptions, slices,  resizer.missing_parts(),
                   news};
   Membership membership{sessions, workers, allocations, attempts, successors, slices, tenancy};
 };

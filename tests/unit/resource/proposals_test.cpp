@@ -26,10 +26,12 @@ class ResourceProposals : public ResourceParts {
 
   Successors successors{ready, sessions, allocations, attempts, health, news};
   Slices slices{sessions, workers, allocations, resizer};
-  Tenancy tenancy{ready, sessions, workers, allocations, attempts, slices, resizer.missing_parts(),
+  Preemptions preemptions{ready, workers, allocations, attempts, news};
+  Tenancy tenancy{ready,    sessions,    workers, allocations,
+                  attempts, preemptions, slices,  resizer.missing_parts(),
                   news};
-  Proposals proposals{ready,      workers,          allocations, attempts,
-                      successors, tenancy.lender(), health,      news};
+  Proposals proposals{ready,       workers,          allocations, attempts, successors,
+                      preemptions, tenancy.lender(), health,      news};
   std::uint64_t placements = 0;
 };
 

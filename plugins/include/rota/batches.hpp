@@ -4,8 +4,8 @@
 
 #include <queue>
 
-#include "backfill_overdue.hpp"
-#include "sizes.hpp"
+#include <rota/backfill_overdue.hpp>
+#include <rota/sizes.hpp>
 
 namespace rota::plugin {
 

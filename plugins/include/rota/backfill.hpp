@@ -3,12 +3,13 @@
 #pragma once
 
 #include <algorithm>
-#include <rota/plugin.hpp>
+#include <rota/preemptor.hpp>
 
 namespace rota::plugin {
 
 /// Walks the waiting jobs in order. It starts each task that delays no reservation, and gives the
-/// first `reservation_depth` tasks that must wait a reservation each.
+/// first `reservation_depth` tasks that must wait a reservation each. A task that cannot start
+/// preempts others, where it may.
 class Backfill : public Policy {
  public:
   Backfill(std::int64_t queue_depth, std::int64_t reservation_depth)
@@ -27,10 +28,12 @@ class Backfill : public Policy {
     reservations_ = 0;
     has_claimed_ = false;
 
-    for (Job* job = pass.first(); job != nullptr; job = pass.next_to_fit(job, of_interest())) {
+    Preemptor preemptor{pass};
+    for (Job* job = pass.first(); job != nullptr;
+         job = preemptor.may_serve(job) ? pass.next(job) : pass.next_to_fit(job, of_interest())) {
       if (!is_served(job)) return job;
       while (pass.is_waiting(job)) {
-        if (!start_or_plan(pass, job)) break;
+        if (!start_or_plan(pass, preemptor, job)) break;
       }
     }
     return nullptr;
@@ -46,8 +49,9 @@ class Backfill : public Policy {
     return {.with_slot = has_reservations_left(), .without_slot = !has_claimed_};
   }
 
-  /// Returns whether the job's next task started.
-  bool start_or_plan(Pass& pass, Job* job) {
+  /// Returns whether the job's next task started, or else whether a preemption has changed the
+  /// plan.
+  bool start_or_plan(Pass& pass, Preemptor& preemptor, Job* job) {
     auto slot = pass.reservation(job);
     const bool deserves_one = slot || has_reservations_left();
     if (!slot) {
@@ -56,6 +60,8 @@ class Backfill : public Policy {
       slot = improve(pass, job, *slot);
     }
     if (slot && slot->start <= pass.now() && start(pass, job, *slot)) return true;
+    if (preemptor.make_room(job)) return true;
+    if (preemptor.has_served(job)) return false;
 
     if (slot && deserves_one) {
       if (!pass.reservation(job)) pass.reserve(job, *slot);

@@ -4,7 +4,7 @@
 
 #include <tuple>
 
-#include "backfill.hpp"
+#include <rota/backfill.hpp>
 
 namespace rota::plugin {
 
@@ -36,7 +36,10 @@ class BackfillOverdue : public Backfill {
     serve_overdue(pass);
     // With a single shape there is no choice to make.
     if (pass.shapes() == 1) pass.allow_successors(false);
+    // No job of a lower priority is to take the free part of what a preemption counts on.
+    preempt_in_order(pass, /*stops_at_room=*/true);
     place(pass);
+    preempt_in_order(pass, /*stops_at_room=*/false);
   }
 
  protected:
@@ -44,6 +47,17 @@ class BackfillOverdue : public Backfill {
   virtual void place(Pass& pass) = 0;
 
  private:
+  /// With `stops_at_room`, this ends at the first job that could start, which is for `place`.
+  static void preempt_in_order(Pass& pass, bool stops_at_room) {
+    if (!pass.lowest_preemptible()) return;
+    Preemptor preemptor{pass};
+    for (Job* job = pass.first(); job != nullptr && preemptor.may_serve(job);
+         job = pass.next(job)) {
+      if (stops_at_room && pass.has_room(job)) return;
+      preemptor.make_room(job);
+    }
+  }
+
   /// If the job is not overdue yet, this also asks for a pass at the time when it will be.
   bool is_overdue(Pass& pass, const JobInfo& job) const {
     if (max_wait_ == no_limit) return false;

@@ -86,4 +86,31 @@ class Sizer {
   std::vector<std::string> names_;
 };
 
+/// Works out *dominant shares*: the largest fraction that a size takes of any of the cluster's
+/// resources.
+class Shares {
+ public:
+  /// Returns what a task takes on all its nodes together.
+  Size size_of(const JobInfo& job) { return Size{}.add(sizer_.of(job), job.nodes); }
+  double share_of(const Pass& pass, const Size& size) {
+    // A count has a place in a size only from the time when a job asks for it.
+    if (const std::pair state{pass.workers_revision(), sizer_.counts()}; state_ != state) {
+      state_ = state;
+      capacity_ = sizer_.of(pass.capacity());
+    }
+    return size.share_of(capacity_);
+  }
+  Sizer& sizer() { return sizer_; }
+
+ private:
+  Sizer sizer_;
+  Size capacity_;
+  std::optional<std::pair<std::uint64_t, std::size_t>> state_;
+};
+
+inline double seconds_in(Duration length) { return std::chrono::duration<double>{length}.count(); }
+inline Duration duration_of(double seconds) {
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>{seconds});
+}
+
 }  // namespace rota::plugin
