@@ -17,7 +17,7 @@ UseByGroup use_since(Client& client, WallTime since) {
     bool is_counted = false;
     for (const auto& attempt : task.attempts) {
       const auto end = attempt.result ? attempt.result->vacated() : now;
-      if (end < since) continue;
+      if (end < since || !attempt.instance.empty()) continue;
       auto& use = groups[options.group];
       use.add_run(attempt.request, end - std::max(attempt.start, since));
       if (!std::exchange(is_counted, true))

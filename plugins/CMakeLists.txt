@@ -27,3 +27,4 @@ target_link_libraries(plugin_flow PRIVATE lemon)
 # The example is a project of its own. This target only lets the linter see how to compile it.
 add_library(plugin_example OBJECT EXCLUDE_FROM_ALL example/sjf.cpp example/turns.cpp)
 target_link_libraries(plugin_example PRIVATE rota_plugin_api)
+set_target_properties(plugin_example PROPERTIES UNITY_BUILD OFF)

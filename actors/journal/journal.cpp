@@ -5,7 +5,6 @@
 #include "actors/journal/loading.hpp"
 #include "actors/journal/purge.hpp"
 #include "actors/journal/schema.hpp"
-#include "actors/journal/state_files.hpp"
 #include "actors/journal/unreported.hpp"
 #include "actors/tree/child_folders.hpp"
 #include "os/meter.hpp"
@@ -142,7 +141,7 @@ void Journal::apply(const Record& record) {
         erase_jobs(store_, purged);
         if (purgers_.empty()) committer_.request_cleanup();  // Its client has gone meanwhile.
       },
-      [&](const StateNews& news) { store_plugin_state(folder_, news); },
+      [&](const StateNews& news) { states_.on_news(news); },
       [&](const UsePreset& change) {
         keep_preset_(change);
         output_.set_limit(change.settings.number("output-limit"));
@@ -219,7 +218,7 @@ TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
   const auto backups_due = backups_.advance(now, committer_.is_stalled());
   const auto cleanup_due = clean_up_some(now, out);
   return std::min({owners_due, questions_due, cleanup_due, committer_.next_commit(), last_alive_due,
-                   output_due, backups_due});
+                   output_due, backups_due, states_.retry(now, out)});
 }
 
 }  // namespace rota::actors

@@ -8,6 +8,7 @@
 #include "actors/journal/output_requests.hpp"
 #include "actors/journal/parent_feed.hpp"
 #include "actors/journal/purge_search.hpp"
+#include "actors/journal/state_files.hpp"
 
 namespace rota::actors {
 
@@ -83,6 +84,7 @@ class Journal : public Machine {
   WallClock wall_clock_;
   LastAliveFile last_alive_{folder_.locks() / "alive"};
   PurgeSearch purge_search_{store_, folder_};
+  StateWriter states_{folder_};
   std::vector<Question> questions_;
   std::vector<CleanupWaiter> awaiting_cleanup_;
   /// These clients have begun a purge. If one goes before its last page, a cleanup is still due.

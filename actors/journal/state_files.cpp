@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "actors/journal/checksum.hpp"
 #include "os/files.hpp"
@@ -63,24 +65,45 @@ PluginStates read_plugin_states(const os::Folder& folder) {
   return states;
 }
 
+Path StateWriter::file_of(const PluginState& state) const {
+  return folder_.path() / (PluginState::name_for(state.plugin) + state_extension);
+}
+
 // The file is not synced, because the journal's commits would have to wait for that. After a loss
 // of power, the plugin has an earlier state or begins afresh.
-void store_plugin_state(const os::Folder& folder, const StateNews& news) {
-  const auto file = folder.path() / (PluginState::name_for(news.state.plugin) + state_extension);
-  std::error_code ignored;
-  if (news.kind == StateNews::Kind::set_aside) {
-    rename(file, Path{file} += "-set-aside", ignored);
-    return;
-  }
-  StateFile content{.state = transport::encode(news.state)};
+bool StateWriter::write(const PluginState& state) {
+  StateFile content{.state = transport::encode(state)};
   content.checksum = checksum_of(content.state);
+  const auto file = file_of(state);
   const auto draft = Path{file} += ".new";
   const auto written = os::try_open(draft, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  if (written && os::write_all(written.get(), transport::encode(content))) {
-    rename(draft, file, ignored);
-  } else {
-    remove(draft, ignored);
+  if (written && os::write_all(written.get(), transport::encode(content)) &&
+      std::rename(draft.c_str(), file.c_str()) == 0)
+    return true;
+  problem_ = file.filename().string() + " cannot be written: " + os::system_error_text();
+  unlink(draft.c_str());
+  return false;
+}
+
+void StateWriter::on_news(const StateNews& news) {
+  unstored_.erase(news.state.plugin);
+  if (news.kind == StateNews::Kind::set_aside) {
+    std::error_code ignored;
+    rename(file_of(news.state), file_of(news.state) += "-set-aside", ignored);
+  } else if (!write(news.state)) {
+    unstored_.emplace(news.state.plugin, news.state);
   }
+}
+
+TimePoint StateWriter::retry(TimePoint now, Outbox& out) {
+  if (unstored_.empty()) return next_try_ = never;
+  if (next_try_ == never) {
+    out.notice("a plugin's state is not stored yet, because " + problem_);
+  } else if (now < next_try_) {
+    return next_try_;
+  }
+  std::erase_if(unstored_, [&](const auto& entry) { return write(entry.second); });
+  return next_try_ = now + std::chrono::seconds{1};
 }
 
 }  // namespace rota::actors

@@ -223,9 +223,8 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
                          why.portion->text());
     case Reason::preempting:
       if (why.blocked_by.empty()) return "room has been cleared for it on worker " + why.worker;
-      return fmt::format(
-          "it has preempted {} on worker {}, and starts as soon as that room is free",
-          jobs_text(why.blocked_by), why.worker);
+      return fmt::format("it has preempted {}, and starts as soon as that room is free",
+                         jobs_text(why.blocked_by));
     case Reason::stopping: return "the instance is stopping";
     case Reason::policy_busy:
       return "the policy did not answer in time: its plugin is in a long pass, or hangs (then run "

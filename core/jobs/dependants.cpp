@@ -41,8 +41,8 @@ void Dependants::on_blocked(const Job& job) {
   }
 }
 
-void Dependants::on_attempt_ended(JobId job, AttemptId attempt) {
-  if (prerequisites_.contains(job)) ends_in_open_batch_.reviewed.push_back(attempt);
+void Dependants::on_attempt_ended(JobId job, AttemptId attempt, bool keeps_turn) {
+  if (keeps_turn || prerequisites_.contains(job)) ends_in_open_batch_.reviewed.push_back(attempt);
 }
 
 void Dependants::on_finished(JobId job) {

@@ -20,7 +20,8 @@ class Dependants {
 
   /// Tells the policy of a job that has begun to wait for others, or has a new place in the order.
   void on_blocked(const Job& job);
-  void on_attempt_ended(JobId job, AttemptId attempt);
+  /// With `keeps_turn`, the policy awaits the review for the sake of the job's own next task.
+  void on_attempt_ended(JobId job, AttemptId attempt, bool keeps_turn = false);
   /// Tells the policy that no job need wait for this one any more.
   void on_finished(JobId job);
 

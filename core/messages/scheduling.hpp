@@ -201,7 +201,9 @@ struct Freed {
   bool has_failed = false;
   /// This is unset while the task's outputs are still being sent. `Concluded` then follows.
   std::optional<Ending> ending;
-  ROTA_FIELDS(attempt, ran, has_failed, ending)
+  /// This end may make another task of the job ready. The queue will say when it has `reviewed` it.
+  bool keeps_turn = false;
+  ROTA_FIELDS(attempt, ran, has_failed, ending, keeps_turn)
 };
 
 /// Says how an attempt has ended, after its room has been freed.
@@ -209,6 +211,12 @@ struct Concluded {
   AttemptId attempt{};
   Ending ending = Ending::completed;
   ROTA_FIELDS(attempt, ending)
+};
+
+/// Says that a preemptible attempt has been told to stop, for whatever cause.
+struct Stopping {
+  AttemptId attempt{};
+  ROTA_FIELDS(attempt)
 };
 
 /// Says that a preemption has failed its checks, so that these attempts go on.
@@ -282,7 +290,7 @@ struct LeaseRequests {
 
 struct Changes {
   using Event = std::variant<WorkerChanged, WorkerGone, Allocated, Freed, Refused, Cached, Avoided,
-                             DiskCrowded, LeaseRequests, Concluded, Spared>;
+                             DiskCrowded, LeaseRequests, Concluded, Spared, Stopping>;
   std::vector<Event> events;
   /// This counts the times so far that the policy was told to keep tasks off a worker.
   std::uint64_t warnings = 0;
@@ -327,7 +335,8 @@ struct Progress {
     std::optional<WorkerId> failed_on;  ///< This is the worker of the rank that failed first.
     /// The attempt really began then, if the start that the journal had was by another clock.
     std::optional<TimePoint> true_start;
-    ROTA_FIELDS(attempt, task, result, failed_on, true_start)
+    bool keeps_turn = false;  ///< This is as in `Freed`.
+    ROTA_FIELDS(attempt, task, result, failed_on, true_start, keeps_turn)
   };
   std::vector<WorkerInfo> joined;
   std::vector<Started> started;

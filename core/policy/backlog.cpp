@@ -12,7 +12,9 @@ WaitingJob& Backlog::add(const JobEntry& entry, const Request& request, const Ta
       leave(job);
       release_shapes(job);
     }
+    const auto since = job.has_tasks() ? job.entry.ready_since : entry.ready_since;
     job.entry = entry;
+    job.entry.ready_since = since;
   }
   job.ready += tasks;
   if (job.stated_shape == nullptr) {

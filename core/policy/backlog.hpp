@@ -89,6 +89,7 @@ class Backlog {
 
   /// Returns the foremost key that has entered the order since the last call.
   std::optional<OrderKey> take_foremost_entry() { return std::exchange(foremost_entry_, {}); }
+  const std::optional<OrderKey>& foremost_entry() const { return foremost_entry_; }
 
   void check_invariants() const;
 

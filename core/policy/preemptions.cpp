@@ -37,18 +37,29 @@ void Preemptions::on_spared(const Spared& news) {
     promise = promise->first.job == news.job ? drop(promise) : std::next(promise);
 }
 
+void Preemptions::on_stopping(AttemptId attempt) {
+  const auto* task = allocations_.find(attempt);
+  if (task == nullptr) return;
+  stopping_.insert(attempt);
+  for (const auto& part : task->parts) turnover_[part.worker].stopping.insert(attempt);
+}
+
+void Preemptions::drop_promises_below(std::int32_t priority) {
+  while (!promises_.empty() && promises_.rbegin()->first.priority < priority)
+    drop(std::prev(promises_.end()));
+}
+
 void Preemptions::drop_promises_on(WorkerId worker) {
   for (auto promise = promises_.begin(); promise != promises_.end();)
     promise = includes(promise->second.slot.workers, worker) ? drop(promise) : std::next(promise);
 }
 
-bool Preemptions::drop_lapsed() {
-  if (turnover_.empty()) return false;
+void Preemptions::drop_lapsed() {
+  if (turnover_.empty()) return;
   const auto has_gone = [&](AttemptId attempt) { return allocations_.find(attempt) == nullptr; };
   std::erase_if(stopping_, has_gone);
   for (auto& [worker, turnover] : turnover_) std::erase_if(turnover.stopping, has_gone);
 
-  const auto before = promises_.size();
   const auto& matcher = timeline_.matcher();
   const WaitingJob* previous = nullptr;
   std::uint32_t nth = 0;
@@ -67,7 +78,6 @@ bool Preemptions::drop_lapsed() {
   std::erase_if(turnover_, [](const auto& entry) {
     return entry.second.stopping.empty() && entry.second.promised.is_empty();
   });
-  return promises_.size() < before;
 }
 
 bool Preemptions::may_stop(const WaitingJob& job, AttemptId victim,
@@ -148,11 +158,7 @@ bool Preemptions::fits_without(WaitingJob& job, std::span<const WorkerId> worker
 
 void Preemptions::promise(WaitingJob& job, const Slot& slot, std::span<const AttemptId> victims) {
   for (auto* holder : yielding_to(job)) backlog_.reservations().drop(*holder);
-  for (const auto victim : victims) {
-    stopping_.insert(victim);
-    for (const auto& part : not_null(allocations_.find(victim)).parts)
-      turnover_[part.worker].stopping.insert(victim);
-  }
+  for (const auto victim : victims) on_stopping(victim);
   Duration longest_grace{};
   for (const auto attempt : stopping_on(slot.workers))
     longest_grace =

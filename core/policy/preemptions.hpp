@@ -30,11 +30,15 @@ class Preemptions {
   void on_started(AttemptId attempt, const Allocation& task);
   void on_ended(AttemptId attempt, const Allocation& task);
   void on_spared(const Spared& news);
+  /// Notes that the task is stopping, so that its room can be promised without another victim.
+  void on_stopping(AttemptId attempt);
+  /// Drops the promises of lower priorities. The next pass makes those again that still have room.
+  void drop_promises_below(std::int32_t priority);
   /// This must be called before the worker closes, leaves or changes its size.
   void drop_promises_on(WorkerId worker);
   /// Drops each promise whose job has gone or changed, or whose victims have gone and left too
-  /// little room. Returns whether it has dropped any.
-  bool drop_lapsed();
+  /// little room.
+  void drop_lapsed();
 
   /// Returns the preemptible tasks, with the lowest priority first. They include stopping ones.
   const Preemptible& preemptible() const { return preemptible_; }

@@ -38,10 +38,12 @@ const Prerequisites::Link* Prerequisites::foremost_expected() const {
   return expected_.empty() ? nullptr : &*expected_.begin();
 }
 
-bool Prerequisites::keep_room(AttemptId attempt, JobId job, const WaitingJob* first,
-                              TimePoint now) {
+bool Prerequisites::keep_room(AttemptId attempt, JobId job, const WaitingJob* first, TimePoint now,
+                              const OrderKey* own) {
   const bool is_reviewed = reviewed_early_.erase(attempt) > 0;
   const auto* dependant = is_reviewed ? nullptr : dependant_of(job);
+  if (!is_reviewed && own != nullptr && (dependant == nullptr || *own < *dependant))
+    dependant = own;
   if (dependant != nullptr) {
     stop_expecting(attempt);  // The end may have been reported before.
     unreviewed_[attempt] = expected_.insert(Link{.dependant = *dependant, .prerequisite = job});

@@ -10,7 +10,7 @@ namespace rota::policy {
 /// end of its prerequisite is durable, which is a moment after the policy hears that the room is
 /// free. So while a dependant that would go ahead of every waiting job may be on its way, freed
 /// room is kept for it. The queue has *reviewed* an end once it has offered the dependants that can
-/// start.
+/// start. A job is its own dependant when an end lets it retry, or start more under `-j`.
 ///
 /// Invariant: `expected_` has one link for each attempt in `unreviewed_`, and each such attempt is
 /// in `ends_`, so that nothing is expected for ever.
@@ -28,8 +28,10 @@ class Prerequisites {
 
   void on_news(const DependencyNews& news, const Allocations& allocations);
   /// Notes that an attempt of the job has ended, and returns whether its room is to be kept for
-  /// now. `first` is the first waiting job, or null.
-  bool keep_room(AttemptId attempt, JobId job, const WaitingJob* first, TimePoint now);
+  /// now. `first` is the first waiting job, or null. `own` is the job's key if it keeps its own
+  /// turn.
+  bool keep_room(AttemptId attempt, JobId job, const WaitingJob* first, TimePoint now,
+                 const OrderKey* own = nullptr);
   /// Returns the attempts whose room need be kept no longer.
   std::vector<AttemptId> take_released(TimePoint now);
   /// Returns when `take_released` is next due, even without news.

@@ -28,6 +28,7 @@ bool StateKeeper::restore(const std::string& plugin, Strategy& strategy, Outbox&
   plugin_ = plugin;
   format_ = strategy.abilities().state_format;
   warning_.clear();
+  is_set_aside_ = false;
   is_stale_ = false;
   const auto stored = states_.find(PluginState::name_for(plugin));
   if (format_.empty() || stored == states_.end()) return true;
@@ -42,6 +43,7 @@ bool StateKeeper::restore(const std::string& plugin, Strategy& strategy, Outbox&
   states_.erase(stored);
   out.send(Role::queue, StateNews{StateNews::Kind::set_aside, {.plugin = plugin}});
   warn("has been set aside, and the plugin begins afresh: " + fault, out);
+  is_set_aside_ = true;
   return is_untouched;
 }
 
@@ -65,6 +67,7 @@ void StateKeeper::save(const Strategy& strategy, TimePoint now, Outbox& out) {
          out);
     return;
   }
+  if (!is_set_aside_) warning_.clear();
   auto& known = states_[PluginState::name_for(plugin_)];
   if (known.plugin == plugin_ && known.bytes == state.bytes) return;
   known = state;
@@ -72,6 +75,7 @@ void StateKeeper::save(const Strategy& strategy, TimePoint now, Outbox& out) {
 }
 
 void StateKeeper::warn(const std::string& text, Outbox& out) {
+  is_set_aside_ = false;
   const auto warning = printable("the state of plugin " + plugin_ + " " + text);
   if (std::exchange(warning_, warning) != warning) out.notice(warning);
 }

@@ -32,6 +32,7 @@ class StateKeeper {
   PluginStates states_;
   std::string plugin_;
   std::string format_;
+  bool is_set_aside_ = false;  ///< The warning says so, and stays although later states are stored.
   std::string warning_;
   bool is_stale_ = false;
   TimePoint quiet_until_{};

@@ -17,7 +17,8 @@ void View::on_ready(const Ready::Job& job, Serial offer) {
                  .may_be_successor = job.may_be_successor,
                  .inputs = job.inputs,
                  .offer = offer,
-                 .facts = job.facts};
+                 .facts = job.facts,
+                 .ready_since = event_time_};
   if (!job.failed_on.empty()) {
     const auto hash = std::hash<std::string>{}(join_words(job.failed_on));
     entry.order_key.group = static_cast<std::uint32_t>(hash) | 1U;
@@ -117,7 +118,8 @@ void View::on_event(const Freed& event) {
   if (allocation->lasts) workers_changed_ = true;
   on_ended(event.attempt, *allocation, event.ran, event.ending);
   const auto job = allocation->task().job;
-  if (prerequisites_.keep_room(event.attempt, job, backlog_.first(), event_time_)) {
+  if (prerequisites_.keep_room(event.attempt, job, backlog_.first(), event_time_,
+                               event.keeps_turn ? &allocation->job.order_key : nullptr)) {
     allocations_.mark_ended(event.attempt);
     return;
   }
@@ -196,7 +198,11 @@ void View::begin_pass(TimePoint now) {
   if (std::exchange(failing_workers_changed_, false) || timeline_.workers().has_ending_workers())
     reservations.drop_impossible();
   review_company();
-  if (preemptions_.drop_lapsed()) freed_ = true;
+  const auto promises = preemptions_.promises().size();
+  if (const auto& entry = backlog_.foremost_entry())
+    preemptions_.drop_promises_below(entry->priority);
+  preemptions_.drop_lapsed();
+  if (preemptions_.promises().size() < promises) freed_ = true;
 
   reservations.move_due_to_now();
   if (reservations.take_dropped()) freed_ = true;

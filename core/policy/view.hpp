@@ -38,6 +38,7 @@ class View {
   void on_event(const LeaseRequests& event);
   void on_event(const Concluded& event) { task_events_.on_concluded(event); }
   void on_event(const Spared& event);
+  void on_event(const Stopping& event) { preemptions_.on_stopping(event.attempt); }
 
   /// Adds the allocation of a task that a pass starts.
   void on_started(AttemptId attempt, Allocation allocation);

@@ -35,6 +35,7 @@ struct JobEntry {
   Shared<std::vector<std::string>> failed_on;  ///< This is null in group 0.
   Serial offer = 0;                            ///< The entry and the request come from this offer.
   SharedFacts facts;
+  TimePoint ready_since{};  ///< The job has had tasks in the backlog since then.
 };
 
 struct WaitingJob;

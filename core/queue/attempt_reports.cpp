@@ -72,7 +72,7 @@ void AttemptReports::on_output(Chunk&& chunk) {
 std::optional<JobId> AttemptReports::on_ended(const Progress::Ended& ended, TimePoint now,
                                               Outbox& out) {
   commits_.confirm_result_after_commit(ended.attempt);
-  dependants_.on_attempt_ended(ended.task.job, ended.attempt);
+  dependants_.on_attempt_ended(ended.task.job, ended.attempt, ended.keeps_turn);
   auto attempt = attempts_.take(ended.attempt);
   if (!attempt) return std::nullopt;
   const auto job = attempt->task.job;

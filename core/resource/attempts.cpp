@@ -79,6 +79,7 @@ void Attempts::stop(Allocation& allocation, TimePoint now) {
     finish(allocation, now);
   } else if (allocation.phase == Phase::launched) {
     const auto& attempt = allocation.attempt;
+    if (attempt.is_preemptible() && allocation.is_booked) news_.tell_policy(Stopping{attempt.id});
     for (std::size_t rank = 0; rank < attempt.parts.size(); ++rank) {
       if (allocation.ranks.has_ended(rank)) continue;
       if (auto* orders = sessions_.find_orders(attempt.parts[rank].worker))
@@ -225,7 +226,19 @@ void Attempts::release(Allocation& allocation, TimePoint end, TimePoint now) {
       .attempt = allocation.attempt.id,
       .ran = end - allocation.attempt.start,
       .has_failed = allocation.ranks.failed_on().has_value(),
-      .ending = has_finished ? std::optional{allocation.ranks.result()->ending()} : std::nullopt});
+      .ending = has_finished ? std::optional{allocation.ranks.result()->ending()} : std::nullopt,
+      .keeps_turn = keeps_turn(allocation)});
+}
+
+bool Attempts::keeps_turn(const Allocation& allocation) const {
+  if (allocation.phase != Phase::finished || allocation.discarded || allocation.attempt.is_lease())
+    return false;
+  if (allocation.interruption.cause == Interruption::Cause::requeued) return true;
+  const auto* job = ready_.find(allocation.attempt.task.job);
+  if (job == nullptr) return false;
+  const auto& options = job->options();
+  return (options.max_running > 0 && job->tasks().empty()) ||
+         (options.retries > 0 && allocation.ranks.result()->is_failure());
 }
 
 void Attempts::finish(Allocation& allocation, TimePoint now) {
@@ -238,6 +251,7 @@ void Attempts::finish(Allocation& allocation, TimePoint now) {
   ++unrecorded_;
   if (result.outcome == Outcome::stopped) result.interruption = allocation.interruption;
   if (!allocation.is_booked) news_.tell_policy(Concluded{attempt.id, result.ending()});
+  const bool has_kept_turn = allocation.is_booked && keeps_turn(allocation);
   release(allocation, result.end, now);
   if (attempt.lease == LeaseKind::elastic) {
     ended_leases_.push_back(attempt.id);
@@ -257,7 +271,8 @@ void Attempts::finish(Allocation& allocation, TimePoint now) {
        .task = attempt.task,
        .result = std::move(result),
        .failed_on = failed_on,
-       .true_start = allocation.start_was_corrected ? std::optional{attempt.start} : std::nullopt});
+       .true_start = allocation.start_was_corrected ? std::optional{attempt.start} : std::nullopt,
+       .keeps_turn = has_kept_turn});
 }
 
 void Attempts::withdraw_rest_of(JobId job) {

@@ -76,6 +76,8 @@ class Attempts {
   void check_invariants() const;
 
  private:
+  /// Says whether the attempt's end may make a task of its own job ready, by a retry or under `-j`.
+  bool keeps_turn(const Allocation& allocation) const;
   void on_recorded(AttemptId id);
   static void order_stop(const Allocation& allocation, Orders& orders);
   void release_if_vacated(Allocation& allocation, TimePoint now);

@@ -158,6 +158,14 @@ int preset_recommend_command(const cli::Invocation& call) {
   const auto best_later = best == &baseline ? baseline_later : sound_score_of(*best, goal, later);
   const bool leaves_jobs = best_later.summary().unstarted > baseline_later.summary().unstarted;
 
+  if (const auto left_out =
+          baseline_earlier.summary().unstarted + baseline_later.summary().unstarted;
+      left_out > 0) {
+    cli::warn(fmt::format(
+        "the figures leave out {} that never started: see whether the workers are large enough",
+        counted(static_cast<std::int64_t>(left_out), "job")));
+  }
+
   cli::Recommendation advice{.goal = sim::goal_names.at(raw(goal)),
                              .baseline = trial_of(baseline, baseline_earlier, baseline_later),
                              .best = trial_of(*best, best_earlier, best_later),

@@ -112,7 +112,7 @@ int finish(const cli::Invocation& call, const std::vector<cli::ReplayRow>& rows,
       print_table(outputs.breakdown);
     }
     if (has_marks(outputs.page.comparison) || has_marks(outputs.breakdown))
-      cli::complain("* marks the best value");
+      cli::complain("* marks the best value, among the replays that start the most jobs");
   }
   // The figures of a plugin that has failed are partly those of its replacement.
   const bool has_failed_plugin =

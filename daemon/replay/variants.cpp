@@ -64,6 +64,12 @@ class VariantChooser {
       for (const auto& text : options.all(option))
         given_.push_back(parse_given(option, text, names_));
     }
+    std::set<std::pair<std::string, std::string>> swept;
+    for (const auto& given : given_) {
+      if (given.is_swept && !swept.emplace(given.preset, given.parameter).second)
+        throw InputError("--sweep names " + in_quotes(given.parameter) +
+                         " twice: join its values with commas");
+    }
     // A later value overrides an earlier one, so those for one preset follow those for all.
     std::ranges::stable_sort(given_, {}, [](const Given& one) {
       return std::pair{one.is_swept, !one.preset.empty()};

@@ -9,9 +9,6 @@
 namespace rota::plugin {
 namespace {
 
-/// Children's requests for room have a line of their own.
-constexpr LineKey line_of_leases{0, 0};
-
 class Adaptive : public Policy {
  public:
   explicit Adaptive(const Parameters& parameters)
@@ -59,12 +56,8 @@ class Adaptive : public Policy {
     if (pass.shapes() > 1 && !pass.lowest_preemptible() && !has_room_for_any(pass)) return;
     const auto lines = pass.lines(line_of, depth_);
     ratings_.forget_beyond(lines.size());
-    for (auto first = lines.begin(); first != lines.end();) {
-      const auto past = std::find_if(
-          first, lines.end(), [&](const Line& line) { return line.priority != first->priority; });
-      serve_priority(pass, walk, {first, past}, past != lines.end());
-      first = past;
-    }
+    for (const auto part : by_priority(lines))
+      serve_priority(pass, walk, part, part.front().priority > lines.back().priority);
     occupancy_.forget_own_starts();
     if (lines.size() == 1 && depth_ > 1) pass.allow_successors(false);
     // A line past the depth may have come into view.
@@ -78,27 +71,24 @@ class Adaptive : public Policy {
 
   void serve_priority(Pass& pass, EasyWalk& walk, std::span<const Line> lines, bool has_lower) {
     std::vector<Candidate> waiting;
-    Job* lease = nullptr;
     for (const auto& line : lines) {
-      if (line.key == line_of_leases) {
-        lease = line.first;
-      } else {
-        waiting.push_back(ratings_.first_of(pass, line));
-      }
+      if (line.key != line_of_leases) waiting.push_back(ratings_.first_of(pass, line));
     }
+    const bool has_leases = waiting.size() < lines.size();
     serve_overdue(pass, walk, waiting);
     Job* most_urgent = serve_by_score(pass, walk, std::move(waiting));
     // A lower priority is never weighed against a higher one, and neither is a child that borrows.
-    if (most_urgent != nullptr && (has_lower || lease != nullptr)) walk.keep_room_for(most_urgent);
-    for (; lease != nullptr; lease = pass.next_in_line(lease, line_of_leases)) walk.serve(lease);
+    if (most_urgent != nullptr && (has_lower || has_leases)) walk.keep_room_for(most_urgent);
+    walk.serve(lines, line_of_leases);
   }
 
   /// Starts the overdue jobs in order of submission. The first that has no room gets a reservation.
   void serve_overdue(Pass& pass, EasyWalk& walk, std::vector<Candidate>& waiting) {
-    const auto patience_s = patience_.seconds();
     while (!waiting.empty()) {
-      const auto oldest = std::ranges::max_element(waiting, {}, &Candidate::waited_s);
-      if (oldest->waited_s < patience_s) return;
+      const auto oldest = std::ranges::min_element(waiting, {}, [](const Candidate& one) {
+        return std::pair{!one.is_overdue, one.place};
+      });
+      if (!oldest->is_overdue) return;
       const auto slot = placer_.fit_now(pass, oldest->job);
       const bool has_started = slot ? walk.start(oldest->job, *slot) : walk.start_next(oldest->job);
       if (has_started) patience_.on_start(oldest->waited_s);
@@ -110,7 +100,7 @@ class Adaptive : public Policy {
   /// Returns the most urgent job that has no room, or null.
   Job* serve_by_score(Pass& pass, EasyWalk& walk, std::vector<Candidate> waiting) {
     const auto is_behind = [](const Candidate& one, const Candidate& other) {
-      return std::pair{one.score, one.waited_s} < std::pair{other.score, other.waited_s};
+      return std::pair{one.score, other.place} < std::pair{other.score, one.place};
     };
     Protection protection{pass, occupancy_, sizer_, placer_};
     for (std::priority_queue queue{is_behind, std::move(waiting)}; !queue.empty();) {

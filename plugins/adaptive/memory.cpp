@@ -22,7 +22,7 @@ constexpr double long_run_s = 3600;
 
 /// This is FNV-1a. Stored state holds its results, so it must never change.
 std::uint64_t hash_of(std::string_view text, std::uint64_t hash = 0xcbf29ce484222325) {
-  for (const unsigned char letter : text) hash = (hash ^ letter) * 0x100000001b3;
+  for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
   return hash;
 }
 

@@ -16,12 +16,15 @@ Candidate Ratings::first_of(const Pass& pass, const Line& line) {
     revision = latest;
     estimate = memory_.estimate(subject);
   }
-  const auto waited_s = seconds_in(pass.now() - line.submitted);
+  const auto waited_s = seconds_in(pass.now() - line.ready_since);
   const auto age = waited_s / std::max(patience_.seconds(), 1.0);
   const auto urgency = estimate.urgency() + urgency_of_age * age * age;
   return {.job = line.first,
           .key = line.key,
+          .place = {line.submitted, line.id},
           .waited_s = waited_s,
+          .is_overdue = waited_s >= patience_.seconds() ||
+                        seconds_in(pass.now() - line.submitted) >= patience_.most_s,
           .estimate = &estimate,
           .urgency = urgency,
           .score = urgency / std::max(estimate.mean(), shortest_run_s)};
@@ -31,8 +34,9 @@ bool Ratings::move_on(Pass& pass, Candidate& candidate) {
   if (pass.is_waiting(candidate.job)) return true;
   Job* next = pass.next_in_line(candidate.job, candidate.key);
   if (next == nullptr) return false;
+  const auto info = pass.describe(next);
   candidate = first_of(
-      pass, {.key = candidate.key, .first = next, .submitted = pass.describe(next).submitted});
+      pass, {candidate.key, info.priority, next, info.id, info.submitted, info.ready_since});
   return true;
 }
 

@@ -10,7 +10,9 @@ namespace rota::plugin {
 struct Candidate {
   Job* job = nullptr;
   LineKey key;
-  double waited_s = 0;
+  std::pair<Time, std::uint64_t> place;  ///< This is its submission and its id.
+  double waited_s = 0;                   ///< It has waited this long for room.
+  bool is_overdue = false;
   const Estimate* estimate = nullptr;  ///< This lasts until `Ratings::forget_beyond`.
   double urgency = 0;
   double score = 0;  ///< The highest score goes first.

@@ -12,8 +12,6 @@ namespace {
 
 /// A task is taken to run this long if its group has no history and it has no shorter limit.
 constexpr double unknown_run_s = 60;
-/// Children's requests for room have a line of their own.
-constexpr LineKey line_of_leases{0, 1};
 
 using Contenders = std::vector<Contender>;
 
@@ -61,11 +59,9 @@ class Fair : public Policy {
     const auto lines = pass.lines(line_of, all);
     renew_standings(pass.now(), lines);
     EasyWalk walk{pass};
-    for (auto first = lines.begin(); first != lines.end() && !walk.is_over(first->priority);) {
-      const auto past = std::find_if(
-          first, lines.end(), [&](const Line& line) { return line.priority != first->priority; });
-      serve_priority(pass, walk, {first, past});
-      first = past;
+    for (const auto part : by_priority(lines)) {
+      if (walk.is_over(part.front().priority)) break;
+      serve_priority(pass, walk, part);
     }
     // With a single group, the order is the queue's own.
     if (standings_.size() <= 1) pass.allow_successors(false);
@@ -95,7 +91,10 @@ class Fair : public Policy {
     while (!contenders.empty() && !walk.is_over(priority)) {
       const auto next = choose(contenders, now);
       const auto use = next->is_owed(now) ? 0 : next->use();
-      if (!start_one(pass, walk, *next, priority, stuck != nullptr && use > stuck->use())) {
+      if (!start_one(pass, walk, *next, priority, stuck != nullptr && use > stuck->use(),
+                     std::ranges::any_of(all_contenders, [&](const Contender& one) {
+                       return one.key != next->key && one.standing->begun > 0;
+                     }))) {
         least_use_left_waiting = std::min(least_use_left_waiting, next->use());
         contenders.erase(next);
         continue;
@@ -105,10 +104,7 @@ class Fair : public Policy {
     }
     for (const auto& one : all_contenders) one.end_pass(now);
     // A child that borrows gets only the room that the jobs leave.
-    const auto leases = std::ranges::find(lines, line_of_leases, &Line::key);
-    for (Job* job = leases != lines.end() ? leases->first : nullptr; job != nullptr;
-         job = pass.next_in_line(job, line_of_leases))
-      walk.serve(job);
+    walk.serve(lines, line_of_leases);
   }
 
   Contenders contenders_of(Pass& pass, std::span<const Line> lines) {
@@ -167,10 +163,17 @@ class Fair : public Policy {
 
   /// Passes over the group's jobs that cannot start. Returns whether it has started a task.
   bool start_one(Pass& pass, EasyWalk& walk, Contender& contender, std::int32_t priority,
-                 bool yields) {
+                 bool yields, bool has_started_another) {
     const auto start = [&](Job* job) {
+      // Room that is left beside a task which has just begun would stay idle under a claim.
+      if (has_started_another && !pass.has_room(job) && pass.has_no_slot(job)) {
+        walk.preempt_for(job);
+        return false;
+      }
       if (!yields || !gathering_ || !pass.has_room(job)) return walk.start_next(job);
       const auto slot = gathering_->room.fit_now(pass, job);
+      // The group's floor may let it start later, even if nothing else happens.
+      if (!slot) pass.request_pass(gathering_->until);
       return slot && walk.start(job, *slot);
     };
     Job* job = contender.job;

@@ -23,7 +23,8 @@ class Gathering {
   Sizer sizer_;
   std::string group_;
   Size need_;
-  std::set<Worker> workers_;
+  /// By these times, the other groups' limits will have made the room on each of the workers.
+  std::unordered_map<Worker, Time> due_;
   std::set<std::uint64_t> withheld_;  ///< These shapes have found no slot in the present pass.
 };
 

@@ -53,11 +53,11 @@ struct Contender {
     return standing->short_since && seconds_in(now - *standing->short_since) >= look_ahead_s;
   }
 
+  /// At most one run on all the workers is paid for.
   void note_windfall(Time now) const {
-    constexpr double most_runs_without_floor = 3;
     const auto left_s = seconds_in(std::max(standing->paid_until, now) - now);
-    standing->paid_until = now + duration_of(std::min(left_s + next_share * run_s / floor(),
-                                                      most_runs_without_floor * look_ahead_s));
+    standing->paid_until =
+        now + duration_of(std::min(left_s + next_share * run_s / floor(), look_ahead_s / floor()));
   }
   void end_pass(Time now) const {
     standing->arrears_rate = floor() - share();

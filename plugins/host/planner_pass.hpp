@@ -64,6 +64,7 @@ class PlannerPass : public plugin::Pass {
     auto info = describe(*waiting.shape, waiting.order_key(), waiting.entry.facts.get());
     info.tasks = waiting.tasks();
     info.has_inputs = waiting.entry.inputs != nullptr;
+    info.ready_since = to_plugin(waiting.entry.ready_since);
     return info;
   }
   plugin::JobInfo describe(const policy::Shape& shape, const policy::OrderKey& key,
@@ -231,7 +232,8 @@ class PlannerPass : public plugin::Pass {
     all.reserve(std::min(index.fronts().size(), as_count(most)));
     for (const auto& [key, job] : index.fronts()) {
       if (std::ssize(all) >= most || show(job) == nullptr) break;
-      all.push_back({job->line->key, key.priority, to_plugin(job), to_plugin(key.submitted)});
+      all.push_back({job->line->key, key.priority, to_plugin(job), raw(key.job),
+                     to_plugin(key.submitted), to_plugin(job->entry.ready_since)});
     }
     return all;
   }

@@ -102,6 +102,10 @@ TEST_P(Preempting, RequeueAndSignalReachASpreadTaskInAChild) {
   ok("rota signal USR1 2");
   await("the signal", [&] { return read("task.got") == "USR1\n"; });
   ok("rota requeue 2 && rota wait 2");
+  // In the parent, only the child's own job is charged for that room.
+  for (const std::string options : {"", "--since 1h"})
+    EXPECT_EQ(lines("usage " + options).at(0)["tasks"], 1) << options;
+  EXPECT_GT(lines("usage --at /a").at(0)["cpu_s"], 0.1);
 }
 
 TEST_F(AsSlurm, ARequeuedScriptGetsItsWarningSignalFirstAndScancelSignalsIt) {

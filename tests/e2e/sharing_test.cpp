@@ -85,12 +85,23 @@ TEST_F(StoredState, IsSetAsideWithAWarningIfItCannotBeUsed) {
            {"cp adaptive.state fair.state", "from another plugin"}}) {
     const auto id = ok("rota submit --hold -- true");
     ok("rota stop && (cd instance && " + damage + " && cp fair.state ../bad) && rota start");
-    ok("rota release " + id + " && rota wait " + id);
+    ok("rota release " + id);
+    ok("rota wait " + id);
     EXPECT_EQ(status()["plugin"], "fair");
     EXPECT_THAT(status()["state_warning"], HasSubstr(cause));
     EXPECT_THAT(run("rota status").err, HasSubstr("set aside"));
     ok("cmp bad instance/fair.state-set-aside");
   }
+}
+
+TEST_F(StoredState, IsWrittenOnceItCanBe) {
+  ok("rota start --cpus 1 && mkdir instance/fair.state.new && rota preset use fair && rota submit "
+     "--wait -- true");
+  await("the warning", [&] {
+    return read("instance/log").find("fair.state cannot be written") != std::string::npos;
+  });
+  ok("rmdir instance/fair.state.new");
+  await("the file", [&] { return has("instance/fair.state"); });
 }
 
 TEST_F(StoredState, ABadWeightChangesNothing) {

@@ -32,7 +32,8 @@ TEST_F(Evidence, LoadBringsArrivalsCloserAndByBreaksTheFiguresDown) {
   EXPECT_EQ((Json{by_group[2]["group"], by_group[2]["mean_wait_s"], by_group[2]["cpu_s"]}),
             (Json{"bob", 6, 20}));
   EXPECT_EQ(lines("sim jobs --procs 2 --by size").at(2)["size"], "2 CPUs");
-  for (const std::string option : {"--load 0", "--load x", "--by width", "--sweep queue-depth"})
+  for (const std::string option : {"--load 0", "--load x", "--by width", "--sweep queue-depth",
+                                   "--sweep queue-depth=1 --sweep queue-depth=2"})
     EXPECT_THAT(fails(2, "rota sim jobs --procs 2 " + option),
                 HasSubstr(option.substr(0, option.find(' '))));
 }
@@ -62,6 +63,9 @@ TEST_F(Evidence, NoSwitchIsRecommendedWithinTheNoiseOrOnAShortHistory) {
   EXPECT_THAT(ok("rota preset recommend " + example), HasSubstr("within the noise"));
   EXPECT_THAT(fails(2, "rota preset recommend --goal speed " + example),
               HasSubstr("unknown goal 'speed'"));
+  EXPECT_THAT(
+      run("rota preset recommend '" ROTA_SOURCE_DIR "/docs/examples/workload.jsonl' --procs 2").err,
+      HasSubstr("153 jobs that never started"));
   ok("rota start --cpus 1 && rota submit --wait -- true");
   EXPECT_THAT(fails(2, "rota preset recommend"), HasSubstr("too short"));
 }

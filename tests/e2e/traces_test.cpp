@@ -50,8 +50,8 @@ TEST_F(Traces, AdaptiveMeetsItsTargets) {
   for (const auto& [log, slowdown] : std::map<std::string, double>{
            {"KTH-SP2", 40}, {"RICC", 80}, {"lublin-256", 260}, {"HPC2N-excerpt", 12.5}}) {
     if (is_sanitized && log == "RICC") continue;
-    const auto rows = lines("sim '" + folder + "/" + log +
-                            ".swf.gz' --preset easy,adaptive --set easy:queue-depth=all");
+    const auto rows = lines("sim --preset easy,adaptive --set easy:queue-depth=all '" +
+                            (Path{folder} / log).string() + ".swf.gz'");
     const auto against_easy = [&](const char* field) {
       return rows.at(1)[field].get<double>() / rows.at(0)[field].get<double>();
     };

@@ -13,6 +13,19 @@ inline bool has_room_for_any(Pass& pass) {
   return false;
 }
 
+/// A policy can file children's requests for room under this key, and serve them after its jobs.
+inline constexpr LineKey line_of_leases{0, UINT64_MAX};
+
+/// Splits what `Pass::lines` gives by priority, from the highest.
+inline std::vector<std::span<const Line>> by_priority(std::span<const Line> lines) {
+  std::vector<std::span<const Line>> parts;
+  for (auto first = lines.begin(); first != lines.end(); first = parts.back().end())
+    parts.emplace_back(first, std::find_if(first, lines.end(), [&](const Line& line) {
+                         return line.priority != first->priority;
+                       }));
+  return parts;
+}
+
 /// Serves the jobs of one pass in the order in which it is given them. The first task that must
 /// wait gets a reservation, and later ones start only if they do not delay it. The order may change
 /// from pass to pass, so each walk begins by releasing the reservation of the last.
@@ -35,6 +48,13 @@ class EasyWalk {
     bool has_started = false;
     while (pass_.is_waiting(job) && start_next(job)) has_started = true;
     return has_started;
+  }
+  /// Does that for each job of the line with that key, if it is among the lines.
+  void serve(std::span<const Line> lines, const LineKey& key) {
+    const auto line = std::ranges::find(lines, key, &Line::key);
+    for (Job* job = line != lines.end() ? line->first : nullptr; job != nullptr;
+         job = pass_.next_in_line(job, key))
+      serve(job);
   }
   /// Returns true if no job of that priority, or of a lower one, could start or preempt, and one
   /// that waits has had room kept for it. The rest of the walk may then be left out.

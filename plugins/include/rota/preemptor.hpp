@@ -1,6 +1,7 @@
 // This is the rule of docs/reference/preemption.md.
 #pragma once
 
+#include <bit>
 #include <rota/cheapest_cover.hpp>
 #include <set>
 
@@ -15,7 +16,7 @@ class Preemptor {
 
   /// Returns false if `make_room` would do nothing for jobs of that priority, or of any lower.
   bool may_serve(std::int32_t priority) const {
-    return lowest_ && priority > *lowest_ && hopeless_.size() < most_hopeless_shapes;
+    return lowest_ && priority > *lowest_ && has_hope_;
   }
   bool may_serve(Job* job) const { return lowest_ && may_serve(pass_.describe(job).priority); }
 
@@ -25,14 +26,18 @@ class Preemptor {
     if (!may_serve(job)) return false;
     const auto info = pass_.describe(job);
     auto tasks = info.tasks - pass_.preempting_tasks(job);
-    if (tasks <= 0 || hopeless_.contains(info.shape) || pass_.has_room(job)) return false;
+    if (tasks <= 0 || pass_.has_room(job)) return false;
+    if (hopeless_.contains(info.shape)) {
+      note_failure();
+      return false;
+    }
     if (!has_listed_) list_tasks(info.priority);
-    Choices choices;
-    for (const auto worker : workers_for(info)) consider(job, info, worker, choices);
+    auto choices = choices_for(job, info);
     const auto wanted = tasks;
     for (; tasks > 0 && !pass_.has_room(job); --tasks) {
       if (preempt_for_one_task(job, info, choices)) continue;
       hopeless_.insert(info.shape);
+      note_failure();
       break;
     }
     return tasks < wanted;
@@ -44,8 +49,9 @@ class Preemptor {
   }
 
  private:
-  /// A pass gives up on preemption once it has failed for so many shapes.
-  static constexpr std::size_t most_hopeless_shapes = 100;
+  /// A pass gives up on preemption once it has failed for so many shapes, or for so many jobs.
+  static constexpr std::int64_t most_hopeless_shapes = 100;
+  static constexpr std::uint32_t most_failures = 1000;
 
   struct Victim {
     TaskInfo task;
@@ -69,6 +75,19 @@ class Preemptor {
     ids.reserve(victims.size());
     for (const auto* victim : victims) ids.push_back(victim->task.id);
     return ids;
+  }
+
+  /// Gives up once no shape is left that preemption could help, so that the walk need not visit
+  /// each job of a long queue.
+  void note_failure() {
+    has_hope_ = ++failures_ < most_failures && std::ssize(hopeless_) < most_hopeless_shapes;
+    if (!has_hope_ || !std::has_single_bit(failures_) || pass_.shapes() > most_hopeless_shapes)
+      return;
+    has_hope_ = std::ranges::any_of(pass_.fronts(), [&](Job* job) {
+      const auto info = pass_.describe(job);
+      if (!may_serve(info.priority) || hopeless_.contains(info.shape)) return false;
+      return pass_.has_room(job) || choices_for(job, info).size() >= info.nodes;
+    });
   }
 
   void list_tasks(std::int32_t priority) {
@@ -121,6 +140,12 @@ class Preemptor {
     if (!cover) return;
     auto& victims = choices[worker].victims;
     for (const auto place : *cover) victims.push_back(eligible[place]);
+  }
+
+  Choices choices_for(Job* job, const JobInfo& info) {
+    Choices choices;
+    for (const auto worker : workers_for(info)) consider(job, info, worker, choices);
+    return choices;
   }
 
   /// Lets each victim go on that the job can do without, the dearest first.
@@ -190,6 +215,8 @@ class Preemptor {
   Pass& pass_;
   std::optional<std::int32_t> lowest_;
   bool has_listed_ = false;
+  bool has_hope_ = true;
+  std::uint32_t failures_ = 0;
   Shares shares_;
   std::vector<Victim> tasks_;
   std::map<Worker, Victims> by_worker_;

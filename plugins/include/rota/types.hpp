@@ -67,6 +67,8 @@ struct JobInfo {
   bool preemptible = false;
   /// It is no user's job, but an elastic child's request for room. It has no name or group.
   bool is_lease = false;
+  /// Since then it has waited for room, and not for a release or another job. A restart resets it.
+  Time ready_since{};
 };
 
 /// Describes a task that runs. Its `job.submitted` and `job.tasks` mean nothing.
@@ -98,7 +100,10 @@ struct Line {
   LineKey key;
   std::int32_t priority = 0;
   Job* first = nullptr;
-  Time submitted{};  ///< The first job was submitted then.
+  // These three are the first job's.
+  std::uint64_t id = 0;
+  Time submitted{};
+  Time ready_since{};
 };
 
 struct Amounts {

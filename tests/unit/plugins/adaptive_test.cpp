@@ -49,6 +49,19 @@ TEST_P(Adaptive, PassesNoJobOverThatHasWaitedForMaxWait) {
   EXPECT_THAT(rota.finish("first").running(), ElementsAre("slow"));
 }
 
+TEST_P(Adaptive, TakesNoHoldForAWait) {
+  Scenario rota{"adaptive"};
+  teach(rota.worker(1_cpus));
+  auto held = job("slow");
+  held.options.hold = true;
+  rota.submit("held", held)
+      .advance(1h)
+      .submit("first", job("x"))
+      .control(Verb::release, "held")
+      .submit("quick", job("quick"));
+  EXPECT_THAT(rota.finish("first").running(), ElementsAre("quick"));
+}
+
 TEST_P(Adaptive, NeverStopsATaskThatOutlastsItsEstimate) {
   Scenario rota{"adaptive"};
   teach(rota.worker(1_cpus));

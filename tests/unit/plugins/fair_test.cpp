@@ -81,6 +81,30 @@ TEST(Fair, GivesANewGroupTheNextFreeRoomButNeverPassesAHigherPriority) {
   EXPECT_THAT(rota.finish("other").running(), ElementsAre("urgent"));
 }
 
+TEST(Fair, FillsTheWorkerInTheTurnOfLongNarrowTasksWithoutLimits) {
+  auto workload = on_one_worker({16_cpus});
+  add_job(workload, 0s, JobSketch{1_cpus}.group("ann").array(64), 3000s);
+  add_job(workload, 0s, JobSketch{16_cpus}.group("bob").array(600), 60s);
+  const auto run = run_of(workload, "fair", {{"weights", "bob=3"}});
+  const auto last_end = std::ranges::max(run.tasks, {}, &checker::Task::end).end;
+  EXPECT_EQ(Duration{last_end}, 4 * 3000s + 600 * 60s);
+  EXPECT_GE(Duration{run.tasks[63].start}, 3 * 3000s + 400 * 60s)
+      << "ann has had more than a quarter";
+}
+
+TEST(Fair, LeavesNoRoomIdleForLongWhileItGathersRoom) {
+  for (const Duration limit : {Duration{1min}, endless}) {
+    auto workload = on_one_worker({8_cpus});
+    add_job(workload, 0s, JobSketch{8_cpus, 2h}.group("bob"), 2h);
+    add_job(workload, 2h, JobSketch{4_cpus, 10h}.group("cy"), 10h);
+    add_job(workload, 2h, JobSketch{1_cpus, 10h}.group("ann"), 10h);
+    add_job(workload, 2h + 1s, JobSketch{6_cpus, 1h}.group("ann"), 1h);
+    add_job(workload, 3h, JobSketch{1_cpus, limit}.group("bob").array(3), 1min);
+    const Duration last_start{run_of(workload, "fair", {}).tasks.back().start};
+    EXPECT_LE(last_start, limit == endless ? 3h + 2min : 3h);
+  }
+}
+
 TEST(Fair, NamesABadWeight) {
   for (const char* weights : {"ann", "ann=0", "ann=-1", "ann=x", "ann=nan", "ann=1,ann=2"}) {
     EXPECT_THAT(

@@ -53,6 +53,41 @@ TEST_P(Preemption, KeepsTheRoomWhileTheVictimsUseTheirGrace) {
   EXPECT_EQ(rota.stopped(), victims);
 }
 
+TEST_P(Preemption, GivesTheRoomToAJobOfAStillHigherPriority) {
+  rota.stop_slowly()
+      .worker(1_cpus)
+      .submit("filler", filler(1_cpus))
+      .submit("urgent", urgent(1_cpus));
+  rota.submit("more urgent", urgent(1_cpus).priority(2)).let_stop("filler");
+  EXPECT_THAT(rota.running(), ElementsAre("more urgent"));
+}
+
+TEST_P(Preemption, KeepsTheRoomIfAJobOfAHigherPriorityCannotUseIt) {
+  rota.stop_slowly().worker(3_cpus).submit("firm", 1_cpus).submit("fill", filler(1_cpus).array(2));
+  rota.submit("urgent", urgent(2_cpus))
+      .let_stop("fill_1")
+      .submit("wide", urgent(3_cpus).priority(2));
+  rota.advance(1s).let_stop("fill_2");
+  EXPECT_THAT(rota.running(), ElementsAre("firm", "urgent"));
+}
+
+TEST_P(Preemption, TakesTheRoomOfATaskThatIsStoppingAnyway) {
+  rota.stop_slowly()
+      .worker(2_cpus)
+      .submit("old", filler(1_cpus))
+      .advance(1min)
+      .submit("young", filler(1_cpus));
+  rota.control(Verb::requeue, "old").submit("urgent", urgent(1_cpus)).let_stop("old");
+  EXPECT_THAT(rota.stopped(), ElementsAre("old"));
+  EXPECT_THAT(rota.running(), ElementsAre("young", "urgent"));
+}
+
+TEST_P(Preemption, ReachesAJobBehindManyThatItCannotHelp) {
+  rota.worker(3_cpus).submit("firm", 2_cpus).submit("filler", filler(1_cpus));
+  for (int nth = 0; nth < 20; ++nth) rota.submit("wide" + std::to_string(nth), urgent(2_cpus));
+  EXPECT_THAT(rota.submit("narrow", urgent(1_cpus)).running(), ElementsAre("firm", "narrow"));
+}
+
 TEST_P(Preemption, FreesTheRoomIfTheJobThatAskedIsCancelled) {
   rota.stop_slowly()
       .worker(1_cpus)
@@ -74,6 +109,15 @@ TEST_P(Preemption, ClearsEachNodeOfAJobAndOnlyTheResourceThatItLacks) {
       .submit("gpu", filler(1_cpus).gpus(whole));
   rota.worker({4_cpus, 0, whole}).advance(1s).submit("urgent", urgent(1_cpus).gpus(whole).nodes(2));
   EXPECT_THAT(rota.running(), ElementsAre("cpu", "urgent"));
+}
+
+TEST_P(Preemption, IsNotRepeatedForEachTaskOfASweepWithMaxRunning) {
+  auto sweep = urgent(1_cpus).array(4);
+  sweep.options.max_running = 1;
+  rota.worker(2_cpus).submit("fill", filler(1_cpus).array(2)).submit("sweep", sweep);
+  rota.finish("sweep_1").finish("sweep_2").finish("sweep_3");
+  EXPECT_EQ(rota.running().back(), "sweep_4");
+  EXPECT_EQ(rota.stopped().size(), 1U);
 }
 
 TEST_P(Preemption, FollowsAnUpdateOfEitherPriority) {

@@ -27,6 +27,18 @@ TEST_P(AnyPreset, OvercommitsNothingBreaksNoConstraintAndRunsAllThatCanRun) {
   }
 }
 
+TEST_P(AnyPreset, KeepsAJobsTurnUnderMaxRunningAndThroughARetryOrARequeue) {
+  Scenario rota{GetParam(), {{"batch-window", "0s"}}};
+  auto sweep = JobSketch{1_cpus}.priority(1).array(2);
+  sweep.options.max_running = 1;
+  auto retried = JobSketch{1_cpus}.priority(1);
+  retried.options.retries = 1;
+  rota.worker(2_cpus).submit("sweep", sweep).submit("retried", retried).submit("later", 1_cpus);
+  rota.finish("sweep_1").finish("retried", 1).control(Verb::requeue, "retried");
+  EXPECT_THAT(rota.started(), ElementsAre("sweep_1", "retried", "sweep_2", "retried", "retried"));
+  EXPECT_THAT(rota.finish("sweep_2").running(), ElementsAre("retried", "later"));
+}
+
 /// Returns a deep queue in which hardly any two jobs or workers are equal.
 sim::Workload unlike_workload(Dice& dice) {
   auto workload = on_one_worker({});
