@@ -25,6 +25,16 @@ Contenders::iterator choose(Contenders& contenders, Time now) {
   });
 }
 
+/// A claim would leave the room idle beside the tasks that have just begun. So if `first` is about
+/// to claim, this returns a group that has begun a task and has room for more. Else it is `first`.
+Contenders::iterator filler_before(Pass& pass, Contenders& contenders, Contenders::iterator first) {
+  if (pass.has_room(first->job) || !pass.has_no_slot(first->job)) return first;
+  const auto filler = std::ranges::find_if(contenders, [&](const Contender& one) {
+    return one.standing->begun > 0 && pass.has_room(one.job);
+  });
+  return filler != contenders.end() ? filler : first;
+}
+
 class Fair : public Policy {
  public:
   explicit Fair(const Parameters& parameters)
@@ -89,12 +99,11 @@ class Fair : public Policy {
     const auto* stuck = gather_for_one_of(pass, all_contenders);
     double least_use_left_waiting = HUGE_VAL;
     while (!contenders.empty() && !walk.is_over(priority)) {
-      const auto next = choose(contenders, now);
+      const auto first = choose(contenders, now);
+      const auto next = filler_before(pass, contenders, first);
+      if (next != first) least_use_left_waiting = std::min(least_use_left_waiting, first->use());
       const auto use = next->is_owed(now) ? 0 : next->use();
-      if (!start_one(pass, walk, *next, priority, stuck != nullptr && use > stuck->use(),
-                     std::ranges::any_of(all_contenders, [&](const Contender& one) {
-                       return one.key != next->key && one.standing->begun > 0;
-                     }))) {
+      if (!start_one(pass, walk, *next, priority, stuck != nullptr && use > stuck->use())) {
         least_use_left_waiting = std::min(least_use_left_waiting, next->use());
         contenders.erase(next);
         continue;
@@ -163,13 +172,8 @@ class Fair : public Policy {
 
   /// Passes over the group's jobs that cannot start. Returns whether it has started a task.
   bool start_one(Pass& pass, EasyWalk& walk, Contender& contender, std::int32_t priority,
-                 bool yields, bool has_started_another) {
+                 bool yields) {
     const auto start = [&](Job* job) {
-      // Room that is left beside a task which has just begun would stay idle under a claim.
-      if (has_started_another && !pass.has_room(job) && pass.has_no_slot(job)) {
-        walk.preempt_for(job);
-        return false;
-      }
       if (!yields || !gathering_ || !pass.has_room(job)) return walk.start_next(job);
       const auto slot = gathering_->room.fit_now(pass, job);
       // The group's floor may let it start later, even if nothing else happens.

@@ -92,6 +92,18 @@ TEST(Fair, FillsTheWorkerInTheTurnOfLongNarrowTasksWithoutLimits) {
       << "ann has had more than a quarter";
 }
 
+TEST(Fair, KeepsTheClaimOfAWideJobWhileALightGroupComesAndGoes) {
+  auto workload = on_one_worker({16_cpus});
+  for (int nth = 0; nth < 16; ++nth)
+    add_job(workload, 0s, JobSketch{1_cpus}.group("ann"), 100s + nth * 60s);
+  add_job(workload, 0s, JobSketch{1_cpus}.group("ann").array(500), 1000s);
+  add_job(workload, 1s, JobSketch{1_cpus}.group("bob"), 10s);
+  add_job(workload, 1s, JobSketch{12_cpus}.group("bob"), 10s);
+  for (int nth = 1; nth < 500; ++nth)
+    add_job(workload, nth * 30s, JobSketch{1_cpus}.group("cy" + std::to_string(nth)), 1s);
+  EXPECT_LE(Duration{run_of(workload, "fair", {}).tasks.at(517).start}, 1h);
+}
+
 TEST(Fair, LeavesNoRoomIdleForLongWhileItGathersRoom) {
   for (const Duration limit : {Duration{1min}, endless}) {
     auto workload = on_one_worker({8_cpus});
