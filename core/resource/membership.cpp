@@ -227,6 +227,10 @@ void Membership::catch_up(WorkerId id, Allocation& allocation, const Hello::Held
     // `fault_in` has turned away any `Hello` with an attempt that has no part on its sender.
     successors_.on_started(allocation, not_null(held.attempt.part_on(id)), held.attempt.start, now);
   } else if (!held.ended) {
+    // A `Hello` that was written before the launch arrived may have ended the attempt here.
+    if (allocation.phase == Allocation::Phase::finished && !attempt.is_lease() &&
+        !allocation.stopping)
+      sessions_.orders_for(id).stops.push_back(attempt.id);
     attempts_.repeat_orders(allocation, id);
   }
   if (attempt.lease == LeaseKind::elastic) {

@@ -65,6 +65,13 @@ TEST_F(ResourceMembership, ALeaseThatItsChildHasGoneOnWithoutIsAnOrphan) {
   EXPECT_THAT(orders(w1).orphans, ElementsAre(id));
 }
 
+TEST_F(ResourceMembership, AnAttemptThatWasTakenAsUnstartedIsStoppedIfItRunsAfterAll) {
+  auto& allocation = start(attempt_on(1, {w1}));
+  attempts.end_rank(allocation, w1, {.outcome = Outcome::unstarted, .end = now}, now);
+  come_back_with({{attempt_on(1, {w1})}});
+  EXPECT_THAT(orders(w1).stops, ElementsAre(AttemptId{1}));
+}
+
 TEST_F(ResourceMembership, OnlyAFirstHelloOpensASlicesFirstSessionOfAnEpoch) {
   membership.begin({.workers = {worker_with(w2, cpus(2))}}, now);
   Hello hello{.session = 5, .worker = worker_with(w2, cpus(2)), .is_repeat = true};
