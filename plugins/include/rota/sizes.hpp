@@ -109,8 +109,10 @@ class Shares {
 };
 
 inline double seconds_in(Duration length) { return std::chrono::duration<double>{length}.count(); }
+/// The result is at most about 3,000 years, so that adding it to a time cannot overflow.
 inline Duration duration_of(double seconds) {
-  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>{seconds});
+  return std::chrono::duration_cast<Duration>(
+      std::chrono::duration<double>{std::min(seconds, 1e11)});
 }
 
 }  // namespace rota::plugin
