@@ -3,8 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
 #include "cli/commands/commands.hpp"
 #include "cli/output/json.hpp"
 #include "config/units.hpp"
@@ -13,15 +11,12 @@
 namespace rota::cli {
 namespace {
 
-std::string seconds_text(double seconds) {
-  return elapsed_text(Duration{std::llround(seconds * 1e6)});
-}
-
 /// A sum over many CPUs is more usual in hours than in days.
 std::string use_text(double seconds) {
   constexpr double hour_s = 3600;
   if (seconds == 0) return "-";
-  return seconds < hour_s ? seconds_text(seconds) : fmt::format("{:.1f}h", seconds / hour_s);
+  return seconds < hour_s ? elapsed_text_of_seconds(seconds)
+                          : fmt::format("{:.1f}h", seconds / hour_s);
 }
 
 }  // namespace
@@ -35,10 +30,11 @@ int usage_command(const Invocation& call) {
   for (const auto& row : rows) {
     if (call.json()) print_json(row);
     const auto& use = row.use;
-    table.add({row.group.empty() ? "-" : row.group, use_text(use.cpu_s), use_text(use.gpu_s),
-               std::to_string(use.tasks),
-               use.tasks > 0 ? seconds_text(use.wait_s / static_cast<double>(use.tasks)) : "-",
-               fmt::format("{:.1f}%", 100 * row.share)});
+    table.add(
+        {row.group.empty() ? "-" : row.group, use_text(use.cpu_s), use_text(use.gpu_s),
+         std::to_string(use.tasks),
+         use.tasks > 0 ? elapsed_text_of_seconds(use.wait_s / static_cast<double>(use.tasks)) : "-",
+         fmt::format("{:.1f}%", 100 * row.share)});
   }
   if (call.json()) return 0;
   if (rows.empty()) {

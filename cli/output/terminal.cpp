@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <ctime>
 
@@ -78,6 +79,10 @@ std::string elapsed_text(Duration length) {
   if (length < 1min) return fmt::format("{:.1f}s", in_seconds(length));
   return duration_text(length < 1h ? Duration{round<std::chrono::seconds>(length)}
                                    : round<std::chrono::minutes>(length));
+}
+
+std::string elapsed_text_of_seconds(double seconds) {
+  return elapsed_text(Duration{std::llround(seconds * 1e6)});
 }
 
 std::string counts_text(const JobCounts& counts) {

@@ -25,6 +25,7 @@ std::string local_time(WallTime time, const char* format);
 std::string time_text(WallTime time);
 /// Rounds a measured length to what is worth reading.
 std::string elapsed_text(Duration length);
+std::string elapsed_text_of_seconds(double seconds);
 /// Returns a text such as `2 running, 90 pending`.
 std::string counts_text(const Counts& counts);
 std::string counts_text(const JobCounts& counts);

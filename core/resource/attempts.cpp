@@ -118,8 +118,8 @@ void Attempts::repeat_orders(Allocation& allocation, WorkerId worker) {
   });
   if (!allocation.stopping) return;
   order_stop(allocation, sessions_.orders_for(worker));
-  allocations_.mark_changed(
-      allocation.attempt);  // `Leases` then repeats its order about an orphan.
+  // `Leases` then repeats its order about an orphan.
+  allocations_.mark_changed(allocation.attempt);
 }
 
 void Attempts::set_stopping_all(bool stopping, TimePoint now) {

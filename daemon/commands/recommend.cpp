@@ -83,12 +83,8 @@ cli::Recommendation::Trial trial_of(const Variant& variant, const sim::Score& ea
           .later_max_wait_s = later.summary().max_wait_s};
 }
 
-std::string length_text(double seconds) {
-  return cli::elapsed_text(Duration{std::llround(seconds * 1e6)});
-}
-
 std::string value_text(sim::Goal goal, double value) {
-  if (goal == sim::Goal::wait) return length_text(value);
+  if (goal == sim::Goal::wait) return cli::elapsed_text_of_seconds(value);
   return goal == sim::Goal::utilization ? fmt::format("{:.1f}%", 100 * value)
                                         : fmt::format("{:.2f}", value);
 }
@@ -118,7 +114,7 @@ void print_advice(const cli::Recommendation& advice, sim::Goal goal, bool is_sam
                         fmt::format("LATER {} JOBS", advice.later_jobs), "THEIR LONGEST WAIT"}};
   for (const auto* trial : {&advice.baseline, &advice.best}) {
     table.add({trial->label, value_text(goal, trial->earlier), value_text(goal, trial->later),
-               length_text(trial->later_max_wait_s)});
+               cli::elapsed_text_of_seconds(trial->later_max_wait_s)});
     if (is_same) break;
   }
   table.print();

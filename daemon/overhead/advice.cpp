@@ -80,7 +80,7 @@ std::string cost_text(double seconds) {
   if (seconds >= 100) {
     const double years = seconds / in_seconds(std::chrono::years{1});
     return years >= 100 ? fmt::format("{:.3g} years", years)
-                        : cli::elapsed_text(Duration{std::llround(seconds * 1e6)});
+                        : cli::elapsed_text_of_seconds(seconds);
   }
   const char* unit = "s";
   for (const char* smaller : {"ms", "µs"}) {

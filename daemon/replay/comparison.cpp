@@ -104,7 +104,7 @@ std::string preset_cell(const cli::ReplayRow& row) {
 
 std::string length_cell(const cli::ReplayRow& row, double sim::Summary::*seconds) {
   if (row.summary.started == 0) return "-";
-  return cli::elapsed_text(Duration{std::llround(row.summary.*seconds * 1e6)});
+  return cli::elapsed_text_of_seconds(row.summary.*seconds);
 }
 
 std::string slowdown_cell(const cli::ReplayRow& row) {

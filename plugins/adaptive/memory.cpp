@@ -112,10 +112,9 @@ Estimate Memory::recall(const Subject& subject) const {
   double recency = 1;
   for (const auto& run : runs->latest_first) {
     // People who raise a limit mostly expect a longer run, so a run counts as a part of its limit.
-    auto run_s = run.run_s;
-    if (subject.limit_s > 0)
-      run_s = std::min(run.limit_s > 0 ? run_s / run.limit_s * subject.limit_s : run_s,
-                       subject.limit_s);
+    const bool is_scaled = subject.limit_s > 0 && run.limit_s > 0;
+    const auto run_s =
+        subject.within_limit(is_scaled ? run.run_s / run.limit_s * subject.limit_s : run.run_s);
     estimate.add(run_s, recency * (run.limit_s == subject.limit_s ? weight_of_equal_limit : 1) *
                             (run.width == subject.width ? weight_of_equal_width : 1));
     recency *= weight_of_each_later_run;

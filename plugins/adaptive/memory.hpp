@@ -62,7 +62,8 @@ class Memory {
   std::uint64_t revision_of(const Subject& subject) const;
   /// Returns only what past runs say, which may be nothing.
   Estimate recall(const Subject& subject) const;
-  /// Adds to that the chances that the task fails at once, and that it runs to its limit.
+  /// Returns the past runs, with the chances that the task fails at once, and that it runs to its
+  /// limit.
   Estimate estimate(const Subject& subject) const;
 
   std::string save() const;

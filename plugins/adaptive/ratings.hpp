@@ -10,8 +10,8 @@ namespace rota::plugin {
 struct Candidate {
   Job* job = nullptr;
   LineKey key;
-  std::pair<Time, std::uint64_t> place;  ///< This is its submission and its id.
-  double waited_s = 0;                   ///< It has waited this long for room.
+  std::pair<Time, std::uint64_t> place;  ///< These are the job's submission time and id.
+  double waited_s = 0;                   ///< The job has waited this long for room.
   bool is_overdue = false;
   const Estimate* estimate = nullptr;  ///< This lasts until `Ratings::forget_beyond`.
   double urgency = 0;

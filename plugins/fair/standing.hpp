@@ -11,11 +11,12 @@ inline constexpr double floor_of_a_share = 0.5;
 struct Standing {
   /// The group has fallen below its floor by this much, which is a share times seconds.
   double arrears = 0;
-  double arrears_rate =
-      0;             ///< The arrears have grown by this much each second since the last pass.
+  /// The arrears have grown by this much each second since the last pass.
+  double arrears_rate = 0;
   double begun = 0;  ///< The tasks that the present pass has started take this share.
-  /// The group has had a *windfall*, which is room that a group with less use could not take. That
-  /// stands for its floor until this time. Otherwise its floor could keep a wide job out for good.
+  /// The group has had a *windfall*, which is room that a group with less use could not take. The
+  /// windfall replaces the group's floor until this time. Otherwise the floor could keep a wide job
+  /// out for good.
   Time paid_until{};
   /// Since then, the group has had tasks that run, but has held less than its weighted share.
   std::optional<Time> short_since;
@@ -53,7 +54,8 @@ struct Contender {
     return standing->short_since && seconds_in(now - *standing->short_since) >= look_ahead_s;
   }
 
-  /// At most one run on all the workers is paid for.
+  /// Puts `paid_until` off for a task that was a windfall. Windfalls add up to at most the worth of
+  /// one run on all the workers.
   void note_windfall(Time now) const {
     const auto left_s = seconds_in(std::max(standing->paid_until, now) - now);
     standing->paid_until =
