@@ -29,6 +29,13 @@ std::string content_of(const Fd& file) {
   return content;
 }
 
+/// A stand-in is a link to `rota`, or in a wheel a program in the folder of the stand-ins.
+bool is_stand_in(const Path& program) {
+  std::error_code error;
+  const auto real = canonical(program, error);
+  return real.filename() == "rota" || real.parent_path().native().ends_with("/lib/rota/slurm");
+}
+
 }  // namespace
 
 std::optional<std::string> find_program(const std::string& name, OwnCommands stand_ins) {
@@ -37,9 +44,7 @@ std::optional<std::string> find_program(const std::string& name, OwnCommands sta
     const auto path = Path{folder.empty() ? "." : folder} / name;
     std::error_code error;
     if (access(path.c_str(), X_OK) != 0 || !is_regular_file(path, error)) continue;
-    if (stand_ins == OwnCommands::count || name == "rota" ||
-        canonical(path, error).filename() != "rota")
-      return path;
+    if (stand_ins == OwnCommands::count || name == "rota" || !is_stand_in(path)) return path;
   }
   return std::nullopt;
 }

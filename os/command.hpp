@@ -17,7 +17,7 @@ struct Command {
   Duration patience = endless;
 };
 
-/// Says whether a search finds Rota's stand-ins for Slurm's commands, which are links to `rota`.
+/// Says whether a search finds Rota's stand-ins for Slurm's commands.
 enum class OwnCommands : bool { count, do_not_count };
 /// Returns the first file of that name on the PATH that can be run.
 std::optional<std::string> find_program(const std::string& name,

@@ -1,7 +1,6 @@
 #include "os/process.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include "core/model/assert.hpp"
 #include "core/model/attempt.hpp"
 #include "os/files.hpp"
+#include "os/spawn.hpp"
 
 namespace rota::os {
 namespace {
@@ -79,43 +79,20 @@ std::vector<char*> c_strings(const std::vector<std::string>& words) {
 
 Child::Child(const ChildSetup& setup) {
   ROTA_ASSERT(!setup.command.empty());
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
+  const auto arguments = c_strings(setup.command);
+  const auto environment = setup.environment ? c_strings(*setup.environment) : std::vector<char*>{};
+  SpawnPlan plan{.arguments = arguments.data(),
+                 .variables = setup.environment ? environment.data() : environ,
+                 .cwd = setup.cwd.empty() ? nullptr : setup.cwd.c_str()};
   // Each source is first copied to a high number, so that none is overwritten before it is used.
   const int count = static_cast<int>(setup.descriptors.size());
   std::vector<Fd> copies;
-  for (int target = 0; const int source : setup.descriptors) {
-    if (source < 0) {
-      posix_spawn_file_actions_addopen(&actions, target++, "/dev/null", O_RDWR, 0);
-    } else {
-      const auto& copy = copies.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, count));
-      if (!copy) {
-        posix_spawn_file_actions_destroy(&actions);
-        throw_system_error("cannot start " + setup.command[0]);
-      }
-      posix_spawn_file_actions_adddup2(&actions, copy.get(), target++);
-    }
+  for (const int source : setup.descriptors) {
+    if (source >= 0 && !copies.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, count)))
+      throw_system_error("cannot start " + setup.command[0]);
+    plan.sources.push_back(source < 0 ? -1 : copies.back().get());
   }
-  posix_spawn_file_actions_addclosefrom_np(&actions, count);
-  if (!setup.cwd.empty()) posix_spawn_file_actions_addchdir_np(&actions, setup.cwd.c_str());
-
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  const auto environment = setup.environment ? c_strings(*setup.environment) : std::vector<char*>{};
-  const int error = posix_spawn(&pid_, setup.command[0].c_str(), &actions, &attributes,
-                                c_strings(setup.command).data(),
-                                setup.environment ? environment.data() : environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
+  if (const int error = spawn_process(plan, pid_); error != 0) {
     errno = error;
     throw_system_error("cannot start " + setup.command[0]);
   }

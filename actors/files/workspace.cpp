@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "os/files.hpp"
@@ -115,7 +116,7 @@ void Workspace::repair() {
 }
 
 int Workspace::try_writing(std::size_t bytes) const {
-  const auto probe = path_ / fmt::format("probe-{}", gettid());
+  const auto probe = path_ / fmt::format("probe-{}", syscall(SYS_gettid));
   const auto file = os::try_open(probe, O_WRONLY | O_CREAT | O_TRUNC);
   // A network file system reports a failed write only when a descriptor is closed.
   const bool is_written =

@@ -60,10 +60,18 @@ std::int64_t parse_slurm_size(std::string_view what, std::string_view text) {
 int parse_signal(std::string_view what, std::string_view text) {
   auto name = lower_case(text);
   if (name.starts_with("sig")) name.erase(0, 3);
-  for (int signal = 1; signal < SIGRTMIN; ++signal) {
-    const char* known = sigabbrev_np(signal);
-    if (known != nullptr && (name == lower_case(known) || name == std::to_string(signal)))
-      return signal;
+  // An old C library cannot name the signals.
+  static constexpr std::pair<std::string_view, int> signals[] = {
+      {"hup", SIGHUP},   {"int", SIGINT},       {"quit", SIGQUIT}, {"ill", SIGILL},
+      {"trap", SIGTRAP}, {"abrt", SIGABRT},     {"bus", SIGBUS},   {"fpe", SIGFPE},
+      {"kill", SIGKILL}, {"usr1", SIGUSR1},     {"segv", SIGSEGV}, {"usr2", SIGUSR2},
+      {"pipe", SIGPIPE}, {"alrm", SIGALRM},     {"term", SIGTERM}, {"stkflt", SIGSTKFLT},
+      {"chld", SIGCHLD}, {"cont", SIGCONT},     {"stop", SIGSTOP}, {"tstp", SIGTSTP},
+      {"ttin", SIGTTIN}, {"ttou", SIGTTOU},     {"urg", SIGURG},   {"xcpu", SIGXCPU},
+      {"xfsz", SIGXFSZ}, {"vtalrm", SIGVTALRM}, {"prof", SIGPROF}, {"winch", SIGWINCH},
+      {"poll", SIGPOLL}, {"pwr", SIGPWR},       {"sys", SIGSYS}};
+  for (const auto& [known, signal] : signals) {
+    if (name == known || name == std::to_string(signal)) return signal;
   }
   throw InputError(
       fmt::format("{} {} names no signal: write one such as USR1", what, in_quotes(text)));
