@@ -1,3 +1,5 @@
+include(cmake/Distribution.cmake)
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)

@@ -8,6 +8,11 @@
 option(ROTA_STATIC_CLIENT "Link the `rota` command statically, but for the C library" ON)
 
 function(link_statically target)
+  if(ROTA_PORTABLE)
+    # Every other library is static already.
+    target_link_options(${target} PRIVATE -static-libgcc)
+    return()
+  endif()
   set(archives)
   foreach(name zmq pgm norm protokit sodium bsd md)
     find_library(${name}_archive lib${name}.a)
