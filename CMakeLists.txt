@@ -44,6 +44,10 @@ endif()
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
 add_compile_options(-ffunction-sections -fdata-sections)
+# Python loads the client library as a shared object. The second option keeps that from costing
+# the programs any speed.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
 add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 
 include(cmake/Dependencies.cmake)
@@ -70,6 +74,7 @@ add_subdirectory(keeper)
 add_subdirectory(actors)
 add_subdirectory(cli)
 add_subdirectory(daemon)
+add_subdirectory(python)
 include(cmake/Install.cmake)
 
 if(ROTA_FUZZ)

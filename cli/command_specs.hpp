@@ -38,6 +38,8 @@ const CommandSpec* find_command(std::string_view name);
 /// Returns the options that every command takes, before or after its name.
 const config::OptionSpecs& global_option_specs();
 
+/// Parses the words after the program's name. Throws `InputError`.
+Invocation parse_command_line(std::vector<std::string> arguments);
 /// Opens any standard descriptor that is closed, and restores the default handling of SIGCHLD.
 void prepare_process();
 /// Parses the arguments, calls `run`, and turns what it throws into a message and an exit status.

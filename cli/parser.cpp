@@ -168,7 +168,9 @@ void check_operands(const CommandSpec& command, const std::vector<std::string>& 
   }
 }
 
-Invocation parse_command_line(Arguments arguments) {
+}  // namespace
+
+Invocation parse_command_line(std::vector<std::string> arguments) {
   Invocation call{.arguments = arguments};
   const auto& command = take_command(arguments);
   call.command = command.name;
@@ -195,8 +197,6 @@ Invocation parse_command_line(Arguments arguments) {
   check_operands(command, call.operands);
   return call;
 }
-
-}  // namespace
 
 void prepare_process() {
   os::fill_standard_descriptors();

@@ -54,6 +54,7 @@ worker::Hardware describe_hardware(const WorkerSetup& setup, const actors::Visib
     if (!setup.declared.name) hardware.info.name = "emulated";
   }
   hardware.supervisor = join_words({os::library_folder() / "rotad", "supervise"});
+  hardware.interpreter_script = os::library_folder() / "python/rota/_interpreter/__main__.py";
   if (const auto& instance = setup.instance; !instance.is_local())
     hardware.access_file = absolute(instance.access_file ? *instance.access_file
                                                          : os::Folder{instance.folder}.access());

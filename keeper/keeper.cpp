@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include <fcntl.h>
+#include "core/model/assert.hpp"
 #include "os/files.hpp"
 #include "os/meter.hpp"
 #include "os/process.hpp"
@@ -23,10 +24,11 @@ Keeper::Keeper() : signals_(os::catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT
 
 void Keeper::run() {
   while (link_.is_open() || task_) {
-    std::array<pollfd, 5> watched{};
+    std::array<pollfd, 6> watched{};
     watched.fill({.fd = -1});
     auto& worker = watched[0];
     auto& signals = watched[1];
+    auto& interpreter = watched[2];
     const auto streams = std::span{watched}.last<3>();
     if (link_.is_open()) worker.fd = keeper_descriptor;
     worker.events = static_cast<short>(link_.unsent_bytes() == 0 ? POLLIN : POLLIN | POLLOUT);
@@ -34,21 +36,22 @@ void Keeper::run() {
     int timeout_ms = -1;
     if (task_) {
       task_->streams.prepare_poll(streams);
-      timeout_ms = os::poll_timeout_ms(task_->processes.next_check() - os::awake_time());
+      if (task_->interpreter) interpreter = task_->interpreter->link().wanted_events();
+      const auto check = task_->is_idle() ? task_->interpreter->next_idle_check(task_->processes)
+                                          : task_->processes.next_check();
+      timeout_ms = os::poll_timeout_ms(check - os::awake_time());
     }
     poll(watched.data(), watched.size(), timeout_ms);
 
     // While a task runs, nothing that the keeper does keeps the next one waiting.
-    const os::Busy busy{Work::reap,
-                        !task_ || signals.revents != 0 ? SerialUnit::slot : SerialUnit::other};
+    const os::Busy busy{Work::reap, !task_ || signals.revents != 0 || interpreter.revents != 0
+                                        ? SerialUnit::slot
+                                        : SerialUnit::other};
     if (signals.revents != 0) on_signal(os::take_signal(signals_));
     if (task_) {
       task_->streams.on_poll(streams);
-      if (task_->processes.is_over()) {
-        finish(*task_);
-      } else {
-        task_->processes.enforce_limits();
-      }
+      if (task_->interpreter) task_->interpreter->on_poll(interpreter);
+      tend(*task_);
     }
     if ((worker.revents & ~POLLOUT) != 0) read_orders();
     link_.flush();
@@ -56,15 +59,62 @@ void Keeper::run() {
   remove_abandoned_workspace();
 }
 
+void Keeper::tend(Task& task) {
+  auto& processes = task.processes;
+  if (task.is_idle()) {
+    if (!task.interpreter->should_leave(processes)) return;
+    const auto attempt = task.attempt;
+    dismiss(task);
+    link_.report({attempt, InterpreterLeft{}});
+    return;
+  }
+  const bool has_replied = task.interpreter && task.interpreter->has_replied();
+  if (processes.is_over() ||
+      (has_replied && !task.keeper_got_sigterm && task.interpreter->may_stay(processes))) {
+    finish(task);
+    return;
+  }
+  if (has_replied) {
+    task.interpreter->link().close();
+    processes.kill_after(Interpreter::time_to_exit);
+  }
+  processes.enforce_limits();
+}
+
+void Keeper::dismiss(Task& task) {
+  const os::Busy idle{std::nullopt};
+  auto& processes = task.processes;
+  task.interpreter->link().close();
+  processes.kill_after(Interpreter::time_to_exit);
+  for (processes.reap(); !processes.is_over(); processes.reap()) {
+    processes.enforce_limits();
+    pollfd signals{.fd = signals_.get(), .events = POLLIN};
+    if (poll(&signals, 1, os::poll_timeout_ms(processes.next_check() - os::awake_time())) > 0)
+      os::take_signal(signals_);
+  }
+  task_.reset();
+}
+
 void Keeper::read_orders() {
   const os::Busy busy{Work::dispatch};
   link_.read_orders([this](ToKeeper message) { on_order(message); });
-  if (!link_.is_open() && task_) task_->processes.terminate(Outcome::stopped, Duration{});
+  if (link_.is_open() || !task_) return;
+  if (task_->is_idle()) {
+    dismiss(*task_);
+  } else {
+    task_->processes.terminate(Outcome::stopped, Duration{});
+  }
 }
 
 void Keeper::on_order(ToKeeper& message) {
   if (auto* spawn = std::get_if<Spawn>(&message.order)) start(message.attempt, std::move(*spawn));
   if (!task_ || task_->attempt != message.attempt) return;
+  if (task_->is_idle()) {
+    if (!std::holds_alternative<Dismiss>(message.order)) return;
+    task_->interpreter->link().close();
+    tend(*task_);
+    return;
+  }
   auto& processes = task_->processes;
   if (const auto* order = std::get_if<Terminate>(&message.order)) {
     const auto grace = order->at_once ? Duration{} : processes.spawn().request.grace;
@@ -93,6 +143,20 @@ void Keeper::on_signal(int signal) {
 void Keeper::start(AttemptId attempt, Spawn spawn) {
   const os::Busy busy{Work::launch, SerialUnit::slot};
   if (spawn.input_bytes) workspace_ = Path{spawn.cwd}.parent_path();
+  if (task_) {
+    ROTA_ASSERT(task_->is_idle());
+    auto& processes = task_->processes;
+    // A successor follows its interpreter's last reply at once, so that is alive.
+    if (!spawn.successor) processes.reap();
+    if (!processes.is_ending() && task_->interpreter->suits(spawn) &&
+        task_->interpreter->leaves_room_for(spawn, processes)) {
+      processes.begin_call(std::move(spawn));
+      begin_call(*task_, attempt);
+      return;
+    }
+    dismiss(*task_);
+  }
+  if (spawn.call && !spawn.call->workspace.empty()) workspace_ = spawn.call->workspace;
   memory_.begin(spawn);
   auto process = spawn_task(spawn, memory_);
   if (process.failure) {
@@ -100,9 +164,30 @@ void Keeper::start(AttemptId attempt, Spawn spawn) {
     return;
   }
   TaskStreams streams{attempt, std::move(process.pipes), spawn, link_};
+  std::optional<Interpreter> interpreter;
+  if (spawn.call) interpreter.emplace(std::move(process.interpreter_socket), spawn);
   task_.emplace(Task{.attempt = attempt,
                      .streams = std::move(streams),
-                     .processes = {std::move(spawn), std::move(process), memory_}});
+                     .processes = {std::move(spawn), std::move(process), memory_},
+                     .interpreter = std::move(interpreter)});
+  if (task_->interpreter) begin_call(*task_, attempt);
+}
+
+void Keeper::begin_call(Task& task, AttemptId attempt) {
+  const auto& spawn = task.processes.spawn();
+  task.attempt = attempt;
+  task.keeper_got_sigterm = false;
+  try {
+    task.streams.begin_call(attempt, spawn);
+  } catch (const Error& error) {
+    dismiss(task);
+    report_failed_start(
+        attempt,
+        {.outcome = Outcome::launch_failed, .exit_code = cannot_execute, .message = error.what()},
+        os::Fd{});
+    return;
+  }
+  task.interpreter->begin_call(attempt, spawn);
 }
 
 void Keeper::report_failed_start(AttemptId attempt, Result failure, const os::Fd& error_file) {
@@ -120,17 +205,28 @@ void Keeper::report_failed_start(AttemptId attempt, Result failure, const os::Fd
 
 void Keeper::finish(Task& task) {
   task.streams.drain_output();
-  auto result = task.processes.conclude();
+  auto result =
+      task.interpreter ? task.interpreter->conclude(task.processes) : task.processes.conclude();
   result.printed = task.streams.printed();
   if (!task.processes.was_ended() && result.is_failure() && was_ended_from_outside(task, result)) {
     result.outcome = Outcome::lost;
     result.message = "its worker's processes were all told to end";
   }
-  auto next = take_successor(task, result);
-  if (!next)
-    link_.report(
-        {.attempt = task.attempt, .event = std::move(result), .costs = share(os::take_costs())});
-  task_.reset();
+  const bool has_files = result.value && !result.value->stored.empty();
+  // A result with files is late, and the instance must hear of it before a successor's start.
+  auto next = has_files ? std::nullopt : take_successor(task, result);
+  if (!next) {
+    link_.report({.attempt = task.attempt,
+                  .event = std::move(result),
+                  .costs = share(os::take_costs()),
+                  .interpreter = task.is_idle() ? share(task.interpreter->describe()) : nullptr,
+                  .home = has_files ? share(task.processes.spawn().call->home) : nullptr});
+  }
+  if (task.is_idle()) {
+    task.streams.end_call();
+  } else {
+    task_.reset();
+  }
   if (next) start(next->attempt, std::move(std::get<Spawn>(next->order)));
 }
 
@@ -161,7 +257,11 @@ std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
   ToKeeper next;
   const bool is_taken = successors_->take([&](std::string_view item) {
     next = transport::decode<ToKeeper>(item);
-    if (!std::get<Spawn>(next.order).may_follow(ended.request)) return false;
+    const auto& successor = std::get<Spawn>(next.order);
+    // The launcher may know of an idle interpreter that suits the successor better.
+    const bool fits_here =
+        task.is_idle() ? task.interpreter->suits(successor) : !successor.call || task.interpreter;
+    if (!fits_here || !successor.may_follow(ended.request)) return false;
     // This is also the successor's start. The lock keeps the times of the starts in their order.
     result.end = os::steady_now();
     return link_.send_now({.attempt = task.attempt,
@@ -171,9 +271,9 @@ std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
   });
   if (!is_taken) return std::nullopt;
   auto& spawn = std::get<Spawn>(next.order);
-  spawn.cpus = std::move(ended.cpus);
-  spawn.gpus.visible = std::move(ended.gpus.visible);
-  spawn.gpus.locks = std::move(ended.gpus.locks);
+  spawn.cpus = ended.cpus;
+  spawn.gpus.visible = ended.gpus.visible;
+  spawn.gpus.locks = ended.gpus.locks;
   return next;
 }
 

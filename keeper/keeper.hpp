@@ -1,5 +1,6 @@
 #pragma once
 
+#include "keeper/interpreter.hpp"
 #include "keeper/successor_queue.hpp"
 #include "keeper/task_processes.hpp"
 #include "keeper/task_streams.hpp"
@@ -8,8 +9,9 @@ namespace rota::keeper {
 
 /// Runs the loop of a keeper, which runs one task at a time for a worker and is reused for the
 /// next. When a task ends, the keeper starts a queued successor by itself if it can. If the worker
-/// dies, the keeper kills its task and exits. Invariant: a task's result is its last event, and is
-/// reported only when none of its processes is left.
+/// dies, the keeper kills its task and exits. The interpreter of a call may stay, and
+/// take the next call. Invariant: a task's result is its last event, and is reported only when none
+/// of its processes is left but such an interpreter.
 class Keeper {
  public:
   Keeper();
@@ -21,13 +23,21 @@ class Keeper {
     AttemptId attempt{};
     TaskStreams streams;
     TaskProcesses processes;
-    bool keeper_got_sigterm = false;  ///< If so, the task probably got one too.
+    bool keeper_got_sigterm = false;         ///< If so, the task probably got one too.
+    std::optional<Interpreter> interpreter;  ///< It is empty unless the task is a call.
+
+    /// Says whether the task has ended, and only its interpreter is left.
+    bool is_idle() const { return interpreter && interpreter->is_idle(); }
   };
 
   void read_orders();
   void on_order(ToKeeper& message);
   void on_signal(int signal);
+  void tend(Task& task);
   void start(AttemptId attempt, Spawn spawn);
+  void begin_call(Task& task, AttemptId attempt);
+  /// Ends the idle interpreter, and returns once none of its processes is left.
+  void dismiss(Task& task);
   void report_failed_start(AttemptId attempt, Result failure, const os::Fd& error_file);
   void finish(Task& task);
   /// Returns whether the task was ended by a signal to all of its worker's processes.

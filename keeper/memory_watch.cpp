@@ -34,6 +34,16 @@ std::int64_t own_resident_bytes(const std::string& status) {
 
 }  // namespace
 
+std::int64_t own_resident_bytes_of(pid_t process) {
+  return own_resident_bytes(process_file(process, "status"));
+}
+
+void MemoryWatch::begin_call(std::int64_t limit_bytes) {
+  if (limit_bytes != limit_bytes_ || lower_limit_bytes_) apply_limit(limit_bytes);
+  peak_ = {};
+  interval_ = first_interval;
+}
+
 void MemoryWatch::begin(const Spawn& spawn) {
   limit_bytes_ = spawn.mem_limit_bytes;
   lower_limit_bytes_.reset();
@@ -107,7 +117,7 @@ bool MemoryWatch::sample(const std::vector<pid_t>& processes) {
     bytes = 0;
     for (const pid_t process : processes) {
       const auto share = bytes_in(process_file(process, "smaps_rollup"), "Pss_Anon:", "Pss_Shmem:");
-      bytes += share ? *share : own_resident_bytes(process_file(process, "status"));
+      bytes += share ? *share : own_resident_bytes_of(process);
     }
   }
   peak_.add_sample(bytes, file_bytes);

@@ -9,6 +9,9 @@
 
 namespace rota::keeper {
 
+/// Returns the memory of one process that is not a file's cache.
+std::int64_t own_resident_bytes_of(pid_t process);
+
 /// Holds a keeper's task to its `--mem`, and measures what the task uses. Where a control group can
 /// be made, the kernel stops the task at the limit. With or without a group, the task's processes
 /// are sampled from time to time. Each counts with its share of the memory that is not a file's
@@ -16,6 +19,8 @@ namespace rota::keeper {
 class MemoryWatch {
  public:
   void begin(const Spawn& spawn);
+  /// Begins anew for the next call of an interpreter, which stays in its group.
+  void begin_call(std::int64_t limit_bytes);
   /// Returns a descriptor to which the task's first process writes "0" to join its group, or -1.
   int join_descriptor() const { return uses_group_ ? group_.join_descriptor() : -1; }
   /// Handles a process that could not join the group. The first time, the group is made anew. The
@@ -28,6 +33,7 @@ class MemoryWatch {
   /// Measures the processes, which must be all of the task's. Returns whether it is over its limit.
   bool sample(const std::vector<pid_t>& processes);
   void on_process_ended(const rusage& usage) { peak_.add_ended_process(usage); }
+  void on_peak(std::int64_t bytes) { peak_.add_peak(bytes); }
   bool was_stopped_by_the_kernel() const;
   std::int64_t peak_bytes() const { return peak_.estimate_bytes(); }
 

@@ -29,9 +29,14 @@ void PeakMemory::add_ended_process(const rusage& usage) {
   page_faults_ += usage.ru_minflt + usage.ru_majflt;
 }
 
+void PeakMemory::add_peak(std::int64_t bytes) {
+  largest_process_bytes_ = std::max(largest_process_bytes_, bytes);
+  knows_page_faults_ = false;
+}
+
 std::int64_t PeakMemory::estimate_bytes() const {
   auto bytes = largest_process_bytes_ - file_bytes_;
-  if (first_ && bytes > sampled_bytes_) {
+  if (first_ && knows_page_faults_ && bytes > sampled_bytes_) {
     // This catches a file that was mapped after the last sample. A process gets one page of its own
     // for each fault, or one huge page, but the kernel maps many pages of a file at once.
     const std::int64_t page_bytes = sysconf(_SC_PAGESIZE);

@@ -17,6 +17,8 @@ class PeakMemory {
   /// `own_bytes` is the sum for the task's processes. `file_bytes` is the most that one has mapped.
   void add_sample(std::int64_t own_bytes, std::int64_t file_bytes);
   void add_ended_process(const rusage& usage);
+  /// Takes the kernel's peak of a process that lives on, and whose page faults are not known.
+  void add_peak(std::int64_t bytes);
 
   std::int64_t sampled_bytes() const { return sampled_bytes_; }
   std::int64_t estimate_bytes() const;
@@ -32,6 +34,7 @@ class PeakMemory {
   std::int64_t file_bytes_ = 0;
   std::int64_t largest_process_bytes_ = 0;
   std::int64_t page_faults_ = 0;
+  bool knows_page_faults_ = true;
 };
 
 }  // namespace rota::keeper

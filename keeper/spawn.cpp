@@ -14,6 +14,8 @@
 
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "core/worker/variables.hpp"
+#include "keeper/interpreter_link.hpp"
 #include "keeper/output_file.hpp"
 #include "keeper/task_environment.hpp"
 #include "os/limits.hpp"
@@ -28,6 +30,9 @@ struct ExecPlan {
   std::vector<char*> arguments;
   char** variables = nullptr;
   std::array<int, 3> descriptors{};
+  int interpreter_socket = -1;
+  /// If the program is missing, these are tried in its place.
+  std::vector<std::string> other_programs;
   std::vector<cpu_set_t> cpus;
   const SoftLimits* limits = nullptr;
   int group = -1;
@@ -58,13 +63,25 @@ int become_task(void* argument) {
     _exit(cannot_execute);
   }
   for (int target = 0; const int source : plan.descriptors) dup2(source, target++);
+  if (plan.interpreter_socket >= 0) {
+    dup2(plan.interpreter_socket, interpreter_descriptor);
+    // An interpreter adopts the orphans of its calls, so that it knows when one has left any.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
   pin(0, plan.cpus);
   os::set_soft_limits(*plan.limits);  // The keeper's own limits stay as they are.
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   execvpe(plan.arguments[0], plan.arguments.data(), plan.variables);
-  plan.error = errno;
+  const int error = errno;
+  char* const wanted = plan.arguments[0];
+  for (auto& program : plan.other_programs) {
+    plan.arguments[0] = program.data();
+    execvpe(plan.arguments[0], plan.arguments.data(), plan.variables);
+  }
+  plan.arguments[0] = wanted;
+  plan.error = error;
   _exit(not_found);
 }
 
@@ -109,10 +126,20 @@ std::string keep_in_memory(std::string_view content, os::Fd& file) {
   return "/proc/" + std::to_string(getpid()) + "/fd/" + std::to_string(file.get());
 }
 
+/// A call needs no shared file system. So on a machine that lacks its submitter's folder, it runs
+/// in the home folder, as a command of ssh does.
+void enter_folder(const Spawn& spawn) {
+  if (chdir(spawn.cwd.c_str()) == 0) return;
+  if (spawn.call && spawn.call->may_leave_folder && (errno == ENOENT || errno == EACCES)) {
+    const std::string home{worker::find_variable(spawn.environment, "HOME").value_or("/")};
+    if (chdir(home.c_str()) == 0 || chdir("/") == 0) return;
+  }
+  os::throw_system_error("cannot enter the folder " + in_quotes(spawn.cwd));
+}
+
 void start_process(const Spawn& spawn, MemoryWatch& memory, SpawnedProcess& spawned) {
   umask(spawn.umask);
-  if (chdir(spawn.cwd.c_str()) != 0)
-    os::throw_system_error("cannot enter the folder " + in_quotes(spawn.cwd));
+  enter_folder(spawn);
   TaskEnvironment environment{spawn};
   ExecPlan plan{.arguments = pointers_into(spawn.command),
                 .descriptors = {STDIN_FILENO},
@@ -137,9 +164,17 @@ void start_process(const Spawn& spawn, MemoryWatch& memory, SpawnedProcess& spaw
     os::set_nonblocking(spawned.pipes.input.get());
     plan.descriptors[0] = input.get();
   }
+  os::Fd interpreters_end;
+  if (spawn.call) {
+    std::tie(spawned.interpreter_socket, interpreters_end) = os::make_socket_pair();
+    os::set_nonblocking(spawned.interpreter_socket.get());
+    plan.interpreter_socket = interpreters_end.get();
+    const auto& calls = *spawn.call->calls;
+    if (!calls.states_python) plan.other_programs = {"python" + calls.version, "python3"};
+  }
   os::Fd output_file;
   for (std::size_t stream = 0; stream < 2; ++stream) {
-    if (spawn.output.files[stream].path.empty()) {
+    if (spawn.call || spawn.output.files[stream].path.empty()) {
       auto& pipe = spawned.pipes.output[stream] = os::make_pipe();
       os::set_nonblocking(pipe.read.get());
       plan.descriptors[stream + 1] = pipe.write.get();

@@ -23,6 +23,7 @@ struct SpawnedProcess {
   pid_t pid = 0;
   TaskPipes pipes;
   os::Fd error_file;
+  os::Fd interpreter_socket;  ///< It is empty unless the task is a call.
   // The task reaches these two through the keeper's entry in `/proc`.
   os::Fd script;
   os::Fd steps;  ///< A script's `srun` commands share out its CPUs in this file.

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "core/model/assert.hpp"
@@ -27,6 +28,24 @@ TaskProcesses::TaskProcesses(Spawn spawn, SpawnedProcess first, MemoryWatch& mem
       timer_(os::awake_time(), spawn_.request.limit, spawn_.forewarning),
       next_sample_(timer_.started() + memory.interval()) {}
 
+bool TaskProcesses::is_gpu_awaited() const {
+  return first_.gpus && std::ranges::any_of(spawn_.gpus.locks, [&](GpuLock gpu) {
+           return first_.gpus->is_awaited(gpu);
+         });
+}
+
+void TaskProcesses::begin_call(Spawn spawn) {
+  if (spawn.cpus != spawn_.cpus) move_task(spawn.cpus);
+  spawn_ = std::move(spawn);
+  memory_.begin_call(spawn_.mem_limit_bytes);
+  timer_ = {os::awake_time(), spawn_.request.limit, spawn_.forewarning};
+  next_sample_ = timer_.started() + memory_.interval();
+}
+
+void TaskProcesses::kill_after(Duration patience) {
+  kill_at_ = std::min(kill_at_.value_or(endless), os::awake_time() + patience);
+}
+
 void TaskProcesses::reap() {
   const auto now = os::awake_time();
   int status = 0;
@@ -35,7 +54,8 @@ void TaskProcesses::reap() {
   while ((child = wait4(-1, &status, WNOHANG, &usage)) > 0) {
     for (const auto& time : {usage.ru_utime, usage.ru_stime})
       cpu_time_ += std::chrono::seconds{time.tv_sec} + Duration{time.tv_usec};
-    memory_.on_process_ended(usage);
+    // An interpreter's own peak may be that of an earlier call.
+    if (child != first_.pid || !spawn_.call) memory_.on_process_ended(usage);
     if (child != first_.pid) continue;
     wait_status_ = status;
     exited_at_ = now;
@@ -110,7 +130,7 @@ void TaskProcesses::enforce_limits() {
 }
 
 Result TaskProcesses::conclude() {
-  ROTA_ASSERT(is_over());
+  ROTA_ASSERT(is_over() || spawn_.call);
   const int status = wait_status_.value_or(0);
   const auto own_outcome = WIFSIGNALED(status) ? Outcome::signalled : Outcome::exited;
   if (!ended_by_ && memory_.was_stopped_by_the_kernel()) ended_by_ = Outcome::out_of_memory;

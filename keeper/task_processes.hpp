@@ -18,9 +18,21 @@ class TaskProcesses {
 
   /// Returns the task's spawn, with its current time limit and CPUs.
   Spawn& spawn() { return spawn_; }
+  const Spawn& spawn() const { return spawn_; }
   bool is_over() const { return !has_children_; }
   /// Returns whether a limit or an order has ended the task.
   bool was_ended() const { return ended_by_.has_value(); }
+  /// Returns whether the first process has exited, or has been told to.
+  bool is_ending() const { return kill_at_.has_value(); }
+  /// Returns whether a worker waits for a GPU that the task has.
+  bool is_gpu_awaited() const;
+  std::int64_t resident_bytes() const { return own_resident_bytes_of(first_.pid); }
+
+  /// Holds the same processes, which are an interpreter's, to the limits of its next call.
+  void begin_call(Spawn spawn);
+  void note_peak_memory(std::int64_t bytes) { memory_.on_peak(bytes); }
+  /// Kills what is left of the task after that time, and sends no signal before.
+  void kill_after(Duration patience);
 
   /// Collects the processes that have exited.
   void reap();
@@ -37,7 +49,8 @@ class TaskProcesses {
   /// Returns when `enforce_limits` next has something to do.
   Duration next_check() const { return std::min(next_sample_, next_deadline()); }
   void enforce_limits();
-  /// Returns the result of a task that is over, except for how much it has printed.
+  /// Returns the result of a task that is over, or of a call that has been answered. It leaves out
+  /// how much was printed.
   Result conclude();
 
  private:

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "keeper/output_file.hpp"
+
 namespace rota::keeper {
 namespace {
 
@@ -18,6 +20,23 @@ TaskStreams::TaskStreams(AttemptId attempt, TaskPipes pipes, const Spawn& spawn,
       link_(link),
       limit_bytes_(spawn.output.limit_bytes),
       credit_bytes_(static_cast<std::int64_t>(spawn.output.credit_bytes)) {}
+
+void TaskStreams::begin_call(AttemptId attempt, const Spawn& spawn) {
+  attempt_ = attempt;
+  limit_bytes_ = spawn.output.limit_bytes;
+  credit_bytes_ = static_cast<std::int64_t>(spawn.output.credit_bytes);
+  printed_ = {};
+  for (std::size_t stream = 0; stream < files_.size(); ++stream) {
+    const auto& file = spawn.output.files[stream];
+    if (!file.path.empty()) files_[stream] = open_output(file);
+  }
+}
+
+void TaskStreams::end_call() {
+  files_ = {};
+  limit_bytes_ = 0;
+  credit_bytes_ = 1;
+}
 
 void TaskStreams::prepare_poll(std::span<pollfd, 3> watched) const {
   const bool has_room = credit_bytes_ > 0 && link_.unsent_bytes() < most_unsent_bytes;
@@ -51,6 +70,8 @@ bool TaskStreams::read_output(Stream stream) {
   const auto& pipe = pipes_.output[raw(stream)].read;
   std::string bytes;
   if (!pipe || os::read_some(pipe.get(), bytes, SIZE_MAX) <= 0) return false;
+  // What the file does not take goes to the instance.
+  if (const auto& file = files_[raw(stream)]; file && os::write_all(file.get(), bytes)) return true;
   auto& printed = printed_[raw(stream)];
   const auto room = limit_bytes_ - std::min(printed, limit_bytes_);
   printed += bytes.size();

@@ -15,6 +15,12 @@ class TaskStreams {
  public:
   TaskStreams(AttemptId attempt, TaskPipes pipes, const Spawn& spawn, WorkerLink& link);
 
+  /// Gives an interpreter's further output to its next call. The keeper then writes the files of
+  /// `--output` and `--error` itself. Throws `Error` if it cannot open them.
+  void begin_call(AttemptId attempt, const Spawn& spawn);
+  /// Drops all that an idle interpreter prints.
+  void end_call();
+
   /// Fills in what to wait for on the task's stdout, stderr and stdin.
   void prepare_poll(std::span<pollfd, 3> watched) const;
   void on_poll(std::span<const pollfd, 3> watched);
@@ -33,6 +39,7 @@ class TaskStreams {
 
   AttemptId attempt_;
   TaskPipes pipes_;
+  std::array<os::Fd, 2> files_;  ///< Only a call has these.
   WorkerLink& link_;
   std::uint64_t limit_bytes_;
   std::int64_t credit_bytes_;

@@ -24,6 +24,8 @@ class Folder {
     bool has_kept_workers = false;  ///< It was ended by `rota stop --keep-running`.
   };
 
+  static constexpr const char* values_name = "values";
+
   explicit Folder(const Path& path);
   /// Returns the folder that holds the default folders.
   static Path home();
@@ -34,6 +36,8 @@ class Folder {
   Path journal() const { return path_ / "journal.db"; }
   Path output() const { return path_ / "output"; }
   Path log() const { return path_ / "log"; }
+  /// This folder has the large arguments and results of calls.
+  Path values() const { return path_ / values_name; }
   Path socket() const { return path_ / "socket"; }
   /// This folder has a link to each output that is still arriving, so that what a crash leaves
   /// behind can be found and removed.

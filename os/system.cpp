@@ -93,7 +93,19 @@ std::uint64_t random_id() {
   return id >> 1U;  // It must fit SQLite's signed integers.
 }
 
+namespace {
+
+Path& stated_library_folder() {
+  static Path folder;
+  return folder;
+}
+
+}  // namespace
+
+void set_library_folder(Path folder) { stated_library_folder() = std::move(folder); }
+
 Path library_folder() {
+  if (!stated_library_folder().empty()) return stated_library_folder();
   const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   return folder.filename() == "bin" ? folder.parent_path() / "lib" / "rota" : folder;
 }

@@ -25,6 +25,8 @@ std::uint64_t random_id();
 /// Returns the folder with `rotad`, the keeper, the plugins and the presets. It finds that from
 /// this program's own path.
 Path library_folder();
+/// Names that folder in a program that is not Rota's. Call it before any other thread may ask.
+void set_library_folder(Path folder);
 /// Blocks the signals in this thread and in all that it starts later. `take_signal` reads them from
 /// the result.
 Fd catch_signals(std::initializer_list<int> signals);

@@ -51,6 +51,11 @@ gtest_discover_tests(e2e-tests TEST_FILTER "${heavy}" DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT ${timeout_s} RUN_SERIAL ${ROTA_SANITIZE})
 gtest_discover_tests(e2e-tests TEST_FILTER "-${heavy}" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
+# Python cannot load a library that was built with a sanitizer.
+if(NOT ROTA_SANITIZE)
+  add_subdirectory(python)
+endif()
+
 function(add_test_plugin name source)
   add_library(${name} MODULE plugins/${source}.cpp)
   target_link_libraries(${name} PRIVATE rota_plugin_api)

@@ -30,8 +30,16 @@ constexpr int handshake_failures = ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |
 /// ended, and no command waits for ZeroMQ's threads to stop.
 std::shared_ptr<zmq::context_t> context_for(const Address& self) {
   if (self.role != Role::client) return std::make_shared<zmq::context_t>();
-  static auto* const shared = new zmq::context_t;
-  return {shared, [](zmq::context_t*) {}};
+  static std::atomic<zmq::context_t*> shared = [] {
+    // A Python process may fork, and the context's threads are not in its child.
+    pthread_atfork(nullptr, nullptr, [] { shared = nullptr; });
+    return nullptr;
+  }();
+  if (auto* present = shared.load(); present == nullptr) {
+    auto made = std::make_unique<zmq::context_t>();
+    if (shared.compare_exchange_strong(present, made.get())) std::ignore = made.release();
+  }
+  return {shared.load(), [](zmq::context_t*) {}};
 }
 
 /// Returns the address by which the hub's socket knows the connection. ZeroMQ gives a name to

@@ -35,6 +35,13 @@ bool copy_content(const os::Fd& from, const os::Fd& to, std::int64_t bytes,
   return true;
 }
 
+/// Making a link to a file changes its time of change, so that time tells nothing of damage.
+bool is_as_fetched(const os::Fd& file, const FileStamp& stamp) {
+  auto now = FileStamp::of(file);
+  now.changed_ns = stamp.changed_ns;
+  return now == stamp;
+}
+
 }  // namespace
 
 DiskShortage disk_is_crowded() {
@@ -124,12 +131,21 @@ void Cache::Space::copy(const FileEntry& file, const Path& to, const std::stop_t
     const auto copy = os::try_open(to, O_WRONLY | O_CREAT | O_EXCL);
     if (!copy || !copy_content(from, copy, file.bytes, stop)) throw_file_error("cannot write", to);
     fchmod(copy.get(), file.mode & ACCESSPERMS);
-    if (FileStamp::of(from) == stamp) return;
+    if (is_as_fetched(from, stamp)) return;
   }
   const std::lock_guard lock{cache_.mutex_};
   cache_.budget_.on_damaged(id_, file.digest);
   cache_.apply_changes();
   throw TransferError{TransferFailure::Kind::busy, "something has changed the cache"};
+}
+
+void Cache::Space::link(const FileEntry& file, const Path& to, const std::stop_token& stop) {
+  const auto stamp = await_file(file, stop);
+  if (::link(cache_.path_of(file.digest).c_str(), to.c_str()) == 0) {
+    if (is_as_fetched(open_to_read(to), stamp)) return;
+    unlink(to.c_str());
+  }
+  copy(file, to, stop);
 }
 
 void Cache::Space::announce(InputKey key, const FileEntry& file, std::int64_t input_bytes) {
@@ -160,11 +176,7 @@ bool Cache::has_started_tasks() {
   return budget_.has_started_tasks();
 }
 
-Path Cache::path_of(const std::string& digest) const {
-  std::string name;
-  for (const char byte : digest) name += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return folder_ / name;
-}
+Path Cache::path_of(const std::string& digest) const { return folder_ / hex_text(digest); }
 
 std::optional<std::int64_t> Cache::free_bytes() const {
   std::error_code error;

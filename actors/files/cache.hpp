@@ -41,6 +41,8 @@ class Cache {
     /// Copies the file out of the cache, once it has been fetched. Throws a `busy` `TransferError`
     /// if the sandbox must be filled again from the start.
     void copy(const FileEntry& file, const Path& to, const std::stop_token& stop);
+    /// Does the same with a hard link where it can, for a task that only reads the file.
+    void link(const FileEntry& file, const Path& to, const std::stop_token& stop);
     /// Lets the scheduler count on an input of that size for as long as `file` is in the cache.
     void announce(InputKey key, const FileEntry& file, std::int64_t input_bytes);
     void on_copied();

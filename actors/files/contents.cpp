@@ -105,27 +105,16 @@ class FileLister {
 
 }  // namespace
 
-Digester::Digester() {
-  // `sodium_init` picks the fastest instructions that this CPU has.
-  static const bool is_ready = sodium_init() >= 0;
-  if (!is_ready) throw Error("cannot initialise libsodium");
-  crypto_generichash_init(&state_, nullptr, 0, crypto_generichash_BYTES);
-}
-
-void Digester::add(std::string_view bytes) {
-  crypto_generichash_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()),
-                            bytes.size());
-}
-
-std::string Digester::finish() {
-  std::string digest(crypto_generichash_BYTES, 0);
-  crypto_generichash_final(&state_, reinterpret_cast<unsigned char*>(digest.data()), digest.size());
-  return digest;
-}
-
-std::string Digester::of(std::string_view bytes) {
+std::string read_digest(const Path& path, const FileStamp& stamp, const std::stop_token& stop) {
+  const auto file = open_to_read(path);
   Digester digester;
-  digester.add(bytes);
+  for (std::int64_t offset = 0; offset < stamp.bytes; offset += most_bytes_at_once) {
+    throw_if_stopped(stop);
+    digester.add(
+        read_extent(file, path, offset, std::min(most_bytes_at_once, stamp.bytes - offset)));
+  }
+  if (FileStamp::of(file) != stamp)
+    throw Error(quoted_path(path) + " has changed while it was being read");
   return digester.finish();
 }
 

@@ -1,29 +1,18 @@
 // These functions list, read and checksum the files of an input or an output.
 #pragma once
 
-#include <sodium.h>
 #include <sys/stat.h>
 
 #include "actors/files/stopping.hpp"
 #include "actors/files/transfer_error.hpp"
+#include "transport/digester.hpp"
 
 namespace rota::actors {
 
 /// An output has a name that begins like this until it is whole.
 inline constexpr std::string_view partial_name_prefix = ".rota-part-";
 
-/// Computes the digest of a file's content, which is BLAKE2b of 256 bits.
-class Digester {
- public:
-  Digester();
-  void add(std::string_view bytes);
-  std::string finish();
-
-  static std::string of(std::string_view bytes);
-
- private:
-  crypto_generichash_state state_{};
-};
+using transport::Digester;
 
 /// Holds the parts of a file's status that change whenever its content does.
 struct FileStamp {
@@ -63,6 +52,9 @@ std::string read_extent(const os::Fd& file, const Path& path, std::int64_t offse
                         std::int64_t bytes);
 void write_extent(const os::Fd& file, const Path& path, std::int64_t offset,
                   std::string_view bytes);
+
+/// Returns the digest of the file. Throws if the file no longer has that stamp.
+std::string read_digest(const Path& path, const FileStamp& stamp, const std::stop_token& stop);
 
 /// Returns how many bytes at the start of `part` equal those of `whole` from that offset on.
 std::int64_t count_equal_bytes(const Path& part, const Path& whole, std::int64_t offset);

@@ -110,19 +110,22 @@ FileClient::~FileClient() {
   }
 }
 
-void FileClient::send(std::function<Message()> make) {
-  transmit(under_way_.emplace_back(std::move(make)));
+void FileClient::send(std::function<Message()> make, std::string at) {
+  transmit(under_way_.emplace_back(std::move(make), std::move(at)));
 }
 
 void FileClient::transmit(Request& request) {
   throw_if_stopped(stop_);
   request.slot = std::make_shared<ReplySlot>();
-  request.number = connection_.send(request.make(), [slot = request.slot](Message reply) {
-    std::unique_lock lock{slot->mutex};
-    slot->reply = std::move(reply);
-    lock.unlock();
-    slot->filled.notify_one();
-  });
+  request.number = connection_.send(
+      request.make(),
+      [slot = request.slot](Message reply) {
+        std::unique_lock lock{slot->mutex};
+        slot->reply = std::move(reply);
+        lock.unlock();
+        slot->filled.notify_one();
+      },
+      request.at);
 }
 
 Message FileClient::await_reply(ReplySlot& slot) {
@@ -162,6 +165,19 @@ InputList FileClient::list(const std::vector<TaskFile>& inputs, bool afresh) {
       }))
     throw Error("the instance listed other inputs");
   return answer;
+}
+
+std::vector<CallResult> FileClient::results_of(const std::vector<TaskId>& calls,
+                                               const std::string& at) {
+  std::vector<CallResult> all;
+  while (all.size() < calls.size()) {
+    send([&] { return FetchResults{{calls.begin() + std::ssize(all), calls.end()}}; }, at);
+    auto page = receive<CallResults>();
+    if (page.results.empty() || page.results.size() > calls.size() - all.size())
+      throw Error("the instance sent other results");
+    std::ranges::move(page.results, std::back_inserter(all));
+  }
+  return all;
 }
 
 void FileClient::fetch(const std::vector<Wanted>& files,

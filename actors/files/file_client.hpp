@@ -38,6 +38,8 @@ class FileClient {
 
   /// Lists the files of the inputs. With `afresh`, the server trusts no digest that it remembers.
   InputList list(const std::vector<TaskFile>& inputs, bool afresh);
+  /// Returns the results of those calls of the instance whose path is `at`, in the same order.
+  std::vector<CallResult> results_of(const std::vector<TaskId>& calls, const std::string& at);
   /// Calls `on_whole` for each file once its digest has been checked, while it is still open.
   void fetch(const std::vector<Wanted>& files,
              const std::function<void(const Wanted&, const os::Fd&)>& on_whole);
@@ -61,11 +63,12 @@ class FileClient {
   /// that its data need not be kept.
   struct Request {
     std::function<Message()> make;
+    std::string at;
     std::uint64_t number = 0;
     std::shared_ptr<ReplySlot> slot;
   };
 
-  void send(std::function<Message()> make);
+  void send(std::function<Message()> make, std::string at = {});
   void transmit(Request& request);
   Message await_reply(ReplySlot& slot);
   /// Waits until the oldest request has been carried out, and returns its reply.

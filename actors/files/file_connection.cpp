@@ -14,19 +14,26 @@ constexpr int most_sends = 5;
 
 }  // namespace
 
-std::uint64_t FileConnection::send(Message request, Handler on_reply) {
+std::uint64_t FileConnection::send(Message request, Handler on_reply, const std::string& at) {
   const bool carries_data = is_one_of<Fetch, Upload>(request);
   std::unique_lock lock{mutex_};
   const auto number = ++last_number_;
   lock.unlock();
-  auto frame = transport::to_frame({self_, {Role::file_server}, number, std::move(request)});
+  auto to = is_one_of<FetchResults>(request) ? Role::queue : Role::file_server;
+  auto frame = transport::to_frame({self_, {to}, number, std::move(request)});
+  if (!at.empty() && at != "/") {
+    to = Role::child_router;
+    frame = transport::to_frame({self_, {to}, number, Relay{at, self_, std::move(frame)}});
+  }
   lock.lock();
   if (stop_source_.stop_requested()) return number;
   if (!wakeup_) wakeup_ = os::Fd{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   if (!wakeup_) os::throw_system_error("cannot make an eventfd");
   if (!thread_.joinable()) thread_ = std::jthread{[this] { serve(); }};
-  requests_[number] = {
-      .frame = std::move(frame), .on_reply = std::move(on_reply), .carries_data = carries_data};
+  requests_[number] = {.frame = std::move(frame),
+                       .to = to,
+                       .on_reply = std::move(on_reply),
+                       .carries_data = carries_data};
   eventfd_write(wakeup_.get(), 1);
   return number;
 }
@@ -70,23 +77,29 @@ void FileConnection::serve() {
 }
 
 void FileConnection::transmit(transport::Link& link) {
-  std::vector<std::string> frames;
+  std::vector<std::pair<Role, std::string>> frames;
   std::vector<std::uint64_t> given_up;
   std::unique_lock lock{mutex_};
   auto under_way = static_cast<std::size_t>(std::ranges::count_if(requests_, [](const auto& entry) {
     return entry.second.is_sent && entry.second.carries_data;
   }));
+  // The child router repeats only one request of each client when a child restarts.
+  const auto is_relayed = [](const Request& request) { return request.to == Role::child_router; };
+  bool is_relaying = std::ranges::any_of(requests_, [&](const auto& entry) {
+    return entry.second.is_sent && is_relayed(entry.second);
+  });
   for (auto& [number, request] : requests_) {
+    if (is_relayed(request) && std::exchange(is_relaying, true)) continue;
     if (request.is_sent || (request.carries_data && under_way++ >= window_)) continue;
     request.is_sent = true;
     if (++request.send_count > most_sends) {
       given_up.push_back(number);
     } else {
-      frames.push_back(request.frame);
+      frames.emplace_back(request.to, request.frame);
     }
   }
   lock.unlock();
-  for (auto& frame : frames) link.send({Role::file_server}, std::move(frame));
+  for (auto& [to, frame] : frames) link.send({to}, std::move(frame));
   for (const auto number : given_up)
     answer(number,
            TransferFailure{TransferFailure::Kind::broken, "the connection breaks again and again"});
@@ -100,7 +113,8 @@ void FileConnection::receive(Envelope& envelope) {
     const std::lock_guard lock{mutex_};
     for (auto& [number, request] : requests_) request.is_sent = false;
   } else if (const auto* failure = std::get_if<Failure>(&envelope.message)) {
-    fail_all(failure->message);
+    if (envelope.request == 0) fail_all(failure->message);
+    answer(envelope.request, TransferFailure{TransferFailure::Kind::broken, failure->message});
   } else {
     answer(envelope.request, std::move(envelope.message));
   }

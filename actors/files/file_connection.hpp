@@ -26,7 +26,8 @@ class FileConnection {
 
   /// Sends the request and returns its number. The handler gets the reply or a `TransferFailure`,
   /// on the connection's thread.
-  std::uint64_t send(Message request, Handler on_reply);
+  /// A `FetchResults` goes to the queue of the instance whose path is `at`.
+  std::uint64_t send(Message request, Handler on_reply, const std::string& at = {});
   /// Drops the request, unless it has been sent already.
   void withdraw(std::uint64_t number);
   /// Ends the connection's thread. No handler is called after this.
@@ -35,6 +36,7 @@ class FileConnection {
  private:
   struct Request {
     std::string frame;
+    Role to = Role::file_server;
     Handler on_reply;
     bool carries_data = false;
     bool is_sent = false;  ///< It has been sent since the connection was last made.

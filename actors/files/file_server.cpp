@@ -1,5 +1,6 @@
 #include "actors/files/file_server.hpp"
 
+#include "actors/files/value_store.hpp"
 #include "os/files.hpp"
 
 namespace rota::actors {
@@ -34,6 +35,7 @@ Fetched read_extents(const Fetch& request) {
 FileServer::FileServer(transport::Router& router, const os::Folder& folder, std::string path)
     : router_(router),
       links_folder_(folder.pending_output_links()),
+      values_folder_(folder.values()),
       path_(std::move(path)),
       owners_(links_folder_ / "owners"),
       logs_(links_folder_ / "logs") {
@@ -55,6 +57,22 @@ void FileServer::on_message(Envelope& envelope) {
       [&](Upload& step) { on_upload(caller, step); },
       [&](FindInputs& request) { on_find(caller, request); },
       [&](ListInputs& request) { on_list(caller, request); },
+      [&](PinValues& request) {
+        serve_client(caller, [this, request = std::move(request)] {
+          return pin_values(values_folder_, request);
+        });
+      },
+      [&](WriteValue& piece) {
+        serve_client(caller, [this, piece = std::move(piece)] {
+          write_value(values_folder_, piece, stop_source_.get_token());
+          return Done{};
+        });
+      },
+      [&](ReadValue& request) {
+        serve_client(caller, [this, request = std::move(request)] {
+          return read_value(values_folder_, request);
+        });
+      },
       [&](const CheckAttempt& answer) { on_attempt_checked(answer); },
       [&](const Disconnected& event) {
         drop_transfers([&](std::uint64_t, const Transfer& transfer) {
@@ -84,6 +102,19 @@ void FileServer::run_on(ThreadPool& pool, const Caller& caller, std::function<vo
     }
   });
   if (!is_taken) reply(caller, ask_again());
+}
+
+void FileServer::serve_client(const Caller& caller, std::function<Message()> answer) {
+  const bool is_taken = transfer_threads_.post([this, caller, answer = std::move(answer)] {
+    try {
+      reply(caller, answer());
+    } catch (...) {
+      // A server that is stopping stays silent, so that the client asks the next one.
+      if (!stop_source_.stop_requested()) reply(caller, Failure{current_exception_text()});
+    }
+  });
+  if (!is_taken && !stop_source_.stop_requested())
+    reply(caller, Failure{"the instance cannot start a thread"});
 }
 
 // The queue waits for an `InputsFound`, so a failure is answered with one that lists no problem.

@@ -12,7 +12,7 @@ namespace rota::actors {
 /// Reads inputs and writes outputs for the workers, on threads of its own. It keeps no state
 /// between the requests of a reader, and no thread waits for a worker, so a frozen worker holds up
 /// no other. The root's server serves the workers of the whole tree, and that of a child only
-/// looks for inputs.
+/// looks for inputs. Each also serves its own instance's clients with the stored values of calls.
 ///
 /// Invariant: an output gets its final name only after the resource actor has confirmed that its
 /// attempt still counts.
@@ -57,6 +57,8 @@ class FileServer {
   void reply(const Caller& caller, Message message);
   /// Runs the work on one of the pool's threads. The work replies, or throws what is to be replied.
   void run_on(ThreadPool& pool, const Caller& caller, std::function<void()> work);
+  /// Answers a client's request about stored values. Unlike a worker, a client gets a `Failure`.
+  void serve_client(const Caller& caller, std::function<Message()> answer);
 
   void on_find(const Caller& caller, FindInputs& request);
   InputsFound find(const FindInputs& request) const;
@@ -75,6 +77,7 @@ class FileServer {
 
   transport::Router& router_;
   Path links_folder_;  ///< This folder has a link to each unfinished output.
+  Path values_folder_;
   std::string path_;
   std::mutex placing_mutex_;
   OutputOwners owners_;  ///< `placing_mutex_` guards it.

@@ -23,19 +23,6 @@ bool is_old_enough_to_trust(const FileStamp& stamp) {
   return std::chrono::abs(os::wall_now().time_since_epoch() - changed) > tick;
 }
 
-std::string read_digest(const Path& path, const FileStamp& stamp, const std::stop_token& stop) {
-  const auto file = open_to_read(path);
-  Digester digester;
-  for (std::int64_t offset = 0; offset < stamp.bytes; offset += most_bytes_at_once) {
-    throw_if_stopped(stop);
-    digester.add(
-        read_extent(file, path, offset, std::min(most_bytes_at_once, stamp.bytes - offset)));
-  }
-  if (FileStamp::of(file) != stamp)
-    throw Error(quoted_path(path) + " has changed while it was being read");
-  return digester.finish();
-}
-
 }  // namespace
 
 InputList InputLister::list(const ListInputs& request, const std::stop_token& stop) {

@@ -51,9 +51,22 @@ Workspace& Stager::workspace() {
   });
 }
 
+void Stager::name_workspace(Spawn& spawn) {
+  try {
+    auto call = *spawn.call;
+    call.workspace = workspace().path();
+    spawn.call = share(std::move(call));
+  } catch (const DiskShortage&) {
+    return;  // Only a call with a large result fails for this.
+  }
+}
+
 void Stager::on_order(ToKeeper order) {
+  auto* const spawn = std::get_if<Spawn>(&order.order);
+  if (spawn != nullptr && spawn->call) name_workspace(*spawn);
   std::unique_lock lock{mutex_};
-  if (auto* spawn = std::get_if<Spawn>(&order.order); spawn != nullptr && spawn->sandbox) {
+  if (spawn != nullptr &&
+      (spawn->sandbox || (spawn->call && spawn->call->calls->needs_fetching()))) {
     const auto task = tasks_[order.attempt] = std::make_shared<Task>();
     task->attempt = order.attempt;
     task->grace = spawn->request.grace;
@@ -90,12 +103,24 @@ void Stager::on_terminate(Task& task, const Terminate& order) {
                          stops.leftovers_progress);
 }
 
+std::optional<Result> Stager::fetch_inputs(Task& task) {
+  auto& spawn = task.spawn;
+  if (spawn.call) {
+    auto call = *spawn.call;
+    auto& inputs = task.call_inputs.emplace(connection_, task.attempt, task.stops.work.get_token());
+    auto failure = inputs.fetch(call, [this]() -> Workspace& { return workspace(); });
+    if (failure) return failure;
+    task.call_statistics = inputs.statistics();
+    spawn.call = share(std::move(call));
+  }
+  if (!spawn.sandbox) return std::nullopt;
+  return task.sandbox.emplace(workspace(), connection_, task.attempt, spawn, task.stops).fill();
+}
+
 void Stager::fill(const TaskPointer& task) {
   std::optional<Result> failure;
   try {
-    failure =
-        task->sandbox.emplace(workspace(), connection_, task->attempt, task->spawn, task->stops)
-            .fill();
+    failure = fetch_inputs(*task);
     throw_if_stopped(task->stops.work.get_token());
   } catch (const TransferStopped&) {
     failure = {.outcome = Outcome::unstarted};
@@ -117,7 +142,7 @@ void Stager::fill(const TaskPointer& task) {
 
 void Stager::start(const TaskPointer& task) {
   os::count_activity([&](Activity& all) { all.staging().input_times.observe(task->input_time); });
-  task->sandbox->adapt_spawn(task->spawn);
+  if (task->sandbox) task->sandbox->adapt_spawn(task->spawn);
   std::vector<ToKeeper> orders;
   orders.push_back({task->attempt, std::move(task->spawn)});
   // The task stays in `filling` until no order is left, so that a new one cannot overtake these.
@@ -135,43 +160,64 @@ void Stager::on_event(FromKeeper event) {
   if (result != nullptr) {
     const std::lock_guard lock{mutex_};
     if (const auto found = tasks_.find(event.attempt); found != tasks_.end()) task = found->second;
+    if (!task && event.home) {
+      task = tasks_[event.attempt] = std::make_shared<Task>();
+      task->attempt = event.attempt;
+      task->grace = event.home->grace;
+      if (is_silent_) task->stops.stop_all();
+    }
     if (task) task->phase = Task::Phase::sending_outputs;
   }
   if (!task) {
     to_worker_(std::move(event));
     return;
   }
+  task->costs = std::move(event.costs);
+  task->call_home = std::move(event.home);
+  if (!task->sandbox && !task->call_home) {
+    finish(task, std::move(*result), event.successor);
+    return;
+  }
   const auto began = os::awake_time();
-  if (vacates_before_result(*result)) to_worker_({event.attempt, Vacated{}});
-  auto& pool = task->sandbox->awaits_other_ranks() ? first_rank_threads_ : output_threads_;
-  if (!pool.post([this, task, began, result = *result] { send_outputs(task, result, began); }))
+  // A call keeps its room while its result is stored, which bounds the results on the disk.
+  if (!task->call_home && vacates_before_result(*result)) to_worker_({event.attempt, Vacated{}});
+  auto& pool =
+      task->sandbox && task->sandbox->awaits_other_ranks() ? first_rank_threads_ : output_threads_;
+  if (!stop_timer_.start() ||
+      !pool.post([this, task, began, result = *result] { send_outputs(task, result, began); }))
     finish(task, without_a_thread());
 }
 
 void Stager::send_outputs(const TaskPointer& task, Result result, Duration began) {
   try {
-    result = task->sandbox->send_outputs(std::move(result), began);
+    if (task->call_home)
+      result = store_call_result(connection_, *task->call_home, std::move(result),
+                                 task->stops.work.get_token(), task->call_statistics);
+    if (task->sandbox) result = task->sandbox->send_outputs(std::move(result), began);
   } catch (const std::exception& error) {
     result = {.outcome = Outcome::transfer_failed, .message = error.what()};
   }
-  os::count_activity([&](Activity& all) {
-    all.staging().output_times.observe(task->sandbox->statistics().output_time);
-  });
+  os::count_activity(
+      [&](Activity& all) { all.staging().output_times.observe(os::awake_time() - began); });
   finish(task, std::move(result));
 }
 
-void Stager::finish(const TaskPointer& task, Result result) {
+void Stager::finish(const TaskPointer& task, Result result, std::optional<AttemptId> successor) {
   auto statistics = task->sandbox ? task->sandbox->statistics() : Staged{};
+  statistics.fetched_bytes += task->call_statistics.fetched_bytes;
+  statistics.cached_bytes += task->call_statistics.cached_bytes;
+  statistics.sent_bytes += task->call_statistics.sent_bytes;
   statistics.input_time = task->input_time;
   if (task->disk_problem != DiskProblem::none) statistics.disk_problem = task->disk_problem;
   result.staged = share(statistics);
-  result.end = os::steady_now();
+  if (!successor) result.end = os::steady_now();  // A successor has started at that end.
   task->sandbox.reset();
+  task->call_inputs.reset();
   task->stops.stop_all();  // This lets the timer forget the task.
   std::unique_lock lock{mutex_};
   tasks_.erase(task->attempt);
   lock.unlock();
-  if (!is_silent_) to_worker_({task->attempt, std::move(result)});
+  if (!is_silent_) to_worker_({task->attempt, std::move(result), successor, task->costs});
 }
 
 }  // namespace rota::actors

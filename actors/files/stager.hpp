@@ -1,13 +1,14 @@
 #pragma once
 
+#include "actors/files/call_files.hpp"
 #include "actors/files/sandbox.hpp"
 #include "actors/files/thread_pool.hpp"
 
 namespace rota::actors {
 
 /// Stands between a worker and its launcher. It holds back the start of a task with a sandbox until
-/// the inputs are there, and the task's result until the outputs are in place. Every other message
-/// goes straight through.
+/// the inputs are there, and the task's result until the outputs are in place. It does the same
+/// for the stored values of a call. Every other message goes straight through.
 /// Invariant: it never calls either side with its lock held, because they may call back at once.
 class Stager {
  public:
@@ -37,15 +38,23 @@ class Stager {
     std::vector<ToKeeper> orders;  ///< These wait until the task has a keeper.
     TransferStops stops;
     std::optional<SandboxFolder> sandbox;
+    std::optional<CallInputs> call_inputs;
+    Shared<CallHome> call_home;  ///< It is set if the call's result has files.
+    Staged call_statistics;
+    Shared<Costs> costs;
   };
   using TaskPointer = std::shared_ptr<Task>;
 
   Workspace& workspace();
+  /// Tells the call where its interpreter may write a large result.
+  void name_workspace(Spawn& spawn);
+  /// Fetches all that the task needs. Returns its result if it cannot start.
+  std::optional<Result> fetch_inputs(Task& task);
   void on_terminate(Task& task, const Terminate& order);
   void fill(const TaskPointer& task);
   void start(const TaskPointer& task);
   void send_outputs(const TaskPointer& task, Result result, Duration began);
-  void finish(const TaskPointer& task, Result result);
+  void finish(const TaskPointer& task, Result result, std::optional<AttemptId> successor = {});
 
   Path workdir_;
   std::function<void(const ToKeeper&)> to_launcher_;

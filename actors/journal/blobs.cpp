@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "actors/files/contents.hpp"
 #include "transport/codec.hpp"
+#include "transport/digester.hpp"
 
 namespace rota::actors {
 
 std::int64_t Blobs::store(const std::string& bytes) {
-  const auto hash = Digester::of(bytes);
+  const auto hash = transport::Digester::of(bytes);
   if (auto rows = database_.query("SELECT id, data FROM blobs WHERE hash = ?", hash); rows.next()) {
     const auto id = rows.get<std::int64_t>(0);
     // A new job must not inherit the damage of an old one with the same options or environment.
@@ -60,7 +60,7 @@ Shared<T> Blobs::read(std::int64_t id) {
   try {
     auto rows = database_.query("SELECT data, hash FROM blobs WHERE id = ?", id);
     // The hash also finds damage that would still decode, and so would run something else.
-    if (rows.next() && Digester::of(rows.bytes(0)) == rows.bytes(1))
+    if (rows.next() && transport::Digester::of(rows.bytes(0)) == rows.bytes(1))
       decoded = transport::try_decode<T>(rows.bytes(0));
   } catch (const Damage&) {
     if (!passes_over_broken_pages_) throw;
@@ -76,5 +76,6 @@ Shared<T> Blobs::read(std::int64_t id) {
 template Shared<JobOptions> Blobs::read(std::int64_t id);
 template Shared<Words> Blobs::read(std::int64_t id);
 template Shared<Table> Blobs::read(std::int64_t id);
+template Shared<PayloadList> Blobs::read(std::int64_t id);
 
 }  // namespace rota::actors

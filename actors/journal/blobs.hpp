@@ -9,8 +9,8 @@
 
 namespace rota::actors {
 
-/// The journal's table of options, environments and sweep items. Equal values are stored once, and
-/// the jobs that are read back share them in memory too.
+/// The journal's table of options, environments, sweep items and calls' arguments. Equal values are
+/// stored once, and the jobs that are read back share them in memory too.
 class Blobs {
  public:
   explicit Blobs(Database& database) : database_(database) {}

@@ -91,6 +91,8 @@ void Cleanup::step(Outbox& out) {
 
 void Cleanup::enter(Phase phase) {
   rows_.reset();
+  values_.reset();
+  if (phase == Phase::values) values_.emplace(store_, folder_.values());
   if (phase == Phase::output) output_.begin_reclaim();
   if (phase == Phase::rows) rows_.emplace(store_);
   if (phase == Phase::idle) store_.database().execute("PRAGMA wal_checkpoint(TRUNCATE)");
@@ -100,6 +102,7 @@ void Cleanup::enter(Phase phase) {
 bool Cleanup::work_on(Phase phase, Outbox& out) {
   switch (phase) {
     case Phase::children: return remove_some_files(out);
+    case Phase::values: return values_ && !output_.put_off_if_pinned() && values_->step();
     case Phase::leftovers: return erase_some_leftovers(store_);
     case Phase::output: return output_.reclaim_some(hooks_.commit);
     case Phase::rows: return rows_ && rows_->step();

@@ -4,6 +4,7 @@
 
 #include "actors/journal/output_store.hpp"
 #include "actors/journal/unused_rows.hpp"
+#include "actors/journal/unused_values.hpp"
 #include "core/messages/message.hpp"
 #include "os/folder.hpp"
 
@@ -41,7 +42,7 @@ class Cleanup {
 
  private:
   /// The output comes before the journal's own pages, since moving those needs room.
-  enum class Phase : std::uint8_t { children, leftovers, output, rows, pages, idle };
+  enum class Phase : std::uint8_t { children, values, leftovers, output, rows, pages, idle };
 
   void begin_round();
   /// If this throws, the round is over.
@@ -67,6 +68,7 @@ class Cleanup {
   /// These are the folders and files of purged children. A folder comes before what it holds.
   std::vector<Path> to_remove_;
   std::optional<UnusedRows> rows_;
+  std::optional<UnusedValues> values_;
 };
 
 }  // namespace rota::actors

@@ -93,6 +93,8 @@ void Journal::on_query(Query& query, TimePoint now, Outbox& out) {
           [&](Wait& request) { answer_after_commit(caller, request, tally); },
           [&](ListTasks& request) { answer_after_commit(caller, request, list_tasks); },
           [&](ListUnreported& request) { answer_after_commit(caller, request, list_unreported); },
+          [&](FetchResults& request) { answer_after_commit(caller, request, fetch_results); },
+          [&](AwaitResults& request) { result_requests_.add(caller, std::move(request), now); },
           [&](ReadOutput& request) { on_read_output(caller, std::move(request), now); },
           [&](const BackUp& request) {
             out.reply(caller, backups_.on_request(caller.client, request, now));
@@ -133,7 +135,10 @@ void Journal::apply(const Record& record) {
         output_.add(chunk);
         output_requests_.on_job_changed(chunk.task.job);
       },
-      [&](const record::TasksEnded& ended) { note_if_unreported(store_, ended); },
+      [&](const record::TasksEnded& ended) {
+        note_if_unreported(store_, ended);
+        result_requests_.on_tasks_ended(ended);
+      },
       [&](const record::TasksReopened& reopened) { erase_leftover_of(store_, reopened.job); },
       [&](const Reported& reported) { remove_reported(store_, reported); },
       [&](const PortionNews& news) { parent_feed_.add(news); },
@@ -165,6 +170,7 @@ void Journal::on_lookup(Lookup& lookup, TimePoint now, Outbox& out) {
 
 void Journal::on_disconnected(const Address& peer) {
   output_requests_.on_client_gone(peer);
+  result_requests_.on_client_gone(peer);
   backups_.on_client_gone(peer);
   purge_search_.on_client_gone(peer);
   if (purgers_.erase(peer) > 0) committer_.request_cleanup();
@@ -208,17 +214,19 @@ TimePoint Journal::clean_up_some(TimePoint now, Outbox& out) {
 TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
   const auto owners_due = expire_owners(now);
   // Questions and the cleanup get their turn only between transactions.
-  if (!questions_.empty() || committer_.cleanup().has_work()) committer_.hurry(now);
+  if (!questions_.empty() || result_requests_.has_news() || committer_.cleanup().has_work())
+    committer_.hurry(now);
   if (!committer_.commit_if_due(now, out)) return committer_.next_commit();
   parent_feed_.answer(out);
   os::Busy::turn_to(Work::control);
   const auto questions_due = answer_some(now, out);
   const auto last_alive_due = last_alive_.refresh(now, wall_clock_);
   const auto output_due = output_requests_.answer(now, out);
+  const auto results_due = result_requests_.answer(now, out);
   const auto backups_due = backups_.advance(now, committer_.is_stalled());
   const auto cleanup_due = clean_up_some(now, out);
   return std::min({owners_due, questions_due, cleanup_due, committer_.next_commit(), last_alive_due,
-                   output_due, backups_due, states_.retry(now, out)});
+                   output_due, results_due, backups_due, states_.retry(now, out)});
 }
 
 }  // namespace rota::actors

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "actors/journal/backups.hpp"
+#include "actors/journal/call_results.hpp"
 #include "actors/journal/committer.hpp"
 #include "actors/journal/last_alive.hpp"
 #include "actors/journal/output_requests.hpp"
@@ -79,6 +80,7 @@ class Journal : public Machine {
   OutputStore output_;
   Committer committer_;
   OutputRequests output_requests_{store_, output_};
+  ResultRequests result_requests_{store_};
   ParentFeed parent_feed_{store_.database()};
   Backups backups_{folder_, store_.database(), output_};
   WallClock wall_clock_;

@@ -62,6 +62,9 @@ TaskRow describe(Store& store, const Store::JobRow& job, Position position, cons
   auto task = describe_job(job);
   task.id.index = job.options->indices.index_at(position);
   task.attempts = store.attempts({job.id, position});
+  for (auto& attempt : task.attempts) {
+    if (attempt.result) attempt.result->value = nullptr;
+  }
   if (end != nullptr) {
     task.state = end->state;
     task.reason = end->reason;

@@ -69,7 +69,8 @@ StoredJob load_job(Store& store, Store::JobRow row) {
                 .flags = std::move(row.flags),
                 .counts = row.counts,
                 .name = std::move(row.name)};
-  job.damaged = row.damaged || !job.program.environment || (row.table != 0 && !job.program.table);
+  job.damaged = row.damaged || !job.program.environment ||
+                (row.table != 0 && !job.program.table && !job.program.arguments);
   load_ends(store, job);
   load_attempts(store.database(), job);
   return job;

@@ -169,14 +169,13 @@ void OutputStore::on_reclaim_planned() {
 
 bool OutputStore::reclaim_some(const std::function<void()>& commit) {
   if (!reclaimer_) return false;
-  if (is_pinned_) has_put_off_reclaim_ = true;
   try {
     const auto commit_moves = [&] {
       record_end();
       commit();
       packs_.on_committed();
     };
-    if (is_pinned_ || !reclaimer_->step(commit_moves)) reclaimer_.reset();
+    if (put_off_if_pinned() || !reclaimer_->step(commit_moves)) reclaimer_.reset();
   } catch (const std::exception&) {
     packs_.roll_back();
     throw;

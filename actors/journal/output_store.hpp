@@ -57,6 +57,11 @@ class OutputStore {
   /// While the output is pinned, no stored byte is moved or discarded, so a backup can read it.
   void set_pinned(bool is_pinned) { is_pinned_ = is_pinned; }
   bool is_pinned() const { return is_pinned_; }
+  /// Says whether the output is pinned. If so, another reclaim follows once it no longer is.
+  bool put_off_if_pinned() {
+    has_put_off_reclaim_ = has_put_off_reclaim_ || is_pinned_;
+    return is_pinned_;
+  }
   bool has_put_off_reclaim() const { return has_put_off_reclaim_; }
 
   /// Appends the output of the cursor's attempt to the page, while `budget_bytes` lasts. Returns

@@ -43,8 +43,8 @@ void RecordWriter::write(const record::Submission& submission) {
         "INSERT INTO jobs VALUES(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 1, "
         "checksum_of(?1, ?2, ?3, ?4, ?5, ?6, ?7), checksum_of(?1, ?8, ?9, 1))",
         id, name, program.command, id_of(program.options), id_of(program.environment),
-        id_of(program.table), submission.time, transport::encode(first_counts(options)),
-        transport::encode(first_flags(options)));
+        program.arguments ? id_of(program.arguments) : id_of(program.table), submission.time,
+        transport::encode(first_counts(options)), transport::encode(first_flags(options)));
     for (const auto& dependency : options.dependencies) {
       database_.run("INSERT OR IGNORE INTO dependencies VALUES(?1, ?2, checksum_of(?1, ?2))",
                     dependency.on.job, id);

@@ -48,14 +48,21 @@ void Store::roll_back() {
 }
 
 Shared<Table> Store::table_of(const JobRow& job) {
+  if (job.options->calls) return nullptr;
   auto table = blobs_.read<Table>(job.table);
   if (!table || table->cells.size() != table->width() * job.options->indices.tasks())
     return nullptr;
   return table;
 }
 
+Shared<PayloadList> Store::arguments_of(const JobRow& job) {
+  auto arguments = job.options->calls ? blobs_.read<PayloadList>(job.table) : nullptr;
+  return arguments && arguments->size() == job.options->indices.tasks() ? arguments : nullptr;
+}
+
 Program Store::program_of(const JobRow& job) {
-  return {job.command, job.options, blobs_.read<Words>(job.environment), table_of(job)};
+  return {job.command, job.options, blobs_.read<Words>(job.environment), table_of(job),
+          arguments_of(job)};
 }
 
 Store::JobRow Store::JobRow::stand_in(JobId id, std::int64_t tasks) {

@@ -18,7 +18,7 @@ class Store {
     Words command;
     Shared<JobOptions> options;    ///< This is never null, even in a damaged job.
     std::int64_t environment = 0;  ///< This is the id of a blob, or 0 if there is none.
-    std::int64_t table = 0;        ///< This is the blob of a sweep's items, or 0.
+    std::int64_t table = 0;        ///< This is the blob of the items or arguments, or 0.
     WallTime submitted{};
     JobCounts counts;
     JobFlags flags;
@@ -82,6 +82,8 @@ class Store {
   std::vector<AttemptRow> attempts(const TaskId& task);
   /// Returns a sweep's items, or null if the job has none or they cannot be read.
   Shared<Table> table_of(const JobRow& job);
+  /// Returns the arguments of the job's calls, or null in the same cases.
+  Shared<PayloadList> arguments_of(const JobRow& job);
   /// Returns what the job runs. A part that cannot be read is null.
   Program program_of(const JobRow& job);
 

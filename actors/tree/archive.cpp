@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "actors/files/value_store.hpp"
+#include "actors/journal/call_results.hpp"
 #include "actors/journal/checksum.hpp"
 #include "actors/journal/listing.hpp"
 #include "actors/journal/output_reader.hpp"
@@ -56,6 +58,13 @@ Message read_journal(const os::Folder& folder, const ChildInfo& info, const Mess
     return with_nothing_running(list_tasks(store, *list));
   if (is_one_of<GetGroups>(request)) return Groups{.use = store.meta().groups()};
   if (is_one_of<ListUnreported>(request)) return list_unreported(store, {});
+  if (const auto* wanted = std::get_if<FetchResults>(&request))
+    return fetch_results(store, *wanted);
+  if (const auto* wanted = std::get_if<AwaitResults>(&request)) {
+    auto page = ended_calls(store, *wanted, /*finds_missing=*/true);
+    if (page.results.empty()) throw Error(info.path + " has ended before the call did");
+    return page;
+  }
   if (const auto* wait = std::get_if<Wait>(&request)) {
     auto result = tally(store, *wait);
     if (result.tasks.unfinished() == 0) return result;
@@ -115,8 +124,11 @@ Message answer_from_records(const os::Folder& child, const std::string& path,
     return answer_from_records(
         child.child(find_child(child, ended_children_in(child), name, info->path)), rest, request);
 
-  if (is_one_of<GetStatus, ListTasks, Wait, ReadOutput, ListUnreported, GetGroups>(request))
+  if (is_one_of<GetStatus, ListTasks, Wait, ReadOutput, ListUnreported, GetGroups, AwaitResults,
+                FetchResults>(request))
     return read_journal(child, *info, request);
+  if (const auto* wanted = std::get_if<ReadValue>(&request))
+    return read_value(child.values(), *wanted);
   if (is_one_of<ListChildren>(request)) return listing_of(ended_children_in(child));
   if (is_one_of<Reported>(request)) return Done{};  // The records are never written.
   if (is_one_of<Expect>(request)) return Expected{};

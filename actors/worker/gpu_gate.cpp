@@ -128,19 +128,35 @@ void GpuGate::start(AttemptId attempt, Lock& lock) {
 }
 
 void GpuGate::on_event(FromKeeper event) {
+  if (std::holds_alternative<InterpreterLeft>(event.event)) {
+    if (bindings_) on_interpreter_left(event.attempt);
+    return;
+  }
   if (auto* result = std::get_if<Result>(&event.event); result != nullptr && bindings_) {
     const Lock lock{mutex_};
-    result->printed[raw(Stream::err)] += forget(event.attempt, event.successor);
+    result->printed[raw(Stream::err)] +=
+        forget(event.attempt, event.successor, event.interpreter != nullptr);
   }
   to_worker_(std::move(event));
 }
 
-std::size_t GpuGate::forget(AttemptId attempt, std::optional<AttemptId> successor) {
+void GpuGate::on_interpreter_left(AttemptId last_call) {
+  const Lock lock{mutex_};
+  if (const auto task = tasks_.find(last_call); task != tasks_.end())
+    task->second.has_lost_interpreter = true;
+  if (const auto node = idle_interpreters_.extract(last_call)) bindings_->unbind(node.mapped());
+  if (!waiting_.empty()) wake_thread();
+}
+
+std::size_t GpuGate::forget(AttemptId attempt, std::optional<AttemptId> successor,
+                            bool has_interpreter) {
   auto node = tasks_.extract(attempt);
   if (!node) return 0;
   auto& task = node.mapped();
   if (successor) {
     tasks_[*successor] = {.phase = Task::Phase::running, .bound = std::move(task.bound)};
+  } else if (has_interpreter && !task.has_lost_interpreter) {
+    idle_interpreters_[attempt] = std::move(task.bound);
   } else {
     bindings_->unbind(task.bound);
   }

@@ -42,7 +42,8 @@ class GpuGate {
     keeper::PlaceInLine place = 0;
     Duration explain_at = endless;  ///< At this `awake_time` the user is told why the task waits.
     std::size_t explained_bytes = 0;
-    std::vector<ToKeeper> orders;  ///< These are held back, beginning with the task's `Spawn`.
+    bool has_lost_interpreter = false;  ///< That news may come before the task's result.
+    std::vector<ToKeeper> orders;       ///< These are held back, beginning with the task's `Spawn`.
   };
 
   void admit(const ToKeeper& order, Lock& lock);
@@ -50,9 +51,11 @@ class GpuGate {
   /// Binds the task's missing slots if it can. Returns whether the task has all of its devices.
   bool acquire(Task& task, bool is_first_in_line);
   void start(AttemptId attempt, Lock& lock);
-  /// Frees the task's devices, or passes them to its successor. Returns how many bytes the gate has
-  /// added to the task's output.
-  std::size_t forget(AttemptId attempt, std::optional<AttemptId> successor);
+  /// Frees the task's devices, or passes them to its successor or to its idle interpreter. Returns
+  /// how many bytes the gate has added to the task's output.
+  std::size_t forget(AttemptId attempt, std::optional<AttemptId> successor,
+                     bool has_interpreter = false);
+  void on_interpreter_left(AttemptId last_call);
   void wake_thread();
   void serve_waiting(const std::stop_token& stop);
   /// Starts one waiting task, or explains one wait. Returns false if there is nothing to do.
@@ -66,6 +69,7 @@ class GpuGate {
   std::condition_variable_any changed_;
   bool has_changed_ = false;
   std::map<AttemptId, Task> tasks_;
+  std::map<AttemptId, Slots> idle_interpreters_;  ///< The key is each one's last call.
   std::deque<AttemptId> waiting_;
   std::set<std::uint32_t> held_back_queues_;  ///< No successor may enter these until a recall.
   std::jthread thread_;

@@ -62,7 +62,8 @@ Launcher::Launcher(transport::Router& router, std::function<void(FromKeeper)> re
       users_descriptor_limit_(os::raise_descriptor_limit()),
       events_(epoll_create1(EPOLL_CLOEXEC)),
       stop_(os::make_pipe()),
-      recalls_(os::make_pipe()) {
+      recalls_(os::make_pipe()),
+      interpreters_(std::max(2 * std::thread::hardware_concurrency(), 4U)) {
   // This makes the processes of a killed keeper children of this process, and not of init.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   watch(events_, stop_.read);
@@ -113,10 +114,31 @@ void Launcher::send(const Keeper& keeper, const ToKeeper& order) {
   os::write_all(keeper.socket.get(), frame);  // If the keeper has died, the listener will notice.
 }
 
+void Launcher::dismiss_interpreters(const Spawn& spawn, bool needs_keeper) {
+  for (const auto& entry : interpreters_.dismiss_for(spawn, needs_keeper))
+    send(*existing(keepers_, entry.keeper), {entry.last_call, Dismiss{}});
+}
+
+// The gate keeps this event to itself, so it may be reported under the lock.
+void Launcher::on_interpreter_left(const IdleInterpreters::Entry& entry) {
+  idle_.push_back(existing(keepers_, entry.keeper));
+  report_({entry.last_call, InterpreterLeft{}});
+}
+
+bool Launcher::choose_keeper(const Spawn& spawn, std::string& problem) {
+  dismiss_interpreters(spawn, /*needs_keeper=*/false);
+  if (interpreters_.holds_gpu_of(spawn)) return false;
+  if (const auto entry = interpreters_.take_for(spawn)) on_interpreter_left(*entry);
+  if (ensure_idle_keeper(problem)) return true;
+  dismiss_interpreters(spawn, /*needs_keeper=*/true);
+  return false;
+}
+
 void Launcher::start_waiting(Lock& lock) {
   std::string problem;
   while (!waiting_.empty()) {
-    if (!ensure_idle_keeper(problem) && !keepers_.empty()) return;
+    const auto& spawn = std::get<Spawn>(waiting_.front().front().order);
+    if (!choose_keeper(spawn, problem) && !keepers_.empty()) return;
     const auto orders = std::move(waiting_.front());
     waiting_.pop_front();
     const auto attempt = orders.front().attempt;
@@ -242,6 +264,13 @@ void Launcher::finish_recall() {
 }
 
 void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event) {
+  if (std::holds_alternative<InterpreterLeft>(event.event)) {
+    Lock lock{mutex_};
+    // The keeper may have been given a call meanwhile, for which it starts a new interpreter.
+    if (const auto entry = interpreters_.remove(keeper->socket.get())) on_interpreter_left(*entry);
+    start_waiting(lock);
+    return;
+  }
   constexpr std::size_t much_output_bytes = 16384;
   const auto* printed = std::get_if<Printed>(&event.event);
   saw_successor_start_ = saw_successor_start_ || event.successor;
@@ -266,7 +295,11 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
       shutdown(keeper->socket.get(), SHUT_WR);
     } else {
       if (most_keepers_ < SIZE_MAX) ++most_keepers_;
-      idle_.push_back(keeper);
+      if (event.interpreter) {
+        interpreters_.add({keeper->socket.get(), event.attempt, *event.interpreter});
+      } else {
+        idle_.push_back(keeper);
+      }
       start_waiting(lock);
     }
   }
@@ -293,6 +326,7 @@ void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
   std::unique_lock lock{mutex_};
   epoll_ctl(events_.get(), EPOLL_CTL_DEL, keeper->socket.get(), nullptr);
   keeper->process.wait();
+  if (const auto entry = interpreters_.remove(keeper->socket.get())) on_interpreter_left(*entry);
   keepers_.erase(keeper->socket.get());
   std::erase(idle_, keeper);
   kill_orphans();

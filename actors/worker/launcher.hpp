@@ -8,6 +8,7 @@
 #include <thread>
 #include <unordered_map>
 
+#include "actors/worker/idle_interpreters.hpp"
 #include "core/messages/message.hpp"
 #include "keeper/successor_queue.hpp"
 #include "os/fd.hpp"
@@ -41,6 +42,12 @@ class Launcher {
 
   /// Starts a keeper unless one is idle. Returns false if descriptors or processes are short.
   bool ensure_idle_keeper(std::string& problem);
+  /// Puts the keeper that is to run the task last among the idle ones. Returns false if the task
+  /// must wait for a keeper or for a GPU.
+  bool choose_keeper(const Spawn& spawn, std::string& problem);
+  void dismiss_interpreters(const Spawn& spawn, bool needs_keeper);
+  /// Makes the keeper of that interpreter an ordinary idle one. The caller holds the lock.
+  void on_interpreter_left(const IdleInterpreters::Entry& entry);
   /// Gives the waiting attempts to keepers, as far as there are any. It may release the lock.
   void start_waiting(Lock& lock);
   static void send(const Keeper& keeper, const ToKeeper& order);
@@ -70,6 +77,7 @@ class Launcher {
   std::map<std::uint32_t, keeper::SuccessorQueue> successors_;
   std::map<int, std::shared_ptr<Keeper>> keepers_;  ///< The key is the socket's descriptor.
   std::vector<std::shared_ptr<Keeper>> idle_;
+  IdleInterpreters interpreters_;  ///< Their keepers are not among `idle_`.
   std::unordered_map<AttemptId, std::shared_ptr<Keeper>> busy_;
   /// It holds the orders of each attempt that has no keeper yet. When keepers are short, tasks wait
   /// here and do not fail.

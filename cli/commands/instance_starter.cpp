@@ -1,5 +1,6 @@
 #include "cli/commands/instance_starter.hpp"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -23,6 +24,8 @@ InstanceStarter::InstanceStarter(std::vector<std::string> arguments, Kind kind) 
 }
 
 InstanceStarter::~InstanceStarter() {
+  // A fork of this process may have the socket too, so closing it would not be enough.
+  shutdown(ready_socket_.get(), SHUT_RDWR);
   ready_socket_.close();
   if (!child_) return;
   if (kind_ == Kind::private_run) child_->wait();

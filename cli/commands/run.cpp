@@ -3,10 +3,9 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 
 #include "cli/commands/commands.hpp"
-#include "cli/commands/instance_starter.hpp"
+#include "cli/commands/private_instance.hpp"
 #include "cli/output/describe.hpp"
 #include "cli/output/terminal.hpp"
 #include "client/input_feeder.hpp"
@@ -180,51 +179,15 @@ class JobFollower {
   bool mid_line_ = false;  ///< The progress bar would overwrite an unfinished line.
 };
 
-bool names_an_instance(const Invocation& call) {
-  return call.options.has("dir") || call.options.has("access") || call.options.has("at");
-}
-
-bool wants_private_instance(const Invocation& call) {
-  if (call.options.has("private")) {
-    if (names_an_instance(call)) throw InputError("give --private or name an instance, not both");
-    return true;
-  }
-  if (names_an_instance(call)) return false;
-  if (const auto named = os::environment_variable("ROTA_DIR")) {
-    // Under another private run, this job would wait for a CPU that its own caller holds.
-    std::error_code ignored;
-    return std::filesystem::exists(os::Folder{*named}.private_mark(), ignored);
-  }
-  const bool has_home =
-      os::environment_variable("XDG_STATE_HOME") || os::environment_variable("HOME");
-  return !has_home || !(os::Folder{os::Folder::default_path()}.is_running());
-}
-
-Path make_private_folder() {
-  const Path parent = os::environment_variable("TMPDIR").value_or("/tmp");
-  std::error_code ignored;  // `mkdtemp` reports a failure.
-  std::filesystem::create_directories(parent, ignored);
-  auto name = (parent / "rota-XXXXXX").string();
-  if (mkdtemp(name.data()) == nullptr) os::throw_system_error("cannot make the folder " + name);
-  return os::Folder{name}.path();
-}
-
 int submit_and_follow(const Invocation& call, NewJob job) {
   const auto options = job.program.options;
   const bool is_private = wants_private_instance(call);
   if (is_private && (options->hold || !options->dependencies.empty())) {
     throw InputError("--hold and --after-* need a running instance: start one with `rota start`");
   }
-  const auto destination =
-      is_private ? client::Destination{.folder = make_private_folder()} : call.destination();
-  std::optional<InstanceStarter> private_instance;
-  if (is_private) {
-    private_instance.emplace(std::vector<std::string>{"start", "--dir", destination.folder},
-                             InstanceStarter::Kind::private_run);
-    if (private_instance->await_ready(os::Folder{destination.folder}) != 0)
-      throw Error("the private instance did not start");
-  }
-  const auto client = connect(destination);
+  std::optional<PrivateInstance> private_instance;
+  const auto client =
+      connect(is_private ? private_instance.emplace().destination() : call.destination());
   if (is_private) {
     client->set_patience(Duration{});
   } else if (os::environment_variable("ROTA_JOB_ID") && !names_an_instance(call)) {

@@ -29,7 +29,7 @@ std::string result_text(const RecordedResult& result) {
   switch (result.outcome) {
     case Outcome::exited:
       return fmt::format("exit code {}{}", result.exit_code,
-                         result.staged && !result.message.empty() ? "; " + result.message : "");
+                         result.message.empty() ? "" : "; " + result.message);
     case Outcome::signalled:
       return fmt::format("killed by signal {} ({})", signal, strsignal(signal));
     case Outcome::out_of_memory: return "out of memory: it went over what it was granted";

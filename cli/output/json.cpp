@@ -149,6 +149,7 @@ Json json_of(const AttemptRow& attempt) {
 void add_details(Json& object, const TaskRow& task) {
   const auto& options = *task.options;
   object["command"] = split_words(task.command);
+  object["function"] = options.calls ? Json(options.calls->label) : Json();
   object["cwd"] = folder_text(options);
   object["env"] = options.process.env;
   object["output"] = text_or_null(options.process.output);

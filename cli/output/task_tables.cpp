@@ -89,7 +89,8 @@ void add_work(const TaskRow& task, TextTable& table) {
   } else if (options.spread) {
     table.add_field("Spread", "among the children");
   }
-  table.add_field("Command", command_text(task.command));
+  if (options.calls) table.add_field("Function", options.calls->label);
+  table.add_field(options.calls ? "Python" : "Command", command_text(task.command));
   table.add_field("Folder", folder_text(options));
   table.add_field("Variables", config::join(options.process.env, " "));
   table.add_field("Stage in", config::join(stage_in_text(options), ", "));

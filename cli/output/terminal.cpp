@@ -17,6 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+thread_local CapturedOutput* captured = nullptr;
+
 bool is_terminal(int descriptor) {
   return isatty(descriptor) == 1 && os::environment_variable("TERM") != "dumb";
 }
@@ -43,16 +45,29 @@ std::size_t width_of(std::string_view text) {
 
 }  // namespace
 
+CapturedOutput::CapturedOutput() { captured = this; }
+
+CapturedOutput::~CapturedOutput() { captured = nullptr; }
+
 void print(std::string_view text) {
+  if (captured != nullptr) {
+    captured->printed += text;
+    return;
+  }
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
     os::throw_system_error("cannot write the output");
 }
 
 void flush_output() {
-  if (std::fflush(stdout) != 0) os::throw_system_error("cannot write the output");
+  if (captured == nullptr && std::fflush(stdout) != 0)
+    os::throw_system_error("cannot write the output");
 }
 
 void complain(std::string_view text) {
+  if (captured != nullptr) {
+    captured->complaints.push_back(printable(text));
+    return;
+  }
   std::ignore = std::fflush(stdout);
   os::write_all(STDERR_FILENO, "rota: " + printable(text) + "\n");
 }

@@ -12,6 +12,19 @@ namespace rota::cli {
 
 inline constexpr int bad_input_status = 2;
 
+/// While this object lives, what its thread prints and complains of goes into it. Python runs
+/// commands that way.
+class CapturedOutput {
+ public:
+  CapturedOutput();
+  CapturedOutput(const CapturedOutput&) = delete;
+  CapturedOutput& operator=(const CapturedOutput&) = delete;
+  ~CapturedOutput();
+
+  std::string printed;
+  std::vector<std::string> complaints;
+};
+
 void print(std::string_view text);
 /// Throws if stdout could not take all that was printed.
 void flush_output();

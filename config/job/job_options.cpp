@@ -20,7 +20,6 @@ namespace {
 
 using Text = const std::string&;
 
-constexpr std::size_t longest_name = 1000;
 constexpr std::size_t longest_group = 100;
 constexpr std::int64_t most_nodes = 100'000;
 constexpr std::int64_t most_ranks = 1'000'000;
@@ -253,6 +252,8 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
                              .umask = submitter.umask,
                              .limits = submitter.limits}};
   apply_all(options, job);
+  if (options.get("name").value_or("").size() > longest_name)
+    throw InputError(fmt::format("--name is over {} bytes long", longest_name));
   const auto bind = options.get("bind").value_or("cores");
   if (bind != "cores" && bind != "none")
     throw InputError(unknown_name("--bind value", bind, {"cores", "none"}));
@@ -289,8 +290,6 @@ Request with_size_options(const Request& request, const Options& options) {
 NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command,
                 Warnings& warnings) {
   if (command.empty() || command[0].empty()) throw InputError("the command is empty");
-  if (from.name.size() > longest_name)
-    throw InputError(fmt::format("--name is over {} bytes long", longest_name));
   if (from.options->spread && !from.options->indices.is_array())
     throw InputError("--spread shares out a sweep: add --array, --each-line or --each-row");
   refuse_unread_directives(from, command);

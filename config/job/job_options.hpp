@@ -10,6 +10,8 @@
 
 namespace rota::config {
 
+inline constexpr std::size_t longest_name = 1000;
+
 /// Returns the job options of every group: Size, Running, Sweeps, Place, Data and Order.
 const OptionSpecs& job_option_specs();
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <mutex>
 
 #include "config/job/outer_jobs.hpp"
 #include "core/model/errors.hpp"
@@ -16,6 +17,16 @@ namespace {
 
 bool lies_in_folder(std::string_view path, const std::string& folder) {
   return path == folder || path.starts_with(folder + "/");
+}
+
+/// Only setting the mask tells what it was. Another thread of a Python process may make a file
+/// meanwhile, so the mask is set to the safest.
+mode_t own_umask() {
+  static std::mutex mutex;
+  const std::lock_guard lock{mutex};
+  const auto mask = umask(S_IRWXG | S_IRWXO);
+  umask(mask);
+  return mask;
 }
 
 }  // namespace
@@ -39,10 +50,8 @@ Submitter Submitter::current(InSandbox in_sandbox) {
         lies_in_folder(variable.substr(variable.find('=') + 1), *sandbox);
     if (!is_temporary_in_sandbox) environment.append(variable).push_back('\0');
   }
-  const auto mask = ::umask(0);
-  ::umask(mask);
   return {.cwd = std::move(cwd),
-          .umask = mask,
+          .umask = own_umask(),
           .environment = share(without_job_variables(environment)),
           .limits = share(os::own_soft_limits())};
 }

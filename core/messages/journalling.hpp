@@ -5,6 +5,7 @@
 
 #include "core/messages/address.hpp"
 #include "core/messages/backing_up.hpp"
+#include "core/messages/calling.hpp"
 #include "core/messages/spreading.hpp"
 #include "core/messages/switching.hpp"
 
@@ -229,7 +230,9 @@ struct Lookup {
 /// Carries a request that the journal answers itself, once all earlier records are durable.
 struct Query {
   Caller caller;
-  std::variant<Wait, ListTasks, ReadOutput, Collect, ListUnreported, BackUp, AwaitCleanup> request;
+  std::variant<Wait, ListTasks, ReadOutput, Collect, ListUnreported, BackUp, AwaitCleanup,
+               AwaitResults, FetchResults>
+      request;
 };
 
 /// Holds all that a queue starts from.

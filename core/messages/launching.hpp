@@ -7,6 +7,7 @@
 #include "core/messages/scheduling.hpp"
 
 #include "core/messages/task_files.hpp"
+#include "core/messages/transferring.hpp"
 #include "core/model/costs.hpp"
 #include "core/model/succession.hpp"
 
@@ -17,6 +18,33 @@ enum class GpuVendor : std::uint8_t { nvidia, amd, intel };
 
 /// An empty `ZE_AFFINITY_MASK` means every GPU, so a task without one gets a number that none has.
 inline constexpr std::string_view no_intel_gpu = "4095";
+
+/// Says where a call's stored values are, and on whose behalf its result is stored.
+struct CallHome {
+  std::string path;    ///< This is the path in the tree of the instance to which it was submitted.
+  std::string folder;  ///< This is the folder of that instance, on the head.
+  JobId job{};
+  AttemptRef attempt;
+  Duration grace{};
+  ROTA_FIELDS(path, folder, job, attempt, grace)
+};
+
+/// Describes one call of a Python function. The rest of its `Spawn` describes the interpreter.
+struct CallSpawn {
+  /// Calls of one kind may share an interpreter, if they have the same GPUs too. It is never 0.
+  std::uint64_t kind = 0;
+  Shared<Calls> calls;
+  Payload arguments;
+  std::vector<Payload> inputs;  ///< The stager fetches these results of other calls.
+  Words variables;              ///< These are the variables that differ from call to call.
+  CallHome home;
+  bool may_leave_folder = false;  ///< If the worker lacks the call's folder, another will do.
+  std::int64_t worker_disk_bytes = 0;
+  /// The stager fills in this folder of the worker's. The interpreter writes large results in it.
+  std::string workspace;
+  ROTA_FIELDS(kind, calls, arguments, inputs, variables, home, may_leave_folder, worker_disk_bytes,
+              workspace)
+};
 
 /// Describes the process that a keeper is to start.
 struct Spawn {
@@ -66,13 +94,14 @@ struct Spawn {
   /// This is the request's memory, or else that of the child which the task runs in. 0 is no limit.
   std::int64_t mem_limit_bytes = 0;
   bool starts_ranks = false;  ///< The first process is Rota's own, and the others are the task's.
+  Shared<CallSpawn> call;     ///< It is null unless the task is a call.
 
   bool may_follow(const Request& ended) const {
     return model::may_follow(request, has_headroom, ended);
   }
   ROTA_FIELDS(command, environment, cwd, umask, output, cpus, gpus, request, takes_input, fail_fast,
               successor, cgroup, runtime, successor_queue, sandbox, input_bytes, script,
-              forewarning, limits, is_slurm_job, has_headroom, mem_limit_bytes, starts_ranks)
+              forewarning, limits, is_slurm_job, has_headroom, mem_limit_bytes, starts_ranks, call)
 };
 
 struct Terminate {
@@ -117,9 +146,14 @@ struct Recall {
   ROTA_FIELDS(successor_queue)
 };
 
+/// Tells a keeper to end its idle interpreter. `InterpreterLeft` follows.
+struct Dismiss {
+  ROTA_FIELDS()
+};
+
 struct ToKeeper {
   AttemptId attempt{};
-  std::variant<Spawn, Terminate, SetLimit, Credit, Feed, Recall, Confine, Signal> order;
+  std::variant<Spawn, Terminate, SetLimit, Credit, Feed, Recall, Confine, Signal, Dismiss> order;
   ROTA_FIELDS(attempt, order)
 };
 
@@ -163,15 +197,32 @@ inline bool vacates_before_result(const Result& result) {
 /// order.
 inline constexpr std::uint64_t most_output_before_successor = std::uint64_t{1} << 20U;
 
-/// A `Result` comes last, when no process of the task is left.
+/// Describes an interpreter that stays with its keeper after a call.
+struct IdleInterpreter {
+  std::uint64_t kind = 0;
+  std::string gpus;  ///< This is as in `Spawn::Gpus::visible`.
+  std::int64_t peak_mem_bytes = 0;
+  ROTA_FIELDS(kind, gpus, peak_mem_bytes)
+};
+
+/// Says that the interpreter which stayed after this attempt is idle no more. It goes no further
+/// than the GPU gate.
+struct InterpreterLeft {
+  ROTA_FIELDS()
+};
+
+/// A `Result` comes last, when no process of the task is left but an idle interpreter.
 struct FromKeeper {
   AttemptId attempt{};
-  std::variant<Printed, Fed, Result, Recalled, Vacated, CacheNews> event;
+  std::variant<Printed, Fed, Result, Recalled, Vacated, CacheNews, InterpreterLeft> event;
   /// With a `Result`, this successor has started at that result's end.
   std::optional<AttemptId> successor;
   /// With a `Result`, these are the keeper's own costs since its last result.
   Shared<Costs> costs;
-  ROTA_FIELDS(attempt, event, successor, costs)
+  Shared<IdleInterpreter> interpreter;  ///< Only a `Result` without a successor may have this.
+  /// With a `Result` whose value is partly in files, this tells the stager where to store those.
+  Shared<CallHome> home;
+  ROTA_FIELDS(attempt, event, successor, costs, interpreter, home)
 };
 
 }  // namespace rota::inline messages

@@ -5,11 +5,13 @@
 // actor's duty to answer all come from this table.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "core/messages/accounting.hpp"
 #include "core/messages/address.hpp"
 #include "core/messages/backing_up.hpp"
+#include "core/messages/calling.hpp"
 #include "core/messages/expecting.hpp"
 #include "core/messages/explaining.hpp"
 #include "core/messages/gathering.hpp"
@@ -123,6 +125,32 @@ inline constexpr RequestTable request_table{
     RequestRow<ListInputs, InputList>{.addressee = Role::file_server, .needs = Right::work},
     RequestRow<Fetch, Fetched>{.addressee = Role::file_server, .needs = Right::work},
     RequestRow<Upload, Done>{.addressee = Role::file_server, .needs = Right::work},
+
+    // These concern calls.
+    RequestRow<AwaitResults, CallResults>{.addressee = Role::queue, .needs = Right::read},
+    RequestRow<FetchResults, CallResults>{.addressee = Role::queue, .needs = Right::work},
+    RequestRow<PinValues, ValuesPinned>{.addressee = Role::file_server,
+                                        .needs = Right::change,
+                                        .is_in_range =
+                                            [](const PinValues& request) {
+                                              return std::ranges::all_of(request.values,
+                                                                         &StoredValue::is_sound);
+                                            }},
+    RequestRow<WriteValue, Done>{.addressee = Role::file_server,
+                                 .needs = Right::change,
+                                 .is_in_range =
+                                     [](const WriteValue& request) {
+                                       return request.value.is_sound() && request.offset >= 0 &&
+                                              request.offset <=
+                                                  request.value.bytes - std::ssize(request.bytes);
+                                     }},
+    RequestRow<ReadValue, Fetched>{.addressee = Role::file_server,
+                                   .needs = Right::read,
+                                   .is_in_range =
+                                       [](const ReadValue& request) {
+                                         return request.value.is_sound() && request.offset >= 0 &&
+                                                request.offset <= request.value.bytes;
+                                       }},
 
     // These concern keys.
     RequestRow<CreateKey, KeyCreated>{.addressee = Role::process, .needs = Right::manage_keys},

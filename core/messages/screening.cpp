@@ -33,7 +33,7 @@ template <class Time>
 bool is_sound(const BasicResult<Time>& result) {
   Resources used{whole};
   result.used().put_in(used);
-  return is_sound(result.end) && used.is_sound() &&
+  return is_sound(result.end) && used.is_sound() && (!result.value || result.value->is_sound()) &&
          (!result.staged ||
           (is_length(result.staged->input_time) && is_length(result.staged->output_time)));
 }

@@ -12,6 +12,7 @@
 #include "core/model/data.hpp"
 #include "core/model/ids.hpp"
 #include "core/model/job_facts.hpp"
+#include "core/model/payload.hpp"
 #include "core/model/resources.hpp"
 
 namespace rota::inline model {
@@ -149,6 +150,8 @@ struct BasicResult {
   Duration ran{};
   std::shared_ptr<const Staged> staged;  ///< It is null if the attempt had no sandbox.
   Interruption interruption;
+  /// A call has returned or raised this. It is null for any other attempt, and in listings.
+  std::shared_ptr<const Payload> value;
 
   bool succeeded() const { return outcome == Outcome::exited && exit_code == 0; }
   bool has_exit_code() const {
@@ -172,12 +175,12 @@ struct BasicResult {
   template <class OtherTime>
   BasicResult<OtherTime> ending_at(OtherTime time) const {
     // The binding stops this from compiling if a new member is left out.
-    [[maybe_unused]] const auto& [a, b, c, old_end, d, e, f, g, h, i] = *this;
-    return {a, b, c, time, d, e, f, g, h, i};
+    [[maybe_unused]] const auto& [a, b, c, old_end, d, e, f, g, h, i, j] = *this;
+    return {a, b, c, time, d, e, f, g, h, i, j};
   }
 
   ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time, ran, staged,
-              interruption)
+              interruption, value)
 };
 /// The actors pass this on, from the keeper to the queue.
 using Result = BasicResult<TimePoint>;

@@ -14,6 +14,7 @@
 #include "core/model/data.hpp"
 #include "core/model/ids.hpp"
 #include "core/model/job_facts.hpp"
+#include "core/model/payload.hpp"
 #include "core/model/resources.hpp"
 #include "core/model/settings.hpp"
 
@@ -143,6 +144,32 @@ struct Origin {
   ROTA_FIELDS(portion, unused, job, path, folder, tasks, attempt)
 };
 
+/// Marks a job whose tasks are calls of a Python function. The job's command names the Python, and
+/// a task's index is its position.
+struct Calls {
+  /// Each executor draws this at random. An interpreter serves only one executor, because a later
+  /// one may mean newer versions of the modules that it has imported.
+  std::uint64_t executor = 0;
+  std::string version;  ///< Only this version of Python, such as `3.11`, can read the payloads.
+  bool states_python = false;  ///< A worker that lacks the job's Python may not look for another.
+  Shared<Payload> setup;  ///< A new interpreter takes its search path and initializer from this.
+  Shared<Payload> function;
+  std::string label;  ///< This is the function's module and name.
+  /// The results of these calls stand for the futures among the arguments. The job's dependencies
+  /// name them too.
+  std::vector<Dependency> inputs;
+  bool has_stored_arguments = false;
+
+  /// Says whether a worker must fetch something before a call can start.
+  bool needs_fetching() const {
+    return has_stored_arguments || !inputs.empty() || !setup->stored.empty() ||
+           !function->stored.empty();
+  }
+  bool is_valid() const { return setup && function; }
+  ROTA_FIELDS(executor, version, states_python, setup, function, label, inputs,
+              has_stored_arguments)
+};
+
 /// Returns the path of an instance's child.
 inline std::string path_below(const std::string& parent, const std::string& name) {
   return parent + (parent.ends_with('/') ? "" : "/") + name;
@@ -203,6 +230,7 @@ struct JobOptions {
   /// The job's use is charged to this group. The client library fills in the default.
   std::string group;
   bool preemptible = false;
+  Shared<Calls> calls;  ///< It is null unless the tasks are calls of a Python function.
 
   /// Returns the size of the child that this job is. `child` must be set.
   ChildSize child_size() const { return {request, child->elasticity}; }
@@ -216,7 +244,8 @@ struct JobOptions {
                    process.output, process.error, process.umask, retries, requeue, indices,
                    max_running, fail_fast, dependencies, streamed, takes_input, delay,
                    process.runtime, child, spread, origin, staging, size, process.script, slurm,
-                   ranks, process.limits, process.file_plan, may_add_nodes, group, preemptible)
+                   ranks, process.limits, process.file_plan, may_add_nodes, group, preemptible,
+                   calls)
 };
 
 /// Returns the category of a job without `--category`. That is the job's name, followed by its
@@ -229,9 +258,10 @@ struct Program {
   Words command;
   Shared<JobOptions> options;
   Shared<Words> environment;
-  Shared<Table> table;  ///< It is null, except in a sweep over lines or rows.
+  Shared<Table> table;            ///< It is null, except in a sweep over lines or rows.
+  Shared<PayloadList> arguments;  ///< It is null unless the tasks are calls.
 
-  ROTA_FIELDS(command, options, environment, table)
+  ROTA_FIELDS(command, options, environment, table, arguments)
 };
 
 }  // namespace rota::inline model

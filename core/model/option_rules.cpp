@@ -58,6 +58,8 @@ constexpr std::tuple option_rules{
     OptionRule{&JobOptions::may_add_nodes, allowed, kept, may_lag},
     OptionRule{&JobOptions::group, allowed, kept, may_lag},
     OptionRule{&JobOptions::preemptible, allowed, kept, must_be_prompt},
+    // `may_be_successor` leaves out the calls for which the worker must fetch something.
+    OptionRule{&JobOptions::calls, allowed, kept, may_lag},
 };
 
 struct AnyMember {
@@ -104,7 +106,8 @@ bool shape_allows_successors(const Request& request) {
 }
 
 bool may_be_successor(const JobOptions& options, const Request& request) {
-  bool may = shape_allows_successors(request);
+  bool may =
+      shape_allows_successors(request) && !(options.calls && options.calls->needs_fetching());
   for_each_option_rule([&](auto row) {
     constexpr auto rule = std::get<decltype(row)::value>(option_rules);
     if constexpr (rule.successor != allowed) {

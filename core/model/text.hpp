@@ -31,6 +31,8 @@ std::string printable(std::string_view text);
 /// Returns the printable text in quotes, and cuts it if it is long.
 std::string in_quotes(std::string_view text);
 
+/// Returns two hexadecimal digits for each byte.
+std::string hex_text(std::string_view bytes);
 /// Returns the 64-bit FNV-1a hash, which is the same in every build and release.
 std::uint64_t stable_hash(std::string_view text);
 

@@ -65,6 +65,8 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](AwaitCleanup& request) { queries_.add({caller, request}); },
       [&](ReadOutput& request) { queries_.add({caller, std::move(request)}); },
       [&](BackUp& request) { queries_.add({caller, std::move(request)}); },
+      [&](AwaitResults& request) { queries_.add({caller, std::move(request)}); },
+      [&](FetchResults& request) { queries_.add({caller, std::move(request)}); },
       [&](Explain& request) { policy_.on_explain(caller, std::move(request)); },
       [&](Expect& request) { on_expect(caller, request, now, out); },
       [&](GetGroups&) { out.reply(caller, groups_.describe(attempts_, now)); },

@@ -15,6 +15,14 @@ namespace {
 constexpr std::size_t remembered_tokens = 256;
 constexpr std::size_t most_submission_warnings = 5;
 
+bool has_sound_calls(const Program& program) {
+  const auto& options = *program.options;
+  if (!options.calls) return !program.arguments;
+  return options.calls->setup->is_sound() && options.calls->function->is_sound() &&
+         !program.table && !options.child && options.request.nodes == 1 && program.arguments &&
+         program.arguments->size() == options.indices.tasks();
+}
+
 bool is_well_formed(const Program& program) {
   if (!program.options || !program.environment) return false;
   const auto& options = *program.options;
@@ -22,6 +30,7 @@ bool is_well_formed(const Program& program) {
          options.delay <= longest_length && !(options.child && options.origin) &&
          !(options.preemptible && (options.child || !options.requeue)) &&
          (options.ranks == 0 || options.ranks >= options.request.nodes) &&
+         has_sound_calls(program) &&
          (!program.table ||
           program.table->cells.size() == program.table->width() * options.indices.tasks());
 }
@@ -48,6 +57,11 @@ bool has_only_earlier_references(const Submit& request) {
 
 /// Replaces the positions within a submission by the ids that its jobs get.
 void resolve_references(Submit& request, JobId first) {
+  const auto resolve = [first](std::vector<Dependency>& dependencies) {
+    for (auto& [kind, on, is_local] : dependencies) {
+      if (std::exchange(is_local, false)) on.job = JobId{raw(first) + raw(on.job) - 1};
+    }
+  };
   Shared<JobOptions> given;
   Shared<JobOptions> resolved;
   for (auto& job : request.jobs) {
@@ -55,8 +69,11 @@ void resolve_references(Submit& request, JobId first) {
     if (options != given) {
       if (std::ranges::none_of(options->dependencies, &Dependency::is_local)) continue;
       auto changed = *options;
-      for (auto& [kind, on, is_local] : changed.dependencies) {
-        if (std::exchange(is_local, false)) on.job = JobId{raw(first) + raw(on.job) - 1};
+      resolve(changed.dependencies);
+      if (changed.calls) {
+        auto calls = *changed.calls;
+        resolve(calls.inputs);
+        changed.calls = share(std::move(calls));
       }
       given = options;
       resolved = share(std::move(changed));

@@ -33,6 +33,11 @@ void ReadyJob::put_back(Position position, std::uint32_t attempt_number) {
 Program ReadyJob::program_of(Position position) const {
   auto program = program_;
   if (program.table) program.table = share(program.table->row(position));
+  if (program.arguments && program.arguments->size() > 1) {
+    PayloadList own;
+    own.add_from(*program.arguments, position);
+    program.arguments = share(std::move(own));
+  }
   return program;
 }
 

@@ -99,17 +99,22 @@ Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, boo
   const auto& items = job.program.table;
   Table table;
   if (items) table.columns = items->columns;
+  const auto& all_arguments = job.program.arguments;
+  PayloadList arguments;
   portion.tasks.for_each([&](Position position) {
     if (const auto index = whole_job.indices.index_at(position))
       options.indices.append(*index, 1, 1);
     if (items) table.add_row(*items, position);
+    if (all_arguments) arguments.add_from(*all_arguments, position);
   });
   Submit submit{.token = fmt::format("portion-{:x}", raw(portion.id)), .repeat = is_repeat};
-  submit.jobs.push_back({.name = existing(jobs_.spread_jobs(), job.id),
-                         .program = {.command = job.program.command,
-                                     .options = share(std::move(options)),
-                                     .environment = job.program.environment,
-                                     .table = items ? share(std::move(table)) : nullptr}});
+  submit.jobs.push_back(
+      {.name = existing(jobs_.spread_jobs(), job.id),
+       .program = {.command = job.program.command,
+                   .options = share(std::move(options)),
+                   .environment = job.program.environment,
+                   .table = items ? share(std::move(table)) : nullptr,
+                   .arguments = all_arguments ? share(std::move(arguments)) : nullptr}});
   return submit;
 }
 

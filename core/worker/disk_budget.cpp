@@ -83,7 +83,7 @@ DiskBudget::Demand DiskBudget::demand_of(const Needs& needs) const {
   Demand demand;
   std::unordered_set<std::string_view> seen;
   for (const auto* input : needs.inputs) {
-    demand.copy_bytes += input->bytes;
+    if (!needs.links_inputs) demand.copy_bytes += input->bytes;
     const auto* cached = cache_.find(input->digest);
     if (seen.insert(input->digest).second && (cached == nullptr || cached->readers == 0))
       demand.cache_bytes += input->bytes;

@@ -31,6 +31,7 @@ class DiskBudget {
     bool bypasses_cache = false;         ///< The inputs must go straight into the sandbox.
     std::int64_t worker_disk_bytes = 0;  ///< The worker declares this; 0 means whatever is free.
     std::int64_t worker_cpus = 0;
+    bool links_inputs = false;  ///< The task only reads its inputs, so it needs no copies.
   };
 
   enum class Verdict : std::uint8_t {

@@ -10,6 +10,7 @@
 #include "core/model/staging.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/as_slurm.hpp"
+#include "core/worker/call_spawn.hpp"
 #include "core/worker/environment_builder.hpp"
 #include "core/worker/task_files.hpp"
 #include "core/worker/variables.hpp"
@@ -25,6 +26,19 @@ std::string joined(const Items& items, Name name) {
   return result;
 }
 
+/// Calls `set` with the name and the value of each variable that says which attempt this is.
+template <class Setter>
+void for_each_task_variable(const Launch& launch, const TaskValues& values, Setter set) {
+  const auto& options = *launch.program.options;
+  if (!options.child) set("ROTA_JOB_ID", values.id.text());
+  set("ROTA_ATTEMPT",
+      std::to_string(options.origin ? options.origin->attempt : launch.attempt.number));
+  if (values.id.index) {
+    set("ROTA_INDEX", std::to_string(*values.id.index));
+    set("ROTA_ITEM", values.item());
+  }
+}
+
 /// Adds the variables that Rota sets for every task.
 void add_own_variables(const Launch& launch, std::uint32_t rank, const TaskValues& values,
                        const Hardware& hardware, const Welcome& instance, EnvironmentBuilder& to) {
@@ -38,9 +52,9 @@ void add_own_variables(const Launch& launch, std::uint32_t rank, const TaskValue
     // A child's command talks to the child, and must not pass for one of its tasks.
     folder += fmt::format("/children/{}", raw(attempt.task.job));
     path = path_below(path, child->name);
-  } else {
-    set("ROTA_JOB_ID", values.id.text());
   }
+  // An interpreter has the same environment for all its calls, and sets the rest for each.
+  if (!launch.program.options->calls) for_each_task_variable(launch, values, set);
   set("ROTA_DIR", folder);
   if (!hardware.access_file.empty()) {
     set("ROTA_TASK_DIR", folder);
@@ -50,7 +64,6 @@ void add_own_variables(const Launch& launch, std::uint32_t rank, const TaskValue
   }
   set("ROTA_INSTANCE", instance.path);
   set("ROTA_JOB_GROUP", launch.program.options->group);
-  set("ROTA_ATTEMPT", std::to_string(origin ? origin->attempt : attempt.number));
   set("ROTA_CPUS", milli_text(attempt.request.each.cpus_milli));
   set("ROTA_WORKER", instance.name);
   set("ROTA_RANK", std::to_string(rank));
@@ -59,10 +72,6 @@ void add_own_variables(const Launch& launch, std::uint32_t rank, const TaskValue
   for (const auto& variable : hardware.gpu_numbering) to.add_own(variable);
   if (launch.program.options->staging)
     set("ROTA_JOB_DIR", working_folder(*launch.program.options, values));
-  if (values.id.index) {
-    set("ROTA_INDEX", std::to_string(*values.id.index));
-    set("ROTA_ITEM", values.item());
-  }
   for (std::size_t nth = 0; values.row != nullptr && nth < values.row->columns.size(); ++nth) {
     const auto& column = values.row->columns[nth];
     const auto add = [&](const std::string& name) {
@@ -197,6 +206,13 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   spawn.takes_input = options.takes_input && rank == 0;
   spawn.sandbox = describe_sandbox(launch, rank, values, hardware.info, hardware.instance);
   if (options.child) describe_child(launch, rank, hardware, spawn);
+  if (options.calls) {
+    Words variables;
+    for_each_task_variable(launch, values, [&](std::string_view name, std::string_view value) {
+      variables.append(name).append("=").append(value).push_back('\0');
+    });
+    describe_call(launch, std::move(variables), hardware, instance, spawn);
+  }
   return spawn;
 }
 

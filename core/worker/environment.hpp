@@ -17,6 +17,7 @@ struct Hardware {
   Duration idle_timeout = endless;  ///< The worker leaves when it has been idle for this long.
   Words supervisor;                 ///< These words come before a child's command.
   Words rank_starter;               ///< These words begin the command of a job with `--ranks`.
+  std::string interpreter_script;   ///< A Python runs this script to serve calls.
   /// This describes the process of a child's policy actor, but for the end of its command.
   Shared<Spawn> policy_process;
   SoftLimits limits;  ///< The worker's keepers run with these limits.

@@ -6,6 +6,9 @@
 #include <cerrno>
 #include <limits>
 
+#include "core/model/payload.hpp"
+#include "os/files.hpp"
+
 namespace rota::daemon::backup {
 namespace {
 
@@ -68,6 +71,17 @@ bool copy_whole_file(const Path& from, const Path& to, const OnPiece& on_piece) 
   copier.copy(0, std::numeric_limits<std::int64_t>::max(), on_piece);
   copier.sync();
   return true;
+}
+
+void copy_values(const os::Folder& from, const os::Folder& to, const OnPiece& on_piece) {
+  std::error_code missing;
+  for (const auto& file : std::filesystem::directory_iterator{from.values(), missing}) {
+    const auto name = file.path().filename();
+    if (!StoredValue::is_name(name.native())) continue;
+    create_directory(to.values());
+    copy_whole_file(file, to.values() / name, on_piece);
+  }
+  if (exists(to.values())) os::sync_folder(to.values());
 }
 
 bool copy_extents(const Path& from, const Path& to, std::span<const actors::Packs::Extent> extents,

@@ -129,6 +129,7 @@ std::vector<ChildEntry> TreeCopy::try_to_copy_instance(const SourceFolder& from,
   const auto copied = has_journal ? seal_copied_journal(to.journal()) : CopiedJournal{};
   const bool has_all_output =
       copy_used_output(folder, to, copied.output, [&] { source->keep_output(); });
+  copy_values(folder, to, [&] { source->keep_output(); });
   source->finish();
   copy_small_files(folder, to, check_signals_);
 

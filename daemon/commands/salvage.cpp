@@ -8,6 +8,7 @@
 #include "cli/output/terminal.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "daemon/backup/file_copy.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/salvage/journal_salvage.hpp"
 #include "os/files.hpp"
@@ -25,6 +26,7 @@ void salvage_folder(const os::Folder& from, const os::Folder& to, const Path& pl
   auto& salvaged = all[place];
   // A child that was lost before it could hand its records over has no journal.
   if (place.empty() || exists(from.journal())) salvaged = salvage_journal(from, to);
+  backup::copy_values(from, to, [] {});
   for (const auto& file :
        {from.settings(), from.kept_options(), from.keys(), from.overhead(), from.child_info()}) {
     if (!exists(file)) continue;

@@ -155,7 +155,8 @@ class JournalSalvage {
 
   void copy_job(actors::Store::JobRow job, bool is_loss_noted = false) {
     auto program = old_.program_of(job);
-    const bool can_run = !job.damaged && program.environment && (job.table == 0 || program.table);
+    const bool can_run = !job.damaged && program.environment &&
+                         (job.table == 0 || program.table || program.arguments);
     if (!can_run) {
       // A missing environment keeps the job marked as damaged in the new journal.
       program.environment = nullptr;

@@ -143,5 +143,6 @@ void measure_sweep_memory();
 void measure_adaptive();
 void measure_fair();
 void measure_preemption();
+void measure_python();
 
 }  // namespace rota::test

@@ -36,7 +36,8 @@ int main(int argc, char** argv) {
       {"sweep-memory", measure_sweep_memory},
       {"adaptive", measure_adaptive},
       {"fair", measure_fair},
-      {"preemption", measure_preemption}};
+      {"preemption", measure_preemption},
+      {"python", measure_python}};
   try {
     const std::vector<std::string> wanted{argv + 1, argv + argc};
     std::string names;

@@ -101,6 +101,11 @@ std::set<std::string> citable_tests(const Path& folder) {
       citations.insert({test->str(1), test->format("$1.*"), test->format("$1.$2"), test->str(2)});
     }
   }
+  static const std::regex python_definition{R"(\ndef (test_\w+)\()"};
+  for (const auto& file : files_below(folder, ".py")) {
+    const auto names = captures(os::try_read_file(file).value(), python_definition);
+    citations.insert(names.begin(), names.end());
+  }
   return citations;
 }
 

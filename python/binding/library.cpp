@@ -1,0 +1,80 @@
+// This is the C interface of client.so. No exception leaves it.
+#include <map>
+
+#include "core/model/errors.hpp"
+#include "os/system.hpp"
+#include "python/binding/operations.hpp"
+
+namespace rota::binding {
+
+/// python/rota/_native.py declares the same struct.
+struct Bytes {
+  const char* data = nullptr;
+  std::size_t size = 0;
+};
+
+/// Python holds a pointer to this.
+struct Handle {
+  Connection connection;
+  // The last answer stays here until Python has copied it.
+  std::string fields;
+  std::string bytes;
+};
+
+namespace {
+
+Answer answer(Connection& connection, std::span<const Bytes> parts) {
+  static const std::map<std::string, Operation*> operations{
+      {"run_command", run_command},
+      {"locate_instance", locate_instance},
+      {"connect_for_good", connect_for_good},
+      {"wait_for_jobs", wait_for_jobs},
+      {"make_template", make_template},
+      {"describe_argument", describe_argument},
+      {"submit_calls", submit_calls},
+      {"collect_results", collect_results},
+      {"read_value", read_value},
+      {"find_call", find_call},
+      {"cancel_calls", cancel_calls}};
+  try {
+    Question question{.fields = Json::parse(parts[0].data, parts[0].data + parts[0].size)};
+    for (const auto& part : parts.subspan(1)) question.parts.emplace_back(part.data, part.size);
+    return operations.at(question.fields.at("operation").get<std::string>())(connection, question);
+  } catch (const InputError& error) {
+    return {{{"error", error.what()}, {"is_bad_input", true}}};
+  } catch (...) {
+    return {{{"error", current_exception_text()}, {"is_bad_input", false}}};
+  }
+}
+
+}  // namespace
+
+extern "C" {
+
+/// Call this once, before anything else.
+void rota_set_library_folder(const char* folder) noexcept { os::set_library_folder(folder); }
+
+/// The new connection leads to the same instance as `like`, unless that is null.
+Handle* rota_open(const Handle* like) noexcept {
+  auto handle = std::make_unique<Handle>();
+  if (like != nullptr) handle->connection.follow(like->connection);
+  return handle.release();
+}
+
+void rota_close(Handle* handle) noexcept { std::default_delete<Handle>{}(handle); }
+
+/// The first of the parts is the question's JSON. `reply` gets the answer's JSON and its bytes,
+/// which stay valid until `rota_forget_answer`.
+void rota_ask(Handle* handle, const Bytes* parts, std::size_t count, Bytes* reply) noexcept {
+  auto [fields, bytes] = answer(handle->connection, {parts, count});
+  handle->fields = fields.dump(-1, ' ', false, Json::error_handler_t::replace);
+  handle->bytes = std::move(bytes);
+  reply[0] = {handle->fields.data(), handle->fields.size()};
+  reply[1] = {handle->bytes.data(), handle->bytes.size()};
+}
+
+void rota_forget_answer(Handle* handle) noexcept { std::string{}.swap(handle->bytes); }
+
+}  // extern "C"
+
+}  // namespace rota::binding

@@ -1,0 +1,1 @@
+"""The program that a keeper runs to serve calls."""

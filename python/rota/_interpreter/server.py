@@ -1,0 +1,119 @@
+"""Runs one call after another, as the keeper sends them."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import sys
+import traceback
+from typing import Any
+
+from rota import _payload, _shared_globals
+from rota._interpreter import process
+from rota._interpreter.files import ResultFile, readable
+from rota._interpreter.link import Link
+from rota._pickling import PLAIN_TYPES, dump, dump_plainly
+
+_LONGEST_SUMMARY = 500
+_OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def _load(*payloads: _payload.Readable) -> list[Any]:
+    try:
+        return _payload.load(*payloads)
+    except ModuleNotFoundError as error:
+        error.msg = (
+            f"{error.msg} on worker {os.environ.get('ROTA_WORKER')}, whose Python is "
+            f"{sys.executable}: install it there, or use cloudpickle.register_pickle_by_value"
+        )
+        error.args = (error.msg,)
+        raise
+
+
+def _initialise(data: bytes, paths: bytes) -> None:
+    python, whole_path, own_entries, pickled = pickle.loads(data)
+    first = whole_path if python == sys.executable else own_entries
+    sys.path[:] = dict.fromkeys([*first, *sys.path])
+    with _shared_globals.initialising():
+        ((initializer, arguments),) = _load(readable(pickled, paths))
+        if initializer is not None:
+            initializer(*arguments)
+
+
+def _describe(error: BaseException, is_from_initializer: bool) -> _payload.Raised:
+    """Describes the exception for its future, and prints its traceback for `rota logs`."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_OWN_FOLDER):
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames))
+    os.write(2, text.encode(errors="replace"))
+    lines = traceback.format_exception_only(type(error), error)
+    summary = next(line for line in lines if not line.startswith(" ")).strip()
+    try:
+        pickled = dump_plainly(error)
+    except Exception:
+        pickled = None
+    return _payload.Raised(summary[:_LONGEST_SUMMARY], text, pickled, is_from_initializer)
+
+
+class _Server:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._process = process.Process()
+        self._pid = os.getpid()
+
+    def serve_call(self, parts: list[bytes]) -> bool:
+        """Runs one call and replies. Returns whether the interpreter may take another."""
+        variables, result_folder, setup, setup_paths = parts[:4]
+        self._process.variables.begin_call(variables)
+        file = ResultFile(result_folder)
+        is_initialising = bool(setup)
+        raised = None
+        try:
+            if is_initialising:
+                self._process.variables.save()
+                _initialise(setup, setup_paths)
+                self._process.keep_initialised_state()
+                is_initialising = False
+            data = self._call(parts[4:], file)
+        except BaseException as error:
+            self._end_a_fork(1)
+            file.discard()
+            raised = _describe(error, is_initialising)
+            data = dump(tuple(raised), "its exception", file).data
+        may_stay = self._process.end_call() and not is_initialising
+        self._link.reply(
+            (1 if raised else 0, may_stay, *process.usage()),
+            raised.summary.partition("\n")[0] if raised else "",
+            data,
+            file.paths(),
+        )
+        return may_stay
+
+    def _call(self, parts: list[bytes], file: ResultFile) -> bytes:
+        try:
+            for place in range(4, len(parts), 2):
+                _payload.inputs += _load(readable(*parts[place : place + 2]))
+            function, (args, kwargs) = _load(readable(*parts[0:2]), readable(*parts[2:4]))
+        finally:
+            _payload.inputs.clear()
+            # What the imports have set must stay, since they will not run again.
+            self._process.variables.save()
+        result = function(*args, **kwargs) if kwargs else function(*args)
+        self._end_a_fork(0)
+        if type(result) in PLAIN_TYPES:
+            data = pickle.dumps(result, _payload.PROTOCOL)
+            if len(data) <= _payload.MOST_INLINE_BYTES:
+                return data
+        return dump(result, f"the result, a {type(result).__qualname__}", file).data
+
+    def _end_a_fork(self, status: int) -> None:
+        """A process that a call has forked must not answer for that call."""
+        if os.getpid() != self._pid:
+            os._exit(status)
+
+
+def serve(link: Link) -> None:
+    server = _Server(link)
+    while (parts := link.receive()) is not None and server.serve_call(parts):
+        pass

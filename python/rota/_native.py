@@ -1,0 +1,161 @@
+"""Loads Rota's C++ client library, which alone knows the protocol. See python/binding/."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import json
+import os
+import threading
+import weakref
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Callable, TypeVar
+
+from rota.errors import Error, InputError
+
+T = TypeVar("T")
+
+
+class _Bytes(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_size_t))
+
+
+@functools.cache
+def library_folder() -> Path:
+    """Returns the `lib/rota` of the installation that this package is part of."""
+    package = Path(__file__).absolute().parent
+    for prefix in (*package.parents, *package.resolve().parents):
+        if (prefix / "lib/rota/client.so").exists():
+            return prefix / "lib/rota"
+    raise Error(f"no folder above {package} has lib/rota/client.so: install Rota with pip")
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    library = ctypes.CDLL(str(library_folder() / "client.so"))
+    handle = ctypes.c_void_p
+    signatures: dict[str, tuple[Any, list[Any]]] = {
+        "rota_set_library_folder": (None, [ctypes.c_char_p]),
+        "rota_open": (handle, [handle]),
+        "rota_close": (None, [handle]),
+        "rota_ask": (None, [handle, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]),
+        "rota_forget_answer": (None, [handle]),
+    }
+    for name, (result, parameters) in signatures.items():
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, parameters
+    library.rota_set_library_folder(os.fsencode(library_folder()))
+    return library
+
+
+def join_words(words: Iterable[str]) -> bytes:
+    encoded = [os.fsencode(word) for word in words]
+    for word in encoded:
+        if b"\0" in word:
+            raise InputError(f"no option or argument can have a NUL, as {word!r} has")
+    return b"".join([word + b"\0" for word in encoded])
+
+
+def _address_of(part: bytes) -> int | None:
+    return ctypes.cast(ctypes.c_char_p(part), ctypes.c_void_p).value
+
+
+def _close(handle: int, process: int) -> None:
+    # A fork must not stop its parent's private instance, and lacks the library's threads.
+    if os.getpid() == process:
+        _library().rota_close(handle)
+
+
+class Connection:
+    """One connection to an instance. Only one thread at a time may use it."""
+
+    def __init__(self, like: Connection | None = None) -> None:
+        self._handle: int = _library().rota_open(like._handle if like else None)
+        # A thread may still be inside the library at exit. The system then frees everything.
+        self.close = weakref.finalize(self, _close, self._handle, os.getpid())
+        self.close.atexit = False
+
+    def ask(
+        self, operation: str, parts: Sequence[bytes] = (), /, **fields: Any
+    ) -> tuple[dict[str, Any], bytearray]:
+        """Asks one of the questions of operations.hpp. Other threads run meanwhile."""
+        question = [json.dumps({"operation": operation, **fields}).encode(), *parts]
+        pointers = (_Bytes * len(question))(
+            *[_Bytes(_address_of(part), len(part)) for part in question]
+        )
+        reply = (_Bytes * 2)()
+        _library().rota_ask(self._handle, pointers, len(question), reply)
+        text, data = (
+            bytearray((ctypes.c_char * part.size).from_address(part.data)) for part in reply
+        )
+        if len(data) > 1 << 20:
+            _library().rota_forget_answer(self._handle)
+        answer = json.loads(text)
+        if "error" in answer:
+            raise (InputError if answer["is_bad_input"] else Error)(answer["error"])
+        return answer, data
+
+
+def interruptibly(work: Callable[[], T]) -> T:
+    """Does work that may block inside the library, where Ctrl-C would not reach the main thread."""
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    results: list[T] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=run, name="rota-request", daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:  # The interpreter is exiting, and starts no more threads.
+        return work()
+    thread.join()
+    if errors:
+        raise errors.pop()
+    return results[0]
+
+
+class Instance:
+    """Leads to one instance, from any number of threads. A private one lives as long as this."""
+
+    def __init__(self, place: Sequence[str], may_start: bool) -> None:
+        self._first = Connection()
+        answer, words = interruptibly(
+            lambda: self._first.ask(
+                "locate_instance", [join_words(["status", *place])], may_start=may_start
+            )
+        )
+        self.is_private: bool = answer["is_private"]
+        self.dir, self.access, self.at = (
+            os.fsdecode(word) or None for word in bytes(words).split(b"\0")[:3]
+        )
+        self._idle: list[Connection] = []
+        self._process = os.getpid()
+
+    def connect(self) -> Connection:
+        return Connection(self._first)
+
+    def ask(
+        self, operation: str, parts: Sequence[bytes] = (), /, **fields: Any
+    ) -> tuple[dict[str, Any], bytearray]:
+        return interruptibly(lambda: self._ask_on_idle_connection(operation, parts, fields))
+
+    def _ask_on_idle_connection(
+        self, operation: str, parts: Sequence[bytes], fields: dict[str, Any]
+    ) -> tuple[dict[str, Any], bytearray]:
+        if self._process != os.getpid():
+            self._idle, self._process = [], os.getpid()
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = self.connect()
+        # A connection that has failed is dropped, so the next question dials anew.
+        answer = connection.ask(operation, parts, **fields)
+        self._idle.append(connection)
+        return answer

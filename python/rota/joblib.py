@@ -1,0 +1,108 @@
+"""Importing this module gives joblib, and so scikit-learn, the backend `rota`."""
+
+from __future__ import annotations
+
+import collections
+import concurrent.futures
+import functools
+import threading
+from typing import Any, Callable
+
+import joblib
+from joblib.parallel import AutoBatchingMixin, ParallelBackendBase
+
+from rota._executor import Executor
+from rota._future import Future
+
+_Batch = Callable[[], Any]
+
+
+class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
+    """Runs each of joblib's batches as a call. The keywords are those of `rota.Executor`."""
+
+    supports_retrieve_callback = True
+    default_n_jobs = -1
+
+    def __init__(
+        self, nesting_level: int | None = None, executor: Executor | None = None, **options: Any
+    ) -> None:
+        super().__init__(nesting_level=nesting_level)
+        self._given = executor
+        self._options = {"name": "joblib", **options}
+        self._lock = threading.RLock()
+        # joblib hands out more batches than `n_jobs`, and the surplus waits here.
+        self._waiting: collections.deque[tuple[_Batch, concurrent.futures.Future[Any]]]
+        self._waiting = collections.deque()
+        self._running: set[Future[Any]] = set()
+        self._most_running: int | None = None
+
+    @functools.cached_property
+    def _executor(self) -> Executor:
+        return self._given.options(**self._options) if self._given else Executor(**self._options)
+
+    def effective_n_jobs(self, n_jobs: int | None) -> int:
+        if n_jobs == 0:
+            raise ValueError("n_jobs == 0 in Parallel has no meaning")
+        if n_jobs is not None and n_jobs > 0:
+            return n_jobs
+        # With 1, joblib would run everything in this process.
+        return max(self._executor._max_workers + 1 + (n_jobs or -1), 2)
+
+    def configure(self, n_jobs: int | None = -1, parallel: Any = None, **_: Any) -> int:
+        self.parallel = parallel
+        count = self.effective_n_jobs(n_jobs)
+        self._most_running = None if n_jobs in (None, -1) else count
+        return count
+
+    def submit(
+        self, func: _Batch, callback: Callable[[Any], None] | None = None
+    ) -> concurrent.futures.Future[Any]:
+        outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        if callback is not None:
+            outcome.add_done_callback(callback)
+        self._waiting.append((func, outcome))
+        self._start_waiting()
+        return outcome
+
+    def retrieve_result_callback(self, out: concurrent.futures.Future[Any]) -> Any:
+        return out.result().result()
+
+    def terminate(self) -> None:
+        self.reset_batch_stats()
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        with self._lock:
+            self._waiting.clear()
+            running, self._running = self._running, set()
+        if running:
+            self._executor._session.cancel([future._job for future in running], force=True)
+
+    def _start_waiting(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting or len(self._running) == self._most_running:
+                    return
+                batch, outcome = self._waiting.popleft()
+                try:
+                    future = self._executor.submit(batch)
+                except Exception as error:
+                    failure: Exception | None = error
+                else:
+                    failure = None
+                    self._running.add(future)
+            # joblib's callback takes a lock of its own, so it must not run under this one.
+            if failure is not None:
+                outcome.set_exception(failure)
+            else:
+                future.add_done_callback(functools.partial(self._on_done, outcome))
+
+    def _on_done(self, outcome: concurrent.futures.Future[Any], future: Any) -> None:
+        with self._lock:
+            if future not in self._running:
+                return
+            self._running.remove(future)
+        self._start_waiting()
+        outcome.set_result(future)
+
+
+joblib.register_parallel_backend("rota", Backend)

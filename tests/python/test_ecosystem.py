@@ -1,0 +1,86 @@
+"""joblib, scikit-learn, asyncio and Dask run on the executor, as the manual shows."""
+
+import asyncio
+import os
+import re
+import time
+from pathlib import Path
+
+import dask.array
+import joblib
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.model_selection import GridSearchCV
+from sklearn.svm import SVC
+from support import run_script
+
+import rota.joblib  # noqa: F401
+
+PROJECT = Path(__file__).parents[2]
+
+
+def test_a_grid_search_gives_the_same_scores(instance):
+    data = load_digits(n_class=4, return_X_y=True)
+
+    def scores(n_jobs):
+        search = GridSearchCV(SVC(), {"C": [0.01, 1], "gamma": [1e-2, 1e-4]}, cv=3, n_jobs=n_jobs)
+        return search.fit(*data).cv_results_["mean_test_score"].tolist()
+
+    with joblib.parallel_config(backend="rota", dir=instance.dir):
+        through_rota = scores(-1)
+    assert through_rota == scores(None)
+    assert len(set(through_rota)) > 1
+    assert {row["name"] for row in instance.rows("jobs", "--all")} == {"joblib"}
+
+
+def test_n_jobs_limits_the_calls_that_run_at_once(pool):
+    def span():
+        began = time.time()
+        time.sleep(0.05)
+        return began, time.time()
+
+    with joblib.parallel_config(backend="rota", executor=pool, cpus=0.25):
+        spans = joblib.Parallel(n_jobs=2, batch_size=1)(joblib.delayed(span)() for _ in range(12))
+    assert max(sum(a <= began < b for a, b in spans) for began, _ in spans) <= 2
+
+
+def test_joblib_raises_a_calls_error_and_stops_the_rest(instance):
+    with joblib.parallel_config(backend="rota", dir=instance.dir):
+        calls = [joblib.delayed(int)("x"), *(joblib.delayed(time.sleep)(1000) for _ in range(9))]
+        with pytest.raises(ValueError, match="invalid literal"):
+            joblib.Parallel()(calls)
+        pids = joblib.Parallel(return_as="generator")(joblib.delayed(os.getpid)() for _ in range(3))
+        assert os.getpid() not in list(pids)
+    assert instance.rows("jobs") == []
+
+
+def test_asyncio(pool):
+    async def main():
+        loop = asyncio.get_running_loop()
+        slow = pool.submit(time.sleep, 1000)
+        with pytest.raises(asyncio.TimeoutError):
+            await asyncio.wait_for(
+                asyncio.wrap_future(pool.options(hold=True).submit(abs, 1)), 0.01
+            )
+        assert slow.cancel(force=True)
+        return await asyncio.gather(
+            loop.run_in_executor(pool, pow, 2, 5), asyncio.wrap_future(pool.submit(bytes, 100_000))
+        )
+
+    assert asyncio.run(main()) == [32, bytes(100_000)]
+
+
+def test_dask(pool, instance):
+    array = dask.array.arange(1_000_000, chunks=100_000)
+    assert (array * 2).sum().compute(scheduler=pool) == 999_999_000_000
+    assert len(instance.rows("jobs", "--all")) >= 10
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/guides/python.md"])
+def test_the_manuals_examples_print_what_they_say(instance, monkeypatch, page):
+    monkeypatch.setenv("ROTA_DIR", str(instance.dir))
+    blocks = re.findall(r"```python\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
+    program = "\n".join(blocks)
+    expected = re.findall(r"^\s*print\(.*\)\s+# (.*)$", program, re.MULTILINE)
+    assert expected
+    assert run_script(program).splitlines() == expected

@@ -1,0 +1,295 @@
+"""The executor behaves as the standard library's do, and each call is a task."""
+
+import concurrent.futures
+import functools
+import itertools
+import os
+import signal
+import threading
+import time
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+
+import pytest
+from support import at_gate, is_alive, open_gate, pid_at_gate, run_script, start_script, wait_until
+
+import rota
+
+
+def test_it_takes_lambdas_closures_partials_and_keywords(pool):
+    offset = 5
+    futures = [
+        pool.submit(lambda x: x + offset, 1),
+        pool.submit(functools.partial(pow, 2), 10),
+        pool.submit(dict, fn=1, self=2),
+    ]
+    assert isinstance(pool, concurrent.futures.Executor)
+    assert all(isinstance(future, concurrent.futures.Future) for future in futures)
+    assert concurrent.futures.wait(futures).not_done == set()
+    assert [future.result() for future in futures] == [6, 1024, {"fn": 1, "self": 2}]
+
+
+def test_a_call_is_listed_with_its_name_options_and_output(pool, instance):
+    def greet(name):
+        print("hello", name)
+        os.write(2, b"a warning\n")
+        return os.environ["ROTA_JOB_ID"], os.environ["COLOUR"]
+
+    future = pool.options(mem="200M", time="1m", env={"COLOUR": "red"}).submit(greet, "you")
+    assert future.result() == (future.id, "red")
+    (row,) = instance.rows("show", future.id)
+    assert (row["name"], row["state"], row["mem"]) == ("greet", "completed", 200 << 20)
+    assert row["function"].endswith("<locals>.greet")
+    assert instance.run("logs", future.id) == "hello you\n"
+    assert instance.run("logs", "--stderr", future.id) == "a warning\n"
+
+
+def test_map_is_one_array_with_its_results_in_order(pool, instance):
+    results = pool.map(lambda x, y: (x * y, os.environ["ROTA_INDEX"]), range(500), range(600))
+    assert list(results) == [(x * x, str(x)) for x in range(500)]
+    assert [row["id"] for row in instance.rows("jobs", "--all")] == [f"1_{x}" for x in range(500)]
+    assert pool.future("1_7").result() == (49, "7")
+    assert pool.submit(os.environ.get, "ROTA_INDEX").result() is None
+    assert list(pool.map(abs, [])) == []
+
+
+def test_map_raises_at_the_failed_item_and_cancels_the_rest(pool, instance):
+    def invert(x):
+        return 1 / x if x < 5 else at_gate("late")
+
+    results = pool.map(invert, [1, 0, *range(5, 50)])
+    assert next(results) == 1
+    with pytest.raises(ZeroDivisionError):
+        next(results)
+    wait_until(lambda: len(instance.rows("jobs", "--state=cancelled")) >= 43)
+    open_gate("late")
+
+
+def test_map_has_a_timeout_and_a_buffer(pool):
+    with pytest.raises(concurrent.futures.TimeoutError):
+        next(pool.map(at_gate, ["slow"], timeout=0.05))
+    endless = pool.map(lambda x: -x, itertools.count(), buffersize=3)
+    assert list(itertools.islice(endless, 5)) == [0, -1, -2, -3, -4]
+
+
+def test_an_exception_comes_back_with_its_traceback(pool, instance):
+    class Picky(Exception):
+        def __init__(self, code, place):
+            super().__init__(f"code {code} in {place}")
+            self.code = code
+
+    def fail_deep_inside():
+        raise Picky(7, "town")
+
+    future = pool.submit(fail_deep_inside)
+    error = future.exception()
+    assert (type(error), str(error), error.code) == (Picky, "code 7 in town", 7)
+    assert "fail_deep_inside" in str(error.__cause__)
+    assert "code 7 in town" in instance.run("logs", "--stderr", future.id)
+    assert "code 7 in town" in instance.run("why", future.id)
+    assert isinstance(pool.submit(exit, 3).exception(), SystemExit)
+
+
+def test_retries_apply_to_exceptions(pool):
+    def third_time_lucky():
+        return 1 / (int(os.environ["ROTA_ATTEMPT"]) // 3)
+
+    assert pool.options(retries=2).submit(third_time_lucky).result() == 1
+    assert isinstance(pool.options(retries=1).submit(third_time_lucky).exception(), ArithmeticError)
+
+
+def test_futures_among_the_arguments_are_dependencies(pool):
+    first = pool.submit(at_gate, "a")
+    nested = pool.submit(lambda tree, again: (tree, again), {"k": [first, 2]}, again=first)
+    mapped = pool.map(lambda x, n: x * n, itertools.repeat(first), range(3))
+    each = pool.map(len, [first, "four"])
+    assert pool.client.job(nested).why().reason == "dependency"
+    open_gate("a")
+    assert nested.result() == ({"k": ["a", 2]}, "a")
+    assert (list(mapped), list(each)) == (["", "a", "aa"], [1, 4])
+    assert pool.submit(str.upper, first).result() == "A"
+
+
+def test_a_failed_dependency_fails_its_dependants_and_is_their_cause(pool):
+    future = pool.submit(lambda: at_gate("a") / 0)
+    for _ in range(3):
+        future = pool.submit(abs, future)
+    assert future.id == "4"
+    open_gate("a")
+    error = future.exception()
+    assert (type(error), error.state, error.reason) == (rota.TaskFailed, "cancelled", "dependency")
+    assert isinstance(error.__cause__, TypeError)
+
+
+def test_cancel_stops_only_a_waiting_call_unless_it_is_forced(pool, instance):
+    whole = pool.options(cpus=2)
+    running, waiting = whole.submit(at_gate, "a"), whole.submit(at_gate, "b")
+    pid = pid_at_gate("a")
+    wait_until(running.running)
+    assert not waiting.running()
+    assert not running.cancel()
+    assert waiting.cancel()
+    assert running.cancel(force=True)
+    assert concurrent.futures.wait([running, waiting]).not_done == set()
+    with pytest.raises(concurrent.futures.CancelledError):
+        running.result()
+    wait_until(lambda: not is_alive(pid))
+    wait_until(
+        lambda: [row["state"] for row in instance.rows("jobs", "--all")] == ["cancelled"] * 2
+    )
+    assert not Path("b.pid").exists()
+
+
+def test_a_call_that_a_user_cancels_says_so(pool, instance):
+    future = pool.options(hold=True).submit(abs, 1)
+    instance.run("cancel", future.id)
+    assert (future.exception().state, future.exception().reason) == ("cancelled", "user")
+
+
+def test_shutdown_can_cancel_what_waits_and_takes_no_more(instance):
+    pool = rota.Executor(dir=instance.dir, cpus=2)
+    futures = [pool.submit(at_gate, "a"), *(pool.submit(abs, n) for n in range(50))]
+    pid_at_gate("a")
+    pool.shutdown(wait=False, cancel_futures=True)
+    open_gate("a")
+    pool.shutdown()
+    assert futures[0].result(0) == "a"
+    assert all(future.cancelled() for future in futures[1:])
+    with pytest.raises(RuntimeError, match="after shutdown"):
+        pool.submit(abs, 1)
+
+
+def test_the_result_of_options_waits_only_for_its_own_calls(pool):
+    slow = pool.submit(at_gate, "a")
+    with pool.options(name="quick") as quick:
+        future = quick.submit(abs, -1)
+    assert (future.done(), slow.done()) == (True, False)
+    assert pool.submit(abs, -2).result() == 2
+
+
+def test_an_initializer_sets_the_globals_of_a_script(instance):
+    printed = run_script(
+        """
+        import sys, rota
+        model, seen = None, []
+        def load(name):
+            global model
+            model = name.upper()
+        def use(x):
+            seen.append(x)
+            return model
+        def count():
+            global calls
+            calls = globals().get("calls", 0) + 1
+            return calls
+        with rota.Executor(dir=sys.argv[1], initializer=load, initargs=["net"], cpus=2) as pool:
+            print(*pool.map(use, range(2)), [pool.submit(count).result() for _ in range(3)])
+        """,
+        instance.dir,
+    )
+    assert printed == "NET NET [1, 2, 3]"
+
+
+def test_a_failed_initializer_breaks_the_executor(instance):
+    with rota.Executor(dir=instance.dir, initializer=int, initargs=["x"]) as pool:
+        first = pool.submit(abs, 1)
+        assert isinstance(first.exception(), BrokenProcessPool)
+        assert isinstance(first.exception().__cause__, ValueError)
+        with pytest.raises(BrokenProcessPool):
+            pool.submit(abs, 1)
+
+
+def test_a_class_of_a_script_comes_back_as_itself():
+    printed = run_script(
+        """
+        import rota
+        scale = 1
+        class Box:
+            def size(self):
+                return scale
+        with rota.Executor() as pool:
+            box = pool.submit(Box).result()
+        scale = 2
+        print(type(box) is Box, box.size())
+        """
+    )
+    assert printed == "True 2"
+
+
+def test_a_private_instance_ends_with_the_executor(tmp_path):
+    with rota.Executor() as pool:
+        pid = pool.submit(os.getpid).result()
+        scheduler = pool.client.status().pid
+        too_large = pool.options(cpus=10_000).submit(abs, 1)
+        fits = pool.submit(abs, -1)
+    assert isinstance(too_large.exception(), rota.InputError)
+    assert fits.result() == 1
+    assert not is_alive(scheduler)
+    wait_until(lambda: not is_alive(pid) and not any((tmp_path / "tmpdir").iterdir()))
+
+
+def test_a_program_waits_for_its_calls_before_it_exits():
+    run_script("import pathlib, rota; rota.Executor().submit(pathlib.Path('done').touch)")
+    assert Path("done").exists()
+
+
+@pytest.mark.parametrize(
+    "waiting",
+    [
+        "with pool: time.sleep(100)",
+        "with pool: pass",
+        "futures[0].result()",
+        "concurrent.futures.wait(futures)",
+    ],
+)
+def test_ctrl_c_cancels_the_calls(instance, waiting):
+    script = start_script(
+        f"""
+        import concurrent.futures, signal, sys, time, rota
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        pool = rota.Executor(dir=sys.argv[1])
+        futures = [pool.submit(time.sleep, 100) for _ in range(5)]
+        futures[-1].id
+        {waiting}
+        """,
+        instance.dir,
+    )
+    wait_until(lambda: len(instance.rows("jobs", "--state=running")) == 2)
+    wait_until(lambda: "S" in Path(f"/proc/{script.pid}/stat").read_text().split()[2])
+    script.send_signal(signal.SIGINT)
+    script.communicate(timeout=60)
+    assert script.returncode != 0
+    wait_until(
+        lambda: [row["state"] for row in instance.rows("jobs", "--all")] == ["cancelled"] * 5
+    )
+
+
+def test_many_threads_may_submit_and_callbacks_may_too(pool):
+    chained = concurrent.futures.Future()
+    pool.submit(abs, -1).add_done_callback(lambda _: chained.set_result(pool.submit(abs, -2).id))
+    sums = []
+
+    def work(start):
+        futures = [pool.submit(abs, -n) for n in range(start, start + 200)]
+        sums.append(sum(one.result() for one in concurrent.futures.as_completed(futures)))
+
+    threads = [threading.Thread(target=work, args=(200 * n,)) for n in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sum(sums) == sum(range(800))
+    assert pool.future(chained.result(60)).result() == 2
+
+
+def test_a_call_may_use_an_executor_of_its_own(pool):
+    def outer():
+        with rota.Executor(cpus=0.5) as inner:
+            return sum(inner.map(abs, range(-3, 0)))
+
+    assert pool.submit(outer).result() == 6
+
+
+def test_a_call_has_its_own_time_limit(pool):
+    late = pool.options(time="200ms").submit(time.sleep, 100)
+    assert (late.exception().state, late.exception().reason) == ("timeout", "time-limit")
