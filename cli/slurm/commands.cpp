@@ -1,6 +1,7 @@
 #include "cli/slurm/commands.hpp"
 
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "cli/output/terminal.hpp"
@@ -34,6 +35,8 @@ std::optional<int> run_as_slurm(int argc, char** argv) {
   const std::string_view path = argc > 0 ? argv[0] : "";
   const auto name = path.substr(path.rfind('/') + 1);
   if (std::ranges::count(config::split(ROTA_SLURM_COMMANDS, ','), name) == 0) return std::nullopt;
+  // A keeper knows a step by its process's name, and a wheel's stand-in leaves that as `rota`.
+  prctl(PR_SET_NAME, name.data());
   prepare_process();
   try {
     const int status = run_slurm_command(name, {argv + 1, argv + argc});
