@@ -15,7 +15,7 @@ from rota._future import Future
 from rota._jobs import Input, Job, Kind, Scope
 from rota._native import join_words
 from rota._options import option_words, text_of
-from rota._pickling import NO_RULES, PLAIN_TYPES, Pickler, Rules, dump
+from rota._pickling import NO_RULES, Pickler, Rules, dump, is_plain
 from rota._session import Session
 from rota._values import Pack, Payload, PayloadValues, Value
 from rota.errors import InputError
@@ -25,7 +25,6 @@ PYTHON_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 # Once the arguments of a `map` take this much, all but the smallest go into stored values.
 _MOST_INLINE_BYTES_OF_A_MAP = 16 << 20
 _LARGEST_INLINE_IN_A_LARGE_MAP = 256
-_LARGEST_PLAIN_BYTES = 128
 
 
 def _own_path_entries() -> list[str]:
@@ -141,9 +140,9 @@ class JobMaker:
     def add_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
         """Returns whether the call has the same futures as the one before it."""
         futures_before, self._futures_of_last = self._futures_of_last, set()
-        if not kwargs and PLAIN_TYPES.issuperset(map(type, args)):
-            data = pickle.dumps((args, None), _payload.PROTOCOL)
-            if len(data) <= _LARGEST_PLAIN_BYTES:
+        if not kwargs and all(map(is_plain, args)):
+            data = _payload.PLAIN + pickle.dumps(args, _payload.PROTOCOL)
+            if len(data) <= _LARGEST_INLINE_IN_A_LARGE_MAP:
                 self._arguments.append(Payload(data))
                 return not futures_before or len(self._arguments) == 1
         if self._inline_bytes > _MOST_INLINE_BYTES_OF_A_MAP and self._pack is None:

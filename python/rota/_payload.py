@@ -6,6 +6,7 @@ of pickle's protocol 5. A segment is either bytes, or a place in one of the payl
 Journals keep payloads, so this form may only gain new first bytes.
 
 A call's arguments continue the pickle of its function, so an object that both refer to stays one.
+Arguments that are only numbers and texts are `PLAIN`, followed by a pickle of their own.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from typing import Any, Callable, NamedTuple, Union
 
 PROTOCOL = 5
 LAYOUT = b"L"
+PLAIN = b"P"
 MOST_INLINE_BYTES = 16 << 10
 MOST_VALUE_BYTES = 4 << 30
 

@@ -26,8 +26,14 @@ from rota.errors import Error, PickleError, ValueTooLarge
 # An array or a string of this size is stored by itself, so that calls which share it share a file.
 _OWN_SEGMENT_BYTES = 1 << 20
 
-PLAIN_TYPES = frozenset({int, float, bool, type(None)})
-"""Pickle never refers back to a value of these types, and needs no help with it."""
+_NUMBER_TYPES = frozenset({int, float, bool, type(None)})
+_LONGEST_PLAIN_TEXT = 200
+
+
+def is_plain(value: Any) -> bool:
+    """Says whether the value is small, cannot change, and needs nothing of cloudpickle."""
+    kind = type(value)
+    return kind in _NUMBER_TYPES or (kind is str and len(value) <= _LONGEST_PLAIN_TEXT)
 
 
 class Store(Protocol):

@@ -28,6 +28,10 @@ def initialising() -> Iterator[None]:
     _initialised_names.update({name: frozenset(names) for name, names in _namespaces.items()})
 
 
+def is_in_use() -> bool:
+    return bool(_namespaces)
+
+
 def make_function(
     make: Callable[..., FunctionType], code: CodeType, namespace: dict[str, Any], *rest: Any
 ) -> FunctionType:

@@ -58,6 +58,22 @@ def test_each_call_has_its_own_output_folder_and_variables(pool, instance):
     assert len(pids) == 1
 
 
+def test_no_call_sees_what_another_has_changed_of_its_function(pool):
+    total, seen = 0, []
+
+    def by_cell(_):
+        nonlocal total
+        total += 1
+        return total
+
+    def by_global(_):
+        globals()["count"] = globals().get("count", 0) + 1
+        return globals()["count"]
+
+    for function in (by_cell, by_global, lambda x: seen.append(x) or len(seen)):
+        assert list(pool.map(function, range(20))) == [1] * 20
+
+
 def test_output_goes_to_each_calls_file(pool):
     assert list(pool.options(output="logs/%a.txt").map(print, "abc")) == [None] * 3
     assert [Path(f"logs/{n}.txt").read_text() for n in range(3)] == ["a\n", "b\n", "c\n"]

@@ -6,13 +6,14 @@ import os
 import pickle
 import sys
 import traceback
-from typing import Any
+from typing import Any, Callable
 
 from rota import _payload, _shared_globals
 from rota._interpreter import process
 from rota._interpreter.files import ResultFile, readable
+from rota._interpreter.functions import copier_of
 from rota._interpreter.link import Link
-from rota._pickling import PLAIN_TYPES, dump, dump_plainly
+from rota._pickling import dump, dump_plainly, is_plain
 
 _LONGEST_SUMMARY = 500
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -61,6 +62,9 @@ class _Server:
         self._link = link
         self._process = process.Process()
         self._pid = os.getpid()
+        # These are the payload of the last function, and what makes copies of it.
+        self._last_function = b""
+        self._copy_function: Callable[[], Any] | None = None
 
     def serve_call(self, parts: list[bytes]) -> bool:
         """Runs one call and replies. Returns whether the interpreter may take another."""
@@ -94,18 +98,33 @@ class _Server:
         try:
             for place in range(4, len(parts), 2):
                 _payload.inputs += _load(readable(*parts[place : place + 2]))
-            function, (args, kwargs) = _load(readable(*parts[0:2]), readable(*parts[2:4]))
+            if parts[2].startswith(_payload.PLAIN):
+                function = self._load_function(parts[0], parts[1], may_copy=len(parts) == 4)
+                args, kwargs = pickle.loads(parts[2][1:]), None
+            else:
+                function, (args, kwargs) = _load(readable(*parts[0:2]), readable(*parts[2:4]))
         finally:
             _payload.inputs.clear()
             # What the imports have set must stay, since they will not run again.
             self._process.variables.save()
         result = function(*args, **kwargs) if kwargs else function(*args)
         self._end_a_fork(0)
-        if type(result) in PLAIN_TYPES:
+        if is_plain(result):
             data = pickle.dumps(result, _payload.PROTOCOL)
             if len(data) <= _payload.MOST_INLINE_BYTES:
                 return data
         return dump(result, f"the result, a {type(result).__qualname__}", file).data
+
+    def _load_function(self, data: bytes, paths: bytes, may_copy: bool) -> Any:
+        # Futures, stored values and an initializer's globals may differ under the same bytes.
+        if not may_copy or paths or _shared_globals.is_in_use():
+            return _load(readable(data, paths))[0]
+        if data == self._last_function and self._copy_function is not None:
+            return self._copy_function()
+        (function,) = _load(readable(data, paths))
+        if data != self._last_function:
+            self._last_function, self._copy_function = data, copier_of(function)
+        return function
 
     def _end_a_fork(self, status: int) -> None:
         """A process that a call has forked must not answer for that call."""
