@@ -35,6 +35,10 @@ run_other_parts() {
   expect '' "$(rota slurm-path)/sbatch" --wait --output step.txt --wrap "srun --label sh -c 'cat /proc/\$PPID/comm'"
   expect '0: srun' cat step.txt
   expect '' test -x "$(rota snakemake profile)/rota-submit"
+  # The client library must work in a Python that offers another C++ library to all of its modules.
+  expect 1024 python3 -c 'import ctypes, sys; ctypes.CDLL(sys.base_prefix + "/lib/libstdc++.so.6", ctypes.RTLD_GLOBAL)
+import rota
+with rota.Executor() as pool: print(pool.submit(pow, 2, 10).result())'
   expect '' rota stop
 
   local source name replay=(rota sim "$prefix/share/doc/rota/docs/examples/workload.jsonl" --procs 64 --preset)
