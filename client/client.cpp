@@ -1,10 +1,7 @@
 #include "client/client.hpp"
 
-#include <fcntl.h>
-
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
-#include "os/files.hpp"
 #include "os/system.hpp"
 #include "transport/wire.hpp"
 
@@ -22,13 +19,15 @@ constexpr Duration noticeable_absence = 1s;
 
 }  // namespace
 
-Client::Client(const Destination& destination, Waits waits)
+Client::Client(const Destination& destination, Waits waits, std::shared_ptr<Identity> identity)
     : destination_(destination),
       self_{Role::client, os::random_id()},
       away_since_(os::steady_now()),
       patience_(default_patience),
-      waits_(waits) {
+      waits_(waits),
+      identity_(std::move(identity)) {
   if (waits == Waits::a_while) check_reachable(destination);
+  if (waits == Waits::a_while && !identity_) identity_ = std::make_shared<Identity>(destination);
   link_ = transport::dial(self_, locator(destination));
 }
 
@@ -99,7 +98,7 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
   link_->wait(others, timeout, [&](Envelope& envelope) {
     auto& message = envelope.message;
     if (std::holds_alternative<Connected>(message)) {
-      if (waits_ == Waits::a_while) check_identity();
+      check_identity();
       connected_ = ever_connected_ = true;
       absence_noted_ = is_crowded_ = false;
       send_pending();
@@ -128,18 +127,7 @@ std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) 
 }
 
 void Client::check_identity() {
-  bool is_same = true;
-  if (destination_.access_file) {
-    const auto key =
-        transport::read_access(*destination_.access_file).value_or(transport::Access{}).server_key;
-    if (first_server_key_.empty()) first_server_key_ = key;
-    is_same = key.empty() || key == first_server_key_;
-  } else {
-    const auto locks = os::Folder{destination_.folder}.locks();
-    if (!first_locks_folder_) first_locks_folder_ = os::try_open(locks, O_PATH);
-    is_same = !first_locks_folder_ || os::leads_to(locks, first_locks_folder_);
-  }
-  if (is_same) return;
+  if (!identity_ || identity_->is_unchanged()) return;
   throw Error("the instance at " + printable(destination_.text()) +
               " was replaced by a new one while this command waited");
 }

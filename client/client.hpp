@@ -9,7 +9,7 @@
 #include <memory>
 #include <optional>
 
-#include "client/destination.hpp"
+#include "client/identity.hpp"
 #include "transport/link.hpp"
 
 namespace rota::client {
@@ -23,8 +23,10 @@ class Client {
  public:
   enum class Waits : std::uint8_t { a_while, for_ever };
 
-  /// A client that does not wait for ever throws at once if no instance can be there.
-  explicit Client(const Destination& destination, Waits waits = Waits::a_while);
+  /// A client that does not wait for ever throws at once if no instance can be there. That
+  /// client, and any that is given an identity, throws once another instance has taken the place.
+  explicit Client(const Destination& destination, Waits waits = Waits::a_while,
+                  std::shared_ptr<Identity> identity = nullptr);
 
   /// Sends the request and waits for its reply. Throws a `Failure` as an `Error`.
   template <ClientRequest Kind>
@@ -105,9 +107,7 @@ class Client {
   TimePoint deadline_ = never;
   std::function<void(Message&)> on_news_;
   std::function<void()> on_absence_;
-  // One of these two identifies the instance that was first reached.
-  os::Fd first_locks_folder_;
-  std::string first_server_key_;
+  std::shared_ptr<Identity> identity_;
 };
 
 }  // namespace rota::client

@@ -2,8 +2,6 @@
 
 #include <vector>
 
-#include "client/listing.hpp"
-
 namespace rota::client {
 
 Done control(Client& client, const Control& request) {
@@ -15,18 +13,6 @@ Done control(Client& client, const Control& request) {
     client.ask(std::move(until_ended));
   }
   return done;
-}
-
-std::vector<JobRef> cancel_waiting(Client& client, const std::vector<JobRef>& jobs) {
-  // Once the hold has returned, no task starts that is not running already.
-  client.ask(Control{.verb = Verb::hold, .jobs = jobs});
-  ListTasks listing{.states = {State::held}};
-  for (const auto& job : jobs) listing.targets.push_back(Target::of(job));
-  std::vector<JobRef> held;
-  for_each_task(client, listing, [&](const TaskRow& task) { held.push_back(task.id); });
-  if (!held.empty()) client.ask(Control{.verb = Verb::cancel, .jobs = held});
-  client.ask(Control{.verb = Verb::release, .jobs = jobs});
-  return held;
 }
 
 Purged purge(Client& client, Purge request) {

@@ -9,10 +9,6 @@ namespace rota::client {
 /// because most tasks die of their TERM at once, and a user expects to find those cancelled.
 Done control(Client& client, const Control& request);
 
-/// Cancels those of the jobs or tasks that wait, and leaves those that run. Returns the tasks that
-/// it has cancelled.
-std::vector<JobRef> cancel_waiting(Client& client, const std::vector<JobRef>& jobs);
-
 /// Purges every job that the request selects, a page at a time, and returns the totals.
 Purged purge(Client& client, Purge request);
 

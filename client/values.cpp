@@ -32,6 +32,9 @@ void store_values(Client& client, const std::vector<ValueToStore>& values) {
 }
 
 void release_values(Client& client, const std::vector<ValueToStore>& values) {
+  if (set_pins(client, values, /*is_pinned=*/false).missing.empty()) return;
+  // Another client has released one of the same values, and a purge came before the submission.
+  store_values(client, values);
   set_pins(client, values, /*is_pinned=*/false);
 }
 

@@ -9,6 +9,8 @@ namespace rota::keeper {
 namespace {
 
 constexpr Duration longest_idle_time = std::chrono::seconds{30};
+/// The first look only begins to measure, because a library's threads may spin for a moment.
+constexpr Duration use_look_interval = std::chrono::seconds{1};
 /// Nothing announces that another worker has begun to wait for a GPU, so the keeper looks.
 constexpr Duration gpu_look_interval = std::chrono::milliseconds{100};
 
@@ -16,14 +18,8 @@ constexpr Duration gpu_look_interval = std::chrono::milliseconds{100};
 
 Interpreter::Interpreter(os::Fd socket, const Spawn& first)
     : link_(std::move(socket)),
-      kind_(first.call->kind),
-      gpus_(first.gpus.visible),
+      description_{.kind = first.call->kind, .gpus = first.gpus.visible},
       first_limit_bytes_(first.mem_limit_bytes) {}
-
-bool Interpreter::suits(const Spawn& spawn) const {
-  return spawn.call && spawn.call->kind == kind_ && !spawn.input_bytes &&
-         (spawn.successor || spawn.gpus.visible == gpus_);
-}
 
 bool Interpreter::leaves_room_for(const Spawn& spawn, const TaskProcesses& processes) const {
   constexpr std::int64_t growth_divisor = 16;
@@ -57,15 +53,17 @@ Result Interpreter::conclude(TaskProcesses& processes) {
   if (!reply_) reply_ = link_.read_last_reply();
   auto reply = std::exchange(reply_, std::nullopt);
   // The kernel's peak says something about this call only if it has risen.
-  if (reply && reply->peak_mem_bytes > peak_mem_bytes_) {
-    peak_mem_bytes_ = reply->peak_mem_bytes;
-    processes.note_peak_memory(peak_mem_bytes_);
+  if (reply && reply->peak_mem_bytes > description_.peak_mem_bytes) {
+    description_.peak_mem_bytes = reply->peak_mem_bytes;
+    processes.note_peak_memory(description_.peak_mem_bytes);
   }
   auto result = processes.conclude();
   const auto all_cpu_time = std::max(reply ? reply->cpu_time : result.cpu_time, cpu_time_);
   result.cpu_time = all_cpu_time - std::exchange(cpu_time_, all_cpu_time);
   if (!processes.is_over()) {
     idle_since_ = os::awake_time();
+    next_look_ = *idle_since_ + use_look_interval;
+    cpu_time_at_last_look_.reset();
     if (first_limit_bytes_ > 0 && !settled_bytes_) settled_bytes_ = processes.resident_bytes();
   }
 
@@ -87,14 +85,25 @@ Result Interpreter::conclude(TaskProcesses& processes) {
 }
 
 Duration Interpreter::next_idle_check(const TaskProcesses& processes) const {
-  const auto end = idle_since_.value_or(Duration{}) + longest_idle_time;
-  return processes.spawn().gpus.locks.empty() ? end
-                                              : std::min(end, os::awake_time() + gpu_look_interval);
+  return processes.spawn().gpus.locks.empty()
+             ? next_look_
+             : std::min(next_look_, os::awake_time() + gpu_look_interval);
 }
 
-bool Interpreter::should_leave(const TaskProcesses& processes) const {
+bool Interpreter::should_leave(const TaskProcesses& processes) {
   return !link_.is_open() || processes.is_ending() || processes.is_gpu_awaited() ||
-         os::awake_time() >= idle_since_.value_or(Duration{}) + longest_idle_time;
+         os::awake_time() >= idle_since_.value_or(Duration{}) + longest_idle_time ||
+         is_at_work(processes);
+}
+
+bool Interpreter::is_at_work(const TaskProcesses& processes) {
+  if (os::awake_time() < next_look_) return false;
+  next_look_ = os::awake_time() + use_look_interval;
+  const auto cpu_time = processes.own_cpu_time();
+  const auto before = std::exchange(cpu_time_at_last_look_, cpu_time).value_or(cpu_time);
+  const auto limit = processes.spawn().mem_limit_bytes;
+  return cpu_time - before > use_look_interval / 10 ||
+         (limit > 0 && processes.resident_bytes() > limit);
 }
 
 }  // namespace rota::keeper

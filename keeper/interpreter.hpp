@@ -15,8 +15,7 @@ class Interpreter {
 
   Interpreter(os::Fd socket, const Spawn& first);
 
-  /// Says whether the interpreter is of the kind that the task needs.
-  bool suits(const Spawn& spawn) const;
+  const IdleInterpreter& description() const { return description_; }
   /// Says whether what earlier calls have left in memory is too little to matter to that call.
   bool leaves_room_for(const Spawn& spawn, const TaskProcesses& processes) const;
   void begin_call(AttemptId attempt, const Spawn& spawn);
@@ -30,20 +29,22 @@ class Interpreter {
   Result conclude(TaskProcesses& processes);
 
   bool is_idle() const { return idle_since_.has_value(); }
-  IdleInterpreter describe() const { return {kind_, gpus_, peak_mem_bytes_}; }
   /// Returns the `awake_time` at which `should_leave` must next be asked.
   Duration next_idle_check(const TaskProcesses& processes) const;
-  bool should_leave(const TaskProcesses& processes) const;
+  bool should_leave(const TaskProcesses& processes);
 
  private:
+  /// Says whether a thread that a call has left behind uses what other tasks have been given.
+  bool is_at_work(const TaskProcesses& processes);
+
   InterpreterLink link_;
-  std::uint64_t kind_;
-  std::string gpus_;
+  IdleInterpreter description_;
   Path result_folder_;
   std::optional<CallReply> reply_;
   std::optional<Duration> idle_since_;
-  Duration cpu_time_{};  ///< The earlier calls have used this much.
-  std::int64_t peak_mem_bytes_ = 0;
+  Duration cpu_time_{};   ///< The earlier calls have used this much.
+  Duration next_look_{};  ///< An idle interpreter's use of CPU and memory is read then.
+  std::optional<Duration> cpu_time_at_last_look_;
   /// The first call had this limit, and its imports and the initializer left this much in use.
   std::int64_t first_limit_bytes_;
   std::optional<std::int64_t> settled_bytes_;

@@ -61,13 +61,13 @@ pollfd InterpreterLink::wanted_events() const {
 }
 
 void InterpreterLink::write_some() {
-  const auto count =
-      ::send(socket_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
-  if (count >= 0) {
-    unsent_.erase(0, static_cast<std::size_t>(count));
-  } else if (errno != EAGAIN) {
-    unsent_.clear();
-  }
+  const auto rest = std::string_view{unsent_}.substr(sent_bytes_);
+  const auto count = ::send(socket_.get(), rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (count < 0 && errno == EAGAIN) return;
+  sent_bytes_ = count < 0 ? unsent_.size() : sent_bytes_ + static_cast<std::size_t>(count);
+  if (sent_bytes_ < unsent_.size()) return;
+  sent_bytes_ = 0;
+  std::string{}.swap(unsent_);
 }
 
 std::optional<CallReply> InterpreterLink::on_poll(const pollfd& watched) {

@@ -47,6 +47,7 @@ class InterpreterLink {
   os::Fd socket_;
   bool has_sent_setup_ = false;
   std::string unsent_;
+  std::size_t sent_bytes_ = 0;  ///< So much at the front of `unsent_` has gone already.
   std::string received_;
 };
 

@@ -148,7 +148,7 @@ void Keeper::start(AttemptId attempt, Spawn spawn) {
     auto& processes = task_->processes;
     // A successor follows its interpreter's last reply at once, so that is alive.
     if (!spawn.successor) processes.reap();
-    if (!processes.is_ending() && task_->interpreter->suits(spawn) &&
+    if (!processes.is_ending() && task_->interpreter->description().can_run(spawn) &&
         task_->interpreter->leaves_room_for(spawn, processes)) {
       processes.begin_call(std::move(spawn));
       begin_call(*task_, attempt);
@@ -219,7 +219,7 @@ void Keeper::finish(Task& task) {
     link_.report({.attempt = task.attempt,
                   .event = std::move(result),
                   .costs = share(os::take_costs()),
-                  .interpreter = task.is_idle() ? share(task.interpreter->describe()) : nullptr,
+                  .interpreter = task.is_idle() ? share(task.interpreter->description()) : nullptr,
                   .home = has_files ? share(task.processes.spawn().call->home) : nullptr});
   }
   if (task.is_idle()) {
@@ -259,8 +259,8 @@ std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
     next = transport::decode<ToKeeper>(item);
     const auto& successor = std::get<Spawn>(next.order);
     // The launcher may know of an idle interpreter that suits the successor better.
-    const bool fits_here =
-        task.is_idle() ? task.interpreter->suits(successor) : !successor.call || task.interpreter;
+    const bool fits_here = task.is_idle() ? task.interpreter->description().can_run(successor)
+                                          : !successor.call || task.interpreter;
     if (!fits_here || !successor.may_follow(ended.request)) return false;
     // This is also the successor's start. The lock keeps the times of the starts in their order.
     result.end = os::steady_now();

@@ -34,6 +34,14 @@ bool TaskProcesses::is_gpu_awaited() const {
          });
 }
 
+Duration TaskProcesses::own_cpu_time() const {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(first_.pid, &clock) == 0) clock_gettime(clock, &time);
+  return std::chrono::seconds{time.tv_sec} +
+         std::chrono::duration_cast<Duration>(std::chrono::nanoseconds{time.tv_nsec});
+}
+
 void TaskProcesses::begin_call(Spawn spawn) {
   if (spawn.cpus != spawn_.cpus) move_task(spawn.cpus);
   spawn_ = std::move(spawn);

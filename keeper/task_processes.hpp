@@ -26,6 +26,8 @@ class TaskProcesses {
   bool is_ending() const { return kill_at_.has_value(); }
   /// Returns whether a worker waits for a GPU that the task has.
   bool is_gpu_awaited() const;
+  // These two measure only the first process.
+  Duration own_cpu_time() const;
   std::int64_t resident_bytes() const { return own_resident_bytes_of(first_.pid); }
 
   /// Holds the same processes, which are an interpreter's, to the limits of its next call.

@@ -35,10 +35,12 @@ bool copy_content(const os::Fd& from, const os::Fd& to, std::int64_t bytes,
   return true;
 }
 
-/// Making a link to a file changes its time of change, so that time tells nothing of damage.
+/// A stamp has this once its file has had links, since each of those alters the time of change.
+constexpr std::int64_t unknown_change = -1;
+
 bool is_as_fetched(const os::Fd& file, const FileStamp& stamp) {
   auto now = FileStamp::of(file);
-  now.changed_ns = stamp.changed_ns;
+  if (stamp.changed_ns == unknown_change) now.changed_ns = unknown_change;
   return now == stamp;
 }
 
@@ -140,7 +142,12 @@ void Cache::Space::copy(const FileEntry& file, const Path& to, const std::stop_t
 }
 
 void Cache::Space::link(const FileEntry& file, const Path& to, const std::stop_token& stop) {
-  const auto stamp = await_file(file, stop);
+  auto stamp = await_file(file, stop);
+  stamp.changed_ns = unknown_change;
+  std::unique_lock lock{cache_.mutex_};
+  if (const auto known = cache_.stamps_.find(file.digest); known != cache_.stamps_.end())
+    known->second.changed_ns = unknown_change;
+  lock.unlock();
   if (::link(cache_.path_of(file.digest).c_str(), to.c_str()) == 0) {
     if (is_as_fetched(open_to_read(to), stamp)) return;
     unlink(to.c_str());

@@ -114,12 +114,16 @@ CallResults fetch_results(Store& store, const FetchResults& request) {
   return page.take();
 }
 
-void ResultRequests::add(const Caller& caller, AwaitResults request, TimePoint now) {
+void ResultRequests::add(const Caller& caller, AwaitResults request, TimePoint now, Outbox& out) {
   constexpr Duration longest_wait = std::chrono::seconds{5};
-  waiting_.insert_or_assign(caller.client, Waiting{caller, std::move(request), now + longest_wait});
+  deadlines_.try_emplace(caller.client, now + longest_wait);
+  const auto entry = waiting_.insert_or_assign(caller.client, Waiting{caller, std::move(request)});
+  if (!has_uncommitted_ends_ && answer_one(entry.first->second, now, out))
+    waiting_.erase(entry.first);
 }
 
 void ResultRequests::on_tasks_ended(const record::TasksEnded& ended) {
+  has_uncommitted_ends_ = true;
   for (auto& [client, waiting] : waiting_) {
     if (waiting.may_have_news) continue;
     const auto& calls = waiting.request.calls;
@@ -134,22 +138,31 @@ bool ResultRequests::has_news() const {
 }
 
 TimePoint ResultRequests::answer(TimePoint now, Outbox& out) {
+  has_uncommitted_ends_ = false;
   auto soonest = never;
   for (auto entry = waiting_.begin(); entry != waiting_.end();) {
-    auto& waiting = entry->second;
-    const bool is_due = now >= waiting.deadline;
-    bool keeps_waiting = !std::exchange(waiting.may_have_news, false) && !is_due;
-    if (!keeps_waiting) {
-      try_to_answer(waiting.caller, out, [&] {
-        auto page = ended_calls(store_, waiting.request, /*finds_missing=*/is_due);
-        keeps_waiting = page.results.empty() && !is_due;
-        if (!keeps_waiting) out.reply(waiting.caller, std::move(page));
-      });
+    if (answer_one(entry->second, now, out)) {
+      entry = waiting_.erase(entry);
+    } else {
+      soonest = std::min(soonest, existing(deadlines_, entry->first));
+      ++entry;
     }
-    if (keeps_waiting) soonest = std::min(soonest, waiting.deadline);
-    entry = keeps_waiting ? std::next(entry) : waiting_.erase(entry);
   }
   return soonest;
+}
+
+bool ResultRequests::answer_one(Waiting& waiting, TimePoint now, Outbox& out) {
+  const auto& client = waiting.caller.client;
+  const bool is_due = now >= existing(deadlines_, client);
+  if (!std::exchange(waiting.may_have_news, false) && !is_due) return false;
+  if (is_due) deadlines_.erase(client);
+  bool keeps_waiting = false;
+  try_to_answer(waiting.caller, out, [&] {
+    auto page = ended_calls(store_, waiting.request, /*finds_missing=*/is_due);
+    keeps_waiting = page.results.empty() && !is_due;
+    if (!keeps_waiting) out.reply(waiting.caller, std::move(page));
+  });
+  return !keeps_waiting;
 }
 
 }  // namespace rota::actors

@@ -18,9 +18,13 @@ class ResultRequests {
  public:
   explicit ResultRequests(Store& store) : store_(store) {}
 
-  void add(const Caller& caller, AwaitResults request, TimePoint now);
+  /// Looks at once, unless the open transaction has ends, which no client may see yet.
+  void add(const Caller& caller, AwaitResults request, TimePoint now, Outbox& out);
   void on_tasks_ended(const record::TasksEnded& ended);
-  void on_client_gone(const Address& client) { waiting_.erase(client); }
+  void on_client_gone(const Address& client) {
+    waiting_.erase(client);
+    deadlines_.erase(client);
+  }
   /// Says whether some request may have its answer after the next commit.
   bool has_news() const;
   /// Answers what it can, between two transactions. Returns when it must be called again.
@@ -30,12 +34,18 @@ class ResultRequests {
   struct Waiting {
     Caller caller;
     AwaitResults request;
-    TimePoint deadline{};
     bool may_have_news = true;
   };
 
+  /// Returns false if the request is to go on waiting.
+  bool answer_one(Waiting& waiting, TimePoint now, Outbox& out);
+
   Store& store_;
+  bool has_uncommitted_ends_ = false;
   std::map<Address, Waiting> waiting_;
+  /// Each client is answered at its deadline, and told of its jobs that are not there. A new
+  /// request does not put that off.
+  std::map<Address, TimePoint> deadlines_;
 };
 
 }  // namespace rota::actors

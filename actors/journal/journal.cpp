@@ -93,8 +93,13 @@ void Journal::on_query(Query& query, TimePoint now, Outbox& out) {
           [&](Wait& request) { answer_after_commit(caller, request, tally); },
           [&](ListTasks& request) { answer_after_commit(caller, request, list_tasks); },
           [&](ListUnreported& request) { answer_after_commit(caller, request, list_unreported); },
-          [&](FetchResults& request) { answer_after_commit(caller, request, fetch_results); },
-          [&](AwaitResults& request) { result_requests_.add(caller, std::move(request), now); },
+          // A call is offered only once the results of its futures are durable.
+          [&](const FetchResults& request) {
+            try_to_answer(caller, out, [&] { out.reply(caller, fetch_results(store_, request)); });
+          },
+          [&](AwaitResults& request) {
+            result_requests_.add(caller, std::move(request), now, out);
+          },
           [&](ReadOutput& request) { on_read_output(caller, std::move(request), now); },
           [&](const BackUp& request) {
             out.reply(caller, backups_.on_request(caller.client, request, now));

@@ -12,8 +12,7 @@ namespace {
 constexpr std::int64_t large_interpreter_bytes = std::int64_t{512} << 20U;
 
 bool can_run(const IdleInterpreters::Entry& entry, const Spawn& spawn) {
-  return !entry.is_leaving && spawn.call && !spawn.input_bytes &&
-         entry.interpreter.kind == spawn.call->kind && entry.interpreter.gpus == spawn.gpus.visible;
+  return !entry.is_leaving && entry.interpreter.can_run(spawn);
 }
 
 bool shares_a_gpu(const IdleInterpreters::Entry& entry, const Spawn& spawn) {

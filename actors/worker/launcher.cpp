@@ -120,7 +120,7 @@ void Launcher::dismiss_interpreters(const Spawn& spawn, bool needs_keeper) {
 }
 
 // The gate keeps this event to itself, so it may be reported under the lock.
-void Launcher::on_interpreter_left(const IdleInterpreters::Entry& entry) {
+void Launcher::free_keeper_of(const IdleInterpreters::Entry& entry) {
   idle_.push_back(existing(keepers_, entry.keeper));
   report_({entry.last_call, InterpreterLeft{}});
 }
@@ -128,7 +128,7 @@ void Launcher::on_interpreter_left(const IdleInterpreters::Entry& entry) {
 bool Launcher::choose_keeper(const Spawn& spawn, std::string& problem) {
   dismiss_interpreters(spawn, /*needs_keeper=*/false);
   if (interpreters_.holds_gpu_of(spawn)) return false;
-  if (const auto entry = interpreters_.take_for(spawn)) on_interpreter_left(*entry);
+  if (const auto entry = interpreters_.take_for(spawn)) free_keeper_of(*entry);
   if (ensure_idle_keeper(problem)) return true;
   dismiss_interpreters(spawn, /*needs_keeper=*/true);
   return false;
@@ -267,7 +267,7 @@ void Launcher::on_event(const std::shared_ptr<Keeper>& keeper, FromKeeper event)
   if (std::holds_alternative<InterpreterLeft>(event.event)) {
     Lock lock{mutex_};
     // The keeper may have been given a call meanwhile, for which it starts a new interpreter.
-    if (const auto entry = interpreters_.remove(keeper->socket.get())) on_interpreter_left(*entry);
+    if (const auto entry = interpreters_.remove(keeper->socket.get())) free_keeper_of(*entry);
     start_waiting(lock);
     return;
   }
@@ -326,7 +326,7 @@ void Launcher::on_keeper_died(const std::shared_ptr<Keeper>& keeper) {
   std::unique_lock lock{mutex_};
   epoll_ctl(events_.get(), EPOLL_CTL_DEL, keeper->socket.get(), nullptr);
   keeper->process.wait();
-  if (const auto entry = interpreters_.remove(keeper->socket.get())) on_interpreter_left(*entry);
+  if (const auto entry = interpreters_.remove(keeper->socket.get())) free_keeper_of(*entry);
   keepers_.erase(keeper->socket.get());
   std::erase(idle_, keeper);
   kill_orphans();

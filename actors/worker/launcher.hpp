@@ -46,8 +46,9 @@ class Launcher {
   /// must wait for a keeper or for a GPU.
   bool choose_keeper(const Spawn& spawn, std::string& problem);
   void dismiss_interpreters(const Spawn& spawn, bool needs_keeper);
-  /// Makes the keeper of that interpreter an ordinary idle one. The caller holds the lock.
-  void on_interpreter_left(const IdleInterpreters::Entry& entry);
+  /// Puts that interpreter's keeper among the idle ones, because the interpreter has left or is
+  /// about to get a call. The caller holds the lock.
+  void free_keeper_of(const IdleInterpreters::Entry& entry);
   /// Gives the waiting attempts to keepers, as far as there are any. It may release the lock.
   void start_waiting(Lock& lock);
   static void send(const Keeper& keeper, const ToKeeper& order);

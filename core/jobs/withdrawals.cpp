@@ -119,6 +119,12 @@ void Withdrawals::finish(Withdrawal& withdrawal, Job& job, const TaskSet& tasks,
   --job.open_withdrawals;
   jobs_.mark_changed(job);
   jobs_.mark_offerable(job);
+  if (withdrawal.cancels_waiting) {
+    const auto waiting = tasks & job.idle;
+    if (!waiting.empty()) job.flags.cancel_reason = Reason::user;
+    job.flags.cancelling += waiting;
+    withdrawal.done.tasks += waiting.size();
+  }
   if (withdrawal.verb == Verb::cancel) {
     end_cancelled(job, tasks, now);
   } else if (withdrawal.verb == Verb::hold) {

@@ -15,6 +15,8 @@ struct Withdrawal {
   Verb verb = Verb::update;      ///< The queue's own changes count as updates, unless they cancel.
   std::optional<Caller> caller;  ///< This client gets `done` once the change holds and is durable.
   Done done;
+  /// The tasks that still wait at the acknowledgement are cancelled then, and no others.
+  bool cancels_waiting = false;
 
   /// Adds the tasks to the message, and makes the offered ones among them idle again.
   void take_back(Job& job, const TaskSet& tasks);

@@ -17,6 +17,14 @@ struct CallRange {
 /// first, but for no more than a few seconds. A client's next such request replaces this one.
 struct AwaitResults {
   std::vector<CallRange> calls;  ///< These are in the order of their jobs, and share no job.
+
+  bool is_sound() const {
+    JobId previous{};
+    return std::ranges::all_of(calls, [&](const CallRange& range) {
+      return std::exchange(previous, range.last) < range.first && range.first <= range.last &&
+             raw(range.last) < unlimited && !range.tasks.empty();
+    });
+  }
   ROTA_FIELDS(calls)
 };
 

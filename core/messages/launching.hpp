@@ -202,6 +202,12 @@ struct IdleInterpreter {
   std::uint64_t kind = 0;
   std::string gpus;  ///< This is as in `Spawn::Gpus::visible`.
   std::int64_t peak_mem_bytes = 0;
+
+  /// A successor takes over the GPUs of the call before it.
+  bool can_run(const Spawn& spawn) const {
+    return spawn.call && spawn.call->kind == kind && !spawn.input_bytes &&
+           (spawn.successor || spawn.gpus.visible == gpus);
+  }
   ROTA_FIELDS(kind, gpus, peak_mem_bytes)
 };
 

@@ -127,7 +127,10 @@ inline constexpr RequestTable request_table{
     RequestRow<Upload, Done>{.addressee = Role::file_server, .needs = Right::work},
 
     // These concern calls.
-    RequestRow<AwaitResults, CallResults>{.addressee = Role::queue, .needs = Right::read},
+    RequestRow<AwaitResults, CallResults>{
+        .addressee = Role::queue,
+        .needs = Right::read,
+        .is_in_range = [](const AwaitResults& request) { return request.is_sound(); }},
     RequestRow<FetchResults, CallResults>{.addressee = Role::queue, .needs = Right::work},
     RequestRow<PinValues, ValuesPinned>{.addressee = Role::file_server,
                                         .needs = Right::change,

@@ -61,9 +61,10 @@ struct Control {
   /// A parent sets this to `fail_fast` when it passes such a cancellation on to a child.
   Reason cancel_reason = Reason::user;
   std::int32_t signal = 0;
+  bool only_waiting = false;  ///< A cancellation leaves the tasks that have started.
 
   static constexpr std::int32_t highest_signal = 64;
-  ROTA_FIELDS(verb, jobs, states, limit, mem_bytes, priority, cancel_reason, signal)
+  ROTA_FIELDS(verb, jobs, states, limit, mem_bytes, priority, cancel_reason, signal, only_waiting)
 };
 
 struct Done {

@@ -12,6 +12,8 @@ constexpr Duration longest_short_task = 100ms;
 /// A worker's queue is sized to last this long.
 constexpr Duration queue_span = 50ms;
 constexpr std::int64_t most_per_allocation = 64;
+/// Calls of Python take microseconds, so a worker with few CPUs may have this many in any case.
+constexpr std::int64_t most_for_a_small_worker = 1024;
 /// With more tasks than this running, the scheduler is never idle during a round trip anyway.
 constexpr std::int64_t most_in_all = 16'384;
 
@@ -170,14 +172,15 @@ void Successors::update(Succession allowed, ProposalBuilder& proposal) {
 }
 
 std::size_t Successors::wanted_size(const WorkerView& worker, const ShortTask& task) const {
-  const auto per_allocation =
-      std::min(std::clamp<std::int64_t>(queue_span / std::max<Duration>(task.ran, 1us), 1,
-                                        most_per_allocation),
-               most_in_all / std::max<std::int64_t>(std::ssize(allocations_.all()), 1));
   std::int64_t places = 0;
   for (const auto& [shape, tasks] : worker.running) {
     if (take_same_place(shape->request, task.request)) places += tasks;
   }
+  if (places == 0) return 0;
+  const auto most = std::max(most_per_allocation, most_for_a_small_worker / places);
+  const auto per_allocation =
+      std::min(std::clamp<std::int64_t>(queue_span / std::max<Duration>(task.ran, 1us), 1, most),
+               most_in_all / std::max<std::int64_t>(std::ssize(allocations_.all()), 1));
   return static_cast<std::size_t>(places * per_allocation);
 }
 

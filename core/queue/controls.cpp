@@ -67,11 +67,20 @@ void Controls::apply(const Caller& caller, const Control& request,
     std::ranges::sort(ranges, {}, &TaskSet::Range::begin);
     for (const auto& range : ranges) tasks.insert(range);
   }
-  jobs::Withdrawal withdrawal{.verb = request.verb, .caller = caller};
+  jobs::Withdrawal withdrawal{
+      .verb = request.verb,
+      .caller = caller,
+      .cancels_waiting = request.verb == Verb::cancel && request.only_waiting};
   if (request.verb == Verb::retry) retry(selections, request, stored, now, withdrawal);
   for (const auto& [job, tasks] : selections) {
     switch (request.verb) {
-      case Verb::cancel: withdrawals_.cancel(*job, tasks, request.cancel_reason, withdrawal); break;
+      case Verb::cancel:
+        if (withdrawal.cancels_waiting) {
+          withdrawal.take_back(*job, tasks & job->waiting());
+        } else {
+          withdrawals_.cancel(*job, tasks, request.cancel_reason, withdrawal);
+        }
+        break;
       case Verb::hold: hold(*job, tasks, withdrawal); break;
       case Verb::release: release(*job, tasks, withdrawal); break;
       case Verb::update: update(*job, request, withdrawal); break;

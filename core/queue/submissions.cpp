@@ -225,7 +225,9 @@ void Submissions::accept(const Caller& caller, Submit&& request, std::vector<std
                                   .jobs = std::move(request.jobs)});
   for (auto* job : with_dependencies) {
     const auto review = jobs::review_dependencies(jobs_, *job);
-    if (!review.broken.empty() && warnings.size() < most_submission_warnings) {
+    // The future of a call reports this itself.
+    if (!review.broken.empty() && !job->options().calls &&
+        warnings.size() < most_submission_warnings) {
       warnings.push_back(
           fmt::format("job {} is cancelled at once{}: a dependency can no longer hold",
                       raw(job->id), review.broken == job->idle ? "" : ", in part"));

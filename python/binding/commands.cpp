@@ -29,11 +29,13 @@ Answer locate_instance(Connection& connection, const Question& question) {
                       place.access_file.value_or("").string(), place.at})};
 }
 
-Answer connect_for_good(Connection& connection, const Question& /*question*/) {
-  auto& client = connection.client();
-  client.await_connection();
-  if (!connection.is_private()) client.set_patience(endless);
+Answer settle_on_instance(Connection& connection, const Question& /*question*/) {
+  connection.settle();
   return {};
+}
+
+Answer check_instance(Connection& connection, const Question& /*question*/) {
+  return {{{"is_current", connection.is_current()}}};
 }
 
 Answer wait_for_jobs(Connection& connection, const Question& question) {

@@ -1,6 +1,6 @@
 #include "python/binding/connection.hpp"
 
-#include "cli/commands/commands.hpp"
+#include "cli/output/terminal.hpp"
 
 namespace rota::binding {
 
@@ -13,13 +13,26 @@ void Connection::locate(const cli::Invocation& call, bool may_start) {
 void Connection::follow(const Connection& other) {
   private_instance_ = other.private_instance_;
   destination_ = other.destination_;
+  identity_ = other.identity_;
+}
+
+void Connection::settle() {
+  identity_ = std::make_shared<client::Identity>(destination_);
+  // A child that does not exist, and a key that is refused, show only in an answer.
+  client::Client first{destination_, client::Client::Waits::a_while, identity_};
+  first.ask(GetStatus{});
 }
 
 client::Client& Connection::client() {
-  if (!client_) {
-    client_ = cli::connect(destination_);
-    // A private instance never comes back.
-    if (is_private()) client_->set_patience(Duration{});
+  if (client_) return *client_;
+  using Waits = client::Client::Waits;
+  client_ = std::make_unique<client::Client>(
+      destination_, identity_ && !is_private() ? Waits::for_ever : Waits::a_while, identity_);
+  if (is_private()) {
+    client_->set_patience(Duration{});  // A private instance never comes back.
+  } else {
+    client_->on_absence(
+        [place = destination_.text()] { cli::complain("waiting for the instance at " + place); });
   }
   return *client_;
 }

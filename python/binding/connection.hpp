@@ -19,6 +19,11 @@ class Connection {
 
   const client::Destination& destination() const { return destination_; }
   bool is_private() const { return private_instance_ != nullptr; }
+  /// Ties this connection, and those that follow it, to the instance that is there now. They then
+  /// wait for it however long it is away. Throws if no instance is there.
+  void settle();
+  /// Says whether the instance that `settle` has found is still the one at its place.
+  bool is_current() const { return identity_ && identity_->is_unchanged(); }
   /// Dials when it is first called.
   client::Client& client();
   client::ResultWatch& watch();
@@ -26,6 +31,7 @@ class Connection {
  private:
   std::shared_ptr<cli::PrivateInstance> private_instance_;
   client::Destination destination_;
+  std::shared_ptr<client::Identity> identity_;  ///< It is null until `settle`.
   std::unique_ptr<client::Client> client_;
   std::optional<client::ResultWatch> watch_;
 };

@@ -23,11 +23,13 @@ struct Handle {
 
 namespace {
 
-Answer answer(Connection& connection, std::span<const Bytes> parts) {
+Answer answer(Connection& connection, std::span<const char* const> starts,
+              const std::size_t* sizes) {
   static const std::map<std::string, Operation*> operations{
       {"run_command", run_command},
       {"locate_instance", locate_instance},
-      {"connect_for_good", connect_for_good},
+      {"settle_on_instance", settle_on_instance},
+      {"check_instance", check_instance},
       {"wait_for_jobs", wait_for_jobs},
       {"make_template", make_template},
       {"describe_argument", describe_argument},
@@ -37,8 +39,9 @@ Answer answer(Connection& connection, std::span<const Bytes> parts) {
       {"find_call", find_call},
       {"cancel_calls", cancel_calls}};
   try {
-    Question question{.fields = Json::parse(parts[0].data, parts[0].data + parts[0].size)};
-    for (const auto& part : parts.subspan(1)) question.parts.emplace_back(part.data, part.size);
+    Question question{.fields = Json::parse(starts[0], starts[0] + sizes[0])};
+    for (std::size_t nth = 1; nth < starts.size(); ++nth)
+      question.parts.emplace_back(starts[nth], sizes[nth]);
     return operations.at(question.fields.at("operation").get<std::string>())(connection, question);
   } catch (const InputError& error) {
     return {{{"error", error.what()}, {"is_bad_input", true}}};
@@ -63,10 +66,11 @@ Handle* rota_open(const Handle* like) noexcept {
 
 void rota_close(Handle* handle) noexcept { std::default_delete<Handle>{}(handle); }
 
-/// The first of the parts is the question's JSON. `reply` gets the answer's JSON and its bytes,
-/// which stay valid until `rota_forget_answer`.
-void rota_ask(Handle* handle, const Bytes* parts, std::size_t count, Bytes* reply) noexcept {
-  auto [fields, bytes] = answer(handle->connection, {parts, count});
+/// The question has `count` parts, the first of which is its JSON. `reply` gets the answer's JSON
+/// and its bytes, which stay valid until `rota_forget_answer`.
+void rota_ask(Handle* handle, const char* const* starts, const std::size_t* sizes,
+              std::size_t count, Bytes* reply) noexcept {
+  auto [fields, bytes] = answer(handle->connection, {starts, count}, sizes);
   handle->fields = fields.dump(-1, ' ', false, Json::error_handler_t::replace);
   handle->bytes = std::move(bytes);
   reply[0] = {handle->fields.data(), handle->fields.size()};

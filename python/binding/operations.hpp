@@ -1,4 +1,5 @@
-// These are the questions that Python may ask. python/rota/_native.py has a method for each.
+// These are the questions that Python may ask. `Connection.ask` in python/rota/_native.py names
+// them.
 #pragma once
 
 #include "python/binding/connection.hpp"
@@ -13,8 +14,8 @@ using Operation = Answer(Connection& connection, const Question& question);
 /// Runs a command of `rota` in this process, and returns what it has printed.
 Operation run_command;
 Operation locate_instance;
-/// Connects, and from then on waits for the instance however long it is away.
-Operation connect_for_good;
+Operation settle_on_instance;
+Operation check_instance;
 Operation wait_for_jobs;
 
 // These are in submitting.cpp.

@@ -1,5 +1,4 @@
 #include "cli/output/describe.hpp"
-#include "client/control.hpp"
 #include "client/listing.hpp"
 #include "client/task_rows.hpp"
 #include "client/values.hpp"
@@ -22,8 +21,8 @@ Json failure_of(const TaskRow& task) {
 
 }  // namespace
 
-// Each result is its job, its position, whether it has completed, the size of its bytes, and then
-// its stored values, or else its failure, or null if its job is not there.
+// Each result is its job, its position, whether it has completed, the size of its bytes, its stored
+// values and its failure. It has neither bytes nor a failure if its job is not there.
 Answer collect_results(Connection& connection, const Question& question) {
   auto& watch = connection.watch();
   for (const auto& calls : question.fields.at("add")) {
@@ -34,14 +33,14 @@ Answer collect_results(Connection& connection, const Question& question) {
   auto& results = answer.fields["results"] = Json::array();
   for (const auto& [task, has_completed, value, row] :
        watch.collect(question.fields.at("wake").get<int>())) {
-    auto rest = row ? failure_of(*row) : Json();
+    auto stored = Json::array();
     if (value) {
       answer.bytes += value->bytes;
-      rest = Json::array();
-      for (const auto& stored : value->stored) rest.push_back(json_of(stored));
+      for (const auto& one : value->stored) stored.push_back(json_of(one));
     }
-    results.push_back(Json::array({raw(task.job), task.position, has_completed,
-                                   value ? value->bytes.size() : 0, std::move(rest)}));
+    results.push_back(
+        Json::array({raw(task.job), task.position, has_completed, value ? value->bytes.size() : 0,
+                     std::move(stored), row ? failure_of(*row) : Json()}));
   }
   return answer;
 }
@@ -70,9 +69,10 @@ Answer cancel_calls(Connection& connection, const Question& question) {
   std::vector<JobRef> jobs;
   for (const auto& id : question.fields.at("ids")) jobs.push_back(job_ref_of(id));
   auto& client = connection.client();
-  if (question.fields.at("force").get<bool>())
-    return {{{"tasks", client::control(client, {.verb = Verb::cancel, .jobs = jobs}).tasks}}};
-  return {{{"tasks", client::cancel_waiting(client, jobs).size()}}};
+  const Control request{.verb = Verb::cancel,
+                        .jobs = std::move(jobs),
+                        .only_waiting = !question.fields.at("force").get<bool>()};
+  return {{{"tasks", client.ask(request).tasks}}};
 }
 
 }  // namespace rota::binding

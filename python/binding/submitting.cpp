@@ -45,11 +45,11 @@ class BatchReader {
   const std::vector<client::ValueToStore>& values() const { return values_; }
 
   std::vector<NewJob> jobs() {
-    std::vector<NewJob> kinds;
-    for (const auto& kind : fields_.at("kinds")) kinds.push_back(read_kind(kind));
+    std::vector<NewJob> commons;
+    for (const auto& common : fields_.at("commons")) commons.push_back(read_common(common));
     std::vector<NewJob> all;
     for (const auto& entry : fields_.at("jobs")) {
-      auto& job = all.emplace_back(kinds.at(entry.at(0).get<std::size_t>()));
+      auto& job = all.emplace_back(commons.at(entry.at(0).get<std::size_t>()));
       const auto first = entry.at(1).get<std::size_t>();
       PayloadList arguments;
       for (auto place = first; place < first + job.program.options->indices.tasks(); ++place)
@@ -72,29 +72,29 @@ class BatchReader {
     return payload;
   }
 
-  /// A kind has all of a job but its arguments.
-  NewJob read_kind(const Json& kind) {
-    const auto place = kind.at("template").get<std::size_t>();
+  /// Reads all of a job but its arguments, which several jobs may have in common.
+  NewJob read_common(const Json& common) {
+    const auto place = common.at("template").get<std::size_t>();
     if (!templates_.contains(place))
       templates_[place] = transport::decode<NewJob>(pieces_.at(place));
     auto job = templates_[place];
     auto options = *job.program.options;
     auto calls = *options.calls;
-    calls.setup = payload_at(kind.at("setup"));
-    calls.function = payload_at(kind.at("function"));
-    calls.label = kind.at("label").get<std::string>();
-    calls.has_stored_arguments = kind.at("has_stored_arguments").get<bool>();
-    for (const auto& input : kind.at("inputs")) {
+    calls.setup = payload_at(common.at("setup"));
+    calls.function = payload_at(common.at("function"));
+    calls.label = common.at("label").get<std::string>();
+    calls.has_stored_arguments = common.at("has_stored_arguments").get<bool>();
+    for (const auto& input : common.at("inputs")) {
       calls.inputs.push_back({.on = job_ref_of(input), .is_local = input.at(2).get<bool>()});
       options.dependencies.push_back(calls.inputs.back());
     }
-    const auto count = kind.at("array").get<std::uint32_t>();
+    const auto count = common.at("array").get<std::uint32_t>();
     if (count > 0) options.indices.append(0, 1, count);
     options.spread = options.spread && count > 0;
     options.calls = share(std::move(calls));
     job.program.options = share(std::move(options));
     if (job.name.empty())
-      job.name = kind.at("name").get<std::string>().substr(0, config::longest_name);
+      job.name = common.at("name").get<std::string>().substr(0, config::longest_name);
     return job;
   }
 
@@ -143,7 +143,11 @@ Answer submit_calls(Connection& connection, const Question& question) {
       connection.is_private() ? client::IfTooLarge::refuse : client::IfTooLarge::wait;
   const auto first = client::submit(client, batch.jobs(), if_too_large,
                                     [&](const std::string& text) { warnings.push_back(text); });
-  client::release_values(client, batch.values());
+  try {
+    client::release_values(client, batch.values());
+  } catch (const Error& error) {
+    warnings.emplace_back(error.what());  // The jobs are durable, and the pins end by themselves.
+  }
   return {{{"first", raw(first)}, {"warnings", warnings}}};
 }
 

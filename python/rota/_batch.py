@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from rota._jobs import Job, Kind
 from rota._native import Connection
+from rota._submissions import Common, Submission
 from rota._values import Payload, Value
 
 
@@ -33,41 +33,41 @@ class _Pieces:
         return self._shared[payload]
 
 
-def _describe_kind(kind: Kind, pieces: _Pieces) -> dict[str, Any]:
+def _describe_common(common: Common, pieces: _Pieces) -> dict[str, Any]:
     return {
-        "template": pieces.add_once(Payload(kind.template)),
-        "setup": pieces.add_once(kind.setup),
-        "function": pieces.add_once(kind.function),
-        "label": f"{kind.module}.{kind.name}",
-        "name": kind.name.rpartition("<locals>.")[2],
+        "template": pieces.add_once(Payload(common.template)),
+        "setup": pieces.add_once(common.setup),
+        "function": pieces.add_once(common.function),
+        "label": f"{common.module}.{common.name}",
+        "name": common.name.rpartition("<locals>.")[2],
     }
 
 
-def submit(connection: Connection, jobs: Sequence[Job]) -> tuple[int, list[str]]:
+def submit(connection: Connection, jobs: Sequence[Submission]) -> tuple[int, list[str]]:
     """Returns the first job's id and the instance's warnings, once all the jobs are durable.
 
     Each input of a job must have an id, or be an earlier one of these jobs.
     """
     pieces = _Pieces()
     places = {job: place for place, job in enumerate(jobs, 1)}
-    kinds: list[dict[str, Any]] = []
+    commons: list[dict[str, Any]] = []
     numbers: dict[tuple[Any, ...], int] = {}
     entries = []
     for job in jobs:
-        assert job.kind is not None
+        assert job.common is not None
         first, stored_before = len(pieces.pieces), len(pieces.stored)
         for arguments in job.arguments:
             pieces.add(arguments)
         has_stored_arguments = len(pieces.stored) > stored_before
-        key = job.kind, job.array, job.inputs, has_stored_arguments
-        number = numbers.setdefault(key, len(kinds))
-        if number == len(kinds):
+        key = job.common, job.array, job.inputs, has_stored_arguments
+        number = numbers.setdefault(key, len(commons))
+        if number == len(commons):
             inputs = [
                 (places[other] if other.id is None else other.id, position, other.id is None)
                 for other, position in job.inputs
             ]
-            kinds.append(
-                _describe_kind(job.kind, pieces)
+            commons.append(
+                _describe_common(job.common, pieces)
                 | {
                     "array": job.array,
                     "inputs": inputs,
@@ -84,7 +84,7 @@ def submit(connection: Connection, jobs: Sequence[Job]) -> tuple[int, list[str]]
         sizes=[len(piece) for piece in pieces.pieces],
         values=[value.description for value in pieces.values],
         stored=pieces.stored,
-        kinds=kinds,
+        commons=commons,
         jobs=entries,
     )
     return answer["first"], answer["warnings"]

@@ -12,11 +12,11 @@ from typing import Any, Callable
 
 from rota import _payload
 from rota._future import Future
-from rota._jobs import Input, Job, Kind, Scope
 from rota._native import join_words
 from rota._options import option_words, text_of
 from rota._pickling import NO_RULES, Pickler, Rules, dump, is_plain
 from rota._session import Session
+from rota._submissions import Common, Input, Scope, Submission
 from rota._values import Pack, Payload, PayloadValues, Value
 from rota.errors import InputError
 
@@ -106,15 +106,21 @@ def _names_of(function: Any) -> tuple[str, str]:
     return str(getattr(named, "__module__", None) or "builtins"), named.__qualname__
 
 
-class JobMaker:
+class SubmissionMaker:
     """Pickles one function, and then the arguments of one call or of each call of a `map`."""
 
     def __init__(
-        self, session: Session, interpreters: Interpreters, template: Template, function: Any
+        self,
+        session: Session,
+        interpreters: Interpreters,
+        template: Template,
+        function: Any,
+        reduce: Callable[[Any], Any] | None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"{function!r} is not callable")
         self._session = session
+        self._reduce = reduce
         self.futures: dict[Future[Any], int] = {}
         """This numbers the futures that the pickles so far have met."""
         self._futures_of_last: set[Future[Any]] = set()
@@ -125,7 +131,7 @@ class JobMaker:
         values = PayloadValues(session.recent_values)
         pickled = dump(function, f"the function {self._name}", values, self._rules)
         self._pickler: Pickler | None = pickled.pickler
-        self._kind = Kind(
+        self._common = Common(
             template.current(),
             interpreters.setup(),
             values.payload(pickled.data),
@@ -133,7 +139,7 @@ class JobMaker:
             self._name,
         )
         self._arguments: list[Payload] = []
-        self._values: list[Value] = [*self._kind.setup.values, *self._kind.function.values]
+        self._values: list[Value] = [*self._common.setup.values, *self._common.function.values]
         self._inline_bytes = 0
         self._pack: Pack | None = None
 
@@ -162,20 +168,20 @@ class JobMaker:
         self._values += self._arguments[-1].values
         return self._futures_of_last == futures_before or len(self._arguments) == 1
 
-    def finish(self, scope: Scope) -> tuple[Job, list[Value]]:
+    def finish(self, scope: Scope) -> tuple[Submission, list[Value]]:
         """Returns the job, and all its stored values."""
         if self._pack is not None:
             self._pack.close()
         self._pickler, self._rules = None, NO_RULES  # These would keep the arguments alive.
         inputs = tuple([Input(one._job, one._job.position) for one in self.futures])
-        return Job(scope, self._kind, self._arguments, inputs), self._values
+        return Submission(scope, self._common, self._arguments, inputs), self._values
 
     def _reduce_future(self, value: Any) -> Any:
         if not isinstance(value, Future):
-            return None
+            return self._reduce(value) if self._reduce else None
         session = value._session
         if session is not self._session:
-            if session.place != self._session.place:
+            if session.place != self._session.place or not session.is_current():
                 raise InputError(f"{value!r} is of another instance: pass its result instead")
             session.await_durable(value._job)
         self._futures_of_last.add(value)

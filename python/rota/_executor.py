@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import collections
 import concurrent.futures
-import copy
 import os
 import time
 import weakref
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from types import TracebackType
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, NoReturn, TypeVar
 
-from rota._calls import PYTHON_VERSION, Interpreters, JobMaker, Template
+from rota._calls import PYTHON_VERSION, Interpreters, SubmissionMaker, Template
 from rota._client import Client
 from rota._future import Future
-from rota._jobs import Job, Scope
 from rota._map import MapResults
 from rota._native import Instance, join_words
 from rota._options import PathLike, place_words
 from rota._session import Session
+from rota._submissions import Scope, Submission
 from rota.errors import Error, InputError
 
 T = TypeVar("T")
@@ -37,6 +36,7 @@ class Executor(concurrent.futures.Executor):
 
     def __init__(
         self,
+        max_workers: None = None,
         *,
         dir: PathLike | None = None,
         access: PathLike | None = None,
@@ -48,7 +48,7 @@ class Executor(concurrent.futures.Executor):
     ) -> None:
         if initializer is not None and not callable(initializer):
             raise TypeError("initializer must be a callable")
-        if "max_workers" in options:
+        if max_workers is not None:
             raise InputError(
                 "an executor has no max_workers: it uses all of its instance's workers, and "
                 "max_running=N limits a `map`"
@@ -64,6 +64,8 @@ class Executor(concurrent.futures.Executor):
             ) from None
         self._scope = self._session.root
         self._options = options
+        self._reduce: Callable[[Any], Any] | None = None
+        """This sees each object of a call that is pickled, and returns a reduction or None."""
         # What `options` returns keeps this alive, so the threads end with the last executor.
         self._interpreters = Interpreters(self._session, initializer, initargs)
         weakref.finalize(self._interpreters, self._session.shut_down_soon).atexit = False
@@ -83,7 +85,8 @@ class Executor(concurrent.futures.Executor):
             if name in options:
                 raise InputError(f"{name} belongs to the whole executor: make another for it")
         self._session.check_open(self._scope)
-        other = copy.copy(self)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
         other._scope = Scope(self._scope)
         other._options = self._options | options
         other._template = Template(self._session, self._interpreters.executor, other._options)
@@ -115,13 +118,23 @@ class Executor(concurrent.futures.Executor):
         if chunksize < 1 or (buffersize is not None and buffersize < 1):
             raise ValueError("chunksize and buffersize must be at least 1")
         if buffersize is not None:
-            return self._map_by_jobs(fn, zip(*iterables), timeout, buffersize)
+            return self._map_by_jobs(
+                fn,
+                zip(*iterables),
+                timeout,
+                min(buffersize, int(self._options.get("max_running") or buffersize)),
+            )
         maker = self._maker(fn)
         calls = list(zip(*iterables))
         if not calls:
             return iter(())
         # The tasks of an array share their dependencies.
         if not all(maker.add_call(args, {}) for args in calls):
+            if self._options.get("max_running") or self._options.get("fail_fast"):
+                raise InputError(
+                    "max_running and fail_fast need a `map` that is one array, and these items "
+                    "hold different futures: give it their results"
+                )
             return self._map_by_jobs(fn, iter(calls), timeout, len(calls))
         job, values = maker.finish(self._scope)
         job.array = len(calls)
@@ -145,7 +158,7 @@ class Executor(concurrent.futures.Executor):
                 f"call {id} is of Python {answer['version']}, and this is Python {PYTHON_VERSION}: "
                 "one cannot read the other's pickles"
             )
-        job = Job(scope=None)
+        job = Submission(scope=None)
         job.id, job.position = answer["id"]
         future: Future[Any] = Future(self._session, job)
         self._session.submit(job)
@@ -163,6 +176,9 @@ class Executor(concurrent.futures.Executor):
             self._session.shut_down(self._scope, wait=False)
             self._session.cancel_all(self._scope, force=False)
         self._session.shut_down(self._scope, wait)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an executor cannot be sent to a call: make a new one there")
 
     def __enter__(self) -> Executor:
         return self
@@ -183,9 +199,11 @@ class Executor(concurrent.futures.Executor):
         cpus = sum(worker.cpus for worker in self.client.workers() if worker.state != "gone")
         return max(int(cpus / float(self._options.get("cpus") or 1)), os.cpu_count() or 1)
 
-    def _maker(self, function: Callable[..., Any]) -> JobMaker:
+    def _maker(self, function: Callable[..., Any]) -> SubmissionMaker:
         self._session.check_open(self._scope)
-        return JobMaker(self._session, self._interpreters, self._template, function)
+        return SubmissionMaker(
+            self._session, self._interpreters, self._template, function, self._reduce
+        )
 
     def _map_by_jobs(
         self,

@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import concurrent.futures
 import contextlib
+import sys
 import threading
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from rota import _outcomes
-from rota._jobs import Job, Outcome
 from rota._native import Instance
 from rota._session import Session
+from rota._submissions import Outcome, Submission
 from rota.errors import TaskFailed
 
 T = TypeVar("T")
+
+
+def _is_in_event_loop() -> bool:
+    asyncio = sys.modules.get("asyncio")
+    return asyncio is not None and asyncio._get_running_loop() is not None
 
 
 class _Stored:
@@ -35,7 +41,7 @@ class _Stored:
 class Future(concurrent.futures.Future[T]):
     """The future of one call. Passed as an argument of another call, it stands for its result."""
 
-    def __init__(self, session: Session, job: Job) -> None:
+    def __init__(self, session: Session, job: Submission) -> None:
         super().__init__()
         self._session = session
         self._job = job
@@ -63,7 +69,14 @@ class Future(concurrent.futures.Future[T]):
     def exception(self, timeout: float | None = None) -> BaseException | None:
         if not self.done():
             self._await(timeout)
-        return super().exception(0)
+        error = super().exception(0)
+        if error is None and _is_in_event_loop():
+            # asyncio asks this first, and would never end its own future if `result` then raised.
+            try:
+                self.result()
+            except Exception as failure:
+                return failure
+        return error
 
     def running(self) -> bool:
         """Asks the instance whether the call is running."""
@@ -77,6 +90,9 @@ class Future(concurrent.futures.Future[T]):
             self._note_withdrawn()
         self._is_cancelling = False
         return self.cancelled()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a future can be an argument of a call and nothing else: use its id")
 
     def __repr__(self) -> str:
         state = "cancelled" if self.cancelled() else "done" if self.done() else "not done"
@@ -103,16 +119,18 @@ class Future(concurrent.futures.Future[T]):
     def _deliver(self, position: int, outcome: Outcome) -> bool:
         if position != (self._job.position or 0):
             return False
-        if self._is_cancelling and _outcomes.was_cancelled(outcome):
+        if self._job.scope is None:
+            outcome = outcome._replace(is_picked_up=True)
+        if self._is_cancelling and outcome.was_cancelled:
             self._note_withdrawn()
             return True
         try:
             instance = self._session.instance
-            if not (outcome.has_completed and outcome.data):
+            if not outcome.has_result:
                 self._fail(self._error_of(outcome, instance))
                 return True
             value: Any = (
-                _Stored(outcome, instance) if outcome.rest else _outcomes.value_of(outcome, None)
+                _Stored(outcome, instance) if outcome.stored else _outcomes.value_of(outcome, None)
             )
         except Exception as error:
             self._fail(error)
@@ -126,10 +144,10 @@ class Future(concurrent.futures.Future[T]):
         error = _outcomes.error_of(outcome, instance, self._job.id_text(), self._on_broken)
         if isinstance(error, TaskFailed) and error.reason == "dependency":
             ended = (one for one in self._input_futures if one.done() and not one.cancelled())
-            cause = next(filter(None, (one.exception() for one in ended)), None)
+            cause = next((e for one in ended if (e := one.exception()) is not None), None)
             # A long chain of calls names the exception at its start, and not each of its links.
             is_link = isinstance(cause, TaskFailed) and cause.reason == "dependency"
-            error.__cause__ = cause.__cause__ if cause and is_link else cause
+            error.__cause__ = cause.__cause__ if cause is not None and is_link else cause
         return error
 
     def _on_broken(self, error: BaseException) -> None:

@@ -6,6 +6,7 @@ import ctypes
 import functools
 import json
 import os
+import struct
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
@@ -39,7 +40,10 @@ def _library() -> ctypes.CDLL:
         "rota_set_library_folder": (None, [ctypes.c_char_p]),
         "rota_open": (handle, [handle]),
         "rota_close": (None, [handle]),
-        "rota_ask": (None, [handle, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]),
+        "rota_ask": (
+            None,
+            [handle, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_void_p],
+        ),
         "rota_forget_answer": (None, [handle]),
     }
     for name, (result, parameters) in signatures.items():
@@ -57,10 +61,6 @@ def join_words(words: Iterable[str]) -> bytes:
     return b"".join([word + b"\0" for word in encoded])
 
 
-def _address_of(part: bytes) -> int | None:
-    return ctypes.cast(ctypes.c_char_p(part), ctypes.c_void_p).value
-
-
 def _close(handle: int, process: int) -> None:
     # A fork must not stop its parent's private instance, and lacks the library's threads.
     if os.getpid() == process:
@@ -72,6 +72,7 @@ class Connection:
 
     def __init__(self, like: Connection | None = None) -> None:
         self._handle: int = _library().rota_open(like._handle if like else None)
+        self._reply = (_Bytes * 2)()
         # A thread may still be inside the library at exit. The system then frees everything.
         self.close = weakref.finalize(self, _close, self._handle, os.getpid())
         self.close.atexit = False
@@ -81,20 +82,29 @@ class Connection:
     ) -> tuple[dict[str, Any], bytearray]:
         """Asks one of the questions of operations.hpp. Other threads run meanwhile."""
         question = [json.dumps({"operation": operation, **fields}).encode(), *parts]
-        pointers = (_Bytes * len(question))(
-            *[_Bytes(_address_of(part), len(part)) for part in question]
-        )
-        reply = (_Bytes * 2)()
-        _library().rota_ask(self._handle, pointers, len(question), reply)
-        text, data = (
-            bytearray((ctypes.c_char * part.size).from_address(part.data)) for part in reply
-        )
-        if len(data) > 1 << 20:
+        starts = (ctypes.c_char_p * len(question))(*question)
+        sizes = struct.pack(f"{len(question)}N", *map(len, question))
+        text, data = self._reply
+        _library().rota_ask(self._handle, starts, sizes, len(question), self._reply)
+        answer = json.loads(ctypes.string_at(text.data, text.size))
+        content = bytearray(data.size)
+        if content:
+            ctypes.memmove(ctypes.byref(ctypes.c_char.from_buffer(content)), data.data, data.size)
             _library().rota_forget_answer(self._handle)
-        answer = json.loads(text)
         if "error" in answer:
             raise (InputError if answer["is_bad_input"] else Error)(answer["error"])
-        return answer, data
+        return answer, content
+
+
+def in_background(work: Callable[[], object]) -> threading.Thread | None:
+    """Does the work on a thread of its own, or at once if Python is exiting and starts no more."""
+    thread = threading.Thread(target=work, name="rota", daemon=True)
+    try:
+        thread.start()
+    except RuntimeError:
+        work()
+        return None
+    return thread
 
 
 def interruptibly(work: Callable[[], T]) -> T:
@@ -110,12 +120,8 @@ def interruptibly(work: Callable[[], T]) -> T:
         except BaseException as error:
             errors.append(error)
 
-    thread = threading.Thread(target=run, name="rota-request", daemon=True)
-    try:
-        thread.start()
-    except RuntimeError:  # The interpreter is exiting, and starts no more threads.
-        return work()
-    thread.join()
+    if thread := in_background(run):
+        thread.join()
     if errors:
         raise errors.pop()
     return results[0]
@@ -137,6 +143,13 @@ class Instance:
         )
         self._idle: list[Connection] = []
         self._process = os.getpid()
+
+    def settle(self) -> None:
+        """From now on, questions wait for this very instance, however long it is away."""
+        interruptibly(lambda: self._first.ask("settle_on_instance"))
+
+    def close_idle_connections(self) -> None:
+        self._idle = []
 
     def connect(self) -> Connection:
         return Connection(self._first)

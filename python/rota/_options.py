@@ -31,6 +31,8 @@ def option_words(options: Mapping[str, Any]) -> list[str]:
     for keyword, value in options.items():
         # `with_` is the spelling of `--with`, which is one of Python's own words.
         option = "--" + keyword.rstrip("_").replace("_", "-")
+        if keyword == "help":
+            raise InputError("help is no keyword: `rota COMMAND --help` lists the options")
         if value is True:
             words.append(option)
         elif isinstance(value, Mapping):

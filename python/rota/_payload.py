@@ -6,13 +6,15 @@ of pickle's protocol 5. A segment is either bytes, or a place in one of the payl
 Journals keep payloads, so this form may only gain new first bytes.
 
 A call's arguments continue the pickle of its function, so an object that both refer to stays one.
-Arguments that are only numbers and texts are `PLAIN`, followed by a pickle of their own.
+Arguments that are small and cannot change are `PLAIN`, followed by a pickle of their own.
 """
 
 from __future__ import annotations
 
+import functools
 import io
 import pickle
+import sys
 import types
 import weakref
 from collections.abc import Iterator, Sequence
@@ -56,6 +58,10 @@ class Raised(NamedTuple):
 def input_value(number: int) -> Any:
     """A future among the arguments is pickled as a call of this function."""
     return inputs[number]
+
+
+def cached_function(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 def rebuild_exception(kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
@@ -104,16 +110,37 @@ class _Unpickler(pickle.Unpickler):
         return lambda kind, state: kind if kind in classes_sent else found(kind, state)
 
 
-def load_bytes(data: bytes) -> Any:
-    """Loads one plain pickle."""
-    return _Unpickler(io.BytesIO(data)).load() if classes_sent else pickle.loads(data)
+class _AdoptingUnpickler(_Unpickler):
+    """Takes this script's own class for one of the same name in the script that has submitted."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if not name.startswith("_make_skeleton_") or not module.startswith("cloudpickle"):
+            return found
+
+        def make(*arguments: Any) -> Any:
+            made = found(*arguments)
+            own = vars(sys.modules["__main__"]).get(made.__name__)
+            if made in classes_sent or made.__module__ != "__main__" or not isinstance(own, type):
+                return made
+            classes_sent.add(own)
+            return own
+
+        return make
 
 
-def load(*payloads: Readable) -> list[Any]:
+def load_bytes(data: bytes, adopts: bool = False) -> Any:
+    """Loads one plain pickle. With `adopts`, it may be from an earlier run of this script."""
+    if adopts or classes_sent:
+        return (_AdoptingUnpickler if adopts else _Unpickler)(io.BytesIO(data)).load()
+    return pickle.loads(data)
+
+
+def load(*payloads: Readable, adopts: bool = False) -> list[Any]:
     """Returns the value of each payload. Each may refer to the objects of those before it."""
+    kind = _AdoptingUnpickler if adopts else _Unpickler if classes_sent else pickle.Unpickler
     if not any(payload.data.startswith(LAYOUT) for payload in payloads):
-        stream = io.BytesIO(b"".join([payload.data for payload in payloads]))
-        unpickler = _Unpickler(stream) if classes_sent else pickle.Unpickler(stream)
+        unpickler = kind(io.BytesIO(b"".join([payload.data for payload in payloads])))
         return [unpickler.load() for _ in payloads]
 
     layouts: list[Any] = [
@@ -121,11 +148,11 @@ def load(*payloads: Readable) -> list[Any]:
         for data, _ in payloads
     ]
 
-    def contents(kind: int) -> Iterator[memoryview]:
+    def contents(part: int) -> Iterator[memoryview]:
         for layout, payload in zip(layouts, payloads):
-            segments: Sequence[Segment] = layout[kind]
+            segments: Sequence[Segment] = layout[part]
             for segment in segments:
                 yield memoryview(segment) if isinstance(segment, bytes) else payload.read(*segment)
 
-    unpickler = _Unpickler(io.BufferedReader(_Stream(contents(1))), buffers=contents(2))
+    unpickler = kind(io.BufferedReader(_Stream(contents(1))), buffers=contents(2))
     return [[unpickler.load() for _ in range(layout[0])][-1] for layout in layouts]

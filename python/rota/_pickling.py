@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import marshal
 import pickle
 import sys
 import types
@@ -19,6 +20,7 @@ from rota._payload import (
     PROTOCOL,
     Place,
     Segment,
+    cached_function,
     rebuild_exception,
 )
 from rota.errors import Error, PickleError, ValueTooLarge
@@ -27,13 +29,17 @@ from rota.errors import Error, PickleError, ValueTooLarge
 _OWN_SEGMENT_BYTES = 1 << 20
 
 _NUMBER_TYPES = frozenset({int, float, bool, type(None)})
-_LONGEST_PLAIN_TEXT = 200
+_LONGEST_PLAIN = 200
+_CACHED_FUNCTION = type(functools.cache(len))
+_PARTS_OF_A_REDUCTION_BY_VALUE = 6
 
 
 def is_plain(value: Any) -> bool:
     """Says whether the value is small, cannot change, and needs nothing of cloudpickle."""
     kind = type(value)
-    return kind in _NUMBER_TYPES or (kind is str and len(value) <= _LONGEST_PLAIN_TEXT)
+    if kind is tuple:
+        return len(value) <= _LONGEST_PLAIN and all(type(one) in _NUMBER_TYPES for one in value)
+    return kind in _NUMBER_TYPES or (kind in (str, bytes) and len(value) <= _LONGEST_PLAIN)
 
 
 class Store(Protocol):
@@ -102,25 +108,34 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if rules.reduce is not None and (reduced := rules.reduce(value)) is not None:
             return reduced
         kind = type(value)
+        if kind is types.CodeType:
+            # cloudpickle may drop the file's name, which tracebacks need.
+            return marshal.loads, (marshal.dumps(value),)
         if issubclass(kind, BaseException):
             return _reduce_exception(value)
+        if kind is _CACHED_FUNCTION and value.__module__ == "__main__":
+            return cached_function, (value.__wrapped__, value.cache_parameters())
         reduced = super().reducer_override(value)
-        if reduced is NotImplemented:
+        if reduced is NotImplemented or len(reduced) < _PARTS_OF_A_REDUCTION_BY_VALUE:
             return reduced
-        if issubclass(kind, type) and rules.on_class is not None:
+        is_class = issubclass(kind, type)
+        if is_class and rules.on_class is not None:
             rules.on_class(value)
-        if kind is types.FunctionType and rules.shares_globals:
-            make, arguments, state, _, _, set_state = reduced
-            restore = functools.partial(_shared_globals.restore_function, set_state)
-            return _shared_globals.make_function, (make, *arguments), state, None, None, restore
-        return reduced
+        if not rules.shares_globals:
+            return reduced
+        make, arguments, state, _, _, set_state = reduced
+        if is_class:
+            restore = functools.partial(_shared_globals.restore_class, set_state)
+            return make, arguments, state, None, None, restore
+        restore = functools.partial(_shared_globals.restore_function, set_state)
+        return _shared_globals.make_function, (make, *arguments), state, None, None, restore
 
 
 def _reduce_exception(error: BaseException) -> Any:
     """Pickle calls an exception's class with its `args`, which many a class does not take."""
     kind = type(error)
-    is_plain = kind.__reduce__ is BaseException.__reduce__
-    if not is_plain or not isinstance(kind.__init__, types.FunctionType):
+    has_own_reduction = kind.__reduce__ is not BaseException.__reduce__
+    if has_own_reduction or not isinstance(kind.__init__, types.FunctionType):
         return NotImplemented
     return rebuild_exception, (kind, error.args), vars(error)
 

@@ -5,16 +5,29 @@ from __future__ import annotations
 import collections
 import concurrent.futures
 import functools
+import sys
 import threading
 from typing import Any, Callable
 
 import joblib
+from joblib._memmapping_reducer import _get_backing_memmap, _reduce_memmap_backed
 from joblib.parallel import AutoBatchingMixin, ParallelBackendBase
 
 from rota._executor import Executor
 from rota._future import Future
 
 _Batch = Callable[[], Any]
+
+
+def _reduce_mapped_array(value: Any) -> Any:
+    """Has the worker open the file of a writable `numpy.memmap`, as joblib's own backends do."""
+    numpy = sys.modules.get("numpy")
+    if numpy is None or not isinstance(value, numpy.ndarray):
+        return None
+    mapped = _get_backing_memmap(value)
+    if mapped is None or mapped.mode not in ("r+", "w+"):
+        return None
+    return _reduce_memmap_backed(value, mapped)
 
 
 class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
@@ -38,7 +51,14 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
 
     @functools.cached_property
     def _executor(self) -> Executor:
-        return self._given.options(**self._options) if self._given else Executor(**self._options)
+        options = self._options
+        executor = self._given.options(**options) if self._given else Executor(**options)
+        executor._reduce = _reduce_mapped_array
+        return executor
+
+    def compute_batch_size(self) -> int:
+        # A user means the time limit for one call, and a batch would share it.
+        return 1 if self._executor._options.get("time") else int(super().compute_batch_size())
 
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         if n_jobs == 0:
@@ -74,8 +94,8 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         with self._lock:
             self._waiting.clear()
             running, self._running = self._running, set()
-        if running:
-            self._executor._session.cancel([future._job for future in running], force=True)
+        for future in running:
+            future.cancel(force=True)
 
     def _start_waiting(self) -> None:
         while True:

@@ -82,8 +82,7 @@ TEST_F(InSlurm, TheBatchScriptOutlastsExportNoneAndARequeueWithoutSubmittingTwic
   const auto requeued = std::time(nullptr);
   await("the next second", [&] { return std::time(nullptr) > requeued; });
   slurm("scontrol update JobId=1 StartTime=now");
-  await("the second run", [&] { return allocations().empty(); });
-  EXPECT_EQ(slurm("squeue -h -t all -j 1 -o %T"), "COMPLETED");
+  await("the second run", [&] { return slurm("squeue -h -t all -j 1 -o %T") == "COMPLETED"; });
   ok("rota start --no-worker");
   EXPECT_THAT(column("state", "--all"), ElementsAre("completed"));
 }

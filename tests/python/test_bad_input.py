@@ -39,7 +39,8 @@ def test_a_module_that_the_worker_lacks(pool, monkeypatch):
     Path("vanishing.py").unlink()
     with pytest.raises(ModuleNotFoundError, match=r"'vanishing' on worker .*, whose Python is /"):
         pool.submit(module.answer).result()
-    assert pool.submit(abs, -1).result() == 1
+    with pytest.raises(ModuleNotFoundError, match="'absent' on worker"):
+        pool.submit(lambda: __import__("absent")).result()
 
 
 def test_a_python_of_another_version(pool, monkeypatch):

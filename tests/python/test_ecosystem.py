@@ -8,13 +8,14 @@ from pathlib import Path
 
 import dask.array
 import joblib
+import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 from support import run_script
 
-import rota.joblib  # noqa: F401
+import rota.joblib
 
 PROJECT = Path(__file__).parents[2]
 
@@ -54,6 +55,17 @@ def test_joblib_raises_a_calls_error_and_stops_the_rest(instance):
     assert instance.rows("jobs") == []
 
 
+def test_joblib_writes_to_a_shared_memmap_and_gives_each_call_the_whole_time_limit(pool, instance):
+    def write(array, place):
+        array[place] = place + 1
+
+    array = np.memmap("output", dtype=int, shape=100, mode="w+")
+    with joblib.parallel_config(backend="rota", executor=pool, time="1m"):
+        joblib.Parallel(2)(joblib.delayed(write)(array, place) for place in range(100))
+    assert array.tolist() == list(range(1, 101))
+    assert len(instance.rows("jobs", "--all")) == 100
+
+
 def test_asyncio(pool):
     async def main():
         loop = asyncio.get_running_loop()
@@ -68,6 +80,18 @@ def test_asyncio(pool):
         )
 
     assert asyncio.run(main()) == [32, bytes(100_000)]
+
+
+def test_asyncio_gets_the_error_of_a_large_result_that_cannot_be_read(pool, instance):
+    future = pool.submit(bytes, 100_000)
+    future.exception()
+    instance.run("purge", "--all")
+
+    async def main():
+        return await asyncio.wait_for(asyncio.wrap_future(future), 60)
+
+    with pytest.raises(rota.Error, match="purged"):
+        asyncio.run(main())
 
 
 def test_dask(pool, instance):

@@ -3,8 +3,10 @@
 import concurrent.futures
 import functools
 import itertools
+import linecache
 import os
 import signal
+import subprocess
 import threading
 import time
 from concurrent.futures.process import BrokenProcessPool
@@ -293,3 +295,142 @@ def test_a_call_may_use_an_executor_of_its_own(pool):
 def test_a_call_has_its_own_time_limit(pool):
     late = pool.options(time="200ms").submit(time.sleep, 100)
     assert (late.exception().state, late.exception().reason) == ("timeout", "time-limit")
+
+
+def test_ctrl_c_while_the_scheduler_is_away_needs_only_a_second_one(instance):
+    script = start_script(
+        """
+        import signal, sys, time, rota
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with rota.Executor(dir=sys.argv[1]) as pool:
+            future = pool.submit(time.sleep, 100)
+            print(future.id, flush=True)
+            future.result()
+        """,
+        instance.dir,
+        stderr=subprocess.PIPE,
+    )
+    script.stdout.readline()
+    instance.crash()
+    assert "waiting for the instance" in script.stderr.readline()
+    script.send_signal(signal.SIGINT)
+    assert "waiting for the instance" in script.stderr.readline()
+    script.send_signal(signal.SIGINT)
+    assert "may be left running" in script.communicate(timeout=30)[1]
+    instance.start()
+
+
+def test_a_refusal_reaches_a_detached_executors_user_and_its_callbacks_may_cancel(instance):
+    def submit_three():
+        with rota.Executor(dir=instance.dir, detach=True, hold=True) as pool:
+            futures.append(pool.options(after_ok=99_999).submit(abs, 1))
+            futures.extend(pool.submit(abs, n) for n in range(2))
+            futures[0].add_done_callback(lambda _: [one.cancel() for one in futures])
+
+    futures = []
+    with pytest.raises(rota.InputError, match="99999"):
+        submit_three()
+    wait_until(lambda: futures[1].cancelled() and futures[2].cancelled())
+
+
+def test_a_thread_that_a_call_leaves_at_work_ends_with_its_interpreter(pool):
+    def leave_thread():
+        def spin():
+            while True:
+                pass
+
+        threading.Thread(target=spin, daemon=True).start()
+        return os.getpid()
+
+    pid = pool.submit(leave_thread).result()
+    wait_until(lambda: not is_alive(pid), seconds=25)
+
+
+def test_only_what_an_initializer_changes_overrules_the_submitter(instance):
+    printed = run_script(
+        """
+        import sys, rota
+        rate, settings, models = 0, {"depth": 0}, {}
+        class Holder:
+            model = None
+        def helper():
+            return "old"
+        def setup():
+            print(rate, settings, helper())
+            models["a"] = Holder.model = "net"
+        def step():
+            return rate, settings["depth"], helper(), models["a"], Holder.model
+        with rota.Executor(dir=sys.argv[1], initializer=setup) as pool:
+            def helper():
+                return "new"
+            for rate in (1, 2):
+                settings["depth"] = 10 * rate
+                print(*pool.submit(step).result())
+        """,
+        instance.dir,
+    )
+    assert printed == "1 10 new net net\n2 20 new net net"
+
+
+def test_a_scripts_cached_functions_and_process_pools_work_in_a_call(instance):
+    printed = run_script(
+        """
+        import functools, multiprocessing, sys, rota
+        @functools.cache
+        def fibonacci(n):
+            return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+        def square(x):
+            return x * x
+        def squares():
+            with multiprocessing.get_context("fork").Pool(2) as inner:
+                return inner.map(square, [2, 3])
+        with rota.Executor(dir=sys.argv[1]) as pool:
+            print(pool.submit(fibonacci, 80).result(), pool.submit(squares).result())
+        """,
+        instance.dir,
+    )
+    assert printed == "23416728348467685 [4, 9]"
+
+
+def test_a_traceback_has_the_lines_of_a_notebooks_cell(pool, monkeypatch):
+    source = "def bad():\n    return 1 / 0\n"
+    monkeypatch.setitem(linecache.cache, "<cell 3>", (0, None, source.splitlines(True), "<cell 3>"))
+    namespace = {"__name__": "__main__"}
+    exec(compile(source, "<cell 3>", "exec"), namespace)
+    cause = str(pool.submit(namespace["bad"]).exception().__cause__)
+    assert '"<cell 3>", line 2, in bad\n    return 1 / 0\n' in cause
+
+
+def test_a_later_run_of_a_script_gets_results_of_its_own_classes(instance):
+    script = """
+        import dataclasses, enum, sys, rota
+        class Colour(enum.Enum):
+            RED = 1
+        @dataclasses.dataclass
+        class Paint:
+            colour: Colour
+        with rota.Executor(dir=sys.argv[1], detach=True) as pool:
+            if len(sys.argv) == 2:
+                print(pool.submit(Paint, Colour.RED).id)
+            else:
+                print(pool.future(sys.argv[2]).result() == Paint(Colour.RED))
+        """
+    assert run_script(script, instance.dir, run_script(script, instance.dir)) == "True"
+
+
+def test_fail_fast_raises_the_error_that_has_stopped_the_map(pool):
+    with pytest.raises(ZeroDivisionError):
+        list(pool.options(fail_fast=True).map(lambda x: time.sleep(x) or 1 / x, [1000, 0, 1000]))
+
+
+def test_max_running_holds_for_a_map_of_separate_jobs_or_is_refused(pool):
+    def span(_):
+        began = time.time()
+        time.sleep(0.05)
+        return began, time.time()
+
+    single = pool.options(max_running=1)
+    spans = list(single.map(span, range(4), buffersize=4))
+    assert all(earlier[1] <= later[0] for earlier, later in zip(spans, spans[1:]))
+    with pytest.raises(rota.InputError, match="different futures"):
+        single.map(span, [pool.submit(int), pool.submit(int)])

@@ -46,6 +46,8 @@ def test_each_call_has_its_own_output_folder_and_variables(pool, instance):
         os.environ["LEFT"] = "over"
         print(number, end="")
         ctypes.CDLL(None).printf(b" from C")
+        sys.stdout = None
+        assert os.umask(0o777) != 0o777
         return os.getpid(), found
 
     pids = set()

@@ -1,5 +1,6 @@
 """Arguments and results last, need no shared folder, and travel as seldom as they can."""
 
+import concurrent.futures
 import itertools
 import os
 import shutil
@@ -229,7 +230,7 @@ def test_calls_run_in_a_child_and_spread_over_children(cluster):
 
 
 def submit_graph(pool, size):
-    """Returns the last future of a graph whose calls each note that they have run, and its value."""
+    """Returns the last future of a graph whose calls note that they have run, and its value."""
 
     def combine(number, *inputs):
         with open("runs", "a") as file:
@@ -303,3 +304,28 @@ def test_a_large_result_waits_for_a_scheduler_that_is_away(pool, instance):
     instance.start()
     assert (late.result(), future.result()) == (MEGABYTE, "a" * MEGABYTE)
     assert instance.rows("jobs", future.id)[0]["attempts"] == 1
+
+
+def test_reading_a_large_result_waits_for_an_instance_that_was_stopped(pool, instance, capfd):
+    future = pool.submit(bytes, MEGABYTE)
+    future.exception()
+    instance.run("stop")
+    with concurrent.futures.ThreadPoolExecutor(1) as threads:
+        reading = threads.submit(future.result)
+        wait_until(lambda: "waiting for the instance" in capfd.readouterr().err)
+        instance.start()
+        assert reading.result() == bytes(MEGABYTE)
+
+
+def test_a_future_of_a_replaced_instance_never_stands_for_another_job(pool, instance):
+    old = pool.submit(str, "old")
+    assert old.result() == "old"
+    instance.run("stop")
+    shutil.rmtree(instance.dir)
+    instance.start()
+    with rota.Executor(dir=instance.dir) as new:
+        assert new.submit(str, "new").id == old.id
+        with pytest.raises(rota.InputError, match="another instance"):
+            new.submit(str, old)
+    with pytest.raises(rota.Error, match="replaced"):
+        pool.submit(abs, 1).result()

@@ -76,8 +76,7 @@ class Process:
 
     def __init__(self) -> None:
         self.variables = Variables()
-        self._folder = os.getcwd()
-        self._own_children: set[str] = set()
+        self.keep_initialised_state()
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A call's output can be followed while it runs, and outlives a crash.
             sys.stdout.reconfigure(line_buffering=True)
@@ -85,6 +84,9 @@ class Process:
     def keep_initialised_state(self) -> None:
         self._folder = os.getcwd()
         self._own_children = _children()
+        self._streams = sys.stdin, sys.stdout, sys.stderr
+        self._umask = os.umask(0o077)
+        os.umask(self._umask)
 
     def end_call(self) -> bool:
         """Returns whether the process is fit for another call."""
@@ -96,6 +98,8 @@ class Process:
             except Exception:
                 is_fit = False
         _libc.fflush(None)
+        sys.stdin, sys.stdout, sys.stderr = self._streams
+        os.umask(self._umask)
         self.variables.restore()
         try:
             os.chdir(self._folder)

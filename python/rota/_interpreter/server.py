@@ -19,30 +19,29 @@ _LONGEST_SUMMARY = 500
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-def _load(*payloads: _payload.Readable) -> list[Any]:
-    try:
-        return _payload.load(*payloads)
-    except ModuleNotFoundError as error:
-        error.msg = (
-            f"{error.msg} on worker {os.environ.get('ROTA_WORKER')}, whose Python is "
-            f"{sys.executable}: install it there, or use cloudpickle.register_pickle_by_value"
-        )
-        error.args = (error.msg,)
-        raise
+def _name_the_worker(error: ModuleNotFoundError) -> None:
+    error.msg = (
+        f"{error.msg} on worker {os.environ.get('ROTA_WORKER')}, whose Python is "
+        f"{sys.executable}: install it there, or use cloudpickle.register_pickle_by_value"
+    )
+    error.args = (error.msg,)
 
 
 def _initialise(data: bytes, paths: bytes) -> None:
     python, whole_path, own_entries, pickled = pickle.loads(data)
     first = whole_path if python == sys.executable else own_entries
     sys.path[:] = dict.fromkeys([*first, *sys.path])
-    with _shared_globals.initialising():
-        ((initializer, arguments),) = _load(readable(pickled, paths))
-        if initializer is not None:
+    with _shared_globals.loading_initializer():
+        ((initializer, arguments),) = _payload.load(readable(pickled, paths))
+    if initializer is not None:
+        with _shared_globals.running_initializer():
             initializer(*arguments)
 
 
 def _describe(error: BaseException, is_from_initializer: bool) -> _payload.Raised:
     """Describes the exception for its future, and prints its traceback for `rota logs`."""
+    if type(error) is ModuleNotFoundError and error.name is not None:
+        _name_the_worker(error)
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(_OWN_FOLDER):
         frames = frames.tb_next
@@ -62,6 +61,8 @@ class _Server:
         self._link = link
         self._process = process.Process()
         self._pid = os.getpid()
+        self._function: Any = None
+        vars(sys.modules["__main__"])["__getattr__"] = self._find_in_main
         # These are the payload of the last function, and what makes copies of it.
         self._last_function = b""
         self._copy_function: Callable[[], Any] | None = None
@@ -97,17 +98,23 @@ class _Server:
     def _call(self, parts: list[bytes], file: ResultFile) -> bytes:
         try:
             for place in range(4, len(parts), 2):
-                _payload.inputs += _load(readable(*parts[place : place + 2]))
+                _payload.inputs += _payload.load(readable(*parts[place : place + 2]))
             if parts[2].startswith(_payload.PLAIN):
                 function = self._load_function(parts[0], parts[1], may_copy=len(parts) == 4)
                 args, kwargs = pickle.loads(parts[2][1:]), None
             else:
-                function, (args, kwargs) = _load(readable(*parts[0:2]), readable(*parts[2:4]))
+                function, (args, kwargs) = _payload.load(
+                    readable(*parts[0:2]), readable(*parts[2:4])
+                )
         finally:
             _payload.inputs.clear()
             # What the imports have set must stay, since they will not run again.
             self._process.variables.save()
-        result = function(*args, **kwargs) if kwargs else function(*args)
+        self._function = function
+        try:
+            result = function(*args, **kwargs) if kwargs else function(*args)
+        finally:
+            self._function = None
         self._end_a_fork(0)
         if is_plain(result):
             data = pickle.dumps(result, _payload.PROTOCOL)
@@ -118,13 +125,20 @@ class _Server:
     def _load_function(self, data: bytes, paths: bytes, may_copy: bool) -> Any:
         # Futures, stored values and an initializer's globals may differ under the same bytes.
         if not may_copy or paths or _shared_globals.is_in_use():
-            return _load(readable(data, paths))[0]
+            return _payload.load(readable(data, paths))[0]
         if data == self._last_function and self._copy_function is not None:
             return self._copy_function()
-        (function,) = _load(readable(data, paths))
+        (function,) = _payload.load(readable(data, paths))
         if data != self._last_function:
             self._last_function, self._copy_function = data, copier_of(function)
         return function
+
+    def _find_in_main(self, name: str) -> Any:
+        """Lets pickle find what a call's script defines, as `multiprocessing` in a call needs."""
+        namespace = getattr(getattr(self._function, "func", self._function), "__globals__", {})
+        if name.startswith("__") or name not in namespace or namespace["__name__"] != "__main__":
+            raise AttributeError(f"{name} is defined in __main__: move it to a module")
+        return namespace[name]
 
     def _end_a_fork(self, status: int) -> None:
         """A process that a call has forked must not answer for that call."""

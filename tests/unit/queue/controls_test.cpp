@@ -27,6 +27,20 @@ TEST_F(ControlsTest, AHoldCountsTheWaitingTasksAndWarnsOfTheRunningOnes) {
   EXPECT_THAT(done.warnings, ElementsAre(HasSubstr("1 task already running")));
 }
 
+TEST_F(ControlsTest, CancellingOnlyWaitingTasksSparesOneThatStartsBeforeTheAcknowledgement) {
+  start(job, 0);
+  controls.on_control(
+      client, {.verb = Verb::cancel, .jobs = {{.job = job.id}}, .only_waiting = true}, now, out);
+  EXPECT_FALSE(sent<Withdraw>().at(0).stop);
+  start(job, 1);
+  withdrawals.on_withdrawn({withdrawals.latest_serial()}, now);
+  commit();
+  EXPECT_EQ(sent<Done>().at(0).tasks, 1);
+  EXPECT_EQ(job.running, TaskSet(0, 2));
+  EXPECT_EQ(job.unsuccessful, TaskSet::of(2));
+  EXPECT_TRUE(job.flags.cancelling.empty());
+}
+
 TEST_F(ControlsTest, ARetryAlsoRevivesTheJobsThatWereCancelledForDependingOnIt) {
   const auto& dependant = add_job(JobSketch{1_cpus}.after(After::ok, 1));
   run(job, 0, {.exit_code = 1});

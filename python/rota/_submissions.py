@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from typing import Any, NamedTuple, Protocol
 
 from rota._values import Payload
@@ -13,10 +14,12 @@ class Scope:
     def __init__(self, parent: Scope | None = None) -> None:
         self.lineage: tuple[Scope, ...] = (self, *(parent.lineage if parent else ()))
         self.is_shut_down = False
+        self.refusal: BaseException | None = None
+        """This says why the first of its calls that never reached the instance did not."""
 
 
-class Kind(NamedTuple):
-    """Holds all of a job but its arguments. Jobs of equal kinds share their options."""
+class Common(NamedTuple):
+    """Holds all of a job but its arguments. Jobs that agree in this share their options."""
 
     template: bytes
     setup: Payload
@@ -30,8 +33,20 @@ class Outcome(NamedTuple):
 
     has_completed: bool
     data: bytes
-    rest: Any
-    """These are the payload's stored values, or else the task's failure, or else None."""
+    """This is the payload of what the call has returned or raised. It is empty if there is none."""
+    stored: list[Any]
+    failure: dict[str, Any] | None
+    """This describes a task without a payload. It is None too if the job has been purged."""
+    is_picked_up: bool = False
+    """Another process may have submitted the call."""
+
+    @property
+    def has_result(self) -> bool:
+        return self.has_completed and bool(self.data)
+
+    @property
+    def was_cancelled(self) -> bool:
+        return self.failure is not None and self.failure["state"] == "cancelled"
 
 
 class Receiver(Protocol):
@@ -53,49 +68,57 @@ class Receiver(Protocol):
 class Input(NamedTuple):
     """Names the call whose result stands for a future among the arguments."""
 
-    job: Job
+    job: Submission
     position: int | None
 
 
-class Job:
-    """One call, or the array of a `map`."""
+class State(enum.Enum):
+    UNSENT = enum.auto()
+    SENDING = enum.auto()
+    WATCHED = enum.auto()
+    """The job is durable, and some of its outcomes have yet to come."""
+    OVER = enum.auto()
+
+
+class Submission:
+    """One job of an executor: a call, or the array of a `map`. Only `Ledger` changes its state."""
 
     __slots__ = (
         "arguments",
         "array",
+        "common",
         "error",
         "id",
         "inputs",
-        "is_over",
-        "kind",
         "position",
         "receiver",
         "scope",
+        "state",
     )
 
     def __init__(
         self,
         scope: Scope | None,
-        kind: Kind | None = None,
+        common: Common | None = None,
         arguments: list[Payload] | None = None,
         inputs: tuple[Input, ...] = (),
     ) -> None:
         self.scope = scope
         """It is None for a call that was picked up by its id, and is not this executor's own."""
         # These three are dropped once the instance has them.
-        self.kind = kind
+        self.common = common
         self.arguments = arguments or []
         self.inputs = inputs
         self.array = 0
         """A `map` has this many calls."""
         self.position: int | None = None
         """This is set for a call of another's `map`."""
+        self.state = State.UNSENT
         self.id: int | None = None
         """It is set once the job is durable."""
         self.error: BaseException | None = None
         """This says why the job will never have an id."""
         self.receiver: Receiver | None = None
-        self.is_over = False
 
     def id_text(self, position: int | None = None) -> str:
         position = self.position if position is None else position
