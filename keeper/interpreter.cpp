@@ -21,6 +21,10 @@ Interpreter::Interpreter(os::Fd socket, const Spawn& first)
       description_{.kind = first.call->kind, .gpus = first.gpus.visible},
       first_limit_bytes_(first.mem_limit_bytes) {}
 
+bool Interpreter::can_run(const Spawn& spawn, const TaskProcesses& processes) const {
+  return !processes.is_ending() && description_.can_run(spawn) && leaves_room_for(spawn, processes);
+}
+
 bool Interpreter::leaves_room_for(const Spawn& spawn, const TaskProcesses& processes) const {
   constexpr std::int64_t growth_divisor = 16;
   const auto limit = spawn.mem_limit_bytes;

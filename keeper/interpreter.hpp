@@ -16,8 +16,8 @@ class Interpreter {
   Interpreter(os::Fd socket, const Spawn& first);
 
   const IdleInterpreter& description() const { return description_; }
-  /// Says whether what earlier calls have left in memory is too little to matter to that call.
-  bool leaves_room_for(const Spawn& spawn, const TaskProcesses& processes) const;
+  /// Says whether the idle interpreter is alive, is of the task's kind, and has room for it.
+  bool can_run(const Spawn& spawn, const TaskProcesses& processes) const;
   void begin_call(AttemptId attempt, const Spawn& spawn);
 
   InterpreterLink& link() { return link_; }
@@ -34,6 +34,8 @@ class Interpreter {
   bool should_leave(const TaskProcesses& processes);
 
  private:
+  /// Says whether what earlier calls have left in memory is too little to matter to that call.
+  bool leaves_room_for(const Spawn& spawn, const TaskProcesses& processes) const;
   /// Says whether a thread that a call has left behind uses what other tasks have been given.
   bool is_at_work(const TaskProcesses& processes);
 

@@ -146,10 +146,9 @@ void Keeper::start(AttemptId attempt, Spawn spawn) {
   if (task_) {
     ROTA_ASSERT(task_->is_idle());
     auto& processes = task_->processes;
-    // A successor follows its interpreter's last reply at once, so that is alive.
     if (!spawn.successor) processes.reap();
-    if (!processes.is_ending() && task_->interpreter->description().can_run(spawn) &&
-        task_->interpreter->leaves_room_for(spawn, processes)) {
+    // `take_successor` has checked a successor already.
+    if (spawn.successor || task_->interpreter->can_run(spawn, processes)) {
       processes.begin_call(std::move(spawn));
       begin_call(*task_, attempt);
       return;
@@ -259,8 +258,8 @@ std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
     next = transport::decode<ToKeeper>(item);
     const auto& successor = std::get<Spawn>(next.order);
     // The launcher may know of an idle interpreter that suits the successor better.
-    const bool fits_here = task.is_idle() ? task.interpreter->description().can_run(successor)
-                                          : !successor.call || task.interpreter;
+    const bool fits_here =
+        task.is_idle() ? task.interpreter->can_run(successor, task.processes) : !successor.call;
     if (!fits_here || !successor.may_follow(ended.request)) return false;
     // This is also the successor's start. The lock keeps the times of the starts in their order.
     result.end = os::steady_now();

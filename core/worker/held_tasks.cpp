@@ -207,6 +207,8 @@ void HeldTasks::on_successors(std::vector<Launch>& successors, TimePoint now, Ou
     auto spawn = describe(launch, 0);
     spawn.successor = true;
     spawn.has_headroom = launch.has_headroom;
+    // A call follows only on an interpreter that runs already, and so needs no environment.
+    if (spawn.call) Words{}.swap(spawn.environment);
     const auto id = launch.attempt.id;
     successors_.add({.attempt = std::move(launch.attempt), .fail_fast = spawn.fail_fast}, now);
     out.send(Role::launcher, ToKeeper{id, std::move(spawn)});
