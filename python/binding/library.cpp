@@ -70,10 +70,16 @@ void rota_close(Handle* handle) noexcept { std::default_delete<Handle>{}(handle)
 /// and its bytes, which stay valid until `rota_forget_answer`.
 void rota_ask(Handle* handle, const char* const* starts, const std::size_t* sizes,
               std::size_t count, Bytes* reply) noexcept {
-  auto [fields, bytes] = answer(handle->connection, {starts, count}, sizes);
-  handle->fields = fields.dump(-1, ' ', false, Json::error_handler_t::replace);
-  handle->bytes = std::move(bytes);
-  reply[0] = {handle->fields.data(), handle->fields.size()};
+  std::string_view text =
+      R"({"error": "the client library is out of memory", "is_bad_input": false})";
+  try {
+    auto [fields, bytes] = answer(handle->connection, {starts, count}, sizes);
+    handle->bytes = std::move(bytes);
+    text = handle->fields = fields.dump(-1, ' ', false, Json::error_handler_t::replace);
+  } catch (...) {
+    handle->bytes.clear();
+  }
+  reply[0] = {text.data(), text.size()};
   reply[1] = {handle->bytes.data(), handle->bytes.size()};
 }
 

@@ -7,7 +7,7 @@ import concurrent.futures
 import os
 import time
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from types import TracebackType
 from typing import Any, Callable, NoReturn, TypeVar
@@ -79,7 +79,8 @@ class Executor(concurrent.futures.Executor):
     def options(self, **options: Any) -> Executor:
         """Returns an executor for the same instance, whose calls have these options too.
 
-        None or False takes an option away. Shutting it down concerns only its own calls.
+        A dict adds to an earlier dict, and None takes an option away. Shutting the result down
+        concerns only its own calls.
         """
         for name in ("dir", "access", "at", "initializer", "initargs", "detach"):
             if name in options:
@@ -89,6 +90,9 @@ class Executor(concurrent.futures.Executor):
         vars(other).update(vars(self))
         other._scope = Scope(self._scope)
         other._options = self._options | options
+        for name, value in options.items():
+            if isinstance(value, Mapping) and isinstance(self._options.get(name), Mapping):
+                other._options[name] = {**self._options[name], **value}
         other._template = Template(self._session, self._interpreters.executor, other._options)
         return other
 

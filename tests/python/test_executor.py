@@ -169,6 +169,15 @@ def test_the_result_of_options_waits_only_for_its_own_calls(pool):
     assert pool.submit(abs, -2).result() == 2
 
 
+def test_options_add_to_earlier_ones_or_take_them_away(pool):
+    def read():
+        return os.getenv("A"), os.getenv("B")
+
+    both = pool.options(env={"A": 1}).options(env={"B": 2})
+    assert both.submit(read).result() == ("1", "2")
+    assert both.options(env=None).submit(read).result() == (None, None)
+
+
 def test_an_initializer_sets_the_globals_of_a_script(instance):
     printed = run_script(
         """

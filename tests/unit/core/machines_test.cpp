@@ -367,7 +367,9 @@ TEST(Backpressure, AStalledJournalHoldsBackNewStartsOnceManyResultsAwaitIt) {
   cluster.worker(1_cpus).submit("sweep", JobSketch{1_cpus}.array(2 * bound)).stall_journal(true);
   while (!cluster.running().empty()) cluster.finish(cluster.running().front());
   EXPECT_GT(cluster.started().size(), bound);
-  EXPECT_LT(cluster.started().size(), bound + 100);
+  // The successors that were queued by then still start.
+  constexpr std::size_t most_successors = 1024;
+  EXPECT_LE(cluster.started().size(), bound + most_successors + 1);
   EXPECT_THAT(cluster.stall_journal(false).advance(1s).running(), Not(IsEmpty()));
 }
 
