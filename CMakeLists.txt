@@ -74,7 +74,10 @@ add_subdirectory(keeper)
 add_subdirectory(actors)
 add_subdirectory(cli)
 add_subdirectory(daemon)
-add_subdirectory(python)
+# Python cannot load a library that was built with a sanitizer.
+if(NOT ROTA_SANITIZE)
+  add_subdirectory(python)
+endif()
 include(cmake/Install.cmake)
 
 if(ROTA_FUZZ)

@@ -51,8 +51,7 @@ gtest_discover_tests(e2e-tests TEST_FILTER "${heavy}" DISCOVERY_TIMEOUT 60
   PROPERTIES TIMEOUT ${timeout_s} RUN_SERIAL ${ROTA_SANITIZE})
 gtest_discover_tests(e2e-tests TEST_FILTER "-${heavy}" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${timeout_s})
 
-# Python cannot load a library that was built with a sanitizer.
-if(NOT ROTA_SANITIZE)
+if(TARGET rota_python)
   add_subdirectory(python)
 endif()
 
