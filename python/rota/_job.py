@@ -14,15 +14,20 @@ from rota.records import Counts, Explanation, Task, _from_json
 _LONGEST_REQUEST_SECONDS = 10.0
 
 
+def _counts_within(commands: Commands, ids: Sequence[str], seconds: float) -> Counts:
+    """Returns the jobs' counts once every task has ended, or after that long."""
+    _, printed = commands.instance.ask(
+        "wait_for_jobs", [join_words(ids)], microseconds=int(seconds * 1e6)
+    )
+    return _from_json(Counts, json.loads(printed))
+
+
 def wait_for(commands: Commands, ids: Sequence[str], timeout: float | None) -> Counts:
     deadline = None if timeout is None else time.monotonic() + timeout
     while True:
         left = _LONGEST_REQUEST_SECONDS if deadline is None else deadline - time.monotonic()
         patience = min(max(left, 0), _LONGEST_REQUEST_SECONDS)
-        _, printed = commands.instance.ask(
-            "wait_for_jobs", [join_words(ids)], microseconds=int(patience * 1e6)
-        )
-        counts = _from_json(Counts, json.loads(printed))
+        counts = _counts_within(commands, ids, patience)
         if counts.unfinished == 0:
             return counts
         if deadline is not None and time.monotonic() >= deadline:
@@ -48,10 +53,7 @@ class Job:
         return wait_for(self._commands, [self.id], timeout)
 
     def counts(self) -> Counts:
-        _, printed = self._commands.instance.ask(
-            "wait_for_jobs", [join_words([self.id])], microseconds=0
-        )
-        return _from_json(Counts, json.loads(printed))
+        return _counts_within(self._commands, [self.id], 0)
 
     def tasks(self, **options: Any) -> list[Task]:
         return [_from_json(Task, row) for row in self._commands.rows("jobs", [self.id], options)]

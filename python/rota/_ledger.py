@@ -26,7 +26,7 @@ WatchedCalls = tuple[int, int, int]
 
 
 class Ledger:
-    """Every method takes the one lock, and none runs a user's code.
+    """One lock guards every change of a job's state, and no method runs a user's code.
 
     The methods enter the lock itself and not its conditions. Those are written in Python, so Ctrl-C
     could leave them with the lock held.
@@ -134,7 +134,6 @@ class Ledger:
             # A `map` may be large, so it ends its batch.
             batch = batch[: next((n for n, job in enumerate(batch, 1) if job.array), len(batch))]
             for job in batch:
-                job.state = State.SENDING
                 del self._unsent[job]
             return batch
 

@@ -74,7 +74,7 @@ class Input(NamedTuple):
 
 class State(enum.Enum):
     UNSENT = enum.auto()
-    SENDING = enum.auto()
+    """The job waits to be sent, or the instance has yet to answer."""
     WATCHED = enum.auto()
     """The job is durable, and some of its outcomes have yet to come."""
     OVER = enum.auto()
