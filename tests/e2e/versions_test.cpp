@@ -59,6 +59,8 @@ TEST_F(Versions, EveryComponentShowsItsOwn) {
   auto socket = connect_as(self);
   EXPECT_TRUE(is_one_of<Welcome>(
       exchange(socket, transport::to_frame({self, {Role::resource}, 0, Hello{1, other}}))));
+  // A worker is welcomed at once, and is listed only when the journal holds its registration.
+  await("the other worker to be listed", [&] { return lines("workers").size() == 2; });
   EXPECT_THAT(ok("rota workers | grep ^other"), HasSubstr("version 9.8.7"));
 }
 
