@@ -1,7 +1,7 @@
 // `rota jobs` and `rota show`.
 #include "cli/commands/commands.hpp"
 #include "cli/commands/selection.hpp"
-#include "cli/output/json.hpp"
+#include "cli/output/task_json.hpp"
 #include "cli/output/task_tables.hpp"
 #include "client/tree.hpp"
 #include "core/model/errors.hpp"

@@ -1,8 +1,8 @@
 // `rota why`.
 #include "cli/commands/commands.hpp"
 #include "cli/commands/selection.hpp"
-#include "cli/output/json.hpp"
 #include "cli/output/reasons.hpp"
+#include "cli/output/task_json.hpp"
 #include "cli/output/task_tables.hpp"
 #include "client/lenders.hpp"
 #include "core/model/errors.hpp"

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "cli/commands/commands.hpp"
-#include "cli/output/json.hpp"
+#include "cli/output/overhead_json.hpp"
 #include "cli/output/terminal.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"

@@ -1,7 +1,7 @@
 // Breaks the figures of a replay down by group or by size, for `rota sim --by`.
 #pragma once
 
-#include "cli/output/json.hpp"
+#include "cli/output/replay_json.hpp"
 #include "core/sim/workload.hpp"
 
 namespace rota::daemon {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "cli/output/json.hpp"
+#include "cli/output/replay_json.hpp"
 #include "core/sim/tree_replay.hpp"
 #include "daemon/replay/variants.hpp"
 

@@ -1,7 +1,7 @@
 // Sums up the replay of a tree, for `rota sim --tree`.
 #pragma once
 
-#include "cli/output/json.hpp"
+#include "cli/output/replay_json.hpp"
 #include "config/workloads/workloads.hpp"
 #include "core/sim/tree_replay.hpp"
 
