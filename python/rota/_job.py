@@ -19,7 +19,7 @@ def _counts_within(commands: Commands, ids: Sequence[str], seconds: float) -> Co
     _, printed = commands.instance.ask(
         "wait_for_jobs", [join_words(ids)], microseconds=int(seconds * 1e6)
     )
-    return _from_json(Counts, json.loads(printed))
+    return _from_json(Counts, json.loads(bytes(printed)))
 
 
 def wait_for(commands: Commands, ids: Sequence[str], timeout: float | None) -> Counts:

@@ -115,8 +115,8 @@ class Ledger:
 
     # The sender calls these.
 
-    def take_batch(self) -> list[Submission]:
-        """Waits for the next jobs to send. Returns none if no more will come."""
+    def take_batch(self, patience: float | None) -> list[Submission] | None:
+        """Waits that many seconds for the next jobs to send. Returns None if no more will come."""
         with self._lock:
             while not self._unsent or (self._is_far_ahead() and not self._waiters):
                 if self._unsent:
@@ -128,8 +128,9 @@ class Ledger:
                 if self._is_closed:
                     self._has_sender = False
                     self._wake_collector()
+                    return None
+                if not self._has_work.wait(patience):
                     return []
-                self._has_work.wait()
             batch = list(itertools.islice(self._unsent, _MOST_JOBS_IN_A_BATCH))
             # A `map` may be large, so it ends its batch.
             batch = batch[: next((n for n, job in enumerate(batch, 1) if job.array), len(batch))]

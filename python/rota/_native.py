@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import json
+import mmap
 import os
 import struct
 import threading
@@ -16,6 +17,8 @@ from typing import Any, Callable, TypeVar
 from rota.errors import Error, InputError
 
 T = TypeVar("T")
+
+_SMALLEST_MAPPED_BYTES = 1 << 20
 
 
 class _Bytes(ctypes.Structure):
@@ -61,6 +64,13 @@ def join_words(words: Iterable[str]) -> bytes:
     return b"".join([word + b"\0" for word in encoded])
 
 
+def _new_buffer(size: int) -> memoryview:
+    """A large buffer is a mapping, since malloc may keep its memory long after it is freed."""
+    if size < _SMALLEST_MAPPED_BYTES:
+        return memoryview(bytearray(size))
+    return memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
+
+
 def _close(handle: int, process: int) -> None:
     # A fork must not stop its parent's private instance, and lacks the library's threads.
     if os.getpid() == process:
@@ -79,7 +89,7 @@ class Connection:
 
     def ask(
         self, operation: str, parts: Sequence[bytes] = (), /, **fields: Any
-    ) -> tuple[dict[str, Any], bytearray]:
+    ) -> tuple[dict[str, Any], memoryview]:
         """Asks one of the questions of operations.hpp. Other threads run meanwhile."""
         question = [json.dumps({"operation": operation, **fields}).encode(), *parts]
         starts = (ctypes.c_char_p * len(question))(*question)
@@ -87,7 +97,7 @@ class Connection:
         text, data = self._reply
         _library().rota_ask(self._handle, starts, sizes, len(question), self._reply)
         answer = json.loads(ctypes.string_at(text.data, text.size))
-        content = bytearray(data.size)
+        content = _new_buffer(data.size)
         if content:
             ctypes.memmove(ctypes.byref(ctypes.c_char.from_buffer(content)), data.data, data.size)
             _library().rota_forget_answer(self._handle)
@@ -156,12 +166,12 @@ class Instance:
 
     def ask(
         self, operation: str, parts: Sequence[bytes] = (), /, **fields: Any
-    ) -> tuple[dict[str, Any], bytearray]:
+    ) -> tuple[dict[str, Any], memoryview]:
         return interruptibly(lambda: self._ask_on_idle_connection(operation, parts, fields))
 
     def _ask_on_idle_connection(
         self, operation: str, parts: Sequence[bytes], fields: dict[str, Any]
-    ) -> tuple[dict[str, Any], bytearray]:
+    ) -> tuple[dict[str, Any], memoryview]:
         if self._process != os.getpid():
             self._idle, self._process = [], os.getpid()
         try:

@@ -16,13 +16,13 @@ def value_of(outcome: Outcome, instance: Instance | None) -> Any:
     """Returns what a call has left. Stored values come from the instance."""
     if not outcome.stored:
         return _payload.load_bytes(outcome.data, outcome.is_picked_up)
-    fetched: dict[int, bytearray] = {}
+    fetched: dict[int, memoryview] = {}
 
     def read(number: int, offset: int, length: int) -> memoryview:
         assert instance is not None
         if number not in fetched:
             fetched[number] = instance.ask("read_value", value=outcome.stored[number])[1]
-        return memoryview(fetched[number])[offset : offset + length]
+        return fetched[number][offset : offset + length]
 
     return _payload.load(_payload.Readable(outcome.data, read), adopts=outcome.is_picked_up)[0]
 

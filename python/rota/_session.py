@@ -36,7 +36,7 @@ class Session:
         self._sender, self._collector = (
             threading.Thread(target=work, name=name, daemon=True)
             for name, work in [
-                ("rota-sender", Sender(instance.connect(), self._ledger).run),
+                ("rota-sender", Sender(instance.connect(), self._ledger, self.recent_values).run),
                 ("rota-collector", self._collect),
             ]
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import threading
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from rota._payload import Place
 
 _MOST_REMEMBERED_BYTES = 512 << 20
 _MOST_REMEMBERED_VALUES = 1024
+_LEAST_TRIMMED_BYTES = 16 << 20
 _PACK_BYTES = 8 << 20
 
 
@@ -58,7 +60,10 @@ class RecentValues:
     def clear(self) -> None:
         with self._lock:
             self._values.clear()
-            self._bytes = 0
+            freed, self._bytes = self._bytes, 0
+        if freed >= _LEAST_TRIMMED_BYTES:
+            # malloc would keep the copies' memory for as long as anything lies above it in the heap.
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 class Pack:
