@@ -3,7 +3,7 @@
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
-#include "transport/wire.hpp"
+#include "transport/relay.hpp"
 
 namespace rota::client {
 namespace {
@@ -50,10 +50,7 @@ void Client::send_envelope(const Envelope& envelope) {
     link_->send(envelope.to, transport::to_frame(envelope, destination_.task_key));
     return;
   }
-  const Envelope relayed{.from = self_,
-                         .to = {Role::child_router},
-                         .request = envelope.request,
-                         .message = Relay{destination_.at, self_, transport::to_frame(envelope)}};
+  const auto relayed = transport::relayed_to(destination_.at, envelope);
   link_->send(relayed.to, transport::to_frame(relayed, destination_.task_key));
 }
 

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "core/model/text.hpp"
-#include "os/files.hpp"
 #include "os/folder.hpp"
 
 namespace rota::actors {
@@ -34,49 +33,16 @@ void upload_result(FileConnection& connection, const CallHome& home, Payload& va
 
 }  // namespace
 
-void CallInputs::clear() {
-  if (!folder_.empty()) os::remove_tree(folder_);
-  space_.reset();
-}
-
 std::optional<Result> CallInputs::fetch(CallSpawn& call,
                                         const std::function<Workspace&()>& workspace) {
-  int last_error = 0;
-  const auto failure = retry_transfer(stop_, [&](bool /*afresh*/) {
-    try {
-      fetch_results(call);
-      auto setup = *call.calls->setup;
-      auto function = *call.calls->function;
-      std::vector<StoredValue*> values;
-      const auto add = [&](Payload& payload) {
-        for (auto& value : payload.stored) values.push_back(&value);
-      };
-      for (auto* payload : {&setup, &function, &call.arguments}) add(*payload);
-      for (auto& input : call.inputs) add(input);
-      if (values.empty()) return;
-      fetch_files(call, values, workspace());
-      for (auto* value : values) value->name = folder_ / hex_text(value->digest);
-      auto calls = *call.calls;
-      calls.setup = share(std::move(setup));
-      calls.function = share(std::move(function));
-      call.calls = share(std::move(calls));
-    } catch (...) {
-      clear();
-      last_error = current_error_code();
-      if (means_disk_is_full(last_error)) workspace().cache().clear();
-      throw;
-    }
-  });
-  if (!failure) return std::nullopt;
-  if (means_disk_is_full(last_error)) throw unusable_workdir(failure->message);
-  const bool is_missing = failure->kind == TransferFailure::Kind::lasting;
-  return Result{.outcome = is_missing ? Outcome::missing_input : Outcome::transfer_failed,
-                .message = failure->message};
+  const auto failure = retry_transfer(stop_, [&](bool /*afresh*/) { fetch_results(call); });
+  if (failure) return result_without_inputs(*failure);
+  return fetch_stored_values(call, workspace);
 }
 
 void CallInputs::fetch_results(CallSpawn& call) {
   const auto& inputs = call.calls->inputs;
-  if (call.inputs.size() == inputs.size()) return;
+  if (inputs.empty()) return;
   std::vector<TaskId> tasks;
   tasks.reserve(inputs.size());
   for (const auto& input : inputs) tasks.push_back({input.on.job, input.on.index.value_or(0)});
@@ -91,48 +57,42 @@ void CallInputs::fetch_results(CallSpawn& call) {
   for (const auto& result : results) call.inputs.push_back(*result.value);
 }
 
-void CallInputs::fetch_files(const CallSpawn& call, const std::vector<StoredValue*>& values,
-                             Workspace& workspace) {
-  std::map<std::string, std::pair<const StoredValue*, FileEntry>> files;
-  for (const auto* value : values)
-    files.try_emplace(value->digest, value,
-                      FileEntry{.mode = S_IRUSR, .bytes = value->bytes, .digest = value->digest});
-  worker::DiskBudget::Needs needs{.worker_disk_bytes = call.worker_disk_bytes,
-                                  .links_inputs = true};
-  std::int64_t all_bytes = 0;
-  for (const auto& [digest, file] : files) {
-    needs.inputs.push_back(&file.second);
-    all_bytes += file.second.bytes;
-  }
-  workspace.prepare(/*may_hand_back=*/true);
-  folder_ = workspace.path() / fmt::format("call-{:x}", raw(attempt_));
-  make_own_folder(folder_, 0);
-  auto& space = space_.emplace(workspace.cache(), std::move(needs));
-  space.await_room(stop_);
+std::optional<Result> CallInputs::fetch_stored_values(
+    CallSpawn& call, const std::function<Workspace&()>& workspace) {
+  auto setup = *call.calls->setup;
+  auto function = *call.calls->function;
+  std::vector<StoredValue*> values;
+  const auto add = [&](Payload& payload) {
+    for (auto& value : payload.stored) values.push_back(&value);
+  };
+  for (auto* payload : {&setup, &function, &call.arguments}) add(*payload);
+  for (auto& input : call.inputs) add(input);
+  if (values.empty()) return std::nullopt;
 
-  std::vector<FileClient::Wanted> wanted;
-  statistics_.fetched_bytes = 0;
-  for (const auto& [digest, file] : files) {
-    const auto& [value, entry] = file;
-    const auto place =
-        space.bypasses_cache() ? folder_ / hex_text(digest) : space.begin_fetch(entry);
-    if (!place) continue;
-    wanted.push_back(
-        {.source = path_on_head(call.home, value->name), .entry = &entry, .destination = *place});
-    statistics_.fetched_bytes += entry.bytes;
+  auto& folder =
+      folder_.emplace(workspace(), workspace().path() / fmt::format("call-{:x}", raw(attempt_)),
+                      /*may_hand_back=*/true, statistics_);
+  std::map<std::string, FileEntry> entries;
+  std::vector<FileClient::Wanted> files;
+  for (auto* value : values) {
+    const auto [entry, is_new] = entries.try_emplace(
+        value->digest, FileEntry{.mode = S_IRUSR, .bytes = value->bytes, .digest = value->digest});
+    auto source = path_on_head(call.home, value->name);
+    value->name = folder.path() / hex_text(value->digest);
+    if (is_new) {
+      files.push_back(
+          {.source = std::move(source), .entry = &entry->second, .destination = value->name});
+    }
   }
-  FileClient{connection_, stop_}.fetch(wanted,
-                                       [&](const FileClient::Wanted& file, const os::Fd& written) {
-                                         if (!space.bypasses_cache())
-                                           space.on_fetched(*file.entry, written);
-                                       });
-  for (const auto& [digest, file] : files) {
-    if (!space.bypasses_cache()) space.link(file.second, folder_ / hex_text(digest), stop_);
-  }
-  space.on_copied();
-  statistics_.cached_bytes = all_bytes - statistics_.fetched_bytes;
-  count_moved(Moved::hits, std::ssize(files) - std::ssize(wanted));
-  count_moved(Moved::hit_bytes, statistics_.cached_bytes);
+  auto calls = *call.calls;
+  calls.setup = share(std::move(setup));
+  calls.function = share(std::move(function));
+  call.calls = share(std::move(calls));
+  return folder.fill(stop_, [&](bool /*afresh*/) {
+    FileClient client{connection_, stop_};
+    folder.fetch(client, files, {.worker_disk_bytes = call.worker_disk_bytes, .links_inputs = true},
+                 stop_);
+  });
 }
 
 Result store_call_result(FileConnection& connection, const CallHome& home, Result result,

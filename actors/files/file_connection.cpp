@@ -4,7 +4,7 @@
 
 #include "core/model/errors.hpp"
 #include "os/meter.hpp"
-#include "transport/wire.hpp"
+#include "transport/relay.hpp"
 
 namespace rota::actors {
 namespace {
@@ -19,19 +19,17 @@ std::uint64_t FileConnection::send(Message request, Handler on_reply, const std:
   std::unique_lock lock{mutex_};
   const auto number = ++last_number_;
   lock.unlock();
-  auto to = is_one_of<FetchResults>(request) ? Role::queue : Role::file_server;
-  auto frame = transport::to_frame({self_, {to}, number, std::move(request)});
-  if (!at.empty() && at != "/") {
-    to = Role::child_router;
-    frame = transport::to_frame({self_, {to}, number, Relay{at, self_, std::move(frame)}});
-  }
+  const auto server = is_one_of<FetchResults>(request) ? Role::queue : Role::file_server;
+  Envelope envelope{self_, {server}, number, std::move(request)};
+  if (!at.empty() && at != "/") envelope = transport::relayed_to(at, envelope);
+  auto frame = transport::to_frame(envelope);
   lock.lock();
   if (stop_source_.stop_requested()) return number;
   if (!wakeup_) wakeup_ = os::Fd{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   if (!wakeup_) os::throw_system_error("cannot make an eventfd");
   if (!thread_.joinable()) thread_ = std::jthread{[this] { serve(); }};
   requests_[number] = {.frame = std::move(frame),
-                       .to = to,
+                       .to = envelope.to.role,
                        .on_reply = std::move(on_reply),
                        .carries_data = carries_data};
   eventfd_write(wakeup_.get(), 1);

@@ -92,27 +92,28 @@ void FileServer::reply(const Caller& caller, Message message) {
   router_.post({{Role::file_server}, caller.client, caller.request, std::move(message)});
 }
 
-void FileServer::run_on(ThreadPool& pool, const Caller& caller, std::function<void()> work) {
-  const bool is_taken = pool.post([this, caller, work = std::move(work)] {
+bool FileServer::try_to_post(ThreadPool& pool, const Caller& caller, std::function<void()> work,
+                             Message (*describe_failure)()) {
+  return pool.post([this, caller, describe_failure, work = std::move(work)] {
     try {
       work();
     } catch (...) {
-      // A server that is stopping stays silent, so that the worker asks the next one.
-      if (!stop_source_.stop_requested()) reply(caller, current_transfer_failure());
+      // A server that is stopping stays silent, so that the caller asks the next one.
+      if (!stop_source_.stop_requested()) reply(caller, describe_failure());
     }
   });
-  if (!is_taken) reply(caller, ask_again());
+}
+
+void FileServer::run_on(ThreadPool& pool, const Caller& caller, std::function<void()> work) {
+  const auto describe_failure = []() -> Message { return current_transfer_failure(); };
+  if (!try_to_post(pool, caller, std::move(work), describe_failure)) reply(caller, ask_again());
 }
 
 void FileServer::serve_client(const Caller& caller, std::function<Message()> answer) {
-  const bool is_taken = transfer_threads_.post([this, caller, answer = std::move(answer)] {
-    try {
-      reply(caller, answer());
-    } catch (...) {
-      // A server that is stopping stays silent, so that the client asks the next one.
-      if (!stop_source_.stop_requested()) reply(caller, Failure{current_exception_text()});
-    }
-  });
+  const bool is_taken = try_to_post(
+      transfer_threads_, caller,
+      [this, caller, answer = std::move(answer)] { reply(caller, answer()); },
+      []() -> Message { return Failure{current_exception_text()}; });
   if (!is_taken && !stop_source_.stop_requested())
     reply(caller, Failure{"the instance cannot start a thread"});
 }

@@ -55,7 +55,11 @@ class FileServer {
   /// Returns null if the server has too much to do already.
   Load try_to_add_load(std::int64_t bytes);
   void reply(const Caller& caller, Message message);
-  /// Runs the work on one of the pool's threads. The work replies, or throws what is to be replied.
+  /// Posts the work, and returns whether the pool has taken it. If the work throws, the caller gets
+  /// what `describe_failure` makes of the current exception.
+  bool try_to_post(ThreadPool& pool, const Caller& caller, std::function<void()> work,
+                   Message (*describe_failure)());
+  /// Runs the work for a worker's request. The work replies, or throws what is to be replied.
   void run_on(ThreadPool& pool, const Caller& caller, std::function<void()> work);
   /// Answers a client's request about stored values. Unlike a worker, a client gets a `Failure`.
   void serve_client(const Caller& caller, std::function<Message()> answer);

@@ -4,8 +4,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "actors/files/file_client.hpp"
-#include "core/model/assert.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/task_files.hpp"
 #include "os/files.hpp"
@@ -58,7 +56,9 @@ std::vector<FileClient::Wanted> lay_out(const InputList& list, const Path& sandb
 /// Tells the scheduler that the worker has each input, for as long as it has the largest of its
 /// files.
 void announce_inputs(const std::vector<TaskFile>& inputs, const InputList& list,
-                     Cache::Space& space, const std::set<const FileEntry*>& copied) {
+                     Cache::Space& space, const std::vector<FileClient::Wanted>& files) {
+  std::set<const FileEntry*> copied;
+  for (const auto& file : files) copied.insert(file.entry);
   struct Total {
     const FileEntry* largest = nullptr;
     std::int64_t bytes = 0;
@@ -89,111 +89,52 @@ SandboxFolder::SandboxFolder(Workspace& workspace, FileConnection& connection, A
       umask_(spawn.umask),
       grant_bytes_(spawn.request.each.disk_bytes),
       stops_(stops),
-      path_(workspace.path() / fmt::format("task-{:x}", raw(attempt))) {
+      folder_(workspace, workspace.path() / fmt::format("task-{:x}", raw(attempt)),
+              /*may_hand_back=*/!files_->has_other_ranks, statistics_) {
   for (auto& log : logs_) {
     if (!log.path.empty() && is_special_file(log.path)) log = {};
   }
 }
 
 void SandboxFolder::clear() {
-  os::remove_tree(path_);
   for (std::size_t stream = 0; stream < logs_.size(); ++stream) {
     if (!logs_[stream].path.empty()) unlink(log_of(stream).c_str());
   }
-  space_.reset();
+  folder_.clear();
 }
 
 Path SandboxFolder::log_of(std::size_t stream) const {
-  return path_.string() + (logs_[stream].path == logs_[0].path ? ".out" : ".err");
+  return folder_.path().string() + (logs_[stream].path == logs_[0].path ? ".out" : ".err");
 }
 
 std::optional<Result> SandboxFolder::fill() {
   if (auto fault = fault_in_inputs(files_->inputs); !fault.empty())
     return Result{.outcome = Outcome::missing_input, .message = std::move(fault)};
-  int last_error = 0;
-  const auto failure = retry_transfer(stops_.work.get_token(), [&](bool afresh) {
-    try {
-      try_to_fill(afresh);
-    } catch (...) {
-      clear();
-      last_error = current_error_code();
-      on_disk_error(last_error, current_exception_text());
-      throw;
-    }
-  });
-  if (!failure) return std::nullopt;
-  if (means_disk_is_full(last_error)) throw unusable_workdir(failure->message);
-  const bool is_missing =
-      failure->kind == TransferFailure::Kind::lasting && statistics_.oversize_bytes == 0;
-  return Result{.outcome = is_missing ? Outcome::missing_input : Outcome::transfer_failed,
-                .message = failure->message};
-}
-
-void SandboxFolder::on_disk_error(int code, const std::string& message) {
-  if (code == EROFS || code == EIO) throw unusable_workdir(message);
-  if (!means_disk_is_full(code)) return;
-  // The disk has less room than it reports, as under a quota. The next try bypasses the cache.
-  if (!std::exchange(has_met_full_disk_, true)) {
-    workspace_.cache().clear();
-  } else if (!files_->has_other_ranks && workspace_.cache().has_started_tasks()) {
-    throw disk_is_crowded();
-  }
+  return folder_.fill(stops_.work.get_token(), [this](bool afresh) { try_to_fill(afresh); });
 }
 
 void SandboxFolder::try_to_fill(bool afresh) {
   const auto stop = stops_.work.get_token();
-  workspace_.prepare(!files_->has_other_ranks);
   FileClient client{connection_, stop};
   const auto list = client.list(files_->inputs, afresh);
-  make_own_folder(path_, 0);
-  const auto files = lay_out(list, path_);
-  std::vector<const FileEntry*> entries(files.size());
-  std::ranges::transform(files, entries.begin(), &FileClient::Wanted::entry);
+  const auto files = lay_out(list, folder_.path());
   input_bytes_ = 0;
-  for (const auto* entry : entries) input_bytes_ += entry->bytes;
-  if (const auto disk = files_->worker_disk_bytes; disk > 0 && input_bytes_ > disk) {
-    statistics_.oversize_bytes = input_bytes_;
-    throw TransferError{TransferFailure::Kind::lasting, too_large_text(input_bytes_, disk)};
-  }
-  auto& space = space_.emplace(
-      workspace_.cache(), worker::DiskBudget::Needs{.inputs = entries,
-                                                    .granted_bytes = grant_bytes_,
-                                                    .known_bytes = files_->known_disk_bytes,
-                                                    .has_other_ranks = files_->has_other_ranks,
-                                                    .bypasses_cache = has_met_full_disk_,
-                                                    .worker_disk_bytes = files_->worker_disk_bytes,
-                                                    .worker_cpus = files_->worker_cpus});
-  space.await_room(stop);
-
-  std::vector<FileClient::Wanted> wanted;
-  statistics_.fetched_bytes = 0;
-  for (const auto& file : files) {
-    const auto place = space.bypasses_cache() ? file.destination : space.begin_fetch(*file.entry);
-    if (!place) continue;
-    wanted.push_back({.source = file.source, .entry = file.entry, .destination = *place});
-    statistics_.fetched_bytes += file.entry->bytes;
-  }
-  client.fetch(wanted, [&](const FileClient::Wanted& file, const os::Fd& written) {
-    if (space.bypasses_cache()) {
-      fchmod(written.get(), file.entry->mode & ACCESSPERMS);
-    } else {
-      space.on_fetched(*file.entry, written);
-    }
-  });
-  if (!space.bypasses_cache()) {
-    for (const auto& file : files) space.copy(*file.entry, file.destination, stop);
-    announce_inputs(files_->inputs, list, space, {entries.begin(), entries.end()});
-  }
-  space.on_copied();
-  statistics_.cached_bytes = input_bytes_ - statistics_.fetched_bytes;
-  count_moved(Moved::hits, std::ssize(files) - std::ssize(wanted));
-  count_moved(Moved::hit_bytes, statistics_.cached_bytes);
+  for (const auto& file : files) input_bytes_ += file.entry->bytes;
+  folder_.fetch(client, files,
+                {.granted_bytes = grant_bytes_,
+                 .known_bytes = files_->known_disk_bytes,
+                 .has_other_ranks = files_->has_other_ranks,
+                 .worker_disk_bytes = files_->worker_disk_bytes,
+                 .worker_cpus = files_->worker_cpus},
+                stop);
+  if (auto& space = folder_.space(); !space.bypasses_cache())
+    announce_inputs(files_->inputs, list, space, files);
 }
 
 void SandboxFolder::adapt_spawn(Spawn& spawn) const {
   spawn.sandbox = nullptr;
   spawn.input_bytes = input_bytes_;
-  spawn.cwd = path_;
+  spawn.cwd = folder_.path();
   auto environment = join_words({"PWD=" + spawn.cwd, "ROTA_SANDBOX=" + spawn.cwd});
   for (const auto variable : split_words(spawn.environment)) {
     if (!variable.starts_with("PWD=")) environment.append(variable).push_back('\0');
@@ -210,7 +151,7 @@ void SandboxFolder::blame_a_full_disk(Result& result) {
   const bool has_failed_by_itself = result.outcome <= Outcome::signalled && !result.succeeded();
   if (!has_failed_by_itself || !files_->may_run_again || !workspace_.is_nearly_full()) return;
   std::error_code unknown;
-  const auto disk_bytes = std::filesystem::space(path_, unknown).capacity;
+  const auto disk_bytes = std::filesystem::space(folder_.path(), unknown).capacity;
   if (std::cmp_greater(statistics_.peak_disk_bytes, disk_bytes / 2)) return;
   result.outcome = Outcome::transfer_failed;
   result.message = unusable_workdir("it was full when the task failed").what();
@@ -218,15 +159,14 @@ void SandboxFolder::blame_a_full_disk(Result& result) {
 }
 
 Result SandboxFolder::send_outputs(Result result, Duration output_began) {
-  ROTA_ASSERT(space_.has_value());
-  const auto bytes = os::bytes_below(path_);
-  space_->on_vacated(bytes);
+  const auto bytes = os::bytes_below(folder_.path());
+  folder_.space().on_vacated(bytes);
   statistics_.peak_disk_bytes = std::max(result.used().disk_bytes, bytes - input_bytes_);
   if (grant_bytes_ > 0 && statistics_.peak_disk_bytes > grant_bytes_ &&
       result.outcome <= Outcome::signalled)
     result.outcome = Outcome::out_of_disk;
   blame_a_full_disk(result);
-  OutputSender sender{connection_, *files_, path_, umask_, stops_};
+  OutputSender sender{connection_, *files_, folder_.path(), umask_, stops_};
   for (std::size_t stream = 0; stream < logs_.size(); ++stream) {
     const bool is_same_file = stream > 0 && logs_[stream].path == logs_[0].path;
     if (!logs_[stream].path.empty() && !is_same_file) sender.add_log(log_of(stream), logs_[stream]);

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "actors/files/input_folder.hpp"
 #include "actors/files/output_sender.hpp"
-#include "actors/files/workspace.hpp"
 
 namespace rota::actors {
 
@@ -30,9 +30,6 @@ class SandboxFolder {
 
  private:
   void try_to_fill(bool afresh);
-  /// Handles a write that the disk has refused. Throws `DiskShortage` if another try would not
-  /// help.
-  void on_disk_error(int code, const std::string& message);
   void blame_a_full_disk(Result& result);
   Path log_of(std::size_t stream) const;
   void clear();
@@ -44,11 +41,9 @@ class SandboxFolder {
   std::uint32_t umask_;
   std::int64_t grant_bytes_;
   const TransferStops& stops_;
-  Path path_;
-  std::optional<Cache::Space> space_;
-  std::int64_t input_bytes_ = 0;
-  bool has_met_full_disk_ = false;
   Staged statistics_;
+  InputFolder folder_;
+  std::int64_t input_bytes_ = 0;
 };
 
 }  // namespace rota::actors

@@ -107,10 +107,10 @@ std::optional<Result> Stager::fetch_inputs(Task& task) {
   auto& spawn = task.spawn;
   if (spawn.call) {
     auto call = *spawn.call;
-    auto& inputs = task.call_inputs.emplace(connection_, task.attempt, task.stops.work.get_token());
+    auto& inputs = task.call_inputs.emplace(connection_, task.attempt, task.stops.work.get_token(),
+                                            task.call_statistics);
     auto failure = inputs.fetch(call, [this]() -> Workspace& { return workspace(); });
     if (failure) return failure;
-    task.call_statistics = inputs.statistics();
     spawn.call = share(std::move(call));
   }
   if (!spawn.sandbox) return std::nullopt;
@@ -207,6 +207,7 @@ void Stager::finish(const TaskPointer& task, Result result, std::optional<Attemp
   statistics.fetched_bytes += task->call_statistics.fetched_bytes;
   statistics.cached_bytes += task->call_statistics.cached_bytes;
   statistics.sent_bytes += task->call_statistics.sent_bytes;
+  statistics.oversize_bytes += task->call_statistics.oversize_bytes;
   statistics.input_time = task->input_time;
   if (task->disk_problem != DiskProblem::none) statistics.disk_problem = task->disk_problem;
   result.staged = share(statistics);

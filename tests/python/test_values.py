@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import threading
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,63 @@ def test_a_shared_array_is_stored_once_and_crosses_to_each_worker_once(cluster):
     assert cluster.stored_values() == [array.nbytes]
     assert fetched_by_worker(cluster) == {"a": array.nbytes, "b": array.nbytes}
     assert journal_bytes(cluster) < array.nbytes / 4
+
+
+def test_an_open_executor_gives_back_the_memory_of_dropped_arguments_and_results(instance):
+    printed = run_script(
+        """
+        import os, sys, numpy as np, rota, rota._sender
+        sys.path.append(sys.argv[2])
+        from support import wait_until
+
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+        rota._sender._IDLE_SECONDS = 0.2
+        with rota.Executor(dir=sys.argv[1]) as pool:
+            pool.submit(np.ones, 1 << 20).result()
+            bound = resident() + (80 << 20)
+            results = [pool.submit(np.full, 1 << 20, n).result() for n in range(24)]
+            assert resident() > bound
+            print(sum(pool.submit(np.sum, array).result() for array in results) >> 20)
+            del results
+            wait_until(lambda: resident() < bound, seconds=30)
+        """,
+        instance.dir,
+        Path(__file__).parent,
+    )
+    assert printed == str(sum(range(24)))
+
+
+@pytest.fixture
+def small_disk(cluster, tmp_path):
+    folder = tmp_path / "small"
+    folder.mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", folder], check=False
+    ).returncode:
+        pytest.skip("mounting a small disk needs root")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def test_calls_get_through_arguments_that_together_exceed_the_workers_disk(cluster, small_disk):
+    cluster.start("--cpus=4", "--disk=1T", f"--workdir={small_disk}")
+    items = [os.urandom(3 * MEGABYTE) for _ in range(12)]
+    with rota.Executor(dir=cluster.dir) as pool:
+        assert list(pool.map(zlib.crc32, items)) == list(map(zlib.crc32, items))
+
+
+def test_a_value_that_exceeds_a_workers_disk_names_it_or_goes_to_a_larger_one(cluster, small_disk):
+    cluster.start("--cpus=1", "--name=small", f"--workdir={small_disk}", "--listen=127.0.0.1:0")
+    large = os.urandom(20 * MEGABYTE)
+    with rota.Executor(dir=cluster.dir) as pool:
+        with pytest.raises(rota.TaskFailed, match="its inputs take 20M, and the worker has"):
+            pool.submit(len, large).result()
+        with pytest.raises(rota.Error, match="--workdir.*No space left"):
+            pool.submit(os.urandom, len(large)).result()
+        cluster.add_worker("large", "--cpus=1")
+        assert pool.options(prefer="name=small").submit(len, large).result() == len(large)
 
 
 def test_a_shared_list_is_stored_once_whatever_comes_before_it(pool, instance):
