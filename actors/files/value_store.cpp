@@ -64,7 +64,9 @@ void write_value(const Path& folder, const WriteValue& piece, const std::stop_to
 
 Fetched read_value(const Path& folder, const ReadValue& request) {
   const auto path = folder / request.value.name;
-  if (!os::is_taken(path)) throw Error("its value is no longer stored: its job has been purged");
+  if (!os::is_taken(path))
+    throw Error("its value is no longer stored: its job has been purged, or the file values/" +
+                request.value.name + " was deleted");
   const auto bytes = std::min(most_value_bytes_at_once, request.value.bytes - request.offset);
   return {{read_extent(open_to_read(path), path, request.offset, bytes)}};
 }

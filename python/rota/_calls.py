@@ -12,9 +12,10 @@ from typing import Any, Callable
 
 from rota import _payload
 from rota._future import Future
+from rota._ids import check_ids
 from rota._native import join_words
 from rota._options import option_words, text_of
-from rota._pickling import NO_RULES, Pickler, Rules, dump, is_plain
+from rota._pickling import Pickler, Rules, dump, is_plain
 from rota._session import Session
 from rota._submissions import Common, Input, Scope, Submission
 from rota._values import Pack, Payload, PayloadValues, Value
@@ -45,25 +46,34 @@ class Interpreters:
         self, session: Session, initializer: Callable[..., object] | None, initargs: Iterable[Any]
     ) -> None:
         self.executor = int.from_bytes(os.urandom(8), "little")
-        self.has_initializer = initializer is not None
         self._session = session
         self._initializer = (initializer, tuple(initargs))
         self._setup: tuple[list[str], Payload] | None = None
         self._pickled_initializer: Payload | None = None
+        self.shares_globals: Callable[[dict[str, Any]], bool] | None = None
+        """Once `setup` has run, this is the member of the calls' `Rules`."""
 
     def setup(self) -> Payload:
         """Returns the payload from which a new interpreter prepares itself."""
         if self._setup is None or self._setup[0] != sys.path:
             if self._pickled_initializer is None:
-                values = PayloadValues(self._session.recent_values)
-                rules = Rules(_refuse_future, _payload.classes_sent.add, self.has_initializer)
-                pickled = dump(self._initializer, "the initializer or its arguments", values, rules)
-                self._pickled_initializer = values.payload(pickled.data)
+                self._pickled_initializer = self._pickle_initializer()
             # The paths come first and apart, since the initializer may need them to be unpickled.
             data, stored = self._pickled_initializer
             paths = (sys.executable, list(map(str, sys.path)), _own_path_entries())
             self._setup = list(sys.path), Payload(pickle.dumps((*paths, data), 5), stored)
         return self._setup[1]
+
+    def _pickle_initializer(self) -> Payload:
+        has_initializer = self._initializer[0] is not None
+        values = PayloadValues(self._session.recent_values)
+        rules = Rules(_refuse_future, (lambda _: True) if has_initializer else None)
+        pickled = dump(self._initializer, "the initializer or its arguments", values, rules)
+        if has_initializer:
+            # The initializer keeps these globals alive, so no others can get their ids.
+            ids = set(pickled.pickler.globals_ref)
+            self.shares_globals = lambda namespace: id(namespace) in ids
+        return values.payload(pickled.data)
 
 
 def _refuse_future(value: Any) -> None:
@@ -75,6 +85,7 @@ class Template:
     """Holds the options of calls, checked and joined with this process's folder and environment."""
 
     def __init__(self, session: Session, executor: int, options: Mapping[str, Any]) -> None:
+        check_ids(session.instance, options.values())
         job_options = dict(options)
         python = job_options.pop("python", None)
         command = text_of(python or sys.executable)
@@ -124,9 +135,7 @@ class SubmissionMaker:
         self.futures: dict[Future[Any], int] = {}
         """This numbers the futures that the pickles so far have met."""
         self._futures_of_last: set[Future[Any]] = set()
-        self._rules = Rules(
-            self._reduce_future, _payload.classes_sent.add, interpreters.has_initializer
-        )
+        self._rules: Rules | None = Rules(self._reduce_future, interpreters.shares_globals)
         module, self._name = _names_of(function)
         values = PayloadValues(session.recent_values)
         pickled = dump(function, f"the function {self._name}", values, self._rules)
@@ -172,7 +181,7 @@ class SubmissionMaker:
         """Returns the job, and all its stored values."""
         if self._pack is not None:
             self._pack.close()
-        self._pickler, self._rules = None, NO_RULES  # These would keep the arguments alive.
+        self._pickler, self._rules = None, None  # These would keep the arguments alive.
         inputs = tuple([Input(one._job, one._job.position) for one in self.futures])
         return Submission(scope, self._common, self._arguments, inputs), self._values
 
@@ -181,7 +190,7 @@ class SubmissionMaker:
             return self._reduce(value) if self._reduce else None
         session = value._session
         if session is not self._session:
-            if session.place != self._session.place or not session.is_current():
+            if not session.leads_to(self._session.instance):
                 raise InputError(f"{value!r} is of another instance: pass its result instead")
             session.await_durable(value._job)
         self._futures_of_last.add(value)

@@ -6,10 +6,11 @@ import contextlib
 import csv
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rota._commands import Commands
+from rota._ids import check_ids
 from rota._job import Job, wait_for
 from rota._native import Instance, join_words
 from rota._options import PathLike, place_words, text_of
@@ -39,6 +40,10 @@ def _with_items_in_files(options: dict[str, Any]) -> Iterator[dict[str, Any]]:
             file.buffer.write(join_words(map(text_of, items)))
             options = {**options, "null": True}
         else:
+            if not all(isinstance(row, Mapping) for row in items):
+                raise InputError(
+                    'each_row takes a path or dicts, such as a table\'s to_dict("records")'
+                )
             if any(row.keys() != items[0].keys() for row in items):
                 raise InputError("all the rows of each_row must have the same keys")
             rows = [items[0].keys(), *([text_of(row[key]) for key in items[0]] for row in items)]
@@ -84,17 +89,21 @@ class Client:
 
     def job(self, id: Any) -> Job:
         """Returns the job or the task with that id, or that of a future."""
+        check_ids(self._commands.instance, [id])
         return Job(self._commands, text_of(id))
 
     def wait(self, *jobs: Any, timeout: float | None = None) -> Counts:
         """Waits for those jobs, or else for all that are unfinished now."""
-        ids = [text_of(job) for job in jobs]
-        ids = ids or list(dict.fromkeys(task.id.partition("_")[0] for task in self.tasks()))
+        ids = self._commands.ids_of(jobs)
+        if not jobs:
+            ids = list(dict.fromkeys(task.id.partition("_")[0] for task in self.tasks()))
         return wait_for(self._commands, ids, timeout)
 
     def tasks(self, *jobs: Any, **options: Any) -> list[Task]:
         """Lists tasks as `rota jobs` does: by default, those that are unfinished."""
-        return [_from_json(Task, row) for row in self._commands.rows("jobs", jobs, options)]
+        ids = self._commands.ids_of(jobs)
+        rows = self._commands.rows("jobs", ids, options) if ids or not jobs else []
+        return [_from_json(Task, row) for row in rows]
 
     def status(self) -> Status:
         return _from_json(Status, self._commands.rows("status", [], {})[0])
@@ -106,7 +115,10 @@ class Client:
         return [_from_json(Usage, row) for row in self._commands.rows("usage", [], options)]
 
     def purge(self, *jobs: Any, **options: Any) -> Purged:
-        return _from_json(Purged, self._commands.rows("purge", jobs, options)[0])
+        ids = self._commands.ids_of(jobs)
+        if jobs and not ids:
+            return Purged(jobs=0, tasks=0, kept=0)  # An empty list must not stand for all jobs.
+        return _from_json(Purged, self._commands.rows("purge", ids, options)[0])
 
     def start(self, **options: Any) -> Client:
         """Starts or resumes the instance, and returns this client."""
@@ -139,4 +151,5 @@ class Client:
         """Runs any other command, such as `drain` or `preset use`, and returns its JSON lines."""
         if name.split()[:1] in ([], ["run"], ["worker"], ["help"]):
             raise InputError(f"`rota {name}` needs a process of its own: use subprocess")
+        check_ids(self._commands.instance, operands)
         return self._commands.rows(name, operands, options)

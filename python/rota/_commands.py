@@ -8,8 +8,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from rota._ids import check_ids
 from rota._native import Instance, join_words, library_folder
-from rota._options import option_words, place_words, text_of
+from rota._options import option_words, place_words, spread_lists, text_of
 from rota.errors import Error, InputError
 
 _BAD_INPUT_STATUS = 2
@@ -26,10 +27,16 @@ class Commands:
 
     def __init__(self, instance: Instance) -> None:
         self.instance = instance
-        self._place = place_words(instance.dir, instance.access, instance.at)
+        self._place = place_words(*instance.place)
+
+    def ids_of(self, jobs: Sequence[Any]) -> list[str]:
+        """Returns the ids of the jobs and futures, and of those in lists."""
+        check_ids(self.instance, jobs)
+        return [text_of(job) for job in spread_lists(jobs)]
 
     def run(self, name: str, operands: Sequence[Any], options: Mapping[str, Any]) -> Output:
         """Raises whatever the command refuses, and passes its warnings on."""
+        check_ids(self.instance, options.values())
         words = [*name.split(), *self._place, *option_words(options), "--", *map(text_of, operands)]
         answer, printed = self.instance.ask("run_command", [join_words(words)])
         if answer.get("needs_rotad"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import concurrent.futures
 import os
+import sys
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,6 +24,16 @@ from rota._submissions import Scope, Submission
 from rota.errors import Error, InputError
 
 T = TypeVar("T")
+
+
+def _is_from_ctrl_c(error: BaseException | None) -> bool:
+    """asyncio turns Ctrl-C into the cancelling of a task, and many a program into `sys.exit`."""
+    asyncio = sys.modules.get("asyncio")
+    if asyncio is not None and isinstance(error, asyncio.CancelledError):
+        return True
+    if isinstance(error, SystemExit):
+        error = error.__context__
+    return isinstance(error, KeyboardInterrupt)
 
 
 class Executor(concurrent.futures.Executor):
@@ -193,7 +204,7 @@ class Executor(concurrent.futures.Executor):
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if isinstance(error, KeyboardInterrupt):
+        if _is_from_ctrl_c(error):
             self._session.on_interrupt()
         self.shutdown()
 

@@ -9,6 +9,7 @@ import threading
 from typing import Any, NoReturn, TypeVar
 
 from rota import _outcomes
+from rota._ids import HasId
 from rota._native import Instance
 from rota._session import Session
 from rota._submissions import Outcome, Submission
@@ -38,7 +39,7 @@ class _Stored:
         return self._value
 
 
-class Future(concurrent.futures.Future[T]):
+class Future(concurrent.futures.Future[T], HasId):
     """The future of one call. Passed as an argument of another call, it stands for its result."""
 
     def __init__(self, session: Session, job: Submission) -> None:
@@ -98,6 +99,9 @@ class Future(concurrent.futures.Future[T]):
         state = "cancelled" if self.cancelled() else "done" if self.done() else "not done"
         name = "" if self._job.id is None else f" {self._job.id_text()}"
         return f"<rota.Future{name}: {state}>"
+
+    def _belongs_to(self, instance: Instance) -> bool:
+        return self._session.leads_to(instance)
 
     def _get_snapshot(self) -> tuple[bool, bool, Any, BaseException | None]:
         """From Python 3.14 on, asyncio calls this in place of `result`."""

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from rota._commands import Commands
-from rota._native import join_words
+from rota._ids import HasId, are_same
+from rota._native import Instance, join_words
 from rota.records import Counts, Explanation, Task, _from_json
 
 _LONGEST_REQUEST_SECONDS = 10.0
@@ -34,7 +35,7 @@ def wait_for(commands: Commands, ids: Sequence[str], timeout: float | None) -> C
             raise TimeoutError(f"{counts.unfinished} of the tasks have not ended in {timeout} s")
 
 
-class Job:
+class Job(HasId):
     """A job, or one task of an array. Keywords are the long options of each command."""
 
     def __init__(self, commands: Commands, id: str) -> None:
@@ -92,6 +93,9 @@ class Job:
     def signal(self, signal: int | str) -> int:
         name = signal if isinstance(signal, str) else int(signal)
         return int(self._commands.rows("signal", [name, self.id], {})[0]["tasks"])
+
+    def _belongs_to(self, instance: Instance) -> bool:
+        return are_same(self._commands.instance, instance)
 
     def _change(self, command: str, options: dict[str, Any]) -> int:
         return int(self._commands.rows(command, [self.id], options)[0]["tasks"])

@@ -151,6 +151,9 @@ class Instance:
         self.dir, self.access, self.at = (
             os.fsdecode(word) or None for word in bytes(words).split(b"\0")[:3]
         )
+        self.place = self.dir, self.access, self.at
+        self.host_and_folder: tuple[str, str] | None = None
+        """`_ids` sets this when it first needs it."""
         self._idle: list[Connection] = []
         self._process = os.getpid()
 

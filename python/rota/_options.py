@@ -4,12 +4,21 @@ from __future__ import annotations
 
 import datetime
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Union
 
 from rota.errors import InputError
 
 PathLike = Union[str, "os.PathLike[str]"]
+
+_LIST_TYPES = (list, tuple, set, frozenset)
+
+
+def spread_lists(values: Iterable[Any]) -> list[Any]:
+    """Returns the values, with the items of each list in place of that list."""
+    return [
+        one for value in values for one in (value if isinstance(value, _LIST_TYPES) else [value])
+    ]
 
 
 def text_of(value: Any) -> str:
@@ -36,8 +45,10 @@ def option_words(options: Mapping[str, Any]) -> list[str]:
         if value is True:
             words.append(option)
         elif isinstance(value, Mapping):
-            words += [f"{option}={key}={text_of(one)}" for key, one in value.items()]
-        elif isinstance(value, (list, tuple, set, frozenset)):
+            words += [
+                f"{option}={key}={text_of(one)}" for key, one in value.items() if one is not None
+            ]
+        elif isinstance(value, _LIST_TYPES):
             words += [f"{option}={text_of(one)}" for one in value]
         elif value is not None and value is not False:
             words.append(f"{option}={text_of(value)}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import linecache
+import pickle
 import re
 from typing import Any, Callable
 
@@ -15,7 +16,7 @@ from rota.errors import Error, RemoteError, RemoteTraceback, TaskFailed
 def value_of(outcome: Outcome, instance: Instance | None) -> Any:
     """Returns what a call has left. Stored values come from the instance."""
     if not outcome.stored:
-        return _payload.load_bytes(outcome.data, outcome.is_picked_up)
+        return pickle.loads(outcome.data)
     fetched: dict[int, memoryview] = {}
 
     def read(number: int, offset: int, length: int) -> memoryview:
@@ -24,7 +25,7 @@ def value_of(outcome: Outcome, instance: Instance | None) -> Any:
             fetched[number] = instance.ask("read_value", value=outcome.stored[number])[1]
         return fetched[number][offset : offset + length]
 
-    return _payload.load(_payload.Readable(outcome.data, read), adopts=outcome.is_picked_up)[0]
+    return _payload.load(_payload.Readable(outcome.data, read))[0]
 
 
 def error_of(
@@ -64,7 +65,7 @@ def _exception_of(raised: _payload.Raised, id: str, is_picked_up: bool) -> BaseE
     error: BaseException = RemoteError(raised.summary)
     if raised.exception is not None:
         try:
-            error = _payload.load_bytes(raised.exception, is_picked_up)
+            error = pickle.loads(raised.exception)
         except Exception as problem:
             error = RemoteError(f"{raised.summary} (it cannot be unpickled here: {problem})")
     traceback = raised.traceback if is_picked_up else _with_source_lines(raised.traceback)

@@ -12,11 +12,10 @@ Arguments that are small and cannot change are `PLAIN`, followed by a pickle of 
 from __future__ import annotations
 
 import functools
+import importlib
 import io
 import pickle
-import sys
 import types
-import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, Callable, NamedTuple, Union
 
@@ -34,9 +33,6 @@ ReadPlace = Callable[[int, int, int], memoryview]
 
 inputs: list[Any] = []
 """In an interpreter, these are the results that stand for the futures of the current call."""
-
-classes_sent: weakref.WeakSet[type] = weakref.WeakSet()
-"""An executor in this process has pickled these classes by value."""
 
 
 class Readable(NamedTuple):
@@ -62,6 +58,11 @@ def input_value(number: int) -> Any:
 
 def cached_function(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
+
+
+def global_generator(module: str, name: str) -> Any:
+    """A library's global generator of random numbers is pickled as a call of this function."""
+    return getattr(importlib.import_module(module), name)
 
 
 def rebuild_exception(kind: type[BaseException], args: tuple[Any, ...]) -> BaseException:
@@ -97,50 +98,10 @@ class _Stream(io.RawIOBase):
         return count
 
 
-class _Unpickler(pickle.Unpickler):
-    """Leaves alone a class that comes back to the process that has sent it.
-
-    cloudpickle would replace its methods by copies, which no longer see their module's globals.
-    """
-
-    def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
-        if name != "_class_setstate" or not module.startswith("cloudpickle"):
-            return found
-        return lambda kind, state: kind if kind in classes_sent else found(kind, state)
-
-
-class _AdoptingUnpickler(_Unpickler):
-    """Takes this script's own class for one of the same name in the script that has submitted."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        found = super().find_class(module, name)
-        if not name.startswith("_make_skeleton_") or not module.startswith("cloudpickle"):
-            return found
-
-        def make(*arguments: Any) -> Any:
-            made = found(*arguments)
-            own = vars(sys.modules["__main__"]).get(made.__name__)
-            if made in classes_sent or made.__module__ != "__main__" or not isinstance(own, type):
-                return made
-            classes_sent.add(own)
-            return own
-
-        return make
-
-
-def load_bytes(data: bytes, adopts: bool = False) -> Any:
-    """Loads one plain pickle. With `adopts`, it may be from an earlier run of this script."""
-    if adopts or classes_sent:
-        return (_AdoptingUnpickler if adopts else _Unpickler)(io.BytesIO(data)).load()
-    return pickle.loads(data)
-
-
-def load(*payloads: Readable, adopts: bool = False) -> list[Any]:
+def load(*payloads: Readable) -> list[Any]:
     """Returns the value of each payload. Each may refer to the objects of those before it."""
-    kind = _AdoptingUnpickler if adopts else _Unpickler if classes_sent else pickle.Unpickler
     if not any(payload.data.startswith(LAYOUT) for payload in payloads):
-        unpickler = kind(io.BytesIO(b"".join([payload.data for payload in payloads])))
+        unpickler = pickle.Unpickler(io.BytesIO(b"".join([payload.data for payload in payloads])))
         return [unpickler.load() for _ in payloads]
 
     layouts: list[Any] = [
@@ -154,5 +115,5 @@ def load(*payloads: Readable, adopts: bool = False) -> list[Any]:
             for segment in segments:
                 yield memoryview(segment) if isinstance(segment, bytes) else payload.read(*segment)
 
-    unpickler = kind(io.BufferedReader(_Stream(contents(1))), buffers=contents(2))
+    unpickler = pickle.Unpickler(io.BufferedReader(_Stream(contents(1))), buffers=contents(2))
     return [[unpickler.load() for _ in range(layout[0])][-1] for layout in layouts]

@@ -12,7 +12,7 @@ from typing import Any, Callable, NamedTuple, Protocol
 
 import cloudpickle
 
-from rota import _shared_globals
+from rota import _classes, _shared_globals
 from rota._payload import (
     LAYOUT,
     MOST_INLINE_BYTES,
@@ -21,6 +21,7 @@ from rota._payload import (
     Place,
     Segment,
     cached_function,
+    global_generator,
     rebuild_exception,
 )
 from rota.errors import Error, PickleError, ValueTooLarge
@@ -32,6 +33,13 @@ _NUMBER_TYPES = frozenset({int, float, bool, type(None)})
 _LONGEST_PLAIN = 200
 _CACHED_FUNCTION = type(functools.cache(len))
 _PARTS_OF_A_REDUCTION_BY_VALUE = 6
+# `from random import random` and SciPy's distributions hold these. A copy would give every call the
+# same numbers, whatever it seeds. The key is the name of the generator's class.
+_GLOBAL_GENERATORS = {
+    "Random": ("random", "_inst"),
+    "RandomState": ("numpy.random.mtrand", "_rand"),
+    "Generator": ("torch", "default_generator"),
+}
 
 
 def is_plain(value: Any) -> bool:
@@ -82,21 +90,16 @@ class _Sink:
 
 
 class Rules(NamedTuple):
-    """Says how a client pickles what only a call may hold."""
+    """Says how a client pickles a call or an initializer. A result is pickled without rules."""
 
-    reduce: Callable[[Any], Any] | None = None
+    reduce: Callable[[Any], Any]
     """This sees each object first, and returns a reduction or None."""
-    on_class: Callable[[type], None] | None = None
-    """This hears of each class that is pickled by value."""
-    shares_globals: bool = False
-    """Functions that are pickled by value share their globals with the initializer."""
-
-
-NO_RULES = Rules()
+    shares_globals: Callable[[dict[str, Any]], bool] | None
+    """This says whether the initializer has those globals. It is None without an initializer."""
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, sink: _Sink, rules: Rules, after: Pickler | None) -> None:
+    def __init__(self, sink: _Sink, rules: Rules | None, after: Pickler | None) -> None:
         super().__init__(sink, PROTOCOL, buffer_callback=sink.take_buffer)
         self._rules = rules
         if after is not None:
@@ -105,7 +108,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         rules = self._rules
-        if rules.reduce is not None and (reduced := rules.reduce(value)) is not None:
+        if rules is not None and (reduced := rules.reduce(value)) is not None:
             return reduced
         kind = type(value)
         if kind is types.CodeType:
@@ -115,20 +118,21 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _reduce_exception(value)
         if kind is _CACHED_FUNCTION and value.__module__ == "__main__":
             return cached_function, (value.__wrapped__, value.cache_parameters())
+        place = _GLOBAL_GENERATORS.get(kind.__name__)
+        if place is not None and value is getattr(sys.modules.get(place[0]), place[1], None):
+            return global_generator, place
         reduced = super().reducer_override(value)
         if reduced is NotImplemented or len(reduced) < _PARTS_OF_A_REDUCTION_BY_VALUE:
             return reduced
-        is_class = issubclass(kind, type)
-        if is_class and rules.on_class is not None:
-            rules.on_class(value)
-        if not rules.shares_globals:
+        if issubclass(kind, type):
+            return _classes.reduce_class(value, reduced, is_in_call=rules is not None)
+        if rules is None:
+            return _shared_globals.reduce_returned_function(value, reduced)
+        if rules.shares_globals is None:
             return reduced
-        make, arguments, state, _, _, set_state = reduced
-        if is_class:
-            restore = functools.partial(_shared_globals.restore_class, set_state)
-            return make, arguments, state, None, None, restore
-        restore = functools.partial(_shared_globals.restore_function, set_state)
-        return _shared_globals.make_function, (make, *arguments), state, None, None, restore
+        return _shared_globals.reduce_sent_function(
+            reduced, rules.shares_globals(value.__globals__)
+        )
 
 
 def _reduce_exception(error: BaseException) -> Any:
@@ -142,7 +146,7 @@ def _reduce_exception(error: BaseException) -> Any:
 
 class Pickled(NamedTuple):
     data: bytes
-    pickler: Pickler | None
+    pickler: Pickler
     """A payload that continues this one needs the pickler's memo."""
 
 
@@ -150,7 +154,7 @@ def dump(
     value: Any,
     subject: str,
     store: Store,
-    rules: Rules = NO_RULES,
+    rules: Rules | None = None,
     after: Pickler | None = None,
     members: Sequence[Any] = (),
     room: int = MOST_INLINE_BYTES,
@@ -181,11 +185,13 @@ def dump(
 def dump_plainly(value: Any) -> bytes:
     """Returns one pickle with all of the value in it."""
     sink = _Sink(sys.maxsize, smallest_buffer=sys.maxsize)
-    Pickler(sink, NO_RULES, None).dump(value)
+    Pickler(sink, None, None).dump(value)
     return b"".join(sink.chunks)
 
 
-def _dump_within(room: int, value: Any, rules: Rules, after: Pickler | None) -> Pickled | None:
+def _dump_within(
+    room: int, value: Any, rules: Rules | None, after: Pickler | None
+) -> Pickled | None:
     sink = _Sink(room)
     pickler = Pickler(sink, rules, after)
     try:
@@ -196,7 +202,7 @@ def _dump_within(room: int, value: Any, rules: Rules, after: Pickler | None) -> 
 
 
 def _dump_in_segments(
-    values: Sequence[Any], store: Store, rules: Rules, after: Pickler | None, room: int
+    values: Sequence[Any], store: Store, rules: Rules | None, after: Pickler | None, room: int
 ) -> Pickled:
     sink = _Sink(MOST_VALUE_BYTES)
     pickler = Pickler(sink, rules, after)

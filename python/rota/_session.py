@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import importlib
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
 from rota._collector import collect
+from rota._ids import are_same
 from rota._ledger import Ledger, give_up
 from rota._native import Instance, in_background, join_words
 from rota._sender import Sender
@@ -25,7 +27,7 @@ class Session:
         instance.settle()
         self.root = Scope()
         self.detach = detach
-        self.place = (instance.dir, instance.access, instance.at)
+        self.place = instance.place
         self.recent_values = RecentValues()
         self._instance: Instance | None = instance
         self._process = os.getpid()
@@ -49,9 +51,12 @@ class Session:
             raise self._ledger.error or RuntimeError("the executor has been shut down")
         return self._instance
 
-    def is_current(self) -> bool:
-        """Says whether the ids of this executor's calls still mean them at its place."""
-        return self._instance is not None and self._instance.ask("check_instance")[0]["is_current"]
+    def leads_to(self, instance: Instance) -> bool:
+        """Says whether the ids of this executor's calls mean them in that instance."""
+        own = self._instance
+        if own is None or own is instance:
+            return own is instance
+        return are_same(own, instance) and own.ask("check_instance")[0]["is_current"]
 
     def check_open(self, scope: Scope) -> None:
         if self._process != os.getpid():
@@ -163,9 +168,8 @@ class Session:
         if not self.root.is_shut_down:
             self._do_soon(lambda: self.shut_down(self.root, wait=False))
 
-    def on_exit(self, was_interrupted: bool) -> None:
-        if was_interrupted and not self.detach:
-            self.on_interrupt()
+    def on_exit(self) -> None:
+        if _has_ctrl_c_ended_the_program() and not self.detach:
             return
         try:
             self.shut_down(self.root, wait=True)
@@ -195,10 +199,27 @@ class Session:
 _sessions: set[Session] = set()
 
 
+def _has_ctrl_c_ended_the_program() -> bool:
+    is_interactive = hasattr(sys, "ps1")
+    return isinstance(getattr(sys, "last_value", None), KeyboardInterrupt) and not is_interactive
+
+
+def _cancel_after_ctrl_c() -> None:
+    if _has_ctrl_c_ended_the_program():
+        for session in list(_sessions):
+            session.on_interrupt()
+
+
 @atexit.register
 def _finish_sessions() -> None:
     """A program waits for its calls before it exits, as it does with `ProcessPoolExecutor`."""
-    is_interactive = hasattr(sys, "ps1")
-    last_error = getattr(sys, "last_value", None)
+    _cancel_after_ctrl_c()
     for session in list(_sessions):
-        session.on_exit(isinstance(last_error, KeyboardInterrupt) and not is_interactive)
+        session.on_exit()
+
+
+# Python joins its threads before `atexit`, and they may be waiting for calls. These hooks run ahead
+# of that, the latest first, and so this one precedes that of `ThreadPoolExecutor`.
+with contextlib.suppress(RuntimeError):  # Python is exiting already.
+    importlib.import_module("concurrent.futures.thread")
+    threading._register_atexit(_cancel_after_ctrl_c)  # type: ignore[attr-defined]

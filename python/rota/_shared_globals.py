@@ -1,23 +1,30 @@
 """Lets calls see what an initializer has set in `__main__` or a notebook.
 
 cloudpickle gives each function that it rebuilds globals of its own, and resets each class, with the
-submitter's values. An executor that has an initializer rebuilds both through this module instead.
-Whatever the initializer has changed is then *pinned*, and all else still follows the submitter.
+submitter's values. An executor that has an initializer rebuilds functions through this module
+instead, as `_classes` does classes. Whatever the initializer has changed is then *pinned*: no call
+and no input overwrites it, and no result carries it away. All else still follows the submitter.
+
+Journals keep pickles that name `make_function` and `restore_function`, so those must stay.
 """
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import weakref
+from collections.abc import Iterator, Mapping, Set
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Callable
 
 import cloudpickle
 
 _namespaces: dict[str | None, dict[str, Any]] = {}
-_classes: list[type] = []
+classes: set[type] = set()
+"""These have come with the initializer."""
 _pinned: dict[str | type | None, set[str]] = {}
 """The key is the name of a module, or a class."""
+_received: weakref.WeakSet[FunctionType] = weakref.WeakSet()
+"""These functions were unpickled here, unlike those that a call has made."""
 _is_loading_initializer = False
 
 
@@ -45,7 +52,7 @@ def _content_of(value: Any) -> object:
 @contextlib.contextmanager
 def running_initializer() -> Iterator[None]:
     """Pins the names that this block sets, and those whose values it changes."""
-    places: dict[str | type | None, Mapping[str, Any]] = {kind: vars(kind) for kind in _classes}
+    places: dict[str | type | None, Mapping[str, Any]] = {kind: vars(kind) for kind in classes}
     places.update(_namespaces.items())
     before = {
         (place, name): (value, _content_of(value))
@@ -67,6 +74,32 @@ def is_in_use() -> bool:
     return bool(_namespaces)
 
 
+def note_class(kind: type) -> None:
+    if _is_loading_initializer:
+        classes.add(kind)
+
+
+def pinned_of(place: str | type | None) -> Set[str]:
+    return _pinned.get(place, frozenset())
+
+
+def reduce_sent_function(reduced: tuple[Any, ...], shares_globals: bool) -> tuple[Any, ...]:
+    """Changes cloudpickle's reduction of a function, for an executor that has an initializer."""
+    make, arguments, state, _, _, set_state = reduced
+    if shares_globals:
+        make, arguments = make_function, (make, *arguments)
+    return make, arguments, (set_state, state), None, None, restore_function
+
+
+def reduce_returned_function(function: FunctionType, reduced: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Does the same for a function in a result, such as a method of an object's class."""
+    make, arguments, state, _, _, set_state = reduced
+    if function in _received:
+        for name in pinned_of(function.__globals__.get("__name__")):
+            state[1]["__globals__"].pop(name, None)
+    return make, arguments, (set_state, state), None, None, restore_function
+
+
 def make_function(
     make: Callable[..., FunctionType], code: CodeType, namespace: dict[str, Any], *rest: Any
 ) -> FunctionType:
@@ -76,18 +109,12 @@ def make_function(
     return make(code, _namespaces.get(module, namespace), *rest)
 
 
-def restore_function(set_state: Callable[..., None], function: FunctionType, state: Any) -> None:
-    namespace = function.__globals__
-    names = _pinned.get(namespace.get("__name__"), ())
-    kept = {name: namespace[name] for name in names if name in namespace}
+def restore_function(function: FunctionType, content: Any) -> None:
+    set_state, state = content
+    module = function.__globals__.get("__name__")
+    shared = _namespaces.get(module, {})
+    kept = {name: shared[name] for name in pinned_of(module) if name in shared}
     set_state(function, state)
-    namespace.update(kept)
-
-
-def restore_class(set_state: Callable[..., None], kind: type, state: Any) -> None:
-    if _is_loading_initializer:
-        _classes.append(kind)
-    kept = {name: vars(kind)[name] for name in _pinned.get(kind, ()) if name in vars(kind)}
-    set_state(kind, state)
-    for name, value in kept.items():
-        setattr(kind, name, value)
+    function.__globals__.update(kept)
+    if _namespaces:
+        _received.add(function)

@@ -62,7 +62,7 @@ class RecentValues:
             self._values.clear()
             freed, self._bytes = self._bytes, 0
         if freed >= _LEAST_TRIMMED_BYTES:
-            # malloc would keep the copies' memory for as long as anything lies above it in the heap.
+            # malloc would keep the copies' memory while anything lies above it in the heap.
             ctypes.CDLL(None).malloc_trim(0)
 
 

@@ -18,6 +18,17 @@ from rota._future import Future
 
 _Batch = Callable[[], Any]
 
+# joblib gives every backend these keywords, which concern its own backends.
+_JOBLIBS_KEYWORDS = {
+    "context",
+    "max_nbytes",
+    "mmap_mode",
+    "prefer",
+    "require",
+    "temp_folder",
+    "verbose",
+}
+
 
 def _reduce_mapped_array(value: Any) -> Any:
     """Has the worker open the file of a writable `numpy.memmap`, as joblib's own backends do."""
@@ -42,16 +53,18 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         super().__init__(nesting_level=nesting_level)
         self._given = executor
         self._options = {"name": "joblib", **options}
+        self._options_of_parallel: dict[str, Any] = {}
         self._lock = threading.RLock()
         # joblib hands out more batches than `n_jobs`, and the surplus waits here.
         self._waiting: collections.deque[tuple[_Batch, concurrent.futures.Future[Any]]]
         self._waiting = collections.deque()
-        self._running: set[Future[Any]] = set()
+        self._running: dict[Future[Any], concurrent.futures.Future[Any]] = {}
+        """This has, for the future of each call, the one that joblib was given."""
         self._most_running: int | None = None
 
     @functools.cached_property
     def _executor(self) -> Executor:
-        options = self._options
+        options = self._options | self._options_of_parallel
         executor = self._given.options(**options) if self._given else Executor(**options)
         executor._reduce = _reduce_mapped_array
         return executor
@@ -68,8 +81,14 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         # With 1, joblib would run everything in this process.
         return max(self._executor._max_workers + 1 + (n_jobs or -1), 2)
 
-    def configure(self, n_jobs: int | None = -1, parallel: Any = None, **_: Any) -> int:
+    def configure(self, n_jobs: int | None = -1, parallel: Any = None, **keywords: Any) -> int:
         self.parallel = parallel
+        options = {name: value for name, value in keywords.items() if name not in _JOBLIBS_KEYWORDS}
+        before, self._options_of_parallel = self._options_of_parallel, options
+        if options.keys() != before.keys() or any(
+            options[name] is not before[name] for name in options
+        ):
+            self.__dict__.pop("_executor", None)
         count = self.effective_n_jobs(n_jobs)
         self._most_running = None if n_jobs in (None, -1) else count
         return count
@@ -89,11 +108,12 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
 
     def terminate(self) -> None:
         self.reset_batch_stats()
+        self.parallel = None  # That cycle would keep the executor open after its last use.
 
     def abort_everything(self, ensure_ready: bool = True) -> None:
         with self._lock:
             self._waiting.clear()
-            running, self._running = self._running, set()
+            running, self._running = self._running, {}
         for future in running:
             future.cancel(force=True)
 
@@ -109,20 +129,19 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
                     failure: Exception | None = error
                 else:
                     failure = None
-                    self._running.add(future)
+                    self._running[future] = outcome
             # joblib's callback takes a lock of its own, so it must not run under this one.
             if failure is not None:
                 outcome.set_exception(failure)
             else:
-                future.add_done_callback(functools.partial(self._on_done, outcome))
+                future.add_done_callback(self._on_done)
 
-    def _on_done(self, outcome: concurrent.futures.Future[Any], future: Any) -> None:
+    def _on_done(self, future: Any) -> None:
         with self._lock:
-            if future not in self._running:
-                return
-            self._running.remove(future)
-        self._start_waiting()
-        outcome.set_result(future)
+            outcome = self._running.pop(future, None)
+        if outcome is not None:
+            self._start_waiting()
+            outcome.set_result(future)
 
 
 joblib.register_parallel_backend("rota", Backend)

@@ -117,3 +117,51 @@ def test_mistakes(client):
         client.nest(name="a", preset="nonsense")
     with pytest.raises(rota.InputError, match="no items"):
         client.submit(["echo", "{}"], each_line=[])
+
+
+def test_lists_of_jobs_are_taken_and_an_empty_one_stands_for_none(client):
+    jobs = [client.submit(["true"]) for _ in range(2)]
+    held = client.submit(["true"], hold=True)
+    assert client.wait(jobs).completed == 2
+    assert client.wait([], timeout=30).completed == 0
+    assert client.tasks([]) == []
+    assert client.purge([]).jobs == 0
+    assert [task.id for task in client.tasks([jobs[0], held])] == [jobs[0].id, held.id]
+    assert client.purge(jobs).jobs == 2
+
+
+def test_none_in_a_dict_sets_nothing_and_a_row_must_be_a_dict(client):
+    job = client.submit(["sh", "-c", "echo ${A-unset} $B"], env={"A": None, "B": 1})
+    job.wait()
+    assert job.logs() == "unset 1\n"
+    with pytest.raises(rota.InputError, match="to_dict"):
+        client.submit(["true"], each_row={"column": [1, 2]})
+
+
+def test_a_job_or_future_of_another_instance_is_never_taken_for_an_id(cluster):
+    cluster.start("--cpus=2", "--listen=127.0.0.1:0")
+    root = rota.Client(dir=cluster.dir)
+    own = root.submit(["true"])
+    root.nest(name="a", cpus=1)
+    with rota.Executor(dir=cluster.dir) as pool, rota.Executor(dir=cluster.dir, at="a") as inner:
+        future = inner.submit(abs, -1)
+        assert future.id == own.id
+        for foreign in (future, root.at("a").job(future)):
+            for use in (
+                root.job,
+                root.wait,
+                root.tasks,
+                root.purge,
+                lambda one: root.command("cancel", one),
+                lambda one: root.submit(["true"], after_ok=[own, one]),
+                lambda one: pool.options(after_any=one),
+            ):
+                with pytest.raises(rota.InputError, match="of another instance"):
+                    use(foreign)
+        assert own.wait().ok
+
+        first = pool.submit(abs, -2)
+        for place in ({"dir": cluster.dir, "at": "/"}, {"access": cluster.dir / "access"}):
+            with rota.Executor(**place, after_ok=own) as same:
+                assert same.submit(abs, first).result() == 2
+                assert same.client.wait(first, own).completed == 2

@@ -1,8 +1,10 @@
 """joblib, scikit-learn, asyncio and Dask run on the executor, as the manual shows."""
 
 import asyncio
+import gc
 import os
 import re
+import threading
 import time
 from pathlib import Path
 
@@ -13,7 +15,7 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
-from support import run_script
+from support import run_script, wait_until
 
 import rota.joblib
 
@@ -64,6 +66,31 @@ def test_joblib_writes_to_a_shared_memmap_and_gives_each_call_the_whole_time_lim
         joblib.Parallel(2)(joblib.delayed(write)(array, place) for place in range(100))
     assert array.tolist() == list(range(1, 101))
     assert len(instance.rows("jobs", "--all")) == 100
+
+
+def test_joblib_takes_the_keywords_of_parallel_too(instance):
+    read = [joblib.delayed(os.getenv)(name) for name in ("ROTA_CPUS", "PREPARED")]
+    with joblib.parallel_config(backend="rota", dir=instance.dir):
+        assert joblib.Parallel(cpus=2)(read) == ["2", None]
+        assert joblib.Parallel(initializer=lambda: os.environ.update(PREPARED="yes"))(read) == [
+            "1",
+            "yes",
+        ]
+        assert joblib.Parallel()(read) == ["1", None]
+    with pytest.raises(rota.InputError, match="cpsu"):
+        joblib.Parallel(backend="rota", dir=instance.dir, cpsu=2)(read)
+
+
+def test_a_joblib_block_closes_its_executor_without_a_garbage_collection(instance):
+    others = set(threading.enumerate())
+    gc.disable()
+    try:
+        with joblib.parallel_config(backend="rota", dir=instance.dir):
+            assert joblib.Parallel()(joblib.delayed(abs)(n) for n in (-1, -2)) == [1, 2]
+            assert set(threading.enumerate()) - others
+        wait_until(lambda: set(threading.enumerate()) <= others, seconds=30)
+    finally:
+        gc.enable()
 
 
 def test_asyncio(pool):

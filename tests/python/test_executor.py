@@ -178,29 +178,6 @@ def test_options_add_to_earlier_ones_or_take_them_away(pool):
     assert both.options(env=None).submit(read).result() == (None, None)
 
 
-def test_an_initializer_sets_the_globals_of_a_script(instance):
-    printed = run_script(
-        """
-        import sys, rota
-        model, seen = None, []
-        def load(name):
-            global model
-            model = name.upper()
-        def use(x):
-            seen.append(x)
-            return model
-        def count():
-            global calls
-            calls = globals().get("calls", 0) + 1
-            return calls
-        with rota.Executor(dir=sys.argv[1], initializer=load, initargs=["net"], cpus=2) as pool:
-            print(*pool.map(use, range(2)), [pool.submit(count).result() for _ in range(3)])
-        """,
-        instance.dir,
-    )
-    assert printed == "NET NET [1, 2, 3]"
-
-
 def test_a_failed_initializer_breaks_the_executor(instance):
     with rota.Executor(dir=instance.dir, initializer=int, initargs=["x"]) as pool:
         first = pool.submit(abs, 1)
@@ -208,23 +185,6 @@ def test_a_failed_initializer_breaks_the_executor(instance):
         assert isinstance(first.exception().__cause__, ValueError)
         with pytest.raises(BrokenProcessPool):
             pool.submit(abs, 1)
-
-
-def test_a_class_of_a_script_comes_back_as_itself():
-    printed = run_script(
-        """
-        import rota
-        scale = 1
-        class Box:
-            def size(self):
-                return scale
-        with rota.Executor() as pool:
-            box = pool.submit(Box).result()
-        scale = 2
-        print(type(box) is Box, box.size())
-        """
-    )
-    assert printed == "True 2"
 
 
 def test_a_private_instance_ends_with_the_executor(tmp_path):
@@ -273,6 +233,49 @@ def test_ctrl_c_cancels_the_calls(instance, waiting):
     wait_until(
         lambda: [row["state"] for row in instance.rows("jobs", "--all")] == ["cancelled"] * 5
     )
+
+
+@pytest.mark.parametrize(
+    "waiting",
+    ["asyncio.run(in_a_task())", "exit_on_ctrl_c()", "in_a_thread()", "in_a_thread_pool()"],
+)
+def test_one_ctrl_c_cancels_a_call_that_the_program_waits_for_in_another_way(instance, waiting):
+    script = start_script(
+        f"""
+        import asyncio, concurrent.futures, signal, sys, threading, time, rota
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        pool = rota.Executor(dir=sys.argv[1])
+        future = pool.submit(time.sleep, 100)
+        def idle():
+            print(future.id, flush=True)
+            while True:
+                time.sleep(0.01)
+        async def in_a_task():
+            with pool:
+                print(future.id, flush=True)
+                await asyncio.wrap_future(future)
+        def exit_on_ctrl_c():
+            with pool:
+                try:
+                    idle()
+                except KeyboardInterrupt:
+                    sys.exit(1)
+        def in_a_thread():
+            threading.Thread(target=future.exception).start()
+            idle()
+        def in_a_thread_pool():
+            threads = concurrent.futures.ThreadPoolExecutor()
+            threads.submit(future.exception)
+            idle()
+        {waiting}
+        """,
+        instance.dir,
+    )
+    script.stdout.readline()
+    wait_until(lambda: instance.rows("jobs", "--state=running"))
+    script.send_signal(signal.SIGINT)
+    script.communicate(timeout=60)
+    wait_until(lambda: instance.rows("jobs", "--all")[0]["state"] == "cancelled")
 
 
 def test_many_threads_may_submit_and_callbacks_may_too(pool):
@@ -355,52 +358,6 @@ def test_a_thread_that_a_call_leaves_at_work_ends_with_its_interpreter(pool):
     wait_until(lambda: not is_alive(pid), seconds=25)
 
 
-def test_only_what_an_initializer_changes_overrules_the_submitter(instance):
-    printed = run_script(
-        """
-        import sys, rota
-        rate, settings, models = 0, {"depth": 0}, {}
-        class Holder:
-            model = None
-        def helper():
-            return "old"
-        def setup():
-            print(rate, settings, helper())
-            models["a"] = Holder.model = "net"
-        def step():
-            return rate, settings["depth"], helper(), models["a"], Holder.model
-        with rota.Executor(dir=sys.argv[1], initializer=setup) as pool:
-            def helper():
-                return "new"
-            for rate in (1, 2):
-                settings["depth"] = 10 * rate
-                print(*pool.submit(step).result())
-        """,
-        instance.dir,
-    )
-    assert printed == "1 10 new net net\n2 20 new net net"
-
-
-def test_a_scripts_cached_functions_and_process_pools_work_in_a_call(instance):
-    printed = run_script(
-        """
-        import functools, multiprocessing, sys, rota
-        @functools.cache
-        def fibonacci(n):
-            return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
-        def square(x):
-            return x * x
-        def squares():
-            with multiprocessing.get_context("fork").Pool(2) as inner:
-                return inner.map(square, [2, 3])
-        with rota.Executor(dir=sys.argv[1]) as pool:
-            print(pool.submit(fibonacci, 80).result(), pool.submit(squares).result())
-        """,
-        instance.dir,
-    )
-    assert printed == "23416728348467685 [4, 9]"
-
-
 def test_a_traceback_has_the_lines_of_a_notebooks_cell(pool, monkeypatch):
     source = "def bad():\n    return 1 / 0\n"
     monkeypatch.setitem(linecache.cache, "<cell 3>", (0, None, source.splitlines(True), "<cell 3>"))
@@ -408,23 +365,6 @@ def test_a_traceback_has_the_lines_of_a_notebooks_cell(pool, monkeypatch):
     exec(compile(source, "<cell 3>", "exec"), namespace)
     cause = str(pool.submit(namespace["bad"]).exception().__cause__)
     assert '"<cell 3>", line 2, in bad\n    return 1 / 0\n' in cause
-
-
-def test_a_later_run_of_a_script_gets_results_of_its_own_classes(instance):
-    script = """
-        import dataclasses, enum, sys, rota
-        class Colour(enum.Enum):
-            RED = 1
-        @dataclasses.dataclass
-        class Paint:
-            colour: Colour
-        with rota.Executor(dir=sys.argv[1], detach=True) as pool:
-            if len(sys.argv) == 2:
-                print(pool.submit(Paint, Colour.RED).id)
-            else:
-                print(pool.future(sys.argv[2]).result() == Paint(Colour.RED))
-        """
-    assert run_script(script, instance.dir, run_script(script, instance.dir)) == "True"
 
 
 def test_fail_fast_raises_the_error_that_has_stopped_the_map(pool):

@@ -112,7 +112,7 @@ def test_a_value_that_exceeds_a_workers_disk_names_it_or_goes_to_a_larger_one(cl
     with rota.Executor(dir=cluster.dir) as pool:
         with pytest.raises(rota.TaskFailed, match="its inputs take 20M, and the worker has"):
             pool.submit(len, large).result()
-        with pytest.raises(rota.Error, match="--workdir.*No space left"):
+        with pytest.raises(rota.Error, match=r"--workdir.*No space left"):
             pool.submit(os.urandom, len(large)).result()
         cluster.add_worker("large", "--cpus=1")
         assert pool.options(prefer="name=small").submit(len, large).result() == len(large)

@@ -44,5 +44,25 @@ def main() -> None:
     importlib.import_module("rota._interpreter.server").serve(link)
 
 
+def _stand_in_for(name: str) -> type:
+    """Returns what can be unpickled in place of a script's function or class, and fails when used.
+
+    A process of a `multiprocessing.Pool` that cannot unpickle its work dies, and the pool hangs.
+    """
+    if name.startswith("__"):
+        raise AttributeError(name)
+
+    def fail(*_: Any, **__: Any) -> None:
+        text = "{} is defined in __main__, which a call cannot give to a process that it starts by "
+        raise RuntimeError(
+            text.format(name) + "spawn or forkserver: move it to a module, or use fork"
+        )
+
+    members = {"__init__": fail, "__call__": fail, "__getattr__": fail}
+    return type(name, (), dict(members, __setstate__=lambda self, state: None))
+
+
 if __name__ == "__main__":
     main()
+elif __name__ == "__mp_main__":
+    __getattr__ = _stand_in_for

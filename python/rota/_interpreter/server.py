@@ -8,7 +8,7 @@ import sys
 import traceback
 from typing import Any, Callable
 
-from rota import _payload, _shared_globals
+from rota import _classes, _payload, _shared_globals
 from rota._interpreter import process
 from rota._interpreter.files import ResultFile, readable
 from rota._interpreter.functions import copier_of
@@ -96,16 +96,12 @@ class _Server:
         return may_stay
 
     def _call(self, parts: list[bytes], file: ResultFile) -> bytes:
+        _classes.begin_call()
         try:
-            for place in range(4, len(parts), 2):
-                _payload.inputs += _payload.load(readable(*parts[place : place + 2]))
-            if parts[2].startswith(_payload.PLAIN):
-                function = self._load_function(parts[0], parts[1], may_copy=len(parts) == 4)
-                args, kwargs = pickle.loads(parts[2][1:]), None
+            if len(parts) == 4:
+                function, args, kwargs = self._load_call(parts)
             else:
-                function, (args, kwargs) = _payload.load(
-                    readable(*parts[0:2]), readable(*parts[2:4])
-                )
+                function, args, kwargs = _classes.load_with_inputs(lambda: self._load_call(parts))
         finally:
             _payload.inputs.clear()
             # What the imports have set must stay, since they will not run again.
@@ -121,6 +117,17 @@ class _Server:
             if len(data) <= _payload.MOST_INLINE_BYTES:
                 return data
         return dump(result, f"the result, a {type(result).__qualname__}", file).data
+
+    def _load_call(self, parts: list[bytes]) -> tuple[Any, Any, Any]:
+        """Returns the function and its arguments. The parts after the first four are inputs."""
+        _payload.inputs.clear()
+        for place in range(4, len(parts), 2):
+            _payload.inputs += _payload.load(readable(*parts[place : place + 2]))
+        if parts[2].startswith(_payload.PLAIN):
+            function = self._load_function(parts[0], parts[1], may_copy=len(parts) == 4)
+            return function, pickle.loads(parts[2][1:]), None
+        function, (args, kwargs) = _payload.load(readable(*parts[0:2]), readable(*parts[2:4]))
+        return function, args, kwargs
 
     def _load_function(self, data: bytes, paths: bytes, may_copy: bool) -> Any:
         # Futures, stored values and an initializer's globals may differ under the same bytes.

@@ -1,0 +1,164 @@
+"""Decides which definition a class of `__main__` or a notebook has, wherever it arrives.
+
+Such a class travels by value, in calls and in results. cloudpickle makes one class for all the
+pickles of one original, and lets each pickle overwrite it. These rules apply instead:
+
+- A call's own pickle defines its classes in full, apart from what an initializer has pinned.
+- A result never changes a class that its reader has as its own.
+- A class from another run of a script stands for the reader's class of the same name.
+
+Journals keep pickles that name the `make_` and `restore_` functions, so those must stay.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import weakref
+from typing import Any, Callable, Optional, TypeVar
+
+from rota import _shared_globals
+
+T = TypeVar("T")
+Label = Optional[tuple[bytes, str]]
+"""The run of a script that has defined a class, and its name there. A local class has none."""
+
+_this_run = os.urandom(8)
+_labels: weakref.WeakKeyDictionary[type, Label] = weakref.WeakKeyDictionary()
+_skeleton_names: weakref.WeakKeyDictionary[type, frozenset[str]] = weakref.WeakKeyDictionary()
+"""These attributes come with the making of a class, and are in none of its pickles."""
+_own: weakref.WeakSet[type] = weakref.WeakSet()
+"""This process has sent these classes, or the current call has brought them."""
+_of_call: dict[str, type] = {}
+_of_inputs: dict[str, type] | None = None
+"""This is set while an interpreter loads a call."""
+
+
+def _begin_new_run() -> None:
+    global _this_run
+    _this_run = os.urandom(8)
+
+
+os.register_at_fork(after_in_child=_begin_new_run)
+
+
+def _find_in_main(name: str) -> type | None:
+    outermost, *inner = name.split(".")
+    found = vars(sys.modules["__main__"]).get(outermost)
+    for part in inner:
+        found = getattr(found, part, None)
+    return found if isinstance(found, type) and found.__module__ == "__main__" else None
+
+
+def _label_of(kind: type) -> Label:
+    if _labels.get(kind) is None and _find_in_main(kind.__qualname__) is kind:
+        _labels[kind] = _this_run, kind.__qualname__
+    return _labels.get(kind)
+
+
+def _find_named(name: str) -> type | None:
+    """Returns the class that the name means to whoever is loading a result."""
+    of_initializer = (kind for kind in _shared_globals.classes if _has_name(kind, name))
+    candidates = (
+        _of_call.get(name),
+        *of_initializer,
+        _find_in_main(name),
+        (_of_inputs or {}).get(name),
+    )
+    return next((kind for kind in candidates if kind is not None), None)
+
+
+def _has_name(kind: type, name: str) -> bool:
+    label = _labels.get(kind)
+    return label is not None and label[1] == name
+
+
+def reduce_class(kind: type, reduced: tuple[Any, ...], is_in_call: bool) -> tuple[Any, ...]:
+    """Changes cloudpickle's reduction, so that the class is rebuilt by this module."""
+    make, arguments, state, _, _, set_state = reduced
+    label = _label_of(kind)
+    making = label, make, *arguments
+    if is_in_call:
+        _own.add(kind)
+        return make_sent, making, (set_state, state), None, None, restore_sent
+    for name in _shared_globals.pinned_of(kind):
+        state[0].pop(name, None)
+    return make_returned, making, (label, set_state, state), None, None, restore_returned
+
+
+def _make(label: Label, make: Callable[..., type], arguments: tuple[Any, ...]) -> type:
+    kind = make(*arguments)
+    _labels[kind] = label
+    _skeleton_names.setdefault(kind, frozenset(vars(kind)))
+    return kind
+
+
+def make_sent(label: Label, make: Callable[..., type], *arguments: Any) -> type:
+    kind = _make(label, make, arguments)
+    _own.add(kind)
+    _shared_globals.note_class(kind)
+    if label is not None:
+        _of_call[label[1]] = kind
+    return kind
+
+
+def make_returned(label: Label, make: Callable[..., type], *arguments: Any) -> type:
+    if label is None:
+        return _make(label, make, arguments)
+    namesake = _find_named(label[1])
+    if namesake is not None and _label_of(namesake) != label:
+        return namesake
+    kind = _make(label, make, arguments)
+    if _of_inputs is not None:
+        _of_inputs.setdefault(label[1], kind)
+    return kind
+
+
+def restore_sent(kind: type, content: Any) -> None:
+    set_state, state = content
+    pinned = _shared_globals.pinned_of(kind)
+    for name in pinned:
+        state[0].pop(name, None)
+    # An earlier call has added these, or the submitter has deleted them.
+    for name in vars(kind).keys() - _skeleton_names[kind] - pinned - state[0].keys():
+        if not name.startswith("__"):
+            delattr(kind, name)
+    set_state(kind, state)
+
+
+def restore_returned(kind: type, content: Any) -> None:
+    label, set_state, state = content
+    # The copies of an own class's methods would no longer see their module's globals.
+    if kind in _own or kind in _shared_globals.classes or _labels.get(kind) != label:
+        return
+    if _of_inputs is None:
+        set_state(kind, state)
+    else:
+        restore_sent(kind, (set_state, state))
+
+
+def begin_call() -> None:
+    """Forgets which classes the last call of this interpreter had."""
+    if _of_call or _own:
+        _of_call.clear()
+        _own.clear()
+
+
+def load_with_inputs(load: Callable[[], T]) -> T:
+    """Returns what `load` does, which loads a call's inputs and then the call that refers to them.
+
+    Only the call's pickle tells which classes it has. So if an input has a namesake of one of them
+    from another run, all is loaded a second time.
+    """
+    global _of_inputs
+    of_inputs = _of_inputs = {}
+    try:
+        loaded = load()
+        if all(
+            _labels[_of_call.get(name, kind)] == _labels[kind] for name, kind in of_inputs.items()
+        ):
+            return loaded
+        del loaded
+        return load()
+    finally:
+        _of_inputs = None
