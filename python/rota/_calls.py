@@ -10,7 +10,7 @@ import sysconfig
 from collections.abc import Iterable, Mapping
 from typing import Any, Callable
 
-from rota import _payload
+from rota import _classes, _payload
 from rota._future import Future
 from rota._ids import check_ids
 from rota._native import join_words
@@ -61,7 +61,8 @@ class Interpreters:
             # The paths come first and apart, since the initializer may need them to be unpickled.
             data, stored = self._pickled_initializer
             paths = (sys.executable, list(map(str, sys.path)), _own_path_entries())
-            self._setup = list(sys.path), Payload(pickle.dumps((*paths, data), 5), stored)
+            setup = pickle.dumps((*paths, _classes.this_run, data), _payload.PROTOCOL)
+            self._setup = list(sys.path), Payload(setup, stored)
         return self._setup[1]
 
     def _pickle_initializer(self) -> Payload:

@@ -7,7 +7,8 @@ pickles of one original, and lets each pickle overwrite it. These rules apply in
 - A result never changes a class that its reader has as its own.
 - A class from another run of a script stands for the reader's class of the same name.
 
-Journals keep pickles that name the `make_` and `restore_` functions, so those must stay.
+Journals keep pickles that name the `make_` and `restore_` functions, so those must keep their
+names and parameters.
 """
 
 from __future__ import annotations
@@ -23,20 +24,22 @@ T = TypeVar("T")
 Label = Optional[tuple[bytes, str]]
 """The run of a script that has defined a class, and its name there. A local class has none."""
 
-_this_run = os.urandom(8)
+this_run = os.urandom(8)
+"""An interpreter takes this from its submitter."""
 _labels: weakref.WeakKeyDictionary[type, Label] = weakref.WeakKeyDictionary()
 _skeleton_names: weakref.WeakKeyDictionary[type, frozenset[str]] = weakref.WeakKeyDictionary()
 """These attributes come with the making of a class, and are in none of its pickles."""
 _own: weakref.WeakSet[type] = weakref.WeakSet()
 """This process has sent these classes, or the current call has brought them."""
 _of_call: dict[str, type] = {}
-_of_inputs: dict[str, type] | None = None
-"""This is set while an interpreter loads a call."""
+"""This has this run's classes that the current call or its inputs have brought, by name."""
+_of_other_runs: set[tuple[bytes, str]] | None = None
+"""While an interpreter loads a call, this has the labels of its inputs' classes of other runs."""
 
 
 def _begin_new_run() -> None:
-    global _this_run
-    _this_run = os.urandom(8)
+    global this_run
+    this_run = os.urandom(8)
 
 
 os.register_at_fork(after_in_child=_begin_new_run)
@@ -52,19 +55,14 @@ def _find_in_main(name: str) -> type | None:
 
 def _label_of(kind: type) -> Label:
     if _labels.get(kind) is None and _find_in_main(kind.__qualname__) is kind:
-        _labels[kind] = _this_run, kind.__qualname__
+        _labels[kind] = this_run, kind.__qualname__
     return _labels.get(kind)
 
 
 def _find_named(name: str) -> type | None:
     """Returns the class that the name means to whoever is loading a result."""
     of_initializer = (kind for kind in _shared_globals.classes if _has_name(kind, name))
-    candidates = (
-        _of_call.get(name),
-        *of_initializer,
-        _find_in_main(name),
-        (_of_inputs or {}).get(name),
-    )
+    candidates = (_of_call.get(name), *of_initializer, _find_in_main(name))
     return next((kind for kind in candidates if kind is not None), None)
 
 
@@ -105,13 +103,18 @@ def make_sent(label: Label, make: Callable[..., type], *arguments: Any) -> type:
 def make_returned(label: Label, make: Callable[..., type], *arguments: Any) -> type:
     if label is None:
         return _make(label, make, arguments)
-    namesake = _find_named(label[1])
+    run, name = label
+    if run == this_run:
+        kind = _make(label, make, arguments)
+        if _of_other_runs is not None:
+            _of_call.setdefault(name, kind)
+        return kind
+    namesake = _find_named(name)
     if namesake is not None and _label_of(namesake) != label:
         return namesake
-    kind = _make(label, make, arguments)
-    if _of_inputs is not None:
-        _of_inputs.setdefault(label[1], kind)
-    return kind
+    if _of_other_runs is not None:
+        _of_other_runs.add(label)
+    return _make(label, make, arguments)
 
 
 def restore_sent(kind: type, content: Any) -> None:
@@ -131,7 +134,7 @@ def restore_returned(kind: type, content: Any) -> None:
     # The copies of an own class's methods would no longer see their module's globals.
     if kind in _own or kind in _shared_globals.classes or _labels.get(kind) != label:
         return
-    if _of_inputs is None:
+    if _of_other_runs is None:
         set_state(kind, state)
     else:
         restore_sent(kind, (set_state, state))
@@ -150,15 +153,15 @@ def load_with_inputs(load: Callable[[], T]) -> T:
     Only the call's pickle tells which classes it has. So if an input has a namesake of one of them
     from another run, all is loaded a second time.
     """
-    global _of_inputs
-    of_inputs = _of_inputs = {}
+    global _of_other_runs
+    labels = _of_other_runs = set()
     try:
         loaded = load()
         if all(
-            _labels[_of_call.get(name, kind)] == _labels[kind] for name, kind in of_inputs.items()
+            name not in _of_call or _labels[_of_call[name]] == (run, name) for run, name in labels
         ):
             return loaded
         del loaded
         return load()
     finally:
-        _of_inputs = None
+        _of_other_runs = None

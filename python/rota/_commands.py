@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rota._ids import check_ids
+from rota._ids import are_same, check_ids
 from rota._native import Instance, join_words, library_folder
 from rota._options import option_words, place_words, spread_lists, text_of
 from rota.errors import Error, InputError
@@ -28,6 +28,9 @@ class Commands:
     def __init__(self, instance: Instance) -> None:
         self.instance = instance
         self._place = place_words(*instance.place)
+
+    def leads_to(self, instance: Instance) -> bool:
+        return are_same(self.instance, instance)
 
     def ids_of(self, jobs: Sequence[Any]) -> list[str]:
         """Returns the ids of the jobs and futures, and of those in lists."""

@@ -25,12 +25,17 @@ from rota.errors import Error, InputError
 
 T = TypeVar("T")
 
+KEYWORDS_OF_THE_WHOLE = ("dir", "access", "at", "initializer", "initargs", "detach")
+"""These concern a whole executor, so `options` cannot change them."""
+
+
+def _is_cancelling_a_task(error: BaseException | None) -> bool:
+    """asyncio turns both Ctrl-C and a timeout into this."""
+    asyncio = sys.modules.get("asyncio")
+    return asyncio is not None and isinstance(error, asyncio.CancelledError)
+
 
 def _is_from_ctrl_c(error: BaseException | None) -> bool:
-    """asyncio turns Ctrl-C into the cancelling of a task, and many a program into `sys.exit`."""
-    asyncio = sys.modules.get("asyncio")
-    if asyncio is not None and isinstance(error, asyncio.CancelledError):
-        return True
     if isinstance(error, SystemExit):
         error = error.__context__
     return isinstance(error, KeyboardInterrupt)
@@ -93,7 +98,7 @@ class Executor(concurrent.futures.Executor):
         A dict adds to an earlier dict, and None takes an option away. Shutting the result down
         concerns only its own calls.
         """
-        for name in ("dir", "access", "at", "initializer", "initargs", "detach"):
+        for name in KEYWORDS_OF_THE_WHOLE:
             if name in options:
                 raise InputError(f"{name} belongs to the whole executor: make another for it")
         self._session.check_open(self._scope)
@@ -206,6 +211,8 @@ class Executor(concurrent.futures.Executor):
     ) -> None:
         if _is_from_ctrl_c(error):
             self._session.on_interrupt()
+        elif _is_cancelling_a_task(error):
+            self._session.on_interrupt(self._scope)
         self.shutdown()
 
     @property

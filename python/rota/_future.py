@@ -100,8 +100,8 @@ class Future(concurrent.futures.Future[T], HasId):
         name = "" if self._job.id is None else f" {self._job.id_text()}"
         return f"<rota.Future{name}: {state}>"
 
-    def _belongs_to(self, instance: Instance) -> bool:
-        return self._session.leads_to(instance)
+    def _issuer(self) -> Session:
+        return self._session
 
     def _get_snapshot(self) -> tuple[bool, bool, Any, BaseException | None]:
         """From Python 3.14 on, asyncio calls this in place of `result`."""

@@ -4,24 +4,31 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Protocol
 
 from rota._native import Instance, join_words
 from rota._options import place_words, spread_lists
 from rota.errors import InputError
 
 
+class Issuer(Protocol):
+    """An executor's session or a client's commands, from which ids come."""
+
+    def leads_to(self, instance: Instance) -> bool: ...
+
+
 class HasId:
     """A job or a future. It stands for its id, which means it only in its own instance."""
 
-    def _belongs_to(self, instance: Instance) -> bool:
+    def _issuer(self) -> Issuer:
         raise NotImplementedError
 
 
 def check_ids(instance: Instance, values: Iterable[Any]) -> None:
     """Refuses the jobs and futures of other instances, among the values and in their lists."""
-    for value in spread_lists(values):
-        if isinstance(value, HasId) and not value._belongs_to(instance):
+    issuers = {one._issuer(): one for one in spread_lists(values) if isinstance(one, HasId)}
+    for issuer, value in issuers.items():
+        if not issuer.leads_to(instance):
             raise InputError(f"{value!r} is of another instance, so its id means another job here")
 
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from rota._commands import Commands
-from rota._ids import HasId, are_same
-from rota._native import Instance, join_words
+from rota._ids import HasId
+from rota._native import join_words
 from rota.records import Counts, Explanation, Task, _from_json
 
 _LONGEST_REQUEST_SECONDS = 10.0
@@ -94,8 +94,8 @@ class Job(HasId):
         name = signal if isinstance(signal, str) else int(signal)
         return int(self._commands.rows("signal", [name, self.id], {})[0]["tasks"])
 
-    def _belongs_to(self, instance: Instance) -> bool:
-        return are_same(self._commands.instance, instance)
+    def _issuer(self) -> Commands:
+        return self._commands
 
     def _change(self, command: str, options: dict[str, Any]) -> int:
         return int(self._commands.rows(command, [self.id], options)[0]["tasks"])

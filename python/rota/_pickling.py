@@ -102,6 +102,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, sink: _Sink, rules: Rules | None, after: Pickler | None) -> None:
         super().__init__(sink, PROTOCOL, buffer_callback=sink.take_buffer)
         self._rules = rules
+        self._helpers: set[types.FunctionType] = set()
         if after is not None:
             self.memo = after.memo  # type: ignore[has-type]
             self.globals_ref = after.globals_ref  # type: ignore[has-type]
@@ -127,7 +128,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if issubclass(kind, type):
             return _classes.reduce_class(value, reduced, is_in_call=rules is not None)
         if rules is None:
-            return _shared_globals.reduce_returned_function(value, reduced)
+            return _shared_globals.reduce_returned_function(value, reduced, self._helpers)
         if rules.shares_globals is None:
             return reduced
         return _shared_globals.reduce_sent_function(

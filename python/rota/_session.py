@@ -116,12 +116,13 @@ class Session:
             self.on_interrupt()
             raise
 
-    def on_interrupt(self) -> None:
+    def on_interrupt(self, scope: Scope | None = None) -> None:
+        """Cancels the calls of that scope, or else all, unless they are detached."""
         if self.detach or self._is_abandoned or self._process != os.getpid():
             return
         try:
             with contextlib.suppress(Error):
-                self.cancel_all(self.root, force=True)
+                self.cancel_all(scope or self.root, force=True)
         except KeyboardInterrupt:
             # The instance may be away, and a second Ctrl-C must not lead to yet another wait.
             self._is_abandoned = True

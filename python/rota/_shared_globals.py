@@ -3,9 +3,11 @@
 cloudpickle gives each function that it rebuilds globals of its own, and resets each class, with the
 submitter's values. An executor that has an initializer rebuilds functions through this module
 instead, as `_classes` does classes. Whatever the initializer has changed is then *pinned*: no call
-and no input overwrites it, and no result carries it away. All else still follows the submitter.
+and no input overwrites it, and no class in a result carries it away. All else still follows the
+submitter.
 
-Journals keep pickles that name `make_function` and `restore_function`, so those must stay.
+Journals keep pickles that name `make_function` and `restore_function`, so those must keep their
+names and parameters.
 """
 
 from __future__ import annotations
@@ -91,12 +93,21 @@ def reduce_sent_function(reduced: tuple[Any, ...], shares_globals: bool) -> tupl
     return make, arguments, (set_state, state), None, None, restore_function
 
 
-def reduce_returned_function(function: FunctionType, reduced: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Does the same for a function in a result, such as a method of an object's class."""
+def reduce_returned_function(
+    function: FunctionType, reduced: tuple[Any, ...], helpers: set[FunctionType]
+) -> tuple[Any, ...]:
+    """Does the same for a function in a result. `helpers` gathers the functions that methods use.
+
+    A reader usually has its own copy of a submitted class, so that class's methods and their
+    helpers leave the pinned globals behind. Any other function needs them.
+    """
     make, arguments, state, _, _, set_state = reduced
-    if function in _received:
+    is_method = "." in function.__qualname__.rpartition("<locals>.")[2]
+    if function in _received and (is_method or function in helpers):
+        used = state[1]["__globals__"]
         for name in pinned_of(function.__globals__.get("__name__")):
-            state[1]["__globals__"].pop(name, None)
+            used.pop(name, None)
+        helpers.update(value for value in used.values() if isinstance(value, FunctionType))
     return make, arguments, (set_state, state), None, None, restore_function
 
 

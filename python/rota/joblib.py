@@ -7,17 +7,21 @@ import concurrent.futures
 import functools
 import sys
 import threading
+import types
+import weakref
 from typing import Any, Callable
 
 import joblib
 from joblib._memmapping_reducer import _get_backing_memmap, _reduce_memmap_backed
 from joblib.parallel import AutoBatchingMixin, ParallelBackendBase
 
-from rota._executor import Executor
+from rota._executor import KEYWORDS_OF_THE_WHOLE, Executor
 from rota._future import Future
 
 _Batch = Callable[[], Any]
 
+# joblib's base classes ask this of a backend's `Parallel`, even once another has ended.
+_NO_PARALLEL = types.SimpleNamespace(verbose=0)
 # joblib gives every backend these keywords, which concern its own backends.
 _JOBLIBS_KEYWORDS = {
     "context",
@@ -52,11 +56,13 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
     ) -> None:
         super().__init__(nesting_level=nesting_level)
         self._given = executor
+        self.parallel: Any = _NO_PARALLEL
         self._options = {"name": "joblib", **options}
-        self._options_of_parallel: dict[str, Any] = {}
+        self._of_parallel: weakref.WeakKeyDictionary[Any, Executor] = weakref.WeakKeyDictionary()
+        """A block's `Parallel`s share this backend. These have keywords of their own."""
         self._lock = threading.RLock()
         # joblib hands out more batches than `n_jobs`, and the surplus waits here.
-        self._waiting: collections.deque[tuple[_Batch, concurrent.futures.Future[Any]]]
+        self._waiting: collections.deque[tuple[Executor, _Batch, concurrent.futures.Future[Any]]]
         self._waiting = collections.deque()
         self._running: dict[Future[Any], concurrent.futures.Future[Any]] = {}
         """This has, for the future of each call, the one that joblib was given."""
@@ -64,14 +70,23 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
 
     @functools.cached_property
     def _executor(self) -> Executor:
-        options = self._options | self._options_of_parallel
+        return self._make_executor(self._options)
+
+    def _make_executor(self, options: dict[str, Any]) -> Executor:
         executor = self._given.options(**options) if self._given else Executor(**options)
         executor._reduce = _reduce_mapped_array
         return executor
 
+    def _executor_of(self, parallel: Any) -> Executor:
+        own = self._of_parallel.get(parallel) if isinstance(parallel, joblib.Parallel) else None
+        return own or self._executor
+
     def compute_batch_size(self) -> int:
         # A user means the time limit for one call, and a batch would share it.
-        return 1 if self._executor._options.get("time") else int(super().compute_batch_size())
+        with self._lock:
+            executors = [*self._of_parallel.values(), self._executor_of(self.parallel)]
+        has_limit = any(executor._options.get("time") for executor in executors)
+        return 1 if has_limit else int(super().compute_batch_size())
 
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         if n_jobs == 0:
@@ -79,16 +94,19 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         if n_jobs is not None and n_jobs > 0:
             return n_jobs
         # With 1, joblib would run everything in this process.
-        return max(self._executor._max_workers + 1 + (n_jobs or -1), 2)
+        return max(self._executor_of(self.parallel)._max_workers + 1 + (n_jobs or -1), 2)
 
     def configure(self, n_jobs: int | None = -1, parallel: Any = None, **keywords: Any) -> int:
         self.parallel = parallel
         options = {name: value for name, value in keywords.items() if name not in _JOBLIBS_KEYWORDS}
-        before, self._options_of_parallel = self._options_of_parallel, options
-        if options.keys() != before.keys() or any(
-            options[name] is not before[name] for name in options
-        ):
-            self.__dict__.pop("_executor", None)
+        if options and parallel not in self._of_parallel:
+            executor = (
+                self._executor.options(**options)
+                if options.keys().isdisjoint(KEYWORDS_OF_THE_WHOLE)
+                else self._make_executor(self._options | options)
+            )
+            with self._lock:
+                self._of_parallel[parallel] = executor
         count = self.effective_n_jobs(n_jobs)
         self._most_running = None if n_jobs in (None, -1) else count
         return count
@@ -99,7 +117,8 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
         if callback is not None:
             outcome.add_done_callback(callback)
-        self._waiting.append((func, outcome))
+        executor = self._executor_of(getattr(callback, "parallel", None))
+        self._waiting.append((executor, func, outcome))
         self._start_waiting()
         return outcome
 
@@ -108,7 +127,7 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
 
     def terminate(self) -> None:
         self.reset_batch_stats()
-        self.parallel = None  # That cycle would keep the executor open after its last use.
+        self.parallel = _NO_PARALLEL  # A cycle would keep the executor open after its last use.
 
     def abort_everything(self, ensure_ready: bool = True) -> None:
         with self._lock:
@@ -122,9 +141,9 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
             with self._lock:
                 if not self._waiting or len(self._running) == self._most_running:
                     return
-                batch, outcome = self._waiting.popleft()
+                executor, batch, outcome = self._waiting.popleft()
                 try:
-                    future = self._executor.submit(batch)
+                    future = executor.submit(batch)
                 except Exception as error:
                     failure: Exception | None = error
                 else:

@@ -15,7 +15,7 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
-from support import run_script, wait_until
+from support import at_gate, open_gate, pid_at_gate, run_script, wait_until
 
 import rota.joblib
 
@@ -81,6 +81,15 @@ def test_joblib_takes_the_keywords_of_parallel_too(instance):
         joblib.Parallel(backend="rota", dir=instance.dir, cpsu=2)(read)
 
 
+def test_overlapping_parallels_of_one_block_keep_their_own_keywords(instance):
+    read = joblib.delayed(os.getenv)("WHOSE")
+    with joblib.parallel_config(backend="rota", dir=instance.dir):
+        outer = joblib.Parallel(n_jobs=2, return_as="generator", env={"WHOSE": "a"})([read] * 300)
+        seen = [next(outer)]
+        assert joblib.Parallel(n_jobs=2, env={"WHOSE": "b"})([read] * 2) == ["b"] * 2
+        assert [*seen, *outer] == ["a"] * 300
+
+
 def test_a_joblib_block_closes_its_executor_without_a_garbage_collection(instance):
     others = set(threading.enumerate())
     gc.disable()
@@ -107,6 +116,24 @@ def test_asyncio(pool):
         )
 
     assert asyncio.run(main()) == [32, bytes(100_000)]
+
+
+def test_an_asyncio_timeout_cancels_only_the_calls_of_its_own_block(pool, instance):
+    async def request():
+        with pool.options(name="request") as own:
+            await asyncio.wrap_future(own.submit(at_gate, "request"))
+
+    async def give_up():
+        task = asyncio.ensure_future(request())
+        await asyncio.to_thread(pid_at_gate, "request")
+        await asyncio.wait_for(task, 0.01)
+
+    other = pool.submit(at_gate, "other")
+    with pytest.raises(asyncio.TimeoutError):
+        asyncio.run(give_up())
+    open_gate("other")
+    assert other.result() == "other"
+    assert [row["state"] for row in instance.rows("jobs", "--all")] == ["completed", "cancelled"]
 
 
 def test_asyncio_gets_the_error_of_a_large_result_that_cannot_be_read(pool, instance):

@@ -170,8 +170,8 @@ def test_a_result_carries_nothing_that_an_initializer_has_set(instance):
         @dataclasses.dataclass
         class Hit:
             n: int
-            def more(self):
-                return database.execute("select ?", [self.n + len(self.table)]).fetchone()[0]
+            def more(self): return select(self.n + len(self.table))
+        def select(n): return database.execute("select ?", [n]).fetchone()[0]
 
         with rota.Executor(dir=sys.argv[1], initializer=prepare) as pool:
             hit = pool.submit(Hit, 1)
@@ -183,6 +183,46 @@ def test_a_result_carries_nothing_that_an_initializer_has_set(instance):
     assert instance.stored_values() == []
 
 
+def test_a_returned_function_keeps_what_an_initializer_has_set(instance):
+    printed = run_script(
+        """
+        import functools, sys, rota
+        def prepare():
+            global factor
+            factor = 10
+        def scale(x): return x * factor
+        def make():
+            class Local:
+                def __call__(self): return scale(5)
+            return functools.partial(scale, 3), lambda: scale(4), Local()
+
+        with rota.Executor(dir=sys.argv[1], initializer=prepare) as pool:
+            print([pool.submit(lambda n: make()[n], n).result()() for n in range(3)])
+        """,
+        instance.dir,
+    )
+    assert printed == "[30, 40, 50]"
+
+
+def test_an_object_keeps_its_class_when_the_name_is_bound_again(instance):
+    printed = run_script(
+        """
+        import sys, rota
+        class Model: pass
+        def extend(base): return type("Extended", (base,), {})
+
+        with rota.Executor(dir=sys.argv[1]) as pool:
+            model = Model()
+            first = pool.submit(lambda x: x, model)
+            Model = extend(Model)
+            for future in (first, pool.submit(lambda x, _: x, first, Model)):
+                print(type(future.result()) is type(model))
+        """,
+        instance.dir,
+    )
+    assert printed.split() == ["True", "True"]
+
+
 def test_an_earlier_runs_result_has_this_runs_classes_as_an_argument_too(instance):
     script = """
         import dataclasses, enum, sys, rota
@@ -191,6 +231,7 @@ def test_an_earlier_runs_result_has_this_runs_classes_as_an_argument_too(instanc
         class Row:
             split: Split
             x: int
+            version = sys.argv[2].split()[-1]
         def load(): return {Row(Split.TRAIN, 1), Row(Split.TRAIN, 2), Row(Split.TEST, 4)}
         def total(rows, split=Split.TRAIN): return sum(r.x for r in rows if r.split is split)
 
@@ -202,11 +243,13 @@ def test_an_earlier_runs_result_has_this_runs_classes_as_an_argument_too(instanc
             passed_on = pool.submit(list, old)
             print(total(old.result()), total(passed_on.result()))
             print(pool.submit(total, old).result(), pool.submit(total, passed_on).result())
-            print(pool.submit(lambda a, b: a == b, old, fresh).result())
+            compare = lambda a, b: a == b and {row.version for row in [*a, *b]}
+            print(*pool.submit(compare, old, fresh).result())
+            print(*pool.submit(compare, fresh, old).result())
         """
     first = run_script(script, instance.dir, "TRAIN TEST")
     printed = run_script(script, instance.dir, "TRAIN TEST VALIDATE", first)
-    assert printed.split() == ["3", "3", "3", "3", "True"]
+    assert printed.split() == ["3", "3", "3", "3", "VALIDATE", "VALIDATE"]
 
 
 def test_each_call_finds_a_class_as_it_was_submitted(cluster):

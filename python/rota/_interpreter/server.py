@@ -28,7 +28,7 @@ def _name_the_worker(error: ModuleNotFoundError) -> None:
 
 
 def _initialise(data: bytes, paths: bytes) -> None:
-    python, whole_path, own_entries, pickled = pickle.loads(data)
+    python, whole_path, own_entries, _classes.this_run, pickled = pickle.loads(data)
     first = whole_path if python == sys.executable else own_entries
     sys.path[:] = dict.fromkeys([*first, *sys.path])
     with _shared_globals.loading_initializer():
