@@ -51,7 +51,7 @@ class Interpreters:
         self._setup: tuple[list[str], Payload] | None = None
         self._pickled_initializer: Payload | None = None
         self.shares_globals: Callable[[dict[str, Any]], bool] | None = None
-        """Once `setup` has run, this is the member of the calls' `Rules`."""
+        """`setup` sets this test of whether the initializer has a function's globals too."""
 
     def setup(self) -> Payload:
         """Returns the payload from which a new interpreter prepares itself."""

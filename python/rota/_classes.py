@@ -21,20 +21,20 @@ from typing import Any, Callable, Optional, TypeVar
 from rota import _shared_globals
 
 T = TypeVar("T")
-Label = Optional[tuple[bytes, str]]
+Origin = Optional[tuple[bytes, str]]
 """The run of a script that has defined a class, and its name there. A local class has none."""
 
 this_run = os.urandom(8)
-"""An interpreter takes this from its submitter."""
-_labels: weakref.WeakKeyDictionary[type, Label] = weakref.WeakKeyDictionary()
+"""This id tells one run of a script from another. An interpreter takes its submitter's id."""
+_origins: weakref.WeakKeyDictionary[type, Origin] = weakref.WeakKeyDictionary()
 _skeleton_names: weakref.WeakKeyDictionary[type, frozenset[str]] = weakref.WeakKeyDictionary()
 """These attributes come with the making of a class, and are in none of its pickles."""
 _own: weakref.WeakSet[type] = weakref.WeakSet()
 """This process has sent these classes, or the current call has brought them."""
 _of_call: dict[str, type] = {}
-"""This has this run's classes that the current call or its inputs have brought, by name."""
+"""The current call or its inputs have brought these classes of this run. The key is the name."""
 _of_other_runs: set[tuple[bytes, str]] | None = None
-"""While an interpreter loads a call, this has the labels of its inputs' classes of other runs."""
+"""The inputs have classes of other runs with these origins. The set exists only while they load."""
 
 
 def _begin_new_run() -> None:
@@ -53,10 +53,10 @@ def _find_in_main(name: str) -> type | None:
     return found if isinstance(found, type) and found.__module__ == "__main__" else None
 
 
-def _label_of(kind: type) -> Label:
-    if _labels.get(kind) is None and _find_in_main(kind.__qualname__) is kind:
-        _labels[kind] = this_run, kind.__qualname__
-    return _labels.get(kind)
+def _origin_of(kind: type) -> Origin:
+    if _origins.get(kind) is None and _find_in_main(kind.__qualname__) is kind:
+        _origins[kind] = this_run, kind.__qualname__
+    return _origins.get(kind)
 
 
 def _find_named(name: str) -> type | None:
@@ -67,54 +67,54 @@ def _find_named(name: str) -> type | None:
 
 
 def _has_name(kind: type, name: str) -> bool:
-    label = _labels.get(kind)
-    return label is not None and label[1] == name
+    origin = _origins.get(kind)
+    return origin is not None and origin[1] == name
 
 
 def reduce_class(kind: type, reduced: tuple[Any, ...], is_in_call: bool) -> tuple[Any, ...]:
     """Changes cloudpickle's reduction, so that the class is rebuilt by this module."""
     make, arguments, state, _, _, set_state = reduced
-    label = _label_of(kind)
-    making = label, make, *arguments
+    origin = _origin_of(kind)
+    making = origin, make, *arguments
     if is_in_call:
         _own.add(kind)
         return make_sent, making, (set_state, state), None, None, restore_sent
     for name in _shared_globals.pinned_of(kind):
         state[0].pop(name, None)
-    return make_returned, making, (label, set_state, state), None, None, restore_returned
+    return make_returned, making, (origin, set_state, state), None, None, restore_returned
 
 
-def _make(label: Label, make: Callable[..., type], arguments: tuple[Any, ...]) -> type:
+def _make(origin: Origin, make: Callable[..., type], arguments: tuple[Any, ...]) -> type:
     kind = make(*arguments)
-    _labels[kind] = label
+    _origins[kind] = origin
     _skeleton_names.setdefault(kind, frozenset(vars(kind)))
     return kind
 
 
-def make_sent(label: Label, make: Callable[..., type], *arguments: Any) -> type:
-    kind = _make(label, make, arguments)
+def make_sent(origin: Origin, make: Callable[..., type], *arguments: Any) -> type:
+    kind = _make(origin, make, arguments)
     _own.add(kind)
     _shared_globals.note_class(kind)
-    if label is not None:
-        _of_call[label[1]] = kind
+    if origin is not None:
+        _of_call[origin[1]] = kind
     return kind
 
 
-def make_returned(label: Label, make: Callable[..., type], *arguments: Any) -> type:
-    if label is None:
-        return _make(label, make, arguments)
-    run, name = label
+def make_returned(origin: Origin, make: Callable[..., type], *arguments: Any) -> type:
+    if origin is None:
+        return _make(origin, make, arguments)
+    run, name = origin
     if run == this_run:
-        kind = _make(label, make, arguments)
+        kind = _make(origin, make, arguments)
         if _of_other_runs is not None:
             _of_call.setdefault(name, kind)
         return kind
     namesake = _find_named(name)
-    if namesake is not None and _label_of(namesake) != label:
+    if namesake is not None and _origin_of(namesake) != origin:
         return namesake
     if _of_other_runs is not None:
-        _of_other_runs.add(label)
-    return _make(label, make, arguments)
+        _of_other_runs.add(origin)
+    return _make(origin, make, arguments)
 
 
 def restore_sent(kind: type, content: Any) -> None:
@@ -130,9 +130,9 @@ def restore_sent(kind: type, content: Any) -> None:
 
 
 def restore_returned(kind: type, content: Any) -> None:
-    label, set_state, state = content
-    # The copies of an own class's methods would no longer see their module's globals.
-    if kind in _own or kind in _shared_globals.classes or _labels.get(kind) != label:
+    origin, set_state, state = content
+    # The reader's own class keeps its methods, since copies would not see their module's globals.
+    if kind in _own or kind in _shared_globals.classes or _origins.get(kind) != origin:
         return
     if _of_other_runs is None:
         set_state(kind, state)
@@ -154,11 +154,11 @@ def load_with_inputs(load: Callable[[], T]) -> T:
     from another run, all is loaded a second time.
     """
     global _of_other_runs
-    labels = _of_other_runs = set()
+    origins = _of_other_runs = set()
     try:
         loaded = load()
         if all(
-            name not in _of_call or _labels[_of_call[name]] == (run, name) for run, name in labels
+            name not in _of_call or _origins[_of_call[name]] == (run, name) for run, name in origins
         ):
             return loaded
         del loaded

@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rota._ids import are_same, check_ids
+from rota._ids import check_ids
 from rota._native import Instance, join_words, library_folder
-from rota._options import option_words, place_words, spread_lists, text_of
+from rota._options import flatten_lists, option_words, place_words, text_of
 from rota.errors import Error, InputError
 
 _BAD_INPUT_STATUS = 2
@@ -30,12 +30,12 @@ class Commands:
         self._place = place_words(*instance.place)
 
     def leads_to(self, instance: Instance) -> bool:
-        return are_same(self.instance, instance)
+        return self.instance.is_same_as(instance)
 
     def ids_of(self, jobs: Sequence[Any]) -> list[str]:
         """Returns the ids of the jobs and futures, and of those in lists."""
         check_ids(self.instance, jobs)
-        return [text_of(job) for job in spread_lists(jobs)]
+        return [text_of(job) for job in flatten_lists(jobs)]
 
     def run(self, name: str, operands: Sequence[Any], options: Mapping[str, Any]) -> Output:
         """Raises whatever the command refuses, and passes its warnings on."""

@@ -26,11 +26,11 @@ from rota.errors import Error, InputError
 T = TypeVar("T")
 
 KEYWORDS_OF_THE_WHOLE = ("dir", "access", "at", "initializer", "initargs", "detach")
-"""These concern a whole executor, so `options` cannot change them."""
+"""These keywords concern a whole executor, so `options` cannot change them."""
 
 
 def _is_cancelling_a_task(error: BaseException | None) -> bool:
-    """asyncio turns both Ctrl-C and a timeout into this."""
+    """asyncio turns both Ctrl-C and a timeout into a `CancelledError`."""
     asyncio = sys.modules.get("asyncio")
     return asyncio is not None and isinstance(error, asyncio.CancelledError)
 

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Callable, TypeVar
 
+from rota._options import place_words
 from rota.errors import Error, InputError
 
 T = TypeVar("T")
@@ -152,14 +153,22 @@ class Instance:
             os.fsdecode(word) or None for word in bytes(words).split(b"\0")[:3]
         )
         self.place = self.dir, self.access, self.at
-        self.host_and_folder: tuple[str, str] | None = None
-        """`_ids` sets this when it first needs it."""
         self._idle: list[Connection] = []
         self._process = os.getpid()
 
     def settle(self) -> None:
         """From now on, questions wait for this very instance, however long it is away."""
         interruptibly(lambda: self._first.ask("settle_on_instance"))
+
+    def is_same_as(self, other: Instance) -> bool:
+        """A folder, an access file and a path in a tree may all lead to one instance."""
+        return self.place == other.place or self._host_and_folder == other._host_and_folder
+
+    @functools.cached_property
+    def _host_and_folder(self) -> tuple[str, str]:
+        words = ["status", "--json", *place_words(*self.place)]
+        status = json.loads(bytes(self.ask("run_command", [join_words(words)])[1]))
+        return status["host"], status["dir"]
 
     def close_idle_connections(self) -> None:
         self._idle = []

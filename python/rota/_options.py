@@ -14,7 +14,7 @@ PathLike = Union[str, "os.PathLike[str]"]
 _LIST_TYPES = (list, tuple, set, frozenset)
 
 
-def spread_lists(values: Iterable[Any]) -> list[Any]:
+def flatten_lists(values: Iterable[Any]) -> list[Any]:
     """Returns the values, with the items of each list in place of that list."""
     return [
         one for value in values for one in (value if isinstance(value, _LIST_TYPES) else [value])

@@ -11,7 +11,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 
 from rota._collector import collect
-from rota._ids import are_same
 from rota._ledger import Ledger, give_up
 from rota._native import Instance, in_background, join_words
 from rota._sender import Sender
@@ -56,7 +55,7 @@ class Session:
         own = self._instance
         if own is None or own is instance:
             return own is instance
-        return are_same(own, instance) and own.ask("check_instance")[0]["is_current"]
+        return own.is_same_as(instance) and own.ask("check_instance")[0]["is_current"]
 
     def check_open(self, scope: Scope) -> None:
         if self._process != os.getpid():
@@ -219,8 +218,8 @@ def _finish_sessions() -> None:
         session.on_exit()
 
 
-# Python joins its threads before `atexit`, and they may be waiting for calls. These hooks run ahead
-# of that, the latest first, and so this one precedes that of `ThreadPoolExecutor`.
+# Python joins its threads before `atexit`, and they may be waiting for calls. The hooks of
+# `threading` run before the joins, the latest first, so Rota's precedes `ThreadPoolExecutor`'s.
 with contextlib.suppress(RuntimeError):  # Python is exiting already.
     importlib.import_module("concurrent.futures.thread")
     threading._register_atexit(_cancel_after_ctrl_c)  # type: ignore[attr-defined]

@@ -22,7 +22,7 @@ import cloudpickle
 
 _namespaces: dict[str | None, dict[str, Any]] = {}
 classes: set[type] = set()
-"""These have come with the initializer."""
+"""The initializer's pickle has defined these classes."""
 _pinned: dict[str | type | None, set[str]] = {}
 """The key is the name of a module, or a class."""
 _received: weakref.WeakSet[FunctionType] = weakref.WeakSet()

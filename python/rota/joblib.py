@@ -20,7 +20,7 @@ from rota._future import Future
 
 _Batch = Callable[[], Any]
 
-# joblib's base classes ask this of a backend's `Parallel`, even once another has ended.
+# This stands for a `Parallel` that has ended. joblib reads its `verbose` while another still runs.
 _NO_PARALLEL = types.SimpleNamespace(verbose=0)
 # joblib gives every backend these keywords, which concern its own backends.
 _JOBLIBS_KEYWORDS = {
@@ -59,13 +59,13 @@ class Backend(AutoBatchingMixin, ParallelBackendBase):  # type: ignore[misc]
         self.parallel: Any = _NO_PARALLEL
         self._options = {"name": "joblib", **options}
         self._of_parallel: weakref.WeakKeyDictionary[Any, Executor] = weakref.WeakKeyDictionary()
-        """A block's `Parallel`s share this backend. These have keywords of their own."""
+        """A block's `Parallel`s share the backend. Each with its own keywords has an entry."""
         self._lock = threading.RLock()
         # joblib hands out more batches than `n_jobs`, and the surplus waits here.
         self._waiting: collections.deque[tuple[Executor, _Batch, concurrent.futures.Future[Any]]]
         self._waiting = collections.deque()
         self._running: dict[Future[Any], concurrent.futures.Future[Any]] = {}
-        """This has, for the future of each call, the one that joblib was given."""
+        """This maps each call's future to the future that joblib was given."""
         self._most_running: int | None = None
 
     @functools.cached_property
