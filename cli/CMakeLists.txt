@@ -1,9 +1,9 @@
 # The library has the parser, the commands and their output. `rotad` links to it too.
 find_sources(sources commands/*.cpp output/*.cpp specs/*.cpp)
-add_library(rota_cli STATIC command_specs.cpp help.cpp invocation.cpp parser.cpp ${sources})
+add_library(rota_cli STATIC command_specs.cpp help.cpp invocation.cpp parser.cpp suggestions.cpp ${sources})
 share_headers(rota_cli cli)
 target_link_libraries(rota_cli
-  PUBLIC rota_client rota_config rota_overhead rota_sim
+  PUBLIC rota_client rota_config rota_overhead rota_sim rota_terminal
   PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(rota_cli PUBLIC ROTA_VERSION="${PROJECT_VERSION}")
 
@@ -15,7 +15,7 @@ if(ROTA_STATIC_CLIENT AND NOT ROTA_SANITIZE)
   link_statically(rota)
 endif()
 set_target_properties(rota PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ROTA_BIN_DIR})
-add_dependencies(rota rotad rota-keeper rota_http rota_plugins)
+add_dependencies(rota rotad rota-keeper rota-terminal rota-top rota_http rota_plugins)
 
 file(MAKE_DIRECTORY ${ROTA_LIB_DIR}/slurm ${PROJECT_BINARY_DIR}/share/man/man1)
 # Each of Slurm's commands is a link to `rota`, and those that Rota does not serve fail by name.

@@ -25,6 +25,8 @@ struct CommandSpec {
   config::OptionSpecs options;
   std::string operands;  ///< The parser checks this form: `ID...`, `[ID...]`, `ID`, `[ID]` or none.
   bool takes_command = false;  ///< The operands are a command, whose own options are not Rota's.
+  bool reads_history = false;  ///< The command also works on the folder of a stopped instance.
+  bool destroys_work = false;  ///< The command is never suggested for a mistyped name.
 
   bool is_hidden() const { return group.empty(); }
   bool needs_operand() const { return !operands.empty() && !operands.starts_with('['); }

@@ -27,10 +27,11 @@ client::Destination Invocation::destination() const {
     at.clear();
   }
   if (access) return client::Destination::of_access_file(*access).at_path(at);
-  if (folder) return {.folder = os::Folder{Path{*folder}}.path(), .at = at};
-  const auto usual = client::Destination::from_environment();
+  if (folder) return {.folder = os::Folder{Path{*folder}}.path(), .at = at, .records = records};
+  auto usual = client::Destination::from_environment();
   // Inside a task, these commands must not take the worker's access file for the task's instance.
   if (is_only_for_a_root(command)) return {.folder = usual.folder};
+  usual.records = records;
   return usual.at_path(at);
 }
 

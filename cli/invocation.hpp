@@ -14,6 +14,8 @@ struct Invocation {
   config::Options options;
   std::vector<std::string> operands;
   std::vector<std::string> arguments;  ///< Every word after the program's name, as it was typed.
+  std::shared_ptr<client::Records>
+      records;  ///< If this is set, it answers in the instance's place.
 
   bool json() const { return options.has("json"); }
   /// Returns the instance that `--dir`, `--access` and `--at` name. Throws `InputError`.

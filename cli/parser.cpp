@@ -7,12 +7,12 @@
 
 #include <algorithm>
 #include <csignal>
-#include <set>
 
 #include "cli/command_specs.hpp"
 #include "cli/help.hpp"
 #include "cli/output/terminal.hpp"
-#include "config/spelling.hpp"
+#include "cli/suggestions.hpp"
+#include "config/strings.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
@@ -53,23 +53,6 @@ std::vector<std::string> subcommand_usages(const std::string& first_word) {
   return usages;
 }
 
-[[noreturn]] void refuse_command(const std::string& name) {
-  std::set<std::string> first_words;
-  std::vector<std::string> known;
-  for (const auto& command : command_specs()) {
-    if (command.is_hidden()) continue;
-    known.push_back(command.name);
-    if (const auto space = command.name.find(' '); space != std::string::npos)
-      first_words.insert(command.name.substr(0, space));
-  }
-  // A slip such as `preset ls` is closer to the bare word than to the command that was meant.
-  if (name.starts_with("preset ") || name.starts_with("access "))
-    first_words.erase(name.substr(0, name.find(' ')));
-  known.insert(known.begin(), first_words.begin(), first_words.end());
-  throw InputError(config::unknown_name("command", name, known) +
-                   (config::closest(name, known) ? "" : ": `rota --help` lists them"));
-}
-
 /// Removes the command's name from the arguments, and returns its spec. Options may stand before
 /// the name, and between its two words.
 const CommandSpec& take_command(Arguments& arguments) {
@@ -99,18 +82,6 @@ const CommandSpec& take_command(Arguments& arguments) {
   const auto* command = find_command(name);
   if (command == nullptr) refuse_command(name);
   return *command;
-}
-
-/// `typed` is the option with its dashes.
-[[noreturn]] void refuse_option(const CommandSpec& command, const std::string& typed) {
-  std::vector<std::string> known;
-  for (const auto& option : command.all_options()) {
-    if (!option.is_hidden()) known.push_back(option.name);
-  }
-  const auto near = config::closest(typed.substr(typed.starts_with("--") ? 2 : 1), known);
-  throw InputError(
-      fmt::format("unknown option {} for `rota {}`: {}", in_quotes(typed), command.name,
-                  near ? "did you mean '--" + *near + "'?" : "--help lists the options"));
 }
 
 /// Reads the option at `word`, and moves `word` on if the option's value is the next word. An
@@ -160,7 +131,8 @@ void check_operands(const CommandSpec& command, const std::vector<std::string>& 
   const auto usage =
       fmt::format("write `rota {} {}`", command.name, form.empty() ? "[OPTIONS]" : form);
   if (given.empty() && command.needs_operand()) {
-    throw InputError(fmt::format("{} is missing: {}", form.substr(0, form.find('.')), usage));
+    throw InputError(
+        fmt::format("{} is missing: {}", form.substr(0, form.find_first_of(". ")), usage));
   }
   const std::size_t most = form.empty() ? 0 : 1;
   if (given.size() > most && form.find("...") == std::string::npos) {

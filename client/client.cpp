@@ -1,5 +1,6 @@
 #include "client/client.hpp"
 
+#include "client/records.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "os/system.hpp"
@@ -26,6 +27,7 @@ Client::Client(const Destination& destination, Waits waits, std::shared_ptr<Iden
       patience_(default_patience),
       waits_(waits),
       identity_(std::move(identity)) {
+  if (destination.records) return;
   if (waits == Waits::a_while) check_reachable(destination);
   if (waits == Waits::a_while && !identity_) identity_ = std::make_shared<Identity>(destination);
   link_ = transport::dial(self_, locator(destination));
@@ -91,6 +93,11 @@ void Client::step_aside() {
 }
 
 std::optional<Message> Client::wait(std::span<pollfd> others, Duration timeout) {
+  if (destination_.records) {
+    const auto request = std::exchange(pending_, std::nullopt);
+    if (!request) throw_not_running(os::Folder{destination_.folder});
+    return destination_.records->answer(destination_.at, request->message);
+  }
   std::optional<Message> reply;
   link_->wait(others, timeout, [&](Envelope& envelope) {
     auto& message = envelope.message;

@@ -4,11 +4,14 @@
 #include <functional>
 #include <optional>
 
+#include <memory>
 #include "os/folder.hpp"
 #include "transport/link.hpp"
 #include "transport/task_key.hpp"
 
 namespace rota::client {
+
+class Records;
 
 /// A user names an instance by its folder or by an access file, and a descendant by a path as well.
 struct Destination {
@@ -17,6 +20,7 @@ struct Destination {
   std::string at;  ///< The path of the descendant that is meant. It is empty for the instance.
   /// Inside a task, the access file is the worker's, and this gives the rights of a client.
   std::optional<transport::TaskKey> task_key;
+  std::shared_ptr<Records> records;  ///< If this is set, it answers, and no instance is dialled.
 
   /// Names the instance in `$ROTA_DIR`, or else the one in this host's default folder. A task whose
   /// worker has joined by an access file reaches its own instance by that file.

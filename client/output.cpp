@@ -4,31 +4,19 @@
 
 #include <algorithm>
 
+#include "client/task_rows.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 #include "core/worker/task_files.hpp"
 #include "os/log_file.hpp"
 
 namespace rota::client {
-namespace {
-
-OutputPage next_output_page(Client& client, const ReadOutput& request) {
+OutputPage next_output_page(Client& client, const ReadOutput& request, bool may_wait) {
   if (!request.follow) return client.ask(request);
   // The instance answers a follower at once if the count of unfinished tasks differs from its own.
   auto at_once = request;
   at_once.unfinished = -1;
-  return client.await(request, std::move(at_once));
-}
-
-}  // namespace
-
-void for_each_output_page(Client& client, ReadOutput request,
-                          const std::function<void(const OutputPage&)>& visit) {
-  for (;;) {
-    const auto page = next_output_page(client, request);
-    visit(page);
-    if (!advance_past(page, request)) return;
-  }
+  return may_wait ? client.await(request, std::move(at_once)) : client.ask(std::move(at_once));
 }
 
 bool advance_past(const OutputPage& page, ReadOutput& request) {
@@ -37,27 +25,24 @@ bool advance_past(const OutputPage& page, ReadOutput& request) {
   return page.next.remaining != TaskSet{};
 }
 
-std::string output_file_of(Client& client, const TaskRow& task, Stream stream,
-                           std::optional<std::uint32_t> number, WorkerHosts& hosts) {
+OutputFile output_file_of(Client& client, const TaskRow& task, Stream stream,
+                          std::optional<std::uint32_t> number, WorkerHosts& hosts) {
   if (task.attempts.empty()) return {};
   const auto latest = task.attempts.back().number;
   const auto attempt =
       std::ranges::find(task.attempts, number.value_or(latest), &AttemptRow::number);
   if (attempt == task.attempts.end()) return {};
-  // A portion's files are named after the job that it is part of.
   const auto& origin = task.options->origin;
-  const TaskValues values{.id = {origin ? origin->job : task.id.job, task.id.index},
-                          .row = task.row.get()};
   // In a path of `sbatch`, `%N` stands for the host.
   const bool needs_host = task.options->slurm && !attempt->workers.empty();
-  const auto log = worker::describe_log(
-      *task.options, stream, values, origin ? origin->attempt : attempt->number,
+  auto log = worker::describe_log(
+      *task.options, stream, values_of(task), origin ? origin->attempt : attempt->number,
       needs_host ? hosts.host_of(client, attempt->workers.front()) : "");
   if (log.path.empty()) return {};
-  auto path = attempt->number == latest ? log.path : os::find_earlier_log(log).string();
-  if (!os::is_replaced(log, path)) return path;
+  if (attempt->number != latest) log.path = os::find_earlier_log(log);
+  if (!os::is_replaced(log, log.path)) return log;
   throw Error(fmt::format("the output of {} went to {}, which a later job has {}", task.id.text(),
-                          printable(path),
+                          printable(log.path),
                           log.keeps_earlier ? "renamed to end in .earlier-N"
                                             : "emptied: put %j in the path to keep each job's"));
 }

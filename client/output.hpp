@@ -3,21 +3,20 @@
 
 #include "client/client.hpp"
 #include "client/listing.hpp"
+#include "core/messages/task_files.hpp"
 
 namespace rota::client {
 
-/// Visits each page of the job's output. With `request.follow`, it waits until the job has ended.
-void for_each_output_page(Client& client, ReadOutput request,
-                          const std::function<void(const OutputPage&)>& visit);
+/// With `request.follow` and `may_wait`, the page comes only once there is something new.
+OutputPage next_output_page(Client& client, const ReadOutput& request, bool may_wait);
 
-/// Makes the request ask for what comes after that page, and says whether more can come. It is for
-/// a caller that has an event loop of its own.
+/// Makes the request ask for what comes after that page, and says whether more can come.
 bool advance_past(const OutputPage& page, ReadOutput& request);
 
 /// Returns the file to which `--output` or `--error` sent a stream of the task's attempt with that
 /// number, or of its latest. The path is empty if the instance has the output, or if there is no
 /// such attempt. Throws if a later job has taken over the file.
-std::string output_file_of(Client& client, const TaskRow& task, Stream stream,
-                           std::optional<std::uint32_t> number, WorkerHosts& hosts);
+OutputFile output_file_of(Client& client, const TaskRow& task, Stream stream,
+                          std::optional<std::uint32_t> number, WorkerHosts& hosts);
 
 }  // namespace rota::client

@@ -44,6 +44,25 @@ std::set<std::string> misfits_in_elastic_child(Client& client, const std::vector
   return misfits;
 }
 
+/// Jobs that shared their options go on sharing them.
+void fill_in_groups(const Destination& destination, std::vector<NewJob>& jobs) {
+  const auto usual = default_group(destination);
+  std::map<Shared<JobOptions>, Shared<JobOptions>> filled;
+  for (auto& job : jobs) {
+    auto& options = job.program.options;
+    if (options->group == usual) continue;
+    auto& known = filled[options];
+    if (!known) {
+      auto own = *options;
+      (own.group.empty() ? own.group : own.submitter) = usual;
+      known = share(std::move(own));
+    }
+    options = known;
+  }
+}
+
+}  // namespace
+
 /// A job that a task submits belongs to the task's group, whoever runs the worker.
 std::string default_group(const Destination& destination) {
   if (destination.access_file && !destination.task_key) {
@@ -53,26 +72,6 @@ std::string default_group(const Destination& destination) {
   const auto of_task = os::environment_variable("ROTA_JOB_GROUP");
   return of_task ? *of_task : os::user_name();
 }
-
-/// Jobs that shared their options go on sharing them.
-void fill_in_groups(const Destination& destination, std::vector<NewJob>& jobs) {
-  std::optional<std::string> group;
-  std::map<Shared<JobOptions>, Shared<JobOptions>> filled;
-  for (auto& job : jobs) {
-    auto& options = job.program.options;
-    if (!options->group.empty()) continue;
-    auto& known = filled[options];
-    if (!known) {
-      if (!group) group = default_group(destination);
-      auto own = *options;
-      own.group = *group;
-      known = share(std::move(own));
-    }
-    options = known;
-  }
-}
-
-}  // namespace
 
 JobId submit(Client& client, std::vector<NewJob> jobs, IfTooLarge if_too_large, const Warn& warn) {
   fill_in_groups(client.destination(), jobs);

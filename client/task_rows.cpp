@@ -20,12 +20,29 @@ const Request& request_of(const TaskRow& task) {
 }
 
 State state_of(const TaskRow& task) {
-  if (!task.folded) return task.state;
-  for (const auto state : {State::running, State::pending, State::held, State::failed,
-                           State::timeout, State::cancelled}) {
-    if ((*task.folded)[state] > 0) return state;
+  return task.folded ? overall_state(*task.folded) : task.state;
+}
+
+Position position_of(const TaskRow& task) {
+  return task.id.index ? task.options->indices.position_of(*task.id.index).value_or(0) : 0;
+}
+
+TaskValues values_of(const TaskRow& task) {
+  const auto& origin = task.options->origin;
+  return {.id = {origin ? origin->job : task.id.job, task.id.index}, .row = task.row.get()};
+}
+
+std::optional<RunSpan> run_span_of(const TaskRow& task, WallTime now) {
+  if (!task.folded) {
+    const auto* attempt = current_attempt(task);
+    if (attempt == nullptr) return std::nullopt;
+    return RunSpan{attempt->start, attempt->result ? attempt->result->end : now};
   }
-  return State::completed;
+  const auto& times = task.times;
+  if (times.first_start == WallTime{}) return std::nullopt;
+  return RunSpan{times.first_start, (*task.folded)[State::running] > 0
+                                        ? now
+                                        : std::max(times.first_start, times.last_end)};
 }
 
 }  // namespace rota::client

@@ -62,16 +62,6 @@ std::vector<Target> outstanding_jobs(Client& client) {
   return union_of(status.unfinished, client.ask(ListUnreported{}).jobs);
 }
 
-std::vector<TaskRow> unsuccessful_tasks(Client& client, const std::vector<Target>& targets,
-                                        std::size_t count) {
-  auto tasks =
-      first_tasks(client, {.targets = targets, .states = {State::failed, State::timeout}}, count);
-  auto cancelled = first_tasks(client, {.targets = targets, .states = {State::cancelled}},
-                               count - std::min(count, tasks.size()));
-  std::ranges::move(cancelled, std::back_inserter(tasks));
-  return tasks;
-}
-
 std::vector<WorkerList::Row> failing_workers(Client& client, const std::vector<Target>& targets) {
   const auto is_target = [&](JobId job) {
     return std::ranges::any_of(

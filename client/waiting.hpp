@@ -20,11 +20,6 @@ Counts await_end(Client& client, const std::vector<Target>& targets, const Progr
 /// Throws if the instance is a child that has ended with unfinished tasks.
 std::vector<Target> outstanding_jobs(Client& client);
 
-/// Returns at most `count` of the targets' tasks that ended without completing. Failures come
-/// first, since they are what cancelled the rest.
-std::vector<TaskRow> unsuccessful_tasks(Client& client, const std::vector<Target>& targets,
-                                        std::size_t count);
-
 // The next two follow a result, which stands even if the instance has been stopped meanwhile. So
 // they give up after a moment, and do not throw.
 

@@ -15,6 +15,7 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 # CAF ships neither a CMake package nor a pkg-config file.
 find_library(CAF_CORE caf_core REQUIRED)
 # Only LEMON's templates are used, so nothing needs its library at run time.

@@ -26,7 +26,7 @@ function(link_statically target)
     return()
   endif()
   list(POP_FRONT archives zmq)
-  target_sources(${target} PRIVATE static_link.cpp)
+  target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cli/static_link.cpp)
   # The whole archive is linked, so that the shared ZeroMQ later on the line is not needed.
   target_link_libraries(${target} PRIVATE -Wl,--whole-archive ${zmq} -Wl,--no-whole-archive ${archives})
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include <iomanip>
+#include <sstream>
 #include "config/strings.hpp"
+#include "config/units.hpp"
 
 namespace rota::config {
 
@@ -81,6 +84,22 @@ char find_separator(std::string_view text, std::string_view candidates) {
     }
     return best;
   });
+}
+
+std::string quoted_cell(std::string_view text) {
+  std::ostringstream cell;
+  cell << std::quoted(text, '"', '"');
+  return cell.str();
+}
+
+std::string spreadsheet_cell(std::string_view text) {
+  const auto shown = trimmed(text);
+  const bool may_be_formula =
+      text.starts_with('\t') || text.starts_with('\r') || shown.find_first_of("=+-@") == 0;
+  if (may_be_formula && !decimal_number(text)) return quoted_cell("'" + std::string{text});
+  // A spreadsheet may split a line at a semicolon or a tab too, and a formula could follow that.
+  return text.find_first_of(",;\t\"\r\n") == std::string_view::npos ? std::string{text}
+                                                                    : quoted_cell(text);
 }
 
 }  // namespace rota::config

@@ -41,4 +41,11 @@ class CsvReader {
 /// candidate, and then to the earlier one.
 char find_separator(std::string_view text, std::string_view candidates);
 
+/// Returns the text in double quotes, as a cell of CSV.
+std::string quoted_cell(std::string_view text);
+
+/// Returns the text as a cell of a CSV file that Rota writes. Text that a spreadsheet would take
+/// for a formula gets an apostrophe before it, but a number stays as it is.
+std::string spreadsheet_cell(std::string_view text);
+
 }  // namespace rota::config

@@ -162,6 +162,15 @@ std::int64_t parse_milli(std::string_view what, std::string_view text) {
   return milli;
 }
 
+std::optional<double> decimal_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size() || !std::isfinite(number))
+    return std::nullopt;
+  return number;
+}
+
 std::int64_t parse_integer(std::string_view what, std::string_view text, std::int64_t least,
                            std::int64_t most) {
   auto digits = trimmed(text);

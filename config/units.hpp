@@ -22,6 +22,8 @@ std::int64_t parse_size(std::string_view what, std::string_view text);
 std::int64_t parse_milli(std::string_view what, std::string_view text);
 /// Returns nothing unless all of the text is one integer.
 std::optional<std::int64_t> whole_number(std::string_view text);
+/// Returns nothing unless all of the text is one finite number, such as `-0.5` or `1e-3`.
+std::optional<double> decimal_number(std::string_view text);
 std::int64_t parse_integer(std::string_view what, std::string_view text, std::int64_t least,
                            std::int64_t most);
 std::int32_t parse_priority(std::string_view what, std::string_view text);

@@ -2,7 +2,11 @@
 // handing those commands over to it.
 #include <map>
 
+#include <fmt/format.h>
+#include "actors/tree/archive.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/output/terminal.hpp"
+#include "client/stopped_instance.hpp"
 #include "core/model/assert.hpp"
 #include "core/model/errors.hpp"
 #include "daemon/commands/commands.hpp"
@@ -10,7 +14,22 @@
 namespace rota::daemon {
 namespace {
 
-int dispatch(const cli::Invocation& call) {
+/// Has the folder's records answer the command, if it reads history and no instance is running.
+cli::Invocation with_records_if_stopped(cli::Invocation call) {
+  if (!not_null(cli::find_command(call.command)).reads_history) return call;
+  const auto destination = call.destination();
+  if (!client::has_only_records(destination)) return call;
+  const os::Folder folder{destination.folder};
+  const bool may_tasks_run = client::may_have_workers_left(folder);
+  call.records = std::make_shared<actors::Archive>(folder.path(), may_tasks_run);
+  const auto host = folder.other_host();
+  cli::complain(fmt::format("no instance {} in {}, so this comes from its records{}",
+                            host ? "answers" : "is running", folder.path().string(),
+                            host ? "; it was started on " + *host : ""));
+  return call;
+}
+
+int dispatch(const cli::Invocation& typed) {
   static const std::map<std::string, int (*)(const cli::Invocation&)> commands{
       {"start", start_command},
       {"worker", worker_command},
@@ -37,9 +56,12 @@ int dispatch(const cli::Invocation& call) {
       {"remote-policy", remote_policy_command}};
   for (const auto& spec : cli::command_specs())
     ROTA_ASSERT(&spec.handler != &cli::run_in_rotad || commands.contains(spec.name));
-  const auto found = commands.find(call.command);
-  if (found == commands.end()) throw InputError("run `rota " + call.command + "` instead");
-  return found->second(call);
+  const auto call = with_records_if_stopped(typed);
+  if (const auto found = commands.find(call.command); found != commands.end())
+    return found->second(call);
+  const auto& spec = not_null(cli::find_command(call.command));
+  if (!spec.reads_history) throw InputError("run `rota " + call.command + "` instead");
+  return spec.handler(call);
 }
 
 }  // namespace

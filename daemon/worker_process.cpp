@@ -15,8 +15,10 @@
 #include "core/model/text.hpp"
 #include "core/worker/emulator.hpp"
 #include "keeper/job_folder.hpp"
+#include "keeper/result_folder.hpp"
 #include "os/files.hpp"
 #include "os/system.hpp"
+#include "terminal/protocol.hpp"
 
 namespace rota::daemon {
 namespace {
@@ -62,6 +64,7 @@ worker::Hardware describe_hardware(const WorkerSetup& setup, const actors::Visib
   hardware.rank_starter =
       join_words({os::library_folder() / "rotad", "ranks", setup.instance.option()});
   hardware.step_server = join_words({os::library_folder() / "slurm/srun", "--step-server"});
+  hardware.terminal_host = join_words(terminal::host_command());
   hardware.policy_process = share(describe_policy_process(setup.instance));
   hardware.idle_timeout = setup.declared.idle_timeout;
   try {
@@ -96,7 +99,8 @@ class OrderChain {
         [this](const ToKeeper& order) { launcher_->on_order(order); },
         [this](FromKeeper event) { stager_.on_event(std::move(event)); });
     launcher_.emplace(
-        router, [this](FromKeeper event) { gate_->on_event(std::move(event)); }, cgroup);
+        router, [this](FromKeeper event) { gate_->on_event(std::move(event)); }, cgroup,
+        absolute(setup.declared.workdir));
   }
   OrderChain(const OrderChain&) = delete;
   OrderChain& operator=(const OrderChain&) = delete;
@@ -141,6 +145,7 @@ void serve_as_worker(const WorkerSetup& setup) {
   std::error_code ignored;
   create_directories(setup.declared.workdir, ignored);
   keeper::JobFolder::remove_abandoned(absolute(setup.declared.workdir));
+  keeper::ResultFolder::remove_abandoned(absolute(setup.declared.workdir));
   const auto gpus = actors::find_visible_gpus();
   auto hardware = describe_hardware(setup, gpus);
   const auto self = Address::of(hardware.info.id);

@@ -15,10 +15,14 @@ namespace {
 /// A task for which the system has no process is reported after this pause, so that it is not
 /// offered again at once.
 constexpr int shortage_pause_ms = 100;
+/// The result that a successor follows must be short, so that one write sends all of it.
+constexpr std::size_t most_result_before_successor = 4096;
 
 }  // namespace
 
-Keeper::Keeper() : signals_(os::catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP})) {
+Keeper::Keeper(Path workdir)
+    : signals_(os::catch_signals({SIGCHLD, SIGPIPE, SIGTERM, SIGINT, SIGHUP})),
+      results_(std::move(workdir)) {
   fcntl(shared_memory_.get(), F_SETFD, FD_CLOEXEC);
 }
 
@@ -79,6 +83,7 @@ void Keeper::tend(Task& task) {
     processes.kill_after(Interpreter::time_to_exit);
   }
   processes.enforce_limits();
+  if (const auto use = processes.take_use()) link_.report({task.attempt, *use});
 }
 
 void Keeper::dismiss(Task& task) {
@@ -159,7 +164,7 @@ void Keeper::start(AttemptId attempt, Spawn spawn) {
   if (spawn.call && !spawn.call->workspace.empty()) workspace_ = spawn.call->workspace;
   memory_.begin(spawn);
   if (job_folder_ && !(spawn.slurm && job_folder_->suits(*spawn.slurm))) job_folder_.reset();
-  auto process = spawn_task(spawn, memory_, job_folder_);
+  auto process = spawn_task(spawn, results_.next_path(), memory_, job_folder_);
   if (process.failure) {
     job_folder_.reset();
     report_failed_start(attempt, std::move(*process.failure), process.error_file);
@@ -210,6 +215,7 @@ void Keeper::finish(Task& task) {
   auto result =
       task.interpreter ? task.interpreter->conclude(task.processes) : task.processes.conclude();
   result.printed = task.streams.printed();
+  result.file = results_.take();
   if (!task.processes.was_ended() && result.is_failure() && was_ended_from_outside(task, result)) {
     result.outcome = Outcome::lost;
     result.message = "its worker's processes were all told to end";
@@ -255,6 +261,7 @@ std::optional<ToKeeper> Keeper::take_successor(Task& task, Result result) {
   link_.flush();
   if (task.processes.was_ended() || result.outcome == Outcome::lost || ended.input_bytes ||
       link_.unsent_bytes() > 0 ||
+      (result.file && result.file->bytes.size() > most_result_before_successor) ||
       result.printed[0] + result.printed[1] > most_output_before_successor) {
     return std::nullopt;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "keeper/interpreter.hpp"
+#include "keeper/result_folder.hpp"
 #include "keeper/successor_queue.hpp"
 #include "keeper/task_processes.hpp"
 #include "keeper/task_streams.hpp"
@@ -14,7 +15,7 @@ namespace rota::keeper {
 /// of its processes is left but such an interpreter.
 class Keeper {
  public:
-  Keeper();
+  explicit Keeper(Path workdir);
 
   void run();
 
@@ -51,6 +52,7 @@ class Keeper {
   std::optional<SuccessorQueue> successors_;  ///< This is the queue of the latest task.
   MemoryWatch memory_;
   WorkerLink link_;
+  ResultFolder results_;
   /// A Slurm job has this while it runs, and may leave it to a successor.
   std::optional<JobFolder> job_folder_;
   std::optional<Task> task_;

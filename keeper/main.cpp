@@ -9,11 +9,11 @@
 #include "os/process.hpp"
 #include "os/system.hpp"
 
-/// The arguments are the limit on open files that the worker had before it raised its own, and the
-/// origin of the worker's steady clock.
+/// The arguments are the limit on open files that the worker had before it raised its own, the
+/// origin of the worker's steady clock, and its `--workdir`.
 int main(int argc, char** argv) {
   try {
-    if (argc != 3 || fcntl(rota::keeper::keeper_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
+    if (argc != 4 || fcntl(rota::keeper::keeper_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
       throw rota::Error("only a worker starts this program");
     }
     rota::os::set_descriptor_limit(std::strtoull(argv[1], nullptr, 10));
@@ -21,7 +21,7 @@ int main(int argc, char** argv) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     rota::os::prefer_quick_wakeups();
     rota::os::set_nonblocking(rota::keeper::keeper_descriptor);
-    rota::keeper::Keeper{}.run();
+    rota::keeper::Keeper{argv[3]}.run();
     return 0;
   } catch (const std::exception& error) {
     std::ignore = std::fprintf(stderr, "rota-keeper: %s\n", error.what());

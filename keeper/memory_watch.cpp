@@ -121,6 +121,7 @@ bool MemoryWatch::sample(const std::vector<pid_t>& processes) {
     }
   }
   peak_.add_sample(bytes, file_bytes);
+  present_bytes_ = bytes;
   if (lower_limit_bytes_ && bytes <= *lower_limit_bytes_) apply_limit(*lower_limit_bytes_);
   return (limit_bytes_ > 0 && bytes > limit_bytes_) || was_stopped_by_the_kernel();
 }

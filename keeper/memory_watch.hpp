@@ -36,6 +36,8 @@ class MemoryWatch {
   void on_peak(std::int64_t bytes) { peak_.add_peak(bytes); }
   bool was_stopped_by_the_kernel() const;
   std::int64_t peak_bytes() const { return peak_.estimate_bytes(); }
+  /// Returns what the last sample has found.
+  std::int64_t present_bytes() const { return present_bytes_; }
 
  private:
   void use_group(const Path& parent);
@@ -46,6 +48,7 @@ class MemoryWatch {
   std::int64_t limit_bytes_ = 0;  ///< A limit of 0 means none.
   std::optional<std::int64_t> lower_limit_bytes_;
   PeakMemory peak_;
+  std::int64_t present_bytes_ = 0;
   Duration interval_{};
 
   MemoryGroup group_;

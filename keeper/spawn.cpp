@@ -161,12 +161,13 @@ void enter_folder(const Spawn& spawn) {
   os::throw_system_error("cannot enter the folder " + in_quotes(spawn.cwd));
 }
 
-void start_process(const Spawn& spawn, MemoryWatch& memory, std::optional<JobFolder>& job_folder,
-                   SpawnedProcess& spawned) {
+void start_process(const Spawn& spawn, const std::string& result_path, MemoryWatch& memory,
+                   std::optional<JobFolder>& job_folder, SpawnedProcess& spawned) {
   umask(spawn.umask);
   enter_folder(spawn);
   const GpuConfinement confinement{spawn.gpus};
   TaskEnvironment environment{spawn, confinement.names_inside()};
+  environment.set_default("ROTA_RESULT", result_path);
   ExecPlan plan{.arguments = pointers_into(spawn.command),
                 .descriptors = {STDIN_FILENO},
                 .limits = &spawn.limits,
@@ -263,11 +264,11 @@ void move_task(const std::vector<std::uint32_t>& cpus) {
   }
 }
 
-SpawnedProcess spawn_task(const Spawn& spawn, MemoryWatch& memory,
+SpawnedProcess spawn_task(const Spawn& spawn, const std::string& result_path, MemoryWatch& memory,
                           std::optional<JobFolder>& job_folder) {
   SpawnedProcess spawned;
   try {
-    start_process(spawn, memory, job_folder, spawned);
+    start_process(spawn, result_path, memory, job_folder, spawned);
   } catch (const Error& error) {
     spawned.failure = {
         .outcome = Outcome::launch_failed, .exit_code = cannot_execute, .message = error.what()};

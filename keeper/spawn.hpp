@@ -33,7 +33,7 @@ struct SpawnedProcess {
 /// Starts the process in a process group of its own, and in the control group of `memory` if that
 /// has one. The calling process must have only one thread. A Slurm job gets `job_folder`, which is
 /// made if it is not set.
-SpawnedProcess spawn_task(const Spawn& spawn, MemoryWatch& memory,
+SpawnedProcess spawn_task(const Spawn& spawn, const std::string& result_path, MemoryWatch& memory,
                           std::optional<JobFolder>& job_folder);
 
 /// Moves all the processes of this keeper's task to those CPUs. If the task is a child instance,

@@ -20,6 +20,8 @@ class TaskEnvironment {
   ~TaskEnvironment() = default;
 
   void set(std::string_view name, std::string_view value);
+  /// Sets the variable unless it has a value, such as one from `--env`.
+  void set_default(std::string_view name, std::string_view value);
   /// Gives `name` the value of `original`, if that is set.
   void copy(std::string_view original, std::string_view name);
   char** list() { return list_.data(); }
@@ -27,8 +29,6 @@ class TaskEnvironment {
  private:
   /// Returns the variable's place, or the place of the final null if it is missing.
   std::vector<char*>::iterator find(std::string_view name);
-  /// Sets the variable unless it has a value, such as one from `--env`.
-  void set_default(std::string_view name, std::string_view value);
   void name_gpus(const Spawn& spawn, std::string_view gpus);
   void make_temporary_folders();
 

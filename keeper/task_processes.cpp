@@ -50,6 +50,7 @@ void TaskProcesses::begin_call(Spawn spawn) {
   spawn_ = std::move(spawn);
   memory_.begin_call(spawn_.mem_limit_bytes);
   timer_ = {os::awake_time(), spawn_.request.limit, spawn_.forewarning};
+  use_meter_ = UseMeter{timer_.started()};
   next_sample_ = timer_.started() + memory_.interval();
 }
 
@@ -139,6 +140,7 @@ void TaskProcesses::enforce_limits() {
     orphan_guard_.cover(processes);
     if (memory_.sample(processes)) terminate(Outcome::out_of_memory, Duration{});
     if (is_out_of_disk()) terminate(Outcome::out_of_disk, Duration{});
+    use_meter_.on_sample(processes, cpu_time_, memory_.present_bytes());
     next_sample_ = os::awake_time() + memory_.interval();
   }
   if (os::awake_time() < next_deadline()) return;
@@ -169,6 +171,8 @@ Result TaskProcesses::conclude() {
       .peak_mem_bytes = memory_.peak_bytes(),
       .cpu_time = cpu_time_,
       .ran = std::max(exited_at_.value_or(os::awake_time()) - timer_.started(), Duration{1})};
+  if (spawn_.may_be_resumed && timer_.has_warned() && !ended_by_ && !result.succeeded())
+    result.outcome = Outcome::timeout;
   // A starter of ranks that was killed has left their shared memory behind.
   if (spawn_.slurm || spawn_.starts_ranks)
     os::HeldFolder::remove_abandoned(os::shared_memory_folder(), os::mpi_folder_prefix,

@@ -3,6 +3,7 @@
 #include "keeper/orphan_guard.hpp"
 #include "keeper/spawn.hpp"
 #include "keeper/task_timer.hpp"
+#include "keeper/use_meter.hpp"
 
 namespace rota::keeper {
 
@@ -53,6 +54,8 @@ class TaskProcesses {
   /// Returns when `enforce_limits` next has something to do.
   Duration next_check() const { return std::min(next_sample_, next_deadline()); }
   void enforce_limits();
+  /// Returns what the task uses, if that has changed since the last call.
+  std::optional<TaskUse> take_use() { return use_meter_.take_news(); }
   /// Returns the result of a task that is over, or of a call that has been answered. It leaves out
   /// how much was printed.
   Result conclude();
@@ -72,6 +75,7 @@ class TaskProcesses {
   SpawnedProcess first_;
   MemoryWatch& memory_;
   TaskTimer timer_;
+  UseMeter use_meter_{timer_.started()};
   bool has_children_ = true;
   bool awaits_steps_ = false;       ///< The script has ended by itself, and its steps have not.
   std::optional<int> wait_status_;  ///< It is set once the first process has been reaped.

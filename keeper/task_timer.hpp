@@ -22,6 +22,7 @@ class TaskTimer {
   }
 
   Duration started() const { return started_; }
+  bool has_warned() const { return warning_ && has_warned_; }
   void set_limit(Duration limit) {
     // A warning that has been sent was about the earlier end, so another one is due.
     if (limit > limit_) has_warned_ = false;

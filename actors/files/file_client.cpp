@@ -156,12 +156,14 @@ Reply FileClient::receive() {
   }
 }
 
-InputList FileClient::list(const std::vector<TaskFile>& inputs, bool afresh) {
-  if (inputs.empty()) return {};
-  send([&] { return ListInputs{.inputs = inputs, .afresh = afresh}; });
+InputList FileClient::list(const std::vector<TaskFile>& inputs, std::uint64_t resume_key,
+                           bool afresh) {
+  if (inputs.empty() && resume_key == 0) return {};
+  send([&] { return ListInputs{.inputs = inputs, .afresh = afresh, .resume_key = resume_key}; });
   auto answer = receive<InputList>();
   if (std::ranges::any_of(answer.inputs, [&](const auto& input) {
-        return input.asked >= inputs.size() || !fault_in_name(input.name).empty();
+        return (input.asked >= inputs.size() && !input.is_saved_output) ||
+               !fault_in_name(input.name).empty();
       }))
     throw Error("the instance listed other inputs");
   return answer;

@@ -37,7 +37,7 @@ class FileClient {
   ~FileClient();
 
   /// Lists the files of the inputs. With `afresh`, the server trusts no digest that it remembers.
-  InputList list(const std::vector<TaskFile>& inputs, bool afresh);
+  InputList list(const std::vector<TaskFile>& inputs, std::uint64_t resume_key, bool afresh);
   /// Returns the results of those calls of the instance whose path is `at`, in the same order.
   std::vector<CallResult> results_of(const std::vector<TaskId>& calls, const std::string& at);
   /// Calls `on_whole` for each file once its digest has been checked, while it is still open.

@@ -313,8 +313,9 @@ void FileServer::put_in_place() {
       }
     }
   };
-  for_each_upload(
-      [&](std::size_t nth) { batch[nth].outputs->put_in_place(owners_, logs_, changed[nth]); });
+  for_each_upload([&](std::size_t nth) {
+    batch[nth].outputs->put_in_place(owners_, logs_, saved_outputs_, changed[nth]);
+  });
   for_each_upload([&](std::size_t nth) {
     for (const auto& folder : changed[nth]) {
       if (!flushed.contains(folder)) os::sync_folder(folder);

@@ -87,7 +87,8 @@ class FileServer {
   OutputOwners owners_;  ///< `placing_mutex_` guards it.
   LogDeliveries logs_;
   std::stop_source stop_source_;
-  InputLister input_lister_;
+  SavedOutputs saved_outputs_{links_folder_ / "saved"};  ///< `placing_mutex_` guards changes.
+  InputLister input_lister_{saved_outputs_};
   std::atomic<std::int64_t> load_bytes_ = 0;
 
   std::mutex mutex_;  ///< It guards the four members below.

@@ -28,6 +28,19 @@ bool is_old_enough_to_trust(const FileStamp& stamp) {
 InputList InputLister::list(const ListInputs& request, const std::stop_token& stop) {
   InputList answer;
   std::size_t count = 0;
+  const auto add = [&](InputList::Input input) {
+    const Path top = input.path;
+    for (auto& [entry, stamp] : list_files(top, {}, count, stop)) {
+      if (!entry.is_folder)
+        entry.digest = digest_of(path_of_entry(top, entry), stamp, request.afresh, stop);
+      input.entries.push_back(std::move(entry));
+    }
+    answer.inputs.push_back(std::move(input));
+  };
+  if (request.resume_key != 0) {
+    for (const auto& [path, name] : saved_.find(request.resume_key))
+      add({.path = path, .name = name, .is_saved_output = true});
+  }
   for (std::uint32_t asked = 0; asked < request.inputs.size(); ++asked) {
     const auto& wanted = request.inputs[asked];
     const auto paths = paths_of_input(wanted.path, wanted.pattern);
@@ -36,14 +49,8 @@ InputList InputLister::list(const ListInputs& request, const std::stop_token& st
                           problem_with_input(wanted.path, wanted.pattern)};
     for (const auto& top : paths) {
       const bool is_match = top.native() != wanted.path;
-      auto& input = answer.inputs.emplace_back(
-          asked, top,
-          is_match ? (wanted.folder_for_matches / top.filename()).string() : wanted.name);
-      for (auto& [entry, stamp] : list_files(top, {}, count, stop)) {
-        if (!entry.is_folder)
-          entry.digest = digest_of(path_of_entry(top, entry), stamp, request.afresh, stop);
-        input.entries.push_back(std::move(entry));
-      }
+      add({asked, top,
+           is_match ? (wanted.folder_for_matches / top.filename()).string() : wanted.name});
     }
   }
   return answer;

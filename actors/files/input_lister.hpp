@@ -5,6 +5,7 @@
 #include <set>
 
 #include "actors/files/contents.hpp"
+#include "actors/files/saved_outputs.hpp"
 
 namespace rota::actors {
 
@@ -12,6 +13,8 @@ namespace rota::actors {
 /// stamp has changed. Any number of threads may use it at once.
 class InputLister {
  public:
+  explicit InputLister(const SavedOutputs& saved) : saved_(saved) {}
+
   InputList list(const ListInputs& request, const std::stop_token& stop);
 
  private:
@@ -24,6 +27,7 @@ class InputLister {
   std::string digest_of(const Path& path, const FileStamp& stamp, bool afresh,
                         const std::stop_token& stop);
 
+  const SavedOutputs& saved_;
   std::mutex mutex_;
   std::map<Identity, Known> known_;
   std::set<Identity> large_files_being_read_;

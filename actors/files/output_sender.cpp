@@ -103,7 +103,7 @@ std::optional<TransferFailure> OutputSender::send_leftovers(Contents contents, b
 void OutputSender::deliver(Contents contents) {
   const bool are_results = contents == Contents::results;
   const auto stop = (are_results ? stops_.work : stops_.leftovers).get_token();
-  Batch batch{.step = {.writer = files_.writer, .umask = umask_}};
+  Batch batch{.step = {.writer = files_.writer, .umask = umask_, .resume_key = files_.resume_key}};
   // Logs go first, so that no result is in place if one of them cannot be written.
   for (const auto& [source, file, id] : logs_) {
     batch.step.outputs.push_back({.kind = Upload::Output::Kind::log,
@@ -144,7 +144,8 @@ void OutputSender::add_output(const TaskFile& output, Contents contents, Batch& 
         });
     Upload::Output upload{.kind = is_update ? Kind::update : Kind::result,
                           .path = match.path,
-                          .name = source.filename()};
+                          .name = source.filename(),
+                          .name_in_sandbox = match.name};
     if (!are_results) upload.kind = Kind::unfinished;
     try {
       upload.entries = entries_of(list_files(source, folder_, batch.files, stop,

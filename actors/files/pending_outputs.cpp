@@ -71,7 +71,9 @@ PendingOutputs::PartialOutput::~PartialOutput() {
 }
 
 PendingOutputs::PendingOutputs(const Upload& first_step, Path links_folder)
-    : links_folder_(std::move(links_folder)), writer_(first_step.writer) {
+    : links_folder_(std::move(links_folder)),
+      writer_(first_step.writer),
+      resume_key_(first_step.resume_key) {
   for (const auto& output : first_step.outputs) add(output, first_step.umask);
 }
 
@@ -104,6 +106,7 @@ void PendingOutputs::add(const Upload::Output& output, mode_t umask) {
   partial.log = is_second_stream ? OutputFile{} : output.log;
   partial.log.path = target;
   partial.log_id = output.log_id;
+  partial.name_in_sandbox = output.name_in_sandbox;
   // If the link cannot be made, the worst result is that a crash leaves a hidden file behind.
   if (symlink(partial.path.c_str(), partial.link.c_str()) != 0 &&
       mkdir(links_folder_.c_str(), S_IRWXU) == 0)
@@ -197,7 +200,7 @@ void PendingOutputs::claim_results(OutputOwners& owners) const {
 
 // What an earlier job has left under the same name may be its only checkpoint, so it is moved
 // aside.
-void PendingOutputs::keep_unfinished(const PartialOutput& partial, OutputOwners& owners,
+Path PendingOutputs::keep_unfinished(const PartialOutput& partial, OutputOwners& owners,
                                      std::set<Path>& changed_folders) const {
   auto target = os::path_of_attempt(partial.target, writer_.attempt);
   if (owners.is_owned_by_another_task(target, writer_))
@@ -210,23 +213,30 @@ void PendingOutputs::keep_unfinished(const PartialOutput& partial, OutputOwners&
       rename(target.c_str(), os::free_earlier_path(target).c_str()) != 0)
     throw_file_error("cannot move aside", target);
   move_into_place(partial.path, target, changed_folders);
+  return target;
 }
 
 void PendingOutputs::put_in_place(OutputOwners& owners, const LogDeliveries& logs,
-                                  std::set<Path>& changed_folders) {
+                                  SavedOutputs& saved, std::set<Path>& changed_folders) {
   if (is_in_place_) return;
   claim_results(owners);
+  std::vector<StagedFile> unfinished;
+  bool has_results = false;
   for (const auto& partial : partials_) {
     if (partial.kind == Kind::log) {
       logs.deliver(partial.log_id, partial.path, partial.log);
       changed_folders.insert(partial.target.parent_path());
     } else if (partial.kind == Kind::unfinished) {
-      keep_unfinished(partial, owners, changed_folders);
+      unfinished.push_back(
+          {keep_unfinished(partial, owners, changed_folders), partial.name_in_sandbox});
     } else {
       move_into_place(partial.path, partial.target, changed_folders);
+      has_results = true;
     }
   }
   is_in_place_ = true;
+  if (resume_key_ != 0 && !unfinished.empty()) saved.remember(resume_key_, unfinished);
+  if (resume_key_ != 0 && has_results) saved.forget(resume_key_);
 }
 
 void PendingOutputs::remove_leftovers(const Path& links_folder) {

@@ -6,6 +6,7 @@
 #include "actors/files/contents.hpp"
 #include "actors/files/log_deliveries.hpp"
 #include "actors/files/output_owners.hpp"
+#include "actors/files/saved_outputs.hpp"
 
 namespace rota::actors {
 
@@ -24,7 +25,7 @@ class PendingOutputs {
   /// Renames the outputs, and adds to `changed_folders` the folders that the caller must then
   /// flush. A second call does nothing. If a result would replace another task's, it throws a
   /// `refused` `TransferError` before anything is in place.
-  void put_in_place(OutputOwners& owners, const LogDeliveries& logs,
+  void put_in_place(OutputOwners& owners, const LogDeliveries& logs, SavedOutputs& saved,
                     std::set<Path>& changed_folders);
 
   /// Removes the partial outputs of a server that was killed.
@@ -46,6 +47,7 @@ class PendingOutputs {
     Kind kind = Kind::result;
     OutputFile log;
     std::uint64_t log_id = 0;
+    std::string name_in_sandbox;
   };
   struct File {
     Path partial;
@@ -58,12 +60,14 @@ class PendingOutputs {
   void add(const Upload::Output& output, mode_t umask);
   void check_targets(const Upload::Output& output, const Path& target);
   void claim_results(OutputOwners& owners) const;
-  void keep_unfinished(const PartialOutput& partial, OutputOwners& owners,
+  /// Returns the path that the output has got.
+  Path keep_unfinished(const PartialOutput& partial, OutputOwners& owners,
                        std::set<Path>& changed_folders) const;
   void make_folders(const Path& folder, mode_t umask);
 
   Path links_folder_;
   FileWriter writer_;
+  std::uint64_t resume_key_;
   std::deque<PartialOutput> partials_;
   std::map<Path, Kind> targets_;  ///< It has the target of each file, to detect a clash.
   std::vector<File> files_;

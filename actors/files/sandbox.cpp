@@ -24,6 +24,7 @@ bool is_special_file(const std::string& path) {
 std::vector<FileClient::Wanted> lay_out(const InputList& list, const Path& sandbox) {
   std::vector<FileClient::Wanted> files;
   std::map<Path, const FileEntry*> taken;
+  std::set<Path> restored;
   for (const auto& input : list.inputs) {
     auto top = (sandbox / input.name).lexically_normal();
     if (!top.has_filename()) top = top.parent_path();
@@ -36,6 +37,9 @@ std::vector<FileClient::Wanted> lay_out(const InputList& list, const Path& sandb
         make_own_folder(place, entry.mode);
         continue;
       }
+      // What the task has saved comes first in the list, and is newer than an input of that name.
+      if (restored.contains(place)) continue;
+      if (input.is_saved_output) restored.insert(place);
       // The files of a single input cannot clash, so they need no entries in the map.
       const auto* other =
           list.inputs.size() == 1 ? &entry : taken.try_emplace(place, &entry).first->second;
@@ -65,6 +69,7 @@ void announce_inputs(const std::vector<TaskFile>& inputs, const InputList& list,
   };
   std::vector<Total> totals(inputs.size());
   for (const auto& input : list.inputs) {
+    if (input.is_saved_output) continue;
     auto& [largest, bytes] = totals[input.asked];
     for (const auto& entry : input.entries) {
       if (!copied.contains(&entry)) continue;
@@ -116,7 +121,8 @@ std::optional<Result> SandboxFolder::fill() {
 void SandboxFolder::try_to_fill(bool afresh) {
   const auto stop = stops_.work.get_token();
   FileClient client{connection_, stop};
-  const auto list = client.list(files_->inputs, afresh);
+  const auto resume_key = files_->writer.attempt > 1 ? files_->resume_key : 0;
+  const auto list = client.list(files_->inputs, resume_key, afresh);
   const auto files = lay_out(list, folder_.path());
   input_bytes_ = 0;
   for (const auto& file : files) input_bytes_ += file.entry->bytes;

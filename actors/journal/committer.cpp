@@ -201,6 +201,17 @@ void Committer::commit(Outbox& out) {
   pending_.clear();
 }
 
+void Committer::commit_alone(const std::function<void()>& change) try {
+  ROTA_ASSERT(!store_.database().in_transaction());
+  check_ownership_();
+  store_.database().begin();
+  change();
+  make_durable();
+} catch (const Error&) {
+  store_.roll_back();
+  throw;
+}
+
 void Committer::make_durable() {
   const auto next_job = store_.meta().next_job();
   store_.commit();

@@ -39,6 +39,9 @@ class Committer {
   /// Returns the time by which `commit_if_due` must be called again.
   TimePoint next_commit() const { return awaits_retraction_ ? never : commit_by_; }
   bool is_stalled() const { return rolled_back_; }
+  /// Makes a change that is in no batch, in a transaction of its own. Call it between transactions.
+  /// If it throws, nothing has changed.
+  void commit_alone(const std::function<void()>& change);
   /// Gives back a little of the room that purges have freed. Returns whether more is to be done.
   /// Call it between transactions.
   bool clean_up_some(Outbox& out);

@@ -70,13 +70,35 @@ std::string_view Database::Rows::bytes(int column) const {
   return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
 }
 
-Database::Database(const Path& file) : file_(file), connection_(nullptr, sqlite3_close) {
+Database::Database(const Path& file, Use use) : file_(file), connection_(nullptr, sqlite3_close) {
   // Without its statistics, SQLite takes no lock for each allocation.
   [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  if (use == Use::writing) {
+    open(file, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    return;
+  }
+  std::string uri = "file:";
+  for (const char letter : file.native()) uri += "%" + hex_text({&letter, 1});
+  // A crash leaves the last commits in SQLite's log. If there is no log, only a file that is said
+  // to be immutable does not get an empty one.
+  uri += exists(Path{file} += "-wal") ? "?vfs=unix-none" : "?immutable=1";
+  open(uri, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
+  leave_untouched();
+}
+
+void Database::move_into_memory() {
+  statements_.clear();
+  const auto original = std::exchange(connection_, {nullptr, sqlite3_close});
+  open(":memory:", SQLITE_OPEN_READWRITE);
+  auto* copy = sqlite3_backup_init(connection_.get(), "main", original.get(), "main");
+  if (copy == nullptr) check(sqlite3_errcode(connection_.get()));
+  sqlite3_backup_step(copy, -1);
+  check(sqlite3_backup_finish(copy));
+}
+
+void Database::open(const std::string& name, int flags) {
   sqlite3* connection = nullptr;
-  const int code =
-      sqlite3_open_v2(file.c_str(), &connection,
-                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int code = sqlite3_open_v2(name.c_str(), &connection, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   check(code);
   for (const auto& [name, function] :

@@ -61,7 +61,16 @@ class Database {
     sqlite3_stmt* statement_;
   };
 
-  explicit Database(const Path& file);
+  enum class Use : bool {
+    /// The connection takes no lock and changes no file, so nobody may write the file meanwhile.
+    only_reading,
+    writing,
+  };
+
+  explicit Database(const Path& file, Use use = Use::writing);
+
+  /// Goes on with a copy in memory, which can be changed.
+  void move_into_memory();
 
   /// Runs one or more statements, and does not keep them for reuse.
   void execute(const char* sql);
@@ -112,6 +121,7 @@ class Database {
  private:
   friend class DatabaseCopy;
 
+  void open(const std::string& name, int flags);
   sqlite3_stmt* prepare(const char* sql);
   void bind_integer(sqlite3_stmt* statement, int parameter, std::int64_t value);
   void bind_bytes(sqlite3_stmt* statement, int parameter, std::string_view value);

@@ -132,7 +132,10 @@ void Journal::apply(const Record& record) {
         if (is_read_by_its_client(submission))
           output_.set_owner(submission.first, submission.client);
       },
-      [&](const record::JobChanged& change) { output_requests_.on_job_changed(change.job); },
+      [&](const record::JobChanged& change) {
+        output_requests_.on_job_changed(change.job);
+        if (change.is_end_command_due) end_commands_.add(change.job, change.counts);
+      },
       [&](const record::AttemptChanged& change) {
         if (change.row.result) output_.on_attempt_ended(change.row.id);
       },
@@ -224,6 +227,8 @@ TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
   if (!committer_.commit_if_due(now, out)) return committer_.next_commit();
   parent_feed_.answer(out);
   os::Busy::turn_to(Work::control);
+  // These start before any client hears of the end, because a private instance is gone soon after.
+  const auto commands_due = end_commands_.advance(now, out);
   const auto questions_due = answer_some(now, out);
   const auto last_alive_due = last_alive_.refresh(now, wall_clock_);
   const auto output_due = output_requests_.answer(now, out);
@@ -231,7 +236,7 @@ TimePoint Journal::on_idle(TimePoint now, Outbox& out) {
   const auto backups_due = backups_.advance(now, committer_.is_stalled());
   const auto cleanup_due = clean_up_some(now, out);
   return std::min({owners_due, questions_due, cleanup_due, committer_.next_commit(), last_alive_due,
-                   output_due, results_due, backups_due, states_.retry(now, out)});
+                   output_due, results_due, backups_due, commands_due, states_.retry(now, out)});
 }
 
 }  // namespace rota::actors

@@ -5,6 +5,7 @@
 #include "actors/journal/backups.hpp"
 #include "actors/journal/call_results.hpp"
 #include "actors/journal/committer.hpp"
+#include "actors/journal/end_commands.hpp"
 #include "actors/journal/last_alive.hpp"
 #include "actors/journal/output_requests.hpp"
 #include "actors/journal/parent_feed.hpp"
@@ -87,6 +88,7 @@ class Journal : public Machine {
   LastAliveFile last_alive_{folder_.locks() / "alive"};
   PurgeSearch purge_search_{store_, folder_};
   StateWriter states_{folder_};
+  EndCommands end_commands_{folder_, store_, committer_};
   std::vector<Question> questions_;
   std::vector<CleanupWaiter> awaiting_cleanup_;
   /// These clients have begun a purge. If one goes before its last page, a cleanup is still due.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/journal/broken_dependencies.hpp"
 #include "actors/journal/listing_filter.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/targets.hpp"
@@ -15,11 +16,13 @@ constexpr std::int64_t effort_of_a_page = 5'000;
 constexpr std::int64_t effort_of_a_job = 10;
 constexpr std::int64_t effort_of_a_task = 5;
 
-void check_ids(Store& store, const std::vector<Target>& targets) {
+/// An open range may reach past the last job.
+void check_ids(Store& store, const std::vector<Target>& targets, bool are_ranges_open) {
   const auto next = store.meta().next_job();
   for (const auto& target : targets) {
     if (target.first == JobId{}) throw InputError(no_such_job(target.first));
-    if (target.last >= next) throw InputError(no_such_job(std::max(target.first, next)));
+    if (target.last >= next && (target.first == target.last || !are_ranges_open))
+      throw InputError(no_such_job(std::max(target.first, next)));
   }
 }
 
@@ -39,7 +42,7 @@ class TargetFinder {
     const JobRef ref{target.first, target.index};
     const auto* row = job(ref.job);
     if (row == nullptr) throw InputError(no_such_job(ref.job));
-    auto found = tasks_of(ref, row->options->indices);
+    auto found = target.tasks(row->options->indices);
     if (!found) throw InputError(no_such_task(ref, row->options->indices));
     return std::move(*found);
   }
@@ -58,12 +61,16 @@ TaskRow describe_job(const Store::JobRow& job) {
 
 /// Describes a task, but for its item of a sweep, which costs more. `end` is null if the task has
 /// not ended.
-TaskRow describe(Store& store, const Store::JobRow& job, Position position, const Store::End* end) {
+TaskRow describe(Store& store, const Store::JobRow& job, Position position, const Store::End* end,
+                 bool with_result_file = false) {
   auto task = describe_job(job);
+  task.options = options_of_task(job.options, position);
   task.id.index = job.options->indices.index_at(position);
   task.attempts = store.attempts({job.id, position});
   for (auto& attempt : task.attempts) {
-    if (attempt.result) attempt.result->value = nullptr;
+    if (!attempt.result) continue;
+    attempt.result->value = nullptr;
+    if (!with_result_file || &attempt != &task.attempts.back()) attempt.result->file = nullptr;
   }
   if (end != nullptr) {
     task.state = end->state;
@@ -107,6 +114,27 @@ Position end_of_unstarted(Store& store, const Store::JobRow& job, Position posit
   return past;
 }
 
+void count_by_state(Store& store, const Store::JobRow& job, const TaskSet& tasks, Counts& counts) {
+  auto waiting = tasks;
+  for (const auto& range : tasks.ranges()) {
+    for (const auto& end : store.ends(job.id, range)) {
+      counts[end.state] += end.tasks.end - end.tasks.begin;
+      waiting.erase(end.tasks);
+    }
+  }
+  TaskSet running;
+  for (const auto& range : waiting.ranges()) {
+    store.started_tasks(job.id, range, max_tasks_per_job).for_each([&](Position position) {
+      if (!store.attempts({job.id, position}).back().result) running.insert(position);
+    });
+  }
+  waiting -= running;
+  const auto held = (waiting & job.flags.held).size();
+  counts[State::running] += running.size();
+  counts[State::held] += held;
+  counts[State::pending] += waiting.size() - held;
+}
+
 /// Fills one page of a listing, starting at the request's cursor.
 class TaskLister {
  public:
@@ -114,6 +142,7 @@ class TaskLister {
       : store_(store), request_(request), filter_(store, request) {}
 
   TaskList list() {
+    if (request_.newest_first) return list_newest_first();
     const std::vector<Target> everything{{.first = JobId{1}, .last = JobId{unlimited}}};
     const auto& targets = request_.targets.empty() ? everything : request_.targets;
     for (auto cursor = request_.from; cursor.target < targets.size();
@@ -126,6 +155,21 @@ class TaskLister {
   }
 
  private:
+  TaskList list_newest_first() {
+    auto cursor = request_.from.task;
+    for (auto from = cursor.job == JobId{} ? JobId{unlimited} : cursor.job; from != JobId{};) {
+      const auto job = store_.previous_job(from);
+      if (!job) break;
+      if (job->id != cursor.job) cursor = {job->id, 0};
+      if (is_full() || !add_job(*job, {}, cursor.position)) {
+        page_.more = {.task = cursor};
+        break;
+      }
+      from = JobId{raw(job->id) - 1};
+    }
+    return std::move(page_);
+  }
+
   bool is_full() const {
     return page_.rows.size() >= std::clamp(request_.most, 1U, most_rows) || effort_ <= 0;
   }
@@ -136,7 +180,8 @@ class TaskLister {
   bool add_target(const Target& target, TaskId& cursor) {
     auto from = std::max(cursor.job, target.first);
     // A folded array is listed however old it is.
-    if (target.first != target.last && !request_.fold) from = filter_.skip_old_jobs(from);
+    if (target.first != target.last && (!request_.fold || request_.submitted_since != WallTime{}))
+      from = filter_.skip_old_jobs(from);
     for (; from <= target.last; from = JobId{raw(cursor.job) + 1}) {
       const auto next = from < target.last ? filter_.next_job(from) : std::nullopt;
       const auto* job = from == target.last ? finder_.job(from) : next ? &*next : nullptr;
@@ -151,15 +196,32 @@ class TaskLister {
     effort_ -= effort_of_a_job;
     if (!filter_.wants(job)) return true;
     const auto& indices = job.options->indices;
-    if (request_.fold && indices.is_array() && !target.index) {
-      add(job, describe_job(job)).folded = job.counts;
-      if (!job.flags.blocked.empty()) page_.rows.back().reason = Reason::dependency;
+    if (request_.fold && indices.is_array() && target.names_whole_jobs()) {
+      add_folded(job);
       return true;
     }
-    const auto tasks = tasks_of({job.id, target.index}, indices).value_or(TaskSet::of(0));
-    const auto range = tasks.ranges().front();
-    for (position = std::max(position, range.begin); position < range.end;) {
+    const auto tasks = target.tasks(indices).value_or(TaskSet{}) - TaskSet{0, position};
+    return std::ranges::all_of(tasks.ranges(), [&](const TaskSet::Range& range) {
+      return add_range(job, range, position);
+    });
+  }
+
+  void add_folded(const Store::JobRow& job) {
+    auto& row = add(job, describe_job(job));
+    row.folded = job.counts;
+    row.times = job.flags.times;
+    row.broken_by = broken_.cause_of_first(job);
+    effort_ -= effort_of_a_job * broken_.take_effort();
+    if (!job.flags.blocked.empty()) row.reason = Reason::dependency;
+  }
+
+  bool add_range(const Store::JobRow& job, TaskSet::Range range, Position& position) {
+    const bool has_gone_on = position > 0 && range.begin > position;
+    position = range.begin;
+    if (has_gone_on && is_full()) return false;
+    while (position < range.end) {
       if (range.end - position > most_rows) position = filter_.next_task(job, position);
+      if (position >= range.end) break;
       const auto past = std::min(range.end, position + most_rows);
       const auto ends = store_.ends(job.id, {position, past});
       effort_ -= effort_of_a_job + std::ssize(ends);
@@ -183,7 +245,11 @@ class TaskLister {
         continue;
       }
       effort_ -= effort_of_a_task;
-      auto task = describe(store_, job, position, ended ? &*end : nullptr);
+      auto task = describe(store_, job, position, ended ? &*end : nullptr, request_.result_files);
+      if (ended && end->reason == Reason::dependency) {
+        task.broken_by = broken_.cause_of(job, position);
+        effort_ -= effort_of_a_job * broken_.take_effort();
+      }
       const auto followers =
           request_.joins_unstarted && !ended && task.attempts.empty() && position + 1 < last_past
               ? end_of_unstarted(store_, job, position, last_past) - position - 1
@@ -205,6 +271,7 @@ class TaskLister {
   const ListTasks& request_;
   ListingFilter filter_;
   TargetFinder finder_{store_};
+  BrokenDependencies broken_{store_};
   TaskList page_;
   std::int64_t effort_ = effort_of_a_page;
 };
@@ -221,23 +288,22 @@ TaskRow describe_task(Store& store, const Store::JobRow& job, Position position)
   const auto ends = store.ends(job.id, {position, position + 1});
   auto task = describe(store, job, position, ends.empty() ? nullptr : ends.data());
   add_item(store, job, position, task);
+  if (task.state == State::cancelled && task.reason == Reason::dependency)
+    task.broken_by = BrokenDependencies{store}.cause_of(job, position);
   return task;
 }
 
 Tally tally(Store& store, const Wait& request) {
-  check_ids(store, request.targets);
+  check_ids(store, request.targets, /*are_ranges_open=*/false);
   TargetFinder finder{store};
   Tally total;
   for (const auto& target : request.targets) {
     const auto tasks = target.first == target.last ? finder.tasks(target) : TaskSet{};
-    if (!target.index) {
+    if (target.names_whole_jobs()) {
       total.tasks.add(store.count_tasks(target.first, target.last));
-      continue;
+    } else if (!tasks.empty()) {
+      count_by_state(store, not_null(finder.job(target.first)), tasks, total.tasks);
     }
-    const auto& job = not_null(finder.job(target.first));
-    const auto ends = store.ends(job.id, tasks.ranges().front());
-    ++total.tasks[ends.empty() ? describe(store, job, tasks.front(), nullptr).state
-                               : ends.front().state];
   }
   return total;
 }
@@ -245,7 +311,7 @@ Tally tally(Store& store, const Wait& request) {
 TaskList list_tasks(Store& store, const ListTasks& request) {
   const bool is_first_page = request.from.target == 0 && request.from.task.job == JobId{};
   if (is_first_page) {
-    check_ids(store, request.targets);
+    check_ids(store, request.targets, /*are_ranges_open=*/true);
     TargetFinder finder{store};
     for (const auto& target : request.targets) {
       if (target.first == target.last) finder.tasks(target);

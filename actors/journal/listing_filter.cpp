@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fnmatch.h>
 #include "actors/journal/schema.hpp"
 
 namespace rota::actors {
@@ -18,7 +19,17 @@ ListingFilter::ListingFilter(Store& store, const ListTasks& request)
 
 bool ListingFilter::wants(const Store::JobRow& job) const {
   const auto has_wanted = [&](State state) { return wants(state) && job.counts[state] > 0; };
-  return (request_.portions || !job.options->origin) &&
+  const auto& options = *job.options;
+  const auto& patterns = request_.name_patterns;
+  const auto matches_name = [&](const std::string& pattern) {
+    return pattern == job.name || fnmatch(pattern.c_str(), job.name.c_str(), 0) == 0;
+  };
+  // A job of the first release has no group, and may be anybody's.
+  const auto& submitter = options.submitter.empty() ? options.group : options.submitter;
+  return (request_.portions || !options.origin) && job.submitted >= request_.submitted_since &&
+         (patterns.empty() || std::ranges::any_of(patterns, matches_name)) &&
+         (request_.groups.empty() || std::ranges::count(request_.groups, options.group) > 0) &&
+         (request_.submitter.empty() || submitter.empty() || submitter == request_.submitter) &&
          std::ranges::any_of(all_states, has_wanted) &&
          (request_.names.empty() || std::ranges::count(request_.names, job.name) > 0);
 }
@@ -64,9 +75,11 @@ std::optional<Store::JobRow> ListingFilter::next_job(JobId from) {
 
 JobId ListingFilter::skip_old_jobs(JobId from) {
   constexpr int most_days = 400;
-  if (request_.since == WallTime{}) return from;
+  // A job cannot have ended before it was submitted.
+  const auto since = std::max(request_.since, request_.submitted_since);
+  if (since == WallTime{}) return from;
   auto next = next_unfinished(from);
-  auto day = std::chrono::floor<std::chrono::days>(request_.since).time_since_epoch().count();
+  auto day = std::chrono::floor<std::chrono::days>(since).time_since_epoch().count();
   for (int searches = 0; next > from; ++day) {
     if (++searches > most_days) return from;
     auto rows = store_.database().query(

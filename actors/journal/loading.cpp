@@ -57,7 +57,9 @@ void load_attempts(Database& database, StoredJob& job) {
     history.interruption = attempt->result->interruption;
     history.failures = rows.get<std::uint32_t>(1);
     history.losses = rows.get<std::uint32_t>(2);
-    if (attempt->result->is_failure() && attempt->workers.size() == 1)
+    const bool was_resumable =
+        job.program.options->resumes > 0 && attempt->result->outcome == Outcome::timeout;
+    if (attempt->result->is_failure() && !was_resumable && attempt->workers.size() == 1)
       history.add_failure_on(attempt->workers.front());
   }
 }

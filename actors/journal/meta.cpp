@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <fmt/format.h>
 #include "actors/journal/schema.hpp"
 #include "transport/codec.hpp"
 
@@ -103,6 +104,26 @@ void MetaTable::set_or_erase(const std::string& key, const std::optional<T>& val
   } else {
     database_.run("DELETE FROM meta WHERE key = ?", key);
   }
+}
+
+std::map<JobId, JobCounts> MetaTable::first_due_commands(std::size_t most) {
+  std::map<JobId, JobCounts> due;
+  const std::string first{due_command_prefix};
+  const auto past = first + '\xff';
+  auto rows = database_.query(
+      "SELECT " CHECKED(META_COLUMNS) "FROM meta WHERE key > ? AND key < ? ORDER BY key", first,
+      past);
+  while (due.size() < most && rows.next()) {
+    const std::string id{rows.bytes(0).substr(first.size())};
+    const auto tasks =
+        rows.get<bool>(2) ? transport::try_decode<JobCounts>(rows.bytes(1)) : std::nullopt;
+    if (tasks) due[JobId{std::strtoull(id.c_str(), nullptr, 10)}] = *tasks;
+  }
+  return due;
+}
+
+void MetaTable::set_due_command(JobId job, const std::optional<JobCounts>& tasks) {
+  set_or_erase(fmt::format("{}{:020}", due_command_prefix, raw(job)), tasks);
 }
 
 void MetaTable::set_worker_note(const std::string& name, const std::optional<WorkerNote>& note) {

@@ -26,6 +26,8 @@ class MetaTable {
   static constexpr std::string_view worker_prefix = "worker:";
   /// The key of a group's use is this prefix, and then the group's name.
   static constexpr std::string_view group_prefix = "group:";
+  /// The key of a job whose `--on-end` is due is this prefix, and then the job's id.
+  static constexpr std::string_view due_command_prefix = "on-end:";
   static constexpr std::string_view backup_epoch_key = "backup-epoch";
 
   explicit MetaTable(Database& database) : database_(database) {}
@@ -56,6 +58,10 @@ class MetaTable {
   /// Fails if a note cannot be read, since a drain must not be forgotten.
   std::map<std::string, WorkerNote> worker_notes();
   void set_worker_note(const std::string& name, const std::optional<WorkerNote>& note);
+  /// Returns some jobs whose `--on-end` command has yet to start, with the states of their tasks.
+  std::map<JobId, JobCounts> first_due_commands(std::size_t most);
+  void set_due_command(JobId job, const std::optional<JobCounts>& tasks);
+
   /// This is set, though it may be empty, from a purge until its room has been given back.
   std::optional<std::vector<Leftover>> leftovers();
   void set_leftovers(const std::optional<std::vector<Leftover>>& leftovers);

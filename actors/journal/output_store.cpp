@@ -53,7 +53,8 @@ void OutputStore::add(const Chunk& chunk) {
                      .receipt = OutputReceipt{chunk.worker, chunk.attempt, chunk.sequence},
                      .commit = next_commit_};
   const bool past_limit = chunk.offset >= static_cast<std::uint64_t>(limit_bytes_);
-  if (past_limit && !attempt.options) {
+  const bool may_have_terminal = chunk.task.position == 0 && spools_.contains(chunk.task.job);
+  if ((past_limit || may_have_terminal) && !attempt.options) {
     const auto job = store_.job(chunk.task.job);
     attempt.options = job ? job->options : share(JobOptions{});
   }
@@ -82,7 +83,8 @@ void OutputStore::add(const Chunk& chunk) {
     if (spooled) unread.spooled = extent;
   }
   // A receipt covers all earlier chunks, so once one is held back, the later ones are too.
-  attempt.waits_for_reader = attempt.waits_for_reader || (spooled && !is_sweep);
+  attempt.waits_for_reader = attempt.waits_for_reader || (spooled && !is_sweep) ||
+                             (may_have_terminal && attempt.options->process.has_terminal);
   if (!attempt.waits_for_reader || spool == spools_.end()) {
     release({.receipt = std::exchange(unread.receipt, std::nullopt)});
   }
@@ -104,8 +106,10 @@ void OutputStore::on_read(JobId job, const ReadOutput::Cursor& cursor) {
   std::erase_if(spools_[job].unread, [&](const UnreadChunk& unread) {
     const bool was_read =
         !cursor.remaining->contains(unread.position) ||
-        (cursor.task == unread.position &&
-         std::pair{unread.attempt, unread.serial} <= std::pair{cursor.attempt, cursor.chunk});
+        std::ranges::any_of(cursor.begun, [&](const ReadOutput::Place& place) {
+          return place.task == unread.position &&
+                 std::pair{unread.attempt, unread.serial} <= std::pair{place.attempt, place.chunk};
+        });
     if (was_read) release(unread);
     return was_read;
   });
@@ -204,35 +208,6 @@ OutputStored OutputStore::after_commit() {
     stored.receipts.push_back({worker, attempt, sequence});
   }
   return stored;
-}
-
-bool OutputStore::read(const std::array<bool, 2>& streams, ReadOutput::Cursor& cursor,
-                       OutputPage& page, std::int64_t& budget_bytes) {
-  constexpr std::int64_t cost_of_a_row = 64;
-  auto rows = store_.database().query(
-      "SELECT serial, stream, pack, start, length, bytes_checksum, "
-      "is_intact(checksum, " CHUNK_COLUMNS
-      ") FROM chunks WHERE attempt = ? AND serial > ? ORDER BY serial",
-      cursor.attempt, std::int64_t{cursor.chunk});
-  while (rows.next()) {
-    if (budget_bytes <= 0) return false;
-    if (!rows.get<bool>(6) || rows.get<std::int64_t>(0) != ++cursor.chunk)
-      store_.database().fail("it cannot tell where some of that output lies");
-    const auto stream = rows.get<int>(1) == 0 ? Stream::out : Stream::err;
-    const Packs::Extent extent{rows.get<std::int64_t>(2), rows.get<std::int64_t>(3),
-                               rows.get<std::int64_t>(4)};
-    budget_bytes -= cost_of_a_row;
-    if (!streams[raw(stream)] || extent.length == 0) continue;
-    auto* text = page.pieces.empty() ? nullptr : std::get_if<OutputPage::Text>(&page.pieces.back());
-    if (text == nullptr || text->stream != stream) {
-      text = &std::get<OutputPage::Text>(page.pieces.emplace_back(OutputPage::Text{stream, {}}));
-    }
-    packs_.read(extent, rows.is_null(5) ? std::nullopt : std::optional{rows.get<std::int32_t>(5)},
-                text->bytes);
-    cursor.bytes[raw(stream)] += static_cast<std::uint64_t>(extent.length);
-    budget_bytes -= extent.length;
-  }
-  return true;
 }
 
 }  // namespace rota::actors

@@ -17,7 +17,8 @@ namespace rota::actors {
 /// limit is *spooled*: it is kept only until the job's *owner*, which is that `rota run`, has read
 /// it or has gone. A single job gets no receipts for spooled output until then, so it waits for a
 /// slow reader as it would on a pipe. A sweep's tasks cannot wait like that, because they are read
-/// in turn, so only the room on the disk bounds their spooled output.
+/// in turn, so only the room on the disk bounds their spooled output. A job with a terminal waits
+/// for its reader from its first byte on.
 class OutputStore {
  public:
   OutputStore(Store& store, const Path& folder, std::int64_t limit_bytes);
@@ -64,10 +65,10 @@ class OutputStore {
   }
   bool has_put_off_reclaim() const { return has_put_off_reclaim_; }
 
-  /// Appends the output of the cursor's attempt to the page, while `budget_bytes` lasts. Returns
-  /// whether it has reached the end of what is stored.
-  bool read(const std::array<bool, 2>& streams, ReadOutput::Cursor& cursor, OutputPage& page,
-            std::int64_t& budget_bytes);
+  /// Appends stored bytes to `to`. Throws `Damage` if they are missing or have changed.
+  void read(const Packs::Extent& extent, std::optional<std::int32_t> checksum, std::string& to) {
+    packs_.read(extent, checksum, to);
+  }
 
  private:
   /// What is known of the output of a running attempt.
@@ -75,7 +76,7 @@ class OutputStore {
     std::int64_t serial = 0;  ///< This is the number of its last stored chunk.
     /// This has each rank's last stored sequence.
     std::map<std::uint32_t, std::uint64_t> sequences;
-    Shared<JobOptions> options;  ///< These are read only once it passes the limit.
+    Shared<JobOptions> options;  ///< These are read only when they can matter.
     bool waits_for_reader = false;
     bool is_cut_off = false;
   };

@@ -106,24 +106,36 @@ int readable_format_of(Database& database) {
   throw Error(fact + ", which is older than Rota's first release: give --dir a new folder");
 }
 
-}  // namespace
-
-void prepare_tables(Database& database) {
-  // With an exclusive lock, SQLite's log needs no shared memory, which network file systems lack.
-  database.execute("PRAGMA locking_mode = EXCLUSIVE");
-  const int format = readable_format_of(database);
+/// Brings the tables to the current format, and leaves that transaction open.
+void migrate(Database& database, int format) {
   const bool is_new = format == 0;
-  if (is_new) database.execute("PRAGMA auto_vacuum = INCREMENTAL");
-  database.execute(
-      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; "
-      "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -6144");
-  if (format == current_format) return;
   database.begin();
   if (is_new) database.execute(oldest_schema);
   for (int from = is_new ? oldest_format : format; from < current_format; ++from)
     database.execute(migrations.at(static_cast<std::size_t>(from - oldest_format)));
   if (format == 2) database.execute("INSERT INTO meta VALUES(" LACKS_CHECKSUMS ", x'', NULL)");
   database.execute(fmt::format("PRAGMA user_version = {}", current_format).c_str());
+}
+
+}  // namespace
+
+void prepare_tables(Database& database) {
+  // With an exclusive lock, SQLite's log needs no shared memory, which network file systems lack.
+  database.execute("PRAGMA locking_mode = EXCLUSIVE");
+  const int format = readable_format_of(database);
+  if (format == 0) database.execute("PRAGMA auto_vacuum = INCREMENTAL");
+  database.execute(
+      "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA journal_mode = WAL; "
+      "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -6144");
+  if (format != current_format) migrate(database, format);
+}
+
+void prepare_for_reading(Database& database) {
+  database.execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY");
+  const int format = readable_format_of(database);
+  if (format == current_format) return;
+  database.move_into_memory();
+  migrate(database, format);
 }
 
 void add_missing_checksums(Database& database) {

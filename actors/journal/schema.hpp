@@ -35,6 +35,8 @@ namespace rota::actors {
 /// Makes the tables of a new file, or migrates those of an older format, in a transaction that it
 /// leaves open. For a format that it cannot read, it throws `Error` and changes nothing.
 void prepare_tables(Database& database);
+/// Prepares a database that is only read. One of an older format is migrated in memory.
+void prepare_for_reading(Database& database);
 /// Gives the rows that format 2 wrote their checksums. If the disk has no room for that, the next
 /// call tries again. Call it between transactions.
 void add_missing_checksums(Database& database);

@@ -18,7 +18,13 @@ namespace {
 
 }  // namespace
 
-Store::Store(const Path& file) : database_(file) { prepare_tables(database_); }
+Store::Store(const Path& file, Database::Use use) : database_(file, use) {
+  if (use == Database::Use::writing) {
+    prepare_tables(database_);
+  } else {
+    prepare_for_reading(database_);
+  }
+}
 
 void Store::raise_to(const HighWater& reached) {
   const auto own = high_water();
@@ -138,6 +144,25 @@ std::optional<Store::JobRow> Store::next_job(JobId from, bool only_unfinished) {
   auto row = read_job(rows);
   if (row && row->id < from) database_.fail("its jobs are out of order");
   return row;
+}
+
+std::optional<Store::JobRow> Store::previous_job(JobId from) {
+  flush();
+  auto rows = database_.query(SELECT_JOBS "WHERE id <= ? ORDER BY id DESC LIMIT 1", from);
+  auto row = read_job(rows);
+  if (row && row->id > from) database_.fail("its jobs are out of order");
+  return row;
+}
+
+TaskSet Store::started_tasks(JobId job, TaskSet::Range range, std::uint32_t most) {
+  flush();
+  TaskSet started;
+  auto rows = database_.query(
+      "SELECT position FROM attempts WHERE job = ? AND position >= ? AND position < ? "
+      "ORDER BY position",
+      job, range.begin, range.end);
+  while (started.size() < most && rows.next()) started.insert(rows.get<Position>(0));
+  return started;
 }
 
 Counts Store::count_tasks(JobId first, JobId last) {

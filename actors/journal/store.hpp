@@ -41,7 +41,7 @@ class Store {
 
   /// Makes the tables if the file is new, or migrates them, and leaves that transaction open.
   /// Throws `Error` for a format that this Rota cannot read.
-  explicit Store(const Path& file);
+  explicit Store(const Path& file, Database::Use use = Database::Use::writing);
 
   Database& database() { return database_; }
   MetaTable& meta() { return meta_; }
@@ -75,11 +75,15 @@ class Store {
   std::optional<JobRow> job(JobId id);
   /// Returns the first job whose id is at least `from`.
   std::optional<JobRow> next_job(JobId from, bool only_unfinished);
+  /// Returns the last job whose id is at most `from`.
+  std::optional<JobRow> previous_job(JobId from);
   /// Counts the tasks of the jobs from `first` to `last`, both included.
   Counts count_tasks(JobId first, JobId last);
   /// Returns the ends that overlap the range, in order, and cut to fit it.
   std::vector<End> ends(JobId job, TaskSet::Range range);
   std::vector<AttemptRow> attempts(const TaskId& task);
+  /// Returns the first `most` tasks of the range that have an attempt.
+  TaskSet started_tasks(JobId job, TaskSet::Range range, std::uint32_t most);
   /// Returns a sweep's items, or null if the job has none or they cannot be read.
   Shared<Table> table_of(const JobRow& job);
   /// Returns the arguments of the job's calls, or null in the same cases.

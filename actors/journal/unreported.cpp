@@ -1,22 +1,26 @@
 #include "actors/journal/unreported.hpp"
 
-#include <algorithm>
-#include <set>
+#include <map>
 
 #include "actors/journal/listing.hpp"
 
 namespace rota::actors {
 namespace {
 
-/// Says whether the indices name every task of the job that ended badly.
-bool covers_all_failures(Store& store, JobId id, const std::set<std::uint32_t>& indices) {
+/// Says whether the targets name every task of the job that ended badly.
+bool covers_all_failures(Store& store, JobId id, const std::vector<Target>& targets) {
   const auto job = store.job(id);
   if (!job) return false;
-  const auto is_unsuccessful = [&](std::uint32_t index) {
-    const auto position = job->options->indices.position_of(index);
-    return position && describe_task(store, *job, *position).state > State::completed;
-  };
-  return std::ranges::count_if(indices, is_unsuccessful) == job->counts.unsuccessful();
+  TaskSet named;
+  for (const auto& target : targets) {
+    if (const auto tasks = target.tasks(job->options->indices)) named += *tasks;
+  }
+  if (std::int64_t{named.size()} < job->counts.unsuccessful()) return false;
+  std::int64_t failures = 0;
+  named.for_each([&](Position position) {
+    if (describe_task(store, *job, position).state > State::completed) ++failures;
+  });
+  return failures == job->counts.unsuccessful();
 }
 
 }  // namespace
@@ -29,16 +33,16 @@ void note_if_unreported(Store& store, const record::TasksEnded& ended) {
 
 void remove_reported(Store& store, const Reported& reported) {
   auto& database = store.database();
-  std::map<JobId, std::set<std::uint32_t>> tasks;
-  for (const auto& [first, last, index] : reported.targets) {
-    if (index) {
-      tasks[first].insert(*index);
+  std::map<JobId, std::vector<Target>> partly_named;
+  for (const auto& target : reported.targets) {
+    if (target.names_whole_jobs()) {
+      database.run("DELETE FROM unreported WHERE job BETWEEN ? AND ?", target.first, target.last);
     } else {
-      database.run("DELETE FROM unreported WHERE job BETWEEN ? AND ?", first, last);
+      partly_named[target.first].push_back(target);
     }
   }
-  for (const auto& [job, indices] : tasks) {
-    if (covers_all_failures(store, job, indices))
+  for (const auto& [job, targets] : partly_named) {
+    if (covers_all_failures(store, job, targets))
       database.run("DELETE FROM unreported WHERE job = ?", job);
   }
 }

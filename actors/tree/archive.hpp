@@ -1,6 +1,8 @@
-// Answers for children that have ended, from the folders that they have left in their parent's.
+// Answers for instances that do not run, from the folders that they have left.
 #pragma once
 
+#include "actors/tree/folder_records.hpp"
+#include "client/records.hpp"
 #include "core/messages/message.hpp"
 #include "os/folder.hpp"
 
@@ -20,5 +22,20 @@ std::pair<std::string, std::string> split_first_name(std::string_view path);
 /// Answers from the records of a child that has ended, or of the descendant at `path` below it.
 Message answer_from_records(const os::Folder& child, const std::string& path,
                             const Message& request);
+
+/// Answers for the instance in one folder, and for its descendants. It changes no file.
+class Archive : public client::Records {
+ public:
+  /// `may_tasks_run` says that workers may have outlived the scheduler, with their tasks.
+  Archive(Path top, bool may_tasks_run) : top_(std::move(top)), may_tasks_run_(may_tasks_run) {}
+
+  Message answer(const std::string& path, const Message& request) override;
+
+ private:
+  Path top_;
+  bool may_tasks_run_;
+  std::string path_;
+  std::optional<FolderRecords> records_;  ///< These are of the instance at `path_`.
+};
 
 }  // namespace rota::actors

@@ -54,11 +54,13 @@ struct Launcher::Keeper {
   std::optional<AttemptId> attempt;
 };
 
-Launcher::Launcher(transport::Router& router, std::function<void(FromKeeper)> report, Path cgroup)
+Launcher::Launcher(transport::Router& router, std::function<void(FromKeeper)> report, Path cgroup,
+                   Path workdir)
     : router_(router),
       report_(std::move(report)),
       program_(os::library_folder() / "rota-keeper"),
       cgroup_(std::move(cgroup)),
+      workdir_(std::move(workdir)),
       users_descriptor_limit_(os::raise_descriptor_limit()),
       events_(epoll_create1(EPOLL_CLOEXEC)),
       stop_(os::make_pipe()),
@@ -92,7 +94,7 @@ bool Launcher::ensure_idle_keeper(std::string& problem) {
     const os::Busy busy{Work::launch};
     auto [ours, theirs] = os::make_socket_pair();
     os::Child process{
-        {{program_, std::to_string(users_descriptor_limit_), os::steady_clock_origin()},
+        {{program_, std::to_string(users_descriptor_limit_), os::steady_clock_origin(), workdir_},
          {-1, -1, STDERR_FILENO, theirs.get(), shared_memory_.get()},
          loader_variables(),
          "/"}};

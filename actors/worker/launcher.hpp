@@ -25,7 +25,8 @@ namespace rota::actors {
 class Launcher {
  public:
   /// `cgroup` is where the keepers may make control groups. It may be empty.
-  Launcher(transport::Router& router, std::function<void(FromKeeper)> report, Path cgroup);
+  Launcher(transport::Router& router, std::function<void(FromKeeper)> report, Path cgroup,
+           Path workdir);
   Launcher(const Launcher&) = delete;
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
@@ -65,6 +66,7 @@ class Launcher {
   std::function<void(FromKeeper)> report_;
   Path program_;
   Path cgroup_;
+  Path workdir_;
   std::uint64_t users_descriptor_limit_;
   os::Fd events_;
   os::Pipe stop_;     ///< Closing this pipe ends the listening thread.

@@ -17,6 +17,8 @@ int jobs_command(const Invocation& call);
 int show_command(const Invocation& call);
 int why_command(const Invocation& call);
 int logs_command(const Invocation& call);
+int results_command(const Invocation& call);
+int top_command(const Invocation& call);
 int wait_command(const Invocation& call);
 int cancel_command(const Invocation& call);
 int hold_command(const Invocation& call);
@@ -49,6 +51,10 @@ int complete_command(const Invocation& call);
 /// Replaces this process by `rotad`, with the same arguments. `rotad` has its own handler for each
 /// command whose spec names this one.
 int run_in_rotad(const Invocation& call);
+
+/// Says whether only `rotad` can run the command. That is also so for a command that reads history,
+/// if the instance is not running.
+bool needs_rotad(const Invocation& call);
 
 // These call the client library, and tell the user on stderr what happens meanwhile.
 

@@ -1,33 +1,48 @@
 // `rota jobs` and `rota show`.
 #include "cli/commands/commands.hpp"
 #include "cli/commands/selection.hpp"
+#include "cli/output/failures.hpp"
 #include "cli/output/task_json.hpp"
 #include "cli/output/task_tables.hpp"
 #include "client/tree.hpp"
+#include "config/strings.hpp"
 #include "core/model/errors.hpp"
 
 namespace rota::cli {
 
+namespace {
+
+/// A user who names a job and a state wants to know which of its tasks those are.
+bool asks_for_tasks(const client::Selector& selector) {
+  return !selector.ids.empty() && !selector.states.empty();
+}
+
+void print_failures_of(client::Client& client, const TaskRow& task) {
+  if (task.folded ? task.folded->unsuccessful() == 0 : task.state <= State::completed) return;
+  const auto failures = client::group_failures(client, {.targets = {Target::of(task.id)}});
+  if (failures.groups.empty()) return;
+  const auto lines = task.folded ? failure_lines(failures) : stderr_lines(failures.groups[0]);
+  if (!lines.empty()) print("\n" + config::join(lines, "\n") + "\n");
+}
+
+}  // namespace
+
 int jobs_command(const Invocation& call) {
-  ListTasks request{.targets = parse_targets(call.operands),
-                    .states = parse_states(call.options.all("state"))};
-  // A user who names a job and a state wants to know which of its tasks those are.
-  const bool unfold =
-      call.options.has("tasks") || (!request.targets.empty() && !request.states.empty());
-  const bool only_unfinished =
-      request.targets.empty() && request.states.empty() && !call.options.has("all");
-  if (only_unfinished) request.states = {State::pending, State::held, State::running};
-  request.fold = !call.json() && !unfold;
+  const auto selector = parse_selector(call.operands, call.options);
   const bool recursive = call.options.has("recursive");
-  if (recursive && !request.targets.empty())
+  if (recursive && !selector.ids.empty())
     throw InputError(
         "each instance has its own ids: give ids with --at, or --recursive without them");
-
+  const auto top = connect(call.destination());
+  auto request = client::listing_of(*top, selector);
+  const bool only_unfinished = selector.empty() && !call.options.has("all");
+  if (only_unfinished) request.states = {State::pending, State::held, State::running};
+  request.fold = !call.json() && !call.options.has("tasks") && !asks_for_tasks(selector);
   auto header = listing_header();
   if (recursive) header.insert(header.begin(), "PATH");
   TextTable table{header};
   bool found = false;
-  const auto list = [&](const client::Destination& destination, const std::string& path) {
+  const auto list = [&](client::Client& instance, const std::string& path) {
     const auto add_task = [&](const TaskRow& task, const Explanation& why) {
       found = true;
       if (call.json()) {
@@ -38,23 +53,24 @@ int jobs_command(const Invocation& call) {
       if (recursive) row.insert(row.begin(), path);
       table.add(std::move(row));
     };
-    client::for_each_explained(*connect(destination), request, client::Detail::brief, add_task);
+    client::for_each_explained(instance, request, client::Detail::brief, add_task);
   };
   if (recursive) {
-    const auto instances = client::read_tree(*connect(call.destination()), warn);
+    const auto instances = client::read_tree(*top, warn);
     for (const auto& instance : instances) {
-      if (instance.tasks) list(instance.destination, instance.path);
+      if (instance.tasks) list(*connect(instance.destination), instance.path);
       // Below the top, each portion is part of a job that is already in the list.
       request.portions = false;
     }
   } else {
-    list(call.destination(), "");
+    list(*top, "");
   }
-
+  if (!found && !selector.empty()) complain("no job matches " + selector.text);
   if (call.json()) return 0;
   if (found) {
+    table.drop_blank_columns({"GPUS", "MEM"});
     table.print();
-  } else {
+  } else if (selector.empty()) {
     complain(only_unfinished ? "no unfinished jobs (--all lists the ended ones)"
                              : "no jobs to list");
   }
@@ -62,22 +78,27 @@ int jobs_command(const Invocation& call) {
 }
 
 int show_command(const Invocation& call) {
-  const ListTasks request{
-      .targets = parse_targets(call.operands), .fold = !call.json(), .commands = true};
-  bool is_first = true;
+  const auto selector = parse_required_selector(call);
   const auto client = connect(call.destination());
+  auto request = client::listing_of(*client, selector);
+  request.fold = !call.json() && !asks_for_tasks(selector);
+  request.commands = true;
+  bool has_found = false;
   client::RunTimes run_times;
   const auto print_task = [&](const TaskRow& task, const Explanation& why) {
+    const bool is_first = !std::exchange(has_found, true);
     const auto expected = run_times.of(*client, task);
     if (call.json()) {
       print_json_with_details(task, expected);
       return;
     }
-    if (!std::exchange(is_first, false)) print("\n");
+    if (!is_first) print("\n");
     details_table(task, why, expected).print();
+    print_failures_of(*client, task);
   };
   client::for_each_explained(
       *client, request, call.json() ? client::Detail::brief : client::Detail::full, print_task);
+  if (!has_found) client::throw_no_match(selector);
   return 0;
 }
 

@@ -1,97 +1,124 @@
 // `rota logs`.
-#include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <poll.h>
 
-#include <set>
+#include <list>
 
 #include "cli/commands/commands.hpp"
-#include "client/output.hpp"
+#include "cli/commands/selection.hpp"
+#include "cli/output/log_printer.hpp"
+#include "cli/output/terminal.hpp"
 #include "config/units.hpp"
+#include "core/model/errors.hpp"
 #include "core/model/text.hpp"
+#include "os/clocks.hpp"
+#include "os/system.hpp"
 
 namespace rota::cli {
 namespace {
 
-/// Prints one stream of a job's output, whether the instance has it or it went to files.
-class LogPrinter {
- public:
-  LogPrinter(client::Client& client, Stream stream, std::optional<std::uint32_t> attempt)
-      : client_(client), stream_(stream), attempt_(attempt) {}
+using LogStep = client::LogReader::Step;
 
-  void print_page(const OutputPage& page) {
-    for (const auto& piece : page.pieces) {
-      handle(
-          piece,
-          [&](const OutputPage::Text& text) {
-            print(text.bytes);
-            printed_text_ = true;
-          },
-          [](const OutputPage::Restart& restart) {
-            complain(
-                fmt::format("{} runs again: attempt {}", restart.task.text(), restart.attempt));
-          },
-          [&](const OutputPage::Close& close) { on_task_closed(close); });
+client::LogRequest parse_log_request(const config::Options& options) {
+  if (options.has("stderr") && options.has("both"))
+    throw InputError("give --stderr or --both, not both");
+  client::LogRequest request{
+      .streams = {!options.has("stderr"), options.has("stderr") || options.has("both")},
+      .follow = options.has("follow"),
+      .wants_ends = options.has("follow") || options.has("tag")};
+  const auto count = [&](const char* name, std::int64_t least) {
+    return static_cast<std::uint32_t>(config::parse_integer(
+        fmt::format("--{}", name), options.get(name).value_or(""), least, INT32_MAX));
+  };
+  if (options.has("attempt")) request.attempt = count("attempt", 1);
+  if (options.has("tail")) request.tail = {.lines = count("tail", 0)};
+  return request;
+}
+
+/// Reads the output of several jobs, and says once if stderr has something that is not shown.
+class LogsOfJobs {
+ public:
+  LogsOfJobs(client::Client& client, client::LogRequest request, LogPrinter& printer)
+      : client_(client), request_(std::move(request)), printer_(printer) {}
+
+  void print_in_turn(const std::vector<Target>& targets) {
+    std::uint64_t left_out_bytes = 0;
+    for (const auto& target : targets) {
+      request_.target = target;
+      client::LogReader reader{client_, request_, files_, printer_};
+      while (reader.read(/*may_wait=*/false) != LogStep::done) flush_output();
+      printer_.finish();
+      left_out_bytes += reader.left_out_bytes();
     }
-    flush_output();
+    point_to_stderr(left_out_bytes);
   }
 
-  bool has_found_output() const { return printed_text_ || !printed_files_.empty(); }
+  void follow(const std::vector<Target>& targets) {
+    os::raise_descriptor_limit();
+    std::list<client::LogReader> readers;
+    for (const auto& target : targets) {
+      request_.target = target;
+      readers.emplace_back(client_, request_, files_, printer_);
+    }
+    while (!readers.empty()) {
+      const auto began = os::steady_now();
+      const bool may_wait = readers.size() == 1 && !readers.front().watches_files();
+      bool has_more = may_wait;
+      readers.remove_if([&](client::LogReader& reader) {
+        const auto step = reader.read(may_wait);
+        flush_output();
+        point_to_stderr(reader.left_out_bytes());
+        has_more = has_more || step == LogStep::has_more;
+        return step == LogStep::done;
+      });
+      if (!has_more && !readers.empty()) pause_after(os::steady_now() - began);
+    }
+    printer_.finish();
+  }
 
  private:
-  void on_task_closed(const OutputPage::Close& close) {
-    const auto& task = close.task;
-    if (task.attempts.empty()) {
-      complain(fmt::format("{} has no output: it is {}, and has not run", task.id.text(),
-                           name_of(task.state)));
-      return;
-    }
-    const auto path = client::output_file_of(client_, task, stream_, attempt_, hosts_);
-    if (!path.empty() && printed_files_.insert(path).second) print_file(task, path);
-    if (close.cut_bytes > 0) {
-      warn(fmt::format(
-          "the output of {} is cut here: {} more was purged, or printed past the output-limit "
-          "(--output keeps all)",
-          task.id.text(), size_text(static_cast<std::int64_t>(close.cut_bytes))));
-    }
+  /// Polling should take no more than a tenth of the instance's time.
+  static void pause_after(Duration round) {
+    using namespace std::chrono_literals;
+    poll(nullptr, 0, os::poll_timeout_ms(std::clamp<Duration>(10 * round, 100ms, 5s)));
   }
 
-  static void print_file(const TaskRow& task, const std::string& path) {
-    const auto file =
-        std::filesystem::is_regular_file(path) ? os::try_open(path, O_RDONLY) : os::Fd{};
-    if (!file) {
-      warn(fmt::format("the output of {} went to {}, which cannot be read from here",
-                       task.id.text(), printable(path)));
+  void point_to_stderr(std::uint64_t bytes) {
+    if (request_.streams[raw(Stream::err)] || bytes == 0 || std::exchange(has_pointed_, true))
       return;
-    }
-    for (std::string bytes; os::read_some(file.get(), bytes, SIZE_MAX) > 0; bytes.clear())
-      print(bytes);
+    complain(fmt::format(
+        "this leaves out {}{} of stderr: --stderr shows that, and --both shows all",
+        request_.follow ? "at least " : "", size_text(static_cast<std::int64_t>(bytes))));
   }
 
   client::Client& client_;
-  Stream stream_;
-  std::optional<std::uint32_t> attempt_;
-  client::WorkerHosts hosts_;
-  std::set<std::string> printed_files_;  ///< Several tasks may have written to one file.
-  bool printed_text_ = false;
+  client::LogRequest request_;
+  LogPrinter& printer_;
+  client::LogFiles files_;
+  bool has_pointed_ = false;
 };
 
 }  // namespace
 
 int logs_command(const Invocation& call) {
-  const auto stream = call.options.has("stderr") ? Stream::err : Stream::out;
-  ReadOutput request{.job = config::parse_job_ref(call.operands[0]),
-                     .streams = {stream == Stream::out, stream == Stream::err},
-                     .follow = call.options.has("follow")};
-  if (const auto attempt = call.options.get("attempt")) {
-    request.attempt =
-        static_cast<std::uint32_t>(config::parse_integer("--attempt", *attempt, 1, INT32_MAX));
-  }
+  const auto request = parse_log_request(call.options);
+  const auto selector = parse_required_selector(call);
   const auto client = connect(call.destination());
-  LogPrinter printer{*client, stream, request.attempt};
-  client::for_each_output_page(*client, request,
-                               [&](const OutputPage& page) { printer.print_page(page); });
-  if (request.attempt && !printer.has_found_output())
-    complain(fmt::format("{} has no output from attempt {}", request.job.text(), *request.attempt));
+  const auto targets = client::choose_tasks(*client, selector);
+  LogPrinter printer{{.tags_lines = call.options.has("tag"),
+                      .mixes_tasks = request.follow,
+                      .mixes_jobs = request.follow && targets.size() > 1}};
+  LogsOfJobs logs{*client, request, printer};
+  if (request.follow) {
+    logs.follow(targets);
+  } else {
+    logs.print_in_turn(targets);
+  }
+  if (request.attempt && !printer.has_printed())
+    complain(fmt::format(
+        "{} has no output from attempt {}",
+        targets.size() == 1 ? JobRef{targets[0].first, targets[0].index}.text() : selector.text,
+        *request.attempt));
   return 0;
 }
 

@@ -61,10 +61,11 @@ int snakemake_submit_command(const Invocation& call) {
 }
 
 int snakemake_status_command(const Invocation& call) {
-  const Wait question{.targets = parse_targets(call.operands)};
+  const auto selector = parse_selector(call.operands);
   const auto client = connect_patiently(call.destination());
   try {
-    print(snakemake_state(client->ask(question).tasks));
+    print(snakemake_state(
+        client->ask(Wait{.targets = client::choose_tasks(*client, selector)}).tasks));
   } catch (const InputError&) {
     print("failed\n");  // The job was purged, or is another instance's.
   }

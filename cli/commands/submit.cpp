@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "cli/commands/commands.hpp"
+#include "cli/commands/selection.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
 #include "client/submit.hpp"
@@ -24,7 +25,8 @@ std::vector<NewJob> read_jobs(const Invocation& call, config::Warnings& warnings
     // The options are checked by themselves, so that a bad one is not blamed on the file's first
     // line.
     auto common = call.options;
-    for (const char* name : {"each-line", "each-row", "null"}) common.remove(name);
+    for (const char* name : {"each-line", "each-row", "null", "param", "warn", "resume-on-timeout"})
+      common.remove(name);
     config::make_template(common, submitter);
     return config::read_job_file(config::Source::read(*file), call.options, submitter, warnings);
   }
@@ -43,7 +45,7 @@ JobId submit_jobs(client::Client& client, std::vector<NewJob> jobs, bool must_fi
 
 int submit_command(const Invocation& call) {
   config::Warnings warnings;
-  auto jobs = read_jobs(call, warnings);
+  auto jobs = read_jobs(with_plain_dependencies(call), warnings);
   for (const auto& warning : warnings) warn(warning);
   const auto count = jobs.size();
   if (count == 0) {

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.hpp"
 #include "cli/commands/selection.hpp"
 #include "cli/output/describe.hpp"
+#include "cli/output/failures.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/reasons.hpp"
 #include "client/waiting.hpp"
@@ -92,9 +93,8 @@ Counts await_with_progress(client::Client& client, const std::vector<Target>& ta
 
 void name_unsuccessful(client::Client& client, const std::vector<Target>& targets,
                        const Counts& tasks) {
-  constexpr std::size_t most_named = 5;
-  for (const auto& task : client::unsuccessful_tasks(client, targets, most_named))
-    complain(ending_text(task));
+  for (const auto& line : failure_lines(client::group_failures(client, {.targets = targets})))
+    complain(line);
   if (tasks.total() > 1)
     complain(fmt::format("of {}: {}", counted(tasks.total(), "task"), counts_text(tasks)));
 }
@@ -118,12 +118,12 @@ Counts wait_for(client::Client& client, const std::vector<Target>& targets,
 }
 
 int wait_command(const Invocation& call) {
-  auto targets = parse_targets(call.operands);
+  const auto selector = parse_selector(call.operands, call.options);
   const auto client = connect(call.destination());
-  if (targets.empty()) targets = client::outstanding_jobs(*client);
-  const auto tasks =
-      wait_for(*client, targets,
-               call.operands.empty() ? lasting_children(*client) : std::vector<std::string>{});
+  const auto targets = selector.empty() ? client::outstanding_jobs(*client)
+                                        : client::choose_tasks(*client, selector);
+  const auto tasks = wait_for(
+      *client, targets, selector.empty() ? lasting_children(*client) : std::vector<std::string>{});
   if (call.json()) print_json(tasks);
   return tasks.unsuccessful() > 0 ? 1 : 0;
 }

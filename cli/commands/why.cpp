@@ -29,9 +29,14 @@ std::string cause_in_parent(const WaitForParent& wait, client::Destination where
 }  // namespace
 
 int why_command(const Invocation& call) {
+  const auto selector = parse_selector(call.operands, call.options);
+  const auto client = connect(call.destination());
+  auto request = client::listing_of(*client, selector);
+  request.fold = true;
   // A page is short, because the policy must answer it in time even on a large cluster.
-  ListTasks request{.targets = parse_targets(call.operands), .fold = true, .most = 64};
-  if (request.targets.empty()) request.states = {State::pending, State::held};
+  request.most = 64;
+  if (!selector.names_each_job() && selector.states.empty())
+    request.states = {State::pending, State::held};
   bool is_first = true;
   std::optional<std::string> cause;  // All the tasks are in one child, so its parent is asked once.
   std::optional<std::optional<client::Lenders>> lenders;
@@ -51,16 +56,17 @@ int why_command(const Invocation& call) {
       if (!wait.cause.empty()) wait.why = ParentWait::no_worker_fits;
       why.parent = share(std::move(wait));
     }
+    const bool follows_another = !std::exchange(is_first, false);
     if (call.json()) {
       print_json(task, why);
       return;
     }
-    if (!std::exchange(is_first, false)) print("\n");
+    if (follows_another) print("\n");
     explanation_table(task, why).print();
   };
-  client::for_each_explained(*connect(call.destination()), request, client::Detail::full,
-                             print_task);
-  if (is_first && !call.json()) complain("no job is waiting");
+  client::for_each_explained(*client, request, client::Detail::full, print_task);
+  if (is_first && !selector.empty()) complain("no waiting job matches " + selector.text);
+  if (is_first && selector.empty() && !call.json()) complain("no job is waiting");
   return 0;
 }
 

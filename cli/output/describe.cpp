@@ -53,8 +53,8 @@ std::string reason_text(const TaskRow& task) {
     case Reason::fail_fast: return "another task failed, under --fail-fast";
     case Reason::interrupted: return "its worker or instance was stopped, under --no-requeue";
     case Reason::dependency:
-      return task.state == State::cancelled ? "a dependency can no longer hold"
-                                            : "awaits a dependency";
+      if (task.state != State::cancelled) return "awaits a dependency";
+      return task.broken_by ? broken_by_text(*task.broken_by) : "a dependency can no longer hold";
     default: break;
   }
   const auto* result = client::final_result(task);
@@ -68,19 +68,44 @@ std::string ending_text(const TaskRow& task) {
                      task.state == State::cancelled ? "was cancelled" : verb, reason_text(task));
 }
 
-std::string command_text(const Words& command) {
-  std::vector<std::string> words;
-  for (const auto word : split_words(command)) {
-    if (!word.empty() &&
-        word.find_first_of(" \t\n'\"\\$`|&;<>()*?[#~!") == std::string_view::npos) {
-      words.emplace_back(word);
-      continue;
-    }
-    // Within single quotes, only a single quote needs an escape.
-    const auto parts = config::split(word, '\'');
-    words.push_back("'" + config::join({parts.begin(), parts.end()}, "'\\''") + "'");
+std::string broken_by_text(const BrokenBy& cause) {
+  std::string ending{name_of(cause.state)};
+  if (cause.state == State::timeout) ending = "timed out";
+  if (cause.state == State::cancelled) ending = "was cancelled";
+  return fmt::format("its dependency {} {}", cause.task.text(), ending);
+}
+
+std::string change_text(Verb verb, std::int64_t count) {
+  const auto tasks = counted(count, "task");
+  switch (verb) {
+    case Verb::cancel: return "cancelled " + tasks;
+    case Verb::hold: return "held " + tasks;
+    case Verb::release: return "released " + tasks;
+    case Verb::update: return "updated " + tasks;
+    case Verb::signal: return "signalled " + tasks;
+    case Verb::retry:
+    case Verb::requeue: break;
   }
-  return config::join(words, " ");
+  return tasks + " will run again";
+}
+
+std::string listed_id_text(const TaskRow& task) {
+  constexpr std::size_t longest = 20;
+  if (!task.folded) return task.id.text();
+  const auto& indices = task.options->indices;
+  const auto text = indices.text();
+  // A range in brackets names those of its indices that the job has.
+  return fmt::format("{}_[{}]", task.id.text(),
+                     text.size() <= longest ? text
+                                            : fmt::format("{}-{}", indices.runs.front().first,
+                                                          indices.runs.back().last()));
+}
+
+std::string shortened(const std::string& text, std::size_t longest) {
+  if (text.size() <= longest) return text;
+  auto end = longest - 3;
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
+  return text.substr(0, end) + "...";
 }
 
 std::string folder_text(const JobOptions& options) {

@@ -13,8 +13,18 @@ std::string interruption_text(const Interruption& why);
 std::string reason_text(const TaskRow& task);
 /// Reports a task that did not complete, such as `task 12_7 (a.txt) failed: exit code 3`.
 std::string ending_text(const TaskRow& task);
-/// Quotes the words as a shell would need them.
-std::string command_text(const Words& command);
+/// Returns a text such as `its dependency 12_7 failed`.
+std::string broken_by_text(const BrokenBy& cause);
+
+/// Returns a text such as `cancelled 3 tasks`.
+std::string change_text(Verb verb, std::int64_t count);
+
+/// Returns the row's id, which for a whole array is such as `12_[1-500]`. Every command takes it.
+std::string listed_id_text(const TaskRow& task);
+
+/// Cuts the text to at most `longest` bytes, and never within a UTF-8 character.
+std::string shortened(const std::string& text, std::size_t longest);
+
 /// Returns the folder in which the job runs.
 std::string folder_text(const JobOptions& options);
 /// Returns a text such as `after-ok 12` for each dependency.

@@ -6,7 +6,7 @@
 
 namespace rota::cli {
 
-void print_line(const Json& object) {
+std::string json_line(const Json& object) {
   // JSON cannot carry bytes that are not UTF-8, which a file's name may have.
   auto line = object.dump(-1, ' ', false, Json::error_handler_t::replace);
   // JSON allows U+0080 to U+009F as they are, but some terminals obey them.
@@ -15,8 +15,10 @@ void print_line(const Json& object) {
     const auto code = static_cast<unsigned char>(line[place + 1]);
     if (code < 0xa0) line.replace(place, 2, fmt::format("\\u{:04x}", code));
   }
-  print(line + "\n");
+  return line + "\n";
 }
+
+void print_line(const Json& object) { print(json_line(object)); }
 
 Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
@@ -55,6 +57,15 @@ Json json_of(const std::vector<JobRef>& ids) {
   auto list = Json::array();
   for (const auto& id : ids) list.push_back(id.text());
   return list;
+}
+
+Json columns_of(const TaskRow& task) {
+  auto cells = Json::object();
+  for (std::size_t nth = 0; task.row && nth < task.row->columns.size(); ++nth) {
+    if (const auto& name = task.row->columns[nth]; !name.empty())
+      cells[name] = task.row->cells[nth];
+  }
+  return cells;
 }
 
 }  // namespace rota::cli

@@ -9,6 +9,7 @@ namespace rota::cli {
 
 using Json = nlohmann::ordered_json;
 
+std::string json_line(const Json& object);
 void print_line(const Json& object);
 
 template <class T>
@@ -25,5 +26,8 @@ Json amount(std::int64_t milli);
 Json json_of(const Resources& resources);
 Json json_of(const Settings& settings);
 Json json_of(const std::vector<JobRef>& ids);
+
+/// Returns the task's cells by their columns. It is empty unless the task is a row of a table.
+Json columns_of(const TaskRow& task);
 
 }  // namespace rota::cli

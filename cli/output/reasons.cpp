@@ -225,6 +225,7 @@ std::string cause_text(const TaskRow& task, const Explanation& why) {
       if (why.blocked_by.empty()) return "room has been cleared for it on worker " + why.worker;
       return fmt::format("it has preempted {}, and starts as soon as that room is free",
                          jobs_text(why.blocked_by));
+    case Reason::not_running: return "the instance is not running: `rota start` resumes its queue";
     case Reason::stopping: return "the instance is stopping";
     case Reason::policy_busy:
       return "the policy did not answer in time: its plugin is in a long pass, or hangs (then run "

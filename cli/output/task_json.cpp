@@ -1,5 +1,6 @@
 #include "cli/output/task_json.hpp"
 
+#include "cli/output/command_line.hpp"
 #include "cli/output/describe.hpp"
 #include "cli/output/json_parts.hpp"
 #include "cli/output/reasons.hpp"
@@ -72,6 +73,7 @@ Json json_of(const AttemptRow& attempt) {
 void add_details(Json& object, const TaskRow& task) {
   const auto& options = *task.options;
   object["command"] = split_words(task.command);
+  object["command_as_run"] = command_as_run(task);
   object["function"] = options.calls ? Json(options.calls->label) : Json();
   object["cwd"] = folder_text(options);
   object["env"] = options.process.env;
@@ -79,6 +81,11 @@ void add_details(Json& object, const TaskRow& task) {
   object["error"] = text_or_null(options.process.error);
   object["grace"] = in_seconds(options.request.grace);
   object["retries"] = options.retries;
+  object["resume_on_timeout"] = options.resumes;
+  const auto& warning = options.process.warning;
+  object["warn"] =
+      warning ? Json{{"signal", warning->signal}, {"before", in_seconds(warning->lead)}} : Json();
+  object["on_end"] = text_or_null(options.on_end);
   object["spread"] = options.spread && !options.origin;
   object["portion_of"] = options.origin ? Json{{"path", options.origin->path},
                                                {"id", JobRef{.job = options.origin->job}.text()}}
@@ -106,9 +113,11 @@ Json json_of(const TaskRow& task) {
   Json object{{"id", task.id.text()},
               {"index", or_null(task.id.index)},
               {"item", task.row ? Json(task.row->item(0)) : Json()},
+              {"columns", columns_of(task)},
               {"name", task.name},
               {"state", name_of(task.state)},
               {"reason", text_or_null(name_of(task.reason))},
+              {"failed_dependency", task.broken_by ? Json(task.broken_by->task.text()) : Json()},
               {"message", result != nullptr ? text_or_null(result->message) : Json()},
               {"exit_code",
                result != nullptr && result->has_exit_code() ? Json(result->exit_code) : Json()},

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/output/command_line.hpp"
 #include "cli/output/describe.hpp"
 #include "cli/output/reasons.hpp"
 #include "client/task_rows.hpp"
@@ -11,14 +12,6 @@
 
 namespace rota::cli {
 namespace {
-
-/// Cuts the text to at most `longest` bytes, and never within a UTF-8 character.
-std::string shortened(const std::string& text, std::size_t longest) {
-  if (text.size() <= longest) return text;
-  auto end = longest - 3;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
-  return text.substr(0, end) + "...";
-}
 
 std::string size_column(const Request& request) {
   return (request.nodes > 1 ? fmt::format("{}x", request.nodes) : "") +
@@ -61,6 +54,13 @@ std::string transfers_text(const Staged& staged) {
                      elapsed_text(staged.output_time));
 }
 
+std::string columns_text(const Table& row) {
+  std::vector<std::string> texts;
+  for (std::size_t nth = 0; nth < row.columns.size(); ++nth)
+    texts.push_back(fmt::format("{}={}", row.columns[nth], row.cells[nth]));
+  return config::join(texts, ", ");
+}
+
 void add_explanation(const TaskRow& task, const Explanation& why, TextTable& table) {
   table.add_field("Reason", std::string{name_of(why.reason)} + ": " + cause_text(task, why));
   table.add_field("In the way", ids_text(why.blocked_by));
@@ -80,7 +80,8 @@ void add_work(const TaskRow& task, TextTable& table) {
             (options.max_running > 0 ? fmt::format(", {} at once", options.max_running) : ""));
     table.add_field("Tasks", counts_text(*task.folded));
   }
-  if (task.row) table.add_field("Item", task.row->item(0));
+  if (task.row && task.row->columns.empty()) table.add_field("Item", task.row->item(0));
+  if (task.row) table.add_field("Columns", columns_text(*task.row));
   if (options.child)
     table.add_field("Instance",
                     options.child->name + ", with preset " + options.child->choice.preset);
@@ -90,9 +91,14 @@ void add_work(const TaskRow& task, TextTable& table) {
     table.add_field("Spread", "among the children");
   }
   if (options.calls) table.add_field("Function", options.calls->label);
-  table.add_field(options.calls ? "Python" : "Command", command_text(task.command));
+  table.add_field(options.calls ? "Python" : "Command", pasteable_command(task));
   table.add_field("Folder", folder_text(options));
-  table.add_field("Variables", config::join(options.process.env, " "));
+  if (options.slurm || options.calls || options.child)
+    table.add_field("Variables", config::join(options.process.env, " "));
+  if (task.folded && options.amendments)
+    table.add_field(
+        "Changed",
+        "`rota retry` has given some tasks other options: `rota show` gives each task's");
   table.add_field("Stage in", config::join(stage_in_text(options), ", "));
   table.add_field("Stage out", config::join(stage_out_text(options), ", "));
 }
@@ -119,6 +125,12 @@ void add_request(const TaskRow& task, TextTable& table) {
                   std::to_string(options.priority) + (options.preemptible ? ", preemptible" : ""));
   table.add_field("Group", options.group);
   if (options.retries > 0) table.add_field("Retries", std::to_string(options.retries));
+  if (const auto& warning = options.process.warning)
+    table.add_field("Warning", fmt::format("signal {}, {} before the limit", warning->signal,
+                                           duration_text(warning->lead)));
+  if (options.resumes > 0)
+    table.add_field("Resumes", fmt::format("up to {} after a timeout", options.resumes));
+  table.add_field("On end", options.on_end);
   table.add_field("Depends on", config::join(dependencies_text(options), ", "));
   table.add_field("Output", options.process.output);
   table.add_field("Errors", options.process.error);
@@ -126,6 +138,10 @@ void add_request(const TaskRow& task, TextTable& table) {
 
 void add_history(const TaskRow& task, TextTable& table) {
   table.add_field("Submitted", time_text(task.submitted));
+  if (const auto span = task.folded ? client::run_span_of(task, os::wall_now()) : std::nullopt) {
+    table.add_field("Started", time_text(span->start));
+    table.add_field("Run time", elapsed_text(span->length()));
+  }
   for (const auto& attempt : task.attempts) {
     auto text = attempt_text(attempt);
     if (task.options->is_sized_by_rota())
@@ -148,18 +164,16 @@ void add_history(const TaskRow& task, TextTable& table) {
 }  // namespace
 
 std::vector<std::string> listing_header() {
-  return {"ID", "NAME", "STATE", "CPUS", "LIMIT", "START", "RAN", "WORKER", "NOTE"};
+  return {"ID", "NAME", "STATE", "CPUS", "GPUS", "MEM", "LIMIT", "START", "RAN", "WORKER", "NOTE"};
 }
 
 std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation& why) {
   const auto& request = client::request_of(task);
   const auto* attempt = client::current_attempt(task);
-  auto id = task.id.text();
+  const auto span = client::run_span_of(task, os::wall_now());
   std::vector<std::string> notes;
-  if (task.folded) {
-    id += "_[" + shortened(task.options->indices.text(), 20) + "]";
-    notes.push_back(counts_text(*task.folded));
-  }
+  if (task.folded) notes.push_back(counts_text(*task.folded));
+  if (task.folded && task.broken_by) notes.push_back(broken_by_text(*task.broken_by));
   if (task.row) notes.push_back(shortened(task.row->item(0), 40));
   if (const auto& origin = task.options->origin)
     notes.push_back(fmt::format("of job {} of {}", raw(origin->job), origin->path));
@@ -169,13 +183,15 @@ std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation&
   const bool says_more = why.reason != Reason::none && why.reason != Reason::held;
   if (auto reason = says_more ? brief_reason(why) : reason_text(task); !reason.empty())
     notes.push_back(shortened(reason, 80));
-  return {id,
+  return {listed_id_text(task),
           shortened(task.name, 24),
           client::state_of(task),
           size_column(request),
+          request.each.gpus_milli > 0 ? milli_text(request.each.gpus_milli) : "-",
+          request.each.mem_bytes > 0 ? size_text(request.each.mem_bytes) : "-",
           request.limit == endless ? "-" : duration_text(request.limit),
-          attempt != nullptr ? time_text(attempt->start) : "-",
-          attempt != nullptr ? run_time(*attempt) : "-",
+          span ? time_text(span->start) : "-",
+          span ? elapsed_text(span->length()) : "-",
           attempt != nullptr ? shortened(config::join(attempt->workers, "+"), 24) : "-",
           config::join(notes, "; ")};
 }

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <ctime>
 
+#include <termios.h>
 #include "core/model/text.hpp"
 #include "os/system.hpp"
 
@@ -69,7 +70,10 @@ void complain(std::string_view text) {
     return;
   }
   std::ignore = std::fflush(stdout);
-  os::write_all(STDERR_FILENO, "rota: " + printable(text) + "\n");
+  // Under `--pty` the terminal is raw, and does not go back to the start of the line by itself.
+  termios modes{};
+  const bool is_raw = tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_oflag & OPOST) == 0;
+  os::write_all(STDERR_FILENO, "rota: " + printable(text) + (is_raw ? "\r\n" : "\n"));
 }
 
 void warn(std::string_view text) { complain("warning: " + std::string{text}); }
@@ -124,6 +128,17 @@ TextTable::TextTable(const std::vector<std::string>& header) {
   if (header.empty()) return;
   auto& row = rows_.emplace_back();
   for (const auto& title : header) row.emplace_back(title, "1");
+}
+
+void TextTable::drop_blank_columns(std::initializer_list<std::string_view> titles) {
+  for (const auto title : titles) {
+    const auto column =
+        std::ranges::find(rows_.front(), title, &Cell::text) - rows_.front().begin();
+    if (std::all_of(rows_.begin() + 1, rows_.end(),
+                    [&](const auto& row) { return row.begin()[column].text == "-"; })) {
+      for (auto& row : rows_) row.erase(row.begin() + column);
+    }
+  }
 }
 
 void TextTable::print() const {

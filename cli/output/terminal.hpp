@@ -64,6 +64,8 @@ class TextTable {
   void add_field(std::string_view label, std::string_view value) {
     if (!value.empty()) add({label, value});
   }
+  /// Removes each column of those titles that has only `-` below its title.
+  void drop_blank_columns(std::initializer_list<std::string_view> titles);
   void print() const;
 
  private:

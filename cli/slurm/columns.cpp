@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <unistd.h>
 
+#include "cli/output/command_line.hpp"
 #include "cli/output/describe.hpp"
 #include "cli/output/terminal.hpp"
 #include "cli/slurm/commands.hpp"

@@ -6,19 +6,22 @@
 namespace rota::cli {
 
 CommandSpec purge_spec() {
-  return {
-      .name = "purge",
-      .handler = purge_command,
-      .group = jobs_group,
-      .summary = "Remove ended jobs and their output, to bound the instance's folder",
-      .example = "rota purge --older-than 30d --keep 1000",
-      .options = {{"older-than", "DURATION", "Only jobs that ended at least this long ago"},
+  return {.name = "purge",
+          .handler = purge_command,
+          .group = jobs_group,
+          .summary = "Remove ended jobs and their output, to bound the instance's folder",
+          .example = "rota purge --older-than 30d --keep 1000",
+          .options =
+              config::OptionSpecs{
+                  {"older-than", "DURATION", "Only jobs that ended at least this long ago"},
                   {"keep", "N", "Leave the N newest ended jobs"},
                   {"all", "", "Every ended job"},
                   {"output-only", "", "Remove only the output, and keep the records"},
                   {"force", "", "Also remove ended children whose queues have unfinished tasks"},
-                  {"dry-run", "", "Only count them"}},
-      .operands = "[ID...]"};
+                  {"dry-run", "", "Only count them"}} +
+              selector_options(),
+          .operands = "[ID...]",
+          .destroys_work = true};
 }
 
 CommandSpecs replay_commands() {

@@ -26,7 +26,8 @@ CommandSpecs key_commands() {
        .group = group,
        .summary = "Cut off a key's holders at once, and revoke the keys that they have made",
        .example = "rota access revoke ann",
-       .operands = "NAME"},
+       .operands = "NAME",
+       .destroys_work = true},
   };
 }
 

@@ -37,7 +37,7 @@ CommandSpecs measuring_commands() {
       {.name = "report",
        .handler = run_in_rotad,
        .group = group,
-       .summary = "Write a page with the timeline, the overhead and a comparison of presets",
+       .summary = "Write a page with the jobs, their failures, a timeline and the overhead",
        .example = "rota report run.html --since 2h",
        .options =
            {since,
@@ -46,7 +46,8 @@ CommandSpecs measuring_commands() {
                  "A preset to compare (default: fcfs, easy and, for few jobs, conservative)"}),
             repeatable({"set", "[P:]K=V", "Set a parameter, for all of those or for one"}),
             config_option()},
-       .operands = "FILE.html"},
+       .operands = "FILE.html",
+       .reads_history = true},
   };
 }
 

@@ -30,6 +30,15 @@ inline config::OptionSpecs in_group(const char* group, config::OptionSpecs optio
   return options;
 }
 
+/// Every command that takes ids has these.
+inline config::OptionSpecs selector_options() {
+  return in_group("Choosing jobs; an ID is 12, 12_7, 12_[1-5,9], 3-7 or last",
+                  {repeatable({"name", "GLOB", "Only jobs of that name, which may have wildcards"}),
+                   repeatable({"state", "S", "Only tasks in this state, or in any of a,b"}),
+                   repeatable({"group", "G", "Only jobs of that group"}),
+                   {"since", "DURATION", "Only jobs that were submitted at most that long ago"}});
+}
+
 inline config::OptionSpec config_option() {
   return {"config", "FILE", "A TOML file of parameters and presets"};
 }

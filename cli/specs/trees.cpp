@@ -20,7 +20,8 @@ config::OptionSpecs nest_options() {
       {"wait", "", "Then wait until it has ended"}};
   for (auto option : config::job_option_specs()) {
     if (option.group == "Sweeps" || option.group == "Data" || option.name == "name" ||
-        option.name == "ranks" || option.name == "preemptible")
+        option.name == "ranks" || option.name == "preemptible" || option.name == "warn" ||
+        option.name == "resume-on-timeout")
       continue;
     if (option.name == "grace")
       option.help = "Time for its tasks to end when it is stopped (default 30s)";

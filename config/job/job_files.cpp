@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "config/csv.hpp"
 #include "config/spelling.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
@@ -14,7 +15,8 @@
 namespace rota::config {
 namespace {
 
-using Json = nlohmann::json;
+// The order of the keys of `"param"` decides which parameter varies fastest.
+using Json = nlohmann::ordered_json;
 
 /// Calls `read` with each line that is neither blank nor a comment, and adds the place to its
 /// errors.
@@ -35,7 +37,7 @@ void for_each_line(Source& source, Reader read) {
 Json parse_object(std::string_view line) {
   std::set<std::string> keys;
   const auto refuse_repeats = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth > 2) throw InputError("lists and objects are nested too deeply");
+    if (depth > 3) throw InputError("lists and objects are nested too deeply");
     if (depth == 1 && event == Json::parse_event_t::key &&
         !keys.insert(lower_case(trimmed(value.get<std::string>()))).second) {
       throw InputError("the key " + in_quotes(value.get<std::string>()) + " stands twice");
@@ -65,6 +67,13 @@ std::string text_of(const std::string& key, const Json& value) {
   return text;
 }
 
+/// Returns a list of a parameter's values as `--param` takes it.
+std::string grid_values_of(const Json& list) {
+  std::vector<std::string> cells;
+  for (const auto& value : list) cells.push_back(quoted_cell(text_of("param", value)));
+  return join(cells, ",");
+}
+
 const OptionSpec& spec_of(const std::string& key) {
   const auto& specs = job_option_specs();
   const auto found = std::ranges::find_if(specs, [&](const auto& spec) {
@@ -89,8 +98,10 @@ void add_option(const std::string& key, const Json& value, Options& options) {
     }
   } else if (spec.repeatable && value.is_structured()) {
     for (const auto& item : value.items()) {
+      const bool is_grid = spec.name == "param" && value.is_object() && item.value().is_array();
       options.add(spec.name,
-                  (value.is_object() ? item.key() + "=" : "") + text_of(key, item.value()));
+                  (value.is_object() ? item.key() + "=" : "") +
+                      (is_grid ? grid_values_of(item.value()) : text_of(key, item.value())));
     }
   } else {
     options.add(spec.name, text_of(key, value));

@@ -8,7 +8,9 @@
 #include "config/job/data_options.hpp"
 #include "config/job/place_options.hpp"
 #include "config/job/scheduler_directives.hpp"
+#include "config/slurm/values.hpp"
 #include "config/spelling.hpp"
+#include "config/sweep/grid.hpp"
 #include "config/sweep/sweep_checks.hpp"
 #include "config/units.hpp"
 #include "core/model/errors.hpp"
@@ -72,6 +74,16 @@ void set_array(JobOptions& job, Text flag, Text value) {
   auto array = parse_array(flag, value);
   job.indices = std::move(array.indices);
   if (array.max_running > 0) job.max_running = array.max_running;
+}
+
+void set_warning(JobOptions& job, Text flag, Text value) {
+  const auto parts = split(value, '@');
+  if (parts.size() != 2) {
+    throw InputError(fmt::format("{} {} is not SIGNAL@DURATION: write {} USR1@5m", flag,
+                                 in_quotes(value), flag));
+  }
+  job.process.warning = {.signal = parse_signal(flag, parts[0]),
+                         .lead = parse_duration(flag, parts[1])};
 }
 
 /// Declares one of the `--after-` options.
@@ -142,6 +154,20 @@ const std::vector<JobOption>& job_options() {
       {{"grace", "DURATION", "Time from TERM to KILL (default 10s)", "Running"},
        [](J& job, Text flag, Text value) { job.request.grace = parse_duration(flag, value); }},
 
+      {{"warn", "SIG@D", "Send this signal that long before the time limit, such as USR1@5m",
+        "Running"},
+       set_warning},
+      {{"resume-on-timeout", "N", "Queue a task that reaches its time limit again, up to N times",
+        "Running"},
+       [](J& job, Text flag, Text value) {
+         job.resumes = parse_count(flag, value, 0, most_retries);
+       }},
+      {{"on-end", "COMMAND", "Run this shell command once the whole job has ended, however it did",
+        "Running"},
+       [](J& job, Text flag, Text value) {
+         if (trimmed(value).empty()) throw InputError(flag + " needs a command");
+         job.on_end = value;
+       }},
       {{"array", "INDICES", "A task for each {index}, such as 1-100, 0-99:3 or 1-100%8", "Sweeps"},
        set_array},
       {{"each-line", "FILE", "A task for each line, which replaces {}; - is stdin", "Sweeps"}, {}},
@@ -149,6 +175,9 @@ const std::vector<JobOption>& job_options() {
         '0'},
        {}},
       {{"each-row", "FILE.csv", "A task for each row, whose cells replace {COLUMN}", "Sweeps"}, {}},
+      {{"param", "K=a,b,c", "A task for each combination of such values, which replace {K}",
+        "Sweeps", true},
+       {}},
       {{"max-running", "N", "At most N tasks at once", "Sweeps", false, 'j'},
        [](J& job, Text, Text value) {
          job.max_running = parse_count("-j", value, 1, max_tasks_per_job);
@@ -216,19 +245,41 @@ void make_room_for_ranks(const Options& options, JobOptions& job) {
   job.may_add_nodes = !options.has("nodes");
 }
 
-/// Reads the file of `--each-line` or `--each-row`, and gives the job a task for each item. Returns
-/// null if there is no such file.
+void check_checkpoints(const JobOptions& job) {
+  const auto& warning = job.process.warning;
+  if ((warning || job.resumes > 0) && job.request.limit == endless)
+    throw InputError(std::string{warning ? "--warn" : "--resume-on-timeout"} + " needs --time");
+  if (warning && warning->lead >= job.request.limit) {
+    throw InputError(
+        fmt::format("--warn would signal at the very start: {} is not less than --time {}",
+                    duration_text(warning->lead), duration_text(job.request.limit)));
+  }
+  if (job.resumes > 0 && !job.requeue)
+    throw InputError(
+        "--resume-on-timeout does not go with --no-requeue: a resumed task starts again");
+}
+
+/// Reads the items of `--each-line`, `--each-row` and `--param`, and gives the job a task for each.
+/// Returns null if there is no such option.
 Shared<Table> read_sweep(const Options& options, JobOptions& job, std::vector<Title>& titles) {
   const auto lines = options.get("each-line");
   const auto rows = options.get("each-row");
+  const auto parameters = options.all("param");
   if (std::ranges::count(std::array{lines.has_value(), rows.has_value(), job.indices.is_array()},
                          true) > 1) {
     throw InputError("give only one of --array, --each-line and --each-row");
   }
+  if (!parameters.empty() && (lines || job.indices.is_array())) {
+    throw InputError(fmt::format(
+        "--param does not go with {}: make that another --param, such as {}",
+        lines ? "--each-line" : "--array", lines ? "file=a.txt,b.txt" : "seed=$(seq -s, 1 10)"));
+  }
   if (options.has("null") && !lines) throw InputError("-0 goes with --each-line");
-  if (!lines && !rows) return nullptr;
-  auto table = lines ? read_lines(Source::read(*lines), options.has("null"))
-                     : read_rows(Source::read(rows.value_or("")), &titles);
+  if (!lines && !rows && parameters.empty()) return nullptr;
+  Table table;
+  if (lines) table = read_lines(Source::read(*lines), options.has("null"));
+  if (rows) table = read_rows(Source::read(*rows), &titles);
+  if (!parameters.empty()) table = make_grid(parameters, rows ? &table : nullptr);
   const auto count = table.cells.size() / table.width();
   if (count > max_tasks_per_job)
     throw InputError(fmt::format("a sweep has at most {} items", max_tasks_per_job));
@@ -264,6 +315,7 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
   job.size = parse_auto_size(options);
   if (job.preemptible && !job.requeue)
     throw InputError("--preemptible does not go with --no-requeue: a preempted task starts again");
+  check_checkpoints(job);
   if (job.spread && !may_be_spread(job))
     throw InputError(
         "--spread does not go with --tag, --with or --apart: each instance sees only its own "
@@ -278,7 +330,8 @@ JobTemplate make_template(const Options& options, const Submitter& submitter) {
           .environment = submitter.environment,
           .table = std::move(table),
           .titles = std::move(titles),
-          .states_size = states_size};
+          .states_size = states_size,
+          .is_typed_grid = options.has("param") && !options.has("each-row")};
 }
 
 Request with_size_options(const Request& request, const Options& options) {
@@ -291,7 +344,8 @@ NewJob make_job(const JobTemplate& from, const std::vector<std::string>& command
                 Warnings& warnings) {
   if (command.empty() || command[0].empty()) throw InputError("the command is empty");
   if (from.options->spread && !from.options->indices.is_array())
-    throw InputError("--spread shares out a sweep: add --array, --each-line or --each-row");
+    throw InputError(
+        "--spread shares out a sweep: add --array, --each-line, --each-row or --param");
   refuse_unread_directives(from, command);
   check_sweep(from, command, warnings);
   if (from.options->staging) check_staging(from);

@@ -21,8 +21,9 @@ struct JobTemplate {
   Shared<JobOptions> options;
   Shared<Words> environment;
   Shared<Table> table;
-  std::vector<Title> titles;  ///< These lines stood above the header of the sweep's table.
-  bool states_size = false;   ///< Some option says what each task needs.
+  std::vector<Title> titles;   ///< These lines stood above the header of the sweep's table.
+  bool states_size = false;    ///< Some option says what each task needs.
+  bool is_typed_grid = false;  ///< The sweep's table comes from `--param` alone.
 
   /// Says whether the job is a sweep over no items.
   bool is_empty() const { return table && table->cells.empty(); }

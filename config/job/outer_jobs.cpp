@@ -22,7 +22,7 @@ struct JobVariables {
 constexpr JobVariables known_job_variables[] = {
     // Rota sets these. Its other variables need no entry, because a worker overwrites them.
     {.names = "ROTA_COL_* ROTA_INDEX ROTA_ITEM ROTA_JOB_ID ROTA_JOB_DIR ROTA_JOB_GROUP "
-              "ROTA_ATTEMPT ROTA_MPI_TOKEN ROTA_SANDBOX "
+              "ROTA_ATTEMPT ROTA_MPI_TOKEN ROTA_RESULT ROTA_SANDBOX "
               "ROTA_STEPS* ROTA_THREADS ROTA_THREAD_VARIABLES ROTA_GPU_* ROTA_TASK_*"},
     // These say which GPUs there are, and how they are numbered.
     {.names = "CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES "

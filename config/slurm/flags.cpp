@@ -5,8 +5,10 @@
 #include <cstdlib>
 #include <utility>
 
+#include <array>
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
+#include "core/model/ids.hpp"
 
 namespace rota::config {
 namespace {

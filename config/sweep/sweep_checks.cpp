@@ -132,6 +132,19 @@ void check_for_parallels_syntax(const std::vector<std::string>& command, Warning
   }
 }
 
+/// Says whether a shell takes each of the table's cells for plain text.
+bool has_only_plain_cells(const Table& table) {
+  bool is_plain = true;
+  table.cells.for_each(0, table.cells.size(), [&](std::string_view cell) {
+    is_plain = is_plain && std::ranges::all_of(cell, [](unsigned char letter) {
+                 return std::isalnum(letter) != 0 ||
+                        std::string_view{"_-+.,:/=@%"}.find(static_cast<char>(letter)) !=
+                            std::string_view::npos;
+               });
+  });
+  return is_plain;
+}
+
 /// Warns of a sweep's placeholders that are unknown or unsafe, and throws for those that show a
 /// misread table.
 void check_placeholders(const JobTemplate& job, const std::vector<std::string>& command,
@@ -162,7 +175,7 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
             "{{{}}} is pasted into a shell script, where an item's quotes or $(...) would run: "
             "use \"$ROTA_ITEM\", \"$ROTA_INDEX\" or \"$ROTA_COL_name\" instead",
             printable(name)));
-      } else if (stands_below_the_header(job.table.get(), name)) {
+      } else if (!job.is_typed_grid && stands_below_the_header(job.table.get(), name)) {
         throw InputError(
             fmt::format("{{{0}}} is no column of the table, but stands in one of its first rows: "
                         "remove the lines above the header, or write {{{{{0}}}}} for the text "
@@ -181,11 +194,17 @@ void check_placeholders(const JobTemplate& job, const std::vector<std::string>& 
       }
     }
   };
-  const auto* script = shell_script(command);
+  const auto* script =
+      job.is_typed_grid && has_only_plain_cells(*job.table) ? nullptr : shell_script(command);
   for (const auto& word : command) check(word, &word == script);
   for_each_expanded_option(*job.options, [&](const std::string& text) { check(text, false); });
-  if (!uses_items)
+  if (uses_items) return;
+  if (job.is_typed_grid) {
+    warnings.insert(fmt::format("the command has no {{{}}}, so its tasks get that only as ${}",
+                                printable(names[0]), printable(column_variable(names[0]))));
+  } else {
     warnings.insert("the command has no {}, so its tasks get their items only as $ROTA_ITEM");
+  }
 }
 
 /// Warns of lines of the table that a spreadsheet's user may not have meant as data or as a header.
@@ -212,6 +231,9 @@ void check_table(const Table& table, const std::vector<Title>& titles, Warnings&
   };
   if (std::ranges::all_of(table.cells.texts(0, table.width()), is_unit))
     warnings.insert("the table's first row looks like units, and gets a task like any other");
+}
+
+void check_column_variables(const Table& table, Warnings& warnings) {
   std::map<std::string, const std::string*> by_variable;
   for (const auto& column : table.columns) {
     const auto [entry, is_new] = by_variable.try_emplace(column_variable(column), &column);
@@ -231,7 +253,8 @@ void check_sweep(const JobTemplate& job, const std::vector<std::string>& command
     check_for_a_missing_sweep(job, command, warnings);
     return;
   }
-  if (job.table) check_table(*job.table, job.titles, warnings);
+  if (job.table && !job.is_typed_grid) check_table(*job.table, job.titles, warnings);
+  if (job.table) check_column_variables(*job.table, warnings);
   check_placeholders(job, command, warnings);
 }
 

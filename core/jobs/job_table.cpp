@@ -182,8 +182,10 @@ void JobTable::mark_offerable(Job& job) {
   offerable_.push_back(job.id);
 }
 
-void JobTable::start_task(Job& job, Position position) {
+void JobTable::start_task(Job& job, Position position, WallTime start) {
   job.mark_running(position);
+  if (job.options().indices.is_array() && job.flags.times.first_start == WallTime{})
+    job.flags.times.first_start = start;
   if (awaited_starts_.contains(job.id)) started_prerequisites_.insert(job.id);
 }
 
@@ -199,6 +201,10 @@ void JobTable::end_tasks(Job& job, const TaskSet& tasks, State state, Reason rea
   // A task that its dependency cancels stays held, in case a retry makes it wait again.
   if (reason != Reason::dependency) job.flags.held -= tasks;
   std::erase_if(job.flags.raised, [&](const auto& raise) { return tasks.contains(raise.first); });
+  for (auto& resumed : job.flags.resumed) resumed -= tasks;
+  std::erase(job.flags.resumed, TaskSet{});
+  if (auto& last_end = job.flags.times.last_end; job.options().indices.is_array())
+    last_end = std::max(last_end, wall_clock_.at(now));
   auto& ended = state == State::completed ? job.completed : job.unsuccessful;
   ended += tasks;
   if (const auto retried = ends_since_retry_.find(job.id); retried != ends_since_retry_.end())
@@ -269,13 +275,15 @@ Write JobTable::close_batch(std::vector<JobId>& finished) {
   finished = std::exchange(eviction_candidates_, {});
   for (const auto id : std::exchange(changed_, {})) {
     auto& job = at(id);
+    const bool has_just_ended = job.is_finished() && job.counts.unfinished() > 0;
     add_to_totals(job, -1);
     job.counts[State::held] = count_of(job.flags.held & job.idle);
     job.counts[State::pending] =
         count_of(job.idle) + count_of(job.offered) - job.counts[State::held];
     job.counts[State::running] = count_of(job.running);
     add_to_totals(job, 1);
-    record(record::JobChanged{id, job.counts, job.flags});
+    record(record::JobChanged{id, job.counts, job.flags,
+                              has_just_ended && !job.options().on_end.empty()});
     if (job.is_finished()) finished.push_back(id);
   }
   return {.batch = open_batch_++, .records = std::exchange(records_, {}), .totals = totals_};

@@ -106,7 +106,7 @@ class JobTable {
   void mark_changed(Job& job);
   /// Notes that the job may have tasks to offer.
   void mark_offerable(Job& job);
-  void start_task(Job& job, Position position);
+  void start_task(Job& job, Position position, WallTime start);
   void end_tasks(Job& job, const TaskSet& tasks, State state, Reason reason, TimePoint now);
   /// Makes tasks wait again that, according to the journal, have ended in the state `from`.
   void reopen_tasks(Job& job, const TaskSet& tasks, State from);

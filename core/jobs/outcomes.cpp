@@ -30,13 +30,27 @@ Fate fate_of_failure(const Result& result) {
   }
 }
 
+/// Uses up one of the times that the task may be resumed, and returns false if none is left.
+bool take_resume(Job& job, Position position) {
+  auto& resumed = job.flags.resumed;
+  const auto next = std::ranges::find_if_not(
+      resumed, [&](const TaskSet& tasks) { return tasks.contains(position); });
+  const auto used = static_cast<std::size_t>(next - resumed.begin());
+  if (used >= job.options().resumes || job.options().origin) return false;
+  resumed.resize(std::max(resumed.size(), used + 1));
+  resumed[used].insert(position);
+  return true;
+}
+
 /// Decides the task's fate, and counts a failure or a loss in its history.
-Fate decide_fate(const Job& job, Position position, const Result& result, History& history) {
+Fate decide_fate(Job& job, Position position, const Result& result, History& history) {
   if (result.succeeded()) return {State::completed, Reason::none};
   const auto& options = job.options();
   const bool is_cancelled = job.flags.cancelling.contains(position);
   if (result.is_failure()) {
     const auto fate = fate_of_failure(result);
+    if (fate.state == State::timeout && !is_cancelled && take_resume(job, position))
+      return runs_again;
     if (fate.state != State::failed || is_cancelled) return fate;
     ++history.failures;
     return history.failures <= options.retries ? runs_again : fate;
@@ -84,6 +98,8 @@ void Outcomes::conclude(RunningAttempt&& attempt, const Result& result,
   const auto fate = is_excused ? runs_again : decide_fate(job, task.position, result, history);
   if (job.options().size && fate.state != State::pending)
     sizer_.learn_from(job, task.position, result, now);
+  if (fate.state == State::completed && job.options().indices.is_array())
+    job.flags.times.of_completed += std::max(result.end - attempt.start, Duration{});
   row.result = result.ending_at(jobs_.wall_clock().at(result.end));
   jobs_.record(record::AttemptChanged{task, std::move(row), history});
 

@@ -83,7 +83,7 @@ void Readiness::fail_for_input(Job& job, Position position, std::string problem,
   RunningAttempt attempt{.task = task,
                          .row = {.id = AttemptId{numbers_.take()},
                                  .number = jobs_.history(task).attempts + 1,
-                                 .request = job.options().request,
+                                 .request = job.options().request_of_task(position),
                                  .start = jobs_.wall_clock().at(now)},
                          .start = now};
   const Result result{.outcome = Outcome::missing_input, .message = std::move(problem), .end = now};

@@ -3,7 +3,7 @@
 namespace rota::jobs {
 
 const RunningAttempt& RunningAttempts::add(Job& job, Position position, AttemptRow row) {
-  jobs_.start_task(job, position);
+  jobs_.start_task(job, position, row.start);
   auto& attempt = attempts_[row.id];
   attempt.task = {job.id, position};
   attempt.start = jobs_.wall_clock().to_steady(row.start);

@@ -6,9 +6,10 @@ namespace rota::jobs {
 namespace {
 
 /// Returns the amount that a task has run out of, if Rota had guessed that amount, or else null.
-std::int64_t Footprint::*outgrown_guess(const JobOptions& options, Outcome outcome) {
+std::int64_t Footprint::*outgrown_guess(const JobOptions& options, Position position,
+                                        Outcome outcome) {
   if (!options.is_sized_by_rota()) return nullptr;
-  const auto& stated = options.request.each;
+  const auto stated = options.request_of_task(position).each;
   if (outcome == Outcome::out_of_memory && stated.mem_bytes == 0) return &Footprint::mem_bytes;
   if (outcome == Outcome::out_of_disk && stated.disk_bytes == 0) return &Footprint::disk_bytes;
   return nullptr;
@@ -87,7 +88,7 @@ Request Sizer::request_of(const Job& job) const {
 
 bool Sizer::raise_guess(Job& job, Position position, const Request& granted, const Result& result) {
   const auto& options = job.options();
-  const auto amount = outgrown_guess(options, result.outcome);
+  const auto amount = outgrown_guess(options, position, result.outcome);
   if (amount == nullptr || options.origin || !options.requeue ||
       job.flags.cancelling.contains(position))
     return false;

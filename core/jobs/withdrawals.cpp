@@ -18,7 +18,7 @@ void count_held(Withdrawal& withdrawal, const Job& job, const TaskSet& tasks) {
     withdrawal.warn(
         job.id, counted(running, "task") + " already running, and held only from running again");
   } else if (held == 0) {
-    withdrawal.warn(job.id, "already ended");
+    withdrawal.note_unchanged(job.id, "already ended");
   }
 }
 
@@ -40,11 +40,15 @@ void Withdrawal::warn(JobId job, std::string_view text) {
     done.warnings.push_back(fmt::format("job {}: {}", raw(job), text));
 }
 
+void Withdrawal::note_unchanged(JobId job, std::string_view why) {
+  if (!is_filtered) warn(job, why);
+}
+
 void Withdrawals::cancel(Job& job, const TaskSet& tasks, Reason reason, Withdrawal& withdrawal) {
   ROTA_ASSERT(withdrawal.verb == Verb::cancel);
   const auto unfinished = tasks - job.completed - job.unsuccessful;
   if (unfinished.empty()) {
-    withdrawal.warn(job.id, "already ended");
+    withdrawal.note_unchanged(job.id, "already ended");
     return;
   }
   jobs_.mark_changed(job);

@@ -17,6 +17,7 @@ struct Withdrawal {
   Done done;
   /// The tasks that still wait at the acknowledgement are cancelled then, and no others.
   bool cancels_waiting = false;
+  bool is_filtered = false;  ///< This is as in `Control`.
 
   /// Adds the tasks to the message, and makes the offered ones among them idle again.
   void take_back(Job& job, const TaskSet& tasks);
@@ -24,6 +25,8 @@ struct Withdrawal {
   void take_back_offered(Job& job);
   /// Adds a warning about the job to the reply, unless that has many already.
   void warn(JobId job, std::string_view text);
+  /// Warns that the change does nothing to the job, unless only a filter has chosen that.
+  void note_unchanged(JobId job, std::string_view why);
 };
 
 /// Holds the reply to a change that children have yet to hear of, because they have some tasks.

@@ -61,7 +61,7 @@ struct Explanation {
 
   Objection objection;
 
-  /// If Rota sizes the job, this is the least that the task waits for.
+  /// The task waits for this, if Rota sizes the job or `rota retry` has changed the task.
   std::optional<Request> request;
   std::string rule;  ///< Under `order`, these are the plugin's own words for its rule.
 

@@ -59,7 +59,10 @@ struct JobFlags {
   std::vector<Portion> portions;  ///< These are the portions with tasks that a child still has.
   /// This has the next size of each unfinished task that has outgrown a guess.
   std::vector<std::pair<Position, Footprint>> raised;
-  ROTA_FIELDS(held, blocked, cancelling, cancel_reason, portions, raised)
+  /// Each entry has the unfinished tasks that have been resumed more often than its place says.
+  std::vector<TaskSet> resumed;
+  SweepTimes times;  ///< These stay 0 unless the job is a sweep.
+  ROTA_FIELDS(held, blocked, cancelling, cancel_reason, portions, raised, resumed, times)
 };
 
 // These two give a job's state when it is submitted. The queue and the journal each derive that
@@ -91,6 +94,7 @@ struct JobChanged {
   JobId job{};
   JobCounts counts;
   JobFlags flags;
+  bool is_end_command_due = false;  ///< A job with `--on-end` has just ended.
 };
 
 struct OptionsChanged {

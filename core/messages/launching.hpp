@@ -115,13 +115,16 @@ struct Spawn {
   std::int64_t mem_limit_bytes = 0;
   bool starts_ranks = false;  ///< The first process is Rota's own, and the others are the task's.
   Shared<CallSpawn> call;     ///< It is null unless the task is a call.
+  /// If the task fails once it has had its warning, that counts as reaching its time limit.
+  bool may_be_resumed = false;
 
   bool may_follow(const Request& ended) const {
     return model::may_follow(request, has_headroom, ended);
   }
   ROTA_FIELDS(command, environment, cwd, umask, output, cpus, gpus, request, takes_input, fail_fast,
               successor, cgroup, runtime, successor_queue, sandbox, input_bytes, script,
-              forewarning, limits, slurm, has_headroom, mem_limit_bytes, starts_ranks, call)
+              forewarning, limits, slurm, has_headroom, mem_limit_bytes, starts_ranks, call,
+              may_be_resumed)
 };
 
 struct Terminate {
@@ -236,7 +239,7 @@ struct InterpreterLeft {
 /// A `Result` comes last, when no process of the task is left but an idle interpreter.
 struct FromKeeper {
   AttemptId attempt{};
-  std::variant<Printed, Fed, Result, Recalled, Vacated, CacheNews, InterpreterLeft> event;
+  std::variant<Printed, Fed, Result, Recalled, Vacated, CacheNews, InterpreterLeft, TaskUse> event;
   /// With a `Result`, this successor has started at that result's end.
   std::optional<AttemptId> successor;
   /// With a `Result`, these are the keeper's own costs since its last result.

@@ -90,7 +90,7 @@ auto list_all_kinds(RequestTable<Rows...> table)
 using MessageKinds = decltype(list_all_kinds(request_table))::Variant;
 
 /// Raise this whenever a message changes other than by gaining members at its end.
-inline constexpr std::uint32_t protocol_revision = 10;
+inline constexpr std::uint32_t protocol_revision = 11;
 /// Peers talk only if this is equal. A new kind of message changes it, because that moves others.
 inline constexpr std::uint32_t protocol_version =
     1000 * protocol_revision + std::uint32_t{std::variant_size_v<MessageKinds>};

@@ -23,6 +23,7 @@
 #include "core/messages/stepping.hpp"
 #include "core/messages/switching.hpp"
 #include "core/messages/transferring.hpp"
+#include "core/messages/watching.hpp"
 #include "core/messages/working.hpp"
 
 namespace rota::inline messages {
@@ -68,7 +69,8 @@ inline constexpr RequestTable request_table{
             [](const Control& request) {
               const Resources each{1, request.mem_bytes.value_or(0)};
               return Request{each, 1, request.limit.value_or(endless)}.is_sound() &&
-                     request.verb <= Verb::signal && request.signal.number >= 0 &&
+                     request.changes.applied_to({}).is_sound() && request.verb <= Verb::signal &&
+                     request.signal.number >= 0 &&
                      request.signal.number <= Control::highest_signal &&
                      request.start_in.value_or(Duration{}) >= Duration{} &&
                      request.start_in.value_or(Duration{}) <= longest_length &&
@@ -99,6 +101,11 @@ inline constexpr RequestTable request_table{
     RequestRow<Expect, Expected>{.addressee = Role::queue, .needs = Right::read},
     RequestRow<GetGroups, Groups>{.addressee = Role::queue, .needs = Right::read},
     RequestRow<GetDemand, Demand>{.addressee = Role::resource, .needs = Right::read},
+    RequestRow<GetOverview, Overview>{
+        .addressee = Role::queue,
+        .needs = Right::read,
+        .is_in_range = [](const GetOverview& request) { return request.is_sound(); }},
+    RequestRow<GetLoad, Load>{.addressee = Role::resource, .needs = Right::read},
 
     // These concern the instance and its workers.
     RequestRow<GetStatus, Status>{.addressee = Role::queue, .needs = Right::read},

@@ -5,6 +5,7 @@
 #include <map>
 #include "core/messages/scheduling.hpp"
 #include "core/model/group_use.hpp"
+#include "core/model/targets.hpp"
 
 namespace rota::inline messages {
 
@@ -14,14 +15,23 @@ struct Failure {
   ROTA_FIELDS(message, bad_input)
 };
 
-/// Names the jobs from `first` to `last`, or one task of `first`.
+/// Names the jobs from `first` to `last`, or some tasks of `first`.
 struct Target {
   JobId first{};
   JobId last{};
   std::optional<std::uint32_t> index;
+  std::optional<TaskSet> positions;  ///< A target has at most one of this and `index`.
 
   static Target of(const JobRef& ref) { return {ref.job, ref.job, ref.index}; }
-  ROTA_FIELDS(first, last, index)
+  bool names_whole_jobs() const { return !index && !positions; }
+  /// Returns the tasks that it names of a job with those indices, or nothing if there are none.
+  std::optional<TaskSet> tasks(const Indices& indices) const {
+    if (!positions) return tasks_of({first, index}, indices);
+    auto present = *positions & TaskSet{0, indices.tasks()};
+    return present.empty() ? std::nullopt : std::optional{std::move(present)};
+  }
+
+  ROTA_FIELDS(first, last, index, positions)
 };
 
 // These requests change jobs.
@@ -53,7 +63,7 @@ enum class Verb : std::uint8_t { cancel, hold, release, retry, update, requeue, 
 struct Control {
   Verb verb = Verb::cancel;
   std::vector<JobRef> jobs;
-  /// A retry takes the tasks in these states. With none, it takes all that did not complete.
+  /// Unless this is empty, only the tasks in these states are changed.
   std::vector<State> states;
   std::optional<Duration> limit;
   std::optional<std::int64_t> mem_bytes;
@@ -65,11 +75,15 @@ struct Control {
   Requeue requeue = Requeue::if_stopped;
   std::optional<Duration> start_in;  ///< The waiting tasks may start once this has passed.
   std::optional<std::uint32_t> max_running;
-  std::optional<std::string> comment;  ///< Only a Slurm job has one.
+  std::optional<std::string> comment;                ///< Only a Slurm job has one.
+  std::vector<std::pair<JobId, TaskSet>> task_sets;  ///< These are named beside `jobs`.
+  TaskChanges changes;                               ///< The tasks that are retried get these.
+  /// A filter has chosen the jobs, so one that the verb does not apply to is passed over.
+  bool is_filtered = false;
 
   static constexpr std::int32_t highest_signal = 64;
   ROTA_FIELDS(verb, jobs, states, limit, mem_bytes, priority, cancel_reason, signal, only_waiting,
-              requeue, start_in, max_running, comment)
+              requeue, start_in, max_running, comment, task_sets, changes, is_filtered)
 };
 
 struct Done {
@@ -267,6 +281,13 @@ struct AttemptRow {
   ROTA_FIELDS(id, number, request, workers, parts, start, backfilled, result, instance, preempted)
 };
 
+/// Names the task whose end has broken a dependency, however many jobs lie between.
+struct BrokenBy {
+  JobRef task;
+  State state = State::failed;
+  ROTA_FIELDS(task, state)
+};
+
 /// Describes one task, or a whole array if the listing is folded.
 struct TaskRow {
   JobRef id;
@@ -282,8 +303,10 @@ struct TaskRow {
   Words command;  ///< This is set only if `ListTasks::commands` asks for it.
   /// The row also stands for so many of the job's next tasks. See `ListTasks::joins_unstarted`.
   std::uint32_t followers = 0;
+  SweepTimes times;                   ///< Only a folded row has these.
+  std::optional<BrokenBy> broken_by;  ///< It is set if a dependency has cancelled the task.
   ROTA_FIELDS(id, name, options, submitted, folded, row, state, reason, end, attempts, command,
-              followers)
+              followers, times, broken_by)
 };
 
 struct ListTasks {
@@ -304,7 +327,15 @@ struct ListTasks {
   std::vector<std::string> names;  ///< Unless this is empty, only jobs of these names are listed.
   /// Neighbouring tasks that have never started, and wait in the same way, share one row.
   bool joins_unstarted = false;
-  ROTA_FIELDS(targets, states, fold, commands, most, from, since, portions, names, joins_unstarted)
+  // Unless one of the next four is empty, only the jobs that match it are listed.
+  std::vector<std::string> name_patterns;
+  std::vector<std::string> groups;
+  std::string submitter;
+  WallTime submitted_since{};
+  bool newest_first = false;  ///< The jobs come from the last id down. There must be no targets.
+  bool result_files = false;  ///< The last attempt of each task comes with its result file.
+  ROTA_FIELDS(targets, states, fold, commands, most, from, since, portions, names, joins_unstarted,
+              name_patterns, groups, submitter, submitted_since, newest_first, result_files)
 };
 
 struct TaskList {
@@ -314,17 +345,33 @@ struct TaskList {
 };
 
 struct ReadOutput {
+  /// Says how much of one task's output the reader has had.
+  struct Place {
+    Position task = 0;
+    AttemptId attempt{};
+    std::int64_t chunk = 0;  ///< The reader has had that attempt's output up to this chunk.
+    StreamBytes bytes{};
+
+    bool operator==(const Place&) const = default;
+    ROTA_FIELDS(task, attempt, chunk, bytes)
+  };
   /// Says how much the reader has had. The client keeps it, so reading outlasts a restart.
   struct Cursor {
-    std::optional<TaskSet> remaining;  ///< It is unset before the first page.
-    /// This task's output has been partly read.
-    std::optional<Position> task;
-    AttemptId attempt{};
-    std::int64_t chunk = 0;  ///< The reader has had that output up to this chunk.
-    StreamBytes bytes{};
+    std::optional<TaskSet> remaining;  ///< If it is unset, all the job's tasks remain.
+    /// These tasks have been partly read. Only with `interleaves` can there be several.
+    std::vector<Place> begun;
+    Position next_task = 0;  ///< With `interleaves`, the round of the tasks goes on here.
+
     bool operator==(const Cursor&) const = default;
-    ROTA_FIELDS(remaining, task, attempt, chunk, bytes)
+    ROTA_FIELDS(remaining, begun, next_task)
   };
+  /// Asks for little more than the end of each task's output. The reader cuts that to size.
+  struct Tail {
+    std::uint32_t lines = 0;
+    std::uint64_t most_bytes = UINT64_MAX;
+    ROTA_FIELDS(lines, most_bytes)
+  };
+
   JobRef job;
   std::array<bool, 2> streams{true, true};
   std::optional<std::uint32_t> attempt;  ///< If this is unset, the latest attempt is read.
@@ -336,14 +383,24 @@ struct ReadOutput {
   Cursor from;
   /// The last page had this count. A reader that follows is told when it changes.
   std::int64_t unfinished = 0;
-  ROTA_FIELDS(job, streams, attempt, follow, whole, unordered, owner, from, unfinished)
+  bool interleaves = false;  ///< A follower gets every running task's output as it comes.
+  bool closes_all = false;   ///< Each task that has run gets a `Close`.
+  std::optional<Tail> tail;
+  ROTA_FIELDS(job, streams, attempt, follow, whole, unordered, owner, from, unfinished, interleaves,
+              closes_all, tail)
 };
 
 struct OutputPage {
   struct Text {
     Stream stream = Stream::out;
     std::string bytes;
-    ROTA_FIELDS(stream, bytes)
+    std::optional<std::uint32_t> index;  ///< The task of this index has printed the text.
+    ROTA_FIELDS(stream, bytes, index)
+  };
+  /// With `interleaves`, this says that a task whose output goes to files has started.
+  struct Open {
+    TaskRow task;
+    ROTA_FIELDS(task)
   };
   /// Says that what follows is from a later attempt.
   struct Restart {
@@ -358,10 +415,12 @@ struct OutputPage {
     std::uint64_t cut_bytes = 0;
     ROTA_FIELDS(task, cut_bytes)
   };
-  std::vector<std::variant<Text, Restart, Close>> pieces;
+  std::vector<std::variant<Text, Restart, Close, Open>> pieces;
   ReadOutput::Cursor next;
   Counts tasks;
-  ROTA_FIELDS(pieces, next, tasks)
+  std::uint64_t left_out_bytes = 0;  ///< The page passes over this much of an unwanted stream.
+  bool is_caught_up = false;         ///< The reader has now had all that there is so far.
+  ROTA_FIELDS(pieces, next, tasks, left_out_bytes, is_caught_up)
 };
 
 }  // namespace rota::inline messages

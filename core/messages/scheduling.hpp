@@ -51,7 +51,9 @@ struct Ready {
     /// A retried task has failed on these workers. The latest is last.
     std::vector<std::string> failed_on;
     SharedFacts facts;
-    ROTA_FIELDS(id, priority, submitted, request, may_be_successor, tasks, inputs, failed_on, facts)
+    bool is_resized = false;  ///< These tasks have another request than their job has.
+    ROTA_FIELDS(id, priority, submitted, request, may_be_successor, tasks, inputs, failed_on, facts,
+                is_resized)
   };
   Serial serial = 0;
   std::vector<Job> jobs;
@@ -165,7 +167,8 @@ struct Proposal {
     std::vector<WorkerId> workers;
     std::vector<Resources> free;  ///< The policy believes this to be free on each of the workers.
     std::vector<AttemptId> victims;
-    ROTA_FIELDS(job, workers, free, victims)
+    Position task = 0;  ///< This one of the job's tasks has the request that needs the room.
+    ROTA_FIELDS(job, workers, free, victims, task)
   };
   Serial seen = 0;
   std::vector<Placement> placements;

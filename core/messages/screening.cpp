@@ -33,7 +33,9 @@ template <class Time>
 bool is_sound(const BasicResult<Time>& result) {
   Resources used{whole};
   result.used().put_in(used);
-  return is_sound(result.end) && used.is_sound() && (!result.value || result.value->is_sound()) &&
+  return is_sound(result.end) && used.is_sound() &&
+         (!result.file || result.file->bytes.size() <= ResultFile::most_bytes) &&
+         (!result.value || result.value->is_sound()) &&
          (!result.staged ||
           (is_length(result.staged->input_time) && is_length(result.staged->output_time)));
 }
@@ -82,6 +84,12 @@ bool is_sound(const AttemptRow& row) {
 bool is_sound(const Report& report) {
   return std::ranges::all_of(report.exits,
                              [](const auto& exit) { return is_sound(exit.result); }) &&
+         std::ranges::all_of(report.uses,
+                             [](const auto& entry) {
+                               const auto& [cpus_milli, mem_bytes] = entry.second;
+                               return cpus_milli >= 0 && cpus_milli <= INT32_MAX &&
+                                      Resources{whole, mem_bytes}.is_sound();
+                             }) &&
          (!report.cache || is_sound(*report.cache)) &&
          std::ranges::all_of(report.given_back,
                              [](const auto& lease) { return lease.second.is_sound(); }) &&

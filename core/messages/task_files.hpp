@@ -49,9 +49,10 @@ struct Sandbox {
   // These two name the attempt as its own instance knows it.
   AttemptId attempt{};
   InstanceId instance = root_instance;
+  std::uint64_t resume_key = 0;  ///< See `Upload::resume_key`.
 
   ROTA_FIELDS(inputs, outputs, writer, takes_turns, worker_disk_bytes, worker_cpus, has_other_ranks,
-              may_run_again, known_disk_bytes, attempt, instance)
+              may_run_again, known_disk_bytes, attempt, instance, resume_key)
 };
 
 }  // namespace rota::inline messages

@@ -65,7 +65,9 @@ struct FileEntry {
 struct ListInputs {
   std::vector<TaskFile> inputs;
   bool afresh = false;  ///< The file server must trust no digest from before.
-  ROTA_FIELDS(inputs, afresh)
+  /// The list is to begin with the outputs that were last saved under this key, unless it is 0.
+  std::uint64_t resume_key = 0;
+  ROTA_FIELDS(inputs, afresh, resume_key)
 };
 
 struct InputList {
@@ -75,7 +77,8 @@ struct InputList {
     std::string path;
     std::string name;
     std::vector<FileEntry> entries;
-    ROTA_FIELDS(asked, path, name, entries)
+    bool is_saved_output = false;  ///< If this is true, `asked` means nothing.
+    ROTA_FIELDS(asked, path, name, entries, is_saved_output)
   };
   std::vector<Input> inputs;
   ROTA_FIELDS(inputs)
@@ -122,7 +125,8 @@ struct Upload {
     std::vector<FileEntry> entries;
     OutputFile log;
     std::uint64_t log_id = 0;  ///< This random number is the same each time that this log is sent.
-    ROTA_FIELDS(kind, path, name, entries, log, log_id)
+    std::string name_in_sandbox;
+    ROTA_FIELDS(kind, path, name, entries, log, log_id, name_in_sandbox)
   };
   struct Piece {
     /// This counts the entries of all the outputs, except for the folders.
@@ -145,8 +149,12 @@ struct Upload {
   /// The step asks how the attempt's other ranks have ended. The answer is `busy` while one runs,
   /// and `refused` if one has failed.
   bool awaits_ranks = false;
+
+  /// A task that may be resumed has this in its first step, and all its attempts have the same. The
+  /// server remembers under it where the unfinished outputs have gone.
+  std::uint64_t resume_key = 0;
   ROTA_FIELDS(transfer, outputs, writer, umask, pieces, attempt_ref, abandon, settled_logs,
-              awaits_ranks)
+              awaits_ranks, resume_key)
 };
 
 /// The file server asks the resource actor whether an attempt still counts, so that a stale attempt

@@ -172,12 +172,13 @@ struct Report {
   std::optional<CacheNews> cache;
   /// Each of these elastic leases has shrunk by that much. This list applies before `exits`.
   std::vector<std::pair<AttemptId, Slice>> given_back;
+  std::map<AttemptId, TaskUse> uses;  ///< These running attempts have been measured anew.
   // Only a slice sets the remaining members.
   std::optional<Slice> granted;         ///< The slice has grown by this much.
   Shared<Costs> costs;                  ///< Keepers have spent this on the slice's tasks.
   std::optional<Result> policy_result;  ///< The process of the policy actor has ended like this.
   ROTA_FIELDS(session, sequence, output, exits, returned, wants, presence, vacated, cache,
-              given_back, granted, costs, policy_result)
+              given_back, granted, costs, policy_result, uses)
 };
 
 /// Numbers the messages in one direction of a session.

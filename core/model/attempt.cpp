@@ -66,7 +66,8 @@ std::string_view name_of(Reason reason) {
                                     "children",
                                     "constraint",
                                     "parent",
-                                    "preempting"};
+                                    "preempting",
+                                    "not-running"};
   return look_up(names, reason);
 }
 

@@ -46,6 +46,38 @@ struct BasicCounts {
 using JobCounts = BasicCounts<std::int32_t>;
 using Counts = BasicCounts<std::int64_t>;
 
+/// Returns the state that says most about a job whose tasks are in these states.
+constexpr State overall_state(const JobCounts& counts) {
+  for (const auto state : {State::running, State::pending, State::held, State::failed,
+                           State::timeout, State::cancelled}) {
+    if (counts.by_state[raw(state)] > 0) return state;
+  }
+  return State::completed;
+}
+
+/// Sums up when a sweep has run. A time is 0 while there is none.
+struct SweepTimes {
+  WallTime first_start{};
+  WallTime last_end{};
+  Duration of_completed{};  ///< The tasks that have completed took this long in all.
+  ROTA_FIELDS(first_start, last_end, of_completed)
+};
+
+/// Says what a running task uses at present.
+struct TaskUse {
+  std::int64_t cpus_milli = 0;
+  std::int64_t mem_bytes = 0;
+  ROTA_FIELDS(cpus_milli, mem_bytes)
+};
+
+/// Holds what an attempt has left at the path `$ROTA_RESULT`. Only clients read it as JSON.
+struct ResultFile {
+  static constexpr std::size_t most_bytes = std::size_t{64} << 10U;
+  std::string bytes;
+  std::string problem;  ///< If this is not empty, it says why the file was not read.
+  ROTA_FIELDS(bytes, problem)
+};
+
 /// Says why a task is in its state.
 enum class Reason : std::uint8_t {
   none,
@@ -84,6 +116,7 @@ enum class Reason : std::uint8_t {
   constraint,
   parent,
   preempting,
+  not_running,
 };
 
 enum class Outcome : std::uint8_t {
@@ -152,6 +185,8 @@ struct BasicResult {
   Interruption interruption;
   /// A call has returned or raised this. It is null for any other attempt, and in listings.
   std::shared_ptr<const Payload> value;
+  /// It is null if the attempt wrote no such file, and in listings that do not ask for it.
+  std::shared_ptr<const ResultFile> file;
 
   bool succeeded() const { return outcome == Outcome::exited && exit_code == 0; }
   bool has_exit_code() const {
@@ -175,12 +210,12 @@ struct BasicResult {
   template <class OtherTime>
   BasicResult<OtherTime> ending_at(OtherTime time) const {
     // The binding stops this from compiling if a new member is left out.
-    [[maybe_unused]] const auto& [a, b, c, old_end, d, e, f, g, h, i, j] = *this;
-    return {a, b, c, time, d, e, f, g, h, i, j};
+    [[maybe_unused]] const auto& [a, b, c, old_end, d, e, f, g, h, i, j, k] = *this;
+    return {a, b, c, time, d, e, f, g, h, i, j, k};
   }
 
   ROTA_FIELDS(outcome, exit_code, message, end, printed, peak_mem_bytes, cpu_time, ran, staged,
-              interruption, value)
+              interruption, value, file)
 };
 /// The actors pass this on, from the keeper to the queue.
 using Result = BasicResult<TimePoint>;

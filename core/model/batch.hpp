@@ -23,6 +23,7 @@ struct Forewarning {
   std::int32_t signal = 0;
   Duration lead{};
   bool for_script = false;  ///< If this is false, the signal goes to what `srun` has started.
+  bool operator==(const Forewarning&) const = default;
   ROTA_FIELDS(signal, lead, for_script)
 };
 

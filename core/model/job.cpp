@@ -92,6 +92,27 @@ std::string Table::item(Position position) const {
   return result;
 }
 
+Request JobOptions::request_of_task(Position position) const {
+  const auto* amendment = amendments ? amendments->find(position) : nullptr;
+  return amendment != nullptr ? amendment->changes.applied_to(request) : request;
+}
+
+JobOptions with_changes(JobOptions options, const TaskChanges& changes) {
+  options.request = changes.applied_to(std::move(options.request));
+  TaskChanges variables{.env = std::move(options.process.env)};
+  variables.add(changes);
+  options.process.env = std::move(variables.env);
+  return options;
+}
+
+Shared<JobOptions> options_of_task(const Shared<JobOptions>& options, Position position) {
+  if (!options->amendments) return options;
+  const auto* amendment = options->amendments->find(position);
+  auto own = amendment != nullptr ? with_changes(*options, amendment->changes) : *options;
+  own.amendments = nullptr;
+  return share(std::move(own));
+}
+
 std::string usual_category(const std::string& name, const Words& command) {
   static constexpr std::array<std::string_view, 13> interpreters{
       "Rscript", "bash",   "dash", "env", "java", "julia", "node",

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/model/amendment.hpp"
 #include "core/model/batch.hpp"
 #include "core/model/cell_list.hpp"
 #include "core/model/child.hpp"
@@ -197,7 +198,9 @@ struct ProcessOptions {
   Shared<SoftLimits> limits;  ///< These are the submitter's limits. Null leaves the worker's own.
   /// The script runs in place of the command's first word, which only names it.
   Shared<std::string> script;
-  Duration runtime{};  ///< Each task takes this long on an emulated worker.
+  Duration runtime{};                  ///< Each task takes this long on an emulated worker.
+  std::optional<Forewarning> warning;  ///< A Slurm job has its own in `SlurmJob`.
+  bool has_terminal = false;           ///< The task's input is in the protocol of `terminal/`.
 
   bool operator==(const ProcessOptions&) const = default;
 };
@@ -234,10 +237,18 @@ struct JobOptions {
   /// The job's use is charged to this group. The client library fills in the default.
   std::string group;
   bool preemptible = false;
-  Shared<Calls> calls;  ///< It is null unless the tasks are calls of a Python function.
+  Shared<Calls> calls;            ///< It is null unless the tasks are calls of a Python function.
+  std::uint32_t resumes = 0;      ///< A task that reaches its limit is queued again so many times.
+  std::string on_end;             ///< The scheduler has a shell run this when the job has ended.
+  Shared<Amendments> amendments;  ///< It is null unless `rota retry` has changed some tasks.
+  /// This is the group that the job would have had by default. It is empty unless that differs.
+  std::string submitter;
 
   /// Returns the size of the child that this job is. `child` must be set.
   ChildSize child_size() const { return {request, child->elasticity}; }
+  Request request_of_task(Position position) const;
+  /// Says whether a task that has ended badly may yet run again.
+  bool may_try_again() const { return retries > 0 || resumes > 0 || is_sized_by_rota(); }
   bool is_sized_by_rota() const { return size && size->mode != SizeMode::stated; }
   /// Says whether the job's attempts count as its group's use. An elastic child's hold no room.
   bool is_charged() const { return !child || !child->elasticity; }
@@ -249,8 +260,13 @@ struct JobOptions {
                    max_running, fail_fast, dependencies, streamed, takes_input, delay,
                    process.runtime, child, spread, origin, staging, size, process.script, slurm,
                    ranks, process.limits, process.file_plan, may_add_nodes, group, preemptible,
-                   calls)
+                   calls, process.warning, process.has_terminal, resumes, on_end, amendments,
+                   submitter)
 };
+
+JobOptions with_changes(JobOptions options, const TaskChanges& changes);
+/// Returns the job's options with the changes of that task in them, and with no amendments.
+Shared<JobOptions> options_of_task(const Shared<JobOptions>& options, Position position);
 
 /// Returns the category of a job without `--category`. That is the job's name, followed by its
 /// script if the name is an interpreter's.

@@ -60,6 +60,12 @@ constexpr std::tuple option_rules{
     OptionRule{&JobOptions::preemptible, allowed, kept, must_be_prompt},
     // `may_be_successor` leaves out the calls for which the worker must fetch something.
     OptionRule{&JobOptions::calls, allowed, kept, may_lag},
+    // A child never resumes a task of a portion, but its worker gives the task its saved outputs.
+    OptionRule{&JobOptions::resumes, allowed, kept, must_be_prompt},
+    OptionRule{&JobOptions::on_end, allowed, cleared, may_lag},
+    // A portion has the options of its own tasks. Those of another size are never successors.
+    OptionRule{&JobOptions::amendments, allowed, cleared, may_lag},
+    OptionRule{&JobOptions::submitter, allowed, kept, may_lag},
 };
 
 struct AnyMember {
@@ -134,7 +140,7 @@ bool may_be_spread(const JobOptions& options) { return !options.request.rules->h
 JobOptions options_for_child(JobOptions options) {
   // A failure is not final while the parent may retry the task or give it more room, so the child
   // must then not cancel the rest.
-  options.fail_fast = options.fail_fast && options.retries == 0 && !options.is_sized_by_rota();
+  options.fail_fast = options.fail_fast && !options.may_try_again();
   const JobOptions defaults;
   for_each_option_rule([&](auto row) {
     constexpr auto rule = std::get<decltype(row)::value>(option_rules);

@@ -46,7 +46,7 @@ Shape& Avoidance::acquire_shape_for(const WaitingJob& job, TimePoint since) cons
     add_names(found->second.workers, failing);
     add_names(found->second.on_trial, on_trial);
   }
-  if (failed_on) {
+  if (failed_on && !failed_on->empty()) {
     // A retry is never used as a trial, which is for a task that has all its retries left.
     add_names(for_every_job_.on_trial, on_trial);
     const auto both = [](Names one, const Names& other) {

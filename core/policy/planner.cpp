@@ -212,7 +212,9 @@ bool Planner::preempt(WaitingJob& job, const Slot& slot, std::vector<AttemptId> 
   if (view_.successors().recall_if_needed(job, proposal_) || !has_parent_had_its_turn(job.id()))
     return false;
   preemptions.promise(job, slot, victims);
-  Proposal::Preemption preemption{.job = job.id(), .victims = std::move(victims)};
+  Proposal::Preemption preemption{.job = job.id(),
+                                  .victims = std::move(victims),
+                                  .task = job.ready.empty() ? 0 : job.ready.front()};
   for (const auto worker : slot.workers) {
     preemption.workers.push_back(worker);
     preemption.free.push_back(timeline().workers().at(worker).resources.free());

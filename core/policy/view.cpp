@@ -1,5 +1,6 @@
 #include "core/policy/view.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 namespace rota::policy {
@@ -19,8 +20,12 @@ void View::on_ready(const Ready::Job& job, Serial offer) {
                  .offer = offer,
                  .facts = job.facts,
                  .ready_since = event_time_};
-  if (!job.failed_on.empty()) {
-    const auto hash = std::hash<std::string>{}(join_words(job.failed_on));
+  if (!job.failed_on.empty() || job.is_resized) {
+    const auto& each = job.request.each;
+    const auto size = job.is_resized ? fmt::format("{} {} {} {}", each.cpus_milli, each.gpus_milli,
+                                                   each.mem_bytes, job.request.limit.count())
+                                     : "";
+    const auto hash = std::hash<std::string>{}(join_words(job.failed_on) + size);
     entry.order_key.group = static_cast<std::uint32_t>(hash) | 1U;
     entry.may_be_successor = false;
     entry.failed_on = share(job.failed_on);

@@ -62,7 +62,9 @@ const jobs::RunningAttempt* AttemptReports::on_started(Progress::Started&& start
 }
 
 void AttemptReports::on_output(Chunk&& chunk) {
-  if (attempts_.contains(chunk.attempt)) {
+  if (const auto* attempt = attempts_.find(chunk.attempt)) {
+    // Somebody at a terminal waits for the echo of a key.
+    if (jobs_.at(attempt->task.job).options().process.has_terminal) commits_.make_urgent();
     jobs_.record(std::move(chunk));
   } else {
     commits_.confirm_dropped_output_after_commit(chunk);

@@ -14,7 +14,7 @@ Failure wrong_control(std::string message) {
   return {.message = std::move(message), .bad_input = true};
 }
 
-JobOptions with_changes(JobOptions options, const Control& request) {
+JobOptions with_update(JobOptions options, const Control& request) {
   options.request.limit = request.limit.value_or(options.request.limit);
   options.request.each.mem_bytes = request.mem_bytes.value_or(options.request.each.mem_bytes);
   options.priority = request.priority.value_or(options.priority);
@@ -26,7 +26,56 @@ JobOptions with_changes(JobOptions options, const Control& request) {
     slurm.notes.comment = *request.comment;
     options.slurm = share(std::move(slurm));
   }
+  if (options.amendments && (request.limit || request.mem_bytes)) {
+    auto amendments = *options.amendments;
+    amendments.forget(request.limit.has_value(), request.mem_bytes.has_value());
+    options.amendments = share(std::move(amendments));
+  }
   return options;
+}
+
+/// Returns the job's options once those of its tasks have got the changes.
+JobOptions with_amendment(JobOptions options, const TaskSet& tasks, const TaskChanges& changes) {
+  if (changes.empty()) return options;
+  if (!options.indices.is_array()) return with_changes(std::move(options), changes);
+  auto amendments = options.amendments ? *options.amendments : Amendments{};
+  amendments.add(tasks, changes);
+  options.amendments = share(std::move(amendments));
+  return options;
+}
+
+/// Returns the job's unfinished tasks that are in those states.
+TaskSet tasks_in_states(const jobs::Job& job, const std::vector<State>& states) {
+  TaskSet tasks;
+  for (const auto state : states) {
+    if (state == State::pending) tasks += job.waiting() - job.flags.held;
+    if (state == State::held) tasks += job.waiting() & job.flags.held;
+    if (state == State::running) tasks += job.running;
+  }
+  return tasks;
+}
+
+bool spares_running_tasks(const Control& request) {
+  return request.only_waiting ||
+         (!request.states.empty() && std::ranges::count(request.states, State::running) == 0);
+}
+
+std::optional<Failure> check_changes(const jobs::Job& job, const TaskChanges& changes) {
+  const auto& options = job.options();
+  const auto id = raw(job.id);
+  if ((changes.cpus_milli || changes.gpus_milli) && (options.slurm || options.child)) {
+    return wrong_control(
+        options.child
+            ? fmt::format("job {} is a child: retry it, and then use `rota resize`", id)
+            : fmt::format("job {} has its size in Slurm's variables too: submit it anew", id));
+  }
+  if (!changes.empty() && options.amendments &&
+      options.amendments->entries.size() >= Amendments::most_entries) {
+    return wrong_control(
+        fmt::format("the tasks of job {} have been changed in {} ways already: submit a new job",
+                    id, Amendments::most_entries));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -38,6 +87,7 @@ std::optional<Lookup> Controls::on_control(const Caller& caller, Control&& reque
   for (const auto& ref : request.jobs) {
     if (ids.empty() || ids.back() != ref.job) ids.push_back(ref.job);
   }
+  for (const auto& [job, tasks] : request.task_sets) ids.push_back(job);
   if (const auto unknown = jobs_.first_unknown(ids)) {
     out.reply(caller, wrong_control(no_such_job(*unknown)));
     return std::nullopt;
@@ -54,31 +104,55 @@ std::optional<Lookup> Controls::on_control(const Caller& caller, Control&& reque
   return std::nullopt;
 }
 
-void Controls::apply(const Caller& caller, const Control& request,
-                     const std::vector<StoredJob>& stored, TimePoint now, Outbox& out) {
+std::variant<std::vector<Controls::Selection>, Failure> Controls::select(
+    const Control& request, const std::vector<StoredJob>& stored, jobs::Withdrawal& withdrawal) {
+  std::vector<Target> targets;
+  targets.reserve(request.jobs.size() + request.task_sets.size());
+  for (const auto& ref : request.jobs) targets.push_back(Target::of(ref));
+  for (const auto& [job, tasks] : request.task_sets)
+    targets.push_back({.first = job, .last = job, .positions = tasks});
+
   // The tasks that a request names of one job are changed together, since a change of a scattered
   // set costs about as much for many tasks as for one.
   std::map<JobId, std::vector<TaskSet::Range>> named;
   std::vector<Selection> selections;
-  for (const auto& ref : request.jobs) {
-    if (auto failure = check(ref, request.verb, stored)) {
-      out.reply(caller, std::move(*failure));
-      return;
+  for (const auto& target : targets) {
+    if (auto failure = check(target, request, stored)) {
+      if (!request.is_filtered) return std::move(*failure);
+      withdrawal.warn(target.first, "passed over, because " + failure->message);
+      continue;
     }
-    auto& job = jobs_.at(ref.job);
+    auto& job = jobs_.at(target.first);
     auto& ranges = named[job.id];
     if (ranges.empty()) selections.push_back({.job = &job});
-    ranges.push_back(tasks_of(ref, job.options().indices)->ranges().front());
+    const auto tasks = target.tasks(job.options().indices).value_or(TaskSet{});
+    std::ranges::copy(tasks.ranges(), std::back_inserter(ranges));
   }
   for (auto& [job, tasks] : selections) {
     auto& ranges = existing(named, job->id);
     std::ranges::sort(ranges, {}, &TaskSet::Range::begin);
     for (const auto& range : ranges) tasks.insert(range);
+    // Only the journal knows the states of ended tasks, so a retry applies those itself.
+    if (!request.states.empty() && request.verb != Verb::retry)
+      tasks = tasks & tasks_in_states(*job, request.states);
   }
+  std::erase_if(selections, [](const Selection& selection) { return selection.tasks.empty(); });
+  return selections;
+}
+
+void Controls::apply(const Caller& caller, const Control& request,
+                     const std::vector<StoredJob>& stored, TimePoint now, Outbox& out) {
   jobs::Withdrawal withdrawal{
       .verb = request.verb,
       .caller = caller,
-      .cancels_waiting = request.verb == Verb::cancel && request.only_waiting};
+      .cancels_waiting = request.verb == Verb::cancel && spares_running_tasks(request),
+      .is_filtered = request.is_filtered};
+  auto selected = select(request, stored, withdrawal);
+  if (auto* failure = std::get_if<Failure>(&selected)) {
+    out.reply(caller, std::move(*failure));
+    return;
+  }
+  const auto& selections = std::get<std::vector<Selection>>(selected);
   if (request.verb == Verb::retry) retry(selections, request, stored, now, withdrawal);
   for (const auto& [job, tasks] : selections) {
     switch (request.verb) {
@@ -100,14 +174,19 @@ void Controls::apply(const Caller& caller, const Control& request,
   withdrawals_.send(std::move(withdrawal), out);
 }
 
-std::optional<Failure> Controls::check(const JobRef& ref, Verb verb,
+std::optional<Failure> Controls::check(const Target& target, const Control& request,
                                        const std::vector<StoredJob>& stored) const {
+  const JobRef ref{target.first, target.index};
+  const auto verb = request.verb;
   const auto* job = jobs_.find(ref.job);
   if (job == nullptr) return wrong_control(no_such_job(ref.job));
   const auto& indices = job->options().indices;
-  const auto tasks = tasks_of(ref, indices);
+  const auto tasks = target.tasks(indices);
   if (!tasks) return wrong_control(no_such_task(ref, indices));
-  if (verb == Verb::retry) return check_retry(*job, stored);
+  if (verb == Verb::retry) {
+    auto failure = check_retry(*job, stored);
+    return failure ? failure : check_changes(*job, request.changes);
+  }
   if ((verb == Verb::requeue || verb == Verb::signal) && job->options().child) {
     return wrong_control(fmt::format("job {} is the child {}: name its jobs, with --at",
                                      raw(ref.job), job->options().child->name));
@@ -120,7 +199,7 @@ std::optional<Failure> Controls::check(const JobRef& ref, Verb verb,
   if (verb == Verb::update && tasks->size() != indices.tasks()) {
     return wrong_control(
         fmt::format("the tasks of an array share their options: update {} instead of {}",
-                    raw(ref.job), ref.text()));
+                    raw(ref.job), ref.index ? ref.text() : "some of its tasks"));
   }
   return std::nullopt;
 }
@@ -138,6 +217,8 @@ std::optional<Failure> Controls::check_retry(const jobs::Job& job,
     return wrong_control(fmt::format(
         "job {} only held nodes for salloc or srun: run that command again", raw(job.id)));
   }
+  if (options.process.has_terminal)
+    return wrong_control(fmt::format("job {} had a terminal: run that command again", raw(job.id)));
   if (options.child && job.is_finished() && !tree_.check_job(options).empty()) {
     return wrong_control(fmt::format("job {} cannot run again while another child is named {}",
                                      raw(job.id), options.child->name));
@@ -153,7 +234,7 @@ void Controls::hold(jobs::Job& job, const TaskSet& tasks, jobs::Withdrawal& with
 
 void Controls::release(jobs::Job& job, const TaskSet& tasks, jobs::Withdrawal& withdrawal) {
   const auto held = tasks & job.flags.held;
-  if (held.empty()) withdrawal.warn(job.id, "not held");
+  if (held.empty()) withdrawal.note_unchanged(job.id, "not held");
   jobs_.mark_changed(job);
   job.flags.held -= held;
   commits_.offer_after_commit(job.id, held);
@@ -163,10 +244,11 @@ void Controls::release(jobs::Job& job, const TaskSet& tasks, jobs::Withdrawal& w
 void Controls::update(jobs::Job& job, const Control& request, TimePoint now,
                       jobs::Withdrawal& withdrawal) {
   if (job.is_finished()) {
-    withdrawal.warn(job.id, "already ended (`rota retry` runs it again with a new limit)");
+    withdrawal.note_unchanged(job.id,
+                              "already ended (`rota retry` runs it again with a new limit)");
     return;
   }
-  auto options = with_changes(job.options(), request);
+  auto options = with_update(job.options(), request);
   // A job that may start already keeps its place in the order, unless it is put off.
   if (request.start_in && (job.arrival() > now || *request.start_in > Duration{}))
     options.delay = now - job.submitted + *request.start_in;
@@ -185,7 +267,7 @@ void Controls::reach_running(jobs::Job& job, const TaskSet& tasks, const Control
   auto running = tasks & job.running;
   if (request.verb == Verb::requeue) running -= job.flags.cancelling;
   if (running.empty()) {
-    withdrawal.warn(job.id, "not running");
+    withdrawal.note_unchanged(job.id, "not running");
     return;
   }
   tree_.pass_on(job, running, request);
@@ -236,19 +318,14 @@ void Controls::retry(const std::vector<Selection>& selections, const Control& re
 TaskSet Controls::retry_named(jobs::Job& job, const StoredJob& stored, const TaskSet& tasks,
                               const Control& request, jobs::Withdrawal& withdrawal) {
   const bool was_finished = job.is_finished();
-  const auto others = job.waiting().size();
   auto reopened = reopen(job, stored, tasks, request.states, std::nullopt);
   if (reopened.empty()) {
-    withdrawal.warn(job.id, "nothing to retry");
+    withdrawal.note_unchanged(job.id, "nothing to retry");
     return reopened;
   }
-  auto options = with_changes(job.options(), request);
-  if (others > 0 && options != job.options()) {
-    withdrawal.warn(job.id,
-                    "the change also applies to " + counted(others, "task") + " yet to start");
-  }
-  if (const auto misfit = workers_.describe_misfit(options.request); !misfit.empty())
-    withdrawal.warn(job.id, misfit);
+  auto options = with_amendment(job.options(), reopened, request.changes);
+  const auto misfit = workers_.describe_misfit(options.request_of_task(reopened.front()));
+  if (!misfit.empty()) withdrawal.warn(job.id, misfit);
   // If `rota run` submitted the job, that client left when the job finished.
   if (was_finished) {
     if (options.takes_input)

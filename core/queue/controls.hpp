@@ -36,7 +36,11 @@ class Controls {
     TaskSet tasks;
   };
 
-  std::optional<Failure> check(const JobRef& ref, Verb verb,
+  /// Returns the tasks that the request is to change, or why it may change none.
+  std::variant<std::vector<Selection>, Failure> select(const Control& request,
+                                                       const std::vector<StoredJob>& stored,
+                                                       jobs::Withdrawal& withdrawal);
+  std::optional<Failure> check(const Target& target, const Control& request,
                                const std::vector<StoredJob>& stored) const;
   std::optional<Failure> check_retry(const jobs::Job& job,
                                      const std::vector<StoredJob>& stored) const;

@@ -36,7 +36,7 @@ void Expectations::on_expect(const Caller& caller, const Expect& request, TimePo
 
 void Expectations::add_job(const jobs::Job& job, const Target& target, ExpectJobs& question) const {
   const auto& options = job.options();
-  const auto tasks = tasks_of({job.id, target.index}, options.indices);
+  const auto tasks = target.tasks(options.indices);
   if (!tasks || job.is_finished()) return;
   const auto waiting = job.waiting() & *tasks;
   // Nobody knows when a held task is released, or how the children will fare.

@@ -25,10 +25,12 @@ bool JournalQueries::is_over(Waiter& waiter) const {
          entry != in_memory.end() && entry->first <= target.last; ++entry) {
       const auto& job = entry->second;
       if (job.is_finished()) continue;
-      if (!target.index) return false;
-      const auto position = job.options().indices.position_of(*target.index);
-      if (!position) return true;
-      if (!job.completed.contains(*position) && !job.unsuccessful.contains(*position)) return false;
+      if (target.names_whole_jobs()) return false;
+      const auto tasks = target.tasks(job.options().indices);
+      if (!tasks) return true;
+      for (const auto* unfinished : {&job.idle, &job.offered, &job.running}) {
+        if (!(*tasks & *unfinished).empty()) return false;
+      }
     }
   }
   return true;

@@ -29,6 +29,18 @@ RetryGroups join_retry_groups(const RetryGroups& groups) {
   return joined;
 }
 
+/// Moves the tasks that have another size out of the entry, into entries of their own.
+void split_off_resized(Ready::Job& entry, const Amendments& amendments, Ready& ready) {
+  auto sizes = split_by_size(std::exchange(entry.tasks, {}), entry.request, &amendments);
+  for (auto& [request, tasks] : std::span{sizes}.subspan(1)) {
+    auto& resized = ready.jobs.emplace_back(entry);
+    resized.request = std::move(request);
+    resized.tasks = std::move(tasks);
+    resized.is_resized = true;
+  }
+  entry.tasks = std::move(sizes.front().tasks);
+}
+
 }  // namespace
 
 TimePoint Offers::make(TimePoint now, Outbox& out) {
@@ -85,6 +97,7 @@ bool Offers::could_exceed_its_limit(const jobs::Job& job) const {
   const auto& options = job.options();
   if (options.staging) return true;  // A staged task frees its CPUs before it ends.
   if (tree_.site().is_elastic()) return true;
+  if (options.amendments) return true;  // Some tasks may be smaller than the job's own size.
   // In a child, the workers grow to a new slice before the queue hears of that.
   const auto& size = tree_.site().size;
   const auto cpus_milli =
@@ -135,6 +148,7 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
                    .facts = job.facts};
   if (has_inputs) entry.inputs = share(Program{.options = job.program.options, .table = table});
   entry.request.stages_files = options.staging != nullptr;
+  if (options.amendments) split_off_resized(entry, *options.amendments, ready);
   if (workers_.all().size() > 1) split_off_retries(entry, offer.jobs.back(), ready);
   if (!entry.tasks.empty()) ready.jobs.push_back(std::move(entry));
 }
@@ -142,6 +156,7 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
 void Offers::split_off_retries(Ready::Job& entry, const Offer::Job& offered, Ready& ready) const {
   RetryGroups groups;
   for (const auto& [position, number] : offered.numbers) {
+    if (!entry.tasks.contains(position)) continue;
     auto failed_on = jobs_.history({entry.id, position}).failed_on;
     if (!failed_on.empty()) groups[std::move(failed_on)].insert(position);
   }

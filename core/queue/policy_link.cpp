@@ -108,6 +108,9 @@ void PolicyLink::explain(const Caller& caller, const Explain& request, TimePoint
     if (answer.reason != Reason::none) continue;
     answer.reason = Reason::policy_busy;  // This stays unless the policy answers in time.
     if (job->options().is_sized_by_rota()) answer.request = sizer_.request_of(*job);
+    const auto& amendments = job->options().amendments;
+    if (const auto* amendment = amendments ? amendments->find(*position) : nullptr)
+      answer.request = amendment->changes.applied_to(sizer_.request_of(*job));
     question.asked.push_back(question.answers->list.size() - 1);
     question.jobs.push_back(job->id);
     message.tasks.push_back({job->id, *position});
@@ -165,7 +168,7 @@ void PolicyLink::on_task_explanations(TaskExplanations&& answer, TimePoint now, 
     auto& placeholder = question.answers->list[question.asked[nth]];
     explanation.request = std::move(placeholder.request);
     if (const auto* job = jobs_.find(question.jobs[nth]))
-      tree_.blame_parent(job->options().request, explanation, now);
+      tree_.blame_parent(explanation.request.value_or(job->options().request), explanation, now);
     explanation.interruption = placeholder.interruption;
     placeholder = std::move(explanation);
   }

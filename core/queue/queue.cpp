@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "core/model/text.hpp"
+#include "core/queue/overview.hpp"
 #include "core/queue/purge.hpp"
 
 namespace rota::queue {
@@ -70,6 +71,7 @@ void Queue::on_message(Envelope& envelope, TimePoint now, Outbox& out) {
       [&](Explain& request) { policy_.on_explain(caller, std::move(request)); },
       [&](Expect& request) { on_expect(caller, request, now, out); },
       [&](GetGroups&) { out.reply(caller, groups_.describe(attempts_, now)); },
+      [&](GetOverview& request) { on_get_overview(caller, request, now, out); },
       [&](GetStatus& request) { on_get_status(caller, request, now, out); },
       [&](Stop& request) { shutdown_.on_stop(caller, request, out); },
       [&](UsePreset& request) { policy_.on_use_preset(caller, std::move(request), now, out); },
@@ -231,6 +233,12 @@ void Queue::on_get_status(const Caller& caller, const GetStatus& request, TimePo
   if (request.with_unfinished) status.unfinished = unfinished_ranges(jobs_);
   if (request.with_gone_workers) status.gone_workers = maintenance_.gone_workers();
   out.reply(caller, std::move(status));
+}
+
+void Queue::on_get_overview(const Caller& caller, const GetOverview& request, TimePoint now,
+                            Outbox& out) {
+  write(now, out);  // This brings the jobs' counts up to date.
+  out.reply(caller, make_overview(request, jobs_, attempts_));
 }
 
 void Queue::on_expect(const Caller& caller, const Expect& request, TimePoint now, Outbox& out) {

@@ -43,6 +43,8 @@ class Queue : public Machine {
   void on_submit(const Caller& caller, Submit&& request, TimePoint now, Outbox& out);
   void on_control(const Caller& caller, Control&& request, TimePoint now, Outbox& out);
   void on_get_status(const Caller& caller, const GetStatus& request, TimePoint now, Outbox& out);
+  void on_get_overview(const Caller& caller, const GetOverview& request, TimePoint now,
+                       Outbox& out);
   void on_expect(const Caller& caller, const Expect& request, TimePoint now, Outbox& out);
   void on_reported(const Caller& caller, Reported&& request);
   void on_set_slices(const Caller& caller, SetSlices&& request, Outbox& out);

@@ -99,6 +99,13 @@ void Allocations::resize(Allocation& allocation, Attempt&& resized) {
   attempt = std::move(resized);
 }
 
+void Allocations::note_use(AttemptId id, WorkerId worker, TaskUse use) {
+  auto* allocation = find(id);
+  if (allocation == nullptr || allocation->attempt.part_on(worker) == nullptr) return;
+  std::erase_if(allocation->uses, [&](const auto& earlier) { return earlier.first == worker; });
+  allocation->uses.emplace_back(worker, use);
+}
+
 void Allocations::drop_part(Allocation& allocation, std::size_t rank, TimePoint now) {
   auto& attempt = allocation.attempt;
   const bool was_booked = allocation.is_booked;

@@ -48,6 +48,7 @@ struct Allocation {
   std::vector<WorkerId> vacated;  ///< On these its process has ended, and only outputs are left.
   Program program;                ///< It is kept here only while the permit is awaited.
   AttemptsByTask::const_iterator by_task;  ///< Only `Allocations` uses this entry of its index.
+  std::vector<std::pair<WorkerId, TaskUse>> uses;  ///< Its workers have last measured these.
 };
 
 /// Owns the allocations, finds them by attempt, task or worker, and books their resources.
@@ -89,6 +90,8 @@ class Allocations {
   void unbook(Allocation& allocation, TimePoint now);
   /// Gives an allocation that is not booked other amounts and devices, and any further parts.
   void resize(Allocation& allocation, Attempt&& resized);
+  /// Keeps what the worker has measured of the attempt, if that is known and has a part there.
+  void note_use(AttemptId id, WorkerId worker, TaskUse use);
   /// Takes away one part of the allocation, and frees what that part held.
   void drop_part(Allocation& allocation, std::size_t rank, TimePoint now);
 

@@ -24,6 +24,7 @@ void Allocator::dispatch(Envelope& envelope, TimePoint now, Outbox& out) {
   handle_as<Role::resource>(envelope.message,
       // These are the requests of clients. The queue passes on `SetSlices` and `SetDrained`.
       [&](const ListWorkers& request) { out.reply(caller, answer(request, now)); },
+      [&](const GetLoad& request) { out.reply(caller, answer(request)); },
       [&](const GetDemand&) { out.reply(caller, demand()); },
       [&](const SetDrained& request) { membership_.set_drained(caller, request, now); },
       [&](SetSlices& request) { out.reply(caller, set_slices(request, now)); },
@@ -169,6 +170,7 @@ void Allocator::on_report(WorkerId worker, Report& report, TimePoint now, Outbox
   for (auto& chunk : report.output) news_.attempt_printed(std::move(chunk));
   if (report.cache) workers_.on_cache_changed(worker, std::move(*report.cache));
   tenancy_.on_report(worker, report, now);
+  for (const auto& [attempt, use] : report.uses) allocations_.note_use(attempt, worker, use);
   for (const auto attempt : report.vacated) attempts_.on_vacated(worker, attempt, now);
   for (auto& exit : report.exits) {
     // A worker knows this actor's clock only to within the time that a message takes.
@@ -199,6 +201,10 @@ WorkerList Allocator::answer(const ListWorkers& request, TimePoint now) const {
     if (row.info.ends != never) row.ends = wall_clock_.at(row.info.ends);
   }
   return list;
+}
+
+Load Allocator::answer(const GetLoad& request) const {
+  return describe_load(request, sessions_, workers_, allocations_);
 }
 
 Demand Allocator::demand() {

@@ -54,6 +54,7 @@ class Allocator : public Machine {
   void on_disconnected(const Disconnected& event, TimePoint now, Outbox& out);
 
   WorkerList answer(const ListWorkers& request, TimePoint now) const;
+  Load answer(const GetLoad& request) const;
   Demand demand();
   Done set_slices(SetSlices& request, TimePoint now);
   void on_terms(LeaseTerms& terms, TimePoint now, Outbox& out);

@@ -256,7 +256,8 @@ bool Attempts::keeps_turn(const Allocation& allocation) const {
   if (job == nullptr) return false;
   const auto& options = job->options();
   return (options.max_running > 0 && job->tasks().empty()) ||
-         (options.retries > 0 && allocation.ranks.result()->is_failure());
+         (options.retries > 0 && allocation.ranks.result()->is_failure()) ||
+         (options.resumes > 0 && allocation.ranks.result()->outcome == Outcome::timeout);
 }
 
 void Attempts::finish(Allocation& allocation, TimePoint now) {
@@ -284,6 +285,10 @@ void Attempts::finish(Allocation& allocation, TimePoint now) {
   }
   auto failed_on = allocation.ranks.failed_on();
   if (failed_on && workers_.find(*failed_on) == nullptr) failed_on.reset();
+  // A task that is meant to reach its limit says nothing about its worker by that.
+  if (const auto* ready = result.outcome == Outcome::timeout ? ready_.find(job) : nullptr;
+      ready != nullptr && ready->options().resumes > 0)
+    failed_on.reset();
   health_.on_end(attempt, result, failed_on, failed_on ? ready_.program_name_of(job) : "", now);
   news_.attempt_ended(
       {.attempt = attempt.id,

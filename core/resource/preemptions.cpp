@@ -26,8 +26,8 @@ void Preemptions::on_proposed(const Proposal::Preemption& preemption, Serial see
 }
 
 bool Preemptions::is_justified(const Proposal::Preemption& preemption, const ReadyJob& job) const {
-  const auto& [id, workers, free, victims] = preemption;
-  const auto& request = job.options().request;
+  const auto& [id, workers, free, victims, task] = preemption;
+  const auto request = job.options().request_of_task(task);
   if (std::set(workers.begin(), workers.end()).size() != request.nodes ||
       workers.size() != request.nodes || free.size() != request.nodes)
     return false;

@@ -21,10 +21,11 @@ bool is_fair_grant(const Request& asked, const Footprint& granted) {
 }
 
 /// Returns whether a task with those options could be placed like that on any workers at all.
-bool suits_the_job(const Proposal::Placement& placement, const JobOptions& options) {
-  return placement.parts.size() == options.request.nodes &&
-         (!placement.successor || may_be_successor(options, options.request)) &&
-         (!placement.granted || is_fair_grant(options.request, *placement.granted));
+bool suits_the_job(const Proposal::Placement& placement, const JobOptions& options,
+                   const Request& request) {
+  return placement.parts.size() == request.nodes &&
+         (!placement.successor || may_be_successor(options, request)) &&
+         (!placement.granted || is_fair_grant(request, *placement.granted));
 }
 
 }  // namespace
@@ -72,9 +73,9 @@ std::optional<Refusal> Proposals::check(const Proposal::Placement& placement, co
       allocations_.find(placement.attempt) != nullptr)
     return Refusal::not_ready;
   if (job->last_change() > proposal.seen) return Refusal::stale;
-  if (!suits_the_job(placement, job->options())) return Refusal::no_room;
+  const auto request = job->options().request_of_task(placement.task.position);
+  if (!suits_the_job(placement, job->options(), request)) return Refusal::no_room;
 
-  const auto& request = job->options().request;
   const auto& rules = *request.rules;
   std::optional<Request> granted;
   if (placement.granted) granted = placement.granted->given_to(request);
@@ -115,7 +116,8 @@ std::optional<Refusal> Proposals::check(const Proposal::Placement& placement, co
 void Proposals::commit(Proposal::Placement& placement, ReadyJob& job, TimePoint now) {
   const auto position = placement.task.position;
   const auto& options = job.options();
-  auto request = placement.granted ? placement.granted->given_to(options.request) : options.request;
+  auto request = options.request_of_task(position);
+  if (placement.granted) request = placement.granted->given_to(std::move(request));
   if (is_lease_request(placement.task.job)) {
     job.take(position);
     preemptions_.on_start(placement.task.job);
@@ -136,7 +138,7 @@ void Proposals::commit(Proposal::Placement& placement, ReadyJob& job, TimePoint 
   auto& allocation = allocations_.add(std::move(attempt), placement.successor
                                                               ? Allocation::Phase::queued
                                                               : Allocation::Phase::awaiting_permit);
-  allocation.fails_job = options.fail_fast && options.retries == 0 && !options.is_sized_by_rota();
+  allocation.fails_job = options.fail_fast && !options.may_try_again();
   job.take(position);
   if (placement.successor) {
     const auto& worker = workers_.at(allocation.attempt.parts[0].worker);

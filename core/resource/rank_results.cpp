@@ -41,6 +41,7 @@ void RankResults::on_end(std::size_t rank, WorkerId worker, const Result& result
                          bool first_node_leads) {
   ROTA_ASSERT(rank < size() && !has_ended(rank));
   ended_[rank] = true;
+  if (rank == 0 && result.file && result_) result_->file = result.file;  // The first rank's counts.
   if (is_decided_) {
     const bool overrules = result.outcome == Outcome::out_of_memory;
     if (overrules && !failed_on_) failed_on_ = worker;
@@ -69,6 +70,7 @@ void RankResults::merge(const Result& next, Result total) {
   total.peak_mem_bytes = std::max(earlier.peak_mem_bytes, next.peak_mem_bytes);
   total.ran = std::max(earlier.ran, next.ran);
   total.cpu_time = earlier.cpu_time + next.cpu_time;
+  total.file = earlier.file ? earlier.file : next.file;
   if (earlier.staged && next.staged) total.staged = share(merged(*earlier.staged, *next.staged));
   total.printed = {earlier.printed[0] + next.printed[0], earlier.printed[1] + next.printed[1]};
   result_ = std::move(total);

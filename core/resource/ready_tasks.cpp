@@ -32,6 +32,7 @@ void ReadyJob::put_back(Position position, std::uint32_t attempt_number) {
 
 Program ReadyJob::program_of(Position position) const {
   auto program = program_;
+  program.options = options_of_task(program.options, position);
   if (program.table) program.table = share(program.table->row(position));
   if (program.arguments && program.arguments->size() > 1) {
     PayloadList own;
@@ -39,6 +40,10 @@ Program ReadyJob::program_of(Position position) const {
     program.arguments = share(std::move(own));
   }
   return program;
+}
+
+std::vector<TasksOfOneSize> ReadyJob::tasks_by_size() const {
+  return split_by_size(tasks_, options().request, options().amendments.get());
 }
 
 std::string ReadyJob::program_name() const {
@@ -72,10 +77,12 @@ void ReadyTasks::retire(JobId job) {
 
 void ReadyTasks::note_waiting(JobId id) {
   if (!index_ || is_lease_request(id)) return;
-  const auto& options = existing(jobs_, id).options();
-  const WaitingIndex::Key key{-std::int64_t{options.priority}, id};
-  index_->add(key, options.request);
-  if (index_without_limits_) index_without_limits_->add(key, without_limit(options.request));
+  const auto& job = existing(jobs_, id);
+  const WaitingIndex::Key key{-std::int64_t{job.options().priority}, id};
+  job.for_each_size([&](const Request& request, std::uint32_t /*count*/) {
+    index_->add(key, request);
+    if (index_without_limits_) index_without_limits_->add(key, without_limit(request));
+  });
 }
 
 std::vector<WaitingTasks> ReadyTasks::first_waiting(std::size_t most_groups) {
@@ -85,9 +92,12 @@ std::vector<WaitingTasks> ReadyTasks::first_waiting(std::size_t most_groups) {
   }
   return index_->first_groups(most_groups, [&](const auto& key, const Request& request) {
     const auto* job = find(key.job);
-    const bool is_current = job != nullptr && job->options().priority == -key.negated_priority &&
-                            job->options().request == request;
-    return is_current ? std::int64_t{job->tasks().size()} : 0;
+    std::int64_t waiting = 0;
+    if (job == nullptr || job->options().priority != -key.negated_priority) return waiting;
+    job->for_each_size([&](const Request& own, std::uint32_t count) {
+      if (own == request) waiting += count;
+    });
+    return waiting;
   });
 }
 
@@ -102,12 +112,14 @@ std::vector<WaitingTasks> ReadyTasks::first_waiting_of_each_size(std::size_t mos
   auto sizes =
       index_without_limits_->first_groups(most_groups, [&](const auto& key, const Request& size) {
         const auto* job = find(key.job);
-        if (job == nullptr || job->tasks().empty() ||
-            job->options().priority != -key.negated_priority ||
-            without_limit(job->options().request) != size)
-          return std::int64_t{};
-        first_limits.try_emplace(size, job->options().request.limit);
-        return std::int64_t{job->tasks().size()};
+        std::int64_t waiting = 0;
+        if (job == nullptr || job->options().priority != -key.negated_priority) return waiting;
+        job->for_each_size([&](const Request& own, std::uint32_t count) {
+          if (count == 0 || without_limit(own) != size) return;
+          first_limits.try_emplace(size, own.limit);
+          waiting += count;
+        });
+        return waiting;
       });
   std::map<Request, std::int64_t> listed;
   for (const auto& [request, count] : first) listed[without_limit(request)] += count;
@@ -138,10 +150,10 @@ Demand ReadyTasks::demand() const {
   for (const auto& [id, job] : jobs_) {
     if (job.tasks().empty() || is_lease_request(id)) continue;
     if (++jobs_counted > most_jobs) break;
-    const auto& options = job.options();
-    const auto ready = job.tasks().size();
-    tasks_by_request[options.request] +=
-        options.max_running > 0 ? std::min(ready, options.max_running) : ready;
+    const auto most = job.options().max_running;
+    job.for_each_size([&](const Request& request, std::uint32_t ready) {
+      if (ready > 0) tasks_by_request[request] += most > 0 ? std::min(ready, most) : ready;
+    });
   }
   return {.groups = {tasks_by_request.begin(), tasks_by_request.end()}};
 }

@@ -28,6 +28,16 @@ class ReadyJob {
 
   const TaskSet& tasks() const { return tasks_; }
   const JobOptions& options() const { return *program_.options; }
+  /// Calls `visit` with each request that the ready tasks have, and with how many have it. The
+  /// job's own comes first, even if none has it.
+  template <class Visitor>
+  void for_each_size(Visitor visit) const {
+    if (!options().amendments) {
+      visit(options().request, tasks_.size());
+      return;
+    }
+    for (const auto& [request, tasks] : tasks_by_size()) visit(request, tasks.size());
+  }
   const SharedFacts& facts() const { return facts_; }
   /// Returns the serial of the offer that last changed the job's program or options.
   Serial last_change() const { return last_change_; }
@@ -53,6 +63,8 @@ class ReadyJob {
     WorkerId worker{};
     TimePoint time{};
   };
+
+  std::vector<TasksOfOneSize> tasks_by_size() const;
 
   Program program_;
   SharedFacts facts_;

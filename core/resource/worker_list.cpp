@@ -34,6 +34,30 @@ const char* state_text(const Worker& worker, bool in_session, std::uint64_t task
   return "up";
 }
 
+bool is_listed(const Worker& worker, const Workers& workers) {
+  if (!worker.admitted || (worker.info.is_slice && worker.info.slice().is_empty())) return false;
+  // After a restart, only the slice itself knows how much an elastic child holds.
+  return !worker.awaited || !workers.site().is_elastic();
+}
+
+std::vector<Load::Gpu> gpus_of(const WorkerInfo& worker, const Allocations& allocations) {
+  std::map<std::uint32_t, std::int64_t> allocated;
+  for (const auto id : worker.slice_gpus) allocated[id] = 0;
+  for (std::uint32_t id = 0; !worker.is_slice && id < worker.capacity.gpus_milli / whole; ++id)
+    allocated[id] = 0;
+  for (const auto id : allocations.attempts_on(worker.id)) {
+    const auto& allocation = allocations.at(id);
+    const auto* part = allocation.attempt.part_on(worker.id);
+    if (!allocation.is_booked || part == nullptr) continue;
+    for (const auto gpu : part->gpus)
+      allocated[gpu] += std::min(allocation.attempt.request.each.gpus_milli, whole);
+  }
+  std::vector<Load::Gpu> gpus;
+  gpus.reserve(allocated.size());
+  for (const auto& [id, milli] : allocated) gpus.push_back({id, milli});
+  return gpus;
+}
+
 }  // namespace
 
 WorkerList list_workers(const ListWorkers& request, const Sessions& sessions,
@@ -46,10 +70,7 @@ WorkerList list_workers(const ListWorkers& request, const Sessions& sessions,
   for (const auto& [name, id] : workers.by_name()) {
     const auto& worker = workers.at(id);
     const auto failures = bad.find(id);
-    if (!worker.admitted || (request.only_failing && failures == bad.end())) continue;
-    if (worker.info.is_slice && worker.info.slice().is_empty()) continue;
-    // After a restart, only the slice itself knows how much an elastic child holds.
-    if (worker.awaited && workers.site().is_elastic()) continue;
+    if (!is_listed(worker, workers) || (request.only_failing && failures == bad.end())) continue;
     const auto tasks = count_tasks_on(id, allocations);
     list.rows.push_back({.info = worker.info,
                          .state = state_text(worker, sessions.in_session(id), tasks),
@@ -66,6 +87,37 @@ WorkerList list_workers(const ListWorkers& request, const Sessions& sessions,
     }
   }
   return list;
+}
+
+Load describe_load(const GetLoad& request, const Sessions& sessions, const Workers& workers,
+                   const Allocations& allocations) {
+  Load load;
+  for (const auto& [name, id] : workers.by_name()) {
+    const auto& worker = workers.at(id);
+    if (!is_listed(worker, workers)) continue;
+    const auto allocated = allocations.room_on(id).allocated();
+    load.all.capacity.add(worker.info.capacity, 1);
+    load.all.allocated.add(allocated, 1);
+    if (load.worker_count++ < request.first_worker || load.workers.size() >= request.most_workers)
+      continue;
+    load.workers.push_back(
+        {.name = name,
+         .state = state_text(worker, sessions.in_session(id), count_tasks_on(id, allocations)),
+         .capacity = worker.info.capacity,
+         .allocated = allocated,
+         .gpus = gpus_of(worker.info, allocations)});
+  }
+  for (const auto id : request.attempts) {
+    const auto* allocation = allocations.find(id);
+    if (allocation == nullptr || allocation->uses.empty()) continue;
+    TaskUse sum;
+    for (const auto& [worker, use] : allocation->uses) {
+      sum.cpus_milli += use.cpus_milli;
+      sum.mem_bytes += use.mem_bytes;
+    }
+    load.uses[id] = sum;
+  }
+  return load;
 }
 
 }  // namespace rota::resource

@@ -25,14 +25,26 @@ Control control_of(Verb verb, const jobs::Job& job, const Portion& portion, cons
 }  // namespace
 
 void Portions::assign(jobs::Job& job, const ChildId& child, TaskSet tasks, TimePoint now) {
-  // The tasks of one portion share the number of their attempt.
-  std::map<std::uint32_t, TaskSet> by_number;
+  // The tasks of one portion share the number of their attempt, and their options.
+  std::map<std::pair<std::uint32_t, std::ptrdiff_t>, TaskSet> groups;
+  const auto& amendments = job.options().amendments;
+  const auto place_of_amendment = [&](Position position) {
+    const auto* amendment = amendments ? amendments->find(position) : nullptr;
+    return amendment != nullptr ? amendment - amendments->entries.data() : -1;
+  };
   for (const auto& [position, number] : jobs_.next_attempt_numbers(job.id, tasks)) {
-    by_number[number].insert(position);
+    groups[{number, place_of_amendment(position)}].insert(position);
     tasks.erase(position);
   }
-  if (!tasks.empty()) by_number[1] += tasks;
-  for (const auto& [number, group] : by_number) {
+  // A task that was cancelled before it ever ran may have been amended too.
+  if (amendments) {
+    tasks.for_each([&](Position position) {
+      groups[{1, place_of_amendment(position)}].insert(position);
+    });
+  } else if (!tasks.empty()) {
+    groups[{1, -1}] += tasks;
+  }
+  for (const auto& [key, group] : groups) {
     jobs_.mark_changed(job);
     job.flags.portions.push_back({.id = AttemptId{numbers_.take(group.size())},
                                   .child = child,
@@ -82,7 +94,7 @@ void Portions::want_back(const jobs::Job& job, JobId child, std::int64_t count, 
 
 Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, bool is_repeat) const {
   const auto& whole_job = job.options();
-  auto options = options_for_child(whole_job);
+  auto options = options_for_child(*options_of_task(job.program.options, portion.tasks.front()));
   auto origin =
       whole_job.origin
           ? *whole_job.origin
@@ -161,7 +173,7 @@ void Portions::send_changes(const jobs::Job& job, const Portion& portion, Portio
     children_.ask(child,
                   Control{.verb = Verb::update,
                           .jobs = {{.job = portion.there}},
-                          .limit = job.options().request.limit,
+                          .limit = job.options().request_of_task(portion.tasks.front()).limit,
                           .priority = job.options().priority},
                   portion.id);
   }

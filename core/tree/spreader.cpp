@@ -8,6 +8,16 @@ namespace {
 /// A child that has not started a task in this time is taken to have no room for it.
 constexpr Duration start_patience = std::chrono::milliseconds{200};
 
+/// Tasks are spread one size at a time. Those that `rota retry` has resized go after the others,
+/// because no child may be large enough for them.
+TasksOfOneSize size_to_spread(const jobs::Job& job) {
+  const auto& options = job.options();
+  if (!options.amendments) return {options.request, job.all_tasks()};
+  auto sizes = split_by_size(job.waiting() - job.in_children() - job.flags.held - job.flags.blocked,
+                             options.request, options.amendments.get());
+  return std::move(sizes.front().tasks.empty() ? sizes.back() : sizes.front());
+}
+
 }  // namespace
 
 bool Spreader::take_reason_for_round(TimePoint now) {
@@ -52,7 +62,7 @@ TimePoint Spreader::advance(TimePoint now, Outbox& out) {
   const auto all_cpus = cpus_of_children();
   auto free_cpus = all_cpus;
   for (auto* job : spread_jobs) {
-    const auto& request = job->options().request;
+    const auto request = size_to_spread(*job).request;
     // Such a portion would wait for a child to end, and hold up the jobs behind it meanwhile.
     parent_.set_unplaceable(job->id, job->options().origin && !children_.all().empty() &&
                                          !parent_.site().is_elastic() &&
@@ -79,7 +89,9 @@ TimePoint Spreader::advance(TimePoint now, Outbox& out) {
 }
 
 TaskSet Spreader::ready_tasks(const jobs::Job& job) const {
-  return readiness_.ready_tasks(job, job.options().max_running, parent_.withheld(job));
+  auto withheld = parent_.withheld(job);
+  if (job.options().amendments) withheld += job.all_tasks() - size_to_spread(job).tasks;
+  return readiness_.ready_tasks(job, job.options().max_running, withheld);
 }
 
 // The parent has sized a portion as a stock for all the levels below it. So the children get their
@@ -99,12 +111,13 @@ void Spreader::spread(jobs::Job& job, const FreeCpus& all_cpus, FreeCpus& free_c
                       TimePoint now) {
   auto available = ready_tasks(job);
   if (available.empty() && job.flags.portions.empty()) return;
+  const auto cpus_of_a_task = size_to_spread(job).request.all_cpus_milli();
   std::vector<ChildLoad> loads;
   loads.reserve(free_cpus.size());
   for (const auto& [child, cpus] : job.options().origin ? all_cpus : free_cpus) {
     auto& load = loads.emplace_back(load_of(job, children_.at(child), cpus, now));
     // A portion's stock goes to busy children too, but they have only the room that is left.
-    const auto left = existing(free_cpus, child) / job.options().request.all_cpus_milli();
+    const auto left = existing(free_cpus, child) / cpus_of_a_task;
     if (job.options().origin) load.room = std::min(load.room, std::max(left, load.running));
   }
   const auto per_slot = stock_per_slot(job, loads, now);
@@ -120,14 +133,14 @@ void Spreader::spread(jobs::Job& job, const FreeCpus& all_cpus, FreeCpus& free_c
       history_.on_recalled(job.id, child, load->running, now);
     }
     const auto slots_taken = (load->running + load->waiting + load->give + per_slot - 1) / per_slot;
-    cpus = std::max<std::int64_t>(cpus - slots_taken * job.options().request.all_cpus_milli(), 0);
+    cpus = std::max<std::int64_t>(cpus - slots_taken * cpus_of_a_task, 0);
     ++load;
   }
 }
 
 ChildLoad Spreader::load_of(const jobs::Job& job, const Child& child, std::int64_t free_cpus,
                             TimePoint now) const {
-  const auto& request = job.options().request;
+  const auto request = size_to_spread(job).request;
   const auto record = history_.record_of(job.id, child.id.job);
   ChildLoad load{.slots = slots_of(child, request, free_cpus, now),
                  .is_reachable = child.has_connected && child.is_caught_up,
@@ -216,7 +229,7 @@ std::int64_t Spreader::spare_slots(const Request& request) const {
 }
 
 std::int64_t Spreader::own_share(const jobs::Job& job, TimePoint now) const {
-  const auto& request = job.options().request;
+  const auto request = size_to_spread(job).request;
   if (!has_child_for(request, job.id, now)) return unlimited;
   if (!job.options().origin) return 0;
   // An elastic child that may borrow everything leaves nothing, and must not be competed with.
@@ -242,7 +255,7 @@ Explanation Spreader::explain(const jobs::Job& job, Position position, TimePoint
     if (portion.there != JobId{}) why.portion = {portion.there, options.indices.index_at(position)};
     return why;
   }
-  if (!has_child_for(options.request, job.id, now)) return {};
+  if (!has_child_for(options.request_of_task(position), job.id, now)) return {};
   if (options.max_running > 0 && ready_tasks(job).empty())
     return {.reason = Reason::max_running, .depth = options.max_running};
   return {.reason = Reason::children};

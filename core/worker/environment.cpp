@@ -208,6 +208,9 @@ Spawn describe_process(const Launch& launch, std::uint32_t rank, const Hardware&
   if (options.ranks > 0)
     spawn.command = rank_starter_command(launch, rank, hardware, instance) + spawn.command;
   spawn.starts_ranks = options.ranks > 0;
+  if (options.process.has_terminal) spawn.command = hardware.terminal_host + spawn.command;
+  spawn.forewarning = options.process.warning;
+  spawn.may_be_resumed = options.resumes > 0;
   spawn.script = options.process.script;
   spawn.gpus.visible = joined(attempt.parts[rank].gpus,
                               [&](std::uint32_t id) { return hardware.info.gpu_name(id); });

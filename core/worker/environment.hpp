@@ -18,6 +18,7 @@ struct Hardware {
   Words supervisor;                 ///< These words come before a child's command.
   Words rank_starter;               ///< These words begin the command of a job with `--ranks`.
   Words step_server;  ///< This command runs the steps of a Slurm job on a node without its script.
+  Words terminal_host;  ///< This command gives a terminal to the command that follows it.
   std::string workdir;
   std::string interpreter_script;  ///< A Python runs this script to serve calls.
   /// This describes the process of a child's policy actor, but for the end of its command.

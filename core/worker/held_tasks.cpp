@@ -11,6 +11,9 @@ namespace {
 /// After this many failures in a row, the instance must decide whether the worker gets more tasks.
 constexpr std::int64_t most_failures_with_successors = 3;
 
+/// A task with a terminal runs only this far ahead of its reader, so that Ctrl-C ends a flood soon.
+constexpr std::uint64_t terminal_credit_bytes = std::uint64_t{256} << 10U;
+
 /// Returns how much unconfirmed output a task may have before its writes block.
 std::uint64_t output_credit(const Resources& capacity) {
   constexpr std::int64_t mib = std::int64_t{1} << 20U;
@@ -57,6 +60,7 @@ void HeldTasks::on_session_opened(Duration clock_step, TimePoint now) {
     task.is_reported = false;
     task.successor.reset();
     if (task.input.is_wanted()) ask_for_input(task, now);
+    if (task.use && !task.result) report_.add_use(id, *task.use, now);
     report_progress(task, now);
   }
 }
@@ -64,7 +68,9 @@ void HeldTasks::on_session_opened(Duration clock_step, TimePoint now) {
 Spawn HeldTasks::describe(const Launch& launch, std::uint32_t rank) const {
   const auto start = wall_clock_.at(launch.attempt.start - session_.clock_offset());
   auto spawn = describe_process(launch, rank, hardware_, instance_, start);
-  spawn.output.credit_bytes = output_credit(hardware_.info.capacity);
+  spawn.output.credit_bytes = launch.program.options->process.has_terminal
+                                  ? terminal_credit_bytes
+                                  : output_credit(hardware_.info.capacity);
   return spawn;
 }
 
@@ -76,6 +82,7 @@ void HeldTasks::on_launch(Launch& launch, TimePoint now, Outbox& out) {
   auto& task = tasks_[id];
   task.rank = static_cast<std::uint32_t>(part - parts.begin());
   task.fail_fast = launch.program.options->fail_fast;
+  task.has_terminal = launch.program.options->process.has_terminal;
   auto spawn = describe(launch, task.rank);
   task.attempt = std::move(launch.attempt);
   if (lifetime_.is_leaving()) {
@@ -155,6 +162,11 @@ void HeldTasks::on_keeper_event(FromKeeper& event, TimePoint now, Outbox& out) {
   if (std::holds_alternative<Recalled>(event.event)) on_recalled(now);
   auto* task = find(event.attempt);
   if (task == nullptr || task->result) return;
+  if (const auto* use = std::get_if<TaskUse>(&event.event)) {
+    task->use = *use;
+    report_.add_use(event.attempt, *use, now);
+    return;
+  }
   last_change_ = now;
   handle(
       event.event, [&](const Fed&) { ask_for_input(*task, now); },
@@ -187,6 +199,7 @@ void HeldTasks::on_keeper_event(FromKeeper& event, TimePoint now, Outbox& out) {
 void HeldTasks::report_progress(Task& task, TimePoint now) {
   if (!is_in_session() || task.is_reported) return;
   report_.add_output(task.output, now);
+  if (task.has_terminal) report_.send_by(now);
   if (!task.result || !task.output.all_sent()) return;
   task.is_reported = true;
   Report::Exit exit{

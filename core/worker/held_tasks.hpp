@@ -73,6 +73,8 @@ class HeldTasks {
     /// A `Confine` was sent. It may have reached the keeper too late, so the successor gets one
     /// too.
     bool was_confined = false;
+    bool has_terminal = false;
+    std::optional<TaskUse> use;
   };
 
   void on_grant(AttemptId lease, const Slice& more, Outbox& out);

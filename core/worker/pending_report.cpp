@@ -7,6 +7,7 @@ namespace {
 
 /// News that frees no resources waits this long, so that more news can share its report.
 constexpr Duration report_delay = std::chrono::milliseconds{25};
+constexpr Duration use_report_delay = std::chrono::milliseconds{500};
 constexpr std::size_t large_report_bytes = std::size_t{1} << 20U;
 /// Whoever tells a worker to leave often signals its keepers and tasks too, and they may react
 /// first. So the report of a lost task waits this long, in case the worker's own signal is on its
@@ -28,6 +29,11 @@ void PendingReport::add_returned(AttemptId attempt, TimePoint now) {
 void PendingReport::add_input_wanted(const InputWanted& wanted, TimePoint now) {
   report_.wants.push_back(wanted);
   send_by(now);
+}
+
+void PendingReport::add_use(AttemptId attempt, TaskUse use, TimePoint now) {
+  report_.uses[attempt] = use;
+  send_by(now + use_report_delay);
 }
 
 void PendingReport::add_output(OutputBuffer& output, TimePoint now) {

@@ -15,6 +15,7 @@ class PendingReport {
   /// Hands back a successor that has not started.
   void add_returned(AttemptId attempt, TimePoint now);
   void add_input_wanted(const InputWanted& wanted, TimePoint now);
+  void add_use(AttemptId attempt, TaskUse use, TimePoint now);
   /// Adds the chunks that the buffer's window allows.
   void add_output(OutputBuffer& output, TimePoint now);
   /// `is_urgent` says that the instance should give the worker more work at once.

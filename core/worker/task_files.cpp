@@ -1,6 +1,7 @@
 #include "core/worker/task_files.hpp"
 
 #include "core/model/staging.hpp"
+#include "core/model/text.hpp"
 #include "core/worker/as_slurm.hpp"
 
 namespace rota::worker {
@@ -43,6 +44,12 @@ std::uint32_t attempt_number_of(const Launch& launch) {
 std::uint64_t writer_group_of(const Shared<FilePlan>& plan, JobId job) {
   if (!plan || plan->rivals == FilePlan::Rivals::none) return 0;
   return plan->submission + (plan->rivals == FilePlan::Rivals::job ? raw(job) : 0);
+}
+
+std::uint64_t resume_key_of(const JobOptions& options, const JobRef& task) {
+  const auto& plan = options.process.file_plan;
+  if (options.resumes == 0 || !plan) return 0;
+  return stable_hash(std::to_string(plan->submission) + " " + task.text()) | 1U;
 }
 
 }  // namespace
@@ -106,7 +113,8 @@ Shared<Sandbox> describe_sandbox(const Launch& launch, std::uint32_t rank, const
               .may_run_again = options.requeue,
               .known_disk_bytes = options.request.guess_disk ? 0 : attempt.request.each.disk_bytes,
               .attempt = attempt.id,
-              .instance = instance});
+              .instance = instance,
+              .resume_key = resume_key_of(options, values.id)});
 }
 
 }  // namespace rota::worker

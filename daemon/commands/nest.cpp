@@ -1,5 +1,6 @@
 // `rota nest` submits a job that runs a child instance.
 #include "cli/commands/commands.hpp"
+#include "cli/commands/selection.hpp"
 #include "cli/output/json.hpp"
 #include "cli/output/terminal.hpp"
 #include "client/shares.hpp"
@@ -10,7 +11,7 @@
 namespace rota::daemon {
 
 int nest_command(const cli::Invocation& call) {
-  const auto& options = call.options;
+  const auto options = cli::with_plain_dependencies(call).options;
   const auto chosen = choose_settings(options, options.get("preset"), std::nullopt);
   auto job = make_child_job(options, chosen.choice, call.operands);
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cli/commands/commands.hpp"
+#include "cli/output/command_line.hpp"
 #include "cli/output/describe.hpp"
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"

@@ -1,5 +1,5 @@
-// `rota report` writes a page that shows an instance's tasks, its overhead, and how other presets
-// would have done.
+// `rota report` writes a page that shows an instance's jobs and failures, its overhead, and how
+// other presets would have done.
 #include <fmt/core.h>
 
 #include "cli/commands/commands.hpp"
@@ -11,6 +11,7 @@
 #include "daemon/overhead/advice.hpp"
 #include "daemon/overhead/snapshot.hpp"
 #include "daemon/replay/comparison.hpp"
+#include "daemon/report/job_summary.hpp"
 #include "daemon/report/page.hpp"
 #include "os/system.hpp"
 
@@ -65,20 +66,29 @@ int report_command(const cli::Invocation& call) {
 
   LiveChart live{snapshot.workers, from, now};
   config::HistoryReader history;
+  JobSummary jobs{now};
   client::for_each_task(*client, {.commands = true, .since = from}, [&](const TaskRow& task) {
     live.add(task);
     history.add(task);
+    jobs.add(task);
   });
   const auto& status = snapshot.status;
-  auto chart = live.finish();
+  auto chart = live.finish(status.phase != "ended");
   chart.label = status.settings.preset;
   chart.account = snapshot.accounts.period->all;
   chart.overhead_notes = {"Verdict: " + verdict_text(chart.account) + ".", advice_for(snapshot)};
-  Page page{
-      .title = "Rota: " + status.site.folder,
-      .notes = {fmt::format(
-          "On {}, with preset {} and {}. Tasks: {}.", status.site.host, status.settings.preset,
-          counted(std::ssize(snapshot.workers.rows), "worker"), cli::counts_text(status.tasks))}};
+  const auto workers = status.phase == "ended"
+                           ? "not running"
+                           : "with " + counted(std::ssize(snapshot.workers.rows), "worker");
+  Page page{.title = "Rota: " + status.site.folder,
+            .notes = {fmt::format("On {}, under preset {}, and {}. Tasks: {}.", status.site.host,
+                                  status.settings.preset, workers, cli::counts_text(status.tasks))},
+            .jobs = jobs.table(),
+            .failures = client::group_failures(*client, {.since = from})};
+  if (jobs.left_out() > 0)
+    page.notes.push_back(
+        fmt::format("The table has the newest {} jobs, and leaves out the {} before them.",
+                    JobSummary::most_jobs, jobs.left_out()));
   add_to_page(std::move(chart), page);
   add_comparison(call.options, snapshot, history, page);
   file.write(page);

@@ -4,10 +4,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <iomanip>
 #include <span>
-#include <sstream>
 
+#include "config/csv.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
 
@@ -16,16 +15,7 @@ namespace {
 
 constexpr std::size_t buffer_bytes = std::size_t{1} << 20U;
 
-/// Appends the text as a CSV cell, which is in quotes only if it needs them.
-void append_cell(std::string_view text, std::string& to) {
-  if (text.find_first_of(",\"\r\n") == std::string_view::npos) {
-    to += text;
-    return;
-  }
-  std::ostringstream cell;
-  cell << std::quoted(text, '"', '"');
-  to += cell.str();
-}
+void append_cell(std::string_view text, std::string& to) { to += config::spreadsheet_cell(text); }
 
 /// Appends the time exactly, with no more digits than it needs. It appends nothing for `endless`.
 void append_seconds(Duration time, std::string& to) {
@@ -84,9 +74,8 @@ void ScheduleFile::add_rows(const sim::Workload& workload, const sim::Schedule& 
     const auto& job = workload.jobs[nth];
     const auto& indices = job.options->indices;
     for (Position position = 0; position < indices.tasks(); ++position, ++task) {
-      append_cell(job.name, text_);
-      if (const auto index = indices.index_at(position))
-        text_.append("_").append(std::to_string(*index));
+      const auto index = indices.index_at(position);
+      append_cell(index ? job.name + "_" + std::to_string(*index) : job.name, text_);
       for (const auto time :
            {job.submit > schedule.until ? endless : job.submit, task->start, task->end}) {
         text_ += ',';

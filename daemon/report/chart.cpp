@@ -13,6 +13,22 @@ void add_bar(Chart& chart, Chart::Bar bar, const std::string& name) {
   if (chart.bars.size() <= Chart::most_bars) return;
   chart.bars.pop_front();
   ++chart.left_out;
+  while (!chart.gpu_uses.empty() && chart.gpu_uses.front().bar < chart.left_out)
+    chart.gpu_uses.pop_front();
+}
+
+void add_gpu_to_last_bar(Chart& chart, std::uint32_t gpu) {
+  chart.gpu_uses.push_back({.bar = chart.left_out + chart.bars.size() - 1, .gpu = gpu});
+}
+
+Chart::Worker chart_worker_of(const WorkerInfo& info) {
+  Chart::Worker worker{.name = info.name,
+                       .cpus_milli = info.capacity.cpus_milli,
+                       .gpus_milli = info.capacity.gpus_milli};
+  worker.gpus.assign(info.slice_gpus.begin(), info.slice_gpus.end());
+  for (std::uint32_t id = 0; !info.is_slice && id < info.capacity.gpus_milli / whole; ++id)
+    worker.gpus.push_back(id);
+  return worker;
 }
 
 /// Records that a task waited from `from` until `to`, which is `endless` if it still waits.
@@ -61,10 +77,7 @@ Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replay
                       const std::string& label) {
   const auto& schedule = replayed.schedule;
   Chart chart{.label = label, .to = schedule.until, .account = {.costs = replayed.costs}};
-  for (const auto& worker : workload.workers)
-    chart.workers.push_back({.name = worker.name,
-                             .cpus_milli = worker.capacity.cpus_milli,
-                             .gpus_milli = worker.capacity.gpus_milli});
+  for (const auto& worker : workload.workers) chart.workers.push_back(chart_worker_of(worker));
   auto task = schedule.tasks.begin();
   for (const auto& job : workload.jobs) {
     const auto& request = job.options->request;
@@ -77,7 +90,10 @@ Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replay
       const auto seats = std::span{schedule.seats}.subspan(task->first_seat, task->seats);
       for (const auto& seat : seats) {
         // A task has a seat for each of its GPUs, but only one bar on each worker.
-        if (&seat != seats.data() && seat.worker == (&seat - 1)->worker) continue;
+        if (&seat != seats.data() && seat.worker == (&seat - 1)->worker) {
+          add_gpu_to_last_bar(chart, seat.gpu);
+          continue;
+        }
         add_bar(chart,
                 {.id = index ? job.name + "_" + std::to_string(*index) : job.name,
                  .worker = seat.worker,
@@ -89,6 +105,7 @@ Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replay
                  .fate = fate_of(*task, job.runtime_of(position), request.limit),
                  .backfilled = task->backfilled},
                 "");
+        if (seat.gpu != sim::Schedule::Seat::no_gpu) add_gpu_to_last_bar(chart, seat.gpu);
       }
     }
   }
@@ -103,11 +120,8 @@ Chart chart_of_replay(const sim::Workload& workload, const sim::Replayed& replay
 LiveChart::LiveChart(const WorkerList& workers, WallTime from, WallTime now)
     : chart_{.is_live = true, .from = from.time_since_epoch(), .to = now.time_since_epoch()} {
   for (const auto& row : workers.rows) {
-    const auto& info = row.info;
-    const auto place = place_of_worker(info.name);
-    chart_.workers[place] = {.name = info.name,
-                             .cpus_milli = info.capacity.cpus_milli,
-                             .gpus_milli = info.capacity.gpus_milli};
+    const auto place = place_of_worker(row.info.name);
+    chart_.workers[place] = chart_worker_of(row.info);
   }
 }
 
@@ -133,10 +147,10 @@ void LiveChart::add(const TaskRow& task) {
     const auto staged =
         attempt.result && attempt.result->staged ? *attempt.result->staged : Staged{};
     const auto vacated = std::max(start, end - staged.output_time);
-    for (const auto& worker : attempt.workers) {
+    for (std::size_t rank = 0; rank < attempt.workers.size(); ++rank) {
       add_bar(chart_,
               {.id = task.id.text(),
-               .worker = place_of_worker(worker),
+               .worker = place_of_worker(attempt.workers[rank]),
                .start = start,
                .end = vacated,
                .wait = wait,
@@ -150,13 +164,15 @@ void LiveChart::add(const TaskRow& task) {
                .cached_bytes = staged.cached_bytes,
                .sent_bytes = staged.sent_bytes},
               task.name);
+      for (const auto gpu : attempt.parts.at(rank).gpus) add_gpu_to_last_bar(chart_, gpu);
     }
   }
   if (task.state != State::running)
     add_wait(chart_, waiting_since, task.end ? task.end->time_since_epoch() : endless);
 }
 
-Chart LiveChart::finish() {
+Chart LiveChart::finish(bool is_running) {
+  if (!is_running) chart_.to = endless;
   fit_span(chart_);
   return std::move(chart_);
 }

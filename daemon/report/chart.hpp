@@ -25,6 +25,7 @@ struct Chart {
     /// This is 0 for a worker that has left. The page then takes the most that it ever used.
     std::int64_t cpus_milli = 0;
     std::int64_t gpus_milli = 0;
+    std::vector<std::uint32_t> gpus;
   };
   /// A bar shows one attempt on one worker.
   struct Bar {
@@ -45,6 +46,12 @@ struct Chart {
     std::int64_t sent_bytes = 0;
   };
 
+  /// Says that a bar has held one GPU of its worker, or a part of it.
+  struct GpuUse {
+    std::size_t bar = 0;  ///< This counts the bars that have been dropped too.
+    std::uint32_t gpu = 0;
+  };
+
   std::string label;
   bool is_live = false;
   Duration from{};
@@ -52,6 +59,7 @@ struct Chart {
   std::vector<Worker> workers;
   std::vector<std::string> names;
   std::deque<Bar> bars;
+  std::deque<GpuUse> gpu_uses;
   /// At each of these times, the number of waiting tasks changed by so much.
   std::map<Duration, std::int64_t> queue_changes;
   std::size_t left_out = 0;  ///< So many bars have been dropped.
@@ -69,7 +77,8 @@ class LiveChart {
   /// The chart leaves out the attempts that ended before `from`.
   LiveChart(const WorkerList& workers, WallTime from, WallTime now);
   void add(const TaskRow& task);
-  Chart finish();
+  /// Tasks that wait in an instance which is not running do not stretch the chart to the present.
+  Chart finish(bool is_running);
 
  private:
   /// Returns the worker's index in the chart, and adds the worker if it is new.

@@ -1,6 +1,6 @@
 // Turns a chart's columns into the shapes that page.js draws: rectangles on workers, and curves. This file touches no
 // element of the page. Times are in microseconds, and CPUs and GPUs are in thousandths.
-/* exported layOut, curveOver */
+/* exported layOut, curveOver, laneChartOf */
 'use strict';
 
 /** Restores a column of times, which the page stores as the step from each time to the next. */
@@ -142,4 +142,32 @@ function layOut(chart) {
     height[chart.worker[bar]] = Math.max(height[chart.worker[bar]], pieces.high[piece]);
   });
   return {start, end, pieces, capacity, gpuCapacity, height, cpus, gpus, queue};
+}
+
+/**
+ * Returns a chart that `layOut` takes, in which each GPU stands in the place of a worker, and a task's share of that GPU in
+ * the place of its CPUs. `source` has the bar of the first chart for each of its own.
+ */
+function laneChartOf(chart, layout) {
+  const lanes = new Map();
+  const workerNames = [];
+  const laneOf = (worker, gpu) => {
+    const key = `${worker} ${gpu}`;
+    if (!lanes.has(key)) lanes.set(key, workerNames.push(`${chart.workerNames[worker]} GPU ${gpu}`) - 1);
+    return lanes.get(key);
+  };
+  chart.deviceId.forEach((gpu, device) => laneOf(chart.deviceWorker[device], gpu));
+  const source = chart.useBar;
+  const worker = source.map((bar, use) => laneOf(chart.worker[bar], chart.useGpu[use]));
+  const pick = (column) => (column.length > 0 ? source.map((bar) => column[bar]) : []);
+  return {
+    source, worker, workerNames,
+    workerCpus: workerNames.map(() => 1000),
+    workerGpus: workerNames.map(() => 0),
+    start: source.map((bar, use) => layout.start[bar] - (use > 0 ? layout.start[source[use - 1]] : 0)),
+    cpus: source.map((bar) => Math.min(chart.gpus[bar], 1000)),
+    gpus: source.map(() => 0),
+    names: chart.names, queueTime: [], queueChange: [], outputTime: [],
+    ...Object.fromEntries(['id', 'name', 'length', 'fate', 'backfilled', 'inputTime'].map((name) => [name, pick(chart[name])])),
+  };
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "cli/output/failures.hpp"
 #include "cli/output/terminal.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/text.hpp"
@@ -78,6 +79,16 @@ void add_chart(const Chart& chart, ScriptData& data) {
   data.column("workerNames", chart.workers, &Chart::Worker::name);
   data.column("workerCpus", chart.workers, &Chart::Worker::cpus_milli);
   data.column("workerGpus", chart.workers, &Chart::Worker::gpus_milli);
+  std::vector<std::pair<std::int64_t, std::uint32_t>> devices;
+  for (const auto& worker : chart.workers) {
+    for (const auto gpu : worker.gpus) devices.emplace_back(&worker - chart.workers.data(), gpu);
+  }
+  data.column("deviceWorker", devices, [](const auto& device) { return device.first; });
+  data.column("deviceId", devices, [](const auto& device) { return device.second; });
+  data.column("useBar", chart.gpu_uses, [&](const Chart::GpuUse& use) {
+    return static_cast<std::int64_t>(use.bar - chart.left_out);
+  });
+  data.column("useGpu", chart.gpu_uses, &Chart::GpuUse::gpu);
   data.column("names", chart.names);
   data.column("id", chart.bars, &Bar::id);
   data.column("name", chart.bars, &Bar::name);
@@ -138,11 +149,38 @@ std::string overhead_html(const Chart& chart) {
   return html + "</table>\n" + cells("p", chart.overhead_notes);
 }
 
-std::string comparison_html(const Page& page) {
-  auto html = cells("p", {page.comparison_note}) + "<table>";
-  for (const auto& row : page.comparison)
-    html += "<tr>" + cells(&row == page.comparison.data() ? "th" : "td", row) + "</tr>\n";
+/// The first row is the header.
+std::string table_html(const std::vector<std::vector<std::string>>& rows) {
+  std::string html = "<table>";
+  for (const auto& row : rows)
+    html += "<tr>" + cells(&row == rows.data() ? "th" : "td", row) + "</tr>\n";
   return html + "</table>";
+}
+
+std::string failures_html(const client::Failures& failures) {
+  constexpr std::size_t most_groups = 50;
+  if (failures.groups.empty())
+    return cells("p", {"No task has failed, timed out or been cancelled."});
+  std::string html;
+  for (const auto& group :
+       std::span{failures.groups}.first(std::min(failures.groups.size(), most_groups))) {
+    html += "<div class=\"failure\"><p>" + cells("strong", {cli::failure_heading(group)});
+    if (group.tasks.size() > 1) html += " " + cells("code", {cli::short_ids_text(group.tasks)});
+    html += "</p><pre>";
+    for (const auto& line : cli::stderr_lines(group)) html += as_html(line) + "\n";
+    html += "</pre></div>\n";
+  }
+  if (failures.has_more || failures.groups.size() > most_groups)
+    html +=
+        cells("p", {"There are more failures than these: `rota show ID` groups those of one job."});
+  return html;
+}
+
+std::string jobs_html(const Page& page) {
+  if (page.jobs.empty()) return {};
+  return fmt::format(
+      "<h2>Jobs</h2>\n<div id=\"jobs\">{}</div>\n<h2>Failures</h2>\n<div id=\"failures\">{}</div>",
+      table_html(page.jobs), failures_html(page.failures));
 }
 
 /// Reads one of the page's parts, which are installed beside `rotad`.
@@ -165,12 +203,13 @@ std::string render(const Page& page) {
                              overheads.empty() ? "" : " hidden", overhead_html(chart));
   }
   // The template is filled in one pass, so a user's text is never taken for a field of it.
-  return fmt::format(fmt::runtime(installed("page.html")), fmt::arg("title", as_html(page.title)),
-                     fmt::arg("notes", cells("p", page.notes)), fmt::arg("choices", choices),
-                     fmt::arg("overheads", overheads),
-                     fmt::arg("comparison", comparison_html(page)), fmt::arg("data", data.text()),
-                     fmt::arg("style", installed("page.css")),
-                     fmt::arg("script", installed("layout.js") + installed("page.js")));
+  return fmt::format(
+      fmt::runtime(installed("page.html")), fmt::arg("title", as_html(page.title)),
+      fmt::arg("notes", cells("p", page.notes)), fmt::arg("choices", choices),
+      fmt::arg("overheads", overheads), fmt::arg("jobs", jobs_html(page)),
+      fmt::arg("comparison", cells("p", {page.comparison_note}) + table_html(page.comparison)),
+      fmt::arg("data", data.text()), fmt::arg("style", installed("page.css")),
+      fmt::arg("script", installed("layout.js") + installed("page.js")));
 }
 
 }  // namespace

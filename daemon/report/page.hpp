@@ -2,6 +2,7 @@
 // a browser.
 #pragma once
 
+#include "client/failures.hpp"
 #include "daemon/report/chart.hpp"
 #include "os/fd.hpp"
 
@@ -10,6 +11,8 @@ namespace rota::daemon {
 struct Page {
   std::string title;
   std::vector<std::string> notes;
+  std::vector<std::vector<std::string>> jobs;  ///< The first row is the header. A replay has none.
+  client::Failures failures;
   std::vector<Chart> charts;  ///< The reader chooses which of them is shown.
   std::string comparison_note;
   std::vector<std::vector<std::string>> comparison;  ///< The first row is the header.

@@ -1,6 +1,6 @@
 // Draws the report's charts, and responds to the pointer and the controls. A user's text reaches the page only as
 // `textContent` or on a canvas, so it can never run as HTML.
-/* global layOut, curveOver */
+/* global layOut, curveOver, laneChartOf */
 'use strict';
 
 // The order must match that of `Chart::Fate` in chart.hpp.
@@ -24,9 +24,9 @@ const DAY = 86400e6;
 
 const element = (id) => document.getElementById(id);
 const charts = JSON.parse(element('data').textContent);
-// The view holds the chosen chart and the span of time that is shown. Each drawing leaves the two functions by which the
+// The view holds the chosen chart and the span of time that is shown. Each drawing leaves the functions by which the
 // tooltip looks up a position.
-const view = {chart: null, layout: null, from: 0, to: 1, barAt: null, loadText: null};
+const view = {chart: null, layout: null, from: 0, to: 1, barAt: {}, loadText: null};
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const count = (number) => Math.round(number).toLocaleString('en');
@@ -154,8 +154,8 @@ function pixelOf(colour, opacity) {
  * Paints the bars pixel by pixel, which stays quick for any number of bars. Returns the image, the bar that owns each pixel,
  * and the set of bars in view.
  */
-function paintBars(rowOf, bandHeight, width, height) {
-  const {chart, layout} = view;
+function paintBars(chart, rowOf, bandHeight, width, height) {
+  const {layout} = chart;
   const wanted = element('task-filter').value.trim();
   const isMarked = (bar) => !wanted || chart.id[bar] === wanted || chart.id[bar].startsWith(wanted + '_') ||
     chart.names[chart.name[bar]].includes(wanted);
@@ -210,16 +210,14 @@ function paintBars(rowOf, bandHeight, width, height) {
   return {image, owners, drawn};
 }
 
-/** Draws a band for each worker that passes the filter, with its tasks as bars, and updates the summary. */
-function drawTimeline() {
-  const {chart} = view;
-  const canvas = element('timeline');
+/** Draws a band for each of the chart's workers that passes the filter, with its tasks as bars. Returns what it drew. */
+function drawBands(canvas, chart, heightFor) {
   const wanted = element('worker-filter').value.trim();
   const rows = chart.workerNames.map((_, worker) => worker).filter((worker) => chart.workerNames[worker].includes(wanted))
     .sort((a, b) => chart.workerNames[a].localeCompare(chart.workerNames[b], 'en', {numeric: true}));
   const rowOf = new Int32Array(chart.workerNames.length).fill(-1);
   rows.forEach((worker, row) => (rowOf[worker] = row));
-  const height = Math.min(Math.max(rows.length * 16, 320), 800);
+  const height = heightFor(rows.length);
   const bandHeight = height / Math.max(rows.length, 1);
   const pen = frame(canvas, height);
   rows.forEach((worker, row) => {
@@ -232,12 +230,24 @@ function drawTimeline() {
     if (bandHeight >= 8) pen.fillRect(LEFT, TOP + Math.floor((row + 1) * bandHeight) - 2, plotWidth(canvas), 1);
   });
 
-  const {image, owners, drawn} = paintBars(rowOf, bandHeight, plotWidth(canvas), height);
+  const {image, owners, drawn} = paintBars(chart, rowOf, bandHeight, plotWidth(canvas), height);
   const layer = Object.assign(document.createElement('canvas'), {width: image.width, height: image.height});
   layer.getContext('2d').putImageData(image, 0, 0);
   pen.imageSmoothingEnabled = false;
   pen.drawImage(layer, LEFT, TOP);
-  view.barAt = (x, y) => (y >= 0 && y < height ? owners[y * image.width + x] : -1);
+  view.barAt[canvas.id] = (x, y) => {
+    const bar = y >= 0 && y < height ? owners[y * image.width + x] : -1;
+    return bar >= 0 && chart.source ? chart.source[bar] : bar;
+  };
+  return {rows, drawn};
+}
+
+/** Draws the lanes of the GPUs and the timeline of the workers, and updates the summary. */
+function drawTimeline() {
+  const {chart} = view;
+  element('gpu-section').hidden = chart.lanes.workerNames.length === 0;
+  if (!element('gpu-section').hidden) drawBands(element('gpu-lanes'), chart.lanes, (lanes) => Math.min(Math.max(lanes, 1) * 24, 600));
+  const {rows, drawn} = drawBands(element('timeline'), chart, (workers) => Math.min(Math.max(workers * 16, 320), 800));
   // An attempt on several workers has a bar on each, but counts as one start.
   const starts = [...drawn].filter((bar) => !(drawn.has(bar - 1) && chart.start[bar] === 0 && chart.id[bar] === chart.id[bar - 1]));
   const backfilled = starts.filter((bar) => chart.backfilled[bar]).length;
@@ -277,6 +287,8 @@ function choose() {
   view.chart = charts[chosen];
   view.chart.layout = view.chart.layout || layOut(view.chart);
   view.layout = view.chart.layout;
+  view.chart.lanes = view.chart.lanes || laneChartOf(view.chart, view.layout);
+  view.chart.lanes.layout = view.chart.lanes.layout || layOut(view.chart.lanes);
   setLegend('timeline-legend', Object.entries({...COLOURS, ...(view.chart.inputTime.length > 0 ? TRANSFER_COLOURS : {})}));
   document.querySelectorAll('.of-chart').forEach((part, nth) => (part.hidden = nth !== chosen));
   if (isZoomed && view.from < view.chart.to) redraw();
@@ -299,8 +311,8 @@ function followPointer(canvas) {
     selection.hidden = anchor === null;
     selection.style.left = `${edge().left + LEFT + Math.min(x, anchor)}px`;
     selection.style.width = `${Math.abs(x - anchor)}px`;
-    if (canvas.id === 'timeline') {
-      const bar = view.barAt(x, Math.floor(event.clientY - edge().top - TOP));
+    if (view.barAt[canvas.id]) {
+      const bar = view.barAt[canvas.id](x, Math.floor(event.clientY - edge().top - TOP));
       tip.textContent = bar >= 0 ? barText(bar) : '';
     } else {
       tip.textContent = `${timeText(timeAt(x), Math.min(Math.max(timeAt(1) - timeAt(0), 1), SECOND))}\n${view.loadText(x)}`;

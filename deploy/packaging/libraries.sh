@@ -161,6 +161,19 @@ build_caf() {
   keep_licence caf LICENSE
 }
 
+# The descriptions of the most usual terminals are built in, for a machine that has no terminfo.
+build_ncurses() {
+  enter_source ncurses
+  ./configure --prefix="$libraries" --enable-widec --with-normal --without-{shared,debug,cxx,ada,progs,tests,manpages,gpm} \
+    --disable-db-install --enable-overwrite --enable-pc-files --with-pkg-config-libdir="$libraries/lib/pkgconfig" \
+    --with-default-terminfo-dir=/usr/share/terminfo --with-terminfo-dirs=/etc/terminfo:/lib/terminfo:/usr/share/terminfo \
+    --with-fallbacks=xterm,xterm-256color,screen,screen-256color,tmux,tmux-256color,vt100,linux \
+    --with-tic-path=/usr/bin/tic --with-infocmp-path=/usr/bin/infocmp --with-build-cc=/usr/bin/cc
+  make -j "$(nproc)" libs
+  make install.libs install.includes
+  keep_licence ncurses COPYING
+}
+
 build_runtime() {
   keep_licence libstdc++ "$toolchain/share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTION" /usr/share/common-licenses/GPL-3
 }
@@ -172,7 +185,7 @@ export CXXFLAGS=$CFLAGS
 mkdir -p "$libraries"/{include,lib/pkgconfig,recipes} "$licences"
 
 has_lists=false
-for name in headers zlib fmt httplib sodium zmq hwloc jemalloc prometheus sqlite caf runtime; do
+for name in headers zlib fmt httplib sodium zmq hwloc jemalloc prometheus sqlite caf ncurses runtime; do
   recipe=$(declare -f "build_$name" && echo "$CFLAGS" && cat "$toolchain/wanted")
   [[ $(cat "$libraries/recipes/$name" 2>/dev/null) != "$recipe" ]] || continue
   $has_lists || update_lists

@@ -12,11 +12,10 @@ namespace rota::binding {
 
 Answer run_command(Connection& /*connection*/, const Question& question) {
   const auto call = cli::parse_command_line(question.words());
-  auto& handler = not_null(cli::find_command(call.command)).handler;
-  // That handler would replace this process, so Python starts the program instead.
-  if (&handler == &cli::run_in_rotad) return {{{"needs_rotad", true}}};
+  // `rotad` cannot replace this process, so Python starts the program instead.
+  if (cli::needs_rotad(call)) return {{{"needs_rotad", true}}};
   cli::CapturedOutput output;
-  const int status = handler(call);
+  const int status = not_null(cli::find_command(call.command)).handler(call);
   return {{{"status", status}, {"complaints", output.complaints}}, std::move(output.printed)};
 }
 
@@ -40,7 +39,9 @@ Answer check_instance(Connection& connection, const Question& /*question*/) {
 
 Answer wait_for_jobs(Connection& connection, const Question& question) {
   auto& client = connection.client();
-  const auto targets = cli::parse_targets(question.words());
+  const auto targets = question.words().empty()
+                           ? std::vector<Target>{}
+                           : client::choose_tasks(client, cli::parse_selector(question.words()));
   const Duration patience{question.fields.at("microseconds").get<std::int64_t>()};
   const auto tasks =
       client.await(Wait{.targets = targets, .patience = patience}, Wait{.targets = targets}).tasks;

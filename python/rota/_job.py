@@ -10,7 +10,7 @@ from typing import Any
 from rota._commands import Commands
 from rota._ids import HasId
 from rota._native import join_words
-from rota.records import Counts, Explanation, Task, _from_json
+from rota.records import Counts, Explanation, Result, Task, _from_json
 
 _LONGEST_REQUEST_SECONDS = 10.0
 
@@ -58,6 +58,10 @@ class Job(HasId):
 
     def tasks(self, **options: Any) -> list[Task]:
         return [_from_json(Task, row) for row in self._commands.rows("jobs", [self.id], options)]
+
+    def results(self, **options: Any) -> list[Result]:
+        rows = self._commands.rows("results", [self.id], options)
+        return [_from_json(Result, row) for row in rows]
 
     def show(self) -> list[dict[str, Any]]:
         """Returns all that `rota show --json` says of each task, such as its attempts."""

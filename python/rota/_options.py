@@ -35,6 +35,13 @@ def text_of(value: Any) -> str:
     return str(getattr(value, "id", value))
 
 
+def _grid_values(values: Any) -> str:
+    """Returns the values of one `--param` as a line of CSV. A text is such a line already."""
+    if isinstance(values, (str, bytes)) or not isinstance(values, Iterable):
+        return text_of(values)
+    return ",".join('"' + text_of(one).replace('"', '""') + '"' for one in values)
+
+
 def option_words(options: Mapping[str, Any]) -> list[str]:
     words = []
     for keyword, value in options.items():
@@ -45,8 +52,9 @@ def option_words(options: Mapping[str, Any]) -> list[str]:
         if value is True:
             words.append(option)
         elif isinstance(value, Mapping):
+            write = _grid_values if option == "--param" else text_of
             words += [
-                f"{option}={key}={text_of(one)}" for key, one in value.items() if one is not None
+                f"{option}={key}={write(one)}" for key, one in value.items() if one is not None
             ]
         elif isinstance(value, _LIST_TYPES):
             words += [f"{option}={text_of(one)}" for one in value]

@@ -41,9 +41,11 @@ class Task:
     id: str
     index: int | None
     item: str | None
+    columns: dict[str, str]
     name: str
     state: State
     reason: str | None
+    failed_dependency: str | None
     message: str | None
     exit_code: int | None
     attempts: int
@@ -67,6 +69,25 @@ class Task:
     cpu_time: float | None
     path: str | None = None
     """A recursive listing names each task's instance here."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """Holds one task's parameters, and the JSON object that it wrote to `$ROTA_RESULT`."""
+
+    id: str
+    index: int | None
+    item: str | None
+    columns: dict[str, str]
+    state: State
+    reason: str | None
+    exit_code: int | None
+    attempts: int
+    start: float | None
+    end: float | None
+    seconds: float | None
+    result: dict[str, Any] | None
+    result_error: str | None
 
 
 @dataclass(frozen=True)

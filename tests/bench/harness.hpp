@@ -137,6 +137,7 @@ void measure_mixed_replay();
 void measure_churn();
 void measure_polling();
 void measure_why();
+void measure_top();
 void measure_purge();
 void measure_scattered();
 void measure_sweep_memory();

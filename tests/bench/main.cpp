@@ -31,6 +31,7 @@ int main(int argc, char** argv) {
       {"churn", measure_churn},
       {"polling", measure_polling},
       {"why", measure_why},
+      {"top", measure_top},
       {"purge", measure_purge},
       {"scattered", measure_scattered},
       {"sweep-memory", measure_sweep_memory},

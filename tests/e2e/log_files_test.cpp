@@ -107,9 +107,9 @@ TEST_P(LogFiles, EachEarlierAttemptIsKeptAndPrinted) {
     ok("rota wait " + id);
     EXPECT_EQ(ok("cat logs/out.attempt-1 logs/out.attempt-2 logs/out | cut -d. -f2 | xargs"),
               "1 2 3");
-    EXPECT_EQ(ok("rota logs " + id + " --attempt 1 2>&1"), id + ".1");
+    EXPECT_EQ(ok("rota logs " + id + " --attempt 1 2>&1 | grep -v 'leaves out'"), id + ".1");
     EXPECT_EQ(ok("rota logs " + id + " --attempt 2 --stderr 2>&1"), "e2");
-    EXPECT_EQ(ok("rota logs " + id + " 2>&1"), id + ".3");
+    EXPECT_EQ(ok("rota logs " + id + " 2>&1 | grep -v 'leaves out'"), id + ".3");
   }
 }
 

@@ -24,8 +24,8 @@ TEST_F(Program, FromThePackageAnOrdinaryUserRunsTheReadmesExamples) {
       ok("((EUID != 0)) || as='setpriv --reuid=nobody --regid=nogroup --clear-groups'; top=$PWD; "
          "cd home\n"
          "$as env -i HOME=$PWD PATH=$top/root/usr/bin:/usr/bin:/bin bash $top/examples");
-  EXPECT_THAT(session, AllOf(HasSubstr("task 7\n"), HasSubstr("Mean wait"),
-                             HasSubstr("Submitted batch job 2\nhello")));
+  EXPECT_THAT(session, AllOf(HasSubstr("1_6,5,8,completed"), HasSubstr(",40\n"),
+                             HasSubstr("Mean wait"), HasSubstr("Submitted batch job 2\nhello")));
 }
 
 // One more library, with the C++ library that it would bring, makes `rota run` a tenth slower.

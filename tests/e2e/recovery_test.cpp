@@ -91,7 +91,7 @@ TEST_P(Instance, StopRequeuesRunningTasksAtNoCostToThem) {
   await_file("once");
   ok("rota stop");
   await("all to end", [] { return living_descendants().empty(); });
-  EXPECT_THAT(fails(1, "rota jobs"), HasSubstr("no instance is running"));
+  EXPECT_THAT(fails(1, "rota status"), HasSubstr("no instance is running"));
   open_gate("g");
   start();
   ok("rota wait 1");

@@ -4,9 +4,9 @@
 function probe() {
   const text = (id) => document.getElementById(id).textContent;
   const timeline = document.getElementById('timeline');
-  const point = (kind, across, down) => {
-    const box = timeline.getBoundingClientRect();
-    timeline.dispatchEvent(new PointerEvent(kind, {
+  const point = (kind, across, down, canvas = timeline) => {
+    const box = canvas.getBoundingClientRect();
+    canvas.dispatchEvent(new PointerEvent(kind, {
       clientX: box.left + 130 + across * (box.width - 142), clientY: box.top + 8 + down * (box.height - 30)}));
   };
   const set = (id, property, value, kind) => {
@@ -22,6 +22,12 @@ function probe() {
     point('pointermove', 0.2, down);
     seen.tips.push(text('tip'));
   }
+  seen.laneTips = document.getElementById('gpu-section').hidden ? [] : [0.15, 0.5, 0.85].map((down) => {
+    point('pointermove', 0.2, down, document.getElementById('gpu-lanes'));
+    return text('tip');
+  });
+  seen.sections = [...document.querySelectorAll('h2')].slice(0, 3).map((heading) => heading.textContent);
+  seen.failures = document.getElementById('failures')?.textContent;
   point('pointerdown', 0.8, 0.5);
   point('pointerup', 0.9, 0.5);
   seen.zoomed = text('summary');

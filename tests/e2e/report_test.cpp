@@ -57,6 +57,21 @@ TEST_F(InChromium, TransfersShowOnTheTimeline) {
                                      HasSubstr("staged out 20M")));
 }
 
+TEST_F(InChromium, AnInstancesPageOpensWithItsJobsItsFailuresAndALaneForEachGpu) {
+  ok("rota start --name box --cpus 2 --gpus 3; rota run --name fit --gpus 2 -- sleep 1");
+  run("rota run --name broken --array 1-2 -- sh -c 'echo \"<img src=x> lost\" >&2; exit 3'");
+  ok("rota report out.html");
+  const auto seen = look_at("out.html");
+  EXPECT_THAT(seen["sections"], ElementsAre("Jobs", "Failures", "GPUs"));
+  EXPECT_THAT(
+      seen["tables"].get<std::string>(),
+      testing::ContainsRegex("2broken[^\n]*failed2 failed.*1fit[^\n]*completed1 completed"));
+  EXPECT_THAT(seen["failures"], AllOf(HasSubstr("2 tasks failed: exit code 3 2_[1-2]"),
+                                      HasSubstr("| <img src=x> lost")));
+  EXPECT_EQ(seen["foreignElements"], 0);
+  EXPECT_THAT(seen["laneTips"], ElementsAre(StartsWith("1 fit\n"), StartsWith("1 fit\n"), ""));
+}
+
 TEST_F(InChromium, UsersTextStaysTextOnAnInstancesPage) {
   const std::string text = R"(</script><img src=x><!--<script>"{data}\&amp;)";
   write("text", text);

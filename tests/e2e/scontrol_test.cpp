@@ -195,7 +195,7 @@ case $SLURM_ARRAY_TASK_ID in
 esac
 )sh");
   slurm("sbatch -W -a 1-100 -o /dev/null job");
-  EXPECT_EQ(ok("sort -u paths | wc -l; ls tmp"), "100");
+  EXPECT_EQ(ok("sort -u paths | wc -l; ls -I 'rota-results-*' tmp"), "100");
 }
 
 TEST_F(AsSlurm, AJobsTemporaryFolderGoesWithItEvenIfItsKeeperIsKilled) {
@@ -204,7 +204,7 @@ TEST_F(AsSlurm, AJobsTemporaryFolderGoesWithItEvenIfItsKeeperIsKilled) {
       "sbatch -W -o out --wrap 'mkdir $SLURM_TMPDIR/a && touch $SLURM_TMPDIR/a/b && chmod 0 "
       "$SLURM_TMPDIR/a; echo $SLURM_TMPDIR'");
   EXPECT_THAT(read("out"), StartsWith((path() / "tmp").string()));
-  EXPECT_EQ(ok("ls tmp"), "");
+  EXPECT_EQ(ok("ls -I 'rota-results-*' tmp"), "");
   slurm("sbatch --no-requeue --wrap 'exec ./gate g'");
   await_file("g");
   kill_and_await(os::children_of(lines("workers").at(0)["pid"]).at(0));

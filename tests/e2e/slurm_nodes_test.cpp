@@ -129,7 +129,9 @@ echo $SLURM_TMPDIR >folder
   EXPECT_EQ(read("project/here/all") + read("project/here/out"),
             "data\ndata\ndata\ndata\nelsewhere\n");
   EXPECT_THAT(read("project/here/errors"), HasSubstr("n2: cannot enter"));
-  EXPECT_EQ(ok("find tmp/n1 tmp/n2 -mindepth 1; test ! -L $(cat project/here/folder)"), "");
+  EXPECT_EQ(ok("find tmp/n1 tmp/n2 -mindepth 1 ! -path '*/rota-results-*'; test ! -L $(cat "
+               "project/here/folder)"),
+            "");
 }
 
 TEST_F(TwoNodes, StepsGetTheGpusOfTheirOwnNode) {
@@ -167,7 +169,7 @@ touch ready; sleep 1000 & wait
   open_gate("g");
   await_state("1", "cancelled");
   EXPECT_EQ(read("out"), "kept\n");
-  EXPECT_EQ(ok("find tmp/n1 tmp/n2 -mindepth 1"), "");
+  EXPECT_EQ(ok("find tmp/n1 tmp/n2 -mindepth 1 ! -path '*/rota-results-*'"), "");
 }
 
 TEST_F(TwoNodes, ASizeThatUnlikeWorkersCannotGiveDrawsAWarning) {

@@ -33,6 +33,15 @@ def test_a_sweep(client):
     assert len(job.task(3).show()[0]["history"]) == 2
 
 
+def test_a_grid_and_its_results(client):
+    write = "printf '{\"twice\": %s}' $(($ROTA_COL_n * 2)) >$ROTA_RESULT"
+    job = client.submit(["sh", "-c", write], param={"n": range(1, 3), "text": ['a,"b', ""]})
+    assert job.wait().ok
+    assert job.tasks()[0].columns == {"n": "1", "text": 'a,"b'}
+    rows = [(row.columns["text"], row.result) for row in job.results()]
+    assert rows == [(text, {"twice": twice}) for twice in (2, 4) for text in ('a,"b', "")]
+
+
 def test_items_stay_text(client):
     items = ["a b", "$(x)\nnext", "--help", os.fsdecode(b"\xff")]
     job = client.submit(["printf", "%s|", "{}"], each_line=items)

@@ -17,6 +17,7 @@
 #include "os/limits.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
+#include "terminal/protocol.hpp"
 #include "transport/frames.hpp"
 
 namespace rota::cli {
@@ -111,7 +112,12 @@ mpi::RanksEnd run_tasks_here(const NodePlan& plan, mpi::OtherNodes* others) {
   return mpi::run_ranks(
       {.command =
            [&](std::uint32_t rank) {
-             return with_program_found(plan.commands.at(rank % plan.commands.size()));
+             auto command = with_program_found(plan.commands.at(rank % plan.commands.size()));
+             if (rank == 0 && options.has("pty")) {
+               const auto host = terminal::host_command();
+               command.insert(command.begin(), host.begin(), host.end());
+             }
+             return command;
            },
        .map = plan.map,
        .node = plan.node,

@@ -17,6 +17,7 @@
 #include "os/limits.hpp"
 #include "os/network.hpp"
 #include "os/system.hpp"
+#include "terminal/user_terminal.hpp"
 
 namespace rota::cli {
 namespace {
@@ -29,6 +30,13 @@ std::vector<std::vector<std::string>> commands_of_step(std::vector<std::string> 
       config::read_multi_prog(config::Source::read(command[0]), static_cast<std::uint32_t>(tasks));
   for (auto& one : commands) one.insert(one.end(), command.begin() + 1, command.end());
   return commands;
+}
+
+/// As in Slurm, only the first task has the user's streams under `--pty`.
+void keep_streams_for_terminal(config::Options& options) {
+  for (const char* stream : {"input", "output", "error"}) options.add(stream, "0");
+  options.add("unbuffered", "");
+  options.remove("label");
 }
 
 /// Notes in the plan what the node processes are to imitate of this one.
@@ -83,6 +91,11 @@ int run_step(std::vector<std::string> command, const config::Options& typed,
     os::throw_system_error("cannot enter " + in_quotes(*folder));
   if (folder)
     setenv("PWD", has_entered ? std::filesystem::current_path().c_str() : folder->c_str(), 1);
+  std::optional<terminal::UserTerminal> user_terminal;
+  if (options.has("pty")) {
+    keep_streams_for_terminal(options);
+    user_terminal.emplace().take_over();
+  }
   plan.options = options.entries();
   if (is_all_here) {
     plan.share = shares[0];
