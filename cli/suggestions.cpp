@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <set>
-
 #include <span>
+
 #include "config/spelling.hpp"
 #include "config/strings.hpp"
 #include "core/model/errors.hpp"
@@ -33,6 +33,7 @@ constexpr Synonyms command_synonyms[] = {
     {"release", "unhold qrls"},
     {"update", "modify alter qalter bmod"},
     {"why", "explain"},
+    {"status", "stat stats"},
     // These words leave no doubt that the user wants a job to end.
     {"cancel", "kill scancel qdel bkill"},
 };
@@ -107,6 +108,8 @@ void refuse_command(const std::string& name) {
 }
 
 void refuse_option(const CommandSpec& command, const std::string& typed) {
+  if (command.name == "submit" && typed == "--pty")
+    throw InputError("a job with a terminal needs you there: write `rota run --pty`");
   std::vector<std::string> known;
   for (const auto& option : command.all_options()) {
     const bool widens_harm =

@@ -9,14 +9,8 @@ Done control(Client& client, const Control& request) {
   auto done = client.ask(request);
   const bool stops_tasks =
       request.states.empty() || std::ranges::count(request.states, State::running) > 0;
-  if (request.verb == Verb::cancel && stops_tasks) {
-    Wait until_ended{.patience = std::chrono::seconds{1}};
-    until_ended.targets.reserve(request.jobs.size());
-    for (const auto& job : request.jobs) until_ended.targets.push_back(Target::of(job));
-    for (const auto& [job, tasks] : request.task_sets)
-      until_ended.targets.push_back({.first = job, .last = job, .positions = tasks});
-    client.ask(std::move(until_ended));
-  }
+  if (request.verb == Verb::cancel && stops_tasks)
+    client.ask(Wait{.targets = request.targets(), .patience = std::chrono::seconds{1}});
   return done;
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
-#include <memory>
 #include "os/folder.hpp"
 #include "transport/link.hpp"
 #include "transport/task_key.hpp"

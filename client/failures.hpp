@@ -5,11 +5,18 @@
 
 namespace rota::client {
 
-/// Holds tasks that have ended in the same way, and whose stderr ends in much the same line.
+/// Holds tasks that have ended in the same way, and whose stderr says much the same.
 struct FailureGroup {
+  enum class Likeness : std::uint8_t {
+    same,
+    similar,  ///< The reasons differ in a detail, such as a file's name.
+    mixed,    ///< Several small groups have been joined.
+  };
+
   TaskRow example;
   std::vector<std::string> last_lines;  ///< The example's stderr ends so. They are safe to print.
   std::vector<JobRef> tasks;
+  Likeness likeness = Likeness::same;
 };
 
 struct Failures {

@@ -68,10 +68,14 @@ LogReader::Step LogReader::read(bool may_wait) {
   for (const auto& [index, task] : open_) read_files(task, /*is_last=*/false);
   // From now on, all that the tasks print is new.
   request_.tail.reset();
-  return has_more ? Step::caught_up : Step::done;
+  if (!has_more) return Step::done;
+  // A task that has filled a page may have printed more than that.
+  constexpr std::size_t much_output_bytes = std::size_t{1} << 20U;
+  return std::exchange(bytes_of_round_, 0) >= much_output_bytes ? Step::has_more : Step::caught_up;
 }
 
 void LogReader::on_text(const OutputPage::Text& text) {
+  bytes_of_round_ += text.bytes.size();
   if (!request_.tail) {
     sink_.on_text({request_.job.job, text.index}, text.stream, text.bytes);
     return;

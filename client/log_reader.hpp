@@ -44,8 +44,12 @@ class LogReader {
   /// Reads the next page. With `may_wait`, a follower may wait long for something new.
   Step read(bool may_wait);
 
-  /// Says whether only polling can show all that is new.
-  bool watches_files() const { return !open_.empty(); }
+  /// Says whether a follower must poll. Only that shows what is new in a file, and the instance
+  /// would look at every running task for each piece of news.
+  bool must_be_polled() const {
+    constexpr std::size_t most_awaited_tasks = 32;
+    return !open_.empty() || request_.from.begun.size() > most_awaited_tasks;
+  }
   /// Returns how much the tasks have printed to a stream that is not wanted.
   std::uint64_t left_out_bytes() const { return left_out_bytes_; }
 
@@ -67,6 +71,7 @@ class LogReader {
   std::map<TaskIndex, TaskRow> open_;       ///< These tasks run, and write to files.
   std::set<std::string> left_out_files_;
   std::uint64_t left_out_bytes_ = 0;
+  std::size_t bytes_of_round_ = 0;
 };
 
 /// Returns the end of what each of the target's tasks has printed, by its index. What cannot be

@@ -1,8 +1,8 @@
 #include "client/selection.hpp"
 
 #include <algorithm>
-
 #include <set>
+
 #include "client/listing.hpp"
 #include "client/submit.hpp"
 #include "client/task_rows.hpp"

@@ -28,7 +28,7 @@ struct Selector {
 /// names nothing.
 ListTasks listing_of(Client& client, const Selector& selector);
 
-/// Is one job of which a selector has chosen some or all.
+/// Holds one job, and those of its tasks that a selector has chosen.
 struct ChosenJob {
   TaskRow job;    ///< The row of a sweep is folded.
   TaskSet tasks;  ///< The selector's ids allow these. Its states have not narrowed them.

@@ -54,7 +54,11 @@ void fill_in_groups(const Destination& destination, std::vector<NewJob>& jobs) {
     auto& known = filled[options];
     if (!known) {
       auto own = *options;
-      (own.group.empty() ? own.group : own.submitter) = usual;
+      if (own.group.empty()) {
+        own.group = usual;
+      } else {
+        own.submitter = usual;
+      }
       known = share(std::move(own));
     }
     options = known;

@@ -1,10 +1,10 @@
 #include "config/csv.hpp"
 
 #include <algorithm>
-#include <map>
-
 #include <iomanip>
+#include <map>
 #include <sstream>
+
 #include "config/strings.hpp"
 #include "config/units.hpp"
 

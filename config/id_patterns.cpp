@@ -30,8 +30,9 @@ void read_tasks_of_id(std::string_view tasks, IdPattern& id) {
     return;
   }
   // `squeue` ends a list with the array's limit, such as `%8`.
-  tasks = tasks.substr(1, std::min(tasks.find('%'), tasks.size() - 1) - 1);
-  for (const auto part : split(tasks, ','))
+  const auto parts = split(tasks.substr(1, tasks.size() - 2), '%');
+  if (parts.size() > 2 || (parts.size() == 2 && !whole_number(parts[1]))) refuse_id(id.text);
+  for (const auto part : split(parts[0], ','))
     id.brackets.push_back(parse_array(in_quotes(id.text) + ":", part).indices.runs.at(0));
 }
 

@@ -1,8 +1,9 @@
 // `rotad` runs the commands that need the actors, the plugins or toml++. `rota` stays small by
 // handing those commands over to it.
+#include <fmt/format.h>
+
 #include <map>
 
-#include <fmt/format.h>
 #include "actors/tree/archive.hpp"
 #include "cli/commands/commands.hpp"
 #include "cli/output/terminal.hpp"

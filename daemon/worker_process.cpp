@@ -1,10 +1,10 @@
 #include "daemon/worker_process.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <csignal>
 
-#include <unistd.h>
 #include "actors/files/stager.hpp"
 #include "actors/host.hpp"
 #include "actors/log.hpp"

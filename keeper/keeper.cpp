@@ -1,8 +1,9 @@
 #include "keeper/keeper.hpp"
 
+#include <fcntl.h>
+
 #include <csignal>
 
-#include <fcntl.h>
 #include "core/model/assert.hpp"
 #include "os/files.hpp"
 #include "os/meter.hpp"

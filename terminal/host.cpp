@@ -25,6 +25,7 @@ using namespace std::chrono_literals;
 
 /// A program that outlives its user's hang-up is given up after this long, so that it holds no GPU.
 constexpr Duration hang_up_patience = 10s;
+constexpr std::size_t longest_line = 4000;
 
 [[noreturn]] void become_program(const std::vector<std::string>& command, int terminal) {
   setsid();
@@ -92,12 +93,14 @@ class Host {
     std::array watched{
         pollfd{signals_.get(), POLLIN, 0}, pollfd{master_ ? STDIN_FILENO : -1, input_events, 0},
         pollfd{master_.get(), static_cast<short>(keys_.empty() ? POLLIN : POLLIN | POLLOUT), 0}};
-    poll(watched.data(), watched.size(), was_told_to_end_ || !master_ ? ending_interval_ms : -1);
+    poll(watched.data(), watched.size(),
+         was_told_to_end_ || has_input_ended_ || !master_ ? ending_interval_ms : -1);
     if (watched[0].revents != 0 && os::take_signal(signals_) == SIGTERM) was_told_to_end_ = true;
     if ((watched[2].revents & POLLIN) != 0) copy_output();
     if (watched[1].revents != 0 &&
         !frames_.read(STDIN_FILENO, [this](const Input& input) { on_input(input); }))
       hang_up();
+    if (has_input_ended_ && keys_.empty()) repeat_end_of_file();
     if (keys_.empty() || !master_) return;
     const auto written = write(master_.get(), keys_.data(), keys_.size());
     keys_.erase(0, static_cast<std::size_t>(std::max<ssize_t>(written, 0)));
@@ -108,10 +111,30 @@ class Host {
     const winsize size{.ws_row = input.rows, .ws_col = input.columns};
     ioctl(master_.get(), TIOCSWINSZ, &size);
     if (program_ == 0) start(input.erase_key);
-    keys_ += input.keys;
-    if (!input.keys.empty()) is_within_a_line_ = input.keys.back() != '\n';
-    // Within a line, the key for the end of a file only sends that line.
-    if (input.is_last) keys_.append(is_within_a_line_ ? 2 : 1, CEOF);
+    for (const char key : input.keys) {
+      keys_ += key;
+      line_length_ = key == '\n' || key == '\r' ? 0 : line_length_ + 1;
+      // The kernel would drop the rest of a long line. This key passes on what there is so far.
+      if (line_length_ == longest_line && reads_whole_lines()) {
+        keys_ += CEOF;
+        line_length_ = 0;
+      }
+    }
+    has_input_ended_ = has_input_ended_ || input.is_last;
+  }
+
+  bool reads_whole_lines() const {
+    termios modes{};
+    return tcgetattr(slave_.get(), &modes) == 0 && (modes.c_lflag & ICANON) != 0;
+  }
+
+  /// A terminal has no lasting end of file, and a program that changes its modes loses the key for
+  /// one. So that key is typed whenever the program has read all the others.
+  void repeat_end_of_file() {
+    pollfd unread{slave_.get(), POLLIN, 0};
+    if (os::awake_time() < next_end_of_file_ || poll(&unread, 1, 0) != 0) return;
+    keys_ += CEOF;
+    next_end_of_file_ = os::awake_time() + 50ms;
   }
 
   void start(cc_t erase_key) {
@@ -144,7 +167,9 @@ class Host {
   transport::FrameReader<Input> frames_;
   std::string keys_;
   pid_t program_ = 0;
-  bool is_within_a_line_ = false;
+  std::size_t line_length_ = 0;
+  bool has_input_ended_ = false;
+  Duration next_end_of_file_{};
   bool was_told_to_end_ = false;
   Duration kill_at_ = endless;
 };

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "core/model/attempt.hpp"
 
 namespace rota::top {

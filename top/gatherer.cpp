@@ -195,7 +195,7 @@ std::optional<JobRef> Gatherer::task_to_follow(const Entry& chosen, const Pictur
 }
 
 void Gatherer::add_log(const Wish& wish, Picture& picture) {
-  constexpr std::uint64_t most_bytes = 64 << 10;
+  constexpr std::uint64_t most_bytes = 256 << 10;
   const auto* chosen = picture.find(wish.chosen);
   if (chosen == nullptr || wish.log_lines == 0) return;
   followed_ = task_to_follow(*chosen, picture);

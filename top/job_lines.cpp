@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+
 #include "cli/output/describe.hpp"
 #include "cli/output/reasons.hpp"
 #include "cli/output/terminal.hpp"
@@ -132,7 +133,7 @@ std::string pane_title(const TaskRow& task, const LogTail* log) {
                        task.options->child->name);
   if (client::state_of(task) < State::running) return "why " + task.id.text() + " waits";
   return "output of " + (log != nullptr ? log->task : task.id).text() +
-         (reason.empty() ? "" : ": " + reason);
+         (task.row ? " (" + task.row->item(0) + ")" : "") + (reason.empty() ? "" : ": " + reason);
 }
 
 }  // namespace
@@ -167,18 +168,20 @@ Lines job_lines(std::span<const Entry> entries, const std::optional<JobRef>& cho
   return lines;
 }
 
-Lines pane_lines(const Entry& chosen, const std::optional<LogTail>& log, Size size) {
+Lines pane_lines(const Entry& chosen, const std::optional<LogTail>& log, Size size,
+                 int lines_back) {
   const auto* own_log = log && log->entry == chosen.task.id ? &*log : nullptr;
-  const std::string rule(static_cast<std::size_t>(size.columns), '-');
-  Lines lines{Line{}.add("-- " + pane_title(chosen.task, own_log) + " " + rule, Line::rest,
-                         Style::heading)};
+  auto title = "-- " + printable(pane_title(chosen.task, own_log)) + " ";
+  title.resize(std::max(title.size(), static_cast<std::size_t>(size.columns)), '-');
+  Lines lines{Line{}.add(title, Line::rest, Style::heading)};
   if (chosen.why) {
     add_wrapped(cli::message_of(chosen.task, *chosen.why), size.columns, lines);
   } else if (own_log != nullptr && own_log->lines.empty()) {
     lines.emplace_back().add("(it has printed nothing)");
   } else if (own_log != nullptr) {
-    const auto count = std::min<std::ptrdiff_t>(std::ssize(own_log->lines), size.rows - 1);
-    for (auto text = own_log->lines.end() - count; text != own_log->lines.end(); ++text)
+    const auto& all = own_log->lines;
+    const auto first = std::max<std::ptrdiff_t>(std::ssize(all) - (size.rows - 1) - lines_back, 0);
+    for (auto text = all.begin() + first; text != all.end(); ++text)
       lines.emplace_back().add(*text);
   }
   return lines;

@@ -10,6 +10,7 @@ namespace rota::top {
 Lines job_lines(std::span<const Entry> entries, const std::optional<JobRef>& chosen, int columns);
 
 /// Returns a title and the end of the entry's log or, if it waits, all that is known of why.
-Lines pane_lines(const Entry& chosen, const std::optional<LogTail>& log, Size size);
+/// The log leaves out its last `lines_back` lines.
+Lines pane_lines(const Entry& chosen, const std::optional<LogTail>& log, Size size, int lines_back);
 
 }  // namespace rota::top

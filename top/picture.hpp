@@ -2,9 +2,9 @@
 // asks the instance and answers with a picture. So no key ever waits for the instance.
 #pragma once
 
+#include <algorithm>
 #include <set>
 
-#include <algorithm>
 #include "client/destination.hpp"
 #include "core/messages/explaining.hpp"
 #include "core/messages/watching.hpp"

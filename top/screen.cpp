@@ -43,7 +43,8 @@ void use_style(Style style, bool is_inverse) {
   wattr_set(stdscr, attributes, static_cast<short>(is_coloured ? raw(style) : 0), nullptr);
 }
 
-/// Returns the text as exactly that many columns. A character that the locale lacks becomes `?`.
+/// Returns the text as exactly that many columns, of which the last is `>` if the text is cut. A
+/// character that the locale lacks becomes `?`.
 std::wstring fitted(const std::string& text, int width) {
   const auto safe = printable(text);
   std::wstring wide;
@@ -61,7 +62,8 @@ std::wstring fitted(const std::string& text, int width) {
         ++length;
     }
     rest.remove_prefix(length);
-    if (used + wcwidth(letter) > width) break;
+    if (used + wcwidth(letter) > width - (rest.empty() ? 0 : 1))
+      return wide.append(static_cast<std::size_t>(width - used - 1), L' ') + L'>';
     used += wcwidth(letter);
     wide += letter;
   }
@@ -73,6 +75,7 @@ void draw_line(int row, const Line& line, int columns) {
   int left = columns;
   for (const auto& cell : line.cells) {
     if (left == 0) break;
+    if (cell.width == 0) continue;
     const int width = cell.width == Line::rest ? left : std::min(cell.width, left);
     const int gap = width < left ? 1 : 0;
     use_style(cell.style, line.is_inverse);

@@ -20,7 +20,7 @@ constexpr std::array help_text{
     "  h, u        Hold it, or release it; h also releases what is held",
     "  r           Retry its tasks that did not complete",
     "  e           Stop it and queue it again, after a confirmation",
-    "  l           Give its log the whole screen",
+    "  l           Give its log the whole screen, where Up and PgUp scroll",
     "  w, Tab      List all the workers and their GPUs",
     "  q           Quit",
     "",
@@ -72,7 +72,8 @@ Wish View::wish() const {
       .most_workers = lines_below_heading(page_ == Page::workers ? all.workers : size_.rows / 4),
       .first_entry = static_cast<std::uint32_t>(place().first_entry),
       .most_entries = lines_below_heading(page_ == Page::jobs ? all.jobs : size_.rows),
-      .log_lines = lines_below_heading(all.pane),
+      // A screen more than is shown lets the user scroll on.
+      .log_lines = lines_below_heading(page_ == Page::log ? 2 * all.pane + lines_back() : all.pane),
       .opened = place().opened,
       .chosen = place().chosen};
 }
@@ -89,6 +90,8 @@ void View::on_news(News news) {
   if (news.notice) notice_ = std::move(*news.notice);
   if (!news.picture || news.picture->at != place().instance.at) return;
   picture_ = std::move(news.picture);
+  // For somebody who only watches, the list stays at its top, where the running jobs are.
+  if (!has_had_a_key_) place() = {place().instance};
   // A picture may be older than the last move of the mark, and the next one will have that entry.
   if (!place().chosen || chosen() != nullptr) move_mark(0);
 }
@@ -107,7 +110,11 @@ void View::move_mark(int lines) {
 }
 
 void View::scroll(int lines) {
-  if (page_ != Page::workers) {
+  if (page_ == Page::log) {
+    const int known = picture_ && picture_->log ? static_cast<int>(picture_->log->lines.size()) : 0;
+    log_lines_back_ =
+        std::clamp(log_lines_back_ - lines, 0, std::max(known - (heights().pane - 1), 0));
+  } else if (page_ != Page::workers) {
     move_mark(lines);
   } else if (picture_) {
     const auto last = std::max(static_cast<int>(picture_->load.worker_count) - 1, 0);
@@ -141,13 +148,15 @@ void View::go_back() {
 std::optional<Control> View::on_key(int key) {
   constexpr int far = 1'000'000;
   notice_.clear();
+  has_had_a_key_ = true;
+  if (page_ != Page::log) log_lines_back_ = 0;
   if (auto action = std::exchange(unconfirmed_, std::nullopt)) {
     if (key == 'y' || key == 'Y') return std::move(action->request);
     notice_ = "nothing was changed";
     return std::nullopt;
   }
   const int page_lines =
-      std::max(page_ == Page::workers ? heights().workers / 2 : heights().jobs - 1, 1);
+      std::max({heights().workers / 2, heights().jobs - 1, heights().pane - 1, 1});
   switch (key) {
     case 'q': is_closed_ = true; break;
     case 'k':
@@ -212,8 +221,8 @@ Lines View::lines() const {
     if (picture_->status.tasks.total() == 0) jobs.emplace_back().add("  There are no jobs.");
     append_part(std::move(jobs), all.jobs, screen);
     if (chosen() != nullptr && all.pane > 0)
-      append_part(pane_lines(*chosen(), picture_->log, {all.pane, size_.columns}), all.pane,
-                  screen);
+      append_part(pane_lines(*chosen(), picture_->log, {all.pane, size_.columns}, lines_back()),
+                  all.pane, screen);
   }
   screen.resize(static_cast<std::size_t>(std::max(size_.rows - 1, 0)));
   screen.push_back(bottom_line());

@@ -43,6 +43,7 @@ class View {
   Place& place() { return places_.back(); }
   const Place& place() const { return places_.back(); }
   Heights heights() const;
+  int lines_back() const { return page_ == Page::log ? log_lines_back_ : 0; }
   const Entry* chosen() const { return picture_ ? picture_->find(place().chosen) : nullptr; }
   /// Moves the mark by that many lines, and scrolls so that it stays on the screen.
   void move_mark(int lines);
@@ -61,6 +62,8 @@ class View {
   std::string problem_;
   std::string notice_;
   bool is_closed_ = false;
+  bool has_had_a_key_ = false;
+  int log_lines_back_ = 0;
 };
 
 }  // namespace rota::top

@@ -240,7 +240,7 @@ class Decoder {
   template <class T>
   void get(const Object& from, std::optional<T>& to) {
     to.reset();
-    if (!from.is_nil()) get(from, to.emplace());
+    if (!from.is_nil()) get(from, to.emplace(T{}));
   }
   template <class T>
   void get(const Object& from, Shared<T>& to) {

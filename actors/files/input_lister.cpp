@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "core/model/text.hpp"
 #include "core/worker/disk_budget.hpp"
 #include "os/files.hpp"
 #include "os/log_file.hpp"
@@ -38,8 +39,14 @@ InputList InputLister::list(const ListInputs& request, const std::stop_token& st
     answer.inputs.push_back(std::move(input));
   };
   if (request.resume_key != 0) {
-    for (const auto& [path, name] : saved_.find(request.resume_key))
+    for (const auto& [path, name] : saved_.find(request.resume_key)) {
+      if (!os::is_taken(path)) {
+        throw TransferError{TransferFailure::Kind::lasting,
+                            "the output that its last attempt saved as " + in_quotes(path) +
+                                " is gone: put that back, or else a retry starts without it"};
+      }
       add({.path = path, .name = name, .is_saved_output = true});
+    }
   }
   for (std::uint32_t asked = 0; asked < request.inputs.size(); ++asked) {
     const auto& wanted = request.inputs[asked];

@@ -20,6 +20,13 @@ bool is_special_file(const std::string& path) {
   return worker::is_device_path(path) || fs::is_other(fs::status(path, ignored));
 }
 
+bool lies_in_any(Path place, const std::set<Path>& tops) {
+  for (; !tops.empty() && place.has_relative_path(); place = place.parent_path()) {
+    if (tops.contains(place)) return true;
+  }
+  return false;
+}
+
 /// Creates the inputs' folders in the sandbox, and returns their files, each with its place there.
 std::vector<FileClient::Wanted> lay_out(const InputList& list, const Path& sandbox) {
   std::vector<FileClient::Wanted> files;
@@ -28,18 +35,19 @@ std::vector<FileClient::Wanted> lay_out(const InputList& list, const Path& sandb
   for (const auto& input : list.inputs) {
     auto top = (sandbox / input.name).lexically_normal();
     if (!top.has_filename()) top = top.parent_path();
+    if (input.is_saved_output) restored.insert(top);
     fs::create_directories(top.parent_path());
     for (const auto& entry : input.entries) {
       if (!entry.name.empty() && !fault_in_name(entry.name).empty())
         throw Error("the instance listed a file outside its folder");
       auto place = path_of_entry(top, entry);
+      // What the task has saved comes first in the list, and replaces the inputs at or below its
+      // name.
+      if (!input.is_saved_output && lies_in_any(place, restored)) continue;
       if (entry.is_folder) {
         make_own_folder(place, entry.mode);
         continue;
       }
-      // What the task has saved comes first in the list, and is newer than an input of that name.
-      if (restored.contains(place)) continue;
-      if (input.is_saved_output) restored.insert(place);
       // The files of a single input cannot clash, so they need no entries in the map.
       const auto* other =
           list.inputs.size() == 1 ? &entry : taken.try_emplace(place, &entry).first->second;

@@ -1,5 +1,6 @@
 #include "actors/files/saved_outputs.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,9 +53,12 @@ void SavedOutputs::remember(std::uint64_t key, const std::vector<StagedFile>& ou
   for (const auto& output : outputs) saved.push_back({output, inode_at(output.path).value_or(0)});
   create_directories(folder_);
   os::write_file(file_of(key), transport::encode(saved));
+  unlink(mark_of_loss(key).c_str());
 }
 
-void SavedOutputs::forget(std::uint64_t key) const { unlink(file_of(key).c_str()); }
+void SavedOutputs::forget(std::uint64_t key) const {
+  if (unlink(file_of(key).c_str()) == 0) unlink(mark_of_loss(key).c_str());
+}
 
 std::vector<StagedFile> SavedOutputs::find(std::uint64_t key) const {
   std::vector<StagedFile> outputs;
@@ -65,7 +69,11 @@ std::vector<StagedFile> SavedOutputs::find(std::uint64_t key) const {
   }
   for (auto& saved : transport::decode<std::vector<SavedOutput>>(*bytes)) {
     saved.file.path = present_path_of(saved);
-    if (os::is_taken(saved.file.path)) outputs.push_back(std::move(saved.file));
+    // The mark lets the next attempt go on without the output, since that may be what the user
+    // wants.
+    if (os::is_taken(saved.file.path) ||
+        os::try_open(mark_of_loss(key), O_WRONLY | O_CREAT | O_EXCL))
+      outputs.push_back(std::move(saved.file));
   }
   return outputs;
 }

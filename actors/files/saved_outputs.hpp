@@ -19,11 +19,12 @@ class SavedOutputs {
   /// Each output has its path here, and its name in the sandbox. This replaces what the key had.
   void remember(std::uint64_t key, const std::vector<StagedFile>& outputs);
   void forget(std::uint64_t key) const;
-  /// Leaves out an output that somebody has removed since.
+  /// Names an output that somebody has removed since only once, so that one attempt fails for it.
   std::vector<StagedFile> find(std::uint64_t key) const;
 
  private:
   Path file_of(std::uint64_t key) const;
+  Path mark_of_loss(std::uint64_t key) const { return file_of(key) += ".lost"; }
 
   Path folder_;
   Duration next_cleaning_{};

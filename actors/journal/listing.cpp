@@ -1,6 +1,7 @@
 #include "actors/journal/listing.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "actors/journal/broken_dependencies.hpp"
 #include "actors/journal/listing_filter.hpp"
@@ -115,19 +116,22 @@ Position end_of_unstarted(Store& store, const Store::JobRow& job, Position posit
 }
 
 void count_by_state(Store& store, const Store::JobRow& job, const TaskSet& tasks, Counts& counts) {
+  std::map<State, TaskSet> ended;
+  for (const auto& range : ranges_to_search(tasks)) {
+    for (const auto& end : store.ends(job.id, range)) ended[end.state].insert(end.tasks);
+  }
   auto waiting = tasks;
-  for (const auto& range : tasks.ranges()) {
-    for (const auto& end : store.ends(job.id, range)) {
-      counts[end.state] += end.tasks.end - end.tasks.begin;
-      waiting.erase(end.tasks);
-    }
+  for (const auto& [state, in_state] : ended) {
+    counts[state] += (in_state & tasks).size();
+    waiting -= in_state;
   }
+  TaskSet started;
+  for (const auto& range : ranges_to_search(waiting))
+    started += store.started_tasks(job.id, range, max_tasks_per_job);
   TaskSet running;
-  for (const auto& range : waiting.ranges()) {
-    store.started_tasks(job.id, range, max_tasks_per_job).for_each([&](Position position) {
-      if (!store.attempts({job.id, position}).back().result) running.insert(position);
-    });
-  }
+  (started & waiting).for_each([&](Position position) {
+    if (!store.attempts({job.id, position}).back().result) running.insert(position);
+  });
   waiting -= running;
   const auto held = (waiting & job.flags.held).size();
   counts[State::running] += running.size();

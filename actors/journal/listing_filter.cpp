@@ -1,8 +1,9 @@
 #include "actors/journal/listing_filter.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
-#include <fnmatch.h>
 #include "actors/journal/schema.hpp"
 
 namespace rota::actors {

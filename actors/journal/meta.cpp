@@ -1,8 +1,8 @@
 #include "actors/journal/meta.hpp"
 
 #include <fmt/core.h>
-
 #include <fmt/format.h>
+
 #include "actors/journal/schema.hpp"
 #include "transport/codec.hpp"
 

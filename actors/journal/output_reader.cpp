@@ -77,12 +77,17 @@ class OutputPageReader {
     constexpr auto most = most_tasks_of_a_page + 1;
     const auto candidates = remaining_ - TaskSet{0, request_.from.next_task};
     TaskSet tasks;
-    for (auto range : candidates.ranges()) {
-      const auto started = store_.started_tasks(job_.row.id, range, most);
-      if (started.size() == most) range.end = started.ranges().back().end;
-      tasks += started;
-      for (const auto& end : store_.ends(job_.row.id, range)) tasks.insert(end.tasks);
-      if (tasks.size() >= most) break;
+    for (auto rest : ranges_to_search(candidates)) {
+      while (rest.begin < rest.end && tasks.size() < most) {
+        auto found = store_.started_tasks(job_.row.id, rest, most);
+        const auto past = found.size() == most ? found.ranges().back().end : rest.end;
+        TaskSet ended;
+        for (const auto& end : store_.ends(job_.row.id, {rest.begin, past}))
+          ended.insert(end.tasks);
+        found += ended;
+        tasks += found & candidates;
+        rest.begin = past;
+      }
     }
     return tasks;
   }

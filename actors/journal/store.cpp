@@ -215,4 +215,11 @@ std::vector<AttemptRow> Store::attempts(const TaskId& task) {
   return result;
 }
 
+std::vector<TaskSet::Range> ranges_to_search(const TaskSet& tasks) {
+  constexpr std::size_t most_searched_apart = 256;
+  const auto ranges = tasks.ranges();
+  if (ranges.size() <= most_searched_apart) return {ranges.begin(), ranges.end()};
+  return {{ranges.front().begin, ranges.back().end}};
+}
+
 }  // namespace rota::actors

@@ -103,4 +103,8 @@ class Store {
   std::uint64_t commits_ = 0;
 };
 
+/// Returns the ranges in which to look for those tasks. For a scattered set that is one range,
+/// since a query for each of its pieces would cost more than the rows between them.
+std::vector<TaskSet::Range> ranges_to_search(const TaskSet& tasks);
+
 }  // namespace rota::actors

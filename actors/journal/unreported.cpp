@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "actors/journal/listing.hpp"
+#include "actors/journal/store.hpp"
 
 namespace rota::actors {
 namespace {
@@ -16,11 +16,13 @@ bool covers_all_failures(Store& store, JobId id, const std::vector<Target>& targ
     if (const auto tasks = target.tasks(job->options->indices)) named += *tasks;
   }
   if (std::int64_t{named.size()} < job->counts.unsuccessful()) return false;
-  std::int64_t failures = 0;
-  named.for_each([&](Position position) {
-    if (describe_task(store, *job, position).state > State::completed) ++failures;
-  });
-  return failures == job->counts.unsuccessful();
+  TaskSet failures;
+  for (const auto& range : ranges_to_search(named)) {
+    for (const auto& end : store.ends(id, range)) {
+      if (end.state > State::completed) failures.insert(end.tasks);
+    }
+  }
+  return std::int64_t{(failures & named).size()} == job->counts.unsuccessful();
 }
 
 }  // namespace

@@ -69,8 +69,7 @@ Message FolderRecords::answer(const Message& request) {
 
 Message FolderRecords::answer_from_journal(const Message& request) {
   if (is_one_of<GetStatus>(request)) return status();
-  if (const auto* list = std::get_if<ListTasks>(&request))
-    return as_they_stand(list_tasks(store(), *list));
+  if (const auto* wanted = std::get_if<ListTasks>(&request)) return list(*wanted);
   if (is_one_of<GetGroups>(request)) return Groups{.use = store().meta().groups()};
   if (is_one_of<ListUnreported>(request)) return list_unreported(store(), {});
   if (const auto* wanted = std::get_if<FetchResults>(&request))
@@ -124,8 +123,12 @@ BasicCounts<Count> FolderRecords::as_they_stand(BasicCounts<Count> counts) const
   return counts;
 }
 
-TaskList FolderRecords::as_they_stand(TaskList list) const {
-  if (may_tasks_run_) return list;
+TaskList FolderRecords::list(ListTasks request) {
+  if (may_tasks_run_) return list_tasks(store(), request);
+  auto& states = request.states;
+  if (std::erase(states, State::running) > 0 && states.empty()) return {};
+  if (std::ranges::count(states, State::pending) > 0) states.push_back(State::running);
+  auto list = list_tasks(store(), request);
   const auto last_alive = LastAliveFile{folder_.locks() / "alive"}.read();
   for (auto& task : list.rows) {
     if (task.folded) task.folded = as_they_stand(*task.folded);

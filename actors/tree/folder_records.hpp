@@ -28,7 +28,7 @@ class FolderRecords {
   Store& store();
   Message answer_from_journal(const Message& request);
   Status status();
-  TaskList as_they_stand(TaskList list) const;
+  TaskList list(ListTasks request);
   template <class Count>
   BasicCounts<Count> as_they_stand(BasicCounts<Count> counts) const;
   Explanation explain(const JobRef& id);

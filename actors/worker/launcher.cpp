@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <csignal>
 
-#include <bit>
 #include "core/model/assert.hpp"
 #include "keeper/memory_group.hpp"
 #include "keeper/worker_link.hpp"

@@ -59,6 +59,14 @@ void add_to_control(const Target& target, Control& request) {
   }
 }
 
+/// A child may be a whole team's queue, so it is cancelled only by its own id or its name.
+bool names_child(const client::Selector& selector, JobId child) {
+  return !selector.names.empty() ||
+         std::ranges::any_of(selector.ids, [&](const config::IdPattern& id) {
+           return id.first == child && id.last == child;
+         });
+}
+
 void add_chosen(client::Client& client, const client::Selector& selector, Control& request) {
   if (selector.names_each_job() && (selector.states.empty() || request.verb == Verb::retry)) {
     for (const auto& target : client::listing_of(client, selector).targets)
@@ -66,13 +74,10 @@ void add_chosen(client::Client& client, const client::Selector& selector, Contro
     return;
   }
   request.is_filtered = true;
-  // A child may be a whole team's queue, so it is cancelled only by its id or its name.
-  const bool spares_children =
-      request.verb == Verb::cancel && selector.ids.empty() && selector.names.empty();
   for (const auto& chosen :
        client::choose_jobs(client, selector, states_changed_by(request.verb))) {
     const auto& child = chosen.job.options->child;
-    if (child && spares_children) {
+    if (child && request.verb == Verb::cancel && !names_child(selector, chosen.job.id.job)) {
       complain(fmt::format("left the child {0} as it is: `rota cancel {1}` ends it", child->name,
                            chosen.job.id.text()));
     } else {

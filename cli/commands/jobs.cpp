@@ -4,6 +4,7 @@
 #include "cli/output/failures.hpp"
 #include "cli/output/task_json.hpp"
 #include "cli/output/task_tables.hpp"
+#include "client/task_rows.hpp"
 #include "client/tree.hpp"
 #include "config/strings.hpp"
 #include "core/model/errors.hpp"
@@ -15,6 +16,15 @@ namespace {
 /// A user who names a job and a state wants to know which of its tasks those are.
 bool asks_for_tasks(const client::Selector& selector) {
   return !selector.ids.empty() && !selector.states.empty();
+}
+
+/// The first task of the job that has completed stands for all.
+bool writes_results(client::Client& client, JobId job) {
+  const auto completed = client::first_tasks(
+      client,
+      {.targets = {client::whole_job(job)}, .states = {State::completed}, .result_files = true}, 1);
+  const auto* result = completed.empty() ? nullptr : client::final_result(completed[0]);
+  return result != nullptr && result->file;
 }
 
 void print_failures_of(client::Client& client, const TaskRow& task) {
@@ -93,7 +103,8 @@ int show_command(const Invocation& call) {
       return;
     }
     if (!is_first) print("\n");
-    details_table(task, why, expected).print();
+    details_table(task, why, expected, !task.folded && writes_results(*client, task.id.job))
+        .print();
     print_failures_of(*client, task);
   };
   client::for_each_explained(

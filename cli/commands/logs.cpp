@@ -60,9 +60,8 @@ class LogsOfJobs {
       request_.target = target;
       readers.emplace_back(client_, request_, files_, printer_);
     }
-    while (!readers.empty()) {
-      const auto began = os::steady_now();
-      const bool may_wait = readers.size() == 1 && !readers.front().watches_files();
+    for (auto began = os::steady_now(); !readers.empty();) {
+      const bool may_wait = readers.size() == 1 && !readers.front().must_be_polled();
       bool has_more = may_wait;
       readers.remove_if([&](client::LogReader& reader) {
         const auto step = reader.read(may_wait);
@@ -72,6 +71,7 @@ class LogsOfJobs {
         return step == LogStep::done;
       });
       if (!has_more && !readers.empty()) pause_after(os::steady_now() - began);
+      if (!has_more || may_wait) began = os::steady_now();
     }
     printer_.finish();
   }
@@ -106,7 +106,7 @@ int logs_command(const Invocation& call) {
   const auto client = connect(call.destination());
   const auto targets = client::choose_tasks(*client, selector);
   LogPrinter printer{{.tags_lines = call.options.has("tag"),
-                      .mixes_tasks = request.follow,
+                      .mixes_tasks = request.follow && !targets[0].index,
                       .mixes_jobs = request.follow && targets.size() > 1}};
   LogsOfJobs logs{*client, request, printer};
   if (request.follow) {

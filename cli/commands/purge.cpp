@@ -1,9 +1,9 @@
 // `rota purge`.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
-#include <algorithm>
 #include "cli/commands/commands.hpp"
 #include "cli/commands/selection.hpp"
 #include "cli/output/json.hpp"
@@ -58,6 +58,13 @@ std::vector<JobId> jobs_to_purge(client::Client& client, const client::Selector&
 
 int purge_command(const Invocation& call) {
   const auto selector = parse_selector(call.operands, call.options);
+  // Beside `--older-than`, it would be too easy to remove the newest jobs by mistake.
+  if (selector.since && selector.ids.empty() && selector.names.empty() && selector.groups.empty() &&
+      selector.states.empty()) {
+    throw InputError(
+        "--since alone would purge the newest jobs: for the oldest give --older-than, or else add "
+        "--name '*'");
+  }
   auto request = parse_purge(call, !selector.empty());
   const auto client = connect(call.destination());
   if (!selector.empty()) request.jobs = jobs_to_purge(*client, selector);

@@ -26,7 +26,7 @@ int results_command(const Invocation& call) {
   if (tasks.total() == 0) client::throw_no_match(selector);
   table.finish();
   if (tasks[State::completed] > 0 && !table.has_any_file())
-    complain("no task has written a JSON object to the file $ROTA_RESULT");
+    complain("no task has written to the file $ROTA_RESULT in its last attempt");
   if (tasks[State::completed] < tasks.total())
     complain("of " + counted(tasks.total(), "task") + ": " + counts_text(tasks));
   return 0;

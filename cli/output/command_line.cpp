@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <filesystem>
+
 #include "client/task_rows.hpp"
 #include "config/strings.hpp"
 #include "config/units.hpp"
@@ -61,8 +61,6 @@ NamedValues own_variables_needed(const TaskRow& task, bool has_placeholders) {
         command.find(lower_case(name)) != std::string::npos)
       name = task.command.substr(command.find(lower_case(name)), name.size());
   }
-  if (!task.folded && task.command.find("ROTA_RESULT") != std::string::npos)
-    all.emplace_back("ROTA_RESULT", "/dev/stdout");
   return all;
 }
 
@@ -71,6 +69,13 @@ NamedValues own_variables_needed(const TaskRow& task, bool has_placeholders) {
 std::string command_text(const Words& command) {
   std::vector<std::string> words;
   for (const auto word : split_words(command)) words.push_back(shell_word(word));
+  // In the first place, a shell would take these for its own words, or for a variable.
+  const auto own_words = config::split(
+      "case coproc do done elif else esac fi for function if in select then time until while { }",
+      ' ');
+  if (!words.empty() && !words[0].ends_with('\'') &&
+      (std::ranges::count(own_words, words[0]) > 0 || words[0].find('=') != std::string::npos))
+    words[0] = "'" + words[0] + "'";
   return config::join(words, " ");
 }
 
@@ -81,7 +86,7 @@ std::vector<std::string> command_as_run(const TaskRow& task) {
   return words;
 }
 
-std::string pasteable_command(const TaskRow& task) {
+std::string pasteable_command(const TaskRow& task, bool writes_result) {
   const auto& options = *task.options;
   if (options.slurm || options.calls || options.child) return command_text(task.command);
   const auto values = client::values_of(task);
@@ -95,6 +100,8 @@ std::string pasteable_command(const TaskRow& task) {
         stated.emplace_back(name, expand(value, values)).second != value || has_placeholders;
   }
   auto variables = own_variables_needed(task, has_placeholders);
+  if (!task.folded && (writes_result || task.command.find("ROTA_RESULT") != std::string::npos))
+    variables.emplace_back("ROTA_RESULT", "/dev/stdout");
   variables.insert(variables.end(), stated.begin(), stated.end());
   const bool needs_env =
       !std::ranges::all_of(variables, is_shell_variable, &NamedValues::value_type::first);

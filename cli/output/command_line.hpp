@@ -12,6 +12,7 @@ std::string command_text(const Words& command);
 std::vector<std::string> command_as_run(const TaskRow& task);
 
 /// Returns that command as one line for a shell, with the variables and the folder that it needs.
-std::string pasteable_command(const TaskRow& task);
+/// `writes_result` says that the program is known to write to `$ROTA_RESULT`.
+std::string pasteable_command(const TaskRow& task, bool writes_result);
 
 }  // namespace rota::cli

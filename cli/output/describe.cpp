@@ -51,10 +51,13 @@ std::string reason_text(const TaskRow& task) {
     case Reason::damaged: return "its record in the journal cannot be read";
     case Reason::cancelling: return "being cancelled";
     case Reason::fail_fast: return "another task failed, under --fail-fast";
-    case Reason::interrupted: return "its worker or instance was stopped, under --no-requeue";
+    case Reason::interrupted:
+      return fmt::format("its worker or instance was stopped, under {}",
+                         task.options->process.has_terminal ? "--pty" : "--no-requeue");
     case Reason::dependency:
       if (task.state != State::cancelled) return "awaits a dependency";
-      return task.broken_by ? broken_by_text(*task.broken_by) : "a dependency can no longer hold";
+      return task.broken_by ? "its " + broken_by_text(*task.broken_by)
+                            : "a dependency can no longer hold";
     default: break;
   }
   const auto* result = client::final_result(task);
@@ -72,7 +75,7 @@ std::string broken_by_text(const BrokenBy& cause) {
   std::string ending{name_of(cause.state)};
   if (cause.state == State::timeout) ending = "timed out";
   if (cause.state == State::cancelled) ending = "was cancelled";
-  return fmt::format("its dependency {} {}", cause.task.text(), ending);
+  return fmt::format("dependency {} {}", cause.task.text(), ending);
 }
 
 std::string change_text(Verb verb, std::int64_t count) {

@@ -13,7 +13,7 @@ std::string interruption_text(const Interruption& why);
 std::string reason_text(const TaskRow& task);
 /// Reports a task that did not complete, such as `task 12_7 (a.txt) failed: exit code 3`.
 std::string ending_text(const TaskRow& task);
-/// Returns a text such as `its dependency 12_7 failed`.
+/// Returns a text such as `dependency 12_7 failed`.
 std::string broken_by_text(const BrokenBy& cause);
 
 /// Returns a text such as `cancelled 3 tasks`.

@@ -12,8 +12,16 @@ std::string failure_heading(const client::FailureGroup& group) {
   const auto& task = group.example;
   if (group.tasks.size() == 1) return ending_text(task);
   const char* verb = task.state == State::timeout ? "timed out" : "failed";
-  return fmt::format("{} tasks {}: {}", group.tasks.size(),
-                     task.state == State::cancelled ? "were cancelled" : verb, reason_text(task));
+  const auto subject = fmt::format("{} tasks {}", group.tasks.size(),
+                                   task.state == State::cancelled ? "were cancelled" : verb);
+  using enum client::FailureGroup::Likeness;
+  if (group.likeness != same) {
+    return fmt::format("{}{}, for example {}: {}", subject,
+                       group.likeness == mixed ? " in several ways" : "", task.id.text(),
+                       reason_text(task));
+  }
+  return subject + ": " +
+         (task.broken_by ? "their " + broken_by_text(*task.broken_by) : reason_text(task));
 }
 
 std::string short_ids_text(const std::vector<JobRef>& tasks) {

@@ -17,8 +17,11 @@ void LogPrinter::on_text(const JobRef& task, Stream stream, std::string_view byt
     const auto piece = bytes.substr(0, std::min(bytes.find('\n'), bytes.size() - 1) + 1);
     bytes.remove_prefix(piece.size());
     line += piece;
-    if (line.ends_with('\n') || line.size() > longest_held_line)
+    if (line.ends_with('\n') || (line.size() > longest_held_line && style_.tags_lines)) {
       print_line(writer, std::exchange(line, {}));
+    } else if (line.size() > longest_held_line) {
+      print(std::exchange(line, {}));
+    }
   }
   if (line.empty()) unfinished_.erase(entry);
 }
@@ -41,7 +44,7 @@ void LogPrinter::finish() {
 void LogPrinter::print_line(const Writer& writer, std::string_view line) const {
   if (style_.tags_lines) print(writer.first + "\t");
   print(line);
-  if (style_.tags_lines && !line.ends_with('\n')) print("\n");
+  if (!line.ends_with('\n')) print("\n");
 }
 
 }  // namespace rota::cli

@@ -46,12 +46,11 @@ Json parse_result(const std::string& bytes) {
     throw InputError(fmt::format("the result file is not a JSON object, but has the type {}",
                                  object.type_name()));
   } catch (const Json::parse_error& error) {
-    const auto before = std::string_view{text}.substr(0, error.byte - 1);
-    const bool is_bad_text = std::string_view{error.what()}.find("UTF-8") != std::string_view::npos;
-    throw InputError(
-        fmt::format("the result file is not one JSON object: {} on line {}",
-                    is_bad_text ? "it has text that is not UTF-8" : "there is a mistake",
-                    std::ranges::count(before, '\n') + 1));
+    // The library's message begins with its own code, and may quote all of a long text.
+    const std::string_view message = error.what();
+    const auto cause = message.substr(0, message.find("; last read"));
+    throw InputError(fmt::format("the result file is not one JSON object: {}",
+                                 cause.substr(cause.find(' ') + 1)));
   } catch (const Json::out_of_range&) {
     throw InputError("the result file has a number that is too large");
   }

@@ -35,6 +35,17 @@ void flatten_result(const Json& object, const std::string& prefix, ResultFields&
   }
 }
 
+/// A task that is resumed goes on with its work, so all its attempts count.
+std::optional<double> seconds_of_work(const TaskRow& task) {
+  const auto span = client::run_span_of(task, os::wall_now());
+  if (!span) return std::nullopt;
+  auto length = span->length();
+  for (const auto& earlier : std::span{task.attempts}.first(task.attempts.size() - 1)) {
+    if (task.options->resumes > 0 && earlier.result) length += earlier.result->ran;
+  }
+  return in_seconds(length);
+}
+
 Json result_as_json(const TaskRow& task, const TaskResult& result) {
   const auto* ending = client::final_result(task);
   const auto span = client::run_span_of(task, os::wall_now());
@@ -49,7 +60,7 @@ Json result_as_json(const TaskRow& task, const TaskResult& result) {
           {"attempts", task.attempts.size()},
           {"start", span ? seconds(span->start) : Json()},
           {"end", seconds(task.end)},
-          {"seconds", span ? Json(in_seconds(span->length())) : Json()},
+          {"seconds", or_null(seconds_of_work(task))},
           {"result", result.object},
           {"result_error", text_or_null(result.problem)}};
 }
@@ -77,7 +88,8 @@ void ResultTable::set_state(const TaskRow& task) {
     set(Part::state, "start", span ? local_time(span->start, "%F %T") : "");
     set(Part::state, "end", task.end ? local_time(*task.end, "%F %T") : "");
   }
-  set(Part::state, "seconds", span ? fmt::format("{:.3f}", in_seconds(span->length())) : "");
+  const auto length = seconds_of_work(task);
+  set(Part::state, "seconds", length ? fmt::format("{:.3f}", *length) : "");
 }
 
 void ResultTable::add(const TaskRow& task) {

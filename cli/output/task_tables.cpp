@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "cli/output/command_line.hpp"
 #include "cli/output/describe.hpp"
 #include "cli/output/reasons.hpp"
@@ -71,7 +73,7 @@ void add_explanation(const TaskRow& task, const Explanation& why, TextTable& tab
 }
 
 /// Adds what the task is part of, and what it runs.
-void add_work(const TaskRow& task, TextTable& table) {
+void add_work(const TaskRow& task, bool writes_result, TextTable& table) {
   const auto& options = *task.options;
   if (task.folded) {
     table.add_field(
@@ -91,7 +93,7 @@ void add_work(const TaskRow& task, TextTable& table) {
     table.add_field("Spread", "among the children");
   }
   if (options.calls) table.add_field("Function", options.calls->label);
-  table.add_field(options.calls ? "Python" : "Command", pasteable_command(task));
+  table.add_field(options.calls ? "Python" : "Command", pasteable_command(task, writes_result));
   table.add_field("Folder", folder_text(options));
   if (options.slurm || options.calls || options.child)
     table.add_field("Variables", config::join(options.process.env, " "));
@@ -126,8 +128,9 @@ void add_request(const TaskRow& task, TextTable& table) {
   table.add_field("Group", options.group);
   if (options.retries > 0) table.add_field("Retries", std::to_string(options.retries));
   if (const auto& warning = options.process.warning)
-    table.add_field("Warning", fmt::format("signal {}, {} before the limit", warning->signal,
-                                           duration_text(warning->lead)));
+    table.add_field("Warning",
+                    fmt::format("signal {} ({}), {} before the limit", warning->signal,
+                                strsignal(warning->signal), duration_text(warning->lead)));
   if (options.resumes > 0)
     table.add_field("Resumes", fmt::format("up to {} after a timeout", options.resumes));
   table.add_field("On end", options.on_end);
@@ -173,7 +176,7 @@ std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation&
   const auto span = client::run_span_of(task, os::wall_now());
   std::vector<std::string> notes;
   if (task.folded) notes.push_back(counts_text(*task.folded));
-  if (task.folded && task.broken_by) notes.push_back(broken_by_text(*task.broken_by));
+  if (task.folded && task.broken_by) notes.push_back("its " + broken_by_text(*task.broken_by));
   if (task.row) notes.push_back(shortened(task.row->item(0), 40));
   if (const auto& origin = task.options->origin)
     notes.push_back(fmt::format("of job {} of {}", raw(origin->job), origin->path));
@@ -197,7 +200,7 @@ std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation&
 }
 
 TextTable details_table(const TaskRow& task, const Explanation& why,
-                        std::optional<Duration> expected_run_time) {
+                        std::optional<Duration> expected_run_time, bool writes_result) {
   TextTable table;
   table.add_field(task.id.index ? "Task" : "Job", task.id.text());
   table.add_field("Name", task.name);
@@ -207,7 +210,7 @@ TextTable details_table(const TaskRow& task, const Explanation& why,
   } else {
     table.add_field("Reason", reason_text(task));
   }
-  add_work(task, table);
+  add_work(task, writes_result, table);
   add_request(task, table);
   if (expected_run_time) table.add_field("Expected run time", elapsed_text(*expected_run_time));
   add_history(task, table);

@@ -12,7 +12,7 @@ std::vector<std::string> listing_header();
 std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation& why);
 /// Lists the task's options and its attempts.
 TextTable details_table(const TaskRow& task, const Explanation& why,
-                        std::optional<Duration> expected_run_time);
+                        std::optional<Duration> expected_run_time, bool writes_result);
 /// Says why the task waits, or that it does not.
 TextTable explanation_table(const TaskRow& task, const Explanation& why);
 

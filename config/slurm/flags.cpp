@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <cstdlib>
 #include <utility>
 
-#include <array>
 #include "config/spelling.hpp"
 #include "core/model/errors.hpp"
 #include "core/model/ids.hpp"

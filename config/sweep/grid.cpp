@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <span>
+
 #include "config/csv.hpp"
 #include "config/strings.hpp"
 #include "config/units.hpp"
@@ -43,8 +43,13 @@ GridValues parse_grid_values(const std::string& name, const std::string& text) {
   return values;
 }
 
+/// Without a table, the combinations come once.
+std::size_t count_rows(const Table* rows) {
+  return rows != nullptr ? rows->cells.size() / rows->width() : 1;
+}
+
 void check_grid_size(const std::vector<GridValues>& axes, const Table* rows) {
-  double count = rows != nullptr ? static_cast<double>(rows->cells.size() / rows->width()) : 1;
+  auto count = static_cast<double>(count_rows(rows));
   double bytes = rows != nullptr ? static_cast<double>(rows->cells.bytes()) : 0;
   for (const auto& values : axes) {
     const auto size = static_cast<double>(values.size());
@@ -90,8 +95,7 @@ Table make_grid(const std::vector<std::string>& parameters, const Table* rows) {
     axes.push_back(parse_grid_values(name, values));
   }
   check_grid_size(axes, rows);
-  const auto count = rows != nullptr ? rows->cells.size() / rows->width() : 1;
-  for (std::size_t row = 0; row < count; ++row) {
+  for (std::size_t row = 0; row < count_rows(rows); ++row) {
     auto cells =
         rows != nullptr ? rows->cells.texts(row * rows->width(), rows->width()) : GridValues{};
     add_combinations(axes, cells, grid);

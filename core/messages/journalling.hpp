@@ -59,7 +59,8 @@ struct JobFlags {
   std::vector<Portion> portions;  ///< These are the portions with tasks that a child still has.
   /// This has the next size of each unfinished task that has outgrown a guess.
   std::vector<std::pair<Position, Footprint>> raised;
-  /// Each entry has the unfinished tasks that have been resumed more often than its place says.
+  /// The first set has the unfinished tasks that were resumed at least once, the next twice, and so
+  /// on.
   std::vector<TaskSet> resumed;
   SweepTimes times;  ///< These stay 0 unless the job is a sweep.
   ROTA_FIELDS(held, blocked, cancelling, cancel_reason, portions, raised, resumed, times)

@@ -5,7 +5,6 @@
 #include <variant>
 
 #include "core/messages/scheduling.hpp"
-
 #include "core/messages/task_files.hpp"
 #include "core/messages/transferring.hpp"
 #include "core/model/costs.hpp"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+
 #include "core/messages/scheduling.hpp"
 #include "core/model/group_use.hpp"
 #include "core/model/targets.hpp"
@@ -65,6 +66,7 @@ struct Control {
   std::vector<JobRef> jobs;
   /// Unless this is empty, only the tasks in these states are changed.
   std::vector<State> states;
+  // An update gives the next three to a whole job. A retry has `changes` instead.
   std::optional<Duration> limit;
   std::optional<std::int64_t> mem_bytes;
   std::optional<std::int32_t> priority;
@@ -80,6 +82,15 @@ struct Control {
   TaskChanges changes;                               ///< The tasks that are retried get these.
   /// A filter has chosen the jobs, so one that the verb does not apply to is passed over.
   bool is_filtered = false;
+
+  /// Returns all that `jobs` and `task_sets` name.
+  std::vector<Target> targets() const {
+    std::vector<Target> all;
+    all.reserve(jobs.size() + task_sets.size());
+    for (const auto& ref : jobs) all.push_back(Target::of(ref));
+    for (const auto& [job, tasks] : task_sets) all.push_back({job, job, std::nullopt, tasks});
+    return all;
+  }
 
   static constexpr std::int32_t highest_signal = 64;
   ROTA_FIELDS(verb, jobs, states, limit, mem_bytes, priority, cancel_reason, signal, only_waiting,

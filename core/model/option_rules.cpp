@@ -1,5 +1,6 @@
 #include "core/model/option_rules.hpp"
 
+#include <exception>
 #include <tuple>
 
 namespace rota::inline model {
@@ -70,7 +71,9 @@ constexpr std::tuple option_rules{
 
 struct AnyMember {
   template <class T>
-  operator T() const;  // NOLINT(*-explicit-*)
+  operator T() const {  // NOLINT(*-explicit-*)
+    std::terminate();   // Only the types are used.
+  }
 };
 
 /// Counts a struct's members, as the largest number of values that can initialise it.

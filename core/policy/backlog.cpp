@@ -63,7 +63,8 @@ WaitingJob* Backlog::find(const WaitingJob::Key& key) {
 std::vector<WaitingJob*> Backlog::groups_of(JobId job) {
   std::vector<WaitingJob*> groups;
   if (auto* never_failed = find(job)) groups.push_back(never_failed);
-  // Every other group holds retries, which always count as avoiding some workers.
+  // Every other group holds retries. Those count as avoiding workers even if they only have another
+  // size, and avoid none.
   for (auto retry = avoiding_since_.lower_bound({job, 1});
        retry != avoiding_since_.end() && retry->first.first == job; ++retry)
     groups.push_back(&existing(jobs_, retry->first));

@@ -1,6 +1,7 @@
 #include "core/policy/view.hpp"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 namespace rota::policy {

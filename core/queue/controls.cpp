@@ -60,6 +60,14 @@ bool spares_running_tasks(const Control& request) {
          (!request.states.empty() && std::ranges::count(request.states, State::running) == 0);
 }
 
+std::optional<Failure> check_new_limit(const jobs::Job& job, std::optional<Duration> limit) {
+  const auto& warning = job.options().process.warning;
+  if (!warning || !limit || *limit > warning->lead) return std::nullopt;
+  return wrong_control(
+      fmt::format("job {} is warned {} before its limit, so --time must be longer than that",
+                  raw(job.id), duration_text(warning->lead)));
+}
+
 std::optional<Failure> check_changes(const jobs::Job& job, const TaskChanges& changes) {
   const auto& options = job.options();
   const auto id = raw(job.id);
@@ -75,7 +83,7 @@ std::optional<Failure> check_changes(const jobs::Job& job, const TaskChanges& ch
         fmt::format("the tasks of job {} have been changed in {} ways already: submit a new job",
                     id, Amendments::most_entries));
   }
-  return std::nullopt;
+  return check_new_limit(job, changes.limit);
 }
 
 }  // namespace
@@ -106,17 +114,11 @@ std::optional<Lookup> Controls::on_control(const Caller& caller, Control&& reque
 
 std::variant<std::vector<Controls::Selection>, Failure> Controls::select(
     const Control& request, const std::vector<StoredJob>& stored, jobs::Withdrawal& withdrawal) {
-  std::vector<Target> targets;
-  targets.reserve(request.jobs.size() + request.task_sets.size());
-  for (const auto& ref : request.jobs) targets.push_back(Target::of(ref));
-  for (const auto& [job, tasks] : request.task_sets)
-    targets.push_back({.first = job, .last = job, .positions = tasks});
-
   // The tasks that a request names of one job are changed together, since a change of a scattered
   // set costs about as much for many tasks as for one.
   std::map<JobId, std::vector<TaskSet::Range>> named;
   std::vector<Selection> selections;
-  for (const auto& target : targets) {
+  for (const auto& target : request.targets()) {
     if (auto failure = check(target, request, stored)) {
       if (!request.is_filtered) return std::move(*failure);
       withdrawal.warn(target.first, "passed over, because " + failure->message);
@@ -201,7 +203,7 @@ std::optional<Failure> Controls::check(const Target& target, const Control& requ
         fmt::format("the tasks of an array share their options: update {} instead of {}",
                     raw(ref.job), ref.index ? ref.text() : "some of its tasks"));
   }
-  return std::nullopt;
+  return check_new_limit(*job, request.limit);
 }
 
 std::optional<Failure> Controls::check_retry(const jobs::Job& job,

@@ -42,14 +42,15 @@ void Expectations::add_job(const jobs::Job& job, const Target& target, ExpectJob
   // Nobody knows when a held task is released, or how the children will fare.
   if (!(waiting & job.flags.held).empty() || options.spread || options.child)
     question.wants_end = false;
-  ExpectJobs::Job described{.id = job.id,
-                            .facts = job.facts,
-                            .request = options.request,
-                            .priority = options.priority,
-                            .running = job.running & *tasks,
-                            .waiting = waiting.size(),
-                            .max_running = options.max_running,
-                            .arrival = job.arrival()};
+  ExpectJobs::Job described{
+      .id = job.id,
+      .facts = job.facts,
+      .request = options.request_of_task((waiting.empty() ? *tasks : waiting).front()),
+      .priority = options.priority,
+      .running = job.running & *tasks,
+      .waiting = waiting.size(),
+      .max_running = options.max_running,
+      .arrival = job.arrival()};
   for (const auto& dependency : options.dependencies) {
     if (!job.flags.blocked.empty()) described.prerequisites.push_back(dependency.on.job);
   }

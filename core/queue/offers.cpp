@@ -29,16 +29,19 @@ RetryGroups join_retry_groups(const RetryGroups& groups) {
   return joined;
 }
 
-/// Moves the tasks that have another size out of the entry, into entries of their own.
-void split_off_resized(Ready::Job& entry, const Amendments& amendments, Ready& ready) {
-  auto sizes = split_by_size(std::exchange(entry.tasks, {}), entry.request, &amendments);
+/// Takes the tasks that have another size out of the entry, and returns entries of their own.
+std::vector<Ready::Job> split_off_resized(Ready::Job& entry, const Amendments* amendments) {
+  std::vector<Ready::Job> entries;
+  if (amendments == nullptr) return entries;
+  auto sizes = split_by_size(std::exchange(entry.tasks, {}), entry.request, amendments);
   for (auto& [request, tasks] : std::span{sizes}.subspan(1)) {
-    auto& resized = ready.jobs.emplace_back(entry);
+    auto& resized = entries.emplace_back(entry);
     resized.request = std::move(request);
     resized.tasks = std::move(tasks);
     resized.is_resized = true;
   }
   entry.tasks = std::move(sizes.front().tasks);
+  return entries;
 }
 
 }  // namespace
@@ -148,9 +151,12 @@ void Offers::add_offer(jobs::Job& job, TaskSet tasks, Offer& offer, Ready& ready
                    .facts = job.facts};
   if (has_inputs) entry.inputs = share(Program{.options = job.program.options, .table = table});
   entry.request.stages_files = options.staging != nullptr;
-  if (options.amendments) split_off_resized(entry, *options.amendments, ready);
-  if (workers_.all().size() > 1) split_off_retries(entry, offer.jobs.back(), ready);
-  if (!entry.tasks.empty()) ready.jobs.push_back(std::move(entry));
+  const auto add_entry = [&](Ready::Job& one) {
+    if (workers_.all().size() > 1) split_off_retries(one, offer.jobs.back(), ready);
+    if (!one.tasks.empty()) ready.jobs.push_back(std::move(one));
+  };
+  for (auto& resized : split_off_resized(entry, options.amendments.get())) add_entry(resized);
+  add_entry(entry);
 }
 
 void Offers::split_off_retries(Ready::Job& entry, const Offer::Job& offered, Ready& ready) const {

@@ -79,7 +79,11 @@ class Cursor {
       const auto share = claimant_.terms.share.*kind;
       if (share > 0 && !is_borrowing_) need = std::max(need, fraction(held_.*kind, share));
     }
-    return {is_borrowing_, !is_favoured(), !is_senior, need};
+    // Such a task could gather only what other children are owed, and gets the room of its own
+    // child's tasks anyway, since no smaller one is waiting there.
+    const bool follows_shares = is_favoured() && !is_owed() && is_smallest() &&
+                                kinds_past(claimant_.within_reach, held_, group().size).any();
+    return {is_borrowing_ || follows_shares, !is_favoured(), !is_senior, need};
   }
 
   Turn turn(std::size_t claimant) const {

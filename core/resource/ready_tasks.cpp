@@ -71,8 +71,11 @@ void ReadyTasks::retire(JobId job) {
   if (!node || !index_) return;
   const auto& options = node.mapped().options();
   const WaitingIndex::Key key{-std::int64_t{options.priority}, job};
-  index_->remove(key, options.request);
-  if (index_without_limits_) index_without_limits_->remove(key, without_limit(options.request));
+  for (const auto& size :
+       split_by_size({0, options.indices.tasks()}, options.request, options.amendments.get())) {
+    index_->remove(key, size.request);
+    if (index_without_limits_) index_without_limits_->remove(key, without_limit(size.request));
+  }
 }
 
 void ReadyTasks::note_waiting(JobId id) {

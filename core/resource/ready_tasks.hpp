@@ -2,9 +2,9 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <unordered_map>
 
-#include <optional>
 #include "core/messages/requests.hpp"
 #include "core/messages/working.hpp"
 #include "core/resource/waiting_index.hpp"

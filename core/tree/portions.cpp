@@ -22,6 +22,11 @@ Control control_of(Verb verb, const jobs::Job& job, const Portion& portion, cons
   return request;
 }
 
+/// A portion's tasks share their options, but `rota retry` may change one that has left it.
+Position typical_task_of(const Portion& portion) {
+  return (portion.open.empty() ? portion.tasks : portion.open).front();
+}
+
 }  // namespace
 
 void Portions::assign(jobs::Job& job, const ChildId& child, TaskSet tasks, TimePoint now) {
@@ -94,7 +99,7 @@ void Portions::want_back(const jobs::Job& job, JobId child, std::int64_t count, 
 
 Submit Portions::submission_of(const jobs::Job& job, const Portion& portion, bool is_repeat) const {
   const auto& whole_job = job.options();
-  auto options = options_for_child(*options_of_task(job.program.options, portion.tasks.front()));
+  auto options = options_for_child(*options_of_task(job.program.options, typical_task_of(portion)));
   auto origin =
       whole_job.origin
           ? *whole_job.origin
@@ -173,7 +178,7 @@ void Portions::send_changes(const jobs::Job& job, const Portion& portion, Portio
     children_.ask(child,
                   Control{.verb = Verb::update,
                           .jobs = {{.job = portion.there}},
-                          .limit = job.options().request_of_task(portion.tasks.front()).limit,
+                          .limit = job.options().request_of_task(typical_task_of(portion)).limit,
                           .priority = job.options().priority},
                   portion.id);
   }

@@ -8,17 +8,20 @@ namespace {
 /// A child that has not started a task in this time is taken to have no room for it.
 constexpr Duration start_patience = std::chrono::milliseconds{200};
 
-/// Tasks are spread one size at a time. Those that `rota retry` has resized go after the others,
-/// because no child may be large enough for them.
-TasksOfOneSize size_to_spread(const jobs::Job& job) {
+}  // namespace
+
+TasksOfOneSize Spreader::size_to_spread(const jobs::Job& job) const {
   const auto& options = job.options();
   if (!options.amendments) return {options.request, job.all_tasks()};
   auto sizes = split_by_size(job.waiting() - job.in_children() - job.flags.held - job.flags.blocked,
                              options.request, options.amendments.get());
+  const auto can_be_spread = [&](const TasksOfOneSize& size) {
+    return !size.tasks.empty() && has_child_for(size.request, job.id, last_round_);
+  };
+  const auto first = std::ranges::find_if(sizes, can_be_spread);
+  if (first != sizes.end()) return std::move(*first);
   return std::move(sizes.front().tasks.empty() ? sizes.back() : sizes.front());
 }
-
-}  // namespace
 
 bool Spreader::take_reason_for_round(TimePoint now) {
   const bool was_asked = std::exchange(must_reconsider_, false);
@@ -58,6 +61,7 @@ Spreader::FreeCpus Spreader::cpus_of_children() const {
 
 TimePoint Spreader::advance(TimePoint now, Outbox& out) {
   if (!take_reason_for_round(now)) return next_round_;
+  last_round_ = now;
   const auto spread_jobs = jobs_by_priority();
   const auto all_cpus = cpus_of_children();
   auto free_cpus = all_cpus;

@@ -57,6 +57,8 @@ class Spreader {
   ChildLoad load_of(const jobs::Job& job, const Child& child, std::int64_t free_cpus,
                     TimePoint now) const;
   TaskSet ready_tasks(const jobs::Job& job) const;
+  /// Tasks are spread one size at a time: the first for which there is a child.
+  TasksOfOneSize size_to_spread(const jobs::Job& job) const;
   /// Returns how many such tasks a running child could run at once, with so many CPUs at most.
   std::int64_t slots_of(const Child& child, const Request& task, std::int64_t free_cpus,
                         TimePoint now) const;
@@ -78,6 +80,7 @@ class Spreader {
   bool must_reconsider_ = false;
   std::uint64_t withdrawals_seen_ = 0;
   TimePoint next_round_ = never;
+  TimePoint last_round_{};
 };
 
 }  // namespace rota::tree

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+
 #include "core/messages/launching.hpp"
 #include "core/messages/working.hpp"
 

@@ -40,7 +40,7 @@ std::vector<std::vector<std::string>> JobSummary::table() const {
                     job->start ? cli::local_time(*job->start, "%F %T") : "-",
                     job->start ? cli::elapsed_text(job->end - *job->start) : "-",
                     length_text(job->cpu_seconds), length_text(job->gpu_seconds),
-                    job->peak_mem_bytes > 0 ? size_text(job->peak_mem_bytes) : "-"});
+                    job->peak_mem_bytes > 0 ? model::size_text(job->peak_mem_bytes) : "-"});
   }
   return rows;
 }

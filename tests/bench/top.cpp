@@ -17,6 +17,15 @@ namespace {
 constexpr int watched_workers = 1'000;
 constexpr int cpus_of_watched_worker = 16;
 
+double cpu_seconds_of(pid_t process) {
+  double nanoseconds = 0;
+  for (const pid_t thread : os::threads_of(process))
+    nanoseconds +=
+        std::stod(os::try_read_file(fmt::format("/proc/{}/task/{}/schedstat", process, thread))
+                      .value_or("0"));
+  return nanoseconds / 1e9;
+}
+
 /// Runs `rota` on a terminal of 80 by 24, for as long as the object lives.
 class OnTerminal {
  public:
@@ -56,12 +65,7 @@ class OnTerminal {
   /// Returns the share of a core that all the program's threads have used since its start.
   double share_of_a_core() {
     if (process_->poll()) throw Error("`rota top` has ended");
-    double nanoseconds = 0;
-    for (const pid_t thread : os::threads_of(process_->pid()))
-      nanoseconds += std::stod(
-          os::try_read_file(fmt::format("/proc/{}/task/{}/schedstat", process_->pid(), thread))
-              .value_or("0"));
-    return nanoseconds / 1e9 / in_seconds(os::awake_time() - began_);
+    return cpu_seconds_of(process_->pid()) / in_seconds(os::awake_time() - began_);
   }
 
  private:
@@ -103,11 +107,22 @@ void watch_full_workers(const char* name, const std::string& submit) {
   if (!os::wait_until(is_full, std::chrono::seconds{120}))
     throw Error("the workers did not fill up");
   print_first_screen(shell, name, [](int turns) { return turns < 21; });
+  const auto scheduler = static_cast<pid_t>(
+      number_after("\"pid\":", must(shell, instance.command() + " status --json")));
+  const auto percent_of_scheduler = [&] {
+    constexpr int seconds = 10;
+    const double before = cpu_seconds_of(scheduler);
+    std::this_thread::sleep_for(std::chrono::seconds{seconds});
+    return 100 * (cpu_seconds_of(scheduler) - before) / seconds;
+  };
+  const double alone = percent_of_scheduler();
   OnTerminal top{shell, "watched", "top"};
   top.keep_reading();
-  std::this_thread::sleep_for(std::chrono::seconds{10});
-  fmt::print("  CPU of rota top, {}: {:.2f}% of a core over 10 s\n", name,
-             100 * top.share_of_a_core());
+  const double watched = percent_of_scheduler();
+  fmt::print(
+      "  over 10 s, rota top uses {:.2f}% of a core, and the scheduler {:.2f}% in place of "
+      "{:.2f}%\n",
+      100 * top.share_of_a_core(), watched, alone);
 }
 
 struct WatchedRun {

@@ -25,6 +25,27 @@ TEST_P(Instance, AStagedTaskIsWarnedAndResumedWithWhatItSaved) {
   EXPECT_EQ(history.size(), 3U);
 }
 
+TEST_F(Program, ASavedFolderReplacesItsInputAndItsLossIsNoSecret) {
+  write("train",
+        "ls state >&2; rm state/*; touch state/$ROTA_ATTEMPT; [ $ROTA_ATTEMPT -gt 3 ] || exec "
+        "./gate $ROTA_JOB_DIR/g$ROTA_ATTEMPT\n");
+  ok("mkdir state; touch state/old; rota start --cpus 1");
+  ok("rota submit --time 1h --resume-on-timeout 1 --stage-in train --stage-in gate --stage-in "
+     "state --stage-out state -- sh train");
+  await_file("g1");
+  ok("rota hold 1 || true; rota update 1 --time 1ms");
+  await("the first attempt's end",
+        [&] { return task("1")["history"].at(0)["outcome"] == "timeout"; });
+  ok("rota update 1 --time 1h; rota release 1");
+  await_file("g2");
+  ok("rota cancel 1; ! rota wait 1; mv state.attempt-2 aside; rota retry 1");
+  EXPECT_EQ(ok("rota logs 1 --attempt 2 --stderr"), "1");
+  EXPECT_THAT(fails(1, "rota wait 1"), HasSubstr("state.attempt-2' is gone"));
+  EXPECT_EQ(task("1")["reason"], "missing-input");
+  ok("mv aside state.attempt-2; rota retry 1; rota wait 1");
+  EXPECT_EQ(ok("rota logs 1 --stderr"), "2");
+}
+
 TEST_F(Program, ResumesRunOutAndAreNoRetries) {
   write("train", checkpointing);
   ok("rota start --cpus 2; rota submit --time 2s --warn USR1@1s --resume-on-timeout 1 -- sh train; "
@@ -40,6 +61,9 @@ TEST_F(Program, ATaskThatSavesAndLeavesAtItsWarningIsResumed) {
   ok("rota start --cpus 1; rota submit --wait --time 1h --warn USR1@59m59s --resume-on-timeout 1 "
      "-- sh train");
   EXPECT_EQ(task("1")["attempts"], 2);
+  for (const char* command : {"retry", "update"})
+    EXPECT_THAT(fails(2, std::string{"rota "} + command + " 1 --time 5m"),
+                HasSubstr("--time must be longer"));
 }
 
 TEST_F(Program, CheckpointOptionsThatCouldNotWorkAreRefused) {

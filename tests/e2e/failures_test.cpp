@@ -1,4 +1,6 @@
 // What `logs`, `wait`, `show` and `jobs` say of tasks and their failures.
+#include <fmt/format.h>
+
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -11,7 +13,7 @@ TEST_F(Program, LogsCutsTagsAndJoinsTheStreamsWhereverTheyWent) {
     ok(std::string{"rota submit --wait --param n=a,b --name talk "} + files + " -- sh talk {n}");
     const auto id = lines("jobs last_1").at(0)["id"].get<std::string>().substr(0, 1);
     EXPECT_EQ(ok("rota logs last --tail 2 --tag"),
-              id + "_1\ta-30000\n" + id + "_1\tend\n" + id + "_2\tb-30000\n" + id + "_2\tend");
+              fmt::format("{0}_1\ta-30000\n{0}_1\tend\n{0}_2\tb-30000\n{0}_2\tend", id));
     EXPECT_EQ(ok("rota logs last_2 --tail 20001 | wc -l"), "20000");
     EXPECT_EQ(ok("rota logs last --tail 0"), "");
     EXPECT_EQ(ok("rota logs last_1 --stderr --tail 5 2>&1"), "oops");
@@ -90,13 +92,31 @@ rota: of 8 tasks: 1 completed, 5 failed, 2 timeout
   EXPECT_EQ(task("2_7")["failed_dependency"], "1_7");
 }
 
+TEST_F(Program, NoGroupHidesADifferentCause) {
+  write("try",
+        "echo \"$1\" >&2; for n in 1 2 3 4 5 6 7; do echo \"tracker: synced $n files\" >&2; done; "
+        "exit 1\n");
+  write("causes",
+        "CUDA out of memory\nKeyError: model\nOSError: disk full\nValueError: nan\nTypeError: "
+        "none\n");
+  ok("rota start --cpus 2; rota submit --array 1-5 -- sh -c 'sh try \"$(sed -n ${ROTA_INDEX}p "
+     "causes)\"'");
+  ok("rota submit -- no-such-one; rota submit -- no-such-other; rota submit --param "
+     "p=missing1,missing2 -- {p}");
+  const auto text = fails(1, "rota wait 1-4");
+  for (const char* cause :
+       {"| CUDA", "| KeyError", "| OSError", "| ValueError", "| TypeError", "(and 7 more lines)",
+        "'no-such-one'", "'no-such-other'", "2 tasks failed, for example 4_1: "})
+    EXPECT_THAT(text, HasSubstr(cause));
+}
+
 TEST_F(Program, ManyUnlikeFailuresStillFitOnAScreen) {
   ok("rota start --cpus 2");
   const auto text = run("rota submit --wait --array 1-300 -- sh -c 'echo $ROTA_INDEX | tr 0-9 a-j "
                         ">&2; exit $((ROTA_INDEX % 20 + 1))'")
                         .err;
   EXPECT_LE(std::ranges::count(text, '\n'), 30);
-  EXPECT_THAT(text, AllOf(HasSubstr("15 tasks failed: exit code "),
+  EXPECT_THAT(text, AllOf(HasSubstr("15 tasks failed in several ways, for example 1_"),
                           HasSubstr("180 tasks ended in other ways")));
 }
 

@@ -51,7 +51,8 @@ TEST_F(StoppedFolder, IsReadAfterACrashOfTheWholeMachine) {
   await("the processes' end", [] { return living_descendants().empty(); });
   ASSERT_GT(read("instance/journal.db-wal").size(), 0U);
   expect_history_is_read();
-  EXPECT_EQ(task("2")["state"], "pending") << "nothing can be running";
+  EXPECT_THAT(column("id", "--state pending"), ElementsAre("2"));
+  EXPECT_THAT(column("id", "--state running"), IsEmpty());
   EXPECT_EQ(ok("rota logs 2"), "before");
   open_gate("g");
   ok("rota start; rota wait 2");

@@ -98,6 +98,10 @@ TEST_F(Program, PtyWorksWithoutAnInstanceAndWithoutATerminal) {
   EXPECT_EQ(ok("rota run --private --pty -- sh -c 'test -t 0 -a -t 1 -a -t 2 && printf yes'"),
             "yes");
   EXPECT_THAT(ok("echo typed | rota run --private --pty -- tr a-z A-Z"), HasSubstr("TYPED"));
+  EXPECT_THAT(ok("echo 'echo $((6 * 7))' | rota run --private --pty -- bash --norc"),
+              HasSubstr("42"));
+  EXPECT_THAT(ok("head -c 10000 /dev/zero | tr '\\0' x | rota run --private --pty -- wc -c"),
+              HasSubstr("10000"));
   for (const char* option : {"--array 1-2", "--retries 1", "--output x", "--nodes 2"})
     EXPECT_THAT(fails(2, fmt::format("rota run --pty {} -- true", option)),
                 HasSubstr("--pty does not go with"));

@@ -27,7 +27,7 @@ function probe() {
     return text('tip');
   });
   seen.sections = [...document.querySelectorAll('h2')].slice(0, 3).map((heading) => heading.textContent);
-  seen.failures = document.getElementById('failures')?.textContent;
+  seen.failures = document.querySelector('#failures') && text('failures');
   point('pointerdown', 0.8, 0.5);
   point('pointerup', 0.9, 0.5);
   seen.zoomed = text('summary');

@@ -32,10 +32,10 @@ TEST_P(Instance, AGridsResultsComeBackWithItsParameters) {
 TEST_F(Program, ABadResultIsReportedInItsRowAndTheTaskKeepsItsState) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"echo '[1]' >$out", "not a JSON object"},
-      {"printf '{\"a\":\\n 1,}' >$out", "a mistake on line 2"},
+      {"printf '{\"a\":\\n 1,}' >$out", "at line 2"},
       {"echo '{}{}' >$out", "not one JSON object"},
       {": >$out", "is empty"},
-      {"printf '{\"a\": \"\\351\"}' >$out", "not UTF-8"},
+      {"printf '{\"a\": \"\\351\"}' >$out", "ill-formed UTF-8"},
       {"head -c 65537 /dev/zero >$out", "over the bound of 64K"},
       {"printf '{\"a\":%.0s' $(seq 5000) >$out", "nests over"},
       {"mkdir $out", "not a plain file"},
@@ -155,6 +155,8 @@ TEST_F(Program, TheGuideLeadsFromAGridToACompleteTableInSixCommands) {
       EXPECT_THAT(result.err, HasSubstr(message + "\n")) << command;
     table = result.out;
   }
+  EXPECT_THAT(ok("rota show 1_9 | sed -n 's/^Command  *//p' | bash | cat"),
+              StartsWith("{\"loss\": 1.39"));
   EXPECT_THAT(table,
               testing::MatchesRegex(
                   "id +rate +depth +seed +state +seconds +loss +steps\n"

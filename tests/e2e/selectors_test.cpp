@@ -1,5 +1,6 @@
 // Choosing jobs by `last`, brackets, ranges and filters, and changing what is chosen.
 #include <fmt/format.h>
+
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {
@@ -71,7 +72,8 @@ TEST_F(Selectors, OneThatMatchesNothingSaysSoAndChangesNothing) {
   const auto before = ok("rota jobs --all --json");
   for (const std::string command : {"cancel", "hold", "release", "retry", "requeue", "signal TERM",
                                     "update -j 1", "purge", "show", "logs", "results"}) {
-    for (const char* selector : {"--name 'x*'", "--group nobody", "--state failed", "--since 1ms"})
+    for (const char* selector :
+         {"--name 'x*'", "--group nobody", "--state failed", "--since 1ms --name '*'"})
       EXPECT_THAT(fails(1, "rota " + command + " " + selector), HasSubstr("no job matches"))
           << command;
     EXPECT_THAT(fails(2, "rota " + command + " 1 50-60"), HasSubstr("no job has an id in 50-60"));
@@ -80,14 +82,17 @@ TEST_F(Selectors, OneThatMatchesNothingSaysSoAndChangesNothing) {
   }
   EXPECT_THAT(fails(1, "rota wait --name 'x*'"), HasSubstr("no job matches"));
   EXPECT_EQ(said("jobs --name 'x*'"), "rota: no job matches '--name x*'");
-  for (const char* id : {"1_[", "1_[]", "1_[3-1]", "4-3", "1-2_3", "last-3", "", "1_x", "-"})
+  for (const char* id :
+       {"1_[", "1_[]", "1_[1%2,7]", "1_[3-1]", "4-3", "1-2_3", "last-3", "", "1_x", "-"})
     fails(2, fmt::format("rota cancel -- 3 '{}'", id));
   fails(2, "rota cancel --all 3");
+  EXPECT_THAT(fails(2, "rota purge --since 30d"), HasSubstr("the newest jobs"));
   EXPECT_EQ(ok("rota jobs --all --json"), before);
 }
 
 TEST_F(Selectors, CancellingAllLeavesChildren) {
   ok("rota nest --name team --cpus 1");
+  EXPECT_THAT(said("cancel 5-9"), StartsWith("rota: left the child team"));
   EXPECT_EQ(
       said("cancel --all"),
       "rota: left the child team as it is: `rota cancel 5` ends it\nrota: cancelled 24 tasks");
@@ -106,6 +111,23 @@ TEST_P(Instance, RetryChangesOnlyTheNamedTasks) {
   EXPECT_THAT(column("time", "1"), ElementsAre("3600.0", "7200.0", "3600.0", "3600.0"));
   EXPECT_THAT(column("mem", "1"), ElementsAre("0", "0", "1073741824", "0"));
   EXPECT_THAT(ok("rota show 1_2"), HasSubstr("MODE=new-2 sh try"));
+}
+
+TEST_F(Program, RetryOfASpreadTaskLeavesTheOthersOfItsPortionAlone) {
+  ok("rota start --cpus 4; rota nest --name a --cpus 4");
+  await_state("1", "running");
+  ok("rota submit --spread --array 1-4 --time 1h -- ./gate g{index}");
+  for (const char* gate : {"g1", "g2", "g3", "g4"}) await_file(gate);
+  for (const char* gate : {"g1", "g2"}) open_gate(gate, 1);
+  run("rota wait 2_1 2_2");
+  // The size that no child has comes last, and must not hold up the other.
+  ok("rota retry 2_1 --cpus 2 --time 2h; ! rota wait 2_1; rota retry 2_2 --cpus 16");
+  open_gate("g1");
+  ok("rota retry 2_1; rota wait 2_1");
+  for (const char* gate : {"g3", "g4"}) open_gate(gate);
+  ok("rota wait 2_3 2_4");
+  EXPECT_THAT(column("time", "2"), ElementsAre("7200.0", "3600.0", "3600.0", "3600.0"));
+  EXPECT_EQ(lines("--at a show 1_4").at(0)["time"], 3600);
 }
 
 TEST_P(Instance, UpdateThrottlesARunningSweep) {

@@ -119,6 +119,15 @@ TEST_F(SimTree, AShareComesBackAsTheBorrowersTasksEnd) {
   EXPECT_EQ(rows["/b"]["max_below_share_s"], 2);
 }
 
+TEST_F(SimTree, NoRoomOfAShareGathersForAChildThatHasAllOfItsOwn) {
+  write("tree.toml", "[[child]]\nname = \"team\"\ncount = 2\nshare = { cpus = 4 }\n");
+  write("jobs", R"({"at": "team-1", "array": "1-200", "runtime": "2m"}
+{"at": "team-2", "array": "1-4", "cpus": 2, "submit": "5m", "runtime": "10m"})");
+  auto rows = figures("--procs 8");
+  EXPECT_EQ(rows["/team-1"]["max_below_share_s"], 0);
+  EXPECT_EQ(rows["/"]["makespan_s"], 3600);
+}
+
 TEST_F(SimTree, ThreeTeamsWithBurstsUseTheWorkersAsOneInstanceDoes) {
   write("tree.toml", three_teams);
   write("cluster.toml", "[[worker]]\ncount = 6\ncpus = 8\n");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/format.h>
+
 #include "tests/e2e/fixture.hpp"
 
 namespace rota::test {

@@ -86,6 +86,21 @@ TEST_P(Top, TheMarkStaysOnItsTaskWhenThatEnds) {
   await_match("1_2 +gate +running[^\n]*\n +1_1 +gate +failed");
 }
 
+TEST_P(Top, AWatcherSeesTheNewestWorkAndCanScrollThroughItsLog) {
+  start();
+  ok("rota submit --wait -- true");
+  type("rota top");
+  await_match("> 1 +true +completed");
+  ok("rota submit -- sh -c 'seq -f line%.0f 200; exec ./gate g'");
+  await_match("> 2 +sh +running");
+  press("Enter");
+  await_match("-\nline181\n.*\nbefore\n");
+  press("PPage");
+  await_match("-\nline160\n.*\nline180\nq quit");
+  press("End");
+  await_screen("\nbefore\n");
+}
+
 TEST_P(Top, DescendsIntoAChildAndComesBack) {
   start();
   ok("rota nest --name team --cpus 1; rota --at team submit --name inner -- ./gate g");
@@ -110,7 +125,7 @@ TEST_P(Top, OutlastsAResizeAndARestartOfTheScheduler) {
   await_match("output of 1 -{117}\n");
   EXPECT_EQ(std::ranges::count(screen(), '\n'), 39);
   resize(12, 3);
-  await_match("^rota top  /\n  ID[^\n]*\nq quit");
+  await_match("^rota top  />\n  ID[^\n]*\nq quit");
   resize(80, 24);
   await_match("output of 1 -{65}\nbefore");
   kill_scheduler();

@@ -32,6 +32,7 @@ JobOptions User::random_options(const faults::Submitted& job, bool may_be_large)
                      .fail_fast = job.fail_fast};
   options.group = dice_.among({"a", "b", "c"});
   options.preemptible = job.preemptible;
+  if (job.preemptible) options.resumes = options.retries;
   options.process.runtime =
       job.tasks > 4 ? dice_.among<Duration>({10ms, 200ms}) : dice_.among<Duration>({10ms, 2s});
   options.spread = spreads_ == Spreads::all || (spreads_ == Spreads::most && !dice_.one_in(3));
@@ -170,13 +171,19 @@ void User::change_a_job() {
     return;
   }
   if (verb == Verb::cancel) observed_.jobs[nth].was_cancelled = true;
-  control(nth, {verb}, [=, this](const Done& done) {
+  Control request{verb};
+  if (verb == Verb::retry && nth % 3 == 0)
+    request.changes = {.cpus_milli = 1_cpus / 4, .env = {"A=1"}};
+  control(nth, request, [=, this](const Done& done) {
     auto& returned_at = observed_.jobs[nth].cancelled_at;
     if (verb == Verb::cancel && done.warnings.empty() && !returned_at)
       returned_at = world_.now().time_since_epoch().count();
   });
   if (verb == Verb::hold) control(nth, {Verb::release});
-  if (verb == Verb::cancel && dice_.one_in(3)) control(nth, {Verb::retry});
+  // A retried task differs from the rest of its job in its size, and still fits wherever they do.
+  const auto cpus = nth % 2 == 0 ? std::optional{1_cpus / 2} : std::nullopt;
+  if (verb == Verb::cancel && dice_.one_in(3))
+    control(nth, {.verb = Verb::retry, .changes = {.cpus_milli = cpus}});
 }
 
 void User::release_all(const std::string& instance) {
