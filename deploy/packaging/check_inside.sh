@@ -31,6 +31,9 @@ run_other_parts() {
   local prefix=$1 example=$1/share/doc/rota/plugins/example
   expect 'metrics are at' rota start --split --metrics :9464
   expect rota_tasks python3 -c 'import urllib.request as r; print(r.urlopen("http://127.0.0.1:9464/metrics").read())'
+  expect 'a terminal' rota run --pty -- sh -c 'test -t 0 && echo a terminal'
+  # This machine has no terminfo, so `top` needs the descriptions that are built in.
+  expect 'WORKER' sh -c '(sleep 1; echo q) | TERM=xterm rota run --pty -- rota top'
   # A keeper finds the steps that it must signal by the name of their processes.
   expect '' "$(rota slurm-path)/sbatch" --wait --output step.txt --wrap "srun --label sh -c 'cat /proc/\$PPID/comm'"
   expect '0: srun' cat step.txt
