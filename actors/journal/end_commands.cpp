@@ -1,18 +1,16 @@
 #include "actors/journal/end_commands.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <csignal>
 
+#include "client/end_command.hpp"
 #include "core/model/text.hpp"
-#include "core/worker/environment_builder.hpp"
 
 namespace rota::actors {
 namespace {
 
 constexpr std::size_t most_end_commands = 16;
-constexpr Duration end_command_limit = std::chrono::minutes{10};
 constexpr Duration end_command_check_interval = std::chrono::milliseconds{50};
 constexpr Duration end_command_retry_delay = std::chrono::seconds{1};
 
@@ -67,25 +65,10 @@ void EndCommands::start(JobId id, const JobCounts& tasks, TimePoint now) {
   const auto inherited = job ? store_.blobs().read<Words>(job->environment) : nullptr;
   if (!job || !inherited || job->options->on_end.empty())
     throw Error("the job has been purged, or cannot be read");
-  const auto& process = job->options->process;
-  std::error_code absent;
-  const bool has_folder = is_directory(Path{process.submit_folder}, absent);
-
-  worker::EnvironmentBuilder variables{*inherited};
-  variables.add_own("ROTA_DIR", folder_.path().native());
-  variables.add_own("ROTA_JOB_ID", std::to_string(raw(id)));
-  variables.add_own("ROTA_JOB_NAME", job->name);
-  variables.add_own("ROTA_STATE", name_of(overall_state(tasks)));
-  variables.add_inherited();
-  const auto words = split_words(variables.so_far());
-  const auto script = fmt::format("umask {:o}; {}", process.umask, job->options->on_end);
-  running_.push_back(
-      {.job = id,
-       .process = os::Child{{.command = {"/bin/sh", "-c", script},
-                             .descriptors = {-1, STDERR_FILENO, STDERR_FILENO},
-                             .environment = std::vector<std::string>{words.begin(), words.end()},
-                             .cwd = has_folder ? process.submit_folder : "/"}},
-       .deadline = now + end_command_limit});
+  const client::EndedJob ended{folder_.path(), id, job->name, overall_state(tasks)};
+  running_.push_back({.job = id,
+                      .process = client::start_end_command(ended, *job->options, *inherited),
+                      .deadline = now + client::end_command_limit});
 }
 
 bool EndCommands::tend(Running& command, TimePoint now, Outbox& out) {
@@ -95,8 +78,8 @@ bool EndCommands::tend(Running& command, TimePoint now, Outbox& out) {
     return true;
   }
   if (now >= command.deadline) {
-    out.notice(
-        end_command_notice(command.job, "is killed after " + duration_text(end_command_limit)));
+    out.notice(end_command_notice(command.job,
+                                  "is killed after " + duration_text(client::end_command_limit)));
     kill(-command.process.pid(), SIGKILL);
     command.deadline = never;
   }

@@ -8,7 +8,10 @@
 #include "cli/commands/private_instance.hpp"
 #include "cli/commands/selection.hpp"
 #include "cli/output/terminal.hpp"
+#include "client/end_command.hpp"
 #include "client/input_feeder.hpp"
+#include "client/listing.hpp"
+#include "client/task_rows.hpp"
 #include "client/waiting.hpp"
 #include "config/job/job_options.hpp"
 #include "core/model/errors.hpp"
@@ -28,6 +31,24 @@ void give_terminal(const config::Options& typed, JobOptions& job) {
   job.process.has_terminal = true;
   job.takes_input = true;
   job.requeue = false;
+}
+
+/// Waits for the command of `--on-end`. A signal ends the wait, and leaves the command to finish.
+void await_end_command(os::Child command, const os::Fd& signals) {
+  const auto is_over = [&] { return command.poll() || os::take_signal(signals) != 0; };
+  if (!os::wait_until(is_over, client::end_command_limit)) {
+    kill(-command.pid(), SIGKILL);
+    warn("the --on-end command is killed after " + duration_text(client::end_command_limit));
+    return;
+  }
+  if (const int status = command.poll().value_or(0); status != 0)
+    warn(fmt::format("the --on-end command ended with status {}", status));
+  command.detach();
+}
+
+State state_of_whole_job(client::Client& client, JobId id) {
+  return client::state_of(
+      client::first_tasks(client, {.targets = {client::whole_job(id)}, .fold = true}, 1).at(0));
 }
 
 int submit_and_follow(const Invocation& call, NewJob job) {
@@ -56,6 +77,16 @@ int submit_and_follow(const Invocation& call, NewJob job) {
     client->await_lasting_connection();
   }
   const auto signals = os::catch_signals({SIGINT, SIGTERM, SIGHUP, SIGPIPE});
+  // A private instance ends with this process, and takes the job's record and its log along. So
+  // this process runs the command of `--on-end`, and keeps the instance until that has ended.
+  const bool runs_end_command = is_private && !options->on_end.empty();
+  if (runs_end_command) {
+    auto for_instance = *options;
+    for_instance.on_end.clear();
+    job.program.options = share(std::move(for_instance));
+  }
+  const auto name = job.name;
+  const auto environment = job.program.environment;
   const auto id = submit_jobs(*client, {std::move(job)}, is_private);
   const FollowedJob followed{
       .output = {.job = {.job = id},
@@ -67,6 +98,16 @@ int submit_and_follow(const Invocation& call, NewJob job) {
       .terminal = user_terminal ? &*user_terminal : nullptr};
   try {
     const auto [status, has_left] = follow_job(*client, signals, followed);
+    if (private_instance && runs_end_command) {
+      const auto state = has_left ? State::cancelled : state_of_whole_job(*client, id);
+      auto command = client::start_end_command(
+          {private_instance->destination().folder, id, name, state}, *options, *environment);
+      if (has_left) {
+        command.detach();
+      } else {
+        await_end_command(std::move(command), signals);
+      }
+    }
     if (private_instance && has_left) private_instance->abandon();
     if (private_instance || has_left) return status;
     if (options->indices.is_array()) name_bad_workers(*client, {client::whole_job(id)});

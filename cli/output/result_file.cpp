@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "client/task_rows.hpp"
 #include "config/source.hpp"
@@ -12,21 +13,28 @@
 namespace rota::cli {
 namespace {
 
-/// Python's `json` writes `NaN` and `Infinity`, which JSON lacks. This puts them in quotes, so that
-/// a run which has diverged keeps its other fields.
+/// Says whether the word is a number that Python's `json` writes, but the parser would refuse or
+/// round: JSON lacks `NaN` and `Infinity`, and a seed or a hash may have over 64 bits.
+bool is_special_number(std::string_view word) {
+  if (word == "NaN" || word == "Infinity" || word == "-Infinity") return true;
+  const auto overflows = [&](auto number) {
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+    return error == std::errc::result_out_of_range && end == word.data() + word.size();
+  };
+  return word.starts_with('-') ? overflows(std::int64_t{}) : overflows(std::uint64_t{});
+}
+
+/// Puts such numbers in quotes, so that they keep their digits and their file stays readable.
 std::string with_special_numbers_quoted(std::string_view text) {
   std::string json;
   for (bool is_in_text = false; !text.empty();) {
-    std::size_t used = is_in_text && text[0] == '\\' ? 2 : 1;
-    if (text[0] == '"') is_in_text = !is_in_text;
-    std::string_view quote;
-    for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (is_in_text || !text.starts_with(word)) continue;
-      used = word.size();
-      quote = "\"";
-    }
-    json.append(quote).append(text.substr(0, used)).append(quote);
-    text.remove_prefix(std::min(used, text.size()));
+    const std::size_t escape = text[0] == '\\' ? 2 : 1;
+    const auto length = is_in_text ? escape : text.find_first_of("\"{}[]:, \t\r\n");
+    const auto piece = text.substr(0, std::max<std::size_t>(length, 1));
+    const std::string_view quote = is_special_number(piece) ? "\"" : "";
+    json.append(quote).append(piece).append(quote);
+    if (piece == "\"") is_in_text = !is_in_text;
+    text.remove_prefix(piece.size());
   }
   return json;
 }

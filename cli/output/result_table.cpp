@@ -35,11 +35,13 @@ void flatten_result(const Json& object, const std::string& prefix, ResultFields&
   }
 }
 
-/// A task that is resumed goes on with its work, so all its attempts count.
+/// Returns how long the task's program has run, without the time for moving its files. A task that
+/// is resumed goes on with its work, so all its attempts count.
 std::optional<double> seconds_of_work(const TaskRow& task) {
   const auto span = client::run_span_of(task, os::wall_now());
   if (!span) return std::nullopt;
-  auto length = span->length();
+  const auto* ending = client::final_result(task);
+  auto length = ending != nullptr && ending->ran > Duration{} ? ending->ran : span->length();
   for (const auto& earlier : std::span{task.attempts}.first(task.attempts.size() - 1)) {
     if (task.options->resumes > 0 && earlier.result) length += earlier.result->ran;
   }

@@ -15,9 +15,28 @@
 namespace rota::cli {
 namespace {
 
-std::string size_column(const Request& request) {
-  return (request.nodes > 1 ? fmt::format("{}x", request.nodes) : "") +
-         milli_text(request.each.cpus_milli);
+/// Returns each request that the row's tasks have. `rota retry` can give a sweep several.
+std::vector<Request> requests_of(const TaskRow& task) {
+  const auto& options = *task.options;
+  if (!task.folded) return {client::request_of(task)};
+  std::vector<Request> requests;
+  for (auto& [request, tasks] :
+       split_by_size({0, options.indices.tasks()}, options.request, options.amendments.get())) {
+    if (!tasks.empty()) requests.push_back(std::move(request));
+  }
+  return requests;
+}
+
+/// Describes the least and the greatest amount that the requests have, or `-` if all have `none`.
+template <class Amount, class AmountOf, class TextOf>
+std::string range_text(const std::vector<Request>& requests, AmountOf amount_of, TextOf text_of,
+                       Amount none) {
+  const auto [least, most] = std::ranges::minmax_element(requests, {}, amount_of);
+  const auto text = [&](const Request& request) -> std::string {
+    return amount_of(request) == none ? "none" : text_of(amount_of(request));
+  };
+  if (text(*least) != text(*most)) return text(*least) + ".." + text(*most);
+  return amount_of(*least) == none ? "-" : text(*least);
 }
 
 std::string run_time(const AttemptRow& attempt) {
@@ -171,7 +190,12 @@ std::vector<std::string> listing_header() {
 }
 
 std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation& why) {
-  const auto& request = client::request_of(task);
+  const auto requests = requests_of(task);
+  const auto nodes = requests.front().nodes;
+  const auto cpus = [](const Request& request) { return request.each.cpus_milli; };
+  const auto gpus = [](const Request& request) { return request.each.gpus_milli; };
+  const auto memory = [](const Request& request) { return request.each.mem_bytes; };
+  const auto limit = [](const Request& request) { return request.limit; };
   const auto* attempt = client::current_attempt(task);
   const auto span = client::run_span_of(task, os::wall_now());
   std::vector<std::string> notes;
@@ -189,10 +213,10 @@ std::vector<TextTable::Cell> listing_row(const TaskRow& task, const Explanation&
   return {listed_id_text(task),
           shortened(task.name, 24),
           client::state_of(task),
-          size_column(request),
-          request.each.gpus_milli > 0 ? milli_text(request.each.gpus_milli) : "-",
-          request.each.mem_bytes > 0 ? size_text(request.each.mem_bytes) : "-",
-          request.limit == endless ? "-" : duration_text(request.limit),
+          (nodes > 1 ? fmt::format("{}x", nodes) : "") + range_text(requests, cpus, milli_text, 0),
+          range_text(requests, gpus, milli_text, 0),
+          range_text(requests, memory, size_text, 0),
+          range_text(requests, limit, duration_text, endless),
           span ? time_text(span->start) : "-",
           span ? elapsed_text(span->length()) : "-",
           attempt != nullptr ? shortened(config::join(attempt->workers, "+"), 24) : "-",

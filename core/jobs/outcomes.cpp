@@ -87,13 +87,15 @@ void Outcomes::conclude(RunningAttempt&& attempt, const Result& result,
   groups_.on_ended(job, attempt, result);
   const bool is_cancelled = job.flags.cancelling.contains(task.position);
   // A failure that Rota's choice of size or worker has caused does not use up a retry.
-  bool is_excused = sizer_.raise_guess(job, task.position, row.request, result) ||
-                    (!is_cancelled && seek_larger_disk(job, row.request, result, out));
+  bool is_excused =
+      sizer_.raise_guess(job, task.position, row.request, result) ||
+      (!is_cancelled && seek_larger_disk(job, task.position, row.request, result, out));
   const auto* worker = failed_on ? workers_.find(*failed_on) : nullptr;
   if (!is_excused && worker != nullptr) {
     const bool is_first_there = std::ranges::count(history.failed_on, worker->name) == 0;
     history.add_failure_on(worker->name);
-    is_excused = is_first_there && !is_cancelled && may_evade_full_disk(job, result, history, now);
+    is_excused = is_first_there && !is_cancelled &&
+                 may_evade_full_disk(job, task.position, result, history, now);
   }
   const auto fate = is_excused ? runs_again : decide_fate(job, task.position, result, history);
   if (job.options().size && fate.state != State::pending)
@@ -124,28 +126,28 @@ void Outcomes::fail_fast(Job& job, Outbox& out) {
   withdrawals_.send(std::move(withdrawal), out);
 }
 
-bool Outcomes::seek_larger_disk(Job& job, const Request& granted, const Result& result,
-                                Outbox& out) {
+bool Outcomes::seek_larger_disk(Job& job, Position position, const Request& granted,
+                                const Result& result, Outbox& out) {
   const auto bytes = result.staged ? result.staged->oversize_bytes : 0;
   if (bytes <= granted.worker_disk_bytes || job.options().origin) return false;
   auto options = job.options();
   options.request.worker_disk_bytes = std::max(options.request.worker_disk_bytes, bytes);
-  if (!workers_.describe_misfit(options.request).empty()) return false;
+  if (!workers_.describe_misfit(options.request_of_task(position)).empty()) return false;
   Withdrawal withdrawal;
   withdrawals_.change_options(job, std::move(options), withdrawal);
   withdrawals_.send(std::move(withdrawal), out);
   return true;
 }
 
-bool Outcomes::may_evade_full_disk(const Job& job, const Result& result, const History& history,
-                                   TimePoint now) const {
+bool Outcomes::may_evade_full_disk(const Job& job, Position position, const Result& result,
+                                   const History& history, TimePoint now) const {
   const auto& options = job.options();
   if (!result.staged || result.staged->disk_problem != DiskProblem::full || options.origin ||
       history.failed_on.size() >= History::most_workers)
     return false;
   // A task that has run may have filled the disk itself, so it gets only one more try.
   if (result.ran > Duration{} && (!options.requeue || history.failed_on.size() > 1)) return false;
-  const auto& request = options.request;
+  const auto request = options.request_of_task(position);
   const auto is_untried = [&](const auto& entry) {
     const auto& worker = entry.second;
     return !worker.drained && now <= request.latest_start(worker.ends) &&

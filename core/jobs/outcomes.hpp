@@ -29,11 +29,12 @@ class Outcomes {
  private:
   /// If the task's inputs were too large for its worker and another could hold them, this makes
   /// the job ask for such a worker, and returns true.
-  bool seek_larger_disk(Job& job, const Request& granted, const Result& result, Outbox& out);
+  bool seek_larger_disk(Job& job, Position position, const Request& granted, const Result& result,
+                        Outbox& out);
   /// Returns whether a worker's full disk has failed the task, and workers on which it has not
   /// failed could run it.
-  bool may_evade_full_disk(const Job& job, const Result& result, const History& history,
-                           TimePoint now) const;
+  bool may_evade_full_disk(const Job& job, Position position, const Result& result,
+                           const History& history, TimePoint now) const;
 
   JobTable& jobs_;
   Commits& commits_;

@@ -37,6 +37,19 @@ class ClosestRoom {
   std::optional<Resources> best_;
 };
 
+/// All a job's tasks share one guess, although `rota retry` may have sent some to other workers.
+/// The guess suits one size at a time, and so each gets its turn.
+Request size_to_serve(const Job& job) {
+  const auto& options = job.options();
+  if (!options.amendments) return options.request;
+  const auto sizes =
+      split_by_size((job.waiting() - job.flags.held - job.flags.blocked) + job.running,
+                    options.request, options.amendments.get());
+  const auto first =
+      std::ranges::find_if(sizes, [](const auto& size) { return !size.tasks.empty(); });
+  return first != sizes.end() ? first->request : options.request;
+}
+
 auto find_raise(Job& job, Position position) {
   return std::ranges::find(job.flags.raised, position,
                            [](const auto& raise) { return raise.first; });
@@ -82,7 +95,7 @@ Request Sizer::request_of(const Job& job) const {
     wanted.disk_bytes = least.disk_bytes;
     request.guess_disk = !learns || learned.disk_bytes == 0;
   }
-  cut_to_workers(options.request, wanted).put_in(request.each);
+  cut_to_workers(size_to_serve(job), wanted).put_in(request.each);
   return request;
 }
 
@@ -99,7 +112,7 @@ bool Sizer::raise_guess(Job& job, Position position, const Request& granted, con
   if (had < wanted.*amount) return false;
   const auto used = result.used().*amount;
   wanted.*amount = std::max(2 * had, used + used / 4);
-  if (cut_to_workers(options.request, wanted).*amount <= had) return false;
+  if (cut_to_workers(options.request_of_task(position), wanted).*amount <= had) return false;
   if (earlier == job.flags.raised.end()) {
     job.flags.raised.emplace_back(position, wanted);
   } else {
@@ -120,6 +133,7 @@ void Sizer::learn_from(Job& job, Position position, const Result& result, TimePo
     job.flags.raised.erase(raise);
     changed_categories_.insert(category);
   }
+  if (job.options().amendments) changed_categories_.insert(category);  // See `size_to_serve`.
   if (!result.succeeded()) return;
   for (auto& change : categories_.observe(category, used, now)) {
     changed_categories_.insert(change.name);

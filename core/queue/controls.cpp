@@ -322,7 +322,11 @@ TaskSet Controls::retry_named(jobs::Job& job, const StoredJob& stored, const Tas
   const bool was_finished = job.is_finished();
   auto reopened = reopen(job, stored, tasks, request.states, std::nullopt);
   if (reopened.empty()) {
-    withdrawal.note_unchanged(job.id, "nothing to retry");
+    const bool would_change_waiting = !request.changes.empty() && !(tasks & job.waiting()).empty();
+    withdrawal.note_unchanged(
+        job.id, would_change_waiting
+                    ? "nothing to retry: to change a task that waits, cancel it and then retry it"
+                    : "nothing to retry");
     return reopened;
   }
   auto options = with_amendment(job.options(), reopened, request.changes);

@@ -25,8 +25,21 @@ Alternative HealthReview::find_alternative(JobId id, const Suspicion& suspicion,
                                            TimePoint now) const {
   const auto* job = ready_.find(id);
   if (job == nullptr && id != every_job) return Alternative::none;
-  const auto request = job != nullptr ? job->options().request : Request{};
+  if (job == nullptr) return find_alternative_for({}, id, suspicion, failed_programs, now);
+  // All the job's tasks avoid the suspects, so each size that waits needs other workers.
+  auto worst = Alternative::proven;
+  job->for_each_size([&](const Request& request, std::uint32_t waiting) {
+    if (waiting == 0 && !job->tasks().empty()) return;
+    worst = std::min(worst, find_alternative_for(request, id, suspicion, failed_programs, now));
+  });
+  return worst;
+}
 
+Alternative HealthReview::find_alternative_for(const Request& request, JobId id,
+                                               const Suspicion& suspicion,
+                                               const std::set<std::string>& failed_programs,
+                                               TimePoint now) const {
+  const auto* job = ready_.find(id);
   // For `every_job`, a running task is taken to be like those that failed if it runs the same
   // program, or if it started no more than this before the first of them.
   constexpr Duration together = std::chrono::seconds{1};

@@ -30,6 +30,9 @@ class HealthReview {
   /// This is the `WorkerHealth::FindAlternative` of a review.
   Alternative find_alternative(JobId id, const Suspicion& suspicion,
                                const std::set<std::string>& failed_programs, TimePoint now) const;
+  Alternative find_alternative_for(const Request& request, JobId id, const Suspicion& suspicion,
+                                   const std::set<std::string>& failed_programs,
+                                   TimePoint now) const;
   void log_bad_workers(Outbox& out);
 
   WorkerHealth& health_;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <list>
 #include <thread>
 
 #include "core/model/text.hpp"
@@ -130,24 +131,49 @@ struct WatchedRun {
   double share_of_a_core = 0;
 };
 
-WatchedRun run_a_million(bool is_watched) {
+WatchedRun run_a_million(int watchers) {
   const Shell shell;
   const Emulated instance{shell, "watched", watched_workers, cpus_of_watched_worker};
   must(shell, fmt::format("{} submit --hold --array 1-{} -- true", instance.command(), million));
-  std::optional<OnTerminal> top;
-  if (is_watched) {
-    top.emplace(shell, "watched", "top").seconds_until(sign_of_first_screen);
-    top->keep_reading();
+  std::list<OnTerminal> tops;
+  while (std::ssize(tops) < watchers) {
+    tops.emplace_back(shell, "watched", "top").seconds_until(sign_of_first_screen);
+    tops.back().keep_reading();
   }
   const double seconds =
       seconds_for(shell, fmt::format("{0} release 1 && {0} wait 1", instance.command()));
-  return {seconds, top ? top->share_of_a_core() : 0};
+  return {seconds, tops.empty() ? 0 : tops.front().share_of_a_core()};
+}
+
+/// Two runs differ by more than one `top` costs. Many of them at once bring that cost out.
+void print_slowdown() {
+  constexpr int rounds = 12;
+  constexpr std::array watchers{0, 1, 50};
+  std::array<std::vector<double>, watchers.size()> seconds;
+  std::vector<double> shares;
+  for (std::size_t turn = 0; turn < rounds * watchers.size(); ++turn) {
+    // Each round begins with another of the three.
+    const auto kind = (turn + turn / watchers.size()) % watchers.size();
+    const auto run = run_a_million(watchers.at(kind));
+    seconds.at(kind).push_back(run.seconds);
+    if (watchers.at(kind) == 1) shares.push_back(run.share_of_a_core);
+  }
+  for (std::size_t kind = 1; kind < watchers.size(); ++kind) {
+    std::vector<double> ratios;
+    std::ranges::transform(seconds.at(kind), seconds[0], std::back_inserter(ratios),
+                           std::divides{});
+    fmt::print(
+        "  a run of empty tasks beside {} of rota top: {:.3f} x the time alone ({:.2f} s), from "
+        "{:.3f} to {:.3f}; median of {} rounds\n",
+        watchers.at(kind), median_of(ratios), median_of(seconds[0]), std::ranges::min(ratios),
+        std::ranges::max(ratios), rounds);
+  }
+  fmt::print("  CPU of one rota top meanwhile: {:.2f}% of a core\n", 100 * median_of(shares));
 }
 
 }  // namespace
 
 void measure_top() {
-  constexpr int pairs = 11;
   fmt::print("{} tasks on {} emulated workers\n", million, watched_workers);
   watch_full_workers(
       "one sweep of long tasks",
@@ -163,23 +189,7 @@ void measure_top() {
       return number_after("\"pending\":", must(shell, instance.command() + " status --json")) > 0;
     });
   }
-  std::vector<double> ratios;
-  std::vector<double> alone;
-  std::vector<double> shares;
-  for (int pair = 0; pair < pairs; ++pair) {
-    const bool is_watched_first = pair % 2 == 0;
-    const std::array runs{run_a_million(is_watched_first), run_a_million(!is_watched_first)};
-    const auto& watched = runs[is_watched_first ? 0 : 1];
-    alone.push_back(runs[is_watched_first ? 1 : 0].seconds);
-    ratios.push_back(watched.seconds / alone.back());
-    shares.push_back(watched.share_of_a_core);
-  }
-  fmt::print(
-      "  a run of empty tasks beside rota top: {:.3f} x the time alone ({:.2f} s), from {:.3f} to "
-      "{:.3f}; median of {} pairs\n",
-      median_of(ratios), median_of(alone), std::ranges::min(ratios), std::ranges::max(ratios),
-      pairs);
-  fmt::print("  CPU of rota top meanwhile: {:.2f}% of a core\n", 100 * median_of(shares));
+  print_slowdown();
 }
 
 }  // namespace rota::test

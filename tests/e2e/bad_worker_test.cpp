@@ -63,6 +63,15 @@ TEST_F(FourWorkers, AJobThatFailsEverywhereRunsNoMoreOftenThanItsRetriesAllow) {
   EXPECT_THAT(column("attempts", "1 --tasks --all"), testing::Each("3"));
 }
 
+TEST_F(FourWorkers, RetriedTasksDoNotAvoidTheOnlyWorkerThatFitsThem) {
+  in_background("exec rota worker --cpus 8 --name wide");
+  await("the wide worker", [&] { return status()["workers"] == 5; });
+  fails(1, "rota submit --wait --array 1-40 -- false >/dev/null");
+  // Were the tasks left to the trials, whose intervals grow, they would take hours.
+  EXPECT_THAT(fails(1, "rota retry 1 --cpus 8; rota wait 1"), HasSubstr("40 failed"));
+  EXPECT_THAT(column("attempts", "1 --tasks --all"), testing::Each("2"));
+}
+
 TEST_F(FourWorkers, AWorkerThatGoesBadAmongShortTasksGetsNoMoreSuccessors) {
   write("late", "#!/bin/sh\n[ \"$ROTA_WORKER\" != n1 ] || [ \"$ROTA_INDEX\" -lt 1500 ]\n");
   ok("chmod +x late");

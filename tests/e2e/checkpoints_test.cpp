@@ -112,10 +112,24 @@ TEST_F(Program, AnOnEndCommandCanReadItsJobAndCannotHoldUpOthers) {
   EXPECT_EQ(task("1")["state"], "completed");
 }
 
-TEST_F(Program, OnEndRunsForAPrivateInstanceToo) {
+TEST_F(Program, APrivateRunKeepsItsInstanceForTheOnEndCommand) {
   ok(std::string{"rota run --private"} + note_the_end + "-- true");
-  await_file("ends");
   EXPECT_EQ(read("ends"), "1 completed true \n");
+  const auto result = run(
+      "rota run --private --on-end 'echo $ROTA_STATE; rota results $ROTA_JOB_ID; exit 9' -- sh -c "
+      "'echo {\\\"n\\\": 4711} >$ROTA_RESULT; exit 3'");
+  EXPECT_EQ(result.status, 3);
+  EXPECT_EQ(result.out, "");
+  EXPECT_THAT(result.err, AllOf(HasSubstr("failed\nid "), HasSubstr("4711"),
+                                HasSubstr("--on-end command ended with status 9")));
+}
+
+TEST_F(Program, AHangUpOfAPrivateRunIsAnEndToo) {
+  in_background(std::string{"echo $$ >pid; exec rota run --private"} + note_the_end +
+                "-- ./gate g");
+  await_file("g");
+  ok("kill -HUP $(cat pid)");
+  await("the command", [&] { return has("ends") && read("ends") == "1 cancelled gate \n"; });
 }
 
 }  // namespace

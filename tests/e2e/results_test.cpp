@@ -1,4 +1,5 @@
 // `--param`, `$ROTA_RESULT` and `rota results`.
+#include <csignal>
 #include <sstream>
 
 #include "os/files.hpp"
@@ -70,6 +71,32 @@ TEST_F(Program, TextThatASpreadsheetWouldRunStaysText) {
   EXPECT_THAT(csv, StartsWith("id,param.id,state,exit_code,start,end,seconds,\"'=key\",plus,at,"
                               "minus,text,split,result.state\n1_1,\"'=A1\",completed,"));
   EXPECT_THAT(csv, EndsWith(R"(,"'=1+1","'+x","' @x",-0.5,-1e3,"a;=b","'-2+3")"));
+}
+
+TEST_F(Program, ALongIntegerKeepsItsDigits) {
+  write("result", R"({"seed": 243799254704924441050048792905230269161, "low":[-9223372036854775809],
+      "most": 18446744073709551615, "real": 100000000000000000000.5e-3})");
+  ok("rota start --cpus 1; rota submit --wait -- sh -c 'cp result $ROTA_RESULT'");
+  EXPECT_EQ(lines("results 1").at(0)["result"],
+            (Json{{"seed", "243799254704924441050048792905230269161"},
+                  {"low", {"-9223372036854775809"}},
+                  {"most", UINT64_MAX},
+                  {"real", 1e17}}));
+  EXPECT_THAT(ok("rota results 1 --csv"), HasSubstr(",243799254704924441050048792905230269161,"));
+}
+
+TEST_P(Instance, TheSecondsOfATaskLeaveOutTheWaitForItsOutputs) {
+  start_one("--cpus 1");
+  ok("rota submit --stage-out x -- sh -c \"touch x; cd $PWD; exec ./gate g\"");
+  const auto process = await_file("g");
+  kill_scheduler();
+  open_gate("g");
+  await("the task's end", [&] { return kill(process, 0) != 0; });
+  const double ended = std::stod(ok("date +%s.%N"));
+  restart();
+  ok("rota wait 1");
+  const auto row = lines("results 1").at(0);
+  EXPECT_LE(row["seconds"].get<double>(), ended - row["start"].get<double>());
 }
 
 TEST_F(Program, OnlyTheLastAttemptsResultCounts) {

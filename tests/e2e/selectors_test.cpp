@@ -111,6 +111,8 @@ TEST_P(Instance, RetryChangesOnlyTheNamedTasks) {
   EXPECT_THAT(column("time", "1"), ElementsAre("3600.0", "7200.0", "3600.0", "3600.0"));
   EXPECT_THAT(column("mem", "1"), ElementsAre("0", "0", "1073741824", "0"));
   EXPECT_THAT(ok("rota show 1_2"), HasSubstr("MODE=new-2 sh try"));
+  EXPECT_THAT(ok("rota jobs --all"),
+              testing::ContainsRegex(" 1\\.\\.3 +none\\.\\.2 +none\\.\\.1G +1h\\.\\.2h "));
 }
 
 TEST_F(Program, RetryOfASpreadTaskLeavesTheOthersOfItsPortionAlone) {
@@ -122,6 +124,7 @@ TEST_F(Program, RetryOfASpreadTaskLeavesTheOthersOfItsPortionAlone) {
   run("rota wait 2_1 2_2");
   // The size that no child has comes last, and must not hold up the other.
   ok("rota retry 2_1 --cpus 2 --time 2h; ! rota wait 2_1; rota retry 2_2 --cpus 16");
+  EXPECT_THAT(run("rota retry 2_2 --cpus 2").err, HasSubstr("cancel it and then retry it"));
   open_gate("g1");
   ok("rota retry 2_1; rota wait 2_1");
   for (const char* gate : {"g3", "g4"}) open_gate(gate);

@@ -190,6 +190,15 @@ TEST_F(SmallDisk, AFullOrUnusableWorkdirIsNamedAndItsCacheGivesWayFirst) {
               HasSubstr("--workdir cannot be used"));
 }
 
+TEST_F(SmallDisk, ARetriedTaskSeeksOnlyWorkersThatFitItsNewSize) {
+  ok("rota start --name full --cpus 2 --workdir small; cat /dev/zero >small/foreign || true");
+  in_background("exec rota worker --name narrow --cpus 1 --workdir work");
+  await("the second worker", [&] { return status()["workers"] == 2; });
+  ok("rota submit --hold --array 1-2 --stage-out x:out/{index} -- touch x; rota cancel 1");
+  fails(1, "rota retry 1_1 --cpus 2; rota release 1; rota wait 1_1");
+  EXPECT_EQ(task("1_1")["attempts"], 1);
+}
+
 TEST_F(SmallDisk, TheTasksOfAWorkerWithAFullWorkdirRunOnAnother) {
   ok("rota start --name full --cpus 2 --workdir small; cat /dev/zero >small/foreign || true");
   in_background("exec rota worker --name roomy --cpus 2 --workdir work");

@@ -33,6 +33,19 @@ TEST_F(SizerTest, AGuessDoublesUntilNoWorkerHasMore) {
   EXPECT_FALSE(sizer.raise_guess(job, 0, {.each = {1_cpus, 6_gb}}, killed));
 }
 
+TEST_F(SizerTest, AGuessSuitsTheWorkersOfARetriedTask) {
+  add_worker({8_cpus, 2_gb});
+  sizer.learn_from(job, 0, {.peak_mem_bytes = 4_gb}, now);
+  auto options = job.options();
+  Amendments amendments;
+  amendments.add(job.all_tasks(), {.cpus_milli = 8_cpus});
+  options.amendments = share(std::move(amendments));
+  job.program.options = share(std::move(options));
+  EXPECT_EQ(sizer.request_of(job).each.mem_bytes, 2_gb);
+  EXPECT_FALSE(
+      sizer.raise_guess(job, 1, {.each = {8_cpus, 2_gb}}, {.outcome = Outcome::out_of_memory}));
+}
+
 TEST(Categories, AnInterpretersCategoryNamesItsScript) {
   EXPECT_EQ(usual_category("python3.11", join_words({"python3.11", "-u", "fit.py", "7"})),
             "python3.11 fit.py");
