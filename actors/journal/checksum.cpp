@@ -33,13 +33,14 @@ std::string with_checksum(std::string content) {
   return content;
 }
 
-std::optional<std::string_view> checked_content(std::string_view file) {
+std::optional<std::string> checked_content(std::string file) {
   const auto length = checksum_line("").size();
   if (file.size() < length) return file;
-  const auto content = file.substr(0, file.size() - length);
+  auto content = file.substr(0, file.size() - length);
   const auto line = file.substr(content.size());
   if (!line.starts_with(checksum_label)) return file;
-  return line == checksum_line(content) ? std::optional{content} : std::nullopt;
+  if (line != checksum_line(content)) return std::nullopt;
+  return content;
 }
 
 }  // namespace rota::actors

@@ -15,6 +15,6 @@ std::int32_t checksum_of(std::string_view bytes);
 std::string with_checksum(std::string content);
 /// Returns the content without that line, or nothing if the content has changed. A file without a
 /// checksum, as the first release wrote them, is accepted as it is.
-std::optional<std::string_view> checked_content(std::string_view file);
+std::optional<std::string> checked_content(std::string file);
 
 }  // namespace rota::actors

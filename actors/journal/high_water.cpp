@@ -27,7 +27,7 @@ std::optional<std::string> describe_loss(const HighWater& found, const HighWater
 
 HighWater HighWaterFile::read() const {
   const auto bytes = os::try_read_file(path_).value_or("");
-  std::istringstream numbers{std::string{checked_content(bytes).value_or("")}};
+  std::istringstream numbers{checked_content(bytes).value_or("")};
   HighWater reached;
   std::uint64_t next_job = 0;
   numbers >> next_job >> reached.commits >> reached.epoch;

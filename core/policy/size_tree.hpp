@@ -46,7 +46,8 @@ class SizeTree {
     mutable Bound most;
     mutable std::optional<double> least_weight;
   };
-  /// The tree calls this on each node whose subtree has changed.
+  /// The tree calls this on each node whose subtree has changed. The tree never constructs a new
+  /// node's summary, so this must write each part without reading it, which `reset` would do.
   template <class ConstNode, class MutableNode, class Less, class Allocator>
   struct ForgetSummary {
     using metadata_type = Summary;
@@ -54,7 +55,7 @@ class SizeTree {
     void operator()(MutableNode node, ConstNode /*none*/) const {
       const Summary& summary = node.get_metadata();
       summary.knows_least = summary.knows_most = false;
-      summary.least_weight.reset();
+      summary.least_weight = std::optional<double>{};
     }
   };
   using Jobs =

@@ -9,7 +9,7 @@ namespace {
 class StoppedFolder : public Program {
  protected:
   void SetUp() override {
-    ok(R"(rota start --cpus 1
+    ok(R"(rota start --cpus 1 --preset conservative
 rota submit --wait --param n=1,2 -- sh -c 'echo out{n}; echo "{\"n2\": $(({n} * 2))}" >$ROTA_RESULT')");
   }
 
@@ -25,7 +25,8 @@ rota submit --wait --param n=1,2 -- sh -c 'echo out{n}; echo "{\"n2\": $(({n} * 
     EXPECT_EQ(task("1_2")["state"], "completed");
     EXPECT_EQ(ok("rota logs -f --tag --name sh"), "1_1\tout1\n1_2\tout2");
     EXPECT_EQ(lines("results 1").at(1)["result"]["n2"], 4);
-    EXPECT_THAT(ok("rota report -"), HasSubstr("<td>2 completed</td>"));
+    EXPECT_THAT(ok("rota report -"), testing::AllOf(HasSubstr("<td>2 completed</td>"),
+                                                    HasSubstr("under preset conservative")));
     EXPECT_THAT(living_descendants(), IsEmpty());
     EXPECT_EQ(ok(fingerprint), before);
   }
