@@ -33,7 +33,8 @@ class TwoGpus : public Program {
 
   const std::string first = "GPU-" + std::to_string(os::random_id());
   const std::string second = "GPU-" + std::to_string(os::random_id());
-  const std::string both = "export CUDA_VISIBLE_DEVICES=" + first + "," + second + "; ";
+  const std::string both =
+      "unset ROTA_GPU_SCOPE; export CUDA_VISIBLE_DEVICES=" + first + "," + second + "; ";
 };
 
 TEST_F(TwoGpus, TwoInstancesGetOneEachAndAThirdWaitsWithoutUsingUpItsTime) {

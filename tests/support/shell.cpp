@@ -42,6 +42,8 @@ std::vector<std::string> Shell::environment() const {
   const auto here = path().string();
   return {"PATH=" + std::string{ROTA_BIN_DIR} + ":/usr/bin:/bin", "HOME=" + here,
           "TMPDIR=" + here + "/tmp", "ROTA_DIR=" + here + "/instance", "LC_ALL=C",
+          // Tests that run side by side make up GPUs of the same names, and must not share locks.
+          "ROTA_GPU_SCOPE=" + here,
           // Without a configuration, Slurm's own commands would look for a cluster in DNS.
           "SLURM_CONF=/dev/null"};
 }
