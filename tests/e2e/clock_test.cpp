@@ -13,7 +13,7 @@ constexpr double test_length_s = 900;
 class WallClockSteps : public Program, public testing::WithParamInterface<const char*> {
  protected:
   void start_with_movable_clock() {
-    ok("ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD='" TEST_BUILD_DIR
+    ok("LD_PRELOAD='" TEST_BUILD_DIR
        "/libmovable_clock.so' MOVABLE_CLOCK=$PWD/clock rota start --cpus 1 " +
        std::string{GetParam()});
   }

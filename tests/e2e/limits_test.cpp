@@ -70,9 +70,11 @@ TEST_F(Program, ATaskThatPrintsWithoutEndAndAReaderThatStopsHurtNobody) {
   await("both to run", [&] { return lines("status").at(0)["jobs"]["running"] == 2; });
   ok("rota submit --wait --array 1-300 -- true");
   EXPECT_LT(std::stoi(ok("du -sm instance")), 100);
+  // A sanitizer holds freed memory back.
+  const int most_kb = is_sanitized ? 1'000'000 : 400'000;
   EXPECT_LT(std::stoi(ok("awk '/VmHWM/ {print $2}' /proc/" + lines("status").at(0)["pid"].dump() +
                          "/status")),
-            400'000);
+            most_kb);
   ok("rota cancel 1 2");
   reader.signal(SIGKILL);
   await_state("1", "cancelled");

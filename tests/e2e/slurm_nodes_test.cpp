@@ -10,6 +10,7 @@ namespace {
 TEST_F(TwoNodes, ScriptsGiveTheFilesVariablesAndStatesThatARealSlurmDoes) {
   if (!Slurm::is_installed(*this))
     GTEST_SKIP() << "needs Slurm and munge, which `./dev test` installs for root";
+  if (is_sanitized) GTEST_SKIP() << "sanitized commands need more memory than the scripts ask for";
   const Slurm real{*this, 32, {"n1", "n2"}};
   start("--cpus 32 --mem 4G");
   ok("mkdir real own");

@@ -13,9 +13,7 @@ namespace {
 /// Returns the start of a command that sees a network file system with those traits. They are
 /// listed in tests/variants/network_disk.cpp.
 std::string on_network_disk(const std::string& traits) {
-  return "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD='" TEST_BUILD_DIR
-         "/libnetwork_disk.so' NETWORK_DISK='" +
-         traits + "' ";
+  return "LD_PRELOAD='" TEST_BUILD_DIR "/libnetwork_disk.so' NETWORK_DISK='" + traits + "' ";
 }
 
 /// Puts the instance's folder on a disk of 24M, which `fill` fills.
