@@ -1,2 +1,2 @@
 add_folder(rota_client client rota_transport)
-target_link_libraries(rota_client PRIVATE rota_config)
+target_link_libraries(rota_client PRIVATE rota_config rota_worker)

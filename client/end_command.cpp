@@ -3,21 +3,19 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "core/worker/environment_builder.hpp"
+
 namespace rota::client {
 
 os::Child start_end_command(const EndedJob& job, const JobOptions& options,
                             const Words& inherited) {
-  const auto words = split_words(inherited);
-  std::vector<std::string> environment{words.begin(), words.end()};
-  const auto set = [&](const std::string& name, std::string_view value) {
-    std::erase_if(environment,
-                  [&](const auto& earlier) { return earlier.starts_with(name + "="); });
-    environment.push_back(fmt::format("{}={}", name, value));
-  };
-  set("ROTA_DIR", job.instance_folder.native());
-  set("ROTA_JOB_ID", std::to_string(raw(job.id)));
-  set("ROTA_JOB_NAME", job.name);
-  set("ROTA_STATE", name_of(job.state));
+  worker::EnvironmentBuilder variables{inherited};
+  variables.add_own("ROTA_DIR", job.instance_folder.native());
+  variables.add_own("ROTA_JOB_ID", std::to_string(raw(job.id)));
+  variables.add_own("ROTA_JOB_NAME", job.name);
+  variables.add_own("ROTA_STATE", name_of(job.state));
+  variables.add_inherited();
+  const auto words = split_words(variables.so_far());
 
   const auto& process = options.process;
   std::error_code absent;
@@ -25,7 +23,7 @@ os::Child start_end_command(const EndedJob& job, const JobOptions& options,
   const auto script = fmt::format("umask {:o}; {}", process.umask, options.on_end);
   return os::Child{{.command = {"/bin/sh", "-c", script},
                     .descriptors = {-1, STDERR_FILENO, STDERR_FILENO},
-                    .environment = std::move(environment),
+                    .environment = std::vector<std::string>{words.begin(), words.end()},
                     .cwd = has_folder ? process.submit_folder : "/"}};
 }
 

@@ -37,8 +37,8 @@ class ClosestRoom {
   std::optional<Resources> best_;
 };
 
-/// All a job's tasks share one guess, although `rota retry` may have sent some to other workers.
-/// The guess suits one size at a time, and so each gets its turn.
+/// Returns the request whose workers the job's guess must fit. All a job's tasks share one guess,
+/// although `rota retry` may have resized some, so each size is served in turn.
 Request size_to_serve(const Job& job) {
   const auto& options = job.options();
   if (!options.amendments) return options.request;
